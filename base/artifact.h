@@ -1,0 +1,32 @@
+/* The container of everything that drover stores, model.drover included.
+ *
+ *   offset  bytes
+ *        0      8  magic: 0x89 "DROVER" 0x0a
+ *        8     32  digest of all that follows it, in hexadecimal; also the artifact's name
+ *       40     12  kind, padded with NULs
+ *       52      4  format version of that kind
+ *       56         payload, in the fields of base/buffer.h */
+#ifndef DROVER_BASE_ARTIFACT_H
+#define DROVER_BASE_ARTIFACT_H
+
+#include "base/buffer.h"
+#include "base/digest.h"
+#include "base/error.h"
+
+struct artifact_format {
+    char kind[12];
+    int32_t version;
+};
+
+/* Returns a buffer that holds the header; add the payload, then seal it. */
+struct buffer artifact_begin(const struct artifact_format *format);
+struct digest artifact_seal(struct buffer *artifact);
+
+bool artifact_has_magic(const struct buffer *artifact);
+/* True if the bytes match the digest in their header, which is then returned in `digest`. */
+bool artifact_is_intact(const struct buffer *artifact, struct digest *digest);
+/* Checks kind and version, and points `payload` into the artifact. `name` is for messages. */
+int artifact_open(const struct buffer *artifact, const struct artifact_format *format,
+                  const char *name, struct reader *payload, struct error *err);
+
+#endif

@@ -1,0 +1,59 @@
+#include "base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char *const FAULT_NAMES[FAULT_COUNT] = {
+    [FAULT_UTTERANCE] = "utterance", [FAULT_INPUT] = "input",
+    [FAULT_ARTIFACT] = "artifact",   [FAULT_LOST] = "lost",
+    [FAULT_STALLED] = "stalled",     [FAULT_CRASHED] = "crashed",
+    [FAULT_GPU_BUSY] = "gpu-busy",   [FAULT_GPU_INIT] = "gpu-init",
+    [FAULT_GPU_FAULT] = "gpu-fault", [FAULT_OUT_OF_MEMORY] = "out-of-memory",
+    [FAULT_DIVERGED] = "diverged",   [FAULT_DISK_FULL] = "disk-full",
+    [FAULT_SYSTEM] = "system",
+};
+
+void error_set(struct error *err, enum fault fault, const char *format, ...)
+{
+    /* Formatted apart, because an argument may be the message that is being replaced. */
+    char message[ERROR_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    memcpy(err->message, message, strlen(message) + 1);
+    err->fault = fault;
+}
+
+void error_set_errno(struct error *err, enum fault fault, const char *format, ...)
+{
+    int cause = errno;
+    char action[ERROR_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(action, sizeof action, format, args);
+    va_end(args);
+    if (cause == ENOSPC || cause == EDQUOT)
+        fault = FAULT_DISK_FULL;
+    else if (cause == ENOMEM)
+        fault = FAULT_OUT_OF_MEMORY;
+    error_set(err, fault, "%s: %s", action, strerror(cause));
+}
+
+const char *fault_name(enum fault fault)
+{
+    return FAULT_NAMES[fault];
+}
+
+bool fault_from_name(const char *name, enum fault *fault)
+{
+    for (int i = 0; i < FAULT_COUNT; i++) {
+        if (strcmp(name, FAULT_NAMES[i]) == 0) {
+            *fault = (enum fault)i;
+            return true;
+        }
+    }
+    return false;
+}

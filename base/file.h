@@ -1,0 +1,45 @@
+/* Whole files and folders. */
+#ifndef DROVER_BASE_FILE_H
+#define DROVER_BASE_FILE_H
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Replaces the contents of `out`. Any failure is FAULT_INPUT. */
+int file_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
+
+/* Makes the folder and any missing parents. */
+int folder_make(const char *path, struct error *err);
+/* Removes the files directly inside a folder, as far as it can. */
+void folder_empty(const char *path);
+
+/* These return a new string. */
+char *path_parent(const char *path);
+/* `path` taken relative to `base`, or to the current folder when that is NULL. */
+char *path_absolute(const char *base, const char *path);
+
+/* A file that appears under its name whole or not at all. Write to `stream`. */
+struct atomic_file {
+    FILE *stream;
+    char *path, *temporary;
+};
+
+enum durability {
+    DURABLE,     /* survives a power cut once committed */
+    NOT_DURABLE, /* survives the process; for many small files that can be written again */
+};
+
+/* With `temporary` NULL, a fixed hidden name beside `path` is used, so that a retry takes over
+ * whatever a killed process left. */
+int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
+                struct error *err);
+/* Both of these release the struct. */
+int atomic_commit(struct atomic_file *file, enum durability durability, struct error *err);
+void atomic_abandon(struct atomic_file *file);
+
+int file_write(const char *path, const void *data, size_t bytes, enum durability durability,
+               struct error *err);
+
+#endif

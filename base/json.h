@@ -1,0 +1,29 @@
+/* Short forms over Jansson. A getter returns 0, false or "" for a field that is absent or of
+ * another type. */
+#ifndef DROVER_BASE_JSON_H
+#define DROVER_BASE_JSON_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+int64_t json_get_i64(const json_t *object, const char *key);
+int32_t json_get_int(const json_t *object, const char *key);
+double json_get_real(const json_t *object, const char *key);
+bool json_get_bool(const json_t *object, const char *key);
+/* Borrowed from the object. */
+const char *json_get_text(const json_t *object, const char *key) __attribute__((returns_nonnull));
+
+void json_set_int(json_t *object, const char *key, int64_t value);
+/* Stores null for NaN and infinities, which JSON cannot hold. */
+void json_set_real(json_t *object, const char *key, double value);
+/* Bytes that are not UTF-8 are stored as %XX. */
+void json_set_text(json_t *object, const char *key, const char *text);
+
+/* The array under `key`, made if absent. Borrowed. */
+json_t *json_array_at(json_t *object, const char *key);
+
+/* Compact text with sorted keys, so that equal values give equal bytes. Release with free(). */
+char *json_canonical(const json_t *value) __attribute__((returns_nonnull));
+
+#endif

@@ -1,0 +1,144 @@
+#include "base/memory.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Under AddressSanitizer each allocation gets its own block, so that overruns are seen. */
+#ifdef __SANITIZE_ADDRESS__
+enum { ARENA_BLOCK_BYTES = 0 };
+#else
+enum { ARENA_BLOCK_BYTES = 1 << 16 };
+#endif
+
+struct arena_block {
+    struct arena_block *previous;
+    max_align_t data[];
+};
+
+static _Noreturn void out_of_memory(void)
+{
+    fputs("drover: out of memory\n", stderr);
+    _exit(EXIT_OUT_OF_MEMORY);
+}
+
+static size_t total_bytes(size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
+        out_of_memory();
+    return bytes ? bytes : 1;
+}
+
+void *mem_alloc(size_t count, size_t size)
+{
+    void *block = calloc(total_bytes(count, size), 1);
+    if (!block)
+        out_of_memory();
+    return block;
+}
+
+void *mem_resize(void *block, size_t count, size_t size)
+{
+    void *resized = realloc(block, total_bytes(count, size));
+    if (!resized)
+        out_of_memory();
+    return resized;
+}
+
+void *mem_grow(void *block, size_t *capacity, size_t wanted, size_t size)
+{
+    if (block && wanted <= *capacity)
+        return block;
+    *capacity = MAX(wanted, *capacity * 2 + 8);
+    return mem_resize(block, *capacity, size);
+}
+
+char *mem_strdup(const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    return memcpy(mem_alloc(bytes, 1), text, bytes);
+}
+
+static char *format_text(const char *format, va_list args)
+{
+    char *text = NULL;
+    if (vasprintf(&text, format, args) < 0)
+        out_of_memory();
+    return text;
+}
+
+char *mem_printf(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = format_text(format, args);
+    va_end(args);
+    return text;
+}
+
+static char *add_block(struct arena *arena, size_t bytes)
+{
+    struct arena_block *block = mem_alloc(sizeof *block + bytes, 1);
+    block->previous = arena->blocks;
+    arena->blocks = block;
+    return (char *)block->data;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    size_t bytes = total_bytes(count, size);
+    if (bytes > ARENA_BLOCK_BYTES / 4)
+        return add_block(arena, bytes);
+    bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (bytes > arena->left) {
+        arena->next = add_block(arena, ARENA_BLOCK_BYTES);
+        arena->left = ARENA_BLOCK_BYTES;
+    }
+    char *result = arena->next;
+    arena->next += bytes;
+    arena->left -= bytes;
+    return result;
+}
+
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_alloc(arena, count, size);
+    if (items)
+        memcpy(copy, items, count * size);
+    return copy;
+}
+
+char *arena_strndup(struct arena *arena, const char *text, size_t length)
+{
+    return memcpy(arena_alloc(arena, length + 1, 1), text, length);
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    return arena_strndup(arena, text, strlen(text));
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = format_text(format, args);
+    va_end(args);
+    char *copy = arena_strdup(arena, text);
+    free(text);
+    return copy;
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *block = arena->blocks;
+        arena->blocks = block->previous;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}

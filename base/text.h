@@ -1,0 +1,38 @@
+/* Text files and Unicode. All strings here are UTF-8. */
+#ifndef DROVER_BASE_TEXT_H
+#define DROVER_BASE_TEXT_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+/* Reads UTF-8 or UTF-16 into UTF-8 with no byte-order mark, no NUL and "\n" for every line end.
+ * Bytes that are not UTF-8 are kept: check with text_is_valid(), which lets a caller name a line. */
+int text_read_file(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
+
+/* Cuts the next line out of *cursor in place. NULL at the end. */
+char *text_next_line(char **cursor);
+/* Cuts the next field, delimited by any Unicode space, out of *cursor in place. NULL at the end. */
+char *text_next_field(char **cursor);
+
+bool text_is_valid(const char *text);
+/* The code point at `text` and its length in bytes; an invalid byte gives U+FFFD and 1. */
+size_t text_decode(const char *text, int32_t *code);
+/* Appends `text` with each invalid byte written as %XX. */
+void text_add_repaired(struct buffer *out, const char *text);
+
+bool text_is_space(int32_t code);
+bool text_is_punctuation(int32_t code);
+/* Control and format characters that have no part in spelling, such as the soft hyphen. */
+bool text_is_invisible(int32_t code);
+
+enum text_case { KEEP_CASE, FOLD_CASE };
+
+/* Replaces `key` with the form under which spellings are compared: NFC, no invisible characters,
+ * one kind of apostrophe and of hyphen. */
+void text_key(const char *text, size_t length, enum text_case mode, struct buffer *key);
+
+/* Edit distance in bytes, for suggesting a near name. */
+size_t text_distance(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,6 @@
+#ifndef DROVER_BASE_VERSION_H
+#define DROVER_BASE_VERSION_H
+
+#define DROVER_VERSION "0.1.0"
+
+#endif

@@ -1,0 +1,72 @@
+/* Loads the CUDA plug-in from beside the program, so one build serves hosts without a GPU too. */
+#include "compute/backend.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/process.h"
+
+/* DROVER_CUDA_PLUGIN names another file, such as one built with another toolkit. */
+static char *plugin_path(void)
+{
+    const char *chosen = getenv("DROVER_CUDA_PLUGIN");
+    if (chosen)
+        return mem_strdup(chosen);
+    char *folder = process_folder();
+    char *path = mem_printf("%s/libdrover-cuda.so", folder);
+    free(folder);
+    return path;
+}
+
+static const struct backend_plugin *open_plugin(const char *path, struct error *err)
+{
+    if (access(path, F_OK) != 0) {
+        error_set(err, FAULT_GPU_INIT, "%s is missing; build drover where nvcc is installed", path);
+        return NULL;
+    }
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const struct backend_plugin *plugin = library ? dlsym(library, "drover_plugin") : NULL;
+    if (!plugin) {
+        error_set(err, FAULT_GPU_INIT,
+                  "cannot load the CUDA plug-in (%s); put the toolkit's lib64 on LD_LIBRARY_PATH",
+                  dlerror());
+        return NULL;
+    }
+    if (plugin->abi != BACKEND_ABI) {
+        error_set(err, FAULT_GPU_INIT, "%s is from another version of drover; rebuild it", path);
+        return NULL;
+    }
+    return plugin;
+}
+
+static const struct backend_plugin *load_plugin(struct error *err)
+{
+    /* Asked first, because it is quick and the plug-in pulls in a very large cuBLASLt. */
+    if (!dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) {
+        error_set(err, FAULT_GPU_INIT, "no NVIDIA driver is installed");
+        return NULL;
+    }
+    char *path = plugin_path();
+    const struct backend_plugin *plugin = open_plugin(path, err);
+    free(path);
+    return plugin;
+}
+
+int backend_count_gpus(struct error *err)
+{
+    const struct backend_plugin *plugin = load_plugin(err);
+    return plugin ? plugin->count(err) : -1;
+}
+
+struct backend *backend_open_cuda(int ordinal, struct error *err)
+{
+    const struct backend_plugin *plugin = load_plugin(err);
+    return plugin ? plugin->open(ordinal, err) : NULL;
+}
+
+void backend_close(struct backend *b)
+{
+    if (b)
+        b->ops->close(b);
+}

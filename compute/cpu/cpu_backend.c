@@ -1,0 +1,286 @@
+/* The back-end table on the CPU: OpenBLAS and vectorised loops, all in float32. */
+#include <cblas.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "compute/backend.h"
+#include "compute/cpu/vector.h"
+
+struct cpu {
+    struct backend base;
+    VECTOR(char) staged;
+    VECTOR(float) scratch;
+};
+
+static float *scratch(struct backend *b, size_t count)
+{
+    struct cpu *cpu = (struct cpu *)b;
+    return memset(vector_reserve(&cpu->scratch, count), 0, count * sizeof(float));
+}
+
+static void cpu_close(struct backend *b)
+{
+    struct cpu *cpu = (struct cpu *)b;
+    free(cpu->staged.items);
+    free(cpu->scratch.items);
+    free(cpu);
+}
+
+static int cpu_finish(struct backend *b, struct error *err)
+{
+    (void)b, (void)err;
+    return 0;
+}
+
+static void *cpu_alloc(struct backend *b, size_t bytes)
+{
+    (void)b;
+    return mem_alloc(bytes, 1);
+}
+
+static void cpu_release(struct backend *b, void *memory)
+{
+    (void)b;
+    free(memory);
+}
+
+static void cpu_zero(struct backend *b, void *memory, size_t bytes)
+{
+    (void)b;
+    memset(memory, 0, bytes);
+}
+
+static void cpu_copy(struct backend *b, void *target, const void *source, size_t bytes)
+{
+    (void)b;
+    memcpy(target, source, bytes);
+}
+
+static void *cpu_stage(struct backend *b, size_t bytes)
+{
+    return vector_reserve(&((struct cpu *)b)->staged, bytes);
+}
+
+static const void *cpu_submit(struct backend *b)
+{
+    return ((struct cpu *)b)->staged.items;
+}
+
+static void cpu_to_real(struct backend *b, const float *values, int64_t count, void *out)
+{
+    cpu_copy(b, out, values, (size_t)count * sizeof *values);
+}
+
+VECTORISED static void cpu_splice(struct backend *b, const struct splice_op *op, const int16_t *input,
+                                  void *out)
+{
+    (void)b;
+    float *target = out;
+    size_t dim = (size_t)op->dim;
+    for (int32_t t = 0; t < op->frames_out; t++) {
+        for (int32_t chunk = 0; chunk < op->chunks; chunk++) {
+            for (int32_t tap = 0; tap < op->taps; tap++, target += dim) {
+                size_t frame = (size_t)chunk * op->frames_in + t + op->shifts[tap];
+                for (size_t i = 0; i < dim; i++)
+                    target[i] = (float)input[frame * dim + i] / INPUT_SCALE;
+            }
+        }
+    }
+}
+
+static void cpu_product(struct backend *b, const struct product_op *op, const void *left,
+                        const void *right, void *out)
+{
+    (void)b;
+    for (int32_t i = 0; i < op->batch; i++)
+        cblas_sgemm(CblasRowMajor, op->transpose_a ? CblasTrans : CblasNoTrans,
+                    op->transpose_b ? CblasTrans : CblasNoTrans, op->m, op->n, op->k, 1,
+                    (const float *)left + i * op->stride_a, op->lda,
+                    (const float *)right + i * op->stride_b, op->ldb, op->accumulate ? 1 : 0,
+                    (float *)out + i * op->stride_c, op->ldc);
+}
+
+static inline float relu(float x)
+{
+    return x < 0 ? 0 : x;
+}
+
+VECTORISED static void cpu_norm_measure(struct backend *b, const struct norm_op *op)
+{
+    size_t dim = (size_t)op->dim;
+    float *restrict sum = scratch(b, 2 * dim);
+    float *restrict squares = sum + dim;
+    const float *z = op->z;
+    for (int32_t row = 0; row < op->rows; row++, z += dim) {
+        for (size_t i = 0; i < dim; i++) {
+            float active = relu(z[i] + op->bias[i]);
+            sum[i] += active;
+            squares[i] += active * active;
+        }
+    }
+    for (size_t i = 0; i < dim; i++) {
+        float mean = sum[i] / (float)op->rows;
+        op->moments[i] = mean;
+        op->moments[dim + i] = relu(squares[i] / (float)op->rows - mean * mean);
+    }
+}
+
+static void inverse_deviations(const struct norm_op *op, float *scale)
+{
+    for (int32_t i = 0; i < op->dim; i++)
+        scale[i] = 1 / sqrtf(op->moments[op->dim + i] + NORM_EPSILON);
+}
+
+VECTORISED static void cpu_norm_apply(struct backend *b, const struct norm_op *op, void *y)
+{
+    size_t dim = (size_t)op->dim;
+    float *scale = scratch(b, dim);
+    inverse_deviations(op, scale);
+    const float *z = op->z;
+    float *out = y;
+    for (int32_t row = 0; row < op->rows; row++, z += dim, out += dim) {
+#pragma omp simd
+        for (size_t i = 0; i < dim; i++)
+            out[i] = (relu(z[i] + op->bias[i]) - op->moments[i]) * scale[i];
+    }
+}
+
+/* With g the gradient of y: dz = [z + bias > 0] (g - mean(g) - y mean(g y)) / deviation. */
+VECTORISED static void cpu_norm_backward(struct backend *b, const struct norm_op *op, void *gradient,
+                                         float *bias_gradient)
+{
+    size_t dim = (size_t)op->dim;
+    size_t end = (size_t)op->rows * dim;
+    float *scale = scratch(b, 3 * dim);
+    float *sum = scale + dim;
+    float *sum_with_y = sum + dim;
+    const float *z = op->z;
+    const float *bias = op->bias;
+    const float *mean = op->moments;
+    float *g = gradient;
+    inverse_deviations(op, scale);
+    for (size_t at = 0; at < end; at += dim) {
+#pragma omp simd
+        for (size_t i = 0; i < dim; i++) {
+            sum[i] += g[at + i];
+            sum_with_y[i] += g[at + i] * (relu(z[at + i] + bias[i]) - mean[i]) * scale[i];
+        }
+    }
+    float share = 1 / (float)op->rows;
+    memset(bias_gradient, 0, dim * sizeof *bias_gradient);
+    for (size_t at = 0; at < end; at += dim) {
+#pragma omp simd
+        for (size_t i = 0; i < dim; i++) {
+            float active = z[at + i] + bias[i];
+            float y = (active - mean[i]) * scale[i];
+            float through = (g[at + i] - share * (sum[i] + y * sum_with_y[i])) * scale[i];
+            g[at + i] = active > 0 ? through : 0;
+            bias_gradient[i] += g[at + i];
+        }
+    }
+}
+
+static void cpu_log_softmax(struct backend *b, const struct softmax_op *op, float *out)
+{
+    size_t classes = (size_t)op->classes;
+    float *copy = scratch(b, classes);
+    const float *z = op->z;
+    for (int32_t row = 0; row < op->rows; row++, z += op->dim, out += classes) {
+        for (size_t i = 0; i < classes; i++)
+            out[i] = copy[i] = z[i] + op->bias[i];
+        float top = vector_max(copy, classes);
+        float log_total = top + logf(vector_exp(copy, top, classes));
+        for (size_t i = 0; i < classes; i++)
+            out[i] -= log_total;
+    }
+}
+
+VECTORISED static void cpu_cross_entropy(struct backend *b, const struct softmax_op *op,
+                                         const int32_t *labels, float *bias_gradient,
+                                         struct objective_totals *totals)
+{
+    (void)b;
+    size_t classes = (size_t)op->classes;
+    float share = 1 / (float)op->rows;
+    float *z = op->z;
+    memset(bias_gradient, 0, (size_t)op->dim * sizeof *bias_gradient);
+    for (int32_t row = 0; row < op->rows; row++, z += op->dim) {
+        int32_t label = labels[row];
+        size_t used = label < 0 ? 0 : classes;
+        memset(z + used, 0, ((size_t)op->dim - used) * sizeof *z);
+        if (label < 0)
+            continue;
+        for (size_t i = 0; i < classes; i++)
+            z[i] += op->bias[i];
+        float top = vector_max(z, classes);
+        float margin = z[label] - top;
+        float total = vector_exp(z, top, classes);
+        totals->log_probability += margin - logf(total);
+        totals->correct += margin == 0;
+        totals->frames += 1;
+        z[label] -= total;
+        for (size_t i = 0; i < classes; i++) {
+            z[i] *= share / total;
+            bias_gradient[i] += z[i];
+        }
+    }
+}
+
+VECTORISED static void cpu_update(struct backend *b, const struct update_op *given)
+{
+    (void)b;
+    const struct update_op op = *given;
+    float *working = op.working;
+    float norm = sqrtf(vector_dot(op.gradient, op.gradient, (size_t)op.count));
+    float shrink = norm > op.norm_max ? op.norm_max / norm : 1;
+    if (!op.v) {
+#pragma omp simd
+        for (int64_t i = 0; i < op.count; i++) {
+            op.m[i] = op.beta1 * op.m[i] + shrink * op.gradient[i];
+            working[i] = op.params[i] -= op.rate * op.m[i];
+        }
+        return;
+    }
+    float unbias = 1 / op.v_scale;
+#pragma omp simd
+    for (int64_t i = 0; i < op.count; i++) {
+        float g = shrink * op.gradient[i];
+        op.m[i] = op.beta1 * op.m[i] + (1 - op.beta1) * g;
+        op.v[i] = op.beta2 * op.v[i] + (1 - op.beta2) * g * g;
+        working[i] = op.params[i] -= op.rate * op.m[i] / (sqrtf(op.v[i] * unbias) + ADAM_EPSILON);
+    }
+}
+
+static const struct backend_ops CPU_OPS = {
+    .name = "cpu",
+    .real_bytes = sizeof(float),
+    .close = cpu_close,
+    .finish = cpu_finish,
+    .alloc = cpu_alloc,
+    .release = cpu_release,
+    .zero = cpu_zero,
+    .upload = cpu_copy,
+    .download = cpu_copy,
+    .stage = cpu_stage,
+    .submit = cpu_submit,
+    .to_real = cpu_to_real,
+    .splice = cpu_splice,
+    .product = cpu_product,
+    .norm_measure = cpu_norm_measure,
+    .norm_apply = cpu_norm_apply,
+    .norm_backward = cpu_norm_backward,
+    .log_softmax = cpu_log_softmax,
+    .cross_entropy = cpu_cross_entropy,
+    .update = cpu_update,
+};
+
+struct backend *backend_open_cpu(void)
+{
+    struct cpu *cpu = mem_alloc(1, sizeof *cpu);
+    cpu->base.ops = &CPU_OPS;
+    snprintf(cpu->base.device, sizeof cpu->base.device, "OpenBLAS, %s kernels",
+             openblas_get_corename());
+    return &cpu->base;
+}

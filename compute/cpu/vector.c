@@ -1,0 +1,125 @@
+#include "compute/cpu/vector.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+void vector_prepare_environment(void)
+{
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
+#ifdef __x86_64__
+    /* OpenBLAS takes a processor newer than itself for a Pentium 4, and runs several times slower. */
+    if (strcmp(openblas_get_corename(), "Prescott") == 0 && __builtin_cpu_supports("avx2") &&
+        __builtin_cpu_supports("fma"))
+        setenv("OPENBLAS_CORETYPE", __builtin_cpu_supports("avx512vl") ? "SkylakeX" : "Haswell", 0);
+#endif
+}
+
+void vector_prepare_process(void)
+{
+    openblas_set_num_threads(1);
+#ifdef __x86_64__
+    enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40 };
+    _mm_setcsr(_mm_getcsr() | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
+#endif
+}
+
+void vector_product_nt(int32_t m, int32_t n, int32_t k, const float *a, const float *b, float *out)
+{
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, k, 1, a, k, b, k, 0, out, n);
+}
+
+VECTORISED float vector_dot(const float *a, const float *b, size_t count)
+{
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+VECTORISED float vector_max(const float *values, size_t count)
+{
+    float best = -INFINITY;
+#pragma omp simd reduction(max : best)
+    for (size_t i = 0; i < count; i++)
+        best = values[i] > best ? values[i] : best;
+    return best;
+}
+
+VECTORISED void vector_add_scaled(double *out, const float *values, float scale, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] += scale * values[i];
+}
+
+/* libm's expf and logf are calls, which keep a loop from being vectorised. */
+static inline __attribute__((always_inline)) float exp_inline(float x)
+{
+    /* x = n ln 2 + r. Adding 1.5 * 2^23 rounds to an integer, left in the low bits. */
+    x = x < -86.0F ? -86.0F : x;
+    float rounded = x * 1.44269504F + 12582912.0F;
+    float n = rounded - 12582912.0F;
+    float r = x - n * 0.693359375F + n * 2.12194440e-4F;
+    float tail = 1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720));
+    float series = 1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * tail)));
+    uint32_t bits = 0;
+    memcpy(&bits, &rounded, sizeof bits);
+    bits = (bits + 127) << 23;
+    float power = 0;
+    memcpy(&power, &bits, sizeof power);
+    return series * power;
+}
+
+/* For normal, positive x. */
+static inline __attribute__((always_inline)) float log_inline(float x)
+{
+    /* x = 2^n m with m in [sqrt(1/2), sqrt(2)), and log m = 2 atanh((m - 1) / (m + 1)). */
+    int32_t bits = 0;
+    memcpy(&bits, &x, sizeof bits);
+    int32_t n = (bits - 0x3f3504f3) >> 23;
+    bits -= n * (1 << 23);
+    float m = 0;
+    memcpy(&m, &bits, sizeof m);
+    float s = (m - 1) / (m + 1);
+    float q = s * s;
+    return (float)n * 0.693147181F + 2 * s * (1 + q * (1.0F / 3 + q * (0.2F + q * (1.0F / 7))));
+}
+
+VECTORISED float vector_exp(float *values, float shift, size_t count)
+{
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++) {
+        values[i] = exp_inline(values[i] - shift);
+        sum += values[i];
+    }
+    return sum;
+}
+
+VECTORISED void vector_log_sum_rows(float *restrict values, size_t rows, size_t columns,
+                                    float *restrict out)
+{
+    memcpy(out, values, columns * sizeof *out);
+    if (rows == 1)
+        return;
+    for (size_t i = 1; i < rows; i++) {
+        const float *row = values + i * columns;
+        for (size_t j = 0; j < columns; j++)
+            out[j] = row[j] > out[j] ? row[j] : out[j];
+    }
+    for (size_t j = 0; j < columns; j++)
+        values[j] = exp_inline(values[j] - out[j]);
+    for (size_t i = 1; i < rows; i++) {
+        const float *row = values + i * columns;
+#pragma omp simd
+        for (size_t j = 0; j < columns; j++)
+            values[j] += exp_inline(row[j] - out[j]);
+    }
+    for (size_t j = 0; j < columns; j++)
+        out[j] += log_inline(values[j]);
+}

@@ -1,0 +1,33 @@
+/* Dense arithmetic on the CPU, for the CPU back end and for features and Gaussians. */
+#ifndef DROVER_COMPUTE_CPU_VECTOR_H
+#define DROVER_COMPUTE_CPU_VECTOR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Compiles a function for several vector widths; the loader picks the widest that the CPU has. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORISED
+#endif
+
+/* Sets up the environment that child processes need for repeatable, fast BLAS. */
+void vector_prepare_environment(void);
+/* Makes this process's arithmetic repeatable: one BLAS thread, and denormals taken as zero. */
+void vector_prepare_process(void);
+
+/* out[m][n] = a[m][k] b[n][k]^T */
+void vector_product_nt(int32_t m, int32_t n, int32_t k, const float *a, const float *b, float *out);
+
+float vector_dot(const float *a, const float *b, size_t count);
+float vector_max(const float *values, size_t count);
+/* out += scale * values */
+void vector_add_scaled(double *out, const float *values, float scale, size_t count);
+/* values = exp(values - shift), to 2e-7 relative; results under 1e-37 are not accurate.
+ * Returns their sum. */
+float vector_exp(float *values, float shift, size_t count);
+/* out[j] = log(sum over i of exp(values[i][j])). `values` is overwritten. */
+void vector_log_sum_rows(float *values, size_t rows, size_t columns, float *out);
+
+#endif

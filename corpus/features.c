@@ -1,0 +1,225 @@
+#include "corpus/features.h"
+
+#include <float.h>
+#include <kiss_fftr.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "base/random.h"
+#include "compute/cpu/vector.h"
+
+#define PRE_EMPHASIS 0.97F
+#define LIFTER 22.0
+
+struct triangle {
+    int32_t first, count; /* spectrum bins */
+    float *weights;
+};
+
+struct extractor {
+    struct feature_options options;
+    struct arena arena;
+    int32_t shift, length, padded; /* in samples */
+    kiss_fftr_cfg fft;
+    struct triangle *mfcc_bank, *fbank_bank;
+    float *window, *dct; /* [length], [cepstra][mfcc_bins] */
+    float *raw, *frame, *power, *mel;
+    kiss_fft_cpx *spectrum;
+};
+
+static double mel_of(double hz)
+{
+    return 1127 * log(1 + hz / 700);
+}
+
+/* NULL if a triangle catches no bin of the spectrum. */
+static struct triangle *make_bank(struct extractor *x, int32_t bins, double high_hz)
+{
+    struct triangle *bank = arena_new(&x->arena, struct triangle, bins);
+    double low = mel_of(x->options.low_hz);
+    double step = (mel_of(high_hz) - low) / (bins + 1);
+    for (int32_t bin = 0; bin < bins; bin++) {
+        struct triangle *triangle = &bank[bin];
+        triangle->weights = arena_new(&x->arena, float, x->padded / 2);
+        for (int32_t i = 0; i < x->padded / 2; i++) {
+            double mel = mel_of((double)i * x->options.sample_rate / x->padded);
+            double weight = 1 - fabs(mel - (low + (bin + 1) * step)) / step;
+            if (weight <= 0)
+                continue;
+            triangle->first = triangle->count ? triangle->first : i;
+            triangle->weights[triangle->count++] = (float)weight;
+        }
+        if (triangle->count == 0)
+            return NULL;
+    }
+    return bank;
+}
+
+static void make_tables(struct extractor *x)
+{
+    int32_t bins = x->options.mfcc_bins;
+    x->window = arena_new(&x->arena, float, x->length);
+    for (int32_t i = 0; i < x->length; i++)
+        x->window[i] = (float)pow(0.5 - 0.5 * cos(2 * M_PI * i / (x->length - 1)), 0.85);
+    x->dct = arena_new(&x->arena, float, x->options.cepstra * bins);
+    for (int32_t c = 0; c < x->options.cepstra; c++) {
+        double scale = sqrt((c ? 2.0 : 1.0) / bins) * (1 + LIFTER / 2 * sin(M_PI * c / LIFTER));
+        for (int32_t bin = 0; bin < bins; bin++)
+            x->dct[c * bins + bin] = (float)(scale * cos(M_PI / bins * (bin + 0.5) * c));
+    }
+    size_t fft_bytes = 0;
+    kiss_fftr_alloc(x->padded, 0, NULL, &fft_bytes);
+    x->fft = kiss_fftr_alloc(x->padded, 0, arena_alloc(&x->arena, fft_bytes, 1), &fft_bytes);
+    x->raw = arena_new(&x->arena, float, x->length);
+    x->frame = arena_new(&x->arena, float, x->padded);
+    x->spectrum = arena_new(&x->arena, kiss_fft_cpx, x->padded / 2 + 1);
+    x->power = arena_new(&x->arena, float, x->padded / 2);
+    x->mel = arena_new(&x->arena, float, bins);
+}
+
+static int configure(struct extractor *x, struct error *err)
+{
+    const struct feature_options *o = &x->options;
+    double nyquist = o->sample_rate / 2.0;
+    double high_hz = o->high_hz > 0 ? o->high_hz : nyquist + o->high_hz;
+    x->shift = (int32_t)(o->sample_rate * o->frame_shift_ms / 1000);
+    x->length = (int32_t)(o->sample_rate * o->frame_length_ms / 1000);
+    for (x->padded = 2; x->padded < x->length;)
+        x->padded *= 2;
+    if (x->shift < 1 || x->length < MAX(x->shift, 2))
+        return fail(err, FAULT_INPUT,
+                    "features.frame_length_ms must be at least features.frame_shift_ms");
+    if (o->cepstra > o->mfcc_bins)
+        return fail(err, FAULT_INPUT, "features.cepstra must be at most features.mfcc_bins");
+    if (o->low_hz >= high_hz || high_hz > nyquist)
+        return fail(err, FAULT_INPUT,
+                    "features.low_hz and features.high_hz must rise and lie within 0 to %g Hz",
+                    nyquist);
+    x->mfcc_bank = make_bank(x, o->mfcc_bins, high_hz);
+    x->fbank_bank = make_bank(x, o->fbank_bins, high_hz);
+    if (!x->mfcc_bank || !x->fbank_bank)
+        return fail(err, FAULT_INPUT,
+                    "features.%s is too many for frames of %g ms at %d Hz; lower it",
+                    x->mfcc_bank ? "fbank_bins" : "mfcc_bins", o->frame_length_ms, o->sample_rate);
+    make_tables(x);
+    return 0;
+}
+
+struct extractor *extractor_new(const struct feature_options *options, struct error *err)
+{
+    struct extractor *x = mem_alloc(1, sizeof *x);
+    x->options = *options;
+    if (configure(x, err) == 0)
+        return x;
+    extractor_free(x);
+    return NULL;
+}
+
+void extractor_free(struct extractor *extractor)
+{
+    if (extractor)
+        arena_free(&extractor->arena);
+    free(extractor);
+}
+
+int32_t extractor_frames(const struct extractor *extractor, size_t samples)
+{
+    size_t shift = (size_t)extractor->shift;
+    size_t length = (size_t)extractor->length;
+    if (extractor->options.snip_edges)
+        return samples < length ? 0 : (int32_t)(1 + (samples - length) / shift);
+    return (int32_t)((samples + shift / 2) / shift);
+}
+
+double extractor_frame_seconds(const struct extractor *extractor)
+{
+    return (double)extractor->shift / extractor->options.sample_rate;
+}
+
+/* The sum of four uniform numbers is near enough to normal, at a fraction of the cost. */
+static void dither(float *samples, size_t count, double deviation, uint64_t seed)
+{
+    struct rng rng = {seed};
+    float scale = (float)(deviation * sqrt(3.0) / 65536);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = rng_next(&rng);
+        int32_t sum = (int32_t)((bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) +
+                                (bits >> 48));
+        samples[i] += scale * (float)(sum - 2 * 65535);
+    }
+}
+
+/* Beyond its ends the signal is mirrored. */
+static void cut_frame(struct extractor *x, const float *samples, int64_t count, int32_t t)
+{
+    int64_t start = (int64_t)t * x->shift;
+    start += x->options.snip_edges ? 0 : x->shift / 2 - x->length / 2;
+    if (start >= 0 && start + x->length <= count) {
+        memcpy(x->raw, samples + start, (size_t)x->length * sizeof *samples);
+        return;
+    }
+    for (int32_t i = 0; i < x->length; i++) {
+        int64_t at = start + i;
+        while (at < 0 || at >= count)
+            at = at < 0 ? -at - 1 : 2 * count - 1 - at;
+        x->raw[i] = samples[at];
+    }
+}
+
+static float floored_log(float value)
+{
+    return logf(MAX(value, FLT_EPSILON));
+}
+
+/* Removes the mean from `raw`, and fills `power`. */
+VECTORISED static void power_spectrum(struct extractor *x)
+{
+    float *restrict raw = x->raw;
+    float *restrict frame = x->frame;
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int32_t i = 0; i < x->length; i++)
+        sum += raw[i];
+    for (int32_t i = 0; i < x->length; i++)
+        raw[i] -= sum / (float)x->length;
+    frame[0] = (1 - PRE_EMPHASIS) * raw[0] * x->window[0];
+    for (int32_t i = 1; i < x->length; i++)
+        frame[i] = (raw[i] - PRE_EMPHASIS * raw[i - 1]) * x->window[i];
+    kiss_fftr(x->fft, frame, x->spectrum);
+    for (int32_t i = 0; i < x->padded / 2; i++)
+        x->power[i] = x->spectrum[i].r * x->spectrum[i].r + x->spectrum[i].i * x->spectrum[i].i;
+}
+
+static void apply_bank(const struct triangle *bank, int32_t bins, const float *power, float *out)
+{
+    for (int32_t bin = 0; bin < bins; bin++) {
+        float sum = 0;
+        for (int32_t i = 0; i < bank[bin].count; i++)
+            sum += bank[bin].weights[i] * power[bank[bin].first + i];
+        out[bin] = floored_log(sum);
+    }
+}
+
+void extractor_run(struct extractor *extractor, float *samples, size_t count, uint64_t seed,
+                   float *mfcc, float *fbank, float *log_energy)
+{
+    struct extractor *x = extractor;
+    const struct feature_options *o = &x->options;
+    size_t bins = (size_t)o->mfcc_bins;
+    if (o->dither > 0)
+        dither(samples, count, o->dither, seed);
+    int32_t frames = extractor_frames(x, count);
+    for (int32_t t = 0; t < frames; t++, mfcc += o->cepstra, fbank += o->fbank_bins) {
+        cut_frame(x, samples, (int64_t)count, t);
+        power_spectrum(x);
+        apply_bank(x->fbank_bank, o->fbank_bins, x->power, fbank);
+        apply_bank(x->mfcc_bank, o->mfcc_bins, x->power, x->mel);
+        for (int32_t c = 0; c < o->cepstra; c++)
+            mfcc[c] = vector_dot(x->dct + (size_t)c * bins, x->mel, bins);
+        if (o->use_energy)
+            mfcc[0] = floored_log(vector_dot(x->raw, x->raw, (size_t)x->length));
+        log_energy[t] = floored_log(vector_dot(x->frame, x->frame, (size_t)x->length));
+        progress_tick();
+    }
+}

@@ -1,0 +1,92 @@
+#include "corpus/normalise.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+#define DECIBEL 0.23026F /* in natural-log units of energy */
+/* A recording with less range than this is taken to hold no speech. */
+#define RANGE_MIN (10 * DECIBEL)
+/* Digital silence would otherwise drag the threshold below the room's noise. */
+#define RANGE_MAX (60 * DECIBEL)
+#define THRESHOLD_SHARE 0.3F
+#define POOLED_FRAMES 50.0
+
+enum { DELTA_REACH = 2 };
+
+static int compare_floats(const void *left, const void *right)
+{
+    float a = *(const float *)left;
+    float b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+void detect_speech(const float *log_energy, int32_t frames, uint8_t *speech)
+{
+    if (frames == 0)
+        return;
+    float *sorted = mem_alloc((size_t)frames, sizeof *sorted);
+    for (int32_t t = 0; t < frames; t++)
+        sorted[t] = log_energy[t];
+    qsort(sorted, (size_t)frames, sizeof *sorted, compare_floats);
+    float loud = sorted[frames - 1 - frames / 50];
+    float range = MIN(loud - sorted[frames / 50], RANGE_MAX);
+    free(sorted);
+    for (int32_t t = 0; t < frames; t++)
+        speech[t] = range >= RANGE_MIN && log_energy[t] > loud - (1 - THRESHOLD_SHARE) * range;
+}
+
+void sums_add_frames(double *sums, const float *features, int32_t frames, int32_t dim,
+                     const uint8_t *chosen, uint8_t wanted)
+{
+    for (int32_t t = 0; t < frames; t++, features += dim) {
+        if (chosen[t] != wanted)
+            continue;
+        sums[0] += 1;
+        for (int32_t i = 0; i < dim; i++) {
+            sums[1 + i] += features[i];
+            sums[1 + dim + i] += (double)features[i] * features[i];
+        }
+    }
+}
+
+void transform_from_sums(const double *speaker, const double *pooled, int32_t dim, float *transform)
+{
+    double share = pooled[0] > 0 ? POOLED_FRAMES / pooled[0] : 0;
+    double count = MAX(speaker[0] + share * pooled[0], 1);
+    for (int32_t i = 0; i < dim; i++) {
+        double mean = (speaker[1 + i] + share * pooled[1 + i]) / count;
+        double variance = (speaker[1 + dim + i] + share * pooled[1 + dim + i]) / count - mean * mean;
+        transform[i] = (float)mean;
+        transform[dim + i] = variance > 1e-6 ? (float)(1 / sqrt(variance)) : 1;
+    }
+}
+
+/* The regression slope of `dim` columns, written to the `dim` columns after them. */
+static void add_slopes(float *columns, int32_t frames, int32_t dim, size_t stride)
+{
+    const float weight = 3.0F / (DELTA_REACH * (DELTA_REACH + 1) * (2 * DELTA_REACH + 1));
+    for (int32_t t = 0; t < frames; t++) {
+        float *restrict slope = columns + (size_t)t * stride + dim;
+        for (int32_t i = 0; i < dim; i++)
+            slope[i] = 0;
+        for (int32_t step = 1; step <= DELTA_REACH; step++) {
+            const float *after = columns + (size_t)MIN(t + step, frames - 1) * stride;
+            const float *before = columns + (size_t)MAX(t - step, 0) * stride;
+            for (int32_t i = 0; i < dim; i++)
+                slope[i] += weight * (float)step * (after[i] - before[i]);
+        }
+    }
+}
+
+void normalise(const float *features, int32_t frames, int32_t dim, const float *transform,
+               int32_t orders, float *out)
+{
+    size_t stride = (size_t)orders * (size_t)dim;
+    for (size_t t = 0; t < (size_t)frames; t++, features += dim) {
+        for (int32_t i = 0; i < dim; i++)
+            out[t * stride + (size_t)i] = (features[i] - transform[i]) * transform[dim + i];
+    }
+    for (int32_t order = 1; order < orders; order++)
+        add_slopes(out + (size_t)(order - 1) * (size_t)dim, frames, dim, stride);
+}

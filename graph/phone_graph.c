@@ -1,0 +1,125 @@
+#include "graph/phone_graph.h"
+
+#include <math.h>
+
+/* Each word is put out as its index in the transcript + 1. */
+static struct transducer *transcript_transducer(const struct transcript *transcript,
+                                                struct arena *arena, struct error *err)
+{
+    int32_t count = transcript->count;
+    struct arc_list chain = {count + 1, (size_t)count, arena_new(arena, struct arc, count),
+                             arena_new(arena, float, count + 1)};
+    for (int32_t i = 0; i < count; i++) {
+        chain.arcs[i] = (struct arc){i, i + 1, transcript->tokens[i].word + 1, i + 1, 0};
+        chain.final_costs[i] = INFINITY;
+    }
+    return transducer_from_arcs(&chain, err);
+}
+
+static int compare_targets(const struct arc *a, const struct arc *b)
+{
+    if (a->to != b->to)
+        return a->to - b->to;
+    return a->input != b->input ? a->input - b->input : a->output - b->output;
+}
+
+static int compare_arcs(const void *left, const void *right)
+{
+    const struct arc *a = left;
+    const struct arc *b = right;
+    int order = compare_targets(a, b);
+    return order ? order : a->from - b->from;
+}
+
+/* Arcs that differ only in their source and cost become one node. Removing epsilons made several
+ * such copies of each word's first arc. */
+static struct phone_graph nodes_from_arcs(struct arc_list *fst, struct arena *scratch,
+                                          struct arena *arena)
+{
+    qsort(fst->arcs, fst->arc_count, sizeof *fst->arcs, compare_arcs);
+    struct phone_node *nodes = arena_new(arena, struct phone_node, fst->arc_count);
+    int32_t *node_of_arc = arena_new(scratch, int32_t, fst->arc_count);
+    /* The nodes that lead into state s are [first_into[s], first_into[s + 1]). */
+    int32_t *first_into = arena_new(scratch, int32_t, fst->state_count + 1);
+    int32_t count = 0;
+    for (size_t i = 0; i < fst->arc_count; i++) {
+        const struct arc *arc = &fst->arcs[i];
+        if (i == 0 || compare_targets(arc - 1, arc) != 0) {
+            nodes[count++] = (struct phone_node){arc->input, arc->output - 1, INFINITY,
+                                                 fst->final_costs[arc->to]};
+            first_into[arc->to + 1]++;
+        }
+        node_of_arc[i] = count - 1;
+        if (arc->from == 0)
+            nodes[count - 1].start_cost = MIN(nodes[count - 1].start_cost, arc->cost);
+    }
+    for (int32_t state = 0; state < fst->state_count; state++)
+        first_into[state + 1] += first_into[state];
+
+    VECTOR(struct phone_edge) edges = {0};
+    for (size_t i = 0; i < fst->arc_count; i++) {
+        const struct arc *arc = &fst->arcs[i];
+        for (int32_t from = first_into[arc->from]; from < first_into[arc->from + 1]; from++)
+            vector_push(&edges, (struct phone_edge){from, node_of_arc[i], arc->cost});
+    }
+    struct phone_graph graph = {count, (int32_t)edges.count, nodes,
+                                arena_copy(arena, edges.items, edges.count, sizeof *edges.items)};
+    free(edges.items);
+    return graph;
+}
+
+int phone_graph_build(const struct transducer *l, const struct transcript *transcript,
+                      struct arena *arena, struct phone_graph *graph, struct error *err)
+{
+    struct arena scratch = {0};
+    struct transducer *words = transcript_transducer(transcript, &scratch, err);
+    struct transducer *phones = words ? transducer_compose(l, words, err) : NULL;
+    int status = phones ? transducer_remove_epsilon(phones, err) : -1;
+    if (status == 0) {
+        struct arc_list arcs = transducer_arcs(phones, &scratch);
+        *graph = nodes_from_arcs(&arcs, &scratch, arena);
+    }
+    transducer_free(words);
+    transducer_free(phones);
+    arena_free(&scratch);
+    return status;
+}
+
+struct phone_graph phone_graph_chain(const struct phone_graph *graph, const int32_t *nodes,
+                                     int32_t count, struct arena *arena)
+{
+    struct phone_node *chain = arena_new(arena, struct phone_node, count);
+    struct phone_edge *edges = arena_new(arena, struct phone_edge, count);
+    for (int32_t i = 0; i < count; i++) {
+        chain[i] = graph->nodes[nodes[i]];
+        chain[i].start_cost = i == 0 ? 0 : INFINITY;
+        chain[i].final_cost = i == count - 1 ? 0 : INFINITY;
+        edges[i] = (struct phone_edge){i, i + 1, 0};
+    }
+    return (struct phone_graph){count, count - 1, chain, edges};
+}
+
+void phone_graph_write(const struct phone_graph *graph, struct buffer *out)
+{
+    put_i32(out, graph->node_count);
+    put_i32(out, graph->edge_count);
+    put_array(out, graph->nodes, (size_t)graph->node_count, sizeof *graph->nodes);
+    put_array(out, graph->edges, (size_t)graph->edge_count, sizeof *graph->edges);
+}
+
+struct phone_graph phone_graph_read(struct reader *in, int32_t phone_count)
+{
+    struct phone_graph graph;
+    graph.node_count = get_count(in);
+    graph.edge_count = get_count(in);
+    graph.nodes = get_array(in, (size_t)graph.node_count, sizeof *graph.nodes);
+    graph.edges = get_array(in, (size_t)graph.edge_count, sizeof *graph.edges);
+    for (int32_t i = 0; i < graph.node_count && !in->failed; i++)
+        reader_require(in, graph.nodes[i].label > 0 && label_phone(graph.nodes[i].label) < phone_count);
+    for (int32_t i = 0; i < graph.edge_count && !in->failed; i++) {
+        const struct phone_edge *edge = &graph.edges[i];
+        reader_require(in, edge->from >= 0 && edge->from < graph.node_count &&
+                               edge->to >= (i ? edge[-1].to : 0) && edge->to < graph.node_count);
+    }
+    return graph;
+}

@@ -1,0 +1,41 @@
+/* The phone sequences that one transcript allows: L composed with the transcript, with no epsilons
+ * and no determinization, so its size is linear in the transcript.
+ *
+ * node: one phone at one place in the transcript, from 0. Nodes that follow one another in time
+ *       have nearby numbers, which the search relies on for speed but not for correctness. */
+#ifndef DROVER_GRAPH_PHONE_GRAPH_H
+#define DROVER_GRAPH_PHONE_GRAPH_H
+
+#include "graph/transducer.h"
+#include "lexicon/l_arcs.h"
+#include "lexicon/transcript.h"
+
+struct phone_node {
+    int32_t label; /* phone and place, as in L */
+    int32_t token; /* on a word's first phone, its index in the transcript; otherwise -1 */
+    float start_cost, final_cost; /* infinite where a path cannot start or end */
+};
+
+struct phone_edge {
+    int32_t from, to;
+    float cost;
+};
+
+struct phone_graph {
+    int32_t node_count, edge_count;
+    const struct phone_node *nodes;
+    const struct phone_edge *edges; /* sorted by `to` */
+};
+
+/* The graph lives in the arena. */
+int phone_graph_build(const struct transducer *l, const struct transcript *transcript,
+                      struct arena *arena, struct phone_graph *graph, struct error *err);
+/* The graph whose one path is these nodes of another, at no cost. */
+struct phone_graph phone_graph_chain(const struct phone_graph *graph, const int32_t *nodes,
+                                     int32_t count, struct arena *arena);
+
+void phone_graph_write(const struct phone_graph *graph, struct buffer *out);
+/* The graph points into the reader's bytes. */
+struct phone_graph phone_graph_read(struct reader *in, int32_t phone_count);
+
+#endif

@@ -1,0 +1,145 @@
+#include <fst/arcsort.h>
+#include <fst/compose.h>
+#include <fst/rmepsilon.h>
+#include <fst/vector-fst.h>
+
+#include <memory>
+#include <sstream>
+#include <stdexcept>
+
+#include "graph/transducer.h"
+
+// OpenFst 1.8 renamed its flags, and its headers carry no version number.
+#if __has_include(<fst/types.h>)
+#define ERRORS_ARE_FATAL FLAGS_fst_error_fatal
+#else
+#define ERRORS_ARE_FATAL FST_FLAGS_fst_error_fatal
+#endif
+
+struct transducer {
+    fst::StdVectorFst fst;
+};
+
+namespace
+{
+
+// By default OpenFst exits on an error. With that off, it marks the result and carries on.
+template <typename Operation> bool guarded(const char *action, error *err, Operation operation)
+{
+    ERRORS_ARE_FATAL = false;
+    try {
+        if (operation().Properties(fst::kError, false) == 0)
+            return true;
+        error_set(err, FAULT_CRASHED, "OpenFst failed while %s", action);
+    } catch (const std::bad_alloc &) {
+        error_set(err, FAULT_OUT_OF_MEMORY, "OpenFst ran out of memory while %s", action);
+    } catch (const std::exception &cause) {
+        error_set(err, FAULT_CRASHED, "OpenFst failed while %s: %s", action, cause.what());
+    }
+    return false;
+}
+
+template <typename Fill> transducer *make(const char *action, error *err, Fill fill)
+{
+    std::unique_ptr<transducer> made;
+    bool good = guarded(action, err, [&]() -> const fst::StdVectorFst & {
+        made = std::make_unique<transducer>();
+        fill(made->fst);
+        if (made->fst.Start() == fst::kNoStateId)
+            throw std::runtime_error("the result has no path");
+        return made->fst;
+    });
+    return good ? made.release() : nullptr;
+}
+
+} // namespace
+
+transducer *transducer_from_arcs(const arc_list *arcs, error *err)
+{
+    return make("building a transducer", err, [&](fst::StdVectorFst &out) {
+        for (int32_t state = 0; state < arcs->state_count; state++)
+            out.SetFinal(out.AddState(), arcs->final_costs[state]);
+        out.SetStart(0);
+        for (size_t i = 0; i < arcs->arc_count; i++) {
+            const arc &a = arcs->arcs[i];
+            out.AddArc(a.from, fst::StdArc(a.input, a.output, a.cost, a.to));
+        }
+        fst::ArcSort(&out, fst::OLabelCompare<fst::StdArc>());
+    });
+}
+
+arc_list transducer_arcs(const transducer *t, arena *arena)
+{
+    const fst::StdVectorFst &f = t->fst;
+    size_t arc_count = 0;
+    for (int32_t state = 0; state < f.NumStates(); state++)
+        arc_count += f.NumArcs(state);
+    arc_list out = {f.NumStates(), 0, arena_new(arena, arc, arc_count),
+                    arena_new(arena, float, f.NumStates())};
+    // The start state and state 0 trade numbers.
+    auto renumber = [&](int32_t state) {
+        return state == f.Start() ? 0 : state == 0 ? f.Start() : state;
+    };
+    for (int32_t state = 0; state < f.NumStates(); state++) {
+        out.final_costs[state] = f.Final(renumber(state)).Value();
+        for (fst::ArcIterator<fst::StdVectorFst> it(f, renumber(state)); !it.Done(); it.Next()) {
+            const fst::StdArc &a = it.Value();
+            out.arcs[out.arc_count++] = {state, renumber(a.nextstate), a.ilabel, a.olabel,
+                                         a.weight.Value()};
+        }
+    }
+    return out;
+}
+
+void transducer_free(transducer *t)
+{
+    delete t;
+}
+
+transducer *transducer_compose(const transducer *left, const transducer *right, error *err)
+{
+    return make("composing", err, [&](fst::StdVectorFst &out) {
+        fst::StdVectorFst sorted_left = left->fst;
+        fst::StdVectorFst sorted_right = right->fst;
+        if (sorted_left.Properties(fst::kOLabelSorted, true) == 0)
+            fst::ArcSort(&sorted_left, fst::OLabelCompare<fst::StdArc>());
+        if (sorted_right.Properties(fst::kILabelSorted, true) == 0)
+            fst::ArcSort(&sorted_right, fst::ILabelCompare<fst::StdArc>());
+        out = fst::ComposeFst<fst::StdArc>(sorted_left, sorted_right, fst::CacheOptions(true, 0));
+        fst::Connect(&out);
+    });
+}
+
+int transducer_remove_epsilon(transducer *t, error *err)
+{
+    bool good = guarded("removing epsilons", err, [&]() -> const fst::StdVectorFst & {
+        fst::RmEpsilon(&t->fst);
+        return t->fst;
+    });
+    return good ? 0 : -1;
+}
+
+int transducer_write(const transducer *t, buffer *out, error *err)
+{
+    bool good = guarded("writing a transducer", err, [&]() -> const fst::StdVectorFst & {
+        std::ostringstream stream;
+        if (!t->fst.Write(stream, fst::FstWriteOptions("transducer")))
+            throw std::runtime_error("it cannot be serialised");
+        const std::string bytes = stream.str();
+        buffer_add(out, bytes.data(), bytes.size());
+        return t->fst;
+    });
+    return good ? 0 : -1;
+}
+
+transducer *transducer_read(const char *bytes, size_t size, error *err)
+{
+    return make("reading a transducer", err, [&](fst::StdVectorFst &out) {
+        std::istringstream stream(std::string(bytes, size));
+        std::unique_ptr<fst::StdVectorFst> read(
+            fst::StdVectorFst::Read(stream, fst::FstReadOptions("transducer")));
+        if (!read)
+            throw std::runtime_error("it is malformed");
+        out = *read;
+    });
+}

@@ -1,0 +1,80 @@
+#include "nnet/checkpoint.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+struct checkpoint *checkpoint_new(struct nnet *net, enum optimizer optimizer)
+{
+    struct checkpoint *checkpoint = mem_alloc(1, sizeof *checkpoint);
+    checkpoint->net = net;
+    checkpoint->optimizer = optimizer;
+    checkpoint->m = mem_alloc((size_t)net->param_count, sizeof(float));
+    if (optimizer == OPTIMIZER_ADAM)
+        checkpoint->v = mem_alloc((size_t)net->param_count, sizeof(float));
+    return checkpoint;
+}
+
+void checkpoint_free(struct checkpoint *checkpoint)
+{
+    if (!checkpoint)
+        return;
+    nnet_free(checkpoint->net);
+    free(checkpoint->m);
+    free(checkpoint->v);
+    free(checkpoint);
+}
+
+static void move_towards(float *mean, const float *values, float share, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        mean[i] += share * (values[i] - mean[i]);
+}
+
+void checkpoint_average(struct checkpoint *mean, int32_t count, const struct checkpoint *replica)
+{
+    int64_t params = mean->net->param_count;
+    assert(params == replica->net->param_count && mean->optimizer == replica->optimizer);
+    float share = 1 / (float)(count + 1);
+    move_towards(mean->net->params, replica->net->params, share, params);
+    move_towards(mean->m, replica->m, share, params);
+    if (mean->v)
+        move_towards(mean->v, replica->v, share, params);
+    mean->steps = MAX(mean->steps, replica->steps);
+}
+
+void checkpoint_write(const struct checkpoint *checkpoint, struct buffer *out)
+{
+    size_t count = (size_t)checkpoint->net->param_count;
+    nnet_write(checkpoint->net, out);
+    put_i32(out, checkpoint->optimizer);
+    put_i64(out, checkpoint->steps);
+    put_array(out, checkpoint->m, count, sizeof(float));
+    if (checkpoint->v)
+        put_array(out, checkpoint->v, count, sizeof(float));
+}
+
+static void read_floats(struct reader *in, float *out, size_t count)
+{
+    const float *values = get_array(in, count, sizeof *values);
+    if (values)
+        memcpy(out, values, count * sizeof *values);
+}
+
+struct checkpoint *checkpoint_read(struct reader *in)
+{
+    struct nnet *net = nnet_read(in);
+    if (!net)
+        return NULL;
+    struct checkpoint *checkpoint =
+        checkpoint_new(net, (enum optimizer)get_bounded(in, OPTIMIZER_SGD, OPTIMIZER_ADAM));
+    checkpoint->steps = get_i64(in);
+    read_floats(in, checkpoint->m, (size_t)net->param_count);
+    if (checkpoint->v)
+        read_floats(in, checkpoint->v, (size_t)net->param_count);
+    if (!in->failed)
+        return checkpoint;
+    checkpoint_free(checkpoint);
+    return NULL;
+}

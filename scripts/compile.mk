@@ -1,0 +1,89 @@
+# Compiling and linking. The Makefile calls this once the packages are there.
+
+FOLDERS := base schemas compute compute/cpu corpus lexicon graph gmm nnet worker worker/jobs \
+	coordinator
+PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson libutf8proc libxxhash \
+	kissfft-float
+
+CFLAGS ?= -O3 -g
+CXXFLAGS ?= -O1
+NVCC ?= $(shell command -v nvcc || ls /usr/local/cuda/bin/nvcc 2>/dev/null)
+CUDA_ARCHS ?= 80 86 89 90
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=address -fsanitize=undefined \
+	-fno-sanitize-recover=all -fno-omit-frame-pointer)
+INCLUDES := -iquote . -D_GNU_SOURCE \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+# None of these flags reorders arithmetic; a loop that may be reordered says so with `omp simd`.
+C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -Wstrict-prototypes \
+	-Wmissing-prototypes
+LIBS := $(shell pkg-config --libs $(PACKAGES)) -lfst -ldl -lm
+
+LIBRARY_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.cc))
+CLI_SOURCES := $(wildcard cli/*.c)
+SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+TEST_SOURCES := $(wildcard tests/*/test_*.c)
+TOOL_SOURCES := $(wildcard bench/*.c)
+CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
+HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES)
+HEADERS := $(wildcard */*.h */*/*.h */*/*.cuh)
+
+objects = $(1:%=$(BUILD)/obj/%.o)
+LINK = @echo "link $@"; mkdir -p $(@D); $(CXX) $(SANITIZERS) $(LDFLAGS) -o $@ $^
+
+.PHONY: program tests lint format
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+program: $(BUILD)/drover $(if $(NVCC),$(BUILD)/libdrover-cuda.so) $(TOOL_SOURCES:%.c=$(BUILD)/%)
+tests: $(TEST_SOURCES:%.c=$(BUILD)/%)
+
+$(BUILD)/libdrover.a: $(call objects,$(LIBRARY_SOURCES))
+	@rm -f $@; $(AR) rcs $@ $^
+
+$(BUILD)/drover: $(call objects,$(CLI_SOURCES)) $(BUILD)/libdrover.a
+	$(LINK) $(LIBS)
+
+$(BUILD)/bench/%: $(BUILD)/obj/bench/%.c.o $(BUILD)/libdrover.a
+	$(LINK) $(LIBS)
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.c.o $(call objects,$(SUPPORT_SOURCES)) $(BUILD)/libdrover.a
+	$(LINK) $(LIBS) -lcmocka
+
+$(BUILD)/obj/%.c.o: %.c
+	@echo "cc   $<"; mkdir -p $(@D)
+	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.cc.o: %.cc
+	@echo "c++  $<"; mkdir -p $(@D)
+	@$(CXX) -std=c++17 $(INCLUDES) $(WARNINGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
+# The assembler includes these, unseen by the compiler's dependency list.
+$(BUILD)/obj/schemas/migrations.c.o: $(wildcard schemas/sql/*.sql)
+
+GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode arch=compute_$(firstword $(CUDA_ARCHS)),code=compute_$(firstword $(CUDA_ARCHS))
+
+$(BUILD)/obj/%.cu.o: %.cu
+	@echo "nvcc $<"; mkdir -p $(@D)
+	@$(NVCC) -std=c++17 -O3 -lineinfo -I. $(GENCODE) -Xcompiler -fPIC,-fvisibility=hidden,-Wall \
+		$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libdrover-cuda.so: $(call objects,$(CUDA_SOURCES))
+	@echo "link $@"
+	@$(NVCC) -shared $(GENCODE) -o $@ $^ -lcublasLt
+
+lint: $(HOST_SOURCES:%=$(BUILD)/tidy/%.ok)
+	clang-format --dry-run --Werror $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS) 
+
+$(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
+	@echo "tidy $<"; mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(if $(filter %.cc,$<),-std=c++17,$(C_DIALECT)) $(INCLUDES) \
+		$(WARNINGS) -fno-caret-diagnostics
+	@touch $@
+
+format:
+	@clang-format -i $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS)
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
