@@ -22,6 +22,9 @@ static _Noreturn void become_child(pid_t parent, const char *const *argv,
         _exit(127);
     setpgid(0, 0);
     signal(SIGTTOU, SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     /* Moved out of the way first, since one's target may be another's source. */
     int moved[INHERITED_FDS_MAX];
     for (int i = 0; i < fd_count; i++)

@@ -56,8 +56,8 @@ int text_read_file(const char *path, size_t bytes_max, struct buffer *out, struc
     for (size_t i = strncmp(out->data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; i < out->size; i++) {
         char c = out->data[i];
         if (c == '\0')
-            return fail(err, FAULT_INPUT, "%s:%zu: a NUL byte, so this is not text; save it as UTF-8",
-                        path, line);
+            return fail(err, FAULT_INPUT,
+                        "%s:%zu: a NUL byte, so this is not text; save it as UTF-8", path, line);
         if (c == '\r') {
             i += out->data[i + 1] == '\n';
             c = '\n';
@@ -181,9 +181,9 @@ void text_key(const char *text, size_t length, enum text_case mode, struct buffe
     utf8proc_uint8_t *mapped = NULL;
     utf8proc_option_t options = UTF8PROC_STABLE | UTF8PROC_COMPOSE | UTF8PROC_IGNORE |
                                 (mode == FOLD_CASE ? UTF8PROC_CASEFOLD : 0);
-    if (ascii < length && utf8proc_map_custom((const utf8proc_uint8_t *)text,
-                                              (utf8proc_ssize_t)length, &mapped, options, unify,
-                                              NULL) >= 0) {
+    if (ascii < length &&
+        utf8proc_map_custom((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)length, &mapped,
+                            options, unify, NULL) >= 0) {
         buffer_add_text(key, (const char *)mapped);
         free(mapped);
         return;

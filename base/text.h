@@ -7,7 +7,8 @@
 #include "base/memory.h"
 
 /* Reads UTF-8 or UTF-16 into UTF-8 with no byte-order mark, no NUL and "\n" for every line end.
- * Bytes that are not UTF-8 are kept: check with text_is_valid(), which lets a caller name a line. */
+ * Bytes that are not UTF-8 are kept: check with text_is_valid(), which lets a caller name a line.
+ */
 int text_read_file(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
 
 /* Cuts the next line out of *cursor in place. NULL at the end. */

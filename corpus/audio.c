@@ -36,17 +36,19 @@ static SNDFILE *open_audio(const char *path, SF_INFO *info, struct error *err)
     *info = (SF_INFO){0};
     SNDFILE *file = sf_open(path, SFM_READ, info);
     if (!file)
-        error_set(err, FAULT_UTTERANCE, "%s cannot be read as audio (%s); convert it to WAV or FLAC",
-                  path, sf_strerror(NULL));
+        error_set(err, FAULT_UTTERANCE,
+                  "%s cannot be read as audio (%s); convert it to WAV or FLAC", path,
+                  sf_strerror(NULL));
     else if (info->samplerate < AUDIO_RATE_MIN || info->samplerate > AUDIO_RATE_MAX)
         error_set(err, FAULT_UTTERANCE, "%s claims a rate of %d Hz; mend its header", path,
                   info->samplerate);
     else if (is_cut_short(file))
-        error_set(err, FAULT_UTTERANCE, "%s is cut short of the length in its header; copy it again",
-                  path);
+        error_set(err, FAULT_UTTERANCE,
+                  "%s is cut short of the length in its header; copy it again", path);
     else if (info->frames == 0)
         error_set(err, FAULT_UTTERANCE, "%s holds no samples; record or copy it again", path);
-    else if (has_length(info) && info->frames / info->samplerate > (sf_count_t)AUDIO_HOURS_MAX * 3600)
+    else if (has_length(info) &&
+             info->frames / info->samplerate > (sf_count_t)AUDIO_HOURS_MAX * 3600)
         error_set(err, FAULT_UTTERANCE, "%s is longer than %d hours; split it", path,
                   AUDIO_HOURS_MAX);
     else
@@ -127,7 +129,8 @@ static int read_samples(SNDFILE *file, const SF_INFO *info, const char *path, so
                     path);
     /* The length of an MP3 file without a tag is an estimate. */
     bool estimated = (info->format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG;
-    if (total == 0 || (has_length(info) && total < info->frames - (estimated ? info->frames / 20 : 0)))
+    if (total == 0 ||
+        (has_length(info) && total < info->frames - (estimated ? info->frames / 20 : 0)))
         return fail(err, FAULT_UTTERANCE, "%s is damaged or cut short after %.2f s; copy it again",
                     path, audio->seconds);
     return 0;

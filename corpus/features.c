@@ -62,7 +62,7 @@ static void make_tables(struct extractor *x)
     x->window = arena_new(&x->arena, float, x->length);
     for (int32_t i = 0; i < x->length; i++)
         x->window[i] = (float)pow(0.5 - 0.5 * cos(2 * M_PI * i / (x->length - 1)), 0.85);
-    x->dct = arena_new(&x->arena, float, x->options.cepstra * bins);
+    x->dct = arena_new(&x->arena, float, x->options.cepstra *bins);
     for (int32_t c = 0; c < x->options.cepstra; c++) {
         double scale = sqrt((c ? 2.0 : 1.0) / bins) * (1 + LIFTER / 2 * sin(M_PI * c / LIFTER));
         for (int32_t bin = 0; bin < bins; bin++)

@@ -56,7 +56,8 @@ void transform_from_sums(const double *speaker, const double *pooled, int32_t di
     double count = MAX(speaker[0] + share * pooled[0], 1);
     for (int32_t i = 0; i < dim; i++) {
         double mean = (speaker[1 + i] + share * pooled[1 + i]) / count;
-        double variance = (speaker[1 + dim + i] + share * pooled[1 + dim + i]) / count - mean * mean;
+        double variance =
+            (speaker[1 + dim + i] + share * pooled[1 + dim + i]) / count - mean * mean;
         transform[i] = (float)mean;
         transform[dim + i] = variance > 1e-6 ? (float)(1 / sqrt(variance)) : 1;
     }

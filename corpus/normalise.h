@@ -22,7 +22,8 @@ void sums_add_frames(double *sums, const float *features, int32_t frames, int32_
 
 /* transform: the mean [dim], then 1 / deviation [dim]. A speaker with few frames leans on `pooled`,
  * the sums of all speakers. */
-void transform_from_sums(const double *speaker, const double *pooled, int32_t dim, float *transform);
+void transform_from_sums(const double *speaker, const double *pooled, int32_t dim,
+                         float *transform);
 
 enum { DELTA_ORDERS = 3 }; /* the features, their slopes, and the slopes of those */
 

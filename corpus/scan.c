@@ -10,9 +10,9 @@
 
 /* Where one name has several files, the earlier extension is used. Formats that libsndfile cannot
  * read are listed too, so that they are reported and not passed over. */
-static const char *const AUDIO_EXTENSIONS[] = {"wav", "wave", "flac", "aiff", "aif", "aifc", "sph",
-                                               "nist", "au",  "snd",  "caf",  "w64", "rf64", "ogg",
-                                               "oga", "opus", "mp3",  "m4a",  "aac", "wma"};
+static const char *const AUDIO_EXTENSIONS[] = {"wav",  "wave", "flac", "aiff", "aif", "aifc", "sph",
+                                               "nist", "au",   "snd",  "caf",  "w64", "rf64", "ogg",
+                                               "oga",  "opus", "mp3",  "m4a",  "aac", "wma"};
 static const char *const TEXT_EXTENSIONS[] = {"lab", "txt"};
 static const char *const NOTE_PREFIXES[] = {"readme", "licen", "copying", "notes"};
 
@@ -36,7 +36,8 @@ static int extension_rank(const char *extension)
     return -1;
 }
 
-static void add_file(const FTSENT *file, size_t root_length, struct arena *arena, found_files *found)
+static void add_file(const FTSENT *file, size_t root_length, struct arena *arena,
+                     found_files *found)
 {
     const char *dot = strrchr(file->fts_name, '.');
     int rank = dot ? extension_rank(dot + 1) : -1;
@@ -67,8 +68,9 @@ static int walk(const char *folder, const char *ignored, struct arena *arena, fo
             (file->fts_name[0] == '.' || strcmp(file->fts_name, "__MACOSX") == 0))
             fts_set(tree, file, FTS_SKIP);
         else if (file->fts_info == FTS_DNR || file->fts_info == FTS_ERR)
-            status = fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or move it out of the corpus",
-                          file->fts_path, strerror(file->fts_errno));
+            status =
+                fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or move it out of the corpus",
+                     file->fts_path, strerror(file->fts_errno));
         else if (file->fts_info == FTS_SLNONE || file->fts_info == FTS_NS ||
                  (file->fts_info == FTS_F && (file->fts_statp->st_ino != skipped.st_ino ||
                                               file->fts_statp->st_dev != skipped.st_dev)))
@@ -97,7 +99,8 @@ static bool is_note(const char *name)
     return false;
 }
 
-static void pair_files(const found_files *found, struct arena *arena, struct corpus_listing *listing)
+static void pair_files(const found_files *found, struct arena *arena,
+                       struct corpus_listing *listing)
 {
     *listing = (struct corpus_listing){arena_new(arena, struct corpus_entry, found->count), 0};
     for (size_t i = 0; i < found->count;) {
@@ -130,8 +133,8 @@ int corpus_scan(const char *folder, const char *ignored, struct arena *arena,
     if (stat(folder, &info) != 0)
         return fail_errno(err, FAULT_INPUT, "cannot open the corpus folder %s", folder);
     if (!S_ISDIR(info.st_mode))
-        return fail(err, FAULT_INPUT, "%s is not a folder; name the folder that holds the recordings",
-                    folder);
+        return fail(err, FAULT_INPUT,
+                    "%s is not a folder; name the folder that holds the recordings", folder);
     found_files found = {0};
     int status = walk(folder, ignored, arena, &found, err);
     if (found.count > 0)

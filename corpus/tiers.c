@@ -21,9 +21,11 @@ void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count,
                   "xmin = 0 \nxmax = %.15g \ntiers? <exists> \nsize = %d \nitem []: \n",
                   seconds, count);
     for (int32_t i = 0; i < count; i++) {
-        buffer_printf(out, "    item [%d]:\n        class = \"IntervalTier\" \n        name = ", i + 1);
+        buffer_printf(out,
+                      "    item [%d]:\n        class = \"IntervalTier\" \n        name = ", i + 1);
         add_quoted(out, tiers[i].name);
-        buffer_printf(out, "        xmin = 0 \n        xmax = %.15g \n        intervals: size = %d \n",
+        buffer_printf(out,
+                      "        xmin = 0 \n        xmax = %.15g \n        intervals: size = %d \n",
                       seconds, tiers[i].count);
         for (int32_t j = 0; j < tiers[i].count; j++) {
             const struct interval *interval = &tiers[i].intervals[j];
@@ -41,9 +43,10 @@ static void add_escaped(struct buffer *out, const char *text, bool spaces, const
     for (const char *at = text; *at;) {
         int32_t code = 0;
         size_t length = text_decode(at, &code);
-        bool escape = code < ' ' || (code == 0xfffd && length == 1) ||
-                      (spaces && text_is_space(code)) || (at == text && strchr(at_start, *at)) ||
-                      (*at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]));
+        bool escape =
+            code < ' ' || (code == 0xfffd && length == 1) || (spaces && text_is_space(code)) ||
+            (at == text && strchr(at_start, *at)) ||
+            (*at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]));
         for (; length > 0; length--, at++) {
             if (escape)
                 buffer_printf(out, "%%%02X", (unsigned char)*at);

@@ -75,7 +75,8 @@ void statistics_add_frame(struct statistics *stats, const struct gmm *gmm, int32
     }
     for (size_t g = 0; g < count; g++) {
         if (shares[g] > SHARE_MIN)
-            vector_add_scaled(stats->sums + (first + g) * width, expanded, weight * shares[g], width);
+            vector_add_scaled(stats->sums + (first + g) * width, expanded, weight * shares[g],
+                              width);
     }
 }
 
@@ -117,7 +118,8 @@ bool statistics_add_utterance(struct statistics *stats, const struct gmm *gmm,
 {
     if (frames < trellis->frames_min)
         return false;
-    float *scores = mem_resize(NULL, (size_t)frames * (size_t)trellis->column_count, sizeof *scores);
+    float *scores =
+        mem_resize(NULL, (size_t)frames * (size_t)trellis->column_count, sizeof *scores);
     gmm_score(gmm, features, frames, trellis->pdfs, trellis->column_count, scores);
     struct search search = {trellis, scores, frames, acoustic_scale, SEARCH_CELLS_MAX};
     struct posteriors posteriors = {0};

@@ -129,7 +129,8 @@ void gmm_update(struct gmm *gmm, const struct statistics *stats, int32_t target,
         float *mixture = parameters + (size_t)first[pdf] * width;
         int32_t count = estimate_pdf(gmm, stats, pdf, pooled, mixture);
         double allotted = target * pow(frames[pdf], ALLOTMENT_POWER) / claims + 0.5;
-        double wanted = MIN(MIN(allotted, frames[pdf] / SPLIT_FRAMES_MIN), MIN(2 * count, MIXTURE_MAX));
+        double wanted =
+            MIN(MIN(allotted, frames[pdf] / SPLIT_FRAMES_MIN), MIN(2 * count, MIXTURE_MAX));
         while (count + 1 <= wanted)
             split_heaviest(mixture, count++, dim, &rng);
         first[pdf + 1] = first[pdf] + count;

@@ -8,8 +8,8 @@
 
 struct segment {
     int32_t phone;
-    int32_t token;    /* the word's index in the transcript; -1 in a gap */
-    double end_frame; /* it starts where the one before it ends, or at 0 */
+    int32_t token;     /* the word's index in the transcript; -1 in a gap */
+    double end_frame;  /* it starts where the one before it ends, or at 0 */
     double confidence; /* the mean posterior of the phone over its frames, given no transcript */
 };
 

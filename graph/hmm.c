@@ -32,7 +32,8 @@ static void add_phone(struct hmm *hmm, int32_t phone, double frame_seconds, stat
     }
     int32_t count = phone == PHONE_SILENCE ? SILENCE_STATES : SPEECH_STATES;
     for (int32_t i = 0; i < count; i++) {
-        double seconds = phone == PHONE_SILENCE && i == count / 2 ? PAUSE_SECONDS : SPEECH_STATE_SECONDS;
+        double seconds =
+            phone == PHONE_SILENCE && i == count / 2 ? PAUSE_SECONDS : SPEECH_STATE_SECONDS;
         vector_push(states, (struct hmm_state){hmm->pdf_count++, loop_for(seconds, frame_seconds)});
     }
 }
@@ -115,7 +116,8 @@ void hmm_read(struct hmm *hmm, struct reader *in)
     hmm->states = mem_alloc((size_t)hmm->state_count, sizeof *hmm->states);
     hmm->priors = mem_alloc((size_t)hmm->pdf_count, sizeof *hmm->priors);
     for (int32_t phone = 0; phone < hmm->phones.count; phone++)
-        hmm->first_state[phone + 1] = get_bounded(in, hmm->first_state[phone] + 1, hmm->state_count);
+        hmm->first_state[phone + 1] =
+            get_bounded(in, hmm->first_state[phone] + 1, hmm->state_count);
     reader_require(in, hmm->phones.count >= PHONES_BUILT_IN &&
                            hmm->first_state[hmm->phones.count] == hmm->state_count);
     for (int32_t i = 0; i < hmm->state_count; i++) {

@@ -197,8 +197,9 @@ static double forward_at(const struct forward *f, int32_t frame, int32_t cell)
 }
 
 /* Shares a cell's occupancy among the cells before it, as they share its forward probability. */
-static void share_back(const struct trellis *t, const struct forward *f, int32_t frame, int32_t cell,
-                       double occupancy, double *earlier, struct band *live, double *visits)
+static void share_back(const struct trellis *t, const struct forward *f, int32_t frame,
+                       int32_t cell, double occupancy, double *earlier, struct band *live,
+                       double *visits)
 {
     const struct step *first = t->steps + t->first_step[cell];
     const struct step *end = t->steps + t->first_step[cell + 1];
@@ -240,7 +241,8 @@ static double run_backward(const struct search *search, const struct forward *f,
             if (frame == 0)
                 out->visits.items[i] += now[i];
             else if (now[i] > 0)
-                share_back(t, f, frame, i, now[i], rows[1 - frame % 2], &earlier, out->visits.items);
+                share_back(t, f, frame, i, now[i], rows[1 - frame % 2], &earlier,
+                           out->visits.items);
             now[i] = 0;
         }
         live = earlier;

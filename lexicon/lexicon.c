@@ -12,9 +12,9 @@ void lexicon_free(struct lexicon *lexicon)
 void lexicon_add(struct lexicon *lexicon, int32_t word, const int32_t *phones, int32_t length,
                  float probability, int32_t line)
 {
-    vector_push(&lexicon->pronunciations,
-                (struct pronunciation){word, (int32_t)lexicon->spelled.count, length, probability,
-                                       line});
+    vector_push(
+        &lexicon->pronunciations,
+        (struct pronunciation){word, (int32_t)lexicon->spelled.count, length, probability, line});
     for (int32_t i = 0; i < length; i++)
         vector_push(&lexicon->spelled, phones[i]);
 }

@@ -68,7 +68,8 @@ static bool every_line_has_probability(const struct parser *p)
     for (size_t i = 0; i < p->lines.count; i++) {
         const struct line *line = &p->lines.items[i];
         double value = 0;
-        if (line->count > 1 && (!parse_number(p->fields.items[line->first + 1], &value) || value > 1))
+        if (line->count > 1 &&
+            (!parse_number(p->fields.items[line->first + 1], &value) || value > 1))
             return false;
     }
     return true;
@@ -86,7 +87,8 @@ static size_t count_numbers(char *const *fields, size_t count, bool always)
     double value = 0;
     size_t numbers = 0;
     bool fractions_later = false;
-    while (numbers < MIN(count, (size_t)NUMBER_COLUMNS_MAX) && parse_number(fields[numbers], &value)) {
+    while (numbers < MIN(count, (size_t)NUMBER_COLUMNS_MAX) &&
+           parse_number(fields[numbers], &value)) {
         fractions_later |= numbers > 0 && is_fraction(fields[numbers]);
         numbers++;
     }

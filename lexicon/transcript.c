@@ -249,7 +249,8 @@ static int check_encoding(char *text, const char *path, struct error *err)
     if (text_is_valid(text))
         return 0;
     int number = 1;
-    for (char *line = text_next_line(&text); line && text_is_valid(line); line = text_next_line(&text))
+    for (char *line = text_next_line(&text); line && text_is_valid(line);
+         line = text_next_line(&text))
         number++;
     return fail(err, FAULT_UTTERANCE, "%s:%d: not UTF-8; save the file as UTF-8", path, number);
 }

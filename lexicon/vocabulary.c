@@ -64,14 +64,15 @@ bool vocabulary_knows(struct vocabulary *vocabulary, const char *spelling, size_
     return find(vocabulary, &vocabulary->folded, spelling, length, FOLD_CASE) >= 0;
 }
 
-static bool is_listed(const struct lexicon *used, int32_t word, const int32_t *phones, int32_t length)
+static bool is_listed(const struct lexicon *used, int32_t word, const int32_t *phones,
+                      int32_t length)
 {
     for (size_t i = used->pronunciations.count; i > 0; i--) {
         const struct pronunciation *entry = &used->pronunciations.items[i - 1];
         if (entry->word != word)
             break;
-        if (entry->length == length &&
-            memcmp(used->spelled.items + entry->first, phones, (size_t)length * sizeof *phones) == 0)
+        if (entry->length == length && memcmp(used->spelled.items + entry->first, phones,
+                                              (size_t)length * sizeof *phones) == 0)
             return true;
     }
     return false;
@@ -99,7 +100,8 @@ int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size
     for (int32_t i = first; i >= 0 && word == known; i = v->next[i]) {
         const struct pronunciation *entry = &dictionary->pronunciations.items[i];
         const int32_t *phones = dictionary->spelled.items + entry->first;
-        if ((exact < 0 || entry->word == exact) && !is_listed(&v->used, word, phones, entry->length))
+        if ((exact < 0 || entry->word == exact) &&
+            !is_listed(&v->used, word, phones, entry->length))
             lexicon_add(&v->used, word, phones, entry->length, entry->probability, entry->line);
     }
     return word;

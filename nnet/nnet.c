@@ -63,7 +63,8 @@ struct nnet *nnet_new(int32_t inputs, const struct layer_spec *hidden, int32_t h
     struct rng rng = rng_stream(seed, 0);
     for (int32_t i = 0; i < net->layer_count; i++) {
         const struct nnet_layer *layer = &net->layers[i];
-        double limit = (i < hidden_count ? 1 : 0.1) * sqrt(3.0 / (layer->spec.taps * layer->in_dim));
+        double limit =
+            (i < hidden_count ? 1 : 0.1) * sqrt(3.0 / (layer->spec.taps * layer->in_dim));
         for (int64_t at = layer->weights_at; at < layer->bias_at; at++)
             net->params[at] = (float)(limit * (2 * rng_uniform(&rng) - 1));
         for (int32_t unit = 0; i < hidden_count && unit < layer->spec.dim; unit++)

@@ -26,9 +26,9 @@ struct nnet_layer {
 };
 
 struct nnet {
-    int32_t inputs, classes;     /* before rounding */
-    int32_t left, right;         /* frames of context; either may be negative */
-    int32_t layer_count;         /* the output layer included */
+    int32_t inputs, classes; /* before rounding */
+    int32_t left, right;     /* frames of context; either may be negative */
+    int32_t layer_count;     /* the output layer included */
     struct nnet_layer layers[NNET_HIDDEN_MAX + 1];
     int64_t param_count, moment_count;
     float *params, *moments;

@@ -198,10 +198,10 @@ static void weight_gradient(struct pass *pass, int32_t index, const void *z_grad
                             .transpose_a = true,
                             .float_result = true};
     for (int32_t tap = 0; tap < taps.count; tap += op.batch)
-        pass->backend->ops->product(
-            pass->backend, &op, z_gradient,
-            real_at(pass, pass->layers[index].input, taps.input_at[tap]),
-            pass->gradient + layer->weights_at + (int64_t)tap * taps.in_dim);
+        pass->backend->ops->product(pass->backend, &op, z_gradient,
+                                    real_at(pass, pass->layers[index].input, taps.input_at[tap]),
+                                    pass->gradient + layer->weights_at +
+                                        (int64_t)tap * taps.in_dim);
 }
 
 static void input_gradient(struct pass *pass, int32_t index, const void *z_gradient, void *out)

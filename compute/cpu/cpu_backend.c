@@ -73,8 +73,8 @@ static void cpu_to_real(struct backend *b, const float *values, int64_t count, v
     cpu_copy(b, out, values, (size_t)count * sizeof *values);
 }
 
-VECTORISED static void cpu_splice(struct backend *b, const struct splice_op *op, const int16_t *input,
-                                  void *out)
+VECTORISED static void cpu_splice(struct backend *b, const struct splice_op *op,
+                                  const int16_t *input, void *out)
 {
     (void)b;
     float *target = out;
@@ -148,8 +148,8 @@ VECTORISED static void cpu_norm_apply(struct backend *b, const struct norm_op *o
 }
 
 /* With g the gradient of y: dz = [z + bias > 0] (g - mean(g) - y mean(g y)) / deviation. */
-VECTORISED static void cpu_norm_backward(struct backend *b, const struct norm_op *op, void *gradient,
-                                         float *bias_gradient)
+VECTORISED static void cpu_norm_backward(struct backend *b, const struct norm_op *op,
+                                         void *gradient, float *bias_gradient)
 {
     size_t dim = (size_t)op->dim;
     size_t end = (size_t)op->rows * dim;

@@ -12,7 +12,8 @@ void vector_prepare_environment(void)
 {
     setenv("OPENBLAS_NUM_THREADS", "1", 1);
 #ifdef __x86_64__
-    /* OpenBLAS takes a processor newer than itself for a Pentium 4, and runs several times slower. */
+    /* OpenBLAS takes a processor newer than itself for a Pentium 4, and runs several times slower.
+     */
     if (strcmp(openblas_get_corename(), "Prescott") == 0 && __builtin_cpu_supports("avx2") &&
         __builtin_cpu_supports("fma"))
         setenv("OPENBLAS_CORETYPE", __builtin_cpu_supports("avx512vl") ? "SkylakeX" : "Haswell", 0);

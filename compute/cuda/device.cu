@@ -41,7 +41,8 @@ bool device_check(device *d, cublasStatus_t status, const char *action)
 // Through a blocking event, so that the host thread sleeps and does not spin on a core.
 static bool wait_idle(device *d)
 {
-    return !d->failed && device_check(d, cudaEventRecord(d->idle, d->stream), "queueing an event") &&
+    return !d->failed &&
+           device_check(d, cudaEventRecord(d->idle, d->stream), "queueing an event") &&
            device_check(d, cudaEventSynchronize(d->idle), "running queued work");
 }
 

@@ -70,7 +70,7 @@ void cuda_norm_measure(backend *b, const norm_op *op);
 void cuda_norm_apply(backend *b, const norm_op *op, void *y);
 void cuda_norm_backward(backend *b, const norm_op *op, void *gradient, float *bias_gradient);
 void cuda_log_softmax(backend *b, const softmax_op *op, float *out);
-void cuda_cross_entropy(backend *b, const softmax_op *op, const int32_t *labels, float *bias_gradient,
-                        objective_totals *totals);
+void cuda_cross_entropy(backend *b, const softmax_op *op, const int32_t *labels,
+                        float *bias_gradient, objective_totals *totals);
 
 #endif

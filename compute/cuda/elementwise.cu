@@ -103,8 +103,8 @@ void cuda_to_real(backend *b, const float *values, int64_t count, void *out)
 void cuda_splice(backend *b, const splice_op *op, const int16_t *input, void *out)
 {
     const int64_t count = int64_t(op->frames_out) * op->chunks * op->taps * op->dim;
-    launch(device_of(b), splice_input, blocks_for(count, THREADS * PACK), THREADS, *op, count, input,
-           static_cast<real *>(out));
+    launch(device_of(b), splice_input, blocks_for(count, THREADS * PACK), THREADS, *op, count,
+           input, static_cast<real *>(out));
 }
 
 void cuda_update(backend *b, const update_op *op)

@@ -95,7 +95,8 @@ struct means_pass : backward_pass {
         pack g = unpack(fetched.g);
         for (int i = 0; i < PACK; i++) {
             sums[0].at[i] += g.at[i];
-            sums[1].at[i] += g.at[i] * (relu(z.at[i] + m.bias.at[i]) - m.mean.at[i]) * m.scale.at[i];
+            sums[1].at[i] +=
+                g.at[i] * (relu(z.at[i] + m.bias.at[i]) - m.mean.at[i]) * m.scale.at[i];
         }
     }
     __device__ void finish(int column, const float *totals) const

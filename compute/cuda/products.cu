@@ -89,8 +89,8 @@ static void choose_algorithm(device *d, plan &p)
                                              sizeof ALIGNMENT_BYTES);
     int found = 0;
     device_check(d,
-                 cublasLtMatmulAlgoGetHeuristic(d->products->handle, p.operation, p.b, p.a, p.c, p.c,
-                                                preference, 1, &p.choice, &found),
+                 cublasLtMatmulAlgoGetHeuristic(d->products->handle, p.operation, p.b, p.a, p.c,
+                                                p.c, preference, 1, &p.choice, &found),
                  PLANNING);
     if (found == 0)
         device_check(d, CUBLAS_STATUS_NOT_SUPPORTED, PLANNING);
@@ -106,7 +106,8 @@ static plan make_plan(device *d, const product_op &op)
     cublasOperation_t first = op.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N;
     cublasOperation_t second = op.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N;
     cublasLtMatmulDescSetAttribute(p.operation, CUBLASLT_MATMUL_DESC_TRANSA, &first, sizeof first);
-    cublasLtMatmulDescSetAttribute(p.operation, CUBLASLT_MATMUL_DESC_TRANSB, &second, sizeof second);
+    cublasLtMatmulDescSetAttribute(p.operation, CUBLASLT_MATMUL_DESC_TRANSB, &second,
+                                   sizeof second);
     p.a = make_layout(d, CUDA_R_16BF, op.m, op.k, op.transpose_a, op.lda, op.batch, op.stride_a);
     p.b = make_layout(d, CUDA_R_16BF, op.k, op.n, op.transpose_b, op.ldb, op.batch, op.stride_b);
     p.c = make_layout(d, op.float_result ? CUDA_R_32F : CUDA_R_16BF, op.m, op.n, false, op.ldc,

@@ -1,0 +1,51 @@
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "schemas/recipe.h"
+#include "worker/survey.h"
+
+static void print_survey(const struct survey *survey)
+{
+    for (size_t i = 0; i < survey->count; i++) {
+        if (*survey->utterances[i].problem)
+            terminal_print(stdout, "%s\n", survey->utterances[i].problem);
+    }
+    if (survey->unknown.count > 0)
+        terminal_print(stdout, "Words not in the lexicon, with their counts:\n");
+    for (size_t i = 0; i < survey->unknown.count; i++)
+        terminal_print(stdout, "%8lld  %s\n", (long long)survey->unknown.items[i].count,
+                       survey->unknown.items[i].text);
+    terminal_print(stdout, "%zu of %zu utterances can be used (%s of audio).\n", survey->usable,
+                   survey->count, duration_text(survey->seconds).text);
+}
+
+static enum exit_status run_check(int argc, char **argv)
+{
+    static const struct option known[] = {{NULL, 0, NULL, 0}};
+    struct error err;
+    struct survey survey = {0};
+    json_t *recipe = recipe_defaults();
+    enum exit_status status = STATUS_DONE;
+    if (next_option(argc, argv, known, &err) != -1 ||
+        expect_operands(argc, argv, 2, "CORPUS LEXICON", &err) ||
+        recipe_set(recipe, "corpus", argv[optind], "check", &err) ||
+        recipe_set(recipe, "lexicon", argv[optind + 1], "check", &err) ||
+        survey_run(recipe, &survey, &err)) {
+        status = report_error(&err);
+    } else {
+        print_survey(&survey);
+        if (survey.usable < survey.count)
+            status = survey.usable > 0 ? STATUS_SOME_LEFT_OUT : STATUS_BAD_INPUT;
+    }
+    survey_free(&survey);
+    json_decref(recipe);
+    return status;
+}
+
+const struct command CHECK_COMMAND = {
+    "check", "list the problems in a corpus and a lexicon",
+    "usage: drover check CORPUS LEXICON\n\n"
+    "Reads the lexicon, every transcript and the header of every recording, and lists what cannot\n"
+    "be used and the words that the lexicon lacks. It writes nothing.\n\n"
+    "Exit status: 0 all can be used; 2 wrong usage or input; 3 some utterances cannot be used.\n\n"
+    "example: drover check recordings/ english.dict\n",
+    run_check};

@@ -1,0 +1,28 @@
+/* The worker processes of a local run. Each has one CPU slot, and the first also has the GPUs. */
+#ifndef DROVER_CLI_CREW_H
+#define DROVER_CLI_CREW_H
+
+#include <sys/types.h>
+
+#include "cli/gpu_choice.h"
+#include "coordinator/coordinator.h"
+#include "schemas/wire.h"
+
+struct crew {
+    char address[64];  /* for the coordinator to listen at */
+    const char *store; /* to be set before crew_keep() */
+    const struct gpu_choice *gpus;
+    int32_t count, failed_starts;
+    struct crew_member {
+        pid_t pid;
+        char name[WIRE_NAME_BYTES];
+    } * members;
+};
+
+struct crew crew_new(int32_t count, const struct gpu_choice *gpus);
+/* Tells the coordinator of workers that have ended, and starts any that are missing. */
+int crew_keep(struct crew *crew, struct coordinator *coordinator, struct error *err);
+/* Stops the workers and waits for them. */
+void crew_free(struct crew *crew);
+
+#endif

@@ -1,0 +1,158 @@
+#include "cli/display.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/terminal.h"
+
+#define REDRAW_SECONDS 0.1
+#define PLAIN_LINE_SECONDS 30.0
+
+enum { NOTICES_MAX = 20 };
+
+static double now(void)
+{
+    return clock_seconds(CLOCK_MONOTONIC);
+}
+
+void display_start(struct display *display)
+{
+    const char *term = getenv("TERM");
+    *display = (struct display){.on_terminal =
+                                    isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0),
+                                .started = now()};
+}
+
+static void clear_line(struct display *d)
+{
+    if (d->line_open)
+        fputs("\r\033[K", stderr);
+    d->line_open = false;
+}
+
+static void draw(struct display *d, const char *middle, const char *timing, bool stays)
+{
+    char line[256];
+    snprintf(line, sizeof line, "%-9s%s%s%s", d->stage, middle, d->figures, timing);
+    clear_line(d);
+    d->line_open = d->on_terminal && !stays;
+    struct winsize size = {0};
+    if (d->line_open && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
+        line[MIN(sizeof line, (size_t)size.ws_col) - 1] = '\0';
+    terminal_print(stderr, "%s%s", line, d->line_open ? "" : "\n");
+    d->drawn = now();
+}
+
+static void close_stage(struct display *d)
+{
+    char timing[64];
+    snprintf(timing, sizeof timing, "done in %s", duration_text(now() - d->stage_started).text);
+    if (d->stage)
+        draw(d, "", timing, true);
+    d->stage = NULL;
+}
+
+static void note_figures(struct display *d, const json_t *metrics)
+{
+    if (!json_object_get(metrics, "objective"))
+        return;
+    int length = snprintf(d->figures, sizeof d->figures, "objective %.3f  ",
+                          json_get_real(metrics, "objective"));
+    if (json_object_get(metrics, "held_out_objective") && length < (int)sizeof d->figures)
+        snprintf(d->figures + length, sizeof d->figures - (size_t)length, "held out %.3f  ",
+                 json_get_real(metrics, "held_out_objective"));
+}
+
+static void draw_progress(struct display *d, const struct run *run, struct plan_position at,
+                          double share)
+{
+    char middle[64];
+    char timing[64] = "";
+    if (at.iterations > 0)
+        snprintf(middle, sizeof middle, "iteration %d/%d  ", at.iteration, at.iterations);
+    else
+        snprintf(middle, sizeof middle, "job %zu/%zu  ", run->step.count - run->jobs_left,
+                 run->step.count);
+    /* A stage's set-up steps are quick, so its pace shows only after an iteration. */
+    if (share > d->first_share && (at.iterations == 0 || at.iteration > 1))
+        snprintf(timing, sizeof timing, "%s left",
+                 duration_text((now() - d->stage_started) * (1 - share) / (share - d->first_share))
+                     .text);
+    draw(d, middle, timing, false);
+}
+
+void display_update(struct display *display, const struct run *run)
+{
+    struct display *d = display;
+    if (d->stage && strcmp(d->stage, run->metrics_stage) == 0)
+        note_figures(d, run->metrics);
+    if (run->state != RUN_RUNNING || run->step.count == 0)
+        return;
+    struct plan_position at = plan_position(&run->plan);
+    double share = (at.step + 1 - (double)run->jobs_left / (double)run->step.count) / at.steps;
+    if (!d->stage || strcmp(d->stage, at.stage) != 0) {
+        close_stage(d);
+        d->stage = at.stage;
+        d->stage_started = now();
+        d->first_share = share;
+        d->iteration = 0;
+        d->figures[0] = '\0';
+        d->drawn = d->on_terminal ? 0 : now();
+    }
+    if (d->iteration == 0 && at.iteration == 1)
+        d->first_share = share;
+    bool new_iteration = at.iteration > 0 && at.iteration != d->iteration;
+    d->iteration = at.iteration;
+    if (d->on_terminal ? now() - d->drawn > REDRAW_SECONDS
+                       : new_iteration || now() - d->drawn > PLAIN_LINE_SECONDS)
+        draw_progress(d, run, at, share);
+}
+
+void display_notice(struct display *display, const char *text)
+{
+    if (++display->notices > NOTICES_MAX + 1)
+        return;
+    clear_line(display);
+    terminal_print(stderr, "note: %s\n",
+                   display->notices > NOTICES_MAX ? "further retries are listed in jobs.db alone"
+                                                  : text);
+}
+
+static void print_summary(const struct display *d, const struct run *run, const char *backend)
+{
+    const json_t *facts = run->plan.facts;
+    double found = json_get_real(facts, "utterances");
+    double aligned = json_get_real(facts, "aligned");
+    double unknown = json_get_real(facts, "unknown_tokens");
+    terminal_print(stdout, "\nAligned %.0f of %.0f utterances (%s of audio) in %s.\n", aligned,
+                   found, duration_text(json_get_real(facts, "seconds")).text,
+                   duration_text(now() - d->started).text);
+    terminal_print(stdout, "Final model: %s. Back end: %s.\n", json_get_text(facts, "scorer"),
+                   backend);
+    if (aligned < found)
+        terminal_print(stdout, "Left out: %.0f. utterances.tsv gives the reasons.\n",
+                       found - aligned);
+    if (unknown > 0)
+        terminal_print(stdout, "Words not in the lexicon, aligned as spn: %.0f (most often: %s).\n",
+                       unknown, json_get_text(facts, "unknown_examples"));
+    terminal_print(stdout,
+                   "The outputs are in %s:\n"
+                   "  textgrids/             a TextGrid for each utterance\n"
+                   "  words.ctm, phones.ctm  all times\n"
+                   "  utterances.tsv         status and scores\n"
+                   "  model.drover           for 'drover align --model'\n"
+                   "  jobs.db                jobs, failures and metrics\n",
+                   run->out);
+}
+
+void display_finish(struct display *display, const struct run *run, const char *backend)
+{
+    if (run && run->state == RUN_DONE) {
+        close_stage(display);
+        print_summary(display, run, backend);
+    } else if (display->line_open) {
+        fputs("\n", stderr);
+    }
+}

@@ -1,0 +1,70 @@
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/memory.h"
+#include "base/version.h"
+#include "cli/commands.h"
+
+static const struct command *const COMMANDS[] = {&ALIGN_COMMAND, &RUN_COMMAND,    &CHECK_COMMAND,
+                                                 &BENCH_COMMAND, &WORKER_COMMAND, &EXECUTOR_COMMAND,
+                                                 &GPUS_COMMAND};
+
+static void print_overview(FILE *stream)
+{
+    fputs("drover trains acoustic models and aligns speech with its transcripts.\n\n"
+          "usage: drover COMMAND [ARGUMENTS]\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (COMMANDS[i]->summary)
+            fprintf(stream, "  %-8s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+    }
+    fputs("\n'drover COMMAND --help' says more, and 'drover --version' gives the version.\n",
+          stream);
+}
+
+static bool asks_for_help(const char *argument)
+{
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+static enum exit_status dispatch(const struct command *command, int argc, char **argv)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+        if (asks_for_help(argv[i])) {
+            fputs(command->help, stdout);
+            return STATUS_DONE;
+        }
+    }
+    return command->run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+    /* Children are started through /proc/self/exe, which would show as "exe" in ps and top. */
+    prctl(PR_SET_NAME, "drover");
+    /* A reader of the progress that goes away must not end the run. */
+    signal(SIGPIPE, SIG_IGN);
+    /* An inherited SIG_IGN would hide how children end. */
+    signal(SIGCHLD, SIG_DFL);
+    if (argc < 2) {
+        print_overview(stderr);
+        return STATUS_BAD_INPUT;
+    }
+    if (asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0) {
+        print_overview(stdout);
+        return STATUS_DONE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("drover " DROVER_VERSION);
+        return STATUS_DONE;
+    }
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (strcmp(argv[1], COMMANDS[i]->name) == 0)
+            return (int)dispatch(COMMANDS[i], argc - 1, argv + 1);
+    }
+    struct error err;
+    error_set(&err, FAULT_INPUT, "there is no command '%s'; see 'drover --help'", argv[1]);
+    return (int)report_error(&err);
+}

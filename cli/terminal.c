@@ -1,0 +1,40 @@
+#include "cli/terminal.h"
+
+#include <stdarg.h>
+
+#include "base/text.h"
+
+void terminal_print(FILE *stream, const char *format, ...)
+{
+    char *text = NULL;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0)
+        return;
+    for (char *at = text; *at;) {
+        int32_t code = 0;
+        size_t bytes = text_decode(at, &code);
+        bool control =
+            (code < ' ' && code != '\n' && code != '\t') || (code >= 0x7f && code < 0xa0);
+        for (; bytes > 0; bytes--, at++)
+            *at = (char)(control ? '?' : *at);
+    }
+    fputs(text, stream);
+    fflush(stream);
+    free(text);
+}
+
+struct duration_text duration_text(double seconds)
+{
+    struct duration_text out;
+    int whole = (int)MIN(seconds + 0.5, 1e9);
+    if (seconds < 59.5)
+        snprintf(out.text, sizeof out.text, "%.*f s", seconds < 10 ? 1 : 0, seconds);
+    else if (whole < 3600)
+        snprintf(out.text, sizeof out.text, "%d min %02d s", whole / 60, whole % 60);
+    else
+        snprintf(out.text, sizeof out.text, "%d h %02d min", whole / 3600, whole / 60 % 60);
+    return out;
+}

@@ -1,0 +1,18 @@
+/* Text for people. */
+#ifndef DROVER_CLI_TERMINAL_H
+#define DROVER_CLI_TERMINAL_H
+
+#include <stdio.h>
+
+/* fprintf(), but control characters other than newline and tab are shown as "?", so that a file
+ * name or a word cannot drive the terminal. */
+void terminal_print(FILE *stream, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+struct duration_text {
+    char text[32];
+};
+
+/* "4.2 s", "3 min 05 s" or "2 h 10 min". */
+struct duration_text duration_text(double seconds);
+
+#endif

@@ -1,0 +1,52 @@
+/* The writer's connection to a job database.
+ *
+ * Statements report nothing. The first failure sticks, makes later statements do nothing, and is
+ * reported by database_commit(). */
+#ifndef DROVER_COORDINATOR_DATABASE_H
+#define DROVER_COORDINATOR_DATABASE_H
+
+#include <sqlite3.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct database;
+
+/* Creates the file or brings it up to date with `migrations` (see schemas/migrations.h). Refuses a
+ * newer schema, another program's file, and a second writer. */
+struct database *database_open(const char *path, const char *const *migrations, struct error *err);
+void database_close(struct database *db);
+
+void database_begin(struct database *db);
+/* Durable when it returns 0. After a failure nothing since database_begin() has happened. */
+int database_commit(struct database *db, struct error *err);
+
+struct sql_value {
+    int type; /* SQLITE_INTEGER, SQLITE_FLOAT or SQLITE_TEXT */
+    int64_t integer;
+    double real;
+    const char *text; /* NULL binds NULL */
+};
+
+#define SQL_INT(value) ((struct sql_value){.type = SQLITE_INTEGER, .integer = (int64_t)(value)})
+#define SQL_REAL(value) ((struct sql_value){.type = SQLITE_FLOAT, .real = (value)})
+#define SQL_TEXT(value) ((struct sql_value){.type = SQLITE_TEXT, .text = (value)})
+#define SQL_TIME(ms) SQL_REAL((double)(ms) / 1000)
+
+/* `sql` must be a literal, since its prepared statement is kept under its address. */
+#define sql_select(db, sql, ...)                                                                   \
+    database_prepare(db, "" sql, (const struct sql_value[]){__VA_ARGS__},                          \
+                     sizeof((const struct sql_value[]){__VA_ARGS__}) / sizeof(struct sql_value))
+/* The first column of the first row, or 0; with RETURNING it gives the id of a new row. */
+#define sql_run(db, sql, ...) database_finish(db, sql_select(db, sql, __VA_ARGS__))
+
+sqlite3_stmt *database_prepare(struct database *db, const char *sql, const struct sql_value *values,
+                               size_t count);
+/* Moves to the next row; false at the end. A statement may be left before its end. */
+bool database_next(struct database *db, sqlite3_stmt *statement);
+int64_t database_finish(struct database *db, sqlite3_stmt *statement);
+/* "" for NULL. */
+const char *database_text(sqlite3_stmt *statement, int column);
+
+#endif

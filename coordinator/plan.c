@@ -1,0 +1,134 @@
+#include "coordinator/plan.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "coordinator/phases.h"
+
+/* A damaged model is rebuilt from the last one kept, so at most this many iterations are redone. */
+enum { CHECKPOINT_ITERATIONS = 10 };
+
+static bool applies(const struct plan *plan, size_t phase)
+{
+    return !PHASES[phase].applies || PHASES[phase].applies(plan);
+}
+
+static void enter_phase(struct plan *plan, size_t phase)
+{
+    while (phase < PHASE_COUNT && !applies(plan, phase))
+        phase++;
+    plan->phase = phase;
+    plan->iteration = phase < PHASE_COUNT && PHASES[phase].iterations ? 1 : 0;
+}
+
+void plan_rewind(struct plan *plan)
+{
+    plan_free(plan);
+    plan->artifacts = json_object();
+    plan->facts = json_object();
+    enter_phase(plan, 0);
+}
+
+void plan_free(struct plan *plan)
+{
+    json_decref(plan->artifacts);
+    json_decref(plan->facts);
+    plan->artifacts = plan->facts = NULL;
+}
+
+bool plan_is_finished(const struct plan *plan)
+{
+    return plan->phase == PHASE_COUNT;
+}
+
+void spec_add_input(json_t *spec, const struct plan *plan, const char *name, int32_t index)
+{
+    json_array_append(json_array_at(json_object_get(spec, "inputs"), name),
+                      json_array_get(json_object_get(plan->artifacts, name), (size_t)index));
+}
+
+json_t *plan_jobs(const struct plan *plan)
+{
+    const struct phase *phase = &PHASES[plan->phase];
+    json_t *specs = json_array();
+    int32_t count = phase->count ? phase->count(plan) : 1;
+    for (int32_t index = 0; index < count; index++) {
+        json_t *spec = json_pack("{s:s,s:s,s:i,s:i,s:{},s:{}}", "kind", job_kind_name(phase->kind),
+                                 "stage", phase->stage, "iteration", plan->iteration, "shard",
+                                 index, "params", "inputs");
+        for (size_t i = 0; i < PHASE_NAMES_MAX && phase->own[i]; i++)
+            spec_add_input(spec, plan, phase->own[i], index);
+        for (size_t i = 0; i < PHASE_NAMES_MAX && phase->shared[i]; i++)
+            json_array_extend(json_array_at(json_object_get(spec, "inputs"), phase->shared[i]),
+                              json_object_get(plan->artifacts, phase->shared[i]));
+        if (phase->describe)
+            phase->describe(plan, index, spec);
+        json_array_append_new(specs, spec);
+    }
+    return specs;
+}
+
+static void gather(const json_t *result, json_t *artifacts, json_t *facts)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(result, "outputs"), name, value)
+        json_array_extend(json_array_at(artifacts, name), value);
+    json_object_foreach (json_object_get(result, "facts"), name, value) {
+        if (json_is_number(value))
+            json_set_real(facts, name, json_get_real(facts, name) + json_number_value(value));
+        else
+            json_object_set(facts, name, value);
+    }
+}
+
+static bool same_loop(size_t a, size_t b)
+{
+    return a < PHASE_COUNT && b < PHASE_COUNT && PHASES[a].iterations &&
+           PHASES[a].iterations == PHASES[b].iterations;
+}
+
+void plan_advance(struct plan *plan, const json_t *results, json_t *spent)
+{
+    const struct phase *phase = &PHASES[plan->phase];
+    for (size_t i = 0; i < PHASE_NAMES_MAX && phase->spends[i]; i++)
+        json_array_extend(spent, json_object_get(plan->artifacts, phase->spends[i]));
+    if (phase->replaces && (plan->iteration - 1) % CHECKPOINT_ITERATIONS != 0)
+        json_array_extend(spent, json_object_get(plan->artifacts, phase->replaces));
+
+    json_t *artifacts = json_object();
+    json_t *facts = json_object();
+    for (size_t i = 0; i < json_array_size(results); i++)
+        gather(json_array_get(results, i), artifacts, facts);
+    json_object_update_new(plan->artifacts, artifacts);
+    json_object_update_new(plan->facts, facts);
+
+    if (same_loop(plan->phase, plan->phase + 1)) {
+        plan->phase++;
+    } else if (phase->iterations && plan->iteration < phase->iterations(plan)) {
+        plan->iteration++;
+        while (same_loop(plan->phase, plan->phase - 1))
+            plan->phase--;
+    } else {
+        enter_phase(plan, plan->phase + 1);
+    }
+}
+
+struct plan_position plan_position(const struct plan *plan)
+{
+    size_t now = MIN(plan->phase, PHASE_COUNT - 1);
+    struct plan_position position = {.stage = PHASES[now].stage, .iteration = plan->iteration};
+    if (PHASES[now].iterations)
+        position.iterations = PHASES[now].iterations(plan);
+    for (size_t i = 0; i < PHASE_COUNT; i++) {
+        if (strcmp(PHASES[i].stage, position.stage) != 0 || !applies(plan, i))
+            continue;
+        int32_t repeats = PHASES[i].iterations ? PHASES[i].iterations(plan) : 1;
+        position.steps += repeats;
+        if (same_loop(i, now))
+            position.step += plan->iteration - (i >= plan->phase);
+        else if (i < plan->phase)
+            position.step += repeats;
+    }
+    return position;
+}

@@ -1,0 +1,41 @@
+/* A recipe as a sequence of steps. A step is a set of jobs that can run side by side, and follows
+ * from the recipe and the results of the steps before it, never from the workers. Walking a plan
+ * again over stored results therefore leads to the same jobs, which is how a run resumes. */
+#ifndef DROVER_COORDINATOR_PLAN_H
+#define DROVER_COORDINATOR_PLAN_H
+
+#include "base/json.h"
+#include "schemas/job_kinds.h"
+
+struct plan {
+    /* Set by the owner, and borrowed. */
+    const json_t *recipe;
+    const char *out;
+    int64_t start; /* counts the run's starts; jobs that touch the outside are keyed by it */
+
+    size_t phase;
+    int32_t iteration; /* from 1 inside a stage's loop, otherwise 0 */
+    json_t *artifacts; /* the newest {NAME: [DIGEST...]} */
+    json_t *facts;     /* all so far; numbers from the jobs of one step are added up */
+};
+
+/* Goes to the first step. */
+void plan_rewind(struct plan *plan);
+void plan_free(struct plan *plan);
+bool plan_is_finished(const struct plan *plan);
+
+/* The present step's specs, as a new array. One that can use a GPU has "accelerated": true. */
+json_t *plan_jobs(const struct plan *plan);
+/* Takes the results of those jobs, in their order, and moves on. The digests of artifacts that the
+ * rest of the plan does not need are appended to `spent`. */
+void plan_advance(struct plan *plan, const json_t *results, json_t *spent);
+
+struct plan_position {
+    const char *stage;
+    int32_t iteration, iterations; /* the latter is 0 outside a loop */
+    int32_t step, steps;           /* within the stage, from 0 */
+};
+
+struct plan_position plan_position(const struct plan *plan);
+
+#endif

@@ -1,0 +1,380 @@
+#include "schemas/recipe.h"
+
+#include <assert.h>
+#include <math.h>
+#include <string.h>
+#include <yaml.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "schemas/recipe_keys.h"
+
+enum { RECIPE_BYTES_MAX = 1 << 20 };
+
+/* Where values come from: a file, or one argument. */
+struct source {
+    json_t *recipe;
+    const char *place;
+    const char *folder; /* of the file; NULL for an argument */
+    yaml_document_t document;
+    struct arena arena;
+    json_t *seen;
+    struct error *err;
+};
+
+static const char *place_at(struct source *s, const yaml_mark_t *mark)
+{
+    return s->folder && mark ? arena_printf(&s->arena, "%s:%zu", s->place, mark->line + 1)
+                             : s->place;
+}
+
+#define reject(s, node, format, ...)                                                               \
+    fail((s)->err, FAULT_INPUT, "%s: " format, place_at(s, (node) ? &(node)->start_mark : NULL),   \
+         __VA_ARGS__)
+
+static const char *scalar_of(const yaml_node_t *node)
+{
+    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : NULL;
+}
+
+static bool parse_number(const char *text, bool whole, double low, double high, double *value)
+{
+    char *end = NULL;
+    *value = text ? strtod(text, &end) : NAN;
+    return end && end != text && !*end && *value >= low && *value <= high &&
+           (!whole || *value == floor(*value));
+}
+
+static bool is_among(const char *text, const char *choices)
+{
+    for (const char *at = choices; *at; at += strspn(at, ", ")) {
+        size_t length = strcspn(at, ",");
+        if (length == strlen(text) && strncasecmp(at, text, length) == 0)
+            return true;
+        at += length;
+    }
+    return false;
+}
+
+static json_t *parse_path(struct source *s, const char *text)
+{
+    const char *home = getenv("HOME");
+    if (home && strncmp(text, "~/", 2) == 0)
+        text = arena_printf(&s->arena, "%s%s", home, text + 1);
+    char *path = path_absolute(s->folder, text);
+    json_t *value = *text ? json_string(path) : NULL;
+    free(path);
+    return value;
+}
+
+static json_t *parse_choice(const char *text, const char *choices)
+{
+    struct buffer folded = {0};
+    text_key(text, strlen(text), FOLD_CASE, &folded);
+    json_t *value = is_among(text, choices) ? json_string(buffer_text(&folded)) : NULL;
+    buffer_free(&folded);
+    return value;
+}
+
+/* NULL if the text does not suit the key. */
+static json_t *parse_scalar(struct source *s, const struct recipe_key *key, const char *text)
+{
+    double number = 0;
+    if (key->fallback && strcmp(key->fallback, "auto") == 0 && strcmp(text, "auto") == 0)
+        return json_string("auto");
+    switch (key->type) {
+    case KEY_PATH:
+        return parse_path(s, text);
+    case KEY_LABEL:
+        return *text && !strpbrk(text, " \t\r\n") ? json_string(text) : NULL;
+    case KEY_CHOICE:
+        return parse_choice(text, key->choices);
+    case KEY_BOOL:
+        return is_among(text, "true, yes, on")    ? json_true()
+               : is_among(text, "false, no, off") ? json_false()
+                                                  : NULL;
+    case KEY_INT:
+        return parse_number(text, true, key->low, key->high, &number)
+                   ? json_integer((json_int_t)number)
+                   : NULL;
+    case KEY_REAL:
+        return parse_number(text, false, key->low, key->high, &number) ? json_real(number) : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static const char *describe(struct source *s, const struct recipe_key *key)
+{
+    switch (key->type) {
+    case KEY_PATH:
+        return "a path in UTF-8";
+    case KEY_LABEL:
+        return "a label with no spaces";
+    case KEY_CHOICE:
+        return arena_printf(&s->arena, "one of %s", key->choices);
+    case KEY_BOOL:
+        return "true or false";
+    case KEY_LAYERS:
+        return "auto or a list such as [{offsets: [-1, 0, 1], dim: 256}]";
+    default:
+        return arena_printf(&s->arena, "%sa %snumber from %.10g to %.10g",
+                            strcmp(key->fallback, "auto") == 0 ? "auto or " : "",
+                            key->type == KEY_INT ? "whole " : "", key->low, key->high);
+    }
+}
+
+static int set_scalar(struct source *s, const struct recipe_key *key, const char *text,
+                      const yaml_node_t *node)
+{
+    json_t *value = text ? parse_scalar(s, key, text) : NULL;
+    if (!value)
+        return reject(s, node, "%s is %s; make it %s", key->name,
+                      text ? arena_printf(&s->arena, "'%.80s'", text) : "a list or a section",
+                      describe(s, key));
+    json_object_set_new(s->recipe, key->name, value);
+    return 0;
+}
+
+static int read_offsets(struct source *s, const yaml_node_t *node, json_t *offsets)
+{
+    double offset = -RECIPE_OFFSET_MAX - 1;
+    bool good = node->type == YAML_SEQUENCE_NODE;
+    for (const yaml_node_item_t *item = node->data.sequence.items.start;
+         good && item < node->data.sequence.items.top; item++) {
+        good = parse_number(scalar_of(yaml_document_get_node(&s->document, *item)), true,
+                            offset + 1, RECIPE_OFFSET_MAX, &offset);
+        json_array_append_new(offsets, json_integer(good ? (json_int_t)offset : 0));
+    }
+    if (!good || json_array_size(offsets) == 0 || json_array_size(offsets) > RECIPE_TAPS_MAX)
+        return reject(s, node, "make offsets a list of 1 to %d rising whole numbers within %d of 0",
+                      RECIPE_TAPS_MAX, RECIPE_OFFSET_MAX);
+    return 0;
+}
+
+static int read_layer(struct source *s, const yaml_node_t *node, json_t *layer)
+{
+    bool is_map = node->type == YAML_MAPPING_NODE;
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         is_map && pair < node->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name_node = yaml_document_get_node(&s->document, pair->key);
+        const yaml_node_t *value = yaml_document_get_node(&s->document, pair->value);
+        const char *name = scalar_of(name_node) ? scalar_of(name_node) : "";
+        double dim = 0;
+        if (strcmp(name, "offsets") == 0 && !json_object_get(layer, name)) {
+            if (read_offsets(s, value, json_array_at(layer, name)))
+                return -1;
+        } else if (strcmp(name, "dim") != 0 || json_object_get(layer, name)) {
+            return reject(s, name_node,
+                          "'%.80s' is out of place; a layer has one offsets and one dim", name);
+        } else if (!parse_number(scalar_of(value), true, 1, RECIPE_DIM_MAX, &dim)) {
+            return reject(s, value, "make dim a whole number from 1 to %d", RECIPE_DIM_MAX);
+        } else {
+            json_set_int(layer, name, (int64_t)dim);
+        }
+    }
+    if (json_object_size(layer) != 2)
+        return reject(s, node, "write a layer as %s", "{offsets: [-1, 0, 1], dim: 256}");
+    return 0;
+}
+
+static int read_layers(struct source *s, const struct recipe_key *key, const yaml_node_t *node)
+{
+    json_t *layers = json_array();
+    json_object_set_new(s->recipe, key->name, layers);
+    const yaml_node_item_t *items = node->data.sequence.items.start;
+    ptrdiff_t count = node->data.sequence.items.top - items;
+    if (count < 1 || count > RECIPE_LAYERS_MAX)
+        return reject(s, node, "give %s from 1 to %d layers", key->name, RECIPE_LAYERS_MAX);
+    for (ptrdiff_t i = 0; i < count; i++) {
+        json_t *layer = json_object();
+        json_array_append_new(layers, layer);
+        if (read_layer(s, yaml_document_get_node(&s->document, items[i]), layer))
+            return -1;
+    }
+    return 0;
+}
+
+static int reject_unknown(struct source *s, const char *name, const yaml_node_t *node)
+{
+    const char *shown = arena_printf(&s->arena, "%.80s", name);
+    char *nearest = recipe_key_nearest(shown);
+    int status = reject(s, node, "unknown key '%s'; did you mean '%s'?", shown, nearest);
+    free(nearest);
+    return status;
+}
+
+/* The recursion is no deeper than the longest key, since only known sections are entered. */
+static int read_node(struct source *s, const char *name, const yaml_node_t *name_node,
+                     const yaml_node_t *node)
+{
+    const struct recipe_key *key = recipe_key_find(name);
+    if (key && json_object_get(s->seen, name))
+        return reject(s, name_node, "%s is given twice; drop one", name);
+    if (key) {
+        json_object_set_new(s->seen, name, json_true());
+        return key->type == KEY_LAYERS && node->type == YAML_SEQUENCE_NODE
+                   ? read_layers(s, key, node)
+                   : set_scalar(s, key, scalar_of(node), name_node);
+    }
+    if (name_node != node && !recipe_key_is_section(name))
+        return reject_unknown(s, name, name_node);
+    if (scalar_of(node) && !*scalar_of(node))
+        return 0;
+    if (node->type != YAML_MAPPING_NODE)
+        return reject(s, name_node, "%s holds keys; write them as 'key: value'",
+                      *name ? name : "a recipe");
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         pair < node->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *inner = yaml_document_get_node(&s->document, pair->key);
+        const char *inner_name = arena_printf(&s->arena, "%s%s%s", name, *name ? "." : "",
+                                              scalar_of(inner) ? scalar_of(inner) : "?");
+        if (read_node(s, inner_name, inner, yaml_document_get_node(&s->document, pair->value)))
+            return -1;
+    }
+    return 0;
+}
+
+static int load_document(struct source *s, yaml_parser_t *parser, const char *text)
+{
+    if (yaml_parser_load(parser, &s->document))
+        return 0;
+    yaml_mark_t mark = parser->problem_mark;
+    for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
+        mark.line += text[i] == '\n';
+    const char *context = parser->context
+                              ? arena_printf(&s->arena, " %s from line %zu", parser->context,
+                                             parser->context_mark.line + 1)
+                              : "";
+    return fail(s->err, FAULT_INPUT,
+                "%s: not YAML: %s%s; check the indentation (spaces, not tabs), colons and brackets",
+                place_at(s, &mark), parser->problem ? parser->problem : "unreadable", context);
+}
+
+static int read_yaml(struct source *s, const char *name, const char *text)
+{
+    yaml_parser_t parser;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    s->seen = json_object();
+    int status = 0;
+    for (bool more = true; more && status == 0;) {
+        status = load_document(s, &parser, text);
+        if (status != 0)
+            break;
+        const yaml_node_t *root = yaml_document_get_root_node(&s->document);
+        more = root != NULL;
+        status = root ? read_node(s, name, root, root) : 0;
+        yaml_document_delete(&s->document);
+    }
+    json_decref(s->seen);
+    yaml_parser_delete(&parser);
+    return status;
+}
+
+int recipe_read_file(json_t *recipe, const char *path, struct error *err)
+{
+    char *folder = path_parent(path);
+    struct source s = {.recipe = recipe, .place = path, .folder = folder, .err = err};
+    struct buffer text = {0};
+    int status =
+        text_read_file(path, RECIPE_BYTES_MAX, &text, err) ? -1 : read_yaml(&s, "", text.data);
+    buffer_free(&text);
+    arena_free(&s.arena);
+    free(folder);
+    return status;
+}
+
+int recipe_set(json_t *recipe, const char *name, const char *value, const char *place,
+               struct error *err)
+{
+    struct source s = {.recipe = recipe, .place = place, .err = err};
+    const struct recipe_key *key = recipe_key_find(name);
+    int status = 0;
+    if (key ? key->type == KEY_LAYERS && *value : recipe_key_is_section(name))
+        status = read_yaml(&s, name, value);
+    else
+        status = key ? set_scalar(&s, key, value, NULL) : reject_unknown(&s, name, NULL);
+    arena_free(&s.arena);
+    return status;
+}
+
+int recipe_assign(json_t *recipe, const char *assignment, struct error *err)
+{
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return fail(err, FAULT_INPUT, "--set %s: write it as KEY=VALUE", assignment);
+    char *name = mem_printf("%.*s", (int)(equals - assignment), assignment);
+    int status = recipe_set(recipe, name, equals + 1, "--set", err);
+    free(name);
+    return status;
+}
+
+json_t *recipe_defaults(void)
+{
+    json_t *recipe = json_object();
+    struct error err;
+    for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
+        int status = key->fallback ? recipe_set(recipe, key->name, key->fallback, "", &err) : 0;
+        assert(status == 0);
+        (void)status;
+    }
+    return recipe;
+}
+
+int recipe_validate(const json_t *recipe, const char *place, struct error *err)
+{
+    static const char *const required[] = {"corpus", "lexicon"};
+    for (size_t i = 0; i < COUNT_OF(required); i++) {
+        if (!json_object_get(recipe, required[i]))
+            return fail(err, FAULT_INPUT, "%s: no %s is named; add a line '%s: PATH'", place,
+                        required[i], required[i]);
+    }
+    double sum = json_get_real(recipe, "optional.silence.probability") +
+                 json_get_real(recipe, "optional.noise.probability");
+    if (sum >= 1)
+        return fail(err, FAULT_INPUT,
+                    "%s: the optional probabilities add up to %g, which leaves none for going "
+                    "straight on to the next word; lower them to less than 1 in all",
+                    place, sum);
+    return 0;
+}
+
+double recipe_number(const json_t *recipe, const char *name, double automatic)
+{
+    const json_t *value = json_object_get(recipe, name);
+    return json_is_number(value) ? json_number_value(value) : automatic;
+}
+
+/* What follows "SECTION." in a name, or NULL. */
+static const char *name_within(const char *name, const char *section)
+{
+    size_t length = strlen(section);
+    return strncmp(name, section, length) == 0 && name[length] == '.' ? name + length + 1 : NULL;
+}
+
+json_t *recipe_section(const json_t *recipe, const char *section)
+{
+    json_t *found = json_object();
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)recipe, name, value) {
+        if (name_within(name, section))
+            json_object_set(found, name_within(name, section), value);
+    }
+    return found;
+}
+
+bool recipe_section_is_in_range(const json_t *values, const char *section)
+{
+    bool good = true;
+    for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
+        const char *name = name_within(key->name, section);
+        if (!name || (key->type != KEY_INT && key->type != KEY_REAL))
+            continue;
+        double value =
+            key->type == KEY_INT ? json_get_int(values, name) : json_get_real(values, name);
+        good &= value >= key->low && value <= key->high;
+    }
+    return good;
+}

@@ -1,0 +1,26 @@
+/* Reads recipes. A recipe is held as a flat JSON object from dotted keys to checked values, with
+ * absolute paths. A key left to the data holds the string "auto". Every failure is FAULT_INPUT. */
+#ifndef DROVER_SCHEMAS_RECIPE_H
+#define DROVER_SCHEMAS_RECIPE_H
+
+#include "base/error.h"
+#include "base/json.h"
+
+json_t *recipe_defaults(void);
+int recipe_read_file(json_t *recipe, const char *path, struct error *err);
+/* Sets one key from the command line; `place` starts any message. */
+int recipe_set(json_t *recipe, const char *name, const char *value, const char *place,
+               struct error *err);
+/* Applies "KEY=VALUE". */
+int recipe_assign(json_t *recipe, const char *assignment, struct error *err);
+/* Checks what concerns several keys. */
+int recipe_validate(const json_t *recipe, const char *place, struct error *err);
+
+/* The key's number, or `automatic` if it is "auto". */
+double recipe_number(const json_t *recipe, const char *name, double automatic);
+/* A new object of the keys in a section, without its name. */
+json_t *recipe_section(const json_t *recipe, const char *section);
+/* Whether such an object has every numeric key of its section, as a number within the range. */
+bool recipe_section_is_in_range(const json_t *values, const char *section);
+
+#endif

@@ -1,0 +1,139 @@
+#include "worker/job.h"
+
+#include "base/progress.h"
+#include "schemas/job_kinds.h"
+#include "worker/jobs/jobs.h"
+
+enum { CACHE_BYTES = 256 << 20 };
+
+static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
+    [JOB_CHECK] = run_check,
+    [JOB_LANG] = run_lang,
+    [JOB_GRAPHS] = run_graphs,
+    [JOB_FEATURES] = run_features,
+    [JOB_NORMALISE] = run_normalise,
+    [JOB_GMM_SEED] = run_gmm_seed,
+    [JOB_GMM_START] = run_gmm_start,
+    [JOB_GMM_ACCUMULATE] = run_gmm_accumulate,
+    [JOB_GMM_UPDATE] = run_gmm_update,
+    [JOB_ALIGN] = run_align,
+    [JOB_EGS] = run_egs,
+    [JOB_NNET_START] = run_nnet_start,
+    [JOB_NNET_TRAIN] = run_nnet_train,
+    [JOB_NNET_AVERAGE] = run_nnet_average,
+    [JOB_NNET_ATTACH] = run_nnet_attach,
+    [JOB_TEXTGRIDS] = run_textgrids,
+    [JOB_EXPORT] = run_export,
+};
+
+static const char *format_name(enum format format)
+{
+    return FORMATS[format].header.kind;
+}
+
+size_t job_input_count(const struct job *job, enum format format)
+{
+    return json_array_size(json_object_get(job->inputs, format_name(format)));
+}
+
+int job_open(struct job *job, enum format format, size_t index, struct reader *in)
+{
+    json_t *name = json_array_get(json_object_get(job->inputs, format_name(format)), index);
+    struct digest digest;
+    struct buffer bytes;
+    if (!digest_parse(json_string_value(name), &digest))
+        return fail(job->err, FAULT_INPUT, "the job was given no %s", format_name(format));
+    if (cache_get(job->cache, &digest, FORMATS[format].read_again, &bytes, job->err)) {
+        json_array_append(job->missing, name);
+        return -1;
+    }
+    progress_tick();
+    return artifact_open(&bytes, &FORMATS[format].header, digest.hex, in, job->err);
+}
+
+int job_check(struct job *job, enum format format, const struct reader *in)
+{
+    if (in->failed)
+        return fail(job->err, FAULT_CRASHED, "an intact '%s' artifact does not fit its job",
+                    format_name(format));
+    return 0;
+}
+
+void job_release_inputs(struct job *job)
+{
+    cache_trim(job->cache, CACHE_BYTES);
+}
+
+struct buffer job_begin_output(enum format format)
+{
+    return artifact_begin(&FORMATS[format].header);
+}
+
+int job_put(struct job *job, enum format format, struct buffer *artifact)
+{
+    struct digest digest;
+    int status = store_put(job->cache->store, artifact, &digest, job->err);
+    buffer_free(artifact);
+    if (status == 0)
+        json_array_append_new(json_array_at(job->outputs, format_name(format)),
+                              json_string(digest.hex));
+    progress_tick();
+    return status;
+}
+
+/* All at once, so that a whole step of deleted inputs is rebuilt in one go. */
+static int find_missing(struct job *job)
+{
+    const char *name = NULL;
+    json_t *list = NULL;
+    json_object_foreach ((json_t *)job->inputs, name, list) {
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            struct digest digest;
+            if (!digest_parse(json_string_value(json_array_get(list, i)), &digest) ||
+                cache_has(job->cache, &digest))
+                continue;
+            json_array_append(job->missing, json_array_get(list, i));
+            error_set(job->err, FAULT_ARTIFACT, "its %s, %s/%s, is no longer there", name,
+                      job->cache->store, digest.hex);
+        }
+    }
+    return json_array_size(job->missing) > 0 ? -1 : 0;
+}
+
+json_t *job_failure(const struct error *err)
+{
+    json_t *failure = json_pack("{s:s}", "class", fault_name(err->fault));
+    json_set_text(failure, "message", err->message);
+    return json_pack("{s:o}", "failure", failure);
+}
+
+json_t *job_execute(const json_t *lease, struct cache *cache, struct backend *backend)
+{
+    const json_t *spec = json_object_get(lease, "spec");
+    json_t *result = json_pack("{s:{},s:{},s:{},s:{}}", "outputs", "facts", "metrics", "left_out");
+    struct error err;
+    struct job job = {.params = json_object_get(spec, "params"),
+                      .setbacks = json_get_int(lease, "setbacks"),
+                      .backend = backend,
+                      .facts = json_object_get(result, "facts"),
+                      .metrics = json_object_get(result, "metrics"),
+                      .left_out = json_object_get(result, "left_out"),
+                      .err = &err,
+                      .inputs = json_object_get(spec, "inputs"),
+                      .outputs = json_object_get(result, "outputs"),
+                      .missing = json_array(),
+                      .cache = cache};
+    enum job_kind kind = JOB_CHECK;
+    int status = job_kind_from_name(json_get_text(spec, "kind"), &kind)
+                     ? find_missing(&job) || RUNNERS[kind](&job)
+                     : fail(&err, FAULT_INPUT, "this worker has no job kind '%s'; upgrade it",
+                            json_get_text(spec, "kind"));
+    json_t *outcome = status == 0 ? json_pack("{s:O}", "result", result) : job_failure(&err);
+    if (status != 0)
+        json_object_set(json_object_get(outcome, "failure"), "missing", job.missing);
+    json_decref(job.missing);
+    json_decref(result);
+    arena_free(&job.arena);
+    job_release_inputs(&job);
+    return outcome;
+}

@@ -1,0 +1,39 @@
+/* What a running job sees: its parameters, its inputs, and where to put its result. */
+#ifndef DROVER_WORKER_JOB_H
+#define DROVER_WORKER_JOB_H
+
+#include "base/json.h"
+#include "compute/backend.h"
+#include "worker/cache.h"
+#include "worker/formats.h"
+
+struct job {
+    const json_t *params;
+    int32_t setbacks; /* earlier attempts that diverged */
+    struct backend *backend;
+    struct arena arena; /* freed when the job ends */
+    json_t *facts, *metrics, *left_out;
+    struct error *err;
+
+    const json_t *inputs;
+    json_t *outputs, *missing;
+    struct cache *cache;
+};
+
+/* Runs the job of a lease (schemas/wire.h), and returns {result} or {failure}. */
+json_t *job_execute(const json_t *lease, struct cache *cache, struct backend *backend);
+json_t *job_failure(const struct error *err);
+
+size_t job_input_count(const struct job *job, enum format format);
+/* The reader is good until job_release_inputs() or the end of the job. */
+int job_open(struct job *job, enum format format, size_t index, struct reader *in);
+/* Fails if the reader has. */
+int job_check(struct job *job, enum format format, const struct reader *in);
+/* Lets go of all that was opened, for jobs that go through many large inputs. */
+void job_release_inputs(struct job *job);
+
+struct buffer job_begin_output(enum format format);
+/* Stores the artifact, and frees the buffer in any case. */
+int job_put(struct job *job, enum format format, struct buffer *artifact);
+
+#endif

@@ -1,0 +1,29 @@
+/* One function for each job kind. coordinator/phases.c gives their inputs and parameters. */
+#ifndef DROVER_WORKER_JOBS_JOBS_H
+#define DROVER_WORKER_JOBS_JOBS_H
+
+#include "nnet/nnet.h"
+#include "worker/job.h"
+
+int run_check(struct job *job);
+int run_lang(struct job *job);
+int run_graphs(struct job *job);
+int run_features(struct job *job);
+int run_normalise(struct job *job);
+int run_gmm_seed(struct job *job);
+int run_gmm_start(struct job *job);
+int run_gmm_accumulate(struct job *job);
+int run_gmm_update(struct job *job);
+int run_align(struct job *job);
+int run_egs(struct job *job);
+int run_nnet_start(struct job *job);
+int run_nnet_train(struct job *job);
+int run_nnet_average(struct job *job);
+int run_nnet_attach(struct job *job);
+int run_textgrids(struct job *job);
+int run_export(struct job *job);
+
+/* The job's `layers` parameter. Returns their number. */
+int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_HIDDEN_MAX]);
+
+#endif

@@ -1,0 +1,205 @@
+#include "worker/slot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/process.h"
+#include "worker/executor.h"
+#include "worker/job.h"
+
+enum { LOG_TAIL_BYTES = 4096, READ_BYTES = 1 << 16, EXIT_WAIT_MS = 5000 };
+
+static void release(struct slot *slot)
+{
+    close(slot->channel);
+    close(slot->log);
+    if (slot->progress != MAP_FAILED)
+        munmap(slot->progress, sizeof *slot->progress);
+    buffer_clear(&slot->unsent);
+    buffer_clear(&slot->received);
+    slot->pid = 0;
+}
+
+int slot_start(struct slot *slot, struct error *err)
+{
+    if (slot->pid)
+        return 0;
+    int channel[2] = {-1, -1};
+    int log[2] = {-1, -1};
+    int shared = memfd_create("progress", MFD_CLOEXEC);
+    slot->progress = MAP_FAILED;
+    if (shared >= 0 && ftruncate(shared, sizeof *slot->progress) == 0 &&
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0 &&
+        pipe2(log, O_CLOEXEC) == 0)
+        slot->progress = mmap(NULL, sizeof *slot->progress, PROT_READ, MAP_SHARED, shared, 0);
+    slot->channel = channel[0];
+    slot->log = log[0];
+
+    char gpu[16];
+    snprintf(gpu, sizeof gpu, "%d", slot->gpu);
+    const char *argv[] = {
+        "drover", "executor", "--store", slot->store, slot->gpu < 0 ? NULL : "--gpu", gpu, NULL};
+    const struct inherited_fd fds[] = {{channel[1], EXECUTOR_CHANNEL_FD},
+                                       {shared, EXECUTOR_PROGRESS_FD},
+                                       {log[1], STDOUT_FILENO},
+                                       {log[1], STDERR_FILENO}};
+    slot->pid = slot->progress == MAP_FAILED
+                    ? fail_errno(err, FAULT_SYSTEM, "cannot prepare an executor")
+                    : process_spawn_self(argv, fds, COUNT_OF(fds), err);
+    close(shared);
+    close(channel[1]);
+    close(log[1]);
+    if (slot->pid < 0) {
+        release(slot);
+        return -1;
+    }
+    fcntl(slot->channel, F_SETFL, O_NONBLOCK);
+    fcntl(slot->log, F_SETFL, O_NONBLOCK);
+    return 0;
+}
+
+/* Reads what is there. False once the other end has closed. */
+static bool drain(int fd, struct buffer *into)
+{
+    char block[READ_BYTES];
+    ssize_t got = read(fd, block, sizeof block);
+    if (got > 0)
+        buffer_add(into, block, (size_t)got);
+    return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
+}
+
+static void read_log(struct slot *slot)
+{
+    struct buffer *tail = &slot->log_tail;
+    drain(slot->log, tail);
+    if (tail->size > LOG_TAIL_BYTES) {
+        memmove(tail->data, tail->data + tail->size - LOG_TAIL_BYTES, LOG_TAIL_BYTES + 1);
+        tail->size = LOG_TAIL_BYTES;
+    }
+}
+
+/* Returns the wait status. A process that has begun to exit keeps its own. */
+static int stop(struct slot *slot)
+{
+    int status = process_kill(slot->pid);
+    read_log(slot);
+    release(slot);
+    return status;
+}
+
+void slot_kill(struct slot *slot)
+{
+    if (slot->pid)
+        stop(slot);
+    slot->token = 0;
+}
+
+void slot_close(struct slot *slot)
+{
+    if (slot->pid && !slot->token) {
+        /* Whatever it says on the way out, such as a sanitizer's report, is passed on. */
+        shutdown(slot->channel, SHUT_WR);
+        buffer_clear(&slot->log_tail);
+        struct pollfd log = {slot->log, POLLIN, 0};
+        while (poll(&log, 1, EXIT_WAIT_MS) > 0 && drain(slot->log, &slot->log_tail))
+            continue;
+        fputs(buffer_text(&slot->log_tail), stderr);
+    }
+    slot_kill(slot);
+    buffer_free(&slot->unsent);
+    buffer_free(&slot->received);
+    buffer_free(&slot->log_tail);
+}
+
+static json_t *conclude(struct slot *slot, json_t *outcome)
+{
+    json_t *failure = json_object_get(outcome, "failure");
+    json_set_int(outcome, "token", slot->token);
+    slot->token = 0;
+    if (!failure)
+        return outcome;
+    json_set_text(failure, "log_tail", buffer_text(&slot->log_tail));
+    /* CUDA's errors last as long as the process, and memory is best freed by a new start. */
+    enum fault fault = FAULT_CRASHED;
+    fault_from_name(json_get_text(failure, "class"), &fault);
+    if (fault == FAULT_GPU_BUSY || fault == FAULT_GPU_INIT || fault == FAULT_GPU_FAULT ||
+        fault == FAULT_OUT_OF_MEMORY)
+        slot_kill(slot);
+    return outcome;
+}
+
+json_t *slot_run(struct slot *slot, const json_t *lease)
+{
+    if (slot->token)
+        slot_kill(slot);
+    struct error err;
+    slot->token = json_get_i64(lease, "token");
+    buffer_clear(&slot->log_tail);
+    if (slot_start(slot, &err))
+        return conclude(slot, job_failure(&err));
+    slot->quiet_ms = 0;
+    slot->stall_ms = (int64_t)(1000 * json_get_real(lease, "stall_seconds"));
+    char *text = json_canonical(lease);
+    buffer_printf(&slot->unsent, "%s\n", text);
+    free(text);
+    return slot_service(slot, 0);
+}
+
+static void explain_exit(int status, struct error *err)
+{
+    if (WIFSIGNALED(status))
+        error_set(err, FAULT_CRASHED, "the executor was ended by signal %d (%s)", WTERMSIG(status),
+                  strsignal(WTERMSIG(status)));
+    else if (WEXITSTATUS(status) == EXIT_OUT_OF_MEMORY)
+        error_set(err, FAULT_OUT_OF_MEMORY, "the executor ran out of memory");
+    else
+        error_set(err, FAULT_CRASHED, "the executor exited with status %d", WEXITSTATUS(status));
+}
+
+static void send_some(struct slot *slot)
+{
+    struct buffer *unsent = &slot->unsent;
+    ssize_t sent = unsent->size ? send(slot->channel, unsent->data, unsent->size, MSG_NOSIGNAL) : 0;
+    if (sent > 0) {
+        unsent->size -= (size_t)sent;
+        memmove(unsent->data, unsent->data + sent, unsent->size + 1);
+    }
+}
+
+json_t *slot_service(struct slot *slot, int64_t elapsed_ms)
+{
+    if (!slot->pid)
+        return NULL;
+    send_some(slot);
+    read_log(slot);
+    bool open = drain(slot->channel, &slot->received);
+    if (slot->token && slot->received.size &&
+        slot->received.data[slot->received.size - 1] == '\n') {
+        json_t *outcome = json_loads(slot->received.data, 0, NULL);
+        buffer_clear(&slot->received);
+        if (outcome)
+            return conclude(slot, outcome);
+        open = false;
+    }
+    uint64_t progress = atomic_load_explicit(slot->progress, memory_order_relaxed);
+    slot->quiet_ms = progress == slot->progress_seen ? slot->quiet_ms + elapsed_ms : 0;
+    slot->progress_seen = progress;
+
+    struct error err;
+    if (!open) {
+        explain_exit(stop(slot), &err);
+    } else if (slot->token && slot->quiet_ms > slot->stall_ms) {
+        stop(slot);
+        error_set(&err, FAULT_STALLED, "the executor made no progress for %g s",
+                  (double)slot->stall_ms / 1000);
+    } else {
+        return NULL;
+    }
+    return slot->token ? conclude(slot, job_failure(&err)) : NULL;
+}
