@@ -93,6 +93,10 @@ int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size
                         dictionary->pronunciations.items[first].word;
     if (one_spelling)
         exact = dictionary->pronunciations.items[first].word;
+    if (exact < 0) {
+        buffer_clear(&v->key);
+        buffer_printf(&v->key, "%s (any case)", v->folded.names[folded]);
+    }
 
     int32_t known = v->used.words.count;
     int32_t word =

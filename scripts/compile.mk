@@ -29,6 +29,8 @@ CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
 HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES)
 HEADERS := $(wildcard */*.h */*/*.h */*/*.cuh)
 
+SCRIPTS := $(filter-out %.mk,$(wildcard scripts/*)) $(wildcard bench/*.sh) recipes/demo/prepare .ci/run
+
 objects = $(1:%=$(BUILD)/obj/%.o)
 LINK = @echo "link $@"; mkdir -p $(@D); $(CXX) $(SANITIZERS) $(LDFLAGS) -o $@ $^
 
@@ -50,6 +52,9 @@ $(BUILD)/bench/%: $(BUILD)/obj/bench/%.c.o $(BUILD)/libdrover.a
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.c.o $(call objects,$(SUPPORT_SOURCES)) $(BUILD)/libdrover.a
 	$(LINK) $(LIBS) -lcmocka
+
+# cmocka hands every test a state, which most do not use.
+$(BUILD)/obj/tests/%.o $(BUILD)/tidy/tests/%.ok: WARNINGS += -Wno-unused-parameter
 
 $(BUILD)/obj/%.c.o: %.c
 	@echo "cc   $<"; mkdir -p $(@D)
@@ -75,7 +80,8 @@ $(BUILD)/libdrover-cuda.so: $(call objects,$(CUDA_SOURCES))
 	@$(NVCC) -shared $(GENCODE) -o $@ $^ -lcublasLt
 
 lint: $(HOST_SOURCES:%=$(BUILD)/tidy/%.ok)
-	clang-format --dry-run --Werror $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS) 
+	clang-format --dry-run --Werror $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS)
+	shellcheck $(SCRIPTS)
 
 $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 	@echo "tidy $<"; mkdir -p $(@D)

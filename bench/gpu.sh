@@ -1,0 +1,37 @@
+#!/bin/sh
+# Everything that needs a GPU, from an unpacked bundle: the tests, compute-sanitizer, accuracy
+# against the CPU's, and training speed beside PyTorch's.
+# usage: gpu.sh BUNDLE DATA SCORER TORCH_SCRIPT        (accuracy.sh describes DATA and SCORER)
+set -eu
+
+bundle=$(cd "${1:?usage: gpu.sh BUNDLE DATA SCORER TORCH_SCRIPT}" && pwd) data=$2 scorer=$3 peer=$4
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+status=0
+
+echo "== tests"
+DROVER_TEST_GPU=required "$bundle/scripts/run-tests" "$bundle" >"$out/log" || status=1
+grep -vE '^(==|\[=|\[ +(OK|PASSED))' "$out/log"
+
+export DROVER_CUDA_PLUGIN="$bundle/libdrover-cuda.so"
+sanitize() {
+    compute-sanitizer --error-exitcode 9 --target-processes all "$@" >"$out/log" 2>&1 ||
+        { status=1 && head -n 30 "$out/log"; }
+    echo "$*: $(tail -n 1 "$out/log")" | sed "s|$bundle/||"
+}
+echo "== compute-sanitizer"
+for tool in memcheck initcheck synccheck racecheck; do
+    sanitize --tool $tool "$bundle/tests/compute/test_backends"
+done
+sanitize --tool memcheck "$bundle/tests/nnet/test_network"
+sanitize --tool memcheck "$bundle/drover" align "$data/corpus" "$data/lexicon.txt" "$out/run" --gpu yes
+
+for gpu in no yes; do
+    echo "== accuracy with --gpu $gpu"
+    "$(dirname "$0")/accuracy.sh" "$bundle/drover" "$data" "$scorer" --gpu $gpu || status=1
+done
+
+echo "== speed"
+"$bundle/drover" bench train --gpu yes || status=1
+python3 "$peer" 2>"$out/log" || { status=1 && cat "$out/log"; }
+exit $status

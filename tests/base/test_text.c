@@ -1,0 +1,60 @@
+#include "base/text.h"
+#include "tests/support/testing.h"
+
+static const char *read_as_text(const char *bytes, size_t count)
+{
+    struct buffer text = {0};
+    int status = text_read_file(write_bytes(scratch("t"), bytes, count), 100, &text, &test_error);
+    const char *copy = status ? test_error.message : arena_strdup(&test_arena, buffer_text(&text));
+    buffer_free(&text);
+    return copy;
+}
+
+#define READ(literal) read_as_text(literal, sizeof(literal) - 1)
+
+static void encodings_and_line_ends_give_the_same_text(void **state)
+{
+    assert_string_equal(READ("\xef\xbb\xbfz\xc3\xa9\r\nx\ry\n"), "z\xc3\xa9\nx\ny\n");
+    assert_string_equal(READ("\xff\xfez\0\xe9\0\r\0\n\0"), "z\xc3\xa9\n");
+    assert_string_equal(READ("\xfe\xff\0z\0\xe9"), "z\xc3\xa9");
+    assert_string_equal(READ("z\0y\0"), "zy");
+    assert_string_equal(READ(""), "");
+    assert_contains(READ("one\ntwo\0three"), ":2: a NUL byte");
+}
+
+static const char *key_of(const char *text, enum text_case mode)
+{
+    struct buffer key = {0};
+    text_key(text, strlen(text), mode, &key);
+    const char *copy = arena_strdup(&test_arena, buffer_text(&key));
+    buffer_free(&key);
+    return copy;
+}
+
+static void spellings_of_one_word_share_a_key(void **state)
+{
+    assert_string_equal(key_of("CAFE\u0301", FOLD_CASE), "caf\u00e9");
+    assert_string_equal(key_of("Don\u2019t", KEEP_CASE), "Don't");
+    assert_string_equal(key_of("Ice\u00adCream", FOLD_CASE), "icecream");
+    assert_string_equal(key_of("ABC", FOLD_CASE), "abc");
+}
+
+static void fields_split_at_any_space(void **state)
+{
+    char line[] = " a\u00a0b\t\u3000c ";
+    char *cursor = line;
+    assert_string_equal(text_next_field(&cursor), "a");
+    assert_string_equal(text_next_field(&cursor), "b");
+    assert_string_equal(text_next_field(&cursor), "c");
+    assert_null(text_next_field(&cursor));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(encodings_and_line_ends_give_the_same_text),
+        cmocka_unit_test(spellings_of_one_word_share_a_key),
+        cmocka_unit_test(fields_split_at_any_space),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

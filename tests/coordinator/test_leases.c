@@ -1,0 +1,180 @@
+/* The coordinator's core under a made-up clock, with workers played by the test. */
+#include "base/file.h"
+#include "coordinator/coordinator.h"
+#include "schemas/recipe.h"
+#include "schemas/wire.h"
+#include "tests/support/program.h"
+#include "tests/support/testing.h"
+
+struct world {
+    const char *folder;
+    struct coordinator *coordinator;
+    const struct run *run;
+    int64_t now_ms;
+    struct effects effects;
+};
+
+static void commit(struct world *w)
+{
+    assert_ok(coordinator_commit(w->coordinator, &w->effects, &test_error));
+}
+
+static void open_world(struct world *w)
+{
+    assert_ok(folder_make(w->folder, &test_error));
+    w->coordinator = coordinator_open(output_file(w->folder, "jobs.db"), w->now_ms, &test_error);
+    assert_ok(w->coordinator == NULL);
+    json_t *recipe = recipe_defaults();
+    coordinator_begin(w->coordinator, w->now_ms);
+    w->run = coordinator_submit(w->coordinator, recipe, "/out", "cpu");
+    commit(w);
+    json_decref(recipe);
+}
+
+/* The token in the last round's message of this type to this worker, or 0. */
+static int64_t token_sent(const struct world *w, const char *worker, const char *type)
+{
+    for (size_t i = 0; i < json_array_size(w->effects.messages); i++) {
+        const json_t *pair = json_array_get(w->effects.messages, i);
+        if (strcmp(json_string_value(json_array_get(pair, 0)), worker) == 0 &&
+            wire_is(json_array_get(pair, 1), type))
+            return json_get_i64(json_array_get(pair, 1), "token");
+    }
+    return 0;
+}
+
+/* Single quotes in the text stand for double ones. */
+static void deliver(struct world *w, int64_t after_ms, const char *worker, const char *text)
+{
+    char *copy = arena_strdup(&test_arena, text);
+    for (char *quote = strchr(copy, '\''); quote; quote = strchr(quote, '\''))
+        *quote = '"';
+    json_t *message = json_loads(copy, JSON_DECODE_ANY, NULL);
+    require(message);
+    coordinator_begin(w->coordinator, w->now_ms += after_ms);
+    coordinator_receive(w->coordinator, worker, message);
+    commit(w);
+    json_decref(message);
+}
+
+static void report(struct world *w, int64_t after_ms, const char *worker, int64_t token)
+{
+    deliver(w, after_ms, worker,
+            arena_printf(&test_arena,
+                         "{'version':1,'type':'report','slots':[{'backend':'cpu','token':%d}]}",
+                         (int)token));
+}
+
+static void answer(struct world *w, const char *worker, int64_t token, const char *outcome)
+{
+    deliver(w, 1, worker,
+            arena_printf(&test_arena, "{'version':1,'type':'result','token':%d,%s}", (int)token,
+                         outcome));
+}
+
+static const char SUCCESS[] = "'result':{'outputs':{}}";
+static const char CRASH[] = "'failure':{'class':'crashed','message':'boom'}";
+
+static void heartbeats_keep_a_lease_and_silence_ends_it(void **state)
+{
+    struct world w = {.folder = scratch("fence")};
+    open_world(&w);
+    report(&w, 1, "a", 0);
+    int64_t first = token_sent(&w, "a", "lease");
+    require(first > 0);
+    for (int beat = 0; beat < 5; beat++) {
+        report(&w, LEASE_MS / 2, "a", first);
+        report(&w, 1, "b", 0);
+        assert_int_equal(token_sent(&w, "b", "lease"), 0);
+    }
+    report(&w, LEASE_MS, "b", 0);
+    int64_t second = token_sent(&w, "b", "lease");
+    require(second > first);
+
+    /* The first worker comes back: it is told to stop, and its result counts for nothing. */
+    report(&w, 1, "a", first);
+    assert_int_equal(token_sent(&w, "a", "revoke"), first);
+    answer(&w, "a", first, SUCCESS);
+    assert_int_equal(token_sent(&w, "a", "ack"), first);
+    answer(&w, "a", second, SUCCESS);
+    assert_string_equal(query_text(w.folder, "SELECT state FROM jobs WHERE id = 1"), "running");
+
+    answer(&w, "b", second, SUCCESS);
+    answer(&w, "b", second, CRASH);
+    assert_int_equal(token_sent(&w, "b", "ack"), second);
+    assert_string_equal(
+        query_text(w.folder, "SELECT group_concat(outcome) FROM attempts WHERE job = 1"),
+        "lost,done");
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
+static void a_lease_that_never_arrived_is_given_again(void **state)
+{
+    struct world w = {.folder = scratch("dropped")};
+    open_world(&w);
+    report(&w, 1, "a", 0);
+    int64_t first = token_sent(&w, "a", "lease");
+    report(&w, LEASE_MS - 1, "a", 0);
+    assert_int_equal(token_sent(&w, "a", "lease"), 0);
+    report(&w, 1, "a", 0);
+    require(token_sent(&w, "a", "lease") > first);
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
+static void crashes_back_off_and_count_but_losses_do_not(void **state)
+{
+    struct world w = {.folder = scratch("retry")};
+    open_world(&w);
+    report(&w, 1, "a", 0);
+    for (int loss = 0; loss < 5; loss++)
+        answer(&w, "a", token_sent(&w, "a", "lease"), "'failure':{'class':'lost'}");
+    for (int crash = 0; crash < 3; crash++) {
+        assert_int_equal(w.run->state, RUN_RUNNING);
+        answer(&w, "a", token_sent(&w, "a", "lease"), CRASH);
+        assert_int_equal(token_sent(&w, "a", "lease"), 0);
+        report(&w, 5000, "a", 0);
+    }
+    assert_int_equal(w.run->state, RUN_FAILED);
+    assert_contains(w.run->failure.message, "failed 3 times as crashed: boom");
+
+    /* Starting again gives the job a fresh allowance, and no token is used twice. */
+    coordinator_close(w.coordinator, w.now_ms);
+    open_world(&w);
+    report(&w, 1, "b", 0);
+    assert_int_equal(token_sent(&w, "b", "lease"), 9);
+    assert_int_equal(query_number(w.folder, "SELECT count(*) FROM runs"), 1);
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
+static void nonsense_changes_nothing(void **state)
+{
+    static const char *const messages[] = {"7",
+                                           "[]",
+                                           "{'version':1}",
+                                           "{'version':1,'type':'result'}",
+                                           "{'version':1,'type':'report','slots':3}",
+                                           "{'version':2,'type':'report','slots':[{}]}"};
+    struct world w = {.folder = scratch("nonsense")};
+    open_world(&w);
+    for (size_t i = 0; i < COUNT_OF(messages); i++)
+        deliver(&w, 1, "x", messages[i]);
+    assert_contains(
+        json_get_text(json_array_get(json_array_get(w.effects.messages, 0), 1), "reason"),
+        "run the same release");
+    assert_int_equal(query_number(w.folder, "SELECT count(*) FROM attempts"), 0);
+    report(&w, 1, "a", 0);
+    answer(&w, "a", token_sent(&w, "a", "lease"), "'result':{'outputs':{'model':['../x']}}");
+    assert_string_equal(query_text(w.folder, "SELECT state FROM jobs"), "ready");
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(heartbeats_keep_a_lease_and_silence_ends_it),
+        cmocka_unit_test(a_lease_that_never_arrived_is_given_again),
+        cmocka_unit_test(crashes_back_off_and_count_but_losses_do_not),
+        cmocka_unit_test(nonsense_changes_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

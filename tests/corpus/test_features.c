@@ -1,0 +1,134 @@
+#include "base/random.h"
+#include "corpus/features.h"
+#include "corpus/normalise.h"
+#include "tests/support/testing.h"
+
+enum { SAMPLES = 4000, LENGTH = 400, SHIFT = 160, PADDED = 512, BINS = 23, CEPSTRA = 13 };
+
+static const struct feature_options OPTIONS = {16000, 10, 25, CEPSTRA, BINS, BINS,
+                                               20,    0,  0,  false,   true};
+
+struct features {
+    int32_t frames;
+    float *mfcc, *fbank, *energy;
+};
+
+static struct features extract(const struct feature_options *options, float *samples)
+{
+    struct extractor *extractor = extractor_new(options, &test_error);
+    require(extractor);
+    int32_t frames = extractor_frames(extractor, SAMPLES);
+    struct features f = {frames, arena_new(&test_arena, float, frames *CEPSTRA),
+                         arena_new(&test_arena, float, frames *BINS),
+                         arena_new(&test_arena, float, frames)};
+    extractor_run(extractor, samples, SAMPLES, 1, f.mfcc, f.fbank, f.energy);
+    extractor_free(extractor);
+    return f;
+}
+
+static double mel(double hz)
+{
+    return 2595 * log10(1 + hz / 700);
+}
+
+/* The definition, with a direct Fourier sum. */
+static void log_mel_by_definition(const float *samples, double *out)
+{
+    double mean = 0;
+    for (int i = 0; i < LENGTH; i++)
+        mean += (double)samples[i] / LENGTH;
+    memset(out, 0, BINS * sizeof *out);
+    for (int k = 0; k < PADDED / 2; k++) {
+        double re = 0;
+        double im = 0;
+        for (int i = 0; i < LENGTH; i++) {
+            double value = (samples[i] - mean) - 0.97 * (samples[MAX(i - 1, 0)] - mean);
+            value *= pow(sin(M_PI * i / (LENGTH - 1)), 1.7);
+            re += value * cos(2 * M_PI * k * i / PADDED);
+            im += value * sin(2 * M_PI * k * i / PADDED);
+        }
+        double place = (mel(16000.0 * k / PADDED) - mel(20)) / (mel(8000) - mel(20)) * (BINS + 1);
+        for (int bin = 0; bin < BINS; bin++)
+            out[bin] += fmax(0, fmin(place - bin, bin + 2 - place)) * (re * re + im * im);
+    }
+    for (int bin = 0; bin < BINS; bin++)
+        out[bin] = log(out[bin]);
+}
+
+static void features_match_their_definition(void **state)
+{
+    float samples[SAMPLES];
+    struct rng rng = {1};
+    for (int i = 0; i < SAMPLES; i++)
+        samples[i] = (float)(50 + 300 * rng_normal(&rng) + 2000 * sin(i * (0.1 + i * 1e-4)));
+    struct features f = extract(&OPTIONS, samples);
+    assert_int_equal(f.frames, 23);
+    for (int t = 0; t < f.frames; t += 11) {
+        double expected[BINS];
+        log_mel_by_definition(samples + (size_t)t * SHIFT, expected);
+        for (int bin = 0; bin < BINS; bin++)
+            assert_near(f.fbank[t * BINS + bin], expected[bin], 1e-3);
+        for (int c = 0; c < CEPSTRA; c++) {
+            double sum = 0;
+            for (int bin = 0; bin < BINS; bin++)
+                sum += expected[bin] * cos(M_PI * c * (2 * bin + 1) / (2 * BINS));
+            assert_near(f.mfcc[t * CEPSTRA + c],
+                        sum * sqrt((c ? 2.0 : 1.0) / BINS) * (1 + 11 * sin(M_PI * c / 22)), 5e-3);
+        }
+    }
+}
+
+static void a_click_on_a_frame_edge_is_shared_evenly(void **state)
+{
+    float samples[SAMPLES] = {0};
+    samples[10 * SHIFT - 1] = 10000;
+    struct feature_options options = OPTIONS;
+    options.snip_edges = false;
+    struct features f = extract(&options, samples);
+    assert_int_equal(f.frames, SAMPLES / SHIFT);
+    assert_near(f.energy[9], f.energy[10], 0.01);
+    require(f.energy[9] > f.energy[8] + 5 && f.energy[10] > f.energy[11] + 5);
+}
+
+static void impossible_options_name_their_key(void **state)
+{
+    struct feature_options options = OPTIONS;
+    options.fbank_bins = 128;
+    options.frame_length_ms = 10;
+    assert_null(extractor_new(&options, &test_error));
+    assert_contains(test_error.message, "features.fbank_bins");
+}
+
+static void speech_is_normalised_and_gets_slopes(void **state)
+{
+    enum { FRAMES = 200 };
+    float ramp[FRAMES];
+    float energy[FRAMES];
+    uint8_t speech[FRAMES];
+    for (int t = 0; t < FRAMES; t++) {
+        ramp[t] = 3.0F * (float)t;
+        energy[t] = t >= 50 && t <= 150 ? 20 : 8;
+    }
+    detect_speech(energy, FRAMES, speech);
+    double sums[3] = {0};
+    sums_add_frames(sums, ramp, FRAMES, 1, speech, 1);
+    assert_near(sums[0], 101, 0);
+    float transform[2];
+    float out[FRAMES][DELTA_ORDERS];
+    transform_from_sums(sums, sums, 1, transform);
+    normalise(ramp, FRAMES, 1, transform, DELTA_ORDERS, &out[0][0]);
+    assert_near(out[100][0], 0, 1e-5);
+    assert_near(out[100][1], 1 / sqrt((101 * 101 - 1) / 12.0), 1e-5);
+    assert_near(out[100][2], 0, 1e-5);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(features_match_their_definition),
+        cmocka_unit_test(a_click_on_a_frame_edge_is_shared_evenly),
+        cmocka_unit_test(impossible_options_name_their_key),
+        cmocka_unit_test(speech_is_normalised_and_gets_slopes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

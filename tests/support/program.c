@@ -1,0 +1,119 @@
+#include "tests/support/program.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sqlite3.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "tests/support/testing.h"
+
+enum { ARGUMENTS_MAX = 32, RUN_SECONDS_MAX = 280, EXIT_WAIT_MS = 10000 };
+
+pid_t program_start(const char *log, const char *const *arguments)
+{
+    const char *argv[ARGUMENTS_MAX] = {getenv("DROVER")};
+    require(argv[0]);
+    for (size_t i = 0; arguments[i]; i++) {
+        require(i + 2 < ARGUMENTS_MAX);
+        argv[i + 1] = arguments[i];
+    }
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    int output = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
+    require(output >= 0);
+    pid_t pid = fork();
+    if (pid == 0) {
+        /* So that a run that hangs, or outlives a failed test, ends by itself. */
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        alarm(RUN_SECONDS_MAX);
+        dup2(output, STDOUT_FILENO);
+        dup2(output, STDERR_FILENO);
+        execv(argv[0], (char *const *)argv);
+        _exit(127);
+    }
+    close(output);
+    require(pid > 0);
+    return pid;
+}
+
+int program_wait(pid_t pid)
+{
+    int status = 0;
+    require(waitpid(pid, &status, 0) == pid);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+struct outcome program_run(const char *const *arguments)
+{
+    const char *log = scratch("program.log");
+    int status = program_wait(program_start(log, arguments));
+    return (struct outcome){status, read_text(log)};
+}
+
+const char *expect_status_at(int status, const char *const *arguments, const char *file, int line)
+{
+    struct outcome outcome = program_run(arguments);
+    /* An executor's sanitizer report is passed on, but changes no exit status. */
+    if (outcome.status != status || strstr(outcome.output, "Sanitizer"))
+        fail_test_at(file, line, "exit status %d, expected %d, after:\n%s", outcome.status, status,
+                     outcome.output);
+    return outcome.output;
+}
+
+void expect_no_processes(void)
+{
+    int64_t deadline_ms = clock_steady_ms() + EXIT_WAIT_MS;
+    while (waitpid(-1, NULL, WNOHANG) >= 0) {
+        if (clock_steady_ms() > deadline_ms)
+            fail_test("a process outlived its run");
+        usleep(1000);
+    }
+}
+
+const char *small_recipe(const struct speech *speech)
+{
+    return write_text(arena_printf(&test_arena, "%s/../recipe.yaml", speech->corpus),
+                      "corpus: corpus\n"
+                      "lexicon: lexicon.txt\n"
+                      "jobs: {shard_seconds: 25}\n"
+                      "mono: {iterations: 14}\n"
+                      "egs: {shard_frames: 2500, chunk_frames: 16, held_out: 0.1}\n"
+                      "nnet:\n"
+                      "  epochs: 4\n"
+                      "  learning_rate: 0.005\n"
+                      "  minibatch_chunks: 8\n"
+                      "  layers:\n"
+                      "    - {offsets: [-2, -1, 0, 1, 2], dim: 48}\n"
+                      "    - {offsets: [-1, 0, 1], dim: 48}\n");
+}
+
+const char *output_file(const char *out, const char *name)
+{
+    return arena_printf(&test_arena, "%s/%s", out, name);
+}
+
+const char *query_text(const char *out, const char *sql)
+{
+    sqlite3 *db = NULL;
+    sqlite3_stmt *statement = NULL;
+    const char *text = "";
+    if (sqlite3_open_v2(output_file(out, "jobs.db"), &db, SQLITE_OPEN_READONLY, NULL) ==
+        SQLITE_OK) {
+        sqlite3_busy_timeout(db, EXIT_WAIT_MS);
+        /* A run that is only starting has no tables yet. Any other error is the test's own. */
+        if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) == SQLITE_ERROR)
+            assert_contains(sqlite3_errmsg(db), "no such table");
+        if (sqlite3_step(statement) == SQLITE_ROW && sqlite3_column_text(statement, 0))
+            text = arena_strdup(&test_arena, (const char *)sqlite3_column_text(statement, 0));
+    }
+    sqlite3_finalize(statement);
+    sqlite3_close(db);
+    return text;
+}
+
+int64_t query_number(const char *out, const char *sql)
+{
+    return strtoll(query_text(out, sql), NULL, 10);
+}
