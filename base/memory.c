@@ -63,7 +63,7 @@ char *mem_strdup(const char *text)
     return memcpy(mem_alloc(bytes, 1), text, bytes);
 }
 
-static char *format_text(const char *format, va_list args)
+__attribute__((format(printf, 1, 0))) static char *format_text(const char *format, va_list args)
 {
     char *text = NULL;
     if (vasprintf(&text, format, args) < 0)

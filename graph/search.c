@@ -90,7 +90,7 @@ static int32_t viterbi_frame(const struct search *search, int32_t frame, struct 
 double search_viterbi(const struct search *search, int32_t *path)
 {
     const struct trellis *t = search->trellis;
-    if (search->frames < t->frames_min)
+    if (search->frames < MAX(t->frames_min, 1))
         return -INFINITY;
     struct band *bands = mem_alloc((size_t)search->frames, sizeof *bands);
     double *rows[2] = {new_row(t, -INFINITY), new_row(t, -INFINITY)};
@@ -259,11 +259,12 @@ double search_posteriors(const struct search *search, struct posteriors *out)
     out->visits.count = (size_t)t->cell_count;
     vector_reserve(&out->visits, out->visits.count);
     memset(out->visits.items, 0, out->visits.count * sizeof *out->visits.items);
-    if (search->frames < t->frames_min)
+    if (search->frames < MAX(t->frames_min, 1))
         return -INFINITY;
     struct forward f = {.bands = mem_alloc((size_t)search->frames, sizeof *f.bands),
                         .rows = {new_row(t, 0), new_row(t, 0)},
                         .emissions = mem_alloc((size_t)t->column_count, sizeof(float))};
+    buffer_extend(&f.kept, 0);
     double total = run_forward(search, &f);
     if (total > -INFINITY)
         total += log(run_backward(search, &f, out));

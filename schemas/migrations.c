@@ -6,7 +6,7 @@
 #define EMBED(name, path)                                                                          \
     __asm__(".pushsection .rodata\n.global " #name "\n.hidden " #name "\n" #name ":\n"             \
             ".incbin \"" path "\"\n.byte 0\n.popsection\n");                                       \
-    extern const char name[]
+    extern const char(name)[]
 
 EMBED(migration_001, "schemas/sql/001.sql");
 

@@ -74,7 +74,8 @@ char *recipe_key_nearest(const char *name)
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
         char *candidate = mem_strdup(key->name);
         for (char *dot = candidate; dot; dot = strrchr(candidate, '.')) {
-            *dot = dot == candidate ? *dot : '\0';
+            if (dot != candidate)
+                *dot = '\0';
             size_t distance = text_distance(name, candidate);
             /* The right name in the wrong section is a near miss too. */
             if (strcmp(last_part(name), last_part(candidate)) == 0)

@@ -111,7 +111,7 @@ json_t *job_execute(const json_t *lease, struct cache *cache, struct backend *ba
 {
     const json_t *spec = json_object_get(lease, "spec");
     json_t *result = json_pack("{s:{},s:{},s:{},s:{}}", "outputs", "facts", "metrics", "left_out");
-    struct error err;
+    struct error err = {0};
     struct job job = {.params = json_object_get(spec, "params"),
                       .setbacks = json_get_int(lease, "setbacks"),
                       .backend = backend,
