@@ -159,3 +159,10 @@ const void *get_array(struct reader *reader, size_t count, size_t size)
     take(reader, padding(reader->position));
     return take(reader, bytes);
 }
+
+void get_and_add(struct reader *reader, double *sums, size_t count)
+{
+    const double *stored = get_array(reader, count, sizeof *stored);
+    for (size_t i = 0; stored && i < count; i++)
+        sums[i] += stored[i];
+}

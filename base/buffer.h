@@ -50,6 +50,9 @@ int32_t get_count(struct reader *reader);
 const char *get_string(struct reader *reader);
 /* NULL if the reader fails. */
 const void *get_array(struct reader *reader, size_t count, size_t size);
+/* Reads an array of doubles, and adds it to `sums`. */
+void get_and_add(struct reader *reader, double *sums, size_t count);
+
 /* Fails the reader unless `condition` holds. Returns whether the reader is still good. */
 static inline bool reader_require(struct reader *reader, bool condition)
 {

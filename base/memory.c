@@ -57,6 +57,12 @@ void *mem_grow(void *block, size_t *capacity, size_t wanted, size_t size)
     return mem_resize(block, *capacity, size);
 }
 
+void *mem_copy(const void *items, size_t count, size_t size)
+{
+    void *copy = mem_resize(NULL, count, size);
+    return count > 0 ? memcpy(copy, items, count * size) : copy;
+}
+
 char *mem_strdup(const char *text)
 {
     size_t bytes = strlen(text) + 1;

@@ -6,14 +6,14 @@
 static void print_survey(const struct survey *survey)
 {
     for (size_t i = 0; i < survey->count; i++) {
-        if (*survey->utterances[i].problem)
-            terminal_print(stdout, "%s\n", survey->utterances[i].problem);
+        if (*survey->utterances.items[i].problem)
+            terminal_print(stdout, "%s\n", survey->utterances.items[i].problem);
     }
-    if (survey->unknown.count > 0)
+    if (survey->unknown.words.count > 0)
         terminal_print(stdout, "Words not in the lexicon, with their counts:\n");
-    for (size_t i = 0; i < survey->unknown.count; i++)
-        terminal_print(stdout, "%8lld  %s\n", (long long)survey->unknown.items[i].count,
-                       survey->unknown.items[i].text);
+    for (size_t i = 0; i < survey->unknown.words.count; i++)
+        terminal_print(stdout, "%8lld  %s\n", (long long)survey->unknown.words.items[i].count,
+                       survey->unknown.words.items[i].text);
     terminal_print(stdout, "%zu of %zu utterances can be used (%s of audio).\n", survey->usable,
                    survey->count, duration_text(survey->seconds).text);
 }

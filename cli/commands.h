@@ -17,8 +17,8 @@ struct command {
     enum exit_status (*run)(int argc, char **argv);
 };
 
-extern const struct command ALIGN_COMMAND, RUN_COMMAND, CHECK_COMMAND, BENCH_COMMAND,
-    WORKER_COMMAND, EXECUTOR_COMMAND, GPUS_COMMAND;
+extern const struct command ALIGN_COMMAND, RUN_COMMAND, CHECK_COMMAND, DECODE_COMMAND,
+    EVALUATE_COMMAND, LANG_COMMAND, BENCH_COMMAND, WORKER_COMMAND, EXECUTOR_COMMAND, GPUS_COMMAND;
 
 /* Prints the error, and returns the status for its class. */
 enum exit_status report_error(const struct error *err);

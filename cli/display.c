@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/summary.h"
 #include "cli/terminal.h"
 
 #define REDRAW_SECONDS 0.1
@@ -120,38 +121,11 @@ void display_notice(struct display *display, const char *text)
                                                   : text);
 }
 
-static void print_summary(const struct display *d, const struct run *run, const char *backend)
-{
-    const json_t *facts = run->plan.facts;
-    double found = json_get_real(facts, "utterances");
-    double aligned = json_get_real(facts, "aligned");
-    double unknown = json_get_real(facts, "unknown_tokens");
-    terminal_print(stdout, "\nAligned %.0f of %.0f utterances (%s of audio) in %s.\n", aligned,
-                   found, duration_text(json_get_real(facts, "seconds")).text,
-                   duration_text(now() - d->started).text);
-    terminal_print(stdout, "Final model: %s. Back end: %s.\n", json_get_text(facts, "scorer"),
-                   backend);
-    if (aligned < found)
-        terminal_print(stdout, "Left out: %.0f. utterances.tsv gives the reasons.\n",
-                       found - aligned);
-    if (unknown > 0)
-        terminal_print(stdout, "Words not in the lexicon, aligned as spn: %.0f (most often: %s).\n",
-                       unknown, json_get_text(facts, "unknown_examples"));
-    terminal_print(stdout,
-                   "The outputs are in %s:\n"
-                   "  textgrids/             a TextGrid for each utterance\n"
-                   "  words.ctm, phones.ctm  all times\n"
-                   "  utterances.tsv         status and scores\n"
-                   "  model.drover           for 'drover align --model'\n"
-                   "  jobs.db                jobs, failures and metrics\n",
-                   run->out);
-}
-
 void display_finish(struct display *display, const struct run *run, const char *backend)
 {
     if (run && run->state == RUN_DONE) {
         close_stage(display);
-        print_summary(display, run, backend);
+        summary_print(run, backend, now() - display->started);
     } else if (display->line_open) {
         fputs("\n", stderr);
     }

@@ -19,16 +19,21 @@ static volatile sig_atomic_t interrupted;
 
 int run_options_parse(int argc, char **argv, struct run_options *options, struct error *err)
 {
-    static const struct option known[] = {
-        {"out", required_argument, NULL, 'o'},     {"model", required_argument, NULL, 'm'},
-        {"workers", required_argument, NULL, 'w'}, {"gpu", required_argument, NULL, 'g'},
-        {"set", required_argument, NULL, 's'},     {NULL, 0, NULL, 0}};
+    static const struct option known[] = {{"out", required_argument, NULL, 'o'},
+                                          {"model", required_argument, NULL, 'm'},
+                                          {"workers", required_argument, NULL, 'w'},
+                                          {"gpu", required_argument, NULL, 'g'},
+                                          {"set", required_argument, NULL, 's'},
+                                          {"lm", required_argument, NULL, 'l'},
+                                          {NULL, 0, NULL, 0}};
     for (int option = 0; option != -1;) {
         option = next_option(argc, argv, known, err);
         if (option == 'o')
             options->out = optarg;
         else if (option == 'm')
             options->model = optarg;
+        else if (option == 'l')
+            options->lm = optarg;
         else if (option == 's')
             vector_push(&options->assignments, optarg);
         else if (option == '?' || (option == 'g' && gpu_mode_parse(optarg, &options->gpu, err)) ||
@@ -42,22 +47,16 @@ int run_options_parse(int argc, char **argv, struct run_options *options, struct
 static int finish_recipe(json_t *recipe, const char *place, const struct run_options *options,
                          struct error *err)
 {
-    if (options->model && recipe_set(recipe, "model", options->model, "--model", err))
+    if ((options->model && recipe_set(recipe, "model", options->model, "--model", err)) ||
+        (options->lm && recipe_set(recipe, "test.lm", options->lm, "--lm", err)))
         return -1;
     for (size_t i = 0; i < options->assignments.count; i++) {
         if (recipe_assign(recipe, options->assignments.items[i], err))
             return -1;
     }
-    if (recipe_validate(recipe, place, err))
-        return -1;
     /* A mistyped path is caught here, before an output folder is made for it. */
-    static const char *const paths[] = {"corpus", "lexicon", "model"};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        const char *path = json_get_text(recipe, paths[i]);
-        if (*path && access(path, R_OK) != 0)
-            return fail_errno(err, FAULT_INPUT, "%s: check the path of the %s; cannot open %s",
-                              place, paths[i], path);
-    }
+    if (recipe_validate(recipe, place, err) || recipe_check_paths(recipe, place, err))
+        return -1;
     if (!*options->out || !text_is_valid(options->out))
         return fail(err, FAULT_INPUT, "name the output folder with a path in UTF-8");
     return 0;
@@ -123,7 +122,9 @@ static enum exit_status run_in(const char *out, json_t *recipe, int32_t workers,
     if (failed)
         status = report_error(&err);
     else if (json_get_real(run->plan.facts, "aligned") <
-             json_get_real(run->plan.facts, "utterances"))
+                 json_get_real(run->plan.facts, "utterances") ||
+             json_get_real(run->plan.facts, "test_decoded") <
+                 json_get_real(run->plan.facts, "test_utterances"))
         status = STATUS_SOME_LEFT_OUT;
     server_close(&server);
     return status;

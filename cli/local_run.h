@@ -9,7 +9,7 @@
 
 /* Start from {0}; release with free(assignments.items). */
 struct run_options {
-    const char *out, *model;
+    const char *out, *model, *lm;
     int32_t workers; /* 0: one for each core */
     enum gpu_mode gpu;
     VECTOR(char *) assignments;

@@ -7,9 +7,9 @@
 #include "base/version.h"
 #include "cli/commands.h"
 
-static const struct command *const COMMANDS[] = {&ALIGN_COMMAND, &RUN_COMMAND,    &CHECK_COMMAND,
-                                                 &BENCH_COMMAND, &WORKER_COMMAND, &EXECUTOR_COMMAND,
-                                                 &GPUS_COMMAND};
+static const struct command *const COMMANDS[] = {
+    &ALIGN_COMMAND, &RUN_COMMAND,   &CHECK_COMMAND,  &DECODE_COMMAND,   &EVALUATE_COMMAND,
+    &LANG_COMMAND,  &BENCH_COMMAND, &WORKER_COMMAND, &EXECUTOR_COMMAND, &GPUS_COMMAND};
 
 static void print_overview(FILE *stream)
 {
@@ -18,7 +18,7 @@ static void print_overview(FILE *stream)
           stream);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
         if (COMMANDS[i]->summary)
-            fprintf(stream, "  %-8s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+            fprintf(stream, "  %-10s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     }
     fputs("\n'drover COMMAND --help' says more, and 'drover --version' gives the version.\n",
           stream);

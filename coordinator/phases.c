@@ -1,42 +1,14 @@
 #include "coordinator/phases.h"
 
+#include "base/memory.h"
+#include "coordinator/describe.h"
+#include "coordinator/schedule.h"
+
 #include <string.h>
 
-#include "base/memory.h"
-#include "base/random.h"
-#include "coordinator/schedule.h"
-#include "schemas/recipe.h"
-
-static json_t *params_of(json_t *spec)
+static bool has_corpus(const struct plan *plan)
 {
-    return json_object_get(spec, "params");
-}
-
-static void copy_key(json_t *spec, const struct plan *plan, const char *key)
-{
-    json_object_set(params_of(spec), key, json_object_get(plan->recipe, key));
-}
-
-static void copy_fact(json_t *spec, const struct plan *plan, const char *name)
-{
-    json_object_set(params_of(spec), name, json_object_get(plan->facts, name));
-}
-
-static void set_seed(json_t *spec, const struct plan *plan, int32_t index)
-{
-    struct rng rng = rng_stream((uint64_t)json_get_i64(plan->recipe, "seed"),
-                                (uint64_t)plan->iteration << 32 | (uint32_t)index);
-    json_set_int(params_of(spec), "seed", (int64_t)(rng_next(&rng) >> 1));
-}
-
-static int32_t count_of(const struct plan *plan, const char *name)
-{
-    return (int32_t)json_array_size(json_object_get(plan->artifacts, name));
-}
-
-static int32_t per_shard(const struct plan *plan)
-{
-    return count_of(plan, "transcripts");
+    return json_object_get(plan->recipe, "corpus") != NULL;
 }
 
 static bool has_no_model(const struct plan *plan)
@@ -44,34 +16,14 @@ static bool has_no_model(const struct plan *plan)
     return !json_object_get(plan->recipe, "model");
 }
 
-static bool trains_gmm(const struct plan *plan)
+static bool has_long(const struct plan *plan)
 {
-    return has_no_model(plan) && json_get_real(plan->facts, "training_frames") > 0;
+    return json_get_real(plan->facts, "long") > 0;
 }
 
-static bool trains_nnet(const struct plan *plan)
+static bool is_adapted(const struct plan *plan)
 {
-    return trains_gmm(plan) && strcmp(json_get_text(plan->recipe, "final_model"), "gmm") != 0;
-}
-
-static void describe_check(const struct plan *plan, int32_t index, json_t *spec)
-{
-    (void)index;
-    json_object_update(params_of(spec), (json_t *)plan->recipe);
-    json_set_int(params_of(spec), "start", plan->start);
-}
-
-static void describe_lang(const struct plan *plan, int32_t index, json_t *spec)
-{
-    (void)index;
-    copy_key(spec, plan, "optional.silence.probability");
-    copy_key(spec, plan, "optional.noise.probability");
-}
-
-static void describe_features(const struct plan *plan, int32_t index, json_t *spec)
-{
-    (void)index;
-    copy_fact(spec, plan, "features");
+    return json_get_bool(plan->facts, "adapted");
 }
 
 static int32_t mono_iterations(const struct plan *plan)
@@ -79,155 +31,198 @@ static int32_t mono_iterations(const struct plan *plan)
     return json_get_int(plan->recipe, "mono.iterations");
 }
 
-static void describe_accumulate(const struct plan *plan, int32_t index, json_t *spec)
+static int32_t tri_iterations(const struct plan *plan)
 {
-    (void)index;
-    struct mono_pass pass = schedule_mono_pass(plan);
-    json_set_real(params_of(spec), "acoustic_scale", pass.acoustic_scale);
-    json_object_set_new(params_of(spec), "with_noise", json_boolean(pass.with_noise));
+    return json_get_int(plan->recipe, "tri.iterations");
 }
 
-static void describe_update(const struct plan *plan, int32_t index, json_t *spec)
+static int32_t sat_iterations(const struct plan *plan)
 {
-    json_set_int(params_of(spec), "gaussians", schedule_mono_pass(plan).gaussians);
-    set_seed(spec, plan, index);
+    return json_get_int(plan->recipe, "sat.iterations");
 }
 
-static void describe_labels(const struct plan *plan, int32_t index, json_t *spec)
+static bool trains_gmm(const struct plan *plan)
 {
-    (void)plan, (void)index;
-    json_set_text(params_of(spec), "scorer", "gmm");
+    return has_no_model(plan) && json_get_real(plan->facts, "training_frames") > 0;
 }
 
-static void set_layers(json_t *spec, const struct plan *plan)
+static bool trains_on_long(const struct plan *plan)
 {
-    json_object_set_new(params_of(spec), "layers", schedule_layers(plan));
+    return trains_gmm(plan) && has_long(plan);
 }
 
-/* The last job cuts the held-out set. */
-static int32_t egs_jobs(const struct plan *plan)
+static bool trains_tri(const struct plan *plan)
 {
-    struct egs_layout layout = schedule_egs(plan);
-    return layout.groups * layout.parts + 1;
+    return trains_gmm(plan) && tri_iterations(plan) > 0 && schedule_affords_triphones(plan);
 }
 
-static void describe_egs(const struct plan *plan, int32_t index, json_t *spec)
+static bool trains_sat(const struct plan *plan)
 {
-    struct egs_layout layout = schedule_egs(plan);
-    int32_t group = index % layout.groups;
-    for (int32_t shard = group; shard < per_shard(plan); shard += layout.groups) {
-        spec_add_input(spec, plan, "transcripts", shard);
-        spec_add_input(spec, plan, "features", shard);
-        spec_add_input(spec, plan, "alignments", shard);
-    }
-    json_set_int(params_of(spec), "part", index / layout.groups);
-    json_set_int(params_of(spec), "parts", layout.parts);
-    json_set_real(params_of(spec), "held_out_share", group == 0 ? layout.held_out_share : 0);
-    copy_key(spec, plan, "egs.chunk_frames");
-    set_layers(spec, plan);
-    set_seed(spec, plan, 0);
+    return trains_gmm(plan) && sat_iterations(plan) > 0 && schedule_affords_triphones(plan);
 }
 
-static void describe_nnet_start(const struct plan *plan, int32_t index, json_t *spec)
+static bool trains_nnet(const struct plan *plan)
 {
-    copy_key(spec, plan, "nnet.optimizer");
-    set_layers(spec, plan);
-    set_seed(spec, plan, index);
+    return trains_gmm(plan) && strcmp(schedule_final_scorer(plan), "gmm") != 0;
 }
 
-static int32_t per_replica(const struct plan *plan)
+static bool estimates(const struct plan *plan)
 {
-    return json_get_int(plan->recipe, "nnet.replicas");
+    bool any = json_get_bool(plan->recipe, "pronunciations.estimate");
+    const json_t *symbols = json_object_get(plan->facts, "optional");
+    for (size_t i = 0; i < json_array_size(symbols); i++)
+        any |= json_get_bool(json_array_get(symbols, i), "estimate");
+    return any && trains_gmm(plan);
 }
 
-static void describe_minibatch(const struct plan *plan, json_t *spec)
+static bool needs_mono_labels(const struct plan *plan)
 {
-    json_set_int(params_of(spec), "minibatch_chunks", schedule_minibatch_chunks(plan));
-    json_object_set_new(spec, "accelerated", json_true());
+    return trains_tri(plan) || estimates(plan);
 }
 
-static void describe_train(const struct plan *plan, int32_t index, json_t *spec)
+static bool recuts_mono(const struct plan *plan)
 {
-    int64_t shards = count_of(plan, "egs");
-    int64_t each = json_get_int(plan->recipe, "nnet.shards_per_iteration");
-    int64_t first = ((int64_t)(plan->iteration - 1) * per_replica(plan) + index) * each;
-    for (int64_t turn = first; turn < first + each; turn++)
-        spec_add_input(spec, plan, "egs", (int32_t)(turn % MAX(shards, 1)));
-    double iterations = schedule_nnet_iterations(plan);
-    json_set_real(params_of(spec), "first_rate",
-                  schedule_learning_rate(plan, (plan->iteration - 1) / iterations));
-    json_set_real(params_of(spec), "last_rate",
-                  schedule_learning_rate(plan, plan->iteration / iterations));
-    describe_minibatch(plan, spec);
-    set_seed(spec, plan, index);
+    return needs_mono_labels(plan) && has_long(plan);
 }
 
-static void describe_average(const struct plan *plan, int32_t index, json_t *spec)
+static bool adapts_for_nnet(const struct plan *plan)
 {
-    (void)index;
-    spec_add_input(spec, plan, "egs", plan->iteration % MAX(count_of(plan, "egs"), 1));
-    json_object_set_new(params_of(spec), "is_last",
-                        json_boolean(plan->iteration == schedule_nnet_iterations(plan)));
-    describe_minibatch(plan, spec);
+    return trains_nnet(plan) && is_adapted(plan);
 }
 
-static void describe_align(const struct plan *plan, int32_t index, json_t *spec)
+static bool adapts_to_align(const struct plan *plan)
 {
-    (void)index;
-    copy_fact(spec, plan, "scorer");
-    json_object_set_new(spec, "accelerated",
-                        json_boolean(strcmp(json_get_text(plan->facts, "scorer"), "gmm") != 0));
+    return has_corpus(plan) && is_adapted(plan) && (has_long(plan) || !trains_nnet(plan));
 }
 
-static void describe_export(const struct plan *plan, int32_t index, json_t *spec)
+static bool tests(const struct plan *plan)
 {
-    (void)index;
-    copy_key(spec, plan, "optional.noise.label");
-    json_set_text(params_of(spec), "out", plan->out);
-    json_set_int(params_of(spec), "start", plan->start);
+    return json_object_get(plan->recipe, "test.corpus") != NULL;
 }
+
+static bool tests_adapted(const struct plan *plan)
+{
+    return tests(plan) && is_adapted(plan);
+}
+
+static bool cut_is_due(const struct plan *plan)
+{
+    return schedule_mono_pass(plan).prepares;
+}
+
+static bool adaptation_is_due(const struct plan *plan)
+{
+    return schedule_sat_pass(plan).prepares;
+}
+
+static bool realignment_is_due(const struct plan *plan)
+{
+    return schedule_realigns_after(plan, plan->iteration - 1);
+}
+
+/* The steps that several stages have. */
+#define SHARDED(kind, applies, ...)                                                                \
+    kind, applies, per_shard, .own = {"transcripts", "features", __VA_ARGS__}
+#define WITH_MODEL(...) .shared = {"speakers", "model", __VA_ARGS__}
+#define LANG(applies) JOB_LANG, applies, .shared = {"vocabulary"}, .describe = describe_lang
+#define FEATURES(applies)                                                                          \
+    JOB_FEATURES, applies, per_shard, .own = {"recordings"}, .describe = describe_features
+#define CUT(applies)                                                                               \
+    SHARDED(JOB_GRAPHS, applies, NULL), WITH_MODEL("lang"), .describe = describe_graphs
+#define ADAPT(applies) SHARDED(JOB_ADAPT, applies, "graphs"), WITH_MODEL(NULL)
+#define ALIGN(applies, how)                                                                        \
+    SHARDED(JOB_ALIGN, applies, "graphs", "adaptation"), WITH_MODEL(NULL), .describe = how
+#define ACCUMULATE(applies, count)                                                                 \
+    SHARDED(JOB_GMM_ACCUMULATE, applies, "adaptation"), WITH_MODEL(NULL),                          \
+        .describe = describe_accumulate, .iterations = count
+#define UPDATE(applies, count)                                                                     \
+    JOB_GMM_UPDATE, applies, .shared = {"statistics", "model"}, .describe = describe_update,       \
+                             .spends = {"statistics"}, .iterations = count, .replaces = "model"
+#define EGS JOB_EGS, trains_nnet, egs_jobs, WITH_MODEL(NULL), .describe = describe_egs
+#define ATTACH                                                                                     \
+    JOB_NNET_ATTACH, trains_nnet, .shared = {"model", "checkpoint"}, .describe = describe_attach
+#define REALIGNING .iterations = schedule_nnet_iterations, .is_due = realignment_is_due
+#define TEST_CHECK JOB_TEST_CHECK, tests, .describe = describe_check, .fact_prefix = "test_"
+#define DECODE(applies, how, ...)                                                                  \
+    SHARDED(JOB_DECODE, applies, __VA_ARGS__), WITH_MODEL("hclg"), .describe = how
 
 const struct phase PHASES[] = {
+    /* Here only to find a bad test set before the training. It is the same job as below. */
+    {"check", TEST_CHECK},
     {"check", JOB_CHECK, .describe = describe_check},
 
-    {"lang", JOB_LANG, .shared = {"vocabulary"}, .describe = describe_lang},
-    {"lang", JOB_GRAPHS, .count = per_shard, .own = {"transcripts"}, .shared = {"lang"}},
+    {"lang", LANG(has_corpus)},
+    {"lang", JOB_GRAPHS, has_corpus, per_shard, .own = {"transcripts"}, .shared = {"lang"},
+     .describe = describe_graphs},
 
-    {"features", JOB_FEATURES, .count = per_shard, .own = {"recordings"},
+    {"features", FEATURES(has_corpus)},
+    {"features", JOB_NORMALISE, has_corpus, .shared = {"sums"}},
+
+    {"mono", SHARDED(JOB_GMM_SEED, has_no_model, "graphs"), .shared = {"speakers", "vocabulary"},
      .describe = describe_features},
-    {"features", JOB_NORMALISE, .shared = {"sums"}},
-
-    {"mono", JOB_GMM_SEED, has_no_model, per_shard, .own = {"transcripts", "features", "graphs"},
-     .shared = {"speakers", "vocabulary"}, .describe = describe_features},
     {"mono", JOB_GMM_START, has_no_model, .shared = {"seeds", "vocabulary"},
      .describe = describe_features},
-    {"mono", JOB_GMM_ACCUMULATE, trains_gmm, per_shard,
-     .own = {"transcripts", "features", "graphs"}, .shared = {"speakers", "model"},
-     .describe = describe_accumulate, .iterations = mono_iterations},
-    {"mono", JOB_GMM_UPDATE, trains_gmm, .shared = {"statistics", "model"},
-     .describe = describe_update, .spends = {"statistics"}, .iterations = mono_iterations,
-     .replaces = "model"},
+    {"mono", CUT(trains_on_long), .iterations = mono_iterations, .is_due = cut_is_due},
+    {"mono", ACCUMULATE(trains_gmm, mono_iterations)},
+    {"mono", UPDATE(trains_gmm, mono_iterations)},
+    {"mono", CUT(recuts_mono)},
+    {"mono", ALIGN(needs_mono_labels, describe_labels)},
+    {"mono", JOB_ESTIMATE, estimates,
+     .shared = {"transcripts", "alignments", "vocabulary", "model"}, .describe = describe_estimate},
+    {"mono", LANG(estimates)},
+    {"mono", CUT(estimates)},
 
-    {"egs", JOB_ALIGN, trains_nnet, per_shard, .own = {"transcripts", "features", "graphs"},
-     .shared = {"speakers", "model"}, .describe = describe_labels},
-    {"egs", JOB_EGS, trains_nnet, egs_jobs, .shared = {"speakers", "model"},
-     .describe = describe_egs},
+    {"tri", SHARDED(JOB_TRI_SEED, trains_tri, "alignments"), WITH_MODEL(NULL)},
+    {"tri", JOB_TRI_START, trains_tri, .shared = {"contexts", "model"},
+     .describe = describe_tri_start, .spends = {"contexts"}},
+    {"tri", ACCUMULATE(trains_tri, tri_iterations)},
+    {"tri", UPDATE(trains_tri, tri_iterations)},
+
+    {"sat", ADAPT(trains_sat), .iterations = sat_iterations, .is_due = adaptation_is_due},
+    {"sat", ACCUMULATE(trains_sat, sat_iterations)},
+    {"sat", UPDATE(trains_sat, sat_iterations)},
+
+    {"egs", ADAPT(adapts_for_nnet)},
+    {"egs", ALIGN(trains_nnet, describe_labels)},
+    {"egs", EGS},
 
     {"nnet", JOB_NNET_START, trains_nnet, .shared = {"model"}, .describe = describe_nnet_start},
+    {"nnet", ATTACH, REALIGNING},
+    {"nnet", ALIGN(trains_nnet, describe_align), REALIGNING},
+    {"nnet", EGS, REALIGNING},
     {"nnet", JOB_NNET_TRAIN, trains_nnet, per_replica, .shared = {"checkpoint"},
      .describe = describe_train, .iterations = schedule_nnet_iterations},
     {"nnet", JOB_NNET_AVERAGE, trains_nnet, .shared = {"replicas", "held_out"},
      .describe = describe_average, .spends = {"replicas"}, .iterations = schedule_nnet_iterations,
      .replaces = "checkpoint"},
-    {"nnet", JOB_NNET_ATTACH, trains_nnet, .shared = {"model", "checkpoint"}},
+    {"nnet", ATTACH},
 
-    {"align", JOB_ALIGN, .count = per_shard, .own = {"transcripts", "features", "graphs"},
-     .shared = {"speakers", "model"}, .describe = describe_align},
+    {"align", CUT(has_long)},
+    {"align", ADAPT(adapts_to_align)},
+    {"align", ALIGN(has_corpus, describe_align)},
 
-    {"export", JOB_TEXTGRIDS, .count = per_shard, .own = {"transcripts", "alignments"},
+    {"export", JOB_TEXTGRIDS, has_corpus, per_shard, .own = {"transcripts", "alignments"},
      .shared = {"model"}, .describe = describe_export},
-    {"export", JOB_EXPORT, .shared = {"tables", "model"}, .describe = describe_export,
+    {"export", JOB_LEXICON, has_corpus,
+     .shared = {"transcripts", "alignments", "vocabulary", "model"}, .describe = describe_lexicon},
+    {"export", JOB_EXPORT, has_corpus, .shared = {"tables", "model"}, .describe = describe_export,
      .spends = {"tables"}},
+
+    /* From here on, the shards are the test set's. */
+    {"graph", TEST_CHECK},
+    {"graph", JOB_HCLG, tests, .shared = {"grammar", "model"}, .describe = describe_hclg},
+
+    {"decode", FEATURES(tests)},
+    {"decode", JOB_NORMALISE, tests, .shared = {"sums"}},
+    {"decode", DECODE(tests_adapted, describe_first_decode, NULL)},
+    {"decode", ADAPT(tests_adapted)},
+    {"decode", DECODE(tests_adapted, describe_first_decode, "adaptation")},
+    {"decode", ADAPT(tests_adapted)},
+    {"decode", DECODE(tests, describe_decode, "adaptation")},
+    {"decode", ALIGN(tests, describe_align)},
+
+    {"score", JOB_SCORE, tests, .shared = {"transcripts", "hypotheses", "alignments", "model"},
+     .describe = describe_score, .fact_prefix = "test_"},
 };
 
 const size_t PHASE_COUNT = COUNT_OF(PHASES);

@@ -13,7 +13,8 @@ struct phase {
     bool (*applies)(const struct plan *plan);
     /* NULL: one job. */
     int32_t (*count)(const struct plan *plan);
-    /* Inputs: job i takes the i-th artifact of each name in `own`, and all of each in `shared`. */
+    /* Inputs: job i takes the i-th artifact of each name in `own`, and all of each in `shared`. A
+     * name that the run has not made is passed over. */
     const char *own[PHASE_NAMES_MAX], *shared[PHASE_NAMES_MAX];
     /* Adds parameters, and any other inputs, to the spec of job `index`. May be NULL. */
     void (*describe)(const struct plan *plan, int32_t index, json_t *spec);
@@ -23,6 +24,10 @@ struct phase {
     int32_t (*iterations)(const struct plan *plan);
     /* The artifact that an iteration replaces, and so spends, but for periodic checkpoints. */
     const char *replaces;
+    /* Whether the present iteration has this phase. NULL: all have. */
+    bool (*is_due)(const struct plan *plan);
+    /* Starts the names of its facts, which would otherwise replace those of the corpus. */
+    const char *fact_prefix;
 };
 
 extern const struct phase PHASES[];

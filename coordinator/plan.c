@@ -1,5 +1,6 @@
 #include "coordinator/plan.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -13,12 +14,33 @@ static bool applies(const struct plan *plan, size_t phase)
     return !PHASES[phase].applies || PHASES[phase].applies(plan);
 }
 
-static void enter_phase(struct plan *plan, size_t phase)
+static bool same_loop(size_t a, size_t b)
 {
-    while (phase < PHASE_COUNT && !applies(plan, phase))
-        phase++;
-    plan->phase = phase;
-    plan->iteration = phase < PHASE_COUNT && PHASES[phase].iterations ? 1 : 0;
+    return a < PHASE_COUNT && b < PHASE_COUNT && PHASES[a].iterations &&
+           PHASES[a].iterations == PHASES[b].iterations;
+}
+
+static void step_once(struct plan *plan)
+{
+    const struct phase *phase = &PHASES[plan->phase];
+    if (same_loop(plan->phase, plan->phase + 1)) {
+        plan->phase++;
+    } else if (phase->iterations && plan->iteration < phase->iterations(plan)) {
+        plan->iteration++;
+        while (same_loop(plan->phase, plan->phase - 1))
+            plan->phase--;
+    } else {
+        plan->phase++;
+        plan->iteration = plan->phase < PHASE_COUNT && PHASES[plan->phase].iterations ? 1 : 0;
+    }
+}
+
+static void pass_idle_phases(struct plan *plan)
+{
+    while (plan->phase < PHASE_COUNT &&
+           !(applies(plan, plan->phase) &&
+             (!PHASES[plan->phase].is_due || PHASES[plan->phase].is_due(plan))))
+        step_once(plan);
 }
 
 void plan_rewind(struct plan *plan)
@@ -26,7 +48,9 @@ void plan_rewind(struct plan *plan)
     plan_free(plan);
     plan->artifacts = json_object();
     plan->facts = json_object();
-    enter_phase(plan, 0);
+    plan->phase = 0;
+    plan->iteration = 0;
+    pass_idle_phases(plan);
 }
 
 void plan_free(struct plan *plan)
@@ -43,8 +67,9 @@ bool plan_is_finished(const struct plan *plan)
 
 void spec_add_input(json_t *spec, const struct plan *plan, const char *name, int32_t index)
 {
-    json_array_append(json_array_at(json_object_get(spec, "inputs"), name),
-                      json_array_get(json_object_get(plan->artifacts, name), (size_t)index));
+    json_t *digest = json_array_get(json_object_get(plan->artifacts, name), (size_t)index);
+    if (digest)
+        json_array_append(json_array_at(json_object_get(spec, "inputs"), name), digest);
 }
 
 json_t *plan_jobs(const struct plan *plan)
@@ -82,12 +107,6 @@ static void gather(const json_t *result, json_t *artifacts, json_t *facts)
     }
 }
 
-static bool same_loop(size_t a, size_t b)
-{
-    return a < PHASE_COUNT && b < PHASE_COUNT && PHASES[a].iterations &&
-           PHASES[a].iterations == PHASES[b].iterations;
-}
-
 void plan_advance(struct plan *plan, const json_t *results, json_t *spent)
 {
     const struct phase *phase = &PHASES[plan->phase];
@@ -101,17 +120,16 @@ void plan_advance(struct plan *plan, const json_t *results, json_t *spent)
     for (size_t i = 0; i < json_array_size(results); i++)
         gather(json_array_get(results, i), artifacts, facts);
     json_object_update_new(plan->artifacts, artifacts);
-    json_object_update_new(plan->facts, facts);
-
-    if (same_loop(plan->phase, plan->phase + 1)) {
-        plan->phase++;
-    } else if (phase->iterations && plan->iteration < phase->iterations(plan)) {
-        plan->iteration++;
-        while (same_loop(plan->phase, plan->phase - 1))
-            plan->phase--;
-    } else {
-        enter_phase(plan, plan->phase + 1);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (facts, name, value) {
+        char *full = mem_printf("%s%s", phase->fact_prefix ? phase->fact_prefix : "", name);
+        json_object_set(plan->facts, full, value);
+        free(full);
     }
+    json_decref(facts);
+    step_once(plan);
+    pass_idle_phases(plan);
 }
 
 struct plan_position plan_position(const struct plan *plan)
@@ -121,7 +139,7 @@ struct plan_position plan_position(const struct plan *plan)
     if (PHASES[now].iterations)
         position.iterations = PHASES[now].iterations(plan);
     for (size_t i = 0; i < PHASE_COUNT; i++) {
-        if (strcmp(PHASES[i].stage, position.stage) != 0 || !applies(plan, i))
+        if (strcmp(PHASES[i].stage, position.stage) != 0 || !applies(plan, i) || PHASES[i].is_due)
             continue;
         int32_t repeats = PHASES[i].iterations ? PHASES[i].iterations(plan) : 1;
         position.steps += repeats;
@@ -130,5 +148,6 @@ struct plan_position plan_position(const struct plan *plan)
         else if (i < plan->phase)
             position.step += repeats;
     }
+    position.step = MIN(position.step, position.steps - 1);
     return position;
 }

@@ -189,7 +189,7 @@ void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *s
     }
     if (!plan_is_finished(&run->plan))
         return;
-    if (json_get_real(run->plan.facts, "aligned") == 0)
+    if (json_object_get(run->recipe, "corpus") && json_get_real(run->plan.facts, "aligned") == 0)
         error_set(&run->failure, FAULT_INPUT,
                   "no utterance could be aligned; %s/utterances.tsv gives the reasons", run->out);
     finish(run, db, *run->failure.message ? RUN_FAILED : RUN_DONE, now_ms);

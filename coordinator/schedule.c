@@ -11,13 +11,18 @@
 #define ANNEAL_SHARE 0.5
 #define ANNEAL_FIRST_SCALE 0.05
 #define ANNEAL_LAST_SCALE 0.5
+/* Noise, skips and fillers would take too much from models that know nothing yet. */
+#define PLAIN_SHARE 0.3
 #define GROWTH_END_SHARE 0.85
 #define FRAMES_PER_GAUSSIAN 150.0
 
+#define TRIPHONE_FRAMES_MIN 6000.0
+#define TRIPHONE_SCALE 0.3
+#define HOUR_FRAMES 360000.0
 #define HELD_OUT_FRAMES_MAX 20000.0
 #define FINAL_RATE_SHARE 0.05
 
-enum { GROUP_SHARDS_MAX = 16 };
+enum { CUT_INTERVAL = 5, ADAPT_INTERVAL = 3, GROUP_SHARDS_MAX = 16 };
 
 /* Network sizes by the amount of speech. */
 static const struct tier {
@@ -25,7 +30,7 @@ static const struct tier {
     int32_t dim, wide_layers, minibatch_chunks;
     double epochs, adam_rate;
 } TIERS[] = {
-    {1e6, 256, 1, 16, 4, 2e-3},
+    {1e6, 192, 1, 8, 6, 7e-3},
     {1e7, 512, 2, 64, 3, 1.5e-3},
     {INFINITY, 1024, 3, 256, 2, 1e-3},
 };
@@ -43,16 +48,71 @@ static const struct tier *tier_of(const struct plan *plan)
     return tier;
 }
 
-struct mono_pass schedule_mono_pass(const struct plan *plan)
+struct gmm_pass schedule_mono_pass(const struct plan *plan)
 {
     double progress = plan->iteration / json_get_real(plan->recipe, "mono.iterations");
     double annealed = MIN(progress / ANNEAL_SHARE, 1);
     double grown = CLAMP((progress - ANNEAL_SHARE) / (GROWTH_END_SHARE - ANNEAL_SHARE), 0, 1);
     double gaussians = recipe_number(plan->recipe, "mono.gaussians",
                                      MIN(training_frames(plan) / FRAMES_PER_GAUSSIAN, 2000));
-    return (struct mono_pass){ANNEAL_FIRST_SCALE *
-                                  pow(ANNEAL_LAST_SCALE / ANNEAL_FIRST_SCALE, annealed),
-                              (int32_t)(grown * gaussians), progress > ANNEAL_SHARE};
+    return (struct gmm_pass){.acoustic_scale =
+                                 ANNEAL_FIRST_SCALE *
+                                 pow(ANNEAL_LAST_SCALE / ANNEAL_FIRST_SCALE, annealed),
+                             .gaussians = (int32_t)(grown * gaussians),
+                             .plain = progress <= PLAIN_SHARE,
+                             .prepares = (plan->iteration - 1) % CUT_INTERVAL == 0};
+}
+
+bool schedule_affords_triphones(const struct plan *plan)
+{
+    return training_frames(plan) >= TRIPHONE_FRAMES_MIN;
+}
+
+/* Both grow more slowly than the speech: an hour gets about 400 states and 4,000 Gaussians, and a
+ * hundred hours ten and sixteen times that. */
+int32_t schedule_tri_states(const struct plan *plan)
+{
+    return (int32_t)recipe_number(plan->recipe, "tri.states",
+                                  MIN(400 * sqrt(training_frames(plan) / HOUR_FRAMES), 6000));
+}
+
+static double tri_gaussians(const struct plan *plan)
+{
+    return recipe_number(plan->recipe, "tri.gaussians",
+                         MIN(4000 * pow(training_frames(plan) / HOUR_FRAMES, 0.6), 100000));
+}
+
+struct gmm_pass schedule_tri_pass(const struct plan *plan)
+{
+    int32_t count = json_get_int(plan->recipe, "tri.iterations");
+    double grown = MIN(plan->iteration / (GROWTH_END_SHARE * count), 1);
+    return (struct gmm_pass){.acoustic_scale = TRIPHONE_SCALE,
+                             .gaussians = (int32_t)(grown * tri_gaussians(plan)),
+                             .follows = plan->iteration <= count / 2,
+                             .rotates = plan->iteration % 2 == 0 && plan->iteration < count};
+}
+
+struct gmm_pass schedule_sat_pass(const struct plan *plan)
+{
+    return (struct gmm_pass){
+        .acoustic_scale = TRIPHONE_SCALE,
+        .gaussians = (int32_t)recipe_number(plan->recipe, "sat.gaussians", tri_gaussians(plan)),
+        .adapted = true,
+        .prepares = (plan->iteration - 1) % ADAPT_INTERVAL == 0};
+}
+
+const char *schedule_final_scorer(const struct plan *plan)
+{
+    const char *chosen = json_get_text(plan->recipe, "final_model");
+    return strcmp(chosen, "auto") != 0 ? chosen : "combined";
+}
+
+/* Listed words are those often left unsaid; of all words, few are. */
+double schedule_skip_probability(const struct plan *plan)
+{
+    return recipe_number(plan->recipe, "skippable.probability",
+                         json_is_string(json_object_get(plan->recipe, "skippable.words")) ? 0.05
+                                                                                          : 0.5);
 }
 
 struct egs_layout schedule_egs(const struct plan *plan)
@@ -98,6 +158,14 @@ int32_t schedule_nnet_iterations(const struct plan *plan)
     double shards = recipe_number(plan->recipe, "nnet.epochs", epochs) * egs.groups * egs.parts;
     return (int32_t)ceil(shards / json_get_real(plan->recipe, "nnet.replicas") /
                          json_get_real(plan->recipe, "nnet.shards_per_iteration"));
+}
+
+bool schedule_realigns_after(const struct plan *plan, int32_t iteration)
+{
+    int64_t count = schedule_nnet_iterations(plan);
+    int64_t spells = json_get_int(plan->recipe, "nnet.realignments") + 1;
+    return iteration > 0 && iteration < count &&
+           iteration * spells / count > (iteration - 1) * spells / count;
 }
 
 double schedule_learning_rate(const struct plan *plan, double progress)

@@ -4,13 +4,27 @@
 
 #include "coordinator/plan.h"
 
-struct mono_pass {
+/* The present iteration of a GMM stage. */
+struct gmm_pass {
     double acoustic_scale;
     int32_t gaussians; /* the target after this pass */
-    bool with_noise;
+    bool plain;        /* searches the plain graphs */
+    bool follows;      /* does not search, but follows the monophones' alignment */
+    bool rotates;      /* estimates an MLLT */
+    bool adapted;      /* takes its features through fMLLR */
+    bool prepares;     /* first cuts long recordings (mono) or adapts (sat) again */
 };
 
-struct mono_pass schedule_mono_pass(const struct plan *plan);
+struct gmm_pass schedule_mono_pass(const struct plan *plan);
+struct gmm_pass schedule_tri_pass(const struct plan *plan);
+struct gmm_pass schedule_sat_pass(const struct plan *plan);
+/* Whether there is speech enough for more than monophones. */
+bool schedule_affords_triphones(const struct plan *plan);
+int32_t schedule_tri_states(const struct plan *plan);
+
+/* "gmm", "nnet" or "combined", for a run that trains. */
+const char *schedule_final_scorer(const struct plan *plan);
+double schedule_skip_probability(const struct plan *plan);
 
 /* Egs are shuffled within groups of corpus shards. Group g is shards g, g + groups, ..., so it
  * spans the corpus; its chunks are dealt into `parts` egs shards. */
@@ -25,6 +39,8 @@ struct egs_layout schedule_egs(const struct plan *plan);
 json_t *schedule_layers(const struct plan *plan);
 int32_t schedule_minibatch_chunks(const struct plan *plan);
 int32_t schedule_nnet_iterations(const struct plan *plan);
+/* Whether the labels are made again after this iteration. */
+bool schedule_realigns_after(const struct plan *plan, int32_t iteration);
 /* `progress` runs from 0 to 1 over the training. */
 double schedule_learning_rate(const struct plan *plan, double progress);
 

@@ -9,7 +9,8 @@
 #define RANGE_MIN (10 * DECIBEL)
 /* Digital silence would otherwise drag the threshold below the room's noise. */
 #define RANGE_MAX (60 * DECIBEL)
-#define THRESHOLD_SHARE 0.3F
+#define AUDIBLE_SHARE 0.3F
+#define LOUD_SHARE 0.55F
 #define POOLED_FRAMES 50.0
 
 enum { DELTA_REACH = 2 };
@@ -21,7 +22,7 @@ static int compare_floats(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void detect_speech(const float *log_energy, int32_t frames, uint8_t *speech)
+void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness)
 {
     if (frames == 0)
         return;
@@ -32,15 +33,17 @@ void detect_speech(const float *log_energy, int32_t frames, uint8_t *speech)
     float loud = sorted[frames - 1 - frames / 50];
     float range = MIN(loud - sorted[frames / 50], RANGE_MAX);
     free(sorted);
-    for (int32_t t = 0; t < frames; t++)
-        speech[t] = range >= RANGE_MIN && log_energy[t] > loud - (1 - THRESHOLD_SHARE) * range;
+    for (int32_t t = 0; t < frames; t++) {
+        float share = range >= RANGE_MIN ? 1 - (loud - log_energy[t]) / range : 0;
+        loudness[t] = share > LOUD_SHARE ? LOUD : share > AUDIBLE_SHARE ? AUDIBLE : QUIET;
+    }
 }
 
 void sums_add_frames(double *sums, const float *features, int32_t frames, int32_t dim,
-                     const uint8_t *chosen, uint8_t wanted)
+                     const uint8_t *loudness, bool audible)
 {
     for (int32_t t = 0; t < frames; t++, features += dim) {
-        if (chosen[t] != wanted)
+        if ((loudness[t] > QUIET) != audible)
             continue;
         sums[0] += 1;
         for (int32_t i = 0; i < dim; i++) {

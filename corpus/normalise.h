@@ -3,12 +3,15 @@
 #ifndef DROVER_CORPUS_NORMALISE_H
 #define DROVER_CORPUS_NORMALISE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Marks the frames that stand well above the recording's quiet level. It is a rough guess, good
- * enough to seed the models and to keep pauses out of a speaker's statistics. */
-void detect_speech(const float *log_energy, int32_t frames, uint8_t *speech);
+enum loudness { QUIET, AUDIBLE, LOUD, HELD /* see corpus/voicing.h */ };
+
+/* Grades each frame against the recording's own range. It is a rough guess, good enough to seed the
+ * models and to keep pauses out of a speaker's statistics. */
+void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness);
 
 /* sums: a count, then the sums [dim], then the sums of squares [dim]. */
 static inline size_t sums_length(int32_t dim)
@@ -16,9 +19,9 @@ static inline size_t sums_length(int32_t dim)
     return 1 + 2 * (size_t)dim;
 }
 
-/* Adds the frames for which chosen[t] equals `wanted`. */
+/* Adds the frames that are above QUIET, or else those that are not. */
 void sums_add_frames(double *sums, const float *features, int32_t frames, int32_t dim,
-                     const uint8_t *chosen, uint8_t wanted);
+                     const uint8_t *loudness, bool audible);
 
 /* transform: the mean [dim], then 1 / deviation [dim]. A speaker with few frames leans on `pooled`,
  * the sums of all speakers. */

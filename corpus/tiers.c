@@ -62,6 +62,11 @@ static long long whole_ms(double seconds)
     return (long long)floor(seconds * 1000 + 1e-6);
 }
 
+void ctm_write_id(struct buffer *out, const char *id)
+{
+    add_escaped(out, id, true, ";"); /* ";;" starts a comment */
+}
+
 void ctm_write(struct buffer *out, const char *id, const struct tier *tier)
 {
     for (int32_t i = 0; i < tier->count; i++) {
@@ -70,7 +75,7 @@ void ctm_write(struct buffer *out, const char *id, const struct tier *tier)
             continue;
         long long start = whole_ms(interval->start);
         long long length = whole_ms(interval->end) - start;
-        add_escaped(out, id, true, ";"); /* ";;" starts a comment */
+        ctm_write_id(out, id);
         buffer_printf(out, " 1 %lld.%03lld %lld.%03lld ", start / 1000, start % 1000, length / 1000,
                       length % 1000);
         add_escaped(out, interval->label, true, "");

@@ -24,6 +24,9 @@ void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count,
  * white space become %XX, and so does a "%" that would read as such an escape. */
 void ctm_write(struct buffer *out, const char *id, const struct tier *tier);
 
+/* An id, escaped as in a CTM. */
+void ctm_write_id(struct buffer *out, const char *id);
+
 /* A cell of a tab-separated table. Control characters become %XX, and so do a "%" as above and a
  * first character that a spreadsheet would take for a formula or a quotation. */
 void tsv_write_cell(struct buffer *out, const char *text);

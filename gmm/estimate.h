@@ -3,18 +3,18 @@
 #define DROVER_GMM_ESTIMATE_H
 
 #include "gmm/gmm.h"
+#include "graph/hmm.h"
 #include "graph/search.h"
 
 /* What one pass gathers. Start from {0}. */
 struct statistics {
-    int32_t dim, gaussian_count, state_count;
-    double *sums; /* [gaussian_count][gmm_width]; weighted sums of expanded frames */
-    struct state_counts *states;
+    int32_t dim, gaussian_count, pdf_count;
+    double *sums;              /* [gaussian_count][gmm_width]; weighted sums of expanded frames */
+    struct pdf_counts *counts; /* [pdf_count] */
     double log_likelihood, frames;
 };
 
-void statistics_init(struct statistics *stats, int32_t dim, int32_t gaussian_count,
-                     int32_t state_count);
+void statistics_init(struct statistics *stats, const struct gmm *gmm);
 void statistics_free(struct statistics *stats);
 void statistics_write(const struct statistics *stats, struct buffer *out);
 /* Adds stored statistics, which must be of the same shape. */
@@ -24,17 +24,13 @@ void statistics_add_stored(struct statistics *stats, struct reader *in);
 void statistics_add_frame(struct statistics *stats, const struct gmm *gmm, int32_t pdf,
                           const float *expanded, float weight);
 
-/* Adds an utterance by forward-backward. False, adding nothing, if it is too short. */
-bool statistics_add_utterance(struct statistics *stats, const struct gmm *gmm,
-                              const struct trellis *trellis, const float *features, int32_t frames,
-                              float acoustic_scale);
-
 /* The flat start: one Gaussian for each pdf, from the sums of expanded frames that are `quiet`
- * for silence and `loud` for all else. */
+ * for silence and `loud` for all else, moved by hmm_guess_sound(). */
 void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const double *quiet,
                     const double *loud);
 
 /* Re-estimates the Gaussians, drops starved ones, and splits others towards `target` in all. */
-void gmm_update(struct gmm *gmm, const struct statistics *stats, int32_t target, uint64_t seed);
+void gmm_update(struct gmm *gmm, const struct hmm *hmm, const struct statistics *stats,
+                int32_t target, uint64_t seed);
 
 #endif

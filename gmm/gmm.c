@@ -84,6 +84,21 @@ void gmm_score(const struct gmm *gmm, const float *features, int32_t frames, con
     buffer_free(&chosen);
 }
 
+float gmm_shares(const struct gmm *gmm, int32_t pdf, const float *expanded,
+                 float shares[MIXTURE_MAX])
+{
+    size_t width = gmm_width(gmm->dim);
+    size_t first = (size_t)gmm->first[pdf];
+    size_t count = (size_t)gmm->first[pdf + 1] - first;
+    for (size_t g = 0; g < count; g++)
+        shares[g] = vector_dot(gmm->linear + (first + g) * width, expanded, width);
+    float top = vector_max(shares, count);
+    float sum = vector_exp(shares, top, count);
+    for (size_t g = 0; g < count; g++)
+        shares[g] /= sum;
+    return top + logf(sum);
+}
+
 void gmm_write(const struct gmm *gmm, struct buffer *out)
 {
     put_i32(out, gmm->dim);
@@ -99,7 +114,8 @@ void gmm_read(struct gmm *gmm, struct reader *in)
     int32_t pdf_count = get_count(in);
     int32_t *first = mem_alloc((size_t)pdf_count + 1, sizeof *first);
     for (int32_t pdf = 0; pdf < pdf_count; pdf++)
-        first[pdf + 1] = get_bounded(in, first[pdf] + 1, INT32_MAX / 2);
+        first[pdf + 1] =
+            get_bounded(in, first[pdf] + 1, MIN(first[pdf] + MIXTURE_MAX, INT32_MAX / 2));
     size_t count = (size_t)first[pdf_count] * gmm_width(dim);
     const float *stored = get_array(in, count, sizeof *stored);
     for (size_t i = 0; i < count && !in->failed; i++) {

@@ -8,6 +8,8 @@
 
 #include "base/buffer.h"
 
+enum { MIXTURE_MAX = 128 };
+
 /* Start from {0}. */
 struct gmm {
     int32_t dim, pdf_count;
@@ -34,6 +36,11 @@ void gmm_expand(const float *features, int32_t frames, int32_t dim, float *expan
 /* Fills scores [frames][count] with the log likelihoods of the listed pdfs. */
 void gmm_score(const struct gmm *gmm, const float *features, int32_t frames, const int32_t *pdfs,
                int32_t count, float *scores);
+
+/* Fills `shares` with the posteriors of a pdf's Gaussians for an expanded frame, and returns the
+ * frame's log likelihood. */
+float gmm_shares(const struct gmm *gmm, int32_t pdf, const float *expanded,
+                 float shares[MIXTURE_MAX]);
 
 void gmm_write(const struct gmm *gmm, struct buffer *out);
 void gmm_read(struct gmm *gmm, struct reader *in);

@@ -15,7 +15,8 @@
 /* Gaussians are shared out in proportion to a pdf's frames to this power. */
 #define ALLOTMENT_POWER 0.3
 
-enum { MIXTURE_MAX = 128 };
+/* One pdf of noise covers what hundreds do for speech. */
+#define CATCH_ALL_CLAIM 2.0
 
 static void set_gaussian(float *gaussian, const double *sums, const double *pooled, int32_t dim)
 {
@@ -56,11 +57,20 @@ void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const d
     int32_t *first = mem_alloc((size_t)hmm->pdf_count + 1, sizeof *first);
     float *parameters = mem_alloc((size_t)hmm->pdf_count * width, sizeof *parameters);
     for (int32_t pdf = 0; pdf < hmm->pdf_count; pdf++) {
-        const double *sums = pdf <= hmm_last_pdf(hmm, PHONE_SILENCE) ? quiet : loud;
+        const double *sums = pdf < hmm->first_pdf[PHONE_SILENCE + 1] ? quiet : loud;
         first[pdf + 1] = pdf + 1;
         parameters[(size_t)pdf * width] = 1;
         set_gaussian(parameters + (size_t)pdf * width, sums[0] >= KEEP_FRAMES_MIN ? sums : all,
                      pooled, dim);
+    }
+    for (int32_t phone = 0; phone < hmm->phones.count; phone++) {
+        float offsets[2];
+        hmm_guess_sound(hmm, phone, offsets);
+        for (size_t pdf = (size_t)hmm->first_pdf[phone]; pdf < (size_t)hmm->first_pdf[phone + 1];
+             pdf++) {
+            parameters[pdf * width + 1] += offsets[0];
+            parameters[pdf * width + 2] += offsets[1];
+        }
     }
     gmm_init(gmm, dim, hmm->pdf_count, first, parameters);
     free(pooled);
@@ -109,7 +119,13 @@ static void split_heaviest(float *mixture, int32_t count, int32_t dim, struct rn
     }
 }
 
-void gmm_update(struct gmm *gmm, const struct statistics *stats, int32_t target, uint64_t seed)
+static double claim(const struct hmm *hmm, int32_t pdf, double frames)
+{
+    return pow(frames, ALLOTMENT_POWER) * (hmm_is_catch_all(hmm, pdf) ? CATCH_ALL_CLAIM : 1);
+}
+
+void gmm_update(struct gmm *gmm, const struct hmm *hmm, const struct statistics *stats,
+                int32_t target, uint64_t seed)
 {
     int32_t dim = gmm->dim;
     int32_t pdf_count = gmm->pdf_count;
@@ -119,7 +135,7 @@ void gmm_update(struct gmm *gmm, const struct statistics *stats, int32_t target,
     for (int32_t pdf = 0; pdf < pdf_count; pdf++) {
         for (size_t g = (size_t)gmm->first[pdf]; g < (size_t)gmm->first[pdf + 1]; g++)
             frames[pdf] += stats->sums[g * width];
-        claims += pow(frames[pdf], ALLOTMENT_POWER);
+        claims += claim(hmm, pdf, frames[pdf]);
     }
     double *pooled = pooled_variance(stats->sums, gmm_size(gmm), dim);
     int32_t *first = mem_alloc((size_t)pdf_count + 1, sizeof *first);
@@ -128,7 +144,7 @@ void gmm_update(struct gmm *gmm, const struct statistics *stats, int32_t target,
     for (int32_t pdf = 0; pdf < pdf_count; pdf++) {
         float *mixture = parameters + (size_t)first[pdf] * width;
         int32_t count = estimate_pdf(gmm, stats, pdf, pooled, mixture);
-        double allotted = target * pow(frames[pdf], ALLOTMENT_POWER) / claims + 0.5;
+        double allotted = target * claim(hmm, pdf, frames[pdf]) / claims + 0.5;
         double wanted =
             MIN(MIN(allotted, frames[pdf] / SPLIT_FRAMES_MIN), MIN(2 * count, MIXTURE_MAX));
         while (count + 1 <= wanted)

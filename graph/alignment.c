@@ -2,41 +2,37 @@
 
 #include <math.h>
 
-static const float *frame_scores(const struct search *search, int32_t frame)
-{
-    return search->scores + (size_t)frame * (size_t)search->trellis->column_count;
-}
-
-static double phone_posterior(const struct hmm *hmm, const struct search *search, int32_t frame,
-                              const struct cell *cell, int32_t phone)
-{
-    /* A phone's pdfs are consecutive and all in the trellis, so their columns are consecutive. */
-    int32_t pdf_to_column = cell->column - hmm->states[cell->state].pdf;
-    double sum = 0;
-    for (int32_t pdf = hmm_first_pdf(hmm, phone); pdf <= hmm_last_pdf(hmm, phone); pdf++)
-        sum += hmm->priors[pdf] * expf(frame_scores(search, frame)[pdf + pdf_to_column]);
-    return MIN(sum, 1.0);
-}
+/* Keeps one wild frame from deciding a phone's mean. */
+#define POSTERIOR_MIN 2e-9F
 
 /* Cuts the path into segments, and lists the node of each. */
-static int32_t cut_segments(const struct phone_graph *graph, const struct hmm *hmm,
-                            const struct search *search, const int32_t *path,
-                            struct segment *segments, int32_t *nodes)
+static int32_t cut_segments(const struct phone_graph *graph, const struct search *search,
+                            const int32_t *path, struct segment *segments, struct phone_node *nodes)
 {
     const struct cell *cells = search->trellis->cells;
     int32_t count = 0;
     int32_t token = -1;
-    for (int32_t start = 0, end = 0; start < search->frames; start = end) {
-        const struct phone_node *node = &graph->nodes[cells[path[start]].node];
-        int32_t phone = label_phone(node->label);
-        double sum = 0;
-        for (; end < search->frames && cells[path[end]].node == cells[path[start]].node; end++)
-            sum += phone_posterior(hmm, search, end, &cells[path[end]], phone);
-        token = node->token >= 0 || label_place(node->label) == PLACE_GAP ? node->token : token;
-        nodes[count] = cells[path[start]].node;
-        segments[count++] = (struct segment){phone, token, end, sum / (end - start)};
+    for (int32_t t = 0; t < search->frames; t++) {
+        if (t == 0 || (path[t] != path[t - 1] && cells[path[t]].is_first)) {
+            const struct phone_node *node = &graph->nodes[cells[path[t]].node];
+            token = node->token >= 0 || label_place(node->label) == PLACE_GAP ? node->token : token;
+            nodes[count] = *node;
+            segments[count++] = (struct segment){.label = node->label, .token = token};
+        }
+        segments[count - 1].end_frame = segments[count - 1].path_end = t + 1;
     }
     return count;
+}
+
+static void rate_segment(struct segment *segment, int32_t start, const float *posteriors,
+                         int32_t phones)
+{
+    float share = 1 / (float)(segment->path_end - start);
+    for (size_t t = (size_t)start; t < (size_t)segment->path_end; t++) {
+        float posterior = posteriors[t * (size_t)phones + (size_t)label_phone(segment->label)];
+        segment->confidence += share * posterior;
+        segment->log_posterior += share * logf(CLAMP(posterior, POSTERIOR_MIN, 1));
+    }
 }
 
 /* Makes `part`, whose pdfs are among those of `whole`, use the scores of `whole`. */
@@ -56,7 +52,7 @@ static void share_columns(struct trellis *part, const struct trellis *whole, str
 static void place_boundaries(const struct phone_graph *chain, const struct hmm *hmm,
                              struct search search, struct segment *segments, struct arena *scratch)
 {
-    struct trellis trellis = trellis_expand(chain, hmm, GAPS_AS_GIVEN, scratch);
+    struct trellis trellis = trellis_expand(chain, hmm, scratch);
     share_columns(&trellis, search.trellis, scratch);
     search.trellis = &trellis;
     struct posteriors posteriors = {0};
@@ -77,8 +73,8 @@ static void place_boundaries(const struct phone_graph *chain, const struct hmm *
 }
 
 bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
-                    const struct search *search, float boundary_scale, struct arena *arena,
-                    struct alignment *alignment)
+                    const struct search *search, const float *phone_posteriors,
+                    float boundary_scale, struct arena *arena, struct alignment *alignment)
 {
     struct arena scratch = {0};
     int32_t frames = search->frames;
@@ -86,33 +82,41 @@ bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
     bool found = search_viterbi(search, path) > -INFINITY;
     if (found) {
         struct segment *segments = arena_new(&scratch, struct segment, frames);
-        int32_t *nodes = arena_new(&scratch, int32_t, frames);
-        int32_t count = cut_segments(graph, hmm, search, path, segments, nodes);
-        struct phone_graph chain = phone_graph_chain(graph, nodes, count, &scratch);
+        struct phone_node *nodes = arena_new(&scratch, struct phone_node, frames);
+        int32_t count = cut_segments(graph, search, path, segments, nodes);
+        for (int32_t i = 0; i < count; i++)
+            rate_segment(&segments[i], i ? segments[i - 1].path_end : 0, phone_posteriors,
+                         hmm->phones.count);
+        struct phone_graph chain = phone_graph_chain(nodes, count, &scratch);
         struct search softer = *search;
         softer.scale = boundary_scale;
         place_boundaries(&chain, hmm, softer, segments, &scratch);
-
         int32_t *pdfs = arena_new(arena, int32_t, frames);
-        double score = 0;
-        for (int32_t t = 0; t < frames; t++) {
-            const struct cell *cell = &search->trellis->cells[path[t]];
-            pdfs[t] = hmm->states[cell->state].pdf;
-            score += frame_scores(search, t)[cell->column] + logf(hmm->priors[pdfs[t]]);
-        }
+        for (int32_t t = 0; t < frames; t++)
+            pdfs[t] = search->trellis->pdfs[search->trellis->cells[path[t]].column];
         *alignment = (struct alignment){
-            count, frames, arena_copy(arena, segments, (size_t)count, sizeof *segments), pdfs,
-            score / frames};
+            count, frames, arena_copy(arena, segments, (size_t)count, sizeof *segments), pdfs};
     }
     arena_free(&scratch);
     return found;
+}
+
+struct context alignment_context(const struct alignment *alignment, const struct hmm *hmm,
+                                 int32_t segment)
+{
+    const struct segment *at = &alignment->segments[segment];
+    struct context context = {{0, 0, (int32_t)label_place(at->label)}};
+    if (hmm_is_speech(hmm, at->label) && segment > 0)
+        context.values[ASK_LEFT] = hmm_context_value(hmm, at[-1].label);
+    if (hmm_is_speech(hmm, at->label) && segment + 1 < alignment->segment_count)
+        context.values[ASK_RIGHT] = hmm_context_value(hmm, at[1].label);
+    return context;
 }
 
 void alignment_write(const struct alignment *alignment, struct buffer *out)
 {
     put_i32(out, alignment->segment_count);
     put_i32(out, alignment->frames);
-    put_f64(out, alignment->score);
     put_array(out, alignment->segments, (size_t)alignment->segment_count, sizeof(struct segment));
     put_array(out, alignment->pdfs, (size_t)alignment->frames, sizeof(int32_t));
 }
@@ -122,12 +126,14 @@ struct alignment alignment_read(struct reader *in, const struct hmm *hmm)
     struct alignment a;
     a.segment_count = get_count(in);
     a.frames = get_count(in);
-    a.score = get_f64(in);
     a.segments = get_array(in, (size_t)a.segment_count, sizeof *a.segments);
     a.pdfs = get_array(in, (size_t)a.frames, sizeof *a.pdfs);
-    for (int32_t i = 0; i < a.segment_count && !in->failed; i++)
-        reader_require(in, a.segments[i].phone >= 0 && a.segments[i].phone < hmm->phones.count);
+    for (int32_t i = 0; i < a.segment_count && !in->failed; i++) {
+        const struct segment *s = &a.segments[i];
+        reader_require(in, s->label > 0 && label_phone(s->label) < hmm->phones.count &&
+                               s->path_end > (i ? s[-1].path_end : 0) && s->path_end <= a.frames);
+    }
     for (int32_t t = 0; t < a.frames && !in->failed; t++)
-        reader_require(in, a.pdfs[t] >= 0 && a.pdfs[t] < hmm->pdf_count);
+        reader_require(in, a.pdfs[t] >= NO_PDF && a.pdfs[t] < hmm->pdf_count);
     return a;
 }

@@ -7,24 +7,31 @@
 #include "graph/search.h"
 
 struct segment {
-    int32_t phone;
-    int32_t token;     /* the word's index in the transcript; -1 in a gap */
-    double end_frame;  /* it starts where the one before it ends, or at 0 */
-    double confidence; /* the mean posterior of the phone over its frames, given no transcript */
+    int32_t label;    /* phone and place, as in L */
+    int32_t token;    /* the word's index in the transcript; -1 in a gap */
+    int32_t path_end; /* the frame after its last on the best path */
+    /* Over those frames, the means of the phone's posterior given no transcript, and of its log. */
+    float confidence, log_posterior;
+    int32_t zero;
+    double end_frame; /* it starts where the one before it ends, or at 0 */
 };
+
+enum { NO_PDF = -1 };
 
 struct alignment {
     int32_t segment_count, frames;
     const struct segment *segments;
-    const int32_t *pdfs; /* [frames], on the best path */
-    double score;        /* the mean over frames of the log posterior of that pdf */
+    const int32_t *pdfs; /* [frames], on the best path; NO_PDF where there was no search */
 };
 
-/* Scores are log p(frame | pdf) - log p(frame), so that score + log prior is a log posterior.
- * False if the frames are too few for the graph. The result lives in the arena. */
+/* `phone_posteriors` is [frames][phones]. False if the frames are too few for the graph. The result
+ * lives in the arena. */
 bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
-                    const struct search *search, float boundary_scale, struct arena *arena,
-                    struct alignment *alignment);
+                    const struct search *search, const float *phone_posteriors,
+                    float boundary_scale, struct arena *arena, struct alignment *alignment);
+
+struct context alignment_context(const struct alignment *alignment, const struct hmm *hmm,
+                                 int32_t segment);
 
 void alignment_write(const struct alignment *alignment, struct buffer *out);
 /* The alignment points into the reader's bytes. */

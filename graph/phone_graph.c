@@ -2,18 +2,45 @@
 
 #include <math.h>
 
+typedef VECTOR(struct arc) arc_vector;
+
 /* Each word is put out as its index in the transcript + 1. */
-static struct transducer *transcript_transducer(const struct transcript *transcript,
-                                                struct arena *arena, struct error *err)
+static void add_word(arc_vector *arcs, const struct wording *w, int32_t from, int32_t to,
+                     int32_t token, double probability)
 {
-    int32_t count = transcript->count;
-    struct arc_list chain = {count + 1, (size_t)count, arena_new(arena, struct arc, count),
-                             arena_new(arena, float, count + 1)};
-    for (int32_t i = 0; i < count; i++) {
-        chain.arcs[i] = (struct arc){i, i + 1, transcript->tokens[i].word + 1, i + 1, 0};
-        chain.final_costs[i] = INFINITY;
+    if (probability > 0)
+        vector_push(arcs, (struct arc){from - w->first, to - w->first,
+                                       w->transcript->tokens[token].word + 1, token + 1,
+                                       0 - (float)log(probability)});
+}
+
+/* Adds all that can be said next from before token `from`. Returns the probability of ending. */
+static double add_choices(arc_vector *arcs, const struct wording *w, int32_t from)
+{
+    const struct transcript *t = w->transcript;
+    for (int32_t i = 0; i < t->filler_count; i++)
+        add_word(arcs, w, from, from, t->count + i, w->filler / t->filler_count);
+    double left = t->filler_count > 0 ? 1 - w->filler : 1;
+    for (int32_t token = from; token < w->end && left > 0; token++) {
+        double skip = t->tokens[token].skippable ? w->skip : 0;
+        add_word(arcs, w, from, token + 1, token, left * (1 - skip));
+        left *= token - from < SKIPS_IN_A_ROW_MAX ? skip : 0;
     }
-    return transducer_from_arcs(&chain, err);
+    return left;
+}
+
+static struct transducer *wording_transducer(const struct wording *w, struct arena *arena,
+                                             struct error *err)
+{
+    arc_vector arcs = {0};
+    int32_t states = w->end - w->first + 1;
+    float *final_costs = arena_new(arena, float, states);
+    for (int32_t i = 0; i < states; i++)
+        final_costs[i] = 0 - (float)log(add_choices(&arcs, w, w->first + i));
+    struct transducer *words =
+        transducer_from_arcs(&(struct arc_list){states, arcs.count, arcs.items, final_costs}, err);
+    free(arcs.items);
+    return words;
 }
 
 static int compare_targets(const struct arc *a, const struct arc *b)
@@ -68,11 +95,11 @@ static struct phone_graph nodes_from_arcs(struct arc_list *fst, struct arena *sc
     return graph;
 }
 
-int phone_graph_build(const struct transducer *l, const struct transcript *transcript,
+int phone_graph_build(const struct transducer *l, const struct wording *wording,
                       struct arena *arena, struct phone_graph *graph, struct error *err)
 {
     struct arena scratch = {0};
-    struct transducer *words = transcript_transducer(transcript, &scratch, err);
+    struct transducer *words = wording_transducer(wording, &scratch, err);
     struct transducer *phones = words ? transducer_compose(l, words, err) : NULL;
     int status = phones ? transducer_remove_epsilon(phones, err) : -1;
     if (status == 0) {
@@ -85,18 +112,15 @@ int phone_graph_build(const struct transducer *l, const struct transcript *trans
     return status;
 }
 
-struct phone_graph phone_graph_chain(const struct phone_graph *graph, const int32_t *nodes,
-                                     int32_t count, struct arena *arena)
+struct phone_graph phone_graph_chain(struct phone_node *nodes, int32_t count, struct arena *arena)
 {
-    struct phone_node *chain = arena_new(arena, struct phone_node, count);
     struct phone_edge *edges = arena_new(arena, struct phone_edge, count);
     for (int32_t i = 0; i < count; i++) {
-        chain[i] = graph->nodes[nodes[i]];
-        chain[i].start_cost = i == 0 ? 0 : INFINITY;
-        chain[i].final_cost = i == count - 1 ? 0 : INFINITY;
+        nodes[i].start_cost = i == 0 ? 0 : INFINITY;
+        nodes[i].final_cost = i == count - 1 ? 0 : INFINITY;
         edges[i] = (struct phone_edge){i, i + 1, 0};
     }
-    return (struct phone_graph){count, count - 1, chain, edges};
+    return (struct phone_graph){count, MAX(count - 1, 0), nodes, edges};
 }
 
 void phone_graph_write(const struct phone_graph *graph, struct buffer *out)

@@ -27,12 +27,21 @@ struct phone_graph {
     const struct phone_edge *edges; /* sorted by `to` */
 };
 
+enum { SKIPS_IN_A_ROW_MAX = 8 };
+
+/* A stretch of a transcript, and how freely it may be spoken. */
+struct wording {
+    const struct transcript *transcript;
+    int32_t first, end; /* tokens */
+    double skip;        /* the probability that a skippable word is absent */
+    double filler;      /* the probability of a filler, at each point where one could come */
+};
+
 /* The graph lives in the arena. */
-int phone_graph_build(const struct transducer *l, const struct transcript *transcript,
+int phone_graph_build(const struct transducer *l, const struct wording *wording,
                       struct arena *arena, struct phone_graph *graph, struct error *err);
-/* The graph whose one path is these nodes of another, at no cost. */
-struct phone_graph phone_graph_chain(const struct phone_graph *graph, const int32_t *nodes,
-                                     int32_t count, struct arena *arena);
+/* The graph whose one path is these nodes, at no cost. It borrows them, and sets their costs. */
+struct phone_graph phone_graph_chain(struct phone_node *nodes, int32_t count, struct arena *arena);
 
 void phone_graph_write(const struct phone_graph *graph, struct buffer *out);
 /* The graph points into the reader's bytes. */

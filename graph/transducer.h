@@ -1,4 +1,4 @@
-/* The C face of OpenFst: tropical vector FSTs. The shim behind it is the one C++ file of the host
+/* The C face of OpenFst: tropical vector FSTs. The shim behind it is the only C++ of the host
  * code. A function that fails returns NULL or -1 and fills the error; none exits or throws. */
 #ifndef DROVER_GRAPH_TRANSDUCER_H
 #define DROVER_GRAPH_TRANSDUCER_H
@@ -14,8 +14,9 @@ extern "C" {
 
 struct transducer;
 
-/* Arcs are sorted by output label, which suits the left side of a composition. */
+/* Arcs are sorted by output label, which suits the left side of a composition.  */
 struct transducer *transducer_from_arcs(const struct arc_list *arcs, struct error *err);
+void transducer_sort_by_input(struct transducer *t);
 /* The arcs come grouped by state, in rising order, and live in the arena. */
 struct arc_list transducer_arcs(const struct transducer *t, struct arena *arena);
 void transducer_free(struct transducer *t);
@@ -24,6 +25,9 @@ void transducer_free(struct transducer *t);
  * result with no path is a failure. */
 struct transducer *transducer_compose(const struct transducer *left, const struct transducer *right,
                                       struct error *err);
+/* Determinizes, with epsilon taken as a label, and then minimizes. It may never end if `t` lacks
+ * disambiguation symbols. */
+struct transducer *transducer_determinize(const struct transducer *t, struct error *err);
 /* Removes the arcs that are epsilon on both sides. */
 int transducer_remove_epsilon(struct transducer *t, struct error *err);
 

@@ -1,47 +1,49 @@
 #include "graph/trellis.h"
+#include "graph/context_graph.h"
 
 #include <math.h>
 
 enum { UNREACHABLE = INT32_MAX / 2 };
 
 struct builder {
-    const struct phone_graph *graph;
+    struct context_graph expanded;
     const struct hmm *hmm;
-    int32_t *first_cell; /* [node_count + 1]; a node that is left out has no cells */
+    int32_t *first_cell; /* [expanded nodes + 1] */
     struct trellis trellis;
     int32_t step_count;
 };
 
-static void number_cells(struct builder *b, enum gap_rule gaps)
+static void number_cells(struct builder *b)
 {
-    for (int32_t node = 0; node < b->graph->node_count; node++) {
-        int32_t label = b->graph->nodes[node].label;
-        int32_t phone = label_phone(label);
-        bool dropped =
-            gaps == GAPS_SILENCE_ONLY && label_place(label) == PLACE_GAP && phone != PHONE_SILENCE;
-        int32_t states = b->hmm->first_state[phone + 1] - b->hmm->first_state[phone];
-        b->first_cell[node + 1] = b->first_cell[node] + (dropped ? 0 : states);
+    const struct phone_graph *graph = &b->expanded.graph;
+    for (int32_t node = 0; node < graph->node_count; node++) {
+        const int32_t *first_state = b->hmm->first_state + label_phone(graph->nodes[node].label);
+        b->first_cell[node + 1] = b->first_cell[node] + first_state[1] - first_state[0];
     }
-    b->trellis.cell_count = b->first_cell[b->graph->node_count];
+    b->trellis.cell_count = b->first_cell[graph->node_count];
 }
 
 static float leaving(const struct builder *b, int32_t cell)
 {
-    return 1 - b->hmm->states[b->trellis.cells[cell].state].loop;
+    return 1 - b->trellis.cells[cell].loop;
 }
 
+/* Each cell's column is its pdf, until number_columns(). */
 static void fill_cells(struct builder *b)
 {
-    for (int32_t node = 0; node < b->graph->node_count; node++) {
-        const struct phone_node *source = &b->graph->nodes[node];
-        int32_t first = b->first_cell[node];
-        int32_t last = b->first_cell[node + 1] - 1;
-        for (int32_t i = first; i <= last; i++) {
+    for (int32_t node = 0; node < b->expanded.graph.node_count; node++) {
+        const struct phone_node *source = &b->expanded.graph.nodes[node];
+        const struct hmm_state *state =
+            b->hmm->states + b->hmm->first_state[label_phone(source->label)];
+        for (int32_t i = b->first_cell[node]; i < b->first_cell[node + 1]; i++, state++) {
             struct cell *cell = &b->trellis.cells[i];
-            cell->node = node;
-            cell->state = b->hmm->first_state[label_phone(source->label)] + i - first;
-            cell->start = i == first ? expf(-source->start_cost) : 0;
-            cell->final = i == last ? expf(-source->final_cost) * leaving(b, i) : 0;
+            cell->node = b->expanded.originals[node];
+            cell->column = tree_pdf(&b->hmm->tree, state->root, &b->expanded.contexts[node]);
+            cell->is_first = i == b->first_cell[node];
+            cell->loop = state->loops ? b->hmm->loops[cell->column] : 0;
+            cell->start = cell->is_first ? expf(-source->start_cost) : 0;
+            cell->final =
+                i + 1 == b->first_cell[node + 1] ? expf(-source->final_cost) * leaving(b, i) : 0;
         }
     }
 }
@@ -54,17 +56,15 @@ static void add_step(struct builder *b, int32_t from, float probability)
 
 static void fill_steps(struct builder *b)
 {
-    const struct phone_edge *edge = b->graph->edges;
-    const struct phone_edge *edges_end = edge + b->graph->edge_count;
+    const struct phone_edge *edge = b->expanded.graph.edges;
+    const struct phone_edge *edges_end = edge + b->expanded.graph.edge_count;
     for (int32_t i = 0; i < b->trellis.cell_count; i++) {
-        const struct cell *cell = &b->trellis.cells[i];
-        add_step(b, i, b->hmm->states[cell->state].loop);
-        if (i > b->first_cell[cell->node])
+        add_step(b, i, b->trellis.cells[i].loop);
+        if (!b->trellis.cells[i].is_first)
             add_step(b, i - 1, leaving(b, i - 1));
-        for (; edge < edges_end && edge->to <= cell->node; edge++) {
+        for (; edge < edges_end && b->first_cell[edge->to] == i; edge++) {
             int32_t from = b->first_cell[edge->from + 1] - 1;
-            if (edge->to == cell->node && from >= b->first_cell[edge->from])
-                add_step(b, from, expf(-edge->cost) * leaving(b, from));
+            add_step(b, from, expf(-edge->cost) * leaving(b, from));
         }
         b->trellis.first_step[i + 1] = b->step_count;
     }
@@ -75,7 +75,7 @@ static void number_columns(struct trellis *t, const struct hmm *hmm, struct aren
     int32_t *column_of = arena_new(arena, int32_t, hmm->pdf_count);
     t->pdfs = arena_new(arena, int32_t, hmm->pdf_count);
     for (int32_t i = 0; i < t->cell_count; i++)
-        column_of[hmm->states[t->cells[i].state].pdf] = 1;
+        column_of[t->cells[i].column] = 1;
     for (int32_t pdf = 0; pdf < hmm->pdf_count; pdf++) {
         if (!column_of[pdf])
             continue;
@@ -83,7 +83,7 @@ static void number_columns(struct trellis *t, const struct hmm *hmm, struct aren
         t->pdfs[t->column_count++] = pdf;
     }
     for (int32_t i = 0; i < t->cell_count; i++)
-        t->cells[i].column = column_of[hmm->states[t->cells[i].state].pdf];
+        t->cells[i].column = column_of[t->cells[i].column];
 }
 
 static void measure_reach(struct trellis *t)
@@ -131,15 +131,15 @@ static void measure_distances(struct trellis *t, struct arena *arena)
 }
 
 struct trellis trellis_expand(const struct phone_graph *graph, const struct hmm *hmm,
-                              enum gap_rule gaps, struct arena *arena)
+                              struct arena *arena)
 {
-    struct builder b = {
-        .graph = graph, .hmm = hmm, .first_cell = arena_new(arena, int32_t, graph->node_count + 1)};
+    struct builder b = {.expanded = context_graph_expand(graph, hmm, arena), .hmm = hmm};
+    b.first_cell = arena_new(arena, int32_t, b.expanded.graph.node_count + 1);
     struct trellis *t = &b.trellis;
-    number_cells(&b, gaps);
+    number_cells(&b);
     t->cells = arena_new(arena, struct cell, t->cell_count);
     t->first_step = arena_new(arena, int32_t, t->cell_count + 1);
-    t->steps = arena_new(arena, struct step, 2 * t->cell_count + graph->edge_count);
+    t->steps = arena_new(arena, struct step, 2 * t->cell_count + b.expanded.graph.edge_count);
     fill_cells(&b);
     fill_steps(&b);
     number_columns(t, hmm, arena);

@@ -1,6 +1,6 @@
 /* A phone graph expanded into HMM states, ready to search.
  *
- * cell:   one HMM state of one node, from 0. A path is in exactly one cell at each frame.
+ * cell:   one HMM state of one node in one context. A path is in exactly one cell at each frame.
  * column: one of the pdfs that this graph uses, from 0. Scores are needed for these alone. */
 #ifndef DROVER_GRAPH_TRELLIS_H
 #define DROVER_GRAPH_TRELLIS_H
@@ -14,9 +14,10 @@ struct step {
 };
 
 struct cell {
-    int32_t node, state, column;
-    float start, final;    /* probabilities */
-    int32_t frames_to_end; /* the fewest frames that must follow one in this cell */
+    int32_t node, column;
+    bool is_first;            /* of its phone */
+    float loop, start, final; /* probabilities */
+    int32_t frames_to_end;    /* the fewest frames that must follow one in this cell */
     /* The lowest cell that a step from here or above leads to, and the highest from here or below;
      * they bound the cells that a band of live cells can reach. */
     int32_t reach_low, reach_high;
@@ -31,10 +32,8 @@ struct trellis {
     int32_t frames_min; /* of the shortest path */
 };
 
-enum gap_rule { GAPS_AS_GIVEN, GAPS_SILENCE_ONLY };
-
 /* The trellis lives in the arena. */
 struct trellis trellis_expand(const struct phone_graph *graph, const struct hmm *hmm,
-                              enum gap_rule gaps, struct arena *arena);
+                              struct arena *arena);
 
 #endif

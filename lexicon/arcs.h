@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct buffer;
+struct reader;
+
 struct arc {
     int32_t from, to, input, output;
     float cost;
@@ -17,5 +20,9 @@ struct arc_list {
     struct arc *arcs;
     float *final_costs; /* [state_count]; infinite where a state is not final */
 };
+
+void arcs_write(const struct arc_list *list, struct buffer *out);
+/* The list points into the reader's bytes, and is not to be changed. */
+struct arc_list arcs_read(struct reader *in);
 
 #endif

@@ -26,14 +26,35 @@ static inline enum place label_place(int32_t label)
     return (enum place)((label - 1) % PLACE_COUNT);
 }
 
-struct optional_symbol {
-    int32_t phone;
-    double probability; /* 0 turns it off; together they are at most 1 */
+static inline enum place place_in_word(int32_t at, int32_t length)
+{
+    return length == 1        ? PLACE_WHOLE
+           : at == 0          ? PLACE_BEGIN
+           : at == length - 1 ? PLACE_END
+                              : PLACE_INSIDE;
+}
+
+static inline bool label_starts_word(int32_t label)
+{
+    return label_place(label) == PLACE_BEGIN || label_place(label) == PLACE_WHOLE;
+}
+
+/* The label of disambiguation symbol #number. They follow the labels of all phones. */
+static inline int32_t disambiguation_label(int32_t phone_count, int32_t number)
+{
+    return phone_label(phone_count, PLACE_GAP) + number;
+}
+
+enum l_flags {
+    /* Adds what L composed with a grammar needs to be determinized: #1, #2, ... after homophones
+     * and prefixes, one more after each optional symbol, and a loop that passes the grammar's #0,
+     * whose output label is the one after the last word's. */
+    L_DISAMBIGUATED = 1,
+    L_NO_PLACES = 2, /* every phone has PLACE_GAP */
 };
 
-/* At each point of a gap a symbol is taken at its own probability, except that none follows itself,
- * and the gap ends with the probability that is left. The result lives in the arena. */
-struct arc_list l_arcs(const struct lexicon *lexicon, const struct optional_symbol *symbols,
-                       int32_t symbol_count, struct arena *arena);
+/* The result lives in the arena. A symbol's phone must be in the lexicon, unless it is off. */
+struct arc_list l_arcs(const struct lexicon *lexicon, const struct optionals *optionals,
+                       unsigned flags, struct arena *arena);
 
 #endif

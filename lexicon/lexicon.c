@@ -9,14 +9,59 @@ void lexicon_free(struct lexicon *lexicon)
     *lexicon = (struct lexicon){0};
 }
 
-void lexicon_add(struct lexicon *lexicon, int32_t word, const int32_t *phones, int32_t length,
-                 float probability, int32_t line)
+void lexicon_add(struct lexicon *lexicon, int32_t word, const int32_t *phones,
+                 const struct pronunciation *like)
 {
-    vector_push(
-        &lexicon->pronunciations,
-        (struct pronunciation){word, (int32_t)lexicon->spelled.count, length, probability, line});
-    for (int32_t i = 0; i < length; i++)
+    struct pronunciation entry = *like;
+    entry.word = word;
+    entry.first = (int32_t)lexicon->spelled.count;
+    vector_push(&lexicon->pronunciations, entry);
+    for (int32_t i = 0; i < entry.length; i++)
         vector_push(&lexicon->spelled, phones[i]);
+}
+
+void lexicon_add_sound(struct lexicon *lexicon, const char *word, const char *phone)
+{
+    int32_t number = symbols_find(&lexicon->phones, phone);
+    lexicon_add(lexicon, symbols_add(&lexicon->words, word), &number,
+                &(struct pronunciation){.length = 1, .probability = 1});
+}
+
+void lexicon_start(struct lexicon *lexicon, const struct symbols *phones,
+                   int32_t first_speech_phone)
+{
+    for (int32_t i = 0; i < phones->count; i++)
+        symbols_add(&lexicon->phones, phones->names[i]);
+    lexicon->first_speech_phone = first_speech_phone;
+}
+
+const char *lexicon_adopt(struct lexicon *lexicon, int32_t word, const struct lexicon *other,
+                          const struct pronunciation *entry)
+{
+    const int32_t *phones = lexicon_phones(other, entry);
+    for (int32_t i = 0; i < entry->length; i++) {
+        if (symbols_find(&lexicon->phones, other->phones.names[phones[i]]) < 0)
+            return other->phones.names[phones[i]];
+    }
+    lexicon_add(lexicon, word, phones, entry);
+    for (size_t i = lexicon->spelled.count - (size_t)entry->length; i < lexicon->spelled.count; i++)
+        lexicon->spelled.items[i] =
+            symbols_find(&lexicon->phones, other->phones.names[lexicon->spelled.items[i]]);
+    return NULL;
+}
+
+struct variants lexicon_variants(const struct lexicon *lexicon, struct arena *arena)
+{
+    struct variants v = {arena_new(arena, int32_t, lexicon->words.count),
+                         arena_new(arena, int32_t, lexicon->pronunciations.count)};
+    for (int32_t word = 0; word < lexicon->words.count; word++)
+        v.first[word] = -1;
+    for (int32_t i = (int32_t)lexicon->pronunciations.count - 1; i >= 0; i--) {
+        int32_t word = lexicon->pronunciations.items[i].word;
+        v.next[i] = v.first[word];
+        v.first[word] = i;
+    }
+    return v;
 }
 
 /* Line numbers are left out, so that an edit elsewhere in the file changes no artifact. */
@@ -24,11 +69,15 @@ void lexicon_write(const struct lexicon *lexicon, struct buffer *out)
 {
     symbols_write(&lexicon->phones, out);
     symbols_write(&lexicon->words, out);
+    put_i32(out, lexicon->first_speech_phone);
     put_i32(out, (int32_t)lexicon->pronunciations.count);
     for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
         const struct pronunciation *entry = &lexicon->pronunciations.items[i];
         put_i32(out, entry->word);
         put_f64(out, entry->probability);
+        put_f64(out, entry->pausing.after);
+        put_f64(out, entry->pausing.before_paused);
+        put_f64(out, entry->pausing.before_unpaused);
         put_i32(out, entry->length);
         buffer_add(out, lexicon->spelled.items + entry->first,
                    (size_t)entry->length * sizeof(int32_t));
@@ -39,10 +88,14 @@ void lexicon_read(struct lexicon *lexicon, struct reader *in)
 {
     symbols_read(&lexicon->phones, in);
     symbols_read(&lexicon->words, in);
+    lexicon->first_speech_phone = get_bounded(in, 0, lexicon->phones.count);
     for (int32_t left = get_count(in); left > 0 && !in->failed; left--) {
         struct pronunciation entry = {.first = (int32_t)lexicon->spelled.count};
         entry.word = get_bounded(in, 0, lexicon->words.count - 1);
         entry.probability = (float)get_f64(in);
+        entry.pausing.after = (float)get_f64(in);
+        entry.pausing.before_paused = (float)get_f64(in);
+        entry.pausing.before_unpaused = (float)get_f64(in);
         entry.length = get_count(in);
         reader_require(in, entry.length > 0);
         for (int32_t i = 0; i < entry.length; i++)

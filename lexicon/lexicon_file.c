@@ -8,9 +8,6 @@
 
 enum { FILE_BYTES_MAX = 1 << 30, PROBLEMS_SHOWN = 20, NUMBER_COLUMNS_MAX = 4 };
 
-static const char *const BUILT_IN_PHONES[PHONES_BUILT_IN] = {
-    [PHONE_SILENCE] = "sil", [PHONE_NOISE] = "nsn", [PHONE_UNKNOWN] = "spn"};
-
 struct line {
     int32_t number;
     size_t first, count; /* in the parser's fields */
@@ -18,6 +15,7 @@ struct line {
 
 struct parser {
     struct lexicon *lexicon;
+    const struct optionals *optionals;
     const char *path;
     VECTOR(char *) fields;
     VECTOR(struct line) lines;
@@ -107,11 +105,24 @@ static size_t unmarked_length(const char *word)
     return digits > 0 && strcmp(open + 1 + digits, ")") == 0 ? (size_t)(open - word) : strlen(word);
 }
 
+/* Returns whether the three figures are usable. */
+static bool parse_pausing(char *const *fields, struct pausing *pausing)
+{
+    double after = strtod(fields[0], NULL);
+    double paused = strtod(fields[1], NULL);
+    double unpaused = strtod(fields[2], NULL);
+    /* Figures rounded to two places can read 0 or 1, which would close a path. */
+    *pausing = (struct pausing){(float)CLAMP(after, 0.005, 0.995), (float)CLAMP(paused, 0.005, 1e6),
+                                (float)CLAMP(unpaused, 0.005, 1e6)};
+    return after >= 0 && after <= 1 && paused >= 0 && unpaused >= 0;
+}
+
 static void parse_line(struct parser *p, const struct line *line, bool always_probability)
 {
     char *const *fields = p->fields.items + line->first;
     size_t numbers = count_numbers(fields + 1, line->count - 1, always_probability);
     double probability = numbers ? strtod(fields[1], NULL) : 1;
+    struct pronunciation entry = {.probability = (float)probability, .line = line->number};
     const char *problem = NULL;
     p->phones.count = 0;
     for (size_t i = 1 + numbers; i < line->count; i++) {
@@ -123,13 +134,16 @@ static void parse_line(struct parser *p, const struct line *line, bool always_pr
         problem = "has no phones; add some after it or drop the line";
     else if (!(probability > 0 && probability <= 1))
         problem = "has a probability that is not above 0 and at most 1; correct it";
+    else if (numbers == NUMBER_COLUMNS_MAX && !parse_pausing(fields + 2, &entry.pausing))
+        problem = "has a silence probability outside 0 to 1, or a factor below 0; correct it";
     if (problem) {
         add_problem(p, line->number, fields[0], problem);
         return;
     }
     text_key(fields[0], unmarked_length(fields[0]), KEEP_CASE, &p->key);
+    entry.length = (int32_t)p->phones.count;
     lexicon_add(p->lexicon, symbols_add(&p->lexicon->words, buffer_text(&p->key)), p->phones.items,
-                (int32_t)p->phones.count, (float)probability, line->number);
+                &entry);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -137,29 +151,50 @@ static int compare_names(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* So that the order of a file's lines does not decide the numbering. */
-static void sort_phones(struct lexicon *lexicon)
+/* Whether a phone has a part in a word of several phones. */
+static bool is_speech(const struct lexicon *lexicon, int32_t phone)
 {
-    struct symbols unsorted = lexicon->phones;
-    size_t count = (size_t)unsorted.count;
-    const char **names = mem_alloc(count, sizeof *names);
-    memcpy(names, unsorted.names, count * sizeof *names);
-    qsort(names + PHONES_BUILT_IN, count - PHONES_BUILT_IN, sizeof *names, compare_names);
-    int32_t *renumbered = mem_alloc(count, sizeof *renumbered);
+    for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
+        const struct pronunciation *entry = &lexicon->pronunciations.items[i];
+        for (int32_t at = 0; entry->length > 1 && at < entry->length; at++) {
+            if (lexicon_phones(lexicon, entry)[at] == phone)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Sorted, so that the order of a file's lines does not decide the numbering. */
+static void number_phones(struct lexicon *lexicon, const struct optionals *optionals)
+{
+    struct symbols found = lexicon->phones;
     lexicon->phones = (struct symbols){0};
+    for (int32_t i = 0; i < optionals->count; i++) {
+        const char *phone = optionals->symbols[i].phone;
+        if (i < SYMBOLS_BUILT_IN || !is_speech(lexicon, symbols_find(&found, phone)))
+            symbols_add(&lexicon->phones, phone);
+        if (i == SYMBOL_NOISE)
+            symbols_add(&lexicon->phones, optionals->unknown_phone);
+    }
+    lexicon->first_speech_phone = lexicon->phones.count;
+
+    size_t count = (size_t)found.count;
+    const char **names =
+        memcpy(mem_alloc(count, sizeof *names), found.names, count * sizeof *names);
+    qsort(names, count, sizeof *names, compare_names);
+    int32_t *renumbered = mem_alloc(count, sizeof *renumbered);
     for (size_t i = 0; i < count; i++)
-        renumbered[symbols_find(&unsorted, names[i])] = symbols_add(&lexicon->phones, names[i]);
+        renumbered[symbols_find(&found, names[i])] = symbols_add(&lexicon->phones, names[i]);
     for (size_t i = 0; i < lexicon->spelled.count; i++)
         lexicon->spelled.items[i] = renumbered[lexicon->spelled.items[i]];
     free(renumbered);
     free(names);
-    symbols_free(&unsorted);
+    symbols_free(&found);
 }
 
 static int parse(struct parser *p, char *text, struct error *err)
 {
-    for (size_t i = 0; i < PHONES_BUILT_IN; i++)
-        symbols_add(&p->lexicon->phones, BUILT_IN_PHONES[i]);
+
     int32_t number = 0;
     for (char *line = text_next_line(&text); line; line = text_next_line(&text))
         split_line(p, line, ++number);
@@ -176,13 +211,14 @@ static int parse(struct parser *p, char *text, struct error *err)
     if (p->lexicon->words.count == 0)
         return fail(err, FAULT_INPUT, "%s has no entries; each line needs a word, then its phones",
                     p->path);
-    sort_phones(p->lexicon);
+    number_phones(p->lexicon, p->optionals);
     return 0;
 }
 
-int lexicon_read_file(struct lexicon *lexicon, const char *path, struct error *err)
+int lexicon_read_file(struct lexicon *lexicon, const char *path, const struct optionals *optionals,
+                      struct error *err)
 {
-    struct parser p = {.lexicon = lexicon, .path = path};
+    struct parser p = {.lexicon = lexicon, .optionals = optionals, .path = path};
     struct buffer text = {0};
     int status = text_read_file(path, FILE_BYTES_MAX, &text, err) ? -1 : parse(&p, text.data, err);
     buffer_free(&text);

@@ -30,7 +30,7 @@ static void emit(struct tokenizer *t, struct span span, int32_t if_unknown)
 {
     int32_t word = vocabulary_use(t->vocabulary, span.start, span_length(span));
     vector_push(&t->tokens, (struct token){arena_strndup(t->arena, span.start, span_length(span)),
-                                           word == WORD_UNKNOWN ? if_unknown : word});
+                                           word == WORD_UNKNOWN ? if_unknown : word, false});
 }
 
 static bool is_edge_mark(int32_t code)
@@ -193,12 +193,6 @@ static const char *event_end(const char *text)
     return close && close > text + 1 ? close + 1 : NULL;
 }
 
-static void emit_event(struct tokenizer *t, struct span span)
-{
-    bool marks_unknown = span_length(span) == 5 && strncasecmp(span.start + 1, "unk", 3) == 0;
-    emit(t, span, marks_unknown ? WORD_UNKNOWN : WORD_EVENT);
-}
-
 /* One plain space for each run of white space, and no invisible characters. */
 static void simplify(const char *text, struct buffer *out)
 {
@@ -228,7 +222,7 @@ struct transcript transcript_parse(const char *text, struct vocabulary *vocabula
             emit(&t, span, WORD_UNKNOWN);
         } else if (event_end(at)) {
             span.end = event_end(at);
-            emit_event(&t, span);
+            emit(&t, span, vocabulary_event(vocabulary, span.start, span_length(span)));
         } else {
             for (span.end = at + 1; span.end < field_end && !event_end(span.end);)
                 span.end++;
@@ -238,7 +232,7 @@ struct transcript transcript_parse(const char *text, struct vocabulary *vocabula
     }
     struct transcript transcript = {
         arena_copy(arena, t.tokens.items, t.tokens.count, sizeof *t.tokens.items),
-        (int32_t)t.tokens.count};
+        (int32_t)t.tokens.count, 0};
     free(t.tokens.items);
     buffer_free(&simple);
     return transcript;
@@ -262,11 +256,8 @@ int transcript_read_file(const char *path, struct vocabulary *vocabulary, struct
     int status = text_read_file(path, FILE_BYTES_MAX, &text, err);
     if (status == 0)
         status = check_encoding(text.data, path, err);
-    if (status == 0) {
+    if (status == 0)
         *transcript = transcript_parse(text.data, vocabulary, arena);
-        if (transcript->count == 0)
-            status = fail(err, FAULT_UTTERANCE, "%s has no words; write what is said in it", path);
-    }
     buffer_free(&text);
     if (status != 0)
         err->fault = FAULT_UTTERANCE;

@@ -7,18 +7,20 @@
 struct token {
     const char *text; /* as written, less surrounding punctuation and invisible characters */
     int32_t word;
+    bool skippable;
 };
 
 struct transcript {
-    struct token *tokens;
+    struct token *tokens; /* the words in order, and then the fillers */
     int32_t count;
+    int32_t filler_count; /* words that may be inserted anywhere */
 };
 
 /* `text` is valid UTF-8. The result lives in the arena. */
 struct transcript transcript_parse(const char *text, struct vocabulary *vocabulary,
                                    struct arena *arena);
 
-/* Any failure, an empty transcript too, is FAULT_UTTERANCE. */
+/* Any failure is FAULT_UTTERANCE. */
 int transcript_read_file(const char *path, struct vocabulary *vocabulary, struct arena *arena,
                          struct transcript *transcript, struct error *err);
 

@@ -1,11 +1,13 @@
 #include "lexicon/vocabulary.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 
 struct vocabulary {
     const struct lexicon *dictionary;
+    const struct optionals *optionals;
     struct lexicon used;
     struct symbols folded;
     /* Lists of the pronunciations under each folded spelling, ended by -1. */
@@ -13,15 +15,12 @@ struct vocabulary {
     struct buffer key;
 };
 
-static void add_built_in(struct lexicon *used, const char *name, int32_t phone)
-{
-    lexicon_add(used, symbols_add(&used->words, name), &phone, 1, 1, 0);
-}
-
-struct vocabulary *vocabulary_new(const struct lexicon *dictionary)
+struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
+                                  const struct optionals *optionals)
 {
     struct vocabulary *v = mem_alloc(1, sizeof *v);
     v->dictionary = dictionary;
+    v->optionals = optionals;
     v->first = mem_alloc((size_t)dictionary->words.count, sizeof *v->first);
     v->next = mem_alloc(dictionary->pronunciations.count, sizeof *v->next);
     memset(v->first, -1, (size_t)dictionary->words.count * sizeof *v->first);
@@ -32,11 +31,14 @@ struct vocabulary *vocabulary_new(const struct lexicon *dictionary)
         v->next[i] = v->first[folded];
         v->first[folded] = i;
     }
-    for (int32_t i = 0; i < dictionary->phones.count; i++)
-        symbols_add(&v->used.phones, dictionary->phones.names[i]);
+    lexicon_start(&v->used, &dictionary->phones, dictionary->first_speech_phone);
     /* No spelling holds a space, so these names are free. */
-    add_built_in(&v->used, "unknown word", PHONE_UNKNOWN);
-    add_built_in(&v->used, "transcribed event", PHONE_NOISE);
+    lexicon_add_sound(&v->used, "unknown word", optionals->unknown_phone);
+    for (int32_t i = 0; i < optionals->count; i++) {
+        buffer_clear(&v->key);
+        buffer_printf(&v->key, "transcribed %s", optionals->symbols[i].name);
+        lexicon_add_sound(&v->used, buffer_text(&v->key), optionals->symbols[i].phone);
+    }
     return v;
 }
 
@@ -95,7 +97,7 @@ int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size
         exact = dictionary->pronunciations.items[first].word;
     if (exact < 0) {
         buffer_clear(&v->key);
-        buffer_printf(&v->key, "%s (any case)", v->folded.names[folded]);
+        buffer_printf(&v->key, "%s" ANY_CASE_SUFFIX, v->folded.names[folded]);
     }
 
     int32_t known = v->used.words.count;
@@ -106,9 +108,27 @@ int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size
         const int32_t *phones = dictionary->spelled.items + entry->first;
         if ((exact < 0 || entry->word == exact) &&
             !is_listed(&v->used, word, phones, entry->length))
-            lexicon_add(&v->used, word, phones, entry->length, entry->probability, entry->line);
+            lexicon_add(&v->used, word, phones, entry);
     }
     return word;
+}
+
+static bool spells(const char *text, size_t length, const char *name)
+{
+    return strlen(name) == length && strncasecmp(text, name, length) == 0;
+}
+
+int32_t vocabulary_event(const struct vocabulary *vocabulary, const char *bracketed, size_t length)
+{
+    for (int32_t i = 0; i < vocabulary->optionals->count; i++) {
+        const struct optional_symbol *symbol = &vocabulary->optionals->symbols[i];
+        if (spells(bracketed, length, symbol->label) ||
+            spells(bracketed + 1, length - 2, symbol->name) ||
+            spells(bracketed + 1, length - 2, symbol->phone))
+            return WORD_FIRST_SYMBOL + i;
+    }
+    return spells(bracketed + 1, length - 2, "unk") ? WORD_UNKNOWN
+                                                    : WORD_FIRST_SYMBOL + SYMBOL_NOISE;
 }
 
 const struct lexicon *vocabulary_lexicon(const struct vocabulary *vocabulary)

@@ -26,6 +26,16 @@ static const struct {
     [JOB_NNET_ATTACH] = {"nnet-attach", 1},
     [JOB_TEXTGRIDS] = {"textgrids", 1},
     [JOB_EXPORT] = {"export", 1},
+    [JOB_ESTIMATE] = {"estimate", 1},
+    [JOB_TRI_SEED] = {"tri-seed", 1},
+    [JOB_TRI_START] = {"tri-start", 1},
+    [JOB_ADAPT] = {"adapt", 1},
+    [JOB_LEXICON] = {"lexicon", 1},
+    [JOB_TEST_CHECK] = {"test-check", 1},
+    [JOB_HCLG] = {"hclg", 1},
+    [JOB_DECODE] = {"decode", 1},
+    [JOB_SCORE] = {"score", 1},
+
 };
 
 const char *job_kind_name(enum job_kind kind)

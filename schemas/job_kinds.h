@@ -30,6 +30,15 @@ enum job_kind {
     JOB_NNET_ATTACH,
     JOB_TEXTGRIDS,
     JOB_EXPORT,
+    JOB_ESTIMATE,
+    JOB_TRI_SEED,
+    JOB_TRI_START,
+    JOB_ADAPT,
+    JOB_LEXICON,
+    JOB_TEST_CHECK,
+    JOB_HCLG,
+    JOB_DECODE,
+    JOB_SCORE,
     JOB_KIND_COUNT
 };
 

@@ -3,10 +3,12 @@
 #include <assert.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 #include <yaml.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "schemas/optional.h"
 #include "schemas/recipe_keys.h"
 
 enum { RECIPE_BYTES_MAX = 1 << 20 };
@@ -76,6 +78,20 @@ static json_t *parse_choice(const char *text, const char *choices)
     return value;
 }
 
+/* "all", or an array of the words between commas and spaces. */
+static json_t *parse_words(struct source *s, const char *text)
+{
+    if (strcmp(text, "all") == 0)
+        return json_string(text);
+    json_t *words = json_array();
+    for (text += strspn(text, ", "); *text; text += strspn(text, ", ")) {
+        size_t length = strcspn(text, ", ");
+        json_array_append_new(words, json_string(arena_strndup(&s->arena, text, length)));
+        text += length;
+    }
+    return words;
+}
+
 /* NULL if the text does not suit the key. */
 static json_t *parse_scalar(struct source *s, const struct recipe_key *key, const char *text)
 {
@@ -89,6 +105,8 @@ static json_t *parse_scalar(struct source *s, const struct recipe_key *key, cons
         return *text && !strpbrk(text, " \t\r\n") ? json_string(text) : NULL;
     case KEY_CHOICE:
         return parse_choice(text, key->choices);
+    case KEY_WORDS:
+        return text_is_valid(text) ? parse_words(s, text) : NULL;
     case KEY_BOOL:
         return is_among(text, "true, yes, on")    ? json_true()
                : is_among(text, "false, no, off") ? json_false()
@@ -115,11 +133,13 @@ static const char *describe(struct source *s, const struct recipe_key *key)
         return arena_printf(&s->arena, "one of %s", key->choices);
     case KEY_BOOL:
         return "true or false";
+    case KEY_WORDS:
+        return "a list of words, such as [uh, um]";
     case KEY_LAYERS:
         return "auto or a list such as [{offsets: [-1, 0, 1], dim: 256}]";
     default:
         return arena_printf(&s->arena, "%sa %snumber from %.10g to %.10g",
-                            strcmp(key->fallback, "auto") == 0 ? "auto or " : "",
+                            key->fallback && strcmp(key->fallback, "auto") == 0 ? "auto or " : "",
                             key->type == KEY_INT ? "whole " : "", key->low, key->high);
     }
 }
@@ -195,6 +215,30 @@ static int read_layers(struct source *s, const struct recipe_key *key, const yam
     return 0;
 }
 
+static int read_words(struct source *s, const struct recipe_key *key, const yaml_node_t *node)
+{
+    json_t *words = json_array();
+    json_object_set_new(s->recipe, key->name, words);
+    for (const yaml_node_item_t *item = node->data.sequence.items.start;
+         item < node->data.sequence.items.top; item++) {
+        const yaml_node_t *word = yaml_document_get_node(&s->document, *item);
+        const char *text = scalar_of(word);
+        if (!text || !*text || strpbrk(text, " \t\r\n"))
+            return reject(s, word, "make each item of %s one word; quote one with brackets",
+                          key->name);
+        json_array_append_new(words, json_string(text));
+    }
+    return 0;
+}
+
+/* The key under the name that the user gave it. */
+static struct recipe_key key_named(const struct recipe_key *key, const char *name)
+{
+    struct recipe_key named = *key;
+    named.name = name;
+    return named;
+}
+
 static int reject_unknown(struct source *s, const char *name, const yaml_node_t *node)
 {
     const char *shown = arena_printf(&s->arena, "%.80s", name);
@@ -213,9 +257,12 @@ static int read_node(struct source *s, const char *name, const yaml_node_t *name
         return reject(s, name_node, "%s is given twice; drop one", name);
     if (key) {
         json_object_set_new(s->seen, name, json_true());
-        return key->type == KEY_LAYERS && node->type == YAML_SEQUENCE_NODE
-                   ? read_layers(s, key, node)
-                   : set_scalar(s, key, scalar_of(node), name_node);
+        struct recipe_key named = key_named(key, name);
+        if (node->type == YAML_SEQUENCE_NODE && key->type == KEY_LAYERS)
+            return read_layers(s, key, node);
+        if (node->type == YAML_SEQUENCE_NODE && key->type == KEY_WORDS)
+            return read_words(s, key, node);
+        return set_scalar(s, &named, scalar_of(node), name_node);
     }
     if (name_node != node && !recipe_key_is_section(name))
         return reject_unknown(s, name, name_node);
@@ -291,10 +338,16 @@ int recipe_set(json_t *recipe, const char *name, const char *value, const char *
     struct source s = {.recipe = recipe, .place = place, .err = err};
     const struct recipe_key *key = recipe_key_find(name);
     int status = 0;
-    if (key ? key->type == KEY_LAYERS && *value : recipe_key_is_section(name))
+    bool is_list =
+        key && ((key->type == KEY_LAYERS && *value) || (key->type == KEY_WORDS && *value == '['));
+    if (is_list || (!key && recipe_key_is_section(name))) {
         status = read_yaml(&s, name, value);
-    else
-        status = key ? set_scalar(&s, key, value, NULL) : reject_unknown(&s, name, NULL);
+    } else if (key && text_is_valid(name)) {
+        struct recipe_key named = key_named(key, name);
+        status = set_scalar(&s, &named, value, NULL);
+    } else {
+        status = reject_unknown(&s, name, NULL);
+    }
     arena_free(&s.arena);
     return status;
 }
@@ -322,21 +375,42 @@ json_t *recipe_defaults(void)
     return recipe;
 }
 
+static int require(const json_t *recipe, const char *name, const char *place, struct error *err)
+{
+    if (json_object_get(recipe, name))
+        return 0;
+    return fail(err, FAULT_INPUT, "%s: no %s is named; add a line '%s: PATH'", place, name, name);
+}
+
 int recipe_validate(const json_t *recipe, const char *place, struct error *err)
 {
-    static const char *const required[] = {"corpus", "lexicon"};
-    for (size_t i = 0; i < COUNT_OF(required); i++) {
-        if (!json_object_get(recipe, required[i]))
-            return fail(err, FAULT_INPUT, "%s: no %s is named; add a line '%s: PATH'", place,
-                        required[i], required[i]);
+    bool tests = json_object_get(recipe, "test.corpus") || json_object_get(recipe, "test.lm");
+    bool has_model = json_object_get(recipe, "model") != NULL;
+    if ((!(tests && has_model) && require(recipe, "corpus", place, err)) ||
+        require(recipe, "lexicon", place, err) ||
+        (tests &&
+         (require(recipe, "test.corpus", place, err) || require(recipe, "test.lm", place, err))))
+        return -1;
+    if (json_is_string(json_object_get(recipe, "fillers.words")))
+        return fail(err, FAULT_INPUT, "%s: fillers.words cannot be all; list them, as in [uh, um]",
+                    place);
+    if (has_model)
+        return 0; /* the model has a say in the optional symbols */
+    json_t *symbols = optional_resolve(recipe, NULL, place, err);
+    int status = symbols ? 0 : -1;
+    json_decref(symbols);
+    return status;
+}
+
+int recipe_check_paths(const json_t *recipe, const char *place, struct error *err)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)recipe, name, value) {
+        if (recipe_key_find(name)->type == KEY_PATH && access(json_string_value(value), R_OK) != 0)
+            return fail_errno(err, FAULT_INPUT, "%s: check the path of the %s; cannot open %s",
+                              place, name, json_string_value(value));
     }
-    double sum = json_get_real(recipe, "optional.silence.probability") +
-                 json_get_real(recipe, "optional.noise.probability");
-    if (sum >= 1)
-        return fail(err, FAULT_INPUT,
-                    "%s: the optional probabilities add up to %g, which leaves none for going "
-                    "straight on to the next word; lower them to less than 1 in all",
-                    place, sum);
     return 0;
 }
 

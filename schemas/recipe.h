@@ -16,6 +16,9 @@ int recipe_assign(json_t *recipe, const char *assignment, struct error *err);
 /* Checks what concerns several keys. */
 int recipe_validate(const json_t *recipe, const char *place, struct error *err);
 
+/* Checks that this host can read every file and folder that is named. */
+int recipe_check_paths(const json_t *recipe, const char *place, struct error *err);
+
 /* The key's number, or `automatic` if it is "auto". */
 double recipe_number(const json_t *recipe, const char *name, double automatic);
 /* A new object of the keys in a section, without its name. */

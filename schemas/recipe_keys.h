@@ -4,7 +4,16 @@
 
 #include <stdbool.h>
 
-enum key_type { KEY_PATH, KEY_LABEL, KEY_CHOICE, KEY_BOOL, KEY_INT, KEY_REAL, KEY_LAYERS };
+enum key_type {
+    KEY_PATH,
+    KEY_LABEL,
+    KEY_CHOICE,
+    KEY_BOOL,
+    KEY_INT,
+    KEY_REAL,
+    KEY_LAYERS,
+    KEY_WORDS
+};
 
 /* The bounds of nnet.layers. */
 enum {
@@ -15,7 +24,7 @@ enum {
 };
 
 struct recipe_key {
-    const char *name;
+    const char *name; /* a part spelled NAME is the user's to choose */
     enum key_type type;
     /* As a user would write it. "auto" lets a number be left to the amount of data; NULL leaves
      * the key unset. */

@@ -1,22 +1,38 @@
 #include "worker/acoustics.h"
 
+#include "compute/cpu/vector.h"
+#include "corpus/normalise.h"
+#include "nnet/scorer.h"
+#include "worker/frontend.h"
+
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "compute/cpu/vector.h"
-#include "nnet/scorer.h"
+enum { BLOCK_FRAMES = 512 };
 
-enum { BLOCK_FRAMES = 1024 };
+/* A network's scores span less than a GMM's. Alone, it is scaled up so that the same weights and
+ * beams suit every scorer. */
+static const struct weights {
+    float gmm, nnet;
+} GMM_ALONE = {1, 0}, NNET_ALONE = {0, 1.6F}, COMBINED = {0.45F, 0.6F};
+
+/* Silence and noise are cheap to stay in, so they would win a held vowel by its length alone. Their
+ * scores pay this for each held frame. */
+#define HELD_PENALTY 10.0F
 
 struct acoustics {
     const struct model *model;
     const struct shard *shard;
     struct arena arena;
-    float *log_priors;
-    struct scorer *scorer; /* NULL for the GMM */
+    struct weights weights;
+    float *log_priors, *scores, *posteriors;
+    struct scorer *scorer; /* NULL for the GMM alone */
     int64_t *positions;    /* of each utterance in the scorer */
     int32_t *all_pdfs;
-    float *block; /* [BLOCK_FRAMES][pdf_count] */
+    float *block; /* [BLOCK_FRAMES][pdf_count]; the GMM's scores */
+    const struct utterance *block_utterance;
+    int32_t block_index;
 };
 
 static int start_nnet(struct acoustics *a, struct backend *backend, struct error *err)
@@ -29,7 +45,7 @@ static int start_nnet(struct acoustics *a, struct backend *backend, struct error
         const struct utterance *u = &a->shard->utterances[i];
         if (*u->problem || u->frames == 0)
             continue;
-        float *features = shard_nnet_features(a->shard, u);
+        float *features = frontend_nnet(a->model, a->shard, u);
         a->positions[i] = scorer_add(a->scorer, features, u->frames);
         free(features);
     }
@@ -44,14 +60,19 @@ struct acoustics *acoustics_new(const struct model *model, const char *scorer,
     int32_t pdf_count = model->hmm.pdf_count;
     a->model = model;
     a->shard = shard;
+    a->weights = strcmp(scorer, "gmm") == 0    ? GMM_ALONE
+                 : strcmp(scorer, "nnet") == 0 ? NNET_ALONE
+                                               : COMBINED;
     a->log_priors = arena_new(&a->arena, float, pdf_count);
+    a->scores = arena_new(&a->arena, float, pdf_count);
+    a->posteriors = arena_new(&a->arena, float, pdf_count);
     a->all_pdfs = arena_new(&a->arena, int32_t, pdf_count);
-    a->block = arena_new(&a->arena, float, (size_t)BLOCK_FRAMES *(size_t)pdf_count);
+    a->block = arena_new(&a->arena, float, ((size_t)BLOCK_FRAMES * (size_t)pdf_count));
     for (int32_t pdf = 0; pdf < pdf_count; pdf++) {
         a->log_priors[pdf] = logf(model->hmm.priors[pdf]);
         a->all_pdfs[pdf] = pdf;
     }
-    if (strcmp(scorer, "gmm") == 0 || start_nnet(a, backend, err) == 0)
+    if (a->weights.nnet == 0 || start_nnet(a, backend, err) == 0)
         return a;
     acoustics_free(a);
     return NULL;
@@ -67,44 +88,74 @@ void acoustics_free(struct acoustics *acoustics)
 }
 
 /* Confidences compare a pdf with all others, so here, unlike in training, all are scored. */
-static void score_gmm(struct acoustics *a, const struct utterance *u, const struct trellis *trellis,
-                      float *scores)
+static const float *gmm_frame(struct acoustics *a, const struct utterance *u, int32_t frame)
 {
     const struct gmm *gmm = &a->model->gmm;
-    size_t pdf_count = (size_t)gmm->pdf_count;
-    float *features = shard_gmm_features(a->shard, u);
-    for (int32_t t = 0; t < u->frames; t++, scores += trellis->column_count) {
-        if (t % BLOCK_FRAMES == 0)
-            gmm_score(gmm, features + (size_t)t * (size_t)gmm->dim,
-                      MIN(BLOCK_FRAMES, u->frames - t), a->all_pdfs, gmm->pdf_count, a->block);
-        float *row = a->block + (size_t)(t % BLOCK_FRAMES) * pdf_count;
-        for (int32_t c = 0; c < trellis->column_count; c++)
-            scores[c] = row[trellis->pdfs[c]];
-        for (size_t pdf = 0; pdf < pdf_count; pdf++)
-            row[pdf] += a->log_priors[pdf];
-        float top = vector_max(row, pdf_count);
-        float log_evidence = top + logf(vector_exp(row, top, pdf_count));
-        for (int32_t c = 0; c < trellis->column_count; c++)
-            scores[c] -= log_evidence;
+    if (u != a->block_utterance || frame / BLOCK_FRAMES != a->block_index) {
+        a->block_utterance = u;
+        a->block_index = frame / BLOCK_FRAMES;
+        int32_t first = a->block_index * BLOCK_FRAMES;
+        int32_t count = MIN(BLOCK_FRAMES, u->frames - first);
+        float *features = frontend_gmm(a->model, a->shard, u, first, count);
+        gmm_score(gmm, features, count, a->all_pdfs, gmm->pdf_count, a->block);
+        free(features);
     }
-    free(features);
+    return a->block + (size_t)(frame % BLOCK_FRAMES) * (size_t)gmm->pdf_count;
 }
 
-int acoustics_score(struct acoustics *acoustics, int32_t utterance, const struct trellis *trellis,
-                    float *scores, struct error *err)
+/* From the GMM's log likelihoods and the network's log posteriors. */
+VECTORISED static void combine(struct acoustics *a, const float *gmm, const float *nnet)
 {
-    const struct utterance *u = &acoustics->shard->utterances[utterance];
-    if (!acoustics->scorer) {
-        score_gmm(acoustics, u, trellis, scores);
-        return 0;
+    size_t count = (size_t)a->model->hmm.pdf_count;
+    float *restrict scores = a->scores;
+    float *restrict posteriors = a->posteriors;
+    const float *restrict log_priors = a->log_priors;
+    struct weights weights = a->weights;
+    for (size_t pdf = 0; pdf < count; pdf++) {
+        scores[pdf] = weights.gmm * gmm[pdf] + weights.nnet * (nnet[pdf] - log_priors[pdf]);
+        posteriors[pdf] = scores[pdf] + log_priors[pdf];
     }
-    for (int32_t t = 0; t < u->frames; t++, scores += trellis->column_count) {
-        const float *row =
-            scorer_frame(acoustics->scorer, acoustics->positions[utterance] + t, err);
-        if (!row)
-            return -1;
-        for (int32_t c = 0; c < trellis->column_count; c++)
-            scores[c] = row[trellis->pdfs[c]] - acoustics->log_priors[trellis->pdfs[c]];
+    float top = vector_max(posteriors, count);
+    float sum = vector_exp(posteriors, top, count);
+    float log_evidence = top + logf(sum);
+    for (size_t pdf = 0; pdf < count; pdf++) {
+        scores[pdf] -= log_evidence;
+        posteriors[pdf] *= 1 / sum;
     }
+}
+
+int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int32_t frame,
+                    struct frame_scores *out, struct error *err)
+{
+    struct acoustics *a = acoustics;
+    const float *nnet =
+        a->scorer ? scorer_frame(a->scorer, a->positions[u - a->shard->utterances] + frame, err)
+                  : a->log_priors;
+    if (!nnet)
+        return -1;
+    combine(a, a->weights.gmm > 0 ? gmm_frame(a, u, frame) : nnet, nnet);
+    for (int32_t pdf = 0; u->loudness[frame] == HELD && pdf < hmm_gap_pdfs(&a->model->hmm); pdf++)
+        a->scores[pdf] -= HELD_PENALTY;
+    *out = (struct frame_scores){a->scores, a->posteriors};
     return 0;
+}
+
+void acoustics_occupancies(const struct model *model, const struct phone_graph *graph,
+                           const float *features, const uint8_t *loudness, int32_t frames,
+                           float scale, struct occupancies *out, struct pdf_counts *counts)
+{
+    struct arena scratch = {0};
+    struct trellis trellis = trellis_expand(graph, &model->hmm, &scratch);
+    size_t columns = (size_t)trellis.column_count;
+    float *scores = mem_resize(NULL, (size_t)frames * columns, sizeof *scores);
+    gmm_score(&model->gmm, features, frames, trellis.pdfs, trellis.column_count, scores);
+    for (size_t t = 0; t < (size_t)frames; t++) {
+        for (size_t c = 0;
+             loudness[t] == HELD && c < columns && trellis.pdfs[c] < hmm_gap_pdfs(&model->hmm); c++)
+            scores[t * columns + c] -= HELD_PENALTY;
+    }
+    occupancies_search(out, &(struct search){&trellis, scores, frames, scale, SEARCH_CELLS_MAX},
+                       counts);
+    free(scores);
+    arena_free(&scratch);
 }

@@ -1,21 +1,32 @@
-/* Scores a shard's frames with either part of a model, in the form that alignment_find() takes:
- * log p(frame | pdf) - log p(frame). */
+/* Scores a shard's frames with a model's GMM, its network, or both. */
 #ifndef DROVER_WORKER_ACOUSTICS_H
 #define DROVER_WORKER_ACOUSTICS_H
 
+#include "gmm/occupancy.h"
 #include "worker/model.h"
 #include "worker/shard.h"
 
 struct acoustics;
 
-/* `scorer` is "gmm" or "nnet". Borrows the model and the shard. */
+struct frame_scores {
+    const float *scores;     /* [pdf_count]; log p(frame | pdf) - log p(frame) */
+    const float *posteriors; /* [pdf_count] */
+};
+
+/* `scorer` is "gmm", "nnet" or "combined". Borrows the model and the shard. */
 struct acoustics *acoustics_new(const struct model *model, const char *scorer,
                                 const struct shard *shard, struct backend *backend,
                                 struct error *err);
 void acoustics_free(struct acoustics *acoustics);
 
-/* Fills scores [frames][trellis->column_count]. Ask for utterances in rising order. */
-int acoustics_score(struct acoustics *acoustics, int32_t utterance, const struct trellis *trellis,
-                    float *scores, struct error *err);
+/* Forward-backward over one graph of a piece, scoring only the pdfs that it has. `features` are the
+ * piece's, from frontend_gmm(). */
+void acoustics_occupancies(const struct model *model, const struct phone_graph *graph,
+                           const float *features, const uint8_t *loudness, int32_t frames,
+                           float scale, struct occupancies *out, struct pdf_counts *counts);
+
+/* `out` is good until the next call. Frames are computed in blocks, so ask in rising order. */
+int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int32_t frame,
+                    struct frame_scores *out, struct error *err);
 
 #endif

@@ -18,4 +18,9 @@ const struct format_info FORMATS[FORMAT_COUNT] = {
     [FORMAT_CHECKPOINT] = {{"checkpoint", 1}, false},
     [FORMAT_REPLICAS] = {{"replicas", 1}, false},
     [FORMAT_TABLES] = {{"tables", 1}, false},
+    [FORMAT_CONTEXTS] = {{"contexts", 1}, false},
+    [FORMAT_ADAPTATION] = {{"adaptation", 1}, true},
+    [FORMAT_GRAMMAR] = {{"grammar", 1}, false},
+    [FORMAT_HCLG] = {{"hclg", 1}, true},
+    [FORMAT_HYPOTHESES] = {{"hypotheses", 1}, false},
 };

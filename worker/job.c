@@ -24,6 +24,16 @@ static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
     [JOB_NNET_ATTACH] = run_nnet_attach,
     [JOB_TEXTGRIDS] = run_textgrids,
     [JOB_EXPORT] = run_export,
+    [JOB_ESTIMATE] = run_estimate,
+    [JOB_TRI_SEED] = run_tri_seed,
+    [JOB_TRI_START] = run_tri_start,
+    [JOB_ADAPT] = run_adapt,
+    [JOB_LEXICON] = run_lexicon,
+    [JOB_TEST_CHECK] = run_test_check,
+    [JOB_HCLG] = run_hclg,
+    [JOB_DECODE] = run_decode,
+    [JOB_SCORE] = run_score,
+
 };
 
 static const char *format_name(enum format format)

@@ -25,8 +25,25 @@ void model_free(struct model *model)
     json_decref(model->settings);
     hmm_free(&model->hmm);
     gmm_free(&model->gmm);
+    free(model->projection);
     nnet_free(model->nnet);
     *model = (struct model){0};
+}
+
+int32_t model_cepstra(const struct model *model)
+{
+    return json_get_int(json_object_get(model->settings, "features"), "cepstra");
+}
+
+int32_t model_nnet_inputs(const struct model *model)
+{
+    return json_get_int(json_object_get(model->settings, "features"), "fbank_bins") +
+           model->gmm.dim;
+}
+
+static size_t projection_size(const struct model *model)
+{
+    return (size_t)model->gmm.dim * (size_t)spliced_dim(model_cepstra(model));
 }
 
 static struct buffer encode(const struct model *model)
@@ -37,6 +54,9 @@ static struct buffer encode(const struct model *model)
     free(settings);
     hmm_write(&model->hmm, &out);
     gmm_write(&model->gmm, &out);
+    put_i32(&out, model->projection != NULL);
+    if (model->projection)
+        put_array(&out, model->projection, projection_size(model), sizeof(float));
     put_i32(&out, model->nnet != NULL);
     if (model->nnet)
         nnet_write(model->nnet, &out);
@@ -48,15 +68,19 @@ static void decode(struct model *model, struct reader *in)
     model->settings = json_loads(get_string(in), 0, NULL);
     hmm_read(&model->hmm, in);
     gmm_read(&model->gmm, in);
+    if (!reader_require(in, recipe_section_is_in_range(json_object_get(model->settings, "features"),
+                                                       "features")))
+        return;
+    const float *projection =
+        get_bounded(in, 0, 1) ? get_array(in, projection_size(model), sizeof(float)) : NULL;
+    if (projection)
+        model->projection = mem_copy(projection, projection_size(model), sizeof(float));
     if (get_bounded(in, 0, 1))
         model->nnet = nnet_read(in);
-    const json_t *features = json_object_get(model->settings, "features");
-    struct feature_options options = feature_options_from(features);
-    reader_require(in, recipe_section_is_in_range(features, "features") &&
-                           model->gmm.pdf_count == model->hmm.pdf_count &&
-                           model->gmm.dim == DELTA_ORDERS * options.cepstra);
+    reader_require(in, model->gmm.pdf_count == model->hmm.pdf_count &&
+                           (projection || model->gmm.dim == DELTA_ORDERS * model_cepstra(model)));
     reader_require(in, !model->nnet || (model->nnet->classes == model->hmm.pdf_count &&
-                                        model->nnet->inputs == options.fbank_bins));
+                                        model->nnet->inputs == model_nnet_inputs(model)));
 }
 
 int model_load(struct job *job, struct model *model)

@@ -1,8 +1,10 @@
 /* An acoustic model with all that aligning needs. Its artifact, copied out, is model.drover.
  *
- * Version 1: settings (a JSON string), the HMM, the GMM, 0 or 1, and then any network.
- * Settings:  {features: the recipe's section with the rate resolved, scorer: what `final_model:
- *            auto` aligns with, passes: GMM updates so far}. */
+ * Version 1: settings (a JSON string), the HMM, the GMM, 0 or 1 and then any projection, 0 or 1 and
+ *            then any network.
+ * Settings:  {features: the recipe's section with the rate resolved, optional: the symbols,
+ *            scorer: what `final_model: auto` aligns with, adapted: whether it takes features
+ *            through fMLLR, passes: GMM updates so far}. */
 #ifndef DROVER_WORKER_MODEL_H
 #define DROVER_WORKER_MODEL_H
 
@@ -12,15 +14,27 @@
 #include "nnet/nnet.h"
 #include "worker/job.h"
 
+enum { SPLICE_REACH = 3, PROJECTED_DIM_MAX = 40 };
+
+static inline int32_t spliced_dim(int32_t cepstra)
+{
+    return (2 * SPLICE_REACH + 1) * cepstra;
+}
+
 /* Start from {0}, and free after a failure too. */
 struct model {
     json_t *settings;
     struct hmm hmm;
     struct gmm gmm;
+    float *projection; /* [gmm.dim][spliced_dim()]; NULL where the GMM takes deltas */
     struct nnet *nnet; /* may be NULL */
 };
 
 void model_free(struct model *model);
+
+int32_t model_cepstra(const struct model *model);
+/* The network takes the filterbank, and then whatever the GMM takes. */
+int32_t model_nnet_inputs(const struct model *model);
 
 int model_load(struct job *job, struct model *model);
 int model_put(struct job *job, const struct model *model);

@@ -1,6 +1,5 @@
 #include "worker/shard.h"
 
-#include "corpus/normalise.h"
 #include "worker/speakers.h"
 
 void shard_write_header(const struct shard *shard, struct buffer *out)
@@ -19,11 +18,14 @@ static void read_header(struct job *job, struct shard *shard, struct reader *in)
     int32_t cepstra = get_bounded(in, 0, INT16_MAX);
     int32_t fbank_bins = get_bounded(in, 0, INT16_MAX);
     if (!shard->utterances)
-        *shard = (struct shard){count, arena_new(&job->arena, struct utterance, count), 0, 0, 0};
+        *shard = (struct shard){.count = count,
+                                .utterances = arena_new(&job->arena, struct utterance, count)};
     reader_require(in, count == shard->count);
-    if (frame_seconds > 0)
-        *shard =
-            (struct shard){shard->count, shard->utterances, frame_seconds, cepstra, fbank_bins};
+    if (frame_seconds > 0) {
+        shard->frame_seconds = frame_seconds;
+        shard->cepstra = cepstra;
+        shard->fbank_bins = fbank_bins;
+    }
 }
 
 /* The first problem found is the one reported. Returns whether this record has none. */
@@ -34,29 +36,84 @@ static bool read_problem(struct utterance *u, struct reader *in)
     return !*problem;
 }
 
-void shard_write_transcript(const struct utterance *utterance, struct buffer *out)
+static void write_transcript(const struct utterance *u, struct buffer *out)
 {
-    put_string(out, utterance->id);
-    put_string(out, utterance->speaker);
-    put_string(out, utterance->problem);
-    put_i32(out, utterance->transcript.count);
-    for (int32_t i = 0; i < utterance->transcript.count; i++) {
-        put_string(out, utterance->transcript.tokens[i].text);
-        put_i32(out, utterance->transcript.tokens[i].word);
+    const struct transcript *t = &u->transcript;
+    put_string(out, u->id);
+    put_string(out, u->speaker);
+    put_string(out, u->problem);
+    put_i32(out, (int32_t)u->role);
+    put_i32(out, t->count);
+    put_i32(out, t->filler_count);
+    for (int32_t i = 0; i < t->count + t->filler_count; i++) {
+        put_string(out, t->tokens[i].text);
+        put_i32(out, t->tokens[i].word);
+        put_i32(out, t->tokens[i].skippable);
     }
 }
 
 static void read_transcript(struct job *job, struct utterance *u, struct reader *in)
 {
+    struct transcript *t = &u->transcript;
+    u->reference = *t;
     u->id = get_string(in);
     u->speaker = get_string(in);
     read_problem(u, in);
-    u->transcript.count = get_count(in);
-    u->transcript.tokens = arena_new(&job->arena, struct token, u->transcript.count);
-    for (int32_t i = 0; i < u->transcript.count; i++) {
-        u->transcript.tokens[i].text = get_string(in);
-        u->transcript.tokens[i].word = get_bounded(in, 0, INT32_MAX - 1);
+    u->role = (enum role)get_bounded(in, 0, ROLE_COUNT - 1);
+    t->count = get_count(in);
+    t->filler_count = get_count(in);
+    t->tokens = arena_new(&job->arena, struct token, t->count + t->filler_count);
+    for (int32_t i = 0; i < t->count + t->filler_count; i++) {
+        t->tokens[i].text = get_string(in);
+        t->tokens[i].word = get_bounded(in, 0, INT32_MAX - 1);
+        t->tokens[i].skippable = get_bounded(in, 0, 1);
     }
+}
+
+static void write_pieces(const struct utterance *u, struct buffer *out)
+{
+    put_string(out, u->problem);
+    put_i32(out, u->piece_count);
+    for (const struct piece *piece = u->pieces; piece && piece < u->pieces + u->piece_count;
+         piece++) {
+        put_i32(out, (int32_t)piece->kind);
+        put_i32(out, piece->frames);
+        phone_graph_write(&piece->graph, out);
+        phone_graph_write(&piece->plain_graph, out);
+    }
+}
+
+static void read_pieces(struct job *job, const struct hmm *hmm, struct utterance *u,
+                        struct reader *in)
+{
+    read_problem(u, in);
+    u->piece_count = get_count(in);
+    u->pieces = arena_new(&job->arena, struct piece, u->piece_count);
+    for (int32_t i = 0, frame = 0; i < u->piece_count && !in->failed; i++) {
+        struct piece *piece = &u->pieces[i];
+        piece->kind = (enum piece_kind)get_bounded(in, 0, PIECE_KINDS - 1);
+        piece->first_frame = frame;
+        piece->frames = get_bounded(in, ALL_FRAMES, u->frames - frame);
+        piece->frames = piece->frames == ALL_FRAMES ? u->frames - frame : piece->frames;
+        piece->graph = phone_graph_read(in, hmm->phones.count);
+        piece->plain_graph = phone_graph_read(in, hmm->phones.count);
+        frame += piece->frames;
+    }
+    u->piece_count = *u->problem ? 0 : u->piece_count;
+}
+
+static void write_spans(const struct utterance *u, struct buffer *out)
+{
+    put_i32(out, u->span_count);
+    put_array(out, u->spans, (size_t)u->span_count, sizeof *u->spans);
+}
+
+static void read_spans(const struct shard *shard, struct utterance *u, struct reader *in)
+{
+    u->span_count = get_count(in);
+    u->spans = get_array(in, (size_t)u->span_count, sizeof *u->spans);
+    for (int32_t i = 0; i < u->span_count && !in->failed; i++)
+        reader_require(in, u->spans[i].map >= 0 && u->spans[i].map < shard->map_count);
 }
 
 void shard_write_features(const struct shard *shard, const struct utterance *utterance,
@@ -68,7 +125,7 @@ void shard_write_features(const struct shard *shard, const struct utterance *utt
     put_i32(out, utterance->frames);
     put_array(out, utterance->mfcc, frames, (size_t)shard->cepstra * sizeof(float));
     put_array(out, utterance->fbank, frames, (size_t)shard->fbank_bins * sizeof(float));
-    put_array(out, utterance->speech, frames, 1);
+    put_array(out, utterance->loudness, frames, 1);
 }
 
 static void read_features(const struct shard *shard, struct utterance *u, struct reader *in)
@@ -78,7 +135,7 @@ static void read_features(const struct shard *shard, struct utterance *u, struct
     u->frames = get_count(in);
     u->mfcc = get_array(in, (size_t)u->frames, (size_t)shard->cepstra * sizeof(float));
     u->fbank = get_array(in, (size_t)u->frames, (size_t)shard->fbank_bins * sizeof(float));
-    u->speech = get_array(in, (size_t)u->frames, 1);
+    u->loudness = get_array(in, (size_t)u->frames, 1);
 }
 
 void shard_write_alignment(const struct utterance *utterance, struct buffer *out)
@@ -98,7 +155,8 @@ static void read_alignment(const struct hmm *hmm, struct utterance *u, struct re
     u->alignment = alignment_read(in, hmm);
     reader_require(in, !u->mfcc || u->alignment.frames == u->frames);
     for (int32_t i = 0; i < u->alignment.segment_count && !in->failed; i++)
-        reader_require(in, u->alignment.segments[i].token < u->transcript.count);
+        reader_require(in, u->alignment.segments[i].token <
+                               u->transcript.count + u->transcript.filler_count);
 }
 
 static int load_part(struct job *job, enum format format, size_t index, const struct hmm *hmm,
@@ -110,14 +168,21 @@ static int load_part(struct job *job, enum format format, size_t index, const st
     if (job_open(job, format, index, &in))
         return -1;
     read_header(job, shard, &in);
+    if (format == FORMAT_ADAPTATION) {
+        shard->map_count = get_count(&in);
+        shard->map_size = (size_t)get_bounded(&in, 1, INT32_MAX / 4);
+        shard->maps = get_array(&in, (size_t)shard->map_count, shard->map_size * sizeof(float));
+    }
     for (int32_t i = 0; i < shard->count && !in.failed; i++) {
         struct utterance *u = &shard->utterances[i];
-        if (format == FORMAT_TRANSCRIPTS)
+        if (format == FORMAT_TRANSCRIPTS || format == FORMAT_HYPOTHESES)
             read_transcript(job, u, &in);
         else if (format == FORMAT_FEATURES)
             read_features(shard, u, &in);
         else if (format == FORMAT_GRAPHS)
-            u->graph = phone_graph_read(&in, hmm->phones.count);
+            read_pieces(job, hmm, u, &in);
+        else if (format == FORMAT_ADAPTATION)
+            read_spans(shard, u, &in);
         else
             read_alignment(hmm, u, &in);
     }
@@ -126,8 +191,8 @@ static int load_part(struct job *job, enum format format, size_t index, const st
 
 int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shard *shard)
 {
-    static const enum format parts[] = {FORMAT_TRANSCRIPTS, FORMAT_FEATURES, FORMAT_GRAPHS,
-                                        FORMAT_ALIGNMENTS};
+    static const enum format parts[] = {FORMAT_TRANSCRIPTS, FORMAT_HYPOTHESES, FORMAT_FEATURES,
+                                        FORMAT_GRAPHS,      FORMAT_ADAPTATION, FORMAT_ALIGNMENTS};
     *shard = (struct shard){0};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (load_part(job, parts[i], index, hmm, shard))
@@ -136,22 +201,33 @@ int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shar
     return job_input_count(job, FORMAT_FEATURES) > 0 ? speakers_attach(job, shard) : 0;
 }
 
-static float *normalised(const float *raw, int32_t frames, int32_t dim, const float *transform,
-                         int32_t orders)
+int shard_put(struct job *job, enum format format, const struct shard *shard)
 {
-    float *out = mem_resize(NULL, (size_t)frames * (size_t)(dim * orders), sizeof *out);
-    normalise(raw, frames, dim, transform, orders, out);
-    return out;
+    struct buffer out = job_begin_output(format);
+    shard_write_header(&(struct shard){.count = shard->count}, &out);
+    if (format == FORMAT_ADAPTATION) {
+        put_i32(&out, shard->map_count);
+        put_i32(&out, (int32_t)shard->map_size);
+        put_array(&out, shard->maps, (size_t)shard->map_count, shard->map_size * sizeof(float));
+    }
+    for (int32_t i = 0; i < shard->count; i++) {
+        if (format == FORMAT_GRAPHS)
+            write_pieces(&shard->utterances[i], &out);
+        else if (format == FORMAT_ADAPTATION)
+            write_spans(&shard->utterances[i], &out);
+        else
+            write_transcript(&shard->utterances[i], &out);
+    }
+    return job_put(job, format, &out);
 }
 
-float *shard_gmm_features(const struct shard *shard, const struct utterance *utterance)
+const char *shard_no_path(struct job *job, const struct shard *shard, const struct utterance *u,
+                          int32_t frames_min)
 {
-    return normalised(utterance->mfcc, utterance->frames, shard->cepstra, utterance->mfcc_transform,
-                      DELTA_ORDERS);
-}
-
-float *shard_nnet_features(const struct shard *shard, const struct utterance *utterance)
-{
-    return normalised(utterance->fbank, utterance->frames, shard->fbank_bins,
-                      utterance->fbank_transform, 1);
+    if (u->frames >= frames_min)
+        return "the model gives no path through the transcript; check the recording";
+    return arena_printf(&job->arena,
+                        "too short: the recording lasts %.2f s and its transcript needs at least "
+                        "%.2f s; check that they belong together",
+                        u->seconds, frames_min * shard->frame_seconds);
 }

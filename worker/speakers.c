@@ -1,5 +1,7 @@
 #include "worker/speakers.h"
 
+#include "base/digest.h"
+#include "base/random.h"
 #include "corpus/normalise.h"
 
 static size_t row_length(const struct speaker_sums *sums)
@@ -19,9 +21,9 @@ void speaker_sums_add(struct speaker_sums *sums, const struct utterance *utteran
 {
     const struct utterance *u = utterance;
     double *row = row_of(sums, u->speaker);
-    sums_add_frames(row, u->mfcc, u->frames, sums->cepstra, u->speech, 1);
+    sums_add_frames(row, u->mfcc, u->frames, sums->cepstra, u->loudness, true);
     sums_add_frames(row + sums_length(sums->cepstra), u->fbank, u->frames, sums->fbank_bins,
-                    u->speech, 1);
+                    u->loudness, true);
 }
 
 void speaker_sums_write(const struct speaker_sums *sums, struct buffer *out)
@@ -82,6 +84,28 @@ void speakers_write_transforms(const struct speaker_sums *sums, struct buffer *o
     free(pooled);
 }
 
+/* An example is put in a speaker's mouth: it takes that speaker's transform, moved to bring the
+ * clip's level between the speech's and this many deviations below. */
+#define EXAMPLE_DEVIATIONS 1.2
+
+/* The level is the mean of the first `levels` columns. */
+static const float *levelled(struct job *job, const struct utterance *u, const float *features,
+                             int32_t dim, int32_t levels, const float *speaker)
+{
+    double *sums = arena_new(&job->arena, double, sums_length(dim));
+    sums_add_frames(sums, features, u->frames, dim, u->loudness, true);
+    if (sums[0] == 0)
+        sums_add_frames(sums, features, u->frames, dim, u->loudness, false);
+    double below = EXAMPLE_DEVIATIONS * rng_uniform(&(struct rng){digest_hash_text(u->id)});
+    double shift = 0;
+    for (int32_t i = 0; i < levels; i++)
+        shift += (sums[1 + i] / MAX(sums[0], 1) - speaker[i] + below / speaker[dim + i]) / levels;
+    float *transform = arena_copy(&job->arena, speaker, 2 * (size_t)dim, sizeof *transform);
+    for (int32_t i = 0; i < levels; i++)
+        transform[i] += (float)shift;
+    return transform;
+}
+
 int speakers_attach(struct job *job, struct shard *shard)
 {
     struct reader in;
@@ -94,10 +118,17 @@ int speakers_attach(struct job *job, struct shard *shard)
     for (int32_t i = 0; i < shard->count; i++) {
         struct utterance *u = &shard->utterances[i];
         int32_t speaker = symbols_find(&names, u->speaker);
+        if (speaker < 0 && u->role == ROLE_EXAMPLE && !*u->problem)
+            u->problem = "its speaker has no usable recording";
         if (*u->problem || !reader_require(&in, speaker >= 0))
             continue;
         u->mfcc_transform = transforms + (size_t)speaker * values;
         u->fbank_transform = u->mfcc_transform + 2 * (size_t)shard->cepstra;
+        if (u->role != ROLE_EXAMPLE)
+            continue;
+        u->mfcc_transform = levelled(job, u, u->mfcc, shard->cepstra, 1, u->mfcc_transform);
+        u->fbank_transform =
+            levelled(job, u, u->fbank, shard->fbank_bins, shard->fbank_bins, u->fbank_transform);
     }
     symbols_free(&names);
     return job_check(job, FORMAT_SPEAKERS, &in);

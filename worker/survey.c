@@ -4,97 +4,175 @@
 #include <sys/stat.h>
 
 #include "base/progress.h"
+#include "base/text.h"
 #include "corpus/audio.h"
 #include "corpus/scan.h"
+#include "schemas/optional.h"
 #include "schemas/recipe.h"
+#include "worker/examples.h"
+#include "worker/optionals.h"
 
 enum { SPEECH_RATE = 16000, TELEPHONE_RATE = 8000 };
 
 void survey_free(struct survey *survey)
 {
+    vocabulary_free(survey->words);
+    lexicon_free(&survey->dictionary);
     lexicon_free(&survey->vocabulary);
     model_free(&survey->model);
     json_decref(survey->features);
-    free(survey->unknown.items);
+    json_decref(survey->optional);
+    unknown_words_free(&survey->unknown);
+    free(survey->utterances.items);
+    free(survey->recordings.items);
     arena_free(&survey->arena);
 }
 
-static void inspect(struct survey *s, const struct corpus_entry *entry,
-                    struct vocabulary *vocabulary)
+double recording_probe(const char *path, struct recording *recording, struct error *err)
 {
-    struct utterance *u = &s->utterances[s->count];
-    struct recording *recording = &s->recordings[s->count++];
-    *u = (struct utterance){.id = entry->id, .speaker = entry->speaker, .problem = entry->problem};
-    *recording = (struct recording){.path = ""};
     struct audio_header header;
-    struct error problem;
     struct stat info = {0};
-    if (*u->problem)
-        return;
-    stat(entry->audio_path, &info);
-    if (audio_probe(entry->audio_path, &header, &problem) ||
-        transcript_read_file(entry->text_path, vocabulary, &s->arena, &u->transcript, &problem)) {
-        u->problem = arena_strdup(&s->arena, problem.message);
-        return;
-    }
-    *recording = (struct recording){entry->audio_path, header.rate, info.st_size,
+    stat(path, &info);
+    if (audio_probe(path, &header, err))
+        return -1;
+    *recording = (struct recording){path, header.rate, info.st_size,
                                     info.st_ctim.tv_sec * 1000000000 + info.st_ctim.tv_nsec};
-    u->seconds = header.seconds;
-    s->seconds += header.seconds;
-    s->usable++;
+    return header.seconds;
 }
 
-static int compare_unknown(const void *left, const void *right)
+static int read_words(struct survey *s, const char *path, bool is_test, struct utterance *u,
+                      struct error *err)
 {
-    const struct unknown_word *a = left;
-    const struct unknown_word *b = right;
-    return a->count != b->count ? (a->count < b->count) - (a->count > b->count)
-                                : strcmp(a->text, b->text);
+    if (u->role == ROLE_UNLABELLED)
+        return 0;
+    if (transcript_read_file(path, s->words, &s->arena, &u->transcript, err))
+        return -1;
+    if (u->transcript.count == 0 && !is_test)
+        return fail(err, FAULT_UTTERANCE, "%s has no words; write what is said in it", path);
+    return 0;
 }
 
-static void count_unknown(struct survey *s)
+static void inspect(struct survey *s, const struct corpus_entry *entry, bool is_test)
 {
-    struct symbols seen = {0};
-    for (size_t i = 0; i < s->count; i++) {
-        const struct transcript *transcript = &s->utterances[i].transcript;
-        for (const struct token *token = transcript->tokens;
-             token && token < transcript->tokens + transcript->count; token++) {
-            if (token->word != WORD_UNKNOWN)
-                continue;
-            size_t index = (size_t)symbols_add(&seen, token->text);
-            if (index == s->unknown.count)
-                vector_push(&s->unknown, (struct unknown_word){token->text, 0});
-            s->unknown.items[index].count++;
-            s->unknown_tokens++;
+    bool unlabelled = is_test && !*entry->text_path;
+    struct utterance u = {.id = entry->id,
+                          .speaker = entry->speaker,
+                          .problem = unlabelled ? "" : entry->problem,
+                          .role = unlabelled ? ROLE_UNLABELLED : ROLE_ORDINARY};
+    struct recording recording;
+    struct error problem;
+    if (!*u.problem) {
+        u.seconds = recording_probe(entry->audio_path, &recording, &problem);
+        if (u.seconds < 0 || read_words(s, entry->text_path, is_test, &u, &problem))
+            u.problem = arena_strdup(&s->arena, problem.message);
+    }
+    if (*u.problem) {
+        u.seconds = 0;
+        recording = (struct recording){.path = ""};
+    }
+    vector_push(&s->utterances, u);
+    vector_push(&s->recordings, recording);
+    unknown_words_add(&s->unknown, &u.transcript);
+    s->count++;
+    s->usable += !*u.problem;
+    s->seconds += u.seconds;
+}
+
+static int read_corpus(struct survey *s, const json_t *recipe, bool is_test, struct error *err)
+{
+    struct corpus_listing listing;
+    if (corpus_scan(json_get_text(recipe, is_test ? "test.corpus" : "corpus"),
+                    json_get_text(recipe, "lexicon"), &s->arena, &listing, err))
+        return -1;
+    for (size_t i = 0; i < listing.count; i++) {
+        inspect(s, &listing.entries[i], is_test);
+        progress_tick();
+    }
+    unknown_words_sort(&s->unknown);
+    bool knows_none =
+        vocabulary_lexicon(s->words)->words.count == WORD_FIRST_SYMBOL + s->optionals.count;
+    if (knows_none && s->unknown.tokens > 0 && !s->model.settings && !is_test)
+        return fail(
+            err, FAULT_INPUT,
+            "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
+            json_get_text(recipe, "lexicon"), s->unknown.words.items[0].text);
+    return 0;
+}
+
+static void mark_skippable(struct survey *s, const json_t *listed)
+{
+    struct symbols words = {0};
+    struct buffer key = {0};
+    for (size_t i = 0; i < json_array_size(listed); i++) {
+        const char *word = json_string_value(json_array_get(listed, i));
+        text_key(word, strlen(word), FOLD_CASE, &key);
+        symbols_add(&words, buffer_text(&key));
+    }
+    for (size_t i = 0; listed && i < s->count; i++) {
+        const struct transcript *transcript = &s->utterances.items[i].transcript;
+        for (int32_t at = 0; at < transcript->count; at++) {
+            struct token *token = &transcript->tokens[at];
+            text_key(token->text, strlen(token->text), FOLD_CASE, &key);
+            token->skippable =
+                json_is_string(listed) || symbols_find(&words, buffer_text(&key)) >= 0;
         }
     }
-    symbols_free(&seen);
-    if (s->unknown.count > 0)
-        qsort(s->unknown.items, s->unknown.count, sizeof *s->unknown.items, compare_unknown);
+    buffer_free(&key);
+    symbols_free(&words);
 }
 
-/* Copies the words used, with their phones numbered as in `phones`. */
-static int adopt_words(struct survey *s, const struct lexicon *used, const struct symbols *phones,
-                       const json_t *recipe, struct error *err)
+static int add_fillers(struct survey *s, const json_t *recipe, struct error *err)
 {
-    for (int32_t i = 0; i < phones->count; i++)
-        symbols_add(&s->vocabulary.phones, phones->names[i]);
+    const json_t *listed = json_object_get(recipe, "fillers.words");
+    size_t count = json_array_size(listed);
+    struct token *fillers = arena_new(&s->arena, struct token, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *word = json_string_value(json_array_get(listed, i));
+        fillers[i] = (struct token){word, vocabulary_use(s->words, word, strlen(word)), false};
+        if (fillers[i].word == WORD_UNKNOWN)
+            return fail(err, FAULT_INPUT,
+                        "%s lacks the filler '%s'; add it there, or drop it from fillers.words",
+                        json_get_text(recipe, "lexicon"), word);
+    }
+    for (size_t i = 0; count > 0 && i < s->count; i++) {
+        struct transcript *t = &s->utterances.items[i].transcript;
+        struct token *tokens = arena_new(&s->arena, struct token, (size_t)t->count + count);
+        for (size_t at = 0; at < (size_t)t->count + count; at++)
+            tokens[at] = at < (size_t)t->count ? t->tokens[at] : fillers[at - (size_t)t->count];
+        *t = (struct transcript){tokens, t->count, (int32_t)count};
+    }
+    return 0;
+}
+
+static void mark_long(struct survey *s, double above_seconds)
+{
+    for (size_t i = 0; i < s->count; i++) {
+        if (s->utterances.items[i].seconds <= above_seconds)
+            continue;
+        s->utterances.items[i].role = ROLE_LONG;
+        s->long_count++;
+    }
+}
+
+/* Copies the words used, with their phones numbered as in any model. */
+static int adopt_words(struct survey *s, const json_t *recipe, struct error *err)
+{
+    const struct lexicon *used = vocabulary_lexicon(s->words);
+    if (s->model.settings)
+        lexicon_start(&s->vocabulary, &s->model.hmm.phones, s->model.hmm.first_speech_phone);
+    else
+        lexicon_start(&s->vocabulary, &used->phones, used->first_speech_phone);
     for (size_t i = 0; i < used->pronunciations.count; i++) {
         const struct pronunciation *entry = &used->pronunciations.items[i];
         const char *word = used->words.names[entry->word];
-        int32_t *spelled = arena_new(&s->arena, int32_t, entry->length);
-        for (int32_t at = 0; at < entry->length; at++) {
-            const char *phone = used->phones.names[used->spelled.items[entry->first + at]];
-            spelled[at] = symbols_find(phones, phone);
-            if (spelled[at] < 0)
-                return fail(err, FAULT_INPUT,
-                            "%s:%d: '%s' has the phone '%s', which %s does not know; use the "
-                            "model's phones, or train a new model",
-                            json_get_text(recipe, "lexicon"), entry->line, word, phone,
-                            json_get_text(recipe, "model"));
-        }
-        lexicon_add(&s->vocabulary, symbols_add(&s->vocabulary.words, word), spelled, entry->length,
-                    entry->probability, entry->line);
+        const char *lacking =
+            lexicon_adopt(&s->vocabulary, symbols_add(&s->vocabulary.words, word), used, entry);
+        if (lacking)
+            return fail(err, FAULT_INPUT,
+                        "%s:%d: '%s' has the phone '%s', which %s does not know; use the model's "
+                        "phones, or train a new model",
+                        json_get_text(recipe, "lexicon"), entry->line, word, lacking,
+                        json_get_text(recipe, "model"));
     }
     return 0;
 }
@@ -105,10 +183,10 @@ static int32_t choose_rate(const struct survey *s)
     int32_t lowest = SPEECH_RATE;
     double narrow_seconds = 0;
     for (size_t i = 0; i < s->count; i++) {
-        if (!*s->recordings[i].path || s->recordings[i].rate >= SPEECH_RATE)
+        if (!*s->recordings.items[i].path || s->recordings.items[i].rate >= SPEECH_RATE)
             continue;
-        lowest = MIN(lowest, s->recordings[i].rate);
-        narrow_seconds += s->utterances[i].seconds;
+        lowest = MIN(lowest, s->recordings.items[i].rate);
+        narrow_seconds += s->utterances.items[i].seconds;
     }
     return narrow_seconds > 0.2 * s->seconds ? MAX(lowest, TELEPHONE_RATE) : SPEECH_RATE;
 }
@@ -136,46 +214,58 @@ static int read_model(struct survey *s, const json_t *recipe, struct error *err)
         return 0;
     if (model_read_file(path, &s->model, err))
         return -1;
-    if (!s->model.nnet && strcmp(json_get_text(recipe, "final_model"), "nnet") == 0)
+    const char *scorer = json_get_text(recipe, "final_model");
+    if (!s->model.nnet && strcmp(scorer, "gmm") != 0 && strcmp(scorer, "auto") != 0)
         return fail(err, FAULT_INPUT, "%s holds no network; set final_model to gmm or auto", path);
     return 0;
 }
 
-static int read_corpus(struct survey *s, const json_t *recipe, const struct lexicon *dictionary,
-                       struct error *err)
+static int settle_optionals(struct survey *s, const json_t *recipe, struct error *err)
 {
-    struct corpus_listing listing;
-    if (corpus_scan(json_get_text(recipe, "corpus"), json_get_text(recipe, "lexicon"), &s->arena,
-                    &listing, err))
+    const char *model = json_get_text(recipe, "model");
+    const struct symbols *phones = &s->model.hmm.phones;
+    s->optional = optional_resolve(recipe, json_object_get(s->model.settings, "optional"),
+                                   *model ? model : "the recipe", err);
+    if (!s->optional)
         return -1;
-    s->utterances = arena_new(&s->arena, struct utterance, listing.count);
-    s->recordings = arena_new(&s->arena, struct recording, listing.count);
-    struct vocabulary *vocabulary = vocabulary_new(dictionary);
-    for (size_t i = 0; i < listing.count; i++) {
-        inspect(s, &listing.entries[i], vocabulary);
-        progress_tick();
+    s->optionals = optionals_from_json(
+        s->optional,
+        *model ? phones->names[PHONE_UNKNOWN] : json_get_text(recipe, "phones.unknown"), &s->arena);
+    for (int32_t i = 0; *model && i < s->optionals.count; i++) {
+        const struct optional_symbol *symbol = &s->optionals.symbols[i];
+        int32_t phone = symbols_find(phones, symbol->phone);
+        if (phone < 0 || phone == PHONE_UNKNOWN)
+            return fail(err, FAULT_INPUT,
+                        "%s has no phone '%s' for optional.%s; train a model with that symbol, or "
+                        "name one of this model's phones",
+                        model, symbol->phone, symbol->name);
     }
-    count_unknown(s);
-    int status =
-        adopt_words(s, vocabulary_lexicon(vocabulary),
-                    s->model.settings ? &s->model.hmm.phones : &dictionary->phones, recipe, err);
-    vocabulary_free(vocabulary);
-    if (status == 0 && s->unknown.count > 0 && s->vocabulary.words.count == WORDS_BUILT_IN &&
-        !s->model.settings)
-        return fail(
-            err, FAULT_INPUT,
-            "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
-            json_get_text(recipe, "lexicon"), s->unknown.items[0].text);
-    return status;
+    return 0;
+}
+
+static int begin(struct survey *s, const json_t *recipe, struct error *err)
+{
+    if (read_model(s, recipe, err) || settle_optionals(s, recipe, err) ||
+        lexicon_read_file(&s->dictionary, json_get_text(recipe, "lexicon"), &s->optionals, err))
+        return -1;
+    s->words = vocabulary_new(&s->dictionary, &s->optionals);
+    return 0;
 }
 
 int survey_run(const json_t *recipe, struct survey *survey, struct error *err)
 {
-    struct lexicon dictionary = {0};
-    bool failed = lexicon_read_file(&dictionary, json_get_text(recipe, "lexicon"), err) ||
-                  read_model(survey, recipe, err) ||
-                  read_corpus(survey, recipe, &dictionary, err) ||
-                  settle_features(survey, recipe, err);
-    lexicon_free(&dictionary);
+    if (begin(survey, recipe, err) ||
+        (json_object_get(recipe, "corpus") && read_corpus(survey, recipe, false, err)))
+        return -1;
+    mark_skippable(survey, json_object_get(recipe, "skippable.words"));
+    mark_long(survey, json_get_real(recipe, "cut.above_seconds"));
+    bool failed = add_fillers(survey, recipe, err) || adopt_words(survey, recipe, err) ||
+                  settle_features(survey, recipe, err) ||
+                  (!survey->model.settings && examples_add(survey, err));
     return failed ? -1 : 0;
+}
+
+int survey_run_test(const json_t *recipe, struct survey *survey, struct error *err)
+{
+    return begin(survey, recipe, err) || read_corpus(survey, recipe, true, err) ? -1 : 0;
 }

@@ -3,6 +3,8 @@
 #ifndef DROVER_WORKER_SURVEY_H
 #define DROVER_WORKER_SURVEY_H
 
+#include "lexicon/unknown.h"
+#include "lexicon/vocabulary.h"
 #include "worker/model.h"
 #include "worker/shard.h"
 
@@ -12,26 +14,32 @@ struct recording {
     int64_t bytes, changed_ns; /* stand for the content, so that a rerun need not read it */
 };
 
-struct unknown_word {
-    const char *text;
-    int64_t count;
-};
-
 /* Start from {0}, and free after a failure too. */
 struct survey {
     struct arena arena;
-    size_t count, usable;
-    struct utterance *utterances;
-    struct recording *recordings;
-    double seconds;
-    struct lexicon vocabulary; /* the words used; its phones are the model's, if there is one */
-    VECTOR(struct unknown_word) unknown; /* the most frequent first */
-    int64_t unknown_tokens;
     struct model model; /* `settings` is NULL if there is none */
-    json_t *features;   /* the recipe's section with the rate resolved, or the model's */
+    json_t *optional;   /* the symbols, as schemas/optional.h gives them */
+    struct optionals optionals;
+    struct lexicon dictionary;
+    struct vocabulary *words;
+    struct lexicon vocabulary; /* the words used; its phones are the model's, if there is one */
+    json_t *features;          /* the recipe's section with the rate resolved, or the model's */
+
+    /* The corpus is the first `count` of these, and any examples follow. */
+    VECTOR(struct utterance) utterances;
+    VECTOR(struct recording) recordings;
+    size_t count, usable, long_count;
+    double seconds;
+    struct unknown_words unknown;
 };
 
 int survey_run(const json_t *recipe, struct survey *survey, struct error *err);
+/* The same for `test.corpus`, whose recordings need no transcript. It sets no vocabulary or
+ * features. */
+int survey_run_test(const json_t *recipe, struct survey *survey, struct error *err);
 void survey_free(struct survey *survey);
+
+/* Probes a recording. Returns its length, or -1. */
+double recording_probe(const char *path, struct recording *recording, struct error *err);
 
 #endif

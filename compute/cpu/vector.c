@@ -34,6 +34,11 @@ void vector_product_nt(int32_t m, int32_t n, int32_t k, const float *a, const fl
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, k, 1, a, k, b, k, 0, out, n);
 }
 
+void vector_product_tn(int32_t m, int32_t n, int32_t k, const float *a, const float *b, float *out)
+{
+    cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, m, n, k, 1, a, m, b, n, 0, out, n);
+}
+
 VECTORISED float vector_dot(const float *a, const float *b, size_t count)
 {
     float sum = 0;

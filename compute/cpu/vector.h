@@ -20,6 +20,9 @@ void vector_prepare_process(void);
 /* out[m][n] = a[m][k] b[n][k]^T */
 void vector_product_nt(int32_t m, int32_t n, int32_t k, const float *a, const float *b, float *out);
 
+/* out[m][n] = a[k][m]^T b[k][n] */
+void vector_product_tn(int32_t m, int32_t n, int32_t k, const float *a, const float *b, float *out);
+
 float vector_dot(const float *a, const float *b, size_t count);
 float vector_max(const float *values, size_t count);
 /* out += scale * values */

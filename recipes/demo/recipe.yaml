@@ -8,6 +8,6 @@ optional:
 nnet:
   replicas: 2
   layers:
-    - {offsets: [-2, -1, 0, 1, 2], dim: 256}
-    - {offsets: [-1, 0, 1], dim: 256}
-    - {offsets: [-2, 0, 2], dim: 256}
+    - {offsets: [-2, -1, 0, 1, 2], dim: 192}
+    - {offsets: [-1, 0, 1], dim: 192}
+    - {offsets: [-2, 0, 2], dim: 192}

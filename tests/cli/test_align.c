@@ -28,10 +28,18 @@ static double error_of(const struct speech *truth, const char *out)
     return speech_boundary_error(truth, output_file(out, "words.ctm"));
 }
 
-static void both_models_find_the_true_boundaries(void **state)
+static void all_models_find_the_true_boundaries(void **state)
 {
-    assert_contains(training_output, "Final model: nnet");
+    assert_contains(training_output, "Final model: combined");
     assert_near(error_of(&speech, trained), 0, ERROR_SECONDS_MAX);
+    assert_contains(drover_exits(0, "run", recipe, "--out", scratch("nnet"), "--set",
+                                 "final_model=nnet", "--model",
+                                 output_file(trained, "model.drover")),
+                    "Final model: nnet");
+    assert_near(error_of(&speech, scratch("nnet")), 0, ERROR_SECONDS_MAX);
+    assert_contains(
+        drover_exits(0, "evaluate", trained, output_file(trained, "textgrids"), "--json"),
+        "\"within_10ms\": 100.0");
     const char *out = scratch("default-gmm");
     assert_contains(
         drover_exits(0, "align", speech.corpus, speech.lexicon, out, "--set", "final_model=gmm"),
@@ -45,13 +53,18 @@ static void every_stage_ran_as_jobs_on_workers(void **state)
     assert_string_equal(query_text(trained,
                                    "SELECT group_concat(stage) FROM (SELECT stage FROM jobs "
                                    "GROUP BY stage ORDER BY min(id))"),
-                        "check,lang,features,mono,egs,nnet,align,export");
+                        "check,lang,features,mono,tri,sat,egs,nnet,align,export");
     assert_int_equal(query_number(trained, "SELECT count(*) FROM jobs WHERE state != 'done'"), 0);
     assert_int_equal(query_number(trained, "SELECT count(*) FROM failures"), 0);
     assert_int_equal(query_number(trained, "SELECT count(DISTINCT worker) FROM attempts"), 2);
     assert_int_equal(query_number(trained, "SELECT max(value) > min(value) + 0.3 FROM metrics "
                                            "WHERE name = 'held_out_objective'"),
                      1);
+    assert_int_equal(
+        query_number(
+            trained,
+            "SELECT count(DISTINCT iteration) FROM jobs WHERE stage = 'nnet' AND kind = 'align'"),
+        1);
     assert_contains(training_output, "Back end: cpu");
     assert_contains(training_output, "mono     iteration 3/14  objective ");
     assert_contains(training_output, " left\n");
@@ -109,6 +122,36 @@ static void a_saved_model_aligns_with_no_training(void **state)
                     "is damaged");
 }
 
+/* Every fourth transcript gets a wrong first word. */
+static void wrong_transcripts_score_worst(void **state)
+{
+    struct speech wrong = speech_make("wrong", 2, 8, 7);
+    for (int i = 0; i < 16; i += 4) {
+        const char *path =
+            arena_printf(&test_arena, "%s/s%d/u%02d.lab", wrong.corpus, i / 8, i % 8);
+        const char *text = read_text(path);
+        write_text(path, arena_printf(&test_arena, "%s%s", strchr("lsk", *text) ? "ame" : "silo",
+                                      strchr(text, ' ')));
+    }
+    drover_exits(0, "align", wrong.corpus, wrong.lexicon, scratch("wrong/out"), "--model",
+                 output_file(trained, "model.drover"));
+    char *rows = read_text(scratch("wrong/out/utterances.tsv"));
+    double best_wrong[2] = {-INFINITY, -INFINITY};
+    double worst_right[2] = {INFINITY, INFINITY};
+    assert_contains(text_next_line(&rows), "\tunknown_words\tscore\tconfidence\t");
+    for (int i = 0; i < 16; i++) {
+        char *row = text_next_line(&rows);
+        for (int column = 0; column < 7; column++)
+            row = strchr(row, '\t') + 1;
+        for (int k = 0; k < 2; k++) {
+            double value = strtod(row, &row);
+            best_wrong[k] = i % 4 ? best_wrong[k] : fmax(best_wrong[k], value);
+            worst_right[k] = i % 4 ? fmin(worst_right[k], value) : worst_right[k];
+        }
+    }
+    require(best_wrong[0] < worst_right[0] && best_wrong[1] < worst_right[1]);
+}
+
 static void a_terminal_gets_lines_redrawn_in_place(void **state)
 {
     int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
@@ -125,7 +168,7 @@ static void a_terminal_gets_lines_redrawn_in_place(void **state)
     close(terminal);
     assert_int_equal(program_wait(pid), 0);
     assert_contains(shown.data, "\r\033[Kmono     objective");
-    assert_in_range(count_of(shown.data, "\n"), 10, 20);
+    assert_in_range(count_of(shown.data, "\n"), 10, 30);
     buffer_free(&shown);
 }
 
@@ -165,10 +208,11 @@ static void the_benchmark_drives_the_trainer(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(both_models_find_the_true_boundaries),
+        cmocka_unit_test(all_models_find_the_true_boundaries),
         cmocka_unit_test(every_stage_ran_as_jobs_on_workers),
         cmocka_unit_test(textgrid_tiers_cover_the_recording),
         cmocka_unit_test(a_saved_model_aligns_with_no_training),
+        cmocka_unit_test(wrong_transcripts_score_worst),
         cmocka_unit_test(a_terminal_gets_lines_redrawn_in_place),
         cmocka_unit_test(the_gpu_trains_as_well_as_the_cpu),
         cmocka_unit_test(without_a_gpu_auto_falls_back_and_yes_fails),

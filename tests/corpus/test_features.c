@@ -1,6 +1,7 @@
 #include "base/random.h"
 #include "corpus/features.h"
 #include "corpus/normalise.h"
+#include "corpus/voicing.h"
 #include "tests/support/testing.h"
 
 enum { SAMPLES = 4000, LENGTH = 400, SHIFT = 160, PADDED = 512, BINS = 23, CEPSTRA = 13 };
@@ -122,6 +123,23 @@ static void speech_is_normalised_and_gets_slopes(void **state)
     assert_near(out[100][2], 0, 1e-5);
 }
 
+/* Half a second each of a tone, of noise, and of tones too short to be held. */
+static void only_a_lasting_pitch_is_held(void **state)
+{
+    enum { RATE = 16000, FRAMES = 150, COUNT = FRAMES * RATE / 100 };
+    static float samples[COUNT];
+    uint8_t loudness[FRAMES];
+    struct rng rng = {1};
+    for (int i = 0; i < COUNT; i++) {
+        bool voiced = i < COUNT / 3 || (i >= 2 * COUNT / 3 && i / 2400 % 2);
+        samples[i] = (float)(voiced ? 1000 * (i % 123 / 123.0) : 300 * rng_normal(&rng));
+    }
+    memset(loudness, LOUD, sizeof loudness);
+    mark_held(samples, COUNT, RATE, FRAMES, loudness);
+    for (int t = 4; t < FRAMES; t += t == 45 ? 10 : 1)
+        assert_int_equal(loudness[t], t < 50 ? HELD : LOUD);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_click_on_a_frame_edge_is_shared_evenly),
         cmocka_unit_test(impossible_options_name_their_key),
         cmocka_unit_test(speech_is_normalised_and_gets_slopes),
+        cmocka_unit_test(only_a_lasting_pitch_is_held),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

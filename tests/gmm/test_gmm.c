@@ -62,7 +62,7 @@ static void training_splits_and_finds_two_clusters(void **state)
     for (uint64_t pass = 0; pass < 60; pass++) {
         struct statistics stats;
         struct rng rng = {1};
-        statistics_init(&stats, DIM, gmm_size(&gmm), 0);
+        statistics_init(&stats, &gmm);
         for (int t = 0; t < FRAMES; t++) {
             double centre = t % 4 ? -2 : 3;
             float frame[DIM] = {(float)(centre + 0.5 * rng_normal(&rng)),
@@ -71,7 +71,7 @@ static void training_splits_and_finds_two_clusters(void **state)
             gmm_expand(frame, 1, DIM, expanded);
             statistics_add_frame(&stats, &gmm, 0, expanded, 1);
         }
-        gmm_update(&gmm, &stats, 2, pass);
+        gmm_update(&gmm, &(struct hmm){.first_pdf = (int32_t[]){0, 2}}, &stats, 2, pass);
         statistics_free(&stats);
     }
     assert_int_equal(gmm.first[1], 2);

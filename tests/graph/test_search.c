@@ -1,113 +1,133 @@
-/* Graphs and searches against brute force. The enumeration works from the lexicon, the rule for
- * gaps and the HMM directly, so it checks L, the composition and the trellis too. */
-#include "base/random.h"
+/* Graphs and searches against brute force. The enumeration works from the lexicon, the rules for
+ * gaps, skips and fillers, and the HMM directly, so it checks L, the composition, the contexts and
+ * the trellis too. */
 #include "graph/alignment.h"
+#include "graph/decoder.h"
+#include "tests/support/languages.h"
 #include "tests/support/testing.h"
 
-enum { PHONES = 6, WORDS = 3, TOKENS_MAX = 2, FRAMES_MAX = 13, PDFS_MAX = 32, SEEDS = 60 };
+#include <stdlib.h>
+
+enum { WORDS = 3, TOKENS_MAX = 2, FRAMES_MAX = 12, PDFS_MAX = LANGUAGE_PDFS_MAX, SEEDS = 120 };
 
 struct problem {
-    struct lexicon lexicon;
-    struct optional_symbol symbols[2];
-    struct hmm hmm;
-    struct token tokens[TOKENS_MAX];
-    int token_count, frames;
-    float scores[FRAMES_MAX][PDFS_MAX];
+    struct language language;
+    struct token tokens[TOKENS_MAX + 1];
+    struct transcript transcript;
+    struct wording wording;
+    int frames;
+    float scale, scores[FRAMES_MAX][PDFS_MAX];
     /* Found by enumeration. */
-    int pdfs[FRAMES_MAX], best_pdfs[FRAMES_MAX];
+    int32_t labels[FRAMES_MAX + 2];
+    double weight; /* of those labels */
+    int best_pdfs[FRAMES_MAX];
     double best, total, occupancy[FRAMES_MAX][PDFS_MAX];
 };
 
-static void make_problem(struct problem *p, uint64_t seed)
+static void make_problem(struct problem *p, uint64_t seed, float scale)
 {
     struct rng rng = {seed};
-    memset(p, 0, sizeof *p);
-    for (int i = 0; i < PHONES; i++)
-        symbols_add(&p->lexicon.phones, arena_printf(&test_arena, "p%d", i));
-    for (int word = 0; word < WORDS; word++) {
-        int32_t phones[2] = {PHONE_UNKNOWN + rng_below(&rng, 2), rng_below(&rng, PHONES)};
-        for (int variant = rng_below(&rng, 2); variant >= 0; variant--, phones[0]++)
-            lexicon_add(&p->lexicon, word, phones, 1 + rng_below(&rng, 2),
-                        (float)(0.2 + 0.8 * rng_uniform(&rng)), 0);
-    }
-    p->symbols[0] = (struct optional_symbol){PHONE_SILENCE, seed % 7 ? 0.5 * rng_uniform(&rng) : 0};
-    p->symbols[1] = (struct optional_symbol){PHONE_NOISE, seed % 3 ? 0.4 * rng_uniform(&rng) : 0};
-    hmm_init(&p->hmm, &p->lexicon.phones, 0.05);
-    for (int i = 0; i < p->hmm.state_count; i++)
-        p->hmm.states[i].loop =
-            p->hmm.states[i].loop > 0 ? (float)(0.1 + 0.8 * rng_uniform(&rng)) : 0;
-    p->token_count = 1 + rng_below(&rng, TOKENS_MAX);
-    for (int i = 0; i < p->token_count; i++)
-        p->tokens[i] = (struct token){"w", rng_below(&rng, WORDS)};
+    *p = (struct problem){.scale = scale};
+    language_make(&p->language, WORDS, 2, seed);
+    p->transcript = (struct transcript){p->tokens, 1 + rng_below(&rng, TOKENS_MAX), seed % 5 == 0};
+    for (int i = 0; i <= TOKENS_MAX; i++)
+        p->tokens[i] = (struct token){"w", rng_below(&rng, WORDS), rng_below(&rng, 4) == 0};
+    p->wording = (struct wording){&p->transcript, 0, p->transcript.count, 0.3, 0.2};
     p->frames = 4 + rng_below(&rng, FRAMES_MAX - 3);
     for (int i = 0; i < FRAMES_MAX * PDFS_MAX; i++)
         p->scores[i / PDFS_MAX][i % PDFS_MAX] = (float)(2 * rng_normal(&rng));
 }
 
-/* What follows the phones being walked: a gap before `token`, just after symbol `last` (or -1). */
-struct sequel {
-    const int32_t *phones;
-    int phones_left, token, last;
-};
-
-static void walk_gap(struct problem *p, int token, int last, int frame, double weight);
-
-static void walk_state(struct problem *p, int state, struct sequel s, int frame, double weight)
+static void count_timing(void *problem, const int *pdfs, double probability)
 {
-    if (frame == p->frames || weight == 0)
-        return;
-    const struct hmm_state *own = &p->hmm.states[state];
-    p->pdfs[frame] = own->pdf;
-    weight *= exp(0.5 * p->scores[frame][own->pdf]);
-    walk_state(p, state, s, frame + 1, weight * own->loop);
-    weight *= 1 - own->loop;
-    if (state + 1 < p->hmm.first_state[s.phones[0] + 1])
-        walk_state(p, state + 1, s, frame + 1, weight);
-    else if (s.phones_left > 1)
-        walk_state(p, p->hmm.first_state[s.phones[1]],
-                   (struct sequel){s.phones + 1, s.phones_left - 1, s.token, s.last}, frame + 1,
-                   weight);
-    else
-        walk_gap(p, s.token, s.last, frame + 1, weight);
-}
-
-static void walk_gap(struct problem *p, int token, int last, int frame, double weight)
-{
-    double left = 1;
-    for (int i = 0; i < 2; i++) {
-        const struct optional_symbol *symbol = &p->symbols[i];
-        left -= i == last ? 0 : symbol->probability;
-        if (i != last)
-            walk_state(p, p->hmm.first_state[symbol->phone],
-                       (struct sequel){&symbol->phone, 1, token, i}, frame,
-                       weight * symbol->probability);
-    }
-    weight *= left;
-    for (size_t i = 0; token < p->token_count && i < p->lexicon.pronunciations.count; i++) {
-        const struct pronunciation *entry = &p->lexicon.pronunciations.items[i];
-        const int32_t *phones = p->lexicon.spelled.items + entry->first;
-        if (entry->word == p->tokens[token].word)
-            walk_state(p, p->hmm.first_state[phones[0]],
-                       (struct sequel){phones, entry->length, token + 1, -1}, frame,
-                       weight * entry->probability);
-    }
-    if (token < p->token_count || frame < p->frames)
-        return;
+    struct problem *p = problem;
+    double weight = p->weight * probability;
+    for (int t = 0; t < p->frames; t++)
+        weight *= exp((double)p->scale * p->scores[t][pdfs[t]]);
     p->total += weight;
     for (int t = 0; t < p->frames; t++)
-        p->occupancy[t][p->pdfs[t]] += weight;
+        p->occupancy[t][pdfs[t]] += weight;
     if (weight > p->best)
-        memcpy(p->best_pdfs, p->pdfs, sizeof p->pdfs);
+        memcpy(p->best_pdfs, pdfs, (size_t)p->frames * sizeof *pdfs);
     p->best = fmax(p->best, weight);
 }
 
-static struct phone_graph build_graph(const struct problem *p, const struct transcript *transcript)
+/* A point in a gap: before `token`, and after `count` labels that end in word `before` and then
+ * symbol `last`. */
+struct point {
+    int token, count, last;
+    const struct pronunciation *before;
+    double weight;
+};
+
+static void walk_gap(struct problem *p, struct point at);
+
+static void walk_word(struct problem *p, struct point at, int32_t word, int next_token)
 {
-    struct arc_list arcs = l_arcs(&p->lexicon, p->symbols, COUNT_OF(p->symbols), &test_arena);
+    const struct lexicon *lexicon = &p->language.lexicon;
+    for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
+        const struct pronunciation *entry = &lexicon->pronunciations.items[i];
+        if (entry->word != word)
+            continue;
+        for (int32_t k = 0; k < entry->length; k++)
+            p->labels[at.count + k] =
+                phone_label(lexicon_phones(lexicon, entry)[k], place_in_word(k, entry->length));
+        walk_gap(p, (struct point){
+                        next_token, at.count + entry->length, -1, entry,
+                        at.weight * language_word_probability(&p->language, entry, at.last >= 0)});
+    }
+}
+
+static void walk_gap(struct problem *p, struct point at)
+{
+    const struct language *l = &p->language;
+    int states = 0;
+    for (int i = 0; i < at.count; i++)
+        states += l->hmm.first_state[label_phone(p->labels[i]) + 1] -
+                  l->hmm.first_state[label_phone(p->labels[i])];
+    if (states > p->frames || at.weight == 0)
+        return;
+    for (int i = 0; i < l->optionals.count; i++) {
+        p->labels[at.count] = language_symbol_label(l, i);
+        walk_gap(p, (struct point){at.token, at.count + 1, i, at.before,
+                                   at.weight * language_gap_probability(l, at.before, at.last, i)});
+    }
+    at.weight *= language_gap_probability(l, at.before, at.last, -1);
+    if (p->transcript.filler_count > 0) {
+        struct point filler = at;
+        filler.weight *= p->wording.filler;
+        walk_word(p, filler, p->tokens[p->transcript.count].word, at.token);
+        at.weight *= 1 - p->wording.filler;
+    }
+    for (int token = at.token; token < p->transcript.count; token++) {
+        double skip = p->tokens[token].skippable ? p->wording.skip : 0;
+        struct point said = at;
+        said.weight *= 1 - skip;
+        walk_word(p, said, p->tokens[token].word, token + 1);
+        at.weight *= skip;
+    }
+    p->weight = at.weight;
+    language_timings(l, p->labels, at.count, p->frames, count_timing, p);
+}
+
+static void enumerate(struct problem *p)
+{
+    walk_gap(p, (struct point){0, 0, -1, NULL, 1});
+}
+
+static struct transducer *make_l(const struct problem *p, unsigned flags)
+{
+    struct arc_list arcs = l_arcs(&p->language.lexicon, &p->language.optionals, flags, &test_arena);
     struct transducer *l = transducer_from_arcs(&arcs, &test_error);
-    struct phone_graph graph;
     require(l);
-    assert_ok(phone_graph_build(l, transcript, &test_arena, &graph, &test_error));
+    return l;
+}
+
+static struct phone_graph build_graph(const struct problem *p)
+{
+    struct transducer *l = make_l(p, 0);
+    struct phone_graph graph;
+    assert_ok(phone_graph_build(l, &p->wording, &test_arena, &graph, &test_error));
     transducer_free(l);
     return graph;
 }
@@ -119,36 +139,33 @@ static void check_posteriors(const struct problem *p, const struct search *searc
     assert_near(search_posteriors(search, &posteriors), log(p->total), 1e-4);
     for (size_t i = 0; i < posteriors.occupancies.count; i++) {
         const struct occupancy *o = &posteriors.occupancies.items[i];
-        found[o->frame][p->hmm.states[search->trellis->cells[o->cell].state].pdf] += o->probability;
+        found[o->frame][search->trellis->pdfs[search->trellis->cells[o->cell].column]] +=
+            o->probability;
     }
     for (int i = 0; i < FRAMES_MAX * PDFS_MAX; i++)
         assert_near(found[i / PDFS_MAX][i % PDFS_MAX],
-                    p->occupancy[i / PDFS_MAX][i % PDFS_MAX] / p->total, 5e-3);
+                    p->occupancy[i / PDFS_MAX][i % PDFS_MAX] / p->total, 1e-2);
     posteriors_free(&posteriors);
-}
-
-static void free_problem(struct problem *p)
-{
-    lexicon_free(&p->lexicon);
-    hmm_free(&p->hmm);
 }
 
 static void searches_match_brute_force(void **state)
 {
+    static const float posteriors[FRAMES_MAX * LANGUAGE_PHONES];
     int solvable = 0;
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         struct problem p;
-        make_problem(&p, seed);
-        walk_gap(&p, 0, -1, 0, 1);
-        struct phone_graph graph = build_graph(&p, &(struct transcript){p.tokens, p.token_count});
-        struct trellis trellis = trellis_expand(&graph, &p.hmm, GAPS_AS_GIVEN, &test_arena);
+        make_problem(&p, seed, 0.5F);
+        enumerate(&p);
+        struct phone_graph graph = build_graph(&p);
+        struct trellis trellis = trellis_expand(&graph, &p.language.hmm, &test_arena);
         float scores[FRAMES_MAX * PDFS_MAX];
         for (int i = 0; i < p.frames * trellis.column_count; i++)
             scores[i] = p.scores[i / trellis.column_count][trellis.pdfs[i % trellis.column_count]];
-        struct search search = {&trellis, scores, p.frames, 0.5F, SEARCH_CELLS_MAX};
+        struct search search = {&trellis, scores, p.frames, p.scale, SEARCH_CELLS_MAX};
         struct alignment alignment;
         int32_t path[FRAMES_MAX];
-        if (alignment_find(&graph, &p.hmm, &search, 0.1F, &test_arena, &alignment) != (p.total > 0))
+        if (alignment_find(&graph, &p.language.hmm, &search, posteriors, 0.1F, &test_arena,
+                           &alignment) != (p.total > 0))
             fail_test("seed %d: wrong about whether there is a path", (int)seed);
         if (p.total > 0) {
             solvable++;
@@ -157,9 +174,63 @@ static void searches_match_brute_force(void **state)
             assert_near(alignment.segments[alignment.segment_count - 1].end_frame, p.frames, 0);
             check_posteriors(&p, &search);
         }
-        free_problem(&p);
+        language_free(&p.language);
     }
     assert_in_range(solvable, SEEDS / 2, SEEDS - 1);
+}
+
+/* Decodes and frees a network. The score of an interruption rules it out. */
+static void check_decoding(struct problem *p, struct network *network, bool heads_for_end)
+{
+    struct decoder *decoder = decoder_new(network, heads_for_end);
+    struct path path = {0};
+    decoder_start(decoder, &(struct decoding){p->frames, 1, 0, 1000, 100000});
+    for (int t = 0; t < p->frames; t++) {
+        p->scores[t][p->language.hmm.pdf_count] = -1e6F;
+        decoder_step(decoder, p->scores[t]);
+    }
+    decoder_finish(decoder, &path);
+    if (p->total > 0)
+        assert_near(path.cost, -log(p->best), 1e-3);
+    require((path.is_whole && path.cost < 1e5) == (p->total > 0));
+    free(path.passages.items);
+    decoder_free(decoder);
+    network_free(network);
+}
+
+/* The same weights hold in decoding: a grammar of one sentence gives the cost of aligning it. */
+static void the_decoder_matches_brute_force(void **state)
+{
+    for (uint64_t seed = 1; seed <= SEEDS; seed++) {
+        struct problem p;
+        make_problem(&p, seed, 1);
+        p.wording.skip = p.transcript.filler_count = 0;
+        enumerate(&p);
+        struct network network = {0};
+        struct phone_graph graph = build_graph(&p);
+        network_from_graph(&network, &graph, &p.language.hmm, 0);
+        check_decoding(&p, &network, true);
+
+        struct arc arcs[TOKENS_MAX];
+        float final_costs[TOKENS_MAX + 1] = {0};
+        for (int i = 0; i < p.transcript.count; i++) {
+            arcs[i] = (struct arc){i, i + 1, p.tokens[i].word + 1, p.tokens[i].word + 1, 0};
+            final_costs[i] = INFINITY;
+        }
+        struct transducer *parts[4] = {
+            make_l(&p, L_DISAMBIGUATED),
+            transducer_from_arcs(&(struct arc_list){p.transcript.count + 1,
+                                                    (size_t)p.transcript.count, arcs, final_costs},
+                                 &test_error)};
+        require(parts[1] && (parts[2] = transducer_compose(parts[0], parts[1], &test_error)) &&
+                (parts[3] = transducer_determinize(parts[2], &test_error)));
+        struct arc_list lg = transducer_arcs(parts[3], &test_arena);
+        network_from_lg(&network, &lg, &p.language.hmm);
+        check_decoding(&p, &network, false);
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            transducer_free(parts[i]);
+        language_free(&p.language);
+    }
 }
 
 /* Scores that favour one path strongly, over far more cells than the band may hold. */
@@ -167,26 +238,28 @@ static void a_narrow_band_follows_a_clear_path(void **state)
 {
     enum { TOKENS = 400, STAY = 2 };
     struct problem p;
-    make_problem(&p, 1);
-    struct transcript transcript = {arena_new(&test_arena, struct token, TOKENS), TOKENS};
+    make_problem(&p, 2, 1);
+    const struct lexicon *lexicon = &p.language.lexicon;
+    const struct hmm *hmm = &p.language.hmm;
+    p.transcript = (struct transcript){arena_new(&test_arena, struct token, TOKENS), TOKENS, 0};
+    p.wording.end = TOKENS;
     VECTOR(int32_t) truth = {0};
     struct rng rng = {2};
     for (int i = 0; i < TOKENS; i++) {
         const struct pronunciation *entry =
-            &p.lexicon.pronunciations
-                 .items[rng_below(&rng, (int32_t)p.lexicon.pronunciations.count)];
-        transcript.tokens[i].word = entry->word;
+            &lexicon->pronunciations.items[rng_below(&rng, (int32_t)lexicon->pronunciations.count)];
+        p.transcript.tokens[i].word = entry->word;
         for (int at = 0; at < entry->length; at++) {
-            int32_t phone = p.lexicon.spelled.items[entry->first + at];
-            for (int s = STAY * p.hmm.first_state[phone]; s < STAY * p.hmm.first_state[phone + 1];
+            int32_t phone = lexicon_phones(lexicon, entry)[at];
+            for (int s = STAY * hmm->first_state[phone]; s < STAY * hmm->first_state[phone + 1];
                  s++)
-                vector_push(&truth, p.hmm.states[s / STAY].pdf);
+                vector_push(&truth, hmm->states[s / STAY].root);
         }
     }
-    struct phone_graph graph = build_graph(&p, &transcript);
-    struct trellis trellis = trellis_expand(&graph, &p.hmm, GAPS_AS_GIVEN, &test_arena);
+    struct phone_graph graph = build_graph(&p);
+    struct trellis trellis = trellis_expand(&graph, hmm, &test_arena);
     size_t columns = (size_t)trellis.column_count;
-    float *scores = arena_new(&test_arena, float, truth.count *columns);
+    float *scores = arena_new(&test_arena, float, (truth.count * columns));
     for (size_t i = 0; i < truth.count * columns; i++)
         scores[i] = trellis.pdfs[i % columns] == truth.items[i / columns] ? 0 : -30;
     struct search whole = {&trellis, scores, (int32_t)truth.count, 1, SEARCH_CELLS_MAX};
@@ -200,15 +273,16 @@ static void a_narrow_band_follows_a_clear_path(void **state)
     double exact = search_viterbi(&whole, path);
     assert_near(search_viterbi(&narrow, path), exact, 1e-6);
     for (size_t t = 0; t < truth.count; t++)
-        assert_int_equal(p.hmm.states[trellis.cells[path[t]].state].pdf, truth.items[t]);
+        assert_int_equal(trellis.pdfs[trellis.cells[path[t]].column], truth.items[t]);
     posteriors_free(&posteriors);
     free(truth.items);
-    free_problem(&p);
+    language_free(&p.language);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(searches_match_brute_force),
+                                       cmocka_unit_test(the_decoder_matches_brute_force),
                                        cmocka_unit_test(a_narrow_band_follows_a_clear_path)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

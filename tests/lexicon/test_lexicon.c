@@ -1,12 +1,19 @@
 #include "lexicon/transcript.h"
 #include "tests/support/testing.h"
 
+static const struct optionals OPTIONALS = {
+    3,
+    (struct optional_symbol[]){{"silence", "sil", "<silence>", 0.5, false},
+                               {"noise", "nsn", "<noise>", 0.1, false},
+                               {"breath", "br", "<breath>", 0.1, false}},
+    "spn"};
+
 /* "word p=PROBABILITY phones|" for each entry, or the error. */
 static const char *entries_of(const char *text)
 {
     struct lexicon lexicon = {0};
     struct buffer out = {0};
-    if (lexicon_read_file(&lexicon, write_text(scratch("lex"), text), &test_error))
+    if (lexicon_read_file(&lexicon, write_text(scratch("lex"), text), &OPTIONALS, &test_error))
         buffer_add_text(&out, test_error.message);
     for (size_t i = 0; i < lexicon.pronunciations.count && (i > 0 || !out.size); i++) {
         const struct pronunciation *entry = &lexicon.pronunciations.items[i];
@@ -50,17 +57,17 @@ static const char *tokens_of(const char *text)
                           write_text(scratch("lex"), "a x\nb x\nUS y\nus x\ndogs x\ndogs' y\n"
                                                      "a.m. x\nl' x\neau x\nice-cream x\ndon't x\n"
                                                      "caf\u00e9 x\n[laugh] y\n. x\n"),
-                          &test_error));
-    struct vocabulary *vocabulary = vocabulary_new(&dictionary);
+                          &OPTIONALS, &test_error));
+    struct vocabulary *vocabulary = vocabulary_new(&dictionary, &OPTIONALS);
     struct transcript transcript = transcript_parse(text, vocabulary, &test_arena);
     const char *out = "";
     for (int32_t i = 0; i < transcript.count; i++) {
         int32_t word = transcript.tokens[i].word;
-        out =
-            arena_printf(&test_arena, "%s%s:%s|", out, transcript.tokens[i].text,
-                         word == WORD_UNKNOWN ? "?"
-                         : word == WORD_EVENT ? "!"
-                                              : vocabulary_lexicon(vocabulary)->words.names[word]);
+        out = arena_printf(&test_arena, "%s%s:%s|", out, transcript.tokens[i].text,
+                           word == WORD_UNKNOWN ? "?"
+                           : word == WORD_FIRST_SYMBOL + SYMBOL_NOISE
+                               ? "!"
+                               : vocabulary_lexicon(vocabulary)->words.names[word]);
     }
     vocabulary_free(vocabulary);
     lexicon_free(&dictionary);
@@ -77,6 +84,7 @@ static void words_keep_their_spelling_and_find_their_entry(void **state)
         {"ice-cream a-zz yy-zz l'eau", "ice-cream:ice-cream|a:a|zz:?|yy-zz:?|l':l'|eau:eau|"},
         {"3.5, # it's - a\u2014b", "3.5:?|#:?|it's:?|a:a|b:b|"},
         {"a[door  slams], [laugh] <unk> [b", "a:a|[door slams]:!|[laugh]:[laugh]|<unk>:?|b:b|"},
+        {"[Breath] <br>", "[Breath]:transcribed breath|<br>:transcribed breath|"},
         {" ?! ", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)

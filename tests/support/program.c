@@ -79,6 +79,8 @@ const char *small_recipe(const struct speech *speech)
                       "lexicon: lexicon.txt\n"
                       "jobs: {shard_seconds: 25}\n"
                       "mono: {iterations: 14}\n"
+                      "tri: {iterations: 4}\n"
+                      "sat: {iterations: 2}\n"
                       "egs: {shard_frames: 2500, chunk_frames: 16, held_out: 0.1}\n"
                       "nnet:\n"
                       "  epochs: 4\n"

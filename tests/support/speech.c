@@ -58,44 +58,69 @@ static void add_phone(samples *out, char name, int speaker, struct rng *rng)
     }
 }
 
-static void add_utterance(struct speech *speech, const char *id, int speaker, struct rng *rng)
+/* White noise that flutters. */
+static void add_rasp(samples *out, struct rng *rng)
 {
-    samples audio = {0};
-    struct buffer text = {0};
+    double level = 0.01 + 0.01 * rng_uniform(rng);
+    for (int i = 0; i < (int)(0.4 * RATE); i++)
+        vector_push(out, (float)(level * (1.2 + sin(i * 0.005)) * rng_normal(rng)));
+}
+
+struct take {
+    const char *id;
+    int speaker;
+    samples audio;
+    struct buffer text;
+};
+
+/* Without `speech`, the sentence is said but not written down. */
+static void add_sentence(struct speech *speech, struct take *take, bool with_rasp, struct rng *rng)
+{
+    samples *audio = &take->audio;
     char last = 0;
-    add_pause(&audio, 0.1 + 0.2 * rng_uniform(rng), rng);
+    add_pause(audio, 0.1 + 0.2 * rng_uniform(rng), rng);
     for (int left = 3 + rng_below(rng, WORDS_MAX - 2); left > 0; left--) {
         const char *word = WORDS[rng_below(rng, COUNT_OF(WORDS))];
         /* Two equal phones have no boundary to find. */
         if (last && (*word == last || rng_uniform(rng) < 0.25))
-            add_pause(&audio, 0.1 + 0.2 * rng_uniform(rng), rng);
-        double start = (double)audio.count / RATE;
+            add_pause(audio, 0.1 + 0.2 * rng_uniform(rng), rng);
+        double start = (double)audio->count / RATE;
+        if (speech && with_rasp && left == 2) {
+            add_rasp(audio, rng);
+            speech->rasps[speech->rasp_count++] =
+                (struct timed_word){take->id, "<noise>", start, (double)audio->count / RATE};
+            start = (double)audio->count / RATE;
+        }
         for (const char *at = word; *at; last = *at++)
-            add_phone(&audio, *at, speaker, rng);
+            add_phone(audio, speech ? *at : PHONES[rng_below(rng, COUNT_OF(PHONES))].name,
+                      take->speaker, rng);
+        if (!speech)
+            continue;
         speech->words[speech->word_count++] =
-            (struct timed_word){id, word, start, (double)audio.count / RATE};
-        buffer_printf(&text, "%s%s", word, left > 1 ? " " : ".\n");
+            (struct timed_word){take->id, word, start, (double)audio->count / RATE};
+        buffer_printf(&take->text, "%s%s", word, left > 1 ? " " : ".\n");
     }
-    add_pause(&audio, 0.1 + 0.2 * rng_uniform(rng), rng);
-    write_audio(arena_printf(&test_arena, "%s/%s.wav", speech->corpus, id), audio.items,
-                audio.count, 1, RATE, SF_FORMAT_WAV | SF_FORMAT_PCM_16);
-    write_text(arena_printf(&test_arena, "%s/%s.lab", speech->corpus, id), buffer_text(&text));
-    free(audio.items);
-    buffer_free(&text);
+    add_pause(audio, 0.1 + 0.2 * rng_uniform(rng), rng);
 }
 
-struct speech speech_make(const char *name, int speakers, int utterances_each, uint64_t seed)
+static void save_take(const char *folder, struct take *take)
+{
+    write_audio(arena_printf(&test_arena, "%s/%s.wav", folder, take->id), take->audio.items,
+                take->audio.count, 1, RATE, SF_FORMAT_WAV | SF_FORMAT_PCM_16);
+    if (take->text.size > 0)
+        write_text(arena_printf(&test_arena, "%s/%s.lab", folder, take->id),
+                   buffer_text(&take->text));
+    free(take->audio.items);
+    buffer_free(&take->text);
+}
+
+static struct speech begin_speech(const char *name, int sentences)
 {
     struct speech speech = {.corpus = scratch("%s/corpus", name),
                             .lexicon = scratch("%s/lexicon.txt", name),
-                            .utterance_count = speakers * utterances_each};
-    speech.words = arena_new(&test_arena, struct timed_word, speech.utterance_count * WORDS_MAX);
-    struct rng rng = {seed};
-    for (int speaker = 0; speaker < speakers; speaker++) {
-        for (int i = 0; i < utterances_each; i++)
-            add_utterance(&speech, arena_printf(&test_arena, "s%d/u%02d", speaker, i), speaker,
-                          &rng);
-    }
+                            .utterance_count = sentences};
+    speech.words = arena_new(&test_arena, struct timed_word, (sentences * WORDS_MAX));
+    speech.rasps = arena_new(&test_arena, struct timed_word, sentences);
     struct buffer lexicon = {0};
     for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
         buffer_add_text(&lexicon, WORDS[i]);
@@ -106,6 +131,68 @@ struct speech speech_make(const char *name, int speakers, int utterances_each, u
     write_text(speech.lexicon, buffer_text(&lexicon));
     buffer_free(&lexicon);
     return speech;
+}
+
+static struct speech make_corpus(const char *name, int speakers, int each, bool noisy,
+                                 uint64_t seed)
+{
+    struct speech speech = begin_speech(name, speakers * each);
+    struct rng rng = {seed};
+    for (int i = 0; i < speakers * each; i++) {
+        struct take take = {.id = arena_printf(&test_arena, "s%d/u%02d", i / each, i % each),
+                            .speaker = i / each};
+        add_sentence(&speech, &take, noisy && i % 2 == 0, &rng);
+        save_take(speech.corpus, &take);
+    }
+    return speech;
+}
+
+struct speech speech_make(const char *name, int speakers, int utterances_each, uint64_t seed)
+{
+    return make_corpus(name, speakers, utterances_each, false, seed);
+}
+
+struct speech speech_make_noisy(const char *name, int speakers, int utterances_each, uint64_t seed)
+{
+    return make_corpus(name, speakers, utterances_each, true, seed);
+}
+
+const char *speech_make_rasps(const char *name, int count)
+{
+    struct rng rng = {99};
+    for (int i = 0; i < count; i++) {
+        struct take take = {.id = arena_printf(&test_arena, "rasp%d", i)};
+        add_rasp(&take.audio, &rng);
+        save_take(scratch("%s", name), &take);
+    }
+    return scratch("%s", name);
+}
+
+struct speech speech_make_long(const char *name, int sentences, int untranscribed, uint64_t seed)
+{
+    struct speech speech = begin_speech(name, sentences);
+    struct take take = {.id = "long"};
+    struct rng rng = {seed};
+    for (int i = 0; i <= sentences; i++) {
+        for (int left = i == 0 || i == sentences / 2 || i == sentences ? untranscribed : 0;
+             left > 0; left--)
+            add_sentence(NULL, &take, false, &rng);
+        if (i < sentences)
+            add_sentence(&speech, &take, false, &rng);
+    }
+    save_take(speech.corpus, &take);
+    speech.utterance_count = 1;
+    return speech;
+}
+
+const char *speech_make_lm(const char *name)
+{
+    const char *text = arena_printf(
+        &test_arena, "\\data\\\nngram 1=%zu\n\\1-grams:\n-99 <s>\n-1.1 </s>\n-3 unlisted\n",
+        COUNT_OF(WORDS) + 3);
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        text = arena_printf(&test_arena, "%s-1.1 %s\n", text, WORDS[i]);
+    return write_text(scratch("%s", name), arena_printf(&test_arena, "%s\\end\\\n", text));
 }
 
 double speech_boundary_error(const struct speech *speech, const char *ctm_path)

@@ -1,6 +1,7 @@
 /* align: finds the phones and their times in each utterance of a shard. */
 #include "worker/jobs/jobs.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "worker/acoustics.h"
@@ -10,44 +11,117 @@
 #define PATH_SCALE 0.3F
 #define BOUNDARY_SCALE 0.1F
 
-static int align_utterance(struct job *job, struct acoustics *acoustics, const struct hmm *hmm,
-                           const struct shard *shard, int32_t index, struct buffer *out)
+struct aligner {
+    struct job *job;
+    const struct hmm *hmm;
+    const struct shard *shard;
+    struct acoustics *acoustics;
+    /* Of the utterance, so far. */
+    VECTOR(struct segment) segments;
+    VECTOR(int32_t) pdfs;
+};
+
+/* Fills scores [frames][columns], and the posteriors of phones [frames][phones]. */
+static int score_piece(struct aligner *a, const struct utterance *u, const struct piece *piece,
+                       const struct trellis *trellis, float *scores, float *phones)
 {
-    struct utterance *u = &shard->utterances[index];
-    struct arena scratch = {0};
-    int status = 0;
-    if (!*u->problem) {
-        struct trellis trellis = trellis_expand(&u->graph, hmm, GAPS_AS_GIVEN, &scratch);
-        float *scores = arena_new(&scratch, float, (size_t)u->frames *(size_t)trellis.column_count);
-        struct search search = {&trellis, scores, u->frames, PATH_SCALE, SEARCH_CELLS_MAX};
-        status = acoustics_score(acoustics, index, &trellis, scores, job->err);
-        if (u->frames < trellis.frames_min)
-            u->problem = arena_printf(&job->arena,
-                                      "too short: the recording lasts %.2f s and its transcript "
-                                      "needs at least %.2f s; check that they belong together",
-                                      u->seconds, trellis.frames_min * shard->frame_seconds);
-        else if (status == 0 &&
-                 !alignment_find(&u->graph, hmm, &search, BOUNDARY_SCALE, &scratch, &u->alignment))
-            u->problem = "the model gives no path through the transcript; check the recording";
+    const struct hmm *hmm = a->hmm;
+    for (int32_t t = 0; t < piece->frames; t++) {
+        struct frame_scores frame;
+        if (acoustics_frame(a->acoustics, u, piece->first_frame + t, &frame, a->job->err))
+            return -1;
+        for (int32_t c = 0; c < trellis->column_count; c++)
+            *scores++ = frame.scores[trellis->pdfs[c]];
+        for (int32_t phone = 0; phone < hmm->phones.count; phone++) {
+            float sum = 0;
+            for (int32_t pdf = hmm->first_pdf[phone]; pdf < hmm->first_pdf[phone + 1]; pdf++)
+                sum += frame.posteriors[pdf];
+            *phones++ = MIN(sum, 1);
+        }
     }
-    shard_write_alignment(u, out);
+    return 0;
+}
+
+/* A pause that a cut ran through is made one again. */
+static void add_segment(struct aligner *a, struct segment segment, int32_t first_frame)
+{
+    segment.path_end += first_frame;
+    segment.end_frame += first_frame;
+    if (a->segments.count > 0 && segment.label == phone_label(PHONE_SILENCE, PLACE_GAP) &&
+        a->segments.items[a->segments.count - 1].label == segment.label)
+        a->segments.count--;
+    vector_push(&a->segments, segment);
+}
+
+static void pass_over(struct aligner *a, const struct piece *piece)
+{
+    int32_t label =
+        phone_label(piece->kind == PIECE_PAUSE ? PHONE_SILENCE : PHONE_UNKNOWN, PLACE_GAP);
+    add_segment(a,
+                (struct segment){.label = label,
+                                 .token = -1,
+                                 .path_end = piece->frames,
+                                 .confidence = 1,
+                                 .end_frame = piece->frames},
+                piece->first_frame);
+    for (int32_t t = 0; t < piece->frames; t++)
+        vector_push(&a->pdfs, NO_PDF);
+}
+
+static int align_piece(struct aligner *a, struct utterance *u, const struct piece *piece)
+{
+    struct arena scratch = {0};
+    struct trellis trellis = trellis_expand(&piece->graph, a->hmm, &scratch);
+    size_t frames = (size_t)piece->frames;
+    float *scores = arena_new(&scratch, float, (frames * (size_t)trellis.column_count));
+    float *phones = arena_new(&scratch, float, (frames * (size_t)a->hmm->phones.count));
+    struct search search = {&trellis, scores, piece->frames, PATH_SCALE, SEARCH_CELLS_MAX};
+    struct alignment found = {0};
+    int status = score_piece(a, u, piece, &trellis, scores, phones);
+    if (status == 0 &&
+        !alignment_find(&piece->graph, a->hmm, &search, phones, BOUNDARY_SCALE, &scratch, &found))
+        u->problem = shard_no_path(a->job, a->shard, u, trellis.frames_min);
+    for (int32_t i = 0; i < found.segment_count; i++)
+        add_segment(a, found.segments[i], piece->first_frame);
+    for (int32_t t = 0; t < found.frames; t++)
+        vector_push(&a->pdfs, found.pdfs[t]);
     arena_free(&scratch);
     return status;
 }
 
+static int align_utterance(struct aligner *a, struct utterance *u, struct buffer *out)
+{
+    a->segments.count = a->pdfs.count = 0;
+    for (int32_t i = 0; i < u->piece_count && !*u->problem; i++) {
+        if (u->pieces[i].kind != PIECE_WORDS)
+            pass_over(a, &u->pieces[i]);
+        else if (align_piece(a, u, &u->pieces[i]))
+            return -1;
+    }
+    u->alignment = (struct alignment){(int32_t)a->segments.count, (int32_t)a->pdfs.count,
+                                      a->segments.items, a->pdfs.items};
+    shard_write_alignment(u, out);
+    return 0;
+}
+
 static int align_shard(struct job *job, const struct model *model, const struct shard *shard)
 {
-    struct acoustics *acoustics =
-        acoustics_new(model, json_get_text(job->params, "scorer"), shard, job->backend, job->err);
+    struct aligner a = {.job = job,
+                        .hmm = &model->hmm,
+                        .shard = shard,
+                        .acoustics = acoustics_new(model, json_get_text(job->params, "scorer"),
+                                                   shard, job->backend, job->err)};
     struct buffer out = job_begin_output(FORMAT_ALIGNMENTS);
     shard_write_header(shard, &out);
-    int status = acoustics ? 0 : -1;
+    int status = a.acoustics ? 0 : -1;
     for (int32_t i = 0; i < shard->count && status == 0; i++)
-        status = align_utterance(job, acoustics, &model->hmm, shard, i, &out);
+        status = align_utterance(&a, &shard->utterances[i], &out);
     if (status == 0)
         status = job_put(job, FORMAT_ALIGNMENTS, &out);
     buffer_free(&out);
-    acoustics_free(acoustics);
+    free(a.segments.items);
+    free(a.pdfs.items);
+    acoustics_free(a.acoustics);
     return status;
 }
 

@@ -5,6 +5,7 @@
 #include "worker/jobs/jobs.h"
 
 #include "nnet/egs.h"
+#include "worker/frontend.h"
 #include "worker/model.h"
 #include "worker/shard.h"
 
@@ -28,19 +29,21 @@ static int32_t next_part(struct dealer *d)
     return d->round[d->dealt++ % d->parts];
 }
 
-static void deal_utterance(struct dealer *d, const struct shard *shard, const struct utterance *u)
+static void deal_utterance(struct dealer *d, const struct model *model, const struct shard *shard,
+                           const struct utterance *u)
 {
     int32_t chunk_frames = d->builder.shape.frames;
     int32_t run_chunks = MAX(HELD_OUT_RUN_FRAMES / chunk_frames, 1);
     int16_t *rows = mem_alloc((size_t)u->frames * (size_t)d->builder.shape.width, sizeof *rows);
-    float *features = shard_nnet_features(shard, u);
-    nnet_quantise(features, u->frames, shard->fbank_bins, rows);
+    float *features = frontend_nnet(model, shard, u);
+    nnet_quantise(features, u->frames, model_nnet_inputs(model), rows);
     free(features);
     bool held_out = false;
     for (int32_t chunk = 0; chunk * chunk_frames < u->frames; chunk++) {
         if (chunk % run_chunks == 0)
             held_out = rng_uniform(&d->rng) < d->held_out_share && d->dealt >= d->parts;
-        if ((held_out ? d->parts : next_part(d)) == d->part)
+        if (u->alignment.pdfs[chunk * chunk_frames] != NO_PDF &&
+            (held_out ? d->parts : next_part(d)) == d->part)
             egs_add_chunk(&d->builder, rows, u->alignment.pdfs, u->frames, chunk * chunk_frames);
     }
     free(rows);
@@ -51,8 +54,7 @@ static int cut_egs(struct job *job, const struct model *model, struct dealer *d)
     struct layer_spec layers[NNET_HIDDEN_MAX];
     struct egs_shape *shape = &d->builder.shape;
     nnet_context(layers, job_layers(job, layers), &shape->left, &shape->right);
-    shape->width =
-        nnet_round_width(json_get_int(json_object_get(model->settings, "features"), "fbank_bins"));
+    shape->width = nnet_round_width(model_nnet_inputs(model));
     shape->frames = MAX(json_get_int(job->params, "egs.chunk_frames"), 1);
     shape->classes = model->hmm.pdf_count;
     for (size_t index = 0; index < job_input_count(job, FORMAT_TRANSCRIPTS); index++) {
@@ -61,7 +63,7 @@ static int cut_egs(struct job *job, const struct model *model, struct dealer *d)
             return -1;
         for (int32_t i = 0; i < shard.count; i++) {
             if (!*shard.utterances[i].problem)
-                deal_utterance(d, &shard, &shard.utterances[i]);
+                deal_utterance(d, model, &shard, &shard.utterances[i]);
         }
         job_release_inputs(job);
     }

@@ -11,12 +11,7 @@
 
 /* The last of these lists the TextGrids that drover wrote, so that it removes only its own. */
 static const char *const TABLE_FILES[TABLE_COUNT] = {"words.ctm", "phones.ctm", "utterances.tsv",
-                                                     ".textgrids"};
-
-static const char *out_path(struct job *job, const char *name)
-{
-    return arena_printf(&job->arena, "%s/%s", json_get_text(job->params, "out"), name);
-}
+                                                     "flags.tsv", ".textgrids"};
 
 static int append_shard(struct job *job, size_t index, struct atomic_file *files,
                         struct symbols *written)
@@ -42,8 +37,8 @@ static void remove_outdated(struct job *job, const struct symbols *written)
 {
     struct buffer listed = {0};
     struct error absent;
-    if (file_read(out_path(job, TABLE_FILES[TABLE_TEXTGRIDS]), SIZE_MAX / 4, &listed, &absent) ==
-        0) {
+    if (file_read(job_out_path(job, TABLE_FILES[TABLE_TEXTGRIDS]), SIZE_MAX / 4, &listed,
+                  &absent) == 0) {
         char *cursor = listed.data;
         for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor)) {
             json_t *id =
@@ -51,7 +46,7 @@ static void remove_outdated(struct job *job, const struct symbols *written)
             const char *name = json_string_value(id);
             /* No part of a real id starts with a dot, so none leads out of the folder. */
             if (name && *name != '.' && !strstr(name, "/."))
-                unlink(out_path(job, arena_printf(&job->arena, "textgrids/%s.TextGrid", name)));
+                unlink(job_out_path(job, arena_printf(&job->arena, "textgrids/%s.TextGrid", name)));
             json_decref(id);
         }
     }
@@ -63,9 +58,11 @@ static int write_tables(struct job *job, struct symbols *written)
     struct atomic_file files[TABLE_COUNT] = {0};
     int status = 0;
     for (size_t i = 0; i < TABLE_COUNT && status == 0; i++)
-        status = atomic_open(&files[i], out_path(job, TABLE_FILES[i]), NULL, job->err);
-    if (status == 0)
+        status = atomic_open(&files[i], job_out_path(job, TABLE_FILES[i]), NULL, job->err);
+    if (status == 0) {
         fputs(UTTERANCES_HEADER, files[TABLE_UTTERANCES].stream);
+        fputs(FLAGS_HEADER, files[TABLE_FLAGS].stream);
+    }
     for (size_t i = 0; i < job_input_count(job, FORMAT_TABLES) && status == 0; i++)
         status = append_shard(job, i, files, written);
     if (status == 0)
@@ -79,13 +76,18 @@ static int write_tables(struct job *job, struct symbols *written)
     return status;
 }
 
+static int write_model(struct job *job, struct model *model)
+{
+    json_object_set(model->settings, "optional", json_object_get(job->params, "optional"));
+    return model_write_file(job_out_path(job, "model.drover"), model, job->err);
+}
+
 int run_export(struct job *job)
 {
     struct model model = {0};
     struct symbols written = {0};
-    bool failed =
-        model_load(job, &model) || write_tables(job, &written) ||
-        (written.count > 0 && model_write_file(out_path(job, "model.drover"), &model, job->err));
+    bool failed = model_load(job, &model) || write_tables(job, &written) ||
+                  (written.count > 0 && write_model(job, &model));
     symbols_free(&written);
     model_free(&model);
     return failed ? -1 : 0;

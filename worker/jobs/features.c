@@ -4,6 +4,7 @@
 
 #include "corpus/audio.h"
 #include "corpus/normalise.h"
+#include "corpus/voicing.h"
 #include "worker/model.h"
 #include "worker/speakers.h"
 
@@ -16,7 +17,7 @@ struct extraction {
     struct buffer out;
 };
 
-static void extract(struct extraction *x, const char *speaker, const char *path)
+static void extract(struct extraction *x, const char *speaker, bool is_example, const char *path)
 {
     struct utterance utterance = {.speaker = speaker, .problem = ""};
     struct utterance *u = &utterance;
@@ -31,15 +32,18 @@ static void extract(struct extraction *x, const char *speaker, const char *path)
         float *mfcc = arena_new(&scratch, float, frames *(size_t)x->shard.cepstra);
         float *fbank = arena_new(&scratch, float, frames *(size_t)x->shard.fbank_bins);
         float *energy = arena_new(&scratch, float, frames);
-        uint8_t *speech = arena_new(&scratch, uint8_t, frames);
+        uint8_t *loudness = arena_new(&scratch, uint8_t, frames);
         /* Seeded by length and not by name, so that renaming a file changes nothing. */
         extractor_run(x->extractor, x->audio.samples.items, x->audio.samples.count,
                       x->audio.samples.count, mfcc, fbank, energy);
-        detect_speech(energy, u->frames, speech);
+        detect_speech(energy, u->frames, loudness);
+        mark_held(x->audio.samples.items, x->audio.samples.count, x->sample_rate, u->frames,
+                  loudness);
         u->mfcc = mfcc;
         u->fbank = fbank;
-        u->speech = speech;
-        speaker_sums_add(&x->sums, u);
+        u->loudness = loudness;
+        if (!is_example)
+            speaker_sums_add(&x->sums, u);
     }
     shard_write_features(&x->shard, u, &x->out);
     arena_free(&scratch);
@@ -56,13 +60,16 @@ int run_features(struct job *job)
                            .sums = {.cepstra = options.cepstra, .fbank_bins = options.fbank_bins}};
     if (!x.extractor)
         return -1;
-    x.shard = (struct shard){get_count(&in), NULL, extractor_frame_seconds(x.extractor),
-                             options.cepstra, options.fbank_bins};
+    x.shard = (struct shard){.count = get_count(&in),
+                             .frame_seconds = extractor_frame_seconds(x.extractor),
+                             .cepstra = options.cepstra,
+                             .fbank_bins = options.fbank_bins};
     x.out = job_begin_output(FORMAT_FEATURES);
     shard_write_header(&x.shard, &x.out);
     for (int32_t i = 0; i < x.shard.count && !in.failed; i++) {
         const char *speaker = get_string(&in);
-        extract(&x, speaker, get_string(&in));
+        bool is_example = get_i32(&in);
+        extract(&x, speaker, is_example, get_string(&in));
         get_i64(&in); /* the size and the time serve only to change this job's key */
         get_i64(&in);
     }

@@ -1,61 +1,127 @@
 /* One GMM iteration: gmm-accumulate on each shard, then gmm-update on their sum. */
+#include "corpus/normalise.h"
+#include "gmm/affine.h"
+#include "gmm/estimate.h"
+#include "worker/acoustics.h"
+#include "worker/frontend.h"
 #include "worker/jobs/jobs.h"
 
-#include "gmm/estimate.h"
-#include "worker/model.h"
-#include "worker/shard.h"
+#include <stdlib.h>
 
-/* The models of noise and of unknown words also learn from a sample of all loud frames. That keeps
- * them broad, so they take what no phone explains and lose to any phone that fits. */
+/* The catch-all models also learn from a sample of all audible frames. That keeps them broad, so
+ * they take what no phone explains and lose to any phone that fits. */
 enum { BACKGROUND_STRIDE = 16 };
 
-static void add_background(struct statistics *stats, const struct model *model,
-                           const struct utterance *u, const float *features)
-{
-    int32_t dim = model->gmm.dim;
-    float *expanded = mem_alloc(gmm_width(dim), sizeof *expanded);
-    for (int32_t t = u->frames % BACKGROUND_STRIDE; t < u->frames; t += BACKGROUND_STRIDE) {
-        if (!u->speech[t])
-            continue;
-        gmm_expand(features + (size_t)t * (size_t)dim, 1, dim, expanded);
-        statistics_add_frame(stats, &model->gmm, hmm_first_pdf(&model->hmm, PHONE_NOISE), expanded,
-                             1);
-        statistics_add_frame(stats, &model->gmm, hmm_first_pdf(&model->hmm, PHONE_UNKNOWN),
-                             expanded, 1);
-    }
-    free(expanded);
-}
-
-static struct statistics empty_statistics(const struct model *model)
-{
+struct gatherer {
+    const struct model *model;
     struct statistics stats;
-    statistics_init(&stats, model->gmm.dim, gmm_size(&model->gmm), model->hmm.state_count);
-    return stats;
+    struct affine_sums *rotation; /* NULL unless this pass estimates an MLLT */
+    struct occupancies occupancies;
+    float *expanded;
+    bool plain;
+};
+
+static struct gatherer new_gatherer(struct job *job, const struct model *model)
+{
+    struct gatherer g = {.model = model,
+                         .plain = json_get_bool(job->params, "plain"),
+                         .expanded = arena_new(&job->arena, float, gmm_width(model->gmm.dim))};
+    statistics_init(&g.stats, &model->gmm);
+    if (json_get_bool(job->params, "rotates"))
+        g.rotation = affine_sums_new(AFFINE_MLLT, model->gmm.dim);
+    return g;
 }
 
+static void free_gatherer(struct gatherer *g)
+{
+    statistics_free(&g->stats);
+    affine_sums_free(g->rotation);
+    free(g->occupancies.shares.items);
+}
+
+static void add_to(struct gatherer *g, int32_t pdf, float weight)
+{
+    statistics_add_frame(&g->stats, &g->model->gmm, pdf, g->expanded, weight);
+}
+
+/* Loud frames that fall to silence teach the noise, which so learns from a corpus alone. They teach
+ * silence too only while the graphs have nowhere else for them, or the phones would take them up.
+ * Neither learns a held sound, unless it is shown one as an example. */
+static void add_share(struct gatherer *g, struct pdf_share share, enum loudness loudness,
+                      bool is_example)
+{
+    int32_t noise = g->model->hmm.first_pdf[PHONE_NOISE];
+    bool loud_silence = share.pdf < noise && loudness == LOUD;
+    if (share.pdf <= noise && loudness == HELD && !is_example)
+        return;
+    if (loud_silence)
+        add_to(g, noise, share.weight);
+    if (!loud_silence || g->plain)
+        add_to(g, share.pdf, share.weight);
+}
+
+/* The occupancies and features are of the frames from `first` on. */
+static void add_shares(struct gatherer *g, const struct utterance *u, int32_t first,
+                       const float *features)
+{
+    const struct gmm *gmm = &g->model->gmm;
+    const struct hmm *hmm = &g->model->hmm;
+    for (size_t i = 0; i < g->occupancies.shares.count; i++) {
+        const struct pdf_share *share = &g->occupancies.shares.items[i];
+        enum loudness loudness = u->loudness[first + share->frame];
+        if (i == 0 || share[-1].frame != share->frame) {
+            gmm_expand(features + (size_t)share->frame * (size_t)gmm->dim, 1, gmm->dim,
+                       g->expanded);
+            bool is_background = loudness > QUIET && share->frame % BACKGROUND_STRIDE == 0;
+            for (int32_t pdf = hmm->first_pdf[PHONE_NOISE];
+                 is_background && hmm_is_catch_all(hmm, pdf); pdf++)
+                add_to(g, pdf, 1);
+        }
+        add_share(g, *share, loudness, u->role == ROLE_EXAMPLE);
+    }
+    if (g->rotation)
+        affine_sums_add(g->rotation, gmm, &g->occupancies, features, features);
+}
+
+static void add_piece(struct job *job, struct gatherer *g, const struct shard *shard,
+                      const struct utterance *u, const struct piece *piece)
+{
+    float *features = frontend_gmm(g->model, shard, u, piece->first_frame, piece->frames);
+    acoustics_occupancies(g->model, g->plain ? &piece->plain_graph : &piece->graph, features,
+                          u->loudness + piece->first_frame, piece->frames,
+                          (float)json_get_real(job->params, "acoustic_scale"), &g->occupancies,
+                          g->stats.counts);
+    add_shares(g, u, piece->first_frame, features);
+    free(features);
+}
+
+static void add_aligned(struct gatherer *g, const struct shard *shard, const struct utterance *u)
+{
+    float *features = frontend_gmm(g->model, shard, u, 0, u->frames);
+    occupancies_follow(&g->occupancies, &g->model->hmm, &u->alignment, g->stats.counts);
+    add_shares(g, u, 0, features);
+    free(features);
+}
+
+/* The job has either graphs or alignments. */
 static int accumulate(struct job *job, const struct model *model, const struct shard *shard)
 {
-    enum gap_rule gaps =
-        json_get_bool(job->params, "with_noise") ? GAPS_AS_GIVEN : GAPS_SILENCE_ONLY;
-    float scale = (float)json_get_real(job->params, "acoustic_scale");
-    struct statistics stats = empty_statistics(model);
-    for (int32_t i = 0; i < shard->count; i++) {
-        const struct utterance *u = &shard->utterances[i];
-        if (*u->problem)
-            continue;
-        struct arena scratch = {0};
-        struct trellis trellis = trellis_expand(&u->graph, &model->hmm, gaps, &scratch);
-        float *features = shard_gmm_features(shard, u);
-        if (statistics_add_utterance(&stats, &model->gmm, &trellis, features, u->frames, scale))
-            add_background(&stats, model, u, features);
-        free(features);
-        arena_free(&scratch);
+    struct gatherer g = new_gatherer(job, model);
+    for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        if (!*u->problem && u->alignment.frames > 0)
+            add_aligned(&g, shard, u);
+        for (int32_t i = 0; !*u->problem && i < u->piece_count; i++) {
+            if (u->pieces[i].kind == PIECE_WORDS)
+                add_piece(job, &g, shard, u, &u->pieces[i]);
+        }
     }
     /* The pass number keeps a converged pass from sharing its digest with one already deleted. */
     struct buffer out = job_begin_output(FORMAT_STATISTICS);
     put_i32(&out, json_get_int(model->settings, "passes"));
-    statistics_write(&stats, &out);
-    statistics_free(&stats);
+    statistics_write(&g.stats, &out);
+    if (g.rotation)
+        affine_sums_write(g.rotation, &out);
+    free_gatherer(&g);
     return job_put(job, FORMAT_STATISTICS, &out);
 }
 
@@ -69,14 +135,16 @@ int run_gmm_accumulate(struct job *job)
     return failed ? -1 : 0;
 }
 
-static int sum_statistics(struct job *job, int32_t passes, struct statistics *stats)
+static int sum_statistics(struct job *job, int32_t passes, struct gatherer *g)
 {
     for (size_t i = 0; i < job_input_count(job, FORMAT_STATISTICS); i++) {
         struct reader in;
         if (job_open(job, FORMAT_STATISTICS, i, &in))
             return -1;
         get_bounded(&in, passes, passes);
-        statistics_add_stored(stats, &in);
+        statistics_add_stored(&g->stats, &in);
+        if (g->rotation)
+            affine_sums_add_stored(g->rotation, &in);
         if (job_check(job, FORMAT_STATISTICS, &in))
             return -1;
         job_release_inputs(job);
@@ -87,18 +155,28 @@ static int sum_statistics(struct job *job, int32_t passes, struct statistics *st
 static int update(struct job *job, struct model *model)
 {
     int32_t passes = json_get_int(model->settings, "passes");
-    struct statistics stats = empty_statistics(model);
-    int status = sum_statistics(job, passes, &stats);
+    struct gatherer g = new_gatherer(job, model);
+    int status = sum_statistics(job, passes, &g);
     if (status == 0) {
-        gmm_update(&model->gmm, &stats, json_get_int(job->params, "gaussians"),
+        gmm_update(&model->gmm, &model->hmm, &g.stats, json_get_int(job->params, "gaussians"),
                    (uint64_t)json_get_i64(job->params, "seed"));
-        hmm_update(&model->hmm, stats.states);
+        hmm_update(&model->hmm, g.stats.counts);
+        if (g.rotation && model->projection) {
+            float *map = arena_new(&job->arena, float, affine_size(model->gmm.dim));
+            affine_solve(g.rotation, map);
+            affine_rotate_model(map, &model->gmm, model->projection,
+                                spliced_dim(model_cepstra(model)));
+        }
         json_set_int(model->settings, "passes", passes + 1);
-        json_set_real(job->metrics, "objective", stats.log_likelihood / MAX(stats.frames, 1));
+        json_object_set(model->settings, "adapted", json_object_get(job->params, "adapted"));
+        json_object_set(job->facts, "adapted", json_object_get(job->params, "adapted"));
+        json_set_real(job->metrics, "objective", g.stats.log_likelihood / MAX(g.stats.frames, 1));
+        if (g.stats.frames == 0) /* every long recording proved too short for its words */
+            json_set_int(job->facts, "training_frames", 0);
         json_set_int(job->metrics, "gaussians", gmm_size(&model->gmm));
         status = model_put(job, model);
     }
-    statistics_free(&stats);
+    free_gatherer(&g);
     return status;
 }
 

@@ -4,29 +4,20 @@
 
 #include "corpus/normalise.h"
 #include "gmm/estimate.h"
+#include "worker/frontend.h"
 #include "worker/model.h"
 #include "worker/shard.h"
 
-static int load_phones(struct job *job, struct symbols *phones)
+static bool is_worth_training_on(const struct utterance *u, const struct hmm *hmm)
 {
-    struct reader in;
-    if (job_open(job, FORMAT_VOCABULARY, 0, &in))
-        return -1;
-    struct lexicon vocabulary = {0};
-    lexicon_read(&vocabulary, &in);
-    *phones = vocabulary.phones;
-    vocabulary.phones = (struct symbols){0};
-    lexicon_free(&vocabulary);
-    return job_check(job, FORMAT_VOCABULARY, &in);
-}
-
-static bool is_long_enough(const struct utterance *u, const struct hmm *hmm)
-{
+    if (*u->problem || u->role == ROLE_EXAMPLE)
+        return false;
     struct arena scratch = {0};
-    bool enough =
-        u->frames >= trellis_expand(&u->graph, hmm, GAPS_SILENCE_ONLY, &scratch).frames_min;
+    bool long_enough =
+        u->role == ROLE_LONG ||
+        u->frames >= trellis_expand(&u->pieces[0].plain_graph, hmm, &scratch).frames_min;
     arena_free(&scratch);
-    return enough;
+    return long_enough;
 }
 
 static int put_seeds(struct job *job, const struct shard *shard, const struct hmm *hmm)
@@ -35,11 +26,11 @@ static int put_seeds(struct job *job, const struct shard *shard, const struct hm
     double *sums = arena_new(&job->arena, double, 2 * sums_length(dim));
     for (int32_t i = 0; i < shard->count; i++) {
         const struct utterance *u = &shard->utterances[i];
-        if (*u->problem || !is_long_enough(u, hmm))
+        if (!is_worth_training_on(u, hmm))
             continue;
-        float *features = shard_gmm_features(shard, u);
-        sums_add_frames(sums, features, u->frames, dim, u->speech, 0);
-        sums_add_frames(sums + sums_length(dim), features, u->frames, dim, u->speech, 1);
+        float *features = frontend_deltas(shard, u, 0, u->frames);
+        sums_add_frames(sums, features, u->frames, dim, u->loudness, false);
+        sums_add_frames(sums + sums_length(dim), features, u->frames, dim, u->loudness, true);
         free(features);
     }
     json_set_real(job->facts, "training_frames", sums[0] + sums[sums_length(dim)]);
@@ -50,12 +41,12 @@ static int put_seeds(struct job *job, const struct shard *shard, const struct hm
 
 static int start_hmm(struct job *job, struct hmm *hmm)
 {
-    struct symbols phones = {0};
-    int status = load_phones(job, &phones);
+    struct lexicon vocabulary = {0};
+    int status = job_vocabulary(job, &vocabulary);
     if (status == 0)
-        hmm_init(hmm, &phones,
+        hmm_init(hmm, &vocabulary.phones, vocabulary.first_speech_phone,
                  json_get_real(json_object_get(job->params, "features"), "frame_shift_ms") / 1000);
-    symbols_free(&phones);
+    lexicon_free(&vocabulary);
     return status;
 }
 
@@ -79,11 +70,9 @@ int run_gmm_start(struct job *job)
         struct reader in;
         if (job_open(job, FORMAT_SEEDS, i, &in))
             return -1;
-        const double *stored = get_array(&in, count, sizeof *stored);
+        get_and_add(&in, sums, count);
         if (job_check(job, FORMAT_SEEDS, &in))
             return -1;
-        for (size_t at = 0; at < count; at++)
-            sums[at] += stored[at];
     }
     struct model model = {
         .settings = json_pack("{s:O,s:s,s:i}", "features", features, "scorer", "gmm", "passes", 0)};

@@ -2,6 +2,7 @@
 #ifndef DROVER_WORKER_JOBS_JOBS_H
 #define DROVER_WORKER_JOBS_JOBS_H
 
+#include "lexicon/lexicon.h"
 #include "nnet/nnet.h"
 #include "worker/job.h"
 
@@ -22,6 +23,22 @@ int run_nnet_average(struct job *job);
 int run_nnet_attach(struct job *job);
 int run_textgrids(struct job *job);
 int run_export(struct job *job);
+int run_estimate(struct job *job);
+int run_tri_seed(struct job *job);
+int run_tri_start(struct job *job);
+int run_adapt(struct job *job);
+int run_lexicon(struct job *job);
+int run_test_check(struct job *job);
+int run_hclg(struct job *job);
+int run_decode(struct job *job);
+int run_score(struct job *job);
+
+/* Reads the job's vocabulary into an empty lexicon. */
+int job_vocabulary(struct job *job, struct lexicon *vocabulary);
+/* A path in the run's output folder. It lives in the job's arena. */
+const char *job_out_path(struct job *job, const char *name);
+/* Writes a file there, with any folder that it needs, and frees the buffer. */
+int job_write_file(struct job *job, const char *name, struct buffer *text);
 
 /* The job's `layers` parameter. Returns their number. */
 int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_HIDDEN_MAX]);

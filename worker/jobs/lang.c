@@ -1,56 +1,34 @@
-/* lang: builds L. graphs: composes it with each transcript of a shard. */
+/* lang: builds L, and a plain L that has no optional symbol but silence. The artifact is each as
+ * its size and its bytes. */
+#include "graph/transducer.h"
+#include "lexicon/l_arcs.h"
 #include "worker/jobs/jobs.h"
+#include "worker/optionals.h"
 
-#include "base/progress.h"
-#include "worker/shard.h"
-
-static int put_l(struct job *job, const struct lexicon *vocabulary)
+static int add_l(struct job *job, const struct lexicon *vocabulary,
+                 const struct optionals *optionals, struct buffer *out)
 {
-    const struct optional_symbol symbols[] = {
-        {PHONE_SILENCE, json_get_real(job->params, "optional.silence.probability")},
-        {PHONE_NOISE, json_get_real(job->params, "optional.noise.probability")},
-    };
-    struct arc_list arcs = l_arcs(vocabulary, symbols, COUNT_OF(symbols), &job->arena);
+    struct arc_list arcs = l_arcs(vocabulary, optionals, 0, &job->arena);
     struct transducer *l = transducer_from_arcs(&arcs, job->err);
-    struct buffer out = job_begin_output(FORMAT_LANG);
-    bool failed = !l || transducer_write(l, &out, job->err) || job_put(job, FORMAT_LANG, &out);
-    buffer_free(&out);
+    struct buffer bytes = {0};
+    bool failed = !l || transducer_write(l, &bytes, job->err);
+    put_i64(out, (int64_t)bytes.size);
+    put_array(out, bytes.data, bytes.size, 1);
+    buffer_free(&bytes);
     transducer_free(l);
     return failed ? -1 : 0;
 }
 
 int run_lang(struct job *job)
 {
-    struct reader in;
-    if (job_open(job, FORMAT_VOCABULARY, 0, &in))
-        return -1;
+    struct optionals all =
+        optionals_from_json(json_object_get(job->params, "optional"), "", &job->arena);
+    struct optionals silence = {1, all.symbols, ""};
     struct lexicon vocabulary = {0};
-    lexicon_read(&vocabulary, &in);
-    int status = job_check(job, FORMAT_VOCABULARY, &in) ? -1 : put_l(job, &vocabulary);
-    lexicon_free(&vocabulary);
-    return status;
-}
-
-int run_graphs(struct job *job)
-{
-    struct shard shard;
-    struct reader in;
-    if (shard_load(job, 0, NULL, &shard) || job_open(job, FORMAT_LANG, 0, &in))
-        return -1;
-    struct transducer *l = transducer_read(in.data + in.position, in.size - in.position, job->err);
-    struct buffer out = job_begin_output(FORMAT_GRAPHS);
-    shard_write_header(&shard, &out);
-    int status = l ? 0 : -1;
-    for (int32_t i = 0; i < shard.count && status == 0; i++) {
-        struct utterance *u = &shard.utterances[i];
-        if (!*u->problem)
-            status = phone_graph_build(l, &u->transcript, &job->arena, &u->graph, job->err);
-        phone_graph_write(&u->graph, &out);
-        progress_tick();
-    }
-    if (status == 0)
-        status = job_put(job, FORMAT_GRAPHS, &out);
+    struct buffer out = job_begin_output(FORMAT_LANG);
+    bool failed = job_vocabulary(job, &vocabulary) || add_l(job, &vocabulary, &all, &out) ||
+                  add_l(job, &vocabulary, &silence, &out) || job_put(job, FORMAT_LANG, &out);
     buffer_free(&out);
-    transducer_free(l);
-    return status;
+    lexicon_free(&vocabulary);
+    return failed ? -1 : 0;
 }

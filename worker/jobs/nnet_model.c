@@ -35,7 +35,7 @@ static int start(struct job *job, const struct model *model)
 {
     struct layer_spec layers[NNET_HIDDEN_MAX];
     int32_t count = job_layers(job, layers);
-    int32_t inputs = json_get_int(json_object_get(model->settings, "features"), "fbank_bins");
+    int32_t inputs = model_nnet_inputs(model);
     bool adam = strcmp(json_get_text(job->params, "nnet.optimizer"), "adam") == 0;
     struct checkpoint *checkpoint =
         checkpoint_new(nnet_new(inputs, layers, count, model->hmm.pdf_count,
@@ -60,9 +60,10 @@ static int attach(struct job *job, struct model *model)
     struct reader in;
     if (job_open(job, FORMAT_CHECKPOINT, 0, &in))
         return -1;
+    nnet_free(model->nnet);
     model->nnet = nnet_read(&in); /* a checkpoint starts with its network */
-    json_set_text(model->settings, "scorer", "nnet");
-    json_set_text(job->facts, "scorer", "nnet");
+    json_set_text(model->settings, "scorer", json_get_text(job->params, "scorer"));
+    json_set_text(job->facts, "scorer", json_get_text(job->params, "scorer"));
     return job_check(job, FORMAT_CHECKPOINT, &in) ? -1 : model_put(job, model);
 }
 

@@ -125,7 +125,7 @@ static int evaluate(struct job *job, struct checkpoint *checkpoint)
     if (open_egs(job, FORMAT_EGS, 0, &egs) || open_egs(job, FORMAT_HELD_OUT, 0, &held_out))
         return -1;
     struct trainer *trainer = new_trainer(job, checkpoint, &egs);
-    int32_t frames = json_get_bool(job->params, "is_last") ? LAST_MOMENT_FRAMES : MOMENT_FRAMES;
+    int32_t frames = json_get_bool(job->params, "will_score") ? LAST_MOMENT_FRAMES : MOMENT_FRAMES;
     struct objective_totals totals = {0};
     bool failed = !trainer || trainer_measure_moments(trainer, &egs, frames, job->err) ||
                   trainer_evaluate(trainer, &held_out, &totals, job->err);

@@ -6,11 +6,14 @@ enum table {
     TABLE_WORDS,
     TABLE_PHONES,
     TABLE_UTTERANCES,
+    TABLE_FLAGS,
     TABLE_TEXTGRIDS, /* a line for each file written, with its id as a JSON string */
     TABLE_COUNT
 };
 
 #define UTTERANCES_HEADER                                                                          \
-    "id\tstatus\treason\tspeaker\tseconds\twords\tunknown_words\tscore\tconfidence\n"
+    "id\tstatus\treason\tspeaker\tseconds\twords\tunknown_words\tscore\tconfidence\t"              \
+    "worst_word\tskipped_words\tinserted_words\n"
+#define FLAGS_HEADER "id\tflag\tposition\tword\tstart\tend\n"
 
 #endif

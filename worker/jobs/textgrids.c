@@ -8,53 +8,18 @@
 #include "corpus/tiers.h"
 #include "worker/jobs/tables.h"
 #include "worker/model.h"
+#include "worker/optionals.h"
 #include "worker/shard.h"
+#include "worker/timing.h"
 
 struct exporter {
     struct job *job;
     const struct hmm *hmm;
+    struct optionals optionals;
     double frame_seconds;
     struct buffer tables[TABLE_COUNT], textgrid;
+    int64_t aligned, skipped;
 };
-
-static struct tier phone_tier(const struct exporter *x, const struct utterance *u,
-                              struct arena *arena)
-{
-    int32_t count = u->alignment.segment_count;
-    struct interval *intervals = arena_new(arena, struct interval, count);
-    for (int32_t i = 0; i < count; i++) {
-        const struct segment *segment = &u->alignment.segments[i];
-        double end = round(segment->end_frame * x->frame_seconds * 1000) / 1000;
-        intervals[i] =
-            (struct interval){i ? intervals[i - 1].end : 0, i + 1 < count ? end : u->seconds,
-                              x->hmm->phones.names[segment->phone], segment->confidence};
-    }
-    return (struct tier){"phones", intervals, count};
-}
-
-/* A word's confidence is its phones', weighted by their lengths. */
-static struct tier word_tier(const struct exporter *x, const struct utterance *u,
-                             const struct tier *phones, struct arena *arena)
-{
-    const struct segment *segments = u->alignment.segments;
-    struct tier words = {"words", arena_new(arena, struct interval, phones->count), 0};
-    for (int32_t first = 0, end = 0; first < phones->count; first = end) {
-        int32_t token = segments[first].token;
-        struct interval word = {phones->intervals[first].start, 0, "", 0};
-        do {
-            const struct interval *phone = &phones->intervals[end++];
-            word.confidence += phone->confidence * (phone->end - phone->start);
-            word.end = phone->end;
-        } while (token >= 0 && end < phones->count && segments[end].token == token);
-        word.confidence /= word.end - word.start;
-        if (token >= 0)
-            word.label = u->transcript.tokens[token].text;
-        else if (segments[first].phone == PHONE_NOISE)
-            word.label = json_get_text(x->job->params, "optional.noise.label");
-        words.intervals[words.count++] = word;
-    }
-    return words;
-}
 
 static int write_textgrid(struct exporter *x, const struct utterance *u, const struct tier tiers[2])
 {
@@ -75,11 +40,72 @@ static int write_textgrid(struct exporter *x, const struct utterance *u, const s
     return failed ? -1 : 0;
 }
 
-/* `words` is NULL for an utterance that was left out. */
-static void add_row(struct buffer *out, const struct utterance *u, const struct tier *words)
+/* `position` counts the transcript's words from 1; what is not among them has that of the next. */
+static void add_flag(struct exporter *x, const struct utterance *u, const char *flag,
+                     int32_t position, struct interval word)
+{
+    struct buffer *out = &x->tables[TABLE_FLAGS];
+    tsv_write_cell(out, u->id);
+    buffer_printf(out, "\t%s\t%d\t", flag, position);
+    tsv_write_cell(out, word.label);
+    buffer_printf(out, "\t%.3f\t%.3f\n", word.start, word.end);
+}
+
+struct findings {
+    int32_t skipped, inserted;
+    double score, confidence; /* of the worst word */
+    const char *worst;
+};
+
+static void flag_skipped(struct exporter *x, const struct utterance *u, int32_t first, int32_t end,
+                         double seconds, struct findings *found)
+{
+    for (int32_t token = first; token < end; token++, found->skipped++)
+        add_flag(x, u, "skipped", token + 1,
+                 (struct interval){seconds, seconds, u->transcript.tokens[token].text, 0});
+}
+
+/* One wrong word hardly moves the mean of a long utterance, so an utterance is as good as its worst
+ * word. Unknown words and events fit anything, and are no evidence. */
+static struct findings review(struct exporter *x, const struct utterance *u,
+                              const struct timing *timing)
+{
+    struct findings found = {.confidence = 1, .worst = ""};
+    int32_t next = 0;
+    double spoken_until = 0;
+    for (int32_t i = 0; i < timing->words.count; i++) {
+        const struct timed_token *timed = &timing->tokens[i];
+        const struct interval *word = &timing->words.intervals[i];
+        if (timed->token < 0 && timed->symbol < 0)
+            add_flag(x, u, "untranscribed", next + 1, *word);
+        if (timed->token >= u->transcript.count) {
+            add_flag(x, u, "inserted", next + 1, *word);
+            found.inserted++;
+        }
+        if (timed->token < 0 || timed->token >= u->transcript.count)
+            continue;
+        flag_skipped(x, u, next, timed->token, word->start, &found);
+        next = timed->token + 1;
+        spoken_until = word->end;
+        if (u->transcript.tokens[timed->token].word == WORD_UNKNOWN)
+            add_flag(x, u, "unknown", next, *word);
+        if (!hmm_is_speech(x->hmm, u->alignment.segments[timed->first_segment].label))
+            continue;
+        /* The mean of more phones is surer. */
+        double score = timed->score * sqrt(timed->end_segment - timed->first_segment);
+        found.confidence = MIN(found.confidence, word->confidence);
+        found.worst = score <= found.score ? word->label : found.worst;
+        found.score = MIN(found.score, score);
+    }
+    flag_skipped(x, u, next, u->transcript.count, spoken_until, &found);
+    return found;
+}
+
+/* `found` is NULL for an utterance that was left out. */
+static void add_row(struct buffer *out, const struct utterance *u, const struct findings *found)
 {
     tsv_write_cell(out, u->id);
-    buffer_add_text(out, words ? "\taligned\t" : "\tfailed\t");
+    buffer_add_text(out, found ? "\taligned\t" : "\tfailed\t");
     tsv_write_cell(out, u->problem);
     buffer_add_text(out, "\t");
     tsv_write_cell(out, u->speaker);
@@ -87,16 +113,13 @@ static void add_row(struct buffer *out, const struct utterance *u, const struct 
     for (int32_t i = 0; i < u->transcript.count; i++)
         unknown += u->transcript.tokens[i].word == WORD_UNKNOWN;
     buffer_printf(out, "\t%.3f\t%d\t%d\t", u->seconds, u->transcript.count, unknown);
-    double sum = 0;
-    int32_t count = 0;
-    for (int32_t i = 0; words && i < words->count; i++) {
-        sum += *words->intervals[i].label ? words->intervals[i].confidence : 0;
-        count += *words->intervals[i].label != '\0';
+    if (!found) {
+        buffer_add_text(out, "\t\t\t\t\n");
+        return;
     }
-    if (words)
-        buffer_printf(out, "%.3f\t%.3f\n", u->alignment.score, sum / MAX(count, 1));
-    else
-        buffer_add_text(out, "\t\n");
+    buffer_printf(out, "%.3f\t%.4f\t", found->score, found->confidence);
+    tsv_write_cell(out, found->worst);
+    buffer_printf(out, "\t%d\t%d\n", found->skipped, found->inserted);
 }
 
 static int export_utterance(struct exporter *x, const struct utterance *u)
@@ -107,12 +130,14 @@ static int export_utterance(struct exporter *x, const struct utterance *u)
         return 0;
     }
     struct arena scratch = {0};
-    struct tier phones = phone_tier(x, u, &scratch);
-    const struct tier tiers[2] = {word_tier(x, u, &phones, &scratch), phones};
-    ctm_write(&x->tables[TABLE_WORDS], u->id, &tiers[0]);
-    ctm_write(&x->tables[TABLE_PHONES], u->id, &tiers[1]);
-    add_row(&x->tables[TABLE_UTTERANCES], u, &tiers[0]);
-    int status = write_textgrid(x, u, tiers);
+    struct timing timing = timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &scratch);
+    struct findings found = review(x, u, &timing);
+    ctm_write(&x->tables[TABLE_WORDS], u->id, &timing.words);
+    ctm_write(&x->tables[TABLE_PHONES], u->id, &timing.phones);
+    add_row(&x->tables[TABLE_UTTERANCES], u, &found);
+    x->aligned++;
+    x->skipped += found.skipped;
+    int status = write_textgrid(x, u, (struct tier[]){timing.words, timing.phones});
     arena_free(&scratch);
     progress_tick();
     return status;
@@ -120,11 +145,18 @@ static int export_utterance(struct exporter *x, const struct utterance *u)
 
 static int export_shard(struct job *job, const struct hmm *hmm, const struct shard *shard)
 {
-    struct exporter x = {.job = job, .hmm = hmm, .frame_seconds = shard->frame_seconds};
+    struct exporter x = {
+        .job = job,
+        .hmm = hmm,
+        .optionals = optionals_from_json(json_object_get(job->params, "optional"), "", &job->arena),
+        .frame_seconds = shard->frame_seconds};
     int status = 0;
-    for (int32_t i = 0; i < shard->count && status == 0; i++)
-        status = export_utterance(&x, &shard->utterances[i]);
-    json_set_int(job->facts, "aligned", shard->count - (int64_t)json_object_size(job->left_out));
+    for (int32_t i = 0; i < shard->count && status == 0; i++) {
+        if (shard->utterances[i].role != ROLE_EXAMPLE)
+            status = export_utterance(&x, &shard->utterances[i]);
+    }
+    json_set_int(job->facts, "aligned", x.aligned);
+    json_set_int(job->facts, "skipped", x.skipped);
     struct buffer out = job_begin_output(FORMAT_TABLES);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         put_string(&out, buffer_text(&x.tables[i]));

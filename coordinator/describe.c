@@ -1,0 +1,257 @@
+#include "coordinator/describe.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "coordinator/phases.h"
+#include "coordinator/schedule.h"
+
+static json_t *params_of(json_t *spec)
+{
+    return json_object_get(spec, "params");
+}
+
+static void copy_key(json_t *spec, const struct plan *plan, const char *key)
+{
+    json_object_set(params_of(spec), key, json_object_get(plan->recipe, key));
+}
+
+static void copy_fact(json_t *spec, const struct plan *plan, const char *name)
+{
+    json_object_set(params_of(spec), name, json_object_get(plan->facts, name));
+}
+
+static void set_seed(json_t *spec, const struct plan *plan, int32_t index)
+{
+    struct rng rng = rng_stream((uint64_t)json_get_i64(plan->recipe, "seed"),
+                                (uint64_t)plan->iteration << 32 | (uint32_t)index);
+    json_set_int(params_of(spec), "seed", (int64_t)(rng_next(&rng) >> 1));
+}
+
+static int32_t count_of(const struct plan *plan, const char *name)
+{
+    return (int32_t)json_array_size(json_object_get(plan->artifacts, name));
+}
+
+int32_t per_shard(const struct plan *plan)
+{
+    return count_of(plan, "transcripts");
+}
+
+void describe_check(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    json_object_update(params_of(spec), (json_t *)plan->recipe);
+    json_set_int(params_of(spec), "start", plan->start);
+}
+
+void describe_lang(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    copy_fact(spec, plan, "optional");
+}
+
+void describe_graphs(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    json_set_real(params_of(spec), "skip", schedule_skip_probability(plan));
+    json_set_real(params_of(spec), "filler",
+                  json_object_get(plan->recipe, "fillers.words")
+                      ? json_get_real(plan->recipe, "fillers.probability")
+                      : 0);
+}
+
+void describe_estimate(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_lang(plan, index, spec);
+    copy_key(spec, plan, "pronunciations.estimate");
+}
+
+void describe_features(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    copy_fact(spec, plan, "features");
+}
+
+static struct gmm_pass pass_of(const struct plan *plan, const json_t *spec)
+{
+    const char *stage = json_get_text(spec, "stage");
+    return strcmp(stage, "mono") == 0  ? schedule_mono_pass(plan)
+           : strcmp(stage, "tri") == 0 ? schedule_tri_pass(plan)
+                                       : schedule_sat_pass(plan);
+}
+
+static void set_flag(json_t *spec, const char *name, bool value)
+{
+    json_object_set_new(params_of(spec), name, json_boolean(value));
+}
+
+void describe_accumulate(const struct plan *plan, int32_t index, json_t *spec)
+{
+    struct gmm_pass pass = pass_of(plan, spec);
+    spec_add_input(spec, plan, pass.follows ? "alignments" : "graphs", index);
+    json_set_real(params_of(spec), "acoustic_scale", pass.acoustic_scale);
+    set_flag(spec, "plain", pass.plain);
+    set_flag(spec, "rotates", pass.rotates);
+}
+
+void describe_update(const struct plan *plan, int32_t index, json_t *spec)
+{
+    struct gmm_pass pass = pass_of(plan, spec);
+    json_set_int(params_of(spec), "gaussians", pass.gaussians);
+    set_flag(spec, "rotates", pass.rotates);
+    set_flag(spec, "adapted", pass.adapted);
+    set_seed(spec, plan, index);
+}
+
+void describe_tri_start(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    json_set_int(params_of(spec), "states", schedule_tri_states(plan));
+    copy_key(spec, plan, "phones.word_position");
+}
+
+void describe_labels(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)plan, (void)index;
+    json_set_text(params_of(spec), "scorer", "gmm");
+}
+
+static void set_layers(json_t *spec, const struct plan *plan)
+{
+    json_object_set_new(params_of(spec), "layers", schedule_layers(plan));
+}
+
+/* The last job cuts the held-out set. */
+int32_t egs_jobs(const struct plan *plan)
+{
+    struct egs_layout layout = schedule_egs(plan);
+    return layout.groups * layout.parts + 1;
+}
+
+void describe_egs(const struct plan *plan, int32_t index, json_t *spec)
+{
+    struct egs_layout layout = schedule_egs(plan);
+    int32_t group = index % layout.groups;
+    for (int32_t shard = group; shard < per_shard(plan); shard += layout.groups) {
+        spec_add_input(spec, plan, "transcripts", shard);
+        spec_add_input(spec, plan, "features", shard);
+        spec_add_input(spec, plan, "adaptation", shard);
+        spec_add_input(spec, plan, "alignments", shard);
+    }
+    json_set_int(params_of(spec), "part", index / layout.groups);
+    json_set_int(params_of(spec), "parts", layout.parts);
+    json_set_real(params_of(spec), "held_out_share", group == 0 ? layout.held_out_share : 0);
+    copy_key(spec, plan, "egs.chunk_frames");
+    set_layers(spec, plan);
+    /* The same at every realignment, so that the same chunks stay held out. */
+    json_object_set(params_of(spec), "seed", json_object_get(plan->recipe, "seed"));
+}
+
+void describe_nnet_start(const struct plan *plan, int32_t index, json_t *spec)
+{
+    copy_key(spec, plan, "nnet.optimizer");
+    set_layers(spec, plan);
+    set_seed(spec, plan, index);
+}
+
+int32_t per_replica(const struct plan *plan)
+{
+    return json_get_int(plan->recipe, "nnet.replicas");
+}
+
+static void describe_minibatch(const struct plan *plan, json_t *spec)
+{
+    json_set_int(params_of(spec), "minibatch_chunks", schedule_minibatch_chunks(plan));
+    json_object_set_new(spec, "accelerated", json_true());
+}
+
+void describe_train(const struct plan *plan, int32_t index, json_t *spec)
+{
+    int64_t shards = count_of(plan, "egs");
+    int64_t each = json_get_int(plan->recipe, "nnet.shards_per_iteration");
+    int64_t first = ((int64_t)(plan->iteration - 1) * per_replica(plan) + index) * each;
+    for (int64_t turn = first; turn < first + each; turn++)
+        spec_add_input(spec, plan, "egs", (int32_t)(turn % MAX(shards, 1)));
+    double iterations = schedule_nnet_iterations(plan);
+    json_set_real(params_of(spec), "first_rate",
+                  schedule_learning_rate(plan, (plan->iteration - 1) / iterations));
+    json_set_real(params_of(spec), "last_rate",
+                  schedule_learning_rate(plan, plan->iteration / iterations));
+    describe_minibatch(plan, spec);
+    set_seed(spec, plan, index);
+}
+
+void describe_average(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    spec_add_input(spec, plan, "egs", plan->iteration % MAX(count_of(plan, "egs"), 1));
+    set_flag(spec, "will_score",
+             plan->iteration == schedule_nnet_iterations(plan) ||
+                 schedule_realigns_after(plan, plan->iteration));
+    describe_minibatch(plan, spec);
+}
+
+void describe_attach(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    json_set_text(params_of(spec), "scorer",
+                  plan->iteration > 0 ? "combined" : schedule_final_scorer(plan));
+}
+
+void describe_align(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    copy_fact(spec, plan, "scorer");
+    json_object_set_new(spec, "accelerated",
+                        json_boolean(strcmp(json_get_text(plan->facts, "scorer"), "gmm") != 0));
+}
+
+void describe_export(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    copy_fact(spec, plan, "optional");
+    json_set_text(params_of(spec), "out", plan->out);
+    json_set_int(params_of(spec), "start", plan->start);
+}
+
+void describe_lexicon(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_export(plan, index, spec);
+    copy_key(spec, plan, "lexicon");
+}
+
+void describe_hclg(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_lang(plan, index, spec);
+    copy_key(spec, plan, "graph.seconds");
+    copy_key(spec, plan, "graph.megabytes");
+    if (json_get_bool(plan->recipe, "pronunciations.estimate"))
+        spec_add_input(spec, plan, "vocabulary", 0);
+}
+
+static void describe_search(const struct plan *plan, json_t *spec)
+{
+    copy_key(spec, plan, "test.lm_weight");
+    copy_key(spec, plan, "test.word_penalty");
+    copy_key(spec, plan, "test.beam");
+}
+
+void describe_first_decode(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_labels(plan, index, spec);
+    describe_search(plan, spec);
+}
+
+void describe_decode(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_align(plan, index, spec);
+    describe_search(plan, spec);
+}
+
+void describe_score(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_export(plan, index, spec);
+    copy_key(spec, plan, "test.show_optional");
+}

@@ -1,0 +1,17 @@
+/* How far one alignment's boundaries are from another's. */
+#ifndef DROVER_CORPUS_BOUNDARIES_H
+#define DROVER_CORPUS_BOUNDARIES_H
+
+#include "corpus/timed_labels.h"
+
+#include <jansson.h>
+
+/* Labels are paired by edit distance, and each has two edges. Returns a new object of {utterances,
+ * found, edges, paired, mean_ms, median_ms, within_10ms, within_20ms, within_50ms}. The shares are
+ * percentages of all the reference's edges; the times are over the paired ones.
+ *
+ * Utterances match by id, or else by its last part where that is unambiguous. */
+json_t *boundaries_compare(const struct timed_labels *reference,
+                           const struct timed_labels *hypothesis, enum tier_kind kind);
+
+#endif

@@ -1,0 +1,21 @@
+#include "lexicon/arcs.h"
+
+#include "base/buffer.h"
+
+void arcs_write(const struct arc_list *list, struct buffer *out)
+{
+    put_i32(out, list->state_count);
+    put_i64(out, (int64_t)list->arc_count);
+    put_array(out, list->arcs, list->arc_count, sizeof *list->arcs);
+    put_array(out, list->final_costs, (size_t)list->state_count, sizeof *list->final_costs);
+}
+
+struct arc_list arcs_read(struct reader *in)
+{
+    struct arc_list list;
+    list.state_count = get_count(in);
+    list.arc_count = (size_t)get_i64(in);
+    list.arcs = (struct arc *)get_array(in, list.arc_count, sizeof *list.arcs);
+    list.final_costs = (float *)get_array(in, (size_t)list.state_count, sizeof *list.final_costs);
+    return list;
+}

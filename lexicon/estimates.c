@@ -1,0 +1,149 @@
+#include "lexicon/estimates.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "lexicon/vocabulary.h"
+
+/* The paper's smoothing constants, in counts. */
+#define VARIANT_PRIOR 1.0
+#define SILENCE_PRIOR 2.0
+#define FACTOR_PRIOR 2.0
+
+#define SILENCE_MIN 0.01
+
+void pair_counts_add(struct pair_counts *counts, int32_t before, int32_t after, bool paused)
+{
+    size_t index = (size_t)numbering_add(&counts->pairs, key_of_pair(before + 1, after + 1));
+    if (index == counts->counts.count)
+        vector_push(&counts->counts, (struct pair_count){0});
+    counts->counts.items[index].paused += paused;
+    counts->counts.items[index].all += 1;
+}
+
+void pair_counts_free(struct pair_counts *counts)
+{
+    numbering_free(&counts->pairs);
+    free(counts->counts.items);
+    *counts = (struct pair_counts){0};
+}
+
+/* Of one pronunciation. `expected` is the pauses before it that the words before it account for. */
+struct tally {
+    struct pair_count after, before;
+    double expected;
+};
+
+static double silence_after(const struct tally *tally, double overall)
+{
+    double share =
+        (tally->after.paused + SILENCE_PRIOR * overall) / (tally->after.all + SILENCE_PRIOR);
+    return CLAMP(share, SILENCE_MIN, 1 - SILENCE_MIN);
+}
+
+static struct pausing pausing_of(const struct tally *t, double overall)
+{
+    return (struct pausing){
+        (float)silence_after(t, overall),
+        (float)((t->before.paused + FACTOR_PRIOR) / (t->expected + FACTOR_PRIOR)),
+        (float)((t->before.all - t->before.paused + FACTOR_PRIOR) /
+                (t->before.all - t->expected + FACTOR_PRIOR))};
+}
+
+/* A word's likeliest variant gets 1, so that having variants costs it nothing. */
+static void set_probabilities(struct lexicon *lexicon, const struct tally *tallies)
+{
+    struct pronunciation *entries = lexicon->pronunciations.items;
+    double *most = mem_alloc((size_t)lexicon->words.count, sizeof *most);
+    for (size_t i = 0; i < lexicon->pronunciations.count; i++)
+        most[entries[i].word] = MAX(most[entries[i].word], tallies[i].after.all);
+    for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
+        if (most[entries[i].word] > 0)
+            entries[i].probability = (float)((tallies[i].after.all + VARIANT_PRIOR) /
+                                             (most[entries[i].word] + VARIANT_PRIOR));
+    }
+    free(most);
+}
+
+struct overall_pausing estimates_make(struct lexicon *lexicon, const struct pair_counts *counts)
+{
+    /* The edge of an utterance is tally 0. */
+    struct tally *tallies = mem_alloc(lexicon->pronunciations.count + 1, sizeof *tallies);
+    const uint64_t *keys = counts->pairs.keys.items;
+    struct pair_count total = {0};
+    for (size_t i = 0; i < counts->counts.count; i++) {
+        struct pair_count *sums[] = {&total, &tallies[keys[i] >> 32].after,
+                                     &tallies[(uint32_t)keys[i]].before};
+        for (size_t at = 0; at < COUNT_OF(sums); at++) {
+            sums[at]->paused += counts->counts.items[i].paused;
+            sums[at]->all += counts->counts.items[i].all;
+        }
+    }
+    double overall = CLAMP(total.paused / MAX(total.all, 1), SILENCE_MIN, 1 - SILENCE_MIN);
+    for (size_t i = 0; i < counts->counts.count; i++)
+        tallies[(uint32_t)keys[i]].expected +=
+            counts->counts.items[i].all * silence_after(&tallies[keys[i] >> 32], overall);
+
+    for (size_t i = 0; i < lexicon->pronunciations.count; i++)
+        lexicon->pronunciations.items[i].pausing = pausing_of(&tallies[i + 1], overall);
+    set_probabilities(lexicon, tallies + 1);
+    struct overall_pausing result = {overall, pausing_of(&tallies[0], overall)};
+    free(tallies);
+    return result;
+}
+
+/* The two lexicons may number their phones differently. */
+static bool sound_alike(const struct lexicon *a, const struct pronunciation *x,
+                        const struct lexicon *b, const struct pronunciation *y)
+{
+    bool alike = x->length == y->length;
+    for (int32_t i = 0; alike && i < x->length; i++)
+        alike = strcmp(a->phones.names[lexicon_phones(a, x)[i]],
+                       b->phones.names[lexicon_phones(b, y)[i]]) == 0;
+    return alike;
+}
+
+void estimates_spread(struct lexicon *dictionary, const struct lexicon *vocabulary, double silence)
+{
+    struct arena scratch = {0};
+    struct buffer key = {0};
+    struct variants variants = lexicon_variants(vocabulary, &scratch);
+    for (size_t i = 0; i < dictionary->pronunciations.count; i++) {
+        struct pronunciation *entry = &dictionary->pronunciations.items[i];
+        const char *name = dictionary->words.names[entry->word];
+        int32_t word = symbols_find(&vocabulary->words, name);
+        if (word < 0) {
+            text_key(name, strlen(name), FOLD_CASE, &key);
+            buffer_add_text(&key, ANY_CASE_SUFFIX);
+            word = symbols_find(&vocabulary->words, buffer_text(&key));
+        }
+        if (entry->pausing.after == 0 && silence > 0)
+            entry->pausing = (struct pausing){(float)silence, 1, 1};
+        for (int32_t at = word < 0 ? -1 : variants.first[word]; at >= 0; at = variants.next[at]) {
+            const struct pronunciation *met = &vocabulary->pronunciations.items[at];
+            if (!sound_alike(dictionary, entry, vocabulary, met))
+                continue;
+            entry->probability = met->probability;
+            entry->pausing = met->pausing;
+        }
+    }
+    buffer_free(&key);
+    arena_free(&scratch);
+}
+
+void lexicon_write_text(const struct lexicon *lexicon, enum lexicon_columns columns,
+                        struct buffer *out)
+{
+    for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
+        const struct pronunciation *entry = &lexicon->pronunciations.items[i];
+        buffer_printf(out, "%s\t%.5f", lexicon->words.names[entry->word],
+                      MAX(entry->probability, 1e-5));
+        if (columns == COLUMNS_WITH_SILENCE)
+            buffer_printf(out, "\t%.3f\t%.3f\t%.3f", entry->pausing.after,
+                          entry->pausing.before_paused, entry->pausing.before_unpaused);
+        for (int32_t at = 0; at < entry->length; at++)
+            buffer_printf(out, "%c%s", at ? ' ' : '\t',
+                          lexicon->phones.names[lexicon_phones(lexicon, entry)[at]]);
+        buffer_add_text(out, "\n");
+    }
+}

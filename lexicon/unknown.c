@@ -1,0 +1,39 @@
+#include "lexicon/unknown.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void unknown_words_add(struct unknown_words *unknown, const struct transcript *transcript)
+{
+    for (int32_t i = 0; i < transcript->count; i++) {
+        if (transcript->tokens[i].word != WORD_UNKNOWN)
+            continue;
+        size_t index = (size_t)symbols_add(&unknown->spellings, transcript->tokens[i].text);
+        if (index == unknown->words.count)
+            vector_push(&unknown->words, (struct unknown_word){unknown->spellings.names[index], 0});
+        unknown->words.items[index].count++;
+        unknown->tokens++;
+    }
+}
+
+static int compare_words(const void *left, const void *right)
+{
+    const struct unknown_word *a = left;
+    const struct unknown_word *b = right;
+    return a->count != b->count ? (a->count < b->count) - (a->count > b->count)
+                                : strcmp(a->text, b->text);
+}
+
+void unknown_words_sort(struct unknown_words *unknown)
+{
+    if (unknown->words.count > 0)
+        qsort(unknown->words.items, unknown->words.count, sizeof *unknown->words.items,
+              compare_words);
+}
+
+void unknown_words_free(struct unknown_words *unknown)
+{
+    symbols_free(&unknown->spellings);
+    free(unknown->words.items);
+    *unknown = (struct unknown_words){0};
+}

@@ -1,0 +1,125 @@
+/* Recognition, end to end. */
+#include "base/json.h"
+#include "tests/support/program.h"
+#include "tests/support/testing.h"
+
+#include <sndfile.h>
+#include <stdlib.h>
+
+static struct speech speech, unseen;
+static const char *recipe, *trained, *model, *lm, *training_output;
+
+static int train_once(void **state)
+{
+    speech = speech_make_noisy("main", 3, 12, 1);
+    unseen = speech_make_noisy("unseen", 2, 8, 2);
+    lm = speech_make_lm("words.arpa");
+    recipe = small_recipe(&speech);
+    write_text(recipe,
+               arena_printf(&test_arena, "%stest: {corpus: ../unseen/corpus, lm: ../words.arpa}\n",
+                            read_text(recipe)));
+    trained = scratch("trained");
+    model = output_file(trained, "model.drover");
+    training_output = drover_exits(0, "run", recipe, "--out", trained);
+    return 0;
+}
+
+#define DECODE(speech, out, ...)                                                                   \
+    "decode", (speech).corpus, (speech).lexicon, out, "--model", model, "--lm", lm, __VA_ARGS__
+
+static double figure(const char *out, const char *name)
+{
+    json_t *report = json_load_file(output_file(out, "decode/wer.json"), 0, NULL);
+    require(json_is_number(json_object_get(report, name)));
+    double value = json_get_real(report, name);
+    json_decref(report);
+    return value;
+}
+
+static void a_recipe_decodes_its_test_set(void **state)
+{
+    assert_near(figure(trained, "wer"), 0, 3);
+    assert_near(figure(trained, "words"), (double)unseen.word_count, 0);
+    assert_contains(training_output, "Aligned 36 of 36");
+    assert_contains(training_output, "Word error rate: ");
+    assert_contains(training_output, "the lexicon lacks: 1 (first: unlisted)");
+    assert_contains(
+        read_text(output_file(trained, "decode/hyp.txt")),
+        arena_printf(&test_arena, "s0/u00 %s %s", unseen.words[0].word, unseen.words[1].word));
+    assert_null(strchr(read_text(output_file(trained, "decode/words.ctm")), '<'));
+}
+
+static void a_saved_model_decodes_alike_and_shows_its_gaps(void **state)
+{
+    const char *out = scratch("saved");
+    drover_exits(0, DECODE(unseen, out, "--set", "test.show_optional=true"));
+    assert_string_equal(read_text(output_file(out, "decode/hyp.txt")),
+                        read_text(output_file(trained, "decode/hyp.txt")));
+    assert_int_equal(count_of(read_text(output_file(out, "decode/words.ctm")), " <noise> "),
+                     unseen.rasp_count);
+    assert_contains(read_text(output_file(out, "decode/words.ctm")), " <silence> ");
+    drover_exits(0, DECODE(unseen, out, "--set", "test.show_optional=true", "--set",
+                           "optional.noise.probability=0"));
+    assert_null(strstr(read_text(output_file(out, "decode/words.ctm")), "<noise>"));
+    static const char *const scorers[] = {"final_model=gmm", "final_model=nnet"};
+    for (size_t i = 0; i < COUNT_OF(scorers); i++) {
+        drover_exits(0, DECODE(unseen, out, "--set", scorers[i]));
+        assert_near(figure(out, "wer"), 0, 8);
+    }
+}
+
+static void recordings_need_no_transcript_and_may_be_long(void **state)
+{
+    struct speech other = speech_make_long("long", 25, 0, 3);
+    const char *out = scratch("long/out");
+    write_text(output_file(other.corpus, "junk.wav"), "not audio");
+    write_audio(output_file(other.corpus, "click.wav"), (float[200]){1}, 200, 1, 16000,
+                SF_FORMAT_WAV | SF_FORMAT_PCM_16);
+    assert_contains(drover_exits(3, DECODE(other, out, "--gpu", "no")), "Decoded 2 of 3");
+    assert_near(figure(out, "wer"), 0, 3);
+    assert_near(figure(out, "utterances"), 1, 0);
+    assert_contains(read_text(output_file(out, "decode/hyp.txt")), "click\nlong ");
+    assert_contains(read_text(output_file(out, "decode/wer.json")), "junk.wav cannot be read");
+}
+
+static void limits_and_bad_input_are_explained(void **state)
+{
+    assert_contains(drover_exits(2, "decode", "a", "b", "c"), "needs --model FILE and --lm ARPA");
+    const char *bad = write_text(scratch("bad.arpa"), "\\data\\\n\\1-grams:\nle\n\\end\\\n");
+    assert_contains(drover_exits(2, "run", recipe, "--out", scratch("bad"), "--lm", bad),
+                    "bad.arpa:3:");
+    assert_int_equal(query_number(scratch("bad"), "SELECT count(*) FROM jobs"), 1);
+
+    /* Every string of five phones is a word. */
+    struct buffer words = {0};
+    struct buffer entries = {0};
+    buffer_add_text(&words, "\\data\\\n\\1-grams:\n");
+    for (int i = 0; i < 1 << 15; i++) {
+        buffer_printf(&words, "-%d.%d w%d\n", 4, i, i);
+        buffer_printf(&entries, "w%d", i);
+        for (int at = 0; at < 15; at += 3)
+            buffer_printf(&entries, " %c%s", "aeiomskl"[i >> at & 7], at < 12 ? "" : "\n");
+    }
+    struct speech large = {.corpus = unseen.corpus,
+                           .lexicon = write_text(scratch("large.txt"), entries.data)};
+    write_text(bad, words.data);
+    assert_contains(drover_exits(2, DECODE(large, scratch("large"), "--lm", bad, "--set",
+                                           "graph.seconds=0.001")),
+                    "raise graph.seconds");
+    assert_contains(
+        drover_exits(2, DECODE(large, scratch("large"), "--lm", bad, "--set", "graph.megabytes=1")),
+        "raise graph.megabytes");
+    expect_no_processes();
+    buffer_free(&words);
+    buffer_free(&entries);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_recipe_decodes_its_test_set),
+        cmocka_unit_test(a_saved_model_decodes_alike_and_shows_its_gaps),
+        cmocka_unit_test(recordings_need_no_transcript_and_may_be_long),
+        cmocka_unit_test(limits_and_bad_input_are_explained)};
+    return cmocka_run_group_tests(tests, train_once, NULL);
+}

@@ -1,0 +1,81 @@
+#include "base/random.h"
+#include "lexicon/estimates.h"
+#include "lexicon/manner.h"
+#include "tests/support/testing.h"
+
+static void symbol_probabilities_are_recovered_from_gaps(void **state)
+{
+    enum { COUNT = 3 };
+    const double truth[COUNT] = {0.45, 0.2, 0.1};
+    double taken[COUNT] = {0};
+    double ended[COUNT + 1] = {0};
+    struct rng rng = {1};
+    for (int gaps = 0, last = COUNT; gaps < 200000;) {
+        double draw = rng_uniform(&rng);
+        int next = 0;
+        for (; next < COUNT && (next == last || (draw -= truth[next]) >= 0); next++)
+            continue;
+        *(next < COUNT ? &taken[next] : &ended[last]) += 1;
+        gaps += next == COUNT;
+        last = next;
+    }
+    struct optional_symbol symbols[COUNT] = {{.probability = 0.1, .estimate = true},
+                                             {.probability = 0.6, .estimate = true},
+                                             {.probability = 0.1}};
+    optionals_estimate(&(struct optionals){COUNT, symbols, "spn"}, taken, ended);
+    assert_near(symbols[0].probability, truth[0], 0.005);
+    assert_near(symbols[1].probability, truth[1], 0.005);
+    assert_near(symbols[2].probability, 0.1, 0);
+}
+
+/* Eight times "a(x) pause b", and twice "a(y) b", with no pause at the edges. */
+static void word_figures_follow_the_paper(void **state)
+{
+    struct lexicon lexicon = {0};
+    struct optionals optionals = {2, (struct optional_symbol[]){{.phone = "sil"}, {.phone = "nsn"}},
+                                  "spn"};
+    assert_ok(lexicon_read_file(&lexicon, write_text(scratch("lex"), "a x\na y\nb z\nc 0.4 x y\n"),
+                                &optionals, &test_error));
+    struct pair_counts counts = {0};
+    for (int i = 0; i < 10; i++) {
+        pair_counts_add(&counts, UTTERANCE_EDGE, i >= 8, false);
+        pair_counts_add(&counts, i >= 8, 2, i < 8);
+        pair_counts_add(&counts, 2, UTTERANCE_EDGE, false);
+    }
+    double overall = 8.0 / 30;
+    assert_near(estimates_make(&lexicon, &counts).silence, overall, 1e-9);
+    const struct pronunciation *entries = lexicon.pronunciations.items;
+    double after[2] = {(8 + 2 * overall) / 10, 2 * overall / 4};
+    double expected = 8 * after[0] + 2 * after[1];
+    assert_near(entries[0].probability, 1, 0);
+    assert_near(entries[1].probability, 3.0 / 9, 1e-6);
+    assert_near(entries[3].probability, 0.4, 1e-6);
+    assert_near(entries[0].pausing.after, after[0], 1e-6);
+    assert_near(entries[1].pausing.after, after[1], 1e-6);
+    assert_near(entries[2].pausing.before_paused, (8 + 2) / (expected + 2), 1e-6);
+    assert_near(entries[2].pausing.before_unpaused, (2 + 2) / (10 - expected + 2), 1e-6);
+    pair_counts_free(&counts);
+    lexicon_free(&lexicon);
+}
+
+static void manners_are_guessed_in_several_alphabets(void **state)
+{
+    static const char *const phones[MANNER_COUNT][4] = {
+        [MANNER_UNKNOWN] = {"17", "?", "\u4e2d", "_"},
+        [MANNER_VOWEL] = {"AH0", "@", "\u00f6:", "\u02c8\u025b"},
+        [MANNER_SONORANT] = {"NG", "l", "\u014b", "m\u02b2"},
+        [MANNER_SIBILANT] = {"SH", "tS", "CH", "d\u0292"},
+        [MANNER_VOICELESS] = {"TH", "k\u02b0", "\u00e7", "pf"},
+        [MANNER_VOICED] = {"B", "DH", "\u0261", "v"}};
+    for (int i = 0; i < 4 * MANNER_COUNT; i++)
+        assert_int_equal(manner_guess(phones[i / 4][i % 4]), i / 4);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(symbol_probabilities_are_recovered_from_gaps),
+        cmocka_unit_test(word_figures_follow_the_paper),
+        cmocka_unit_test(manners_are_guessed_in_several_alphabets)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,191 @@
+/* test-check reads the test set and the language model; hclg builds the network that decodes it.
+ *
+ * grammar: a lexicon of the words that model and dictionary share, spelled as in the model; then G.
+ * hclg:    those words, then the network. */
+#include "base/bounded.h"
+#include "graph/arpa.h"
+#include "graph/network.h"
+#include "graph/transducer.h"
+#include "lexicon/estimates.h"
+#include "worker/jobs/jobs.h"
+#include "worker/optionals.h"
+#include "worker/sharding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct listing {
+    struct vocabulary *dictionary;
+    struct symbols spellings;
+    VECTOR(int32_t) words;
+};
+
+static int32_t list_word(void *context, const char *spelling)
+{
+    struct listing *listing = context;
+    int32_t word = vocabulary_use(listing->dictionary, spelling, strlen(spelling));
+    if (word == WORD_UNKNOWN)
+        return 0;
+    vector_push(&listing->words, word);
+    return symbols_add(&listing->spellings, spelling) + 1;
+}
+
+static void write_words(struct job *job, const struct listing *listing, struct buffer *out)
+{
+    const struct lexicon *used = vocabulary_lexicon(listing->dictionary);
+    struct variants variants = lexicon_variants(used, &job->arena);
+    struct lexicon lexicon = {0};
+    lexicon_start(&lexicon, &used->phones, used->first_speech_phone);
+    for (size_t i = 0; i < listing->words.count; i++) {
+        int32_t word = symbols_add(&lexicon.words, listing->spellings.names[i]);
+        for (int32_t at = variants.first[listing->words.items[i]]; at >= 0; at = variants.next[at])
+            lexicon_adopt(&lexicon, word, used, &used->pronunciations.items[at]);
+    }
+    lexicon_write(&lexicon, out);
+    lexicon_free(&lexicon);
+}
+
+static int put_grammar(struct job *job, const struct survey *survey)
+{
+    struct listing listing = {.dictionary = survey->words};
+    struct arpa_words words = {.label = list_word, .context = &listing};
+    struct ngrams model = {0};
+    int status = arpa_read(json_get_text(job->params, "test.lm"), &words, &model, job->err);
+    if (status == 0) {
+        struct buffer out = job_begin_output(FORMAT_GRAMMAR);
+        struct arc_list g = ngrams_arcs(&model, listing.spellings.count + 1, &job->arena);
+        write_words(job, &listing, &out);
+        arcs_write(&g, &out);
+        json_set_int(job->facts, "words_dropped", words.dropped);
+        json_set_text(job->facts, "first_dropped", words.first_dropped);
+        status = job_put(job, FORMAT_GRAMMAR, &out);
+    }
+    ngrams_free(&model);
+    symbols_free(&listing.spellings);
+    free(listing.words.items);
+    return status;
+}
+
+int run_test_check(struct job *job)
+{
+    struct survey survey = {0};
+    bool failed = survey_run_test(job->params, &survey, job->err) || put_grammar(job, &survey) ||
+                  sharding_put(job, &survey);
+    if (!failed && survey.usable == 0)
+        failed =
+            fail(job->err, FAULT_INPUT, "nothing in %s can be decoded: %s",
+                 json_get_text(job->params, "test.corpus"), survey.utterances.items[0].problem);
+    json_set_int(job->facts, "utterances", (int64_t)survey.count);
+    survey_free(&survey);
+    return failed ? -1 : 0;
+}
+
+struct parts {
+    struct model model;
+    struct lexicon lexicon; /* with the model's phones */
+    struct optionals optionals;
+    struct arc_list g;
+};
+
+/* Runs in a process of its own, whose end frees everything. */
+static int build_network(void *context, struct buffer *out, struct error *err)
+{
+    const struct parts *parts = context;
+    struct arena arena = {0};
+    struct arc_list arcs = l_arcs(&parts->lexicon, &parts->optionals, L_DISAMBIGUATED, &arena);
+    struct transducer *l = transducer_from_arcs(&arcs, err);
+    struct transducer *g = l ? transducer_from_arcs(&parts->g, err) : NULL;
+    struct transducer *composed = g ? transducer_compose(l, g, err) : NULL;
+    transducer_free(l);
+    transducer_free(g);
+    struct transducer *lg = composed ? transducer_determinize(composed, err) : NULL;
+    transducer_free(composed);
+    if (!lg)
+        return -1;
+    arcs = transducer_arcs(lg, &arena);
+    transducer_free(lg);
+    struct network network = {0};
+    network_from_lg(&network, &arcs, &parts->model.hmm);
+    arena_free(&arena);
+    network_write(&network, out);
+    return 0;
+}
+
+/* A pronunciation with a phone that the model lacks is left out, and counted. */
+static int load_parts(struct job *job, struct parts *parts)
+{
+    struct reader in;
+    if (model_load(job, &parts->model) || job_open(job, FORMAT_GRAMMAR, 0, &in))
+        return -1;
+    struct lexicon listed = {0};
+    lexicon_read(&listed, &in);
+    parts->g = arcs_read(&in);
+    parts->optionals =
+        optionals_from_json(json_object_get(job->params, "optional"), "", &job->arena);
+    lexicon_start(&parts->lexicon, &parts->model.hmm.phones, parts->model.hmm.first_speech_phone);
+    for (int32_t i = 0; i < listed.words.count; i++)
+        symbols_add(&parts->lexicon.words, listed.words.names[i]);
+    const char *lacking = "";
+    for (size_t i = 0; i < listed.pronunciations.count && !in.failed; i++) {
+        const char *phone = lexicon_adopt(&parts->lexicon, listed.pronunciations.items[i].word,
+                                          &listed, &listed.pronunciations.items[i]);
+        lacking = phone ? phone : lacking;
+    }
+    json_set_int(job->facts, "pronunciations_dropped",
+                 (int64_t)(listed.pronunciations.count - parts->lexicon.pronunciations.count));
+    json_set_text(job->facts, "lacking_phone", lacking);
+    int status = job_check(job, FORMAT_GRAMMAR, &in);
+    if (status == 0 && parts->lexicon.pronunciations.count == 0)
+        status = fail(job->err, FAULT_INPUT,
+                      "every word of the language model has a phone that the acoustic model lacks, "
+                      "such as '%s'; use the lexicon that it was trained with",
+                      lacking);
+    lexicon_free(&listed);
+    return status;
+}
+
+static int take_estimates(struct job *job, struct parts *parts)
+{
+    struct lexicon estimated = {0};
+    int status = job_vocabulary(job, &estimated);
+    if (status == 0)
+        estimates_spread(&parts->lexicon, &estimated, 0);
+    lexicon_free(&estimated);
+    return status;
+}
+
+static int put_network(struct job *job, struct parts *parts)
+{
+    struct usage limits = {json_get_real(job->params, "graph.seconds"),
+                           json_get_real(job->params, "graph.megabytes")};
+    struct usage used = {0};
+    struct buffer out = job_begin_output(FORMAT_HCLG);
+    symbols_write(&parts->lexicon.words, &out);
+    put_array(&out, NULL, 0, 1);
+    enum bounded_outcome outcome = bounded_run(build_network, parts, limits, &out, &used, job->err);
+    if (outcome == BOUNDED_OUT_OF_TIME || outcome == BOUNDED_OUT_OF_MEMORY) {
+        bool late = outcome == BOUNDED_OUT_OF_TIME;
+        error_set(job->err, FAULT_INPUT,
+                  "the decoding graph was not done within its limit of %g %s; raise graph.%s, or "
+                  "prune the language model",
+                  late ? limits.seconds : limits.megabytes, late ? "s" : "MB",
+                  late ? "seconds" : "megabytes");
+    }
+    json_set_real(job->metrics, "seconds", used.seconds);
+    json_set_real(job->metrics, "megabytes", used.megabytes);
+    json_set_real(job->metrics, "stored_megabytes", (double)out.size / 1e6);
+    int status = outcome == BOUNDED_DONE ? job_put(job, FORMAT_HCLG, &out) : -1;
+    buffer_free(&out);
+    return status;
+}
+
+int run_hclg(struct job *job)
+{
+    struct parts parts = {0};
+    bool failed = load_parts(job, &parts) ||
+                  (job_input_count(job, FORMAT_VOCABULARY) > 0 && take_estimates(job, &parts)) ||
+                  put_network(job, &parts);
+    lexicon_free(&parts.lexicon);
+    model_free(&parts.model);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,131 @@
+/* score: writes the folder decode/, and counts the word errors. */
+#include "corpus/word_errors.h"
+#include "worker/jobs/jobs.h"
+#include "worker/model.h"
+#include "worker/optionals.h"
+#include "worker/timing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct scoring {
+    struct job *job;
+    struct model model;
+    struct optionals optionals;
+    struct buffer hypotheses, references, ctm;
+    struct word_errors errors;
+    int64_t decoded;
+};
+
+/* Events such as [cough] and <unk> are not words on either side. */
+static bool is_event(const char *text)
+{
+    const char *pair = *text ? strchr("[]<>{}", *text) : NULL;
+    return pair && strchr("[<{", *text) && text[strlen(text) - 1] == pair[1];
+}
+
+static int32_t add_line(struct buffer *out, const char *id, const struct transcript *transcript,
+                        const char **words)
+{
+    int32_t count = 0;
+    ctm_write_id(out, id);
+    for (int32_t i = 0; i < transcript->count; i++) {
+        if (is_event(transcript->tokens[i].text))
+            continue;
+        words[count++] = transcript->tokens[i].text;
+        buffer_printf(out, " %s", transcript->tokens[i].text);
+    }
+    buffer_add_text(out, "\n");
+    return count;
+}
+
+static void add_times(struct scoring *s, const struct utterance *u, double frame_seconds,
+                      struct arena *scratch)
+{
+    bool shows_all = json_get_bool(s->job->params, "test.show_optional");
+    struct timing timing = timing_of(u, &s->model.hmm, &s->optionals, frame_seconds, scratch);
+    for (int32_t i = 0; i < timing.words.count; i++) {
+        struct interval *word = &timing.words.intervals[i];
+        if (timing.tokens[i].symbol >= 0)
+            word->label = shows_all ? s->optionals.symbols[timing.tokens[i].symbol].label : "";
+        else if (!shows_all && is_event(word->label))
+            word->label = "";
+    }
+    ctm_write(&s->ctm, u->id, &timing.words);
+}
+
+static void add_utterance(struct scoring *s, const struct utterance *u, double frame_seconds)
+{
+    if (*u->problem) {
+        json_set_text(s->job->left_out, u->id, u->problem);
+        return;
+    }
+    struct arena scratch = {0};
+    const char **said = arena_new(&scratch, const char *, u->reference.count);
+    const char **heard = arena_new(&scratch, const char *, u->transcript.count);
+    int32_t heard_count = add_line(&s->hypotheses, u->id, &u->transcript, heard);
+    if (u->role != ROLE_UNLABELLED)
+        word_errors_add(&s->errors, said, add_line(&s->references, u->id, &u->reference, said),
+                        heard, heard_count);
+    add_times(s, u, frame_seconds, &scratch);
+    s->decoded++;
+    arena_free(&scratch);
+}
+
+static int write_report(struct scoring *s)
+{
+    const struct word_errors *e = &s->errors;
+    int64_t wrong = e->counts[EDIT_SUBSTITUTE] + e->counts[EDIT_INSERT] + e->counts[EDIT_DELETE];
+    json_t *report = json_object();
+    json_set_real(report, "wer",
+                  e->words > 0 ? round(1e4 * (double)wrong / (double)e->words) / 100 : NAN);
+    json_set_int(report, "errors", wrong);
+    json_set_int(report, "words", e->words);
+    json_set_int(report, "substitutions", e->counts[EDIT_SUBSTITUTE]);
+    json_set_int(report, "deletions", e->counts[EDIT_DELETE]);
+    json_set_int(report, "insertions", e->counts[EDIT_INSERT]);
+    json_set_int(report, "utterances", e->utterances);
+    json_set_int(report, "utterances_with_errors", e->wrong_utterances);
+    json_object_set(report, "left_out", s->job->left_out);
+    json_set_int(s->job->facts, "decoded", s->decoded);
+    if (e->words > 0) {
+        json_object_set(s->job->facts, "wer", json_object_get(report, "wer"));
+        json_object_set(s->job->metrics, "wer", json_object_get(report, "wer"));
+    }
+    char *dumped = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
+    struct buffer text = {0};
+    buffer_printf(&text, "%s\n", dumped ? dumped : "");
+    free(dumped);
+    json_decref(report);
+    return job_write_file(s->job, "decode/wer.json", &text);
+}
+
+static int add_shards(struct scoring *s)
+{
+    for (size_t index = 0; index < job_input_count(s->job, FORMAT_TRANSCRIPTS); index++) {
+        struct shard shard;
+        if (shard_load(s->job, index, &s->model.hmm, &shard))
+            return -1;
+        for (int32_t i = 0; i < shard.count; i++)
+            add_utterance(s, &shard.utterances[i], shard.frame_seconds);
+        job_release_inputs(s->job);
+    }
+    return 0;
+}
+
+int run_score(struct job *job)
+{
+    struct scoring s = {.job = job,
+                        .optionals = optionals_from_json(json_object_get(job->params, "optional"),
+                                                         "", &job->arena)};
+    bool failed = model_load(job, &s.model) || add_shards(&s) ||
+                  job_write_file(job, "decode/hyp.txt", &s.hypotheses) ||
+                  job_write_file(job, "decode/ref.txt", &s.references) ||
+                  job_write_file(job, "decode/words.ctm", &s.ctm) || write_report(&s);
+    buffer_free(&s.hypotheses);
+    buffer_free(&s.references);
+    buffer_free(&s.ctm);
+    model_free(&s.model);
+    return failed ? -1 : 0;
+}

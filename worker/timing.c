@@ -1,0 +1,56 @@
+#include "worker/timing.h"
+
+#include "worker/optionals.h"
+
+#include <math.h>
+
+static struct tier phone_tier(const struct utterance *u, const struct hmm *hmm,
+                              double frame_seconds, struct arena *arena)
+{
+    int32_t count = u->alignment.segment_count;
+    struct interval *intervals = arena_new(arena, struct interval, count);
+    for (int32_t i = 0; i < count; i++) {
+        const struct segment *segment = &u->alignment.segments[i];
+        double end = round(segment->end_frame * frame_seconds * 1000) / 1000;
+        intervals[i] = (struct interval){
+            i ? intervals[i - 1].end : 0, i + 1 < count ? end : u->seconds,
+            hmm->phones.names[label_phone(segment->label)], MIN(segment->confidence, 1)};
+    }
+    return (struct tier){"phones", intervals, count};
+}
+
+static bool continues_word(const struct segment *segment)
+{
+    return label_place(segment->label) == PLACE_INSIDE || label_place(segment->label) == PLACE_END;
+}
+
+struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
+                        const struct optionals *optionals, double frame_seconds,
+                        struct arena *arena)
+{
+    const struct segment *segments = u->alignment.segments;
+    int32_t count = u->alignment.segment_count;
+    struct timing t = {{"words", arena_new(arena, struct interval, count), 0},
+                       phone_tier(u, hmm, frame_seconds, arena),
+                       arena_new(arena, struct timed_token, count)};
+    for (int32_t first = 0, end = 0; first < count; first = end) {
+        double confidence = 0;
+        double score = 0;
+        do {
+            confidence += t.phones.intervals[end].confidence;
+            score += segments[end++].log_posterior;
+        } while (end < count && continues_word(&segments[end]));
+        int32_t token = segments[first].token;
+        int32_t symbol =
+            token >= 0 ? -1 : optionals_find(optionals, t.phones.intervals[first].label);
+        const char *label = token >= 0                ? u->transcript.tokens[token].text
+                            : symbol > SYMBOL_SILENCE ? optionals->symbols[symbol].label
+                                                      : "";
+        t.tokens[t.words.count] =
+            (struct timed_token){token, symbol, first, end, score / (end - first)};
+        t.words.intervals[t.words.count++] =
+            (struct interval){t.phones.intervals[first].start, t.phones.intervals[end - 1].end,
+                              label, confidence / (end - first)};
+    }
+    return t;
+}
