@@ -55,6 +55,8 @@ void describe_lang(const struct plan *plan, int32_t index, json_t *spec)
 void describe_graphs(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
+    json_object_set_new(params_of(spec), "trains",
+                        json_boolean(!json_object_get(plan->recipe, "model")));
     json_set_real(params_of(spec), "skip", schedule_skip_probability(plan));
     json_set_real(params_of(spec), "filler",
                   json_object_get(plan->recipe, "fillers.words")

@@ -12,6 +12,9 @@
 #define PRE_EMPHASIS 0.97F
 #define LIFTER 22.0
 
+/* Weights and spectra are padded with zeros, so that they can be taken this many at a time. */
+enum { LANES = 8 };
+
 struct triangle {
     int32_t first, count; /* spectrum bins */
     float *weights;
@@ -41,7 +44,7 @@ static struct triangle *make_bank(struct extractor *x, int32_t bins, double high
     double step = (mel_of(high_hz) - low) / (bins + 1);
     for (int32_t bin = 0; bin < bins; bin++) {
         struct triangle *triangle = &bank[bin];
-        triangle->weights = arena_new(&x->arena, float, x->padded / 2);
+        triangle->weights = arena_new(&x->arena, float, x->padded / 2 + LANES);
         for (int32_t i = 0; i < x->padded / 2; i++) {
             double mel = mel_of((double)i * x->options.sample_rate / x->padded);
             double weight = 1 - fabs(mel - (low + (bin + 1) * step)) / step;
@@ -74,7 +77,7 @@ static void make_tables(struct extractor *x)
     x->raw = arena_new(&x->arena, float, x->length);
     x->frame = arena_new(&x->arena, float, x->padded);
     x->spectrum = arena_new(&x->arena, kiss_fft_cpx, x->padded / 2 + 1);
-    x->power = arena_new(&x->arena, float, x->padded / 2);
+    x->power = arena_new(&x->arena, float, x->padded / 2 + LANES);
     x->mel = arena_new(&x->arena, float, bins);
 }
 
@@ -138,7 +141,7 @@ double extractor_frame_seconds(const struct extractor *extractor)
 }
 
 /* The sum of four uniform numbers is near enough to normal, at a fraction of the cost. */
-static void dither(float *samples, size_t count, double deviation, uint64_t seed)
+VECTORISED static void dither(float *samples, size_t count, double deviation, uint64_t seed)
 {
     struct rng rng = {seed};
     float scale = (float)(deviation * sqrt(3.0) / 65536);
@@ -191,14 +194,22 @@ VECTORISED static void power_spectrum(struct extractor *x)
         x->power[i] = x->spectrum[i].r * x->spectrum[i].r + x->spectrum[i].i * x->spectrum[i].i;
 }
 
-static void apply_bank(const struct triangle *bank, int32_t bins, const float *power, float *out)
+VECTORISED static void apply_bank(const struct triangle *bank, int32_t bins, const float *power,
+                                  float *out)
 {
     for (int32_t bin = 0; bin < bins; bin++) {
-        float sum = 0;
-        for (int32_t i = 0; i < bank[bin].count; i++)
-            sum += bank[bin].weights[i] * power[bank[bin].first + i];
-        out[bin] = floored_log(sum);
+        const float *weights = bank[bin].weights;
+        const float *part = power + bank[bin].first;
+        float sums[LANES] = {0};
+        for (int32_t at = 0; at < bank[bin].count; at += LANES) {
+#pragma omp simd
+            for (int32_t i = 0; i < LANES; i++)
+                sums[i] += weights[at + i] * part[at + i];
+        }
+        out[bin] = ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+                   ((sums[1] + sums[5]) + (sums[3] + sums[7]));
     }
+    vector_log(out, FLT_EPSILON, (size_t)bins);
 }
 
 void extractor_run(struct extractor *extractor, float *samples, size_t count, uint64_t seed,

@@ -8,9 +8,9 @@
 #include <string.h>
 
 /* The pull towards the identity, in frames' worth. */
-#define PRIOR_FRAMES 200.0
+#define PRIOR_FRAMES 80.0
 #define SHARE_MIN 0.02F
-enum { BATCH_FRAMES = 128, SWEEPS = 12 };
+enum { BATCH_FRAMES = 128, SWEEPS = 8 };
 
 /* The outer products of a batch of frames are summed for all rows by one matrix product. */
 struct affine_sums {

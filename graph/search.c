@@ -10,6 +10,7 @@
 #define FORWARD_MIN 1e-250
 #define OCCUPANCY_MIN 1e-7
 #define OCCUPANCY_REPORTED 1e-3
+#define OCCUPANCY_TELLING 0.1
 
 enum { BAND_CELLS_MIN = 256 };
 
@@ -17,11 +18,12 @@ enum { BAND_CELLS_MIN = 256 };
 struct band {
     int32_t low, high;
     size_t offset;
+    double top; /* the best of those values */
 };
 
 static struct band first_band(const struct trellis *t)
 {
-    struct band band = {0, t->cell_count - 1, 0};
+    struct band band = {0, t->cell_count - 1, 0, 0};
     while (band.high > 0 && t->cells[band.high].start == 0)
         band.high--;
     return band;
@@ -30,19 +32,20 @@ static struct band first_band(const struct trellis *t)
 static struct band next_band(const struct trellis *t, struct band band)
 {
     return (struct band){t->cells[band.low].reach_low, t->cells[band.high].reach_high,
-                         band.offset + (size_t)(band.high - band.low + 1)};
+                         band.offset + (size_t)(band.high - band.low + 1), 0};
 }
 
-/* Narrows a band to its cells above `dead`, within the budget, and marks the rest dead. */
+/* Narrows a band to its cells above `cutoff`, within the budget, and marks the rest dead. */
 static void narrow(const struct search *search, struct band *band, double *values, int32_t best,
-                   double dead)
+                   double cutoff, double dead)
 {
     size_t budget = MAX(search->cells_max / (size_t)search->frames, (size_t)BAND_CELLS_MIN);
     int32_t width = (int32_t)MIN(budget, (size_t)search->trellis->cell_count);
-    while (band->low < best && values[band->low] <= dead)
-        band->low++;
-    while (band->high > best && values[band->high] <= dead)
-        band->high--;
+    band->top = values[best];
+    while (band->low < best && values[band->low] <= cutoff)
+        values[band->low++] = dead;
+    while (band->high > best && values[band->high] <= cutoff)
+        values[band->high--] = dead;
     while (band->high - band->low >= width)
         values[best - band->low > band->high - best ? band->low++ : band->high--] = dead;
 }
@@ -56,7 +59,7 @@ static void clear(double *values, struct band band, double dead)
 static double *new_row(const struct trellis *t, double dead)
 {
     double *row = mem_alloc((size_t)t->cell_count, sizeof *row);
-    clear(row, (struct band){0, t->cell_count - 1, 0}, dead);
+    clear(row, (struct band){0, t->cell_count - 1, 0, 0}, dead);
     return row;
 }
 
@@ -87,7 +90,40 @@ static int32_t viterbi_frame(const struct search *search, int32_t frame, struct 
     return best;
 }
 
-double search_viterbi(const struct search *search, int32_t *path)
+static const struct step *step_taken(const struct trellis *t, const struct band *band,
+                                     const struct buffer *kept, int32_t cell)
+{
+    return &t->steps[t->first_step[cell] +
+                     ((const uint16_t *)kept->data)[band->offset + (size_t)(cell - band->low)]];
+}
+
+/* Whether a path in this cell has no frame to spare, though it is not yet in its last phone. */
+static bool is_hurried(const struct search *search, int32_t frame, int32_t cell)
+{
+    enum { LAST_PHONE_FRAMES = 6 };
+    int32_t needed = search->trellis->cells[cell].frames_to_end;
+    return needed > LAST_PHONE_FRAMES && needed + 1 >= search->frames - frame;
+}
+
+/* Fills the path from its last cell, which has this score. Returns whether it is in doubt. */
+static bool trace_back(const struct search *search, const struct band *bands,
+                       const struct buffer *kept, double score, int32_t *path)
+{
+    const struct trellis *t = search->trellis;
+    bool doubtful = false;
+    for (int32_t frame = search->frames - 1; frame > 0; frame--) {
+        doubtful |=
+            score < bands[frame].top - search->beam / 2 || is_hurried(search, frame, path[frame]);
+        const struct step *step = step_taken(t, &bands[frame], kept, path[frame]);
+        score -= step->log_probability +
+                 search->scale * search->scores[(size_t)frame * (size_t)t->column_count +
+                                                (size_t)t->cells[path[frame]].column];
+        path[frame - 1] = step->from;
+    }
+    return doubtful;
+}
+
+static double viterbi(const struct search *search, int32_t *path, bool *doubtful)
 {
     const struct trellis *t = search->trellis;
     if (search->frames < MAX(t->frames_min, 1))
@@ -102,7 +138,7 @@ double search_viterbi(const struct search *search, int32_t *path)
         if (frame >= 2)
             clear(now, bands[frame - 2], -INFINITY);
         int32_t best = viterbi_frame(search, frame, band, rows[1 - frame % 2], now, choices);
-        narrow(search, &band, now, best, -INFINITY);
+        narrow(search, &band, now, best, now[best] - search->beam, -INFINITY);
         buffer_add(&kept, choices + band.low, (size_t)(band.high - band.low + 1) * sizeof *choices);
         bands[frame] = band;
         progress_tick();
@@ -115,17 +151,23 @@ double search_viterbi(const struct search *search, int32_t *path)
         path[last] = score > total ? i : path[last];
         total = score > total ? score : total;
     }
-    for (int32_t frame = last; frame > 0 && total > -INFINITY; frame--) {
-        int32_t cell = path[frame];
-        size_t at = bands[frame].offset + (size_t)(cell - bands[frame].low);
-        path[frame - 1] = t->steps[t->first_step[cell] + ((const uint16_t *)kept.data)[at]].from;
-    }
+    *doubtful =
+        total == -INFINITY || trace_back(search, bands, &kept, rows[last % 2][path[last]], path);
     buffer_free(&kept);
     free(choices);
     free(rows[0]);
     free(rows[1]);
     free(bands);
     return total;
+}
+
+double search_viterbi(const struct search *search, int32_t *path)
+{
+    bool doubtful = false;
+    double total = viterbi(search, path, &doubtful);
+    struct search wide = *search;
+    wide.beam = INFINITY;
+    return doubtful && isfinite(search->beam) ? viterbi(&wide, path, &doubtful) : total;
 }
 
 struct forward {
@@ -164,6 +206,7 @@ static double run_forward(const struct search *search, struct forward *f)
 {
     const struct trellis *t = search->trellis;
     size_t columns = (size_t)t->column_count;
+    double beam_share = exp(-(double)search->beam);
     double log_scale = 0;
     double top = 1;
     for (int32_t frame = 0; frame < search->frames && top > 0; frame++) {
@@ -180,7 +223,7 @@ static double run_forward(const struct search *search, struct forward *f)
         int32_t best =
             forward_frame(search, frame, band, f->rows[1 - frame % 2], 1 / top, f->emissions, now);
         top = now[best];
-        narrow(search, &band, now, best, 0);
+        narrow(search, &band, now, best, top * beam_share, 0);
         buffer_add(&f->kept, now + band.low, (size_t)(band.high - band.low + 1) * sizeof *now);
         f->bands[frame] = band;
         progress_tick();
@@ -234,7 +277,7 @@ static double run_backward(const struct search *search, const struct forward *f,
 
     for (int32_t frame = last; frame >= 0; frame--) {
         double *now = rows[frame % 2];
-        struct band earlier = {t->cell_count, -1, 0};
+        struct band earlier = {t->cell_count, -1, 0, 0};
         for (int32_t i = live.low; i <= live.high; i++) {
             if (now[i] >= OCCUPANCY_REPORTED)
                 vector_push(&out->occupancies, (struct occupancy){frame, i, (float)now[i]});
@@ -252,7 +295,21 @@ static double run_backward(const struct search *search, const struct forward *f,
     return total;
 }
 
-double search_posteriors(const struct search *search, struct posteriors *out)
+static bool are_doubtful(const struct search *search, const struct forward *f,
+                         const struct posteriors *found)
+{
+    double share = exp(-(double)search->beam / 2);
+    for (size_t i = 0; i < found->occupancies.count; i++) {
+        const struct occupancy *o = &found->occupancies.items[i];
+        if (o->probability > OCCUPANCY_TELLING &&
+            (forward_at(f, o->frame, o->cell) < share * f->bands[o->frame].top ||
+             is_hurried(search, o->frame, o->cell)))
+            return true;
+    }
+    return found->occupancies.count == 0;
+}
+
+static double forward_backward(const struct search *search, struct posteriors *out, bool *doubtful)
 {
     const struct trellis *t = search->trellis;
     out->occupancies.count = 0;
@@ -268,12 +325,22 @@ double search_posteriors(const struct search *search, struct posteriors *out)
     double total = run_forward(search, &f);
     if (total > -INFINITY)
         total += log(run_backward(search, &f, out));
+    *doubtful = are_doubtful(search, &f, out);
     free(f.bands);
     buffer_free(&f.kept);
     free(f.rows[0]);
     free(f.rows[1]);
     free(f.emissions);
     return total;
+}
+
+double search_posteriors(const struct search *search, struct posteriors *out)
+{
+    bool doubtful = false;
+    double total = forward_backward(search, out, &doubtful);
+    struct search wide = *search;
+    wide.beam = INFINITY;
+    return doubtful && isfinite(search->beam) ? forward_backward(&wide, out, &doubtful) : total;
 }
 
 void posteriors_free(struct posteriors *posteriors)

@@ -15,9 +15,10 @@ SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=address -fsanitize=undefined \
 	-fno-sanitize-recover=all -fno-omit-frame-pointer)
 INCLUDES := -iquote . -D_GNU_SOURCE \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-# None of these flags reorders arithmetic; a loop that may be reordered says so with `omp simd`.
-C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -Wstrict-prototypes \
-	-Wmissing-prototypes
+# These flags fuse multiplications with additions, but reorder nothing; a loop that may be reordered
+# says so with `omp simd`.
+C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast \
+	-Wstrict-prototypes -Wmissing-prototypes
 LIBS := $(shell pkg-config --libs $(PACKAGES)) -lfst -ldl -lm
 
 LIBRARY_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.cc))

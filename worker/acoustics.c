@@ -2,6 +2,7 @@
 
 #include "compute/cpu/vector.h"
 #include "corpus/normalise.h"
+#include "gmm/shortlist.h"
 #include "nnet/scorer.h"
 #include "worker/frontend.h"
 
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_FRAMES = 512 };
+enum { BLOCK_FRAMES = 128 };
 
 /* A network's scores span less than a GMM's. Alone, it is scaled up so that the same weights and
  * beams suit every scorer. */
@@ -29,7 +30,7 @@ struct acoustics {
     float *log_priors, *scores, *posteriors;
     struct scorer *scorer; /* NULL for the GMM alone */
     int64_t *positions;    /* of each utterance in the scorer */
-    int32_t *all_pdfs;
+    struct gmm coarse;
     float *block; /* [BLOCK_FRAMES][pdf_count]; the GMM's scores */
     const struct utterance *block_utterance;
     int32_t block_index;
@@ -66,12 +67,10 @@ struct acoustics *acoustics_new(const struct model *model, const char *scorer,
     a->log_priors = arena_new(&a->arena, float, pdf_count);
     a->scores = arena_new(&a->arena, float, pdf_count);
     a->posteriors = arena_new(&a->arena, float, pdf_count);
-    a->all_pdfs = arena_new(&a->arena, int32_t, pdf_count);
+    shortlist_coarsen(&a->coarse, &model->gmm);
     a->block = arena_new(&a->arena, float, ((size_t)BLOCK_FRAMES * (size_t)pdf_count));
-    for (int32_t pdf = 0; pdf < pdf_count; pdf++) {
+    for (int32_t pdf = 0; pdf < pdf_count; pdf++)
         a->log_priors[pdf] = logf(model->hmm.priors[pdf]);
-        a->all_pdfs[pdf] = pdf;
-    }
     if (a->weights.nnet == 0 || start_nnet(a, backend, err) == 0)
         return a;
     acoustics_free(a);
@@ -83,6 +82,7 @@ void acoustics_free(struct acoustics *acoustics)
     if (!acoustics)
         return;
     scorer_free(acoustics->scorer);
+    gmm_free(&acoustics->coarse);
     arena_free(&acoustics->arena);
     free(acoustics);
 }
@@ -91,13 +91,15 @@ void acoustics_free(struct acoustics *acoustics)
 static const float *gmm_frame(struct acoustics *a, const struct utterance *u, int32_t frame)
 {
     const struct gmm *gmm = &a->model->gmm;
+    const struct hmm *hmm = &a->model->hmm;
     if (u != a->block_utterance || frame / BLOCK_FRAMES != a->block_index) {
         a->block_utterance = u;
         a->block_index = frame / BLOCK_FRAMES;
         int32_t first = a->block_index * BLOCK_FRAMES;
         int32_t count = MIN(BLOCK_FRAMES, u->frames - first);
         float *features = frontend_gmm(a->model, a->shard, u, first, count);
-        gmm_score(gmm, features, count, a->all_pdfs, gmm->pdf_count, a->block);
+        shortlist_score(gmm, &a->coarse, hmm->first_pdf[hmm->first_speech_phone], features, count,
+                        a->block);
         free(features);
     }
     return a->block + (size_t)(frame % BLOCK_FRAMES) * (size_t)gmm->pdf_count;
@@ -140,22 +142,24 @@ int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int3
     return 0;
 }
 
-void acoustics_occupancies(const struct model *model, const struct phone_graph *graph,
-                           const float *features, const uint8_t *loudness, int32_t frames,
-                           float scale, struct occupancies *out, struct pdf_counts *counts)
+void acoustics_occupancies(const struct hmm *hmm, const struct gmm *gmm,
+                           const struct phone_graph *graph, const float *features,
+                           const uint8_t *loudness, int32_t frames, float scale,
+                           struct occupancies *out, struct pdf_counts *counts)
 {
     struct arena scratch = {0};
-    struct trellis trellis = trellis_expand(graph, &model->hmm, &scratch);
+    struct trellis trellis = trellis_expand(graph, hmm, &scratch);
     size_t columns = (size_t)trellis.column_count;
     float *scores = mem_resize(NULL, (size_t)frames * columns, sizeof *scores);
-    gmm_score(&model->gmm, features, frames, trellis.pdfs, trellis.column_count, scores);
+    gmm_score(gmm, features, frames, trellis.pdfs, trellis.column_count, scores);
     for (size_t t = 0; t < (size_t)frames; t++) {
         for (size_t c = 0;
-             loudness[t] == HELD && c < columns && trellis.pdfs[c] < hmm_gap_pdfs(&model->hmm); c++)
+             loudness[t] == HELD && c < columns && trellis.pdfs[c] < hmm_gap_pdfs(hmm); c++)
             scores[t * columns + c] -= HELD_PENALTY;
     }
-    occupancies_search(out, &(struct search){&trellis, scores, frames, scale, SEARCH_CELLS_MAX},
-                       counts);
+    occupancies_search(
+        out, &(struct search){&trellis, scores, frames, scale, SEARCH_CELLS_MAX, SEARCH_BEAM},
+        counts);
     free(scores);
     arena_free(&scratch);
 }

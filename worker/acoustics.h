@@ -21,9 +21,10 @@ void acoustics_free(struct acoustics *acoustics);
 
 /* Forward-backward over one graph of a piece, scoring only the pdfs that it has. `features` are the
  * piece's, from frontend_gmm(). */
-void acoustics_occupancies(const struct model *model, const struct phone_graph *graph,
-                           const float *features, const uint8_t *loudness, int32_t frames,
-                           float scale, struct occupancies *out, struct pdf_counts *counts);
+void acoustics_occupancies(const struct hmm *hmm, const struct gmm *gmm,
+                           const struct phone_graph *graph, const float *features,
+                           const uint8_t *loudness, int32_t frames, float scale,
+                           struct occupancies *out, struct pdf_counts *counts);
 
 /* `out` is good until the next call. Frames are computed in blocks, so ask in rising order. */
 int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int32_t frame,

@@ -20,7 +20,7 @@ struct piece {
     enum piece_kind kind;
     int32_t first_frame, frames;
     /* With PIECE_WORDS. The plain graph allows silence, and no other optional symbol, skip or
-     * filler. */
+     * filler. Only a run that trains has one. */
     struct phone_graph graph, plain_graph;
 };
 

@@ -39,6 +39,30 @@ void vector_product_tn(int32_t m, int32_t n, int32_t k, const float *a, const fl
     cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, m, n, k, 1, a, m, b, n, 0, out, n);
 }
 
+typedef float lanes __attribute__((vector_size(32), aligned(4), may_alias));
+
+VECTORISED void vector_product_panel(size_t rows, size_t k, const float *a, const float *panel,
+                                     float *out)
+{
+    enum { HALVES = PANEL_COLUMNS * sizeof(float) / sizeof(lanes) };
+    for (size_t first = 0; first < rows; first += PANEL_ROWS) {
+        const float *row[PANEL_ROWS];
+        lanes sums[PANEL_ROWS][HALVES] = {0};
+        for (size_t r = 0; r < PANEL_ROWS; r++)
+            row[r] = a + (first + r < rows ? first + r : first) * k;
+        for (size_t i = 0; i < k; i++) {
+            for (size_t r = 0; r < PANEL_ROWS; r++) {
+                for (size_t half = 0; half < HALVES; half++)
+                    sums[r][half] += row[r][i] * ((const lanes *)panel)[i * HALVES + half];
+            }
+        }
+        for (size_t r = 0; r < PANEL_ROWS; r++) {
+            for (size_t half = 0; half < HALVES; half++)
+                ((lanes *)out)[(first + r) * HALVES + half] = sums[r][half];
+        }
+    }
+}
+
 VECTORISED float vector_dot(const float *a, const float *b, size_t count)
 {
     float sum = 0;
@@ -105,6 +129,12 @@ VECTORISED float vector_exp(float *values, float shift, size_t count)
         sum += values[i];
     }
     return sum;
+}
+
+VECTORISED void vector_log(float *values, float least, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = log_inline(values[i] > least ? values[i] : least);
 }
 
 VECTORISED void vector_log_sum_rows(float *restrict values, size_t rows, size_t columns,

@@ -23,6 +23,12 @@ void vector_product_nt(int32_t m, int32_t n, int32_t k, const float *a, const fl
 /* out[m][n] = a[k][m]^T b[k][n] */
 void vector_product_tn(int32_t m, int32_t n, int32_t k, const float *a, const float *b, float *out);
 
+enum { PANEL_COLUMNS = 16, PANEL_ROWS = 4 };
+
+/* out[rows][PANEL_COLUMNS] = a[rows][k] panel[k][PANEL_COLUMNS], for products too small for BLAS to
+ * pay. `out` needs room for `rows` rounded up to a multiple of PANEL_ROWS. */
+void vector_product_panel(size_t rows, size_t k, const float *a, const float *panel, float *out);
+
 float vector_dot(const float *a, const float *b, size_t count);
 float vector_max(const float *values, size_t count);
 /* out += scale * values */
@@ -30,6 +36,9 @@ void vector_add_scaled(double *out, const float *values, float scale, size_t cou
 /* values = exp(values - shift), to 2e-7 relative; results under 1e-37 are not accurate.
  * Returns their sum. */
 float vector_exp(float *values, float shift, size_t count);
+/* values = log(max(values, least)), to 2e-7; `least` must be a normal number. */
+void vector_log(float *values, float least, size_t count);
+
 /* out[j] = log(sum over i of exp(values[i][j])). `values` is overwritten. */
 void vector_log_sum_rows(float *values, size_t rows, size_t columns, float *out);
 

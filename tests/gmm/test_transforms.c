@@ -68,7 +68,7 @@ static void fmllr_undoes_a_speaker_given_enough_frames(void **state)
         assert_near(restored[i], s.clean[i], 0.05);
     solve(&s, AFFINE_FMLLR, 1, map);
     for (size_t i = 0; i < COUNT_OF(map); i++)
-        assert_near(map[i], i % (DIM + 2) == 0, 0.15);
+        assert_near(map[i], i % (DIM + 2) == 0, 0.25);
     free_sample(&s);
 }
 

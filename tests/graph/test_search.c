@@ -161,7 +161,7 @@ static void searches_match_brute_force(void **state)
         float scores[FRAMES_MAX * PDFS_MAX];
         for (int i = 0; i < p.frames * trellis.column_count; i++)
             scores[i] = p.scores[i / trellis.column_count][trellis.pdfs[i % trellis.column_count]];
-        struct search search = {&trellis, scores, p.frames, p.scale, SEARCH_CELLS_MAX};
+        struct search search = {&trellis, scores, p.frames, p.scale, SEARCH_CELLS_MAX, INFINITY};
         struct alignment alignment;
         int32_t path[FRAMES_MAX];
         if (alignment_find(&graph, &p.language.hmm, &search, posteriors, 0.1F, &test_arena,
@@ -262,7 +262,7 @@ static void a_narrow_band_follows_a_clear_path(void **state)
     float *scores = arena_new(&test_arena, float, (truth.count * columns));
     for (size_t i = 0; i < truth.count * columns; i++)
         scores[i] = trellis.pdfs[i % columns] == truth.items[i / columns] ? 0 : -30;
-    struct search whole = {&trellis, scores, (int32_t)truth.count, 1, SEARCH_CELLS_MAX};
+    struct search whole = {&trellis, scores, (int32_t)truth.count, 1, SEARCH_CELLS_MAX, INFINITY};
     struct search narrow = whole;
     narrow.cells_max = 1;
     int32_t *path = arena_new(&test_arena, int32_t, truth.count);
@@ -274,6 +274,13 @@ static void a_narrow_band_follows_a_clear_path(void **state)
     assert_near(search_viterbi(&narrow, path), exact, 1e-6);
     for (size_t t = 0; t < truth.count; t++)
         assert_int_equal(trellis.pdfs[trellis.cells[path[t]].column], truth.items[t]);
+
+    /* A stretch that favours the first cell lures a search with a beam away, until it widens. */
+    for (size_t t = 0; t < 40; t++)
+        scores[t * columns + (size_t)trellis.cells[path[0]].column] = 50;
+    narrow = whole;
+    narrow.beam = SEARCH_BEAM;
+    assert_near(search_viterbi(&narrow, path), search_viterbi(&whole, path), 1e-6);
     posteriors_free(&posteriors);
     free(truth.items);
     language_free(&p.language);

@@ -4,6 +4,7 @@
  * little, and a long recording, or a folder that is not one speaker, gets maps that follow the
  * voice. */
 #include "gmm/affine.h"
+#include "gmm/shortlist.h"
 #include "worker/acoustics.h"
 #include "worker/frontend.h"
 #include "worker/jobs/jobs.h"
@@ -14,7 +15,14 @@
 
 #define GROUP_FRAMES 9000.0
 #define ACOUSTIC_SCALE 0.2F
-enum { ROUNDS = 2 };
+/* Neighbouring frames share most of their samples, so each round takes one frame in so many. */
+static const int32_t ROUND_STRIDES[] = {4, 2};
+
+struct adapter {
+    const struct model *model;
+    const struct shard *shard;
+    struct gmm coarse;
+};
 
 struct member {
     struct utterance *u;
@@ -23,49 +31,57 @@ struct member {
     struct occupancies occupancies;
 };
 
-/* Only speech says anything of the speaker. */
-static void find_speech(const struct model *model, const struct shard *shard, struct member *m)
+/* One Gaussian for each pdf finds the states well enough, and minds a new speaker less. */
+static void find_states(const struct adapter *a, struct member *m)
 {
     if (m->piece->kind != PIECE_WORDS)
         return;
-    m->features = frontend_gmm(model, shard, m->u, m->piece->first_frame, m->piece->frames);
-    acoustics_occupancies(model, &m->piece->graph, m->features,
+    m->features = frontend_gmm(a->model, a->shard, m->u, m->piece->first_frame, m->piece->frames);
+    acoustics_occupancies(&a->model->hmm, &a->coarse, &m->piece->graph, m->features,
                           m->u->loudness + m->piece->first_frame, m->piece->frames, ACOUSTIC_SCALE,
                           &m->occupancies, NULL);
-    size_t kept = 0;
-    for (size_t i = 0; i < m->occupancies.shares.count; i++) {
-        struct pdf_share share = m->occupancies.shares.items[i];
-        if (share.pdf >= model->hmm.first_pdf[model->hmm.first_speech_phone])
-            m->occupancies.shares.items[kept++] = share;
+}
+
+/* Only speech says anything of the speaker. */
+static void sample_speech(const struct hmm *hmm, const struct occupancies *all, int32_t stride,
+                          struct occupancies *sample)
+{
+    sample->shares.count = 0;
+    for (size_t i = 0; i < all->shares.count; i++) {
+        struct pdf_share share = all->shares.items[i];
+        if (share.frame % stride == 0 && share.pdf >= hmm->first_pdf[hmm->first_speech_phone])
+            vector_push(&sample->shares, share);
     }
-    m->occupancies.shares.count = kept;
 }
 
 /* Each round shares the frames among Gaussians anew, under the map of the round before. */
-static void improve_map(const struct gmm *gmm, const struct member *members, size_t count,
-                        float *map)
+static void improve_map(const struct model *model, const struct member *members, size_t count,
+                        int32_t stride, float *map)
 {
-    struct affine_sums *sums = affine_sums_new(AFFINE_FMLLR, gmm->dim);
+    int32_t dim = model->gmm.dim;
+    struct affine_sums *sums = affine_sums_new(AFFINE_FMLLR, dim);
+    struct occupancies sample = {0};
     for (const struct member *m = members; m < members + count; m++) {
-        if (m->occupancies.shares.count == 0)
+        sample_speech(&model->hmm, &m->occupancies, stride, &sample);
+        if (sample.shares.count == 0)
             continue;
-        float *seen = mem_resize(NULL, (size_t)m->piece->frames * (size_t)gmm->dim, sizeof *seen);
-        affine_apply(map, gmm->dim, m->features, m->piece->frames, seen);
-        affine_sums_add(sums, gmm, &m->occupancies, seen, m->features);
+        float *seen = mem_resize(NULL, (size_t)m->piece->frames * (size_t)dim, sizeof *seen);
+        affine_apply(map, dim, m->features, m->piece->frames, seen);
+        affine_sums_add(sums, &model->gmm, &sample, seen, m->features);
         free(seen);
     }
     affine_solve(sums, map);
     affine_sums_free(sums);
+    free(sample.shares.items);
 }
 
-static void adapt_group(const struct model *model, const struct shard *shard,
-                        struct member *members, size_t count, float *map)
+static void adapt_group(const struct adapter *a, struct member *members, size_t count, float *map)
 {
     for (size_t i = 0; i < count; i++)
-        find_speech(model, shard, &members[i]);
-    affine_identity(map, model->gmm.dim);
-    for (int round = 0; round < ROUNDS; round++)
-        improve_map(&model->gmm, members, count, map);
+        find_states(a, &members[i]);
+    affine_identity(map, a->model->gmm.dim);
+    for (size_t i = 0; i < COUNT_OF(ROUND_STRIDES); i++)
+        improve_map(a->model, members, count, ROUND_STRIDES[i], map);
     for (size_t i = 0; i < count; i++) {
         free(members[i].features);
         free(members[i].occupancies.shares.items);
@@ -102,9 +118,11 @@ static int adapt_shard(struct job *job, const struct model *model, struct shard 
     size_t map_size = affine_size(model->gmm.dim);
     struct adapted_span *spans = arena_new(&job->arena, struct adapted_span, members.count);
     struct buffer maps = {0};
+    struct adapter adapter = {.model = model, .shard = shard};
+    shortlist_coarsen(&adapter.coarse, &model->gmm);
     for (size_t first = 0, size = 0; first < members.count; first += size, shard->map_count++) {
         size = group_size(members.items + first, members.count - first);
-        adapt_group(model, shard, members.items + first, size,
+        adapt_group(&adapter, members.items + first, size,
                     (float *)buffer_extend(&maps, map_size * sizeof(float)));
         for (size_t i = first; i < first + size; i++)
             spans[i] = (struct adapted_span){members.items[i].piece->first_frame +
@@ -119,6 +137,7 @@ static int adapt_shard(struct job *job, const struct model *model, struct shard 
     shard->maps = (const float *)maps.data;
     int status = shard_put(job, FORMAT_ADAPTATION, shard);
     buffer_free(&maps);
+    gmm_free(&adapter.coarse);
     free(members.items);
     return status;
 }

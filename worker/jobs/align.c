@@ -75,7 +75,8 @@ static int align_piece(struct aligner *a, struct utterance *u, const struct piec
     size_t frames = (size_t)piece->frames;
     float *scores = arena_new(&scratch, float, (frames * (size_t)trellis.column_count));
     float *phones = arena_new(&scratch, float, (frames * (size_t)a->hmm->phones.count));
-    struct search search = {&trellis, scores, piece->frames, PATH_SCALE, SEARCH_CELLS_MAX};
+    struct search search = {&trellis,   scores,           piece->frames,
+                            PATH_SCALE, SEARCH_CELLS_MAX, SEARCH_BEAM};
     struct alignment found = {0};
     int status = score_piece(a, u, piece, &trellis, scores, phones);
     if (status == 0 &&

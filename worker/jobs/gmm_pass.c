@@ -87,10 +87,10 @@ static void add_piece(struct job *job, struct gatherer *g, const struct shard *s
                       const struct utterance *u, const struct piece *piece)
 {
     float *features = frontend_gmm(g->model, shard, u, piece->first_frame, piece->frames);
-    acoustics_occupancies(g->model, g->plain ? &piece->plain_graph : &piece->graph, features,
-                          u->loudness + piece->first_frame, piece->frames,
-                          (float)json_get_real(job->params, "acoustic_scale"), &g->occupancies,
-                          g->stats.counts);
+    acoustics_occupancies(
+        &g->model->hmm, &g->model->gmm, g->plain ? &piece->plain_graph : &piece->graph, features,
+        u->loudness + piece->first_frame, piece->frames,
+        (float)json_get_real(job->params, "acoustic_scale"), &g->occupancies, g->stats.counts);
     add_shares(g, u, piece->first_frame, features);
     free(features);
 }

@@ -29,7 +29,8 @@ static int compose_piece(struct composer *c, const struct utterance *u, int32_t 
                            json_get_real(job->params, "filler")};
     progress_tick();
     /* An example is of its own symbol, and no other may take its place. */
-    return phone_graph_build(c->plain_l, &plain, &job->arena, &piece->plain_graph, job->err) ||
+    return (json_get_bool(job->params, "trains") &&
+            phone_graph_build(c->plain_l, &plain, &job->arena, &piece->plain_graph, job->err)) ||
                    phone_graph_build(u->role == ROLE_EXAMPLE ? c->plain_l : c->l, &free,
                                      &job->arena, &piece->graph, job->err)
                ? -1
