@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define SHORTLIST_BEAM 8.0F
-
 void shortlist_coarsen(struct gmm *coarse, const struct gmm *gmm)
 {
     int32_t dim = gmm->dim;
@@ -45,8 +43,8 @@ static void fill_panel(const float *features, int32_t frames, int32_t dim, float
 }
 
 /* `rows` is [pdf_count][PANEL_COLUMNS]. */
-VECTORISED static void refine(const struct gmm *gmm, int32_t exact_pdfs, const float *panel,
-                              float *rows)
+VECTORISED static void refine(const struct gmm *gmm, int32_t exact_pdfs, float beam,
+                              const float *panel, float *rows)
 {
     size_t width = gmm_width(gmm->dim);
     float products[MIXTURE_MAX * PANEL_COLUMNS];
@@ -62,7 +60,7 @@ VECTORISED static void refine(const struct gmm *gmm, int32_t exact_pdfs, const f
         int wanted = pdf < exact_pdfs;
 #pragma omp simd reduction(| : wanted)
         for (size_t t = 0; t < PANEL_COLUMNS; t++)
-            wanted |= rows[t] > best[t] - SHORTLIST_BEAM;
+            wanted |= rows[t] > best[t] - beam;
         size_t count = (size_t)(gmm->first[pdf + 1] - gmm->first[pdf]);
         if (!wanted || count == 1)
             continue;
@@ -73,7 +71,7 @@ VECTORISED static void refine(const struct gmm *gmm, int32_t exact_pdfs, const f
 }
 
 void shortlist_score(const struct gmm *gmm, const struct gmm *coarse, int32_t exact_pdfs,
-                     const float *features, int32_t frames, float *scores)
+                     float beam, const float *features, int32_t frames, float *scores)
 {
     size_t pdfs = (size_t)gmm->pdf_count;
     size_t width = gmm_width(gmm->dim);
@@ -82,7 +80,7 @@ void shortlist_score(const struct gmm *gmm, const struct gmm *coarse, int32_t ex
     for (int32_t first = 0; first < frames; first += PANEL_COLUMNS) {
         fill_panel(features + (size_t)first * (size_t)gmm->dim, frames - first, gmm->dim, panel);
         vector_product_panel(pdfs, width, coarse->linear, panel, rows);
-        refine(gmm, exact_pdfs, panel, rows);
+        refine(gmm, exact_pdfs, beam, panel, rows);
         for (int32_t t = 0; t < MIN(PANEL_COLUMNS, frames - first); t++) {
             for (size_t pdf = 0; pdf < pdfs; pdf++)
                 *scores++ = rows[pdf * PANEL_COLUMNS + (size_t)t];

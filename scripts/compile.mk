@@ -82,7 +82,7 @@ $(BUILD)/libdrover-cuda.so: $(call objects,$(CUDA_SOURCES))
 
 lint: $(HOST_SOURCES:%=$(BUILD)/tidy/%.ok)
 	clang-format --dry-run --Werror $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS)
-	shellcheck $(SCRIPTS)
+	shellcheck -x -P SCRIPTDIR $(SCRIPTS)
 
 $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 	@echo "tidy $<"; mkdir -p $(@D)

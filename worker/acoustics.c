@@ -11,12 +11,13 @@
 #include <string.h>
 
 enum { BLOCK_FRAMES = 128 };
+#define ALIGNING_BEAM 8.0F
 
 /* A network's scores span less than a GMM's. Alone, it is scaled up so that the same weights and
  * beams suit every scorer. */
 static const struct weights {
     float gmm, nnet;
-} GMM_ALONE = {1, 0}, NNET_ALONE = {0, 1.6F}, COMBINED = {0.45F, 0.6F};
+} GMM_ALONE = {1, 0}, NNET_ALONE = {0, 1.6F}, COMBINED = {0.45F, 0.75F};
 
 /* Silence and noise are cheap to stay in, so they would win a held vowel by its length alone. Their
  * scores pay this for each held frame. */
@@ -31,6 +32,7 @@ struct acoustics {
     struct scorer *scorer; /* NULL for the GMM alone */
     int64_t *positions;    /* of each utterance in the scorer */
     struct gmm coarse;
+    float shortlist_beam;
     float *block; /* [BLOCK_FRAMES][pdf_count]; the GMM's scores */
     const struct utterance *block_utterance;
     int32_t block_index;
@@ -53,7 +55,7 @@ static int start_nnet(struct acoustics *a, struct backend *backend, struct error
     return a->scorer ? 0 : -1;
 }
 
-struct acoustics *acoustics_new(const struct model *model, const char *scorer,
+struct acoustics *acoustics_new(const struct model *model, const char *scorer, enum scoring_use use,
                                 const struct shard *shard, struct backend *backend,
                                 struct error *err)
 {
@@ -61,6 +63,7 @@ struct acoustics *acoustics_new(const struct model *model, const char *scorer,
     int32_t pdf_count = model->hmm.pdf_count;
     a->model = model;
     a->shard = shard;
+    a->shortlist_beam = use == FOR_ALIGNING ? ALIGNING_BEAM : INFINITY;
     a->weights = strcmp(scorer, "gmm") == 0    ? GMM_ALONE
                  : strcmp(scorer, "nnet") == 0 ? NNET_ALONE
                                                : COMBINED;
@@ -98,8 +101,8 @@ static const float *gmm_frame(struct acoustics *a, const struct utterance *u, in
         int32_t first = a->block_index * BLOCK_FRAMES;
         int32_t count = MIN(BLOCK_FRAMES, u->frames - first);
         float *features = frontend_gmm(a->model, a->shard, u, first, count);
-        shortlist_score(gmm, &a->coarse, hmm->first_pdf[hmm->first_speech_phone], features, count,
-                        a->block);
+        shortlist_score(gmm, &a->coarse, hmm->first_pdf[hmm->first_speech_phone], a->shortlist_beam,
+                        features, count, a->block);
         free(features);
     }
     return a->block + (size_t)(frame % BLOCK_FRAMES) * (size_t)gmm->pdf_count;

@@ -13,8 +13,12 @@ struct frame_scores {
     const float *posteriors; /* [pdf_count] */
 };
 
+/* With a transcript, rough scores for the unlikely pdfs move no boundary. Without, they cost words.
+ */
+enum scoring_use { FOR_ALIGNING, FOR_DECODING };
+
 /* `scorer` is "gmm", "nnet" or "combined". Borrows the model and the shard. */
-struct acoustics *acoustics_new(const struct model *model, const char *scorer,
+struct acoustics *acoustics_new(const struct model *model, const char *scorer, enum scoring_use use,
                                 const struct shard *shard, struct backend *backend,
                                 struct error *err);
 void acoustics_free(struct acoustics *acoustics);

@@ -69,7 +69,7 @@ int cutter_cut(struct job *job, const struct model *model, const struct shard *s
 {
     struct network network = {0};
     network_from_graph(&network, whole, &model->hmm, INTERRUPTION_COST);
-    struct cutter c = {acoustics_new(model, "gmm", shard, job->backend, job->err),
+    struct cutter c = {acoustics_new(model, "gmm", FOR_ALIGNING, shard, job->backend, job->err),
                        decoder_new(&network, true), &model->hmm, u,
                        arena_new(&job->arena, float, model->hmm.pdf_count + 1)};
     int status = 0;

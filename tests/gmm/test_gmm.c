@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "gmm/estimate.h"
+#include "gmm/shortlist.h"
 #include "tests/support/testing.h"
 
 enum { DIM = 2, WIDTH = 1 + 2 * DIM, FRAMES = 4000 };
@@ -49,6 +50,21 @@ static void scores_match_the_density_after_a_round_trip(void **state)
         }
         assert_near(scores[i / 2][i % 2], log(density), 1e-4);
     }
+    struct gmm coarse;
+    float listed[2][COUNT][3];
+    shortlist_coarsen(&coarse, &gmm);
+    shortlist_score(&gmm, &coarse, 0, INFINITY, &features[0][0], COUNT, &listed[0][0][0]);
+    shortlist_score(&gmm, &coarse, 0, -1, &features[0][0], COUNT, &listed[1][0][0]);
+    const double variances[DIM] = {0.3 * 0.5 + 0.7 * 3 + 0.21 * 4,
+                                   0.3 * 2 + 0.7 * 0.25 + 0.21 * 6.25};
+    for (int t = 0; t < COUNT; t++) {
+        double distance = pow(features[t][0] + 0.4, 2) / variances[0] +
+                          pow(features[t][1] + 0.25, 2) / variances[1];
+        assert_near(listed[0][t][2], scores[t][1], 1e-4);
+        assert_near(listed[1][t][2],
+                    -(distance + log(4 * M_PI * M_PI * variances[0] * variances[1])) / 2, 1e-4);
+    }
+    gmm_free(&coarse);
     buffer_free(&stored);
     gmm_free(&made);
     gmm_free(&gmm);

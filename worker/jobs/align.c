@@ -111,7 +111,7 @@ static int align_shard(struct job *job, const struct model *model, const struct 
                         .hmm = &model->hmm,
                         .shard = shard,
                         .acoustics = acoustics_new(model, json_get_text(job->params, "scorer"),
-                                                   shard, job->backend, job->err)};
+                                                   FOR_ALIGNING, shard, job->backend, job->err)};
     struct buffer out = job_begin_output(FORMAT_ALIGNMENTS);
     shard_write_header(shard, &out);
     int status = a.acoustics ? 0 : -1;

@@ -106,8 +106,8 @@ static int decode_shard(struct job *job, const struct model *model, const struct
     get_array(&in, 0, 1);
     struct network network = network_read(&in, &model->hmm, r.words.count);
     if (job_check(job, FORMAT_HCLG, &in) == 0)
-        r.acoustics = acoustics_new(model, json_get_text(job->params, "scorer"), shard,
-                                    job->backend, job->err);
+        r.acoustics = acoustics_new(model, json_get_text(job->params, "scorer"), FOR_DECODING,
+                                    shard, job->backend, job->err);
     r.decoder = decoder_new(&network, false);
     bool failed = !r.acoustics;
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count && !failed;

@@ -1,0 +1,17 @@
+# shellcheck shell=sh
+# What the benchmarks share. They set $drover first.
+
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+
+# Runs drover, showing its output only if it fails. Its seconds by the clock, of user and of system
+# time, and the kilobytes of its largest process, go to $out/time where there is GNU time.
+quietly() {
+    set -- "${drover:?}" "$@"
+    [ ! -x /usr/bin/time ] || set -- /usr/bin/time -q -o "$out/time" -f '%e %U %S %M' "$@"
+    "$@" >"$out/log" 2>&1 || [ $? -eq 3 ] || { cat "$out/log" && exit 1; }
+}
+
+usage() {
+    awk '{ printf "%.1f s, %.1f CPU s, %.0f MB\n", $1, $2 + $3, $4 / 1000 }' "$out/time"
+}

@@ -1,0 +1,24 @@
+#!/bin/sh
+# Trains on a corpus repeated, each time as new speakers, and gives the CPU time of one pass of each
+# kind. Sizes follow the amount of data, as they do by default; only the passes are fewer.
+# usage: scaling.sh DROVER CORPUS LEXICON "TIMES..." [OPTION...]       (needs sqlite3 and GNU time)
+set -eu
+drover=${1:?usage: scaling.sh DROVER CORPUS LEXICON TIMES [OPTION...]}
+corpus=$(cd "$2" && pwd) lexicon=$3 sizes=$4
+shift 4
+. "$(dirname "$0")/common.sh"
+
+for times in $sizes; do
+    rm -rf "$out/corpus" "$out/run"
+    mkdir "$out/corpus"
+    for copy in $(seq "$times"); do ln -s "$corpus" "$out/corpus/$copy"; done
+    quietly align "$out/corpus" "$lexicon" "$out/run" --gpu no --set mono.iterations=8 \
+        --set tri.iterations=6 --set sat.iterations=1 --set nnet.epochs=0.5 --set nnet.realignments=0 "$@"
+    grep '^Aligned' "$out/log"
+    usage
+    sqlite3 "$out/run/jobs.db" "SELECT stage, kind, round(max(seconds), 1) FROM (
+        SELECT stage, kind, sum(ended_at - started_at) AS seconds, min(job) AS first
+        FROM attempts JOIN jobs ON jobs.id = job GROUP BY stage, kind, iif(stage = 'nnet', 0, iteration))
+        GROUP BY stage, kind HAVING kind IN ('features', 'gmm-accumulate', 'adapt', 'align', 'nnet-train')
+        ORDER BY min(first)"
+done
