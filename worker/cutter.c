@@ -13,7 +13,8 @@
 #define INTERRUPTION_COST 100.0F
 #define FIRST_BEAM 500.0F
 #define WIDENING 4
-enum { SEARCHES_MAX = 4, ACTIVE_MAX = 6000 };
+/* The first limit on arcs spans about a hundred words. It is what binds while the model is weak. */
+enum { SEARCHES_MAX = 4, FIRST_ACTIVE_MAX = 600, ACTIVE_WIDENING = 3 };
 
 struct cutter {
     struct acoustics *acoustics;
@@ -23,10 +24,11 @@ struct cutter {
     float *scores; /* [pdf_count + 1] */
 };
 
-static int search(struct cutter *c, float beam, struct path *path, struct error *err)
+static int search(struct cutter *c, const struct decoding *options, struct path *path,
+                  struct error *err)
 {
     int32_t pdf_count = c->hmm->pdf_count;
-    decoder_start(c->decoder, &(struct decoding){c->u->frames, 1, 0, beam, ACTIVE_MAX});
+    decoder_start(c->decoder, options);
     for (int32_t t = 0; t < c->u->frames; t++) {
         struct frame_scores frame;
         if (acoustics_frame(c->acoustics, c->u, t, &frame, err))
@@ -46,11 +48,12 @@ static int search_widening(struct cutter *c, double frame_seconds, struct cuts *
 {
     struct path path = {0};
     double least = INFINITY;
-    float beam = FIRST_BEAM;
+    struct decoding options = {c->u->frames, 1, 0, FIRST_BEAM, FIRST_ACTIVE_MAX};
     int status = 0;
     for (int i = 0; i < SEARCHES_MAX && status == 0; i++) {
-        status = search(c, beam, &path, err);
-        beam *= WIDENING;
+        status = search(c, &options, &path, err);
+        options.beam *= WIDENING;
+        options.active_max *= ACTIVE_WIDENING;
         if (!path.is_whole)
             continue;
         if (path.cost > least - INTERRUPTION_COST)
