@@ -24,7 +24,8 @@ for tool in memcheck initcheck synccheck racecheck; do
     sanitize --tool $tool "$bundle/tests/compute/test_backends"
 done
 sanitize --tool memcheck "$bundle/tests/nnet/test_network"
-sanitize --tool memcheck "$bundle/drover" align "$data/corpus" "$data/lexicon.txt" "$out/run" --gpu yes
+sanitize --tool memcheck "$bundle/drover" align "$data/corpus" "$data/lexicon.txt" "$out/run" --gpu yes \
+    --set nnet.epochs=1
 
 for gpu in no yes; do
     echo "== accuracy with --gpu $gpu"

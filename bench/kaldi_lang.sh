@@ -6,8 +6,7 @@
 set -eu
 
 drover=${1:?usage: kaldi_lang.sh DROVER KALDI ARPA} kaldi=$2 arpa=$3
-out=$(mktemp -d)
-trap 'rm -rf "$out"' EXIT
+. "$(dirname "$0")/common.sh"
 
 lang() {
     name=$1

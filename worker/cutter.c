@@ -1,5 +1,7 @@
 #include "worker/cutter.h"
 
+#include "corpus/normalise.h"
+#include "graph/trellis.h"
 #include "worker/acoustics.h"
 
 #include <math.h>
@@ -9,7 +11,7 @@
 /* Scores are relative to the frame's likelihood under all pdfs, so words that fit gain on
  * untranscribed sound at every frame. The cost of an interruption keeps the search from picking
  * single words out of other speech. */
-#define UNTRANSCRIBED_SCORE (-0.5F)
+#define UNTRANSCRIBED_SCORE (-1.5F)
 #define INTERRUPTION_COST 100.0F
 #define FIRST_BEAM 500.0F
 #define WIDENING 4
@@ -67,11 +69,32 @@ static int search_widening(struct cutter *c, double frame_seconds, struct cuts *
     return status;
 }
 
+/* Untrained durations would make the search fall behind or run ahead, so it takes the pace of the
+ * recording itself. The result borrows from the model. */
+static struct hmm paced_hmm(struct job *job, const struct hmm *hmm, const struct utterance *u,
+                            const struct phone_graph *whole)
+{
+    struct hmm paced = *hmm;
+    struct arena scratch = {0};
+    double audible = 0;
+    for (int32_t t = 0; t < u->frames; t++)
+        audible += u->loudness[t] > QUIET;
+    double states = trellis_expand(whole, hmm, &scratch).frames_min;
+    arena_free(&scratch);
+    paced.loops = arena_copy(&job->arena, hmm->loops, (size_t)hmm->pdf_count, sizeof *paced.loops);
+    for (int32_t pdf = hmm->first_pdf[hmm->first_speech_phone]; pdf < hmm->pdf_count; pdf++)
+        paced.loops[pdf] = (float)CLAMP(1 - states / MAX(audible, 1), 0.3, 0.9);
+    return paced;
+}
+
 int cutter_cut(struct job *job, const struct model *model, const struct shard *shard,
                struct utterance *u, const struct phone_graph *whole, struct cuts *cuts)
 {
     struct network network = {0};
-    network_from_graph(&network, whole, &model->hmm, INTERRUPTION_COST);
+    struct hmm hmm = json_get_int(model->settings, "passes") == 0
+                         ? paced_hmm(job, &model->hmm, u, whole)
+                         : model->hmm;
+    network_from_graph(&network, whole, &hmm, INTERRUPTION_COST);
     struct cutter c = {acoustics_new(model, "gmm", FOR_ALIGNING, shard, job->backend, job->err),
                        decoder_new(&network, true), &model->hmm, u,
                        arena_new(&job->arena, float, model->hmm.pdf_count + 1)};
