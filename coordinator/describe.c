@@ -74,6 +74,9 @@ void describe_features(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
     copy_fact(spec, plan, "features");
+    bool gmm_only = json_object_get(plan->recipe, "model") &&
+                    strcmp(json_get_text(plan->facts, "scorer"), "gmm") == 0;
+    json_object_set_new(params_of(spec), "gmm_only", json_boolean(gmm_only));
 }
 
 static struct gmm_pass pass_of(const struct plan *plan, const json_t *spec)

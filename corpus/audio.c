@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/progress.h"
+#include "compute/cpu/vector.h"
 
 enum { BLOCK_FRAMES = 8192 };
 
@@ -78,18 +79,21 @@ int audio_probe(const char *path, struct audio_header *header, struct error *err
 }
 
 /* In place. False if a sample is not a usable number. */
-static bool mix_down(float *block, size_t frames, size_t channels)
+VECTORISED static bool mix_down(float *block, size_t frames, size_t channels)
 {
-    bool usable = true;
+    int unusable = 0;
     float scale = 32768.0F / (float)channels;
-    for (size_t i = 0; i < frames; i++) {
+    for (size_t i = 0; i < frames && channels > 1; i++) {
         float sum = 0;
         for (size_t channel = 0; channel < channels; channel++)
             sum += block[i * channels + channel];
-        block[i] = sum * scale;
-        usable &= fabsf(block[i]) < 1e15F;
+        block[i] = sum;
     }
-    return usable;
+    for (size_t i = 0; i < frames; i++) {
+        block[i] *= scale;
+        unusable |= !(fabsf(block[i]) < 1e15F);
+    }
+    return !unusable;
 }
 
 /* A NULL block drains the resampler. */

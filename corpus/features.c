@@ -1,19 +1,16 @@
 #include "corpus/features.h"
 
 #include <float.h>
-#include <kiss_fftr.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/random.h"
+#include "compute/cpu/spectrum.h"
 #include "compute/cpu/vector.h"
 
 #define PRE_EMPHASIS 0.97F
 #define LIFTER 22.0
-
-/* Weights and spectra are padded with zeros, so that they can be taken this many at a time. */
-enum { LANES = 8 };
 
 struct triangle {
     int32_t first, count; /* spectrum bins */
@@ -24,11 +21,11 @@ struct extractor {
     struct feature_options options;
     struct arena arena;
     int32_t shift, length, padded; /* in samples */
-    kiss_fftr_cfg fft;
+    struct spectrum_plan fft;
     struct triangle *mfcc_bank, *fbank_bank;
     float *window, *dct; /* [length], [cepstra][mfcc_bins] */
-    float *raw, *frame, *power, *mel;
-    kiss_fft_cpx *spectrum;
+    float *raw, *frame;
+    panel_row *power, *mel, *cepstra; /* a column for each of several frames */
 };
 
 static double mel_of(double hz)
@@ -44,7 +41,7 @@ static struct triangle *make_bank(struct extractor *x, int32_t bins, double high
     double step = (mel_of(high_hz) - low) / (bins + 1);
     for (int32_t bin = 0; bin < bins; bin++) {
         struct triangle *triangle = &bank[bin];
-        triangle->weights = arena_new(&x->arena, float, x->padded / 2 + LANES);
+        triangle->weights = arena_new(&x->arena, float, x->padded / 2);
         for (int32_t i = 0; i < x->padded / 2; i++) {
             double mel = mel_of((double)i * x->options.sample_rate / x->padded);
             double weight = 1 - fabs(mel - (low + (bin + 1) * step)) / step;
@@ -71,14 +68,12 @@ static void make_tables(struct extractor *x)
         for (int32_t bin = 0; bin < bins; bin++)
             x->dct[c * bins + bin] = (float)(scale * cos(M_PI / bins * (bin + 0.5) * c));
     }
-    size_t fft_bytes = 0;
-    kiss_fftr_alloc(x->padded, 0, NULL, &fft_bytes);
-    x->fft = kiss_fftr_alloc(x->padded, 0, arena_alloc(&x->arena, fft_bytes, 1), &fft_bytes);
+    x->fft = spectrum_plan_new(x->padded, &x->arena);
     x->raw = arena_new(&x->arena, float, x->length);
     x->frame = arena_new(&x->arena, float, x->padded);
-    x->spectrum = arena_new(&x->arena, kiss_fft_cpx, x->padded / 2 + 1);
-    x->power = arena_new(&x->arena, float, x->padded / 2 + LANES);
-    x->mel = arena_new(&x->arena, float, bins);
+    x->power = arena_new(&x->arena, panel_row, x->padded / 2);
+    x->mel = arena_new(&x->arena, panel_row, MAX(bins, x->options.fbank_bins));
+    x->cepstra = arena_new(&x->arena, panel_row, x->options.cepstra + PANEL_ROWS);
 }
 
 static int configure(struct extractor *x, struct error *err)
@@ -175,8 +170,8 @@ static float floored_log(float value)
     return logf(MAX(value, FLT_EPSILON));
 }
 
-/* Removes the mean from `raw`, and fills `power`. */
-VECTORISED static void power_spectrum(struct extractor *x)
+/* Removes the mean from `raw`, and fills `frame`. */
+VECTORISED static void shape_frame(struct extractor *x)
 {
     float *restrict raw = x->raw;
     float *restrict frame = x->frame;
@@ -184,32 +179,36 @@ VECTORISED static void power_spectrum(struct extractor *x)
 #pragma omp simd reduction(+ : sum)
     for (int32_t i = 0; i < x->length; i++)
         sum += raw[i];
+    float mean = sum / (float)x->length;
     for (int32_t i = 0; i < x->length; i++)
-        raw[i] -= sum / (float)x->length;
+        raw[i] -= mean;
     frame[0] = (1 - PRE_EMPHASIS) * raw[0] * x->window[0];
     for (int32_t i = 1; i < x->length; i++)
         frame[i] = (raw[i] - PRE_EMPHASIS * raw[i - 1]) * x->window[i];
-    kiss_fftr(x->fft, frame, x->spectrum);
-    for (int32_t i = 0; i < x->padded / 2; i++)
-        x->power[i] = x->spectrum[i].r * x->spectrum[i].r + x->spectrum[i].i * x->spectrum[i].i;
 }
 
-VECTORISED static void apply_bank(const struct triangle *bank, int32_t bins, const float *power,
-                                  float *out)
+/* Fills `mel` with log energies. */
+VECTORISED static void apply_bank(struct extractor *x, const struct triangle *bank, int32_t bins)
 {
     for (int32_t bin = 0; bin < bins; bin++) {
-        const float *weights = bank[bin].weights;
-        const float *part = power + bank[bin].first;
-        float sums[LANES] = {0};
-        for (int32_t at = 0; at < bank[bin].count; at += LANES) {
+        panel_row sums = {0};
+        for (int32_t at = 0; at < bank[bin].count; at++) {
+            const float *power = x->power[bank[bin].first + at];
 #pragma omp simd
-            for (int32_t i = 0; i < LANES; i++)
-                sums[i] += weights[at + i] * part[at + i];
+            for (int32_t i = 0; i < PANEL_COLUMNS; i++)
+                sums[i] += bank[bin].weights[at] * power[i];
         }
-        out[bin] = ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
-                   ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+        memcpy(x->mel[bin], sums, sizeof sums);
     }
-    vector_log(out, FLT_EPSILON, (size_t)bins);
+    vector_log((float *)x->mel, FLT_EPSILON, (size_t)bins * PANEL_COLUMNS);
+}
+
+static void take_columns(panel_row *rows, int32_t dim, int32_t frames, float *out)
+{
+    for (int32_t t = 0; t < frames; t++) {
+        for (int32_t i = 0; i < dim; i++)
+            *out++ = rows[i][t];
+    }
 }
 
 void extractor_run(struct extractor *extractor, float *samples, size_t count, uint64_t seed,
@@ -217,20 +216,29 @@ void extractor_run(struct extractor *extractor, float *samples, size_t count, ui
 {
     struct extractor *x = extractor;
     const struct feature_options *o = &x->options;
-    size_t bins = (size_t)o->mfcc_bins;
     if (o->dither > 0)
         dither(samples, count, o->dither, seed);
     int32_t frames = extractor_frames(x, count);
-    for (int32_t t = 0; t < frames; t++, mfcc += o->cepstra, fbank += o->fbank_bins) {
-        cut_frame(x, samples, (int64_t)count, t);
-        power_spectrum(x);
-        apply_bank(x->fbank_bank, o->fbank_bins, x->power, fbank);
-        apply_bank(x->mfcc_bank, o->mfcc_bins, x->power, x->mel);
-        for (int32_t c = 0; c < o->cepstra; c++)
-            mfcc[c] = vector_dot(x->dct + (size_t)c * bins, x->mel, bins);
+    for (int32_t first = 0; first < frames; first += PANEL_COLUMNS) {
+        int32_t block = MIN(PANEL_COLUMNS, frames - first);
+        panel_row raw_energy = {0};
+        for (int32_t t = 0; t < block; t++) {
+            cut_frame(x, samples, (int64_t)count, first + t);
+            shape_frame(x);
+            spectrum_load(&x->fft, t, x->frame);
+            if (o->use_energy)
+                raw_energy[t] = floored_log(vector_dot(x->raw, x->raw, (size_t)x->length));
+            log_energy[first + t] = floored_log(vector_dot(x->frame, x->frame, (size_t)x->length));
+        }
+        spectrum_power(&x->fft, x->power);
+        apply_bank(x, x->fbank_bank, o->fbank_bins);
+        take_columns(x->mel, o->fbank_bins, block, fbank + (size_t)first * (size_t)o->fbank_bins);
+        apply_bank(x, x->mfcc_bank, o->mfcc_bins);
+        vector_product_panel((size_t)o->cepstra, (size_t)o->mfcc_bins, x->dct, (float *)x->mel,
+                             (float *)x->cepstra);
         if (o->use_energy)
-            mfcc[0] = floored_log(vector_dot(x->raw, x->raw, (size_t)x->length));
-        log_energy[t] = floored_log(vector_dot(x->frame, x->frame, (size_t)x->length));
+            memcpy(x->cepstra[0], raw_energy, sizeof raw_energy);
+        take_columns(x->cepstra, o->cepstra, block, mfcc + (size_t)first * (size_t)o->cepstra);
         progress_tick();
     }
 }

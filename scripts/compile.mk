@@ -3,7 +3,7 @@
 FOLDERS := base schemas compute compute/cpu corpus lexicon graph gmm nnet worker worker/jobs \
 	coordinator
 PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson libutf8proc libxxhash \
-	kissfft-float zlib
+	zlib
 
 CFLAGS ?= -O3 -g
 CXXFLAGS ?= -O1

@@ -22,6 +22,9 @@ static const struct weights {
 /* Silence and noise are cheap to stay in, so they would win a held vowel by its length alone. Their
  * scores pay this for each held frame. */
 #define HELD_PENALTY 10.0F
+/* Noise has a broad model, which would win any long stretch of odd speech by a little in each
+ * frame. Real noise wins by far more than this. */
+#define NOISE_HANDICAP 2.0F
 
 struct acoustics {
     const struct model *model;
@@ -141,6 +144,7 @@ int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int3
     combine(a, a->weights.gmm > 0 ? gmm_frame(a, u, frame) : nnet, nnet);
     for (int32_t pdf = 0; u->loudness[frame] == HELD && pdf < hmm_gap_pdfs(&a->model->hmm); pdf++)
         a->scores[pdf] -= HELD_PENALTY;
+    a->scores[a->model->hmm.first_pdf[PHONE_NOISE]] -= NOISE_HANDICAP;
     *out = (struct frame_scores){a->scores, a->posteriors};
     return 0;
 }

@@ -41,7 +41,7 @@ void speaker_sums_write(const struct speaker_sums *sums, struct buffer *out)
 void speaker_sums_add_stored(struct speaker_sums *sums, struct reader *in)
 {
     int32_t cepstra = get_bounded(in, 1, INT16_MAX);
-    int32_t fbank_bins = get_bounded(in, 1, INT16_MAX);
+    int32_t fbank_bins = get_bounded(in, 0, INT16_MAX);
     if (sums->cepstra == 0) {
         sums->cepstra = cepstra;
         sums->fbank_bins = fbank_bins;

@@ -52,6 +52,7 @@ static void extract(struct extraction *x, const char *speaker, bool is_example, 
 int run_features(struct job *job)
 {
     struct feature_options options = feature_options_from(json_object_get(job->params, "features"));
+    options.fbank_bins = json_get_bool(job->params, "gmm_only") ? 0 : options.fbank_bins;
     struct reader in;
     if (job_open(job, FORMAT_RECORDINGS, 0, &in))
         return -1;
