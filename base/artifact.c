@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/file.h"
+
 static const char MAGIC[8] = {'\x89', 'D', 'R', 'O', 'V', 'E', 'R', '\n'};
 
 enum { DIGEST_OFFSET = 8, FORMAT_OFFSET = 40, PAYLOAD_OFFSET = 56 };
@@ -40,6 +42,16 @@ bool artifact_is_intact(const struct buffer *artifact, struct digest *digest)
         return false;
     *digest = content_digest(artifact);
     return memcmp(artifact->data + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) == 0;
+}
+
+bool artifact_file_matches(int fd, const struct digest *digest)
+{
+    char header[PAYLOAD_OFFSET];
+    struct digest found;
+    return file_read_at(fd, 0, header, sizeof header) == sizeof header &&
+           memcmp(header, MAGIC, sizeof MAGIC) == 0 &&
+           memcmp(header + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) == 0 &&
+           digest_of_file(fd, FORMAT_OFFSET, &found) && strcmp(found.hex, digest->hex) == 0;
 }
 
 int artifact_open(const struct buffer *artifact, const struct artifact_format *format,

@@ -5,13 +5,36 @@
 #include <string.h>
 #include <xxhash.h>
 
-struct digest digest_of(const void *data, size_t bytes)
+#include "base/file.h"
+
+enum { BLOCK_BYTES = 1 << 16 };
+
+static struct digest spell(XXH128_hash_t hash)
 {
-    XXH128_hash_t hash = XXH3_128bits(data, bytes);
     struct digest digest;
     snprintf(digest.hex, sizeof digest.hex, "%016" PRIx64 "%016" PRIx64, (uint64_t)hash.high64,
              (uint64_t)hash.low64);
     return digest;
+}
+
+struct digest digest_of(const void *data, size_t bytes)
+{
+    return spell(XXH3_128bits(data, bytes));
+}
+
+bool digest_of_file(int fd, int64_t offset, struct digest *digest)
+{
+    XXH3_state_t *state = XXH3_createState();
+    if (!state)
+        return false;
+    XXH3_128bits_reset(state);
+    char block[BLOCK_BYTES];
+    int64_t got = 0;
+    for (; (got = file_read_at(fd, offset, block, sizeof block)) > 0; offset += got)
+        XXH3_128bits_update(state, block, (size_t)got);
+    *digest = spell(XXH3_128bits_digest(state));
+    XXH3_freeState(state);
+    return got == 0;
 }
 
 bool digest_parse(const char *hex, struct digest *digest)

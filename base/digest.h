@@ -14,6 +14,8 @@ struct digest {
 };
 
 struct digest digest_of(const void *data, size_t bytes);
+/* Of an open file from `offset` on. False, with errno set, if it cannot be read. */
+bool digest_of_file(int fd, int64_t offset, struct digest *digest);
 /* False unless `hex` is exactly a digest, so that it is safe to use in a path. Accepts NULL. */
 bool digest_parse(const char *hex, struct digest *digest);
 /* A 64-bit hash, the same on every host. */

@@ -23,7 +23,14 @@ void error_set(struct error *err, enum fault fault, const char *format, ...)
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    memcpy(err->message, message, strlen(message) + 1);
+    size_t length = strlen(message);
+    /* A message that was cut short loses the rest of its last character, and so stays UTF-8. */
+    if (length == sizeof message - 1) {
+        while (length > 0 && (message[--length] & 0xc0) == 0x80)
+            continue;
+    }
+    memcpy(err->message, message, length);
+    err->message[length] = '\0';
     err->fault = fault;
 }
 

@@ -13,9 +13,15 @@
 
 int file_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err)
 {
+    return file_read_as(path, path, bytes_max, out, err);
+}
+
+int file_read_as(const char *path, const char *name, size_t bytes_max, struct buffer *out,
+                 struct error *err)
+{
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return fail_errno(err, FAULT_INPUT, "cannot open %s", path);
+        return fail_errno(err, FAULT_INPUT, "cannot open %s", name);
     struct stat info;
     size_t expected = fstat(fd, &info) == 0 ? (size_t)info.st_size : 0;
     buffer_clear(out);
@@ -30,13 +36,38 @@ int file_read(const char *path, size_t bytes_max, struct buffer *out, struct err
     }
     int status = 0;
     if (got < 0)
-        status = fail_errno(err, FAULT_INPUT, "cannot read %s", path);
+        status = fail_errno(err, FAULT_INPUT, "cannot read %s", name);
     else if (got > 0)
         status = fail(err, FAULT_INPUT,
-                      "%s: larger than the limit of %zu MiB; check that it is the right file", path,
+                      "%s: larger than the limit of %zu MiB; check that it is the right file", name,
                       bytes_max >> 20);
     close(fd);
     return status;
+}
+
+int64_t file_read_at(int fd, int64_t offset, void *data, size_t bytes)
+{
+    size_t done = 0;
+    while (done < bytes) {
+        ssize_t got = pread(fd, (char *)data + done, bytes - done, offset + (int64_t)done);
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return -1;
+        done += (size_t)MAX(got, 0);
+    }
+    return (int64_t)done;
+}
+
+int file_write_at(int fd, int64_t offset, const void *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t put = pwrite(fd, (const char *)data + done, bytes - done, offset + (int64_t)done);
+        if (put < 0 && errno != EINTR)
+            return -1;
+        done += (size_t)MAX(put, 0);
+    }
+    return 0;
 }
 
 int folder_make(const char *path, struct error *err)
@@ -60,13 +91,17 @@ int folder_make(const char *path, struct error *err)
     return status;
 }
 
-void folder_empty(const char *path)
+void folder_remove_older(const char *path, int64_t unix_ms)
 {
     DIR *folder = opendir(path);
     if (!folder)
         return;
-    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder))
-        unlinkat(dirfd(folder), entry->d_name, 0);
+    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        struct stat info;
+        if (fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            info.st_mtime < unix_ms / 1000)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    }
     closedir(folder);
 }
 
@@ -91,18 +126,21 @@ char *path_absolute(const char *base, const char *path)
     return absolute;
 }
 
+char *path_partial(const char *path)
+{
+    char *parent = path_parent(path);
+    char *partial = mem_printf("%s/.%016" PRIx64 ".partial", parent, digest_hash_text(path));
+    free(parent);
+    return partial;
+}
+
 int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
                 struct error *err)
 {
-    *file = (struct atomic_file){.path = mem_strdup(path)};
-    if (temporary) {
-        file->temporary = mem_strdup(temporary);
-    } else {
-        char *parent = path_parent(path);
-        file->temporary = mem_printf("%s/.%016" PRIx64 ".partial", parent, digest_hash_text(path));
-        free(parent);
-    }
-    file->stream = fopen(file->temporary, "we");
+    *file =
+        (struct atomic_file){.path = mem_strdup(path),
+                             .temporary = temporary ? mem_strdup(temporary) : path_partial(path)};
+    file->stream = fopen(file->temporary, "w+e");
     if (file->stream)
         return 0;
     error_set_errno(err, FAULT_SYSTEM, "cannot write %s", path);
@@ -123,6 +161,14 @@ static int sync_parent(const char *path)
     return status;
 }
 
+int file_publish(int fd, const char *temporary, const char *path, enum durability durability)
+{
+    /* Closing any descriptor makes a network file system report the errors of delayed writes. */
+    bool good = (durability == DURABLE ? fsync(fd) : close(fcntl(fd, F_DUPFD_CLOEXEC, 0))) == 0 &&
+                rename(temporary, path) == 0 && (durability != DURABLE || sync_parent(path) == 0);
+    return good ? 0 : -1;
+}
+
 static void release(struct atomic_file *file)
 {
     free(file->path);
@@ -132,14 +178,9 @@ static void release(struct atomic_file *file)
 
 int atomic_commit(struct atomic_file *file, enum durability durability, struct error *err)
 {
-    bool good = fflush(file->stream) == 0 && !ferror(file->stream) &&
-                (durability != DURABLE || fsync(fileno(file->stream)) == 0);
-    if (good) {
-        good = fclose(file->stream) == 0;
-        file->stream = NULL;
-    }
-    if (good && rename(file->temporary, file->path) == 0 &&
-        (durability != DURABLE || sync_parent(file->path) == 0)) {
+    if (fflush(file->stream) == 0 && !ferror(file->stream) &&
+        file_publish(fileno(file->stream), file->temporary, file->path, durability) == 0) {
+        fclose(file->stream);
         release(file);
         return 0;
     }

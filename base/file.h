@@ -10,10 +10,19 @@
 /* Replaces the contents of `out`. Any failure is FAULT_INPUT. */
 int file_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
 
+/* The same, for a copy of the file that messages call `name`. */
+int file_read_as(const char *path, const char *name, size_t bytes_max, struct buffer *out,
+                 struct error *err);
+/* pread() and pwrite() that go on until they are done. The first is short only at the end of the
+ * file. They return -1 with errno set. */
+int64_t file_read_at(int fd, int64_t offset, void *data, size_t bytes);
+int file_write_at(int fd, int64_t offset, const void *data, size_t bytes);
+
 /* Makes the folder and any missing parents. */
 int folder_make(const char *path, struct error *err);
-/* Removes the files directly inside a folder, as far as it can. */
-void folder_empty(const char *path);
+/* Removes the files directly inside a folder that were last written before then, as far as it can.
+ */
+void folder_remove_older(const char *path, int64_t unix_ms);
 
 /* These return a new string. */
 char *path_parent(const char *path);
@@ -38,6 +47,10 @@ int atomic_open(struct atomic_file *file, const char *path, const char *temporar
 /* Both of these release the struct. */
 int atomic_commit(struct atomic_file *file, enum durability durability, struct error *err);
 void atomic_abandon(struct atomic_file *file);
+/* Gives the open file `temporary` its name. Returns -1 with errno set. */
+int file_publish(int fd, const char *temporary, const char *path, enum durability durability);
+/* The fixed hidden name under which a file is written. A new string. */
+char *path_partial(const char *path);
 
 int file_write(const char *path, const void *data, size_t bytes, enum durability durability,
                struct error *err);

@@ -33,6 +33,11 @@ char *mem_printf(const char *format, ...) __attribute__((format(printf, 1, 2), r
 #define vector_push(v, ...)                                                                        \
     (vector_reserve(v, (v)->count + 1), (v)->items[(v)->count] = (__VA_ARGS__), (void)(v)->count++)
 
+/* For a vector of pointers, whose item size analysers take for a slip. */
+#define vector_push_pointer(v, pointer)                                                            \
+    ((v)->items = mem_grow((v)->items, &(v)->capacity, (v)->count + 1, sizeof(void *)),            \
+     (void)((v)->items[(v)->count++] = (pointer)))
+
 void *mem_grow(void *block, size_t *capacity, size_t wanted, size_t size)
     __attribute__((returns_nonnull));
 

@@ -4,6 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,9 +63,72 @@ int process_kill(pid_t child)
     return status;
 }
 
+static void read_back(int fd, struct buffer *into)
+{
+    off_t end = lseek(fd, 0, SEEK_END);
+    size_t bytes = (size_t)MAX(end, 0);
+    buffer_clear(into);
+    if (file_read_at(fd, 0, buffer_extend(into, bytes), bytes) != (int64_t)bytes)
+        buffer_clear(into);
+}
+
+static int run_with(const char *const *argv, const int streams[3], struct error *err)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int i = 0; i < 3; i++)
+        posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+    pid_t child = 0;
+    int cause = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (cause != 0)
+        return fail(err, FAULT_INPUT, "cannot run %s: %s; put it on PATH", argv[0],
+                    strerror(cause));
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (status == 0)
+        return 0;
+    struct buffer complaint = {0};
+    read_back(streams[STDERR_FILENO], &complaint);
+    int length = (int)MIN(complaint.size, (size_t)ERROR_MESSAGE_BYTES);
+    while (length > 0 && complaint.data[length - 1] == '\n')
+        length--;
+    error_set(err, FAULT_SYSTEM, "%s failed: %.*s", argv[0], length, buffer_text(&complaint));
+    buffer_free(&complaint);
+    return -1;
+}
+
+int process_run(const char *const *argv, const char *input, struct buffer *output,
+                struct error *err)
+{
+    int streams[3];
+    int status = 0;
+    for (int i = 0; i < 3; i++) {
+        streams[i] = memfd_create("stream", MFD_CLOEXEC);
+        if (streams[i] < 0 ||
+            (i == STDIN_FILENO && file_write_at(streams[i], 0, input, strlen(input))))
+            status = fail_errno(err, FAULT_SYSTEM, "cannot prepare to run %s", argv[0]);
+    }
+    if (status == 0)
+        status = run_with(argv, streams, err);
+    if (status == 0)
+        read_back(streams[STDOUT_FILENO], output);
+    for (int i = 0; i < 3; i++) {
+        if (streams[i] >= 0)
+            close(streams[i]);
+    }
+    return status;
+}
+
+char *process_program(void)
+{
+    return path_absolute(NULL, SELF);
+}
+
 char *process_folder(void)
 {
-    char *program = path_absolute(NULL, SELF);
+    char *program = process_program();
     char *folder = path_parent(program);
     free(program);
     return folder;

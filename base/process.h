@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 /* Descriptor `from` of the parent becomes descriptor `to` of the child. */
@@ -24,5 +25,13 @@ int process_kill(pid_t child);
 
 /* The folder that holds this program. Release with free(). */
 char *process_folder(void);
+
+/* Runs a program found on PATH, with `input` as its standard input, and waits for it. Its standard
+ * output replaces `output`. A failure's message has what it wrote to standard error. */
+int process_run(const char *const *argv, const char *input, struct buffer *output,
+                struct error *err);
+
+/* This program's file. Release with free(). */
+char *process_program(void);
 
 #endif

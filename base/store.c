@@ -4,11 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/memory.h"
+#include <dirent.h>
+#include <sys/stat.h>
 
-static char *artifact_path(const char *store, const struct digest *digest)
+#include "base/host.h"
+
+char *store_path(const char *store, const struct digest *digest)
 {
     return mem_printf("%s/%s", store, digest->hex);
 }
@@ -17,22 +18,82 @@ int store_prepare(const char *store, struct error *err)
 {
     char *scratch = mem_printf("%s/tmp", store);
     int status = folder_make(scratch, err);
-    folder_empty(scratch);
     free(scratch);
     return status;
+}
+
+void store_clear_partial(const char *store, int64_t unix_ms)
+{
+    char *scratch = mem_printf("%s/tmp", store);
+    folder_remove_older(scratch, unix_ms);
+    free(scratch);
+}
+
+int store_mark(const char *store, const char *realm, struct error *err)
+{
+    char *path = mem_printf("%s/realm", store);
+    int status =
+        store_is_shared(store, realm) ? 0 : file_write(path, realm, strlen(realm), DURABLE, err);
+    free(path);
+    return status;
+}
+
+bool store_is_shared(const char *store, const char *realm)
+{
+    char *path = mem_printf("%s/realm", store);
+    struct buffer mark = {0};
+    struct error absent;
+    bool shared = file_read(path, DIGEST_HEX_CHARS, &mark, &absent) == 0 &&
+                  strcmp(buffer_text(&mark), realm) == 0 && access(store, W_OK) == 0;
+    buffer_free(&mark);
+    free(path);
+    return shared;
+}
+
+static int compare_age(const void *left, const void *right)
+{
+    const struct stored *a = left;
+    const struct stored *b = right;
+    return (a->written_ms > b->written_ms) - (a->written_ms < b->written_ms);
+}
+
+stored_list store_list(const char *store)
+{
+    stored_list list = {0};
+    DIR *folder = opendir(store);
+    if (!folder)
+        return list;
+    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        struct digest digest;
+        struct stat info;
+        if (digest_parse(entry->d_name, &digest) &&
+            fstatat(dirfd(folder), entry->d_name, &info, 0) == 0)
+            vector_push(&list, (struct stored){digest, info.st_size,
+                                               info.st_mtim.tv_sec * 1000 +
+                                                   info.st_mtim.tv_nsec / 1000000});
+    }
+    closedir(folder);
+    if (list.count > 0)
+        qsort(list.items, list.count, sizeof *list.items, compare_age);
+    return list;
 }
 
 int store_put(const char *store, struct buffer *artifact, struct digest *digest, struct error *err)
 {
     *digest = artifact_seal(artifact);
-    char *path = artifact_path(store, digest);
-    char *temporary =
-        mem_printf("%s/tmp/%s.%d.%" PRId64, store, digest->hex, (int)getpid(), clock_unix_ms());
+    return store_write(store, artifact, digest, DURABLE, err);
+}
+
+int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
+                enum durability durability, struct error *err)
+{
+    char *path = store_path(store, digest);
+    char *temporary = mem_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_unguessable());
     struct atomic_file file;
     int status = atomic_open(&file, path, temporary, err);
     if (status == 0) {
         fwrite(artifact->data, 1, artifact->size, file.stream);
-        status = atomic_commit(&file, DURABLE, err);
+        status = atomic_commit(&file, durability, err);
     }
     free(path);
     free(temporary);
@@ -42,7 +103,7 @@ int store_put(const char *store, struct buffer *artifact, struct digest *digest,
 int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
               struct error *err)
 {
-    char *path = artifact_path(store, digest);
+    char *path = store_path(store, digest);
     struct digest found;
     int status = file_read(path, SIZE_MAX / 4, artifact, err);
     if (status != 0)
@@ -55,7 +116,7 @@ int store_get(const char *store, const struct digest *digest, struct buffer *art
 
 bool store_has(const char *store, const struct digest *digest)
 {
-    char *path = artifact_path(store, digest);
+    char *path = store_path(store, digest);
     bool present = access(path, F_OK) == 0;
     free(path);
     return present;
@@ -63,7 +124,7 @@ bool store_has(const char *store, const struct digest *digest)
 
 void store_remove(const char *store, const struct digest *digest)
 {
-    char *path = artifact_path(store, digest);
+    char *path = store_path(store, digest);
     unlink(path);
     free(path);
 }

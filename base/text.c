@@ -1,10 +1,9 @@
 #include "base/text.h"
+#include "base/inputs.h"
 
 #include <iconv.h>
 #include <string.h>
 #include <utf8proc.h>
-
-#include "base/file.h"
 
 /* Without a mark, UTF-16 shows itself by the zero half of its spaces, digits and Latin letters. */
 static const char *utf16_encoding(const struct buffer *raw)
@@ -46,7 +45,7 @@ static bool convert_to_utf8(struct buffer *text, const char *encoding)
 
 int text_read_file(const char *path, size_t bytes_max, struct buffer *out, struct error *err)
 {
-    if (file_read(path, bytes_max, out, err))
+    if (input_read(path, bytes_max, out, err))
         return -1;
     const char *encoding = utf16_encoding(out);
     if (encoding && !convert_to_utf8(out, encoding))

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -44,4 +45,22 @@ int expect_operands(int argc, char **argv, int count, const char *names, struct 
         return fail(err, FAULT_INPUT, "%s takes %s; see 'drover %s --help'", argv[0], names,
                     argv[0]);
     return 0;
+}
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interruption(int number)
+{
+    interrupted = number;
+}
+
+void catch_interruptions(void)
+{
+    signal(SIGINT, note_interruption);
+    signal(SIGTERM, note_interruption);
+}
+
+int interruption(void)
+{
+    return interrupted;
 }

@@ -18,7 +18,10 @@ struct command {
 };
 
 extern const struct command ALIGN_COMMAND, RUN_COMMAND, CHECK_COMMAND, DECODE_COMMAND,
-    EVALUATE_COMMAND, LANG_COMMAND, BENCH_COMMAND, WORKER_COMMAND, EXECUTOR_COMMAND, GPUS_COMMAND;
+    EVALUATE_COMMAND, LANG_COMMAND, COORDINATOR_COMMAND, WORKER_COMMAND, SUBMIT_COMMAND,
+    STATUS_COMMAND, JOBS_COMMAND, FAILURES_COMMAND, LOGS_COMMAND, WAIT_COMMAND, RESUME_COMMAND,
+    CANCEL_COMMAND, GC_COMMAND, SLURM_COMMAND, KEYS_COMMAND, DOCTOR_COMMAND, BENCH_COMMAND,
+    LOCAL_WORKER_COMMAND, EXECUTOR_COMMAND, PROBE_COMMAND;
 
 /* Prints the error, and returns the status for its class. */
 enum exit_status report_error(const struct error *err);
@@ -29,5 +32,10 @@ int parse_whole_number(const char *option, const char *text, int32_t low, int32_
                        int32_t *value, struct error *err);
 /* Checks the number of operands that are left after the options. */
 int expect_operands(int argc, char **argv, int count, const char *names, struct error *err);
+
+/* From here on SIGINT and SIGTERM end no process, and interruption() gives the one that came, or 0.
+ */
+void catch_interruptions(void);
+int interruption(void);
 
 #endif

@@ -2,57 +2,57 @@
 
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/host.h"
+#include "base/memory.h"
 #include "base/process.h"
+#include "cli/commands.h"
 #include "compute/cpu/vector.h"
+#include "worker/supervisor.h"
 
 enum { FAILED_STARTS_MAX = 10, STOP_WAIT_MS = 10000, STOP_POLL_US = 2000 };
 
-static uint64_t unguessable(void)
-{
-    uint64_t value = 0;
-    if (getrandom(&value, sizeof value, 0) != sizeof value)
-        value = (uint64_t)clock_unix_ms() << 22 ^ (uint64_t)getpid();
-    return value;
-}
-
-struct crew crew_new(int32_t count, const struct gpu_choice *gpus)
+struct crew crew_new(int32_t count, const json_t *gpus)
 {
     struct crew crew = {.gpus = gpus, .count = count};
     crew.members = mem_alloc((size_t)count, sizeof *crew.members);
     /* An abstract socket leaves no file behind, whatever happens to the process. */
-    snprintf(crew.address, sizeof crew.address, "ipc://@drover-%016" PRIx64, unguessable());
+    snprintf(crew.address, sizeof crew.address, "ipc://@drover-%016" PRIx64, host_unguessable());
     vector_prepare_environment();
     return crew;
 }
 
+static enum exit_status run_member(int argc, char **argv)
+{
+    struct error err;
+    if (expect_operands(argc, argv, 3, "ADDRESS NAME GPUS", &err))
+        return report_error(&err);
+    json_t *gpus = json_loads(argv[3], 0, NULL);
+    struct supervisor_options options = {
+        .executor = {.coordinator = argv[1], .worker = argv[2], .files = FILES_SHARED},
+        .cpu_slots = 1,
+        .megabytes = (int32_t)host_megabytes(),
+        .gpus = gpus};
+    int status = supervisor_main(&options, &err);
+    json_decref(gpus);
+    return status ? report_error(&err) : STATUS_DONE;
+}
+
+const struct command LOCAL_WORKER_COMMAND = {"local-worker", NULL, "Started by 'drover run'.\n",
+                                             run_member};
+
 static int start_member(struct crew *crew, int32_t index, struct error *err)
 {
     struct crew_member *member = &crew->members[index];
-    snprintf(member->name, sizeof member->name, "local-%d-%016" PRIx64, index, unguessable());
-    struct buffer gpus = {0};
-    for (int32_t i = 0; index == 0 && i < crew->gpus->count; i++)
-        buffer_printf(&gpus, "%s%d", i ? "," : "", crew->gpus->ordinals[i]);
-    const char *argv[] = {"drover",
-                          "worker",
-                          "--coordinator",
-                          crew->address,
-                          "--store",
-                          crew->store,
-                          "--name",
-                          member->name,
-                          "--slots",
-                          "1",
-                          gpus.size ? "--gpu" : NULL,
-                          gpus.data,
+    snprintf(member->name, sizeof member->name, "local-%d-%016" PRIx64, index, host_unguessable());
+    char *gpus = index == 0 ? json_canonical(crew->gpus) : mem_strdup("[]");
+    const char *argv[] = {"drover", LOCAL_WORKER_COMMAND.name, crew->address, member->name, gpus,
                           NULL};
     pid_t pid = process_spawn_self(argv, NULL, 0, err);
-    buffer_free(&gpus);
+    free(gpus);
     member->pid = MAX(pid, 0);
     return pid < 0 ? -1 : 0;
 }
@@ -64,7 +64,7 @@ int crew_keep(struct crew *crew, struct coordinator *coordinator, struct error *
         int status = 0;
         if (member->pid && waitpid(member->pid, &status, WNOHANG) == member->pid) {
             member->pid = 0;
-            coordinator_worker_ended(coordinator, member->name);
+            coordinator_worker_ended(coordinator, member->name, "its worker ended");
             /* One that was killed or told to stop is no sign that the next will fail. */
             crew->failed_starts +=
                 WIFSIGNALED(status) ? WTERMSIG(status) != SIGKILL : WEXITSTATUS(status) != 0;

@@ -4,14 +4,12 @@
 
 #include <sys/types.h>
 
-#include "cli/gpu_choice.h"
 #include "coordinator/coordinator.h"
 #include "schemas/wire.h"
 
 struct crew {
-    char address[64];  /* for the coordinator to listen at */
-    const char *store; /* to be set before crew_keep() */
-    const struct gpu_choice *gpus;
+    char address[64]; /* for the coordinator to listen at */
+    const json_t *gpus;
     int32_t count, failed_starts;
     struct crew_member {
         pid_t pid;
@@ -19,7 +17,7 @@ struct crew {
     } * members;
 };
 
-struct crew crew_new(int32_t count, const struct gpu_choice *gpus);
+struct crew crew_new(int32_t count, const json_t *gpus);
 /* Tells the coordinator of workers that have ended, and starts any that are missing. */
 int crew_keep(struct crew *crew, struct coordinator *coordinator, struct error *err);
 /* Stops the workers and waits for them. */

@@ -5,8 +5,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/summary.h"
+#include "base/memory.h"
 #include "cli/terminal.h"
+#include "coordinator/plan.h"
 
 #define REDRAW_SECONDS 0.1
 #define PLAIN_LINE_SECONDS 30.0
@@ -22,8 +23,7 @@ void display_start(struct display *display)
 {
     const char *term = getenv("TERM");
     *display = (struct display){.on_terminal =
-                                    isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0),
-                                .started = now()};
+                                    isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0)};
 }
 
 static void clear_line(struct display *d)
@@ -50,9 +50,9 @@ static void close_stage(struct display *d)
 {
     char timing[64];
     snprintf(timing, sizeof timing, "done in %s", duration_text(now() - d->stage_started).text);
-    if (d->stage)
+    if (*d->stage)
         draw(d, "", timing, true);
-    d->stage = NULL;
+    d->stage[0] = '\0';
 }
 
 static void note_figures(struct display *d, const json_t *metrics)
@@ -66,7 +66,7 @@ static void note_figures(struct display *d, const json_t *metrics)
                  json_get_real(metrics, "held_out_objective"));
 }
 
-static void draw_progress(struct display *d, const struct run *run, struct plan_position at,
+static void draw_progress(struct display *d, struct plan_position at, int32_t done, int32_t jobs,
                           double share)
 {
     char middle[64];
@@ -74,8 +74,7 @@ static void draw_progress(struct display *d, const struct run *run, struct plan_
     if (at.iterations > 0)
         snprintf(middle, sizeof middle, "iteration %d/%d  ", at.iteration, at.iterations);
     else
-        snprintf(middle, sizeof middle, "job %zu/%zu  ", run->step.count - run->jobs_left,
-                 run->step.count);
+        snprintf(middle, sizeof middle, "job %d/%d  ", done, jobs);
     /* A stage's set-up steps are quick, so its pace shows only after an iteration. */
     if (share > d->first_share && (at.iterations == 0 || at.iteration > 1))
         snprintf(timing, sizeof timing, "%s left",
@@ -84,18 +83,28 @@ static void draw_progress(struct display *d, const struct run *run, struct plan_
     draw(d, middle, timing, false);
 }
 
-void display_update(struct display *display, const struct run *run)
+bool run_is(const json_t *run, const char *state)
+{
+    return strcmp(json_get_text(run, "state"), state) == 0;
+}
+
+void display_update(struct display *display, const json_t *run)
 {
     struct display *d = display;
-    if (d->stage && strcmp(d->stage, run->metrics_stage) == 0)
-        note_figures(d, run->metrics);
-    if (run->state != RUN_RUNNING || run->step.count == 0)
+    const json_t *progress = json_object_get(run, "progress");
+    if (*d->stage && strcmp(d->stage, json_get_text(progress, "metrics_stage")) == 0)
+        note_figures(d, json_object_get(progress, "metrics"));
+    int32_t jobs = json_get_int(progress, "jobs");
+    int32_t done = jobs - json_get_int(run, "jobs_left");
+    if (!run_is(run, "running") || jobs == 0)
         return;
-    struct plan_position at = plan_position(&run->plan);
-    double share = (at.step + 1 - (double)run->jobs_left / (double)run->step.count) / at.steps;
-    if (!d->stage || strcmp(d->stage, at.stage) != 0) {
+    struct plan_position at = {json_get_text(run, "stage"), json_get_int(run, "iteration"),
+                               json_get_int(progress, "iterations"), json_get_int(progress, "step"),
+                               json_get_int(progress, "steps")};
+    double share = (at.step + (double)done / jobs) / MAX(at.steps, 1);
+    if (strcmp(d->stage, at.stage) != 0) {
         close_stage(d);
-        d->stage = at.stage;
+        snprintf(d->stage, sizeof d->stage, "%s", at.stage);
         d->stage_started = now();
         d->first_share = share;
         d->iteration = 0;
@@ -108,7 +117,7 @@ void display_update(struct display *display, const struct run *run)
     d->iteration = at.iteration;
     if (d->on_terminal ? now() - d->drawn > REDRAW_SECONDS
                        : new_iteration || now() - d->drawn > PLAIN_LINE_SECONDS)
-        draw_progress(d, run, at, share);
+        draw_progress(d, at, done, jobs, share);
 }
 
 void display_notice(struct display *display, const char *text)
@@ -121,12 +130,10 @@ void display_notice(struct display *display, const char *text)
                                                   : text);
 }
 
-void display_finish(struct display *display, const struct run *run, const char *backend)
+void display_finish(struct display *display, const json_t *run)
 {
-    if (run && run->state == RUN_DONE) {
+    if (run_is(run, "done"))
         close_stage(display);
-        summary_print(run, backend, now() - display->started);
-    } else if (display->line_open) {
+    else if (display->line_open)
         fputs("\n", stderr);
-    }
 }

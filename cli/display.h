@@ -1,14 +1,15 @@
-/* A run's progress on standard error, and its closing summary on standard output. A terminal gets
- * one line for each stage, redrawn in place; anything else gets a plain line for each iteration. */
+/* A run's progress on standard error. A terminal gets one line for each stage, redrawn in place;
+ * anything else gets a plain line for each iteration. `run` is the answer to the query of that
+ * name. */
 #ifndef DROVER_CLI_DISPLAY_H
 #define DROVER_CLI_DISPLAY_H
 
-#include "coordinator/run.h"
+#include "base/json.h"
 
 struct display {
     bool on_terminal, line_open;
-    double started, stage_started, drawn; /* seconds on the steady clock */
-    const char *stage;
+    double stage_started, drawn; /* seconds on the steady clock */
+    char stage[32];
     int32_t iteration;
     double first_share; /* of the stage that was already done when it was first seen */
     char figures[128];
@@ -16,9 +17,11 @@ struct display {
 };
 
 void display_start(struct display *display);
-void display_update(struct display *display, const struct run *run);
+void display_update(struct display *display, const json_t *run);
 void display_notice(struct display *display, const char *text);
-/* Ends the line of progress. Prints the summary if the run is done. */
-void display_finish(struct display *display, const struct run *run, const char *backend);
+/* Ends the line of progress. `run` may be NULL. */
+void display_finish(struct display *display, const json_t *run);
+
+bool run_is(const json_t *run, const char *state);
 
 #endif

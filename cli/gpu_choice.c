@@ -1,93 +1,83 @@
 #include "cli/gpu_choice.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <string.h>
-#include <unistd.h>
-
-#include "base/json.h"
 #include "base/memory.h"
-#include "base/process.h"
-#include "cli/commands.h"
-#include "compute/backend.h"
+#include "cli/gpu_remedies.h"
+#include "cli/terminal.h"
 
-enum { PROBE_FD = 3, PROBE_WAIT_MS = 120000 };
+#include <string.h>
 
-int gpu_mode_parse(const char *text, enum gpu_mode *mode, struct error *err)
+int gpu_option_parse(const char *text, struct gpu_option *option, struct error *err)
 {
     static const char *const names[] = {[GPU_AUTO] = "auto", [GPU_YES] = "yes", [GPU_NO] = "no"};
+    *option = (struct gpu_option){GPU_YES, 0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(text, names[i]) == 0) {
-            *mode = (enum gpu_mode)i;
+        if (strcmp(strcmp(text, "none") == 0 ? "no" : text, names[i]) == 0) {
+            option->mode = (enum gpu_mode)i;
             return 0;
         }
     }
-    return fail(err, FAULT_INPUT, "--gpu is '%s'; make it auto, yes or no", text);
-}
-
-/* The child's side: writes {usable: [ORDINAL...], device, problem}. */
-static enum exit_status run_gpus(int argc, char **argv)
-{
-    (void)argc, (void)argv;
-    struct error err = {.message = ""};
-    json_t *found = json_object();
-    int count = backend_count_gpus(&err);
-    for (int i = 0; i < MIN(count, GPUS_MAX); i++) {
-        struct backend *backend = backend_open_cuda(i, &err);
-        if (!backend)
-            continue;
-        json_array_append_new(json_array_at(found, "usable"), json_integer(i));
-        json_set_text(found, "device", backend->device);
-        backend_close(backend);
+    char *end = NULL;
+    for (const char *at = text; !end || *end; at = end + 1) {
+        long ordinal = strtol(at, &end, 10);
+        if (end == at || (*end && *end != ',') || ordinal < 0 || ordinal >= GPUS_MAX)
+            return fail(err, FAULT_INPUT,
+                        "--gpu is '%s'; make it auto, yes or no, or a list such as 0,1", text);
+        option->listed |= (uint64_t)1 << ordinal;
     }
-    json_set_text(found, "problem", err.message);
-    int status = json_dumpfd(found, PROBE_FD, 0);
-    json_decref(found);
-    return status ? STATUS_FAILED : STATUS_DONE;
-}
-
-const struct command GPUS_COMMAND = {"probe-gpus", NULL, "Started by 'drover run'.\n", run_gpus};
-
-static json_t *probe(struct error *err)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
-        error_set_errno(err, FAULT_SYSTEM, "cannot make a pipe");
-        return NULL;
-    }
-    const char *argv[] = {"drover", GPUS_COMMAND.name, NULL};
-    pid_t child = process_spawn_self(argv, &(struct inherited_fd){ends[1], PROBE_FD}, 1, err);
-    close(ends[1]);
-    json_t *found = NULL;
-    if (child > 0) {
-        struct pollfd answer = {ends[0], POLLIN, 0};
-        if (poll(&answer, 1, PROBE_WAIT_MS) > 0)
-            found = json_loadfd(ends[0], JSON_DISABLE_EOF_CHECK, NULL);
-        process_kill(child);
-        error_set(err, FAULT_GPU_INIT, "%s",
-                  found ? json_get_text(found, "problem") : "CUDA crashed or hung as it started");
-    }
-    close(ends[0]);
-    return found;
-}
-
-int gpu_choose(enum gpu_mode mode, struct gpu_choice *choice, struct error *err)
-{
-    *choice = (struct gpu_choice){.description = "cpu (--gpu no)"};
-    if (mode == GPU_NO)
-        return 0;
-    json_t *found = probe(err);
-    const json_t *usable = json_object_get(found, "usable");
-    for (size_t i = 0; i < MIN(json_array_size(usable), (size_t)GPUS_MAX); i++)
-        choice->ordinals[choice->count++] = (int32_t)json_integer_value(json_array_get(usable, i));
-    if (choice->count > 0)
-        snprintf(choice->description, sizeof choice->description, "cuda (%d x %.200s)",
-                 choice->count, json_get_text(found, "device"));
-    else
-        snprintf(choice->description, sizeof choice->description, "cpu (%.500s)", err->message);
-    json_decref(found);
-    if (choice->count == 0 && mode == GPU_YES)
-        return fail(err, FAULT_GPU_INIT, "no GPU can be used: %s; mend that, or use --gpu auto",
-                    err->message);
     return 0;
+}
+
+/* Returns the reason for the last one that was left out. */
+static const char *take_gpus(const json_t *report, struct gpu_option option, json_t *taken)
+{
+    const json_t *gpus = json_object_get(report, "gpus");
+    const char *problem = json_get_text(report, "problem");
+    for (size_t i = 0; i < json_array_size(gpus); i++) {
+        const json_t *gpu = json_array_get(gpus, i);
+        int32_t ordinal = json_get_int(gpu, "ordinal");
+        bool waits = option.mode == GPU_YES &&
+                     strcmp(json_get_text(gpu, "class"), fault_name(FAULT_GPU_BUSY)) == 0;
+        option.listed &= ~((uint64_t)1 << ordinal);
+        if (json_object_get(gpu, "problem")) {
+            problem = json_get_text(gpu, "problem");
+            terminal_print(stderr, "note: GPU %d %s: %s\n", ordinal,
+                           waits ? "will be waited for" : "is left out", problem);
+        }
+        if (waits || !json_object_get(gpu, "problem"))
+            json_array_append_new(taken,
+                                  json_pack("{s:i,s:o,s:i}", "ordinal", ordinal, "name",
+                                            json_sprintf("%s (%s)", json_get_text(gpu, "name"),
+                                                         json_get_text(gpu, "uuid")),
+                                            "megabytes", json_get_int(gpu, "megabytes")));
+    }
+    if (!option.listed || json_object_get(report, "problem"))
+        return problem;
+    json_array_clear(taken);
+    return "the list names a GPU that this host lacks, counting from 0";
+}
+
+int gpu_choose(struct gpu_option option, struct gpu_choice *choice, struct error *err)
+{
+    *choice = (struct gpu_choice){json_array(), "cpu (--gpu no)"};
+    if (option.mode == GPU_NO)
+        return 0;
+    json_t *report = gpu_probe_with_remedies(option.listed ? option.listed : UINT64_MAX);
+    if (json_object_get(report, "remedy"))
+        terminal_print(stderr, "note: %s; using %s\n", json_get_text(report, "cause"),
+                       json_get_text(report, "remedy"));
+    const char *problem = take_gpus(report, option, choice->gpus);
+    size_t count = json_array_size(choice->gpus);
+    const char *name = json_get_text(json_array_get(choice->gpus, 0), "name");
+    if (count > 0)
+        snprintf(choice->description, sizeof choice->description, "cuda (%zu x %.*s)", count,
+                 (int)(strrchr(name, '(') - name - 1), name);
+    else
+        snprintf(choice->description, sizeof choice->description, "cpu (%.500s)", problem);
+    int status =
+        count == 0 && option.mode == GPU_YES
+            ? fail(err, FAULT_GPU_INIT,
+                   "no GPU can be used: %s; see 'drover doctor', or use --gpu auto", problem)
+            : 0;
+    json_decref(report);
+    return status;
 }

@@ -2,21 +2,25 @@
 #ifndef DROVER_CLI_GPU_CHOICE_H
 #define DROVER_CLI_GPU_CHOICE_H
 
-#include <stdint.h>
-
 #include "base/error.h"
+#include "base/json.h"
 
 enum gpu_mode { GPU_AUTO, GPU_YES, GPU_NO };
-enum { GPUS_MAX = 64 };
+
+/* Start from {0}. */
+struct gpu_option {
+    enum gpu_mode mode;
+    uint64_t listed; /* a bit for each ordinal, or 0 for all */
+};
 
 struct gpu_choice {
-    int32_t count; /* 0: the CPU */
-    int32_t ordinals[GPUS_MAX];
+    json_t *gpus;          /* [{ordinal, name, megabytes}], empty for the CPU; the caller's */
     char description[512]; /* the back end, and the reason for it */
 };
 
-int gpu_mode_parse(const char *text, enum gpu_mode *mode, struct error *err);
-/* Tries the GPUs in a child process, so that the caller holds no CUDA context. */
-int gpu_choose(enum gpu_mode mode, struct gpu_choice *choice, struct error *err);
+int gpu_option_parse(const char *text, struct gpu_option *option, struct error *err);
+/* Tests the GPUs, and says on standard error what it mended and what it left out. One that is busy
+ * is taken only if a GPU was asked for; its jobs then wait. */
+int gpu_choose(struct gpu_option option, struct gpu_choice *choice, struct error *err);
 
 #endif

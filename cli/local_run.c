@@ -1,155 +1,156 @@
 #include "cli/local_run.h"
 
-#include <sched.h>
-#include <signal.h>
-#include <unistd.h>
-
 #include "base/file.h"
-#include "base/text.h"
+#include "base/host.h"
 #include "cli/crew.h"
 #include "cli/display.h"
+#include "cli/summary.h"
 #include "cli/terminal.h"
+#include "coordinator/queries.h"
 #include "coordinator/server.h"
+#include "schemas/paths.h"
 #include "schemas/recipe.h"
 #include "worker/rehearsal.h"
 
-enum { ROUND_WAIT_MS = 100, WORKERS_MAX = 256 };
+#include <signal.h>
+#include <unistd.h>
 
-static volatile sig_atomic_t interrupted;
+enum { ROUND_WAIT_MS = 100 };
+
+struct local {
+    const struct run_options *options;
+    const char *going_on;
+    struct gpu_choice gpus;
+    struct server *server;
+    struct crew crew;
+    struct display display;
+    json_t *run;
+};
 
 int run_options_parse(int argc, char **argv, struct run_options *options, struct error *err)
 {
-    static const struct option known[] = {{"out", required_argument, NULL, 'o'},
-                                          {"model", required_argument, NULL, 'm'},
-                                          {"workers", required_argument, NULL, 'w'},
-                                          {"gpu", required_argument, NULL, 'g'},
-                                          {"set", required_argument, NULL, 's'},
-                                          {"lm", required_argument, NULL, 'l'},
-                                          {NULL, 0, NULL, 0}};
-    for (int option = 0; option != -1;) {
-        option = next_option(argc, argv, known, err);
-        if (option == 'o')
-            options->out = optarg;
-        else if (option == 'm')
-            options->model = optarg;
-        else if (option == 'l')
-            options->lm = optarg;
-        else if (option == 's')
-            vector_push(&options->assignments, optarg);
-        else if (option == '?' || (option == 'g' && gpu_mode_parse(optarg, &options->gpu, err)) ||
-                 (option == 'w' &&
-                  parse_whole_number("--workers", optarg, 1, WORKERS_MAX, &options->workers, err)))
-            return -1;
-    }
-    return 0;
+    static const struct option known[] = {RECIPE_OPTIONS, WORKERS_OPTION, {NULL, 0, NULL, 0}};
+    return run_options_take(&(struct session){0}, argc, argv, known, options, err);
 }
 
-static int finish_recipe(json_t *recipe, const char *place, const struct run_options *options,
-                         struct error *err)
+static int look_at_run(struct local *l, int64_t id, struct error *err)
 {
-    if ((options->model && recipe_set(recipe, "model", options->model, "--model", err)) ||
-        (options->lm && recipe_set(recipe, "test.lm", options->lm, "--lm", err)))
-        return -1;
-    for (size_t i = 0; i < options->assignments.count; i++) {
-        if (recipe_assign(recipe, options->assignments.items[i], err))
-            return -1;
-    }
-    /* A mistyped path is caught here, before an output folder is made for it. */
-    if (recipe_validate(recipe, place, err) || recipe_check_paths(recipe, place, err))
-        return -1;
-    if (!*options->out || !text_is_valid(options->out))
-        return fail(err, FAULT_INPUT, "name the output folder with a path in UTF-8");
-    return 0;
+    json_t *query = wire_message("run");
+    json_set_int(query, "run", id);
+    json_decref(l->run);
+    l->run = queries_answer(coordinator_database(server_core(l->server)), query, err);
+    json_decref(query);
+    return l->run ? 0 : -1;
 }
 
-static int32_t count_cores(void)
+static int coordinate(struct local *l, const json_t *request, struct error *err)
 {
-    cpu_set_t allowed;
-    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int32_t)CLAMP(cores, 1, WORKERS_MAX);
-}
-
-static void note_interrupt(int number)
-{
-    interrupted = number;
-}
-
-static int coordinate(struct server *server, struct crew *crew, json_t *recipe, const char *out,
-                      struct display *display, const struct run **run, struct error *err)
-{
-    while (!*run || (*run)->state == RUN_RUNNING) {
+    struct coordinator *core = server_core(l->server);
+    for (int64_t id = 0; id == 0 || run_is(l->run, "running");) {
         struct effects effects;
-        server_begin(server, *run ? ROUND_WAIT_MS : 0);
-        if (!*run)
-            *run = coordinator_submit(server->coordinator, recipe, out,
-                                      crew->gpus->count ? "cuda" : "cpu");
-        int crew_status = crew_keep(crew, server->coordinator, err);
-        if (server_commit(server, &effects, err) || crew_status)
+        server_begin(l->server, id ? ROUND_WAIT_MS : 0);
+        id = id ? id : coordinator_request(core, request, err);
+        bool failed = id < 0 || crew_keep(&l->crew, core, err);
+        if (server_commit(l->server, &effects, err) || failed)
             return -1;
         for (size_t i = 0; i < json_array_size(effects.notices); i++)
-            display_notice(display, json_string_value(json_array_get(effects.notices, i)));
-        display_update(display, *run);
-        if (interrupted)
-            return fail(err, FAULT_LOST, "interrupted; run the same command again to go on");
+            display_notice(&l->display, json_string_value(json_array_get(effects.notices, i)));
+        if (look_at_run(l, id, err))
+            return -1;
+        display_update(&l->display, l->run);
+        if (interruption())
+            return fail(err, FAULT_LOST, "interrupted; to go on, %s", l->going_on);
     }
-    *err = (*run)->failure;
-    return (*run)->state == RUN_DONE ? 0 : -1;
+    return 0;
 }
 
-static enum exit_status run_in(const char *out, json_t *recipe, int32_t workers,
-                               const struct gpu_choice *gpus)
+static enum exit_status run_in(struct local *l, const char *state, const char *store,
+                               json_t *request)
 {
     struct error err;
-    struct server server;
-    struct crew crew = crew_new(workers, gpus);
-    if (server_open(&server, out, crew.address, &err)) {
-        crew_free(&crew);
-        return report_error(&err);
+    int32_t workers =
+        l->options->workers ? l->options->workers : MIN(host_cores(), LOCAL_WORKERS_MAX);
+    json_set_text(request, "backend",
+                  json_array_size(l->gpus.gpus) ? run_options_backend(l->options) : "cpu");
+    l->crew = crew_new(workers, l->gpus.gpus);
+    l->server = server_open(&(struct server_settings){state, store, l->crew.address, false}, &err);
+    if (l->server)
+        terminal_print(stderr, "Back end: %s. Workers: %d.\n", l->gpus.description, workers);
+    catch_interruptions();
+    display_start(&l->display);
+    bool failed = !l->server || coordinate(l, request, &err);
+    crew_free(&l->crew);
+    display_finish(&l->display, l->run);
+    if (!failed && run_is(l->run, "done"))
+        summary_print(stdout, l->run, l->gpus.description);
+    enum exit_status status = failed ? report_error(&err) : summary_status(l->run, l->going_on);
+    server_close(l->server);
+    json_decref(l->run);
+    /* Ending by the signal lets a calling shell stop its script too. */
+    if (interruption()) {
+        signal(interruption(), SIG_DFL);
+        raise(interruption());
     }
-    crew.store = server.store;
-    terminal_print(stderr, "Back end: %s. Workers: %d.\n", gpus->description, workers);
-    signal(SIGINT, note_interrupt);
-    signal(SIGTERM, note_interrupt);
-    struct display display;
-    display_start(&display);
-    const struct run *run = NULL;
-    int failed = coordinate(&server, &crew, recipe, out, &display, &run, &err);
-    crew_free(&crew);
-    display_finish(&display, failed ? NULL : run, gpus->description);
-    enum exit_status status = STATUS_DONE;
-    if (failed)
-        status = report_error(&err);
-    else if (json_get_real(run->plan.facts, "aligned") <
-                 json_get_real(run->plan.facts, "utterances") ||
-             json_get_real(run->plan.facts, "test_decoded") <
-                 json_get_real(run->plan.facts, "test_utterances"))
-        status = STATUS_SOME_LEFT_OUT;
-    server_close(&server);
     return status;
+}
+
+/* `keys` are those of the recipe that the command sets. */
+static int check_host(struct local *l, const json_t *keys, const char *place, struct error *err)
+{
+    struct rehearsal rehearsal;
+    if (recipe_check_paths(keys, place, err) || rehearsal_from_environment(&rehearsal, err))
+        return -1;
+    if (json_get_real(keys, "jobs.megabytes") > (double)host_megabytes())
+        return fail(err, FAULT_INPUT, "%s: jobs.megabytes is more than this host's %lld; lower it",
+                    place, (long long)host_megabytes());
+    return gpu_choose(l->options->gpu, &l->gpus, err);
+}
+
+static int make_folder(const char *out, struct error *err)
+{
+    if (folder_make(out, err) == 0)
+        return 0;
+    err->fault = err->fault == FAULT_SYSTEM ? FAULT_INPUT : err->fault;
+    return -1;
 }
 
 enum exit_status local_run(json_t *recipe, const char *place, const struct run_options *options)
 {
     struct error err;
-    struct rehearsal rehearsal;
-    struct gpu_choice gpus;
-    if (finish_recipe(recipe, place, options, &err) ||
-        rehearsal_from_environment(&rehearsal, &err) || gpu_choose(options->gpu, &gpus, &err))
-        return report_error(&err);
-    if (folder_make(options->out, &err)) {
-        err.fault = err.fault == FAULT_SYSTEM ? FAULT_INPUT : err.fault;
+    struct local l = {.options = options, .going_on = "run the same command again"};
+    /* A mistyped path is caught before an output folder is made for it. */
+    if (run_options_finish(options, recipe, place, &err) || check_host(&l, recipe, place, &err) ||
+        make_folder(options->out, &err)) {
+        json_decref(l.gpus.gpus);
         return report_error(&err);
     }
     char *out = path_absolute(NULL, options->out);
-    enum exit_status status =
-        run_in(out, recipe, options->workers ? options->workers : count_cores(), &gpus);
+    char *signpost = mem_printf("%s/" OUTPUT_SIGNPOST, out);
+    unlink(signpost);
+    free(signpost);
+    json_t *request = wire_message("submit");
+    json_object_set(request, "recipe", recipe);
+    json_set_text(request, "out", out);
+    enum exit_status status = run_in(&l, out, NULL, request);
+    json_decref(request);
+    json_decref(l.gpus.gpus);
     free(out);
-    /* Ending by the signal lets a calling shell stop its script too. */
-    if (interrupted) {
-        signal(interrupted, SIG_DFL);
-        raise(interrupted);
-    }
+    return status;
+}
+
+enum exit_status local_resume(const struct session *session, json_t *request,
+                              const struct run_options *options)
+{
+    struct error err;
+    struct local l = {.options = options, .going_on = "run 'drover resume' on the same folder"};
+    char *state = path_parent(session->database);
+    char *store = session_store_option(session);
+    json_set_text(request, "out", session->folder);
+    enum exit_status status = check_host(&l, json_object_get(request, "set"), "--set", &err)
+                                  ? report_error(&err)
+                                  : run_in(&l, state, store, request);
+    json_decref(l.gpus.gpus);
+    free(store);
+    free(state);
     return status;
 }

@@ -8,8 +8,11 @@
 #include "cli/commands.h"
 
 static const struct command *const COMMANDS[] = {
-    &ALIGN_COMMAND, &RUN_COMMAND,   &CHECK_COMMAND,  &DECODE_COMMAND,   &EVALUATE_COMMAND,
-    &LANG_COMMAND,  &BENCH_COMMAND, &WORKER_COMMAND, &EXECUTOR_COMMAND, &GPUS_COMMAND};
+    &ALIGN_COMMAND,  &RUN_COMMAND,          &CHECK_COMMAND,    &DECODE_COMMAND, &EVALUATE_COMMAND,
+    &LANG_COMMAND,   &COORDINATOR_COMMAND,  &WORKER_COMMAND,   &SUBMIT_COMMAND, &STATUS_COMMAND,
+    &JOBS_COMMAND,   &FAILURES_COMMAND,     &LOGS_COMMAND,     &WAIT_COMMAND,   &RESUME_COMMAND,
+    &CANCEL_COMMAND, &GC_COMMAND,           &SLURM_COMMAND,    &KEYS_COMMAND,   &DOCTOR_COMMAND,
+    &BENCH_COMMAND,  &LOCAL_WORKER_COMMAND, &EXECUTOR_COMMAND, &PROBE_COMMAND};
 
 static void print_overview(FILE *stream)
 {
@@ -18,7 +21,7 @@ static void print_overview(FILE *stream)
           stream);
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
         if (COMMANDS[i]->summary)
-            fprintf(stream, "  %-10s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
+            fprintf(stream, "  %-13s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     }
     fputs("\n'drover COMMAND --help' says more, and 'drover --version' gives the version.\n",
           stream);

@@ -1,66 +1,76 @@
 #include "cli/summary.h"
 
 #include "cli/terminal.h"
+#include <string.h>
 
-static void print_alignment_notes(const json_t *facts)
+static void print_alignment_notes(FILE *stream, const json_t *facts)
 {
     double left_out = json_get_real(facts, "utterances") - json_get_real(facts, "aligned");
     if (left_out > 0)
-        terminal_print(stdout, "Left out: %.0f. utterances.tsv gives the reasons.\n", left_out);
+        terminal_print(stream, "Left out: %.0f. utterances.tsv gives the reasons.\n", left_out);
     if (json_get_real(facts, "unknown_tokens") > 0)
-        terminal_print(stdout, "Words not in the lexicon, aligned as spn: %.0f (most often: %s).\n",
+        terminal_print(stream, "Words not in the lexicon, aligned as spn: %.0f (most often: %s).\n",
                        json_get_real(facts, "unknown_tokens"),
                        json_get_text(facts, "unknown_examples"));
     if (json_get_real(facts, "skipped") > 0)
-        terminal_print(stdout, "Words skipped: %.0f. flags.tsv lists them.\n",
+        terminal_print(stream, "Words skipped: %.0f. flags.tsv lists them.\n",
                        json_get_real(facts, "skipped"));
     const json_t *symbols = json_object_get(facts, "optional");
     for (size_t i = 0; i < json_array_size(symbols); i++) {
         const json_t *symbol = json_array_get(symbols, i);
         if (json_get_bool(symbol, "estimate"))
-            terminal_print(stdout, "Estimated probability of %s: %.4f.\n",
+            terminal_print(stream, "Estimated probability of %s: %.4f.\n",
                            json_get_text(symbol, "name"), json_get_real(symbol, "probability"));
     }
 }
 
-static void print_test_notes(const json_t *facts)
+static void print_test_notes(FILE *stream, const json_t *facts)
 {
     double found = json_get_real(facts, "test_utterances");
     double decoded = json_get_real(facts, "test_decoded");
-    terminal_print(stdout, "Decoded %.0f of %.0f utterances.%s\n", decoded, found,
+    terminal_print(stream, "Decoded %.0f of %.0f utterances.%s\n", decoded, found,
                    decoded < found ? " decode/wer.json gives the reasons for the rest." : "");
     if (json_object_get(facts, "test_wer"))
-        terminal_print(stdout, "Word error rate: %.2f%%.\n", json_get_real(facts, "test_wer"));
+        terminal_print(stream, "Word error rate: %.2f%%.\n", json_get_real(facts, "test_wer"));
     if (json_get_real(facts, "test_words_dropped") > 0)
         terminal_print(
-            stdout, "Words of the language model that the lexicon lacks: %.0f (first: %s).\n",
+            stream, "Words of the language model that the lexicon lacks: %.0f (first: %s).\n",
             json_get_real(facts, "test_words_dropped"), json_get_text(facts, "test_first_dropped"));
     if (json_get_real(facts, "pronunciations_dropped") > 0)
         terminal_print(
-            stdout, "Pronunciations with a phone that the model lacks, such as '%s': %.0f.\n",
+            stream, "Pronunciations with a phone that the model lacks, such as '%s': %.0f.\n",
             json_get_text(facts, "lacking_phone"), json_get_real(facts, "pronunciations_dropped"));
 }
 
-void summary_print(const struct run *run, const char *backend, double seconds)
+static const json_t *facts_of(const json_t *run)
 {
-    const json_t *facts = run->plan.facts;
-    bool aligned = json_object_get(run->recipe, "corpus");
-    bool tested = json_object_get(run->recipe, "test.corpus");
-    terminal_print(stdout, "\n");
+    return json_object_get(json_object_get(run, "progress"), "facts");
+}
+
+void summary_print(FILE *stream, const json_t *run, const char *backend)
+{
+    const json_t *facts = facts_of(run);
+    double seconds = json_get_real(run, "finished_at") - json_get_real(run, "started_at");
+    bool aligned = json_object_get(json_object_get(run, "recipe"), "corpus");
+    bool tested = json_object_get(json_object_get(run, "recipe"), "test.corpus");
+    if (!aligned && !tested)
+        return;
+    terminal_print(stream, "\n");
     if (aligned)
-        terminal_print(stdout, "Aligned %.0f of %.0f utterances (%s of audio) in %s.\n",
+        terminal_print(stream, "Aligned %.0f of %.0f utterances (%s of audio) in %s.\n",
                        json_get_real(facts, "aligned"), json_get_real(facts, "utterances"),
                        duration_text(json_get_real(facts, "seconds")).text,
                        duration_text(seconds).text);
-    terminal_print(stdout, "Final model: %s. Back end: %s.\n", json_get_text(facts, "scorer"),
-                   backend);
+    terminal_print(stream, "Final model: %s.", json_get_text(facts, "scorer"));
+    if (backend)
+        terminal_print(stream, " Back end: %s.", backend);
+    terminal_print(stream, "\n");
     if (aligned)
-        print_alignment_notes(facts);
+        print_alignment_notes(stream, facts);
     if (tested)
-        print_test_notes(facts);
+        print_test_notes(stream, facts);
     terminal_print(
-        stdout, "The outputs are in %s:\n%s%s  jobs.db                jobs, failures and metrics\n",
-        run->out,
+        stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
         aligned ? "  textgrids/             a TextGrid for each utterance\n"
                   "  words.ctm, phones.ctm  all times\n"
                   "  utterances.tsv         status and scores\n"
@@ -68,5 +78,26 @@ void summary_print(const struct run *run, const char *backend, double seconds)
                   "  estimated/             the lexicon with estimated probabilities\n"
                   "  model.drover           for 'drover align --model' and 'drover decode'\n"
                 : "",
-        tested ? "  decode/                what was recognised, its times and its errors\n" : "");
+        tested ? "  decode/                what was recognised, its times and its errors\n" : "",
+        backend ? "  jobs.db                jobs, failures and metrics\n" : "");
+}
+
+enum exit_status summary_status(const json_t *run, const char *going_on)
+{
+    const json_t *facts = facts_of(run);
+    if (strcmp(json_get_text(run, "state"), "done") == 0)
+        return json_get_real(facts, "aligned") < json_get_real(facts, "utterances") ||
+                       json_get_real(facts, "test_decoded") <
+                           json_get_real(facts, "test_utterances")
+                   ? STATUS_SOME_LEFT_OUT
+                   : STATUS_DONE;
+    struct error err;
+    enum fault fault = FAULT_SYSTEM;
+    bool failed = strcmp(json_get_text(run, "state"), "cancelled") != 0 &&
+                  fault_from_name(json_get_text(run, "error_class"), &fault);
+    error_set(&err, fault, "%s", failed ? json_get_text(run, "error") : "the run was cancelled");
+    enum exit_status status = report_error(&err);
+    if (fault != FAULT_INPUT)
+        terminal_print(stderr, "To go on, %s.\n", going_on);
+    return status;
 }

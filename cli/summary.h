@@ -1,9 +1,15 @@
-/* What a finished run says of itself. */
+/* What a run that has ended says of itself. `run` is the answer to the query of that name. */
 #ifndef DROVER_CLI_SUMMARY_H
 #define DROVER_CLI_SUMMARY_H
 
-#include "coordinator/run.h"
+#include "base/json.h"
+#include "cli/commands.h"
 
-void summary_print(const struct run *run, const char *backend, double seconds);
+#include <stdio.h>
+
+/* `backend` is NULL for a service's run, which has many, and no jobs.db of its own. */
+void summary_print(FILE *stream, const json_t *run, const char *backend);
+/* Prints why, unless it is done. `going_on` says how to go on after a failure. */
+enum exit_status summary_status(const json_t *run, const char *going_on);
 
 #endif

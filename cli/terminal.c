@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 void terminal_print(FILE *stream, const char *format, ...)
@@ -37,4 +38,25 @@ struct duration_text duration_text(double seconds)
     else
         snprintf(out.text, sizeof out.text, "%d h %02d min", whole / 3600, whole / 60 % 60);
     return out;
+}
+
+struct time_text time_text(double seconds)
+{
+    struct time_text out = {""};
+    struct tm parts;
+    if (localtime_r(&(time_t){(time_t)seconds}, &parts))
+        strftime(out.text, sizeof out.text, "%F %T", &parts);
+    return out;
+}
+
+void terminal_log(const char *news)
+{
+    terminal_print(stderr, "%s  %s\n", time_text(clock_seconds(CLOCK_REALTIME)).text, news);
+}
+
+void terminal_print_json(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13));
+    putchar('\n');
+    fflush(stdout);
 }

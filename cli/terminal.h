@@ -2,6 +2,7 @@
 #ifndef DROVER_CLI_TERMINAL_H
 #define DROVER_CLI_TERMINAL_H
 
+#include "base/json.h"
 #include <stdio.h>
 
 /* fprintf(), but control characters other than newline and tab are shown as "?", so that a file
@@ -14,5 +15,16 @@ struct duration_text {
 
 /* "4.2 s", "3 min 05 s" or "2 h 10 min". */
 struct duration_text duration_text(double seconds);
+
+struct time_text {
+    char text[32];
+};
+
+/* Seconds since 1970 as a local date and time. */
+struct time_text time_text(double seconds);
+/* A line on standard error that starts with the time, for commands that run for long. */
+void terminal_log(const char *news);
+/* One line on standard output, in ASCII. */
+void terminal_print_json(const json_t *value);
 
 #endif

@@ -1,78 +1,134 @@
 /* The two processes of a worker. */
-#include <string.h>
-
-#include "cli/commands.h"
+#include "base/host.h"
+#include "base/store.h"
 #include "cli/gpu_choice.h"
-#include "schemas/wire.h"
-#include "worker/executor.h"
+#include "cli/gpu_probe.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
+#include "schemas/keys.h"
+#include "worker/rehearsal.h"
 #include "worker/supervisor.h"
 
-static int parse_gpus(char *list, int32_t *gpus, int32_t *count, struct error *err)
+#include <inttypes.h>
+#include <string.h>
+
+enum { CACHE_MEGABYTES = 4096 };
+
+static int parse_files(const char *text, enum file_access *files, struct error *err)
 {
-    for (*count = 0; list && *count < GPUS_MAX; ++*count) {
-        if (parse_whole_number("--gpu", strsep(&list, ","), 0, GPUS_MAX - 1, &gpus[*count], err))
-            return -1;
+    static const char *const names[] = {
+        [FILES_AUTO] = "auto", [FILES_SHARED] = "shared", [FILES_FETCH] = "fetch"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(text, names[i]) == 0) {
+            *files = (enum file_access)i;
+            return 0;
+        }
     }
-    return 0;
+    return fail(err, FAULT_INPUT, "--files is '%s'; make it auto, shared or fetch", text);
 }
 
-static int parse(int argc, char **argv, struct supervisor_options *options, int32_t *gpus,
+static int parse(int argc, char **argv, struct supervisor_options *o, struct gpu_option *gpu,
                  struct error *err)
 {
-    static const struct option known[] = {
-        {"coordinator", required_argument, NULL, 'c'}, {"store", required_argument, NULL, 'd'},
-        {"name", required_argument, NULL, 'n'},        {"slots", required_argument, NULL, 's'},
-        {"gpu", required_argument, NULL, 'g'},         {NULL, 0, NULL, 0}};
-    *options = (struct supervisor_options){.cpu_slots = 1, .gpus = gpus};
+    static const struct option known[] = {SESSION_OPTIONS,
+                                          {"slots", required_argument, NULL, 's'},
+                                          {"gpu", required_argument, NULL, 'g'},
+                                          {"memory", required_argument, NULL, 'm'},
+                                          {"files", required_argument, NULL, 'f'},
+                                          {"cache", required_argument, NULL, 'c'},
+                                          {"cache-limit", required_argument, NULL, 'l'},
+                                          {"idle-exit", required_argument, NULL, 'i'},
+                                          {NULL, 0, NULL, 0}};
     for (int option = 0; option != -1;) {
         option = next_option(argc, argv, known, err);
-        if (option == 'c')
-            options->coordinator = optarg;
-        else if (option == 'd')
-            options->store = optarg;
-        else if (option == 'n')
-            options->name = optarg;
-        else if (option == '?' ||
-                 (option == 'g' && parse_gpus(optarg, gpus, &options->gpu_count, err)) ||
+        if (option == 'C')
+            o->executor.coordinator = optarg;
+        else if (option == 'K')
+            o->executor.key = optarg;
+        else if (option == 'c')
+            o->executor.cache = optarg;
+        else if (option == '?' || (option == 'g' && gpu_option_parse(optarg, gpu, err)) ||
+                 (option == 'f' && parse_files(optarg, &o->executor.files, err)) ||
                  (option == 's' &&
-                  parse_whole_number("--slots", optarg, 0, WIRE_SLOTS_MAX - GPUS_MAX,
-                                     &options->cpu_slots, err)))
+                  parse_whole_number("--slots", optarg, 0, WIRE_SLOTS_MAX - GPUS_MAX, &o->cpu_slots,
+                                     err)) ||
+                 (option == 'm' &&
+                  parse_whole_number("--memory", optarg, 1, INT32_MAX, &o->megabytes, err)) ||
+                 (option == 'l' && parse_whole_number("--cache-limit", optarg, 0, INT32_MAX,
+                                                      &o->executor.cache_megabytes, err)) ||
+                 (option == 'i' &&
+                  parse_whole_number("--idle-exit", optarg, 0, INT32_MAX, &o->idle_seconds, err)))
             return -1;
     }
-    return 0;
+    return expect_operands(argc, argv, 0, "no operands", err);
 }
 
-static enum exit_status refuse(const char *command)
+static int work(struct supervisor_options options, const struct gpu_choice *gpus, struct error *err)
 {
-    struct error err;
-    error_set(&err, FAULT_INPUT, "'drover %s' is started by 'drover run' and 'drover align'",
-              command);
-    return report_error(&err);
+    struct executor_settings *e = &options.executor;
+    if (options.cpu_slots == 0 && json_array_size(gpus->gpus) == 0)
+        return fail(err, FAULT_INPUT, "with --slots 0 a worker needs a GPU, and this one has %s",
+                    gpus->description);
+    char *cache = e->files == FILES_SHARED ? mem_strdup("")
+                  : e->cache               ? path_absolute(NULL, e->cache)
+                                           : host_private_folder("cache", err);
+    if (!cache || (*cache && store_prepare(cache, err))) {
+        free(cache);
+        return -1;
+    }
+    char *address = session_address(e->coordinator);
+    char *key = keys_choose(e->key, ROLE_WORKER);
+    char *name = mem_printf("worker-%016" PRIx64, host_unguessable());
+    char *news = mem_printf("Slots: %d for the CPU and %zu for GPUs. Memory: %d MB. Back end: %s.",
+                            options.cpu_slots, json_array_size(gpus->gpus), options.megabytes,
+                            gpus->description);
+    terminal_log(news);
+    *e = (struct executor_settings){address, key, name, e->files, cache, e->cache_megabytes};
+    options.gpus = gpus->gpus;
+    int status = supervisor_main(&options, err);
+    free(news);
+    free(name);
+    free(key);
+    free(address);
+    free(cache);
+    return status;
 }
 
 static enum exit_status run_worker(int argc, char **argv)
 {
-    struct supervisor_options options;
-    int32_t gpus[GPUS_MAX];
+    struct supervisor_options options = {.executor = {.cache_megabytes = CACHE_MEGABYTES},
+                                         .cpu_slots = MIN(host_cores(), WIRE_SLOTS_MAX - GPUS_MAX),
+                                         .megabytes = (int32_t)host_megabytes(),
+                                         .say = terminal_log};
+    struct gpu_option gpu = {0};
+    struct gpu_choice gpus = {0};
+    struct rehearsal rehearsal;
     struct error err;
-    if (parse(argc, argv, &options, gpus, &err))
-        return report_error(&err);
-    if (!options.coordinator || !options.store || !options.name)
-        return refuse(argv[0]);
-    return supervisor_main(&options, &err) ? report_error(&err) : STATUS_DONE;
+    bool failed = parse(argc, argv, &options, &gpu, &err) ||
+                  rehearsal_from_environment(&rehearsal, &err) || gpu_choose(gpu, &gpus, &err) ||
+                  work(options, &gpus, &err);
+    json_decref(gpus.gpus);
+    return failed ? report_error(&err) : STATUS_DONE;
 }
 
 static enum exit_status run_executor(int argc, char **argv)
 {
-    struct supervisor_options options;
-    int32_t gpus[GPUS_MAX] = {-1};
     struct error err;
-    if (parse(argc, argv, &options, gpus, &err))
-        return report_error(&err);
-    if (!options.store)
-        return refuse(argv[0]);
-    return executor_main(options.store, gpus[0], &err) ? report_error(&err) : STATUS_DONE;
+    return executor_main(argc, argv, &err) ? report_error(&err) : STATUS_DONE;
 }
 
-const struct command WORKER_COMMAND = {"worker", NULL, "Started by 'drover run'.\n", run_worker};
+const struct command WORKER_COMMAND = {
+    "worker", "take jobs from a coordinator",
+    "usage: drover worker [OPTIONS]\n\n"
+    "Tests its GPUs, and takes jobs until SIGTERM or Ctrl-C, when it hands them back.\n\n"
+    "  --slots N           CPU jobs at once (default: one for each core)\n"
+    "  --gpu LIST          ordinals such as 0,1, or no, or auto: all that work (default)\n"
+    "  --memory MB         what its jobs may use together (default: all that it is allowed)\n"
+    "  --files MODE        auto: use the coordinator's folders where they are shared (default);\n"
+    "                      shared: they all are; fetch: none is\n"
+    "  --cache DIR         for fetched artifacts (default: below TMPDIR)\n"
+    "  --cache-limit MB    (default: 4096)\n"
+    "  --idle-exit S       end after so many seconds with no job\n" SESSION_HELP
+    "\nexample: drover worker --coordinator head:7710 --slots 8 --gpu 0,1\n",
+    run_worker};
 const struct command EXECUTOR_COMMAND = {"executor", NULL, "Started by a worker.\n", run_executor};

@@ -25,7 +25,12 @@ static const struct backend_plugin *open_plugin(const char *path, struct error *
         error_set(err, FAULT_GPU_INIT, "%s is missing; build drover where nvcc is installed", path);
         return NULL;
     }
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    /* Once it is loaded, the plug-in takes this one and not the first that the loader would find.
+     */
+    const char *cublas = getenv(CUBLAS_VARIABLE);
+    void *library = cublas && *cublas && !dlopen(cublas, RTLD_NOW | RTLD_LOCAL)
+                        ? NULL
+                        : dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const struct backend_plugin *plugin = library ? dlsym(library, "drover_plugin") : NULL;
     if (!plugin) {
         error_set(err, FAULT_GPU_INIT,
@@ -40,7 +45,7 @@ static const struct backend_plugin *open_plugin(const char *path, struct error *
     return plugin;
 }
 
-static const struct backend_plugin *load_plugin(struct error *err)
+const struct backend_plugin *backend_cuda_plugin(struct error *err)
 {
     /* Asked first, because it is quick and the plug-in pulls in a very large cuBLASLt. */
     if (!dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) {
@@ -53,15 +58,9 @@ static const struct backend_plugin *load_plugin(struct error *err)
     return plugin;
 }
 
-int backend_count_gpus(struct error *err)
-{
-    const struct backend_plugin *plugin = load_plugin(err);
-    return plugin ? plugin->count(err) : -1;
-}
-
 struct backend *backend_open_cuda(int ordinal, struct error *err)
 {
-    const struct backend_plugin *plugin = load_plugin(err);
+    const struct backend_plugin *plugin = backend_cuda_plugin(err);
     return plugin ? plugin->open(ordinal, err) : NULL;
 }
 

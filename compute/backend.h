@@ -19,7 +19,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 1, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16 };
+enum { BACKEND_ABI = 2, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16 };
 
 /* Input features are int16 in units of 1 / INPUT_SCALE. */
 #define INPUT_SCALE 2048.0F
@@ -113,19 +113,40 @@ struct backend_ops {
     void (*update)(struct backend *b, const struct update_op *op);
 };
 
+/* Versions are 1000 major + 10 minor, or 0 if unknown. */
+struct gpu_software {
+    int32_t driver, runtime;
+    int32_t cublas, cublas_built; /* the one loaded, and the one compiled against */
+};
+
+struct gpu_report {
+    char name[128], uuid[48];
+    const char *compute_mode;
+    int32_t major, minor;
+    int64_t free_megabytes, megabytes; /* the former is 0 if no context can be made */
+};
+
 /* What the CUDA plug-in exports, under the name `drover_plugin`. */
 struct backend_plugin {
     int32_t abi;
     int (*count)(struct error *err);
     struct backend *(*open)(int ordinal, struct error *err);
+    void (*describe_software)(struct gpu_software *software);
+    void (*describe_gpu)(int ordinal, struct gpu_report *report);
 };
 
+/* Names the file of libcublasLt to use. */
+#define CUBLAS_VARIABLE "DROVER_CUBLASLT"
+
 struct backend *backend_open_cpu(void);
-/* The number of GPUs, or -1 with the reason that there is none. */
-int backend_count_gpus(struct error *err);
+/* Loads it, or gives NULL with the reason. */
+const struct backend_plugin *backend_cuda_plugin(struct error *err);
+
 /* `ordinal` follows CUDA_VISIBLE_DEVICES. */
 struct backend *backend_open_cuda(int ordinal, struct error *err);
 void backend_close(struct backend *b);
+/* Checks a small product. */
+int backend_self_test(struct backend *b, struct error *err);
 
 #ifdef __cplusplus
 }

@@ -1,266 +1,159 @@
 #include "coordinator/coordinator.h"
 
+#include "base/symbols.h"
+#include "base/version.h"
+#include "coordinator/core.h"
+#include "coordinator/phases.h"
+#include "schemas/migrations.h"
+
 #include <string.h>
 
-#include "schemas/migrations.h"
-#include "schemas/wire.h"
+enum { EXPIRY_INTERVAL_MS = 200, BACK_OFF_POLL_MS = 100 };
 
-/* A slot is offered the first few ready jobs, and takes one whose shard it has seen lately. */
-enum { CANDIDATES_MAX = 32, WARM_SHARDS = 16 };
-
-struct lease {
-    int64_t token, job; /* token 0: none */
-    struct run *run;
-    int64_t expires_ms;
-};
-
-struct slot {
-    const char *backend;
-    struct lease lease;
-    int32_t warm[WARM_SHARDS]; /* shard + 1 */
-    size_t next_warm;
-};
-
-struct worker {
-    int64_t id, heard_ms;
-    char name[WIRE_NAME_BYTES];
-    size_t slot_count;
-    struct slot *slots;
-};
-
-struct coordinator {
-    struct database *db;
-    int64_t now_ms;
-    VECTOR(struct run *) runs;
-    VECTOR(struct worker) workers;
-    struct effects effects;
-};
-
-static void send(struct coordinator *c, const char *worker, json_t *message)
+void core_send(struct coordinator *c, const char *peer, json_t *message)
 {
-    json_array_append_new(c->effects.messages, json_pack("[s,o]", worker, message));
+    json_array_append_new(c->effects.messages, json_pack("[s,o]", peer, message));
 }
 
-static void send_token(struct coordinator *c, const char *worker, const char *type, int64_t token)
+void core_notice(struct coordinator *c, json_t *sentence)
 {
-    json_t *message = wire_message(type);
-    json_set_int(message, "token", token);
-    send(c, worker, message);
+    json_array_append_new(c->effects.notices, sentence);
 }
 
-static void close_attempt(struct coordinator *c, struct lease *lease, const char *outcome)
-{
-    sql_run(c->db, "UPDATE attempts SET outcome = ?, ended_at = ? WHERE id = ?", SQL_TEXT(outcome),
-            SQL_TIME(c->now_ms), SQL_INT(lease->token));
-    *lease = (struct lease){0};
-}
-
-static void fail_attempt(struct coordinator *c, struct lease *lease, const json_t *failure)
-{
-    enum fault fault = FAULT_CRASHED;
-    fault_from_name(json_get_text(failure, "class"), &fault);
-    if (run_job_failed(lease->run, c->db, lease->job, lease->token, failure, c->now_ms))
-        json_array_append_new(c->effects.notices,
-                              json_sprintf("job %lld will run again (%s: %s)",
-                                           (long long)lease->job, fault_name(fault),
-                                           json_get_text(failure, "message")));
-    close_attempt(c, lease, fault_name(fault));
-}
-
-static void lose_attempt(struct coordinator *c, struct lease *lease, const char *why)
-{
-    json_t *failure = json_pack("{s:s,s:s}", "class", fault_name(FAULT_LOST), "message", why);
-    fail_attempt(c, lease, failure);
-    json_decref(failure);
-}
-
-static struct worker *find_worker(struct coordinator *c, const char *name)
-{
-    for (size_t i = 0; i < c->workers.count; i++) {
-        if (strcmp(c->workers.items[i].name, name) == 0)
-            return &c->workers.items[i];
-    }
-    return NULL;
-}
-
-static struct worker *add_worker(struct coordinator *c, const char *name, const json_t *report)
-{
-    const json_t *slots = json_object_get(report, "slots");
-    struct worker worker = {.slot_count = MIN(json_array_size(slots), (size_t)WIRE_SLOTS_MAX)};
-    snprintf(worker.name, sizeof worker.name, "%s", name);
-    worker.slots = mem_alloc(worker.slot_count, sizeof *worker.slots);
-    size_t gpus = 0;
-    for (size_t i = 0; i < worker.slot_count; i++) {
-        bool gpu = strcmp(json_get_text(json_array_get(slots, i), "backend"), "cuda") == 0;
-        worker.slots[i].backend = gpu ? "cuda" : "cpu";
-        gpus += gpu;
-    }
-    worker.id = sql_run(c->db,
-                        "INSERT INTO workers (name, host, pid, cpu_slots, gpu_slots, state, "
-                        "joined_at) VALUES (?, ?, ?, ?, ?, 'present', ?) ON CONFLICT (name) "
-                        "DO UPDATE SET state = 'present', left_at = NULL RETURNING id",
-                        SQL_TEXT(name), SQL_TEXT(json_get_text(report, "host")),
-                        SQL_INT(json_get_i64(report, "pid")), SQL_INT(worker.slot_count - gpus),
-                        SQL_INT(gpus), SQL_TIME(c->now_ms));
-    vector_push(&c->workers, worker);
-    return &c->workers.items[c->workers.count - 1];
-}
-
-static void drop_worker(struct coordinator *c, struct worker *worker, const char *why)
-{
-    for (size_t i = 0; i < worker->slot_count; i++) {
-        if (worker->slots[i].lease.token)
-            lose_attempt(c, &worker->slots[i].lease, why);
-    }
-    sql_run(c->db, "UPDATE workers SET state = 'gone', left_at = ? WHERE id = ?",
-            SQL_TIME(c->now_ms), SQL_INT(worker->id));
-    free(worker->slots);
-    *worker = c->workers.items[--c->workers.count];
-}
-
-static void on_report(struct coordinator *c, const char *name, const json_t *report)
-{
-    struct worker *worker = find_worker(c, name);
-    worker = worker ? worker : add_worker(c, name, report);
-    worker->heard_ms = c->now_ms;
-    for (size_t i = 0; i < worker->slot_count; i++) {
-        int64_t token = json_get_i64(json_array_get(json_object_get(report, "slots"), i), "token");
-        if (token != 0 && token == worker->slots[i].lease.token)
-            worker->slots[i].lease.expires_ms = c->now_ms + LEASE_MS;
-        else if (token != 0)
-            send_token(c, name, "revoke", token);
-    }
-}
-
-/* Only the holder of a job's present token can end it; any other result is acknowledged unread. */
-static void on_result(struct coordinator *c, const char *name, const json_t *message)
-{
-    int64_t token = json_get_i64(message, "token");
-    struct worker *worker = find_worker(c, name);
-    send_token(c, name, "ack", token);
-    for (size_t i = 0; worker && token != 0 && i < worker->slot_count; i++) {
-        struct lease *lease = &worker->slots[i].lease;
-        const json_t *result = json_object_get(message, "result");
-        if (lease->token != token)
-            continue;
-        if (job_digests_are_valid(json_object_get(result, "outputs"))) {
-            run_job_done(lease->run, c->db, lease->job, result);
-            close_attempt(c, lease, "done");
-        } else {
-            fail_attempt(c, lease, json_object_get(message, "failure"));
-        }
-    }
-}
-
-void coordinator_receive(struct coordinator *c, const char *worker, const json_t *message)
-{
-    if (json_get_int(message, "version") != WIRE_VERSION) {
-        json_t *refusal = wire_message("refuse");
-        json_object_set_new(refusal, "reason",
-                            json_sprintf("the coordinator speaks protocol %d and this worker %d; "
-                                         "run the same release of drover on both",
-                                         WIRE_VERSION, json_get_int(message, "version")));
-        send(c, worker, refusal);
-    } else if (wire_is(message, "report")) {
-        on_report(c, worker, message);
-    } else if (wire_is(message, "result")) {
-        on_result(c, worker, message);
-    }
-}
-
-void coordinator_worker_ended(struct coordinator *c, const char *worker)
-{
-    struct worker *found = find_worker(c, worker);
-    if (found)
-        drop_worker(c, found, "its worker ended");
-}
-
-static void expire(struct coordinator *c)
-{
-    for (size_t i = c->workers.count; i > 0; i--) {
-        struct worker *worker = &c->workers.items[i - 1];
-        for (size_t s = 0; s < worker->slot_count; s++) {
-            struct lease *lease = &worker->slots[s].lease;
-            if (lease->token && c->now_ms >= lease->expires_ms)
-                lose_attempt(c, lease, "its lease ran out");
-        }
-        if (c->now_ms >= worker->heard_ms + LEASE_MS)
-            drop_worker(c, worker, "its worker went silent");
-    }
-}
-
-static struct run *find_run(struct coordinator *c, int64_t id)
+struct run *core_find_run(const struct coordinator *c, int64_t id)
 {
     for (size_t i = 0; i < c->runs.count; i++) {
-        if (c->runs.items[i]->id == id && c->runs.items[i]->state == RUN_RUNNING)
+        if (c->runs.items[i]->id == id)
             return c->runs.items[i];
     }
     return NULL;
 }
 
-/* Fills the slot's lease, but for its token. */
-static bool choose_job(struct coordinator *c, struct slot *slot)
+void core_load_run(struct coordinator *c, int64_t id)
 {
-    sqlite3_stmt *row =
-        sql_select(c->db,
-                   "SELECT id, run, shard FROM jobs INDEXED BY jobs_ready "
-                   "WHERE state = 'ready' AND backend = ? AND not_before <= ? "
-                   "ORDER BY id LIMIT ?",
-                   SQL_TEXT(slot->backend), SQL_TIME(c->now_ms), SQL_INT(CANDIDATES_MAX));
-    int32_t chosen_shard = 0;
-    bool warm = false;
-    while (!warm && database_next(c->db, row)) {
-        struct run *run = find_run(c, sqlite3_column_int64(row, 1));
-        int32_t shard = sqlite3_column_int(row, 2);
-        for (size_t i = 0; run && i < WARM_SHARDS; i++)
-            warm |= slot->warm[i] == shard + 1;
-        if (run && (warm || !slot->lease.run)) {
-            slot->lease =
-                (struct lease){0, sqlite3_column_int64(row, 0), run, c->now_ms + LEASE_MS};
-            chosen_shard = shard;
-        }
-    }
-    sqlite3_reset(row);
-    if (slot->lease.run && !warm)
-        slot->warm[slot->next_warm++ % WARM_SHARDS] = chosen_shard + 1;
-    return slot->lease.run != NULL;
+    struct run *run = run_load(c->db, id);
+    if (!run)
+        return;
+    /* It starts level with the run that has had least. */
+    for (size_t i = 0; i < c->runs.count; i++)
+        run->served_ms =
+            i == 0 ? c->runs.items[i]->served_ms : MIN(run->served_ms, c->runs.items[i]->served_ms);
+    vector_push_pointer(&c->runs, run);
 }
 
-static void grant_lease(struct coordinator *c, struct worker *worker, size_t index)
+void core_unload_run(struct coordinator *c, struct run *run)
 {
-    struct slot *slot = &worker->slots[index];
-    struct lease *lease = &slot->lease;
-    lease->token = sql_run(c->db,
-                           "INSERT INTO attempts (job, worker, slot, backend, started_at) "
-                           "VALUES (?, ?, ?, ?, ?) RETURNING id",
-                           SQL_INT(lease->job), SQL_INT(worker->id), SQL_INT(index),
-                           SQL_TEXT(slot->backend), SQL_TIME(c->now_ms));
-    json_t *message = wire_message("lease");
-    json_set_int(message, "slot", (int64_t)index);
-    json_set_int(message, "token", lease->token);
-    json_set_real(message, "stall_seconds",
-                  json_get_real(lease->run->recipe, "jobs.stall_seconds"));
-    json_set_int(message, "setbacks",
-                 run_count_failures(lease->run, c->db, lease->job, FAULT_DIVERGED));
-    sqlite3_stmt *row = sql_select(c->db,
-                                   "UPDATE jobs SET state = 'running', attempts = attempts + 1 "
-                                   "WHERE id = ? RETURNING spec",
-                                   SQL_INT(lease->job));
-    if (database_next(c->db, row))
-        json_object_set_new(message, "spec", json_loads(database_text(row, 0), 0, NULL));
-    sqlite3_reset(row);
-    send(c, worker->name, message);
-}
-
-static void assign(struct coordinator *c)
-{
-    for (size_t i = 0; i < c->workers.count; i++) {
-        struct worker *worker = &c->workers.items[i];
+    for (size_t i = 0; i < c->workers.count && run->step.counts[TASK_RUNNING] > 0; i++) {
+        struct worker *worker = c->workers.items[i];
         for (size_t s = 0; s < worker->slot_count; s++) {
-            if (!worker->slots[s].lease.run && choose_job(c, &worker->slots[s]))
-                grant_lease(c, worker, s);
+            if (worker->slots[s].lease.run == run)
+                lease_revoke(c, worker, &worker->slots[s]);
         }
     }
+    size_t kept = 0;
+    for (size_t i = 0; i < c->runs.count; i++) {
+        if (c->runs.items[i] != run)
+            c->runs.items[kept++] = c->runs.items[i];
+    }
+    c->runs.count = kept;
+    run_free(run);
+}
+
+static void forget_all(struct coordinator *c)
+{
+    for (size_t i = 0; i < c->runs.count; i++)
+        run_free(c->runs.items[i]);
+    c->runs.count = 0;
+    fleet_free(c);
+    c->is_loaded = false;
+}
+
+static void load(struct coordinator *c)
+{
+    sqlite3_stmt *row = sql_select(c->db, "SELECT id FROM runs WHERE state = 'running' AND ?",
+                                   SQL_INT(c->is_service));
+    while (database_next(c->db, row))
+        core_load_run(c, sqlite3_column_int64(row, 0));
+    if (c->is_service)
+        fleet_load(c);
+    else
+        sql_run(c->db, "UPDATE workers SET state = 'gone', left_at = ? WHERE state = 'present'",
+                SQL_TIME(c->now_ms));
+    leases_load(c);
+    c->is_loaded = true;
+}
+
+static void refuse(struct coordinator *c, const char *peer, const struct error *why)
+{
+    json_t *refusal = wire_message("refuse");
+    json_object_set_new(refusal, "failure", wire_failure(why));
+    core_send(c, peer, refusal);
+}
+
+static void answer_user(struct coordinator *c, const char *peer, const json_t *request)
+{
+    struct error err;
+    int64_t run = coordinator_request(c, request, &err);
+    json_t *reply = wire_reply(request);
+    json_object_set_new(reply, run < 0 ? "failure" : "run",
+                        run < 0 ? wire_failure(&err) : json_integer(run));
+    core_send(c, peer, reply);
+}
+
+void coordinator_receive(struct coordinator *c, const char *peer, enum key_role role,
+                         const json_t *message)
+{
+    struct error err;
+    if (role == ROLE_NONE) {
+        error_set(&err, FAULT_SYSTEM,
+                  "this key has been revoked; ask the coordinator's owner for another");
+        refuse(c, peer, &err);
+        coordinator_worker_ended(c, peer, "its worker's key was revoked");
+    } else if (json_get_int(message, "version") != WIRE_VERSION) {
+        error_set(&err, FAULT_SYSTEM,
+                  "the coordinator speaks version %d of the protocol and this drover version %d; "
+                  "run the same release of drover on both",
+                  WIRE_VERSION, json_get_int(message, "version"));
+        refuse(c, peer, &err);
+    } else if (wire_is(message, "report") &&
+               strcmp(json_get_text(message, "kinds"), job_kinds_digest().hex) != 0) {
+        error_set(&err, FAULT_SYSTEM,
+                  "this worker's version of drover would compute other results than the "
+                  "coordinator's (%s); run the same release of drover on both",
+                  DROVER_VERSION);
+        refuse(c, peer, &err);
+    } else if (wire_is(message, "report")) {
+        fleet_on_report(c, peer, message);
+    } else if (wire_is(message, "result")) {
+        leases_on_result(c, peer, message);
+    } else if (wire_is(message, "leave")) {
+        coordinator_worker_ended(c, peer, "its worker was told to stop, and handed it back");
+    } else if (role == ROLE_USER) {
+        answer_user(c, peer, message);
+    } else {
+        error_set(&err, FAULT_SYSTEM,
+                  "a worker's key can only take jobs; name a user's key with --key");
+        refuse(c, peer, &err);
+    }
+}
+
+void coordinator_worker_ended(struct coordinator *c, const char *worker, const char *why)
+{
+    struct worker *found = fleet_find(c, worker);
+    if (found)
+        fleet_drop(c, found, why);
+}
+
+json_t *coordinator_rights(const struct coordinator *c, const char *worker, int64_t token)
+{
+    const struct slot *slot = lease_holder(fleet_find(c, worker), token);
+    if (!slot)
+        return NULL;
+    const struct run *run = slot->lease.run;
+    const char *stage = PHASES[run->plan.phase].stage;
+    bool writes = strcmp(stage, "export") == 0 || strcmp(stage, "score") == 0;
+    return json_pack("{s:o,s:s*}", "inputs", json_deep_copy(run->inputs), "out",
+                     writes ? run->out : NULL);
 }
 
 void coordinator_begin(struct coordinator *c, int64_t now_ms)
@@ -270,57 +163,89 @@ void coordinator_begin(struct coordinator *c, int64_t now_ms)
     json_array_clear(c->effects.messages);
     json_array_clear(c->effects.notices);
     database_begin(c->db);
+    if (!c->is_loaded)
+        load(c);
+}
+
+/* Runs with the same inputs make the same artifacts, so what one has spent another may still need.
+ */
+static void spare_held(struct coordinator *c)
+{
+    if (json_array_size(c->effects.spent) == 0)
+        return;
+    struct symbols held = {0};
+    for (size_t i = 0; i < c->runs.count; i++) {
+        const char *name = NULL;
+        json_t *list = NULL;
+        json_object_foreach (c->runs.items[i]->plan.artifacts, name, list) {
+            for (size_t at = 0; at < json_array_size(list); at++)
+                symbols_add(&held, json_string_value(json_array_get(list, at)));
+        }
+    }
+    for (size_t i = json_array_size(c->effects.spent); i > 0; i--) {
+        if (symbols_find(&held, json_string_value(json_array_get(c->effects.spent, i - 1))) >= 0)
+            json_array_remove(c->effects.spent, i - 1);
+    }
+    symbols_free(&held);
+}
+
+/* Returns whether any has more to walk. */
+static bool advance_runs(struct coordinator *c)
+{
+    bool walking = false;
+    for (size_t i = 0; i < c->runs.count; i++)
+        run_advance(c->runs.items[i], c->db, c->now_ms, c->effects.spent);
+    spare_held(c);
+    for (size_t i = c->runs.count; i > 0; i--) {
+        struct run *run = c->runs.items[i - 1];
+        walking |= run->changed;
+        if (run->has_ended && c->is_service)
+            core_notice(c, *run->failure.message
+                               ? json_sprintf("run %lld has stopped: %s", (long long)run->id,
+                                              run->failure.message)
+                               : json_sprintf("run %lld is done", (long long)run->id));
+        if (run->has_ended)
+            core_unload_run(c, run);
+    }
+    return walking;
 }
 
 int coordinator_commit(struct coordinator *c, struct effects *effects, struct error *err)
 {
-    expire(c);
-    for (size_t i = 0; i < c->runs.count; i++)
-        run_advance(c->runs.items[i], c->db, c->now_ms, c->effects.spent);
-    assign(c);
+    if (c->now_ms >= c->expired_ms + EXPIRY_INTERVAL_MS) {
+        fleet_expire(c);
+        c->expired_ms = c->now_ms;
+    }
+    bool walking = advance_runs(c);
+    bool left_over = dispatch_jobs(c);
+    c->effects.wait_ms = walking                             ? 0
+                         : left_over && c->workers.count > 0 ? BACK_OFF_POLL_MS
+                                                             : HEARTBEAT_MS;
     *effects = c->effects;
-    return database_commit(c->db, err);
+    if (database_commit(c->db, err) == 0)
+        return 0;
+    forget_all(c);
+    return -1;
 }
 
-const struct run *coordinator_submit(struct coordinator *c, json_t *recipe, const char *out,
-                                     const char *backend)
+struct coordinator *coordinator_open(const struct coordinator_settings *settings, int64_t now_ms,
+                                     struct error *err)
 {
-    struct run *run = run_start(c->db, recipe, out, backend, c->now_ms);
-    c->runs.items = mem_grow(c->runs.items, &c->runs.capacity, c->runs.count + 1, sizeof(void *));
-    c->runs.items[c->runs.count++] = run;
-    return run;
-}
-
-/* Leaves no worker present and no job running. */
-static int settle(struct coordinator *c, int64_t now_ms, struct error *err)
-{
-    database_begin(c->db);
-    sql_run(c->db,
-            "INSERT INTO failures (run, start, job, attempt, class, message, at) "
-            "SELECT run, starts, job, attempts.id, 'lost', 'the coordinator stopped', ? "
-            "FROM attempts JOIN jobs ON jobs.id = job JOIN runs ON runs.id = run "
-            "WHERE outcome IS NULL",
-            SQL_TIME(now_ms));
-    sql_run(
-        c->db,
-        "UPDATE jobs SET state = ? WHERE id IN (SELECT job FROM attempts WHERE outcome IS NULL)",
-        SQL_TEXT("waiting"));
-    sql_run(c->db, "UPDATE attempts SET outcome = 'lost', ended_at = ? WHERE outcome IS NULL",
-            SQL_TIME(now_ms));
-    sql_run(c->db, "UPDATE workers SET state = 'gone', left_at = ? WHERE state = 'present'",
-            SQL_TIME(now_ms));
-    return database_commit(c->db, err);
-}
-
-struct coordinator *coordinator_open(const char *database_path, int64_t now_ms, struct error *err)
-{
-    struct database *db = database_open(database_path, MIGRATIONS, err);
+    struct database *db =
+        database_open(settings->database, MIGRATIONS,
+                      settings->is_service ? NETWORK_REFUSED : NETWORK_WITHOUT_WAL, err);
     if (!db)
         return NULL;
     struct coordinator *c = mem_alloc(1, sizeof *c);
     c->db = db;
-    c->effects = (struct effects){json_array(), json_array(), json_array()};
-    if (settle(c, now_ms, err) == 0)
+    c->is_service = settings->is_service;
+    c->effects = (struct effects){json_array(), json_array(), json_array(), 0};
+    coordinator_begin(c, now_ms);
+    sqlite3_stmt *row = sql_plain(db, "SELECT name FROM realm");
+    snprintf(c->realm, sizeof c->realm, "%s", database_next(db, row) ? database_text(row, 0) : "");
+    c->store = settings->shares_store ? mem_printf("%s/%s", settings->store, c->realm)
+                                      : mem_strdup(settings->store);
+    if (database_commit(db, err) == 0)
         return c;
     coordinator_close(c, now_ms);
     return NULL;
@@ -330,18 +255,33 @@ void coordinator_close(struct coordinator *c, int64_t now_ms)
 {
     if (!c)
         return;
-    /* If this fails, the next coordinator does it. */
-    struct error ignored;
-    settle(c, now_ms, &ignored);
-    for (size_t i = 0; i < c->runs.count; i++)
-        run_free(c->runs.items[i]);
-    for (size_t i = 0; i < c->workers.count; i++)
-        free(c->workers.items[i].slots);
+    forget_all(c);
+    /* Loading records a local run's open attempts as lost. If that fails, the next one does it. */
+    if (!c->is_service) {
+        struct error ignored;
+        coordinator_begin(c, now_ms);
+        database_commit(c->db, &ignored);
+    }
     free(c->runs.items);
-    free(c->workers.items);
+    free(c->store);
     json_decref(c->effects.spent);
     json_decref(c->effects.messages);
     json_decref(c->effects.notices);
     database_close(c->db);
     free(c);
+}
+
+const char *coordinator_realm(const struct coordinator *c)
+{
+    return c->realm;
+}
+
+const char *coordinator_store(const struct coordinator *c)
+{
+    return c->store;
+}
+
+struct database *coordinator_database(const struct coordinator *c)
+{
+    return c->db;
 }

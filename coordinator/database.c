@@ -5,6 +5,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/host.h"
 #include "base/memory.h"
 #include "schemas/migrations.h"
 
@@ -20,7 +22,7 @@ struct database {
     char *path;
     int lock;
     VECTOR(struct prepared) prepared;
-    bool opened, failed;
+    bool writes, opened, failed;
     struct error failure;
 };
 
@@ -28,12 +30,13 @@ static bool check(struct database *db, int code)
 {
     if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE && !db->failed) {
         int cause = sqlite3_system_errno(db->connection);
-        bool full = code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT;
+        bool full = code == SQLITE_FULL || ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) &&
+                                            (cause == ENOSPC || cause == EDQUOT));
         bool damaged = code == SQLITE_NOTADB || code == SQLITE_CORRUPT;
         db->failed = true;
         error_set(&db->failure, full ? FAULT_DISK_FULL : FAULT_SYSTEM, "%s: %s%s", db->path,
                   sqlite3_errmsg(db->connection),
-                  full      ? "; free some space and run the same command again"
+                  full      ? "; nothing is lost, so free some space"
                   : damaged ? "; move it away to start afresh"
                             : "");
     }
@@ -71,7 +74,9 @@ static int take_lock(struct database *db, struct error *err)
     return status;
 }
 
-static int migrate(struct database *db, const char *const *migrations, struct error *err)
+/* Gives the file's version and the newest that `migrations` lead to. */
+static int check_version(struct database *db, const char *const *migrations, int64_t *found,
+                         int64_t *newest, struct error *err)
 {
     int64_t known = 0;
     while (migrations[known])
@@ -85,7 +90,20 @@ static int migrate(struct database *db, const char *const *migrations, struct er
         return fail(err, FAULT_INPUT,
                     "%s has schema version %d and this drover knows up to %d; upgrade drover",
                     db->path, (int)version, (int)known);
-    execute(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+    *found = version;
+    *newest = known;
+    return 0;
+}
+
+static int migrate(struct database *db, const char *const *migrations, bool wal, struct error *err)
+{
+    int64_t version = 0;
+    int64_t known = 0;
+    if (check_version(db, migrations, &version, &known, err))
+        return -1;
+    execute(db, wal ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = DELETE");
+    execute(db, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000;"
+                "PRAGMA journal_size_limit = 67108864");
     database_begin(db);
     for (; version < known; version++) {
         char *stamp = mem_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
@@ -97,14 +115,64 @@ static int migrate(struct database *db, const char *const *migrations, struct er
     return database_commit(db, err);
 }
 
-struct database *database_open(const char *path, const char *const *migrations, struct error *err)
+static struct database *database_new(const char *path, bool writes)
 {
     struct database *db = mem_alloc(1, sizeof *db);
     db->path = mem_strdup(path);
+    db->writes = writes;
+    db->lock = -1;
+    return db;
+}
+
+struct database *database_open_reader(const char *path, struct error *err)
+{
+    struct database *db = database_new(path, false);
+    check(db, sqlite3_open_v2(path, &db->connection, SQLITE_OPEN_READONLY, NULL));
+    sqlite3_busy_timeout(db->connection, BUSY_MS);
+    int64_t version = 0;
+    int64_t known = 0;
+    database_begin(db);
+    bool refused = check_version(db, MIGRATIONS, &version, &known, err);
+    refused |= database_commit(db, err) != 0;
+    if (!refused && version == known)
+        return db;
+    if (!refused)
+        error_set(err, FAULT_SYSTEM,
+                  "%s is not yet in this release's form; start or resume its run first", path);
+    database_close(db);
+    return NULL;
+}
+
+bool database_has_writer(const char *path)
+{
+    char *name = mem_printf("%s.lock", path);
+    int lock = open(name, O_RDONLY | O_CLOEXEC);
+    free(name);
+    if (lock < 0)
+        return false;
+    bool held = flock(lock, LOCK_SH | LOCK_NB) != 0;
+    close(lock);
+    return held;
+}
+
+struct database *database_open(const char *path, const char *const *migrations,
+                               enum on_network on_network, struct error *err)
+{
+    char *folder = path_parent(path);
+    const char *network = host_network_file_system(folder);
+    free(folder);
+    if (network && on_network == NETWORK_REFUSED) {
+        error_set(err, FAULT_INPUT,
+                  "%s is on %s, where SQLite's write-ahead log is not safe; put --state on a local "
+                  "disk, such as /var/tmp/drover, and name the shared folder with --store",
+                  path, network);
+        return NULL;
+    }
+    struct database *db = database_new(path, true);
     if (take_lock(db, err) == 0) {
         check(db, sqlite3_open(path, &db->connection));
         sqlite3_busy_timeout(db->connection, BUSY_MS);
-        db->opened = migrate(db, migrations, err) == 0;
+        db->opened = migrate(db, migrations, !network, err) == 0;
     }
     if (db->opened)
         return db;
@@ -134,7 +202,7 @@ void database_close(struct database *db)
 
 void database_begin(struct database *db)
 {
-    execute(db, "BEGIN IMMEDIATE");
+    execute(db, db->writes ? "BEGIN IMMEDIATE" : "BEGIN");
 }
 
 int database_commit(struct database *db, struct error *err)
@@ -146,6 +214,7 @@ int database_commit(struct database *db, struct error *err)
         return 0;
     sqlite3_exec(db->connection, "ROLLBACK", NULL, NULL, NULL);
     *err = db->failure;
+    db->failed = false;
     return -1;
 }
 
@@ -194,4 +263,31 @@ const char *database_text(sqlite3_stmt *statement, int column)
 {
     const unsigned char *text = sqlite3_column_text(statement, column);
     return text ? (const char *)text : "";
+}
+
+json_t *database_json(sqlite3_stmt *statement, int column)
+{
+    return json_loads(database_text(statement, column), 0, NULL);
+}
+
+json_t *database_rows(struct database *db, sqlite3_stmt *statement)
+{
+    json_t *rows = json_array();
+    while (database_next(db, statement)) {
+        json_t *row = json_object();
+        for (int i = 0; i < sqlite3_column_count(statement); i++) {
+            const char *name = sqlite3_column_name(statement, i);
+            int type = sqlite3_column_type(statement, i);
+            if (type == SQLITE_INTEGER)
+                json_set_int(row, name, sqlite3_column_int64(statement, i));
+            else if (type == SQLITE_FLOAT)
+                json_set_real(row, name, sqlite3_column_double(statement, i));
+            else if (type == SQLITE_NULL)
+                json_object_set_new(row, name, json_null());
+            else
+                json_set_text(row, name, database_text(statement, i));
+        }
+        json_array_append_new(rows, row);
+    }
+    return rows;
 }

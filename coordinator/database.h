@@ -1,4 +1,4 @@
-/* The writer's connection to a job database.
+/* A connection to a job database.
  *
  * Statements report nothing. The first failure sticks, makes later statements do nothing, and is
  * reported by database_commit(). */
@@ -10,16 +10,26 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/json.h"
 
 struct database;
 
-/* Creates the file or brings it up to date with `migrations` (see schemas/migrations.h). Refuses a
- * newer schema, another program's file, and a second writer. */
-struct database *database_open(const char *path, const char *const *migrations, struct error *err);
+/* A write-ahead log needs shared memory, which a network file system does not give. */
+enum on_network { NETWORK_REFUSED, NETWORK_WITHOUT_WAL };
+
+/* Opens for writing, creating the file or bringing it up to date with `migrations` (see
+ * schemas/migrations.h). Refuses a newer schema, another program's file, and a second writer. */
+struct database *database_open(const char *path, const char *const *migrations,
+                               enum on_network on_network, struct error *err);
+/* For reading alone. */
+struct database *database_open_reader(const char *path, struct error *err);
+/* Whether some process has it open for writing. */
+bool database_has_writer(const char *path);
 void database_close(struct database *db);
 
 void database_begin(struct database *db);
-/* Durable when it returns 0. After a failure nothing since database_begin() has happened. */
+/* Durable when it returns 0. After a failure nothing since database_begin() has happened,
+ * and the connection can be used again. */
 int database_commit(struct database *db, struct error *err);
 
 struct sql_value {
@@ -38,6 +48,8 @@ struct sql_value {
 #define sql_select(db, sql, ...)                                                                   \
     database_prepare(db, "" sql, (const struct sql_value[]){__VA_ARGS__},                          \
                      sizeof((const struct sql_value[]){__VA_ARGS__}) / sizeof(struct sql_value))
+/* For a statement with no parameters. */
+#define sql_plain(db, sql) database_prepare(db, "" sql, NULL, 0)
 /* The first column of the first row, or 0; with RETURNING it gives the id of a new row. */
 #define sql_run(db, sql, ...) database_finish(db, sql_select(db, sql, __VA_ARGS__))
 
@@ -48,5 +60,10 @@ bool database_next(struct database *db, sqlite3_stmt *statement);
 int64_t database_finish(struct database *db, sqlite3_stmt *statement);
 /* "" for NULL. */
 const char *database_text(sqlite3_stmt *statement, int column);
+
+/* A column of JSON text as a new value, or NULL. */
+json_t *database_json(sqlite3_stmt *statement, int column);
+/* The remaining rows, as a new array of objects. */
+json_t *database_rows(struct database *db, sqlite3_stmt *statement);
 
 #endif

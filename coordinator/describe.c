@@ -1,5 +1,6 @@
 #include "coordinator/describe.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -43,7 +44,7 @@ void describe_check(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
     json_object_update(params_of(spec), (json_t *)plan->recipe);
-    json_set_int(params_of(spec), "start", plan->start);
+    json_set_int(params_of(spec), "reading", plan->reading);
 }
 
 void describe_lang(const struct plan *plan, int32_t index, json_t *spec)
@@ -184,6 +185,9 @@ void describe_train(const struct plan *plan, int32_t index, json_t *spec)
                   schedule_learning_rate(plan, (plan->iteration - 1) / iterations));
     json_set_real(params_of(spec), "last_rate",
                   schedule_learning_rate(plan, plan->iteration / iterations));
+    /* A rate that had to be lowered stays so. The fact is summed over the replicas. */
+    json_set_real(params_of(spec), "setbacks",
+                  ceil(json_get_real(plan->facts, "setbacks") / per_replica(plan)));
     describe_minibatch(plan, spec);
     set_seed(spec, plan, index);
 }
@@ -218,7 +222,7 @@ void describe_export(const struct plan *plan, int32_t index, json_t *spec)
     (void)index;
     copy_fact(spec, plan, "optional");
     json_set_text(params_of(spec), "out", plan->out);
-    json_set_int(params_of(spec), "start", plan->start);
+    json_set_int(params_of(spec), "reading", plan->reading);
 }
 
 void describe_lexicon(const struct plan *plan, int32_t index, json_t *spec)
@@ -259,4 +263,9 @@ void describe_score(const struct plan *plan, int32_t index, json_t *spec)
 {
     describe_export(plan, index, spec);
     copy_key(spec, plan, "test.show_optional");
+}
+
+void describe_empty(const struct plan *plan, int32_t index, json_t *spec)
+{
+    set_seed(spec, plan, index);
 }

@@ -11,9 +11,30 @@ static bool has_corpus(const struct plan *plan)
     return json_object_get(plan->recipe, "corpus") != NULL;
 }
 
+/* A drill is steps of empty jobs, for measuring the coordinator. */
+static bool is_drill(const struct plan *plan)
+{
+    return json_object_get(plan->recipe, "drill.steps") != NULL;
+}
+
+static bool is_real(const struct plan *plan)
+{
+    return !is_drill(plan);
+}
+
+static int32_t drill_steps(const struct plan *plan)
+{
+    return json_get_int(plan->recipe, "drill.steps");
+}
+
+static int32_t drill_width(const struct plan *plan)
+{
+    return json_get_int(plan->recipe, "drill.width");
+}
+
 static bool has_no_model(const struct plan *plan)
 {
-    return !json_object_get(plan->recipe, "model");
+    return is_real(plan) && !json_object_get(plan->recipe, "model");
 }
 
 static bool has_long(const struct plan *plan)
@@ -149,7 +170,10 @@ static bool realignment_is_due(const struct plan *plan)
 const struct phase PHASES[] = {
     /* Here only to find a bad test set before the training. It is the same job as below. */
     {"check", TEST_CHECK},
-    {"check", JOB_CHECK, .describe = describe_check},
+    {"check", JOB_CHECK, is_real, .describe = describe_check},
+
+    {"drill", JOB_EMPTY, is_drill, drill_width, .describe = describe_empty,
+     .iterations = drill_steps},
 
     {"lang", LANG(has_corpus)},
     {"lang", JOB_GRAPHS, has_corpus, per_shard, .own = {"transcripts"}, .shared = {"lang"},

@@ -3,11 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/memory.h"
+#include "base/version.h"
 #include "coordinator/phases.h"
 
-/* A damaged model is rebuilt from the last one kept, so at most this many iterations are redone. */
-enum { CHECKPOINT_ITERATIONS = 10 };
+/* A model that is needed again is rebuilt from the last one kept, so at most this many iterations
+ * are redone. Networks are slow to rebuild, so of a short training every one is kept. */
+enum { CHECKPOINT_ITERATIONS = 10, NETWORKS_KEPT = 16 };
 
 static bool applies(const struct plan *plan, size_t phase)
 {
@@ -20,18 +23,41 @@ static bool same_loop(size_t a, size_t b)
            PHASES[a].iterations == PHASES[b].iterations;
 }
 
+static void revise(struct plan *plan)
+{
+    json_decref(plan->recipe);
+    plan->recipe = json_copy((json_t *)plan->submitted);
+    plan->revision = revisions_apply(plan->revisions, plan->reached, plan->recipe);
+}
+
+static void reach(struct plan *plan, int32_t iteration)
+{
+    struct place place = place_of(PHASES[MIN(plan->phase, PHASE_COUNT - 1)].stage, iteration);
+    if (!place_is_before(plan->reached, place))
+        return;
+    plan->reached = place;
+    if (json_array_size(plan->revisions) > 0)
+        revise(plan);
+}
+
 static void step_once(struct plan *plan)
 {
     const struct phase *phase = &PHASES[plan->phase];
     if (same_loop(plan->phase, plan->phase + 1)) {
         plan->phase++;
-    } else if (phase->iterations && plan->iteration < phase->iterations(plan)) {
+        return;
+    }
+    /* A revision at the next iteration has a say in whether there is one. */
+    if (phase->iterations)
+        reach(plan, plan->iteration + 1);
+    if (phase->iterations && plan->iteration < phase->iterations(plan)) {
         plan->iteration++;
         while (same_loop(plan->phase, plan->phase - 1))
             plan->phase--;
     } else {
         plan->phase++;
         plan->iteration = plan->phase < PHASE_COUNT && PHASES[plan->phase].iterations ? 1 : 0;
+        reach(plan, plan->iteration);
     }
 }
 
@@ -50,14 +76,52 @@ void plan_rewind(struct plan *plan)
     plan->facts = json_object();
     plan->phase = 0;
     plan->iteration = 0;
+    plan->reached = (struct place){0, 0};
+    revise(plan);
     pass_idle_phases(plan);
+}
+
+/* A snapshot names phases by number, and its results may be of older kinds. */
+static struct digest layout(void)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "%s %s", DROVER_VERSION, job_kinds_digest().hex);
+    for (size_t i = 0; i < PHASE_COUNT; i++)
+        buffer_printf(&text, " %s %d", PHASES[i].stage, PHASES[i].kind);
+    struct digest digest = digest_of(text.data, text.size);
+    buffer_free(&text);
+    return digest;
+}
+
+json_t *plan_snapshot(const struct plan *plan)
+{
+    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:O,s:O}", "layout", layout().hex, "phase",
+                     (int)plan->phase, "iteration", plan->iteration, "reached_stage",
+                     plan->reached.stage, "reached_iteration", plan->reached.iteration, "artifacts",
+                     plan->artifacts, "facts", plan->facts);
+}
+
+bool plan_restore(struct plan *plan, const json_t *snapshot)
+{
+    if (strcmp(json_get_text(snapshot, "layout"), layout().hex) != 0)
+        return false;
+    plan_free(plan);
+    plan->artifacts = json_incref(json_object_get(snapshot, "artifacts"));
+    plan->facts = json_incref(json_object_get(snapshot, "facts"));
+    plan->phase = MIN((size_t)json_get_int(snapshot, "phase"), PHASE_COUNT);
+    plan->iteration = json_get_int(snapshot, "iteration");
+    plan->reached = (struct place){json_get_int(snapshot, "reached_stage"),
+                                   json_get_int(snapshot, "reached_iteration")};
+    revise(plan);
+    return true;
 }
 
 void plan_free(struct plan *plan)
 {
     json_decref(plan->artifacts);
     json_decref(plan->facts);
-    plan->artifacts = plan->facts = NULL;
+    json_decref(plan->recipe);
+    plan->artifacts = plan->facts = plan->recipe = NULL;
 }
 
 bool plan_is_finished(const struct plan *plan)
@@ -75,8 +139,10 @@ void spec_add_input(json_t *spec, const struct plan *plan, const char *name, int
 json_t *plan_jobs(const struct plan *plan)
 {
     const struct phase *phase = &PHASES[plan->phase];
-    json_t *specs = json_array();
     int32_t count = phase->count ? phase->count(plan) : 1;
+    if (count > STEP_JOBS_MAX)
+        return NULL;
+    json_t *specs = json_array();
     for (int32_t index = 0; index < count; index++) {
         json_t *spec = json_pack("{s:s,s:s,s:i,s:i,s:{},s:{}}", "kind", job_kind_name(phase->kind),
                                  "stage", phase->stage, "iteration", plan->iteration, "shard",
@@ -88,6 +154,8 @@ json_t *plan_jobs(const struct plan *plan)
                               json_object_get(plan->artifacts, phase->shared[i]));
         if (phase->describe)
             phase->describe(plan, index, spec);
+        if (plan->revision)
+            json_set_int(spec, "revision", plan->revision);
         json_array_append_new(specs, spec);
     }
     return specs;
@@ -107,12 +175,22 @@ static void gather(const json_t *result, json_t *artifacts, json_t *facts)
     }
 }
 
+static int32_t checkpoint_interval(const struct plan *plan, const struct phase *phase)
+{
+    if (phase->kind != JOB_NNET_AVERAGE)
+        return CHECKPOINT_ITERATIONS;
+    return CLAMP((phase->iterations(plan) + NETWORKS_KEPT - 1) / NETWORKS_KEPT, 1,
+                 CHECKPOINT_ITERATIONS);
+}
+
 void plan_advance(struct plan *plan, const json_t *results, json_t *spent)
 {
     const struct phase *phase = &PHASES[plan->phase];
-    for (size_t i = 0; i < PHASE_NAMES_MAX && phase->spends[i]; i++)
+    for (size_t i = 0; i < PHASE_NAMES_MAX && phase->spends[i]; i++) {
         json_array_extend(spent, json_object_get(plan->artifacts, phase->spends[i]));
-    if (phase->replaces && (plan->iteration - 1) % CHECKPOINT_ITERATIONS != 0)
+        json_object_del(plan->artifacts, phase->spends[i]);
+    }
+    if (phase->replaces && (plan->iteration - 1) % checkpoint_interval(plan, phase) != 0)
         json_array_extend(spent, json_object_get(plan->artifacts, phase->replaces));
 
     json_t *artifacts = json_object();

@@ -5,14 +5,21 @@
 #define DROVER_COORDINATOR_PLAN_H
 
 #include "base/json.h"
+#include "coordinator/revisions.h"
 #include "schemas/job_kinds.h"
+
+enum { STEP_JOBS_MAX = 100000 };
 
 struct plan {
     /* Set by the owner, and borrowed. */
-    const json_t *recipe;
+    const json_t *submitted, *revisions; /* the recipe, and the changes to it */
     const char *out;
-    int64_t start; /* counts the run's starts; jobs that touch the outside are keyed by it */
+    int64_t
+        reading; /* jobs that touch the user's files are keyed by this, so raising it reruns them */
 
+    json_t *recipe; /* as it stands at this step */
+    int32_t revision;
+    struct place reached;
     size_t phase;
     int32_t iteration; /* from 1 inside a stage's loop, otherwise 0 */
     json_t *artifacts; /* the newest {NAME: [DIGEST...]} */
@@ -21,10 +28,14 @@ struct plan {
 
 /* Goes to the first step. */
 void plan_rewind(struct plan *plan);
+/* The state as a new object, and back. Restoring fails for another release's. */
+json_t *plan_snapshot(const struct plan *plan);
+bool plan_restore(struct plan *plan, const json_t *snapshot);
 void plan_free(struct plan *plan);
 bool plan_is_finished(const struct plan *plan);
 
-/* The present step's specs, as a new array. One that can use a GPU has "accelerated": true. */
+/* The present step's specs, as a new array; NULL if there are more than STEP_JOBS_MAX. One that
+ * can use a GPU has "accelerated": true. */
 json_t *plan_jobs(const struct plan *plan);
 /* Takes the results of those jobs, in their order, and moves on. The digests of artifacts that the
  * rest of the plan does not need are appended to `spent`. */

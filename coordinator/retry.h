@@ -10,7 +10,7 @@
  * there is to be none. `attempts` is the recipe's limit. */
 int64_t retry_delay_ms(enum fault fault, int64_t count, int32_t attempts);
 
-/* What to tell a user whose run has stopped for this reason. */
-const char *retry_advice(enum fault fault);
+/* What a user can do about a failure of this class. */
+const char *retry_remedy(enum fault fault);
 
 #endif

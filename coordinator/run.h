@@ -1,45 +1,51 @@
-/* One run inside the coordinator: keeps the `jobs` table in step with the run's plan, and decides
- * what follows from each job's success or failure. */
+/* One running run inside the coordinator: walks its plan, and decides what follows from each job's
+ * success or failure. All of it can be loaded again from the database.
+ *
+ * start: counts a run's submissions and resumptions. Each gives its jobs a fresh allowance of
+ * attempts. */
 #ifndef DROVER_COORDINATOR_RUN_H
 #define DROVER_COORDINATOR_RUN_H
 
-#include "base/memory.h"
-#include "coordinator/database.h"
-#include "coordinator/plan.h"
+#include "coordinator/step.h"
 
-enum run_state { RUN_RUNNING, RUN_DONE, RUN_FAILED };
-
-/* Others may read these fields. */
 struct run {
-    int64_t id;
-    enum run_state state;
-    struct error failure; /* why, if it failed */
-    json_t *recipe;
-    char *out, *backend;
+    int64_t id, start;
+    bool has_ended;
+    struct error failure; /* set while the jobs beside a failed one run to their end */
+    json_t *recipe, *revisions;
+    json_t *inputs; /* the paths that they name */
+    char *out;
+    enum placement accelerated;
     struct plan plan;
-    json_t *metrics; /* of the latest job that had any */
-    const char *metrics_stage;
-    VECTOR(int64_t) step;  /* the jobs of the plan's present step */
-    size_t jobs_left;      /* those of them that are not done */
-    json_t *producers;     /* {DIGEST: job} for the steps walked */
+    struct step step;
+    json_t *progress;      /* the column of that name */
+    json_t *missing;       /* {DIGEST: true} for artifacts to be made again */
+    int64_t served_ms;     /* slot time, for sharing fairly */
     bool changed, rewinds; /* what run_advance() has to do */
 };
 
-/* Starts the run of this recipe and folder, or starts it again. Accelerated jobs need `backend`. */
-struct run *run_start(struct database *db, json_t *recipe, const char *out, const char *backend,
-                      int64_t now_ms);
+struct run *run_load(struct database *db, int64_t id);
 void run_free(struct run *run);
 
-/* Walks the plan as far as results allow, and makes the next jobs ready. Appends to `spent` the
- * digests of artifacts to delete once this is committed. */
+/* Walks the plan as far as results allow, and makes the next jobs ready. A long walk is left with
+ * `changed` set, for the next round. Appends to `spent` the digests of artifacts that are done
+ * with. */
 void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *spent);
 
-void run_job_done(struct run *run, struct database *db, int64_t job, const json_t *result);
-/* Records the failure of an attempt. Returns whether the job will be tried again. */
-bool run_job_failed(struct run *run, struct database *db, int64_t job, int64_t attempt,
-                    const json_t *failure, int64_t now_ms);
+/* An attempt that failed, and where. */
+struct mishap {
+    int64_t attempt, start, worker;
+    int32_t slot;
+    const json_t *failure;
+    const char *log;
+};
 
-/* How often a job has failed in this way since the run was last started. */
+/* Records it. Returns whether the job will be tried again. */
+bool run_task_failed(struct run *run, struct database *db, struct task *task,
+                     const struct mishap *mishap, int64_t now_ms);
+/* Goes on with a new start, without disturbing the jobs that are running. */
+void run_retry(struct run *run, struct database *db);
+/* How often a job has failed in this way in the present start. */
 int64_t run_count_failures(const struct run *run, struct database *db, int64_t job,
                            enum fault fault);
 

@@ -18,6 +18,8 @@
 
 #define TRIPHONE_FRAMES_MIN 6000.0
 #define TRIPHONE_SCALE 0.3
+#define FRAMES_MAX 1e11
+#define ITERATIONS_MAX 1e6
 #define HOUR_FRAMES 360000.0
 #define HELD_OUT_FRAMES_MAX 20000.0
 #define FINAL_RATE_SHARE 0.05
@@ -37,7 +39,7 @@ static const struct tier {
 
 static double training_frames(const struct plan *plan)
 {
-    return MAX(json_get_real(plan->facts, "training_frames"), 1);
+    return CLAMP(json_get_real(plan->facts, "training_frames"), 1, FRAMES_MAX);
 }
 
 static const struct tier *tier_of(const struct plan *plan)
@@ -156,8 +158,9 @@ int32_t schedule_nnet_iterations(const struct plan *plan)
     double epochs = MAX(tier_of(plan)->epochs, MIN(3e5 / training_frames(plan), 20));
     struct egs_layout egs = schedule_egs(plan);
     double shards = recipe_number(plan->recipe, "nnet.epochs", epochs) * egs.groups * egs.parts;
-    return (int32_t)ceil(shards / json_get_real(plan->recipe, "nnet.replicas") /
-                         json_get_real(plan->recipe, "nnet.shards_per_iteration"));
+    double each = json_get_real(plan->recipe, "nnet.replicas") *
+                  json_get_real(plan->recipe, "nnet.shards_per_iteration");
+    return (int32_t)MIN(ceil(shards / each), ITERATIONS_MAX);
 }
 
 bool schedule_realigns_after(const struct plan *plan, int32_t iteration)

@@ -3,22 +3,29 @@
 #define DROVER_COORDINATOR_SERVER_H
 
 #include "coordinator/coordinator.h"
-#include "schemas/wire.h"
 
-struct server {
-    struct coordinator *coordinator;
-    struct wire wire;
-    char *store;
-    int64_t clock_offset_ms;
+struct server;
+
+struct server_settings {
+    const char *state; /* an absolute folder, for jobs.db and by default the store, artifacts/ */
+    const char *store; /* an absolute folder, or NULL */
+    const char *address;
+    /* A service admits listed keys. Otherwise the address is ipc://, for this user's workers alone.
+     */
+    bool is_service;
 };
 
-/* The state folder holds jobs.db and the store, artifacts/. */
-int server_open(struct server *server, const char *state_folder, const char *address,
-                struct error *err);
-void server_close(struct server *server);
+/* In a service's state folder: the address at which others reach it. */
+#define SERVER_ADDRESS_FILE "address"
 
-/* A round: server_begin() waits a short while for messages and feeds them to the coordinator; the
- * caller may add events; server_commit() commits and carries out the effects. */
+struct server *server_open(const struct server_settings *settings, struct error *err);
+void server_close(struct server *server);
+struct coordinator *server_core(const struct server *server);
+const char *server_address(const struct server *server);
+
+/* A round: server_begin() waits for messages, for at most `wait_ms`, and feeds them to the core;
+ * the caller may add events; server_commit() commits and carries out the effects. A round that
+ * fails has not happened, and another may follow. */
 void server_begin(struct server *server, int wait_ms);
 int server_commit(struct server *server, struct effects *effects, struct error *err);
 

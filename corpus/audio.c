@@ -5,8 +5,10 @@
 #include <soxr.h>
 #include <string.h>
 
+#include "base/inputs.h"
 #include "base/progress.h"
 #include "compute/cpu/vector.h"
+#include "corpus/distant_audio.h"
 
 enum { BLOCK_FRAMES = 8192 };
 
@@ -32,11 +34,15 @@ static bool has_length(const SF_INFO *info)
     return info->frames != SF_COUNT_MAX;
 }
 
-static SNDFILE *open_audio(const char *path, SF_INFO *info, struct error *err)
+/* `in_place` is given where little of the file will be read. */
+static SNDFILE *open_audio(const char *path, struct distant_audio *in_place, SF_INFO *info,
+                           struct error *err)
 {
     *info = (SF_INFO){0};
-    SNDFILE *file = sf_open(path, SFM_READ, info);
-    if (!file)
+    SNDFILE *file = in_place ? distant_audio_open(in_place, path, info) : NULL;
+    const char *local = file ? NULL : input_local(path); if (local) file = sf_open(local, SFM_READ, info); if (!file && !local)
+        error_set_errno(err, FAULT_UTTERANCE, "cannot open %s", path);
+    else if (!file)
         error_set(err, FAULT_UTTERANCE,
                   "%s cannot be read as audio (%s); convert it to WAV or FLAC", path,
                   sf_strerror(NULL));
@@ -62,7 +68,8 @@ static SNDFILE *open_audio(const char *path, SF_INFO *info, struct error *err)
 int audio_probe(const char *path, struct audio_header *header, struct error *err)
 {
     SF_INFO info;
-    SNDFILE *file = open_audio(path, &info, err);
+    struct distant_audio in_place;
+    SNDFILE *file = open_audio(path, &in_place, &info, err);
     if (!file)
         return -1;
     sf_count_t frames = info.frames;
@@ -143,7 +150,7 @@ static int read_samples(SNDFILE *file, const SF_INFO *info, const char *path, so
 int audio_read(const char *path, int32_t rate, struct audio *audio, struct error *err)
 {
     SF_INFO info;
-    SNDFILE *file = open_audio(path, &info, err);
+    SNDFILE *file = open_audio(path, NULL, &info, err);
     if (!file)
         return -1;
     soxr_error_t problem = NULL;

@@ -1,11 +1,9 @@
 #include "corpus/scan.h"
 
-#include <fts.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
-#include "base/progress.h"
+#include "base/inputs.h"
 #include "base/text.h"
 
 /* Where one name has several files, the earlier extension is used. Formats that libsndfile cannot
@@ -36,47 +34,29 @@ static int extension_rank(const char *extension)
     return -1;
 }
 
-static void add_file(const FTSENT *file, size_t root_length, struct arena *arena,
-                     found_files *found)
+static void add_file(const char *path, size_t root_length, struct arena *arena, found_files *found)
 {
-    const char *dot = strrchr(file->fts_name, '.');
+    const char *below = path + root_length;
+    below += *below == '/';
+    const char *dot = strrchr(below, '.');
     int rank = dot ? extension_rank(dot + 1) : -1;
     if (rank < 0)
         return;
-    const char *below = file->fts_path + root_length;
-    below += *below == '/';
     struct buffer id = {0};
     text_add_repaired(&id, arena_strndup(arena, below, strlen(below) - strlen(dot)));
     vector_push(found, (struct found_file){arena_strdup(arena, buffer_text(&id)),
-                                           arena_strdup(arena, file->fts_path), rank});
+                                           arena_strdup(arena, path), rank});
     buffer_free(&id);
 }
 
 static int walk(const char *folder, const char *ignored, struct arena *arena, found_files *found,
                 struct error *err)
 {
-    struct stat skipped = {0};
-    stat(ignored, &skipped);
-    char *roots[] = {arena_strdup(arena, folder), NULL};
-    FTS *tree = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!tree)
-        return fail_errno(err, FAULT_INPUT, "cannot read the corpus folder %s", folder);
-    int status = 0;
-    for (FTSENT *file = fts_read(tree); file && status == 0; file = fts_read(tree)) {
-        progress_tick();
-        if (file->fts_level > 0 &&
-            (file->fts_name[0] == '.' || strcmp(file->fts_name, "__MACOSX") == 0))
-            fts_set(tree, file, FTS_SKIP);
-        else if (file->fts_info == FTS_DNR || file->fts_info == FTS_ERR)
-            status =
-                fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or move it out of the corpus",
-                     file->fts_path, strerror(file->fts_errno));
-        else if (file->fts_info == FTS_SLNONE || file->fts_info == FTS_NS ||
-                 (file->fts_info == FTS_F && (file->fts_statp->st_ino != skipped.st_ino ||
-                                              file->fts_statp->st_dev != skipped.st_dev)))
-            add_file(file, strlen(folder), arena, found);
-    }
-    fts_close(tree);
+    struct buffer paths = {0};
+    int status = input_list(folder, ignored, &paths, err);
+    for (size_t at = 0; at < paths.size; at += strlen(paths.data + at) + 1)
+        add_file(paths.data + at, strnlen(paths.data + at, strlen(folder)), arena, found);
+    buffer_free(&paths);
     return status;
 }
 
@@ -129,10 +109,10 @@ static void pair_files(const found_files *found, struct arena *arena,
 int corpus_scan(const char *folder, const char *ignored, struct arena *arena,
                 struct corpus_listing *listing, struct error *err)
 {
-    struct stat info;
-    if (stat(folder, &info) != 0)
+    struct input_info info;
+    if (input_inspect(folder, &info))
         return fail_errno(err, FAULT_INPUT, "cannot open the corpus folder %s", folder);
-    if (!S_ISDIR(info.st_mode))
+    if (!info.is_folder)
         return fail(err, FAULT_INPUT,
                     "%s is not a folder; name the folder that holds the recordings", folder);
     found_files found = {0};

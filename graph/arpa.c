@@ -1,5 +1,6 @@
 #include "graph/arpa.h"
 
+#include "base/inputs.h"
 #include "base/progress.h"
 #include "base/symbols.h"
 #include "base/text.h"
@@ -183,8 +184,9 @@ static int check_whole(struct parser *p)
 
 int arpa_read(const char *path, struct arpa_words *words, struct ngrams *model, struct error *err)
 {
+    const char *local = input_local(path);
     struct parser p = {.path = path,
-                       .file = gzopen(path, "rbe"),
+                       .file = local ? gzopen(local, "rbe") : NULL,
                        .order = BEFORE_DATA,
                        .words = words,
                        .model = model,

@@ -35,12 +35,20 @@ static const struct {
     [JOB_HCLG] = {"hclg", 1},
     [JOB_DECODE] = {"decode", 1},
     [JOB_SCORE] = {"score", 1},
-
+    [JOB_EMPTY] = {"empty", 1},
 };
 
 const char *job_kind_name(enum job_kind kind)
 {
     return KINDS[kind].name;
+}
+
+struct digest job_kinds_digest(void)
+{
+    int32_t versions[JOB_KIND_COUNT];
+    for (int i = 0; i < JOB_KIND_COUNT; i++)
+        versions[i] = KINDS[i].version;
+    return digest_of(versions, sizeof versions);
 }
 
 bool job_kind_from_name(const char *name, enum job_kind *kind)
@@ -61,6 +69,7 @@ struct digest job_key(const json_t *spec)
     json_t *identity =
         json_pack("[s,i,O?,O?]", name, job_kind_from_name(name, &kind) ? KINDS[kind].version : 0,
                   json_object_get(spec, "params"), json_object_get(spec, "inputs"));
+    json_array_append(identity, json_object_get(spec, "revision"));
     char *text = json_canonical(identity);
     struct digest key = digest_of(text, strlen(text));
     free(text);

@@ -39,13 +39,19 @@ enum job_kind {
     JOB_HCLG,
     JOB_DECODE,
     JOB_SCORE,
+    JOB_EMPTY,
     JOB_KIND_COUNT
 };
 
 const char *job_kind_name(enum job_kind kind);
+
 bool job_kind_from_name(const char *name, enum job_kind *kind);
 
-/* The digest of a spec's kind, that kind's version, and the spec's parameters and inputs. */
+/* Of every kind and its version. Programs with the same one compute the same results. */
+struct digest job_kinds_digest(void);
+
+/* The digest of a spec's kind, that kind's version, and the spec's parameters, inputs and any
+ * `revision`. */
 struct digest job_key(const json_t *spec);
 
 /* Whether `lists` is an object of arrays of digests, as inputs and outputs are. */

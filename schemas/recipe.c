@@ -363,6 +363,39 @@ int recipe_assign(json_t *recipe, const char *assignment, struct error *err)
     return status;
 }
 
+int recipe_set_all(json_t *recipe, const json_t *values, const char *place, struct error *err)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)values, name, value) {
+        const struct recipe_key *key = recipe_key_find(name);
+        if (!key)
+            return fail(err, FAULT_INPUT,
+                        "%s: there is no key '%s'; run the same release of drover everywhere",
+                        place, name);
+        char *text =
+            json_is_string(value) ? mem_strdup(json_string_value(value)) : json_canonical(value);
+        int status = recipe_set(recipe, name, text, place, err);
+        free(text);
+        if (status != 0)
+            return -1;
+    }
+    return 0;
+}
+
+void recipe_add_paths(const json_t *recipe, json_t *paths)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)recipe, name, value) {
+        const struct recipe_key *key = json_is_string(value) && *json_string_value(value) == '/'
+                                           ? recipe_key_find(name)
+                                           : NULL;
+        if (key && key->type == KEY_PATH)
+            json_array_append(paths, value);
+    }
+}
+
 json_t *recipe_defaults(void)
 {
     json_t *recipe = json_object();

@@ -26,4 +26,9 @@ json_t *recipe_section(const json_t *recipe, const char *section);
 /* Whether such an object has every numeric key of its section, as a number within the range. */
 bool recipe_section_is_in_range(const json_t *values, const char *section);
 
+/* Sets keys from a JSON object of the form in which recipes are held, checking each. */
+int recipe_set_all(json_t *recipe, const json_t *values, const char *place, struct error *err);
+/* Appends the paths that the keys name. */
+void recipe_add_paths(const json_t *recipe, json_t *paths);
+
 #endif

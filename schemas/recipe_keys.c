@@ -66,6 +66,7 @@ const struct recipe_key RECIPE_KEYS[] = {
 
     {"jobs.shard_seconds", KEY_REAL, "auto", 0.1, 7200, NULL},
     {"jobs.attempts", KEY_INT, "3", 1, 100, NULL},
+    {"jobs.megabytes", KEY_INT, "auto", 1, 1e8, NULL},
     {"jobs.stall_seconds", KEY_REAL, "300", 1, 1e6, NULL},
     {NULL, KEY_PATH, NULL, 0, 0, NULL},
 };

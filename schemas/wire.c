@@ -1,60 +1,12 @@
 #include "schemas/wire.h"
 
+#include "base/digest.h"
+#include "base/memory.h"
+
 #include <string.h>
-#include <unistd.h>
 #include <zmq.h>
 
-#include "base/text.h"
-
-static int set_int(struct wire *wire, int option, int value)
-{
-    return zmq_setsockopt(wire->socket, option, &value, sizeof value);
-}
-
-static int open_socket(struct wire *wire, int type)
-{
-    int64_t bytes_max = WIRE_MESSAGE_BYTES_MAX;
-    *wire = (struct wire){.context = zmq_ctx_new(), .is_router = type == ZMQ_ROUTER};
-    wire->socket = wire->context ? zmq_socket(wire->context, type) : NULL;
-    return !wire->socket || set_int(wire, ZMQ_LINGER, 0) ||
-           zmq_setsockopt(wire->socket, ZMQ_MAXMSGSIZE, &bytes_max, sizeof bytes_max);
-}
-
-static int give_up(struct wire *wire, const char *action, const char *address, struct error *err)
-{
-    error_set(err, FAULT_SYSTEM, "cannot %s %s: %s", action, address, zmq_strerror(zmq_errno()));
-    wire_close(wire);
-    return -1;
-}
-
-int wire_listen(struct wire *wire, const char *address, struct error *err)
-{
-    uid_t user = geteuid();
-    if (open_socket(wire, ZMQ_ROUTER) || set_int(wire, ZMQ_ROUTER_MANDATORY, 1) ||
-        set_int(wire, ZMQ_ROUTER_HANDOVER, 1) ||
-        zmq_setsockopt(wire->socket, ZMQ_IPC_FILTER_UID, &user, sizeof user) ||
-        zmq_bind(wire->socket, address))
-        return give_up(wire, "listen at", address, err);
-    return 0;
-}
-
-int wire_connect(struct wire *wire, const char *address, const char *name, struct error *err)
-{
-    if (open_socket(wire, ZMQ_DEALER) ||
-        zmq_setsockopt(wire->socket, ZMQ_ROUTING_ID, name, strlen(name)) ||
-        zmq_connect(wire->socket, address))
-        return give_up(wire, "connect to", address, err);
-    return 0;
-}
-
-void wire_close(struct wire *wire)
-{
-    if (wire->socket)
-        zmq_close(wire->socket);
-    if (wire->context)
-        zmq_ctx_term(wire->context);
-    *wire = (struct wire){0};
-}
+enum { KEEPALIVE_SECONDS = 60 };
 
 json_t *wire_message(const char *type)
 {
@@ -66,42 +18,82 @@ bool wire_is(const json_t *message, const char *type)
     return strcmp(json_get_text(message, "type"), type) == 0;
 }
 
-void wire_send(struct wire *wire, const char *peer, const json_t *message)
+json_t *wire_reply(const json_t *request)
 {
+    json_t *reply = wire_message("reply");
+    json_set_int(reply, "id", json_get_i64(request, "id"));
+    return reply;
+}
+
+json_t *wire_failure(const struct error *err)
+{
+    json_t *failure = json_pack("{s:s}", "class", fault_name(err->fault));
+    json_set_text(failure, "message", err->message);
+    return failure;
+}
+
+void wire_failure_read(const json_t *failure, struct error *err)
+{
+    enum fault fault = FAULT_CRASHED;
+    fault_from_name(json_get_text(failure, "class"), &fault);
+    error_set(err, fault, "%s", json_get_text(failure, "message"));
+}
+
+void wire_encode(json_t *message, const struct buffer *payload, struct buffer *frame)
+{
+    bool loaded = payload && payload->size > 0;
+    if (loaded)
+        json_set_text(message, "check", digest_of(payload->data, payload->size).hex);
     char *text = json_canonical(message);
-    size_t bytes = strlen(text);
-    /* An oversize frame would cut the link for good. */
-    if (bytes <= WIRE_MESSAGE_BYTES_MAX &&
-        (!peer || zmq_send(wire->socket, peer, strlen(peer), ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0))
-        zmq_send(wire->socket, text, bytes, ZMQ_DONTWAIT);
+    buffer_clear(frame);
+    buffer_add(frame, text, strlen(text) + loaded);
+    if (loaded)
+        buffer_add(frame, payload->data, payload->size);
     free(text);
 }
 
-static bool copy_name(zmq_msg_t *frame, char *peer)
+json_t *wire_decode(const void *frame, size_t bytes, struct buffer *payload)
 {
-    size_t bytes = zmq_msg_size(frame);
-    if (bytes == 0 || bytes >= WIRE_NAME_BYTES)
-        return false;
-    memcpy(peer, zmq_msg_data(frame), bytes);
-    peer[bytes] = '\0';
-    return strlen(peer) == bytes && text_is_valid(peer);
+    size_t length = bytes ? strnlen(frame, bytes) : 0;
+    json_t *message = length ? json_loadb(frame, length, 0, NULL) : NULL;
+    size_t size = bytes - MIN(length + 1, bytes);
+    const char *data = size ? (const char *)frame + length + 1 : "";
+    const char *check = json_get_text(message, "check");
+    if (!json_is_object(message) || size > WIRE_CHUNK_BYTES ||
+        ((size || *check) && strcmp(check, digest_of(data, size).hex) != 0)) {
+        json_decref(message);
+        return NULL;
+    }
+    if (payload) {
+        buffer_clear(payload);
+        buffer_add(payload, data, size);
+    }
+    return message;
 }
 
-json_t *wire_receive(struct wire *wire, char peer[WIRE_NAME_BYTES])
+int wire_set_option(void *socket, int option, int value)
 {
-    zmq_msg_t frame;
-    zmq_msg_init(&frame);
-    json_t *message = NULL;
-    int index = 0;
-    bool named = !wire->is_router;
-    while (!message && zmq_msg_recv(&frame, wire->socket, ZMQ_DONTWAIT) >= 0) {
-        bool last = !zmq_msg_more(&frame);
-        if (wire->is_router && index == 0)
-            named = copy_name(&frame, peer);
-        else if (named && last && index == wire->is_router)
-            message = json_loadb(zmq_msg_data(&frame), zmq_msg_size(&frame), 0, NULL);
-        index = last ? 0 : index + 1;
-    }
-    zmq_msg_close(&frame);
-    return message;
+    return zmq_setsockopt(socket, option, &value, sizeof value);
+}
+
+void *wire_socket(void *context, int type)
+{
+    int64_t bytes_max = WIRE_MESSAGE_BYTES_MAX;
+    void *socket = context ? zmq_socket(context, type) : NULL;
+    if (!socket)
+        return NULL;
+    zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &bytes_max, sizeof bytes_max);
+    wire_set_option(socket, ZMQ_LINGER, 0);
+    wire_set_option(socket, ZMQ_TCP_KEEPALIVE, 1);
+    wire_set_option(socket, ZMQ_TCP_KEEPALIVE_IDLE, KEEPALIVE_SECONDS);
+    return socket;
+}
+
+char *wire_address(const char *text)
+{
+    const char *port = strrchr(text, ':');
+    if (strstr(text, "://"))
+        return mem_strdup(text);
+    return mem_printf("tcp://%s%s", text,
+                      port && !strchr(port, ']') ? "" : strrchr(WIRE_DEFAULT_ADDRESS, ':'));
 }

@@ -1,48 +1,50 @@
-/* Messages between a coordinator (ROUTER) and its workers (DEALER). Each is one frame of JSON with
- * a `type` and the protocol's `version`. A worker's routing id is its name, random at each start.
+/* Messages between a coordinator (ROUTER) and its peers (DEALER). docs/architecture.md lists them.
  *
- *   worker       report {host, pid, slots: [{backend, token, progress}]}   its heartbeat
- *                result {token, result} or {token, failure}                repeated until ack
- *   coordinator  lease  {slot, token, spec, stall_seconds, setbacks}
- *                revoke {token}
- *                ack    {token}
- *                refuse {reason}                                           the worker should exit
+ * A message is one frame: a JSON object with a `type` and the protocol's `version`. A NUL and a
+ * payload of any bytes may follow, and then the object has their digest as `check`. A peer's
+ * routing id is its name, random at each start. Any message may be lost, late or repeated.
  *
- * Any message may be lost or repeated. A report states the worker's whole condition (token 0 is an
- * idle slot) and renews the leases that it names, so a lost lease simply expires. `setbacks` counts
- * the job's diverged attempts. schemas/job_kinds.h describes spec, result and failure. */
+ * realm: names one job database. Tokens are unique within it. */
 #ifndef DROVER_SCHEMAS_WIRE_H
 #define DROVER_SCHEMAS_WIRE_H
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/json.h"
 
 enum {
     WIRE_VERSION = 1,
     WIRE_MESSAGE_BYTES_MAX = 64 << 20,
+    WIRE_CHUNK_BYTES = 512 << 10,
     WIRE_NAME_BYTES = 64,
     WIRE_SLOTS_MAX = 1024,
     HEARTBEAT_MS = 1000,
     LEASE_MS = 30000,
 };
 
-struct wire {
-    void *context, *socket;
-    bool is_router;
-};
-
-/* An ipc:// address admits only processes of the same user. */
-int wire_listen(struct wire *wire, const char *address, struct error *err);
-int wire_connect(struct wire *wire, const char *address, const char *name, struct error *err);
-void wire_close(struct wire *wire);
+#define WIRE_DEFAULT_ADDRESS "tcp://127.0.0.1:7710"
 
 /* A new message with its type and version set. */
 json_t *wire_message(const char *type);
 bool wire_is(const json_t *message, const char *type);
+/* A new reply to a request, with its `id`. */
+json_t *wire_reply(const json_t *request);
 
-/* Never blocks; a message that cannot be queued is dropped. `peer` is NULL on a worker. */
-void wire_send(struct wire *wire, const char *peer, const json_t *message);
-/* The next well-formed message, or NULL if none waits. `peer` is NULL on a worker. */
-json_t *wire_receive(struct wire *wire, char peer[WIRE_NAME_BYTES]);
+/* {class, message}, as a job's outcome and a reply carry it under `failure`. */
+json_t *wire_failure(const struct error *err);
+/* An unknown class is read as a crash. */
+void wire_failure_read(const json_t *failure, struct error *err);
+
+/* Replaces the contents of `frame`. `payload` may be NULL. */
+void wire_encode(json_t *message, const struct buffer *payload, struct buffer *frame);
+/* NULL unless the frame is a whole message. Replaces the contents of `payload`, unless it is NULL.
+ */
+json_t *wire_decode(const void *frame, size_t bytes, struct buffer *payload);
+
+/* A ZeroMQ socket with the settings that both ends need, or NULL. */
+void *wire_socket(void *context, int type);
+int wire_set_option(void *socket, int option, int value);
+/* ZeroMQ's form of an address, which may also be given as HOST:PORT. A new string. */
+char *wire_address(const char *text);
 
 #endif

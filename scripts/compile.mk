@@ -19,7 +19,7 @@ INCLUDES := -iquote . -D_GNU_SOURCE \
 # says so with `omp simd`.
 C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast \
 	-Wstrict-prototypes -Wmissing-prototypes
-LIBS := $(shell pkg-config --libs $(PACKAGES)) -lfst -ldl -lm
+LIBS := $(shell pkg-config --libs $(PACKAGES)) -lfst -ldl -lm -pthread
 
 LIBRARY_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.cc))
 CLI_SOURCES := $(wildcard cli/*.c)

@@ -13,7 +13,7 @@ static size_t find(const struct cache *cache, const struct digest *digest)
 
 bool cache_has(const struct cache *cache, const struct digest *digest)
 {
-    return find(cache, digest) < cache->entries.count || store_has(cache->store, digest);
+    return find(cache, digest) < cache->entries.count;
 }
 
 int cache_get(struct cache *cache, const struct digest *digest, bool worth_keeping,
@@ -25,7 +25,7 @@ int cache_get(struct cache *cache, const struct digest *digest, bool worth_keepi
         struct cached *found = &cache->entries.items[at];
         entry = *found;
         memmove(found, found + 1, (--cache->entries.count - at) * sizeof *found);
-    } else if (store_get(cache->store, digest, &entry.bytes, err)) {
+    } else if (depot_get(cache->depot, digest, &entry.bytes, err)) {
         buffer_free(&entry.bytes);
         return -1;
     }

@@ -3,7 +3,7 @@
 #define DROVER_WORKER_CACHE_H
 
 #include "base/memory.h"
-#include "base/store.h"
+#include "worker/depot.h"
 
 struct cached {
     struct digest digest;
@@ -11,12 +11,12 @@ struct cached {
     bool worth_keeping;
 };
 
-/* Start from {store}. */
-struct cache {
-    const char *store;
+/* Start from {depot}. */ struct cache {
+    struct depot *depot;
     VECTOR(struct cached) entries; /* the least recently used first */
 };
 
+/* Whether it is in memory. */
 bool cache_has(const struct cache *cache, const struct digest *digest);
 /* The bytes are borrowed, and good until cache_trim(). */
 int cache_get(struct cache *cache, const struct digest *digest, bool worth_keeping,

@@ -1,15 +1,26 @@
 #include "worker/executor.h"
 
-#include <sys/mman.h>
-
 #include "base/progress.h"
 #include "compute/cpu/vector.h"
+#include "compute/kernel_cache.h"
 #include "worker/job.h"
 #include "worker/rehearsal.h"
 
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* Leaves room for what the supervisor adds. */
+enum { OUTCOME_BYTES_MAX = WIRE_MESSAGE_BYTES_MAX - (1 << 20) };
+
 struct executor {
     struct rehearsal rehearsal;
+    enum file_access files;
+    struct courier courier;
+    struct depot depot;
     struct cache cache;
+    char *scratch;
+    char shared_realm[32]; /* of the last store that was found to be shared */
     struct backend *backend;
     int gpu;
 };
@@ -21,44 +32,99 @@ static int open_backend(struct executor *e, struct error *err)
     return e->backend ? 0 : -1;
 }
 
-static void answer(struct executor *e, const char *line)
+static int find_store(struct executor *e, const json_t *lease, struct error *err)
 {
-    json_t *lease = json_loads(line, 0, NULL);
-    struct error err;
-    json_t *outcome = rehearsal_apply(&e->rehearsal, json_object_get(lease, "spec"), &err) ||
-                              open_backend(e, &err)
-                          ? job_failure(&err)
-                          : job_execute(lease, &e->cache, e->backend);
-    char *text = json_canonical(outcome);
-    dprintf(EXECUTOR_CHANNEL_FD, "%s\n", text);
-    free(text);
-    json_decref(outcome);
-    json_decref(lease);
+    const char *store = json_get_text(lease, "store");
+    const char *realm = json_get_text(lease, "realm");
+    e->courier.realm = realm;
+    e->courier.token = json_get_i64(lease, "token");
+    if (e->files == FILES_AUTO && strcmp(e->shared_realm, realm) != 0 &&
+        store_is_shared(store, realm))
+        snprintf(e->shared_realm, sizeof e->shared_realm, "%s", realm);
+    e->depot.store = e->files == FILES_SHARED || strcmp(e->shared_realm, realm) == 0 ? store : NULL;
+    /* Something may have cleaned the temporary folder since the last job. */
+    return e->files == FILES_SHARED ? 0 : store_prepare(e->depot.copies, err);
 }
 
-int executor_main(const char *store, int gpu, struct error *err)
+static json_t *execute(struct executor *e, const json_t *lease)
 {
-    struct executor e = {.cache = {.store = store}, .gpu = gpu};
+    struct error err;
+    if (rehearsal_apply(&e->rehearsal, json_object_get(lease, "spec"), &err) ||
+        open_backend(e, &err) || find_store(e, lease, &err))
+        return job_failure(&err);
+    json_t *outcome =
+        job_execute(lease, &(struct job){.backend = e->backend,
+                                         .cache = &e->cache,
+                                         .courier = e->files == FILES_SHARED ? NULL : &e->courier,
+                                         .scratch = e->scratch});
+    /* The shared folder may be what failed, so it is looked for again. */
+    if (json_object_get(outcome, "failure"))
+        e->shared_realm[0] = '\0';
+    if (json_dumpb(outcome, NULL, 0, JSON_COMPACT) <= OUTCOME_BYTES_MAX)
+        return outcome;
+    json_decref(outcome);
+    error_set(&err, FAULT_INPUT, "a job's result is too large to send; lower jobs.shard_seconds");
+    return job_failure(&err);
+}
+
+static void serve(struct executor *e, FILE *channel)
+{
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, channel) > 0) {
+        json_t *lease = json_loads(line, 0, NULL);
+        json_t *outcome = execute(e, lease);
+        char *text = json_canonical(outcome);
+        dprintf(EXECUTOR_CHANNEL_FD, "%s\n", text);
+        free(text);
+        json_decref(outcome);
+        json_decref(lease);
+    }
+    free(line);
+}
+
+static int number_at(char **argv, int index)
+{
+    return (int)strtol(argv[index], NULL, 10);
+}
+
+int executor_main(int argc, char **argv, struct error *err)
+{
+    atomic_ullong *counter = argc != EXECUTOR_ARGUMENTS
+                                 ? MAP_FAILED
+                                 : mmap(NULL, sizeof *counter, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                        EXECUTOR_PROGRESS_FD, 0);
+    if (counter == MAP_FAILED)
+        return fail(err, FAULT_INPUT, "an executor is started by a worker; use 'drover worker'");
+    struct executor e = {
+        .files = (enum file_access)number_at(argv, EXECUTOR_FILES),
+        .courier = {.link = {.address = argv[EXECUTOR_COORDINATOR], .key_path = argv[EXECUTOR_KEY]},
+                    .worker = argv[EXECUTOR_WORKER]},
+        .depot = {.courier = &e.courier,
+                  .copies = argv[EXECUTOR_CACHE],
+                  .copies_bytes_max = (int64_t)number_at(argv, EXECUTOR_CACHE_MEGABYTES) << 20},
+        .cache = {.depot = &e.depot},
+        .gpu = number_at(argv, EXECUTOR_GPU)};
     if (rehearsal_from_environment(&e.rehearsal, err))
         return -1;
-    atomic_ullong *counter =
-        mmap(NULL, sizeof *counter, PROT_READ | PROT_WRITE, MAP_SHARED, EXECUTOR_PROGRESS_FD, 0);
-    FILE *channel = counter == MAP_FAILED ? NULL : fdopen(EXECUTOR_CHANNEL_FD, "r");
+    FILE *channel = fdopen(EXECUTOR_CHANNEL_FD, "r");
     if (!channel)
-        return fail(err, FAULT_INPUT, "an executor is started by a worker; use 'drover run'");
+        return fail_errno(err, FAULT_SYSTEM, "cannot read from the supervisor");
+    /* Slurm and systemd signal every process. The supervisor hands the job back, which is no crash.
+     */
+    signal(SIGTERM, SIG_IGN);
     progress_attach(counter);
     vector_prepare_process();
+    kernel_cache_remedy(number_at(argv, EXECUTOR_GPU_FAILURES));
+    e.scratch = mem_printf("%s/tmp", e.depot.copies);
     /* A GPU starts while earlier stages run. If it cannot, the first job tries again and says why.
      */
     open_backend(&e, err);
-
-    char *line = NULL;
-    size_t capacity = 0;
-    while (getline(&line, &capacity, channel) > 0)
-        answer(&e, line);
-    free(line);
+    serve(&e, channel);
     fclose(channel);
+    free(e.scratch);
     backend_close(e.backend);
     cache_free(&e.cache);
+    courier_close(&e.courier);
     return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "schemas/job_kinds.h"
+#include "worker/distant_inputs.h"
 #include "worker/jobs/jobs.h"
 
 enum { CACHE_BYTES = 256 << 20 };
@@ -33,7 +34,7 @@ static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
     [JOB_HCLG] = run_hclg,
     [JOB_DECODE] = run_decode,
     [JOB_SCORE] = run_score,
-
+    [JOB_EMPTY] = run_empty,
 };
 
 static const char *format_name(enum format format)
@@ -54,7 +55,8 @@ int job_open(struct job *job, enum format format, size_t index, struct reader *i
     if (!digest_parse(json_string_value(name), &digest))
         return fail(job->err, FAULT_INPUT, "the job was given no %s", format_name(format));
     if (cache_get(job->cache, &digest, FORMATS[format].read_again, &bytes, job->err)) {
-        json_array_append(job->missing, name);
+        if (job->err->fault == FAULT_ARTIFACT)
+            json_array_append(job->missing, name);
         return -1;
     }
     progress_tick();
@@ -71,7 +73,7 @@ int job_check(struct job *job, enum format format, const struct reader *in)
 
 void job_release_inputs(struct job *job)
 {
-    cache_trim(job->cache, CACHE_BYTES);
+    cache_trim(job->cache, job->shortages ? 0 : CACHE_BYTES);
 }
 
 struct buffer job_begin_output(enum format format)
@@ -82,7 +84,7 @@ struct buffer job_begin_output(enum format format)
 int job_put(struct job *job, enum format format, struct buffer *artifact)
 {
     struct digest digest;
-    int status = store_put(job->cache->store, artifact, &digest, job->err);
+    int status = depot_put(job->cache->depot, artifact, &digest, job->err);
     buffer_free(artifact);
     if (status == 0)
         json_array_append_new(json_array_at(job->outputs, format_name(format)),
@@ -96,35 +98,53 @@ static int find_missing(struct job *job)
 {
     const char *name = NULL;
     json_t *list = NULL;
+    json_t *wanted = json_array();
     json_object_foreach ((json_t *)job->inputs, name, list) {
         for (size_t i = 0; i < json_array_size(list); i++) {
             struct digest digest;
-            if (!digest_parse(json_string_value(json_array_get(list, i)), &digest) ||
-                cache_has(job->cache, &digest))
-                continue;
-            json_array_append(job->missing, json_array_get(list, i));
-            error_set(job->err, FAULT_ARTIFACT, "its %s, %s/%s, is no longer there", name,
-                      job->cache->store, digest.hex);
+            if (digest_parse(json_string_value(json_array_get(list, i)), &digest) &&
+                !cache_has(job->cache, &digest))
+                json_array_append(wanted, json_array_get(list, i));
         }
     }
-    return json_array_size(job->missing) > 0 ? -1 : 0;
+    int status = depot_find_missing(job->cache->depot, wanted, job->missing, job->err);
+    json_decref(wanted);
+    if (status == 0 && json_array_size(job->missing) > 0)
+        return fail(job->err, FAULT_ARTIFACT, "its input %s is no longer in the store",
+                    json_string_value(json_array_get(job->missing, 0)));
+    return status;
 }
 
 json_t *job_failure(const struct error *err)
 {
-    json_t *failure = json_pack("{s:s}", "class", fault_name(err->fault));
-    json_set_text(failure, "message", err->message);
-    return json_pack("{s:o}", "failure", failure);
+    return json_pack("{s:o}", "failure", wire_failure(err));
 }
 
-json_t *job_execute(const json_t *lease, struct cache *cache, struct backend *backend)
+static int run(struct job *job, const char *kind_name)
+{
+    enum job_kind kind = JOB_CHECK;
+    if (!job_kind_from_name(kind_name, &kind))
+        return fail(job->err, FAULT_INPUT, "this worker has no job kind '%s'; upgrade it",
+                    kind_name);
+    struct distant_inputs inputs = {.courier = job->courier, .scratch = job->scratch};
+    inputs_attach(job->courier ? &DISTANT_INPUTS : NULL, &inputs);
+    bool failed = find_missing(job) || RUNNERS[kind](job);
+    inputs_attach(NULL, NULL);
+    distant_inputs_free(&inputs);
+    if (inputs.failed)
+        *job->err = inputs.failure;
+    return failed || inputs.failed ? -1 : 0;
+}
+
+json_t *job_execute(const json_t *lease, const struct job *tools)
 {
     const json_t *spec = json_object_get(lease, "spec");
     json_t *result = json_pack("{s:{},s:{},s:{},s:{}}", "outputs", "facts", "metrics", "left_out");
     struct error err = {0};
     struct job job = {.params = json_object_get(spec, "params"),
                       .setbacks = json_get_int(lease, "setbacks"),
-                      .backend = backend,
+                      .shortages = json_get_int(lease, "shortages"),
+                      .backend = tools->backend,
                       .facts = json_object_get(result, "facts"),
                       .metrics = json_object_get(result, "metrics"),
                       .left_out = json_object_get(result, "left_out"),
@@ -132,12 +152,10 @@ json_t *job_execute(const json_t *lease, struct cache *cache, struct backend *ba
                       .inputs = json_object_get(spec, "inputs"),
                       .outputs = json_object_get(result, "outputs"),
                       .missing = json_array(),
-                      .cache = cache};
-    enum job_kind kind = JOB_CHECK;
-    int status = job_kind_from_name(json_get_text(spec, "kind"), &kind)
-                     ? find_missing(&job) || RUNNERS[kind](&job)
-                     : fail(&err, FAULT_INPUT, "this worker has no job kind '%s'; upgrade it",
-                            json_get_text(spec, "kind"));
+                      .cache = tools->cache,
+                      .courier = tools->courier,
+                      .scratch = tools->scratch};
+    int status = run(&job, json_get_text(spec, "kind"));
     json_t *outcome = status == 0 ? json_pack("{s:O}", "result", result) : job_failure(&err);
     if (status != 0)
         json_object_set(json_object_get(outcome, "failure"), "missing", job.missing);

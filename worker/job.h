@@ -9,7 +9,7 @@
 
 struct job {
     const json_t *params;
-    int32_t setbacks; /* earlier attempts that diverged */
+    int32_t setbacks, shortages; /* earlier attempts that diverged, and that ran out of memory */
     struct backend *backend;
     struct arena arena; /* freed when the job ends */
     json_t *facts, *metrics, *left_out;
@@ -18,10 +18,13 @@ struct job {
     const json_t *inputs;
     json_t *outputs, *missing;
     struct cache *cache;
+    struct courier *courier; /* for the user's files; NULL if they are this host's */
+    const char *scratch;     /* a folder, where there is a courier */
 };
 
-/* Runs the job of a lease (schemas/wire.h), and returns {result} or {failure}. */
-json_t *job_execute(const json_t *lease, struct cache *cache, struct backend *backend);
+/* Runs the job of a lease, and returns {result} or {failure}. `tools` has the backend, the cache,
+ * and any courier and scratch folder. */
+json_t *job_execute(const json_t *lease, const struct job *tools);
 json_t *job_failure(const struct error *err);
 
 size_t job_input_count(const struct job *job, enum format format);

@@ -1,6 +1,6 @@
 #include "worker/model.h"
 
-#include "base/file.h"
+#include "base/inputs.h"
 #include "corpus/normalise.h"
 #include "schemas/recipe.h"
 
@@ -46,7 +46,7 @@ static size_t projection_size(const struct model *model)
     return (size_t)model->gmm.dim * (size_t)spliced_dim(model_cepstra(model));
 }
 
-static struct buffer encode(const struct model *model)
+struct buffer model_encode(const struct model *model)
 {
     struct buffer out = job_begin_output(FORMAT_MODEL);
     char *settings = json_canonical(model->settings);
@@ -94,7 +94,7 @@ int model_load(struct job *job, struct model *model)
 
 int model_put(struct job *job, const struct model *model)
 {
-    struct buffer out = encode(model);
+    struct buffer out = model_encode(model);
     return job_put(job, FORMAT_MODEL, &out);
 }
 
@@ -121,16 +121,7 @@ int model_read_file(const char *path, struct model *model, struct error *err)
 {
     struct buffer bytes = {0};
     int status =
-        file_read(path, MODEL_BYTES_MAX, &bytes, err) ? -1 : decode_file(&bytes, path, model, err);
+        input_read(path, MODEL_BYTES_MAX, &bytes, err) ? -1 : decode_file(&bytes, path, model, err);
     buffer_free(&bytes);
-    return status;
-}
-
-int model_write_file(const char *path, const struct model *model, struct error *err)
-{
-    struct buffer out = encode(model);
-    artifact_seal(&out);
-    int status = file_write(path, out.data, out.size, DURABLE, err);
-    buffer_free(&out);
     return status;
 }

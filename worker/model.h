@@ -41,7 +41,8 @@ int model_put(struct job *job, const struct model *model);
 
 /* Every failure is FAULT_INPUT. */
 int model_read_file(const char *path, struct model *model, struct error *err);
-int model_write_file(const char *path, const struct model *model, struct error *err);
+/* As an artifact that is not yet sealed. */
+struct buffer model_encode(const struct model *model);
 
 struct feature_options feature_options_from(const json_t *features);
 

@@ -3,17 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/host.h"
 #include "base/process.h"
-#include "worker/executor.h"
 #include "worker/job.h"
 
-enum { LOG_TAIL_BYTES = 4096, READ_BYTES = 1 << 16, EXIT_WAIT_MS = 5000 };
+enum { LOG_TAIL_BYTES = 4096, READ_BYTES = 1 << 16, EXIT_WAIT_MS = 5000, STOPPED_MS_MAX = 5000 };
 
 static void release(struct slot *slot)
 {
@@ -41,10 +42,22 @@ int slot_start(struct slot *slot, struct error *err)
     slot->channel = channel[0];
     slot->log = log[0];
 
-    char gpu[16];
-    snprintf(gpu, sizeof gpu, "%d", slot->gpu);
-    const char *argv[] = {
-        "drover", "executor", "--store", slot->store, slot->gpu < 0 ? NULL : "--gpu", gpu, NULL};
+    const struct executor_settings *s = slot->settings;
+    struct arena text = {0};
+    const char *argv[] = {"drover",
+                          "executor",
+                          s->coordinator,
+                          s->key ? s->key : "",
+                          s->worker,
+                          arena_printf(&text, "%d", s->files),
+                          s->cache ? s->cache : "",
+                          arena_printf(&text, "%d", s->cache_megabytes),
+                          arena_printf(&text, "%d", slot->gpu),
+                          arena_printf(&text, "%d", slot->gpu_failures),
+                          NULL};
+    _Static_assert(COUNT_OF(argv) == EXECUTOR_ARGUMENTS + 2, "the executor's arguments");
+    slot->memory_kills = host_memory_kills();
+    slot->stopped_ms = 0;
     const struct inherited_fd fds[] = {{channel[1], EXECUTOR_CHANNEL_FD},
                                        {shared, EXECUTOR_PROGRESS_FD},
                                        {log[1], STDOUT_FILENO},
@@ -52,6 +65,7 @@ int slot_start(struct slot *slot, struct error *err)
     slot->pid = slot->progress == MAP_FAILED
                     ? fail_errno(err, FAULT_SYSTEM, "cannot prepare an executor")
                     : process_spawn_self(argv, fds, COUNT_OF(fds), err);
+    arena_free(&text);
     close(shared);
     close(channel[1]);
     close(log[1]);
@@ -122,12 +136,14 @@ static json_t *conclude(struct slot *slot, json_t *outcome)
     json_t *failure = json_object_get(outcome, "failure");
     json_set_int(outcome, "token", slot->token);
     slot->token = 0;
+    if (slot->log_tail.size > 0)
+        json_set_text(outcome, "log", buffer_text(&slot->log_tail));
     if (!failure)
         return outcome;
-    json_set_text(failure, "log_tail", buffer_text(&slot->log_tail));
     /* CUDA's errors last as long as the process, and memory is best freed by a new start. */
     enum fault fault = FAULT_CRASHED;
     fault_from_name(json_get_text(failure, "class"), &fault);
+    slot->gpu_failures += fault == FAULT_GPU_INIT;
     if (fault == FAULT_GPU_BUSY || fault == FAULT_GPU_INIT || fault == FAULT_GPU_FAULT ||
         fault == FAULT_OUT_OF_MEMORY)
         slot_kill(slot);
@@ -138,8 +154,10 @@ json_t *slot_run(struct slot *slot, const json_t *lease)
 {
     if (slot->token)
         slot_kill(slot);
+    /* An executor that died while idle is no fault of this job. */
+    json_decref(slot_service(slot));
     struct error err;
-    slot->token = json_get_i64(lease, "token");
+    slot->token = slot->newest_token = json_get_i64(lease, "token");
     buffer_clear(&slot->log_tail);
     if (slot_start(slot, &err))
         return conclude(slot, job_failure(&err));
@@ -148,12 +166,15 @@ json_t *slot_run(struct slot *slot, const json_t *lease)
     char *text = json_canonical(lease);
     buffer_printf(&slot->unsent, "%s\n", text);
     free(text);
-    return slot_service(slot, 0);
+    return slot_service(slot);
 }
 
-static void explain_exit(int status, struct error *err)
+static void explain_exit(const struct slot *slot, int status, struct error *err)
 {
-    if (WIFSIGNALED(status))
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL &&
+        host_memory_kills() > slot->memory_kills)
+        error_set(err, FAULT_OUT_OF_MEMORY, "the kernel killed the executor for lack of memory");
+    else if (WIFSIGNALED(status))
         error_set(err, FAULT_CRASHED, "the executor was ended by signal %d (%s)", WTERMSIG(status),
                   strsignal(WTERMSIG(status)));
     else if (WEXITSTATUS(status) == EXIT_OUT_OF_MEMORY)
@@ -172,7 +193,7 @@ static void send_some(struct slot *slot)
     }
 }
 
-json_t *slot_service(struct slot *slot, int64_t elapsed_ms)
+json_t *slot_service(struct slot *slot)
 {
     if (!slot->pid)
         return NULL;
@@ -187,19 +208,32 @@ json_t *slot_service(struct slot *slot, int64_t elapsed_ms)
             return conclude(slot, outcome);
         open = false;
     }
+    if (open)
+        return NULL;
+    struct error err;
+    explain_exit(slot, stop(slot), &err);
+    return slot->token ? conclude(slot, job_failure(&err)) : NULL;
+}
+
+json_t *slot_watch(struct slot *slot, int64_t elapsed_ms)
+{
+    if (!slot->pid)
+        return NULL;
     uint64_t progress = atomic_load_explicit(slot->progress, memory_order_relaxed);
     slot->quiet_ms = progress == slot->progress_seen ? slot->quiet_ms + elapsed_ms : 0;
     slot->progress_seen = progress;
+    siginfo_t change = {0};
+    waitid(P_PID, (id_t)slot->pid, &change, WSTOPPED | WNOHANG | WNOWAIT);
+    slot->stopped_ms = change.si_pid ? slot->stopped_ms + elapsed_ms : 0;
 
     struct error err;
-    if (!open) {
-        explain_exit(stop(slot), &err);
-    } else if (slot->token && slot->quiet_ms > slot->stall_ms) {
-        stop(slot);
+    if (slot->stopped_ms > STOPPED_MS_MAX)
+        error_set(&err, FAULT_STALLED, "the executor was stopped by a signal, and not continued");
+    else if (slot->token && slot->quiet_ms > slot->stall_ms)
         error_set(&err, FAULT_STALLED, "the executor made no progress for %g s",
                   (double)slot->stall_ms / 1000);
-    } else {
+    else
         return NULL;
-    }
+    stop(slot);
     return slot->token ? conclude(slot, job_failure(&err)) : NULL;
 }

@@ -8,10 +8,12 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "worker/executor.h"
 
 struct slot {
-    const char *store;
-    int gpu; /* an ordinal, or -1 for the CPU */
+    const struct executor_settings *settings;
+    int gpu;          /* an ordinal, or -1 for the CPU */
+    int gpu_failures; /* to start; each makes the next executor try a stronger remedy */
 
     pid_t pid;        /* 0 while there is no executor */
     int channel, log; /* descriptors to poll, while there is one */
@@ -19,8 +21,10 @@ struct slot {
     struct buffer unsent, received, log_tail;
 
     int64_t token; /* of the running job, or 0 */
+    int64_t newest_token;
+    int64_t memory_kills; /* the host's, when the executor started */
     uint64_t progress_seen;
-    int64_t quiet_ms, stall_ms;
+    int64_t quiet_ms, stopped_ms, stall_ms;
 };
 
 /* Does nothing if the executor is running. */
@@ -30,9 +34,11 @@ void slot_kill(struct slot *slot);
 /* Lets an idle executor end by itself, and frees the slot. */
 void slot_close(struct slot *slot);
 
-/* These two return the job's outcome, {token, result} or {token, failure}, once there is one. */
+/* These return the job's outcome, {token, log, result or failure}, once there is one. */
 json_t *slot_run(struct slot *slot, const json_t *lease);
-/* Moves whatever is ready, without waiting. `elapsed_ms` is the time since the last call. */
-json_t *slot_service(struct slot *slot, int64_t elapsed_ms);
+/* Moves whatever is ready, without waiting. */
+json_t *slot_service(struct slot *slot);
+/* Looks for a stall. `elapsed_ms` is the time since the last call. */
+json_t *slot_watch(struct slot *slot, int64_t elapsed_ms);
 
 #endif

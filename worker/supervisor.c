@@ -1,44 +1,64 @@
 #include "worker/supervisor.h"
 
-#include <signal.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
-#include <zmq.h>
-
 #include "base/clock.h"
+#include "base/host.h"
 #include "base/memory.h"
 #include "compute/cpu/vector.h"
-#include "schemas/wire.h"
+#include "schemas/job_kinds.h"
+#include "schemas/link.h"
 #include "worker/slot.h"
 
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+enum { LEAVE_LINGER_MS = 1000, KEY_POLL_MS = 200 };
+
 struct supervisor {
-    struct wire wire;
+    const struct supervisor_options *options;
+    struct link link;
     int signals;
     size_t slot_count;
     struct slot *slots;
-    zmq_pollitem_t *items;
+    zmq_pollitem_t *items;  /* two for each slot, the signals, and the link's */
     json_t *unacknowledged; /* result messages */
-    int64_t newest_token;
+    char realm[32];         /* that its tokens belong to */
+    int64_t busy_ms;        /* when it last had a job */
 };
+
+static json_t *describe_slot(const struct supervisor *s, size_t index)
+{
+    const struct slot *slot = &s->slots[index];
+    json_t *state =
+        json_pack("{s:I,s:I,s:I}", "token", (json_int_t)slot->token, "seen",
+                  (json_int_t)slot->newest_token, "progress", (json_int_t)slot->progress_seen);
+    if (slot->gpu >= 0) {
+        const json_t *gpu = json_array_get(s->options->gpus, index - (size_t)s->options->cpu_slots);
+        json_set_text(state, "gpu", json_get_text(gpu, "name"));
+        json_set_int(state, "megabytes", json_get_int(gpu, "megabytes"));
+    }
+    return state;
+}
 
 static void send_report(struct supervisor *s)
 {
     char host[256] = "";
     gethostname(host, sizeof host - 1);
+    const char *slurm_job = getenv("SLURM_JOB_ID");
     json_t *report = wire_message("report");
+    json_set_text(report, "kinds", job_kinds_digest().hex);
+    json_set_text(report, "realm", s->realm);
     json_set_text(report, "host", host);
+    json_set_text(report, "slurm_job", slurm_job ? slurm_job : "");
     json_set_int(report, "pid", getpid());
-    for (size_t i = 0; i < s->slot_count; i++) {
-        const struct slot *slot = &s->slots[i];
-        json_array_append_new(json_array_at(report, "slots"),
-                              json_pack("{s:s,s:I,s:I}", "backend", slot->gpu < 0 ? "cpu" : "cuda",
-                                        "token", (json_int_t)slot->token, "progress",
-                                        (json_int_t)slot->progress_seen));
-    }
-    wire_send(&s->wire, NULL, report);
+    json_set_int(report, "megabytes", s->options->megabytes);
+    for (size_t i = 0; i < s->slot_count; i++)
+        json_array_append_new(json_array_at(report, "slots"), describe_slot(s, i));
+    link_send(&s->link, report, NULL);
     json_decref(report);
     for (size_t i = 0; i < json_array_size(s->unacknowledged); i++)
-        wire_send(&s->wire, NULL, json_array_get(s->unacknowledged, i));
+        link_send(&s->link, json_array_get(s->unacknowledged, i), NULL);
 }
 
 /* Takes over the outcome, which may be NULL. */
@@ -47,27 +67,45 @@ static void send_outcome(struct supervisor *s, json_t *outcome)
     if (!outcome)
         return;
     json_t *message = wire_message("result");
+    json_set_text(message, "realm", s->realm);
     json_object_update_new(message, outcome);
-    wire_send(&s->wire, NULL, message);
+    link_send(&s->link, message, NULL);
     json_array_append_new(s->unacknowledged, message);
+    s->busy_ms = clock_steady_ms();
+}
+
+/* A coordinator with another database knows nothing of the jobs here, and numbers its own afresh.
+ */
+static void enter_realm(struct supervisor *s, const char *realm)
+{
+    if (!*realm || strcmp(realm, s->realm) == 0)
+        return;
+    snprintf(s->realm, sizeof s->realm, "%s", realm);
+    json_array_clear(s->unacknowledged);
+    for (size_t i = 0; i < s->slot_count; i++) {
+        if (s->slots[i].token)
+            slot_kill(&s->slots[i]);
+        s->slots[i].newest_token = 0;
+    }
 }
 
 static int handle(struct supervisor *s, const json_t *message, struct error *err)
 {
     int64_t token = json_get_i64(message, "token");
     size_t index = (size_t)json_get_i64(message, "slot");
-    if (wire_is(message, "refuse"))
-        return fail(err, FAULT_SYSTEM, "%s", json_get_text(message, "reason"));
-    /* Tokens rise, so one that is not the newest is a repeat or has been overtaken. */
-    if (wire_is(message, "lease") && token > s->newest_token && index < s->slot_count) {
-        s->newest_token = token;
-        send_outcome(s, slot_run(&s->slots[index], message));
+    if (wire_is(message, "refuse")) {
+        wire_failure_read(json_object_get(message, "failure"), err);
+        return -1;
     }
+    enter_realm(s, json_get_text(message, "realm"));
+    /* Tokens rise, so one that is not the slot's newest is a repeat or has been overtaken. */
+    if (wire_is(message, "lease") && index < s->slot_count && token > s->slots[index].newest_token)
+        send_outcome(s, slot_run(&s->slots[index], message));
     for (size_t i = 0; wire_is(message, "revoke") && i < s->slot_count; i++) {
         if (token != 0 && s->slots[i].token == token)
             slot_kill(&s->slots[i]);
     }
-    for (size_t i = json_array_size(s->unacknowledged); wire_is(message, "ack") && i > 0; i--) {
+    for (size_t i = wire_is(message, "ack") ? json_array_size(s->unacknowledged) : 0; i > 0; i--) {
         if (json_get_i64(json_array_get(s->unacknowledged, i - 1), "token") == token)
             json_array_remove(s->unacknowledged, i - 1);
     }
@@ -77,43 +115,81 @@ static int handle(struct supervisor *s, const json_t *message, struct error *err
 /* Returns whether the worker was told to stop. */
 static bool wait_for_events(struct supervisor *s, int64_t wait_ms)
 {
-    int count = 0;
-    s->items[count++] = (zmq_pollitem_t){NULL, s->signals, ZMQ_POLLIN, 0};
-    s->items[count++] = (zmq_pollitem_t){s->wire.socket, 0, ZMQ_POLLIN, 0};
+    zmq_pollitem_t *item = s->items;
     for (size_t i = 0; i < s->slot_count; i++) {
         const struct slot *slot = &s->slots[i];
-        if (!slot->pid)
-            continue;
         short events = slot->unsent.size ? ZMQ_POLLIN | ZMQ_POLLOUT : ZMQ_POLLIN;
-        s->items[count++] = (zmq_pollitem_t){NULL, slot->channel, events, 0};
-        s->items[count++] = (zmq_pollitem_t){NULL, slot->log, ZMQ_POLLIN, 0};
+        *item++ = (zmq_pollitem_t){NULL, slot->pid ? slot->channel : -1, events, 0};
+        *item++ = (zmq_pollitem_t){NULL, slot->pid ? slot->log : -1, ZMQ_POLLIN, 0};
     }
-    return zmq_poll(s->items, count, MAX(wait_ms, 0)) > 0 && s->items[0].revents != 0;
+    *item = (zmq_pollitem_t){NULL, s->signals, ZMQ_POLLIN, 0};
+    int count = (int)(item + 1 - s->items) + link_poll_items(&s->link, item + 1);
+    wait_ms = s->link.socket ? wait_ms : MIN(wait_ms, KEY_POLL_MS);
+    return zmq_poll(s->items, count, MAX(wait_ms, 0)) > 0 && item->revents != 0;
+}
+
+static int take_events(struct supervisor *s, struct error *err)
+{
+    for (size_t i = 0; i < s->slot_count; i++) {
+        if (s->items[2 * i].revents || s->items[2 * i + 1].revents)
+            send_outcome(s, slot_service(&s->slots[i]));
+    }
+    int status = 0;
+    for (json_t *message = NULL; status == 0 && (message = link_receive(&s->link, NULL));) {
+        status = handle(s, message, err);
+        json_decref(message);
+    }
+    return status;
+}
+
+static void watch_slots(struct supervisor *s, int64_t elapsed_ms)
+{
+    for (size_t i = 0; i < s->slot_count; i++) {
+        /* A long gap means that this process was suspended too, and is not held against a job. */
+        send_outcome(s, slot_watch(&s->slots[i], MIN(elapsed_ms, 2 * (int64_t)HEARTBEAT_MS)));
+        if (s->slots[i].token)
+            s->busy_ms = clock_steady_ms();
+    }
 }
 
 static int serve(struct supervisor *s, struct error *err)
 {
-    int64_t last_ms = clock_steady_ms();
-    int64_t report_ms = last_ms;
-    int status = 0;
-    while (status == 0 && !wait_for_events(s, report_ms - last_ms)) {
+    int64_t beat_ms = s->busy_ms = clock_steady_ms();
+    for (;;) {
+        int fresh = link_tend(&s->link, err);
+        if (fresh < 0)
+            return -1;
+        if (fresh && s->options->say)
+            s->options->say("connected to the coordinator");
         int64_t now_ms = clock_steady_ms();
-        /* A long gap means that this process was suspended too, and is not held against a job. */
-        int64_t elapsed_ms = MIN(now_ms - last_ms, 2 * (int64_t)HEARTBEAT_MS);
-        last_ms = now_ms;
-        for (size_t i = 0; i < s->slot_count; i++)
-            send_outcome(s, slot_service(&s->slots[i], elapsed_ms));
-        for (json_t *message = wire_receive(&s->wire, NULL); message;
-             message = status == 0 ? wire_receive(&s->wire, NULL) : NULL) {
-            status = handle(s, message, err);
-            json_decref(message);
-        }
-        if (now_ms >= report_ms) {
+        if (fresh || now_ms >= beat_ms + HEARTBEAT_MS) {
+            watch_slots(s, now_ms - beat_ms);
+            if (s->options->idle_seconds &&
+                now_ms > s->busy_ms + 1000 * (int64_t)s->options->idle_seconds)
+                return 0;
             send_report(s);
-            report_ms = now_ms + HEARTBEAT_MS;
+            beat_ms = now_ms;
         }
+        if (wait_for_events(s, beat_ms + HEARTBEAT_MS - now_ms))
+            return 0;
+        if (take_events(s, err))
+            return -1;
     }
-    return status;
+}
+
+/* The jobs are killed first, so that none writes after it has been given to another worker. */
+static void leave(struct supervisor *s)
+{
+    for (size_t i = 0; i < s->slot_count; i++) {
+        if (s->slots[i].token)
+            slot_kill(&s->slots[i]);
+    }
+    json_t *message = wire_message("leave");
+    link_send(&s->link, message, NULL);
+    json_decref(message);
+    link_close(&s->link, LEAVE_LINGER_MS);
+    for (size_t i = 0; i < s->slot_count; i++)
+        slot_close(&s->slots[i]);
 }
 
 int supervisor_main(const struct supervisor_options *options, struct error *err)
@@ -124,24 +200,32 @@ int supervisor_main(const struct supervisor_options *options, struct error *err)
     sigaddset(&stopping, SIGINT);
     sigprocmask(SIG_BLOCK, &stopping, NULL);
     vector_prepare_environment();
+    host_allow_many_files();
 
-    struct supervisor s = {.signals = signalfd(-1, &stopping, SFD_CLOEXEC),
-                           .slot_count = (size_t)options->cpu_slots + (size_t)options->gpu_count,
+    struct supervisor s = {.options = options,
+                           .link = {.address = options->executor.coordinator,
+                                    .key_path = options->executor.key,
+                                    .complain = options->say},
+                           .signals = signalfd(-1, &stopping, SFD_CLOEXEC),
+                           .slot_count =
+                               (size_t)options->cpu_slots + json_array_size(options->gpus),
                            .unacknowledged = json_array()};
+    snprintf(s.link.name, sizeof s.link.name, "%s", options->executor.worker);
     s.slots = mem_alloc(s.slot_count, sizeof *s.slots);
-    s.items = mem_alloc(2 + 2 * s.slot_count, sizeof *s.items);
-    int status = s.signals < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot watch for signals")
-                               : wire_connect(&s.wire, options->coordinator, options->name, err);
+    s.items = mem_alloc(2 * s.slot_count + 1 + LINK_POLL_ITEMS, sizeof *s.items);
+    int status = s.signals < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot watch for signals") : 0;
     for (int32_t i = 0; i < (int32_t)s.slot_count && status == 0; i++) {
-        s.slots[i].store = options->store;
-        s.slots[i].gpu = i < options->cpu_slots ? -1 : options->gpus[i - options->cpu_slots];
+        s.slots[i].settings = &options->executor;
+        s.slots[i].gpu =
+            i < options->cpu_slots
+                ? -1
+                : json_get_int(json_array_get(options->gpus, (size_t)(i - options->cpu_slots)),
+                               "ordinal");
         status = slot_start(&s.slots[i], err);
     }
     if (status == 0)
         status = serve(&s, err);
-    for (size_t i = 0; i < s.slot_count; i++)
-        slot_close(&s.slots[i]);
-    wire_close(&s.wire);
+    leave(&s);
     close(s.signals);
     json_decref(s.unacknowledged);
     free(s.items);

@@ -3,19 +3,19 @@
 #ifndef DROVER_WORKER_SUPERVISOR_H
 #define DROVER_WORKER_SUPERVISOR_H
 
+#include "base/json.h"
+#include "worker/executor.h"
 #include <stdint.h>
 
-#include "base/error.h"
-
 struct supervisor_options {
-    const char *coordinator; /* a ZeroMQ address */
-    const char *name;        /* unique, and shorter than WIRE_NAME_BYTES */
-    const char *store;
-    int32_t cpu_slots, gpu_count;
-    const int32_t *gpus; /* ordinals */
+    struct executor_settings executor; /* `worker` is unique, and shorter than WIRE_NAME_BYTES */
+    int32_t cpu_slots, megabytes;
+    const json_t *gpus;   /* [{ordinal, name, megabytes}], each of which has passed its test */
+    int32_t idle_seconds; /* it ends after so long with no job; 0 for never */
+    void (*say)(const char *news); /* may be NULL */
 };
 
-/* Returns 0 after SIGTERM or SIGINT. */
+/* Returns 0 after SIGTERM or SIGINT, having handed its jobs back, or when it has been idle. */
 int supervisor_main(const struct supervisor_options *options, struct error *err);
 
 #endif

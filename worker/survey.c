@@ -1,8 +1,8 @@
 #include "worker/survey.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
+#include "base/inputs.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "corpus/audio.h"
@@ -31,12 +31,11 @@ void survey_free(struct survey *survey)
 double recording_probe(const char *path, struct recording *recording, struct error *err)
 {
     struct audio_header header;
-    struct stat info = {0};
-    stat(path, &info);
+    struct input_info info;
+    input_inspect(path, &info);
     if (audio_probe(path, &header, err))
         return -1;
-    *recording = (struct recording){path, header.rate, info.st_size,
-                                    info.st_ctim.tv_sec * 1000000000 + info.st_ctim.tv_nsec};
+    *recording = (struct recording){path, header.rate, info.bytes, info.changed_ns};
     return header.seconds;
 }
 

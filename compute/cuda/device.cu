@@ -216,6 +216,12 @@ static void start(device *d, int ordinal)
 {
     const char *action = "starting the GPU";
     cudaDeviceProp properties;
+    gpu_software software;
+    describe_software(&software);
+    if (software.cublas / 1000 != software.cublas_built / 1000)
+        return record(
+            d, FAULT_GPU_INIT, action,
+            "libcublasLt is from another version of the toolkit; 'drover doctor' shows which file");
     // The context comes first: cuBLAS reports any trouble with it as NOT_INITIALIZED alone.
     if (!device_check(d, cudaSetDevice(ordinal), action) ||
         !device_check(d, cudaFree(nullptr), action) ||
@@ -248,9 +254,14 @@ static backend *open_gpu(int ordinal, error *err)
     *err = d->failure;
     bool busy = err->fault == FAULT_GPU_BUSY || err->fault == FAULT_OUT_OF_MEMORY;
     err->fault = busy ? FAULT_GPU_BUSY : FAULT_GPU_INIT;
+    if (busy)
+        snprintf(err->message, sizeof err->message,
+                 "the GPU %s; wait for its other programs, or choose another",
+                 d->failure.fault == FAULT_GPU_BUSY ? "is in exclusive mode, and in use"
+                                                    : "has too little free memory to start in");
     cuda_close(&d->base);
     return nullptr;
 }
 
-extern "C" __attribute__((visibility("default")))
-const backend_plugin drover_plugin = {BACKEND_ABI, count_gpus, open_gpu};
+extern "C" __attribute__((visibility("default"))) const backend_plugin drover_plugin = {
+    BACKEND_ABI, count_gpus, open_gpu, describe_software, describe_gpu};

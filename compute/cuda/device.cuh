@@ -59,6 +59,9 @@ inline unsigned blocks_for(int64_t items, int64_t per_block)
     return static_cast<unsigned>((items + per_block - 1) / per_block);
 }
 
+void describe_software(gpu_software *software);
+void describe_gpu(int ordinal, gpu_report *report);
+
 void products_open(device *d);
 void products_close(device *d);
 

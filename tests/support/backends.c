@@ -30,7 +30,8 @@ static _Noreturn void skip_without_gpu(void)
 
 void need_gpu(void)
 {
-    if (backend_count_gpus(&test_error) < 1)
+    const struct backend_plugin *plugin = backend_cuda_plugin(&test_error);
+if (!plugin || plugin->count(&test_error) < 1)
         skip_without_gpu();
 }
 

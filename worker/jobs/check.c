@@ -24,6 +24,10 @@ static void state_facts(struct job *job, const struct survey *survey)
     json_set_int(job->facts, "utterances", (int64_t)survey->count);
     json_set_int(job->facts, "long", (int64_t)survey->long_count);
     json_set_real(job->facts, "seconds", survey->seconds);
+    double longest = 0;
+    for (size_t i = 0; i < survey->count; i++)
+        longest = MAX(longest, survey->utterances.items[i].seconds);
+    json_set_real(job->facts, "longest_seconds", longest);
     json_set_int(job->facts, "unknown_tokens", survey->unknown.tokens);
     struct buffer examples = {0};
     for (size_t i = 0; i < MIN(survey->unknown.words.count, (size_t)UNKNOWN_EXAMPLES); i++)

@@ -1,17 +1,14 @@
 /* export: joins the shards' tables, writes the model, and removes outdated TextGrids. */
 #include "worker/jobs/jobs.h"
 
-#include <string.h>
-#include <unistd.h>
-
-#include "base/file.h"
 #include "base/text.h"
+#include "schemas/paths.h"
 #include "worker/jobs/tables.h"
 #include "worker/model.h"
+#include "worker/outputs.h"
 
-/* The last of these lists the TextGrids that drover wrote, so that it removes only its own. */
 static const char *const TABLE_FILES[TABLE_COUNT] = {"words.ctm", "phones.ctm", "utterances.tsv",
-                                                     "flags.tsv", ".textgrids"};
+                                                     "flags.tsv", OUTPUT_TEXTGRID_LIST};
 
 static int append_shard(struct job *job, size_t index, struct atomic_file *files,
                         struct symbols *written)
@@ -33,24 +30,25 @@ static int append_shard(struct job *job, size_t index, struct atomic_file *files
     return job_check(job, FORMAT_TABLES, &in);
 }
 
-static void remove_outdated(struct job *job, const struct symbols *written)
+static int remove_outdated(struct job *job, const struct symbols *written)
 {
     struct buffer listed = {0};
-    struct error absent;
-    if (file_read(job_out_path(job, TABLE_FILES[TABLE_TEXTGRIDS]), SIZE_MAX / 4, &listed,
-                  &absent) == 0) {
-        char *cursor = listed.data;
-        for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor)) {
-            json_t *id =
-                symbols_find(written, line) < 0 ? json_loads(line, JSON_DECODE_ANY, NULL) : NULL;
-            const char *name = json_string_value(id);
-            /* No part of a real id starts with a dot, so none leads out of the folder. */
-            if (name && *name != '.' && !strstr(name, "/."))
-                unlink(job_out_path(job, arena_printf(&job->arena, "textgrids/%s.TextGrid", name)));
-            json_decref(id);
-        }
+    buffer_add_text(&listed, "");
+    int status = output_read(job, OUTPUT_TEXTGRID_LIST, &listed);
+    char *cursor = listed.data;
+    for (char *line = text_next_line(&cursor); line && status == 0;
+         line = text_next_line(&cursor)) {
+        json_t *id =
+            symbols_find(written, line) < 0 ? json_loads(line, JSON_DECODE_ANY, NULL) : NULL;
+        char *name =
+            json_is_string(id) ? mem_printf("textgrids/%s.TextGrid", json_string_value(id)) : NULL;
+        if (name && output_name_is_valid(name))
+            status = output_remove(job, name);
+        free(name);
+        json_decref(id);
     }
     buffer_free(&listed);
+    return status;
 }
 
 static int write_tables(struct job *job, struct symbols *written)
@@ -58,7 +56,7 @@ static int write_tables(struct job *job, struct symbols *written)
     struct atomic_file files[TABLE_COUNT] = {0};
     int status = 0;
     for (size_t i = 0; i < TABLE_COUNT && status == 0; i++)
-        status = atomic_open(&files[i], job_out_path(job, TABLE_FILES[i]), NULL, job->err);
+        status = output_open(job, TABLE_FILES[i], &files[i]);
     if (status == 0) {
         fputs(UTTERANCES_HEADER, files[TABLE_UTTERANCES].stream);
         fputs(FLAGS_HEADER, files[TABLE_FLAGS].stream);
@@ -66,10 +64,10 @@ static int write_tables(struct job *job, struct symbols *written)
     for (size_t i = 0; i < job_input_count(job, FORMAT_TABLES) && status == 0; i++)
         status = append_shard(job, i, files, written);
     if (status == 0)
-        remove_outdated(job, written);
+        status = remove_outdated(job, written);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         if (status == 0)
-            status = atomic_commit(&files[i], DURABLE, job->err);
+            status = output_commit(job, TABLE_FILES[i], &files[i]);
         else
             atomic_abandon(&files[i]);
     }
@@ -79,7 +77,9 @@ static int write_tables(struct job *job, struct symbols *written)
 static int write_model(struct job *job, struct model *model)
 {
     json_object_set(model->settings, "optional", json_object_get(job->params, "optional"));
-    return model_write_file(job_out_path(job, "model.drover"), model, job->err);
+    struct buffer file = model_encode(model);
+    artifact_seal(&file);
+    return job_write_file(job, "model.drover", &file);
 }
 
 int run_export(struct job *job)

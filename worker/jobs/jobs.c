@@ -1,8 +1,5 @@
 #include "worker/jobs/jobs.h"
-
-#include "base/file.h"
-
-#include <stdlib.h>
+#include "worker/outputs.h"
 
 int job_vocabulary(struct job *job, struct lexicon *vocabulary)
 {
@@ -14,18 +11,15 @@ int job_vocabulary(struct job *job, struct lexicon *vocabulary)
     return job_check(job, FORMAT_VOCABULARY, &in);
 }
 
-const char *job_out_path(struct job *job, const char *name)
-{
-    return arena_printf(&job->arena, "%s/%s", json_get_text(job->params, "out"), name);
-}
-
 int job_write_file(struct job *job, const char *name, struct buffer *text)
 {
-    const char *path = job_out_path(job, name);
-    char *folder = path_parent(path);
-    bool failed = folder_make(folder, job->err) ||
-                  file_write(path, buffer_text(text), text->size, DURABLE, job->err);
-    free(folder);
+    int status = output_write(job, name, text, DURABLE);
     buffer_free(text);
-    return failed ? -1 : 0;
+    return status;
+}
+
+int run_empty(struct job *job)
+{
+    (void)job;
+    return 0;
 }

@@ -32,12 +32,11 @@ int run_test_check(struct job *job);
 int run_hclg(struct job *job);
 int run_decode(struct job *job);
 int run_score(struct job *job);
+int run_empty(struct job *job);
 
 /* Reads the job's vocabulary into an empty lexicon. */
 int job_vocabulary(struct job *job, struct lexicon *vocabulary);
-/* A path in the run's output folder. It lives in the job's arena. */
-const char *job_out_path(struct job *job, const char *name);
-/* Writes a file there, with any folder that it needs, and frees the buffer. */
+/* Writes a file in the run's output folder, and frees the buffer. */
 int job_write_file(struct job *job, const char *name, struct buffer *text);
 
 /* The job's `layers` parameter. Returns their number. */

@@ -5,7 +5,7 @@
 
 #include "nnet/trainer.h"
 
-/* Each attempt that diverged cuts the learning rate of the next by this. */
+/* Each attempt that diverged cuts the learning rate by this, for the rest of the training. */
 #define SETBACK_RATE_SHARE 0.25
 /* Guessing evenly scores -log(classes); this many times that is a collapse. */
 #define COLLAPSE_FACTOR 2.0
@@ -26,15 +26,17 @@ static int open_egs(struct job *job, enum format format, size_t index, struct eg
 static struct trainer *new_trainer(struct job *job, struct checkpoint *checkpoint,
                                    const struct egs *egs)
 {
-    return trainer_new(job->backend, checkpoint,
-                       MAX(json_get_int(job->params, "minibatch_chunks"), 1), egs->shape.frames,
-                       job->err);
+    /* Each attempt that ran out of memory halves the minibatch of the next. */
+    int32_t chunks = json_get_int(job->params, "minibatch_chunks") >> CLAMP(job->shortages, 0, 30);
+    return trainer_new(job->backend, checkpoint, MAX(chunks, 2), egs->shape.frames, job->err);
 }
 
 static int train(struct job *job, struct checkpoint *checkpoint, struct objective_totals *totals)
 {
     size_t count = job_input_count(job, FORMAT_EGS);
-    double share = pow(SETBACK_RATE_SHARE, job->setbacks);
+    double setbacks = job->setbacks + json_get_real(job->params, "setbacks");
+    double share = pow(SETBACK_RATE_SHARE, setbacks);
+    json_set_real(job->facts, "setbacks", setbacks);
     double first = share * json_get_real(job->params, "first_rate");
     double step =
         (share * json_get_real(job->params, "last_rate") - first) / (double)MAX(count, 1U);

@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-#include "base/file.h"
 #include "base/progress.h"
 #include "corpus/tiers.h"
 #include "worker/jobs/tables.h"
 #include "worker/model.h"
 #include "worker/optionals.h"
+#include "worker/outputs.h"
 #include "worker/shard.h"
 #include "worker/timing.h"
 
@@ -25,13 +25,9 @@ static int write_textgrid(struct exporter *x, const struct utterance *u, const s
 {
     buffer_clear(&x->textgrid);
     textgrid_write(&x->textgrid, tiers, 2, u->seconds);
-    char *path =
-        mem_printf("%s/textgrids/%s.TextGrid", json_get_text(x->job->params, "out"), u->id);
-    char *folder = path_parent(path);
-    bool failed = folder_make(folder, x->job->err) ||
-                  file_write(path, x->textgrid.data, x->textgrid.size, NOT_DURABLE, x->job->err);
-    free(folder);
-    free(path);
+    char *name = mem_printf("textgrids/%s.TextGrid", u->id);
+    bool failed = output_write(x->job, name, &x->textgrid, NOT_DURABLE);
+    free(name);
     json_t *id = json_string(u->id);
     char *line = json_canonical(id);
     buffer_printf(&x->tables[TABLE_TEXTGRIDS], "%s\n", line);

@@ -1,0 +1,105 @@
+#include "base/file.h"
+#include "base/memory.h"
+#include "cli/session.h"
+#include "cli/terminal.h"
+#include "coordinator/server.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { FAILED_ROUND_PAUSE_US = 500000 };
+
+/* A round that fails, as on a full disk, has not happened. The service stays up and tries again. */
+static void serve(struct server *server)
+{
+    for (bool was_failing = false; !interruption();) {
+        struct error err;
+        struct effects effects;
+        server_begin(server, HEARTBEAT_MS);
+        bool failed = server_commit(server, &effects, &err);
+        if (failed && !was_failing)
+            terminal_log(err.message);
+        if (failed)
+            usleep(FAILED_ROUND_PAUSE_US);
+        for (size_t i = 0; !failed && i < json_array_size(effects.notices); i++) {
+            terminal_log(json_string_value(json_array_get(effects.notices, i)));
+            was_failing = false;
+        }
+        was_failing |= failed;
+    }
+}
+
+static int parse(int argc, char **argv, struct server_settings *settings, struct error *err)
+{
+    static const struct option known[] = {{"state", required_argument, NULL, 's'},
+                                          {"store", required_argument, NULL, 'd'},
+                                          {"listen", required_argument, NULL, 'l'},
+                                          {NULL, 0, NULL, 0}};
+    for (int option = 0; option != -1;) {
+        option = next_option(argc, argv, known, err);
+        if (option == 's')
+            settings->state = optarg;
+        else if (option == 'd')
+            settings->store = optarg;
+        else if (option == 'l')
+            settings->address = optarg;
+        else if (option == '?')
+            return -1;
+    }
+    if (!*settings->state)
+        return fail(err, FAULT_INPUT, "name a folder on a local disk with --state DIR");
+    return expect_operands(argc, argv, 0, "no operands", err);
+}
+
+/* ZeroMQ binds to numbers alone. */
+static char *listening_address(const char *given)
+{
+    static const char local[] = "tcp://localhost:";
+    char *address = wire_address(given);
+    if (strncmp(address, local, strlen(local)) != 0)
+        return address;
+    char *numeric = mem_printf("tcp://127.0.0.1:%s", address + strlen(local));
+    free(address);
+    return numeric;
+}
+
+static enum exit_status run_coordinator(int argc, char **argv)
+{
+    struct error err;
+    struct server_settings given = {.state = "", .address = WIRE_DEFAULT_ADDRESS};
+    if (parse(argc, argv, &given, &err))
+        return report_error(&err);
+    char *state = path_absolute(NULL, given.state);
+    char *store = given.store ? path_absolute(NULL, given.store) : NULL;
+    char *address = listening_address(given.address);
+    catch_interruptions();
+    struct server *server =
+        server_open(&(struct server_settings){state, store, address, true}, &err);
+    enum exit_status status = server ? STATUS_DONE : report_error(&err);
+    if (server) {
+        char *news =
+            mem_printf("listening at %s, with its database in %s", server_address(server), state);
+        terminal_log(news);
+        free(news);
+        serve(server);
+    }
+    server_close(server);
+    free(address);
+    free(store);
+    free(state);
+    return status;
+}
+
+const struct command COORDINATOR_COMMAND = {
+    "coordinator", "serve runs to workers on any hosts",
+    "usage: drover coordinator --state DIR [OPTIONS]\n\n"
+    "Keeps the job database, DIR/jobs.db, and hands out jobs. Stopped in any way and started "
+    "again, it\n"
+    "goes on with its runs. It admits listed keys alone, and makes its owner's at the first "
+    "start.\n\n"
+    "  --state DIR    a folder on a local disk\n"
+    "  --listen ADDR  (default: " WIRE_DEFAULT_ADDRESS "; tcp://*:7710 lets other hosts in)\n"
+    "  --store DIR    where artifacts go, best a folder that workers share (default: in "
+    "--state)\n\n"
+    "example: drover coordinator --state /var/tmp/drover --listen 'tcp://*:7710'\n",
+    run_coordinator};

@@ -1,0 +1,57 @@
+#include "cli/run_options.h"
+
+#include "base/text.h"
+#include "schemas/recipe.h"
+
+int run_options_take(struct session *session, int argc, char **argv, const struct option *known,
+                     struct run_options *options, struct error *err)
+{
+    for (int option = 0; option != -1;) {
+        option = session_next_option(session, argc, argv, known, err);
+        options->has_gpu |= option == 'g';
+        options->waits |= option == 'W';
+        if (option == 'o')
+            options->out = optarg;
+        else if (option == 'm')
+            options->model = optarg;
+        else if (option == 'l')
+            options->lm = optarg;
+        else if (option == 'f')
+            options->from = optarg;
+        else if (option == 's')
+            vector_push(&options->assignments, optarg);
+        else if (option == '?' || (option == 'g' && gpu_option_parse(optarg, &options->gpu, err)) ||
+                 (option == 'w' && parse_whole_number("--workers", optarg, 1, LOCAL_WORKERS_MAX,
+                                                      &options->workers, err)))
+            return -1;
+    }
+    return 0;
+}
+
+int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err)
+{
+    if ((options->model && recipe_set(recipe, "model", options->model, "--model", err)) ||
+        (options->lm && recipe_set(recipe, "test.lm", options->lm, "--lm", err)))
+        return -1;
+    for (size_t i = 0; i < options->assignments.count; i++) {
+        if (recipe_assign(recipe, options->assignments.items[i], err))
+            return -1;
+    }
+    return 0;
+}
+
+int run_options_finish(const struct run_options *options, json_t *recipe, const char *place,
+                       struct error *err)
+{
+    if (run_options_assign(options, recipe, err) || recipe_validate(recipe, place, err))
+        return -1;
+    if (!*options->out || !text_is_valid(options->out))
+        return fail(err, FAULT_INPUT, "name the output folder with a path in UTF-8");
+    return 0;
+}
+
+const char *run_options_backend(const struct run_options *options)
+{
+    static const char *const names[] = {[GPU_AUTO] = "any", [GPU_YES] = "cuda", [GPU_NO] = "cpu"};
+    return names[options->gpu.mode];
+}

@@ -1,0 +1,60 @@
+/* The options of the commands that start a run, or start it again. */
+#ifndef DROVER_CLI_RUN_OPTIONS_H
+#define DROVER_CLI_RUN_OPTIONS_H
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "cli/gpu_choice.h"
+#include "cli/session.h"
+
+/* Start from {0}; release with free(assignments.items). */
+struct run_options {
+    const char *out, *model, *lm, *from;
+    int32_t workers; /* 0: one for each core */
+    bool has_gpu, waits;
+    struct gpu_option gpu;
+    VECTOR(char *) assignments;
+};
+
+#define SET_OPTIONS                                                                                \
+    {"gpu", required_argument, NULL, 'g'},                                                         \
+    {                                                                                              \
+        "set", required_argument, NULL, 's'                                                        \
+    }
+#define RECIPE_OPTIONS                                                                             \
+    SET_OPTIONS, {"out", required_argument, NULL, 'o'}, {"model", required_argument, NULL, 'm'},   \
+    {                                                                                              \
+        "lm", required_argument, NULL, 'l'                                                         \
+    }
+#define WORKERS_OPTION                                                                             \
+    {                                                                                              \
+        "workers", required_argument, NULL, 'w'                                                    \
+    }
+#define WAIT_OPTION                                                                                \
+    {                                                                                              \
+        "wait", no_argument, NULL, 'W'                                                             \
+    }
+#define FROM_OPTION                                                                                \
+    {                                                                                              \
+        "from", required_argument, NULL, 'f'                                                       \
+    }
+
+#define EXIT_STATUS_HELP                                                                           \
+    "Exit status: 0 done; 1 failed; 2 wrong usage or input; 3 done, but some utterances were\n"    \
+    "left out.\n"
+
+enum { LOCAL_WORKERS_MAX = 256 };
+
+/* `known` is made of the options above and the session's. */
+int run_options_take(struct session *session, int argc, char **argv, const struct option *known,
+                     struct run_options *options, struct error *err);
+/* Sets the keys that the options name. */
+int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err);
+/* The same, and checks the whole recipe and the output folder's name. `place` starts any message.
+ */
+int run_options_finish(const struct run_options *options, json_t *recipe, const char *place,
+                       struct error *err);
+/* The `backend` of a request. */
+const char *run_options_backend(const struct run_options *options);
+
+#endif

@@ -1,0 +1,71 @@
+#include "cli/wait.h"
+
+#include "base/memory.h"
+#include "cli/display.h"
+#include "cli/run_options.h"
+#include "cli/summary.h"
+
+#include <unistd.h>
+
+enum { POLL_US_MIN = 20000, POLL_US_MAX = 250000 };
+
+json_t *wait_for_end(struct session *session, struct error *err)
+{
+    struct display display;
+    display_start(&display);
+    session->is_patient = true;
+    json_t *run = NULL;
+    for (useconds_t pause_us = POLL_US_MIN;; pause_us = MIN(pause_us + pause_us / 8, POLL_US_MAX)) {
+        bool is_abandoned = session->is_local && session_is_unattended(session);
+        run = session_ask(session, session_request(session, "run"), err);
+        display_update(&display, run);
+        if (!run_is(run, "running"))
+            break;
+        json_decref(run);
+        run = NULL;
+        if (is_abandoned) {
+            error_set(err, FAULT_LOST,
+                      "the run in %s was interrupted; 'drover resume' goes on with it",
+                      session->folder);
+            break;
+        }
+        usleep(pause_us);
+    }
+    display_finish(&display, run);
+    return run;
+}
+
+enum exit_status wait_and_close(struct session *session, FILE *stream)
+{
+    struct error err;
+    json_t *run = wait_for_end(session, &err);
+    char *going_on = session->folder
+                         ? mem_strdup("run 'drover resume' on the same folder")
+                         : mem_printf("run 'drover resume %lld'", (long long)session->run);
+    if (run_is(run, "done"))
+        summary_print(stream, run, NULL);
+    enum exit_status status = session_close(session, !run, &err);
+    status = run ? summary_status(run, going_on) : status;
+    free(going_on);
+    json_decref(run);
+    return status;
+}
+
+static enum exit_status run_wait(int argc, char **argv)
+{
+    static const struct option known[] = {SESSION_OPTIONS, {NULL, 0, NULL, 0}};
+    struct session session = {0};
+    struct error err;
+    if (session_next_option(&session, argc, argv, known, &err) != -1 ||
+        session_open_operand(&session, argc, argv, true, &err))
+        return session_close(&session, true, &err);
+    return wait_and_close(&session, stdout);
+}
+
+const struct command WAIT_COMMAND = {"wait", "follow a run until it ends",
+                                     "usage: drover wait RUN [OPTIONS]\n\n"
+                                     "Shows a run's progress until it is done, fails, pauses or is "
+                                     "cancelled. It outlives a restart of\n"
+                                     "the coordinator.\n" RUN_HELP SESSION_HELP
+                                     "\n" EXIT_STATUS_HELP,
+                                     run_wait};

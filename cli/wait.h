@@ -1,0 +1,14 @@
+/* Following a run to its end. */
+#ifndef DROVER_CLI_WAIT_H
+#define DROVER_CLI_WAIT_H
+
+#include "cli/session.h"
+
+#include <stdio.h>
+
+/* Shows its progress, and returns the ended run, or NULL. */
+json_t *wait_for_end(struct session *session, struct error *err);
+/* The same, then prints the summary to `stream`, closes the session, and gives the run's status. */
+enum exit_status wait_and_close(struct session *session, FILE *stream);
+
+#endif

@@ -1,0 +1,52 @@
+// What the software and a GPU say of themselves.
+#include "compute/cuda/device.cuh"
+
+#include <cstdio>
+
+void describe_software(gpu_software *software)
+{
+    *software = {};
+    cudaDriverGetVersion(&software->driver);
+    cudaRuntimeGetVersion(&software->runtime);
+    int major = 0;
+    int minor = 0;
+    cublasLtGetProperty(MAJOR_VERSION, &major);
+    cublasLtGetProperty(MINOR_VERSION, &minor);
+    software->cublas = 1000 * major + 10 * minor;
+    software->cublas_built = 1000 * CUBLAS_VER_MAJOR + 10 * CUBLAS_VER_MINOR;
+}
+
+// In the form that nvidia-smi prints.
+static void spell_uuid(const cudaUUID_t &uuid, char *text)
+{
+    text += sprintf(text, "GPU");
+    for (int i = 0; i < 16; i++) {
+        bool dash = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        text += sprintf(text, "%s%02x", dash ? "-" : "", static_cast<unsigned char>(uuid.bytes[i]));
+    }
+}
+
+void describe_gpu(int ordinal, gpu_report *report)
+{
+    *report = {};
+    report->compute_mode = "unknown";
+    cudaDeviceProp properties;
+    int mode = cudaComputeModeDefault;
+    if (cudaGetDeviceProperties(&properties, ordinal) != cudaSuccess ||
+        cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, ordinal) != cudaSuccess)
+        return;
+    snprintf(report->name, sizeof report->name, "%.100s", properties.name);
+    spell_uuid(properties.uuid, report->uuid);
+    report->compute_mode = mode == cudaComputeModeDefault      ? "default"
+                           : mode == cudaComputeModeProhibited ? "prohibited"
+                                                               : "exclusive";
+    report->major = properties.major;
+    report->minor = properties.minor;
+    report->megabytes = static_cast<int64_t>(properties.totalGlobalMem >> 20);
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    if (cudaSetDevice(ordinal) == cudaSuccess &&
+        cudaMemGetInfo(&free_bytes, &total_bytes) == cudaSuccess)
+        report->free_megabytes = static_cast<int64_t>(free_bytes >> 20);
+    cudaGetLastError();
+}

@@ -1,0 +1,47 @@
+#include "compute/kernel_cache.h"
+
+#include "base/file.h"
+#include "base/host.h"
+#include "base/memory.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *kernel_cache_folder(void)
+{
+    const char *off = getenv("CUDA_CACHE_DISABLE");
+    const char *chosen = getenv("CUDA_CACHE_PATH");
+    if (off && strcmp(off, "1") == 0)
+        return NULL;
+    return chosen && *chosen ? mem_strdup(chosen) : host_home_path(".nv/ComputeCache");
+}
+
+const char *kernel_cache_trouble(const char *folder)
+{
+    /* CUDA makes what is missing, so the nearest part that exists decides. */
+    char *path = mem_strdup(folder);
+    struct stat info = {0};
+    while (stat(path, &info) != 0 && strlen(path) > 1) {
+        char *parent = path_parent(path);
+        free(path);
+        path = parent;
+    }
+    const char *trouble =
+        !S_ISDIR(info.st_mode) || access(path, W_OK | X_OK) != 0 ? "cannot be written"
+        : host_network_file_system(path) ? "is on a network file system, where its locks can hang"
+                                         : NULL;
+    free(path);
+    return trouble;
+}
+
+void kernel_cache_remedy(int remedy)
+{
+    struct error unusable;
+    char *folder = remedy == KERNEL_CACHE_PRIVATE ? host_private_folder("cuda", &unusable) : NULL;
+    if (folder)
+        setenv("CUDA_CACHE_PATH", folder, 1);
+    else if (remedy > 0)
+        setenv("CUDA_CACHE_DISABLE", "1", 1);
+    free(folder);
+}

@@ -1,0 +1,53 @@
+/* The jobs of a run's present step, as the scheduler holds them. Every change of state is written
+ * to the `jobs` table too. */
+#ifndef DROVER_COORDINATOR_STEP_H
+#define DROVER_COORDINATOR_STEP_H
+
+#include "base/memory.h"
+#include "coordinator/database.h"
+#include "coordinator/demands.h"
+
+enum task_state { TASK_WAITING, TASK_READY, TASK_RUNNING, TASK_DONE, TASK_FAILED, TASK_STATES };
+
+/* Where a job may run. ON_ANY takes a GPU while there is a sound one. */
+enum placement { ON_CPU, ON_GPU, ON_ANY };
+
+struct task {
+    int64_t job, not_before_ms;
+    int64_t failed_on; /* the worker of the last attempt that failed, or 0 */
+    int32_t shard, megabytes;
+    enum task_state state;
+};
+
+/* Start from {0}. */
+struct step {
+    bool is_open;
+    VECTOR(int64_t) jobs;      /* in the order of the specs; two alike are one job */
+    VECTOR(struct task) tasks; /* each job once */
+    size_t counts[TASK_STATES];
+    size_t first_ready; /* no task before this one is ready */
+    enum placement placement;
+    struct demand demand;
+};
+
+const char *placement_name(enum placement placement);
+/* False for an unknown name. */
+bool placement_from_name(const char *name, enum placement *placement);
+
+/* Finds or adds the rows for the plan's step. A new row takes over the result of another run's job
+ * with the same key. A result that promised one of the digests in `missing` is forgotten, and the
+ * digest is taken out. False if the step is too large. */
+bool step_open(struct step *step, struct database *db, int64_t run, const struct plan *plan,
+               enum placement accelerated, json_t *missing);
+void step_close(struct step *step);
+
+void step_set_state(struct step *step, struct database *db, struct task *task,
+                    enum task_state state);
+/* Moves every task in one state to another. */
+void step_move_all(struct step *step, struct database *db, enum task_state from,
+                   enum task_state to);
+void step_start_task(struct step *step, struct database *db, struct task *task);
+void step_finish_task(struct step *step, struct database *db, struct task *task,
+                      const json_t *result);
+
+#endif

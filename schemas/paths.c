@@ -1,0 +1,28 @@
+#include "schemas/paths.h"
+
+#include "base/memory.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+bool path_is_within(const char *path, const char *root)
+{
+    size_t length = strlen(root);
+    if (length == 0 || strncmp(path, root, length) != 0)
+        return false;
+    const char *below = path + length - (root[length - 1] == '/');
+    return !*below || (*below == '/' && !strstr(below, "/."));
+}
+
+bool output_name_is_valid(const char *name)
+{
+    static const char *const patterns[] = {
+        "words.ctm",         "phones.ctm",   "utterances.tsv",     "flags.tsv",
+        "unknown_words.tsv", "model.drover", OUTPUT_TEXTGRID_LIST, "textgrids/*.TextGrid",
+        "estimated/*.txt",   "decode/*.txt", "decode/words.ctm",   "decode/wer.json"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return !strstr(name, "/.");
+    }
+    return false;
+}

@@ -1,0 +1,26 @@
+/* An executor's way to the store: the coordinator's own folder where it is shared, and otherwise
+ * the courier, with copies in a folder of bounded size that the host's workers have in common. */
+#ifndef DROVER_WORKER_DEPOT_H
+#define DROVER_WORKER_DEPOT_H
+
+#include "base/store.h"
+#include "worker/courier.h"
+
+struct depot {
+    const char *store; /* the coordinator's, or NULL if it is not shared */
+    struct courier *courier;
+    const char *copies;
+    int64_t copies_bytes_max, bytes_since_trim;
+};
+
+/* Appends to `missing` those of the digests that are not to be had. */
+int depot_find_missing(struct depot *depot, json_t *digests, json_t *missing, struct error *err);
+/* As store_get() and store_put(). */
+int depot_get(struct depot *depot, const struct digest *digest, struct buffer *artifact,
+              struct error *err);
+int depot_put(struct depot *depot, struct buffer *artifact, struct digest *digest,
+              struct error *err);
+/* Deletes the least recently used copies beyond the limit, and what killed executors left. */
+void depot_trim(struct depot *depot);
+
+#endif

@@ -1,0 +1,20 @@
+/* A job's files in the run's output folder. Names are relative to it, and listed in
+ * schemas/paths.c. They go through the coordinator, unless the worker was told that it shares the
+ * folder. */
+#ifndef DROVER_WORKER_OUTPUTS_H
+#define DROVER_WORKER_OUTPUTS_H
+
+#include "base/file.h"
+#include "worker/job.h"
+
+/* Makes any folder that the file needs. */
+int output_write(struct job *job, const char *name, const struct buffer *bytes,
+                 enum durability durability);
+/* For a file too large to hold. Write to its stream, and commit or abandon it. */
+int output_open(struct job *job, const char *name, struct atomic_file *file);
+int output_commit(struct job *job, const char *name, struct atomic_file *file);
+/* A file that is absent reads as empty. */
+int output_read(struct job *job, const char *name, struct buffer *bytes);
+int output_remove(struct job *job, const char *name);
+
+#endif
