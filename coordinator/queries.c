@@ -29,7 +29,7 @@ static json_t *answer_run(const struct query *q)
     json_t *run = first_of(database_rows(
         q->db, sql_select(q->db,
                           "SELECT " RUN_COLUMNS ", (SELECT count(*) FROM jobs WHERE run = ?1 AND "
-                                                "state IN ('ready', 'running')) AS jobs_left "
+                          "state IN ('ready', 'running')) AS jobs_left "
                           "FROM runs WHERE id = ?1",
                           SQL_INT(q->run))));
     sqlite3_stmt *row =

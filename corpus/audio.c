@@ -40,7 +40,10 @@ static SNDFILE *open_audio(const char *path, struct distant_audio *in_place, SF_
 {
     *info = (SF_INFO){0};
     SNDFILE *file = in_place ? distant_audio_open(in_place, path, info) : NULL;
-    const char *local = file ? NULL : input_local(path); if (local) file = sf_open(local, SFM_READ, info); if (!file && !local)
+    const char *local = file ? NULL : input_local(path);
+    if (local)
+        file = sf_open(local, SFM_READ, info);
+    if (!file && !local)
         error_set_errno(err, FAULT_UTTERANCE, "cannot open %s", path);
     else if (!file)
         error_set(err, FAULT_UTTERANCE,

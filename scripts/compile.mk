@@ -25,9 +25,12 @@ LIBRARY_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.cc))
 CLI_SOURCES := $(wildcard cli/*.c)
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 TEST_SOURCES := $(wildcard tests/*/test_*.c)
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
+SHIM_SOURCES := $(wildcard tests/shims/*.c)
 TOOL_SOURCES := $(wildcard bench/*.c)
 CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
-HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES)
+HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) \
+	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
 HEADERS := $(wildcard */*.h */*/*.h */*/*.cuh)
 
 SCRIPTS := $(filter-out %.mk,$(wildcard scripts/*)) $(wildcard bench/*.sh) recipes/demo/prepare .ci/run
@@ -35,12 +38,13 @@ SCRIPTS := $(filter-out %.mk,$(wildcard scripts/*)) $(wildcard bench/*.sh) recip
 objects = $(1:%=$(BUILD)/obj/%.o)
 LINK = @echo "link $@"; mkdir -p $(@D); $(CXX) $(SANITIZERS) $(LDFLAGS) -o $@ $^
 
-.PHONY: program tests lint format
+.PHONY: program tests fuzzers lint format
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 program: $(BUILD)/drover $(if $(NVCC),$(BUILD)/libdrover-cuda.so) $(TOOL_SOURCES:%.c=$(BUILD)/%)
-tests: $(TEST_SOURCES:%.c=$(BUILD)/%)
+tests: $(TEST_SOURCES:%.c=$(BUILD)/%) $(addprefix $(BUILD)/shims/,nfs.so libcuda.so.1 libcublasLt.so.99)
+fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 
 $(BUILD)/libdrover.a: $(call objects,$(LIBRARY_SOURCES))
 	@rm -f $@; $(AR) rcs $@ $^
@@ -53,6 +57,19 @@ $(BUILD)/bench/%: $(BUILD)/obj/bench/%.c.o $(BUILD)/libdrover.a
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.c.o $(call objects,$(SUPPORT_SOURCES)) $(BUILD)/libdrover.a
 	$(LINK) $(LIBS) -lcmocka
+
+# Libraries that tests put in place of the system's.
+$(BUILD)/shims/nfs.so: tests/shims/nfs.c
+$(BUILD)/shims/libcublasLt.so.99: tests/shims/cublas.c
+$(BUILD)/shims/libcuda.so.1: tests/shims/driver.c $(wildcard compute/cpu/*.c) base/error.c \
+	base/memory.c compute/backend.h
+$(BUILD)/shims/libcuda.so.1: SHIM_LIBS := $(shell pkg-config --libs openblas) -ldl -lm
+$(BUILD)/shims/%:
+	@echo "cc   $@"; mkdir -p $(@D)
+	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) -shared -fPIC -Wl,-soname,$(@F),-z,defs \
+		-o $@ $(filter %.c,$^) $(SHIM_LIBS)
+
+$(BUILD)/tests/fuzz/%: LDFLAGS += -fsanitize=fuzzer
 
 # cmocka hands every test a state, which most do not use.
 $(BUILD)/obj/tests/%.o $(BUILD)/tidy/tests/%.ok: WARNINGS += -Wno-unused-parameter

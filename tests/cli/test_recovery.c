@@ -24,11 +24,7 @@ static int run_unbroken(void **state)
 
 static void expect_same_outputs(const char *out, const char *expected)
 {
-    static const char *const names[] = {"words.ctm", "phones.ctm", "utterances.tsv",
-                                        "model.drover"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) /* a model starts with the digest of the rest */
-        require(strcmp(read_text(output_file(out, names[i])),
-                       read_text(output_file(expected, names[i]))) == 0);
+    expect_same_files(out, expected);
     expect_no_processes();
 }
 
@@ -43,25 +39,6 @@ static bool wait_for_jobs(pid_t pid, const char *out, int64_t count)
         if (ended.si_pid != 0 || query_number(out, DONE) >= count)
             return ended.si_pid == 0;
     }
-}
-
-/* A child of a process of the run under test, or 0. */
-static pid_t child_of(pid_t parent)
-{
-    glob_t found;
-    pid_t child = 0;
-    require(glob("/proc/[0-9]*/stat", 0, NULL, &found) == 0);
-    for (size_t i = 0; parent > 0 && i < found.gl_pathc && !child; i++) {
-        char line[512] = "";
-        FILE *file = fopen(found.gl_pathv[i], "re");
-        const char *after_name = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-        if (after_name && strtol(after_name + 3, NULL, 10) == parent)
-            child = (pid_t)strtol(line, NULL, 10);
-        if (file)
-            fclose(file);
-    }
-    globfree(&found);
-    return child;
 }
 
 static void killing_everything_at_any_moment_changes_nothing(void **state)

@@ -55,7 +55,8 @@ static void a_second_writer_and_foreign_files_are_refused(void **state)
     assert_contains(test_error.message, "is not drover's database");
 
     const char *text = "a file that is plainly no database, and long enough to have a header";
-    assert_null(database_open(write_text(scratch("text.db"), text), ONE, NETWORK_REFUSED, &test_error));
+    assert_null(
+        database_open(write_text(scratch("text.db"), text), ONE, NETWORK_REFUSED, &test_error));
     assert_string_equal(read_text(scratch("text.db")), text);
 }
 

@@ -1,7 +1,7 @@
 /* The coordinator's core under a made-up clock, with workers played by the test. */
 #include "base/file.h"
 #include "coordinator/coordinator.h"
-#include "schemas/recipe.h"
+#include "schemas/job_kinds.h"
 #include "schemas/wire.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
@@ -9,7 +9,7 @@
 struct world {
     const char *folder;
     struct coordinator *coordinator;
-    const struct run *run;
+
     int64_t now_ms;
     struct effects effects;
 };
@@ -22,13 +22,10 @@ static void commit(struct world *w)
 static void open_world(struct world *w)
 {
     assert_ok(folder_make(w->folder, &test_error));
-    w->coordinator = coordinator_open(output_file(w->folder, "jobs.db"), w->now_ms, &test_error);
+    w->coordinator = coordinator_open(
+        &(struct coordinator_settings){output_file(w->folder, "jobs.db"), "/store", true, false},
+        w->now_ms, &test_error);
     assert_ok(w->coordinator == NULL);
-    json_t *recipe = recipe_defaults();
-    coordinator_begin(w->coordinator, w->now_ms);
-    w->run = coordinator_submit(w->coordinator, recipe, "/out", "cpu");
-    commit(w);
-    json_decref(recipe);
 }
 
 /* The token in the last round's message of this type to this worker, or 0. */
@@ -52,17 +49,37 @@ static void deliver(struct world *w, int64_t after_ms, const char *worker, const
     json_t *message = json_loads(copy, JSON_DECODE_ANY, NULL);
     require(message);
     coordinator_begin(w->coordinator, w->now_ms += after_ms);
-    coordinator_receive(w->coordinator, worker, message);
+    if (wire_is(message, "report") || wire_is(message, "result")) {
+        json_set_text(message, "kinds", job_kinds_digest().hex);
+        json_set_text(message, "realm", coordinator_realm(w->coordinator));
+    }
+    coordinator_receive(w->coordinator, worker,
+                        strcmp(worker, "user") == 0 ? ROLE_USER : ROLE_WORKER, message);
     commit(w);
     json_decref(message);
 }
 
+#define deliver_f(w, after_ms, peer, ...)                                                          \
+    deliver(w, after_ms, peer, arena_printf(&test_arena, __VA_ARGS__))
+
+/* A run of one step of empty jobs. */
+static void start_run(struct world *w, int jobs)
+{
+    deliver_f(w, 1, "user", "{'version':1,'type':'drill','steps':1,'width':%d,'nonce':'%d'}", jobs,
+              (int)w->now_ms);
+}
+
+static const char *last_refusal(const struct world *w)
+{
+    const json_t *message = json_array_get(json_array_get(w->effects.messages, 0), 1);
+    return json_get_text(json_object_get(message, "failure"), "message");
+}
+
 static void report(struct world *w, int64_t after_ms, const char *worker, int64_t token)
 {
-    deliver(w, after_ms, worker,
-            arena_printf(&test_arena,
-                         "{'version':1,'type':'report','slots':[{'backend':'cpu','token':%d}]}",
-                         (int)token));
+    deliver_f(w, after_ms, worker,
+              "{'version':1,'type':'report','megabytes':1000,'slots':[{'token':%d,'seen':%d}]}",
+              (int)token, (int)token);
 }
 
 static void answer(struct world *w, const char *worker, int64_t token, const char *outcome)
@@ -79,6 +96,7 @@ static void heartbeats_keep_a_lease_and_silence_ends_it(void **state)
 {
     struct world w = {.folder = scratch("fence")};
     open_world(&w);
+    start_run(&w, 1);
     report(&w, 1, "a", 0);
     int64_t first = token_sent(&w, "a", "lease");
     require(first > 0);
@@ -112,12 +130,13 @@ static void a_lease_that_never_arrived_is_given_again(void **state)
 {
     struct world w = {.folder = scratch("dropped")};
     open_world(&w);
+    start_run(&w, 1);
     report(&w, 1, "a", 0);
     int64_t first = token_sent(&w, "a", "lease");
-    report(&w, LEASE_MS - 1, "a", 0);
-    assert_int_equal(token_sent(&w, "a", "lease"), 0);
     report(&w, 1, "a", 0);
-    require(token_sent(&w, "a", "lease") > first);
+    assert_int_equal(token_sent(&w, "a", "lease"), 0);
+    report(&w, 3 * HEARTBEAT_MS, "a", 0);
+    assert_int_equal(token_sent(&w, "a", "lease"), first);
     coordinator_close(w.coordinator, w.now_ms);
 }
 
@@ -125,21 +144,24 @@ static void crashes_back_off_and_count_but_losses_do_not(void **state)
 {
     struct world w = {.folder = scratch("retry")};
     open_world(&w);
+    start_run(&w, 1);
     report(&w, 1, "a", 0);
     for (int loss = 0; loss < 5; loss++)
         answer(&w, "a", token_sent(&w, "a", "lease"), "'failure':{'class':'lost'}");
     for (int crash = 0; crash < 3; crash++) {
-        assert_int_equal(w.run->state, RUN_RUNNING);
+        assert_string_equal(query_text(w.folder, "SELECT state FROM runs"), "running");
         answer(&w, "a", token_sent(&w, "a", "lease"), CRASH);
         assert_int_equal(token_sent(&w, "a", "lease"), 0);
         report(&w, 5000, "a", 0);
     }
-    assert_int_equal(w.run->state, RUN_FAILED);
-    assert_contains(w.run->failure.message, "failed 3 times as crashed: boom");
+    assert_string_equal(query_text(w.folder, "SELECT state FROM runs"), "failed");
+    assert_contains(query_text(w.folder, "SELECT error FROM runs"),
+                    "failed 3 times as crashed: boom");
 
     /* Starting again gives the job a fresh allowance, and no token is used twice. */
     coordinator_close(w.coordinator, w.now_ms);
     open_world(&w);
+    deliver(&w, 1, "user", "{'version':1,'type':'resume','run':1}");
     report(&w, 1, "b", 0);
     assert_int_equal(token_sent(&w, "b", "lease"), 9);
     assert_int_equal(query_number(w.folder, "SELECT count(*) FROM runs"), 1);
@@ -156,15 +178,68 @@ static void nonsense_changes_nothing(void **state)
                                            "{'version':2,'type':'report','slots':[{}]}"};
     struct world w = {.folder = scratch("nonsense")};
     open_world(&w);
+    start_run(&w, 1);
     for (size_t i = 0; i < COUNT_OF(messages); i++)
         deliver(&w, 1, "x", messages[i]);
-    assert_contains(
-        json_get_text(json_array_get(json_array_get(w.effects.messages, 0), 1), "reason"),
-        "run the same release");
+    assert_contains(last_refusal(&w), "run the same release");
     assert_int_equal(query_number(w.folder, "SELECT count(*) FROM attempts"), 0);
     report(&w, 1, "a", 0);
     answer(&w, "a", token_sent(&w, "a", "lease"), "'result':{'outputs':{'model':['../x']}}");
     assert_string_equal(query_text(w.folder, "SELECT state FROM jobs"), "ready");
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
+static void a_restart_keeps_the_leases(void **state)
+{
+    struct world w = {.folder = scratch("restart")};
+    open_world(&w);
+    start_run(&w, 1);
+    report(&w, 1, "a", 0);
+    int64_t token = token_sent(&w, "a", "lease");
+    coordinator_close(w.coordinator, w.now_ms);
+    w.now_ms += 10 * LEASE_MS;
+    open_world(&w);
+    report(&w, 1, "b", 0);
+    assert_int_equal(token_sent(&w, "b", "lease"), 0);
+    answer(&w, "a", token, SUCCESS);
+    assert_string_equal(query_text(w.folder, "SELECT state FROM runs"), "done");
+    assert_int_equal(query_number(w.folder, "SELECT count(*) FROM attempts"), 1);
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
+static void runs_share_the_slots_evenly(void **state)
+{
+    struct world w = {.folder = scratch("fair")};
+    open_world(&w);
+    start_run(&w, 100);
+    start_run(&w, 10);
+    start_run(&w, 1);
+    deliver(&w, 1, "a",
+            "{'version':1,'type':'report','megabytes':1000,'slots':[{},{},{},{},{},{},{}]}");
+    assert_string_equal(query_text(w.folder, "SELECT group_concat(n) FROM (SELECT count(*) AS n "
+                                             "FROM jobs WHERE state = 'running' GROUP BY run)"),
+                        "3,3,1");
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
+static void a_job_goes_only_where_its_memory_is(void **state)
+{
+    struct world w = {.folder = scratch("memory")};
+    open_world(&w);
+    for (int i = 0; i < 2; i++)
+        deliver_f(&w, 1, "user",
+                  "{'version':1,'type':'submit','out':'/out%d','recipe':{'corpus':'/"
+                  "c%d','lexicon':'/l','jobs.megabytes':3000}}",
+                  i, i);
+    report(&w, 1, "small", 0);
+    assert_int_equal(token_sent(&w, "small", "lease"), 0);
+    deliver(
+        &w, 1, "gpu",
+        "{'version':1,'type':'report','megabytes':9000,'slots':[{'gpu':'G','megabytes':9000}]}");
+    assert_int_equal(token_sent(&w, "gpu", "lease"), 0);
+    deliver(&w, 1, "large", "{'version':1,'type':'report','megabytes':5000,'slots':[{},{}]}");
+    require(token_sent(&w, "large", "lease") > 0);
+    assert_int_equal(query_number(w.folder, "SELECT count(*) FROM attempts"), 1);
     coordinator_close(w.coordinator, w.now_ms);
 }
 
@@ -175,6 +250,9 @@ int main(void)
         cmocka_unit_test(a_lease_that_never_arrived_is_given_again),
         cmocka_unit_test(crashes_back_off_and_count_but_losses_do_not),
         cmocka_unit_test(nonsense_changes_nothing),
+        cmocka_unit_test(a_restart_keeps_the_leases),
+        cmocka_unit_test(runs_share_the_slots_evenly),
+        cmocka_unit_test(a_job_goes_only_where_its_memory_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

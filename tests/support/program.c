@@ -1,6 +1,7 @@
 #include "tests/support/program.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <sys/prctl.h>
@@ -8,18 +9,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "tests/support/testing.h"
 
-enum { ARGUMENTS_MAX = 32, RUN_SECONDS_MAX = 280, EXIT_WAIT_MS = 10000 };
+enum { ARGUMENTS_MAX = 32, RUN_SECONDS_MAX = 280, EXIT_WAIT_MS = 10000, AWAIT_MS = 200000 };
 
-pid_t program_start(const char *log, const char *const *arguments)
+pid_t command_start(const char *log, const char *const *argv)
 {
-    const char *argv[ARGUMENTS_MAX] = {getenv("DROVER")};
-    require(argv[0]);
-    for (size_t i = 0; arguments[i]; i++) {
-        require(i + 2 < ARGUMENTS_MAX);
-        argv[i + 1] = arguments[i];
-    }
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int output = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
     require(output >= 0);
@@ -30,12 +26,23 @@ pid_t program_start(const char *log, const char *const *arguments)
         alarm(RUN_SECONDS_MAX);
         dup2(output, STDOUT_FILENO);
         dup2(output, STDERR_FILENO);
-        execv(argv[0], (char *const *)argv);
+        execvp(argv[0], (char *const *)argv);
         _exit(127);
     }
     close(output);
     require(pid > 0);
     return pid;
+}
+
+pid_t program_start(const char *log, const char *const *arguments)
+{
+    const char *argv[ARGUMENTS_MAX] = {getenv("DROVER")};
+    require(argv[0]);
+    for (size_t i = 0; arguments[i]; i++) {
+        require(i + 2 < ARGUMENTS_MAX);
+        argv[i + 1] = arguments[i];
+    }
+    return command_start(log, argv);
 }
 
 int program_wait(pid_t pid)
@@ -118,4 +125,57 @@ const char *query_text(const char *out, const char *sql)
 int64_t query_number(const char *out, const char *sql)
 {
     return strtoll(query_text(out, sql), NULL, 10);
+}
+
+pid_t child_of(pid_t parent)
+{
+    glob_t found;
+    pid_t child = 0;
+    require(glob("/proc/[0-9]*/stat", 0, NULL, &found) == 0);
+    for (size_t i = 0; parent > 0 && i < found.gl_pathc && !child; i++) {
+        char line[512] = "";
+        FILE *file = fopen(found.gl_pathv[i], "re");
+        const char *after_name = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+        if (after_name && strtol(after_name + 3, NULL, 10) == parent)
+            child = (pid_t)strtol(line, NULL, 10);
+        if (file)
+            fclose(file);
+    }
+    globfree(&found);
+    return child;
+}
+
+void expect_same_files(const char *out, const char *expected)
+{
+    static const char *const names[] = {"words.ctm", "phones.ctm", "utterances.tsv",
+                                        "textgrids/s0/u00.TextGrid", "model.drover"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) /* a model starts with the digest of the rest */
+        require(strcmp(read_text(output_file(out, names[i])),
+                       read_text(output_file(expected, names[i]))) == 0);
+}
+
+void await_query(const char *out, const char *sql)
+{
+    for (int64_t deadline_ms = clock_steady_ms() + AWAIT_MS; query_number(out, sql) == 0;
+         usleep(2000)) {
+        if (clock_steady_ms() > deadline_ms)
+            fail_test("this never came true: %s", sql);
+    }
+}
+
+void await_text(const char *path, const char *part)
+{
+    int64_t deadline_ms = clock_steady_ms() + AWAIT_MS;
+    for (; access(path, F_OK) != 0 || !strstr(read_text(path), part); usleep(20000)) {
+        if (clock_steady_ms() > deadline_ms)
+            assert_contains(read_text(path), part);
+    }
+}
+
+const char *shim_file(const char *name)
+{
+    char *folder = process_folder();
+    const char *path = arena_printf(&test_arena, "%s/../../shims/%s", folder, name);
+    free(folder);
+    return path;
 }

@@ -17,6 +17,8 @@ struct outcome {
 /* Output goes to the file or terminal `log`. Processes that it leaves become this one's children.
  */
 pid_t program_start(const char *log, const char *const *arguments);
+/* The same for any program. */
+pid_t command_start(const char *log, const char *const *argv);
 int program_wait(pid_t pid);
 struct outcome program_run(const char *const *arguments);
 
@@ -37,5 +39,16 @@ const char *query_text(const char *out, const char *sql);
 int64_t query_number(const char *out, const char *sql);
 
 const char *output_file(const char *out, const char *name);
+/* Fails the test unless two runs wrote the same bytes. */
+void expect_same_files(const char *out, const char *expected);
+
+/* These wait until a query gives a number other than 0, and until a file has some text. */
+void await_query(const char *out, const char *sql);
+void await_text(const char *path, const char *part);
+
+/* A child of a process of the run under test, or 0. */
+pid_t child_of(pid_t parent);
+/* A library built from tests/shims/. */
+const char *shim_file(const char *name);
 
 #endif
