@@ -1,14 +1,16 @@
 # make          build/drover, and the CUDA plug-in where there is nvcc
 # make test     the tests                 make demo     train and align real speech
 # make lint     format and static checks  make bundle   a relocatable archive for GPU nodes
+# make fuzz     libFuzzer on messages and artifacts, for FUZZ_SECONDS each
 #
 # SANITIZE=1 builds under ASan and UBSan in build/sanitize. WERROR=1 makes warnings errors.
 # NVCC= (empty) leaves out the plug-in. CUDA_ARCHS lists its targets.
 
 BUILD := $(if $(SANITIZE),build/sanitize,build)
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 300
 
-.PHONY: all test demo lint format bundle clean
+.PHONY: all test demo lint format fuzz bundle clean
 
 # Each entry point first installs missing packages, since pkg-config's answers depend on them.
 COMPILE := $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) \
@@ -37,6 +39,15 @@ lint:
 format:
 	@scripts/install-packages lint
 	@+$(COMPILE) format
+
+fuzz:
+	@scripts/install-packages build test fuzz
+	@+$(COMPILE) BUILD=build/fuzz SANITIZE=1 FUZZ=1 CC=clang CXX=clang++ fuzzers
+	for name in messages artifacts; do \
+		mkdir -p build/fuzz/inputs/$$name && \
+		TMPDIR=/dev/shm OPENBLAS_NUM_THREADS=1 build/fuzz/tests/fuzz/$$name build/fuzz/inputs/$$name \
+			-max_total_time=$(FUZZ_SECONDS) -timeout=60 -artifact_prefix=build/fuzz/$$name- || exit; \
+	done
 
 bundle:
 	@scripts/install-packages build test bundle

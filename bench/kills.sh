@@ -14,13 +14,17 @@ kills=0 orphans=0
 while ((kills < 1000)); do
     "$drover" align "$corpus" "$lexicon" "$out/killed" --gpu no --workers $((1 + RANDOM % 4)) >"$out/log" 2>&1 &
     sleep "$((RANDOM % life))e-3"
+    family=$(pgrep -P $! | paste -sd , -)
+    family=$(echo "$family" | tr , ' '; [ -z "$family" ] || pgrep -P "$family" || true)
     kill -9 $! 2>/dev/null || true
     status=0
     wait $! 2>/dev/null || status=$?
     ((status == 137)) || break
     kills=$((kills + 1))
     sleep 0.2
-    orphans=$((orphans + $(pgrep -cf -- "--store $out/killed/" || true)))
+    for pid in $family; do
+        ! grep -qs '^State:.[^Z]' "/proc/$pid/status" || orphans=$((orphans + 1))
+    done
 done
 
 echo "$kills kills, $orphans orphans, last exit status $status"

@@ -11,7 +11,8 @@ struct cached {
     bool worth_keeping;
 };
 
-/* Start from {depot}. */ struct cache {
+/* Start from {depot}. */
+struct cache {
     struct depot *depot;
     VECTOR(struct cached) entries; /* the least recently used first */
 };
