@@ -18,6 +18,11 @@ void inputs_attach(const struct input_source *source, void *context)
     attached_context = context;
 }
 
+bool inputs_are_direct(void)
+{
+    return !attached;
+}
+
 static int inspect_here(const char *path, struct input_info *info)
 {
     struct stat found;

@@ -36,6 +36,8 @@ struct input_source {
                 struct error *err);
 };
 
+/* Whether these functions may be called from several threads at once. */
+bool inputs_are_direct(void);
 /* NULL goes back to this host's files. */
 void inputs_attach(const struct input_source *source, void *context);
 

@@ -89,7 +89,8 @@ finish "a full disk"
 end "$coordinator"
 umount "$out/head/state"
 
-start_coordinator
+coordinator=
+new_coordinator
 for index in 0 1; do
     # shellcheck disable=SC2016 # for the inner shell
     unshare --net --mount sh -ec 'mount -t tmpfs tmpfs "$1"

@@ -61,7 +61,9 @@ const struct command BENCH_COMMAND = {
     "prints the median of five runs. It uses one GPU, or else one core.\n\n"
     "  --net NAME          tdnn-1024 or tdnn-256 (default: both)\n"
     "  --gpu auto|yes|no   use a GPU: if there is one (default), or fail, or never\n"
-    "  --steps N           minibatches in each run (default: 100 on a GPU, 2 on the CPU)\n\n"
+    "  --steps N           minibatches in each run (default: 100 on a GPU, 2 on the CPU)\n"
+    "  --inputs N, --outputs N, --adam    to match a recipe's network\n"
+    "  --soak N            then train for N steps, and show that speed and memory hold\n\n"
     "usage: drover bench jobs [OPTIONS]\n\n"
     "Times empty jobs through a running coordinator and its workers. They stay in its database.\n\n"
     "  --jobs N            (default: 20000)\n" SESSION_HELP

@@ -28,14 +28,18 @@ struct crew crew_new(int32_t count, const json_t *gpus)
 static enum exit_status run_member(int argc, char **argv)
 {
     struct error err;
-    if (expect_operands(argc, argv, 3, "ADDRESS NAME GPUS", &err))
+    int32_t index = 0;
+    if (expect_operands(argc, argv, 4, "ADDRESS NAME GPUS INDEX", &err) ||
+        parse_whole_number("INDEX", argv[4], 0, INT16_MAX, &index, &err))
         return report_error(&err);
     json_t *gpus = json_loads(argv[3], 0, NULL);
     struct supervisor_options options = {
         .executor = {.coordinator = argv[1], .worker = argv[2], .files = FILES_SHARED},
         .cpu_slots = 1,
         .megabytes = (int32_t)host_megabytes(),
-        .gpus = gpus};
+        .gpus = gpus,
+        .first_cpu_slot = index,
+        .lends_only = index > 0};
     int status = supervisor_main(&options, &err);
     json_decref(gpus);
     return status ? report_error(&err) : STATUS_DONE;
@@ -48,9 +52,11 @@ static int start_member(struct crew *crew, int32_t index, struct error *err)
 {
     struct crew_member *member = &crew->members[index];
     snprintf(member->name, sizeof member->name, "local-%d-%016" PRIx64, index, host_unguessable());
-    char *gpus = index == 0 ? json_canonical(crew->gpus) : mem_strdup("[]");
-    const char *argv[] = {"drover", LOCAL_WORKER_COMMAND.name, crew->address, member->name, gpus,
-                          NULL};
+    char *gpus = json_canonical(crew->gpus);
+    char number[16];
+    snprintf(number, sizeof number, "%d", index);
+    const char *argv[] = {
+        "drover", LOCAL_WORKER_COMMAND.name, crew->address, member->name, gpus, number, NULL};
     pid_t pid = process_spawn_self(argv, NULL, 0, err);
     free(gpus);
     member->pid = MAX(pid, 0);

@@ -44,11 +44,14 @@ static const char *take_gpus(const json_t *report, struct gpu_option option, jso
                            waits ? "will be waited for" : "is left out", problem);
         }
         if (waits || !json_object_get(gpu, "problem"))
-            json_array_append_new(taken,
-                                  json_pack("{s:i,s:o,s:i}", "ordinal", ordinal, "name",
-                                            json_sprintf("%s (%s)", json_get_text(gpu, "name"),
-                                                         json_get_text(gpu, "uuid")),
-                                            "megabytes", json_get_int(gpu, "megabytes")));
+            json_array_append_new(
+                taken,
+                json_pack(
+                    "{s:b,s:i,s:o,s:i}", "is_shareable",
+                    strcmp(json_get_text(gpu, "compute_mode"), "default") == 0 && !waits, "ordinal",
+                    ordinal, "name",
+                    json_sprintf("%s (%s)", json_get_text(gpu, "name"), json_get_text(gpu, "uuid")),
+                    "megabytes", json_get_int(gpu, "megabytes")));
     }
     if (!option.listed || json_object_get(report, "problem"))
         return problem;

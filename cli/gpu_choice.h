@@ -14,7 +14,7 @@ struct gpu_option {
 };
 
 struct gpu_choice {
-    json_t *gpus;          /* [{ordinal, name, megabytes}], empty for the CPU; the caller's */
+    json_t *gpus; /* [{ordinal, name, megabytes, is_shareable}], empty for the CPU; the caller's */
     char description[512]; /* the back end, and the reason for it */
 };
 

@@ -15,8 +15,8 @@ enum { PROBE_FD = 3, STEP_WAIT_MS = 60000, LINE_BYTES = 8192 };
 
 static void note_libraries(json_t *report)
 {
-    static const char *const names[] = {"libcuda", "libcudart", "libcublas", "libcublasLt",
-                                        "libdrover-cuda"};
+    static const char *const names[] = {"libcuda",     "libcudart",      "libcublas",
+                                        "libcublasLt", "libdrover-cuda", "libdrover-cuda-plain"};
     json_t *libraries = json_object();
     FILE *maps = fopen("/proc/self/maps", "re");
     char line[LINE_BYTES];
@@ -45,7 +45,7 @@ static json_t *test_gpu(const struct backend_plugin *plugin, int ordinal)
     json_set_text(gpu, "name", *facts.name ? facts.name : "unknown");
     json_set_text(gpu, "uuid", facts.uuid);
     struct error err;
-    struct backend *backend = plugin->open(ordinal, &err);
+    struct backend *backend = backend_open_cuda(ordinal, &err);
     if (!backend || backend_self_test(backend, &err)) {
         json_set_text(gpu, "class", fault_name(err.fault));
         json_set_text(gpu, "problem", err.message);
@@ -66,7 +66,7 @@ static enum exit_status run_probe(int argc, char **argv)
     uint64_t chosen = argc > 1 ? strtoull(argv[1], NULL, 16) : 0;
     struct error err;
     json_t *report = json_pack("{s:[]}", "gpus");
-    const struct backend_plugin *plugin = backend_cuda_plugin(&err);
+    const struct backend_plugin *plugin = backend_cuda_plugin(-1, &err);
     struct gpu_software software = {0};
     if (plugin)
         plugin->describe_software(&software);

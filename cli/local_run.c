@@ -103,7 +103,16 @@ static int check_host(struct local *l, const json_t *keys, const char *place, st
     if (json_get_real(keys, "jobs.megabytes") > (double)host_megabytes())
         return fail(err, FAULT_INPUT, "%s: jobs.megabytes is more than this host's %lld; lower it",
                     place, (long long)host_megabytes());
-    return gpu_choose(l->options->gpu, &l->gpus, err);
+    if (gpu_choose(l->options->gpu, &l->gpus, err))
+        return -1;
+    int32_t replicas = json_get_int(keys, "nnet.replicas");
+    if (json_get_int(keys, "nnet.sync_minibatches") > 0 && replicas > 1 &&
+        json_array_size(l->gpus.gpus) < (size_t)replicas)
+        return fail(err, FAULT_INPUT,
+                    "%s: nnet.sync_minibatches needs a GPU for each of the %d replicas, and there "
+                    "are %zu; set it to 0, or lower nnet.replicas",
+                    place, replicas, json_array_size(l->gpus.gpus));
+    return 0;
 }
 
 static int make_folder(const char *out, struct error *err)

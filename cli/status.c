@@ -52,6 +52,8 @@ static const char *reason_to_wait(const json_t *run, const json_t *workers)
         return "a worker; start one with 'drover worker' or 'drover slurm'";
     if (needs_gpu && largest(workers, "gpu_slots") == 0)
         return "a worker with a GPU; start one, or resume it with --gpu auto";
+    if (json_get_int(run, "ready_gang"))
+        return "as many free GPUs as it has replicas, since nnet.sync_minibatches is set";
     if (needs_cpu && largest(workers, "cpu_slots") == 0)
         return "a worker with a CPU slot";
     return json_get_i64(run, "ready_megabytes") > largest(workers, "megabytes")

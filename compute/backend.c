@@ -2,21 +2,35 @@
 #include "compute/backend.h"
 
 #include <dlfcn.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/process.h"
 
+enum { BFLOAT_CAPABILITY = 8 };
+
 /* DROVER_CUDA_PLUGIN names another file, such as one built with another toolkit. */
-static char *plugin_path(void)
+static char *plugin_path(bool plain)
 {
     const char *chosen = getenv("DROVER_CUDA_PLUGIN");
-    if (chosen)
-        return mem_strdup(chosen);
     char *folder = process_folder();
-    char *path = mem_printf("%s/libdrover-cuda.so", folder);
+    char *path = chosen ? mem_strdup(chosen) : mem_printf("%s/libdrover-cuda.so", folder);
     free(folder);
-    return path;
+    const char *suffix = strrchr(path, '.');
+    if (!plain || !suffix)
+        return path;
+    char *other = mem_printf("%.*s-plain%s", (int)(suffix - path), path, suffix);
+    free(path);
+    return other;
+}
+
+static bool is_built(bool plain)
+{
+    char *path = plugin_path(plain);
+    bool found = access(path, F_OK) == 0;
+    free(path);
+    return found;
 }
 
 static const struct backend_plugin *open_plugin(const char *path, struct error *err)
@@ -45,22 +59,32 @@ static const struct backend_plugin *open_plugin(const char *path, struct error *
     return plugin;
 }
 
-const struct backend_plugin *backend_cuda_plugin(struct error *err)
+static const struct backend_plugin *load_plugin(bool plain, struct error *err)
+{
+    char *path = plugin_path(plain);
+    const struct backend_plugin *plugin = open_plugin(path, err);
+    free(path);
+    return plugin;
+}
+
+const struct backend_plugin *backend_cuda_plugin(int ordinal, struct error *err)
 {
     /* Asked first, because it is quick and the plug-in pulls in a very large cuBLASLt. */
     if (!dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) {
         error_set(err, FAULT_GPU_INIT, "no NVIDIA driver is installed");
         return NULL;
     }
-    char *path = plugin_path();
-    const struct backend_plugin *plugin = open_plugin(path, err);
-    free(path);
-    return plugin;
+    const char *forced = getenv(PLAIN_VARIABLE);
+    bool plain = (forced && strcmp(forced, "1") == 0) || (!is_built(false) && is_built(true));
+    const struct backend_plugin *plugin = load_plugin(plain, err);
+    bool is_old = plugin && !plain && ordinal >= 0 &&
+                  plugin->capability(ordinal) < BFLOAT_CAPABILITY && is_built(true);
+    return is_old ? load_plugin(true, err) : plugin;
 }
 
 struct backend *backend_open_cuda(int ordinal, struct error *err)
 {
-    const struct backend_plugin *plugin = backend_cuda_plugin(err);
+    const struct backend_plugin *plugin = backend_cuda_plugin(ordinal, err);
     return plugin ? plugin->open(ordinal, err) : NULL;
 }
 

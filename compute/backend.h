@@ -2,14 +2,15 @@
  *
  * Pointers are to the back end's memory unless named `host`. Matrices are row-major.
  * real: the type of activations and of the working copy of the weights; float32 on the CPU and
- *       bfloat16 on CUDA. Parameters, gradients and statistics are float32 on both.
- * Widths of `real` matrices are multiples of BACKEND_WIDTH_MULTIPLE.
+ *       in the plain CUDA plug-in, and otherwise bfloat16. Parameters, gradients and statistics are
+ * float32 on both. Widths of `real` matrices are multiples of BACKEND_WIDTH_MULTIPLE.
  *
  * Operations are queued in order and report nothing. The first failure sticks, makes later
  * operations do nothing, and is reported by finish(). compute/cpu/ is the readable definition. */
 #ifndef DROVER_COMPUTE_BACKEND_H
 #define DROVER_COMPUTE_BACKEND_H
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,12 +20,38 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 2, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16 };
+enum { BACKEND_ABI = 3, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+
+/* What to leave of available() for the room that operations take by themselves. */
+#define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
 
 /* Input features are int16 in units of 1 / INPUT_SCALE. */
 #define INPUT_SCALE 2048.0F
 #define NORM_EPSILON 1e-3F
 #define ADAM_EPSILON 1e-8F
+
+#ifdef __CUDACC__
+#define EVERYWHERE __host__ __device__
+#else
+#define EVERYWHERE
+#endif
+
+/* What changes from one step to the next. It travels with the minibatch, so that a step is the same
+ * operations every time. */
+struct step_values {
+    float rate, v_scale, dropout;
+    uint32_t seed;
+};
+
+/* Dropout's factor for one element of a layer. */
+EVERYWHERE static inline float dropout_factor(struct step_values now, uint32_t layer,
+                                              uint32_t index)
+{
+    uint32_t x = (index ^ now.seed) * 0x9e3779b1U + layer * 0x85ebca6bU;
+    x = (x ^ x >> 16) * 0x21f0aaadU;
+    x = (x ^ x >> 15) * 0x735a2d97U;
+    return (float)(x >> 8) * (1.0F / (1 << 24)) < now.dropout ? 0 : 1 / (1 - now.dropout);
+}
 
 /* C[m][n] (+)= op(A)[m][k] op(B)[k][n], for each of `batch` triples a stride of elements apart. */
 struct product_op {
@@ -34,6 +61,14 @@ struct product_op {
     bool float_result; /* C is float32 and not real */
 };
 
+/* A layer's map: z[row] = the sum over taps of x[row + shifts[tap]] W[tap]', with x
+ * [rows_in][in_dim], z [rows][out_dim] and W [out_dim][taps][in_dim], all real. */
+struct taps_op {
+    int32_t rows, rows_in, in_dim, out_dim, taps;
+    int32_t shifts[TAPS_MAX];
+    const void *weights;
+};
+
 /* From int16 [chunks][frames_in][dim] to real [frames_out][chunks][taps][dim]. Output frame t takes
  * input frames t + shifts[tap]. */
 struct splice_op {
@@ -41,12 +76,16 @@ struct splice_op {
     int32_t shifts[TAPS_MAX];
 };
 
-/* The rest of a hidden layer: y = (relu(z + bias) - mean) / sqrt(variance + NORM_EPSILON). */
+/* The rest of a hidden layer: y = (relu(z + bias) - mean) / sqrt(variance + NORM_EPSILON), and then
+ * any dropout. */
 struct norm_op {
     int32_t rows, dim;
-    const void *z;     /* real [rows][dim] */
-    const float *bias; /* [dim] */
-    float *moments;    /* mean [dim], then variance [dim] */
+    void *z;                           /* real [rows][dim] */
+    const float *bias;                 /* [dim] */
+    float *moments;                    /* mean [dim], then variance [dim] */
+    float *gradient_means;             /* of y's gradient [dim], then of that times y [dim] */
+    const struct step_values *dropout; /* NULL for none */
+    uint32_t layer;
 };
 
 /* The rest of the output layer: softmax(z + bias) over the first `classes` columns. */
@@ -61,19 +100,75 @@ struct objective_totals {
 };
 
 /* One step over all parameters. The gradient is first scaled down to a norm of `norm_max`.
- *   SGD:  m = beta1 m + g;  w -= rate m
- *   Adam: m, v = running means of g and g^2;  w -= rate m / (sqrt(v / v_scale) + ADAM_EPSILON) */
+ *   SGD:  m = beta1 m + g;                      change = rate (m + l2 w)
+ *   Adam: m, v = running means of g and g^2;    change = rate (m / (sqrt(v / v_scale) +
+ * ADAM_EPSILON) + l2 w) The change is then scaled down to the limits, and w -= gain change. */
 struct update_op {
     int64_t count;
     float *params, *m, *v; /* v is NULL for SGD */
-    const float *gradient;
-    void *working; /* real; receives the new parameters */
-    float rate, beta1, beta2, v_scale, norm_max;
+    float *gradient;       /* is used up */
+    void *working;         /* real; receives the new parameters */
+    const struct step_values *now;
+    float beta1, beta2, norm_max, l2, gain;
+    bool is_trial; /* leaves m and v as they were */
+    /* On the norm of each segment's change, and then of the whole; INFINITY for none. */
+    float segment_change_max, change_max;
+    int32_t segments;
+    int64_t segment_ends[SEGMENTS_MAX];
+};
+
+static inline bool update_is_limited(const struct update_op *op)
+{
+    return op->segment_change_max < INFINITY || op->change_max < INFINITY;
+}
+
+/* Turns the squared norms of the segments' changes into their factors. */
+EVERYWHERE static inline void update_factors(const struct update_op *op, float *values)
+{
+    float squares = 0;
+    for (int32_t i = 0; i < op->segments; i++) {
+        float norm = sqrtf(values[i]);
+        values[i] = norm > op->segment_change_max ? op->segment_change_max / norm : 1;
+        squares += norm * values[i] * norm * values[i];
+    }
+    for (int32_t i = 0; i < op->segments; i++)
+        values[i] *=
+            op->gain * (sqrtf(squares) > op->change_max ? op->change_max / sqrtf(squares) : 1);
+}
+
+/* For the products P = M M' of a matrix's rows, with a = tr(P P) / tr(P): the real matrix
+ * Q = -speed (P / a - I). Adding Q M to M brings its rows nearer to being orthogonal and of one
+ * length (Povey and others, Interspeech 2018). */
+EVERYWHERE static inline float orthogonal_speed(float trace, float squares, int32_t dim)
+{
+    /* 1 when they are. Far from it, a full step would overshoot. */
+    float unevenness = squares * (float)dim / (trace * trace);
+    return unevenness > 1.1F ? 0.125F : unevenness > 1.02F ? 0.25F : 0.5F;
+}
+
+enum { GANG_ID_BYTES = 128 };
+
+struct backend;
+
+/* Processes that average their memory, each with a GPU. Every wait ends by the deadline. */
+struct gang_ops {
+    /* One rank makes the id, and all join with it. */
+    int (*make_id)(struct backend *b, char id[GANG_ID_BYTES], struct error *err);
+    /* `tick` is called while it waits for the others. */
+    void (*join)(struct backend *b, const char id[GANG_ID_BYTES], int32_t rank, int32_t ranks,
+                 double deadline_seconds, void (*tick)(void));
+    /* Replaces the values with their mean over the ranks, and waits for that. */
+    void (*average)(struct backend *b, float *values, int64_t count);
+    void (*leave)(struct backend *b);
 };
 
 struct backend {
     const struct backend_ops *ops;
-    char device[128]; /* a name for people */
+    char device[128];      /* a name for people */
+    size_t budget_bytes;   /* the owner's limit on alloc() in all; 0 for none */
+    size_t reserved_bytes; /* from the system, now */
+    int64_t reservations;  /* so far. What is released is used again, so this stands still in a
+                              steady state. */
 };
 
 struct backend_ops {
@@ -83,6 +178,8 @@ struct backend_ops {
     /* Waits for all queued work. */
     int (*finish)(struct backend *b, struct error *err);
 
+    /* How much more alloc() can give. */
+    size_t (*available)(struct backend *b);
     void *(*alloc)(struct backend *b, size_t bytes); /* zeroed; NULL after a failure */
     void (*release)(struct backend *b, void *memory);
     void (*zero)(struct backend *b, void *memory, size_t bytes);
@@ -94,15 +191,30 @@ struct backend_ops {
     void *(*stage)(struct backend *b, size_t bytes);
     const void *(*submit)(struct backend *b);
 
+    /* Calls `queue`, or replays what it queued the last time for this key. forget() drops all keys.
+     */
+    void (*repeat)(struct backend *b, uintptr_t key, void (*queue)(void *context), void *context);
+    void (*forget)(struct backend *b);
+
     void (*to_real)(struct backend *b, const float *values, int64_t count, void *out);
     void (*splice)(struct backend *b, const struct splice_op *op, const int16_t *input, void *out);
     void (*product)(struct backend *b, const struct product_op *op, const void *left,
                     const void *right, void *out);
+    /* The same, but it may run beside the operations that follow, until rejoin(). */
+    void (*product_aside)(struct backend *b, const struct product_op *op, const void *left,
+                          const void *right, void *out);
+    void (*rejoin)(struct backend *b);
+    /* target += scale source, both real. */
+    void (*add_scaled)(struct backend *b, const void *source, float scale, int64_t count,
+                       void *target);
     /* Sets the moments to those of these rows. */
     void (*norm_measure)(struct backend *b, const struct norm_op *op);
     void (*norm_apply)(struct backend *b, const struct norm_op *op, void *y);
-    /* Turns the gradient of y into that of z, in place, given measured moments. */
-    void (*norm_backward)(struct backend *b, const struct norm_op *op, void *gradient,
+    /* With measured moments: the first sets the gradient's means, and the second replaces z with
+     * its gradient. */
+    void (*norm_measure_gradient)(struct backend *b, const struct norm_op *op,
+                                  const void *gradient);
+    void (*norm_backward)(struct backend *b, const struct norm_op *op, const void *gradient,
                           float *bias_gradient);
     /* out is [rows][classes]. */
     void (*log_softmax)(struct backend *b, const struct softmax_op *op, float *out);
@@ -111,6 +223,18 @@ struct backend_ops {
     void (*cross_entropy)(struct backend *b, const struct softmax_op *op, const int32_t *labels,
                           float *bias_gradient, struct objective_totals *totals);
     void (*update)(struct backend *b, const struct update_op *op);
+    /* From P [dim][dim] to Q; see orthogonal_speed(). */
+    void (*orthogonal_step)(struct backend *b, const float *products, int32_t dim, void *out);
+
+    /* The rest may be NULL. These two do a layer's map, and its transpose from z's gradient to x's,
+     * in one piece, and measure the result for `norm` unless that is NULL; backward, it has no
+     * dropout. They return false if they cannot. */
+    bool (*taps_forward)(struct backend *b, const struct taps_op *op, const void *x, void *z,
+                         const struct norm_op *norm);
+    bool (*taps_backward)(struct backend *b, const struct taps_op *op, const void *z_gradient,
+                          void *x_gradient, const struct norm_op *norm);
+    const struct gang_ops *gang;
+    const struct speech_ops *speech; /* compute/speech.h */
 };
 
 /* Versions are 1000 major + 10 minor, or 0 if unknown. */
@@ -133,14 +257,18 @@ struct backend_plugin {
     struct backend *(*open)(int ordinal, struct error *err);
     void (*describe_software)(struct gpu_software *software);
     void (*describe_gpu)(int ordinal, struct gpu_report *report);
+    int (*capability)(int ordinal); /* its major number, without starting the GPU */
 };
 
 /* Names the file of libcublasLt to use. */
 #define CUBLAS_VARIABLE "DROVER_CUBLASLT"
+/* Set to 1, this treats any GPU as an old, integrated one: the plain plug-in, and mapped buffers.
+ */
+#define PLAIN_VARIABLE "DROVER_CUDA_PLAIN"
 
 struct backend *backend_open_cpu(void);
-/* Loads it, or gives NULL with the reason. */
-const struct backend_plugin *backend_cuda_plugin(struct error *err);
+/* Loads the one that suits a GPU, or with -1 either; or gives NULL with the reason. */
+const struct backend_plugin *backend_cuda_plugin(int ordinal, struct error *err);
 
 /* `ordinal` follows CUDA_VISIBLE_DEVICES. */
 struct backend *backend_open_cuda(int ordinal, struct error *err);

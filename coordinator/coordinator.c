@@ -41,7 +41,7 @@ void core_load_run(struct coordinator *c, int64_t id)
     vector_push_pointer(&c->runs, run);
 }
 
-void core_unload_run(struct coordinator *c, struct run *run)
+void core_revoke_leases(struct coordinator *c, struct run *run)
 {
     for (size_t i = 0; i < c->workers.count && run->step.counts[TASK_RUNNING] > 0; i++) {
         struct worker *worker = c->workers.items[i];
@@ -50,6 +50,11 @@ void core_unload_run(struct coordinator *c, struct run *run)
                 lease_revoke(c, worker, &worker->slots[s]);
         }
     }
+}
+
+void core_unload_run(struct coordinator *c, struct run *run)
+{
+    core_revoke_leases(c, run);
     size_t kept = 0;
     for (size_t i = 0; i < c->runs.count; i++) {
         if (c->runs.items[i] != run)
@@ -126,6 +131,8 @@ void coordinator_receive(struct coordinator *c, const char *peer, enum key_role 
         fleet_on_report(c, peer, message);
     } else if (wire_is(message, "result")) {
         leases_on_result(c, peer, message);
+    } else if (wire_is(message, "meet")) {
+        leases_on_meet(c, peer, message);
     } else if (wire_is(message, "leave")) {
         coordinator_worker_ended(c, peer, "its worker was told to stop, and handed it back");
     } else if (role == ROLE_USER) {

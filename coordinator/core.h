@@ -14,10 +14,12 @@ struct lease {
     struct task *task;
     int64_t granted_ms, sent_ms, expires_ms;
     int32_t megabytes;
+    bool borrows;
 };
 
 struct slot {
     bool is_gpu;
+    bool can_borrow; /* a CPU slot that may share one of its host's GPUs */
     int32_t gpu_megabytes;
     int32_t faults; /* of the GPU, in a row */
     int64_t rests_until_ms;
@@ -52,6 +54,8 @@ void core_send(struct coordinator *c, const char *peer, json_t *message);
 void core_notice(struct coordinator *c, json_t *sentence);
 /* Of those that are running. */
 struct run *core_find_run(const struct coordinator *c, int64_t id);
+/* Takes back its leases, and leaves their jobs waiting. */
+void core_revoke_leases(struct coordinator *c, struct run *run);
 void core_load_run(struct coordinator *c, int64_t id);
 /* Takes back its leases, too. */
 void core_unload_run(struct coordinator *c, struct run *run);
@@ -71,6 +75,7 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
 void lease_lose(struct coordinator *c, struct worker *worker, struct slot *slot, const char *why);
 void lease_revoke(struct coordinator *c, struct worker *worker, struct slot *slot);
 void leases_on_result(struct coordinator *c, const char *name, const json_t *message);
+void leases_on_meet(struct coordinator *c, const char *name, const json_t *request);
 /* Takes up the open attempts, after the runs and workers are loaded. */
 void leases_load(struct coordinator *c);
 /* NULL if the worker (which may be NULL) holds no such token. */

@@ -53,7 +53,8 @@ static double data_megabytes(const struct plan *plan, const struct phase *phase)
 struct demand demand_of(const struct plan *plan)
 {
     const struct phase *phase = &PHASES[plan->phase];
-    bool has_network = phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE;
+    bool has_network = phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE ||
+                       phase->kind == JOB_NNET_COMBINE;
     double network = has_network ? network_megabytes(plan) : 0;
     double estimate =
         phase->kind == JOB_EMPTY ? 1 : EXECUTOR_MEGABYTES + data_megabytes(plan, phase) + network;

@@ -122,6 +122,7 @@ void describe_labels(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)plan, (void)index;
     json_set_text(params_of(spec), "scorer", "gmm");
+    set_flag(spec, "trains", true);
 }
 
 static void set_layers(json_t *spec, const struct plan *plan)
@@ -175,6 +176,14 @@ static void describe_minibatch(const struct plan *plan, json_t *spec)
 
 void describe_train(const struct plan *plan, int32_t index, json_t *spec)
 {
+    static const char *const keys[] = {"nnet.momentum",
+                                       "nnet.max_gradient_norm",
+                                       "nnet.max_param_change",
+                                       "nnet.max_layer_change",
+                                       "nnet.l2",
+                                       "nnet.backstitch",
+                                       "nnet.backstitch_interval",
+                                       "nnet.shuffle_buffer"};
     int64_t shards = count_of(plan, "egs");
     int64_t each = json_get_int(plan->recipe, "nnet.shards_per_iteration");
     int64_t first = ((int64_t)(plan->iteration - 1) * per_replica(plan) + index) * each;
@@ -185,6 +194,18 @@ void describe_train(const struct plan *plan, int32_t index, json_t *spec)
                   schedule_learning_rate(plan, (plan->iteration - 1) / iterations));
     json_set_real(params_of(spec), "last_rate",
                   schedule_learning_rate(plan, plan->iteration / iterations));
+    json_set_real(params_of(spec), "first_dropout",
+                  schedule_dropout(plan, (plan->iteration - 1) / iterations));
+    json_set_real(params_of(spec), "last_dropout",
+                  schedule_dropout(plan, plan->iteration / iterations));
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        copy_key(spec, plan, keys[i]);
+    if (per_replica(plan) > 1 && json_get_int(plan->recipe, "nnet.sync_minibatches") > 0) {
+        copy_key(spec, plan, "nnet.sync_minibatches");
+        json_set_int(params_of(spec), "rank", index);
+        json_set_int(params_of(spec), "ranks", per_replica(plan));
+        json_object_set_new(spec, "gang", json_true());
+    }
     /* A rate that had to be lowered stays so. The fact is summed over the replicas. */
     json_set_real(params_of(spec), "setbacks",
                   ceil(json_get_real(plan->facts, "setbacks") / per_replica(plan)));
@@ -199,6 +220,20 @@ void describe_average(const struct plan *plan, int32_t index, json_t *spec)
     set_flag(spec, "will_score",
              plan->iteration == schedule_nnet_iterations(plan) ||
                  schedule_realigns_after(plan, plan->iteration));
+    double momentum = schedule_block_momentum(plan);
+    json_set_real(params_of(spec), "block_momentum", momentum);
+    if (momentum > 0)
+        spec_add_input(spec, plan, "checkpoint", 0);
+    int32_t combined = schedule_combined(plan);
+    json_set_int(
+        params_of(spec), "snapshots",
+        combined > 1 && plan->iteration > schedule_nnet_iterations(plan) - combined ? combined : 0);
+    describe_minibatch(plan, spec);
+}
+
+void describe_combine(const struct plan *plan, int32_t index, json_t *spec)
+{
+    spec_add_input(spec, plan, "egs", index);
     describe_minibatch(plan, spec);
 }
 
@@ -213,6 +248,7 @@ void describe_align(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
     copy_fact(spec, plan, "scorer");
+    set_flag(spec, "trains", plan->iteration > 0);
     json_object_set_new(spec, "accelerated",
                         json_boolean(strcmp(json_get_text(plan->facts, "scorer"), "gmm") != 0));
 }

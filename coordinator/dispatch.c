@@ -12,13 +12,15 @@ enum {
 
 /* What the fleet has of one kind of slot. */
 struct supply {
-    size_t workers;                   /* with a sound slot */
+    size_t slots, workers;            /* sound ones, and those that have one */
     int64_t megabytes, gpu_megabytes; /* the most that one of them has */
 };
 
 struct dispatch {
     struct coordinator *c;
     struct supply supply[2]; /* CPU, GPU */
+    const struct run
+        *gathering; /* its gang waits for GPUs, and they are not given to those behind it */
 };
 
 static void take_stock(struct dispatch *d)
@@ -33,6 +35,7 @@ static void take_stock(struct dispatch *d)
                 continue;
             supply->workers += !has[slot->is_gpu];
             has[slot->is_gpu] = true;
+            supply->slots++;
             supply->megabytes = MAX(supply->megabytes, worker->megabytes);
             supply->gpu_megabytes = MAX(supply->gpu_megabytes, slot->gpu_megabytes);
         }
@@ -43,10 +46,11 @@ static bool suits_step(const struct dispatch *d, const struct slot *slot, const 
 {
     const struct supply *gpus = &d->supply[true];
     if (!slot->is_gpu)
-        return step->placement == ON_CPU || (step->placement == ON_ANY && gpus->workers == 0);
+        return step->placement == ON_CPU || (step->placement == ON_ANY && gpus->workers == 0) ||
+               (step->borrows && slot->can_borrow);
     /* With no other GPU, the job is tried again here, so that its run fails and does not hang. */
     if (slot_is_set_aside(slot, d->c->now_ms))
-        return step->placement == ON_GPU && gpus->workers == 0;
+        return step->placement == ON_GPU && gpus->slots < (step->is_gang ? step->tasks.count : 1);
     return step->placement != ON_CPU && d->c->now_ms >= slot->rests_until_ms &&
            slot->gpu_megabytes >= MIN(step->demand.gpu_megabytes, gpus->gpu_megabytes);
 }
@@ -80,7 +84,8 @@ static struct task *choose_task(const struct dispatch *d, const struct worker *w
                                 const struct slot *slot, struct run *run)
 {
     struct step *step = &run->step;
-    if (step->counts[TASK_READY] == 0 || !suits_step(d, slot, step))
+    if (step->counts[TASK_READY] == 0 || step->is_gang || !suits_step(d, slot, step) ||
+        (slot->is_gpu && d->gathering && d->gathering->served_ms <= run->served_ms))
         return NULL;
     while (step->tasks.items[step->first_ready].state != TASK_READY)
         step->first_ready++;
@@ -128,9 +133,56 @@ static bool fill_slot(const struct dispatch *d, struct worker *worker, struct sl
     return true;
 }
 
+static bool is_listening(const struct dispatch *d, const struct worker *worker)
+{
+    return worker->has_reported && d->c->now_ms < worker->heard_ms + QUIET_MS;
+}
+
+/* Goes through the free GPUs that a gang could have, and returns their number. */
+static size_t seat_gang(const struct dispatch *d, struct run *run, bool grants)
+{
+    struct step *step = &run->step;
+    size_t seated = 0;
+    for (size_t i = 0; i < d->c->workers.count; i++) {
+        struct worker *worker = d->c->workers.items[i];
+        int64_t megabytes = worker->megabytes - worker->reserved_megabytes;
+        for (struct slot *slot = worker->slots;
+             slot < worker->slots + worker->slot_count && seated < step->tasks.count; slot++) {
+            struct task *task = &step->tasks.items[seated];
+            if (slot->lease.run || !is_listening(d, worker) || !suits_step(d, slot, step) ||
+                d->c->now_ms < task->not_before_ms ||
+                (step->demand.is_firm && megabytes < step->demand.megabytes))
+                continue;
+            megabytes -= step->demand.megabytes;
+            seated++;
+            if (grants)
+                lease_grant(d->c, worker, slot, run, task);
+        }
+    }
+    return seated;
+}
+
+/* All of a gang's jobs start together, even any that an earlier attempt finished. */
+static void start_gangs(struct dispatch *d)
+{
+    for (size_t i = 0; i < d->c->runs.count; i++) {
+        struct run *run = d->c->runs.items[i];
+        struct step *step = &run->step;
+        if (!step->is_gang || step->counts[TASK_READY] == 0 || step->counts[TASK_RUNNING] > 0)
+            continue;
+        if (seat_gang(d, run, false) == step->tasks.count) {
+            step->gang_id[0] = '\0';
+            seat_gang(d, run, true);
+        } else if (d->supply[true].slots >= step->tasks.count &&
+                   (!d->gathering || run->served_ms < d->gathering->served_ms)) {
+            d->gathering = run;
+        }
+    }
+}
+
 static bool fill_one(const struct dispatch *d, struct worker *worker)
 {
-    if (!worker->has_reported || d->c->now_ms >= worker->heard_ms + QUIET_MS)
+    if (!is_listening(d, worker))
         return false;
     for (size_t s = 0; s < worker->slot_count && worker->busy_count < worker->slot_count; s++) {
         if (!worker->slots[s].lease.run && fill_slot(d, worker, &worker->slots[s]))
@@ -151,9 +203,11 @@ static size_t count_ready(const struct coordinator *c)
 bool dispatch_jobs(struct coordinator *c)
 {
     struct dispatch d = {.c = c};
+    if (count_ready(c) == 0)
+        return false;
+    take_stock(&d);
+    start_gangs(&d);
     size_t ready = count_ready(c);
-    if (ready > 0)
-        take_stock(&d);
     for (size_t before = 0; ready > 0 && ready != before;) {
         before = ready;
         for (size_t i = 0; i < c->workers.count && ready > 0; i++)

@@ -138,6 +138,8 @@ void fleet_on_report(struct coordinator *c, const char *name, const json_t *repo
     bool is_ours = strcmp(json_get_text(report, "realm"), c->realm) == 0;
     for (size_t i = 0; i < worker->slot_count; i++) {
         const json_t *state = is_ours ? json_array_get(json_object_get(report, "slots"), i) : NULL;
+        worker->slots[i].can_borrow =
+            json_get_bool(json_array_get(json_object_get(report, "slots"), i), "borrows");
         struct lease *lease = &worker->slots[i].lease;
         int64_t token = json_get_i64(state, "token");
         if (token != 0 && token == lease->token)

@@ -1,6 +1,7 @@
 /* A lease from its grant to its end. Only the holder of a job's present token can end the job. */
 #include "coordinator/core.h"
 #include "coordinator/retry.h"
+#include "coordinator/schedule.h"
 
 #include <string.h>
 
@@ -44,6 +45,18 @@ static void hold(struct coordinator *c, struct worker *worker, struct slot *slot
     worker->busy_count++;
 }
 
+/* The ranks of a gang must all take the same remedy. */
+static int64_t count_failures(struct coordinator *c, const struct lease *lease, enum fault fault)
+{
+    const struct step *step = &lease->run->step;
+    if (!step->is_gang)
+        return run_count_failures(lease->run, c->db, lease->task->job, fault);
+    int64_t count = 0;
+    for (size_t i = 0; i < step->tasks.count; i++)
+        count += run_count_failures(lease->run, c->db, step->tasks.items[i].job, fault);
+    return count;
+}
+
 void lease_send(struct coordinator *c, const struct worker *worker, struct slot *slot)
 {
     struct lease *lease = &slot->lease;
@@ -53,6 +66,11 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
     json_set_text(message, "store", c->store);
     json_set_real(message, "stall_seconds",
                   json_get_real(lease->run->plan.recipe, "jobs.stall_seconds"));
+    json_set_int(message, "gpu_megabytes", json_get_int(lease->run->plan.recipe, "gpu.megabytes"));
+    json_object_set_new(message, "borrows", json_boolean(lease->borrows));
+    json_object_set_new(message, "will_borrow",
+                        json_boolean(slot->can_borrow && lease->run->accelerated != ON_CPU &&
+                                     schedule_batches(&lease->run->plan)));
     sqlite3_stmt *row = sql_select(c->db, "SELECT spec, attempts FROM jobs WHERE id = ?",
                                    SQL_INT(lease->task->job));
     if (!database_next(c->db, row)) {
@@ -61,10 +79,8 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
     }
     json_object_set_new(message, "spec", database_json(row, 0));
     if (sqlite3_column_int(row, 1) > 1) {
-        json_set_int(message, "setbacks",
-                     run_count_failures(lease->run, c->db, lease->task->job, FAULT_DIVERGED));
-        json_set_int(message, "shortages",
-                     run_count_failures(lease->run, c->db, lease->task->job, FAULT_OUT_OF_MEMORY));
+        json_set_int(message, "setbacks", count_failures(c, lease, FAULT_DIVERGED));
+        json_set_int(message, "shortages", count_failures(c, lease, FAULT_OUT_OF_MEMORY));
     }
     lease->sent_ms = c->now_ms;
     core_send(c, worker->name, message);
@@ -73,16 +89,18 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
 void lease_grant(struct coordinator *c, struct worker *worker, struct slot *slot, struct run *run,
                  struct task *task)
 {
+    bool borrows = slot->can_borrow && run->step.borrows;
     sql_run(c->db,
             "INSERT INTO attempts (job, start, worker, slot, backend, started_at) VALUES (?, ?, ?, "
             "?, ?, ?)",
             SQL_INT(task->job), SQL_INT(run->start), SQL_INT(worker->id),
-            SQL_INT(slot - worker->slots), SQL_TEXT(slot->is_gpu ? "cuda" : "cpu"),
+            SQL_INT(slot - worker->slots), SQL_TEXT(slot->is_gpu || borrows ? "cuda" : "cpu"),
             SQL_TIME(c->now_ms));
     int64_t token = database_finish(c->db, sql_plain(c->db, "SELECT last_insert_rowid()"));
     step_start_task(&run->step, c->db, task);
     hold(c, worker, slot,
-         (struct lease){.token = token, .start = run->start, .run = run, .task = task});
+         (struct lease){
+             .token = token, .start = run->start, .run = run, .task = task, .borrows = borrows});
     lease_send(c, worker, slot);
 }
 
@@ -126,10 +144,20 @@ static void fail_attempt(struct coordinator *c, struct worker *worker, struct sl
     wire_failure_read(failure, &cause);
     struct mishap mishap = {lease->token, lease->start, worker->id, (int32_t)(slot - worker->slots),
                             failure,      log};
-    if (run_task_failed(lease->run, c->db, lease->task, &mishap, c->now_ms))
+    struct run *run = lease->run;
+    const struct task *task = lease->task;
+    /* A GPU that was only borrowed is done without for the rest of the step. */
+    run->step.borrows &=
+        !(lease->borrows && (cause.fault == FAULT_GPU_BUSY || cause.fault == FAULT_GPU_INIT ||
+                             cause.fault == FAULT_GPU_FAULT || cause.fault == FAULT_OUT_OF_MEMORY));
+    if (run_task_failed(run, c->db, lease->task, &mishap, c->now_ms))
         core_notice(c, json_sprintf("job %lld will run again (%s: %s)", (long long)lease->task->job,
                                     fault_name(cause.fault), cause.message));
     close_attempt(c, worker, slot, fault_name(cause.fault), log);
+    if (run->step.is_gang)
+        core_revoke_leases(c, run);
+    if (run->step.is_gang && task->state == TASK_READY)
+        step_move_all(&run->step, c->db, TASK_WAITING, TASK_READY);
     /* A GPU rests after a failure, so that any other gets the job first. */
     if (slot->is_gpu && (cause.fault == FAULT_GPU_INIT || cause.fault == FAULT_GPU_FAULT))
         note_faults(c, worker, slot, slot->faults + 1);
@@ -170,6 +198,19 @@ void leases_on_result(struct coordinator *c, const char *name, const json_t *mes
     close_attempt(c, worker, slot, "done", log);
     if (slot->faults > 0)
         note_faults(c, worker, slot, 0);
+}
+
+void leases_on_meet(struct coordinator *c, const char *name, const json_t *request)
+{
+    const struct slot *slot = lease_holder(fleet_find(c, json_get_text(request, "worker")),
+                                           json_get_i64(request, "token"));
+    json_t *reply = wire_reply(request);
+    char *id = slot ? slot->lease.run->step.gang_id : NULL;
+    const char *told = json_get_text(request, "gang");
+    if (id && strlen(told) == GANG_ID_CHARS)
+        memcpy(id, told, GANG_ID_CHARS + 1);
+    json_set_text(reply, "gang", id ? id : "");
+    core_send(c, name, reply);
 }
 
 static struct task *find_running(const struct run *run, int64_t job)

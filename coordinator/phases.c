@@ -87,6 +87,11 @@ static bool trains_nnet(const struct plan *plan)
     return trains_gmm(plan) && strcmp(schedule_final_scorer(plan), "gmm") != 0;
 }
 
+static bool combines(const struct plan *plan)
+{
+    return trains_nnet(plan) && json_array_size(json_object_get(plan->artifacts, "snapshots")) > 1;
+}
+
 static bool estimates(const struct plan *plan)
 {
     bool any = json_get_bool(plan->recipe, "pronunciations.estimate");
@@ -216,9 +221,11 @@ const struct phase PHASES[] = {
     {"nnet", EGS, REALIGNING},
     {"nnet", JOB_NNET_TRAIN, trains_nnet, per_replica, .shared = {"checkpoint"},
      .describe = describe_train, .iterations = schedule_nnet_iterations},
-    {"nnet", JOB_NNET_AVERAGE, trains_nnet, .shared = {"replicas", "held_out"},
+    {"nnet", JOB_NNET_AVERAGE, trains_nnet, .shared = {"replicas", "held_out", "snapshots"},
      .describe = describe_average, .spends = {"replicas"}, .iterations = schedule_nnet_iterations,
      .replaces = "checkpoint"},
+    {"nnet", JOB_NNET_COMBINE, combines, .shared = {"snapshots", "held_out"},
+     .describe = describe_combine},
     {"nnet", ATTACH},
 
     {"align", CUT(has_long)},

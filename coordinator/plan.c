@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/version.h"
 #include "coordinator/phases.h"
+#include "coordinator/schedule.h"
 
 /* A model that is needed again is rebuilt from the last one kept, so at most this many iterations
  * are redone. Networks are slow to rebuild, so of a short training every one is kept. */
@@ -136,6 +137,12 @@ void spec_add_input(json_t *spec, const struct plan *plan, const char *name, int
         json_array_append(json_array_at(json_object_get(spec, "inputs"), name), digest);
 }
 
+static bool can_batch(enum job_kind kind)
+{
+    return kind == JOB_FEATURES || kind == JOB_GMM_ACCUMULATE || kind == JOB_ADAPT ||
+           kind == JOB_ALIGN;
+}
+
 json_t *plan_jobs(const struct plan *plan)
 {
     const struct phase *phase = &PHASES[plan->phase];
@@ -154,6 +161,8 @@ json_t *plan_jobs(const struct plan *plan)
                               json_object_get(plan->artifacts, phase->shared[i]));
         if (phase->describe)
             phase->describe(plan, index, spec);
+        if (can_batch(phase->kind) && schedule_batches(plan))
+            json_object_set_new(spec, "batched", json_true());
         if (plan->revision)
             json_set_int(spec, "revision", plan->revision);
         json_array_append_new(specs, spec);

@@ -35,7 +35,8 @@ void plan_free(struct plan *plan);
 bool plan_is_finished(const struct plan *plan);
 
 /* The present step's specs, as a new array; NULL if there are more than STEP_JOBS_MAX. One that
- * can use a GPU has "accelerated": true. */
+ * can use a GPU has "accelerated": true; one that a CPU slot may borrow a GPU for has "batched";
+ * and those that must all run at once have "gang". */
 json_t *plan_jobs(const struct plan *plan);
 /* Takes the results of those jobs, in their order, and moves on. The digests of artifacts that the
  * rest of the plan does not need are appended to `spent`. */

@@ -76,7 +76,8 @@ static void add_counts(const struct query *q, json_t *run)
         run, first_of(database_rows(
                  q->db, sql_select(q->db,
                                    "SELECT min(megabytes) AS ready_megabytes, backend AS "
-                                   "ready_backend FROM jobs WHERE run = ? AND state = 'ready'",
+                                   "ready_backend, json_extract(spec, '$.gang') AS ready_gang FROM "
+                                   "jobs WHERE run = ? AND state = 'ready'",
                                    SQL_INT(id)))));
 }
 

@@ -23,6 +23,7 @@
 #define HOUR_FRAMES 360000.0
 #define HELD_OUT_FRAMES_MAX 20000.0
 #define FINAL_RATE_SHARE 0.05
+#define BATCHED_SECONDS_MIN 7200.0
 
 enum { CUT_INTERVAL = 5, ADAPT_INTERVAL = 3, GROUP_SHARDS_MAX = 16 };
 
@@ -50,6 +51,16 @@ static const struct tier *tier_of(const struct plan *plan)
     return tier;
 }
 
+/* A noise that has examples knows something from the start, and keeps the phones from learning it.
+ */
+static double plain_share(const struct plan *plan)
+{
+    bool is_known = json_object_get(plan->recipe, "optional.noise.examples") &&
+                    !json_object_get(plan->recipe, "skippable.words") &&
+                    !json_object_get(plan->recipe, "fillers.words");
+    return is_known ? 0 : PLAIN_SHARE;
+}
+
 struct gmm_pass schedule_mono_pass(const struct plan *plan)
 {
     double progress = plan->iteration / json_get_real(plan->recipe, "mono.iterations");
@@ -61,7 +72,7 @@ struct gmm_pass schedule_mono_pass(const struct plan *plan)
                                  ANNEAL_FIRST_SCALE *
                                  pow(ANNEAL_LAST_SCALE / ANNEAL_FIRST_SCALE, annealed),
                              .gaussians = (int32_t)(grown * gaussians),
-                             .plain = progress <= PLAIN_SHARE,
+                             .plain = progress <= plain_share(plan),
                              .prepares = (plan->iteration - 1) % CUT_INTERVAL == 0};
 }
 
@@ -109,11 +120,12 @@ const char *schedule_final_scorer(const struct plan *plan)
     return strcmp(chosen, "auto") != 0 ? chosen : "combined";
 }
 
-/* Listed words are those often left unsaid; of all words, few are. */
+/* Listed words are those often left unsaid; of all words, few are. A word that is said
+ * but slurred also fits better when it is skipped, so there the evidence must be strong. */
 double schedule_skip_probability(const struct plan *plan)
 {
     return recipe_number(plan->recipe, "skippable.probability",
-                         json_is_string(json_object_get(plan->recipe, "skippable.words")) ? 0.05
+                         json_is_string(json_object_get(plan->recipe, "skippable.words")) ? 1e-6
                                                                                           : 0.5);
 }
 
@@ -176,5 +188,40 @@ double schedule_learning_rate(const struct plan *plan, double progress)
     bool adam = strcmp(json_get_text(plan->recipe, "nnet.optimizer"), "adam") == 0;
     double first =
         recipe_number(plan->recipe, "nnet.learning_rate", adam ? tier_of(plan)->adam_rate : 0.05);
-    return first * (1 - (1 - FINAL_RATE_SHARE) * progress);
+    double last = recipe_number(plan->recipe, "nnet.final_learning_rate", FINAL_RATE_SHARE * first);
+    const char *schedule = json_get_text(plan->recipe, "nnet.schedule");
+    if (strcmp(schedule, "exponential") == 0)
+        return first * pow(last / first, progress);
+    if (strcmp(schedule, "cosine") == 0)
+        progress = (1 - cos(M_PI * progress)) / 2;
+    return strcmp(schedule, "constant") == 0 ? first : first + (last - first) * progress;
+}
+
+/* Batch norm's statistics are those without dropout, so it must be gone by the end. */
+double schedule_dropout(const struct plan *plan, double progress)
+{
+    return json_get_real(plan->recipe, "nnet.dropout") * MIN(1, 3 * (1 - progress));
+}
+
+double schedule_block_momentum(const struct plan *plan)
+{
+    if (plan->iteration == schedule_nnet_iterations(plan))
+        return 0;
+    return recipe_number(plan->recipe, "nnet.block_momentum", 0);
+}
+
+/* Only the end of a training is settled enough for its networks to be averaged. */
+int32_t schedule_combined(const struct plan *plan)
+{
+    return MIN(json_get_int(plan->recipe, "nnet.combine"),
+               (schedule_nnet_iterations(plan) + 1) / 2);
+}
+
+/* Each executor that shares a GPU takes some time to start on it. */
+bool schedule_batches(const struct plan *plan)
+{
+    const char *chosen = json_get_text(plan->recipe, "gpu.batches");
+    return strcmp(chosen, "always") == 0 ||
+           (strcmp(chosen, "auto") == 0 &&
+            json_get_real(plan->facts, "seconds") >= BATCHED_SECONDS_MIN);
 }

@@ -43,5 +43,12 @@ int32_t schedule_nnet_iterations(const struct plan *plan);
 bool schedule_realigns_after(const struct plan *plan, int32_t iteration);
 /* `progress` runs from 0 to 1 over the training. */
 double schedule_learning_rate(const struct plan *plan, double progress);
+double schedule_block_momentum(const struct plan *plan);
+double schedule_dropout(const struct plan *plan, double progress);
+/* How many of the last iterations' networks the final one may be the mean of. */
+int32_t schedule_combined(const struct plan *plan);
+
+/* Whether CPU slots should borrow a GPU for features, scores and searches. */
+bool schedule_batches(const struct plan *plan);
 
 #endif

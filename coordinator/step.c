@@ -121,6 +121,9 @@ bool step_open(struct step *step, struct database *db, int64_t run, const struct
         .is_open = true,
         .placement = json_get_bool(json_array_get(specs, 0), "accelerated") ? accelerated : ON_CPU,
         .demand = demand_of(plan)};
+    step->borrows = json_get_bool(json_array_get(specs, 0), "batched") && accelerated != ON_CPU;
+    step->is_gang = json_get_bool(json_array_get(specs, 0), "gang") && accelerated != ON_CPU;
+    step->placement = step->is_gang ? ON_GPU : step->placement;
     json_t *seen = json_object();
     for (size_t i = 0; i < json_array_size(specs); i++) {
         const json_t *spec = json_array_get(specs, i);

@@ -19,6 +19,8 @@ struct task {
     enum task_state state;
 };
 
+enum { GANG_ID_CHARS = 256 };
+
 /* Start from {0}. */
 struct step {
     bool is_open;
@@ -28,6 +30,8 @@ struct step {
     size_t first_ready; /* no task before this one is ready */
     enum placement placement;
     struct demand demand;
+    bool borrows, is_gang;
+    char gang_id[GANG_ID_CHARS + 1]; /* of the present attempt, once its first rank has told it */
 };
 
 const char *placement_name(enum placement placement);

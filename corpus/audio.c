@@ -124,6 +124,18 @@ static void append(struct audio *audio, soxr_t resampler, const float *block, si
     }
 }
 
+/* libsndfile converts one sample at a time, so the commonest kind is converted here. */
+VECTORISED static sf_count_t read_block(SNDFILE *file, const SF_INFO *info, float *block)
+{
+    if (info->channels > 1 || (info->format & SF_FORMAT_SUBMASK) != SF_FORMAT_PCM_16)
+        return sf_readf_float(file, block, BLOCK_FRAMES);
+    short whole[BLOCK_FRAMES];
+    sf_count_t got = sf_readf_short(file, whole, BLOCK_FRAMES);
+    for (sf_count_t i = 0; i < got; i++)
+        block[i] = (float)whole[i] * (1 / 32768.0F);
+    return got;
+}
+
 static int read_samples(SNDFILE *file, const SF_INFO *info, const char *path, soxr_t resampler,
                         struct audio *audio, struct error *err)
 {
@@ -131,7 +143,7 @@ static int read_samples(SNDFILE *file, const SF_INFO *info, const char *path, so
     sf_count_t total = 0;
     bool usable = true;
     for (sf_count_t got = 1; got > 0 && usable; total += got) {
-        got = sf_readf_float(file, block, BLOCK_FRAMES);
+        got = read_block(file, info, block);
         usable = mix_down(block, (size_t)got, (size_t)info->channels);
         append(audio, resampler, got > 0 ? block : NULL, (size_t)got);
         progress_tick();

@@ -148,20 +148,19 @@ VECTORISED static void dither(float *samples, size_t count, double deviation, ui
     }
 }
 
-/* Beyond its ends the signal is mirrored. */
-static void cut_frame(struct extractor *x, const float *samples, int64_t count, int32_t t)
+/* Copies samples from the start of frame t on. Beyond its ends the signal is mirrored. */
+static void cut(const struct extractor *x, const float *samples, int64_t count, int32_t t,
+                int64_t length, float *out)
 {
     int64_t start = (int64_t)t * x->shift;
     start += x->options.snip_edges ? 0 : x->shift / 2 - x->length / 2;
-    if (start >= 0 && start + x->length <= count) {
-        memcpy(x->raw, samples + start, (size_t)x->length * sizeof *samples);
-        return;
-    }
-    for (int32_t i = 0; i < x->length; i++) {
+    for (int64_t i = 0; i < length;) {
         int64_t at = start + i;
+        int64_t run = at >= 0 && at < count ? MIN(count - at, length - i) : 1;
         while (at < 0 || at >= count)
             at = at < 0 ? -at - 1 : 2 * count - 1 - at;
-        x->raw[i] = samples[at];
+        memcpy(out + i, samples + at, (size_t)run * sizeof *samples);
+        i += run;
     }
 }
 
@@ -223,7 +222,7 @@ void extractor_run(struct extractor *extractor, float *samples, size_t count, ui
         int32_t block = MIN(PANEL_COLUMNS, frames - first);
         panel_row raw_energy = {0};
         for (int32_t t = 0; t < block; t++) {
-            cut_frame(x, samples, (int64_t)count, first + t);
+            cut(x, samples, (int64_t)count, first + t, x->length, x->raw);
             shape_frame(x);
             spectrum_load(&x->fft, t, x->frame);
             if (o->use_energy)
@@ -241,4 +240,44 @@ void extractor_run(struct extractor *extractor, float *samples, size_t count, ui
         take_columns(x->cepstra, o->cepstra, block, mfcc + (size_t)first * (size_t)o->cepstra);
         progress_tick();
     }
+}
+
+struct features_op extractor_describe(const struct extractor *extractor, struct arena *arena,
+                                      int32_t *weight_count)
+{
+    const struct extractor *x = extractor;
+    const struct feature_options *o = &x->options;
+    struct mel_triangle *triangles =
+        arena_new(arena, struct mel_triangle, o->mfcc_bins + o->fbank_bins);
+    /* In each bank, a bin of the spectrum lies under two triangles at most. */
+    float *weights = arena_new(arena, float, 3 * x->padded);
+    *weight_count = 0;
+    for (int32_t i = 0; i < o->mfcc_bins + o->fbank_bins; i++) {
+        const struct triangle *own =
+            i < o->mfcc_bins ? &x->mfcc_bank[i] : &x->fbank_bank[i - o->mfcc_bins];
+        triangles[i] = (struct mel_triangle){own->first, own->count, *weight_count};
+        memcpy(weights + *weight_count, own->weights, (size_t)own->count * sizeof *weights);
+        *weight_count += own->count;
+    }
+    return (struct features_op){0,
+                                x->shift,
+                                x->length,
+                                x->padded,
+                                o->cepstra,
+                                o->mfcc_bins,
+                                o->fbank_bins,
+                                o->use_energy,
+                                PRE_EMPHASIS,
+                                x->window,
+                                x->dct,
+                                weights,
+                                triangles};
+}
+
+void extractor_unroll(const struct extractor *extractor, float *samples, size_t count,
+                      uint64_t seed, size_t length, float *out)
+{
+    if (extractor->options.dither > 0)
+        dither(samples, count, extractor->options.dither, seed);
+    cut(extractor, samples, (int64_t)count, 0, (int64_t)length, out);
 }

@@ -10,6 +10,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/memory.h"
+#include "compute/speech.h"
 
 struct feature_options {
     int32_t sample_rate;
@@ -36,5 +38,12 @@ double extractor_frame_seconds(const struct extractor *extractor);
  * log_energy [frames], the last measured after pre-emphasis. */
 void extractor_run(struct extractor *extractor, float *samples, size_t count, uint64_t seed,
                    float *mfcc, float *fbank, float *log_energy);
+
+/* For corpus/feature_batch.h. The first gives the tables, in host memory. The second dithers, and
+ * copies `length` samples in which frame t starts at t shifts. */
+struct features_op extractor_describe(const struct extractor *extractor, struct arena *arena,
+                                      int32_t *weight_count);
+void extractor_unroll(const struct extractor *extractor, float *samples, size_t count,
+                      uint64_t seed, size_t length, float *out);
 
 #endif

@@ -5,6 +5,7 @@
 #include "compute/cpu/vector.h"
 #include "corpus/normalise.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,26 +49,56 @@ static void coarsen(const float *samples, int32_t factor, int32_t count, float *
         out[i] -= mean;
 }
 
+struct listener {
+    const float *samples;
+    size_t count;
+    const uint8_t *loudness;
+    int32_t frames, factor, window, span, coarse_rate;
+    double shift;
+    float *coarse;
+};
+
+static bool is_voiced(const struct listener *l, int32_t t)
+{
+    size_t reach = (size_t)l->span * (size_t)l->factor;
+    size_t middle = (size_t)((t + 0.5) * l->shift);
+    if (t >= l->frames || l->loudness[t] < LOUD || middle < reach / 2 ||
+        middle - reach / 2 + reach > l->count)
+        return false;
+    coarsen(l->samples + middle - reach / 2, l->factor, l->span, l->coarse);
+    return has_pitch(l->coarse, l->window, l->coarse_rate);
+}
+
+/* A run is tested from its far end, so that one unvoiced frame rules out all the starts before it.
+ */
 void mark_held(const float *samples, size_t count, int32_t rate, int32_t frames, uint8_t *loudness)
 {
-    int32_t factor = MAX(rate / COARSE_RATE, 1);
-    int32_t window = (int32_t)(WINDOW_SECONDS * rate / factor);
-    int32_t span = window + rate / factor / PITCH_MIN_HZ;
-    size_t reach = (size_t)span * (size_t)factor;
-    double shift = (double)count / MAX(frames, 1);
-    float *coarse = mem_alloc((size_t)span, sizeof *coarse);
-    for (int32_t t = 0, start = 0; start < frames; t += STRIDE) {
-        size_t middle = (size_t)((t + 0.5) * shift);
-        bool testable = t < frames && loudness[t] >= LOUD && middle >= reach / 2 &&
-                        middle - reach / 2 + reach <= count;
-        if (testable)
-            coarsen(samples + middle - reach / 2, factor, span, coarse);
-        if (testable && has_pitch(coarse, window, rate / factor))
+    struct listener l = {samples,
+                         count,
+                         loudness,
+                         frames,
+                         .factor = MAX(rate / COARSE_RATE, 1),
+                         .shift = (double)MAX(count, 1U) / MAX(frames, 1)};
+    l.coarse_rate = rate / l.factor;
+    l.window = (int32_t)(WINDOW_SECONDS * rate / l.factor);
+    l.span = l.window + l.coarse_rate / PITCH_MIN_HZ;
+    l.coarse = mem_alloc((size_t)l.span, sizeof *l.coarse);
+    int32_t least = STRIDE * (int32_t)ceil(HELD_SECONDS * rate / l.shift / STRIDE);
+    /* The frames from `start` up to `known` are voiced. */
+    for (int32_t start = 0, known = 0; start < frames; progress_tick()) {
+        int32_t end = start + least;
+        int32_t t = end - STRIDE;
+        while (t >= known && is_voiced(&l, t))
+            t -= STRIDE;
+        if (t >= known) {
+            start = t + STRIDE;
+            known = end;
             continue;
-        if ((t - start) * shift >= HELD_SECONDS * rate)
-            memset(loudness + start, HELD, (size_t)(MIN(t, frames) - start));
-        start = t + STRIDE;
-        progress_tick();
+        }
+        while (is_voiced(&l, end))
+            end += STRIDE;
+        memset(loudness + start, HELD, (size_t)(MIN(end, frames) - start));
+        start = known = end + STRIDE;
     }
-    free(coarse);
+    free(l.coarse);
 }

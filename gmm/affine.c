@@ -1,6 +1,7 @@
 #include "gmm/affine.h"
 
 #include "compute/cpu/vector.h"
+#include "compute/speech.h"
 #include "gmm/algebra.h"
 
 #include <math.h>
@@ -9,7 +10,7 @@
 
 /* The pull towards the identity, in frames' worth. */
 #define PRIOR_FRAMES 80.0
-#define SHARE_MIN 0.02F
+
 enum { BATCH_FRAMES = 128, SWEEPS = 8 };
 
 /* The outer products of a batch of frames are summed for all rows by one matrix product. */
@@ -111,16 +112,27 @@ void affine_sums_add(struct affine_sums *sums, const struct gmm *gmm,
             if (sums->kind == AFFINE_FMLLR)
                 ((float *)memcpy(add_point(sums), frame, dim * sizeof *frame))[dim] = 1;
         }
-        if (share->weight < SHARE_MIN)
+        if (share->weight < AFFINE_SHARE_MIN)
             continue;
         gmm_shares(gmm, share->pdf, expanded, shares);
         for (int32_t g = gmm->first[share->pdf]; g < gmm->first[share->pdf + 1]; g++) {
             float weight = share->weight * shares[g - gmm->first[share->pdf]];
-            if (weight >= SHARE_MIN)
+            if (weight >= AFFINE_SHARE_MIN)
                 add_gaussian(sums, gmm, (size_t)g, frame, weight);
         }
     }
     free(expanded);
+}
+
+void affine_sums_add_rows(struct affine_sums *sums, const float *rows)
+{
+    size_t dim = (size_t)sums->dim;
+    size_t packed = (size_t)sums->packed;
+    sums->frames += rows[packed + dim + 1];
+    for (size_t i = 0; i < dim; i++, rows += adaptation_row_length(sums->dim)) {
+        vector_add_scaled(sums->quadratic + i * packed, rows, 1, packed);
+        vector_add_scaled(sums->linear + i * (dim + 1), rows + packed, 1, dim + 1);
+    }
 }
 
 void affine_sums_write(struct affine_sums *sums, struct buffer *out)

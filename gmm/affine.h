@@ -13,6 +13,9 @@
 
 enum affine_kind { AFFINE_FMLLR, AFFINE_MLLT };
 
+/* A frame counts for a Gaussian from this weight on. */
+#define AFFINE_SHARE_MIN 0.02F
+
 struct affine_sums;
 
 static inline size_t affine_size(int32_t dim)
@@ -25,6 +28,8 @@ void affine_sums_free(struct affine_sums *sums);
 /* `seen` is the features as the GMM scores them now, and `raw` those that the map is for. */
 void affine_sums_add(struct affine_sums *sums, const struct gmm *gmm,
                      const struct occupancies *occupancies, const float *seen, const float *raw);
+/* Adds what a GPU has summed for one group; see adaptation_row_length(). */
+void affine_sums_add_rows(struct affine_sums *sums, const float *rows);
 void affine_sums_write(struct affine_sums *sums, struct buffer *out);
 void affine_sums_add_stored(struct affine_sums *sums, struct reader *in);
 

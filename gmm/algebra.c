@@ -1,6 +1,7 @@
 #include "gmm/algebra.h"
 
 #include "base/memory.h"
+#include "compute/cpu/vector.h"
 
 #include <lapack.h>
 #include <stdlib.h>
@@ -8,17 +9,34 @@
 /* LAPACK is column-major, so it sees transposes, and our lower triangle as its upper. */
 enum { WORK_BLOCK = 64 };
 
-bool algebra_invert_definite(double *matrix, int32_t size)
+/* By Gauss-Jordan, which needs no pivoting here. LAPACK's calls cost several times as much at these
+ * sizes. */
+VECTORISED bool algebra_invert_definite(double *matrix, int32_t size)
 {
-    lapack_int status = 0;
-    LAPACK_dpotrf("U", &size, matrix, &size, &status);
-    if (status == 0)
-        LAPACK_dpotri("U", &size, matrix, &size, &status);
     for (int32_t i = 0; i < size; i++) {
         for (int32_t j = 0; j < i; j++)
             matrix[j * size + i] = matrix[i * size + j];
     }
-    return status == 0;
+    for (int32_t k = 0; k < size; k++) {
+        double *pivot = matrix + k * size;
+        if (!(pivot[k] > 0))
+            return false;
+        double scale = 1 / pivot[k];
+        for (int32_t i = 0; i < size; i++) {
+            double *row = matrix + i * size;
+            double factor = row[k] * scale;
+            if (i == k)
+                continue;
+#pragma omp simd
+            for (int32_t j = 0; j < size; j++)
+                row[j] -= factor * pivot[j];
+            row[k] = -factor;
+        }
+        for (int32_t j = 0; j < size; j++)
+            pivot[j] *= scale;
+        pivot[k] = scale;
+    }
+    return true;
 }
 
 bool algebra_eigenvectors(double *a, double *b, int32_t size)

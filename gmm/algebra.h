@@ -1,4 +1,4 @@
-/* Small dense matrices, row-major and square, through LAPACK. Each function works in place, and
+/* Small dense matrices, row-major and square. Each function works in place, and
  * returns false if its matrix is singular. */
 #ifndef DROVER_GMM_ALGEBRA_H
 #define DROVER_GMM_ALGEBRA_H

@@ -34,16 +34,21 @@ static void count_cells(struct pdf_counts *counts, const struct trellis *trellis
     }
 }
 
+void occupancies_pool(struct occupancies *out, const struct trellis *trellis,
+                      const struct posteriors *posteriors, struct pdf_counts *counts)
+{
+    out->shares.count = 0;
+    pool_cells(out, trellis, posteriors);
+    if (counts)
+        count_cells(counts, trellis, posteriors);
+}
+
 void occupancies_search(struct occupancies *out, const struct search *search,
                         struct pdf_counts *counts)
 {
-    const struct trellis *trellis = search->trellis;
-    out->shares.count = 0;
     struct posteriors posteriors = {0};
     search_posteriors(search, &posteriors);
-    pool_cells(out, trellis, &posteriors);
-    if (counts)
-        count_cells(counts, trellis, &posteriors);
+    occupancies_pool(out, search->trellis, &posteriors, counts);
     posteriors_free(&posteriors);
 }
 

@@ -15,11 +15,14 @@ struct occupancies {
     VECTOR(struct pdf_share) shares;
 };
 
-/* Both of these replace `out`, and add to counts [pdf_count] unless that is NULL. */
+/* All of these replace `out`, and add to counts [pdf_count] unless that is NULL. */
 
 /* By forward-backward. An utterance that is too short has no shares. */
 void occupancies_search(struct occupancies *out, const struct search *search,
                         struct pdf_counts *counts);
+/* From a forward-backward that was made elsewhere. */
+void occupancies_pool(struct occupancies *out, const struct trellis *trellis,
+                      const struct posteriors *posteriors, struct pdf_counts *counts);
 /* By following an alignment that monophones made. */
 void occupancies_follow(struct occupancies *out, const struct hmm *hmm,
                         const struct alignment *alignment, struct pdf_counts *counts);

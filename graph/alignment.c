@@ -6,13 +6,14 @@
 #define POSTERIOR_MIN 2e-9F
 
 /* Cuts the path into segments, and lists the node of each. */
-static int32_t cut_segments(const struct phone_graph *graph, const struct search *search,
-                            const int32_t *path, struct segment *segments, struct phone_node *nodes)
+static int32_t cut_segments(const struct phone_graph *graph, const struct cell *cells,
+                            int32_t frames, const int32_t *path, struct segment *segments,
+                            struct phone_node *nodes)
 {
-    const struct cell *cells = search->trellis->cells;
+
     int32_t count = 0;
     int32_t token = -1;
-    for (int32_t t = 0; t < search->frames; t++) {
+    for (int32_t t = 0; t < frames; t++) {
         if (t == 0 || (path[t] != path[t - 1] && cells[path[t]].is_first)) {
             const struct phone_node *node = &graph->nodes[cells[path[t]].node];
             token = node->token >= 0 || label_place(node->label) == PLACE_GAP ? node->token : token;
@@ -24,12 +25,11 @@ static int32_t cut_segments(const struct phone_graph *graph, const struct search
     return count;
 }
 
-static void rate_segment(struct segment *segment, int32_t start, const float *posteriors,
-                         int32_t phones)
+static void rate_segment(struct segment *segment, int32_t start, const float *posteriors)
 {
     float share = 1 / (float)(segment->path_end - start);
     for (size_t t = (size_t)start; t < (size_t)segment->path_end; t++) {
-        float posterior = posteriors[t * (size_t)phones + (size_t)label_phone(segment->label)];
+        float posterior = posteriors[t];
         segment->confidence += share * posterior;
         segment->log_posterior += share * logf(CLAMP(posterior, POSTERIOR_MIN, 1));
     }
@@ -49,27 +49,45 @@ static void share_columns(struct trellis *part, const struct trellis *whole, str
     part->pdfs = whole->pdfs;
 }
 
-static void place_boundaries(const struct phone_graph *chain, const struct hmm *hmm,
-                             struct search search, struct segment *segments, struct arena *scratch)
+struct trellis alignment_draft(const struct phone_graph *graph, const struct hmm *hmm,
+                               const struct trellis *trellis, const struct best_path *path,
+                               struct arena *arena, struct arena *scratch,
+                               struct alignment *alignment)
 {
-    struct trellis trellis = trellis_expand(chain, hmm, scratch);
-    share_columns(&trellis, search.trellis, scratch);
-    search.trellis = &trellis;
-    struct posteriors posteriors = {0};
-    if (search_posteriors(&search, &posteriors) > -INFINITY) {
-        /* Occupancies that were left out would add up to a drift, so each frame is made whole. */
-        double *totals = arena_new(scratch, double, search.frames);
-        double *lengths = arena_new(scratch, double, chain->node_count);
-        const struct occupancy *all = posteriors.occupancies.items;
-        for (size_t i = 0; i < posteriors.occupancies.count; i++)
-            totals[all[i].frame] += all[i].probability;
-        for (size_t i = 0; i < posteriors.occupancies.count; i++)
-            lengths[trellis.cells[all[i].cell].node] += all[i].probability / totals[all[i].frame];
-        double end = 0;
-        for (int32_t i = 0; i + 1 < chain->node_count; i++)
-            segments[i].end_frame = end += lengths[i];
-    }
-    posteriors_free(&posteriors);
+    struct segment *segments = mem_resize(NULL, (size_t)path->frames, sizeof *segments);
+    struct phone_node *nodes = mem_resize(NULL, (size_t)path->frames, sizeof *nodes);
+    int32_t count = cut_segments(graph, trellis->cells, path->frames, path->cells, segments, nodes);
+    for (int32_t i = 0; i < count; i++)
+        rate_segment(&segments[i], i ? segments[i - 1].path_end : 0, path->phone_posteriors);
+    int32_t *pdfs = arena_new(arena, int32_t, path->frames);
+    for (int32_t t = 0; t < path->frames; t++)
+        pdfs[t] = trellis->pdfs[trellis->cells[path->cells[t]].column];
+    *alignment = (struct alignment){
+        count, path->frames, arena_copy(arena, segments, (size_t)count, sizeof *segments), pdfs};
+    struct phone_graph chain = phone_graph_chain(nodes, count, scratch);
+    struct trellis timings = trellis_expand(&chain, hmm, scratch);
+    free(nodes);
+    free(segments);
+    return timings;
+}
+
+void alignment_place(struct alignment *draft, const struct trellis *timings,
+                     const struct posteriors *posteriors)
+{
+    /* Occupancies that were left out would add up to a drift, so each frame is made whole. */
+    double *totals =
+        mem_alloc((size_t)draft->frames + (size_t)draft->segment_count, sizeof *totals);
+    double *lengths = totals + draft->frames;
+    const struct occupancy *all = posteriors->occupancies.items;
+    for (size_t i = 0; i < posteriors->occupancies.count; i++)
+        totals[all[i].frame] += all[i].probability;
+    for (size_t i = 0; i < posteriors->occupancies.count; i++)
+        lengths[timings->cells[all[i].cell].node] += all[i].probability / totals[all[i].frame];
+    struct segment *segments = (struct segment *)draft->segments;
+    double end = 0;
+    for (int32_t i = 0; posteriors->occupancies.count > 0 && i + 1 < draft->segment_count; i++)
+        segments[i].end_frame = end += lengths[i];
+    free(totals);
 }
 
 bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
@@ -77,25 +95,26 @@ bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
                     float boundary_scale, struct arena *arena, struct alignment *alignment)
 {
     struct arena scratch = {0};
-    int32_t frames = search->frames;
-    int32_t *path = arena_new(&scratch, int32_t, frames);
-    bool found = search_viterbi(search, path) > -INFINITY;
+    int32_t *cells = arena_new(&scratch, int32_t, search->frames);
+    bool found = search_viterbi(search, cells) > -INFINITY;
     if (found) {
-        struct segment *segments = arena_new(&scratch, struct segment, frames);
-        struct phone_node *nodes = arena_new(&scratch, struct phone_node, frames);
-        int32_t count = cut_segments(graph, search, path, segments, nodes);
-        for (int32_t i = 0; i < count; i++)
-            rate_segment(&segments[i], i ? segments[i - 1].path_end : 0, phone_posteriors,
-                         hmm->phones.count);
-        struct phone_graph chain = phone_graph_chain(nodes, count, &scratch);
+        float *on_path = arena_new(&scratch, float, search->frames);
+        for (size_t t = 0; t < (size_t)search->frames; t++)
+            on_path[t] =
+                phone_posteriors[t * (size_t)hmm->phones.count +
+                                 (size_t)label_phone(
+                                     graph->nodes[search->trellis->cells[cells[t]].node].label)];
+        struct trellis timings = alignment_draft(
+            graph, hmm, search->trellis, &(struct best_path){search->frames, cells, on_path}, arena,
+            &scratch, alignment);
+        share_columns(&timings, search->trellis, &scratch);
         struct search softer = *search;
+        softer.trellis = &timings;
         softer.scale = boundary_scale;
-        place_boundaries(&chain, hmm, softer, segments, &scratch);
-        int32_t *pdfs = arena_new(arena, int32_t, frames);
-        for (int32_t t = 0; t < frames; t++)
-            pdfs[t] = search->trellis->pdfs[search->trellis->cells[path[t]].column];
-        *alignment = (struct alignment){
-            count, frames, arena_copy(arena, segments, (size_t)count, sizeof *segments), pdfs};
+        struct posteriors posteriors = {0};
+        search_posteriors(&softer, &posteriors);
+        alignment_place(alignment, &timings, &posteriors);
+        posteriors_free(&posteriors);
     }
     arena_free(&scratch);
     return found;

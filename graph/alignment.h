@@ -30,6 +30,22 @@ bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
                     const struct search *search, const float *phone_posteriors,
                     float boundary_scale, struct arena *arena, struct alignment *alignment);
 
+struct best_path {
+    int32_t frames;
+    const int32_t *cells;
+    const float *phone_posteriors; /* of each frame's own phone */
+};
+
+/* The same in two steps, for searches made elsewhere. The first puts the boundaries on the path,
+ * and returns the trellis of its phones alone, in `scratch`. The second moves them by that one's
+ * posteriors. */
+struct trellis alignment_draft(const struct phone_graph *graph, const struct hmm *hmm,
+                               const struct trellis *trellis, const struct best_path *path,
+                               struct arena *arena, struct arena *scratch,
+                               struct alignment *alignment);
+void alignment_place(struct alignment *draft, const struct trellis *timings,
+                     const struct posteriors *posteriors);
+
 struct context alignment_context(const struct alignment *alignment, const struct hmm *hmm,
                                  int32_t segment);
 

@@ -9,7 +9,7 @@
 /* Forward probabilities are scaled so that the best is 1; one below this is dropped. */
 #define FORWARD_MIN 1e-250
 #define OCCUPANCY_MIN 1e-7
-#define OCCUPANCY_REPORTED 1e-3
+
 #define OCCUPANCY_TELLING 0.1
 
 enum { BAND_CELLS_MIN = 256 };

@@ -24,6 +24,8 @@ struct search {
 /* Fills path [frames] with the best cells, and returns its log probability; -INFINITY if none. */
 double search_viterbi(const struct search *search, int32_t *path);
 
+#define OCCUPANCY_REPORTED 1e-3
+
 struct occupancy {
     int32_t frame, cell;
     float probability;

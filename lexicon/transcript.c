@@ -249,17 +249,11 @@ static int check_encoding(char *text, const char *path, struct error *err)
     return fail(err, FAULT_UTTERANCE, "%s:%d: not UTF-8; save the file as UTF-8", path, number);
 }
 
-int transcript_read_file(const char *path, struct vocabulary *vocabulary, struct arena *arena,
-                         struct transcript *transcript, struct error *err)
+int transcript_read_file(const char *path, struct buffer *text, struct error *err)
 {
-    struct buffer text = {0};
-    int status = text_read_file(path, FILE_BYTES_MAX, &text, err);
-    if (status == 0)
-        status = check_encoding(text.data, path, err);
-    if (status == 0)
-        *transcript = transcript_parse(text.data, vocabulary, arena);
-    buffer_free(&text);
-    if (status != 0)
-        err->fault = FAULT_UTTERANCE;
-    return status;
+    if (text_read_file(path, FILE_BYTES_MAX, text, err) == 0 &&
+        check_encoding(text->data, path, err) == 0)
+        return 0;
+    err->fault = FAULT_UTTERANCE;
+    return -1;
 }

@@ -21,7 +21,6 @@ struct transcript transcript_parse(const char *text, struct vocabulary *vocabula
                                    struct arena *arena);
 
 /* Any failure is FAULT_UTTERANCE. */
-int transcript_read_file(const char *path, struct vocabulary *vocabulary, struct arena *arena,
-                         struct transcript *transcript, struct error *err);
+int transcript_read_file(const char *path, struct buffer *text, struct error *err);
 
 #endif

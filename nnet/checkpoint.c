@@ -23,6 +23,7 @@ void checkpoint_free(struct checkpoint *checkpoint)
     nnet_free(checkpoint->net);
     free(checkpoint->m);
     free(checkpoint->v);
+    free(checkpoint->velocity);
     free(checkpoint);
 }
 
@@ -44,6 +45,18 @@ void checkpoint_average(struct checkpoint *mean, int32_t count, const struct che
     mean->steps = MAX(mean->steps, replica->steps);
 }
 
+void checkpoint_carry(struct checkpoint *mean, const struct checkpoint *before, float momentum)
+{
+    float *params = mean->net->params;
+    free(mean->velocity);
+    mean->velocity = mem_alloc((size_t)mean->net->param_count, sizeof(float));
+    for (int64_t i = 0; i < mean->net->param_count; i++) {
+        float d = params[i] - before->net->params[i];
+        mean->velocity[i] = momentum * (d + (before->velocity ? before->velocity[i] : 0));
+        params[i] += mean->velocity[i];
+    }
+}
+
 void checkpoint_write(const struct checkpoint *checkpoint, struct buffer *out)
 {
     size_t count = (size_t)checkpoint->net->param_count;
@@ -53,6 +66,9 @@ void checkpoint_write(const struct checkpoint *checkpoint, struct buffer *out)
     put_array(out, checkpoint->m, count, sizeof(float));
     if (checkpoint->v)
         put_array(out, checkpoint->v, count, sizeof(float));
+    put_i32(out, checkpoint->velocity != NULL);
+    if (checkpoint->velocity)
+        put_array(out, checkpoint->velocity, count, sizeof(float));
 }
 
 static void read_floats(struct reader *in, float *out, size_t count)
@@ -73,6 +89,9 @@ struct checkpoint *checkpoint_read(struct reader *in)
     read_floats(in, checkpoint->m, (size_t)net->param_count);
     if (checkpoint->v)
         read_floats(in, checkpoint->v, (size_t)net->param_count);
+    if (get_bounded(in, 0, 1))
+        read_floats(in, checkpoint->velocity = mem_alloc((size_t)net->param_count, sizeof(float)),
+                    (size_t)net->param_count);
     if (!in->failed)
         return checkpoint;
     checkpoint_free(checkpoint);

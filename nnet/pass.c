@@ -2,23 +2,70 @@
 
 #include "base/memory.h"
 
-static void *alloc_reals(struct pass *pass, int64_t count)
-{
-    return pass->backend->ops->alloc(pass->backend, (size_t)count * pass->backend->ops->real_bytes);
-}
-
-static float *alloc_floats(struct pass *pass, int64_t count, const float *host)
-{
-    struct backend *b = pass->backend;
-    float *memory = b->ops->alloc(b, (size_t)count * sizeof(float));
-    if (host)
-        b->ops->upload(b, memory, host, (size_t)count * sizeof(float));
-    return memory;
-}
+enum { ALIGNMENT = 256 };
 
 static void *real_at(const struct pass *pass, void *base, int64_t index)
 {
     return (char *)base + index * (int64_t)pass->backend->ops->real_bytes;
+}
+
+/* With no block yet, this only counts. */
+static void *carve(const struct pass *pass, size_t *used, int64_t count, size_t size)
+{
+    void *part = pass->block ? pass->block + *used : NULL;
+    *used += ((size_t)count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    return part;
+}
+
+static size_t lay_out(struct pass *pass, enum pass_purpose purpose)
+{
+    const struct nnet *net = pass->net;
+    size_t real = pass->backend->ops->real_bytes;
+    size_t used = 0;
+    pass->params = carve(pass, &used, net->param_count, sizeof(float));
+    pass->moments = carve(pass, &used, net->moment_count, sizeof(float));
+    pass->working = carve(pass, &used, net->param_count, real);
+    int64_t rows = (int64_t)(net->left + pass->frames + net->right) * pass->chunks;
+    int64_t widest = 0;
+    for (int32_t i = 0; i < net->layer_count; i++) {
+        const struct nnet_layer *layer = &net->layers[i];
+        int64_t rows_out = rows - (int64_t)layer_span(&layer->spec) * pass->chunks;
+        int64_t inputs = (i == 0 ? rows_out * layer->spec.taps : rows) * layer->in_dim;
+        pass->layers[i].rows = (int32_t)rows_out;
+        pass->layers[i].input = i > 0 && layer[-1].spec.is_linear
+                                    ? pass->layers[i - 1].z
+                                    : carve(pass, &used, inputs, real);
+        pass->layers[i].z_gradient = pass->layers[i].z =
+            carve(pass, &used, rows_out * layer->spec.dim, real);
+        if (layer->spec.is_linear && purpose == PASS_TRAIN)
+            pass->layers[i].z_gradient = carve(pass, &used, rows_out * layer->spec.dim, real);
+        widest = i == 0 ? 0 : MAX(widest, inputs);
+        rows = rows_out;
+    }
+    if (purpose == PASS_TRAIN) {
+        pass->gradient = carve(pass, &used, net->param_count, sizeof(float));
+        pass->gradient_means = carve(pass, &used, net->moment_count, sizeof(float));
+        pass->flowing[0] = carve(pass, &used, widest, real);
+        pass->flowing[1] = carve(pass, &used, widest, real);
+        pass->totals = carve(pass, &used, 1, sizeof *pass->totals);
+    }
+    return used;
+}
+
+size_t pass_bytes(struct backend *backend, const struct nnet *net, int32_t chunks, int32_t frames,
+                  enum pass_purpose purpose)
+{
+    return lay_out(
+        &(struct pass){.backend = backend, .net = net, .chunks = chunks, .frames = frames},
+        purpose);
+}
+
+void pass_load(struct pass *pass, const struct nnet *net)
+{
+    struct backend *b = pass->backend;
+    b->ops->upload(b, pass->params, net->params, (size_t)net->param_count * sizeof(float));
+    b->ops->upload(b, pass->moments, net->moments, (size_t)net->moment_count * sizeof(float));
+    b->ops->to_real(b, pass->params, net->param_count, pass->working);
 }
 
 struct pass *pass_new(struct backend *backend, const struct nnet *net, int32_t chunks,
@@ -26,28 +73,10 @@ struct pass *pass_new(struct backend *backend, const struct nnet *net, int32_t c
 {
     struct pass *pass = mem_alloc(1, sizeof *pass);
     *pass = (struct pass){.backend = backend, .net = net, .chunks = chunks, .frames = frames};
-    pass->params = alloc_floats(pass, net->param_count, net->params);
-    pass->moments = alloc_floats(pass, net->moment_count, net->moments);
-    pass->working = alloc_reals(pass, net->param_count);
-    backend->ops->to_real(backend, pass->params, net->param_count, pass->working);
-
-    int64_t rows = (int64_t)(net->left + frames + net->right) * chunks;
-    int64_t widest = 0;
-    for (int32_t i = 0; i < net->layer_count; i++) {
-        const struct nnet_layer *layer = &net->layers[i];
-        int64_t rows_out = rows - (int64_t)layer_span(&layer->spec) * chunks;
-        int64_t inputs = (i == 0 ? rows_out * layer->spec.taps : rows) * layer->in_dim;
-        pass->layers[i].rows = (int32_t)rows_out;
-        pass->layers[i].input = alloc_reals(pass, inputs);
-        pass->layers[i].z = alloc_reals(pass, rows_out * layer->spec.dim);
-        widest = i == 0 ? 0 : MAX(widest, inputs);
-        rows = rows_out;
-    }
-    if (purpose == PASS_TRAIN) {
-        pass->gradient = alloc_floats(pass, net->param_count, NULL);
-        pass->flowing[0] = alloc_reals(pass, widest);
-        pass->flowing[1] = alloc_reals(pass, widest);
-        pass->totals = backend->ops->alloc(backend, sizeof *pass->totals);
+    pass->block = backend->ops->alloc(backend, lay_out(pass, purpose));
+    if (pass->block) {
+        lay_out(pass, purpose);
+        pass_load(pass, net);
     }
     if (backend->ops->finish(backend, err) == 0)
         return pass;
@@ -57,17 +86,8 @@ struct pass *pass_new(struct backend *backend, const struct nnet *net, int32_t c
 
 void pass_free(struct pass *pass)
 {
-    if (!pass)
-        return;
-    struct backend *b = pass->backend;
-    void *blocks[] = {pass->params,     pass->moments,    pass->gradient, pass->working,
-                      pass->flowing[0], pass->flowing[1], pass->totals};
-    for (size_t i = 0; i < COUNT_OF(blocks); i++)
-        b->ops->release(b, blocks[i]);
-    for (int32_t i = 0; i < pass->net->layer_count; i++) {
-        b->ops->release(b, pass->layers[i].input);
-        b->ops->release(b, pass->layers[i].z);
-    }
+    if (pass)
+        pass->backend->ops->release(pass->backend, pass->block);
     free(pass);
 }
 
@@ -77,40 +97,42 @@ size_t pass_chunk_values(const struct pass *pass)
     return (size_t)(net->left + pass->frames + net->right) * (size_t)net->layers[0].in_dim;
 }
 
-/* A layer as its products see it. The first layer's input is narrow, so it is spliced on arrival
- * and makes one product with one wide tap. */
-struct taps {
-    int32_t count, in_dim, row_length; /* of a row of the weights */
-    int64_t input_at[TAPS_MAX];
-    bool evenly_spaced;
-};
-
-static struct taps layer_taps(const struct pass *pass, int32_t index)
+/* The first layer's input is narrow, so it is spliced on arrival and has one wide tap. */
+static struct taps_op layer_taps(const struct pass *pass, int32_t index)
 {
     const struct nnet_layer *layer = &pass->net->layers[index];
-    int32_t row_length = layer->spec.taps * layer->in_dim;
-    if (index == 0)
-        return (struct taps){1, row_length, row_length, {0}, true};
-    struct taps taps = {layer->spec.taps, layer->in_dim, row_length, {0}, true};
-    for (int32_t tap = 1; tap < taps.count; tap++) {
-        taps.input_at[tap] = (int64_t)(layer->spec.offsets[tap] - layer->spec.offsets[0]) *
-                             pass->chunks * layer->in_dim;
-        taps.evenly_spaced &= taps.input_at[tap] == tap * taps.input_at[1];
-    }
-    return taps;
+    struct taps_op op = {.rows = pass->layers[index].rows,
+                         .rows_in = pass->layers[MAX(index - 1, 0)].rows,
+                         .in_dim = layer->in_dim * (index == 0 ? layer->spec.taps : 1),
+                         .out_dim = layer->spec.dim,
+                         .taps = index == 0 ? 1 : layer->spec.taps,
+                         .weights = real_at(pass, pass->working, layer->weights_at)};
+    for (int32_t tap = 0; tap < op.taps; tap++)
+        op.shifts[tap] = (layer->spec.offsets[tap] - layer->spec.offsets[0]) * pass->chunks;
+    return op;
 }
 
-static void *tap_weights(const struct pass *pass, int32_t index, int32_t tap)
+static void *tap_weights(const struct pass *pass, const struct taps_op *op, int32_t tap)
 {
-    const struct nnet_layer *layer = &pass->net->layers[index];
-    return real_at(pass, pass->working, layer->weights_at + (int64_t)tap * layer->in_dim);
+    return real_at(pass, (void *)op->weights, (int64_t)tap * op->in_dim);
+}
+
+static void *tap_input(const struct pass *pass, const struct taps_op *op, void *input, int32_t tap)
+{
+    return real_at(pass, input, (int64_t)op->shifts[tap] * op->in_dim);
 }
 
 static struct norm_op layer_norm(const struct pass *pass, int32_t index)
 {
     const struct nnet_layer *layer = &pass->net->layers[index];
-    return (struct norm_op){pass->layers[index].rows, layer->spec.dim, pass->layers[index].z,
-                            pass->params + layer->bias_at, pass->moments + layer->moments_at};
+    return (struct norm_op){pass->layers[index].rows,
+                            layer->spec.dim,
+                            pass->layers[index].z,
+                            pass->params + layer->bias_at,
+                            pass->moments + layer->moments_at,
+                            pass->gradient_means ? pass->gradient_means + layer->moments_at : NULL,
+                            pass->dropout,
+                            (uint32_t)index};
 }
 
 static struct softmax_op output_softmax(const struct pass *pass)
@@ -135,22 +157,44 @@ static void splice_input(struct pass *pass, const int16_t *input)
     pass->backend->ops->splice(pass->backend, &op, input, pass->layers[0].input);
 }
 
-static void affine_forward(struct pass *pass, int32_t index)
+/* `measured` may be NULL. */
+static void affine_forward(struct pass *pass, int32_t index, const struct norm_op *measured)
 {
-    struct taps taps = layer_taps(pass, index);
-    int32_t dim = pass->net->layers[index].spec.dim;
-    struct product_op op = {.m = pass->layers[index].rows,
-                            .n = dim,
+    struct backend *b = pass->backend;
+    struct taps_op taps = layer_taps(pass, index);
+    void *input = pass->layers[index].input;
+    if (b->ops->taps_forward &&
+        b->ops->taps_forward(b, &taps, input, pass->layers[index].z, measured))
+        return;
+    struct product_op op = {.m = taps.rows,
+                            .n = taps.out_dim,
                             .k = taps.in_dim,
                             .lda = taps.in_dim,
-                            .ldb = taps.row_length,
-                            .ldc = dim,
+                            .ldb = taps.taps * taps.in_dim,
+                            .ldc = taps.out_dim,
                             .batch = 1,
                             .transpose_b = true};
-    for (int32_t tap = 0; tap < taps.count; tap++, op.accumulate = true)
-        pass->backend->ops->product(pass->backend, &op,
-                                    real_at(pass, pass->layers[index].input, taps.input_at[tap]),
-                                    tap_weights(pass, index, tap), pass->layers[index].z);
+    for (int32_t tap = 0; tap < taps.taps; tap++, op.accumulate = true)
+        b->ops->product(b, &op, tap_input(pass, &taps, input, tap), tap_weights(pass, &taps, tap),
+                        pass->layers[index].z);
+    if (measured)
+        b->ops->norm_measure(b, measured);
+}
+
+/* The part of a bypass's source, or of its gradient, that lines up with the layer's output. */
+static void *bypassed(const struct pass *pass, int32_t index, void *gradient)
+{
+    int32_t shift = 0;
+    int32_t source = nnet_bypass_source(pass->net, index, &shift);
+    return real_at(pass, gradient ? gradient : pass->layers[source].input,
+                   (int64_t)shift * pass->chunks * pass->net->layers[index].spec.dim);
+}
+
+static void add_bypass(struct pass *pass, int32_t index, const void *source, void *target)
+{
+    const struct layer_spec *spec = &pass->net->layers[index].spec;
+    pass->backend->ops->add_scaled(pass->backend, source, spec->bypass,
+                                   (int64_t)pass->layers[index].rows * spec->dim, target);
 }
 
 void pass_forward(struct pass *pass, const int16_t *input, enum pass_moments moments)
@@ -159,13 +203,15 @@ void pass_forward(struct pass *pass, const int16_t *input, enum pass_moments mom
     int32_t last = pass->net->layer_count - 1;
     splice_input(pass, input);
     for (int32_t i = 0; i < last; i++) {
+        const struct layer_spec *spec = &pass->net->layers[i].spec;
         struct norm_op norm = layer_norm(pass, i);
-        affine_forward(pass, i);
-        if (moments == MOMENTS_MEASURED)
-            b->ops->norm_measure(b, &norm);
-        b->ops->norm_apply(b, &norm, pass->layers[i + 1].input);
+        affine_forward(pass, i, moments == MOMENTS_MEASURED && !spec->is_linear ? &norm : NULL);
+        if (!spec->is_linear)
+            b->ops->norm_apply(b, &norm, pass->layers[i + 1].input);
+        if (spec->bypass > 0)
+            add_bypass(pass, i, bypassed(pass, i, NULL), pass->layers[i + 1].input);
     }
-    affine_forward(pass, last);
+    affine_forward(pass, last, NULL);
 }
 
 void pass_log_posteriors(struct pass *pass, float *out)
@@ -181,64 +227,83 @@ void pass_objective(struct pass *pass, const int32_t *labels)
     pass->backend->ops->cross_entropy(pass->backend, &op, labels, bias_gradient, pass->totals);
 }
 
-/* One tap's result is too small to fill a GPU, so evenly spaced taps go as one batch. */
-static void weight_gradient(struct pass *pass, int32_t index, const void *z_gradient)
+/* One tap's result is too small to fill a GPU, so evenly spaced taps go as one batch. Nothing waits
+ * for it before the update. */
+static void weight_gradient(struct pass *pass, int32_t index)
 {
-    const struct nnet_layer *layer = &pass->net->layers[index];
-    struct taps taps = layer_taps(pass, index);
-    struct product_op op = {.m = layer->spec.dim,
+    struct taps_op taps = layer_taps(pass, index);
+    bool is_even = true;
+    for (int32_t tap = 1; tap < taps.taps; tap++)
+        is_even &= taps.shifts[tap] == tap * taps.shifts[1];
+    struct product_op op = {.m = taps.out_dim,
                             .n = taps.in_dim,
-                            .k = pass->layers[index].rows,
-                            .lda = layer->spec.dim,
+                            .k = taps.rows,
+                            .lda = taps.out_dim,
                             .ldb = taps.in_dim,
-                            .ldc = taps.row_length,
-                            .batch = taps.evenly_spaced ? taps.count : 1,
-                            .stride_b = taps.input_at[1],
+                            .ldc = taps.taps * taps.in_dim,
+                            .batch = is_even ? taps.taps : 1,
+                            .stride_b = (int64_t)taps.shifts[1] * taps.in_dim,
                             .stride_c = taps.in_dim,
                             .transpose_a = true,
                             .float_result = true};
-    for (int32_t tap = 0; tap < taps.count; tap += op.batch)
-        pass->backend->ops->product(pass->backend, &op, z_gradient,
-                                    real_at(pass, pass->layers[index].input, taps.input_at[tap]),
-                                    pass->gradient + layer->weights_at +
-                                        (int64_t)tap * taps.in_dim);
+    for (int32_t tap = 0; tap < taps.taps; tap += op.batch)
+        pass->backend->ops->product_aside(pass->backend, &op, pass->layers[index].z_gradient,
+                                          tap_input(pass, &taps, pass->layers[index].input, tap),
+                                          pass->gradient + pass->net->layers[index].weights_at +
+                                              (int64_t)tap * taps.in_dim);
 }
 
-static void input_gradient(struct pass *pass, int32_t index, const void *z_gradient, void *out)
+/* Returns whether it has also measured the result for `measured`, which may be NULL. */
+static bool input_gradient(struct pass *pass, int32_t index, void *out,
+                           const struct norm_op *measured)
 {
     struct backend *b = pass->backend;
-    struct taps taps = layer_taps(pass, index);
-    int32_t dim = pass->net->layers[index].spec.dim;
-    struct product_op op = {.m = pass->layers[index].rows,
+    struct taps_op taps = layer_taps(pass, index);
+    const void *z_gradient = pass->layers[index].z_gradient;
+    if (b->ops->taps_backward && b->ops->taps_backward(b, &taps, z_gradient, out, measured))
+        return measured != NULL;
+    struct product_op op = {.m = taps.rows,
                             .n = taps.in_dim,
-                            .k = dim,
-                            .lda = dim,
-                            .ldb = taps.row_length,
+                            .k = taps.out_dim,
+                            .lda = taps.out_dim,
+                            .ldb = taps.taps * taps.in_dim,
                             .ldc = taps.in_dim,
                             .batch = 1};
     /* The first tap overwrites its rows; the others also add to the rows after those. */
-    if (taps.count > 1)
-        b->ops->zero(b, real_at(pass, out, (int64_t)op.m * op.n),
-                     (size_t)taps.input_at[taps.count - 1] * b->ops->real_bytes);
-    for (int32_t tap = 0; tap < taps.count; tap++, op.accumulate = true)
-        b->ops->product(b, &op, z_gradient, tap_weights(pass, index, tap),
-                        real_at(pass, out, taps.input_at[tap]));
+    b->ops->zero(b, real_at(pass, out, (int64_t)op.m * op.n),
+                 (size_t)(taps.rows_in - taps.rows) * (size_t)op.n * b->ops->real_bytes);
+    for (int32_t tap = 0; tap < taps.taps; tap++, op.accumulate = true)
+        b->ops->product(b, &op, z_gradient, tap_weights(pass, &taps, tap),
+                        tap_input(pass, &taps, out, tap));
+    return false;
 }
 
 void pass_backward(struct pass *pass)
 {
-    int32_t last = pass->net->layer_count - 1;
-    const void *z_gradient = pass->layers[last].z;
-    for (int32_t i = last; i > 0; i--) {
-        void *below = pass->flowing[i % 2];
+    struct backend *b = pass->backend;
+    const struct nnet_layer *layers = pass->net->layers;
+    int turn = 0;
+    for (int32_t i = pass->net->layer_count - 1; i > 0; i--) {
+        weight_gradient(pass, i);
+        if (layers[i - 1].spec.is_linear) {
+            input_gradient(pass, i, pass->layers[i - 1].z_gradient, NULL);
+            continue;
+        }
+        int32_t above = i + layers[i].spec.is_linear;
+        bool has_bypass = layers[above].spec.bypass > 0;
         struct norm_op norm = layer_norm(pass, i - 1);
-        weight_gradient(pass, i, z_gradient);
-        input_gradient(pass, i, z_gradient, below);
-        pass->backend->ops->norm_backward(pass->backend, &norm, below,
-                                          pass->gradient + pass->net->layers[i - 1].bias_at);
-        z_gradient = below;
+        turn = 1 - turn;
+        void *below = pass->flowing[turn];
+        bool is_measured =
+            input_gradient(pass, i, below, has_bypass || norm.dropout ? NULL : &norm);
+        if (has_bypass)
+            add_bypass(pass, above, pass->flowing[1 - turn], bypassed(pass, above, below));
+        if (!is_measured)
+            b->ops->norm_measure_gradient(b, &norm, below);
+        b->ops->norm_backward(b, &norm, below, pass->gradient + layers[i - 1].bias_at);
     }
-    weight_gradient(pass, 0, z_gradient);
+    weight_gradient(pass, 0);
+    b->ops->rejoin(b);
 }
 
 int pass_take_totals(struct pass *pass, struct objective_totals *totals, struct error *err)

@@ -3,56 +3,58 @@
 #include <string.h>
 
 #include "base/progress.h"
-#include "nnet/pass.h"
 
-#define MOMENTUM 0.9F
-#define ADAM_SECOND_MOMENTUM 0.99F
-#define GRADIENT_NORM_MAX 2.0F
+enum { CONSTRAINT_INTERVAL = 4 };
 
 struct trainer {
     struct backend *backend;
     struct checkpoint *checkpoint;
+    struct training training;
     struct pass *pass;
-    float *m, *v; /* in the back end's memory */
+    struct optimizer_state optimizer; /* opened by the first step */
+    int64_t steps;                    /* of this trainer */
 };
 
-static size_t param_bytes(const struct trainer *trainer)
-{
-    return (size_t)trainer->checkpoint->net->param_count * sizeof(float);
-}
+/* A minibatch in the back end's memory. */
+struct minibatch {
+    struct trainer *trainer;
+    const int16_t *input; /* NULL if the back end has failed */
+    const int32_t *labels;
+    const struct step_values *now;
+    bool drops, stitches;
+};
 
-static float *upload_state(struct trainer *trainer, const float *host)
+struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoint,
+                            const struct training *training, struct error *err)
 {
-    struct backend *b = trainer->backend;
-    if (!host)
-        return NULL;
-    float *memory = b->ops->alloc(b, param_bytes(trainer));
-    b->ops->upload(b, memory, host, param_bytes(trainer));
-    return memory;
-}
-
-struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoint, int32_t chunks,
-                            int32_t frames, struct error *err)
-{
-    struct pass *pass = pass_new(backend, checkpoint->net, chunks, frames, PASS_TRAIN, err);
+    int32_t chunks = training->chunks;
+    size_t available = backend->ops->available(backend);
+    while (chunks > 2 &&
+           pass_bytes(backend, checkpoint->net, chunks, training->frames, PASS_TRAIN) +
+                   optimizer_bytes(checkpoint) + BACKEND_SCRATCH_BYTES >
+               available)
+        chunks = MAX(chunks / 2, 2);
+    struct pass *pass =
+        pass_new(backend, checkpoint->net, chunks, training->frames, PASS_TRAIN, err);
     if (!pass)
         return NULL;
     struct trainer *trainer = mem_alloc(1, sizeof *trainer);
-    *trainer = (struct trainer){.backend = backend, .checkpoint = checkpoint, .pass = pass};
-    trainer->m = upload_state(trainer, checkpoint->m);
-    trainer->v = upload_state(trainer, checkpoint->v);
-    if (backend->ops->finish(backend, err) == 0)
-        return trainer;
-    trainer_free(trainer);
-    return NULL;
+    *trainer = (struct trainer){
+        .backend = backend, .checkpoint = checkpoint, .training = *training, .pass = pass};
+    return trainer;
+}
+
+int32_t trainer_chunks(const struct trainer *trainer)
+{
+    return trainer->pass->chunks;
 }
 
 void trainer_free(struct trainer *trainer)
 {
     if (!trainer)
         return;
-    trainer->backend->ops->release(trainer->backend, trainer->m);
-    trainer->backend->ops->release(trainer->backend, trainer->v);
+    trainer->backend->ops->forget(trainer->backend);
+    optimizer_close(&trainer->optimizer);
     pass_free(trainer->pass);
     free(trainer);
 }
@@ -72,66 +74,126 @@ static int32_t minibatch_count(const struct trainer *trainer, const struct egs *
     return (egs->count + trainer->pass->chunks - 1) / trainer->pass->chunks;
 }
 
-/* Runs minibatch `index` forward to its objective. `order` is NULL for the stored order. Past the
- * last chunk it starts over; under stored moments those repeats go unlabelled. False if the back
- * end has failed. */
-static bool run_forward(struct trainer *trainer, const struct egs *egs, const int32_t *order,
-                        int32_t index, enum pass_moments moments)
+/* `order` is NULL for the stored order. Past the last chunk it starts over; with `once`, those
+ * repeats go unlabelled. */
+static struct minibatch send(struct trainer *trainer, const struct egs *egs, const int32_t *order,
+                             int32_t index, bool once, struct step_values now)
 {
     struct backend *b = trainer->backend;
-    struct pass *pass = trainer->pass;
-    size_t chunks = (size_t)pass->chunks;
-    size_t frames = (size_t)pass->frames;
-    size_t values = pass_chunk_values(pass);
-    int16_t *input =
-        b->ops->stage(b, chunks * (values * sizeof(int16_t) + frames * sizeof(int32_t)));
+    size_t chunks = (size_t)trainer->pass->chunks;
+    size_t frames = (size_t)trainer->pass->frames;
+    size_t values = pass_chunk_values(trainer->pass);
+    int16_t *input = b->ops->stage(
+        b, chunks * (values * sizeof(int16_t) + frames * sizeof(int32_t)) + sizeof now);
     if (!input)
-        return false;
+        return (struct minibatch){0};
     int32_t *labels = (int32_t *)(input + chunks * values);
     for (size_t slot = 0; slot < chunks; slot++) {
         size_t position = (size_t)index * chunks + slot;
-        bool labelled = position < (size_t)egs->count || moments == MOMENTS_MEASURED;
+        bool labelled = position < (size_t)egs->count || !once;
         position %= (size_t)egs->count;
         size_t chunk = order ? (size_t)order[position] : position;
         memcpy(input + slot * values, egs->input + chunk * values, values * sizeof *input);
         for (size_t t = 0; t < frames; t++)
             labels[t * chunks + slot] = labelled ? egs->labels[chunk * frames + t] : -1;
     }
-    const int16_t *copy = b->ops->submit(b);
-    pass_forward(pass, copy, moments);
-    pass_objective(pass, (const int32_t *)(copy + chunks * values));
+    memcpy(labels + chunks * frames, &now, sizeof now);
+    struct minibatch sent = {
+        .trainer = trainer, .input = b->ops->submit(b), .drops = now.dropout > 0};
+    if (sent.input) {
+        sent.labels = (const int32_t *)(sent.input + chunks * values);
+        sent.now = (const struct step_values *)(sent.labels + chunks * frames);
+    }
     progress_tick();
-    return true;
+    return sent;
 }
 
-static void update(struct trainer *trainer, double rate)
+static void run_to_objective(const struct minibatch *m, enum pass_moments moments)
 {
-    double steps = (double)++trainer->checkpoint->steps;
-    struct update_op op = {.count = trainer->checkpoint->net->param_count,
-                           .params = trainer->pass->params,
-                           .m = trainer->m,
-                           .v = trainer->v,
-                           .gradient = trainer->pass->gradient,
-                           .working = trainer->pass->working,
-                           .rate = (float)(trainer->v ? rate / (1 - pow(MOMENTUM, steps)) : rate),
-                           .beta1 = MOMENTUM,
-                           .beta2 = ADAM_SECOND_MOMENTUM,
-                           .v_scale = (float)(1 - pow(ADAM_SECOND_MOMENTUM, steps)),
-                           .norm_max = GRADIENT_NORM_MAX};
-    trainer->backend->ops->update(trainer->backend, &op);
+    struct pass *pass = m->trainer->pass;
+    pass->dropout = m->drops ? m->now : NULL;
+    pass_forward(pass, m->input, moments);
+    pass_objective(pass, m->labels);
+}
+
+/* False if the back end has failed. */
+static bool run_forward(struct trainer *trainer, const struct egs *egs, int32_t index,
+                        enum pass_moments moments)
+{
+    struct minibatch m =
+        send(trainer, egs, NULL, index, moments == MOMENTS_STORED, (struct step_values){0});
+    if (m.input)
+        run_to_objective(&m, moments);
+    return m.input != NULL;
+}
+
+static void queue_step(void *context)
+{
+    const struct minibatch *m = context;
+    float back = m->stitches ? m->trainer->training.backstitch : 0;
+    for (int trial = m->stitches; trial >= 0; trial--) {
+        run_to_objective(m, MOMENTS_MEASURED);
+        pass_backward(m->trainer->pass);
+        optimizer_step(&m->trainer->optimizer, m->now, trial ? -back : 1 + back, trial);
+    }
+}
+
+static void take_step(struct trainer *trainer, struct minibatch *m)
+{
+    const struct training *t = &trainer->training;
+    int64_t step = ++trainer->checkpoint->steps;
+    m->stitches = t->backstitch > 0 && step % MAX(t->backstitch_interval, 1) == 0;
+    /* The same buffer and the same choices make the same operations. */
+    trainer->backend->ops->repeat(trainer->backend,
+                                  (uintptr_t)m->input + 2 * (uintptr_t)m->drops + m->stitches,
+                                  queue_step, m);
+    if (step % CONSTRAINT_INTERVAL == 0)
+        optimizer_constrain(&trainer->optimizer);
+    if (t->sync_steps > 0 && ++trainer->steps % t->sync_steps == 0)
+        optimizer_average(&trainer->optimizer, 1);
+}
+
+static int32_t *shuffle(int32_t count, int32_t run, struct rng *rng)
+{
+    int32_t *order = mem_alloc((size_t)count, sizeof *order);
+    run = run > 0 ? run : count;
+    for (int32_t first = 0; first < count; first += run) {
+        int32_t length = MIN(run, count - first);
+        rng_permutation(rng, order + first, length);
+        for (int32_t i = first; i < first + length; i++)
+            order[i] += first;
+    }
+    return order;
+}
+
+static int open_optimizer(struct trainer *trainer, struct error *err)
+{
+    if (trainer->optimizer.block)
+        return 0;
+    optimizer_open(&trainer->optimizer, trainer->pass, trainer->checkpoint,
+                   &trainer->training.optimizer);
+    return trainer->backend->ops->finish(trainer->backend, err);
 }
 
 int trainer_train(struct trainer *trainer, const struct egs *egs, struct rates rates,
                   struct rng *rng, struct objective_totals *totals, struct error *err)
 {
-    if (check_shape(trainer, egs, err))
+    if (check_shape(trainer, egs, err) || open_optimizer(trainer, err))
         return -1;
-    int32_t *order = mem_alloc((size_t)egs->count, sizeof *order);
-    rng_permutation(rng, order, egs->count);
+    int32_t *order = shuffle(egs->count, trainer->training.shuffle_chunks, rng);
     int32_t steps = minibatch_count(trainer, egs);
-    for (int32_t i = 0; i < steps && run_forward(trainer, egs, order, i, MOMENTS_MEASURED); i++) {
-        pass_backward(trainer->pass);
-        update(trainer, rates.first + (rates.last - rates.first) * (i + 0.5) / steps);
+    for (int32_t i = 0; i < steps; i++) {
+        double share = (i + 0.5) / steps;
+        struct step_values now =
+            optimizer_values(&trainer->optimizer, rates.first + (rates.last - rates.first) * share,
+                             trainer->checkpoint->steps + 1);
+        now.dropout =
+            (float)(rates.first_dropout + (rates.last_dropout - rates.first_dropout) * share);
+        now.seed = now.dropout > 0 ? (uint32_t)rng_next(rng) : 0;
+        struct minibatch m = send(trainer, egs, order, i, false, now);
+        if (!m.input)
+            break;
+        take_step(trainer, &m);
     }
     free(order);
     struct objective_totals seen;
@@ -146,12 +208,18 @@ int trainer_train(struct trainer *trainer, const struct egs *egs, struct rates r
 int trainer_save(struct trainer *trainer, struct error *err)
 {
     struct backend *b = trainer->backend;
-    b->ops->download(b, trainer->checkpoint->net->params, trainer->pass->params,
-                     param_bytes(trainer));
-    b->ops->download(b, trainer->checkpoint->m, trainer->m, param_bytes(trainer));
-    if (trainer->v)
-        b->ops->download(b, trainer->checkpoint->v, trainer->v, param_bytes(trainer));
+    if (open_optimizer(trainer, err))
+        return -1;
+    /* What is averaged along is whether a rank is still training. */
+    while (trainer->training.sync_steps > 0 && optimizer_average(&trainer->optimizer, 0) > 0)
+        continue;
+    optimizer_save(&trainer->optimizer, trainer->checkpoint);
     return b->ops->finish(b, err);
+}
+
+void trainer_reload(struct trainer *trainer)
+{
+    pass_load(trainer->pass, trainer->checkpoint->net);
 }
 
 int trainer_measure_moments(struct trainer *trainer, const struct egs *egs, int32_t frames_max,
@@ -165,7 +233,7 @@ int trainer_measure_moments(struct trainer *trainer, const struct egs *egs, int3
     int32_t wanted = MAX(1, frames_max / (trainer->pass->chunks * trainer->pass->frames));
     int32_t count = MIN(wanted, minibatch_count(trainer, egs));
     float *measured = mem_alloc(bytes, 1);
-    for (int32_t i = 0; i < count && run_forward(trainer, egs, NULL, i, MOMENTS_MEASURED); i++) {
+    for (int32_t i = 0; i < count && run_forward(trainer, egs, i, MOMENTS_MEASURED); i++) {
         b->ops->download(b, measured, trainer->pass->moments, bytes);
         for (int64_t at = 0; at < net->moment_count; at++)
             net->moments[at] += (measured[at] - net->moments[at]) / (float)(i + 1);
@@ -182,7 +250,7 @@ int trainer_evaluate(struct trainer *trainer, const struct egs *egs,
     if (check_shape(trainer, egs, err))
         return -1;
     int32_t count = minibatch_count(trainer, egs);
-    for (int32_t i = 0; i < count && run_forward(trainer, egs, NULL, i, MOMENTS_STORED); i++)
+    for (int32_t i = 0; i < count && run_forward(trainer, egs, i, MOMENTS_STORED); i++)
         continue;
     return pass_take_totals(trainer->pass, totals, err);
 }

@@ -35,6 +35,7 @@ static const struct {
     [JOB_HCLG] = {"hclg", 1},
     [JOB_DECODE] = {"decode", 1},
     [JOB_SCORE] = {"score", 1},
+    [JOB_NNET_COMBINE] = {"nnet-combine", 1},
     [JOB_EMPTY] = {"empty", 1},
 };
 

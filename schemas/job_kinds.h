@@ -40,6 +40,7 @@ enum job_kind {
     JOB_DECODE,
     JOB_SCORE,
     JOB_EMPTY,
+    JOB_NNET_COMBINE,
     JOB_KIND_COUNT
 };
 

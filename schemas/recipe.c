@@ -172,29 +172,60 @@ static int read_offsets(struct source *s, const yaml_node_t *node, json_t *offse
     return 0;
 }
 
-static int read_layer(struct source *s, const yaml_node_t *node, json_t *layer)
+#define FACTORISED_BYPASS 0.66
+
+static int read_layer_field(struct source *s, const yaml_node_pair_t *pair, json_t *layer)
+{
+    const yaml_node_t *name_node = yaml_document_get_node(&s->document, pair->key);
+    const yaml_node_t *value = yaml_document_get_node(&s->document, pair->value);
+    const char *name = scalar_of(name_node) ? scalar_of(name_node) : "";
+    bool is_width = strcmp(name, "dim") == 0 || strcmp(name, "bottleneck") == 0;
+    if (json_object_get(layer, name) ||
+        !(is_width || strcmp(name, "offsets") == 0 || strcmp(name, "bypass") == 0))
+        return reject(s, name_node,
+                      "'%.80s' is out of place; a layer has one offsets and one dim, and may have "
+                      "a bottleneck and a bypass",
+                      name);
+    if (strcmp(name, "offsets") == 0)
+        return read_offsets(s, value, json_array_at(layer, name));
+    double number = 0;
+    if (!parse_number(scalar_of(value), is_width, is_width, is_width ? RECIPE_DIM_MAX : 1, &number))
+        return is_width
+                   ? reject(s, value, "make %s a whole number from 1 to %d", name, RECIPE_DIM_MAX)
+                   : reject(s, value, "make %s a number from 0 to 1", name);
+    json_object_set_new(layer, name,
+                        is_width ? json_integer((json_int_t)number) : json_real(number));
+    return 0;
+}
+
+/* `below` is NULL for the first layer. */
+static int read_layer(struct source *s, const yaml_node_t *node, const json_t *below, json_t *layer)
 {
     bool is_map = node->type == YAML_MAPPING_NODE;
     for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
          is_map && pair < node->data.mapping.pairs.top; pair++) {
-        const yaml_node_t *name_node = yaml_document_get_node(&s->document, pair->key);
-        const yaml_node_t *value = yaml_document_get_node(&s->document, pair->value);
-        const char *name = scalar_of(name_node) ? scalar_of(name_node) : "";
-        double dim = 0;
-        if (strcmp(name, "offsets") == 0 && !json_object_get(layer, name)) {
-            if (read_offsets(s, value, json_array_at(layer, name)))
-                return -1;
-        } else if (strcmp(name, "dim") != 0 || json_object_get(layer, name)) {
-            return reject(s, name_node,
-                          "'%.80s' is out of place; a layer has one offsets and one dim", name);
-        } else if (!parse_number(scalar_of(value), true, 1, RECIPE_DIM_MAX, &dim)) {
-            return reject(s, value, "make dim a whole number from 1 to %d", RECIPE_DIM_MAX);
-        } else {
-            json_set_int(layer, name, (int64_t)dim);
-        }
+        if (read_layer_field(s, pair, layer))
+            return -1;
     }
-    if (json_object_size(layer) != 2)
+    const json_t *offsets = json_object_get(layer, "offsets");
+    int32_t bottleneck = json_get_int(layer, "bottleneck");
+    if (!offsets || !json_object_get(layer, "dim"))
         return reject(s, node, "write a layer as %s", "{offsets: [-1, 0, 1], dim: 256}");
+    bool has_zero = false;
+    for (size_t i = 0; i < json_array_size(offsets); i++)
+        has_zero |= json_integer_value(json_array_get(offsets, i)) == 0;
+    bool keeps_width = json_get_int(below, "dim") == json_get_int(layer, "dim");
+    if (bottleneck > 0 && (!has_zero || bottleneck > json_get_int(below, "dim")))
+        return reject(
+            s, node,
+            "a layer with a %s needs the offset 0, and a layer below it that is at least that wide",
+            "bottleneck");
+    if (json_get_real(layer, "bypass") > 0 && (!has_zero || !keeps_width))
+        return reject(s, node,
+                      "a layer with a %s needs the offset 0, and a layer below it of the same dim",
+                      "bypass");
+    if (bottleneck > 0 && keeps_width && !json_object_get(layer, "bypass"))
+        json_set_real(layer, "bypass", FACTORISED_BYPASS);
     return 0;
 }
 
@@ -209,7 +240,8 @@ static int read_layers(struct source *s, const struct recipe_key *key, const yam
     for (ptrdiff_t i = 0; i < count; i++) {
         json_t *layer = json_object();
         json_array_append_new(layers, layer);
-        if (read_layer(s, yaml_document_get_node(&s->document, items[i]), layer))
+        if (read_layer(s, yaml_document_get_node(&s->document, items[i]),
+                       json_array_get(layers, (size_t)i - 1), layer))
             return -1;
     }
     return 0;

@@ -8,7 +8,12 @@ PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson libutf8proc li
 CFLAGS ?= -O3 -g
 CXXFLAGS ?= -O1
 NVCC ?= $(shell command -v nvcc || ls /usr/local/cuda/bin/nvcc 2>/dev/null)
-CUDA_ARCHS ?= 80 86 89 90
+CUDA_KNOWN := $(if $(NVCC),$(shell $(NVCC) --help | grep -o "'sm_[0-9]*'" | tr -dc '0-9\n'))
+CUDA_ARCHS ?= $(filter $(CUDA_KNOWN),53 72 75 80 86 87 89 90 100 120)
+# GPUs without bfloat16 get the plain plug-in. It is always built, so that it can be tested on any.
+OLD_ARCHS := $(filter 50 52 53 60 61 62 70 72 75,$(CUDA_ARCHS))
+NEW_ARCHS := $(filter-out $(OLD_ARCHS),$(CUDA_ARCHS))
+PLUGINS := $(if $(NVCC),$(BUILD)/libdrover-cuda-plain.so $(if $(NEW_ARCHS),$(BUILD)/libdrover-cuda.so))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=address -fsanitize=undefined \
@@ -29,6 +34,7 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 SHIM_SOURCES := $(wildcard tests/shims/*.c)
 TOOL_SOURCES := $(wildcard bench/*.c)
 CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
+CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) compute/backend.h compute/speech.h base/error.h
 HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) \
 	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
 HEADERS := $(wildcard */*.h */*/*.h */*/*.cuh)
@@ -42,7 +48,7 @@ LINK = @echo "link $@"; mkdir -p $(@D); $(CXX) $(SANITIZERS) $(LDFLAGS) -o $@ $^
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-program: $(BUILD)/drover $(if $(NVCC),$(BUILD)/libdrover-cuda.so) $(TOOL_SOURCES:%.c=$(BUILD)/%)
+program: $(BUILD)/drover $(PLUGINS) $(TOOL_SOURCES:%.c=$(BUILD)/%)
 tests: $(TEST_SOURCES:%.c=$(BUILD)/%) $(addprefix $(BUILD)/shims/,nfs.so libcuda.so.1 libcublasLt.so.99)
 fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 
@@ -72,11 +78,14 @@ $(BUILD)/shims/%:
 $(BUILD)/tests/fuzz/%: LDFLAGS += -fsanitize=fuzzer
 
 # cmocka hands every test a state, which most do not use.
-$(BUILD)/obj/tests/%.o $(BUILD)/tidy/tests/%.ok: WARNINGS += -Wno-unused-parameter
+$(BUILD)/obj/tests/%.o $(BUILD)/shims/% $(BUILD)/tidy/tests/%.ok: WARNINGS += -Wno-unused-parameter
 
 $(BUILD)/obj/%.c.o: %.c
 	@echo "cc   $<"; mkdir -p $(@D)
 	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+# This one runs for every utterance.
+$(BUILD)/obj/graph/transducer.cc.o: CXXFLAGS += -O2
 
 $(BUILD)/obj/%.cc.o: %.cc
 	@echo "c++  $<"; mkdir -p $(@D)
@@ -85,17 +94,29 @@ $(BUILD)/obj/%.cc.o: %.cc
 # The assembler includes these, unseen by the compiler's dependency list.
 $(BUILD)/obj/schemas/migrations.c.o: $(wildcard schemas/sql/*.sql)
 
-GENCODE := $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
-	-gencode arch=compute_$(firstword $(CUDA_ARCHS)),code=compute_$(firstword $(CUDA_ARCHS))
+# Native code for each target, with Hopper's own instructions for 90, and PTX for later cards.
+gencode = $(foreach arch,$(patsubst 90,90a,$(1)),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+	-gencode arch=compute_$(firstword $(1)),code=compute_$(firstword $(1))
+FAST_TARGETS := $(call gencode,$(NEW_ARCHS))
+PLAIN_TARGETS := $(call gencode,$(or $(OLD_ARCHS),$(firstword $(NEW_ARCHS))))
+NVCC_FLAGS := -O3 -I. -Xcompiler -fPIC,-fvisibility=hidden,-Wall -Wno-deprecated-gpu-targets \
+	$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) $(NVCCFLAGS)
 
-$(BUILD)/obj/%.cu.o: %.cu
+$(BUILD)/obj/%.cu.o: %.cu $(CUDA_HEADERS)
 	@echo "nvcc $<"; mkdir -p $(@D)
-	@$(NVCC) -std=c++17 -O3 -lineinfo -I. $(GENCODE) -Xcompiler -fPIC,-fvisibility=hidden,-Wall \
-		$(if $(WERROR),-Werror all-warnings -Xcompiler -Werror) -MMD -MP -c -o $@ $<
+	@$(NVCC) -std=c++17 $(NVCC_FLAGS) $(FAST_TARGETS) -c -o $@ $<
+
+$(BUILD)/obj/%.cu.plain.o: %.cu $(CUDA_HEADERS)
+	@echo "nvcc $< (plain)"; mkdir -p $(@D)
+	@$(NVCC) -std=c++14 -DPLAIN $(NVCC_FLAGS) $(PLAIN_TARGETS) -c -o $@ $<
 
 $(BUILD)/libdrover-cuda.so: $(call objects,$(CUDA_SOURCES))
 	@echo "link $@"
-	@$(NVCC) -shared $(GENCODE) -o $@ $^ -lcublasLt
+	@$(NVCC) -shared $(NVCC_FLAGS) $(FAST_TARGETS) -o $@ $^ -lcublasLt -ldl
+
+$(BUILD)/libdrover-cuda-plain.so: $(call objects,$(CUDA_SOURCES:%=%.plain))
+	@echo "link $@"
+	@$(NVCC) -shared $(NVCC_FLAGS) $(PLAIN_TARGETS) -o $@ $^ -lcublas
 
 lint: $(HOST_SOURCES:%=$(BUILD)/tidy/%.ok)
 	clang-format --dry-run --Werror $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS)

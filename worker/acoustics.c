@@ -15,22 +15,18 @@ enum { BLOCK_FRAMES = 128 };
 
 /* A network's scores span less than a GMM's. Alone, it is scaled up so that the same weights and
  * beams suit every scorer. */
-static const struct weights {
-    float gmm, nnet;
-} GMM_ALONE = {1, 0}, NNET_ALONE = {0, 1.6F}, COMBINED = {0.45F, 0.75F};
+static const struct blend GMM_ALONE = {.gmm = 1}, NNET_ALONE = {.nnet = 1.6F},
+                          COMBINED = {.gmm = 0.45F, .nnet = 0.75F};
 
-/* Silence and noise are cheap to stay in, so they would win a held vowel by its length alone. Their
- * scores pay this for each held frame. */
-#define HELD_PENALTY 10.0F
-/* Noise has a broad model, which would win any long stretch of odd speech by a little in each
- * frame. Real noise wins by far more than this. */
+/* Noise has a broad model, which can win a stretch of odd speech by a little in each frame. It pays
+ * this in the results, but not in training, where phones would learn the noise that it lost. */
 #define NOISE_HANDICAP 2.0F
 
 struct acoustics {
     const struct model *model;
     const struct shard *shard;
     struct arena arena;
-    struct weights weights;
+    struct blend weights;
     float *log_priors, *scores, *posteriors;
     struct scorer *scorer; /* NULL for the GMM alone */
     int64_t *positions;    /* of each utterance in the scorer */
@@ -40,6 +36,15 @@ struct acoustics {
     const struct utterance *block_utterance;
     int32_t block_index;
 };
+
+struct blend acoustics_blend(const char *scorer, enum scoring_use use)
+{
+    struct blend blend = strcmp(scorer, "gmm") == 0    ? GMM_ALONE
+                         : strcmp(scorer, "nnet") == 0 ? NNET_ALONE
+                                                       : COMBINED;
+    blend.noise_handicap = use == FOR_ALIGNING ? NOISE_HANDICAP : 0;
+    return blend;
+}
 
 static int start_nnet(struct acoustics *a, struct backend *backend, struct error *err)
 {
@@ -51,7 +56,7 @@ static int start_nnet(struct acoustics *a, struct backend *backend, struct error
         const struct utterance *u = &a->shard->utterances[i];
         if (*u->problem || u->frames == 0)
             continue;
-        float *features = frontend_nnet(a->model, a->shard, u);
+        float *features = frontend_nnet(a->model, a->shard, u, 0, u->frames);
         a->positions[i] = scorer_add(a->scorer, features, u->frames);
         free(features);
     }
@@ -66,10 +71,8 @@ struct acoustics *acoustics_new(const struct model *model, const char *scorer, e
     int32_t pdf_count = model->hmm.pdf_count;
     a->model = model;
     a->shard = shard;
-    a->shortlist_beam = use == FOR_ALIGNING ? ALIGNING_BEAM : INFINITY;
-    a->weights = strcmp(scorer, "gmm") == 0    ? GMM_ALONE
-                 : strcmp(scorer, "nnet") == 0 ? NNET_ALONE
-                                               : COMBINED;
+    a->shortlist_beam = use == FOR_DECODING ? INFINITY : ALIGNING_BEAM;
+    a->weights = acoustics_blend(scorer, use);
     a->log_priors = arena_new(&a->arena, float, pdf_count);
     a->scores = arena_new(&a->arena, float, pdf_count);
     a->posteriors = arena_new(&a->arena, float, pdf_count);
@@ -118,7 +121,7 @@ VECTORISED static void combine(struct acoustics *a, const float *gmm, const floa
     float *restrict scores = a->scores;
     float *restrict posteriors = a->posteriors;
     const float *restrict log_priors = a->log_priors;
-    struct weights weights = a->weights;
+    struct blend weights = a->weights;
     for (size_t pdf = 0; pdf < count; pdf++) {
         scores[pdf] = weights.gmm * gmm[pdf] + weights.nnet * (nnet[pdf] - log_priors[pdf]);
         posteriors[pdf] = scores[pdf] + log_priors[pdf];
@@ -144,7 +147,7 @@ int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int3
     combine(a, a->weights.gmm > 0 ? gmm_frame(a, u, frame) : nnet, nnet);
     for (int32_t pdf = 0; u->loudness[frame] == HELD && pdf < hmm_gap_pdfs(&a->model->hmm); pdf++)
         a->scores[pdf] -= HELD_PENALTY;
-    a->scores[a->model->hmm.first_pdf[PHONE_NOISE]] -= NOISE_HANDICAP;
+    a->scores[a->model->hmm.first_pdf[PHONE_NOISE]] -= a->weights.noise_handicap;
     *out = (struct frame_scores){a->scores, a->posteriors};
     return 0;
 }

@@ -15,7 +15,17 @@ struct frame_scores {
 
 /* With a transcript, rough scores for the unlikely pdfs move no boundary. Without, they cost words.
  */
-enum scoring_use { FOR_ALIGNING, FOR_DECODING };
+enum scoring_use { FOR_TRAINING, FOR_ALIGNING, FOR_DECODING };
+
+/* Silence and noise are cheap to stay in, so they would win a held vowel by its length alone. Their
+ * scores pay this for each held frame. */
+#define HELD_PENALTY 10.0F
+
+struct blend {
+    float gmm, nnet, noise_handicap;
+};
+
+struct blend acoustics_blend(const char *scorer, enum scoring_use use);
 
 /* `scorer` is "gmm", "nnet" or "combined". Borrows the model and the shard. */
 struct acoustics *acoustics_new(const struct model *model, const char *scorer, enum scoring_use use,

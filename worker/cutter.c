@@ -95,7 +95,7 @@ int cutter_cut(struct job *job, const struct model *model, const struct shard *s
                          ? paced_hmm(job, &model->hmm, u, whole)
                          : model->hmm;
     network_from_graph(&network, whole, &hmm, INTERRUPTION_COST);
-    struct cutter c = {acoustics_new(model, "gmm", FOR_ALIGNING, shard, job->backend, job->err),
+    struct cutter c = {acoustics_new(model, "gmm", FOR_TRAINING, shard, job->backend, job->err),
                        decoder_new(&network, true), &model->hmm, u,
                        arena_new(&job->arena, float, model->hmm.pdf_count + 1)};
     int status = 0;

@@ -92,13 +92,15 @@ int depot_get(struct depot *depot, const struct digest *digest, struct buffer *a
     return 0;
 }
 
-int depot_put(struct depot *depot, struct buffer *artifact, struct digest *digest,
-              struct error *err)
+int depot_put(struct depot *depot, struct buffer *artifact, enum durability durability,
+              struct digest *digest, struct error *err)
 {
-    if (depot->store)
-        return store_put(depot->store, artifact, digest, err);
     *digest = artifact_seal(artifact);
-    if (courier_upload(depot->courier, request_for("put", digest), -1, artifact, err))
+    if (depot->store)
+        return store_write(depot->store, artifact, digest, durability, err);
+    json_t *request = request_for("put", digest);
+    json_object_set_new(request, "durable", json_boolean(durability == DURABLE));
+    if (courier_upload(depot->courier, request, -1, artifact, err))
         return -1;
     keep_copy(depot, artifact, digest);
     return 0;

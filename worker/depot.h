@@ -18,8 +18,8 @@ int depot_find_missing(struct depot *depot, json_t *digests, json_t *missing, st
 /* As store_get() and store_put(). */
 int depot_get(struct depot *depot, const struct digest *digest, struct buffer *artifact,
               struct error *err);
-int depot_put(struct depot *depot, struct buffer *artifact, struct digest *digest,
-              struct error *err);
+int depot_put(struct depot *depot, struct buffer *artifact, enum durability durability,
+              struct digest *digest, struct error *err);
 /* Deletes the least recently used copies beyond the limit, and what killed executors left. */
 void depot_trim(struct depot *depot);
 

@@ -5,13 +5,18 @@
 #include "compute/kernel_cache.h"
 #include "worker/job.h"
 #include "worker/rehearsal.h"
+#include "worker/warm.h"
 
+#include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 
 /* Leaves room for what the supervisor adds. */
 enum { OUTCOME_BYTES_MAX = WIRE_MESSAGE_BYTES_MAX - (1 << 20) };
+
+enum { KEPT_BYTES = 1 << 30 };
 
 struct executor {
     struct rehearsal rehearsal;
@@ -21,15 +26,50 @@ struct executor {
     struct cache cache;
     char *scratch;
     char shared_realm[32]; /* of the last store that was found to be shared */
-    struct backend *backend;
+    struct warm warm;
+    struct backend *cpu, *cuda;
     int gpu;
+    bool borrows, is_starting;
+    pthread_t starter;
 };
 
-static int open_backend(struct executor *e, struct error *err)
+/* The process keeps the GPU's context, so that opening it again is quick. */
+static void *start_gpu(void *context)
 {
-    if (!e->backend)
-        e->backend = e->gpu < 0 ? backend_open_cpu() : backend_open_cuda(e->gpu, err);
-    return e->backend ? 0 : -1;
+    struct error told_later;
+    backend_close(backend_open_cuda(((const struct executor *)context)->gpu, &told_later));
+    return NULL;
+}
+
+static void await_gpu(struct executor *e)
+{
+    if (e->is_starting)
+        pthread_join(e->starter, NULL);
+    e->is_starting = false;
+}
+
+/* With a GPU, fresh pages for each batch's buffers would cost more than filling them. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
+}
+
+/* `lease` may be NULL. */
+static struct backend *open_backend(struct executor *e, const json_t *lease, struct error *err)
+{
+    if (json_get_bool(lease, "will_borrow") && e->borrows && !e->cuda && !e->is_starting)
+        e->is_starting = pthread_create(&e->starter, NULL, start_gpu, e) == 0;
+    if (e->gpu < 0 || (e->borrows && !json_get_bool(lease, "borrows")))
+        return e->cpu = e->cpu ? e->cpu : backend_open_cpu();
+    await_gpu(e);
+    if (!e->cuda) {
+        keep_freed_memory();
+        e->cuda = backend_open_cuda(e->gpu, err);
+    }
+    if (e->cuda)
+        e->cuda->budget_bytes = (size_t)MAX(json_get_i64(lease, "gpu_megabytes"), 0) << 20;
+    return e->cuda;
 }
 
 static int find_store(struct executor *e, const json_t *lease, struct error *err)
@@ -49,11 +89,15 @@ static int find_store(struct executor *e, const json_t *lease, struct error *err
 static json_t *execute(struct executor *e, const json_t *lease)
 {
     struct error err;
-    if (rehearsal_apply(&e->rehearsal, json_object_get(lease, "spec"), &err) ||
-        open_backend(e, &err) || find_store(e, lease, &err))
+    struct backend *backend = rehearsal_apply(&e->rehearsal, json_object_get(lease, "spec"), &err)
+                                  ? NULL
+                                  : open_backend(e, lease, &err);
+    if (!backend || find_store(e, lease, &err))
         return job_failure(&err);
     json_t *outcome =
-        job_execute(lease, &(struct job){.backend = e->backend,
+        job_execute(lease, &(struct job){.backend = backend,
+                                         .warm = &e->warm,
+                                         .messenger = &e->courier,
                                          .cache = &e->cache,
                                          .courier = e->files == FILES_SHARED ? NULL : &e->courier,
                                          .scratch = e->scratch});
@@ -98,13 +142,15 @@ int executor_main(int argc, char **argv, struct error *err)
         return fail(err, FAULT_INPUT, "an executor is started by a worker; use 'drover worker'");
     struct executor e = {
         .files = (enum file_access)number_at(argv, EXECUTOR_FILES),
-        .courier = {.link = {.address = argv[EXECUTOR_COORDINATOR], .key_path = argv[EXECUTOR_KEY]},
+        .courier = {.link = {.address = argv[EXECUTOR_COORDINATOR],
+                             .key_path = *argv[EXECUTOR_KEY] ? argv[EXECUTOR_KEY] : NULL},
                     .worker = argv[EXECUTOR_WORKER]},
         .depot = {.courier = &e.courier,
                   .copies = argv[EXECUTOR_CACHE],
                   .copies_bytes_max = (int64_t)number_at(argv, EXECUTOR_CACHE_MEGABYTES) << 20},
         .cache = {.depot = &e.depot},
-        .gpu = number_at(argv, EXECUTOR_GPU)};
+        .gpu = number_at(argv, EXECUTOR_GPU),
+        .borrows = number_at(argv, EXECUTOR_BORROWS)};
     if (rehearsal_from_environment(&e.rehearsal, err))
         return -1;
     FILE *channel = fdopen(EXECUTOR_CHANNEL_FD, "r");
@@ -119,11 +165,14 @@ int executor_main(int argc, char **argv, struct error *err)
     e.scratch = mem_printf("%s/tmp", e.depot.copies);
     /* A GPU starts while earlier stages run. If it cannot, the first job tries again and says why.
      */
-    open_backend(&e, err);
+    open_backend(&e, NULL, err);
     serve(&e, channel);
     fclose(channel);
     free(e.scratch);
-    backend_close(e.backend);
+    await_gpu(&e);
+    warm_clear(&e.warm);
+    backend_close(e.cpu);
+    backend_close(e.cuda);
     cache_free(&e.cache);
     courier_close(&e.courier);
     return 0;

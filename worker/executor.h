@@ -32,7 +32,8 @@ enum {
     EXECUTOR_FILES,
     EXECUTOR_CACHE,
     EXECUTOR_CACHE_MEGABYTES,
-    EXECUTOR_GPU,          /* an ordinal, or -1 for the CPU */
+    EXECUTOR_GPU, /* an ordinal, or -1 for the CPU */
+    EXECUTOR_BORROWS,
     EXECUTOR_GPU_FAILURES, /* to start, so far */
     EXECUTOR_ARGUMENTS
 };

@@ -21,6 +21,7 @@ enum format {
     FORMAT_HELD_OUT,
     FORMAT_CHECKPOINT,
     FORMAT_REPLICAS,
+    FORMAT_SNAPSHOTS,
     FORMAT_TABLES,
     FORMAT_CONTEXTS,
     FORMAT_ADAPTATION,
@@ -33,6 +34,9 @@ enum format {
 struct format_info {
     struct artifact_format header;
     bool read_again; /* by later jobs, so worth an executor's memory */
+    /* Bulky, and quick to make again. If a power cut damages one, that is noticed and it is
+     * rebuilt. */
+    bool skips_sync;
 };
 
 extern const struct format_info FORMATS[FORMAT_COUNT];

@@ -78,17 +78,17 @@ float *frontend_gmm(const struct model *model, const struct shard *shard, const 
 }
 
 float *frontend_nnet(const struct model *model, const struct shard *shard,
-                     const struct utterance *u)
+                     const struct utterance *u, int32_t first, int32_t count)
 {
     size_t bins = (size_t)shard->fbank_bins;
     size_t dim = (size_t)model->gmm.dim;
-    float *out = new_rows(u->frames, model_nnet_inputs(model));
-    for (int32_t first = 0; first < u->frames; first += BLOCK_FRAMES) {
-        int32_t count = MIN(BLOCK_FRAMES, u->frames - first);
-        float *adapted = frontend_gmm(model, shard, u, first, count);
-        for (size_t i = 0; i < (size_t)count; i++) {
-            float *row = out + ((size_t)first + i) * (bins + dim);
-            normalise(u->fbank + ((size_t)first + i) * bins, 1, shard->fbank_bins,
+    float *out = new_rows(count, model_nnet_inputs(model));
+    for (int32_t done = 0; done < count; done += BLOCK_FRAMES) {
+        int32_t block = MIN(BLOCK_FRAMES, count - done);
+        float *adapted = frontend_gmm(model, shard, u, first + done, block);
+        for (size_t i = 0; i < (size_t)block; i++) {
+            float *row = out + ((size_t)done + i) * (bins + dim);
+            normalise(u->fbank + ((size_t)(first + done) + i) * bins, 1, shard->fbank_bins,
                       u->fbank_transform, 1, row);
             memcpy(row + bins, adapted + i * dim, dim * sizeof *row);
         }

@@ -15,8 +15,8 @@ float *frontend_spliced(const struct shard *shard, const struct utterance *u, in
 /* For the model's GMM: deltas or a projection of the spliced frames, and then any fMLLR. */
 float *frontend_gmm(const struct model *model, const struct shard *shard, const struct utterance *u,
                     int32_t first, int32_t count);
-/* For its network; all frames. */
+/* For its network: the filterbank, and then those. */
 float *frontend_nnet(const struct model *model, const struct shard *shard,
-                     const struct utterance *u);
+                     const struct utterance *u, int32_t first, int32_t count);
 
 #endif

@@ -34,6 +34,7 @@ static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
     [JOB_HCLG] = run_hclg,
     [JOB_DECODE] = run_decode,
     [JOB_SCORE] = run_score,
+    [JOB_NNET_COMBINE] = run_nnet_combine,
     [JOB_EMPTY] = run_empty,
 };
 
@@ -47,18 +48,30 @@ size_t job_input_count(const struct job *job, enum format format)
     return json_array_size(json_object_get(job->inputs, format_name(format)));
 }
 
+int job_input_digest(struct job *job, enum format format, size_t index, struct digest *digest)
+{
+    if (!digest_parse(json_string_value(
+                          json_array_get(json_object_get(job->inputs, format_name(format)), index)),
+                      digest))
+        return fail(job->err, FAULT_INPUT, "the job was given no %s", format_name(format));
+    return 0;
+}
+
+int job_note_missing(struct job *job, const struct digest *digest)
+{
+    if (job->err->fault == FAULT_ARTIFACT)
+        json_array_append_new(job->missing, json_string(digest->hex));
+    return -1;
+}
+
 int job_open(struct job *job, enum format format, size_t index, struct reader *in)
 {
-    json_t *name = json_array_get(json_object_get(job->inputs, format_name(format)), index);
     struct digest digest;
     struct buffer bytes;
-    if (!digest_parse(json_string_value(name), &digest))
-        return fail(job->err, FAULT_INPUT, "the job was given no %s", format_name(format));
-    if (cache_get(job->cache, &digest, FORMATS[format].read_again, &bytes, job->err)) {
-        if (job->err->fault == FAULT_ARTIFACT)
-            json_array_append(job->missing, name);
+    if (job_input_digest(job, format, index, &digest))
         return -1;
-    }
+    if (cache_get(job->cache, &digest, FORMATS[format].read_again, &bytes, job->err))
+        return job_note_missing(job, &digest);
     progress_tick();
     return artifact_open(&bytes, &FORMATS[format].header, digest.hex, in, job->err);
 }
@@ -84,7 +97,8 @@ struct buffer job_begin_output(enum format format)
 int job_put(struct job *job, enum format format, struct buffer *artifact)
 {
     struct digest digest;
-    int status = depot_put(job->cache->depot, artifact, &digest, job->err);
+    int status = depot_put(job->cache->depot, artifact,
+                           FORMATS[format].skips_sync ? NOT_DURABLE : DURABLE, &digest, job->err);
     buffer_free(artifact);
     if (status == 0)
         json_array_append_new(json_array_at(job->outputs, format_name(format)),
@@ -152,7 +166,10 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
                       .inputs = json_object_get(spec, "inputs"),
                       .outputs = json_object_get(result, "outputs"),
                       .missing = json_array(),
+                      .stall_seconds = json_get_real(lease, "stall_seconds"),
                       .cache = tools->cache,
+                      .warm = tools->warm,
+                      .messenger = tools->messenger,
                       .courier = tools->courier,
                       .scratch = tools->scratch};
     int status = run(&job, json_get_text(spec, "kind"));

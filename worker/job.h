@@ -7,6 +7,8 @@
 #include "worker/cache.h"
 #include "worker/formats.h"
 
+struct warm;
+
 struct job {
     const json_t *params;
     int32_t setbacks, shortages; /* earlier attempts that diverged, and that ran out of memory */
@@ -18,16 +20,22 @@ struct job {
     const json_t *inputs;
     json_t *outputs, *missing;
     struct cache *cache;
+    struct warm *warm;
+    struct courier *messenger; /* to the coordinator, for a gang to meet */
+    double stall_seconds;
     struct courier *courier; /* for the user's files; NULL if they are this host's */
     const char *scratch;     /* a folder, where there is a courier */
 };
 
-/* Runs the job of a lease, and returns {result} or {failure}. `tools` has the backend, the cache,
- * and any courier and scratch folder. */
+/* Runs the job of a lease, and returns {result} or {failure}. `tools` has the back end, the caches,
+ * and any couriers and scratch folder. */
 json_t *job_execute(const json_t *lease, const struct job *tools);
 json_t *job_failure(const struct error *err);
 
 size_t job_input_count(const struct job *job, enum format format);
+int job_input_digest(struct job *job, enum format format, size_t index, struct digest *digest);
+/* For a failure to get that input. Returns -1. */
+int job_note_missing(struct job *job, const struct digest *digest);
 /* The reader is good until job_release_inputs() or the end of the job. */
 int job_open(struct job *job, enum format format, size_t index, struct reader *in);
 /* Fails if the reader has. */

@@ -53,6 +53,7 @@ int slot_start(struct slot *slot, struct error *err)
                           s->cache ? s->cache : "",
                           arena_printf(&text, "%d", s->cache_megabytes),
                           arena_printf(&text, "%d", slot->gpu),
+                          arena_printf(&text, "%d", slot->borrows),
                           arena_printf(&text, "%d", slot->gpu_failures),
                           NULL};
     _Static_assert(COUNT_OF(argv) == EXECUTOR_ARGUMENTS + 2, "the executor's arguments");

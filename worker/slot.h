@@ -13,6 +13,7 @@
 struct slot {
     const struct executor_settings *settings;
     int gpu;          /* an ordinal, or -1 for the CPU */
+    bool borrows;     /* it is a CPU slot, and uses that GPU only when a lease says so */
     int gpu_failures; /* to start; each makes the next executor try a stronger remedy */
 
     pid_t pid;        /* 0 while there is no executor */

@@ -13,7 +13,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-enum { LEAVE_LINGER_MS = 1000, KEY_POLL_MS = 200 };
+enum { LEAVE_LINGER_MS = 1000, KEY_POLL_MS = 200, BORROWER_MEGABYTES = 4000 };
 
 struct supervisor {
     const struct supervisor_options *options;
@@ -33,7 +33,9 @@ static json_t *describe_slot(const struct supervisor *s, size_t index)
     json_t *state =
         json_pack("{s:I,s:I,s:I}", "token", (json_int_t)slot->token, "seen",
                   (json_int_t)slot->newest_token, "progress", (json_int_t)slot->progress_seen);
-    if (slot->gpu >= 0) {
+    if (slot->borrows) {
+        json_object_set_new(state, "borrows", json_true());
+    } else if (slot->gpu >= 0) {
         const json_t *gpu = json_array_get(s->options->gpus, index - (size_t)s->options->cpu_slots);
         json_set_text(state, "gpu", json_get_text(gpu, "name"));
         json_set_int(state, "megabytes", json_get_int(gpu, "megabytes"));
@@ -192,6 +194,20 @@ static void leave(struct supervisor *s)
         slot_close(&s->slots[i]);
 }
 
+/* CPU slots take turns over the GPUs, while those have memory for another context and its batches.
+ */
+static void assign_gpu(const struct supervisor_options *options, int32_t index, struct slot *slot)
+{
+    int32_t count = (int32_t)json_array_size(options->gpus);
+    int32_t turn = options->first_cpu_slot + index;
+    bool is_cpu = index < options->cpu_slots;
+    const json_t *gpu = json_array_get(
+        options->gpus, (size_t)(is_cpu ? turn % MAX(count, 1) : index - options->cpu_slots));
+    slot->borrows = is_cpu && json_get_bool(gpu, "is_shareable") &&
+                    turn / MAX(count, 1) + 1 < json_get_int(gpu, "megabytes") / BORROWER_MEGABYTES;
+    slot->gpu = is_cpu && !slot->borrows ? -1 : json_get_int(gpu, "ordinal");
+}
+
 int supervisor_main(const struct supervisor_options *options, struct error *err)
 {
     sigset_t stopping;
@@ -207,8 +223,8 @@ int supervisor_main(const struct supervisor_options *options, struct error *err)
                                     .key_path = options->executor.key,
                                     .complain = options->say},
                            .signals = signalfd(-1, &stopping, SFD_CLOEXEC),
-                           .slot_count =
-                               (size_t)options->cpu_slots + json_array_size(options->gpus),
+                           .slot_count = (size_t)options->cpu_slots +
+                                         (options->lends_only ? 0 : json_array_size(options->gpus)),
                            .unacknowledged = json_array()};
     snprintf(s.link.name, sizeof s.link.name, "%s", options->executor.worker);
     s.slots = mem_alloc(s.slot_count, sizeof *s.slots);
@@ -216,11 +232,7 @@ int supervisor_main(const struct supervisor_options *options, struct error *err)
     int status = s.signals < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot watch for signals") : 0;
     for (int32_t i = 0; i < (int32_t)s.slot_count && status == 0; i++) {
         s.slots[i].settings = &options->executor;
-        s.slots[i].gpu =
-            i < options->cpu_slots
-                ? -1
-                : json_get_int(json_array_get(options->gpus, (size_t)(i - options->cpu_slots)),
-                               "ordinal");
+        assign_gpu(options, i, &s.slots[i]);
         status = slot_start(&s.slots[i], err);
     }
     if (status == 0)

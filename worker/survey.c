@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/inputs.h"
+#include "base/parallel.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "corpus/audio.h"
@@ -12,7 +13,7 @@
 #include "worker/examples.h"
 #include "worker/optionals.h"
 
-enum { SPEECH_RATE = 16000, TELEPHONE_RATE = 8000 };
+enum { SPEECH_RATE = 16000, TELEPHONE_RATE = 8000, WINDOW = 4096 };
 
 void survey_free(struct survey *survey)
 {
@@ -39,32 +40,50 @@ double recording_probe(const char *path, struct recording *recording, struct err
     return header.seconds;
 }
 
-static int read_words(struct survey *s, const char *path, bool is_test, struct utterance *u,
-                      struct error *err)
+/* What is read of an entry's files. */
+struct reading {
+    const struct corpus_entry *entry;
+    bool is_unlabelled, is_done;
+    struct recording recording;
+    double seconds;
+    struct buffer text;
+};
+
+static int read_files(struct reading *r, struct error *err)
 {
-    if (u->role == ROLE_UNLABELLED)
-        return 0;
-    if (transcript_read_file(path, s->words, &s->arena, &u->transcript, err))
-        return -1;
-    if (u->transcript.count == 0 && !is_test)
-        return fail(err, FAULT_UTTERANCE, "%s has no words; write what is said in it", path);
-    return 0;
+    r->seconds = recording_probe(r->entry->audio_path, &r->recording, err);
+    r->is_done = r->seconds >= 0 && (r->is_unlabelled ||
+                                     transcript_read_file(r->entry->text_path, &r->text, err) == 0);
+    return r->is_done ? 0 : -1;
 }
 
-static void inspect(struct survey *s, const struct corpus_entry *entry, bool is_test)
+/* libsndfile keeps one error for all threads, so a failure is left to be met again. */
+static void read_ahead(void *context, size_t index)
 {
-    bool unlabelled = is_test && !*entry->text_path;
+    struct reading *r = (struct reading *)context + index;
+    struct error ignored;
+    if (r->is_unlabelled || !*r->entry->problem)
+        read_files(r, &ignored);
+}
+
+static void inspect(struct survey *s, struct reading *r, bool is_test)
+{
+    const struct corpus_entry *entry = r->entry;
     struct utterance u = {.id = entry->id,
                           .speaker = entry->speaker,
-                          .problem = unlabelled ? "" : entry->problem,
-                          .role = unlabelled ? ROLE_UNLABELLED : ROLE_ORDINARY};
-    struct recording recording;
+                          .problem = r->is_unlabelled ? "" : entry->problem,
+                          .role = r->is_unlabelled ? ROLE_UNLABELLED : ROLE_ORDINARY};
     struct error problem;
-    if (!*u.problem) {
-        u.seconds = recording_probe(entry->audio_path, &recording, &problem);
-        if (u.seconds < 0 || read_words(s, entry->text_path, is_test, &u, &problem))
-            u.problem = arena_strdup(&s->arena, problem.message);
-    }
+    if (!*u.problem && !r->is_done && read_files(r, &problem))
+        u.problem = arena_strdup(&s->arena, problem.message);
+    if (!*u.problem && !r->is_unlabelled)
+        u.transcript = transcript_parse(buffer_text(&r->text), s->words, &s->arena);
+    if (!*u.problem && u.transcript.count == 0 && !is_test)
+        u.problem =
+            arena_printf(&s->arena, "%s has no words; write what is said in it", entry->text_path);
+    buffer_free(&r->text);
+    struct recording recording = r->recording;
+    u.seconds = r->seconds;
     if (*u.problem) {
         u.seconds = 0;
         recording = (struct recording){.path = ""};
@@ -83,9 +102,17 @@ static int read_corpus(struct survey *s, const json_t *recipe, bool is_test, str
     if (corpus_scan(json_get_text(recipe, is_test ? "test.corpus" : "corpus"),
                     json_get_text(recipe, "lexicon"), &s->arena, &listing, err))
         return -1;
-    for (size_t i = 0; i < listing.count; i++) {
-        inspect(s, &listing.entries[i], is_test);
-        progress_tick();
+    struct reading *window = arena_new(&s->arena, struct reading, WINDOW);
+    for (size_t first = 0; first < listing.count; first += WINDOW) {
+        size_t count = MIN(listing.count - first, (size_t)WINDOW);
+        for (size_t i = 0; i < count; i++)
+            window[i] = (struct reading){.entry = &listing.entries[first + i],
+                                         .is_unlabelled =
+                                             is_test && !*listing.entries[first + i].text_path};
+        if (inputs_are_direct())
+            parallel_for(count, read_ahead, window);
+        for (size_t i = 0; i < count; i++, progress_tick())
+            inspect(s, &window[i], is_test);
     }
     unknown_words_sort(&s->unknown);
     bool knows_none =

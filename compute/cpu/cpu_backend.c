@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "compute/backend.h"
+#include "compute/cpu/update.h"
 #include "compute/cpu/vector.h"
 
 struct cpu {
@@ -32,6 +33,24 @@ static int cpu_finish(struct backend *b, struct error *err)
 {
     (void)b, (void)err;
     return 0;
+}
+
+static size_t cpu_available(struct backend *b)
+{
+    (void)b;
+    return SIZE_MAX;
+}
+
+static void cpu_repeat(struct backend *b, uintptr_t key, void (*queue)(void *context),
+                       void *context)
+{
+    (void)b, (void)key;
+    queue(context);
+}
+
+static void do_nothing(struct backend *b)
+{
+    (void)b;
 }
 
 static void *cpu_alloc(struct backend *b, size_t bytes)
@@ -102,6 +121,13 @@ static void cpu_product(struct backend *b, const struct product_op *op, const vo
                     (float *)out + i * op->stride_c, op->ldc);
 }
 
+static void cpu_add_scaled(struct backend *b, const void *source, float scale, int64_t count,
+                           void *target)
+{
+    (void)b;
+    cblas_saxpy((int)count, scale, source, 1, target, 1);
+}
+
 static inline float relu(float x)
 {
     return x < 0 ? 0 : x;
@@ -133,6 +159,17 @@ static void inverse_deviations(const struct norm_op *op, float *scale)
         scale[i] = 1 / sqrtf(op->moments[op->dim + i] + NORM_EPSILON);
 }
 
+/* A row, or with dropout a masked copy of it in `copy`, which may be the row itself. */
+static inline const float *drop(const struct norm_op *op, size_t at, const float *row, float *copy)
+{
+    if (!op->dropout)
+        return row;
+    struct step_values now = *op->dropout;
+    for (size_t i = 0; i < (size_t)op->dim; i++)
+        copy[i] = row[i] * dropout_factor(now, op->layer, (uint32_t)(at + i));
+    return copy;
+}
+
 VECTORISED static void cpu_norm_apply(struct backend *b, const struct norm_op *op, void *y)
 {
     size_t dim = (size_t)op->dim;
@@ -144,40 +181,53 @@ VECTORISED static void cpu_norm_apply(struct backend *b, const struct norm_op *o
 #pragma omp simd
         for (size_t i = 0; i < dim; i++)
             out[i] = (relu(z[i] + op->bias[i]) - op->moments[i]) * scale[i];
+        drop(op, (size_t)row * dim, out, out);
     }
+}
+
+VECTORISED static void cpu_norm_measure_gradient(struct backend *b, const struct norm_op *op,
+                                                 const void *gradient)
+{
+    size_t dim = (size_t)op->dim;
+    float *scale = scratch(b, 2 * dim);
+    float *sums = memset(op->gradient_means, 0, 2 * dim * sizeof *sums);
+    const float *bias = op->bias;
+    const float *mean = op->moments;
+    inverse_deviations(op, scale);
+    for (size_t at = 0; at < (size_t)op->rows * dim; at += dim) {
+        const float *z = (const float *)op->z + at;
+        const float *g = drop(op, at, (const float *)gradient + at, scale + dim);
+#pragma omp simd
+        for (size_t i = 0; i < dim; i++) {
+            sums[i] += g[i];
+            sums[dim + i] += g[i] * (relu(z[i] + bias[i]) - mean[i]) * scale[i];
+        }
+    }
+    for (size_t i = 0; i < 2 * dim; i++)
+        sums[i] /= (float)op->rows;
 }
 
 /* With g the gradient of y: dz = [z + bias > 0] (g - mean(g) - y mean(g y)) / deviation. */
 VECTORISED static void cpu_norm_backward(struct backend *b, const struct norm_op *op,
-                                         void *gradient, float *bias_gradient)
+                                         const void *gradient, float *bias_gradient)
 {
     size_t dim = (size_t)op->dim;
-    size_t end = (size_t)op->rows * dim;
-    float *scale = scratch(b, 3 * dim);
-    float *sum = scale + dim;
-    float *sum_with_y = sum + dim;
-    const float *z = op->z;
+    float *scale = scratch(b, 2 * dim);
+    const float *means = op->gradient_means;
     const float *bias = op->bias;
     const float *mean = op->moments;
-    float *g = gradient;
     inverse_deviations(op, scale);
-    for (size_t at = 0; at < end; at += dim) {
-#pragma omp simd
-        for (size_t i = 0; i < dim; i++) {
-            sum[i] += g[at + i];
-            sum_with_y[i] += g[at + i] * (relu(z[at + i] + bias[i]) - mean[i]) * scale[i];
-        }
-    }
-    float share = 1 / (float)op->rows;
     memset(bias_gradient, 0, dim * sizeof *bias_gradient);
-    for (size_t at = 0; at < end; at += dim) {
+    for (size_t at = 0; at < (size_t)op->rows * dim; at += dim) {
+        float *z = (float *)op->z + at;
+        const float *g = drop(op, at, (const float *)gradient + at, scale + dim);
 #pragma omp simd
         for (size_t i = 0; i < dim; i++) {
-            float active = z[at + i] + bias[i];
+            float active = z[i] + bias[i];
             float y = (active - mean[i]) * scale[i];
-            float through = (g[at + i] - share * (sum[i] + y * sum_with_y[i])) * scale[i];
-            g[at + i] = active > 0 ? through : 0;
-            bias_gradient[i] += g[at + i];
+            float through = (g[i] - means[i] - y * means[dim + i]) * scale[i];
+            z[i] = active > 0 ? through : 0;
+            bias_gradient[i] += z[i];
         }
     }
 }
@@ -228,36 +278,12 @@ VECTORISED static void cpu_cross_entropy(struct backend *b, const struct softmax
     }
 }
 
-VECTORISED static void cpu_update(struct backend *b, const struct update_op *given)
-{
-    (void)b;
-    const struct update_op op = *given;
-    float *working = op.working;
-    float norm = sqrtf(vector_dot(op.gradient, op.gradient, (size_t)op.count));
-    float shrink = norm > op.norm_max ? op.norm_max / norm : 1;
-    if (!op.v) {
-#pragma omp simd
-        for (int64_t i = 0; i < op.count; i++) {
-            op.m[i] = op.beta1 * op.m[i] + shrink * op.gradient[i];
-            working[i] = op.params[i] -= op.rate * op.m[i];
-        }
-        return;
-    }
-    float unbias = 1 / op.v_scale;
-#pragma omp simd
-    for (int64_t i = 0; i < op.count; i++) {
-        float g = shrink * op.gradient[i];
-        op.m[i] = op.beta1 * op.m[i] + (1 - op.beta1) * g;
-        op.v[i] = op.beta2 * op.v[i] + (1 - op.beta2) * g * g;
-        working[i] = op.params[i] -= op.rate * op.m[i] / (sqrtf(op.v[i] * unbias) + ADAM_EPSILON);
-    }
-}
-
 static const struct backend_ops CPU_OPS = {
     .name = "cpu",
     .real_bytes = sizeof(float),
     .close = cpu_close,
     .finish = cpu_finish,
+    .available = cpu_available,
     .alloc = cpu_alloc,
     .release = cpu_release,
     .zero = cpu_zero,
@@ -265,15 +291,22 @@ static const struct backend_ops CPU_OPS = {
     .download = cpu_copy,
     .stage = cpu_stage,
     .submit = cpu_submit,
+    .repeat = cpu_repeat,
+    .forget = do_nothing,
     .to_real = cpu_to_real,
     .splice = cpu_splice,
     .product = cpu_product,
+    .product_aside = cpu_product,
+    .rejoin = do_nothing,
+    .add_scaled = cpu_add_scaled,
     .norm_measure = cpu_norm_measure,
     .norm_apply = cpu_norm_apply,
+    .norm_measure_gradient = cpu_norm_measure_gradient,
     .norm_backward = cpu_norm_backward,
     .log_softmax = cpu_log_softmax,
     .cross_entropy = cpu_cross_entropy,
     .update = cpu_update,
+    .orthogonal_step = cpu_orthogonal_step,
 };
 
 struct backend *backend_open_cpu(void)

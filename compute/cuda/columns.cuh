@@ -14,6 +14,7 @@
 constexpr int TILE_ROWS = 8; // a block is WARP x TILE_ROWS threads
 constexpr int TILE_COLUMNS = WARP * PACK;
 constexpr int ROWS_IN_FLIGHT = 4;
+constexpr int FINISH_ROWS = 32;
 constexpr int BLOCKS_PER_MULTIPROCESSOR = 2;
 
 // partials is [gridDim.y][SUMS][dim].
@@ -21,6 +22,7 @@ template <typename Pass>
 __global__ void __launch_bounds__(WARP *TILE_ROWS, BLOCKS_PER_MULTIPROCESSOR)
     column_pass(Pass pass, int rows, int dim, float *partials)
 {
+    follow_previous();
     const int column = blockIdx.x * TILE_COLUMNS + threadIdx.x * PACK;
     pack sums[Pass::SUMS + 1] = {};
     if (column < dim) {
@@ -41,8 +43,8 @@ __global__ void __launch_bounds__(WARP *TILE_ROWS, BLOCKS_PER_MULTIPROCESSOR)
             }
         }
     }
-    if constexpr (Pass::SUMS > 0) {
-        __shared__ __align__(16) float tile[Pass::SUMS][TILE_ROWS][TILE_COLUMNS];
+    if (Pass::SUMS > 0) {
+        __shared__ __align__(16) float tile[Pass::SUMS + !Pass::SUMS][TILE_ROWS][TILE_COLUMNS];
         for (int s = 0; s < Pass::SUMS; s++)
             store(&tile[s][threadIdx.y][threadIdx.x * PACK], sums[s]);
         __syncthreads();
@@ -58,25 +60,34 @@ __global__ void __launch_bounds__(WARP *TILE_ROWS, BLOCKS_PER_MULTIPROCESSOR)
 }
 
 template <typename Pass>
-__global__ void column_finish(Pass pass, int parts, int dim, const float *partials)
+__global__ void __launch_bounds__(WARP *FINISH_ROWS)
+    column_finish(Pass pass, int parts, int dim, const float *partials)
 {
-    __shared__ float tile[Pass::SUMS][TILE_ROWS][WARP];
-    const int column = blockIdx.x * WARP + threadIdx.x;
-    for (int s = 0; s < Pass::SUMS; s++) {
-        float total = 0;
-        for (int part = threadIdx.y; part < parts && column < dim; part += TILE_ROWS)
-            total += partials[(size_t(part) * Pass::SUMS + s) * dim + column];
-        tile[s][threadIdx.y][threadIdx.x] = total;
-    }
-    __syncthreads();
-    if (threadIdx.y > 0 || column >= dim)
-        return;
+    __shared__ float tile[Pass::SUMS][FINISH_ROWS][WARP + 1];
+    follow_previous();
+    int column = blockIdx.x * WARP + threadIdx.x;
     float totals[Pass::SUMS] = {};
-    for (int s = 0; s < Pass::SUMS; s++) {
-        for (int row = 0; row < TILE_ROWS; row++)
-            totals[s] += tile[s][row][threadIdx.x];
+#pragma unroll 4
+    for (int part = threadIdx.y; part < parts && column < dim; part += FINISH_ROWS) {
+        for (int s = 0; s < Pass::SUMS; s++)
+            totals[s] += partials[(size_t(part) * Pass::SUMS + s) * dim + column];
     }
-    pass.finish(column, totals);
+    for (int s = 0; s < Pass::SUMS; s++)
+        tile[s][threadIdx.y][threadIdx.x] = totals[s];
+    __syncthreads();
+    // Now each warp takes one column.
+    column = blockIdx.x * WARP + threadIdx.y;
+    for (int s = 0; s < Pass::SUMS; s++)
+        totals[s] = warp_reduce(tile[s][threadIdx.x][threadIdx.y], add{});
+    if (threadIdx.x == 0 && column < dim)
+        pass.finish(column, totals);
+}
+
+template <typename Pass>
+void finish_columns(device *d, Pass pass, int parts, int dim, const float *partials)
+{
+    launch_early(d, column_finish<Pass>, {blocks_for(dim, WARP), dim3(WARP, FINISH_ROWS), 0}, pass,
+                 parts, dim, partials);
 }
 
 // One wave of blocks fills the GPU.
@@ -87,25 +98,19 @@ inline dim3 column_grid(const device *d, int rows, int dim)
     return {across, std::min(down, blocks_for(rows, TILE_ROWS * ROWS_IN_FLIGHT))};
 }
 
-// The room that `partials` needs for a pass of up to two sums.
-inline size_t column_partials(const device *d, int rows, int dim)
+template <typename Pass>
+void map_columns(device *d, Pass pass, int rows, int dim, float *partials = nullptr)
 {
-    return size_t{2} * column_grid(d, rows, dim).y * dim;
+    launch_early(d, column_pass<Pass>, {column_grid(d, rows, dim), dim3(WARP, TILE_ROWS), 0}, pass,
+                 rows, dim, partials);
 }
 
-template <typename Pass> void run_columns(device *d, Pass pass, int rows, int dim, float *partials)
+template <typename Pass> void sum_columns(device *d, Pass pass, int rows, int dim)
 {
-    const dim3 grid = column_grid(d, rows, dim);
-    const dim3 block(WARP, TILE_ROWS);
-    launch(d, column_pass<Pass>, grid, block, pass, rows, dim, partials);
-    if constexpr (Pass::SUMS > 0)
-        launch(d, column_finish<Pass>, blocks_for(dim, WARP), block, pass, int(grid.y), dim,
-               partials);
-}
-
-__device__ inline uint4 fetch_bits(const void *matrix, size_t index)
-{
-    return *reinterpret_cast<const uint4 *>(static_cast<const real *>(matrix) + index);
+    const int parts = int(column_grid(d, rows, dim).y);
+    float *partials = device_scratch(d, size_t(Pass::SUMS) * parts * dim);
+    map_columns(d, pass, rows, dim, partials);
+    finish_columns(d, pass, parts, dim, partials);
 }
 
 #endif

@@ -1,34 +1,63 @@
 // One GPU's context, shared by the files of the plug-in. Operations are defined in
 // compute/backend.h.
+//
+// The sources make two plug-ins. With PLAIN defined, they keep to float32, cuBLAS, C++14 and what
+// CUDA 10.2 has.
 #ifndef DROVER_COMPUTE_CUDA_DEVICE_CUH
 #define DROVER_COMPUTE_CUDA_DEVICE_CUH
 
-#include <cublasLt.h>
-#include <cuda_bf16.h>
+#include <cublas_v2.h>
 #include <cuda_runtime.h>
 
-#include "compute/backend.h"
+#include <map>
+#include <vector>
 
+#include "compute/speech.h"
+
+#ifdef PLAIN
+using real = float;
+#else
+#include <cuda_bf16.h>
 using real = __nv_bfloat16;
+#endif
 
-// One of two minibatch buffers: the host fills one while the GPU works from the other.
+// The host fills minibatch buffers ahead of the GPU, so it can sleep and still keep up with short
+// steps.
+constexpr int STAGING_COUNT = 8;
+
 struct staging {
-    void *host, *memory;
-    size_t capacity, bytes;
+    size_t bytes;
     cudaEvent_t copied, consumed;
+};
+
+struct memory_block {
+    void *memory;
+    size_t bytes;
+    bool is_used;
 };
 
 struct device {
     backend base;
-    int multiprocessors;
-    cudaStream_t stream, copy_stream;
-    cudaEvent_t idle;
-    staging staged[2];
+    int multiprocessors, capability, shared_bytes_max;
+    bool is_mapped; // kernels read minibatches straight from the host's buffers
+    cudaStream_t stream, side_stream, copy_stream;
+    cudaEvent_t idle, forked, joined;
+    bool has_forked;
+
+    std::vector<memory_block> blocks;
+    staging staged[STAGING_COUNT];
+    char *staging_host, *staging_memory;
+    size_t staging_capacity; // of each
     int turn;
-    void *bounce; // pinned; uploads and downloads pass through it
+    char *bounce; // pinned; uploads and downloads pass through it
+    size_t bounce_used;
     float *scratch;
     size_t scratch_count;
+
+    std::map<uintptr_t, cudaGraphExec_t> graphs; // null for a key that has run once, unrecorded
+    bool is_recording;
     struct products *products;
+    struct gang *gang;
     bool failed;
     error failure;
 };
@@ -38,20 +67,66 @@ inline device *device_of(backend *b)
     return reinterpret_cast<device *>(b);
 }
 
-// These record the first failure, and return whether there has been none.
+// These record the first failure. The checks return whether there has been none.
+void device_fail(device *d, fault kind, const char *action, const char *cause);
 bool device_check(device *d, cudaError_t status, const char *action);
 bool device_check(device *d, cublasStatus_t status, const char *action);
+// The host thread sleeps, and does not spin on a core.
+bool device_wait(device *d);
 
 // Room for one operation's partial results. It grows during the first step and then stays.
 float *device_scratch(device *d, size_t count);
 
-template <typename... Parameters, typename... Arguments>
-void launch(device *d, void (*kernel)(Parameters...), dim3 grid, dim3 block, Arguments... arguments)
+struct launch_shape {
+    dim3 grid, block;
+    size_t shared_bytes;
+};
+
+template <typename Kernel> bool prepare_launch(device *d, Kernel kernel, const launch_shape &shape)
 {
-    if (d->failed)
+    constexpr size_t SHARED_BYTES_UNASKED = 40 << 10;
+    if (shape.shared_bytes > SHARED_BYTES_UNASKED && d->capability >= 70 && !d->failed)
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             int(shape.shared_bytes));
+    return !d->failed && shape.grid.x > 0;
+}
+
+template <typename... Parameters, typename... Arguments>
+void launch(device *d, void (*kernel)(Parameters...), launch_shape shape, Arguments... arguments)
+{
+    if (!prepare_launch(d, kernel, shape))
         return;
-    kernel<<<grid, block, 0, d->stream>>>(arguments...);
+    kernel<<<shape.grid, shape.block, shape.shared_bytes, d->stream>>>(arguments...);
     device_check(d, cudaGetLastError(), "launching a kernel");
+}
+
+// For a kernel that calls follow_previous() before it touches global memory. On Hopper it is set up
+// while the one before it still runs, which is much of a small network's step.
+template <typename... Parameters, typename... Arguments>
+void launch_early(device *d, void (*kernel)(Parameters...), launch_shape shape,
+                  Arguments... arguments)
+{
+#if !defined(PLAIN) && CUDART_VERSION >= 12030
+    cudaFuncAttributes built;
+    if (d->capability >= 90 && prepare_launch(d, kernel, shape) &&
+        cudaFuncGetAttributes(&built, kernel) == cudaSuccess && built.ptxVersion >= 90) {
+        cudaLaunchAttribute early = {};
+        early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        early.val.programmaticStreamSerializationAllowed = 1;
+        const cudaLaunchConfig_t config = {shape.grid, shape.block, shape.shared_bytes,
+                                           d->stream,  &early,      1};
+        device_check(d, cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+        return;
+    }
+#endif
+    launch(d, kernel, shape, arguments...);
+}
+
+__device__ inline void follow_previous()
+{
+#if !defined(PLAIN) && __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
 }
 
 inline unsigned blocks_for(int64_t items, int64_t per_block)
@@ -61,19 +136,24 @@ inline unsigned blocks_for(int64_t items, int64_t per_block)
 
 void describe_software(gpu_software *software);
 void describe_gpu(int ordinal, gpu_report *report);
+int gpu_capability(int ordinal);
 
-void products_open(device *d);
+// Each file fills in its part of the table.
+void add_memory_ops(backend_ops &ops);
+void add_product_ops(backend_ops &ops);
+void add_elementwise_ops(backend_ops &ops);
+void add_update_ops(backend_ops &ops);
+void add_norm_ops(backend_ops &ops);
+void add_softmax_ops(backend_ops &ops);
+void add_taps_ops(backend_ops &ops);
+void add_gang_ops(backend_ops &ops);
+void add_feature_ops(speech_ops &ops);
+void add_score_ops(speech_ops &ops);
+void add_adaptation_ops(speech_ops &ops);
+void add_search_ops(speech_ops &ops);
+
+void memory_open(device *d);
+void memory_close(device *d);
 void products_close(device *d);
-
-void cuda_product(backend *b, const product_op *op, const void *left, const void *right, void *out);
-void cuda_to_real(backend *b, const float *values, int64_t count, void *out);
-void cuda_splice(backend *b, const splice_op *op, const int16_t *input, void *out);
-void cuda_update(backend *b, const update_op *op);
-void cuda_norm_measure(backend *b, const norm_op *op);
-void cuda_norm_apply(backend *b, const norm_op *op, void *y);
-void cuda_norm_backward(backend *b, const norm_op *op, void *gradient, float *bias_gradient);
-void cuda_log_softmax(backend *b, const softmax_op *op, float *out);
-void cuda_cross_entropy(backend *b, const softmax_op *op, const int32_t *labels,
-                        float *bias_gradient, objective_totals *totals);
 
 #endif

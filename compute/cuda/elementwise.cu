@@ -1,11 +1,10 @@
-// Kernels in which each element stands alone: conversion, splicing, and the optimizer's step.
+// Kernels in which each element stands alone: conversion, splicing and adding.
 #include "compute/cuda/lanes.cuh"
 
 namespace
 {
 
 constexpr int THREADS = 256;
-constexpr int NORM_BLOCKS = 1024;
 
 __device__ int64_t first_element()
 {
@@ -44,75 +43,46 @@ __global__ void splice_input(splice_op op, int64_t count, const int16_t *input, 
     store(out + at, p);
 }
 
-__global__ void sum_squares(const float *values, int64_t count, float *partials)
-{
-    float sum = 0;
-    for (int64_t at = first_element(); at < count; at += int64_t(NORM_BLOCKS) * THREADS * PACK) {
-        for (float value : load(values + at).at)
-            sum += value * value;
-    }
-    sum = block_reduce(sum, add{});
-    if (threadIdx.x == 0)
-        partials[blockIdx.x] = sum;
-}
-
-__global__ void find_shrink(const float *partials, float norm_max, float *shrink)
-{
-    const float norm = sqrtf(block_reduce(partials[threadIdx.x], add{}));
-    if (threadIdx.x == 0)
-        *shrink = norm > norm_max ? norm_max / norm : 1;
-}
-
-__global__ void step(update_op op, const float *shrink)
+__global__ void add_to(const real *source, float scale, int64_t count, real *target)
 {
     const int64_t at = first_element();
-    if (at >= op.count)
+    if (at >= count)
         return;
-    pack g = load(op.gradient + at);
-    pack m = load(op.m + at);
-    pack w = load(op.params + at);
-    for (float &value : g.at)
-        value *= *shrink;
-    if (op.v) {
-        pack v = load(op.v + at);
-        for (int i = 0; i < PACK; i++) {
-            m.at[i] = op.beta1 * m.at[i] + (1 - op.beta1) * g.at[i];
-            v.at[i] = op.beta2 * v.at[i] + (1 - op.beta2) * g.at[i] * g.at[i];
-            w.at[i] -= op.rate * m.at[i] / (sqrtf(v.at[i] / op.v_scale) + ADAM_EPSILON);
-        }
-        store(op.v + at, v);
-    } else {
-        for (int i = 0; i < PACK; i++) {
-            m.at[i] = op.beta1 * m.at[i] + g.at[i];
-            w.at[i] -= op.rate * m.at[i];
-        }
-    }
-    store(op.m + at, m);
-    store(op.params + at, w);
-    store(static_cast<real *>(op.working) + at, w);
+    const pack addend = load(source + at);
+    pack sum = load(target + at);
+    for (int i = 0; i < PACK; i++)
+        sum.at[i] += scale * addend.at[i];
+    store(target + at, sum);
+}
+
+launch_shape shape_for(int64_t count)
+{
+    return {blocks_for(count, THREADS * PACK), THREADS, 0};
+}
+
+void convert(backend *b, const float *values, int64_t count, void *out)
+{
+    launch(device_of(b), to_real, shape_for(count), values, count, static_cast<real *>(out));
+}
+
+void splice(backend *b, const splice_op *op, const int16_t *input, void *out)
+{
+    const int64_t count = int64_t(op->frames_out) * op->chunks * op->taps * op->dim;
+    launch(device_of(b), splice_input, shape_for(count), *op, count, input,
+           static_cast<real *>(out));
+}
+
+void add_scaled(backend *b, const void *source, float scale, int64_t count, void *target)
+{
+    launch(device_of(b), add_to, shape_for(count), static_cast<const real *>(source), scale, count,
+           static_cast<real *>(target));
 }
 
 } // namespace
 
-void cuda_to_real(backend *b, const float *values, int64_t count, void *out)
+void add_elementwise_ops(backend_ops &ops)
 {
-    launch(device_of(b), to_real, blocks_for(count, THREADS * PACK), THREADS, values, count,
-           static_cast<real *>(out));
-}
-
-void cuda_splice(backend *b, const splice_op *op, const int16_t *input, void *out)
-{
-    const int64_t count = int64_t(op->frames_out) * op->chunks * op->taps * op->dim;
-    launch(device_of(b), splice_input, blocks_for(count, THREADS * PACK), THREADS, *op, count,
-           input, static_cast<real *>(out));
-}
-
-void cuda_update(backend *b, const update_op *op)
-{
-    device *d = device_of(b);
-    float *partials = device_scratch(d, NORM_BLOCKS + 1);
-    float *shrink = partials + NORM_BLOCKS;
-    launch(d, sum_squares, NORM_BLOCKS, THREADS, op->gradient, op->count, partials);
-    launch(d, find_shrink, 1, NORM_BLOCKS, partials, op->norm_max, shrink);
-    launch(d, step, blocks_for(op->count, THREADS * PACK), THREADS, *op, shrink);
+    ops.to_real = convert;
+    ops.splice = splice;
+    ops.add_scaled = add_scaled;
 }

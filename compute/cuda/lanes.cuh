@@ -12,6 +12,17 @@ struct pack {
     float at[PACK];
 };
 
+// The same as they lie in memory.
+#ifdef PLAIN
+using packed = pack;
+
+__device__ inline pack unpack(const packed &bits)
+{
+    return bits;
+}
+#else
+using packed = uint4;
+
 __device__ inline pack unpack(uint4 bits)
 {
     const unsigned words[] = {bits.x, bits.y, bits.z, bits.w};
@@ -24,16 +35,14 @@ __device__ inline pack unpack(uint4 bits)
     return p;
 }
 
-__device__ inline pack load(const real *source)
+__device__ inline packed fetch(const real *source)
 {
-    return unpack(*reinterpret_cast<const uint4 *>(source));
+    return *reinterpret_cast<const uint4 *>(source);
 }
 
-__device__ inline pack load(const float *source)
+__device__ inline pack load(const real *source)
 {
-    float4 low = reinterpret_cast<const float4 *>(source)[0];
-    float4 high = reinterpret_cast<const float4 *>(source)[1];
-    return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};
+    return unpack(fetch(source));
 }
 
 __device__ inline void store(real *target, const pack &p)
@@ -47,12 +56,27 @@ __device__ inline void store(real *target, const pack &p)
         rounded.pairs[i] = __floats2bfloat162_rn(p.at[2 * i], p.at[2 * i + 1]);
     *reinterpret_cast<uint4 *>(target) = rounded.bits;
 }
+#endif
+
+__device__ inline pack load(const float *source)
+{
+    float4 low = reinterpret_cast<const float4 *>(source)[0];
+    float4 high = reinterpret_cast<const float4 *>(source)[1];
+    return {{low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w}};
+}
 
 __device__ inline void store(float *target, const pack &p)
 {
     reinterpret_cast<float4 *>(target)[0] = {p.at[0], p.at[1], p.at[2], p.at[3]};
     reinterpret_cast<float4 *>(target)[1] = {p.at[4], p.at[5], p.at[6], p.at[7]};
 }
+
+#ifdef PLAIN
+__device__ inline packed fetch(const real *source)
+{
+    return load(source);
+}
+#endif
 
 struct add {
     template <typename T> __device__ T operator()(T a, T b) const
@@ -62,18 +86,24 @@ struct add {
 };
 
 struct larger {
-    __device__ float operator()(float a, float b) const
+    template <typename T> __device__ T operator()(T a, T b) const
     {
-        return fmaxf(a, b);
+        return a > b ? a : b;
     }
 };
+
+template <typename T, typename Combine> __device__ T warp_reduce(T value, Combine combine)
+{
+    for (int distance = WARP / 2; distance > 0; distance /= 2)
+        value = combine(value, __shfl_xor_sync(~0U, value, distance));
+    return value;
+}
 
 // Combines one value from each thread of a one-dimensional block; every thread gets the result.
 template <typename T, typename Combine> __device__ T block_reduce(T value, Combine combine)
 {
     __shared__ T of_warp[WARP];
-    for (int distance = WARP / 2; distance > 0; distance /= 2)
-        value = combine(value, __shfl_xor_sync(~0U, value, distance));
+    value = warp_reduce(value, combine);
     __syncthreads();
     if (threadIdx.x % WARP == 0)
         of_warp[threadIdx.x / WARP] = value;

@@ -1,12 +1,19 @@
 // Matrix products through cuBLASLt: bfloat16 operands, float32 sums.
 #include "compute/cuda/device.cuh"
 
-#include <map>
+#ifndef PLAIN
+
+#include <cublasLt.h>
+
 #include <tuple>
 
 constexpr size_t WORKSPACE_BYTES = size_t{32} << 20;
 // A tap's view of the weights starts in mid-row, so it has no better alignment than this.
 constexpr uint32_t ALIGNMENT_BYTES = BACKEND_WIDTH_MULTIPLE * sizeof(real);
+
+// The heuristic's first choice is often not the fastest, so products above this size try several.
+constexpr double TIMED_OPERATIONS_MIN = 1e8;
+constexpr int CANDIDATES_MAX = 8;
 
 // cuBLAS is column-major, so C = A B is computed as C' = B' A'.
 struct plan {
@@ -29,17 +36,17 @@ struct by_shape {
 
 struct products {
     cublasLtHandle_t handle;
-    void *workspace;
+    char *workspaces; // for the main stream, and then the side one
     std::map<product_op, plan, by_shape> plans;
 };
 
 static const char PLANNING[] = "planning a matrix product";
 
-void products_open(device *d)
+static void products_open(device *d)
 {
     d->products = new products{};
     device_check(d, cublasLtCreate(&d->products->handle), "starting cuBLASLt");
-    device_check(d, cudaMalloc(&d->products->workspace, WORKSPACE_BYTES), "reserving memory");
+    device_check(d, cudaMalloc(&d->products->workspaces, 2 * WORKSPACE_BYTES), "reserving memory");
 }
 
 void products_close(device *d)
@@ -53,7 +60,7 @@ void products_close(device *d)
     }
     if (d->products->handle)
         cublasLtDestroy(d->products->handle);
-    cudaFree(d->products->workspace);
+    cudaFree(d->products->workspaces);
     delete d->products;
 }
 
@@ -75,7 +82,42 @@ static cublasLtMatrixLayout_t make_layout(device *d, cudaDataType type, int rows
     return layout;
 }
 
-static void choose_algorithm(device *d, plan &p)
+struct operands {
+    const void *left, *right;
+    void *out;
+    float beta;
+};
+
+static cublasStatus_t run(device *d, const plan &p, const operands &x, cudaStream_t stream)
+{
+    const float alpha = 1;
+    return cublasLtMatmul(d->products->handle, p.operation, &alpha, x.right, p.b, x.left, p.a,
+                          &x.beta, x.out, p.c, x.out, p.c, &p.choice.algo,
+                          d->products->workspaces + (stream == d->stream ? 0 : WORKSPACE_BYTES),
+                          WORKSPACE_BYTES, stream);
+}
+
+static float milliseconds_of(device *d, const plan &p, const operands &x)
+{
+    constexpr int RUNS = 4;
+    cudaEvent_t marks[2];
+    for (cudaEvent_t &mark : marks)
+        cudaEventCreateWithFlags(&mark, cudaEventBlockingSync);
+    bool works = run(d, p, x, d->stream) == CUBLAS_STATUS_SUCCESS;
+    cudaEventRecord(marks[0], d->stream);
+    for (int i = 0; i < RUNS && works; i++)
+        run(d, p, x, d->stream);
+    cudaEventRecord(marks[1], d->stream);
+    float milliseconds = INFINITY;
+    if (device_check(d, cudaEventSynchronize(marks[1]), PLANNING) && works)
+        cudaEventElapsedTime(&milliseconds, marks[0], marks[1]);
+    for (cudaEvent_t mark : marks)
+        cudaEventDestroy(mark);
+    return milliseconds;
+}
+
+// `trial` is null unless the product may be run for timing.
+static void choose_algorithm(device *d, plan &p, const operands *trial)
 {
     cublasLtMatmulPreference_t preference = nullptr;
     if (!device_check(d, cublasLtMatmulPreferenceCreate(&preference), PLANNING))
@@ -88,16 +130,29 @@ static void choose_algorithm(device *d, plan &p)
         cublasLtMatmulPreferenceSetAttribute(preference, operand, &ALIGNMENT_BYTES,
                                              sizeof ALIGNMENT_BYTES);
     int found = 0;
+    cublasLtMatmulHeuristicResult_t candidates[CANDIDATES_MAX];
     device_check(d,
                  cublasLtMatmulAlgoGetHeuristic(d->products->handle, p.operation, p.b, p.a, p.c,
-                                                p.c, preference, 1, &p.choice, &found),
+                                                p.c, preference, trial ? CANDIDATES_MAX : 1,
+                                                candidates, &found),
                  PLANNING);
     if (found == 0)
         device_check(d, CUBLAS_STATUS_NOT_SUPPORTED, PLANNING);
     cublasLtMatmulPreferenceDestroy(preference);
+    // A later candidate must win clearly, since the timing is rough.
+    float best = INFINITY;
+    plan other = p;
+    for (int i = 0; i < found && !d->failed; i++) {
+        other.choice = candidates[i];
+        const float milliseconds = found > 1 ? milliseconds_of(d, other, *trial) : 0;
+        if (i == 0 || milliseconds < 0.97F * best) {
+            p.choice = other.choice;
+            best = milliseconds;
+        }
+    }
 }
 
-static plan make_plan(device *d, const product_op &op)
+static plan make_plan(device *d, const product_op &op, const operands &x)
 {
     plan p = {};
     if (!device_check(d, cublasLtMatmulDescCreate(&p.operation, CUBLAS_COMPUTE_32F, CUDA_R_32F),
@@ -112,24 +167,59 @@ static plan make_plan(device *d, const product_op &op)
     p.b = make_layout(d, CUDA_R_16BF, op.k, op.n, op.transpose_b, op.ldb, op.batch, op.stride_b);
     p.c = make_layout(d, op.float_result ? CUDA_R_32F : CUDA_R_16BF, op.m, op.n, false, op.ldc,
                       op.batch, op.stride_c);
-    choose_algorithm(d, p);
+    const bool is_timed = !op.accumulate && !d->is_recording &&
+                          2.0 * op.m * op.n * op.k * op.batch >= TIMED_OPERATIONS_MIN;
+    choose_algorithm(d, p, is_timed ? &x : nullptr);
     return p;
 }
 
-void cuda_product(backend *b, const product_op *op, const void *left, const void *right, void *out)
+static void product_on(device *d, const product_op *op, const void *left, const void *right,
+                       void *out, cudaStream_t stream)
 {
-    device *d = device_of(b);
-    auto &plans = d->products->plans;
-    if (!d->failed && plans.count(*op) == 0)
-        plans.emplace(*op, make_plan(d, *op));
+    if (!d->products && !d->failed)
+        products_open(d);
     if (d->failed)
         return;
-    const plan &p = plans.at(*op);
-    const float alpha = 1;
-    const float beta = op->accumulate ? 1 : 0;
-    device_check(d,
-                 cublasLtMatmul(d->products->handle, p.operation, &alpha, right, p.b, left, p.a,
-                                &beta, out, p.c, out, p.c, &p.choice.algo, d->products->workspace,
-                                WORKSPACE_BYTES, d->stream),
-                 "running a matrix product");
+    const operands x = {left, right, out, op->accumulate ? 1.0F : 0.0F};
+    auto &plans = d->products->plans;
+    if (plans.count(*op) == 0)
+        plans.emplace(*op, make_plan(d, *op, x));
+    const char *action = "running a matrix product";
+    if (stream != d->stream) {
+        device_check(d, cudaEventRecord(d->forked, d->stream), action);
+        device_check(d, cudaStreamWaitEvent(stream, d->forked, 0), action);
+        d->has_forked = true;
+    }
+    if (!d->failed)
+        device_check(d, run(d, plans.at(*op), x, stream), action);
 }
+
+static void product(backend *b, const product_op *op, const void *left, const void *right,
+                    void *out)
+{
+    product_on(device_of(b), op, left, right, out, device_of(b)->stream);
+}
+
+static void product_aside(backend *b, const product_op *op, const void *left, const void *right,
+                          void *out)
+{
+    product_on(device_of(b), op, left, right, out, device_of(b)->side_stream);
+}
+
+static void rejoin(backend *b)
+{
+    device *d = device_of(b);
+    if (d->has_forked &&
+        device_check(d, cudaEventRecord(d->joined, d->side_stream), "queueing an event"))
+        device_check(d, cudaStreamWaitEvent(d->stream, d->joined, 0), "queueing an event");
+    d->has_forked = false;
+}
+
+void add_product_ops(backend_ops &ops)
+{
+    ops.product = product;
+    ops.product_aside = product_aside;
+    ops.rejoin = rejoin;
+}
+
+#endif

@@ -3,6 +3,13 @@
 
 #include <cstdio>
 
+#ifdef PLAIN
+#define get_property cublasGetProperty
+#else
+#include <cublasLt.h>
+#define get_property cublasLtGetProperty
+#endif
+
 void describe_software(gpu_software *software)
 {
     *software = {};
@@ -10,8 +17,8 @@ void describe_software(gpu_software *software)
     cudaRuntimeGetVersion(&software->runtime);
     int major = 0;
     int minor = 0;
-    cublasLtGetProperty(MAJOR_VERSION, &major);
-    cublasLtGetProperty(MINOR_VERSION, &minor);
+    get_property(MAJOR_VERSION, &major);
+    get_property(MINOR_VERSION, &minor);
     software->cublas = 1000 * major + 10 * minor;
     software->cublas_built = 1000 * CUBLAS_VER_MAJOR + 10 * CUBLAS_VER_MINOR;
 }
@@ -49,4 +56,12 @@ void describe_gpu(int ordinal, gpu_report *report)
         cudaMemGetInfo(&free_bytes, &total_bytes) == cudaSuccess)
         report->free_megabytes = static_cast<int64_t>(free_bytes >> 20);
     cudaGetLastError();
+}
+
+int gpu_capability(int ordinal)
+{
+    int major = 0;
+    return cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, ordinal) == cudaSuccess
+               ? major
+               : INT32_MAX;
 }

@@ -1,128 +1,191 @@
-// The output layer. One block takes one row, which stays in cache between its two readings.
+// The output layer. A block holds a row in registers, PACKS packs to a thread, so that the softmax,
+// its gradient and the bias's gradient take one reading and one writing.
 #include "compute/cuda/columns.cuh"
 
 namespace
 {
 
-constexpr int ROW_THREADS = 128;
+constexpr int THREADS_MAX = 512;
 
-// Columns beyond the classes read as minus infinity.
-__device__ pack load_logits(const softmax_op &op, const real *row, int column)
-{
-    pack z = load(row + column);
-    pack bias = load(op.bias + column);
-    for (int i = 0; i < PACK; i++)
-        z.at[i] = column + i < op.classes ? z.at[i] + bias.at[i] : -INFINITY;
-    return z;
-}
+template <int PACKS> struct row_values {
+    pack packs[PACKS];
 
-// The log of the row's total, and in `top` its largest logit.
-__device__ float log_total(const softmax_op &op, const real *row, float &top)
-{
-    float mine = -1e30F;
-    float sum = 0;
-    for (int column = threadIdx.x * PACK; column < op.dim; column += ROW_THREADS * PACK) {
-        pack z = load_logits(op, row, column);
-        float before = mine;
-        for (float value : z.at)
-            mine = fmaxf(mine, value);
-        sum *= __expf(before - mine);
-        for (float value : z.at)
-            sum += __expf(value - mine);
-    }
-    top = block_reduce(mine, larger{});
-    return top + __logf(block_reduce(sum * __expf(mine - top), add{}));
-}
-
-__global__ void log_softmax_rows(softmax_op op, float *out)
-{
-    const real *row = static_cast<const real *>(op.z) + size_t(blockIdx.x) * op.dim;
-    float top;
-    const float total = log_total(op, row, top);
-    out += size_t(blockIdx.x) * op.classes;
-    for (int column = threadIdx.x; column < op.classes; column += ROW_THREADS)
-        out[column] = __bfloat162float(row[column]) + op.bias[column] - total;
-}
-
-// outcomes[row] is the label's log probability, and whether the label scored highest.
-__global__ void cross_entropy_rows(softmax_op op, const int32_t *labels, float2 *outcomes)
-{
-    real *row = static_cast<real *>(op.z) + size_t(blockIdx.x) * op.dim;
-    const int label = labels[blockIdx.x];
-    const float wanted = label < 0 ? 0 : __bfloat162float(row[label]) + op.bias[label];
-    float top;
-    const float total = log_total(op, row, top);
-    if (threadIdx.x == 0)
-        outcomes[blockIdx.x] = {wanted - total, wanted == top ? 1.0F : 0.0F};
-    const float share = label < 0 ? 0 : 1.0F / op.rows;
-    for (int column = threadIdx.x * PACK; column < op.dim; column += ROW_THREADS * PACK) {
-        pack z = load_logits(op, row, column);
-        for (int i = 0; i < PACK; i++)
-            z.at[i] = (__expf(z.at[i] - total) - (column + i == label)) * share;
-        store(row + column, z);
-    }
-}
-
-__global__ void add_outcomes(int rows, const int32_t *labels, const float2 *outcomes,
-                             objective_totals *totals)
-{
-    float log_probability = 0, correct = 0, frames = 0;
-    for (int row = threadIdx.x; row < rows; row += blockDim.x) {
-        const float2 outcome = outcomes[row];
-        const bool counts = labels[row] >= 0;
-        log_probability += counts ? outcome.x : 0;
-        correct += counts ? outcome.y : 0;
-        frames += counts;
-    }
-    log_probability = block_reduce(log_probability, add{});
-    correct = block_reduce(correct, add{});
-    frames = block_reduce(frames, add{});
-    if (threadIdx.x == 0) {
-        totals->log_probability += log_probability;
-        totals->correct += correct;
-        totals->frames += frames;
-    }
-}
-
-struct sum_pass {
-    static constexpr int SUMS = 1;
-    const void *matrix;
-    float *out;
-    __device__ int prepare(int) const
+    __device__ static int column(int p)
     {
-        return 0;
+        return (p * blockDim.x + threadIdx.x) * PACK;
     }
-    __device__ uint4 fetch(size_t index) const
+    __device__ static void fetch_row(const softmax_op &op, int row, packed (&bits)[PACKS])
     {
-        return fetch_bits(matrix, index);
+        for (int p = 0; p < PACKS; p++) {
+            if (row < op.rows && column(p) < op.dim)
+                bits[p] = fetch(static_cast<const real *>(op.z) + size_t(row) * op.dim + column(p));
+        }
     }
-    __device__ void apply(int, uint4 item, size_t, pack *sums) const
+    // Columns beyond the classes get minus infinity.
+    __device__ void load_bias(const softmax_op &op)
     {
-        pack values = unpack(item);
-        for (int i = 0; i < PACK; i++)
-            sums[0].at[i] += values.at[i];
+        for (int p = 0; p < PACKS; p++) {
+            for (int i = 0; i < PACK; i++)
+                packs[p].at[i] = column(p) + i < op.classes ? op.bias[column(p) + i] : -INFINITY;
+        }
     }
-    __device__ void finish(int column, const float *totals) const
+    // Returns the row's largest.
+    __device__ float set_logits(const packed (&bits)[PACKS], const row_values &bias)
     {
-        out[column] = totals[0];
+        float top = -INFINITY;
+        for (int p = 0; p < PACKS; p++) {
+            packs[p] = unpack(bits[p]);
+            for (int i = 0; i < PACK; i++)
+                top = fmaxf(top, packs[p].at[i] += bias.packs[p].at[i]);
+        }
+        return reduce(top, -INFINITY, larger{}, 0);
+    }
+    // The two reductions of a row take turns, so each needs only one barrier.
+    template <typename Combine>
+    __device__ static float reduce(float value, float neutral, Combine combine, int turn)
+    {
+        __shared__ float of_warp[2][WARP];
+        value = warp_reduce(value, combine);
+        const unsigned lane = threadIdx.x % WARP;
+        if (lane == 0)
+            of_warp[turn][threadIdx.x / WARP] = value;
+        __syncthreads();
+        return warp_reduce(lane < blockDim.x / WARP ? of_warp[turn][lane] : neutral, combine);
     }
 };
 
-} // namespace
-
-void cuda_log_softmax(backend *b, const softmax_op *op, float *out)
+template <int PACKS>
+__global__ void __launch_bounds__(THREADS_MAX) log_softmax_rows(softmax_op op, float *out)
 {
-    launch(device_of(b), log_softmax_rows, op->rows, ROW_THREADS, *op, out);
+    row_values<PACKS> bias, z;
+    bias.load_bias(op);
+    packed bits[PACKS] = {};
+    for (int row = blockIdx.x; row < op.rows; row += gridDim.x) {
+        z.fetch_row(op, row, bits);
+        const float top = z.set_logits(bits, bias);
+        float sum = 0;
+        for (int p = 0; p < PACKS; p++) {
+            for (float value : z.packs[p].at)
+                sum += __expf(value - top);
+        }
+        const float total = top + __logf(z.reduce(sum, 0, add{}, 1));
+        for (int p = 0; p < PACKS; p++) {
+            for (int i = 0; i < PACK; i++) {
+                if (z.column(p) + i < op.classes)
+                    out[size_t(row) * op.classes + z.column(p) + i] = z.packs[p].at[i] - total;
+            }
+        }
+    }
 }
 
-void cuda_cross_entropy(backend *b, const softmax_op *op, const int32_t *labels,
-                        float *bias_gradient, objective_totals *totals)
+// A block's row of `partials` is its sums of the gradient's columns, and then a pack of its totals.
+template <int PACKS>
+__global__ void __launch_bounds__(THREADS_MAX)
+    cross_entropy_rows(softmax_op op, const int32_t *labels, float *partials)
 {
+    follow_previous();
+    row_values<PACKS> bias, z, sums = {};
+    bias.load_bias(op);
+    pack totals = {};
+    packed bits[PACKS] = {}, next[PACKS] = {};
+    z.fetch_row(op, blockIdx.x, bits);
+    z.fetch_row(op, blockIdx.x + gridDim.x, next);
+    int label = labels[blockIdx.x];
+    for (int row = blockIdx.x; row < op.rows; row += gridDim.x) {
+        const int next_label = labels[min(row + int(gridDim.x), op.rows - 1)];
+        const float top = z.set_logits(bits, bias);
+        for (int p = 0; p < PACKS; p++)
+            bits[p] = next[p];
+        z.fetch_row(op, row + 2 * gridDim.x, next);
+        float sum = 0;
+        float margin = 0;
+        for (int p = 0; p < PACKS; p++) {
+            for (int i = 0; i < PACK; i++) {
+                margin = z.column(p) + i == label ? z.packs[p].at[i] - top : margin;
+                sum += z.packs[p].at[i] = __expf(z.packs[p].at[i] - top);
+            }
+        }
+        sum = z.reduce(sum, 0, add{}, 1);
+        if (label >= 0 && label / PACK % blockDim.x == threadIdx.x) {
+            totals.at[0] += margin - __logf(sum);
+            totals.at[1] += margin == 0;
+            totals.at[2] += 1;
+        }
+        const float share = label < 0 ? 0 : 1 / (sum * op.rows);
+        for (int p = 0; p < PACKS; p++) {
+            for (int i = 0; i < PACK; i++) {
+                z.packs[p].at[i] =
+                    (z.packs[p].at[i] - (z.column(p) + i == label ? sum : 0)) * share;
+                sums.packs[p].at[i] += z.packs[p].at[i];
+            }
+            if (z.column(p) < op.dim)
+                store(static_cast<real *>(op.z) + size_t(row) * op.dim + z.column(p), z.packs[p]);
+        }
+        label = next_label;
+    }
+    partials += size_t(blockIdx.x) * (op.dim + PACK);
+    for (int p = 0; p < PACKS; p++) {
+        if (z.column(p) < op.dim)
+            store(partials + z.column(p), sums.packs[p]);
+    }
+    for (int i = 0; i < 3; i++)
+        totals.at[i] = z.reduce(totals.at[i], 0, add{}, i % 2);
+    if (threadIdx.x == 0)
+        store(partials + op.dim, totals);
+}
+
+struct totals_pass {
+    static constexpr int SUMS = 1;
+    int dim;
+    float *bias_gradient;
+    objective_totals *totals;
+    __device__ void finish(int column, const float *sums) const
+    {
+        if (column < dim)
+            bias_gradient[column] = sums[0];
+        else if (column < dim + 3)
+            (column == dim       ? totals->log_probability
+             : column == dim + 1 ? totals->correct
+                                 : totals->frames) += sums[0];
+    }
+};
+
+// Which of the kernels' three sizes a row needs.
+int size_of(const softmax_op &op)
+{
+    return (op.dim > THREADS_MAX * PACK) + (op.dim > 4 * THREADS_MAX * PACK);
+}
+
+launch_shape shape_of(const device *d, const softmax_op &op, unsigned blocks_per_multiprocessor)
+{
+    return {std::min(unsigned(op.rows), d->multiprocessors * blocks_per_multiprocessor),
+            WARP * blocks_for(op.dim, WARP * PACK << 2 * size_of(op)), 0};
+}
+
+void log_softmax(backend *b, const softmax_op *op, float *out)
+{
+    void (*const kernels[])(softmax_op, float *) = {log_softmax_rows<1>, log_softmax_rows<4>,
+                                                    log_softmax_rows<16>};
+    launch(device_of(b), kernels[size_of(*op)], shape_of(device_of(b), *op, 16), *op, out);
+}
+
+void cross_entropy(backend *b, const softmax_op *op, const int32_t *labels, float *bias_gradient,
+                   objective_totals *totals)
+{
+    void (*const kernels[])(softmax_op, const int32_t *, float *) = {
+        cross_entropy_rows<1>, cross_entropy_rows<4>, cross_entropy_rows<16>};
     device *d = device_of(b);
-    float *scratch =
-        device_scratch(d, std::max(size_t{2} * op->rows, column_partials(d, op->rows, op->dim)));
-    float2 *outcomes = reinterpret_cast<float2 *>(scratch);
-    launch(d, cross_entropy_rows, op->rows, ROW_THREADS, *op, labels, outcomes);
-    launch(d, add_outcomes, 1, 1024, op->rows, labels, outcomes, totals);
-    run_columns(d, sum_pass{op->z, bias_gradient}, op->rows, op->dim, scratch);
+    const launch_shape shape = shape_of(d, *op, op->dim > 2048 ? 2 : 4);
+    float *partials = device_scratch(d, size_t(shape.grid.x) * (op->dim + PACK));
+    launch_early(d, kernels[size_of(*op)], shape, *op, labels, partials);
+    finish_columns(d, totals_pass{op->dim, bias_gradient, totals}, int(shape.grid.x),
+                   op->dim + PACK, partials);
+}
+
+} // namespace
+
+void add_softmax_ops(backend_ops &ops)
+{
+    ops.log_softmax = log_softmax;
+    ops.cross_entropy = cross_entropy;
 }

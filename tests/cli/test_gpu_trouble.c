@@ -32,7 +32,7 @@ static void doctor_names_the_cause_and_the_remedy(void **state)
     install("g");
     const char *report = drover_exits(0, "doctor");
     assert_contains(report, "CUDA 99.0, from /");
-    assert_contains(report, "compute mode default, 700 of 800 MB free");
+    assert_contains(report, "compute mode default, 700 of 8000 MB free");
     assert_int_equal(count_of(report, "a small product is right"), 2);
     assert_null(strstr(report, "Remedy"));
     install("c");

@@ -56,7 +56,7 @@ static void expect(struct backend *b, const void *memory, size_t bytes_each, con
 
 static double real_tolerance(const struct backend *b)
 {
-    return is_cuda(b) ? BFLOAT_TOLERANCE : FLOAT_TOLERANCE;
+    return b->ops->real_bytes < sizeof(float) ? BFLOAT_TOLERANCE : FLOAT_TOLERANCE;
 }
 
 static void products_in_every_form(void **state)
@@ -117,18 +117,24 @@ static void check_norm(struct backend *b, size_t rows, size_t dim)
             bias_gradient[j] += dz[at];
         }
     }
-    struct norm_op op = {(int32_t)rows, (int32_t)dim, place_reals(b, z, count),
+    struct norm_op op = {(int32_t)rows,
+                         (int32_t)dim,
+                         place_reals(b, z, count),
                          place(b, bias, dim * sizeof(float)),
-                         place(b, NULL, 2 * dim * sizeof(float))};
+                         place(b, NULL, 2 * dim * sizeof(float)),
+                         place(b, NULL, 2 * dim * sizeof(float)),
+                         NULL,
+                         0};
     void *out = place_reals(b, g, count);
     void *gradient = place_reals(b, g, count);
     float *bias_out = place(b, bias, dim * sizeof(float));
     b->ops->norm_measure(b, &op);
     b->ops->norm_apply(b, &op, out);
+    b->ops->norm_measure_gradient(b, &op, gradient);
     b->ops->norm_backward(b, &op, gradient, bias_out);
     expect(b, op.moments, sizeof(float), moments, 2 * dim, 1e-4);
     expect(b, out, b->ops->real_bytes, y, count, 1e-4 + real_tolerance(b));
-    expect(b, gradient, b->ops->real_bytes, dz, count, 1e-4 + real_tolerance(b));
+    expect(b, op.z, b->ops->real_bytes, dz, count, 1e-4 + real_tolerance(b));
     expect(b, bias_out, sizeof(float), bias_gradient, dim, 1e-3);
     release_all(b);
 }
@@ -188,47 +194,178 @@ static void check_softmax(struct backend *b, size_t rows, size_t dim, size_t cla
 static void softmax_and_cross_entropy(void **state)
 {
     check_softmax(backend_of(state), 1501, 8, 3);
-    check_softmax(backend_of(state), 33, 2056, 2051);
+    check_softmax(backend_of(state), 333, 2056, 2051);
+    check_softmax(backend_of(state), 9, 4104, 4100);
+    check_softmax(backend_of(state), 3, 16400, 16400);
+}
+
+enum { PARAMS = 5000, FIRST_SEGMENT = 1000 };
+
+static double norm_of(const double *values, size_t first, size_t end)
+{
+    double squares = 0;
+    for (size_t i = first; i < end; i++)
+        squares += values[i] * values[i];
+    return sqrt(squares);
+}
+
+static void shrink_to(double *values, size_t first, size_t end, double norm_max)
+{
+    double factor = fmin(1, norm_max / norm_of(values, first, end));
+    for (size_t i = first; i < end; i++)
+        values[i] *= factor;
+}
+
+/* The bits of `form` choose Adam, a limit on the gradient, one on each segment, one overall, and a
+ * trial. */
+static void check_step(struct backend *b, int form)
+{
+    const float *w = random_values(PARAMS);
+    const float *g = random_values(PARAMS);
+    const float *m = random_values(PARAMS);
+    float *v = random_values(PARAMS);
+    double *change = arena_new(&test_arena, double, PARAMS);
+    double *momentum = arena_new(&test_arena, double, PARAMS);
+    for (size_t i = 0; i < PARAMS; i++) {
+        change[i] = g[i];
+        v[i] = fabsf(v[i]) + 1;
+    }
+    struct step_values now = {.rate = 0.5F, .v_scale = 0.5F};
+    struct update_op op = {.count = PARAMS,
+                           .params = place(b, w, PARAMS * sizeof *w),
+                           .m = place(b, m, PARAMS * sizeof *m),
+                           .v = form & 1 ? place(b, v, PARAMS * sizeof *v) : NULL,
+                           .gradient = place(b, g, PARAMS * sizeof *g),
+                           .working = place_reals(b, g, PARAMS),
+                           .now = place(b, &now, sizeof now),
+                           .beta1 = 0.25F,
+                           .beta2 = 0.75F,
+                           .norm_max = form & 2 ? 50 : INFINITY,
+                           .l2 = 0.125F,
+                           .gain = form & 16 ? -0.5F : 1,
+                           .is_trial = form & 16,
+                           .segment_change_max = form & 4 ? 14 : INFINITY,
+                           .change_max = form & 8 ? 12 : INFINITY,
+                           .segments = 2,
+                           .segment_ends = {FIRST_SEGMENT, PARAMS}};
+    shrink_to(change, 0, PARAMS, op.norm_max);
+    for (size_t i = 0; i < PARAMS; i++) {
+        double first = 0.25 * m[i] + (op.v ? 0.75 : 1) * change[i];
+        double second = 0.75 * v[i] + 0.25 * change[i] * change[i];
+        momentum[i] = op.is_trial ? m[i] : first;
+        change[i] = 0.5 * ((op.v ? first / sqrt(second / 0.5) : first) + 0.125 * w[i]);
+    }
+    shrink_to(change, 0, FIRST_SEGMENT, op.segment_change_max);
+    shrink_to(change, FIRST_SEGMENT, PARAMS, op.segment_change_max);
+    shrink_to(change, 0, PARAMS, op.change_max);
+    for (size_t i = 0; i < PARAMS; i++)
+        change[i] = w[i] - op.gain * change[i];
+    b->ops->update(b, &op);
+    expect(b, op.params, sizeof(float), change, PARAMS, FLOAT_TOLERANCE);
+    expect(b, op.m, sizeof(float), momentum, PARAMS, FLOAT_TOLERANCE);
+    expect(b, op.working, b->ops->real_bytes, change, PARAMS, real_tolerance(b));
+    release_all(b);
 }
 
 static void optimizer_steps(void **state)
 {
-    struct backend *b = backend_of(state);
-    enum { COUNT = 5000 };
-    for (int form = 0; form < 4; form++) {
-        bool adam = form & 1;
-        const float *w = random_values(COUNT);
-        const float *g = random_values(COUNT);
-        const float *m = random_values(COUNT);
-        float *v = random_values(COUNT);
-        double *expected = arena_new(&test_arena, double, COUNT);
-        double squares = 0;
-        for (size_t i = 0; i < COUNT; i++) {
-            squares += g[i] * g[i];
-            v[i] = fabsf(v[i]) + 1;
+    for (int form = 0; form < 32; form++)
+        check_step(backend_of(state), form);
+}
+
+/* The map or its transpose, written out. */
+static double *map_taps(const struct taps_op *op, bool backward, const float *input,
+                        const float *weights)
+{
+    size_t in = (size_t)op->in_dim;
+    size_t out = (size_t)op->out_dim;
+    double *result =
+        arena_new(&test_arena, double, backward ? (size_t)op->rows_in *in : (size_t)op->rows *out);
+    for (size_t row = 0; row < (size_t)op->rows; row++) {
+        for (size_t at = 0; at < out * (size_t)op->taps; at++) {
+            size_t x = (row + (size_t)op->shifts[at % (size_t)op->taps]) * in;
+            size_t z = row * out + at / (size_t)op->taps;
+            if (!backward)
+                result[z] += vector_dot(input + x, weights + at * in, in);
+            else
+                vector_add_scaled(result + x, weights + at * in, input[z], in);
         }
-        struct update_op op = {COUNT,
-                               place(b, w, COUNT * sizeof *w),
-                               place(b, m, COUNT * sizeof *m),
-                               adam ? place(b, v, COUNT * sizeof *v) : NULL,
-                               place(b, g, COUNT * sizeof *g),
-                               place_reals(b, g, COUNT),
-                               0.5F,
-                               0.25F,
-                               0.75F,
-                               0.5F,
-                               form & 2 ? 50 : 1e6F};
-        for (size_t i = 0; i < COUNT; i++) {
-            double shrunk = g[i] * fmin(1, op.norm_max / sqrt(squares));
-            double second = 0.75 * v[i] + 0.25 * shrunk * shrunk;
-            expected[i] = w[i] - 0.5 * (adam ? (0.25 * m[i] + 0.75 * shrunk) / sqrt(second / 0.5)
-                                             : 0.25 * m[i] + shrunk);
-        }
-        b->ops->update(b, &op);
-        expect(b, op.params, sizeof(float), expected, COUNT, FLOAT_TOLERANCE);
-        expect(b, op.working, b->ops->real_bytes, expected, COUNT, real_tolerance(b));
-        release_all(b);
     }
+    return result;
+}
+
+static double *fetch_floats(struct backend *b, const float *memory, size_t count)
+{
+    float *values = arena_new(&test_arena, float, count);
+    double *wide = arena_new(&test_arena, double, count);
+    b->ops->download(b, values, memory, count * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        wide[i] = values[i];
+    return wide;
+}
+
+/* The sums that it takes on the way must be those of the separate pass. */
+static void check_taps(struct backend *b, struct taps_op op, bool backward)
+{
+    op.rows_in = op.rows + op.shifts[op.taps - 1];
+    size_t dim = (size_t)(backward ? op.in_dim : op.out_dim);
+    size_t rows = (size_t)(backward ? op.rows_in : op.rows);
+    size_t inputs =
+        backward ? (size_t)op.rows * (size_t)op.out_dim : (size_t)op.rows_in * (size_t)op.in_dim;
+    size_t weight_count = (size_t)op.out_dim * (size_t)op.taps * (size_t)op.in_dim;
+    const float *input = random_values(inputs);
+    const float *weights = random_values(weight_count);
+    op.weights = place_reals(b, weights, weight_count);
+    void *out = place_reals(b, random_values(rows * dim), rows * dim);
+    struct norm_op norm = {(int32_t)rows,
+                           (int32_t)dim,
+                           backward ? place_reals(b, random_values(rows * dim), rows * dim) : out,
+                           place(b, random_values(dim), dim * sizeof(float)),
+                           place(b, NULL, 2 * dim * sizeof(float)),
+                           place(b, NULL, 2 * dim * sizeof(float)),
+                           NULL,
+                           0};
+    if (backward)
+        b->ops->norm_measure(b, &norm);
+    if (!(backward ? b->ops->taps_backward
+                   : b->ops->taps_forward)(b, &op, place_reals(b, input, inputs), out, &norm))
+        skip();
+    expect(b, out, b->ops->real_bytes, map_taps(&op, backward, input, weights), rows * dim,
+           BFLOAT_TOLERANCE);
+    const double *on_the_way =
+        fetch_floats(b, backward ? norm.gradient_means : norm.moments, 2 * dim);
+    if (backward)
+        b->ops->norm_measure_gradient(b, &norm, out);
+    else
+        b->ops->norm_measure(b, &norm);
+    expect(b, backward ? norm.gradient_means : norm.moments, sizeof(float), on_the_way, 2 * dim,
+           1e-4);
+    release_all(b);
+}
+
+/* Narrow and wide tiles, several to a block, with ragged edges in every direction. */
+static void check_all_taps(void **state, bool backward)
+{
+    static const struct taps_op shapes[] = {
+        {.rows = 70, .in_dim = 8, .out_dim = 16, .taps = 1},
+        {.rows = 2400, .in_dim = 200, .out_dim = 136, .taps = 3, .shifts = {0, 32, 96}},
+        {.rows = 20011, .in_dim = 72, .out_dim = 64, .taps = 2, .shifts = {0, 3}},
+        {.rows = 13100, .in_dim = 520, .out_dim = 264, .taps = 3, .shifts = {0, 128, 256}}};
+    struct backend *b = backend_of(state);
+    if (!b->ops->taps_forward)
+        skip();
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        check_taps(b, shapes[i], backward);
+}
+
+static void fused_taps_forward(void **state)
+{
+    check_all_taps(state, false);
+}
+
+static void fused_taps_backward(void **state)
+{
+    check_all_taps(state, true);
 }
 
 static void vectorised_exp_and_log_match_libm(void **state)
@@ -255,6 +392,8 @@ int main(void)
         ON_EACH_BACKEND(batch_norm_forward_and_backward),
         ON_EACH_BACKEND(softmax_and_cross_entropy),
         ON_EACH_BACKEND(optimizer_steps),
+        cmocka_unit_test_setup_teardown(fused_taps_forward, open_cuda, close_backend),
+        cmocka_unit_test_setup_teardown(fused_taps_backward, open_cuda, close_backend),
         cmocka_unit_test(vectorised_exp_and_log_match_libm),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,7 @@
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
 #include "worker/job.h"
+#include "worker/warm.h"
 
 enum { HEADER_BYTES = 40, EDIT_BYTES = 8 };
 
@@ -25,7 +26,10 @@ static json_t *genuine; /* {DIGEST: true} */
 
 static json_t *execute(const json_t *lease)
 {
-    json_t *outcome = job_execute(lease, &(struct job){.backend = backend, .cache = &cache});
+    struct warm warm = {0};
+    json_t *outcome =
+        job_execute(lease, &(struct job){.backend = backend, .cache = &cache, .warm = &warm});
+    warm_clear(&warm);
     cache_free(&cache);
     cache = (struct cache){.depot = &depot};
     return outcome;

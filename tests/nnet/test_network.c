@@ -1,4 +1,5 @@
 /* Whole networks on each back end, against a plain double-precision network written out here. */
+#include "compute/cpu/vector.h"
 #include "nnet/pass.h"
 #include "nnet/scorer.h"
 #include "nnet/trainer.h"
@@ -6,9 +7,20 @@
 
 enum { INPUTS = 6, WIDTH = 8, CLASSES = 5, CHUNKS = 6, FRAMES = 10 };
 
-/* Uneven offsets, one tap and a one-sided context are all here. */
-static const struct layer_spec LAYERS[] = {
-    {16, 3, {-2, 0, 1}}, {12, 3, {-3, 0, 1}}, {8, 1, {0}}, {16, 2, {0, 2}}};
+/* Uneven offsets, one tap, a one-sided context, a factorised layer and both kinds of bypass. */
+static const struct layer_spec LAYERS[] = {{16, 3, {-2, 0, 1}, false, 0},
+                                           {12, 3, {-3, 0, 1}, false, 0.5F},
+                                           {8, 2, {-1, 0}, true, 0},
+                                           {16, 2, {0, 2}, false, 0.66F},
+                                           {16, 1, {0}, false, 0}};
+
+static bool is_rough(const struct backend *b)
+{
+    return b->ops->real_bytes < sizeof(float);
+}
+
+/* Of the reference; its dropout is 0 for none. */
+static struct step_values step;
 
 static struct nnet *make_network(void)
 {
@@ -37,7 +49,7 @@ static double *affine(const struct nnet_layer *layer, const double *params, cons
     for (int row = 0; row < chunks * frames; row++) {
         const double *weight = params + layer->weights_at;
         for (int unit = 0; unit < layer->spec.dim; unit++, out++) {
-            *out = params[layer->bias_at + unit];
+            *out = layer->spec.is_linear ? 0 : params[layer->bias_at + unit];
             for (int tap = 0; tap < layer->spec.taps; tap++) {
                 int t = row / frames * frames_in + row % frames + layer->spec.offsets[tap] -
                         layer->spec.offsets[0];
@@ -65,6 +77,27 @@ static void relu_and_norm(double *x, int rows, int dim, const float *stored)
     }
 }
 
+/* `source` is the input of the bypass, and `length` the frames of a chunk of `y`. */
+static void drop_and_bypass(const struct nnet *net, int index, double *y, const double *source,
+                            int chunks, int length)
+{
+    const struct layer_spec *spec = &net->layers[index].spec;
+    const struct layer_spec *below = &net->layers[MAX(index - 1, 0)].spec;
+    int source_length = length + layer_span(spec) + (below->is_linear ? layer_span(below) : 0);
+    int shift = -spec->offsets[0] - (below->is_linear ? below->offsets[0] : 0);
+    for (int row = 0; row < chunks * length; row++) {
+        for (int unit = 0; unit < spec->dim; unit++, y++) {
+            *y *= dropout_factor(
+                step, (uint32_t)index,
+                (uint32_t)((row % length * chunks + row / length) * spec->dim + unit));
+            if (spec->bypass > 0)
+                *y += spec->bypass *
+                      source[(row / length * source_length + row % length + shift) * spec->dim +
+                             unit];
+        }
+    }
+}
+
 /* Log posteriors [chunk][frame][CLASSES]. */
 static double *reference(const struct nnet *net, const double *params, const int16_t *input,
                          int chunks, int frames, enum pass_moments moments, struct arena *arena)
@@ -73,13 +106,17 @@ static double *reference(const struct nnet *net, const double *params, const int
     double *x = arena_new(arena, double, chunks *length *WIDTH);
     for (int i = 0; i < chunks * length * WIDTH; i++)
         x[i] = (double)input[i] / INPUT_SCALE;
+    const double *source = x;
     for (int i = 0; i < net->layer_count; i++) {
         const struct nnet_layer *layer = &net->layers[i];
         x = affine(layer, params, x, chunks, length, arena);
         length -= layer_span(&layer->spec);
-        if (i + 1 < net->layer_count)
-            relu_and_norm(x, chunks * length, layer->spec.dim,
-                          moments == MOMENTS_STORED ? net->moments + layer->moments_at : NULL);
+        if (i + 1 == net->layer_count || layer->spec.is_linear)
+            continue;
+        relu_and_norm(x, chunks * length, layer->spec.dim,
+                      moments == MOMENTS_STORED ? net->moments + layer->moments_at : NULL);
+        drop_and_bypass(net, i, x, source, chunks, length);
+        source = x;
     }
     double *out = arena_new(arena, double, chunks *frames *CLASSES);
     for (int row = 0; row < chunks * frames; row++) {
@@ -108,9 +145,8 @@ static double reference_loss(const struct nnet *net, const double *params, const
 
 /* In bfloat16 some units near zero fall on the other side of the ReLU, which the tolerance of the
  * gradient allows for. A wrong tap or stride gives an error near 1. */
-static void gradients_match_finite_differences(void **state)
+static void check_gradients(struct backend *b)
 {
-    struct backend *b = backend_of(state);
     struct nnet *net = make_network();
     struct pass *pass = pass_new(b, net, CHUNKS, FRAMES, PASS_TRAIN, &test_error);
     require(pass);
@@ -124,6 +160,9 @@ static void gradients_match_finite_differences(void **state)
     for (int i = 0; i < CHUNKS * FRAMES; i++)
         labels[i] = rng_below(&rng, CLASSES + 1) - 1;
 
+    void *placed_step = b->ops->alloc(b, sizeof step);
+    b->ops->upload(b, placed_step, &step, sizeof step);
+    pass->dropout = step.dropout > 0 ? placed_step : NULL;
     size_t count = (size_t)net->param_count;
     float *gradient = arena_new(&test_arena, float, count);
     struct objective_totals totals;
@@ -147,15 +186,25 @@ static void gradients_match_finite_differences(void **state)
     }
     double error = relative_error(gradient, expected, count);
     print_message("relative error of the gradient: %.2g\n", error);
-    assert_near(-totals.log_probability / (CHUNKS * FRAMES) / loss, 1, is_cuda(b) ? 1e-2 : 1e-5);
+    assert_near(-totals.log_probability / (CHUNKS * FRAMES) / loss, 1, is_rough(b) ? 1e-2 : 1e-5);
     for (int i = 0; i < net->layer_count; i++) {
         const struct nnet_layer *layer = &net->layers[i];
-        size_t own = (size_t)(layer->bias_at + layer->spec.dim - layer->weights_at);
+        size_t own = (size_t)(layer->end_at - layer->weights_at);
         assert_near(relative_error(gradient + layer->weights_at, expected + layer->weights_at, own),
-                    0, is_cuda(b) ? 0.15 : 1e-4);
+                    0, is_rough(b) ? 0.15 : 1e-4);
     }
+    b->ops->release(b, placed_step);
     pass_free(pass);
     nnet_free(net);
+}
+
+static void gradients_match_finite_differences(void **state)
+{
+    struct backend *b = backend_of(state);
+    step = (struct step_values){.dropout = 0.25F, .seed = 7};
+    check_gradients(b);
+    step.dropout = 0;
+    check_gradients(b);
 }
 
 static float *random_features(int frames, struct rng *rng)
@@ -198,7 +247,7 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
             const float *row = scorer_frame(scorer, positions[u] + t, &test_error);
             require(row);
             for (int j = 0; j < CLASSES; j++)
-                assert_near(row[j], expected[t * CLASSES + j], is_cuda(b) ? 0.05 : 1e-5);
+                assert_near(row[j], expected[t * CLASSES + j], is_rough(b) ? 0.05 : 1e-5);
         }
     }
     scorer_free(scorer);
@@ -221,6 +270,9 @@ static void add_task(struct egs_builder *builder, const struct nnet *net, int fr
         egs_add_chunk(builder, rows, labels, frames, first);
 }
 
+static const struct training TRAINING = {
+    .chunks = 16, .frames = FRAMES, .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
+
 static struct checkpoint *train_replica(struct backend *b, const struct checkpoint *from,
                                         const struct egs *egs, struct rng *rng)
 {
@@ -230,11 +282,12 @@ static struct checkpoint *train_replica(struct backend *b, const struct checkpoi
     struct checkpoint *replica = checkpoint_read(&in);
     buffer_free(&stored);
     require(replica);
-    struct trainer *trainer = trainer_new(b, replica, 16, FRAMES, &test_error);
+    struct trainer *trainer = trainer_new(b, replica, &TRAINING, &test_error);
     struct objective_totals totals = {0};
     double rate = from->optimizer == OPTIMIZER_ADAM ? 0.01 : 0.1;
     require(trainer);
-    assert_ok(trainer_train(trainer, egs, (struct rates){rate, rate}, rng, &totals, &test_error));
+    assert_ok(trainer_train(trainer, egs, (struct rates){.first = rate, .last = rate}, rng, &totals,
+                            &test_error));
     assert_ok(trainer_save(trainer, &test_error));
     trainer_free(trainer);
     return replica;
@@ -262,7 +315,7 @@ static void averaged_replicas_learn(void **state)
             checkpoint_free(model);
             model = mean;
         }
-        struct trainer *trainer = trainer_new(b, model, 16, FRAMES, &test_error);
+        struct trainer *trainer = trainer_new(b, model, &TRAINING, &test_error);
         struct objective_totals totals;
         require(trainer);
         assert_ok(trainer_measure_moments(trainer, &egs[0], 4000, &test_error));
@@ -274,6 +327,85 @@ static void averaged_replicas_learn(void **state)
         for (int i = 0; i < 3; i++)
             egs_builder_free(&builders[i]);
     }
+}
+
+/* How far the linear layer's rows are from orthogonal and of one length; 1 if they are. */
+static double unevenness(const struct nnet *net)
+{
+    const struct nnet_layer *layer = &net->layers[2];
+    size_t length = (size_t)layer->spec.taps * (size_t)layer->in_dim;
+    size_t dim = (size_t)layer->spec.dim;
+    const float *rows = net->params + layer->weights_at;
+    double trace = 0;
+    double squares = 0;
+    for (size_t at = 0; at < dim * dim; at++) {
+        double product = vector_dot(rows + at / dim * length, rows + at % dim * length, length);
+        trace += at / dim == at % dim ? product : 0;
+        squares += product * product;
+    }
+    return squares * (double)dim / (trace * trace);
+}
+
+/* Returns the parameters after so many steps of plain SGD on one minibatch. */
+static double *after_steps(struct backend *b, struct training training, double rate, int steps)
+{
+    struct checkpoint *model = checkpoint_new(make_network(), OPTIMIZER_SGD);
+    struct egs_builder builder = {0};
+    struct rng rng = {1};
+    add_task(&builder, model->net, 16 * FRAMES, &rng);
+    struct egs egs = egs_view(&builder);
+    struct objective_totals totals = {0};
+    training.chunks = 16;
+    training.frames = FRAMES;
+    struct trainer *trainer = trainer_new(b, model, &training, &test_error);
+    require(trainer);
+    int64_t reservations = 0;
+    for (int i = 0; i < steps; i++) {
+        assert_ok(trainer_train(trainer, &egs, (struct rates){.first = rate, .last = rate}, &rng,
+                                &totals, &test_error));
+        require(i < 4 || b->reservations == reservations);
+        reservations = b->reservations;
+    }
+    assert_ok(trainer_save(trainer, &test_error));
+    require((unevenness(model->net) < 1.01) == (steps > 50));
+    double *params = widen(model->net->params, (size_t)model->net->param_count);
+    trainer_free(trainer);
+    checkpoint_free(model);
+    egs_builder_free(&builder);
+    return params;
+}
+
+static double distance(const double *a, const double *b, int64_t first, int64_t end)
+{
+    double squares = 0;
+    for (int64_t i = first; i < end; i++)
+        squares += (a[i] - b[i]) * (a[i] - b[i]);
+    return sqrt(squares);
+}
+
+static void the_controls_shape_a_step(void **state)
+{
+    struct backend *b = backend_of(state);
+    struct nnet *net = make_network();
+    int64_t count = net->param_count;
+    const double *start = widen(net->params, (size_t)count);
+    const double *plain = after_steps(b, (struct training){0}, 0.01, 1);
+    double length = distance(plain, start, 0, count);
+    const double *limited =
+        after_steps(b, (struct training){.optimizer = {.change_max = (float)length / 2}}, 0.01, 1);
+    assert_near(distance(limited, start, 0, count) / length, 0.5, 1e-3);
+    limited = after_steps(b, (struct training){.optimizer = {.layer_change_max = 1e-4F}}, 0.01, 1);
+    for (int i = 0; i < net->layer_count; i++)
+        assert_near(distance(limited, start, net->layers[i].weights_at, net->layers[i].end_at),
+                    1e-4, 1e-6);
+    /* To first order, a step back and a longer one forward are the plain step. */
+    const double *stitched =
+        after_steps(b, (struct training){.backstitch = 1, .backstitch_interval = 1}, 0.01, 1);
+    assert_near(distance(stitched, plain, 0, count) / length, 0.3, 0.29);
+    /* Steps that are replayed from a recording still train, and keep the bottleneck orthogonal. */
+    require(distance(after_steps(b, (struct training){0}, 0.01, 60), start, 0,
+                     net->layers[0].end_at) > 5 * distance(plain, start, 0, net->layers[0].end_at));
+    nnet_free(net);
 }
 
 static void shuffled_egs_hold_each_frame_once_with_its_context(void **state)
@@ -315,6 +447,7 @@ int main(void)
         ON_EACH_BACKEND(gradients_match_finite_differences),
         ON_EACH_BACKEND(scores_are_right_across_utterances_and_blocks),
         ON_EACH_BACKEND(averaged_replicas_learn),
+        ON_EACH_BACKEND(the_controls_shape_a_step),
         cmocka_unit_test(shuffled_egs_hold_each_frame_once_with_its_context),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,9 @@
  *   g  good                         b  in use while the file FAKE_BUSY exists
  *   c  needs a private cache        f  passes its test, and then faults
  *   n  needs the cache off          s  has memory for small minibatches alone
- *   w  computes wrongly */
+ *   w  computes wrongly
+ *
+ * A gang meets in files below TMPDIR. */
 #include "base/memory.h"
 #include "compute/backend.h"
 
@@ -44,8 +46,13 @@ static void describe_software(struct gpu_software *software)
 static void describe_gpu(int ordinal, struct gpu_report *report)
 {
     *report = (struct gpu_report){
-        "Fake", "", kinds()[ordinal] == 'b' ? "exclusive" : "default", 9, 0, 700, 800};
+        "Fake", "", kinds()[ordinal] == 'b' ? "exclusive" : "default", 9, 0, 700, 8000};
     snprintf(report->uuid, sizeof report->uuid, "GPU-%d", ordinal);
+}
+
+static int capability(int ordinal)
+{
+    return 9;
 }
 
 static void product(struct backend *b, const struct product_op *op, const void *left,
@@ -71,6 +78,64 @@ static int finish(struct backend *b, struct error *err)
                            : fail(err, FAULT_GPU_FAULT, "an illegal memory access");
     return cpu_ops->finish(b, err);
 }
+
+static struct {
+    char id[GANG_ID_BYTES];
+    int32_t rank, ranks, round;
+    void (*tick)(void);
+} gang;
+
+static int make_id(struct backend *b, char id[GANG_ID_BYTES], struct error *err)
+{
+    snprintf(id, GANG_ID_BYTES, "gang-%d-%d", (int)getpid(), gang.round);
+    return 0;
+}
+
+static void join(struct backend *b, const char id[GANG_ID_BYTES], int32_t rank, int32_t ranks,
+                 double deadline_seconds, void (*tick)(void))
+{
+    memcpy(gang.id, id, GANG_ID_BYTES);
+    gang.rank = rank;
+    gang.ranks = ranks;
+    gang.round = 0;
+    gang.tick = tick;
+}
+
+static FILE *open_part(int32_t rank, const char *mode)
+{
+    char *path = mem_printf("%s/%s-%d-%d", getenv("TMPDIR"), gang.id, gang.round, rank);
+    FILE *file = fopen(path, mode);
+    free(path);
+    return file;
+}
+
+/* It waits for ever, so only the coordinator can end the wait for a rank that has died. */
+static void average(struct backend *b, float *values, int64_t count)
+{
+    FILE *own = open_part(gang.rank, "we");
+    fwrite(values, sizeof *values, (size_t)count, own);
+    fclose(own);
+    float *part = mem_alloc((size_t)count, sizeof *part);
+    for (int32_t rank = 0; rank < gang.ranks; rank++) {
+        for (size_t got = 0; got < (size_t)count; usleep(200)) {
+            FILE *file = open_part(rank, "re");
+            got = file ? fread(part, sizeof *part, (size_t)count, file) : 0;
+            if (file)
+                fclose(file);
+            gang.tick();
+        }
+        for (int64_t i = 0; i < count; i++)
+            values[i] = rank == 0 ? part[i] : values[i] + (part[i] - values[i]) / (float)(rank + 1);
+    }
+    free(part);
+    gang.round++;
+}
+
+static void leave(struct backend *b)
+{
+}
+
+static const struct gang_ops GANG_OPS = {make_id, join, average, leave};
 
 static int start(struct error *err)
 {
@@ -98,9 +163,10 @@ static struct backend *open_gpu(int ordinal, struct error *err)
     fake_ops.product = product;
     fake_ops.cross_entropy = cross_entropy;
     fake_ops.finish = finish;
+    fake_ops.gang = &GANG_OPS;
     b->ops = &fake_ops;
     return b;
 }
 
-const struct backend_plugin drover_plugin = {BACKEND_ABI, count_gpus, open_gpu, describe_software,
-                                             describe_gpu};
+const struct backend_plugin drover_plugin = {BACKEND_ABI,       count_gpus,   open_gpu,
+                                             describe_software, describe_gpu, capability};

@@ -30,7 +30,7 @@ static _Noreturn void skip_without_gpu(void)
 
 void need_gpu(void)
 {
-    const struct backend_plugin *plugin = backend_cuda_plugin(&test_error);
+    const struct backend_plugin *plugin = backend_cuda_plugin(-1, &test_error);
     if (!plugin || plugin->count(&test_error) < 1)
         skip_without_gpu();
 }

@@ -30,6 +30,7 @@ static const struct {
                {"nnet-start", "checkpoint", 1},
                {"nnet-train", "replicas", 1},
                {"nnet-average", "checkpoint", 1},
+               {"nnet-combine", "checkpoint", 1},
                {"nnet-attach", "model", 1},
                {"textgrids", "tables", 1}};
 

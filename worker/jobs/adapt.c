@@ -3,11 +3,11 @@
  * A map serves a group: neighbouring pieces of one speaker. More frames than a group's would add
  * little, and a long recording, or a folder that is not one speaker, gets maps that follow the
  * voice. */
-#include "gmm/affine.h"
+#include "gmm/affine_batch.h"
 #include "gmm/shortlist.h"
-#include "worker/acoustics.h"
-#include "worker/frontend.h"
+#include "worker/expectations.h"
 #include "worker/jobs/jobs.h"
+#include "worker/warm.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,29 +18,15 @@
 /* Neighbouring frames share most of their samples, so each round takes one frame in so many. */
 static const int32_t ROUND_STRIDES[] = {4, 2};
 
-struct adapter {
-    const struct model *model;
-    const struct shard *shard;
-    struct gmm coarse;
-};
+enum { BATCH_GROUPS = 16 };
 
 struct member {
     struct utterance *u;
     const struct piece *piece;
     float *features;
     struct occupancies occupancies;
+    int32_t group;
 };
-
-/* One Gaussian for each pdf finds the states well enough, and minds a new speaker less. */
-static void find_states(const struct adapter *a, struct member *m)
-{
-    if (m->piece->kind != PIECE_WORDS)
-        return;
-    m->features = frontend_gmm(a->model, a->shard, m->u, m->piece->first_frame, m->piece->frames);
-    acoustics_occupancies(&a->model->hmm, &a->coarse, &m->piece->graph, m->features,
-                          m->u->loudness + m->piece->first_frame, m->piece->frames, ACOUSTIC_SCALE,
-                          &m->occupancies, NULL);
-}
 
 /* Only speech says anything of the speaker. */
 static void sample_speech(const struct hmm *hmm, const struct occupancies *all, int32_t stride,
@@ -75,17 +61,76 @@ static void improve_map(const struct model *model, const struct member *members,
     free(sample.shares.items);
 }
 
-static void adapt_group(const struct adapter *a, struct member *members, size_t count, float *map)
+/* One round for all the members' groups. Returns 1 if it is left to the CPU. */
+static int improve_maps(struct affine_batch *batch, const struct hmm *hmm,
+                        const struct member *members, size_t count, int32_t stride, float *maps,
+                        struct error *err)
 {
-    for (size_t i = 0; i < count; i++)
-        find_states(a, &members[i]);
-    affine_identity(map, a->model->gmm.dim);
-    for (size_t i = 0; i < COUNT_OF(ROUND_STRIDES); i++)
-        improve_map(a->model, members, count, ROUND_STRIDES[i], map);
+    if (!batch->space.block)
+        return 1;
+    struct occupancies sample = {0};
+    for (const struct member *m = members; m < members + count; m++) {
+        sample_speech(hmm, &m->occupancies, stride, &sample);
+        affine_batch_add(batch, m->group - members->group, &sample, m->features);
+    }
+    free(sample.shares.items);
+    return affine_batch_solve(batch, members[count - 1].group - members->group + 1,
+                              maps + (size_t)members->group * affine_size(batch->gmm->dim), err);
+}
+
+/* How many of the members are in the first so many groups. */
+static size_t count_in_groups(const struct member *members, size_t count, int32_t groups)
+{
+    size_t size = 0;
+    while (size < count && members[size].group < members->group + groups)
+        size++;
+    return size;
+}
+
+static int adapt_groups(struct expectations *e, struct affine_batch *batch, struct member *members,
+                        size_t count, float *maps)
+{
+    int status = 0;
+    for (struct member *m = members; m < members + count && status == 0; m++) {
+        if (m->piece->kind == PIECE_WORDS &&
+            !(m->features = expectations_find(e, m->u, m->piece, &m->occupancies, NULL)))
+            status = -1;
+    }
+    for (size_t i = 0; i < COUNT_OF(ROUND_STRIDES) && status >= 0; i++) {
+        status = improve_maps(batch, &e->model->hmm, members, count, ROUND_STRIDES[i], maps,
+                              e->batch.job->err);
+        for (size_t first = 0, size = 0; status > 0 && first < count; first += size) {
+            size = count_in_groups(members + first, count - first, 1);
+            improve_map(e->model, members + first, size, ROUND_STRIDES[i],
+                        maps + (size_t)members[first].group * affine_size(e->model->gmm.dim));
+        }
+    }
     for (size_t i = 0; i < count; i++) {
         free(members[i].features);
         free(members[i].occupancies.shares.items);
     }
+    return MIN(status, 0);
+}
+
+static int find_maps(struct job *job, const struct model *model, const struct shard *shard,
+                     struct member *members, size_t count, float *maps)
+{
+    /* One Gaussian for each pdf finds the states well enough, and minds a new speaker less. */
+    struct gmm coarse = {0};
+    shortlist_coarsen(&coarse, &model->gmm);
+    struct expectations e;
+    struct affine_batch batch = {0};
+    bool failed = expectations_open(&e, job, model, &coarse, shard, false, ACOUSTIC_SCALE) ||
+                  affine_batch_open(&batch, &model->gmm, job->backend, job->err);
+    for (size_t first = 0, size = 0; first < count && !failed; first += size) {
+        size =
+            count_in_groups(members + first, count - first, batch.space.block ? BATCH_GROUPS : 1);
+        failed = adapt_groups(&e, &batch, members + first, size, maps);
+    }
+    affine_batch_close(&batch);
+    expectations_close(&e);
+    gmm_free(&coarse);
+    return failed ? -1 : 0;
 }
 
 static int32_t spoken_frames(const struct member *m)
@@ -118,36 +163,33 @@ static int adapt_shard(struct job *job, const struct model *model, struct shard 
     size_t map_size = affine_size(model->gmm.dim);
     struct adapted_span *spans = arena_new(&job->arena, struct adapted_span, members.count);
     struct buffer maps = {0};
-    struct adapter adapter = {.model = model, .shard = shard};
-    shortlist_coarsen(&adapter.coarse, &model->gmm);
     for (size_t first = 0, size = 0; first < members.count; first += size, shard->map_count++) {
         size = group_size(members.items + first, members.count - first);
-        adapt_group(&adapter, members.items + first, size,
-                    (float *)buffer_extend(&maps, map_size * sizeof(float)));
-        for (size_t i = first; i < first + size; i++)
+        affine_identity((float *)buffer_extend(&maps, map_size * sizeof(float)), model->gmm.dim);
+        for (size_t i = first; i < first + size; i++) {
+            members.items[i].group = shard->map_count;
             spans[i] = (struct adapted_span){members.items[i].piece->first_frame +
                                                  members.items[i].piece->frames,
                                              shard->map_count};
+        }
     }
+    int status = find_maps(job, model, shard, members.items, members.count, (float *)maps.data);
     for (size_t i = 0; i < members.count; i++) {
         struct utterance *u = members.items[i].u;
         u->spans = u->span_count++ ? u->spans : &spans[i];
     }
     shard->map_size = map_size;
     shard->maps = (const float *)maps.data;
-    int status = shard_put(job, FORMAT_ADAPTATION, shard);
+    status = status ? -1 : shard_put(job, FORMAT_ADAPTATION, shard);
     buffer_free(&maps);
-    gmm_free(&adapter.coarse);
     free(members.items);
     return status;
 }
 
 int run_adapt(struct job *job)
 {
-    struct model model = {0};
+    const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed = model_load(job, &model) || shard_load(job, 0, &model.hmm, &shard) ||
-                  adapt_shard(job, &model, &shard);
-    model_free(&model);
-    return failed ? -1 : 0;
+    return !model || shard_load(job, 0, &model->hmm, &shard) || adapt_shard(job, model, &shard) ? -1
+                                                                                                : 0;
 }

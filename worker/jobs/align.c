@@ -1,10 +1,9 @@
 /* align: finds the phones and their times in each utterance of a shard. */
+#include "worker/batch_aligner.h"
 #include "worker/jobs/jobs.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "worker/acoustics.h"
 
 /* Frames overlap and are far from independent, so their scores are scaled down: somewhat for
  * choosing the path, and further for spreading each boundary over the times that it could have. */
@@ -15,7 +14,9 @@ struct aligner {
     struct job *job;
     const struct hmm *hmm;
     const struct shard *shard;
-    struct acoustics *acoustics;
+    enum scoring_use use;
+    struct batch_aligner batched;
+    struct acoustics *acoustics; /* for pieces that no batch takes; made when there is one */
     /* Of the utterance, so far. */
     VECTOR(struct segment) segments;
     VECTOR(int32_t) pdfs;
@@ -68,8 +69,21 @@ static void pass_over(struct aligner *a, const struct piece *piece)
         vector_push(&a->pdfs, NO_PDF);
 }
 
-static int align_piece(struct aligner *a, struct utterance *u, const struct piece *piece)
+static void add_alignment(struct aligner *a, const struct alignment *found, int32_t first_frame)
 {
+    for (int32_t i = 0; i < found->segment_count; i++)
+        add_segment(a, found->segments[i], first_frame);
+    for (int32_t t = 0; t < found->frames; t++)
+        vector_push(&a->pdfs, found->pdfs[t]);
+}
+
+static int align_alone(struct aligner *a, struct utterance *u, const struct piece *piece)
+{
+    if (!a->acoustics)
+        a->acoustics = acoustics_new(a->batched.model, json_get_text(a->job->params, "scorer"),
+                                     a->use, a->shard, a->job->backend, a->job->err);
+    if (!a->acoustics)
+        return -1;
     struct arena scratch = {0};
     struct trellis trellis = trellis_expand(&piece->graph, a->hmm, &scratch);
     size_t frames = (size_t)piece->frames;
@@ -82,12 +96,20 @@ static int align_piece(struct aligner *a, struct utterance *u, const struct piec
     if (status == 0 &&
         !alignment_find(&piece->graph, a->hmm, &search, phones, BOUNDARY_SCALE, &scratch, &found))
         u->problem = shard_no_path(a->job, a->shard, u, trellis.frames_min);
-    for (int32_t i = 0; i < found.segment_count; i++)
-        add_segment(a, found.segments[i], piece->first_frame);
-    for (int32_t t = 0; t < found.frames; t++)
-        vector_push(&a->pdfs, found.pdfs[t]);
+    add_alignment(a, &found, piece->first_frame);
     arena_free(&scratch);
     return status;
+}
+
+static int align_piece(struct aligner *a, struct utterance *u, const struct piece *piece)
+{
+    const struct alignment *found = NULL;
+    if (batch_aligner_find(&a->batched, u, piece, &found))
+        return -1;
+    if (!found)
+        return align_alone(a, u, piece);
+    add_alignment(a, found, piece->first_frame);
+    return 0;
 }
 
 static int align_utterance(struct aligner *a, struct utterance *u, struct buffer *out)
@@ -107,14 +129,17 @@ static int align_utterance(struct aligner *a, struct utterance *u, struct buffer
 
 static int align_shard(struct job *job, const struct model *model, const struct shard *shard)
 {
-    struct aligner a = {.job = job,
-                        .hmm = &model->hmm,
-                        .shard = shard,
-                        .acoustics = acoustics_new(model, json_get_text(job->params, "scorer"),
-                                                   FOR_ALIGNING, shard, job->backend, job->err)};
+    enum scoring_use use = json_get_bool(job->params, "trains") ? FOR_TRAINING : FOR_ALIGNING;
+    struct aligner a = {
+        .job = job,
+        .hmm = &model->hmm,
+        .shard = shard,
+        .use = use,
+        .batched = {.model = model, .path_scale = PATH_SCALE, .boundary_scale = BOUNDARY_SCALE}};
     struct buffer out = job_begin_output(FORMAT_ALIGNMENTS);
     shard_write_header(shard, &out);
-    int status = a.acoustics ? 0 : -1;
+    int status = batch_aligner_open(&a.batched, job, shard,
+                                    acoustics_blend(json_get_text(job->params, "scorer"), use));
     for (int32_t i = 0; i < shard->count && status == 0; i++)
         status = align_utterance(&a, &shard->utterances[i], &out);
     if (status == 0)
@@ -123,15 +148,14 @@ static int align_shard(struct job *job, const struct model *model, const struct 
     free(a.segments.items);
     free(a.pdfs.items);
     acoustics_free(a.acoustics);
+    batch_aligner_close(&a.batched);
     return status;
 }
 
 int run_align(struct job *job)
 {
-    struct model model = {0};
+    const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed = model_load(job, &model) || shard_load(job, 0, &model.hmm, &shard) ||
-                  align_shard(job, &model, &shard);
-    model_free(&model);
-    return failed ? -1 : 0;
+    return !model || shard_load(job, 0, &model->hmm, &shard) || align_shard(job, model, &shard) ? -1
+                                                                                                : 0;
 }

@@ -17,7 +17,8 @@ struct dealer {
     int32_t part, parts;
     double held_out_share;
     struct rng rng;
-    int32_t *round; /* a permutation of the parts: each gets one chunk before any gets two */
+    struct rng holding; /* apart, so that the held-out set does not depend on the number of parts */
+    int32_t *round;     /* a permutation of the parts: each gets one chunk before any gets two */
     int64_t dealt;
     struct egs_builder builder;
 };
@@ -35,13 +36,13 @@ static void deal_utterance(struct dealer *d, const struct model *model, const st
     int32_t chunk_frames = d->builder.shape.frames;
     int32_t run_chunks = MAX(HELD_OUT_RUN_FRAMES / chunk_frames, 1);
     int16_t *rows = mem_alloc((size_t)u->frames * (size_t)d->builder.shape.width, sizeof *rows);
-    float *features = frontend_nnet(model, shard, u);
+    float *features = frontend_nnet(model, shard, u, 0, u->frames);
     nnet_quantise(features, u->frames, model_nnet_inputs(model), rows);
     free(features);
     bool held_out = false;
     for (int32_t chunk = 0; chunk * chunk_frames < u->frames; chunk++) {
         if (chunk % run_chunks == 0)
-            held_out = rng_uniform(&d->rng) < d->held_out_share && d->dealt >= d->parts;
+            held_out = rng_uniform(&d->holding) < d->held_out_share && d->dealt >= d->parts;
         if (u->alignment.pdfs[chunk * chunk_frames] != NO_PDF &&
             (held_out ? d->parts : next_part(d)) == d->part)
             egs_add_chunk(&d->builder, rows, u->alignment.pdfs, u->frames, chunk * chunk_frames);
@@ -80,7 +81,8 @@ int run_egs(struct job *job)
     struct dealer dealer = {.part = json_get_int(job->params, "part"),
                             .parts = MAX(json_get_int(job->params, "parts"), 1),
                             .held_out_share = json_get_real(job->params, "held_out_share"),
-                            .rng = rng_stream((uint64_t)json_get_i64(job->params, "seed"), 0)};
+                            .rng = rng_stream((uint64_t)json_get_i64(job->params, "seed"), 0),
+                            .holding = rng_stream((uint64_t)json_get_i64(job->params, "seed"), 1)};
     dealer.round = arena_new(&job->arena, int32_t, dealer.parts);
     struct model model = {0};
     bool failed = model_load(job, &model) || cut_egs(job, &model, &dealer);

@@ -3,13 +3,13 @@
 #include "lexicon/estimates.h"
 #include "lexicon/unknown.h"
 #include "worker/jobs/jobs.h"
-#include "worker/model.h"
 #include "worker/optionals.h"
 #include "worker/timing.h"
+#include "worker/warm.h"
 
 struct census {
     struct job *job;
-    struct model model;
+    const struct model *model;
     struct lexicon vocabulary;
     struct variants variants;
     struct optionals optionals;
@@ -20,7 +20,7 @@ struct census {
 
 static void free_census(struct census *c)
 {
-    model_free(&c->model);
+
     lexicon_free(&c->vocabulary);
     pair_counts_free(&c->pairs);
     unknown_words_free(&c->unknown);
@@ -46,7 +46,7 @@ static int32_t variant_spoken(const struct census *c, const struct utterance *u,
 static void count_utterance(struct census *c, const struct utterance *u)
 {
     struct arena scratch = {0};
-    struct timing timing = timing_of(u, &c->model.hmm, &c->optionals, 1, &scratch);
+    struct timing timing = timing_of(u, &c->model->hmm, &c->optionals, 1, &scratch);
     int32_t empty = c->optionals.count;
     int32_t last_symbol = empty;
     int32_t before = UTTERANCE_EDGE;
@@ -68,17 +68,17 @@ static void count_utterance(struct census *c, const struct utterance *u)
 
 static int take_census(struct job *job, struct census *c)
 {
-    *c = (struct census){.job = job};
-    if (model_load(job, &c->model) || job_vocabulary(job, &c->vocabulary))
+    *c = (struct census){.job = job, .model = warm_model(job)};
+    if (!c->model || job_vocabulary(job, &c->vocabulary))
         return -1;
     c->variants = lexicon_variants(&c->vocabulary, &job->arena);
     c->optionals = optionals_from_json(json_object_get(job->params, "optional"),
-                                       c->model.hmm.phones.names[PHONE_UNKNOWN], &job->arena);
+                                       c->model->hmm.phones.names[PHONE_UNKNOWN], &job->arena);
     c->taken = arena_new(&job->arena, double, c->optionals.count);
     c->ended = arena_new(&job->arena, double, c->optionals.count + 1);
     for (size_t index = 0; index < job_input_count(job, FORMAT_TRANSCRIPTS); index++) {
         struct shard shard;
-        if (shard_load(job, index, &c->model.hmm, &shard))
+        if (shard_load(job, index, &c->model->hmm, &shard))
             return -1;
         for (const struct utterance *u = shard.utterances; u < shard.utterances + shard.count;
              u++) {

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "schemas/paths.h"
 #include "worker/jobs/tables.h"
-#include "worker/model.h"
 #include "worker/outputs.h"
+#include "worker/warm.h"
 
 static const char *const TABLE_FILES[TABLE_COUNT] = {"words.ctm", "phones.ctm", "utterances.tsv",
                                                      "flags.tsv", OUTPUT_TEXTGRID_LIST};
@@ -74,21 +74,23 @@ static int write_tables(struct job *job, struct symbols *written)
     return status;
 }
 
-static int write_model(struct job *job, struct model *model)
+static int write_model(struct job *job, struct model model)
 {
-    json_object_set(model->settings, "optional", json_object_get(job->params, "optional"));
-    struct buffer file = model_encode(model);
+    model.settings = json_copy(model.settings);
+    json_object_set(model.settings, "optional", json_object_get(job->params, "optional"));
+    struct buffer file = model_encode(&model);
+    json_decref(model.settings);
     artifact_seal(&file);
     return job_write_file(job, "model.drover", &file);
 }
 
 int run_export(struct job *job)
 {
-    struct model model = {0};
+    const struct model *model = warm_model(job);
     struct symbols written = {0};
-    bool failed = model_load(job, &model) || write_tables(job, &written) ||
-                  (written.count > 0 && write_model(job, &model));
+    bool failed =
+        !model || write_tables(job, &written) || (written.count > 0 && write_model(job, *model));
     symbols_free(&written);
-    model_free(&model);
+
     return failed ? -1 : 0;
 }

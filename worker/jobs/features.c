@@ -3,50 +3,96 @@
 #include "worker/jobs/jobs.h"
 
 #include "corpus/audio.h"
+#include "corpus/feature_batch.h"
 #include "corpus/normalise.h"
 #include "corpus/voicing.h"
 #include "worker/model.h"
 #include "worker/speakers.h"
 
+enum { PENDING_MAX = 256 };
+
+/* A recording that has been read, and waits for the rest of its batch. */
+struct pending {
+    struct utterance u;
+    bool is_example;
+    struct audio audio;
+    size_t place;
+};
+
 struct extraction {
+    struct job *job;
     struct extractor *extractor;
+    struct feature_batch batch; /* on the CPU it is not open, and each recording goes by itself */
     int32_t sample_rate;
     struct shard shard;
-    struct audio audio;
+    struct pending pending[PENDING_MAX];
+    size_t pending_count;
     struct speaker_sums sums;
     struct buffer out;
 };
 
-static void extract(struct extraction *x, const char *speaker, bool is_example, const char *path)
+/* Dither is seeded by length and not by name, so that renaming a file changes nothing. */
+static uint64_t seed_of(const struct audio *audio)
 {
-    struct utterance utterance = {.speaker = speaker, .problem = ""};
-    struct utterance *u = &utterance;
-    struct arena scratch = {0};
-    struct error problem;
-    if (*path && audio_read(path, x->sample_rate, &x->audio, &problem)) {
-        u->problem = problem.message;
-    } else if (*path) {
-        u->seconds = x->audio.seconds;
-        u->frames = extractor_frames(x->extractor, x->audio.samples.count);
-        size_t frames = (size_t)u->frames;
-        float *mfcc = arena_new(&scratch, float, frames *(size_t)x->shard.cepstra);
-        float *fbank = arena_new(&scratch, float, frames *(size_t)x->shard.fbank_bins);
-        float *energy = arena_new(&scratch, float, frames);
-        uint8_t *loudness = arena_new(&scratch, uint8_t, frames);
-        /* Seeded by length and not by name, so that renaming a file changes nothing. */
-        extractor_run(x->extractor, x->audio.samples.items, x->audio.samples.count,
-                      x->audio.samples.count, mfcc, fbank, energy);
-        detect_speech(energy, u->frames, loudness);
-        mark_held(x->audio.samples.items, x->audio.samples.count, x->sample_rate, u->frames,
-                  loudness);
-        u->mfcc = mfcc;
-        u->fbank = fbank;
-        u->loudness = loudness;
-        if (!is_example)
-            speaker_sums_add(&x->sums, u);
+    return audio->samples.count;
+}
+
+static void finish(struct extraction *x, struct pending *p, struct arena *scratch)
+{
+    struct utterance *u = &p->u;
+    size_t frames = (size_t)u->frames;
+    float *mfcc = arena_new(scratch, float, (frames * (size_t)x->shard.cepstra));
+    float *fbank = arena_new(scratch, float, (frames * (size_t)x->shard.fbank_bins));
+    float *energy = arena_new(scratch, float, frames);
+    uint8_t *loudness = arena_new(scratch, uint8_t, frames);
+    if (x->batch.space.block)
+        feature_batch_take(&x->batch, p->place, u->frames, mfcc, fbank, energy);
+    else
+        extractor_run(x->extractor, p->audio.samples.items, p->audio.samples.count,
+                      seed_of(&p->audio), mfcc, fbank, energy);
+    detect_speech(energy, u->frames, loudness);
+    mark_held(p->audio.samples.items, p->audio.samples.count, x->sample_rate, u->frames, loudness);
+    u->mfcc = mfcc;
+    u->fbank = fbank;
+    u->loudness = loudness;
+    if (!p->is_example)
+        speaker_sums_add(&x->sums, u);
+}
+
+static int flush(struct extraction *x)
+{
+    if (x->batch.space.block && feature_batch_run(&x->batch, x->job->err))
+        return -1;
+    for (struct pending *p = x->pending; p < x->pending + x->pending_count; p++) {
+        struct arena scratch = {0};
+        if (p->u.seconds > 0)
+            finish(x, p, &scratch);
+        shard_write_features(&x->shard, &p->u, &x->out);
+        arena_free(&scratch);
     }
-    shard_write_features(&x->shard, u, &x->out);
-    arena_free(&scratch);
+    x->pending_count = 0;
+    return 0;
+}
+
+static int extract(struct extraction *x, const char *speaker, bool is_example, const char *path)
+{
+    struct pending *p = &x->pending[x->pending_count++];
+    struct error problem;
+    p->u = (struct utterance){.speaker = speaker, .problem = ""};
+    p->is_example = is_example;
+    if (*path && audio_read(path, x->sample_rate, &p->audio, &problem)) {
+        p->u.problem = arena_strdup(&x->job->arena, problem.message);
+    } else if (*path) {
+        p->u.seconds = p->audio.seconds;
+        p->u.frames = extractor_frames(x->extractor, p->audio.samples.count);
+        if (x->batch.space.block)
+            p->place = feature_batch_add(&x->batch, p->audio.samples.items, p->audio.samples.count,
+                                         seed_of(&p->audio));
+    }
+    return !x->batch.space.block || x->pending_count == PENDING_MAX ||
+                   feature_batch_is_full(&x->batch)
+               ? flush(x)
+               : 0;
 }
 
 int run_features(struct job *job)
@@ -56,7 +102,8 @@ int run_features(struct job *job)
     struct reader in;
     if (job_open(job, FORMAT_RECORDINGS, 0, &in))
         return -1;
-    struct extraction x = {.extractor = extractor_new(&options, job->err),
+    struct extraction x = {.job = job,
+                           .extractor = extractor_new(&options, job->err),
                            .sample_rate = options.sample_rate,
                            .sums = {.cepstra = options.cepstra, .fbank_bins = options.fbank_bins}};
     if (!x.extractor)
@@ -67,21 +114,25 @@ int run_features(struct job *job)
                              .fbank_bins = options.fbank_bins};
     x.out = job_begin_output(FORMAT_FEATURES);
     shard_write_header(&x.shard, &x.out);
-    for (int32_t i = 0; i < x.shard.count && !in.failed; i++) {
+    bool failed = feature_batch_open(&x.batch, x.extractor, job->backend, job->err);
+    for (int32_t i = 0; i < x.shard.count && !in.failed && !failed; i++) {
         const char *speaker = get_string(&in);
         bool is_example = get_i32(&in);
-        extract(&x, speaker, is_example, get_string(&in));
+        failed = extract(&x, speaker, is_example, get_string(&in));
         get_i64(&in); /* the size and the time serve only to change this job's key */
         get_i64(&in);
     }
+    failed = failed || flush(&x);
     struct buffer sums = job_begin_output(FORMAT_SPEAKER_SUMS);
     speaker_sums_write(&x.sums, &sums);
-    bool failed = job_check(job, FORMAT_RECORDINGS, &in) || job_put(job, FORMAT_FEATURES, &x.out) ||
-                  job_put(job, FORMAT_SPEAKER_SUMS, &sums);
+    failed = failed || job_check(job, FORMAT_RECORDINGS, &in) ||
+             job_put(job, FORMAT_FEATURES, &x.out) || job_put(job, FORMAT_SPEAKER_SUMS, &sums);
     buffer_free(&sums);
     buffer_free(&x.out);
     speaker_sums_free(&x.sums);
-    free(x.audio.samples.items);
+    for (size_t i = 0; i < PENDING_MAX; i++)
+        free(x.pending[i].audio.samples.items);
+    feature_batch_close(&x.batch);
     extractor_free(x.extractor);
     return failed ? -1 : 0;
 }

@@ -2,9 +2,10 @@
 #include "corpus/normalise.h"
 #include "gmm/affine.h"
 #include "gmm/estimate.h"
-#include "worker/acoustics.h"
+#include "worker/expectations.h"
 #include "worker/frontend.h"
 #include "worker/jobs/jobs.h"
+#include "worker/warm.h"
 
 #include <stdlib.h>
 
@@ -83,16 +84,15 @@ static void add_shares(struct gatherer *g, const struct utterance *u, int32_t fi
         affine_sums_add(g->rotation, gmm, &g->occupancies, features, features);
 }
 
-static void add_piece(struct job *job, struct gatherer *g, const struct shard *shard,
-                      const struct utterance *u, const struct piece *piece)
+static int add_piece(struct gatherer *g, struct expectations *e, const struct utterance *u,
+                     const struct piece *piece)
 {
-    float *features = frontend_gmm(g->model, shard, u, piece->first_frame, piece->frames);
-    acoustics_occupancies(
-        &g->model->hmm, &g->model->gmm, g->plain ? &piece->plain_graph : &piece->graph, features,
-        u->loudness + piece->first_frame, piece->frames,
-        (float)json_get_real(job->params, "acoustic_scale"), &g->occupancies, g->stats.counts);
+    float *features = expectations_find(e, u, piece, &g->occupancies, g->stats.counts);
+    if (!features)
+        return -1;
     add_shares(g, u, piece->first_frame, features);
     free(features);
+    return 0;
 }
 
 static void add_aligned(struct gatherer *g, const struct shard *shard, const struct utterance *u)
@@ -107,14 +107,19 @@ static void add_aligned(struct gatherer *g, const struct shard *shard, const str
 static int accumulate(struct job *job, const struct model *model, const struct shard *shard)
 {
     struct gatherer g = new_gatherer(job, model);
-    for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+    struct expectations e;
+    int status = expectations_open(&e, job, model, &model->gmm, shard, g.plain,
+                                   (float)json_get_real(job->params, "acoustic_scale"));
+    for (const struct utterance *u = shard->utterances;
+         status == 0 && u < shard->utterances + shard->count; u++) {
         if (!*u->problem && u->alignment.frames > 0)
             add_aligned(&g, shard, u);
-        for (int32_t i = 0; !*u->problem && i < u->piece_count; i++) {
+        for (int32_t i = 0; status == 0 && !*u->problem && i < u->piece_count; i++) {
             if (u->pieces[i].kind == PIECE_WORDS)
-                add_piece(job, &g, shard, u, &u->pieces[i]);
+                status = add_piece(&g, &e, u, &u->pieces[i]);
         }
     }
+    expectations_close(&e);
     /* The pass number keeps a converged pass from sharing its digest with one already deleted. */
     struct buffer out = job_begin_output(FORMAT_STATISTICS);
     put_i32(&out, json_get_int(model->settings, "passes"));
@@ -122,17 +127,17 @@ static int accumulate(struct job *job, const struct model *model, const struct s
     if (g.rotation)
         affine_sums_write(g.rotation, &out);
     free_gatherer(&g);
-    return job_put(job, FORMAT_STATISTICS, &out);
+    status = status ? -1 : job_put(job, FORMAT_STATISTICS, &out);
+    buffer_free(&out);
+    return status;
 }
 
 int run_gmm_accumulate(struct job *job)
 {
-    struct model model = {0};
+    const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed = model_load(job, &model) || shard_load(job, 0, &model.hmm, &shard) ||
-                  accumulate(job, &model, &shard);
-    model_free(&model);
-    return failed ? -1 : 0;
+    return !model || shard_load(job, 0, &model->hmm, &shard) || accumulate(job, model, &shard) ? -1
+                                                                                               : 0;
 }
 
 static int sum_statistics(struct job *job, int32_t passes, struct gatherer *g)

@@ -3,7 +3,7 @@
 #define DROVER_WORKER_JOBS_JOBS_H
 
 #include "lexicon/lexicon.h"
-#include "nnet/nnet.h"
+#include "nnet/trainer.h"
 #include "worker/job.h"
 
 int run_check(struct job *job);
@@ -20,6 +20,7 @@ int run_egs(struct job *job);
 int run_nnet_start(struct job *job);
 int run_nnet_train(struct job *job);
 int run_nnet_average(struct job *job);
+int run_nnet_combine(struct job *job);
 int run_nnet_attach(struct job *job);
 int run_textgrids(struct job *job);
 int run_export(struct job *job);
@@ -41,5 +42,7 @@ int job_write_file(struct job *job, const char *name, struct buffer *text);
 
 /* The job's `layers` parameter. Returns their number. */
 int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_HIDDEN_MAX]);
+/* A trainer with the job's settings, for egs of this shape; or NULL. */
+struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, const struct egs *egs);
 
 #endif

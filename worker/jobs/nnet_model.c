@@ -7,28 +7,73 @@
 #include "nnet/checkpoint.h"
 #include "schemas/recipe_keys.h"
 #include "worker/model.h"
+#include "worker/warm.h"
 
-_Static_assert((int)RECIPE_LAYERS_MAX <= (int)NNET_HIDDEN_MAX &&
+_Static_assert(2 * (int)RECIPE_LAYERS_MAX <= (int)NNET_HIDDEN_MAX &&
                    (int)RECIPE_TAPS_MAX <= (int)TAPS_MAX &&
                    (int)RECIPE_OFFSET_MAX <= (int)NNET_OFFSET_MAX,
                "every network that a recipe can list can be built");
 
+static struct layer_spec take_offsets(const json_t *offsets, int32_t dim, int64_t low, int64_t high)
+{
+    struct layer_spec spec = {.dim = dim};
+    for (size_t i = 0; i < MIN(json_array_size(offsets), (size_t)TAPS_MAX); i++) {
+        int64_t offset = json_integer_value(json_array_get(offsets, i));
+        if (offset >= low && offset <= high)
+            spec.offsets[spec.taps++] = (int32_t)offset;
+    }
+    spec.taps = MAX(spec.taps, 1);
+    return spec;
+}
+
+/* Of a factorised layer's offsets, the bottleneck takes those up to 0, and the rest those from 0.
+ */
 int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_HIDDEN_MAX])
 {
     const json_t *list = json_object_get(job->params, "layers");
-    size_t count = MIN(json_array_size(list), (size_t)NNET_HIDDEN_MAX);
-    for (size_t i = 0; i < count; i++) {
+    int32_t count = 0;
+    for (size_t i = 0; i < MIN(json_array_size(list), (size_t)RECIPE_LAYERS_MAX); i++) {
         const json_t *layer = json_array_get(list, i);
         const json_t *offsets = json_object_get(layer, "offsets");
-        layers[i] = (struct layer_spec){
-            json_get_int(layer, "dim"),
-            (int32_t)CLAMP(json_array_size(offsets), (size_t)1, (size_t)TAPS_MAX),
-            {0}};
-        for (int32_t tap = 0; tap < layers[i].taps; tap++)
-            layers[i].offsets[tap] =
-                (int32_t)json_integer_value(json_array_get(offsets, (size_t)tap));
+        int32_t bottleneck = json_get_int(layer, "bottleneck");
+        if (bottleneck > 0) {
+            layers[count] = take_offsets(offsets, bottleneck, -NNET_OFFSET_MAX, 0);
+            layers[count++].is_linear = true;
+        }
+        layers[count] = take_offsets(offsets, json_get_int(layer, "dim"),
+                                     bottleneck > 0 ? 0 : -NNET_OFFSET_MAX, NNET_OFFSET_MAX);
+        layers[count++].bypass = (float)json_get_real(layer, "bypass");
     }
-    return (int32_t)count;
+    return count;
+}
+
+static float param(const struct job *job, const char *name)
+{
+    return (float)json_get_real(job->params, name);
+}
+
+struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, const struct egs *egs)
+{
+    /* Each attempt that ran out of memory halves the minibatch of the next. */
+    int32_t wanted = json_get_int(job->params, "minibatch_chunks");
+    struct training training = {
+        .chunks = MAX(wanted >> CLAMP(job->shortages, 0, 30), 2),
+        .frames = egs->shape.frames,
+        .optimizer = {param(job, "nnet.momentum"), param(job, "nnet.l2"),
+                      param(job, "nnet.max_gradient_norm"), param(job, "nnet.max_layer_change"),
+                      param(job, "nnet.max_param_change")},
+        .backstitch = param(job, "nnet.backstitch"),
+        .backstitch_interval = json_get_int(job->params, "nnet.backstitch_interval"),
+        .shuffle_chunks = json_get_int(job->params, "nnet.shuffle_buffer"),
+        .sync_steps = json_get_int(job->params, "nnet.sync_minibatches")};
+    warm_clear(job->warm);
+    struct trainer *trainer = trainer_new(job->backend, checkpoint, &training, job->err);
+    if (trainer && trainer_chunks(trainer) < wanted) {
+        fprintf(stderr, "For lack of memory, a minibatch has %d chunks and not %d.\n",
+                trainer_chunks(trainer), wanted);
+        json_set_int(job->metrics, "minibatch_chunks", trainer_chunks(trainer));
+    }
+    return trainer;
 }
 
 static int start(struct job *job, const struct model *model)

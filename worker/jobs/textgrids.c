@@ -11,6 +11,7 @@
 #include "worker/outputs.h"
 #include "worker/shard.h"
 #include "worker/timing.h"
+#include "worker/warm.h"
 
 struct exporter {
     struct job *job;
@@ -167,10 +168,10 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
 
 int run_textgrids(struct job *job)
 {
-    struct model model = {0};
+    const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed = model_load(job, &model) || shard_load(job, 0, &model.hmm, &shard) ||
-                  export_shard(job, &model.hmm, &shard);
-    model_free(&model);
-    return failed ? -1 : 0;
+    return !model || shard_load(job, 0, &model->hmm, &shard) ||
+                   export_shard(job, &model->hmm, &shard)
+               ? -1
+               : 0;
 }

@@ -1,0 +1,126 @@
+// The statistics of fMLLR: each point's weights from its Gaussians, and then their sums.
+#include "compute/cuda/lanes.cuh"
+
+namespace
+{
+
+constexpr int POINT_WARPS = 4, DIMS_EACH = (SPEECH_DIM_MAX + WARP - 1) / WARP, MIXTURE_TURNS = 4;
+// A thread sums a square of this side, of a point's outer product with itself.
+constexpr int SIDE = 4, SQUARES = SPEECH_DIM_MAX / SIDE + 1, PADDED = SIDE * SQUARES;
+constexpr int SUM_THREADS = 128, POINTS_AT_ONCE = 64;
+static_assert(SQUARES * SQUARES < SUM_THREADS, "a block has a thread for each square");
+
+// A warp for each point. Its lanes take a Gaussian each to score, and then a dimension each to
+// weigh.
+__global__ void weigh_points(adaptation_op op)
+{
+    __shared__ float mapped[POINT_WARPS][SPEECH_DIM_MAX],
+        posteriors[POINT_WARPS][MIXTURE_TURNS * WARP];
+    const int lane = threadIdx.x % WARP, dim = op.dim, width = 1 + 2 * dim;
+    const int point = blockIdx.x * POINT_WARPS + threadIdx.x / WARP;
+    if (point >= op.point_count)
+        return;
+    float *seen = mapped[threadIdx.x / WARP], *shares = posteriors[threadIdx.x / WARP];
+    for (int i = lane; i < dim; i += WARP) {
+        const float *row = op.maps + (size_t(op.group_of[point]) * dim + i) * (dim + 1);
+        float sum = row[dim];
+        for (int j = 0; j < dim; j++)
+            sum += row[j] * op.points[size_t(point) * dim + j];
+        seen[i] = sum;
+    }
+    float precisions[DIMS_EACH] = {}, targets[DIMS_EACH] = {}, total = 0;
+    for (int s = op.first_share[point]; s < op.first_share[point + 1]; s++) {
+        const point_share share = op.shares[s];
+        const float *linear = op.linear + size_t(op.first_gaussian[share.pdf]) * width;
+        const int count = op.first_gaussian[share.pdf + 1] - op.first_gaussian[share.pdf];
+        __syncwarp();
+        float top = -INFINITY, sum = 0;
+        for (int g = lane; g < count; g += WARP) {
+            const float *own = linear + g * width;
+            float score = own[0];
+            for (int i = 0; i < dim; i++)
+                score += seen[i] * (own[1 + i] + own[1 + dim + i] * seen[i]);
+            top = fmaxf(top, shares[g] = score);
+        }
+        top = warp_reduce(top, larger{});
+        for (int g = lane; g < count; g += WARP)
+            sum += shares[g] = __expf(shares[g] - top);
+        sum = warp_reduce(sum, add{});
+        __syncwarp();
+        for (int g = 0; g < count; g++) {
+            const float weight = share.weight * shares[g] / sum;
+            if (!(weight >= op.share_min))
+                continue;
+            total += weight;
+            for (int k = 0; k < DIMS_EACH; k++) {
+                const int i = min(k * WARP + lane, dim - 1);
+                precisions[k] -= 2 * weight * linear[g * width + 1 + dim + i];
+                targets[k] += weight * linear[g * width + 1 + i];
+            }
+        }
+    }
+    float *out = op.weights + size_t(point) * width;
+    for (int k = 0; k < DIMS_EACH; k++) {
+        if (k * WARP + lane < dim) {
+            out[k * WARP + lane] = precisions[k];
+            out[dim + k * WARP + lane] = targets[k];
+        }
+    }
+    if (lane == 0)
+        out[2 * dim] = total;
+}
+
+// A block for each row of each group's map.
+__global__ void sum_points(adaptation_op op, float *sums)
+{
+    __shared__ __align__(16) float points[POINTS_AT_ONCE][PADDED];
+    __shared__ float weights[POINTS_AT_ONCE][3]; // precision, target and frames
+    const int dim = op.dim, row = blockIdx.x;
+    const int down = min(int(threadIdx.x) / SQUARES, SQUARES - 1) * SIDE,
+              across = threadIdx.x % SQUARES * SIDE;
+    float square[SIDE][SIDE] = {}, other = 0;
+    for (int first = op.first_point[blockIdx.y], end = op.first_point[blockIdx.y + 1]; first < end;
+         first += POINTS_AT_ONCE) {
+        const int count = min(end - first, POINTS_AT_ONCE);
+        __syncthreads();
+        for (int at = threadIdx.x; at < count * PADDED; at += SUM_THREADS) {
+            const int i = at % PADDED;
+            points[at / PADDED][i] = i < dim ? op.points[size_t(first + at / PADDED) * dim + i] : 1;
+        }
+        for (int at = threadIdx.x; at < count * 3; at += SUM_THREADS)
+            weights[at / 3][at % 3] = op.weights[size_t(first + at / 3) * (1 + 2 * dim) +
+                                                 min(at % 3 * dim + row, 2 * dim)];
+        __syncthreads();
+        for (int p = 0; p < count; p++) {
+            for (int i = 0; i < SIDE; i++) {
+                for (int j = 0; j < SIDE; j++)
+                    square[i][j] += weights[p][0] * points[p][down + i] * points[p][across + j];
+            }
+            if (threadIdx.x <= dim + 1)
+                other += weights[p][1 + (threadIdx.x > dim)] * points[p][threadIdx.x];
+        }
+    }
+    sums += (size_t(blockIdx.y) * dim + row) * adaptation_row_length(dim);
+    for (int i = 0; i < SIDE; i++) {
+        for (int j = 0; j < SIDE; j++) {
+            if (threadIdx.x < SQUARES * SQUARES && down + i <= dim && across + j <= down + i)
+                sums[(down + i) * (down + i + 1) / 2 + across + j] = square[i][j];
+        }
+    }
+    if (threadIdx.x <= dim + 1)
+        sums[(dim + 1) * (dim + 2) / 2 + threadIdx.x] = other;
+}
+
+void adaptation(backend *b, const adaptation_op *op, float *sums)
+{
+    launch(device_of(b), weigh_points,
+           {blocks_for(op->point_count, POINT_WARPS), POINT_WARPS * WARP, 0}, *op);
+    launch(device_of(b), sum_points, {dim3(op->dim, op->group_count), SUM_THREADS, 0}, *op, sums);
+}
+
+} // namespace
+
+void add_adaptation_ops(speech_ops &ops)
+{
+    ops.adaptation = adaptation;
+}

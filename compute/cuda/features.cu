@@ -1,0 +1,94 @@
+// MFCC and filterbank features, a block for each frame.
+#include "compute/cuda/lanes.cuh"
+
+#include <cfloat>
+
+namespace
+{
+
+constexpr int THREADS = 128;
+
+__device__ float floored_log(float value)
+{
+    return logf(fmaxf(value, FLT_EPSILON));
+}
+
+// In place, from the order of reversed bits to the natural one.
+__device__ void transform(float2 *points, int count)
+{
+    for (int span = 1; span < count; span *= 2) {
+        __syncthreads();
+        for (int i = threadIdx.x; i < count / 2; i += THREADS) {
+            const int within = i & (span - 1);
+            float2 &low = points[2 * i - within];
+            float2 &high = points[2 * i - within + span];
+            float sine, cosine;
+            sincospif(-float(within) / span, &sine, &cosine);
+            const float2 turned = {high.x * cosine - high.y * sine,
+                                   high.x * sine + high.y * cosine};
+            high = {low.x - turned.x, low.y - turned.y};
+            low = {low.x + turned.x, low.y + turned.y};
+        }
+    }
+    __syncthreads();
+}
+
+__global__ void frame_features(features_op op, const float *samples, float *out)
+{
+    extern __shared__ float2 points[];
+    float *mel = reinterpret_cast<float *>(points + op.padded);
+    samples += size_t(blockIdx.x) * op.shift;
+    out += size_t(blockIdx.x) * (op.cepstra + op.fbank_bins + 1);
+    float mean = 0;
+    for (int i = threadIdx.x; i < op.length; i += THREADS)
+        mean += samples[i];
+    mean = block_reduce(mean, add{}) / op.length;
+
+    float raw_energy = 0, energy = 0;
+    for (int i = threadIdx.x; i < op.padded; i += THREADS) {
+        const float raw = i < op.length ? samples[i] - mean : 0;
+        const float shaped =
+            i < op.length ? (raw - op.pre_emphasis * (samples[max(i - 1, 0)] - mean)) * op.window[i]
+                          : 0;
+        raw_energy += raw * raw;
+        energy += shaped * shaped;
+        points[__brev(i) >> __clz(op.padded - 1)] = {shaped, 0};
+    }
+    raw_energy = block_reduce(raw_energy, add{});
+    energy = block_reduce(energy, add{});
+    transform(points, op.padded);
+
+    for (int bin = threadIdx.x; bin < op.mfcc_bins + op.fbank_bins; bin += THREADS) {
+        const mel_triangle triangle = op.triangles[bin];
+        float sum = 0;
+        for (int i = 0; i < triangle.count; i++) {
+            const float2 point = points[triangle.first + i];
+            sum += op.weights[triangle.weights_at + i] * (point.x * point.x + point.y * point.y);
+        }
+        (bin < op.mfcc_bins ? mel[bin] : out[op.cepstra + bin - op.mfcc_bins]) = floored_log(sum);
+    }
+    __syncthreads();
+    for (int c = threadIdx.x; c < op.cepstra; c += THREADS) {
+        float sum = 0;
+        for (int bin = 0; bin < op.mfcc_bins; bin++)
+            sum += op.dct[c * op.mfcc_bins + bin] * mel[bin];
+        out[c] = c == 0 && op.use_energy ? floored_log(raw_energy) : sum;
+    }
+    if (threadIdx.x == 0)
+        out[op.cepstra + op.fbank_bins] = floored_log(energy);
+}
+
+void features(backend *b, const features_op *op, const float *samples, float *out)
+{
+    launch(device_of(b), frame_features,
+           {unsigned(op->frames), THREADS,
+            op->padded * sizeof(float2) + op->mfcc_bins * sizeof(float)},
+           *op, samples, out);
+}
+
+} // namespace
+
+void add_feature_ops(speech_ops &ops)
+{
+    ops.features = features;
+}

@@ -1,0 +1,258 @@
+// The GPU's memory, and copies to and from it. Released blocks are kept and used again, so jobs of
+// one shape reserve nothing after the first.
+#include "compute/cuda/device.cuh"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+namespace
+{
+
+constexpr size_t BOUNCE_BYTES = size_t{16} << 20;
+constexpr size_t ALIGNMENT = 256;
+// Left for cuBLAS, graphs, kernels and the staging buffers.
+constexpr size_t HEADROOM_BYTES = size_t{192} << 20;
+const char RESERVING[] = "reserving memory";
+
+size_t aligned(size_t bytes)
+{
+    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+size_t bytes_in_use(const device *d)
+{
+    size_t bytes = 0;
+    for (const memory_block &block : d->blocks)
+        bytes += block.is_used ? block.bytes : 0;
+    return bytes;
+}
+
+size_t available(backend *b)
+{
+    device *d = device_of(b);
+    size_t free_bytes = 0;
+    size_t total = 0;
+    device_check(d, cudaMemGetInfo(&free_bytes, &total), RESERVING);
+    size_t limit = b->reserved_bytes + free_bytes - std::min(free_bytes, HEADROOM_BYTES);
+    limit = b->budget_bytes ? std::min(limit, b->budget_bytes) : limit;
+    return limit - std::min(limit, bytes_in_use(d));
+}
+
+void free_idle_blocks(device *d)
+{
+    for (size_t i = d->blocks.size(); i-- > 0;) {
+        if (d->blocks[i].is_used)
+            continue;
+        cudaFree(d->blocks[i].memory);
+        d->base.reserved_bytes -= d->blocks[i].bytes;
+        d->blocks.erase(d->blocks.begin() + long(i));
+    }
+}
+
+void zero(backend *b, void *memory, size_t bytes)
+{
+    device *d = device_of(b);
+    if (!d->failed && bytes > 0)
+        device_check(d, cudaMemsetAsync(memory, 0, bytes, d->stream), "clearing memory");
+}
+
+memory_block *reserve(device *d, size_t bytes)
+{
+    backend &b = d->base;
+    // Idle blocks of other sizes are kept, as steps alternate, unless they are in the way.
+    if (d->blocks.size() > 16 || (b.budget_bytes && b.reserved_bytes + bytes > b.budget_bytes) ||
+        b.reserved_bytes > 2 * (bytes_in_use(d) + bytes))
+        free_idle_blocks(d);
+    if (b.budget_bytes && b.reserved_bytes + bytes > b.budget_bytes) {
+        char cause[128];
+        snprintf(cause, sizeof cause, "the job needs %zu MB, which is more than gpu.megabytes",
+                 ((b.reserved_bytes + bytes) >> 20) + 1);
+        device_fail(d, FAULT_OUT_OF_MEMORY, RESERVING, cause);
+        return nullptr;
+    }
+    void *memory = nullptr;
+    if (cudaMalloc(&memory, bytes) != cudaSuccess) {
+        cudaGetLastError();
+        free_idle_blocks(d);
+        if (!device_check(d, cudaMalloc(&memory, bytes), RESERVING))
+            return nullptr;
+    }
+    b.reserved_bytes += bytes;
+    b.reservations++;
+    d->blocks.push_back({memory, bytes, false});
+    return &d->blocks.back();
+}
+
+void *alloc(backend *b, size_t bytes)
+{
+    device *d = device_of(b);
+    if (d->failed)
+        return nullptr;
+    bytes = aligned(std::max(bytes, size_t{1}));
+    memory_block *best = nullptr;
+    for (memory_block &block : d->blocks) {
+        if (!block.is_used && block.bytes >= bytes && block.bytes <= bytes + bytes / 4 &&
+            (!best || block.bytes < best->bytes))
+            best = &block;
+    }
+    best = best ? best : reserve(d, bytes);
+    if (!best)
+        return nullptr;
+    best->is_used = true;
+    zero(b, best->memory, bytes);
+    return best->memory;
+}
+
+void release(backend *b, void *memory)
+{
+    for (memory_block &block : device_of(b)->blocks)
+        block.is_used &= block.memory != memory;
+}
+
+// Uploads wait only when the buffer is full.
+void upload(backend *b, void *memory, const void *host, size_t bytes)
+{
+    device *d = device_of(b);
+    for (size_t done = 0;
+         done < bytes && (d->bounce_used < BOUNCE_BYTES || device_wait(d)) && !d->failed;) {
+        size_t piece = std::min(BOUNCE_BYTES - d->bounce_used, bytes - done);
+        char *from = d->bounce + d->bounce_used;
+        memcpy(from, static_cast<const char *>(host) + done, piece);
+        device_check(d,
+                     cudaMemcpyAsync(static_cast<char *>(memory) + done, from, piece,
+                                     cudaMemcpyHostToDevice, d->stream),
+                     "copying");
+        d->bounce_used += aligned(piece);
+        done += piece;
+    }
+}
+
+void download(backend *b, void *host, const void *memory, size_t bytes)
+{
+    device *d = device_of(b);
+    for (size_t done = 0; done < bytes && !d->failed; done += BOUNCE_BYTES) {
+        size_t piece = std::min(BOUNCE_BYTES, bytes - done);
+        if (device_check(d,
+                         cudaMemcpyAsync(d->bounce, static_cast<const char *>(memory) + done, piece,
+                                         cudaMemcpyDeviceToHost, d->stream),
+                         "copying") &&
+            device_wait(d))
+            memcpy(static_cast<char *>(host) + done, d->bounce, piece);
+    }
+}
+
+void free_staging(device *d)
+{
+    cudaFreeHost(d->staging_host);
+    if (!d->is_mapped)
+        cudaFree(d->staging_memory);
+    d->staging_host = d->staging_memory = nullptr;
+}
+
+void grow_staging(device *d, size_t bytes)
+{
+    if (!device_wait(d))
+        return;
+    d->base.ops->forget(&d->base);
+    free_staging(d);
+    d->staging_capacity = aligned(bytes);
+    d->base.reservations++;
+    const size_t total = STAGING_COUNT * d->staging_capacity;
+    if (device_check(d,
+                     cudaHostAlloc(&d->staging_host, total,
+                                   d->is_mapped ? cudaHostAllocMapped : cudaHostAllocDefault),
+                     "pinning memory"))
+        device_check(d,
+                     d->is_mapped ? cudaHostGetDevicePointer(&d->staging_memory, d->staging_host, 0)
+                                  : cudaMalloc(&d->staging_memory, total),
+                     RESERVING);
+}
+
+void *stage(backend *b, size_t bytes)
+{
+    device *d = device_of(b);
+    if (bytes > d->staging_capacity)
+        grow_staging(d, bytes);
+    // Waking costs as much as a short step, so the host sleeps until half of the buffers are free.
+    constexpr int HALF = STAGING_COUNT / 2;
+    if (!d->failed && d->turn % HALF == 0)
+        device_check(d, cudaEventSynchronize(d->staged[d->turn].consumed), "running queued work");
+    d->staged[d->turn].bytes = bytes;
+    return d->failed ? nullptr : d->staging_host + d->turn * d->staging_capacity;
+}
+
+const void *submit(backend *b)
+{
+    constexpr int HALF = STAGING_COUNT / 2;
+    device *d = device_of(b);
+    const int turn = d->turn;
+    const size_t at = turn * d->staging_capacity;
+    d->turn = (turn + 1) % STAGING_COUNT;
+    if (d->failed)
+        return nullptr;
+    const char *action = "copying a minibatch";
+    // All that reads the other half has been queued by now.
+    if (turn % HALF == 0)
+        device_check(d, cudaEventRecord(d->staged[HALF - turn].consumed, d->stream), action);
+    if (!d->is_mapped) {
+        device_check(d,
+                     cudaMemcpyAsync(d->staging_memory + at, d->staging_host + at,
+                                     d->staged[turn].bytes, cudaMemcpyHostToDevice, d->copy_stream),
+                     action);
+        device_check(d, cudaEventRecord(d->staged[turn].copied, d->copy_stream), action);
+        device_check(d, cudaStreamWaitEvent(d->stream, d->staged[turn].copied, 0), action);
+    }
+    return d->staging_memory + at;
+}
+
+} // namespace
+
+float *device_scratch(device *d, size_t count)
+{
+    if (count > d->scratch_count && device_wait(d)) {
+        // Recorded steps point at the old room. It is small, so it is simply left in use.
+        d->scratch_count = std::max({count, 2 * d->scratch_count, size_t{1} << 18});
+        d->scratch = static_cast<float *>(alloc(&d->base, d->scratch_count * sizeof(float)));
+    }
+    return d->scratch;
+}
+
+void memory_open(device *d)
+{
+    const char *action = "starting the GPU";
+    for (staging &buffer : d->staged) {
+        device_check(d, cudaEventCreateWithFlags(&buffer.copied, cudaEventDisableTiming), action);
+        device_check(d,
+                     cudaEventCreateWithFlags(&buffer.consumed,
+                                              cudaEventBlockingSync | cudaEventDisableTiming),
+                     action);
+    }
+    device_check(d, cudaHostAlloc(&d->bounce, BOUNCE_BYTES, cudaHostAllocDefault), action);
+}
+
+void memory_close(device *d)
+{
+    for (staging &buffer : d->staged) {
+        for (cudaEvent_t event : {buffer.copied, buffer.consumed}) {
+            if (event)
+                cudaEventDestroy(event);
+        }
+    }
+    free_staging(d);
+    cudaFreeHost(d->bounce);
+    for (memory_block &block : d->blocks)
+        cudaFree(block.memory);
+}
+
+void add_memory_ops(backend_ops &ops)
+{
+    ops.available = available;
+    ops.alloc = alloc;
+    ops.release = release;
+    ops.zero = zero;
+    ops.upload = upload;
+    ops.download = download;
+    ops.stage = stage;
+    ops.submit = submit;
+}

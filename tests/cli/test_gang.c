@@ -1,0 +1,143 @@
+/* Replicas that average as they go. Each test runs on two made-up GPUs, and through NCCL on a real
+ * one, which two workers then share. */
+#include "tests/support/backends.h"
+#include "tests/support/service.h"
+#include "worker/model.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+static const char *recipe;
+
+static int prepare(void **state)
+{
+    struct speech speech = speech_make("main", 3, 12, 1);
+    recipe = small_recipe(&speech);
+    return 0;
+}
+
+struct cluster {
+    struct service service;
+    pid_t workers[2];
+};
+
+static struct cluster start_cluster(void **state, const char *name)
+{
+    if (*state)
+        need_gpu();
+    struct cluster c = {
+        service_start(arena_printf(&test_arena, "%s-%s", name, *state ? "real" : "fake")), {0}};
+    const char *plugin =
+        arena_printf(&test_arena, "DROVER_CUDA_PLUGIN=%s", shim_file("libcuda.so.1"));
+    const char *libraries = arena_printf(&test_arena, "LD_LIBRARY_PATH=%s", shim_file(""));
+    const char *meeting = arena_printf(&test_arena, "TMPDIR=%s", c.service.state);
+    for (int i = 0; i < 2; i++) {
+        /* NCCL takes two ranks on one GPU only if they seem to be on different hosts. */
+        const char *const *real =
+            ARGUMENTS("env", i ? "NCCL_HOSTID=b" : "NCCL_HOSTID=a", "NCCL_SOCKET_IFNAME=lo",
+                      "NCCL_IB_DISABLE=1", "NCCL_RAS_ENABLE=0", getenv("DROVER"), "worker",
+                      "--gpu=0", "--slots=1", "--files=shared");
+        const char *const *fake =
+            ARGUMENTS("env", plugin, libraries, meeting, "FAKE_GPUS=g", getenv("DROVER"), "worker",
+                      "--gpu=0", "--slots=1", "--files=shared");
+        c.workers[i] = command_start(output_file(c.service.state, i ? "b.log" : "a.log"),
+                                     *state ? real : fake);
+    }
+    await_query(c.service.state, "SELECT count(*) = 2 FROM gpus");
+    return c;
+}
+
+static void stop_cluster(struct cluster *c)
+{
+    stop_cleanly(c->workers[0]);
+    stop_cleanly(c->workers[1]);
+    service_stop(&c->service);
+}
+
+static double model_distance(const char *out, const char *other)
+{
+    struct model models[2] = {0};
+    assert_ok(model_read_file(output_file(out, "model.drover"), &models[0], &test_error));
+    assert_ok(model_read_file(output_file(other, "model.drover"), &models[1], &test_error));
+    size_t count = (size_t)models[0].nnet->param_count;
+    double *expected = arena_new(&test_arena, double, count);
+    for (size_t i = 0; i < count; i++)
+        expected[i] = models[1].nnet->params[i];
+    double error = relative_error(models[0].nnet->params, expected, count);
+    model_free(&models[0]);
+    model_free(&models[1]);
+    return error;
+}
+
+#define SUBMIT(out, ...)                                                                           \
+    "submit", recipe, "--out", out, "--set", "nnet.realignments=0", "--set", __VA_ARGS__
+
+static void one_averaging_gives_what_the_store_gives(void **state)
+{
+    struct cluster c = start_cluster(state, "same");
+    const char *outs[] = {output_file(c.service.state, "store"),
+                          output_file(c.service.state, "once"),
+                          output_file(c.service.state, "often")};
+    static const char *const settings[] = {
+        "nnet.sync_minibatches=0", "nnet.sync_minibatches=1000000", "nnet.sync_minibatches=3"};
+    for (size_t i = 0; i < COUNT_OF(outs); i++)
+        drover_exits(0, SUBMIT(outs[i], "nnet.epochs=0.1", "--set", settings[i], "--wait"));
+    double error = model_distance(outs[1], outs[0]);
+    print_message("relative difference of the parameters: %.2g\n", error);
+    assert_near(error, 0, 1e-6);
+    require(model_distance(outs[2], outs[0]) > 1e-3);
+    stop_cluster(&c);
+}
+
+static void a_killed_rank_costs_one_iteration(void **state)
+{
+    struct cluster c = start_cluster(state, "killed");
+    const char *db = c.service.state;
+    drover_exits(0, SUBMIT(output_file(db, "out"), "nnet.sync_minibatches=4", "--set",
+                           "nnet.shards_per_iteration=8", "--set", "nnet.epochs=8"));
+    await_query(db, "SELECT count(*) = 2 FROM jobs WHERE kind = 'nnet-train' AND state = 'running' "
+                    "AND iteration = 2");
+    usleep(*state ? 300000 : 20000);
+    /* The GPU's executor was started last. */
+    const char *children = read_text(arena_printf(&test_arena, "/proc/%d/task/%d/children",
+                                                  (int)c.workers[1], (int)c.workers[1]));
+    require(kill((pid_t)strtol(strchr(children, ' '), NULL, 10), SIGKILL) == 0);
+    drover_exits(0, "wait", "1");
+    assert_string_equal(query_text(db, "SELECT group_concat(outcome) FROM (SELECT outcome FROM "
+                                       "attempts WHERE outcome != 'done' ORDER BY 1)"),
+                        "cancelled,crashed");
+    assert_string_equal(
+        query_text(
+            db,
+            "SELECT count(*) || ' in ' || count(DISTINCT iteration) FROM jobs WHERE attempts > 1"),
+        "2 in 1");
+    stop_cluster(&c);
+}
+
+static void too_few_gpus_are_named(void **state)
+{
+    assert_contains(drover_exits(2, "run", recipe, "--out", scratch("none"), "--gpu", "no", "--set",
+                                 "nnet.sync_minibatches=4"),
+                    "needs a GPU for each of the 2 replicas");
+    struct cluster c = start_cluster(state, "few");
+    drover_exits(0,
+                 SUBMIT(scratch("few-out"), "nnet.sync_minibatches=4", "--set", "nnet.replicas=3"));
+    await_query(c.service.state,
+                "SELECT count(*) = 3 FROM jobs WHERE kind = 'nnet-train' AND state = 'ready'");
+    assert_contains(drover_exits(0, "status"), "as many free GPUs as it has replicas");
+    stop_cluster(&c);
+}
+
+#define FAKE_AND_REAL(test)                                                                        \
+    cmocka_unit_test(test),                                                                        \
+    {                                                                                              \
+#test " (nccl)", test, NULL, NULL, "real"                                                  \
+    }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {FAKE_AND_REAL(one_averaging_gives_what_the_store_gives),
+                                       FAKE_AND_REAL(a_killed_rank_costs_one_iteration),
+                                       cmocka_unit_test(too_few_gpus_are_named)};
+    return cmocka_run_group_tests(tests, prepare, NULL);
+}

@@ -1,0 +1,216 @@
+#include "worker/batch_aligner.h"
+
+#include "worker/frontend.h"
+
+#include <string.h>
+
+enum { BLOCK_FRAMES_MAX = 16384, BLOCK_FRAMES_MIN = 256 };
+
+static int open_network(struct batch_aligner *a, struct job *job)
+{
+    struct backend *b = job->backend;
+    const struct pass *warm = job->warm->pass;
+    int32_t frames = warm && warm->backend == b ? warm->frames : BLOCK_FRAMES_MAX;
+    size_t available = warm && warm->backend == b ? SIZE_MAX : b->ops->available(b);
+    while (frames > BLOCK_FRAMES_MIN &&
+           pass_bytes(b, a->model->nnet, 1, frames, PASS_SCORE) > available / 2)
+        frames /= 2;
+    a->pass = warm_pass(job, frames);
+    return a->pass ? 0 : -1;
+}
+
+int batch_aligner_open(struct batch_aligner *a, struct job *job, const struct shard *shard,
+                       struct blend blend)
+{
+    const struct hmm *hmm = &a->model->hmm;
+    const struct nnet *net = blend.nnet > 0 ? a->model->nnet : NULL;
+    struct batch *batch = &a->batch;
+    *batch = (struct batch){.job = job,
+                            .shard = shard,
+                            .hmm = hmm,
+                            .gmm = &a->model->gmm,
+                            .scores_all_pdfs = true,
+                            .frame_bytes = (size_t)hmm->phones.count * sizeof(float) +
+                                           sizeof(struct path_frame)};
+    if (!job->backend->ops->speech || (blend.nnet > 0 && !net))
+        return 0;
+    if ((net && open_network(a, job)) || batch_open(batch))
+        return -1;
+    size_t row_bytes =
+        net ? (size_t)net->classes * sizeof(float) + (size_t)net->layers[0].in_dim * sizeof(int16_t)
+            : 0;
+    size_t context = net ? (size_t)(abs(net->left) + abs(net->right)) : 0;
+    /* The last block runs past the stream's end. */
+    size_t overrun = net ? ((size_t)a->pass->frames + context) * row_bytes : 0;
+    if (!batch->space.block || batch->space.used + overrun > batch->space.bytes / 4 * 3) {
+        workspace_close(&batch->space);
+        return 0;
+    }
+    batch->frame_bytes += row_bytes + sizeof(int32_t);
+    batch->piece_bytes = context * row_bytes;
+    batch->extra_bytes = overrun;
+    float *log_priors = arena_new(&job->arena, float, hmm->pdf_count);
+    for (int32_t pdf = 0; pdf < hmm->pdf_count; pdf++)
+        log_priors[pdf] = logf(hmm->priors[pdf]);
+    a->combine = (struct combine_op){.pdf_count = hmm->pdf_count,
+                                     .phone_count = hmm->phones.count,
+                                     .gap_pdfs = hmm_gap_pdfs(hmm),
+                                     .noise_pdf = hmm->first_pdf[PHONE_NOISE],
+                                     .gmm_weight = blend.gmm,
+                                     .nnet_weight = blend.nnet,
+                                     .held_penalty = HELD_PENALTY,
+                                     .noise_handicap = blend.noise_handicap};
+    a->combine.log_priors =
+        workspace_put(&batch->space, log_priors, (size_t)hmm->pdf_count, sizeof(float));
+    a->combine.first_pdf = workspace_put(&batch->space, hmm->first_pdf,
+                                         (size_t)hmm->phones.count + 1, sizeof(int32_t));
+    batch->lasting_bytes = batch->space.used;
+    return 0;
+}
+
+void batch_aligner_close(struct batch_aligner *a)
+{
+    batch_close(&a->batch);
+}
+
+/* Fills the piece's part of the stream, context included, and takes the GMM's features from the
+ * same rows. */
+static void make_input(const struct batch_aligner *a, struct batch_member *m, int32_t length,
+                       int16_t *out)
+{
+    const struct nnet *net = a->pass->net;
+    int32_t width = net->layers[0].in_dim;
+    int32_t first = MAX(m->piece->first_frame - MAX(net->left, 0), 0);
+    int32_t count =
+        MIN(m->piece->first_frame + m->piece->frames + MAX(net->right, 0), m->u->frames) - first;
+    float *features = frontend_nnet(a->model, a->batch.shard, m->u, first, count);
+    int16_t *rows = mem_resize(NULL, (size_t)count * (size_t)width, sizeof *rows);
+    nnet_quantise(features, count, net->inputs, rows);
+    nnet_copy_frames(rows, count, width, m->piece->first_frame - first - net->left, length, out);
+    free(rows);
+    if (a->combine.gmm_weight == 0) {
+        free(features);
+        return;
+    }
+    size_t dim = (size_t)a->model->gmm.dim;
+    for (size_t t = 0; t < (size_t)m->piece->frames; t++)
+        memmove(features + t * dim,
+                features + (t + (size_t)(m->piece->first_frame - first) + 1) * (size_t)net->inputs -
+                    dim,
+                dim * sizeof *features);
+    m->features = features;
+}
+
+/* The pieces are joined into one stream, as in nnet/scorer.h. */
+static void run_network(struct batch_aligner *a)
+{
+    struct batch *batch = &a->batch;
+    struct backend *b = batch->job->backend;
+    const struct nnet *net = a->pass->net;
+    size_t width = (size_t)net->layers[0].in_dim;
+    size_t block = (size_t)a->pass->frames;
+    size_t context = (size_t)(net->left + net->right);
+    size_t length =
+        ((size_t)batch->frames + batch->members.count * context + block - 1) / block * block;
+    int16_t *stream = workspace_take(&batch->space, (length + context) * width, sizeof *stream);
+    float *posteriors =
+        workspace_take(&batch->space, length * (size_t)net->classes, sizeof *posteriors);
+    int32_t *rows = arena_new(&batch->arena, int32_t, batch->frames);
+    VECTOR(int16_t) input = {0};
+    size_t at = 0;
+    size_t computed = 0;
+    for (struct batch_member *m = batch->members.items;
+         m < batch->members.items + batch->members.count; m++) {
+        size_t own = (size_t)m->piece->frames + context;
+        make_input(a, m, (int32_t)own, vector_reserve(&input, own * width));
+        b->ops->upload(b, stream + at * width, input.items, own * width * sizeof *stream);
+        for (int32_t t = 0; t < m->piece->frames; t++)
+            rows[m->first_frame + t] = (int32_t)at + t;
+        at += own;
+        bool is_last = m + 1 == batch->members.items + batch->members.count;
+        if (is_last)
+            b->ops->zero(b, stream + at * width, (length + context - at) * width * sizeof *stream);
+        for (; is_last ? computed + context < at : computed + block + context <= at;
+             computed += block) {
+            pass_forward(a->pass, stream + computed * width, MOMENTS_STORED);
+            pass_log_posteriors(a->pass, posteriors + computed * (size_t)net->classes);
+        }
+    }
+    free(input.items);
+    a->combine.nnet = posteriors;
+    a->combine.nnet_rows = workspace_put(&batch->space, rows, (size_t)batch->frames, sizeof *rows);
+}
+
+static void score(struct batch_aligner *a)
+{
+    struct batch *batch = &a->batch;
+    struct backend *b = batch->job->backend;
+    if (a->pass)
+        run_network(a);
+    for (struct batch_member *m = batch->members.items;
+         !a->pass && m < batch->members.items + batch->members.count; m++)
+        m->features =
+            frontend_gmm(a->model, batch->shard, m->u, m->piece->first_frame, m->piece->frames);
+    batch_score(batch, 0);
+    a->combine.frames = batch->frames;
+    a->combine.held = batch->mixtures.held;
+    a->combine.phone_posteriors = workspace_take(
+        &batch->space, (size_t)batch->frames * (size_t)a->combine.phone_count, sizeof(float));
+    b->ops->speech->combine(b, &a->combine, batch->scores);
+}
+
+/* Leaves the member with the trellis of its path's phones, or with none. */
+static void draft(struct batch *batch, struct batch_member *m, const struct path_frame *path)
+{
+    int32_t frames = m->piece->frames;
+    struct trellis timings = {0};
+    if (m->place >= 0 && path[0].cell >= 0) {
+        int32_t *cells = arena_new(&batch->arena, int32_t, frames);
+        float *posteriors = arena_new(&batch->arena, float, frames);
+        for (int32_t t = 0; t < frames; t++) {
+            cells[t] = path[t].cell;
+            posteriors[t] = path[t].phone_posterior;
+        }
+        timings = alignment_draft(m->graph, batch->hmm, &m->trellis,
+                                  &(struct best_path){frames, cells, posteriors}, &batch->arena,
+                                  &batch->arena, &m->alignment);
+    }
+    m->trellis = timings;
+    m->graph = NULL;
+}
+
+static int run_batch(struct batch_aligner *a)
+{
+    struct batch *batch = &a->batch;
+    struct backend *b = batch->job->backend;
+    score(a);
+    struct path_frame *path = workspace_take(&batch->space, (size_t)batch->frames, sizeof *path);
+    size_t before_search = batch->space.used;
+    struct search_op op = batch_prepare_search(batch, a->path_scale);
+    b->ops->speech->viterbi(b, &op, a->combine.phone_posteriors, a->combine.phone_count, path);
+    struct path_frame *found = arena_new(&batch->arena, struct path_frame, batch->frames);
+    if (workspace_get(&batch->space, found, path, (size_t)batch->frames * sizeof *path,
+                      batch->job->err))
+        return -1;
+    batch->space.used = before_search;
+    for (struct batch_member *m = batch->members.items;
+         m < batch->members.items + batch->members.count; m++)
+        draft(batch, m, found + m->first_frame);
+    return batch_find_posteriors(batch, a->boundary_scale);
+}
+
+int batch_aligner_find(struct batch_aligner *a, const struct utterance *u,
+                       const struct piece *piece, const struct alignment **found)
+{
+    struct batch *batch = &a->batch;
+    if (batch->space.block && !batch_find(batch, piece)) {
+        batch_gather(batch, u, piece);
+        if (batch->members.count > 0 && run_batch(a))
+            return -1;
+    }
+    struct batch_member *m = batch_find(batch, piece);
+    *found = m && m->is_done ? &m->alignment : NULL;
+    if (*found)
+        alignment_place(&m->alignment, &m->trellis, &m->posteriors);
+    return 0;
+}

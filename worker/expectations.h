@@ -1,0 +1,27 @@
+/* Forward-backward over a shard's pieces, for training and adapting: in batches on a GPU, and
+ * otherwise one by one. */
+#ifndef DROVER_WORKER_EXPECTATIONS_H
+#define DROVER_WORKER_EXPECTATIONS_H
+
+#include "gmm/occupancy.h"
+#include "worker/batch.h"
+
+struct expectations {
+    const struct model *model;
+    float scale;
+    struct batch batch;
+};
+
+/* `gmm` scores the frames; the model gives all else. Close it after a failure too. */
+int expectations_open(struct expectations *e, struct job *job, const struct model *model,
+                      const struct gmm *gmm, const struct shard *shard, bool takes_plain_graphs,
+                      float scale);
+void expectations_close(struct expectations *e);
+
+/* For pieces of words, in the shard's order. Returns the piece's features for the caller to free,
+ * or NULL. `counts` may be NULL. */
+float *expectations_find(struct expectations *e, const struct utterance *u,
+                         const struct piece *piece, struct occupancies *out,
+                         struct pdf_counts *counts);
+
+#endif

@@ -1,0 +1,35 @@
+#include "worker/warm.h"
+
+#include <string.h>
+
+void warm_clear(struct warm *warm)
+{
+    pass_free(warm->pass);
+    model_free(&warm->model);
+    *warm = (struct warm){0};
+}
+
+const struct model *warm_model(struct job *job)
+{
+    struct warm *warm = job->warm;
+    struct digest digest;
+    if (job_input_digest(job, FORMAT_MODEL, 0, &digest))
+        return NULL;
+    if (strcmp(digest.hex, warm->digest.hex) == 0)
+        return &warm->model;
+    warm_clear(warm);
+    if (model_load(job, &warm->model))
+        return NULL;
+    warm->digest = digest;
+    return &warm->model;
+}
+
+struct pass *warm_pass(struct job *job, int32_t frames)
+{
+    struct warm *warm = job->warm;
+    if (warm->pass && warm->pass->backend == job->backend && warm->pass->frames == frames)
+        return warm->pass;
+    pass_free(warm->pass);
+    warm->pass = pass_new(job->backend, warm->model.nnet, 1, frames, PASS_SCORE, job->err);
+    return warm->pass;
+}
