@@ -1,7 +1,7 @@
 # make          build/drover, and the CUDA plug-in where there is nvcc
 # make test     the tests                 make demo     train and align real speech
 # make lint     format and static checks  make bundle   a relocatable archive for GPU nodes
-# make fuzz     libFuzzer on messages and artifacts, for FUZZ_SECONDS each
+# make fuzz     libFuzzer on every parser (FUZZERS), for FUZZ_SECONDS each
 #
 # SANITIZE=1 builds under ASan and UBSan in build/sanitize. WERROR=1 makes warnings errors.
 # NVCC= (empty) leaves out the plug-in. CUDA_ARCHS lists its targets.
@@ -9,6 +9,7 @@
 BUILD := $(if $(SANITIZE),build/sanitize,build)
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
+FUZZERS ?= messages artifacts audio lexicon textgrid segments scp table recipe ctm arpa
 
 .PHONY: all test demo lint format fuzz bundle clean
 
@@ -43,10 +44,12 @@ format:
 fuzz:
 	@scripts/install-packages build test fuzz
 	@+$(COMPILE) BUILD=build/fuzz SANITIZE=1 FUZZ=1 CC=clang CXX=clang++ fuzzers
-	for name in messages artifacts; do \
+	for name in $(FUZZERS); do \
+		case $$name in messages | artifacts) program=$$name ;; *) program=inputs ;; esac; \
 		mkdir -p build/fuzz/inputs/$$name && \
-		TMPDIR=/dev/shm OPENBLAS_NUM_THREADS=1 build/fuzz/tests/fuzz/$$name build/fuzz/inputs/$$name \
-			-max_total_time=$(FUZZ_SECONDS) -timeout=60 -artifact_prefix=build/fuzz/$$name- || exit; \
+		PARSER=$$name TMPDIR=/dev/shm OPENBLAS_NUM_THREADS=1 build/fuzz/tests/fuzz/$$program \
+			build/fuzz/inputs/$$name/ -max_total_time=$(FUZZ_SECONDS) -timeout=60 \
+			-artifact_prefix=build/fuzz/$$name- || exit; \
 	done
 
 bundle:

@@ -23,6 +23,11 @@ bool inputs_are_direct(void)
     return !attached;
 }
 
+static bool is_covered(const char *path)
+{
+    return attached && attached->covers(attached_context, path);
+}
+
 static int inspect_here(const char *path, struct input_info *info)
 {
     struct stat found;
@@ -37,7 +42,8 @@ static int inspect_here(const char *path, struct input_info *info)
 int input_inspect(const char *path, struct input_info *info)
 {
     *info = (struct input_info){0};
-    return attached ? attached->inspect(attached_context, path, info) : inspect_here(path, info);
+    return is_covered(path) ? attached->inspect(attached_context, path, info)
+                            : inspect_here(path, info);
 }
 
 /* A file of the same name is not enough: it must be the very file, on a shared file system. */
@@ -45,9 +51,9 @@ bool input_is_distant(const char *path)
 {
     struct input_info here;
     struct input_info there;
-    return attached && (access(path, R_OK) != 0 || inspect_here(path, &here) ||
-                        input_inspect(path, &there) || here.inode != there.inode ||
-                        here.bytes != there.bytes || here.changed_ns != there.changed_ns);
+    return is_covered(path) && (access(path, R_OK) != 0 || inspect_here(path, &here) ||
+                                input_inspect(path, &there) || here.inode != there.inode ||
+                                here.bytes != there.bytes || here.changed_ns != there.changed_ns);
 }
 
 const char *input_local(const char *path)

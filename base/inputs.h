@@ -29,6 +29,9 @@ int input_list(const char *folder, const char *ignored, struct buffer *paths, st
 
 /* The functions above, for files elsewhere. */
 struct input_source {
+    /* A file that it does not cover, such as one that a wav.scp names, is looked for on this host.
+     */
+    bool (*covers)(void *context, const char *path);
     int (*inspect)(void *context, const char *path, struct input_info *info);
     const char *(*fetch)(void *context, const char *path);
     size_t (*read_part)(void *context, const char *path, int64_t offset, void *data, size_t bytes);

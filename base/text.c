@@ -1,73 +1,7 @@
 #include "base/text.h"
-#include "base/inputs.h"
 
-#include <iconv.h>
 #include <string.h>
 #include <utf8proc.h>
-
-/* Without a mark, UTF-16 shows itself by the zero half of its spaces, digits and Latin letters. */
-static const char *utf16_encoding(const struct buffer *raw)
-{
-    if (raw->size < 2)
-        return NULL;
-    if (memcmp(raw->data, "\xff\xfe", 2) == 0)
-        return "UTF-16LE";
-    if (memcmp(raw->data, "\xfe\xff", 2) == 0)
-        return "UTF-16BE";
-    size_t zeros[2] = {0, 0};
-    for (size_t i = 0; i < raw->size; i++)
-        zeros[i % 2] += raw->data[i] == '\0';
-    if (raw->size % 2 == 0 && zeros[0] == 0 && zeros[1] > raw->size / 4)
-        return "UTF-16LE";
-    if (raw->size % 2 == 0 && zeros[1] == 0 && zeros[0] > raw->size / 4)
-        return "UTF-16BE";
-    return NULL;
-}
-
-static bool convert_to_utf8(struct buffer *text, const char *encoding)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return false;
-    struct buffer converted = {0};
-    char *source = text->data;
-    size_t source_left = text->size;
-    size_t target_left = text->size * 2;
-    char *target = buffer_extend(&converted, target_left);
-    bool good = iconv(converter, &source, &source_left, &target, &target_left) != (size_t)-1;
-    iconv_close(converter);
-    converted.size -= target_left;
-    converted.data[converted.size] = '\0';
-    buffer_free(text);
-    *text = converted;
-    return good;
-}
-
-int text_read_file(const char *path, size_t bytes_max, struct buffer *out, struct error *err)
-{
-    if (input_read(path, bytes_max, out, err))
-        return -1;
-    const char *encoding = utf16_encoding(out);
-    if (encoding && !convert_to_utf8(out, encoding))
-        return fail(err, FAULT_INPUT, "%s: damaged UTF-16; save it again as UTF-8", path);
-    size_t kept = 0;
-    size_t line = 1;
-    for (size_t i = strncmp(out->data, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; i < out->size; i++) {
-        char c = out->data[i];
-        if (c == '\0')
-            return fail(err, FAULT_INPUT,
-                        "%s:%zu: a NUL byte, so this is not text; save it as UTF-8", path, line);
-        if (c == '\r') {
-            i += out->data[i + 1] == '\n';
-            c = '\n';
-        }
-        line += c == '\n';
-        out->data[kept++] = c;
-    }
-    out->size = kept;
-    out->data[kept] = '\0';
-    return 0;
-}
 
 char *text_next_line(char **cursor)
 {

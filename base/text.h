@@ -1,15 +1,9 @@
-/* Text files and Unicode. All strings here are UTF-8. */
+/* Lines, fields and Unicode. All strings here are UTF-8. */
 #ifndef DROVER_BASE_TEXT_H
 #define DROVER_BASE_TEXT_H
 
 #include "base/buffer.h"
-#include "base/error.h"
 #include "base/memory.h"
-
-/* Reads UTF-8 or UTF-16 into UTF-8 with no byte-order mark, no NUL and "\n" for every line end.
- * Bytes that are not UTF-8 are kept: check with text_is_valid(), which lets a caller name a line.
- */
-int text_read_file(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
 
 /* Cuts the next line out of *cursor in place. NULL at the end. */
 char *text_next_line(char **cursor);

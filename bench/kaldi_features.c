@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text_file.h"
 #include "corpus/audio.h"
 #include "corpus/features.h"
 
@@ -34,7 +34,8 @@ struct comparison {
 /* `cursor` stands after the matrix's key. */
 static int compare(struct comparison *c, const char *path, char **cursor, struct error *err)
 {
-    if (audio_read(path, KALDI_DEFAULTS.sample_rate, &c->audio, err))
+    if (audio_read(&(struct audio_source){.path = path}, KALDI_DEFAULTS.sample_rate, &c->audio,
+                   err))
         return -1;
     size_t frames = (size_t)extractor_frames(c->extractor, c->audio.samples.count);
     float *mfcc = arena_new(&c->arena, float, frames *CEPSTRA);
@@ -67,7 +68,7 @@ int main(int argc, char **argv)
     struct buffer text = {0};
     struct comparison c = {extractor_new(&KALDI_DEFAULTS, &err),
                            .mfcc = strcmp(argv[1], "mfcc") == 0};
-    int status = c.extractor ? text_read_file(argv[2], SIZE_MAX / 4, &text, &err) : -1;
+    int status = c.extractor ? text_read_file(argv[2], "", SIZE_MAX / 4, &text, &err) : -1;
     char *cursor = text.data;
     for (const char *key = NULL; status == 0 && (key = text_next_field(&cursor));)
         status = compare(&c, arena_printf(&c.arena, "%s/%s.wav", argv[3], key), &cursor, &err);

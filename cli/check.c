@@ -1,11 +1,16 @@
 #include "cli/commands.h"
+#include "cli/run_options.h"
 #include "cli/terminal.h"
 #include "schemas/recipe.h"
 #include "worker/survey.h"
 
 static void print_survey(const struct survey *survey)
 {
+    terminal_print(stdout, "%s%s", buffer_text(&survey->report.problems),
+                   buffer_text(&survey->report.notes));
     for (size_t i = 0; i < survey->count; i++) {
+        if (*survey->origins.items[i].note)
+            terminal_print(stdout, "note: %s\n", survey->origins.items[i].note);
         if (*survey->utterances.items[i].problem)
             terminal_print(stdout, "%s\n", survey->utterances.items[i].problem);
     }
@@ -20,22 +25,31 @@ static void print_survey(const struct survey *survey)
 
 static enum exit_status run_check(int argc, char **argv)
 {
-    static const struct option known[] = {{NULL, 0, NULL, 0}};
+    static const struct option known[] = {
+        INPUT_OPTIONS, {"model", required_argument, NULL, 'm'}, {NULL, 0, NULL, 0}};
     struct error err;
-    struct survey survey = {0};
+    struct survey survey = {.passes_bad_lines = true};
+    struct run_options options = {0};
     json_t *recipe = recipe_defaults();
     enum exit_status status = STATUS_DONE;
-    if (next_option(argc, argv, known, &err) != -1 ||
+    if (run_options_take(&(struct session){0}, argc, argv, known, &options, &err) ||
         expect_operands(argc, argv, 2, "CORPUS LEXICON", &err) ||
         recipe_set(recipe, "corpus", argv[optind], "check", &err) ||
         recipe_set(recipe, "lexicon", argv[optind + 1], "check", &err) ||
-        survey_run(recipe, &survey, &err)) {
+        run_options_assign(&options, recipe, &err) || survey_run(recipe, &survey, &err)) {
+        terminal_print(stdout, "%s", buffer_text(&survey.report.problems));
         status = report_error(&err);
     } else {
         print_survey(&survey);
         if (survey.usable < survey.count)
             status = survey.usable > 0 ? STATUS_SOME_LEFT_OUT : STATUS_BAD_INPUT;
+        if (survey.report.problems.size > 0) {
+            error_set(&err, FAULT_INPUT,
+                      "the lexicon has bad lines, which are listed first; mend them");
+            status = report_error(&err);
+        }
     }
+    free(options.assignments.items);
     survey_free(&survey);
     json_decref(recipe);
     return status;
@@ -43,9 +57,10 @@ static enum exit_status run_check(int argc, char **argv)
 
 const struct command CHECK_COMMAND = {
     "check", "list the problems in a corpus and a lexicon",
-    "usage: drover check CORPUS LEXICON\n\n"
+    "usage: drover check CORPUS LEXICON [OPTIONS]\n\n"
     "Reads the lexicon, every transcript and the header of every recording, and lists what cannot\n"
     "be used and the words that the lexicon lacks. It writes nothing.\n\n"
+    "  --model FILE       check against this model's phones, too\n" INPUT_HELP "\n"
     "Exit status: 0 all can be used; 2 wrong usage or input; 3 some utterances cannot be used.\n\n"
     "example: drover check recordings/ english.dict\n",
     run_check};

@@ -38,6 +38,7 @@ static enum exit_status run_member(int argc, char **argv)
         .cpu_slots = 1,
         .megabytes = (int32_t)host_megabytes(),
         .gpus = gpus,
+        .allows_shell = true,
         .first_cpu_slot = index,
         .lends_only = index > 0};
     int status = supervisor_main(&options, &err);

@@ -9,12 +9,14 @@
 static int parse_arguments(int argc, char **argv, json_t *recipe, struct error *err)
 {
     static const struct option known[] = {{"lm", required_argument, NULL, 'l'},
+                                          {"encoding", required_argument, NULL, 'e'},
                                           {"set", required_argument, NULL, 's'},
                                           {NULL, 0, NULL, 0}};
     for (int option = 0; option != -1;) {
         option = next_option(argc, argv, known, err);
         if (option == '?' ||
             (option == 'l' && recipe_set(recipe, "test.lm", optarg, "--lm", err)) ||
+            (option == 'e' && recipe_set(recipe, "input.encoding", optarg, "--encoding", err)) ||
             (option == 's' && recipe_assign(recipe, optarg, err)))
             return -1;
     }
@@ -65,6 +67,7 @@ const struct command LANG_COMMAND = {
     "usage: drover lang LEXICON OUT [--lm ARPA] [--set KEY=VALUE]...\n\n"
     "Writes words.txt, phones.txt, L.fst, L_disambig.fst, topo, oov.txt and phones/.\n\n"
     "  --lm ARPA        also write G.fst, from a plain or gzipped language model\n"
-    "  --set KEY=VALUE  set a recipe key under 'optional' or 'phones'; may be repeated\n\n"
+    "  --encoding NAME  of a lexicon that is not UTF-8 or UTF-16, such as latin1\n"
+    "  --set KEY=VALUE  set a recipe key under 'input', 'optional' or 'phones'; may be repeated\n\n"
     "example: drover lang english.dict lang/ --set optional.noise.probability=0\n",
     run_lang};

@@ -8,11 +8,12 @@
 #include "cli/commands.h"
 
 static const struct command *const COMMANDS[] = {
-    &ALIGN_COMMAND,  &RUN_COMMAND,          &CHECK_COMMAND,    &DECODE_COMMAND, &EVALUATE_COMMAND,
-    &LANG_COMMAND,   &COORDINATOR_COMMAND,  &WORKER_COMMAND,   &SUBMIT_COMMAND, &STATUS_COMMAND,
-    &JOBS_COMMAND,   &FAILURES_COMMAND,     &LOGS_COMMAND,     &WAIT_COMMAND,   &RESUME_COMMAND,
-    &CANCEL_COMMAND, &GC_COMMAND,           &SLURM_COMMAND,    &KEYS_COMMAND,   &DOCTOR_COMMAND,
-    &BENCH_COMMAND,  &LOCAL_WORKER_COMMAND, &EXECUTOR_COMMAND, &PROBE_COMMAND};
+    &ALIGN_COMMAND,  &RUN_COMMAND,        &CHECK_COMMAND,  &DECODE_COMMAND,       &EVALUATE_COMMAND,
+    &LANG_COMMAND,   &COPY_TABLE_COMMAND, &CMD_COMMAND,    &COORDINATOR_COMMAND,  &WORKER_COMMAND,
+    &SUBMIT_COMMAND, &STATUS_COMMAND,     &JOBS_COMMAND,   &FAILURES_COMMAND,     &LOGS_COMMAND,
+    &WAIT_COMMAND,   &RESUME_COMMAND,     &CANCEL_COMMAND, &GC_COMMAND,           &SLURM_COMMAND,
+    &KEYS_COMMAND,   &DOCTOR_COMMAND,     &BENCH_COMMAND,  &LOCAL_WORKER_COMMAND, &EXECUTOR_COMMAND,
+    &PROBE_COMMAND};
 
 static void print_overview(FILE *stream)
 {
@@ -34,7 +35,9 @@ static bool asks_for_help(const char *argument)
 
 static enum exit_status dispatch(const struct command *command, int argc, char **argv)
 {
-    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+    /* The words after `cmd` are another program's. */
+    int end = command == &CMD_COMMAND ? MIN(argc, 2) : argc;
+    for (int i = 1; i < end && strcmp(argv[i], "--") != 0; i++) {
         if (asks_for_help(argv[i])) {
             fputs(command->help, stdout);
             return STATUS_DONE;

@@ -10,7 +10,10 @@ int run_options_take(struct session *session, int argc, char **argv, const struc
         option = session_next_option(session, argc, argv, known, err);
         options->has_gpu |= option == 'g';
         options->waits |= option == 'W';
-        if (option == 'o')
+        options->allows_commands |= option == 'a';
+        if (option == 'e')
+            options->encoding = optarg;
+        else if (option == 'o')
             options->out = optarg;
         else if (option == 'm')
             options->model = optarg;
@@ -31,6 +34,9 @@ int run_options_take(struct session *session, int argc, char **argv, const struc
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err)
 {
     if ((options->model && recipe_set(recipe, "model", options->model, "--model", err)) ||
+        (options->encoding &&
+         recipe_set(recipe, "input.encoding", options->encoding, "--encoding", err)) ||
+        (options->allows_commands && recipe_set(recipe, "input.commands", "true", "", err)) ||
         (options->lm && recipe_set(recipe, "test.lm", options->lm, "--lm", err)))
         return -1;
     for (size_t i = 0; i < options->assignments.count; i++) {

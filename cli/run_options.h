@@ -9,17 +9,26 @@
 
 /* Start from {0}; release with free(assignments.items). */
 struct run_options {
-    const char *out, *model, *lm, *from;
+    const char *out, *model, *lm, *from, *encoding;
     int32_t workers; /* 0: one for each core */
-    bool has_gpu, waits;
+    bool has_gpu, waits, allows_commands;
     struct gpu_option gpu;
     VECTOR(char *) assignments;
 };
 
-#define SET_OPTIONS                                                                                \
-    {"gpu", required_argument, NULL, 'g'},                                                         \
+#define INPUT_OPTIONS                                                                              \
+    {"encoding", required_argument, NULL, 'e'}, {"allow-commands", no_argument, NULL, 'a'},        \
     {                                                                                              \
         "set", required_argument, NULL, 's'                                                        \
+    }
+#define INPUT_HELP                                                                                 \
+    "  --encoding NAME    of text that is not UTF-8 or UTF-16, such as latin1\n"                   \
+    "  --allow-commands   run the commands in a wav.scp\n"                                         \
+    "  --set KEY=VALUE    set a recipe key; may be repeated\n"
+#define SET_OPTIONS                                                                                \
+    INPUT_OPTIONS,                                                                                 \
+    {                                                                                              \
+        "gpu", required_argument, NULL, 'g'                                                        \
     }
 #define RECIPE_OPTIONS                                                                             \
     SET_OPTIONS, {"out", required_argument, NULL, 'o'}, {"model", required_argument, NULL, 'm'},   \

@@ -29,7 +29,7 @@ struct keeper {
     struct arena text;
     int32_t cpus, slots, gpus, megabytes, workers_max, idle_seconds;
     const char *logs, *worker_key, *name;
-    bool ends_when_idle;
+    bool allows_shell, ends_when_idle;
     word_list options, command;
 
     json_t *queue;   /* as slurm_list() last gave it */
@@ -58,11 +58,13 @@ static int parse(struct keeper *k, int argc, char **argv, struct error *err)
                                           {"sbatch", required_argument, NULL, 'b'},
                                           {"logs", required_argument, NULL, 'l'},
                                           {"worker-key", required_argument, NULL, 'k'},
+                                          {"allow-shell", no_argument, NULL, 'a'},
                                           {"exit-when-done", no_argument, NULL, 'e'},
                                           {NULL, 0, NULL, 0}};
     for (int option = 0; option != -1;) {
         option = session_next_option(&k->session, argc, argv, known, err);
         k->ends_when_idle |= option == 'e';
+        k->allows_shell |= option == 'a';
         k->logs = option == 'l' ? optarg : k->logs;
         k->worker_key = option == 'k' ? optarg : k->worker_key;
         if (option == 'p' || option == 't' || option == 'b')
@@ -140,6 +142,8 @@ static int prepare(struct keeper *k, const json_t *demand, struct error *err)
     add_word(k, command, "--coordinator=%s", address);
     add_word(k, command, "--key=%s", key);
     add_word(k, command, "--slots=%d", k->slots);
+    if (k->allows_shell)
+        add_word(k, command, "--allow-shell");
     add_word(k, command, "--gpu=%s", k->gpus ? "yes" : "no");
     add_word(k, command, "--idle-exit=%d", k->idle_seconds);
     say(k, "keeping up to %d workers in the queue as %s; their logs go to %s", k->workers_max,
@@ -302,6 +306,7 @@ const struct command SLURM_COMMAND = {
     "  --idle S            a worker ends after so many seconds with no job (default: 120)\n"
     "  --sbatch OPTION     passed on to sbatch; may be repeated\n"
     "  --logs DIR          (default: ~/.cache/drover/slurm)\n"
+    "  --allow-shell       as for 'drover worker'\n"
     "  --worker-key FILE   (default: the owner's)\n"
     "  --exit-when-done    end once the runs have\n" SESSION_HELP
     "\nexample: drover slurm --partition gpu --gpus 1 --time 4:00:00 --sbatch=--account=speech\n",

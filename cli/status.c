@@ -50,6 +50,8 @@ static const char *reason_to_wait(const json_t *run, const json_t *workers)
         return NULL;
     if (json_array_size(workers) == 0)
         return "a worker; start one with 'drover worker' or 'drover slurm'";
+    if (json_get_int(run, "ready_shell") && largest(workers, "allows_shell") == 0)
+        return "a worker that was started with --allow-shell";
     if (needs_gpu && largest(workers, "gpu_slots") == 0)
         return "a worker with a GPU; start one, or resume it with --gpu auto";
     if (json_get_int(run, "ready_gang"))

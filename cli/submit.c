@@ -67,7 +67,5 @@ const struct command SUBMIT_COMMAND = {
     "  --out OUT           the output folder\n"
     "  --wait              follow the run, and exit as 'drover wait' does\n"
     "  --gpu auto|yes|no   networks go to GPUs: while a worker has one (default), always, or "
-    "never\n"
-    "  --set KEY=VALUE     set a recipe key; may be repeated\n" SESSION_HELP
-    "\nexample: drover submit recipe.yaml --out out/ --wait\n",
+    "never\n" INPUT_HELP SESSION_HELP "\nexample: drover submit recipe.yaml --out out/ --wait\n",
     run_submit};

@@ -5,6 +5,11 @@
 
 static void print_alignment_notes(FILE *stream, const json_t *facts)
 {
+    for (const char *note = json_get_text(facts, "notes"); *note; note += *note == '\n') {
+        int length = (int)strcspn(note, "\n");
+        terminal_print(stream, "note: %.*s\n", length, note);
+        note += length;
+    }
     double left_out = json_get_real(facts, "utterances") - json_get_real(facts, "aligned");
     if (left_out > 0)
         terminal_print(stream, "Left out: %.0f. utterances.tsv gives the reasons.\n", left_out);
@@ -47,12 +52,30 @@ static const json_t *facts_of(const json_t *run)
     return json_object_get(json_object_get(run, "progress"), "facts");
 }
 
+static void print_network_notes(FILE *stream, const json_t *run)
+{
+    const json_t *facts = facts_of(run);
+    terminal_print(stream, "\nTrained on %.0f frames of %.0f values, with %.0f pdfs.\n",
+                   json_get_real(facts, "training_frames"), json_get_real(facts, "inputs"),
+                   json_get_real(facts, "classes"));
+    if (json_get_real(facts, "unmatched") > 0)
+        terminal_print(stream, "Left out: %.0f. 'drover failures' gives the reasons.\n",
+                       json_get_real(facts, "unmatched"));
+    terminal_print(
+        stream,
+        "The outputs are in %s:\n  final.raw              the network, for Kaldi's nnet3 programs\n"
+        "  counts.vec             the frames of each pdf, for its priors\n",
+        json_get_text(run, "out"));
+}
+
 void summary_print(FILE *stream, const json_t *run, const char *backend)
 {
     const json_t *facts = facts_of(run);
     double seconds = json_get_real(run, "finished_at") - json_get_real(run, "started_at");
     bool aligned = json_object_get(json_object_get(run, "recipe"), "corpus");
     bool tested = json_object_get(json_object_get(run, "recipe"), "test.corpus");
+    if (json_object_get(facts, "classes"))
+        print_network_notes(stream, run);
     if (!aligned && !tested)
         return;
     terminal_print(stream, "\n");
@@ -86,7 +109,8 @@ enum exit_status summary_status(const json_t *run, const char *going_on)
 {
     const json_t *facts = facts_of(run);
     if (strcmp(json_get_text(run, "state"), "done") == 0)
-        return json_get_real(facts, "aligned") < json_get_real(facts, "utterances") ||
+        return json_get_real(facts, "unmatched") > 0 ||
+                       json_get_real(facts, "aligned") < json_get_real(facts, "utterances") ||
                        json_get_real(facts, "test_decoded") <
                            json_get_real(facts, "test_utterances")
                    ? STATUS_SOME_LEFT_OUT

@@ -37,10 +37,12 @@ static int parse(int argc, char **argv, struct supervisor_options *o, struct gpu
                                           {"files", required_argument, NULL, 'f'},
                                           {"cache", required_argument, NULL, 'c'},
                                           {"cache-limit", required_argument, NULL, 'l'},
+                                          {"allow-shell", no_argument, NULL, 'a'},
                                           {"idle-exit", required_argument, NULL, 'i'},
                                           {NULL, 0, NULL, 0}};
     for (int option = 0; option != -1;) {
         option = next_option(argc, argv, known, err);
+        o->allows_shell |= option == 'a';
         if (option == 'C')
             o->executor.coordinator = optarg;
         else if (option == 'K')
@@ -128,6 +130,7 @@ const struct command WORKER_COMMAND = {
     "                      shared: they all are; fetch: none is\n"
     "  --cache DIR         for fetched artifacts (default: below TMPDIR)\n"
     "  --cache-limit MB    (default: 4096)\n"
+    "  --allow-shell       run the tasks of 'drover cmd', and commands in a wav.scp, as this user\n"
     "  --idle-exit S       end after so many seconds with no job\n" SESSION_HELP
     "\nexample: drover worker --coordinator head:7710 --slots 8 --gpu 0,1\n",
     run_worker};

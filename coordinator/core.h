@@ -31,6 +31,7 @@ struct slot {
 struct worker {
     int64_t id, heard_ms, probed_ms;
     bool has_reported; /* to this coordinator, and not only to the one before */
+    bool allows_shell;
     char name[WIRE_NAME_BYTES];
     uint64_t name_hash;
     int64_t megabytes, reserved_megabytes;

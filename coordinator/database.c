@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -55,14 +56,14 @@ static int64_t read_number(struct database *db, const char *sql)
 }
 
 /* A file of its own: closing any other descriptor of the database would drop SQLite's locks. */
-static int take_lock(struct database *db, struct error *err)
+static int take_lock(struct database *db, int kind, struct error *err)
 {
     char *path = mem_printf("%s.lock", db->path);
     db->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     int status = db->lock < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot write %s", path) : 0;
     free(path);
     /* A coordinator that was just killed may take a moment to let go. */
-    for (int tries = 1; status == 0 && flock(db->lock, LOCK_EX | LOCK_NB) != 0; tries++) {
+    for (int tries = 1; status == 0 && flock(db->lock, kind | LOCK_NB) != 0; tries++) {
         if (errno != EWOULDBLOCK)
             status = fail_errno(err, FAULT_SYSTEM, "cannot lock %s", db->path);
         else if (tries == LOCK_TRIES)
@@ -95,16 +96,17 @@ static int check_version(struct database *db, const char *const *migrations, int
     return 0;
 }
 
-static int migrate(struct database *db, const char *const *migrations, bool wal, struct error *err)
+static int migrate(struct database *db, const char *const *migrations, struct error *err)
 {
     int64_t version = 0;
     int64_t known = 0;
-    if (check_version(db, migrations, &version, &known, err))
-        return -1;
-    execute(db, wal ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = DELETE");
-    execute(db, "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000;"
-                "PRAGMA journal_size_limit = 67108864");
+    execute(db, "PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000; PRAGMA journal_size_limit = "
+                "67108864");
     database_begin(db);
+    if (check_version(db, migrations, &version, &known, err)) {
+        database_commit(db, err);
+        return -1;
+    }
     for (; version < known; version++) {
         char *stamp = mem_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
                                  DATABASE_APPLICATION_ID, (int)version + 1);
@@ -150,7 +152,8 @@ bool database_has_writer(const char *path)
     free(name);
     if (lock < 0)
         return false;
-    bool held = flock(lock, LOCK_SH | LOCK_NB) != 0;
+    bool held = flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    held = held || flock(lock, LOCK_SH | LOCK_NB) != 0; /* NFS gives a reader no other lock */
     close(lock);
     return held;
 }
@@ -169,13 +172,35 @@ struct database *database_open(const char *path, const char *const *migrations,
         return NULL;
     }
     struct database *db = database_new(path, true);
-    if (take_lock(db, err) == 0) {
+    if (take_lock(db, LOCK_EX, err) == 0) {
         check(db, sqlite3_open(path, &db->connection));
         sqlite3_busy_timeout(db->connection, BUSY_MS);
-        db->opened = migrate(db, migrations, !network, err) == 0;
+        int64_t version = 0;
+        int64_t known = 0;
+        /* A file that is refused is left as it was. */
+        if (check_version(db, migrations, &version, &known, err) == 0) {
+            execute(db, network ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL");
+            execute(db, "PRAGMA synchronous = FULL");
+            db->opened = migrate(db, migrations, err) == 0;
+        }
     }
     if (db->opened)
         return db;
+    database_close(db);
+    return NULL;
+}
+
+struct database *database_open_shared(const char *path, struct error *err)
+{
+    struct database *db = database_new(path, true);
+    if (strcmp(path, DATABASE_IN_MEMORY) == 0 || take_lock(db, LOCK_SH, err) == 0) {
+        check(db, sqlite3_open(path, &db->connection));
+        sqlite3_busy_timeout(db->connection, BUSY_MS);
+        /* A rollback journal works on any file system, and for writers on several hosts. */
+        execute(db, "PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = NORMAL");
+        if (migrate(db, MIGRATIONS, err) == 0)
+            return db;
+    }
     database_close(db);
     return NULL;
 }

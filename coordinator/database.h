@@ -21,6 +21,10 @@ enum on_network { NETWORK_REFUSED, NETWORK_WITHOUT_WAL };
  * schemas/migrations.h). Refuses a newer schema, another program's file, and a second writer. */
 struct database *database_open(const char *path, const char *const *migrations,
                                enum on_network on_network, struct error *err);
+#define DATABASE_IN_MEMORY ":memory:"
+/* For one of several writers that are not coordinators, each with short transactions. They keep a
+ * coordinator out, and are kept out by one. */
+struct database *database_open_shared(const char *path, struct error *err);
 /* For reading alone. */
 struct database *database_open_reader(const char *path, struct error *err);
 /* Whether some process has it open for writing. */

@@ -58,6 +58,8 @@ struct demand demand_of(const struct plan *plan)
     double network = has_network ? network_megabytes(plan) : 0;
     double estimate =
         phase->kind == JOB_EMPTY ? 1 : EXECUTOR_MEGABYTES + data_megabytes(plan, phase) + network;
+    if (phase->kind == JOB_SHELL)
+        estimate = json_get_real(plan->recipe, "shell.megabytes");
     double given = recipe_number(plan->recipe, "jobs.megabytes", 0);
     return (struct demand){(int32_t)CLAMP(given > 0 ? given : estimate, 1, MEGABYTES_MAX),
                            (int32_t)MIN(GPU_CONTEXT_MEGABYTES + network, MEGABYTES_MAX), given > 0};

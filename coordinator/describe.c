@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "coordinator/phases.h"
 #include "coordinator/schedule.h"
+#include "schemas/recipe.h"
 
 static json_t *params_of(json_t *spec)
 {
@@ -40,10 +41,22 @@ int32_t per_shard(const struct plan *plan)
     return count_of(plan, "transcripts");
 }
 
+static void allow_commands(json_t *spec, const struct plan *plan)
+{
+    if (json_get_bool(plan->recipe, "input.commands"))
+        json_object_set_new(spec, "shell", json_true());
+}
+
+static bool exports_archives(const struct plan *plan)
+{
+    return strcmp(json_get_text(plan->recipe, "export.kaldi"), "no") != 0;
+}
+
 void describe_check(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
     json_object_update(params_of(spec), (json_t *)plan->recipe);
+    allow_commands(spec, plan);
     json_set_int(params_of(spec), "reading", plan->reading);
 }
 
@@ -75,7 +88,9 @@ void describe_features(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
     copy_fact(spec, plan, "features");
-    bool gmm_only = json_object_get(plan->recipe, "model") &&
+    if (strcmp(json_get_text(spec, "kind"), job_kind_name(JOB_FEATURES)) == 0)
+        allow_commands(spec, plan);
+    bool gmm_only = json_object_get(plan->recipe, "model") && !exports_archives(plan) &&
                     strcmp(json_get_text(plan->facts, "scorer"), "gmm") == 0;
     json_object_set_new(params_of(spec), "gmm_only", json_boolean(gmm_only));
 }
@@ -141,7 +156,8 @@ void describe_egs(const struct plan *plan, int32_t index, json_t *spec)
 {
     struct egs_layout layout = schedule_egs(plan);
     int32_t group = index % layout.groups;
-    for (int32_t shard = group; shard < per_shard(plan); shard += layout.groups) {
+    for (int32_t shard = group; shard < schedule_egs_sources(plan); shard += layout.groups) {
+        spec_add_input(spec, plan, "labelled", shard);
         spec_add_input(spec, plan, "transcripts", shard);
         spec_add_input(spec, plan, "features", shard);
         spec_add_input(spec, plan, "adaptation", shard);
@@ -151,6 +167,15 @@ void describe_egs(const struct plan *plan, int32_t index, json_t *spec)
     json_set_int(params_of(spec), "parts", layout.parts);
     json_set_real(params_of(spec), "held_out_share", group == 0 ? layout.held_out_share : 0);
     copy_key(spec, plan, "egs.chunk_frames");
+    if (json_object_get(plan->facts, "egs_frames")) {
+        json_set_int(params_of(spec), "egs.chunk_frames",
+                     (int64_t)CLAMP(json_get_real(plan->facts, "egs_frames"), 1,
+                                    json_get_real(plan->recipe, "egs.chunk_frames")));
+        json_set_int(params_of(spec), "left",
+                     (int64_t)CLAMP(json_get_real(plan->facts, "egs_left"), 0, INT32_MAX));
+        json_set_int(params_of(spec), "right",
+                     (int64_t)CLAMP(json_get_real(plan->facts, "egs_right"), 0, INT32_MAX));
+    }
     set_layers(spec, plan);
     /* The same at every realignment, so that the same chunks stay held out. */
     json_object_set(params_of(spec), "seed", json_object_get(plan->recipe, "seed"));
@@ -261,10 +286,31 @@ void describe_export(const struct plan *plan, int32_t index, json_t *spec)
     json_set_int(params_of(spec), "reading", plan->reading);
 }
 
+void describe_textgrids(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_export(plan, index, spec);
+    if (!exports_archives(plan))
+        return;
+    copy_key(spec, plan, "export.kaldi");
+    json_set_int(params_of(spec), "shard", index);
+    spec_add_input(spec, plan, "features", index);
+    spec_add_input(spec, plan, "speakers", 0);
+}
+
+void describe_tables(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_export(plan, index, spec);
+    copy_fact(spec, plan, "aligned");
+    if (exports_archives(plan))
+        copy_key(spec, plan, "export.kaldi");
+}
+
 void describe_lexicon(const struct plan *plan, int32_t index, json_t *spec)
 {
     describe_export(plan, index, spec);
     copy_key(spec, plan, "lexicon");
+    copy_key(spec, plan, "input.encoding");
+    copy_key(spec, plan, "input.lexicon_numbers");
 }
 
 void describe_hclg(const struct plan *plan, int32_t index, json_t *spec)
@@ -304,4 +350,18 @@ void describe_score(const struct plan *plan, int32_t index, json_t *spec)
 void describe_empty(const struct plan *plan, int32_t index, json_t *spec)
 {
     set_seed(spec, plan, index);
+}
+
+int32_t shell_jobs(const struct plan *plan)
+{
+    return json_get_int(plan->recipe, "shell.tasks");
+}
+
+void describe_shell(const struct plan *plan, int32_t index, json_t *spec)
+{
+    json_object_update_new(params_of(spec), recipe_section(plan->recipe, "shell"));
+    json_set_int(params_of(spec), "task", json_get_i64(plan->recipe, "shell.first") + index);
+    json_set_int(spec, "shard", json_get_i64(plan->recipe, "shell.first") + index);
+    json_object_set_new(spec, "shell", json_true());
+    json_object_set_new(spec, "accelerated", json_true());
 }

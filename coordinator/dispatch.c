@@ -61,7 +61,8 @@ static bool suits_task(const struct dispatch *d, const struct worker *worker,
     const struct supply *supply = &d->supply[slot->is_gpu];
     int64_t needed = MAX(MIN(task->megabytes, supply->megabytes),
                          step->demand.is_firm ? step->demand.megabytes : 0);
-    bool shuns = task->failed_on == worker->id && supply->workers > 1 &&
+    /* The other workers may not run commands. */
+    bool shuns = task->failed_on == worker->id && !step->needs_shell && supply->workers > 1 &&
                  d->c->now_ms < task->not_before_ms + SHUN_MS && needed < supply->megabytes;
     return d->c->now_ms >= task->not_before_ms && !shuns &&
            worker->reserved_megabytes + needed <= worker->megabytes;
@@ -85,6 +86,8 @@ static struct task *choose_task(const struct dispatch *d, const struct worker *w
 {
     struct step *step = &run->step;
     if (step->counts[TASK_READY] == 0 || step->is_gang || !suits_step(d, slot, step) ||
+        (step->needs_shell && !worker->allows_shell) ||
+        (step->running_max > 0 && step->counts[TASK_RUNNING] >= step->running_max) ||
         (slot->is_gpu && d->gathering && d->gathering->served_ms <= run->served_ms))
         return NULL;
     while (step->tasks.items[step->first_ready].state != TASK_READY)

@@ -83,14 +83,14 @@ static struct worker *add_worker(struct coordinator *c, const char *name, const 
         gpus += *json_get_text(json_array_get(slots, i), "gpu") != '\0';
     int64_t id = sql_run(
         c->db,
-        "INSERT INTO workers (name, host, pid, slurm_job, cpu_slots, gpu_slots, megabytes, state, "
-        "joined_at) "
-        "VALUES (?, substr(?, 1, 255), ?, nullif(substr(?, 1, 32), ''), ?, ?, ?, 'present', ?) "
+        "INSERT INTO workers (name, host, pid, slurm_job, cpu_slots, gpu_slots, megabytes, "
+        "allows_shell, state, joined_at) "
+        "VALUES (?, substr(?, 1, 255), ?, nullif(substr(?, 1, 32), ''), ?, ?, ?, ?, 'present', ?)  "
         "ON CONFLICT (name) DO UPDATE SET state = 'present', left_at = NULL RETURNING id",
         SQL_TEXT(name), SQL_TEXT(json_get_text(report, "host")),
         SQL_INT(json_get_int(report, "pid")), SQL_TEXT(json_get_text(report, "slurm_job")),
         SQL_INT(count - gpus), SQL_INT(gpus), SQL_INT(MAX(json_get_int(report, "megabytes"), 0)),
-        SQL_TIME(c->now_ms));
+        SQL_INT(json_get_bool(report, "allows_shell")), SQL_TIME(c->now_ms));
     for (size_t i = 0; i < count; i++) {
         const json_t *slot = json_array_get(slots, i);
         if (*json_get_text(slot, "gpu"))
@@ -134,6 +134,7 @@ void fleet_on_report(struct coordinator *c, const char *name, const json_t *repo
         return;
     worker->heard_ms = c->now_ms;
     worker->has_reported = true;
+    worker->allows_shell = json_get_bool(report, "allows_shell");
     send_beat(c, name, "beat");
     bool is_ours = strcmp(json_get_text(report, "realm"), c->realm) == 0;
     for (size_t i = 0; i < worker->slot_count; i++) {

@@ -64,6 +64,7 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
     json_set_int(message, "slot", slot - worker->slots);
     json_set_text(message, "realm", c->realm);
     json_set_text(message, "store", c->store);
+    json_object_set(message, "roots", lease->run->inputs);
     json_set_real(message, "stall_seconds",
                   json_get_real(lease->run->plan.recipe, "jobs.stall_seconds"));
     json_set_int(message, "gpu_megabytes", json_get_int(lease->run->plan.recipe, "gpu.megabytes"));
@@ -80,6 +81,7 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
     json_object_set_new(message, "spec", database_json(row, 0));
     if (sqlite3_column_int(row, 1) > 1) {
         json_set_int(message, "setbacks", count_failures(c, lease, FAULT_DIVERGED));
+        json_set_int(message, "gpu_failures", count_failures(c, lease, FAULT_GPU_INIT));
         json_set_int(message, "shortages", count_failures(c, lease, FAULT_OUT_OF_MEMORY));
     }
     lease->sent_ms = c->now_ms;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "coordinator/describe.h"
 #include "coordinator/schedule.h"
+#include "schemas/recipe.h"
 
 #include <string.h>
 
@@ -17,9 +18,19 @@ static bool is_drill(const struct plan *plan)
     return json_object_get(plan->recipe, "drill.steps") != NULL;
 }
 
-static bool is_real(const struct plan *plan)
+static bool is_shell(const struct plan *plan)
 {
-    return !is_drill(plan);
+    return json_object_get(plan->recipe, "shell.command") != NULL;
+}
+
+static bool imports(const struct plan *plan)
+{
+    return recipe_imports(plan->recipe);
+}
+
+static bool reads_speech(const struct plan *plan)
+{
+    return !is_drill(plan) && !is_shell(plan) && !imports(plan);
 }
 
 static int32_t drill_steps(const struct plan *plan)
@@ -34,7 +45,7 @@ static int32_t drill_width(const struct plan *plan)
 
 static bool has_no_model(const struct plan *plan)
 {
-    return is_real(plan) && !json_object_get(plan->recipe, "model");
+    return reads_speech(plan) && !json_object_get(plan->recipe, "model");
 }
 
 static bool has_long(const struct plan *plan)
@@ -87,9 +98,14 @@ static bool trains_nnet(const struct plan *plan)
     return trains_gmm(plan) && strcmp(schedule_final_scorer(plan), "gmm") != 0;
 }
 
+static bool has_egs(const struct plan *plan)
+{
+    return trains_nnet(plan) || imports(plan);
+}
+
 static bool combines(const struct plan *plan)
 {
-    return trains_nnet(plan) && json_array_size(json_object_get(plan->artifacts, "snapshots")) > 1;
+    return has_egs(plan) && json_array_size(json_object_get(plan->artifacts, "snapshots")) > 1;
 }
 
 static bool estimates(const struct plan *plan)
@@ -143,7 +159,7 @@ static bool adaptation_is_due(const struct plan *plan)
 
 static bool realignment_is_due(const struct plan *plan)
 {
-    return schedule_realigns_after(plan, plan->iteration - 1);
+    return trains_nnet(plan) && schedule_realigns_after(plan, plan->iteration - 1);
 }
 
 /* The steps that several stages have. */
@@ -164,7 +180,7 @@ static bool realignment_is_due(const struct plan *plan)
 #define UPDATE(applies, count)                                                                     \
     JOB_GMM_UPDATE, applies, .shared = {"statistics", "model"}, .describe = describe_update,       \
                              .spends = {"statistics"}, .iterations = count, .replaces = "model"
-#define EGS JOB_EGS, trains_nnet, egs_jobs, WITH_MODEL(NULL), .describe = describe_egs
+#define EGS JOB_EGS, has_egs, egs_jobs, WITH_MODEL("outline"), .describe = describe_egs
 #define ATTACH                                                                                     \
     JOB_NNET_ATTACH, trains_nnet, .shared = {"model", "checkpoint"}, .describe = describe_attach
 #define REALIGNING .iterations = schedule_nnet_iterations, .is_due = realignment_is_due
@@ -175,7 +191,10 @@ static bool realignment_is_due(const struct plan *plan)
 const struct phase PHASES[] = {
     /* Here only to find a bad test set before the training. It is the same job as below. */
     {"check", TEST_CHECK},
-    {"check", JOB_CHECK, is_real, .describe = describe_check},
+    {"check", JOB_CHECK, reads_speech, .describe = describe_check},
+    {"check", JOB_IMPORT, imports, .describe = describe_check},
+
+    {"cmd", JOB_SHELL, is_shell, shell_jobs, .describe = describe_shell},
 
     {"drill", JOB_EMPTY, is_drill, drill_width, .describe = describe_empty,
      .iterations = drill_steps},
@@ -215,13 +234,14 @@ const struct phase PHASES[] = {
     {"egs", ALIGN(trains_nnet, describe_labels)},
     {"egs", EGS},
 
-    {"nnet", JOB_NNET_START, trains_nnet, .shared = {"model"}, .describe = describe_nnet_start},
+    {"nnet", JOB_NNET_START, has_egs, .shared = {"model", "outline"},
+     .describe = describe_nnet_start},
     {"nnet", ATTACH, REALIGNING},
     {"nnet", ALIGN(trains_nnet, describe_align), REALIGNING},
     {"nnet", EGS, REALIGNING},
-    {"nnet", JOB_NNET_TRAIN, trains_nnet, per_replica, .shared = {"checkpoint"},
+    {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, .shared = {"checkpoint"},
      .describe = describe_train, .iterations = schedule_nnet_iterations},
-    {"nnet", JOB_NNET_AVERAGE, trains_nnet, .shared = {"replicas", "held_out", "snapshots"},
+    {"nnet", JOB_NNET_AVERAGE, has_egs, .shared = {"replicas", "held_out", "snapshots"},
      .describe = describe_average, .spends = {"replicas"}, .iterations = schedule_nnet_iterations,
      .replaces = "checkpoint"},
     {"nnet", JOB_NNET_COMBINE, combines, .shared = {"snapshots", "held_out"},
@@ -232,11 +252,14 @@ const struct phase PHASES[] = {
     {"align", ADAPT(adapts_to_align)},
     {"align", ALIGN(has_corpus, describe_align)},
 
-    {"export", JOB_TEXTGRIDS, has_corpus, per_shard, .own = {"transcripts", "alignments"},
-     .shared = {"model"}, .describe = describe_export},
+    {"export", JOB_TEXTGRIDS, has_corpus, per_shard,
+     .own = {"transcripts", "alignments", "recordings"}, .shared = {"model"},
+     .describe = describe_textgrids},
+    {"export", JOB_NNET_EXPORT, imports, .shared = {"checkpoint", "outline"},
+     .describe = describe_export},
     {"export", JOB_LEXICON, has_corpus,
      .shared = {"transcripts", "alignments", "vocabulary", "model"}, .describe = describe_lexicon},
-    {"export", JOB_EXPORT, has_corpus, .shared = {"tables", "model"}, .describe = describe_export,
+    {"export", JOB_EXPORT, has_corpus, .shared = {"tables", "model"}, .describe = describe_tables,
      .spends = {"tables"}},
 
     /* From here on, the shards are the test set's. */

@@ -76,7 +76,8 @@ static void add_counts(const struct query *q, json_t *run)
         run, first_of(database_rows(
                  q->db, sql_select(q->db,
                                    "SELECT min(megabytes) AS ready_megabytes, backend AS "
-                                   "ready_backend, json_extract(spec, '$.gang') AS ready_gang FROM "
+                                   "ready_backend, json_extract(spec, '$.gang') AS ready_gang, "
+                                   "json_extract(spec, '$.shell') AS ready_shell FROM "
                                    "jobs WHERE run = ? AND state = 'ready'",
                                    SQL_INT(id)))));
 }
@@ -85,7 +86,7 @@ static json_t *list_workers(const struct query *q)
 {
     return database_rows(
         q->db, sql_plain(q->db, "SELECT id, host, pid, slurm_job, cpu_slots, gpu_slots, megabytes, "
-                                "joined_at, coalesce(n, 0) AS running FROM workers "
+                                "allows_shell, joined_at, coalesce(n, 0) AS running FROM workers "
                                 "LEFT JOIN (SELECT worker, count(*) AS n FROM attempts INDEXED BY "
                                 "attempts_open WHERE outcome IS NULL GROUP BY worker) "
                                 "ON worker = id WHERE state = 'present' ORDER BY id"));

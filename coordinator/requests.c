@@ -2,6 +2,7 @@
  * keeps that of the last one that it obeyed. */
 #include "coordinator/core.h"
 #include "schemas/recipe.h"
+#include "schemas/shell.h"
 
 #include <string.h>
 
@@ -125,6 +126,14 @@ static int64_t drill(struct coordinator *c, const json_t *request, struct error 
     return id;
 }
 
+static int64_t shell(struct coordinator *c, const json_t *request, struct error *err)
+{
+    json_t *recipe = shell_recipe(request);
+    int64_t id = submit_recipe(c, recipe, "", request, err);
+    json_decref(recipe);
+    return id;
+}
+
 /* A row of `runs`, with its recipe and revisions as JSON. */
 static json_t *find_row(struct coordinator *c, const json_t *request, struct error *err)
 {
@@ -242,6 +251,8 @@ int64_t coordinator_request(struct coordinator *c, const json_t *request, struct
     int64_t id = json_get_i64(request, "run");
     if (wire_is(request, "submit"))
         return submit(c, request, err);
+    if (wire_is(request, "shell"))
+        return shell(c, request, err);
     if (wire_is(request, "drill"))
         return drill(c, request, err);
     if (wire_is(request, "collect") && id == 0)

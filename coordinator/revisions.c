@@ -23,6 +23,7 @@ static const struct {
     {"nnet.optimizer", "nnet", 0},
     {"nnet.*", "nnet", ANY_ITERATION},
     {"seed", "nnet", ANY_ITERATION},
+    {"export.*", "export", 0},
     {"test.corpus", "graph", 0},
     {"test.lm", "graph", 0},
     {"graph.*", "graph", 0},

@@ -129,11 +129,17 @@ double schedule_skip_probability(const struct plan *plan)
                                                                                           : 0.5);
 }
 
+int32_t schedule_egs_sources(const struct plan *plan)
+{
+    return (int32_t)json_array_size(
+        json_object_get(plan->artifacts, recipe_imports(plan->recipe) ? "labelled" : "features"));
+}
+
 struct egs_layout schedule_egs(const struct plan *plan)
 {
     double frames = training_frames(plan);
     int32_t replicas = json_get_int(plan->recipe, "nnet.replicas");
-    int32_t shards = (int32_t)json_array_size(json_object_get(plan->artifacts, "features"));
+    int32_t shards = schedule_egs_sources(plan);
     int32_t groups = MAX((shards + GROUP_SHARDS_MAX - 1) / GROUP_SHARDS_MAX, 1);
     /* At least two averagings an epoch, where that leaves each replica a fair number of steps. */
     double shard_frames = recipe_number(plan->recipe, "egs.shard_frames",
@@ -149,11 +155,23 @@ json_t *schedule_layers(const struct plan *plan)
     if (json_is_array(given))
         return json_incref(given);
     const struct tier *tier = tier_of(plan);
-    json_t *layers = json_pack("[{s:[iiiii],s:i}]", "offsets", -2, -1, 0, 1, 2, "dim", tier->dim);
-    for (int32_t i = 0; i < 2 * tier->wide_layers; i++) {
-        int gap = i < tier->wide_layers ? 1 : 2;
-        json_array_append_new(
-            layers, json_pack("{s:[iii],s:i}", "offsets", -gap, 0, gap, "dim", tier->dim));
+    /* Kaldi's egs have a context of their own, which the lower layers get first. */
+    bool is_bounded = json_object_get(plan->facts, "egs_frames");
+    double spare[] = {is_bounded ? json_get_real(plan->facts, "egs_left") : INFINITY,
+                      is_bounded ? json_get_real(plan->facts, "egs_right") : INFINITY};
+    json_t *layers = json_array();
+    for (int32_t i = 0; i <= 2 * tier->wide_layers; i++) {
+        int32_t reach = i > 0 && i <= tier->wide_layers ? 1 : 2;
+        int32_t left = (int32_t)CLAMP(spare[0], 0, reach);
+        int32_t right = (int32_t)CLAMP(spare[1], 0, reach);
+        json_t *offsets = json_array();
+        for (int32_t offset = -left; offset <= right; offset++) {
+            if (i == 0 || offset == -left || offset == 0 || offset == right)
+                json_array_append_new(offsets, json_integer(offset));
+        }
+        spare[0] -= left;
+        spare[1] -= right;
+        json_array_append_new(layers, json_pack("{s:o,s:i}", "offsets", offsets, "dim", tier->dim));
     }
     return layers;
 }
@@ -203,11 +221,14 @@ double schedule_dropout(const struct plan *plan, double progress)
     return json_get_real(plan->recipe, "nnet.dropout") * MIN(1, 3 * (1 - progress));
 }
 
+/* The mean of N replicas has taken 1 / N of the steps, with less noise in them. This makes its
+ * change longer by the square root of N. */
 double schedule_block_momentum(const struct plan *plan)
 {
     if (plan->iteration == schedule_nnet_iterations(plan))
         return 0;
-    return recipe_number(plan->recipe, "nnet.block_momentum", 0);
+    return recipe_number(plan->recipe, "nnet.block_momentum",
+                         1 - 1 / sqrt(json_get_real(plan->recipe, "nnet.replicas")));
 }
 
 /* Only the end of a training is settled enough for its networks to be averaged. */

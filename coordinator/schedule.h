@@ -33,6 +33,8 @@ struct egs_layout {
     double held_out_share; /* of group 0 */
 };
 
+/* The corpus shards, or else the blocks of imported frames. */
+int32_t schedule_egs_sources(const struct plan *plan);
 struct egs_layout schedule_egs(const struct plan *plan);
 
 /* A new reference. */

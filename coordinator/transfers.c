@@ -153,11 +153,7 @@ static int serve_remove(const struct transfer *t)
 
 static bool is_input(const struct transfer *t, const char *path)
 {
-    const json_t *roots = json_object_get(t->rights, "inputs");
-    bool within = false;
-    for (size_t i = 0; i < json_array_size(roots); i++)
-        within |= path_is_within(path, json_string_value(json_array_get(roots, i)));
-    return within;
+    return path_is_within_any(path, json_object_get(t->rights, "inputs"));
 }
 
 static int serve_read(const struct transfer *t)

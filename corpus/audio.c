@@ -1,106 +1,152 @@
 #include "corpus/audio.h"
 
+#include "base/digest.h"
+#include "base/inputs.h"
+#include "base/process.h"
+#include "base/progress.h"
+#include "compute/cpu/vector.h"
+#include "corpus/containers.h"
+
 #include <math.h>
-#include <sndfile.h>
 #include <soxr.h>
 #include <string.h>
 
-#include "base/inputs.h"
-#include "base/progress.h"
-#include "compute/cpu/vector.h"
-#include "corpus/distant_audio.h"
+/* Channels whose mean has less than this share of the first one's energy cancel each other. */
+#define CANCELLED_SHARE 0.01
 
 enum { BLOCK_FRAMES = 8192 };
 
-/* libsndfile opens a cut WAV or AIFF file as a shorter one, and says so only in its log. A size
- * near 2 or 4 GiB is the placeholder of a program that wrote to a pipe. */
-static bool is_cut_short(SNDFILE *file)
-{
-    char log[4096] = "";
-    sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
-    const char *chunk = strstr(log, "data : ");
-    chunk = chunk ? chunk : strstr(log, "SSND : ");
-    if (!chunk)
-        return false;
-    static const char remark[] = " (should be ";
-    char *rest = NULL;
-    long long declared = strtoll(chunk + strlen("data : "), &rest, 10);
-    return strncmp(rest, remark, strlen(remark)) == 0 && declared < 0x7f000000 &&
-           strtoll(rest + strlen(remark), NULL, 10) + 8 < declared;
-}
+struct sound {
+    const struct audio_source *source;
+    struct audio_bytes bytes;
+    SNDFILE *file;
+    SF_INFO info;
+    const char *note;
+    double mixed_energy, first_energy;
+};
 
 static bool has_length(const SF_INFO *info)
 {
     return info->frames != SF_COUNT_MAX;
 }
 
-/* `in_place` is given where little of the file will be read. */
-static SNDFILE *open_audio(const char *path, struct distant_audio *in_place, SF_INFO *info,
-                           struct error *err)
+static int run_command(struct sound *s, struct error *err)
 {
-    *info = (SF_INFO){0};
-    SNDFILE *file = in_place ? distant_audio_open(in_place, path, info) : NULL;
-    const char *local = file ? NULL : input_local(path);
-    if (local)
-        file = sf_open(local, SFM_READ, info);
-    if (!file && !local)
-        error_set_errno(err, FAULT_UTTERANCE, "cannot open %s", path);
-    else if (!file)
-        error_set(err, FAULT_UTTERANCE,
-                  "%s cannot be read as audio (%s); convert it to WAV or FLAC", path,
-                  sf_strerror(NULL));
-    else if (info->samplerate < AUDIO_RATE_MIN || info->samplerate > AUDIO_RATE_MAX)
-        error_set(err, FAULT_UTTERANCE, "%s claims a rate of %d Hz; mend its header", path,
-                  info->samplerate);
-    else if (is_cut_short(file))
-        error_set(err, FAULT_UTTERANCE,
-                  "%s is cut short of the length in its header; copy it again", path);
-    else if (info->frames == 0)
-        error_set(err, FAULT_UTTERANCE, "%s holds no samples; record or copy it again", path);
-    else if (has_length(info) &&
-             info->frames / info->samplerate > (sf_count_t)AUDIO_HOURS_MAX * 3600)
-        error_set(err, FAULT_UTTERANCE, "%s is longer than %d hours; split it", path,
-                  AUDIO_HOURS_MAX);
-    else
-        return file;
-    if (file)
-        sf_close(file);
-    return NULL;
-}
-
-int audio_probe(const char *path, struct audio_header *header, struct error *err)
-{
-    SF_INFO info;
-    struct distant_audio in_place;
-    SNDFILE *file = open_audio(path, &in_place, &info, err);
-    if (!file)
-        return -1;
-    sf_count_t frames = info.frames;
-    if (!has_length(&info)) {
-        float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)info.channels, sizeof *block);
-        frames = 0;
-        for (sf_count_t got = 1; got > 0; frames += got)
-            got = sf_readf_float(file, block, BLOCK_FRAMES);
-        free(block);
-    }
-    *header = (struct audio_header){info.samplerate, (double)frames / info.samplerate};
-    sf_close(file);
+    const char *folder = s->source->folder && *s->source->folder ? s->source->folder : ".";
+    const char *argv[] = {"env", "--default-signal", "-C", folder,          "bash",
+                          "-o",  "pipefail",         "-c", s->source->path, NULL};
+    struct error cause;
+    if (process_run(argv, "", &s->bytes.head, &cause))
+        return fail(err, FAULT_UTTERANCE, "the command '%s' failed%.500s; mend it in wav.scp",
+                    s->source->path, strchrnul(cause.message, ':'));
+    s->bytes.size = (int64_t)s->bytes.head.size;
     return 0;
 }
 
-/* In place. False if a sample is not a usable number. */
-VECTORISED static bool mix_down(float *block, size_t frames, size_t channels)
+static int check_header(const struct sound *s, struct error *err)
+{
+    const char *path = s->source->path;
+    const SF_INFO *info = &s->info;
+    if (info->samplerate < AUDIO_RATE_MIN || info->samplerate > AUDIO_RATE_MAX)
+        return fail(err, FAULT_UTTERANCE, "%s claims a rate of %d Hz; mend its header", path,
+                    info->samplerate);
+    if (container_is_cut_short(&s->bytes, s->file, info))
+        return fail(err, FAULT_UTTERANCE, "%s " AUDIO_CUT_SHORT, path);
+    if (info->frames == 0)
+        return fail(err, FAULT_UTTERANCE, "%s holds no samples; record or copy it again", path);
+    if (has_length(info) && info->frames / info->samplerate > (sf_count_t)AUDIO_HOURS_MAX * 3600)
+        return fail(err, FAULT_UTTERANCE, "%s is longer than %d hours; split it", path,
+                    AUDIO_HOURS_MAX);
+    if (info->channels > 1 && s->source->channel > info->channels)
+        return fail(err, FAULT_UTTERANCE,
+                    "%s has no channel %d, but %d channels; choose one of those", path,
+                    s->source->channel, info->channels);
+    return 0;
+}
+
+/* `in_place` is for where little of the file will be read. Close after a failure too. */
+static int open_sound(struct sound *s, const struct audio_source *source, bool in_place,
+                      struct error *err)
+{
+    *s = (struct sound){.source = source, .bytes.fd = -1};
+    if (source->is_command && run_command(s, err))
+        return -1;
+    if (!source->is_command && audio_bytes_open(&s->bytes, source->path, source->offset, in_place))
+        return fail_errno(err, FAULT_UTTERANCE, "cannot open %s", source->path);
+    struct verdict verdict = container_inspect(&s->bytes, source->offset > 0);
+    if (verdict.problem)
+        return fail(err, FAULT_UTTERANCE, "%s %s", source->path, verdict.problem);
+    s->note = verdict.note;
+    s->file = audio_bytes_decode(&s->bytes, &s->info);
+    if (!s->file)
+        return fail(err, FAULT_UTTERANCE,
+                    "%s cannot be read as audio (%s); convert it to WAV or FLAC", source->path,
+                    sf_strerror(NULL));
+    return check_header(s, err);
+}
+
+static void close_sound(struct sound *s)
+{
+    if (s->file)
+        sf_close(s->file);
+    audio_bytes_close(&s->bytes);
+}
+
+static sf_count_t count_frames(const struct sound *s)
+{
+    if (has_length(&s->info))
+        return s->info.frames;
+    float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
+    sf_count_t frames = 0;
+    for (sf_count_t got = 1; got > 0; frames += got)
+        got = sf_readf_float(s->file, block, BLOCK_FRAMES);
+    free(block);
+    return frames;
+}
+
+int audio_probe(const struct audio_source *source, struct audio_header *header, struct error *err)
+{
+    struct input_info file = {0};
+    if (!source->is_command)
+        input_inspect(source->path, &file);
+    struct sound s;
+    int status = open_sound(&s, source, true, err);
+    if (status == 0 && source->is_command)
+        file.changed_ns =
+            (int64_t)(digest_hash_text(digest_of(s.bytes.head.data, s.bytes.head.size).hex) >> 1);
+    if (status == 0)
+        *header = (struct audio_header){s.info.samplerate,
+                                        s.info.channels,
+                                        (double)count_frames(&s) / s.info.samplerate,
+                                        s.note,
+                                        file.bytes,
+                                        file.changed_ns};
+    close_sound(&s);
+    return status;
+}
+
+/* In place. `channel` is as in the source. */
+static void make_mono(struct sound *s, int32_t channel, float *block, size_t frames)
+{
+    size_t channels = (size_t)s->info.channels;
+    for (size_t i = 0; i < frames && channels > 1; i++) {
+        const float *frame = block + i * channels;
+        float sum = 0;
+        for (size_t at = 0; at < channels; at++)
+            sum += frame[at];
+        float value = channel > 0 ? frame[channel - 1] : sum / (float)channels;
+        s->first_energy += frame[0] * frame[0];
+        s->mixed_energy += value * value;
+        block[i] = value;
+    }
+}
+
+/* False if a sample is not a usable number. */
+VECTORISED static bool scale(float *block, size_t frames)
 {
     int unusable = 0;
-    float scale = 32768.0F / (float)channels;
-    for (size_t i = 0; i < frames && channels > 1; i++) {
-        float sum = 0;
-        for (size_t channel = 0; channel < channels; channel++)
-            sum += block[i * channels + channel];
-        block[i] = sum;
-    }
     for (size_t i = 0; i < frames; i++) {
-        block[i] *= scale;
+        block[i] *= 32768.0F;
         unusable |= !(fabsf(block[i]) < 1e15F);
     }
     return !unusable;
@@ -125,57 +171,122 @@ static void append(struct audio *audio, soxr_t resampler, const float *block, si
 }
 
 /* libsndfile converts one sample at a time, so the commonest kind is converted here. */
-VECTORISED static sf_count_t read_block(SNDFILE *file, const SF_INFO *info, float *block)
+VECTORISED static sf_count_t read_block(const struct sound *s, float *block, sf_count_t wanted)
 {
-    if (info->channels > 1 || (info->format & SF_FORMAT_SUBMASK) != SF_FORMAT_PCM_16)
-        return sf_readf_float(file, block, BLOCK_FRAMES);
+    if (s->info.channels > 1 || (s->info.format & SF_FORMAT_SUBMASK) != SF_FORMAT_PCM_16)
+        return sf_readf_float(s->file, block, wanted);
     short whole[BLOCK_FRAMES];
-    sf_count_t got = sf_readf_short(file, whole, BLOCK_FRAMES);
+    sf_count_t got = sf_readf_short(s->file, whole, wanted);
     for (sf_count_t i = 0; i < got; i++)
         block[i] = (float)whole[i] * (1 / 32768.0F);
     return got;
 }
 
-static int read_samples(SNDFILE *file, const SF_INFO *info, const char *path, soxr_t resampler,
+/* From where the file stands. */
+static int read_samples(struct sound *s, int32_t channel, sf_count_t wanted, int32_t rate,
                         struct audio *audio, struct error *err)
 {
-    float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)info->channels, sizeof *block);
+    const char *path = s->source->path;
+    soxr_error_t problem = NULL;
+    soxr_t resampler = s->info.samplerate == rate
+                           ? NULL
+                           : soxr_create(s->info.samplerate, rate, 1, &problem, NULL, NULL, NULL);
+    if (problem)
+        return fail(err, FAULT_UTTERANCE, "%s cannot be resampled: %s", path, problem);
+    float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
     sf_count_t total = 0;
     bool usable = true;
+    audio->samples.count = 0;
     for (sf_count_t got = 1; got > 0 && usable; total += got) {
-        got = read_block(file, info, block);
-        usable = mix_down(block, (size_t)got, (size_t)info->channels);
+        got = total < wanted ? read_block(s, block, MIN(wanted - total, BLOCK_FRAMES)) : 0;
+        make_mono(s, channel, block, (size_t)got);
+        usable = scale(block, (size_t)got);
         append(audio, resampler, got > 0 ? block : NULL, (size_t)got);
         progress_tick();
     }
     free(block);
-    audio->seconds = (double)total / info->samplerate;
+    soxr_delete(resampler);
+    audio->seconds = (double)total / s->info.samplerate;
     if (!usable)
         return fail(err, FAULT_UTTERANCE, "%s holds samples that are not numbers; export it again",
                     path);
-    /* The length of an MP3 file without a tag is an estimate. */
-    bool estimated = (info->format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG;
-    if (total == 0 ||
-        (has_length(info) && total < info->frames - (estimated ? info->frames / 20 : 0)))
+    enum { MPEG_FRAME = 1152 };
+    sf_count_t slack = (s->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG ? 2 * MPEG_FRAME : 0;
+    if (total == 0 || (wanted != SF_COUNT_MAX && total + slack < wanted))
         return fail(err, FAULT_UTTERANCE, "%s is damaged or cut short after %.2f s; copy it again",
                     path, audio->seconds);
     return 0;
 }
 
-int audio_read(const char *path, int32_t rate, struct audio *audio, struct error *err)
+static int read_span(struct sound *s, double start, double end, int32_t rate, struct audio *audio,
+                     struct error *err)
 {
-    SF_INFO info;
-    SNDFILE *file = open_audio(path, NULL, &info, err);
-    if (!file)
+    sf_count_t first = llround(start * s->info.samplerate);
+    sf_count_t last =
+        end > 0 ? MIN(llround(end * s->info.samplerate), s->info.frames) : s->info.frames;
+    if (first > 0 && sf_seek(s->file, first, SEEK_SET) != first)
+        return fail(err, FAULT_UTTERANCE, "%s is damaged or cut short before %.2f s; copy it again",
+                    s->source->path, start);
+    if (read_samples(s, s->source->channel, last - first, rate, audio, err))
         return -1;
-    soxr_error_t problem = NULL;
-    soxr_t resampler = info.samplerate == rate
-                           ? NULL
-                           : soxr_create(info.samplerate, rate, 1, &problem, NULL, NULL, NULL);
-    audio->samples.count = 0;
-    int status = problem ? fail(err, FAULT_UTTERANCE, "%s cannot be resampled: %s", path, problem)
-                         : read_samples(file, &info, path, resampler, audio, err);
-    soxr_delete(resampler);
-    sf_close(file);
+    bool cancels = s->source->channel == 0 && s->mixed_energy < CANCELLED_SHARE * s->first_energy;
+    return cancels && sf_seek(s->file, first, SEEK_SET) == first
+               ? read_samples(s, 1, last - first, rate, audio, err)
+               : 0;
+}
+
+static bool seeks_well(const struct sound *s)
+{
+    int type = s->info.format & SF_FORMAT_TYPEMASK;
+    return !s->source->is_command && s->info.seekable && has_length(&s->info) &&
+           type != SF_FORMAT_MPEG && type != SF_FORMAT_OGG;
+}
+
+static bool is_held(const struct audio_slicer *slicer, const struct audio_source *source)
+{
+    const struct audio_source *held = &slicer->held;
+    return held->path && strcmp(held->path, source->path) == 0 && held->offset == source->offset &&
+           held->channel == source->channel;
+}
+
+static void copy_span(const struct audio *whole, const struct audio_source *source, int32_t rate,
+                      struct audio *audio)
+{
+    double end = source->end > 0 ? MIN(source->end, whole->seconds) : whole->seconds;
+    size_t last = MIN((size_t)llround(end * rate), whole->samples.count);
+    size_t first = MIN((size_t)llround(source->start * rate), last);
+    memcpy(vector_reserve(&audio->samples, last - first + 1), whole->samples.items + first,
+           (last - first) * sizeof(float));
+    audio->samples.count = last - first;
+    audio->seconds = (double)(last - first) / rate;
+}
+
+int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, int32_t rate,
+                struct audio *audio, struct error *err)
+{
+    bool is_part = source->start > 0 || source->end > 0;
+    if (!is_held(slicer, source)) {
+        struct sound s;
+        int status = open_sound(&s, source, is_part, err);
+        bool keeps = status == 0 && is_part && !seeks_well(&s);
+        slicer->held.path = NULL;
+        if (status == 0)
+            status = keeps ? read_span(&s, 0, 0, rate, &slicer->whole, err)
+                           : read_span(&s, source->start, source->end, rate, audio, err);
+        close_sound(&s);
+        if (status != 0 || !keeps)
+            return status;
+        slicer->held = *source;
+    }
+    copy_span(&slicer->whole, source, rate, audio);
+    return 0;
+}
+
+int audio_read(const struct audio_source *source, int32_t rate, struct audio *audio,
+               struct error *err)
+{
+    struct audio_slicer slicer = {0};
+    int status = audio_slice(&slicer, source, rate, audio, err);
+    free(slicer.whole.samples.items);
     return status;
 }

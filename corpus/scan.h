@@ -1,4 +1,5 @@
-/* Finds the utterances of a corpus folder: each an audio file with a .lab or .txt of the same name.
+/* Finds the recordings of a corpus folder: each an audio file with a .lab, .txt or .TextGrid of the
+ * same name.
  *
  * id:      the path below the corpus folder, without the extension.
  * speaker: the folder part of the id; "" directly in the corpus folder. */
@@ -12,6 +13,7 @@ struct corpus_entry {
     const char *id, *speaker;
     const char *audio_path, *text_path; /* "" if absent */
     const char *problem;                /* "" if there is none */
+    const char *note;                   /* the same */
 };
 
 struct corpus_listing {
@@ -19,7 +21,8 @@ struct corpus_listing {
     size_t count;
 };
 
-/* Hidden files are passed over, and so is the file `ignored` (a lexicon kept with the corpus). */
+/* Hidden files are passed over, and so are the outputs of a run and the file or folder `ignored` (a
+ * lexicon kept with the corpus). */
 int corpus_scan(const char *folder, const char *ignored, struct arena *arena,
                 struct corpus_listing *listing, struct error *err);
 

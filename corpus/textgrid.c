@@ -64,21 +64,33 @@ static const char *scan_string(struct scanner *s)
     return text;
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+    double a = ((const struct interval *)left)->start;
+    double b = ((const struct interval *)right)->start;
+    return (a > b) - (a < b);
+}
+
 static void scan_tier(struct scanner *s, struct textgrid *grid)
 {
     bool has_intervals = strcmp(scan_string(s), "IntervalTier") == 0;
-    struct tier tier = {.name = scan_string(s)};
+    struct tier tier = {.name = scan_string(s), .has_points = !has_intervals};
     scan_number(s);
     scan_number(s);
     tier.count = scan_count(s);
     tier.intervals = arena_new(s->arena, struct interval, tier.count);
     for (int32_t i = 0; i < tier.count && !s->failed; i++) {
         tier.intervals[i].start = scan_number(s);
-        tier.intervals[i].end = has_intervals ? scan_number(s) : 0;
+        tier.intervals[i].end = has_intervals ? scan_number(s) : tier.intervals[i].start;
         tier.intervals[i].label = scan_string(s);
     }
-    if (has_intervals)
-        grid->tiers[grid->count++] = tier;
+    for (int32_t i = 1; i < tier.count && !s->failed; i++) {
+        if (tier.intervals[i].start < tier.intervals[i - 1].start) {
+            qsort(tier.intervals, (size_t)tier.count, sizeof *tier.intervals, compare_starts);
+            break;
+        }
+    }
+    grid->tiers[grid->count++] = tier;
 }
 
 int textgrid_parse(const char *text, const char *path, struct arena *arena, struct textgrid *grid,
@@ -89,12 +101,17 @@ int textgrid_parse(const char *text, const char *path, struct arena *arena, stru
         strcmp(scan_string(&s), "TextGrid") != 0)
         return fail(err, FAULT_INPUT,
                     "%s is not a TextGrid in text form; save it from Praat as a text file", path);
-    scan_number(&s);
-    scan_number(&s);
+    double start = scan_number(&s);
+    double end = scan_number(&s);
     int32_t count = strstr(s.at, "<exists>") ? scan_count(&s) : 0;
-    *grid = (struct textgrid){arena_new(arena, struct tier, count), 0};
+    *grid = (struct textgrid){arena_new(arena, struct tier, count), 0, start, end};
     for (int32_t i = 0; i < count && !s.failed; i++)
         scan_tier(&s, grid);
+    /* More values mean that a count was not corrected after an edit by hand. */
+    if (!s.failed) {
+        skip_comment(&s);
+        s.failed = *s.at != '\0';
+    }
     int line = 1;
     for (const char *at = text; s.failed && at < s.at; at++)
         line += *at == '\n';
@@ -103,4 +120,19 @@ int textgrid_parse(const char *text, const char *path, struct arena *arena, stru
                       "%s:%d: the TextGrid is malformed or cut short; save it again from Praat",
                       path, line)
                : 0;
+}
+
+void textgrid_fit(struct textgrid *grid, double seconds)
+{
+    const double tolerance = 0.02;
+    if (fabs(grid->start) < tolerance || fabs(grid->end - grid->start - seconds) > tolerance)
+        return;
+    for (struct tier *tier = grid->tiers; tier < grid->tiers + grid->count; tier++) {
+        for (int32_t i = 0; i < tier->count; i++) {
+            tier->intervals[i].start -= grid->start;
+            tier->intervals[i].end -= grid->start;
+        }
+    }
+    grid->end -= grid->start;
+    grid->start = 0;
 }

@@ -33,31 +33,78 @@ static void add_fixed(struct buffer *out, const char *before, long long units, i
     buffer_add(out, first, (size_t)(text + sizeof text - first));
 }
 
-/* To a nanosecond, which keeps apart any two samples. */
-static void add_seconds(struct buffer *out, const char *before, double seconds)
+/* A nanosecond keeps apart any two samples. */
+static long long nanoseconds(double seconds)
 {
-    add_fixed(out, before, llround(MAX(seconds, 0) * 1e9), 9, true);
+    return llround(CLAMP(seconds, 0, 1e9) * 1e9);
+}
+
+static void add_time(struct buffer *out, const char *before, long long time)
+{
+    add_fixed(out, before, time, 9, true);
+}
+
+/* With `out` NULL it only counts. */
+static void add_interval(struct buffer *out, int32_t *count, long long *from, long long to,
+                         const char *label)
+{
+    if (to <= *from)
+        return;
+    ++*count;
+    if (out) {
+        add_fixed(out, "        intervals [", *count, 0, false);
+        add_time(out, "]:\n            xmin = ", *from);
+        add_time(out, " \n            xmax = ", to);
+        buffer_add_text(out, " \n            text = ");
+        add_quoted(out, label);
+    }
+    *from = to;
+}
+
+static int32_t add_intervals(struct buffer *out, const struct tier *tier, long long end)
+{
+    /* A gap of less is rounding. */
+    enum { GAP_NS_MIN = 1000 };
+    int32_t count = 0;
+    long long reached = 0;
+    for (const struct interval *at = tier->intervals; at < tier->intervals + tier->count; at++) {
+        long long until = nanoseconds(at->end);
+        if (nanoseconds(at->start) >= reached + GAP_NS_MIN)
+            add_interval(out, &count, &reached, MIN(nanoseconds(at->start), end), "");
+        add_interval(out, &count, &reached, until + GAP_NS_MIN > end ? end : until, at->label);
+    }
+    add_interval(out, &count, &reached, end, "");
+    return count;
+}
+
+static void add_points(struct buffer *out, const struct tier *tier)
+{
+    buffer_printf(out, " \n        points: size = %d \n", tier->count);
+    for (int32_t i = 0; i < tier->count; i++) {
+        add_fixed(out, "        points [", i + 1, 0, false);
+        add_time(out, "]:\n            number = ", nanoseconds(tier->intervals[i].start));
+        buffer_add_text(out, " \n            mark = ");
+        add_quoted(out, tier->intervals[i].label);
+    }
 }
 
 void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count, double seconds)
 {
-    add_seconds(
-        out,
-        "File type = \"ooTextFile\"\nObject class = \"TextGrid\"\n\nxmin = 0 \nxmax = ", seconds);
+    long long end = MAX(nanoseconds(seconds), 1);
+    add_time(out,
+             "File type = \"ooTextFile\"\nObject class = \"TextGrid\"\n\nxmin = 0 \nxmax = ", end);
     buffer_printf(out, " \ntiers? <exists> \nsize = %d \nitem []: \n", count);
     for (int32_t i = 0; i < count; i++) {
-        buffer_printf(out,
-                      "    item [%d]:\n        class = \"IntervalTier\" \n        name = ", i + 1);
+        buffer_printf(out, "    item [%d]:\n        class = \"%s\" \n        name = ", i + 1,
+                      tiers[i].has_points ? "TextTier" : "IntervalTier");
         add_quoted(out, tiers[i].name);
-        add_seconds(out, "        xmin = 0 \n        xmax = ", seconds);
-        buffer_printf(out, " \n        intervals: size = %d \n", tiers[i].count);
-        for (int32_t j = 0; j < tiers[i].count; j++) {
-            const struct interval *interval = &tiers[i].intervals[j];
-            add_fixed(out, "        intervals [", j + 1, 0, false);
-            add_seconds(out, "]:\n            xmin = ", interval->start);
-            add_seconds(out, " \n            xmax = ", interval->end);
-            buffer_add_text(out, " \n            text = ");
-            add_quoted(out, interval->label);
+        add_time(out, "        xmin = 0 \n        xmax = ", end);
+        if (tiers[i].has_points) {
+            add_points(out, &tiers[i]);
+        } else {
+            buffer_printf(out, " \n        intervals: size = %d \n",
+                          add_intervals(NULL, &tiers[i], end));
+            add_intervals(out, &tiers[i], end);
         }
     }
 }
@@ -91,17 +138,18 @@ void ctm_write_id(struct buffer *out, const char *id)
     add_escaped(out, id, true, ";"); /* ";;" starts a comment */
 }
 
-void ctm_write(struct buffer *out, const char *id, const struct tier *tier)
+void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct tier *tier)
 {
     struct buffer escaped = {0};
     ctm_write_id(&escaped, id);
+    add_fixed(&escaped, " ", channel, 0, false);
     for (int32_t i = 0; i < tier->count; i++) {
         const struct interval *interval = &tier->intervals[i];
         if (!*interval->label)
             continue;
         long long start = whole_ms(interval->start);
         buffer_add(out, escaped.data, escaped.size);
-        add_fixed(out, " 1 ", start, 3, false);
+        add_fixed(out, " ", start, 3, false);
         add_fixed(out, " ", whole_ms(interval->end) - start, 3, false);
         buffer_add_text(out, " ");
         add_escaped(out, interval->label, true, "");
@@ -114,4 +162,14 @@ void ctm_write(struct buffer *out, const char *id, const struct tier *tier)
 void tsv_write_cell(struct buffer *out, const char *text)
 {
     add_escaped(out, text, false, "=+-@\"");
+}
+
+void file_name_write(struct buffer *out, const char *id)
+{
+    for (const char *at = id; *at; at++) {
+        if (*at == '/' || (at == id && *at == '.'))
+            buffer_printf(out, "%%%02X", *at);
+        else
+            buffer_add(out, at, 1);
+    }
 }

@@ -10,19 +10,21 @@ struct interval {
     double confidence; /* 0 to 1 */
 };
 
-/* The intervals follow one another with no gap, from 0 to the recording's end. */
+/* The intervals are in order of time. */
 struct tier {
     const char *name;
     struct interval *intervals;
     int32_t count;
+    bool has_points; /* each is an interval's start */
 };
 
-/* Praat's long text form. */
+/* Praat's long text form. Gaps are filled with empty intervals, overlaps are trimmed, and what then
+ * has no length is left out. */
 void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count, double seconds);
 
 /* A line for each labelled interval, in whole milliseconds. In the id and the label, the bytes of
  * white space become %XX, and so does a "%" that would read as such an escape. */
-void ctm_write(struct buffer *out, const char *id, const struct tier *tier);
+void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct tier *tier);
 
 /* An id, escaped as in a CTM. */
 void ctm_write_id(struct buffer *out, const char *id);
@@ -30,5 +32,8 @@ void ctm_write_id(struct buffer *out, const char *id);
 /* A cell of a tab-separated table. Control characters become %XX, and so do a "%" as above and a
  * first character that a spreadsheet would take for a formula or a quotation. */
 void tsv_write_cell(struct buffer *out, const char *text);
+
+/* An id as the name of one file that is not hidden: "/" and a first "." become %XX. */
+void file_name_write(struct buffer *out, const char *id);
 
 #endif

@@ -1,6 +1,6 @@
 #include "corpus/timed_labels.h"
 
-#include "base/text.h"
+#include "base/text_file.h"
 #include "corpus/textgrid.h"
 
 #include <ctype.h>
@@ -93,6 +93,8 @@ static int parse_ctm(char *text, const char *path, enum tier_kind kind, struct t
 static bool holds(const char *name, enum tier_kind kind)
 {
     const char *dash = strstr(name, " - ");
+    while (dash && strstr(dash + 1, " - "))
+        dash = strstr(dash + 1, " - ");
     name = dash ? dash + strlen(" - ") : name;
     size_t length = strlen(TIER_NAMES[kind]);
     return strncasecmp(name, TIER_NAMES[kind], length) == 0 &&
@@ -112,14 +114,16 @@ static int read_file(const char *path, const char *name, enum tier_kind kind,
     struct buffer text = {0};
     struct arena scratch = {0};
     struct textgrid grid = {0};
-    int status = text_read_file(path, FILE_BYTES_MAX, &text, err);
+    int status = text_read_file(path, "", FILE_BYTES_MAX, &text, err);
     if (status == 0)
         status = has_extension(path, "TextGrid")
                      ? textgrid_parse(text.data, path, &scratch, &grid, err)
                      : parse_ctm(text.data, path, kind, labels, err);
     for (int32_t i = 0; i < grid.count && status == 0; i++) {
         const char *id = arena_strndup(&scratch, name, strlen(name) - strlen(".TextGrid"));
-        for (int32_t at = 0; holds(grid.tiers[i].name, kind) && at < grid.tiers[i].count; at++)
+        for (int32_t at = 0; !grid.tiers[i].has_points && holds(grid.tiers[i].name, kind) &&
+                             at < grid.tiers[i].count;
+             at++)
             add_interval(labels, id, grid.tiers[i].intervals[at], kind);
     }
     arena_free(&scratch);

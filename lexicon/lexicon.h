@@ -67,11 +67,6 @@ struct variants {
 
 struct variants lexicon_variants(const struct lexicon *lexicon, struct arena *arena);
 
-/* Reads lines of `WORD [NUMBERS] PHONE...`; docs/formats.md has the details. The message of a
- * failure lists the bad lines. Words are stored as text_key() gives them, with their case. */
-int lexicon_read_file(struct lexicon *lexicon, const char *path, const struct optionals *optionals,
-                      struct error *err);
-
 void lexicon_write(const struct lexicon *lexicon, struct buffer *out);
 void lexicon_read(struct lexicon *lexicon, struct reader *in);
 

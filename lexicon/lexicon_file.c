@@ -1,98 +1,64 @@
-/* Reads a dictionary in the forms of Kaldi, the Montreal Forced Aligner, CMUdict and Sphinx. */
-#include "lexicon/lexicon.h"
+#include "lexicon/lexicon_file.h"
+
+#include "base/inputs.h"
+#include "base/progress.h"
+#include "base/text_file.h"
+#include "lexicon/columns.h"
+#include "lexicon/dict_folder.h"
 
 #include <string.h>
+#include <strings.h>
 
-#include "base/progress.h"
-#include "base/text.h"
+/* Figures rounded to two places can read 0 or 1, which would close a path. */
+#define ROUNDED_AWAY 0.005
 
-enum { FILE_BYTES_MAX = 1 << 30, PROBLEMS_SHOWN = 20, NUMBER_COLUMNS_MAX = 4 };
-
-struct line {
-    int32_t number;
-    size_t first, count; /* in the parser's fields */
+enum {
+    FILE_BYTES_MAX = 1 << 30,
+    FIELD_BYTES_MAX = 1000,
+    PHONES_MAX = 1000,
+    PHONE_NAMES_MAX = 20000
 };
+/* A file in UTF-8 may have so many lines that are not, or one in so many. */
+enum { STRAY_LINES = 3, STRAY_SHARE = 1000 };
 
 struct parser {
     struct lexicon *lexicon;
     const struct optionals *optionals;
-    const char *path;
-    VECTOR(char *) fields;
-    VECTOR(struct line) lines;
+    struct lexicon_source source;
+    struct lexicon_report *report;
+    struct dict_folder folder;
+    struct column_habits habits;
     VECTOR(int32_t) phones;
-    struct buffer key, problems;
-    int problem_count;
+    struct buffer key;
+    int32_t problem_count;
+    int32_t lines_with[NUMBERS_WITH_PAUSES + 1];
+    int32_t numeral_lines; /* whose first phone looks like a number */
+    const struct dictionary_line *first_numeral;
 };
 
-static void add_problem(struct parser *p, int32_t line, const char *word, const char *what)
+struct lexicon_source lexicon_source_of(const json_t *recipe)
 {
-    if (p->problem_count++ >= PROBLEMS_SHOWN)
-        return;
-    buffer_printf(&p->problems, "%s%s:%d: '", p->problems.size ? "\n" : "", p->path, line);
-    char *shown = mem_printf("%.60s", word);
-    text_add_repaired(&p->problems, shown);
+    const char *numbers = json_get_text(recipe, "input.lexicon_numbers");
+    return (struct lexicon_source){json_get_text(recipe, "lexicon"),
+                                   json_get_text(recipe, "input.encoding"),
+                                   strlen(numbers) == 1 ? *numbers - '0' : NUMBERS_AUTO};
+}
+
+void lexicon_report_free(struct lexicon_report *report)
+{
+    buffer_free(&report->problems);
+    buffer_free(&report->notes);
+}
+
+static void add_problem(struct parser *p, const struct dictionary_line *line, const char *what)
+{
+    struct buffer *problems = &p->report->problems;
+    p->problem_count++;
+    buffer_printf(problems, "%s:%d: '", p->source.path, line->number);
+    char *shown = mem_printf("%.60s", line->fields[0].text);
+    text_add_repaired(problems, shown);
     free(shown);
-    buffer_printf(&p->problems, "' %s", what);
-}
-
-static void split_line(struct parser *p, char *text, int32_t number)
-{
-    struct line line = {number, p->fields.count, 0};
-    bool valid = text_is_valid(text);
-    for (char *field = text_next_field(&text); field; field = text_next_field(&text)) {
-        if ((line.count == 0 && strncmp(field, ";;;", 3) == 0) ||
-            (line.count > 1 && strcmp(field, "#") == 0))
-            break;
-        vector_push(&p->fields, field);
-        line.count++;
-    }
-    if (line.count > 0 && !valid)
-        add_problem(p, number, p->fields.items[line.first], "is not UTF-8; save the file as UTF-8");
-    else if (line.count > 0)
-        vector_push(&p->lines, line);
-}
-
-static bool parse_number(const char *field, double *value)
-{
-    char *end = NULL;
-    *value = strtod(field, &end);
-    return !field[strspn(field, "0123456789.eE+-")] && end != field && !*end;
-}
-
-/* Whole numbers are phones in some alphabets ("eux 2"). So a bare 1 is a probability only in a file
- * where every line has a number there. */
-static bool every_line_has_probability(const struct parser *p)
-{
-    for (size_t i = 0; i < p->lines.count; i++) {
-        const struct line *line = &p->lines.items[i];
-        double value = 0;
-        if (line->count > 1 &&
-            (!parse_number(p->fields.items[line->first + 1], &value) || value > 1))
-            return false;
-    }
-    return true;
-}
-
-static bool is_fraction(const char *field)
-{
-    double value = 0;
-    return parse_number(field, &value) && strpbrk(field, ".eE");
-}
-
-/* None, a probability, or that and three figures about silence. */
-static size_t count_numbers(char *const *fields, size_t count, bool always)
-{
-    double value = 0;
-    size_t numbers = 0;
-    bool fractions_later = false;
-    while (numbers < MIN(count, (size_t)NUMBER_COLUMNS_MAX) &&
-           parse_number(fields[numbers], &value)) {
-        fractions_later |= numbers > 0 && is_fraction(fields[numbers]);
-        numbers++;
-    }
-    if (numbers == NUMBER_COLUMNS_MAX && fractions_later)
-        return numbers;
-    return numbers > 0 && (always || is_fraction(fields[0]));
+    buffer_printf(problems, "' %s\n", what);
 }
 
 /* The length of a word without the "(2)" that marks a variant. */
@@ -105,45 +71,85 @@ static size_t unmarked_length(const char *word)
     return digits > 0 && strcmp(open + 1 + digits, ")") == 0 ? (size_t)(open - word) : strlen(word);
 }
 
-/* Returns whether the three figures are usable. */
-static bool parse_pausing(char *const *fields, struct pausing *pausing)
+static const char *parse_numbers(const struct dictionary_line *line, size_t count,
+                                 struct pronunciation *entry)
 {
-    double after = strtod(fields[0], NULL);
-    double paused = strtod(fields[1], NULL);
-    double unpaused = strtod(fields[2], NULL);
-    /* Figures rounded to two places can read 0 or 1, which would close a path. */
-    *pausing = (struct pausing){(float)CLAMP(after, 0.005, 0.995), (float)CLAMP(paused, 0.005, 1e6),
-                                (float)CLAMP(unpaused, 0.005, 1e6)};
-    return after >= 0 && after <= 1 && paused >= 0 && unpaused >= 0;
+    double n[NUMBERS_WITH_PAUSES] = {1};
+    for (size_t i = 0; i < count; i++) {
+        if (i + 1 >= line->count || !column_number(line->fields[i + 1].text, &n[i]))
+            return "lacks a number before its phones; add it, or change input.lexicon_numbers";
+    }
+    if (!(n[0] >= 0 && n[0] <= 1))
+        return "has a probability that is not from 0 to 1; correct it";
+    entry->probability = (float)(n[0] > 1e-30 ? n[0] : ROUNDED_AWAY);
+    if (count < NUMBERS_WITH_PAUSES)
+        return NULL;
+    entry->pausing = (struct pausing){(float)CLAMP(n[1], ROUNDED_AWAY, 1 - ROUNDED_AWAY),
+                                      (float)CLAMP(n[2], ROUNDED_AWAY, 1e6),
+                                      (float)CLAMP(n[3], ROUNDED_AWAY, 1e6)};
+    return n[1] >= 0 && n[1] <= 1 && n[2] >= 0 && n[3] >= 0
+               ? NULL
+               : "has a silence probability outside 0 to 1, or a factor below 0; correct it";
 }
 
-static void parse_line(struct parser *p, const struct line *line, bool always_probability)
+/* A dict folder says which phones are not speech. They become the built-in ones. */
+static const char *phone_name(const struct parser *p, const char *word, const char *phone)
 {
-    char *const *fields = p->fields.items + line->first;
-    size_t numbers = count_numbers(fields + 1, line->count - 1, always_probability);
-    double probability = numbers ? strtod(fields[1], NULL) : 1;
-    struct pronunciation entry = {.probability = (float)probability, .line = line->number};
-    const char *problem = NULL;
-    p->phones.count = 0;
-    for (size_t i = 1 + numbers; i < line->count; i++) {
-        if (is_fraction(fields[i]))
-            problem = "has a number among its phones; put one or four numbers after the word";
-        vector_push(&p->phones, symbols_add(&p->lexicon->phones, fields[i]));
+    if (symbols_find(&p->folder.optional, phone) >= 0)
+        return p->optionals->symbols[SYMBOL_SILENCE].phone;
+    bool stays = symbols_find(&p->folder.silences, phone) < 0;
+    for (int32_t i = 0; !stays && i < p->optionals->count; i++)
+        stays = strcmp(p->optionals->symbols[i].phone, phone) == 0;
+    if (stays)
+        return phone;
+    return strcasecmp(word, "<unk>") == 0 || strcasecmp(phone, "spn") == 0
+               ? p->optionals->unknown_phone
+               : p->optionals->symbols[SYMBOL_NOISE].phone;
+}
+
+static const char *check_fields(const struct parser *p, const struct dictionary_line *line,
+                                size_t numbers)
+{
+    if (!line->is_valid)
+        return "is not UTF-8; " TEXT_ENCODING_REMEDY;
+    if (line->count <= 1 + numbers)
+        return "has no phones; add some after it or drop the line";
+    if (line->count > 1 + numbers + PHONES_MAX)
+        return "has over 1,000 phones; put each entry on a line of its own";
+    for (size_t i = 0; i < line->count; i++) {
+        if (strlen(line->fields[i].text) > FIELD_BYTES_MAX)
+            return "has a word or a phone of over 1,000 bytes; correct the line";
+        if (i > numbers && p->source.numbers != 0 && column_is_fraction(line->fields[i].text))
+            return "has a number among its phones; put one or four numbers after the word";
     }
-    if (p->phones.count == 0)
-        problem = "has no phones; add some after it or drop the line";
-    else if (!(probability > 0 && probability <= 1))
-        problem = "has a probability that is not above 0 and at most 1; correct it";
-    else if (numbers == NUMBER_COLUMNS_MAX && !parse_pausing(fields + 2, &entry.pausing))
-        problem = "has a silence probability outside 0 to 1, or a factor below 0; correct it";
+    return NULL;
+}
+
+static void parse_line(struct parser *p, const struct dictionary_line *line)
+{
+    const char *word = line->fields[0].text;
+    size_t numbers = p->source.numbers == NUMBERS_AUTO ? columns_count(line, p->habits)
+                                                       : (size_t)p->source.numbers;
+    struct pronunciation entry = {.line = line->number};
+    const char *problem = parse_numbers(line, numbers, &entry);
+    problem = problem ? problem : check_fields(p, line, numbers);
     if (problem) {
-        add_problem(p, line->number, fields[0], problem);
+        add_problem(p, line, problem);
         return;
     }
-    text_key(fields[0], unmarked_length(fields[0]), KEEP_CASE, &p->key);
+    double value = 0;
+    p->lines_with[numbers]++;
+    if (column_number(line->fields[1 + numbers].text, &value) && p->numeral_lines++ == 0)
+        p->first_numeral = line;
+    p->phones.count = 0;
+    for (size_t i = 1 + numbers; i < line->count; i++)
+        vector_push(&p->phones,
+                    symbols_add(&p->lexicon->phones, phone_name(p, word, line->fields[i].text)));
+    text_key(word, unmarked_length(word), KEEP_CASE, &p->key);
     entry.length = (int32_t)p->phones.count;
-    lexicon_add(p->lexicon, symbols_add(&p->lexicon->words, buffer_text(&p->key)), p->phones.items,
-                &entry);
+    if (p->key.size > 0)
+        lexicon_add(p->lexicon, symbols_add(&p->lexicon->words, p->key.data), p->phones.items,
+                    &entry);
 }
 
 static int compare_names(const void *left, const void *right)
@@ -179,8 +185,7 @@ static void number_phones(struct lexicon *lexicon, const struct optionals *optio
     lexicon->first_speech_phone = lexicon->phones.count;
 
     size_t count = (size_t)found.count;
-    const char **names =
-        memcpy(mem_alloc(count, sizeof *names), found.names, count * sizeof *names);
+    const char **names = mem_copy(found.names, count, sizeof *names);
     qsort(names, count, sizeof *names, compare_names);
     int32_t *renumbered = mem_alloc(count, sizeof *renumbered);
     for (size_t i = 0; i < count; i++)
@@ -192,40 +197,103 @@ static void number_phones(struct lexicon *lexicon, const struct optionals *optio
     symbols_free(&found);
 }
 
-static int parse(struct parser *p, char *text, struct error *err)
+static void mend_strays(struct parser *p, struct buffer *text)
 {
-
-    int32_t number = 0;
-    for (char *line = text_next_line(&text); line; line = text_next_line(&text))
-        split_line(p, line, ++number);
-    bool always_probability = every_line_has_probability(p);
-    for (size_t i = 0; i < p->lines.count; i++) {
-        parse_line(p, &p->lines.items[i], always_probability);
-        progress_tick();
-    }
-    if (p->problem_count > PROBLEMS_SHOWN)
-        buffer_printf(&p->problems, "\n%s: and %d more bad lines", p->path,
-                      p->problem_count - PROBLEMS_SHOWN);
-    if (p->problem_count > 0)
-        return fail(err, FAULT_INPUT, "%s", buffer_text(&p->problems));
-    if (p->lexicon->words.count == 0)
-        return fail(err, FAULT_INPUT, "%s has no entries; each line needs a word, then its phones",
-                    p->path);
-    number_phones(p->lexicon, p->optionals);
-    return 0;
+    struct text_census census = text_take_census(text);
+    if (census.invalid == 0 || census.invalid > MAX((size_t)STRAY_LINES, census.all / STRAY_SHARE))
+        return;
+    text_convert_invalid_lines(text, "ISO-8859-1");
+    buffer_printf(
+        &p->report->notes,
+        "%s:%zu: not UTF-8, so read as Latin-1 (lines like it: %zu); --encoding names another\n",
+        p->source.path, census.first_invalid, census.invalid);
 }
 
-int lexicon_read_file(struct lexicon *lexicon, const char *path, const struct optionals *optionals,
+static void tell_reading(struct parser *p, const struct dictionary_lines *lines)
+{
+    struct buffer *notes = &p->report->notes;
+    const char *path = p->source.path;
+    if (lines->phrases > 0)
+        buffer_printf(
+            notes,
+            "%s:%d: an entry of several words is left out (lines like it: %d); join them with _\n",
+            path, lines->first_phrase, lines->phrases);
+    if (lines->is_htk)
+        buffer_printf(notes, "%s: read as HTK's, without output symbols or closing pauses\n", path);
+    if (p->first_numeral)
+        buffer_printf(notes,
+                      "%s:%d: '%s' is read as starting with a phone that looks like a number "
+                      "(lines like it: %d); "
+                      "input.lexicon_numbers overrides that\n",
+                      path, p->first_numeral->number, p->first_numeral->fields[0].text,
+                      p->numeral_lines);
+    p->report->is_plain =
+        notes->size == 0 && p->lines_with[1] + p->lines_with[NUMBERS_WITH_PAUSES] == 0;
+    buffer_printf(
+        notes,
+        "%s: columns read as phones alone on %d lines, a probability and phones on %d, and four "
+        "numbers and phones on %d\n",
+        path, p->lines_with[0], p->lines_with[1], p->lines_with[NUMBERS_WITH_PAUSES]);
+}
+
+static int fail_with_problems(const struct parser *p, struct error *err)
+{
+    enum { ROOM = ERROR_MESSAGE_BYTES - 200 };
+    const struct buffer *all = &p->report->problems;
+    int32_t shown = 0;
+    size_t length = 0;
+    for (size_t i = 0; i < MIN(all->size, (size_t)ROOM); i++) {
+        shown += all->data[i] == '\n';
+        length = all->data[i] == '\n' ? i : length;
+    }
+    if (shown >= p->problem_count)
+        return fail(err, FAULT_INPUT, "%.*s", (int)length, all->data);
+    return fail(err, FAULT_INPUT, "%.*s\nand %d more bad lines; 'drover check' lists them all",
+                (int)length, all->data, p->problem_count - shown);
+}
+
+static int parse(struct parser *p, struct buffer *text, struct error *err)
+{
+    struct dictionary_lines lines = {0};
+    mend_strays(p, text);
+    dictionary_lines_cut(text->data, &lines);
+    p->habits = columns_study(&lines);
+    for (size_t i = 0; i < lines.lines.count; i++, progress_tick())
+        parse_line(p, &lines.lines.items[i]);
+    tell_reading(p, &lines);
+    dictionary_lines_free(&lines);
+    if (p->lexicon->phones.count > PHONE_NAMES_MAX) {
+        buffer_clear(&p->report->problems);
+        return fail(err, FAULT_INPUT,
+                    "%s has over 20,000 different phones; put spaces between the phones of a word",
+                    p->source.path);
+    }
+    if (p->lexicon->words.count == 0 && p->problem_count == 0)
+        return fail(err, FAULT_INPUT, "%s has no entries; each line needs a word, then its phones",
+                    p->source.path);
+    number_phones(p->lexicon, p->optionals);
+    return p->problem_count > 0 ? fail_with_problems(p, err) : 0;
+}
+
+int lexicon_read_file(struct lexicon *lexicon, struct lexicon_source source,
+                      const struct optionals *optionals, struct lexicon_report *report,
                       struct error *err)
 {
-    struct parser p = {.lexicon = lexicon, .optionals = optionals, .path = path};
+    struct lexicon_report unwanted = {0};
+    struct parser p = {.lexicon = lexicon,
+                       .optionals = optionals,
+                       .source = source,
+                       .report = report ? report : &unwanted};
     struct buffer text = {0};
-    int status = text_read_file(path, FILE_BYTES_MAX, &text, err) ? -1 : parse(&p, text.data, err);
+    struct input_info info;
+    input_inspect(source.path, &info);
+    bool failed = (info.is_folder && dict_folder_open(&p.folder, &p.source, FILE_BYTES_MAX, err)) ||
+                  text_read_file(p.source.path, source.encoding, FILE_BYTES_MAX, &text, err) ||
+                  parse(&p, &text, err);
     buffer_free(&text);
     buffer_free(&p.key);
-    buffer_free(&p.problems);
-    free(p.fields.items);
-    free(p.lines.items);
+    dict_folder_free(&p.folder);
+    lexicon_report_free(&unwanted);
     free(p.phones.items);
-    return status;
+    return failed ? -1 : 0;
 }

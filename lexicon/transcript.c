@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { FILE_BYTES_MAX = 16 << 20, EVENT_BYTES_MAX = 200, TRIMS_MAX = 4 };
+enum { EVENT_BYTES_MAX = 200, CLITIC_BYTES_MAX = 200, CLITICS_MAX = 2, TRIMS_MAX = 4 };
 
 struct span {
     const char *start, *end;
@@ -26,11 +26,16 @@ static bool knows(struct tokenizer *t, struct span span)
     return vocabulary_knows(t->vocabulary, span.start, span_length(span));
 }
 
-static void emit(struct tokenizer *t, struct span span, int32_t if_unknown)
+static struct token token_of(struct tokenizer *t, struct span span, int32_t if_unknown)
 {
     int32_t word = vocabulary_use(t->vocabulary, span.start, span_length(span));
-    vector_push(&t->tokens, (struct token){arena_strndup(t->arena, span.start, span_length(span)),
-                                           word == WORD_UNKNOWN ? if_unknown : word, false});
+    return (struct token){arena_strndup(t->arena, span.start, span_length(span)),
+                          word == WORD_UNKNOWN ? if_unknown : word, false};
+}
+
+static void emit(struct tokenizer *t, struct span span, int32_t if_unknown)
+{
+    vector_push(&t->tokens, token_of(t, span, if_unknown));
 }
 
 static bool is_edge_mark(int32_t code)
@@ -99,7 +104,7 @@ static bool is_digit(char c)
 
 static bool is_apostrophe(int32_t code)
 {
-    return code == '\'' || code == 0x2019;
+    return code == '\'' || code == 0x2018 || code == 0x2019 || code == 0x2bc || code == 0xb4;
 }
 
 static bool is_hyphen(int32_t code)
@@ -122,7 +127,8 @@ static struct span cut_piece(struct span *rest, enum cut level)
                         : is_hyphen(code)   ? CUT_AT_HYPHENS
                                             : CUT_AT_PUNCTUATION;
         bool in_number = at > piece.start && is_digit(at[-1]) && is_digit(at[length]);
-        if (kind == level && text_is_punctuation(code) && code != '_' && !in_number) {
+        if (kind == level && (text_is_punctuation(code) || is_apostrophe(code)) && code != '_' &&
+            !in_number) {
             rest->start = at + length;
             return (struct span){piece.start, at};
         }
@@ -132,19 +138,29 @@ static struct span cut_piece(struct span *rest, enum cut level)
     return piece;
 }
 
-/* "l'eau" as "l'" and "eau", or "John's" as "John" and "'s", where the dictionary has both. */
-static bool emit_clitic(struct tokenizer *t, struct span span)
+/* "l'eau" as "l'" and "eau", or "John's" as "John" and "'s", where the dictionary has all the
+ * parts. `cuts` is the most that may be made. */
+static bool emit_clitics(struct tokenizer *t, struct span span, int cuts)
 {
-    struct span after = span;
-    struct span before = cut_piece(&after, CUT_AT_APOSTROPHES);
-    const char *splits[] = {after.start, before.end};
-    for (size_t i = 0; i < COUNT_OF(splits) && before.end < span.end; i++) {
-        struct span left = {span.start, splits[i]};
-        struct span right = {splits[i], span.end};
-        if (knows(t, left) && knows(t, right)) {
-            emit(t, left, WORD_UNKNOWN);
-            emit(t, right, WORD_UNKNOWN);
-            return true;
+    if (knows(t, span)) {
+        emit(t, span, WORD_UNKNOWN);
+        return true;
+    }
+    for (struct span after = span; cuts > 0 && after.start < after.end;) {
+        struct span before = cut_piece(&after, CUT_AT_APOSTROPHES);
+        const char *splits[] = {after.start, before.end};
+        for (size_t i = 0; i < COUNT_OF(splits) && before.end < span.end; i++) {
+            struct span left = {span.start, splits[i]};
+            if (splits[i] == span.start || !knows(t, left))
+                continue;
+            size_t count = t->tokens.count;
+            vector_push(&t->tokens, (struct token){0});
+            bool found = emit_clitics(t, (struct span){splits[i], span.end}, cuts - 1);
+            if (found) {
+                t->tokens.items[count] = token_of(t, left, WORD_UNKNOWN);
+                return true;
+            }
+            t->tokens.count = count;
         }
     }
     return false;
@@ -157,7 +173,8 @@ static void emit_compound(struct tokenizer *t, struct span span)
         any_known |= knows(t, cut_piece(&rest, CUT_AT_HYPHENS));
     for (struct span rest = span; rest.start < rest.end;) {
         struct span part = any_known ? trimmed(cut_piece(&rest, CUT_AT_HYPHENS)) : span;
-        if (span_length(part) > 0 && (knows(t, part) || !emit_clitic(t, part)))
+        if (span_length(part) > 0 &&
+            !emit_clitics(t, part, span_length(part) < CLITIC_BYTES_MAX ? CLITICS_MAX : 0))
             emit(t, part, WORD_UNKNOWN);
         if (!any_known)
             break;
@@ -236,24 +253,4 @@ struct transcript transcript_parse(const char *text, struct vocabulary *vocabula
     free(t.tokens.items);
     buffer_free(&simple);
     return transcript;
-}
-
-static int check_encoding(char *text, const char *path, struct error *err)
-{
-    if (text_is_valid(text))
-        return 0;
-    int number = 1;
-    for (char *line = text_next_line(&text); line && text_is_valid(line);
-         line = text_next_line(&text))
-        number++;
-    return fail(err, FAULT_UTTERANCE, "%s:%d: not UTF-8; save the file as UTF-8", path, number);
-}
-
-int transcript_read_file(const char *path, struct buffer *text, struct error *err)
-{
-    if (text_read_file(path, FILE_BYTES_MAX, text, err) == 0 &&
-        check_encoding(text->data, path, err) == 0)
-        return 0;
-    err->fault = FAULT_UTTERANCE;
-    return -1;
 }

@@ -20,7 +20,4 @@ struct transcript {
 struct transcript transcript_parse(const char *text, struct vocabulary *vocabulary,
                                    struct arena *arena);
 
-/* Any failure is FAULT_UTTERANCE. */
-int transcript_read_file(const char *path, struct buffer *text, struct error *err);
-
 #endif

@@ -37,6 +37,9 @@ static const struct {
     [JOB_SCORE] = {"score", 1},
     [JOB_NNET_COMBINE] = {"nnet-combine", 1},
     [JOB_EMPTY] = {"empty", 1},
+    [JOB_SHELL] = {"shell", 1},
+    [JOB_IMPORT] = {"import", 1},
+    [JOB_NNET_EXPORT] = {"nnet-export", 1},
 };
 
 const char *job_kind_name(enum job_kind kind)

@@ -41,6 +41,9 @@ enum job_kind {
     JOB_SCORE,
     JOB_EMPTY,
     JOB_NNET_COMBINE,
+    JOB_SHELL,
+    JOB_IMPORT,
+    JOB_NNET_EXPORT,
     JOB_KIND_COUNT
 };
 

@@ -2,13 +2,14 @@
 #ifndef DROVER_SCHEMAS_PATHS_H
 #define DROVER_SCHEMAS_PATHS_H
 
-#include <stdbool.h>
+#include "base/json.h"
 
-/* Whether `path` is `root`, or lies below it with no hidden or upward step on the way. */
-bool path_is_within(const char *path, const char *root);
+/* Whether `path` is one of an array of roots, or lies below one with no hidden or upward step on
+ * the way. */
+bool path_is_within_any(const char *path, const json_t *roots);
 
-/* Lists the TextGrids that drover wrote, so that it removes only its own. */
-#define OUTPUT_TEXTGRID_LIST ".textgrids"
+/* Lists the TextGrids and archives that drover wrote, so that it removes only its own. */
+#define OUTPUT_WRITTEN_LIST ".written"
 /* In the output folder of a service's run: {coordinator, database, store, realm, run}. */
 #define OUTPUT_SIGNPOST ".drover-run"
 

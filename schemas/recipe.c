@@ -7,11 +7,11 @@
 #include <yaml.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/text_file.h"
 #include "schemas/optional.h"
 #include "schemas/recipe_keys.h"
 
-enum { RECIPE_BYTES_MAX = 1 << 20 };
+enum { RECIPE_BYTES_MAX = 1 << 20, DEPTH_MAX = 16, ALIASES_MAX = 256 };
 
 /* Where values come from: a file, or one argument. */
 struct source {
@@ -78,14 +78,14 @@ static json_t *parse_choice(const char *text, const char *choices)
     return value;
 }
 
-/* "all", or an array of the words between commas and spaces. */
-static json_t *parse_words(struct source *s, const char *text)
+/* "all", or an array of what stands between the marks. */
+static json_t *parse_words(struct source *s, const char *text, const char *marks)
 {
     if (strcmp(text, "all") == 0)
         return json_string(text);
     json_t *words = json_array();
     for (text += strspn(text, ", "); *text; text += strspn(text, ", ")) {
-        size_t length = strcspn(text, ", ");
+        size_t length = strcspn(text, marks);
         json_array_append_new(words, json_string(arena_strndup(&s->arena, text, length)));
         text += length;
     }
@@ -106,7 +106,11 @@ static json_t *parse_scalar(struct source *s, const struct recipe_key *key, cons
     case KEY_CHOICE:
         return parse_choice(text, key->choices);
     case KEY_WORDS:
-        return text_is_valid(text) ? parse_words(s, text) : NULL;
+    case KEY_NAMES:
+        return text_is_valid(text) ? parse_words(s, text, key->type == KEY_WORDS ? ", " : ",")
+                                   : NULL;
+    case KEY_ENCODING:
+        return text_encoding_is_known(text) ? json_string(text) : NULL;
     case KEY_BOOL:
         return is_among(text, "true, yes, on")    ? json_true()
                : is_among(text, "false, no, off") ? json_false()
@@ -135,6 +139,10 @@ static const char *describe(struct source *s, const struct recipe_key *key)
         return "true or false";
     case KEY_WORDS:
         return "a list of words, such as [uh, um]";
+    case KEY_NAMES:
+        return "a list of names, such as [Ann, Bob]";
+    case KEY_ENCODING:
+        return "auto or a name that 'iconv -l' lists, such as latin1, cp1252 or gbk";
     case KEY_LAYERS:
         return "auto or a list such as [{offsets: [-1, 0, 1], dim: 256}]";
     default:
@@ -255,12 +263,17 @@ static int read_words(struct source *s, const struct recipe_key *key, const yaml
          item < node->data.sequence.items.top; item++) {
         const yaml_node_t *word = yaml_document_get_node(&s->document, *item);
         const char *text = scalar_of(word);
-        if (!text || !*text || strpbrk(text, " \t\r\n"))
+        if (!text || !*text || (key->type == KEY_WORDS && strpbrk(text, " \t\r\n")))
             return reject(s, word, "make each item of %s one word; quote one with brackets",
                           key->name);
         json_array_append_new(words, json_string(text));
     }
     return 0;
+}
+
+static bool is_list_of_text(const struct recipe_key *key)
+{
+    return key->type == KEY_WORDS || key->type == KEY_NAMES;
 }
 
 /* The key under the name that the user gave it. */
@@ -287,12 +300,15 @@ static int read_node(struct source *s, const char *name, const yaml_node_t *name
     const struct recipe_key *key = recipe_key_find(name);
     if (key && json_object_get(s->seen, name))
         return reject(s, name_node, "%s is given twice; drop one", name);
+    /* A recipe may have come with the very commands that it would allow. */
+    if (s->folder && strcmp(name, "input.commands") == 0)
+        return reject(s, name_node, "%s cannot be set in a file; give --allow-commands", name);
     if (key) {
         json_object_set_new(s->seen, name, json_true());
         struct recipe_key named = key_named(key, name);
         if (node->type == YAML_SEQUENCE_NODE && key->type == KEY_LAYERS)
             return read_layers(s, key, node);
-        if (node->type == YAML_SEQUENCE_NODE && key->type == KEY_WORDS)
+        if (node->type == YAML_SEQUENCE_NODE && is_list_of_text(key))
             return read_words(s, key, node);
         return set_scalar(s, &named, scalar_of(node), name_node);
     }
@@ -330,8 +346,40 @@ static int load_document(struct source *s, yaml_parser_t *parser, const char *te
                 place_at(s, &mark), parser->problem ? parser->problem : "unreadable", context);
 }
 
+/* libyaml takes time with the square of the depth, and of the number of anchors. */
+static int check_size(struct source *s, const char *text)
+{
+    yaml_parser_t parser;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
+    int depth = 0;
+    int aliases = 0;
+    int status = 0;
+    yaml_event_t event;
+    for (bool more = true; more && status == 0 && yaml_parser_parse(&parser, &event);
+         yaml_event_delete(&event)) {
+        bool opens =
+            event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        depth +=
+            opens - (event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT);
+        /* The anchor is the first field of each of these. */
+        aliases += (opens || event.type == YAML_SCALAR_EVENT || event.type == YAML_ALIAS_EVENT) &&
+                   event.data.alias.anchor;
+        more = event.type != YAML_STREAM_END_EVENT;
+        if (depth > DEPTH_MAX || aliases > ALIASES_MAX)
+            status =
+                fail(s->err, FAULT_INPUT,
+                     "%s: over %d levels, or over %d anchors and aliases; write it more simply",
+                     place_at(s, &event.start_mark), DEPTH_MAX, ALIASES_MAX);
+    }
+    yaml_parser_delete(&parser);
+    return status;
+}
+
 static int read_yaml(struct source *s, const char *name, const char *text)
 {
+    if (check_size(s, text))
+        return -1;
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, strlen(text));
@@ -357,7 +405,7 @@ int recipe_read_file(json_t *recipe, const char *path, struct error *err)
     struct source s = {.recipe = recipe, .place = path, .folder = folder, .err = err};
     struct buffer text = {0};
     int status =
-        text_read_file(path, RECIPE_BYTES_MAX, &text, err) ? -1 : read_yaml(&s, "", text.data);
+        text_read_file(path, "", RECIPE_BYTES_MAX, &text, err) ? -1 : read_yaml(&s, "", text.data);
     buffer_free(&text);
     arena_free(&s.arena);
     free(folder);
@@ -371,7 +419,7 @@ int recipe_set(json_t *recipe, const char *name, const char *value, const char *
     const struct recipe_key *key = recipe_key_find(name);
     int status = 0;
     bool is_list =
-        key && ((key->type == KEY_LAYERS && *value) || (key->type == KEY_WORDS && *value == '['));
+        key && ((key->type == KEY_LAYERS && *value) || (is_list_of_text(key) && *value == '['));
     if (is_list || (!key && recipe_key_is_section(name))) {
         status = read_yaml(&s, name, value);
     } else if (key && text_is_valid(name)) {
@@ -447,8 +495,32 @@ static int require(const json_t *recipe, const char *name, const char *place, st
     return fail(err, FAULT_INPUT, "%s: no %s is named; add a line '%s: PATH'", place, name, name);
 }
 
+bool recipe_imports(const json_t *recipe)
+{
+    return json_object_get(recipe, "kaldi.egs") || json_object_get(recipe, "kaldi.features") ||
+           json_object_get(recipe, "kaldi.alignments");
+}
+
+static int validate_import(const json_t *recipe, const char *place, struct error *err)
+{
+    static const char *const others[] = {"corpus", "model", "test.corpus", "kaldi.features",
+                                         "kaldi.alignments"};
+    bool has_egs = json_object_get(recipe, "kaldi.egs");
+    for (size_t i = 0; i < COUNT_OF(others) - (has_egs ? 0 : 2); i++) {
+        if (json_object_get(recipe, others[i]))
+            return fail(err, FAULT_INPUT, "%s: %s does not go with %s; drop one", place, others[i],
+                        has_egs ? "kaldi.egs" : "kaldi.features");
+    }
+    return !has_egs && (require(recipe, "kaldi.features", place, err) ||
+                        require(recipe, "kaldi.alignments", place, err))
+               ? -1
+               : 0;
+}
+
 int recipe_validate(const json_t *recipe, const char *place, struct error *err)
 {
+    if (recipe_imports(recipe))
+        return validate_import(recipe, place, err);
     bool tests = json_object_get(recipe, "test.corpus") || json_object_get(recipe, "test.lm");
     bool has_model = json_object_get(recipe, "model") != NULL;
     if ((!(tests && has_model) && require(recipe, "corpus", place, err)) ||

@@ -16,6 +16,9 @@ int recipe_assign(json_t *recipe, const char *assignment, struct error *err);
 /* Checks what concerns several keys. */
 int recipe_validate(const json_t *recipe, const char *place, struct error *err);
 
+/* Whether it trains a network on Kaldi's tables, and has no corpus. */
+bool recipe_imports(const json_t *recipe);
+
 /* Checks that this host can read every file and folder that is named. */
 int recipe_check_paths(const json_t *recipe, const char *place, struct error *err);
 

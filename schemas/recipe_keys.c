@@ -12,6 +12,19 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"final_model", KEY_CHOICE, "auto", 0, 0, "auto, gmm, nnet, combined"},
     {"seed", KEY_INT, "0", 0, 2147483647, NULL},
 
+    {"input.encoding", KEY_ENCODING, "auto", 0, 0, NULL},
+    {"input.lexicon_numbers", KEY_CHOICE, "auto", 0, 0, "auto, 0, 1, 4"},
+    {"input.channel", KEY_CHOICE, "mix", 0, 0, "mix, tiers, 1, 2, 3, 4, 5, 6, 7, 8"},
+    {"input.tiers", KEY_NAMES, NULL, 0, 0, NULL},
+    {"input.features", KEY_BOOL, "false", 0, 0, NULL},
+    {"input.folder", KEY_PATH, NULL, 0, 0, NULL},
+    {"input.commands", KEY_BOOL, "false", 0, 0, NULL},
+    {"kaldi.features", KEY_PATH, NULL, 0, 0, NULL},
+    {"kaldi.alignments", KEY_PATH, NULL, 0, 0, NULL},
+    {"kaldi.egs", KEY_PATH, NULL, 0, 0, NULL},
+    {"kaldi.pdfs", KEY_INT, "auto", 1, 65536, NULL},
+    {"export.kaldi", KEY_CHOICE, "no", 0, 0, "no, binary, text, compressed"},
+
     /* Their defaults depend on the symbol and on any model: see schemas/optional.h. */
     {"optional.NAME.probability", KEY_REAL, NULL, 0, 1, NULL},
     {"optional.NAME.phone", KEY_LABEL, NULL, 0, 0, NULL},

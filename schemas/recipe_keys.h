@@ -12,7 +12,9 @@ enum key_type {
     KEY_INT,
     KEY_REAL,
     KEY_LAYERS,
-    KEY_WORDS
+    KEY_WORDS,
+    KEY_NAMES, /* as words, but they may hold spaces */
+    KEY_ENCODING
 };
 
 /* The bounds of nnet.layers. */

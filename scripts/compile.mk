@@ -1,6 +1,6 @@
 # Compiling and linking. The Makefile calls this once the packages are there.
 
-FOLDERS := base schemas compute compute/cpu corpus lexicon graph gmm nnet worker worker/jobs \
+FOLDERS := base schemas compute compute/cpu corpus corpus/kaldi lexicon graph gmm nnet worker worker/jobs \
 	coordinator
 PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson libutf8proc libxxhash \
 	zlib

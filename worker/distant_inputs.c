@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/memory.h"
+#include "schemas/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,6 +41,11 @@ static int read_part_of(struct distant_inputs *d, const char *path, int64_t offs
     buffer_add(&d->part, d->courier->answer.data, d->courier->answer.size);
     json_decref(reply);
     return d->cause ? -1 : 0;
+}
+
+static bool covers(void *context, const char *path)
+{
+    return path_is_within_any(path, ((const struct distant_inputs *)context)->roots);
 }
 
 static int inspect(void *context, const char *path, struct input_info *info)
@@ -117,7 +123,7 @@ static int list(void *context, const char *folder, const char *ignored, struct b
     return status && err->fault != FAULT_INPUT ? give_up(d, err) : status;
 }
 
-const struct input_source DISTANT_INPUTS = {inspect, fetch, read_part, list};
+const struct input_source DISTANT_INPUTS = {covers, inspect, fetch, read_part, list};
 
 void distant_inputs_free(struct distant_inputs *inputs)
 {

@@ -5,10 +5,11 @@
 #include "base/inputs.h"
 #include "worker/courier.h"
 
-/* Start from {courier, scratch}, for one job. */
+/* Start from {courier, scratch, roots}, for one job. */
 struct distant_inputs {
     struct courier *courier;
     const char *scratch; /* a folder */
+    const json_t *roots; /* the paths that the recipe names */
 
     /* A failure of the transport must not pass for a fault in the file, so it fails the whole job.
      */

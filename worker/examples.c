@@ -15,7 +15,7 @@ enum { COPIES_MAX = 8 };
 
 struct clip {
     const char *id;
-    struct recording recording;
+    struct origin origin;
     double seconds;
 };
 
@@ -28,14 +28,18 @@ static int list_clips(struct survey *s, const char *name, const char *folder, cl
     struct error unlisted;
     corpus_scan(folder, "", &s->arena, &listing, &unlisted);
     for (size_t i = 0; i < listing.count; i++) {
-        struct clip clip = {.id = listing.entries[i].id};
-        if (!*listing.entries[i].audio_path)
+        struct clip clip = {listing.entries[i].id, corpus_item_new("", "").origin, 0};
+        struct audio_header header;
+        clip.origin.audio.path = listing.entries[i].audio_path;
+        if (!*clip.origin.audio.path)
             continue;
-        clip.seconds = recording_probe(listing.entries[i].audio_path, &clip.recording, err);
-        if (clip.seconds < 0) {
+        if (audio_probe(&clip.origin.audio, &header, err)) {
             err->fault = FAULT_INPUT;
             return -1;
         }
+        clip.seconds = header.seconds;
+        clip.origin.bytes = header.bytes;
+        clip.origin.stamp = header.stamp;
         vector_push(clips, clip);
     }
     if (clips->count == 0)
@@ -68,7 +72,7 @@ static void add_clips(struct survey *s, int32_t symbol, const clip_list *clips)
         for (size_t i = 0; i < clips->count; i += MAX(stride, 1U)) {
             const struct clip *clip = &clips->items[i];
             const char *speaker = draw_speaker(s, &rng);
-            vector_push(&s->recordings, clip->recording);
+            vector_push(&s->origins, clip->origin);
             vector_push(&s->utterances,
                         (struct utterance){.id = arena_printf(&s->arena, "%s %ld", clip->id, copy),
                                            .speaker = speaker,
@@ -86,6 +90,11 @@ int examples_add(struct survey *survey, struct error *err)
     for (int32_t i = 0; i < survey->optionals.count && status == 0; i++) {
         const char *folder = json_get_text(json_array_get(survey->optional, (size_t)i), "examples");
         clip_list clips = {0};
+        if (*folder && survey->given.dim > 0)
+            return fail(err, FAULT_INPUT,
+                        "the clips in %s are audio, and the corpus is features; drop one of them, "
+                        "or give the corpus a wav.scp",
+                        folder);
         if (*folder)
             status = list_clips(survey, survey->optionals.symbols[i].name, folder, &clips, err);
         if (*folder && status == 0 && survey->usable > 0)

@@ -7,6 +7,7 @@
 #include "worker/rehearsal.h"
 #include "worker/warm.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -96,6 +97,7 @@ static json_t *execute(struct executor *e, const json_t *lease)
         return job_failure(&err);
     json_t *outcome =
         job_execute(lease, &(struct job){.backend = backend,
+                                         .gpu = e->gpu,
                                          .warm = &e->warm,
                                          .messenger = &e->courier,
                                          .cache = &e->cache,
@@ -159,6 +161,9 @@ int executor_main(int argc, char **argv, struct error *err)
     /* Slurm and systemd signal every process. The supervisor hands the job back, which is no crash.
      */
     signal(SIGTERM, SIG_IGN);
+    /* What a job starts must not hold these open. */
+    fcntl(EXECUTOR_CHANNEL_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(EXECUTOR_PROGRESS_FD, F_SETFD, FD_CLOEXEC);
     progress_attach(counter);
     vector_prepare_process();
     kernel_cache_remedy(number_at(argv, EXECUTOR_GPU_FAILURES));

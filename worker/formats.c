@@ -24,4 +24,6 @@ const struct format_info FORMATS[FORMAT_COUNT] = {
     [FORMAT_GRAMMAR] = {{"grammar", 1}, false, false},
     [FORMAT_HCLG] = {{"hclg", 1}, true, false},
     [FORMAT_HYPOTHESES] = {{"hypotheses", 1}, false, false},
+    [FORMAT_LABELLED] = {{"labelled", 1}, true, true},
+    [FORMAT_OUTLINE] = {{"outline", 1}, false, false},
 };

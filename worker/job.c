@@ -36,11 +36,21 @@ static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
     [JOB_SCORE] = run_score,
     [JOB_NNET_COMBINE] = run_nnet_combine,
     [JOB_EMPTY] = run_empty,
+    [JOB_SHELL] = run_shell,
+    [JOB_IMPORT] = run_import,
+    [JOB_NNET_EXPORT] = run_nnet_export,
 };
 
 static const char *format_name(enum format format)
 {
     return FORMATS[format].header.kind;
+}
+
+int job_require_shell(struct job *job)
+{
+    return job->may_shell ? 0
+                          : fail(job->err, FAULT_INPUT,
+                                 "this worker runs no commands; start it with --allow-shell");
 }
 
 size_t job_input_count(const struct job *job, enum format format)
@@ -140,9 +150,11 @@ static int run(struct job *job, const char *kind_name)
     if (!job_kind_from_name(kind_name, &kind))
         return fail(job->err, FAULT_INPUT, "this worker has no job kind '%s'; upgrade it",
                     kind_name);
-    struct distant_inputs inputs = {.courier = job->courier, .scratch = job->scratch};
+    struct distant_inputs inputs = {
+        .courier = job->courier, .scratch = job->scratch, .roots = job->roots};
     inputs_attach(job->courier ? &DISTANT_INPUTS : NULL, &inputs);
-    bool failed = find_missing(job) || RUNNERS[kind](job);
+    bool failed = (json_get_bool(job->params, "input.commands") && job_require_shell(job)) ||
+                  find_missing(job) || RUNNERS[kind](job);
     inputs_attach(NULL, NULL);
     distant_inputs_free(&inputs);
     if (inputs.failed)
@@ -158,11 +170,15 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
     struct job job = {.params = json_object_get(spec, "params"),
                       .setbacks = json_get_int(lease, "setbacks"),
                       .shortages = json_get_int(lease, "shortages"),
+                      .gpu_failures = json_get_int(lease, "gpu_failures"),
+                      .gpu = tools->gpu,
                       .backend = tools->backend,
                       .facts = json_object_get(result, "facts"),
                       .metrics = json_object_get(result, "metrics"),
                       .left_out = json_object_get(result, "left_out"),
                       .err = &err,
+                      .may_shell = json_get_bool(lease, "may_shell"),
+                      .roots = json_object_get(lease, "roots"),
                       .inputs = json_object_get(spec, "inputs"),
                       .outputs = json_object_get(result, "outputs"),
                       .missing = json_array(),

@@ -12,11 +12,16 @@ struct warm;
 struct job {
     const json_t *params;
     int32_t setbacks, shortages; /* earlier attempts that diverged, and that ran out of memory */
+    int32_t gpu_failures;        /* and those in which CUDA did not start */
+    int gpu;                     /* the slot's ordinal, or -1 */
     struct backend *backend;
     struct arena arena; /* freed when the job ends */
     json_t *facts, *metrics, *left_out;
     struct error *err;
 
+    bool may_shell; /* its worker lets it run the user's commands */
+
+    const json_t *roots; /* the paths that the recipe names */
     const json_t *inputs;
     json_t *outputs, *missing;
     struct cache *cache;
@@ -31,6 +36,9 @@ struct job {
  * and any couriers and scratch folder. */
 json_t *job_execute(const json_t *lease, const struct job *tools);
 json_t *job_failure(const struct error *err);
+
+/* Fails unless the job may run commands. */
+int job_require_shell(struct job *job);
 
 size_t job_input_count(const struct job *job, enum format format);
 int job_input_digest(struct job *job, enum format format, size_t index, struct digest *digest);

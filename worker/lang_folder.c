@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "graph/transducer.h"
+#include "lexicon/lexicon_file.h"
 #include "schemas/optional.h"
 #include "worker/lang_phones.h"
 #include "worker/optionals.h"
@@ -210,7 +211,7 @@ int lang_folder_write(const json_t *recipe, const char *folder, struct lang_repo
     lang.optionals =
         optionals_from_json(optional, json_get_text(recipe, "phones.unknown"), &lang.arena);
     int status =
-        lexicon_read_file(&dictionary, json_get_text(recipe, "lexicon"), &lang.optionals, err);
+        lexicon_read_file(&dictionary, lexicon_source_of(recipe), &lang.optionals, NULL, err);
     if (status == 0)
         sort_words(&lang, &dictionary, report);
     lexicon_free(&dictionary);

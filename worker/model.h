@@ -2,9 +2,10 @@
  *
  * Version 1: settings (a JSON string), the HMM, the GMM, 0 or 1 and then any projection, 0 or 1 and
  *            then any network.
- * Settings:  {features: the recipe's section with the rate resolved, optional: the symbols,
- *            scorer: what `final_model: auto` aligns with, adapted: whether it takes features
- *            through fMLLR, passes: GMM updates so far}. */
+ * Settings:  {features: the recipe's section with the rate resolved and, if they came from
+ * feats.scp, `given`: "cepstra" or "filterbank"; optional: the symbols, scorer: what `final_model:
+ * auto` aligns with, adapted: whether it takes features through fMLLR, passes: GMM updates so far}.
+ */
 #ifndef DROVER_WORKER_MODEL_H
 #define DROVER_WORKER_MODEL_H
 

@@ -46,7 +46,11 @@ int output_open(struct job *job, const char *name, struct atomic_file *file)
     char *path = path_of(job, name);
     char *temporary =
         job->courier ? mem_printf("%s/%016" PRIx64, job->scratch, host_unguessable()) : NULL;
-    int status = atomic_open(file, path, temporary, job->err);
+    char *folder = path_parent(path);
+    int status = !job->courier && folder_make(folder, job->err)
+                     ? -1
+                     : atomic_open(file, path, temporary, job->err);
+    free(folder);
     free(temporary);
     free(path);
     return status;

@@ -1,6 +1,7 @@
 #include "worker/sharding.h"
 
 #include "schemas/recipe.h"
+#include "worker/origins.h"
 
 #include <math.h>
 #include <string.h>
@@ -24,11 +25,9 @@ static int put_shard(struct job *job, const struct survey *survey, size_t first,
     struct buffer out = job_begin_output(FORMAT_RECORDINGS);
     put_i32(&out, shard.count);
     for (size_t i = first; i < end; i++) {
-        put_string(&out, survey->utterances.items[i].speaker);
-        put_i32(&out, survey->utterances.items[i].role == ROLE_EXAMPLE);
-        put_string(&out, survey->recordings.items[i].path);
-        put_i64(&out, survey->recordings.items[i].bytes);
-        put_i64(&out, survey->recordings.items[i].changed_ns);
+        const struct utterance *u = &survey->utterances.items[i];
+        sourced_write(
+            &(struct sourced){u->speaker, u->role == ROLE_EXAMPLE, survey->origins.items[i]}, &out);
     }
     return job_put(job, FORMAT_RECORDINGS, &out);
 }
@@ -62,6 +61,10 @@ static int put_range(struct job *job, const struct survey *survey, size_t first,
         double boundary = (floor(seconds / length + 0.5) + 1) * length;
         size_t next = choose_end(survey->utterances.items, first, end, boundary - seconds,
                                  SNAP_SHARE * length);
+        /* The turns of one TextGrid are written to one file, so they stay together. */
+        while (next < end && survey->origins.items[next].tier > 0 &&
+               !*survey->origins.items[next].grid)
+            next++;
         if (put_shard(job, survey, first, next))
             return -1;
         for (; first < next; first++)

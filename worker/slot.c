@@ -12,6 +12,7 @@
 
 #include "base/host.h"
 #include "base/process.h"
+#include "schemas/job_kinds.h"
 #include "worker/job.h"
 
 enum { LOG_TAIL_BYTES = 4096, READ_BYTES = 1 << 16, EXIT_WAIT_MS = 5000, STOPPED_MS_MAX = 5000 };
@@ -53,7 +54,7 @@ int slot_start(struct slot *slot, struct error *err)
                           s->cache ? s->cache : "",
                           arena_printf(&text, "%d", s->cache_megabytes),
                           arena_printf(&text, "%d", slot->gpu),
-                          arena_printf(&text, "%d", slot->borrows),
+                          arena_printf(&text, "%d", slot->borrows || slot->is_lent),
                           arena_printf(&text, "%d", slot->gpu_failures),
                           NULL};
     _Static_assert(COUNT_OF(argv) == EXECUTOR_ARGUMENTS + 2, "the executor's arguments");
@@ -153,8 +154,12 @@ static json_t *conclude(struct slot *slot, json_t *outcome)
 
 json_t *slot_run(struct slot *slot, const json_t *lease)
 {
-    if (slot->token)
+    bool lends = slot->gpu >= 0 && !slot->borrows &&
+                 strcmp(json_get_text(json_object_get(lease, "spec"), "kind"),
+                        job_kind_name(JOB_SHELL)) == 0;
+    if (slot->token || lends != slot->is_lent)
         slot_kill(slot);
+    slot->is_lent = lends;
     /* An executor that died while idle is no fault of this job. */
     json_decref(slot_service(slot));
     struct error err;

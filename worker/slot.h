@@ -14,6 +14,7 @@ struct slot {
     const struct executor_settings *settings;
     int gpu;          /* an ordinal, or -1 for the CPU */
     bool borrows;     /* it is a CPU slot, and uses that GPU only when a lease says so */
+    bool is_lent;     /* its GPU is for a shell job, so the executor leaves it alone */
     int gpu_failures; /* to start; each makes the next executor try a stronger remedy */
 
     pid_t pid;        /* 0 while there is no executor */

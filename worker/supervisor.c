@@ -54,6 +54,7 @@ static void send_report(struct supervisor *s)
     json_set_text(report, "host", host);
     json_set_text(report, "slurm_job", slurm_job ? slurm_job : "");
     json_set_int(report, "pid", getpid());
+    json_object_set_new(report, "allows_shell", json_boolean(s->options->allows_shell));
     json_set_int(report, "megabytes", s->options->megabytes);
     for (size_t i = 0; i < s->slot_count; i++)
         json_array_append_new(json_array_at(report, "slots"), describe_slot(s, i));
@@ -91,7 +92,7 @@ static void enter_realm(struct supervisor *s, const char *realm)
     }
 }
 
-static int handle(struct supervisor *s, const json_t *message, struct error *err)
+static int handle(struct supervisor *s, json_t *message, struct error *err)
 {
     int64_t token = json_get_i64(message, "token");
     size_t index = (size_t)json_get_i64(message, "slot");
@@ -100,6 +101,7 @@ static int handle(struct supervisor *s, const json_t *message, struct error *err
         return -1;
     }
     enter_realm(s, json_get_text(message, "realm"));
+    json_object_set_new(message, "may_shell", json_boolean(s->options->allows_shell));
     /* Tokens rise, so one that is not the slot's newest is a repeat or has been overtaken. */
     if (wire_is(message, "lease") && index < s->slot_count && token > s->slots[index].newest_token)
         send_outcome(s, slot_run(&s->slots[index], message));

@@ -12,8 +12,9 @@ struct supervisor_options {
     int32_t cpu_slots, megabytes;
     const json_t
         *gpus; /* [{ordinal, name, megabytes, is_shareable}], each of which has passed its test */
-    int32_t first_cpu_slot;        /* among those of the host that share these GPUs */
-    bool lends_only;               /* the GPUs have their own slots in another worker */
+    int32_t first_cpu_slot; /* among those of the host that share these GPUs */
+    bool lends_only;        /* the GPUs have their own slots in another worker */
+    bool allows_shell;
     int32_t idle_seconds;          /* it ends after so long with no job; 0 for never */
     void (*say)(const char *news); /* may be NULL */
 };

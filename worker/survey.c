@@ -2,18 +2,14 @@
 
 #include <string.h>
 
-#include "base/inputs.h"
-#include "base/parallel.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "corpus/audio.h"
-#include "corpus/scan.h"
 #include "schemas/optional.h"
 #include "schemas/recipe.h"
 #include "worker/examples.h"
 #include "worker/optionals.h"
 
-enum { SPEECH_RATE = 16000, TELEPHONE_RATE = 8000, WINDOW = 4096 };
+enum { SPEECH_RATE = 16000, TELEPHONE_RATE = 8000 };
 
 void survey_free(struct survey *survey)
 {
@@ -25,71 +21,31 @@ void survey_free(struct survey *survey)
     json_decref(survey->optional);
     unknown_words_free(&survey->unknown);
     free(survey->utterances.items);
-    free(survey->recordings.items);
+    free(survey->origins.items);
+    lexicon_report_free(&survey->report);
     arena_free(&survey->arena);
 }
 
-double recording_probe(const char *path, struct recording *recording, struct error *err)
+static void add_utterance(struct survey *s, struct corpus_item item, bool is_test)
 {
-    struct audio_header header;
-    struct input_info info;
-    input_inspect(path, &info);
-    if (audio_probe(path, &header, err))
-        return -1;
-    *recording = (struct recording){path, header.rate, info.bytes, info.changed_ns};
-    return header.seconds;
-}
-
-/* What is read of an entry's files. */
-struct reading {
-    const struct corpus_entry *entry;
-    bool is_unlabelled, is_done;
-    struct recording recording;
-    double seconds;
-    struct buffer text;
-};
-
-static int read_files(struct reading *r, struct error *err)
-{
-    r->seconds = recording_probe(r->entry->audio_path, &r->recording, err);
-    r->is_done = r->seconds >= 0 && (r->is_unlabelled ||
-                                     transcript_read_file(r->entry->text_path, &r->text, err) == 0);
-    return r->is_done ? 0 : -1;
-}
-
-/* libsndfile keeps one error for all threads, so a failure is left to be met again. */
-static void read_ahead(void *context, size_t index)
-{
-    struct reading *r = (struct reading *)context + index;
-    struct error ignored;
-    if (r->is_unlabelled || !*r->entry->problem)
-        read_files(r, &ignored);
-}
-
-static void inspect(struct survey *s, struct reading *r, bool is_test)
-{
-    const struct corpus_entry *entry = r->entry;
-    struct utterance u = {.id = entry->id,
-                          .speaker = entry->speaker,
-                          .problem = r->is_unlabelled ? "" : entry->problem,
-                          .role = r->is_unlabelled ? ROLE_UNLABELLED : ROLE_ORDINARY};
-    struct error problem;
-    if (!*u.problem && !r->is_done && read_files(r, &problem))
-        u.problem = arena_strdup(&s->arena, problem.message);
-    if (!*u.problem && !r->is_unlabelled)
-        u.transcript = transcript_parse(buffer_text(&r->text), s->words, &s->arena);
+    struct utterance u = {.id = item.id,
+                          .speaker = item.speaker,
+                          .problem = item.problem,
+                          .role = item.text || *item.problem ? ROLE_ORDINARY : ROLE_UNLABELLED};
+    if (!*u.problem && item.text)
+        u.transcript = transcript_parse(item.text, s->words, &s->arena);
     if (!*u.problem && u.transcript.count == 0 && !is_test)
         u.problem =
-            arena_printf(&s->arena, "%s has no words; write what is said in it", entry->text_path);
-    buffer_free(&r->text);
-    struct recording recording = r->recording;
-    u.seconds = r->seconds;
-    if (*u.problem) {
-        u.seconds = 0;
-        recording = (struct recording){.path = ""};
+            arena_printf(&s->arena, "%s has no words; write what is said in it", item.place);
+    if (*u.problem)
+        item.origin.audio.path = item.origin.features.path = "";
+    u.seconds = *u.problem ? 0 : item.seconds;
+    if (u.seconds > 0 && item.rate > 0 && item.rate < SPEECH_RATE) {
+        s->narrow_seconds += u.seconds;
+        s->lowest_rate = s->lowest_rate ? MIN(s->lowest_rate, item.rate) : item.rate;
     }
     vector_push(&s->utterances, u);
-    vector_push(&s->recordings, recording);
+    vector_push(&s->origins, item.origin);
     unknown_words_add(&s->unknown, &u.transcript);
     s->count++;
     s->usable += !*u.problem;
@@ -98,26 +54,23 @@ static void inspect(struct survey *s, struct reading *r, bool is_test)
 
 static int read_corpus(struct survey *s, const json_t *recipe, bool is_test, struct error *err)
 {
-    struct corpus_listing listing;
-    if (corpus_scan(json_get_text(recipe, is_test ? "test.corpus" : "corpus"),
-                    json_get_text(recipe, "lexicon"), &s->arena, &listing, err))
+    const json_t *features = json_object_get(s->model.settings, "features");
+    struct corpus corpus = {0};
+    struct corpus_options options = {
+        json_get_text(recipe, is_test ? "test.corpus" : "corpus"), recipe, !is_test,
+        features ? *json_get_text(features, "given") : json_get_bool(recipe, "input.features")};
+    int status = corpus_read(&options, &s->arena, &corpus, err);
+    for (size_t i = 0; i < corpus.items.count && status == 0; i++, progress_tick())
+        add_utterance(s, corpus.items.items[i], is_test);
+    s->given = corpus.given;
+    free(corpus.items.items);
+    if (status != 0)
         return -1;
-    struct reading *window = arena_new(&s->arena, struct reading, WINDOW);
-    for (size_t first = 0; first < listing.count; first += WINDOW) {
-        size_t count = MIN(listing.count - first, (size_t)WINDOW);
-        for (size_t i = 0; i < count; i++)
-            window[i] = (struct reading){.entry = &listing.entries[first + i],
-                                         .is_unlabelled =
-                                             is_test && !*listing.entries[first + i].text_path};
-        if (inputs_are_direct())
-            parallel_for(count, read_ahead, window);
-        for (size_t i = 0; i < count; i++, progress_tick())
-            inspect(s, &window[i], is_test);
-    }
     unknown_words_sort(&s->unknown);
     bool knows_none =
         vocabulary_lexicon(s->words)->words.count == WORD_FIRST_SYMBOL + s->optionals.count;
-    if (knows_none && s->unknown.tokens > 0 && !s->model.settings && !is_test)
+    if (knows_none && s->unknown.tokens > 0 && !s->model.settings && !is_test &&
+        s->report.problems.size == 0)
         return fail(
             err, FAULT_INPUT,
             "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
@@ -206,15 +159,7 @@ static int adopt_words(struct survey *s, const json_t *recipe, struct error *err
 /* 16 kHz, unless a fair part of the speech lacks that bandwidth. */
 static int32_t choose_rate(const struct survey *s)
 {
-    int32_t lowest = SPEECH_RATE;
-    double narrow_seconds = 0;
-    for (size_t i = 0; i < s->count; i++) {
-        if (!*s->recordings.items[i].path || s->recordings.items[i].rate >= SPEECH_RATE)
-            continue;
-        lowest = MIN(lowest, s->recordings.items[i].rate);
-        narrow_seconds += s->utterances.items[i].seconds;
-    }
-    return narrow_seconds > 0.2 * s->seconds ? MAX(lowest, TELEPHONE_RATE) : SPEECH_RATE;
+    return s->narrow_seconds > 0.2 * s->seconds ? MAX(s->lowest_rate, TELEPHONE_RATE) : SPEECH_RATE;
 }
 
 static int settle_features(struct survey *s, const json_t *recipe, struct error *err)
@@ -226,6 +171,15 @@ static int settle_features(struct survey *s, const json_t *recipe, struct error 
         json_set_int(s->features, "sample_rate",
                      (int64_t)recipe_number(recipe, "features.sample_rate", choose_rate(s)));
     }
+    if (s->given.dim > 0 && !s->model.settings) {
+        json_set_text(s->features, "given", s->given.is_filterbank ? "filterbank" : "cepstra");
+        json_set_int(s->features, "fbank_bins", s->given.dim);
+        json_set_int(s->features, "cepstra",
+                     MIN(json_get_int(s->features, "cepstra"), s->given.dim));
+        json_set_real(s->features, "frame_shift_ms", s->given.frame_shift_ms);
+    }
+    if (*json_get_text(s->features, "given"))
+        return 0;
     struct feature_options options = feature_options_from(s->features);
     struct extractor *trial = extractor_new(&options, err);
     int status = trial ? 0 : -1;
@@ -271,8 +225,11 @@ static int settle_optionals(struct survey *s, const json_t *recipe, struct error
 
 static int begin(struct survey *s, const json_t *recipe, struct error *err)
 {
-    if (read_model(s, recipe, err) || settle_optionals(s, recipe, err) ||
-        lexicon_read_file(&s->dictionary, json_get_text(recipe, "lexicon"), &s->optionals, err))
+    if (read_model(s, recipe, err) || settle_optionals(s, recipe, err))
+        return -1;
+    if (lexicon_read_file(&s->dictionary, lexicon_source_of(recipe), &s->optionals, &s->report,
+                          err) &&
+        !(s->passes_bad_lines && s->report.problems.size > 0))
         return -1;
     s->words = vocabulary_new(&s->dictionary, &s->optionals);
     return 0;

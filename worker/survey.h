@@ -3,16 +3,12 @@
 #ifndef DROVER_WORKER_SURVEY_H
 #define DROVER_WORKER_SURVEY_H
 
+#include "corpus/corpus.h"
+#include "lexicon/lexicon_file.h"
 #include "lexicon/unknown.h"
 #include "lexicon/vocabulary.h"
 #include "worker/model.h"
 #include "worker/shard.h"
-
-struct recording {
-    const char *path; /* "" where the utterance cannot be used */
-    int32_t rate;
-    int64_t bytes, changed_ns; /* stand for the content, so that a rerun need not read it */
-};
 
 /* Start from {0}, and free after a failure too. */
 struct survey {
@@ -21,15 +17,20 @@ struct survey {
     json_t *optional;   /* the symbols, as schemas/optional.h gives them */
     struct optionals optionals;
     struct lexicon dictionary;
+    struct lexicon_report report;
+    bool passes_bad_lines; /* of the lexicon; set by the caller */
     struct vocabulary *words;
     struct lexicon vocabulary; /* the words used; its phones are the model's, if there is one */
     json_t *features;          /* the recipe's section with the rate resolved, or the model's */
 
     /* The corpus is the first `count` of these, and any examples follow. */
     VECTOR(struct utterance) utterances;
-    VECTOR(struct recording) recordings;
+    VECTOR(struct origin) origins;
     size_t count, usable, long_count;
     double seconds;
+    double narrow_seconds; /* of recordings at less than 16 kHz */
+    int32_t lowest_rate;
+    struct given_features given;
     struct unknown_words unknown;
 };
 
@@ -38,8 +39,5 @@ int survey_run(const json_t *recipe, struct survey *survey, struct error *err);
  * features. */
 int survey_run_test(const json_t *recipe, struct survey *survey, struct error *err);
 void survey_free(struct survey *survey);
-
-/* Probes a recording. Returns its length, or -1. */
-double recording_probe(const char *path, struct recording *recording, struct error *err);
 
 #endif

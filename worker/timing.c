@@ -16,7 +16,7 @@ static struct tier phone_tier(const struct utterance *u, const struct hmm *hmm,
             i ? intervals[i - 1].end : 0, i + 1 < count ? end : u->seconds,
             hmm->phones.names[label_phone(segment->label)], MIN(segment->confidence, 1)};
     }
-    return (struct tier){"phones", intervals, count};
+    return (struct tier){"phones", intervals, count, false};
 }
 
 static bool continues_word(const struct segment *segment)
@@ -30,7 +30,7 @@ struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
 {
     const struct segment *segments = u->alignment.segments;
     int32_t count = u->alignment.segment_count;
-    struct timing t = {{"words", arena_new(arena, struct interval, count), 0},
+    struct timing t = {{"words", arena_new(arena, struct interval, count), 0, false},
                        phone_tier(u, hmm, frame_seconds, arena),
                        arena_new(arena, struct timed_token, count)};
     for (int32_t first = 0, end = 0; first < count; first = end) {

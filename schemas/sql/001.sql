@@ -61,6 +61,7 @@ CREATE TABLE workers (
     cpu_slots INTEGER NOT NULL,
     gpu_slots INTEGER NOT NULL,
     megabytes INTEGER NOT NULL,
+    allows_shell INTEGER NOT NULL DEFAULT 0,
     state TEXT NOT NULL,
     joined_at REAL NOT NULL,
     left_at REAL

@@ -1,16 +1,18 @@
-#include "base/text.h"
+#include "base/text_file.h"
 #include "tests/support/testing.h"
 
-static const char *read_as_text(const char *bytes, size_t count)
+static const char *read_as_text(const char *bytes, size_t count, const char *encoding)
 {
     struct buffer text = {0};
-    int status = text_read_file(write_bytes(scratch("t"), bytes, count), 100, &text, &test_error);
+    int status =
+        text_read_file(write_bytes(scratch("t"), bytes, count), encoding, 100, &text, &test_error);
     const char *copy = status ? test_error.message : arena_strdup(&test_arena, buffer_text(&text));
     buffer_free(&text);
     return copy;
 }
 
-#define READ(literal) read_as_text(literal, sizeof(literal) - 1)
+#define READ_AS(encoding, literal) read_as_text(literal, sizeof(literal) - 1, encoding)
+#define READ(literal) READ_AS("", literal)
 
 static void encodings_and_line_ends_give_the_same_text(void **state)
 {
@@ -19,6 +21,13 @@ static void encodings_and_line_ends_give_the_same_text(void **state)
     assert_string_equal(READ("\xfe\xff\0z\0\xe9"), "z\xc3\xa9");
     assert_string_equal(READ("z\0y\0"), "zy");
     assert_string_equal(READ(""), "");
+    assert_string_equal(READ("\x34\x04\x30\x04"), "да");
+    assert_string_equal(READ("\xff\xfe\0\0z\0\0\0"), "z");
+    assert_string_equal(READ("a\r\r\n\xef\xbb\xbfz\u2028y\x1a"), "a\nz\ny");
+    assert_string_equal(READ_AS("koi8-r", "\xc4\xc1\n"), "да\n");
+    assert_string_equal(READ_AS("koi8-r", "да\n"), "да\n");
+    assert_string_equal(READ_AS("latin1", "é\nü\n\xe9"), "é\nü\né");
+    assert_contains(READ_AS("ascii", "a\n\xe9"), ":2: not ascii");
     assert_contains(READ("one\ntwo\0three"), ":2: a NUL byte");
 }
 

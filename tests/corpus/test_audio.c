@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "corpus/audio.h"
-#include "corpus/scan.h"
 #include "tests/support/speech.h"
 #include "tests/support/testing.h"
 
@@ -27,7 +27,7 @@ static void rates_depths_and_channels_give_the_same_signal(void **state)
                            write_tone("d.sph", 48000, 2, SF_FORMAT_NIST | SF_FORMAT_PCM_16)};
     struct audio audio = {0};
     for (size_t p = 0; p < COUNT_OF(paths); p++) {
-        assert_ok(audio_read(paths[p], 16000, &audio, &test_error));
+        assert_ok(audio_read(&(struct audio_source){.path = paths[p]}, 16000, &audio, &test_error));
         assert_int_equal(audio.samples.count, 16000);
         assert_near(audio.seconds, 1, 1e-9);
         for (int i = 500; i < 15500; i++)
@@ -61,7 +61,8 @@ static void damaged_files_are_refused(void **state)
     };
     struct audio audio = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        require(audio_read(cases[i][0], 16000, &audio, &test_error));
+        require(
+            audio_read(&(struct audio_source){.path = cases[i][0]}, 16000, &audio, &test_error));
         assert_int_equal(test_error.fault, FAULT_UTTERANCE);
         assert_contains(test_error.message, cases[i][0]);
         assert_contains(test_error.message, cases[i][1]);
@@ -69,38 +70,162 @@ static void damaged_files_are_refused(void **state)
     free(audio.samples.items);
 }
 
-static void a_streamed_wav_is_read_whole(void **state)
+static double seconds_of(const char *path, const char **note)
 {
-    const char *path = write_tone("stream.wav", 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16);
-    char *bytes = read_text(path);
-    memset(bytes + 4, 0xff, 4);
-    memset(bytes + 40, 0xff, 4);
+    struct audio_header header;
     struct audio audio = {0};
-    assert_ok(audio_read(write_bytes(path, bytes, 44 + 32000), 16000, &audio, &test_error));
-    assert_int_equal(audio.samples.count, 16000);
+    assert_ok(audio_probe(&(struct audio_source){.path = path}, &header, &test_error));
+    assert_ok(audio_read(&(struct audio_source){.path = path}, 16000, &audio, &test_error));
+    assert_near(audio.seconds, header.seconds, 1e-9);
     free(audio.samples.items);
+    *note = header.note;
+    return header.seconds;
 }
 
-static void a_folder_is_paired_and_sorted(void **state)
+static struct buffer bytes_of(const char *path)
 {
-    static const char *const files[] = {"b/x.y.WAV", "b/x.y.txt",   "b/x.y.lab",     "a b/1.flac",
-                                        "a b/1.txt", "top.wav",     "lonely.lab",    "README.txt",
-                                        "dict.txt",  "b/._x.y.wav", ".hidden/z.wav", "b/notes.pdf"};
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        write_text(scratch("corpus/%s", files[i]), "");
-    require(symlink("..", scratch("corpus/b/loop")) == 0);
-    struct corpus_listing found;
-    assert_ok(corpus_scan(scratch("corpus"), scratch("corpus/dict.txt"), &test_arena, &found,
-                          &test_error));
-    assert_int_equal(found.count, 4);
-    assert_string_equal(found.entries[0].id, "a b/1");
-    assert_string_equal(found.entries[0].speaker, "a b");
-    assert_string_equal(found.entries[0].problem, "");
-    assert_string_equal(found.entries[1].id, "b/x.y");
-    assert_string_equal(found.entries[1].text_path, scratch("corpus/b/x.y.lab"));
-    assert_contains(found.entries[2].problem, "lonely.lab has no recording");
-    assert_contains(found.entries[3].problem, "top.wav has no transcript");
-    assert_string_equal(found.entries[3].speaker, "");
+    struct buffer bytes = {0};
+    assert_ok(file_read(path, 1 << 24, &bytes, &test_error));
+    return bytes;
+}
+
+static const char *problem_of(const char *path)
+{
+    struct audio_header header;
+    require(audio_probe(&(struct audio_source){.path = path}, &header, &test_error));
+    return test_error.message;
+}
+
+static const int CONTAINERS[] = {
+    SF_FORMAT_WAV | SF_FORMAT_PCM_U8,         SF_FORMAT_WAVEX | SF_FORMAT_PCM_32,
+    SF_FORMAT_WAV | SF_FORMAT_ULAW,           SF_FORMAT_AIFF | SF_FORMAT_PCM_16,
+    SF_FORMAT_AU | SF_FORMAT_PCM_16,          SF_FORMAT_NIST | SF_FORMAT_ULAW,
+    SF_FORMAT_W64 | SF_FORMAT_PCM_16,         SF_FORMAT_RF64 | SF_FORMAT_PCM_16,
+    SF_FORMAT_CAF | SF_FORMAT_PCM_16,         SF_FORMAT_FLAC | SF_FORMAT_PCM_16,
+    SF_FORMAT_OGG | SF_FORMAT_VORBIS,         SF_FORMAT_OGG | SF_FORMAT_OPUS,
+    SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III};
+
+static void every_container_is_read_whole_and_refused_when_cut(void **state)
+{
+    for (size_t i = 0; i < COUNT_OF(CONTAINERS); i++) {
+        const char *note = NULL;
+        const char *path =
+            write_tone(arena_printf(&test_arena, "%x", CONTAINERS[i]), 16000, 1, CONTAINERS[i]);
+        assert_near(seconds_of(path, &note), 1, 1e-3);
+        assert_null(note);
+        struct buffer bytes = bytes_of(path);
+        assert_contains(problem_of(write_bytes(path, bytes.data, bytes.size * 9 / 10)), path);
+        buffer_free(&bytes);
+    }
+}
+
+static void a_wav_header_that_was_never_finished_loses_nothing(void **state)
+{
+    static const uint32_t sizes[] = {0, 0x7ffff000, 0x80000000, UINT32_MAX, 32044, 8000};
+    const char *path = write_tone("stream.wav", 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16);
+    struct buffer bytes = bytes_of(path);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const char *note = NULL;
+        memcpy(bytes.data + 4, &sizes[i], 4);
+        memcpy(bytes.data + 40, &sizes[i], 4);
+        assert_near(seconds_of(write_bytes(path, bytes.data, bytes.size), &note), 1, 1e-9);
+        assert_int_equal(note != NULL, sizes[i] == 8000);
+    }
+    buffer_free(&bytes);
+}
+
+static const char *doubled(const char *path)
+{
+    struct buffer bytes = bytes_of(path);
+    struct buffer twice = bytes_of(path);
+    buffer_add(&twice, bytes.data, bytes.size);
+    write_bytes(path, twice.data, twice.size);
+    buffer_free(&bytes);
+    buffer_free(&twice);
+    return path;
+}
+
+static double click_time(const char *path)
+{
+    struct audio audio = {0};
+    assert_ok(audio_read(&(struct audio_source){.path = path}, 16000, &audio, &test_error));
+    size_t loudest = 0;
+    for (size_t i = 0; i < audio.samples.count; i++)
+        loudest = audio.samples.items[i] > audio.samples.items[loudest] ? i : loudest;
+    free(audio.samples.items);
+    return (double)loudest / 16000;
+}
+
+/* It is loud at first and then quiet, so a length guessed from its first frame is too short. */
+static void an_mp3_with_no_tag_is_neither_shortened_nor_shifted(void **state)
+{
+    enum { FRAMES = 64000, CLICK = 56000 };
+    float *samples = arena_new(&test_arena, float, FRAMES);
+    for (int i = 0; i < FRAMES / 8; i++)
+        samples[i] = (float)(0.1 * sin(1e-3 * i * i));
+    samples[CLICK] = 0.9F;
+    const char *path = write_audio(scratch("a.mp3"), samples, FRAMES, 1, 16000,
+                                   SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III);
+    assert_near(click_time(path), 3.5, 1e-3);
+    struct buffer bytes = bytes_of(path);
+    size_t second = 4;
+    while (memcmp(bytes.data + second, bytes.data, 2) != 0)
+        second++;
+    const char *note = NULL;
+    const char *bare = write_bytes(scratch("bare.mp3"), bytes.data + second, bytes.size - second);
+    assert_near(seconds_of(bare, &note), 4.04, 0.04);
+    assert_contains(note, "no true LAME tag");
+    assert_near(click_time(bare), 3.5, 1e-3);
+    assert_near(seconds_of(doubled(path), &note), 8.15, 0.15);
+    assert_contains(
+        problem_of(doubled(write_tone("a.wav", 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16))),
+        "joined");
+    buffer_free(&bytes);
+}
+
+static float peak_of(struct audio_source source, struct audio_slicer *slicer)
+{
+    struct audio audio = {0};
+    float peak = 0;
+    assert_ok(audio_slice(slicer, &source, 16000, &audio, &test_error));
+    assert_int_equal(audio.samples.count,
+                     lround(16000 * ((source.end ? source.end : 1) - source.start)));
+    for (size_t i = 0; i < audio.samples.count; i++)
+        peak = MAX(peak, audio.samples.items[i] / 32768);
+    free(audio.samples.items);
+    return peak;
+}
+
+static void a_channel_and_a_span_can_be_chosen(void **state)
+{
+    enum { FRAMES = 16000 };
+    struct audio_slicer slicer = {0};
+    float *samples = arena_new(&test_arena, float, 2 * FRAMES);
+    for (size_t i = 0; i < FRAMES; i++) {
+        samples[2 * i] = (float)(0.8 * (double)i / FRAMES * sin(0.2 * (double)i));
+        samples[2 * i + 1] = -samples[2 * i];
+    }
+    static const int formats[] = {SF_FORMAT_FLAC | SF_FORMAT_PCM_16,
+                                  SF_FORMAT_OGG | SF_FORMAT_VORBIS};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const char *path =
+            write_audio(scratch("ramp%zu", i), samples, FRAMES, 2, 16000, formats[i]);
+        assert_near(
+            peak_of((struct audio_source){.path = path, .channel = 1, .start = 0.5}, &slicer), 0.8,
+            0.05);
+        assert_near(
+            peak_of((struct audio_source){.path = path, .channel = 1, .start = 0.1, .end = 0.25},
+                    &slicer),
+            0.2, 0.02);
+        /* The two channels cancel. */
+        assert_near(peak_of((struct audio_source){.path = path, .end = 0.5}, &slicer), 0.4, 0.03);
+    }
+    const char *path = write_tone("two.wav", 16000, 2, SF_FORMAT_WAV | SF_FORMAT_PCM_16);
+    assert_near(peak_of((struct audio_source){.path = path, .channel = 2}, &slicer), 0.4, 0.01);
+    struct audio_header header;
+    require(audio_probe(&(struct audio_source){.path = path, .channel = 3}, &header, &test_error));
+    assert_contains(test_error.message, "has no channel 3");
+    free(slicer.whole.samples.items);
 }
 
 int main(void)
@@ -108,8 +233,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rates_depths_and_channels_give_the_same_signal),
         cmocka_unit_test(damaged_files_are_refused),
-        cmocka_unit_test(a_streamed_wav_is_read_whole),
-        cmocka_unit_test(a_folder_is_paired_and_sorted),
+        cmocka_unit_test(every_container_is_read_whole_and_refused_when_cut),
+        cmocka_unit_test(a_wav_header_that_was_never_finished_loses_nothing),
+        cmocka_unit_test(an_mp3_with_no_tag_is_neither_shortened_nor_shifted),
+        cmocka_unit_test(a_channel_and_a_span_can_be_chosen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,7 +48,8 @@ static void boundaries_are_compared_across_formats(void **state)
 {
     write_text(scratch("reference/ann/u 1.TextGrid"), SHORT_FORM);
     struct buffer grid = {0};
-    textgrid_write(&grid, &(struct tier){"words", (struct interval[]){{0, 2, "absent [1]", 1}}, 1},
+    textgrid_write(&grid,
+                   &(struct tier){"words", (struct interval[]){{0, 2, "absent [1]", 1}}, 1, false},
                    1, 2);
     write_text(scratch("reference/u2.TextGrid"), grid.data);
     buffer_free(&grid);

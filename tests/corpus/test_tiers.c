@@ -4,9 +4,9 @@
 static void labels_stay_text_in_every_form(void **state)
 {
     struct interval intervals[] = {{0, 0.3, "", 0}, {0.3, 1.0009, "say \"5%\"", 0.25}};
-    struct tier tier = {"words", intervals, COUNT_OF(intervals)};
+    struct tier tier = {"words", intervals, COUNT_OF(intervals), false};
     struct buffer out = {0};
-    ctm_write(&out, "a b/c%20\u3000", &tier);
+    ctm_write(&out, "a b/c%20\u3000", 1, &tier);
     assert_string_equal(out.data, "a%20b/c%2520%E3%80%80 1 0.300 0.700 say%20\"5%\" 0.250\n");
 
     buffer_clear(&out);

@@ -1,5 +1,6 @@
 #include "base/random.h"
 #include "lexicon/estimates.h"
+#include "lexicon/lexicon_file.h"
 #include "lexicon/manner.h"
 #include "tests/support/testing.h"
 
@@ -34,8 +35,11 @@ static void word_figures_follow_the_paper(void **state)
     struct lexicon lexicon = {0};
     struct optionals optionals = {2, (struct optional_symbol[]){{.phone = "sil"}, {.phone = "nsn"}},
                                   "spn"};
-    assert_ok(lexicon_read_file(&lexicon, write_text(scratch("lex"), "a x\na y\nb z\nc 0.4 x y\n"),
-                                &optionals, &test_error));
+    assert_ok(lexicon_read_file(
+        &lexicon,
+        (struct lexicon_source){write_text(scratch("lex"), "a x\na y\nb z\nc 0.4 x y\n"), "",
+                                NUMBERS_AUTO},
+        &optionals, NULL, &test_error));
     struct pair_counts counts = {0};
     for (int i = 0; i < 10; i++) {
         pair_counts_add(&counts, UTTERANCE_EDGE, i >= 8, false);

@@ -59,6 +59,22 @@ struct outcome program_run(const char *const *arguments)
     return (struct outcome){status, read_text(log)};
 }
 
+struct outcome script_run(const char *script)
+{
+    const char *log = scratch("script.log");
+    int status =
+        program_wait(command_start(log, ARGUMENTS("sh", "-ec", script, "sh", scratch("."))));
+    return (struct outcome){status, read_text(log)};
+}
+
+void need_program(const char *name)
+{
+    if (script_run(arena_printf(&test_arena, "command -v %s", name)).status == 0)
+        return;
+    print_message("Skipped: there is no %s.\n", name);
+    skip();
+}
+
 const char *expect_status_at(int status, const char *const *arguments, const char *file, int line)
 {
     struct outcome outcome = program_run(arguments);

@@ -22,6 +22,11 @@ pid_t command_start(const char *log, const char *const *argv);
 int program_wait(pid_t pid);
 struct outcome program_run(const char *const *arguments);
 
+/* Runs a script with sh, in which $1 is the scratch folder. */
+struct outcome script_run(const char *script);
+/* Skips the test, saying so, unless this program is on the path. */
+void need_program(const char *name);
+
 /* Fails the test, showing the output, on another status. Returns the output. */
 const char *expect_status_at(int status, const char *const *arguments, const char *file, int line);
 #define drover_exits(status, ...)                                                                  \

@@ -6,7 +6,24 @@
 
 #include <string.h>
 
-enum { UNKNOWN_EXAMPLES = 5 };
+enum { UNKNOWN_EXAMPLES = 5, NOTES_SHOWN = 3 };
+
+/* Sentences for the run's summary, one to a line. */
+static void state_notes(struct job *job, const struct survey *survey)
+{
+    struct buffer notes = {0};
+    size_t count = 0;
+    if (!survey->report.is_plain)
+        buffer_add_text(&notes, buffer_text(&survey->report.notes));
+    for (size_t i = 0; i < survey->count; i++) {
+        if (*survey->origins.items[i].note && count++ < NOTES_SHOWN)
+            buffer_printf(&notes, "%s\n", survey->origins.items[i].note);
+    }
+    if (count > NOTES_SHOWN)
+        buffer_printf(&notes, "utterances.tsv has %zu more notes\n", count - NOTES_SHOWN);
+    json_set_text(job->facts, "notes", buffer_text(&notes));
+    buffer_free(&notes);
+}
 
 static void state_facts(struct job *job, const struct survey *survey)
 {
@@ -44,6 +61,7 @@ int run_check(struct job *job)
         struct buffer vocabulary = job_begin_output(FORMAT_VOCABULARY);
         lexicon_write(&survey.vocabulary, &vocabulary);
         state_facts(job, &survey);
+        state_notes(job, &survey);
         status = job_put(job, FORMAT_VOCABULARY, &vocabulary) || sharding_put(job, &survey) ||
                  (survey.model.settings && model_put(job, &survey.model));
     }

@@ -4,8 +4,10 @@
  * dealt to its part. The part after the last is the held-out set. */
 #include "worker/jobs/jobs.h"
 
+#include "corpus/normalise.h"
 #include "nnet/egs.h"
 #include "worker/frontend.h"
+#include "worker/labelled.h"
 #include "worker/model.h"
 #include "worker/shard.h"
 
@@ -30,44 +32,88 @@ static int32_t next_part(struct dealer *d)
     return d->round[d->dealt++ % d->parts];
 }
 
-static void deal_utterance(struct dealer *d, const struct model *model, const struct shard *shard,
-                           const struct utterance *u)
+/* Frees the features, which have `inputs` values for each frame of the labels. */
+static void deal(struct dealer *d, float *features, int32_t inputs, const struct sequence *labels)
 {
     int32_t chunk_frames = d->builder.shape.frames;
     int32_t run_chunks = MAX(HELD_OUT_RUN_FRAMES / chunk_frames, 1);
-    int16_t *rows = mem_alloc((size_t)u->frames * (size_t)d->builder.shape.width, sizeof *rows);
-    float *features = frontend_nnet(model, shard, u, 0, u->frames);
-    nnet_quantise(features, u->frames, model_nnet_inputs(model), rows);
+    int16_t *rows =
+        mem_alloc((size_t)labels->frames * (size_t)d->builder.shape.width, sizeof *rows);
+    nnet_quantise(features, labels->frames, inputs, rows);
     free(features);
     bool held_out = false;
-    for (int32_t chunk = 0; chunk * chunk_frames < u->frames; chunk++) {
+    int32_t t = 0;
+    for (int32_t chunk = 0, end = sequence_labelled_end(labels, &t); t < end;
+         chunk++, t += chunk_frames) {
         if (chunk % run_chunks == 0)
             held_out = rng_uniform(&d->holding) < d->held_out_share && d->dealt >= d->parts;
-        if (u->alignment.pdfs[chunk * chunk_frames] != NO_PDF &&
-            (held_out ? d->parts : next_part(d)) == d->part)
-            egs_add_chunk(&d->builder, rows, u->alignment.pdfs, u->frames, chunk * chunk_frames);
+        if (labels->labels[t] != NO_PDF && (held_out ? d->parts : next_part(d)) == d->part)
+            egs_add_chunk(&d->builder, rows, labels->labels, labels->frames, t);
     }
     free(rows);
 }
 
-static int cut_egs(struct job *job, const struct model *model, struct dealer *d)
+static int deal_corpus(struct job *job, struct dealer *d)
+{
+    struct model model = {0};
+    int status = model_load(job, &model);
+    d->builder.shape.width = nnet_round_width(model_nnet_inputs(&model));
+    d->builder.shape.classes = model.hmm.pdf_count;
+    for (size_t index = 0; status == 0 && index < job_input_count(job, FORMAT_TRANSCRIPTS);
+         index++) {
+        struct shard shard;
+        status = shard_load(job, index, &model.hmm, &shard);
+        for (int32_t i = 0; status == 0 && i < shard.count; i++) {
+            const struct utterance *u = &shard.utterances[i];
+            if (!*u->problem)
+                deal(d, frontend_nnet(&model, &shard, u, 0, u->frames), model_nnet_inputs(&model),
+                     &(struct sequence){u->frames, NULL, u->alignment.pdfs});
+        }
+        job_release_inputs(job);
+    }
+    model_free(&model);
+    return status;
+}
+
+static int deal_imported(struct job *job, struct dealer *d)
+{
+    struct egs_shape *shape = &d->builder.shape;
+    int32_t left = json_get_int(job->params, "left");
+    int32_t right = json_get_int(job->params, "right");
+    if (json_object_get(job->params, "left") && (shape->left > left || shape->right > right))
+        return fail(job->err, FAULT_INPUT,
+                    "nnet.layers needs %d frames on the left and %d on the right, and the egs have "
+                    "%d and %d; "
+                    "narrow the offsets, or set nnet.layers to auto",
+                    shape->left, shape->right, left, right);
+    for (size_t index = 0; index < job_input_count(job, FORMAT_LABELLED); index++) {
+        struct outline outline;
+        struct reader in;
+        if (outline_load(job, &outline) || job_open(job, FORMAT_LABELLED, index, &in))
+            return -1;
+        shape->width = nnet_round_width(outline.inputs);
+        shape->classes = outline.classes;
+        for (struct sequence s; sequence_read(&in, &outline, &s);) {
+            float *features =
+                mem_alloc((size_t)s.frames * (size_t)outline.inputs, sizeof *features);
+            normalise(s.rows, s.frames, outline.inputs, outline.transform, 1, features);
+            deal(d, features, outline.inputs, &s);
+        }
+        if (job_check(job, FORMAT_LABELLED, &in))
+            return -1;
+        job_release_inputs(job);
+    }
+    return 0;
+}
+
+static int cut_egs(struct job *job, struct dealer *d)
 {
     struct layer_spec layers[NNET_HIDDEN_MAX];
     struct egs_shape *shape = &d->builder.shape;
     nnet_context(layers, job_layers(job, layers), &shape->left, &shape->right);
-    shape->width = nnet_round_width(model_nnet_inputs(model));
     shape->frames = MAX(json_get_int(job->params, "egs.chunk_frames"), 1);
-    shape->classes = model->hmm.pdf_count;
-    for (size_t index = 0; index < job_input_count(job, FORMAT_TRANSCRIPTS); index++) {
-        struct shard shard;
-        if (shard_load(job, index, &model->hmm, &shard))
-            return -1;
-        for (int32_t i = 0; i < shard.count; i++) {
-            if (!*shard.utterances[i].problem)
-                deal_utterance(d, model, &shard, &shard.utterances[i]);
-        }
-        job_release_inputs(job);
-    }
+    if (job_input_count(job, FORMAT_OUTLINE) > 0 ? deal_imported(job, d) : deal_corpus(job, d))
+        return -1;
     enum format format = d->part == d->parts ? FORMAT_HELD_OUT : FORMAT_EGS;
     struct buffer out = job_begin_output(format);
     struct egs egs = egs_view(&d->builder);
@@ -84,9 +130,7 @@ int run_egs(struct job *job)
                             .rng = rng_stream((uint64_t)json_get_i64(job->params, "seed"), 0),
                             .holding = rng_stream((uint64_t)json_get_i64(job->params, "seed"), 1)};
     dealer.round = arena_new(&job->arena, int32_t, dealer.parts);
-    struct model model = {0};
-    bool failed = model_load(job, &model) || cut_egs(job, &model, &dealer);
+    int status = cut_egs(job, &dealer);
     egs_builder_free(&dealer.builder);
-    model_free(&model);
-    return failed ? -1 : 0;
+    return status;
 }

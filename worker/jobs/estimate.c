@@ -1,6 +1,7 @@
 /* What all the alignments say of the lexicon. estimate gives the probabilities back to the
  * training; lexicon writes them for the whole dictionary, with the list of unknown words. */
 #include "lexicon/estimates.h"
+#include "lexicon/lexicon_file.h"
 #include "lexicon/unknown.h"
 #include "worker/jobs/jobs.h"
 #include "worker/optionals.h"
@@ -143,8 +144,8 @@ int run_lexicon(struct job *job)
     struct census c;
     struct lexicon dictionary = {0};
     bool failed = take_census(job, &c) || write_unknown(&c) ||
-                  lexicon_read_file(&dictionary, json_get_text(job->params, "lexicon"),
-                                    &c.optionals, job->err) ||
+                  lexicon_read_file(&dictionary, lexicon_source_of(job->params), &c.optionals, NULL,
+                                    job->err) ||
                   write_dictionary(&c, &dictionary);
     lexicon_free(&dictionary);
     free_census(&c);

@@ -1,14 +1,23 @@
-/* export: joins the shards' tables, writes the model, and removes outdated TextGrids. */
+/* export: joins the shards' tables, writes the model, and removes outdated TextGrids and archives.
+ */
 #include "worker/jobs/jobs.h"
 
 #include "base/text.h"
 #include "schemas/paths.h"
+#include "worker/jobs/archives.h"
 #include "worker/jobs/tables.h"
 #include "worker/outputs.h"
 #include "worker/warm.h"
 
-static const char *const TABLE_FILES[TABLE_COUNT] = {"words.ctm", "phones.ctm", "utterances.tsv",
-                                                     "flags.tsv", OUTPUT_TEXTGRID_LIST};
+static const char *const TABLE_FILES[TABLE_COUNT] = {
+    "words.ctm",         "phones.ctm",      "utterances.tsv",  "flags.tsv",
+    OUTPUT_WRITTEN_LIST, "kaldi/feats.scp", "kaldi/fbank.scp", "kaldi/pdfs.scp",
+    "kaldi/phones.scp",  "kaldi/text",      "kaldi/utt2spk"};
+
+static size_t table_count(const struct job *job)
+{
+    return archives_are_wanted(job) ? TABLE_COUNT : TABLE_WRITTEN + 1;
+}
 
 static int append_shard(struct job *job, size_t index, struct atomic_file *files,
                         struct symbols *written)
@@ -16,12 +25,13 @@ static int append_shard(struct job *job, size_t index, struct atomic_file *files
     struct reader in;
     if (job_open(job, FORMAT_TABLES, index, &in))
         return -1;
-    const char *text = "";
-    for (size_t i = 0; i < TABLE_COUNT; i++) {
-        text = get_string(&in);
+    const char *names = "";
+    for (size_t i = 0; i < table_count(job); i++) {
+        const char *text = get_string(&in);
         fputs(text, files[i].stream);
+        names = i == TABLE_WRITTEN ? text : names;
     }
-    char *lines = mem_strdup(text);
+    char *lines = mem_strdup(names);
     char *cursor = lines;
     for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor))
         symbols_add(written, line);
@@ -34,18 +44,15 @@ static int remove_outdated(struct job *job, const struct symbols *written)
 {
     struct buffer listed = {0};
     buffer_add_text(&listed, "");
-    int status = output_read(job, OUTPUT_TEXTGRID_LIST, &listed);
+    int status = output_read(job, OUTPUT_WRITTEN_LIST, &listed);
     char *cursor = listed.data;
     for (char *line = text_next_line(&cursor); line && status == 0;
          line = text_next_line(&cursor)) {
-        json_t *id =
+        json_t *name =
             symbols_find(written, line) < 0 ? json_loads(line, JSON_DECODE_ANY, NULL) : NULL;
-        char *name =
-            json_is_string(id) ? mem_printf("textgrids/%s.TextGrid", json_string_value(id)) : NULL;
-        if (name && output_name_is_valid(name))
-            status = output_remove(job, name);
-        free(name);
-        json_decref(id);
+        if (json_is_string(name) && output_name_is_valid(json_string_value(name)))
+            status = output_remove(job, json_string_value(name));
+        json_decref(name);
     }
     buffer_free(&listed);
     return status;
@@ -55,8 +62,13 @@ static int write_tables(struct job *job, struct symbols *written)
 {
     struct atomic_file files[TABLE_COUNT] = {0};
     int status = 0;
-    for (size_t i = 0; i < TABLE_COUNT && status == 0; i++)
+    for (size_t i = 0; i < table_count(job) && status == 0; i++)
         status = output_open(job, TABLE_FILES[i], &files[i]);
+    for (size_t i = TABLE_WRITTEN + 1; i < table_count(job) && status == 0; i++) {
+        const char *line = arena_printf(&job->arena, "\"%s\"", TABLE_FILES[i]);
+        symbols_add(written, line);
+        fprintf(files[TABLE_WRITTEN].stream, "%s\n", line);
+    }
     if (status == 0) {
         fputs(UTTERANCES_HEADER, files[TABLE_UTTERANCES].stream);
         fputs(FLAGS_HEADER, files[TABLE_FLAGS].stream);
@@ -65,7 +77,7 @@ static int write_tables(struct job *job, struct symbols *written)
         status = append_shard(job, i, files, written);
     if (status == 0)
         status = remove_outdated(job, written);
-    for (size_t i = 0; i < TABLE_COUNT; i++) {
+    for (size_t i = 0; i < table_count(job); i++) {
         if (status == 0)
             status = output_commit(job, TABLE_FILES[i], &files[i]);
         else
@@ -88,8 +100,8 @@ int run_export(struct job *job)
 {
     const struct model *model = warm_model(job);
     struct symbols written = {0};
-    bool failed =
-        !model || write_tables(job, &written) || (written.count > 0 && write_model(job, *model));
+    bool failed = !model || write_tables(job, &written) ||
+                  (json_get_real(job->params, "aligned") > 0 && write_model(job, *model));
     symbols_free(&written);
 
     return failed ? -1 : 0;

@@ -4,10 +4,13 @@
 
 #include "corpus/audio.h"
 #include "corpus/feature_batch.h"
+#include "corpus/kaldi/given.h"
 #include "corpus/normalise.h"
 #include "corpus/voicing.h"
 #include "worker/model.h"
+#include "worker/origins.h"
 #include "worker/speakers.h"
+#include <string.h>
 
 enum { PENDING_MAX = 256 };
 
@@ -27,6 +30,8 @@ struct extraction {
     struct shard shard;
     struct pending pending[PENDING_MAX];
     size_t pending_count;
+    struct audio_slicer slicer;
+    struct given_reader given;
     struct speaker_sums sums;
     struct buffer out;
 };
@@ -74,15 +79,16 @@ static int flush(struct extraction *x)
     return 0;
 }
 
-static int extract(struct extraction *x, const char *speaker, bool is_example, const char *path)
+static int extract(struct extraction *x, const struct sourced *from)
 {
+    const struct audio_source *source = &from->origin.audio;
     struct pending *p = &x->pending[x->pending_count++];
     struct error problem;
-    p->u = (struct utterance){.speaker = speaker, .problem = ""};
-    p->is_example = is_example;
-    if (*path && audio_read(path, x->sample_rate, &p->audio, &problem)) {
+    p->u = (struct utterance){.speaker = from->speaker, .problem = ""};
+    p->is_example = from->is_example;
+    if (*source->path && audio_slice(&x->slicer, source, x->sample_rate, &p->audio, &problem)) {
         p->u.problem = arena_strdup(&x->job->arena, problem.message);
-    } else if (*path) {
+    } else if (*source->path) {
         p->u.seconds = p->audio.seconds;
         p->u.frames = extractor_frames(x->extractor, p->audio.samples.count);
         if (x->batch.space.block)
@@ -95,46 +101,92 @@ static int extract(struct extraction *x, const char *speaker, bool is_example, c
                : 0;
 }
 
+static void take_given(struct extraction *x, const struct sourced *from, const json_t *settings)
+{
+    struct utterance u = {.speaker = from->speaker, .problem = ""};
+    struct arena scratch = {0};
+    struct error problem;
+    const struct place_in_file *place = &from->origin.features;
+    if (*place->path && given_read(&x->given, place, from->origin.recording,
+                                   json_get_int(settings, "fbank_bins"), &problem)) {
+        u.problem = problem.message;
+    } else if (*place->path) {
+        const struct matrix *m = &x->given.matrix;
+        float *mfcc = arena_new(&scratch, float, (size_t)m->rows *(size_t)x->shard.cepstra);
+        float *energy = arena_new(&scratch, float, m->rows);
+        uint8_t *loudness = arena_new(&scratch, uint8_t, m->rows);
+        given_convert(m, strcmp(json_get_text(settings, "given"), "filterbank") == 0,
+                      x->shard.cepstra, mfcc, energy);
+        detect_speech(energy, m->rows, loudness);
+        u.frames = m->rows;
+        u.seconds = m->rows * x->shard.frame_seconds;
+        u.mfcc = mfcc;
+        u.fbank = m->values.items;
+        u.loudness = loudness;
+        speaker_sums_add(&x->sums, &u);
+    }
+    shard_write_features(&x->shard, &u, &x->out);
+    arena_free(&scratch);
+}
+
+static int check_source(struct job *job, const struct origin *origin, bool is_given)
+{
+    if (is_given ? *origin->audio.path : *origin->features.path)
+        return fail(job->err, FAULT_INPUT,
+                    "the model is trained on %s, and '%s' has none; give the corpus %s",
+                    is_given ? "features from a feats.scp" : "audio", origin->recording,
+                    is_given ? "the same kind" : "a wav.scp");
+    return origin->audio.is_command ? job_require_shell(job) : 0;
+}
+
+static int extract_all(struct extraction *x, const struct sourced *all, const json_t *settings)
+{
+    x->out = job_begin_output(FORMAT_FEATURES);
+    shard_write_header(&x->shard, &x->out);
+    if (x->extractor && feature_batch_open(&x->batch, x->extractor, x->job->backend, x->job->err))
+        return -1;
+    for (int32_t i = 0; i < x->shard.count; i++) {
+        if (check_source(x->job, &all[i].origin, !x->extractor) ||
+            (x->extractor && extract(x, &all[i])))
+            return -1;
+        if (!x->extractor)
+            take_given(x, &all[i], settings);
+    }
+    if (flush(x) || job_put(x->job, FORMAT_FEATURES, &x->out))
+        return -1;
+    struct buffer sums = job_begin_output(FORMAT_SPEAKER_SUMS);
+    speaker_sums_write(&x->sums, &sums);
+    return job_put(x->job, FORMAT_SPEAKER_SUMS, &sums);
+}
+
 int run_features(struct job *job)
 {
-    struct feature_options options = feature_options_from(json_object_get(job->params, "features"));
+    const json_t *settings = json_object_get(job->params, "features");
+    bool is_given = *json_get_text(settings, "given");
+    struct feature_options options = feature_options_from(settings);
     options.fbank_bins = json_get_bool(job->params, "gmm_only") ? 0 : options.fbank_bins;
-    struct reader in;
-    if (job_open(job, FORMAT_RECORDINGS, 0, &in))
-        return -1;
     struct extraction x = {.job = job,
-                           .extractor = extractor_new(&options, job->err),
                            .sample_rate = options.sample_rate,
+                           .shard = {.cepstra = options.cepstra, .fbank_bins = options.fbank_bins},
                            .sums = {.cepstra = options.cepstra, .fbank_bins = options.fbank_bins}};
-    if (!x.extractor)
+    struct sourced *all = NULL;
+    if (origins_load(job, &all, &x.shard.count))
         return -1;
-    x.shard = (struct shard){.count = get_count(&in),
-                             .frame_seconds = extractor_frame_seconds(x.extractor),
-                             .cepstra = options.cepstra,
-                             .fbank_bins = options.fbank_bins};
-    x.out = job_begin_output(FORMAT_FEATURES);
-    shard_write_header(&x.shard, &x.out);
-    bool failed = feature_batch_open(&x.batch, x.extractor, job->backend, job->err);
-    for (int32_t i = 0; i < x.shard.count && !in.failed && !failed; i++) {
-        const char *speaker = get_string(&in);
-        bool is_example = get_i32(&in);
-        failed = extract(&x, speaker, is_example, get_string(&in));
-        get_i64(&in); /* the size and the time serve only to change this job's key */
-        get_i64(&in);
-    }
-    failed = failed || flush(&x);
-    struct buffer sums = job_begin_output(FORMAT_SPEAKER_SUMS);
-    speaker_sums_write(&x.sums, &sums);
-    failed = failed || job_check(job, FORMAT_RECORDINGS, &in) ||
-             job_put(job, FORMAT_FEATURES, &x.out) || job_put(job, FORMAT_SPEAKER_SUMS, &sums);
-    buffer_free(&sums);
+    x.extractor = is_given ? NULL : extractor_new(&options, job->err);
+    if (!is_given && !x.extractor)
+        return -1;
+    x.shard.frame_seconds =
+        is_given ? options.frame_shift_ms / 1000 : extractor_frame_seconds(x.extractor);
+    int status = extract_all(&x, all, settings);
     buffer_free(&x.out);
     speaker_sums_free(&x.sums);
     for (size_t i = 0; i < PENDING_MAX; i++)
         free(x.pending[i].audio.samples.items);
+    free(x.slicer.whole.samples.items);
+    given_reader_close(&x.given);
     feature_batch_close(&x.batch);
     extractor_free(x.extractor);
-    return failed ? -1 : 0;
+    return status;
 }
 
 int run_normalise(struct job *job)

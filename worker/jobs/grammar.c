@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct listing {
+struct word_list {
     struct vocabulary *dictionary;
     struct symbols spellings;
     VECTOR(int32_t) words;
@@ -22,7 +22,7 @@ struct listing {
 
 static int32_t list_word(void *context, const char *spelling)
 {
-    struct listing *listing = context;
+    struct word_list *listing = context;
     int32_t word = vocabulary_use(listing->dictionary, spelling, strlen(spelling));
     if (word == WORD_UNKNOWN)
         return 0;
@@ -30,7 +30,7 @@ static int32_t list_word(void *context, const char *spelling)
     return symbols_add(&listing->spellings, spelling) + 1;
 }
 
-static void write_words(struct job *job, const struct listing *listing, struct buffer *out)
+static void write_words(struct job *job, const struct word_list *listing, struct buffer *out)
 {
     const struct lexicon *used = vocabulary_lexicon(listing->dictionary);
     struct variants variants = lexicon_variants(used, &job->arena);
@@ -47,7 +47,7 @@ static void write_words(struct job *job, const struct listing *listing, struct b
 
 static int put_grammar(struct job *job, const struct survey *survey)
 {
-    struct listing listing = {.dictionary = survey->words};
+    struct word_list listing = {.dictionary = survey->words};
     struct arpa_words words = {.label = list_word, .context = &listing};
     struct ngrams model = {0};
     int status = arpa_read(json_get_text(job->params, "test.lm"), &words, &model, job->err);

@@ -34,6 +34,9 @@ int run_hclg(struct job *job);
 int run_decode(struct job *job);
 int run_score(struct job *job);
 int run_empty(struct job *job);
+int run_shell(struct job *job);
+int run_import(struct job *job);
+int run_nnet_export(struct job *job);
 
 /* Reads the job's vocabulary into an empty lexicon. */
 int job_vocabulary(struct job *job, struct lexicon *vocabulary);

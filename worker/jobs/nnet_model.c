@@ -1,11 +1,13 @@
 /* The two ends of neural training: nnet-start makes the first checkpoint, and nnet-attach puts the
- * last one's network into the model. */
+ * last one's network into the model. With no model, nnet-export writes it for Kaldi. */
 #include "worker/jobs/jobs.h"
 
 #include <string.h>
 
 #include "nnet/checkpoint.h"
+#include "nnet/nnet3.h"
 #include "schemas/recipe_keys.h"
+#include "worker/labelled.h"
 #include "worker/model.h"
 #include "worker/warm.h"
 
@@ -76,16 +78,15 @@ struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, cons
     return trainer;
 }
 
-static int start(struct job *job, const struct model *model)
+static int start(struct job *job, int32_t inputs, int32_t classes)
 {
     struct layer_spec layers[NNET_HIDDEN_MAX];
     int32_t count = job_layers(job, layers);
-    int32_t inputs = model_nnet_inputs(model);
+
     bool adam = strcmp(json_get_text(job->params, "nnet.optimizer"), "adam") == 0;
-    struct checkpoint *checkpoint =
-        checkpoint_new(nnet_new(inputs, layers, count, model->hmm.pdf_count,
-                                (uint64_t)json_get_i64(job->params, "seed")),
-                       adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
+    struct checkpoint *checkpoint = checkpoint_new(
+        nnet_new(inputs, layers, count, classes, (uint64_t)json_get_i64(job->params, "seed")),
+        adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
     struct buffer out = job_begin_output(FORMAT_CHECKPOINT);
     checkpoint_write(checkpoint, &out);
     checkpoint_free(checkpoint);
@@ -94,8 +95,12 @@ static int start(struct job *job, const struct model *model)
 
 int run_nnet_start(struct job *job)
 {
+    struct outline outline;
+    if (job_input_count(job, FORMAT_OUTLINE) > 0)
+        return outline_load(job, &outline) ? -1 : start(job, outline.inputs, outline.classes);
     struct model model = {0};
-    bool failed = model_load(job, &model) || start(job, &model);
+    bool failed =
+        model_load(job, &model) || start(job, model_nnet_inputs(&model), model.hmm.pdf_count);
     model_free(&model);
     return failed ? -1 : 0;
 }
@@ -118,4 +123,24 @@ int run_nnet_attach(struct job *job)
     bool failed = model_load(job, &model) || attach(job, &model);
     model_free(&model);
     return failed ? -1 : 0;
+}
+
+int run_nnet_export(struct job *job)
+{
+    struct outline outline;
+    struct reader in;
+    if (outline_load(job, &outline) || job_open(job, FORMAT_CHECKPOINT, 0, &in))
+        return -1;
+    struct nnet *net = nnet_read(&in);
+    struct buffer text = {0};
+    if (reader_require(&in, net && net->inputs == outline.inputs))
+        nnet3_write(net, outline.transform, &text);
+    nnet_free(net);
+    if (job_check(job, FORMAT_CHECKPOINT, &in) || job_write_file(job, "final.raw", &text))
+        return -1;
+    buffer_add_text(&text, " [");
+    for (int32_t i = 0; i < outline.classes; i++)
+        buffer_printf(&text, " %.0f", outline.counts[i]);
+    buffer_add_text(&text, " ]\n");
+    return job_write_file(job, "counts.vec", &text);
 }

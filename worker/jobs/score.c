@@ -52,7 +52,7 @@ static void add_times(struct scoring *s, const struct utterance *u, double frame
         else if (!shows_all && is_event(word->label))
             word->label = "";
     }
-    ctm_write(&s->ctm, u->id, &timing.words);
+    ctm_write(&s->ctm, u->id, 1, &timing.words);
 }
 
 static void add_utterance(struct scoring *s, const struct utterance *u, double frame_seconds)

@@ -2,18 +2,31 @@
 #ifndef DROVER_WORKER_JOBS_TABLES_H
 #define DROVER_WORKER_JOBS_TABLES_H
 
+#include "worker/job.h"
+
 enum table {
     TABLE_WORDS,
     TABLE_PHONES,
     TABLE_UTTERANCES,
     TABLE_FLAGS,
-    TABLE_TEXTGRIDS, /* a line for each file written, with its id as a JSON string */
+    TABLE_WRITTEN, /* a line for each file that the shard wrote, with its name as a JSON string */
+    /* These are written with `export.kaldi`. */
+    TABLE_MFCC,
+    TABLE_FBANK,
+    TABLE_PDFS,
+    TABLE_PHONE_IDS,
+    TABLE_TEXT,
+    TABLE_SPEAKERS,
     TABLE_COUNT
 };
 
 #define UTTERANCES_HEADER                                                                          \
     "id\tstatus\treason\tspeaker\tseconds\twords\tunknown_words\tscore\tconfidence\t"              \
-    "worst_word\tskipped_words\tinserted_words\n"
+    "worst_word\tskipped_words\tinserted_words\trecording\tstart\tnote\n"
 #define FLAGS_HEADER "id\tflag\tposition\tword\tstart\tend\n"
+
+/* Writes a file in the output folder, and adds it to that table. */
+int tables_write_file(struct job *job, struct buffer tables[TABLE_COUNT], const char *name,
+                      const struct buffer *bytes);
 
 #endif

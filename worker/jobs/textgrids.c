@@ -5,10 +5,12 @@
 
 #include "base/progress.h"
 #include "corpus/tiers.h"
+#include "worker/jobs/archives.h"
+#include "worker/jobs/sheet.h"
 #include "worker/jobs/tables.h"
 #include "worker/model.h"
 #include "worker/optionals.h"
-#include "worker/outputs.h"
+#include "worker/origins.h"
 #include "worker/shard.h"
 #include "worker/timing.h"
 #include "worker/warm.h"
@@ -18,24 +20,11 @@ struct exporter {
     const struct hmm *hmm;
     struct optionals optionals;
     double frame_seconds;
-    struct buffer tables[TABLE_COUNT], textgrid;
+    struct buffer tables[TABLE_COUNT];
+    struct sheet sheet;
+    double offset; /* of the utterance, in the file that it is written to */
     int64_t aligned, skipped;
 };
-
-static int write_textgrid(struct exporter *x, const struct utterance *u, const struct tier tiers[2])
-{
-    buffer_clear(&x->textgrid);
-    textgrid_write(&x->textgrid, tiers, 2, u->seconds);
-    char *name = mem_printf("textgrids/%s.TextGrid", u->id);
-    bool failed = output_write(x->job, name, &x->textgrid, NOT_DURABLE);
-    free(name);
-    json_t *id = json_string(u->id);
-    char *line = json_canonical(id);
-    buffer_printf(&x->tables[TABLE_TEXTGRIDS], "%s\n", line);
-    free(line);
-    json_decref(id);
-    return failed ? -1 : 0;
-}
 
 /* `position` counts the transcript's words from 1; what is not among them has that of the next. */
 static void add_flag(struct exporter *x, const struct utterance *u, const char *flag,
@@ -45,7 +34,7 @@ static void add_flag(struct exporter *x, const struct utterance *u, const char *
     tsv_write_cell(out, u->id);
     buffer_printf(out, "\t%s\t%d\t", flag, position);
     tsv_write_cell(out, word.label);
-    buffer_printf(out, "\t%.3f\t%.3f\n", word.start, word.end);
+    buffer_printf(out, "\t%.3f\t%.3f\n", x->offset + word.start, x->offset + word.end);
 }
 
 struct findings {
@@ -99,7 +88,8 @@ static struct findings review(struct exporter *x, const struct utterance *u,
 }
 
 /* `found` is NULL for an utterance that was left out. */
-static void add_row(struct buffer *out, const struct utterance *u, const struct findings *found)
+static void add_row(struct buffer *out, const struct utterance *u, const struct origin *origin,
+                    const struct findings *found)
 {
     tsv_write_cell(out, u->id);
     buffer_add_text(out, found ? "\taligned\t" : "\tfailed\t");
@@ -110,48 +100,65 @@ static void add_row(struct buffer *out, const struct utterance *u, const struct 
     for (int32_t i = 0; i < u->transcript.count; i++)
         unknown += u->transcript.tokens[i].word == WORD_UNKNOWN;
     buffer_printf(out, "\t%.3f\t%d\t%d\t", u->seconds, u->transcript.count, unknown);
-    if (!found) {
-        buffer_add_text(out, "\t\t\t\t\n");
-        return;
+    if (found) {
+        buffer_printf(out, "%.3f\t%.4f\t", found->score, found->confidence);
+        tsv_write_cell(out, found->worst);
+        buffer_printf(out, "\t%d\t%d\t", found->skipped, found->inserted);
+    } else {
+        buffer_add_text(out, "\t\t\t\t\t");
     }
-    buffer_printf(out, "%.3f\t%.4f\t", found->score, found->confidence);
-    tsv_write_cell(out, found->worst);
-    buffer_printf(out, "\t%d\t%d\n", found->skipped, found->inserted);
+    tsv_write_cell(out, origin->recording);
+    buffer_printf(out, "\t%.3f\t", origin->audio.start);
+    tsv_write_cell(out, origin->note);
+    buffer_add_text(out, "\n");
 }
 
-static int export_utterance(struct exporter *x, const struct utterance *u)
+static int export_utterance(struct exporter *x, const struct utterance *u,
+                            const struct origin *origin)
 {
+    struct sheet *sheet = &x->sheet;
+    if (!sheet->first || !sheet_is_continued_by(origin)) {
+        if (sheet_write(sheet, x->job, x->tables))
+            return -1;
+        sheet->id = u->id;
+        sheet->first = origin;
+        sheet->seconds = u->seconds;
+    }
+    sheet->last_tier = origin->tier;
+    x->offset = origin->tier > 0 ? origin->audio.start : 0;
     if (*u->problem) {
         json_set_text(x->job->left_out, u->id, u->problem);
-        add_row(&x->tables[TABLE_UTTERANCES], u, NULL);
+        add_row(&x->tables[TABLE_UTTERANCES], u, origin, NULL);
         return 0;
     }
-    struct arena scratch = {0};
-    struct timing timing = timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &scratch);
+    struct timing timing = timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &sheet->arena);
     struct findings found = review(x, u, &timing);
-    ctm_write(&x->tables[TABLE_WORDS], u->id, &timing.words);
-    ctm_write(&x->tables[TABLE_PHONES], u->id, &timing.phones);
-    add_row(&x->tables[TABLE_UTTERANCES], u, &found);
+    add_row(&x->tables[TABLE_UTTERANCES], u, origin, &found);
+    vector_push(&sheet->parts, (struct sheet_part){origin, timing.words, timing.phones});
     x->aligned++;
     x->skipped += found.skipped;
-    int status = write_textgrid(x, u, (struct tier[]){timing.words, timing.phones});
-    arena_free(&scratch);
     progress_tick();
-    return status;
+    return 0;
 }
 
 static int export_shard(struct job *job, const struct hmm *hmm, const struct shard *shard)
 {
+    struct sourced *sources = NULL;
+    int32_t count = 0;
+    if (origins_load(job, &sources, &count) ||
+        job_check(job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard->count}))
+        return -1;
     struct exporter x = {
         .job = job,
         .hmm = hmm,
         .optionals = optionals_from_json(json_object_get(job->params, "optional"), "", &job->arena),
         .frame_seconds = shard->frame_seconds};
-    int status = 0;
-    for (int32_t i = 0; i < shard->count && status == 0; i++) {
-        if (shard->utterances[i].role != ROLE_EXAMPLE)
-            status = export_utterance(&x, &shard->utterances[i]);
-    }
+    bool failed = false;
+    for (int32_t i = 0; i < shard->count && !failed; i++)
+        failed = shard->utterances[i].role != ROLE_EXAMPLE &&
+                 export_utterance(&x, &shard->utterances[i], &sources[i].origin);
+    failed = failed || sheet_write(&x.sheet, job, x.tables) ||
+             (archives_are_wanted(job) && archives_write(job, hmm, shard, x.tables));
     json_set_int(job->facts, "aligned", x.aligned);
     json_set_int(job->facts, "skipped", x.skipped);
     struct buffer out = job_begin_output(FORMAT_TABLES);
@@ -159,11 +166,10 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
         put_string(&out, buffer_text(&x.tables[i]));
         buffer_free(&x.tables[i]);
     }
-    if (status == 0)
-        status = job_put(job, FORMAT_TABLES, &out);
+    failed = failed || job_put(job, FORMAT_TABLES, &out);
     buffer_free(&out);
-    buffer_free(&x.textgrid);
-    return status;
+    sheet_free(&x.sheet);
+    return failed ? -1 : 0;
 }
 
 int run_textgrids(struct job *job)

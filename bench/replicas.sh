@@ -1,0 +1,15 @@
+#!/bin/sh
+# The final held-out objective of one, two and four replicas, on the same frames and labels.
+# usage: replicas.sh DROVER CORPUS LEXICON EPOCHS [OPTIONS]
+set -eu
+drover=${1:?usage: replicas.sh DROVER CORPUS LEXICON EPOCHS [OPTIONS]} corpus=$2 lexicon=$3 epochs=$4
+shift 4
+. "$(dirname "$0")/common.sh"
+. "$(dirname "$0")/gpu_common.sh"
+
+for replicas in 1 2 4; do
+    quietly align "$corpus" "$lexicon" "$out/run" --set nnet.realignments=0 --set nnet.epochs="$epochs" \
+        --set nnet.replicas=$replicas "$@"
+    query "$out/run" "SELECT '$replicas replicas, $epochs epochs:', round(value, 3) FROM metrics
+        WHERE name = 'final_held_out_objective' ORDER BY run DESC LIMIT 1"
+done

@@ -1,0 +1,59 @@
+/* A corpus as a list of utterances, from a folder of recordings or from a Kaldi data folder.
+ * Reading it takes in every transcript and the header of every recording. */
+#ifndef DROVER_CORPUS_CORPUS_H
+#define DROVER_CORPUS_CORPUS_H
+
+#include "base/json.h"
+#include "corpus/audio.h"
+#include "corpus/kaldi/listing.h"
+
+/* Where an utterance's sound is, and where its result belongs. Strings that do not apply are "". */
+struct origin {
+    struct audio_source audio;     /* its path is "" if there is none to use */
+    struct place_in_file features; /* and so is this one's */
+    int64_t bytes, stamp;          /* stand for the content, so that a rerun need not read it */
+    const char *recording;         /* its id */
+    const char *file;              /* of its TextGrid, below textgrids/ and with no extension */
+    const char *note;              /* what the user should know of how it was read */
+    /* For a TextGrid transcript, whose utterances follow one another, tier by tier. */
+    int32_t tier;     /* from 1; otherwise 0 */
+    const char *grid; /* its text, with the first of them */
+    double recording_seconds;
+};
+
+struct corpus_item {
+    const char *id, *speaker;
+    const char *problem; /* "" if there is none */
+    const char *text;    /* valid UTF-8; NULL if there is no transcript */
+    const char *place;   /* of the text, for messages */
+    double seconds;
+    int32_t rate;
+    struct origin origin;
+};
+
+/* Of a corpus that is features, and not audio. */
+struct given_features {
+    int32_t dim; /* 0 if it is audio */
+    bool is_filterbank;
+    double frame_shift_ms;
+};
+
+/* Start from {0}; release with free(items.items). All else lives in the arena. */
+struct corpus {
+    VECTOR(struct corpus_item) items;
+    struct given_features given;
+};
+
+struct corpus_options {
+    const char *folder;
+    const json_t *recipe; /* for the lexicon, the frame shift, and the keys under `input` */
+    bool needs_text, prefers_features;
+};
+
+int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
+                struct error *err);
+
+/* An item with no sound yet. */
+struct corpus_item corpus_item_new(const char *id, const char *speaker);
+
+#endif

@@ -1,0 +1,299 @@
+#include "corpus/kaldi/data_folder.h"
+
+#include "base/inputs.h"
+#include "base/text_file.h"
+#include "corpus/kaldi/given.h"
+#include "corpus/probes.h"
+#include "corpus/tiers.h"
+
+#include <math.h>
+#include <string.h>
+
+#define COMMAND_REMEDY "if you trust the folder, give --allow-commands"
+
+enum part { RECORDINGS, SEGMENTS, FEATURES, TEXT, SPEAKERS, SHIFT, PART_COUNT };
+
+static const char *const FILE_NAMES[PART_COUNT] = {"wav.scp", "segments", "feats.scp",
+                                                   "text",    "utt2spk",  "frame_shift"};
+
+struct folder {
+    const struct corpus_options *options;
+    struct arena *arena;
+    struct corpus *corpus;
+    struct listing parts[PART_COUNT]; /* the path of one that is absent is NULL */
+    struct bases bases;
+    struct probe *probes; /* one for each recording */
+    bool *is_used;
+    struct given_reader given;
+};
+
+static bool has_file(const char *folder, enum part part)
+{
+    char *path = mem_printf("%s/%s", folder, FILE_NAMES[part]);
+    struct input_info info;
+    bool found = input_inspect(path, &info) == 0 && !info.is_folder;
+    free(path);
+    return found;
+}
+
+bool is_data_folder(const char *folder)
+{
+    return has_file(folder, RECORDINGS) || has_file(folder, FEATURES);
+}
+
+static const char *place_of(const struct folder *f, enum part part, const struct listed *entry)
+{
+    return arena_printf(f->arena, "%s:%d", f->parts[part].path, entry->line);
+}
+
+/* NULL if the key is not there just once. */
+static const struct listed *find(const struct folder *f, enum part part, const char *key,
+                                 const char **problem)
+{
+    const struct listed *entry = listing_find(&f->parts[part], key);
+    if (entry && !entry->clash)
+        return entry;
+    if (**problem)
+        return NULL;
+    *problem = entry ? arena_printf(f->arena, "%s: '%s' is also on line %d; drop one",
+                                    place_of(f, part, entry), key, entry->clash)
+                     : arena_printf(f->arena, "%s/%s has no line for '%s'; add one",
+                                    f->options->folder, FILE_NAMES[part], key);
+    return NULL;
+}
+
+/* Returns the problem with it, or "". */
+static const char *locate(struct folder *f, const struct listed *entry, struct audio_source *audio)
+{
+    const json_t *recipe = f->options->recipe;
+    struct place_in_file place;
+    *audio = (struct audio_source){.path = "", .folder = "", .channel = probe_channel(recipe)};
+    if (value_is_command(entry->value) && !json_get_bool(recipe, "input.commands"))
+        return arena_printf(f->arena, "%s: this is a command, and was not run; " COMMAND_REMEDY,
+                            place_of(f, RECORDINGS, entry));
+    if (value_is_command(entry->value)) {
+        audio->path = arena_strndup(f->arena, entry->value, strlen(entry->value) - 1);
+        audio->is_command = true;
+        audio->folder = f->bases.folders[0];
+    } else if (*entry->value && place_parse(entry->value, f->arena, &place)) {
+        audio->path = bases_resolve(&f->bases, place.path, f->arena);
+        audio->offset = place.offset;
+    }
+    return *audio->path ? ""
+                        : arena_printf(f->arena, "%s: expected ID PATH; correct the line",
+                                       place_of(f, RECORDINGS, entry));
+}
+
+static int probe_recordings(struct folder *f, struct error *err)
+{
+    const struct listing *list = &f->parts[RECORDINGS];
+    size_t count = list->entries.count;
+    const char **problems = arena_new(f->arena, const char *, count);
+    f->probes = arena_new(f->arena, struct probe, count);
+    f->is_used = arena_new(f->arena, bool, count);
+    size_t refused = 0;
+    for (size_t i = 0; i < count; i++) {
+        f->probes[i].text_path = "";
+        problems[i] = locate(f, &list->entries.items[i], &f->probes[i].audio);
+        refused += *problems[i] && value_is_command(list->entries.items[i].value);
+    }
+    if (count > 0 && refused == count)
+        return fail(err, FAULT_INPUT,
+                    "%s:%d: the recordings are commands, and were not run; " COMMAND_REMEDY "%s",
+                    list->path, list->entries.items[0].line,
+                    f->parts[FEATURES].path ? ", or set input.features to true" : "");
+    probes_run(f->probes, count, "", f->arena);
+    for (size_t i = 0; i < count; i++) {
+        if (*problems[i])
+            f->probes[i].problem = problems[i];
+        else if (*f->probes[i].problem)
+            f->probes[i].problem =
+                arena_printf(f->arena, "%s: %s", place_of(f, RECORDINGS, &list->entries.items[i]),
+                             f->probes[i].problem);
+    }
+    return 0;
+}
+
+struct segment_line {
+    const char *recording;
+    double start, end, channel; /* Kaldi counts channels from 0 */
+};
+
+static bool parse_segment(char *text, struct segment_line *s)
+{
+    double *numbers[] = {&s->start, &s->end, &s->channel};
+    s->recording = text_next_field(&text);
+    size_t count = 0;
+    for (char *field = text_next_field(&text); field; field = text_next_field(&text)) {
+        char *end = NULL;
+        if (count == COUNT_OF(numbers) || !isfinite(*numbers[count++] = strtod(field, &end)) ||
+            *end)
+            return false;
+    }
+    return s->recording && count >= 2 && s->start >= 0 && (s->end > s->start || s->end == -1) &&
+           s->channel >= -1 && s->channel < INT16_MAX;
+}
+
+static void give_audio(struct folder *f, struct corpus_item *item)
+{
+    struct segment_line s = {item->id, 0, -1, -1};
+    const struct listed *segment =
+        f->parts[SEGMENTS].path ? find(f, SEGMENTS, item->id, &item->problem) : NULL;
+    const char *place = segment ? place_of(f, SEGMENTS, segment) : "";
+    if (f->parts[SEGMENTS].path && !segment)
+        return;
+    if (segment && !parse_segment(arena_strdup(f->arena, segment->value), &s))
+        item->problem = arena_printf(f->arena,
+                                     "%s: expected ID RECORDING START END, with an END of -1 or "
+                                     "after START; correct the line",
+                                     place);
+    const struct listed *entry =
+        s.recording ? find(f, RECORDINGS, s.recording, &item->problem) : NULL;
+    if (!entry)
+        return;
+    size_t index = (size_t)(entry - f->parts[RECORDINGS].entries.items);
+    struct probe probe = f->probes[index];
+    f->is_used[index] = true;
+    item->origin.recording = s.recording;
+    probe.audio.channel = s.channel >= 0 ? (int32_t)s.channel + 1 : probe.audio.channel;
+    if (!*item->problem)
+        probe_give_span(&probe, s.start, s.end, place, item, f->arena);
+}
+
+static void give_features(struct folder *f, struct corpus_item *item)
+{
+    const struct listed *entry = find(f, FEATURES, item->id, &item->problem);
+    struct place_in_file place;
+    struct error problem;
+    if (*item->problem)
+        return;
+    if (!*entry->value || value_is_command(entry->value) ||
+        !place_parse(entry->value, f->arena, &place)) {
+        item->problem =
+            arena_printf(f->arena, "%s: expected ID PATH:OFFSET; write the features to an archive",
+                         place_of(f, FEATURES, entry));
+        return;
+    }
+    place.path = bases_resolve(&f->bases, place.path, f->arena);
+    if (given_probe(&f->given, &place, item, &f->corpus->given, &problem))
+        item->problem =
+            arena_printf(f->arena, "%s: %s", place_of(f, FEATURES, entry), problem.message);
+}
+
+static struct corpus_item *add_item(struct folder *f, const char *key)
+{
+    /* With ".TextGrid", and the mark of a file that is being written. */
+    enum { NAME_BYTES_MAX = 230 };
+    struct corpus_item item = corpus_item_new(arena_strdup(f->arena, key), "");
+    struct buffer name = {0};
+    file_name_write(&name, key);
+    item.origin.file = arena_strdup(f->arena, buffer_text(&name));
+    if (name.size > NAME_BYTES_MAX)
+        item.problem = "its id is too long for the name of a file; shorten it to 230 bytes";
+    buffer_free(&name);
+    vector_push(&f->corpus->items, item);
+    return &f->corpus->items.items[f->corpus->items.count - 1];
+}
+
+static void add_utterance(struct folder *f, const char *key)
+{
+    struct corpus_item *item = add_item(f, key);
+    const char *unneeded = "";
+    const struct listed *text =
+        find(f, TEXT, key, f->options->needs_text ? &item->problem : &unneeded);
+    const struct listed *speaker = find(f, SPEAKERS, key, &item->origin.note);
+    if (text) {
+        item->text = arena_strdup(f->arena, text->value);
+        item->place = place_of(f, TEXT, text);
+    }
+    if (text && !text_is_valid(text->value))
+        item->problem = arena_printf(f->arena, "%s: not UTF-8; " TEXT_ENCODING_REMEDY, item->place);
+    if (f->parts[SPEAKERS].path)
+        item->speaker = speaker ? arena_strdup(f->arena, speaker->value) : item->id;
+    else
+        item->origin.note = "";
+    if (f->probes)
+        give_audio(f, item);
+    else
+        give_features(f, item);
+}
+
+static int compare_items(const void *left, const void *right)
+{
+    const struct corpus_item *a = left;
+    const struct corpus_item *b = right;
+    int order = strcmp(a->speaker, b->speaker);
+    return order != 0 ? order : strcmp(a->id, b->id);
+}
+
+static void add_all(struct folder *f)
+{
+    const struct symbols *heard = &f->parts[!f->probes                ? FEATURES
+                                            : f->parts[SEGMENTS].path ? SEGMENTS
+                                                                      : RECORDINGS]
+                                       .keys;
+    const struct symbols *written = &f->parts[TEXT].keys;
+    const struct listing *recordings = &f->parts[RECORDINGS];
+    for (int32_t i = 0; i < heard->count; i++)
+        add_utterance(f, heard->names[i]);
+    for (int32_t i = 0; i < written->count; i++) {
+        if (symbols_find(heard, written->names[i]) < 0)
+            add_utterance(f, written->names[i]);
+    }
+    for (size_t i = 0; f->probes && i < recordings->entries.count; i++) {
+        const char *key = recordings->keys.names[i];
+        if (!f->is_used[i] && symbols_find(heard, key) < 0 && symbols_find(written, key) < 0)
+            add_item(f, key)->problem =
+                arena_printf(f->arena, "%s: '%s' has no segments; add some, or drop the line",
+                             place_of(f, RECORDINGS, &recordings->entries.items[i]), key);
+    }
+    if (f->corpus->items.count > 0)
+        qsort(f->corpus->items.items, f->corpus->items.count, sizeof *f->corpus->items.items,
+              compare_items);
+}
+
+static int read_parts(struct folder *f, struct error *err)
+{
+    const struct corpus_options *o = f->options;
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        /* Paths are bytes, whatever the encoding of the text. */
+        const char *encoding = part == TEXT ? json_get_text(o->recipe, "input.encoding") : "";
+        if (has_file(o->folder, part) &&
+            listing_read(&f->parts[part],
+                         arena_printf(f->arena, "%s/%s", o->folder, FILE_NAMES[part]), encoding,
+                         err))
+            return -1;
+    }
+    if (o->needs_text && !f->parts[TEXT].path)
+        return fail(
+            err, FAULT_INPUT,
+            "%s is a Kaldi data folder with no file 'text'; add one, with lines of ID WORD...",
+            o->folder);
+    f->bases = bases_for(arena_printf(f->arena, "%s/text", o->folder),
+                         json_get_text(o->recipe, "input.folder"), f->arena);
+    if (f->parts[RECORDINGS].path && !(o->prefers_features && f->parts[FEATURES].path))
+        return probe_recordings(f, err);
+    double shift = f->parts[SHIFT].keys.count ? 1000 * strtod(f->parts[SHIFT].keys.names[0], NULL)
+                                              : json_get_real(o->recipe, "features.frame_shift_ms");
+    f->corpus->given.frame_shift_ms = shift;
+    return shift >= 2 && shift <= 30
+               ? 0
+               : fail(err, FAULT_INPUT, "%s/frame_shift:1: make it 0.002 to 0.03 seconds",
+                      o->folder);
+}
+
+int data_folder_read(const struct corpus_options *options, struct arena *arena,
+                     struct corpus *corpus, struct error *err)
+{
+    struct folder f = {.options = options, .arena = arena, .corpus = corpus};
+    int status = read_parts(&f, err);
+    if (status == 0)
+        add_all(&f);
+    if (status == 0 && corpus->items.count == 0)
+        status = fail(err, FAULT_INPUT, "%s lists no utterances; fill in wav.scp and text",
+                      options->folder);
+    for (size_t i = 0; i < PART_COUNT; i++)
+        listing_free(&f.parts[i]);
+    given_reader_close(&f.given);
+    return status;
+}

@@ -1,0 +1,12 @@
+/* A Kaldi data folder: text, utt2spk, and wav.scp with any segments, or feats.scp. */
+#ifndef DROVER_CORPUS_KALDI_DATA_FOLDER_H
+#define DROVER_CORPUS_KALDI_DATA_FOLDER_H
+
+#include "corpus/corpus.h"
+
+bool is_data_folder(const char *folder);
+/* The utterances come by speaker, and then by id. */
+int data_folder_read(const struct corpus_options *options, struct arena *arena,
+                     struct corpus *corpus, struct error *err);
+
+#endif

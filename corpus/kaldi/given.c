@@ -1,0 +1,102 @@
+#include "corpus/kaldi/given.h"
+
+#include "base/inputs.h"
+
+#include <math.h>
+
+/* Neighbouring bins of a filterbank correlate at about 0.9, and cepstra hardly at all. */
+#define CORRELATION_BETWEEN 0.55
+/* C0 is on a scale of its own. It is brought within this range, in natural logs of energy. */
+#define ENERGY_RANGE 13.0F
+
+enum { JUDGED_MAX = 200 };
+
+void given_reader_close(struct given_reader *reader)
+{
+    ark_close(&reader->ark);
+    matrix_free(&reader->matrix);
+}
+
+int given_read(struct given_reader *reader, const struct place_in_file *place, const char *id,
+               int32_t dim, struct error *err)
+{
+    struct ark *ark = &reader->ark;
+    struct matrix *m = &reader->matrix;
+    ark_visit(ark, place, id);
+    matrix_read_part(ark, place, m);
+    if (m->rows == 0 || !matrix_is_finite(m))
+        ark_refuse(ark, "is empty, or has values that are not numbers; make the features again");
+    if (dim > 0 && m->columns != dim)
+        ark_refuse(ark, "has %d columns where %d are needed; make all features in one way",
+                   m->columns, dim);
+    if (m->columns < GIVEN_DIM_MIN || m->columns > GIVEN_DIM_MAX)
+        ark_refuse(ark, "has %d columns; give MFCC or a filterbank, with %d to %d", m->columns,
+                   GIVEN_DIM_MIN, GIVEN_DIM_MAX);
+    return ark_check(ark, err);
+}
+
+static double mean_correlation(const struct matrix *m)
+{
+    double total = 0;
+    for (int32_t column = 1; column < m->columns; column++) {
+        double a = 0, b = 0, aa = 0, bb = 0, ab = 0;
+        for (size_t row = 0; row < (size_t)m->rows; row++) {
+            const float *pair = m->values.items + row * (size_t)m->columns + column - 1;
+            a += pair[0];
+            b += pair[1];
+            aa += (double)pair[0] * pair[0];
+            bb += (double)pair[1] * pair[1];
+            ab += (double)pair[0] * pair[1];
+        }
+        total += (ab - a * b / m->rows) /
+                 sqrt(MAX((aa - a * a / m->rows) * (bb - b * b / m->rows), 1e-20));
+    }
+    return total / (m->columns - 1);
+}
+
+int given_probe(struct given_reader *reader, const struct place_in_file *place,
+                struct corpus_item *item, struct given_features *known, struct error *err)
+{
+    struct input_info info;
+    input_inspect(place->path, &info);
+    if (given_read(reader, place, item->id, known->dim, err))
+        return -1;
+    if (reader->judged++ < JUDGED_MAX)
+        reader->likeness += mean_correlation(&reader->matrix) - CORRELATION_BETWEEN;
+    known->dim = reader->matrix.columns;
+    known->is_filterbank = reader->likeness > 0;
+    item->seconds = reader->matrix.rows * known->frame_shift_ms / 1000;
+    item->origin.features = *place;
+    item->origin.bytes = info.bytes;
+    item->origin.stamp = info.changed_ns;
+    return 0;
+}
+
+void given_convert(const struct matrix *matrix, bool is_filterbank, int32_t cepstra, float *mfcc,
+                   float *log_energy)
+{
+    size_t dim = (size_t)matrix->columns;
+    float *basis = mem_alloc((size_t)cepstra * dim, sizeof *basis);
+    for (size_t k = 0; k < (size_t)cepstra; k++) {
+        for (size_t i = 0; i < dim; i++)
+            basis[k * dim + i] =
+                (float)(is_filterbank
+                            ? cos(M_PI * (double)k * ((double)i + 0.5) / (double)dim) / (double)dim
+                            : i == k);
+    }
+    float least = INFINITY;
+    float most = -INFINITY;
+    for (size_t t = 0; t < (size_t)matrix->rows; t++, mfcc += cepstra) {
+        for (size_t k = 0; k < (size_t)cepstra; k++) {
+            mfcc[k] = 0;
+            for (size_t i = 0; i < dim; i++)
+                mfcc[k] += basis[k * dim + i] * matrix->values.items[t * dim + i];
+        }
+        log_energy[t] = mfcc[0];
+        least = MIN(least, mfcc[0]);
+        most = MAX(most, mfcc[0]);
+    }
+    for (int32_t t = 0; most - least > ENERGY_RANGE && t < matrix->rows; t++)
+        log_energy[t] *= ENERGY_RANGE / (most - least);
+    free(basis);
+}

@@ -1,0 +1,136 @@
+#include "corpus/kaldi/listing.h"
+
+#include "base/file.h"
+#include "base/inputs.h"
+#include "base/text_file.h"
+
+#include <string.h>
+
+#define BLANKS " \t\v\f"
+
+enum { FILE_BYTES_MAX = INT32_MAX };
+
+static void add_line(struct listing *listing, char *line, int32_t number, struct buffer *key)
+{
+    char *value = line;
+    char *written = text_next_field(&value);
+    if (!written)
+        return;
+    value += strspn(value, BLANKS);
+    for (char *end = value + strlen(value); end > value && strchr(BLANKS, end[-1]); end--)
+        end[-1] = '\0';
+    buffer_clear(key);
+    text_add_repaired(key, written);
+    size_t index = (size_t)symbols_add(&listing->keys, key->data);
+    if (index == listing->entries.count)
+        vector_push(&listing->entries, (struct listed){value, number, 0});
+    else if (strcmp(listing->entries.items[index].value, value) != 0)
+        listing->entries.items[index].clash = number;
+}
+
+int listing_read(struct listing *listing, const char *path, const char *encoding, struct error *err)
+{
+    listing->path = path;
+    if (text_read_file(path, encoding, FILE_BYTES_MAX, &listing->text, err))
+        return -1;
+    struct buffer key = {0};
+    char *cursor = listing->text.data;
+    int32_t number = 0;
+    for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor))
+        add_line(listing, line, ++number, &key);
+    buffer_free(&key);
+    return 0;
+}
+
+void listing_free(struct listing *listing)
+{
+    symbols_free(&listing->keys);
+    free(listing->entries.items);
+    buffer_free(&listing->text);
+    *listing = (struct listing){0};
+}
+
+const struct listed *listing_find(const struct listing *listing, const char *key)
+{
+    int32_t index = symbols_find(&listing->keys, key);
+    return index < 0 ? NULL : &listing->entries.items[index];
+}
+
+static const char *keep(char *text, struct arena *arena)
+{
+    const char *kept = arena_strdup(arena, text);
+    free(text);
+    return kept;
+}
+
+struct bases bases_for(const char *listing, const char *given, struct arena *arena)
+{
+    struct bases bases = {0};
+    if (*given)
+        bases.folders[bases.count++] = given;
+    bases.folders[bases.count++] = keep(path_absolute(NULL, "."), arena);
+    for (const char *folder = listing; bases.count < COUNT_OF(bases.folders);)
+        bases.folders[bases.count++] = folder = keep(path_parent(folder), arena);
+    return bases;
+}
+
+const char *bases_resolve(struct bases *bases, const char *path, struct arena *arena)
+{
+    if (*path == '/')
+        return path;
+    while (strncmp(path, "./", 2) == 0)
+        path += 2;
+    for (size_t i = 0; i < bases->count; i++) {
+        size_t turn = (bases->last + i) % bases->count;
+        const char *whole = arena_printf(arena, "%s/%s", bases->folders[turn], path);
+        struct input_info info;
+        if (input_inspect(whole, &info) == 0) {
+            bases->last = turn;
+            return whole;
+        }
+    }
+    return arena_printf(arena, "%s/%s", bases->folders[0], path);
+}
+
+bool value_is_command(const char *value)
+{
+    return *value && value[strlen(value) - 1] == '|';
+}
+
+/* Returns where it ends, or NULL. */
+static const char *parse_range(const char *text, int32_t *first, int32_t *last)
+{
+    if (*text == ':')
+        return text + 1;
+    char *colon = NULL;
+    char *end = NULL;
+    long from = strtol(text, &colon, 10);
+    long to = *colon == ':' ? strtol(colon + 1, &end, 10) : -1;
+    *first = (int32_t)from;
+    *last = (int32_t)to;
+    return colon > text && from >= 0 && to >= from && to < INT32_MAX && end > colon + 1 ? end
+                                                                                        : NULL;
+}
+
+bool place_parse(const char *value, struct arena *arena, struct place_in_file *place)
+{
+    enum { OFFSET_DIGITS_MAX = 18 };
+    char *path = arena_strdup(arena, value);
+    *place = (struct place_in_file){.path = path, .last = {-1, -1}};
+    char *open = strrchr(path, '[');
+    if (open && path[strlen(path) - 1] == ']') {
+        const char *end = parse_range(open + 1, &place->first[0], &place->last[0]);
+        if (end && *end == ',')
+            end = parse_range(end + 1, &place->first[1], &place->last[1]);
+        if (!end || strcmp(end, "]") != 0)
+            return false;
+        *open = '\0';
+    }
+    char *colon = strrchr(path, ':');
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    if (digits > 0 && digits <= OFFSET_DIGITS_MAX && !colon[1 + digits]) {
+        place->offset = strtoll(colon + 1, NULL, 10);
+        *colon = '\0';
+    }
+    return true;
+}

@@ -1,0 +1,55 @@
+/* Kaldi's text files of `KEY VALUE` lines, such as wav.scp and utt2spk, and the paths in them. */
+#ifndef DROVER_CORPUS_KALDI_LISTING_H
+#define DROVER_CORPUS_KALDI_LISTING_H
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/symbols.h"
+
+struct listed {
+    char *value; /* the rest of the line, trimmed */
+    int32_t line;
+    int32_t clash; /* a later line that gives the key another value, or 0 */
+};
+
+/* Start from {0}. The i-th key has the i-th entry. */
+struct listing {
+    const char *path;
+    struct symbols keys;
+    VECTOR(struct listed) entries;
+    struct buffer text;
+};
+
+/* Bytes that are not UTF-8 become %XX in a key, and stay in a value. `path` is borrowed. */
+int listing_read(struct listing *listing, const char *path, const char *encoding,
+                 struct error *err);
+void listing_free(struct listing *listing);
+/* NULL if there is none. */
+const struct listed *listing_find(const struct listing *listing, const char *key);
+
+/* Kaldi's paths are relative to the recipe's folder, which is not on record. These are the likely
+ * ones. */
+struct bases {
+    const char *folders[6];
+    size_t count, last; /* the one that served last */
+};
+
+/* `given` (may be ""), the current folder, and then the folder of the listing and those above it.
+ */
+struct bases bases_for(const char *listing, const char *given, struct arena *arena);
+/* The first under which the file exists, or else the first. */
+const char *bases_resolve(struct bases *bases, const char *path, struct arena *arena);
+
+/* A value of an scp file: PATH, then perhaps :OFFSET, then perhaps [ROWS] or [ROWS,COLUMNS]. Each
+ * range is FIRST:LAST, or a colon for all. */
+struct place_in_file {
+    const char *path;
+    int64_t offset;
+    int32_t first[2], last[2]; /* rows and columns; a last of -1 is the end */
+};
+
+bool value_is_command(const char *value);
+/* False if a range is malformed. */
+bool place_parse(const char *value, struct arena *arena, struct place_in_file *place);
+
+#endif

@@ -1,0 +1,238 @@
+/* Every parser of users' files. The variable PARSER names one, and each input is such a file. */
+#include <sndfile.h>
+
+#include "base/file.h"
+#include "base/text_file.h"
+#include "corpus/corpus.h"
+#include "corpus/kaldi/example.h"
+#include "corpus/kaldi/table.h"
+#include "corpus/timed_labels.h"
+#include "graph/arpa.h"
+#include "lexicon/lexicon_file.h"
+#include "lexicon/transcript.h"
+#include "schemas/recipe.h"
+#include "tests/fuzz/fuzzer.h"
+#include "tests/support/speech.h"
+#include "tests/support/testing.h"
+
+static const struct optionals OPTIONALS = {
+    2,
+    (struct optional_symbol[]){{"silence", "sil", "<silence>", 0.5, false},
+                               {"noise", "nsn", "<noise>", 0.1, false}},
+    "spn"};
+
+static const char *folder, *path, *seeds;
+static json_t *defaults;
+static struct arena arena;
+
+static void seed_bytes(const void *data, size_t size)
+{
+    static int count;
+    write_bytes(arena_printf(&test_arena, "%s/seed%d", seeds, count++), data, size);
+}
+
+#define SEED(literal) seed_bytes(literal, sizeof(literal) - 1)
+
+static void seed_audio(void)
+{
+    static const int formats[] = {SF_FORMAT_WAV | SF_FORMAT_PCM_16, SF_FORMAT_NIST | SF_FORMAT_ULAW,
+                                  SF_FORMAT_FLAC | SF_FORMAT_PCM_16, SF_FORMAT_OGG | SF_FORMAT_OPUS,
+                                  SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III};
+    static const float silence[800];
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        write_audio(arena_printf(&test_arena, "%s/seed%zu", seeds, i), silence, 400, 2, 8000,
+                    formats[i]);
+}
+
+static void parse_audio(void)
+{
+    struct audio_header header;
+    struct audio audio = {0};
+    if (audio_probe(&(struct audio_source){.path = path}, &header, &test_error) == 0 &&
+        header.seconds < 60)
+        audio_read(&(struct audio_source){.path = path, .start = 0.01}, 8000, &audio, &test_error);
+    free(audio.samples.items);
+}
+
+static void seed_lexicon(void)
+{
+    SEED(";;; c\r\nl' 0.5 l # c\na(2)\t1\t0.1\t1\t1\ta\n\\'e\\344 [x] 1 sp\n# l\n'a a\n[x y] "
+         "l'a'a-b,\"a\" <unk> 3.5\n");
+}
+
+/* The file is its own transcript. */
+static void parse_lexicon(void)
+{
+    struct lexicon lexicon = {0};
+    struct lexicon_report report = {0};
+    struct buffer text = {0};
+    bool failed = lexicon_read_file(&lexicon, (struct lexicon_source){path, "", NUMBERS_AUTO},
+                                    &OPTIONALS, &report, &test_error);
+    if ((!failed || report.problems.size > 0) &&
+        text_read_valid_file(path, "gbk", 1 << 20, &text, &test_error) == 0) {
+        struct vocabulary *vocabulary = vocabulary_new(&lexicon, &OPTIONALS);
+        transcript_parse(text.data, vocabulary, &arena);
+        vocabulary_free(vocabulary);
+    }
+    buffer_free(&text);
+    lexicon_report_free(&report);
+    lexicon_free(&lexicon);
+}
+
+static void parse_corpus(void)
+{
+    struct corpus corpus = {0};
+    corpus_read(&(struct corpus_options){folder, defaults, true, false}, &arena, &corpus,
+                &test_error);
+    free(corpus.items.items);
+}
+
+static void seed_textgrid(void)
+{
+    SEED("\"ooTextFile\" \"TextGrid\" 0 1 <exists> 3 \"IntervalTier\" \"A - words\" 0 1 2 0 .5 "
+         "\"a\"\"\" .5 1 \"b\" "
+         "\"TextTier\" \"p\" 0 1 1 [1] .2 \"m\" ! c\n\"IntervalTier\" \"B\" 0 1 1 0 1 \"c d\"");
+}
+
+static void seed_segments(void)
+{
+    SEED("u r 0 -1\nv r 0.1 0.5 1\nu r 0 1\n");
+}
+
+static void seed_scp(void)
+{
+    SEED("u a.ark:2[0:1,0:2]\nv a.ark:2\nw cat |\n");
+}
+
+static void seed_table(void)
+{
+    for (enum matrix_form form = FORM_BINARY; form <= FORM_CM3; form++) {
+        struct buffer out = {0};
+        buffer_add_text(&out, "a ");
+        matrix_write(&out, (float[]){1, 2, 3, 4}, 2, 2, form);
+        buffer_add_text(&out, "b ");
+        integers_write(&out, (int32_t[]){1, 2}, 2, form);
+        seed_bytes(out.data, out.size);
+        buffer_free(&out);
+    }
+    SEED("e <Nnet3Eg> <NumIo> 3 <NnetIo> input <I1V> 1 <I1> 0 0 0 [ 0 ]\n</NnetIo> <NnetIo> "
+         "ivector <I1V> 1 <I1> 0 0 0 [ 1 ] "
+         "</NnetIo> <NnetIo> output <I1V> 1 <I1> 0 0 0 rows=1 dim=9 [ 2 1 ] </NnetIo> </Nnet3Eg> ");
+    SEED("e \0B<Nnet3Eg> <NumIo> \4\2\0\0\0<NnetIo> input <I1V> \4\1\0\0\0\0FM "
+         "\4\1\0\0\0\4\1\0\0\0\0\0\0\0</NnetIo> <NnetIo> "
+         "output <I1V> \4\1\0\0\0\0SM \4\1\0\0\0SV "
+         "\4\2\0\0\0\4\1\0\0\0\4\1\0\0\0\4\0\0\x80\x3f</NnetIo> </Nnet3Eg> ");
+}
+
+static void parse_table(void)
+{
+    struct kaldi_table table = {0};
+    struct example e = {0};
+    struct buffer copy = {0};
+    for (kaldi_table_open(&table, path, false, ""); kaldi_table_next(&table);) {
+        if (ark_peek_on_line(&table.ark) == '<') {
+            example_read(&table.ark, &e);
+        } else if (ark_holds_matrix(&table.ark)) {
+            matrix_read(&table.ark, &e.part);
+            for (enum matrix_form form = FORM_CM; form <= FORM_CM2; form++)
+                matrix_write(&copy, e.part.values.items, e.part.rows, e.part.columns, form);
+        } else {
+            integers_read(&table.ark, &e.times);
+        }
+    }
+    buffer_free(&copy);
+    example_free(&e);
+    kaldi_table_close(&table);
+}
+
+static void seed_recipe(void)
+{
+    SEED("corpus: &a a\nlexicon: *a\ninput: {tiers: [a b], encoding: latin1}\noptional:\n  noise: "
+         "{probability: 0.1}\n"
+         "nnet:\n  layers:\n    - {offsets: [0, 1], dim: 8}\n    - {offsets: [0], dim: 8, "
+         "bottleneck: 4}\n");
+}
+
+static void parse_recipe(void)
+{
+    json_t *recipe = json_copy(defaults);
+    if (recipe_read_file(recipe, path, &test_error) == 0)
+        recipe_validate(recipe, "", &test_error);
+    json_decref(recipe);
+}
+
+static void seed_ctm(void)
+{
+    SEED(";; c\na%20b 1 0.1 0.2 w%25 1\n");
+}
+
+static void parse_ctm(void)
+{
+    struct timed_labels labels = {0};
+    timed_labels_read(path, TIER_WORDS, &labels, &test_error);
+    timed_labels_free(&labels);
+}
+
+static void seed_arpa(void)
+{
+    SEED("x\n\\data\\\nngram 1=3\nngram 2=1\n\n\\1-grams:\n-1 <s> -1\n-1 a -1\n-1 "
+         "</s>\n\n\\2-grams:\n-1 <s> a\n\n\\end\\\n");
+}
+
+static int32_t label_of(void *context, const char *word)
+{
+    return (unsigned char)*word % 8;
+}
+
+static void parse_arpa(void)
+{
+    struct ngrams model = {0};
+    if (arpa_read(path, &(struct arpa_words){.label = label_of}, &model, &test_error) == 0)
+        ngrams_arcs(&model, 8, &arena);
+    ngrams_free(&model);
+}
+
+static const struct parser {
+    const char *name, *file;
+    void (*seed)(void);
+    void (*parse)(void);
+} PARSERS[] = {{"audio", "a.wav", seed_audio, parse_audio},
+               {"lexicon", "lexicon", seed_lexicon, parse_lexicon},
+               {"textgrid", "r.TextGrid", seed_textgrid, parse_corpus},
+               {"segments", "segments", seed_segments, parse_corpus},
+               {"scp", "feats.scp", seed_scp, parse_corpus},
+               {"table", "a.ark", seed_table, parse_table},
+               {"recipe", "recipe.yaml", seed_recipe, parse_recipe},
+               {"ctm", "words.ctm", seed_ctm, parse_ctm},
+               {"arpa", "lm.arpa", seed_arpa, parse_arpa}},
+  *chosen;
+
+/* The first argument is an input, or their folder with a closing slash, which gets a first few. */
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    const char *name = getenv("PARSER");
+    for (size_t i = 0; name && i < COUNT_OF(PARSERS); i++)
+        chosen = strcmp(PARSERS[i].name, name) == 0 ? &PARSERS[i] : chosen;
+    require(chosen && *argc > 1);
+    seeds = (*argv)[1];
+    folder = scratch("corpus");
+    path = scratch("corpus/%s", chosen->file);
+    defaults = recipe_defaults();
+    write_audio(scratch("corpus/r.wav"), arena_new(&test_arena, float, 16000), 8000, 2, 8000,
+                SF_FORMAT_WAV | SF_FORMAT_PCM_16);
+    write_text(scratch("corpus/text"), "u a\nv b\n");
+    write_text(scratch("corpus/a.ark"), "a [ 1 2 3\n 4 5 7 ]\n");
+    if (chosen->seed == seed_segments)
+        write_text(scratch("corpus/wav.scp"), "r r.wav\n");
+    if (seeds[strlen(seeds) - 1] == '/')
+        chosen->seed();
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    assert_ok(file_write(path, data, size, NOT_DURABLE, &test_error));
+    chosen->parse();
+    arena_free(&arena);
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* Gathers the utterances of one output file, and writes its TextGrid and its lines of the CTM
+ * files. A file is one utterance, or all the turns of a TextGrid transcript. */
+#ifndef DROVER_WORKER_JOBS_SHEET_H
+#define DROVER_WORKER_JOBS_SHEET_H
+
+#include "corpus/corpus.h"
+#include "worker/jobs/tables.h"
+#include "worker/timing.h"
+
+struct sheet_part {
+    const struct origin *origin;
+    struct tier words, phones;
+};
+
+/* Start from {0}. */
+struct sheet {
+    const char *id;
+    const struct origin *first;
+    int32_t last_tier;
+    double seconds; /* of a file that is one utterance */
+    VECTOR(struct sheet_part) parts;
+    struct arena arena; /* for the parts' tiers */
+    struct buffer text;
+};
+
+/* Whether the utterance goes in the file of the one before it. */
+bool sheet_is_continued_by(const struct origin *origin);
+/* Writes the file unless it has no parts, and leaves the sheet empty. */
+int sheet_write(struct sheet *sheet, struct job *job, struct buffer tables[TABLE_COUNT]);
+void sheet_free(struct sheet *sheet);
+
+#endif

@@ -1,0 +1,41 @@
+/* One task of `drover cmd`: a command for bash, with a log as Kaldi's scripts expect it.
+ *
+ * params: {command, log, name, task, folder, threads, gpus}. The array's `name`, if any, is
+ * replaced by the task's number in the command and in the log's path. */
+#ifndef DROVER_WORKER_SHELL_H
+#define DROVER_WORKER_SHELL_H
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/json.h"
+
+#include <sys/types.h>
+
+struct shell_task {
+    const json_t *params; /* borrowed */
+    char *log;
+    pid_t pid;
+    int64_t started_ms;
+};
+
+/* A new string. */
+char *shell_expand(const json_t *params, const char *key);
+
+struct shell_setting {
+    const char *prelude;  /* for bash to run first */
+    int32_t gpu_failures; /* earlier attempts in which CUDA did not start */
+};
+
+/* The task and all that it starts are killed when the calling thread ends, however it ends. */
+int shell_start(struct shell_task *task, const json_t *params, struct shell_setting setting,
+                struct error *err);
+/* Asks that of a running task now. */
+void shell_kill(const struct shell_task *task);
+/* Takes its wait status, ends the log, and releases it. A failure's class follows from the end of
+ * the log, which is put in `tail`. */
+int shell_finish(struct shell_task *task, int status, struct buffer *tail, struct error *err);
+
+/* Appends the text as one word for bash. */
+void shell_quote(struct buffer *out, const char *text);
+
+#endif
