@@ -2,16 +2,21 @@
 # make test     the tests                 make demo     train and align real speech
 # make lint     format and static checks  make bundle   a relocatable archive for GPU nodes
 # make fuzz     libFuzzer on every parser (FUZZERS), for FUZZ_SECONDS each
+# make install  below PREFIX (/usr/local), within any DESTDIR
+# make deb      a package for this release of Debian or Ubuntu
+# make dist     an archive of the source, as last committed
 #
 # SANITIZE=1 builds under ASan and UBSan in build/sanitize. WERROR=1 makes warnings errors.
 # NVCC= (empty) leaves out the plug-in. CUDA_ARCHS lists its targets.
 
 BUILD := $(if $(SANITIZE),build/sanitize,build)
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/.*DROVER_VERSION "\(.*\)"/\1/p' base/version.h)
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
 FUZZERS ?= messages artifacts audio lexicon textgrid segments scp table recipe ctm arpa
 
-.PHONY: all test demo lint format fuzz bundle clean
+.PHONY: all test demo lint format fuzz bundle install deb dist clean
 
 # Each entry point first installs missing packages, since pkg-config's answers depend on them.
 COMPILE := $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) \
@@ -56,6 +61,17 @@ bundle:
 	@scripts/install-packages build test bundle
 	@+$(COMPILE) program tests
 	@scripts/make-bundle $(BUILD)
+
+install: all
+	@scripts/install $(BUILD) "$(PREFIX)" "$(DESTDIR)"
+
+deb: all
+	@scripts/install-packages deb
+	@scripts/make-deb $(BUILD)
+
+dist:
+	@mkdir -p build
+	git archive --prefix=drover-$(VERSION)/ -o build/drover-$(VERSION).tar.gz HEAD
 
 clean:
 	rm -rf build

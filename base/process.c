@@ -126,10 +126,17 @@ char *process_program(void)
     return path_absolute(NULL, SELF);
 }
 
-char *process_folder(void)
+char *process_companion(const char *name, const char *installed)
 {
     char *program = process_program();
     char *folder = path_parent(program);
+    char *prefix = path_parent(folder);
+    char *places[] = {mem_printf("%s/%s", folder, name),
+                      mem_printf("%s/%s/%s", prefix, installed, name)};
+    bool is_installed = access(places[0], F_OK) != 0 && access(places[1], F_OK) == 0;
+    free(places[!is_installed]);
+    free(prefix);
+    free(folder);
     free(program);
-    return folder;
+    return places[is_installed];
 }

@@ -23,8 +23,10 @@ pid_t process_spawn_self(const char *const *argv, const struct inherited_fd *fds
 /* Kills a child and waits for it. Returns its wait status. */
 int process_kill(pid_t child);
 
-/* The folder that holds this program. Release with free(). */
-char *process_folder(void);
+/* A file or folder that comes with this program: beside it in a build or a bundle, or in
+ * `installed` (such as "lib/drover") below the prefix that it is installed in. The first if it is
+ * in neither. A new string. */
+char *process_companion(const char *name, const char *installed);
 
 /* Runs a program found on PATH, with `input` as its standard input, and waits for it. Its standard
  * output replaces `output`. A failure's message has what it wrote to standard error. */

@@ -8,7 +8,10 @@
 
 enum exit_status report_error(const struct error *err)
 {
-    terminal_print(stderr, "drover: %s\n", err->message);
+    terminal_tone(stderr, TONE_RED);
+    fputs("drover:", stderr);
+    terminal_tone(stderr, TONE_PLAIN);
+    terminal_print(stderr, " %s\n", err->message);
     return err->fault == FAULT_INPUT ? STATUS_BAD_INPUT : STATUS_FAILED;
 }
 

@@ -17,5 +17,6 @@ static enum exit_status run_cancel(int argc, char **argv)
 const struct command CANCEL_COMMAND = {"cancel", "stop a run",
                                        "usage: drover cancel RUN [OPTIONS]\n\n"
                                        "Stops a run and its jobs. What is done is kept, so 'drover "
-                                       "resume' can go on with it.\n" RUN_HELP SESSION_HELP,
+                                       "resume' can go on with it.\n" RUN_HELP SESSION_HELP
+                                       "\nexample: drover cancel 1\n",
                                        run_cancel};

@@ -21,9 +21,7 @@ static double now(void)
 
 void display_start(struct display *display)
 {
-    const char *term = getenv("TERM");
-    *display = (struct display){.on_terminal =
-                                    isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0)};
+    *display = (struct display){.on_terminal = terminal_is_capable(stderr)};
 }
 
 static void clear_line(struct display *d)

@@ -138,5 +138,6 @@ const struct command DOCTOR_COMMAND = {
     "cache, and each GPU's mode and free memory, and checks a small product on each. If CUDA does "
     "not\n"
     "start, it tries the remedies that workers try, and names the cause.\n\n"
-    "Exit status: 0 all is well, or there is no NVIDIA driver; 1 something cannot be used.\n",
+    "Exit status: 0 all is well, or there is no NVIDIA driver; 1 something cannot be used.\n"
+    "\nexample: drover doctor\n",
     run_doctor};

@@ -51,5 +51,5 @@ const struct command GC_COMMAND = {
     "Deletes the features, egs and checkpoints of a run that has stopped, or of all that are done "
     "or\n"
     "cancelled, unless another run has them too. Outputs and the job database stay.\n" RUN_HELP
-        SESSION_HELP,
+        SESSION_HELP "\nexample: drover gc out/\n",
     run_gc};

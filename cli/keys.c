@@ -95,5 +95,6 @@ const struct command KEYS_COMMAND = {
     "Run it as the coordinator's owner, on its host. A change holds at once, for peers that are\n"
     "connected too. Keys are kept in DROVER_KEYS, or else in ~/.config/drover.\n\n"
     "  --role ROLE  a worker (default) only takes jobs; a user also submits, watches and cancels\n"
-    "  --out FILE   where the new key goes (default: NAME.key)\n",
+    "  --out FILE   where the new key goes (default: NAME.key)\n"
+    "\nexample: drover keys add node7\n",
     run_keys};

@@ -205,14 +205,15 @@ const struct command JOBS_COMMAND = {
     "usage: drover jobs [RUN] [OPTIONS]\n\n" RUN_HELP
     "  --stage STAGE       only those of a stage\n"
     "  --state STATE       only those that are waiting, ready, running, done, failed or cancelled\n"
-    "  --json              an array of objects\n" SESSION_HELP,
+    "  --json              an array of objects\n" SESSION_HELP
+    "\nexample: drover jobs 1 --state failed\n",
     run_jobs};
 
 const struct command FAILURES_COMMAND = {
     "failures", "list failures, with their remedies",
     "usage: drover failures [RUN] [OPTIONS]\n\n"
     "Lists each failure's class, host, GPU, cause, last output and remedy.\n" RUN_HELP
-    "  --json              an array of objects\n" SESSION_HELP,
+    "  --json              an array of objects\n" SESSION_HELP "\nexample: drover failures out/\n",
     run_failures};
 
 const struct command LOGS_COMMAND = {"logs", "show a job's attempts and what they printed",
@@ -220,5 +221,6 @@ const struct command LOGS_COMMAND = {"logs", "show a job's attempts and what the
                                      "OUT is a run's output folder, for which no coordinator need "
                                      "be running. OUT alone shows the job\n"
                                      "that failed last.\n\n"
-                                     "  --json              one object\n" SESSION_HELP,
+                                     "  --json              one object\n" SESSION_HELP
+                                     "\nexample: drover logs out/ 412\n",
                                      run_logs};

@@ -7,20 +7,44 @@
 #include "base/version.h"
 #include "cli/commands.h"
 
-static const struct command *const COMMANDS[] = {
-    &ALIGN_COMMAND,  &RUN_COMMAND,        &CHECK_COMMAND,  &DECODE_COMMAND,       &EVALUATE_COMMAND,
-    &LANG_COMMAND,   &COPY_TABLE_COMMAND, &CMD_COMMAND,    &COORDINATOR_COMMAND,  &WORKER_COMMAND,
-    &SUBMIT_COMMAND, &STATUS_COMMAND,     &JOBS_COMMAND,   &FAILURES_COMMAND,     &LOGS_COMMAND,
-    &WAIT_COMMAND,   &RESUME_COMMAND,     &CANCEL_COMMAND, &GC_COMMAND,           &SLURM_COMMAND,
-    &KEYS_COMMAND,   &DOCTOR_COMMAND,     &BENCH_COMMAND,  &LOCAL_WORKER_COMMAND, &EXECUTOR_COMMAND,
-    &PROBE_COMMAND};
+const struct command *const COMMANDS[] = {&ALIGN_COMMAND,
+                                          &RUN_COMMAND,
+                                          &CHECK_COMMAND,
+                                          &INIT_COMMAND,
+                                          &SCHEMA_COMMAND,
+                                          &VIEW_COMMAND,
+                                          &DECODE_COMMAND,
+                                          &EVALUATE_COMMAND,
+                                          &LANG_COMMAND,
+                                          &COPY_TABLE_COMMAND,
+                                          &CMD_COMMAND,
+                                          &COORDINATOR_COMMAND,
+                                          &WORKER_COMMAND,
+                                          &SUBMIT_COMMAND,
+                                          &STATUS_COMMAND,
+                                          &JOBS_COMMAND,
+                                          &FAILURES_COMMAND,
+                                          &LOGS_COMMAND,
+                                          &WAIT_COMMAND,
+                                          &RESUME_COMMAND,
+                                          &CANCEL_COMMAND,
+                                          &GC_COMMAND,
+                                          &SLURM_COMMAND,
+                                          &KEYS_COMMAND,
+                                          &DOCTOR_COMMAND,
+                                          &BENCH_COMMAND,
+                                          &LOCAL_WORKER_COMMAND,
+                                          &EXECUTOR_COMMAND,
+                                          &PROBE_COMMAND,
+                                          &REFERENCE_COMMAND,
+                                          NULL};
 
 static void print_overview(FILE *stream)
 {
     fputs("drover trains acoustic models and aligns speech with its transcripts.\n\n"
           "usage: drover COMMAND [ARGUMENTS]\n\n",
           stream);
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+    for (size_t i = 0; COMMANDS[i]; i++) {
         if (COMMANDS[i]->summary)
             fprintf(stream, "  %-13s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     }
@@ -66,7 +90,7 @@ int main(int argc, char **argv)
         puts("drover " DROVER_VERSION);
         return STATUS_DONE;
     }
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+    for (size_t i = 0; COMMANDS[i]; i++) {
         if (strcmp(argv[1], COMMANDS[i]->name) == 0)
             return (int)dispatch(COMMANDS[i], argc - 1, argv + 1);
     }

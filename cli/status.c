@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/display.h"
 #include "cli/session.h"
 #include "cli/table.h"
@@ -11,10 +12,11 @@ enum { WORKERS_LISTED_MAX = 20, WATCH_US = 1000000 };
 
 static void add_runs(struct buffer *out, const json_t *runs)
 {
-    struct column columns[] = {
-        {"RUN", "id", 0},        {"STATE", "state", 0},     {"AT", "at", 0},
-        {"DONE", "done", 0},     {"RUNNING", "running", 0}, {"READY", "ready", 0},
-        {"FAILED", "failed", 0}, {"OUT", "out", 0},         {0}};
+    struct column columns[] = {{"RUN", "id", 0},      {"STATE", "state", 0},
+                               {"AT", "at", 0},       {"LEFT", "left", 0},
+                               {"DONE", "done", 0},   {"RUNNING", "running", 0},
+                               {"READY", "ready", 0}, {"FAILED", "failed", 0},
+                               {"OUT", "out", 0},     {0}};
     json_t *rows = json_deep_copy(runs);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
@@ -25,6 +27,8 @@ static void add_runs(struct buffer *out, const json_t *runs)
             iterations ? json_sprintf("%s:%d/%d", stage, json_get_int(row, "iteration"), iterations)
                        : json_string(stage));
         json_object_update(row, json_object_get(row, "jobs"));
+        if (json_object_get(row, "seconds_left"))
+            json_set_text(row, "left", duration_text(json_get_real(row, "seconds_left")).text);
     }
     if (json_array_size(rows) > 0)
         table_add(out, columns, rows, true);
@@ -78,10 +82,16 @@ static void add_notes(struct buffer *out, const json_t *run, const json_t *worke
 
 static void add_workers(struct buffer *out, const json_t *workers, const json_t *gpus)
 {
-    struct column columns[] = {
-        {"WORKER", "id", 0},       {"HOST", "host", 0},      {"PID", "pid", 0},
-        {"SLURM", "slurm_job", 0}, {"CPUS", "cpu_slots", 0}, {"GPUS", "gpu_slots", 0},
-        {"MB", "megabytes", 0},    {"JOBS", "running", 0},   {0}};
+    struct column columns[] = {{"WORKER", "id", 0},
+                               {"HOST", "host", 0},
+                               {"PID", "pid", 0},
+                               {"SLURM", "slurm_job", 0},
+                               {"CPUS", "cpu_slots", 0},
+                               {"GPUS", "gpu_slots", 0},
+                               {"MB", "megabytes", 0},
+                               {"JOBS", "running", 0},
+                               {"A MINUTE", "jobs_a_minute", 0},
+                               {0}};
     buffer_add_text(out, "\n");
     if (json_array_size(workers) > 0 && json_array_size(workers) <= WORKERS_LISTED_MAX)
         table_add(out, columns, workers, true);
@@ -90,6 +100,9 @@ static void add_workers(struct buffer *out, const json_t *workers, const json_t 
                       json_array_size(gpus));
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         const json_t *gpu = json_array_get(gpus, i);
+        if (json_array_size(gpus) <= WORKERS_LISTED_MAX)
+            buffer_printf(out, "Worker %d has %s, with %d MB.\n", json_get_int(gpu, "worker"),
+                          json_get_text(gpu, "name"), json_get_int(gpu, "megabytes"));
         if (json_get_real(gpu, "set_aside_until") > 0)
             buffer_printf(out, "%s on %s keeps failing, and is set aside until %s.\n",
                           json_get_text(gpu, "name"), json_get_text(gpu, "host"),
@@ -97,23 +110,55 @@ static void add_workers(struct buffer *out, const json_t *workers, const json_t 
     }
 }
 
+static json_t *draw_bar(double share)
+{
+    enum { WIDTH = 20 };
+    int filled = (int)(CLAMP(share, 0, 1) * WIDTH);
+    return json_sprintf("%.*s%.*s %3.0f%%", filled, "####################", WIDTH - filled,
+                        "....................", 100 * share);
+}
+
+static void add_stages(struct buffer *out, const json_t *run)
+{
+    struct column columns[] = {
+        {"STAGE", "stage", 0},     {"PROGRESS", "bar", 0},    {"TIME", "time", 0},
+        {"DONE", "done", 0},       {"RUNNING", "running", 0}, {"READY", "ready", 0},
+        {"WAITING", "waiting", 0}, {"FAILED", "failed", 0},   {0}};
+    json_t *rows = json_deep_copy(json_object_get(run, "stages"));
+    bool is_behind = true;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        bool is_present = strcmp(json_get_text(row, "stage"), json_get_text(run, "stage")) == 0;
+        json_object_set_new(row, "bar",
+                            draw_bar(is_present ? json_get_real(run, "share") : is_behind));
+        is_behind &= !is_present;
+        if (json_get_real(row, "seconds") > 0)
+            json_set_text(row, "time", duration_text(json_get_real(row, "seconds")).text);
+    }
+    buffer_add_text(out, "\n");
+    table_add(out, columns, rows, true);
+    json_decref(rows);
+    const json_t *metrics = json_object_get(run, "metrics");
+    if (!json_object_get(metrics, "objective"))
+        return;
+    buffer_printf(out, "\nLatest objective of %s: %.3f", json_get_text(run, "metrics_stage"),
+                  json_get_real(metrics, "objective"));
+    if (json_object_get(metrics, "held_out_objective"))
+        buffer_printf(out, "; held out %.3f, with %.1f%% of frames right",
+                      json_get_real(metrics, "held_out_objective"),
+                      100 * json_get_real(metrics, "held_out_accuracy"));
+    buffer_add_text(out, ".\n");
+}
+
 static void describe(struct buffer *out, const struct session *session, const json_t *status)
 {
-    struct column stages[] = {{"STAGE", "stage", 0},
-                              {"DONE", "done", 0},
-                              {"RUNNING", "running", 0},
-                              {"READY", "ready", 0},
-                              {"WAITING", "waiting", 0},
-                              {"FAILED", "failed", 0},
-                              {0}};
     const json_t *runs = json_object_get(status, "runs");
     const json_t *workers = json_object_get(status, "workers");
     bool is_abandoned = session_is_unattended(session);
     add_runs(out, runs);
     if (session->run) {
         const json_t *run = json_array_get(runs, 0);
-        buffer_add_text(out, "\n");
-        table_add(out, stages, json_object_get(run, "stages"), true);
+        add_stages(out, run);
         if (json_get_int(run, "failures") > 0)
             buffer_printf(out, "\nFailures so far: %d. 'drover failures' lists them.\n",
                           json_get_int(run, "failures"));
@@ -133,8 +178,17 @@ static void show(const struct session *session, const json_t *status, bool watch
     struct buffer text = {0};
     describe(&text, session, status);
     if (watches)
-        fputs(isatty(STDOUT_FILENO) ? "\033[H\033[J" : "\n", stdout);
-    terminal_print(stdout, "%s", buffer_text(&text));
+        fputs(terminal_is_capable(stdout) ? "\033[H\033[J" : "\n", stdout);
+    char *cursor = text.data;
+    for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor)) {
+        bool is_heading = *line && !line[strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ ")];
+        if (is_heading)
+            terminal_tone(stdout, TONE_BOLD);
+        terminal_print(stdout, "%s\n", line);
+        if (is_heading)
+            terminal_tone(stdout, TONE_PLAIN);
+    }
+    fflush(stdout);
     buffer_free(&text);
 }
 
@@ -179,5 +233,6 @@ const struct command STATUS_COMMAND = {
     "usage: drover status [RUN] [OPTIONS]\n\n"
     "Shows the runs, or one run's stages, the workers, and what any run is waiting for.\n" RUN_HELP
     "  --watch             show each change, until the run ends; outlives a coordinator's restart\n"
-    "  --json              one object on a line\n" SESSION_HELP,
+    "  --json              one object on a line\n" SESSION_HELP
+    "\nexample: drover status 1 --watch\n",
     run_status};

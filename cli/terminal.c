@@ -1,6 +1,9 @@
 #include "cli/terminal.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -59,4 +62,17 @@ void terminal_print_json(const json_t *value)
     json_dumpf(value, stdout, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13));
     putchar('\n');
     fflush(stdout);
+}
+
+bool terminal_is_capable(FILE *stream)
+{
+    const char *term = getenv("TERM");
+    return isatty(fileno(stream)) && !(term && strcmp(term, "dumb") == 0);
+}
+
+void terminal_tone(FILE *stream, enum tone tone)
+{
+    const char *refusal = getenv("NO_COLOR");
+    if (terminal_is_capable(stream) && !(refusal && *refusal))
+        fprintf(stream, "\033[%dm", (int)tone);
 }

@@ -9,6 +9,14 @@
  * name or a word cannot drive the terminal. */
 void terminal_print(FILE *stream, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+enum tone { TONE_PLAIN = 0, TONE_BOLD = 1, TONE_RED = 31 };
+
+/* For what is printed next. It does nothing unless the stream is a terminal and NO_COLOR is unset
+ * or empty. */
+void terminal_tone(FILE *stream, enum tone tone);
+/* Whether it is a terminal that can move its cursor. */
+bool terminal_is_capable(FILE *stream);
+
 struct duration_text {
     char text[32];
 };

@@ -67,5 +67,5 @@ const struct command WAIT_COMMAND = {"wait", "follow a run until it ends",
                                      "Shows a run's progress until it is done, fails, pauses or is "
                                      "cancelled. It outlives a restart of\n"
                                      "the coordinator.\n" RUN_HELP SESSION_HELP
-                                     "\n" EXIT_STATUS_HELP,
+                                     "\n" EXIT_STATUS_HELP "\nexample: drover wait 1\n",
                                      run_wait};

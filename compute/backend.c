@@ -14,9 +14,10 @@ enum { BFLOAT_CAPABILITY = 8 };
 static char *plugin_path(bool plain)
 {
     const char *chosen = getenv("DROVER_CUDA_PLUGIN");
-    char *folder = process_folder();
-    char *path = chosen ? mem_strdup(chosen) : mem_printf("%s/libdrover-cuda.so", folder);
-    free(folder);
+    if (!chosen)
+        return process_companion(plain ? "libdrover-cuda-plain.so" : "libdrover-cuda.so",
+                                 "lib/drover");
+    char *path = mem_strdup(chosen);
     const char *suffix = strrchr(path, '.');
     if (!plain || !suffix)
         return path;

@@ -316,3 +316,10 @@ json_t *database_rows(struct database *db, sqlite3_stmt *statement)
     }
     return rows;
 }
+
+json_t *database_first(json_t *rows)
+{
+    json_t *first = json_incref(json_array_get(rows, 0));
+    json_decref(rows);
+    return first;
+}

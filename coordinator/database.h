@@ -69,5 +69,7 @@ const char *database_text(sqlite3_stmt *statement, int column);
 json_t *database_json(sqlite3_stmt *statement, int column);
 /* The remaining rows, as a new array of objects. */
 json_t *database_rows(struct database *db, sqlite3_stmt *statement);
+/* Takes over such an array, and gives its first row or NULL. */
+json_t *database_first(json_t *rows);
 
 #endif

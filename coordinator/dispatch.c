@@ -128,7 +128,7 @@ static bool fill_slot(const struct dispatch *d, struct worker *worker, struct sl
         run = offer ? other : run;
         task = offer ? offer : task;
     }
-    if (!task)
+    if (!run)
         return false;
     if (!is_warm(slot, shard_name(run, task)))
         slot->warm[slot->next_warm++ % WARM_SHARDS] = shard_name(run, task);

@@ -173,20 +173,20 @@ static bool realignment_is_due(const struct plan *plan)
     SHARDED(JOB_GRAPHS, applies, NULL), WITH_MODEL("lang"), .describe = describe_graphs
 #define ADAPT(applies) SHARDED(JOB_ADAPT, applies, "graphs"), WITH_MODEL(NULL)
 #define ALIGN(applies, how)                                                                        \
-    SHARDED(JOB_ALIGN, applies, "graphs", "adaptation"), WITH_MODEL(NULL), .describe = how
+    SHARDED(JOB_ALIGN, applies, "graphs", "adaptation"), WITH_MODEL(NULL), .describe = (how)
 #define ACCUMULATE(applies, count)                                                                 \
     SHARDED(JOB_GMM_ACCUMULATE, applies, "adaptation"), WITH_MODEL(NULL),                          \
-        .describe = describe_accumulate, .iterations = count
+        .describe = describe_accumulate, .iterations = (count)
 #define UPDATE(applies, count)                                                                     \
     JOB_GMM_UPDATE, applies, .shared = {"statistics", "model"}, .describe = describe_update,       \
-                             .spends = {"statistics"}, .iterations = count, .replaces = "model"
+                             .spends = {"statistics"}, .iterations = (count), .replaces = "model"
 #define EGS JOB_EGS, has_egs, egs_jobs, WITH_MODEL("outline"), .describe = describe_egs
 #define ATTACH                                                                                     \
     JOB_NNET_ATTACH, trains_nnet, .shared = {"model", "checkpoint"}, .describe = describe_attach
 #define REALIGNING .iterations = schedule_nnet_iterations, .is_due = realignment_is_due
 #define TEST_CHECK JOB_TEST_CHECK, tests, .describe = describe_check, .fact_prefix = "test_"
 #define DECODE(applies, how, ...)                                                                  \
-    SHARDED(JOB_DECODE, applies, __VA_ARGS__), WITH_MODEL("hclg"), .describe = how
+    SHARDED(JOB_DECODE, applies, __VA_ARGS__), WITH_MODEL("hclg"), .describe = (how)
 
 const struct phase PHASES[] = {
     /* Here only to find a bad test set before the training. It is the same job as below. */

@@ -33,7 +33,7 @@ static void revise(struct plan *plan)
 
 static void reach(struct plan *plan, int32_t iteration)
 {
-    struct place place = place_of(PHASES[MIN(plan->phase, PHASE_COUNT - 1)].stage, iteration);
+    struct run_place place = place_of(PHASES[MIN(plan->phase, PHASE_COUNT - 1)].stage, iteration);
     if (!place_is_before(plan->reached, place))
         return;
     plan->reached = place;
@@ -77,7 +77,7 @@ void plan_rewind(struct plan *plan)
     plan->facts = json_object();
     plan->phase = 0;
     plan->iteration = 0;
-    plan->reached = (struct place){0, 0};
+    plan->reached = (struct run_place){0, 0};
     revise(plan);
     pass_idle_phases(plan);
 }
@@ -111,8 +111,8 @@ bool plan_restore(struct plan *plan, const json_t *snapshot)
     plan->facts = json_incref(json_object_get(snapshot, "facts"));
     plan->phase = MIN((size_t)json_get_int(snapshot, "phase"), PHASE_COUNT);
     plan->iteration = json_get_int(snapshot, "iteration");
-    plan->reached = (struct place){json_get_int(snapshot, "reached_stage"),
-                                   json_get_int(snapshot, "reached_iteration")};
+    plan->reached = (struct run_place){json_get_int(snapshot, "reached_stage"),
+                                       json_get_int(snapshot, "reached_iteration")};
     revise(plan);
     return true;
 }
@@ -237,4 +237,15 @@ struct plan_position plan_position(const struct plan *plan)
     }
     position.step = MIN(position.step, position.steps - 1);
     return position;
+}
+
+json_t *plan_stages_ahead(const struct plan *plan)
+{
+    json_t *stages = json_array();
+    const char *last = plan_position(plan).stage;
+    for (size_t i = plan->phase; i < PHASE_COUNT; i++) {
+        if (strcmp(PHASES[i].stage, last) != 0 && applies(plan, i))
+            json_array_append_new(stages, json_string(last = PHASES[i].stage));
+    }
+    return stages;
 }

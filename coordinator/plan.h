@@ -19,7 +19,7 @@ struct plan {
 
     json_t *recipe; /* as it stands at this step */
     int32_t revision;
-    struct place reached;
+    struct run_place reached;
     size_t phase;
     int32_t iteration; /* from 1 inside a stage's loop, otherwise 0 */
     json_t *artifacts; /* the newest {NAME: [DIGEST...]} */
@@ -49,5 +49,7 @@ struct plan_position {
 };
 
 struct plan_position plan_position(const struct plan *plan);
+/* The stages after the present one, as far as is known yet. A new array. */
+json_t *plan_stages_ahead(const struct plan *plan);
 
 #endif

@@ -1,6 +1,7 @@
 #include "coordinator/queries.h"
 
 #include "base/memory.h"
+#include "coordinator/overview.h"
 #include "schemas/wire.h"
 
 enum { FINISHED_RUNS_LISTED = 50 };
@@ -17,16 +18,9 @@ struct query {
     struct error *err;
 };
 
-static json_t *first_of(json_t *rows)
-{
-    json_t *first = json_incref(json_array_get(rows, 0));
-    json_decref(rows);
-    return first;
-}
-
 static json_t *answer_run(const struct query *q)
 {
-    json_t *run = first_of(database_rows(
+    json_t *run = database_first(database_rows(
         q->db, sql_select(q->db,
                           "SELECT " RUN_COLUMNS ", (SELECT count(*) FROM jobs WHERE run = ?1 AND "
                           "state IN ('ready', 'running')) AS jobs_left "
@@ -41,45 +35,6 @@ static json_t *answer_run(const struct query *q)
     if (!run)
         error_set(q->err, FAULT_INPUT, "name a run; 'drover status' lists them");
     return run;
-}
-
-/* The inner query follows the index, so a million jobs are counted without a sort. */
-static void add_counts(const struct query *q, json_t *run)
-{
-    static const char *const states[] = {"waiting", "ready",  "running",
-                                         "done",    "failed", "cancelled"};
-    int64_t id = json_get_i64(run, "id");
-    json_t *stages = database_rows(
-        q->db,
-        sql_select(
-            q->db,
-            "SELECT stage, sum(n * (state = 'waiting')) AS waiting, sum(n * (state = 'ready')) AS "
-            "ready, "
-            "sum(n * (state = 'running')) AS running, sum(n * (state = 'done')) AS done, "
-            "sum(n * (state = 'failed')) AS failed, sum(n * (state = 'cancelled')) AS cancelled "
-            "FROM (SELECT state, stage, count(*) AS n, min(id) AS first FROM jobs WHERE run = ? "
-            "GROUP BY state, stage) "
-            "GROUP BY stage ORDER BY min(first)",
-            SQL_INT(id)));
-    json_t *jobs = json_object();
-    for (size_t s = 0; s < COUNT_OF(states); s++) {
-        int64_t total = 0;
-        for (size_t i = 0; i < json_array_size(stages); i++)
-            total += json_get_i64(json_array_get(stages, i), states[s]);
-        json_set_int(jobs, states[s], total);
-    }
-    json_object_set_new(run, "stages", stages);
-    json_object_set_new(run, "jobs", jobs);
-    json_set_int(run, "failures",
-                 sql_run(q->db, "SELECT count(*) FROM failures WHERE run = ?", SQL_INT(id)));
-    json_object_update_new(
-        run, first_of(database_rows(
-                 q->db, sql_select(q->db,
-                                   "SELECT min(megabytes) AS ready_megabytes, backend AS "
-                                   "ready_backend, json_extract(spec, '$.gang') AS ready_gang, "
-                                   "json_extract(spec, '$.shell') AS ready_shell FROM "
-                                   "jobs WHERE run = ? AND state = 'ready'",
-                                   SQL_INT(id)))));
 }
 
 static json_t *list_workers(const struct query *q)
@@ -101,14 +56,16 @@ static json_t *answer_status(const struct query *q)
                           "OR id > (SELECT max(id) FROM runs) - ?2)) ORDER BY id",
                           SQL_INT(q->run), SQL_INT(FINISHED_RUNS_LISTED)));
     for (size_t i = 0; i < json_array_size(runs); i++)
-        add_counts(q, json_array_get(runs, i));
+        overview_add(q->db, json_array_get(runs, i));
     json_t *gpus = database_rows(
         q->db,
         sql_plain(
             q->db,
             "SELECT worker, host, gpus.name, gpus.megabytes, faults, set_aside_until FROM workers "
             "JOIN gpus ON worker = id WHERE state = 'present' ORDER BY id, slot"));
-    return json_pack("{s:o,s:o,s:o}", "runs", runs, "workers", list_workers(q), "gpus", gpus);
+    json_t *workers = list_workers(q);
+    overview_add_pace(q->db, workers);
+    return json_pack("{s:o,s:o,s:o}", "runs", runs, "workers", workers, "gpus", gpus);
 }
 
 static json_t *answer_jobs(const struct query *q)
@@ -153,7 +110,7 @@ static json_t *answer_logs(const struct query *q)
             q->db,
             "SELECT job FROM failures WHERE run = ? AND attempt IS NOT NULL ORDER BY id DESC",
             SQL_INT(q->run));
-    json_t *job = first_of(database_rows(
+    json_t *job = database_first(database_rows(
         q->db,
         sql_select(q->db,
                    "SELECT id, run, stage, iteration, shard, kind, state FROM jobs WHERE id = ?",
@@ -183,7 +140,7 @@ static json_t *answer_demand(const struct query *q)
                                 "'running') AS running FROM jobs "
                                 "WHERE run IN (SELECT id FROM runs WHERE state = 'running') AND "
                                 "state IN ('ready', 'running') GROUP BY backend"));
-    json_t *answer = first_of(
+    json_t *answer = database_first(
         database_rows(q->db, sql_plain(q->db, "SELECT name AS realm, (SELECT count(*) FROM runs "
                                               "WHERE state = 'running') AS runs FROM realm")));
     json_object_set_new(answer, "jobs", jobs);

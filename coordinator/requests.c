@@ -180,11 +180,11 @@ static int amend(struct coordinator *c, int64_t id, json_t *row, const json_t *r
                               check_iteration(c, id, stage, iteration, err)));
     if (!failed && !*stage) {
         json_object_update(recipe, set);
-        revisions_override(revisions, (struct place){0, 0}, set);
+        revisions_override(revisions, (struct run_place){0, 0}, set);
     }
     json_decref(set);
     json_t *last = json_copy(recipe);
-    revisions_apply(revisions, (struct place){INT32_MAX, 0}, last);
+    revisions_apply(revisions, (struct run_place){INT32_MAX, 0}, last);
     failed = failed || recipe_validate(last, "--set", err);
     json_decref(last);
     if (failed)

@@ -34,26 +34,26 @@ static const struct {
     {"*", "check", 0},
 };
 
-struct place place_of(const char *stage, int32_t iteration)
+struct run_place place_of(const char *stage, int32_t iteration)
 {
     for (size_t i = 0; i < PHASE_COUNT; i++) {
         if (strcmp(PHASES[i].stage, stage) == 0)
-            return (struct place){(int32_t)i, iteration};
+            return (struct run_place){(int32_t)i, iteration};
     }
-    return (struct place){-1, iteration};
+    return (struct run_place){-1, iteration};
 }
 
-bool place_is_before(struct place a, struct place b)
+bool place_is_before(struct run_place a, struct run_place b)
 {
     return a.stage != b.stage ? a.stage < b.stage : a.iteration < b.iteration;
 }
 
-static struct place place_of_revision(const json_t *revision)
+static struct run_place place_of_revision(const json_t *revision)
 {
     return place_of(json_get_text(revision, "stage"), json_get_int(revision, "iteration"));
 }
 
-void revisions_override(json_t *revisions, struct place from, const json_t *set)
+void revisions_override(json_t *revisions, struct run_place from, const json_t *set)
 {
     for (size_t i = 0; i < json_array_size(revisions); i++) {
         json_t *revision = json_array_get(revisions, i);
@@ -69,7 +69,7 @@ void revisions_override(json_t *revisions, struct place from, const json_t *set)
 int revisions_add(json_t *revisions, const char *stage, int32_t iteration, const json_t *set,
                   struct error *err)
 {
-    struct place from = place_of(stage, iteration);
+    struct run_place from = place_of(stage, iteration);
     if (from.stage < 0 || iteration < 0)
         return fail(err, FAULT_INPUT,
                     "there is no stage '%s'; 'drover status' lists a run's stages", stage);
@@ -90,7 +90,7 @@ int revisions_add(json_t *revisions, const char *stage, int32_t iteration, const
     return 0;
 }
 
-int32_t revisions_apply(const json_t *revisions, struct place reached, json_t *recipe)
+int32_t revisions_apply(const json_t *revisions, struct run_place reached, json_t *recipe)
 {
     int32_t newest = 0;
     for (size_t i = 0; i < json_array_size(revisions); i++) {

@@ -133,6 +133,7 @@ static void save_position(struct run *run, struct database *db)
                            json_pack("{s:i,s:i,s:i,s:i,s:O}", "iterations", at.iterations, "step",
                                      at.step, "steps", at.steps, "jobs", (int)run->step.tasks.count,
                                      "facts", run->plan.facts));
+    json_object_set_new(run->progress, "ahead", plan_stages_ahead(&run->plan));
     json_t *snapshot = plan_snapshot(&run->plan);
     char *progress = json_canonical(run->progress);
     char *text = json_canonical(snapshot);

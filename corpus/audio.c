@@ -255,9 +255,9 @@ static void copy_span(const struct audio *whole, const struct audio_source *sour
     double end = source->end > 0 ? MIN(source->end, whole->seconds) : whole->seconds;
     size_t last = MIN((size_t)llround(end * rate), whole->samples.count);
     size_t first = MIN((size_t)llround(source->start * rate), last);
-    memcpy(vector_reserve(&audio->samples, last - first + 1), whole->samples.items + first,
-           (last - first) * sizeof(float));
-    audio->samples.count = last - first;
+    audio->samples.count = 0;
+    for (size_t i = first; i < last; i++)
+        vector_push(&audio->samples, whole->samples.items[i]);
     audio->seconds = (double)(last - first) / rate;
 }
 

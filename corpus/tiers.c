@@ -173,3 +173,16 @@ void file_name_write(struct buffer *out, const char *id)
             buffer_add(out, at, 1);
     }
 }
+
+char *cell_unescape(char *text)
+{
+    char *out = text;
+    for (const char *at = text; *at; out++) {
+        bool escape =
+            *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+        *out = (char)(escape ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
+        at += escape ? 3 : 1;
+    }
+    *out = '\0';
+    return text;
+}

@@ -36,4 +36,7 @@ void tsv_write_cell(struct buffer *out, const char *text);
 /* An id as the name of one file that is not hidden: "/" and a first "." become %XX. */
 void file_name_write(struct buffer *out, const char *id);
 
+/* Undoes the escapes of a cell or of a CTM field, in place. */
+char *cell_unescape(char *text);
+
 #endif

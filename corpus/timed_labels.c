@@ -47,19 +47,6 @@ static void add_interval(struct timed_labels *labels, const char *id, struct int
     vector_push(&labels->utterances.items[index].intervals, interval);
 }
 
-static char *unescaped(char *text)
-{
-    char *out = text;
-    for (const char *at = text; *at; out++) {
-        bool escape =
-            *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
-        *out = (char)(escape ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
-        at += escape ? 3 : 1;
-    }
-    *out = '\0';
-    return text;
-}
-
 static bool parse_seconds(const char *field, double *seconds)
 {
     char *end = NULL;
@@ -83,8 +70,8 @@ static int parse_ctm(char *text, const char *path, enum tier_kind kind, struct t
             return fail(err, FAULT_INPUT,
                         "%s:%d: expected ID CHANNEL START DURATION LABEL; correct the line", path,
                         number);
-        add_interval(labels, unescaped(fields[0]),
-                     (struct interval){start, start + length, unescaped(fields[4]), 1}, kind);
+        add_interval(labels, cell_unescape(fields[0]),
+                     (struct interval){start, start + length, cell_unescape(fields[4]), 1}, kind);
     }
     return 0;
 }

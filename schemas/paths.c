@@ -25,10 +25,12 @@ bool path_is_within_any(const char *path, const json_t *roots)
 bool output_name_is_valid(const char *name)
 {
     static const char *const patterns[] = {
-        "words.ctm",         "phones.ctm",   "utterances.tsv",    "flags.tsv",
-        "unknown_words.tsv", "model.drover", OUTPUT_WRITTEN_LIST, "textgrids/*.TextGrid",
-        "estimated/*.txt",   "decode/*.txt", "decode/words.ctm",  "decode/wer.json",
-        "kaldi/*",           "final.raw",    "counts.vec"};
+        "words.ctm",         "phones.ctm",        "utterances.tsv",
+        "flags.tsv",         "unknown_words.tsv", "model.drover",
+        OUTPUT_WRITTEN_LIST, OUTPUT_SOURCES,      "textgrids/*.TextGrid",
+        "estimated/*.txt",   "decode/*.txt",      "decode/words.ctm",
+        "decode/wer.json",   "kaldi/*",           "final.raw",
+        "counts.vec"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         if (fnmatch(patterns[i], name, 0) == 0)
             return !strstr(name, "/.");

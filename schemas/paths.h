@@ -10,6 +10,9 @@ bool path_is_within_any(const char *path, const json_t *roots);
 
 /* Lists the TextGrids and archives that drover wrote, so that it removes only its own. */
 #define OUTPUT_WRITTEN_LIST ".written"
+/* For the monitor, a line for each row of utterances.tsv: the name of its TextGrid, its tier, and
+ * its audio's path, offset, channel, start and end. */
+#define OUTPUT_SOURCES ".sources"
 /* In the output folder of a service's run: {coordinator, database, store, realm, run}. */
 #define OUTPUT_SIGNPOST ".drover-run"
 

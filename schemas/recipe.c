@@ -300,8 +300,8 @@ static int read_node(struct source *s, const char *name, const yaml_node_t *name
     const struct recipe_key *key = recipe_key_find(name);
     if (key && json_object_get(s->seen, name))
         return reject(s, name_node, "%s is given twice; drop one", name);
-    /* A recipe may have come with the very commands that it would allow. */
-    if (s->folder && strcmp(name, "input.commands") == 0)
+
+    if (s->folder && strcmp(name, RECIPE_FLAG_KEY) == 0)
         return reject(s, name_node, "%s cannot be set in a file; give --allow-commands", name);
     if (key) {
         json_object_set_new(s->seen, name, json_true());

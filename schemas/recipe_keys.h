@@ -35,6 +35,9 @@ struct recipe_key {
     const char *choices; /* separated by ", " */
 };
 
+/* A file may not set this one: it may have come with the very commands that it would allow. */
+#define RECIPE_FLAG_KEY "input.commands"
+
 /* Ends with a NULL name. */
 extern const struct recipe_key RECIPE_KEYS[];
 

@@ -1,9 +1,9 @@
 # Compiling and linking. The Makefile calls this once the packages are there.
 
 FOLDERS := base schemas compute compute/cpu corpus corpus/kaldi lexicon graph gmm nnet worker worker/jobs \
-	coordinator
+	coordinator monitor
 PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson libutf8proc libxxhash \
-	zlib
+	zlib libmicrohttpd
 
 CFLAGS ?= -O3 -g
 CXXFLAGS ?= -O1
@@ -39,7 +39,8 @@ HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOUR
 	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
 HEADERS := $(wildcard */*.h */*/*.h */*/*.cuh)
 
-SCRIPTS := $(filter-out %.mk,$(wildcard scripts/*)) $(wildcard bench/*.sh) recipes/demo/prepare .ci/run
+SCRIPTS := $(filter-out %.mk,$(wildcard scripts/*)) $(wildcard bench/*.sh) .ci/run \
+	$(filter-out %.yaml,$(wildcard recipes/*/*))
 
 objects = $(1:%=$(BUILD)/obj/%.o)
 LINK = @echo "link $@"; mkdir -p $(@D); $(CXX) $(SANITIZERS) $(LDFLAGS) -o $@ $^
@@ -48,7 +49,7 @@ LINK = @echo "link $@"; mkdir -p $(@D); $(CXX) $(SANITIZERS) $(LDFLAGS) -o $@ $^
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-program: $(BUILD)/drover $(PLUGINS) $(TOOL_SOURCES:%.c=$(BUILD)/%)
+program: $(BUILD)/drover $(BUILD)/recipes $(PLUGINS) $(TOOL_SOURCES:%.c=$(BUILD)/%)
 tests: $(TEST_SOURCES:%.c=$(BUILD)/%) $(addprefix $(BUILD)/shims/,nfs.so libcuda.so.1 libcublasLt.so.99)
 fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 
@@ -57,6 +58,9 @@ $(BUILD)/libdrover.a: $(call objects,$(LIBRARY_SOURCES))
 
 $(BUILD)/drover: $(call objects,$(CLI_SOURCES)) $(BUILD)/libdrover.a
 	$(LINK) $(LIBS)
+
+$(BUILD)/recipes:
+	@mkdir -p $(@D); ln -sfnr recipes $@
 
 $(BUILD)/bench/%: $(BUILD)/obj/bench/%.c.o $(BUILD)/libdrover.a
 	$(LINK) $(LIBS)
@@ -93,6 +97,8 @@ $(BUILD)/obj/%.cc.o: %.cc
 
 # The assembler includes these, unseen by the compiler's dependency list.
 $(BUILD)/obj/schemas/migrations.c.o: $(wildcard schemas/sql/*.sql)
+$(BUILD)/obj/schemas/recipe_schema.c.o: docs/recipe.md
+$(BUILD)/obj/monitor/page.c.o: $(wildcard monitor/page/*)
 
 # Native code for each target, with Hopper's own instructions for 90, and PTX for later cards.
 gencode = $(foreach arch,$(patsubst 90,90a,$(1)),-gencode arch=compute_$(arch),code=sm_$(arch)) \

@@ -109,7 +109,7 @@ static void run_network(struct batch_aligner *a)
     const struct nnet *net = a->pass->net;
     size_t width = (size_t)net->layers[0].in_dim;
     size_t block = (size_t)a->pass->frames;
-    size_t context = (size_t)(net->left + net->right);
+    size_t context = (size_t)((int64_t)net->left + net->right);
     size_t length =
         ((size_t)batch->frames + batch->members.count * context + block - 1) / block * block;
     int16_t *stream = workspace_take(&batch->space, (length + context) * width, sizeof *stream);

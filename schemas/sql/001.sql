@@ -50,6 +50,7 @@ CREATE TABLE jobs (
     result TEXT,
     UNIQUE (key, run)
 );
+CREATE INDEX jobs_by_run ON jobs (run);
 CREATE INDEX jobs_by_state ON jobs (run, state, stage);
 
 CREATE TABLE workers (

@@ -111,7 +111,8 @@ static void a_worker_needs_no_shared_folder(void **state)
 static void slurm_replaces_a_cancelled_worker_and_lets_idle_ones_go(void **state)
 {
     prepare();
-    need(strcmp(getenv(INSIDE), "root") == 0 && *shell("command -v slurmctld || true"),
+    const char *inside = getenv(INSIDE);
+    need(inside && strcmp(inside, "root") == 0 && *shell("command -v slurmctld || true"),
          "root and Debian's Slurm");
     const char *out = scratch("slurm-out");
     const char *logs = scratch("it's a log folder");

@@ -66,10 +66,10 @@ static void with_no_coordinator_tasks_run_here(void **state)
                                 "J=1:5 $i.J.log true) & done; wait")
                          .status,
                      0);
-    assert_int_equal(
-        query_number("many/.drover", "SELECT count(*) FROM jobs JOIN runs ON runs.id = run WHERE "
-                                     "jobs.state = 'done' AND runs.state = 'done'"),
-        30);
+    assert_int_equal(query_number("many/.drover",
+                                  "SELECT count(*) FROM jobs JOIN runs ON runs.id = run WHERE "
+                                  "jobs.state = 'done' AND runs.state = 'done'"),
+                     30);
 }
 
 static void tasks_end_with_their_caller(void **state)

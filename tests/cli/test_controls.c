@@ -43,10 +43,11 @@ static void each_control_changes_the_network(void **state)
 static void a_factorised_network_trains_and_is_saved(void **state)
 {
     const char *out = scratch("factorised");
+    const char *layers =
+        "nnet.layers=[{offsets: [-1, 0, 1], dim: 64}, {offsets: [-1, 0, 1], dim: 64, bottleneck: "
+        "16}, {offsets: [-2, 0, 2], dim: 64, bottleneck: 16, bypass: 0.5}]";
     drover_exits(0, "run", recipe, "--out", out, "--gpu", "no", "--set", "final_model=nnet",
-                 "--set", "nnet.dropout=0.1", "--set",
-                 "nnet.layers=[{offsets: [-1, 0, 1], dim: 64}, {offsets: [-1, 0, 1], dim: 64, "
-                 "bottleneck: 16}, {offsets: [-2, 0, 2], dim: 64, bottleneck: 16, bypass: 0.5}]");
+                 "--set", "nnet.dropout=0.1", "--set", layers);
     assert_near(speech_boundary_error(&speech, output_file(out, "words.ctm")), 0, 0.015);
     require(query_number(out, "SELECT value FROM metrics WHERE name = 'networks_combined'") >= 1);
     drover_exits(0, "align", speech.corpus, speech.lexicon, scratch("again"), "--gpu", "no",

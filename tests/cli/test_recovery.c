@@ -151,8 +151,9 @@ static void edits_rerun_only_what_they_change(void **state)
     struct speech edited = speech_make("edited", 3, 12, 1);
     const char *own = small_recipe(&edited);
     const char *out = scratch("edited/out");
-    static const char stages[] = "SELECT group_concat(DISTINCT stage) FROM jobs WHERE attempts > 0 "
-                                 "AND run = (SELECT max(id) FROM runs)";
+    static const char stages[] =
+        "SELECT group_concat(stage) FROM (SELECT stage FROM jobs WHERE attempts > 0 AND run = "
+        "(SELECT max(id) FROM runs) GROUP BY stage ORDER BY min(id))";
     drover_exits(0, "run", own, "--out", out, "--gpu", "no");
     drover_exits(0, "run", own, "--out", out, "--gpu", "no", "--set", "nnet.epochs=1");
     assert_string_equal(query_text(out, stages), "check,nnet,align,export");

@@ -92,7 +92,7 @@ static void add_sentence(struct speech *speech, struct take *take, bool with_ras
             start = (double)audio->count / RATE;
         }
         for (const char *at = word; *at; last = *at++)
-            add_phone(audio, speech ? *at : PHONES[rng_below(rng, COUNT_OF(PHONES))].name,
+            add_phone(audio, (char)(speech ? *at : PHONES[rng_below(rng, COUNT_OF(PHONES))].name),
                       take->speaker, rng);
         if (!speech)
             continue;

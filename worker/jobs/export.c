@@ -10,9 +10,9 @@
 #include "worker/warm.h"
 
 static const char *const TABLE_FILES[TABLE_COUNT] = {
-    "words.ctm",         "phones.ctm",      "utterances.tsv",  "flags.tsv",
-    OUTPUT_WRITTEN_LIST, "kaldi/feats.scp", "kaldi/fbank.scp", "kaldi/pdfs.scp",
-    "kaldi/phones.scp",  "kaldi/text",      "kaldi/utt2spk"};
+    "words.ctm",      "phones.ctm",        "utterances.tsv",  "flags.tsv",
+    OUTPUT_SOURCES,   OUTPUT_WRITTEN_LIST, "kaldi/feats.scp", "kaldi/fbank.scp",
+    "kaldi/pdfs.scp", "kaldi/phones.scp",  "kaldi/text",      "kaldi/utt2spk"};
 
 static size_t table_count(const struct job *job)
 {

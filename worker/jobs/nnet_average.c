@@ -41,7 +41,8 @@ static int average(struct job *job, double least, struct mean *mean)
         mean->best = MAX(mean->best, objective);
         mean->worst = MIN(mean->worst, objective);
     }
-    return 0;
+    return mean->checkpoint ? 0
+                            : fail(job->err, FAULT_DIVERGED, "no replica has a usable objective");
 }
 
 static int carry(struct job *job, struct checkpoint *mean)

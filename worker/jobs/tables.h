@@ -9,6 +9,7 @@ enum table {
     TABLE_PHONES,
     TABLE_UTTERANCES,
     TABLE_FLAGS,
+    TABLE_SOURCES,
     TABLE_WRITTEN, /* a line for each file that the shard wrote, with its name as a JSON string */
     /* These are written with `export.kaldi`. */
     TABLE_MFCC,

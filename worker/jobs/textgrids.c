@@ -113,6 +113,16 @@ static void add_row(struct buffer *out, const struct utterance *u, const struct 
     buffer_add_text(out, "\n");
 }
 
+static void add_source(struct buffer *out, const struct origin *origin)
+{
+    const struct audio_source *audio = &origin->audio;
+    tsv_write_cell(out, origin->file);
+    buffer_printf(out, "\t%d\t", origin->tier);
+    tsv_write_cell(out, audio->is_command ? "" : audio->path);
+    buffer_printf(out, "\t%lld\t%d\t%.9g\t%.9g\n", (long long)audio->offset, audio->channel,
+                  audio->start, audio->end);
+}
+
 static int export_utterance(struct exporter *x, const struct utterance *u,
                             const struct origin *origin)
 {
@@ -125,6 +135,7 @@ static int export_utterance(struct exporter *x, const struct utterance *u,
         sheet->seconds = u->seconds;
     }
     sheet->last_tier = origin->tier;
+    add_source(&x->tables[TABLE_SOURCES], origin);
     x->offset = origin->tier > 0 ? origin->audio.start : 0;
     if (*u->problem) {
         json_set_text(x->job->left_out, u->id, u->problem);

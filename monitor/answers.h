@@ -1,0 +1,38 @@
+/* What the monitor's routes answer. A request names a run and rows by number, and never a file. */
+#ifndef DROVER_MONITOR_ANSWERS_H
+#define DROVER_MONITOR_ANSWERS_H
+
+#include "base/buffer.h"
+#include "coordinator/database.h"
+#include "monitor/monitor.h"
+
+struct utterance_index;
+
+struct question {
+    const struct monitor_settings *settings;
+    struct database *db;            /* in a transaction */
+    struct utterance_index **index; /* kept from one question to the next */
+    int64_t run, before, first, row;
+    double from; /* seconds */
+    const char *search;
+    struct error *err;
+};
+
+/* Each returns a new value, or NULL. */
+json_t *answer_runs(const struct question *q);
+json_t *answer_run(const struct question *q);
+json_t *answer_timeline(const struct question *q);
+json_t *answer_failures(const struct question *q);
+json_t *answer_utterances(const struct question *q);
+json_t *answer_utterance(const struct question *q);
+
+/* A WAV file of an utterance's next seconds. */
+int answer_audio(const struct question *q, struct buffer *out);
+/* In Prometheus's text form. */
+int answer_metrics(const struct question *q, struct buffer *out);
+
+/* The run's row, with `out` as it is now, or NULL. */
+json_t *question_run(const struct question *q);
+void utterance_index_free(struct utterance_index *index);
+
+#endif

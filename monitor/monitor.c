@@ -1,0 +1,275 @@
+#include "monitor/monitor.h"
+
+#include "base/clock.h"
+#include "base/host.h"
+#include "base/memory.h"
+#include "monitor/answers.h"
+#include "monitor/page.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <string.h>
+#include <unistd.h>
+
+#define TEXT_TYPE "text/plain; charset=utf-8"
+
+/* Anyone may ask for the metrics, so they are counted only so often. */
+enum { METRICS_LIFE_MS = 1000, CONNECTIONS_MAX = 256, IDLE_SECONDS = 30 };
+
+struct monitor {
+    struct monitor_settings settings;
+    struct MHD_Daemon *daemon;
+    char *url;
+    struct utterance_index *index;
+    struct buffer metrics;
+    int64_t metrics_ms;
+};
+
+static const struct route {
+    const char *path;
+    json_t *(*answer)(const struct question *q);
+    int (*write)(const struct question *q, struct buffer *out);
+    const char *type;
+} ROUTES[] = {{"/metrics", NULL, answer_metrics, "text/plain; version=0.0.4; charset=utf-8"},
+              {"/api/runs", answer_runs, NULL, "application/json"},
+              {"/api/run", answer_run, NULL, "application/json"},
+              {"/api/timeline", answer_timeline, NULL, "application/json"},
+              {"/api/failures", answer_failures, NULL, "application/json"},
+              {"/api/utterances", answer_utterances, NULL, "application/json"},
+              {"/api/utterance", answer_utterance, NULL, "application/json"},
+              {"/api/audio", NULL, answer_audio, "audio/wav"}};
+
+void monitor_make_token(char token[MONITOR_TOKEN_CHARS + 1])
+{
+    snprintf(token, MONITOR_TOKEN_CHARS + 1, "%016" PRIx64 "%016" PRIx64, host_unguessable(),
+             host_unguessable());
+}
+
+static const char *argument(struct MHD_Connection *connection, const char *name)
+{
+    const char *value = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+    return value ? value : "";
+}
+
+/* In a time that does not depend on where they differ. */
+static bool has_token(const struct monitor *m, struct MHD_Connection *connection)
+{
+    static const char scheme[] = "Bearer ";
+    const char *header =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
+    const char *given = header && strncmp(header, scheme, strlen(scheme)) == 0
+                            ? header + strlen(scheme)
+                            : argument(connection, "token");
+    if (strlen(given) != MONITOR_TOKEN_CHARS)
+        return false;
+    int differs = 0;
+    for (size_t i = 0; i < MONITOR_TOKEN_CHARS; i++)
+        differs |= given[i] ^ m->settings.token[i];
+    return differs == 0;
+}
+
+static int ask(struct monitor *m, struct MHD_Connection *connection, const struct route *route,
+               struct buffer *body, struct error *err)
+{
+    struct question q = {.settings = &m->settings,
+                         .db = database_open_reader(m->settings.database, err),
+                         .index = &m->index,
+                         .run = strtoll(argument(connection, "run"), NULL, 10),
+                         .before = strtoll(argument(connection, "before"), NULL, 10),
+                         .first = strtoll(argument(connection, "first"), NULL, 10),
+                         .row = strtoll(argument(connection, "row"), NULL, 10),
+                         .from = fmin(fmax(strtod(argument(connection, "from"), NULL), 0), 1e6),
+                         .search = argument(connection, "search"),
+                         .err = err};
+    if (!q.db)
+        return -1;
+    database_begin(q.db);
+    json_t *answer = route->answer ? route->answer(&q) : NULL;
+    bool failed = route->answer ? !answer : route->write(&q, body) != 0;
+    failed |= database_commit(q.db, err) != 0;
+    database_close(q.db);
+    char *text = answer ? json_dumps(answer, JSON_COMPACT) : NULL;
+    buffer_add_text(body, text ? text : "");
+    free(text);
+    json_decref(answer);
+    return failed ? -1 : 0;
+}
+
+static unsigned refuse(unsigned status, const char *why, struct buffer *body)
+{
+    buffer_clear(body);
+    buffer_printf(body, "%s\n", why);
+    return status;
+}
+
+static unsigned count(struct monitor *m, struct MHD_Connection *connection, struct buffer *body)
+{
+    struct error err;
+    if (m->metrics.size == 0 || clock_steady_ms() > m->metrics_ms + METRICS_LIFE_MS) {
+        buffer_clear(&m->metrics);
+        if (ask(m, connection, &ROUTES[0], &m->metrics, &err))
+            buffer_clear(&m->metrics);
+        m->metrics_ms = clock_steady_ms();
+    }
+    buffer_add_text(body, buffer_text(&m->metrics));
+    return body->size ? MHD_HTTP_OK
+                      : refuse(MHD_HTTP_SERVICE_UNAVAILABLE, "the database cannot be read", body);
+}
+
+static unsigned answer(struct monitor *m, struct MHD_Connection *connection, const char *path,
+                       struct buffer *body, const char **type)
+{
+    const struct route *route = NULL;
+    for (size_t i = 0; i < COUNT_OF(ROUTES); i++)
+        route = strcmp(path, ROUTES[i].path) == 0 ? &ROUTES[i] : route;
+    *type = route ? route->type : TEXT_TYPE;
+    if (route == &ROUTES[0])
+        return count(m, connection, body);
+    if (!has_token(m, connection))
+        return refuse(MHD_HTTP_UNAUTHORIZED,
+                      "this needs the token; open the address that drover printed at its start",
+                      body);
+    if (!route)
+        return refuse(MHD_HTTP_NOT_FOUND, "there is no such page", body);
+    struct error err;
+    if (ask(m, connection, route, body, &err))
+        return refuse(err.fault == FAULT_INPUT || err.fault == FAULT_UTTERANCE
+                          ? MHD_HTTP_NOT_FOUND
+                          : MHD_HTTP_SERVICE_UNAVAILABLE,
+                      err.message, body);
+    return MHD_HTTP_OK;
+}
+
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *upload,
+                              size_t *upload_bytes, void **state)
+{
+    (void)version, (void)upload, (void)upload_bytes, (void)state;
+    char nonce[MONITOR_TOKEN_CHARS + 1];
+    monitor_make_token(nonce);
+    struct buffer body = {0};
+    const char *type = "text/html; charset=utf-8";
+    unsigned status = MHD_HTTP_OK;
+    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+        status = refuse(MHD_HTTP_METHOD_NOT_ALLOWED, "the monitor only reads", &body);
+    else if (strcmp(path, "/") == 0)
+        page_write(nonce, &body);
+    else
+        status = answer(context, connection, path, &body, &type);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(body.size, body.data, MHD_RESPMEM_MUST_COPY);
+    buffer_free(&body);
+    char *policy = mem_printf("default-src 'none'; script-src 'nonce-%s'; style-src 'nonce-%s'; "
+                              "connect-src 'self'; img-src data:; "
+                              "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+                              nonce, nonce);
+    const char *const headers[][2] = {
+        {MHD_HTTP_HEADER_CONTENT_TYPE, status == MHD_HTTP_OK ? type : TEXT_TYPE},
+        {"Content-Security-Policy", policy},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Referrer-Policy", "no-referrer"},
+        {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"}};
+    for (size_t i = 0; response && i < COUNT_OF(headers); i++)
+        MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    free(policy);
+    enum MHD_Result result = response ? MHD_queue_response(connection, status, response) : MHD_NO;
+    MHD_destroy_response(response);
+    return result;
+}
+
+static int bind_to(const struct addrinfo *place)
+{
+    int fd = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 ||
+        (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+         bind(fd, place->ai_addr, place->ai_addrlen) == 0 && listen(fd, CONNECTIONS_MAX) == 0))
+        return fd;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+/* Returns the socket, or -1. */
+static int listen_at(const char *address, struct error *err)
+{
+    enum { PORT_MAX = 65535 };
+    const char *colon = strrchr(address, ':');
+    const char *port = colon ? colon + 1 : address;
+    int bracket = *address == '[' && colon > address + 1;
+    char *host =
+        mem_printf("%.*s", colon ? (int)(colon - address) - 2 * bracket : 0, address + bracket);
+    const char *name = !*host || strcmp(host, "localhost") == 0 ? "127.0.0.1"
+                       : strcmp(host, "*") == 0                 ? "0.0.0.0"
+                                                                : host;
+    struct addrinfo *places = NULL;
+    bool is_known =
+        *port && !port[strspn(port, "0123456789")] && strtol(port, NULL, 10) <= PORT_MAX &&
+        getaddrinfo(name, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &places) == 0;
+    free(host);
+    if (!is_known)
+        return fail(err, FAULT_INPUT,
+                    "--http is '%s'; make it PORT or HOST:PORT, with one of this host's addresses",
+                    address);
+    int fd = bind_to(places);
+    if (fd < 0)
+        error_set_errno(err, FAULT_SYSTEM,
+                        "give --http another address; the monitor cannot listen at %s", address);
+    freeaddrinfo(places);
+    return fd;
+}
+
+static char *url_of(int fd, const char *token)
+{
+    struct sockaddr_storage bound;
+    socklen_t size = sizeof bound;
+    char host[NI_MAXHOST] = "";
+    char port[NI_MAXSERV] = "";
+    getsockname(fd, (struct sockaddr *)&bound, &size);
+    getnameinfo((struct sockaddr *)&bound, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    if (strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0)
+        gethostname(host, sizeof host - 1);
+    bool brackets = strchr(host, ':');
+    return mem_printf("http://%s%s%s:%s/?token=%s", brackets ? "[" : "", host, brackets ? "]" : "",
+                      port, token);
+}
+
+struct monitor *monitor_start(const struct monitor_settings *settings, struct error *err)
+{
+    int fd = listen_at(settings->address, err);
+    if (fd < 0)
+        return NULL;
+    struct monitor *m = mem_alloc(1, sizeof *m);
+    *m = (struct monitor){.settings = *settings, .url = url_of(fd, settings->token)};
+    /* poll(), since a coordinator may hold more descriptors than select() can take. */
+    m->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle,
+                                 m, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+                                 (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
+                                 (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    if (m->daemon)
+        return m;
+    error_set_errno(err, FAULT_SYSTEM, "the monitor cannot start");
+    monitor_stop(m);
+    return NULL;
+}
+
+void monitor_stop(struct monitor *monitor)
+{
+    if (!monitor)
+        return;
+    if (monitor->daemon)
+        MHD_stop_daemon(monitor->daemon);
+    utterance_index_free(monitor->index);
+    buffer_free(&monitor->metrics);
+    free(monitor->url);
+    free(monitor);
+}
+
+const char *monitor_url(const struct monitor *monitor)
+{
+    return monitor->url;
+}

@@ -1,0 +1,317 @@
+/* The answers about utterances, from a run's outputs. */
+#include "base/file.h"
+#include "base/inputs.h"
+#include "base/text_file.h"
+#include "corpus/turns.h"
+#include "monitor/answers.h"
+#include "schemas/paths.h"
+
+#include <math.h>
+#include <string.h>
+
+#define WINDOW_SECONDS 20.0
+
+enum { PAGE_ROWS = 100, RATE = 16000, FILE_BYTES_MAX = INT32_MAX };
+
+/* The columns of utterances.tsv, and of OUTPUT_SOURCES. */
+enum {
+    ID,
+    STATUS,
+    REASON,
+    SPEAKER,
+    SECONDS,
+    WORDS,
+    UNKNOWN,
+    SCORE,
+    CONFIDENCE,
+    WORST,
+    SKIPPED,
+    INSERTED,
+    RECORDING,
+    START,
+    NOTE,
+    COLUMNS
+};
+enum { FILE_NAME, TIER, PATH, OFFSET, CHANNEL, FROM, TO, SOURCE_COLUMNS };
+
+struct entry {
+    const char *line, *source;
+    int32_t row;
+    float confidence, score;
+};
+
+struct utterance_index {
+    char *folder;
+    int64_t changed_ns;
+    struct buffer table, sources;
+    VECTOR(struct entry) entries; /* worst first, and then those that failed */
+    int32_t *place_of_row;
+};
+
+void utterance_index_free(struct utterance_index *index)
+{
+    if (!index)
+        return;
+    free(index->folder);
+    buffer_free(&index->table);
+    buffer_free(&index->sources);
+    free(index->entries.items);
+    free(index->place_of_row);
+    free(index);
+}
+
+/* Cells that the line lacks are "". */
+static void split(const char *line, char **cells, size_t count, struct arena *arena)
+{
+    char *rest = arena_strdup(arena, line);
+    for (size_t i = 0; i < count; i++)
+        cells[i] = rest ? cell_unescape(strsep(&rest, "\t")) : arena_strdup(arena, "");
+}
+
+static float number_in(const char *line, int column)
+{
+    for (; column > 0 && *line; line++)
+        column -= *line == '\t';
+    float value = *line && *line != '\t' ? strtof(line, NULL) : NAN;
+    return isnan(value) ? INFINITY : value;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    if (a->confidence != b->confidence)
+        return a->confidence > b->confidence ? 1 : -1;
+    return a->score != b->score ? (a->score > b->score ? 1 : -1) : a->row - b->row;
+}
+
+/* Files that are not there yet are an empty index. */
+static void fill(struct utterance_index *index, const char *table, const char *sources)
+{
+    struct error absent;
+    if (file_read(table, FILE_BYTES_MAX, &index->table, &absent) ||
+        file_read(sources, FILE_BYTES_MAX, &index->sources, &absent))
+        return;
+    char *lines = index->table.data;
+    char *origins = index->sources.data;
+    text_next_line(&lines);
+    for (char *line = text_next_line(&lines); line; line = text_next_line(&lines)) {
+        const char *source = text_next_line(&origins);
+        vector_push(&index->entries,
+                    (struct entry){line, source ? source : "", (int32_t)index->entries.count,
+                                   number_in(line, CONFIDENCE), number_in(line, SCORE)});
+    }
+    if (index->entries.count > 0)
+        qsort(index->entries.items, index->entries.count, sizeof(struct entry), compare_entries);
+    index->place_of_row = mem_alloc(index->entries.count, sizeof *index->place_of_row);
+    for (size_t i = 0; i < index->entries.count; i++)
+        index->place_of_row[index->entries.items[i].row] = (int32_t)i;
+}
+
+static const struct utterance_index *index_of(const struct question *q, const json_t *run)
+{
+    const char *folder = json_get_text(run, "out");
+    char *table = mem_printf("%s/utterances.tsv", folder);
+    char *sources = mem_printf("%s/" OUTPUT_SOURCES, folder);
+    struct input_info info[2];
+    input_inspect(table, &info[0]);
+    input_inspect(sources, &info[1]);
+    int64_t changed_ns = MAX(info[0].changed_ns, info[1].changed_ns);
+    struct utterance_index *index = *q->index;
+    if (!index || strcmp(index->folder, folder) != 0 || index->changed_ns != changed_ns) {
+        utterance_index_free(index);
+        index = *q->index = mem_alloc(1, sizeof *index);
+        *index = (struct utterance_index){.folder = mem_strdup(folder), .changed_ns = changed_ns};
+        if (*folder)
+            fill(index, table, sources);
+    }
+    free(table);
+    free(sources);
+    return index;
+}
+
+static json_t *describe(const struct entry *entry, struct arena *arena)
+{
+    static const char *const names[COLUMNS] = {
+        [ID] = "id",           [STATUS] = "status",    [REASON] = "reason",
+        [SPEAKER] = "speaker", [WORST] = "worst_word", [NOTE] = "note"};
+    char *cells[COLUMNS];
+    split(entry->line, cells, COLUMNS, arena);
+    json_t *row = json_pack("{s:i}", "row", entry->row);
+    for (size_t i = 0; i < COLUMNS; i++) {
+        if (names[i])
+            json_set_text(row, names[i], cells[i]);
+    }
+    json_set_real(row, "seconds", strtod(cells[SECONDS], NULL));
+    json_set_int(row, "words", strtol(cells[WORDS], NULL, 10));
+    json_set_int(row, "unknown_words", strtol(cells[UNKNOWN], NULL, 10));
+    json_set_real(row, "confidence", entry->confidence);
+    return row;
+}
+
+json_t *answer_utterances(const struct question *q)
+{
+    json_t *run = question_run(q);
+    if (!run)
+        return NULL;
+    const struct utterance_index *index = index_of(q, run);
+    json_decref(run);
+    struct arena arena = {0};
+    json_t *rows = json_array();
+    int64_t total = 0;
+    for (size_t i = 0; i < index->entries.count; i++) {
+        const struct entry *entry = &index->entries.items[i];
+        if ((!*q->search || strcasestr(entry->line, q->search)) && total++ >= q->first &&
+            json_array_size(rows) < PAGE_ROWS)
+            json_array_append_new(rows, describe(entry, &arena));
+    }
+    arena_free(&arena);
+    return json_pack("{s:o,s:I,s:i}", "rows", rows, "total", (json_int_t)total, "page_rows",
+                     PAGE_ROWS);
+}
+
+struct located {
+    struct arena arena;
+    json_t *run;
+    const struct entry *entry;
+    char *cells[SOURCE_COLUMNS];
+    double start, seconds; /* within the recording */
+};
+
+/* Release with forget(), after a failure too. */
+static int locate(const struct question *q, struct located *u)
+{
+    *u = (struct located){.run = question_run(q)};
+    if (!u->run)
+        return -1;
+    const struct utterance_index *index = index_of(q, u->run);
+    if (q->row < 0 || q->row >= (int64_t)index->entries.count)
+        return fail(q->err, FAULT_INPUT, "there is no such utterance");
+    u->entry = &index->entries.items[index->place_of_row[q->row]];
+    split(u->entry->source, u->cells, SOURCE_COLUMNS, &u->arena);
+    u->start = fmin(fmax(strtod(u->cells[FROM], NULL), 0), AUDIO_HOURS_MAX * 3600.0);
+    u->seconds = fmin(fmax(number_in(u->entry->line, SECONDS), 0), AUDIO_HOURS_MAX * 3600.0);
+    return 0;
+}
+
+static void forget(struct located *u)
+{
+    arena_free(&u->arena);
+    json_decref(u->run);
+}
+
+/* The tiers that drover added come last. */
+static const struct tier *find_tier(const struct textgrid *grid, int32_t source, const char *kind,
+                                    struct arena *arena)
+{
+    const char *own = "";
+    if (source >= 1 && source <= grid->count) {
+        char *name = arena_strdup(arena, grid->tiers[source - 1].name);
+        *(strstr(name, " (original)") ? strstr(name, " (original)") : strchr(name, '\0')) = '\0';
+        own = arena_printf(arena, "%s - %s", turns_speaker(name, arena), kind);
+    }
+    for (int32_t i = grid->count - 1; i >= 0; i--) {
+        if (strcmp(grid->tiers[i].name, kind) == 0 || strcmp(grid->tiers[i].name, own) == 0)
+            return &grid->tiers[i];
+    }
+    return NULL;
+}
+
+/* [start, end, label] for those that reach into the window, in seconds from the utterance's start.
+ */
+static json_t *list_intervals(const struct tier *tier, double shift, double from, double to)
+{
+    json_t *list = json_array();
+    for (int32_t i = 0; tier && i < tier->count; i++) {
+        const struct interval *at = &tier->intervals[i];
+        if (*at->label && at->end - shift > from + 1e-6 && at->start - shift < to - 1e-6)
+            json_array_append_new(
+                list, json_pack("[f,f,s]", at->start - shift, at->end - shift, at->label));
+    }
+    return list;
+}
+
+static int add_tiers(const struct question *q, struct located *u, json_t *answer)
+{
+    const char *name = arena_printf(&u->arena, "textgrids/%s.TextGrid", u->cells[FILE_NAME]);
+    const char *path = arena_printf(&u->arena, "%s/%s", json_get_text(u->run, "out"), name);
+    struct buffer text = {0};
+    struct textgrid grid;
+    bool failed = (!output_name_is_valid(name) &&
+                   fail(q->err, FAULT_INPUT, "its TextGrid is not in the run's folder")) ||
+                  text_read_valid_file(path, "", FILE_BYTES_MAX, &text, q->err) ||
+                  textgrid_parse(text.data, path, &u->arena, &grid, q->err);
+    buffer_free(&text);
+    if (failed)
+        return -1;
+    int32_t source = (int32_t)strtol(u->cells[TIER], NULL, 10);
+    static const char *const kinds[] = {"words", "phones"};
+    json_t *tiers = json_object();
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        json_object_set_new(tiers, kinds[i],
+                            list_intervals(find_tier(&grid, source, kinds[i], &u->arena),
+                                           source > 0 ? u->start : 0, q->from,
+                                           fmin(q->from + WINDOW_SECONDS, u->seconds)));
+    return json_object_set_new(answer, "tiers", tiers);
+}
+
+json_t *answer_utterance(const struct question *q)
+{
+    struct located u;
+    json_t *answer = locate(q, &u) ? NULL : describe(u.entry, &u.arena);
+    if (answer) {
+        json_object_set(answer, "optional",
+                        json_object_get(json_object_get(u.run, "facts"), "optional"));
+        json_set_real(answer, "window", WINDOW_SECONDS);
+        if (isfinite(u.entry->confidence) && add_tiers(q, &u, answer))
+            json_set_text(answer, "reason", q->err->message);
+    }
+    forget(&u);
+    return answer;
+}
+
+static void write_wav(const struct audio *audio, struct buffer *out)
+{
+    enum {
+        FORMAT_BYTES = 16,
+        MONO_PCM = 1 << 16 | 1,
+        TWO_BYTES_OF_16_BITS = 16 << 16 | 2,
+        HEADER_REST = 36
+    };
+    int32_t bytes = (int32_t)(audio->samples.count * sizeof(int16_t));
+    buffer_add_text(out, "RIFF");
+    put_i32(out, HEADER_REST + bytes);
+    buffer_add_text(out, "WAVEfmt ");
+    buffer_add(out, (int32_t[]){FORMAT_BYTES, MONO_PCM, RATE, 2 * RATE, TWO_BYTES_OF_16_BITS},
+               sizeof(int32_t) + FORMAT_BYTES);
+    buffer_add_text(out, "data");
+    put_i32(out, bytes);
+    for (size_t i = 0; i < audio->samples.count; i++)
+        buffer_add(out,
+                   &(int16_t){(int16_t)lrintf(CLAMP(audio->samples.items[i], -32768.0F, 32767.0F))},
+                   sizeof(int16_t));
+}
+
+int answer_audio(const struct question *q, struct buffer *out)
+{
+    struct located u;
+    struct audio audio = {0};
+    int status = locate(q, &u);
+    if (status == 0 && (!*u.cells[PATH] || q->from >= u.seconds))
+        status = fail(q->err, FAULT_INPUT,
+                      "there is no audio file for this; the monitor runs no commands");
+    if (status == 0)
+        status = audio_read(
+            &(struct audio_source){
+                .path = u.cells[PATH],
+                .offset = MAX(strtoll(u.cells[OFFSET], NULL, 10), 0),
+                .channel = (int32_t)CLAMP(strtol(u.cells[CHANNEL], NULL, 10), 0, INT16_MAX),
+                .start = u.start + q->from,
+                .end = u.start + fmin(q->from + WINDOW_SECONDS, u.seconds)},
+            RATE, &audio, q->err);
+    if (status == 0)
+        write_wav(&audio, out);
+    free(audio.samples.items);
+    forget(&u);
+    return status;
+}
