@@ -13,6 +13,12 @@ echo "== tests"
 DROVER_TEST_GPU=required "$bundle/scripts/run-tests" "$bundle" >"$out/log" || status=1
 grep -vE '^(==|\[=|\[ +(OK|PASSED))' "$out/log"
 
+echo "== tests of the plain plug-in"
+for name in backends network batches; do
+    DROVER_CUDA_PLAIN=1 DROVER_TEST_GPU=required "$bundle/scripts/run-tests" "$bundle" $name >"$out/log" || status=1
+    grep -E 'FAILED|passed' "$out/log"
+done
+
 export DROVER_CUDA_PLUGIN="$bundle/libdrover-cuda.so"
 sanitize() {
     compute-sanitizer --error-exitcode 9 --target-processes all "$@" >"$out/log" 2>&1 ||
@@ -25,7 +31,7 @@ for tool in memcheck initcheck synccheck racecheck; do
 done
 sanitize --tool memcheck "$bundle/tests/nnet/test_network"
 sanitize --tool memcheck "$bundle/drover" align "$data/corpus" "$data/lexicon.txt" "$out/run" --gpu yes \
-    --set nnet.epochs=1
+    --set nnet.epochs=1 --set mono.iterations=2 --set tri.iterations=2 --set sat.iterations=1 --set gpu.batches=always
 
 for gpu in no yes; do
     echo "== accuracy with --gpu $gpu"
@@ -33,6 +39,6 @@ for gpu in no yes; do
 done
 
 echo "== speed"
-"$bundle/drover" bench train --gpu yes || status=1
+"$bundle/drover" bench train --gpu yes --soak 20000 || status=1
 python3 "$peer" 2>"$out/log" || { status=1 && cat "$out/log"; }
 exit $status

@@ -262,6 +262,8 @@ json_t *answer_utterance(const struct question *q)
     if (answer) {
         json_object_set(answer, "optional",
                         json_object_get(json_object_get(u.run, "facts"), "optional"));
+        json_object_set(answer, "features",
+                        json_object_get(json_object_get(u.run, "facts"), "features"));
         json_set_real(answer, "window", WINDOW_SECONDS);
         if (isfinite(u.entry->confidence) && add_tiers(q, &u, answer))
             json_set_text(answer, "reason", q->err->message);

@@ -37,10 +37,10 @@ function stages(run) {
   return el("section", { class: "card" }, list);
 }
 
-function chart(title, lines) {
+function chart(title, width, lines) {
   const points = lines.flatMap((line) => line.points);
   if (points.length === 0) return null;
-  const [width, height, left, bottom] = [320, 160, 36, 20];
+  const [height, left, bottom] = [160, 36, 20];
   const last = Math.max(2, ...points.map(([x]) => x));
   const values = points.map(([, y]) => y);
   const margin = 0.06 * (Math.max(...values) - Math.min(...values)) || 0.5;
@@ -71,10 +71,10 @@ function curves(run) {
   const heldOut = (name, scale) => ({ name: "held out", colour: "var(--warn)", points: series("nnet", name, scale) });
   return [
     el("div", { class: "columns" },
-      chart("Network: log posterior", [training("nnet"), heldOut("held_out_objective")]),
-      chart("Network: held-out frames right, %", [heldOut("held_out_accuracy", 100)])),
+      chart("Network: log posterior", 460, [training("nnet"), heldOut("held_out_objective")]),
+      chart("Network: held-out frames right, %", 460, [heldOut("held_out_accuracy", 100)])),
     el("div", { class: "columns" },
-      ["mono", "tri", "sat"].map((stage) => chart(`${stage}: log likelihood`, [training(stage)]))),
+      ["mono", "tri", "sat"].map((stage) => chart(`${stage}: log likelihood`, 290, [training(stage)]))),
   ];
 }
 

@@ -43,12 +43,12 @@ function spectra(samples, hop, bins) {
   return levels;
 }
 
-function drawSpectrogram(canvas, samples) {
+function drawSpectrogram(canvas, samples, topHertz) {
   const [hop, bins, decibels] = [samples.length > 5 * RATE ? 64 : 32, 128, 58];
   const shades = [[11, 7, 22], [62, 18, 104], [160, 44, 110], [238, 108, 70], [253, 236, 170]];
   const levels = spectra(samples, hop, bins);
   const top = levels.reduce((most, level) => Math.max(most, level), -60);
-  [canvas.width, canvas.height] = [Math.max(levels.length / bins, 1), bins];
+  [canvas.width, canvas.height] = [Math.max(levels.length / bins, 1), Math.round((2 * bins * topHertz) / RATE)];
   const image = new ImageData(canvas.width, bins);
   levels.forEach((level, i) => {
     const shade = Math.max(1 + (level - top) / decibels, 0) * (shades.length - 1.001);
@@ -57,7 +57,7 @@ function drawSpectrogram(canvas, samples) {
     for (let part = 0; part < 3; part++) image.data[at + part] = low[part] + (high[part] - low[part]) * (shade % 1);
     image.data[at + 3] = 255;
   });
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  canvas.getContext("2d").putImageData(image, 0, canvas.height - bins);
 }
 
 const player = { context: null, source: null };

@@ -1,7 +1,7 @@
 // A run's attempts on the slots of its workers, and those workers.
 
 const LANES_MAX = 64;
-const STAGE_HUES = { check: 215, lang: 265, features: 185, mono: 212, tri: 168, sat: 128, egs: 48, nnet: 272,
+const STAGE_HUES = { check: 215, lang: 28, features: 305, mono: 212, tri: 168, sat: 128, egs: 48, nnet: 272,
   align: 195, export: 88, graph: 48, decode: 235, score: 128 };
 const stageColour = (stage) => `hsl(${STAGE_HUES[stage] ?? 212} ${stage === "check" ? 12 : 52}% 56%)`;
 const hasFailed = (attempt) => attempt.outcome != null && !["done", "cancelled"].includes(attempt.outcome);
@@ -72,7 +72,7 @@ function lanes({ attempts, workers }) {
       })),
     el("div", { class: "row" },
       [...new Set(attempts.map((a) => a.stage))].map((stage) => key(stageColour(stage), stage)),
-      key("var(--bad)", "failed"), soft("A retry is outlined. A dashed line stands for a pause."),
+      key("var(--bad)", "failed"), soft("· a retry is outlined"), scale.breaks.length > 0 && soft("· a dashed line is a pause"),
       all.size > LANES_MAX && soft(`${count(all.size - LANES_MAX)} more slots are not drawn.`)),
   ];
 }

@@ -38,7 +38,8 @@ function wordKind([start, end, label], utterance) {
 function strip(utterance, samples, from, seconds) {
   const share = (time) => percent(Math.min(Math.max((time - from) / seconds, 0), 1));
   const extent = ([start, end]) => ({ left: share(start), width: `calc(${share(end)} - ${share(start)})` });
-  const canvas = el("canvas", { role: "img", "aria-label": "Spectrogram, from 0 to 8 kHz" });
+  const canvas = el("canvas", { role: "img", "aria-label": "Spectrogram" });
+  const topHertz = Math.min(utterance.features?.sample_rate ?? RATE, RATE) / 2;
   const cursor = el("div", { class: "cursor" });
   const listen = (button, start, end) => {
     if (!samples) return;
@@ -52,9 +53,10 @@ function strip(utterance, samples, from, seconds) {
       title: `${label}: ${start.toFixed(3)} to ${end.toFixed(3)} s`,
       onclick: (event) => listen(event.currentTarget, start, end) }, label);
   }));
-  if (samples) drawSpectrogram(canvas, samples);
+  if (samples) drawSpectrogram(canvas, samples, topHertz);
   const picture = el("div", { class: "strip", style: { minWidth: `${PIXELS_A_SECOND_MIN * seconds}px` } }, canvas,
     utterance.tiers.words.map((word) => el("div", { class: `edge ${wordKind(word, utterance)}`, style: extent(word) })),
+    samples && el("span", { class: "top small" }, `${topHertz / 1000} kHz`),
     cursor, tier("words", (word) => wordKind(word, utterance)), tier("phones", (phone) => phoneKind(phone[2], utterance)),
     el("div", { class: "axis soft small" }, ticks(from, from + seconds, Math.max(8, 2 * seconds)).map((time) =>
       el("span", { style: { left: share(time) } }, `${time} s`))));
