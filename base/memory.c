@@ -1,10 +1,12 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* Under AddressSanitizer each allocation gets its own block, so that overruns are seen. */
@@ -33,12 +35,23 @@ static size_t total_bytes(size_t count, size_t size)
     return bytes ? bytes : 1;
 }
 
+/* Filling a large block is mostly page faults, unless its pages are huge. The advice covers all of
+ * the block's mapping, which realloc() could not move once it was split. */
+static void *advised(void *block, size_t bytes)
+{
+    enum { LARGE_BYTES = 8 << 20 };
+    size_t before = bytes < LARGE_BYTES ? 0 : (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+    if (bytes >= LARGE_BYTES)
+        madvise((char *)block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
+    return block;
+}
+
 void *mem_alloc(size_t count, size_t size)
 {
     void *block = calloc(total_bytes(count, size), 1);
     if (!block)
         out_of_memory();
-    return block;
+    return advised(block, count * size);
 }
 
 void *mem_resize(void *block, size_t count, size_t size)
@@ -46,7 +59,7 @@ void *mem_resize(void *block, size_t count, size_t size)
     void *resized = realloc(block, total_bytes(count, size));
     if (!resized)
         out_of_memory();
-    return resized;
+    return advised(resized, count * size);
 }
 
 void *mem_grow(void *block, size_t *capacity, size_t wanted, size_t size)

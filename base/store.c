@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/host.h"
@@ -78,6 +79,8 @@ stored_list store_list(const char *store)
     return list;
 }
 
+enum { PIECE_BYTES = 8 << 20 };
+
 int store_put(const char *store, struct buffer *artifact, struct digest *digest, struct error *err)
 {
     *digest = artifact_seal(artifact);
@@ -92,7 +95,14 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
     struct atomic_file file;
     int status = atomic_open(&file, path, temporary, err);
     if (status == 0) {
-        fwrite(artifact->data, 1, artifact->size, file.stream);
+        /* The disk can start on each piece while the next is copied. */
+        for (size_t done = 0; done < artifact->size; done += PIECE_BYTES) {
+            fwrite(artifact->data + done, 1, MIN(artifact->size - done, (size_t)PIECE_BYTES),
+                   file.stream);
+            if (durability == DURABLE && done + PIECE_BYTES < artifact->size)
+                sync_file_range(fileno(file.stream), (off_t)done, PIECE_BYTES,
+                                SYNC_FILE_RANGE_WRITE);
+        }
         status = atomic_commit(&file, durability, err);
     }
     free(path);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "compute/cpu/vector.h"
 
 struct checkpoint *checkpoint_new(struct nnet *net, enum optimizer optimizer)
 {
@@ -57,25 +58,38 @@ void checkpoint_carry(struct checkpoint *mean, const struct checkpoint *before, 
     }
 }
 
+/* The optimizer's state is most of a checkpoint, and needs few digits. It is stored as bfloat16:
+ * the upper half of each float, rounded. */
+VECTORISED static void put_state(struct buffer *out, const float *values, size_t count)
+{
+    put_array(out, NULL, 0, 1);
+    uint16_t *halves = (uint16_t *)buffer_extend(out, count * sizeof *halves);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        halves[i] = (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+    }
+}
+
+VECTORISED static void get_state(struct reader *in, float *values, size_t count)
+{
+    const uint16_t *halves = get_array(in, count, sizeof *halves);
+    for (size_t i = 0; halves && i < count; i++)
+        memcpy(&values[i], &(uint32_t){(uint32_t)halves[i] << 16}, sizeof *values);
+}
+
 void checkpoint_write(const struct checkpoint *checkpoint, struct buffer *out)
 {
     size_t count = (size_t)checkpoint->net->param_count;
     nnet_write(checkpoint->net, out);
     put_i32(out, checkpoint->optimizer);
     put_i64(out, checkpoint->steps);
-    put_array(out, checkpoint->m, count, sizeof(float));
+    put_state(out, checkpoint->m, count);
     if (checkpoint->v)
-        put_array(out, checkpoint->v, count, sizeof(float));
+        put_state(out, checkpoint->v, count);
     put_i32(out, checkpoint->velocity != NULL);
     if (checkpoint->velocity)
-        put_array(out, checkpoint->velocity, count, sizeof(float));
-}
-
-static void read_floats(struct reader *in, float *out, size_t count)
-{
-    const float *values = get_array(in, count, sizeof *values);
-    if (values)
-        memcpy(out, values, count * sizeof *values);
+        put_state(out, checkpoint->velocity, count);
 }
 
 struct checkpoint *checkpoint_read(struct reader *in)
@@ -86,12 +100,12 @@ struct checkpoint *checkpoint_read(struct reader *in)
     struct checkpoint *checkpoint =
         checkpoint_new(net, (enum optimizer)get_bounded(in, OPTIMIZER_SGD, OPTIMIZER_ADAM));
     checkpoint->steps = get_i64(in);
-    read_floats(in, checkpoint->m, (size_t)net->param_count);
+    get_state(in, checkpoint->m, (size_t)net->param_count);
     if (checkpoint->v)
-        read_floats(in, checkpoint->v, (size_t)net->param_count);
+        get_state(in, checkpoint->v, (size_t)net->param_count);
     if (get_bounded(in, 0, 1))
-        read_floats(in, checkpoint->velocity = mem_alloc((size_t)net->param_count, sizeof(float)),
-                    (size_t)net->param_count);
+        get_state(in, checkpoint->velocity = mem_alloc((size_t)net->param_count, sizeof(float)),
+                  (size_t)net->param_count);
     if (!in->failed)
         return checkpoint;
     checkpoint_free(checkpoint);

@@ -196,6 +196,8 @@ int trainer_train(struct trainer *trainer, const struct egs *egs, struct rates r
         take_step(trainer, &m);
     }
     free(order);
+    if (!totals)
+        return 0;
     struct objective_totals seen;
     if (pass_take_totals(trainer->pass, &seen, err))
         return -1;

@@ -32,7 +32,8 @@ int32_t trainer_chunks(const struct trainer *trainer);
 void trainer_free(struct trainer *trainer);
 
 /* One pass over the egs in a random order. Chunks are used again to fill the last minibatch. Adds
- * the objective seen along the way to `totals`. */
+ * the objective seen along the way to `totals`, which means waiting for the back end. With NULL
+ * there, that is left for a later call. */
 int trainer_train(struct trainer *trainer, const struct egs *egs, struct rates rates,
                   struct rng *rng, struct objective_totals *totals, struct error *err);
 /* Brings the checkpoint up to date with the training so far. In a gang, it first goes on averaging

@@ -9,6 +9,8 @@
 /* Guessing evenly scores -log(classes); this many times that is a collapse. */
 #define COLLAPSE_FACTOR 2.0
 
+enum { SHARDS_BETWEEN_WAITS = 32 };
+
 static double between(const struct job *job, const char *first, const char *last, double share)
 {
     return json_get_real(job->params, first) * (1 - share) +
@@ -39,9 +41,11 @@ static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
         failed = failed || job_check(job, FORMAT_EGS, &in);
         if (!failed && !trainer)
             trainer = job_trainer(job, checkpoint, &egs);
-        failed = failed || !trainer ||
-                 trainer_train(trainer, &egs, rates_of(job, i / count, (i + 1) / count), &rng,
-                               totals, job->err);
+        failed =
+            failed || !trainer ||
+            trainer_train(trainer, &egs, rates_of(job, i / count, (i + 1) / count), &rng,
+                          i + 1 >= count || (i + 1) % SHARDS_BETWEEN_WAITS == 0 ? totals : NULL,
+                          job->err);
     }
     prefetch_close(&shards);
     failed = failed || trainer_save(trainer, job->err);
