@@ -81,6 +81,9 @@ $(BUILD)/shims/%:
 
 $(BUILD)/tests/fuzz/%: LDFLAGS += -fsanitize=fuzzer
 
+# At -O3, GCC 12 for aarch64 crashes on one of the tests' own sums.
+$(BUILD)/obj/tests/%.o: CFLAGS += -O2
+
 # cmocka hands every test a state, which most do not use.
 $(BUILD)/obj/tests/%.o $(BUILD)/shims/% $(BUILD)/tidy/tests/%.ok: WARNINGS += -Wno-unused-parameter
 
