@@ -13,7 +13,7 @@ export DROVER_KEYS=$out/keys TMPDIR=$out
 unset DROVER_COORDINATOR DROVER_KEY
 
 start_coordinator() {
-    "${drover:?}" coordinator --state "$out/head/state" --listen 'tcp://*:7710' 2>>"$out/coordinator.log" &
+    "${drover:?}" coordinator --state "$out/head/state" --listen 'tcp://*:7710' --http 7711 2>>"$out/coordinator.log" &
     coordinator=$!
 }
 

@@ -1,6 +1,6 @@
 #!/bin/bash
 # The coordinator's rate of jobs, its idle cost, and how it fares with 1,000 workers and a million jobs.
-# usage: service_speed.sh DROVER CROWD [RUN_PL]       (needs sqlite3 and iproute2)
+# usage: service_speed.sh DROVER CROWD [RUN_PL]       (needs sqlite3, curl and iproute2)
 #   CROWD is build/bench/crowd. RUN_PL is Kaldi's run.pl, the peer.
 set -eu
 drover=${1:?usage: service_speed.sh DROVER CROWD [RUN_PL]} crowd=$2 peer=${3:-}
@@ -38,6 +38,10 @@ new_coordinator
 await "SELECT count(*) = 1000 FROM workers"
 echo "1000 workers: $("$drover" bench jobs --jobs 1000000 2>/dev/null)"
 echo "status: $(seconds_of "$drover" status) s, of the run: $(seconds_of "$drover" status 1) s"
+for route in metrics api/{runs,run,timeline,failures}; do
+    curl -sf --noproxy '*' -o /dev/null -w "/$route: %{time_total} s\n" \
+        "http://127.0.0.1:7711/$route?run=1&token=$(cat "$out/head/state/http-token")"
+done
 grep VmHWM "/proc/$coordinator/status"
 
 "$drover" bench jobs --jobs 50000 >/dev/null 2>&1 &

@@ -11,7 +11,13 @@
 #include "base/memory.h"
 #include "schemas/migrations.h"
 
-enum { BUSY_MS = 30000, LOCK_TRIES = 20, LOCK_PAUSE_US = 50000 };
+enum {
+    BUSY_MS = 30000,
+    LOCK_TRIES = 20,
+    LOCK_PAUSE_US = 50000,
+    ASK_TRIES = 3,
+    ASK_PAUSE_US = 1000
+};
 
 struct prepared {
     const char *sql;
@@ -152,8 +158,14 @@ bool database_has_writer(const char *path)
     free(name);
     if (lock < 0)
         return false;
-    bool held = flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    held = held || flock(lock, LOCK_SH | LOCK_NB) != 0; /* NFS gives a reader no other lock */
+    /* A writer holds the lock for long, and another who asks this only for a moment. NFS gives a
+     * reader the shared kind alone, which misses writers that share it. */
+    bool held = true;
+    for (int tries = 0; held && tries < ASK_TRIES; tries++) {
+        usleep(tries ? ASK_PAUSE_US : 0);
+        held = flock(lock, LOCK_EX | LOCK_NB) != 0 &&
+               (errno == EWOULDBLOCK || flock(lock, LOCK_SH | LOCK_NB) != 0);
+    }
     close(lock);
     return held;
 }

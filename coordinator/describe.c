@@ -43,8 +43,10 @@ int32_t per_shard(const struct plan *plan)
 
 static void allow_commands(json_t *spec, const struct plan *plan)
 {
-    if (json_get_bool(plan->recipe, "input.commands"))
-        json_object_set_new(spec, "shell", json_true());
+    if (!json_get_bool(plan->recipe, "input.commands"))
+        return;
+    copy_key(spec, plan, "input.commands");
+    json_object_set_new(spec, "shell", json_true());
 }
 
 static bool exports_archives(const struct plan *plan)

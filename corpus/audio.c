@@ -82,6 +82,10 @@ static int open_sound(struct sound *s, const struct audio_source *source, bool i
         return fail(err, FAULT_UTTERANCE,
                     "%s cannot be read as audio (%s); convert it to WAV or FLAC", source->path,
                     sf_strerror(NULL));
+    int kind = s->info.format & SF_FORMAT_SUBMASK;
+    if (kind == SF_FORMAT_MPEG_LAYER_I || kind == SF_FORMAT_MPEG_LAYER_II)
+        s->note = "is MPEG layer I or II, which does not record its delay, so its times may be a "
+                  "few hundred samples later than its source's";
     return check_header(s, err);
 }
 
@@ -92,16 +96,27 @@ static void close_sound(struct sound *s)
     audio_bytes_close(&s->bytes);
 }
 
-static sf_count_t count_frames(const struct sound *s)
+/* By decoding. Returns how many there were. */
+static sf_count_t skip_frames(const struct sound *s, sf_count_t wanted)
 {
-    if (has_length(&s->info))
-        return s->info.frames;
     float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
     sf_count_t frames = 0;
-    for (sf_count_t got = 1; got > 0; frames += got)
-        got = sf_readf_float(s->file, block, BLOCK_FRAMES);
+    for (sf_count_t got = 1; got > 0 && frames < wanted; frames += got)
+        got = sf_readf_float(s->file, block, MIN(wanted - frames, BLOCK_FRAMES));
     free(block);
     return frames;
+}
+
+static sf_count_t count_frames(const struct sound *s)
+{
+    return has_length(&s->info) ? s->info.frames : skip_frames(s, SF_COUNT_MAX);
+}
+
+static bool seeks_well(const struct sound *s)
+{
+    int type = s->info.format & SF_FORMAT_TYPEMASK;
+    return s->info.seekable && has_length(&s->info) && type != SF_FORMAT_MPEG &&
+           type != SF_FORMAT_OGG;
 }
 
 int audio_probe(const struct audio_source *source, struct audio_header *header, struct error *err)
@@ -224,22 +239,17 @@ static int read_span(struct sound *s, double start, double end, int32_t rate, st
     sf_count_t first = llround(start * s->info.samplerate);
     sf_count_t last =
         end > 0 ? MIN(llround(end * s->info.samplerate), s->info.frames) : s->info.frames;
-    if (first > 0 && sf_seek(s->file, first, SEEK_SET) != first)
+    sf_count_t wanted = last == SF_COUNT_MAX ? last : last - first;
+    if (first > 0 &&
+        (seeks_well(s) ? sf_seek(s->file, first, SEEK_SET) : skip_frames(s, first)) != first)
         return fail(err, FAULT_UTTERANCE, "%s is damaged or cut short before %.2f s; copy it again",
                     s->source->path, start);
-    if (read_samples(s, s->source->channel, last - first, rate, audio, err))
+    if (read_samples(s, s->source->channel, wanted, rate, audio, err))
         return -1;
     bool cancels = s->source->channel == 0 && s->mixed_energy < CANCELLED_SHARE * s->first_energy;
     return cancels && sf_seek(s->file, first, SEEK_SET) == first
-               ? read_samples(s, 1, last - first, rate, audio, err)
+               ? read_samples(s, 1, wanted, rate, audio, err)
                : 0;
-}
-
-static bool seeks_well(const struct sound *s)
-{
-    int type = s->info.format & SF_FORMAT_TYPEMASK;
-    return !s->source->is_command && s->info.seekable && has_length(&s->info) &&
-           type != SF_FORMAT_MPEG && type != SF_FORMAT_OGG;
 }
 
 static bool is_held(const struct audio_slicer *slicer, const struct audio_source *source)
@@ -268,7 +278,7 @@ int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, 
     if (!is_held(slicer, source)) {
         struct sound s;
         int status = open_sound(&s, source, is_part, err);
-        bool keeps = status == 0 && is_part && !seeks_well(&s);
+        bool keeps = status == 0 && is_part && (source->is_command || !seeks_well(&s));
         slicer->held.path = NULL;
         if (status == 0)
             status = keeps ? read_span(&s, 0, 0, rate, &slicer->whole, err)
@@ -285,8 +295,9 @@ int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, 
 int audio_read(const struct audio_source *source, int32_t rate, struct audio *audio,
                struct error *err)
 {
-    struct audio_slicer slicer = {0};
-    int status = audio_slice(&slicer, source, rate, audio, err);
-    free(slicer.whole.samples.items);
-    return status;
+    struct sound s;
+    bool failed = open_sound(&s, source, false, err) ||
+                  read_span(&s, source->start, source->end, rate, audio, err);
+    close_sound(&s);
+    return failed ? -1 : 0;
 }

@@ -9,7 +9,12 @@
 #include "worker/examples.h"
 #include "worker/optionals.h"
 
-enum { SPEECH_RATE = 16000, TELEPHONE_RATE = 8000 };
+enum {
+    SPEECH_RATE = 16000,
+    TELEPHONE_RATE = 8000,
+    TEXT_BYTES_FREE = 100000,
+    TEXT_BYTES_A_SECOND = 500
+};
 
 void survey_free(struct survey *survey)
 {
@@ -32,6 +37,12 @@ static void add_utterance(struct survey *s, struct corpus_item item, bool is_tes
                           .speaker = item.speaker,
                           .problem = item.problem,
                           .role = item.text || *item.problem ? ROLE_ORDINARY : ROLE_UNLABELLED};
+    if (!*u.problem && item.text &&
+        (double)strlen(item.text) > TEXT_BYTES_FREE + TEXT_BYTES_A_SECOND * item.seconds)
+        u.problem = arena_printf(&s->arena,
+                                 "%s has %zu bytes, which cannot be said in %.2f s; check that it "
+                                 "is the recording's transcript",
+                                 item.place, strlen(item.text), item.seconds);
     if (!*u.problem && item.text)
         u.transcript = transcript_parse(item.text, s->words, &s->arena);
     if (!*u.problem && u.transcript.count == 0 && !is_test)

@@ -1,7 +1,7 @@
 // The list of utterances, and one of them with its sound and tiers.
 
 const PIXELS_A_SECOND_MIN = 260;
-const confidenceTone = (value) => (value < 0.15 ? "failed" : value < 0.4 ? "paused" : "done");
+const confidenceTone = (value) => (value < 0.15 ? "failed" : value < 0.25 ? "paused" : "done");
 
 function utteranceRow(row) {
   const name = el("a", { href: linkTo({ ...place(), row: row.row, from: 0 }) }, row.id);

@@ -43,6 +43,19 @@ static void a_bad_utterance_costs_itself_alone(void **state)
     const char *report = drover_exits(3, "check", speech.corpus, speech.lexicon);
     assert_contains(report, "junk.wav cannot be read as audio");
     assert_contains(report, "22 of 26 utterances can be used");
+
+    write_text(output_file(speech.corpus, "s0/short.lab"),
+               arena_printf(&test_arena, "le %0200000d", 0));
+    assert_contains(drover_exits(3, "check", speech.corpus, speech.lexicon),
+                    "short.lab has 200003 bytes");
+
+    /* With a bad lexicon, all its lines are listed, and the corpus's problems still are. */
+    const char *lines = read_text(speech.lexicon);
+    for (int i = 0; i < 300; i++)
+        lines = arena_printf(&test_arena, "%sbare%d\n", lines, i);
+    report = drover_exits(2, "check", speech.corpus, write_text(scratch("bad.txt"), lines));
+    assert_int_equal(count_of(report, "has no phones"), 300);
+    assert_contains(report, "silent.lab has no recording");
 }
 
 static void a_corpus_with_nothing_usable_still_gets_its_reasons(void **state)

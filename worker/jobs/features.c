@@ -136,7 +136,9 @@ static int check_source(struct job *job, const struct origin *origin, bool is_gi
                     "the model is trained on %s, and '%s' has none; give the corpus %s",
                     is_given ? "features from a feats.scp" : "audio", origin->recording,
                     is_given ? "the same kind" : "a wav.scp");
-    return origin->audio.is_command ? job_require_shell(job) : 0;
+    return job_check(job, FORMAT_RECORDINGS,
+                     &(struct reader){.failed = origin->audio.is_command &&
+                                                !json_get_bool(job->params, "input.commands")});
 }
 
 static int extract_all(struct extraction *x, const struct sourced *all, const json_t *settings)

@@ -39,7 +39,7 @@ static void add_flag(struct exporter *x, const struct utterance *u, const char *
 
 struct findings {
     int32_t skipped, inserted;
-    double score, confidence; /* of the worst word */
+    double score; /* of the worst word */
     const char *worst;
 };
 
@@ -56,7 +56,7 @@ static void flag_skipped(struct exporter *x, const struct utterance *u, int32_t 
 static struct findings review(struct exporter *x, const struct utterance *u,
                               const struct timing *timing)
 {
-    struct findings found = {.confidence = 1, .worst = ""};
+    struct findings found = {.worst = ""};
     int32_t next = 0;
     double spoken_until = 0;
     for (int32_t i = 0; i < timing->words.count; i++) {
@@ -79,7 +79,7 @@ static struct findings review(struct exporter *x, const struct utterance *u,
             continue;
         /* The mean of more phones is surer. */
         double score = timed->score * sqrt(timed->end_segment - timed->first_segment);
-        found.confidence = MIN(found.confidence, word->confidence);
+
         found.worst = score <= found.score ? word->label : found.worst;
         found.score = MIN(found.score, score);
     }
@@ -101,7 +101,7 @@ static void add_row(struct buffer *out, const struct utterance *u, const struct 
         unknown += u->transcript.tokens[i].word == WORD_UNKNOWN;
     buffer_printf(out, "\t%.3f\t%d\t%d\t", u->seconds, u->transcript.count, unknown);
     if (found) {
-        buffer_printf(out, "%.3f\t%.4f\t", found->score, found->confidence);
+        buffer_printf(out, "%.3f\t%.4f\t", found->score, 1 / (1 - found->score));
         tsv_write_cell(out, found->worst);
         buffer_printf(out, "\t%d\t%d\t", found->skipped, found->inserted);
     } else {
