@@ -148,8 +148,9 @@ static void the_schema_accepts_and_refuses_as_drover_does(void **state)
         print_message("Skipped: there is no jsonschema.\n");
         skip();
     }
-    static const char *const texts[] = {"nnet.replicas: 3\noptional: {cough: {probability: 0.1}, "
-                                        "noise.label: x}\ninput: {channel: 2}",
+    static const char good[] = "nnet.replicas: 3\noptional: {cough: {probability: 0.1}, "
+                               "noise.label: x}\ninput: {channel: 2}";
+    static const char *const texts[] = {good,
                                         "nnet: {replica: 3}",
                                         "nnet: {replicas: 0}",
                                         "final_model: best",
