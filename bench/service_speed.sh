@@ -26,12 +26,12 @@ for slots in 2 8; do
     echo "$slots slots: $("$drover" bench jobs 2>/dev/null)"
     [ $slots = 8 ] || end $worker
 done
-read -ra family <<<"$coordinator $worker $(cat /proc/$worker/task/*/children)"
+read -ra family <<<"$coordinator $worker $(cat /proc/"$worker"/task/*/children)"
 before=$(ticks_of "${family[@]}")
 sleep 60
 echo "idle: $(($(ticks_of "${family[@]}") - before)) $(getconf CLK_TCK)" |
     awk '{ printf "%s %.2f%% of a core\n", $1, 100 * $2 / $3 / 60 }'
-end $worker
+end "$worker"
 
 new_coordinator
 "$crowd" tcp://127.0.0.1:7710 1000 3600 &
