@@ -73,11 +73,12 @@ $(BUILD)/shims/nfs.so: tests/shims/nfs.c
 $(BUILD)/shims/libcublasLt.so.99: tests/shims/cublas.c
 $(BUILD)/shims/libcuda.so.1: tests/shims/driver.c $(wildcard compute/cpu/*.c) base/error.c \
 	base/memory.c compute/backend.h
-$(BUILD)/shims/libcuda.so.1: SHIM_LIBS := $(shell pkg-config --libs openblas) -ldl -lm
+# It is compiled as the program is, so that its sums are rounded alike.
+$(BUILD)/shims/libcuda.so.1: SHIM_FLAGS := $(SANITIZERS) $(shell pkg-config --libs openblas) -ldl -lm
 $(BUILD)/shims/%:
 	@echo "cc   $@"; mkdir -p $(@D)
 	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) -shared -fPIC -Wl,-soname,$(@F),-z,defs \
-		-o $@ $(filter %.c,$^) $(SHIM_LIBS)
+		-o $@ $(filter %.c,$^) $(SHIM_FLAGS)
 
 $(BUILD)/tests/fuzz/%: LDFLAGS += -fsanitize=fuzzer
 
