@@ -56,6 +56,11 @@ static struct triangle *make_bank(struct extractor *x, int32_t bins, double high
     return bank;
 }
 
+static double lifter_of(int32_t cepstrum)
+{
+    return 1 + LIFTER / 2 * sin(M_PI * cepstrum / LIFTER);
+}
+
 static void make_tables(struct extractor *x)
 {
     int32_t bins = x->options.mfcc_bins;
@@ -64,7 +69,7 @@ static void make_tables(struct extractor *x)
         x->window[i] = (float)pow(0.5 - 0.5 * cos(2 * M_PI * i / (x->length - 1)), 0.85);
     x->dct = arena_new(&x->arena, float, x->options.cepstra *bins);
     for (int32_t c = 0; c < x->options.cepstra; c++) {
-        double scale = sqrt((c ? 2.0 : 1.0) / bins) * (1 + LIFTER / 2 * sin(M_PI * c / LIFTER));
+        double scale = sqrt((c ? 2.0 : 1.0) / bins) * lifter_of(c);
         for (int32_t bin = 0; bin < bins; bin++)
             x->dct[c * bins + bin] = (float)(scale * cos(M_PI / bins * (bin + 0.5) * c));
     }
@@ -128,6 +133,18 @@ int32_t extractor_frames(const struct extractor *extractor, size_t samples)
     if (extractor->options.snip_edges)
         return samples < length ? 0 : (int32_t)(1 + (samples - length) / shift);
     return (int32_t)((samples + shift / 2) / shift);
+}
+
+const struct feature_options *extractor_options(const struct extractor *extractor)
+{
+    return &extractor->options;
+}
+
+double extractor_decibels(const struct extractor *extractor, int32_t cepstrum)
+{
+    const struct feature_options *o = &extractor->options;
+    return 10 / M_LN10 /
+           (cepstrum == 0 && o->use_energy ? 1 : sqrt(o->mfcc_bins) * lifter_of(cepstrum));
 }
 
 double extractor_frame_seconds(const struct extractor *extractor)

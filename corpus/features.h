@@ -34,6 +34,10 @@ int32_t extractor_frames(const struct extractor *extractor, size_t samples);
 /* The true shift, which is a whole number of samples. */
 double extractor_frame_seconds(const struct extractor *extractor);
 
+const struct feature_options *extractor_options(const struct extractor *extractor);
+/* By how much a change of 1 in this cepstrum moves the mel spectrum, as a root mean square. */
+double extractor_decibels(const struct extractor *extractor, int32_t cepstrum);
+
 /* Dithers `samples` in place, then fills mfcc [frames][cepstra], fbank [frames][fbank_bins] and
  * log_energy [frames], the last measured after pre-emphasis. */
 void extractor_run(struct extractor *extractor, float *samples, size_t count, uint64_t seed,

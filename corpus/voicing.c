@@ -49,56 +49,59 @@ static void coarsen(const float *samples, int32_t factor, int32_t count, float *
         out[i] -= mean;
 }
 
-struct listener {
-    const float *samples;
-    size_t count;
-    const uint8_t *loudness;
-    int32_t frames, factor, window, span, coarse_rate;
-    double shift;
-    float *coarse;
-};
-
-static bool is_voiced(const struct listener *l, int32_t t)
+struct listener listener_open(const float *samples, size_t count, int32_t rate, int32_t frames)
 {
+    struct listener l = {samples,      count,
+                         frames,       .factor = MAX(rate / COARSE_RATE, 1),
+                         .rate = rate, .shift = (double)MAX(count, 1U) / MAX(frames, 1)};
+    l.window = (int32_t)(WINDOW_SECONDS * rate / l.factor);
+    l.span = l.window + rate / l.factor / PITCH_MIN_HZ;
+    l.coarse = mem_alloc((size_t)l.span, sizeof *l.coarse);
+    return l;
+}
+
+void listener_close(struct listener *listener)
+{
+    free(listener->coarse);
+}
+
+bool listener_hears_pitch(const struct listener *listener, int32_t frame)
+{
+    const struct listener *l = listener;
     size_t reach = (size_t)l->span * (size_t)l->factor;
-    size_t middle = (size_t)((t + 0.5) * l->shift);
-    if (t >= l->frames || l->loudness[t] < LOUD || middle < reach / 2 ||
-        middle - reach / 2 + reach > l->count)
+    size_t middle = (size_t)((frame + 0.5) * l->shift);
+    if (middle < reach / 2 || middle - reach / 2 + reach > l->count)
         return false;
     coarsen(l->samples + middle - reach / 2, l->factor, l->span, l->coarse);
-    return has_pitch(l->coarse, l->window, l->coarse_rate);
+    return has_pitch(l->coarse, l->window, l->rate / l->factor);
+}
+
+static bool is_voiced(const struct listener *l, const uint8_t *loudness, int32_t t)
+{
+    return t < l->frames && loudness[t] >= LOUD && listener_hears_pitch(l, t);
 }
 
 /* A run is tested from its far end, so that one unvoiced frame rules out all the starts before it.
  */
-void mark_held(const float *samples, size_t count, int32_t rate, int32_t frames, uint8_t *loudness)
+void listener_mark_held(const struct listener *listener, uint8_t *loudness)
 {
-    struct listener l = {samples,
-                         count,
-                         loudness,
-                         frames,
-                         .factor = MAX(rate / COARSE_RATE, 1),
-                         .shift = (double)MAX(count, 1U) / MAX(frames, 1)};
-    l.coarse_rate = rate / l.factor;
-    l.window = (int32_t)(WINDOW_SECONDS * rate / l.factor);
-    l.span = l.window + l.coarse_rate / PITCH_MIN_HZ;
-    l.coarse = mem_alloc((size_t)l.span, sizeof *l.coarse);
-    int32_t least = STRIDE * (int32_t)ceil(HELD_SECONDS * rate / l.shift / STRIDE);
+    int32_t frames = listener->frames;
+    int32_t least =
+        STRIDE * (int32_t)ceil(HELD_SECONDS * listener->rate / listener->shift / STRIDE);
     /* The frames from `start` up to `known` are voiced. */
     for (int32_t start = 0, known = 0; start < frames; progress_tick()) {
         int32_t end = start + least;
         int32_t t = end - STRIDE;
-        while (t >= known && is_voiced(&l, t))
+        while (t >= known && is_voiced(listener, loudness, t))
             t -= STRIDE;
         if (t >= known) {
             start = t + STRIDE;
             known = end;
             continue;
         }
-        while (is_voiced(&l, end))
+        while (is_voiced(listener, loudness, end))
             end += STRIDE;
         memset(loudness + start, HELD, (size_t)(MIN(end, frames) - start));
         start = known = end + STRIDE;
     }
-    free(l.coarse);
 }

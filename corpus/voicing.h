@@ -1,12 +1,25 @@
-/* Finds held sounds: stretches that keep a pitch for longer than a cough or a laugh does. Their
- * length alone would make them look like noise to an HMM. */
+/* Finds where a recording has a pitch, and its held sounds: stretches that keep one for longer than
+ * a cough or a laugh does. Their length alone would make them look like noise to an HMM. */
 #ifndef DROVER_CORPUS_VOICING_H
 #define DROVER_CORPUS_VOICING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+struct listener {
+    const float *samples; /* borrowed */
+    size_t count;
+    int32_t frames, factor, window, span, rate;
+    double shift; /* in samples */
+    float *coarse;
+};
+
+struct listener listener_open(const float *samples, size_t count, int32_t rate, int32_t frames);
+void listener_close(struct listener *listener);
+
+bool listener_hears_pitch(const struct listener *listener, int32_t frame);
 /* Raises to HELD the loud frames of such stretches. */
-void mark_held(const float *samples, size_t count, int32_t rate, int32_t frames, uint8_t *loudness);
+void listener_mark_held(const struct listener *listener, uint8_t *loudness);
 
 #endif

@@ -13,7 +13,9 @@ struct segment {
     /* Over those frames, the means of the phone's posterior given no transcript, and of its log. */
     float confidence, log_posterior;
     int32_t zero;
-    double end_frame; /* it starts where the one before it ends, or at 0 */
+    /* It starts where the one before it ends, or at 0. Once stored, this counts the recording's own
+     * frames, and all else those that corpus/squeeze.h has kept. */
+    double end_frame;
 };
 
 enum { NO_PDF = -1 };

@@ -50,6 +50,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"features.high_hz", KEY_REAL, "0", -48000, 48000, NULL},
     {"features.dither", KEY_REAL, "1", 0, 1000, NULL},
     {"features.use_energy", KEY_BOOL, "false", 0, 0, NULL},
+    {"features.squeeze", KEY_BOOL, "true", 0, 0, NULL},
     {"mono.iterations", KEY_INT, "30", 1, 1000, NULL},
     {"mono.gaussians", KEY_INT, "auto", 1, 100000, NULL},
     {"tri.iterations", KEY_INT, "8", 0, 1000, NULL},

@@ -126,6 +126,24 @@ void shard_write_features(const struct shard *shard, const struct utterance *utt
     put_array(out, utterance->mfcc, frames, (size_t)shard->cepstra * sizeof(float));
     put_array(out, utterance->fbank, frames, (size_t)shard->fbank_bins * sizeof(float));
     put_array(out, utterance->loudness, frames, 1);
+    size_t merged = squeeze_merged_count(utterance->squeeze);
+    put_i32(out, utterance->squeeze.kept);
+    put_array(out, utterance->squeeze.ends, (size_t)utterance->squeeze.kept, sizeof(int32_t));
+    put_array(out, utterance->merged_mfcc, merged, (size_t)shard->cepstra * sizeof(float));
+    put_array(out, utterance->merged_fbank, merged, (size_t)shard->fbank_bins * sizeof(float));
+}
+
+static void read_squeeze(const struct shard *shard, struct utterance *u, struct reader *in)
+{
+    int32_t kept = get_count(in);
+    const int32_t *ends = get_array(in, (size_t)kept, sizeof *ends);
+    reader_require(in, kept == 0 || kept == u->frames);
+    for (int32_t i = 0; i < kept && !in->failed; i++)
+        reader_require(in, ends[i] > (i ? ends[i - 1] : 0));
+    u->squeeze = (struct squeeze){in->failed ? 0 : kept, ends};
+    size_t merged = squeeze_merged_count(u->squeeze);
+    u->merged_mfcc = get_array(in, merged, (size_t)shard->cepstra * sizeof(float));
+    u->merged_fbank = get_array(in, merged, (size_t)shard->fbank_bins * sizeof(float));
 }
 
 static void read_features(const struct shard *shard, struct utterance *u, struct reader *in)
@@ -136,6 +154,7 @@ static void read_features(const struct shard *shard, struct utterance *u, struct
     u->mfcc = get_array(in, (size_t)u->frames, (size_t)shard->cepstra * sizeof(float));
     u->fbank = get_array(in, (size_t)u->frames, (size_t)shard->fbank_bins * sizeof(float));
     u->loudness = get_array(in, (size_t)u->frames, 1);
+    read_squeeze(shard, u, in);
 }
 
 void shard_write_alignment(const struct utterance *utterance, struct buffer *out)

@@ -3,6 +3,7 @@
 #ifndef DROVER_WORKER_SHARD_H
 #define DROVER_WORKER_SHARD_H
 
+#include "corpus/squeeze.h"
 #include "graph/alignment.h"
 #include "graph/cuts.h"
 #include "worker/job.h"
@@ -38,9 +39,11 @@ struct utterance {
     struct transcript transcript; /* the hypothesis, if the job has those */
     struct transcript reference;  /* only then: the transcript itself */
     double seconds;
-    int32_t frames;
+    int32_t frames;            /* those that the squeeze has kept */
     const float *mfcc, *fbank; /* not normalised */
     const uint8_t *loudness;   /* [frames]; see detect_speech() */
+    struct squeeze squeeze;
+    const float *merged_mfcc, *merged_fbank; /* the frames that it has merged */
     const float *mfcc_transform, *fbank_transform;
     int32_t piece_count, span_count;
     struct piece *pieces;

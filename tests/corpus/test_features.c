@@ -1,7 +1,7 @@
 #include "base/random.h"
 #include "corpus/features.h"
 #include "corpus/normalise.h"
-#include "corpus/voicing.h"
+#include "corpus/squeeze.h"
 #include "tests/support/testing.h"
 
 enum { SAMPLES = 4000, LENGTH = 400, SHIFT = 160, PADDED = 512, BINS = 23, CEPSTRA = 13 };
@@ -135,9 +135,46 @@ static void only_a_lasting_pitch_is_held(void **state)
         samples[i] = (float)(voiced ? 1000 * (i % 123 / 123.0) : 300 * rng_normal(&rng));
     }
     memset(loudness, LOUD, sizeof loudness);
-    mark_held(samples, COUNT, RATE, FRAMES, loudness);
+    struct listener listener = listener_open(samples, COUNT, RATE, FRAMES);
+    listener_mark_held(&listener, loudness);
+    listener_close(&listener);
     for (int t = 4; t < FRAMES; t += t == 45 ? 10 : 1)
         assert_int_equal(loudness[t], t < 50 ? HELD : LOUD);
+}
+
+/* A second each of a note, of a note with another spectrum, and of steady noise. */
+static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **state)
+{
+    enum { RATE = 16000, FRAMES = 300, COUNT = FRAMES * RATE / 100 };
+    static float samples[COUNT];
+    static float mfcc[FRAMES * CEPSTRA];
+    float energy[FRAMES];
+    uint8_t loudness[FRAMES];
+    struct rng rng = {1};
+    for (int i = 0; i < COUNT; i++)
+        samples[i] = (float)(i < RATE       ? 10 * (i % 100)
+                             : i < 2 * RATE ? 1000 * sin(i * M_PI / 20)
+                                            : 300 * rng_normal(&rng));
+    struct extractor *x = extractor_new(
+        &(struct feature_options){RATE, 10, 25, CEPSTRA, BINS, .low_hz = 20, .dither = 1},
+        &test_error);
+    require(x);
+    extractor_run(x, samples, COUNT, 1, mfcc, energy, energy);
+    memset(loudness, LOUD, sizeof loudness);
+    struct listener listener = listener_open(samples, COUNT, RATE, FRAMES);
+    struct squeeze squeeze = squeeze_plan(x, &listener, mfcc, loudness, &test_arena);
+    assert_in_range(squeeze.kept, 125, 145);
+    assert_near(squeeze_place(squeeze, squeeze.kept), FRAMES, 0);
+    for (int i = 0; i < squeeze.kept; i++) {
+        double start = squeeze_place(squeeze, i);
+        double end = squeeze_place(squeeze, i + 1);
+        require(end == start + 1 || end < 98 || (start > 102 && end < 198));
+    }
+    /* A note alone would be left with no room for its transcript. */
+    listener.frames = FRAMES / 3;
+    assert_int_equal(squeeze_plan(x, &listener, mfcc, loudness, &test_arena).kept, 0);
+    listener_close(&listener);
+    extractor_free(x);
 }
 
 int main(void)
@@ -148,6 +185,7 @@ int main(void)
         cmocka_unit_test(impossible_options_name_their_key),
         cmocka_unit_test(speech_is_normalised_and_gets_slopes),
         cmocka_unit_test(only_a_lasting_pitch_is_held),
+        cmocka_unit_test(still_notes_are_squeezed_and_their_edge_and_noise_are_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -37,20 +37,24 @@ static void add_pause(samples *out, double seconds, struct rng *rng)
         vector_push(out, (float)(2e-4 * rng_normal(rng)));
 }
 
-static void add_phone(samples *out, char name, int speaker, struct rng *rng)
+enum style { PLAIN, NOISY, SUNG };
+
+static void add_phone(samples *out, char name, int speaker, enum style style, struct rng *rng)
 {
+    int period = style == SUNG && strchr("aeio", name) ? 70 + rng_below(rng, 50) : 0;
     const struct phone *phone = PHONES;
     while (phone->name != name)
         phone++;
     size_t first = out->count;
-    add_pause(out, 0.06 + 0.08 * rng_uniform(rng), rng);
+    add_pause(out, 0.06 + (period ? 0.94 : 0.08) * rng_uniform(rng), rng);
     for (int f = 0; f < 2; f++) {
         double angle = 2 * M_PI * phone->hz[f] * (0.97 + 0.03 * speaker) / RATE;
         double gain = 0.012 * phone->level * sin(angle) / (1 + speaker);
         double history[2] = {0, 0};
         for (size_t i = first; i < out->count; i++) {
-            double value = gain * rng_normal(rng) + 2 * 0.97 * cos(angle) * history[0] -
-                           0.97 * 0.97 * history[1];
+            double source = period ? (i % (size_t)period == 0) * sqrt(period) : rng_normal(rng);
+            double value =
+                gain * source + 2 * 0.97 * cos(angle) * history[0] - 0.97 * 0.97 * history[1];
             history[1] = history[0];
             history[0] = value;
             out->items[i] += (float)value;
@@ -69,6 +73,7 @@ static void add_rasp(samples *out, struct rng *rng)
 struct take {
     const char *id;
     int speaker;
+    enum style style;
     samples audio;
     struct buffer text;
 };
@@ -93,7 +98,7 @@ static void add_sentence(struct speech *speech, struct take *take, bool with_ras
         }
         for (const char *at = word; *at; last = *at++)
             add_phone(audio, (char)(speech ? *at : PHONES[rng_below(rng, COUNT_OF(PHONES))].name),
-                      take->speaker, rng);
+                      take->speaker, take->style, rng);
         if (!speech)
             continue;
         speech->words[speech->word_count++] =
@@ -133,15 +138,16 @@ static struct speech begin_speech(const char *name, int sentences)
     return speech;
 }
 
-static struct speech make_corpus(const char *name, int speakers, int each, bool noisy,
+static struct speech make_corpus(const char *name, int speakers, int each, enum style style,
                                  uint64_t seed)
 {
     struct speech speech = begin_speech(name, speakers * each);
     struct rng rng = {seed};
     for (int i = 0; i < speakers * each; i++) {
         struct take take = {.id = arena_printf(&test_arena, "s%d/u%02d", i / each, i % each),
-                            .speaker = i / each};
-        add_sentence(&speech, &take, noisy && i % 2 == 0, &rng);
+                            .speaker = i / each,
+                            .style = style};
+        add_sentence(&speech, &take, style == NOISY && i % 2 == 0, &rng);
         save_take(speech.corpus, &take);
     }
     return speech;
@@ -149,12 +155,17 @@ static struct speech make_corpus(const char *name, int speakers, int each, bool 
 
 struct speech speech_make(const char *name, int speakers, int utterances_each, uint64_t seed)
 {
-    return make_corpus(name, speakers, utterances_each, false, seed);
+    return make_corpus(name, speakers, utterances_each, PLAIN, seed);
 }
 
 struct speech speech_make_noisy(const char *name, int speakers, int utterances_each, uint64_t seed)
 {
-    return make_corpus(name, speakers, utterances_each, true, seed);
+    return make_corpus(name, speakers, utterances_each, NOISY, seed);
+}
+
+struct speech speech_make_sung(const char *name, int speakers, int utterances_each, uint64_t seed)
+{
+    return make_corpus(name, speakers, utterances_each, SUNG, seed);
 }
 
 const char *speech_make_rasps(const char *name, int count)

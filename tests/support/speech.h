@@ -25,6 +25,8 @@ struct speech speech_make(const char *name, int speakers, int utterances_each, u
 
 /* The same, with a rasp of 0.4 s between two words of every other utterance, from the first. */
 struct speech speech_make_noisy(const char *name, int speakers, int utterances_each, uint64_t seed);
+/* The same as the first, with vowels that have a pitch and last up to a second. */
+struct speech speech_make_sung(const char *name, int speakers, int utterances_each, uint64_t seed);
 /* Writes clips of such rasps into a folder, and returns its path. */
 const char *speech_make_rasps(const char *name, int count);
 /* One recording, "long", of so many sentences. Before, amid and after them are `untranscribed`

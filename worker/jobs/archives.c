@@ -16,30 +16,41 @@ bool archives_are_wanted(const struct job *job)
 }
 
 /* Numbered from 1, as in kaldi/phones.txt. */
-static void write_phones(struct buffer *out, const struct alignment *alignment,
-                         enum matrix_form form)
+static const int32_t *phones_of(const struct alignment *alignment, struct arena *arena)
 {
-    int32_t *phones = mem_alloc((size_t)alignment->frames, sizeof *phones);
+    int32_t *phones = arena_new(arena, int32_t, alignment->frames);
     for (int32_t t = 0, i = 0; t < alignment->frames && alignment->segment_count > 0; t++) {
         while (i + 1 < alignment->segment_count && t >= alignment->segments[i].path_end)
             i++;
         phones[t] = 1 + label_phone(alignment->segments[i].label);
     }
-    integers_write(out, phones, alignment->frames, form);
-    free(phones);
+    return phones;
 }
 
+/* Kaldi gets every frame, as if none had been merged. */
 static void write_object(struct buffer *out, enum table table, const struct shard *shard,
                          const struct utterance *u, enum matrix_form form)
 {
+    struct arena scratch = {0};
+    int32_t frames = (int32_t)squeeze_place(u->squeeze, u->frames);
     if (table == TABLE_MFCC)
-        matrix_write(out, u->mfcc, u->frames, shard->cepstra, form);
+        matrix_write(out,
+                     squeeze_restore(u->squeeze, u->mfcc, u->merged_mfcc,
+                                     (size_t)shard->cepstra * sizeof(float), &scratch),
+                     frames, shard->cepstra, form);
     else if (table == TABLE_FBANK)
-        matrix_write(out, u->fbank, u->frames, shard->fbank_bins, form);
-    else if (table == TABLE_PDFS)
-        integers_write(out, u->alignment.pdfs, u->alignment.frames, form);
+        matrix_write(out,
+                     squeeze_restore(u->squeeze, u->fbank, u->merged_fbank,
+                                     (size_t)shard->fbank_bins * sizeof(float), &scratch),
+                     frames, shard->fbank_bins, form);
     else
-        write_phones(out, &u->alignment, form);
+        integers_write(out,
+                       squeeze_restore(u->squeeze,
+                                       table == TABLE_PDFS ? u->alignment.pdfs
+                                                           : phones_of(&u->alignment, &scratch),
+                                       NULL, sizeof(int32_t), &scratch),
+                       frames, form);
+    arena_free(&scratch);
 }
 
 static bool is_exported(const struct utterance *u)

@@ -27,6 +27,7 @@ struct extraction {
     struct extractor *extractor;
     struct feature_batch batch; /* on the CPU it is not open, and each recording goes by itself */
     int32_t sample_rate;
+    bool squeezes;
     struct shard shard;
     struct pending pending[PENDING_MAX];
     size_t pending_count;
@@ -40,6 +41,20 @@ struct extraction {
 static uint64_t seed_of(const struct audio *audio)
 {
     return audio->samples.count;
+}
+
+static void merge_frames(const struct shard *shard, struct utterance *u, float *mfcc, float *fbank,
+                         uint8_t *loudness, struct arena *scratch)
+{
+    size_t count = squeeze_merged_count(u->squeeze);
+    float *merged_mfcc = arena_new(scratch, float, (count * (size_t)shard->cepstra));
+    float *merged_fbank = arena_new(scratch, float, (count * (size_t)shard->fbank_bins));
+    squeeze_rows(u->squeeze, shard->cepstra, mfcc, merged_mfcc);
+    squeeze_rows(u->squeeze, shard->fbank_bins, fbank, merged_fbank);
+    squeeze_loudness(u->squeeze, loudness);
+    u->frames = u->squeeze.kept;
+    u->merged_mfcc = merged_mfcc;
+    u->merged_fbank = merged_fbank;
 }
 
 static void finish(struct extraction *x, struct pending *p, struct arena *scratch)
@@ -56,7 +71,14 @@ static void finish(struct extraction *x, struct pending *p, struct arena *scratc
         extractor_run(x->extractor, p->audio.samples.items, p->audio.samples.count,
                       seed_of(&p->audio), mfcc, fbank, energy);
     detect_speech(energy, u->frames, loudness);
-    mark_held(p->audio.samples.items, p->audio.samples.count, x->sample_rate, u->frames, loudness);
+    struct listener listener =
+        listener_open(p->audio.samples.items, p->audio.samples.count, x->sample_rate, u->frames);
+    listener_mark_held(&listener, loudness);
+    if (x->squeezes)
+        u->squeeze = squeeze_plan(x->extractor, &listener, mfcc, loudness, scratch);
+    listener_close(&listener);
+    if (u->squeeze.kept > 0)
+        merge_frames(&x->shard, u, mfcc, fbank, loudness, scratch);
     u->mfcc = mfcc;
     u->fbank = fbank;
     u->loudness = loudness;
@@ -169,6 +191,7 @@ int run_features(struct job *job)
     options.fbank_bins = json_get_bool(job->params, "gmm_only") ? 0 : options.fbank_bins;
     struct extraction x = {.job = job,
                            .sample_rate = options.sample_rate,
+                           .squeezes = json_get_bool(settings, "squeeze"),
                            .shard = {.cepstra = options.cepstra, .fbank_bins = options.fbank_bins},
                            .sums = {.cepstra = options.cepstra, .fbank_bins = options.fbank_bins}};
     struct sourced *all = NULL;
