@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-char *table_cell(const json_t *row, const char *key)
+/* A value on one line, and "-" for none. A new string. */
+static char *table_cell(const json_t *row, const char *key)
 {
     const json_t *value = json_object_get(row, key);
     if (json_is_integer(value))

@@ -10,8 +10,6 @@ struct column {
     int width;               /* grows to fit, so that later pages line up with earlier ones */
 };
 
-/* A value on one line, and "-" for none. A new string. */
-char *table_cell(const json_t *row, const char *key);
 void table_add(struct buffer *out, struct column *columns, const json_t *rows, bool with_titles);
 
 #endif

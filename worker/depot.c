@@ -44,7 +44,8 @@ static void trim_to(struct depot *depot, int64_t bytes_max)
     depot->bytes_since_trim = 0;
 }
 
-void depot_trim(struct depot *depot)
+/* Deletes the least recently used copies beyond the limit, and what killed executors left. */
+static void depot_trim(struct depot *depot)
 {
     trim_to(depot, depot->copies_bytes_max);
     store_clear_partial(depot->copies, clock_unix_ms() - PARTIAL_LIFE_MS);

@@ -20,7 +20,5 @@ int depot_get(struct depot *depot, const struct digest *digest, struct buffer *a
               struct error *err);
 int depot_put(struct depot *depot, struct buffer *artifact, enum durability durability,
               struct digest *digest, struct error *err);
-/* Deletes the least recently used copies beyond the limit, and what killed executors left. */
-void depot_trim(struct depot *depot);
 
 #endif

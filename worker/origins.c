@@ -1,5 +1,10 @@
 #include "worker/origins.h"
 
+bool origin_shares_file(const struct origin *origin)
+{
+    return origin->tier > 0 && !*origin->grid;
+}
+
 void sourced_write(const struct sourced *sourced, struct buffer *out)
 {
     const struct origin *o = &sourced->origin;

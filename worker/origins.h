@@ -11,6 +11,8 @@ struct sourced {
     struct origin origin;
 };
 
+/* Whether the utterance is written to the file of the one before it. */
+bool origin_shares_file(const struct origin *origin);
 void sourced_write(const struct sourced *sourced, struct buffer *out);
 /* Gives the job's utterances, which point into its input. */
 int origins_load(struct job *job, struct sourced **all, int32_t *count);

@@ -62,8 +62,7 @@ static int put_range(struct job *job, const struct survey *survey, size_t first,
         size_t next = choose_end(survey->utterances.items, first, end, boundary - seconds,
                                  SNAP_SHARE * length);
         /* The turns of one TextGrid are written to one file, so they stay together. */
-        while (next < end && survey->origins.items[next].tier > 0 &&
-               !*survey->origins.items[next].grid)
+        while (next < end && origin_shares_file(&survey->origins.items[next]))
             next++;
         if (put_shard(job, survey, first, next))
             return -1;

@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-bool sheet_is_continued_by(const struct origin *origin)
-{
-    return origin->tier > 0 && !*origin->grid;
-}
-
 static void move_to_recording(struct tier *tier, const struct origin *origin)
 {
     for (int32_t i = 0; i < tier->count; i++) {

@@ -23,8 +23,6 @@ struct sheet {
     struct buffer text;
 };
 
-/* Whether the utterance goes in the file of the one before it. */
-bool sheet_is_continued_by(const struct origin *origin);
 /* Writes the file unless it has no parts, and leaves the sheet empty. */
 int sheet_write(struct sheet *sheet, struct job *job, struct buffer tables[TABLE_COUNT]);
 void sheet_free(struct sheet *sheet);

@@ -127,7 +127,7 @@ static int export_utterance(struct exporter *x, const struct utterance *u,
                             const struct origin *origin)
 {
     struct sheet *sheet = &x->sheet;
-    if (!sheet->first || !sheet_is_continued_by(origin)) {
+    if (!sheet->first || !origin_shares_file(origin)) {
         if (sheet_write(sheet, x->job, x->tables))
             return -1;
         sheet->id = u->id;
