@@ -64,8 +64,15 @@ static void note_figures(struct display *d, const json_t *metrics)
                  json_get_real(metrics, "held_out_objective"));
 }
 
-static void draw_progress(struct display *d, struct plan_position at, int32_t done, int32_t jobs,
-                          double share)
+/* While no job ends, the time left counts down, and does not grow with the wait. */
+static void estimate_end(struct display *d, double share)
+{
+    if (share > d->first_share && (share != d->share || now() > d->ends_at))
+        d->ends_at = now() + (now() - d->stage_started) * (1 - share) / (share - d->first_share);
+    d->share = share;
+}
+
+static void draw_progress(struct display *d, struct plan_position at, int32_t done, int32_t jobs)
 {
     char middle[64];
     char timing[64] = "";
@@ -74,10 +81,8 @@ static void draw_progress(struct display *d, struct plan_position at, int32_t do
     else
         snprintf(middle, sizeof middle, "job %d/%d  ", done, jobs);
     /* A stage's set-up steps are quick, so its pace shows only after an iteration. */
-    if (share > d->first_share && (at.iterations == 0 || at.iteration > 1))
-        snprintf(timing, sizeof timing, "%s left",
-                 duration_text((now() - d->stage_started) * (1 - share) / (share - d->first_share))
-                     .text);
+    if (d->share > d->first_share && (at.iterations == 0 || at.iteration > 1))
+        snprintf(timing, sizeof timing, "%s left", duration_text(MAX(d->ends_at - now(), 0)).text);
     draw(d, middle, timing, false);
 }
 
@@ -105,17 +110,19 @@ void display_update(struct display *display, const json_t *run)
         snprintf(d->stage, sizeof d->stage, "%s", at.stage);
         d->stage_started = now();
         d->first_share = share;
+        d->ends_at = 0;
         d->iteration = 0;
         d->figures[0] = '\0';
         d->drawn = d->on_terminal ? 0 : now();
     }
     if (d->iteration == 0 && at.iteration == 1)
         d->first_share = share;
+    estimate_end(d, share);
     bool new_iteration = at.iteration > 0 && at.iteration != d->iteration;
     d->iteration = at.iteration;
     if (d->on_terminal ? now() - d->drawn > REDRAW_SECONDS
                        : new_iteration || now() - d->drawn > PLAIN_LINE_SECONDS)
-        draw_progress(d, at, done, jobs, share);
+        draw_progress(d, at, done, jobs);
 }
 
 void display_notice(struct display *display, const char *text)

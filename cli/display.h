@@ -11,7 +11,8 @@ struct display {
     double stage_started, drawn; /* seconds on the steady clock */
     char stage[32];
     int32_t iteration;
-    double first_share; /* of the stage that was already done when it was first seen */
+    double first_share;    /* of the stage that was already done when it was first seen */
+    double share, ends_at; /* when the end was last estimated, and that estimate */
     char figures[128];
     int notices;
 };
