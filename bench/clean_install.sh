@@ -33,7 +33,10 @@ for drover in drover /opt/drover/bin/drover; do
     timed $drover run /work/recipe.yaml --out /work/out
 done
 END
-# The mounts end with their namespace.
+# None of the host's folders is mounted inside, so removing the tree cannot reach them. The mounts, and any
+# process left over, end with their namespaces. Tests that unshare need / to be a mount point.
 # shellcheck disable=SC2016 # for the inner shell
-unshare --mount sh -ec 'mount --bind "$0" "$0"; mount -t proc proc "$0/proc"; mount --rbind /dev "$0/dev"; mount --rbind /sys "$0/sys"
-    cd "$0"; pivot_root . mnt; umount -l /mnt; exec env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root sh -eu /steps' "$out/root"
+unshare --mount --pid --kill-child sh -ec 'mount --bind "$0" "$0"
+    mount -t proc proc "$0/proc"
+    mount -t devpts -o newinstance devpts "$0/dev/pts"
+    exec chroot "$0" env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root sh -eu /steps' "$out/root"

@@ -2,7 +2,7 @@
 # What the benchmarks share. They set $drover first.
 
 out=$(mktemp -d)
-trap 'rm -rf "$out"' EXIT
+trap 'rm -rf --one-file-system "$out"' EXIT
 
 # Runs drover, showing its output only if it fails. Its seconds by the clock, of user and of system
 # time, and the kilobytes of its largest process, go to $out/time where there is GNU time.
