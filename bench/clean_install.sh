@@ -1,12 +1,12 @@
 #!/bin/sh
-# In a fresh Debian 12 with no CUDA: clones this checkout, times `make demo` and `make test`, and then aligns
+# In a fresh Debian with no CUDA: clones this checkout, times `make demo` and `make test`, and then aligns
 # with the package and with `make install` after the clone is gone. It needs root and debootstrap.
-# usage: clean_install.sh MIRROR
+# usage: clean_install.sh MIRROR [RELEASE]    (bookworm by default)
 set -eu
-mirror=${1:?usage: clean_install.sh MIRROR}
+mirror=${1:?usage: clean_install.sh MIRROR [RELEASE]}
 . "$(dirname "$0")/common.sh"
 
-debootstrap --variant=minbase --include=make,git bookworm "$out/root" "$mirror" >"$out/log" || { tail "$out/log" && exit 1; }
+debootstrap --variant=minbase --include=make,git "${2:-bookworm}" "$out/root" "$mirror" >"$out/log" || { tail "$out/log" && exit 1; }
 git clone -q --bare "$(dirname "$0")/.." "$out/root/drover.git"
 cp -L /etc/hosts /etc/resolv.conf "$out/root/etc/"
 cat >"$out/root/steps" <<'END'
