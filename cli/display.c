@@ -47,7 +47,7 @@ static void draw(struct display *d, const char *middle, const char *timing, bool
 static void close_stage(struct display *d)
 {
     char timing[64];
-    snprintf(timing, sizeof timing, "done in %s", duration_text(now() - d->stage_started).text);
+    snprintf(timing, sizeof timing, "done in %s", duration_text(now() - d->pace.started).text);
     if (*d->stage)
         draw(d, "", timing, true);
     d->stage[0] = '\0';
@@ -64,15 +64,8 @@ static void note_figures(struct display *d, const json_t *metrics)
                  json_get_real(metrics, "held_out_objective"));
 }
 
-/* While no job ends, the time left counts down, and does not grow with the wait. */
-static void estimate_end(struct display *d, double share)
-{
-    if (share > d->first_share && (share != d->share || now() > d->ends_at))
-        d->ends_at = now() + (now() - d->stage_started) * (1 - share) / (share - d->first_share);
-    d->share = share;
-}
-
-static void draw_progress(struct display *d, struct plan_position at, int32_t done, int32_t jobs)
+static void draw_progress(struct display *d, struct plan_position at, int32_t done, int32_t jobs,
+                          double left)
 {
     char middle[64];
     char timing[64] = "";
@@ -81,8 +74,8 @@ static void draw_progress(struct display *d, struct plan_position at, int32_t do
     else
         snprintf(middle, sizeof middle, "job %d/%d  ", done, jobs);
     /* A stage's set-up steps are quick, so its pace shows only after an iteration. */
-    if (d->share > d->first_share && (at.iterations == 0 || at.iteration > 1))
-        snprintf(timing, sizeof timing, "%s left", duration_text(MAX(d->ends_at - now(), 0)).text);
+    if (left >= 0 && (at.iterations == 0 || at.iteration > 1))
+        snprintf(timing, sizeof timing, "%s left", duration_text(left).text);
     draw(d, middle, timing, false);
 }
 
@@ -108,21 +101,19 @@ void display_update(struct display *display, const json_t *run)
     if (strcmp(d->stage, at.stage) != 0) {
         close_stage(d);
         snprintf(d->stage, sizeof d->stage, "%s", at.stage);
-        d->stage_started = now();
-        d->first_share = share;
-        d->ends_at = 0;
+        d->pace = (struct countdown){.started = now(), .first_share = share};
         d->iteration = 0;
         d->figures[0] = '\0';
         d->drawn = d->on_terminal ? 0 : now();
     }
     if (d->iteration == 0 && at.iteration == 1)
-        d->first_share = share;
-    estimate_end(d, share);
+        d->pace.first_share = share;
+    double left = countdown_update(&d->pace, share, now());
     bool new_iteration = at.iteration > 0 && at.iteration != d->iteration;
     d->iteration = at.iteration;
     if (d->on_terminal ? now() - d->drawn > REDRAW_SECONDS
                        : new_iteration || now() - d->drawn > PLAIN_LINE_SECONDS)
-        draw_progress(d, at, done, jobs);
+        draw_progress(d, at, done, jobs, left);
 }
 
 void display_notice(struct display *display, const char *text)

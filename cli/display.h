@@ -4,15 +4,15 @@
 #ifndef DROVER_CLI_DISPLAY_H
 #define DROVER_CLI_DISPLAY_H
 
+#include "base/countdown.h"
 #include "base/json.h"
 
 struct display {
     bool on_terminal, line_open;
-    double stage_started, drawn; /* seconds on the steady clock */
+    double drawn; /* seconds on the steady clock */
     char stage[32];
     int32_t iteration;
-    double first_share;    /* of the stage that was already done when it was first seen */
-    double share, ends_at; /* when the end was last estimated, and that estimate */
+    struct countdown pace; /* of the stage */
     char figures[128];
     int notices;
 };
