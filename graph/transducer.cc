@@ -95,13 +95,29 @@ int transducer_write(const transducer *t, buffer *out, error *err)
     return good ? 0 : -1;
 }
 
+// OpenFst's reader checks none of this, and its algorithms index by state without a bound.
+static bool is_well_formed(const fst::StdVectorFst &f)
+{
+    auto is_state = [&](int32_t state) { return state >= 0 && state < f.NumStates(); };
+    for (int32_t state = 0; state < f.NumStates(); state++) {
+        if (!f.Final(state).Member())
+            return false;
+        for (fst::ArcIterator<fst::StdVectorFst> it(f, state); !it.Done(); it.Next()) {
+            const fst::StdArc &a = it.Value();
+            if (!is_state(a.nextstate) || a.ilabel < 0 || a.olabel < 0 || !a.weight.Member())
+                return false;
+        }
+    }
+    return is_state(f.Start());
+}
+
 transducer *transducer_read(const char *bytes, size_t size, error *err)
 {
     return make("reading a transducer", err, [&](fst::StdVectorFst &out) {
         std::istringstream stream(std::string(bytes, size));
         std::unique_ptr<fst::StdVectorFst> read(
             fst::StdVectorFst::Read(stream, fst::FstReadOptions("transducer")));
-        if (!read)
+        if (!read || !is_well_formed(*read))
             throw std::runtime_error("it is malformed");
         out = *read;
     });
