@@ -121,8 +121,8 @@ static int align_utterance(struct aligner *a, struct utterance *u, struct buffer
         else if (align_piece(a, u, &u->pieces[i]))
             return -1;
     }
-    for (struct segment *s = a->segments.items; s < a->segments.items + a->segments.count; s++)
-        s->end_frame = squeeze_place(u->squeeze, s->end_frame);
+    for (size_t i = 0; i < a->segments.count; i++)
+        a->segments.items[i].end_frame = squeeze_place(u->squeeze, a->segments.items[i].end_frame);
     u->alignment = (struct alignment){(int32_t)a->segments.count, (int32_t)a->pdfs.count,
                                       a->segments.items, a->pdfs.items};
     shard_write_alignment(u, out);
