@@ -61,4 +61,10 @@ static inline bool reader_require(struct reader *reader, bool condition)
     return !reader->failed;
 }
 
+/* For checking a number that was read, before it is used as an index. */
+static inline bool is_index(int64_t value, size_t count)
+{
+    return value >= 0 && (uint64_t)value < count;
+}
+
 #endif

@@ -130,7 +130,7 @@ static void add_escaped(struct buffer *out, const char *text, bool spaces, const
 /* Rounded down, so that no line runs past the end of its recording. */
 static long long whole_ms(double seconds)
 {
-    return (long long)floor(MAX(seconds, 0) * 1000 + 1e-6);
+    return (long long)floor(fmin(fmax(seconds, 0), INT32_MAX) * 1000 + 1e-6);
 }
 
 void ctm_write_id(struct buffer *out, const char *id)

@@ -189,6 +189,32 @@ void network_write(const struct network *network, struct buffer *out)
     put_vector(out, &network->unit_states);
 }
 
+static void check_arcs(const struct network *n, struct reader *in, int32_t output_max)
+{
+    size_t states = n->final_costs.count;
+    reader_require(in, states > 0 && n->first_arc.count == states + 1);
+    for (size_t i = 0; i <= states && !in->failed; i++)
+        reader_require(in, is_index(n->first_arc.items[i], n->arcs.count + 1));
+    for (size_t i = 0; i < n->arcs.count && !in->failed; i++) {
+        const struct network_arc *arc = &n->arcs.items[i];
+        reader_require(in, is_index(arc->to, states) && arc->output >= 0 &&
+                               arc->output <= output_max &&
+                               (arc->unit == NO_UNIT || is_index(arc->unit, n->units.count)));
+    }
+}
+
+static void check_units(const struct network *n, struct reader *in, const struct hmm *hmm)
+{
+    for (size_t i = 0; i < n->units.count && !in->failed; i++) {
+        const struct unit *unit = &n->units.items[i];
+        reader_require(in, unit->label > 0 && label_phone(unit->label) < hmm->phones.count &&
+                               unit->first >= 0 && unit->count > 0 &&
+                               (size_t)unit->first + (size_t)unit->count <= n->unit_states.count);
+    }
+    for (size_t i = 0; i < n->unit_states.count && !in->failed; i++)
+        reader_require(in, is_index(n->unit_states.items[i].pdf, (size_t)hmm->pdf_count));
+}
+
 struct network network_read(struct reader *in, const struct hmm *hmm, int32_t output_max)
 {
     struct network n = {0};
@@ -197,10 +223,7 @@ struct network network_read(struct reader *in, const struct hmm *hmm, int32_t ou
     get_vector(in, &n.arcs);
     get_vector(in, &n.units);
     get_vector(in, &n.unit_states);
-    reader_require(in, n.final_costs.count > 0 && n.first_arc.count == n.final_costs.count + 1);
-    for (size_t i = 0; i < n.arcs.count && !in->failed; i++)
-        reader_require(in, n.arcs.items[i].output <= output_max);
-    for (size_t i = 0; i < n.unit_states.count && !in->failed; i++)
-        reader_require(in, n.unit_states.items[i].pdf < hmm->pdf_count);
+    check_arcs(&n, in, output_max);
+    check_units(&n, in, hmm);
     return n;
 }

@@ -95,6 +95,23 @@ int transducer_write(const transducer *t, buffer *out, error *err)
     return good ? 0 : -1;
 }
 
+// OpenFst's reader reserves memory for whatever counts it meets, so they are walked first. A state
+// is its final weight, its number of arcs and those arcs.
+static bool counts_fit(std::istream &stream, size_t size)
+{
+    fst::FstHeader header;
+    if (!header.Read(stream, "transducer") || header.GetFlags() != 0)
+        return false;
+    for (int64_t state = 0; state < header.NumStates(); state++) {
+        uint64_t arcs = 0;
+        if (!fst::ReadType(stream.ignore(sizeof(float)), &arcs) ||
+            arcs > size / sizeof(fst::StdArc))
+            return false;
+        stream.ignore(static_cast<std::streamsize>(arcs * sizeof(fst::StdArc)));
+    }
+    return header.NumStates() > 0;
+}
+
 // OpenFst's reader checks none of this, and its algorithms index by state without a bound.
 static bool is_well_formed(const fst::StdVectorFst &f)
 {
@@ -115,8 +132,9 @@ transducer *transducer_read(const char *bytes, size_t size, error *err)
 {
     return make("reading a transducer", err, [&](fst::StdVectorFst &out) {
         std::istringstream stream(std::string(bytes, size));
-        std::unique_ptr<fst::StdVectorFst> read(
-            fst::StdVectorFst::Read(stream, fst::FstReadOptions("transducer")));
+        std::unique_ptr<fst::StdVectorFst> read;
+        if (counts_fit(stream, size))
+            read.reset(fst::StdVectorFst::Read(stream.seekg(0), fst::FstReadOptions("transducer")));
         if (!read || !is_well_formed(*read))
             throw std::runtime_error("it is malformed");
         out = *read;

@@ -31,7 +31,7 @@ struct transducer *transducer_determinize(const struct transducer *t, struct err
 /* Removes the arcs that are epsilon on both sides. */
 int transducer_remove_epsilon(struct transducer *t, struct error *err);
 
-/* OpenFst's binary form. */
+/* OpenFst's binary form, with no symbol tables. */
 int transducer_write(const struct transducer *t, struct buffer *out, struct error *err);
 struct transducer *transducer_read(const char *bytes, size_t size, struct error *err);
 

@@ -17,5 +17,12 @@ struct arc_list arcs_read(struct reader *in)
     list.arc_count = (size_t)get_i64(in);
     list.arcs = (struct arc *)get_array(in, list.arc_count, sizeof *list.arcs);
     list.final_costs = (float *)get_array(in, (size_t)list.state_count, sizeof *list.final_costs);
+    size_t states = (size_t)list.state_count;
+    reader_require(in, states > 0);
+    for (size_t i = 0; i < list.arc_count && !in->failed; i++) {
+        const struct arc *arc = &list.arcs[i];
+        reader_require(in, is_index(arc->from, states) && is_index(arc->to, states) &&
+                               arc->input >= 0 && arc->output >= 0);
+    }
     return list;
 }

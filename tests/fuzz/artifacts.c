@@ -56,9 +56,9 @@ static void add_targets(json_t *lease, json_t *seen)
 
 static json_t *make_recipe(void)
 {
-    static const char *const settings[] = {"mono.iterations=6", "tri.iterations=2",
-                                           "tri.states=60",     "sat.iterations=1",
-                                           "nnet.epochs=1",     "egs.held_out=0.2"};
+    static const char *const settings[] = {
+        "mono.iterations=6", "tri.iterations=2", "tri.states=60",  "sat.iterations=1",
+        "nnet.epochs=1",     "egs.held_out=0.2", "graph.seconds=5"};
     struct speech speech = speech_make("speech", 2, 2, 1);
     json_t *recipe = recipe_defaults();
     assert_ok(recipe_read_file(recipe, small_recipe(&speech), &test_error));
@@ -147,8 +147,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         edit(&forged.bytes, data + at);
     /* So that a read past the end is seen. */
     forged.bytes.data = mem_resize(forged.bytes.data, forged.bytes.size, 1);
-    struct digest ignored;
-    artifact_is_intact(&forged.bytes, &ignored);
+    /* No digest can match a file that is shorter than a header. */
+    if (!artifact_has_magic(&forged.bytes)) {
+        buffer_free(&forged.bytes);
+        return 0;
+    }
     vector_push(&cache.entries, forged);
     json_decref(execute(target->lease));
     remove_outputs();
