@@ -149,7 +149,7 @@ struct alignment alignment_read(struct reader *in, const struct hmm *hmm)
     a.pdfs = get_array(in, (size_t)a.frames, sizeof *a.pdfs);
     for (int32_t i = 0; i < a.segment_count && !in->failed; i++) {
         const struct segment *s = &a.segments[i];
-        reader_require(in, s->label > 0 && label_phone(s->label) < hmm->phones.count &&
+        reader_require(in, label_is_phone(s->label, hmm->phones.count) &&
                                s->path_end > (i ? s[-1].path_end : 0) && s->path_end <= a.frames);
     }
     for (int32_t t = 0; t < a.frames && !in->failed; t++)

@@ -78,7 +78,7 @@ static void expand_arc(struct expansion *x, const struct arc *arc, int32_t pendi
     struct builder *b = &x->builder;
     int32_t label = arc->input;
     int32_t unit = NO_UNIT;
-    if (label > 0 && label < disambiguation_label(b->hmm->phones.count, 0)) {
+    if (label_is_phone(label, b->hmm->phones.count)) {
         bool waits = hmm_has_context(b->hmm) && hmm_is_speech(b->hmm, label);
         if (pending)
             unit = unit_of(b, pending, left, hmm_context_value(b->hmm, label));
@@ -207,8 +207,8 @@ static void check_units(const struct network *n, struct reader *in, const struct
 {
     for (size_t i = 0; i < n->units.count && !in->failed; i++) {
         const struct unit *unit = &n->units.items[i];
-        reader_require(in, unit->label > 0 && label_phone(unit->label) < hmm->phones.count &&
-                               unit->first >= 0 && unit->count > 0 &&
+        reader_require(in, label_is_phone(unit->label, hmm->phones.count) && unit->first >= 0 &&
+                               unit->count > 0 &&
                                (size_t)unit->first + (size_t)unit->count <= n->unit_states.count);
     }
     for (size_t i = 0; i < n->unit_states.count && !in->failed; i++)

@@ -139,11 +139,10 @@ struct phone_graph phone_graph_read(struct reader *in, int32_t phone_count)
     graph.nodes = get_array(in, (size_t)graph.node_count, sizeof *graph.nodes);
     graph.edges = get_array(in, (size_t)graph.edge_count, sizeof *graph.edges);
     for (int32_t i = 0; i < graph.node_count && !in->failed; i++)
-        reader_require(in,
-                       graph.nodes[i].label > 0 && label_phone(graph.nodes[i].label) < phone_count);
+        reader_require(in, label_is_phone(graph.nodes[i].label, phone_count));
     for (int32_t i = 0; i < graph.edge_count && !in->failed; i++) {
         const struct phone_edge *edge = &graph.edges[i];
-        reader_require(in, edge->from >= 0 && edge->from < graph.node_count &&
+        reader_require(in, is_index(edge->from, (size_t)graph.node_count) &&
                                edge->to >= (i ? edge[-1].to : 0) && edge->to < graph.node_count);
     }
     return graph;

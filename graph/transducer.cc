@@ -115,7 +115,7 @@ static bool counts_fit(std::istream &stream, size_t size)
 // OpenFst's reader checks none of this, and its algorithms index by state without a bound.
 static bool is_well_formed(const fst::StdVectorFst &f)
 {
-    auto is_state = [&](int32_t state) { return state >= 0 && state < f.NumStates(); };
+    auto is_state = [&](int32_t state) { return is_index(state, f.NumStates()); };
     for (int32_t state = 0; state < f.NumStates(); state++) {
         if (!f.Final(state).Member())
             return false;

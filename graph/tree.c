@@ -46,10 +46,10 @@ void tree_read(struct tree *tree, struct reader *in, int32_t set_width, int32_t 
     for (int32_t i = 0; i < count && !in->failed; i++) {
         const struct tree_node *n = &nodes[i];
         if (n->asked == ASK_NOTHING)
-            reader_require(in, n->yes >= 0 && n->yes < pdf_count);
+            reader_require(in, is_index(n->yes, (size_t)pdf_count));
         else
-            reader_require(in, n->asked >= 0 && n->asked < ASK_COUNT && n->set >= 0 &&
-                                   n->set < set_count && MIN(n->yes, n->no) > i &&
+            reader_require(in, is_index(n->asked, ASK_COUNT) &&
+                                   is_index(n->set, (size_t)set_count) && MIN(n->yes, n->no) > i &&
                                    MAX(n->yes, n->no) < count);
     }
     if (!in->failed)

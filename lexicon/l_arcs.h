@@ -21,6 +21,12 @@ static inline int32_t label_phone(int32_t label)
     return (label - 1) / PLACE_COUNT;
 }
 
+/* False for epsilon and for disambiguation symbols. */
+static inline bool label_is_phone(int32_t label, int32_t phone_count)
+{
+    return label > 0 && label_phone(label) < phone_count;
+}
+
 static inline enum place label_place(int32_t label)
 {
     return (enum place)((label - 1) % PLACE_COUNT);

@@ -113,7 +113,7 @@ static void read_spans(const struct shard *shard, struct utterance *u, struct re
     u->span_count = get_count(in);
     u->spans = get_array(in, (size_t)u->span_count, sizeof *u->spans);
     for (int32_t i = 0; i < u->span_count && !in->failed; i++)
-        reader_require(in, u->spans[i].map >= 0 && u->spans[i].map < shard->map_count);
+        reader_require(in, is_index(u->spans[i].map, (size_t)shard->map_count));
 }
 
 void shard_write_features(const struct shard *shard, const struct utterance *utterance,
