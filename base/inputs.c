@@ -1,11 +1,8 @@
 #include "base/inputs.h"
 
 #include "base/file.h"
-#include "base/memory.h"
-#include "base/progress.h"
+#include "base/walk.h"
 
-#include <fts.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -76,28 +73,6 @@ size_t input_read_part(const char *path, int64_t offset, void *data, size_t byte
 
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err)
 {
-    if (attached)
-        return attached->list(attached_context, folder, ignored, paths, err);
-    struct stat skipped = {0};
-    stat(ignored, &skipped);
-    FTS *tree = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
-    if (!tree)
-        return fail_errno(err, FAULT_INPUT, "cannot read the folder %s", folder);
-    int status = 0;
-    for (FTSENT *file = fts_read(tree); file && status == 0; file = fts_read(tree)) {
-        progress_tick();
-        if (file->fts_level > 0 &&
-            (file->fts_name[0] == '.' || strcmp(file->fts_name, "__MACOSX") == 0))
-            fts_set(tree, file, FTS_SKIP);
-        else if (file->fts_info == FTS_DNR || file->fts_info == FTS_ERR)
-            status =
-                fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or move it out of the corpus",
-                     file->fts_path, strerror(file->fts_errno));
-        else if (file->fts_info == FTS_SLNONE || file->fts_info == FTS_NS ||
-                 (file->fts_info == FTS_F && (file->fts_statp->st_ino != skipped.st_ino ||
-                                              file->fts_statp->st_dev != skipped.st_dev)))
-            buffer_add(paths, file->fts_path, strlen(file->fts_path) + 1);
-    }
-    fts_close(tree);
-    return status;
+    return attached ? attached->list(attached_context, folder, ignored, paths, err)
+                    : walk_folder(folder, ignored, paths, err);
 }

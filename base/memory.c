@@ -62,14 +62,6 @@ void *mem_resize(void *block, size_t count, size_t size)
     return advised(resized, count * size);
 }
 
-void *mem_grow(void *block, size_t *capacity, size_t wanted, size_t size)
-{
-    if (block && wanted <= *capacity)
-        return block;
-    *capacity = MAX(wanted, *capacity * 2 + 8);
-    return mem_resize(block, *capacity, size);
-}
-
 void *mem_copy(const void *items, size_t count, size_t size)
 {
     void *copy = mem_resize(NULL, count, size);

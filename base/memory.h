@@ -38,8 +38,14 @@ char *mem_printf(const char *format, ...) __attribute__((format(printf, 1, 2), r
     ((v)->items = mem_grow((v)->items, &(v)->capacity, (v)->count + 1, sizeof(void *)),            \
      (void)((v)->items[(v)->count++] = (pointer)))
 
-void *mem_grow(void *block, size_t *capacity, size_t wanted, size_t size)
-    __attribute__((returns_nonnull));
+__attribute__((returns_nonnull)) static inline void *mem_grow(void *block, size_t *capacity,
+                                                              size_t wanted, size_t size)
+{
+    if (block && wanted <= *capacity)
+        return block;
+    *capacity = MAX(wanted, *capacity * 2 + 8);
+    return mem_resize(block, *capacity, size);
+}
 
 /* Many allocations with one lifetime. Start from {0}. */
 struct arena {

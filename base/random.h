@@ -5,13 +5,17 @@
 #include <math.h>
 #include <stdint.h>
 
+#include "base/everywhere.h"
+
 struct rng {
     uint64_t state;
 };
 
-static inline uint64_t rng_next(struct rng *rng)
+#define RNG_STRIDE 0x9e3779b97f4a7c15U
+
+EVERYWHERE static inline uint64_t rng_next(struct rng *rng)
 {
-    uint64_t z = rng->state += 0x9e3779b97f4a7c15U;
+    uint64_t z = rng->state += RNG_STRIDE;
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
     z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
     return z ^ (z >> 31);

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "compute/backend.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
@@ -95,7 +96,7 @@ static json_t *read_reports(int fd)
     json_t *report = json_object();
     struct pollfd answer = {fd, POLLIN, 0};
     while (!json_object_get(report, "hung")) {
-        json_t *newer = poll(&answer, 1, STEP_WAIT_MS) > 0
+        json_t *newer = TEMP_FAILURE_RETRY(poll(&answer, 1, STEP_WAIT_MS)) > 0
                             ? json_loadfd(fd, JSON_DISABLE_EOF_CHECK, NULL)
                             : NULL;
         json_object_update_new(report, newer ? newer

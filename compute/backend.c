@@ -94,3 +94,11 @@ void backend_close(struct backend *b)
     if (b)
         b->ops->close(b);
 }
+
+void backend_stop_cuda(int ordinal)
+{
+    struct error never_started;
+    const struct backend_plugin *plugin = backend_cuda_plugin(ordinal, &never_started);
+    if (plugin)
+        plugin->stop(ordinal);
+}

@@ -15,12 +15,13 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/everywhere.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 3, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 4, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -29,12 +30,6 @@ enum { BACKEND_ABI = 3, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX 
 #define INPUT_SCALE 2048.0F
 #define NORM_EPSILON 1e-3F
 #define ADAM_EPSILON 1e-8F
-
-#ifdef __CUDACC__
-#define EVERYWHERE __host__ __device__
-#else
-#define EVERYWHERE
-#endif
 
 /* What changes from one step to the next. It travels with the minibatch, so that a step is the same
  * operations every time. */
@@ -258,6 +253,8 @@ struct backend_plugin {
     void (*describe_software)(struct gpu_software *software);
     void (*describe_gpu)(int ordinal, struct gpu_report *report);
     int (*capability)(int ordinal); /* its major number, without starting the GPU */
+    /* Ends the process's context on a GPU whose back ends are all closed. */
+    void (*stop)(int ordinal);
 };
 
 /* Names the file of libcublasLt to use. */
@@ -273,6 +270,8 @@ const struct backend_plugin *backend_cuda_plugin(int ordinal, struct error *err)
 /* `ordinal` follows CUDA_VISIBLE_DEVICES. */
 struct backend *backend_open_cuda(int ordinal, struct error *err);
 void backend_close(struct backend *b);
+/* Closing keeps a GPU's context, so that opening it again is quick. This gives that up too. */
+void backend_stop_cuda(int ordinal);
 /* Checks a small product. */
 int backend_self_test(struct backend *b, struct error *err);
 

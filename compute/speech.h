@@ -5,6 +5,7 @@
 #ifndef DROVER_COMPUTE_SPEECH_H
 #define DROVER_COMPUTE_SPEECH_H
 
+#include "base/random.h"
 #include "compute/backend.h"
 
 enum {
@@ -18,14 +19,44 @@ struct mel_triangle {
     int32_t first, count, weights_at;
 };
 
-/* Frame t starts at sample t shift. A row of the result is MFCC, filterbank and log energy. */
+/* The sum of four uniform numbers is near enough to normal, at a fraction of the cost. */
+#define DITHER_DEVIATION (65536 / sqrt(3.0))
+
+EVERYWHERE static inline float dither_noise(uint64_t seed, uint64_t sample)
+{
+    struct rng rng = {seed + sample * RNG_STRIDE};
+    uint64_t bits = rng_next(&rng);
+    int32_t sum =
+        (int32_t)((bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) + (bits >> 48));
+    return (float)(sum - 2 * 65535);
+}
+
+/* Beyond its ends a recording of `count` samples is mirrored. */
+EVERYWHERE static inline int64_t mirrored_sample(int64_t at, int64_t count)
+{
+    while (at < 0 || at >= count)
+        at = at < 0 ? -at - 1 : 2 * count - 1 - at;
+    return at;
+}
+
+/* Neighbouring frames of one recording. */
+struct features_piece {
+    const float *samples; /* from `first_sample` on, as far as the frames reach */
+    int64_t first_sample, sample_count, start; /* the last is where its first frame starts */
+    uint64_t seed;
+    int32_t first_row;
+};
+
+/* A row of the result is MFCC, filterbank and log energy. */
 struct features_op {
-    int32_t frames, shift, length, padded;
+    int32_t shift, length, padded, first_start;
     int32_t cepstra, mfcc_bins, fbank_bins;
     bool use_energy;
-    float pre_emphasis;
+    float pre_emphasis, dither_scale;
     const float *window, *dct, *weights;
     const struct mel_triangle *triangles; /* [mfcc_bins + fbank_bins] */
+    int32_t frames, piece_count;
+    const struct features_piece *pieces;
 };
 
 /* Up to SPEECH_TILE_FRAMES frames of one piece, and the pdfs to score them with. */
@@ -138,8 +169,7 @@ EVERYWHERE static inline int32_t adaptation_row_length(int32_t dim)
 struct speech_ops {
     /* The most cells that a piece may have. */
     int32_t (*cells_max)(struct backend *b);
-    void (*features)(struct backend *b, const struct features_op *op, const float *samples,
-                     float *out);
+    void (*features)(struct backend *b, const struct features_op *op, float *out);
     void (*mixtures)(struct backend *b, const struct mixtures_op *op, float *scores);
     void (*combine)(struct backend *b, const struct combine_op *op, float *scores);
     void (*adaptation)(struct backend *b, const struct adaptation_op *op, float *sums);

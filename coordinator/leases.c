@@ -1,7 +1,6 @@
 /* A lease from its grant to its end. Only the holder of a job's present token can end the job. */
 #include "coordinator/core.h"
 #include "coordinator/retry.h"
-#include "coordinator/schedule.h"
 
 #include <string.h>
 
@@ -57,6 +56,15 @@ static int64_t count_failures(struct coordinator *c, const struct lease *lease, 
     return count;
 }
 
+static bool will_borrow(const struct coordinator *c, const struct slot *slot)
+{
+    for (size_t i = 0; slot->can_borrow && i < c->runs.count; i++) {
+        if (c->runs.items[i]->accelerated != ON_CPU && plan_will_batch(&c->runs.items[i]->plan))
+            return true;
+    }
+    return false;
+}
+
 void lease_send(struct coordinator *c, const struct worker *worker, struct slot *slot)
 {
     struct lease *lease = &slot->lease;
@@ -69,9 +77,7 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
                   json_get_real(lease->run->plan.recipe, "jobs.stall_seconds"));
     json_set_int(message, "gpu_megabytes", json_get_int(lease->run->plan.recipe, "gpu.megabytes"));
     json_object_set_new(message, "borrows", json_boolean(lease->borrows));
-    json_object_set_new(message, "will_borrow",
-                        json_boolean(slot->can_borrow && lease->run->accelerated != ON_CPU &&
-                                     schedule_batches(&lease->run->plan)));
+    json_object_set_new(message, "will_borrow", json_boolean(will_borrow(c, slot)));
     sqlite3_stmt *row = sql_select(c->db, "SELECT spec, attempts FROM jobs WHERE id = ?",
                                    SQL_INT(lease->task->job));
     if (!database_next(c->db, row)) {

@@ -143,6 +143,15 @@ static bool can_batch(enum job_kind kind)
            kind == JOB_ALIGN;
 }
 
+bool plan_will_batch(const struct plan *plan)
+{
+    for (size_t i = plan->phase; i < PHASE_COUNT; i++) {
+        if (can_batch(PHASES[i].kind) && applies(plan, i))
+            return schedule_batches(plan);
+    }
+    return false;
+}
+
 json_t *plan_jobs(const struct plan *plan)
 {
     const struct phase *phase = &PHASES[plan->phase];

@@ -38,6 +38,8 @@ bool plan_is_finished(const struct plan *plan);
  * can use a GPU has "accelerated": true; one that a CPU slot may borrow a GPU for has "batched";
  * and those that must all run at once have "gang". */
 json_t *plan_jobs(const struct plan *plan);
+/* Whether this step or a later one is "batched", as far as is known yet. */
+bool plan_will_batch(const struct plan *plan);
 /* Takes the results of those jobs, in their order, and moves on. The digests of artifacts that the
  * rest of the plan does not need are appended to `spent`. */
 void plan_advance(struct plan *plan, const json_t *results, json_t *spent);

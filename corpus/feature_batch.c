@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SPACE_BYTES = 32 << 20, FULL_SAMPLES = 3 << 20 };
+enum { SPACE_BYTES = 32 << 20, FULL_SAMPLES = 3 << 20, SLACK_BYTES = 4096 };
 
 int feature_batch_open(struct feature_batch *batch, const struct extractor *extractor,
                        struct backend *backend, struct error *err)
@@ -26,6 +26,7 @@ int feature_batch_open(struct feature_batch *batch, const struct extractor *extr
                           sizeof *op.triangles);
     }
     batch->extractor = extractor;
+    batch->table_bytes = space->used;
     batch->op = op;
     arena_free(&arena);
     return status;
@@ -34,7 +35,7 @@ int feature_batch_open(struct feature_batch *batch, const struct extractor *extr
 void feature_batch_close(struct feature_batch *batch)
 {
     workspace_close(&batch->space);
-    free(batch->samples.items);
+    free(batch->pieces.items);
     free(batch->rows.items);
 }
 
@@ -43,53 +44,71 @@ static size_t row_length(const struct features_op *op)
     return (size_t)op->cepstra + (size_t)op->fbank_bins + 1;
 }
 
-/* The shifts that a frame reaches past its own. */
-static size_t overhang(const struct features_op *op)
+static int run_pieces(struct feature_batch *batch, struct error *err)
 {
-    return (size_t)((op->length - 1) / op->shift);
+    struct workspace *space = &batch->space;
+    struct features_op op = batch->op;
+    size_t values = (size_t)op.frames * row_length(&op);
+    size_t done = batch->frames_done * row_length(&op);
+    op.piece_count = (int32_t)batch->pieces.count;
+    op.pieces = workspace_put(space, batch->pieces.items, batch->pieces.count, sizeof *op.pieces);
+    float *rows = workspace_take(space, values, sizeof *rows);
+    space->backend->ops->speech->features(space->backend, &op, rows);
+    space->used = batch->table_bytes;
+    batch->frames_done += (size_t)op.frames;
+    batch->pieces.count = 0;
+    batch->op.frames = 0;
+    vector_reserve(&batch->rows, done + values + 1);
+    progress_tick();
+    return workspace_get(space, batch->rows.items + done, rows, values * sizeof *rows, err);
 }
 
-size_t feature_batch_add(struct feature_batch *batch, float *samples, size_t count, uint64_t seed)
+/* How many frames another piece may have. Its samples reach a frame's length past both its ends. */
+static size_t room_of(const struct feature_batch *batch)
 {
-    size_t shift = (size_t)batch->op.shift;
-    size_t frames = (size_t)extractor_frames(batch->extractor, count);
-    size_t start = batch->samples.count;
-    batch->samples.count += frames ? (frames + overhang(&batch->op)) * shift : 0;
-    vector_reserve(&batch->samples, batch->samples.count + 1);
-    extractor_unroll(batch->extractor, samples, count, seed, batch->samples.count - start,
-                     batch->samples.items + start);
-    return start / shift;
+    const struct features_op *op = &batch->op;
+    size_t taken = batch->space.used + SLACK_BYTES +
+                   (batch->pieces.count + 1) * sizeof(struct features_piece) +
+                   ((size_t)op->frames * row_length(op) + 3 * (size_t)op->length) * sizeof(float);
+    return (batch->space.bytes - MIN(taken, batch->space.bytes)) /
+           (((size_t)op->shift + row_length(op)) * sizeof(float));
+}
+
+int feature_batch_add(struct feature_batch *batch, const float *samples, size_t count,
+                      uint64_t seed, size_t *place, struct error *err)
+{
+    struct features_op *op = &batch->op;
+    int64_t start = op->first_start;
+    *place = batch->frames_done + (size_t)op->frames;
+    for (size_t left = (size_t)extractor_frames(batch->extractor, count); left > 0;) {
+        if (room_of(batch) == 0 && run_pieces(batch, err))
+            return -1;
+        int32_t frames = (int32_t)MIN(left, room_of(batch));
+        int64_t next = start + (int64_t)frames * op->shift;
+        int64_t first = MAX(start - op->length, 0);
+        int64_t end = MIN(next + 2 * (int64_t)op->length, (int64_t)count);
+        const float *sent =
+            workspace_put(&batch->space, samples + first, (size_t)(end - first), sizeof *samples);
+        vector_push(&batch->pieces,
+                    (struct features_piece){sent, first, (int64_t)count, start, seed, op->frames});
+        op->frames += frames;
+        left -= (size_t)frames;
+        start = next;
+    }
+    return 0;
 }
 
 bool feature_batch_is_full(const struct feature_batch *batch)
 {
-    return batch->samples.count >= FULL_SAMPLES;
+    return (batch->frames_done + (size_t)batch->op.frames) * (size_t)batch->op.shift >=
+           FULL_SAMPLES;
 }
 
 int feature_batch_run(struct feature_batch *batch, struct error *err)
 {
-    struct features_op op = batch->op;
-    struct workspace *space = &batch->space;
-    size_t shift = (size_t)op.shift;
-    size_t width = row_length(&op);
-    size_t frames = batch->samples.count ? batch->samples.count / shift - overhang(&op) : 0;
-    size_t tables = space->used;
-    size_t most = (space->bytes - tables) / 8 * 7 / sizeof(float) / (shift + width);
-    vector_reserve(&batch->rows, frames * width + 1);
-    batch->samples.count = 0;
-    for (size_t first = 0; first < frames; first += most, progress_tick()) {
-        size_t count = MIN(most, frames - first);
-        op.frames = (int32_t)count;
-        const float *samples = workspace_put(space, batch->samples.items + first * shift,
-                                             (count + overhang(&op)) * shift, sizeof(float));
-        float *rows = workspace_take(space, count * width, sizeof(float));
-        space->backend->ops->speech->features(space->backend, &op, samples, rows);
-        space->used = tables;
-        if (workspace_get(space, batch->rows.items + first * width, rows,
-                          count * width * sizeof(float), err))
-            return -1;
-    }
-    return 0;
+    int status = run_pieces(batch, err);
+    batch->frames_done = 0;
+    return status;
 }
 
 void feature_batch_take(const struct feature_batch *batch, size_t place, int32_t frames,

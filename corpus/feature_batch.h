@@ -1,5 +1,4 @@
-/* The features of several recordings at once, on a GPU. They are joined into one stream of frames,
- * and the few frames that span a joint are thrown away. */
+/* The features of several recordings at once, on a GPU. */
 #ifndef DROVER_CORPUS_FEATURE_BATCH_H
 #define DROVER_CORPUS_FEATURE_BATCH_H
 
@@ -10,8 +9,11 @@
 struct feature_batch {
     const struct extractor *extractor;
     struct workspace space;
+    size_t table_bytes;
     struct features_op op;
-    VECTOR(float) samples, rows;
+    VECTOR(struct features_piece) pieces; /* whose samples are in the space */
+    size_t frames_done;                   /* of this batch; `op` counts those of the pieces */
+    VECTOR(float) rows;
 };
 
 /* Leaves `space.block` NULL if the back end cannot do it. */
@@ -19,12 +21,13 @@ int feature_batch_open(struct feature_batch *batch, const struct extractor *extr
                        struct backend *backend, struct error *err);
 void feature_batch_close(struct feature_batch *batch);
 
-/* Dithers the samples in place, and returns the place of their first frame. */
-size_t feature_batch_add(struct feature_batch *batch, float *samples, size_t count, uint64_t seed);
+/* Sets `place` to that of the first frame. Dither is added on the GPU, and not to `samples`. */
+int feature_batch_add(struct feature_batch *batch, const float *samples, size_t count,
+                      uint64_t seed, size_t *place, struct error *err);
 bool feature_batch_is_full(const struct feature_batch *batch);
-/* Computes all that was added, and starts a new stream. */
+/* Computes all that was added, and starts a new batch. */
 int feature_batch_run(struct feature_batch *batch, struct error *err);
-/* After that, the results of extractor_run(). */
+/* After that and before the next is added to, the results of extractor_run(). */
 void feature_batch_take(const struct feature_batch *batch, size_t place, int32_t frames,
                         float *mfcc, float *fbank, float *log_energy);
 

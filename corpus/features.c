@@ -152,31 +152,30 @@ double extractor_frame_seconds(const struct extractor *extractor)
     return (double)extractor->shift / extractor->options.sample_rate;
 }
 
-/* The sum of four uniform numbers is near enough to normal, at a fraction of the cost. */
-VECTORISED static void dither(float *samples, size_t count, double deviation, uint64_t seed)
+static float dither_scale(const struct extractor *x)
 {
-    struct rng rng = {seed};
-    float scale = (float)(deviation * sqrt(3.0) / 65536);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits = rng_next(&rng);
-        int32_t sum = (int32_t)((bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) +
-                                (bits >> 48));
-        samples[i] += scale * (float)(sum - 2 * 65535);
-    }
+    return (float)(x->options.dither / DITHER_DEVIATION);
 }
 
-/* Copies samples from the start of frame t on. Beyond its ends the signal is mirrored. */
-static void cut(const struct extractor *x, const float *samples, int64_t count, int32_t t,
-                int64_t length, float *out)
+VECTORISED static void dither(float *samples, size_t count, float scale, uint64_t seed)
 {
-    int64_t start = (int64_t)t * x->shift;
-    start += x->options.snip_edges ? 0 : x->shift / 2 - x->length / 2;
-    for (int64_t i = 0; i < length;) {
+    for (size_t i = 0; i < count; i++)
+        samples[i] += scale * dither_noise(seed, i);
+}
+
+static int32_t first_start(const struct extractor *x)
+{
+    return x->options.snip_edges ? 0 : x->shift / 2 - x->length / 2;
+}
+
+/* Fills `raw` with frame t. */
+static void cut(struct extractor *x, const float *samples, int64_t count, int32_t t)
+{
+    int64_t start = (int64_t)t * x->shift + first_start(x);
+    for (int64_t i = 0; i < x->length;) {
         int64_t at = start + i;
-        int64_t run = at >= 0 && at < count ? MIN(count - at, length - i) : 1;
-        while (at < 0 || at >= count)
-            at = at < 0 ? -at - 1 : 2 * count - 1 - at;
-        memcpy(out + i, samples + at, (size_t)run * sizeof *samples);
+        int64_t run = at >= 0 && at < count ? MIN(count - at, x->length - i) : 1;
+        memcpy(x->raw + i, samples + mirrored_sample(at, count), (size_t)run * sizeof *samples);
         i += run;
     }
 }
@@ -233,13 +232,13 @@ void extractor_run(struct extractor *extractor, float *samples, size_t count, ui
     struct extractor *x = extractor;
     const struct feature_options *o = &x->options;
     if (o->dither > 0)
-        dither(samples, count, o->dither, seed);
+        dither(samples, count, dither_scale(x), seed);
     int32_t frames = extractor_frames(x, count);
     for (int32_t first = 0; first < frames; first += PANEL_COLUMNS) {
         int32_t block = MIN(PANEL_COLUMNS, frames - first);
         panel_row raw_energy = {0};
         for (int32_t t = 0; t < block; t++) {
-            cut(x, samples, (int64_t)count, first + t, x->length, x->raw);
+            cut(x, samples, (int64_t)count, first + t);
             shape_frame(x);
             spectrum_load(&x->fft, t, x->frame);
             if (o->use_energy)
@@ -276,25 +275,18 @@ struct features_op extractor_describe(const struct extractor *extractor, struct 
         memcpy(weights + *weight_count, own->weights, (size_t)own->count * sizeof *weights);
         *weight_count += own->count;
     }
-    return (struct features_op){0,
-                                x->shift,
-                                x->length,
-                                x->padded,
-                                o->cepstra,
-                                o->mfcc_bins,
-                                o->fbank_bins,
-                                o->use_energy,
-                                PRE_EMPHASIS,
-                                x->window,
-                                x->dct,
-                                weights,
-                                triangles};
-}
-
-void extractor_unroll(const struct extractor *extractor, float *samples, size_t count,
-                      uint64_t seed, size_t length, float *out)
-{
-    if (extractor->options.dither > 0)
-        dither(samples, count, extractor->options.dither, seed);
-    cut(extractor, samples, (int64_t)count, 0, (int64_t)length, out);
+    return (struct features_op){.shift = x->shift,
+                                .length = x->length,
+                                .padded = x->padded,
+                                .first_start = first_start(x),
+                                .cepstra = o->cepstra,
+                                .mfcc_bins = o->mfcc_bins,
+                                .fbank_bins = o->fbank_bins,
+                                .use_energy = o->use_energy,
+                                .pre_emphasis = PRE_EMPHASIS,
+                                .dither_scale = dither_scale(x),
+                                .window = x->window,
+                                .dct = x->dct,
+                                .weights = weights,
+                                .triangles = triangles};
 }

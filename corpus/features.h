@@ -43,11 +43,8 @@ double extractor_decibels(const struct extractor *extractor, int32_t cepstrum);
 void extractor_run(struct extractor *extractor, float *samples, size_t count, uint64_t seed,
                    float *mfcc, float *fbank, float *log_energy);
 
-/* For corpus/feature_batch.h. The first gives the tables, in host memory. The second dithers, and
- * copies `length` samples in which frame t starts at t shifts. */
+/* For corpus/feature_batch.h. The tables are in host memory. */
 struct features_op extractor_describe(const struct extractor *extractor, struct arena *arena,
                                       int32_t *weight_count);
-void extractor_unroll(const struct extractor *extractor, float *samples, size_t count,
-                      uint64_t seed, size_t length, float *out);
 
 #endif

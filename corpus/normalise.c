@@ -15,24 +15,39 @@
 
 enum { DELTA_REACH = 2 };
 
-static int compare_floats(const void *left, const void *right)
+/* The value that sorting would put at `rank`, by Hoare's selection. It reorders the values. */
+static float ranked(float *values, int32_t count, int32_t rank)
 {
-    float a = *(const float *)left;
-    float b = *(const float *)right;
-    return (a > b) - (a < b);
+    for (int32_t first = 0, last = count - 1; first < last;) {
+        float pivot = values[rank];
+        int32_t low = first;
+        int32_t high = last;
+        while (low <= high) {
+            while (values[low] < pivot)
+                low++;
+            while (pivot < values[high])
+                high--;
+            if (low > high)
+                break;
+            float swapped = values[low];
+            values[low++] = values[high];
+            values[high--] = swapped;
+        }
+        first = high < rank ? low : first;
+        last = rank < low ? high : last;
+    }
+    return values[rank];
 }
 
 void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness)
 {
     if (frames == 0)
         return;
-    float *sorted = mem_alloc((size_t)frames, sizeof *sorted);
-    for (int32_t t = 0; t < frames; t++)
-        sorted[t] = log_energy[t];
-    qsort(sorted, (size_t)frames, sizeof *sorted, compare_floats);
-    float loud = sorted[frames - 1 - frames / 50];
-    float range = MIN(loud - sorted[frames / 50], RANGE_MAX);
-    free(sorted);
+    float *levels = mem_copy(log_energy, (size_t)frames, sizeof *levels);
+    float loud = ranked(levels, frames, frames - 1 - frames / 50);
+    float quiet = ranked(levels, frames, frames / 50);
+    float range = MIN(loud - quiet, RANGE_MAX);
+    free(levels);
     for (int32_t t = 0; t < frames; t++) {
         float share = range >= RANGE_MIN ? 1 - (loud - log_energy[t]) / range : 0;
         loudness[t] = share > LOUD_SHARE ? LOUD : share > AUDIBLE_SHARE ? AUDIBLE : QUIET;

@@ -36,15 +36,17 @@ VECTORISED static bool has_pitch(const float *x, int32_t window, int32_t rate)
     return false;
 }
 
-static void coarsen(const float *samples, int32_t factor, int32_t count, float *out)
+static void coarsen(const float *restrict samples, int32_t factor, int32_t count,
+                    float *restrict out)
 {
-    float mean = 0;
-    for (int32_t i = 0; i < count; i++) {
-        out[i] = 0;
-        for (int32_t at = 0; at < factor; at++)
-            out[i] += *samples++;
-        mean += out[i] / (float)count;
+    memset(out, 0, (size_t)count * sizeof *out);
+    for (int32_t at = 0; at < factor; at++) {
+        for (int32_t i = 0; i < count; i++)
+            out[i] += samples[i * factor + at];
     }
+    float mean = 0;
+    for (int32_t i = 0; i < count; i++)
+        mean += out[i] / (float)count;
     for (int32_t i = 0; i < count; i++)
         out[i] -= mean;
 }

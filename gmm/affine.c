@@ -31,11 +31,6 @@ struct affine_sums *affine_sums_new(enum affine_kind kind, int32_t dim)
     *s = (struct affine_sums){.kind = kind, .dim = dim, .packed = (dim + 1) * (dim + 2) / 2};
     s->linear = arena_new(&s->arena, double, affine_size(dim));
     s->quadratic = arena_new(&s->arena, double, (dim * s->packed));
-    s->product = arena_new(&s->arena, float, (dim * s->packed));
-    s->points = arena_new(&s->arena, float, (BATCH_FRAMES * (dim + 1)));
-    s->outers = arena_new(&s->arena, float, (BATCH_FRAMES * s->packed));
-    s->precisions = arena_new(&s->arena, float, (BATCH_FRAMES * dim));
-    s->targets = arena_new(&s->arena, float, (BATCH_FRAMES * dim));
     return s;
 }
 
@@ -67,9 +62,20 @@ static void flush(struct affine_sums *s)
     s->batched = 0;
 }
 
+static void open_batch(struct affine_sums *s)
+{
+    s->product = arena_new(&s->arena, float, (s->dim * s->packed));
+    s->points = arena_new(&s->arena, float, (BATCH_FRAMES * (s->dim + 1)));
+    s->outers = arena_new(&s->arena, float, (BATCH_FRAMES * s->packed));
+    s->precisions = arena_new(&s->arena, float, (BATCH_FRAMES * s->dim));
+    s->targets = arena_new(&s->arena, float, (BATCH_FRAMES * s->dim));
+}
+
 /* Returns the new point, for the caller to fill. */
 static float *add_point(struct affine_sums *s)
 {
+    if (!s->points)
+        open_batch(s);
     if (s->batched == BATCH_FRAMES)
         flush(s);
     memset(s->precisions + s->batched * s->dim, 0, (size_t)s->dim * sizeof(float));

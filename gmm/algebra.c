@@ -5,31 +5,29 @@
 
 #include <lapack.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* LAPACK is column-major, so it sees transposes, and our lower triangle as its upper. */
 enum { WORK_BLOCK = 64 };
 
-/* By Gauss-Jordan, which needs no pivoting here. LAPACK's calls cost several times as much at these
- * sizes. */
-VECTORISED bool algebra_invert_definite(double *matrix, int32_t size)
+typedef double lanes __attribute__((vector_size(64), aligned(8), may_alias));
+enum { LANES = sizeof(lanes) / sizeof(double) };
+
+/* By Gauss-Jordan, which needs no pivoting here. Rows are `width` whole vectors long. */
+VECTORISED static bool invert_rows(double *matrix, int32_t size, int32_t width)
 {
-    for (int32_t i = 0; i < size; i++) {
-        for (int32_t j = 0; j < i; j++)
-            matrix[j * size + i] = matrix[i * size + j];
-    }
     for (int32_t k = 0; k < size; k++) {
-        double *pivot = matrix + k * size;
+        double *pivot = matrix + k * width * LANES;
         if (!(pivot[k] > 0))
             return false;
         double scale = 1 / pivot[k];
         for (int32_t i = 0; i < size; i++) {
-            double *row = matrix + i * size;
+            double *row = matrix + i * width * LANES;
             double factor = row[k] * scale;
             if (i == k)
                 continue;
-#pragma omp simd
-            for (int32_t j = 0; j < size; j++)
-                row[j] -= factor * pivot[j];
+            for (int32_t j = 0; j < width; j++)
+                ((lanes *)row)[j] -= factor * ((const lanes *)pivot)[j];
             row[k] = -factor;
         }
         for (int32_t j = 0; j < size; j++)
@@ -37,6 +35,24 @@ VECTORISED bool algebra_invert_definite(double *matrix, int32_t size)
         pivot[k] = scale;
     }
     return true;
+}
+
+/* LAPACK's calls cost several times as much at these sizes. */
+bool algebra_invert_definite(double *matrix, int32_t size)
+{
+    int32_t width = (size + LANES - 1) / LANES;
+    int32_t stride = width * LANES;
+    double *block = mem_alloc((size_t)size * (size_t)stride + LANES, sizeof *block);
+    double *rows = block + -(uintptr_t)block % sizeof(lanes) / sizeof *block;
+    for (int32_t i = 0; i < size; i++) {
+        for (int32_t j = 0; j <= i; j++)
+            rows[i * stride + j] = rows[j * stride + i] = matrix[i * size + j];
+    }
+    bool is_definite = invert_rows(rows, size, width);
+    for (int32_t i = 0; i < size; i++)
+        memcpy(matrix + i * size, rows + i * stride, (size_t)size * sizeof *rows);
+    free(block);
+    return is_definite;
 }
 
 bool algebra_eigenvectors(double *a, double *b, int32_t size)

@@ -100,8 +100,8 @@ int phone_graph_build(const struct transducer *l, const struct wording *wording,
 {
     struct arena scratch = {0};
     struct transducer *words = wording_transducer(wording, &scratch, err);
-    struct transducer *phones = words ? transducer_compose(l, words, err) : NULL;
-    int status = phones ? transducer_remove_epsilon(phones, err) : -1;
+    struct transducer *phones = words ? transducer_compose_without_epsilons(l, words, err) : NULL;
+    int status = phones ? 0 : -1;
     if (status == 0) {
         struct arc_list arcs = transducer_arcs(phones, &scratch);
         *graph = nodes_from_arcs(&arcs, &scratch, arena);

@@ -59,27 +59,36 @@ void transducer_free(transducer *t)
     delete t;
 }
 
+static void compose(const transducer *left, const transducer *right, fst::StdVectorFst &out)
+{
+    fst::StdVectorFst sorted_left = left->fst;
+    fst::StdVectorFst sorted_right = right->fst;
+    if (sorted_left.Properties(fst::kOLabelSorted, true) == 0)
+        fst::ArcSort(&sorted_left, fst::OLabelCompare<fst::StdArc>());
+    if (sorted_right.Properties(fst::kILabelSorted, true) == 0)
+        fst::ArcSort(&sorted_right, fst::ILabelCompare<fst::StdArc>());
+    out = fst::ComposeFst<fst::StdArc>(sorted_left, sorted_right, fst::CacheOptions(true, 0));
+}
+
 transducer *transducer_compose(const transducer *left, const transducer *right, error *err)
 {
     return make("composing", err, [&](fst::StdVectorFst &out) {
-        fst::StdVectorFst sorted_left = left->fst;
-        fst::StdVectorFst sorted_right = right->fst;
-        if (sorted_left.Properties(fst::kOLabelSorted, true) == 0)
-            fst::ArcSort(&sorted_left, fst::OLabelCompare<fst::StdArc>());
-        if (sorted_right.Properties(fst::kILabelSorted, true) == 0)
-            fst::ArcSort(&sorted_right, fst::ILabelCompare<fst::StdArc>());
-        out = fst::ComposeFst<fst::StdArc>(sorted_left, sorted_right, fst::CacheOptions(true, 0));
+        compose(left, right, out);
         fst::Connect(&out);
     });
 }
 
-int transducer_remove_epsilon(transducer *t, error *err)
+// Chains of epsilons are short, so a plain queue does; the default one first analyses the graph.
+transducer *transducer_compose_without_epsilons(const transducer *left, const transducer *right,
+                                                error *err)
 {
-    bool good = guarded("removing epsilons", err, [&]() -> const fst::StdVectorFst & {
-        fst::RmEpsilon(&t->fst);
-        return t->fst;
+    return make("composing", err, [&](fst::StdVectorFst &out) {
+        compose(left, right, out);
+        using queue_type = fst::FifoQueue<fst::StdArc::StateId>;
+        queue_type queue;
+        std::vector<fst::TropicalWeight> distances;
+        fst::RmEpsilon(&out, &distances, fst::RmEpsilonOptions<fst::StdArc, queue_type>(&queue));
     });
-    return good ? 0 : -1;
 }
 
 int transducer_write(const transducer *t, buffer *out, error *err)

@@ -25,11 +25,13 @@ void transducer_free(struct transducer *t);
  * result with no path is a failure. */
 struct transducer *transducer_compose(const struct transducer *left, const struct transducer *right,
                                       struct error *err);
+/* The same, less the arcs that are epsilon on both sides. */
+struct transducer *transducer_compose_without_epsilons(const struct transducer *left,
+                                                       const struct transducer *right,
+                                                       struct error *err);
 /* Determinizes, with epsilon taken as a label, and then minimizes. It may never end if `t` lacks
  * disambiguation symbols. */
 struct transducer *transducer_determinize(const struct transducer *t, struct error *err);
-/* Removes the arcs that are epsilon on both sides. */
-int transducer_remove_epsilon(struct transducer *t, struct error *err);
 
 /* OpenFst's binary form, with no symbol tables. */
 int transducer_write(const struct transducer *t, struct buffer *out, struct error *err);

@@ -214,6 +214,27 @@ static void flatten(const struct batch *batch, const struct batch_member *m, int
     }
 }
 
+static void send_trellises(struct batch *batch, size_t step_count, struct search_op *op)
+{
+    struct search_cell *cells = mem_resize(NULL, batch->cell_count, sizeof *cells);
+    struct search_step *ins = mem_resize(NULL, step_count, sizeof *ins);
+    struct search_step *outs = mem_resize(NULL, step_count, sizeof *outs);
+    int32_t steps = 0;
+    for (const struct batch_member *m = batch->members.items;
+         m < batch->members.items + batch->members.count; m++) {
+        if (m->place < 0)
+            continue;
+        flatten(batch, m, steps, cells + m->first_cell, ins, outs);
+        steps += m->trellis.first_step[m->trellis.cell_count];
+    }
+    op->cells = workspace_put(&batch->space, cells, batch->cell_count, sizeof *cells);
+    op->ins = workspace_put(&batch->space, ins, step_count, sizeof *ins);
+    op->outs = workspace_put(&batch->space, outs, step_count, sizeof *outs);
+    free(cells);
+    free(ins);
+    free(outs);
+}
+
 /* A member for which there is no room is left out. */
 struct search_op batch_prepare_search(struct batch *batch, float scale)
 {
@@ -221,40 +242,29 @@ struct search_op batch_prepare_search(struct batch *batch, float scale)
     struct search_op op = {.scale = scale, .scores = batch->scores};
     struct search_piece *pieces =
         arena_new(&batch->arena, struct search_piece, batch->members.count);
-    VECTOR(struct search_cell) cells = {0};
-    VECTOR(struct search_step) ins = {0}, outs = {0};
     int64_t lattice = 0;
+    size_t steps = 0;
     size_t bytes = space->used + SLACK_BYTES / 2;
+    batch->cell_count = 0;
     for (struct batch_member *m = batch->members.items;
          m < batch->members.items + batch->members.count; m++) {
         m->place = -1;
         if (!can_search(batch, m) || (bytes += search_bytes(m)) > space->bytes)
             continue;
         int32_t count = m->trellis.cell_count;
-        size_t steps = ins.count + (size_t)m->trellis.first_step[count];
         m->place = op.piece_count++;
-        m->first_cell = (int32_t)cells.count;
+        m->first_cell = (int32_t)batch->cell_count;
         pieces[m->place] =
             (struct search_piece){m->first_frame,       m->piece->frames, m->first_cell, count,
                                   columns_of(batch, m), m->scores_at,     lattice};
         lattice += (int64_t)(m->piece->frames + 1) * count;
         op.cells_max = MAX(op.cells_max, count);
-        cells.count += (size_t)count + 1;
-        vector_reserve(&cells, cells.count);
-        vector_reserve(&ins, steps + 1);
-        vector_reserve(&outs, steps + 1);
-        flatten(batch, m, (int32_t)ins.count, cells.items + m->first_cell, ins.items, outs.items);
-        ins.count = steps;
+        batch->cell_count += (size_t)count + 1;
+        steps += (size_t)m->trellis.first_step[count];
     }
-    batch->cell_count = cells.count;
     op.pieces = workspace_put(space, pieces, (size_t)op.piece_count, sizeof *pieces);
-    op.cells = workspace_put(space, cells.items, cells.count, sizeof *cells.items);
-    op.ins = workspace_put(space, ins.items, ins.count, sizeof *ins.items);
-    op.outs = workspace_put(space, outs.items, ins.count, sizeof *outs.items);
+    send_trellises(batch, steps, &op);
     op.lattice = workspace_take(space, (size_t)lattice, sizeof(double));
-    free(cells.items);
-    free(ins.items);
-    free(outs.items);
     return op;
 }
 

@@ -30,11 +30,13 @@ struct executor {
     struct warm warm;
     struct backend *cpu, *cuda;
     int gpu;
-    bool borrows, is_starting;
-    pthread_t starter;
+    bool borrows, has_context;
+    /* Starts and stops a borrowed GPU. The driver does either for one process at a time, which
+     * takes seconds for all of a host's, so it goes on beside jobs that need no GPU. */
+    pthread_t helper;
+    bool has_helper;
 };
 
-/* The process keeps the GPU's context, so that opening it again is quick. */
 static void *start_gpu(void *context)
 {
     struct error told_later;
@@ -42,11 +44,32 @@ static void *start_gpu(void *context)
     return NULL;
 }
 
+static void *stop_gpu(void *context)
+{
+    struct executor *e = context;
+    backend_close(e->cuda);
+    e->cuda = NULL;
+    backend_stop_cuda(e->gpu);
+    return NULL;
+}
+
 static void await_gpu(struct executor *e)
 {
-    if (e->is_starting)
-        pthread_join(e->starter, NULL);
-    e->is_starting = false;
+    if (e->has_helper)
+        pthread_join(e->helper, NULL);
+    e->has_helper = false;
+}
+
+static void want_gpu(struct executor *e, bool is_wanted)
+{
+    if (is_wanted == e->has_context)
+        return;
+    /* Most of a context's start is making its queues, and batches use one. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+    await_gpu(e);
+    warm_drop_pass(&e->warm);
+    e->has_context = is_wanted;
+    e->has_helper = pthread_create(&e->helper, NULL, is_wanted ? start_gpu : stop_gpu, e) == 0;
 }
 
 /* With a GPU, fresh pages for each batch's buffers would cost more than filling them. */
@@ -59,8 +82,8 @@ static void keep_freed_memory(void)
 /* `lease` may be NULL. */
 static struct backend *open_backend(struct executor *e, const json_t *lease, struct error *err)
 {
-    if (json_get_bool(lease, "will_borrow") && e->borrows && !e->cuda && !e->is_starting)
-        e->is_starting = pthread_create(&e->starter, NULL, start_gpu, e) == 0;
+    if (e->borrows)
+        want_gpu(e, json_get_bool(lease, "will_borrow") || json_get_bool(lease, "borrows"));
     if (e->gpu < 0 || (e->borrows && !json_get_bool(lease, "borrows")))
         return e->cpu = e->cpu ? e->cpu : backend_open_cpu();
     await_gpu(e);

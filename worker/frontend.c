@@ -32,9 +32,11 @@ float *frontend_spliced(const struct shard *shard, const struct utterance *u, in
     size_t cepstra = (size_t)shard->cepstra;
     size_t dim = (size_t)spliced_dim(shard->cepstra);
     float *padded = new_rows(count + 2 * SPLICE_REACH, shard->cepstra);
-    for (int32_t i = 0; i < count + 2 * SPLICE_REACH; i++) {
-        size_t t = (size_t)CLAMP(first + i - SPLICE_REACH, 0, MAX(u->frames - 1, 0));
-        normalise(u->mfcc + t * cepstra, u->frames > 0, shard->cepstra, u->mfcc_transform, 1,
+    for (int32_t i = 0, run = 1; i < count + 2 * SPLICE_REACH; i += run) {
+        int32_t t = first + i - SPLICE_REACH;
+        run = t >= 0 && t < u->frames ? MIN(u->frames - t, count + 2 * SPLICE_REACH - i) : 1;
+        normalise(u->mfcc + (size_t)CLAMP(t, 0, MAX(u->frames - 1, 0)) * cepstra,
+                  u->frames > 0 ? run : 0, shard->cepstra, u->mfcc_transform, 1,
                   padded + (size_t)i * cepstra);
     }
     float *out = new_rows(count, (int32_t)dim);

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+void warm_drop_pass(struct warm *warm)
+{
+    pass_free(warm->pass);
+    warm->pass = NULL;
+}
+
 void warm_clear(struct warm *warm)
 {
     pass_free(warm->pass);

@@ -12,6 +12,7 @@ struct warm {
     struct pass *pass;
 };
 
+void warm_drop_pass(struct warm *warm);
 void warm_clear(struct warm *warm);
 /* The job's model, good for the rest of the job; or NULL. */
 const struct model *warm_model(struct job *job);

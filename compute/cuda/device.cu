@@ -220,7 +220,13 @@ backend *open_gpu(int ordinal, error *err)
     return nullptr;
 }
 
+void stop_gpu(int ordinal)
+{
+    if (cudaSetDevice(ordinal) == cudaSuccess)
+        cudaDeviceReset();
+}
+
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) const backend_plugin drover_plugin = {
-    BACKEND_ABI, count_gpus, open_gpu, describe_software, describe_gpu, gpu_capability};
+    BACKEND_ABI, count_gpus, open_gpu, describe_software, describe_gpu, gpu_capability, stop_gpu};

@@ -33,11 +33,33 @@ __device__ void transform(float2 *points, int count)
     __syncthreads();
 }
 
-__global__ void frame_features(features_op op, const float *samples, float *out)
+struct frame_view {
+    features_piece piece;
+    int64_t start;
+    float dither_scale;
+
+    __device__ frame_view(const features_op &op, int row) : dither_scale(op.dither_scale)
+    {
+        int low = 0;
+        for (int end = op.piece_count; low + 1 < end;) {
+            const int middle = (low + end) / 2;
+            (op.pieces[middle].first_row <= row ? low : end) = middle;
+        }
+        piece = op.pieces[low];
+        start = piece.start + int64_t(row - piece.first_row) * op.shift;
+    }
+    __device__ float operator[](int i) const
+    {
+        const int64_t at = mirrored_sample(start + i, piece.sample_count);
+        return piece.samples[at - piece.first_sample] + dither_scale * dither_noise(piece.seed, at);
+    }
+};
+
+__global__ void frame_features(features_op op, float *out)
 {
     extern __shared__ float2 points[];
     float *mel = reinterpret_cast<float *>(points + op.padded);
-    samples += size_t(blockIdx.x) * op.shift;
+    const frame_view samples(op, blockIdx.x);
     out += size_t(blockIdx.x) * (op.cepstra + op.fbank_bins + 1);
     float mean = 0;
     for (int i = threadIdx.x; i < op.length; i += THREADS)
@@ -78,12 +100,12 @@ __global__ void frame_features(features_op op, const float *samples, float *out)
         out[op.cepstra + op.fbank_bins] = floored_log(energy);
 }
 
-void features(backend *b, const features_op *op, const float *samples, float *out)
+void features(backend *b, const features_op *op, float *out)
 {
     launch(device_of(b), frame_features,
            {unsigned(op->frames), THREADS,
             op->padded * sizeof(float2) + op->mfcc_bins * sizeof(float)},
-           *op, samples, out);
+           *op, out);
 }
 
 } // namespace

@@ -168,5 +168,9 @@ static struct backend *open_gpu(int ordinal, struct error *err)
     return b;
 }
 
-const struct backend_plugin drover_plugin = {BACKEND_ABI,       count_gpus,   open_gpu,
-                                             describe_software, describe_gpu, capability};
+static void stop_gpu(int ordinal)
+{
+}
+
+const struct backend_plugin drover_plugin = {BACKEND_ABI,  count_gpus, open_gpu, describe_software,
+                                             describe_gpu, capability, stop_gpu};

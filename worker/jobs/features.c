@@ -113,9 +113,10 @@ static int extract(struct extraction *x, const struct sourced *from)
     } else if (*source->path) {
         p->u.seconds = p->audio.seconds;
         p->u.frames = extractor_frames(x->extractor, p->audio.samples.count);
-        if (x->batch.space.block)
-            p->place = feature_batch_add(&x->batch, p->audio.samples.items, p->audio.samples.count,
-                                         seed_of(&p->audio));
+        if (x->batch.space.block &&
+            feature_batch_add(&x->batch, p->audio.samples.items, p->audio.samples.count,
+                              seed_of(&p->audio), &p->place, x->job->err))
+            return -1;
     }
     return !x->batch.space.block || x->pending_count == PENDING_MAX ||
                    feature_batch_is_full(&x->batch)
