@@ -23,7 +23,7 @@ static struct nnet *make_network(const struct network *network)
     const struct layer_spec far = {.dim = dim, .taps = 3, .offsets = {-3, 0, 3}};
     const struct layer_spec layers[] = {
         {.dim = dim, .taps = 5, .offsets = {-2, -1, 0, 1, 2}}, near, near, far, far, far};
-    return nnet_new(network->inputs, layers, COUNT_OF(layers), network->outputs, 1);
+    return nnet_new(network->inputs, layers, COUNT_OF(layers), network->outputs, 0, 1);
 }
 
 static struct egs make_egs(const struct network *network, const struct nnet *net, int32_t steps,

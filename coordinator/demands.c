@@ -37,13 +37,11 @@ static double network_megabytes(const struct plan *plan)
 
 static double data_megabytes(const struct plan *plan, const struct phase *phase)
 {
-    struct egs_layout egs = schedule_egs(plan);
     double seconds = json_get_real(plan->facts, "seconds");
     if (phase->kind == JOB_HCLG)
         return HCLG_MEGABYTES;
     if (phase->kind == JOB_EGS || phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE)
-        return json_get_real(plan->facts, "training_frames") / egs.groups / egs.parts *
-               EGS_BYTES_PER_FRAME / 1e6;
+        return schedule_egs_frames(plan) * EGS_BYTES_PER_FRAME / 1e6;
     if (phase->count != per_shard)
         return 0;
     return MEGABYTES_PER_AUDIO_SECOND *

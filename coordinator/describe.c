@@ -186,6 +186,7 @@ void describe_egs(const struct plan *plan, int32_t index, json_t *spec)
 void describe_nnet_start(const struct plan *plan, int32_t index, json_t *spec)
 {
     copy_key(spec, plan, "nnet.optimizer");
+    json_set_real(params_of(spec), "weight_range", schedule_weight_range(plan));
     set_layers(spec, plan);
     set_seed(spec, plan, index);
 }
@@ -203,14 +204,9 @@ static void describe_minibatch(const struct plan *plan, json_t *spec)
 
 void describe_train(const struct plan *plan, int32_t index, json_t *spec)
 {
-    static const char *const keys[] = {"nnet.momentum",
-                                       "nnet.max_gradient_norm",
-                                       "nnet.max_param_change",
-                                       "nnet.max_layer_change",
-                                       "nnet.l2",
-                                       "nnet.backstitch",
-                                       "nnet.backstitch_interval",
-                                       "nnet.shuffle_buffer"};
+    static const char *const keys[] = {
+        "nnet.max_gradient_norm", "nnet.max_param_change",    "nnet.max_layer_change", "nnet.l2",
+        "nnet.backstitch",        "nnet.backstitch_interval", "nnet.shuffle_buffer"};
     int64_t shards = count_of(plan, "egs");
     int64_t each = json_get_int(plan->recipe, "nnet.shards_per_iteration");
     int64_t first = ((int64_t)(plan->iteration - 1) * per_replica(plan) + index) * each;
@@ -225,6 +221,7 @@ void describe_train(const struct plan *plan, int32_t index, json_t *spec)
                   schedule_dropout(plan, (plan->iteration - 1) / iterations));
     json_set_real(params_of(spec), "last_dropout",
                   schedule_dropout(plan, plan->iteration / iterations));
+    json_set_real(params_of(spec), "nnet.momentum", schedule_momentum(plan));
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         copy_key(spec, plan, keys[i]);
     if (per_replica(plan) > 1 && json_get_int(plan->recipe, "nnet.sync_minibatches") > 0) {
@@ -240,13 +237,22 @@ void describe_train(const struct plan *plan, int32_t index, json_t *spec)
     set_seed(spec, plan, index);
 }
 
+/* Batch norm's moments are measured on these. A network that will score frames gets more. */
+static void add_moment_egs(const struct plan *plan, json_t *spec, bool will_score)
+{
+    int32_t shards = MAX(count_of(plan, "egs"), 1);
+    double frames = will_score ? SCORING_MOMENT_FRAMES : MOMENT_FRAMES;
+    for (int32_t i = 0; i < shards && i * schedule_egs_frames(plan) < frames; i++)
+        spec_add_input(spec, plan, "egs", (plan->iteration + i) % shards);
+}
+
 void describe_average(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
-    spec_add_input(spec, plan, "egs", plan->iteration % MAX(count_of(plan, "egs"), 1));
-    set_flag(spec, "will_score",
-             plan->iteration == schedule_nnet_iterations(plan) ||
-                 schedule_realigns_after(plan, plan->iteration));
+    bool will_score = plan->iteration == schedule_nnet_iterations(plan) ||
+                      schedule_realigns_after(plan, plan->iteration);
+    add_moment_egs(plan, spec, will_score);
+    set_flag(spec, "will_score", will_score);
     double momentum = schedule_block_momentum(plan);
     json_set_real(params_of(spec), "block_momentum", momentum);
     if (momentum > 0)
@@ -260,7 +266,8 @@ void describe_average(const struct plan *plan, int32_t index, json_t *spec)
 
 void describe_combine(const struct plan *plan, int32_t index, json_t *spec)
 {
-    spec_add_input(spec, plan, "egs", index);
+    (void)index;
+    add_moment_egs(plan, spec, true);
     describe_minibatch(plan, spec);
 }
 

@@ -23,6 +23,10 @@
 #define HOUR_FRAMES 360000.0
 #define HELD_OUT_FRAMES_MAX 20000.0
 #define FINAL_RATE_SHARE 0.05
+#define WEIGHT_STEPS 30.0
+#define MOMENTUM_MIN 0.3
+#define MOMENTUM_MAX 0.9
+#define MEMORIES_PER_ITERATION 15.0
 #define BATCHED_SECONDS_MIN 7200.0
 
 enum { CUT_INTERVAL = 5, ADAPT_INTERVAL = 3, GROUP_SHARDS_MAX = 16 };
@@ -139,14 +143,21 @@ struct egs_layout schedule_egs(const struct plan *plan)
 {
     double frames = training_frames(plan);
     int32_t replicas = json_get_int(plan->recipe, "nnet.replicas");
+    /* In each epoch. Replicas must be averaged before they have drifted far apart. */
+    int32_t iterations = replicas > 1 ? 8 : 2;
     int32_t shards = schedule_egs_sources(plan);
     int32_t groups = MAX((shards + GROUP_SHARDS_MAX - 1) / GROUP_SHARDS_MAX, 1);
-    /* At least two averagings an epoch, where that leaves each replica a fair number of steps. */
     double shard_frames = recipe_number(plan->recipe, "egs.shard_frames",
-                                        CLAMP(frames / (2 * replicas), 5000, 400000));
+                                        CLAMP(frames / iterations / replicas, 2500, 400000));
     return (struct egs_layout){
         groups, (int32_t)MAX(lround(frames / groups / shard_frames), 1),
         MIN(json_get_real(plan->recipe, "egs.held_out"), HELD_OUT_FRAMES_MAX * groups / frames)};
+}
+
+double schedule_egs_frames(const struct plan *plan)
+{
+    struct egs_layout egs = schedule_egs(plan);
+    return training_frames(plan) / egs.groups / egs.parts;
 }
 
 json_t *schedule_layers(const struct plan *plan)
@@ -201,9 +212,14 @@ bool schedule_realigns_after(const struct plan *plan, int32_t iteration)
            iteration * spells / count > (iteration - 1) * spells / count;
 }
 
+static bool uses_adam(const struct plan *plan)
+{
+    return strcmp(json_get_text(plan->recipe, "nnet.optimizer"), "adam") == 0;
+}
+
 double schedule_learning_rate(const struct plan *plan, double progress)
 {
-    bool adam = strcmp(json_get_text(plan->recipe, "nnet.optimizer"), "adam") == 0;
+    bool adam = uses_adam(plan);
     double first =
         recipe_number(plan->recipe, "nnet.learning_rate", adam ? tier_of(plan)->adam_rate : 0.05);
     double last = recipe_number(plan->recipe, "nnet.final_learning_rate", FINAL_RATE_SHARE * first);
@@ -221,14 +237,39 @@ double schedule_dropout(const struct plan *plan, double progress)
     return json_get_real(plan->recipe, "nnet.dropout") * MIN(1, 3 * (1 - progress));
 }
 
+/* Adam moves every weight by about the rate. Weights of only a few such steps are forgotten at
+ * once, and each replica then learns other units, whose mean is of little use. */
+double schedule_weight_range(const struct plan *plan)
+{
+    return uses_adam(plan)
+               ? WEIGHT_STEPS * MIN(schedule_learning_rate(plan, 0), tier_of(plan)->adam_rate)
+               : 0;
+}
+
 /* The mean of N replicas has taken 1 / N of the steps, with less noise in them. This makes its
- * change longer by the square root of N. */
+ * change longer by N to the power 3 / 4. */
+static double block_momentum(const struct plan *plan)
+{
+    return recipe_number(plan->recipe, "nnet.block_momentum",
+                         1 - pow(json_get_real(plan->recipe, "nnet.replicas"), -0.75));
+}
+
 double schedule_block_momentum(const struct plan *plan)
 {
-    if (plan->iteration == schedule_nnet_iterations(plan))
-        return 0;
-    return recipe_number(plan->recipe, "nnet.block_momentum",
-                         1 - 1 / sqrt(json_get_real(plan->recipe, "nnet.replicas")));
+    return plan->iteration == schedule_nnet_iterations(plan) ? 0 : block_momentum(plan);
+}
+
+/* Two momenta of like reach overshoot together, so Adam's is kept to a small part of an iteration.
+ */
+double schedule_momentum(const struct plan *plan)
+{
+    double steps =
+        schedule_egs_frames(plan) * json_get_real(plan->recipe, "nnet.shards_per_iteration") /
+        schedule_minibatch_chunks(plan) / json_get_real(plan->recipe, "egs.chunk_frames");
+    return recipe_number(plan->recipe, "nnet.momentum",
+                         uses_adam(plan) && block_momentum(plan) > 0
+                             ? CLAMP(1 - MEMORIES_PER_ITERATION / steps, MOMENTUM_MIN, MOMENTUM_MAX)
+                             : MOMENTUM_MAX);
 }
 
 /* Only the end of a training is settled enough for its networks to be averaged. */

@@ -37,6 +37,8 @@ struct egs_layout {
 int32_t schedule_egs_sources(const struct plan *plan);
 struct egs_layout schedule_egs(const struct plan *plan);
 
+/* In each egs shard, roughly. */
+double schedule_egs_frames(const struct plan *plan);
 /* A new reference. */
 json_t *schedule_layers(const struct plan *plan);
 int32_t schedule_minibatch_chunks(const struct plan *plan);
@@ -45,6 +47,9 @@ int32_t schedule_nnet_iterations(const struct plan *plan);
 bool schedule_realigns_after(const struct plan *plan, int32_t iteration);
 /* `progress` runs from 0 to 1 over the training. */
 double schedule_learning_rate(const struct plan *plan, double progress);
+/* The least that the first hidden weights are spread to each side of 0. */
+double schedule_weight_range(const struct plan *plan);
+double schedule_momentum(const struct plan *plan);
 double schedule_block_momentum(const struct plan *plan);
 double schedule_dropout(const struct plan *plan, double progress);
 /* How many of the last iterations' networks the final one may be the mean of. */

@@ -67,15 +67,15 @@ static void allocate(struct nnet *net)
 }
 
 struct nnet *nnet_new(int32_t inputs, const struct layer_spec *hidden, int32_t hidden_count,
-                      int32_t classes, uint64_t seed)
+                      int32_t classes, double range_min, uint64_t seed)
 {
     struct nnet *net = lay_out(inputs, hidden, hidden_count, classes);
     allocate(net);
     struct rng rng = rng_stream(seed, 0);
     for (int32_t i = 0; i < net->layer_count; i++) {
         const struct nnet_layer *layer = &net->layers[i];
-        double limit =
-            (i < hidden_count ? 1 : 0.1) * sqrt(3.0 / (layer->spec.taps * layer->in_dim));
+        double limit = sqrt(3.0 / (layer->spec.taps * layer->in_dim));
+        limit = i < hidden_count ? MAX(limit, range_min) : 0.1 * limit;
         for (int64_t at = layer->weights_at; at < layer->bias_at; at++)
             net->params[at] = (float)(limit * (2 * rng_uniform(&rng) - 1));
         for (int32_t unit = 0; i < hidden_count && !layer->spec.is_linear && unit < layer->spec.dim;

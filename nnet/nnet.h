@@ -48,9 +48,10 @@ void nnet_context(const struct layer_spec *hidden, int32_t count, int32_t *left,
 /* The layer whose input is added to this one's output, and by how many frames the two are apart. */
 int32_t nnet_bypass_source(const struct nnet *net, int32_t layer, int32_t *shift);
 
-/* Random hidden weights, and an output layer that starts near uniform. */
+/* Random hidden weights, spread at least `range_min` to each side of 0, and an output layer that
+ * starts near uniform. */
 struct nnet *nnet_new(int32_t inputs, const struct layer_spec *hidden, int32_t hidden_count,
-                      int32_t classes, uint64_t seed);
+                      int32_t classes, double range_min, uint64_t seed);
 void nnet_free(struct nnet *net);
 bool nnet_is_finite(const struct nnet *net);
 

@@ -224,21 +224,27 @@ void trainer_reload(struct trainer *trainer)
     pass_load(trainer->pass, trainer->checkpoint->net);
 }
 
-int trainer_measure_moments(struct trainer *trainer, const struct egs *egs, int32_t frames_max,
-                            struct error *err)
+int trainer_measure_moments(struct trainer *trainer, const struct egs *shards, size_t shard_count,
+                            int32_t frames_max, struct error *err)
 {
-    if (check_shape(trainer, egs, err))
-        return -1;
+    for (size_t i = 0; i < shard_count; i++) {
+        if (check_shape(trainer, &shards[i], err))
+            return -1;
+    }
     struct backend *b = trainer->backend;
     struct nnet *net = trainer->checkpoint->net;
     size_t bytes = (size_t)net->moment_count * sizeof(float);
     int32_t wanted = MAX(1, frames_max / (trainer->pass->chunks * trainer->pass->frames));
-    int32_t count = MIN(wanted, minibatch_count(trainer, egs));
+    int32_t done = 0;
     float *measured = mem_alloc(bytes, 1);
-    for (int32_t i = 0; i < count && run_forward(trainer, egs, i, MOMENTS_MEASURED); i++) {
-        b->ops->download(b, measured, trainer->pass->moments, bytes);
-        for (int64_t at = 0; at < net->moment_count; at++)
-            net->moments[at] += (measured[at] - net->moments[at]) / (float)(i + 1);
+    for (const struct egs *egs = shards; egs < shards + shard_count; egs++) {
+        int32_t count = MIN(wanted - done, minibatch_count(trainer, egs));
+        for (int32_t i = 0; i < count && run_forward(trainer, egs, i, MOMENTS_MEASURED); i++) {
+            b->ops->download(b, measured, trainer->pass->moments, bytes);
+            done++;
+            for (int64_t at = 0; at < net->moment_count; at++)
+                net->moments[at] += (measured[at] - net->moments[at]) / (float)done;
+        }
     }
     free(measured);
     b->ops->upload(b, trainer->pass->moments, net->moments, bytes);

@@ -44,8 +44,8 @@ int trainer_save(struct trainer *trainer, struct error *err);
 void trainer_reload(struct trainer *trainer);
 /* Sets the network's batch-norm moments from up to `frames_max` frames. Averaged or newly trained
  * weights need this before they can score frames. */
-int trainer_measure_moments(struct trainer *trainer, const struct egs *egs, int32_t frames_max,
-                            struct error *err);
+int trainer_measure_moments(struct trainer *trainer, const struct egs *shards, size_t shard_count,
+                            int32_t frames_max, struct error *err);
 /* Sets `totals` to the objective of every chunk, once, under the stored moments. */
 int trainer_evaluate(struct trainer *trainer, const struct egs *egs,
                      struct objective_totals *totals, struct error *err);

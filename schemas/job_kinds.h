@@ -47,6 +47,9 @@ enum job_kind {
     JOB_KIND_COUNT
 };
 
+/* The frames on which nnet-average and nnet-combine measure a network's batch-norm moments. */
+enum { MOMENT_FRAMES = 2048, SCORING_MOMENT_FRAMES = 16384 };
+
 const char *job_kind_name(enum job_kind kind);
 
 bool job_kind_from_name(const char *name, enum job_kind *kind);

@@ -71,7 +71,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"nnet.learning_rate", KEY_REAL, "auto", 1e-9, 1e6, NULL},
     {"nnet.final_learning_rate", KEY_REAL, "auto", 1e-12, 1e6, NULL},
     {"nnet.schedule", KEY_CHOICE, "linear", 0, 0, "linear, exponential, cosine, constant"},
-    {"nnet.momentum", KEY_REAL, "0.9", 0, 0.999, NULL},
+    {"nnet.momentum", KEY_REAL, "auto", 0, 0.999, NULL},
     {"nnet.max_gradient_norm", KEY_REAL, "2", 0, 1e6, NULL},
     {"nnet.max_param_change", KEY_REAL, "0", 0, 1e6, NULL},
     {"nnet.max_layer_change", KEY_REAL, "0", 0, 1e6, NULL},

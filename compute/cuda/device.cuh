@@ -22,8 +22,8 @@ using real = __nv_bfloat16;
 #endif
 
 // The host fills minibatch buffers ahead of the GPU, so it can sleep and still keep up with short
-// steps.
-constexpr int STAGING_COUNT = 8;
+// steps. Small minibatches get all of the buffers, and others half.
+constexpr int STAGING_COUNT_MAX = 16;
 
 struct staging {
     size_t bytes;
@@ -45,10 +45,10 @@ struct device {
     bool has_forked;
 
     std::vector<memory_block> blocks;
-    staging staged[STAGING_COUNT];
+    staging staged[STAGING_COUNT_MAX];
     char *staging_host, *staging_memory;
     size_t staging_capacity; // of each
-    int turn;
+    int staging_count, turn;
     char *bounce; // pinned; uploads and downloads pass through it
     size_t bounce_used;
     float *scratch;

@@ -10,6 +10,7 @@ namespace
 {
 
 constexpr size_t BOUNCE_BYTES = size_t{16} << 20;
+constexpr size_t SMALL_MINIBATCH_BYTES = size_t{1} << 20;
 constexpr size_t ALIGNMENT = 256;
 // Left for cuBLAS, graphs, kernels and the staging buffers.
 constexpr size_t HEADROOM_BYTES = size_t{192} << 20;
@@ -157,8 +158,10 @@ void grow_staging(device *d, size_t bytes)
     d->base.ops->forget(&d->base);
     free_staging(d);
     d->staging_capacity = aligned(bytes);
+    d->staging_count = bytes <= SMALL_MINIBATCH_BYTES ? STAGING_COUNT_MAX : STAGING_COUNT_MAX / 2;
+    d->turn = 0;
     d->base.reservations++;
-    const size_t total = STAGING_COUNT * d->staging_capacity;
+    const size_t total = d->staging_count * d->staging_capacity;
     if (device_check(d,
                      cudaHostAlloc(&d->staging_host, total,
                                    d->is_mapped ? cudaHostAllocMapped : cudaHostAllocDefault),
@@ -175,8 +178,7 @@ void *stage(backend *b, size_t bytes)
     if (bytes > d->staging_capacity)
         grow_staging(d, bytes);
     // Waking costs as much as a short step, so the host sleeps until half of the buffers are free.
-    constexpr int HALF = STAGING_COUNT / 2;
-    if (!d->failed && d->turn % HALF == 0)
+    if (!d->failed && d->turn % (d->staging_count / 2) == 0)
         device_check(d, cudaEventSynchronize(d->staged[d->turn].consumed), "running queued work");
     d->staged[d->turn].bytes = bytes;
     return d->failed ? nullptr : d->staging_host + d->turn * d->staging_capacity;
@@ -184,17 +186,17 @@ void *stage(backend *b, size_t bytes)
 
 const void *submit(backend *b)
 {
-    constexpr int HALF = STAGING_COUNT / 2;
     device *d = device_of(b);
-    const int turn = d->turn;
-    const size_t at = turn * d->staging_capacity;
-    d->turn = (turn + 1) % STAGING_COUNT;
     if (d->failed)
         return nullptr;
+    const int half = d->staging_count / 2;
+    const int turn = d->turn;
+    const size_t at = turn * d->staging_capacity;
+    d->turn = (turn + 1) % d->staging_count;
     const char *action = "copying a minibatch";
     // All that reads the other half has been queued by now.
-    if (turn % HALF == 0)
-        device_check(d, cudaEventRecord(d->staged[HALF - turn].consumed, d->stream), action);
+    if (turn % half == 0)
+        device_check(d, cudaEventRecord(d->staged[half - turn].consumed, d->stream), action);
     if (!d->is_mapped) {
         device_check(d,
                      cudaMemcpyAsync(d->staging_memory + at, d->staging_host + at,

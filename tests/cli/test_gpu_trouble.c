@@ -114,6 +114,18 @@ static void a_full_gpu_gets_smaller_minibatches(void **state)
     require(query_number(out, "SELECT count(*) FROM failures WHERE class = 'out-of-memory'") > 0);
 }
 
+static void a_borrowed_gpu_is_given_up_once_after_its_last_batch(void **state)
+{
+    const char *out = scratch("borrowed");
+    install("g");
+    setenv("FAKE_STOPS", write_text(scratch("stops"), ""), 1);
+    drover_exits(0, "run", recipe, "--out", out, "--gpu", "yes", "--workers", "1", "--set",
+                 "gpu.batches=always");
+    assert_string_equal(read_text(scratch("stops")), "0\n");
+    assert_int_equal(query_number(out, "SELECT count(*) FROM failures"), 0);
+    unsetenv("FAKE_STOPS");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +134,7 @@ int main(void)
         cmocka_unit_test(a_worker_mends_what_it_can_and_sets_a_faulty_gpu_aside),
         cmocka_unit_test(a_busy_gpu_is_waited_for),
         cmocka_unit_test(a_full_gpu_gets_smaller_minibatches),
+        cmocka_unit_test(a_borrowed_gpu_is_given_up_once_after_its_last_batch),
     };
     return cmocka_run_group_tests(tests, prepare, NULL);
 }

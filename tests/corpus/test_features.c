@@ -177,6 +177,25 @@ static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **sta
     extractor_free(x);
 }
 
+static void loudness_is_judged_between_the_extremes_less_a_fiftieth(void **state)
+{
+    enum { FRAMES = 500 };
+    int32_t order[FRAMES];
+    float energy[FRAMES];
+    uint8_t loudness[FRAMES];
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        /* Levels from 0 to 12 in pairs, so those at the ranks 10 and 489 are 0.24 and 11.76. */
+        rng_permutation(&(struct rng){seed}, order, FRAMES);
+        for (int t = 0; t < FRAMES; t++)
+            energy[t] = (float)(order[t] >> 1) * 12 / 249;
+        detect_speech(energy, FRAMES, loudness);
+        for (int t = 0; t < FRAMES; t++)
+            assert_int_equal(loudness[t], order[t] >= 274   ? LOUD
+                                          : order[t] >= 154 ? AUDIBLE
+                                                            : QUIET);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +203,7 @@ int main(void)
         cmocka_unit_test(a_click_on_a_frame_edge_is_shared_evenly),
         cmocka_unit_test(impossible_options_name_their_key),
         cmocka_unit_test(speech_is_normalised_and_gets_slopes),
+        cmocka_unit_test(loudness_is_judged_between_the_extremes_less_a_fiftieth),
         cmocka_unit_test(only_a_lasting_pitch_is_held),
         cmocka_unit_test(still_notes_are_squeezed_and_their_edge_and_noise_are_not),
     };

@@ -24,7 +24,7 @@ static struct step_values step;
 
 static struct nnet *make_network(void)
 {
-    struct nnet *net = nnet_new(INPUTS, LAYERS, COUNT_OF(LAYERS), CLASSES, 11);
+    struct nnet *net = nnet_new(INPUTS, LAYERS, COUNT_OF(LAYERS), CLASSES, 0, 11);
     struct rng rng = {5};
     for (int64_t i = 0; i < net->param_count; i++)
         net->params[i] += (float)(0.1 * rng_normal(&rng));
@@ -318,7 +318,7 @@ static void averaged_replicas_learn(void **state)
         struct trainer *trainer = trainer_new(b, model, &TRAINING, &test_error);
         struct objective_totals totals;
         require(trainer);
-        assert_ok(trainer_measure_moments(trainer, &egs[0], 4000, &test_error));
+        assert_ok(trainer_measure_moments(trainer, &egs[0], 1, 4000, &test_error));
         assert_ok(trainer_evaluate(trainer, &egs[2], &totals, &test_error));
         assert_near(totals.frames, 4003, 0);
         assert_near(totals.correct / totals.frames, 1, 0.1);

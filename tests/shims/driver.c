@@ -6,7 +6,8 @@
  *   n  needs the cache off          s  has memory for small minibatches alone
  *   w  computes wrongly
  *
- * A gang meets in files below TMPDIR. */
+ * A gang meets in files below TMPDIR. The file FAKE_STOPS gets a line for each context that ends.
+ */
 #include "base/memory.h"
 #include "compute/backend.h"
 
@@ -170,6 +171,12 @@ static struct backend *open_gpu(int ordinal, struct error *err)
 
 static void stop_gpu(int ordinal)
 {
+    const char *path = getenv("FAKE_STOPS");
+    FILE *stops = path ? fopen(path, "ae") : NULL;
+    if (stops) {
+        fprintf(stops, "%d\n", ordinal);
+        fclose(stops);
+    }
 }
 
 const struct backend_plugin drover_plugin = {BACKEND_ABI,  count_gpus, open_gpu, describe_software,

@@ -1,12 +1,12 @@
 /* nnet-average ends an iteration, and nnet-combine the training. */
 #include "worker/jobs/jobs.h"
 
+#include "schemas/job_kinds.h"
+
 #include <string.h>
 
 /* A replica whose objective is this far below the best one's is left out of the average. */
 #define STRAGGLER_MARGIN 1.0
-
-enum { MOMENT_FRAMES = 2048, LAST_MOMENT_FRAMES = 16384 };
 
 /* The mean of the replicas whose objective is at least `least`, and the range of their objectives.
  */
@@ -61,15 +61,16 @@ static int carry(struct job *job, struct checkpoint *mean)
 
 /* Measures a network's batch-norm moments, and its objective on the held-out frames. */
 struct judge {
-    struct egs egs, held_out;
+    struct egs *shards, held_out;
+    size_t shard_count;
     struct trainer *trainer;
     struct objective_totals totals;
 };
 
-static int open_egs(struct job *job, enum format format, struct egs *egs)
+static int open_egs(struct job *job, enum format format, size_t index, struct egs *egs)
 {
     struct reader in;
-    if (job_open(job, format, 0, &in))
+    if (job_open(job, format, index, &in))
         return -1;
     *egs = egs_read(&in);
     return job_check(job, format, &in);
@@ -77,15 +78,22 @@ static int open_egs(struct job *job, enum format format, struct egs *egs)
 
 static int open_judge(struct job *job, struct checkpoint *checkpoint, struct judge *judge)
 {
-    if (open_egs(job, FORMAT_EGS, &judge->egs) || open_egs(job, FORMAT_HELD_OUT, &judge->held_out))
+    judge->shard_count = MAX(job_input_count(job, FORMAT_EGS), 1U);
+    judge->shards = arena_new(&job->arena, struct egs, judge->shard_count);
+    for (size_t i = 0; i < judge->shard_count; i++) {
+        if (open_egs(job, FORMAT_EGS, i, &judge->shards[i]))
+            return -1;
+    }
+    if (open_egs(job, FORMAT_HELD_OUT, 0, &judge->held_out))
         return -1;
-    judge->trainer = job_trainer(job, checkpoint, &judge->egs);
+    judge->trainer = job_trainer(job, checkpoint, judge->shards);
     return judge->trainer ? 0 : -1;
 }
 
 static int evaluate(struct job *job, struct judge *judge, int32_t moment_frames)
 {
-    return trainer_measure_moments(judge->trainer, &judge->egs, moment_frames, job->err) ||
+    return trainer_measure_moments(judge->trainer, judge->shards, judge->shard_count, moment_frames,
+                                   job->err) ||
                    trainer_evaluate(judge->trainer, &judge->held_out, &judge->totals, job->err)
                ? -1
                : 0;
@@ -125,14 +133,14 @@ int run_nnet_average(struct job *job)
 {
     struct mean mean = {0};
     struct judge judge = {0};
-    bool failed =
-        average(job, -INFINITY, &mean) ||
-        (mean.worst < mean.best - STRAGGLER_MARGIN &&
-         average(job, mean.best - STRAGGLER_MARGIN, &mean)) ||
-        carry(job, mean.checkpoint) || open_judge(job, mean.checkpoint, &judge) ||
-        evaluate(job, &judge,
-                 json_get_bool(job->params, "will_score") ? LAST_MOMENT_FRAMES : MOMENT_FRAMES) ||
-        put_snapshot(job, mean.checkpoint->net) || put_checkpoint(job, mean.checkpoint);
+    bool failed = average(job, -INFINITY, &mean) ||
+                  (mean.worst < mean.best - STRAGGLER_MARGIN &&
+                   average(job, mean.best - STRAGGLER_MARGIN, &mean)) ||
+                  carry(job, mean.checkpoint) || open_judge(job, mean.checkpoint, &judge) ||
+                  evaluate(job, &judge,
+                           json_get_bool(job->params, "will_score") ? SCORING_MOMENT_FRAMES
+                                                                    : MOMENT_FRAMES) ||
+                  put_snapshot(job, mean.checkpoint->net) || put_checkpoint(job, mean.checkpoint);
     report(job, &judge.totals);
     json_set_real(job->metrics, "objective", mean.objective);
     json_set_int(job->metrics, "replicas_averaged", mean.count);
@@ -178,7 +186,7 @@ static int combine(struct job *job, struct nnet *net, struct judge *judge)
     free(kept);
     trainer_reload(judge->trainer);
     json_set_int(job->metrics, "networks_combined", (int64_t)count);
-    return status ? -1 : evaluate(job, judge, LAST_MOMENT_FRAMES);
+    return status ? -1 : evaluate(job, judge, SCORING_MOMENT_FRAMES);
 }
 
 int run_nnet_combine(struct job *job)

@@ -85,7 +85,8 @@ static int start(struct job *job, int32_t inputs, int32_t classes)
 
     bool adam = strcmp(json_get_text(job->params, "nnet.optimizer"), "adam") == 0;
     struct checkpoint *checkpoint = checkpoint_new(
-        nnet_new(inputs, layers, count, classes, (uint64_t)json_get_i64(job->params, "seed")),
+        nnet_new(inputs, layers, count, classes, json_get_real(job->params, "weight_range"),
+                 (uint64_t)json_get_i64(job->params, "seed")),
         adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
     struct buffer out = job_begin_output(FORMAT_CHECKPOINT);
     checkpoint_write(checkpoint, &out);
