@@ -287,6 +287,12 @@ void describe_align(const struct plan *plan, int32_t index, json_t *spec)
                         json_boolean(strcmp(json_get_text(plan->facts, "scorer"), "gmm") != 0));
 }
 
+void describe_adapting_align(const struct plan *plan, int32_t index, json_t *spec)
+{
+    describe_align(plan, index, spec);
+    set_flag(spec, "adapts", true);
+}
+
 void describe_export(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;

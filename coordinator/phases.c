@@ -137,6 +137,23 @@ static bool adapts_to_align(const struct plan *plan)
     return has_corpus(plan) && is_adapted(plan) && (has_long(plan) || !trains_nnet(plan));
 }
 
+/* In batches, adapting is mostly the cores' work and aligning the GPU's. Jobs that do both keep
+ * both busy. */
+static bool adapts_while_aligning(const struct plan *plan)
+{
+    return adapts_to_align(plan) && schedule_batches(plan);
+}
+
+static bool adapts_before_aligning(const struct plan *plan)
+{
+    return adapts_to_align(plan) && !adapts_while_aligning(plan);
+}
+
+static bool aligns_alone(const struct plan *plan)
+{
+    return has_corpus(plan) && !adapts_while_aligning(plan);
+}
+
 static bool tests(const struct plan *plan)
 {
     return json_object_get(plan->recipe, "test.corpus") != NULL;
@@ -249,8 +266,10 @@ const struct phase PHASES[] = {
     {"nnet", ATTACH},
 
     {"align", CUT(has_long)},
-    {"align", ADAPT(adapts_to_align)},
-    {"align", ALIGN(has_corpus, describe_align)},
+    {"align", ADAPT(adapts_before_aligning)},
+    {"align", ALIGN(aligns_alone, describe_align)},
+    {"align", SHARDED(JOB_ALIGN, adapts_while_aligning, "graphs"), WITH_MODEL(NULL),
+     .describe = describe_adapting_align},
 
     {"export", JOB_TEXTGRIDS, has_corpus, per_shard,
      .own = {"transcripts", "alignments", "recordings"}, .shared = {"model"},

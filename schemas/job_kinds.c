@@ -18,7 +18,7 @@ static const struct {
     [JOB_GMM_START] = {"gmm-start", 1},
     [JOB_GMM_ACCUMULATE] = {"gmm-accumulate", 1},
     [JOB_GMM_UPDATE] = {"gmm-update", 1},
-    [JOB_ALIGN] = {"align", 1},
+    [JOB_ALIGN] = {"align", 2},
     [JOB_EGS] = {"egs", 1},
     [JOB_NNET_START] = {"nnet-start", 2},
     [JOB_NNET_TRAIN] = {"nnet-train", 1},

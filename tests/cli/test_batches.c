@@ -52,7 +52,7 @@ static void compare(const struct speech *data, const char *name, const char *sco
     assert_string_equal(
         query_text(outs[1], "SELECT group_concat(DISTINCT kind) FROM attempts JOIN jobs ON jobs.id "
                             "= job WHERE attempts.backend = 'cuda'"),
-        "features,adapt,align");
+        "features,align");
     assert_near(agreement(outs[1], outs[0], 0.002, 0.05), 1, 0.02);
 }
 
@@ -100,10 +100,31 @@ static void a_budget_makes_the_minibatch_smaller_or_says_why_not(void **state)
         "more than gpu.megabytes");
 }
 
+static void adapting_within_the_alignment_changes_nothing(void **state)
+{
+    struct speech voices = speech_make("voices", 4, 16, 1);
+    const char *first = scratch("voices-trained");
+    const char *outs[2];
+    drover_exits(0, "run", small_recipe(&voices), "--out", first, "--gpu", "no", "--set",
+                 "final_model=gmm");
+    for (int within = 0; within < 2; within++) {
+        outs[within] = scratch("within-%d", within);
+        drover_exits(0, "align", voices.corpus, voices.lexicon, outs[within], "--model",
+                     output_file(first, "model.drover"), "--gpu", "no", "--set",
+                     within ? "gpu.batches=always" : "gpu.batches=never");
+        assert_int_equal(
+            query_number(outs[within], "SELECT count(*) = 0 FROM jobs WHERE kind = 'adapt'"),
+            within);
+    }
+    assert_string_equal(read_text(output_file(outs[1], "phones.ctm")),
+                        read_text(output_file(outs[0], "phones.ctm")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(alignments_are_those_of_the_cpu),
+        cmocka_unit_test(adapting_within_the_alignment_changes_nothing),
         cmocka_unit_test(training_follows_the_cpus),
         cmocka_unit_test(a_budget_makes_the_minibatch_smaller_or_says_why_not)};
     return cmocka_run_group_tests(tests, NULL, NULL);

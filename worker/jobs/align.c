@@ -1,4 +1,6 @@
-/* align: finds the phones and their times in each utterance of a shard. */
+/* align: finds the phones and their times in each utterance of a shard. With `adapts`, it
+ * first does what an adapt job would. */
+#include "worker/adaptation.h"
 #include "worker/batch_aligner.h"
 #include "worker/jobs/jobs.h"
 
@@ -158,6 +160,9 @@ int run_align(struct job *job)
 {
     const struct model *model = warm_model(job);
     struct shard shard;
-    return !model || shard_load(job, 0, &model->hmm, &shard) || align_shard(job, model, &shard) ? -1
-                                                                                                : 0;
+    bool failed =
+        !model || shard_load(job, 0, &model->hmm, &shard) ||
+        (json_get_bool(job->params, "adapts") && adaptation_estimate(job, model, &shard)) ||
+        align_shard(job, model, &shard);
+    return failed ? -1 : 0;
 }
