@@ -67,6 +67,7 @@ static enum exit_status run_probe(int argc, char **argv)
     uint64_t chosen = argc > 1 ? strtoull(argv[1], NULL, 16) : 0;
     struct error err;
     json_t *report = json_pack("{s:[]}", "gpus");
+    backend_use_one_queue();
     const struct backend_plugin *plugin = backend_cuda_plugin(-1, &err);
     struct gpu_software software = {0};
     if (plugin)

@@ -83,6 +83,11 @@ const struct backend_plugin *backend_cuda_plugin(int ordinal, struct error *err)
     return is_old ? load_plugin(true, err) : plugin;
 }
 
+void backend_use_one_queue(void)
+{
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+}
+
 struct backend *backend_open_cuda(int ordinal, struct error *err)
 {
     const struct backend_plugin *plugin = backend_cuda_plugin(ordinal, err);

@@ -267,6 +267,9 @@ struct backend *backend_open_cpu(void);
 /* Loads the one that suits a GPU, or with -1 either; or gives NULL with the reason. */
 const struct backend_plugin *backend_cuda_plugin(int ordinal, struct error *err);
 
+/* Most of a context's start and end is for its queues. A process that will not overlap streams can
+ * ask for one alone, before it first opens a GPU. */
+void backend_use_one_queue(void);
 /* `ordinal` follows CUDA_VISIBLE_DEVICES. */
 struct backend *backend_open_cuda(int ordinal, struct error *err);
 void backend_close(struct backend *b);

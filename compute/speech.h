@@ -12,7 +12,9 @@ enum {
     SPEECH_SPECTRUM_MAX = 4096,
     SPEECH_DIM_MAX = 40,
     SPEECH_TILE_FRAMES = 128,
-    SPEECH_FRAMES_MAX = 65535
+    SPEECH_FRAMES_MAX = 65535,
+    FRONTEND_TILE_FRAMES = 32,
+    FRONTEND_SPLICED_MAX = 160
 };
 
 struct mel_triangle {
@@ -57,6 +59,23 @@ struct features_op {
     const struct mel_triangle *triangles; /* [mfcc_bins + fbank_bins] */
     int32_t frames, piece_count;
     const struct features_piece *pieces;
+};
+
+/* Up to FRONTEND_TILE_FRAMES frames with one fMLLR map. Beyond its ends, the source's edge frames
+ * repeat. */
+struct frontend_tile {
+    int32_t first, frames, source_frames;
+    const float *mfcc, *fbank, *mfcc_transform, *fbank_transform;
+    const float *map; /* NULL for none */
+    float *features;  /* for the GMM, or NULL */
+    int16_t *inputs;  /* for the network, or NULL */
+};
+
+/* As worker/frontend.h, for a model with a projection. */
+struct frontend_op {
+    int32_t reach, cepstra, fbank_bins, dim, input_width, tile_count;
+    const float *projection;
+    const struct frontend_tile *tiles;
 };
 
 /* Up to SPEECH_TILE_FRAMES frames of one piece, and the pdfs to score them with. */
@@ -170,6 +189,7 @@ struct speech_ops {
     /* The most cells that a piece may have. */
     int32_t (*cells_max)(struct backend *b);
     void (*features)(struct backend *b, const struct features_op *op, float *out);
+    void (*frontend)(struct backend *b, const struct frontend_op *op);
     void (*mixtures)(struct backend *b, const struct mixtures_op *op, float *scores);
     void (*combine)(struct backend *b, const struct combine_op *op, float *scores);
     void (*adaptation)(struct backend *b, const struct adaptation_op *op, float *sums);

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-enum { ALIGNMENT = 256, BYTES_MIN = 8 << 20 };
+enum { BYTES_MIN = 8 << 20 };
 
 int workspace_open(struct workspace *w, struct backend *backend, size_t bytes_max,
                    struct error *err)
@@ -25,7 +25,7 @@ void workspace_close(struct workspace *w)
 void *workspace_take(struct workspace *w, size_t count, size_t size)
 {
     void *part = w->block + w->used;
-    w->used += (count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    w->used += (count * size + WORKSPACE_ALIGNMENT - 1) / WORKSPACE_ALIGNMENT * WORKSPACE_ALIGNMENT;
     assert(w->used <= w->bytes);
     return part;
 }

@@ -5,6 +5,8 @@
 
 #include "compute/backend.h"
 
+enum { WORKSPACE_ALIGNMENT = 256 };
+
 struct workspace {
     struct backend *backend;
     char *block;

@@ -92,12 +92,12 @@ static int adapt_groups(struct expectations *e, struct affine_batch *batch, stru
             status = -1;
     }
     for (size_t i = 0; i < COUNT_OF(ROUND_STRIDES) && status >= 0; i++) {
-        status = improve_maps(batch, &e->model->hmm, members, count, ROUND_STRIDES[i], maps,
+        status = improve_maps(batch, &e->batch.model->hmm, members, count, ROUND_STRIDES[i], maps,
                               e->batch.job->err);
         for (size_t first = 0, size = 0; status > 0 && first < count; first += size) {
             size = count_in_groups(members + first, count - first, 1);
-            improve_map(e->model, members + first, size, ROUND_STRIDES[i],
-                        maps + (size_t)members[first].group * affine_size(e->model->gmm.dim));
+            improve_map(e->batch.model, members + first, size, ROUND_STRIDES[i],
+                        maps + (size_t)members[first].group * affine_size(e->batch.model->gmm.dim));
         }
     }
     for (size_t i = 0; i < count; i++) {

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "corpus/normalise.h"
+#include "worker/batch_frontend.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,10 +26,11 @@ int batch_open(struct batch *batch)
     }
     batch->mixtures =
         (struct mixtures_op){.dim = gmm->dim,
-                             .gap_pdfs = hmm_gap_pdfs(batch->hmm),
+                             .gap_pdfs = hmm_gap_pdfs(&batch->model->hmm),
                              .linear = workspace_put(space, gmm->linear, values, sizeof(float))};
     batch->mixtures.first_gaussian =
         workspace_put(space, gmm->first, (size_t)gmm->pdf_count + 1, sizeof(int32_t));
+    batch_frontend_open(batch);
     batch->lasting_bytes = space->used;
     return 0;
 }
@@ -61,7 +63,7 @@ struct batch_member *batch_find(struct batch *batch, const struct piece *piece)
 
 static int32_t columns_of(const struct batch *batch, const struct batch_member *m)
 {
-    return batch->scores_all_pdfs ? batch->hmm->pdf_count : m->trellis.column_count;
+    return batch->scores_all_pdfs ? batch->model->hmm.pdf_count : m->trellis.column_count;
 }
 
 /* What searching a member takes of the space. */
@@ -94,11 +96,11 @@ static bool add_member(struct batch *batch, const struct utterance *u, const str
                                  batch->takes_plain_graphs ? &piece->plain_graph : &piece->graph,
                              .first_frame = batch->frames,
                              .scores_at = *scores};
-    m.trellis = trellis_expand(m.graph, batch->hmm, &batch->arena);
+    m.trellis = trellis_expand(m.graph, &batch->model->hmm, &batch->arena);
     size_t columns = (size_t)columns_of(batch, &m);
     size_t frames = (size_t)piece->frames;
     *bytes +=
-        search_bytes(&m) +
+        search_bytes(&m) + batch_frontend_bytes(batch, &m) +
         frames * ((columns + (size_t)batch->gmm->dim + 1) * sizeof(float) + batch->frame_bytes) +
         columns * sizeof(int32_t) + sizeof(struct score_tile) + batch->piece_bytes;
     if (!can_search(batch, &m) || *bytes > batch->space.bytes ||
@@ -130,7 +132,7 @@ static void send_tiles(struct batch *batch)
 {
     VECTOR(struct score_tile) tiles = {0};
     VECTOR(int32_t) pdfs = {0};
-    for (int32_t pdf = 0; batch->scores_all_pdfs && pdf < batch->hmm->pdf_count; pdf++)
+    for (int32_t pdf = 0; batch->scores_all_pdfs && pdf < batch->model->hmm.pdf_count; pdf++)
         vector_push(&pdfs, pdf);
     for (const struct batch_member *m = batch->members.items;
          m < batch->members.items + batch->members.count; m++) {
@@ -152,11 +154,16 @@ static void send_tiles(struct batch *batch)
     free(pdfs.items);
 }
 
-void batch_score(struct batch *batch, float held_penalty)
+float *batch_take_features(struct batch *batch)
+{
+    return workspace_take(&batch->space, (size_t)batch->frames * (size_t)batch->gmm->dim,
+                          sizeof(float));
+}
+
+void batch_score(struct batch *batch, const float *features, float held_penalty)
 {
     struct backend *b = batch->job->backend;
     const struct batch_member *last = &batch->members.items[batch->members.count - 1];
-    size_t dim = (size_t)batch->gmm->dim;
     uint8_t *held = arena_new(&batch->arena, uint8_t, batch->frames);
     for (const struct batch_member *m = batch->members.items; m <= last; m++) {
         for (int32_t t = 0; t < m->piece->frames; t++)
@@ -167,12 +174,8 @@ void batch_score(struct batch *batch, float held_penalty)
                                    (size_t)last->scores_at + (size_t)last->piece->frames *
                                                                  (size_t)columns_of(batch, last),
                                    sizeof(float));
-    if (!last->features)
+    if (!features)
         return;
-    float *features = workspace_take(&batch->space, (size_t)batch->frames * dim, sizeof(float));
-    for (const struct batch_member *m = batch->members.items; m <= last; m++)
-        b->ops->upload(b, features + (size_t)m->first_frame * dim, m->features,
-                       (size_t)m->piece->frames * dim * sizeof(float));
     batch->mixtures.features = features;
     batch->mixtures.held_penalty = held_penalty;
     send_tiles(batch);

@@ -1,8 +1,6 @@
 #include "worker/batch_aligner.h"
 
-#include "worker/frontend.h"
-
-#include <string.h>
+#include "worker/batch_frontend.h"
 
 enum { BLOCK_FRAMES_MAX = 16384, BLOCK_FRAMES_MIN = 256 };
 
@@ -27,7 +25,8 @@ int batch_aligner_open(struct batch_aligner *a, struct job *job, const struct sh
     struct batch *batch = &a->batch;
     *batch = (struct batch){.job = job,
                             .shard = shard,
-                            .hmm = hmm,
+                            .model = a->model,
+                            .net = net,
                             .gmm = &a->model->gmm,
                             .scores_all_pdfs = true,
                             .frame_bytes = (size_t)hmm->phones.count * sizeof(float) +
@@ -73,36 +72,8 @@ void batch_aligner_close(struct batch_aligner *a)
     batch_close(&a->batch);
 }
 
-/* Fills the piece's part of the stream, context included, and takes the GMM's features from the
- * same rows. */
-static void make_input(const struct batch_aligner *a, struct batch_member *m, int32_t length,
-                       int16_t *out)
-{
-    const struct nnet *net = a->pass->net;
-    int32_t width = net->layers[0].in_dim;
-    int32_t first = MAX(m->piece->first_frame - MAX(net->left, 0), 0);
-    int32_t count =
-        MIN(m->piece->first_frame + m->piece->frames + MAX(net->right, 0), m->u->frames) - first;
-    float *features = frontend_nnet(a->model, a->batch.shard, m->u, first, count);
-    int16_t *rows = mem_resize(NULL, (size_t)count * (size_t)width, sizeof *rows);
-    nnet_quantise(features, count, net->inputs, rows);
-    nnet_copy_frames(rows, count, width, m->piece->first_frame - first - net->left, length, out);
-    free(rows);
-    if (a->combine.gmm_weight == 0) {
-        free(features);
-        return;
-    }
-    size_t dim = (size_t)a->model->gmm.dim;
-    for (size_t t = 0; t < (size_t)m->piece->frames; t++)
-        memmove(features + t * dim,
-                features + (t + (size_t)(m->piece->first_frame - first) + 1) * (size_t)net->inputs -
-                    dim,
-                dim * sizeof *features);
-    m->features = features;
-}
-
 /* The pieces are joined into one stream, as in nnet/scorer.h. */
-static void run_network(struct batch_aligner *a)
+static void run_network(struct batch_aligner *a, float *features)
 {
     struct batch *batch = &a->batch;
     struct backend *b = batch->job->backend;
@@ -110,48 +81,37 @@ static void run_network(struct batch_aligner *a)
     size_t width = (size_t)net->layers[0].in_dim;
     size_t block = (size_t)a->pass->frames;
     size_t context = (size_t)((int64_t)net->left + net->right);
-    size_t length =
-        ((size_t)batch->frames + batch->members.count * context + block - 1) / block * block;
+    size_t filled = (size_t)batch->frames + batch->members.count * context;
+    size_t length = (filled + block - 1) / block * block;
     int16_t *stream = workspace_take(&batch->space, (length + context) * width, sizeof *stream);
     float *posteriors =
         workspace_take(&batch->space, length * (size_t)net->classes, sizeof *posteriors);
     int32_t *rows = arena_new(&batch->arena, int32_t, batch->frames);
-    VECTOR(int16_t) input = {0};
-    size_t at = 0;
-    size_t computed = 0;
-    for (struct batch_member *m = batch->members.items;
-         m < batch->members.items + batch->members.count; m++) {
-        size_t own = (size_t)m->piece->frames + context;
-        make_input(a, m, (int32_t)own, vector_reserve(&input, own * width));
-        b->ops->upload(b, stream + at * width, input.items, own * width * sizeof *stream);
-        for (int32_t t = 0; t < m->piece->frames; t++)
-            rows[m->first_frame + t] = (int32_t)at + t;
-        at += own;
-        bool is_last = m + 1 == batch->members.items + batch->members.count;
-        if (is_last)
-            b->ops->zero(b, stream + at * width, (length + context - at) * width * sizeof *stream);
-        for (; is_last ? computed + context < at : computed + block + context <= at;
-             computed += block) {
-            pass_forward(a->pass, stream + computed * width, MOMENTS_STORED);
-            pass_log_posteriors(a->pass, posteriors + computed * (size_t)net->classes);
-        }
+    for (size_t i = 0; i < batch->members.count; i++) {
+        const struct batch_member *m = &batch->members.items[i];
+        for (int32_t t = m->first_frame; t < m->first_frame + m->piece->frames; t++)
+            rows[t] = t + (int32_t)(i * context);
     }
-    free(input.items);
     a->combine.nnet = posteriors;
     a->combine.nnet_rows = workspace_put(&batch->space, rows, (size_t)batch->frames, sizeof *rows);
+    batch_frontend_run(batch, features, stream);
+    b->ops->zero(b, stream + filled * width, (length + context - filled) * width * sizeof *stream);
+    for (size_t done = 0; done + context < filled; done += block) {
+        pass_forward(a->pass, stream + done * width, MOMENTS_STORED);
+        pass_log_posteriors(a->pass, posteriors + done * (size_t)net->classes);
+    }
 }
 
 static void score(struct batch_aligner *a)
 {
     struct batch *batch = &a->batch;
     struct backend *b = batch->job->backend;
+    float *features = a->combine.gmm_weight > 0 ? batch_take_features(batch) : NULL;
     if (a->pass)
-        run_network(a);
-    for (struct batch_member *m = batch->members.items;
-         !a->pass && m < batch->members.items + batch->members.count; m++)
-        m->features =
-            frontend_gmm(a->model, batch->shard, m->u, m->piece->first_frame, m->piece->frames);
-    batch_score(batch, 0);
+        run_network(a, features);
+    else
+        batch_frontend_run(batch, features, NULL);
+    batch_score(batch, features, 0);
     a->combine.frames = batch->frames;
     a->combine.held = batch->mixtures.held;
     a->combine.phone_posteriors = workspace_take(
@@ -171,7 +131,7 @@ static void draft(struct batch *batch, struct batch_member *m, const struct path
             cells[t] = path[t].cell;
             posteriors[t] = path[t].phone_posterior;
         }
-        timings = alignment_draft(m->graph, batch->hmm, &m->trellis,
+        timings = alignment_draft(m->graph, &batch->model->hmm, &m->trellis,
                                   &(struct best_path){frames, cells, posteriors}, &batch->arena,
                                   &batch->arena, &m->alignment);
     }

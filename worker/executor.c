@@ -64,8 +64,7 @@ static void want_gpu(struct executor *e, bool is_wanted)
 {
     if (is_wanted == e->has_context)
         return;
-    /* Most of a context's start is making its queues, and batches use one. */
-    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+    backend_use_one_queue();
     await_gpu(e);
     warm_drop_pass(&e->warm);
     e->has_context = is_wanted;

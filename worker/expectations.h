@@ -7,9 +7,9 @@
 #include "worker/batch.h"
 
 struct expectations {
-    const struct model *model;
     float scale;
     struct batch batch;
+    VECTOR(float) features; /* of the batch, if the GPU made them */
 };
 
 /* `gmm` scores the frames; the model gives all else. Close it after a failure too. */

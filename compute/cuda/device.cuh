@@ -148,6 +148,7 @@ void add_softmax_ops(backend_ops &ops);
 void add_taps_ops(backend_ops &ops);
 void add_gang_ops(backend_ops &ops);
 void add_feature_ops(speech_ops &ops);
+void add_frontend_ops(speech_ops &ops);
 void add_score_ops(speech_ops &ops);
 void add_adaptation_ops(speech_ops &ops);
 void add_search_ops(speech_ops &ops);

@@ -37,16 +37,15 @@ static double agreement(const char *out, const char *other, double seconds, doub
     return (double)near / count;
 }
 
-static void compare(const struct speech *data, const char *name, const char *scorer,
-                    const char *budget)
+static void compare(const struct speech *data, const char *run, const char *name,
+                    const char *scorer, const char *budget)
 {
     const char *outs[2];
     for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
         outs[on_gpu] = scratch("%s-%d", name, on_gpu);
         drover_exits(0, "align", data->corpus, data->lexicon, outs[on_gpu], "--model",
-                     output_file(trained, "model.drover"), "--gpu", on_gpu ? "yes" : "no",
-                     "--workers", "2", "--set", "gpu.batches=always", "--set", scorer, "--set",
-                     budget);
+                     output_file(run, "model.drover"), "--gpu", on_gpu ? "yes" : "no", "--workers",
+                     "2", "--set", "gpu.batches=always", "--set", scorer, "--set", budget);
     }
     assert_int_equal(query_number(outs[1], "SELECT count(*) FROM failures"), 0);
     assert_string_equal(
@@ -59,12 +58,16 @@ static void compare(const struct speech *data, const char *name, const char *sco
 static void alignments_are_those_of_the_cpu(void **state)
 {
     prepare();
-    compare(&speech, "gmm", "final_model=gmm", "gpu.megabytes=auto");
-    compare(&speech, "nnet", "final_model=nnet", "gpu.megabytes=auto");
+    compare(&speech, trained, "gmm", "final_model=gmm", "gpu.megabytes=auto");
+    compare(&speech, trained, "nnet", "final_model=nnet", "gpu.megabytes=auto");
     /* A small budget makes several batches. */
-    compare(&speech, "combined", "final_model=combined", "gpu.megabytes=64");
+    compare(&speech, trained, "combined", "final_model=combined", "gpu.megabytes=64");
     struct speech lecture = speech_make_long("lecture", 30, 2, 3);
-    compare(&lecture, "long", "final_model=combined", "gpu.megabytes=auto");
+    compare(&lecture, trained, "long", "final_model=combined", "gpu.megabytes=auto");
+    /* With no projection, the CPU makes what the models see. */
+    const char *mono = scratch("mono");
+    drover_exits(0, "run", recipe, "--out", mono, "--gpu", "no", "--set", "tri.iterations=0");
+    compare(&speech, mono, "deltas", "final_model=combined", "gpu.megabytes=auto");
 }
 
 static void training_follows_the_cpus(void **state)
