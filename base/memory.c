@@ -106,8 +106,9 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
         return add_block(arena, bytes);
     bytes = (bytes + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (bytes > arena->left) {
-        arena->next = add_block(arena, ARENA_BLOCK_BYTES);
-        arena->left = ARENA_BLOCK_BYTES;
+        /* Many arenas hold little, and clearing a whole block would be most of their cost. */
+        arena->left = arena->blocks ? ARENA_BLOCK_BYTES : MAX(bytes, (size_t)ARENA_BLOCK_BYTES / 8);
+        arena->next = add_block(arena, arena->left);
     }
     char *result = arena->next;
     arena->next += bytes;

@@ -21,12 +21,14 @@ __global__ void weigh_points(adaptation_op op)
     if (point >= op.point_count)
         return;
     float *seen = mapped[threadIdx.x / WARP], *shares = posteriors[threadIdx.x / WARP];
-    for (int i = lane; i < dim; i += WARP) {
-        const float *row = op.maps + (size_t(op.group_of[point]) * dim + i) * (dim + 1);
-        float sum = row[dim];
-        for (int j = 0; j < dim; j++)
+    const float *row = op.maps + size_t(op.group_of[point]) * dim * (dim + 1);
+    for (int i = 0; i < dim; i++, row += dim + 1) {
+        float sum = 0;
+        for (int j = lane; j < dim; j += WARP)
             sum += row[j] * op.points[size_t(point) * dim + j];
-        seen[i] = sum;
+        sum = warp_reduce(sum, add{});
+        if (lane == 0)
+            seen[i] = sum + row[dim];
     }
     float precisions[DIMS_EACH] = {}, targets[DIMS_EACH] = {}, total = 0;
     for (int s = op.first_share[point]; s < op.first_share[point + 1]; s++) {

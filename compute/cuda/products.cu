@@ -167,7 +167,8 @@ static plan make_plan(device *d, const product_op &op, const operands &x)
     p.b = make_layout(d, CUDA_R_16BF, op.k, op.n, op.transpose_b, op.ldb, op.batch, op.stride_b);
     p.c = make_layout(d, op.float_result ? CUDA_R_32F : CUDA_R_16BF, op.m, op.n, false, op.ldc,
                       op.batch, op.stride_c);
-    const bool is_timed = !op.accumulate && !d->is_recording &&
+    // Loading the candidates takes longer than scoring would gain, so only training times them.
+    const bool is_timed = d->staging_count > 0 && !op.accumulate && !d->is_recording &&
                           2.0 * op.m * op.n * op.k * op.batch >= TIMED_OPERATIONS_MIN;
     choose_algorithm(d, p, is_timed ? &x : nullptr);
     return p;

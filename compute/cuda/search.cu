@@ -9,6 +9,12 @@ namespace
 {
 
 constexpr int THREADS = 512;
+// On each multiprocessor, so that all the pieces of a batch start at once. Turing has room for two.
+#if __CUDA_ARCH__ == 750
+#define BLOCKS_AT_ONCE 2
+#else
+#define BLOCKS_AT_ONCE 3
+#endif
 constexpr int STATIC_SHARED_BYTES = 1024;
 constexpr double NEVER = -1e30;
 // A path this far behind the best of a sum adds nothing to it in float32.
@@ -31,15 +37,40 @@ struct piece_view {
     {
         return rows + (frame & 1) * piece.cell_count;
     }
-    __device__ float emission(int frame, const search_cell &cell) const
-    {
-        return scale * scores[size_t(frame) * piece.column_count + cell.column];
-    }
     __device__ size_t at(int frame, int cell) const
     {
         return size_t(frame) * piece.cell_count + cell;
     }
 };
+
+// Calls visit(frame, cell, emission, value) for a thread's cells, with a barrier after each frame.
+// Going backward, the value is the lattice's. A search lasts as long as its longest piece waits for
+// memory, so what the next call needs is fetched during this one.
+template <bool IS_BACKWARD, typename Visit> __device__ void sweep(const piece_view &v, Visit visit)
+{
+    const int frames = v.piece.frames, count = v.piece.cell_count;
+    float score = 0;
+    double value = 0;
+    // The loop counts upward either way: nvcc 13.0 ends one over 0 <= --t < frames after one turn.
+    auto frame_at = [&](int done) { return IS_BACKWARD ? frames - 1 - done : done; };
+    auto fetch = [&](int done, int i) {
+        if (done >= frames || i >= count)
+            return;
+        score = v.scores[size_t(frame_at(done)) * v.piece.column_count + v.cells[i].column];
+        value = IS_BACKWARD ? __ldcg(v.lattice + v.at(frame_at(done), i)) : 0;
+    };
+    fetch(0, threadIdx.x);
+    for (int done = 0; done < frames; done++) {
+        for (int i = threadIdx.x; i < count; i += THREADS) {
+            const float emission = v.scale * score;
+            const double own = value;
+            const bool is_last = i + THREADS >= count;
+            fetch(done + is_last, is_last ? threadIdx.x : i + THREADS);
+            visit(frame_at(done), i, emission, own);
+        }
+        __syncthreads();
+    }
+}
 
 __device__ double log_sum(const search_step *steps, int first, int end, const double *values)
 {
@@ -54,7 +85,7 @@ __device__ double log_sum(const search_step *steps, int first, int end, const do
     return top + __logf(sum);
 }
 
-__global__ void __launch_bounds__(THREADS)
+__global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
     find_paths(search_op op, const float *phone_posteriors, int phone_count, path_frame *path)
 {
     extern __shared__ double rows[];
@@ -64,22 +95,17 @@ __global__ void __launch_bounds__(THREADS)
     uint16_t *sources = reinterpret_cast<uint16_t *>(v.lattice);
     if (threadIdx.x == 0)
         last_cell = INT32_MAX;
-    for (int t = 0; t < frames; t++) {
-        for (int i = threadIdx.x; i < v.piece.cell_count; i += THREADS) {
-            const search_cell cell = v.cells[i];
-            const float emission = v.emission(t, cell);
-            double best = t == 0 ? fmax(double(cell.log_start), NEVER) : NEVER;
-            int source = i;
-            for (int s = cell.first_in, end = t > 0 ? v.cells[i + 1].first_in : 0; s < end; s++) {
-                const double through = v.row(t - 1)[op.ins[s].cell] + op.ins[s].log_probability;
-                source = through > best ? op.ins[s].cell : source;
-                best = through > best ? through : best;
-            }
-            sources[v.at(t, i)] = uint16_t(source);
-            v.row(t)[i] = best + emission;
+    sweep<false>(v, [&](int t, int i, float emission, double) {
+        double best = t == 0 ? fmax(double(v.cells[i].log_start), NEVER) : NEVER;
+        int source = i;
+        for (int s = v.cells[i].first_in, end = t > 0 ? v.cells[i + 1].first_in : 0; s < end; s++) {
+            const double through = v.row(t - 1)[op.ins[s].cell] + op.ins[s].log_probability;
+            source = through > best ? op.ins[s].cell : source;
+            best = through > best ? through : best;
         }
-        __syncthreads();
-    }
+        sources[v.at(t, i)] = uint16_t(source);
+        v.row(t)[i] = best + emission;
+    });
     double best = NEVER;
     for (int i = threadIdx.x; i < v.piece.cell_count; i += THREADS)
         best = fmax(best, v.row(frames - 1)[i] + v.cells[i].log_final);
@@ -106,17 +132,12 @@ __global__ void __launch_bounds__(THREADS)
 // Fills the lattice, and returns the log of the summed probability of all paths.
 __device__ double run_forward(const search_op &op, const piece_view &v)
 {
-    for (int t = 0; t < v.piece.frames; t++) {
-        for (int i = threadIdx.x; i < v.piece.cell_count; i += THREADS) {
-            const search_cell cell = v.cells[i];
-            const float emission = v.emission(t, cell);
-            v.lattice[v.at(t, i)] = v.row(t)[i] =
-                emission +
-                (t == 0 ? fmax(double(cell.log_start), NEVER)
-                        : log_sum(op.ins, cell.first_in, v.cells[i + 1].first_in, v.row(t - 1)));
-        }
-        __syncthreads();
-    }
+    sweep<false>(v, [&](int t, int i, float emission, double) {
+        const search_cell *cell = v.cells + i;
+        v.lattice[v.at(t, i)] = v.row(t)[i] =
+            emission + (t == 0 ? fmax(double(cell->log_start), NEVER)
+                               : log_sum(op.ins, cell->first_in, cell[1].first_in, v.row(t - 1)));
+    });
     const double *last = v.row(v.piece.frames - 1);
     double top = NEVER;
     for (int i = threadIdx.x; i < v.piece.cell_count; i += THREADS)
@@ -142,7 +163,8 @@ __device__ float leaving_share(const search_op &op, const piece_view &v, int t, 
 }
 
 // Occupancies are noted from the lattice's end backward, over rows that are done with.
-__global__ void __launch_bounds__(THREADS) find_posteriors(search_op op, posteriors_op out)
+__global__ void __launch_bounds__(THREADS, BLOCKS_AT_ONCE)
+    find_posteriors(search_op op, posteriors_op out)
 {
     extern __shared__ double rows[];
     __shared__ int count, first;
@@ -153,26 +175,24 @@ __global__ void __launch_bounds__(THREADS) find_posteriors(search_op op, posteri
     if (threadIdx.x == 0)
         count = 0;
     const double total = run_forward(op, v);
-    for (int t = v.piece.frames - 1; t >= 0 && total > NEVER / 2; t--) {
-        for (int i = threadIdx.x; i < v.piece.cell_count; i += THREADS) {
-            const search_cell cell = v.cells[i];
-            const float emission = v.emission(t, cell);
-            const double forward = v.lattice[v.at(t, i)];
-            const double onward =
-                t + 1 == v.piece.frames
-                    ? fmax(double(cell.log_final), NEVER)
-                    : log_sum(op.outs, cell.first_out, v.cells[i + 1].first_out, v.row(t + 1));
-            v.row(t)[i] = onward + emission;
-            const float log_occupancy = float(forward + onward - total);
-            if (log_occupancy < NEGLIGIBLE)
-                continue;
-            const float occupancy = __expf(log_occupancy);
-            out.visits[v.piece.first_cell + i] += occupancy * leaving_share(op, v, t, i, onward);
-            if (occupancy >= out.occupancy_min)
-                noted[-1 - atomicAdd(&count, 1)] = {uint16_t(t), uint16_t(i), occupancy};
-        }
-        __syncthreads();
-    }
+    auto visit = [&](int t, int i, float emission, double forward) {
+        const search_cell *cell = v.cells + i;
+        const double onward = t + 1 == v.piece.frames ? fmax(double(cell->log_final), NEVER)
+                                                      : log_sum(op.outs, cell->first_out,
+                                                                cell[1].first_out, v.row(t + 1));
+        v.row(t)[i] = onward + emission;
+        const float log_occupancy = float(forward + onward - total);
+        if (log_occupancy < NEGLIGIBLE)
+            return;
+        const float occupancy = __expf(log_occupancy);
+        // No other thread adds here, but an atomic addition is not waited for.
+        atomicAdd(&out.visits[v.piece.first_cell + i],
+                  occupancy * leaving_share(op, v, t, i, onward));
+        if (occupancy >= out.occupancy_min)
+            noted[-1 - atomicAdd(&count, 1)] = {uint16_t(t), uint16_t(i), occupancy};
+    };
+    if (total > NEVER / 2)
+        sweep<true>(v, visit);
     if (threadIdx.x == 0) {
         first = atomicAdd(&out.ranges[0].count, count);
         out.ranges[1 + blockIdx.x] = {first, first + count <= out.capacity ? count : -1};
