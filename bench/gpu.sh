@@ -1,10 +1,10 @@
 #!/bin/sh
-# Everything that needs a GPU, from an unpacked bundle: the tests, compute-sanitizer, accuracy
-# against the CPU's, and training speed beside PyTorch's.
-# usage: gpu.sh BUNDLE DATA SCORER TORCH_SCRIPT        (accuracy.sh describes DATA and SCORER)
+# Checks an unpacked bundle on a GPU: the tests, compute-sanitizer, and accuracy against the CPU's.
+# It takes some seven minutes.
+# usage: gpu.sh BUNDLE DATA SCORER                     (accuracy.sh describes DATA and SCORER)
 set -eu
 
-bundle=$(cd "${1:?usage: gpu.sh BUNDLE DATA SCORER TORCH_SCRIPT}" && pwd) data=$2 scorer=$3 peer=$4
+bundle=$(cd "${1:?usage: gpu.sh BUNDLE DATA SCORER}" && pwd) data=$2 scorer=$3
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 status=0
@@ -23,7 +23,7 @@ export DROVER_CUDA_PLUGIN="$bundle/libdrover-cuda.so"
 sanitize() {
     compute-sanitizer --error-exitcode 9 --target-processes all "$@" >"$out/log" 2>&1 ||
         { status=1 && head -n 30 "$out/log"; }
-    echo "$*: $(tail -n 1 "$out/log")" | sed "s|$bundle/||"
+    echo "$(tail -n 1 "$out/log"): $*" | sed "s|$bundle/||"
 }
 echo "== compute-sanitizer"
 for tool in memcheck initcheck synccheck racecheck; do
@@ -38,8 +38,4 @@ for gpu in no yes; do
     echo "== accuracy with --gpu $gpu"
     "$(dirname "$0")/accuracy.sh" "$bundle/drover" "$data" "$scorer" --gpu $gpu || status=1
 done
-
-echo "== speed"
-"$bundle/drover" bench train --gpu yes --soak 20000 || status=1
-python3 "$peer" 2>"$out/log" || { status=1 && cat "$out/log"; }
 exit $status

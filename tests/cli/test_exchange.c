@@ -101,12 +101,14 @@ static void segments_give_the_same_from_a_file_and_from_a_command(void **state)
 {
     write_segments("plain", "talk/corpus/long.wav");
     write_segments("piped", arena_printf(&test_arena, "cat %s/long.wav |", talk.corpus));
-    drover_exits(0, "align", scratch("plain"), speech.lexicon, scratch("out1"), "--model", model);
+    /* On the CPU, as the worker is whose bytes are compared with these below. */
+    drover_exits(0, "align", scratch("plain"), speech.lexicon, scratch("out1"), "--model", model,
+                 "--gpu", "no");
     assert_contains(drover_exits(2, "align", scratch("piped"), speech.lexicon, scratch("out2"),
                                  "--model", model),
                     "--allow-commands");
     drover_exits(0, "align", scratch("piped"), speech.lexicon, scratch("out2"), "--model", model,
-                 "--allow-commands");
+                 "--gpu", "no", "--allow-commands");
     const char *words = read_text(scratch("out1/words.ctm"));
     assert_string_equal(words, read_text(scratch("out2/words.ctm")));
     assert_int_equal(count_of(words, "\n"), talk.word_count);
