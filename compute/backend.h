@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 4, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 5, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -54,6 +54,7 @@ struct product_op {
     int64_t stride_a, stride_b, stride_c;
     bool transpose_a, transpose_b, accumulate;
     bool float_result; /* C is float32 and not real */
+    bool is_tuned;     /* it will run often enough to be worth timing several ways to do it */
 };
 
 /* A layer's map: z[row] = the sum over taps of x[row + shifts[tap]] W[tap]', with x

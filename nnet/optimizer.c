@@ -117,7 +117,8 @@ void optimizer_constrain(struct optimizer_state *o)
                                              .ldc = dim,
                                              .batch = 1,
                                              .transpose_b = true,
-                                             .float_result = true},
+                                             .float_result = true,
+                                             .is_tuned = true},
                         working, working, o->products);
         b->ops->orthogonal_step(b, o->products, dim, o->step);
         b->ops->product(b,

@@ -173,7 +173,9 @@ static void affine_forward(struct pass *pass, int32_t index, const struct norm_o
                             .ldb = taps.taps * taps.in_dim,
                             .ldc = taps.out_dim,
                             .batch = 1,
-                            .transpose_b = true};
+                            .transpose_b = true,
+                            /* Tuning takes longer than scoring would gain. */
+                            .is_tuned = pass->gradient != NULL};
     for (int32_t tap = 0; tap < taps.taps; tap++, op.accumulate = true)
         b->ops->product(b, &op, tap_input(pass, &taps, input, tap), tap_weights(pass, &taps, tap),
                         pass->layers[index].z);
@@ -245,7 +247,8 @@ static void weight_gradient(struct pass *pass, int32_t index)
                             .stride_b = (int64_t)taps.shifts[1] * taps.in_dim,
                             .stride_c = taps.in_dim,
                             .transpose_a = true,
-                            .float_result = true};
+                            .float_result = true,
+                            .is_tuned = true};
     for (int32_t tap = 0; tap < taps.taps; tap += op.batch)
         pass->backend->ops->product_aside(pass->backend, &op, pass->layers[index].z_gradient,
                                           tap_input(pass, &taps, pass->layers[index].input, tap),
@@ -268,7 +271,8 @@ static bool input_gradient(struct pass *pass, int32_t index, void *out,
                             .lda = taps.out_dim,
                             .ldb = taps.taps * taps.in_dim,
                             .ldc = taps.in_dim,
-                            .batch = 1};
+                            .batch = 1,
+                            .is_tuned = true};
     /* The first tap overwrites its rows; the others also add to the rows after those. */
     b->ops->zero(b, real_at(pass, out, (int64_t)op.m * op.n),
                  (size_t)(taps.rows_in - taps.rows) * (size_t)op.n * b->ops->real_bytes);

@@ -10,7 +10,7 @@ void warm_drop_pass(struct warm *warm)
 
 void warm_clear(struct warm *warm)
 {
-    pass_free(warm->pass);
+    warm_drop_pass(warm);
     model_free(&warm->model);
     *warm = (struct warm){0};
 }
@@ -35,7 +35,7 @@ struct pass *warm_pass(struct job *job, int32_t frames)
     struct warm *warm = job->warm;
     if (warm->pass && warm->pass->backend == job->backend && warm->pass->frames == frames)
         return warm->pass;
-    pass_free(warm->pass);
+    warm_drop_pass(warm);
     warm->pass = pass_new(job->backend, warm->model.nnet, 1, frames, PASS_SCORE, job->err);
     return warm->pass;
 }

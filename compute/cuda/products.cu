@@ -26,7 +26,8 @@ struct by_shape {
     static auto fields(const product_op &p)
     {
         return std::tie(p.m, p.n, p.k, p.lda, p.ldb, p.ldc, p.batch, p.stride_a, p.stride_b,
-                        p.stride_c, p.transpose_a, p.transpose_b, p.accumulate, p.float_result);
+                        p.stride_c, p.transpose_a, p.transpose_b, p.accumulate, p.float_result,
+                        p.is_tuned);
     }
     bool operator()(const product_op &x, const product_op &y) const
     {
@@ -167,8 +168,7 @@ static plan make_plan(device *d, const product_op &op, const operands &x)
     p.b = make_layout(d, CUDA_R_16BF, op.k, op.n, op.transpose_b, op.ldb, op.batch, op.stride_b);
     p.c = make_layout(d, op.float_result ? CUDA_R_32F : CUDA_R_16BF, op.m, op.n, false, op.ldc,
                       op.batch, op.stride_c);
-    // Loading the candidates takes longer than scoring would gain, so only training times them.
-    const bool is_timed = d->staging_count > 0 && !op.accumulate && !d->is_recording &&
+    const bool is_timed = op.is_tuned && !op.accumulate && !d->is_recording &&
                           2.0 * op.m * op.n * op.k * op.batch >= TIMED_OPERATIONS_MIN;
     choose_algorithm(d, p, is_timed ? &x : nullptr);
     return p;

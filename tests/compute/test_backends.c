@@ -65,8 +65,8 @@ static void products_in_every_form(void **state)
     enum { M = 40, N = 24, K = 56, LD = 64, SIZE = 2 * LD * LD };
     for (int form = 0; form < 16; form++) {
         const int64_t stride = (int64_t)LD * LD;
-        struct product_op op = {M,      N,      K,      LD,       LD,       LD,       2,
-                                stride, stride, stride, form & 1, form & 2, form & 4, form & 8};
+        struct product_op op = {M,      N,      K,        LD,       LD,       LD,       2,   stride,
+                                stride, stride, form & 1, form & 2, form & 4, form & 8, true};
         const float *left = random_values(SIZE);
         const float *right = random_values(SIZE);
         const float *before = random_values(SIZE);
