@@ -6,6 +6,7 @@
 #include "cli/bench.h"
 #include "cli/gpu_choice.h"
 #include "cli/terminal.h"
+#include "compute/cpu/gather.h"
 #include "compute/cpu/vector.h"
 #include "nnet/trainer.h"
 
@@ -105,10 +106,10 @@ static double time_copies(struct rig *rig, struct error *err)
     size_t bytes =
         (size_t)trainer_chunks(rig->trainer) * egs_chunk_values(&rig->egs.shape) * sizeof(int16_t);
     double start = clock_seconds(CLOCK_MONOTONIC);
-    for (size_t i = 0; i < (size_t)rig->steps; i++) {
+    for (int32_t i = 0; i < rig->steps; i++) {
         void *staged = b->ops->stage(b, bytes);
         if (staged)
-            memcpy(staged, (const char *)rig->egs.input + i * bytes, bytes);
+            gather_rows(staged, rig->egs.input, bytes, &i, 1);
         b->ops->submit(b);
     }
     b->ops->finish(b, err);

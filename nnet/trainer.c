@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/progress.h"
+#include "compute/cpu/gather.h"
 
 enum { CONSTRAINT_INTERVAL = 4 };
 
@@ -13,6 +14,7 @@ struct trainer {
     struct pass *pass;
     struct optimizer_state optimizer; /* opened by the first step */
     int64_t steps;                    /* of this trainer */
+    int32_t *picks;                   /* the chunks of the minibatch that is being sent */
 };
 
 /* A minibatch in the back end's memory. */
@@ -39,8 +41,11 @@ struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoi
     if (!pass)
         return NULL;
     struct trainer *trainer = mem_alloc(1, sizeof *trainer);
-    *trainer = (struct trainer){
-        .backend = backend, .checkpoint = checkpoint, .training = *training, .pass = pass};
+    *trainer = (struct trainer){.backend = backend,
+                                .checkpoint = checkpoint,
+                                .training = *training,
+                                .pass = pass,
+                                .picks = mem_alloc((size_t)chunks, sizeof *trainer->picks)};
     return trainer;
 }
 
@@ -56,6 +61,7 @@ void trainer_free(struct trainer *trainer)
     trainer->backend->ops->forget(trainer->backend);
     optimizer_close(&trainer->optimizer);
     pass_free(trainer->pass);
+    free(trainer->picks);
     free(trainer);
 }
 
@@ -88,15 +94,19 @@ static struct minibatch send(struct trainer *trainer, const struct egs *egs, con
     if (!input)
         return (struct minibatch){0};
     int32_t *labels = (int32_t *)(input + chunks * values);
+    int32_t *picks = trainer->picks;
+    size_t first = (size_t)index * chunks;
     for (size_t slot = 0; slot < chunks; slot++) {
-        size_t position = (size_t)index * chunks + slot;
-        bool labelled = position < (size_t)egs->count || !once;
-        position %= (size_t)egs->count;
-        size_t chunk = order ? (size_t)order[position] : position;
-        memcpy(input + slot * values, egs->input + chunk * values, values * sizeof *input);
-        for (size_t t = 0; t < frames; t++)
-            labels[t * chunks + slot] = labelled ? egs->labels[chunk * frames + t] : -1;
+        size_t position = (first + slot) % (size_t)egs->count;
+        picks[slot] = order ? order[position] : (int32_t)position;
     }
+    size_t labelled = once ? (size_t)egs->count - first : chunks;
+    for (size_t t = 0; t < frames; t++) {
+        for (size_t slot = 0; slot < chunks; slot++)
+            labels[t * chunks + slot] =
+                slot < labelled ? egs->labels[(size_t)picks[slot] * frames + t] : -1;
+    }
+    gather_rows(input, egs->input, values * sizeof *input, picks, chunks);
     memcpy(labels + chunks * frames, &now, sizeof now);
     struct minibatch sent = {
         .trainer = trainer, .input = b->ops->submit(b), .drops = now.dropout > 0};
