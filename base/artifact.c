@@ -1,6 +1,8 @@
 #include "base/artifact.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 
@@ -44,14 +46,26 @@ bool artifact_is_intact(const struct buffer *artifact, struct digest *digest)
     return memcmp(artifact->data + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) == 0;
 }
 
-bool artifact_file_matches(int fd, const struct digest *digest)
+bool artifact_file_matches(int fd, const struct digest *digest, struct buffer *kept)
 {
-    char header[PAYLOAD_OFFSET];
+    char header[FORMAT_OFFSET];
+    struct stat info;
+    errno = 0;
+    if (fstat(fd, &info) != 0 || info.st_size < PAYLOAD_OFFSET ||
+        file_read_at(fd, 0, header, sizeof header) != sizeof header ||
+        memcmp(header, MAGIC, sizeof MAGIC) != 0 ||
+        memcmp(header + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) != 0)
+        return false;
+    size_t bytes = (size_t)info.st_size - sizeof header;
+    if (kept) {
+        buffer_clear(kept);
+        memcpy(buffer_extend(kept, sizeof header + bytes), header, sizeof header);
+        errno = 0;
+    }
     struct digest found;
-    return file_read_at(fd, 0, header, sizeof header) == sizeof header &&
-           memcmp(header, MAGIC, sizeof MAGIC) == 0 &&
-           memcmp(header + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) == 0 &&
-           digest_of_file(fd, FORMAT_OFFSET, &found) && strcmp(found.hex, digest->hex) == 0;
+    return digest_while_reading(fd, FORMAT_OFFSET, kept ? kept->data + FORMAT_OFFSET : NULL, bytes,
+                                &found) &&
+           strcmp(found.hex, digest->hex) == 0;
 }
 
 int artifact_open(const struct buffer *artifact, const struct artifact_format *format,

@@ -4,8 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
+/* With this the library uses the CPU's widest vectors. The digests are the same. */
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
 
 #include "base/file.h"
+#include "base/memory.h"
 
 enum { BLOCK_BYTES = 1 << 16 };
 
@@ -22,7 +27,8 @@ struct digest digest_of(const void *data, size_t bytes)
     return spell(XXH3_128bits(data, bytes));
 }
 
-bool digest_of_file(int fd, int64_t offset, struct digest *digest)
+bool digest_while_reading(int fd, int64_t offset, char *kept, size_t bytes_max,
+                          struct digest *digest)
 {
     XXH3_state_t *state = XXH3_createState();
     if (!state)
@@ -30,11 +36,21 @@ bool digest_of_file(int fd, int64_t offset, struct digest *digest)
     XXH3_128bits_reset(state);
     char block[BLOCK_BYTES];
     int64_t got = 0;
-    for (; (got = file_read_at(fd, offset, block, sizeof block)) > 0; offset += got)
-        XXH3_128bits_update(state, block, (size_t)got);
+    for (size_t done = 0;; done += (size_t)got) {
+        char *into = kept ? kept + done : block;
+        got = file_read_at(fd, offset + (int64_t)done, into, MIN(bytes_max - done, sizeof block));
+        if (got <= 0)
+            break;
+        XXH3_128bits_update(state, into, (size_t)got);
+    }
     *digest = spell(XXH3_128bits_digest(state));
     XXH3_freeState(state);
     return got == 0;
+}
+
+bool digest_of_file(int fd, int64_t offset, struct digest *digest)
+{
+    return digest_while_reading(fd, offset, NULL, SIZE_MAX, digest);
 }
 
 bool digest_parse(const char *hex, struct digest *digest)

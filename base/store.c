@@ -1,11 +1,13 @@
 #include "base/store.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/host.h"
@@ -114,14 +116,47 @@ int store_get(const char *store, const struct digest *digest, struct buffer *art
               struct error *err)
 {
     char *path = store_path(store, digest);
-    struct digest found;
-    int status = file_read(path, SIZE_MAX / 4, artifact, err);
-    if (status != 0)
-        err->fault = FAULT_ARTIFACT;
-    else if (!artifact_is_intact(artifact, &found) || strcmp(found.hex, digest->hex) != 0)
-        status = fail(err, FAULT_ARTIFACT, "%s is damaged: it does not match its digest", path);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int status = 0;
+    if (fd < 0 || !artifact_file_matches(fd, digest, artifact)) {
+        status =
+            errno ? fail_errno(err, FAULT_ARTIFACT, "cannot %s %s", fd < 0 ? "open" : "read", path)
+                  : fail(err, FAULT_ARTIFACT, "%s is damaged: it does not match its digest", path);
+        err->fault = FAULT_ARTIFACT; /* whatever errno suggests, the remedy is to make it again */
+    }
+    if (fd >= 0)
+        close(fd);
     free(path);
     return status;
+}
+
+bool store_map(const char *store, const struct digest *digest, struct buffer *view)
+{
+    char *path = store_path(store, digest);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (fd < 0)
+        return false;
+    struct stat info;
+    size_t bytes = fstat(fd, &info) == 0 ? (size_t)info.st_size : 0;
+    void *data = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+    close(fd);
+    if (data == MAP_FAILED)
+        return false;
+    *view = (struct buffer){.data = data, .size = bytes};
+    struct digest found;
+    /* A page that cannot be read fails here, where touching it would raise SIGBUS. */
+    if (madvise(data, bytes, MADV_POPULATE_READ) != 0 || !artifact_is_intact(view, &found) ||
+        strcmp(found.hex, digest->hex) != 0)
+        store_unmap(view);
+    return view->data != NULL;
+}
+
+void store_unmap(struct buffer *view)
+{
+    if (view->data)
+        munmap(view->data, view->size);
+    *view = (struct buffer){0};
 }
 
 bool store_has(const char *store, const struct digest *digest)

@@ -37,6 +37,11 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
 /* Fails with FAULT_ARTIFACT if it is absent or damaged. */
 int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
               struct error *err);
+/* The same checked bytes with no copy: read-only, and with no NUL after them. False if that cannot
+ * be done, whatever the cause; store_get() then reads them or says why not. */
+bool store_map(const char *store, const struct digest *digest, struct buffer *view);
+/* Accepts an empty view. */
+void store_unmap(struct buffer *view);
 bool store_has(const char *store, const struct digest *digest);
 void store_remove(const char *store, const struct digest *digest);
 

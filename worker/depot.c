@@ -71,15 +71,28 @@ static json_t *request_for(const char *type, const struct digest *digest)
     return request;
 }
 
+static void note_use(const struct depot *depot, const struct digest *digest)
+{
+    char *path = store_path(depot->copies, digest);
+    utimensat(AT_FDCWD, path, NULL, 0);
+    free(path);
+}
+
+bool depot_map(const struct depot *depot, const struct digest *digest, struct buffer *view)
+{
+    if (depot->store)
+        return store_map(depot->store, digest, view);
+    note_use(depot, digest);
+    return store_map(depot->copies, digest, view);
+}
+
 int depot_get(struct depot *depot, const struct digest *digest, struct buffer *artifact,
               struct error *err)
 {
     if (depot->store)
         return store_get(depot->store, digest, artifact, err);
     if (store_get(depot->copies, digest, artifact, err) == 0) {
-        char *path = store_path(depot->copies, digest);
-        utimensat(AT_FDCWD, path, NULL, 0);
-        free(path);
+        note_use(depot, digest);
         return 0;
     }
     struct digest found;

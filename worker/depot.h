@@ -15,7 +15,8 @@ struct depot {
 
 /* Appends to `missing` those of the digests that are not to be had. */
 int depot_find_missing(struct depot *depot, json_t *digests, json_t *missing, struct error *err);
-/* As store_get() and store_put(). */
+/* As store_map(), store_get() and store_put(). */
+bool depot_map(const struct depot *depot, const struct digest *digest, struct buffer *view);
 int depot_get(struct depot *depot, const struct digest *digest, struct buffer *artifact,
               struct error *err);
 int depot_put(struct depot *depot, struct buffer *artifact, enum durability durability,

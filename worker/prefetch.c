@@ -3,7 +3,12 @@
 static void *read_next(void *context)
 {
     struct prefetch *p = context;
-    p->status = depot_get(p->job->cache->depot, &p->digest, &p->buffers[p->next % 2], &p->err);
+    struct depot *depot = p->job->cache->depot;
+    struct prefetched *held = &p->held[p->next % 2];
+    store_unmap(&held->view);
+    p->status = depot_map(depot, &p->digest, &held->view)
+                    ? 0
+                    : depot_get(depot, &p->digest, &held->copy, &p->err);
     return NULL;
 }
 
@@ -27,8 +32,9 @@ int prefetch_next(struct prefetch *p, struct reader *in)
         *job->err = p->err;
         return job_note_missing(job, &p->digest);
     }
-    if (artifact_open(&p->buffers[p->next++ % 2], &FORMATS[p->format].header, p->digest.hex, in,
-                      job->err))
+    const struct prefetched *held = &p->held[p->next++ % 2];
+    if (artifact_open(held->view.data ? &held->view : &held->copy, &FORMATS[p->format].header,
+                      p->digest.hex, in, job->err))
         return -1;
     p->is_reading = p->next < job_input_count(job, p->format) &&
                     job_input_digest(job, p->format, p->next, &p->digest) == 0 &&
@@ -39,6 +45,8 @@ int prefetch_next(struct prefetch *p, struct reader *in)
 void prefetch_close(struct prefetch *p)
 {
     wait_for_reader(p);
-    buffer_free(&p->buffers[0]);
-    buffer_free(&p->buffers[1]);
+    for (size_t i = 0; i < COUNT_OF(p->held); i++) {
+        store_unmap(&p->held[i].view);
+        buffer_free(&p->held[i].copy);
+    }
 }

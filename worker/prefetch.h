@@ -15,7 +15,10 @@ struct prefetch {
     size_t next;
     bool is_reading;
     pthread_t reader;
-    struct buffer buffers[2];
+    struct prefetched {
+        struct buffer view; /* where it can be mapped, which costs the host far less than a copy */
+        struct buffer copy;
+    } held[2];
     struct digest digest;
     int status;
     struct error err;

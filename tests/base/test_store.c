@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -49,6 +50,7 @@ static void round_trip_checks_kind_and_version(void **state)
 static void any_changed_byte_or_cut_is_noticed(void **state)
 {
     const char *store = new_store("damage");
+    struct buffer view = {0};
     struct buffer artifact = sample();
     struct buffer read = {0};
     struct digest digest;
@@ -59,12 +61,52 @@ static void any_changed_byte_or_cut_is_noticed(void **state)
         write_bytes(path, artifact.data, artifact.size);
         require(store_get(store, &digest, &read, &test_error) &&
                 test_error.fault == FAULT_ARTIFACT);
+        require(!store_map(store, &digest, &view));
         artifact.data[at] ^= 1;
         write_bytes(path, artifact.data, at);
         require(store_get(store, &digest, &read, &test_error) &&
                 test_error.fault == FAULT_ARTIFACT);
+        require(!store_map(store, &digest, &view));
     }
     buffer_free(&artifact);
+    buffer_free(&read);
+}
+
+/* Linux before 5.14 cannot. */
+static bool can_populate(void)
+{
+    void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool can = madvise(page, 1, MADV_POPULATE_READ) == 0;
+    munmap(page, 1);
+    return can;
+}
+
+static void large_artifacts_are_read_whole_and_checked_to_their_end(void **state)
+{
+    const char *store = new_store("large");
+    const size_t sizes[] = {200001, 65535, 65536, 65537, 131072};
+    struct buffer read = {0};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct buffer artifact = artifact_begin(&FORMAT);
+        /* The sizes are of what is digested, which is read in blocks of 64 KiB. */
+        for (size_t at = sizeof FORMAT; at < sizes[i]; at++)
+            *buffer_extend(&artifact, 1) = (char)(at % 127);
+        struct digest digest;
+        assert_ok(store_put(store, &artifact, &digest, &test_error));
+        assert_ok(store_get(store, &digest, &read, &test_error));
+        assert_int_equal(read.size, artifact.size);
+        assert_memory_equal(read.data, artifact.data, artifact.size);
+        struct buffer view = {0};
+        require(store_map(store, &digest, &view) == can_populate());
+        require(!view.data ||
+                (view.size == read.size && memcmp(view.data, read.data, read.size) == 0));
+        store_unmap(&view);
+        artifact.data[artifact.size - 1] ^= 1;
+        write_bytes(scratch("large/%s", digest.hex), artifact.data, artifact.size);
+        require(store_get(store, &digest, &read, &test_error));
+        assert_contains(test_error.message, "is damaged");
+        buffer_free(&artifact);
+    }
     buffer_free(&read);
 }
 
@@ -100,6 +142,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(round_trip_checks_kind_and_version),
         cmocka_unit_test(any_changed_byte_or_cut_is_noticed),
+        cmocka_unit_test(large_artifacts_are_read_whole_and_checked_to_their_end),
         cmocka_unit_test(a_write_that_fails_at_any_byte_leaves_nothing),
         cmocka_unit_test(only_digests_are_taken_for_names),
     };
