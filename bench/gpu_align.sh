@@ -7,7 +7,7 @@ drover=${1:?usage: gpu_align.sh DROVER CORPUS LEXICON TIMES} corpus=$(cd "$2" &&
 . "$(dirname "$0")/common.sh"
 . "$(dirname "$0")/gpu_common.sh"
 
-quietly align "$corpus" "$lexicon" "$out/trained" --gpu yes --set "$tdnn_1024" \
+quietly align "$corpus" "$lexicon" "$out/trained" --gpu yes --set "$(layers 1024)" \
     --set nnet.learning_rate=0.001 --set nnet.minibatch_chunks=32 --set nnet.epochs=3 \
     --set egs.shard_frames=50000 --set nnet.replicas=1 --set nnet.realignments=0
 model=$out/trained/model.drover

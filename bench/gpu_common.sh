@@ -1,10 +1,12 @@
 # shellcheck shell=sh
 # What the benchmarks on a GPU share, beyond common.sh.
 
-# shellcheck disable=SC2034 # for the scripts that read this
-tdnn_1024='nnet.layers=[{offsets: [-2, -1, 0, 1, 2], dim: 1024}, {offsets: [-1, 0, 1], dim: 1024},
-    {offsets: [-1, 0, 1], dim: 1024}, {offsets: [-3, 0, 3], dim: 1024},
-    {offsets: [-3, 0, 3], dim: 1024}, {offsets: [-3, 0, 3], dim: 1024}]'
+# The setting for the layers of `drover bench train`'s networks, of the given width.
+layers() {
+    echo "nnet.layers=[{offsets: [-2, -1, 0, 1, 2], dim: $1}, {offsets: [-1, 0, 1], dim: $1},
+        {offsets: [-1, 0, 1], dim: $1}, {offsets: [-3, 0, 3], dim: $1},
+        {offsets: [-3, 0, 3], dim: $1}, {offsets: [-3, 0, 3], dim: $1}]"
+}
 
 # Makes $out/many of a corpus of speakers' folders, so many times over, in links. Each copy is other
 # speakers and lacks other utterances, so no job or artifact of one can stand for another's.

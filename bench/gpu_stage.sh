@@ -1,41 +1,57 @@
 #!/bin/sh
-# The nnet stage of a real run with tdnn-1024, against what `drover bench train` predicts for its frames.
-# usage: gpu_stage.sh DROVER CORPUS LEXICON TIMES SHARDS_PER_ITERATION EPOCHS
+# The nnet stage of a real run: its time against what `drover bench train` predicts for its frames, and
+# the speed, CPU share and memory of each iteration. NET is tdnn-1024 (the default) or tdnn-256.
+# usage: gpu_stage.sh DROVER CORPUS LEXICON TIMES SHARDS_PER_ITERATION EPOCHS [NET]
 set -eu
-drover=${1:?usage: gpu_stage.sh DROVER CORPUS LEXICON TIMES SHARDS_PER_ITERATION EPOCHS}
-corpus=$(cd "$2" && pwd) lexicon=$3
+drover=${1:?usage: gpu_stage.sh DROVER CORPUS LEXICON TIMES SHARDS_PER_ITERATION EPOCHS [NET]}
+corpus=$(cd "$2" && pwd) lexicon=$3 net=${7:-tdnn-1024}
+case $net in
+tdnn-1024) states_max=4096 frames=150 chunks=128 ;;
+tdnn-256) states_max=512 frames=50 chunks=32 ;;
+*) echo "NET is tdnn-1024 or tdnn-256, not $net." >&2 && exit 2 ;;
+esac
 . "$(dirname "$0")/common.sh"
 . "$(dirname "$0")/gpu_common.sh"
 
 repeat "$corpus" "$4"
-# The time, and the CPU seconds so far of all drover's processes and of the host, until this ends.
+# Until this ends: the time, the CPU seconds so far of all drover's processes and of the host, and the
+# megabytes of drover's largest process.
 python3 -uc 'import glob, os, sys, time
-def ticks(path):
+def use(path):
     try:
         fields = open(path).read().split()
     except OSError:
-        return 0
-    return int(fields[13]) + int(fields[14]) if fields[1] == "(drover)" else 0
-hertz = os.sysconf("SC_CLK_TCK")
+        return 0, 0
+    return (int(fields[13]) + int(fields[14]), int(fields[23])) if fields[1] == "(drover)" else (0, 0)
+hertz, page = os.sysconf("SC_CLK_TCK"), os.sysconf("SC_PAGE_SIZE")
 while os.path.exists(sys.argv[1]):
     user, nice, system, _, _, irq, softirq = map(int, open("/proc/stat").readline().split()[1:8])
-    own = sum(map(ticks, glob.glob("/proc/[0-9]*/stat")))
-    print(time.time(), own / hertz, (user + nice + system + irq + softirq) / hertz)
+    ticks, pages = zip(*map(use, glob.glob("/proc/[0-9]*/stat")))
+    print(time.time(), sum(ticks) / hertz, (user + nice + system + irq + softirq) / hertz,
+          max(pages) * page / 1e6)
     time.sleep(0.25)' "$out" >"$out/busy" &
-quietly align "$out/many" "$lexicon" "$out/run" --gpu yes --set "$tdnn_1024" --set mono.iterations=6 \
-    --set tri.iterations=2 --set tri.states=4096 --set tri.gaussians=8000 --set sat.iterations=0 \
-    --set egs.chunk_frames=150 --set nnet.minibatch_chunks=128 --set nnet.replicas=1 \
-    --set nnet.realignments=0 --set nnet.shards_per_iteration="$5" --set nnet.epochs="$6"
+quietly align "$out/many" "$lexicon" "$out/run" --gpu yes --set "$(layers "${net#tdnn-}")" \
+    --set mono.iterations=6 --set tri.iterations=2 --set tri.states="$states_max" --set tri.gaussians=8000 \
+    --set sat.iterations=0 --set egs.chunk_frames="$frames" --set nnet.minibatch_chunks="$chunks" \
+    --set nnet.replicas=1 --set nnet.realignments=0 --set nnet.shards_per_iteration="$5" --set nnet.epochs="$6"
 grep '^Aligned\|^note' "$out/log"
 timeline "$out/run"
-query "$out/run" "SELECT started_at, ended_at FROM attempts JOIN jobs ON jobs.id = job WHERE kind = 'nnet-train'" |
-    awk 'NR == FNR { from[NR] = $1; to[NR] = $2; next }
-        { for (i in from) if (last[1] >= from[i] && $1 <= to[i]) for (c = 1; c <= 3; c++) sum[c] += $c - last[c]
+query "$out/run" "SELECT started_at, ended_at, json_extract(result, '\$.facts.steps')
+    FROM attempts JOIN jobs ON jobs.id = job WHERE kind = 'nnet-train' ORDER BY started_at" |
+    awk 'NR == FNR { from[NR] = $1; to[NR] = $2; steps[NR] = $3; count = NR; next }
+        { for (i in from) if (last[1] >= from[i] && $1 <= to[i]) {
+              for (c = 1; c <= 3; c++) { sum[i, c] += $c - last[c]; all[c] += $c - last[c] }
+              if ($4 > peak[i]) peak[i] = $4 }
           split($0, last) }
-        END { printf "While training, drover uses %.2f of a core, and the whole host %.2f.\n",
-            sum[2] / sum[1], sum[3] / sum[1] }' - "$out/busy"
+        END { for (i = 1; i <= count; i++) if (sum[i, 1])
+                  printf "  iteration %d: %d steps of %.3f ms, %.2f of a core, %.0f MB\n", i, steps[i],
+                      (to[i] - from[i]) * 1000 / steps[i], sum[i, 2] / sum[i, 1], peak[i]
+              if (all[1])
+                  printf "While training, drover uses %.2f of a core, and the whole host %.2f.\n",
+                      all[2] / all[1], all[3] / all[1]
+              else print "The iterations were too short to sample: raise SHARDS_PER_ITERATION." }' - "$out/busy"
 states=$(query "$out/run" "SELECT CAST(value AS INT) FROM metrics WHERE name = 'states'")
-"$drover" bench train --net tdnn-1024 --inputs 80 --outputs "$states" --adam | tee "$out/bench"
+"$drover" bench train --net "$net" --inputs 80 --outputs "$states" --adam | tee "$out/bench"
 step_ms=$(awk '/ms\/step/ { print $3 }' "$out/bench")
 query "$out/run" "SELECT printf('%d states, %d iterations, %d steps: predicted %.1f s, took %.1f s', $states,
     max(iteration), sum(steps), sum(steps) * $step_ms / 1000, max(ended_at) - min(started_at))
