@@ -3,9 +3,16 @@
 #ifndef DROVER_BASE_STORE_H
 #define DROVER_BASE_STORE_H
 
+#include <sys/mman.h>
+
 #include "base/artifact.h"
 #include "base/file.h"
 #include "base/memory.h"
+
+/* Older C libraries lack the name. Kernels before 5.14 refuse the number, and store_map() fails. */
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 /* Makes the folders. */
 int store_prepare(const char *store, struct error *err);
