@@ -46,26 +46,47 @@ bool artifact_is_intact(const struct buffer *artifact, struct digest *digest)
     return memcmp(artifact->data + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) == 0;
 }
 
-bool artifact_file_matches(int fd, const struct digest *digest, struct buffer *kept)
+/* The size of a file whose header names that digest, or else 0. */
+static size_t size_if_named(int fd, const struct digest *digest)
 {
     char header[FORMAT_OFFSET];
     struct stat info;
     errno = 0;
-    if (fstat(fd, &info) != 0 || info.st_size < PAYLOAD_OFFSET ||
-        file_read_at(fd, 0, header, sizeof header) != sizeof header ||
-        memcmp(header, MAGIC, sizeof MAGIC) != 0 ||
-        memcmp(header + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) != 0)
-        return false;
-    size_t bytes = (size_t)info.st_size - sizeof header;
+    bool is_named = fstat(fd, &info) == 0 && info.st_size >= PAYLOAD_OFFSET &&
+                    file_read_at(fd, 0, header, sizeof header) == sizeof header &&
+                    memcmp(header, MAGIC, sizeof MAGIC) == 0 &&
+                    memcmp(header + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) == 0;
+    return is_named ? (size_t)info.st_size : 0;
+}
+
+/* After size_if_named(). `kept` has room for the whole file, or is NULL. */
+static bool content_matches(int fd, const struct digest *digest, size_t bytes, char *kept)
+{
     if (kept) {
-        buffer_clear(kept);
-        memcpy(buffer_extend(kept, sizeof header + bytes), header, sizeof header);
-        errno = 0;
+        memcpy(kept, MAGIC, sizeof MAGIC);
+        memcpy(kept + DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS);
     }
     struct digest found;
-    return digest_while_reading(fd, FORMAT_OFFSET, kept ? kept->data + FORMAT_OFFSET : NULL, bytes,
-                                &found) &&
+    errno = 0;
+    return digest_while_reading(fd, FORMAT_OFFSET, kept ? kept + FORMAT_OFFSET : NULL,
+                                bytes - FORMAT_OFFSET, &found) &&
            strcmp(found.hex, digest->hex) == 0;
+}
+
+bool artifact_file_matches(int fd, const struct digest *digest, struct buffer *kept)
+{
+    size_t bytes = size_if_named(fd, digest);
+    if (bytes == 0)
+        return false;
+    if (kept)
+        buffer_clear(kept);
+    return content_matches(fd, digest, bytes, kept ? buffer_extend(kept, bytes) : NULL);
+}
+
+size_t artifact_file_read(int fd, const struct digest *digest, char *room, size_t room_bytes)
+{
+    size_t bytes = size_if_named(fd, digest);
+    return bytes > 0 && bytes <= room_bytes && content_matches(fd, digest, bytes, room) ? bytes : 0;
 }
 
 int artifact_open(const struct buffer *artifact, const struct artifact_format *format,

@@ -28,6 +28,8 @@ bool artifact_is_intact(const struct buffer *artifact, struct digest *digest);
 /* Whether an open file is the artifact of that name. Its bytes replace those of `kept`, unless that
  * is NULL. After false, errno is 0 if the file could be read. */
 bool artifact_file_matches(int fd, const struct digest *digest, struct buffer *kept);
+/* The same, into memory of a fixed size. Returns the bytes read: 0 unless it matches and fits. */
+size_t artifact_file_read(int fd, const struct digest *digest, char *room, size_t room_bytes);
 /* Checks kind and version, and points `payload` into the artifact. `name` is for messages. */
 int artifact_open(const struct buffer *artifact, const struct artifact_format *format,
                   const char *name, struct reader *payload, struct error *err);

@@ -48,9 +48,9 @@ bool digest_while_reading(int fd, int64_t offset, char *kept, size_t bytes_max,
     return got == 0;
 }
 
-bool digest_of_file(int fd, int64_t offset, struct digest *digest)
+bool digest_of_file(int fd, struct digest *digest)
 {
-    return digest_while_reading(fd, offset, NULL, SIZE_MAX, digest);
+    return digest_while_reading(fd, 0, NULL, SIZE_MAX, digest);
 }
 
 bool digest_parse(const char *hex, struct digest *digest)

@@ -14,10 +14,10 @@ struct digest {
 };
 
 struct digest digest_of(const void *data, size_t bytes);
-/* Of an open file from `offset` on. False, with errno set, if it cannot be read. */
-bool digest_of_file(int fd, int64_t offset, struct digest *digest);
-/* The same of at most `bytes_max`, which go to `kept` unless it is NULL. Each block is digested
- * while it is in the cache, which is quicker than reading them all first. */
+/* Of a whole open file. False, with errno set, if it cannot be read. */
+bool digest_of_file(int fd, struct digest *digest);
+/* The same of at most `bytes_max` from `offset` on, which go to `kept` unless it is NULL. Each
+ * block is digested while it is in the cache, which is quicker than reading them all first. */
 bool digest_while_reading(int fd, int64_t offset, char *kept, size_t bytes_max,
                           struct digest *digest);
 /* False unless `hex` is exactly a digest, so that it is safe to use in a path. Accepts NULL. */

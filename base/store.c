@@ -7,7 +7,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/host.h"
@@ -130,33 +129,16 @@ int store_get(const char *store, const struct digest *digest, struct buffer *art
     return status;
 }
 
-bool store_map(const char *store, const struct digest *digest, struct buffer *view)
+size_t store_read(const char *store, const struct digest *digest, char *room, size_t room_bytes)
 {
     char *path = store_path(store, digest);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     free(path);
     if (fd < 0)
-        return false;
-    struct stat info;
-    size_t bytes = fstat(fd, &info) == 0 ? (size_t)info.st_size : 0;
-    void *data = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+        return 0;
+    size_t bytes = artifact_file_read(fd, digest, room, room_bytes);
     close(fd);
-    if (data == MAP_FAILED)
-        return false;
-    *view = (struct buffer){.data = data, .size = bytes};
-    struct digest found;
-    /* A page that cannot be read fails here, where touching it would raise SIGBUS. */
-    if (madvise(data, bytes, MADV_POPULATE_READ) != 0 || !artifact_is_intact(view, &found) ||
-        strcmp(found.hex, digest->hex) != 0)
-        store_unmap(view);
-    return view->data != NULL;
-}
-
-void store_unmap(struct buffer *view)
-{
-    if (view->data)
-        munmap(view->data, view->size);
-    *view = (struct buffer){0};
+    return bytes;
 }
 
 bool store_has(const char *store, const struct digest *digest)

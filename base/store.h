@@ -3,16 +3,9 @@
 #ifndef DROVER_BASE_STORE_H
 #define DROVER_BASE_STORE_H
 
-#include <sys/mman.h>
-
 #include "base/artifact.h"
 #include "base/file.h"
 #include "base/memory.h"
-
-/* Older C libraries lack the name. Kernels before 5.14 refuse the number, and store_map() fails. */
-#ifndef MADV_POPULATE_READ
-#define MADV_POPULATE_READ 22
-#endif
 
 /* Makes the folders. */
 int store_prepare(const char *store, struct error *err);
@@ -44,11 +37,9 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
 /* Fails with FAULT_ARTIFACT if it is absent or damaged. */
 int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
               struct error *err);
-/* The same checked bytes with no copy: read-only, and with no NUL after them. False if that cannot
- * be done, whatever the cause; store_get() then reads them or says why not. */
-bool store_map(const char *store, const struct digest *digest, struct buffer *view);
-/* Accepts an empty view. */
-void store_unmap(struct buffer *view);
+/* The same checked bytes, in the caller's memory. Returns their number, or 0 if they do not fit or
+ * cannot be had; store_get() then reads them or says why not. */
+size_t store_read(const char *store, const struct digest *digest, char *room, size_t room_bytes);
 bool store_has(const char *store, const struct digest *digest);
 void store_remove(const char *store, const struct digest *digest);
 

@@ -1,9 +1,10 @@
 #!/bin/sh
 # The nnet stage of a real run: its time against what `drover bench train` predicts for its frames, and
-# the speed, CPU share and memory of each iteration. NET is tdnn-1024 (the default) or tdnn-256.
-# usage: gpu_stage.sh DROVER CORPUS LEXICON TIMES SHARDS_PER_ITERATION EPOCHS [NET]
+# the speed, CPU share and memory of each iteration. NET is tdnn-1024 (the default) or tdnn-256. Few
+# GPU_MEGABYTES stand for a corpus that is too large for the GPU.
+# usage: gpu_stage.sh DROVER CORPUS LEXICON TIMES SHARDS_PER_ITERATION EPOCHS [NET [GPU_MEGABYTES]]
 set -eu
-drover=${1:?usage: gpu_stage.sh DROVER CORPUS LEXICON TIMES SHARDS_PER_ITERATION EPOCHS [NET]}
+drover=${1:?usage: gpu_stage.sh DROVER CORPUS LEXICON TIMES SHARDS_PER_ITERATION EPOCHS [NET [GPU_MEGABYTES]]}
 corpus=$(cd "$2" && pwd) lexicon=$3 net=${7:-tdnn-1024}
 case $net in
 tdnn-1024) states_max=4096 frames=150 chunks=128 ;;
@@ -29,23 +30,25 @@ while os.path.exists(sys.argv[1]):
     ticks, pages = zip(*map(use, glob.glob("/proc/[0-9]*/stat")))
     print(time.time(), sum(ticks) / hertz, (user + nice + system + irq + softirq) / hertz,
           max(pages) * page / 1e6)
-    time.sleep(0.25)' "$out" >"$out/busy" &
+    time.sleep(0.1)' "$out" >"$out/busy" &
 quietly align "$out/many" "$lexicon" "$out/run" --gpu yes --set "$(layers "${net#tdnn-}")" \
     --set mono.iterations=6 --set tri.iterations=2 --set tri.states="$states_max" --set tri.gaussians=8000 \
     --set sat.iterations=0 --set egs.chunk_frames="$frames" --set nnet.minibatch_chunks="$chunks" \
-    --set nnet.replicas=1 --set nnet.realignments=0 --set nnet.shards_per_iteration="$5" --set nnet.epochs="$6"
+    --set nnet.replicas=1 --set nnet.realignments=0 --set nnet.shards_per_iteration="$5" --set nnet.epochs="$6" \
+    --set gpu.megabytes="${8:-auto}"
 grep '^Aligned\|^note' "$out/log"
 timeline "$out/run"
-query "$out/run" "SELECT started_at, ended_at, json_extract(result, '\$.facts.steps')
+query "$out/run" "SELECT started_at, ended_at, json_extract(result, '\$.facts.steps'),
+    json_extract(result, '\$.facts.shards_read')
     FROM attempts JOIN jobs ON jobs.id = job WHERE kind = 'nnet-train' ORDER BY started_at" |
-    awk 'NR == FNR { from[NR] = $1; to[NR] = $2; steps[NR] = $3; count = NR; next }
+    awk 'NR == FNR { from[NR] = $1; to[NR] = $2; steps[NR] = $3; read[NR] = $4; count = NR; next }
         { for (i in from) if (last[1] >= from[i] && $1 <= to[i]) {
               for (c = 1; c <= 3; c++) { sum[i, c] += $c - last[c]; all[c] += $c - last[c] }
               if ($4 > peak[i]) peak[i] = $4 }
           split($0, last) }
         END { for (i = 1; i <= count; i++) if (sum[i, 1])
-                  printf "  iteration %d: %d steps of %.3f ms, %.2f of a core, %.0f MB\n", i, steps[i],
-                      (to[i] - from[i]) * 1000 / steps[i], sum[i, 2] / sum[i, 1], peak[i]
+                  printf "  iteration %d: %d steps of %.3f ms, %d shards read, %.2f of a core, %.0f MB\n", i,
+                      steps[i], (to[i] - from[i]) * 1000 / steps[i], read[i], sum[i, 2] / sum[i, 1], peak[i]
               if (all[1])
                   printf "While training, drover uses %.2f of a core, and the whole host %.2f.\n",
                       all[2] / all[1], all[3] / all[1]

@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 5, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 6, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -158,9 +158,35 @@ struct gang_ops {
     void (*leave)(struct backend *b);
 };
 
+/* Makes a minibatch of chunks that are in the back end's memory: their input, as int16
+ * [chunks][chunk_values]; then their labels, as int32 [frames][chunks]; then `now`. */
+struct gather_op {
+    int32_t chunks, frames;
+    int64_t chunk_values;
+    const int16_t *input;  /* [][chunk_values] */
+    const int32_t *labels; /* [][frames] */
+    const int32_t *host_picks;
+    struct step_values now;
+};
+
+/* For training on egs that stay in the back end's memory. */
+struct shelf_ops {
+    /* Host memory that send() can copy from. NULL if there is too little, which is no failure. */
+    void *(*pin)(struct backend *b, size_t bytes);
+    void (*unpin)(struct backend *b, void *host);
+    /* Starts a copy beside the operations queued since the last send(). It follows those before
+     * them, and later ones wait for it. The last send()'s host memory is free once this returns. */
+    void (*send)(struct backend *b, void *memory, const void *host, size_t bytes);
+    /* Sleeps if the host is many minibatches ahead. False after a failure. */
+    bool (*gather)(struct backend *b, const struct gather_op *op, void *minibatch);
+    /* Gives what has been released back to the system. */
+    void (*trim)(struct backend *b);
+};
+
 struct backend {
     const struct backend_ops *ops;
     char device[128];      /* a name for people */
+    bool has_own_memory;   /* apart from the host's; it then has `shelf` operations */
     size_t budget_bytes;   /* the owner's limit on alloc() in all; 0 for none */
     size_t reserved_bytes; /* from the system, now */
     int64_t reservations;  /* so far. What is released is used again, so this stands still in a
@@ -230,6 +256,7 @@ struct backend_ops {
     bool (*taps_backward)(struct backend *b, const struct taps_op *op, const void *z_gradient,
                           void *x_gradient, const struct norm_op *norm);
     const struct gang_ops *gang;
+    const struct shelf_ops *shelf;
     const struct speech_ops *speech; /* compute/speech.h */
 };
 

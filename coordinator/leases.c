@@ -1,6 +1,7 @@
 /* A lease from its grant to its end. Only the holder of a job's present token can end the job. */
 #include "coordinator/core.h"
 #include "coordinator/retry.h"
+#include "schemas/job_kinds.h"
 
 #include <string.h>
 
@@ -65,6 +66,24 @@ static bool will_borrow(const struct coordinator *c, const struct slot *slot)
     return false;
 }
 
+/* Tells a GPU which egs it may keep between jobs. The name covers the recipe too, since another
+ * network may need that memory. */
+static void add_egs_set(json_t *message, const struct plan *plan)
+{
+    const json_t *egs = json_object_get(plan->artifacts, "egs");
+    enum job_kind kind = JOB_CHECK;
+    job_kind_from_name(json_get_text(json_object_get(message, "spec"), "kind"), &kind);
+    if (kind != JOB_NNET_TRAIN && kind != JOB_NNET_AVERAGE)
+        return;
+    json_t *named = json_pack("[O,O?]", plan->recipe, json_array_get(egs, 0));
+    char *text = json_canonical(named);
+    json_object_set_new(message, "egs_set",
+                        json_pack("{s:s,s:i}", "name", digest_of(text, strlen(text)).hex, "shards",
+                                  (int)json_array_size(egs)));
+    free(text);
+    json_decref(named);
+}
+
 void lease_send(struct coordinator *c, const struct worker *worker, struct slot *slot)
 {
     struct lease *lease = &slot->lease;
@@ -85,6 +104,7 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
         return;
     }
     json_object_set_new(message, "spec", database_json(row, 0));
+    add_egs_set(message, &lease->run->plan);
     if (sqlite3_column_int(row, 1) > 1) {
         json_set_int(message, "setbacks", count_failures(c, lease, FAULT_DIVERGED));
         json_set_int(message, "gpu_failures", count_failures(c, lease, FAULT_GPU_INIT));

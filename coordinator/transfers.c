@@ -86,7 +86,7 @@ static bool is_whole(const struct transfer *t, int fd)
     struct digest digest;
     if (digest_parse(json_get_text(t->request, "digest"), &digest))
         return artifact_file_matches(fd, &digest, NULL);
-    return digest_of_file(fd, 0, &digest) &&
+    return digest_of_file(fd, &digest) &&
            strcmp(digest.hex, json_get_text(t->request, "whole")) == 0;
 }
 

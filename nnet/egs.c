@@ -27,8 +27,8 @@ void egs_add_chunk(struct egs_builder *builder, const int16_t *rows, const int32
 
 struct egs egs_view(const struct egs_builder *builder)
 {
-    return (struct egs){builder->shape, builder->count, builder->input.items,
-                        builder->labels.items};
+    return (struct egs){builder->shape, builder->count, builder->input.items, builder->labels.items,
+                        false};
 }
 
 void egs_builder_free(struct egs_builder *builder)
@@ -62,7 +62,7 @@ void egs_write_shuffled(const struct egs *egs, struct rng *rng, struct buffer *o
 struct egs egs_read(struct reader *in)
 {
     enum { CONTEXT_MAX = NNET_HIDDEN_MAX * NNET_OFFSET_MAX };
-    struct egs egs;
+    struct egs egs = {0};
     egs.shape.width = get_bounded(in, 1, NNET_DIM_MAX);
     egs.shape.left = get_bounded(in, -CONTEXT_MAX, CONTEXT_MAX);
     egs.shape.right = get_bounded(in, -egs.shape.left, CONTEXT_MAX);

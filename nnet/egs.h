@@ -13,12 +13,13 @@ struct egs_shape {
     int32_t classes;
 };
 
-/* A view; the arrays belong to a builder or to an artifact. */
+/* A view; the arrays belong to a builder, an artifact or a shelf. */
 struct egs {
     struct egs_shape shape;
     int32_t count;
     const int16_t *input;  /* [count][left + frames + right][width] */
     const int32_t *labels; /* [count][frames]; -1 where a chunk runs past its utterance */
+    bool is_shelved;       /* the arrays are in a back end's memory, and serve training alone */
 };
 
 struct egs_builder {

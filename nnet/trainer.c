@@ -15,6 +15,7 @@ struct trainer {
     struct optimizer_state optimizer; /* opened by the first step */
     int64_t steps;                    /* of this trainer */
     int32_t *picks;                   /* the chunks of the minibatch that is being sent */
+    void *gathered;                   /* the back end's room for a minibatch of shelved egs */
 };
 
 /* A minibatch in the back end's memory. */
@@ -26,6 +27,14 @@ struct minibatch {
     bool drops, stitches;
 };
 
+/* It is laid out as struct gather_op says. */
+static size_t minibatch_bytes(const struct nnet *net, int32_t chunks, int32_t frames)
+{
+    size_t values = (size_t)(net->left + frames + net->right) * (size_t)net->layers[0].in_dim;
+    return (size_t)chunks * (values * sizeof(int16_t) + (size_t)frames * sizeof(int32_t)) +
+           sizeof(struct step_values);
+}
+
 struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoint,
                             const struct training *training, struct error *err)
 {
@@ -33,7 +42,9 @@ struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoi
     size_t available = backend->ops->available(backend);
     while (chunks > 2 &&
            pass_bytes(backend, checkpoint->net, chunks, training->frames, PASS_TRAIN) +
-                   optimizer_bytes(checkpoint) + BACKEND_SCRATCH_BYTES >
+                   optimizer_bytes(checkpoint) +
+                   minibatch_bytes(checkpoint->net, chunks, training->frames) +
+                   BACKEND_SCRATCH_BYTES >
                available)
         chunks = MAX(chunks / 2, 2);
     struct pass *pass =
@@ -60,6 +71,7 @@ void trainer_free(struct trainer *trainer)
         return;
     trainer->backend->ops->forget(trainer->backend);
     optimizer_close(&trainer->optimizer);
+    trainer->backend->ops->release(trainer->backend, trainer->gathered);
     pass_free(trainer->pass);
     free(trainer->picks);
     free(trainer);
@@ -80,27 +92,20 @@ static int32_t minibatch_count(const struct trainer *trainer, const struct egs *
     return (egs->count + trainer->pass->chunks - 1) / trainer->pass->chunks;
 }
 
-/* `order` is NULL for the stored order. Past the last chunk it starts over; with `once`, those
- * repeats go unlabelled. */
-static struct minibatch send(struct trainer *trainer, const struct egs *egs, const int32_t *order,
-                             int32_t index, bool once, struct step_values now)
+/* These two bring the picked chunks to the back end, and give NULL if it has failed. */
+static const void *stage_picks(struct trainer *trainer, const struct egs *egs, size_t labelled,
+                               struct step_values now)
 {
     struct backend *b = trainer->backend;
-    size_t chunks = (size_t)trainer->pass->chunks;
-    size_t frames = (size_t)trainer->pass->frames;
-    size_t values = pass_chunk_values(trainer->pass);
-    int16_t *input = b->ops->stage(
-        b, chunks * (values * sizeof(int16_t) + frames * sizeof(int32_t)) + sizeof now);
+    const struct pass *pass = trainer->pass;
+    size_t chunks = (size_t)pass->chunks;
+    size_t frames = (size_t)pass->frames;
+    size_t values = pass_chunk_values(pass);
+    int16_t *input = b->ops->stage(b, minibatch_bytes(pass->net, pass->chunks, pass->frames));
     if (!input)
-        return (struct minibatch){0};
+        return NULL;
     int32_t *labels = (int32_t *)(input + chunks * values);
-    int32_t *picks = trainer->picks;
-    size_t first = (size_t)index * chunks;
-    for (size_t slot = 0; slot < chunks; slot++) {
-        size_t position = (first + slot) % (size_t)egs->count;
-        picks[slot] = order ? order[position] : (int32_t)position;
-    }
-    size_t labelled = once ? (size_t)egs->count - first : chunks;
+    const int32_t *picks = trainer->picks;
     for (size_t t = 0; t < frames; t++) {
         for (size_t slot = 0; slot < chunks; slot++)
             labels[t * chunks + slot] =
@@ -108,11 +113,42 @@ static struct minibatch send(struct trainer *trainer, const struct egs *egs, con
     }
     gather_rows(input, egs->input, values * sizeof *input, picks, chunks);
     memcpy(labels + chunks * frames, &now, sizeof now);
-    struct minibatch sent = {
-        .trainer = trainer, .input = b->ops->submit(b), .drops = now.dropout > 0};
+    return b->ops->submit(b);
+}
+
+static const void *gather_picks(struct trainer *trainer, const struct egs *egs,
+                                struct step_values now)
+{
+    struct backend *b = trainer->backend;
+    struct gather_op op = {.chunks = trainer->pass->chunks,
+                           .frames = trainer->pass->frames,
+                           .chunk_values = (int64_t)pass_chunk_values(trainer->pass),
+                           .input = egs->input,
+                           .labels = egs->labels,
+                           .host_picks = trainer->picks,
+                           .now = now};
+    return b->ops->shelf->gather(b, &op, trainer->gathered) ? trainer->gathered : NULL;
+}
+
+/* `order` is NULL for the stored order. Past the last chunk it starts over; with `once`, those
+ * repeats go unlabelled. */
+static struct minibatch send(struct trainer *trainer, const struct egs *egs, const int32_t *order,
+                             int32_t index, bool once, struct step_values now)
+{
+    size_t chunks = (size_t)trainer->pass->chunks;
+    size_t first = (size_t)index * chunks;
+    for (size_t slot = 0; slot < chunks; slot++) {
+        size_t position = (first + slot) % (size_t)egs->count;
+        trainer->picks[slot] = order ? order[position] : (int32_t)position;
+    }
+    struct minibatch sent = {.trainer = trainer, .drops = now.dropout > 0};
+    sent.input = egs->is_shelved
+                     ? gather_picks(trainer, egs, now)
+                     : stage_picks(trainer, egs, once ? (size_t)egs->count - first : chunks, now);
     if (sent.input) {
-        sent.labels = (const int32_t *)(sent.input + chunks * values);
-        sent.now = (const struct step_values *)(sent.labels + chunks * frames);
+        sent.labels = (const int32_t *)(sent.input + chunks * pass_chunk_values(trainer->pass));
+        sent.now =
+            (const struct step_values *)(sent.labels + chunks * (size_t)trainer->pass->frames);
     }
     progress_tick();
     return sent;
@@ -176,19 +212,24 @@ static int32_t *shuffle(int32_t count, int32_t run, struct rng *rng)
     return order;
 }
 
-static int open_optimizer(struct trainer *trainer, struct error *err)
+int trainer_reserve(struct trainer *trainer, struct error *err)
 {
     if (trainer->optimizer.block)
         return 0;
+    struct backend *b = trainer->backend;
+    const struct pass *pass = trainer->pass;
+    if (b->has_own_memory)
+        trainer->gathered =
+            b->ops->alloc(b, minibatch_bytes(pass->net, pass->chunks, pass->frames));
     optimizer_open(&trainer->optimizer, trainer->pass, trainer->checkpoint,
                    &trainer->training.optimizer);
-    return trainer->backend->ops->finish(trainer->backend, err);
+    return b->ops->finish(b, err);
 }
 
 int trainer_train(struct trainer *trainer, const struct egs *egs, struct rates rates,
                   struct rng *rng, struct objective_totals *totals, struct error *err)
 {
-    if (check_shape(trainer, egs, err) || open_optimizer(trainer, err))
+    if (check_shape(trainer, egs, err) || trainer_reserve(trainer, err))
         return -1;
     int32_t *order = shuffle(egs->count, trainer->training.shuffle_chunks, rng);
     int32_t steps = minibatch_count(trainer, egs);
@@ -220,7 +261,7 @@ int trainer_train(struct trainer *trainer, const struct egs *egs, struct rates r
 int trainer_save(struct trainer *trainer, struct error *err)
 {
     struct backend *b = trainer->backend;
-    if (open_optimizer(trainer, err))
+    if (trainer_reserve(trainer, err))
         return -1;
     /* What is averaged along is whether a rank is still training. */
     while (trainer->training.sync_steps > 0 && optimizer_average(&trainer->optimizer, 0) > 0)

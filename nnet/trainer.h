@@ -29,6 +29,8 @@ struct rates {
 struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoint,
                             const struct training *training, struct error *err);
 int32_t trainer_chunks(const struct trainer *trainer);
+/* Reserves the rest of what training needs, which the first step does otherwise. */
+int trainer_reserve(struct trainer *trainer, struct error *err);
 void trainer_free(struct trainer *trainer);
 
 /* One pass over the egs in a random order. Chunks are used again to fill the last minibatch. Adds

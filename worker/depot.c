@@ -78,12 +78,12 @@ static void note_use(const struct depot *depot, const struct digest *digest)
     free(path);
 }
 
-bool depot_map(const struct depot *depot, const struct digest *digest, struct buffer *view)
+size_t depot_read(const struct depot *depot, const struct digest *digest, char *room,
+                  size_t room_bytes)
 {
-    if (depot->store)
-        return store_map(depot->store, digest, view);
-    note_use(depot, digest);
-    return store_map(depot->copies, digest, view);
+    if (!depot->store)
+        note_use(depot, digest);
+    return store_read(depot->store ? depot->store : depot->copies, digest, room, room_bytes);
 }
 
 int depot_get(struct depot *depot, const struct digest *digest, struct buffer *artifact,

@@ -15,8 +15,9 @@ struct depot {
 
 /* Appends to `missing` those of the digests that are not to be had. */
 int depot_find_missing(struct depot *depot, json_t *digests, json_t *missing, struct error *err);
-/* As store_map(), store_get() and store_put(). */
-bool depot_map(const struct depot *depot, const struct digest *digest, struct buffer *view);
+/* As store_read(), store_get() and store_put(). */
+size_t depot_read(const struct depot *depot, const struct digest *digest, char *room,
+                  size_t room_bytes);
 int depot_get(struct depot *depot, const struct digest *digest, struct buffer *artifact,
               struct error *err);
 int depot_put(struct depot *depot, struct buffer *artifact, enum durability durability,

@@ -63,7 +63,7 @@ int output_commit(struct job *job, const char *name, struct atomic_file *file)
     struct digest whole;
     int fd = fileno(file->stream);
     int status =
-        fflush(file->stream) != 0 || ferror(file->stream) || !digest_of_file(fd, 0, &whole)
+        fflush(file->stream) != 0 || ferror(file->stream) || !digest_of_file(fd, &whole)
             ? fail_errno(job->err, FAULT_SYSTEM, "cannot write %s", file->temporary)
             : courier_upload(job->courier, put_request(name, whole, DURABLE), fd, NULL, job->err);
     atomic_abandon(file);

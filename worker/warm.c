@@ -8,11 +8,24 @@ void warm_drop_pass(struct warm *warm)
     warm->pass = NULL;
 }
 
-void warm_clear(struct warm *warm)
+void warm_drop_model(struct warm *warm)
 {
     warm_drop_pass(warm);
     model_free(&warm->model);
-    *warm = (struct warm){0};
+    warm->model = (struct model){0};
+    warm->digest = (struct digest){0};
+}
+
+void warm_drop_shelf(struct warm *warm)
+{
+    shelf_close(warm->shelf);
+    warm->shelf = NULL;
+}
+
+void warm_clear(struct warm *warm)
+{
+    warm_drop_model(warm);
+    warm_drop_shelf(warm);
 }
 
 const struct model *warm_model(struct job *job)
@@ -23,7 +36,7 @@ const struct model *warm_model(struct job *job)
         return NULL;
     if (strcmp(digest.hex, warm->digest.hex) == 0)
         return &warm->model;
-    warm_clear(warm);
+    warm_drop_model(warm);
     if (model_load(job, &warm->model))
         return NULL;
     warm->digest = digest;

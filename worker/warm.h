@@ -1,8 +1,9 @@
-/* The model that an executor used last, ready for the next job that has the same one. */
+/* What an executor keeps for its next job: the model that it used last, or a run's egs. */
 #ifndef DROVER_WORKER_WARM_H
 #define DROVER_WORKER_WARM_H
 
 #include "nnet/pass.h"
+#include "nnet/shelf.h"
 #include "worker/model.h"
 
 /* Start from {0}. */
@@ -10,9 +11,13 @@ struct warm {
     struct digest digest;
     struct model model;
     struct pass *pass;
+    struct digest egs_set; /* the name that leases give to what the shelf is for */
+    struct shelf *shelf;
 };
 
 void warm_drop_pass(struct warm *warm);
+void warm_drop_model(struct warm *warm);
+void warm_drop_shelf(struct warm *warm);
 void warm_clear(struct warm *warm);
 /* The job's model, good for the rest of the job; or NULL. */
 const struct model *warm_model(struct job *job);

@@ -121,6 +121,7 @@ void close_gpu(backend *b)
     cudaDeviceSynchronize();
     forget(b);
     products_close(d);
+    shelf_events_close(d);
     memory_close(d);
     for (cudaEvent_t event : {d->idle, d->forked, d->joined}) {
         if (event)
@@ -148,7 +149,7 @@ backend_ops make_ops()
     ops.forget = forget;
     ops.speech = &speech;
     for (auto add : {add_memory_ops, add_product_ops, add_elementwise_ops, add_update_ops,
-                     add_norm_ops, add_softmax_ops, add_taps_ops, add_gang_ops})
+                     add_norm_ops, add_softmax_ops, add_taps_ops, add_gang_ops, add_shelf_ops})
         add(ops);
     return ops;
 }
@@ -187,6 +188,7 @@ void start(device *d, int ordinal)
     d->shared_bytes_max =
         int(d->capability >= 70 ? properties.sharedMemPerBlockOptin : properties.sharedMemPerBlock);
     d->is_mapped = properties.integrated || (forced && strcmp(forced, "1") == 0);
+    d->base.has_own_memory = !d->is_mapped;
     if (sizeof(real) < sizeof(float) && d->capability < 80)
         return device_fail(
             d, FAULT_GPU_INIT, action,
@@ -199,6 +201,7 @@ void start(device *d, int ordinal)
     for (cudaEvent_t *event : {&d->forked, &d->joined})
         device_check(d, cudaEventCreateWithFlags(event, cudaEventDisableTiming), action);
     memory_open(d);
+    shelf_events_open(d);
 }
 
 backend *open_gpu(int ordinal, error *err)

@@ -24,6 +24,7 @@ using real = __nv_bfloat16;
 // The host fills minibatch buffers ahead of the GPU, so it can sleep and still keep up with short
 // steps. Small minibatches get all of the buffers, and others half.
 constexpr int STAGING_COUNT_MAX = 16;
+constexpr size_t SMALL_MINIBATCH_BYTES = size_t{1} << 20;
 
 struct staging {
     size_t bytes;
@@ -49,6 +50,8 @@ struct device {
     char *staging_host, *staging_memory;
     size_t staging_capacity; // of each
     int staging_count, turn;
+    cudaEvent_t send_queued, sent, paced[2];
+    int64_t gathers;
     char *bounce; // pinned; uploads and downloads pass through it
     size_t bounce_used;
     float *scratch;
@@ -147,6 +150,7 @@ void add_norm_ops(backend_ops &ops);
 void add_softmax_ops(backend_ops &ops);
 void add_taps_ops(backend_ops &ops);
 void add_gang_ops(backend_ops &ops);
+void add_shelf_ops(backend_ops &ops);
 void add_feature_ops(speech_ops &ops);
 void add_frontend_ops(speech_ops &ops);
 void add_score_ops(speech_ops &ops);
@@ -155,6 +159,9 @@ void add_search_ops(speech_ops &ops);
 
 void memory_open(device *d);
 void memory_close(device *d);
+void memory_free_idle(device *d);
+void shelf_events_open(device *d);
+void shelf_events_close(device *d);
 void products_close(device *d);
 
 #endif

@@ -10,7 +10,6 @@ namespace
 {
 
 constexpr size_t BOUNCE_BYTES = size_t{16} << 20;
-constexpr size_t SMALL_MINIBATCH_BYTES = size_t{1} << 20;
 constexpr size_t ALIGNMENT = 256;
 // Left for cuBLAS, graphs, kernels and the staging buffers.
 constexpr size_t HEADROOM_BYTES = size_t{192} << 20;
@@ -40,17 +39,6 @@ size_t available(backend *b)
     return limit - std::min(limit, bytes_in_use(d));
 }
 
-void free_idle_blocks(device *d)
-{
-    for (size_t i = d->blocks.size(); i-- > 0;) {
-        if (d->blocks[i].is_used)
-            continue;
-        cudaFree(d->blocks[i].memory);
-        d->base.reserved_bytes -= d->blocks[i].bytes;
-        d->blocks.erase(d->blocks.begin() + long(i));
-    }
-}
-
 void zero(backend *b, void *memory, size_t bytes)
 {
     device *d = device_of(b);
@@ -64,7 +52,7 @@ memory_block *reserve(device *d, size_t bytes)
     // Idle blocks of other sizes are kept, as steps alternate, unless they are in the way.
     if (d->blocks.size() > 16 || (b.budget_bytes && b.reserved_bytes + bytes > b.budget_bytes) ||
         b.reserved_bytes > 2 * (bytes_in_use(d) + bytes))
-        free_idle_blocks(d);
+        memory_free_idle(d);
     if (b.budget_bytes && b.reserved_bytes + bytes > b.budget_bytes) {
         char cause[128];
         snprintf(cause, sizeof cause, "the job needs %zu MB, which is more than gpu.megabytes",
@@ -75,7 +63,7 @@ memory_block *reserve(device *d, size_t bytes)
     void *memory = nullptr;
     if (cudaMalloc(&memory, bytes) != cudaSuccess) {
         cudaGetLastError();
-        free_idle_blocks(d);
+        memory_free_idle(d);
         if (!device_check(d, cudaMalloc(&memory, bytes), RESERVING))
             return nullptr;
     }
@@ -209,6 +197,17 @@ const void *submit(backend *b)
 }
 
 } // namespace
+
+void memory_free_idle(device *d)
+{
+    for (size_t i = d->blocks.size(); i-- > 0;) {
+        if (d->blocks[i].is_used)
+            continue;
+        cudaFree(d->blocks[i].memory);
+        d->base.reserved_bytes -= d->blocks[i].bytes;
+        d->blocks.erase(d->blocks.begin() + long(i));
+    }
+}
 
 float *device_scratch(device *d, size_t count)
 {

@@ -50,8 +50,8 @@ static void round_trip_checks_kind_and_version(void **state)
 static void any_changed_byte_or_cut_is_noticed(void **state)
 {
     const char *store = new_store("damage");
-    struct buffer view = {0};
     struct buffer artifact = sample();
+    char *room = arena_new(&test_arena, char, artifact.size);
     struct buffer read = {0};
     struct digest digest;
     assert_ok(store_put(store, &artifact, &digest, &test_error));
@@ -61,24 +61,15 @@ static void any_changed_byte_or_cut_is_noticed(void **state)
         write_bytes(path, artifact.data, artifact.size);
         require(store_get(store, &digest, &read, &test_error) &&
                 test_error.fault == FAULT_ARTIFACT);
-        require(!store_map(store, &digest, &view));
+        require(store_read(store, &digest, room, artifact.size) == 0);
         artifact.data[at] ^= 1;
         write_bytes(path, artifact.data, at);
         require(store_get(store, &digest, &read, &test_error) &&
                 test_error.fault == FAULT_ARTIFACT);
-        require(!store_map(store, &digest, &view));
+        require(store_read(store, &digest, room, artifact.size) == 0);
     }
     buffer_free(&artifact);
     buffer_free(&read);
-}
-
-/* Linux before 5.14 cannot. */
-static bool can_populate(void)
-{
-    void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    bool can = madvise(page, 1, MADV_POPULATE_READ) == 0;
-    munmap(page, 1);
-    return can;
 }
 
 static void large_artifacts_are_read_whole_and_checked_to_their_end(void **state)
@@ -96,11 +87,10 @@ static void large_artifacts_are_read_whole_and_checked_to_their_end(void **state
         assert_ok(store_get(store, &digest, &read, &test_error));
         assert_int_equal(read.size, artifact.size);
         assert_memory_equal(read.data, artifact.data, artifact.size);
-        struct buffer view = {0};
-        require(store_map(store, &digest, &view) == can_populate());
-        require(!view.data ||
-                (view.size == read.size && memcmp(view.data, read.data, read.size) == 0));
-        store_unmap(&view);
+        char *room = arena_new(&test_arena, char, artifact.size);
+        assert_int_equal(store_read(store, &digest, room, artifact.size - 1), 0);
+        assert_int_equal(store_read(store, &digest, room, artifact.size), artifact.size);
+        assert_memory_equal(room, artifact.data, artifact.size);
         artifact.data[artifact.size - 1] ^= 1;
         write_bytes(scratch("large/%s", digest.hex), artifact.data, artifact.size);
         require(store_get(store, &digest, &read, &test_error));

@@ -68,7 +68,7 @@ struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, cons
         .backstitch_interval = json_get_int(job->params, "nnet.backstitch_interval"),
         .shuffle_chunks = json_get_int(job->params, "nnet.shuffle_buffer"),
         .sync_steps = json_get_int(job->params, "nnet.sync_minibatches")};
-    warm_clear(job->warm);
+    warm_drop_model(job->warm);
     struct trainer *trainer = trainer_new(job->backend, checkpoint, &training, job->err);
     if (trainer && trainer_chunks(trainer) < wanted) {
         fprintf(stderr, "For lack of memory, a minibatch has %d chunks and not %d.\n",

@@ -1,8 +1,8 @@
 /* nnet-train: one replica's part of an iteration. Its artifact is its training objective (a double)
  * and then its checkpoint. */
+#include "worker/egs_feed.h"
 #include "worker/gang.h"
 #include "worker/jobs/jobs.h"
-#include "worker/prefetch.h"
 
 /* Each attempt that diverged cuts the learning rate by this, for the rest of the training. */
 #define SETBACK_RATE_SHARE 0.25
@@ -31,23 +31,24 @@ static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
 {
     double count = (double)MAX(job_input_count(job, FORMAT_EGS), 1U);
     struct rng rng = rng_stream((uint64_t)json_get_i64(job->params, "seed"), 0);
-    struct prefetch shards = {.job = job, .format = FORMAT_EGS};
+    struct egs_feed feed = {.job = job};
     struct trainer *trainer = NULL;
     bool failed = false;
     for (int i = 0; i < count && !failed; i++) {
-        struct reader in = {0};
-        failed = prefetch_next(&shards, &in);
-        struct egs egs = egs_read(&in);
-        failed = failed || job_check(job, FORMAT_EGS, &in);
-        if (!failed && !trainer)
+        struct egs egs;
+        failed = egs_feed_take(&feed, &egs);
+        if (!failed && !trainer) {
             trainer = job_trainer(job, checkpoint, &egs);
+            failed = !trainer || trainer_reserve(trainer, job->err);
+        }
         failed =
-            failed || !trainer ||
+            failed || egs_feed_advance(&feed, &egs) ||
             trainer_train(trainer, &egs, rates_of(job, i / count, (i + 1) / count), &rng,
                           i + 1 >= count || (i + 1) % SHARDS_BETWEEN_WAITS == 0 ? totals : NULL,
                           job->err);
     }
-    prefetch_close(&shards);
+    egs_feed_close(&feed);
+    json_set_int(job->facts, "shards_read", feed.reads);
     failed = failed || trainer_save(trainer, job->err);
     trainer_free(trainer);
     return failed ? -1 : 0;

@@ -1,0 +1,241 @@
+/* Training jobs give the same network wherever their egs are kept, and read no shard needlessly. */
+#include "nnet/checkpoint.h"
+#include "tests/support/backends.h"
+#include "worker/job.h"
+#include "worker/warm.h"
+
+enum { WIDTH = 16, FRAMES = 10, CLASSES = 5, SHARDS = 6, SHARD_CHUNKS = 700 };
+
+#define AMPLE ((size_t)1 << 30)
+
+static const struct layer_spec LAYERS[] = {{16, 3, {-2, 0, 1}, false, 0}, {16, 1, {0}, false, 0}};
+
+/* The CPU has no use for a shelf. These give it one, as compute/backend.h defines it. */
+static void *host_pin(struct backend *b, size_t bytes)
+{
+    return b->ops->alloc(b, bytes);
+}
+
+static bool host_gather(struct backend *b, const struct gather_op *op, void *minibatch)
+{
+    int16_t *input = minibatch;
+    int32_t *labels = (int32_t *)(input + op->chunks * op->chunk_values);
+    for (int64_t slot = 0; slot < op->chunks; slot++) {
+        int64_t pick = op->host_picks[slot];
+        memcpy(input + slot * op->chunk_values, op->input + pick * op->chunk_values,
+               (size_t)op->chunk_values * sizeof *input);
+        for (int64_t t = 0; t < op->frames; t++)
+            labels[t * op->chunks + slot] = op->labels[pick * op->frames + t];
+    }
+    memcpy(labels + (size_t)op->chunks * (size_t)op->frames, &op->now, sizeof op->now);
+    return true;
+}
+
+static struct rig {
+    struct backend *backend;
+    struct backend_ops ops;
+    struct shelf_ops host_shelf;
+    size_t available, shard_bytes;
+    struct depot depot;
+    struct cache cache;
+    struct warm warm;
+    json_t *checkpoint, *shards; /* lists of digests */
+} rig;
+
+static size_t pretend_available(struct backend *b)
+{
+    return rig.available;
+}
+
+static void keep(json_t *list, struct buffer *artifact)
+{
+    struct digest digest;
+    assert_ok(store_put(rig.depot.store, artifact, &digest, &test_error));
+    json_array_append_new(list, json_string(digest.hex));
+    buffer_free(artifact);
+}
+
+static void add_shard(int32_t chunks, struct rng *rng)
+{
+    struct egs egs = {.shape = {WIDTH, 2, 1, FRAMES, CLASSES}, .count = chunks};
+    size_t values = (size_t)chunks * egs_chunk_values(&egs.shape);
+    int16_t *input = arena_new(&test_arena, int16_t, values);
+    int32_t *labels = arena_new(&test_arena, int32_t, (size_t)chunks * FRAMES);
+    for (size_t i = 0; i < values; i++)
+        input[i] = (int16_t)(rng_below(rng, 4096) - 2048);
+    for (int32_t i = 0; i < chunks * FRAMES; i++)
+        labels[i] = rng_below(rng, CLASSES + 1) - 1;
+    egs.input = input;
+    egs.labels = labels;
+    struct buffer artifact = job_begin_output(FORMAT_EGS);
+    egs_write_shuffled(&egs, rng, &artifact);
+    rig.shard_bytes = rig.shard_bytes ? rig.shard_bytes : artifact.size;
+    keep(rig.shards, &artifact);
+}
+
+static void open_rig(void **state)
+{
+    struct backend *b = backend_of(state);
+    rig = (struct rig){
+        .backend = b,
+        .ops = *b->ops,
+        .host_shelf = {host_pin, b->ops->release, b->ops->upload, host_gather, b->ops->forget},
+        .available = AMPLE,
+        .depot = {.store = scratch("store")},
+        .cache = {.depot = &rig.depot},
+        .checkpoint = json_array(),
+        .shards = json_array()};
+    rig.ops.available = pretend_available;
+    rig.ops.shelf = rig.ops.shelf ? rig.ops.shelf : &rig.host_shelf;
+    b->ops = &rig.ops;
+    b->has_own_memory = true;
+    assert_ok(store_prepare(rig.depot.store, &test_error));
+
+    struct checkpoint *start =
+        checkpoint_new(nnet_new(WIDTH, LAYERS, COUNT_OF(LAYERS), CLASSES, 0, 3), OPTIMIZER_ADAM);
+    struct buffer artifact = job_begin_output(FORMAT_CHECKPOINT);
+    checkpoint_write(start, &artifact);
+    checkpoint_free(start);
+    keep(rig.checkpoint, &artifact);
+    struct rng rng = {7};
+    for (int i = 0; i < SHARDS; i++)
+        add_shard(SHARD_CHUNKS + 3 * i, &rng);
+}
+
+static void close_rig(void)
+{
+    warm_clear(&rig.warm);
+    cache_free(&rig.cache);
+    json_decref(rig.checkpoint);
+    json_decref(rig.shards);
+}
+
+/* For two epochs. `set` names the egs; with NULL none may be kept. */
+static json_t *new_lease(const char *set, int chunks)
+{
+    json_t *egs = json_deep_copy(rig.shards);
+    json_array_extend(egs, rig.shards);
+    json_t *lease =
+        json_pack("{s:{s:s,s:{s:O,s:o},s:{s:i,s:f,s:f,s:f,s:f}}}", "spec", "kind", "nnet-train",
+                  "inputs", "checkpoint", rig.checkpoint, "egs", egs, "params", "minibatch_chunks",
+                  chunks, "first_rate", 0.003, "last_rate", 0.001, "last_dropout", 0.2,
+                  "nnet.max_gradient_norm", 2.0);
+    if (set)
+        json_object_set_new(lease, "egs_set",
+                            json_pack("{s:s,s:i}", "name", digest_of(set, strlen(set)).hex,
+                                      "shards", (int)json_array_size(rig.shards)));
+    return lease;
+}
+
+/* Takes the lease. */
+static json_t *execute(json_t *lease)
+{
+    json_t *outcome = job_execute(
+        lease, &(struct job){.backend = rig.backend, .cache = &rig.cache, .warm = &rig.warm});
+    json_decref(lease);
+    return outcome;
+}
+
+/* Returns the digest of the trained network. */
+static const char *train(json_t *lease, int reads)
+{
+    json_t *outcome = execute(lease);
+    const json_t *result = json_object_get(outcome, "result");
+    if (!result)
+        fail_test("%s", json_get_text(json_object_get(outcome, "failure"), "message"));
+    assert_int_equal(json_get_int(json_object_get(result, "facts"), "shards_read"), reads);
+    const char *digest =
+        arena_printf(&test_arena, "%s",
+                     json_string_value(json_array_get(
+                         json_object_get(json_object_get(result, "outputs"), "replicas"), 0)));
+    json_decref(outcome);
+    return digest;
+}
+
+static void shards_that_fit_are_read_once(void **state)
+{
+    open_rig(state);
+    /* The second is more than one launch gathers. */
+    for (int chunks = 7; chunks < 400; chunks += 293) {
+        const char *expected = train(new_lease(NULL, chunks), 2 * SHARDS);
+        assert_string_equal(train(new_lease("a", chunks), SHARDS), expected);
+        int64_t reservations = rig.backend->reservations;
+        assert_string_equal(train(new_lease("a", chunks), 0), expected);
+        assert_int_equal(rig.backend->reservations, reservations);
+    }
+    close_rig();
+}
+
+static void the_others_pass_through(void **state)
+{
+    open_rig(state);
+    add_shard(2 * SHARD_CHUNKS, &(struct rng){9}); /* too large for any place */
+    int shards = SHARDS + 1;
+    const char *expected = train(new_lease(NULL, 16), 2 * shards);
+    /* Memory in shards' sizes. The two places take 2.5, and the shelf a quarter or half. */
+    static const struct {
+        size_t memory;
+        int staying;
+        bool has_shelf;
+    } cases[] = {{4, 0, false}, {6, 0, true}, {20, 2, true}, {100, SHARDS, true}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        rig.available = 2 * BACKEND_SCRATCH_BYTES + cases[i].memory * rig.shard_bytes;
+        assert_string_equal(train(new_lease("a", 16), 2 * shards - cases[i].staying), expected);
+        assert_string_equal(train(new_lease("a", 16), 2 * (shards - cases[i].staying)), expected);
+        require((rig.warm.shelf != NULL) == cases[i].has_shelf);
+        warm_drop_shelf(&rig.warm);
+    }
+    close_rig();
+}
+
+static void the_memory_goes_back_for_other_work(void **state)
+{
+    open_rig(state);
+    train(new_lease("a", 64), SHARDS);
+    train(new_lease("b", 64), SHARDS);
+    size_t reserved = rig.backend->reserved_bytes;
+    json_decref(execute(json_pack("{s:{s:s}}", "spec", "kind", "empty")));
+    require(!rig.warm.shelf);
+    require(!is_cuda(rig.backend) ||
+            rig.backend->reserved_bytes + SHARDS * rig.shard_bytes < reserved);
+
+    train(new_lease("b", 64), SHARDS);
+    json_t *retry = new_lease("b", 64);
+    json_set_int(retry, "shortages", 1);
+    train(retry, 2 * SHARDS);
+    require(!rig.warm.shelf);
+    close_rig();
+}
+
+static void a_damaged_shard_is_named_and_never_kept(void **state)
+{
+    open_rig(state);
+    const char *expected = train(new_lease(NULL, 64), 2 * SHARDS);
+    const char *name = json_string_value(json_array_get(rig.shards, 3));
+    struct buffer shard = {0};
+    assert_ok(file_read(scratch("store/%s", name), SIZE_MAX / 2, &shard, &test_error));
+    shard.data[shard.size / 2] ^= 1;
+    write_bytes(scratch("store/%s", name), shard.data, shard.size);
+    json_t *outcome = execute(new_lease("a", 64));
+    const json_t *missing = json_object_get(json_object_get(outcome, "failure"), "missing");
+    assert_int_equal(json_array_size(missing), 1);
+    assert_string_equal(json_string_value(json_array_get(missing, 0)), name);
+    json_decref(outcome);
+
+    shard.data[shard.size / 2] ^= 1;
+    write_bytes(scratch("store/%s", name), shard.data, shard.size);
+    buffer_free(&shard);
+    assert_string_equal(train(new_lease("a", 64), SHARDS), expected);
+    close_rig();
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_EACH_BACKEND(shards_that_fit_are_read_once),
+        ON_EACH_BACKEND(the_others_pass_through),
+        ON_EACH_BACKEND(the_memory_goes_back_for_other_work),
+        ON_EACH_BACKEND(a_damaged_shard_is_named_and_never_kept),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
