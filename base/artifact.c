@@ -2,9 +2,15 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+
+/* Older C libraries lack the name, and kernels before 5.14 refuse the number. */
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 static const char MAGIC[8] = {'\x89', 'D', 'R', 'O', 'V', 'E', 'R', '\n'};
 
@@ -86,7 +92,23 @@ bool artifact_file_matches(int fd, const struct digest *digest, struct buffer *k
 size_t artifact_file_read(int fd, const struct digest *digest, char *room, size_t room_bytes)
 {
     size_t bytes = size_if_named(fd, digest);
-    return bytes > 0 && bytes <= room_bytes && content_matches(fd, digest, bytes, room) ? bytes : 0;
+    if (bytes == 0 || bytes > room_bytes)
+        return 0;
+    /* Copying from a mapping takes little over half of the time that reading does. A page that
+     * cannot be read fails in madvise(), where touching it would raise SIGBUS. */
+    char *view = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+    bool matches = false;
+    if (view != MAP_FAILED && madvise(view, bytes, MADV_POPULATE_READ) == 0) {
+        memcpy(room, view, FORMAT_OFFSET);
+        struct digest found =
+            digest_while_copying(room + FORMAT_OFFSET, view + FORMAT_OFFSET, bytes - FORMAT_OFFSET);
+        matches = strcmp(found.hex, digest->hex) == 0;
+    } else {
+        matches = content_matches(fd, digest, bytes, room);
+    }
+    if (view != MAP_FAILED)
+        munmap(view, bytes);
+    return matches ? bytes : 0;
 }
 
 int artifact_open(const struct buffer *artifact, const struct artifact_format *format,

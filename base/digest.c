@@ -10,9 +10,10 @@
 #endif
 
 #include "base/file.h"
+#include "base/gather.h"
 #include "base/memory.h"
 
-enum { BLOCK_BYTES = 1 << 16 };
+enum { BLOCK_BYTES = 1 << 16, COPY_BYTES = 1 << 15 };
 
 static struct digest spell(XXH128_hash_t hash)
 {
@@ -46,6 +47,23 @@ bool digest_while_reading(int fd, int64_t offset, char *kept, size_t bytes_max,
     *digest = spell(XXH3_128bits_digest(state));
     XXH3_freeState(state);
     return got == 0;
+}
+
+struct digest digest_while_copying(char *kept, const char *data, size_t bytes)
+{
+    XXH3_state_t *state = XXH3_createState();
+    if (!state)
+        return digest_of(memcpy(kept, data, bytes), bytes);
+    XXH3_128bits_reset(state);
+    for (size_t done = 0, piece = 0; done < bytes; done += piece) {
+        /* Pieces end on whole cache lines. */
+        piece = MIN(bytes - done, COPY_BYTES - (uintptr_t)(kept + done) % COPY_BYTES);
+        gather_rows(kept + done, data + done, piece, &(int32_t){0}, 1);
+        XXH3_128bits_update(state, data + done, piece);
+    }
+    struct digest digest = spell(XXH3_128bits_digest(state));
+    XXH3_freeState(state);
+    return digest;
 }
 
 bool digest_of_file(int fd, struct digest *digest)

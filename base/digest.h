@@ -20,6 +20,8 @@ bool digest_of_file(int fd, struct digest *digest);
  * block is digested while it is in the cache, which is quicker than reading them all first. */
 bool digest_while_reading(int fd, int64_t offset, char *kept, size_t bytes_max,
                           struct digest *digest);
+/* Of bytes that go to `kept` past the cache, for a GPU to take. They are fetched once for both. */
+struct digest digest_while_copying(char *kept, const char *data, size_t bytes);
 /* False unless `hex` is exactly a digest, so that it is safe to use in a path. Accepts NULL. */
 bool digest_parse(const char *hex, struct digest *digest);
 /* A 64-bit hash, the same on every host. */

@@ -3,10 +3,10 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "base/gather.h"
 #include "cli/bench.h"
 #include "cli/gpu_choice.h"
 #include "cli/terminal.h"
-#include "compute/cpu/gather.h"
 #include "compute/cpu/vector.h"
 #include "nnet/trainer.h"
 

@@ -72,7 +72,12 @@ struct egs egs_read(struct reader *in)
     size_t label_count = (size_t)egs.count * (size_t)egs.shape.frames;
     egs.input = get_array(in, (size_t)egs.count, egs_chunk_values(&egs.shape) * sizeof *egs.input);
     egs.labels = get_array(in, label_count, sizeof *egs.labels);
-    for (size_t i = 0; i < label_count && !in->failed; i++)
-        reader_require(in, egs.labels[i] >= -1 && egs.labels[i] < egs.shape.classes);
+    int32_t least = -1;
+    int32_t most = -1;
+    for (size_t i = 0; egs.labels && i < label_count; i++) {
+        least = MIN(least, egs.labels[i]);
+        most = MAX(most, egs.labels[i]);
+    }
+    reader_require(in, least == -1 && most < egs.shape.classes);
     return egs;
 }

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/gather.h"
 #include "base/progress.h"
-#include "compute/cpu/gather.h"
 
 enum { CONSTRAINT_INTERVAL = 4 };
 

@@ -2,7 +2,6 @@
 #include "compute/cuda/device.cuh"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace
 {
@@ -39,10 +38,8 @@ __global__ void gather_chunks(gather_op op, picks chosen, uint4 *input)
 
 void keep_pace(device *d, size_t minibatch_bytes)
 {
-    static const int forced = getenv("PACE") ? atoi(getenv("PACE")) : 0;
-    const int steps = forced                                     ? forced
-                      : minibatch_bytes <= SMALL_MINIBATCH_BYTES ? SMALL_STEPS_PER_SLEEP
-                                                                 : LARGE_STEPS_PER_SLEEP;
+    const int steps =
+        minibatch_bytes <= SMALL_MINIBATCH_BYTES ? SMALL_STEPS_PER_SLEEP : LARGE_STEPS_PER_SLEEP;
     if (++d->gathers % steps != 0)
         return;
     std::swap(d->paced[0], d->paced[1]);

@@ -437,6 +437,12 @@ static void shuffled_egs_hold_each_frame_once_with_its_context(void **state)
     }
     for (int t = 0; t < LENGTH; t++)
         assert_int_equal(seen[t], 1);
+    for (int32_t stray = -2; stray <= LENGTH; stray += LENGTH + 2) {
+        memcpy(stored.data + stored.size - sizeof stray, &stray, sizeof stray);
+        in = reader_of(&stored);
+        egs_read(&in);
+        require(in.failed);
+    }
     buffer_free(&stored);
     egs_builder_free(&builder);
 }

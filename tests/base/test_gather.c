@@ -1,4 +1,4 @@
-#include "compute/cpu/gather.h"
+#include "base/gather.h"
 #include "tests/support/testing.h"
 
 static void rows_of_any_size_land_at_any_alignment(void **state)

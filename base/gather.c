@@ -1,4 +1,4 @@
-#include "compute/cpu/gather.h"
+#include "base/gather.h"
 
 #include "base/memory.h"
 

@@ -1,6 +1,6 @@
 /* Gathers rows into a buffer that a GPU will read. */
-#ifndef DROVER_COMPUTE_CPU_GATHER_H
-#define DROVER_COMPUTE_CPU_GATHER_H
+#ifndef DROVER_BASE_GATHER_H
+#define DROVER_BASE_GATHER_H
 
 #include <stddef.h>
 #include <stdint.h>
