@@ -103,6 +103,23 @@ static void a_budget_makes_the_minibatch_smaller_or_says_why_not(void **state)
         "more than gpu.megabytes");
 }
 
+static void a_gpu_reads_each_shard_of_egs_once(void **state)
+{
+    prepare();
+    struct backend *gpu = backend_open_cuda(0, &test_error);
+    require(gpu);
+    bool keeps_egs = gpu->has_own_memory;
+    backend_close(gpu);
+    const char *out = scratch("shelved");
+    drover_exits(0, "run", recipe, "--out", out, "--gpu", "0", "--set", "nnet.epochs=3", "--set",
+                 "nnet.replicas=1", "--set", "nnet.realignments=0");
+    /* One of the jobs cuts the held-out set. */
+    int64_t shards = query_number(out, "SELECT count(*) - 1 FROM jobs WHERE kind = 'egs'");
+    assert_int_equal(query_number(out, "SELECT sum(json_extract(result, '$.facts.shards_read')) "
+                                       "FROM jobs WHERE kind = 'nnet-train'"),
+                     keeps_egs ? shards : 3 * shards);
+}
+
 static void adapting_within_the_alignment_changes_nothing(void **state)
 {
     struct speech voices = speech_make("voices", 4, 16, 1);
@@ -127,6 +144,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(alignments_are_those_of_the_cpu),
+        cmocka_unit_test(a_gpu_reads_each_shard_of_egs_once),
         cmocka_unit_test(adapting_within_the_alignment_changes_nothing),
         cmocka_unit_test(training_follows_the_cpus),
         cmocka_unit_test(a_budget_makes_the_minibatch_smaller_or_says_why_not)};
