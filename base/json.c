@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include <string.h>
+
 #include <math.h>
 
 #include "base/text.h"
@@ -60,4 +62,12 @@ char *json_canonical(const json_t *value)
 {
     char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
     return text ? text : mem_strdup("null");
+}
+
+struct digest json_digest(const json_t *value)
+{
+    char *text = json_canonical(value);
+    struct digest digest = digest_of(text, strlen(text));
+    free(text);
+    return digest;
 }

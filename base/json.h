@@ -7,12 +7,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/digest.h"
+
 int64_t json_get_i64(const json_t *object, const char *key);
 int32_t json_get_int(const json_t *object, const char *key);
 double json_get_real(const json_t *object, const char *key);
 bool json_get_bool(const json_t *object, const char *key);
 /* Borrowed from the object. */
 const char *json_get_text(const json_t *object, const char *key) __attribute__((returns_nonnull));
+/* Of that text. */
+struct digest json_digest(const json_t *value);
 
 void json_set_int(json_t *object, const char *key, int64_t value);
 /* Stores null for NaN and infinities, which JSON cannot hold. */

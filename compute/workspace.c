@@ -25,7 +25,7 @@ void workspace_close(struct workspace *w)
 void *workspace_take(struct workspace *w, size_t count, size_t size)
 {
     void *part = w->block + w->used;
-    w->used += (count * size + WORKSPACE_ALIGNMENT - 1) / WORKSPACE_ALIGNMENT * WORKSPACE_ALIGNMENT;
+    w->used += workspace_aligned(count * size);
     assert(w->used <= w->bytes);
     return part;
 }

@@ -7,6 +7,12 @@
 
 enum { WORKSPACE_ALIGNMENT = 256 };
 
+/* The room that so many bytes take as a part of any block of a back end's memory. */
+static inline size_t workspace_aligned(size_t bytes)
+{
+    return (bytes + WORKSPACE_ALIGNMENT - 1) / WORKSPACE_ALIGNMENT * WORKSPACE_ALIGNMENT;
+}
+
 struct workspace {
     struct backend *backend;
     char *block;

@@ -76,11 +76,9 @@ static void add_egs_set(json_t *message, const struct plan *plan)
     if (kind != JOB_NNET_TRAIN && kind != JOB_NNET_AVERAGE)
         return;
     json_t *named = json_pack("[O,O?]", plan->recipe, json_array_get(egs, 0));
-    char *text = json_canonical(named);
     json_object_set_new(message, "egs_set",
-                        json_pack("{s:s,s:i}", "name", digest_of(text, strlen(text)).hex, "shards",
+                        json_pack("{s:s,s:i}", "name", json_digest(named).hex, "shards",
                                   (int)json_array_size(egs)));
-    free(text);
     json_decref(named);
 }
 

@@ -1,8 +1,7 @@
 #include "nnet/pass.h"
 
 #include "base/memory.h"
-
-enum { ALIGNMENT = 256 };
+#include "compute/workspace.h"
 
 static void *real_at(const struct pass *pass, void *base, int64_t index)
 {
@@ -13,7 +12,7 @@ static void *real_at(const struct pass *pass, void *base, int64_t index)
 static void *carve(const struct pass *pass, size_t *used, int64_t count, size_t size)
 {
     void *part = pass->block ? pass->block + *used : NULL;
-    *used += ((size_t)count * size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    *used += workspace_aligned((size_t)count * size);
     return part;
 }
 

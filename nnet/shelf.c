@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "compute/workspace.h"
+
 /* The rest of the memory is left to the processes that align beside this one. */
 enum { SHARE_DIVISOR = 4 };
-enum { ALIGNMENT = 256, PLACES = 2 };
+enum { PLACES = 2 };
 
 struct shelved {
     struct digest name;
@@ -21,17 +23,12 @@ struct shelf {
     VECTOR(struct shelved) staying;
 };
 
-static size_t aligned(size_t bytes)
-{
-    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-}
-
 struct shelf *shelf_open(struct backend *backend, size_t shard_bytes, int32_t shards)
 {
     if (!backend->has_own_memory || shards <= 0)
         return NULL;
     /* Shards that were cut from different parts of a corpus differ a little. */
-    size_t place_bytes = aligned(shard_bytes + shard_bytes / 4);
+    size_t place_bytes = workspace_aligned(shard_bytes + shard_bytes / 4);
     size_t least = PLACES * place_bytes;
     size_t available = backend->ops->available(backend);
     /* What later jobs find available must not make their minibatches smaller. */
@@ -96,14 +93,14 @@ struct egs shelf_put(struct shelf *shelf, const struct digest *name, const struc
     if ((uintptr_t)from - (uintptr_t)room >= room_bytes)
         from = memcpy(room, from, bytes);
 
-    bool stays = shelf->used + aligned(bytes) <= shelf->bytes;
+    bool stays = shelf->used + workspace_aligned(bytes) <= shelf->bytes;
     char *target = shelf->block + (stays ? shelf->used : shelf->turn * shelf->place_bytes);
     shelf->backend->ops->shelf->send(shelf->backend, target, from, bytes);
     shelf->turn = (shelf->turn + 1) % PLACES;
     struct egs shelved = {egs->shape, egs->count, (const int16_t *)target,
                           (const int32_t *)(target + labels_at), true};
     if (stays) {
-        shelf->used += aligned(bytes);
+        shelf->used += workspace_aligned(bytes);
         vector_push(&shelf->staying, (struct shelved){*name, shelved});
     }
     return shelved;

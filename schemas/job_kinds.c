@@ -74,9 +74,7 @@ struct digest job_key(const json_t *spec)
         json_pack("[s,i,O?,O?]", name, job_kind_from_name(name, &kind) ? KINDS[kind].version : 0,
                   json_object_get(spec, "params"), json_object_get(spec, "inputs"));
     json_array_append(identity, json_object_get(spec, "revision"));
-    char *text = json_canonical(identity);
-    struct digest key = digest_of(text, strlen(text));
-    free(text);
+    struct digest key = json_digest(identity);
     json_decref(identity);
     return key;
 }

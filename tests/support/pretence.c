@@ -54,9 +54,7 @@ static struct digest essence(const json_t *spec)
     json_object_del(copy, "revision");
     json_object_del(json_object_get(copy, "params"), "out");
     json_object_del(json_object_get(copy, "params"), "reading");
-    char *text = json_canonical(copy);
-    struct digest digest = digest_of(text, strlen(text));
-    free(text);
+    struct digest digest = json_digest(copy);
     json_decref(copy);
     return digest;
 }
