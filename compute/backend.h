@@ -226,7 +226,7 @@ struct backend_ops {
     void (*product_aside)(struct backend *b, const struct product_op *op, const void *left,
                           const void *right, void *out);
     void (*rejoin)(struct backend *b);
-    /* target += scale source, both real. */
+    /* target += scale source, both real. They may be the same. */
     void (*add_scaled)(struct backend *b, const void *source, float scale, int64_t count,
                        void *target);
     /* Sets the moments to those of these rows. */

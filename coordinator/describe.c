@@ -255,7 +255,9 @@ void describe_average(const struct plan *plan, int32_t index, json_t *spec)
     set_flag(spec, "will_score", will_score);
     double momentum = schedule_block_momentum(plan);
     json_set_real(params_of(spec), "block_momentum", momentum);
-    if (momentum > 0)
+    double gain = schedule_levelling(plan);
+    json_set_real(params_of(spec), "levelling", gain);
+    if (momentum > 0 || gain > 1)
         spec_add_input(spec, plan, "checkpoint", 0);
     int32_t combined = schedule_combined(plan);
     json_set_int(

@@ -35,11 +35,12 @@ enum { CUT_INTERVAL = 5, ADAPT_INTERVAL = 3, GROUP_SHARDS_MAX = 16 };
 static const struct tier {
     double frames_below;
     int32_t dim, wide_layers, minibatch_chunks;
-    double epochs, adam_rate;
+    double epochs, adam_rate, levelling;
+    double shard_frames_min; /* about six minibatches */
 } TIERS[] = {
-    {1e6, 192, 1, 8, 6, 7e-3},
-    {1e7, 512, 2, 64, 3, 1.5e-3},
-    {INFINITY, 1024, 3, 256, 2, 1e-3},
+    {1e6, 192, 1, 8, 6, 5e-3, 1.5, 1500},
+    {1e7, 512, 2, 64, 3, 1.5e-3, 3, 12500},
+    {INFINITY, 1024, 3, 256, 2, 1e-3, 3, 50000},
 };
 
 static double training_frames(const struct plan *plan)
@@ -143,12 +144,14 @@ struct egs_layout schedule_egs(const struct plan *plan)
 {
     double frames = training_frames(plan);
     int32_t replicas = json_get_int(plan->recipe, "nnet.replicas");
-    /* In each epoch. Replicas must be averaged before they have drifted far apart. */
-    int32_t iterations = replicas > 1 ? 8 : 2;
+    /* In each epoch. The more replicas there are, the more of their progress comes from block
+     * momentum and levelling, which act once an iteration. */
+    double iterations = MIN(2.0 * replicas * replicas, 32);
     int32_t shards = schedule_egs_sources(plan);
     int32_t groups = MAX((shards + GROUP_SHARDS_MAX - 1) / GROUP_SHARDS_MAX, 1);
-    double shard_frames = recipe_number(plan->recipe, "egs.shard_frames",
-                                        CLAMP(frames / iterations / replicas, 2500, 400000));
+    double shard_frames = recipe_number(
+        plan->recipe, "egs.shard_frames",
+        CLAMP(frames / iterations / replicas, tier_of(plan)->shard_frames_min, 400000));
     return (struct egs_layout){
         groups, (int32_t)MAX(lround(frames / groups / shard_frames), 1),
         MIN(json_get_real(plan->recipe, "egs.held_out"), HELD_OUT_FRAMES_MAX * groups / frames)};
@@ -254,9 +257,23 @@ static double block_momentum(const struct plan *plan)
                          1 - pow(json_get_real(plan->recipe, "nnet.replicas"), -0.75));
 }
 
+/* The last iteration's mean is left as it is, since no training follows to mend an overshoot. */
+static bool is_last_iteration(const struct plan *plan)
+{
+    return plan->iteration == schedule_nnet_iterations(plan);
+}
+
 double schedule_block_momentum(const struct plan *plan)
 {
-    return plan->iteration == schedule_nnet_iterations(plan) ? 0 : block_momentum(plan);
+    return is_last_iteration(plan) ? 0 : block_momentum(plan);
+}
+
+/* A small corpus gets less, or the network learns it by heart. */
+double schedule_levelling(const struct plan *plan)
+{
+    return is_last_iteration(plan)
+               ? 1
+               : recipe_number(plan->recipe, "nnet.levelling", tier_of(plan)->levelling);
 }
 
 /* Two momenta of like reach overshoot together, so Adam's is kept to a small part of an iteration.

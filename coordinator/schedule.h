@@ -51,6 +51,8 @@ double schedule_learning_rate(const struct plan *plan, double progress);
 double schedule_weight_range(const struct plan *plan);
 double schedule_momentum(const struct plan *plan);
 double schedule_block_momentum(const struct plan *plan);
+/* The gain of nnet/levelling.h, or 1 for none. */
+double schedule_levelling(const struct plan *plan);
 double schedule_dropout(const struct plan *plan, double progress);
 /* How many of the last iterations' networks the final one may be the mean of. */
 int32_t schedule_combined(const struct plan *plan);

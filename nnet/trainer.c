@@ -4,6 +4,7 @@
 
 #include "base/gather.h"
 #include "base/progress.h"
+#include "nnet/levelling.h"
 
 enum { CONSTRAINT_INTERVAL = 4 };
 
@@ -273,6 +274,13 @@ int trainer_save(struct trainer *trainer, struct error *err)
 void trainer_reload(struct trainer *trainer)
 {
     pass_load(trainer->pass, trainer->checkpoint->net);
+}
+
+int trainer_level(struct trainer *trainer, const struct nnet *before, float gain, struct error *err)
+{
+    levelling_apply(trainer->pass, trainer->checkpoint->net, before, gain);
+    trainer_reload(trainer);
+    return trainer->backend->ops->finish(trainer->backend, err);
 }
 
 int trainer_measure_moments(struct trainer *trainer, const struct egs *shards, size_t shard_count,

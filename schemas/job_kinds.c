@@ -22,7 +22,7 @@ static const struct {
     [JOB_EGS] = {"egs", 1},
     [JOB_NNET_START] = {"nnet-start", 2},
     [JOB_NNET_TRAIN] = {"nnet-train", 1},
-    [JOB_NNET_AVERAGE] = {"nnet-average", 2},
+    [JOB_NNET_AVERAGE] = {"nnet-average", 3},
     [JOB_NNET_ATTACH] = {"nnet-attach", 1},
     [JOB_TEXTGRIDS] = {"textgrids", 1},
     [JOB_EXPORT] = {"export", 1},

@@ -81,6 +81,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"nnet.backstitch_interval", KEY_INT, "1", 1, 1000, NULL},
     {"nnet.shuffle_buffer", KEY_INT, "0", 0, 1e9, NULL},
     {"nnet.block_momentum", KEY_REAL, "auto", 0, 0.99, NULL},
+    {"nnet.levelling", KEY_REAL, "auto", 1, 10, NULL},
     {"nnet.combine", KEY_INT, "4", 1, 100, NULL},
     {"nnet.sync_minibatches", KEY_INT, "0", 0, 1e9, NULL},
     {"gpu.megabytes", KEY_INT, "auto", 64, 1e7, NULL},

@@ -35,7 +35,7 @@ SHIM_SOURCES := $(wildcard tests/shims/*.c)
 TOOL_SOURCES := $(wildcard bench/*.c)
 CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
 CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) compute/backend.h compute/speech.h base/error.h \
-	base/everywhere.h base/random.h
+	base/everywhere.h base/random.h compute/workspace.h
 HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) \
 	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
 HEADERS := $(wildcard */*.h */*/*.h */*/*.cuh)

@@ -121,11 +121,13 @@ static void cpu_product(struct backend *b, const struct product_op *op, const vo
                     (float *)out + i * op->stride_c, op->ldc);
 }
 
-static void cpu_add_scaled(struct backend *b, const void *source, float scale, int64_t count,
-                           void *target)
+VECTORISED static void cpu_add_scaled(struct backend *b, const void *source, float scale,
+                                      int64_t count, void *target)
 {
     (void)b;
-    cblas_saxpy((int)count, scale, source, 1, target, 1);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        ((float *)target)[i] += scale * ((const float *)source)[i];
 }
 
 static inline float relu(float x)

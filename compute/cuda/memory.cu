@@ -6,19 +6,15 @@
 #include <cstdio>
 #include <cstring>
 
+#include "compute/workspace.h"
+
 namespace
 {
 
 constexpr size_t BOUNCE_BYTES = size_t{16} << 20;
-constexpr size_t ALIGNMENT = 256;
 // Left for cuBLAS, graphs, kernels and the staging buffers.
 constexpr size_t HEADROOM_BYTES = size_t{192} << 20;
 const char RESERVING[] = "reserving memory";
-
-size_t aligned(size_t bytes)
-{
-    return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-}
 
 size_t bytes_in_use(const device *d)
 {
@@ -78,7 +74,7 @@ void *alloc(backend *b, size_t bytes)
     device *d = device_of(b);
     if (d->failed)
         return nullptr;
-    bytes = aligned(std::max(bytes, size_t{1}));
+    bytes = workspace_aligned(std::max(bytes, size_t{1}));
     memory_block *best = nullptr;
     for (memory_block &block : d->blocks) {
         if (!block.is_used && block.bytes >= bytes && block.bytes <= bytes + bytes / 4 &&
@@ -112,7 +108,7 @@ void upload(backend *b, void *memory, const void *host, size_t bytes)
                      cudaMemcpyAsync(static_cast<char *>(memory) + done, from, piece,
                                      cudaMemcpyHostToDevice, d->stream),
                      "copying");
-        d->bounce_used += aligned(piece);
+        d->bounce_used += workspace_aligned(piece);
         done += piece;
     }
 }
@@ -145,7 +141,7 @@ void grow_staging(device *d, size_t bytes)
         return;
     d->base.ops->forget(&d->base);
     free_staging(d);
-    d->staging_capacity = aligned(bytes);
+    d->staging_capacity = workspace_aligned(bytes);
     d->staging_count = bytes <= SMALL_MINIBATCH_BYTES ? STAGING_COUNT_MAX : STAGING_COUNT_MAX / 2;
     d->turn = 0;
     d->base.reservations++;

@@ -45,20 +45,6 @@ static int average(struct job *job, double least, struct mean *mean)
                             : fail(job->err, FAULT_DIVERGED, "no replica has a usable objective");
 }
 
-static int carry(struct job *job, struct checkpoint *mean)
-{
-    struct reader in;
-    if (job_input_count(job, FORMAT_CHECKPOINT) == 0)
-        return 0;
-    if (job_open(job, FORMAT_CHECKPOINT, 0, &in))
-        return -1;
-    struct checkpoint *before = checkpoint_read(&in);
-    if (reader_require(&in, before && before->net->param_count == mean->net->param_count))
-        checkpoint_carry(mean, before, (float)json_get_real(job->params, "block_momentum"));
-    checkpoint_free(before);
-    return job_check(job, FORMAT_CHECKPOINT, &in);
-}
-
 /* Measures a network's batch-norm moments, and its objective on the held-out frames. */
 struct judge {
     struct egs *shards, held_out;
@@ -88,6 +74,30 @@ static int open_judge(struct job *job, struct checkpoint *checkpoint, struct jud
         return -1;
     judge->trainer = job_trainer(job, checkpoint, judge->shards);
     return judge->trainer ? 0 : -1;
+}
+
+/* Block momentum and levelling. For either, the job has the checkpoint from before the iteration.
+ */
+static int reshape_change(struct job *job, struct checkpoint *mean, struct trainer *trainer)
+{
+    struct reader in;
+    if (job_input_count(job, FORMAT_CHECKPOINT) == 0)
+        return 0;
+    if (job_open(job, FORMAT_CHECKPOINT, 0, &in))
+        return -1;
+    struct checkpoint *before = checkpoint_read(&in);
+    reader_require(&in, before && before->net->param_count == mean->net->param_count);
+    int status = job_check(job, FORMAT_CHECKPOINT, &in);
+    float momentum = (float)json_get_real(job->params, "block_momentum");
+    float gain = (float)json_get_real(job->params, "levelling");
+    if (status == 0 && momentum > 0)
+        checkpoint_carry(mean, before, momentum);
+    if (status == 0 && gain > 1)
+        status = trainer_level(trainer, before->net, gain, job->err);
+    else
+        trainer_reload(trainer);
+    checkpoint_free(before);
+    return status;
 }
 
 static int evaluate(struct job *job, struct judge *judge, int32_t moment_frames)
@@ -136,7 +146,8 @@ int run_nnet_average(struct job *job)
     bool failed = average(job, -INFINITY, &mean) ||
                   (mean.worst < mean.best - STRAGGLER_MARGIN &&
                    average(job, mean.best - STRAGGLER_MARGIN, &mean)) ||
-                  carry(job, mean.checkpoint) || open_judge(job, mean.checkpoint, &judge) ||
+                  open_judge(job, mean.checkpoint, &judge) ||
+                  reshape_change(job, mean.checkpoint, judge.trainer) ||
                   evaluate(job, &judge,
                            json_get_bool(job->params, "will_score") ? SCORING_MOMENT_FRAMES
                                                                     : MOMENT_FRAMES) ||
