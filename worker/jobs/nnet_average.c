@@ -76,8 +76,7 @@ static int open_judge(struct job *job, struct checkpoint *checkpoint, struct jud
     return judge->trainer ? 0 : -1;
 }
 
-/* Block momentum and levelling. For either, the job has the checkpoint from before the iteration.
- */
+/* The job has the checkpoint from before the iteration only for block momentum or levelling. */
 static int reshape_change(struct job *job, struct checkpoint *mean, struct trainer *trainer)
 {
     struct reader in;
@@ -86,18 +85,19 @@ static int reshape_change(struct job *job, struct checkpoint *mean, struct train
     if (job_open(job, FORMAT_CHECKPOINT, 0, &in))
         return -1;
     struct checkpoint *before = checkpoint_read(&in);
-    reader_require(&in, before && before->net->param_count == mean->net->param_count);
-    int status = job_check(job, FORMAT_CHECKPOINT, &in);
     float momentum = (float)json_get_real(job->params, "block_momentum");
     float gain = (float)json_get_real(job->params, "levelling");
-    if (status == 0 && momentum > 0)
-        checkpoint_carry(mean, before, momentum);
-    if (status == 0 && gain > 1)
-        status = trainer_level(trainer, before->net, gain, job->err);
-    else
-        trainer_reload(trainer);
+    int status = 0;
+    if (reader_require(&in, before && before->net->param_count == mean->net->param_count)) {
+        if (momentum > 0)
+            checkpoint_carry(mean, before, momentum);
+        if (gain > 1)
+            status = trainer_level(trainer, before->net, gain, job->err);
+        else
+            trainer_reload(trainer);
+    }
     checkpoint_free(before);
-    return status;
+    return status ? -1 : job_check(job, FORMAT_CHECKPOINT, &in);
 }
 
 static int evaluate(struct job *job, struct judge *judge, int32_t moment_frames)
