@@ -27,6 +27,7 @@
 #define MOMENTUM_MIN 0.3
 #define MOMENTUM_MAX 0.9
 #define MEMORIES_PER_ITERATION 15.0
+#define EPOCH_STEPS_MIN 1200.0
 #define BATCHED_SECONDS_MIN 7200.0
 
 enum { CUT_INTERVAL = 5, ADAPT_INTERVAL = 3, GROUP_SHARDS_MAX = 16 };
@@ -34,13 +35,14 @@ enum { CUT_INTERVAL = 5, ADAPT_INTERVAL = 3, GROUP_SHARDS_MAX = 16 };
 /* Network sizes by the amount of speech. */
 static const struct tier {
     double frames_below;
-    int32_t dim, wide_layers, minibatch_chunks;
+    int32_t dim, wide_layers, minibatch_chunks, minibatch_chunks_min;
     double epochs, adam_rate, levelling;
-    double shard_frames_min; /* about six minibatches */
+    double iterations;       /* in each epoch of one replica */
+    double shard_frames_min; /* six minibatches or more */
 } TIERS[] = {
-    {1e6, 192, 1, 8, 6, 5e-3, 1.5, 1500},
-    {1e7, 512, 2, 64, 3, 1.5e-3, 3, 12500},
-    {INFINITY, 1024, 3, 256, 2, 1e-3, 3, 50000},
+    {1e6, 192, 1, 8, 8, 6, 5e-3, 1.5, 2, 1500},
+    {1e7, 512, 2, 64, 64, 3, 1.5e-3, 3, 2, 12500},
+    {INFINITY, 1024, 3, 256, 64, 2, 5e-4, 6, 3, 50000},
 };
 
 static double training_frames(const struct plan *plan)
@@ -146,7 +148,7 @@ struct egs_layout schedule_egs(const struct plan *plan)
     int32_t replicas = json_get_int(plan->recipe, "nnet.replicas");
     /* In each epoch. The more replicas there are, the more of their progress comes from block
      * momentum and levelling, which act once an iteration. */
-    double iterations = MIN(2.0 * replicas * replicas, 32);
+    double iterations = tier_of(plan)->iterations * pow(MIN(replicas, 4), 2);
     int32_t shards = schedule_egs_sources(plan);
     int32_t groups = MAX((shards + GROUP_SHARDS_MAX - 1) / GROUP_SHARDS_MAX, 1);
     double shard_frames = recipe_number(
@@ -190,10 +192,16 @@ json_t *schedule_layers(const struct plan *plan)
     return layers;
 }
 
+/* A large minibatch suits a GPU, but is halved where a replica's share of the speech would give too
+ * few steps. */
 int32_t schedule_minibatch_chunks(const struct plan *plan)
 {
-    return (int32_t)recipe_number(plan->recipe, "nnet.minibatch_chunks",
-                                  tier_of(plan)->minibatch_chunks);
+    double share = training_frames(plan) / json_get_real(plan->recipe, "nnet.replicas") /
+                   json_get_real(plan->recipe, "egs.chunk_frames");
+    int32_t chunks = tier_of(plan)->minibatch_chunks;
+    while (chunks > tier_of(plan)->minibatch_chunks_min && share / chunks < EPOCH_STEPS_MIN)
+        chunks /= 2;
+    return (int32_t)recipe_number(plan->recipe, "nnet.minibatch_chunks", chunks);
 }
 
 int32_t schedule_nnet_iterations(const struct plan *plan)
