@@ -3,7 +3,7 @@
 #include "compute/cpu/vector.h"
 #include "corpus/normalise.h"
 #include "gmm/shortlist.h"
-#include "nnet/scorer.h"
+#include "nnet/inference.h"
 #include "worker/frontend.h"
 
 #include <math.h>

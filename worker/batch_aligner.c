@@ -72,7 +72,7 @@ void batch_aligner_close(struct batch_aligner *a)
     batch_close(&a->batch);
 }
 
-/* The pieces are joined into one stream, as in nnet/scorer.h. */
+/* The pieces are joined into one stream, as in nnet/inference.h. */
 static void run_network(struct batch_aligner *a, float *features)
 {
     struct batch *batch = &a->batch;

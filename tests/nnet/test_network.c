@@ -1,7 +1,7 @@
 /* Whole networks on each back end, against a plain double-precision network written out here. */
 #include "compute/cpu/vector.h"
+#include "nnet/inference.h"
 #include "nnet/pass.h"
-#include "nnet/scorer.h"
 #include "nnet/trainer.h"
 #include "tests/support/backends.h"
 

@@ -2,8 +2,8 @@
  *
  * The utterances, each padded with its context, are joined into one stream, which is computed in
  * blocks of one size. Short utterances then fill a GPU, and memory does not grow with long ones. */
-#ifndef DROVER_NNET_SCORER_H
-#define DROVER_NNET_SCORER_H
+#ifndef DROVER_NNET_INFERENCE_H
+#define DROVER_NNET_INFERENCE_H
 
 #include "nnet/nnet.h"
 

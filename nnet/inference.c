@@ -1,4 +1,4 @@
-#include "nnet/scorer.h"
+#include "nnet/inference.h"
 
 #include <string.h>
 
