@@ -14,7 +14,7 @@ DROVER_TEST_GPU=required "$bundle/scripts/run-tests" "$bundle" >"$out/log" || st
 grep -vE '^(==|\[=|\[ +(OK|PASSED))' "$out/log"
 
 echo "== tests of the plain plug-in"
-for name in backends network levelling egs_feed feature_batch batches; do
+for name in backends network spectral_update egs_feed feature_batch batches; do
     DROVER_CUDA_PLAIN=1 DROVER_TEST_GPU=required "$bundle/scripts/run-tests" "$bundle" $name >"$out/log" || status=1
     grep -E 'FAILED|passed' "$out/log"
 done
@@ -30,7 +30,7 @@ for tool in memcheck initcheck synccheck racecheck; do
     sanitize --tool $tool "$bundle/tests/compute/test_backends"
 done
 sanitize --tool memcheck "$bundle/tests/nnet/test_network"
-sanitize --tool memcheck "$bundle/tests/nnet/test_levelling"
+sanitize --tool memcheck "$bundle/tests/nnet/test_spectral_update"
 sanitize --tool memcheck "$bundle/tests/worker/test_egs_feed"
 sanitize --tool memcheck "$bundle/tests/corpus/test_feature_batch"
 sanitize --tool memcheck "$bundle/drover" align "$data/corpus" "$data/lexicon.txt" "$out/run" --gpu yes \

@@ -51,7 +51,7 @@ double schedule_learning_rate(const struct plan *plan, double progress);
 double schedule_weight_range(const struct plan *plan);
 double schedule_momentum(const struct plan *plan);
 double schedule_block_momentum(const struct plan *plan);
-/* The gain of nnet/levelling.h, or 1 for none. */
+/* The gain of nnet/spectral_update.h, or 1 for none. */
 double schedule_levelling(const struct plan *plan);
 double schedule_dropout(const struct plan *plan, double progress);
 /* How many of the last iterations' networks the final one may be the mean of. */

@@ -4,7 +4,7 @@
 
 #include "base/gather.h"
 #include "base/progress.h"
-#include "nnet/levelling.h"
+#include "nnet/spectral_update.h"
 
 enum { CONSTRAINT_INTERVAL = 4 };
 

@@ -44,7 +44,7 @@ int trainer_save(struct trainer *trainer, struct error *err);
 
 /* Takes up the parameters that the checkpoint's network has now. */
 void trainer_reload(struct trainer *trainer);
-/* Levels the network's change since `before`, which has its shape; see nnet/levelling.h. */
+/* Levels the network's change since `before`, which has its shape; see nnet/spectral_update.h. */
 int trainer_level(struct trainer *trainer, const struct nnet *before, float gain,
                   struct error *err);
 /* Sets the network's batch-norm moments from up to `frames_max` frames. Averaged or newly trained

@@ -5,8 +5,8 @@
  * than by one. So the change's small singular values are multiplied by a gain, and none is left
  * above the root of that gain times their former root mean square. Muon (Jordan and others, 2024)
  * does the like to every step; once an iteration, it costs little. */
-#ifndef DROVER_NNET_LEVELLING_H
-#define DROVER_NNET_LEVELLING_H
+#ifndef DROVER_NNET_SPECTRAL_UPDATE_H
+#define DROVER_NNET_SPECTRAL_UPDATE_H
 
 #include "nnet/pass.h"
 

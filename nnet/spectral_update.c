@@ -1,4 +1,4 @@
-#include "nnet/levelling.h"
+#include "nnet/spectral_update.h"
 
 #include "base/memory.h"
 #include "base/progress.h"
