@@ -2,8 +2,8 @@
 #ifndef DROVER_WORKER_WARM_H
 #define DROVER_WORKER_WARM_H
 
+#include "nnet/egs_cache.h"
 #include "nnet/pass.h"
-#include "nnet/shelf.h"
 #include "worker/model.h"
 
 /* Start from {0}. */

@@ -2,8 +2,8 @@
  * once for all epochs. The first shards stay for good, as many as fit, and the rest pass through
  * two places in turn. Epochs take the shards in a cycle, so to keep the latest instead would save
  * nothing. */
-#ifndef DROVER_NNET_SHELF_H
-#define DROVER_NNET_SHELF_H
+#ifndef DROVER_NNET_EGS_CACHE_H
+#define DROVER_NNET_EGS_CACHE_H
 
 #include "base/digest.h"
 #include "compute/backend.h"

@@ -1,4 +1,4 @@
-#include "nnet/shelf.h"
+#include "nnet/egs_cache.h"
 
 #include <string.h>
 
