@@ -19,7 +19,7 @@ struct egs {
     int32_t count;
     const int16_t *input;  /* [count][left + frames + right][width] */
     const int32_t *labels; /* [count][frames]; -1 where a chunk runs past its utterance */
-    bool is_shelved;       /* the arrays are in a back end's memory, and serve training alone */
+    bool is_cached;        /* the arrays are in a back end's memory, and serve training alone */
 };
 
 struct egs_builder {

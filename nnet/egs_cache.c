@@ -13,7 +13,7 @@ struct shelved {
     struct egs egs;
 };
 
-struct shelf {
+struct egs_cache {
     struct backend *backend;
     char *block;        /* the places, and then the shards that stay */
     size_t bytes, used; /* of the block */
@@ -23,7 +23,7 @@ struct shelf {
     VECTOR(struct shelved) staying;
 };
 
-struct shelf *shelf_open(struct backend *backend, size_t shard_bytes, int32_t shards)
+struct egs_cache *egs_cache_open(struct backend *backend, size_t shard_bytes, int32_t shards)
 {
     if (!backend->has_own_memory || shards <= 0)
         return NULL;
@@ -39,22 +39,22 @@ struct shelf *shelf_open(struct backend *backend, size_t shard_bytes, int32_t sh
     if (!rooms)
         return NULL;
     size_t bytes = MIN(least + (size_t)shards * place_bytes, MAX(available / SHARE_DIVISOR, least));
-    struct shelf *shelf = mem_alloc(1, sizeof *shelf);
-    *shelf = (struct shelf){.backend = backend,
-                            .block = backend->ops->alloc(backend, bytes),
-                            .bytes = bytes,
-                            .used = least,
-                            .rooms = rooms,
-                            .place_bytes = place_bytes};
+    struct egs_cache *shelf = mem_alloc(1, sizeof *shelf);
+    *shelf = (struct egs_cache){.backend = backend,
+                                .block = backend->ops->alloc(backend, bytes),
+                                .bytes = bytes,
+                                .used = least,
+                                .rooms = rooms,
+                                .place_bytes = place_bytes};
     /* A copy must not run beside the clearing of the block. */
     struct error told_later;
     if (backend->ops->finish(backend, &told_later) == 0)
         return shelf;
-    shelf_close(shelf);
+    egs_cache_close(shelf);
     return NULL;
 }
 
-void shelf_close(struct shelf *shelf)
+void egs_cache_close(struct egs_cache *shelf)
 {
     if (!shelf)
         return;
@@ -66,7 +66,7 @@ void shelf_close(struct shelf *shelf)
     free(shelf);
 }
 
-const struct egs *shelf_find(const struct shelf *shelf, const struct digest *name)
+const struct egs *egs_cache_find(const struct egs_cache *shelf, const struct digest *name)
 {
     for (size_t i = 0; i < shelf->staying.count; i++) {
         if (strcmp(shelf->staying.items[i].name.hex, name->hex) == 0)
@@ -75,19 +75,19 @@ const struct egs *shelf_find(const struct shelf *shelf, const struct digest *nam
     return NULL;
 }
 
-char *shelf_room(const struct shelf *shelf, size_t *bytes)
+char *egs_cache_staging(const struct egs_cache *shelf, size_t *bytes)
 {
     *bytes = shelf->place_bytes;
     return shelf->rooms + shelf->turn * shelf->place_bytes;
 }
 
-struct egs shelf_put(struct shelf *shelf, const struct digest *name, const struct egs *egs)
+struct egs egs_cache_put(struct egs_cache *shelf, const struct digest *name, const struct egs *egs)
 {
     const char *from = (const char *)egs->input;
     size_t labels_at = (size_t)((const char *)egs->labels - from);
     size_t bytes = labels_at + (size_t)egs->count * (size_t)egs->shape.frames * sizeof *egs->labels;
     size_t room_bytes = 0;
-    char *room = shelf_room(shelf, &room_bytes);
+    char *room = egs_cache_staging(shelf, &room_bytes);
     if (bytes > room_bytes)
         return *egs;
     if ((uintptr_t)from - (uintptr_t)room >= room_bytes)

@@ -9,20 +9,21 @@
 #include "compute/backend.h"
 #include "nnet/egs.h"
 
-struct shelf;
+struct egs_cache;
 
 /* Reserves memory for so many shards of about that size, within a quarter of what is available,
  * or half if two shards need that. NULL if the back end has none of its own, or too little. */
-struct shelf *shelf_open(struct backend *backend, size_t shard_bytes, int32_t shards);
+struct egs_cache *egs_cache_open(struct backend *backend, size_t shard_bytes, int32_t shards);
 /* Gives the memory back to the system. Accepts NULL. */
-void shelf_close(struct shelf *shelf);
+void egs_cache_close(struct egs_cache *shelf);
 
 /* The shard of that name if it has stayed, or else NULL. */
-const struct egs *shelf_find(const struct shelf *shelf, const struct digest *name);
-/* Host memory from which the next shelf_put() needs no copy. Any thread may fill it until then. */
-char *shelf_room(const struct shelf *shelf, size_t *bytes);
+const struct egs *egs_cache_find(const struct egs_cache *shelf, const struct digest *name);
+/* Host memory from which the next egs_cache_put() needs no copy. Any thread may fill it until then.
+ */
+char *egs_cache_staging(const struct egs_cache *shelf, size_t *bytes);
 /* Takes egs from egs_read(), and gives them as they are on the shelf, or unchanged if they are too
- * large for it. They serve the training that is queued before the next shelf_put(). */
-struct egs shelf_put(struct shelf *shelf, const struct digest *name, const struct egs *egs);
+ * large for it. They serve the training that is queued before the next egs_cache_put(). */
+struct egs egs_cache_put(struct egs_cache *shelf, const struct digest *name, const struct egs *egs);
 
 #endif

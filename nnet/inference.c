@@ -8,7 +8,7 @@
 
 enum { BLOCK_FRAMES = 1024 };
 
-struct scorer {
+struct inference {
     struct pass *pass;
     VECTOR(int16_t) stream;
     float *computed; /* in the back end's memory */
@@ -21,69 +21,69 @@ static size_t block_bytes(const struct nnet *net)
     return (size_t)BLOCK_FRAMES * (size_t)net->classes * sizeof(float);
 }
 
-struct scorer *scorer_new(struct backend *backend, const struct nnet *net, struct error *err)
+struct inference *inference_new(struct backend *backend, const struct nnet *net, struct error *err)
 {
     struct pass *pass = pass_new(backend, net, 1, BLOCK_FRAMES, PASS_SCORE, err);
     if (!pass)
         return NULL;
-    struct scorer *scorer = mem_alloc(1, sizeof *scorer);
-    scorer->pass = pass;
-    scorer->computed = backend->ops->alloc(backend, block_bytes(net));
-    scorer->block = mem_alloc(block_bytes(net), 1);
-    scorer->block_index = -1;
-    return scorer;
+    struct inference *inference = mem_alloc(1, sizeof *inference);
+    inference->pass = pass;
+    inference->computed = backend->ops->alloc(backend, block_bytes(net));
+    inference->block = mem_alloc(block_bytes(net), 1);
+    inference->block_index = -1;
+    return inference;
 }
 
-void scorer_free(struct scorer *scorer)
+void inference_free(struct inference *inference)
 {
-    if (!scorer)
+    if (!inference)
         return;
-    scorer->pass->backend->ops->release(scorer->pass->backend, scorer->computed);
-    pass_free(scorer->pass);
-    free(scorer->stream.items);
-    free(scorer->block);
-    free(scorer);
+    inference->pass->backend->ops->release(inference->pass->backend, inference->computed);
+    pass_free(inference->pass);
+    free(inference->stream.items);
+    free(inference->block);
+    free(inference);
 }
 
-int64_t scorer_add(struct scorer *scorer, const float *features, int32_t frames)
+int64_t inference_add(struct inference *inference, const float *features, int32_t frames)
 {
-    const struct nnet *net = scorer->pass->net;
+    const struct nnet *net = inference->pass->net;
     int32_t width = net->layers[0].in_dim;
     int32_t padded = net->left + frames + net->right;
-    size_t start = scorer->stream.count;
-    scorer->stream.count += (size_t)padded * (size_t)width;
-    vector_reserve(&scorer->stream, scorer->stream.count);
+    size_t start = inference->stream.count;
+    inference->stream.count += (size_t)padded * (size_t)width;
+    vector_reserve(&inference->stream, inference->stream.count);
     int16_t *rows = mem_alloc((size_t)frames * (size_t)width, sizeof *rows);
     nnet_quantise(features, frames, net->inputs, rows);
-    nnet_copy_frames(rows, frames, width, -net->left, padded, scorer->stream.items + start);
+    nnet_copy_frames(rows, frames, width, -net->left, padded, inference->stream.items + start);
     free(rows);
     return (int64_t)(start / (size_t)width);
 }
 
-static int compute_block(struct scorer *scorer, int64_t index, struct error *err)
+static int compute_block(struct inference *inference, int64_t index, struct error *err)
 {
-    struct pass *pass = scorer->pass;
+    struct pass *pass = inference->pass;
     struct backend *b = pass->backend;
     size_t values = pass_chunk_values(pass);
     size_t first = (size_t)index * BLOCK_FRAMES * (size_t)pass->net->layers[0].in_dim;
-    size_t available = MIN(values, scorer->stream.count - first);
+    size_t available = MIN(values, inference->stream.count - first);
     int16_t *input = b->ops->stage(b, values * sizeof *input);
     if (input) {
-        memcpy(input, scorer->stream.items + first, available * sizeof *input);
+        memcpy(input, inference->stream.items + first, available * sizeof *input);
         memset(input + available, 0, (values - available) * sizeof *input);
         pass_forward(pass, b->ops->submit(b), MOMENTS_STORED);
-        pass_log_posteriors(pass, scorer->computed);
-        b->ops->download(b, scorer->block, scorer->computed, block_bytes(pass->net));
+        pass_log_posteriors(pass, inference->computed);
+        b->ops->download(b, inference->block, inference->computed, block_bytes(pass->net));
     }
-    scorer->block_index = index;
+    inference->block_index = index;
     progress_tick();
     return b->ops->finish(b, err);
 }
 
-const float *scorer_frame(struct scorer *scorer, int64_t position, struct error *err)
+const float *inference_frame(struct inference *inference, int64_t position, struct error *err)
 {
     int64_t index = position / BLOCK_FRAMES;
-    if (index != scorer->block_index && compute_block(scorer, index, err))
+    if (index != inference->block_index && compute_block(inference, index, err))
         return NULL;
-    return scorer->block + position % BLOCK_FRAMES * scorer->pass->net->classes;
+    return inference->block + position % BLOCK_FRAMES * inference->pass->net->classes;
 }

@@ -7,16 +7,16 @@
 
 #include "nnet/nnet.h"
 
-struct scorer;
+struct inference;
 
 /* Borrows the network. */
-struct scorer *scorer_new(struct backend *backend, const struct nnet *net, struct error *err);
-void scorer_free(struct scorer *scorer);
+struct inference *inference_new(struct backend *backend, const struct nnet *net, struct error *err);
+void inference_free(struct inference *inference);
 
 /* Adds features [frames][net->inputs], and returns the position of their first frame. */
-int64_t scorer_add(struct scorer *scorer, const float *features, int32_t frames);
+int64_t inference_add(struct inference *inference, const float *features, int32_t frames);
 /* One frame's log posteriors [net->classes], good until the next call; NULL on failure. Add all
  * utterances first, then ask for rising positions. */
-const float *scorer_frame(struct scorer *scorer, int64_t position, struct error *err);
+const float *inference_frame(struct inference *inference, int64_t position, struct error *err);
 
 #endif

@@ -143,7 +143,7 @@ static struct minibatch send(struct trainer *trainer, const struct egs *egs, con
         trainer->picks[slot] = order ? order[position] : (int32_t)position;
     }
     struct minibatch sent = {.trainer = trainer, .drops = now.dropout > 0};
-    sent.input = egs->is_shelved
+    sent.input = egs->is_cached
                      ? gather_picks(trainer, egs, now)
                      : stage_picks(trainer, egs, once ? (size_t)egs->count - first : chunks, now);
     if (sent.input) {

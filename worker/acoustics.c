@@ -28,8 +28,8 @@ struct acoustics {
     struct arena arena;
     struct blend weights;
     float *log_priors, *scores, *posteriors;
-    struct scorer *scorer; /* NULL for the GMM alone */
-    int64_t *positions;    /* of each utterance in the scorer */
+    struct inference *inference; /* NULL for the GMM alone */
+    int64_t *positions;          /* of each utterance in its stream */
     struct gmm coarse;
     float shortlist_beam;
     float *block; /* [BLOCK_FRAMES][pdf_count]; the GMM's scores */
@@ -50,17 +50,17 @@ static int start_nnet(struct acoustics *a, struct backend *backend, struct error
 {
     if (!a->model->nnet)
         return fail(err, FAULT_INPUT, "the model holds no network; set final_model to gmm");
-    a->scorer = scorer_new(backend, a->model->nnet, err);
+    a->inference = inference_new(backend, a->model->nnet, err);
     a->positions = arena_new(&a->arena, int64_t, a->shard->count);
-    for (int32_t i = 0; a->scorer && i < a->shard->count; i++) {
+    for (int32_t i = 0; a->inference && i < a->shard->count; i++) {
         const struct utterance *u = &a->shard->utterances[i];
         if (*u->problem || u->frames == 0)
             continue;
         float *features = frontend_nnet(a->model, a->shard, u, 0, u->frames);
-        a->positions[i] = scorer_add(a->scorer, features, u->frames);
+        a->positions[i] = inference_add(a->inference, features, u->frames);
         free(features);
     }
-    return a->scorer ? 0 : -1;
+    return a->inference ? 0 : -1;
 }
 
 struct acoustics *acoustics_new(const struct model *model, const char *scorer, enum scoring_use use,
@@ -90,7 +90,7 @@ void acoustics_free(struct acoustics *acoustics)
 {
     if (!acoustics)
         return;
-    scorer_free(acoustics->scorer);
+    inference_free(acoustics->inference);
     gmm_free(&acoustics->coarse);
     arena_free(&acoustics->arena);
     free(acoustics);
@@ -140,8 +140,9 @@ int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int3
 {
     struct acoustics *a = acoustics;
     const float *nnet =
-        a->scorer ? scorer_frame(a->scorer, a->positions[u - a->shard->utterances] + frame, err)
-                  : a->log_priors;
+        a->inference
+            ? inference_frame(a->inference, a->positions[u - a->shard->utterances] + frame, err)
+            : a->log_priors;
     if (!nnet)
         return -1;
     combine(a, a->weights.gmm > 0 ? gmm_frame(a, u, frame) : nnet, nnet);

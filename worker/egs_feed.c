@@ -6,11 +6,11 @@ static void *read_shard(void *context)
 {
     struct egs_feed *feed = context;
     struct depot *depot = feed->job->cache->depot;
-    const struct shelf *shelf = feed->job->warm->shelf;
+    const struct egs_cache *shelf = feed->job->warm->shelf;
     feed->read = (struct buffer){0};
     if (shelf) {
         size_t room_bytes = 0;
-        feed->read.data = shelf_room(shelf, &room_bytes);
+        feed->read.data = egs_cache_staging(shelf, &room_bytes);
         feed->read.size = depot_read(depot, &feed->digest, feed->read.data, room_bytes);
     }
     if (feed->read.size == 0) {
@@ -28,10 +28,10 @@ static void wait_for_reader(struct egs_feed *feed)
     feed->is_reading = false;
 }
 
-static const struct egs *find_shelved(const struct egs_feed *feed)
+static const struct egs *find_cached(const struct egs_feed *feed)
 {
-    const struct shelf *shelf = feed->job->warm->shelf;
-    return shelf ? shelf_find(shelf, &feed->digest) : NULL;
+    const struct egs_cache *shelf = feed->job->warm->shelf;
+    return shelf ? egs_cache_find(shelf, &feed->digest) : NULL;
 }
 
 int egs_feed_take(struct egs_feed *feed, struct egs *egs)
@@ -39,7 +39,7 @@ int egs_feed_take(struct egs_feed *feed, struct egs *egs)
     struct job *job = feed->job;
     if (feed->index == 0 && job_input_digest(job, FORMAT_EGS, 0, &feed->digest))
         return -1;
-    const struct egs *shelved = find_shelved(feed);
+    const struct egs *shelved = find_cached(feed);
     if (shelved) {
         *egs = *shelved;
         return 0;
@@ -64,15 +64,15 @@ int egs_feed_advance(struct egs_feed *feed, struct egs *egs)
     struct job *job = feed->job;
     struct warm *warm = job->warm;
     if (feed->index == 0 && !warm->shelf)
-        warm->shelf = shelf_open(job->backend, feed->read.size, job->shelved_shards);
-    if (warm->shelf && !egs->is_shelved)
-        *egs = shelf_put(warm->shelf, &feed->digest, egs);
+        warm->shelf = egs_cache_open(job->backend, feed->read.size, job->cacheable_shards);
+    if (warm->shelf && !egs->is_cached)
+        *egs = egs_cache_put(warm->shelf, &feed->digest, egs);
     if (++feed->index == job_input_count(job, FORMAT_EGS))
         return 0;
     if (job_input_digest(job, FORMAT_EGS, feed->index, &feed->digest))
         return -1;
     feed->is_reading =
-        !find_shelved(feed) && pthread_create(&feed->reader, NULL, read_shard, feed) == 0;
+        !find_cached(feed) && pthread_create(&feed->reader, NULL, read_shard, feed) == 0;
     return 0;
 }
 

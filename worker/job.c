@@ -165,12 +165,12 @@ static int run(struct job *job, const char *kind_name)
     return failed || inputs.failed ? -1 : 0;
 }
 
-/* The shelf lasts while jobs train on the same egs, and none has been short of memory. */
-static void review_shelf(struct job *job, const json_t *egs_set)
+/* The egs cache lasts while jobs train on the same egs, and none has been short of memory. */
+static void review_egs_cache(struct job *job, const json_t *egs_set)
 {
     struct digest name = {0};
     if (job->shortages == 0 && digest_parse(json_get_text(egs_set, "name"), &name))
-        job->shelved_shards = json_get_int(egs_set, "shards");
+        job->cacheable_shards = json_get_int(egs_set, "shards");
     if (strcmp(name.hex, job->warm->egs_set.hex) != 0)
         warm_drop_shelf(job->warm);
     job->warm->egs_set = name;
@@ -202,7 +202,7 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
                       .messenger = tools->messenger,
                       .courier = tools->courier,
                       .scratch = tools->scratch};
-    review_shelf(&job, json_object_get(lease, "egs_set"));
+    review_egs_cache(&job, json_object_get(lease, "egs_set"));
     int status = run(&job, json_get_text(spec, "kind"));
     json_t *outcome = status == 0 ? json_pack("{s:O}", "result", result) : job_failure(&err);
     if (status != 0) {

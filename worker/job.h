@@ -26,7 +26,7 @@ struct job {
     json_t *outputs, *missing;
     struct cache *cache;
     struct warm *warm;
-    int32_t shelved_shards;    /* the number of the run's egs shards, or 0 if none may be shelved */
+    int32_t cacheable_shards;  /* the number of the run's egs shards, or 0 for no egs cache */
     struct courier *messenger; /* to the coordinator, for a gang to meet */
     double stall_seconds;
     struct courier *courier; /* for the user's files; NULL if they are this host's */

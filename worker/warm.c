@@ -18,7 +18,7 @@ void warm_drop_model(struct warm *warm)
 
 void warm_drop_shelf(struct warm *warm)
 {
-    shelf_close(warm->shelf);
+    egs_cache_close(warm->shelf);
     warm->shelf = NULL;
 }
 

@@ -11,8 +11,8 @@ struct warm {
     struct digest digest;
     struct model model;
     struct pass *pass;
-    struct digest egs_set; /* the name that leases give to what the shelf is for */
-    struct shelf *shelf;
+    struct digest egs_set; /* the name that leases give to the egs that are cached */
+    struct egs_cache *shelf;
 };
 
 void warm_drop_pass(struct warm *warm);

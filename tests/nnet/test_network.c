@@ -226,15 +226,15 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
 {
     struct backend *b = backend_of(state);
     struct nnet *net = make_network();
-    struct scorer *scorer = scorer_new(b, net, &test_error);
-    require(scorer);
+    struct inference *inference = inference_new(b, net, &test_error);
+    require(inference);
     static const int lengths[] = {1, 700, 2, 1500};
     const float *features[COUNT_OF(lengths)];
     int64_t positions[COUNT_OF(lengths)];
     struct rng rng = {9};
     for (size_t u = 0; u < COUNT_OF(lengths); u++) {
         features[u] = random_features(lengths[u], &rng);
-        positions[u] = scorer_add(scorer, features[u], lengths[u]);
+        positions[u] = inference_add(inference, features[u], lengths[u]);
     }
     for (size_t u = 0; u < COUNT_OF(lengths); u++) {
         int padded = net->left + lengths[u] + net->right;
@@ -244,13 +244,13 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
         const double *expected = reference(net, widen(net->params, (size_t)net->param_count), input,
                                            1, lengths[u], MOMENTS_STORED, &test_arena);
         for (int t = 0; t < lengths[u]; t++) {
-            const float *row = scorer_frame(scorer, positions[u] + t, &test_error);
+            const float *row = inference_frame(inference, positions[u] + t, &test_error);
             require(row);
             for (int j = 0; j < CLASSES; j++)
                 assert_near(row[j], expected[t * CLASSES + j], is_rough(b) ? 0.05 : 1e-5);
         }
     }
-    scorer_free(scorer);
+    inference_free(inference);
     nnet_free(net);
 }
 
