@@ -6,12 +6,19 @@
 #include "coordinator/database.h"
 #include "monitor/monitor.h"
 
-struct utterance_index;
+#include <pthread.h>
+
+/* The index of the latest run's utterances, kept from one question to the next. Several routes read
+ * it. */
+struct index_cache {
+    pthread_mutex_t lock;
+    struct utterance_index *index;
+};
 
 struct question {
     const struct monitor_settings *settings;
-    struct database *db;            /* in a transaction */
-    struct utterance_index **index; /* kept from one question to the next */
+    struct database *db; /* in a transaction */
+    struct index_cache *cache;
     int64_t run, before, first, row;
     double from; /* seconds */
     const char *search;

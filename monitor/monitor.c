@@ -1,9 +1,11 @@
 #include "monitor/monitor.h"
 
 #include "base/clock.h"
+#include "base/digest.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "monitor/answers.h"
+#include "monitor/clients.h"
 #include "monitor/page.h"
 
 #include <errno.h>
@@ -17,14 +19,17 @@
 #define TEXT_TYPE "text/plain; charset=utf-8"
 
 /* Anyone may ask for the metrics, so they are counted only so often. */
-enum { METRICS_LIFE_MS = 1000, CONNECTIONS_MAX = 256, IDLE_SECONDS = 30 };
+enum { METRICS_LIFE_MS = 1000, IDLE_SECONDS = 30 };
+/* The library also counts the evicted connections whose threads have yet to end. */
+enum { CONNECTIONS_MAX = 3 * CLIENTS_MAX };
 
 struct monitor {
     struct monitor_settings settings;
     struct MHD_Daemon *daemon;
     char *url;
-    struct utterance_index *index;
-    struct buffer metrics;
+    struct clients *clients;
+    struct index_cache cache;
+    struct buffer metrics; /* for the thread whose turn it is at their route */
     int64_t metrics_ms;
 };
 
@@ -41,6 +46,7 @@ static const struct route {
               {"/api/utterances", answer_utterances, NULL, "application/json"},
               {"/api/utterance", answer_utterance, NULL, "application/json"},
               {"/api/audio", NULL, answer_audio, "audio/wav"}};
+_Static_assert(COUNT_OF(ROUTES) <= CLIENT_ROUTES_MAX, "each route has a queue");
 
 void monitor_make_token(char token[MONITOR_TOKEN_CHARS + 1])
 {
@@ -76,7 +82,7 @@ static int ask(struct monitor *m, struct MHD_Connection *connection, const struc
 {
     struct question q = {.settings = &m->settings,
                          .db = database_open_reader(m->settings.database, err),
-                         .index = &m->index,
+                         .cache = &m->cache,
                          .run = strtoll(argument(connection, "run"), NULL, 10),
                          .before = strtoll(argument(connection, "before"), NULL, 10),
                          .first = strtoll(argument(connection, "first"), NULL, 10),
@@ -119,6 +125,36 @@ static unsigned count(struct monitor *m, struct MHD_Connection *connection, stru
                       : refuse(MHD_HTTP_SERVICE_UNAVAILABLE, "the database cannot be read", body);
 }
 
+static enum MHD_Result hash_argument(void *hash, enum MHD_ValueKind kind, const char *name,
+                                     const char *value)
+{
+    (void)kind;
+    *(uint64_t *)hash += digest_hash_text(name) * (digest_hash_text(value ? value : "") | 1);
+    return MHD_YES;
+}
+
+static unsigned answer_in_turn(struct monitor *m, struct MHD_Connection *connection,
+                               struct client *client, const struct route *route,
+                               struct buffer *body)
+{
+    uint64_t query = 0;
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, hash_argument, &query);
+    client_enqueue(client, (int)(route - ROUTES), query);
+    if (!client_await_turn(client))
+        return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, "the monitor is busy; ask again", body);
+    struct error err;
+    unsigned status = MHD_HTTP_OK;
+    if (route == &ROUTES[0])
+        status = count(m, connection, body);
+    else if (ask(m, connection, route, body, &err))
+        status = refuse(err.fault == FAULT_INPUT || err.fault == FAULT_UTTERANCE
+                            ? MHD_HTTP_NOT_FOUND
+                            : MHD_HTTP_SERVICE_UNAVAILABLE,
+                        err.message, body);
+    client_end_turn(client);
+    return status;
+}
+
 static unsigned answer(struct monitor *m, struct MHD_Connection *connection, const char *path,
                        struct buffer *body, const char **type)
 {
@@ -126,21 +162,33 @@ static unsigned answer(struct monitor *m, struct MHD_Connection *connection, con
     for (size_t i = 0; i < COUNT_OF(ROUTES); i++)
         route = strcmp(path, ROUTES[i].path) == 0 ? &ROUTES[i] : route;
     *type = route ? route->type : TEXT_TYPE;
-    if (route == &ROUTES[0])
-        return count(m, connection, body);
-    if (!has_token(m, connection))
+    struct client *client =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    if (has_token(m, connection))
+        client_note_token(client);
+    else if (route != &ROUTES[0])
         return refuse(MHD_HTTP_UNAUTHORIZED,
                       "this needs the token; open the address that drover printed at its start",
                       body);
-    if (!route)
-        return refuse(MHD_HTTP_NOT_FOUND, "there is no such page", body);
-    struct error err;
-    if (ask(m, connection, route, body, &err))
-        return refuse(err.fault == FAULT_INPUT || err.fault == FAULT_UTTERANCE
-                          ? MHD_HTTP_NOT_FOUND
-                          : MHD_HTTP_SERVICE_UNAVAILABLE,
-                      err.message, body);
-    return MHD_HTTP_OK;
+    return route ? answer_in_turn(m, connection, client, route, body)
+                 : refuse(MHD_HTTP_NOT_FOUND, "there is no such page", body);
+}
+
+static void track_connection(void *clients, struct MHD_Connection *connection, void **client,
+                             enum MHD_ConnectionNotificationCode event)
+{
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
+        client_remove(*client);
+        return;
+    }
+    const struct sockaddr *peer =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
+    char host[NI_MAXHOST] = "";
+    getnameinfo(
+        peer, peer->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6),
+        host, sizeof host, NULL, 0, NI_NUMERICHOST);
+    int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    *client = client_add(clients, fd, digest_hash_text(host));
 }
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
@@ -183,9 +231,8 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 static int bind_to(const struct addrinfo *place)
 {
     int fd = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd < 0 ||
-        (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
-         bind(fd, place->ai_addr, place->ai_addrlen) == 0 && listen(fd, CONNECTIONS_MAX) == 0))
+    if (fd < 0 || (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+                   bind(fd, place->ai_addr, place->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0))
         return fd;
     int cause = errno;
     close(fd);
@@ -244,12 +291,15 @@ struct monitor *monitor_start(const struct monitor_settings *settings, struct er
     if (fd < 0)
         return NULL;
     struct monitor *m = mem_alloc(1, sizeof *m);
-    *m = (struct monitor){.settings = *settings, .url = url_of(fd, settings->token)};
+    *m = (struct monitor){
+        .settings = *settings, .url = url_of(fd, settings->token), .clients = clients_new()};
+    pthread_mutex_init(&m->cache.lock, NULL);
     /* poll(), since a coordinator may hold more descriptors than select() can take. */
-    m->daemon = MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle,
-                                 m, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
-                                 (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
-                                 (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+    m->daemon = MHD_start_daemon(
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
+        handle, m, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+        MHD_OPTION_NOTIFY_CONNECTION, track_connection, m->clients, MHD_OPTION_END);
     if (m->daemon)
         return m;
     error_set_errno(err, FAULT_SYSTEM, "the monitor cannot start");
@@ -261,9 +311,12 @@ void monitor_stop(struct monitor *monitor)
 {
     if (!monitor)
         return;
+    clients_stop(monitor->clients);
     if (monitor->daemon)
         MHD_stop_daemon(monitor->daemon);
-    utterance_index_free(monitor->index);
+    clients_free(monitor->clients);
+    utterance_index_free(monitor->cache.index);
+    pthread_mutex_destroy(&monitor->cache.lock);
     buffer_free(&monitor->metrics);
     free(monitor->url);
     free(monitor);

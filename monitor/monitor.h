@@ -1,4 +1,4 @@
-/* The read-only web monitor. It answers on a thread of its own, from its own connection to the
+/* The read-only web monitor. It answers on threads of its own, from their own connections to the
  * database. docs/monitor.md lists its routes. */
 #ifndef DROVER_MONITOR_MONITOR_H
 #define DROVER_MONITOR_MONITOR_H

@@ -108,7 +108,8 @@ static void fill(struct utterance_index *index, const char *table, const char *s
         index->place_of_row[index->entries.items[i].row] = (int32_t)i;
 }
 
-static const struct utterance_index *index_of(const struct question *q, const json_t *run)
+/* The caller unlocks the cache. */
+static const struct utterance_index *lock_index(const struct question *q, const json_t *run)
 {
     const char *folder = json_get_text(run, "out");
     char *table = mem_printf("%s/utterances.tsv", folder);
@@ -117,10 +118,11 @@ static const struct utterance_index *index_of(const struct question *q, const js
     input_inspect(table, &info[0]);
     input_inspect(sources, &info[1]);
     int64_t changed_ns = MAX(info[0].changed_ns, info[1].changed_ns);
-    struct utterance_index *index = *q->index;
+    pthread_mutex_lock(&q->cache->lock);
+    struct utterance_index *index = q->cache->index;
     if (!index || strcmp(index->folder, folder) != 0 || index->changed_ns != changed_ns) {
         utterance_index_free(index);
-        index = *q->index = mem_alloc(1, sizeof *index);
+        index = q->cache->index = mem_alloc(1, sizeof *index);
         *index = (struct utterance_index){.folder = mem_strdup(folder), .changed_ns = changed_ns};
         if (*folder)
             fill(index, table, sources);
@@ -154,7 +156,7 @@ json_t *answer_utterances(const struct question *q)
     json_t *run = question_run(q);
     if (!run)
         return NULL;
-    const struct utterance_index *index = index_of(q, run);
+    const struct utterance_index *index = lock_index(q, run);
     json_decref(run);
     struct arena arena = {0};
     json_t *rows = json_array();
@@ -165,6 +167,7 @@ json_t *answer_utterances(const struct question *q)
             json_array_size(rows) < PAGE_ROWS)
             json_array_append_new(rows, describe(entry, &arena));
     }
+    pthread_mutex_unlock(&q->cache->lock);
     arena_free(&arena);
     return json_pack("{s:o,s:I,s:i}", "rows", rows, "total", (json_int_t)total, "page_rows",
                      PAGE_ROWS);
@@ -173,7 +176,7 @@ json_t *answer_utterances(const struct question *q)
 struct located {
     struct arena arena;
     json_t *run;
-    const struct entry *entry;
+    struct entry entry; /* a copy, since another thread may replace the index */
     char *cells[SOURCE_COLUMNS];
     double start, seconds; /* within the recording */
 };
@@ -184,13 +187,18 @@ static int locate(const struct question *q, struct located *u)
     *u = (struct located){.run = question_run(q)};
     if (!u->run)
         return -1;
-    const struct utterance_index *index = index_of(q, u->run);
-    if (q->row < 0 || q->row >= (int64_t)index->entries.count)
+    const struct utterance_index *index = lock_index(q, u->run);
+    bool is_there = is_index(q->row, index->entries.count);
+    if (is_there) {
+        u->entry = index->entries.items[index->place_of_row[q->row]];
+        u->entry.line = arena_strdup(&u->arena, u->entry.line);
+        split(u->entry.source, u->cells, SOURCE_COLUMNS, &u->arena);
+    }
+    pthread_mutex_unlock(&q->cache->lock);
+    if (!is_there)
         return fail(q->err, FAULT_INPUT, "there is no such utterance");
-    u->entry = &index->entries.items[index->place_of_row[q->row]];
-    split(u->entry->source, u->cells, SOURCE_COLUMNS, &u->arena);
     u->start = fmin(fmax(strtod(u->cells[FROM], NULL), 0), AUDIO_HOURS_MAX * 3600.0);
-    u->seconds = fmin(fmax(number_in(u->entry->line, SECONDS), 0), AUDIO_HOURS_MAX * 3600.0);
+    u->seconds = fmin(fmax(number_in(u->entry.line, SECONDS), 0), AUDIO_HOURS_MAX * 3600.0);
     return 0;
 }
 
@@ -258,14 +266,14 @@ static int add_tiers(const struct question *q, struct located *u, json_t *answer
 json_t *answer_utterance(const struct question *q)
 {
     struct located u;
-    json_t *answer = locate(q, &u) ? NULL : describe(u.entry, &u.arena);
+    json_t *answer = locate(q, &u) ? NULL : describe(&u.entry, &u.arena);
     if (answer) {
         json_object_set(answer, "optional",
                         json_object_get(json_object_get(u.run, "facts"), "optional"));
         json_object_set(answer, "features",
                         json_object_get(json_object_get(u.run, "facts"), "features"));
         json_set_real(answer, "window", WINDOW_SECONDS);
-        if (isfinite(u.entry->confidence) && add_tiers(q, &u, answer))
+        if (isfinite(u.entry.confidence) && add_tiers(q, &u, answer))
             json_set_text(answer, "reason", q->err->message);
     }
     forget(&u);
