@@ -3,6 +3,10 @@
 #include "cli/terminal.h"
 #include "corpus/boundaries.h"
 
+#include <string.h>
+
+enum { NAMES_SHOWN = 5 };
+
 static const char *const NAMES[TIER_KINDS] = {"words", "phones"};
 
 /* A tier that the reference lacks is left out of the report. */
@@ -39,19 +43,65 @@ static int evaluate(const char *reference, const char *path, json_t *report, str
     return 0;
 }
 
+static void print_row(const char *name, const json_t *tier)
+{
+    static const char *const figures[][2] = {{"paired", "%"},      {"mean_ms", " ms"},
+                                             {"median_ms", " ms"}, {"within_10ms", "%"},
+                                             {"within_20ms", "%"}, {"within_50ms", "%"}};
+    terminal_print(stdout, "%-7s%6d/%-6d", name, json_get_int(tier, "found"),
+                   json_get_int(tier, "utterances"));
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        const json_t *value = json_object_get(tier, figures[i][0]);
+        const char *unit = figures[i][1];
+        int width = *unit == '%' ? 9 : 10;
+        if (json_is_number(value))
+            terminal_print(stdout, "%*.1f%s", width - (int)strlen(unit), json_number_value(value),
+                           unit);
+        else
+            terminal_print(stdout, "%*s", width, "-");
+    }
+    terminal_print(stdout, "\n");
+}
+
+static void print_names(const char *tier, const char *what, size_t count, const json_t *names)
+{
+    if (count == 0)
+        return;
+    terminal_print(stderr, "%s: %s: %zu (", tier, what, count);
+    for (size_t i = 0; i < MIN(json_array_size(names), (size_t)NAMES_SHOWN); i++)
+        terminal_print(stderr, "%s%s", i ? ", " : "", json_string_value(json_array_get(names, i)));
+    terminal_print(stderr, "%s)\n", json_array_size(names) > NAMES_SHOWN ? ", ..." : "");
+}
+
+static void print_unpaired(const char *name, const json_t *tier)
+{
+    const json_t *missing = json_object_get(tier, "missing");
+    const json_t *extra = json_object_get(tier, "extra");
+    print_names(name, "utterances that the alignment lacks", json_array_size(missing), missing);
+    print_names(name, "utterances that the reference lacks", json_array_size(extra), extra);
+    json_t *labels = json_array();
+    size_t count = 0;
+    const char *label = NULL;
+    json_t *times = NULL;
+    json_object_foreach (json_object_get(tier, "unpaired"), label, times) {
+        json_array_append_new(labels, json_string(label));
+        count += (size_t)json_integer_value(times);
+    }
+    print_names(name, "labels of the reference with no partner", count, labels);
+    json_decref(labels);
+}
+
 static void print_table(const json_t *report)
 {
     terminal_print(stdout, "%-7s%13s%9s%10s%10s%9s%9s%9s\n", "", "utterances", "paired", "mean",
                    "median", "10 ms", "20 ms", "50 ms");
     for (size_t kind = 0; kind < TIER_KINDS; kind++) {
-        const json_t *r = json_object_get(report, NAMES[kind]);
-        if (r)
-            terminal_print(stdout, "%-7s%6d/%-6d%8.1f%%%7.1f ms%7.1f ms%8.1f%%%8.1f%%%8.1f%%\n",
-                           NAMES[kind], json_get_int(r, "found"), json_get_int(r, "utterances"),
-                           json_get_real(r, "paired"), json_get_real(r, "mean_ms"),
-                           json_get_real(r, "median_ms"), json_get_real(r, "within_10ms"),
-                           json_get_real(r, "within_20ms"), json_get_real(r, "within_50ms"));
+        if (json_object_get(report, NAMES[kind]))
+            print_row(NAMES[kind], json_object_get(report, NAMES[kind]));
     }
+    fflush(stdout);
+    for (size_t kind = 0; kind < TIER_KINDS; kind++)
+        print_unpaired(NAMES[kind], json_object_get(report, NAMES[kind]));
 }
 
 static enum exit_status run_evaluate(int argc, char **argv)
@@ -82,6 +132,6 @@ const struct command EVALUATE_COMMAND = {
     "and phones, or one such file. Labels are paired by edit distance; pauses and noises are left\n"
     "out. The mean and median errors are over the paired edges. The shares within 10, 20 and 50 "
     "ms\n"
-    "are of all the reference's edges.\n\n"
+    "are of all the reference's edges. What could not be paired is listed after them.\n\n"
     "example: drover evaluate reference/ out/\n",
     run_evaluate};

@@ -23,6 +23,7 @@ struct comparison {
     struct symbols labels;
     struct side sides[2];
     VECTOR(double) errors; /* ms */
+    json_t *unpaired;
 };
 
 static double pair_cost(const void *context, int32_t i, int32_t j, bool *same)
@@ -60,6 +61,9 @@ static void compare_utterance(struct comparison *c, const struct labelled *refer
                                                 c->sides[1].intervals[j].start));
             vector_push(&c->errors,
                         1000 * fabs(c->sides[0].intervals[i].end - c->sides[1].intervals[j].end));
+        } else if (edit != EDIT_INSERT) {
+            const char *label = c->labels.names[c->sides[0].labels[i]];
+            json_set_int(c->unpaired, label, json_get_i64(c->unpaired, label) + 1);
         }
         i += edit != EDIT_INSERT;
         j += edit != EDIT_DELETE;
@@ -119,10 +123,22 @@ static void summarise(json_t *report, double *errors, size_t count, double edges
     }
 }
 
+static void add_id(json_t *list, const char *id)
+{
+    struct buffer valid = {0};
+    text_add_repaired(&valid, id);
+    json_array_append_new(list, json_string(buffer_text(&valid)));
+    buffer_free(&valid);
+}
+
 json_t *boundaries_compare(const struct timed_labels *reference,
                            const struct timed_labels *hypothesis, enum tier_kind kind)
 {
-    struct comparison c = {.mode = kind == TIER_WORDS ? FOLD_CASE : KEEP_CASE};
+    struct comparison c = {.mode = kind == TIER_WORDS ? FOLD_CASE : KEEP_CASE,
+                           .unpaired = json_object()};
+    json_t *missing = json_array();
+    json_t *extra = json_array();
+    bool *is_matched = mem_alloc((size_t)hypothesis->ids.count, sizeof *is_matched);
     json_t *own_parts = index_last_parts(&reference->ids);
     json_t *other_parts = index_last_parts(&hypothesis->ids);
     int64_t found = 0;
@@ -134,13 +150,25 @@ json_t *boundaries_compare(const struct timed_labels *reference,
             other = json_get_int(other_parts, part);
         edges += 2 * (int64_t)reference->utterances.items[i].intervals.count;
         found += other >= 0;
-        if (other >= 0)
-            compare_utterance(&c, &reference->utterances.items[i],
-                              &hypothesis->utterances.items[other]);
+        if (other < 0) {
+            add_id(missing, reference->ids.names[i]);
+            continue;
+        }
+        is_matched[other] = true;
+        compare_utterance(&c, &reference->utterances.items[i],
+                          &hypothesis->utterances.items[other]);
+    }
+    for (int32_t i = 0; i < hypothesis->ids.count; i++) {
+        if (!is_matched[i])
+            add_id(extra, hypothesis->ids.names[i]);
     }
     json_t *report = json_pack("{s:i,s:I,s:I}", "utterances", reference->ids.count, "found",
                                (json_int_t)found, "edges", (json_int_t)edges);
     summarise(report, c.errors.items, c.errors.count, (double)edges);
+    json_object_set_new(report, "missing", missing);
+    json_object_set_new(report, "extra", extra);
+    json_object_set_new(report, "unpaired", c.unpaired);
+    free(is_matched);
     json_decref(own_parts);
     json_decref(other_parts);
     free(c.errors.items);

@@ -7,7 +7,10 @@
 #include <jansson.h>
 
 /* Labels are paired by edit distance, and each has two edges. Returns a new object of {utterances,
- * found, edges, paired, mean_ms, median_ms, within_10ms, within_20ms, within_50ms}. The shares are
+ * found, edges, paired, mean_ms, median_ms, within_10ms, within_20ms, within_50ms, missing, extra,
+ * unpaired}. `missing` lists the utterances of the reference alone, and `extra` those of the
+ * hypothesis alone. `unpaired` counts, by label, what got no partner in the utterances found. A
+ * figure over nothing is null. The shares are
  * percentages of all the reference's edges; the times are over the paired ones.
  *
  * Utterances match by id, or else by its last part where that is unambiguous. */

@@ -84,7 +84,7 @@ function workerRow(worker, attempts) {
   const done = own.filter((a) => a.outcome === "done").length;
   return [[dot(worker.state), `worker ${worker.id} `, worker.state === "gone" && soft("gone")], worker.host,
     worker.gpus ?? soft("none"), count(worker.cpu_slots), `${(worker.megabytes / 1000).toFixed(1)} GB`, count(done),
-    count(own.filter(hasFailed).length), count((60 * done) / span), `${count(100 * busy)}%`];
+    count(own.filter(hasFailed).length), ...(own.length ? [count((60 * done) / span), `${count(100 * busy)}%`] : ["", ""])];
 }
 
 const TIMELINE = {

@@ -125,6 +125,9 @@ static int write_unknown(struct census *c)
 
 static int write_dictionary(struct census *c, struct lexicon *dictionary)
 {
+    /* With nothing aligned, there is nothing to estimate from. */
+    if (c->pairs.counts.count == 0)
+        return 0;
     struct overall_pausing overall = estimates_make(&c->vocabulary, &c->pairs);
     estimates_spread(dictionary, &c->vocabulary, overall.silence);
     struct buffer text = {0};

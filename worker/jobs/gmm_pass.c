@@ -175,7 +175,8 @@ static int update(struct job *job, struct model *model)
         json_set_int(model->settings, "passes", passes + 1);
         json_object_set(model->settings, "adapted", json_object_get(job->params, "adapted"));
         json_object_set(job->facts, "adapted", json_object_get(job->params, "adapted"));
-        json_set_real(job->metrics, "objective", g.stats.log_likelihood / MAX(g.stats.frames, 1));
+        if (g.stats.frames > 0)
+            json_set_real(job->metrics, "objective", g.stats.log_likelihood / g.stats.frames);
         if (g.stats.frames == 0) /* every long recording proved too short for its words */
             json_set_int(job->facts, "training_frames", 0);
         json_set_int(job->metrics, "gaussians", gmm_size(&model->gmm));
