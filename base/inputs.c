@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/walk.h"
 
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -71,8 +72,24 @@ size_t input_read_part(const char *path, int64_t offset, void *data, size_t byte
     return attached->read_part(attached_context, path, offset, data, bytes);
 }
 
+int input_walk(const char *folder, const char *ignored, struct buffer *listing, struct error *err)
+{
+    return attached ? attached->list(attached_context, folder, ignored, listing, err)
+                    : walk_folder(folder, ignored, listing, err);
+}
+
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err)
 {
-    return attached ? attached->list(attached_context, folder, ignored, paths, err)
-                    : walk_folder(folder, ignored, paths, err);
+    struct buffer listing = {0};
+    struct walk_entry entry;
+    int status = input_walk(folder, ignored, &listing, err);
+    for (size_t at = 0; status == 0 && walk_next(&listing, &at, &entry);) {
+        if (entry.kind == WALK_UNLISTED)
+            status = fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or move it away",
+                          entry.path, entry.detail);
+        else if (entry.kind == WALK_FILE || entry.kind == WALK_BROKEN)
+            buffer_add(paths, entry.path, strlen(entry.path) + 1);
+    }
+    buffer_free(&listing);
+    return status;
 }

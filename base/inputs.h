@@ -23,8 +23,10 @@ bool input_is_distant(const char *path);
 /* For a distant file. Returns the number of bytes read, which is short at the end or on failure. */
 size_t input_read_part(const char *path, int64_t offset, void *data, size_t bytes);
 
-/* Adds the path of every file and broken link below a folder, each with its NUL. Links are
- * followed. Hidden files are passed over, and so is the file `ignored`. */
+/* As walk_folder(). */
+int input_walk(const char *folder, const char *ignored, struct buffer *listing, struct error *err);
+/* For those who need every file or none. Adds the path of each file and broken link that is not
+ * hidden, with its NUL, and fails if a folder cannot be read. */
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err);
 
 /* The functions above, for files elsewhere. */
@@ -35,7 +37,7 @@ struct input_source {
     int (*inspect)(void *context, const char *path, struct input_info *info);
     const char *(*fetch)(void *context, const char *path);
     size_t (*read_part)(void *context, const char *path, int64_t offset, void *data, size_t bytes);
-    int (*list)(void *context, const char *folder, const char *ignored, struct buffer *paths,
+    int (*list)(void *context, const char *folder, const char *ignored, struct buffer *listing,
                 struct error *err);
 };
 

@@ -5,103 +5,175 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "base/symbols.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-enum { ENTRIES_AT_ONCE = 8192 };
+enum { NAMES_AT_ONCE = 8192 };
 
-struct entry {
+struct name {
     const char *path;
-    const struct entry *parent;
-    mode_t mode; /* 0 for a broken link, or a name that cannot be looked at */
+    bool is_hidden, is_link;
+    int cause; /* the errno if it cannot be looked at */
+    mode_t mode;
     dev_t device;
     ino_t inode;
 };
 
+typedef VECTOR(struct name) name_list;
+
 struct walk {
-    struct entry ignored;
-    VECTOR(struct entry) entries;
-    VECTOR(const struct entry *) folders;
-    struct arena names, lasting;
+    struct buffer *listing;
+    struct name ignored;
+    name_list uninspected, links;
+    VECTOR(const char *) folders;     /* to read, in order */
+    struct symbols identities;        /* device and inode of all that was met */
+    VECTOR(const char *) first_paths; /* [identities.count] */
+    struct arena arena;
 };
 
-static void inspect(void *entries, size_t index)
+static void inspect(void *names, size_t index)
 {
-    struct entry *entry = (struct entry *)entries + index;
-    struct stat info;
-    if (stat(entry->path, &info) == 0)
-        *entry = (struct entry){entry->path, entry->parent, info.st_mode, info.st_dev, info.st_ino};
+    struct name *name = (struct name *)names + index;
+    struct stat info = {0};
+    int status = lstat(name->path, &info);
+    name->is_link = status == 0 && S_ISLNK(info.st_mode);
+    name->cause = status != 0 || (name->is_link && stat(name->path, &info) != 0) ? errno : 0;
+    name->mode = info.st_mode;
+    name->device = info.st_dev;
+    name->inode = info.st_ino;
     progress_tick();
 }
 
-static bool is_same(const struct entry *a, const struct entry *b)
+static void list(struct walk *w, enum walk_kind kind, const char *path, const char *detail)
 {
-    return a->device == b->device && a->inode == b->inode;
+    buffer_printf(w->listing, "%c%s%c%s%c", kind, path, '\0', detail, '\0');
 }
 
-static bool closes_loop(const struct entry *folder)
+/* The path under which it was met before, or "". */
+static const char *earlier_path(struct walk *w, const struct name *name)
 {
-    const struct entry *above = folder->parent;
-    while (above && !is_same(above, folder))
-        above = above->parent;
-    return above != NULL;
+    char identity[40];
+    snprintf(identity, sizeof identity, "%jx:%jx", (uintmax_t)name->device, (uintmax_t)name->inode);
+    size_t index = (size_t)symbols_add(&w->identities, identity);
+    if (index < w->first_paths.count)
+        return w->first_paths.items[index];
+    vector_push_pointer(&w->first_paths, name->path);
+    return "";
 }
 
-static void sort_out_entries(struct walk *w, struct buffer *paths)
+static void take_folder(struct walk *w, const struct name *name)
 {
-    parallel_for(w->entries.count, inspect, w->entries.items);
-    for (size_t i = 0; i < w->entries.count; i++) {
-        struct entry *entry = &w->entries.items[i];
-        if (S_ISDIR(entry->mode) && !closes_loop(entry)) {
-            entry->path = arena_strdup(&w->lasting, entry->path);
-            vector_push_pointer(&w->folders, arena_copy(&w->lasting, entry, 1, sizeof *entry));
-        } else if (entry->mode == 0 || (S_ISREG(entry->mode) && !is_same(entry, &w->ignored))) {
-            buffer_add(paths, entry->path, strlen(entry->path) + 1);
-        }
+    const char *earlier = earlier_path(w, name);
+    if (*earlier)
+        list(w, WALK_REPEATED, name->path, earlier);
+    else
+        vector_push_pointer(&w->folders, name->path);
+}
+
+static void take(struct walk *w, const struct name *name)
+{
+    if (name->is_hidden)
+        list(w, S_ISDIR(name->mode) ? WALK_HIDDEN_FOLDER : WALK_HIDDEN_FILE, name->path, "");
+    else if (name->cause)
+        list(w, WALK_BROKEN, name->path,
+             arena_printf(&w->arena, "%s%s",
+                          name->is_link ? "it is a link that leads nowhere: " : "",
+                          strerror(name->cause)));
+    else if (S_ISDIR(name->mode))
+        take_folder(w, name);
+    else if (name->device == w->ignored.device && name->inode == w->ignored.inode)
+        return;
+    else if (S_ISREG(name->mode))
+        list(w, WALK_FILE, name->path, earlier_path(w, name));
+    else
+        list(w, WALK_SPECIAL, name->path, "");
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct name *)left)->path, ((const struct name *)right)->path);
+}
+
+/* In order of their paths, so that which name of a folder is used does not depend on the file
+ * system. With `links`, those are put there for later. */
+static void take_all(struct walk *w, name_list *names, name_list *links)
+{
+    qsort(names->items, names->count, sizeof *names->items, compare_names);
+    for (size_t i = 0; i < names->count; i++) {
+        if (links && names->items[i].is_link)
+            vector_push(links, names->items[i]);
+        else
+            take(w, &names->items[i]);
     }
-    w->entries.count = 0;
-    arena_free(&w->names);
+    names->count = 0;
 }
 
-static int read_names(struct walk *w, const struct entry *folder, struct error *err)
+/* Returns an errno, or 0. */
+static int read_names(struct walk *w, const char *folder)
 {
-    const char *slash = folder->path[strlen(folder->path) - 1] == '/' ? "" : "/";
-    DIR *names = opendir(folder->path);
-    for (const struct dirent *name = NULL; names && (errno = 0, name = readdir(names));) {
-        if (name->d_name[0] != '.' && strcmp(name->d_name, "__MACOSX") != 0)
-            vector_push(&w->entries,
-                        (struct entry){.path = arena_printf(&w->names, "%s%s%s", folder->path,
-                                                            slash, name->d_name),
-                                       .parent = folder});
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    DIR *names = opendir(folder);
+    for (const struct dirent *found = NULL; names && (errno = 0, found = readdir(names));) {
+        const char *name = found->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            vector_push(
+                &w->uninspected,
+                (struct name){.path = arena_printf(&w->arena, "%s%s%s", folder, slash, name),
+                              .is_hidden = *name == '.' || strcmp(name, "__MACOSX") == 0});
         progress_tick();
     }
     int cause = errno;
     if (names)
         closedir(names);
-    return cause == 0
-               ? 0
-               : fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or move it out of the corpus",
-                      folder->path, strerror(cause));
+    return cause;
 }
 
-int walk_folder(const char *folder, const char *ignored, struct buffer *paths, struct error *err)
+int walk_folder(const char *folder, const char *ignored, struct buffer *listing, struct error *err)
 {
-    struct walk w = {.ignored.path = ignored};
+    struct walk w = {.listing = listing, .ignored.path = ignored};
+    struct name root = {.path = folder};
     inspect(&w.ignored, 0);
-    vector_push(&w.entries, (struct entry){.path = folder});
-    int status = 0;
-    for (size_t next = 0; status == 0 && (w.entries.count > 0 || next < w.folders.count);) {
-        if (next < w.folders.count && w.entries.count < ENTRIES_AT_ONCE)
-            status = read_names(&w, w.folders.items[next++], err);
-        else
-            sort_out_entries(&w, paths);
+    inspect(&root, 0);
+    earlier_path(&w, &root);
+    int cause = root.cause ? root.cause : read_names(&w, folder);
+    for (size_t next = 0; cause == 0;) {
+        if (next < w.folders.count && w.uninspected.count < NAMES_AT_ONCE) {
+            const char *below = w.folders.items[next++];
+            int unread = read_names(&w, below);
+            if (unread)
+                list(&w, WALK_UNLISTED, below, strerror(unread));
+        } else if (w.uninspected.count > 0) {
+            parallel_for(w.uninspected.count, inspect, w.uninspected.items);
+            take_all(&w, &w.uninspected, &w.links);
+        } else if (w.links.count > 0) {
+            take_all(&w, &w.links, NULL);
+        } else {
+            break;
+        }
     }
-    free(w.entries.items);
+    free(w.uninspected.items);
+    free(w.links.items);
     free(w.folders.items);
-    arena_free(&w.names);
-    arena_free(&w.lasting);
-    return status;
+    free(w.first_paths.items);
+    symbols_free(&w.identities);
+    arena_free(&w.arena);
+    return cause == 0 ? 0
+                      : fail(err, FAULT_INPUT, "cannot read %s: %s; check its name and permissions",
+                             folder, strerror(cause));
+}
+
+bool walk_next(const struct buffer *listing, size_t *at, struct walk_entry *entry)
+{
+    if (*at >= listing->size)
+        return false;
+    const char *start = listing->data + *at;
+    size_t detail_at = MIN(*at + 1 + strlen(start + 1) + 1, listing->size);
+    *entry = (struct walk_entry){(enum walk_kind)start[0], start + 1, listing->data + detail_at};
+    *at = detail_at + strlen(entry->detail) + 1;
+    return true;
 }

@@ -11,7 +11,7 @@ shift 4
 for times in $sizes; do
     rm -rf "$out/corpus" "$out/run"
     mkdir "$out/corpus"
-    for copy in $(seq "$times"); do ln -s "$corpus" "$out/corpus/$copy"; done
+    for copy in $(seq "$times"); do cp -rs "$corpus" "$out/corpus/$copy"; done
     quietly align "$out/corpus" "$lexicon" "$out/run" --gpu no --set mono.iterations=8 \
         --set tri.iterations=6 --set sat.iterations=1 --set nnet.epochs=1 --set nnet.realignments=0 \
         --set mono.gaussians=2000 --set tri.states=400 --set tri.gaussians=4000 --set nnet.minibatch_chunks=8 \

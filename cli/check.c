@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/run_options.h"
+#include "cli/summary.h"
 #include "cli/terminal.h"
 #include "schemas/recipe.h"
 #include "worker/survey.h"
@@ -8,6 +9,7 @@ static void print_survey(const struct survey *survey)
 {
     terminal_print(stdout, "%s%s", buffer_text(&survey->report.problems),
                    buffer_text(&survey->report.notes));
+    summary_print_notes(stdout, buffer_text(&survey->remarks));
     for (size_t i = 0; i < survey->count; i++) {
         if (*survey->origins.items[i].note)
             terminal_print(stdout, "note: %s\n", survey->origins.items[i].note);
@@ -41,7 +43,7 @@ static enum exit_status run_check(int argc, char **argv)
         status = report_error(&err);
     } else {
         print_survey(&survey);
-        if (survey.usable < survey.count)
+        if (survey.usable < survey.count || survey.bad_clips > 0)
             status = survey.usable > 0 ? STATUS_SOME_LEFT_OUT : STATUS_BAD_INPUT;
         if (survey.report.problems.size > 0) {
             error_set(&err, FAULT_INPUT,
@@ -61,6 +63,7 @@ const struct command CHECK_COMMAND = {
     "Reads the lexicon, every transcript and the header of every recording, and lists what cannot\n"
     "be used and the words that the lexicon lacks. It writes nothing.\n\n"
     "  --model FILE       check against this model's phones, too\n" INPUT_HELP "\n"
-    "Exit status: 0 all can be used; 2 wrong usage or input; 3 some utterances cannot be used.\n\n"
+    "Exit status: 0 all can be used; 2 wrong usage or input; 3 some utterances or clips cannot be "
+    "used.\n\n"
     "example: drover check recordings/ english.dict\n",
     run_check};

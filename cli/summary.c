@@ -3,13 +3,18 @@
 #include "cli/terminal.h"
 #include <string.h>
 
-static void print_alignment_notes(FILE *stream, const json_t *facts)
+void summary_print_notes(FILE *stream, const char *lines)
 {
-    for (const char *note = json_get_text(facts, "notes"); *note; note += *note == '\n') {
+    for (const char *note = lines; *note; note += *note == '\n') {
         int length = (int)strcspn(note, "\n");
         terminal_print(stream, "note: %.*s\n", length, note);
         note += length;
     }
+}
+
+static void print_alignment_notes(FILE *stream, const json_t *facts)
+{
+    summary_print_notes(stream, json_get_text(facts, "notes"));
     double left_out = json_get_real(facts, "utterances") - json_get_real(facts, "aligned");
     if (left_out > 0)
         terminal_print(stream, "Left out: %.0f. utterances.tsv gives the reasons.\n", left_out);
@@ -35,6 +40,7 @@ static void print_test_notes(FILE *stream, const json_t *facts)
     double decoded = json_get_real(facts, "test_decoded");
     terminal_print(stream, "Decoded %.0f of %.0f utterances.%s\n", decoded, found,
                    decoded < found ? " decode/wer.json gives the reasons for the rest." : "");
+    summary_print_notes(stream, json_get_text(facts, "test_notes"));
     if (json_object_get(facts, "test_wer"))
         terminal_print(stream, "Word error rate: %.2f%%.\n", json_get_real(facts, "test_wer"));
     if (json_get_real(facts, "test_words_dropped") > 0)
@@ -109,7 +115,7 @@ enum exit_status summary_status(const json_t *run, const char *going_on)
 {
     const json_t *facts = facts_of(run);
     if (strcmp(json_get_text(run, "state"), "done") == 0)
-        return json_get_real(facts, "unmatched") > 0 ||
+        return json_get_real(facts, "unmatched") > 0 || json_get_real(facts, "bad_clips") > 0 ||
                        json_get_real(facts, "aligned") < json_get_real(facts, "utterances") ||
                        json_get_real(facts, "test_decoded") <
                            json_get_real(facts, "test_utterances")

@@ -11,5 +11,7 @@
 void summary_print(FILE *stream, const json_t *run, const char *backend);
 /* Prints why, unless it is done. `going_on` says how to go on after a failure. */
 enum exit_status summary_status(const json_t *run, const char *going_on);
+/* Prints each line as a note. */
+void summary_print_notes(FILE *stream, const char *lines);
 
 #endif

@@ -183,7 +183,7 @@ static int serve_list(const struct transfer *t)
     char *kept = mem_printf("%s/tmp/listing.%" PRId64, t->store, json_get_i64(t->request, "token"));
     int status = 0;
     if (offset_of(t) == 0) {
-        status = input_list(folder, ignored, t->answer, t->err);
+        status = input_walk(folder, ignored, t->answer, t->err);
         if (status == 0 && t->answer->size > WIRE_CHUNK_BYTES)
             status = file_write(kept, t->answer->data, t->answer->size, NOT_DURABLE, t->err);
         json_set_int(t->reply, "bytes", (int64_t)t->answer->size);

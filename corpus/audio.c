@@ -13,6 +13,9 @@
 
 /* Channels whose mean has less than this share of the first one's energy cancel each other. */
 #define CANCELLED_SHARE 0.01
+/* On the 16-bit scale. Floating-point files may go somewhat beyond it. */
+#define FULL_SCALE 32768.0F
+#define PEAK_MAX (8 * FULL_SCALE)
 
 enum { BLOCK_FRAMES = 8192 };
 
@@ -197,6 +200,17 @@ VECTORISED static sf_count_t read_block(const struct sound *s, float *block, sf_
     return got;
 }
 
+/* Some programs write floating-point files on the scale of integers. At that level one of them
+ * would swamp the mean and variance of its speaker. */
+static void limit_level(struct audio *audio)
+{
+    float peak = 0;
+    for (size_t i = 0; i < audio->samples.count; i++)
+        peak = MAX(peak, fabsf(audio->samples.items[i]));
+    for (size_t i = 0; peak > PEAK_MAX && i < audio->samples.count; i++)
+        audio->samples.items[i] *= FULL_SCALE / peak;
+}
+
 /* From where the file stands. */
 static int read_samples(struct sound *s, int32_t channel, sf_count_t wanted, int32_t rate,
                         struct audio *audio, struct error *err)
@@ -225,6 +239,9 @@ static int read_samples(struct sound *s, int32_t channel, sf_count_t wanted, int
     if (!usable)
         return fail(err, FAULT_UTTERANCE, "%s holds samples that are not numbers; export it again",
                     path);
+    int kind = s->info.format & SF_FORMAT_SUBMASK;
+    if (kind == SF_FORMAT_FLOAT || kind == SF_FORMAT_DOUBLE)
+        limit_level(audio);
     enum { MPEG_FRAME = 1152 };
     sf_count_t slack = (s->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG ? 2 * MPEG_FRAME : 0;
     if (total == 0 || (wanted != SF_COUNT_MAX && total + slack < wanted))
@@ -289,6 +306,9 @@ int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, 
         slicer->held = *source;
     }
     copy_span(&slicer->whole, source, rate, audio);
+    if (audio->samples.count == 0)
+        return fail(err, FAULT_UTTERANCE, "%s has no samples at %.2f s; check the segment's times",
+                    source->path, source->start);
     return 0;
 }
 

@@ -31,13 +31,12 @@ static int read_folder(const struct corpus_options *o, struct arena *arena, stru
                        struct error *err)
 {
     struct corpus_listing found;
-    if (corpus_scan(o->folder, json_get_text(o->recipe, "lexicon"), arena, &found, err))
+    struct scan_options scan = {o->folder, json_get_text(o->recipe, "lexicon"), o->needs_text};
+    if (corpus_scan(&scan, arena, &found, &corpus->remarks, err))
         return -1;
     struct probe *probes = arena_new(arena, struct probe, found.count);
     for (size_t i = 0; i < found.count; i++) {
-        struct corpus_entry *entry = &found.entries[i];
-        if (!o->needs_text && !*entry->text_path)
-            entry->problem = "";
+        const struct corpus_entry *entry = &found.entries[i];
         probes[i] = (struct probe){.audio = {.path = *entry->problem ? "" : entry->audio_path,
                                              .folder = "",
                                              .channel = probe_channel(o->recipe)},

@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "corpus/audio.h"
 #include "corpus/kaldi/listing.h"
+#include "corpus/remarks.h"
 
 /* Where an utterance's sound is, and where its result belongs. Strings that do not apply are "". */
 struct origin {
@@ -42,6 +43,7 @@ struct given_features {
 struct corpus {
     VECTOR(struct corpus_item) items;
     struct given_features given;
+    struct remarks remarks;
 };
 
 struct corpus_options {

@@ -1,10 +1,14 @@
 #include "corpus/scan.h"
 
+#include <limits.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/inputs.h"
+#include "base/symbols.h"
 #include "base/text.h"
+#include "base/walk.h"
+#include "corpus/audio.h"
 
 /* Where one name has several files, the earlier extension is used. Formats that libsndfile cannot
  * read are listed too, so that they are reported and not passed over. */
@@ -14,13 +18,30 @@ static const char *const AUDIO_EXTENSIONS[] = {
 static const char *const TEXT_EXTENSIONS[] = {"lab", "txt", "TextGrid"};
 static const char *const NOTE_PREFIXES[] = {"readme", "licen", "copying", "notes"};
 
+static const char *const OUTPUT_FOLDERS[] = {"textgrids", "estimated", "decode", "kaldi",
+                                             "artifacts"};
+
+#define OUTPUT_SUFFIX ".TextGrid"
+
+enum { RANK_OTHER = COUNT_OF(AUDIO_EXTENSIONS) + COUNT_OF(TEXT_EXTENSIONS) };
+
 struct found_file {
     const char *key; /* the id in one Unicode form, since systems differ in how they store names */
     const char *id, *path;
-    int rank; /* audio from 0, then text */
+    const char *problem; /* "" if there is none */
+    const char *earlier; /* another path to the same file, or "" */
+    int rank;            /* audio from 0, then text, then RANK_OTHER */
 };
 
-typedef VECTOR(struct found_file) found_files;
+struct scan {
+    const struct scan_options *options;
+    struct arena *arena;
+    struct remarks *remarks;
+    /* Paths with a closing slash: the folders with a recording somewhere below, those that may be a
+     * run's outputs, and those of the latter that were passed over. */
+    struct symbols with_audio, outputs, passed;
+    VECTOR(struct found_file) files;
+};
 
 static int extension_rank(const char *extension)
 {
@@ -32,76 +53,158 @@ static int extension_rank(const char *extension)
         if (strcasecmp(extension, TEXT_EXTENSIONS[i]) == 0)
             return (int)(COUNT_OF(AUDIO_EXTENSIONS) + i);
     }
-    return -1;
+    return RANK_OTHER;
 }
 
 static bool is_audio(int rank)
 {
-    return rank >= 0 && rank < (int)COUNT_OF(AUDIO_EXTENSIONS);
+    return rank < (int)COUNT_OF(AUDIO_EXTENSIONS);
 }
 
-/* Takes off an extension that is known, and gives its rank, or -1. */
-static int cut_extension(char *name, bool audio_alone)
+/* Its dot, or the end of the path. */
+static const char *extension_of(const char *path)
 {
-    char *dot = strrchr(name, '.');
-    int rank = dot ? extension_rank(dot + 1) : -1;
-    if (rank >= 0 && (is_audio(rank) || !audio_alone))
-        *dot = '\0';
-    return rank;
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : strchr(path, '\0');
 }
 
-static void add_file(const char *path, size_t root_length, struct arena *arena, found_files *found)
+static int rank_of(const char *path)
 {
-    char *below = arena_strdup(arena, path + root_length + (path[root_length] == '/'));
-    int rank = cut_extension(below, false);
-    if (rank < 0)
-        return;
+    const char *dot = extension_of(path);
+    return *dot ? extension_rank(dot + 1) : RANK_OTHER;
+}
+
+bool has_audio_extension(const char *path)
+{
+    return is_audio(rank_of(path));
+}
+
+static const char *last_part(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* The path below the corpus folder. */
+static const char *below(const struct scan *s, const char *path)
+{
+    path += strnlen(path, strlen(s->options->folder));
+    return path + (*path == '/');
+}
+
+static void add_remark(struct scan *s, enum remark kind, const char *path)
+{
+    remarks_add(s->remarks, kind, below(s, path), s->arena);
+}
+
+/* A name does not make a folder a run's: it must also hold no recording. */
+static void mark_folders(struct scan *s, const struct walk_entry *entry)
+{
+    const char *name = last_part(entry->path);
+    char *folder = mem_printf("%.*s", (int)(name - entry->path), entry->path);
+    if (strcmp(name, "jobs.db") == 0 || strcmp(name, "utterances.tsv") == 0) {
+        symbols_add(&s->outputs, folder);
+        for (size_t i = 0; i < COUNT_OF(OUTPUT_FOLDERS); i++)
+            symbols_add(&s->outputs, arena_printf(s->arena, "%s%s/", folder, OUTPUT_FOLDERS[i]));
+    }
+    for (size_t end = has_audio_extension(name) ? strlen(folder) : 0; end > 0; end--) {
+        folder[end] = '\0';
+        if (folder[end - 1] == '/' && symbols_find(&s->with_audio, folder) >= 0)
+            break;
+        if (folder[end - 1] == '/')
+            symbols_add(&s->with_audio, folder);
+    }
+    free(folder);
+}
+
+/* Whether it is in a run's outputs or the lexicon's folder. */
+static bool passes_over(struct scan *s, const char *path)
+{
+    bool found = false;
+    const char *lexicon = s->options->lexicon;
+    for (const char *slash = strchr(below(s, path), '/'); slash && !found;
+         slash = strchr(slash + 1, '/')) {
+        char *folder = mem_printf("%.*s", (int)(slash + 1 - path), path);
+        bool is_output = symbols_find(&s->outputs, folder) >= 0;
+        bool is_lexicon = strlen(lexicon) == (size_t)(slash - path) &&
+                          strncmp(path, lexicon, strlen(lexicon)) == 0;
+        found = (is_output || is_lexicon) && symbols_find(&s->with_audio, folder) < 0;
+        if (found && is_output && symbols_find(&s->passed, folder) < 0) {
+            symbols_add(&s->passed, folder);
+            add_remark(s, REMARK_OUTPUTS, folder);
+        }
+        free(folder);
+    }
+    return found;
+}
+
+static void add_file(struct scan *s, const struct walk_entry *entry)
+{
+    const char *path = arena_strdup(s->arena, entry->path);
+    struct found_file file = {.path = path, .problem = "", .earlier = "", .rank = rank_of(path)};
+    if (entry->kind == WALK_FILE && *entry->detail)
+        file.earlier = arena_strdup(s->arena, entry->detail);
+    else if (entry->kind == WALK_SPECIAL)
+        file.problem = arena_printf(
+            s->arena, "%s is a pipe, a socket or a device; put a file in its place", path);
+    else if (entry->kind != WALK_FILE)
+        file.problem =
+            arena_printf(s->arena, "cannot read %s: %s; mend it, or move it out of the corpus",
+                         path, entry->detail);
+    /* What cannot be looked at may be a speaker's folder, unless it is named as a file is. */
+    bool may_be_folder =
+        entry->kind == WALK_UNLISTED || (entry->kind == WALK_BROKEN && file.rank == RANK_OTHER);
+    const char *name = below(s, path);
+    char *stem = may_be_folder ? mem_printf("%s/", name)
+                               : mem_printf("%.*s", (int)(extension_of(name) - name), name);
+    file.rank = may_be_folder ? 0 : file.rank;
     struct buffer id = {0};
     struct buffer key = {0};
-    text_add_repaired(&id, below);
+    text_add_repaired(&id, stem);
     text_key(buffer_text(&id), id.size, KEEP_CASE, &key);
-    char *pairing = arena_strdup(arena, buffer_text(&key));
     /* Some tools write the transcript of a.wav to a.wav.txt, and its conversion to a.wav.flac. */
-    cut_extension(pairing, true);
-    vector_push(found, (struct found_file){pairing, arena_strdup(arena, buffer_text(&id)),
-                                           arena_strdup(arena, path), rank});
+    const char *whole = buffer_text(&key);
+    file.key = arena_strndup(s->arena, whole,
+                             has_audio_extension(whole) ? (size_t)(extension_of(whole) - whole)
+                                                        : key.size);
+    file.id = arena_strdup(s->arena, buffer_text(&id));
+    vector_push(&s->files, file);
+    free(stem);
     buffer_free(&id);
     buffer_free(&key);
 }
 
-typedef VECTOR(const char *) prefix_list;
-
-/* The folders beside a run's database or its table of utterances hold its outputs. */
-static void note_outputs(const char *path, struct arena *arena, prefix_list *skipped)
+static void take_entry(struct scan *s, const struct walk_entry *entry)
 {
-    static const char *const folders[] = {"textgrids", "estimated", "decode", "kaldi", "artifacts"};
-    const char *name = strrchr(path, '/');
-    if (!name || (strcmp(name, "/jobs.db") != 0 && strcmp(name, "/utterances.tsv") != 0))
-        return;
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        vector_push_pointer(skipped,
-                            arena_printf(arena, "%.*s/%s/", (int)(name - path), path, folders[i]));
+    /* macOS keeps the attributes of a.wav in ._a.wav. */
+    bool is_speech =
+        rank_of(entry->path) != RANK_OTHER && strncmp(last_part(entry->path), "._", 2) != 0;
+    if (entry->kind == WALK_HIDDEN_FOLDER)
+        add_remark(s, REMARK_HIDDEN_FOLDER, entry->path);
+    else if (entry->kind == WALK_HIDDEN_FILE)
+        add_remark(s, is_speech ? REMARK_HIDDEN_FILE : REMARK_OTHER_FILE, entry->path);
+    else if (entry->kind == WALK_REPEATED)
+        add_remark(s, REMARK_REPEATED_FOLDER,
+                   arena_printf(s->arena, "%s is %s", entry->path,
+                                *below(s, entry->detail) ? below(s, entry->detail) : "."));
+    else
+        add_file(s, entry);
 }
 
-static int walk(const char *folder, const char *ignored, struct arena *arena, found_files *found,
-                struct error *err)
+static int find_files(struct scan *s, struct error *err)
 {
-    struct buffer paths = {0};
-    prefix_list skipped = {0};
-    int status = input_list(folder, ignored, &paths, err);
-    if (strlen(ignored) > strlen(folder))
-        vector_push_pointer(&skipped, arena_printf(arena, "%s/", ignored));
-    for (size_t at = 0; at < paths.size; at += strlen(paths.data + at) + 1)
-        note_outputs(paths.data + at, arena, &skipped);
-    for (size_t at = 0; at < paths.size; at += strlen(paths.data + at) + 1) {
-        bool is_skipped = false;
-        for (size_t i = 0; i < skipped.count; i++)
-            is_skipped |= strncmp(paths.data + at, skipped.items[i], strlen(skipped.items[i])) == 0;
-        if (!is_skipped)
-            add_file(paths.data + at, strnlen(paths.data + at, strlen(folder)), arena, found);
+    struct buffer listing = {0};
+    struct walk_entry entry;
+    int status = input_walk(s->options->folder, s->options->lexicon, &listing, err);
+    for (size_t at = 0; walk_next(&listing, &at, &entry);) {
+        if (entry.kind != WALK_HIDDEN_FILE)
+            mark_folders(s, &entry);
     }
-    free(skipped.items);
-    buffer_free(&paths);
+    for (size_t at = 0; walk_next(&listing, &at, &entry);) {
+        /* What cannot be looked at may hold recordings, wherever it is. */
+        if (entry.kind == WALK_UNLISTED || entry.kind == WALK_BROKEN || !passes_over(s, entry.path))
+            take_entry(s, &entry);
+    }
+    buffer_free(&listing);
     return status;
 }
 
@@ -115,66 +218,135 @@ static int compare_files(const void *left, const void *right)
     return a->rank != b->rank ? a->rank - b->rank : strcmp(a->path, b->path);
 }
 
-static bool is_note(const char *name)
+static bool is_note(const char *path)
 {
-    for (size_t i = 0; i < COUNT_OF(NOTE_PREFIXES); i++) {
-        if (strncasecmp(name, NOTE_PREFIXES[i], strlen(NOTE_PREFIXES[i])) == 0)
-            return true;
-    }
-    return false;
+    bool has_prefix = false;
+    for (size_t i = 0; i < COUNT_OF(NOTE_PREFIXES); i++)
+        has_prefix |= strncasecmp(last_part(path), NOTE_PREFIXES[i], strlen(NOTE_PREFIXES[i])) == 0;
+    return has_prefix && strcasecmp(extension_of(path), ".txt") == 0;
 }
 
-static void pair_files(const found_files *found, struct arena *arena,
-                       struct corpus_listing *listing)
+/* Beside a transcript that lacks a recording, a file of any extension is tried. */
+static bool holds_audio(const struct found_file *file)
 {
-    *listing = (struct corpus_listing){arena_new(arena, struct corpus_entry, found->count), 0};
-    for (size_t i = 0; i < found->count;) {
-        struct corpus_entry entry = {found->items[i].id, "", "", "", "", ""};
-        for (const char *key = found->items[i].key;
-             i < found->count && strcmp(found->items[i].key, key) == 0; i++) {
-            const struct found_file *file = &found->items[i];
-            const char **path = is_audio(file->rank) ? &entry.audio_path : &entry.text_path;
-            if (**path && is_audio(file->rank))
-                entry.note = arena_printf(
-                    arena, "%s is passed over for %s; rename it if it is another recording",
-                    file->path, *path);
-            *path = **path ? *path : file->path;
-        }
-        const char *slash = strrchr(entry.id, '/');
-        if (slash)
-            entry.speaker = arena_strndup(arena, entry.id, (size_t)(slash - entry.id));
-        if (!*entry.audio_path && is_note(slash ? slash + 1 : entry.id))
+    struct audio_header header;
+    struct error ignored;
+    return !*file->problem &&
+           audio_probe(&(struct audio_source){.path = file->path}, &header, &ignored) == 0;
+}
+
+/* Makes an entry of the files of one name, which are in order of rank. False if they are not an
+ * utterance's. */
+static bool pair_files(struct scan *s, const struct found_file *files, size_t count,
+                       struct corpus_entry *entry)
+{
+    const struct found_file *audio = NULL;
+    const struct found_file *text = NULL;
+    *entry = (struct corpus_entry){files->id, "", "", "", "", ""};
+    for (const struct found_file *file = files; file < files + count; file++) {
+        const struct found_file **used = is_audio(file->rank) ? &audio : &text;
+        if (file->rank == RANK_OTHER && text && !audio && holds_audio(file))
+            audio = file;
+        else if (file->rank == RANK_OTHER || (!audio && is_note(file->path)))
+            add_remark(s, REMARK_OTHER_FILE, file->path);
+        else if (*used)
+            entry->note = arena_printf(
+                s->arena, "%s%s%s is passed over for %s; rename it if it is of another recording",
+                entry->note, *entry->note ? ". " : "", file->path, (*used)->path);
+        else
+            *used = file;
+    }
+    entry->audio_path = audio ? audio->path : "";
+    entry->text_path = text ? text->path : "";
+    if (audio && *audio->earlier)
+        add_remark(s, REMARK_REPEATED_RECORDING,
+                   arena_printf(s->arena, "%s is %s", audio->path, below(s, audio->earlier)));
+    if (audio && *audio->problem)
+        entry->problem = audio->problem;
+    else if (text && *text->problem)
+        entry->problem = text->problem;
+    else if (text && !audio)
+        entry->problem = arena_printf(
+            s->arena, "%s has no recording; add an audio file of the same name", text->path);
+    else if (audio && !text && s->options->needs_text)
+        entry->problem = arena_printf(
+            s->arena, "%s has no transcript; add a .lab, .txt or .TextGrid file of the same name",
+            audio->path);
+    return audio || text;
+}
+
+/* Why the TextGrid of this id could not be written beside those of `ids`, or NULL. */
+static const char *naming_problem(const char *id, const struct symbols *ids, struct arena *arena)
+{
+    size_t suffix = strlen(OUTPUT_SUFFIX);
+    if (strlen(id) > PATH_MAX / 2)
+        return "its path is too long for its TextGrid's; move it nearer to the corpus folder";
+    for (const char *part = id, *end = NULL; !end || *end; part = end + 1) {
+        end = strchrnul(part, '/');
+        size_t length = (size_t)(end - part);
+        if (length + (*end ? 0 : suffix) > NAME_MAX)
+            return "its name, or its folder's, is too long for its TextGrid; shorten it";
+        if (*end && length > suffix && strncmp(end - suffix, OUTPUT_SUFFIX, suffix) == 0 &&
+            symbols_find(ids, arena_strndup(arena, id, (size_t)(end - id) - suffix)) >= 0)
+            return "its folder has the name of another recording's TextGrid; rename the folder";
+    }
+    return NULL;
+}
+
+static void make_entries(struct scan *s, struct corpus_listing *listing)
+{
+    const struct found_file *files = s->files.items;
+    struct symbols ids = {0};
+    listing->entries = arena_new(s->arena, struct corpus_entry, s->files.count);
+    for (size_t first = 0, end = 0; first < s->files.count; first = end) {
+        while (end < s->files.count && strcmp(files[end].key, files[first].key) == 0)
+            end++;
+        struct corpus_entry *entry = &listing->entries[listing->count];
+        if (!pair_files(s, files + first, end - first, entry))
             continue;
-        if (!*entry.audio_path)
-            entry.problem = arena_printf(
-                arena, "%s has no recording; add an audio file of the same name", entry.text_path);
-        else if (!*entry.text_path)
-            entry.problem = arena_printf(
-                arena, "%s has no transcript; add a .lab, .txt or .TextGrid file of the same name",
-                entry.audio_path);
-        listing->entries[listing->count++] = entry;
+        listing->count++;
+        if (strchr(entry->id, '/'))
+            entry->speaker =
+                arena_strndup(s->arena, entry->id, (size_t)(last_part(entry->id) - 1 - entry->id));
+        /* Only what has a transcript gets a TextGrid. */
+        const char *unfit = *entry->problem || !s->options->needs_text
+                                ? NULL
+                                : naming_problem(entry->id, &ids, s->arena);
+        if (unfit)
+            entry->problem = arena_printf(s->arena, "%s: %s", entry->audio_path, unfit);
+        symbols_add(&ids, entry->id);
     }
+    symbols_free(&ids);
 }
 
-int corpus_scan(const char *folder, const char *ignored, struct arena *arena,
-                struct corpus_listing *listing, struct error *err)
+int corpus_scan(const struct scan_options *options, struct arena *arena,
+                struct corpus_listing *listing, struct remarks *remarks, struct error *err)
 {
+    const char *folder = options->folder;
     struct input_info info;
+    *listing = (struct corpus_listing){0};
     if (input_inspect(folder, &info))
         return fail_errno(err, FAULT_INPUT, "cannot open the corpus folder %s", folder);
     if (!info.is_folder)
         return fail(err, FAULT_INPUT,
                     "%s is not a folder; name the folder that holds the recordings", folder);
-    found_files found = {0};
-    int status = walk(folder, ignored, arena, &found, err);
-    if (found.count > 0)
-        qsort(found.items, found.count, sizeof *found.items, compare_files);
-    pair_files(&found, arena, listing);
-    free(found.items);
-    if (status == 0 && listing->count == 0)
-        return fail(
-            err, FAULT_INPUT,
-            "%s holds no recordings; it needs audio files, each with a transcript, or a wav.scp",
-            folder);
-    return status;
+    struct scan s = {.options = options, .arena = arena, .remarks = remarks};
+    int status = find_files(&s, err);
+    if (s.files.count > 0)
+        qsort(s.files.items, s.files.count, sizeof *s.files.items, compare_files);
+    make_entries(&s, listing);
+    free(s.files.items);
+    symbols_free(&s.with_audio);
+    symbols_free(&s.outputs);
+    symbols_free(&s.passed);
+    if (status != 0 || listing->count > 0)
+        return status;
+    struct buffer passed = {0};
+    remarks_write(remarks, ". It", &passed);
+    error_set(err, FAULT_INPUT,
+              "%s holds no recordings; it needs audio files, each with a transcript, or a "
+              "wav.scp%.*s",
+              folder, (int)strcspn(buffer_text(&passed), "\n"), buffer_text(&passed));
+    buffer_free(&passed);
+    return -1;
 }

@@ -2,12 +2,13 @@
  * same name.
  *
  * id:      the path below the corpus folder, without the extension.
+ *          A folder or a link that cannot be read has its path and a slash.
  * speaker: the folder part of the id; "" directly in the corpus folder. */
 #ifndef DROVER_CORPUS_SCAN_H
 #define DROVER_CORPUS_SCAN_H
 
 #include "base/error.h"
-#include "base/memory.h"
+#include "corpus/remarks.h"
 
 struct corpus_entry {
     const char *id, *speaker;
@@ -21,9 +22,17 @@ struct corpus_listing {
     size_t count;
 };
 
-/* Hidden files are passed over, and so are the outputs of a run and the file or folder `ignored` (a
- * lexicon kept with the corpus). */
-int corpus_scan(const char *folder, const char *ignored, struct arena *arena,
-                struct corpus_listing *listing, struct error *err);
+struct scan_options {
+    const char *folder;
+    const char *lexicon; /* a file or folder that may be kept with the corpus, or "" */
+    bool needs_text;
+};
+
+/* All that is below the folder, but for the lexicon, is in an entry, in an entry's note, or among
+ * the remarks. */
+int corpus_scan(const struct scan_options *options, struct arena *arena,
+                struct corpus_listing *listing, struct remarks *remarks, struct error *err);
+
+bool has_audio_extension(const char *path);
 
 #endif

@@ -1,10 +1,10 @@
 #include "corpus/timed_labels.h"
 
+#include "base/inputs.h"
 #include "base/text_file.h"
 #include "corpus/textgrid.h"
 
 #include <ctype.h>
-#include <fts.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -118,33 +118,23 @@ static int read_file(const char *path, const char *name, enum tier_kind kind,
     return status;
 }
 
-static int compare_entries(const FTSENT **left, const FTSENT **right)
-{
-    return strcmp((*left)->fts_name, (*right)->fts_name);
-}
-
 static int read_folder(const char *folder, enum tier_kind kind, struct timed_labels *labels,
                        struct error *err)
 {
     const char *ctm = arena_printf(&labels->arena, "%s/%ss.ctm", folder, TIER_NAMES[kind]);
     if (access(ctm, F_OK) == 0)
         return read_file(ctm, "", kind, labels, err);
-    FTS *tree = fts_open((char *[]){arena_strdup(&labels->arena, folder), NULL},
-                         FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
-    if (!tree)
-        return fail_errno(err, FAULT_INPUT, "cannot read %s", folder);
-    int status = 0;
-    for (FTSENT *file = fts_read(tree); file && status == 0; file = fts_read(tree)) {
-        const char *below = file->fts_path + MIN(strlen(folder), strlen(file->fts_path));
-        if (file->fts_level > 0 && file->fts_name[0] == '.')
-            fts_set(tree, file, FTS_SKIP);
-        else if (file->fts_info == FTS_DNR)
-            status = fail(err, FAULT_INPUT, "cannot read %s: %s", file->fts_path,
-                          strerror(file->fts_errno));
-        else if (file->fts_info == FTS_F && has_extension(file->fts_name, "TextGrid"))
-            status = read_file(file->fts_path, below + (*below == '/'), kind, labels, err);
+    struct buffer paths = {0};
+    int status = input_list(folder, "", &paths, err);
+    for (size_t at = 0; at < paths.size && status == 0; at += strlen(paths.data + at) + 1) {
+        const char *path = paths.data + at;
+        const char *below = path + strlen(folder);
+        if (has_extension(path, "TextGrid"))
+            status = read_file(path, below + (*below == '/'), kind, labels, err);
+        else if (access(path, F_OK) != 0)
+            status = fail_errno(err, FAULT_INPUT, "mend or remove the link %s", path);
     }
-    fts_close(tree);
+    buffer_free(&paths);
     return status;
 }
 

@@ -13,7 +13,8 @@ enum {
     SPEECH_RATE = 16000,
     TELEPHONE_RATE = 8000,
     TEXT_BYTES_FREE = 100000,
-    TEXT_BYTES_A_SECOND = 500
+    TEXT_BYTES_A_SECOND = 500,
+    NOTES_SHOWN = 3
 };
 
 void survey_free(struct survey *survey)
@@ -28,7 +29,20 @@ void survey_free(struct survey *survey)
     free(survey->utterances.items);
     free(survey->origins.items);
     lexicon_report_free(&survey->report);
+    buffer_free(&survey->remarks);
     arena_free(&survey->arena);
+}
+
+void survey_write_notes(const struct survey *survey, struct buffer *out)
+{
+    size_t count = 0;
+    buffer_add_text(out, buffer_text(&survey->remarks));
+    for (size_t i = 0; i < survey->count; i++) {
+        if (*survey->origins.items[i].note && count++ < NOTES_SHOWN)
+            buffer_printf(out, "%s\n", survey->origins.items[i].note);
+    }
+    if (count > NOTES_SHOWN)
+        buffer_printf(out, "'drover check' lists %zu more notes\n", count - NOTES_SHOWN);
 }
 
 static void add_utterance(struct survey *s, struct corpus_item item, bool is_test)
@@ -63,6 +77,17 @@ static void add_utterance(struct survey *s, struct corpus_item item, bool is_tes
     s->seconds += u.seconds;
 }
 
+/* A test set with no transcripts at all has no word error rate to mislead with. */
+static void remark_on_unscored(struct survey *s, struct remarks *remarks)
+{
+    for (size_t i = 0; i < s->count; i++) {
+        if (s->utterances.items[i].role == ROLE_UNLABELLED)
+            remarks_add(remarks, REMARK_UNSCORED, s->utterances.items[i].id, &s->arena);
+    }
+    if (remarks->counts[REMARK_UNSCORED] == s->usable)
+        remarks->counts[REMARK_UNSCORED] = 0;
+}
+
 static int read_corpus(struct survey *s, const json_t *recipe, bool is_test, struct error *err)
 {
     const json_t *features = json_object_get(s->model.settings, "features");
@@ -73,6 +98,8 @@ static int read_corpus(struct survey *s, const json_t *recipe, bool is_test, str
     int status = corpus_read(&options, &s->arena, &corpus, err);
     for (size_t i = 0; i < corpus.items.count && status == 0; i++, progress_tick())
         add_utterance(s, corpus.items.items[i], is_test);
+    remark_on_unscored(s, &corpus.remarks);
+    remarks_write(&corpus.remarks, options.folder, &s->remarks);
     s->given = corpus.given;
     free(corpus.items.items);
     if (status != 0)

@@ -32,12 +32,16 @@ struct survey {
     int32_t lowest_rate;
     struct given_features given;
     struct unknown_words unknown;
+    struct buffer remarks; /* lines on what the corpus and the examples hold besides */
+    size_t bad_clips;      /* examples that cannot be used, which the remarks name */
 };
 
 int survey_run(const json_t *recipe, struct survey *survey, struct error *err);
 /* The same for `test.corpus`, whose recordings need no transcript. It sets no vocabulary or
  * features. */
 int survey_run_test(const json_t *recipe, struct survey *survey, struct error *err);
+/* For a run's summary: the remarks, and the first few of the utterances' notes, one to a line. */
+void survey_write_notes(const struct survey *survey, struct buffer *out);
 void survey_free(struct survey *survey);
 
 #endif

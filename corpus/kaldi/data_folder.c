@@ -2,14 +2,17 @@
 
 #include "base/inputs.h"
 #include "base/text_file.h"
+#include "base/walk.h"
 #include "corpus/kaldi/given.h"
 #include "corpus/probes.h"
+#include "corpus/scan.h"
 #include "corpus/tiers.h"
 
 #include <math.h>
 #include <string.h>
 
 #define COMMAND_REMEDY "if you trust the folder, give --allow-commands"
+#define WORD_ENDS " \t'\"|<"
 
 enum part { RECORDINGS, SEGMENTS, FEATURES, TEXT, SPEAKERS, SHIFT, PART_COUNT };
 
@@ -199,8 +202,8 @@ static void add_utterance(struct folder *f, const char *key)
 {
     struct corpus_item *item = add_item(f, key);
     const char *unneeded = "";
-    const struct listed *text =
-        find(f, TEXT, key, f->options->needs_text ? &item->problem : &unneeded);
+    bool wants_text = f->options->needs_text || listing_find(&f->parts[TEXT], key);
+    const struct listed *text = find(f, TEXT, key, wants_text ? &item->problem : &unneeded);
     const struct listed *speaker = find(f, SPEAKERS, key, &item->origin.note);
     if (text) {
         item->text = arena_strdup(f->arena, text->value);
@@ -226,30 +229,94 @@ static int compare_items(const void *left, const void *right)
     return order != 0 ? order : strcmp(a->id, b->id);
 }
 
+/* Every id that a file names gets a row, so that one which the others lack is reported. */
 static void add_all(struct folder *f)
 {
-    const struct symbols *heard = &f->parts[!f->probes                ? FEATURES
-                                            : f->parts[SEGMENTS].path ? SEGMENTS
-                                                                      : RECORDINGS]
-                                       .keys;
-    const struct symbols *written = &f->parts[TEXT].keys;
+    enum part heard = !f->probes ? FEATURES : f->parts[SEGMENTS].path ? SEGMENTS : RECORDINGS;
+    const enum part naming[] = {heard, TEXT, SPEAKERS};
     const struct listing *recordings = &f->parts[RECORDINGS];
-    for (int32_t i = 0; i < heard->count; i++)
-        add_utterance(f, heard->names[i]);
-    for (int32_t i = 0; i < written->count; i++) {
-        if (symbols_find(heard, written->names[i]) < 0)
-            add_utterance(f, written->names[i]);
+    struct symbols ids = {0};
+    for (size_t at = 0; at < COUNT_OF(naming); at++) {
+        for (int32_t i = 0; i < f->parts[naming[at]].keys.count; i++)
+            symbols_add(&ids, f->parts[naming[at]].keys.names[i]);
     }
+    for (int32_t i = 0; i < ids.count; i++)
+        add_utterance(f, ids.names[i]);
     for (size_t i = 0; f->probes && i < recordings->entries.count; i++) {
         const char *key = recordings->keys.names[i];
-        if (!f->is_used[i] && symbols_find(heard, key) < 0 && symbols_find(written, key) < 0)
+        if (!f->is_used[i] && symbols_find(&ids, key) < 0)
             add_item(f, key)->problem =
                 arena_printf(f->arena, "%s: '%s' has no segments; add some, or drop the line",
                              place_of(f, RECORDINGS, &recordings->entries.items[i]), key);
     }
+    symbols_free(&ids);
     if (f->corpus->items.count > 0)
         qsort(f->corpus->items.items, f->corpus->items.count, sizeof *f->corpus->items.items,
               compare_items);
+}
+
+/* The width that most of an even sample has, so that one odd matrix is the one left out. */
+static int32_t usual_dim(struct folder *f)
+{
+    enum { SAMPLE = 51 };
+    const struct listing *list = &f->parts[FEATURES];
+    int32_t votes[GIVEN_DIM_MAX + 1] = {0};
+    int32_t usual = 0;
+    for (size_t i = 0; i < list->entries.count; i += list->entries.count / SAMPLE + 1) {
+        const char *value = list->entries.items[i].value;
+        struct place_in_file place;
+        struct error ignored;
+        if (!*value || value_is_command(value) || !place_parse(value, f->arena, &place))
+            continue;
+        place.path = bases_resolve(&f->bases, place.path, f->arena);
+        if (given_read(&f->given, &place, list->keys.names[i], 0, &ignored) == 0 &&
+            ++votes[f->given.matrix.columns] > votes[usual])
+            usual = f->given.matrix.columns;
+    }
+    return usual;
+}
+
+/* A part that is there and cannot be read must not pass for one that is absent. */
+static int check_parts(const struct folder *f, const struct buffer *listing, struct error *err)
+{
+    struct walk_entry entry;
+    for (size_t at = 0; walk_next(listing, &at, &entry);) {
+        const char *name = entry.path + strnlen(entry.path, strlen(f->options->folder));
+        for (enum part part = 0; part < PART_COUNT; part++) {
+            bool is_needed = part != FEATURES || f->options->prefers_features;
+            if ((entry.kind == WALK_BROKEN || entry.kind == WALK_SPECIAL) && is_needed &&
+                strcmp(name + (*name == '/'), FILE_NAMES[part]) == 0)
+                return fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or remove it",
+                            entry.path, *entry.detail ? entry.detail : "it is not a plain file");
+        }
+    }
+    return 0;
+}
+
+/* Recordings are known by their file names here, since a command may name them in any way. */
+static void remark_on_recordings(struct folder *f, const struct buffer *listing)
+{
+    const struct listing *list = &f->parts[RECORDINGS];
+    struct symbols values = {0};
+    struct symbols names = {0};
+    for (size_t i = 0; i < list->entries.count; i++) {
+        char *value = arena_strdup(f->arena, list->entries.items[i].value);
+        if (symbols_find(&values, value) >= 0)
+            remarks_add(&f->corpus->remarks, REMARK_REPEATED_RECORDING, list->keys.names[i],
+                        f->arena);
+        symbols_add(&values, value);
+        symbols_add(&names, basename(value));
+        for (char *word = strsep(&value, WORD_ENDS); word; word = strsep(&value, WORD_ENDS))
+            symbols_add(&names, basename(word));
+    }
+    struct walk_entry entry;
+    for (size_t at = 0; walk_next(listing, &at, &entry);) {
+        if (entry.kind == WALK_FILE && has_audio_extension(entry.path) &&
+            symbols_find(&names, basename(entry.path)) < 0)
+            remarks_add(&f->corpus->remarks, REMARK_UNLISTED_RECORDING, entry.path, f->arena);
+    }
+    symbols_free(&values);
+    symbols_free(&names);
 }
 
 static int read_parts(struct folder *f, struct error *err)
@@ -276,6 +343,7 @@ static int read_parts(struct folder *f, struct error *err)
     double shift = f->parts[SHIFT].keys.count ? 1000 * strtod(f->parts[SHIFT].keys.names[0], NULL)
                                               : json_get_real(o->recipe, "features.frame_shift_ms");
     f->corpus->given.frame_shift_ms = shift;
+    f->corpus->given.dim = usual_dim(f);
     return shift >= 2 && shift <= 30
                ? 0
                : fail(err, FAULT_INPUT, "%s/frame_shift:1: make it 0.002 to 0.03 seconds",
@@ -286,9 +354,15 @@ int data_folder_read(const struct corpus_options *options, struct arena *arena,
                      struct corpus *corpus, struct error *err)
 {
     struct folder f = {.options = options, .arena = arena, .corpus = corpus};
-    int status = read_parts(&f, err);
+    struct buffer listing = {0};
+    bool failed = input_walk(options->folder, "", &listing, err) ||
+                  check_parts(&f, &listing, err) || read_parts(&f, err);
+    int status = failed ? -1 : 0;
     if (status == 0)
         add_all(&f);
+    if (status == 0 && f.probes)
+        remark_on_recordings(&f, &listing);
+    buffer_free(&listing);
     if (status == 0 && corpus->items.count == 0)
         status = fail(err, FAULT_INPUT, "%s lists no utterances; fill in wav.scp and text",
                       options->folder);

@@ -8,6 +8,9 @@
 #define CORRELATION_BETWEEN 0.55
 /* C0 is on a scale of its own. It is brought within this range, in natural logs of energy. */
 #define ENERGY_RANGE 13.0F
+/* Logarithms and their cepstra stay far below this. One matrix beyond it would swamp the mean and
+ * variance of its speaker. */
+#define MAGNITUDE_MAX 1e4F
 
 enum { JUDGED_MAX = 200 };
 
@@ -26,6 +29,12 @@ int given_read(struct given_reader *reader, const struct place_in_file *place, c
     matrix_read_part(ark, place, m);
     if (m->rows == 0 || !matrix_is_finite(m))
         ark_refuse(ark, "is empty, or has values that are not numbers; make the features again");
+    float largest = 0;
+    for (size_t i = 0; i < m->values.count; i++)
+        largest = MAX(largest, fabsf(m->values.items[i]));
+    if (largest > MAGNITUDE_MAX)
+        ark_refuse(ark, "has a value of %g, which no MFCC or log filterbank has; make it again",
+                   (double)largest);
     if (dim > 0 && m->columns != dim)
         ark_refuse(ark, "has %d columns where %d are needed; make all features in one way",
                    m->columns, dim);

@@ -1,5 +1,5 @@
+#include "base/inputs.h"
 #include "base/symbols.h"
-#include "base/walk.h"
 #include "tests/support/testing.h"
 
 #include <sys/stat.h>
@@ -10,7 +10,7 @@ static struct symbols listed(const char *folder, const char *ignored)
 {
     struct buffer paths = {0};
     struct symbols found = {0};
-    assert_ok(walk_folder(folder, ignored, &paths, &test_error));
+    assert_ok(input_list(folder, ignored, &paths, &test_error));
     for (size_t at = 0; at < paths.size; at += strlen(paths.data + at) + 1) {
         require(symbols_find(&found, paths.data + at) < 0);
         symbols_add(&found, paths.data + at);

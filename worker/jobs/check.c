@@ -6,21 +6,15 @@
 
 #include <string.h>
 
-enum { UNKNOWN_EXAMPLES = 5, NOTES_SHOWN = 3 };
+enum { UNKNOWN_EXAMPLES = 5 };
 
 /* Sentences for the run's summary, one to a line. */
 static void state_notes(struct job *job, const struct survey *survey)
 {
     struct buffer notes = {0};
-    size_t count = 0;
     if (!survey->report.is_plain)
         buffer_add_text(&notes, buffer_text(&survey->report.notes));
-    for (size_t i = 0; i < survey->count; i++) {
-        if (*survey->origins.items[i].note && count++ < NOTES_SHOWN)
-            buffer_printf(&notes, "%s\n", survey->origins.items[i].note);
-    }
-    if (count > NOTES_SHOWN)
-        buffer_printf(&notes, "utterances.tsv has %zu more notes\n", count - NOTES_SHOWN);
+    survey_write_notes(survey, &notes);
     json_set_text(job->facts, "notes", buffer_text(&notes));
     buffer_free(&notes);
 }
@@ -39,6 +33,7 @@ static void state_facts(struct job *job, const struct survey *survey)
     json_object_set_new(job->facts, "optional",
                         optionals_to_json(survey->optional, &survey->optionals));
     json_set_int(job->facts, "utterances", (int64_t)survey->count);
+    json_set_int(job->facts, "bad_clips", (int64_t)survey->bad_clips);
     json_set_int(job->facts, "long", (int64_t)survey->long_count);
     json_set_real(job->facts, "seconds", survey->seconds);
     double longest = 0;

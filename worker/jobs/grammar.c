@@ -76,6 +76,10 @@ int run_test_check(struct job *job)
             fail(job->err, FAULT_INPUT, "nothing in %s can be decoded: %s",
                  json_get_text(job->params, "test.corpus"), survey.utterances.items[0].problem);
     json_set_int(job->facts, "utterances", (int64_t)survey.count);
+    struct buffer notes = {0};
+    survey_write_notes(&survey, &notes);
+    json_set_text(job->facts, "notes", buffer_text(&notes));
+    buffer_free(&notes);
     survey_free(&survey);
     return failed ? -1 : 0;
 }
