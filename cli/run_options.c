@@ -1,6 +1,7 @@
 #include "cli/run_options.h"
 
 #include "base/text.h"
+#include "cli/terminal.h"
 #include "schemas/recipe.h"
 
 int run_options_take(struct session *session, int argc, char **argv, const struct option *known,
@@ -46,10 +47,42 @@ int run_options_assign(const struct run_options *options, json_t *recipe, struct
     return 0;
 }
 
+/* An option may turn off a part of a sound recipe, as --model does its training. The file's keys
+ * for that part are then noted, and not refused. */
+static int review_keys(const json_t *recipe, const json_t *file, const json_t *given,
+                       const char *place, struct error *err)
+{
+    if (recipe_check_effects(recipe, given, "--set", err))
+        return -1;
+    struct buffer unused = {0};
+    const char *key = NULL;
+    json_t *value = NULL;
+    int status = 0;
+    json_object_foreach ((json_t *)file, key, value) {
+        const char *reason = recipe_why_no_effect(recipe, key);
+        if (reason && status == 0 && recipe_why_no_effect(file, key))
+            status = fail(err, FAULT_INPUT, "%s: %s can have no effect: %s", place, key, reason);
+        if (reason)
+            buffer_printf(&unused, "%s%s", unused.size ? ", " : "", key);
+    }
+    if (status == 0 && unused.size > 0)
+        terminal_print(stderr, "note: with these options, %s has keys that are not used: %s\n",
+                       place, buffer_text(&unused));
+    buffer_free(&unused);
+    return status;
+}
+
 int run_options_finish(const struct run_options *options, json_t *recipe, const char *place,
                        struct error *err)
 {
-    if (run_options_assign(options, recipe, err) || recipe_validate(recipe, place, err))
+    json_t *file = json_copy(recipe);
+    json_t *given = json_object();
+    bool failed = run_options_assign(options, given, err) || json_object_update(recipe, given) ||
+                  recipe_validate(recipe, place, err) ||
+                  review_keys(recipe, file, given, place, err);
+    json_decref(file);
+    json_decref(given);
+    if (failed)
         return -1;
     if (!*options->out || !text_is_valid(options->out))
         return fail(err, FAULT_INPUT, "name the output folder with a path in UTF-8");

@@ -16,6 +16,13 @@ int recipe_assign(json_t *recipe, const char *assignment, struct error *err);
 /* Checks what concerns several keys. */
 int recipe_validate(const json_t *recipe, const char *place, struct error *err);
 
+/* Why a key's value can have no effect beside the recipe's other keys, with a remedy. NULL if it
+ * can, or is the default. */
+const char *recipe_why_no_effect(const json_t *recipe, const char *key);
+/* Refuses such a key among those of the object `keys`. */
+int recipe_check_effects(const json_t *recipe, const json_t *keys, const char *place,
+                         struct error *err);
+
 /* Whether it trains a network on Kaldi's tables, and has no corpus. */
 bool recipe_imports(const json_t *recipe);
 

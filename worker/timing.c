@@ -3,6 +3,7 @@
 #include "worker/optionals.h"
 
 #include <math.h>
+#include <string.h>
 
 static struct tier phone_tier(const struct utterance *u, const struct hmm *hmm,
                               double frame_seconds, struct arena *arena)
@@ -24,6 +25,13 @@ static bool continues_word(const struct segment *segment)
     return label_place(segment->label) == PLACE_INSIDE || label_place(segment->label) == PLACE_END;
 }
 
+/* Pauses are left blank, as other aligners leave them, unless the user has given them a label. */
+static const char *gap_label(const struct optionals *optionals, int32_t symbol)
+{
+    const char *label = symbol < 0 ? "" : optionals->symbols[symbol].label;
+    return symbol == SYMBOL_SILENCE && strcmp(label, "<silence>") == 0 ? "" : label;
+}
+
 struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
                         const struct optionals *optionals, double frame_seconds,
                         struct arena *arena)
@@ -43,9 +51,8 @@ struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
         int32_t token = segments[first].token;
         int32_t symbol =
             token >= 0 ? -1 : optionals_find(optionals, t.phones.intervals[first].label);
-        const char *label = token >= 0                ? u->transcript.tokens[token].text
-                            : symbol > SYMBOL_SILENCE ? optionals->symbols[symbol].label
-                                                      : "";
+        const char *label =
+            token >= 0 ? u->transcript.tokens[token].text : gap_label(optionals, symbol);
         t.tokens[t.words.count] =
             (struct timed_token){token, symbol, first, end, score / (end - first)};
         t.words.intervals[t.words.count++] =
