@@ -6,9 +6,9 @@
 #include "cli/display.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
+#include "coordinator/out_locks.h"
 #include "coordinator/queries.h"
 #include "coordinator/server.h"
-#include "schemas/paths.h"
 #include "schemas/recipe.h"
 #include "worker/rehearsal.h"
 
@@ -129,14 +129,11 @@ enum exit_status local_run(json_t *recipe, const char *place, const struct run_o
     struct local l = {.options = options, .going_on = "run the same command again"};
     /* A mistyped path is caught before an output folder is made for it. */
     if (run_options_finish(options, recipe, place, &err) || check_host(&l, recipe, place, &err) ||
-        make_folder(options->out, &err)) {
+        out_check_free(options->out, &err) || make_folder(options->out, &err)) {
         json_decref(l.gpus.gpus);
         return report_error(&err);
     }
     char *out = path_absolute(NULL, options->out);
-    char *signpost = mem_printf("%s/" OUTPUT_SIGNPOST, out);
-    unlink(signpost);
-    free(signpost);
     json_t *request = wire_message("submit");
     json_object_set(request, "recipe", recipe);
     json_set_text(request, "out", out);

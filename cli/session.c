@@ -5,13 +5,14 @@
 #include "base/host.h"
 #include "base/memory.h"
 #include "cli/terminal.h"
+#include "coordinator/out_locks.h"
 #include "coordinator/queries.h"
 #include "coordinator/server.h"
 #include "coordinator/sweep.h"
-#include "schemas/paths.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { WAIT_MS = 20000, ID_DIGITS_MAX = 18 };
@@ -46,31 +47,46 @@ static bool has_file(const char *folder, const char *name)
     return found;
 }
 
-/* On another host the same path may hold another database. */
-static void follow_signpost(struct session *s)
+/* The folder may have been moved, or be mounted elsewhere on this host. Then the path that the run
+ * knows leads nowhere, or to the same place. */
+static bool is_copy_of(const char *folder, const char *original)
 {
-    const char *path = json_get_text(s->signpost, "database");
-    struct error unreadable;
-    struct database *db = database_open_reader(path, &unreadable);
-    if (db &&
-        sql_run(db, "SELECT name = ? FROM realm", SQL_TEXT(json_get_text(s->signpost, "realm"))))
-        s->database = mem_strdup(path);
-    database_close(db);
+    struct stat a;
+    struct stat b;
+    return stat(folder, &a) == 0 && stat(original, &b) == 0 &&
+           (a.st_ino != b.st_ino || a.st_dev != b.st_dev);
+}
+
+static int follow_signpost(struct session *s, struct error *err)
+{
+    json_t *run = signpost_find_run(s->signpost);
+    const char *out = json_get_text(run ? run : s->signpost, "out");
+    s->database = run ? mem_strdup(json_get_text(s->signpost, "database")) : NULL;
     s->run = json_get_i64(s->signpost, "run");
+    s->created_ms = json_get_i64(s->signpost, "created_ms");
     if (!s->given_address && !getenv("DROVER_COORDINATOR"))
         s->given_address = json_get_text(s->signpost, "coordinator");
+    int status = 0;
+    if (run && !*out)
+        status = fail(err, FAULT_INPUT,
+                      "%s no longer has the run that wrote %s; it was restored from an older copy, "
+                      "so submit the recipe again",
+                      s->database, s->folder);
+    else if (is_copy_of(s->folder, out))
+        status = fail(err, FAULT_INPUT,
+                      "%s has no run of its own: it names run %lld, whose folder is %s; name that "
+                      "run, or run or submit a recipe with this folder",
+                      s->folder, (long long)s->run, out);
+    json_decref(run);
+    return status;
 }
 
 static int open_folder(struct session *s, const char *operand, struct error *err)
 {
     s->folder = path_absolute(NULL, operand);
-    char *path = mem_printf("%s/" OUTPUT_SIGNPOST, s->folder);
-    s->signpost = json_load_file(path, 0, NULL);
-    free(path);
-    if (s->signpost) {
-        follow_signpost(s);
-        return 0;
-    }
+    s->signpost = signpost_read(s->folder);
+    if (s->signpost)
+        return follow_signpost(s, err);
     if (!has_file(s->folder, "jobs.db"))
         return fail(
             err, FAULT_INPUT,
@@ -136,6 +152,8 @@ json_t *session_request(const struct session *session, const char *type)
     json_t *request = wire_message(type);
     json_set_int(request, "run", session->run);
     json_set_text(request, "nonce", nonce);
+    if (session->created_ms)
+        json_set_int(request, "created_ms", session->created_ms);
     if (session->signpost)
         json_set_text(request, "realm", json_get_text(session->signpost, "realm"));
     return request;

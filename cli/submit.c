@@ -5,32 +5,30 @@
 #include "schemas/recipe.h"
 
 static json_t *request_with(const struct session *session, const char *type, json_t *recipe,
-                            const struct run_options *options)
+                            const char *out, const struct run_options *options)
 {
-    char *out = path_absolute(NULL, options->out);
     json_t *request = session_request(session, type);
     json_object_set(request, "recipe", recipe);
     json_set_text(request, "out", out);
     json_set_text(request, "backend", run_options_backend(options));
-    free(out);
     return request;
 }
 
 static int submit(struct session *session, json_t *recipe, const struct run_options *options,
                   struct error *err)
 {
-    json_t *prepared = session_ask(session, request_with(session, "prepare", recipe, options), err);
-    session->run =
-        prepared ? session_command(session, request_with(session, "submit", recipe, options), err)
-                 : -1;
+    char *out = path_absolute(NULL, options->out);
+    json_t *prepared =
+        session_ask(session, request_with(session, "prepare", recipe, out, options), err);
+    free(out);
+    session->run = prepared ? session_command(session,
+                                              request_with(session, "submit", recipe,
+                                                           json_get_text(prepared, "out"), options),
+                                              err)
+                            : -1;
     json_decref(prepared);
     if (session->run < 0)
         return -1;
-    json_t *planted = session_ask(session, session_request(session, "signpost"), err);
-    if (!planted)
-        terminal_print(stderr, "note: name this run by its id, and not by its folder: %s\n",
-                       err->message);
-    json_decref(planted);
     terminal_print(stdout, "%lld\n", (long long)session->run);
     return 0;
 }
@@ -63,7 +61,8 @@ const struct command SUBMIT_COMMAND = {
     "usage: drover submit RECIPE --out OUT [OPTIONS]\n\n"
     "Prints the run's id. The recipe's paths and OUT are opened on the coordinator's host. The "
     "same\n"
-    "recipe and folder again are the same run, which redoes only what has changed.\n\n"
+    "recipe and folder again are the same run, which reads the inputs again and redoes only\n"
+    "what has changed.\n\n"
     "  --out OUT           the output folder\n"
     "  --wait              follow the run, and exit as 'drover wait' does\n"
     "  --gpu auto|yes|no   networks go to GPUs: while a worker has one (default), always, or "

@@ -21,6 +21,7 @@ json_t *wait_for_end(struct session *session, struct error *err)
         display_update(&display, run);
         if (!run_is(run, "running"))
             break;
+        session->created_ms = json_get_i64(run, "created_ms");
         json_decref(run);
         run = NULL;
         if (is_abandoned) {

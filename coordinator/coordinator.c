@@ -69,8 +69,21 @@ static void forget_all(struct coordinator *c)
     for (size_t i = 0; i < c->runs.count; i++)
         run_free(c->runs.items[i]);
     c->runs.count = 0;
+    out_locks_release(c->locks, 0);
     fleet_free(c);
     c->is_loaded = false;
+}
+
+/* A run whose folder is no longer its own stops before it can write there. */
+static void regain_folders(struct coordinator *c)
+{
+    for (size_t i = 0; i < c->runs.count; i++) {
+        struct run *run = c->runs.items[i];
+        if (out_locks_regain(c->locks, c->db, run->id, run->out, &run->failure) == 0)
+            continue;
+        core_revoke_leases(c, run);
+        step_move_all(&run->step, c->db, TASK_READY, TASK_WAITING);
+    }
 }
 
 static void load(struct coordinator *c)
@@ -85,6 +98,7 @@ static void load(struct coordinator *c)
         sql_run(c->db, "UPDATE workers SET state = 'gone', left_at = ? WHERE state = 'present'",
                 SQL_TIME(c->now_ms));
     leases_load(c);
+    regain_folders(c);
     c->is_loaded = true;
 }
 
@@ -211,8 +225,10 @@ static bool advance_runs(struct coordinator *c)
                                ? json_sprintf("run %lld has stopped: %s", (long long)run->id,
                                               run->failure.message)
                                : json_sprintf("run %lld is done", (long long)run->id));
-        if (run->has_ended)
+        if (run->has_ended) {
+            out_locks_release(c->locks, run->id);
             core_unload_run(c, run);
+        }
     }
     return walking;
 }
@@ -247,11 +263,14 @@ struct coordinator *coordinator_open(const struct coordinator_settings *settings
     c->db = db;
     c->is_service = settings->is_service;
     c->effects = (struct effects){json_array(), json_array(), json_array(), 0};
-    coordinator_begin(c, now_ms);
     sqlite3_stmt *row = sql_plain(db, "SELECT name FROM realm");
     snprintf(c->realm, sizeof c->realm, "%s", database_next(db, row) ? database_text(row, 0) : "");
+    sqlite3_reset(row);
     c->store = settings->shares_store ? mem_printf("%s/%s", settings->store, c->realm)
                                       : mem_strdup(settings->store);
+    if (settings->locks_outputs)
+        c->locks = out_locks_new(settings->database, c->realm, c->store);
+    coordinator_begin(c, now_ms);
     if (database_commit(db, err) == 0)
         return c;
     coordinator_close(c, now_ms);
@@ -269,6 +288,7 @@ void coordinator_close(struct coordinator *c, int64_t now_ms)
         coordinator_begin(c, now_ms);
         database_commit(c->db, &ignored);
     }
+    out_locks_free(c->locks);
     free(c->runs.items);
     free(c->store);
     json_decref(c->effects.spent);
@@ -276,6 +296,11 @@ void coordinator_close(struct coordinator *c, int64_t now_ms)
     json_decref(c->effects.notices);
     database_close(c->db);
     free(c);
+}
+
+void coordinator_set_address(struct coordinator *c, const char *address)
+{
+    out_locks_set_address(c->locks, address);
 }
 
 const char *coordinator_realm(const struct coordinator *c)

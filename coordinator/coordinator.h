@@ -1,5 +1,6 @@
 /* The coordinator's core: events and the time go in; SQL and messages come out. It reads no clock
- * and touches no socket, so a simulator drives the very code that runs.
+ * and touches no socket, and no file but for the locks on output folders, so a simulator drives the
+ * very code that runs.
  *
  * Events are taken in rounds: coordinator_begin(), any events, coordinator_commit(). A round is one
  * transaction, and its effects may be carried out only after the commit. */
@@ -16,7 +17,8 @@ struct coordinator_settings {
     /* A service goes on with the runs and leases that it finds. A local run's coordinator knows
      * that its workers have ended, and runs only what it is given. */
     bool is_service;
-    bool shares_store; /* other coordinators use that folder too, so this one takes a part of it */
+    bool shares_store;  /* other coordinators use that folder too, so this one takes a part of it */
+    bool locks_outputs; /* see coordinator/out_locks.h */
 };
 
 /* Arrays that belong to the coordinator, good until the next round. */
@@ -30,6 +32,8 @@ struct effects {
 struct coordinator *coordinator_open(const struct coordinator_settings *settings, int64_t now_ms,
                                      struct error *err);
 void coordinator_close(struct coordinator *c, int64_t now_ms);
+/* A service's, for the signposts of the runs that start from now on. */
+void coordinator_set_address(struct coordinator *c, const char *address);
 const char *coordinator_realm(const struct coordinator *c);
 const char *coordinator_store(const struct coordinator *c);
 /* For reading between rounds. */

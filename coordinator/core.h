@@ -3,6 +3,7 @@
 #define DROVER_COORDINATOR_CORE_H
 
 #include "coordinator/coordinator.h"
+#include "coordinator/out_locks.h"
 #include "coordinator/run.h"
 #include "schemas/wire.h"
 
@@ -24,6 +25,7 @@ struct slot {
     int32_t faults; /* of the GPU, in a row */
     int64_t rests_until_ms;
     struct lease lease;
+    int64_t newest_token;      /* that it has reported */
     int64_t warm[WARM_SHARDS]; /* the shards that it has worked on lately */
     size_t next_warm;
 };
@@ -43,6 +45,7 @@ struct coordinator {
     struct database *db;
     char realm[32];
     char *store;
+    struct out_locks *locks; /* may be NULL */
     bool is_service, is_loaded;
     int64_t now_ms, expired_ms;
     VECTOR(struct run *) runs;

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "coordinator/queries.h"
 #include "coordinator/sweep.h"
 #include "coordinator/transfers.h"
-#include "schemas/paths.h"
 #include "schemas/recipe.h"
 
 #include <string.h>
@@ -14,8 +14,7 @@
 
 bool errands_include_for_user(const json_t *request)
 {
-    return queries_include(request) || wire_is(request, "prepare") ||
-           wire_is(request, "signpost") || wire_is(request, "sweep");
+    return queries_include(request) || wire_is(request, "prepare") || wire_is(request, "sweep");
 }
 
 static json_t *prepare(const json_t *request, struct error *err)
@@ -33,39 +32,18 @@ static json_t *prepare(const json_t *request, struct error *err)
     json_decref(recipe);
     if (failed && err->fault == FAULT_SYSTEM)
         err->fault = FAULT_INPUT;
-    return failed ? NULL : json_object();
-}
-
-static json_t *plant_signpost(const struct errand_site *site, const json_t *request,
-                              struct error *err)
-{
-    json_t *question = wire_message("run");
-    json_set_int(question, "run", json_get_i64(request, "run"));
-    json_t *run = queries_answer_at(site->database, question, err);
-    json_decref(question);
-    if (!*json_get_text(run, "out"))
-        return run;
-    json_t *signpost =
-        json_pack("{s:s,s:O}", "realm", site->realm, "run", json_object_get(run, "id"));
-    json_set_text(signpost, "coordinator", site->address);
-    json_set_text(signpost, "database", site->database);
-    json_set_text(signpost, "store", site->store);
-    char *path = mem_printf("%s/" OUTPUT_SIGNPOST, json_get_text(run, "out"));
-    char *text = json_canonical(signpost);
-    int status = file_write(path, text, strlen(text), DURABLE, err);
-    free(text);
-    free(path);
-    json_decref(signpost);
-    json_decref(run);
-    return status ? NULL : json_object();
+    if (failed)
+        return NULL;
+    char *resolved = path_absolute(NULL, out);
+    json_t *answer = json_pack("{s:s}", "out", text_is_valid(resolved) ? resolved : out);
+    free(resolved);
+    return answer;
 }
 
 static json_t *answer_user(const struct errand_site *site, const json_t *request, struct error *err)
 {
     if (wire_is(request, "prepare"))
         return prepare(request, err);
-    if (wire_is(request, "signpost"))
-        return plant_signpost(site, request, err);
     if (wire_is(request, "sweep"))
         return sweep_store(site->database, site->store, clock_unix_ms(), err);
     json_t *answer = queries_answer_at(site->database, request, err);

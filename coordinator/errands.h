@@ -1,8 +1,8 @@
 /* The requests that read or write files, and so are served apart from the core: transfers, queries,
- * and these three.
+ * and these two.
  *
  *   prepare   {recipe, out}  checks that the inputs can be read, and makes the output folder
- *   signpost  {run}          notes in that folder which run of which coordinator it is
+ *                            (answered with {out}, its path with no links)
  *   sweep     {}             see coordinator/sweep.h */
 #ifndef DROVER_COORDINATOR_ERRANDS_H
 #define DROVER_COORDINATOR_ERRANDS_H
@@ -13,7 +13,7 @@
 
 /* Borrowed, and never changed. */
 struct errand_site {
-    const char *database, *store, *realm, *address;
+    const char *database, *store, *address;
 };
 
 struct errand {

@@ -12,6 +12,9 @@ enum {
     FIRST_PROBE_MS = 15 * HEARTBEAT_MS,
 };
 
+/* Far more than are ever given out, and far from where SQLite would run out of ids. */
+#define TOKEN_MAX (INT64_C(1) << 48)
+
 struct worker *fleet_find(const struct coordinator *c, const char *name)
 {
     uint64_t hash = digest_hash_text(name);
@@ -125,6 +128,25 @@ static void send_beat(struct coordinator *c, const char *name, const char *type)
     core_send(c, name, beat);
 }
 
+/* A database that was restored from a copy has forgotten the tokens given out since, and a slot
+ * takes none but a newer one than it has seen. So the tokens go on from there, and a lease that the
+ * slot is already past is over. */
+static void catch_up_with(struct coordinator *c, struct worker *worker, struct slot *slot,
+                          int64_t seen)
+{
+    if (seen <= slot->newest_token || seen > TOKEN_MAX)
+        return;
+    slot->newest_token = seen;
+    sql_run(c->db,
+            "INSERT INTO sqlite_sequence SELECT 'attempts', ? WHERE NOT EXISTS "
+            "(SELECT * FROM sqlite_sequence WHERE name = 'attempts')",
+            SQL_INT(seen));
+    sql_run(c->db, "UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'attempts' AND seq < ?1",
+            SQL_INT(seen));
+    if (slot->lease.run && seen > slot->lease.token)
+        lease_lose(c, worker, slot, "the coordinator's state was restored from an older copy");
+}
+
 void fleet_on_report(struct coordinator *c, const char *name, const json_t *report)
 {
     struct worker *worker = fleet_find(c, name);
@@ -143,6 +165,7 @@ void fleet_on_report(struct coordinator *c, const char *name, const json_t *repo
             json_get_bool(json_array_get(json_object_get(report, "slots"), i), "borrows");
         struct lease *lease = &worker->slots[i].lease;
         int64_t token = json_get_i64(state, "token");
+        catch_up_with(c, worker, &worker->slots[i], json_get_i64(state, "seen"));
         if (token != 0 && token == lease->token)
             lease->expires_ms = c->now_ms + LEASE_MS;
         else if (token != 0)

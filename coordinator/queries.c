@@ -22,15 +22,17 @@ static json_t *answer_run(const struct query *q)
 {
     json_t *run = database_first(database_rows(
         q->db, sql_select(q->db,
-                          "SELECT " RUN_COLUMNS ", (SELECT count(*) FROM jobs WHERE run = ?1 AND "
+                          "SELECT " RUN_COLUMNS ", " QUERY_CREATED_MS
+                          " AS created_ms, (SELECT count(*) FROM jobs WHERE run = ?1 AND "
                           "state IN ('ready', 'running')) AS jobs_left "
                           "FROM runs WHERE id = ?1",
                           SQL_INT(q->run))));
-    sqlite3_stmt *row =
-        sql_select(q->db, "SELECT progress, recipe FROM runs WHERE id = ?", SQL_INT(q->run));
+    sqlite3_stmt *row = sql_select(
+        q->db, "SELECT progress, recipe, revisions FROM runs WHERE id = ?", SQL_INT(q->run));
     if (database_next(q->db, row)) {
         json_object_set_new(run, "progress", database_json(row, 0));
         json_object_set_new(run, "recipe", database_json(row, 1));
+        json_object_set_new(run, "revisions", database_json(row, 2));
     }
     if (!run)
         error_set(q->err, FAULT_INPUT, "name a run; 'drover status' lists them");
@@ -169,6 +171,21 @@ bool queries_include(const json_t *request)
     return answerer_of(request) != NULL;
 }
 
+int queries_check_identity(struct database *db, const json_t *request, struct error *err)
+{
+    int64_t id = json_get_i64(request, "run");
+    int64_t created_ms = json_get_i64(request, "created_ms");
+    if (created_ms == 0 ||
+        created_ms ==
+            sql_run(db, "SELECT " QUERY_CREATED_MS " FROM runs WHERE id = ?", SQL_INT(id)))
+        return 0;
+    return fail(
+        err, FAULT_INPUT,
+        "the job database no longer has this run, which was run %lld; it was restored from an "
+        "older copy or replaced, so submit the recipe again",
+        (long long)id);
+}
+
 json_t *queries_answer(struct database *db, const json_t *request, struct error *err)
 {
     const struct answerer *answerer = answerer_of(request);
@@ -181,7 +198,7 @@ json_t *queries_answer(struct database *db, const json_t *request, struct error 
         err};
     json_t *answer = NULL;
     error_set(err, FAULT_INPUT, "there is no such run; 'drover status' lists them");
-    if (answerer && (q.run != 0 || named == 0))
+    if (answerer && queries_check_identity(db, request, err) == 0 && (q.run != 0 || named == 0))
         answer = answerer->answer(&q);
     if (database_commit(db, err) == 0)
         return answer;

@@ -1,6 +1,7 @@
 /* What users ask of the coordinator. A request may arrive twice, so each has a `nonce`, and a run
  * keeps that of the last one that it obeyed. */
 #include "coordinator/core.h"
+#include "coordinator/queries.h"
 #include "schemas/recipe.h"
 #include "schemas/shell.h"
 
@@ -8,10 +9,10 @@
 
 enum { DRILL_STEPS_MAX = 1000000 };
 
+/* Either way the plan is walked again, and the jobs that are done are kept. */
 enum rerun {
-    RERUN_FAILED,  /* goes on at the step where it stopped */
-    RERUN_CHANGED, /* walks the plan again */
-    RERUN_INPUTS,  /* also reads the inputs and writes the outputs again */
+    RERUN_REVISED, /* with the inputs as they were read */
+    RERUN_INPUTS,  /* reads the inputs and writes the outputs again */
 };
 
 static bool is_repeat(struct coordinator *c, int64_t id, const json_t *request)
@@ -36,6 +37,7 @@ static void stop(struct coordinator *c, int64_t id)
 static void cancel_run(struct coordinator *c, int64_t id)
 {
     stop(c, id);
+    out_locks_release(c->locks, id);
     sql_run(c->db, "UPDATE runs SET state = 'cancelled', finished_at = ? WHERE id = ?",
             SQL_TIME(c->now_ms), SQL_INT(id));
     sql_run(c->db,
@@ -53,6 +55,8 @@ static int claim_folder(struct coordinator *c, const char *out, int64_t id, stru
         return fail(err, FAULT_INPUT,
                     "run %lld is writing to %s; wait for it, cancel it, or choose another folder",
                     (long long)other, out);
+    if (out_locks_take(c->locks, c->db, id, out, err))
+        return -1;
     if (other)
         cancel_run(c, other);
     return 0;
@@ -66,8 +70,12 @@ static void start(struct coordinator *c, int64_t id, enum rerun rerun, const jso
                 SQL_INT(id));
         rerun = RERUN_INPUTS;
     }
-    if (rerun != RERUN_FAILED)
-        sql_run(c->db, "DELETE FROM plans WHERE run = ?", SQL_INT(id));
+    if (rerun == RERUN_INPUTS)
+        sql_run(c->db,
+                "UPDATE jobs SET state = 'waiting', result = NULL WHERE run = ? "
+                "AND " STEP_MET_READ_ERROR,
+                SQL_INT(id));
+    sql_run(c->db, "DELETE FROM plans WHERE run = ?", SQL_INT(id));
     enum placement placement = ON_ANY;
     bool placed = placement_from_name(json_get_text(request, "backend"), &placement);
     sql_run(c->db,
@@ -83,23 +91,32 @@ static void start(struct coordinator *c, int64_t id, enum rerun rerun, const jso
     core_load_run(c, id);
 }
 
+/* The same recipe and folder are the same run, unless that has been revised. If it is running, it
+ * starts again, since the inputs may have changed. */
 static int64_t submit_recipe(struct coordinator *c, const json_t *recipe, const char *out,
                              const json_t *request, struct error *err)
 {
     char *text = json_canonical(recipe);
-    int64_t id = sql_run(c->db, "SELECT id FROM runs WHERE out = ? AND recipe = ? ORDER BY id DESC",
-                         SQL_TEXT(out), SQL_TEXT(text));
-    bool is_under_way = core_find_run(c, id) || is_repeat(c, id, request);
-    int status = is_under_way ? 0 : claim_folder(c, out, id, err);
-    if (status == 0 && id == 0)
-        id = sql_run(c->db,
-                     "INSERT INTO runs (state, recipe, out, backend, created_at) VALUES "
-                     "('running', ?, ?, 'any', ?) RETURNING id",
-                     SQL_TEXT(text), SQL_TEXT(out), SQL_TIME(c->now_ms));
+    int64_t known = sql_run(
+        c->db,
+        "SELECT id FROM runs WHERE out = ? AND recipe = ? AND revisions = '[]' ORDER BY id DESC",
+        SQL_TEXT(out), SQL_TEXT(text));
+    int64_t id = known
+                     ? known
+                     : sql_run(c->db,
+                               "INSERT INTO runs (state, recipe, out, backend, created_at) VALUES "
+                               "('running', ?, ?, 'any', ?) RETURNING id",
+                               SQL_TEXT(text), SQL_TEXT(out), SQL_TIME(c->now_ms));
     free(text);
-    if (status == 0 && !is_under_way)
-        start(c, id, RERUN_INPUTS, request);
-    return status ? -1 : id;
+    if (is_repeat(c, id, request) || (!*out && core_find_run(c, id)))
+        return id;
+    if (claim_folder(c, out, id, err)) {
+        if (!known)
+            sql_run(c->db, "DELETE FROM runs WHERE id = ?", SQL_INT(id));
+        return -1;
+    }
+    start(c, id, RERUN_INPUTS, request);
+    return id;
 }
 
 static int64_t submit(struct coordinator *c, const json_t *request, struct error *err)
@@ -138,15 +155,15 @@ static int64_t shell(struct coordinator *c, const json_t *request, struct error 
 static json_t *find_row(struct coordinator *c, const json_t *request, struct error *err)
 {
     int64_t id = json_get_i64(request, "run");
+    if (queries_check_identity(c->db, request, err))
+        return NULL;
     sqlite3_stmt *row = sql_select(
-        c->db, "SELECT recipe, revisions, state, out, error_class FROM runs WHERE id = ?",
-        SQL_INT(id));
-    json_t *found =
-        database_next(c->db, row)
-            ? json_pack("{s:o,s:o,s:s,s:s,s:s}", "recipe", database_json(row, 0), "revisions",
-                        database_json(row, 1), "state", database_text(row, 2), "out",
-                        database_text(row, 3), "error_class", database_text(row, 4))
-            : NULL;
+        c->db, "SELECT recipe, revisions, state, out FROM runs WHERE id = ?", SQL_INT(id));
+    json_t *found = database_next(c->db, row)
+                        ? json_pack("{s:o,s:o,s:s,s:s}", "recipe", database_json(row, 0),
+                                    "revisions", database_json(row, 1), "state",
+                                    database_text(row, 2), "out", database_text(row, 3))
+                        : NULL;
     sqlite3_reset(row);
     if (!found)
         error_set(err, FAULT_INPUT, "there is no run %lld; 'drover status' lists them",
@@ -166,7 +183,7 @@ static int check_iteration(struct coordinator *c, int64_t id, const char *stage,
     return 0;
 }
 
-/* Changes the row's recipe or revisions as the request says. */
+/* Changes the row's recipe or revisions as the request says, but stores neither. */
 static int amend(struct coordinator *c, int64_t id, json_t *row, const json_t *request,
                  struct error *err)
 {
@@ -182,19 +199,24 @@ static int amend(struct coordinator *c, int64_t id, json_t *row, const json_t *r
         json_object_update(recipe, set);
         revisions_override(revisions, (struct run_place){0, 0}, set);
     }
-    json_decref(set);
     json_t *last = json_copy(recipe);
     revisions_apply(revisions, (struct run_place){INT32_MAX, 0}, last);
-    failed = failed || recipe_validate(last, "--set", err);
+    json_object_update(last, set);
+    failed = failed || recipe_validate(last, "--set", err) ||
+             recipe_check_effects(last, set, "--set", err);
+    json_decref(set);
     json_decref(last);
-    if (failed)
-        return -1;
-    char *texts[2] = {json_canonical(recipe), json_canonical(revisions)};
-    sql_run(c->db, "UPDATE runs SET recipe = ?, revisions = ? WHERE id = ?", SQL_TEXT(texts[0]),
-            SQL_TEXT(texts[1]), SQL_INT(id));
+    return failed ? -1 : 0;
+}
+
+static void store_row(struct coordinator *c, int64_t id, const json_t *row, const char *out)
+{
+    char *texts[2] = {json_canonical(json_object_get(row, "recipe")),
+                      json_canonical(json_object_get(row, "revisions"))};
+    sql_run(c->db, "UPDATE runs SET recipe = ?, revisions = ?, out = ? WHERE id = ?",
+            SQL_TEXT(texts[0]), SQL_TEXT(texts[1]), SQL_TEXT(out), SQL_INT(id));
     free(texts[0]);
     free(texts[1]);
-    return 0;
 }
 
 static int resume(struct coordinator *c, int64_t id, json_t *row, const json_t *request,
@@ -203,22 +225,17 @@ static int resume(struct coordinator *c, int64_t id, json_t *row, const json_t *
     const char *stage = json_get_text(request, "stage");
     bool amends = *stage || json_object_size(json_object_get(request, "set")) > 0;
     struct run *run = core_find_run(c, id);
-    if (!amends && strcmp(json_get_text(row, "state"), "done") == 0)
-        return 0;
     /* A local run's folder may have been moved, with the database in it. */
     const char *out = json_get_text(c->is_service ? row : request, "out");
     bool has_moved = strcmp(out, json_get_text(row, "out")) != 0;
-    sql_run(c->db, "UPDATE runs SET out = ? WHERE id = ?", SQL_TEXT(out), SQL_INT(id));
-    if (claim_folder(c, out, id, err) || (amends && amend(c, id, row, request, err)))
+    if ((amends && amend(c, id, row, request, err)) || claim_folder(c, out, id, err))
         return -1;
+    store_row(c, id, row, out);
     if (run && !amends && !json_object_get(request, "backend")) {
         run_retry(run, c->db);
         note_request(c, id, request);
-    } else if (*stage && !has_moved) {
-        start(c, id, RERUN_CHANGED, request);
     } else {
-        bool was_input = strcmp(json_get_text(row, "error_class"), fault_name(FAULT_INPUT)) == 0;
-        start(c, id, amends || was_input || has_moved ? RERUN_INPUTS : RERUN_FAILED, request);
+        start(c, id, *stage && !has_moved ? RERUN_REVISED : RERUN_INPUTS, request);
     }
     return 0;
 }

@@ -74,7 +74,7 @@ static int open_parts(struct server *server, const struct server_settings *setti
     char *own_store = mem_printf("%s/artifacts", settings->state);
     struct coordinator_settings core = {server->database,
                                         settings->store ? settings->store : own_store,
-                                        settings->is_service, settings->store != NULL};
+                                        settings->is_service, settings->store != NULL, true};
     if (!text_is_valid(core.store))
         error_set(err, FAULT_INPUT, "name the folder %s with a path in UTF-8", core.store);
     else if (folder_make(settings->state, err) == 0)
@@ -90,6 +90,7 @@ static int open_parts(struct server *server, const struct server_settings *setti
         store_clear_partial(store, INT64_MAX);
         return 0;
     }
+    coordinator_set_address(server->core, server->address);
     /* On a full disk this fails, and the service must still start. */
     char *note = mem_printf("%s/" SERVER_ADDRESS_FILE, settings->state);
     file_write(note, server->address, strlen(server->address), NOT_DURABLE, err);
@@ -97,7 +98,7 @@ static int open_parts(struct server *server, const struct server_settings *setti
     if (store_mark(store, realm, err))
         return -1;
     server->clerks =
-        clerks_start(&(struct errand_site){server->database, store, realm, server->address}, err);
+        clerks_start(&(struct errand_site){server->database, store, server->address}, err);
     return server->clerks ? 0 : -1;
 }
 

@@ -55,6 +55,14 @@ static bool promises(sqlite3_stmt *row, int column, json_t *missing)
     return any;
 }
 
+/* A job that touches the user's files says what they held at one time, and one of a revision was
+ * asked to run again. */
+static bool may_take_over(const json_t *spec)
+{
+    return !json_object_get(json_object_get(spec, "params"), "reading") &&
+           !json_object_get(spec, "revision");
+}
+
 static void add_row(const struct step *step, struct database *db, int64_t run, const json_t *spec,
                     const struct digest *key)
 {
@@ -64,11 +72,13 @@ static void add_row(const struct step *step, struct database *db, int64_t run, c
             "state, result) SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, "
             "iif(known IS NULL, 'ready', 'done'), known FROM (SELECT (SELECT result FROM jobs "
             "JOIN runs ON runs.id = run WHERE key = ?6 AND jobs.state = 'done' "
+            "AND ?10 AND NOT " STEP_MET_READ_ERROR " "
             "AND collected_at IS NULL ORDER BY run DESC) AS known)",
             SQL_INT(run), SQL_TEXT(json_get_text(spec, "stage")),
             SQL_INT(json_get_int(spec, "iteration")), SQL_INT(json_get_int(spec, "shard")),
             SQL_TEXT(json_get_text(spec, "kind")), SQL_TEXT(key->hex), SQL_TEXT(text),
-            SQL_TEXT(placement_name(step->placement)), SQL_INT(step->demand.megabytes));
+            SQL_TEXT(placement_name(step->placement)), SQL_INT(step->demand.megabytes),
+            SQL_INT(may_take_over(spec)));
     free(text);
 }
 

@@ -19,6 +19,10 @@ struct task {
     enum task_state state;
 };
 
+/* A condition on a row of `jobs`. What could not be read may be readable later, so such a result
+ * lasts only until its own run reads the inputs again. */
+#define STEP_MET_READ_ERROR "(json_extract(result, '$.facts.unread') IS NOT NULL)"
+
 enum { GANG_ID_CHARS = 256 };
 
 /* Start from {0}. */
@@ -40,8 +44,9 @@ const char *placement_name(enum placement placement);
 bool placement_from_name(const char *name, enum placement *placement);
 
 /* Finds or adds the rows for the plan's step. A new row takes over the result of another run's job
- * with the same key. A result that promised one of the digests in `missing` is forgotten, and the
- * digest is taken out. False if the step is too large. */
+ * with the same key, unless that depends on when the job ran. A result that promised one of the
+ * digests in `missing` is forgotten, and the digest is taken out. False if the step is too large.
+ */
 bool step_open(struct step *step, struct database *db, int64_t run, const struct plan *plan,
                enum placement accelerated, json_t *missing);
 void step_close(struct step *step);

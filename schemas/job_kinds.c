@@ -12,7 +12,7 @@ static const struct {
     [JOB_CHECK] = {"check", 1},
     [JOB_LANG] = {"lang", 1},
     [JOB_GRAPHS] = {"graphs", 1},
-    [JOB_FEATURES] = {"features", 1},
+    [JOB_FEATURES] = {"features", 2},
     [JOB_NORMALISE] = {"normalise", 1},
     [JOB_GMM_SEED] = {"gmm-seed", 1},
     [JOB_GMM_START] = {"gmm-start", 1},

@@ -23,7 +23,8 @@ static void open_world(struct world *w)
 {
     assert_ok(folder_make(w->folder, &test_error));
     w->coordinator = coordinator_open(
-        &(struct coordinator_settings){output_file(w->folder, "jobs.db"), "/store", true, false},
+        &(struct coordinator_settings){
+            .database = output_file(w->folder, "jobs.db"), .store = "/store", .is_service = true},
         w->now_ms, &test_error);
     assert_ok(w->coordinator == NULL);
 }

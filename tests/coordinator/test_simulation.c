@@ -317,7 +317,9 @@ static void tick(struct world *w)
     w->now_ms += 100 + rng_below(&w->rng, 800);
     w->all_done = false;
     if (!w->core && w->now_ms >= w->restarts_ms) {
-        w->core = coordinator_open(&(struct coordinator_settings){w->path, "/store", true, false},
+        w->core = coordinator_open(&(struct coordinator_settings){.database = w->path,
+                                                                  .store = "/store",
+                                                                  .is_service = true},
                                    w->now_ms, &test_error);
         assert_ok(w->core == NULL);
         snprintf(w->realm, sizeof w->realm, "%s", coordinator_realm(w->core));

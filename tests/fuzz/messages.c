@@ -106,7 +106,8 @@ static void deliver(struct coordinator *core, const void *frame, size_t bytes, j
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct coordinator *core = coordinator_open(
-        &(struct coordinator_settings){database, store, true, false}, 1, &test_error);
+        &(struct coordinator_settings){.database = database, .store = store, .is_service = true}, 1,
+        &test_error);
     assert_ok(core == NULL);
     json_t *results = json_array();
     for (size_t i = 0; i < COUNT_OF(OPENING); i++)

@@ -101,6 +101,14 @@ static int flush(struct extraction *x)
     return 0;
 }
 
+/* The fact tells the coordinator not to keep this result beyond the present reading of the inputs.
+ */
+static const char *note_unread(struct job *job, const struct error *problem)
+{
+    json_set_int(job->facts, "unread", json_get_int(job->facts, "unread") + 1);
+    return arena_strdup(&job->arena, problem->message);
+}
+
 static int extract(struct extraction *x, const struct sourced *from)
 {
     const struct audio_source *source = &from->origin.audio;
@@ -109,7 +117,7 @@ static int extract(struct extraction *x, const struct sourced *from)
     p->u = (struct utterance){.speaker = from->speaker, .problem = ""};
     p->is_example = from->is_example;
     if (*source->path && audio_slice(&x->slicer, source, x->sample_rate, &p->audio, &problem)) {
-        p->u.problem = arena_strdup(&x->job->arena, problem.message);
+        p->u.problem = note_unread(x->job, &problem);
     } else if (*source->path) {
         p->u.seconds = p->audio.seconds;
         p->u.frames = extractor_frames(x->extractor, p->audio.samples.count);
@@ -132,7 +140,7 @@ static void take_given(struct extraction *x, const struct sourced *from, const j
     const struct place_in_file *place = &from->origin.features;
     if (*place->path && given_read(&x->given, place, from->origin.recording,
                                    json_get_int(settings, "fbank_bins"), &problem)) {
-        u.problem = problem.message;
+        u.problem = note_unread(x->job, &problem);
     } else if (*place->path) {
         const struct matrix *m = &x->given.matrix;
         float *mfcc = arena_new(&scratch, float, (size_t)m->rows *(size_t)x->shard.cepstra);
