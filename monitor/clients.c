@@ -11,6 +11,9 @@
  * reconnects at once would push others out before their requests had crossed a tunnel. */
 enum { GRACE_MS = 250, RETRY_US = 5000 };
 
+/* How far back a request stands for each one like it in the queue. */
+enum { SAME_AGENT_TURNS = 16, SAME_QUERY_TURNS = SAME_AGENT_TURNS * CLIENTS_MAX };
+
 enum client_state { CLIENT_IDLE, CLIENT_QUEUED, CLIENT_ANSWERING, CLIENT_EVICTED };
 
 struct client {
@@ -23,7 +26,7 @@ struct client {
     pthread_cond_t dequeued;
 
     int route;
-    uint64_t query;
+    uint64_t agent, query;
     int64_t ticket, arrival; /* the lowest ticket goes first, and then the earliest */
 };
 
@@ -166,7 +169,7 @@ static void start_next_turn(struct clients *all, int route)
     pthread_cond_signal(&next->dequeued);
 }
 
-void client_enqueue(struct client *client, int route, uint64_t query)
+void client_enqueue(struct client *client, int route, uint64_t agent, uint64_t query)
 {
     struct clients *all = client->all;
     pthread_mutex_lock(&all->lock);
@@ -174,11 +177,12 @@ void client_enqueue(struct client *client, int route, uint64_t query)
     for (size_t i = 0; i < all->count; i++) {
         const struct client *c = all->items[i];
         if (c->state == CLIENT_QUEUED && c->route == route && c->address == client->address)
-            client->ticket += c->query == query ? CLIENTS_MAX : 1;
+            client->ticket += c->agent != agent ? 1 : c->query != query ? SAME_AGENT_TURNS : SAME_QUERY_TURNS;
     }
     if (client->state == CLIENT_IDLE)
         client->state = CLIENT_QUEUED;
     client->route = route;
+    client->agent = agent;
     client->query = query;
     client->arrival = all->arrivals++;
     if (!all->is_busy[route])

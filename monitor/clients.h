@@ -7,7 +7,8 @@
  *
  * A route answers one request at a time, which bounds the work under way and keeps a costly route
  * from delaying the others. Its queue is fair: a request stands further back for each one already
- * there from its address, and much further if that one asks the same. */
+ * there from its address, further if that one is from the same program, and
+ * much further if it also asks the same. */
 #ifndef DROVER_MONITOR_CLIENTS_H
 #define DROVER_MONITOR_CLIENTS_H
 
@@ -30,8 +31,8 @@ struct client *client_add(struct clients *all, int fd, uint64_t address);
 void client_remove(struct client *client);
 void client_note_token(struct client *client);
 
-/* `query` is a hash of what is asked. client_await_turn() must follow. */
-void client_enqueue(struct client *client, int route, uint64_t query);
+/* `agent` is a hash of the User-Agent, and `query` of what is asked. client_await_turn() must follow. */
+void client_enqueue(struct client *client, int route, uint64_t agent, uint64_t query);
 /* False if the client has lost its place; otherwise client_end_turn() must follow. */
 bool client_await_turn(struct client *client);
 void client_end_turn(struct client *client);

@@ -139,7 +139,9 @@ static unsigned answer_in_turn(struct monitor *m, struct MHD_Connection *connect
 {
     uint64_t query = 0;
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, hash_argument, &query);
-    client_enqueue(client, (int)(route - ROUTES), query);
+    const char *agent =
+        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_USER_AGENT);
+    client_enqueue(client, (int)(route - ROUTES), digest_hash_text(agent ? agent : ""), query);
     if (!client_await_turn(client))
         return refuse(MHD_HTTP_SERVICE_UNAVAILABLE, "the monitor is busy; ask again", body);
     struct error err;

@@ -99,21 +99,21 @@ static void *await_turn(void *context)
 
 static void a_flood_of_requests_waits_behind_those_of_others(void **state)
 {
-    enum { FLOOD = 20, NEIGHBOUR = FLOOD, STRANGER };
+    enum { FLOOD = 20, OTHER_QUERY = FLOOD, OTHER_AGENT, STRANGER };
     struct clients *all = clients_new();
     struct client *slow = client_add(all, -1, 1);
-    client_enqueue(slow, 0, 0);
+    client_enqueue(slow, 0, 0, 0);
     require(client_await_turn(slow));
     struct request requests[STRANGER + 1];
     int served = 0;
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         requests[i] = (struct request){.client = client_add(all, -1, i == STRANGER ? 2 : 1),
                                        .served = &served};
-        client_enqueue(requests[i].client, 0, i == NEIGHBOUR);
+        client_enqueue(requests[i].client, 0, i == OTHER_AGENT, i == OTHER_QUERY);
         require(pthread_create(&requests[i].thread, NULL, await_turn, &requests[i]) == 0);
     }
     struct client *elsewhere = client_add(all, -1, 1);
-    client_enqueue(elsewhere, 1, 0);
+    client_enqueue(elsewhere, 1, 0, 0);
     require(client_await_turn(elsewhere));
     client_end_turn(elsewhere);
     client_remove(elsewhere);
@@ -125,7 +125,8 @@ static void a_flood_of_requests_waits_behind_those_of_others(void **state)
     }
     assert_int_equal(served, COUNT_OF(requests));
     assert_int_equal(requests[STRANGER].place, 1);
-    assert_int_equal(requests[NEIGHBOUR].place, 2);
+    assert_int_equal(requests[OTHER_AGENT].place, 2);
+    assert_int_equal(requests[OTHER_QUERY].place, 3);
     clients_free(all);
 }
 
