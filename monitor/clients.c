@@ -177,7 +177,9 @@ void client_enqueue(struct client *client, int route, uint64_t agent, uint64_t q
     for (size_t i = 0; i < all->count; i++) {
         const struct client *c = all->items[i];
         if (c->state == CLIENT_QUEUED && c->route == route && c->address == client->address)
-            client->ticket += c->agent != agent ? 1 : c->query != query ? SAME_AGENT_TURNS : SAME_QUERY_TURNS;
+            client->ticket += c->agent != agent   ? 1
+                              : c->query != query ? SAME_AGENT_TURNS
+                                                  : SAME_QUERY_TURNS;
     }
     if (client->state == CLIENT_IDLE)
         client->state = CLIENT_QUEUED;

@@ -31,7 +31,8 @@ struct client *client_add(struct clients *all, int fd, uint64_t address);
 void client_remove(struct client *client);
 void client_note_token(struct client *client);
 
-/* `agent` is a hash of the User-Agent, and `query` of what is asked. client_await_turn() must follow. */
+/* `agent` is a hash of the User-Agent, and `query` of what is asked. client_await_turn() must
+ * follow. */
 void client_enqueue(struct client *client, int route, uint64_t agent, uint64_t query);
 /* False if the client has lost its place; otherwise client_end_turn() must follow. */
 bool client_await_turn(struct client *client);

@@ -25,6 +25,11 @@ int given_read(struct given_reader *reader, const struct place_in_file *place, c
 {
     struct ark *ark = &reader->ark;
     struct matrix *m = &reader->matrix;
+    struct input_info info;
+    /* A named pipe would never open. */
+    if (input_inspect(place->path, &info) == 0 && info.bytes == 0)
+        return fail(err, FAULT_INPUT, "%s is empty or is not a plain file; make the features again",
+                    place->path);
     ark_visit(ark, place, id);
     matrix_read_part(ark, place, m);
     if (m->rows == 0 || !matrix_is_finite(m))

@@ -62,9 +62,29 @@ static void a_run_says_what_it_passed_over(void **state)
     assert_contains(read_text(scratch("again/utterances.tsv")), "s2/\tfailed\tcannot read");
 }
 
+/* The last entry is a command, which alters two recordings after they have been checked. */
+static void a_file_that_changes_midway_costs_itself_alone(void **state)
+{
+    struct speech speech = speech_make("changing", 1, 4, 3);
+    require(script_run("cd $1/changing/corpus/s0; for u in u00 u01 u02 u03; do "
+                       "echo $u $(cat $u.lab); done >text; "
+                       "printf 'u0%d u0%d.wav\\n' 0 0 1 1 2 2 >wav.scp; echo \"u03 cd $PWD; "
+                       "cat u02.wav >u00.wav; rm -f u01.wav; cat u03.wav |\" >>wav.scp")
+                .status == 0);
+    assert_contains(drover_exits(3, "align", output_file(speech.corpus, "s0"), speech.lexicon,
+                                 scratch("changed"), "--model", scratch("out/model.drover"),
+                                 "--allow-commands"),
+                    "Aligned 2 of 4");
+    const char *table = read_text(scratch("changed/utterances.tsv"));
+    assert_contains(table, "u00.wav changed during the run");
+    assert_contains(table, "u01\tfailed\tcannot open");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(evaluate_prints_no_figure_over_nothing),
-                                       cmocka_unit_test(a_run_says_what_it_passed_over)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(evaluate_prints_no_figure_over_nothing),
+        cmocka_unit_test(a_run_says_what_it_passed_over),
+        cmocka_unit_test(a_file_that_changes_midway_costs_itself_alone)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

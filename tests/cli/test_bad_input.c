@@ -67,6 +67,7 @@ static void a_corpus_with_nothing_usable_still_gets_its_reasons(void **state)
                     "no utterance could be");
     assert_contains(read_text(output_file(out, "utterances.tsv")), "only\tfailed\ttoo short");
     require(access(output_file(out, "model.drover"), F_OK) != 0);
+    require(access(output_file(out, "estimated/silprob.txt"), F_OK) != 0);
 }
 
 static void one_utterance_is_enough_to_run(void **state)

@@ -204,8 +204,10 @@ static void an_odd_matrix_costs_itself_alone(void **state)
                                       arena_printf(&test_arena, "[\n%s\n%s ]\n", row, row));
         list = arena_printf(&test_arena, "%su%d %s\n", list, u, path);
     }
-    write_text(scratch("feats/feats.scp"), list);
-    const char *text = expect_counts("feats", false, 2, 4);
+    require(mkfifo(scratch("feats/pipe"), 0644) == 0);
+    write_text(scratch("feats/feats.scp"),
+               arena_printf(&test_arena, "%sp %s\n", list, scratch("feats/pipe")));
+    const char *text = expect_counts("feats", false, 2, 5);
     assert_contains(text, "has 20 columns where 13 are needed");
     assert_contains(text, "has a value of 1e+09");
 }

@@ -2,6 +2,7 @@
  */
 #include "worker/jobs/jobs.h"
 
+#include "base/inputs.h"
 #include "corpus/audio.h"
 #include "corpus/feature_batch.h"
 #include "corpus/kaldi/given.h"
@@ -109,6 +110,16 @@ static const char *note_unread(struct job *job, const struct error *problem)
     return arena_strdup(&job->arena, problem->message);
 }
 
+/* A file that was replaced after the check may no longer go with its transcript, times or offsets.
+ * The size is compared and not the change time, which a backup or a chmod also moves. */
+static int check_unchanged(const char *path, const struct origin *origin, struct error *err)
+{
+    struct input_info info;
+    if (origin->audio.is_command || input_inspect(path, &info) || info.bytes == origin->bytes)
+        return 0;
+    return fail(err, FAULT_UTTERANCE, "%s changed during the run; run again to use it", path);
+}
+
 static int extract(struct extraction *x, const struct sourced *from)
 {
     const struct audio_source *source = &from->origin.audio;
@@ -116,7 +127,8 @@ static int extract(struct extraction *x, const struct sourced *from)
     struct error problem;
     p->u = (struct utterance){.speaker = from->speaker, .problem = ""};
     p->is_example = from->is_example;
-    if (*source->path && audio_slice(&x->slicer, source, x->sample_rate, &p->audio, &problem)) {
+    if (*source->path && (audio_slice(&x->slicer, source, x->sample_rate, &p->audio, &problem) ||
+                          check_unchanged(source->path, &from->origin, &problem))) {
         p->u.problem = note_unread(x->job, &problem);
     } else if (*source->path) {
         p->u.seconds = p->audio.seconds;
@@ -138,8 +150,9 @@ static void take_given(struct extraction *x, const struct sourced *from, const j
     struct arena scratch = {0};
     struct error problem;
     const struct place_in_file *place = &from->origin.features;
-    if (*place->path && given_read(&x->given, place, from->origin.recording,
-                                   json_get_int(settings, "fbank_bins"), &problem)) {
+    if (*place->path && (check_unchanged(place->path, &from->origin, &problem) ||
+                         given_read(&x->given, place, from->origin.recording,
+                                    json_get_int(settings, "fbank_bins"), &problem))) {
         u.problem = note_unread(x->job, &problem);
     } else if (*place->path) {
         const struct matrix *m = &x->given.matrix;
