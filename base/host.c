@@ -1,7 +1,8 @@
 #include "base/host.h"
 
+#include "base/cgroup.h"
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/kernel_table.h"
 #include "base/memory.h"
 
 #include <mntent.h>
@@ -14,67 +15,55 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { SYSTEM_FILE_BYTES_MAX = 1 << 20, FUSE_MAGIC = 0x65735546 };
+enum { FUSE_MAGIC = 0x65735546 };
+
+/* Slurm says what it granted in variables, whether or not it enforces that. 0 if it does not say.
+ */
+static int64_t granted(const char *variable)
+{
+    const char *text = getenv(variable);
+    int64_t number = text ? strtoll(text, NULL, 10) : 0;
+    return CLAMP(number, 0, INT32_MAX);
+}
+
+static int64_t granted_cpus(void)
+{
+    int64_t cpus = granted("SLURM_CPUS_ON_NODE");
+    return cpus ? cpus : granted("SLURM_CPUS_PER_TASK");
+}
+
+static int64_t granted_megabytes(void)
+{
+    int64_t for_node = granted("SLURM_MEM_PER_NODE");
+    int64_t for_cpus = granted("SLURM_MEM_PER_CPU") * MAX(granted_cpus(), 1);
+    int64_t for_gpus = granted("SLURM_MEM_PER_GPU") * granted("SLURM_GPUS_ON_NODE");
+    return for_node ? for_node : for_gpus ? for_gpus : for_cpus;
+}
 
 int32_t host_cores(void)
 {
     cpu_set_t allowed;
-    long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                     ? CPU_COUNT(&allowed)
-                     : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int32_t)MAX(cores, 1);
-}
-
-/* The rest of the line after `label`, as a new string; "" if there is none. */
-static char *read_after(const char *path, const char *label)
-{
-    struct buffer text = {0};
-    struct error absent;
-    const char *found = file_read(path, SYSTEM_FILE_BYTES_MAX, &text, &absent)
-                            ? NULL
-                            : strstr(buffer_text(&text), label);
-    found = found ? found + strlen(label) : "";
-    char *rest = mem_printf("%.*s", (int)strcspn(found, "\n"), found);
-    buffer_free(&text);
-    return rest;
-}
-
-static int64_t read_number(const char *path, const char *label)
-{
-    char *text = read_after(path, label);
-    int64_t number = strtoll(text, NULL, 10);
-    free(text);
-    return number;
-}
-
-/* A limit may be set on any group above this process's own. */
-static int64_t within_groups(int64_t bytes, const char *label, const char *root, const char *file)
-{
-    char *group = read_after("/proc/self/cgroup", label);
-    for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        char *path = mem_printf("%s%s/%s", root, group, file);
-        int64_t limit = read_number(path, "");
-        bytes = limit > 0 ? MIN(bytes, limit) : bytes;
-        free(path);
-    }
-    free(group);
-    return bytes;
+    int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : sysconf(_SC_NPROCESSORS_ONLN);
+    int64_t quota = cgroup_cores("");
+    int64_t slurm = granted_cpus();
+    cores = MIN(cores, quota);
+    return (int32_t)MAX(slurm ? MIN(cores, slurm) : cores, 1);
 }
 
 int64_t host_megabytes(void)
 {
     int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    bytes = within_groups(bytes, "0::", "/sys/fs/cgroup", "memory.max");
-    bytes = within_groups(bytes, ":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes");
-    const char *granted = getenv("SLURM_MEM_PER_NODE");
-    int64_t slurm = granted ? strtoll(granted, NULL, 10) : 0;
-    return slurm > 0 ? MIN(slurm, bytes >> 20) : bytes >> 20;
+    int64_t limit = cgroup_bytes("");
+    int64_t megabytes = MIN(bytes, limit) >> 20;
+    int64_t slurm = granted_megabytes();
+    return slurm ? MIN(slurm, megabytes) : megabytes;
 }
 
 int64_t host_memory_kills(void)
 {
-    return read_number("/proc/vmstat", "\noom_kill ");
+    return kernel_table_number("/proc/vmstat", "oom_kill ");
 }
 
 void host_allow_many_files(void)

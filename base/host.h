@@ -6,8 +6,8 @@
 
 #include <stdint.h>
 
+/* What this process and its children may use, within any control group or Slurm job. */
 int32_t host_cores(void);
-/* The memory that this process and its children may use, within any control group or Slurm job. */
 int64_t host_megabytes(void);
 /* How many processes the kernel has killed for lack of memory. */
 int64_t host_memory_kills(void);
