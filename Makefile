@@ -52,7 +52,7 @@ fuzz:
 	for name in $(FUZZERS); do \
 		case $$name in messages | artifacts) program=$$name ;; *) program=inputs ;; esac; \
 		mkdir -p build/fuzz/inputs/$$name && \
-		PARSER=$$name TMPDIR=/dev/shm OPENBLAS_NUM_THREADS=1 build/fuzz/tests/fuzz/$$program \
+		PARSER=$$name TMPDIR=/dev/shm build/fuzz/tests/fuzz/$$program \
 			build/fuzz/inputs/$$name/ -max_total_time=$(FUZZ_SECONDS) -timeout=60 \
 			-artifact_prefix=build/fuzz/$$name- || exit; \
 	done

@@ -10,7 +10,6 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "cli/commands.h"
-#include "compute/cpu/vector.h"
 #include "worker/supervisor.h"
 
 enum { FAILED_STARTS_MAX = 10, STOP_WAIT_MS = 10000, STOP_POLL_US = 2000 };
@@ -21,7 +20,6 @@ struct crew crew_new(int32_t count, const json_t *gpus)
     crew.members = mem_alloc((size_t)count, sizeof *crew.members);
     /* An abstract socket leaves no file behind, whatever happens to the process. */
     snprintf(crew.address, sizeof crew.address, "ipc://@drover-%016" PRIx64, host_unguessable());
-    vector_prepare_environment();
     return crew;
 }
 

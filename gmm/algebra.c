@@ -1,9 +1,9 @@
 #include "gmm/algebra.h"
 
 #include "base/memory.h"
+#include "compute/cpu/blas.h"
 #include "compute/cpu/vector.h"
 
-#include <lapack.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,8 +60,9 @@ bool algebra_eigenvectors(double *a, double *b, int32_t size)
     lapack_int status = 0;
     lapack_int work_size = WORK_BLOCK * size;
     double *values = mem_alloc((size_t)size + (size_t)work_size, sizeof *values);
-    LAPACK_dsygv(&(lapack_int){1}, "V", "U", &size, a, &size, b, &size, values, values + size,
-                 &work_size, &status);
+    /* Fortran takes the lengths of the two strings last. */
+    blas()->dsygv(&(lapack_int){1}, "V", "U", &size, a, &size, b, &size, values, values + size,
+                  &work_size, &status, 1, 1);
     free(values);
     return status == 0;
 }

@@ -24,7 +24,8 @@ INCLUDES := -iquote . -D_GNU_SOURCE \
 # says so with `omp simd`.
 C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast \
 	-Wstrict-prototypes -Wmissing-prototypes
-LIBS := $(shell pkg-config --libs $(PACKAGES)) -lfst -ldl -lm -pthread
+# OpenBLAS is loaded when it is needed (compute/cpu/blas.h).
+LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES))) -lfst -ldl -lm -pthread
 
 LIBRARY_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.cc))
 CLI_SOURCES := $(wildcard cli/*.c)
@@ -35,7 +36,7 @@ SHIM_SOURCES := $(wildcard tests/shims/*.c)
 TOOL_SOURCES := $(wildcard bench/*.c)
 CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
 CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) compute/backend.h compute/speech.h base/error.h \
-	base/everywhere.h base/random.h compute/workspace.h
+	base/everywhere.h base/kernel_table.h base/random.h compute/workspace.h
 HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) \
 	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
 HEADERS := $(wildcard */*.h */*/*.h */*/*.cuh)
@@ -75,7 +76,7 @@ $(BUILD)/shims/libcublasLt.so.99: tests/shims/cublas.c
 $(BUILD)/shims/libcuda.so.1: tests/shims/driver.c $(wildcard compute/cpu/*.c) base/error.c \
 	base/memory.c compute/backend.h
 # It is compiled as the program is, so that its sums are rounded alike.
-$(BUILD)/shims/libcuda.so.1: SHIM_FLAGS := $(SANITIZERS) $(shell pkg-config --libs openblas) -ldl -lm
+$(BUILD)/shims/libcuda.so.1: SHIM_FLAGS := $(SANITIZERS) -ldl -lm -pthread
 $(BUILD)/shims/%:
 	@echo "cc   $@"; mkdir -p $(@D)
 	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) -shared -fPIC -Wl,-soname,$(@F),-z,defs \
@@ -105,8 +106,10 @@ $(BUILD)/obj/schemas/migrations.c.o: $(wildcard schemas/sql/*.sql)
 $(BUILD)/obj/schemas/recipe_schema.c.o: docs/recipe.md
 $(BUILD)/obj/monitor/page.c.o: $(wildcard monitor/page/*)
 
-# Native code for each target, with Hopper's own instructions for 90, and PTX for later cards.
-gencode = $(foreach arch,$(patsubst 90,90a,$(1)),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+# Native code for each target, and PTX for later cards. Hopper's own instructions (90a) came with
+# CUDA 12, though 11.8 knows 90.
+HOPPER := $(if $(and $(NVCC),$(shell $(NVCC) --version | grep 'release 11\.')),90,90a)
+gencode = $(foreach arch,$(patsubst 90,$(HOPPER),$(1)),-gencode arch=compute_$(arch),code=sm_$(arch)) \
 	-gencode arch=compute_$(firstword $(1)),code=compute_$(firstword $(1))
 FAST_TARGETS := $(call gencode,$(NEW_ARCHS))
 PLAIN_TARGETS := $(call gencode,$(or $(OLD_ARCHS),$(firstword $(NEW_ARCHS))))

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/host.h"
 #include "base/memory.h"
-#include "compute/cpu/vector.h"
 #include "schemas/job_kinds.h"
 #include "schemas/link.h"
 #include "worker/slot.h"
@@ -217,7 +216,6 @@ int supervisor_main(const struct supervisor_options *options, struct error *err)
     sigaddset(&stopping, SIGTERM);
     sigaddset(&stopping, SIGINT);
     sigprocmask(SIG_BLOCK, &stopping, NULL);
-    vector_prepare_environment();
     host_allow_many_files();
 
     struct supervisor s = {.options = options,

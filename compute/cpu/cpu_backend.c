@@ -1,11 +1,11 @@
 /* The back-end table on the CPU: OpenBLAS and vectorised loops, all in float32. */
-#include <cblas.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "compute/backend.h"
+#include "compute/cpu/blas.h"
 #include "compute/cpu/update.h"
 #include "compute/cpu/vector.h"
 
@@ -114,11 +114,11 @@ static void cpu_product(struct backend *b, const struct product_op *op, const vo
 {
     (void)b;
     for (int32_t i = 0; i < op->batch; i++)
-        cblas_sgemm(CblasRowMajor, op->transpose_a ? CblasTrans : CblasNoTrans,
-                    op->transpose_b ? CblasTrans : CblasNoTrans, op->m, op->n, op->k, 1,
-                    (const float *)left + i * op->stride_a, op->lda,
-                    (const float *)right + i * op->stride_b, op->ldb, op->accumulate ? 1 : 0,
-                    (float *)out + i * op->stride_c, op->ldc);
+        blas()->sgemm(CblasRowMajor, op->transpose_a ? CblasTrans : CblasNoTrans,
+                      op->transpose_b ? CblasTrans : CblasNoTrans, op->m, op->n, op->k, 1,
+                      (const float *)left + i * op->stride_a, op->lda,
+                      (const float *)right + i * op->stride_b, op->ldb, op->accumulate ? 1 : 0,
+                      (float *)out + i * op->stride_c, op->ldc);
 }
 
 VECTORISED static void cpu_add_scaled(struct backend *b, const void *source, float scale,
@@ -315,7 +315,6 @@ struct backend *backend_open_cpu(void)
 {
     struct cpu *cpu = mem_alloc(1, sizeof *cpu);
     cpu->base.ops = &CPU_OPS;
-    snprintf(cpu->base.device, sizeof cpu->base.device, "OpenBLAS, %s kernels",
-             openblas_get_corename());
+    snprintf(cpu->base.device, sizeof cpu->base.device, "OpenBLAS, %s kernels", blas()->kernels);
     return &cpu->base;
 }

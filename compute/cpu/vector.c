@@ -1,6 +1,7 @@
 #include "compute/cpu/vector.h"
 
-#include <cblas.h>
+#include "compute/cpu/blas.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,21 +9,9 @@
 #include <xmmintrin.h>
 #endif
 
-void vector_prepare_environment(void)
-{
-    setenv("OPENBLAS_NUM_THREADS", "1", 1);
-#ifdef __x86_64__
-    /* OpenBLAS takes a processor newer than itself for a Pentium 4, and runs several times slower.
-     */
-    if (strcmp(openblas_get_corename(), "Prescott") == 0 && __builtin_cpu_supports("avx2") &&
-        __builtin_cpu_supports("fma"))
-        setenv("OPENBLAS_CORETYPE", __builtin_cpu_supports("avx512vl") ? "SkylakeX" : "Haswell", 0);
-#endif
-}
-
 void vector_prepare_process(void)
 {
-    openblas_set_num_threads(1);
+    blas();
 #ifdef __x86_64__
     enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40 };
     _mm_setcsr(_mm_getcsr() | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO);
@@ -31,12 +20,12 @@ void vector_prepare_process(void)
 
 void vector_product_nt(int32_t m, int32_t n, int32_t k, const float *a, const float *b, float *out)
 {
-    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, k, 1, a, k, b, k, 0, out, n);
+    blas()->sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, m, n, k, 1, a, k, b, k, 0, out, n);
 }
 
 void vector_product_tn(int32_t m, int32_t n, int32_t k, const float *a, const float *b, float *out)
 {
-    cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, m, n, k, 1, a, m, b, n, 0, out, n);
+    blas()->sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, m, n, k, 1, a, m, b, n, 0, out, n);
 }
 
 typedef float lanes __attribute__((vector_size(32), aligned(4), may_alias));

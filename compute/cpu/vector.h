@@ -12,9 +12,8 @@
 #define VECTORISED
 #endif
 
-/* Sets up the environment that child processes need for repeatable, fast BLAS. */
-void vector_prepare_environment(void);
-/* Makes this process's arithmetic repeatable: one BLAS thread, and denormals taken as zero. */
+/* Makes this process's arithmetic repeatable: one BLAS thread, and denormals taken as zero.
+ * Call it before starting threads. */
 void vector_prepare_process(void);
 
 /* out[m][n] = a[m][k] b[n][k]^T */

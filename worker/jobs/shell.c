@@ -28,7 +28,7 @@ int run_shell(struct job *job)
     if (job_require_shell(job))
         return -1;
     struct buffer text = {0};
-    buffer_add_text(&text, "unset OPENBLAS_NUM_THREADS\n. ");
+    buffer_add_text(&text, ". ");
     shell_quote(&text, json_get_text(job->params, "environment"));
     buffer_add_text(&text, " 2>/dev/null\n[ ! -f path.sh ] || . ./path.sh </dev/null\n");
     if (job->gpu >= 0 && json_get_int(job->params, "gpus") == 1)
