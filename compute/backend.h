@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 6, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 7, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -155,7 +155,8 @@ struct gang_ops {
                  double deadline_seconds, void (*tick)(void));
     /* Replaces the values with their mean over the ranks, and waits for that. */
     void (*average)(struct backend *b, float *values, int64_t count);
-    void (*leave)(struct backend *b);
+    /* After success it first sees that the others get all that this rank has sent. */
+    void (*leave)(struct backend *b, bool has_failed);
 };
 
 /* Makes a minibatch of chunks that are in the back end's memory: their input, as int16

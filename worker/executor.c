@@ -110,6 +110,19 @@ static int find_store(struct executor *e, const json_t *lease, struct error *err
     return e->files == FILES_SHARED ? 0 : store_prepare(e->depot.copies, err);
 }
 
+/* A back end's first failure lasts until it is closed. After one of the GPU's own, the supervisor
+ * replaces this process; after one of NCCL's, the next job needs only a new back end. */
+static void close_failed_backend(struct executor *e)
+{
+    struct error err;
+    if (e->cuda->ops->finish(e->cuda, &err) == 0 ||
+        (err.fault != FAULT_SYSTEM && err.fault != FAULT_STALLED))
+        return;
+    warm_clear(&e->warm);
+    backend_close(e->cuda);
+    e->cuda = NULL;
+}
+
 static json_t *execute(struct executor *e, const json_t *lease)
 {
     struct error err;
@@ -129,6 +142,8 @@ static json_t *execute(struct executor *e, const json_t *lease)
     /* The shared folder may be what failed, so it is looked for again. */
     if (json_object_get(outcome, "failure"))
         e->shared_realm[0] = '\0';
+    if (json_object_get(outcome, "failure") && backend != e->cpu)
+        close_failed_backend(e);
     if (json_dumpb(outcome, NULL, 0, JSON_COMPACT) <= OUTCOME_BYTES_MAX)
         return outcome;
     json_decref(outcome);

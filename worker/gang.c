@@ -50,8 +50,8 @@ int gang_join(struct job *job)
 void gang_leave(struct job *job, bool has_failed)
 {
     if (job->backend->ops->gang)
-        job->backend->ops->gang->leave(job->backend);
-    /* The fault may be another rank's. Its report then comes first, and this GPU is not blamed. */
-    if (has_failed && job->err->fault == FAULT_GPU_FAULT)
+        job->backend->ops->gang->leave(job->backend, has_failed);
+    /* The fault may be another rank's. Its report then comes first, and names the cause. */
+    if (has_failed && (job->err->fault == FAULT_GPU_FAULT || job->err->fault == FAULT_SYSTEM))
         usleep(BLAME_PAUSE_US);
 }

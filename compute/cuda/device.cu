@@ -116,8 +116,15 @@ void forget(backend *b)
 void close_gpu(backend *b)
 {
     device *d = device_of(b);
+    // On a thread that has not chosen its device, the calls below would start a context on GPU 0.
+    // A back end with no stream never started, and holds nothing.
+    if (!d->stream) {
+        delete d;
+        return;
+    }
+    cudaSetDevice(d->ordinal);
     if (d->gang)
-        b->ops->gang->leave(b);
+        b->ops->gang->leave(b, true);
     cudaDeviceSynchronize();
     forget(b);
     products_close(d);
@@ -194,7 +201,8 @@ void start(device *d, int ordinal)
             d, FAULT_GPU_INIT, action,
             "this GPU needs the plain plug-in; build drover with its number in CUDA_ARCHS");
     for (cudaStream_t *stream : {&d->stream, &d->side_stream, &d->copy_stream})
-        device_check(d, cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), action);
+        if (!device_check(d, cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), action))
+            return;
     device_check(d,
                  cudaEventCreateWithFlags(&d->idle, cudaEventBlockingSync | cudaEventDisableTiming),
                  action);
@@ -209,6 +217,7 @@ backend *open_gpu(int ordinal, error *err)
     static const backend_ops ops = make_ops();
     device *d = new device{};
     d->base.ops = &ops;
+    d->ordinal = ordinal;
     start(d, ordinal);
     if (!d->failed)
         return &d->base;
@@ -221,6 +230,8 @@ backend *open_gpu(int ordinal, error *err)
                  d->failure.fault == FAULT_GPU_BUSY ? "is in exclusive mode, and in use"
                                                     : "has too little free memory to start in");
     close_gpu(&d->base);
+    // Left in place, the error would be taken for that of the thread's next launch.
+    cudaGetLastError();
     return nullptr;
 }
 

@@ -39,7 +39,7 @@ struct memory_block {
 
 struct device {
     backend base;
-    int multiprocessors, capability, shared_bytes_max;
+    int ordinal, multiprocessors, capability, shared_bytes_max;
     bool is_mapped; // kernels read minibatches straight from the host's buffers
     cudaStream_t stream, side_stream, copy_stream;
     cudaEvent_t idle, forked, joined;
@@ -140,6 +140,8 @@ inline unsigned blocks_for(int64_t items, int64_t per_block)
 void describe_software(gpu_software *software);
 void describe_gpu(int ordinal, gpu_report *report);
 int gpu_capability(int ordinal);
+// `ordinal` must be the calling thread's device.
+cudaError_t gpu_free_bytes(int ordinal, size_t *free_bytes);
 
 // Each file fills in its part of the table.
 void add_memory_ops(backend_ops &ops);

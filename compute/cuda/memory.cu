@@ -28,8 +28,7 @@ size_t available(backend *b)
 {
     device *d = device_of(b);
     size_t free_bytes = 0;
-    size_t total = 0;
-    device_check(d, cudaMemGetInfo(&free_bytes, &total), RESERVING);
+    device_check(d, gpu_free_bytes(d->ordinal, &free_bytes), RESERVING);
     size_t limit = b->reserved_bytes + free_bytes - std::min(free_bytes, HEADROOM_BYTES);
     limit = b->budget_bytes ? std::min(limit, b->budget_bytes) : limit;
     return limit - std::min(limit, bytes_in_use(d));

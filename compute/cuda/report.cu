@@ -1,7 +1,10 @@
 // What the software and a GPU say of themselves.
 #include "compute/cuda/device.cuh"
 
+#include <algorithm>
 #include <cstdio>
+
+#include "base/kernel_table.h"
 
 #ifdef PLAIN
 #define get_property cublasGetProperty
@@ -33,6 +36,20 @@ static void spell_uuid(const cudaUUID_t &uuid, char *text)
     }
 }
 
+// An integrated GPU shares the host's memory, and CUDA counts the page cache as used, though the
+// kernel gives it up on demand.
+cudaError_t gpu_free_bytes(int ordinal, size_t *free_bytes)
+{
+    size_t total_bytes = 0;
+    int is_integrated = 0;
+    cudaDeviceGetAttribute(&is_integrated, cudaDevAttrIntegrated, ordinal);
+    const cudaError_t status = cudaMemGetInfo(free_bytes, &total_bytes);
+    if (status == cudaSuccess && is_integrated)
+        *free_bytes = std::min(total_bytes,
+                               size_t(kernel_table_number("/proc/meminfo", "MemAvailable:")) << 10);
+    return status;
+}
+
 void describe_gpu(int ordinal, gpu_report *report)
 {
     *report = {};
@@ -51,9 +68,8 @@ void describe_gpu(int ordinal, gpu_report *report)
     report->minor = properties.minor;
     report->megabytes = static_cast<int64_t>(properties.totalGlobalMem >> 20);
     size_t free_bytes = 0;
-    size_t total_bytes = 0;
     if (cudaSetDevice(ordinal) == cudaSuccess &&
-        cudaMemGetInfo(&free_bytes, &total_bytes) == cudaSuccess)
+        gpu_free_bytes(ordinal, &free_bytes) == cudaSuccess)
         report->free_megabytes = static_cast<int64_t>(free_bytes >> 20);
     cudaGetLastError();
 }

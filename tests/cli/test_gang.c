@@ -21,7 +21,8 @@ struct cluster {
     pid_t workers[2];
 };
 
-static struct cluster start_cluster(void **state, const char *name)
+/* `second` is a variable for the second worker, which takes the place of the usual value. */
+static struct cluster start_cluster_with(void **state, const char *name, const char *second)
 {
     if (*state)
         need_gpu();
@@ -32,19 +33,25 @@ static struct cluster start_cluster(void **state, const char *name)
     const char *libraries = arena_printf(&test_arena, "LD_LIBRARY_PATH=%s", shim_file(""));
     const char *meeting = arena_printf(&test_arena, "TMPDIR=%s", c.service.state);
     for (int i = 0; i < 2; i++) {
+        const char *own = i && second ? second : "FAKE_GPUS=g";
         /* NCCL takes two ranks on one GPU only if they seem to be on different hosts. */
         const char *const *real =
             ARGUMENTS("env", i ? "NCCL_HOSTID=b" : "NCCL_HOSTID=a", "NCCL_SOCKET_IFNAME=lo",
-                      "NCCL_IB_DISABLE=1", "NCCL_RAS_ENABLE=0", getenv("DROVER"), "worker",
+                      "NCCL_IB_DISABLE=1", "NCCL_RAS_ENABLE=0", own, getenv("DROVER"), "worker",
                       "--gpu=0", "--slots=1", "--files=shared");
         const char *const *fake =
-            ARGUMENTS("env", plugin, libraries, meeting, "FAKE_GPUS=g", getenv("DROVER"), "worker",
-                      "--gpu=0", "--slots=1", "--files=shared");
+            ARGUMENTS("env", plugin, libraries, meeting, "FAKE_GPUS=g", own, getenv("DROVER"),
+                      "worker", "--gpu=0", "--slots=1", "--files=shared");
         c.workers[i] = command_start(output_file(c.service.state, i ? "b.log" : "a.log"),
                                      *state ? real : fake);
     }
     await_query(c.service.state, "SELECT count(*) = 2 FROM gpus");
     return c;
+}
+
+static struct cluster start_cluster(void **state, const char *name)
+{
+    return start_cluster_with(state, name, NULL);
 }
 
 static void stop_cluster(struct cluster *c)
@@ -114,6 +121,35 @@ static void a_killed_rank_costs_one_iteration(void **state)
     stop_cluster(&c);
 }
 
+static void a_set_up_error_is_not_blamed_on_the_gpu(void **state)
+{
+    const char *mended = scratch("mended");
+    const char *leaves = write_text(scratch("leaves"), "");
+    setenv("FAKE_MENDED", mended, 1);
+    setenv("FAKE_LEAVES", leaves, 1);
+    struct cluster c =
+        start_cluster_with(state, "set-up", *state ? "NCCL_HOSTID=a" : "FAKE_GPUS=j");
+    const char *db = c.service.state;
+    const char *said =
+        drover_exits(1, SUBMIT(output_file(db, "out"), "nnet.sync_minibatches=4", "--set",
+                               "nnet.epochs=0.1", "--set", "jobs.attempts=1", "--wait"));
+    assert_contains(said, *state ? "the GPU itself works" : "invalid device ordinal");
+    assert_string_equal(query_text(db, "SELECT group_concat(DISTINCT class) FROM failures"),
+                        "system");
+    assert_int_equal(query_number(db, "SELECT sum(faults) FROM gpus"), 0);
+    if (!*state) {
+        assert_string_equal(read_text(leaves), "1\n");
+        /* The executor whose back end failed goes on, and no rank aborts after success. */
+        write_text(mended, "");
+        write_text(leaves, "");
+        drover_exits(0, "resume", "1");
+        drover_exits(0, "wait", "1");
+        assert_contains(read_text(leaves), "0\n0\n");
+        assert_int_equal(count_of(read_text(leaves), "1"), 0);
+    }
+    stop_cluster(&c);
+}
+
 static void too_few_gpus_are_named(void **state)
 {
     assert_contains(drover_exits(2, "run", recipe, "--out", scratch("none"), "--gpu", "no", "--set",
@@ -138,6 +174,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {FAKE_AND_REAL(one_averaging_gives_what_the_store_gives),
                                        FAKE_AND_REAL(a_killed_rank_costs_one_iteration),
+                                       FAKE_AND_REAL(a_set_up_error_is_not_blamed_on_the_gpu),
                                        cmocka_unit_test(too_few_gpus_are_named)};
     return cmocka_run_group_tests(tests, prepare, NULL);
 }

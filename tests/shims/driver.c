@@ -4,9 +4,10 @@
  *   g  good                         b  in use while the file FAKE_BUSY exists
  *   c  needs a private cache        f  passes its test, and then faults
  *   n  needs the cache off          s  has memory for small minibatches alone
- *   w  computes wrongly
+ *   w  computes wrongly             j  cannot join a gang, until the file FAKE_MENDED exists
  *
- * A gang meets in files below TMPDIR. The file FAKE_STOPS gets a line for each context that ends.
+ * A gang meets in files below TMPDIR. The file FAKE_STOPS gets a line for each context that ends,
+ * and FAKE_LEAVES one for each rank that leaves a gang.
  */
 #include "base/memory.h"
 #include "compute/backend.h"
@@ -74,6 +75,8 @@ static void cross_entropy(struct backend *b, const struct softmax_op *op, const 
 
 static int finish(struct backend *b, struct error *err)
 {
+    if (has_failed && kind == 'j')
+        return fail(err, FAULT_SYSTEM, "invalid device ordinal");
     if (has_failed)
         return kind == 's' ? fail(err, FAULT_OUT_OF_MEMORY, "out of memory")
                            : fail(err, FAULT_GPU_FAULT, "an illegal memory access");
@@ -100,6 +103,8 @@ static void join(struct backend *b, const char id[GANG_ID_BYTES], int32_t rank, 
     gang.ranks = ranks;
     gang.round = 0;
     gang.tick = tick;
+    const char *mended = getenv("FAKE_MENDED");
+    has_failed |= kind == 'j' && !(mended && access(mended, F_OK) == 0);
 }
 
 static FILE *open_part(int32_t rank, const char *mode)
@@ -132,8 +137,19 @@ static void average(struct backend *b, float *values, int64_t count)
     gang.round++;
 }
 
-static void leave(struct backend *b)
+static void note(const char *variable, int number)
 {
+    const char *path = getenv(variable);
+    FILE *file = path ? fopen(path, "ae") : NULL;
+    if (file) {
+        fprintf(file, "%d\n", number);
+        fclose(file);
+    }
+}
+
+static void leave(struct backend *b, bool aborts)
+{
+    note("FAKE_LEAVES", aborts);
 }
 
 static const struct gang_ops GANG_OPS = {make_id, join, average, leave};
@@ -171,12 +187,7 @@ static struct backend *open_gpu(int ordinal, struct error *err)
 
 static void stop_gpu(int ordinal)
 {
-    const char *path = getenv("FAKE_STOPS");
-    FILE *stops = path ? fopen(path, "ae") : NULL;
-    if (stops) {
-        fprintf(stops, "%d\n", ordinal);
-        fclose(stops);
-    }
+    note("FAKE_STOPS", ordinal);
 }
 
 const struct backend_plugin drover_plugin = {BACKEND_ABI,  count_gpus, open_gpu, describe_software,
