@@ -188,7 +188,7 @@ static int32_t note_arrivals(struct keeper *k, const json_t *workers)
 
 static int refresh_queue(struct keeper *k, struct error *err)
 {
-    json_t *queue = slurm_list(k->name, err);
+    json_t *queue = slurm_list(k->name, &k->options, k->queue, err);
     if (!queue)
         return -1;
     json_decref(k->queue);
@@ -229,11 +229,10 @@ static int top_up(struct keeper *k, const json_t *demand, struct error *err)
     int32_t queued = (int32_t)json_object_size(k->queue);
     int32_t more = MIN(wanted - (queued - note_arrivals(k, workers)), k->workers_max - queued);
     for (int32_t i = 0; i < more && now_ms >= k->not_before_ms; i++) {
-        char *id = slurm_submit(k->name, &k->options, &k->command, err);
+        char *id = slurm_submit(k->name, &k->options, &k->command, k->queue, err);
         if (!id)
             return -1;
         say(k, "submitted Slurm job %s", id);
-        json_object_set_new(k->queue, id, json_true());
         json_object_set_new(k->unheard, id, json_true());
         k->has_submitted = true;
         free(id);
@@ -246,9 +245,10 @@ static int withdraw(struct keeper *k, struct error *err)
 {
     if (json_object_size(k->queue) == 0)
         return 0;
+    int status = slurm_cancel_pending(k->name, k->queue, err);
     json_object_clear(k->queue);
     json_object_clear(k->unheard);
-    return slurm_cancel_pending(k->name, err);
+    return status;
 }
 
 static int keep_workers(struct keeper *k, struct error *err)
@@ -278,6 +278,7 @@ static enum exit_status run_slurm(int argc, char **argv)
     struct keeper k = {
         .cpus = 4, .slots = -1, .workers_max = 8, .idle_seconds = 120, .unheard = json_object()};
     struct error err;
+    slurm_clean_environment();
     catch_interruptions();
     bool failed = parse(&k, argc, argv, &err) || session_open(&k.session, NULL, &err) ||
                   keep_workers(&k, &err);

@@ -2,26 +2,110 @@
 
 #include "base/process.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
-json_t *slurm_list(const char *name, struct error *err)
+void slurm_clean_environment(void)
+{
+    static const char *const patterns[] = {"SQUEUE_*",         "SCANCEL_*",       "SBATCH_WAIT",
+                                           "SBATCH_ARRAY_INX", "SLURM_MEM_PER_*", "SLURM_CPUS_*"};
+    word_list names = {0};
+    struct arena text = {0};
+    for (char **entry = environ; *entry; entry++)
+        vector_push(&names, arena_printf(&text, "%.*s", (int)strcspn(*entry, "="), *entry));
+    for (size_t i = 0; i < names.count; i++) {
+        for (size_t j = 0; j < COUNT_OF(patterns); j++) {
+            if (fnmatch(patterns[j], names.items[i], 0) == 0)
+                unsetenv(names.items[i]);
+        }
+    }
+    free(names.items);
+    arena_free(&text);
+}
+
+/* As sbatch takes them: from its last such option, or else from its variable. */
+static const char *chosen_clusters(const word_list *options)
+{
+    const char *clusters = getenv("SBATCH_CLUSTERS");
+    for (size_t i = 0; i < options->count; i++) {
+        const char *word = options->items[i];
+        const char *next = i + 1 < options->count ? options->items[i + 1] : "";
+        if (strncmp(word, "-M", strlen("-M")) == 0)
+            clusters = word[2] ? word + 2 : next;
+        else if (strncmp(word, "--cluster", strlen("--cluster")) == 0 &&
+                 word[strlen("--cluster")] != '-')
+            clusters = strchr(word, '=') ? strchr(word, '=') + 1 : next;
+    }
+    return clusters ? clusters : "";
+}
+
+/* Adds this user's jobs that one of squeue's filters selects. Without --all it would leave out
+ * hidden partitions. The headings stay on, since they name the cluster of the lines below them. */
+static int add_listed(json_t *jobs, const char *clusters, const char *filter, const char *value,
+                      struct error *err)
 {
     char user[32];
     snprintf(user, sizeof user, "%u", (unsigned)geteuid());
-    const char *argv[] = {"squeue", "--noheader", "--format=%i %t", "--states=PD,CF,R,S",
-                          "--user", user,         "--name",         name,
+    const char *argv[] = {"squeue",
+                          "--all",
+                          "--format=%i",
+                          "--states=PD,CF,R,S",
+                          "--user",
+                          user,
+                          filter,
+                          value,
+                          *clusters ? "--clusters" : NULL,
+                          clusters,
                           NULL};
     struct buffer output = {0};
-    json_t *jobs = process_run(argv, "", &output, err) ? NULL : json_object();
-    for (char *rest = output.data; jobs && rest;) {
-        char *state = strsep(&rest, "\n");
-        const char *id = strsep(&state, " ");
-        if (state)
-            json_object_set_new(jobs, id, json_boolean(strcmp(state, "PD") == 0));
+    int status = process_run(argv, "", &output, err);
+    const char *cluster = clusters;
+    for (char *rest = output.data; rest;) {
+        const char *line = strsep(&rest, "\n");
+        if (strncmp(line, "CLUSTER: ", strlen("CLUSTER: ")) == 0)
+            cluster = line + strlen("CLUSTER: ");
+        else if (isdigit((unsigned char)*line))
+            json_set_text(jobs, line, cluster);
     }
     buffer_free(&output);
-    return jobs;
+    return status;
+}
+
+/* A new {CLUSTER: "ID,ID"} of the jobs that are not in `except`. */
+static json_t *group_by_cluster(json_t *jobs, const json_t *except)
+{
+    json_t *groups = json_object();
+    const char *id = NULL;
+    json_t *cluster = NULL;
+    json_object_foreach (jobs, id, cluster) {
+        const char *ids = json_get_text(groups, json_string_value(cluster));
+        if (!json_object_get(except, id))
+            json_object_set_new(groups, json_string_value(cluster),
+                                json_sprintf("%s%s%s", ids, *ids ? "," : "", id));
+    }
+    return groups;
+}
+
+json_t *slurm_list(const char *name, const word_list *options, json_t *known, struct error *err)
+{
+    json_t *jobs = json_object();
+    bool failed = add_listed(jobs, chosen_clusters(options), "--name", name, err);
+    /* A site may rename or route a job, so none is taken to have ended until its id is gone too. */
+    json_t *missing = group_by_cluster(known, jobs);
+    const char *cluster = NULL;
+    json_t *ids = NULL;
+    json_object_foreach (missing, cluster, ids) {
+        /* Asked for one job that Slurm has forgotten, squeue fails. */
+        failed = failed || (add_listed(jobs, cluster, "--jobs", json_string_value(ids), err) &&
+                            !strstr(err->message, "Invalid job id"));
+    }
+    json_decref(missing);
+    if (!failed)
+        return jobs;
+    json_decref(jobs);
+    return NULL;
 }
 
 static void add_quoted(struct buffer *script, const char *word)
@@ -33,7 +117,7 @@ static void add_quoted(struct buffer *script, const char *word)
 }
 
 char *slurm_submit(const char *name, const word_list *options, const word_list *command,
-                   struct error *err)
+                   json_t *jobs, struct error *err)
 {
     struct buffer script = {0};
     buffer_add_text(&script, "#!/bin/sh\nexec");
@@ -47,23 +131,51 @@ char *slurm_submit(const char *name, const word_list *options, const word_list *
         argv[1 + i] = options->items[i];
     memcpy(argv + 1 + options->count, last, sizeof last);
     struct buffer output = {0};
-    char *id = process_run(argv, script.data, &output, err)
-                   ? NULL
-                   : mem_printf("%.*s", (int)strspn(buffer_text(&output), "0123456789"),
-                                buffer_text(&output));
+    char *id = NULL;
+    if (process_run(argv, script.data, &output, err) == 0) {
+        /* The last line is ID or ID;CLUSTER. A site's wrapper may print others before it. */
+        char *answer = NULL;
+        for (char *rest = output.data; rest;) {
+            char *line = strsep(&rest, "\n");
+            answer = isdigit((unsigned char)*line) ? line : answer;
+        }
+        id = answer ? mem_strdup(strsep(&answer, ";")) : NULL;
+        if (id)
+            json_set_text(jobs, id, answer ? answer : "");
+        else
+            error_set(err, FAULT_SYSTEM,
+                      "sbatch gave no job id; make sure that it obeys --parsable");
+    }
     buffer_free(&output);
     buffer_free(&script);
     free(argv);
     return id;
 }
 
-int slurm_cancel_pending(const char *name, struct error *err)
+int slurm_cancel_pending(const char *name, json_t *jobs, struct error *err)
 {
     char user[32];
     snprintf(user, sizeof user, "%u", (unsigned)geteuid());
-    const char *argv[] = {"scancel", "--state=PENDING", "--user", user, "--name", name, NULL};
+    json_t *groups = group_by_cluster(jobs, NULL);
     struct buffer output = {0};
-    int status = process_run(argv, "", &output, err);
+    int status = 0;
+    const char *cluster = NULL;
+    json_t *ids = NULL;
+    /* scancel takes one cluster at a time. By name, it does not fail on a job that has just
+     * started. */
+    json_object_foreach (groups, cluster, ids) {
+        const char *argv[] = {"scancel",
+                              "--state=PENDING",
+                              "--user",
+                              user,
+                              "--name",
+                              name,
+                              *cluster ? "--clusters" : NULL,
+                              cluster,
+                              NULL};
+        status |= process_run(argv, "", &output, err);
+    }
     buffer_free(&output);
+    json_decref(groups);
     return status;
 }

@@ -138,7 +138,10 @@ static void slurm_replaces_a_cancelled_worker_and_lets_idle_ones_go(void **state
     await_query(s.state, "SELECT count(*) = 2 FROM jobs WHERE stage = 'tri' AND state = 'running'");
     stop_cleanly(keeper);
     unsetenv("DROVER_FAULT");
+    /* The next keeper must find those workers, whatever the user's own squeue would show. */
+    setenv("SQUEUE_ACCOUNT", "other", 1);
     keeper = program_start(scratch("keeper.log"), keep);
+    unsetenv("SQUEUE_ACCOUNT");
     await_text(scratch("keeper.log"), "keeping up to 2");
     assert_int_equal(count_of(shell("squeue --noheader --states=PD,R"), "\n"), 2);
     shell("scancel --partition main");
