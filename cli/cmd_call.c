@@ -48,6 +48,19 @@ static int64_t parse_megabytes(const char *text)
     return amount >= 1 && amount < INT32_MAX ? llround(amount) : MEGABYTES;
 }
 
+static int parse_pick(const char *text, enum cmd_pick *pick, struct error *err)
+{
+    static const char *const names[] = {
+        [PICK_ALL] = "all", [PICK_FAILED] = "failed", [PICK_INCOMPLETE] = "incomplete"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(text, names[i]) == 0) {
+            *pick = (enum cmd_pick)i;
+            return 0;
+        }
+    }
+    return fail(err, FAULT_INPUT, "--pick is '%s'; make it all, failed or incomplete", text);
+}
+
 /* Options of other queues are passed over, as run.pl does. */
 static int take_option(const char *name, const char *value, struct cmd_call *call,
                        struct error *err)
@@ -68,13 +81,17 @@ static int take_option(const char *name, const char *value, struct cmd_call *cal
         if (parse_whole_number(name, value, counts[i].low, counts[i].high, &number,
                                name[1] == 'p' ? &ignored : err))
             return name[1] == 'p' ? 0 : -1;
-        json_set_int(call->request, counts[i].key, number);
+        /* A script's own limit and the one in $cmd both hold. */
+        int32_t limit = strcmp(counts[i].key, "running_max") == 0
+                            ? json_get_int(call->request, "running_max")
+                            : 0;
+        json_set_int(call->request, counts[i].key, limit ? MIN(limit, number) : number);
     }
     if (strcmp(name, "--mem") == 0)
         json_set_int(call->request, "megabytes", parse_megabytes(value));
     call->coordinator = strcmp(name, "--coordinator") == 0 ? value : call->coordinator;
     call->key = strcmp(name, "--key") == 0 ? value : call->key;
-    return 0;
+    return strcmp(name, "--pick") == 0 ? parse_pick(value, &call->pick, err) : 0;
 }
 
 /* Returns the index of LOG, or -1. */

@@ -5,9 +5,15 @@
 #include "base/error.h"
 #include "base/json.h"
 
+/* Which tasks run, going by their logs: all; all that have not succeeded; those that have not
+ * ended.
+ */
+enum cmd_pick { PICK_ALL, PICK_FAILED, PICK_INCOMPLETE };
+
 struct cmd_call {
     json_t *request; /* as in schemas/shell.h */
     const char *coordinator, *key;
+    enum cmd_pick pick;
     bool is_local;
 };
 

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/host.h"
+#include "base/process.h"
 #include "cli/cmd_call.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
@@ -10,6 +11,7 @@
 #include "worker/shell.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 
 /* A few more tasks than cores end sooner all at once than in two rounds. */
@@ -106,7 +108,12 @@ static bool reap(struct here *h, bool kills)
             continue;
         struct buffer tail = {0};
         struct error err;
-        bool failed = shell_finish(&r->shell, status, &tail, &err);
+        /* The log of a task that was cut short gets no last line, so that --pick incomplete runs
+         * it. */
+        bool is_cut_short = kills && status != 0;
+        if (is_cut_short)
+            shell_abandon(&r->shell);
+        bool failed = is_cut_short || shell_finish(&r->shell, status, &tail, &err);
         if (kills)
             json_decref(r->params);
         else
@@ -135,17 +142,42 @@ static void work(struct here *h)
     reap(h, true);
 }
 
-static int32_t count_runners(const json_t *request)
+/* nvidia-smi is asked, as by run.pl, since the tasks may have a CUDA that drover has no plug-in
+ * for.
+ */
+static int32_t count_gpus(void)
 {
-    int32_t tasks = json_get_int(request, "tasks");
-    int32_t cores = MAX(host_cores() / MAX(json_get_int(request, "threads"), 1), 1);
-    int32_t given = json_get_int(request, "running_max");
-    return MIN(tasks, given ? given : tasks < CROWDING * cores ? tasks : cores);
+    struct buffer list = {0};
+    struct error absent;
+    int32_t count = 0;
+    if (process_run((const char *[]){"nvidia-smi", "-L", NULL}, "", &list, &absent) == 0) {
+        for (char *rest = list.data; rest;)
+            count += strncmp(strsep(&rest, "\n"), "GPU ", strlen("GPU ")) == 0;
+    }
+    buffer_free(&list);
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    int32_t listed = 1;
+    for (const char *at = visible; at && *at; at++)
+        listed += *at == ',';
+    return visible ? MIN(count, listed) : count;
+}
+
+static int32_t count_runners(const json_t *recipe)
+{
+    int32_t tasks = json_get_int(recipe, "shell.tasks");
+    int32_t given = json_get_int(recipe, "shell.running_max");
+    int32_t gpus_each = json_get_int(recipe, "shell.gpus");
+    if (given > 0 || tasks == 1)
+        return CLAMP(given, 1, tasks);
+    int32_t room = gpus_each > 0 ? count_gpus() / gpus_each
+                                 : host_cores() / json_get_int(recipe, "shell.threads");
+    return gpus_each == 0 && tasks < CROWDING * room ? tasks : CLAMP(room, 1, tasks);
 }
 
 static int open_ledger(struct here *h, struct error *err)
 {
     json_t *recipe = shell_recipe(h->request);
+    h->runner_count = count_runners(recipe);
     bool failed = folder_make(CMD_FOLDER, err) ||
                   ledger_open(&h->ledger, CMD_FOLDER "/jobs.db", recipe, h->runner_count, err);
     if (failed) {
@@ -158,7 +190,7 @@ static int open_ledger(struct here *h, struct error *err)
 
 int cmd_run_here(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err)
 {
-    struct here h = {.request = call->request, .runner_count = count_runners(call->request)};
+    struct here h = {.request = call->request};
     if (open_ledger(&h, err))
         return -1;
     const struct step *step = &h.ledger.run->step;

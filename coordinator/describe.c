@@ -8,6 +8,7 @@
 #include "coordinator/phases.h"
 #include "coordinator/schedule.h"
 #include "schemas/recipe.h"
+#include "schemas/shell.h"
 
 static json_t *params_of(json_t *spec)
 {
@@ -377,8 +378,8 @@ int32_t shell_jobs(const struct plan *plan)
 void describe_shell(const struct plan *plan, int32_t index, json_t *spec)
 {
     json_object_update_new(params_of(spec), recipe_section(plan->recipe, "shell"));
-    json_set_int(params_of(spec), "task", json_get_i64(plan->recipe, "shell.first") + index);
-    json_set_int(spec, "shard", json_get_i64(plan->recipe, "shell.first") + index);
+    json_set_int(params_of(spec), "task", shell_task_number(plan->recipe, index));
+    json_set_int(spec, "shard", shell_task_number(plan->recipe, index));
     json_object_set_new(spec, "shell", json_true());
     json_object_set_new(spec, "accelerated", json_true());
 }

@@ -26,5 +26,19 @@ json_t *shell_recipe(const json_t *request)
     json_set_int(recipe, "jobs.attempts",
                  CLAMP(json_get_int(request, "attempts"), 1, SHELL_ATTEMPTS_MAX));
     arena_free(&keys);
+    /* The list is outside `shell`, since every task gets a copy of that section. */
+    json_t *picked = json_object_get(request, "picked");
+    size_t count = json_array_size(picked);
+    if (count > 0 && count <= SHELL_TASKS_MAX) {
+        json_object_set(recipe, "pick.tasks", picked);
+        json_set_int(recipe, "shell.tasks", (int64_t)count);
+    }
     return recipe;
+}
+
+int64_t shell_task_number(const json_t *recipe, int32_t index)
+{
+    int64_t picked =
+        json_integer_value(json_array_get(json_object_get(recipe, "pick.tasks"), (size_t)index));
+    return picked ? CLAMP(picked, 1, INT32_MAX) : json_get_i64(recipe, "shell.first") + index;
 }

@@ -212,3 +212,24 @@ int shell_finish(struct shell_task *task, int status, struct buffer *tail, struc
     free(task->log);
     return status == 0 ? 0 : -1;
 }
+
+void shell_abandon(struct shell_task *task)
+{
+    free(task->log);
+}
+
+enum shell_ending shell_read_ending(const char *path)
+{
+    struct buffer tail = {0};
+    int log = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (log >= 0) {
+        read_tail(log, &tail);
+        close(log);
+    }
+    enum shell_ending ending = SHELL_INCOMPLETE;
+    for (const char *at = buffer_text(&tail); (at = strstr(at, "# Ended (code ")); at++)
+        ending = strncmp(at, "# Ended (code 0)", strlen("# Ended (code 0)")) == 0 ? SHELL_SUCCEEDED
+                                                                                  : SHELL_FAILED;
+    buffer_free(&tail);
+    return ending;
+}

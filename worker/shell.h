@@ -34,6 +34,13 @@ void shell_kill(const struct shell_task *task);
 /* Takes its wait status, ends the log, and releases it. A failure's class follows from the end of
  * the log, which is put in `tail`. */
 int shell_finish(struct shell_task *task, int status, struct buffer *tail, struct error *err);
+/* Releases it, and leaves its log incomplete. */
+void shell_abandon(struct shell_task *task);
+
+enum shell_ending { SHELL_INCOMPLETE, SHELL_SUCCEEDED, SHELL_FAILED };
+
+/* What a log of an earlier task says, be it drover's or run.pl's. */
+enum shell_ending shell_read_ending(const char *path);
 
 /* Appends the text as one word for bash. */
 void shell_quote(struct buffer *out, const char *text);
