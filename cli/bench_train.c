@@ -22,9 +22,10 @@ static struct nnet *make_network(const struct network *network)
     int32_t dim = network->hidden;
     const struct layer_spec near = {.dim = dim, .taps = 3, .offsets = {-1, 0, 1}};
     const struct layer_spec far = {.dim = dim, .taps = 3, .offsets = {-3, 0, 3}};
-    const struct layer_spec layers[] = {
-        {.dim = dim, .taps = 5, .offsets = {-2, -1, 0, 1, 2}}, near, near, far, far, far};
-    return nnet_new(network->inputs, layers, COUNT_OF(layers), network->outputs, 0, 1);
+    const struct layer_spec first = {.dim = dim, .taps = 5, .offsets = {-2, -1, 0, 1, 2}};
+    const struct layer_spec output = {.dim = network->outputs, .taps = 1, .kind = LAYER_OUTPUT};
+    const struct layer_spec layers[] = {first, near, near, far, far, far, output};
+    return nnet_new(network->inputs, layers, COUNT_OF(layers), 0, 1);
 }
 
 static struct egs make_egs(const struct network *network, const struct nnet *net, int32_t steps,
@@ -32,7 +33,8 @@ static struct egs make_egs(const struct network *network, const struct nnet *net
 {
     struct egs egs = {
         .shape = {net->layers[0].in_dim, net->left, net->right, network->frames, net->classes},
-        .count = steps * network->chunks};
+        .count = steps * network->chunks,
+        .supervision_size = network->frames};
     size_t values = (size_t)egs.count * egs_chunk_values(&egs.shape);
     size_t frames = (size_t)egs.count * (size_t)network->frames;
     int16_t *input = arena_new(arena, int16_t, values);
@@ -44,18 +46,16 @@ static struct egs make_egs(const struct network *network, const struct nnet *net
     for (size_t i = 0; i < frames; i++)
         labels[i] = rng_below(&rng, net->classes);
     egs.input = input;
-    egs.labels = labels;
+    egs.supervision = labels;
     return egs;
 }
 
-static double step_operations(const struct network *network, const struct nnet *net)
+static double step_operations(const struct pass *pass)
 {
     double operations = 0;
-    int32_t frames = net->left + network->frames + net->right;
-    for (int32_t i = 0; i < net->layer_count; i++) {
-        const struct nnet_layer *layer = &net->layers[i];
-        frames -= layer_span(&layer->spec);
-        operations += (i == 0 ? 4.0 : 6.0) * frames * network->chunks *
+    for (int32_t i = 0; i < pass->layer_count; i++) {
+        const struct nnet_layer *layer = &pass->net->layers[i];
+        operations += (i == 0 ? 4.0 : 6.0) * pass->layers[i].rows *
                       (double)(layer->bias_at - layer->weights_at);
     }
     return operations;
@@ -84,15 +84,14 @@ struct rig {
     int32_t steps; /* in the egs */
 };
 
-/* The seconds for each step of so many passes over the egs. Each pass ends by waiting for the GPU.
- */
+/* The seconds for each step of so many passes over the egs. Each ends by waiting for the GPU. */
 static int time_passes(struct rig *rig, int32_t passes, double *seconds, struct error *err)
 {
     double start = clock_seconds(CLOCK_MONOTONIC);
     for (int32_t i = 0; i < passes; i++) {
         rig->totals = (struct objective_totals){0};
-        if (trainer_train(rig->trainer, &rig->egs, (struct rates){.first = 1e-3, .last = 1e-3},
-                          &rig->rng, &rig->totals, err))
+        if (trainer_train(rig->trainer, &rig->egs, (struct ramp){1e-3, 1e-3, 0, 0}, &rig->rng,
+                          &rig->totals, err))
             return -1;
     }
     *seconds = (clock_seconds(CLOCK_MONOTONIC) - start) / passes / rig->steps;
@@ -103,8 +102,8 @@ static int time_passes(struct rig *rig, int32_t passes, double *seconds, struct 
 static double time_copies(struct rig *rig, struct error *err)
 {
     struct backend *b = rig->backend;
-    size_t bytes =
-        (size_t)trainer_chunks(rig->trainer) * egs_chunk_values(&rig->egs.shape) * sizeof(int16_t);
+    size_t bytes = (size_t)trainer_pass(rig->trainer)->chunks * egs_chunk_values(&rig->egs.shape) *
+                   sizeof(int16_t);
     double start = clock_seconds(CLOCK_MONOTONIC);
     for (int32_t i = 0; i < rig->steps; i++) {
         void *staged = b->ops->stage(b, bytes);
@@ -152,14 +151,15 @@ static int measure(struct backend *backend, struct network network,
     struct arena arena = {0};
     struct checkpoint *checkpoint =
         checkpoint_new(make_network(&network), options->uses_adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
-    struct training training = {.chunks = network.chunks,
-                                .frames = network.frames,
-                                .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
+    struct trainer_options training = {.objective = &CROSS_ENTROPY,
+                                       .chunks = network.chunks,
+                                       .frames = network.frames,
+                                       .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
     struct rig rig = {.backend = backend,
                       .trainer = trainer_new(backend, checkpoint, &training, err),
                       .rng = {2},
                       .steps = options->steps};
-    network.chunks = rig.trainer ? trainer_chunks(rig.trainer) : 0;
+    network.chunks = rig.trainer ? trainer_pass(rig.trainer)->chunks : 0;
     rig.egs = make_egs(&network, checkpoint->net, rig.steps, &arena);
     double seconds[1 + REPEATS]; /* the first warms up */
     int status = rig.trainer ? 0 : -1;
@@ -173,7 +173,7 @@ static int measure(struct backend *backend, struct network network,
                        "objective %.3f\n",
                        network.name, backend->ops->name, median * 1e3,
                        network.chunks * network.frames / median,
-                       step_operations(&network, checkpoint->net) / median / 1e12,
+                       step_operations(trainer_pass(rig.trainer)) / median / 1e12,
                        time_copies(&rig, err) * 1e3,
                        rig.totals.log_probability / rig.totals.frames);
     }

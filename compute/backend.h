@@ -1,9 +1,9 @@
 /* The table behind which the CPU and CUDA back ends do a network's arithmetic.
  *
  * Pointers are to the back end's memory unless named `host`. Matrices are row-major.
- * real: the type of activations and of the working copy of the weights; float32 on the CPU and
- *       in the plain CUDA plug-in, and otherwise bfloat16. Parameters, gradients and statistics are
- * float32 on both. Widths of `real` matrices are multiples of BACKEND_WIDTH_MULTIPLE.
+ * real: the type of activations and of the working copy of the weights: bfloat16, or float32 on the
+ *       CPU and in the plain CUDA plug-in. Widths of its matrices are multiples of
+ *       BACKEND_WIDTH_MULTIPLE. Parameters, gradients and statistics are always float32.
  *
  * Operations are queued in order and report nothing. The first failure sticks, makes later
  * operations do nothing, and is reported by finish(). compute/cpu/ is the readable definition. */
@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 7, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 8, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -39,13 +39,13 @@ struct step_values {
 };
 
 /* Dropout's factor for one element of a layer. */
-EVERYWHERE static inline float dropout_factor(struct step_values now, uint32_t layer,
+EVERYWHERE static inline float dropout_factor(struct step_values step, uint32_t layer,
                                               uint32_t index)
 {
-    uint32_t x = (index ^ now.seed) * 0x9e3779b1U + layer * 0x85ebca6bU;
+    uint32_t x = (index ^ step.seed) * 0x9e3779b1U + layer * 0x85ebca6bU;
     x = (x ^ x >> 16) * 0x21f0aaadU;
     x = (x ^ x >> 15) * 0x735a2d97U;
-    return (float)(x >> 8) * (1.0F / (1 << 24)) < now.dropout ? 0 : 1 / (1 - now.dropout);
+    return (float)(x >> 8) * (1.0F / (1 << 24)) < step.dropout ? 0 : 1 / (1 - step.dropout);
 }
 
 /* C[m][n] (+)= op(A)[m][k] op(B)[k][n], for each of `batch` triples a stride of elements apart. */
@@ -55,6 +55,23 @@ struct product_op {
     bool transpose_a, transpose_b, accumulate;
     bool float_result; /* C is float32 and not real */
     bool is_tuned;     /* it will run often enough to be worth timing several ways to do it */
+};
+
+/* One product of whole matrices. */
+static inline struct product_op dense_product(int32_t m, int32_t n, int32_t k, bool transpose_a,
+                                              bool transpose_b)
+{
+    int32_t lda = transpose_a ? m : k;
+    int32_t ldb = transpose_b ? k : n;
+    struct product_op op = {m, n, k, lda, ldb, n, 1, 0, 0, 0, transpose_a, transpose_b, 0, 0, 0};
+    return op;
+}
+
+/* target += scale source, for real matrices whose rows are a stride of elements apart. */
+struct add_op {
+    int32_t rows;
+    int64_t columns, source_stride, target_stride;
+    float scale;
 };
 
 /* A layer's map: z[row] = the sum over taps of x[row + shifts[tap]] W[tap]', with x
@@ -84,11 +101,12 @@ struct norm_op {
     uint32_t layer;
 };
 
-/* The rest of the output layer: softmax(z + bias) over the first `classes` columns. */
+/* The rest of an output layer: softmax(z + bias) over the first `classes` columns. */
 struct softmax_op {
     int32_t rows, dim, classes;
     void *z; /* real [rows][dim] */
     const float *bias;
+    float *bias_gradient; /* [dim], in training */
 };
 
 struct objective_totals {
@@ -96,17 +114,17 @@ struct objective_totals {
 };
 
 /* One step over all parameters. The gradient is first scaled down to a norm of `norm_max`.
- *   SGD:  m = beta1 m + g;                      change = rate (m + l2 w)
- *   Adam: m, v = running means of g and g^2;    change = rate (m / (sqrt(v / v_scale) +
- * ADAM_EPSILON) + l2 w) The change is then scaled down to the limits, and w -= gain change. */
+ *   SGD:  m = beta1 m + g;                   u = m
+ *   Adam: m, v = running means of g and g^2; u = m / (sqrt(v / v_scale) + ADAM_EPSILON)
+ * The change, rate (u + l2 w), is then scaled down to the limits, and w -= gain change. */
 struct update_op {
     int64_t count;
     float *params, *m, *v; /* v is NULL for SGD */
     float *gradient;       /* is used up */
     void *working;         /* real; receives the new parameters */
-    const struct step_values *now;
+    const struct step_values *step;
     float beta1, beta2, norm_max, l2, gain;
-    bool is_trial; /* leaves m and v as they were */
+    bool keeps_state; /* leaves m and v as they were, for backstitch */
     /* On the norm of each segment's change, and then of the whole; INFINITY for none. */
     float segment_change_max, change_max;
     int32_t segments;
@@ -159,35 +177,34 @@ struct gang_ops {
     void (*leave)(struct backend *b, bool has_failed);
 };
 
-/* Makes a minibatch of chunks that are in the back end's memory: their input, as int16
- * [chunks][chunk_values]; then their labels, as int32 [frames][chunks]; then `now`. */
+/* Makes a minibatch of the chunks at `host_indices`: their input, as int16 [chunks][chunk_values];
+ * then their supervision, as int32 [supervision_size][chunks]; then `step`. */
 struct gather_op {
-    int32_t chunks, frames;
+    int32_t chunks, supervision_size;
     int64_t chunk_values;
-    const int16_t *input;  /* [][chunk_values] */
-    const int32_t *labels; /* [][frames] */
-    const int32_t *host_picks;
-    struct step_values now;
+    const int16_t *input;       /* [][chunk_values] */
+    const int32_t *supervision; /* [][supervision_size] */
+    int32_t *host_indices;
+    struct step_values step;
 };
 
 /* For training on egs that stay in the back end's memory. */
-struct shelf_ops {
-    /* Host memory that send() can copy from. NULL if there is too little, which is no failure. */
-    void *(*pin)(struct backend *b, size_t bytes);
-    void (*unpin)(struct backend *b, void *host);
-    /* Starts a copy beside the operations queued since the last send(). It follows those before
-     * them, and later ones wait for it. The last send()'s host memory is free once this returns. */
-    void (*send)(struct backend *b, void *memory, const void *host, size_t bytes);
+struct egs_cache_ops {
+    /* Host memory for copy_async(). NULL if there is too little, which is no failure. */
+    void *(*alloc_pinned)(struct backend *b, size_t bytes);
+    /* Also gives the memory that has been released back to the system. */
+    void (*free_pinned)(struct backend *b, void *host);
+    /* Starts a copy beside the operations queued since the last one. It follows those before them,
+     * and later ones wait for it. The last copy's host memory is free once this returns. */
+    void (*copy_async)(struct backend *b, void *memory, const void *host, size_t bytes);
     /* Sleeps if the host is many minibatches ahead. False after a failure. */
     bool (*gather)(struct backend *b, const struct gather_op *op, void *minibatch);
-    /* Gives what has been released back to the system. */
-    void (*trim)(struct backend *b);
 };
 
 struct backend {
     const struct backend_ops *ops;
     char device[128];      /* a name for people */
-    bool has_own_memory;   /* apart from the host's; it then has `shelf` operations */
+    bool has_own_memory;   /* apart from the host's; it then has `egs_cache` operations */
     size_t budget_bytes;   /* the owner's limit on alloc() in all; 0 for none */
     size_t reserved_bytes; /* from the system, now */
     int64_t reservations;  /* so far. What is released is used again, so this stands still in a
@@ -214,21 +231,21 @@ struct backend_ops {
     void *(*stage)(struct backend *b, size_t bytes);
     const void *(*submit)(struct backend *b);
 
-    /* Calls `queue`, or replays what it queued the last time for this key. forget() drops all keys.
-     */
-    void (*repeat)(struct backend *b, uintptr_t key, void (*queue)(void *context), void *context);
-    void (*forget)(struct backend *b);
+    /* Calls `queue`, or replays what it queued the last time for this key, as a CUDA graph. */
+    void (*run_graph)(struct backend *b, uintptr_t key, void (*queue)(void *context),
+                      void *context);
+    void (*clear_graphs)(struct backend *b);
 
     void (*to_real)(struct backend *b, const float *values, int64_t count, void *out);
     void (*splice)(struct backend *b, const struct splice_op *op, const int16_t *input, void *out);
     void (*product)(struct backend *b, const struct product_op *op, const void *left,
                     const void *right, void *out);
-    /* The same, but it may run beside the operations that follow, until rejoin(). */
-    void (*product_aside)(struct backend *b, const struct product_op *op, const void *left,
+    /* The same, but it may run beside the operations that follow, until join_async(). */
+    void (*product_async)(struct backend *b, const struct product_op *op, const void *left,
                           const void *right, void *out);
-    void (*rejoin)(struct backend *b);
-    /* target += scale source, both real. They may be the same. */
-    void (*add_scaled)(struct backend *b, const void *source, float scale, int64_t count,
+    void (*join_async)(struct backend *b);
+    /* The source may be the target. */
+    void (*add_scaled)(struct backend *b, const struct add_op *op, const void *source,
                        void *target);
     /* Sets the moments to those of these rows. */
     void (*norm_measure)(struct backend *b, const struct norm_op *op);
@@ -241,10 +258,10 @@ struct backend_ops {
                           float *bias_gradient);
     /* out is [rows][classes]. */
     void (*log_softmax)(struct backend *b, const struct softmax_op *op, float *out);
-    /* Adds to `totals`, and replaces z with the gradient of the cross-entropy summed over rows and
-     * divided by their number. A row labelled -1 counts for nothing. */
+    /* Adds to `totals`, and replaces z with the gradient of the cross-entropy summed over rows,
+     * times `weight` over their number. A row labelled -1 counts for nothing. */
     void (*cross_entropy)(struct backend *b, const struct softmax_op *op, const int32_t *labels,
-                          float *bias_gradient, struct objective_totals *totals);
+                          float weight, struct objective_totals *totals);
     void (*update)(struct backend *b, const struct update_op *op);
     /* From P [dim][dim] to Q; see orthogonal_speed(). */
     void (*orthogonal_step)(struct backend *b, const float *products, int32_t dim, void *out);
@@ -257,7 +274,7 @@ struct backend_ops {
     bool (*taps_backward)(struct backend *b, const struct taps_op *op, const void *z_gradient,
                           void *x_gradient, const struct norm_op *norm);
     const struct gang_ops *gang;
-    const struct shelf_ops *shelf;
+    const struct egs_cache_ops *egs_cache;
     const struct speech_ops *speech; /* compute/speech.h */
 };
 

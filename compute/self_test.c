@@ -17,14 +17,8 @@ int backend_self_test(struct backend *b, struct error *err)
     void *operand = b->ops->alloc(b, sizeof host);
     b->ops->upload(b, values, host, sizeof host);
     b->ops->to_real(b, values, CELLS, operand);
-    struct product_op square = {.m = SIDE,
-                                .n = SIDE,
-                                .k = SIDE,
-                                .lda = SIDE,
-                                .ldb = SIDE,
-                                .ldc = SIDE,
-                                .batch = 1,
-                                .float_result = true};
+    struct product_op square = dense_product(SIDE, SIDE, SIDE, false, false);
+    square.float_result = true;
     b->ops->product(b, &square, operand, operand, values);
     b->ops->download(b, host, values, sizeof host);
     int status = b->ops->finish(b, err);

@@ -1,6 +1,5 @@
 #include "nnet/checkpoint.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -11,9 +10,8 @@ struct checkpoint *checkpoint_new(struct nnet *net, enum optimizer optimizer)
     struct checkpoint *checkpoint = mem_alloc(1, sizeof *checkpoint);
     checkpoint->net = net;
     checkpoint->optimizer = optimizer;
-    checkpoint->m = mem_alloc((size_t)net->param_count, sizeof(float));
-    if (optimizer == OPTIMIZER_ADAM)
-        checkpoint->v = mem_alloc((size_t)net->param_count, sizeof(float));
+    checkpoint->state_count = net->param_count * (optimizer == OPTIMIZER_ADAM ? 2 : 1);
+    checkpoint->state = mem_alloc((size_t)checkpoint->state_count, sizeof(float));
     return checkpoint;
 }
 
@@ -22,40 +20,9 @@ void checkpoint_free(struct checkpoint *checkpoint)
     if (!checkpoint)
         return;
     nnet_free(checkpoint->net);
-    free(checkpoint->m);
-    free(checkpoint->v);
+    free(checkpoint->state);
     free(checkpoint->velocity);
     free(checkpoint);
-}
-
-static void move_towards(float *mean, const float *values, float share, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        mean[i] += share * (values[i] - mean[i]);
-}
-
-void checkpoint_average(struct checkpoint *mean, int32_t count, const struct checkpoint *replica)
-{
-    int64_t params = mean->net->param_count;
-    assert(params == replica->net->param_count && mean->optimizer == replica->optimizer);
-    float share = 1 / (float)(count + 1);
-    move_towards(mean->net->params, replica->net->params, share, params);
-    move_towards(mean->m, replica->m, share, params);
-    if (mean->v)
-        move_towards(mean->v, replica->v, share, params);
-    mean->steps = MAX(mean->steps, replica->steps);
-}
-
-void checkpoint_carry(struct checkpoint *mean, const struct checkpoint *before, float momentum)
-{
-    float *params = mean->net->params;
-    free(mean->velocity);
-    mean->velocity = mem_alloc((size_t)mean->net->param_count, sizeof(float));
-    for (int64_t i = 0; i < mean->net->param_count; i++) {
-        float d = params[i] - before->net->params[i];
-        mean->velocity[i] = momentum * (d + (before->velocity ? before->velocity[i] : 0));
-        params[i] += mean->velocity[i];
-    }
 }
 
 /* The optimizer's state is most of a checkpoint, and needs few digits. It is stored as bfloat16:
@@ -80,16 +47,13 @@ VECTORISED static void get_state(struct reader *in, float *values, size_t count)
 
 void checkpoint_write(const struct checkpoint *checkpoint, struct buffer *out)
 {
-    size_t count = (size_t)checkpoint->net->param_count;
     nnet_write(checkpoint->net, out);
     put_i32(out, checkpoint->optimizer);
     put_i64(out, checkpoint->steps);
-    put_state(out, checkpoint->m, count);
-    if (checkpoint->v)
-        put_state(out, checkpoint->v, count);
+    put_state(out, checkpoint->state, (size_t)checkpoint->state_count);
     put_i32(out, checkpoint->velocity != NULL);
     if (checkpoint->velocity)
-        put_state(out, checkpoint->velocity, count);
+        put_state(out, checkpoint->velocity, (size_t)checkpoint->net->param_count);
 }
 
 struct checkpoint *checkpoint_read(struct reader *in)
@@ -100,9 +64,7 @@ struct checkpoint *checkpoint_read(struct reader *in)
     struct checkpoint *checkpoint =
         checkpoint_new(net, (enum optimizer)get_bounded(in, OPTIMIZER_SGD, OPTIMIZER_ADAM));
     checkpoint->steps = get_i64(in);
-    get_state(in, checkpoint->m, (size_t)net->param_count);
-    if (checkpoint->v)
-        get_state(in, checkpoint->v, (size_t)net->param_count);
+    get_state(in, checkpoint->state, (size_t)checkpoint->state_count);
     if (get_bounded(in, 0, 1))
         get_state(in, checkpoint->velocity = mem_alloc((size_t)net->param_count, sizeof(float)),
                   (size_t)net->param_count);

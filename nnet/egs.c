@@ -7,12 +7,10 @@ size_t egs_chunk_values(const struct egs_shape *shape)
     return (size_t)(shape->left + shape->frames + shape->right) * (size_t)shape->width;
 }
 
-void egs_add_chunk(struct egs_builder *builder, const int16_t *rows, const int32_t *labels,
-                   int32_t frames, int32_t first)
+int32_t egs_add_chunk(struct egs_builder *builder, const int16_t *rows, int32_t frames,
+                      int32_t first)
 {
     const struct egs_shape *shape = &builder->shape;
-    /* A last chunk moves back to end with the utterance, so that the network sees real frames. The
-     * frames that it then shares with the chunk before it go unlabelled. */
     int32_t start = MAX(0, MIN(first, frames - shape->frames));
     size_t values = egs_chunk_values(shape);
     vector_reserve(&builder->input, builder->input.count + values);
@@ -20,21 +18,22 @@ void egs_add_chunk(struct egs_builder *builder, const int16_t *rows, const int32
                      shape->left + shape->frames + shape->right,
                      builder->input.items + builder->input.count);
     builder->input.count += values;
-    for (int32_t t = start; t < start + shape->frames; t++)
-        vector_push(&builder->labels, t >= first && t < frames ? labels[t] : -1);
     builder->count++;
+    return start;
 }
 
 struct egs egs_view(const struct egs_builder *builder)
 {
-    return (struct egs){builder->shape, builder->count, builder->input.items, builder->labels.items,
-                        false};
+    int32_t size = (int32_t)(builder->supervision.count / (size_t)MAX(builder->count, 1));
+    return (struct egs){
+        builder->shape, builder->count, size, builder->input.items, builder->supervision.items,
+        false};
 }
 
 void egs_builder_free(struct egs_builder *builder)
 {
     free(builder->input.items);
-    free(builder->labels.items);
+    free(builder->supervision.items);
     *builder = (struct egs_builder){0};
 }
 
@@ -55,13 +54,14 @@ void egs_write_shuffled(const struct egs *egs, struct rng *rng, struct buffer *o
     int32_t *order = mem_alloc((size_t)egs->count, sizeof *order);
     rng_permutation(rng, order, egs->count);
     put_rows(out, egs->input, egs_chunk_values(shape) * sizeof *egs->input, order, egs->count);
-    put_rows(out, egs->labels, (size_t)shape->frames * sizeof *egs->labels, order, egs->count);
+    put_rows(out, egs->supervision, (size_t)egs->supervision_size * sizeof(int32_t), order,
+             egs->count);
     free(order);
 }
 
 struct egs egs_read(struct reader *in)
 {
-    enum { CONTEXT_MAX = NNET_HIDDEN_MAX * NNET_OFFSET_MAX };
+    enum { CONTEXT_MAX = NNET_LAYERS_MAX * NNET_OFFSET_MAX };
     struct egs egs = {0};
     egs.shape.width = get_bounded(in, 1, NNET_DIM_MAX);
     egs.shape.left = get_bounded(in, -CONTEXT_MAX, CONTEXT_MAX);
@@ -69,15 +69,10 @@ struct egs egs_read(struct reader *in)
     egs.shape.frames = get_bounded(in, 1, 1 << 16);
     egs.shape.classes = get_bounded(in, 1, NNET_DIM_MAX);
     egs.count = get_count(in);
-    size_t label_count = (size_t)egs.count * (size_t)egs.shape.frames;
     egs.input = get_array(in, (size_t)egs.count, egs_chunk_values(&egs.shape) * sizeof *egs.input);
-    egs.labels = get_array(in, label_count, sizeof *egs.labels);
-    int32_t least = -1;
-    int32_t most = -1;
-    for (size_t i = 0; egs.labels && i < label_count; i++) {
-        least = MIN(least, egs.labels[i]);
-        most = MAX(most, egs.labels[i]);
-    }
-    reader_require(in, least == -1 && most < egs.shape.classes);
+    size_t words = (in->size - in->position) / sizeof(int32_t);
+    egs.supervision_size = (int32_t)MIN(words / (size_t)MAX(egs.count, 1), (size_t)INT32_MAX);
+    egs.supervision = get_array(in, words, sizeof(int32_t));
+    reader_require(in, words == (size_t)egs.count * (size_t)egs.supervision_size);
     return egs;
 }

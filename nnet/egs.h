@@ -1,4 +1,5 @@
-/* Egs: training examples, each a chunk of labelled frames with its context. */
+/* Egs: training examples. Each is a chunk of frames with its context, and its supervision: a fixed
+ * number of words that only the objective reads (nnet/objective.h). */
 #ifndef DROVER_NNET_EGS_H
 #define DROVER_NNET_EGS_H
 
@@ -6,38 +7,42 @@
 #include "base/memory.h"
 #include "base/random.h"
 
+/* A chunk whose words are all this counts for nothing, under any objective. */
+enum { NO_SUPERVISION = -1 };
+
 struct egs_shape {
     int32_t width;       /* values in a frame, rounded as the network's input is */
     int32_t left, right; /* frames of context */
-    int32_t frames;      /* labelled frames in a chunk */
+    int32_t frames;      /* in a chunk, without the context */
     int32_t classes;
 };
 
-/* A view; the arrays belong to a builder, an artifact or a shelf. */
+/* A view; the arrays belong to a builder, an artifact or the egs cache. */
 struct egs {
     struct egs_shape shape;
-    int32_t count;
-    const int16_t *input;  /* [count][left + frames + right][width] */
-    const int32_t *labels; /* [count][frames]; -1 where a chunk runs past its utterance */
-    bool is_cached;        /* the arrays are in a back end's memory, and serve training alone */
+    int32_t count, supervision_size;
+    const int16_t *input;       /* [count][left + frames + right][width] */
+    const int32_t *supervision; /* [count][supervision_size] */
+    bool is_cached; /* the arrays are in a back end's memory, and serve training alone */
 };
 
 struct egs_builder {
     struct egs_shape shape;
     int32_t count;
     VECTOR(int16_t) input;
-    VECTOR(int32_t) labels;
+    VECTOR(int32_t) supervision;
 };
 
 size_t egs_chunk_values(const struct egs_shape *shape);
 
-/* Adds the chunk of an utterance that starts at frame `first`. `rows` is from nnet_quantise(). */
-void egs_add_chunk(struct egs_builder *builder, const int16_t *rows, const int32_t *labels,
-                   int32_t frames, int32_t first);
+/* Adds the input of an utterance's chunk from frame `first`; `rows` is from nnet_quantise(). A last
+ * chunk moves back to end with the utterance. Returns its start, for the caller's supervision. */
+int32_t egs_add_chunk(struct egs_builder *builder, const int16_t *rows, int32_t frames,
+                      int32_t first);
 struct egs egs_view(const struct egs_builder *builder);
 void egs_builder_free(struct egs_builder *builder);
 
-/* Writes the chunks in a random order. */
+/* The shape, the count, the input, and to the end the supervision; the chunks in random order. */
 void egs_write_shuffled(const struct egs *egs, struct rng *rng, struct buffer *out);
 struct egs egs_read(struct reader *in);
 

@@ -6,21 +6,21 @@
 
 /* The rest of the memory is left to the processes that align beside this one. */
 enum { SHARE_DIVISOR = 4 };
-enum { PLACES = 2 };
+enum { SLOTS = 2 };
 
-struct shelved {
+struct resident_shard {
     struct digest name;
     struct egs egs;
 };
 
 struct egs_cache {
     struct backend *backend;
-    char *block;        /* the places, and then the shards that stay */
+    char *block;        /* the slots, and then the resident shards */
     size_t bytes, used; /* of the block */
-    char *rooms;        /* on the host, one for each place */
-    size_t place_bytes;
-    size_t turn; /* the place and room of the next shard */
-    VECTOR(struct shelved) staying;
+    char *staging;      /* pinned host memory for each slot */
+    size_t slot_bytes;
+    size_t turn; /* the slot of the next shard */
+    VECTOR(struct resident_shard) resident;
 };
 
 struct egs_cache *egs_cache_open(struct backend *backend, size_t shard_bytes, int32_t shards)
@@ -28,80 +28,80 @@ struct egs_cache *egs_cache_open(struct backend *backend, size_t shard_bytes, in
     if (!backend->has_own_memory || shards <= 0)
         return NULL;
     /* Shards that were cut from different parts of a corpus differ a little. */
-    size_t place_bytes = workspace_aligned(shard_bytes + shard_bytes / 4);
-    size_t least = PLACES * place_bytes;
+    size_t slot_bytes = workspace_aligned(shard_bytes + shard_bytes / 4);
+    size_t least = SLOTS * slot_bytes;
     size_t available = backend->ops->available(backend);
     /* What later jobs find available must not make their minibatches smaller. */
     available -= MIN(available, 2 * BACKEND_SCRATCH_BYTES);
     if (least > available / 2)
         return NULL;
-    char *rooms = backend->ops->shelf->pin(backend, least);
-    if (!rooms)
+    char *staging = backend->ops->egs_cache->alloc_pinned(backend, least);
+    if (!staging)
         return NULL;
-    size_t bytes = MIN(least + (size_t)shards * place_bytes, MAX(available / SHARE_DIVISOR, least));
-    struct egs_cache *shelf = mem_alloc(1, sizeof *shelf);
-    *shelf = (struct egs_cache){.backend = backend,
-                                .block = backend->ops->alloc(backend, bytes),
-                                .bytes = bytes,
-                                .used = least,
-                                .rooms = rooms,
-                                .place_bytes = place_bytes};
+    size_t bytes = MIN(least + (size_t)shards * slot_bytes, MAX(available / SHARE_DIVISOR, least));
+    struct egs_cache *cache = mem_alloc(1, sizeof *cache);
+    *cache = (struct egs_cache){.backend = backend, .bytes = bytes, .used = least};
+    cache->block = backend->ops->alloc(backend, bytes);
+    cache->staging = staging;
+    cache->slot_bytes = slot_bytes;
     /* A copy must not run beside the clearing of the block. */
-    struct error told_later;
-    if (backend->ops->finish(backend, &told_later) == 0)
-        return shelf;
-    egs_cache_close(shelf);
+    struct error reported_later;
+    if (backend->ops->finish(backend, &reported_later) == 0)
+        return cache;
+    egs_cache_close(cache);
     return NULL;
 }
 
-void egs_cache_close(struct egs_cache *shelf)
+void egs_cache_close(struct egs_cache *cache)
 {
-    if (!shelf)
+    if (!cache)
         return;
-    struct backend *b = shelf->backend;
-    b->ops->shelf->unpin(b, shelf->rooms);
-    b->ops->release(b, shelf->block);
-    b->ops->shelf->trim(b);
-    free(shelf->staying.items);
-    free(shelf);
+    struct backend *b = cache->backend;
+    b->ops->release(b, cache->block);
+    b->ops->egs_cache->free_pinned(b, cache->staging);
+    free(cache->resident.items);
+    free(cache);
 }
 
-const struct egs *egs_cache_find(const struct egs_cache *shelf, const struct digest *name)
+const struct egs *egs_cache_find(const struct egs_cache *cache, const struct digest *name)
 {
-    for (size_t i = 0; i < shelf->staying.count; i++) {
-        if (strcmp(shelf->staying.items[i].name.hex, name->hex) == 0)
-            return &shelf->staying.items[i].egs;
+    for (size_t i = 0; cache && i < cache->resident.count; i++) {
+        if (strcmp(cache->resident.items[i].name.hex, name->hex) == 0)
+            return &cache->resident.items[i].egs;
     }
     return NULL;
 }
 
-char *egs_cache_staging(const struct egs_cache *shelf, size_t *bytes)
+char *egs_cache_staging(const struct egs_cache *cache, size_t *bytes)
 {
-    *bytes = shelf->place_bytes;
-    return shelf->rooms + shelf->turn * shelf->place_bytes;
+    *bytes = cache->slot_bytes;
+    return cache->staging + cache->turn * cache->slot_bytes;
 }
 
-struct egs egs_cache_put(struct egs_cache *shelf, const struct digest *name, const struct egs *egs)
+struct egs egs_cache_put(struct egs_cache *cache, const struct digest *name, const struct egs *egs)
 {
     const char *from = (const char *)egs->input;
-    size_t labels_at = (size_t)((const char *)egs->labels - from);
-    size_t bytes = labels_at + (size_t)egs->count * (size_t)egs->shape.frames * sizeof *egs->labels;
-    size_t room_bytes = 0;
-    char *room = egs_cache_staging(shelf, &room_bytes);
-    if (bytes > room_bytes)
+    size_t supervision_at = (size_t)((const char *)egs->supervision - from);
+    size_t bytes =
+        supervision_at + (size_t)egs->count * (size_t)egs->supervision_size * sizeof(int32_t);
+    size_t staging_bytes = 0;
+    char *staging = egs_cache_staging(cache, &staging_bytes);
+    if (bytes > staging_bytes)
         return *egs;
-    if ((uintptr_t)from - (uintptr_t)room >= room_bytes)
-        from = memcpy(room, from, bytes);
+    if ((uintptr_t)from - (uintptr_t)staging >= staging_bytes)
+        from = memcpy(staging, from, bytes);
 
-    bool stays = shelf->used + workspace_aligned(bytes) <= shelf->bytes;
-    char *target = shelf->block + (stays ? shelf->used : shelf->turn * shelf->place_bytes);
-    shelf->backend->ops->shelf->send(shelf->backend, target, from, bytes);
-    shelf->turn = (shelf->turn + 1) % PLACES;
-    struct egs shelved = {egs->shape, egs->count, (const int16_t *)target,
-                          (const int32_t *)(target + labels_at), true};
-    if (stays) {
-        shelf->used += workspace_aligned(bytes);
-        vector_push(&shelf->staying, (struct shelved){*name, shelved});
+    bool is_resident = cache->used + workspace_aligned(bytes) <= cache->bytes;
+    char *target = cache->block + (is_resident ? cache->used : cache->turn * cache->slot_bytes);
+    cache->backend->ops->egs_cache->copy_async(cache->backend, target, from, bytes);
+    cache->turn = (cache->turn + 1) % SLOTS;
+    struct egs cached = *egs;
+    cached.input = (const int16_t *)target;
+    cached.supervision = (const int32_t *)(target + supervision_at);
+    cached.is_cached = true;
+    if (is_resident) {
+        cache->used += workspace_aligned(bytes);
+        vector_push(&cache->resident, (struct resident_shard){*name, cached});
     }
-    return shelved;
+    return cached;
 }

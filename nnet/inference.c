@@ -23,14 +23,13 @@ static size_t block_bytes(const struct nnet *net)
 
 struct inference *inference_new(struct backend *backend, const struct nnet *net, struct error *err)
 {
-    struct pass *pass = pass_new(backend, net, 1, BLOCK_FRAMES, PASS_SCORE, err);
+    struct pass *pass = pass_new(backend, net, 1, BLOCK_FRAMES * net->subsampling, PASS_SCORE, err);
     if (!pass)
         return NULL;
     struct inference *inference = mem_alloc(1, sizeof *inference);
-    inference->pass = pass;
+    *inference = (struct inference){.pass = pass, .block_index = -1};
     inference->computed = backend->ops->alloc(backend, block_bytes(net));
     inference->block = mem_alloc(block_bytes(net), 1);
-    inference->block_index = -1;
     return inference;
 }
 
@@ -49,7 +48,8 @@ int64_t inference_add(struct inference *inference, const float *features, int32_
 {
     const struct nnet *net = inference->pass->net;
     int32_t width = net->layers[0].in_dim;
-    int32_t padded = net->left + frames + net->right;
+    int32_t step = net->subsampling;
+    int32_t padded = (net->left + frames + net->right + step - 1) / step * step;
     size_t start = inference->stream.count;
     inference->stream.count += (size_t)padded * (size_t)width;
     vector_reserve(&inference->stream, inference->stream.count);
@@ -57,15 +57,16 @@ int64_t inference_add(struct inference *inference, const float *features, int32_
     nnet_quantise(features, frames, net->inputs, rows);
     nnet_copy_frames(rows, frames, width, -net->left, padded, inference->stream.items + start);
     free(rows);
-    return (int64_t)(start / (size_t)width);
+    return (int64_t)(start / (size_t)width) / step;
 }
 
 static int compute_block(struct inference *inference, int64_t index, struct error *err)
 {
     struct pass *pass = inference->pass;
     struct backend *b = pass->backend;
-    size_t values = pass_chunk_values(pass);
-    size_t first = (size_t)index * BLOCK_FRAMES * (size_t)pass->net->layers[0].in_dim;
+    size_t width = (size_t)pass->net->layers[0].in_dim;
+    size_t values = (size_t)((int64_t)pass->net->left + pass->frames + pass->net->right) * width;
+    size_t first = (size_t)index * (size_t)pass->frames * width;
     size_t available = MIN(values, inference->stream.count - first);
     int16_t *input = b->ops->stage(b, values * sizeof *input);
     if (input) {

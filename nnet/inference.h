@@ -13,10 +13,10 @@ struct inference;
 struct inference *inference_new(struct backend *backend, const struct nnet *net, struct error *err);
 void inference_free(struct inference *inference);
 
-/* Adds features [frames][net->inputs], and returns the position of their first frame. */
+/* Adds features [frames][net->inputs], and returns the position of their first output. */
 int64_t inference_add(struct inference *inference, const float *features, int32_t frames);
-/* One frame's log posteriors [net->classes], good until the next call; NULL on failure. Add all
- * utterances first, then ask for rising positions. */
+/* One output frame's log posteriors [net->classes], good until the next call; NULL on failure. Add
+ * all utterances first, then ask for rising positions. */
 const float *inference_frame(struct inference *inference, int64_t position, struct error *err);
 
 #endif

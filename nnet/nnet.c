@@ -6,9 +6,32 @@
 #include "base/random.h"
 #include "compute/cpu/vector.h"
 
+/* One stored word has a layer's kind, then a bit for the branch point, then its stride less 1. */
+enum { STORED_BRANCH_POINT = 4, STORED_STRIDE = 8 };
+
 int32_t nnet_round_width(int32_t width)
 {
     return (width + BACKEND_WIDTH_MULTIPLE - 1) / BACKEND_WIDTH_MULTIPLE * BACKEND_WIDTH_MULTIPLE;
+}
+
+/* The bottleneck takes the offsets up to 0, and the layer above it those from 0. */
+int32_t layers_append(struct layer_spec *specs, int32_t count, struct layer_spec spec,
+                      int32_t bottleneck)
+{
+    if (bottleneck > 0) {
+        struct layer_spec linear = {.dim = bottleneck, .kind = LAYER_LINEAR, .stride = spec.stride};
+        struct layer_spec whole = spec;
+        spec.taps = spec.stride = 0;
+        for (int32_t tap = 0; tap < whole.taps; tap++) {
+            if (whole.offsets[tap] <= 0)
+                linear.offsets[linear.taps++] = whole.offsets[tap];
+            if (whole.offsets[tap] >= 0)
+                spec.offsets[spec.taps++] = whole.offsets[tap];
+        }
+        specs[count++] = linear;
+    }
+    specs[count] = spec;
+    return count + 1;
 }
 
 int32_t layer_span(const struct layer_spec *spec)
@@ -16,71 +39,102 @@ int32_t layer_span(const struct layer_spec *spec)
     return spec->offsets[spec->taps - 1] - spec->offsets[0];
 }
 
-void nnet_context(const struct layer_spec *hidden, int32_t count, int32_t *left, int32_t *right)
+void nnet_context(const struct layer_spec *specs, int32_t count, int32_t *left, int32_t *right)
 {
     *left = *right = 0;
     for (int32_t i = 0; i < count; i++) {
-        *left -= hidden[i].offsets[0];
-        *right += hidden[i].offsets[hidden[i].taps - 1];
+        *left -= specs[i].offsets[0];
+        *right += specs[i].offsets[specs[i].taps - 1];
     }
 }
 
 int32_t nnet_bypass_source(const struct nnet *net, int32_t layer, int32_t *shift)
 {
-    int32_t source = layer - (layer > 0 && net->layers[layer - 1].spec.is_linear);
+    int32_t source = layer - (layer > 0 && net->layers[layer - 1].spec.kind == LAYER_LINEAR);
     *shift = 0;
     for (int32_t i = source; i <= layer; i++)
-        *shift -= net->layers[i].spec.offsets[0];
+        *shift -= net->layers[i].spec.offsets[0] / net->layers[i].period;
     return source;
 }
 
-/* Everything but the two blocks of numbers. */
-static struct nnet *lay_out(int32_t inputs, const struct layer_spec *hidden, int32_t hidden_count,
-                            int32_t classes)
+static bool can_bypass(const struct nnet *net, int32_t index)
 {
-    struct nnet *net = mem_alloc(1, sizeof *net);
-    net->inputs = inputs;
-    net->classes = classes;
-    net->layer_count = hidden_count + 1;
-    nnet_context(hidden, hidden_count, &net->left, &net->right);
-    int32_t in_dim = nnet_round_width(inputs);
-    for (int32_t i = 0; i <= hidden_count; i++) {
-        struct nnet_layer *layer = &net->layers[i];
-        layer->spec = i < hidden_count ? hidden[i] : (struct layer_spec){.dim = classes, .taps = 1};
-        layer->spec.dim = nnet_round_width(layer->spec.dim);
-        layer->in_dim = in_dim;
-        layer->weights_at = net->param_count;
-        layer->bias_at = layer->weights_at + (int64_t)layer->spec.dim * layer->spec.taps * in_dim;
-        layer->moments_at = net->moment_count;
-        net->param_count = layer->end_at =
-            layer->bias_at + (layer->spec.is_linear ? 0 : layer->spec.dim);
-        net->moment_count += i < hidden_count && !layer->spec.is_linear ? 2 * layer->spec.dim : 0;
-        in_dim = layer->spec.dim;
-    }
-    return net;
+    const struct nnet_layer *layer = &net->layers[index];
+    int32_t shift = 0;
+    const struct nnet_layer *source = &net->layers[nnet_bypass_source(net, index, &shift)];
+    int32_t span = layer_span(&layer->spec) + (source < layer ? layer_span(&source->spec) : 0);
+    return source > net->layers && layer->spec.kind == LAYER_RELU_BATCHNORM &&
+           source->in_dim == layer->spec.dim && source->period == layer->period && shift >= 0 &&
+           shift <= span / layer->period;
 }
 
-static void allocate(struct nnet *net)
+/* Whether the newest layer can follow those before it. */
+static bool is_valid_layer(const struct nnet *net, int32_t index, bool is_in_head)
 {
+    const struct layer_spec *spec = &net->layers[index].spec;
+    bool is_valid = net->subsampling <= NNET_STRIDE_MAX;
+    for (int32_t tap = 0; tap < spec->taps; tap++)
+        is_valid &= spec->offsets[tap] % net->subsampling == 0;
+    if (index == 0)
+        is_valid &= spec->kind == LAYER_RELU_BATCHNORM && spec->stride == 1;
+    else if (spec->kind == LAYER_LINEAR)
+        is_valid &= net->layers[index - 1].spec.kind != LAYER_LINEAR;
+    if (is_in_head || spec->kind == LAYER_OUTPUT)
+        is_valid &=
+            spec->taps == 1 && spec->offsets[0] == 0 && spec->stride == 1 && !spec->is_branch_point;
+    return is_valid && (spec->bypass == 0 || can_bypass(net, index));
+}
+
+/* Sets everything but the two blocks of numbers. False if the layers make no network. */
+static bool lay_out(struct nnet *net, int32_t inputs, const struct layer_spec *specs, int32_t count)
+{
+    *net = (struct nnet){.inputs = inputs, .subsampling = 1, .layer_count = count};
+    nnet_context(specs, count, &net->left, &net->right);
+    int32_t branch_point = -1;
+    for (int32_t i = 0; i < count; i++) {
+        struct nnet_layer *layer = &net->layers[i];
+        struct layer_spec *spec = &layer->spec;
+        *layer = (struct nnet_layer){.spec = specs[i], .classes = specs[i].dim};
+        spec->dim = nnet_round_width(spec->dim);
+        spec->stride = MAX(spec->stride, 1);
+        layer->source = i > 0 && specs[i - 1].kind == LAYER_OUTPUT ? branch_point : i - 1;
+        layer->period = net->subsampling *= spec->stride;
+        layer->in_dim = nnet_round_width(layer->source < 0 ? inputs : specs[layer->source].dim);
+        layer->weights_at = net->param_count;
+        layer->bias_at = layer->weights_at + (int64_t)spec->dim * spec->taps * layer->in_dim;
+        layer->end_at = layer->bias_at + (spec->kind == LAYER_LINEAR ? 0 : spec->dim);
+        layer->moments_at = net->moment_count;
+        net->param_count = layer->end_at;
+        net->moment_count += spec->kind == LAYER_RELU_BATCHNORM ? 2 * spec->dim : 0;
+        if ((i > 0 && layer->source < 0) || net->output_count == NNET_OUTPUTS_MAX ||
+            !is_valid_layer(net, i, branch_point >= 0))
+            return false;
+        branch_point = spec->is_branch_point ? i : branch_point;
+        if (spec->kind == LAYER_OUTPUT)
+            net->outputs[net->output_count++] = i;
+    }
+    net->classes = specs[net->outputs[0]].dim;
+    return specs[count - 1].kind == LAYER_OUTPUT;
+}
+
+struct nnet *nnet_new(int32_t inputs, const struct layer_spec *specs, int32_t count,
+                      double range_min, uint64_t seed)
+{
+    struct nnet shape;
+    if (!lay_out(&shape, inputs, specs, count))
+        return NULL;
+    struct nnet *net = mem_copy(&shape, 1, sizeof shape);
     net->params = mem_alloc((size_t)net->param_count, sizeof(float));
     net->moments = mem_alloc((size_t)net->moment_count, sizeof(float));
-}
-
-struct nnet *nnet_new(int32_t inputs, const struct layer_spec *hidden, int32_t hidden_count,
-                      int32_t classes, double range_min, uint64_t seed)
-{
-    struct nnet *net = lay_out(inputs, hidden, hidden_count, classes);
-    allocate(net);
     struct rng rng = rng_stream(seed, 0);
-    for (int32_t i = 0; i < net->layer_count; i++) {
-        const struct nnet_layer *layer = &net->layers[i];
-        double limit = sqrt(3.0 / (layer->spec.taps * layer->in_dim));
-        limit = i < hidden_count ? MAX(limit, range_min) : 0.1 * limit;
+    for (const struct nnet_layer *layer = net->layers; layer < net->layers + count; layer++) {
+        const struct layer_spec *spec = &layer->spec;
+        double limit = sqrt(3.0 / (spec->taps * layer->in_dim));
+        limit = spec->kind == LAYER_OUTPUT ? 0.1 * limit : MAX(limit, range_min);
         for (int64_t at = layer->weights_at; at < layer->bias_at; at++)
             net->params[at] = (float)(limit * (2 * rng_uniform(&rng) - 1));
-        for (int32_t unit = 0; i < hidden_count && !layer->spec.is_linear && unit < layer->spec.dim;
-             unit++)
-            net->moments[layer->moments_at + layer->spec.dim + unit] = 1;
+        for (int32_t unit = 0; spec->kind == LAYER_RELU_BATCHNORM && unit < spec->dim; unit++)
+            net->moments[layer->moments_at + spec->dim + unit] = 1;
     }
     return net;
 }
@@ -94,71 +148,55 @@ void nnet_free(struct nnet *net)
     free(net);
 }
 
-bool nnet_is_finite(const struct nnet *net)
-{
-    return isfinite(vector_dot(net->params, net->params, (size_t)net->param_count) +
-                    vector_dot(net->moments, net->moments, (size_t)net->moment_count));
-}
-
+/* Of the last layer, an output, only the classes are stored. */
 void nnet_write(const struct nnet *net, struct buffer *out)
 {
     put_i32(out, net->inputs);
-    put_i32(out, net->classes);
+    put_i32(out, net->layers[net->layer_count - 1].classes);
     put_i32(out, net->layer_count - 1);
     for (int32_t i = 0; i + 1 < net->layer_count; i++) {
         const struct layer_spec *spec = &net->layers[i].spec;
-        put_i32(out, spec->dim);
+        put_i32(out, spec->kind == LAYER_OUTPUT ? net->layers[i].classes : spec->dim);
         put_i32(out, spec->taps);
-        for (int32_t tap = 0; tap < spec->taps; tap++)
-            put_i32(out, spec->offsets[tap]);
-        put_i32(out, spec->is_linear);
+        buffer_add(out, spec->offsets, (size_t)spec->taps * sizeof *spec->offsets);
+        put_i32(out, (int32_t)spec->kind + STORED_BRANCH_POINT * spec->is_branch_point +
+                         STORED_STRIDE * (spec->stride - 1));
         put_f64(out, spec->bypass);
     }
     put_array(out, net->params, (size_t)net->param_count, sizeof(float));
     put_array(out, net->moments, (size_t)net->moment_count, sizeof(float));
 }
 
-static bool can_bypass(const struct nnet *net, int32_t layer)
-{
-    int32_t shift = 0;
-    int32_t source = nnet_bypass_source(net, layer, &shift);
-    int32_t span = 0;
-    for (int32_t i = source; i <= layer; i++)
-        span += layer_span(&net->layers[i].spec);
-    return source > 0 && !net->layers[layer].spec.is_linear &&
-           net->layers[source].in_dim == net->layers[layer].spec.dim && shift >= 0 && shift <= span;
-}
-
 struct nnet *nnet_read(struct reader *in)
 {
     int32_t inputs = get_bounded(in, 1, NNET_DIM_MAX);
     int32_t classes = get_bounded(in, 1, NNET_DIM_MAX);
-    int32_t hidden_count = get_bounded(in, 1, NNET_HIDDEN_MAX);
-    struct layer_spec hidden[NNET_HIDDEN_MAX] = {0};
-    for (int32_t i = 0; i < hidden_count; i++) {
-        hidden[i].dim = get_bounded(in, 1, NNET_DIM_MAX);
-        hidden[i].taps = get_bounded(in, 1, TAPS_MAX);
-        for (int32_t tap = 0; tap < hidden[i].taps; tap++)
-            hidden[i].offsets[tap] = get_bounded(
-                in, tap ? hidden[i].offsets[tap - 1] + 1 : -NNET_OFFSET_MAX, NNET_OFFSET_MAX);
-        hidden[i].is_linear =
-            get_bounded(in, 0, i > 0 && i + 1 < hidden_count && !hidden[i - 1].is_linear);
+    int32_t last = get_bounded(in, 1, NNET_LAYERS_MAX - 1);
+    struct layer_spec specs[NNET_LAYERS_MAX] = {0};
+    specs[last] = (struct layer_spec){.dim = classes, .taps = 1, .kind = LAYER_OUTPUT};
+    for (struct layer_spec *spec = specs; spec < specs + last; spec++) {
+        spec->dim = get_bounded(in, 1, NNET_DIM_MAX);
+        spec->taps = get_bounded(in, 1, TAPS_MAX);
+        for (int32_t tap = 0; tap < spec->taps; tap++)
+            spec->offsets[tap] = get_bounded(
+                in, tap ? spec->offsets[tap - 1] + 1 : -NNET_OFFSET_MAX, NNET_OFFSET_MAX);
+        int32_t word = get_bounded(in, 0, STORED_STRIDE * NNET_STRIDE_MAX - 1);
+        spec->kind = (enum layer_kind)(word % STORED_BRANCH_POINT);
+        spec->is_branch_point = word & STORED_BRANCH_POINT;
+        spec->stride = word / STORED_STRIDE + 1;
         double bypass = get_f64(in);
-        hidden[i].bypass = reader_require(in, bypass >= 0 && bypass <= 1) ? (float)bypass : 0;
+        if (reader_require(in, bypass >= 0 && bypass <= 1 && spec->kind <= LAYER_OUTPUT))
+            spec->bypass = (float)bypass;
     }
-    struct nnet *net = lay_out(inputs, hidden, hidden_count, classes);
-    for (int32_t i = 0; i < hidden_count; i++)
-        reader_require(in, hidden[i].bypass == 0 || can_bypass(net, i));
-    const float *params = get_array(in, (size_t)net->param_count, sizeof(float));
-    const float *moments = get_array(in, (size_t)net->moment_count, sizeof(float));
-    if (in->failed) {
-        nnet_free(net);
+    struct nnet net;
+    reader_require(in, lay_out(&net, inputs, specs, last + 1));
+    const float *params = get_array(in, (size_t)net.param_count, sizeof(float));
+    const float *moments = get_array(in, (size_t)net.moment_count, sizeof(float));
+    if (in->failed)
         return NULL;
-    }
-    allocate(net);
-    memcpy(net->params, params, (size_t)net->param_count * sizeof(float));
-    memcpy(net->moments, moments, (size_t)net->moment_count * sizeof(float));
-    return net;
+    net.params = mem_copy(params, (size_t)net.param_count, sizeof(float));
+    net.moments = mem_copy(moments, (size_t)net.moment_count, sizeof(float));
+    return mem_copy(&net, 1, sizeof net);
 }
 
 VECTORISED void nnet_quantise(const float *features, int32_t frames, int32_t dim, int16_t *out)

@@ -1,59 +1,75 @@
-/* A time-delay neural network, in host memory.
+/* A time-delay neural network (TDNN), in host memory.
  *
- * Each hidden layer is an affine map of the layer below at a few time offsets (taps), then ReLU,
- * then batch norm with no scale or shift. A factorised layer is two: a narrow linear one, with
- * no bias and nothing after it, and an ordinary one. A layer with a bypass adds a share of its
- * input, or of the linear layer's, to its output. The last layer is affine, and a softmax follows
- * it. Widths are rounded up to BACKEND_WIDTH_MULTIPLE; the extra inputs are zero and the extra
- * outputs are ignored. */
+ * Every layer is an affine map of the layer below at a few time offsets (taps); its kind says what
+ * follows. A factorised layer (TDNN-F) is two: a narrow linear one and an ordinary one.
+ * bypass: a share of a layer's input, or of the linear layer's before it, added to its output.
+ * stride: a layer with stride s reads every s-th frame below it, so it and all above run s times
+ *         less often. Offsets always count input frames, and must fall on frames that are read.
+ * head:   the layers from the branch point to one output. They follow each other in the list, and
+ *         have no context or stride. Inference uses the first output; the others serve training.
+ * Widths are rounded up to BACKEND_WIDTH_MULTIPLE; extra inputs are zero, extra outputs ignored. */
 #ifndef DROVER_NNET_NNET_H
 #define DROVER_NNET_NNET_H
 
 #include "base/buffer.h"
 #include "compute/backend.h"
 
-enum { NNET_HIDDEN_MAX = 64, NNET_DIM_MAX = 1 << 16, NNET_OFFSET_MAX = 100 };
+enum { NNET_LAYERS_MAX = SEGMENTS_MAX, NNET_OUTPUTS_MAX = 4, NNET_STRIDE_MAX = 8 };
+enum { NNET_DIM_MAX = 1 << 16, NNET_OFFSET_MAX = 100 };
+
+enum layer_kind {
+    LAYER_RELU_BATCHNORM, /* batch norm has no scale or shift */
+    LAYER_LINEAR,         /* no bias; its rows are kept semi-orthogonal */
+    LAYER_OUTPUT          /* logits, for an objective or a softmax */
+};
 
 struct layer_spec {
     int32_t dim, taps;
-    int32_t offsets[TAPS_MAX]; /* rising, in frames */
-    bool is_linear;
-    float bypass; /* that share, or 0 */
+    int32_t offsets[TAPS_MAX]; /* rising */
+    enum layer_kind kind;
+    float bypass;   /* 0 for none */
+    int32_t stride; /* 0 means 1 */
+    bool is_branch_point;
 };
 
 struct nnet_layer {
     struct layer_spec spec;
-    int32_t in_dim;
-    int64_t weights_at; /* in params: [dim][taps][in_dim] */
-    int64_t bias_at;    /* in params: [dim], or none */
-    int64_t end_at;
-    int64_t moments_at; /* in moments: mean [dim], variance [dim] */
+    int32_t source;          /* the layer that it reads; -1 for the features */
+    int32_t period;          /* input frames from one of its frames to the next */
+    int32_t in_dim, classes; /* the latter is spec.dim before rounding */
+    int64_t weights_at;      /* in params: [dim][taps][in_dim] */
+    int64_t bias_at, end_at; /* in params: [dim], or none */
+    int64_t moments_at;      /* in moments: batch norm's mean [dim], variance [dim] */
 };
 
 struct nnet {
-    int32_t inputs, classes; /* before rounding */
+    int32_t inputs, classes; /* before rounding; the classes are the first output's */
     int32_t left, right;     /* frames of context; either may be negative */
-    int32_t layer_count;     /* the output layer included */
-    struct nnet_layer layers[NNET_HIDDEN_MAX + 1];
+    int32_t subsampling;     /* input frames for each output frame */
+    int32_t layer_count, output_count;
+    int32_t outputs[NNET_OUTPUTS_MAX]; /* their layers */
+    struct nnet_layer layers[NNET_LAYERS_MAX];
     int64_t param_count, moment_count;
     float *params, *moments;
 };
 
 int32_t nnet_round_width(int32_t width);
-/* The frames by which a layer's output is shorter than its input. */
+/* Appends a layer to `count` others, and returns the new count. A `bottleneck` > 0 makes it
+ * factorised, which needs the offset 0. */
+int32_t layers_append(struct layer_spec *specs, int32_t count, struct layer_spec spec,
+                      int32_t bottleneck);
+/* The input frames from a layer's first tap to its last. */
 int32_t layer_span(const struct layer_spec *spec);
 /* The context that a stack of layers needs on each side. */
-void nnet_context(const struct layer_spec *hidden, int32_t count, int32_t *left, int32_t *right);
-
-/* The layer whose input is added to this one's output, and by how many frames the two are apart. */
+void nnet_context(const struct layer_spec *specs, int32_t count, int32_t *left, int32_t *right);
+/* The layer whose input is added to this one's output; `shift` is in their own frames. */
 int32_t nnet_bypass_source(const struct nnet *net, int32_t layer, int32_t *shift);
 
-/* Random hidden weights, spread at least `range_min` to each side of 0, and an output layer that
- * starts near uniform. */
-struct nnet *nnet_new(int32_t inputs, const struct layer_spec *hidden, int32_t hidden_count,
-                      int32_t classes, double range_min, uint64_t seed);
+/* Hidden weights are random, spread at least `range_min` to each side of 0, and outputs start near
+ * uniform. NULL if the layers break the rules above, or do not end with an output. */
+struct nnet *nnet_new(int32_t inputs, const struct layer_spec *specs, int32_t count,
+                      double range_min, uint64_t seed);
 void nnet_free(struct nnet *net);
-bool nnet_is_finite(const struct nnet *net);
 
 void nnet_write(const struct nnet *net, struct buffer *out);
 /* NULL if the reader fails. */

@@ -42,14 +42,14 @@ static const char *add_affine(struct writer *w, int32_t index, const char *input
                               const float *transform)
 {
     const struct nnet_layer *layer = &w->net->layers[index];
-    int32_t rows = index + 1 == w->net->layer_count ? w->net->classes : layer->spec.dim;
+    int32_t rows = layer->spec.kind == LAYER_OUTPUT ? layer->classes : layer->spec.dim;
     int32_t columns = index == 0 ? w->net->inputs : layer->in_dim;
     const char *name = begin(w, "affine", index, "Affine", spliced(w, &layer->spec, input));
     const float *weights = w->net->params + layer->weights_at;
     float *bias = arena_new(&w->arena, float, rows);
     buffer_add_text(&w->components, "<LearningRate> 0.001 <LinearParams> [");
     for (int32_t row = 0; row < rows; row++) {
-        double sum = layer->spec.is_linear ? 0 : w->net->params[layer->bias_at + row];
+        double sum = layer->spec.kind == LAYER_LINEAR ? 0 : w->net->params[layer->bias_at + row];
         buffer_add_text(&w->components, "\n");
         for (int32_t tap = 0; tap < layer->spec.taps; tap++, weights += layer->in_dim) {
             for (int32_t i = 0; i < columns; i++) {
@@ -104,15 +104,15 @@ static const char *add_bypass(struct writer *w, int32_t index, const char *own,
 void nnet3_write(const struct nnet *net, const float *transform, struct buffer *out)
 {
     struct writer w = {.net = net};
-    const char *inputs[NNET_HIDDEN_MAX + 1];
+    const char *inputs[NNET_LAYERS_MAX];
     const char *node = "input";
-    for (int32_t i = 0; i < net->layer_count; i++) {
+    for (int32_t i = 0; i <= net->outputs[0]; i++) {
         const struct layer_spec *spec = &net->layers[i].spec;
         inputs[i] = node;
         node = add_affine(&w, i, node, transform);
-        if (i + 1 == net->layer_count)
+        if (spec->kind == LAYER_OUTPUT)
             node = add_nonlinear(&w, "softmax", i, "LogSoftmax", node, net->classes);
-        else if (!spec->is_linear)
+        else if (spec->kind == LAYER_RELU_BATCHNORM)
             node =
                 add_norm(&w, i, add_nonlinear(&w, "relu", i, "RectifiedLinear", node, spec->dim));
         if (spec->bypass > 0)

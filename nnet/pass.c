@@ -3,17 +3,44 @@
 #include "base/memory.h"
 #include "compute/workspace.h"
 
-static void *real_at(const struct pass *pass, void *base, int64_t index)
+static void *real_at(const struct pass *pass, const void *base, int64_t index)
 {
     return (char *)base + index * (int64_t)pass->backend->ops->real_bytes;
 }
 
-/* With no block yet, this only counts. */
-static void *carve(const struct pass *pass, size_t *used, int64_t count, size_t size)
+/* The next part of the pass's block. With no block yet, this only counts its bytes. */
+static void *reserve(const struct pass *pass, size_t *used, int64_t count, size_t size)
 {
     void *part = pass->block ? pass->block + *used : NULL;
     *used += workspace_aligned((size_t)count * size);
     return part;
+}
+
+static void lay_out_gradients(struct pass *pass, size_t *used)
+{
+    const struct nnet *net = pass->net;
+    size_t real = pass->backend->ops->real_bytes;
+    pass->gradient = reserve(pass, used, net->param_count, sizeof(float));
+    pass->gradient_means = reserve(pass, used, net->moment_count, sizeof(float));
+    /* Most output gradients are needed only until the next is made, so two buffers take turns. */
+    int64_t widest = 0;
+    for (int32_t i = 1; i < net->layer_count; i++)
+        widest =
+            MAX(widest, (int64_t)pass->layers[net->layers[i].source].rows * net->layers[i].in_dim);
+    void *shared[2] = {reserve(pass, used, widest, real), reserve(pass, used, widest, real)};
+    for (int32_t i = 0, turn = 0; i < net->layer_count; i++) {
+        const struct nnet_layer *layer = &net->layers[i];
+        struct pass_layer *own = &pass->layers[i];
+        if (layer->spec.kind == LAYER_LINEAR || layer->spec.is_branch_point)
+            own->output_gradient = reserve(pass, used, (int64_t)own->rows * layer->spec.dim, real);
+        else if (layer->spec.kind == LAYER_RELU_BATCHNORM)
+            own->output_gradient = shared[turn++ % 2];
+        own->z_gradient = layer->spec.kind == LAYER_LINEAR ? own->output_gradient : own->z;
+        if (layer->spec.stride > 1)
+            own->input_gradient = reserve(pass, used, (int64_t)own->rows_in * layer->in_dim, real);
+        else if (i > 0)
+            own->input_gradient = pass->layers[layer->source].output_gradient;
+    }
 }
 
 static size_t lay_out(struct pass *pass, enum pass_purpose purpose)
@@ -21,46 +48,41 @@ static size_t lay_out(struct pass *pass, enum pass_purpose purpose)
     const struct nnet *net = pass->net;
     size_t real = pass->backend->ops->real_bytes;
     size_t used = 0;
-    pass->params = carve(pass, &used, net->param_count, sizeof(float));
-    pass->moments = carve(pass, &used, net->moment_count, sizeof(float));
-    pass->working = carve(pass, &used, net->param_count, real);
-    int64_t rows = (int64_t)(net->left + pass->frames + net->right) * pass->chunks;
-    int64_t widest = 0;
-    for (int32_t i = 0; i < net->layer_count; i++) {
+    pass->layer_count = purpose == PASS_TRAIN ? net->layer_count : net->outputs[0] + 1;
+    pass->params = reserve(pass, &used, net->param_count, sizeof(float));
+    pass->moments = reserve(pass, &used, net->moment_count, sizeof(float));
+    pass->working = reserve(pass, &used, net->param_count, real);
+    for (int32_t i = 0; i < pass->layer_count; i++) {
         const struct nnet_layer *layer = &net->layers[i];
-        int64_t rows_out = rows - (int64_t)layer_span(&layer->spec) * pass->chunks;
-        int64_t inputs = (i == 0 ? rows_out * layer->spec.taps : rows) * layer->in_dim;
-        pass->layers[i].rows = (int32_t)rows_out;
-        pass->layers[i].input = i > 0 && layer[-1].spec.is_linear
-                                    ? pass->layers[i - 1].z
-                                    : carve(pass, &used, inputs, real);
-        pass->layers[i].z_gradient = pass->layers[i].z =
-            carve(pass, &used, rows_out * layer->spec.dim, real);
-        if (layer->spec.is_linear && purpose == PASS_TRAIN)
-            pass->layers[i].z_gradient = carve(pass, &used, rows_out * layer->spec.dim, real);
-        widest = i == 0 ? 0 : MAX(widest, inputs);
-        rows = rows_out;
+        const struct layer_spec *spec = &layer->spec;
+        struct pass_layer *own = &pass->layers[i];
+        int32_t frames = i == 0 ? net->left + pass->frames + net->right
+                                : pass->layers[layer->source].rows / pass->chunks;
+        own->rows_in = (frames + spec->stride - 1) / spec->stride * pass->chunks;
+        own->rows = own->rows_in - layer_span(spec) / layer->period * pass->chunks;
+        int64_t copied_rows = i == 0 ? (int64_t)own->rows * spec->taps : own->rows_in;
+        own->input = i == 0 || spec->stride > 1
+                         ? reserve(pass, &used, copied_rows * layer->in_dim, real)
+                         : pass->layers[layer->source].output;
+        own->output = own->z = reserve(pass, &used, (int64_t)own->rows * spec->dim, real);
+        if (spec->kind == LAYER_RELU_BATCHNORM)
+            own->output = reserve(pass, &used, (int64_t)own->rows * spec->dim, real);
     }
-    if (purpose == PASS_TRAIN) {
-        pass->gradient = carve(pass, &used, net->param_count, sizeof(float));
-        pass->gradient_means = carve(pass, &used, net->moment_count, sizeof(float));
-        pass->flowing[0] = carve(pass, &used, widest, real);
-        pass->flowing[1] = carve(pass, &used, widest, real);
-        pass->totals = carve(pass, &used, 1, sizeof *pass->totals);
-    }
+    if (purpose == PASS_TRAIN)
+        lay_out_gradients(pass, &used);
     return used;
 }
 
 size_t pass_bytes(struct backend *backend, const struct nnet *net, int32_t chunks, int32_t frames,
                   enum pass_purpose purpose)
 {
-    return lay_out(
-        &(struct pass){.backend = backend, .net = net, .chunks = chunks, .frames = frames},
-        purpose);
+    struct pass unplaced = {.backend = backend, .net = net, .chunks = chunks, .frames = frames};
+    return lay_out(&unplaced, purpose);
 }
 
-void pass_load(struct pass *pass, const struct nnet *net)
+void pass_load(struct pass *pass)
 {
+    const struct nnet *net = pass->net;
     struct backend *b = pass->backend;
     b->ops->upload(b, pass->params, net->params, (size_t)net->param_count * sizeof(float));
     b->ops->upload(b, pass->moments, net->moments, (size_t)net->moment_count * sizeof(float));
@@ -75,7 +97,7 @@ struct pass *pass_new(struct backend *backend, const struct nnet *net, int32_t c
     pass->block = backend->ops->alloc(backend, lay_out(pass, purpose));
     if (pass->block) {
         lay_out(pass, purpose);
-        pass_load(pass, net);
+        pass_load(pass);
     }
     if (backend->ops->finish(backend, err) == 0)
         return pass;
@@ -90,56 +112,40 @@ void pass_free(struct pass *pass)
     free(pass);
 }
 
-size_t pass_chunk_values(const struct pass *pass)
-{
-    const struct nnet *net = pass->net;
-    return (size_t)(net->left + pass->frames + net->right) * (size_t)net->layers[0].in_dim;
-}
-
 /* The first layer's input is narrow, so it is spliced on arrival and has one wide tap. */
 static struct taps_op layer_taps(const struct pass *pass, int32_t index)
 {
     const struct nnet_layer *layer = &pass->net->layers[index];
     struct taps_op op = {.rows = pass->layers[index].rows,
-                         .rows_in = pass->layers[MAX(index - 1, 0)].rows,
+                         .rows_in = index == 0 ? pass->layers[0].rows : pass->layers[index].rows_in,
                          .in_dim = layer->in_dim * (index == 0 ? layer->spec.taps : 1),
                          .out_dim = layer->spec.dim,
                          .taps = index == 0 ? 1 : layer->spec.taps,
                          .weights = real_at(pass, pass->working, layer->weights_at)};
     for (int32_t tap = 0; tap < op.taps; tap++)
-        op.shifts[tap] = (layer->spec.offsets[tap] - layer->spec.offsets[0]) * pass->chunks;
+        op.shifts[tap] =
+            (layer->spec.offsets[tap] - layer->spec.offsets[0]) / layer->period * pass->chunks;
     return op;
-}
-
-static void *tap_weights(const struct pass *pass, const struct taps_op *op, int32_t tap)
-{
-    return real_at(pass, (void *)op->weights, (int64_t)tap * op->in_dim);
-}
-
-static void *tap_input(const struct pass *pass, const struct taps_op *op, void *input, int32_t tap)
-{
-    return real_at(pass, input, (int64_t)op->shifts[tap] * op->in_dim);
 }
 
 static struct norm_op layer_norm(const struct pass *pass, int32_t index)
 {
     const struct nnet_layer *layer = &pass->net->layers[index];
-    return (struct norm_op){pass->layers[index].rows,
-                            layer->spec.dim,
-                            pass->layers[index].z,
-                            pass->params + layer->bias_at,
-                            pass->moments + layer->moments_at,
-                            pass->gradient_means ? pass->gradient_means + layer->moments_at : NULL,
-                            pass->dropout,
-                            (uint32_t)index};
+    const struct pass_layer *own = &pass->layers[index];
+    float *bias = pass->params + layer->bias_at;
+    float *moments = pass->moments + layer->moments_at;
+    float *means = pass->gradient_means ? pass->gradient_means + layer->moments_at : NULL;
+    return (struct norm_op){own->rows, layer->spec.dim, own->z,        bias,
+                            moments,   means,           pass->dropout, (uint32_t)index};
 }
 
-static struct softmax_op output_softmax(const struct pass *pass)
+struct softmax_op pass_output(const struct pass *pass, int32_t output)
 {
-    int32_t last = pass->net->layer_count - 1;
-    const struct nnet_layer *layer = &pass->net->layers[last];
-    return (struct softmax_op){pass->layers[last].rows, layer->spec.dim, pass->net->classes,
-                               pass->layers[last].z, pass->params + layer->bias_at};
+    const struct nnet_layer *layer = &pass->net->layers[pass->net->outputs[output]];
+    const struct pass_layer *own = &pass->layers[pass->net->outputs[output]];
+    float *bias = pass->params + layer->bias_at;
+    float *gradient = pass->gradient ? pass->gradient + layer->bias_at : NULL;
+    return (struct softmax_op){own->rows, layer->spec.dim, layer->classes, own->z, bias, gradient};
 }
 
 static void splice_input(struct pass *pass, const int16_t *input)
@@ -156,76 +162,94 @@ static void splice_input(struct pass *pass, const int16_t *input)
     pass->backend->ops->splice(pass->backend, &op, input, pass->layers[0].input);
 }
 
-/* `measured` may be NULL. */
-static void affine_forward(struct pass *pass, int32_t index, const struct norm_op *measured)
+/* A layer's affine map, or backward its transpose, from z's gradient to the input's. It `adds` to
+ * the result or sets it. Returns whether it also measured it for `norm`, which may be NULL. */
+static bool apply_taps(struct pass *pass, int32_t index, bool is_backward, bool adds,
+                       const struct norm_op *norm)
 {
     struct backend *b = pass->backend;
+    const struct pass_layer *own = &pass->layers[index];
     struct taps_op taps = layer_taps(pass, index);
-    void *input = pass->layers[index].input;
-    if (b->ops->taps_forward &&
-        b->ops->taps_forward(b, &taps, input, pass->layers[index].z, measured))
-        return;
-    struct product_op op = {.m = taps.rows,
-                            .n = taps.out_dim,
-                            .k = taps.in_dim,
-                            .lda = taps.in_dim,
-                            .ldb = taps.taps * taps.in_dim,
-                            .ldc = taps.out_dim,
-                            .batch = 1,
-                            .transpose_b = true,
-                            /* Tuning takes longer than scoring would gain. */
-                            .is_tuned = pass->gradient != NULL};
-    for (int32_t tap = 0; tap < taps.taps; tap++, op.accumulate = true)
-        b->ops->product(b, &op, tap_input(pass, &taps, input, tap), tap_weights(pass, &taps, tap),
-                        pass->layers[index].z);
-    if (measured)
-        b->ops->norm_measure(b, measured);
+    void *x = is_backward ? own->input_gradient : own->input;
+    void *z = is_backward ? own->z_gradient : own->z;
+    if (!adds && b->ops->taps_forward &&
+        (is_backward ? b->ops->taps_backward(b, &taps, z, x, norm)
+                     : b->ops->taps_forward(b, &taps, x, z, norm)))
+        return norm != NULL;
+    int32_t n = is_backward ? taps.in_dim : taps.out_dim;
+    int32_t k = is_backward ? taps.out_dim : taps.in_dim;
+    struct product_op op = dense_product(taps.rows, n, k, false, !is_backward);
+    op.ldb *= taps.taps;
+    op.accumulate = adds;
+    op.is_tuned = pass->gradient != NULL; /* tuning takes longer than inference would gain */
+    /* Backward, the first tap overwrites its rows; the others also add to the rows after those. */
+    if (is_backward)
+        b->ops->zero(b, real_at(pass, x, (int64_t)op.m * op.n),
+                     (size_t)(own->rows_in - own->rows) * (size_t)op.n * b->ops->real_bytes);
+    for (int32_t tap = 0; tap < taps.taps; tap++, op.accumulate = true) {
+        void *shifted = real_at(pass, x, (int64_t)taps.shifts[tap] * taps.in_dim);
+        b->ops->product(b, &op, is_backward ? z : shifted,
+                        real_at(pass, taps.weights, (int64_t)tap * taps.in_dim),
+                        is_backward ? shifted : z);
+    }
+    return false;
 }
 
-/* The part of a bypass's source, or of its gradient, that lines up with the layer's output. */
-static void *bypassed(const struct pass *pass, int32_t index, void *gradient)
-{
-    int32_t shift = 0;
-    int32_t source = nnet_bypass_source(pass->net, index, &shift);
-    return real_at(pass, gradient ? gradient : pass->layers[source].input,
-                   (int64_t)shift * pass->chunks * pass->net->layers[index].spec.dim);
-}
-
-static void add_bypass(struct pass *pass, int32_t index, const void *source, void *target)
+/* Adds a layer's bypass to its output; or, backward, its output's gradient to its source's. */
+static void add_bypass(struct pass *pass, int32_t index, bool is_backward)
 {
     const struct layer_spec *spec = &pass->net->layers[index].spec;
-    pass->backend->ops->add_scaled(pass->backend, source, spec->bypass,
-                                   (int64_t)pass->layers[index].rows * spec->dim, target);
+    const struct pass_layer *own = &pass->layers[index];
+    int32_t shift = 0;
+    const struct pass_layer *source = &pass->layers[nnet_bypass_source(pass->net, index, &shift)];
+    void *below = real_at(pass, is_backward ? source->input_gradient : source->input,
+                          (int64_t)shift * pass->chunks * spec->dim);
+    struct add_op op = {
+        .rows = 1, .columns = (int64_t)own->rows * spec->dim, .scale = spec->bypass};
+    pass->backend->ops->add_scaled(pass->backend, &op, is_backward ? own->output_gradient : below,
+                                   is_backward ? below : own->output);
+}
+
+/* Copies every stride-th frame of the source's output to a layer's input; or, backward, spreads
+ * the input's gradient over the source's. The layer itself then needs no stride. */
+static void subsample(struct pass *pass, int32_t index, bool is_backward)
+{
+    struct backend *b = pass->backend;
+    const struct nnet_layer *layer = &pass->net->layers[index];
+    const struct pass_layer *own = &pass->layers[index];
+    const struct pass_layer *source = &pass->layers[layer->source];
+    int64_t frame = (int64_t)pass->chunks * layer->in_dim;
+    struct add_op op = {own->rows_in / pass->chunks, frame, frame, frame, 1};
+    *(is_backward ? &op.target_stride : &op.source_stride) *= layer->spec.stride;
+    void *target = is_backward ? source->output_gradient : own->input;
+    size_t rows = (size_t)(is_backward ? source->rows : own->rows_in);
+    b->ops->zero(b, target, rows * (size_t)layer->in_dim * b->ops->real_bytes);
+    b->ops->add_scaled(b, &op, is_backward ? own->input_gradient : source->output, target);
 }
 
 void pass_forward(struct pass *pass, const int16_t *input, enum pass_moments moments)
 {
-    struct backend *b = pass->backend;
-    int32_t last = pass->net->layer_count - 1;
     splice_input(pass, input);
-    for (int32_t i = 0; i < last; i++) {
+    for (int32_t i = 0; i < pass->layer_count; i++) {
         const struct layer_spec *spec = &pass->net->layers[i].spec;
+        bool has_norm = spec->kind == LAYER_RELU_BATCHNORM;
         struct norm_op norm = layer_norm(pass, i);
-        affine_forward(pass, i, moments == MOMENTS_MEASURED && !spec->is_linear ? &norm : NULL);
-        if (!spec->is_linear)
-            b->ops->norm_apply(b, &norm, pass->layers[i + 1].input);
+        if (spec->stride > 1)
+            subsample(pass, i, false);
+        bool measures = has_norm && moments == MOMENTS_MEASURED;
+        if (!apply_taps(pass, i, false, false, measures ? &norm : NULL) && measures)
+            pass->backend->ops->norm_measure(pass->backend, &norm);
+        if (has_norm)
+            pass->backend->ops->norm_apply(pass->backend, &norm, pass->layers[i].output);
         if (spec->bypass > 0)
-            add_bypass(pass, i, bypassed(pass, i, NULL), pass->layers[i + 1].input);
+            add_bypass(pass, i, false);
     }
-    affine_forward(pass, last, NULL);
 }
 
 void pass_log_posteriors(struct pass *pass, float *out)
 {
-    struct softmax_op op = output_softmax(pass);
+    struct softmax_op op = pass_output(pass, 0);
     pass->backend->ops->log_softmax(pass->backend, &op, out);
-}
-
-void pass_objective(struct pass *pass, const int32_t *labels)
-{
-    struct softmax_op op = output_softmax(pass);
-    float *bias_gradient = pass->gradient + pass->net->layers[pass->net->layer_count - 1].bias_at;
-    pass->backend->ops->cross_entropy(pass->backend, &op, labels, bias_gradient, pass->totals);
 }
 
 /* One tap's result is too small to fill a GPU, so evenly spaced taps go as one batch. Nothing waits
@@ -236,83 +260,56 @@ static void weight_gradient(struct pass *pass, int32_t index)
     bool is_even = true;
     for (int32_t tap = 1; tap < taps.taps; tap++)
         is_even &= taps.shifts[tap] == tap * taps.shifts[1];
-    struct product_op op = {.m = taps.out_dim,
-                            .n = taps.in_dim,
-                            .k = taps.rows,
-                            .lda = taps.out_dim,
-                            .ldb = taps.in_dim,
-                            .ldc = taps.taps * taps.in_dim,
-                            .batch = is_even ? taps.taps : 1,
-                            .stride_b = (int64_t)taps.shifts[1] * taps.in_dim,
-                            .stride_c = taps.in_dim,
-                            .transpose_a = true,
-                            .float_result = true,
-                            .is_tuned = true};
+    struct product_op op = dense_product(taps.out_dim, taps.in_dim, taps.rows, true, false);
+    op.ldc *= taps.taps;
+    op.batch = is_even ? taps.taps : 1;
+    op.stride_b = (int64_t)taps.shifts[1] * taps.in_dim;
+    op.stride_c = taps.in_dim;
+    op.float_result = op.is_tuned = true;
     for (int32_t tap = 0; tap < taps.taps; tap += op.batch)
-        pass->backend->ops->product_aside(pass->backend, &op, pass->layers[index].z_gradient,
-                                          tap_input(pass, &taps, pass->layers[index].input, tap),
-                                          pass->gradient + pass->net->layers[index].weights_at +
-                                              (int64_t)tap * taps.in_dim);
+        pass->backend->ops->product_async(
+            pass->backend, &op, pass->layers[index].z_gradient,
+            real_at(pass, pass->layers[index].input, (int64_t)taps.shifts[tap] * taps.in_dim),
+            pass->gradient + pass->net->layers[index].weights_at + (int64_t)tap * taps.in_dim);
 }
 
-/* Returns whether it has also measured the result for `measured`, which may be NULL. */
-static bool input_gradient(struct pass *pass, int32_t index, void *out,
-                           const struct norm_op *measured)
+/* Passes a layer's gradient to its source. Returns whether that has its gradient's means too. */
+static bool input_gradient(struct pass *pass, int32_t index)
 {
-    struct backend *b = pass->backend;
-    struct taps_op taps = layer_taps(pass, index);
-    const void *z_gradient = pass->layers[index].z_gradient;
-    if (b->ops->taps_backward && b->ops->taps_backward(b, &taps, z_gradient, out, measured))
-        return measured != NULL;
-    struct product_op op = {.m = taps.rows,
-                            .n = taps.in_dim,
-                            .k = taps.out_dim,
-                            .lda = taps.out_dim,
-                            .ldb = taps.taps * taps.in_dim,
-                            .ldc = taps.in_dim,
-                            .batch = 1,
-                            .is_tuned = true};
-    /* The first tap overwrites its rows; the others also add to the rows after those. */
-    b->ops->zero(b, real_at(pass, out, (int64_t)op.m * op.n),
-                 (size_t)(taps.rows_in - taps.rows) * (size_t)op.n * b->ops->real_bytes);
-    for (int32_t tap = 0; tap < taps.taps; tap++, op.accumulate = true)
-        b->ops->product(b, &op, z_gradient, tap_weights(pass, &taps, tap),
-                        tap_input(pass, &taps, out, tap));
-    return false;
+    const struct nnet *net = pass->net;
+    const struct nnet_layer *layer = &net->layers[index];
+    const struct layer_spec *source = &net->layers[layer->source].spec;
+    int32_t above = index + (layer->spec.kind == LAYER_LINEAR);
+    bool has_bypass = net->layers[above].spec.bypass > 0 && layer[-1].spec.kind != LAYER_LINEAR;
+    /* The last head sets the branch point's gradient, and the others add to it. */
+    bool is_shared = source->is_branch_point && net->output_count > 1;
+    bool adds = is_shared && index <= net->outputs[net->output_count - 2];
+    bool is_whole = !is_shared && !has_bypass && layer->spec.stride == 1;
+    struct norm_op norm = layer_norm(pass, layer->source);
+    bool can_measure = is_whole && source->kind == LAYER_RELU_BATCHNORM && !norm.dropout;
+    bool is_measured = apply_taps(pass, index, true, adds, can_measure ? &norm : NULL);
+    if (has_bypass)
+        add_bypass(pass, above, true);
+    if (layer->spec.stride > 1)
+        subsample(pass, index, true);
+    return is_measured;
 }
 
 void pass_backward(struct pass *pass)
 {
     struct backend *b = pass->backend;
-    const struct nnet_layer *layers = pass->net->layers;
-    int turn = 0;
-    for (int32_t i = pass->net->layer_count - 1; i > 0; i--) {
-        weight_gradient(pass, i);
-        if (layers[i - 1].spec.is_linear) {
-            input_gradient(pass, i, pass->layers[i - 1].z_gradient, NULL);
-            continue;
+    bool is_measured = false;
+    for (int32_t i = pass->layer_count - 1; i >= 0; i--) {
+        const struct nnet_layer *layer = &pass->net->layers[i];
+        if (layer->spec.kind == LAYER_RELU_BATCHNORM) {
+            struct norm_op norm = layer_norm(pass, i);
+            const void *gradient = pass->layers[i].output_gradient;
+            if (!is_measured)
+                b->ops->norm_measure_gradient(b, &norm, gradient);
+            b->ops->norm_backward(b, &norm, gradient, pass->gradient + layer->bias_at);
         }
-        int32_t above = i + layers[i].spec.is_linear;
-        bool has_bypass = layers[above].spec.bypass > 0;
-        struct norm_op norm = layer_norm(pass, i - 1);
-        turn = 1 - turn;
-        void *below = pass->flowing[turn];
-        bool is_measured =
-            input_gradient(pass, i, below, has_bypass || norm.dropout ? NULL : &norm);
-        if (has_bypass)
-            add_bypass(pass, above, pass->flowing[1 - turn], bypassed(pass, above, below));
-        if (!is_measured)
-            b->ops->norm_measure_gradient(b, &norm, below);
-        b->ops->norm_backward(b, &norm, below, pass->gradient + layers[i - 1].bias_at);
+        weight_gradient(pass, i);
+        is_measured = i > 0 && input_gradient(pass, i);
     }
-    weight_gradient(pass, 0);
-    b->ops->rejoin(b);
-}
-
-int pass_take_totals(struct pass *pass, struct objective_totals *totals, struct error *err)
-{
-    struct backend *b = pass->backend;
-    b->ops->download(b, totals, pass->totals, sizeof *totals);
-    b->ops->zero(b, pass->totals, sizeof *totals);
-    return b->ops->finish(b, err);
+    b->ops->join_async(b);
 }

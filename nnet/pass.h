@@ -10,22 +10,25 @@
 enum pass_purpose { PASS_SCORE, PASS_TRAIN };
 enum pass_moments { MOMENTS_STORED, MOMENTS_MEASURED };
 
+/* The pointers are to `real` matrices in the back end's memory. z is the affine map's result. */
+struct pass_layer {
+    int32_t rows_in, rows;
+    void *input, *z, *output; /* the input is the source's output, unless spliced or subsampled */
+    void *input_gradient, *z_gradient,
+        *output_gradient; /* z's replaces z, unless z is the output */
+};
+
 struct pass {
     struct backend *backend;
     const struct nnet *net; /* borrowed; gives the shape */
-    int32_t chunks, frames; /* output frames in a chunk */
+    int32_t chunks, frames; /* input frames in a chunk, without the context */
+    int32_t layer_count;    /* PASS_SCORE stops at the first output */
     /* The rest is in the back end's memory. */
     const struct step_values *dropout; /* the user's to set; NULL for none */
     char *block;
     float *params, *moments, *gradient, *gradient_means;
     void *working; /* params as `real` */
-    struct {
-        int32_t rows;
-        void *input, *z;
-        void *z_gradient; /* takes z's place, unless z is the next layer's input */
-    } layers[NNET_HIDDEN_MAX + 1];
-    void *flowing[2]; /* gradients of activations, used in turn */
-    struct objective_totals *totals;
+    struct pass_layer layers[NNET_LAYERS_MAX];
 };
 
 size_t pass_bytes(struct backend *backend, const struct nnet *net, int32_t chunks, int32_t frames,
@@ -34,23 +37,17 @@ size_t pass_bytes(struct backend *backend, const struct nnet *net, int32_t chunk
 struct pass *pass_new(struct backend *backend, const struct nnet *net, int32_t chunks,
                       int32_t frames, enum pass_purpose purpose, struct error *err);
 void pass_free(struct pass *pass);
+/* Copies them again, after they have changed on the host. */
+void pass_load(struct pass *pass);
 
-/* The same again, for another network of that shape. */
-void pass_load(struct pass *pass, const struct nnet *net);
-
-/* The values in one chunk of input, context included. */
-size_t pass_chunk_values(const struct pass *pass);
-
-/* `input` is [chunks][pass_chunk_values()]. */
+/* `input` is [chunks][left + frames + right][width], as egs are. */
 void pass_forward(struct pass *pass, const int16_t *input, enum pass_moments moments);
-/* After pass_forward(), one of these two. `out` is [frames][chunks][classes], and `labels` is
- * [frames][chunks]. The objective needs PASS_TRAIN. */
+/* After pass_forward(): the first output's, as [output frames][chunks][classes]. */
 void pass_log_posteriors(struct pass *pass, float *out);
-void pass_objective(struct pass *pass, const int32_t *labels);
-/* After pass_objective() with measured moments: fills `gradient`. */
+/* After pass_forward(): an output's logits, whose rows are [output frames][chunks]. */
+struct softmax_op pass_output(const struct pass *pass, int32_t output);
+/* Fills `gradient`. It needs PASS_TRAIN, measured moments, and an objective that has replaced each
+ * output's z with its gradient and set its bias's. */
 void pass_backward(struct pass *pass);
-
-/* Waits for the back end; returns and clears what pass_objective() has added up. */
-int pass_take_totals(struct pass *pass, struct objective_totals *totals, struct error *err);
 
 #endif

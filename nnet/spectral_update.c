@@ -4,45 +4,29 @@
 #include "base/progress.h"
 #include "compute/cpu/vector.h"
 
-/* x - FOLD x^3 leaves a small x alone, and keeps any from 1/2 to 1 within 0.4 to 1/2. */
-#define FOLD (16.0F / 27)
+/* x - CUBIC x^3 leaves a small x alone, and keeps any from 1/2 to 1 within 0.4 to 1/2. */
+#define CUBIC (16.0F / 27)
 /* A smaller change is none to speak of, and its squares would underflow. */
 #define NORM_MIN 1e-10F
 
 /* Halves a bound on the singular values of the matrix M in the pass's parameters, by taking a
  * multiple of M M' M from it. Products alone do this, and bfloat16 is exact enough for them. */
-static void fold(struct pass *pass, int32_t rows, int32_t columns, float bound)
+static void newton_schulz_step(struct pass *pass, int32_t rows, int32_t columns, float bound)
 {
     struct backend *b = pass->backend;
     bool is_tall = rows > columns;
     int32_t side = MIN(rows, columns);
     void *matrix = pass->working;
-    void *square = pass->gradient;
+    void *gram = pass->gradient;
     b->ops->to_real(b, pass->params, (int64_t)rows * columns, matrix);
-    b->ops->product(b,
-                    &(struct product_op){.m = side,
-                                         .n = side,
-                                         .k = MAX(rows, columns),
-                                         .lda = columns,
-                                         .ldb = columns,
-                                         .ldc = side,
-                                         .batch = 1,
-                                         .transpose_a = is_tall,
-                                         .transpose_b = !is_tall},
-                    matrix, matrix, square);
-    float scale = -FOLD / (bound * bound);
-    b->ops->add_scaled(b, square, scale - 1, (int64_t)side * side, square);
-    b->ops->product(b,
-                    &(struct product_op){.m = rows,
-                                         .n = columns,
-                                         .k = side,
-                                         .lda = is_tall ? columns : side,
-                                         .ldb = is_tall ? side : columns,
-                                         .ldc = columns,
-                                         .batch = 1,
-                                         .accumulate = true,
-                                         .float_result = true},
-                    is_tall ? matrix : square, is_tall ? square : matrix, pass->params);
+    struct product_op op = dense_product(side, side, MAX(rows, columns), is_tall, !is_tall);
+    b->ops->product(b, &op, matrix, matrix, gram);
+    struct add_op scaling = {
+        .rows = 1, .columns = (int64_t)side * side, .scale = -CUBIC / (bound * bound) - 1};
+    b->ops->add_scaled(b, &scaling, gram, gram);
+    op = dense_product(rows, columns, side, false, false);
+    op.accumulate = op.float_result = true;
+    b->ops->product(b, &op, is_tall ? matrix : gram, is_tall ? gram : matrix, pass->params);
     progress_tick();
 }
 
@@ -55,8 +39,8 @@ VECTORISED static void add(float *out, const float *base, float scale, const flo
         out[i] = base[i] + scale * values[i];
 }
 
-static void level(struct pass *pass, float *weights, const float *before, int32_t rows,
-                  int32_t columns, float gain)
+static void update_layer(struct pass *pass, float *weights, const float *before, int32_t rows,
+                         int32_t columns, float gain)
 {
     struct backend *b = pass->backend;
     size_t count = (size_t)rows * (size_t)columns;
@@ -66,17 +50,17 @@ static void level(struct pass *pass, float *weights, const float *before, int32_
     if (norm > NORM_MIN) {
         float ceiling = norm / sqrtf(gain * (float)MIN(rows, columns));
         b->ops->upload(b, pass->params, change, count * sizeof *change);
-        for (int folds = (int)ceilf(log2f(norm / ceiling)); folds > 0; folds--)
-            fold(pass, rows, columns, ldexpf(ceiling, folds));
+        for (int steps = (int)ceilf(log2f(norm / ceiling)); steps > 0; steps--)
+            newton_schulz_step(pass, rows, columns, ldexpf(ceiling, steps));
         b->ops->download(b, change, pass->params, count * sizeof *change);
     }
     add(weights, before, gain, change, count);
 }
 
-void levelling_apply(struct pass *pass, struct nnet *net, const struct nnet *before, float gain)
+void spectral_update(struct pass *pass, struct nnet *net, const struct nnet *before, float gain)
 {
     for (const struct nnet_layer *layer = net->layers; layer < net->layers + net->layer_count;
          layer++)
-        level(pass, net->params + layer->weights_at, before->params + layer->weights_at,
-              layer->spec.dim, layer->spec.taps * layer->in_dim, gain);
+        update_layer(pass, net->params + layer->weights_at, before->params + layer->weights_at,
+                     layer->spec.dim, layer->spec.taps * layer->in_dim, gain);
 }

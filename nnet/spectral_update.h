@@ -1,4 +1,4 @@
-/* Levels the change that an iteration made to each layer's weights.
+/* Flattens the spectrum of the change that an iteration made to each layer's weights.
  *
  * Most of such a change lies in a few directions, which training settles within a few steps and
  * block momentum then overshoots. The many others are learnt slowly, and by N replicas no faster
@@ -10,8 +10,8 @@
 
 #include "nnet/pass.h"
 
-/* `net` and `before` have the shape of `pass`, whose purpose is PASS_TRAIN. The work is done in the
- * pass's memory, so it needs pass_load() afterwards. `gain` is above 1. */
-void levelling_apply(struct pass *pass, struct nnet *net, const struct nnet *before, float gain);
+/* `net` is the network of `pass`, whose purpose is PASS_TRAIN, and `before` has its shape. The work
+ * is done in the pass's memory, so it needs pass_load() afterwards. `gain` is above 1. */
+void spectral_update(struct pass *pass, struct nnet *net, const struct nnet *before, float gain);
 
 #endif

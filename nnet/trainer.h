@@ -3,12 +3,13 @@
 #ifndef DROVER_NNET_TRAINER_H
 #define DROVER_NNET_TRAINER_H
 
-#include "nnet/egs.h"
+#include "nnet/objective.h"
 #include "nnet/optimizer.h"
 
 struct trainer;
 
-struct training {
+struct trainer_options {
+    const struct objective *objective;
     int32_t chunks, frames; /* of a minibatch, and of each chunk */
     struct optimizer_settings optimizer;
     /* Every so many minibatches, a step of this size the wrong way comes first (Wang and others,
@@ -19,40 +20,42 @@ struct training {
     int32_t sync_steps;     /* between averagings over the back end's gang; 0 for no gang */
 };
 
-/* Both move in a straight line over the steps of one call. */
-struct rates {
-    double first, last;
-    double first_dropout, last_dropout;
+/* The learning rate and the dropout each move in a straight line. */
+struct ramp {
+    double first_rate, last_rate, first_dropout, last_dropout;
+};
+
+/* The part of a ramp between two shares of its length, at a lower rate for each divergence. */
+struct ramp ramp_part(struct ramp whole, double from, double to, double divergences);
+
+/* Egs for trainer_validate(), and its result. */
+struct validation {
+    struct egs *shards, held_out;
+    size_t shard_count;
+    struct objective_totals totals;
 };
 
 /* Borrows the checkpoint. The minibatch is halved until it fits the back end's memory. */
 struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoint,
-                            const struct training *training, struct error *err);
-int32_t trainer_chunks(const struct trainer *trainer);
+                            const struct trainer_options *options, struct error *err);
+/* The network on the back end. It needs pass_load() if the checkpoint's weights are changed. */
+struct pass *trainer_pass(const struct trainer *trainer);
 /* Reserves the rest of what training needs, which the first step does otherwise. */
 int trainer_reserve(struct trainer *trainer, struct error *err);
 void trainer_free(struct trainer *trainer);
 
 /* One pass over the egs in a random order. Chunks are used again to fill the last minibatch. Adds
- * the objective seen along the way to `totals`, which means waiting for the back end. With NULL
+ * the first output's objective to `totals`, which means waiting for the back end. With NULL
  * there, that is left for a later call. */
-int trainer_train(struct trainer *trainer, const struct egs *egs, struct rates rates,
-                  struct rng *rng, struct objective_totals *totals, struct error *err);
+int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ramp, struct rng *rng,
+                  struct objective_totals *totals, struct error *err);
 /* Brings the checkpoint up to date with the training so far. In a gang, it first goes on averaging
  * until every rank has come here. */
 int trainer_save(struct trainer *trainer, struct error *err);
 
-/* Takes up the parameters that the checkpoint's network has now. */
-void trainer_reload(struct trainer *trainer);
-/* Levels the network's change since `before`, which has its shape; see nnet/spectral_update.h. */
-int trainer_level(struct trainer *trainer, const struct nnet *before, float gain,
-                  struct error *err);
-/* Sets the network's batch-norm moments from up to `frames_max` frames. Averaged or newly trained
- * weights need this before they can score frames. */
-int trainer_measure_moments(struct trainer *trainer, const struct egs *shards, size_t shard_count,
-                            int32_t frames_max, struct error *err);
-/* Sets `totals` to the objective of every chunk, once, under the stored moments. */
-int trainer_evaluate(struct trainer *trainer, const struct egs *egs,
-                     struct objective_totals *totals, struct error *err);
+/* Sets the batch-norm moments from up to so many frames of the shards, which averaged or newly
+ * trained weights need, and then the totals of every held-out chunk. */
+int trainer_validate(struct trainer *trainer, struct validation *v, int32_t moment_frames,
+                     struct error *err);
 
 #endif

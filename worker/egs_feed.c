@@ -6,12 +6,12 @@ static void *read_shard(void *context)
 {
     struct egs_feed *feed = context;
     struct depot *depot = feed->job->cache->depot;
-    const struct egs_cache *shelf = feed->job->warm->shelf;
+    const struct egs_cache *cache = feed->job->warm->egs_cache;
     feed->read = (struct buffer){0};
-    if (shelf) {
-        size_t room_bytes = 0;
-        feed->read.data = egs_cache_staging(shelf, &room_bytes);
-        feed->read.size = depot_read(depot, &feed->digest, feed->read.data, room_bytes);
+    if (cache) {
+        size_t staging_bytes = 0;
+        feed->read.data = egs_cache_staging(cache, &staging_bytes);
+        feed->read.size = depot_read(depot, &feed->digest, feed->read.data, staging_bytes);
     }
     if (feed->read.size == 0) {
         struct buffer *copy = &feed->copies[feed->index % COUNT_OF(feed->copies)];
@@ -28,20 +28,14 @@ static void wait_for_reader(struct egs_feed *feed)
     feed->is_reading = false;
 }
 
-static const struct egs *find_cached(const struct egs_feed *feed)
-{
-    const struct egs_cache *shelf = feed->job->warm->shelf;
-    return shelf ? egs_cache_find(shelf, &feed->digest) : NULL;
-}
-
 int egs_feed_take(struct egs_feed *feed, struct egs *egs)
 {
     struct job *job = feed->job;
     if (feed->index == 0 && job_input_digest(job, FORMAT_EGS, 0, &feed->digest))
         return -1;
-    const struct egs *shelved = find_cached(feed);
-    if (shelved) {
-        *egs = *shelved;
+    const struct egs *cached = egs_cache_find(job->warm->egs_cache, &feed->digest);
+    if (cached) {
+        *egs = *cached;
         return 0;
     }
     if (!feed->is_reading)
@@ -55,7 +49,7 @@ int egs_feed_take(struct egs_feed *feed, struct egs *egs)
     struct reader in;
     if (artifact_open(&feed->read, &FORMATS[FORMAT_EGS].header, feed->digest.hex, &in, job->err))
         return -1;
-    *egs = egs_read(&in);
+    *egs = objective_read_egs(&CROSS_ENTROPY, &in);
     return job_check(job, FORMAT_EGS, &in);
 }
 
@@ -63,16 +57,16 @@ int egs_feed_advance(struct egs_feed *feed, struct egs *egs)
 {
     struct job *job = feed->job;
     struct warm *warm = job->warm;
-    if (feed->index == 0 && !warm->shelf)
-        warm->shelf = egs_cache_open(job->backend, feed->read.size, job->cacheable_shards);
-    if (warm->shelf && !egs->is_cached)
-        *egs = egs_cache_put(warm->shelf, &feed->digest, egs);
+    if (feed->index == 0 && !warm->egs_cache)
+        warm->egs_cache = egs_cache_open(job->backend, feed->read.size, job->cacheable_shards);
+    if (warm->egs_cache && !egs->is_cached)
+        *egs = egs_cache_put(warm->egs_cache, &feed->digest, egs);
     if (++feed->index == job_input_count(job, FORMAT_EGS))
         return 0;
     if (job_input_digest(job, FORMAT_EGS, feed->index, &feed->digest))
         return -1;
-    feed->is_reading =
-        !find_cached(feed) && pthread_create(&feed->reader, NULL, read_shard, feed) == 0;
+    feed->is_reading = !egs_cache_find(job->warm->egs_cache, &feed->digest) &&
+                       pthread_create(&feed->reader, NULL, read_shard, feed) == 0;
     return 0;
 }
 

@@ -18,7 +18,7 @@
 /* Leaves room for what the supervisor adds. */
 enum { OUTCOME_BYTES_MAX = WIRE_MESSAGE_BYTES_MAX - (1 << 20) };
 
-enum { KEPT_BYTES = 1 << 30, SHELF_IDLE_MS = 10000 };
+enum { KEPT_BYTES = 1 << 30, EGS_CACHE_IDLE_MS = 10000 };
 
 struct executor {
     struct rehearsal rehearsal;
@@ -164,7 +164,7 @@ static void serve(struct executor *e, FILE *channel)
         json_decref(outcome);
         json_decref(lease);
         struct pollfd next = {.fd = EXECUTOR_CHANNEL_FD, .events = POLLIN};
-        if (e->warm.shelf && poll(&next, 1, SHELF_IDLE_MS) <= 0)
+        if (e->warm.egs_cache && poll(&next, 1, EGS_CACHE_IDLE_MS) <= 0)
             warm_drop_shelf(&e->warm);
     }
     free(line);

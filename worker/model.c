@@ -80,6 +80,7 @@ static void decode(struct model *model, struct reader *in)
     reader_require(in, model->gmm.pdf_count == model->hmm.pdf_count &&
                            (projection || model->gmm.dim == DELTA_ORDERS * model_cepstra(model)));
     reader_require(in, !model->nnet || (model->nnet->classes == model->hmm.pdf_count &&
+                                        model->nnet->subsampling == 1 &&
                                         model->nnet->inputs == model_nnet_inputs(model)));
 }
 

@@ -18,8 +18,8 @@ void warm_drop_model(struct warm *warm)
 
 void warm_drop_shelf(struct warm *warm)
 {
-    egs_cache_close(warm->shelf);
-    warm->shelf = NULL;
+    egs_cache_close(warm->egs_cache);
+    warm->egs_cache = NULL;
 }
 
 void warm_clear(struct warm *warm)

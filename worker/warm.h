@@ -12,7 +12,7 @@ struct warm {
     struct model model;
     struct pass *pass;
     struct digest egs_set; /* the name that leases give to the egs that are cached */
-    struct egs_cache *shelf;
+    struct egs_cache *egs_cache;
 };
 
 void warm_drop_pass(struct warm *warm);

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "compute/backend.h"
 #include "compute/cpu/blas.h"
-#include "compute/cpu/update.h"
 #include "compute/cpu/vector.h"
 
 struct cpu {
@@ -41,8 +40,8 @@ static size_t cpu_available(struct backend *b)
     return SIZE_MAX;
 }
 
-static void cpu_repeat(struct backend *b, uintptr_t key, void (*queue)(void *context),
-                       void *context)
+static void cpu_run_graph(struct backend *b, uintptr_t key, void (*queue)(void *context),
+                          void *context)
 {
     (void)b, (void)key;
     queue(context);
@@ -121,13 +120,18 @@ static void cpu_product(struct backend *b, const struct product_op *op, const vo
                       (float *)out + i * op->stride_c, op->ldc);
 }
 
-VECTORISED static void cpu_add_scaled(struct backend *b, const void *source, float scale,
-                                      int64_t count, void *target)
+VECTORISED static void cpu_add_scaled(struct backend *b, const struct add_op *op,
+                                      const void *source, void *target)
 {
     (void)b;
+    const float scale = op->scale;
+    for (int32_t row = 0; row < op->rows; row++) {
+        const float *in = (const float *)source + row * op->source_stride;
+        float *out = (float *)target + row * op->target_stride;
 #pragma omp simd
-    for (int64_t i = 0; i < count; i++)
-        ((float *)target)[i] += scale * ((const float *)source)[i];
+        for (int64_t i = 0; i < op->columns; i++)
+            out[i] += scale * in[i];
+    }
 }
 
 static inline float relu(float x)
@@ -166,9 +170,9 @@ static inline const float *drop(const struct norm_op *op, size_t at, const float
 {
     if (!op->dropout)
         return row;
-    struct step_values now = *op->dropout;
+    struct step_values step = *op->dropout;
     for (size_t i = 0; i < (size_t)op->dim; i++)
-        copy[i] = row[i] * dropout_factor(now, op->layer, (uint32_t)(at + i));
+        copy[i] = row[i] * dropout_factor(step, op->layer, (uint32_t)(at + i));
     return copy;
 }
 
@@ -250,12 +254,13 @@ static void cpu_log_softmax(struct backend *b, const struct softmax_op *op, floa
 }
 
 VECTORISED static void cpu_cross_entropy(struct backend *b, const struct softmax_op *op,
-                                         const int32_t *labels, float *bias_gradient,
+                                         const int32_t *labels, float weight,
                                          struct objective_totals *totals)
 {
     (void)b;
     size_t classes = (size_t)op->classes;
-    float share = 1 / (float)op->rows;
+    float share = weight / (float)op->rows;
+    float *bias_gradient = op->bias_gradient;
     float *z = op->z;
     memset(bias_gradient, 0, (size_t)op->dim * sizeof *bias_gradient);
     for (int32_t row = 0; row < op->rows; row++, z += op->dim) {
@@ -280,6 +285,89 @@ VECTORISED static void cpu_cross_entropy(struct backend *b, const struct softmax
     }
 }
 
+/* Small enough to stay in cache from one loop to the next. */
+enum { BLOCK = 2048 };
+
+/* Replaces a block of the gradient with its change. */
+VECTORISED static void find_change(const struct update_op *op, float shrink, int64_t first,
+                                   size_t count)
+{
+    float copies[2][BLOCK];
+    float *change = op->gradient + first;
+    const float *w = op->params + first;
+    float *m =
+        op->keeps_state ? memcpy(copies[0], op->m + first, count * sizeof *m) : op->m + first;
+    const float rate = op->step->rate;
+    const float beta1 = op->beta1;
+    const float beta2 = op->beta2;
+    const float l2 = op->l2;
+    if (!op->v) {
+#pragma omp simd
+        for (size_t i = 0; i < count; i++) {
+            m[i] = beta1 * m[i] + shrink * change[i];
+            change[i] = rate * (m[i] + l2 * w[i]);
+        }
+        return;
+    }
+    float *v =
+        op->keeps_state ? memcpy(copies[1], op->v + first, count * sizeof *v) : op->v + first;
+    const float unbias = 1 / op->step->v_scale;
+#pragma omp simd
+    for (size_t i = 0; i < count; i++) {
+        float g = shrink * change[i];
+        m[i] = beta1 * m[i] + (1 - beta1) * g;
+        v[i] = beta2 * v[i] + (1 - beta2) * g * g;
+        change[i] = rate * (m[i] / (sqrtf(v[i] * unbias) + ADAM_EPSILON) + l2 * w[i]);
+    }
+}
+
+VECTORISED static void apply_change(const struct update_op *op, float factor, int64_t first,
+                                    int64_t end)
+{
+    float *working = op->working;
+    float *params = op->params;
+    const float *change = op->gradient;
+#pragma omp simd
+    for (int64_t i = first; i < end; i++)
+        working[i] = params[i] -= factor * change[i];
+}
+
+static void cpu_update(struct backend *b, const struct update_op *op)
+{
+    (void)b;
+    float norm = sqrtf(vector_dot(op->gradient, op->gradient, (size_t)op->count));
+    float shrink = norm > op->norm_max ? op->norm_max / norm : 1;
+    for (int64_t first = 0; first < op->count; first += BLOCK) {
+        int64_t end = MIN(first + BLOCK, op->count);
+        find_change(op, shrink, first, (size_t)(end - first));
+        if (!update_is_limited(op))
+            apply_change(op, op->gain, first, end);
+    }
+    if (!update_is_limited(op))
+        return;
+    float factors[SEGMENTS_MAX];
+    for (int64_t i = 0, first = 0; i < op->segments; first = op->segment_ends[i++])
+        factors[i] = vector_dot(op->gradient + first, op->gradient + first,
+                                (size_t)(op->segment_ends[i] - first));
+    update_factors(op, factors);
+    for (int64_t i = 0, first = 0; i < op->segments; first = op->segment_ends[i++])
+        apply_change(op, factors[i], first, op->segment_ends[i]);
+}
+
+static void cpu_orthogonal_step(struct backend *b, const float *products, int32_t dim, void *out)
+{
+    (void)b;
+    size_t count = (size_t)dim * (size_t)dim;
+    float trace = 0;
+    for (size_t at = 0; at < count; at += (size_t)dim + 1)
+        trace += products[at];
+    float squares = vector_dot(products, products, count);
+    float speed = orthogonal_speed(trace, squares, dim);
+    for (size_t at = 0; at < count; at++)
+        ((float *)out)[at] =
+            -speed * (products[at] * trace / squares - (float)(at % ((size_t)dim + 1) == 0));
+}
+
 static const struct backend_ops CPU_OPS = {
     .name = "cpu",
     .real_bytes = sizeof(float),
@@ -293,13 +381,13 @@ static const struct backend_ops CPU_OPS = {
     .download = cpu_copy,
     .stage = cpu_stage,
     .submit = cpu_submit,
-    .repeat = cpu_repeat,
-    .forget = do_nothing,
+    .run_graph = cpu_run_graph,
+    .clear_graphs = do_nothing,
     .to_real = cpu_to_real,
     .splice = cpu_splice,
     .product = cpu_product,
-    .product_aside = cpu_product,
-    .rejoin = do_nothing,
+    .product_async = cpu_product,
+    .join_async = do_nothing,
     .add_scaled = cpu_add_scaled,
     .norm_measure = cpu_norm_measure,
     .norm_apply = cpu_norm_apply,

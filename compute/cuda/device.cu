@@ -64,7 +64,7 @@ int finish(backend *b, error *err)
 
 #ifdef PLAIN
 
-void repeat(backend *, uintptr_t, void (*queue)(void *), void *context)
+void run_graph(backend *, uintptr_t, void (*queue)(void *), void *context)
 {
     queue(context);
 }
@@ -89,7 +89,7 @@ cudaGraphExec_t record(device *d, void (*queue)(void *), void *context)
 }
 
 // The first time is not recorded, since it plans products and reserves room.
-void repeat(backend *b, uintptr_t key, void (*queue)(void *), void *context)
+void run_graph(backend *b, uintptr_t key, void (*queue)(void *), void *context)
 {
     device *d = device_of(b);
     if (d->graphs.emplace(key, nullptr).second)
@@ -103,7 +103,7 @@ void repeat(backend *b, uintptr_t key, void (*queue)(void *), void *context)
 
 #endif
 
-void forget(backend *b)
+void clear_graphs(backend *b)
 {
     device *d = device_of(b);
     for (auto &entry : d->graphs) {
@@ -126,14 +126,11 @@ void close_gpu(backend *b)
     if (d->gang)
         b->ops->gang->leave(b, true);
     cudaDeviceSynchronize();
-    forget(b);
+    clear_graphs(b);
     products_close(d);
-    shelf_events_close(d);
     memory_close(d);
-    for (cudaEvent_t event : {d->idle, d->forked, d->joined}) {
-        if (event)
-            cudaEventDestroy(event);
-    }
+    for (cudaEvent_t event : d->events)
+        cudaEventDestroy(event);
     for (cudaStream_t stream : {d->stream, d->side_stream, d->copy_stream}) {
         if (stream)
             cudaStreamDestroy(stream);
@@ -152,11 +149,11 @@ backend_ops make_ops()
     ops.real_bytes = sizeof(real);
     ops.close = close_gpu;
     ops.finish = finish;
-    ops.repeat = repeat;
-    ops.forget = forget;
+    ops.run_graph = run_graph;
+    ops.clear_graphs = clear_graphs;
     ops.speech = &speech;
     for (auto add : {add_memory_ops, add_product_ops, add_elementwise_ops, add_update_ops,
-                     add_norm_ops, add_softmax_ops, add_taps_ops, add_gang_ops, add_shelf_ops})
+                     add_norm_ops, add_softmax_ops, add_taps_ops, add_gang_ops, add_egs_cache_ops})
         add(ops);
     return ops;
 }
@@ -171,6 +168,13 @@ int count_gpus(error *err)
     snprintf(err->message, sizeof err->message, "CUDA finds no GPU: %s",
              cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status));
     return -1;
+}
+
+void create_event(device *d, cudaEvent_t *event, unsigned flags)
+{
+    if (device_check(d, cudaEventCreateWithFlags(event, flags | cudaEventDisableTiming),
+                     "starting the GPU"))
+        d->events.push_back(*event);
 }
 
 void start(device *d, int ordinal)
@@ -203,13 +207,16 @@ void start(device *d, int ordinal)
     for (cudaStream_t *stream : {&d->stream, &d->side_stream, &d->copy_stream})
         if (!device_check(d, cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking), action))
             return;
-    device_check(d,
-                 cudaEventCreateWithFlags(&d->idle, cudaEventBlockingSync | cudaEventDisableTiming),
-                 action);
+    for (cudaEvent_t *event : {&d->idle, &d->egs_copy_queued, &d->egs_copied,
+                               &d->throttle_events[0], &d->throttle_events[1]})
+        create_event(d, event, cudaEventBlockingSync);
     for (cudaEvent_t *event : {&d->forked, &d->joined})
-        device_check(d, cudaEventCreateWithFlags(event, cudaEventDisableTiming), action);
+        create_event(d, event, 0);
+    for (staging &buffer : d->staged) {
+        create_event(d, &buffer.copied, 0);
+        create_event(d, &buffer.consumed, cudaEventBlockingSync);
+    }
     memory_open(d);
-    shelf_events_open(d);
 }
 
 backend *open_gpu(int ordinal, error *err)

@@ -44,13 +44,14 @@ struct device {
     cudaStream_t stream, side_stream, copy_stream;
     cudaEvent_t idle, forked, joined;
     bool has_forked;
+    std::vector<cudaEvent_t> events; // all of the device's, for closing
 
     std::vector<memory_block> blocks;
     staging staged[STAGING_COUNT_MAX];
     char *staging_host, *staging_memory;
     size_t staging_capacity; // of each
     int staging_count, turn;
-    cudaEvent_t send_queued, sent, paced[2];
+    cudaEvent_t egs_copy_queued, egs_copied, throttle_events[2];
     int64_t gathers;
     char *bounce; // pinned; uploads and downloads pass through it
     size_t bounce_used;
@@ -152,7 +153,7 @@ void add_norm_ops(backend_ops &ops);
 void add_softmax_ops(backend_ops &ops);
 void add_taps_ops(backend_ops &ops);
 void add_gang_ops(backend_ops &ops);
-void add_shelf_ops(backend_ops &ops);
+void add_egs_cache_ops(backend_ops &ops);
 void add_feature_ops(speech_ops &ops);
 void add_frontend_ops(speech_ops &ops);
 void add_score_ops(speech_ops &ops);
@@ -162,8 +163,6 @@ void add_search_ops(speech_ops &ops);
 void memory_open(device *d);
 void memory_close(device *d);
 void memory_free_idle(device *d);
-void shelf_events_open(device *d);
-void shelf_events_close(device *d);
 void products_close(device *d);
 
 #endif

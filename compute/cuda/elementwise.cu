@@ -43,46 +43,38 @@ __global__ void splice_input(splice_op op, int64_t count, const int16_t *input, 
     store(out + at, p);
 }
 
-__global__ void add_to(const real *source, float scale, int64_t count, real *target)
+__global__ void add_to(add_op op, const real *source, real *target)
 {
     const int64_t at = first_element();
-    if (at >= count)
+    if (at >= op.columns)
         return;
-    const pack addend = load(source + at);
+    target += blockIdx.y * op.target_stride;
+    const pack addend = load(source + blockIdx.y * op.source_stride + at);
     pack sum = load(target + at);
     for (int i = 0; i < PACK; i++)
-        sum.at[i] += scale * addend.at[i];
+        sum.at[i] += op.scale * addend.at[i];
     store(target + at, sum);
 }
 
-launch_shape shape_for(int64_t count)
+launch_shape shape_for(int64_t count, int32_t rows = 1)
 {
-    return {blocks_for(count, THREADS * PACK), THREADS, 0};
-}
-
-void convert(backend *b, const float *values, int64_t count, void *out)
-{
-    launch(device_of(b), to_real, shape_for(count), values, count, static_cast<real *>(out));
-}
-
-void splice(backend *b, const splice_op *op, const int16_t *input, void *out)
-{
-    const int64_t count = int64_t(op->frames_out) * op->chunks * op->taps * op->dim;
-    launch(device_of(b), splice_input, shape_for(count), *op, count, input,
-           static_cast<real *>(out));
-}
-
-void add_scaled(backend *b, const void *source, float scale, int64_t count, void *target)
-{
-    launch(device_of(b), add_to, shape_for(count), static_cast<const real *>(source), scale, count,
-           static_cast<real *>(target));
+    return {dim3(blocks_for(count, THREADS * PACK), rows), THREADS, 0};
 }
 
 } // namespace
 
 void add_elementwise_ops(backend_ops &ops)
 {
-    ops.to_real = convert;
-    ops.splice = splice;
-    ops.add_scaled = add_scaled;
+    ops.to_real = [](backend *b, const float *values, int64_t count, void *out) {
+        launch(device_of(b), to_real, shape_for(count), values, count, static_cast<real *>(out));
+    };
+    ops.splice = [](backend *b, const splice_op *op, const int16_t *input, void *out) {
+        const int64_t count = int64_t(op->frames_out) * op->chunks * op->taps * op->dim;
+        launch(device_of(b), splice_input, shape_for(count), *op, count, input,
+               static_cast<real *>(out));
+    };
+    ops.add_scaled = [](backend *b, const add_op *op, const void *source, void *target) {
+        launch(device_of(b), add_to, shape_for(op->columns, op->rows), *op,
+               static_cast<const real *>(source), static_cast<real *>(target));
+    };
 }

@@ -138,7 +138,7 @@ void grow_staging(device *d, size_t bytes)
 {
     if (!device_wait(d))
         return;
-    d->base.ops->forget(&d->base);
+    d->base.ops->clear_graphs(&d->base);
     free_staging(d);
     d->staging_capacity = workspace_aligned(bytes);
     d->staging_count = bytes <= SMALL_MINIBATCH_BYTES ? STAGING_COUNT_MAX : STAGING_COUNT_MAX / 2;
@@ -216,25 +216,12 @@ float *device_scratch(device *d, size_t count)
 
 void memory_open(device *d)
 {
-    const char *action = "starting the GPU";
-    for (staging &buffer : d->staged) {
-        device_check(d, cudaEventCreateWithFlags(&buffer.copied, cudaEventDisableTiming), action);
-        device_check(d,
-                     cudaEventCreateWithFlags(&buffer.consumed,
-                                              cudaEventBlockingSync | cudaEventDisableTiming),
-                     action);
-    }
-    device_check(d, cudaHostAlloc(&d->bounce, BOUNCE_BYTES, cudaHostAllocDefault), action);
+    device_check(d, cudaHostAlloc(&d->bounce, BOUNCE_BYTES, cudaHostAllocDefault),
+                 "starting the GPU");
 }
 
 void memory_close(device *d)
 {
-    for (staging &buffer : d->staged) {
-        for (cudaEvent_t event : {buffer.copied, buffer.consumed}) {
-            if (event)
-                cudaEventDestroy(event);
-        }
-    }
     free_staging(d);
     cudaFreeHost(d->bounce);
     for (memory_block &block : d->blocks)

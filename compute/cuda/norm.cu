@@ -67,32 +67,20 @@ struct gradient_pass : backward_pass {
     }
 };
 
-void measure(backend *b, const norm_op *op)
-{
-    sum_columns(device_of(b), measure_pass{*op}, op->rows, op->dim);
-}
-
-void apply(backend *b, const norm_op *op, void *y)
-{
-    map_columns(device_of(b), apply_pass{*op, static_cast<real *>(y)}, op->rows, op->dim);
-}
-
-void measure_gradient(backend *b, const norm_op *op, const void *gradient)
-{
-    sum_columns(device_of(b), means_pass(*op, gradient), op->rows, op->dim);
-}
-
-void backward(backend *b, const norm_op *op, const void *gradient, float *bias_gradient)
-{
-    sum_columns(device_of(b), gradient_pass(*op, gradient, bias_gradient), op->rows, op->dim);
-}
-
 } // namespace
 
 void add_norm_ops(backend_ops &ops)
 {
-    ops.norm_measure = measure;
-    ops.norm_apply = apply;
-    ops.norm_measure_gradient = measure_gradient;
-    ops.norm_backward = backward;
+    ops.norm_measure = [](backend *b, const norm_op *op) {
+        sum_columns(device_of(b), measure_pass{*op}, op->rows, op->dim);
+    };
+    ops.norm_apply = [](backend *b, const norm_op *op, void *y) {
+        map_columns(device_of(b), apply_pass{*op, static_cast<real *>(y)}, op->rows, op->dim);
+    };
+    ops.norm_measure_gradient = [](backend *b, const norm_op *op, const void *gradient) {
+        sum_columns(device_of(b), means_pass(*op, gradient), op->rows, op->dim);
+    };
+    ops.norm_backward = [](backend *b, const norm_op *op, const void *g, float *bias_gradient) {
+        sum_columns(device_of(b), gradient_pass(*op, g, bias_gradient), op->rows, op->dim);
+    };
 }

@@ -29,9 +29,9 @@ __device__ inline float relu(float x)
 __device__ inline pack drop(const norm_op &op, size_t index, pack values)
 {
     if (op.dropout) {
-        const step_values now = *op.dropout;
+        const step_values step = *op.dropout;
         for (int i = 0; i < PACK; i++)
-            values.at[i] *= dropout_factor(now, op.layer, uint32_t(index + i));
+            values.at[i] *= dropout_factor(step, op.layer, uint32_t(index + i));
     }
     return values;
 }

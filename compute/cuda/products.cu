@@ -43,13 +43,6 @@ struct products {
 
 static const char PLANNING[] = "planning a matrix product";
 
-static void products_open(device *d)
-{
-    d->products = new products{};
-    device_check(d, cublasLtCreate(&d->products->handle), "starting cuBLASLt");
-    device_check(d, cudaMalloc(&d->products->workspaces, 2 * WORKSPACE_BYTES), "reserving memory");
-}
-
 void products_close(device *d)
 {
     if (!d->products)
@@ -174,11 +167,18 @@ static plan make_plan(device *d, const product_op &op, const operands &x)
     return p;
 }
 
-static void product_on(device *d, const product_op *op, const void *left, const void *right,
-                       void *out, cudaStream_t stream)
+template <cudaStream_t device::*STREAM>
+static void product(backend *b, const product_op *op, const void *left, const void *right,
+                    void *out)
 {
-    if (!d->products && !d->failed)
-        products_open(d);
+    device *d = device_of(b);
+    cudaStream_t stream = d->*STREAM;
+    if (!d->products && !d->failed) {
+        d->products = new products{};
+        device_check(d, cublasLtCreate(&d->products->handle), "starting cuBLASLt");
+        device_check(d, cudaMalloc(&d->products->workspaces, 2 * WORKSPACE_BYTES),
+                     "reserving memory");
+    }
     if (d->failed)
         return;
     const operands x = {left, right, out, op->accumulate ? 1.0F : 0.0F};
@@ -195,19 +195,7 @@ static void product_on(device *d, const product_op *op, const void *left, const 
         device_check(d, run(d, plans.at(*op), x, stream), action);
 }
 
-static void product(backend *b, const product_op *op, const void *left, const void *right,
-                    void *out)
-{
-    product_on(device_of(b), op, left, right, out, device_of(b)->stream);
-}
-
-static void product_aside(backend *b, const product_op *op, const void *left, const void *right,
-                          void *out)
-{
-    product_on(device_of(b), op, left, right, out, device_of(b)->side_stream);
-}
-
-static void rejoin(backend *b)
+static void join_async(backend *b)
 {
     device *d = device_of(b);
     if (d->has_forked &&
@@ -218,9 +206,9 @@ static void rejoin(backend *b)
 
 void add_product_ops(backend_ops &ops)
 {
-    ops.product = product;
-    ops.product_aside = product_aside;
-    ops.rejoin = rejoin;
+    ops.product = product<&device::stream>;
+    ops.product_async = product<&device::side_stream>;
+    ops.join_async = join_async;
 }
 
 #endif

@@ -39,8 +39,8 @@ static void product(backend *b, const product_op *op, const void *left, const vo
 
 void add_product_ops(backend_ops &ops)
 {
-    ops.product = ops.product_aside = product;
-    ops.rejoin = [](backend *) {};
+    ops.product = ops.product_async = product;
+    ops.join_async = [](backend *) {};
 }
 
 #endif

@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(THREADS_MAX) log_softmax_rows(softmax_op op, f
 // A block's row of `partials` is its sums of the gradient's columns, and then a pack of its totals.
 template <int PACKS>
 __global__ void __launch_bounds__(THREADS_MAX)
-    cross_entropy_rows(softmax_op op, const int32_t *labels, float *partials)
+    cross_entropy_rows(softmax_op op, const int32_t *labels, float weight, float *partials)
 {
     follow_previous();
     row_values<PACKS> bias, z, sums = {};
@@ -111,7 +111,7 @@ __global__ void __launch_bounds__(THREADS_MAX)
             totals.at[1] += margin == 0;
             totals.at[2] += 1;
         }
-        const float share = label < 0 ? 0 : 1 / (sum * op.rows);
+        const float share = label < 0 ? 0 : weight / (sum * op.rows);
         for (int p = 0; p < PACKS; p++) {
             for (int i = 0; i < PACK; i++) {
                 z.packs[p].at[i] =
@@ -169,16 +169,16 @@ void log_softmax(backend *b, const softmax_op *op, float *out)
     launch(device_of(b), kernels[size_of(*op)], shape_of(device_of(b), *op, 16), *op, out);
 }
 
-void cross_entropy(backend *b, const softmax_op *op, const int32_t *labels, float *bias_gradient,
+void cross_entropy(backend *b, const softmax_op *op, const int32_t *labels, float weight,
                    objective_totals *totals)
 {
-    void (*const kernels[])(softmax_op, const int32_t *, float *) = {
+    void (*const kernels[])(softmax_op, const int32_t *, float, float *) = {
         cross_entropy_rows<1>, cross_entropy_rows<4>, cross_entropy_rows<16>};
     device *d = device_of(b);
     const launch_shape shape = shape_of(d, *op, op->dim > 2048 ? 2 : 4);
     float *partials = device_scratch(d, size_t(shape.grid.x) * (op->dim + PACK));
-    launch_early(d, kernels[size_of(*op)], shape, *op, labels, partials);
-    finish_columns(d, totals_pass{op->dim, bias_gradient, totals}, int(shape.grid.x),
+    launch_early(d, kernels[size_of(*op)], shape, *op, labels, weight, partials);
+    finish_columns(d, totals_pass{op->dim, op->bias_gradient, totals}, int(shape.grid.x),
                    op->dim + PACK, partials);
 }
 

@@ -3,7 +3,7 @@
 // another row offset for the copy engine, and batch norm's sums are taken on the result's way out.
 //
 // A block keeps to one strip of WIDTH columns, and walks down its share of the rows in tiles of
-// 128. One thread feeds a ring of stages; two groups of four warps multiply 64 rows each and leave
+// 128. One thread fills a ring of stages; two groups of four warps multiply 64 rows each and leave
 // the tile in shared memory; three warps write it out meanwhile.
 #include "compute/cuda/device.cuh"
 
@@ -40,7 +40,7 @@ template <int WIDTH_, bool BACKWARD_> struct shape {
     static constexpr int SHARED_BYTES = BARRIERS_AT + 8 * (2 * STAGES + 2) + 1024;
 };
 
-struct job {
+struct kernel_args {
     CUtensorMap input, weights;
     int taps, shifts[TAPS_MAX];
     int rows, columns, depth, halves; // the last is for each block
@@ -54,7 +54,7 @@ struct job {
 constexpr int BOX_BYTES = DEPTH * ROW_BYTES, WRITERS = 3 * WARP;
 
 template <typename S> struct block_view {
-    const job &j;
+    const kernel_args &j;
     char *memory;
     uint32_t address;
 
@@ -96,19 +96,19 @@ template <typename S> struct block_view {
         }
     }
 
-    __device__ void feed() const
+    __device__ void produce() const
     {
-        int stage = 0, lap = 0;
+        int stage = 0, phase = 0;
         for (int tile = 0; tile < tiles(); tile++) {
             for (int depth = 0; depth < j.depth; depth += DEPTH) {
                 for (int tap = 0; tap < j.taps; tap++) {
                     const uint32_t target = address + stage * S::STAGE_BYTES;
-                    barrier_wait(emptied(stage), lap);
+                    barrier_wait(emptied(stage), phase);
                     barrier_expect(filled(stage), S::STAGE_BYTES);
                     copy_box(target, j.input, depth, 0, first_row(tile) + j.shifts[tap],
                              filled(stage));
                     copy_weights(target + S::A_BYTES, tap, depth, filled(stage));
-                    lap += ++stage == S::STAGES;
+                    phase += ++stage == S::STAGES;
                     stage = stage == S::STAGES ? 0 : stage;
                 }
             }
@@ -138,16 +138,16 @@ template <typename S> struct block_view {
     {
         const int steps = j.taps * ((j.depth + DEPTH - 1) / DEPTH);
         float sums[S::WIDTH / 2];
-        int stage = 0, lap = 0;
+        int stage = 0, phase = 0;
         auto advance = [&] {
-            lap += ++stage == S::STAGES;
+            phase += ++stage == S::STAGES;
             stage = stage == S::STAGES ? 0 : stage;
         };
         for (int tile = 0; tile < tiles(); tile++) {
             if (first_row(tile) + half * HALF_ROWS >= end_row()) {
                 for (int step = 0; step < steps; step++, advance()) {
-                    barrier_wait(filled(stage), lap + 1);
-                    // With no product to hold them together, a warp could fall a lap behind.
+                    barrier_wait(filled(stage), phase + 1);
+                    // With no product to hold them together, a warp could fall a phase behind.
                     asm volatile("bar.sync %0, %1;" ::"r"(2 + half), "n"(GROUP) : "memory");
                     release(stage);
                 }
@@ -158,7 +158,7 @@ template <typename S> struct block_view {
 
             for (int step = 0; step < steps; step++, advance()) {
                 const uint32_t a = address + stage * S::STAGE_BYTES;
-                barrier_wait(filled(stage), lap + 1);
+                barrier_wait(filled(stage), phase + 1);
                 multiply_begin();
 #pragma unroll
                 for (int k = 0; k < DEPTH; k += 16)
@@ -247,13 +247,13 @@ template <typename S> struct block_view {
 #endif
 
 template <typename S>
-__global__ void __launch_bounds__(THREADS, 1) taps_kernel(const __grid_constant__ job j)
+__global__ void __launch_bounds__(THREADS, 1) taps_kernel(const __grid_constant__ kernel_args j)
 {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    extern __shared__ char room[];
-    const uint32_t start = uint32_t(__cvta_generic_to_shared(room));
+    extern __shared__ char shared_memory[];
+    const uint32_t start = uint32_t(__cvta_generic_to_shared(shared_memory));
     const uint32_t skipped = (1024 - start % 1024) % 1024;
-    const block_view<S> block = {j, room + skipped, start + skipped};
+    const block_view<S> block = {j, shared_memory + skipped, start + skipped};
     if (threadIdx.x == 0) {
         for (int stage = 0; stage < S::STAGES; stage++) {
             barrier_init(block.filled(stage), 1);
@@ -271,8 +271,7 @@ __global__ void __launch_bounds__(THREADS, 1) taps_kernel(const __grid_constant_
     else if (warp > 0)
         block.write(threadIdx.x - WARP);
     else if (threadIdx.x == 0)
-        block.feed();
-
+        block.produce();
 #endif
 }
 
@@ -303,7 +302,7 @@ template <typename S> bool is_built()
 template <typename S>
 bool run(device *d, const taps_op &op, const void *input, void *out, const norm_op *norm)
 {
-    job j = {};
+    kernel_args j = {};
     j.taps = op.taps;
     for (int tap = 0; tap < op.taps; tap++)
         j.shifts[tap] = S::BACKWARD ? -op.shifts[tap] : op.shifts[tap];
@@ -343,7 +342,6 @@ bool taps(backend *b, const taps_op *op, const void *input, void *out, const nor
     const bool is_wide =
         columns > 128 && 2 * blocks_for(op->rows, HALF_ROWS) * blocks_for(columns, 256) >=
                              unsigned(d->multiprocessors);
-
     return is_wide ? run<shape<256, BACKWARD>>(d, *op, input, out, norm)
                    : run<shape<64, BACKWARD>>(d, *op, input, out, norm);
 }

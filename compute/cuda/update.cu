@@ -50,7 +50,7 @@ __global__ void sum_squares(const float *values, int64_t count, float *partials)
 }
 
 // Replaces g with the change.
-__device__ void find_change(const update_op &op, const step_values &now, int64_t at, const pack &w,
+__device__ void find_change(const update_op &op, const step_values &step, int64_t at, const pack &w,
                             pack &g)
 {
     pack m = load(op.m + at);
@@ -59,18 +59,18 @@ __device__ void find_change(const update_op &op, const step_values &now, int64_t
         for (int i = 0; i < PACK; i++) {
             m.at[i] = op.beta1 * m.at[i] + (1 - op.beta1) * g.at[i];
             v.at[i] = op.beta2 * v.at[i] + (1 - op.beta2) * g.at[i] * g.at[i];
-            g.at[i] = m.at[i] / (sqrtf(v.at[i] / now.v_scale) + ADAM_EPSILON);
+            g.at[i] = m.at[i] / (sqrtf(v.at[i] / step.v_scale) + ADAM_EPSILON);
         }
-        if (!op.is_trial)
+        if (!op.keeps_state)
             store(op.v + at, v);
     } else {
         for (int i = 0; i < PACK; i++)
             g.at[i] = m.at[i] = op.beta1 * m.at[i] + g.at[i];
     }
-    if (!op.is_trial)
+    if (!op.keeps_state)
         store(op.m + at, m);
     for (int i = 0; i < PACK; i++)
-        g.at[i] = now.rate * (g.at[i] + op.l2 * w.at[i]);
+        g.at[i] = step.rate * (g.at[i] + op.l2 * w.at[i]);
 }
 
 __device__ void apply_change(const update_op &op, int64_t at, pack w, const pack &change,
@@ -83,12 +83,12 @@ __device__ void apply_change(const update_op &op, int64_t at, pack w, const pack
 }
 
 // With `change_partials`, the change goes into the gradient and is not yet applied.
-__global__ void step(const update_op op, const float *partials, float *change_partials)
+__global__ void update_params(const update_op op, const float *partials, float *change_partials)
 {
     follow_previous();
     const float norm = sqrtf(sum_of(partials, gridDim.x));
     const float shrink = norm > op.norm_max ? op.norm_max / norm : 1;
-    const step_values now = *op.now;
+    const step_values step = *op.step;
     const int64_t end = op.segment_ends[blockIdx.y];
     float squares = 0;
     for (int64_t at = first_element(op); at < end; at += stride()) {
@@ -96,7 +96,7 @@ __global__ void step(const update_op op, const float *partials, float *change_pa
         const pack w = load(op.params + at);
         for (float &value : g.at)
             value *= shrink;
-        find_change(op, now, at, w, g);
+        find_change(op, step, at, w, g);
         for (float value : g.at)
             squares += value * value;
         if (change_partials)
@@ -142,7 +142,7 @@ void update(backend *b, const update_op *given)
     float *change_partials = is_limited ? factors + SEGMENTS_MAX : nullptr;
     const launch_shape by_segment = {dim3(parts, op.segments), THREADS, 0};
     launch(d, sum_squares, {parts, THREADS, 0}, op.gradient, op.count, partials);
-    launch_early(d, step, by_segment, op, partials, change_partials);
+    launch_early(d, update_params, by_segment, op, partials, change_partials);
     if (!is_limited)
         return;
     launch(d, find_factors, {1, THREADS, 0}, op, change_partials, int(parts), factors);

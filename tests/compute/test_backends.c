@@ -173,14 +173,18 @@ static void check_softmax(struct backend *b, size_t rows, size_t dim, size_t cla
         wanted.correct += log_p[row * classes + (size_t)labels[row]] == best;
         wanted.frames++;
     }
-    struct softmax_op op = {(int32_t)rows, (int32_t)dim, (int32_t)classes,
-                            place_reals(b, z, rows * dim), place(b, bias, dim * sizeof(float))};
-    float *out = place(b, NULL, rows * classes * sizeof(float));
     float *bias_out = place(b, bias, dim * sizeof(float));
+    struct softmax_op op = {(int32_t)rows,
+                            (int32_t)dim,
+                            (int32_t)classes,
+                            place_reals(b, z, rows * dim),
+                            place(b, bias, dim * sizeof(float)),
+                            bias_out};
+    float *out = place(b, NULL, rows * classes * sizeof(float));
     struct objective_totals totals;
     struct objective_totals *placed = place(b, NULL, sizeof totals);
     b->ops->log_softmax(b, &op, out);
-    b->ops->cross_entropy(b, &op, place(b, labels, rows * sizeof *labels), bias_out, placed);
+    b->ops->cross_entropy(b, &op, place(b, labels, rows * sizeof *labels), 1, placed);
     b->ops->download(b, &totals, placed, sizeof totals);
     expect(b, out, sizeof(float), log_p, rows * classes, FLOAT_TOLERANCE);
     expect(b, op.z, b->ops->real_bytes, gradient, rows * dim, real_tolerance(b));
@@ -230,20 +234,20 @@ static void check_step(struct backend *b, int form)
         change[i] = g[i];
         v[i] = fabsf(v[i]) + 1;
     }
-    struct step_values now = {.rate = 0.5F, .v_scale = 0.5F};
+    struct step_values step = {.rate = 0.5F, .v_scale = 0.5F};
     struct update_op op = {.count = PARAMS,
                            .params = place(b, w, PARAMS * sizeof *w),
                            .m = place(b, m, PARAMS * sizeof *m),
                            .v = form & 1 ? place(b, v, PARAMS * sizeof *v) : NULL,
                            .gradient = place(b, g, PARAMS * sizeof *g),
                            .working = place_reals(b, g, PARAMS),
-                           .now = place(b, &now, sizeof now),
+                           .step = place(b, &step, sizeof step),
                            .beta1 = 0.25F,
                            .beta2 = 0.75F,
                            .norm_max = form & 2 ? 50 : INFINITY,
                            .l2 = 0.125F,
                            .gain = form & 16 ? -0.5F : 1,
-                           .is_trial = form & 16,
+                           .keeps_state = form & 16,
                            .segment_change_max = form & 4 ? 14 : INFINITY,
                            .change_max = form & 8 ? 12 : INFINITY,
                            .segments = 2,
@@ -252,7 +256,7 @@ static void check_step(struct backend *b, int form)
     for (size_t i = 0; i < PARAMS; i++) {
         double first = 0.25 * m[i] + (op.v ? 0.75 : 1) * change[i];
         double second = 0.75 * v[i] + 0.25 * change[i] * change[i];
-        momentum[i] = op.is_trial ? m[i] : first;
+        momentum[i] = op.keeps_state ? m[i] : first;
         change[i] = 0.5 * ((op.v ? first / sqrt(second / 0.5) : first) + 0.125 * w[i]);
     }
     shrink_to(change, 0, FIRST_SEGMENT, op.segment_change_max);

@@ -1,18 +1,42 @@
 /* Whole networks on each back end, against a plain double-precision network written out here. */
 #include "compute/cpu/vector.h"
+#include "nnet/averaging.h"
 #include "nnet/inference.h"
-#include "nnet/pass.h"
-#include "nnet/trainer.h"
 #include "tests/support/backends.h"
 
 enum { INPUTS = 6, WIDTH = 8, CLASSES = 5, CHUNKS = 6, FRAMES = 10 };
 
 /* Uneven offsets, one tap, a one-sided context, a factorised layer and both kinds of bypass. */
-static const struct layer_spec LAYERS[] = {{16, 3, {-2, 0, 1}, false, 0},
-                                           {12, 3, {-3, 0, 1}, false, 0.5F},
-                                           {8, 2, {-1, 0}, true, 0},
-                                           {16, 2, {0, 2}, false, 0.66F},
-                                           {16, 1, {0}, false, 0}};
+static const struct layer_spec LAYERS[] = {
+    {.dim = 16, .taps = 3, .offsets = {-2, 0, 1}},
+    {.dim = 12, .taps = 3, .offsets = {-3, 0, 1}, .bypass = 0.5F},
+    {.dim = 8, .taps = 2, .offsets = {-1, 0}, .kind = LAYER_LINEAR},
+    {.dim = 16, .taps = 2, .offsets = {0, 2}, .bypass = 0.66F},
+    {.dim = 16, .taps = 1},
+    {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
+
+/* The shape of an LF-MMI network: a stride in a factorised layer, and two heads on a linear one. */
+static const struct layer_spec CHAIN_LAYERS[] = {
+    {.dim = 16, .taps = 3, .offsets = {-2, 0, 2}},
+    {.dim = 8, .taps = 2, .offsets = {-3, 0}, .kind = LAYER_LINEAR, .stride = 3},
+    {.dim = 16, .taps = 2, .offsets = {0, 3}, .bypass = 0.66F},
+    {.dim = 16, .taps = 1, .kind = LAYER_LINEAR, .is_branch_point = true},
+    {.dim = 16, .taps = 1, .bypass = 0.5F},
+    {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT},
+    {.dim = 16, .taps = 1, .bypass = 0.5F},
+    {.dim = 11, .taps = 1, .kind = LAYER_OUTPUT}};
+
+/* Two strides in ordinary layers, and three heads on the second, of which one is just an output. */
+static const struct layer_spec BRANCHED_LAYERS[] = {
+    {.dim = 16, .taps = 2, .offsets = {-1, 0}},
+    {.dim = 16, .taps = 3, .offsets = {-2, 0, 4}, .bypass = 0.5F, .stride = 2},
+    {.dim = 16, .taps = 2, .offsets = {-4, 0}, .stride = 2, .is_branch_point = true},
+    {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT},
+    {.dim = 8, .taps = 1, .kind = LAYER_LINEAR},
+    {.dim = 16, .taps = 1, .bypass = 0.5F},
+    {.dim = 7, .taps = 1, .kind = LAYER_OUTPUT},
+    {.dim = 8, .taps = 1},
+    {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
 
 static bool is_rough(const struct backend *b)
 {
@@ -22,9 +46,12 @@ static bool is_rough(const struct backend *b)
 /* Of the reference; its dropout is 0 for none. */
 static struct step_values step;
 
-static struct nnet *make_network(void)
+#define NETWORK_OF(layers) make_network(layers, COUNT_OF(layers))
+
+static struct nnet *make_network(const struct layer_spec *layers, int32_t count)
 {
-    struct nnet *net = nnet_new(INPUTS, LAYERS, COUNT_OF(LAYERS), CLASSES, 0, 11);
+    struct nnet *net = nnet_new(INPUTS, layers, count, 0, 11);
+    require(net);
     struct rng rng = {5};
     for (int64_t i = 0; i < net->param_count; i++)
         net->params[i] += (float)(0.1 * rng_normal(&rng));
@@ -39,22 +66,40 @@ static double *widen(const float *values, size_t count)
     return wide;
 }
 
-/* Activations are [chunk][frame][unit]. */
-static double *affine(const struct nnet_layer *layer, const double *params, const double *x,
-                      int chunks, int frames_in, struct arena *arena)
+/* Values [chunk][frame][unit], where frame i is at time first + i * period. */
+struct signal {
+    double *values;
+    int first, period, frames, dim;
+};
+
+static const double *frame_at(const struct signal *x, int chunk, int time)
 {
-    int frames = frames_in - layer_span(&layer->spec);
-    double *z = arena_new(arena, double, chunks *frames * layer->spec.dim);
-    double *out = z;
-    for (int row = 0; row < chunks * frames; row++) {
+    int frame = (time - x->first) / x->period;
+    if (time < x->first || (time - x->first) % x->period != 0 || frame >= x->frames)
+        fail_test("there is no frame at time %d", time);
+    return x->values + (size_t)(chunk * x->frames + frame) * (size_t)x->dim;
+}
+
+/* At every multiple of the period for which the input has all the taps. */
+static struct signal affine(const struct nnet_layer *layer, const double *params,
+                            const struct signal *x, int chunks, struct arena *arena)
+{
+    const struct layer_spec *spec = &layer->spec;
+    struct signal z = {NULL, x->first - spec->offsets[0], x->period * spec->stride, 0, spec->dim};
+    int last = x->first + (x->frames - 1) * x->period - spec->offsets[spec->taps - 1];
+    z.frames = (last - z.first) / z.period + 1;
+    double *out = z.values = arena_new(arena, double, chunks *z.frames *z.dim);
+    for (int row = 0; row < chunks * z.frames; row++) {
+        const double *taps[TAPS_MAX];
+        for (int tap = 0; tap < spec->taps; tap++)
+            taps[tap] = frame_at(x, row / z.frames,
+                                 z.first + row % z.frames * z.period + spec->offsets[tap]);
         const double *weight = params + layer->weights_at;
-        for (int unit = 0; unit < layer->spec.dim; unit++, out++) {
-            *out = layer->spec.is_linear ? 0 : params[layer->bias_at + unit];
-            for (int tap = 0; tap < layer->spec.taps; tap++) {
-                int t = row / frames * frames_in + row % frames + layer->spec.offsets[tap] -
-                        layer->spec.offsets[0];
-                for (int i = 0; i < layer->in_dim; i++)
-                    *out += *weight++ * x[t * layer->in_dim + i];
+        for (int unit = 0; unit < z.dim; unit++, out++) {
+            *out = spec->kind == LAYER_LINEAR ? 0 : params[layer->bias_at + unit];
+            for (int tap = 0; tap < spec->taps; tap++) {
+                for (int i = 0; i < x->dim; i++)
+                    *out += *weight++ * taps[tap][i];
             }
         }
     }
@@ -77,80 +122,133 @@ static void relu_and_norm(double *x, int rows, int dim, const float *stored)
     }
 }
 
-/* `source` is the input of the bypass, and `length` the frames of a chunk of `y`. */
-static void drop_and_bypass(const struct nnet *net, int index, double *y, const double *source,
-                            int chunks, int length)
+static void drop_and_bypass(const struct signal *y, int layer, double bypass,
+                            const struct signal *source, int chunks)
 {
-    const struct layer_spec *spec = &net->layers[index].spec;
-    const struct layer_spec *below = &net->layers[MAX(index - 1, 0)].spec;
-    int source_length = length + layer_span(spec) + (below->is_linear ? layer_span(below) : 0);
-    int shift = -spec->offsets[0] - (below->is_linear ? below->offsets[0] : 0);
-    for (int row = 0; row < chunks * length; row++) {
-        for (int unit = 0; unit < spec->dim; unit++, y++) {
-            *y *= dropout_factor(
-                step, (uint32_t)index,
-                (uint32_t)((row % length * chunks + row / length) * spec->dim + unit));
-            if (spec->bypass > 0)
-                *y += spec->bypass *
-                      source[(row / length * source_length + row % length + shift) * spec->dim +
-                             unit];
+    double *value = y->values;
+    for (int row = 0; row < chunks * y->frames; row++) {
+        int chunk = row / y->frames;
+        int frame = row % y->frames;
+        const double *added =
+            bypass > 0 ? frame_at(source, chunk, y->first + frame * y->period) : NULL;
+        for (int unit = 0; unit < y->dim; unit++, value++) {
+            *value *= dropout_factor(step, (uint32_t)layer,
+                                     (uint32_t)((frame * chunks + chunk) * y->dim + unit));
+            *value += added ? bypass * added[unit] : 0;
         }
     }
 }
 
-/* Log posteriors [chunk][frame][CLASSES]. */
-static double *reference(const struct nnet *net, const double *params, const int16_t *input,
-                         int chunks, int frames, enum pass_moments moments, struct arena *arena)
+static void log_softmax(double *x, int rows, int dim, int classes)
 {
-    int length = net->left + frames + net->right;
-    double *x = arena_new(arena, double, chunks *length *WIDTH);
-    for (int i = 0; i < chunks * length * WIDTH; i++)
-        x[i] = (double)input[i] / INPUT_SCALE;
-    const double *source = x;
-    for (int i = 0; i < net->layer_count; i++) {
-        const struct nnet_layer *layer = &net->layers[i];
-        x = affine(layer, params, x, chunks, length, arena);
-        length -= layer_span(&layer->spec);
-        if (i + 1 == net->layer_count || layer->spec.is_linear)
-            continue;
-        relu_and_norm(x, chunks * length, layer->spec.dim,
-                      moments == MOMENTS_STORED ? net->moments + layer->moments_at : NULL);
-        drop_and_bypass(net, i, x, source, chunks, length);
-        source = x;
-    }
-    double *out = arena_new(arena, double, chunks *frames *CLASSES);
-    for (int row = 0; row < chunks * frames; row++) {
+    for (int row = 0; row < rows; row++, x += dim) {
         double total = 0;
-        for (int j = 0; j < CLASSES; j++)
-            total += exp(x[row * WIDTH + j]);
-        for (int j = 0; j < CLASSES; j++)
-            out[row * CLASSES + j] = x[row * WIDTH + j] - log(total);
+        for (int j = 0; j < classes; j++)
+            total += exp(x[j]);
+        for (int j = 0; j < classes; j++)
+            x[j] -= log(total);
     }
-    return out;
 }
 
+/* Each output's log posteriors. Time 0 is a chunk's first frame after its left context. */
+static struct signal *reference(const struct nnet *net, const double *params, const int16_t *input,
+                                int chunks, int frames, enum pass_moments moments,
+                                struct arena *arena)
+{
+    struct signal x = {NULL, -net->left, 1, net->left + frames + net->right, WIDTH};
+    x.values = arena_new(arena, double, chunks *x.frames *WIDTH);
+    for (int i = 0; i < chunks * x.frames * WIDTH; i++)
+        x.values[i] = (double)input[i] / INPUT_SCALE;
+    struct signal *outputs = arena_new(arena, struct signal, NNET_OUTPUTS_MAX);
+    struct signal bypassed = x;
+    struct signal branch_point = x;
+    for (int i = 0, output = 0; i < net->layer_count; i++) {
+        const struct nnet_layer *layer = &net->layers[i];
+        x = affine(layer, params, &x, chunks, arena);
+        if (layer->spec.kind == LAYER_RELU_BATCHNORM) {
+            relu_and_norm(x.values, chunks * x.frames, x.dim,
+                          moments == MOMENTS_STORED ? net->moments + layer->moments_at : NULL);
+            drop_and_bypass(&x, i, layer->spec.bypass, &bypassed, chunks);
+            bypassed = x;
+        } else if (layer->spec.kind == LAYER_OUTPUT) {
+            log_softmax(x.values, chunks * x.frames, x.dim, layer->classes);
+            outputs[output++] = x;
+            bypassed = x = branch_point;
+        }
+        branch_point = layer->spec.is_branch_point ? x : branch_point;
+    }
+    return outputs;
+}
+
+static const float WEIGHTS[NNET_OUTPUTS_MAX] = {1, 0.5F, 2};
+
+/* The weighted loss of a frame; `sums` gets each output's log probability. */
 static double reference_loss(const struct nnet *net, const double *params, const int16_t *input,
-                             const int32_t *labels)
+                             int frames, const int32_t *labels, double *sums)
 {
     struct arena arena = {0};
-    const double *log_p = reference(net, params, input, CHUNKS, FRAMES, MOMENTS_MEASURED, &arena);
+    const struct signal *log_p =
+        reference(net, params, input, CHUNKS, frames, MOMENTS_MEASURED, &arena);
     double loss = 0;
-    for (int row = 0; row < CHUNKS * FRAMES; row++) {
-        int32_t label = labels[row % FRAMES * CHUNKS + row / FRAMES];
-        loss -= label < 0 ? 0 : log_p[row * CLASSES + label] / (CHUNKS * FRAMES);
+    for (int i = 0; i < net->output_count; i++) {
+        sums[i] = 0;
+        for (int row = 0; row < CHUNKS * FRAMES; row++) {
+            if (labels[row] >= 0)
+                sums[i] +=
+                    frame_at(&log_p[i], row % CHUNKS, row / CHUNKS * net->subsampling)[labels[row]];
+        }
+        loss -= WEIGHTS[i] * sums[i] / (CHUNKS * FRAMES);
     }
     arena_free(&arena);
     return loss;
 }
 
-/* In bfloat16 some units near zero fall on the other side of the ReLU, which the tolerance of the
- * gradient allows for. A wrong tap or stride gives an error near 1. */
-static void check_gradients(struct backend *b)
+static size_t chunk_values(const struct pass *pass)
 {
-    struct nnet *net = make_network();
-    struct pass *pass = pass_new(b, net, CHUNKS, FRAMES, PASS_TRAIN, &test_error);
+    return egs_chunk_values(
+        &(struct egs_shape){WIDTH, pass->net->left, pass->net->right, pass->frames, CLASSES});
+}
+
+/* Runs twice, so that the second time meets what the first left behind. */
+static float *compute_gradient(struct pass *pass, const int16_t *minibatch, size_t bytes,
+                               struct objective_totals totals[NNET_OUTPUTS_MAX])
+{
+    struct backend *b = pass->backend;
+    struct objective objective = CROSS_ENTROPY;
+    memcpy(objective.weights, WEIGHTS, sizeof WEIGHTS);
+    struct objective_totals *placed_totals = b->ops->alloc(b, NNET_OUTPUTS_MAX * sizeof *totals);
+    void *placed_step = b->ops->alloc(b, sizeof step);
+    b->ops->upload(b, placed_step, &step, sizeof step);
+    pass->dropout = step.dropout > 0 ? placed_step : NULL;
+    for (int repeat = 0; repeat < 2; repeat++) {
+        b->ops->zero(b, placed_totals, NNET_OUTPUTS_MAX * sizeof *totals);
+        memcpy(b->ops->stage(b, bytes), minibatch, bytes);
+        const int16_t *copy = b->ops->submit(b);
+        pass_forward(pass, copy, MOMENTS_MEASURED);
+        objective.compute(&objective, pass, (const int32_t *)(copy + CHUNKS * chunk_values(pass)),
+                          placed_totals);
+        pass_backward(pass);
+    }
+    float *gradient = arena_new(&test_arena, float, pass->net->param_count);
+    b->ops->download(b, gradient, pass->gradient,
+                     (size_t)pass->net->param_count * sizeof *gradient);
+    b->ops->download(b, totals, placed_totals, NNET_OUTPUTS_MAX * sizeof *totals);
+    assert_ok(b->ops->finish(b, &test_error));
+    b->ops->release(b, placed_totals);
+    b->ops->release(b, placed_step);
+    return gradient;
+}
+
+/* In bfloat16 some units near zero fall on the other side of the ReLU, which the tolerance of the
+ * gradient allows for. A wrong tap or stride gives an error near 1. A chunk of `frames` must have
+ * FRAMES outputs. Frees the network. */
+static void check_gradients(struct backend *b, struct nnet *net, int frames, float dropout)
+{
+    step = (struct step_values){.dropout = dropout, .seed = 7};
+    struct pass *pass = pass_new(b, net, CHUNKS, frames, PASS_TRAIN, &test_error);
     require(pass);
-    size_t values = CHUNKS * pass_chunk_values(pass);
+    assert_int_equal(pass_output(pass, net->output_count - 1).rows, CHUNKS * FRAMES);
+    size_t values = CHUNKS * chunk_values(pass);
     size_t bytes = values * sizeof(int16_t) + sizeof(int32_t[CHUNKS][FRAMES]);
     int16_t *input = arena_alloc(&test_arena, bytes, 1);
     int32_t *labels = (int32_t *)(input + values);
@@ -159,41 +257,30 @@ static void check_gradients(struct backend *b)
         input[i] = (int16_t)((rng_below(&rng, 129) - 64) * 64);
     for (int i = 0; i < CHUNKS * FRAMES; i++)
         labels[i] = rng_below(&rng, CLASSES + 1) - 1;
+    struct objective_totals totals[NNET_OUTPUTS_MAX];
+    const float *gradient = compute_gradient(pass, input, bytes, totals);
 
-    void *placed_step = b->ops->alloc(b, sizeof step);
-    b->ops->upload(b, placed_step, &step, sizeof step);
-    pass->dropout = step.dropout > 0 ? placed_step : NULL;
     size_t count = (size_t)net->param_count;
-    float *gradient = arena_new(&test_arena, float, count);
-    struct objective_totals totals;
-    for (int repeat = 0; repeat < 2; repeat++) { /* the second meets what the first left behind */
-        memcpy(b->ops->stage(b, bytes), input, bytes);
-        const int16_t *copy = b->ops->submit(b);
-        pass_forward(pass, copy, MOMENTS_MEASURED);
-        pass_objective(pass, (const int32_t *)(copy + values));
-        pass_backward(pass);
-        b->ops->download(b, gradient, pass->gradient, count * sizeof *gradient);
-        assert_ok(pass_take_totals(pass, &totals, &test_error));
-    }
-
     double *params = widen(net->params, count);
     double *expected = arena_new(&test_arena, double, count);
-    double loss = reference_loss(net, params, input, labels);
+    double sums[NNET_OUTPUTS_MAX] = {0};
+    double loss = reference_loss(net, params, input, frames, labels, sums);
+    for (int i = 0; i < net->output_count; i++)
+        assert_near(totals[i].log_probability / sums[i], 1, is_rough(b) ? 1e-2 : 1e-5);
     for (size_t i = 0; i < count; i++) {
         params[i] += 1e-7;
-        expected[i] = (reference_loss(net, params, input, labels) - loss) / 1e-7;
+        expected[i] = (reference_loss(net, params, input, frames, labels, sums) - loss) / 1e-7;
         params[i] = net->params[i];
     }
-    double error = relative_error(gradient, expected, count);
-    print_message("relative error of the gradient: %.2g\n", error);
-    assert_near(-totals.log_probability / (CHUNKS * FRAMES) / loss, 1, is_rough(b) ? 1e-2 : 1e-5);
+    print_message("relative error of the gradient: %.2g\n",
+                  relative_error(gradient, expected, count));
     for (int i = 0; i < net->layer_count; i++) {
         const struct nnet_layer *layer = &net->layers[i];
         size_t own = (size_t)(layer->end_at - layer->weights_at);
         assert_near(relative_error(gradient + layer->weights_at, expected + layer->weights_at, own),
                     0, is_rough(b) ? 0.15 : 1e-4);
     }
-    b->ops->release(b, placed_step);
+    step.dropout = 0;
     pass_free(pass);
     nnet_free(net);
 }
@@ -201,10 +288,51 @@ static void check_gradients(struct backend *b)
 static void gradients_match_finite_differences(void **state)
 {
     struct backend *b = backend_of(state);
-    step = (struct step_values){.dropout = 0.25F, .seed = 7};
-    check_gradients(b);
-    step.dropout = 0;
-    check_gradients(b);
+    check_gradients(b, NETWORK_OF(LAYERS), FRAMES, 0.25F);
+    check_gradients(b, NETWORK_OF(LAYERS), FRAMES, 0);
+}
+
+static void gradients_match_with_strides_and_several_outputs(void **state)
+{
+    struct backend *b = backend_of(state);
+    check_gradients(b, NETWORK_OF(CHAIN_LAYERS), 3 * FRAMES, 0);
+    check_gradients(b, NETWORK_OF(BRANCHED_LAYERS), 4 * FRAMES - 1, 0);
+}
+
+static void a_network_is_read_as_it_was_written(void **state)
+{
+    struct nnet *net = NETWORK_OF(CHAIN_LAYERS);
+    struct buffer stored = {0};
+    nnet_write(net, &stored);
+    struct reader in = reader_of(&stored);
+    struct nnet *copy = nnet_read(&in);
+    require(copy && copy->subsampling == 3 && copy->output_count == 2 && copy->classes == CLASSES);
+    require(copy->layers[6].source == 3 && copy->layers[7].classes == 11);
+    assert_int_equal(copy->param_count, net->param_count);
+    assert_memory_equal(copy->params, net->params, (size_t)net->param_count * sizeof(float));
+    buffer_free(&stored);
+    nnet_free(copy);
+    nnet_free(net);
+}
+
+static void layers_that_make_no_network_are_refused(void **state)
+{
+    static const struct {
+        int index;
+        struct layer_spec spec;
+    } changes[] = {
+        {0, {.dim = 16, .taps = 1, .stride = 2}},                 /* a stride on the features */
+        {2, {.dim = 16, .taps = 2, .offsets = {0, 1}}},           /* a tap between two frames */
+        {2, {.dim = 16, .taps = 1, .bypass = 0.5F, .stride = 2}}, /* a bypass over a stride */
+        {3, {.dim = 16, .taps = 1}},                              /* heads with no branch point */
+        {6, {.dim = 16, .taps = 2, .offsets = {0, 3}}},           /* context in one head */
+        {7, {.dim = 16, .taps = 1}}};                             /* a head with no output */
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        struct layer_spec layers[COUNT_OF(CHAIN_LAYERS)];
+        memcpy(layers, CHAIN_LAYERS, sizeof layers);
+        layers[changes[i].index] = changes[i].spec;
+        assert_null(nnet_new(INPUTS, layers, COUNT_OF(layers), 0, 1));
+    }
 }
 
 static float *random_features(int frames, struct rng *rng)
@@ -222,13 +350,12 @@ static int16_t *quantised(const float *features, int frames)
     return rows;
 }
 
-static void scores_are_right_across_utterances_and_blocks(void **state)
+/* Frees the network. */
+static void check_inference(struct backend *b, struct nnet *net)
 {
-    struct backend *b = backend_of(state);
-    struct nnet *net = make_network();
     struct inference *inference = inference_new(b, net, &test_error);
     require(inference);
-    static const int lengths[] = {1, 700, 2, 1500};
+    static const int lengths[] = {1, 700, 2, 2500};
     const float *features[COUNT_OF(lengths)];
     int64_t positions[COUNT_OF(lengths)];
     struct rng rng = {9};
@@ -241,17 +368,26 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
         int16_t *input = arena_new(&test_arena, int16_t, padded * WIDTH);
         nnet_copy_frames(quantised(features[u], lengths[u]), lengths[u], WIDTH, -net->left, padded,
                          input);
-        const double *expected = reference(net, widen(net->params, (size_t)net->param_count), input,
-                                           1, lengths[u], MOMENTS_STORED, &test_arena);
-        for (int t = 0; t < lengths[u]; t++) {
-            const float *row = inference_frame(inference, positions[u] + t, &test_error);
+        const struct signal *expected =
+            reference(net, widen(net->params, (size_t)net->param_count), input, 1, lengths[u],
+                      MOMENTS_STORED, &test_arena);
+        for (int t = 0; t < lengths[u]; t += net->subsampling) {
+            const float *row =
+                inference_frame(inference, positions[u] + t / net->subsampling, &test_error);
             require(row);
             for (int j = 0; j < CLASSES; j++)
-                assert_near(row[j], expected[t * CLASSES + j], is_rough(b) ? 0.05 : 1e-5);
+                assert_near(row[j], frame_at(expected, 0, t)[j], is_rough(b) ? 0.05 : 1e-5);
         }
     }
     inference_free(inference);
     nnet_free(net);
+}
+
+static void scores_are_right_across_utterances_and_blocks(void **state)
+{
+    struct backend *b = backend_of(state);
+    check_inference(b, NETWORK_OF(LAYERS));
+    check_inference(b, NETWORK_OF(CHAIN_LAYERS));
 }
 
 /* A frame's label is decided by the frame two before it, so learning it needs the context. */
@@ -267,11 +403,14 @@ static void add_task(struct egs_builder *builder, const struct nnet *net, int fr
     }
     const int16_t *rows = quantised(features, frames);
     for (int first = 0; first < frames; first += FRAMES)
-        egs_add_chunk(builder, rows, labels, frames, first);
+        cross_entropy_add_chunk(builder, rows, labels, frames, first, net->subsampling);
 }
 
-static const struct training TRAINING = {
-    .chunks = 16, .frames = FRAMES, .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
+static const struct trainer_options TRAINING = {
+    .objective = &CROSS_ENTROPY,
+    .chunks = 16,
+    .frames = FRAMES,
+    .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
 
 static struct checkpoint *train_replica(struct backend *b, const struct checkpoint *from,
                                         const struct egs *egs, struct rng *rng)
@@ -286,47 +425,59 @@ static struct checkpoint *train_replica(struct backend *b, const struct checkpoi
     struct objective_totals totals = {0};
     double rate = from->optimizer == OPTIMIZER_ADAM ? 0.01 : 0.1;
     require(trainer);
-    assert_ok(trainer_train(trainer, egs, (struct rates){.first = rate, .last = rate}, rng, &totals,
-                            &test_error));
+    assert_ok(
+        trainer_train(trainer, egs, (struct ramp){rate, rate, 0, 0}, rng, &totals, &test_error));
     assert_ok(trainer_save(trainer, &test_error));
     trainer_free(trainer);
     return replica;
 }
 
+static struct checkpoint *take_replica(void *context, size_t index, double *objective)
+{
+    *objective = -1;
+    return ((struct checkpoint **)context)[index];
+}
+
+/* Frees the network. */
+static void check_learning(struct backend *b, struct nnet *net, enum optimizer optimizer,
+                           int outputs)
+{
+    struct checkpoint *model = checkpoint_new(net, optimizer);
+    struct egs_builder builders[3] = {0};
+    struct egs egs[3];
+    struct rng rng = {1};
+    for (int i = 0; i < 3; i++) {
+        add_task(&builders[i], net, 4003, &rng);
+        egs[i] = egs_view(&builders[i]);
+    }
+    for (int iteration = 0; iteration < 6; iteration++) {
+        struct checkpoint *replicas[2];
+        struct replica_mean mean = {0};
+        for (int i = 0; i < 2; i++)
+            replicas[i] = train_replica(b, model, &egs[i], &rng);
+        assert_ok(averaging_mean(take_replica, replicas, 2, &mean, &test_error));
+        checkpoint_free(model);
+        model = mean.checkpoint;
+    }
+    struct validation v = {egs, egs[2], .shard_count = 1};
+    struct trainer *trainer = trainer_new(b, model, &TRAINING, &test_error);
+    require(trainer);
+    assert_ok(trainer_validate(trainer, &v, 4000, &test_error));
+    assert_near(v.totals.frames, outputs, 0);
+    assert_near(v.totals.correct / v.totals.frames, 1, 0.1);
+    trainer_free(trainer);
+    checkpoint_free(model);
+    for (int i = 0; i < 3; i++)
+        egs_builder_free(&builders[i]);
+}
+
 static void averaged_replicas_learn(void **state)
 {
     struct backend *b = backend_of(state);
-    for (enum optimizer optimizer = OPTIMIZER_SGD; optimizer <= OPTIMIZER_ADAM; optimizer++) {
-        struct checkpoint *model = checkpoint_new(make_network(), optimizer);
-        struct egs_builder builders[3] = {0};
-        struct egs egs[3];
-        struct rng rng = {1};
-        for (int i = 0; i < 3; i++) {
-            add_task(&builders[i], model->net, 4003, &rng);
-            egs[i] = egs_view(&builders[i]);
-        }
-        for (int iteration = 0; iteration < 6; iteration++) {
-            struct checkpoint *mean = train_replica(b, model, &egs[0], &rng);
-            struct checkpoint *other = train_replica(b, model, &egs[1], &rng);
-            float midpoint = (mean->net->params[0] + other->net->params[0]) / 2;
-            checkpoint_average(mean, 1, other);
-            assert_near(mean->net->params[0], midpoint, 1e-6);
-            checkpoint_free(other);
-            checkpoint_free(model);
-            model = mean;
-        }
-        struct trainer *trainer = trainer_new(b, model, &TRAINING, &test_error);
-        struct objective_totals totals;
-        require(trainer);
-        assert_ok(trainer_measure_moments(trainer, &egs[0], 1, 4000, &test_error));
-        assert_ok(trainer_evaluate(trainer, &egs[2], &totals, &test_error));
-        assert_near(totals.frames, 4003, 0);
-        assert_near(totals.correct / totals.frames, 1, 0.1);
-        trainer_free(trainer);
-        checkpoint_free(model);
-        for (int i = 0; i < 3; i++)
-            egs_builder_free(&builders[i]);
-    }
+    check_learning(b, NETWORK_OF(LAYERS), OPTIMIZER_SGD, 4003);
+    check_learning(b, NETWORK_OF(LAYERS), OPTIMIZER_ADAM, 4003);
+    /* Four outputs in each whole chunk, and one among the last three frames. */
+    check_learning(b, NETWORK_OF(CHAIN_LAYERS), OPTIMIZER_ADAM, 4 * 400 + 1);
 }
 
 /* How far the linear layer's rows are from orthogonal and of one length; 1 if they are. */
@@ -347,22 +498,24 @@ static double unevenness(const struct nnet *net)
 }
 
 /* Returns the parameters after so many steps of plain SGD on one minibatch. */
-static double *after_steps(struct backend *b, struct training training, double rate, int steps)
+static double *after_steps(struct backend *b, struct trainer_options training, double rate,
+                           int steps)
 {
-    struct checkpoint *model = checkpoint_new(make_network(), OPTIMIZER_SGD);
+    struct checkpoint *model = checkpoint_new(NETWORK_OF(LAYERS), OPTIMIZER_SGD);
     struct egs_builder builder = {0};
     struct rng rng = {1};
     add_task(&builder, model->net, 16 * FRAMES, &rng);
     struct egs egs = egs_view(&builder);
     struct objective_totals totals = {0};
+    training.objective = &CROSS_ENTROPY;
     training.chunks = 16;
     training.frames = FRAMES;
     struct trainer *trainer = trainer_new(b, model, &training, &test_error);
     require(trainer);
     int64_t reservations = 0;
     for (int i = 0; i < steps; i++) {
-        assert_ok(trainer_train(trainer, &egs, (struct rates){.first = rate, .last = rate}, &rng,
-                                &totals, &test_error));
+        assert_ok(trainer_train(trainer, &egs, (struct ramp){rate, rate, 0, 0}, &rng, &totals,
+                                &test_error));
         require(i < 4 || b->reservations == reservations);
         reservations = b->reservations;
     }
@@ -386,24 +539,25 @@ static double distance(const double *a, const double *b, int64_t first, int64_t 
 static void the_controls_shape_a_step(void **state)
 {
     struct backend *b = backend_of(state);
-    struct nnet *net = make_network();
+    struct nnet *net = NETWORK_OF(LAYERS);
     int64_t count = net->param_count;
     const double *start = widen(net->params, (size_t)count);
-    const double *plain = after_steps(b, (struct training){0}, 0.01, 1);
+    const double *plain = after_steps(b, (struct trainer_options){0}, 0.01, 1);
     double length = distance(plain, start, 0, count);
-    const double *limited =
-        after_steps(b, (struct training){.optimizer = {.change_max = (float)length / 2}}, 0.01, 1);
+    const double *limited = after_steps(
+        b, (struct trainer_options){.optimizer = {.change_max = (float)length / 2}}, 0.01, 1);
     assert_near(distance(limited, start, 0, count) / length, 0.5, 1e-3);
-    limited = after_steps(b, (struct training){.optimizer = {.layer_change_max = 1e-4F}}, 0.01, 1);
+    limited =
+        after_steps(b, (struct trainer_options){.optimizer = {.layer_change_max = 1e-4F}}, 0.01, 1);
     for (int i = 0; i < net->layer_count; i++)
         assert_near(distance(limited, start, net->layers[i].weights_at, net->layers[i].end_at),
                     1e-4, 1e-6);
     /* To first order, a step back and a longer one forward are the plain step. */
-    const double *stitched =
-        after_steps(b, (struct training){.backstitch = 1, .backstitch_interval = 1}, 0.01, 1);
+    const double *stitched = after_steps(
+        b, (struct trainer_options){.backstitch = 1, .backstitch_interval = 1}, 0.01, 1);
     assert_near(distance(stitched, plain, 0, count) / length, 0.3, 0.29);
     /* Steps that are replayed from a recording still train, and keep the bottleneck orthogonal. */
-    require(distance(after_steps(b, (struct training){0}, 0.01, 60), start, 0,
+    require(distance(after_steps(b, (struct trainer_options){0}, 0.01, 60), start, 0,
                      net->layers[0].end_at) > 5 * distance(plain, start, 0, net->layers[0].end_at));
     nnet_free(net);
 }
@@ -417,30 +571,30 @@ static void shuffled_egs_hold_each_frame_once_with_its_context(void **state)
     for (int t = 0; t < LENGTH; t++)
         labels[t] = rows[(size_t)t * WIDTH] = (int16_t)t;
     for (int first = 0; first < LENGTH; first += FRAMES)
-        egs_add_chunk(&builder, rows, labels, LENGTH, first);
+        cross_entropy_add_chunk(&builder, rows, labels, LENGTH, first, 1);
     struct buffer stored = {0};
     struct egs egs = egs_view(&builder);
     egs_write_shuffled(&egs, &(struct rng){4}, &stored);
     struct reader in = reader_of(&stored);
-    egs = egs_read(&in);
+    egs = objective_read_egs(&CROSS_ENTROPY, &in);
     require(!in.failed);
-    assert_memory_not_equal(egs.labels, builder.labels.items, sizeof labels);
+    assert_memory_not_equal(egs.supervision, builder.supervision.items, sizeof labels);
     int seen[LENGTH] = {0};
     for (size_t at = 0; at < (size_t)egs.count * FRAMES; at++) {
         const int16_t *frame =
             egs.input + at / FRAMES * egs_chunk_values(&egs.shape) + at % FRAMES * WIDTH;
-        if (egs.labels[at] < 0)
+        if (egs.supervision[at] < 0)
             continue;
-        seen[egs.labels[at]]++;
-        assert_int_equal(frame[0], MAX(egs.labels[at] - LEFT, 0));
-        assert_int_equal(frame[(size_t)LEFT * WIDTH], egs.labels[at]);
+        seen[egs.supervision[at]]++;
+        assert_int_equal(frame[0], MAX(egs.supervision[at] - LEFT, 0));
+        assert_int_equal(frame[(size_t)LEFT * WIDTH], egs.supervision[at]);
     }
     for (int t = 0; t < LENGTH; t++)
         assert_int_equal(seen[t], 1);
     for (int32_t stray = -2; stray <= LENGTH; stray += LENGTH + 2) {
         memcpy(stored.data + stored.size - sizeof stray, &stray, sizeof stray);
         in = reader_of(&stored);
-        egs_read(&in);
+        objective_read_egs(&CROSS_ENTROPY, &in);
         require(in.failed);
     }
     buffer_free(&stored);
@@ -451,6 +605,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_EACH_BACKEND(gradients_match_finite_differences),
+        ON_EACH_BACKEND(gradients_match_with_strides_and_several_outputs),
+        cmocka_unit_test(a_network_is_read_as_it_was_written),
+        cmocka_unit_test(layers_that_make_no_network_are_refused),
         ON_EACH_BACKEND(scores_are_right_across_utterances_and_blocks),
         ON_EACH_BACKEND(averaged_replicas_learn),
         ON_EACH_BACKEND(the_controls_shape_a_step),

@@ -1,25 +1,26 @@
-/* Levelling, on changes whose singular vectors and values are known. */
-#include "nnet/trainer.h"
+/* The spectral update, on changes whose singular vectors and values are known. */
+#include "nnet/spectral_update.h"
 #include "tests/support/backends.h"
 
-/* Their matrices are wide, tall, square and wide. */
-static const struct layer_spec LAYERS[] = {
-    {32, 3, {-1, 0, 1}, false, 0}, {64, 1, {0}, false, 0}, {64, 1, {0}, false, 0}};
 enum { INPUTS = 16, CLASSES = 24 };
+/* Their matrices are wide, tall, square and wide. */
+static const struct layer_spec LAYERS[] = {{.dim = 32, .taps = 3, .offsets = {-1, 0, 1}},
+                                           {.dim = 64, .taps = 1},
+                                           {.dim = 64, .taps = 1},
+                                           {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
 
-static struct checkpoint *make_checkpoint(void)
+static struct nnet *make_network(void)
 {
-    return checkpoint_new(nnet_new(INPUTS, LAYERS, COUNT_OF(LAYERS), CLASSES, 0, 3), OPTIMIZER_SGD);
+    return nnet_new(INPUTS, LAYERS, COUNT_OF(LAYERS), 0, 3);
 }
 
-static void level(struct backend *b, struct checkpoint *checkpoint, const struct nnet *before,
-                  float gain)
+static void update(struct backend *b, struct nnet *net, const struct nnet *before, float gain)
 {
-    struct trainer *trainer =
-        trainer_new(b, checkpoint, &(struct training){.chunks = 2, .frames = 4}, &test_error);
-    require(trainer);
-    assert_ok(trainer_level(trainer, before, gain, &test_error));
-    trainer_free(trainer);
+    struct pass *pass = pass_new(b, net, 2, 4, PASS_TRAIN, &test_error);
+    require(pass);
+    spectral_update(pass, net, before, gain);
+    assert_ok(b->ops->finish(b, &test_error));
+    pass_free(pass);
 }
 
 static int32_t columns_of(const struct nnet_layer *layer)
@@ -83,10 +84,9 @@ static void weak_directions_gain_and_strong_ones_are_capped(void **state)
         float largest, gain;
     } cases[] = {{0.01F, 1.5F}, {1, 3}, {100, 3}, {1, 10}};
     struct backend *b = backend_of(state);
-    struct checkpoint *before = make_checkpoint();
+    struct nnet *before = make_network();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct checkpoint *after = make_checkpoint();
-        struct nnet *net = after->net;
+        struct nnet *net = make_network();
         const struct nnet_layer *end = net->layers + net->layer_count;
         for (const struct nnet_layer *layer = net->layers; layer < end; layer++) {
             for (int64_t at = layer->weights_at; at < layer->bias_at; at++) {
@@ -96,26 +96,25 @@ static void weak_directions_gain_and_strong_ones_are_capped(void **state)
             }
             net->params[layer->bias_at] = 0.25F;
         }
-        level(b, after, before->net, cases[i].gain);
+        update(b, net, before, cases[i].gain);
         for (const struct nnet_layer *layer = net->layers; layer < end; layer++) {
-            check_layer(layer, net->params, before->net->params, cases[i].largest, cases[i].gain);
+            check_layer(layer, net->params, before->params, cases[i].largest, cases[i].gain);
             assert_near(net->params[layer->bias_at], 0.25, 0);
         }
-        checkpoint_free(after);
+        nnet_free(net);
     }
-    checkpoint_free(before);
+    nnet_free(before);
 }
 
 static void a_network_that_did_not_change_stays(void **state)
 {
     struct backend *b = backend_of(state);
-    struct checkpoint *before = make_checkpoint();
-    struct checkpoint *after = make_checkpoint();
-    level(b, after, before->net, 3);
-    assert_memory_equal(after->net->params, before->net->params,
-                        (size_t)before->net->param_count * sizeof(float));
-    checkpoint_free(after);
-    checkpoint_free(before);
+    struct nnet *before = make_network();
+    struct nnet *after = make_network();
+    update(b, after, before, 3);
+    assert_memory_equal(after->params, before->params, (size_t)before->param_count * sizeof(float));
+    nnet_free(after);
+    nnet_free(before);
 }
 
 int main(void)

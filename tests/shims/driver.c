@@ -67,9 +67,9 @@ static void product(struct backend *b, const struct product_op *op, const void *
 }
 
 static void cross_entropy(struct backend *b, const struct softmax_op *op, const int32_t *labels,
-                          float *bias_gradient, struct objective_totals *totals)
+                          float weight, struct objective_totals *totals)
 {
-    cpu_ops->cross_entropy(b, op, labels, bias_gradient, totals);
+    cpu_ops->cross_entropy(b, op, labels, weight, totals);
     has_failed |= kind == 's' && op->rows > SMALL_ROWS;
 }
 

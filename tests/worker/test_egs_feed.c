@@ -8,9 +8,11 @@ enum { WIDTH = 16, FRAMES = 10, CLASSES = 5, SHARDS = 6, SHARD_CHUNKS = 700 };
 
 #define AMPLE ((size_t)1 << 30)
 
-static const struct layer_spec LAYERS[] = {{16, 3, {-2, 0, 1}, false, 0}, {16, 1, {0}, false, 0}};
+static const struct layer_spec LAYERS[] = {{.dim = 16, .taps = 3, .offsets = {-2, 0, 1}},
+                                           {.dim = 16, .taps = 1},
+                                           {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
 
-/* The CPU has no use for a shelf. These give it one, as compute/backend.h defines it. */
+/* The CPU has no use for an egs cache. These give it one, as compute/backend.h defines it. */
 static void *host_pin(struct backend *b, size_t bytes)
 {
     return b->ops->alloc(b, bytes);
@@ -21,20 +23,20 @@ static bool host_gather(struct backend *b, const struct gather_op *op, void *min
     int16_t *input = minibatch;
     int32_t *labels = (int32_t *)(input + op->chunks * op->chunk_values);
     for (int64_t slot = 0; slot < op->chunks; slot++) {
-        int64_t pick = op->host_picks[slot];
+        int64_t pick = op->host_indices[slot];
         memcpy(input + slot * op->chunk_values, op->input + pick * op->chunk_values,
                (size_t)op->chunk_values * sizeof *input);
-        for (int64_t t = 0; t < op->frames; t++)
-            labels[t * op->chunks + slot] = op->labels[pick * op->frames + t];
+        for (int64_t t = 0; t < op->supervision_size; t++)
+            labels[t * op->chunks + slot] = op->supervision[pick * op->supervision_size + t];
     }
-    memcpy(labels + (size_t)op->chunks * (size_t)op->frames, &op->now, sizeof op->now);
+    memcpy(labels + (size_t)op->chunks * (size_t)op->supervision_size, &op->step, sizeof op->step);
     return true;
 }
 
 static struct rig {
     struct backend *backend;
     struct backend_ops ops;
-    struct shelf_ops host_shelf;
+    struct egs_cache_ops host_cache;
     size_t available, shard_bytes;
     struct depot depot;
     struct cache cache;
@@ -57,7 +59,8 @@ static void keep(json_t *list, struct buffer *artifact)
 
 static void add_shard(int32_t chunks, struct rng *rng)
 {
-    struct egs egs = {.shape = {WIDTH, 2, 1, FRAMES, CLASSES}, .count = chunks};
+    struct egs egs = {
+        .shape = {WIDTH, 2, 1, FRAMES, CLASSES}, .count = chunks, .supervision_size = FRAMES};
     size_t values = (size_t)chunks * egs_chunk_values(&egs.shape);
     int16_t *input = arena_new(&test_arena, int16_t, values);
     int32_t *labels = arena_new(&test_arena, int32_t, (size_t)chunks * FRAMES);
@@ -66,7 +69,7 @@ static void add_shard(int32_t chunks, struct rng *rng)
     for (int32_t i = 0; i < chunks * FRAMES; i++)
         labels[i] = rng_below(rng, CLASSES + 1) - 1;
     egs.input = input;
-    egs.labels = labels;
+    egs.supervision = labels;
     struct buffer artifact = job_begin_output(FORMAT_EGS);
     egs_write_shuffled(&egs, rng, &artifact);
     rig.shard_bytes = rig.shard_bytes ? rig.shard_bytes : artifact.size;
@@ -76,23 +79,22 @@ static void add_shard(int32_t chunks, struct rng *rng)
 static void open_rig(void **state)
 {
     struct backend *b = backend_of(state);
-    rig = (struct rig){
-        .backend = b,
-        .ops = *b->ops,
-        .host_shelf = {host_pin, b->ops->release, b->ops->upload, host_gather, b->ops->forget},
-        .available = AMPLE,
-        .depot = {.store = scratch("store")},
-        .cache = {.depot = &rig.depot},
-        .checkpoint = json_array(),
-        .shards = json_array()};
+    rig = (struct rig){.backend = b,
+                       .ops = *b->ops,
+                       .host_cache = {host_pin, b->ops->release, b->ops->upload, host_gather},
+                       .available = AMPLE,
+                       .depot = {.store = scratch("store")},
+                       .cache = {.depot = &rig.depot},
+                       .checkpoint = json_array(),
+                       .shards = json_array()};
     rig.ops.available = pretend_available;
-    rig.ops.shelf = rig.ops.shelf ? rig.ops.shelf : &rig.host_shelf;
+    rig.ops.egs_cache = rig.ops.egs_cache ? rig.ops.egs_cache : &rig.host_cache;
     b->ops = &rig.ops;
     b->has_own_memory = true;
     assert_ok(store_prepare(rig.depot.store, &test_error));
 
     struct checkpoint *start =
-        checkpoint_new(nnet_new(WIDTH, LAYERS, COUNT_OF(LAYERS), CLASSES, 0, 3), OPTIMIZER_ADAM);
+        checkpoint_new(nnet_new(WIDTH, LAYERS, COUNT_OF(LAYERS), 0, 3), OPTIMIZER_ADAM);
     struct buffer artifact = job_begin_output(FORMAT_CHECKPOINT);
     checkpoint_write(start, &artifact);
     checkpoint_free(start);
@@ -169,20 +171,20 @@ static void shards_that_fit_are_read_once(void **state)
 static void the_others_pass_through(void **state)
 {
     open_rig(state);
-    add_shard(2 * SHARD_CHUNKS, &(struct rng){9}); /* too large for any place */
+    add_shard(2 * SHARD_CHUNKS, &(struct rng){9}); /* too large for any slot */
     int shards = SHARDS + 1;
     const char *expected = train(new_lease(NULL, 16), 2 * shards);
-    /* Memory in shards' sizes. The two places take 2.5, and the shelf a quarter or half. */
+    /* Memory in shards' sizes. The two slots take 2.5, and the cache a quarter or half. */
     static const struct {
         size_t memory;
-        int staying;
-        bool has_shelf;
+        int resident;
+        bool has_cache;
     } cases[] = {{4, 0, false}, {6, 0, true}, {20, 2, true}, {100, SHARDS, true}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         rig.available = 2 * BACKEND_SCRATCH_BYTES + cases[i].memory * rig.shard_bytes;
-        assert_string_equal(train(new_lease("a", 16), 2 * shards - cases[i].staying), expected);
-        assert_string_equal(train(new_lease("a", 16), 2 * (shards - cases[i].staying)), expected);
-        require((rig.warm.shelf != NULL) == cases[i].has_shelf);
+        assert_string_equal(train(new_lease("a", 16), 2 * shards - cases[i].resident), expected);
+        assert_string_equal(train(new_lease("a", 16), 2 * (shards - cases[i].resident)), expected);
+        require((rig.warm.egs_cache != NULL) == cases[i].has_cache);
         warm_drop_shelf(&rig.warm);
     }
     close_rig();
@@ -195,7 +197,7 @@ static void the_memory_goes_back_for_other_work(void **state)
     train(new_lease("b", 64), SHARDS);
     size_t reserved = rig.backend->reserved_bytes;
     json_decref(execute(json_pack("{s:{s:s}}", "spec", "kind", "empty")));
-    require(!rig.warm.shelf);
+    require(!rig.warm.egs_cache);
     require(!is_cuda(rig.backend) ||
             rig.backend->reserved_bytes + SHARDS * rig.shard_bytes < reserved);
 
@@ -203,7 +205,7 @@ static void the_memory_goes_back_for_other_work(void **state)
     json_t *retry = new_lease("b", 64);
     json_set_int(retry, "shortages", 1);
     train(retry, 2 * SHARDS);
-    require(!rig.warm.shelf);
+    require(!rig.warm.egs_cache);
     close_rig();
 }
 

@@ -5,7 +5,7 @@
 #include "worker/jobs/jobs.h"
 
 #include "corpus/normalise.h"
-#include "nnet/egs.h"
+#include "nnet/objective.h"
 #include "worker/frontend.h"
 #include "worker/labelled.h"
 #include "worker/model.h"
@@ -48,7 +48,7 @@ static void deal(struct dealer *d, float *features, int32_t inputs, const struct
         if (chunk % run_chunks == 0)
             held_out = rng_uniform(&d->holding) < d->held_out_share && d->dealt >= d->parts;
         if (labels->labels[t] != NO_PDF && (held_out ? d->parts : next_part(d)) == d->part)
-            egs_add_chunk(&d->builder, rows, labels->labels, labels->frames, t);
+            cross_entropy_add_chunk(&d->builder, rows, labels->labels, labels->frames, t, 1);
     }
     free(rows);
 }
@@ -108,7 +108,7 @@ static int deal_imported(struct job *job, struct dealer *d)
 
 static int cut_egs(struct job *job, struct dealer *d)
 {
-    struct layer_spec layers[NNET_HIDDEN_MAX];
+    struct layer_spec layers[NNET_LAYERS_MAX];
     struct egs_shape *shape = &d->builder.shape;
     nnet_context(layers, job_layers(job, layers), &shape->left, &shape->right);
     shape->frames = MAX(json_get_int(job->params, "egs.chunk_frames"), 1);

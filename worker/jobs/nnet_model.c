@@ -4,49 +4,57 @@
 
 #include <string.h>
 
-#include "nnet/checkpoint.h"
 #include "nnet/nnet3.h"
 #include "schemas/recipe_keys.h"
 #include "worker/labelled.h"
 #include "worker/model.h"
 #include "worker/warm.h"
 
-_Static_assert(2 * (int)RECIPE_LAYERS_MAX <= (int)NNET_HIDDEN_MAX &&
+_Static_assert(2 * (int)RECIPE_LAYERS_MAX < (int)NNET_LAYERS_MAX &&
                    (int)RECIPE_TAPS_MAX <= (int)TAPS_MAX &&
                    (int)RECIPE_OFFSET_MAX <= (int)NNET_OFFSET_MAX,
                "every network that a recipe can list can be built");
 
-static struct layer_spec take_offsets(const json_t *offsets, int32_t dim, int64_t low, int64_t high)
-{
-    struct layer_spec spec = {.dim = dim};
-    for (size_t i = 0; i < MIN(json_array_size(offsets), (size_t)TAPS_MAX); i++) {
-        int64_t offset = json_integer_value(json_array_get(offsets, i));
-        if (offset >= low && offset <= high)
-            spec.offsets[spec.taps++] = (int32_t)offset;
-    }
-    spec.taps = MAX(spec.taps, 1);
-    return spec;
-}
-
-/* Of a factorised layer's offsets, the bottleneck takes those up to 0, and the rest those from 0.
- */
-int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_HIDDEN_MAX])
+int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_LAYERS_MAX])
 {
     const json_t *list = json_object_get(job->params, "layers");
     int32_t count = 0;
     for (size_t i = 0; i < MIN(json_array_size(list), (size_t)RECIPE_LAYERS_MAX); i++) {
         const json_t *layer = json_array_get(list, i);
         const json_t *offsets = json_object_get(layer, "offsets");
-        int32_t bottleneck = json_get_int(layer, "bottleneck");
-        if (bottleneck > 0) {
-            layers[count] = take_offsets(offsets, bottleneck, -NNET_OFFSET_MAX, 0);
-            layers[count++].is_linear = true;
-        }
-        layers[count] = take_offsets(offsets, json_get_int(layer, "dim"),
-                                     bottleneck > 0 ? 0 : -NNET_OFFSET_MAX, NNET_OFFSET_MAX);
-        layers[count++].bypass = (float)json_get_real(layer, "bypass");
+        struct layer_spec spec = {.dim = json_get_int(layer, "dim"),
+                                  .taps = (int32_t)MIN(json_array_size(offsets), (size_t)TAPS_MAX),
+                                  .bypass = (float)json_get_real(layer, "bypass")};
+        for (int32_t tap = 0; tap < spec.taps; tap++)
+            spec.offsets[tap] = (int32_t)json_integer_value(json_array_get(offsets, (size_t)tap));
+        count = layers_append(layers, count, spec, json_get_int(layer, "bottleneck"));
     }
     return count;
+}
+
+struct nnet *job_nnet(struct job *job, enum format format, size_t index)
+{
+    struct reader in;
+    if (job_open(job, format, index, &in))
+        return NULL;
+    struct nnet *net = nnet_read(&in);
+    return job_check(job, format, &in) ? NULL : net;
+}
+
+struct checkpoint *job_checkpoint(struct job *job)
+{
+    struct reader in;
+    if (job_open(job, FORMAT_CHECKPOINT, 0, &in))
+        return NULL;
+    struct checkpoint *checkpoint = checkpoint_read(&in);
+    return job_check(job, FORMAT_CHECKPOINT, &in) ? NULL : checkpoint;
+}
+
+int job_put_checkpoint(struct job *job, const struct checkpoint *checkpoint)
+{
+    struct buffer out = job_begin_output(FORMAT_CHECKPOINT);
+    checkpoint_write(checkpoint, &out);
+    return job_put(job, FORMAT_CHECKPOINT, &out);
 }
 
 static float param(const struct job *job, const char *name)
@@ -58,7 +66,8 @@ struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, cons
 {
     /* Each attempt that ran out of memory halves the minibatch of the next. */
     int32_t wanted = json_get_int(job->params, "minibatch_chunks");
-    struct training training = {
+    struct trainer_options options = {
+        .objective = &CROSS_ENTROPY,
         .chunks = MAX(wanted >> CLAMP(job->shortages, 0, 30), 2),
         .frames = egs->shape.frames,
         .optimizer = {param(job, "nnet.momentum"), param(job, "nnet.l2"),
@@ -69,29 +78,29 @@ struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, cons
         .shuffle_chunks = json_get_int(job->params, "nnet.shuffle_buffer"),
         .sync_steps = json_get_int(job->params, "nnet.sync_minibatches")};
     warm_drop_model(job->warm);
-    struct trainer *trainer = trainer_new(job->backend, checkpoint, &training, job->err);
-    if (trainer && trainer_chunks(trainer) < wanted) {
+    struct trainer *trainer = trainer_new(job->backend, checkpoint, &options, job->err);
+    if (trainer && trainer_pass(trainer)->chunks < wanted) {
         fprintf(stderr, "For lack of memory, a minibatch has %d chunks and not %d.\n",
-                trainer_chunks(trainer), wanted);
-        json_set_int(job->metrics, "minibatch_chunks", trainer_chunks(trainer));
+                trainer_pass(trainer)->chunks, wanted);
+        json_set_int(job->metrics, "minibatch_chunks", trainer_pass(trainer)->chunks);
     }
     return trainer;
 }
 
 static int start(struct job *job, int32_t inputs, int32_t classes)
 {
-    struct layer_spec layers[NNET_HIDDEN_MAX];
+    struct layer_spec layers[NNET_LAYERS_MAX];
     int32_t count = job_layers(job, layers);
-
+    layers[count++] = (struct layer_spec){.dim = classes, .taps = 1, .kind = LAYER_OUTPUT};
+    struct nnet *net = nnet_new(inputs, layers, count, json_get_real(job->params, "weight_range"),
+                                (uint64_t)json_get_i64(job->params, "seed"));
+    if (!net)
+        return fail(job->err, FAULT_INPUT, "nnet.layers make no network; check each bypass");
     bool adam = strcmp(json_get_text(job->params, "nnet.optimizer"), "adam") == 0;
-    struct checkpoint *checkpoint = checkpoint_new(
-        nnet_new(inputs, layers, count, classes, json_get_real(job->params, "weight_range"),
-                 (uint64_t)json_get_i64(job->params, "seed")),
-        adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
-    struct buffer out = job_begin_output(FORMAT_CHECKPOINT);
-    checkpoint_write(checkpoint, &out);
+    struct checkpoint *checkpoint = checkpoint_new(net, adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
+    int status = job_put_checkpoint(job, checkpoint);
     checkpoint_free(checkpoint);
-    return job_put(job, FORMAT_CHECKPOINT, &out);
+    return status;
 }
 
 int run_nnet_start(struct job *job)
@@ -106,22 +115,17 @@ int run_nnet_start(struct job *job)
     return failed ? -1 : 0;
 }
 
-static int attach(struct job *job, struct model *model)
-{
-    struct reader in;
-    if (job_open(job, FORMAT_CHECKPOINT, 0, &in))
-        return -1;
-    nnet_free(model->nnet);
-    model->nnet = nnet_read(&in); /* a checkpoint starts with its network */
-    json_set_text(model->settings, "scorer", json_get_text(job->params, "scorer"));
-    json_set_text(job->facts, "scorer", json_get_text(job->params, "scorer"));
-    return job_check(job, FORMAT_CHECKPOINT, &in) ? -1 : model_put(job, model);
-}
-
 int run_nnet_attach(struct job *job)
 {
     struct model model = {0};
-    bool failed = model_load(job, &model) || attach(job, &model);
+    bool failed = model_load(job, &model);
+    if (!failed) {
+        nnet_free(model.nnet);
+        model.nnet = job_nnet(job, FORMAT_CHECKPOINT, 0);
+        json_set_text(model.settings, "scorer", json_get_text(job->params, "scorer"));
+        json_set_text(job->facts, "scorer", json_get_text(job->params, "scorer"));
+        failed = !model.nnet || model_put(job, &model);
+    }
     model_free(&model);
     return failed ? -1 : 0;
 }
