@@ -4,8 +4,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/digest.h"
@@ -126,6 +129,54 @@ char *path_absolute(const char *base, const char *path)
     return absolute;
 }
 
+char *path_destination(const char *path)
+{
+    enum { LINKS_MAX = 40 };
+    struct stat info;
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+        return NULL;
+    /* realpath() would not follow a link to a file that is still to be made. */
+    char *place = mem_strdup(path);
+    char target[PATH_MAX];
+    for (int links = 0; place && links < LINKS_MAX; links++) {
+        ssize_t length = readlink(place, target, sizeof target);
+        if (length < 0)
+            break;
+        char *parent = path_parent(place);
+        struct statfs system;
+        free(place);
+        place = statfs(parent, &system) == 0 && system.f_type == PROC_SUPER_MAGIC ? NULL
+                : *target == '/' ? mem_printf("%.*s", (int)length, target)
+                                 : mem_printf("%s/%.*s", parent, (int)length, target);
+        free(parent);
+    }
+    return place;
+}
+
+bool path_is_taken(const char *path)
+{
+    char *place = path_destination(path);
+    bool is_taken = place && access(place, F_OK) == 0;
+    free(place);
+    return is_taken;
+}
+
+bool path_is_same_file(const char *a, const char *b)
+{
+    struct stat info[2];
+    if (stat(a, &info[0]) != 0 || stat(b, &info[1]) != 0 || info[0].st_dev != info[1].st_dev ||
+        info[0].st_ino != info[1].st_ino)
+        return false;
+    if (S_ISDIR(info[0].st_mode) || info[0].st_nlink == 1)
+        return true;
+    /* A file is replaced by renaming, which leaves its other hard links as they were. */
+    char *places[2] = {path_absolute(NULL, a), path_absolute(NULL, b)};
+    bool same = strcmp(places[0], places[1]) == 0;
+    free(places[0]);
+    free(places[1]);
+    return same;
+}
+
 char *path_partial(const char *path)
 {
     char *parent = path_parent(path);
@@ -137,10 +188,14 @@ char *path_partial(const char *path)
 int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
                 struct error *err)
 {
-    *file =
-        (struct atomic_file){.path = mem_strdup(path),
-                             .temporary = temporary ? mem_strdup(temporary) : path_partial(path)};
-    file->stream = fopen(file->temporary, "w+e");
+    *file = (struct atomic_file){.path = temporary ? mem_strdup(path) : path_destination(path)};
+    if (file->path) {
+        file->temporary = temporary ? mem_strdup(temporary) : path_partial(file->path);
+        file->stream = fopen(file->temporary, "w+e");
+    } else {
+        file->path = mem_strdup(path);
+        file->stream = fopen(path, "ae");
+    }
     if (file->stream)
         return 0;
     error_set_errno(err, FAULT_SYSTEM, "cannot write %s", path);
@@ -179,7 +234,8 @@ static void release(struct atomic_file *file)
 int atomic_commit(struct atomic_file *file, enum durability durability, struct error *err)
 {
     if (fflush(file->stream) == 0 && !ferror(file->stream) &&
-        file_publish(fileno(file->stream), file->temporary, file->path, durability) == 0) {
+        (!file->temporary ||
+         file_publish(fileno(file->stream), file->temporary, file->path, durability) == 0)) {
         fclose(file->stream);
         release(file);
         return 0;

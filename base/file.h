@@ -29,10 +29,18 @@ char *path_parent(const char *path);
 /* `path` taken relative to `base`, or to the current folder when that is NULL. */
 char *path_absolute(const char *base, const char *path);
 
+/* The regular file that writing to `path` would make or replace, after any links. NULL for a
+ * stream: a pipe, a device, or an open descriptor such as /dev/stdout. */
+char *path_destination(const char *path);
+/* Whether writing to `path` would replace something. */
+bool path_is_taken(const char *path);
+/* Whether both lead to one file, so that replacing the first changes what the second reads. */
+bool path_is_same_file(const char *a, const char *b);
+
 /* A file that appears under its name whole or not at all. Write to `stream`. */
 struct atomic_file {
     FILE *stream;
-    char *path, *temporary;
+    char *path, *temporary; /* the latter is NULL for a stream */
 };
 
 enum durability {
@@ -41,7 +49,7 @@ enum durability {
 };
 
 /* With `temporary` NULL, a fixed hidden name beside `path` is used, so that a retry takes over
- * whatever a killed process left. */
+ * whatever a killed process left. A link is then followed, and a stream is written as it is. */
 int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
                 struct error *err);
 /* Both of these release the struct. */

@@ -70,12 +70,16 @@ static void write_template(struct buffer *out)
     }
 }
 
+static int expect_free(const char *path, struct error *err)
+{
+    return path_is_taken(path)
+               ? fail(err, FAULT_INPUT, "%s is already there; move it away, or name another place",
+                      path)
+               : 0;
+}
+
 static int write_new(const char *path, const struct buffer *text, struct error *err)
 {
-    struct stat found;
-    if (lstat(path, &found) == 0)
-        return fail(err, FAULT_INPUT, "%s is already there; move it away, or name another place",
-                    path);
     char *folder = path_parent(path);
     bool failed =
         folder_make(folder, err) || file_write(path, text->data, text->size, DURABLE, err);
@@ -93,16 +97,32 @@ static char *schema_text(void)
     return text;
 }
 
+/* Several recipes in one folder share the schema. */
+static int write_schema(const char *path, struct error *err)
+{
+    char *schema = schema_text();
+    struct buffer found = {0};
+    int status = 0;
+    if (!path_is_taken(path))
+        status = file_write(path, schema, strlen(schema), DURABLE, err);
+    else if (file_read(path, RECIPE_BYTES_MAX, &found, err) ||
+             strncmp(buffer_text(&found), schema, strlen(schema)) != 0)
+        terminal_print(stderr,
+                       "note: %s is kept, and is not this release's; 'drover schema' prints that\n",
+                       path);
+    buffer_free(&found);
+    free(schema);
+    return status;
+}
+
 static int write_blank(const char *path, struct error *err)
 {
     struct buffer text = {0};
     write_template(&text);
     char *folder = path_parent(path);
     char *beside = mem_printf("%s/" SCHEMA_FILE, folder);
-    char *schema = schema_text();
     bool failed =
-        write_new(path, &text, err) || file_write(beside, schema, strlen(schema), DURABLE, err);
-    free(schema);
+        expect_free(path, err) || write_new(path, &text, err) || write_schema(beside, err);
     free(beside);
     free(folder);
     buffer_free(&text);
@@ -124,14 +144,18 @@ static int copy_ready(const char *name, const char *path, struct arena *arena, s
     struct buffer text = {0};
     char *folder = path_parent(path);
     bool failed = !is_there || input_list(source, "", &files, err);
-    for (size_t at = 0; at < files.size && !failed; at += strlen(files.data + at) + 1) {
-        const char *file = strrchr(files.data + at, '/');
-        const char *target =
-            strcmp(file, "/recipe.yaml") == 0 ? path : arena_printf(arena, "%s%s", folder, file);
-        failed = file_read(files.data + at, RECIPE_BYTES_MAX, &text, err) ||
-                 write_new(target, &text, err);
-        if (!failed && access(files.data + at, X_OK) == 0)
-            chmod(target, 0755);
+    for (int writes = 0; writes <= 1; writes++) {
+        for (size_t at = 0; at < files.size && !failed; at += strlen(files.data + at) + 1) {
+            const char *file = strrchr(files.data + at, '/');
+            const char *target = strcmp(file, "/recipe.yaml") == 0
+                                     ? path
+                                     : arena_printf(arena, "%s%s", folder, file);
+            failed = expect_free(target, err) ||
+                     (writes && (file_read(files.data + at, RECIPE_BYTES_MAX, &text, err) ||
+                                 write_new(target, &text, err)));
+            if (writes && !failed && access(files.data + at, X_OK) == 0)
+                chmod(target, 0755);
+        }
     }
     free(folder);
     buffer_free(&files);

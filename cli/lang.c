@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/output_notes.h"
 #include "cli/terminal.h"
 #include "schemas/recipe.h"
 #include "worker/lang_folder.h"
@@ -6,14 +7,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static int parse_arguments(int argc, char **argv, json_t *recipe, struct error *err)
+static int parse_arguments(int argc, char **argv, json_t *recipe, bool *overwrites,
+                           struct error *err)
 {
     static const struct option known[] = {{"lm", required_argument, NULL, 'l'},
                                           {"encoding", required_argument, NULL, 'e'},
                                           {"set", required_argument, NULL, 's'},
+                                          {"overwrite", no_argument, NULL, 'O'},
                                           {NULL, 0, NULL, 0}};
     for (int option = 0; option != -1;) {
         option = next_option(argc, argv, known, err);
+        *overwrites |= option == 'O';
         if (option == '?' ||
             (option == 'l' && recipe_set(recipe, "test.lm", optarg, "--lm", err)) ||
             (option == 'e' && recipe_set(recipe, "input.encoding", optarg, "--encoding", err)) ||
@@ -39,6 +43,7 @@ static void print_report(const struct lang_report *report, const char *out)
             stdout,
             "Words of the language model that the lexicon lacks, left out of G: %d (first: %s).\n",
             report->lm_words.dropped, report->lm_words.first_dropped);
+    output_notes_print(stdout, report->outputs);
     char *g = mem_printf("%s/G.fst", out);
     if (report->lm_words.kept == 0 && access(g, F_OK) == 0)
         terminal_print(
@@ -53,12 +58,14 @@ static enum exit_status run_lang(int argc, char **argv)
     struct error err;
     struct lang_report report = {0};
     json_t *recipe = recipe_defaults();
-    bool failed = parse_arguments(argc, argv, recipe, &err) ||
-                  lang_folder_write(recipe, argv[optind + 1], &report, &err);
+    bool overwrites = false;
+    bool failed = parse_arguments(argc, argv, recipe, &overwrites, &err) ||
+                  lang_folder_write(recipe, argv[optind + 1], overwrites, &report, &err);
     json_decref(recipe);
     if (failed)
         return report_error(&err);
     print_report(&report, argv[optind + 1]);
+    json_decref(report.outputs);
     return STATUS_DONE;
 }
 
@@ -68,6 +75,7 @@ const struct command LANG_COMMAND = {
     "Writes words.txt, phones.txt, L.fst, L_disambig.fst, topo, oov.txt and phones/.\n\n"
     "  --lm ARPA        also write G.fst, from a plain or gzipped language model\n"
     "  --encoding NAME  of a lexicon that is not UTF-8 or UTF-16, such as latin1\n"
+    "  --overwrite      also replace files that drover did not write, or that were changed since\n"
     "  --set KEY=VALUE  set a recipe key under 'input', 'optional' or 'phones'; may be repeated\n\n"
     "example: drover lang english.dict lang/ --set optional.noise.probability=0\n",
     run_lang};

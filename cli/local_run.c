@@ -72,6 +72,7 @@ static enum exit_status run_in(struct local *l, const char *state, const char *s
         l->options->workers ? l->options->workers : MIN(host_cores(), LOCAL_WORKERS_MAX);
     json_set_text(request, "backend",
                   json_array_size(l->gpus.gpus) ? run_options_backend(l->options) : "cpu");
+    run_options_permit(l->options, request);
     l->crew = crew_new(workers, l->gpus.gpus);
     l->server = server_open(&(struct server_settings){state, store, l->crew.address, false}, &err);
     if (l->server)

@@ -7,7 +7,7 @@
 #define RUN_OPTIONS_HELP                                                                           \
     "  --workers N        worker processes (default: one for each core)\n"                         \
     "  --gpu auto|yes|no  use the GPUs: if there are any (default), or fail, or never; or list "   \
-    "them\n" INPUT_HELP                                                                            \
+    "them\n" OVERWRITE_HELP INPUT_HELP                                                             \
     "\nThe same command again goes on from where it stopped.\n" EXIT_STATUS_HELP
 
 int run_options_parse(int argc, char **argv, struct run_options *options, struct error *err);

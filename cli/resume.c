@@ -25,6 +25,7 @@ static int fill_request(json_t *request, const struct run_options *options, stru
 {
     json_t *set = json_object();
     json_object_set_new(request, "set", set);
+    run_options_permit(options, request);
     if (options->has_gpu)
         json_set_text(request, "backend", run_options_backend(options));
     return run_options_assign(options, set, err) ||
@@ -154,6 +155,7 @@ const struct command RESUME_COMMAND = {
     "  --from STAGE[:N]    rerun from this stage or iteration on, and keep what came before\n"
     "  --set KEY=VALUE     change a recipe key: from there on, or wherever it matters\n"
     "  --gpu auto|yes|no   change where networks run\n"
+    "  --overwrite         replace edited outputs, other files and another corpus's results\n"
     "  --wait              follow the run, and exit as 'drover wait' does\n"
     "  --workers N         worker processes, with no coordinator (default: one for each "
     "core)\n" SESSION_HELP

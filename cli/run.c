@@ -11,6 +11,7 @@ static enum exit_status run_recipe(int argc, char **argv)
         expect_operands(argc, argv, 1, "RECIPE --out OUT", &err) ||
         (!options.out && fail(&err, FAULT_INPUT, "name an output folder with --out OUT")) ||
         recipe_read_file(recipe, argv[optind], &err);
+    options.recipe_file = failed ? NULL : argv[optind];
     enum exit_status status =
         failed ? report_error(&err) : local_run(recipe, argv[optind], &options);
     json_decref(recipe);

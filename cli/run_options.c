@@ -1,5 +1,6 @@
 #include "cli/run_options.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "schemas/recipe.h"
@@ -10,6 +11,7 @@ int run_options_take(struct session *session, int argc, char **argv, const struc
     for (int option = 0; option != -1;) {
         option = session_next_option(session, argc, argv, known, err);
         options->has_gpu |= option == 'g';
+        options->overwrites |= option == 'O';
         options->waits |= option == 'W';
         options->allows_commands |= option == 'a';
         if (option == 'e')
@@ -87,6 +89,16 @@ int run_options_finish(const struct run_options *options, json_t *recipe, const 
     if (!*options->out || !text_is_valid(options->out))
         return fail(err, FAULT_INPUT, "name the output folder with a path in UTF-8");
     return 0;
+}
+
+void run_options_permit(const struct run_options *options, json_t *request)
+{
+    json_object_set_new(request, "overwrite", json_boolean(options->overwrites));
+    if (!options->recipe_file)
+        return;
+    char *path = path_absolute(NULL, options->recipe_file);
+    json_set_text(request, "recipe_file", path);
+    free(path);
 }
 
 const char *run_options_backend(const struct run_options *options)

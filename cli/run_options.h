@@ -10,8 +10,9 @@
 /* Start from {0}; release with free(assignments.items). */
 struct run_options {
     const char *out, *model, *lm, *from, *encoding;
-    int32_t workers; /* 0: one for each core */
-    bool has_gpu, waits, allows_commands;
+    const char *recipe_file; /* NULL if the command has none */
+    int32_t workers;         /* 0: one for each core */
+    bool has_gpu, waits, allows_commands, overwrites;
     struct gpu_option gpu;
     VECTOR(char *) assignments;
 };
@@ -25,8 +26,10 @@ struct run_options {
     "  --encoding NAME    of text that is not UTF-8 or UTF-16, such as latin1\n"                   \
     "  --allow-commands   run the commands in a wav.scp\n"                                         \
     "  --set KEY=VALUE    set a recipe key; may be repeated\n"
+#define OVERWRITE_HELP                                                                             \
+    "  --overwrite        replace edited outputs, other files and another corpus's results\n"
 #define SET_OPTIONS                                                                                \
-    INPUT_OPTIONS,                                                                                 \
+    INPUT_OPTIONS, {"overwrite", no_argument, NULL, 'O'},                                          \
     {                                                                                              \
         "gpu", required_argument, NULL, 'g'                                                        \
     }
@@ -63,6 +66,8 @@ int run_options_assign(const struct run_options *options, json_t *recipe, struct
  */
 int run_options_finish(const struct run_options *options, json_t *recipe, const char *place,
                        struct error *err);
+/* Adds `overwrite` and `recipe_file` to a request to submit or resume. */
+void run_options_permit(const struct run_options *options, json_t *request);
 /* The `backend` of a request. */
 const char *run_options_backend(const struct run_options *options);
 

@@ -11,6 +11,7 @@ static json_t *request_with(const struct session *session, const char *type, jso
     json_object_set(request, "recipe", recipe);
     json_set_text(request, "out", out);
     json_set_text(request, "backend", run_options_backend(options));
+    run_options_permit(options, request);
     return request;
 }
 
@@ -49,7 +50,9 @@ static enum exit_status run_submit(int argc, char **argv)
          fail(&err, FAULT_INPUT, "workers choose their own GPUs; make --gpu auto, yes or no")) ||
         recipe_read_file(recipe, argv[optind], &err) ||
         run_options_finish(&options, recipe, argv[optind], &err) ||
-        session_open(&session, NULL, &err) || submit(&session, recipe, &options, &err);
+        session_open(&session, NULL, &err);
+    options.recipe_file = failed ? NULL : argv[optind];
+    failed = failed || submit(&session, recipe, &options, &err);
     json_decref(recipe);
     free(options.assignments.items);
     return !failed && options.waits ? wait_and_close(&session, stderr)
@@ -66,5 +69,6 @@ const struct command SUBMIT_COMMAND = {
     "  --out OUT           the output folder\n"
     "  --wait              follow the run, and exit as 'drover wait' does\n"
     "  --gpu auto|yes|no   networks go to GPUs: while a worker has one (default), always, or "
-    "never\n" INPUT_HELP SESSION_HELP "\nexample: drover submit recipe.yaml --out out/ --wait\n",
+    "never\n" OVERWRITE_HELP INPUT_HELP SESSION_HELP
+    "\nexample: drover submit recipe.yaml --out out/ --wait\n",
     run_submit};

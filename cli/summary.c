@@ -1,5 +1,6 @@
 #include "cli/summary.h"
 
+#include "cli/output_notes.h"
 #include "cli/terminal.h"
 #include <string.h>
 
@@ -67,6 +68,7 @@ static void print_network_notes(FILE *stream, const json_t *run)
     if (json_get_real(facts, "unmatched") > 0)
         terminal_print(stream, "Left out: %.0f. 'drover failures' gives the reasons.\n",
                        json_get_real(facts, "unmatched"));
+    output_notes_print_run(stream, facts);
     terminal_print(
         stream,
         "The outputs are in %s:\n  final.raw              the network, for Kaldi's nnet3 programs\n"
@@ -98,6 +100,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
         print_alignment_notes(stream, facts);
     if (tested)
         print_test_notes(stream, facts);
+    output_notes_print_run(stream, facts);
     terminal_print(
         stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
         aligned ? "  textgrids/             a TextGrid for each utterance\n"

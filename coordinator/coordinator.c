@@ -172,7 +172,8 @@ json_t *coordinator_rights(const struct coordinator *c, const char *worker, int6
         return NULL;
     const struct run *run = slot->lease.run;
     const char *stage = PHASES[run->plan.phase].stage;
-    bool writes = strcmp(stage, "export") == 0 || strcmp(stage, "score") == 0;
+    bool writes = strcmp(stage, "export") == 0 || strcmp(stage, "score") == 0 ||
+                  PHASES[run->plan.phase].kind == JOB_RESERVE;
     return json_pack("{s:o,s:s*}", "inputs", json_deep_copy(run->inputs), "out",
                      writes ? run->out : NULL);
 }

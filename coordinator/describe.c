@@ -296,41 +296,6 @@ void describe_adapting_align(const struct plan *plan, int32_t index, json_t *spe
     set_flag(spec, "adapts", true);
 }
 
-void describe_export(const struct plan *plan, int32_t index, json_t *spec)
-{
-    (void)index;
-    copy_fact(spec, plan, "optional");
-    json_set_text(params_of(spec), "out", plan->out);
-    json_set_int(params_of(spec), "reading", plan->reading);
-}
-
-void describe_textgrids(const struct plan *plan, int32_t index, json_t *spec)
-{
-    describe_export(plan, index, spec);
-    if (!exports_archives(plan))
-        return;
-    copy_key(spec, plan, "export.kaldi");
-    json_set_int(params_of(spec), "shard", index);
-    spec_add_input(spec, plan, "features", index);
-    spec_add_input(spec, plan, "speakers", 0);
-}
-
-void describe_tables(const struct plan *plan, int32_t index, json_t *spec)
-{
-    describe_export(plan, index, spec);
-    copy_fact(spec, plan, "aligned");
-    if (exports_archives(plan))
-        copy_key(spec, plan, "export.kaldi");
-}
-
-void describe_lexicon(const struct plan *plan, int32_t index, json_t *spec)
-{
-    describe_export(plan, index, spec);
-    copy_key(spec, plan, "lexicon");
-    copy_key(spec, plan, "input.encoding");
-    copy_key(spec, plan, "input.lexicon_numbers");
-}
-
 void describe_hclg(const struct plan *plan, int32_t index, json_t *spec)
 {
     describe_lang(plan, index, spec);
@@ -357,12 +322,6 @@ void describe_decode(const struct plan *plan, int32_t index, json_t *spec)
 {
     describe_align(plan, index, spec);
     describe_search(plan, spec);
-}
-
-void describe_score(const struct plan *plan, int32_t index, json_t *spec)
-{
-    describe_export(plan, index, spec);
-    copy_key(spec, plan, "test.show_optional");
 }
 
 void describe_empty(const struct plan *plan, int32_t index, json_t *spec)

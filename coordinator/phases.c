@@ -1,7 +1,7 @@
 #include "coordinator/phases.h"
 
 #include "base/memory.h"
-#include "coordinator/describe.h"
+#include "coordinator/describe_outputs.h"
 #include "coordinator/schedule.h"
 #include "schemas/recipe.h"
 
@@ -208,8 +208,12 @@ static bool realignment_is_due(const struct plan *plan)
 const struct phase PHASES[] = {
     /* Here only to find a bad test set before the training. It is the same job as below. */
     {"check", TEST_CHECK},
+    {"check", JOB_RESERVE, tests, .shared = {"recordings"}, .describe = describe_test_reserve,
+     .fact_prefix = "test_"},
     {"check", JOB_CHECK, reads_speech, .describe = describe_check},
+    {"check", JOB_RESERVE, has_corpus, .shared = {"recordings"}, .describe = describe_reserve},
     {"check", JOB_IMPORT, imports, .describe = describe_check},
+    {"check", JOB_RESERVE, imports, .describe = describe_reserve},
 
     {"cmd", JOB_SHELL, is_shell, shell_jobs, .describe = describe_shell},
 
@@ -294,7 +298,8 @@ const struct phase PHASES[] = {
     {"decode", DECODE(tests, describe_decode, "adaptation")},
     {"decode", ALIGN(tests, describe_align)},
 
-    {"score", JOB_SCORE, tests, .shared = {"transcripts", "hypotheses", "alignments", "model"},
+    {"score", JOB_SCORE, tests,
+     .shared = {"transcripts", "hypotheses", "alignments", "recordings", "model"},
      .describe = describe_score, .fact_prefix = "test_"},
 };
 

@@ -14,6 +14,9 @@ struct plan {
     /* Set by the owner, and borrowed. */
     const json_t *submitted, *revisions; /* the recipe, and the changes to it */
     const char *out;
+    /* For the jobs that reserve the outputs, or NULL: {run, rival, inherited_until}, and any
+     * `overwrite` and `recipe_file` of the request that started the run. */
+    const json_t *permit;
     int64_t
         reading; /* jobs that touch the user's files are keyed by this, so raising it reruns them */
 

@@ -62,6 +62,18 @@ static int claim_folder(struct coordinator *c, const char *out, int64_t id, stru
     return 0;
 }
 
+/* --overwrite holds for one start. Its value is the time, so that each use reserves again. */
+static void note_permit(struct coordinator *c, int64_t id, const json_t *request)
+{
+    sql_run(
+        c->db,
+        "UPDATE runs SET progress = json_patch(progress, json_object('permit', json_object("
+        "'overwrite', nullif(?, 0), 'recipe_file', "
+        "coalesce(nullif(?, ''), json_extract(progress, '$.permit.recipe_file'))))) WHERE id = ?",
+        SQL_INT(json_get_bool(request, "overwrite") ? c->now_ms : 0),
+        SQL_TEXT(json_get_text(request, "recipe_file")), SQL_INT(id));
+}
+
 static void start(struct coordinator *c, int64_t id, enum rerun rerun, const json_t *request)
 {
     stop(c, id);
@@ -88,6 +100,7 @@ static void start(struct coordinator *c, int64_t id, enum rerun rerun, const jso
             "UPDATE jobs SET state = 'waiting' WHERE run = ? AND state IN ('ready', 'failed')",
             SQL_INT(id));
     note_request(c, id, request);
+    note_permit(c, id, request);
     core_load_run(c, id);
 }
 
@@ -231,7 +244,8 @@ static int resume(struct coordinator *c, int64_t id, json_t *row, const json_t *
     if ((amends && amend(c, id, row, request, err)) || claim_folder(c, out, id, err))
         return -1;
     store_row(c, id, row, out);
-    if (run && !amends && !json_object_get(request, "backend")) {
+    if (run && !amends && !json_object_get(request, "backend") &&
+        !json_get_bool(request, "overwrite")) {
         run_retry(run, c->db);
         note_request(c, id, request);
     } else {

@@ -22,10 +22,34 @@ static void rewind_plan(struct run *run, struct database *db)
     step_move_all(&run->step, db, TASK_READY, TASK_WAITING);
     step_close(&run->step);
     plan_rewind(&run->plan);
+    json_t *permit = json_incref(json_object_get(run->progress, "permit"));
     json_object_clear(run->progress);
+    json_object_set_new(run->progress, "permit", permit);
     sql_run(db, "DELETE FROM metrics WHERE run = ?", SQL_INT(run->id));
     sql_run(db, "DELETE FROM failures WHERE run = ? AND utterance IS NOT NULL", SQL_INT(run->id));
     run->rewinds = false;
+}
+
+/* `rival` is when another run last started in the folder, which must then be reserved again.
+ * `inherited_until` is when the last job ended that wrote there with no stamp, as 0.1.0's did; a
+ * local run's folder may have been moved since. */
+static json_t *load_permit(const struct run *run, struct database *db)
+{
+    if (!*run->out)
+        return NULL;
+    json_t *permit = database_first(database_rows(
+        db,
+        sql_select(
+            db,
+            "WITH here AS (SELECT id, started_at FROM runs WHERE out = ?2 OR ?2 || '/jobs.db' = "
+            "(SELECT file FROM pragma_database_list WHERE name = 'main')) "
+            "SELECT ?1 AS run, (SELECT max(started_at) FROM here WHERE id != ?1) AS rival, "
+            "(SELECT max(coalesce(ended_at, 1e11)) FROM here CROSS JOIN jobs ON run = here.id "
+            "CROSS JOIN attempts ON job = jobs.id WHERE stage IN ('export', 'score') "
+            "AND json_extract(spec, '$.params.stamp') IS NULL) AS inherited_until",
+            SQL_INT(run->id), SQL_TEXT(run->out))));
+    json_object_update(permit, json_object_get(run->progress, "permit"));
+    return permit;
 }
 
 struct run *run_load(struct database *db, int64_t id)
@@ -61,6 +85,7 @@ struct run *run_load(struct database *db, int64_t id)
                               .reading = sqlite3_column_int64(row, 6)};
     json_t *snapshot = database_json(row, 9);
     sqlite3_reset(row);
+    run->plan.permit = run->permit = load_permit(run, db);
     if (!plan_restore(&run->plan, snapshot))
         rewind_plan(run, db);
     else if (!plan_is_finished(&run->plan))
@@ -79,6 +104,7 @@ void run_free(struct run *run)
     json_decref(run->revisions);
     json_decref(run->inputs);
     json_decref(run->progress);
+    json_decref(run->permit);
     json_decref(run->missing);
     free(run->out);
     free(run);

@@ -19,6 +19,7 @@ struct run {
     struct plan plan;
     struct step step;
     json_t *progress;      /* the column of that name */
+    json_t *permit;        /* the plan's */
     json_t *missing;       /* {DIGEST: true} for artifacts to be made again */
     int64_t served_ms;     /* slot time, for sharing fairly */
     bool changed, rewinds; /* what run_advance() has to do */

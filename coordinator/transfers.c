@@ -1,6 +1,7 @@
 #include "coordinator/transfers.h"
 
 #include "base/inputs.h"
+#include "base/reservation.h"
 #include "base/store.h"
 #include "schemas/paths.h"
 #include "schemas/wire.h"
@@ -81,74 +82,130 @@ static int serve_get(const struct transfer *t)
     return status;
 }
 
-static bool is_whole(const struct transfer *t, int fd)
+/* False if the job may write no outputs. */
+static bool open_manifest(const struct transfer *t, struct manifest *m)
 {
-    struct digest digest;
-    if (digest_parse(json_get_text(t->request, "digest"), &digest))
-        return artifact_file_matches(fd, &digest, NULL);
-    return digest_of_file(fd, &digest) &&
-           strcmp(digest.hex, json_get_text(t->request, "whole")) == 0;
+    return manifest_continue(m, json_get_text(t->rights, "out"),
+                             json_get_text(t->request, "stamp")) &&
+           *m->folder;
+}
+
+/* `whole` is the digest that the request gives. */
+static bool is_whole(int fd, const struct digest *whole, bool is_artifact)
+{
+    struct digest found;
+    return is_artifact ? artifact_file_matches(fd, whole, NULL)
+                       : digest_of_file(fd, &found) && strcmp(found.hex, whole->hex) == 0;
 }
 
 /* Returns the next offset, which is 0 if the file must be sent again; or -1 with errno set. */
-static int64_t take_chunk(const struct transfer *t, int fd, const char *partial, const char *path)
+static int64_t take_chunk(const struct transfer *t, int fd, bool *is_last)
 {
     struct stat info;
     int64_t next = offset_of(t) + (int64_t)t->payload->size;
     if (fstat(fd, &info) != 0 || offset_of(t) > info.st_size)
         return 0;
-    if (file_write_at(fd, offset_of(t), t->payload->data, t->payload->size))
-        return -1;
-    if (next < json_get_i64(t->request, "bytes"))
-        return next;
-    if (ftruncate(fd, next) != 0)
-        return -1;
-    if (!is_whole(t, fd)) {
-        unlink(partial);
-        return 0;
+    *is_last = next >= json_get_i64(t->request, "bytes");
+    return file_write_at(fd, offset_of(t), t->payload->data, t->payload->size) ||
+                   (*is_last && ftruncate(fd, next) != 0)
+               ? -1
+               : next;
+}
+
+/* `m` is NULL for an artifact. */
+static int receive(const struct transfer *t, const struct manifest *m, const struct digest *whole,
+                   const char *partial, const char *path)
+{
+    int fd = open(partial, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    bool is_last = false;
+    int64_t next = fd < 0 ? -1 : take_chunk(t, fd, &is_last);
+    int status = next < 0 ? fail_errno(t->err, FAULT_SYSTEM, "cannot write %s", path) : 0;
+    if (status == 0 && is_last) {
+        enum durability durability =
+            json_is_false(json_object_get(t->request, "durable")) ? NOT_DURABLE : DURABLE;
+        bool is_stored = is_whole(fd, whole, !m);
+        if (is_stored && m)
+            status = manifest_publish(m, json_get_text(t->request, "output"), fd, partial, whole,
+                                      durability, t->err);
+        else if (is_stored && file_publish(fd, partial, path, durability))
+            status = fail_errno(t->err, FAULT_SYSTEM, "cannot write %s", path);
+        /* A repeat of this request may have taken the file away meanwhile. */
+        if (status != 0 && t->err->fault == FAULT_SYSTEM && access(partial, F_OK) != 0) {
+            status = 0;
+            is_stored = false;
+        }
+        json_object_set_new(t->reply, "stored", json_boolean(is_stored));
+        next = is_stored ? next : 0;
     }
-    bool durable = !json_is_false(json_object_get(t->request, "durable"));
-    if (file_publish(fd, partial, path, durable ? DURABLE : NOT_DURABLE))
-        return errno == ENOENT ? 0 : -1;
-    json_object_set_new(t->reply, "stored", json_true());
-    return next;
+    if (status != 0 || (is_last && next == 0))
+        unlink(partial);
+    json_set_int(t->reply, "next", next);
+    if (fd >= 0)
+        close(fd);
+    return status;
 }
 
 static int serve_put(const struct transfer *t)
 {
-    char *path = named_path(t);
+    struct digest whole = {0};
+    struct manifest m;
+    bool is_artifact = digest_parse(json_get_text(t->request, "digest"), &whole);
+    char *path = is_artifact || open_manifest(t, &m) ? named_path(t) : NULL;
     if (!path)
         return refuse(t);
-    struct digest digest;
-    char *partial = digest_parse(json_get_text(t->request, "digest"), &digest)
-                        ? mem_printf("%s/tmp/%s.%" PRId64, t->store, digest.hex,
-                                     json_get_i64(t->request, "token"))
-                        : path_partial(path);
-    char *folder = path_parent(partial);
-    int status = folder_make(folder, t->err);
-    int fd = status ? -1 : open(partial, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
-    int64_t next = fd < 0 ? -1 : take_chunk(t, fd, partial, path);
-    if (status == 0 && next < 0) {
-        status = fail_errno(t->err, FAULT_SYSTEM, "cannot write %s", path);
-        unlink(partial);
+    char *partial = NULL;
+    if (!is_artifact) {
+        digest_parse(json_get_text(t->request, "whole"), &whole);
+        partial = manifest_partial(&m, json_get_text(t->request, "output"), t->err);
+    } else if (store_prepare(t->store, t->err) == 0) {
+        partial = mem_printf("%s/tmp/%s.%" PRId64, t->store, whole.hex,
+                             json_get_i64(t->request, "token"));
     }
-    json_set_int(t->reply, "next", next);
-    if (fd >= 0)
-        close(fd);
-    free(folder);
+    int status = partial ? receive(t, is_artifact ? NULL : &m, &whole, partial, path) : -1;
     free(partial);
     free(path);
     return status;
 }
 
-static int serve_remove(const struct transfer *t)
+static bool names_outputs_alone(const struct buffer *entries)
 {
-    char *path = json_object_get(t->request, "digest") ? NULL : named_path(t);
-    if (!path)
+    bool is_valid = true;
+    for (size_t at = 0; at < entries->size; at += strlen(entries->data + at) + 1) {
+        const char *entry = entries->data + at;
+        if (*entry == RESERVE_OUTPUT || *entry == RESERVE_INHERITED)
+            is_valid &= entry[1] && output_name_is_valid(entry + 1 + (*entry == RESERVE_INHERITED));
+    }
+    return is_valid;
+}
+
+static int serve_reserve(const struct transfer *t)
+{
+    struct manifest m;
+    if (!open_manifest(t, &m))
         return refuse(t);
-    unlink(path);
+    char *path = mem_printf("%s/" OUTPUT_RESERVATION, m.folder);
+    struct buffer entries = {0};
+    int status = file_read(path, SIZE_MAX / 4, &entries, t->err);
+    if (status == 0 && !names_outputs_alone(&entries))
+        status = refuse(t);
+    if (status == 0)
+        status = json_object_set_new(
+            t->reply, "answer",
+            reservation_make(&m, json_object_get(t->request, "terms"), &entries, t->err));
+    buffer_free(&entries);
     free(path);
-    return 0;
+    return status;
+}
+
+static int serve_prune(const struct transfer *t)
+{
+    struct manifest m;
+    const char *groups = json_get_text(t->request, "groups");
+    if (!open_manifest(t, &m) || groups[strspn(groups, output_groups_outdated_by(*m.stamp))])
+        return refuse(t);
+    return json_object_set_new(t->reply, "answer",
+                               manifest_prune(&m, groups, json_get_text(t->request, "others"),
+                                              json_get_text(t->request, "spared"), t->err));
 }
 
 static bool is_input(const struct transfer *t, const char *path)
@@ -198,8 +255,9 @@ static int serve_list(const struct transfer *t)
 static const struct service {
     const char *type;
     int (*serve)(const struct transfer *t);
-} SERVICES[] = {{"has", serve_has},       {"get", serve_get},   {"put", serve_put},
-                {"remove", serve_remove}, {"read", serve_read}, {"list", serve_list}};
+} SERVICES[] = {{"has", serve_has},         {"get", serve_get},     {"put", serve_put},
+                {"reserve", serve_reserve}, {"prune", serve_prune}, {"read", serve_read},
+                {"list", serve_list}};
 
 static const struct service *service_of(const json_t *request)
 {

@@ -4,8 +4,10 @@
  *   has     {digests}                               {missing}
  *   get     {digest or output, offset}              {bytes} and a chunk
  *   put     {digest, offset, bytes} and a chunk     {stored}, or {next}: the offset that is wanted
- *   put     {output, whole, durable, offset, bytes} the same; `whole` is the file's digest
- *   remove  {output}
+ *   put     {output, stamp, whole, durable, ...}    the same; `whole` is the file's digest
+ *   reserve {stamp, terms}                          {answer}: reservation_make(), with the entries
+ *                                                   that were put as OUTPUT_RESERVATION
+ *   prune   {stamp, groups, others, spared}         {answer}: manifest_prune()
  *   read    {offset, size} and a path               {bytes, changed_ns, inode, is_folder} and a
  *                                                   chunk, or {errno}
  *   list    {offset} and FOLDER, NUL, IGNORED       {bytes} and a chunk of input_list()'s paths */

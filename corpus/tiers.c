@@ -63,15 +63,22 @@ static void add_interval(struct buffer *out, int32_t *count, long long *from, lo
 
 static int32_t add_intervals(struct buffer *out, const struct tier *tier, long long end)
 {
-    /* A gap of less is rounding. */
-    enum { GAP_NS_MIN = 1000 };
+    /* A gap of less is rounding. A label with no time of its own takes a little from a neighbour.
+     */
+    enum { GAP_NS_MIN = 1000, LABEL_NS_MIN = 10000 };
+    long long latest = end; /* that leaves room for the labels still to come */
+    for (int32_t i = 0; i < tier->count; i++)
+        latest -= *tier->intervals[i].label ? LABEL_NS_MIN : 0;
     int32_t count = 0;
     long long reached = 0;
     for (const struct interval *at = tier->intervals; at < tier->intervals + tier->count; at++) {
+        long long least = *at->label ? LABEL_NS_MIN : 0;
         long long until = nanoseconds(at->end);
         if (nanoseconds(at->start) >= reached + GAP_NS_MIN)
-            add_interval(out, &count, &reached, MIN(nanoseconds(at->start), end), "");
-        add_interval(out, &count, &reached, until + GAP_NS_MIN > end ? end : until, at->label);
+            add_interval(out, &count, &reached, MIN(nanoseconds(at->start), latest), "");
+        latest += least;
+        until = until + GAP_NS_MIN > end ? end : MAX(until, reached + least);
+        add_interval(out, &count, &reached, MIN(until, latest), at->label);
     }
     add_interval(out, &count, &reached, end, "");
     return count;
@@ -167,7 +174,9 @@ void tsv_write_cell(struct buffer *out, const char *text)
 void file_name_write(struct buffer *out, const char *id)
 {
     for (const char *at = id; *at; at++) {
-        if (*at == '/' || (at == id && *at == '.'))
+        bool is_like_escape =
+            strncmp(at, "%2F", 3) == 0 || strncmp(at, "%2E", 3) == 0 || strncmp(at, "%25", 3) == 0;
+        if (*at == '/' || (at == id && *at == '.') || is_like_escape)
             buffer_printf(out, "%%%02X", *at);
         else
             buffer_add(out, at, 1);

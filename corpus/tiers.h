@@ -18,8 +18,9 @@ struct tier {
     bool has_points; /* each is an interval's start */
 };
 
-/* Praat's long text form. Gaps are filled with empty intervals, overlaps are trimmed, and what then
- * has no length is left out. */
+/* Praat's long text form. Gaps are filled with empty intervals, and overlaps are trimmed. An
+ * interval that then has no length is left out if it is empty, and otherwise gets 10 microseconds.
+ */
 void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count, double seconds);
 
 /* A line for each labelled interval, in whole milliseconds. In the id and the label, the bytes of
@@ -33,7 +34,8 @@ void ctm_write_id(struct buffer *out, const char *id);
  * first character that a spreadsheet would take for a formula or a quotation. */
 void tsv_write_cell(struct buffer *out, const char *text);
 
-/* An id as the name of one file that is not hidden: "/" and a first "." become %XX. */
+/* An id as the name of one file that is not hidden: "/" and a first "." become %XX, and so does a
+ * "%" that would read as one of these escapes. */
 void file_name_write(struct buffer *out, const char *id);
 
 /* Undoes the escapes of a cell or of a CTM field, in place. */

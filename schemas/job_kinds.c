@@ -24,8 +24,8 @@ static const struct {
     [JOB_NNET_TRAIN] = {"nnet-train", 1},
     [JOB_NNET_AVERAGE] = {"nnet-average", 3},
     [JOB_NNET_ATTACH] = {"nnet-attach", 1},
-    [JOB_TEXTGRIDS] = {"textgrids", 1},
-    [JOB_EXPORT] = {"export", 1},
+    [JOB_TEXTGRIDS] = {"textgrids", 2},
+    [JOB_EXPORT] = {"export", 2},
     [JOB_ESTIMATE] = {"estimate", 1},
     [JOB_TRI_SEED] = {"tri-seed", 1},
     [JOB_TRI_START] = {"tri-start", 1},
@@ -34,12 +34,13 @@ static const struct {
     [JOB_TEST_CHECK] = {"test-check", 1},
     [JOB_HCLG] = {"hclg", 1},
     [JOB_DECODE] = {"decode", 1},
-    [JOB_SCORE] = {"score", 1},
+    [JOB_SCORE] = {"score", 2},
     [JOB_NNET_COMBINE] = {"nnet-combine", 2},
     [JOB_EMPTY] = {"empty", 1},
     [JOB_SHELL] = {"shell", 1},
     [JOB_IMPORT] = {"import", 1},
     [JOB_NNET_EXPORT] = {"nnet-export", 1},
+    [JOB_RESERVE] = {"reserve", 1},
 };
 
 const char *job_kind_name(enum job_kind kind)

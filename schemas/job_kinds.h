@@ -44,6 +44,7 @@ enum job_kind {
     JOB_SHELL,
     JOB_IMPORT,
     JOB_NNET_EXPORT,
+    JOB_RESERVE,
     JOB_KIND_COUNT
 };
 

@@ -211,7 +211,7 @@ int keys_add(const char *name, enum key_role role, const char *path, struct erro
     if (status == 0 && json_object_get(ring.allowed, name))
         status = fail(err, FAULT_INPUT,
                       "there is a key named '%s'; revoke it, or choose another name", name);
-    else if (status == 0 && access(path, F_OK) == 0)
+    else if (status == 0 && path_is_taken(path))
         status = fail(err, FAULT_INPUT, "%s exists; name another file with --out", path);
     return close_ring(&ring, status ? -1 : admit(&ring, name, role, path, err), err);
 }

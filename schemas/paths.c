@@ -22,18 +22,57 @@ bool path_is_within_any(const char *path, const json_t *roots)
     return within;
 }
 
+const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNMENT},
+                                           {"words.ctm", GROUP_ALIGNMENT},
+                                           {"phones.ctm", GROUP_ALIGNMENT},
+                                           {"utterances.tsv", GROUP_ALIGNMENT},
+                                           {"flags.tsv", GROUP_ALIGNMENT},
+                                           {"unknown_words.tsv", GROUP_ALIGNMENT},
+                                           {OUTPUT_MODEL, GROUP_ALIGNMENT},
+                                           {OUTPUT_SOURCES, GROUP_ALIGNMENT},
+                                           {"estimated/lexiconp.txt", GROUP_ALIGNMENT},
+                                           {"estimated/lexiconp_silprob.txt", GROUP_ALIGNMENT},
+                                           {"estimated/silprob.txt", GROUP_ALIGNMENT},
+                                           {"kaldi/*.ark", GROUP_ALIGNMENT},
+                                           {"kaldi/feats.scp", GROUP_ALIGNMENT},
+                                           {"kaldi/fbank.scp", GROUP_ALIGNMENT},
+                                           {"kaldi/pdfs.scp", GROUP_ALIGNMENT},
+                                           {"kaldi/phones.scp", GROUP_ALIGNMENT},
+                                           {"kaldi/phones.txt", GROUP_ALIGNMENT},
+                                           {"kaldi/text", GROUP_ALIGNMENT},
+                                           {"kaldi/utt2spk", GROUP_ALIGNMENT},
+                                           {"kaldi/spk2utt", GROUP_ALIGNMENT},
+                                           {"decode/hyp.txt", GROUP_DECODE},
+                                           {"decode/ref.txt", GROUP_DECODE},
+                                           {"decode/words.ctm", GROUP_DECODE},
+                                           {"decode/wer.json", GROUP_DECODE},
+                                           {"final.raw", GROUP_NETWORK},
+                                           {"counts.vec", GROUP_NETWORK},
+                                           {OUTPUT_WRITTEN_LIST, GROUP_ALIGNMENT},
+                                           {OUTPUT_FINGERPRINT "[a-z]", GROUP_SINGLE},
+                                           {OUTPUT_RESERVATION, GROUP_SINGLE},
+                                           {NULL, 0}};
+
+const char *output_groups_outdated_by(char group)
+{
+    /* What was decoded is a result of the model, which an alignment replaces. */
+    return group == GROUP_ALIGNMENT ? "ad" : group == GROUP_DECODE ? "d" : "n";
+}
+
+char output_group(const char *name)
+{
+    const struct output_name *known = OUTPUT_NAMES;
+    while (known->pattern && (strstr(name, "/.") || fnmatch(known->pattern, name, 0) != 0))
+        known++;
+    return known->group;
+}
+
+const char *output_textgrid_name(const char *file, struct arena *arena)
+{
+    return arena_printf(arena, "textgrids/%s.TextGrid", file);
+}
+
 bool output_name_is_valid(const char *name)
 {
-    static const char *const patterns[] = {
-        "words.ctm",         "phones.ctm",        "utterances.tsv",
-        "flags.tsv",         "unknown_words.tsv", "model.drover",
-        OUTPUT_WRITTEN_LIST, OUTPUT_SOURCES,      "textgrids/*.TextGrid",
-        "estimated/*.txt",   "decode/*.txt",      "decode/words.ctm",
-        "decode/wer.json",   "kaldi/*",           "final.raw",
-        "counts.vec"};
-    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        if (fnmatch(patterns[i], name, 0) == 0)
-            return !strstr(name, "/.");
-    }
-    return false;
+    return output_group(name) != 0;
 }

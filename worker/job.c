@@ -42,6 +42,7 @@ static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
     [JOB_SHELL] = run_shell,
     [JOB_IMPORT] = run_import,
     [JOB_NNET_EXPORT] = run_nnet_export,
+    [JOB_RESERVE] = run_reserve,
 };
 
 static const char *format_name(enum format format)

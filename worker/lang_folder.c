@@ -1,9 +1,12 @@
 #include "worker/lang_folder.h"
 
+#include "base/reservation.h"
 #include "base/text.h"
 #include "graph/transducer.h"
 #include "lexicon/lexicon_file.h"
 #include "schemas/optional.h"
+#include "schemas/paths.h"
+#include "schemas/recipe.h"
 #include "worker/lang_phones.h"
 #include "worker/optionals.h"
 
@@ -199,14 +202,54 @@ static int write_all(struct lang *lang, const char *lm, struct lang_report *repo
     return lang->writer.status;
 }
 
-int lang_folder_write(const json_t *recipe, const char *folder, struct lang_report *report,
-                      struct error *err)
+static int reserve(const struct manifest *m, const struct folder_writer *writer,
+                   const json_t *recipe, bool overwrites)
+{
+    struct buffer entries = {0};
+    json_t *paths = json_array();
+    recipe_add_paths(recipe, paths);
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        reservation_add(&entries, RESERVE_INPUT, json_string_value(json_array_get(paths, i)));
+    int status = 0;
+    for (size_t i = 0; i < writer->files.count && status == 0; i++) {
+        const struct folder_file *file = &writer->files.items[i];
+        struct digest digest = digest_of(file->bytes.data, file->bytes.size);
+        reservation_add(&entries, RESERVE_OUTPUT, file->name);
+        /* Nothing is lost by replacing a file with the same bytes, whoever wrote it. */
+        if (manifest_standing(m, file->name, &digest) == STANDING_OWN)
+            status = manifest_record(m, file->name, &digest, NOT_DURABLE, writer->err);
+    }
+    json_t *terms = json_pack("{s:s#,s:b}", "groups", m->stamp, 1, "overwrite", overwrites);
+    json_t *granted = status ? NULL : reservation_make(m, terms, &entries, writer->err);
+    status = granted ? 0 : -1;
+    json_decref(granted);
+    json_decref(terms);
+    json_decref(paths);
+    buffer_free(&entries);
+    return status;
+}
+
+static int store_files(const struct folder_writer *writer, const json_t *recipe, const char *folder,
+                       bool overwrites, struct lang_report *report)
+{
+    struct manifest m = manifest_begin(folder, GROUP_LANG);
+    int status = reserve(&m, writer, recipe, overwrites);
+    for (size_t i = 0; i < writer->files.count && status == 0; i++)
+        status = manifest_write(&m, writer->files.items[i].name, &writer->files.items[i].bytes,
+                                NOT_DURABLE, writer->err);
+    if (status == 0)
+        report->outputs = manifest_prune(&m, (char[]){GROUP_LANG, '\0'}, "", "", writer->err);
+    return report->outputs ? 0 : -1;
+}
+
+int lang_folder_write(const json_t *recipe, const char *folder, bool overwrites,
+                      struct lang_report *report, struct error *err)
 {
     json_t *optional = optional_resolve(recipe, NULL, "lang", err);
     if (!optional)
         return -1;
     struct lang lang = {.positions = json_get_bool(recipe, "phones.word_position"),
-                        .writer = {folder, 0, err}};
+                        .writer.err = err};
     struct lexicon dictionary = {0};
     lang.optionals =
         optionals_from_json(optional, json_get_text(recipe, "phones.unknown"), &lang.arena);
@@ -217,6 +260,12 @@ int lang_folder_write(const json_t *recipe, const char *folder, struct lang_repo
     lexicon_free(&dictionary);
     if (status == 0)
         status = write_all(&lang, json_get_text(recipe, "test.lm"), report);
+    if (status == 0)
+        status = store_files(&lang.writer, recipe, folder, overwrites, report);
+    for (size_t i = 0; i < lang.writer.files.count; i++)
+        buffer_free(&lang.writer.files.items[i].bytes);
+    free(lang.writer.files.items);
+    arena_free(&lang.writer.names);
     lexicon_free(&lang.lexicon);
     lang_phones_free(&lang.phones);
     symbols_free(&lang.folded);

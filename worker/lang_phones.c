@@ -1,20 +1,11 @@
 #include "worker/lang_phones.h"
 
-#include "base/file.h"
-
 #include <stdlib.h>
 
 void folder_write(struct folder_writer *writer, const char *name, struct buffer *text)
 {
-    char *path = mem_printf("%s/%s", writer->folder, name);
-    char *parent = path_parent(path);
-    if (writer->status == 0 &&
-        (folder_make(parent, writer->err) ||
-         file_write(path, buffer_text(text), text->size, NOT_DURABLE, writer->err)))
-        writer->status = -1;
-    free(parent);
-    free(path);
-    buffer_free(text);
+    vector_push(&writer->files, (struct folder_file){arena_strdup(&writer->names, name), *text});
+    *text = (struct buffer){0};
 }
 
 void lang_phones_free(struct lang_phones *phones)

@@ -5,14 +5,20 @@
 #include "base/buffer.h"
 #include "lexicon/l_arcs.h"
 
-/* Where a folder's files go. After a failure, `status` is -1 and nothing more is written. */
+struct folder_file {
+    const char *name;
+    struct buffer bytes;
+};
+
+/* A folder's files, which are all made before any is written. `status` is -1 after a failure. */
 struct folder_writer {
-    const char *folder;
+    VECTOR(struct folder_file) files;
+    struct arena names;
     int status;
     struct error *err;
 };
 
-/* Writes the buffer, and empties it. */
+/* Takes over the buffer, and leaves it empty. */
 void folder_write(struct folder_writer *writer, const char *name, struct buffer *text);
 
 /* Start from {0}. */

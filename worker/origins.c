@@ -5,6 +5,19 @@ bool origin_shares_file(const struct origin *origin)
     return origin->tier > 0 && !*origin->grid;
 }
 
+void origin_move_tier(const struct origin *origin, struct tier *tier)
+{
+    for (int32_t i = 0; i < tier->count; i++) {
+        tier->intervals[i].start += origin->audio.start;
+        tier->intervals[i].end += origin->audio.start;
+    }
+}
+
+void origin_write_ctm(const struct origin *origin, const struct tier *tier, struct buffer *out)
+{
+    ctm_write(out, origin->recording, MAX(origin->audio.channel, 1), tier);
+}
+
 void sourced_write(const struct sourced *sourced, struct buffer *out)
 {
     const struct origin *o = &sourced->origin;
@@ -61,8 +74,13 @@ static void sourced_read(struct sourced *sourced, struct reader *in)
 
 int origins_load(struct job *job, struct sourced **all, int32_t *count)
 {
+    return origins_load_shard(job, 0, all, count);
+}
+
+int origins_load_shard(struct job *job, size_t index, struct sourced **all, int32_t *count)
+{
     struct reader in;
-    if (job_open(job, FORMAT_RECORDINGS, 0, &in))
+    if (job_open(job, FORMAT_RECORDINGS, index, &in))
         return -1;
     *count = get_count(&in);
     *all = arena_new(&job->arena, struct sourced, *count);

@@ -3,6 +3,7 @@
 #define DROVER_WORKER_ORIGINS_H
 
 #include "corpus/corpus.h"
+#include "corpus/tiers.h"
 #include "worker/job.h"
 
 struct sourced {
@@ -13,8 +14,14 @@ struct sourced {
 
 /* Whether the utterance is written to the file of the one before it. */
 bool origin_shares_file(const struct origin *origin);
+/* From the utterance's times to those of its recording. */
+void origin_move_tier(const struct origin *origin, struct tier *tier);
+/* For a tier that was so moved: sclite wants the recording's id, channel and times. */
+void origin_write_ctm(const struct origin *origin, const struct tier *tier, struct buffer *out);
 void sourced_write(const struct sourced *sourced, struct buffer *out);
 /* Gives the job's utterances, which point into its input. */
 int origins_load(struct job *job, struct sourced **all, int32_t *count);
+/* The same, for a job that has several shards. */
+int origins_load_shard(struct job *job, size_t index, struct sourced **all, int32_t *count);
 
 #endif

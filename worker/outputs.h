@@ -1,6 +1,6 @@
-/* A job's files in the run's output folder. Names are relative to it, and listed in
- * schemas/paths.c. They go through the coordinator, unless the worker was told that it shares the
- * folder. */
+/* A job's files in the run's output folder, under the rules of base/manifest.h. Names are relative
+ * to it, and listed in schemas/paths.c. They go through the coordinator, unless the worker was told
+ * that it shares the folder. The parameters `out` and `stamp` give the folder and the stamp. */
 #ifndef DROVER_WORKER_OUTPUTS_H
 #define DROVER_WORKER_OUTPUTS_H
 
@@ -15,6 +15,11 @@ int output_open(struct job *job, const char *name, struct atomic_file *file);
 int output_commit(struct job *job, const char *name, struct atomic_file *file);
 /* A file that is absent reads as empty. */
 int output_read(struct job *job, const char *name, struct buffer *bytes);
-int output_remove(struct job *job, const char *name);
+
+/* reservation_make(), where the folder is. */
+json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffer *entries);
+/* For the last job that writes a group: manifest_prune(), with the parameters `other_groups` and
+ * `spared`. Its report is the fact `outputs`. */
+int outputs_prune(struct job *job, const char *groups);
 
 #endif

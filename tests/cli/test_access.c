@@ -135,6 +135,7 @@ static bool is_served(struct link *link, const json_t *lease, const char *type, 
     json_t *request = wire_message(type);
     json_set_text(request, "worker", link->name);
     json_set_int(request, "token", json_get_i64(lease, "token"));
+    json_set_text(request, "stamp", "a000000000000000");
     if (field)
         json_set_text(request, field, name);
     else
@@ -168,7 +169,8 @@ static void a_worker_touches_its_runs_files_alone(void **state)
     require(!is_served(&link, lease, "list", NULL, scratch("data")));
     require(!is_served(&link, lease, "get", "digest", "../jobs.db"));
     require(!is_served(&link, lease, "put", "output", "../corpus2"));
-    require(!is_served(&link, lease, "remove", "output", "words.ctm"));
+    require(!is_served(&link, lease, "put", "output", "words.ctm"));
+    require(!is_served(&link, lease, "prune", "groups", "a"));
     assert_string_equal(read_text(output), "kept");
     json_decref(lease);
     json_decref(report);

@@ -212,7 +212,7 @@ static void a_network_trains_on_egs_within_their_context(void **state)
 static void a_rerun_with_no_export_removes_the_archives(void **state)
 {
     drover_exits(0, "run", small_recipe(&speech), "--out", trained);
-    assert_string_equal(script_run("ls $1/trained/kaldi").output, "");
+    require(access(output_file(trained, "kaldi"), F_OK) != 0);
 }
 
 int main(void)

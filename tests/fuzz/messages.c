@@ -35,7 +35,8 @@ static const char *const EXAMPLES[] = {
     "\"version\":1,\"run\":1}\n{\"type\":\"resume\",\"version\":1,\"run\":1}",
     "{\"type\":\"status\",\"run\":1}\n{\"type\":\"jobs\",\"after\":0,\"stage\":\"check\"}\n{"
     "\"type\":\"logs\",\"job\":1}\n{\"type\":\"demand\"}\n{\"type\":\"failures\"}",
-    "{\"type\":\"put\",\"output\":\"words.ctm\",\"offset\":0,\"bytes\":0}\n{\"type\":\"get\","
+    "{\"type\":\"put\",\"output\":\"words.ctm\",\"stamp\":\"a000000000000000\",\"offset\":0,"
+    "\"bytes\":0}\n{\"type\":\"get\","
     "\"digest\":\"0123456789abcdef0123456789abcdef\"}\n{\"type\":\"has\",\"digests\":[]}\n{"
     "\"type\":\"read\",\"size\":9}"};
 

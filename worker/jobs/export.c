@@ -1,88 +1,66 @@
-/* export: joins the shards' tables, writes the model, and removes outdated TextGrids and archives.
- */
+/* export: joins the shards' tables, writes the model, and removes what earlier runs left. */
 #include "worker/jobs/jobs.h"
 
-#include "base/text.h"
 #include "schemas/paths.h"
 #include "worker/jobs/archives.h"
+#include "worker/jobs/sorted_table.h"
 #include "worker/jobs/tables.h"
-#include "worker/outputs.h"
 #include "worker/warm.h"
 
-static const char *const TABLE_FILES[TABLE_COUNT] = {
-    "words.ctm",      "phones.ctm",        "utterances.tsv",  "flags.tsv",
-    OUTPUT_SOURCES,   OUTPUT_WRITTEN_LIST, "kaldi/feats.scp", "kaldi/fbank.scp",
-    "kaldi/pdfs.scp", "kaldi/phones.scp",  "kaldi/text",      "kaldi/utt2spk"};
+static const struct {
+    const char *name;
+    enum line_order order;
+} TABLE_FILES[TABLE_COUNT] = {[TABLE_WORDS] = {"words.ctm", ORDER_OF_CTM},
+                              [TABLE_PHONES] = {"phones.ctm", ORDER_OF_CTM},
+                              [TABLE_UTTERANCES] = {"utterances.tsv", ORDER_AS_ADDED},
+                              [TABLE_FLAGS] = {"flags.tsv", ORDER_AS_ADDED},
+                              [TABLE_SOURCES] = {OUTPUT_SOURCES, ORDER_AS_ADDED},
+                              [TABLE_MFCC] = {"kaldi/feats.scp", ORDER_BY_KEY},
+                              [TABLE_FBANK] = {"kaldi/fbank.scp", ORDER_BY_KEY},
+                              [TABLE_PDFS] = {"kaldi/pdfs.scp", ORDER_BY_KEY},
+                              [TABLE_PHONE_IDS] = {"kaldi/phones.scp", ORDER_BY_KEY},
+                              [TABLE_TEXT] = {"kaldi/text", ORDER_BY_KEY},
+                              [TABLE_SPEAKERS] = {"kaldi/utt2spk", ORDER_BY_KEY}};
 
 static size_t table_count(const struct job *job)
 {
-    return archives_are_wanted(job) ? TABLE_COUNT : TABLE_WRITTEN + 1;
+    return archives_are_wanted(job) ? TABLE_COUNT : TABLE_MFCC;
 }
 
-static int append_shard(struct job *job, size_t index, struct atomic_file *files,
-                        struct symbols *written)
+static int append_shard(struct job *job, size_t index, struct sorted_table *tables,
+                        struct buffer *utt2spk)
 {
     struct reader in;
     if (job_open(job, FORMAT_TABLES, index, &in))
         return -1;
-    const char *names = "";
     for (size_t i = 0; i < table_count(job); i++) {
         const char *text = get_string(&in);
-        fputs(text, files[i].stream);
-        names = i == TABLE_WRITTEN ? text : names;
+        sorted_table_add(&tables[i], text);
+        if (i == TABLE_SPEAKERS)
+            buffer_add_text(utt2spk, text);
     }
-    char *lines = mem_strdup(names);
-    char *cursor = lines;
-    for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor))
-        symbols_add(written, line);
-    free(lines);
     job_release_inputs(job);
     return job_check(job, FORMAT_TABLES, &in);
 }
 
-static int remove_outdated(struct job *job, const struct symbols *written)
+static int write_tables(struct job *job)
 {
-    struct buffer listed = {0};
-    buffer_add_text(&listed, "");
-    int status = output_read(job, OUTPUT_WRITTEN_LIST, &listed);
-    char *cursor = listed.data;
-    for (char *line = text_next_line(&cursor); line && status == 0;
-         line = text_next_line(&cursor)) {
-        json_t *name =
-            symbols_find(written, line) < 0 ? json_loads(line, JSON_DECODE_ANY, NULL) : NULL;
-        if (json_is_string(name) && output_name_is_valid(json_string_value(name)))
-            status = output_remove(job, json_string_value(name));
-        json_decref(name);
-    }
-    buffer_free(&listed);
-    return status;
-}
-
-static int write_tables(struct job *job, struct symbols *written)
-{
-    struct atomic_file files[TABLE_COUNT] = {0};
+    struct sorted_table tables[TABLE_COUNT] = {0};
+    struct buffer utt2spk = {0};
     int status = 0;
     for (size_t i = 0; i < table_count(job) && status == 0; i++)
-        status = output_open(job, TABLE_FILES[i], &files[i]);
-    for (size_t i = TABLE_WRITTEN + 1; i < table_count(job) && status == 0; i++) {
-        const char *line = arena_printf(&job->arena, "\"%s\"", TABLE_FILES[i]);
-        symbols_add(written, line);
-        fprintf(files[TABLE_WRITTEN].stream, "%s\n", line);
-    }
+        status = sorted_table_open(&tables[i], job, TABLE_FILES[i].name, TABLE_FILES[i].order);
     if (status == 0) {
-        fputs(UTTERANCES_HEADER, files[TABLE_UTTERANCES].stream);
-        fputs(FLAGS_HEADER, files[TABLE_FLAGS].stream);
+        sorted_table_add(&tables[TABLE_UTTERANCES], UTTERANCES_HEADER);
+        sorted_table_add(&tables[TABLE_FLAGS], FLAGS_HEADER);
     }
     for (size_t i = 0; i < job_input_count(job, FORMAT_TABLES) && status == 0; i++)
-        status = append_shard(job, i, files, written);
-    if (status == 0)
-        status = remove_outdated(job, written);
-    for (size_t i = 0; i < table_count(job); i++) {
-        if (status == 0)
-            status = output_commit(job, TABLE_FILES[i], &files[i]);
-        else
-            atomic_abandon(&files[i]);
-    }
+        status = append_shard(job, i, tables, &utt2spk);
+    for (size_t i = 0; i < table_count(job); i++)
+        status = sorted_table_close(&tables[i], job, status);
+    if (status == 0 && archives_are_wanted(job))
+        status = archives_write_spk2utt(job, &utt2spk);
+    buffer_free(&utt2spk);
     return status;
 }
 
@@ -93,16 +71,26 @@ static int write_model(struct job *job, struct model model)
     struct buffer file = model_encode(&model);
     json_decref(model.settings);
     artifact_seal(&file);
-    return job_write_file(job, "model.drover", &file);
+    return job_write_file(job, OUTPUT_MODEL, &file);
+}
+
+/* Where the run goes on to decode, the old decode/ goes now as well, but the later report on it is
+ * the one that counts. */
+static int remove_outdated(struct job *job)
+{
+    if (!json_get_bool(job->params, "decodes"))
+        return outputs_prune(job, output_groups_outdated_by(GROUP_ALIGNMENT));
+    return outputs_prune(job, (char[]){GROUP_DECODE, '\0'}) ||
+           outputs_prune(job, (char[]){GROUP_ALIGNMENT, '\0'});
 }
 
 int run_export(struct job *job)
 {
     const struct model *model = warm_model(job);
-    struct symbols written = {0};
-    bool failed = !model || write_tables(job, &written) ||
-                  (json_get_real(job->params, "aligned") > 0 && write_model(job, *model));
-    symbols_free(&written);
-
-    return failed ? -1 : 0;
+    bool has_model =
+        json_get_real(job->params, "aligned") > 0 && !*json_get_text(job->params, "spared");
+    return !model || write_tables(job) || (has_model && write_model(job, *model)) ||
+                   remove_outdated(job)
+               ? -1
+               : 0;
 }

@@ -7,6 +7,7 @@
 #include "worker/job.h"
 
 int run_check(struct job *job);
+int run_reserve(struct job *job);
 int run_lang(struct job *job);
 int run_graphs(struct job *job);
 int run_features(struct job *job);

@@ -1,6 +1,8 @@
 /* The two ends of neural training: nnet-start makes the first checkpoint, and nnet-attach puts the
  * last one's network into the model. With no model, nnet-export writes it for Kaldi. */
+#include "schemas/paths.h"
 #include "worker/jobs/jobs.h"
+#include "worker/outputs.h"
 
 #include <string.h>
 
@@ -147,5 +149,8 @@ int run_nnet_export(struct job *job)
     for (int32_t i = 0; i < outline.classes; i++)
         buffer_printf(&text, " %.0f", outline.counts[i]);
     buffer_add_text(&text, " ]\n");
-    return job_write_file(job, "counts.vec", &text);
+    return job_write_file(job, "counts.vec", &text) ||
+                   outputs_prune(job, output_groups_outdated_by(GROUP_NETWORK))
+               ? -1
+               : 0;
 }

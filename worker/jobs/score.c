@@ -1,8 +1,11 @@
 /* score: writes the folder decode/, and counts the word errors. */
 #include "corpus/word_errors.h"
+#include "schemas/paths.h"
 #include "worker/jobs/jobs.h"
+#include "worker/jobs/sorted_table.h"
 #include "worker/model.h"
 #include "worker/optionals.h"
+#include "worker/origins.h"
 #include "worker/timing.h"
 
 #include <math.h>
@@ -40,8 +43,8 @@ static int32_t add_line(struct buffer *out, const char *id, const struct transcr
     return count;
 }
 
-static void add_times(struct scoring *s, const struct utterance *u, double frame_seconds,
-                      struct arena *scratch)
+static void add_times(struct scoring *s, const struct utterance *u, const struct origin *origin,
+                      double frame_seconds, struct arena *scratch)
 {
     bool shows_all = json_get_bool(s->job->params, "test.show_optional");
     struct timing timing = timing_of(u, &s->model.hmm, &s->optionals, frame_seconds, scratch);
@@ -52,10 +55,12 @@ static void add_times(struct scoring *s, const struct utterance *u, double frame
         else if (!shows_all && is_event(word->label))
             word->label = "";
     }
-    ctm_write(&s->ctm, u->id, 1, &timing.words);
+    origin_move_tier(origin, &timing.words);
+    origin_write_ctm(origin, &timing.words, &s->ctm);
 }
 
-static void add_utterance(struct scoring *s, const struct utterance *u, double frame_seconds)
+static void add_utterance(struct scoring *s, const struct utterance *u, const struct origin *origin,
+                          double frame_seconds)
 {
     if (*u->problem) {
         json_set_text(s->job->left_out, u->id, u->problem);
@@ -68,7 +73,7 @@ static void add_utterance(struct scoring *s, const struct utterance *u, double f
     if (u->role != ROLE_UNLABELLED)
         word_errors_add(&s->errors, said, add_line(&s->references, u->id, &u->reference, said),
                         heard, heard_count);
-    add_times(s, u, frame_seconds, &scratch);
+    add_times(s, u, origin, frame_seconds, &scratch);
     s->decoded++;
     arena_free(&scratch);
 }
@@ -105,13 +110,27 @@ static int add_shards(struct scoring *s)
 {
     for (size_t index = 0; index < job_input_count(s->job, FORMAT_TRANSCRIPTS); index++) {
         struct shard shard;
-        if (shard_load(s->job, index, &s->model.hmm, &shard))
+        struct sourced *sources = NULL;
+        int32_t count = 0;
+        if (shard_load(s->job, index, &s->model.hmm, &shard) ||
+            origins_load_shard(s->job, index, &sources, &count) ||
+            job_check(s->job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard.count}))
             return -1;
         for (int32_t i = 0; i < shard.count; i++)
-            add_utterance(s, &shard.utterances[i], shard.frame_seconds);
+            add_utterance(s, &shard.utterances[i], &sources[i].origin, shard.frame_seconds);
         job_release_inputs(s->job);
     }
     return 0;
+}
+
+static int write_sorted(struct job *job, const char *name, enum line_order order,
+                        const struct buffer *text)
+{
+    struct sorted_table table;
+    int status = sorted_table_open(&table, job, name, order);
+    if (status == 0)
+        sorted_table_add(&table, buffer_text(text));
+    return sorted_table_close(&table, job, status);
 }
 
 int run_score(struct job *job)
@@ -120,9 +139,10 @@ int run_score(struct job *job)
                         .optionals = optionals_from_json(json_object_get(job->params, "optional"),
                                                          "", &job->arena)};
     bool failed = model_load(job, &s.model) || add_shards(&s) ||
-                  job_write_file(job, "decode/hyp.txt", &s.hypotheses) ||
-                  job_write_file(job, "decode/ref.txt", &s.references) ||
-                  job_write_file(job, "decode/words.ctm", &s.ctm) || write_report(&s);
+                  write_sorted(job, "decode/hyp.txt", ORDER_BY_KEY, &s.hypotheses) ||
+                  write_sorted(job, "decode/ref.txt", ORDER_BY_KEY, &s.references) ||
+                  write_sorted(job, "decode/words.ctm", ORDER_OF_CTM, &s.ctm) || write_report(&s) ||
+                  outputs_prune(job, output_groups_outdated_by(GROUP_DECODE));
     buffer_free(&s.hypotheses);
     buffer_free(&s.references);
     buffer_free(&s.ctm);

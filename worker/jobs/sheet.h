@@ -14,7 +14,6 @@ struct sheet_part {
 
 /* Start from {0}. */
 struct sheet {
-    const char *id;
     const struct origin *first;
     int32_t last_tier;
     double seconds; /* of a file that is one utterance */

@@ -10,7 +10,6 @@ enum table {
     TABLE_UTTERANCES,
     TABLE_FLAGS,
     TABLE_SOURCES,
-    TABLE_WRITTEN, /* a line for each file that the shard wrote, with its name as a JSON string */
     /* These are written with `export.kaldi`. */
     TABLE_MFCC,
     TABLE_FBANK,
@@ -25,9 +24,5 @@ enum table {
     "id\tstatus\treason\tspeaker\tseconds\twords\tunknown_words\tscore\tconfidence\t"              \
     "worst_word\tskipped_words\tinserted_words\trecording\tstart\tnote\n"
 #define FLAGS_HEADER "id\tflag\tposition\tword\tstart\tend\n"
-
-/* Writes a file in the output folder, and adds it to that table. */
-int tables_write_file(struct job *job, struct buffer tables[TABLE_COUNT], const char *name,
-                      const struct buffer *bytes);
 
 #endif

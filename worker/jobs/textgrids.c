@@ -130,7 +130,6 @@ static int export_utterance(struct exporter *x, const struct utterance *u,
     if (!sheet->first || !origin_shares_file(origin)) {
         if (sheet_write(sheet, x->job, x->tables))
             return -1;
-        sheet->id = u->id;
         sheet->first = origin;
         sheet->seconds = u->seconds;
     }

@@ -1,0 +1,229 @@
+/* reserve: follows a check, and refuses the run before any work if writing one group of outputs
+ * would lose something (base/reservation.h). It chooses the stamp of the group's files. */
+#include "base/inputs.h"
+#include "base/reservation.h"
+#include "base/text.h"
+#include "corpus/kaldi/data_folder.h"
+#include "corpus/scan.h"
+#include "corpus/tiers.h"
+#include "schemas/paths.h"
+#include "worker/fingerprint.h"
+#include "worker/jobs/archives.h"
+#include "worker/jobs/jobs.h"
+#include "worker/origins.h"
+#include "worker/outputs.h"
+
+#include <string.h>
+
+struct reserving {
+    struct job *job;
+    char group;
+    VECTOR(struct origin) origins; /* one for each TextGrid */
+    struct buffer entries;
+    json_t *terms;
+};
+
+static int load_origins(struct reserving *r)
+{
+    for (size_t shard = 0; shard < job_input_count(r->job, FORMAT_RECORDINGS); shard++) {
+        struct sourced *all = NULL;
+        int32_t count = 0;
+        if (origins_load_shard(r->job, shard, &all, &count))
+            return -1;
+        for (int32_t i = 0; i < count; i++) {
+            if (!all[i].is_example && !origin_shares_file(&all[i].origin))
+                vector_push(&r->origins, all[i].origin);
+        }
+    }
+    return 0;
+}
+
+/* Kaldi's tables have no recordings, so the file that names or holds them stands for one. */
+static void add_table_origin(struct reserving *r, const char *path)
+{
+    static const char *const inside[] = {"", "/feats.scp", "/egs.1.ark"};
+    for (size_t i = 0; i < COUNT_OF(inside) && r->origins.count == 0; i++) {
+        struct origin origin = corpus_item_new("", "").origin;
+        struct input_info info;
+        origin.features.path = arena_printf(&r->job->arena, "%s%s", path, inside[i]);
+        if (input_inspect(origin.features.path, &info) == 0 && !info.is_folder) {
+            origin.bytes = info.bytes;
+            vector_push(&r->origins, origin);
+        }
+    }
+}
+
+static void add_outputs(struct reserving *r)
+{
+    struct job *job = r->job;
+    for (const struct output_name *known = OUTPUT_NAMES; known->pattern; known++) {
+        if (known->group == r->group && !strchr(known->pattern, '*') &&
+            (archives_are_wanted(job) || strncmp(known->pattern, "kaldi/", strlen("kaldi/")) != 0))
+            reservation_add(&r->entries, RESERVE_OUTPUT, known->pattern);
+    }
+    if (r->group != GROUP_ALIGNMENT)
+        return;
+    for (size_t i = 0; i < r->origins.count; i++) {
+        const char *name = output_textgrid_name(r->origins.items[i].file, &job->arena);
+        if (output_name_is_valid(name))
+            reservation_add(&r->entries, RESERVE_OUTPUT, name);
+    }
+    size_t shards = archives_are_wanted(job) ? job_input_count(job, FORMAT_RECORDINGS) : 0;
+    for (size_t shard = 0; shard < shards; shard++) {
+        for (enum table table = TABLE_MFCC; table <= TABLE_PHONE_IDS; table++)
+            reservation_add(&r->entries, RESERVE_OUTPUT,
+                            archive_name(table, (int32_t)shard, &job->arena));
+    }
+}
+
+/* A folder of recordings may hold outputs too, so only the files that are used count. */
+static int add_corpus_files(struct reserving *r, const char *folder)
+{
+    struct corpus_listing listing = {0};
+    struct remarks remarks = {0};
+    struct scan_options options = {folder, json_get_text(r->job->params, "lexicon"), false};
+    int status = corpus_scan(&options, &r->job->arena, &listing, &remarks, r->job->err);
+    if (status != 0)
+        return -1;
+    for (size_t i = 0; i < listing.count; i++) {
+        if (!*listing.entries[i].audio_path)
+            continue;
+        reservation_add(&r->entries, RESERVE_INPUT, listing.entries[i].audio_path);
+        reservation_add(&r->entries, RESERVE_INPUT, listing.entries[i].text_path);
+    }
+    return 0;
+}
+
+static int add_inputs(struct reserving *r)
+{
+    const json_t *params = r->job->params;
+    const json_t *paths = json_object_get(params, "paths");
+    reservation_add(&r->entries, RESERVE_INPUT, json_get_text(params, "recipe_file"));
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const char *path = json_string_value(json_array_get(paths, i));
+        bool is_corpus = strcmp(path, json_get_text(params, "corpus")) == 0 ||
+                         strcmp(path, json_get_text(params, "test.corpus")) == 0;
+        if (!is_corpus || is_data_folder(path))
+            reservation_add(&r->entries, RESERVE_INPUT, path);
+        else if (add_corpus_files(r, path))
+            return -1;
+    }
+    for (size_t i = 0; i < r->origins.count; i++) {
+        const struct origin *origin = &r->origins.items[i];
+        if (*origin->features.path || origin->audio.offset > 0)
+            reservation_add(&r->entries, RESERVE_INPUT,
+                            *origin->features.path ? origin->features.path : origin->audio.path);
+    }
+    if (r->group == GROUP_ALIGNMENT && json_object_get(params, "model"))
+        json_object_set_new(
+            r->terms, "model",
+            json_pack("{s:s,s:O}", "name", OUTPUT_MODEL, "path", json_object_get(params, "model")));
+    return 0;
+}
+
+static void add_inherited(struct reserving *r, const char *name)
+{
+    if (output_name_is_valid(name))
+        reservation_add(&r->entries, RESERVE_INHERITED,
+                        arena_printf(&r->job->arena, "%c%s", output_group(name), name));
+}
+
+/* Release 0.1.0 kept no manifest, and listed its TextGrids and archives only when it had finished.
+ * The ids in its table of sources serve as a fingerprint. */
+static int inherit(struct reserving *r, json_t **earlier)
+{
+    struct buffer text = {0};
+    buffer_add_text(&text, "");
+    int status = output_read(r->job, OUTPUT_WRITTEN_LIST, &text);
+    if (status != 0 || (!text.size && !json_get_real(r->job->params, "inherited_until"))) {
+        buffer_free(&text);
+        return status;
+    }
+    struct buffer planned = {0};
+    buffer_add(&planned, buffer_text(&r->entries), r->entries.size);
+    for (size_t at = 0; at < planned.size; at += strlen(planned.data + at) + 1)
+        add_inherited(r, planned.data + at + 1);
+    buffer_free(&planned);
+    for (const struct output_name *known = OUTPUT_NAMES; known->pattern; known++) {
+        if (!strchr(known->pattern, '*') &&
+            strncmp(known->pattern, "kaldi/", strlen("kaldi/")) != 0)
+            add_inherited(r, known->pattern);
+    }
+    char *cursor = text.data;
+    for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor)) {
+        json_t *name = json_loads(line, JSON_DECODE_ANY, NULL);
+        if (json_is_string(name))
+            add_inherited(r, json_string_value(name));
+        json_decref(name);
+    }
+    buffer_clear(&text);
+    status = r->group == GROUP_ALIGNMENT ? output_read(r->job, OUTPUT_SOURCES, &text) : 0;
+    *earlier = json_object();
+    cursor = text.data;
+    for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor))
+        json_array_append_new(json_array_at(*earlier, "ids"),
+                              json_string(cell_unescape(strsep(&line, "\t"))));
+    buffer_free(&text);
+    return status;
+}
+
+static int compare_corpora(struct reserving *r, const char *name, const json_t *print)
+{
+    struct buffer text = {0};
+    int status = output_read(r->job, name, &text);
+    json_t *earlier = json_loads(buffer_text(&text), 0, NULL);
+    buffer_free(&text);
+    if (status == 0 && !earlier)
+        status = inherit(r, &earlier);
+    if (earlier && !fingerprint_matches(earlier, print, r->origins.items, r->origins.count))
+        json_set_text(r->terms, "other_corpus", json_get_text(earlier, "path"));
+    json_decref(earlier);
+    /* A run that aligned nothing leaves tables, and no results. */
+    json_object_set_new(r->terms, "results",
+                        r->group == GROUP_ALIGNMENT ? json_pack("[s,s]", "textgrids/", OUTPUT_MODEL)
+                                                    : json_pack("[s]", ""));
+    return status;
+}
+
+static int reserve(struct reserving *r, const char *corpus)
+{
+    struct job *job = r->job;
+    const char *name = arena_printf(&job->arena, OUTPUT_FINGERPRINT "%c", r->group);
+    json_t *print = fingerprint_make(corpus, r->origins.items, r->origins.count);
+    add_outputs(r);
+    json_t *granted = compare_corpora(r, name, print) || add_inputs(r)
+                          ? NULL
+                          : outputs_reserve(job, r->terms, &r->entries);
+    char *text = json_canonical(print);
+    int status =
+        granted ? output_write(job, name, &(struct buffer){text, strlen(text), 0}, DURABLE) : -1;
+    json_set_text(job->facts, "spared", json_get_text(granted, "spared"));
+    json_set_text(job->facts, "stamp", manifest_begin("", r->group).stamp);
+    free(text);
+    json_decref(granted);
+    json_decref(print);
+    return status;
+}
+
+int run_reserve(struct job *job)
+{
+    struct reserving r = {
+        .job = job, .group = *json_get_text(job->params, "stamp"), .terms = json_object()};
+    json_set_text(r.terms, "groups", output_groups_outdated_by(r.group));
+    json_object_set_new(r.terms, "overwrite",
+                        json_boolean(json_object_get(job->params, "overwrite")));
+    json_object_set(r.terms, "inherited_until", json_object_get(job->params, "inherited_until"));
+    const char *corpus =
+        json_get_text(job->params, r.group == GROUP_ALIGNMENT                  ? "corpus"
+                                   : r.group == GROUP_DECODE                   ? "test.corpus"
+                                   : json_object_get(job->params, "kaldi.egs") ? "kaldi.egs"
+                                                                               : "kaldi.features");
+    if (r.group == GROUP_NETWORK)
+        add_table_origin(&r, corpus);
+    bool failed = load_origins(&r) || reserve(&r, corpus) ||
+                  (archives_are_wanted(job) && archives_choose_keys(job));
+    free(r.origins.items);
+    buffer_free(&r.entries);
+    json_decref(r.terms);
+    return failed ? -1 : 0;
+}
