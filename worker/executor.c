@@ -165,7 +165,7 @@ static void serve(struct executor *e, FILE *channel)
         json_decref(lease);
         struct pollfd next = {.fd = EXECUTOR_CHANNEL_FD, .events = POLLIN};
         if (e->warm.egs_cache && poll(&next, 1, EGS_CACHE_IDLE_MS) <= 0)
-            warm_drop_shelf(&e->warm);
+            warm_drop_egs_cache(&e->warm);
     }
     free(line);
 }

@@ -173,7 +173,7 @@ static void review_egs_cache(struct job *job, const json_t *egs_set)
     if (job->shortages == 0 && digest_parse(json_get_text(egs_set, "name"), &name))
         job->cacheable_shards = json_get_int(egs_set, "shards");
     if (strcmp(name.hex, job->warm->egs_set.hex) != 0)
-        warm_drop_shelf(job->warm);
+        warm_drop_egs_cache(job->warm);
     job->warm->egs_set = name;
 }
 
@@ -208,7 +208,7 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
     json_t *outcome = status == 0 ? json_pack("{s:O}", "result", result) : job_failure(&err);
     if (status != 0) {
         json_object_set(json_object_get(outcome, "failure"), "missing", job.missing);
-        warm_drop_shelf(job.warm);
+        warm_drop_egs_cache(job.warm);
     }
     json_decref(job.missing);
     json_decref(result);

@@ -16,7 +16,7 @@ void warm_drop_model(struct warm *warm)
     warm->digest = (struct digest){0};
 }
 
-void warm_drop_shelf(struct warm *warm)
+void warm_drop_egs_cache(struct warm *warm)
 {
     egs_cache_close(warm->egs_cache);
     warm->egs_cache = NULL;
@@ -25,7 +25,7 @@ void warm_drop_shelf(struct warm *warm)
 void warm_clear(struct warm *warm)
 {
     warm_drop_model(warm);
-    warm_drop_shelf(warm);
+    warm_drop_egs_cache(warm);
 }
 
 const struct model *warm_model(struct job *job)

@@ -17,7 +17,7 @@ struct warm {
 
 void warm_drop_pass(struct warm *warm);
 void warm_drop_model(struct warm *warm);
-void warm_drop_shelf(struct warm *warm);
+void warm_drop_egs_cache(struct warm *warm);
 void warm_clear(struct warm *warm);
 /* The job's model, good for the rest of the job; or NULL. */
 const struct model *warm_model(struct job *job);

@@ -110,7 +110,7 @@ static void a_gpu_reads_each_shard_of_egs_once(void **state)
     require(gpu);
     bool keeps_egs = gpu->has_own_memory;
     backend_close(gpu);
-    const char *out = scratch("shelved");
+    const char *out = scratch("cached");
     drover_exits(0, "run", recipe, "--out", out, "--gpu", "0", "--set", "nnet.epochs=3", "--set",
                  "nnet.replicas=1", "--set", "nnet.realignments=0");
     /* One of the jobs cuts the held-out set. */

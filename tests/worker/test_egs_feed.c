@@ -185,7 +185,7 @@ static void the_others_pass_through(void **state)
         assert_string_equal(train(new_lease("a", 16), 2 * shards - cases[i].resident), expected);
         assert_string_equal(train(new_lease("a", 16), 2 * (shards - cases[i].resident)), expected);
         require((rig.warm.egs_cache != NULL) == cases[i].has_cache);
-        warm_drop_shelf(&rig.warm);
+        warm_drop_egs_cache(&rig.warm);
     }
     close_rig();
 }
