@@ -16,6 +16,11 @@ int recipe_assign(json_t *recipe, const char *assignment, struct error *err);
 /* Checks what concerns several keys. */
 int recipe_validate(const json_t *recipe, const char *place, struct error *err);
 
+/* Whether a key matches a pattern (of fnmatch(), extended) and has another value than its default.
+ */
+bool recipe_sets(const json_t *recipe, const char *key, const char *pattern);
+/* Those that mean nothing where the features are given. */
+#define RECIPE_AUDIO_KEYS "@(input.channel|features.!(cepstra))"
 /* Why a key's value can have no effect beside the recipe's other keys, with a remedy. NULL if it
  * can, or is the default. */
 const char *recipe_why_no_effect(const json_t *recipe, const char *key);

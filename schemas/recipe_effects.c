@@ -20,7 +20,7 @@ static bool is_text(const json_t *recipe, const char *key, const char *text)
     return strcmp(json_get_text(recipe, key), text) == 0;
 }
 
-/* `keys` is a pattern for fnmatch(). The reason comes with its remedy. */
+/* `keys` is a pattern for recipe_sets(). The reason comes with its remedy. */
 struct rule {
     bool holds;
     const char *keys, *reason;
@@ -28,8 +28,21 @@ struct rule {
 
 #define IMPORT_REASON "only a network is trained on Kaldi's tables; drop it"
 
-static const char *reason_for(const json_t *r, const char *key)
+bool recipe_sets(const json_t *recipe, const char *key, const char *pattern)
 {
+    if (fnmatch(pattern, key, FNM_EXTMATCH) != 0)
+        return false;
+    json_t *defaults = recipe_defaults();
+    const json_t *value = json_object_get(recipe, key);
+    bool is_default = has(defaults, key) ? json_equal(value, json_object_get(defaults, key))
+                                         : json_is_false(value);
+    json_decref(defaults);
+    return !is_default;
+}
+
+const char *recipe_why_no_effect(const json_t *recipe, const char *key)
+{
+    const json_t *r = recipe;
     bool imports = recipe_imports(r);
     const struct rule rules[] = {
         {imports,
@@ -51,8 +64,7 @@ static const char *reason_for(const json_t *r, const char *key)
          "there is no test set; drop it, or name test.corpus and test.lm"},
         {is_text(r, "final_model", "gmm"), "@(egs.*|nnet.*)",
          "final_model is gmm, so no network is trained; drop one of the two"},
-        {json_get_bool(r, "input.features") && !has(r, "model"),
-         "@(input.channel|features.!(cepstra))",
+        {json_get_bool(r, "input.features") && !has(r, "model"), RECIPE_AUDIO_KEYS,
          "input.features takes them ready made; drop one of the two"},
         {is_zero(r, "tri.iterations"), "@(tri.states|phones.word_position)",
          "tri.iterations is 0; drop one of the two"},
@@ -75,23 +87,10 @@ static const char *reason_for(const json_t *r, const char *key)
          "the two"},
     };
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        if (rules[i].holds && fnmatch(rules[i].keys, key, FNM_EXTMATCH) == 0)
+        if (rules[i].holds && recipe_sets(r, key, rules[i].keys))
             return rules[i].reason;
     }
     return NULL;
-}
-
-const char *recipe_why_no_effect(const json_t *recipe, const char *key)
-{
-    const char *reason = reason_for(recipe, key);
-    if (!reason)
-        return NULL;
-    json_t *defaults = recipe_defaults();
-    const json_t *value = json_object_get(recipe, key);
-    bool is_default = has(defaults, key) ? json_equal(value, json_object_get(defaults, key))
-                                         : json_is_false(value);
-    json_decref(defaults);
-    return is_default ? NULL : reason;
 }
 
 int recipe_check_effects(const json_t *recipe, const json_t *keys, const char *place,
