@@ -7,6 +7,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static int check_keys(json_t *recipe, struct error *err)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (recipe, key, value) {
+        if (recipe_sets(recipe, key,
+                        "!(lexicon|test.lm|input.encoding|input.lexicon_numbers|phones.*|optional.*"
+                        ".@(probability|phone|label))"))
+            return fail(err, FAULT_INPUT, "--set: %s can have no effect on a lang folder; drop it",
+                        key);
+    }
+    return 0;
+}
+
 static int parse_arguments(int argc, char **argv, json_t *recipe, bool *overwrites,
                            struct error *err)
 {
@@ -24,7 +38,7 @@ static int parse_arguments(int argc, char **argv, json_t *recipe, bool *overwrit
             (option == 's' && recipe_assign(recipe, optarg, err)))
             return -1;
     }
-    if (expect_operands(argc, argv, 2, "LEXICON OUT", err) ||
+    if (check_keys(recipe, err) || expect_operands(argc, argv, 2, "LEXICON OUT", err) ||
         recipe_set(recipe, "lexicon", argv[optind], "lang", err))
         return -1;
     return *argv[optind + 1] ? 0 : fail(err, FAULT_INPUT, "name the output folder");
