@@ -30,7 +30,7 @@ echo "probability, then noises aligned and decoded in the noisy corpus, and in t
 for probability in 0 0.0001 0.02 0.1 0.2 0.4; do
     printf %s $probability
     for data in "$noisy" "$clean"; do
-        quietly align "$data/corpus" "$data/lexicon.txt" "$out/run" --model "$out/examples/model.drover" \
+        quietly align --overwrite "$data/corpus" "$data/lexicon.txt" "$out/run" --model "$out/examples/model.drover" \
             --set test.corpus="$data/corpus" --lm "$out/flat.arpa" --set test.show_optional=true \
             --set optional.noise.probability=$probability
         for ctm in words.ctm decode/words.ctm; do

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Trains on spoilt transcripts. With a word added to each: how many of those, and of the real words,
 # are skipped. With a word swapped in a tenth: how many of those are among the 15% that score worst.
+# With a tenth of the transcripts exchanged: how many of those, and of the others, fail.
 # usage: transcripts.sh DROVER CORPUS LEXICON            (its .lab files hold words and spaces alone)
 set -eu
 drover=${1:?usage: transcripts.sh DROVER CORPUS LEXICON} corpus=$(cd "$2" && pwd) lexicon=$3
@@ -20,7 +21,14 @@ spoil() {
             for (i = split(texts[NR], w); i > 0; i--) if (!seen[tolower(w[i])]++) words[++count] = w[i]
         }
         END {
-            for (u = 1; u <= NR; u++) {
+            for (u = 1; how == "exchanged" && u <= NR; u++) {
+                    from = u
+                    while (u % 10 == 0 && texts[from] == texts[u]) from = 10 * draw(int(NR / 10))
+                    if (from != u) print substr(names[u], 1, length(names[u]) - 4)
+                    print texts[from] >(to "/" names[u])
+                    close(to "/" names[u])
+                }
+                for (u = 1; how != "exchanged" && u <= NR; u++) {
                 n = split(texts[u], w)
                 at = draw(n + (how == "added"))
                 w[n + 1] = ""
@@ -45,7 +53,7 @@ awk 'FILENAME ~ /truth$/ { wrong[$1] = $2; added++; next }
     "$out/added.truth" "$out/run/flags.tsv" "$out/run/utterances.tsv"
 
 spoil swapped
-quietly align "$out/swapped" "$lexicon" "$out/run"
+quietly align --overwrite "$out/swapped" "$lexicon" "$out/run"
 for column in 8:score 9:confidence; do
     tail -n +2 "$out/run/utterances.tsv" | cut -f "1,${column%:*}" | sort -g -k 2 |
         awk -v name="${column#*:}" 'NR == FNR { wrong[$1]; swapped++; next } { ids[++n] = $1 }
@@ -54,3 +62,10 @@ for column in 8:score 9:confidence; do
                 printf "by %s: %.1f%% of the swapped are among the worst 15%%\n", name, 100 * found / swapped
             }' "$out/swapped.truth" -
 done
+
+spoil exchanged
+quietly align --overwrite "$out/exchanged" "$lexicon" "$out/run"
+awk -F '\t' 'NR == FNR { wrong[$1]; next }
+     FNR > 1 { all[$1 in wrong]++; failed[$1 in wrong] += $2 == "failed" }
+     END { printf "failed: %d of %d exchanged, %d of %d others\n", failed[1], all[1], failed[0], all[0] }' \
+    "$out/exchanged.truth" "$out/run/utterances.tsv"

@@ -23,6 +23,16 @@ static void print_alignment_notes(FILE *stream, const json_t *facts)
         terminal_print(stream, "Words not in the lexicon, aligned as spn: %.0f (most often: %s).\n",
                        json_get_real(facts, "unknown_tokens"),
                        json_get_text(facts, "unknown_examples"));
+    if (json_get_real(facts, "doubtful") > 0)
+        terminal_print(
+            stream,
+            "Utterances with words that fit poorly: %.0f. flags.tsv lists them as doubtful.\n",
+            json_get_real(facts, "doubtful"));
+    if (json_get_real(facts, "untranscribed") > 0)
+        terminal_print(stream,
+                       "Utterances with speech that the transcript lacks: %.0f. flags.tsv lists it "
+                       "as untranscribed.\n",
+                       json_get_real(facts, "untranscribed"));
     if (json_get_real(facts, "skipped") > 0)
         terminal_print(stream, "Words skipped: %.0f. flags.tsv lists them.\n",
                        json_get_real(facts, "skipped"));

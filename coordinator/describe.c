@@ -129,6 +129,12 @@ void describe_update(const struct plan *plan, int32_t index, json_t *spec)
     set_seed(spec, plan, index);
 }
 
+void describe_screen(const struct plan *plan, int32_t index, json_t *spec)
+{
+    (void)index;
+    copy_fact(spec, plan, "training_frames");
+}
+
 void describe_tri_start(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
@@ -254,6 +260,7 @@ void describe_average(const struct plan *plan, int32_t index, json_t *spec)
                       schedule_realigns_after(plan, plan->iteration);
     add_moment_egs(plan, spec, will_score);
     set_flag(spec, "will_score", will_score);
+    set_flag(spec, "is_last", plan->iteration == schedule_nnet_iterations(plan));
     double momentum = schedule_block_momentum(plan);
     json_set_real(params_of(spec), "block_momentum", momentum);
     double gain = schedule_levelling(plan);
@@ -286,6 +293,8 @@ void describe_align(const struct plan *plan, int32_t index, json_t *spec)
     (void)index;
     copy_fact(spec, plan, "scorer");
     set_flag(spec, "trains", plan->iteration > 0);
+    set_flag(spec, "rejects",
+             plan->iteration == 0 && json_get_bool(plan->recipe, "transcripts.verify"));
     json_object_set_new(spec, "accelerated",
                         json_boolean(strcmp(json_get_text(plan->facts, "scorer"), "gmm") != 0));
 }

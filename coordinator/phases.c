@@ -169,6 +169,27 @@ static bool cut_is_due(const struct plan *plan)
     return schedule_mono_pass(plan).prepares;
 }
 
+static bool screens(const struct plan *plan)
+{
+    return trains_gmm(plan) && json_get_bool(plan->recipe, "transcripts.verify");
+}
+
+static bool screening_is_due(const struct plan *plan)
+{
+    return plan->iteration > 1 && plan->iteration == schedule_screening_pass(plan);
+}
+
+static int check_screening(const struct plan *plan, struct error *err)
+{
+    if (json_get_real(plan->facts, "transcript_cost") <= json_get_real(plan->facts, "chance_cost"))
+        return 0;
+    return fail(err, FAULT_INPUT,
+                "training has learnt nothing: the transcripts fit their recordings about as well "
+                "with their phones in any order. "
+                "Check that each transcript is beside its own recording, and that the lexicon is "
+                "of their language; transcripts.verify=false goes on regardless");
+}
+
 static bool adaptation_is_due(const struct plan *plan)
 {
     return schedule_sat_pass(plan).prepares;
@@ -188,11 +209,15 @@ static bool realignment_is_due(const struct plan *plan)
     JOB_FEATURES, applies, per_shard, .own = {"recordings"}, .describe = describe_features
 #define CUT(applies)                                                                               \
     SHARDED(JOB_GRAPHS, applies, NULL), WITH_MODEL("lang"), .describe = describe_graphs
-#define ADAPT(applies) SHARDED(JOB_ADAPT, applies, "graphs"), WITH_MODEL(NULL)
+#define ADAPT(applies) SHARDED(JOB_ADAPT, applies, "graphs", "suspects"), WITH_MODEL(NULL)
+#define ADAPT_TO_HYPOTHESES SHARDED(JOB_ADAPT, tests_adapted, "graphs"), WITH_MODEL(NULL)
+#define LABEL(applies, how)                                                                        \
+    SHARDED(JOB_ALIGN, applies, "graphs", "adaptation", "suspects"), WITH_MODEL(NULL),             \
+        .describe = (how)
 #define ALIGN(applies, how)                                                                        \
     SHARDED(JOB_ALIGN, applies, "graphs", "adaptation"), WITH_MODEL(NULL), .describe = (how)
 #define ACCUMULATE(applies, count)                                                                 \
-    SHARDED(JOB_GMM_ACCUMULATE, applies, "adaptation"), WITH_MODEL(NULL),                          \
+    SHARDED(JOB_GMM_ACCUMULATE, applies, "adaptation", "suspects"), WITH_MODEL(NULL),              \
         .describe = describe_accumulate, .iterations = (count)
 #define UPDATE(applies, count)                                                                     \
     JOB_GMM_UPDATE, applies, .shared = {"statistics", "model"}, .describe = describe_update,       \
@@ -232,10 +257,12 @@ const struct phase PHASES[] = {
     {"mono", JOB_GMM_START, has_no_model, .shared = {"seeds", "vocabulary"},
      .describe = describe_features},
     {"mono", CUT(trains_on_long), .iterations = mono_iterations, .is_due = cut_is_due},
+    {"mono", SHARDED(JOB_SCREEN, screens, "graphs"), WITH_MODEL(NULL), .describe = describe_screen,
+     .iterations = mono_iterations, .is_due = screening_is_due, .check = check_screening},
     {"mono", ACCUMULATE(trains_gmm, mono_iterations)},
     {"mono", UPDATE(trains_gmm, mono_iterations)},
     {"mono", CUT(recuts_mono)},
-    {"mono", ALIGN(needs_mono_labels, describe_labels)},
+    {"mono", LABEL(needs_mono_labels, describe_labels)},
     {"mono", JOB_ESTIMATE, estimates,
      .shared = {"transcripts", "alignments", "vocabulary", "model"}, .describe = describe_estimate},
     {"mono", LANG(estimates)},
@@ -252,13 +279,13 @@ const struct phase PHASES[] = {
     {"sat", UPDATE(trains_sat, sat_iterations)},
 
     {"egs", ADAPT(adapts_for_nnet)},
-    {"egs", ALIGN(trains_nnet, describe_labels)},
+    {"egs", LABEL(trains_nnet, describe_labels)},
     {"egs", EGS},
 
     {"nnet", JOB_NNET_START, has_egs, .shared = {"model", "outline"},
      .describe = describe_nnet_start},
     {"nnet", ATTACH, REALIGNING},
-    {"nnet", ALIGN(trains_nnet, describe_align), REALIGNING},
+    {"nnet", LABEL(trains_nnet, describe_align), REALIGNING},
     {"nnet", EGS, REALIGNING},
     {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, .shared = {"checkpoint"},
      .describe = describe_train, .iterations = schedule_nnet_iterations},
@@ -292,9 +319,9 @@ const struct phase PHASES[] = {
     {"decode", FEATURES(tests)},
     {"decode", JOB_NORMALISE, tests, .shared = {"sums"}},
     {"decode", DECODE(tests_adapted, describe_first_decode, NULL)},
-    {"decode", ADAPT(tests_adapted)},
+    {"decode", ADAPT_TO_HYPOTHESES},
     {"decode", DECODE(tests_adapted, describe_first_decode, "adaptation")},
-    {"decode", ADAPT(tests_adapted)},
+    {"decode", ADAPT_TO_HYPOTHESES},
     {"decode", DECODE(tests, describe_decode, "adaptation")},
     {"decode", ALIGN(tests, describe_align)},
 

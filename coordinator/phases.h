@@ -28,6 +28,8 @@ struct phase {
     bool (*is_due)(const struct plan *plan);
     /* Starts the names of its facts, which would otherwise replace those of the corpus. */
     const char *fact_prefix;
+    /* Fails if its facts show that the run is of no use. May be NULL. */
+    int (*check)(const struct plan *plan, struct error *err);
 };
 
 extern const struct phase PHASES[];

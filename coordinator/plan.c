@@ -125,6 +125,15 @@ void plan_free(struct plan *plan)
     plan->artifacts = plan->facts = plan->recipe = NULL;
 }
 
+int plan_check(const struct plan *plan, struct error *err)
+{
+    for (size_t i = 0; i < PHASE_COUNT; i++) {
+        if (PHASES[i].check && PHASES[i].check(plan, err))
+            return -1;
+    }
+    return 0;
+}
+
 bool plan_is_finished(const struct plan *plan)
 {
     return plan->phase == PHASE_COUNT;

@@ -35,6 +35,9 @@ void plan_rewind(struct plan *plan);
 json_t *plan_snapshot(const struct plan *plan);
 bool plan_restore(struct plan *plan, const json_t *snapshot);
 void plan_free(struct plan *plan);
+/* Fails if the results so far show that the run is of no use. */
+int plan_check(const struct plan *plan, struct error *err);
+
 bool plan_is_finished(const struct plan *plan);
 
 /* The present step's specs, as a new array; NULL if there are more than STEP_JOBS_MAX. One that

@@ -216,7 +216,7 @@ static void walk(struct run *run, struct database *db, int64_t now_ms, json_t *s
         }
         if (run->step.is_open)
             close_step(run, db, now_ms, spent);
-        else
+        else if (plan_check(&run->plan, &run->failure) == 0)
             open_step(run, db);
         walked += 1 + run->step.tasks.count;
     }

@@ -83,6 +83,11 @@ struct gmm_pass schedule_mono_pass(const struct plan *plan)
                              .prepares = (plan->iteration - 1) % CUT_INTERVAL == 0};
 }
 
+int32_t schedule_screening_pass(const struct plan *plan)
+{
+    return 1 + (int32_t)(ANNEAL_SHARE * json_get_real(plan->recipe, "mono.iterations"));
+}
+
 bool schedule_affords_triphones(const struct plan *plan)
 {
     return training_frames(plan) >= TRIPHONE_FRAMES_MIN;

@@ -15,6 +15,8 @@ struct gmm_pass {
     bool prepares;     /* first cuts long recordings (mono) or adapts (sat) again */
 };
 
+/* The monophone pass that is the first to split Gaussians. Transcripts are screened before it. */
+int32_t schedule_screening_pass(const struct plan *plan);
 struct gmm_pass schedule_mono_pass(const struct plan *plan);
 struct gmm_pass schedule_tri_pass(const struct plan *plan);
 struct gmm_pass schedule_sat_pass(const struct plan *plan);

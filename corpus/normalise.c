@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 #define DECIBEL 0.23026F /* in natural-log units of energy */
-/* A recording with less range than this is taken to hold no speech. */
+/* With less range than this, the level does not tell speech from the rest. */
 #define RANGE_MIN (10 * DECIBEL)
 /* Digital silence would otherwise drag the threshold below the room's noise. */
 #define RANGE_MAX (60 * DECIBEL)
@@ -51,6 +51,9 @@ void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness)
     for (int32_t t = 0; t < frames; t++) {
         float share = range >= RANGE_MIN ? 1 - (loud - log_energy[t]) / range : 0;
         loudness[t] = share > LOUD_SHARE ? LOUD : share > AUDIBLE_SHARE ? AUDIBLE : QUIET;
+        /* A word may be too small a part of a recording to widen its range. */
+        if (range < RANGE_MIN && log_energy[t] >= loud + RANGE_MIN)
+            loudness[t] = LOUD;
     }
 }
 

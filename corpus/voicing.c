@@ -12,6 +12,8 @@
 #define HELD_SECONDS 0.3
 #define WINDOW_SECONDS 0.025
 #define CORRELATION_MIN 0.75
+#define STEADY_LOG_ENERGY 0.25F /* about a decibel */
+enum { EDGE_FRAMES = 3 };
 /* Pitch shows in the lowest harmonics, so samples are summed down to about this rate. */
 enum { COARSE_RATE = 4000, PITCH_MIN_HZ = 60, PITCH_MAX_HZ = 400, STRIDE = 2 };
 
@@ -76,6 +78,21 @@ bool listener_hears_pitch(const struct listener *listener, int32_t frame)
         return false;
     coarsen(l->samples + middle - reach / 2, l->factor, l->span, l->coarse);
     return has_pitch(l->coarse, l->window, l->rate / l->factor);
+}
+
+void listener_mark_voiced(const struct listener *listener, const float *log_energy,
+                          uint8_t *loudness)
+{
+    bool moves = false;
+    for (int32_t t = 0; t < listener->frames; t++) {
+        if (loudness[t] != QUIET)
+            return;
+        bool is_inside = t >= EDGE_FRAMES && t < listener->frames - EDGE_FRAMES;
+        moves |= is_inside &&
+                 fabsf(log_energy[t] - log_energy[listener->frames / 2]) > STEADY_LOG_ENERGY;
+    }
+    for (int32_t t = 0; moves && t < listener->frames; t++, progress_tick())
+        loudness[t] = listener_hears_pitch(listener, t) ? AUDIBLE : QUIET;
 }
 
 static bool is_voiced(const struct listener *l, const uint8_t *loudness, int32_t t)

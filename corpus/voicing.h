@@ -19,6 +19,11 @@ struct listener listener_open(const float *samples, size_t count, int32_t rate, 
 void listener_close(struct listener *listener);
 
 bool listener_hears_pitch(const struct listener *listener, int32_t frame);
+/* If no frame stands out by its level, raises to AUDIBLE those with a pitch: a vowel with no pause
+ * around it, or speech in loud noise. A sound whose level never moves is a tone or a hum. */
+void listener_mark_voiced(const struct listener *listener, const float *log_energy,
+                          uint8_t *loudness);
+
 /* Raises to HELD the loud frames of such stretches. */
 void listener_mark_held(const struct listener *listener, uint8_t *loudness);
 

@@ -2,13 +2,12 @@
 
 #include <math.h>
 
-/* Keeps one wild frame from deciding a phone's mean. */
-#define POSTERIOR_MIN 2e-9F
+/* Minus the log posterior of a frame that fits, at the most. */
+#define FITTING_COST 3.0F
 
 /* Cuts the path into segments, and lists the node of each. */
 static int32_t cut_segments(const struct phone_graph *graph, const struct cell *cells,
-                            int32_t frames, const int32_t *path, struct segment *segments,
-                            struct phone_node *nodes)
+                            int32_t frames, const int32_t *path, struct segment *segments)
 {
 
     int32_t count = 0;
@@ -17,7 +16,6 @@ static int32_t cut_segments(const struct phone_graph *graph, const struct cell *
         if (t == 0 || (path[t] != path[t - 1] && cells[path[t]].is_first)) {
             const struct phone_node *node = &graph->nodes[cells[path[t]].node];
             token = node->token >= 0 || label_place(node->label) == PLACE_GAP ? node->token : token;
-            nodes[count] = *node;
             segments[count++] = (struct segment){.label = node->label, .token = token};
         }
         segments[count - 1].end_frame = segments[count - 1].path_end = t + 1;
@@ -25,14 +23,39 @@ static int32_t cut_segments(const struct phone_graph *graph, const struct cell *
     return count;
 }
 
-static void rate_segment(struct segment *segment, int32_t start, const float *posteriors)
+/* `running` is the cost of the worst stretch that ends at the frame before, and then at the last.
+ * An unknown word or an event fits anything. */
+static void rate_segment(struct segment *segment, int32_t start, const float *posteriors,
+                         float *running)
 {
+    bool fits_anything = segment->token >= 0 && label_phone(segment->label) < PHONES_BUILT_IN;
     float share = 1 / (float)(segment->path_end - start);
     for (size_t t = (size_t)start; t < (size_t)segment->path_end; t++) {
-        float posterior = posteriors[t];
-        segment->confidence += share * posterior;
-        segment->log_posterior += share * logf(CLAMP(posterior, POSTERIOR_MIN, 1));
+        float log_posterior = logf(CLAMP(posteriors[t], POSTERIOR_MIN, 1));
+        segment->confidence += share * posteriors[t];
+        segment->log_posterior += share * log_posterior;
+        *running = fits_anything ? 0 : MAX(*running - log_posterior - FITTING_COST, 0);
+        if (-log_posterior > FITTING_COST)
+            segment->misfit = MAX(segment->misfit, *running);
     }
+}
+
+struct alignment alignment_of_path(const struct phone_graph *graph, const struct trellis *trellis,
+                                   const struct best_path *path, struct arena *arena)
+{
+    struct segment *segments = mem_resize(NULL, (size_t)path->frames, sizeof *segments);
+    int32_t count = cut_segments(graph, trellis->cells, path->frames, path->cells, segments);
+    float running = 0;
+    for (int32_t i = 0; i < count && path->phone_posteriors; i++)
+        rate_segment(&segments[i], i ? segments[i - 1].path_end : 0, path->phone_posteriors,
+                     &running);
+    int32_t *pdfs = arena_new(arena, int32_t, path->frames);
+    for (int32_t t = 0; t < path->frames; t++)
+        pdfs[t] = trellis->pdfs[trellis->cells[path->cells[t]].column];
+    struct alignment alignment = {
+        count, path->frames, arena_copy(arena, segments, (size_t)count, sizeof *segments), pdfs};
+    free(segments);
+    return alignment;
 }
 
 /* Makes `part`, whose pdfs are among those of `whole`, use the scores of `whole`. */
@@ -54,21 +77,12 @@ struct trellis alignment_draft(const struct phone_graph *graph, const struct hmm
                                struct arena *arena, struct arena *scratch,
                                struct alignment *alignment)
 {
-    struct segment *segments = mem_resize(NULL, (size_t)path->frames, sizeof *segments);
-    struct phone_node *nodes = mem_resize(NULL, (size_t)path->frames, sizeof *nodes);
-    int32_t count = cut_segments(graph, trellis->cells, path->frames, path->cells, segments, nodes);
-    for (int32_t i = 0; i < count; i++)
-        rate_segment(&segments[i], i ? segments[i - 1].path_end : 0, path->phone_posteriors);
-    int32_t *pdfs = arena_new(arena, int32_t, path->frames);
-    for (int32_t t = 0; t < path->frames; t++)
-        pdfs[t] = trellis->pdfs[trellis->cells[path->cells[t]].column];
-    *alignment = (struct alignment){
-        count, path->frames, arena_copy(arena, segments, (size_t)count, sizeof *segments), pdfs};
-    struct phone_graph chain = phone_graph_chain(nodes, count, scratch);
-    struct trellis timings = trellis_expand(&chain, hmm, scratch);
-    free(nodes);
-    free(segments);
-    return timings;
+    *alignment = alignment_of_path(graph, trellis, path, arena);
+    struct phone_node *nodes = arena_new(scratch, struct phone_node, alignment->segment_count);
+    for (int32_t i = 0; i < alignment->segment_count; i++)
+        nodes[i].label = alignment->segments[i].label;
+    struct phone_graph chain = phone_graph_chain(nodes, alignment->segment_count, scratch);
+    return trellis_expand(&chain, hmm, scratch);
 }
 
 void alignment_place(struct alignment *draft, const struct trellis *timings,

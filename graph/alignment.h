@@ -12,13 +12,17 @@ struct segment {
     int32_t path_end; /* the frame after its last on the best path */
     /* Over those frames, the means of the phone's posterior given no transcript, and of its log. */
     float confidence, log_posterior;
-    int32_t zero;
+    /* The most that a stretch of the path, ending in this segment, costs beyond what right words
+     * do. It shows speech that the transcript lacks, in a pause or in the phones beside it. */
+    float misfit;
     /* It starts where the one before it ends, or at 0. Once stored, this counts the recording's own
      * frames, and all else those that corpus/squeeze.h has kept. */
     double end_frame;
 };
 
 enum { NO_PDF = -1 };
+/* Keeps one wild frame from deciding a phone's mean. */
+#define POSTERIOR_MIN 2e-9F
 
 struct alignment {
     int32_t segment_count, frames;
@@ -35,8 +39,12 @@ bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
 struct best_path {
     int32_t frames;
     const int32_t *cells;
-    const float *phone_posteriors; /* of each frame's own phone */
+    const float *phone_posteriors; /* of each frame's own phone; NULL leaves the segments unrated */
 };
+
+/* With the boundaries where the path has them. The result lives in the arena. */
+struct alignment alignment_of_path(const struct phone_graph *graph, const struct trellis *trellis,
+                                   const struct best_path *path, struct arena *arena);
 
 /* The same in two steps, for searches made elsewhere. The first puts the boundaries on the path,
  * and returns the trellis of its phones alone, in `scratch`. The second moves them by that one's

@@ -39,9 +39,12 @@ static void cut_at_gap(struct cuts *cuts, struct gap gap, double frame_seconds)
     if (untranscribed || seconds >= LONG_PAUSE_SECONDS) {
         if (gap.next_token > 0)
             vector_push(&cuts->all, (struct cut){PIECE_WORDS, gap.start + margin, gap.next_token});
+        /* A pause with a short sound in it is searched, with no words, to find what that is. */
+        enum piece_kind kind = untranscribed         ? PIECE_UNTRANSCRIBED
+                               : gap.interrupted > 0 ? PIECE_WORDS
+                                                     : PIECE_PAUSE;
         vector_push(&cuts->all,
-                    (struct cut){untranscribed ? PIECE_UNTRANSCRIBED : PIECE_PAUSE,
-                                 gap.is_last ? gap.end : gap.end - margin, gap.next_token});
+                    (struct cut){kind, gap.is_last ? gap.end : gap.end - margin, gap.next_token});
     } else if (gap.is_last) {
         vector_push(&cuts->all, (struct cut){PIECE_WORDS, gap.end, gap.next_token});
     } else if (piece_seconds >= PIECE_SECONDS &&

@@ -273,7 +273,7 @@ json_t *answer_utterance(const struct question *q)
         json_object_set(answer, "features",
                         json_object_get(json_object_get(u.run, "facts"), "features"));
         json_set_real(answer, "window", WINDOW_SECONDS);
-        if (isfinite(u.entry.confidence) && add_tiers(q, &u, answer))
+        if (strcmp(json_get_text(answer, "status"), "aligned") == 0 && add_tiers(q, &u, answer))
             json_set_text(answer, "reason", q->err->message);
     }
     forget(&u);

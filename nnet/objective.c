@@ -34,6 +34,23 @@ static double twice_the_loss_of_guessing(const struct nnet *net)
 const struct objective CROSS_ENTROPY = {
     label_count, labels_are_valid, cross_entropy, twice_the_loss_of_guessing, {1, 1, 1, 1}};
 
+double cross_entropy_of_priors(const struct egs *egs)
+{
+    double *counts = mem_alloc((size_t)egs->shape.classes, sizeof *counts);
+    double total = 0;
+    for (size_t i = 0; i < (size_t)egs->count * (size_t)egs->supervision_size; i++) {
+        if (egs->supervision[i] == NO_SUPERVISION)
+            continue;
+        counts[egs->supervision[i]]++;
+        total++;
+    }
+    double sum = 0;
+    for (int32_t i = 0; i < egs->shape.classes; i++)
+        sum += counts[i] > 0 ? counts[i] / total * log(counts[i] / total) : 0;
+    free(counts);
+    return sum;
+}
+
 void cross_entropy_add_chunk(struct egs_builder *builder, const int16_t *rows,
                              const int32_t *labels, int32_t frames, int32_t first,
                              int32_t subsampling)

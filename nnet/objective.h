@@ -29,6 +29,9 @@ void cross_entropy_add_chunk(struct egs_builder *builder, const int16_t *rows,
                              const int32_t *labels, int32_t frames, int32_t first,
                              int32_t subsampling);
 
+/* What a network scores that knows only how common each class of these egs is. */
+double cross_entropy_of_priors(const struct egs *egs);
+
 /* egs_read(), which also fails the reader if the supervision is not this objective's. */
 struct egs objective_read_egs(const struct objective *objective, struct reader *in);
 /* Fails with FAULT_DIVERGED if the network, which scored `value` a frame in training, has. */

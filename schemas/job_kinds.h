@@ -45,6 +45,7 @@ enum job_kind {
     JOB_IMPORT,
     JOB_NNET_EXPORT,
     JOB_RESERVE,
+    JOB_SCREEN,
     JOB_KIND_COUNT
 };
 

@@ -47,7 +47,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
     const struct rule rules[] = {
         {imports,
          "@(lexicon|export.*|optional.*|skippable.*|fillers.*|pronunciations.*|phones.*|cut.*|"
-         "features.*|mono.*|tri.*|sat.*|test.*|graph.*|gpu.batches|jobs.shard_seconds|"
+         "transcripts.*|features.*|mono.*|tri.*|sat.*|test.*|graph.*|gpu.batches|jobs.shard_"
+         "seconds|"
          "input.!(folder|commands))",
          IMPORT_REASON},
         {imports && !is_text(r, "final_model", "nnet"), "final_model", IMPORT_REASON},
@@ -58,7 +59,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "@(seed|features.*|phones.*|pronunciations.*|optional.*.@(examples|estimate)|mono.*|tri.*|"
          "sat.*|egs.*|nnet.*)",
          "a saved model is used as it is; drop it, or drop the model to train a new one"},
-        {!has(r, "corpus"), "@(export.*|skippable.*|fillers.*|cut.*)",
+        {!has(r, "corpus"), "@(export.*|skippable.*|fillers.*|transcripts.*|cut.*)",
          "it is for aligning, and there is only a test set; drop it, or name a corpus"},
         {!has(r, "test.corpus"), "@(test.*|graph.*)",
          "there is no test set; drop it, or name test.corpus and test.lm"},

@@ -38,6 +38,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"pronunciations.estimate", KEY_BOOL, "false", 0, 0, NULL},
     {"phones.word_position", KEY_BOOL, "true", 0, 0, NULL},
     {"phones.unknown", KEY_LABEL, "spn", 0, 0, NULL},
+    {"transcripts.verify", KEY_BOOL, "true", 0, 0, NULL},
     {"cut.above_seconds", KEY_REAL, "45", 10, 600, NULL},
 
     {"features.sample_rate", KEY_INT, "auto", 4000, 96000, NULL},

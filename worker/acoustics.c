@@ -153,6 +153,19 @@ int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int3
     return 0;
 }
 
+void acoustics_score_trellis(const struct hmm *hmm, const struct gmm *gmm,
+                             const struct trellis *trellis, const float *features,
+                             const uint8_t *loudness, int32_t frames, float *scores)
+{
+    size_t columns = (size_t)trellis->column_count;
+    gmm_score(gmm, features, frames, trellis->pdfs, trellis->column_count, scores);
+    for (size_t t = 0; t < (size_t)frames; t++) {
+        for (size_t c = 0;
+             loudness[t] == HELD && c < columns && trellis->pdfs[c] < hmm_gap_pdfs(hmm); c++)
+            scores[t * columns + c] -= HELD_PENALTY;
+    }
+}
+
 void acoustics_occupancies(const struct hmm *hmm, const struct gmm *gmm,
                            const struct phone_graph *graph, const float *features,
                            const uint8_t *loudness, int32_t frames, float scale,
@@ -162,12 +175,7 @@ void acoustics_occupancies(const struct hmm *hmm, const struct gmm *gmm,
     struct trellis trellis = trellis_expand(graph, hmm, &scratch);
     size_t columns = (size_t)trellis.column_count;
     float *scores = mem_resize(NULL, (size_t)frames * columns, sizeof *scores);
-    gmm_score(gmm, features, frames, trellis.pdfs, trellis.column_count, scores);
-    for (size_t t = 0; t < (size_t)frames; t++) {
-        for (size_t c = 0;
-             loudness[t] == HELD && c < columns && trellis.pdfs[c] < hmm_gap_pdfs(hmm); c++)
-            scores[t * columns + c] -= HELD_PENALTY;
-    }
+    acoustics_score_trellis(hmm, gmm, &trellis, features, loudness, frames, scores);
     occupancies_search(
         out, &(struct search){&trellis, scores, frames, scale, SEARCH_CELLS_MAX, SEARCH_BEAM},
         counts);

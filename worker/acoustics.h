@@ -33,6 +33,11 @@ struct acoustics *acoustics_new(const struct model *model, const char *scorer, e
                                 struct error *err);
 void acoustics_free(struct acoustics *acoustics);
 
+/* Fills scores [frames][trellis->column_count] with the GMM's log likelihoods. */
+void acoustics_score_trellis(const struct hmm *hmm, const struct gmm *gmm,
+                             const struct trellis *trellis, const float *features,
+                             const uint8_t *loudness, int32_t frames, float *scores);
+
 /* Forward-backward over one graph of a piece, scoring only the pdfs that it has. `features` are the
  * piece's, from frontend_gmm(). */
 void acoustics_occupancies(const struct hmm *hmm, const struct gmm *gmm,

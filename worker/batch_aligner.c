@@ -160,7 +160,7 @@ static int run_batch(struct batch_aligner *a)
 }
 
 int batch_aligner_find(struct batch_aligner *a, const struct utterance *u,
-                       const struct piece *piece, const struct alignment **found)
+                       const struct piece *piece, struct alignment **found)
 {
     struct batch *batch = &a->batch;
     if (batch->space.block && !batch_find(batch, piece)) {
@@ -173,4 +173,13 @@ int batch_aligner_find(struct batch_aligner *a, const struct utterance *u,
     if (*found)
         alignment_place(&m->alignment, &m->trellis, &m->posteriors);
     return 0;
+}
+
+int batch_aligner_posteriors(struct batch_aligner *a, float *posteriors)
+{
+    const struct batch_member *m = &a->batch.members.items[a->batch.next];
+    size_t phones = (size_t)a->combine.phone_count;
+    return workspace_get(&a->batch.space, posteriors,
+                         a->combine.phone_posteriors + (size_t)m->first_frame * phones,
+                         (size_t)m->piece->frames * phones * sizeof *posteriors, a->batch.job->err);
 }

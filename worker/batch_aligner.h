@@ -24,6 +24,8 @@ void batch_aligner_close(struct batch_aligner *a);
 /* For pieces of words, in the shard's order. Sets `found`, good until the next call, or to NULL if
  * the piece is left to the CPU. */
 int batch_aligner_find(struct batch_aligner *a, const struct utterance *u,
-                       const struct piece *piece, const struct alignment **found);
+                       const struct piece *piece, struct alignment **found);
+/* Fetches the phone posteriors [frames][phones] of the piece that was last found. */
+int batch_aligner_posteriors(struct batch_aligner *a, float *posteriors);
 
 #endif

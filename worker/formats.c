@@ -12,7 +12,7 @@ const struct format_info FORMATS[FORMAT_COUNT] = {
     [FORMAT_SEEDS] = {{"seeds", 1}, false, false},
     [FORMAT_STATISTICS] = {{"statistics", 1}, false, false},
     [FORMAT_MODEL] = {{"model", 1}, false, false},
-    [FORMAT_ALIGNMENTS] = {{"alignments", 1}, false, true},
+    [FORMAT_ALIGNMENTS] = {{"alignments", 2}, false, true},
     [FORMAT_EGS] = {{"egs", 1}, false, true},
     [FORMAT_HELD_OUT] = {{"held_out", 1}, true, false},
     [FORMAT_CHECKPOINT] = {{"checkpoint", 1}, false, false},
@@ -26,4 +26,5 @@ const struct format_info FORMATS[FORMAT_COUNT] = {
     [FORMAT_HYPOTHESES] = {{"hypotheses", 1}, false, false},
     [FORMAT_LABELLED] = {{"labelled", 1}, true, true},
     [FORMAT_OUTLINE] = {{"outline", 1}, false, false},
+    [FORMAT_SUSPECTS] = {{"suspects", 1}, true, false},
 };

@@ -20,6 +20,7 @@ static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
     [JOB_GMM_START] = run_gmm_start,
     [JOB_GMM_ACCUMULATE] = run_gmm_accumulate,
     [JOB_GMM_UPDATE] = run_gmm_update,
+    [JOB_SCREEN] = run_screen,
     [JOB_ALIGN] = run_align,
     [JOB_EGS] = run_egs,
     [JOB_NNET_START] = run_nnet_start,

@@ -1,5 +1,7 @@
 #include "worker/shard.h"
 
+#include "corpus/normalise.h"
+#include "lexicon/vocabulary.h"
 #include "worker/speakers.h"
 
 void shard_write_header(const struct shard *shard, struct buffer *out)
@@ -161,6 +163,7 @@ void shard_write_alignment(const struct utterance *utterance, struct buffer *out
 {
     put_string(out, utterance->problem);
     put_f64(out, utterance->seconds);
+    put_i32(out, utterance->is_doubtful);
     if (!*utterance->problem)
         alignment_write(&utterance->alignment, out);
 }
@@ -169,6 +172,7 @@ static void read_alignment(const struct hmm *hmm, struct utterance *u, struct re
 {
     bool aligned = read_problem(u, in);
     u->seconds = get_f64(in);
+    u->is_doubtful = get_bounded(in, 0, 1);
     if (!aligned)
         return;
     u->alignment = alignment_read(in, hmm);
@@ -176,6 +180,26 @@ static void read_alignment(const struct hmm *hmm, struct utterance *u, struct re
     for (int32_t i = 0; i < u->alignment.segment_count && !in->failed; i++)
         reader_require(in, u->alignment.segments[i].token <
                                u->transcript.count + u->transcript.filler_count);
+}
+
+static void read_suspect(struct utterance *u, struct reader *in)
+{
+    u->is_suspect = get_bounded(in, 0, 1);
+    for (int32_t i = 0; u->is_suspect && i < u->piece_count; i++)
+        u->pieces[i].kind = PIECE_UNTRANSCRIBED;
+}
+
+static void reject_silent(struct utterance *u)
+{
+    bool is_expected_silent = true;
+    for (int32_t i = 0; i < u->transcript.count; i++)
+        is_expected_silent &= u->transcript.tokens[i].word >= WORD_FIRST_SYMBOL &&
+                              u->transcript.tokens[i].word < WORD_FIRST_SYMBOL + SYMBOLS_BUILT_IN;
+    int32_t t = 0;
+    while (t < u->frames && u->loudness[t] == QUIET)
+        t++;
+    if (!*u->problem && u->role != ROLE_EXAMPLE && !is_expected_silent && t > 0 && t == u->frames)
+        u->problem = NO_SPEECH_PROBLEM;
 }
 
 static int load_part(struct job *job, enum format format, size_t index, const struct hmm *hmm,
@@ -202,6 +226,8 @@ static int load_part(struct job *job, enum format format, size_t index, const st
             read_pieces(job, hmm, u, &in);
         else if (format == FORMAT_ADAPTATION)
             read_spans(shard, u, &in);
+        else if (format == FORMAT_SUSPECTS)
+            read_suspect(u, &in);
         else
             read_alignment(hmm, u, &in);
     }
@@ -211,12 +237,18 @@ static int load_part(struct job *job, enum format format, size_t index, const st
 int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shard *shard)
 {
     static const enum format parts[] = {FORMAT_TRANSCRIPTS, FORMAT_HYPOTHESES, FORMAT_FEATURES,
-                                        FORMAT_GRAPHS,      FORMAT_ADAPTATION, FORMAT_ALIGNMENTS};
+                                        FORMAT_GRAPHS,      FORMAT_ADAPTATION, FORMAT_SUSPECTS,
+                                        FORMAT_ALIGNMENTS};
     *shard = (struct shard){0};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         if (load_part(job, parts[i], index, hmm, shard))
             return -1;
     }
+    /* A silent recording of a test set is no fault: it is recognised as no words. */
+    bool is_transcribed =
+        job_input_count(job, FORMAT_GRAPHS) > 0 && job_input_count(job, FORMAT_HYPOTHESES) == 0;
+    for (int32_t i = 0; is_transcribed && i < shard->count; i++)
+        reject_silent(&shard->utterances[i]);
     return job_input_count(job, FORMAT_FEATURES) > 0 ? speakers_attach(job, shard) : 0;
 }
 
@@ -234,6 +266,8 @@ int shard_put(struct job *job, enum format format, const struct shard *shard)
             write_pieces(&shard->utterances[i], &out);
         else if (format == FORMAT_ADAPTATION)
             write_spans(&shard->utterances[i], &out);
+        else if (format == FORMAT_SUSPECTS)
+            put_i32(&out, shard->utterances[i].is_suspect);
         else
             write_transcript(&shard->utterances[i], &out);
     }

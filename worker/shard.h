@@ -36,6 +36,9 @@ struct utterance {
     const char *id, *speaker;
     const char *problem; /* why it is left out; "" if it is not */
     enum role role;
+    bool
+        is_suspect; /* its transcript is not trained on, so a job that is told has no words of it */
+    bool is_doubtful;             /* its alignment is kept, though the transcript fits poorly */
     struct transcript transcript; /* the hypothesis, if the job has those */
     struct transcript reference;  /* only then: the transcript itself */
     double seconds;
@@ -64,9 +67,11 @@ struct shard {
 /* Loads the index-th transcripts and whichever other aspects the job has. `hmm` may be NULL if
  * those are no more than the features. The shard points into the job's inputs. */
 int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shard *shard);
-/* Stores the transcripts, hypotheses, graphs or adaptation. */
+/* Stores the transcripts, hypotheses, graphs, adaptation or suspects. */
 int shard_put(struct job *job, enum format format, const struct shard *shard);
 
+#define NO_SPEECH_PROBLEM                                                                          \
+    "no speech: the recording holds silence or noise alone; check that it is the right one"
 /* The problem of an utterance whose search failed, and whose graph needs `frames_min`. */
 const char *shard_no_path(struct job *job, const struct shard *shard, const struct utterance *u,
                           int32_t frames_min);

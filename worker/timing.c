@@ -15,7 +15,8 @@ static struct tier phone_tier(const struct utterance *u, const struct hmm *hmm,
         double end = round(segment->end_frame * frame_seconds * 1000) / 1000;
         intervals[i] = (struct interval){
             i ? intervals[i - 1].end : 0, i + 1 < count ? end : u->seconds,
-            hmm->phones.names[label_phone(segment->label)], MIN(segment->confidence, 1)};
+            hmm->phones.names[label_phone(segment->label)],
+            label_phone(segment->label) == PHONE_UNKNOWN ? 0 : MIN(segment->confidence, 1)};
     }
     return (struct tier){"phones", intervals, count, false};
 }
@@ -44,7 +45,9 @@ struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
     for (int32_t first = 0, end = 0; first < count; first = end) {
         double confidence = 0;
         double score = 0;
+        double misfit = 0;
         do {
+            misfit = MAX(misfit, segments[end].misfit);
             confidence += t.phones.intervals[end].confidence;
             score += segments[end++].log_posterior;
         } while (end < count && continues_word(&segments[end]));
@@ -54,7 +57,7 @@ struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
         const char *label =
             token >= 0 ? u->transcript.tokens[token].text : gap_label(optionals, symbol);
         t.tokens[t.words.count] =
-            (struct timed_token){token, symbol, first, end, score / (end - first)};
+            (struct timed_token){token, symbol, first, end, score / (end - first), misfit};
         t.words.intervals[t.words.count++] =
             (struct interval){t.phones.intervals[first].start, t.phones.intervals[end - 1].end,
                               label, confidence / (end - first)};

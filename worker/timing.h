@@ -11,7 +11,8 @@ struct timed_token {
     int32_t token;  /* -1 in a gap */
     int32_t symbol; /* the optional symbol in a gap; otherwise, or if untranscribed, -1 */
     int32_t first_segment, end_segment;
-    double score; /* the mean over its phones of their log posteriors */
+    double score;  /* the mean over its phones of their log posteriors */
+    double misfit; /* the highest of theirs */
 };
 
 struct timing {

@@ -5,8 +5,10 @@ const confidenceTone = (value) => (value < 0.15 ? "failed" : value < 0.25 ? "pau
 
 function utteranceRow(row) {
   const name = el("a", { href: linkTo({ ...place(), row: row.row, from: 0 }) }, row.id);
-  if (row.confidence == null) return [name, badge("failed", "left out"), soft(row.reason), row.speaker, "", "", ""];
-  return [name, el("div", { class: "row" }, row.confidence.toFixed(2), bar(row.confidence, confidenceTone(row.confidence))),
+  if (row.status !== "aligned") return [name, badge("failed", "left out"), soft(row.reason), row.speaker, "", "", ""];
+  const confidence = row.confidence == null ? soft("no known word")
+    : el("div", { class: "row" }, row.confidence.toFixed(2), bar(row.confidence, confidenceTone(row.confidence)));
+  return [name, confidence,
     row.worst_word, row.speaker, count(row.words), count(row.unknown_words), duration(row.seconds)];
 }
 
@@ -76,7 +78,7 @@ function utteranceView(utterance, wav) {
       from + seconds < utterance.seconds && step("Later", { from: from + seconds }),
       hasSound && el("button", { onclick: (event) => listen(event.currentTarget, from, from + seconds) }, "Play"), back],
     el("p", { class: "soft" }, [utterance.speaker && `Speaker ${utterance.speaker}`, duration(utterance.seconds),
-      `confidence ${utterance.confidence.toFixed(2)}`, utterance.note, !hasSound && wav.message].filter(Boolean).join(" · ")),
+      utterance.confidence != null && `confidence ${utterance.confidence.toFixed(2)}`, utterance.note, !hasSound && wav.message].filter(Boolean).join(" · ")),
     el("div", { class: "sound" }, picture),
     el("div", { class: "row" }, key("var(--accent)", "speech"), key("var(--bad)", "the worst word"),
       key("var(--warn)", "noise"), hasSound && soft("Click a word or a phone to hear it.")));

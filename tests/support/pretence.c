@@ -22,6 +22,7 @@ static const struct {
                {"gmm-start", "model", 1},
                {"gmm-accumulate", "statistics", 1},
                {"gmm-update", "model", 1},
+               {"screen", "suspects", 1},
                {"align", "alignments", 1},
                {"tri-seed", "contexts", 1},
                {"tri-start", "model", 1},

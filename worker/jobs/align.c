@@ -1,5 +1,6 @@
 /* align: finds the phones and their times in each utterance of a shard. With `adapts`, it
  * first does what an adapt job would. */
+#include "graph/fit.h"
 #include "worker/adaptation.h"
 #include "worker/batch_aligner.h"
 #include "worker/jobs/jobs.h"
@@ -17,11 +18,14 @@ struct aligner {
     const struct hmm *hmm;
     const struct shard *shard;
     enum scoring_use use;
+    bool judges;  /* there are transcripts, and not hypotheses */
+    bool rejects; /* those that do not fit */
     struct batch_aligner batched;
     struct acoustics *acoustics; /* for pieces that no batch takes; made when there is one */
     /* Of the utterance, so far. */
     VECTOR(struct segment) segments;
     VECTOR(int32_t) pdfs;
+    int32_t speech_frames[VERDICTS];
 };
 
 /* Fills scores [frames][columns], and the posteriors of phones [frames][phones]. */
@@ -45,14 +49,19 @@ static int score_piece(struct aligner *a, const struct utterance *u, const struc
     return 0;
 }
 
-/* A pause that a cut ran through is made one again. */
+/* A pause that a cut ran through is made one again, and so is a run of untranscribed speech. */
 static void add_segment(struct aligner *a, struct segment segment, int32_t first_frame)
 {
     segment.path_end += first_frame;
     segment.end_frame += first_frame;
-    if (a->segments.count > 0 && segment.label == phone_label(PHONE_SILENCE, PLACE_GAP) &&
-        a->segments.items[a->segments.count - 1].label == segment.label)
+    const struct segment *last =
+        a->segments.count ? &a->segments.items[a->segments.count - 1] : NULL;
+    bool joins = segment.label == phone_label(PHONE_SILENCE, PLACE_GAP) ||
+                 segment.label == phone_label(PHONE_UNKNOWN, PLACE_GAP);
+    if (last && joins && last->label == segment.label) {
+        segment.misfit = MAX(segment.misfit, last->misfit);
         a->segments.count--;
+    }
     vector_push(&a->segments, segment);
 }
 
@@ -71,8 +80,22 @@ static void pass_over(struct aligner *a, const struct piece *piece)
         vector_push(&a->pdfs, NO_PDF);
 }
 
-static void add_alignment(struct aligner *a, const struct alignment *found, int32_t first_frame)
+static bool needs_judging(const struct aligner *a, const struct alignment *found)
 {
+    return a->judges && !fit_is_evident(found, a->hmm);
+}
+
+/* `posteriors` are those of the phones, if it needs judging. */
+static void add_alignment(struct aligner *a, struct alignment *found, const float *posteriors,
+                          int32_t first_frame)
+{
+    enum verdict verdict = VERDICT_FITS;
+    if (needs_judging(a, found)) {
+        struct fit fit = fit_measure(found, a->hmm, posteriors);
+        verdict = fit_verdict(&fit);
+        fit_mark_untranscribed(found, a->hmm, posteriors);
+    }
+    a->speech_frames[verdict] += alignment_speech_frames(found, a->hmm);
     for (int32_t i = 0; i < found->segment_count; i++)
         add_segment(a, found->segments[i], first_frame);
     for (int32_t t = 0; t < found->frames; t++)
@@ -98,25 +121,48 @@ static int align_alone(struct aligner *a, struct utterance *u, const struct piec
     if (status == 0 &&
         !alignment_find(&piece->graph, a->hmm, &search, phones, BOUNDARY_SCALE, &scratch, &found))
         u->problem = shard_no_path(a->job, a->shard, u, trellis.frames_min);
-    add_alignment(a, &found, piece->first_frame);
+    add_alignment(a, &found, phones, piece->first_frame);
     arena_free(&scratch);
     return status;
 }
 
 static int align_piece(struct aligner *a, struct utterance *u, const struct piece *piece)
 {
-    const struct alignment *found = NULL;
+    struct alignment *found = NULL;
     if (batch_aligner_find(&a->batched, u, piece, &found))
         return -1;
     if (!found)
         return align_alone(a, u, piece);
-    add_alignment(a, found, piece->first_frame);
-    return 0;
+    float *posteriors =
+        needs_judging(a, found)
+            ? mem_resize(NULL, (size_t)piece->frames * (size_t)a->hmm->phones.count, sizeof(float))
+            : NULL;
+    int status = posteriors ? batch_aligner_posteriors(&a->batched, posteriors) : 0;
+    if (status == 0)
+        add_alignment(a, found, posteriors, piece->first_frame);
+    free(posteriors);
+    return status;
+}
+
+/* A long recording is left out only if most of it is wrong. */
+static void conclude(const struct aligner *a, struct utterance *u)
+{
+    const int32_t *frames = a->speech_frames;
+    int32_t wrong = frames[VERDICT_OTHER_WORDS] + frames[VERDICT_NO_SPEECH];
+    u->is_doubtful = wrong + frames[VERDICT_DOUBTFUL] > 0;
+    if (*u->problem || !a->rejects || wrong <= frames[VERDICT_FITS] + frames[VERDICT_DOUBTFUL])
+        return;
+    u->problem = frames[VERDICT_NO_SPEECH] > frames[VERDICT_OTHER_WORDS]
+                     ? NO_SPEECH_PROBLEM
+                     : "the transcript does not fit the audio: its phones match about as well in "
+                       "any order; check that the two belong together";
 }
 
 static int align_utterance(struct aligner *a, struct utterance *u, struct buffer *out)
 {
     a->segments.count = a->pdfs.count = 0;
+
+    memset(a->speech_frames, 0, sizeof a->speech_frames);
     for (int32_t i = 0; i < u->piece_count && !*u->problem; i++) {
         if (u->pieces[i].kind != PIECE_WORDS)
             pass_over(a, &u->pieces[i]);
@@ -127,6 +173,7 @@ static int align_utterance(struct aligner *a, struct utterance *u, struct buffer
         a->segments.items[i].end_frame = squeeze_place(u->squeeze, a->segments.items[i].end_frame);
     u->alignment = (struct alignment){(int32_t)a->segments.count, (int32_t)a->pdfs.count,
                                       a->segments.items, a->pdfs.items};
+    conclude(a, u);
     shard_write_alignment(u, out);
     return 0;
 }
@@ -139,6 +186,8 @@ static int align_shard(struct job *job, const struct model *model, const struct 
         .hmm = &model->hmm,
         .shard = shard,
         .use = use,
+        .judges = job_input_count(job, FORMAT_HYPOTHESES) == 0,
+        .rejects = json_get_bool(job->params, "rejects"),
         .batched = {.model = model, .path_scale = PATH_SCALE, .boundary_scale = BOUNDARY_SCALE}};
     struct buffer out = job_begin_output(FORMAT_ALIGNMENTS);
     shard_write_header(shard, &out);

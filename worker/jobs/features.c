@@ -74,6 +74,7 @@ static void finish(struct extraction *x, struct pending *p, struct arena *scratc
     detect_speech(energy, u->frames, loudness);
     struct listener listener =
         listener_open(p->audio.samples.items, p->audio.samples.count, x->sample_rate, u->frames);
+    listener_mark_voiced(&listener, energy, loudness);
     listener_mark_held(&listener, loudness);
     if (x->squeezes)
         u->squeeze = squeeze_plan(x->extractor, &listener, mfcc, loudness, scratch);

@@ -16,6 +16,7 @@ int run_gmm_seed(struct job *job);
 int run_gmm_start(struct job *job);
 int run_gmm_accumulate(struct job *job);
 int run_gmm_update(struct job *job);
+int run_screen(struct job *job);
 int run_align(struct job *job);
 int run_egs(struct job *job);
 int run_nnet_start(struct job *job);

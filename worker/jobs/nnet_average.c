@@ -72,6 +72,24 @@ static int put_snapshot(struct job *job, const struct nnet *net)
     return job_put(job, FORMAT_SNAPSHOTS, &out);
 }
 
+/* A few held-out frames may be unlike all the rest, so then the training objective can vouch too.
+ */
+static int check_learning(struct job *job, const struct validation *v, double trained)
+{
+    enum { TELLING_FRAMES = 2000 };
+    double held_out = v->totals.frames > 0 ? v->totals.log_probability / v->totals.frames : trained;
+    double objective = v->totals.frames < TELLING_FRAMES ? MAX(held_out, trained) : held_out;
+    double guessing = cross_entropy_of_priors(v->shards);
+    if (objective > guessing)
+        return 0;
+    return fail(job->err, FAULT_INPUT,
+                "the network has learnt nothing: its objective is %.3f, and guessing by the pdfs' "
+                "frequencies gives %.3f. "
+                "Check nnet.learning_rate and nnet.epochs, and that any given alignments belong to "
+                "their features",
+                objective, guessing);
+}
+
 int run_nnet_average(struct job *job)
 {
     struct replica_mean mean = {0};
@@ -83,6 +101,7 @@ int run_nnet_average(struct job *job)
     struct trainer *trainer = failed ? NULL : load_validation(job, mean.checkpoint, &v);
     failed = !trainer || outer_step(job, mean.checkpoint, trainer) ||
              trainer_validate(trainer, &v, frames, job->err) ||
+             (json_get_bool(job->params, "is_last") && check_learning(job, &v, mean.objective)) ||
              put_snapshot(job, mean.checkpoint->net) || job_put_checkpoint(job, mean.checkpoint);
     if (v.totals.frames > 0) {
         json_set_real(job->metrics, "held_out_objective",

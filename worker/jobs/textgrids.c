@@ -15,6 +15,13 @@
 #include "worker/timing.h"
 #include "worker/warm.h"
 
+/* The cost of a stretch that fits badly (graph/alignment.h) lowers the score by this share of it,
+ * and from the second figure on its words are flagged. */
+#define MISFIT_WEIGHT 0.02
+#define DOUBTFUL_MISFIT 150.0
+/* Nothing shows that an unknown word was said, so it lowers the confidence as a wrong one does. */
+#define UNKNOWN_WORD_SCORE (-20.0)
+
 struct exporter {
     struct job *job;
     const struct hmm *hmm;
@@ -23,7 +30,7 @@ struct exporter {
     struct buffer tables[TABLE_COUNT];
     struct sheet sheet;
     double offset; /* of the utterance, in the file that it is written to */
-    int64_t aligned, skipped;
+    int64_t aligned, doubtful, untranscribed, skipped;
 };
 
 /* `position` counts the transcript's words from 1; what is not among them has that of the next. */
@@ -38,9 +45,11 @@ static void add_flag(struct exporter *x, const struct utterance *u, const char *
 }
 
 struct findings {
-    int32_t skipped, inserted;
-    double score; /* of the worst word */
-    const char *worst;
+    int32_t skipped, inserted, untranscribed, doubtful;
+    double score;                 /* of the worst word */
+    double misfit;                /* of the worst stretch */
+    const struct interval *worst; /* NULL if there is no known word */
+    int32_t worst_position;
 };
 
 static void flag_skipped(struct exporter *x, const struct utterance *u, int32_t first, int32_t end,
@@ -52,18 +61,37 @@ static void flag_skipped(struct exporter *x, const struct utterance *u, int32_t 
 }
 
 /* One wrong word hardly moves the mean of a long utterance, so an utterance is as good as its worst
- * word. Unknown words and events fit anything, and are no evidence. */
+ * word. The mean of more phones is surer. */
+static void rate_word(struct exporter *x, const struct utterance *u,
+                      const struct timed_token *timed, const struct interval *word,
+                      struct findings *found)
+{
+    double score = timed->score * sqrt(timed->end_segment - timed->first_segment);
+    if (!found->worst || score <= found->score) {
+        found->worst = word;
+        found->worst_position = timed->token + 1;
+        found->score = MIN(score, 0);
+    }
+    if (timed->misfit >= DOUBTFUL_MISFIT) {
+        add_flag(x, u, "doubtful", timed->token + 1, *word);
+        found->doubtful++;
+    }
+}
+
 static struct findings review(struct exporter *x, const struct utterance *u,
                               const struct timing *timing)
 {
-    struct findings found = {.worst = ""};
+    struct findings found = {0};
     int32_t next = 0;
     double spoken_until = 0;
     for (int32_t i = 0; i < timing->words.count; i++) {
         const struct timed_token *timed = &timing->tokens[i];
         const struct interval *word = &timing->words.intervals[i];
-        if (timed->token < 0 && timed->symbol < 0)
+        found.misfit = MAX(found.misfit, timed->misfit);
+        if (timed->token < 0 && timed->symbol < 0) {
             add_flag(x, u, "untranscribed", next + 1, *word);
+            found.untranscribed++;
+        }
         if (timed->token >= u->transcript.count) {
             add_flag(x, u, "inserted", next + 1, *word);
             found.inserted++;
@@ -75,15 +103,14 @@ static struct findings review(struct exporter *x, const struct utterance *u,
         spoken_until = word->end;
         if (u->transcript.tokens[timed->token].word == WORD_UNKNOWN)
             add_flag(x, u, "unknown", next, *word);
-        if (!hmm_is_speech(x->hmm, u->alignment.segments[timed->first_segment].label))
-            continue;
-        /* The mean of more phones is surer. */
-        double score = timed->score * sqrt(timed->end_segment - timed->first_segment);
-
-        found.worst = score <= found.score ? word->label : found.worst;
-        found.score = MIN(found.score, score);
+        if (hmm_is_speech(x->hmm, u->alignment.segments[timed->first_segment].label))
+            rate_word(x, u, timed, word, &found);
     }
     flag_skipped(x, u, next, u->transcript.count, spoken_until, &found);
+    if (u->is_doubtful && found.doubtful == 0 && found.worst) {
+        add_flag(x, u, "doubtful", found.worst_position, *found.worst);
+        found.doubtful++;
+    }
     return found;
 }
 
@@ -100,13 +127,17 @@ static void add_row(struct buffer *out, const struct utterance *u, const struct 
     for (int32_t i = 0; i < u->transcript.count; i++)
         unknown += u->transcript.tokens[i].word == WORD_UNKNOWN;
     buffer_printf(out, "\t%.3f\t%d\t%d\t", u->seconds, u->transcript.count, unknown);
-    if (found) {
-        buffer_printf(out, "%.3f\t%.4f\t", found->score, 1 / (1 - found->score));
-        tsv_write_cell(out, found->worst);
-        buffer_printf(out, "\t%d\t%d\t", found->skipped, found->inserted);
+    if (found && found->worst) {
+        double score = found->score - MISFIT_WEIGHT * found->misfit;
+        buffer_printf(out, "%.3f\t%.4f\t", score, 1 / (1 - score - UNKNOWN_WORD_SCORE * unknown));
+        tsv_write_cell(out, found->worst->label);
     } else {
-        buffer_add_text(out, "\t\t\t\t\t");
+        buffer_add_text(out, "\t\t");
     }
+    if (found)
+        buffer_printf(out, "\t%d\t%d\t", found->skipped, found->inserted);
+    else
+        buffer_add_text(out, "\t\t\t");
     tsv_write_cell(out, origin->recording);
     buffer_printf(out, "\t%.3f\t", origin->audio.start);
     tsv_write_cell(out, origin->note);
@@ -146,6 +177,8 @@ static int export_utterance(struct exporter *x, const struct utterance *u,
     add_row(&x->tables[TABLE_UTTERANCES], u, origin, &found);
     vector_push(&sheet->parts, (struct sheet_part){origin, timing.words, timing.phones});
     x->aligned++;
+    x->doubtful += found.doubtful > 0;
+    x->untranscribed += found.untranscribed > 0;
     x->skipped += found.skipped;
     progress_tick();
     return 0;
@@ -170,6 +203,8 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     failed = failed || sheet_write(&x.sheet, job, x.tables) ||
              (archives_are_wanted(job) && archives_write(job, hmm, shard, x.tables));
     json_set_int(job->facts, "aligned", x.aligned);
+    json_set_int(job->facts, "doubtful", x.doubtful);
+    json_set_int(job->facts, "untranscribed", x.untranscribed);
     json_set_int(job->facts, "skipped", x.skipped);
     struct buffer out = job_begin_output(FORMAT_TABLES);
     for (size_t i = 0; i < TABLE_COUNT; i++) {

@@ -1,0 +1,347 @@
+#include "graph/fit.h"
+
+#include "compute/cpu/vector.h"
+#include "lexicon/l_arcs.h"
+
+#include <math.h>
+
+#include <string.h>
+
+/* Right transcripts stay below these two mismatches under any model that is of use, and wrong ones
+ * above. Both rise by MISMATCH_SPREAD / diphones, for a short transcript's decoys are near it. */
+#define DOUBTFUL_MISMATCH 0.45
+#define CHANCE_MISMATCH 0.6
+#define MISMATCH_SPREAD 1.0
+/* Costs for each frame of speech. Under a model that is sure of each frame, a wrong transcript
+ * costs more than the second. Under one that is not, it needs a higher mismatch to be failed. */
+#define EVIDENT_COST 1.5
+#define CLEAR_COST 4.5
+#define UNCLEAR_MARGIN 0.17
+/* A right transcript that is not trained on can still be aligned in the end, and a wrong one that
+ * is can no longer be told. So these take the place of the last two in screening. */
+#define SUSPECT_COST 3.0
+#define SUSPECT_MARGIN 0.025
+/* The same two for a corpus's summed costs, which vary less than one utterance's. */
+#define CORPUS_MISMATCH 0.57
+#define CORPUS_SPREAD 0.8
+#define HEARD_SHARE_MIN 0.1
+/* For each frame, a loop of phones fits speech better than silence and noise do by about 10, and a
+ * cough by about 3. The loop's own cost is also higher on a cough, whose phones do not last. */
+#define SPEECH_GAIN 5.0
+#define LOOP_COST_WEIGHT 3.0
+#define SPEECH_GAIN_IN_ALL 120.0
+#define SEGMENT_GAIN_MIN 3.0
+
+enum { PHONE_FRAMES_MIN = 3, DECOYS = 4, DIPHONES_MIN = 8 };
+
+struct costs {
+    float *values; /* [frames][phones] */
+    int32_t frames, phones;
+    int32_t phone_frames; /* the fewest that a phone lasts */
+};
+
+static int32_t start_of(const struct alignment *alignment, int32_t segment)
+{
+    return segment > 0 ? alignment->segments[segment - 1].path_end : 0;
+}
+
+static int32_t length_of(const struct alignment *alignment, int32_t segment)
+{
+    return alignment->segments[segment].path_end - start_of(alignment, segment);
+}
+
+int32_t alignment_speech_frames(const struct alignment *alignment, const struct hmm *hmm)
+{
+    int32_t frames = 0;
+    for (int32_t i = 0; i < alignment->segment_count; i++)
+        frames += hmm_is_speech(hmm, alignment->segments[i].label) ? length_of(alignment, i) : 0;
+    return frames;
+}
+
+static bool is_pause_or_noise(const struct hmm *hmm, const struct segment *segment)
+{
+    return segment->token < 0 && !hmm_is_speech(hmm, segment->label);
+}
+
+bool fit_is_evident(const struct alignment *alignment, const struct hmm *hmm)
+{
+    double cost = 0;
+    for (int32_t i = 0; i < alignment->segment_count; i++) {
+        const struct segment *segment = &alignment->segments[i];
+        if (is_pause_or_noise(hmm, segment) && -segment->log_posterior >= SPEECH_GAIN)
+            return false;
+        if (segment->token < 0 || hmm_is_speech(hmm, segment->label))
+            cost -= (double)segment->log_posterior * length_of(alignment, i);
+    }
+    return cost <= EVIDENT_COST * alignment_speech_frames(alignment, hmm);
+}
+
+static struct costs costs_of(const struct hmm *hmm, const float *posteriors, int32_t first,
+                             int32_t frames, struct arena *arena)
+{
+    size_t phones = (size_t)hmm->phones.count;
+    size_t count = (size_t)frames * phones;
+    float *values = arena_copy(arena, posteriors + (size_t)first * phones, count, sizeof *values);
+    vector_log(values, POSTERIOR_MIN, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = -values[i];
+    return (struct costs){values, frames, hmm->phones.count, CLAMP(frames, 1, PHONE_FRAMES_MIN)};
+}
+
+static float least(const float *values, int32_t first, int32_t end)
+{
+    float lowest = INFINITY;
+    for (int32_t i = first; i < end; i++)
+        lowest = MIN(lowest, values[i]);
+    return lowest;
+}
+
+/* Viterbi over a loop of all phones. Row k holds each phone's cost after k + 1 frames in it, or for
+ * the last row more. */
+VECTORISED static double free_loop_cost(const struct costs *c, struct arena *arena)
+{
+    size_t phones = (size_t)c->phones;
+    size_t last = (size_t)c->phone_frames - 1;
+    float *rows = arena_new(arena, float, (last + 1) * phones);
+    for (size_t i = 0; i < (last + 1) * phones; i++)
+        rows[i] = INFINITY;
+    float entry = 0;
+    for (size_t t = 0; t < (size_t)c->frames; t++) {
+        const float *costs = c->values + t * phones;
+        for (size_t at = last * phones; at > 0; at -= phones) {
+            for (size_t p = 0; p < phones; p++)
+                rows[at + p] = MIN(rows[at + p], rows[at - phones + p]) + costs[p];
+        }
+        for (size_t p = 0; p < phones; p++)
+            rows[p] = MIN(rows[p], entry) + costs[p];
+        entry = least(rows + last * phones, 0, c->phones);
+    }
+    return entry;
+}
+
+/* Viterbi over one string of phones. Slot 0 of a row is the way in. */
+VECTORISED static double string_cost(const struct costs *c, const int32_t *phones, int32_t count,
+                                     struct arena *arena)
+{
+    int32_t states = count * c->phone_frames;
+    int32_t *columns = arena_new(arena, int32_t, states);
+    float *before = arena_new(arena, float, states + 1);
+    float *now = arena_new(arena, float, states + 1);
+    for (int32_t s = 0; s < states; s++) {
+        columns[s] = phones[s / c->phone_frames];
+        before[s + 1] = INFINITY;
+    }
+    for (size_t t = 0; t < (size_t)c->frames; t++) {
+        const float *costs = c->values + t * (size_t)c->phones;
+        now[0] = INFINITY;
+#pragma omp simd
+        for (int32_t s = 0; s < states; s++)
+            now[s + 1] = MIN(before[s + 1], before[s]) + costs[columns[s]];
+        float *swapped = before;
+        before = now;
+        now = swapped;
+    }
+    return before[states];
+}
+
+/* Each decoy keeps the gaps where they are, and turns the speech phones round or about. */
+static double mean_decoy_cost(const struct costs *c, const struct hmm *hmm, const int32_t *phones,
+                              int32_t count, struct arena *arena)
+{
+    int32_t *places = arena_new(arena, int32_t, count);
+    int32_t spoken = 0;
+    for (int32_t i = 0; i < count; i++) {
+        if (phones[i] >= hmm->first_speech_phone)
+            places[spoken++] = i;
+    }
+    int32_t *decoy = arena_copy(arena, phones, (size_t)count, sizeof *phones);
+    const int32_t turns[DECOYS] = {0, spoken / 2, (spoken + 2) / 3, spoken - (spoken + 2) / 3};
+    double sum = 0;
+    for (int32_t d = 0; d < DECOYS; d++) {
+        for (int32_t i = 0; i < spoken; i++) {
+            int32_t from = (i + turns[d]) % spoken;
+            decoy[places[i]] = phones[places[d < DECOYS / 2 ? spoken - 1 - from : from]];
+        }
+        sum += string_cost(c, decoy, count, arena);
+    }
+    return sum / DECOYS;
+}
+
+static int32_t count_diphones(const struct hmm *hmm, const int32_t *phones, int32_t count,
+                              struct arena *arena)
+{
+    int32_t *spoken = arena_new(arena, int32_t, count);
+    int32_t different = 0;
+    for (int32_t i = 0, last = -1; i < count; i++) {
+        if (phones[i] < hmm->first_speech_phone)
+            continue;
+        spoken[++last] = phones[i];
+        bool is_new = last > 0;
+        for (int32_t j = 1; j < last && is_new; j++)
+            is_new = spoken[j - 1] != spoken[last - 1] || spoken[j] != spoken[last];
+        different += is_new;
+    }
+    return different;
+}
+
+static int32_t count_heard(const struct alignment *alignment, const struct hmm *hmm,
+                           const struct costs *c)
+{
+    int32_t heard = 0;
+    for (int32_t i = 0, t = 0; i < alignment->segment_count; i++) {
+        for (; t < alignment->segments[i].path_end; t++) {
+            const float *costs = c->values + (size_t)t * (size_t)c->phones;
+            heard +=
+                hmm_is_speech(hmm, alignment->segments[i].label) &&
+                least(costs, hmm->first_speech_phone, c->phones) < least(costs, 0, PHONE_UNKNOWN);
+        }
+    }
+    return heard;
+}
+
+/* From here on PHONE_UNKNOWN stands for whatever is said. Returns its cost over all frames. */
+static double open_unknown_phone(const struct costs *c)
+{
+    double sum = 0;
+    for (size_t t = 0; t < (size_t)c->frames; t++) {
+        float *costs = c->values + t * (size_t)c->phones;
+        costs[PHONE_UNKNOWN] = least(costs, 0, c->phones);
+        sum += costs[PHONE_UNKNOWN];
+    }
+    return sum;
+}
+
+static double ratio(double cost, double decoy_cost)
+{
+    return cost / MAX(decoy_cost, 1);
+}
+
+struct fit fit_measure(const struct alignment *alignment, const struct hmm *hmm,
+                       const float *posteriors)
+{
+    struct arena scratch = {0};
+    struct costs c = costs_of(hmm, posteriors, 0, alignment->frames, &scratch);
+    int32_t count = alignment->segment_count;
+    int32_t *phones = arena_new(&scratch, int32_t, count);
+    for (int32_t i = 0; i < count; i++) {
+        const struct segment *segment = &alignment->segments[i];
+        bool fits_anything = segment->token >= 0 && !hmm_is_speech(hmm, segment->label);
+        phones[i] = fits_anything ? PHONE_UNKNOWN : label_phone(segment->label);
+        c.phone_frames = MIN(c.phone_frames, length_of(alignment, i));
+    }
+    struct fit fit = {.speech_frames = alignment_speech_frames(alignment, hmm),
+                      .heard_frames = count_heard(alignment, hmm, &c),
+                      .diphones = count_diphones(hmm, phones, count, &scratch)};
+    double loop = free_loop_cost(&c, &scratch);
+    double open = open_unknown_phone(&c);
+    fit.transcript_cost = MAX(string_cost(&c, phones, count, &scratch) - loop, 0);
+    fit.decoy_cost = MAX(mean_decoy_cost(&c, hmm, phones, count, &scratch) - loop, 0);
+    if (ratio(fit.transcript_cost, fit.decoy_cost) >= DOUBTFUL_MISMATCH) {
+        for (int32_t i = 0; i < count; i++)
+            phones[i] = phones[i] < hmm->first_speech_phone ? PHONE_UNKNOWN : phones[i];
+        fit.open_mismatch = ratio(string_cost(&c, phones, count, &scratch) - open,
+                                  mean_decoy_cost(&c, hmm, phones, count, &scratch) - open);
+    }
+    arena_free(&scratch);
+    return fit;
+}
+
+static double spread(const struct fit *fit)
+{
+    return MISMATCH_SPREAD / MAX(fit->diphones, 1);
+}
+
+static double mismatch(const struct fit *fit)
+{
+    return MIN(ratio(fit->transcript_cost, fit->decoy_cost), fit->open_mismatch);
+}
+
+static bool is_at_chance(const struct fit *fit, double margin)
+{
+    return fit->diphones >= DIPHONES_MIN && mismatch(fit) >= CHANCE_MISMATCH + spread(fit) + margin;
+}
+
+double fit_chance_cost(const struct fit *fit)
+{
+    return MIN(CORPUS_MISMATCH + CORPUS_SPREAD / MAX(fit->diphones, 1), 1) * fit->decoy_cost;
+}
+
+enum verdict fit_verdict(const struct fit *fit)
+{
+    if (fit->speech_frames == 0 || fit->transcript_cost <= EVIDENT_COST * fit->speech_frames)
+        return VERDICT_FITS;
+    bool is_clear = fit->transcript_cost >= CLEAR_COST * fit->speech_frames;
+    if (is_clear && fit->heard_frames < HEARD_SHARE_MIN * fit->speech_frames)
+        return VERDICT_NO_SPEECH;
+    if (is_at_chance(fit, is_clear ? 0 : UNCLEAR_MARGIN))
+        return VERDICT_OTHER_WORDS;
+    return is_clear || mismatch(fit) >= DOUBTFUL_MISMATCH + spread(fit) ? VERDICT_DOUBTFUL
+                                                                        : VERDICT_FITS;
+}
+
+bool fit_is_suspect(const struct fit *fit)
+{
+    return fit_verdict(fit) == VERDICT_NO_SPEECH ||
+           (fit->transcript_cost >= SUSPECT_COST * fit->speech_frames &&
+            is_at_chance(fit, SUSPECT_MARGIN));
+}
+
+/* How much better a loop of all phones fits a segment than silence and the noises do. */
+static double speech_gain(const struct alignment *alignment, const struct hmm *hmm,
+                          const float *posteriors, int32_t segment, double *loop_cost)
+{
+    struct arena scratch = {0};
+    struct costs c = costs_of(hmm, posteriors, start_of(alignment, segment),
+                              length_of(alignment, segment), &scratch);
+    *loop_cost = free_loop_cost(&c, &scratch);
+    double gain = -*loop_cost;
+    for (size_t t = 0; t < (size_t)c.frames; t++) {
+        const float *costs = c.values + t * (size_t)c.phones;
+        gain += MIN(least(costs, 0, PHONE_UNKNOWN),
+                    least(costs, PHONE_UNKNOWN + 1, hmm->first_speech_phone));
+    }
+    arena_free(&scratch);
+    return gain;
+}
+
+/* The segments from `first` up to `end` lie between two words. Those that fit their own symbol
+ * badly are judged together, since a search cuts speech into several. */
+static void mark_gap(struct alignment *alignment, const struct hmm *hmm, const float *posteriors,
+                     int32_t first, int32_t end)
+{
+    VECTOR(int32_t) unexplained = {0};
+    double evidence = 0;
+    int32_t frames = 0;
+    for (int32_t i = first; i < end; i++) {
+        double loop_cost = 0;
+        double gain = -alignment->segments[i].log_posterior < SEGMENT_GAIN_MIN
+                          ? 0
+                          : speech_gain(alignment, hmm, posteriors, i, &loop_cost);
+        if (gain < SEGMENT_GAIN_MIN * length_of(alignment, i))
+            continue;
+        vector_push(&unexplained, i);
+        evidence += gain - LOOP_COST_WEIGHT * loop_cost;
+        frames += length_of(alignment, i);
+    }
+    bool is_speech = evidence >= MAX(SPEECH_GAIN * frames, SPEECH_GAIN_IN_ALL);
+    for (size_t i = 0; is_speech && i < unexplained.count; i++) {
+        int32_t at = unexplained.items[i];
+        ((struct segment *)alignment->segments)[at].label = phone_label(PHONE_UNKNOWN, PLACE_GAP);
+        for (int32_t t = start_of(alignment, at); t < alignment->segments[at].path_end; t++)
+            ((int32_t *)alignment->pdfs)[t] = NO_PDF;
+    }
+    free(unexplained.items);
+}
+
+void fit_mark_untranscribed(struct alignment *alignment, const struct hmm *hmm,
+                            const float *posteriors)
+{
+    for (int32_t first = 0, end = 0; first < alignment->segment_count;
+         first = MAX(end, first + 1)) {
+        end = first;
+        while (end < alignment->segment_count && is_pause_or_noise(hmm, &alignment->segments[end]))
+            end++;
+        if (end > first)
+            mark_gap(alignment, hmm, posteriors, first, end);
+    }
+}
