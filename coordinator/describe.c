@@ -216,18 +216,17 @@ void describe_train(const struct plan *plan, int32_t index, json_t *spec)
         "nnet.backstitch",        "nnet.backstitch_interval", "nnet.shuffle_buffer"};
     int64_t shards = count_of(plan, "egs");
     int64_t each = json_get_int(plan->recipe, "nnet.shards_per_iteration");
-    int64_t first = ((int64_t)(plan->iteration - 1) * per_replica(plan) + index) * each;
+    int64_t first = schedule_first_shard(plan, index);
     for (int64_t turn = first; turn < first + each; turn++)
         spec_add_input(spec, plan, "egs", (int32_t)(turn % MAX(shards, 1)));
-    double iterations = schedule_nnet_iterations(plan);
     json_set_real(params_of(spec), "first_rate",
-                  schedule_learning_rate(plan, (plan->iteration - 1) / iterations));
+                  schedule_learning_rate(plan, schedule_progress_before(plan)));
     json_set_real(params_of(spec), "last_rate",
-                  schedule_learning_rate(plan, plan->iteration / iterations));
+                  schedule_learning_rate(plan, schedule_progress_after(plan)));
     json_set_real(params_of(spec), "first_dropout",
-                  schedule_dropout(plan, (plan->iteration - 1) / iterations));
+                  schedule_dropout(plan, schedule_progress_before(plan)));
     json_set_real(params_of(spec), "last_dropout",
-                  schedule_dropout(plan, plan->iteration / iterations));
+                  schedule_dropout(plan, schedule_progress_after(plan)));
     json_set_real(params_of(spec), "nnet.momentum", schedule_momentum(plan));
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         copy_key(spec, plan, keys[i]);
@@ -239,7 +238,7 @@ void describe_train(const struct plan *plan, int32_t index, json_t *spec)
     }
     /* A rate that had to be lowered stays so. The fact is summed over the replicas. */
     json_set_real(params_of(spec), "setbacks",
-                  ceil(json_get_real(plan->facts, "setbacks") / per_replica(plan)));
+                  ceil(json_get_real(plan->facts, "setbacks") / MAX(plan->trained.replicas, 1)));
     describe_minibatch(plan, spec);
     set_seed(spec, plan, index);
 }
@@ -256,8 +255,8 @@ static void add_moment_egs(const struct plan *plan, json_t *spec, bool will_scor
 void describe_average(const struct plan *plan, int32_t index, json_t *spec)
 {
     (void)index;
-    bool will_score = plan->iteration == schedule_nnet_iterations(plan) ||
-                      schedule_realigns_after(plan, plan->iteration);
+    bool will_score =
+        plan->iteration == schedule_nnet_iterations(plan) || schedule_realigns_after(plan);
     add_moment_egs(plan, spec, will_score);
     set_flag(spec, "will_score", will_score);
     set_flag(spec, "is_last", plan->iteration == schedule_nnet_iterations(plan));

@@ -197,7 +197,7 @@ static bool adaptation_is_due(const struct plan *plan)
 
 static bool realignment_is_due(const struct plan *plan)
 {
-    return trains_nnet(plan) && schedule_realigns_after(plan, plan->iteration - 1);
+    return trains_nnet(plan) && schedule_realigns_before(plan);
 }
 
 /* The steps that several stages have. */

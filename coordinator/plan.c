@@ -78,6 +78,7 @@ void plan_rewind(struct plan *plan)
     plan->phase = 0;
     plan->iteration = 0;
     plan->reached = (struct run_place){0, 0};
+    plan->trained = (struct nnet_progress){0};
     revise(plan);
     pass_idle_phases(plan);
 }
@@ -96,10 +97,13 @@ static struct digest layout(void)
 
 json_t *plan_snapshot(const struct plan *plan)
 {
-    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:O,s:O}", "layout", layout().hex, "phase",
-                     (int)plan->phase, "iteration", plan->iteration, "reached_stage",
-                     plan->reached.stage, "reached_iteration", plan->reached.iteration, "artifacts",
-                     plan->artifacts, "facts", plan->facts);
+    const struct nnet_progress *t = &plan->trained;
+    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:O,s:O,s:{s:i,s:i,s:I,s:i,s:i}}", "layout",
+                     layout().hex, "phase", (int)plan->phase, "iteration", plan->iteration,
+                     "reached_stage", plan->reached.stage, "reached_iteration",
+                     plan->reached.iteration, "artifacts", plan->artifacts, "facts", plan->facts,
+                     "trained", "egs_parts", t->egs_parts, "iterations", t->iterations, "shards",
+                     (json_int_t)t->shards, "replicas", t->replicas, "period", t->period);
 }
 
 bool plan_restore(struct plan *plan, const json_t *snapshot)
@@ -113,6 +117,10 @@ bool plan_restore(struct plan *plan, const json_t *snapshot)
     plan->iteration = json_get_int(snapshot, "iteration");
     plan->reached = (struct run_place){json_get_int(snapshot, "reached_stage"),
                                        json_get_int(snapshot, "reached_iteration")};
+    const json_t *t = json_object_get(snapshot, "trained");
+    plan->trained = (struct nnet_progress){json_get_int(t, "egs_parts"),
+                                           json_get_int(t, "iterations"), json_get_i64(t, "shards"),
+                                           json_get_int(t, "replicas"), json_get_int(t, "period")};
     revise(plan);
     return true;
 }
@@ -233,6 +241,10 @@ void plan_advance(struct plan *plan, const json_t *results, json_t *spent)
         free(full);
     }
     json_decref(facts);
+    if (phase->kind == JOB_EGS)
+        plan->trained.egs_parts = schedule_egs(plan).parts;
+    if (phase->kind == JOB_NNET_AVERAGE)
+        plan->trained = schedule_after_iteration(plan);
     step_once(plan);
     pass_idle_phases(plan);
 }

@@ -10,6 +10,16 @@
 
 enum { STEP_JOBS_MAX = 100000 };
 
+/* How far the network's training has come. It is counted in egs shards, which are all of one size,
+ * because a revision may change how many of them an iteration takes. */
+struct nnet_progress {
+    int32_t egs_parts;  /* of the first egs; realignments cut as many. 0 until then. */
+    int32_t iterations; /* that are finished, */
+    int64_t shards;     /* and what all their replicas trained on */
+    int32_t replicas;   /* of the last one */
+    int32_t period;     /* the spaces between realignments count from 0; the last one's */
+};
+
 struct plan {
     /* Set by the owner, and borrowed. */
     const json_t *submitted, *revisions; /* the recipe, and the changes to it */
@@ -27,6 +37,7 @@ struct plan {
     int32_t iteration; /* from 1 inside a stage's loop, otherwise 0 */
     json_t *artifacts; /* the newest {NAME: [DIGEST...]} */
     json_t *facts;     /* all so far; numbers from the jobs of one step are added up */
+    struct nnet_progress trained;
 };
 
 /* Goes to the first step. */

@@ -159,8 +159,11 @@ struct egs_layout schedule_egs(const struct plan *plan)
     double shard_frames = recipe_number(
         plan->recipe, "egs.shard_frames",
         CLAMP(frames / iterations / replicas, tier_of(plan)->shard_frames_min, 400000));
+    int32_t parts = plan->trained.egs_parts
+                        ? plan->trained.egs_parts
+                        : (int32_t)MAX(lround(frames / groups / shard_frames), 1);
     return (struct egs_layout){
-        groups, (int32_t)MAX(lround(frames / groups / shard_frames), 1),
+        groups, parts,
         MIN(json_get_real(plan->recipe, "egs.held_out"), HELD_OUT_FRAMES_MAX * groups / frames)};
 }
 
@@ -209,23 +212,72 @@ int32_t schedule_minibatch_chunks(const struct plan *plan)
     return (int32_t)recipe_number(plan->recipe, "nnet.minibatch_chunks", chunks);
 }
 
+static int64_t iteration_shards(const struct plan *plan)
+{
+    return json_get_i64(plan->recipe, "nnet.replicas") *
+           json_get_i64(plan->recipe, "nnet.shards_per_iteration");
+}
+
 int32_t schedule_nnet_iterations(const struct plan *plan)
 {
     /* A very small corpus needs more epochs to get the same number of steps. */
     double epochs = MAX(tier_of(plan)->epochs, MIN(3e5 / training_frames(plan), 20));
     struct egs_layout egs = schedule_egs(plan);
     double shards = recipe_number(plan->recipe, "nnet.epochs", epochs) * egs.groups * egs.parts;
-    double each = json_get_real(plan->recipe, "nnet.replicas") *
-                  json_get_real(plan->recipe, "nnet.shards_per_iteration");
-    return (int32_t)MIN(ceil(shards / each), ITERATIONS_MAX);
+    double left = MAX(shards - (double)plan->trained.shards, 0);
+    return (int32_t)MIN(plan->trained.iterations + ceil(left / (double)iteration_shards(plan)),
+                        ITERATIONS_MAX);
 }
 
-bool schedule_realigns_after(const struct plan *plan, int32_t iteration)
+/* Of the whole training, if its settings stay as they are now. */
+static int64_t total_shards(const struct plan *plan)
 {
-    int64_t count = schedule_nnet_iterations(plan);
-    int64_t spells = json_get_int(plan->recipe, "nnet.realignments") + 1;
-    return iteration > 0 && iteration < count &&
-           iteration * spells / count > (iteration - 1) * spells / count;
+    int64_t iterations_left = schedule_nnet_iterations(plan) - plan->trained.iterations;
+    return MAX(plan->trained.shards + iterations_left * iteration_shards(plan), 1);
+}
+
+int64_t schedule_first_shard(const struct plan *plan, int32_t replica)
+{
+    return plan->trained.shards + replica * json_get_i64(plan->recipe, "nnet.shards_per_iteration");
+}
+
+double schedule_progress_before(const struct plan *plan)
+{
+    return (double)plan->trained.shards / (double)total_shards(plan);
+}
+
+double schedule_progress_after(const struct plan *plan)
+{
+    return (double)(plan->trained.shards + iteration_shards(plan)) / (double)total_shards(plan);
+}
+
+/* Realignments part the training into periods of equal length. A revision that makes it longer
+ * does not bring back a period that is over. */
+static int32_t period_at(const struct plan *plan, int64_t shards)
+{
+    int64_t periods = json_get_int(plan->recipe, "nnet.realignments") + 1;
+    return MAX((int32_t)(shards * periods / total_shards(plan)), plan->trained.period);
+}
+
+bool schedule_realigns_before(const struct plan *plan)
+{
+    return period_at(plan, plan->trained.shards) > plan->trained.period;
+}
+
+bool schedule_realigns_after(const struct plan *plan)
+{
+    int64_t shards = plan->trained.shards + iteration_shards(plan);
+    return shards < total_shards(plan) &&
+           period_at(plan, shards) > period_at(plan, plan->trained.shards);
+}
+
+struct nnet_progress schedule_after_iteration(const struct plan *plan)
+{
+    return (struct nnet_progress){.egs_parts = plan->trained.egs_parts,
+                                  .iterations = plan->iteration,
+                                  .shards = plan->trained.shards + iteration_shards(plan),
+                                  .replicas = json_get_int(plan->recipe, "nnet.replicas"),
+                                  .period = period_at(plan, plan->trained.shards)};
 }
 
 static bool uses_adam(const struct plan *plan)

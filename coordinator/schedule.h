@@ -45,8 +45,16 @@ double schedule_egs_frames(const struct plan *plan);
 json_t *schedule_layers(const struct plan *plan);
 int32_t schedule_minibatch_chunks(const struct plan *plan);
 int32_t schedule_nnet_iterations(const struct plan *plan);
-/* Whether the labels are made again after this iteration. */
-bool schedule_realigns_after(const struct plan *plan, int32_t iteration);
+/* The first egs shard that a replica takes in the present iteration, counted on through the epochs.
+ */
+int64_t schedule_first_shard(const struct plan *plan, int32_t replica);
+/* The share of the training that is done when the present iteration starts, and when it ends. */
+double schedule_progress_before(const struct plan *plan);
+double schedule_progress_after(const struct plan *plan);
+/* Whether the labels are made again before the present iteration, and after it. */
+bool schedule_realigns_before(const struct plan *plan);
+bool schedule_realigns_after(const struct plan *plan);
+struct nnet_progress schedule_after_iteration(const struct plan *plan);
 /* `progress` runs from 0 to 1 over the training. */
 double schedule_learning_rate(const struct plan *plan, double progress);
 /* The least that the first hidden weights are spread to each side of 0. */
