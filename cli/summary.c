@@ -2,6 +2,7 @@
 
 #include "cli/output_notes.h"
 #include "cli/terminal.h"
+#include "cli/unused_keys.h"
 #include <string.h>
 
 void summary_print_notes(FILE *stream, const char *lines)
@@ -108,6 +109,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
     terminal_print(stream, "\n");
     if (aligned)
         print_alignment_notes(stream, facts);
+    unused_keys_print(stream, json_object_get(run, "recipe"), facts);
     if (tested)
         print_test_notes(stream, facts);
     output_notes_print_run(stream, facts);

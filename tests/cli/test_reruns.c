@@ -177,6 +177,20 @@ static void the_first_command_gives_its_own_result_after_a_revision(void **state
     shell("cmp model trained/model.drover");
 }
 
+static void keys_without_effect_are_refused_or_named(void **state)
+{
+    const char *recipe = aligning("keys");
+    assert_contains(drover_exits(0, "run", recipe, "--out", scratch("keys/out"), LOCAL, "--set",
+                                 "input.features=true"),
+                    "had no effect: input.features");
+    assert_contains(
+        drover_exits(2, "lang", voices.lexicon, scratch("keys/lang"), "--set", "tri.states=9"),
+        "no effect");
+    shell("echo 'seed: 5' >>keys/recipe.yaml");
+    assert_contains(drover_exits(2, "run", recipe, "--out", scratch("keys/out")),
+                    "recipe.yaml: seed can have no effect");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +199,7 @@ int main(void)
         cmocka_unit_test(a_restored_state_keeps_its_workers_and_confuses_no_folders),
         cmocka_unit_test(every_submit_reads_the_inputs_as_they_are),
         cmocka_unit_test(a_read_error_is_not_remembered),
+        cmocka_unit_test(keys_without_effect_are_refused_or_named),
         cmocka_unit_test(resume_reads_a_mended_file),
         cmocka_unit_test(the_first_command_gives_its_own_result_after_a_revision)};
     return cmocka_run_group_tests(tests, prepare, NULL);
