@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
@@ -94,14 +95,15 @@ int folder_make(const char *path, struct error *err)
     return status;
 }
 
-void folder_remove_older(const char *path, int64_t unix_ms)
+void folder_remove_older(const char *path, const char *pattern, int64_t unix_ms)
 {
     DIR *folder = opendir(path);
     if (!folder)
         return;
     for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         struct stat info;
-        if (fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+        if (fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0 &&
+            fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
             info.st_mtime < unix_ms / 1000)
             unlinkat(dirfd(folder), entry->d_name, 0);
     }

@@ -20,9 +20,9 @@ int file_write_at(int fd, int64_t offset, const void *data, size_t bytes);
 
 /* Makes the folder and any missing parents. */
 int folder_make(const char *path, struct error *err);
-/* Removes the files directly inside a folder that were last written before then, as far as it can.
- */
-void folder_remove_older(const char *path, int64_t unix_ms);
+/* Removes the files directly inside a folder that match an extended pattern and were last written
+ * before then, as far as it can. */
+void folder_remove_older(const char *path, const char *pattern, int64_t unix_ms);
 
 /* These return a new string. */
 char *path_parent(const char *path);

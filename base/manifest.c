@@ -36,7 +36,7 @@ bool manifest_continue(struct manifest *m, const char *folder, const char *stamp
     return snprintf(m->stamp, sizeof m->stamp, "%s", stamp) == STAMP_CHARS;
 }
 
-__attribute__((returns_nonnull)) static char *path_of(const struct manifest *m, const char *name)
+static char *path_of(const struct manifest *m, const char *name)
 {
     return mem_printf("%s/%s", m->folder, name);
 }
@@ -273,14 +273,20 @@ static int pour(int fd, const char *path, struct error *err)
     return status;
 }
 
+static int rename_partial(int fd, const char *partial, const char *path, enum durability durability,
+                          struct error *err)
+{
+    return file_publish(fd, partial, path, durability)
+               ? fail_errno(err, FAULT_SYSTEM, "cannot write %s", path)
+               : 0;
+}
+
 /* The partial file lies beside the name, so it cannot be renamed to where a link leads. */
 static int put_in_place(int fd, const char *partial, const char *path, const char *place,
                         enum durability durability, struct error *err)
 {
     if (place && strcmp(place, path) == 0)
-        return file_publish(fd, partial, path, durability)
-                   ? fail_errno(err, FAULT_SYSTEM, "cannot write %s", path)
-                   : 0;
+        return rename_partial(fd, partial, path, durability, err);
     int status = place ? copy_to(fd, place, err) : pour(fd, path, err);
     if (status == 0)
         unlink(partial);
@@ -292,7 +298,7 @@ int manifest_publish(const struct manifest *m, const char *name, int fd, const c
 {
     if (strncmp(name, MANIFEST_FOLDER "/", strlen(MANIFEST_FOLDER "/")) == 0) {
         char *path = path_of(m, name);
-        int status = put_in_place(fd, partial, path, path, durability, err);
+        int status = rename_partial(fd, partial, path, durability, err);
         free(path);
         return status;
     }

@@ -27,7 +27,9 @@ int store_prepare(const char *store, struct error *err)
 void store_clear_partial(const char *store, int64_t unix_ms)
 {
     char *scratch = mem_printf("%s/tmp", store);
-    folder_remove_older(scratch, unix_ms);
+    /* The folder may have been there before, so only the names that drover gives are removed. */
+#define HEX4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+    folder_remove_older(scratch, "@(?(.)" HEX4 HEX4 HEX4 HEX4 "*|listing.+([0-9]))", unix_ms);
     free(scratch);
 }
 

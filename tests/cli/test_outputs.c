@@ -36,12 +36,15 @@ static int make_inputs(void **state)
 
 static void an_edit_is_kept_until_overwrite(void **state)
 {
-    in_folder("edit", "align 0 c out; cp $G first; sed -i s/lasem/MINE/ $G\n"
-                      "align 0 c out; grep MINE $G; cmp first $G.new\n"
-                      "grep 'Edited.*: 1 .first: textgrids/s0/u00.TextGrid' log\n"
-                      "exits 0 resume out --overwrite; cmp first $G; test ! -e $G.new\n"
-                      "grep MINE out/replaced/textgrids/s0/u00.TextGrid.~1~\n"
-                      "sed -i s/lasem/AGAIN/ $G; exits 0 resume out; grep AGAIN $G\n");
+    in_folder("edit",
+              "mkdir -p out/artifacts/tmp; cd out/artifacts/tmp; touch mine 0123456789abcdef.1\n"
+              "cd -; align 0 c out; test \"$(ls out/artifacts/tmp)\" = mine\n"
+              "cp $G first; sed -i s/lasem/MINE/ $G\n"
+              "align 0 c out; grep MINE $G; cmp first $G.new\n"
+              "grep 'Edited.*: 1 .first: textgrids/s0/u00.TextGrid' log\n"
+              "exits 0 resume out --overwrite; cmp first $G; test ! -e $G.new\n"
+              "grep MINE out/replaced/textgrids/s0/u00.TextGrid.~1~\n"
+              "sed -i s/lasem/AGAIN/ $G; exits 0 resume out; grep AGAIN $G\n");
 }
 
 static void another_corpus_is_refused_and_the_same_is_known_again(void **state)

@@ -56,7 +56,7 @@ static void a_run_is_submitted_watched_and_freed(void **state)
 
     int64_t jobs = query_number(s.state, "SELECT count(*) FROM jobs");
     assert_int_equal(json_array_size(json_of(drover_exits(0, "jobs", "1", "--json"))), jobs);
-    assert_int_equal(count_of(drover_exits(0, "jobs", "--stage", "check"), "\n"), 2);
+    assert_int_equal(count_of(drover_exits(0, "jobs", "--stage", "check"), "\n"), 3);
     assert_int_equal(json_array_size(json_of(drover_exits(0, "failures", "--json"))), 0);
     assert_contains(drover_exits(0, "logs", "2"), "attempt 1: done");
     const json_t *run = json_array_get(
