@@ -31,6 +31,8 @@
 #define LOOP_COST_WEIGHT 3.0
 #define SPEECH_GAIN_IN_ALL 120.0
 #define SEGMENT_GAIN_MIN 3.0
+/* A noise that is left out of training is less like noise afterwards, so that takes more. */
+#define TRAINING_CAUTION 1.5
 
 enum { PHONE_FRAMES_MIN = 3, DECOYS = 4, DIPHONES_MIN = 8 };
 
@@ -307,7 +309,7 @@ static double speech_gain(const struct alignment *alignment, const struct hmm *h
 /* The segments from `first` up to `end` lie between two words. Those that fit their own symbol
  * badly are judged together, since a search cuts speech into several. */
 static void mark_gap(struct alignment *alignment, const struct hmm *hmm, const float *posteriors,
-                     int32_t first, int32_t end)
+                     int32_t first, int32_t end, double caution)
 {
     VECTOR(int32_t) unexplained = {0};
     double evidence = 0;
@@ -323,7 +325,7 @@ static void mark_gap(struct alignment *alignment, const struct hmm *hmm, const f
         evidence += gain - LOOP_COST_WEIGHT * loop_cost;
         frames += length_of(alignment, i);
     }
-    bool is_speech = evidence >= MAX(SPEECH_GAIN * frames, SPEECH_GAIN_IN_ALL);
+    bool is_speech = evidence >= caution * MAX(SPEECH_GAIN * frames, SPEECH_GAIN_IN_ALL);
     for (size_t i = 0; is_speech && i < unexplained.count; i++) {
         int32_t at = unexplained.items[i];
         ((struct segment *)alignment->segments)[at].label = phone_label(PHONE_UNKNOWN, PLACE_GAP);
@@ -334,7 +336,7 @@ static void mark_gap(struct alignment *alignment, const struct hmm *hmm, const f
 }
 
 void fit_mark_untranscribed(struct alignment *alignment, const struct hmm *hmm,
-                            const float *posteriors)
+                            const float *posteriors, bool for_training)
 {
     for (int32_t first = 0, end = 0; first < alignment->segment_count;
          first = MAX(end, first + 1)) {
@@ -342,6 +344,6 @@ void fit_mark_untranscribed(struct alignment *alignment, const struct hmm *hmm,
         while (end < alignment->segment_count && is_pause_or_noise(hmm, &alignment->segments[end]))
             end++;
         if (end > first)
-            mark_gap(alignment, hmm, posteriors, first, end);
+            mark_gap(alignment, hmm, posteriors, first, end, for_training ? TRAINING_CAUTION : 1);
     }
 }

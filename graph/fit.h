@@ -39,6 +39,6 @@ double fit_chance_cost(const struct fit *fit);
 
 /* Relabels as untranscribed (PHONE_UNKNOWN in a gap) each pause or noise that is in fact speech. */
 void fit_mark_untranscribed(struct alignment *alignment, const struct hmm *hmm,
-                            const float *posteriors);
+                            const float *posteriors, bool for_training);
 
 #endif

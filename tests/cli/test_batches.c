@@ -92,7 +92,7 @@ static void a_budget_makes_the_minibatch_smaller_or_says_why_not(void **state)
     const char *out = scratch("budget");
     drover_exits(0, "run", recipe, "--out", out, "--gpu", "yes", "--set", "gpu.megabytes=64",
                  "--set", "nnet.minibatch_chunks=1024", "--set", "egs.chunk_frames=200", "--set",
-                 "nnet.epochs=0.1");
+                 "nnet.epochs=4");
     int64_t chunks =
         query_number(out, "SELECT min(value) FROM metrics WHERE name = 'minibatch_chunks'");
     require(chunks > 2 && chunks < 1024);

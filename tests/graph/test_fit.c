@@ -96,7 +96,7 @@ static void speech_in_a_gap_is_untranscribed_and_noise_is_not(void **state)
     const float *posteriors = hear("_a###bcatdfox_", 1e-6F);
     struct alignment alignment = align("_a###b###d____", posteriors);
     require(!fit_is_evident(&alignment, &hmm));
-    fit_mark_untranscribed(&alignment, &hmm, posteriors);
+    fit_mark_untranscribed(&alignment, &hmm, posteriors, false);
     const char *expected = "_a#b?d?";
     assert_int_equal(alignment.segment_count, strlen(expected));
     for (int32_t i = 0; i < alignment.segment_count; i++) {

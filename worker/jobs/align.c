@@ -93,7 +93,7 @@ static void add_alignment(struct aligner *a, struct alignment *found, const floa
     if (needs_judging(a, found)) {
         struct fit fit = fit_measure(found, a->hmm, posteriors);
         verdict = fit_verdict(&fit);
-        fit_mark_untranscribed(found, a->hmm, posteriors);
+        fit_mark_untranscribed(found, a->hmm, posteriors, a->use == FOR_TRAINING);
     }
     a->speech_frames[verdict] += alignment_speech_frames(found, a->hmm);
     for (int32_t i = 0; i < found->segment_count; i++)
