@@ -52,6 +52,7 @@ static void another_corpus_is_refused_and_the_same_is_known_again(void **state)
     in_folder("corpora",
               "align 0 c out; cp $G first\n"
               "align 2 $OTHER out; grep 'another corpus.*--overwrite' log; cmp first $G\n"
+              "exits 0 resume out; cmp first $G\n"
               "mkdir grown; mv c grown; cp -r $OTHER grown/more; align 0 grown out\n"
               "test -e out/textgrids/c/s0/u00.TextGrid; test ! -e out/textgrids/s0\n"
               "rm -r grown/more; align 0 grown out; test ! -e out/textgrids/more\n"
