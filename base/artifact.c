@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
 
 /* Older C libraries lack the name, and kernels before 5.14 refuse the number. */
 #ifndef MADV_POPULATE_READ

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdint.h>
 
-#include "base/everywhere.h"
+#include "base/host_device.h"
 
 struct rng {
     uint64_t state;

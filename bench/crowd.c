@@ -1,11 +1,11 @@
 /* Many workers in one process, each with a connection of its own. They beat as real ones do, and
  * answer every lease at once with an empty result. usage: crowd ADDRESS WORKERS SECONDS */
 #include "base/clock.h"
-#include "base/host.h"
 #include "base/memory.h"
+#include "base/system/host.h"
 #include "schemas/job_kinds.h"
-#include "schemas/keys.h"
-#include "schemas/link.h"
+#include "schemas/wire/keys.h"
+#include "schemas/wire/link.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text_file.h"
-#include "corpus/audio.h"
-#include "corpus/features.h"
+#include "base/files/text_file.h"
+#include "corpus/audio/audio.h"
+#include "corpus/features/features.h"
 
 enum { CEPSTRA = 13, FBANK_BINS = 40 };
 

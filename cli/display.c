@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/terminal.h"
-#include "coordinator/plan.h"
+#include "coordinator/plan/plan.h"
 
 #define REDRAW_SECONDS 0.1
 #define PLAIN_LINE_SECONDS 30.0

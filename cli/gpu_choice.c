@@ -1,8 +1,8 @@
 #include "cli/gpu_choice.h"
 
 #include "base/memory.h"
-#include "cli/gpu_remedies.h"
 #include "cli/terminal.h"
+#include "worker/gpu/gpu_remedies.h"
 
 #include <string.h>
 

@@ -1,16 +1,16 @@
 #include "cli/local_run.h"
 
-#include "base/file.h"
-#include "base/host.h"
-#include "cli/crew.h"
+#include "base/files/file.h"
+#include "base/system/host.h"
 #include "cli/display.h"
+#include "cli/local_workers.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
-#include "coordinator/out_locks.h"
-#include "coordinator/queries.h"
-#include "coordinator/server.h"
-#include "schemas/recipe.h"
-#include "worker/rehearsal.h"
+#include "coordinator/core/out_locks.h"
+#include "coordinator/db/queries.h"
+#include "coordinator/server/server.h"
+#include "schemas/recipe/recipe.h"
+#include "worker/fault_injection.h"
 
 #include <signal.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "cli/output_notes.h"
 
-#include "base/manifest.h"
+#include "base/files/manifest.h"
 #include "cli/terminal.h"
 
 static void print_files(FILE *stream, const json_t *report, const char *key, const char *heading,

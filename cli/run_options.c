@@ -1,9 +1,9 @@
 #include "cli/run_options.h"
 
-#include "base/file.h"
+#include "base/files/file.h"
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "schemas/recipe.h"
+#include "schemas/recipe/recipe.h"
 
 int run_options_take(struct session *session, int argc, char **argv, const struct option *known,
                      struct run_options *options, struct error *err)

@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "cli/connection.h"
 #include "cli/gpu_choice.h"
-#include "cli/session.h"
 
 /* Start from {0}; release with free(assignments.items). */
 struct run_options {

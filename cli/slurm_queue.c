@@ -1,6 +1,6 @@
 #include "cli/slurm_queue.h"
 
-#include "base/process.h"
+#include "base/system/process.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 #include "cli/terminal.h"
-#include "coordinator/schedule.h"
-#include "schemas/recipe.h"
+#include "coordinator/plan/hyperparameters.h"
+#include "schemas/recipe/recipe.h"
 
 static void print_matching(FILE *stream, const json_t *recipe, const char *pattern,
                            const char *cause)

@@ -1,5 +1,5 @@
 /* Keys whose lack of effect shows only once the corpus has been read. Those that the recipe alone
- * rules out are refused before the run (schemas/recipe.h). */
+ * rules out are refused before the run (schemas/recipe/recipe.h). */
 #ifndef DROVER_CLI_UNUSED_KEYS_H
 #define DROVER_CLI_UNUSED_KEYS_H
 

@@ -2,7 +2,7 @@
 #ifndef DROVER_CLI_WAIT_H
 #define DROVER_CLI_WAIT_H
 
-#include "cli/session.h"
+#include "cli/connection.h"
 
 #include <stdio.h>
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/process.h"
+#include "base/system/process.h"
 
 enum { BFLOAT_CAPABILITY = 8 };
 

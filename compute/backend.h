@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/everywhere.h"
+#include "base/host_device.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,8 +1,8 @@
 #include "compute/kernel_cache.h"
 
-#include "base/file.h"
-#include "base/host.h"
+#include "base/files/file.h"
 #include "base/memory.h"
+#include "base/system/host.h"
 
 #include <string.h>
 #include <sys/stat.h>

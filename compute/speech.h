@@ -1,6 +1,7 @@
 /* What a GPU does for many utterances at once: features, scores and searches. The CPU has no such
- * table. Its own code, in corpus/features.c, gmm/, worker/acoustics.c and graph/search.c, is
- * the definition. Pointers are to the back end's memory, and the rules of compute/backend.h hold.
+ * table. Its own code, in corpus/features/features.c, gmm/, acoustic/scores.c and graph/search.c,
+ * is the definition. Pointers are to the back end's memory, and the rules of compute/backend.h
+ * hold.
  */
 #ifndef DROVER_COMPUTE_SPEECH_H
 #define DROVER_COMPUTE_SPEECH_H
@@ -71,7 +72,7 @@ struct frontend_tile {
     int16_t *inputs;  /* for the network, or NULL */
 };
 
-/* As worker/frontend.h, for a model with a projection. */
+/* As acoustic/frontend.h, for a model with a projection. */
 struct frontend_op {
     int32_t reach, cepstra, fbank_bins, dim, input_width, tile_count;
     const float *projection;

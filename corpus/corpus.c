@@ -2,7 +2,7 @@
 
 #include "corpus/kaldi/data_folder.h"
 #include "corpus/scan.h"
-#include "corpus/turns.h"
+#include "corpus/transcripts/textgrid_turns.h"
 
 #include <string.h>
 #include <strings.h>

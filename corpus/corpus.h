@@ -4,7 +4,7 @@
 #define DROVER_CORPUS_CORPUS_H
 
 #include "base/json.h"
-#include "corpus/audio.h"
+#include "corpus/audio/audio.h"
 #include "corpus/kaldi/listing.h"
 #include "corpus/remarks.h"
 

@@ -1,9 +1,9 @@
 #include "corpus/probes.h"
 
-#include "base/inputs.h"
-#include "base/parallel.h"
+#include "base/files/inputs.h"
+#include "base/files/text_file.h"
 #include "base/progress.h"
-#include "base/text_file.h"
+#include "base/system/parallel.h"
 
 /* Times are often rounded, or measured on another copy of the recording. */
 #define OVERSHOOT_SECONDS_MAX 0.5

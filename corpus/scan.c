@@ -4,11 +4,11 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/inputs.h"
+#include "base/files/inputs.h"
+#include "base/files/walk.h"
 #include "base/symbols.h"
 #include "base/text.h"
-#include "base/walk.h"
-#include "corpus/audio.h"
+#include "corpus/audio/audio.h"
 
 /* Where one name has several files, the earlier extension is used. Formats that libsndfile cannot
  * read are listed too, so that they are reported and not passed over. */

@@ -5,7 +5,7 @@
 #ifndef DROVER_GMM_CONTEXTS_H
 #define DROVER_GMM_CONTEXTS_H
 
-#include "base/numbering.h"
+#include "base/key_table.h"
 #include "graph/alignment.h"
 
 struct context_event {

@@ -16,7 +16,7 @@ struct segment {
      * do. It shows speech that the transcript lacks, in a pause or in the phones beside it. */
     float misfit;
     /* It starts where the one before it ends, or at 0. Once stored, this counts the recording's own
-     * frames, and all else those that corpus/squeeze.h has kept. */
+     * frames, and all else those that corpus/features/squeeze.h has kept. */
     double end_frame;
 };
 

@@ -3,7 +3,7 @@
 #ifndef DROVER_GRAPH_DECODER_H
 #define DROVER_GRAPH_DECODER_H
 
-#include "graph/network.h"
+#include "graph/decoding_graph.h"
 
 struct decoder;
 

@@ -1,5 +1,5 @@
 #include "graph/hmm.h"
-#include "lexicon/manner.h"
+#include "lexicon/phone_class.h"
 
 #include <math.h>
 

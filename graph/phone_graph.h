@@ -6,7 +6,7 @@
 #ifndef DROVER_GRAPH_PHONE_GRAPH_H
 #define DROVER_GRAPH_PHONE_GRAPH_H
 
-#include "graph/transducer.h"
+#include "graph/fst/transducer.h"
 #include "lexicon/l_arcs.h"
 #include "lexicon/transcript.h"
 

@@ -1,7 +1,7 @@
 #include "lexicon/dict_folder.h"
 
-#include "base/inputs.h"
-#include "base/text_file.h"
+#include "base/files/inputs.h"
+#include "base/files/text_file.h"
 
 static const struct {
     const char *name;

@@ -3,7 +3,7 @@
 #ifndef DROVER_LEXICON_ESTIMATES_H
 #define DROVER_LEXICON_ESTIMATES_H
 
-#include "base/numbering.h"
+#include "base/key_table.h"
 #include "lexicon/lexicon.h"
 
 enum { UTTERANCE_EDGE = -1 };

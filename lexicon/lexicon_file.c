@@ -1,8 +1,8 @@
 #include "lexicon/lexicon_file.h"
 
-#include "base/inputs.h"
+#include "base/files/inputs.h"
+#include "base/files/text_file.h"
 #include "base/progress.h"
-#include "base/text_file.h"
 #include "lexicon/columns.h"
 #include "lexicon/dict_folder.h"
 

@@ -3,7 +3,7 @@
 #define DROVER_MONITOR_ANSWERS_H
 
 #include "base/buffer.h"
-#include "coordinator/database.h"
+#include "coordinator/db/database.h"
 #include "monitor/monitor.h"
 
 #include <pthread.h>

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/digest.h"
-#include "base/host.h"
 #include "base/memory.h"
+#include "base/system/host.h"
 #include "monitor/answers.h"
 #include "monitor/clients.h"
 #include "monitor/page.h"

@@ -2,7 +2,7 @@
  * index. */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "coordinator/overview.h"
+#include "coordinator/db/overview.h"
 #include "monitor/answers.h"
 #include <string.h>
 

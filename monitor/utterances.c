@@ -1,8 +1,8 @@
 /* The answers about utterances, from a run's outputs. */
-#include "base/file.h"
-#include "base/inputs.h"
-#include "base/text_file.h"
-#include "corpus/turns.h"
+#include "base/files/file.h"
+#include "base/files/inputs.h"
+#include "base/files/text_file.h"
+#include "corpus/transcripts/textgrid_turns.h"
 #include "monitor/answers.h"
 #include "schemas/paths.h"
 

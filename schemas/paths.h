@@ -12,7 +12,7 @@ bool path_is_within_any(const char *path, const json_t *roots);
 /* Release 0.1.0's list of its TextGrids and archives, as lines of JSON strings. */
 #define OUTPUT_WRITTEN_LIST ".written"
 #define OUTPUT_MODEL "model.drover"
-/* Followed by a group's letter: the corpus that its files are of (worker/fingerprint.h). */
+/* Followed by a group's letter: the corpus that its files are of (worker/prepare/fingerprint.h). */
 #define OUTPUT_FINGERPRINT ".drover-outputs/corpus."
 /* The entries of a reservation, on their way from a worker. */
 #define OUTPUT_RESERVATION ".drover-outputs/reservation"
@@ -22,7 +22,7 @@ bool path_is_within_any(const char *path, const json_t *roots);
 /* In the output folder of a service's run: {coordinator, database, store, realm, run}. */
 #define OUTPUT_SIGNPOST ".drover-run"
 
-/* The groups of base/manifest.h. The first three are a run's. */
+/* The groups of base/files/manifest.h. The first three are a run's. */
 enum output_group {
     GROUP_ALIGNMENT = 'a',
     GROUP_DECODE = 'd',

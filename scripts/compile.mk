@@ -1,7 +1,6 @@
 # Compiling and linking. The Makefile calls this once the packages are there.
 
-FOLDERS := base schemas compute compute/cpu corpus corpus/kaldi lexicon graph gmm nnet worker worker/jobs \
-	coordinator monitor
+FOLDERS := base schemas compute corpus lexicon graph gmm nnet acoustic exchange worker coordinator monitor
 PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson libutf8proc libxxhash \
 	zlib libmicrohttpd
 
@@ -27,19 +26,20 @@ C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-cont
 # OpenBLAS is loaded when it is needed (compute/cpu/blas.h).
 LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES))) -lfst -ldl -lm -pthread
 
-LIBRARY_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.cc))
-CLI_SOURCES := $(wildcard cli/*.c)
+below = $(sort $(shell find $(1) -name '$(2)'))
+LIBRARY_SOURCES := $(call below,$(FOLDERS),*.c) $(call below,$(FOLDERS),*.cc)
+CLI_SOURCES := $(call below,cli,*.c)
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
-TEST_SOURCES := $(wildcard tests/*/test_*.c)
+TEST_SOURCES := $(call below,tests,test_*.c)
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 SHIM_SOURCES := $(wildcard tests/shims/*.c)
 TOOL_SOURCES := $(wildcard bench/*.c)
 CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
 CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) compute/backend.h compute/speech.h base/error.h \
-	base/everywhere.h base/kernel_table.h base/random.h compute/workspace.h
+	base/host_device.h base/system/kernel_table.h base/random.h compute/workspace.h
 HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) \
 	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
-HEADERS := $(wildcard */*.h */*/*.h */*/*.cuh)
+HEADERS := $(call below,$(FOLDERS) cli tests,*.h) $(wildcard compute/cuda/*.cuh)
 
 SCRIPTS := $(filter-out %.mk,$(wildcard scripts/*)) $(wildcard bench/*.sh) .ci/run \
 	$(filter-out %.yaml,$(wildcard recipes/*/*))
@@ -56,7 +56,7 @@ tests: $(TEST_SOURCES:%.c=$(BUILD)/%) $(addprefix $(BUILD)/shims/,nfs.so libcuda
 fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 
 $(BUILD)/libdrover.a: $(call objects,$(LIBRARY_SOURCES))
-	@rm -f $@; $(AR) rcs $@ $^
+	@rm -f $@; $(AR) qcs $@ $^
 
 $(BUILD)/drover: $(call objects,$(CLI_SOURCES)) $(BUILD)/libdrover.a
 	$(LINK) $(LIBS)
@@ -95,7 +95,7 @@ $(BUILD)/obj/%.c.o: %.c
 	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
 
 # This one runs for every utterance.
-$(BUILD)/obj/graph/transducer.cc.o: CXXFLAGS += -O2
+$(BUILD)/obj/graph/fst/transducer.cc.o: CXXFLAGS += -O2
 
 $(BUILD)/obj/%.cc.o: %.cc
 	@echo "c++  $<"; mkdir -p $(@D)
@@ -103,7 +103,7 @@ $(BUILD)/obj/%.cc.o: %.cc
 
 # The assembler includes these, unseen by the compiler's dependency list.
 $(BUILD)/obj/schemas/migrations.c.o: $(wildcard schemas/sql/*.sql)
-$(BUILD)/obj/schemas/recipe_schema.c.o: docs/recipe.md
+$(BUILD)/obj/schemas/recipe/recipe_schema.c.o: docs/recipe.md
 $(BUILD)/obj/monitor/page.c.o: $(wildcard monitor/page/*)
 
 # Native code for each target, and PTX for later cards. Hopper's own instructions (90a) came with
@@ -145,4 +145,4 @@ $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 format:
 	@clang-format -i $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)

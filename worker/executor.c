@@ -3,8 +3,8 @@
 #include "base/progress.h"
 #include "compute/cpu/vector.h"
 #include "compute/kernel_cache.h"
+#include "worker/fault_injection.h"
 #include "worker/job.h"
-#include "worker/rehearsal.h"
 #include "worker/warm.h"
 
 #include <fcntl.h>

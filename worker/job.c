@@ -2,7 +2,7 @@
 
 #include "base/progress.h"
 #include "schemas/job_kinds.h"
-#include "worker/distant_inputs.h"
+#include "worker/io/remote_inputs.h"
 #include "worker/jobs/jobs.h"
 #include "worker/warm.h"
 

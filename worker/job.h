@@ -4,8 +4,8 @@
 
 #include "base/json.h"
 #include "compute/backend.h"
-#include "worker/cache.h"
-#include "worker/formats.h"
+#include "schemas/formats.h"
+#include "worker/io/cache.h"
 
 struct warm;
 

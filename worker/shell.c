@@ -1,9 +1,9 @@
 #include "worker/shell.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/host.h"
+#include "base/files/file.h"
 #include "base/memory.h"
+#include "base/system/host.h"
 #include "compute/kernel_cache.h"
 
 #include <errno.h>

@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/host.h"
-#include "base/process.h"
+#include "base/system/host.h"
+#include "base/system/process.h"
 #include "schemas/job_kinds.h"
 #include "worker/job.h"
 

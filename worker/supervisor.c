@@ -1,10 +1,10 @@
 #include "worker/supervisor.h"
 
 #include "base/clock.h"
-#include "base/host.h"
 #include "base/memory.h"
+#include "base/system/host.h"
 #include "schemas/job_kinds.h"
-#include "schemas/link.h"
+#include "schemas/wire/link.h"
 #include "worker/slot.h"
 
 #include <signal.h>

@@ -2,9 +2,9 @@
 #ifndef DROVER_WORKER_WARM_H
 #define DROVER_WORKER_WARM_H
 
+#include "acoustic/model.h"
 #include "nnet/egs_cache.h"
 #include "nnet/pass.h"
-#include "worker/model.h"
 
 /* Start from {0}. */
 struct warm {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "base/kernel_table.h"
+#include "base/system/kernel_table.h"
 
 #ifdef PLAIN
 #define get_property cublasGetProperty

@@ -1,6 +1,6 @@
 #include "corpus/kaldi/ark.h"
 
-#include "base/inputs.h"
+#include "base/files/inputs.h"
 #include "base/progress.h"
 
 #include <ctype.h>

@@ -1,12 +1,12 @@
 #include "corpus/kaldi/data_folder.h"
 
-#include "base/inputs.h"
-#include "base/text_file.h"
-#include "base/walk.h"
+#include "base/files/inputs.h"
+#include "base/files/text_file.h"
+#include "base/files/walk.h"
 #include "corpus/kaldi/given.h"
+#include "corpus/labels/tiers.h"
 #include "corpus/probes.h"
 #include "corpus/scan.h"
-#include "corpus/tiers.h"
 
 #include <math.h>
 #include <string.h>

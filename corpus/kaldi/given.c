@@ -1,6 +1,6 @@
 #include "corpus/kaldi/given.h"
 
-#include "base/inputs.h"
+#include "base/files/inputs.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 #include "corpus/kaldi/listing.h"
 
-#include "base/file.h"
-#include "base/inputs.h"
-#include "base/text_file.h"
+#include "base/files/file.h"
+#include "base/files/inputs.h"
+#include "base/files/text_file.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The cores and memory that containers and Slurm leave to a process. */
-#include "base/cgroup.h"
-#include "base/host.h"
-#include "base/kernel_table.h"
+#include "base/system/cgroup.h"
+#include "base/system/host.h"
+#include "base/system/kernel_table.h"
 #include "tests/support/testing.h"
 
 static void version_2_gives_the_least_limit_above_a_group(void **state)

@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/reservation.h"
+#include "base/files/reservation.h"
 #include "tests/support/testing.h"
 
 static const char *at(const struct manifest *m, const char *name)

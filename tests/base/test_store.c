@@ -2,7 +2,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/store.h"
+#include "base/files/store.h"
 #include "tests/support/testing.h"
 
 static const struct artifact_format FORMAT = {"sample", 3};

@@ -1,4 +1,4 @@
-#include "base/text_file.h"
+#include "base/files/text_file.h"
 #include "tests/support/testing.h"
 
 static const char *read_as_text(const char *bytes, size_t count, const char *encoding)

@@ -1,4 +1,4 @@
-#include "base/inputs.h"
+#include "base/files/inputs.h"
 #include "base/symbols.h"
 #include "tests/support/testing.h"
 

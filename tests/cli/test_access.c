@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "schemas/job_kinds.h"
-#include "schemas/keys.h"
-#include "schemas/link.h"
+#include "schemas/wire/keys.h"
+#include "schemas/wire/link.h"
 #include "tests/support/service.h"
 
 #include <netinet/in.h>

@@ -1,8 +1,8 @@
 /* Real faults and a real Slurm. This program moves into mount, network and process namespaces of
  * its own, so all that it starts ends with it. Where the host forbids that, the tests are skipped.
  */
-#include "base/file.h"
-#include "base/process.h"
+#include "base/files/file.h"
+#include "base/system/process.h"
 #include "tests/support/service.h"
 
 #include <signal.h>

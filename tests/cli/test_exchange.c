@@ -1,7 +1,7 @@
 /* TextGrids, Kaldi's folders and Kaldi's tables, in and out of whole runs. */
 #include <unistd.h>
 
-#include "corpus/textgrid.h"
+#include "corpus/labels/textgrid.h"
 #include "tests/support/service.h"
 
 static struct speech speech, talk;

@@ -1,5 +1,5 @@
 /* GPUs that will not start, or fail later, as played by tests/shims/driver.c. */
-#include "base/file.h"
+#include "base/files/file.h"
 #include "tests/support/service.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* The lang folder. */
-#include "base/file.h"
-#include "graph/transducer.h"
+#include "base/files/file.h"
+#include "graph/fst/transducer.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
 

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "coordinator/plan.h"
-#include "schemas/recipe.h"
+#include "coordinator/plan/plan.h"
+#include "schemas/recipe/recipe.h"
 #include "tests/support/service.h"
 
 static const char *source_file(const char *name)

@@ -3,7 +3,7 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 
-#include "corpus/textgrid.h"
+#include "corpus/labels/textgrid.h"
 #include "tests/support/service.h"
 
 /* Each script starts in a folder of its own, with the corpus c/ of two recordings. */

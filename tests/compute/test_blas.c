@@ -2,7 +2,7 @@
 #include "compute/cpu/vector.h"
 #include "tests/support/testing.h"
 
-#include "base/kernel_table.h"
+#include "base/system/kernel_table.h"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "coordinator/database.h"
+#include "coordinator/db/database.h"
 #include "tests/support/testing.h"
 
 static const char *const ONE[] = {"CREATE TABLE t (a); INSERT INTO t VALUES (41)", NULL};

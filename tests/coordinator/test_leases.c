@@ -1,8 +1,8 @@
 /* The coordinator's core under a made-up clock, with workers played by the test. */
-#include "base/file.h"
-#include "coordinator/coordinator.h"
+#include "base/files/file.h"
+#include "coordinator/core/coordinator.h"
 #include "schemas/job_kinds.h"
-#include "schemas/wire.h"
+#include "schemas/wire/wire.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
 

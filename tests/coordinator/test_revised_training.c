@@ -1,7 +1,7 @@
 /* A network's training whose replicas or epochs are changed on the way, walked with pretended jobs.
  */
-#include "coordinator/plan.h"
-#include "schemas/recipe.h"
+#include "coordinator/plan/plan.h"
+#include "schemas/recipe/recipe.h"
 #include "tests/support/pretence.h"
 #include "tests/support/testing.h"
 

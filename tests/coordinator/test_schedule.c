@@ -1,6 +1,6 @@
 /* The automatic sizes of a network's training, on corpora too large for a test to train on. */
-#include "coordinator/schedule.h"
-#include "schemas/recipe.h"
+#include "coordinator/plan/hyperparameters.h"
+#include "schemas/recipe/recipe.h"
 #include "tests/support/testing.h"
 
 #define HOUR_FRAMES 360000.0

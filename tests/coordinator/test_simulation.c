@@ -3,9 +3,9 @@
  * before and after committing; and users cancel and resume. DROVER_SEEDS sets the number of worlds.
  */
 #include "base/random.h"
-#include "coordinator/coordinator.h"
+#include "coordinator/core/coordinator.h"
 #include "schemas/job_kinds.h"
-#include "schemas/wire.h"
+#include "schemas/wire/wire.h"
 #include "tests/support/pretence.h"
 #include "tests/support/testing.h"
 

@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
-#include "corpus/audio.h"
+#include "base/files/file.h"
+#include "corpus/audio/audio.h"
 #include "tests/support/speech.h"
 #include "tests/support/testing.h"
 

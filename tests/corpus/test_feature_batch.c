@@ -1,6 +1,6 @@
 /* A GPU's features against the CPU's. */
 #include "base/random.h"
-#include "corpus/feature_batch.h"
+#include "corpus/features/feature_batch.h"
 #include "tests/support/backends.h"
 
 enum { CEPSTRA = 13, BINS = 40, ROW = CEPSTRA + BINS + 1 };

@@ -1,7 +1,7 @@
 #include "base/random.h"
-#include "corpus/features.h"
-#include "corpus/normalise.h"
-#include "corpus/squeeze.h"
+#include "corpus/features/cmvn.h"
+#include "corpus/features/features.h"
+#include "corpus/features/squeeze.h"
 #include "tests/support/testing.h"
 
 enum { SAMPLES = 4000, LENGTH = 400, SHIFT = 160, PADDED = 512, BINS = 23, CEPSTRA = 13 };

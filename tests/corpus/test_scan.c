@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "corpus/corpus.h"
-#include "schemas/recipe.h"
+#include "schemas/recipe/recipe.h"
 #include "tests/support/speech.h"
 #include "tests/support/testing.h"
 

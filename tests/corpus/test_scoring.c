@@ -1,8 +1,8 @@
 /* Word errors, and boundaries against a reference. */
 #include "base/json.h"
 #include "base/text.h"
-#include "corpus/boundaries.h"
-#include "corpus/word_errors.h"
+#include "corpus/labels/boundaries.h"
+#include "corpus/labels/word_errors.h"
 #include "tests/support/testing.h"
 
 static int32_t split(const char *text, const char **words)

@@ -1,4 +1,4 @@
-#include "corpus/tiers.h"
+#include "corpus/labels/tiers.h"
 #include "tests/support/testing.h"
 
 static void labels_stay_text_in_every_form(void **state)

@@ -1,10 +1,10 @@
 /* Every reader of artifacts, and the code that trusts what it read. A small recipe is run once, in
  * this process. An input then picks one of its jobs and one artifact of that job, and lists edits
  * to it. The job runs on the edited bytes as if they had matched their digest. */
-#include "base/store.h"
+#include "base/files/store.h"
 #include "compute/cpu/vector.h"
-#include "coordinator/plan.h"
-#include "schemas/recipe.h"
+#include "coordinator/plan/plan.h"
+#include "schemas/recipe/recipe.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"

@@ -1,16 +1,16 @@
 /* Every parser of users' files. The variable PARSER names one, and each input is such a file. */
 #include <sndfile.h>
 
-#include "base/file.h"
-#include "base/text_file.h"
+#include "base/files/file.h"
+#include "base/files/text_file.h"
 #include "corpus/corpus.h"
 #include "corpus/kaldi/example.h"
 #include "corpus/kaldi/table.h"
-#include "corpus/timed_labels.h"
-#include "graph/arpa.h"
+#include "corpus/labels/timed_labels.h"
+#include "graph/lm/arpa.h"
 #include "lexicon/lexicon_file.h"
 #include "lexicon/transcript.h"
-#include "schemas/recipe.h"
+#include "schemas/recipe/recipe.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/speech.h"
 #include "tests/support/testing.h"

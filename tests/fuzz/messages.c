@@ -1,12 +1,12 @@
 /* The decoder of messages, and all that takes them in. An input is lines, each a frame. They arrive
  * at a fresh coordinator, from a worker that holds a lease, with a user's rights. Then the run goes
  * on, so that whatever was let in is used. */
-#include "base/store.h"
-#include "coordinator/coordinator.h"
-#include "coordinator/queries.h"
-#include "coordinator/transfers.h"
+#include "base/files/store.h"
+#include "coordinator/core/coordinator.h"
+#include "coordinator/db/queries.h"
+#include "coordinator/server/transfers.h"
 #include "schemas/job_kinds.h"
-#include "schemas/wire.h"
+#include "schemas/wire/wire.h"
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/pretence.h"
 #include "tests/support/testing.h"

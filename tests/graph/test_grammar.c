@@ -1,6 +1,6 @@
 /* G from ARPA files, and L composed with G, against direct calculations. */
-#include "graph/arpa.h"
-#include "graph/transducer.h"
+#include "graph/fst/transducer.h"
+#include "graph/lm/arpa.h"
 #include "tests/support/languages.h"
 #include "tests/support/testing.h"
 

@@ -1,6 +1,6 @@
 /* The stored forms of graphs: each is read back, and refused if an index in it is out of range. */
-#include "graph/network.h"
-#include "graph/transducer.h"
+#include "graph/decoding_graph.h"
+#include "graph/fst/transducer.h"
 #include "tests/support/testing.h"
 
 static const struct arc GOOD_ARC = {0, 1, 3, 4, 0.5F};

@@ -1,7 +1,7 @@
 #include "base/random.h"
 #include "lexicon/estimates.h"
 #include "lexicon/lexicon_file.h"
-#include "lexicon/manner.h"
+#include "lexicon/phone_class.h"
 #include "tests/support/testing.h"
 
 static void symbol_probabilities_are_recovered_from_gaps(void **state)

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/host.h"
-#include "coordinator/database.h"
+#include "base/system/host.h"
+#include "coordinator/db/database.h"
 #include "monitor/clients.h"
 #include "monitor/monitor.h"
 #include "tests/support/testing.h"

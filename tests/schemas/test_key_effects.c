@@ -1,5 +1,5 @@
 /* Keys that can have no effect beside the others. */
-#include "schemas/recipe.h"
+#include "schemas/recipe/recipe.h"
 #include "tests/support/testing.h"
 
 #define TRAIN "corpus=/c lexicon=/l "

@@ -1,6 +1,6 @@
 #include "schemas/job_kinds.h"
-#include "schemas/recipe.h"
-#include "schemas/recipe_keys.h"
+#include "schemas/recipe/recipe.h"
+#include "schemas/recipe/recipe_keys.h"
 #include "tests/support/testing.h"
 
 static void values_are_typed_and_paths_follow_the_file(void **state)

@@ -2,7 +2,7 @@
 
 #include <ftw.h>
 
-#include "base/file.h"
+#include "base/files/file.h"
 
 struct error test_error;
 struct arena test_arena;

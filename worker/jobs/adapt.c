@@ -1,5 +1,5 @@
 /* adapt: estimates a shard's fMLLR maps afresh, from its graphs. */
-#include "worker/adaptation.h"
+#include "acoustic/fmllr.h"
 #include "worker/jobs/jobs.h"
 #include "worker/warm.h"
 

@@ -1,8 +1,8 @@
 /* align: finds the phones and their times in each utterance of a shard. With `adapts`, it
  * first does what an adapt job would. */
+#include "acoustic/batch_aligner.h"
+#include "acoustic/fmllr.h"
 #include "graph/fit.h"
-#include "worker/adaptation.h"
-#include "worker/batch_aligner.h"
 #include "worker/jobs/jobs.h"
 
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "corpus/kaldi/matrix.h"
-#include "corpus/tiers.h"
+#include "corpus/labels/tiers.h"
+#include "worker/io/outputs.h"
 #include "worker/jobs/jobs.h"
-#include "worker/outputs.h"
 
 #include <string.h>
 

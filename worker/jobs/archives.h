@@ -2,8 +2,8 @@
 #ifndef DROVER_WORKER_JOBS_ARCHIVES_H
 #define DROVER_WORKER_JOBS_ARCHIVES_H
 
+#include "worker/io/shard.h"
 #include "worker/jobs/tables.h"
-#include "worker/shard.h"
 
 bool archives_are_wanted(const struct job *job);
 const char *archive_name(enum table table, int32_t shard, struct arena *arena);

@@ -1,8 +1,8 @@
 /* check: reads the inputs and cuts the corpus into shards. Later jobs are keyed by what this one
  * writes, so they run again exactly where the inputs have changed. */
+#include "acoustic/optionals.h"
 #include "worker/jobs/jobs.h"
-#include "worker/optionals.h"
-#include "worker/sharding.h"
+#include "worker/prepare/sharding.h"
 
 #include <string.h>
 

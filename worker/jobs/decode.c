@@ -1,8 +1,8 @@
 /* decode: recognises a shard. It puts out the words as transcripts and their phones as graphs of
  * one path, so that adapting to them and timing them are the same jobs as in training. */
+#include "acoustic/scores.h"
 #include "graph/decoder.h"
 #include "lexicon/vocabulary.h"
-#include "worker/acoustics.h"
 #include "worker/jobs/jobs.h"
 
 #include <stdlib.h>

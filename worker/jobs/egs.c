@@ -4,12 +4,12 @@
  * dealt to its part. The part after the last is the held-out set. */
 #include "worker/jobs/jobs.h"
 
-#include "corpus/normalise.h"
+#include "acoustic/frontend.h"
+#include "acoustic/model.h"
+#include "corpus/features/cmvn.h"
+#include "exchange/imported_frames.h"
 #include "nnet/objective.h"
-#include "worker/frontend.h"
-#include "worker/labelled.h"
-#include "worker/model.h"
-#include "worker/shard.h"
+#include "worker/io/shard.h"
 
 /* Chunks are held out in runs of about this length, so that little of their context is trained on.
  */

@@ -1,11 +1,11 @@
 /* What all the alignments say of the lexicon. estimate gives the probabilities back to the
  * training; lexicon writes them for the whole dictionary, with the list of unknown words. */
+#include "acoustic/optionals.h"
+#include "acoustic/timing.h"
 #include "lexicon/estimates.h"
 #include "lexicon/lexicon_file.h"
 #include "lexicon/unknown.h"
 #include "worker/jobs/jobs.h"
-#include "worker/optionals.h"
-#include "worker/timing.h"
 #include "worker/warm.h"
 
 struct census {

@@ -2,15 +2,15 @@
  */
 #include "worker/jobs/jobs.h"
 
-#include "base/inputs.h"
-#include "corpus/audio.h"
-#include "corpus/feature_batch.h"
+#include "acoustic/model.h"
+#include "acoustic/speaker_cmvn.h"
+#include "base/files/inputs.h"
+#include "corpus/audio/audio.h"
+#include "corpus/features/cmvn.h"
+#include "corpus/features/feature_batch.h"
+#include "corpus/features/voicing.h"
 #include "corpus/kaldi/given.h"
-#include "corpus/normalise.h"
-#include "corpus/voicing.h"
-#include "worker/model.h"
-#include "worker/origins.h"
-#include "worker/speakers.h"
+#include "worker/io/origins.h"
 #include <string.h>
 
 enum { PENDING_MAX = 256 };

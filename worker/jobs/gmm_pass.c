@@ -1,9 +1,9 @@
 /* One GMM iteration: gmm-accumulate on each shard, then gmm-update on their sum. */
-#include "corpus/normalise.h"
+#include "acoustic/frontend.h"
+#include "acoustic/posteriors.h"
+#include "corpus/features/cmvn.h"
 #include "gmm/affine.h"
 #include "gmm/estimate.h"
-#include "worker/expectations.h"
-#include "worker/frontend.h"
 #include "worker/jobs/jobs.h"
 #include "worker/warm.h"
 

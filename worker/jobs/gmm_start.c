@@ -2,11 +2,11 @@
  */
 #include "worker/jobs/jobs.h"
 
-#include "corpus/normalise.h"
+#include "acoustic/frontend.h"
+#include "acoustic/model.h"
+#include "corpus/features/cmvn.h"
 #include "gmm/estimate.h"
-#include "worker/frontend.h"
-#include "worker/model.h"
-#include "worker/shard.h"
+#include "worker/io/shard.h"
 
 static bool is_worth_training_on(const struct utterance *u, const struct hmm *hmm)
 {

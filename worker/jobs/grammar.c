@@ -2,14 +2,14 @@
  *
  * grammar: a lexicon of the words that model and dictionary share, spelled as in the model; then G.
  * hclg:    those words, then the network. */
-#include "base/bounded.h"
-#include "graph/arpa.h"
-#include "graph/network.h"
-#include "graph/transducer.h"
+#include "acoustic/optionals.h"
+#include "base/system/bounded.h"
+#include "graph/decoding_graph.h"
+#include "graph/fst/transducer.h"
+#include "graph/lm/arpa.h"
 #include "lexicon/estimates.h"
 #include "worker/jobs/jobs.h"
-#include "worker/optionals.h"
-#include "worker/sharding.h"
+#include "worker/prepare/sharding.h"
 
 #include <stdlib.h>
 #include <string.h>

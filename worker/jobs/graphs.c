@@ -1,7 +1,7 @@
 /* graphs: composes L with each transcript of a shard. Given a model and features, it first cuts
  * long recordings into pieces. */
+#include "acoustic/segmenter.h"
 #include "base/progress.h"
-#include "worker/cutter.h"
 #include "worker/jobs/jobs.h"
 
 #include <stdlib.h>

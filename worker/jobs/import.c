@@ -1,11 +1,11 @@
 /* import: reads Kaldi's features and pdf alignments, or its egs, for a network to train on. */
-#include "base/inputs.h"
+#include "base/files/inputs.h"
 #include "base/text.h"
 #include "corpus/kaldi/example.h"
 #include "corpus/kaldi/table.h"
-#include "schemas/recipe.h"
+#include "exchange/imported_frames.h"
+#include "schemas/recipe/recipe.h"
 #include "worker/jobs/jobs.h"
-#include "worker/labelled.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 #include "worker/jobs/jobs.h"
-#include "worker/outputs.h"
+#include "worker/io/outputs.h"
 
 int job_vocabulary(struct job *job, struct lexicon *vocabulary)
 {

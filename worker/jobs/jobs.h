@@ -1,4 +1,4 @@
-/* One function for each job kind. coordinator/phases.c gives their inputs and parameters. */
+/* One function for each job kind. coordinator/plan/phases.c gives their inputs and parameters. */
 #ifndef DROVER_WORKER_JOBS_JOBS_H
 #define DROVER_WORKER_JOBS_JOBS_H
 

@@ -1,9 +1,9 @@
 /* lang: builds L, and a plain L that has no optional symbol but silence. The artifact is each as
  * its size and its bytes. */
-#include "graph/transducer.h"
+#include "acoustic/optionals.h"
+#include "graph/fst/transducer.h"
 #include "lexicon/l_arcs.h"
 #include "worker/jobs/jobs.h"
-#include "worker/optionals.h"
 
 static int add_l(struct job *job, const struct lexicon *vocabulary,
                  const struct optionals *optionals, struct buffer *out)

@@ -1,15 +1,15 @@
 /* The two ends of neural training: nnet-start makes the first checkpoint, and nnet-attach puts the
  * last one's network into the model. With no model, nnet-export writes it for Kaldi. */
 #include "schemas/paths.h"
+#include "worker/io/outputs.h"
 #include "worker/jobs/jobs.h"
-#include "worker/outputs.h"
 
 #include <string.h>
 
-#include "nnet/nnet3.h"
-#include "schemas/recipe_keys.h"
-#include "worker/labelled.h"
-#include "worker/model.h"
+#include "acoustic/model.h"
+#include "exchange/imported_frames.h"
+#include "exchange/nnet3.h"
+#include "schemas/recipe/recipe_keys.h"
 #include "worker/warm.h"
 
 _Static_assert(2 * (int)RECIPE_LAYERS_MAX < (int)NNET_LAYERS_MAX &&

@@ -1,7 +1,7 @@
 /* nnet-train: one replica's part of an iteration. Its artifact is its training objective (a double)
  * and then its checkpoint. */
-#include "worker/egs_feed.h"
 #include "worker/gang.h"
+#include "worker/io/egs_feed.h"
 #include "worker/jobs/jobs.h"
 
 enum { SHARDS_BETWEEN_WAITS = 32 };

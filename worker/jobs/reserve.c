@@ -1,17 +1,17 @@
 /* reserve: follows a check, and refuses the run before any work if writing one group of outputs
- * would lose something (base/reservation.h). It chooses the stamp of the group's files. */
-#include "base/inputs.h"
-#include "base/reservation.h"
+ * would lose something (base/files/reservation.h). It chooses the stamp of the group's files. */
+#include "base/files/inputs.h"
+#include "base/files/reservation.h"
 #include "base/text.h"
 #include "corpus/kaldi/data_folder.h"
+#include "corpus/labels/tiers.h"
 #include "corpus/scan.h"
-#include "corpus/tiers.h"
 #include "schemas/paths.h"
-#include "worker/fingerprint.h"
+#include "worker/io/origins.h"
+#include "worker/io/outputs.h"
 #include "worker/jobs/archives.h"
 #include "worker/jobs/jobs.h"
-#include "worker/origins.h"
-#include "worker/outputs.h"
+#include "worker/prepare/fingerprint.h"
 
 #include <string.h>
 

@@ -1,12 +1,12 @@
 /* score: writes the folder decode/, and counts the word errors. */
-#include "corpus/word_errors.h"
+#include "acoustic/model.h"
+#include "acoustic/optionals.h"
+#include "acoustic/timing.h"
+#include "corpus/labels/word_errors.h"
 #include "schemas/paths.h"
+#include "worker/io/origins.h"
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/sorted_table.h"
-#include "worker/model.h"
-#include "worker/optionals.h"
-#include "worker/origins.h"
-#include "worker/timing.h"
 
 #include <math.h>
 #include <stdlib.h>

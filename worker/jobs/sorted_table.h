@@ -4,7 +4,7 @@
 #ifndef DROVER_WORKER_JOBS_SORTED_TABLE_H
 #define DROVER_WORKER_JOBS_SORTED_TABLE_H
 
-#include "worker/outputs.h"
+#include "worker/io/outputs.h"
 
 enum line_order { ORDER_AS_ADDED, ORDER_BY_KEY, ORDER_OF_CTM };
 

@@ -3,16 +3,16 @@
 
 #include <math.h>
 
+#include "acoustic/model.h"
+#include "acoustic/optionals.h"
+#include "acoustic/timing.h"
 #include "base/progress.h"
-#include "corpus/tiers.h"
+#include "corpus/labels/tiers.h"
+#include "worker/io/origins.h"
+#include "worker/io/shard.h"
 #include "worker/jobs/archives.h"
-#include "worker/jobs/sheet.h"
 #include "worker/jobs/tables.h"
-#include "worker/model.h"
-#include "worker/optionals.h"
-#include "worker/origins.h"
-#include "worker/shard.h"
-#include "worker/timing.h"
+#include "worker/jobs/textgrid_file.h"
 #include "worker/warm.h"
 
 /* The cost of a stretch that fits badly (graph/alignment.h) lowers the score by this share of it,

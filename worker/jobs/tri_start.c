@@ -1,6 +1,6 @@
 /* The start of triphones. tri-seed sums a shard's frames by context; tri-start grows the trees. */
+#include "acoustic/frontend.h"
 #include "gmm/tying.h"
-#include "worker/frontend.h"
 #include "worker/jobs/jobs.h"
 
 #include <stdlib.h>

@@ -1,0 +1,135 @@
+#include "acoustic/speaker_cmvn.h"
+
+#include "base/digest.h"
+#include "base/random.h"
+#include "corpus/features/cmvn.h"
+
+static size_t row_length(const struct speaker_sums *sums)
+{
+    return sums_length(sums->cepstra) + sums_length(sums->fbank_bins);
+}
+
+static double *row_of(struct speaker_sums *sums, const char *name)
+{
+    size_t start = (size_t)symbols_add(&sums->names, name) * row_length(sums);
+    while (sums->sums.count < start + row_length(sums))
+        vector_push(&sums->sums, 0);
+    return sums->sums.items + start;
+}
+
+void speaker_sums_add(struct speaker_sums *sums, const struct utterance *utterance)
+{
+    const struct utterance *u = utterance;
+    double *row = row_of(sums, u->speaker);
+    sums_add_frames(row, u->mfcc, u->frames, sums->cepstra, u->loudness, true);
+    sums_add_frames(row + sums_length(sums->cepstra), u->fbank, u->frames, sums->fbank_bins,
+                    u->loudness, true);
+}
+
+void speaker_sums_write(const struct speaker_sums *sums, struct buffer *out)
+{
+    put_i32(out, sums->cepstra);
+    put_i32(out, sums->fbank_bins);
+    put_i32(out, sums->names.count);
+    for (int32_t i = 0; i < sums->names.count; i++) {
+        put_string(out, sums->names.names[i]);
+        put_array(out, sums->sums.items + (size_t)i * row_length(sums), row_length(sums),
+                  sizeof(double));
+    }
+}
+
+void speaker_sums_add_stored(struct speaker_sums *sums, struct reader *in)
+{
+    int32_t cepstra = get_bounded(in, 1, INT16_MAX);
+    int32_t fbank_bins = get_bounded(in, 0, INT16_MAX);
+    if (sums->cepstra == 0) {
+        sums->cepstra = cepstra;
+        sums->fbank_bins = fbank_bins;
+    }
+    reader_require(in, cepstra == sums->cepstra && fbank_bins == sums->fbank_bins);
+    for (int32_t left = get_count(in); left > 0 && !in->failed; left--) {
+        double *row = row_of(sums, get_string(in));
+        const double *stored = get_array(in, row_length(sums), sizeof *stored);
+        for (size_t i = 0; stored && i < row_length(sums); i++)
+            row[i] += stored[i];
+    }
+}
+
+void speaker_sums_free(struct speaker_sums *sums)
+{
+    symbols_free(&sums->names);
+    free(sums->sums.items);
+    *sums = (struct speaker_sums){0};
+}
+
+void speakers_write_transforms(const struct speaker_sums *sums, struct buffer *out)
+{
+    size_t length = row_length(sums);
+    size_t fbank_at = sums_length(sums->cepstra);
+    size_t values = 2 * (size_t)(sums->cepstra + sums->fbank_bins);
+    double *pooled = mem_alloc(length, sizeof *pooled);
+    for (size_t i = 0; i < sums->sums.count; i++)
+        pooled[i % length] += sums->sums.items[i];
+    symbols_write(&sums->names, out);
+    put_array(out, NULL, 0, 1);
+    float *transform = mem_alloc(values, sizeof *transform);
+    for (size_t at = 0; at < sums->sums.count; at += length) {
+        const double *row = sums->sums.items + at;
+        transform_from_sums(row, pooled, sums->cepstra, transform);
+        transform_from_sums(row + fbank_at, pooled + fbank_at, sums->fbank_bins,
+                            transform + 2 * (size_t)sums->cepstra);
+        buffer_add(out, transform, values * sizeof *transform);
+    }
+    free(transform);
+    free(pooled);
+}
+
+/* An example is put in a speaker's mouth: it takes that speaker's transform, moved to bring the
+ * clip's level between the speech's and this many deviations below. */
+#define EXAMPLE_DEVIATIONS 1.2
+
+/* The level is the mean of the first `levels` columns. */
+static const float *levelled(struct job *job, const struct utterance *u, const float *features,
+                             int32_t dim, int32_t levels, const float *speaker)
+{
+    double *sums = arena_new(&job->arena, double, sums_length(dim));
+    sums_add_frames(sums, features, u->frames, dim, u->loudness, true);
+    if (sums[0] == 0)
+        sums_add_frames(sums, features, u->frames, dim, u->loudness, false);
+    double below = EXAMPLE_DEVIATIONS * rng_uniform(&(struct rng){digest_hash_text(u->id)});
+    double shift = 0;
+    for (int32_t i = 0; i < levels; i++)
+        shift += (sums[1 + i] / MAX(sums[0], 1) - speaker[i] + below / speaker[dim + i]) / levels;
+    float *transform = arena_copy(&job->arena, speaker, 2 * (size_t)dim, sizeof *transform);
+    for (int32_t i = 0; i < levels; i++)
+        transform[i] += (float)shift;
+    return transform;
+}
+
+int speakers_attach(struct job *job, struct shard *shard)
+{
+    struct reader in;
+    if (job_open(job, FORMAT_SPEAKERS, 0, &in))
+        return -1;
+    struct symbols names = {0};
+    symbols_read(&names, &in);
+    size_t values = 2 * (size_t)(shard->cepstra + shard->fbank_bins);
+    const float *transforms = get_array(&in, (size_t)names.count, values * sizeof(float));
+    for (int32_t i = 0; i < shard->count; i++) {
+        struct utterance *u = &shard->utterances[i];
+        int32_t speaker = symbols_find(&names, u->speaker);
+        if (speaker < 0 && u->role == ROLE_EXAMPLE && !*u->problem)
+            u->problem = "its speaker has no usable recording";
+        if (*u->problem || !reader_require(&in, speaker >= 0))
+            continue;
+        u->mfcc_transform = transforms + (size_t)speaker * values;
+        u->fbank_transform = u->mfcc_transform + 2 * (size_t)shard->cepstra;
+        if (u->role != ROLE_EXAMPLE)
+            continue;
+        u->mfcc_transform = levelled(job, u, u->mfcc, shard->cepstra, 1, u->mfcc_transform);
+        u->fbank_transform =
+            levelled(job, u, u->fbank, shard->fbank_bins, shard->fbank_bins, u->fbank_transform);
+    }
+    symbols_free(&names);
+    return job_check(job, FORMAT_SPEAKERS, &in);
+}

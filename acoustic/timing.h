@@ -1,0 +1,28 @@
+/* An utterance's alignment as tiers of words and phones. */
+#ifndef DROVER_ACOUSTIC_TIMING_H
+#define DROVER_ACOUSTIC_TIMING_H
+
+#include "corpus/labels/tiers.h"
+#include "lexicon/optional.h"
+#include "worker/io/shard.h"
+
+/* What is known of each interval of the words tier. */
+struct timed_token {
+    int32_t token;  /* -1 in a gap */
+    int32_t symbol; /* the optional symbol in a gap; otherwise, or if untranscribed, -1 */
+    int32_t first_segment, end_segment;
+    double score;  /* the mean over its phones of their log posteriors */
+    double misfit; /* the highest of theirs */
+};
+
+struct timing {
+    struct tier words, phones;
+    struct timed_token *tokens; /* [words.count] */
+};
+
+/* Silence and untranscribed sound have no label among the words. The result lives in the arena. */
+struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
+                        const struct optionals *optionals, double frame_seconds,
+                        struct arena *arena);
+
+#endif

@@ -1,0 +1,268 @@
+#include "base/files/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+#include "base/digest.h"
+#include "base/memory.h"
+
+int file_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err)
+{
+    return file_read_as(path, path, bytes_max, out, err);
+}
+
+int file_read_as(const char *path, const char *name, size_t bytes_max, struct buffer *out,
+                 struct error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(err, FAULT_INPUT, "cannot open %s", name);
+    struct stat info;
+    size_t expected = fstat(fd, &info) == 0 ? (size_t)info.st_size : 0;
+    buffer_clear(out);
+    ssize_t got = 1;
+    while (got != 0 && MAX(expected, out->size) <= bytes_max) {
+        size_t room = out->size <= expected ? expected - out->size + 1 : (size_t)1 << 16;
+        got = read(fd, buffer_extend(out, room), room);
+        out->size -= room - (size_t)MAX(got, 0);
+        out->data[out->size] = '\0';
+        if (got < 0 && errno != EINTR)
+            break;
+    }
+    int status = 0;
+    if (got < 0)
+        status = fail_errno(err, FAULT_INPUT, "cannot read %s", name);
+    else if (got > 0)
+        status = fail(err, FAULT_INPUT,
+                      "%s: larger than the limit of %zu MiB; check that it is the right file", name,
+                      bytes_max >> 20);
+    close(fd);
+    return status;
+}
+
+int64_t file_read_at(int fd, int64_t offset, void *data, size_t bytes)
+{
+    size_t done = 0;
+    while (done < bytes) {
+        ssize_t got = pread(fd, (char *)data + done, bytes - done, offset + (int64_t)done);
+        if (got == 0)
+            break;
+        if (got < 0 && errno != EINTR)
+            return -1;
+        done += (size_t)MAX(got, 0);
+    }
+    return (int64_t)done;
+}
+
+int file_write_at(int fd, int64_t offset, const void *data, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        ssize_t put = pwrite(fd, (const char *)data + done, bytes - done, offset + (int64_t)done);
+        if (put < 0 && errno != EINTR)
+            return -1;
+        done += (size_t)MAX(put, 0);
+    }
+    return 0;
+}
+
+int folder_make(const char *path, struct error *err)
+{
+    char *prefix = mem_strdup(path);
+    size_t length = strlen(prefix);
+    int status = 0;
+    for (size_t end = 1; end <= length && status == 0; end++) {
+        if (path[end] != '/' && path[end] != '\0')
+            continue;
+        prefix[end] = '\0';
+        struct stat info;
+        bool exists = stat(prefix, &info) == 0;
+        if (exists && !S_ISDIR(info.st_mode))
+            status = fail(err, FAULT_SYSTEM, "%s is a file, where a folder is needed", prefix);
+        else if (!exists && mkdir(prefix, 0777) != 0 && errno != EEXIST)
+            status = fail_errno(err, FAULT_SYSTEM, "cannot make the folder %s", prefix);
+        prefix[end] = path[end];
+    }
+    free(prefix);
+    return status;
+}
+
+void folder_remove_older(const char *path, const char *pattern, int64_t unix_ms)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        struct stat info;
+        if (fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0 &&
+            fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            info.st_mtime < unix_ms / 1000)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+    closedir(folder);
+}
+
+char *path_parent(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return mem_strdup(".");
+    return mem_printf("%.*s", slash == path ? 1 : (int)(slash - path), path);
+}
+
+char *path_absolute(const char *base, const char *path)
+{
+    char *joined = path[0] == '/' || !base ? mem_strdup(path) : mem_printf("%s/%s", base, path);
+    char *absolute = realpath(joined, NULL);
+    if (!absolute) {
+        char *current = joined[0] == '/' ? NULL : getcwd(NULL, 0);
+        absolute = current ? mem_printf("%s/%s", current, joined) : mem_strdup(joined);
+        free(current);
+    }
+    free(joined);
+    return absolute;
+}
+
+char *path_destination(const char *path)
+{
+    enum { LINKS_MAX = 40 };
+    struct stat info;
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+        return NULL;
+    /* realpath() would not follow a link to a file that is still to be made. */
+    char *place = mem_strdup(path);
+    char target[PATH_MAX];
+    for (int links = 0; place && links < LINKS_MAX; links++) {
+        ssize_t length = readlink(place, target, sizeof target);
+        if (length < 0)
+            break;
+        char *parent = path_parent(place);
+        struct statfs system;
+        free(place);
+        place = statfs(parent, &system) == 0 && system.f_type == PROC_SUPER_MAGIC ? NULL
+                : *target == '/' ? mem_printf("%.*s", (int)length, target)
+                                 : mem_printf("%s/%.*s", parent, (int)length, target);
+        free(parent);
+    }
+    return place;
+}
+
+bool path_is_taken(const char *path)
+{
+    char *place = path_destination(path);
+    bool is_taken = place && access(place, F_OK) == 0;
+    free(place);
+    return is_taken;
+}
+
+bool path_is_same_file(const char *a, const char *b)
+{
+    struct stat info[2];
+    if (stat(a, &info[0]) != 0 || stat(b, &info[1]) != 0 || info[0].st_dev != info[1].st_dev ||
+        info[0].st_ino != info[1].st_ino)
+        return false;
+    if (S_ISDIR(info[0].st_mode) || info[0].st_nlink == 1)
+        return true;
+    /* A file is replaced by renaming, which leaves its other hard links as they were. */
+    char *places[2] = {path_absolute(NULL, a), path_absolute(NULL, b)};
+    bool same = strcmp(places[0], places[1]) == 0;
+    free(places[0]);
+    free(places[1]);
+    return same;
+}
+
+char *path_partial(const char *path)
+{
+    char *parent = path_parent(path);
+    char *partial = mem_printf("%s/.%016" PRIx64 ".partial", parent, digest_hash_text(path));
+    free(parent);
+    return partial;
+}
+
+int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
+                struct error *err)
+{
+    *file = (struct atomic_file){.path = temporary ? mem_strdup(path) : path_destination(path)};
+    if (file->path) {
+        file->temporary = temporary ? mem_strdup(temporary) : path_partial(file->path);
+        file->stream = fopen(file->temporary, "w+e");
+    } else {
+        file->path = mem_strdup(path);
+        file->stream = fopen(path, "ae");
+    }
+    if (file->stream)
+        return 0;
+    error_set_errno(err, FAULT_SYSTEM, "cannot write %s", path);
+    atomic_abandon(file);
+    return -1;
+}
+
+static int sync_parent(const char *path)
+{
+    char *parent = path_parent(path);
+    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(parent);
+    if (fd < 0)
+        return -1;
+    /* Some network file systems cannot sync a folder. */
+    int status = fsync(fd) == 0 || errno == EINVAL ? 0 : -1;
+    close(fd);
+    return status;
+}
+
+int file_publish(int fd, const char *temporary, const char *path, enum durability durability)
+{
+    /* Closing any descriptor makes a network file system report the errors of delayed writes. */
+    bool good = (durability == DURABLE ? fsync(fd) : close(fcntl(fd, F_DUPFD_CLOEXEC, 0))) == 0 &&
+                rename(temporary, path) == 0 && (durability != DURABLE || sync_parent(path) == 0);
+    return good ? 0 : -1;
+}
+
+static void release(struct atomic_file *file)
+{
+    free(file->path);
+    free(file->temporary);
+    *file = (struct atomic_file){0};
+}
+
+int atomic_commit(struct atomic_file *file, enum durability durability, struct error *err)
+{
+    if (fflush(file->stream) == 0 && !ferror(file->stream) &&
+        (!file->temporary ||
+         file_publish(fileno(file->stream), file->temporary, file->path, durability) == 0)) {
+        fclose(file->stream);
+        release(file);
+        return 0;
+    }
+    error_set_errno(err, FAULT_SYSTEM, "cannot write %s", file->path);
+    atomic_abandon(file);
+    return -1;
+}
+
+void atomic_abandon(struct atomic_file *file)
+{
+    if (file->stream)
+        fclose(file->stream);
+    if (file->temporary)
+        unlink(file->temporary);
+    release(file);
+}
+
+int file_write(const char *path, const void *data, size_t bytes, enum durability durability,
+               struct error *err)
+{
+    struct atomic_file file;
+    if (atomic_open(&file, path, NULL, err))
+        return -1;
+    if (bytes)
+        fwrite(data, 1, bytes, file.stream);
+    return atomic_commit(&file, durability, err);
+}

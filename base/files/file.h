@@ -1,0 +1,66 @@
+/* Whole files and folders. */
+#ifndef DROVER_BASE_FILES_FILE_H
+#define DROVER_BASE_FILES_FILE_H
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* Replaces the contents of `out`. Any failure is FAULT_INPUT. */
+int file_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
+
+/* The same, for a copy of the file that messages call `name`. */
+int file_read_as(const char *path, const char *name, size_t bytes_max, struct buffer *out,
+                 struct error *err);
+/* pread() and pwrite() that go on until they are done. The first is short only at the end of the
+ * file. They return -1 with errno set. */
+int64_t file_read_at(int fd, int64_t offset, void *data, size_t bytes);
+int file_write_at(int fd, int64_t offset, const void *data, size_t bytes);
+
+/* Makes the folder and any missing parents. */
+int folder_make(const char *path, struct error *err);
+/* Removes the files directly inside a folder that match an extended pattern and were last written
+ * before then, as far as it can. */
+void folder_remove_older(const char *path, const char *pattern, int64_t unix_ms);
+
+/* These return a new string. */
+char *path_parent(const char *path);
+/* `path` taken relative to `base`, or to the current folder when that is NULL. */
+char *path_absolute(const char *base, const char *path);
+
+/* The regular file that writing to `path` would make or replace, after any links. NULL for a
+ * stream: a pipe, a device, or an open descriptor such as /dev/stdout. */
+char *path_destination(const char *path);
+/* Whether writing to `path` would replace something. */
+bool path_is_taken(const char *path);
+/* Whether both lead to one file, so that replacing the first changes what the second reads. */
+bool path_is_same_file(const char *a, const char *b);
+
+/* A file that appears under its name whole or not at all. Write to `stream`. */
+struct atomic_file {
+    FILE *stream;
+    char *path, *temporary; /* the latter is NULL for a stream */
+};
+
+enum durability {
+    DURABLE,     /* survives a power cut once committed */
+    NOT_DURABLE, /* survives the process; for many small files that can be written again */
+};
+
+/* With `temporary` NULL, a fixed hidden name beside `path` is used, so that a retry takes over
+ * whatever a killed process left. A link is then followed, and a stream is written as it is. */
+int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
+                struct error *err);
+/* Both of these release the struct. */
+int atomic_commit(struct atomic_file *file, enum durability durability, struct error *err);
+void atomic_abandon(struct atomic_file *file);
+/* Gives the open file `temporary` its name. Returns -1 with errno set. */
+int file_publish(int fd, const char *temporary, const char *path, enum durability durability);
+/* The fixed hidden name under which a file is written. A new string. */
+char *path_partial(const char *path);
+
+int file_write(const char *path, const void *data, size_t bytes, enum durability durability,
+               struct error *err);
+
+#endif

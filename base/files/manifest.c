@@ -1,0 +1,467 @@
+#include "base/files/manifest.h"
+
+#include "base/progress.h"
+#include "base/system/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    BUCKETS = 256,
+    STAMP_AT = DIGEST_HEX_CHARS + 1,
+    NAME_AT = STAMP_AT + STAMP_CHARS + 1,
+    /* In a mark, the digest and all of the stamp but its group are one of these. */
+    MARK_RELEASED = '?',
+    MARK_EDITED = '!',
+    READER_WAIT_MS = 30000,
+    READER_POLL_MS = 20,
+    COPY_BYTES = 1 << 16
+};
+
+struct manifest manifest_begin(const char *folder, char group)
+{
+    struct manifest m = {.folder = folder};
+    snprintf(m.stamp, sizeof m.stamp, "%c%015" PRIx64, group, host_unguessable() >> 4);
+    return m;
+}
+
+bool manifest_continue(struct manifest *m, const char *folder, const char *stamp)
+{
+    m->folder = folder;
+    return snprintf(m->stamp, sizeof m->stamp, "%s", stamp) == STAMP_CHARS;
+}
+
+static char *path_of(const struct manifest *m, const char *name)
+{
+    return mem_printf("%s/%s", m->folder, name);
+}
+
+/* Such a file is for drover's own use, and no user's result. */
+static bool is_hidden(const char *name)
+{
+    return *name == '.';
+}
+
+static unsigned bucket_of(const char *name)
+{
+    return (unsigned)(digest_hash_text(name) % BUCKETS);
+}
+
+static char *bucket_path(const struct manifest *m, unsigned bucket)
+{
+    return mem_printf("%s/" MANIFEST_FOLDER "/%02x", m->folder, bucket);
+}
+
+/* Records that cannot be read leave their files foreign, which is the safe side. */
+static struct buffer read_bucket(const struct manifest *m, unsigned bucket)
+{
+    struct buffer records = {0};
+    struct error absent;
+    char *path = bucket_path(m, bucket);
+    file_read(path, SIZE_MAX / 4, &records, &absent);
+    free(path);
+    return records;
+}
+
+/* The whole record at or after *at, or NULL. */
+static const char *next_record(const struct buffer *records, size_t *at)
+{
+    while (*at < records->size) {
+        const char *record = records->data + *at;
+        size_t length = strlen(record);
+        *at += length + 1;
+        if (length > NAME_AT && *at <= records->size)
+            return record;
+    }
+    return NULL;
+}
+
+static void add_record(struct buffer *records, const char *record)
+{
+    buffer_add(records, "", 1);
+    buffer_add(records, record, strlen(record) + 1);
+}
+
+static int make_parent(const char *path, struct error *err)
+{
+    char *parent = path_parent(path);
+    int status = access(parent, X_OK) == 0 ? 0 : folder_make(parent, err);
+    free(parent);
+    return status;
+}
+
+static int append(const struct manifest *m, const char *digest, const char *stamp, const char *name,
+                  enum durability durability, struct error *err)
+{
+    char *path = bucket_path(m, bucket_of(name));
+    struct buffer record = {0};
+    buffer_printf(&record, "%c%s %s %s%c", 0, digest, stamp, name, 0);
+    int status = make_parent(path, err);
+    int fd = status ? -1 : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    /* NFS appends safely only under a lock. */
+    if (fd >= 0)
+        flock(fd, LOCK_EX);
+    bool good = fd >= 0 && file_write_at(fd, 0, record.data, record.size) == 0 &&
+                (durability != DURABLE || fdatasync(fd) == 0);
+    if (status == 0 && !good)
+        status = fail_errno(err, FAULT_SYSTEM, "cannot write %s", path);
+    if (fd >= 0)
+        close(fd);
+    buffer_free(&record);
+    free(path);
+    return status;
+}
+
+int manifest_record(const struct manifest *m, const char *name, const struct digest *digest,
+                    enum durability durability, struct error *err)
+{
+    return append(m, digest->hex, m->stamp, name, durability, err);
+}
+
+int manifest_mark(const struct manifest *m, const char *name, enum standing standing,
+                  struct error *err)
+{
+    struct digest mark = {0};
+    char stamp[STAMP_CHARS + 1] = {m->stamp[0]};
+    memset(mark.hex, standing == STANDING_RELEASED ? MARK_RELEASED : MARK_EDITED, DIGEST_HEX_CHARS);
+    memset(stamp + 1, mark.hex[0], STAMP_CHARS - 1);
+    return append(m, mark.hex, stamp, name, NOT_DURABLE, err);
+}
+
+static bool is_in(const char *record, const char *groups)
+{
+    return !groups || strchr(groups, record[STAMP_AT]);
+}
+
+void manifest_list(const struct manifest *m, const char *groups, struct symbols *names)
+{
+    for (unsigned bucket = 0; bucket < BUCKETS; bucket++) {
+        struct buffer records = read_bucket(m, bucket);
+        size_t at = 0;
+        for (const char *record = NULL; (record = next_record(&records, &at));) {
+            if (is_in(record, groups))
+                symbols_add(names, record + NAME_AT);
+        }
+        buffer_free(&records);
+    }
+}
+
+/* "" for a folder, or a file that cannot be read. */
+static struct digest content_of(const char *path)
+{
+    struct digest digest = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && !digest_of_file(fd, &digest))
+        digest = (struct digest){0};
+    if (fd >= 0)
+        close(fd);
+    return digest;
+}
+
+static enum standing look_up(const struct manifest *m, const char *name,
+                             const struct digest *content, enum standing unrecorded)
+{
+    struct buffer records = read_bucket(m, bucket_of(name));
+    enum standing standing = unrecorded;
+    size_t at = 0;
+    for (const char *record = NULL;
+         standing != STANDING_OWN && (record = next_record(&records, &at));) {
+        if (strcmp(record + NAME_AT, name) == 0)
+            standing = memcmp(record, content->hex, DIGEST_HEX_CHARS) == 0 ? STANDING_OWN
+                       : *record == MARK_RELEASED                          ? STANDING_RELEASED
+                                                                           : STANDING_EDITED;
+    }
+    buffer_free(&records);
+    return standing;
+}
+
+enum standing manifest_standing(const struct manifest *m, const char *name,
+                                const struct digest *fresh)
+{
+    char *path = path_of(m, name);
+    char *place = path_destination(path);
+    struct stat info;
+    enum standing standing = STANDING_FREE;
+    /* A power cut can leave a new file empty. */
+    if (place && stat(place, &info) == 0 && (info.st_size > 0 || S_ISDIR(info.st_mode))) {
+        struct digest content = content_of(place);
+        bool is_linked = strcmp(place, path) != 0 && S_ISREG(info.st_mode);
+        standing =
+            fresh && strcmp(fresh->hex, content.hex) == 0
+                ? STANDING_OWN
+                : look_up(m, name, &content, is_linked ? STANDING_RELEASED : STANDING_FOREIGN);
+    }
+    free(place);
+    free(path);
+    return standing;
+}
+
+/* Returns -1 with errno set. */
+static int copy_bytes(int from, FILE *to)
+{
+    char block[COPY_BYTES];
+    int64_t got = 0;
+    for (int64_t at = 0; (got = file_read_at(from, at, block, sizeof block)) > 0; at += got) {
+        if (fwrite(block, 1, (size_t)got, to) < (size_t)got)
+            return -1;
+        progress_tick();
+    }
+    return got < 0 ? -1 : 0;
+}
+
+static int copy_to(int fd, const char *path, struct error *err)
+{
+    struct atomic_file file;
+    if (atomic_open(&file, path, NULL, err))
+        return -1;
+    if (copy_bytes(fd, file.stream) == 0)
+        return atomic_commit(&file, DURABLE, err);
+    error_set_errno(err, FAULT_SYSTEM, "cannot write %s", path);
+    atomic_abandon(&file);
+    return -1;
+}
+
+/* `place` is where the name leads, which may be on another file system. */
+static int back_up(const struct manifest *m, const char *name, const char *place, struct error *err)
+{
+    if (is_hidden(name))
+        return 0;
+    char *backup = NULL;
+    for (int number = 1; !backup || access(backup, F_OK) == 0; number++) {
+        free(backup);
+        backup = mem_printf("%s/" MANIFEST_BACKUPS "/%s.~%d~", m->folder, name, number);
+    }
+    int status = make_parent(backup, err);
+    if (status == 0 && rename(place, backup) != 0) {
+        int fd = errno == EXDEV ? open(place, O_RDONLY | O_CLOEXEC) : -1;
+        status = fd < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot move %s to %s", place, backup)
+                        : copy_to(fd, backup, err);
+        if (fd >= 0)
+            close(fd);
+    }
+    free(backup);
+    return status;
+}
+
+char *manifest_partial(const struct manifest *m, const char *name, struct error *err)
+{
+    char *path = path_of(m, name);
+    char *partial = make_parent(path, err) ? NULL : path_partial(path);
+    free(path);
+    return partial;
+}
+
+/* Opening a pipe that has no reader would block one of the coordinator's threads for good. */
+static int pour(int fd, const char *path, struct error *err)
+{
+    int held = -1;
+    for (int waited_ms = 0; (held = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)) < 0 &&
+                            errno == ENXIO && waited_ms < READER_WAIT_MS;
+         waited_ms += READER_POLL_MS)
+        usleep(READER_POLL_MS * 1000);
+    if (held < 0)
+        return errno == ENXIO ? fail(err, FAULT_INPUT,
+                                     "nothing reads from %s; start a reader, or remove it", path)
+                              : fail_errno(err, FAULT_SYSTEM, "cannot write %s", path);
+    int status = copy_to(fd, path, err);
+    close(held);
+    return status;
+}
+
+static int rename_partial(int fd, const char *partial, const char *path, enum durability durability,
+                          struct error *err)
+{
+    return file_publish(fd, partial, path, durability)
+               ? fail_errno(err, FAULT_SYSTEM, "cannot write %s", path)
+               : 0;
+}
+
+/* The partial file lies beside the name, so it cannot be renamed to where a link leads. */
+static int put_in_place(int fd, const char *partial, const char *path, const char *place,
+                        enum durability durability, struct error *err)
+{
+    if (place && strcmp(place, path) == 0)
+        return rename_partial(fd, partial, path, durability, err);
+    int status = place ? copy_to(fd, place, err) : pour(fd, path, err);
+    if (status == 0)
+        unlink(partial);
+    return status;
+}
+
+int manifest_publish(const struct manifest *m, const char *name, int fd, const char *partial,
+                     const struct digest *digest, enum durability durability, struct error *err)
+{
+    if (strncmp(name, MANIFEST_FOLDER "/", strlen(MANIFEST_FOLDER "/")) == 0) {
+        char *path = path_of(m, name);
+        int status = rename_partial(fd, partial, path, durability, err);
+        free(path);
+        return status;
+    }
+    struct buffer chosen = {0};
+    buffer_add_text(&chosen, name);
+    int status = 0;
+    for (bool is_taken = true; is_taken && status == 0; buffer_add_text(&chosen, MANIFEST_NEW)) {
+        char *path = path_of(m, chosen.data);
+        char *place = path_destination(path);
+        enum standing standing = manifest_standing(m, chosen.data, digest);
+        is_taken = standing == STANDING_EDITED || standing == STANDING_FOREIGN;
+        /* A name that is taken is recorded too, since its user may move NAME.new onto it. */
+        if ((standing == STANDING_RELEASED && place && back_up(m, chosen.data, place, err)) ||
+            manifest_record(m, chosen.data, digest, durability, err) ||
+            (!is_taken && put_in_place(fd, partial, path, place, durability, err)))
+            status = -1;
+        free(place);
+        free(path);
+    }
+    buffer_free(&chosen);
+    return status;
+}
+
+int manifest_write(const struct manifest *m, const char *name, const struct buffer *bytes,
+                   enum durability durability, struct error *err)
+{
+    char *partial = manifest_partial(m, name, err);
+    if (!partial)
+        return -1;
+    struct digest digest = digest_of(bytes->data, bytes->size);
+    int fd = open(partial, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+    int status = fd < 0 || file_write_at(fd, 0, bytes->data, bytes->size)
+                     ? fail_errno(err, FAULT_SYSTEM, "cannot write %s/%s", m->folder, name)
+                     : manifest_publish(m, name, fd, partial, &digest, durability, err);
+    if (status != 0)
+        unlink(partial);
+    if (fd >= 0)
+        close(fd);
+    free(partial);
+    return status;
+}
+
+static void tally(json_t *report, const char *key, const char *name, size_t length)
+{
+    if (is_hidden(name))
+        return;
+    json_t *entry = json_object_get(report, key);
+    char *shown = mem_printf("%.*s", (int)length, name);
+    if (json_get_int(entry, "count") == 0 || strcmp(shown, json_get_text(entry, "first")) < 0)
+        json_set_text(entry, "first", shown);
+    json_set_int(entry, "count", json_get_int(entry, "count") + 1);
+    free(shown);
+}
+
+static void remove_empty_parents(const struct manifest *m, char *path)
+{
+    for (char *slash = NULL; (slash = strrchr(path + strlen(m->folder) + 1, '/'));) {
+        *slash = '\0';
+        if (rmdir(path) != 0)
+            break;
+    }
+}
+
+/* A link stays, and the file that it leads to goes. */
+static int remove_outdated(const struct manifest *m, const char *name, bool backs_up,
+                           json_t *report, struct error *err)
+{
+    char *path = path_of(m, name);
+    char *place = path_destination(path);
+    int status = 0;
+    if (place && access(place, F_OK) == 0) {
+        status = backs_up ? back_up(m, name, place, err) : 0;
+        if (status == 0 && unlink(place) != 0 && errno != ENOENT)
+            status = fail_errno(err, FAULT_SYSTEM, "cannot remove %s", place);
+        tally(report, "removed", name, strlen(name));
+        remove_empty_parents(m, path);
+    }
+    free(place);
+    free(path);
+    return status;
+}
+
+static bool is_current(const struct manifest *m, const char *record)
+{
+    return memcmp(record + STAMP_AT, m->stamp, STAMP_CHARS) == 0;
+}
+
+static void find_current(const struct manifest *m, const struct buffer *records,
+                         struct symbols *current, json_t *report)
+{
+    size_t at = 0;
+    for (const char *record = NULL; (record = next_record(records, &at));) {
+        const char *name = record + NAME_AT;
+        size_t stem = strlen(name) - MIN(strlen(name), strlen(MANIFEST_NEW));
+        if (!is_current(m, record) || symbols_find(current, name) >= 0)
+            continue;
+        symbols_add(current, name);
+        if (strcmp(name + stem, MANIFEST_NEW) == 0)
+            tally(report, "kept", name, stem);
+    }
+}
+
+static int prune_bucket(const struct manifest *m, unsigned bucket, const char *groups,
+                        const char *spared, json_t *report, struct error *err)
+{
+    struct buffer records = read_bucket(m, bucket);
+    struct buffer left = {0};
+    struct symbols settled = {0}; /* names whose older records are of no more use */
+    struct symbols edited = {0};
+    find_current(m, &records, &settled, report);
+    int status = 0;
+    size_t at = 0;
+    for (const char *record = NULL; status == 0 && (record = next_record(&records, &at));) {
+        const char *name = record + NAME_AT;
+        bool is_old = is_in(record, groups) && !is_current(m, record) && strcmp(name, spared) != 0;
+        if (is_old && symbols_find(&settled, name) < 0 && symbols_find(&edited, name) < 0) {
+            enum standing standing = manifest_standing(m, name, NULL);
+            symbols_add(standing >= STANDING_EDITED ? &edited : &settled, name);
+            if (standing >= STANDING_EDITED)
+                tally(report, "kept", name, strlen(name));
+            else
+                status = remove_outdated(m, name, standing == STANDING_RELEASED, report, err);
+            progress_tick();
+        }
+        if (!is_old || symbols_find(&edited, name) >= 0)
+            add_record(&left, record);
+    }
+    char *path = bucket_path(m, bucket);
+    if (status == 0 && left.size != records.size)
+        status = file_write(path, left.data, left.size, NOT_DURABLE, err);
+    free(path);
+    symbols_free(&settled);
+    symbols_free(&edited);
+    buffer_free(&left);
+    buffer_free(&records);
+    return status;
+}
+
+static bool exists(const struct manifest *m, const char *name)
+{
+    char *path = path_of(m, name);
+    bool is_there = access(path, F_OK) == 0;
+    free(path);
+    return is_there;
+}
+
+json_t *manifest_prune(const struct manifest *m, const char *groups, const char *others,
+                       const char *spared, struct error *err)
+{
+    json_t *report = json_pack("{s:{},s:{},s:{}}", "removed", "kept", "earlier");
+    for (unsigned bucket = 0; bucket < BUCKETS; bucket++) {
+        if (prune_bucket(m, bucket, groups, spared, report, err)) {
+            json_decref(report);
+            return NULL;
+        }
+    }
+    struct symbols earlier = {0};
+    manifest_list(m, others, &earlier);
+    for (int32_t i = 0; i < earlier.count; i++, progress_tick()) {
+        if (exists(m, earlier.names[i]))
+            tally(report, "earlier", earlier.names[i], strlen(earlier.names[i]));
+    }
+    symbols_free(&earlier);
+    json_object_set_new(report, "has_backups", json_boolean(exists(m, MANIFEST_BACKUPS)));
+    return report;
+}

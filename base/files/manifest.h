@@ -1,0 +1,74 @@
+/* The record of what drover wrote in a folder, by which it replaces and deletes only files that it
+ * wrote itself and that nobody has changed since.
+ *
+ * name:  a file's path below the folder.
+ * group: files that are written together and go out of date together, such as decode/. A letter.
+ * stamp: the group's letter, and 15 characters that tell one writing of the group from another.
+ *
+ * A record is NUL, DIGEST, a space, STAMP, a space, NAME, NUL. It is appended before its file gets
+ * its name, so after a crash the old and the new content are both known. Records are spread by the
+ * hash of their names over 256 files in MANIFEST_FOLDER: a look-up reads one small file, and any
+ * process on any host can write without loading the whole. */
+#ifndef DROVER_BASE_FILES_MANIFEST_H
+#define DROVER_BASE_FILES_MANIFEST_H
+
+#include "base/files/file.h"
+#include "base/json.h"
+#include "base/symbols.h"
+
+#define MANIFEST_FOLDER ".drover-outputs"
+/* Ends the name of the new version of a file that was edited. */
+#define MANIFEST_NEW ".new"
+/* Holds what drover had to replace and cannot prove to be its own, as NAME.~1~ and so on. */
+#define MANIFEST_BACKUPS "replaced"
+
+enum { STAMP_CHARS = 16 };
+
+struct manifest {
+    const char *folder;
+    char stamp[STAMP_CHARS + 1];
+};
+
+/* With a new stamp. The folder is borrowed. */
+struct manifest manifest_begin(const char *folder, char group);
+/* With the stamp of an earlier manifest_begin(). False if it is not a stamp. */
+bool manifest_continue(struct manifest *m, const char *folder, const char *stamp);
+
+enum standing {
+    STANDING_FREE,     /* nothing to lose: absent, empty or a stream */
+    STANDING_OWN,      /* as drover wrote it */
+    STANDING_RELEASED, /* may give way, with a backup: marked so, or reached through a link */
+    STANDING_EDITED,
+    STANDING_FOREIGN,
+};
+
+/* A file that already has the content `fresh`, which may be NULL, counts as drover's own. */
+enum standing manifest_standing(const struct manifest *m, const char *name,
+                                const struct digest *fresh);
+/* Records a file as STANDING_RELEASED until it is next written, or as STANDING_EDITED. */
+int manifest_mark(const struct manifest *m, const char *name, enum standing standing,
+                  struct error *err);
+/* Records a content as drover's own. */
+int manifest_record(const struct manifest *m, const char *name, const struct digest *digest,
+                    enum durability durability, struct error *err);
+/* Adds the recorded names of those groups, or with NULL of all. */
+void manifest_list(const struct manifest *m, const char *groups, struct symbols *names);
+
+/* Where to prepare a file's content, as a new string; or NULL. Makes any missing folders. */
+char *manifest_partial(const struct manifest *m, const char *name, struct error *err);
+/* Gives that file, open as `fd`, its name; or NAME.new, if an edited or foreign file has it.
+ * Other files in MANIFEST_FOLDER are drover's own, and are just replaced. */
+int manifest_publish(const struct manifest *m, const char *name, int fd, const char *partial,
+                     const struct digest *digest, enum durability durability, struct error *err);
+/* Both of these in one. */
+int manifest_write(const struct manifest *m, const char *name, const struct buffer *bytes,
+                   enum durability durability, struct error *err);
+
+/* Removes the files of those groups that were not written with this stamp, unless they were edited
+ * or are the one named `spared`. Returns {removed, kept}, each {count, first}: the latter are the
+ * edited files, outdated or not; `earlier`, the same of the files in the groups `others`; and
+ * `has_backups`. Nothing else may write meanwhile. */
+json_t *manifest_prune(const struct manifest *m, const char *groups, const char *others,
+                       const char *spared, struct error *err);
+
+#endif

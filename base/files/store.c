@@ -1,0 +1,159 @@
+#include "base/files/store.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/system/host.h"
+
+char *store_path(const char *store, const struct digest *digest)
+{
+    return mem_printf("%s/%s", store, digest->hex);
+}
+
+int store_prepare(const char *store, struct error *err)
+{
+    char *scratch = mem_printf("%s/tmp", store);
+    int status = folder_make(scratch, err);
+    free(scratch);
+    return status;
+}
+
+void store_clear_partial(const char *store, int64_t unix_ms)
+{
+    char *scratch = mem_printf("%s/tmp", store);
+    /* The folder may have been there before, so only the names that drover gives are removed. */
+#define HEX4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+    folder_remove_older(scratch, "@(?(.)" HEX4 HEX4 HEX4 HEX4 "*|listing.+([0-9]))", unix_ms);
+    free(scratch);
+}
+
+int store_mark(const char *store, const char *realm, struct error *err)
+{
+    char *path = mem_printf("%s/realm", store);
+    int status =
+        store_is_shared(store, realm) ? 0 : file_write(path, realm, strlen(realm), DURABLE, err);
+    free(path);
+    return status;
+}
+
+bool store_is_shared(const char *store, const char *realm)
+{
+    char *path = mem_printf("%s/realm", store);
+    struct buffer mark = {0};
+    struct error absent;
+    bool shared = file_read(path, DIGEST_HEX_CHARS, &mark, &absent) == 0 &&
+                  strcmp(buffer_text(&mark), realm) == 0 && access(store, W_OK) == 0;
+    buffer_free(&mark);
+    free(path);
+    return shared;
+}
+
+static int compare_age(const void *left, const void *right)
+{
+    const struct stored *a = left;
+    const struct stored *b = right;
+    return (a->written_ms > b->written_ms) - (a->written_ms < b->written_ms);
+}
+
+stored_list store_list(const char *store)
+{
+    stored_list list = {0};
+    DIR *folder = opendir(store);
+    if (!folder)
+        return list;
+    for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        struct digest digest;
+        struct stat info;
+        if (digest_parse(entry->d_name, &digest) &&
+            fstatat(dirfd(folder), entry->d_name, &info, 0) == 0)
+            vector_push(&list, (struct stored){digest, info.st_size,
+                                               info.st_mtim.tv_sec * 1000 +
+                                                   info.st_mtim.tv_nsec / 1000000});
+    }
+    closedir(folder);
+    if (list.count > 0)
+        qsort(list.items, list.count, sizeof *list.items, compare_age);
+    return list;
+}
+
+enum { PIECE_BYTES = 8 << 20 };
+
+int store_put(const char *store, struct buffer *artifact, struct digest *digest, struct error *err)
+{
+    *digest = artifact_seal(artifact);
+    return store_write(store, artifact, digest, DURABLE, err);
+}
+
+int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
+                enum durability durability, struct error *err)
+{
+    char *path = store_path(store, digest);
+    char *temporary = mem_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_unguessable());
+    struct atomic_file file;
+    int status = atomic_open(&file, path, temporary, err);
+    if (status == 0) {
+        /* The disk can start on each piece while the next is copied. */
+        for (size_t done = 0; done < artifact->size; done += PIECE_BYTES) {
+            fwrite(artifact->data + done, 1, MIN(artifact->size - done, (size_t)PIECE_BYTES),
+                   file.stream);
+            if (durability == DURABLE && done + PIECE_BYTES < artifact->size)
+                sync_file_range(fileno(file.stream), (off_t)done, PIECE_BYTES,
+                                SYNC_FILE_RANGE_WRITE);
+        }
+        status = atomic_commit(&file, durability, err);
+    }
+    free(path);
+    free(temporary);
+    return status;
+}
+
+int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
+              struct error *err)
+{
+    char *path = store_path(store, digest);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int status = 0;
+    if (fd < 0 || !artifact_file_matches(fd, digest, artifact)) {
+        status =
+            errno ? fail_errno(err, FAULT_ARTIFACT, "cannot %s %s", fd < 0 ? "open" : "read", path)
+                  : fail(err, FAULT_ARTIFACT, "%s is damaged: it does not match its digest", path);
+        err->fault = FAULT_ARTIFACT; /* whatever errno suggests, the remedy is to make it again */
+    }
+    if (fd >= 0)
+        close(fd);
+    free(path);
+    return status;
+}
+
+size_t store_read(const char *store, const struct digest *digest, char *room, size_t room_bytes)
+{
+    char *path = store_path(store, digest);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (fd < 0)
+        return 0;
+    size_t bytes = artifact_file_read(fd, digest, room, room_bytes);
+    close(fd);
+    return bytes;
+}
+
+bool store_has(const char *store, const struct digest *digest)
+{
+    char *path = store_path(store, digest);
+    bool present = access(path, F_OK) == 0;
+    free(path);
+    return present;
+}
+
+void store_remove(const char *store, const struct digest *digest)
+{
+    char *path = store_path(store, digest);
+    unlink(path);
+    free(path);
+}

@@ -1,0 +1,46 @@
+/* The artifact store: a folder of immutable files, each named by its digest. Files are written in
+ * its subfolder tmp/ and renamed into place, so a name that exists is complete. */
+#ifndef DROVER_BASE_FILES_STORE_H
+#define DROVER_BASE_FILES_STORE_H
+
+#include "base/artifact.h"
+#include "base/files/file.h"
+#include "base/memory.h"
+
+/* Makes the folders. */
+int store_prepare(const char *store, struct error *err);
+/* Clears what killed writers left, if it was last written before then. */
+void store_clear_partial(const char *store, int64_t unix_ms);
+/* A new string. */
+char *store_path(const char *store, const struct digest *digest);
+
+/* A store is marked with its coordinator's realm, so that a worker can tell whether it sees that
+ * very folder, and may write there. */
+int store_mark(const char *store, const char *realm, struct error *err);
+bool store_is_shared(const char *store, const char *realm);
+
+struct stored {
+    struct digest digest;
+    int64_t bytes, written_ms;
+};
+
+typedef VECTOR(struct stored) stored_list;
+
+/* Oldest first. Release with free(items). */
+stored_list store_list(const char *store);
+
+/* Seals the artifact and stores it durably. */
+int store_put(const char *store, struct buffer *artifact, struct digest *digest, struct error *err);
+/* For one that is sealed. */
+int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
+                enum durability durability, struct error *err);
+/* Fails with FAULT_ARTIFACT if it is absent or damaged. */
+int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
+              struct error *err);
+/* The same checked bytes, in the caller's memory. Returns their number, or 0 if they do not fit or
+ * cannot be had; store_get() then reads them or says why not. */
+size_t store_read(const char *store, const struct digest *digest, char *room, size_t room_bytes);
+bool store_has(const char *store, const struct digest *digest);
+void store_remove(const char *store, const struct digest *digest);
+
+#endif

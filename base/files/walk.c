@@ -1,0 +1,179 @@
+/* Asking what each name is takes most of the time, and fts() asks for one at a time. Here the names
+ * of several folders are asked about side by side. */
+#include "base/files/walk.h"
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "base/symbols.h"
+#include "base/system/parallel.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { NAMES_AT_ONCE = 8192 };
+
+struct name {
+    const char *path;
+    bool is_hidden, is_link;
+    int cause; /* the errno if it cannot be looked at */
+    mode_t mode;
+    dev_t device;
+    ino_t inode;
+};
+
+typedef VECTOR(struct name) name_list;
+
+struct walk {
+    struct buffer *listing;
+    struct name ignored;
+    name_list uninspected, links;
+    VECTOR(const char *) folders;     /* to read, in order */
+    struct symbols identities;        /* device and inode of all that was met */
+    VECTOR(const char *) first_paths; /* [identities.count] */
+    struct arena arena;
+};
+
+static void inspect(void *names, size_t index)
+{
+    struct name *name = (struct name *)names + index;
+    struct stat info = {0};
+    int status = lstat(name->path, &info);
+    name->is_link = status == 0 && S_ISLNK(info.st_mode);
+    name->cause = status != 0 || (name->is_link && stat(name->path, &info) != 0) ? errno : 0;
+    name->mode = info.st_mode;
+    name->device = info.st_dev;
+    name->inode = info.st_ino;
+    progress_tick();
+}
+
+static void list(struct walk *w, enum walk_kind kind, const char *path, const char *detail)
+{
+    buffer_printf(w->listing, "%c%s%c%s%c", kind, path, '\0', detail, '\0');
+}
+
+/* The path under which it was met before, or "". */
+static const char *earlier_path(struct walk *w, const struct name *name)
+{
+    char identity[40];
+    snprintf(identity, sizeof identity, "%jx:%jx", (uintmax_t)name->device, (uintmax_t)name->inode);
+    size_t index = (size_t)symbols_add(&w->identities, identity);
+    if (index < w->first_paths.count)
+        return w->first_paths.items[index];
+    vector_push_pointer(&w->first_paths, name->path);
+    return "";
+}
+
+static void take_folder(struct walk *w, const struct name *name)
+{
+    const char *earlier = earlier_path(w, name);
+    if (*earlier)
+        list(w, WALK_REPEATED, name->path, earlier);
+    else
+        vector_push_pointer(&w->folders, name->path);
+}
+
+static void take(struct walk *w, const struct name *name)
+{
+    if (name->is_hidden)
+        list(w, S_ISDIR(name->mode) ? WALK_HIDDEN_FOLDER : WALK_HIDDEN_FILE, name->path, "");
+    else if (name->cause)
+        list(w, WALK_BROKEN, name->path,
+             arena_printf(&w->arena, "%s%s",
+                          name->is_link ? "it is a link that leads nowhere: " : "",
+                          strerror(name->cause)));
+    else if (S_ISDIR(name->mode))
+        take_folder(w, name);
+    else if (name->device == w->ignored.device && name->inode == w->ignored.inode)
+        return;
+    else if (S_ISREG(name->mode))
+        list(w, WALK_FILE, name->path, earlier_path(w, name));
+    else
+        list(w, WALK_SPECIAL, name->path, "");
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const struct name *)left)->path, ((const struct name *)right)->path);
+}
+
+/* In order of their paths, so that which name of a folder is used does not depend on the file
+ * system. With `links`, those are put there for later. */
+static void take_all(struct walk *w, name_list *names, name_list *links)
+{
+    qsort(names->items, names->count, sizeof *names->items, compare_names);
+    for (size_t i = 0; i < names->count; i++) {
+        if (links && names->items[i].is_link)
+            vector_push(links, names->items[i]);
+        else
+            take(w, &names->items[i]);
+    }
+    names->count = 0;
+}
+
+/* Returns an errno, or 0. */
+static int read_names(struct walk *w, const char *folder)
+{
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    DIR *names = opendir(folder);
+    for (const struct dirent *found = NULL; names && (errno = 0, found = readdir(names));) {
+        const char *name = found->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
+            vector_push(
+                &w->uninspected,
+                (struct name){.path = arena_printf(&w->arena, "%s%s%s", folder, slash, name),
+                              .is_hidden = *name == '.' || strcmp(name, "__MACOSX") == 0});
+        progress_tick();
+    }
+    int cause = errno;
+    if (names)
+        closedir(names);
+    return cause;
+}
+
+int walk_folder(const char *folder, const char *ignored, struct buffer *listing, struct error *err)
+{
+    struct walk w = {.listing = listing, .ignored.path = ignored};
+    struct name root = {.path = folder};
+    inspect(&w.ignored, 0);
+    inspect(&root, 0);
+    earlier_path(&w, &root);
+    int cause = root.cause ? root.cause : read_names(&w, folder);
+    for (size_t next = 0; cause == 0;) {
+        if (next < w.folders.count && w.uninspected.count < NAMES_AT_ONCE) {
+            const char *below = w.folders.items[next++];
+            int unread = read_names(&w, below);
+            if (unread)
+                list(&w, WALK_UNLISTED, below, strerror(unread));
+        } else if (w.uninspected.count > 0) {
+            parallel_for(w.uninspected.count, inspect, w.uninspected.items);
+            take_all(&w, &w.uninspected, &w.links);
+        } else if (w.links.count > 0) {
+            take_all(&w, &w.links, NULL);
+        } else {
+            break;
+        }
+    }
+    free(w.uninspected.items);
+    free(w.links.items);
+    free(w.folders.items);
+    free(w.first_paths.items);
+    symbols_free(&w.identities);
+    arena_free(&w.arena);
+    return cause == 0 ? 0
+                      : fail(err, FAULT_INPUT, "cannot read %s: %s; check its name and permissions",
+                             folder, strerror(cause));
+}
+
+bool walk_next(const struct buffer *listing, size_t *at, struct walk_entry *entry)
+{
+    if (*at >= listing->size)
+        return false;
+    const char *start = listing->data + *at;
+    size_t detail_at = MIN(*at + 1 + strlen(start + 1) + 1, listing->size);
+    *entry = (struct walk_entry){(enum walk_kind)start[0], start + 1, listing->data + detail_at};
+    *at = detail_at + strlen(entry->detail) + 1;
+    return true;
+}

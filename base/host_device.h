@@ -1,0 +1,11 @@
+/* Marks an inline function that CUDA kernels call too. */
+#ifndef DROVER_BASE_HOST_DEVICE_H
+#define DROVER_BASE_HOST_DEVICE_H
+
+#ifdef __CUDACC__
+#define EVERYWHERE __host__ __device__
+#else
+#define EVERYWHERE
+#endif
+
+#endif

@@ -1,0 +1,89 @@
+#include "base/system/cgroup.h"
+
+#include "base/files/file.h"
+#include "base/memory.h"
+
+#include <string.h>
+
+enum { FILE_BYTES_MAX = 1 << 20 };
+
+/* A new string, which is empty if there is no such file. */
+static char *read_file(const char *folder, const char *name)
+{
+    char *path = mem_printf("%s/%s", folder, name);
+    struct buffer text = {0};
+    struct error absent;
+    char *copy =
+        mem_strdup(file_read(path, FILE_BYTES_MAX, &text, &absent) ? "" : buffer_text(&text));
+    buffer_free(&text);
+    free(path);
+    return copy;
+}
+
+/* The first or second number in a file. "max" and an absent file give 0. */
+static int64_t read_number(const char *folder, const char *name, bool second)
+{
+    char *text = read_file(folder, name);
+    int64_t number = strtoll(text + (second ? strcspn(text, " ") : 0), NULL, 10);
+    free(text);
+    return number;
+}
+
+static int64_t read_cores(const char *folder, bool is_v2)
+{
+    int64_t quota = read_number(folder, is_v2 ? "cpu.max" : "cpu.cfs_quota_us", false);
+    int64_t period =
+        quota > 0 ? read_number(folder, is_v2 ? "cpu.max" : "cpu.cfs_period_us", is_v2) : 0;
+    return period > 0 ? (quota - 1) / period + 1 : 0;
+}
+
+static int64_t read_bytes(const char *folder, bool is_v2)
+{
+    return read_number(folder, is_v2 ? "memory.max" : "memory.limit_in_bytes", false);
+}
+
+static bool lists(char *controllers, const char *wanted)
+{
+    while (controllers) {
+        if (strcmp(strsep(&controllers, ","), wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Each line of /proc/self/cgroup is ID:CONTROLLERS:GROUP, with no controllers in version 2. A
+ * container may see its own group at the top of the hierarchy, where the walk ends. */
+static int64_t least_limit(const char *root, const char *controller,
+                           int64_t (*read_limit)(const char *folder, bool is_v2))
+{
+    int64_t least = INT64_MAX;
+    char *lines = read_file(root, "proc/self/cgroup");
+    for (char *rest = lines; rest;) {
+        char *group = strsep(&rest, "\n");
+        strsep(&group, ":");
+        char *controllers = strsep(&group, ":");
+        bool is_v2 = group && !*controllers;
+        if (!group || !(is_v2 || lists(controllers, controller)))
+            continue;
+        for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+            *end = '\0';
+            char *folder =
+                mem_printf("%s/sys/fs/cgroup/%s%s", root, is_v2 ? "" : controller, group);
+            int64_t limit = read_limit(folder, is_v2);
+            least = limit > 0 ? MIN(least, limit) : least;
+            free(folder);
+        }
+    }
+    free(lines);
+    return least;
+}
+
+int64_t cgroup_cores(const char *root)
+{
+    return least_limit(root, "cpu", read_cores);
+}
+
+int64_t cgroup_bytes(const char *root)
+{
+    return least_limit(root, "memory", read_bytes);
+}

@@ -1,0 +1,142 @@
+#include "base/system/process.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files/file.h"
+#include "base/memory.h"
+
+/* This name still works after the file was replaced by a newer build. */
+static const char SELF[] = "/proc/self/exe";
+
+/* The parent has threads, so only async-signal-safe calls may run here. */
+static _Noreturn void become_child(pid_t parent, const char *const *argv,
+                                   const struct inherited_fd *fds, int fd_count)
+{
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
+        _exit(127);
+    setpgid(0, 0);
+    signal(SIGTTOU, SIG_IGN);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    /* Moved out of the way first, since one's target may be another's source. */
+    int moved[INHERITED_FDS_MAX];
+    for (int i = 0; i < fd_count; i++)
+        moved[i] = fcntl(fds[i].from, F_DUPFD_CLOEXEC, 16);
+    for (int i = 0; i < fd_count; i++) {
+        if (dup2(moved[i], fds[i].to) < 0)
+            _exit(127);
+    }
+    execv(SELF, (char *const *)argv);
+    _exit(127);
+}
+
+pid_t process_spawn_self(const char *const *argv, const struct inherited_fd *fds, int fd_count,
+                         struct error *err)
+{
+    assert(fd_count <= INHERITED_FDS_MAX);
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child < 0)
+        return fail_errno(err, FAULT_SYSTEM, "cannot start 'drover %s'", argv[1]);
+    if (child == 0)
+        become_child(parent, argv, fds, fd_count);
+    return child;
+}
+
+int process_kill(pid_t child)
+{
+    assert(child > 0);
+    int status = 0;
+    kill(child, SIGKILL);
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status;
+}
+
+static void read_back(int fd, struct buffer *into)
+{
+    off_t end = lseek(fd, 0, SEEK_END);
+    size_t bytes = (size_t)MAX(end, 0);
+    buffer_clear(into);
+    if (file_read_at(fd, 0, buffer_extend(into, bytes), bytes) != (int64_t)bytes)
+        buffer_clear(into);
+}
+
+static int run_with(const char *const *argv, const int streams[3], struct error *err)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    for (int i = 0; i < 3; i++)
+        posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+    pid_t child = 0;
+    int cause = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (cause != 0)
+        return fail(err, FAULT_INPUT, "cannot run %s: %s; put it on PATH", argv[0],
+                    strerror(cause));
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (status == 0)
+        return 0;
+    struct buffer complaint = {0};
+    read_back(streams[STDERR_FILENO], &complaint);
+    int length = (int)MIN(complaint.size, (size_t)ERROR_MESSAGE_BYTES);
+    while (length > 0 && complaint.data[length - 1] == '\n')
+        length--;
+    error_set(err, FAULT_SYSTEM, "%s failed: %.*s", argv[0], length, buffer_text(&complaint));
+    buffer_free(&complaint);
+    return -1;
+}
+
+int process_run(const char *const *argv, const char *input, struct buffer *output,
+                struct error *err)
+{
+    int streams[3];
+    int status = 0;
+    for (int i = 0; i < 3; i++) {
+        streams[i] = memfd_create("stream", MFD_CLOEXEC);
+        if (streams[i] < 0 ||
+            (i == STDIN_FILENO && file_write_at(streams[i], 0, input, strlen(input))))
+            status = fail_errno(err, FAULT_SYSTEM, "cannot prepare to run %s", argv[0]);
+    }
+    if (status == 0)
+        status = run_with(argv, streams, err);
+    if (status == 0)
+        read_back(streams[STDOUT_FILENO], output);
+    for (int i = 0; i < 3; i++) {
+        if (streams[i] >= 0)
+            close(streams[i]);
+    }
+    return status;
+}
+
+char *process_program(void)
+{
+    return path_absolute(NULL, SELF);
+}
+
+char *process_companion(const char *name, const char *installed)
+{
+    char *program = process_program();
+    char *folder = path_parent(program);
+    char *prefix = path_parent(folder);
+    char *places[] = {mem_printf("%s/%s", folder, name),
+                      mem_printf("%s/%s/%s", prefix, installed, name)};
+    bool is_installed = access(places[0], F_OK) != 0 && access(places[1], F_OK) == 0;
+    free(places[!is_installed]);
+    free(prefix);
+    free(folder);
+    free(program);
+    return places[is_installed];
+}

@@ -1,0 +1,36 @@
+/* The arguments of `drover cmd`, which are those of Kaldi's run.pl. */
+#ifndef DROVER_CLI_CMD_CMD_CALL_H
+#define DROVER_CLI_CMD_CMD_CALL_H
+
+#include "base/error.h"
+#include "base/json.h"
+
+/* Which tasks run, going by their logs: all; all that have not succeeded; those that have not
+ * ended.
+ */
+enum cmd_pick { PICK_ALL, PICK_FAILED, PICK_INCOMPLETE };
+
+struct cmd_call {
+    json_t *request; /* as in schemas/wire/shell.h */
+    const char *coordinator, *key;
+    enum cmd_pick pick;
+    bool is_local;
+};
+
+/* Release the request after a failure too. */
+int cmd_call_parse(int argc, char **argv, struct cmd_call *call, struct error *err);
+
+/* How its tasks went. */
+struct cmd_outcome {
+    int64_t failed;
+    int32_t first_failed; /* that task's number */
+};
+
+/* Runs the tasks on this host, and records them in .drover/jobs.db. */
+int cmd_run_here(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err);
+/* Runs them through a coordinator. Returns 1, having done nothing, if there is none. */
+int cmd_run_there(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err);
+
+#define CMD_FOLDER ".drover"
+
+#endif

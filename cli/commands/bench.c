@@ -1,0 +1,71 @@
+#include "cli/commands/bench.h"
+
+#include "base/memory.h"
+#include "cli/display.h"
+#include "cli/summary.h"
+#include "cli/terminal.h"
+#include "cli/wait.h"
+
+#include <string.h>
+
+enum { DRILL_WIDTH = 1000, DRILL_JOBS = 20000, DRILL_JOBS_MAX = 100000000 };
+
+static enum exit_status bench_jobs(int argc, char **argv)
+{
+    static const struct option known[] = {
+        SESSION_OPTIONS, {"jobs", required_argument, NULL, 'n'}, {NULL, 0, NULL, 0}};
+    struct session session = {0};
+    struct error err;
+    int32_t jobs = DRILL_JOBS;
+    int option = 0;
+    while ((option = session_next_option(&session, argc, argv, known, &err)) == 'n' &&
+           !parse_whole_number("--jobs", optarg, 1, DRILL_JOBS_MAX, &jobs, &err))
+        continue;
+    if (option != -1 || expect_operands(argc, argv, 1, "train or jobs", &err) ||
+        session_open(&session, NULL, &err))
+        return session_close(&session, true, &err);
+    int32_t width = MIN(jobs, DRILL_WIDTH);
+    json_t *request = session_request(&session, "drill");
+    json_set_int(request, "width", width);
+    json_set_int(request, "steps", jobs / width);
+    session.run = session_command(&session, request, &err);
+    json_t *run = session.run < 0 ? NULL : wait_for_end(&session, &err);
+    double seconds = json_get_real(run, "finished_at") - json_get_real(run, "started_at");
+    jobs -= jobs % width;
+    if (run_is(run, "done"))
+        terminal_print(stdout, "%d empty jobs in %s: %.0f a second\n", jobs,
+                       duration_text(seconds).text, jobs / MAX(seconds, 1e-3));
+    enum exit_status status = session_close(&session, !run, &err);
+    status = run ? summary_status(run, "start another") : status;
+    json_decref(run);
+    return status;
+}
+
+static enum exit_status run_bench(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "train") == 0)
+            return bench_train(argc, argv);
+        if (strcmp(argv[i], "jobs") == 0)
+            return bench_jobs(argc, argv);
+    }
+    struct error err;
+    error_set(&err, FAULT_INPUT, "name the benchmark: 'drover bench train' or 'drover bench jobs'");
+    return report_error(&err);
+}
+
+const struct command BENCH_COMMAND = {
+    "bench", "measure the speed of training, or of a coordinator",
+    "usage: drover bench train [OPTIONS]\n\n"
+    "Times the trainer on random minibatches fed from host memory, with SGD and momentum, and\n"
+    "prints the median of five runs. It uses one GPU, or else one core.\n\n"
+    "  --net NAME          tdnn-1024 or tdnn-256 (default: both)\n"
+    "  --gpu auto|yes|no   use a GPU: if there is one (default), or fail, or never\n"
+    "  --steps N           minibatches in each run (default: 100 on a GPU, 2 on the CPU)\n"
+    "  --inputs N, --outputs N, --adam    to match a recipe's network\n"
+    "  --soak N            then train for N steps, and show that speed and memory hold\n\n"
+    "usage: drover bench jobs [OPTIONS]\n\n"
+    "Times empty jobs through a running coordinator and its workers. They stay in its database.\n\n"
+    "  --jobs N            (default: 20000)\n" SESSION_HELP
+    "\nexample: drover bench train --net tdnn-1024\n",
+    run_bench};

@@ -1,0 +1,244 @@
+/* Times the trainer that nnet-train jobs use, on random egs in host memory. */
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/gather.h"
+#include "cli/commands/bench.h"
+#include "cli/gpu_choice.h"
+#include "cli/terminal.h"
+#include "compute/cpu/vector.h"
+#include "nnet/trainer.h"
+
+enum { REPEATS = 5, SOAK_WINDOW = 1000, GPU_STEPS = 100, CPU_STEPS = 2 };
+
+static const struct network {
+    const char *name;
+    int32_t inputs, hidden, outputs, chunks, frames;
+} NETWORKS[] = {{"tdnn-1024", 40, 1024, 4096, 128, 150}, {"tdnn-256", 40, 256, 512, 32, 50}};
+
+static struct nnet *make_network(const struct network *network)
+{
+    int32_t dim = network->hidden;
+    const struct layer_spec near = {.dim = dim, .taps = 3, .offsets = {-1, 0, 1}};
+    const struct layer_spec far = {.dim = dim, .taps = 3, .offsets = {-3, 0, 3}};
+    const struct layer_spec first = {.dim = dim, .taps = 5, .offsets = {-2, -1, 0, 1, 2}};
+    const struct layer_spec output = {.dim = network->outputs, .taps = 1, .kind = LAYER_OUTPUT};
+    const struct layer_spec layers[] = {first, near, near, far, far, far, output};
+    return nnet_new(network->inputs, layers, COUNT_OF(layers), 0, 1);
+}
+
+static struct egs make_egs(const struct network *network, const struct nnet *net, int32_t steps,
+                           struct arena *arena)
+{
+    struct egs egs = {
+        .shape = {net->layers[0].in_dim, net->left, net->right, network->frames, net->classes},
+        .count = steps * network->chunks,
+        .supervision_size = network->frames};
+    size_t values = (size_t)egs.count * egs_chunk_values(&egs.shape);
+    size_t frames = (size_t)egs.count * (size_t)network->frames;
+    int16_t *input = arena_new(arena, int16_t, values);
+    int32_t *labels = arena_new(arena, int32_t, frames);
+    struct rng rng = {1};
+    int32_t limit = (int32_t)(sqrt(3.0) * INPUT_SCALE); /* for unit variance */
+    for (size_t i = 0; i < values; i++)
+        input[i] = (int16_t)(rng_below(&rng, 2 * limit) - limit);
+    for (size_t i = 0; i < frames; i++)
+        labels[i] = rng_below(&rng, net->classes);
+    egs.input = input;
+    egs.supervision = labels;
+    return egs;
+}
+
+static double step_operations(const struct pass *pass)
+{
+    double operations = 0;
+    for (int32_t i = 0; i < pass->layer_count; i++) {
+        const struct nnet_layer *layer = &pass->net->layers[i];
+        operations += (i == 0 ? 4.0 : 6.0) * pass->layers[i].rows *
+                      (double)(layer->bias_at - layer->weights_at);
+    }
+    return operations;
+}
+
+static int compare_doubles(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+struct bench_options {
+    const char *net; /* NULL for all */
+    struct gpu_option gpu;
+    int32_t steps, soak, inputs, outputs;
+    bool uses_adam;
+};
+
+struct rig {
+    struct backend *backend;
+    struct trainer *trainer;
+    struct egs egs;
+    struct rng rng;
+    struct objective_totals totals;
+    int32_t steps; /* in the egs */
+};
+
+/* The seconds for each step of so many passes over the egs. Each ends by waiting for the GPU. */
+static int time_passes(struct rig *rig, int32_t passes, double *seconds, struct error *err)
+{
+    double start = clock_seconds(CLOCK_MONOTONIC);
+    for (int32_t i = 0; i < passes; i++) {
+        rig->totals = (struct objective_totals){0};
+        if (trainer_train(rig->trainer, &rig->egs, (struct ramp){1e-3, 1e-3, 0, 0}, &rig->rng,
+                          &rig->totals, err))
+            return -1;
+    }
+    *seconds = (clock_seconds(CLOCK_MONOTONIC) - start) / passes / rig->steps;
+    return 0;
+}
+
+/* Of the minibatches alone. In training this overlaps the steps. */
+static double time_copies(struct rig *rig, struct error *err)
+{
+    struct backend *b = rig->backend;
+    size_t bytes = (size_t)trainer_pass(rig->trainer)->chunks * egs_chunk_values(&rig->egs.shape) *
+                   sizeof(int16_t);
+    double start = clock_seconds(CLOCK_MONOTONIC);
+    for (int32_t i = 0; i < rig->steps; i++) {
+        void *staged = b->ops->stage(b, bytes);
+        if (staged)
+            gather_rows(staged, rig->egs.input, bytes, &i, 1);
+        b->ops->submit(b);
+    }
+    b->ops->finish(b, err);
+    return (clock_seconds(CLOCK_MONOTONIC) - start) / rig->steps;
+}
+
+static int soak(struct rig *rig, int32_t steps, struct error *err)
+{
+    int32_t window = MAX(SOAK_WINDOW / rig->steps, 1);
+    int32_t windows = MAX(steps / rig->steps / window, 2);
+    struct rusage before;
+    struct rusage after;
+    getrusage(RUSAGE_SELF, &before);
+    int64_t reservations = rig->backend->reservations;
+    double cpu_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+    double start = clock_seconds(CLOCK_MONOTONIC);
+    double seconds[2] = {0, 0};
+    for (int32_t i = 0; i < windows; i++) {
+        if (time_passes(rig, window, &seconds[i > 0], err))
+            return -1;
+    }
+    getrusage(RUSAGE_SELF, &after);
+    terminal_print(
+        stdout,
+        "  over %d steps: first %d at %.3f ms, last at %.3f ms; %.2f of a core; peak host memory "
+        "%ld MB, then %ld MB; %zu MB on the GPU, with %d more reservations\n",
+        windows * window * rig->steps, window * rig->steps, seconds[0] * 1e3, seconds[1] * 1e3,
+        (clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) /
+            (clock_seconds(CLOCK_MONOTONIC) - start),
+        before.ru_maxrss >> 10, after.ru_maxrss >> 10, rig->backend->reserved_bytes >> 20,
+        (int)(rig->backend->reservations - reservations));
+    return 0;
+}
+
+static int measure(struct backend *backend, struct network network,
+                   const struct bench_options *options, struct error *err)
+{
+    network.inputs = options->inputs ? options->inputs : network.inputs;
+    network.outputs = options->outputs ? options->outputs : network.outputs;
+    struct arena arena = {0};
+    struct checkpoint *checkpoint =
+        checkpoint_new(make_network(&network), options->uses_adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
+    struct trainer_options training = {.objective = &CROSS_ENTROPY,
+                                       .chunks = network.chunks,
+                                       .frames = network.frames,
+                                       .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
+    struct rig rig = {.backend = backend,
+                      .trainer = trainer_new(backend, checkpoint, &training, err),
+                      .rng = {2},
+                      .steps = options->steps};
+    network.chunks = rig.trainer ? trainer_pass(rig.trainer)->chunks : 0;
+    rig.egs = make_egs(&network, checkpoint->net, rig.steps, &arena);
+    double seconds[1 + REPEATS]; /* the first warms up */
+    int status = rig.trainer ? 0 : -1;
+    for (size_t i = 0; i < COUNT_OF(seconds) && status == 0; i++)
+        status = time_passes(&rig, 1, &seconds[i], err);
+    if (status == 0) {
+        qsort(seconds + 1, REPEATS, sizeof *seconds, compare_doubles);
+        double median = seconds[1 + REPEATS / 2];
+        terminal_print(stdout,
+                       "%-10s %-5s %9.3f ms/step %10.0f frames/s %8.2f TFLOP/s  copy %.3f ms/step  "
+                       "objective %.3f\n",
+                       network.name, backend->ops->name, median * 1e3,
+                       network.chunks * network.frames / median,
+                       step_operations(trainer_pass(rig.trainer)) / median / 1e12,
+                       time_copies(&rig, err) * 1e3,
+                       rig.totals.log_probability / rig.totals.frames);
+    }
+    if (status == 0 && options->soak)
+        status = soak(&rig, options->soak, err);
+    trainer_free(rig.trainer);
+    checkpoint_free(checkpoint);
+    arena_free(&arena);
+    return status;
+}
+
+static int parse(int argc, char **argv, struct bench_options *options, struct error *err)
+{
+    static const struct option known[] = {
+        {"net", required_argument, NULL, 'n'},    {"gpu", required_argument, NULL, 'g'},
+        {"steps", required_argument, NULL, 's'},  {"soak", required_argument, NULL, 'k'},
+        {"inputs", required_argument, NULL, 'i'}, {"outputs", required_argument, NULL, 'o'},
+        {"adam", no_argument, NULL, 'a'},         {NULL, 0, NULL, 0}};
+    for (int option = 0; option != -1;) {
+        option = next_option(argc, argv, known, err);
+        options->uses_adam |= option == 'a';
+        if (option == 'n')
+            options->net = optarg;
+        else if (option == '?' || (option == 'g' && gpu_option_parse(optarg, &options->gpu, err)) ||
+                 (option == 'k' &&
+                  parse_whole_number("--soak", optarg, 1, INT32_MAX, &options->soak, err)) ||
+                 (option == 'i' &&
+                  parse_whole_number("--inputs", optarg, 1, 1024, &options->inputs, err)) ||
+                 (option == 'o' && parse_whole_number("--outputs", optarg, 2, NNET_DIM_MAX,
+                                                      &options->outputs, err)) ||
+                 (option == 's' &&
+                  parse_whole_number("--steps", optarg, 1, 2000, &options->steps, err)))
+            return -1;
+    }
+    if (expect_operands(argc, argv, 1, "train or jobs", err))
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(NETWORKS); i++) {
+        if (!options->net || strcmp(options->net, NETWORKS[i].name) == 0)
+            return 0;
+    }
+    return fail(err, FAULT_INPUT, "--net is '%s'; make it tdnn-1024 or tdnn-256", options->net);
+}
+
+enum exit_status bench_train(int argc, char **argv)
+{
+    struct bench_options options = {0};
+    struct gpu_choice gpus = {0};
+    struct error err;
+    bool failed = parse(argc, argv, &options, &err) || gpu_choose(options.gpu, &gpus, &err);
+    int32_t gpu =
+        json_array_size(gpus.gpus) ? json_get_int(json_array_get(gpus.gpus, 0), "ordinal") : -1;
+    json_decref(gpus.gpus);
+    if (failed)
+        return report_error(&err);
+    vector_prepare_process();
+    struct backend *backend = gpu >= 0 ? backend_open_cuda(gpu, &err) : backend_open_cpu();
+    if (!backend)
+        return report_error(&err);
+    terminal_print(stdout, "Back end: %s, on %s.\n", gpus.description, backend->device);
+    options.steps = options.steps ? options.steps : gpu >= 0 ? GPU_STEPS : CPU_STEPS;
+    int status = 0;
+    for (size_t i = 0; i < COUNT_OF(NETWORKS) && status == 0; i++) {
+        if (!options.net || strcmp(options.net, NETWORKS[i].name) == 0)
+            status = measure(backend, NETWORKS[i], &options, &err);
+    }
+    backend_close(backend);
+    return status ? report_error(&err) : STATUS_DONE;
+}

@@ -1,0 +1,151 @@
+#include "base/files/file.h"
+#include "base/memory.h"
+#include "cli/connection.h"
+#include "cli/terminal.h"
+#include "coordinator/server/server.h"
+#include "monitor/monitor.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FAILED_ROUND_PAUSE_US = 500000 };
+
+/* A round that fails, as on a full disk, has not happened. The service stays up and tries again. */
+static void serve(struct server *server)
+{
+    for (bool was_failing = false; !interruption();) {
+        struct error err;
+        struct effects effects;
+        server_begin(server, HEARTBEAT_MS);
+        bool failed = server_commit(server, &effects, &err);
+        if (failed && !was_failing)
+            terminal_log(err.message);
+        if (failed)
+            usleep(FAILED_ROUND_PAUSE_US);
+        for (size_t i = 0; !failed && i < json_array_size(effects.notices); i++) {
+            terminal_log(json_string_value(json_array_get(effects.notices, i)));
+            was_failing = false;
+        }
+        was_failing |= failed;
+    }
+}
+
+static int parse(int argc, char **argv, struct server_settings *settings, const char **http,
+                 struct error *err)
+{
+    static const struct option known[] = {{"state", required_argument, NULL, 's'},
+                                          {"store", required_argument, NULL, 'd'},
+                                          {"http", required_argument, NULL, 'h'},
+                                          {"listen", required_argument, NULL, 'l'},
+                                          {NULL, 0, NULL, 0}};
+    for (int option = 0; option != -1;) {
+        option = next_option(argc, argv, known, err);
+        if (option == 's')
+            settings->state = optarg;
+        else if (option == 'd')
+            settings->store = optarg;
+        else if (option == 'h')
+            *http = optarg;
+        else if (option == 'l')
+            settings->address = optarg;
+        else if (option == '?')
+            return -1;
+    }
+    if (!*settings->state)
+        return fail(err, FAULT_INPUT, "name a folder on a local disk with --state DIR");
+    return expect_operands(argc, argv, 0, "no operands", err);
+}
+
+/* ZeroMQ binds to numbers alone. */
+static char *listening_address(const char *given)
+{
+    static const char local[] = "tcp://localhost:";
+    char *address = wire_address(given);
+    if (strncmp(address, local, strlen(local)) != 0)
+        return address;
+    char *numeric = mem_printf("tcp://127.0.0.1:%s", address + strlen(local));
+    free(address);
+    return numeric;
+}
+
+/* It is kept, for the owner alone, so that an open page outlives a restart. */
+static void find_token(const char *state, char token[MONITOR_TOKEN_CHARS + 1])
+{
+    char *path = mem_printf("%s/http-token", state);
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    free(path);
+    memset(token, 0, MONITOR_TOKEN_CHARS + 1);
+    file_read_at(fd, 0, token, MONITOR_TOKEN_CHARS);
+    if (strspn(token, "0123456789abcdef") != MONITOR_TOKEN_CHARS) {
+        monitor_make_token(token);
+        file_write_at(fd, 0, token, MONITOR_TOKEN_CHARS);
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
+static int announce_and_serve(struct server *server, const char *state, const char *http,
+                              struct error *err)
+{
+    struct arena text = {0};
+    char token[MONITOR_TOKEN_CHARS + 1];
+    struct monitor *monitor = NULL;
+    if (http) {
+        find_token(state, token);
+        monitor = monitor_start(
+            &(struct monitor_settings){.address = http,
+                                       .database = arena_printf(&text, "%s/jobs.db", state),
+                                       .token = token,
+                                       .coordinator = server_address(server)},
+            err);
+    }
+    int status = http && !monitor ? -1 : 0;
+    if (monitor)
+        terminal_log(arena_printf(&text, "the monitor is at %s", monitor_url(monitor)));
+    if (status == 0) {
+        terminal_log(arena_printf(&text, "listening at %s, with its database in %s",
+                                  server_address(server), state));
+        serve(server);
+    }
+    monitor_stop(monitor);
+    arena_free(&text);
+    return status;
+}
+
+static enum exit_status run_coordinator(int argc, char **argv)
+{
+    struct error err;
+    struct server_settings given = {.state = "", .address = WIRE_DEFAULT_ADDRESS};
+    const char *http = NULL;
+    if (parse(argc, argv, &given, &http, &err))
+        return report_error(&err);
+    char *state = path_absolute(NULL, given.state);
+    char *store = given.store ? path_absolute(NULL, given.store) : NULL;
+    char *address = listening_address(given.address);
+    catch_interruptions();
+    struct server *server =
+        server_open(&(struct server_settings){state, store, address, true}, &err);
+    enum exit_status status =
+        !server || announce_and_serve(server, state, http, &err) ? report_error(&err) : STATUS_DONE;
+    server_close(server);
+    free(address);
+    free(store);
+    free(state);
+    return status;
+}
+
+const struct command COORDINATOR_COMMAND = {
+    "coordinator", "serve runs to workers on any hosts",
+    "usage: drover coordinator --state DIR [OPTIONS]\n\n"
+    "Keeps the job database, DIR/jobs.db, and hands out jobs. Stopped in any way and started "
+    "again, it\n"
+    "goes on with its runs. It admits listed keys alone, and makes its owner's at the first "
+    "start.\n\n"
+    "  --state DIR       a folder on a local disk\n"
+    "  --listen ADDR     (default: " WIRE_DEFAULT_ADDRESS "; tcp://*:7710 lets other hosts in)\n"
+    "  --http HOST:PORT  serve the web monitor; a PORT alone is on the loopback\n"
+    "  --store DIR       where artifacts go, best a folder that workers share (default: in "
+    "--state)\n\n"
+    "example: drover coordinator --state /var/tmp/drover --listen 'tcp://*:7710'\n",
+    run_coordinator};

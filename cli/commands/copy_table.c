@@ -1,0 +1,218 @@
+#include "base/files/manifest.h"
+#include "cli/commands.h"
+#include "corpus/kaldi/table.h"
+#include "schemas/paths.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
+/* One of Kaldi's specifiers, such as "ark,t,scp:a.ark,a.scp". */
+struct specifier {
+    bool has_ark, has_scp, is_text;
+    const char *ark, *scp;
+};
+
+static int parse_specifier(const char *text, struct arena *arena, struct specifier *s,
+                           struct error *err)
+{
+    char *rest = arena_strdup(arena, text);
+    bool has_options = fnmatch("*ark*:*", text, 0) == 0 || fnmatch("*scp*:*", text, 0) == 0;
+    char *options = has_options ? strsep(&rest, ":") : NULL;
+    *s = (struct specifier){.has_scp = !has_options && fnmatch("*.scp", text, 0) == 0};
+    s->has_ark = !has_options && !s->has_scp;
+    for (char *option = strsep(&options, ","); option; option = strsep(&options, ",")) {
+        s->has_ark |= strcmp(option, "ark") == 0;
+        s->has_scp |= strcmp(option, "scp") == 0;
+        s->is_text |= strcmp(option, "t") == 0;
+    }
+    s->ark = s->has_ark && s->has_scp ? strsep(&rest, ",") : rest;
+    s->scp = rest;
+    if (!(s->has_ark || s->has_scp) || !rest || !*rest || *rest == '|' || value_is_command(rest))
+        return fail(
+            err, FAULT_INPUT,
+            "'%s' is not a table; write ark:FILE, scp:FILE or ark,scp:FILE,FILE, with - for a pipe",
+            text);
+    return 0;
+}
+
+static int check_not_input(const struct specifier *to, const char *input, struct error *err)
+{
+    const char *outputs[] = {to->ark, to->has_scp ? to->scp : "-"};
+    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
+        if (strcmp(outputs[i], "-") != 0 && path_is_taken(outputs[i]) &&
+            path_is_same_file(outputs[i], strcmp(input, "-") == 0 ? "/dev/stdin" : input))
+            return fail(err, FAULT_INPUT,
+                        "%s is an input, and would be lost; write to another file", outputs[i]);
+    }
+    return 0;
+}
+
+/* A file is recorded in the manifest of the folder that it lies in. Returns its name there. */
+static const char *find_manifest(const char *place, struct arena *arena, struct manifest *m)
+{
+    char *folder = path_parent(place);
+    *m = manifest_begin(arena_strdup(arena, folder), GROUP_SINGLE);
+    free(folder);
+    return strrchr(place, '/') ? strrchr(place, '/') + 1 : place;
+}
+
+static int check_replaceable(const char *path, struct error *err)
+{
+    char *place = path_destination(path);
+    if (!place)
+        return 0;
+    struct arena arena = {0};
+    struct manifest m;
+    const char *name = find_manifest(place, &arena, &m);
+    enum standing standing = manifest_standing(&m, name, NULL);
+    /* A link says where its owner wants the output. */
+    bool is_refused =
+        standing == STANDING_EDITED || (standing == STANDING_FOREIGN && strcmp(place, path) == 0);
+    arena_free(&arena);
+    free(place);
+    return is_refused
+               ? fail(err, FAULT_INPUT,
+                      "%s would be replaced, and %s; write to another file, or add --overwrite",
+                      path,
+                      standing == STANDING_EDITED ? "has been changed since drover wrote it"
+                                                  : "drover has no record of writing it")
+               : 0;
+}
+
+static int open_output(struct atomic_file *file, const char *path, bool overwrites,
+                       struct error *err)
+{
+    *file = (struct atomic_file){.stream = stdout};
+    if (strcmp(path, "-") == 0)
+        return 0;
+    return (!overwrites && check_replaceable(path, err)) || atomic_open(file, path, NULL, err) ? -1
+                                                                                               : 0;
+}
+
+static int record_output(struct atomic_file *file, struct error *err)
+{
+    struct digest digest;
+    if (fflush(file->stream) != 0 || !digest_of_file(fileno(file->stream), &digest))
+        return fail_errno(err, FAULT_SYSTEM, "cannot write %s", file->path);
+    struct arena arena = {0};
+    struct manifest m;
+    const char *name = find_manifest(file->path, &arena, &m);
+    int status = manifest_record(&m, name, &digest, DURABLE, err);
+    arena_free(&arena);
+    return status;
+}
+
+static int close_output(struct atomic_file *file, int status, struct error *err)
+{
+    if (file->stream == stdout)
+        return status == 0 && (fflush(stdout) != 0 || ferror(stdout))
+                   ? fail_errno(err, FAULT_SYSTEM, "cannot write to standard output")
+                   : status;
+    if (status == 0 && file->temporary)
+        status = record_output(file, err);
+    if (status == 0 && file->stream)
+        return atomic_commit(file, DURABLE, err);
+    atomic_abandon(file);
+    return status;
+}
+
+static int copy_entries(struct kaldi_table *table, const struct specifier *to,
+                        enum matrix_form form, FILE *ark, FILE *scp, struct error *err)
+{
+    struct matrix matrix = {0};
+    integers vector = {0};
+    struct buffer entry = {0};
+    struct symbols archives = {0};
+    int status = 0;
+    for (size_t offset = 0; status == 0 && kaldi_table_next(table); offset += entry.size) {
+        int32_t known = archives.count;
+        if (table->is_listed && symbols_add(&archives, table->place.path) == known)
+            status = check_not_input(to, table->place.path, err);
+        buffer_clear(&entry);
+        buffer_printf(&entry, "%s ", buffer_text(&table->ark.key));
+        if (scp)
+            fprintf(scp, "%s%s:%zu\n", entry.data, to->ark, offset + entry.size);
+        if (ark_holds_matrix(&table->ark)) {
+            matrix_read_part(&table->ark, &table->place, &matrix);
+            matrix_write(&entry, matrix.values.items, matrix.rows, matrix.columns, form);
+        } else {
+            integers_read(&table->ark, &vector);
+            integers_write(&entry, vector.items, (int32_t)vector.count, form);
+        }
+        if (!table->ark.failed)
+            fwrite(entry.data, 1, entry.size, ark);
+    }
+    matrix_free(&matrix);
+    free(vector.items);
+    buffer_free(&entry);
+    symbols_free(&archives);
+    return status ? -1 : ark_check(&table->ark, err);
+}
+
+static int copy(const struct specifier *from, const struct specifier *to, enum matrix_form form,
+                bool overwrites, struct error *err)
+{
+    if (!to->has_ark || (from->has_ark && from->has_scp))
+        return fail(err, FAULT_INPUT, "read from ark: or scp:, and write to ark: or ark,scp:");
+    if (to->has_scp && strcmp(to->ark, to->scp) == 0 && strcmp(to->ark, "-") != 0)
+        return fail(err, FAULT_INPUT, "%s is named for both the ark and the scp; name two files",
+                    to->ark);
+    struct kaldi_table table = {0};
+    struct atomic_file ark = {0};
+    struct atomic_file scp = {0};
+    kaldi_table_open(&table, from->ark, from->has_scp, "");
+    bool failed =
+        ark_check(&table.ark, err) || check_not_input(to, from->ark, err) ||
+        open_output(&ark, to->ark, overwrites, err) ||
+        (to->has_scp && open_output(&scp, to->scp, overwrites, err)) ||
+        copy_entries(&table, to, to->is_text ? FORM_TEXT : form, ark.stream, scp.stream, err);
+    kaldi_table_close(&table);
+    return close_output(&scp, close_output(&ark, failed ? -1 : 0, err), err);
+}
+
+static int parse_form(const char *text, enum matrix_form *form, struct error *err)
+{
+    static const char *const names[] = {"CM", "CM2", "CM3"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        *form = (enum matrix_form)(FORM_CM + i);
+        if (strcasecmp(text, names[i]) == 0)
+            return 0;
+    }
+    return fail(err, FAULT_INPUT, "--compress is '%s'; make it CM, CM2 or CM3", text);
+}
+
+static enum exit_status run_copy_table(int argc, char **argv)
+{
+    static const struct option known[] = {{"compress", required_argument, NULL, 'c'},
+                                          {"overwrite", no_argument, NULL, 'O'},
+                                          {NULL, 0, NULL, 0}};
+    struct error err;
+    struct arena arena = {0};
+    struct specifier from;
+    struct specifier to;
+    enum matrix_form form = FORM_BINARY;
+    int option = 0;
+    bool overwrites = false;
+    while ((option = next_option(argc, argv, known, &err)) == 'O' ||
+           (option == 'c' && !parse_form(optarg, &form, &err)))
+        overwrites |= option == 'O';
+    bool failed = option != -1 || expect_operands(argc, argv, 2, "FROM TO", &err) ||
+                  parse_specifier(argv[optind], &arena, &from, &err) ||
+                  parse_specifier(argv[optind + 1], &arena, &to, &err) ||
+                  copy(&from, &to, form, overwrites, &err);
+    arena_free(&arena);
+    return failed ? report_error(&err) : STATUS_DONE;
+}
+
+const struct command COPY_TABLE_COMMAND = {
+    "copy-table", "convert a Kaldi table of matrices or of integers",
+    "usage: drover copy-table FROM TO [OPTIONS]\n\n"
+    "FROM is ark:FILE or scp:FILE: binary or text, plain or gzipped. TO is ark:FILE, ark,t:FILE "
+    "for\n"
+    "text, or ark,scp:FILE,FILE. A FILE of - is a pipe. If FROM is cut short, no file is "
+    "written.\n\n"
+    "  --compress KIND  write matrices as CM, CM2 or CM3\n"
+    "  --overwrite      replace a file that drover did not write, or that was changed since\n\n"
+    "example: drover copy-table scp:data/train/feats.scp ark,t:-\n",
+    run_copy_table};

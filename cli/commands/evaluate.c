@@ -1,0 +1,137 @@
+#include "base/json.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "corpus/labels/boundaries.h"
+
+#include <string.h>
+
+enum { NAMES_SHOWN = 5 };
+
+static const char *const NAMES[TIER_KINDS] = {"words", "phones"};
+
+/* A tier that the reference lacks is left out of the report. */
+static int compare_tier(const char *reference_path, const char *path, enum tier_kind kind,
+                        json_t *report, struct error *err)
+{
+    struct timed_labels reference = {0};
+    struct timed_labels hypothesis = {0};
+    bool failed = timed_labels_read(reference_path, kind, &reference, err) ||
+                  timed_labels_read(path, kind, &hypothesis, err);
+    if (!failed && reference.ids.count > 0)
+        json_object_set_new(report, NAMES[kind], boundaries_compare(&reference, &hypothesis, kind));
+    timed_labels_free(&reference);
+    timed_labels_free(&hypothesis);
+    return failed ? -1 : 0;
+}
+
+static int evaluate(const char *reference, const char *path, json_t *report, struct error *err)
+{
+    if (compare_tier(reference, path, TIER_WORDS, report, err) ||
+        compare_tier(reference, path, TIER_PHONES, report, err))
+        return -1;
+    if (json_object_size(report) == 0)
+        return fail(err, FAULT_INPUT,
+                    "%s holds no times; it needs words.ctm, phones.ctm, or TextGrids with tiers "
+                    "named words or phones",
+                    reference);
+    if (json_get_int(json_object_get(report, "words"), "found") +
+            json_get_int(json_object_get(report, "phones"), "found") ==
+        0)
+        return fail(err, FAULT_INPUT,
+                    "%s has none of the utterances in %s; their ids or file names must match", path,
+                    reference);
+    return 0;
+}
+
+static void print_row(const char *name, const json_t *tier)
+{
+    static const char *const figures[][2] = {{"paired", "%"},      {"mean_ms", " ms"},
+                                             {"median_ms", " ms"}, {"within_10ms", "%"},
+                                             {"within_20ms", "%"}, {"within_50ms", "%"}};
+    terminal_print(stdout, "%-7s%6d/%-6d", name, json_get_int(tier, "found"),
+                   json_get_int(tier, "utterances"));
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        const json_t *value = json_object_get(tier, figures[i][0]);
+        const char *unit = figures[i][1];
+        int width = *unit == '%' ? 9 : 10;
+        if (json_is_number(value))
+            terminal_print(stdout, "%*.1f%s", width - (int)strlen(unit), json_number_value(value),
+                           unit);
+        else
+            terminal_print(stdout, "%*s", width, "-");
+    }
+    terminal_print(stdout, "\n");
+}
+
+static void print_names(const char *tier, const char *what, size_t count, const json_t *names)
+{
+    if (count == 0)
+        return;
+    terminal_print(stderr, "%s: %s: %zu (", tier, what, count);
+    for (size_t i = 0; i < MIN(json_array_size(names), (size_t)NAMES_SHOWN); i++)
+        terminal_print(stderr, "%s%s", i ? ", " : "", json_string_value(json_array_get(names, i)));
+    terminal_print(stderr, "%s)\n", json_array_size(names) > NAMES_SHOWN ? ", ..." : "");
+}
+
+static void print_unpaired(const char *name, const json_t *tier)
+{
+    const json_t *missing = json_object_get(tier, "missing");
+    const json_t *extra = json_object_get(tier, "extra");
+    print_names(name, "utterances that the alignment lacks", json_array_size(missing), missing);
+    print_names(name, "utterances that the reference lacks", json_array_size(extra), extra);
+    json_t *labels = json_array();
+    size_t count = 0;
+    const char *label = NULL;
+    json_t *times = NULL;
+    json_object_foreach (json_object_get(tier, "unpaired"), label, times) {
+        json_array_append_new(labels, json_string(label));
+        count += (size_t)json_integer_value(times);
+    }
+    print_names(name, "labels of the reference with no partner", count, labels);
+    json_decref(labels);
+}
+
+static void print_table(const json_t *report)
+{
+    terminal_print(stdout, "%-7s%13s%9s%10s%10s%9s%9s%9s\n", "", "utterances", "paired", "mean",
+                   "median", "10 ms", "20 ms", "50 ms");
+    for (size_t kind = 0; kind < TIER_KINDS; kind++) {
+        if (json_object_get(report, NAMES[kind]))
+            print_row(NAMES[kind], json_object_get(report, NAMES[kind]));
+    }
+    fflush(stdout);
+    for (size_t kind = 0; kind < TIER_KINDS; kind++)
+        print_unpaired(NAMES[kind], json_object_get(report, NAMES[kind]));
+}
+
+static enum exit_status run_evaluate(int argc, char **argv)
+{
+    static const struct option known[] = {{"json", no_argument, NULL, 'j'}, {NULL, 0, NULL, 0}};
+    struct error err;
+    bool as_json = false;
+    int option = 0;
+    while ((option = next_option(argc, argv, known, &err)) == 'j')
+        as_json = true;
+    json_t *report = json_object();
+    bool failed = option != -1 || expect_operands(argc, argv, 2, "REFERENCE ALIGNMENT", &err) ||
+                  evaluate(argv[optind], argv[optind + 1], report, &err);
+    if (!failed && as_json) {
+        json_dumpf(report, stdout, JSON_REAL_PRECISION(10));
+        putchar('\n');
+    } else if (!failed) {
+        print_table(report);
+    }
+    json_decref(report);
+    return failed ? report_error(&err) : STATUS_DONE;
+}
+
+const struct command EVALUATE_COMMAND = {
+    "evaluate", "score an alignment against reference boundaries",
+    "usage: drover evaluate REFERENCE ALIGNMENT [--json]\n\n"
+    "Each is a folder with words.ctm and phones.ctm, a folder of TextGrids with tiers named words\n"
+    "and phones, or one such file. Labels are paired by edit distance; pauses and noises are left\n"
+    "out. The mean and median errors are over the paired edges. The shares within 10, 20 and 50 "
+    "ms\n"
+    "are of all the reference's edges. What could not be paired is listed after them.\n\n"
+    "example: drover evaluate reference/ out/\n",
+    run_evaluate};

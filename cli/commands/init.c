@@ -1,0 +1,214 @@
+/* The commands that help to write a recipe. */
+#include "base/files/file.h"
+#include "base/files/inputs.h"
+#include "base/memory.h"
+#include "base/system/process.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "schemas/recipe/recipe_schema.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SCHEMA_FILE "recipe.schema.json"
+
+enum { LINE_WIDTH = 100, RECIPE_BYTES_MAX = 1 << 20 };
+
+static void add_comment(struct buffer *out, int indent, const char *text)
+{
+    while (*text) {
+        size_t length = strnlen(text, (size_t)(LINE_WIDTH - indent - 3));
+        while (text[length] && text[length] != ' ' && length > 1)
+            length--;
+        buffer_printf(out, "%*s## %.*s\n", indent, "", (int)length, text);
+        text += length + (text[length] == ' ');
+    }
+}
+
+static const char *sample_of(const struct recipe_key *key)
+{
+    if (key->fallback)
+        return key->fallback;
+    return key->type == KEY_PATH    ? "PATH"
+           : key->type == KEY_BOOL  ? "false"
+           : key->type == KEY_REAL  ? "0.02"
+           : key->type == KEY_LABEL ? "NAME"
+                                    : "[]";
+}
+
+static void add_key(struct buffer *out, const struct recipe_key *key, const char *below)
+{
+    static const char hole[] = "NAME";
+    int indent = below == key->name ? 0 : 2;
+    bool has_hole = strncmp(below, hole, strlen(hole)) == 0;
+    char *meaning = recipe_key_meaning(key);
+    add_comment(out, indent, meaning);
+    free(meaning);
+    if (strcmp(key->name, "corpus") == 0 || strcmp(key->name, "lexicon") == 0)
+        buffer_printf(out, "%s: %s\n", key->name, *key->name == 'c' ? "corpus" : "lexicon.txt");
+    else
+        buffer_printf(out, "%*s# %s%s: %s\n", indent, "", has_hole ? "noise" : "",
+                      below + (has_hole ? strlen(hole) : 0), sample_of(key));
+}
+
+static void write_template(struct buffer *out)
+{
+    buffer_add_text(
+        out, "# yaml-language-server: $schema=" SCHEMA_FILE "\n"
+             "## Name your corpus and lexicon; paths are relative to this file. Every other key is "
+             "shown with\n"
+             "## its default, or with a sample value. To set one, take away its \"# \".\n\n");
+    const char *section = "";
+    for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
+        const char *dot = strchr(key->name, '.');
+        if (dot && strncmp(section, key->name, (size_t)(dot + 1 - key->name)) != 0)
+            buffer_printf(out, "\n%.*s:\n", (int)(dot - key->name), section = key->name);
+        if (strcmp(key->name, RECIPE_FLAG_KEY) != 0)
+            add_key(out, key, dot ? dot + 1 : key->name);
+    }
+}
+
+static int expect_free(const char *path, struct error *err)
+{
+    return path_is_taken(path)
+               ? fail(err, FAULT_INPUT, "%s is already there; move it away, or name another place",
+                      path)
+               : 0;
+}
+
+static int write_new(const char *path, const struct buffer *text, struct error *err)
+{
+    char *folder = path_parent(path);
+    bool failed =
+        folder_make(folder, err) || file_write(path, text->data, text->size, DURABLE, err);
+    free(folder);
+    if (!failed)
+        terminal_print(stdout, "Wrote %s.\n", path);
+    return failed ? -1 : 0;
+}
+
+static char *schema_text(void)
+{
+    json_t *schema = recipe_schema();
+    char *text = json_dumps(schema, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+    json_decref(schema);
+    return text;
+}
+
+/* Several recipes in one folder share the schema. */
+static int write_schema(const char *path, struct error *err)
+{
+    char *schema = schema_text();
+    struct buffer found = {0};
+    int status = 0;
+    if (!path_is_taken(path))
+        status = file_write(path, schema, strlen(schema), DURABLE, err);
+    else if (file_read(path, RECIPE_BYTES_MAX, &found, err) ||
+             strncmp(buffer_text(&found), schema, strlen(schema)) != 0)
+        terminal_print(stderr,
+                       "note: %s is kept, and is not this release's; 'drover schema' prints that\n",
+                       path);
+    buffer_free(&found);
+    free(schema);
+    return status;
+}
+
+static int write_blank(const char *path, struct error *err)
+{
+    struct buffer text = {0};
+    write_template(&text);
+    char *folder = path_parent(path);
+    char *beside = mem_printf("%s/" SCHEMA_FILE, folder);
+    bool failed =
+        expect_free(path, err) || write_new(path, &text, err) || write_schema(beside, err);
+    free(beside);
+    free(folder);
+    buffer_free(&text);
+    return failed ? -1 : 0;
+}
+
+/* `path` is for its recipe.yaml, and its other files go beside that. */
+static int copy_ready(const char *name, const char *path, struct arena *arena, struct error *err)
+{
+    char *recipes = process_companion("recipes", "share/drover");
+    const char *source = arena_printf(arena, "%s/%s", recipes, name);
+    bool is_there =
+        !strpbrk(name, "./") && access(arena_printf(arena, "%s/recipe.yaml", source), F_OK) == 0;
+    if (!is_there)
+        error_set(err, FAULT_INPUT, "there is no recipe '%s' in %s; see 'drover init --help'", name,
+                  recipes);
+    free(recipes);
+    struct buffer files = {0};
+    struct buffer text = {0};
+    char *folder = path_parent(path);
+    bool failed = !is_there || input_list(source, "", &files, err);
+    for (int writes = 0; writes <= 1; writes++) {
+        for (size_t at = 0; at < files.size && !failed; at += strlen(files.data + at) + 1) {
+            const char *file = strrchr(files.data + at, '/');
+            const char *target = strcmp(file, "/recipe.yaml") == 0
+                                     ? path
+                                     : arena_printf(arena, "%s%s", folder, file);
+            failed = expect_free(target, err) ||
+                     (writes && (file_read(files.data + at, RECIPE_BYTES_MAX, &text, err) ||
+                                 write_new(target, &text, err)));
+            if (writes && !failed && access(files.data + at, X_OK) == 0)
+                chmod(target, 0755);
+        }
+    }
+    free(folder);
+    buffer_free(&files);
+    buffer_free(&text);
+    return failed ? -1 : 0;
+}
+
+static enum exit_status run_init(int argc, char **argv)
+{
+    static const struct option known[] = {{"from", required_argument, NULL, 'f'},
+                                          {NULL, 0, NULL, 0}};
+    struct error err;
+    const char *ready = NULL;
+    int option = 0;
+    while ((option = next_option(argc, argv, known, &err)) == 'f')
+        ready = optarg;
+    if (option != -1 ||
+        (optind < argc && expect_operands(argc, argv, 1, "one FILE or FOLDER", &err)))
+        return report_error(&err);
+    struct arena arena = {0};
+    const char *path = optind < argc && *argv[optind] ? argv[optind] : "recipe.yaml";
+    if (fnmatch("*.y?(a)ml", path, FNM_EXTMATCH) != 0)
+        path =
+            arena_printf(&arena, "%s%srecipe.yaml", path, path[strlen(path) - 1] == '/' ? "" : "/");
+    bool failed = ready ? copy_ready(ready, path, &arena, &err) : write_blank(path, &err);
+    arena_free(&arena);
+    return failed ? report_error(&err) : STATUS_DONE;
+}
+
+static enum exit_status run_schema(int argc, char **argv)
+{
+    struct error err;
+    if (next_option(argc, argv, (const struct option[]){{NULL, 0, NULL, 0}}, &err) != -1 ||
+        expect_operands(argc, argv, 0, "no operands", &err))
+        return report_error(&err);
+    char *text = schema_text();
+    puts(text);
+    free(text);
+    return STATUS_DONE;
+}
+
+const struct command INIT_COMMAND = {
+    "init", "write a recipe to start from",
+    "usage: drover init [FILE.yaml | FOLDER] [OPTIONS]\n\n"
+    "Writes a recipe with every key in comments, by default recipe.yaml, and beside it a JSON "
+    "Schema\n"
+    "for editors. It replaces no recipe.\n\n"
+    "  --from NAME  copy a ready recipe instead: demo, an4, slurm or kaldi\n\n"
+    "example: drover init experiment/\n",
+    run_init};
+
+const struct command SCHEMA_COMMAND = {
+    "schema", "print the JSON Schema of recipes",
+    "usage: drover schema\n\nWith it, an editor can check and complete a recipe.\n\n"
+    "example: drover schema >recipe.schema.json\n",
+    run_schema};

@@ -1,0 +1,163 @@
+#include "cli/display.h"
+#include "cli/local_run.h"
+#include "cli/terminal.h"
+#include "cli/wait.h"
+#include "schemas/recipe/recipe.h"
+
+#include <string.h>
+
+static int add_place(json_t *request, const char *from, struct error *err)
+{
+    const char *colon = strchr(from, ':');
+    int32_t iteration = 0;
+    if (!*from || colon == from ||
+        (colon && parse_whole_number("", colon + 1, 0, INT32_MAX - 1, &iteration, err)))
+        return fail(err, FAULT_INPUT,
+                    "--from is '%s'; write STAGE or STAGE:ITERATION, as in nnet:7", from);
+    char *stage = mem_printf("%.*s", (int)strcspn(from, ":"), from);
+    json_set_text(request, "stage", stage);
+    json_set_int(request, "iteration", iteration);
+    free(stage);
+    return 0;
+}
+
+static int fill_request(json_t *request, const struct run_options *options, struct error *err)
+{
+    json_t *set = json_object();
+    json_object_set_new(request, "set", set);
+    run_options_permit(options, request);
+    if (options->has_gpu)
+        json_set_text(request, "backend", run_options_backend(options));
+    return run_options_assign(options, set, err) ||
+                   (options->from && add_place(request, options->from, err))
+               ? -1
+               : 0;
+}
+
+static void say_what_is_kept(const json_t *run, const json_t *request, bool is_running)
+{
+    const json_t *revisions = json_object_get(run, "revisions");
+    const char *stage = json_get_text(request, "stage");
+    bool was_collected = json_get_real(run, "collected_at") > 0;
+    if (!*json_get_text(run, "out"))
+        return;
+    terminal_print(stderr, "note: the run keeps its recipe; --set changes a key, and 'drover run' "
+                           "or 'submit' reads the file again\n");
+    if (*stage && strcmp(stage, "check") != 0 && !was_collected)
+        terminal_print(stderr, "note: --from keeps the inputs as they were read; a resume without "
+                               "it takes any edits\n");
+    else if (is_running)
+        terminal_print(stderr, "note: the run is going on, and keeps the inputs as it read them; "
+                               "submit it again, or cancel and resume it, to take any edits\n");
+    for (size_t i = 0; i < json_array_size(revisions); i++) {
+        const json_t *revision = json_array_get(revisions, i);
+        char *set = json_canonical(json_object_get(revision, "set"));
+        if (json_object_size(json_object_get(revision, "set")) > 0)
+            terminal_print(stderr,
+                           "note: it keeps the revision --from %s:%d, %s; --set overrides that, "
+                           "and the first command gives the recipe's own result\n",
+                           json_get_text(revision, "stage"), json_get_int(revision, "iteration"),
+                           set);
+        free(set);
+    }
+}
+
+static bool changes_settings(const json_t *request)
+{
+    return *json_get_text(request, "stage") ||
+           json_object_size(json_object_get(request, "set")) > 0;
+}
+
+/* Resuming reads the inputs again. A run that is done must not be made a failed one because they
+ * have been put away, and commands that are done have nothing to read. */
+static bool stays_done(struct session *session, const json_t *run, bool is_here)
+{
+    struct error err;
+    json_t *recipe = json_object_get(run, "recipe");
+    if (!*json_get_text(run, "out"))
+        return true;
+    bool is_readable = false;
+    if (is_here) {
+        is_readable = recipe_check_paths(recipe, "the run", &err) == 0;
+    } else {
+        json_t *request = session_request(session, "prepare");
+        json_object_set(request, "recipe", recipe);
+        json_set_text(request, "out", json_get_text(run, "out"));
+        json_t *prepared = session_ask(session, request, &err);
+        is_readable = prepared != NULL;
+        json_decref(prepared);
+    }
+    if (!is_readable)
+        terminal_print(stderr,
+                       "note: the run is already done, and is kept as it is, since its inputs "
+                       "cannot be read again (%s)\n",
+                       err.message);
+    return !is_readable;
+}
+
+static enum exit_status resume(struct session *session, const struct run_options *options)
+{
+    struct error err;
+    json_t *request = session_request(session, "resume");
+    json_t *run = fill_request(request, options, &err)
+                      ? NULL
+                      : session_ask(session, session_request(session, "run"), &err);
+    bool failed = !run;
+    bool is_here = session->is_local || session_is_unattended(session);
+    bool is_over =
+        run_is(run, "done") && !changes_settings(request) && stays_done(session, run, is_here);
+    if (run && !is_over)
+        say_what_is_kept(run, request,
+                         !is_here && run_is(run, "running") && !changes_settings(request) &&
+                             !options->has_gpu);
+    json_decref(run);
+    if (is_over && is_here) {
+        json_decref(request);
+        return wait_and_close(session, stdout);
+    }
+    if (!failed && is_here) {
+        enum exit_status status = local_resume(session, request, options);
+        json_decref(request);
+        session_close(session, false, &err);
+        return status;
+    }
+    failed = failed || (!is_over && session_command(session, json_incref(request), &err) < 0);
+    json_decref(request);
+    if (!failed)
+        terminal_print(stdout, "%lld\n", (long long)session->run);
+    return !failed && options->waits ? wait_and_close(session, stderr)
+                                     : session_close(session, failed, &err);
+}
+
+static enum exit_status run_resume(int argc, char **argv)
+{
+    static const struct option known[] = {SET_OPTIONS,    FROM_OPTION,     WAIT_OPTION,
+                                          WORKERS_OPTION, SESSION_OPTIONS, {NULL, 0, NULL, 0}};
+    struct session session = {0};
+    struct run_options options = {0};
+    struct error err;
+    bool failed = run_options_take(&session, argc, argv, known, &options, &err) ||
+                  session_open_operand(&session, argc, argv, true, &err) ||
+                  (session.run == 0 &&
+                   fail(&err, FAULT_INPUT, "that is a coordinator's folder; name one of its runs"));
+    enum exit_status status =
+        failed ? session_close(&session, true, &err) : resume(&session, &options);
+    free(options.assignments.items);
+    return status;
+}
+
+const struct command RESUME_COMMAND = {
+    "resume", "go on with a run, or redo it from a stage",
+    "usage: drover resume RUN [OPTIONS]\n\n"
+    "Reads the inputs again, retries the jobs that failed, and redoes only what has changed. With "
+    "no\n"
+    "coordinator running, it does the work itself, as 'drover run' does.\n" RUN_HELP
+    "  --from STAGE[:N]    rerun from this stage or iteration on, and keep what came before\n"
+    "  --set KEY=VALUE     change a recipe key: from there on, or wherever it matters\n"
+    "  --gpu auto|yes|no   change where networks run\n"
+    "  --overwrite         replace edited outputs, other files and another corpus's results\n"
+    "  --wait              follow the run, and exit as 'drover wait' does\n"
+    "  --workers N         worker processes, with no coordinator (default: one for each "
+    "core)\n" SESSION_HELP
+    "\nexample: drover resume 3 --from nnet:7 --set nnet.learning_rate=0.001\n",
+    run_resume};

@@ -1,0 +1,314 @@
+/* Keeps as many workers in Slurm's queue as the waiting jobs call for. Slurm holds all the state:
+ * the batch jobs are found by their name, so this command can be stopped and started at any time.
+ */
+#include "base/clock.h"
+#include "base/digest.h"
+#include "base/files/file.h"
+#include "base/system/host.h"
+#include "base/system/process.h"
+#include "cli/connection.h"
+#include "cli/slurm_queue.h"
+#include "cli/terminal.h"
+#include "schemas/wire/keys.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    POLL_US = 500000,
+    /* A shared controller is not to be asked often. */
+    QUEUE_INTERVAL_MS = 3000,
+    QUIET_QUEUE_INTERVAL_MS = 30000,
+    FIRST_BACK_OFF_MS = 5000,
+    BACK_OFF_DOUBLINGS_MAX = 7,
+    COUNT_MAX = 100000,
+};
+
+struct keeper {
+    struct session session;
+    struct arena text;
+    int32_t cpus, slots, gpus, megabytes, workers_max, idle_seconds;
+    const char *logs, *worker_key, *name;
+    bool allows_shell, ends_when_idle;
+    word_list options, command;
+
+    json_t *queue;   /* as slurm_list() last gave it */
+    json_t *unheard; /* {ID: true} for those submitted that have not yet reached the coordinator */
+    bool has_submitted, has_seen_work;
+    int32_t failures;
+    int64_t listed_ms, not_before_ms;
+    size_t listed_workers;
+};
+
+#define say(keeper, ...) terminal_log(arena_printf(&(keeper)->text, __VA_ARGS__))
+#define add_word(keeper, list, ...)                                                                \
+    vector_push(&(keeper)->list, arena_printf(&(keeper)->text, __VA_ARGS__))
+
+static int parse(struct keeper *k, int argc, char **argv, struct error *err)
+{
+    static const struct option known[] = {SESSION_OPTIONS,
+                                          {"partition", required_argument, NULL, 'p'},
+                                          {"time", required_argument, NULL, 't'},
+                                          {"gpus", required_argument, NULL, 'g'},
+                                          {"cpus", required_argument, NULL, 'c'},
+                                          {"slots", required_argument, NULL, 's'},
+                                          {"memory", required_argument, NULL, 'm'},
+                                          {"max-workers", required_argument, NULL, 'n'},
+                                          {"idle", required_argument, NULL, 'i'},
+                                          {"sbatch", required_argument, NULL, 'b'},
+                                          {"logs", required_argument, NULL, 'l'},
+                                          {"worker-key", required_argument, NULL, 'k'},
+                                          {"allow-shell", no_argument, NULL, 'a'},
+                                          {"exit-when-done", no_argument, NULL, 'e'},
+                                          {NULL, 0, NULL, 0}};
+    for (int option = 0; option != -1;) {
+        option = session_next_option(&k->session, argc, argv, known, err);
+        k->ends_when_idle |= option == 'e';
+        k->allows_shell |= option == 'a';
+        k->logs = option == 'l' ? optarg : k->logs;
+        k->worker_key = option == 'k' ? optarg : k->worker_key;
+        if (option == 'p' || option == 't' || option == 'b')
+            add_word(k, options, "%s%s",
+                     option == 'p'   ? "--partition="
+                     : option == 't' ? "--time="
+                                     : "",
+                     optarg);
+        else if (option == '?' ||
+                 (option == 'g' &&
+                  parse_whole_number("--gpus", optarg, 0, COUNT_MAX, &k->gpus, err)) ||
+                 (option == 'c' &&
+                  parse_whole_number("--cpus", optarg, 1, COUNT_MAX, &k->cpus, err)) ||
+                 (option == 's' &&
+                  parse_whole_number("--slots", optarg, 0, COUNT_MAX, &k->slots, err)) ||
+                 (option == 'm' &&
+                  parse_whole_number("--memory", optarg, 1, INT32_MAX, &k->megabytes, err)) ||
+                 (option == 'n' && parse_whole_number("--max-workers", optarg, 1, COUNT_MAX,
+                                                      &k->workers_max, err)) ||
+                 (option == 'i' &&
+                  parse_whole_number("--idle", optarg, 1, INT32_MAX, &k->idle_seconds, err)))
+            return -1;
+    }
+    k->slots = k->slots < 0 ? k->cpus : k->slots;
+    if (k->slots + k->gpus == 0)
+        return fail(err, FAULT_INPUT, "with --slots 0 a worker needs --gpus");
+    return expect_operands(argc, argv, 0, "no operands", err);
+}
+
+/* Takes over a string. */
+static const char *keep(struct keeper *k, char *text)
+{
+    const char *kept = arena_strdup(&k->text, text);
+    free(text);
+    return kept;
+}
+
+static bool is_loopback(const char *address)
+{
+    return strstr(address, "//127.") || strstr(address, "//localhost:") ||
+           strstr(address, "//[::1]");
+}
+
+static int prepare(struct keeper *k, const json_t *demand, struct error *err)
+{
+    const char *address =
+        is_loopback(k->session.address) ? json_get_text(demand, "address") : k->session.address;
+    if (is_loopback(address))
+        say(k,
+            "note: other hosts cannot reach %s; start the coordinator with --listen 'tcp://*:7710'",
+            address);
+    k->logs =
+        keep(k, k->logs ? path_absolute(NULL, k->logs) : host_home_path(".cache/drover/slurm"));
+    const char *key = keep(
+        k, path_absolute(NULL, k->worker_key ? k->worker_key : keep(k, keys_path("worker.key"))));
+    struct key_file readable;
+    if (keys_read(key, &readable, err) || folder_make(k->logs, err))
+        return -1;
+    add_word(k, options, "--cpus-per-task=%d", k->cpus);
+    if (k->gpus > 0)
+        add_word(k, options, "--gres=gpu:%d", k->gpus);
+    if (k->megabytes > 0)
+        add_word(k, options, "--mem=%dM", k->megabytes);
+    /* Workers of another shape, kept by another of these commands, have another name. */
+    struct buffer shape = {0};
+    for (size_t i = 0; i < k->options.count; i++)
+        buffer_printf(&shape, "%s\n", k->options.items[i]);
+    k->name = arena_printf(&k->text, "drover-%.8s-%.4s", json_get_text(demand, "realm"),
+                           digest_of(shape.data, shape.size).hex);
+    buffer_free(&shape);
+    add_word(k, options, "--chdir=%s", k->logs);
+    add_word(k, options, "--output=%%j.log");
+    add_word(k, command, "%s", keep(k, process_program()));
+    add_word(k, command, "worker");
+    add_word(k, command, "--coordinator=%s", address);
+    add_word(k, command, "--key=%s", key);
+    add_word(k, command, "--slots=%d", k->slots);
+    if (k->allows_shell)
+        add_word(k, command, "--allow-shell");
+    add_word(k, command, "--gpu=%s", k->gpus ? "yes" : "no");
+    add_word(k, command, "--idle-exit=%d", k->idle_seconds);
+    say(k, "keeping up to %d workers in the queue as %s; their logs go to %s", k->workers_max,
+        k->name, k->logs);
+    return 0;
+}
+
+/* How many more workers the jobs that no slot has taken could use. */
+static int32_t workers_wanted(const struct keeper *k, const json_t *demand)
+{
+    const json_t *kinds = json_object_get(demand, "jobs");
+    int32_t ready[2] = {0, 0}; /* for the CPU, and for GPUs */
+    for (size_t i = 0; i < json_array_size(kinds); i++) {
+        const char *backend = json_get_text(json_array_get(kinds, i), "backend");
+        bool on_gpu = strcmp(backend, "cuda") == 0 || (strcmp(backend, "any") == 0 && k->gpus > 0);
+        ready[on_gpu] += json_get_int(json_array_get(kinds, i), "ready");
+    }
+    return MAX(k->slots ? (ready[0] + k->slots - 1) / k->slots : 0,
+               k->gpus ? (ready[1] + k->gpus - 1) / k->gpus : 0);
+}
+
+static void back_off(struct keeper *k, const char *why)
+{
+    int64_t pause_ms = (int64_t)FIRST_BACK_OFF_MS << MIN(k->failures, BACK_OFF_DOUBLINGS_MAX);
+    k->failures++;
+    k->not_before_ms = clock_steady_ms() + pause_ms;
+    say(k, "%s; trying again in %s", why, duration_text((double)pause_ms / 1000).text);
+}
+
+/* Returns how many of the queue's jobs are workers by now. */
+static int32_t note_arrivals(struct keeper *k, const json_t *workers)
+{
+    int32_t present = 0;
+    for (size_t i = 0; i < json_array_size(workers); i++) {
+        const char *id = json_get_text(json_array_get(workers, i), "slurm_job");
+        present += json_object_get(k->queue, id) != NULL;
+        if (json_object_del(k->unheard, id) == 0)
+            k->failures = 0;
+    }
+    return present;
+}
+
+static int refresh_queue(struct keeper *k, struct error *err)
+{
+    json_t *queue = slurm_list(k->name, &k->options, k->queue, err);
+    if (!queue)
+        return -1;
+    json_decref(k->queue);
+    k->queue = queue;
+    const char *id = NULL;
+    json_t *value = NULL;
+    void *next = NULL;
+    json_object_foreach_safe(k->unheard, next, id, value)
+    {
+        if (json_object_get(queue, id))
+            continue;
+        back_off(k,
+                 arena_printf(&k->text,
+                              "Slurm job %s ended before it reached the coordinator; see %s/%s.log",
+                              id, k->logs, id));
+        json_object_del(k->unheard, id);
+    }
+    return 0;
+}
+
+static int top_up(struct keeper *k, const json_t *demand, struct error *err)
+{
+    const json_t *workers = json_object_get(demand, "workers");
+    int32_t coming = (int32_t)json_object_size(k->queue) - note_arrivals(k, workers);
+    int32_t wanted = workers_wanted(k, demand);
+    bool has_room = wanted > coming && (int32_t)json_object_size(k->queue) < k->workers_max;
+    bool may_have_changed = has_room || json_array_size(workers) < k->listed_workers ||
+                            json_object_size(k->unheard) > 0;
+    int64_t now_ms = clock_steady_ms();
+    if (wanted == 0 || now_ms < k->not_before_ms ||
+        (k->queue &&
+         now_ms < k->listed_ms + (may_have_changed ? QUEUE_INTERVAL_MS : QUIET_QUEUE_INTERVAL_MS)))
+        return 0;
+    k->listed_ms = now_ms;
+    if (refresh_queue(k, err))
+        return -1;
+    k->listed_workers = json_array_size(workers);
+    int32_t queued = (int32_t)json_object_size(k->queue);
+    int32_t more = MIN(wanted - (queued - note_arrivals(k, workers)), k->workers_max - queued);
+    for (int32_t i = 0; i < more && now_ms >= k->not_before_ms; i++) {
+        char *id = slurm_submit(k->name, &k->options, &k->command, k->queue, err);
+        if (!id)
+            return -1;
+        say(k, "submitted Slurm job %s", id);
+        json_object_set_new(k->unheard, id, json_true());
+        k->has_submitted = true;
+        free(id);
+    }
+    return 0;
+}
+
+/* Workers that have started end by themselves. */
+static int withdraw(struct keeper *k, struct error *err)
+{
+    if (json_object_size(k->queue) == 0)
+        return 0;
+    int status = slurm_cancel_pending(k->name, k->queue, err);
+    json_object_clear(k->queue);
+    json_object_clear(k->unheard);
+    return status;
+}
+
+static int keep_workers(struct keeper *k, struct error *err)
+{
+    for (bool done = false; !done && !interruption(); usleep(POLL_US)) {
+        json_t *demand = session_ask(&k->session, session_request(&k->session, "demand"), err);
+        if (!demand && err->fault == FAULT_LOST)
+            continue;
+        bool has_work = json_get_int(demand, "runs") > 0;
+        bool failed = !demand || (!k->name && prepare(k, demand, err)) ||
+                      (has_work ? top_up(k, demand, err) : withdraw(k, err));
+        /* Until Slurm has taken one job, the options are more likely at fault than Slurm is. */
+        bool gives_up = failed && (!demand || !k->has_submitted);
+        json_decref(demand);
+        if (gives_up)
+            return -1;
+        if (failed)
+            back_off(k, err->message);
+        k->has_seen_work |= has_work;
+        done = k->ends_when_idle && k->has_seen_work && !has_work;
+    }
+    return withdraw(k, err);
+}
+
+static enum exit_status run_slurm(int argc, char **argv)
+{
+    struct keeper k = {
+        .cpus = 4, .slots = -1, .workers_max = 8, .idle_seconds = 120, .unheard = json_object()};
+    struct error err;
+    slurm_clean_environment();
+    catch_interruptions();
+    bool failed = parse(&k, argc, argv, &err) || session_open(&k.session, NULL, &err) ||
+                  keep_workers(&k, &err);
+    json_decref(k.queue);
+    json_decref(k.unheard);
+    free(k.options.items);
+    free(k.command.items);
+    arena_free(&k.text);
+    return session_close(&k.session, failed, &err);
+}
+
+const struct command SLURM_COMMAND = {
+    "slurm", "keep workers running through Slurm",
+    "usage: drover slurm [OPTIONS]\n\n"
+    "Submits workers while jobs wait, replaces those that end, and withdraws the pending ones when "
+    "no\n"
+    "run is left. A worker ends once it is idle. The nodes must see this program and the worker's "
+    "key.\n\n"
+    "  --partition NAME    (default: Slurm's)\n"
+    "  --time LIMIT        of each worker, in sbatch's form; its jobs are then handed back\n"
+    "  --gpus N            for each worker (default: 0)\n"
+    "  --cpus N            for each worker (default: 4)\n"
+    "  --slots N           its CPU slots (default: --cpus); 0 keeps it for GPU jobs\n"
+    "  --memory MB         for each worker (default: Slurm's)\n"
+    "  --max-workers N     (default: 8)\n"
+    "  --idle S            a worker ends after so many seconds with no job (default: 120)\n"
+    "  --sbatch OPTION     passed on to sbatch; may be repeated\n"
+    "  --logs DIR          (default: ~/.cache/drover/slurm)\n"
+    "  --allow-shell       as for 'drover worker'\n"
+    "  --worker-key FILE   (default: the owner's)\n"
+    "  --exit-when-done    end once the runs have\n" SESSION_HELP
+    "\nexample: drover slurm --partition gpu --gpus 1 --time 4:00:00 --sbatch=--account=speech\n",
+    run_slurm};

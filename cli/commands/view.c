@@ -1,0 +1,65 @@
+#include "cli/connection.h"
+#include "cli/terminal.h"
+#include "monitor/monitor.h"
+
+#include <unistd.h>
+
+#define USUAL_ADDRESS "127.0.0.1:7711"
+
+enum { POLL_US = 100000 };
+
+static int serve(const struct session *session, const char *address, struct error *err)
+{
+    if (!session->database)
+        return fail(err, FAULT_INPUT,
+                    "that run's database is not on this host; name an output folder, or start its "
+                    "coordinator with --http");
+    char token[MONITOR_TOKEN_CHARS + 1];
+    monitor_make_token(token);
+    struct monitor_settings settings = {
+        .address = address ? address : USUAL_ADDRESS,
+        .database = session->database,
+        .token = token,
+        .folder = session->is_local ? session->folder : NULL,
+        .coordinator = session->signpost ? json_get_text(session->signpost, "coordinator") : NULL,
+
+        .run = session->is_local ? 0 : session->run};
+    struct monitor *monitor = monitor_start(&settings, err);
+    settings.address = "0";
+    monitor = monitor || address ? monitor : monitor_start(&settings, err);
+    if (!monitor)
+        return -1;
+    catch_interruptions();
+    terminal_print(stdout, "%s\n", monitor_url(monitor));
+    fflush(stdout);
+    terminal_print(stderr, "Open that address in a browser. Ctrl-C ends this.\n");
+    while (!interruption())
+        usleep(POLL_US);
+    monitor_stop(monitor);
+    return 0;
+}
+
+static enum exit_status run_view(int argc, char **argv)
+{
+    static const struct option known[] = {{"http", required_argument, NULL, 'h'},
+                                          {NULL, 0, NULL, 0}};
+    struct session session = {0};
+    struct error err;
+    const char *address = NULL;
+    int option = 0;
+    while ((option = next_option(argc, argv, known, &err)) == 'h')
+        address = optarg;
+    bool failed = option != -1 || expect_operands(argc, argv, 1, "OUT", &err) ||
+                  session_open(&session, argv[optind], &err) || serve(&session, address, &err);
+    return session_close(&session, failed, &err);
+}
+
+const struct command VIEW_COMMAND = {
+    "view", "show a run in a web browser",
+    "usage: drover view OUT [OPTIONS]\n\n"
+    "Serves the monitor for a run that is going on or has ended: its progress, jobs, failures and\n"
+    "utterances. It prints an address with a token in it, and changes nothing.\n\n"
+    "  --http HOST:PORT  (default: " USUAL_ADDRESS
+    ", or a free port; a PORT alone is on the loopback)\n\n"
+    "example: drover view out/\n",
+    run_view};

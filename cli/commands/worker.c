@@ -1,0 +1,137 @@
+/* The two processes of a worker. */
+#include "base/files/store.h"
+#include "base/system/host.h"
+#include "cli/connection.h"
+#include "cli/gpu_choice.h"
+#include "cli/terminal.h"
+#include "schemas/wire/keys.h"
+#include "worker/fault_injection.h"
+#include "worker/gpu/gpu_probe.h"
+#include "worker/supervisor.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { CACHE_MEGABYTES = 4096 };
+
+static int parse_files(const char *text, enum file_access *files, struct error *err)
+{
+    static const char *const names[] = {
+        [FILES_AUTO] = "auto", [FILES_SHARED] = "shared", [FILES_FETCH] = "fetch"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(text, names[i]) == 0) {
+            *files = (enum file_access)i;
+            return 0;
+        }
+    }
+    return fail(err, FAULT_INPUT, "--files is '%s'; make it auto, shared or fetch", text);
+}
+
+static int parse(int argc, char **argv, struct supervisor_options *o, struct gpu_option *gpu,
+                 struct error *err)
+{
+    static const struct option known[] = {SESSION_OPTIONS,
+                                          {"slots", required_argument, NULL, 's'},
+                                          {"gpu", required_argument, NULL, 'g'},
+                                          {"memory", required_argument, NULL, 'm'},
+                                          {"files", required_argument, NULL, 'f'},
+                                          {"cache", required_argument, NULL, 'c'},
+                                          {"cache-limit", required_argument, NULL, 'l'},
+                                          {"allow-shell", no_argument, NULL, 'a'},
+                                          {"idle-exit", required_argument, NULL, 'i'},
+                                          {NULL, 0, NULL, 0}};
+    for (int option = 0; option != -1;) {
+        option = next_option(argc, argv, known, err);
+        o->allows_shell |= option == 'a';
+        if (option == 'C')
+            o->executor.coordinator = optarg;
+        else if (option == 'K')
+            o->executor.key = optarg;
+        else if (option == 'c')
+            o->executor.cache = optarg;
+        else if (option == '?' || (option == 'g' && gpu_option_parse(optarg, gpu, err)) ||
+                 (option == 'f' && parse_files(optarg, &o->executor.files, err)) ||
+                 (option == 's' &&
+                  parse_whole_number("--slots", optarg, 0, WIRE_SLOTS_MAX - GPUS_MAX, &o->cpu_slots,
+                                     err)) ||
+                 (option == 'm' &&
+                  parse_whole_number("--memory", optarg, 1, INT32_MAX, &o->megabytes, err)) ||
+                 (option == 'l' && parse_whole_number("--cache-limit", optarg, 0, INT32_MAX,
+                                                      &o->executor.cache_megabytes, err)) ||
+                 (option == 'i' &&
+                  parse_whole_number("--idle-exit", optarg, 0, INT32_MAX, &o->idle_seconds, err)))
+            return -1;
+    }
+    return expect_operands(argc, argv, 0, "no operands", err);
+}
+
+static int work(struct supervisor_options options, const struct gpu_choice *gpus, struct error *err)
+{
+    struct executor_settings *e = &options.executor;
+    if (options.cpu_slots == 0 && json_array_size(gpus->gpus) == 0)
+        return fail(err, FAULT_INPUT, "with --slots 0 a worker needs a GPU, and this one has %s",
+                    gpus->description);
+    char *cache = e->files == FILES_SHARED ? mem_strdup("")
+                  : e->cache               ? path_absolute(NULL, e->cache)
+                                           : host_private_folder("cache", err);
+    if (!cache || (*cache && store_prepare(cache, err))) {
+        free(cache);
+        return -1;
+    }
+    char *address = session_address(e->coordinator);
+    char *key = keys_choose(e->key, ROLE_WORKER);
+    char *name = mem_printf("worker-%016" PRIx64, host_unguessable());
+    char *news = mem_printf("Slots: %d for the CPU and %zu for GPUs. Memory: %d MB. Back end: %s.",
+                            options.cpu_slots, json_array_size(gpus->gpus), options.megabytes,
+                            gpus->description);
+    terminal_log(news);
+    *e = (struct executor_settings){address, key, name, e->files, cache, e->cache_megabytes};
+    options.gpus = gpus->gpus;
+    int status = supervisor_main(&options, err);
+    free(news);
+    free(name);
+    free(key);
+    free(address);
+    free(cache);
+    return status;
+}
+
+static enum exit_status run_worker(int argc, char **argv)
+{
+    struct supervisor_options options = {.executor = {.cache_megabytes = CACHE_MEGABYTES},
+                                         .cpu_slots = MIN(host_cores(), WIRE_SLOTS_MAX - GPUS_MAX),
+                                         .megabytes = (int32_t)host_megabytes(),
+                                         .say = terminal_log};
+    struct gpu_option gpu = {0};
+    struct gpu_choice gpus = {0};
+    struct rehearsal rehearsal;
+    struct error err;
+    bool failed = parse(argc, argv, &options, &gpu, &err) ||
+                  rehearsal_from_environment(&rehearsal, &err) || gpu_choose(gpu, &gpus, &err) ||
+                  work(options, &gpus, &err);
+    json_decref(gpus.gpus);
+    return failed ? report_error(&err) : STATUS_DONE;
+}
+
+static enum exit_status run_executor(int argc, char **argv)
+{
+    struct error err;
+    return executor_main(argc, argv, &err) ? report_error(&err) : STATUS_DONE;
+}
+
+const struct command WORKER_COMMAND = {
+    "worker", "take jobs from a coordinator",
+    "usage: drover worker [OPTIONS]\n\n"
+    "Tests its GPUs, and takes jobs until SIGTERM or Ctrl-C, when it hands them back.\n\n"
+    "  --slots N           CPU jobs at once (default: one for each core)\n"
+    "  --gpu LIST          ordinals such as 0,1, or no, or auto: all that work (default)\n"
+    "  --memory MB         what its jobs may use together (default: all that it is allowed)\n"
+    "  --files MODE        auto: use the coordinator's folders where they are shared (default);\n"
+    "                      shared: they all are; fetch: none is\n"
+    "  --cache DIR         for fetched artifacts (default: below TMPDIR)\n"
+    "  --cache-limit MB    (default: 4096)\n"
+    "  --allow-shell       run the tasks of 'drover cmd', and commands in a wav.scp, as this user\n"
+    "  --idle-exit S       end after so many seconds with no job\n" SESSION_HELP
+    "\nexample: drover worker --coordinator head:7710 --slots 8 --gpu 0,1\n",
+    run_worker};
+const struct command EXECUTOR_COMMAND = {"executor", NULL, "Started by a worker.\n", run_executor};

@@ -1,0 +1,240 @@
+#include "cli/connection.h"
+
+#include "base/clock.h"
+#include "base/files/file.h"
+#include "base/memory.h"
+#include "base/system/host.h"
+#include "cli/terminal.h"
+#include "coordinator/core/out_locks.h"
+#include "coordinator/db/queries.h"
+#include "coordinator/db/sweep.h"
+#include "coordinator/server/server.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { WAIT_MS = 20000, ID_DIGITS_MAX = 18 };
+
+char *session_address(const char *given)
+{
+    given = given ? given : getenv("DROVER_COORDINATOR");
+    return wire_address(given && *given ? given : WIRE_DEFAULT_ADDRESS);
+}
+
+int session_next_option(struct session *session, int argc, char **argv,
+                        const struct option *options, struct error *err)
+{
+    for (;;) {
+        int option = next_option(argc, argv, options, err);
+        if (option == 'C')
+            session->given_address = optarg;
+        else if (option == 'K')
+            session->given_key = optarg;
+        else if (option == 'J')
+            session->wants_json = true;
+        else
+            return option;
+    }
+}
+
+static bool has_file(const char *folder, const char *name)
+{
+    char *path = mem_printf("%s/%s", folder, name);
+    bool found = access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
+/* The folder may have been moved, or be mounted elsewhere on this host. Then the path that the run
+ * knows leads nowhere, or to the same place. */
+static bool is_copy_of(const char *folder, const char *original)
+{
+    struct stat a;
+    struct stat b;
+    return stat(folder, &a) == 0 && stat(original, &b) == 0 &&
+           (a.st_ino != b.st_ino || a.st_dev != b.st_dev);
+}
+
+static int follow_signpost(struct session *s, struct error *err)
+{
+    json_t *run = signpost_find_run(s->signpost);
+    const char *out = json_get_text(run ? run : s->signpost, "out");
+    s->database = run ? mem_strdup(json_get_text(s->signpost, "database")) : NULL;
+    s->run = json_get_i64(s->signpost, "run");
+    s->created_ms = json_get_i64(s->signpost, "created_ms");
+    if (!s->given_address && !getenv("DROVER_COORDINATOR"))
+        s->given_address = json_get_text(s->signpost, "coordinator");
+    int status = 0;
+    if (run && !*out)
+        status = fail(err, FAULT_INPUT,
+                      "%s no longer has the run that wrote %s; it was restored from an older copy, "
+                      "so submit the recipe again",
+                      s->database, s->folder);
+    else if (is_copy_of(s->folder, out))
+        status = fail(err, FAULT_INPUT,
+                      "%s has no run of its own: it names run %lld, whose folder is %s; name that "
+                      "run, or run or submit a recipe with this folder",
+                      s->folder, (long long)s->run, out);
+    json_decref(run);
+    return status;
+}
+
+static int open_folder(struct session *s, const char *operand, struct error *err)
+{
+    s->folder = path_absolute(NULL, operand);
+    s->signpost = signpost_read(s->folder);
+    if (s->signpost)
+        return follow_signpost(s, err);
+    if (!has_file(s->folder, "jobs.db"))
+        return fail(
+            err, FAULT_INPUT,
+            "'%s' is neither a run's id nor its output folder; 'drover status' lists the runs",
+            operand);
+    s->database = mem_printf("%s/jobs.db", s->folder);
+    s->is_local = !has_file(s->folder, SERVER_ADDRESS_FILE);
+    if (!s->is_local)
+        return 0;
+    s->run = QUERY_LATEST_RUN;
+    json_t *run = session_ask(s, session_request(s, "run"), err);
+    s->run = json_get_i64(run, "id");
+    json_decref(run);
+    return s->run ? 0 : -1;
+}
+
+static void complain(const char *trouble)
+{
+    terminal_print(stderr, "waiting: %s\n", trouble);
+}
+
+int session_open(struct session *session, const char *operand, struct error *err)
+{
+    struct session *s = session;
+    if (operand && *operand && !operand[strspn(operand, "0123456789")]) {
+        s->run = strlen(operand) <= ID_DIGITS_MAX ? strtoll(operand, NULL, 10) : 0;
+        if (s->run == 0)
+            return fail(err, FAULT_INPUT, "there is no run %s; 'drover status' lists them",
+                        operand);
+    } else if (operand && open_folder(s, operand, err)) {
+        return -1;
+    }
+    s->address = session_address(s->given_address);
+    s->key = keys_choose(s->given_key, ROLE_USER);
+    s->link = (struct link){.address = s->address, .key_path = s->key, .complain = complain};
+    return 0;
+}
+
+int session_open_operand(struct session *session, int argc, char **argv, bool is_required,
+                         struct error *err)
+{
+    if ((is_required || optind < argc) && expect_operands(argc, argv, 1, "one RUN", err))
+        return -1;
+    return session_open(session, optind < argc ? argv[optind] : NULL, err);
+}
+
+enum exit_status session_close(struct session *session, bool failed, const struct error *err)
+{
+    link_close(&session->link, 0);
+    json_decref(session->signpost);
+    free(session->folder);
+    free(session->database);
+    free(session->address);
+    free(session->key);
+    *session = (struct session){0};
+    return failed ? report_error(err) : STATUS_DONE;
+}
+
+json_t *session_request(const struct session *session, const char *type)
+{
+    char nonce[32];
+    snprintf(nonce, sizeof nonce, "%016" PRIx64, host_unguessable());
+    json_t *request = wire_message(type);
+    json_set_int(request, "run", session->run);
+    json_set_text(request, "nonce", nonce);
+    if (session->created_ms)
+        json_set_int(request, "created_ms", session->created_ms);
+    if (session->signpost)
+        json_set_text(request, "realm", json_get_text(session->signpost, "realm"));
+    return request;
+}
+
+bool session_is_unattended(const struct session *session)
+{
+    return session->database && !database_has_writer(session->database);
+}
+
+char *session_store_option(const struct session *session)
+{
+    const char *store = json_get_text(session->signpost, "store");
+    const char *name = strrchr(store, '/');
+    return name && strcmp(name + 1, json_get_text(session->signpost, "realm")) == 0
+               ? path_parent(store)
+               : NULL;
+}
+
+static json_t *ask_coordinator(struct session *s, json_t *request, struct error *err)
+{
+    return link_ask(&s->link, request, NULL, NULL, s->is_patient ? LINK_FOR_EVER : WAIT_MS, err);
+}
+
+static json_t *sweep_here(const struct session *s, struct error *err)
+{
+    char *store = s->signpost ? mem_strdup(json_get_text(s->signpost, "store"))
+                              : mem_printf("%s/artifacts", s->folder);
+    json_t *answer = sweep_store(s->database, store, clock_unix_ms(), err);
+    free(store);
+    return answer;
+}
+
+json_t *session_ask(struct session *session, json_t *request, struct error *err)
+{
+    struct session *s = session;
+    if (s->database && (queries_include(request) || wire_is(request, "sweep"))) {
+        json_t *answer = queries_include(request) ? queries_answer_at(s->database, request, err)
+                                                  : sweep_here(s, err);
+        if (answer || !s->signpost || err->fault == FAULT_INPUT) {
+            json_decref(request);
+            return answer;
+        }
+    }
+    json_t *reply = ask_coordinator(s, request, err);
+    json_t *answer = json_incref(json_object_get(reply, "answer"));
+    if (reply && !answer)
+        error_set(err, FAULT_SYSTEM,
+                  "the coordinator gave no answer; run the same release of drover everywhere");
+    json_decref(reply);
+    return answer;
+}
+
+/* This process is the coordinator for one round. */
+static int64_t command_here(const struct session *s, const json_t *request, struct error *err)
+{
+    struct coordinator *core = coordinator_open(
+        &(struct coordinator_settings){.database = s->database, .store = ""}, clock_unix_ms(), err);
+    if (!core)
+        return -1;
+    struct effects effects;
+    coordinator_begin(core, clock_unix_ms());
+    int64_t run = coordinator_request(core, request, err);
+    run = coordinator_commit(core, &effects, err) ? -1 : run;
+    coordinator_close(core, clock_unix_ms());
+    return run;
+}
+
+int64_t session_command(struct session *session, json_t *request, struct error *err)
+{
+    if (session->is_local || session_is_unattended(session)) {
+        int64_t run = session_is_unattended(session)
+                          ? command_here(session, request, err)
+                          : fail(err, FAULT_INPUT,
+                                 "another drover is running in %s; wait for it, or interrupt it",
+                                 session->folder);
+        json_decref(request);
+        return run;
+    }
+    json_t *reply = ask_coordinator(session, request, err);
+    int64_t run = reply ? json_get_i64(reply, "run") : -1;
+    json_decref(reply);
+    return run;
+}

@@ -1,0 +1,65 @@
+/* How a command reaches a job database: through a coordinator, or straight from a folder. */
+#ifndef DROVER_CLI_CONNECTION_H
+#define DROVER_CLI_CONNECTION_H
+
+#include "cli/commands.h"
+#include "schemas/wire/link.h"
+
+#define SESSION_OPTIONS                                                                            \
+    {"coordinator", required_argument, NULL, 'C'},                                                 \
+    {                                                                                              \
+        "key", required_argument, NULL, 'K'                                                        \
+    }
+#define JSON_OPTION                                                                                \
+    {                                                                                              \
+        "json", no_argument, NULL, 'J'                                                             \
+    }
+#define SESSION_HELP                                                                               \
+    "  --coordinator ADDR  (default: DROVER_COORDINATOR, or " WIRE_DEFAULT_ADDRESS ")\n"           \
+    "  --key FILE          (default: DROVER_KEY, or the key of the coordinator's owner)\n"
+#define RUN_HELP                                                                                   \
+    "RUN is a run's id, or its output folder, for which no coordinator need be running.\n\n"
+
+/* Start from {0}. */
+struct session {
+    const char *given_address, *given_key;
+    bool wants_json;
+    bool is_patient; /* waits for a coordinator for as long as it takes */
+
+    int64_t run;        /* as in coordinator/db/queries.h */
+    int64_t created_ms; /* of that run, or 0 if not known */
+    char *folder;       /* the one that was named, if any */
+    char *database;     /* if this host can read it */
+    bool is_local;      /* the folder is a local run's */
+    json_t *signpost;
+    char *address, *key;
+    struct link link;
+};
+
+/* The address that was given (may be NULL), or else the default. A new string. */
+char *session_address(const char *given);
+
+/* next_option(), less the options above, which it takes itself. */
+int session_next_option(struct session *session, int argc, char **argv,
+                        const struct option *options, struct error *err);
+/* `operand` is a run's id, a folder, or NULL for all runs. */
+int session_open(struct session *session, const char *operand, struct error *err);
+/* The same with the command's one operand, if it has one. */
+int session_open_operand(struct session *session, int argc, char **argv, bool is_required,
+                         struct error *err);
+/* Returns the exit status for how the command went. */
+enum exit_status session_close(struct session *session, bool failed, const struct error *err);
+
+/* A new request about the session's run. */
+json_t *session_request(const struct session *session, const char *type);
+/* Takes over a query or an errand, and returns the answer or NULL. */
+json_t *session_ask(struct session *session, json_t *request, struct error *err);
+/* Takes over a request that changes a run, and returns its id or -1. */
+int64_t session_command(struct session *session, json_t *request, struct error *err);
+
+/* Whether the database is at hand and has no coordinator. */
+bool session_is_unattended(const struct session *session);
+/* The --store of the database's coordinator, as a new string; NULL if it has none. */
+char *session_store_option(const struct session *session);
+
+#endif

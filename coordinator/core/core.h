@@ -1,0 +1,94 @@
+/* What the parts of the coordinator's core share. Nothing outside coordinator/ includes this. */
+#ifndef DROVER_COORDINATOR_CORE_CORE_H
+#define DROVER_COORDINATOR_CORE_CORE_H
+
+#include "coordinator/core/coordinator.h"
+#include "coordinator/core/out_locks.h"
+#include "coordinator/core/run.h"
+#include "schemas/wire/wire.h"
+
+enum { WARM_SHARDS = 16 };
+
+struct lease {
+    int64_t token, start; /* token 0: none */
+    struct run *run;
+    struct task *task;
+    int64_t granted_ms, sent_ms, expires_ms;
+    int32_t megabytes;
+    bool borrows;
+};
+
+struct slot {
+    bool is_gpu;
+    bool can_borrow; /* a CPU slot that may share one of its host's GPUs */
+    int32_t gpu_megabytes;
+    int32_t faults; /* of the GPU, in a row */
+    int64_t rests_until_ms;
+    struct lease lease;
+    int64_t newest_token;      /* that it has reported */
+    int64_t warm[WARM_SHARDS]; /* the shards that it has worked on lately */
+    size_t next_warm;
+};
+
+struct worker {
+    int64_t id, heard_ms, probed_ms;
+    bool has_reported; /* to this coordinator, and not only to the one before */
+    bool allows_shell;
+    char name[WIRE_NAME_BYTES];
+    uint64_t name_hash;
+    int64_t megabytes, reserved_megabytes;
+    size_t slot_count, busy_count;
+    struct slot *slots;
+};
+
+struct coordinator {
+    struct database *db;
+    char realm[32];
+    char *store;
+    struct out_locks *locks; /* may be NULL */
+    bool is_service, is_loaded;
+    int64_t now_ms, expired_ms;
+    VECTOR(struct run *) runs;
+    VECTOR(struct worker *) workers;
+    struct effects effects;
+};
+
+/* coordinator.c. Both take over the JSON. */
+void core_send(struct coordinator *c, const char *peer, json_t *message);
+void core_notice(struct coordinator *c, json_t *sentence);
+/* Of those that are running. */
+struct run *core_find_run(const struct coordinator *c, int64_t id);
+/* Takes back its leases, and leaves their jobs waiting. */
+void core_revoke_leases(struct coordinator *c, struct run *run);
+void core_load_run(struct coordinator *c, int64_t id);
+/* Takes back its leases, too. */
+void core_unload_run(struct coordinator *c, struct run *run);
+
+/* fleet.c: the workers that are present. */
+struct worker *fleet_find(const struct coordinator *c, const char *name);
+void fleet_load(struct coordinator *c);
+void fleet_free(struct coordinator *c);
+void fleet_drop(struct coordinator *c, struct worker *worker, const char *why);
+void fleet_on_report(struct coordinator *c, const char *name, const json_t *report);
+void fleet_expire(struct coordinator *c);
+
+/* leases.c */
+void lease_grant(struct coordinator *c, struct worker *worker, struct slot *slot, struct run *run,
+                 struct task *task);
+void lease_send(struct coordinator *c, const struct worker *worker, struct slot *slot);
+void lease_lose(struct coordinator *c, struct worker *worker, struct slot *slot, const char *why);
+void lease_revoke(struct coordinator *c, struct worker *worker, struct slot *slot);
+void leases_on_result(struct coordinator *c, const char *name, const json_t *message);
+void leases_on_meet(struct coordinator *c, const char *name, const json_t *request);
+/* Takes up the open attempts, after the runs and workers are loaded. */
+void leases_load(struct coordinator *c);
+/* NULL if the worker (which may be NULL) holds no such token. */
+struct slot *lease_holder(const struct worker *worker, int64_t token);
+/* Whether a GPU has failed so often that only the lack of any other gets it a job. */
+bool slot_is_set_aside(const struct slot *slot, int64_t now_ms);
+json_t *token_message(const char *type, int64_t token);
+
+/* dispatch.c. Returns whether ready jobs are left over. */
+bool dispatch_jobs(struct coordinator *c);
+
+#endif

@@ -1,0 +1,53 @@
+/* One running run inside the coordinator: walks its plan, and decides what follows from each job's
+ * success or failure. All of it can be loaded again from the database.
+ *
+ * start: counts a run's submissions and resumptions. Each gives its jobs a fresh allowance of
+ * attempts. */
+#ifndef DROVER_COORDINATOR_CORE_RUN_H
+#define DROVER_COORDINATOR_CORE_RUN_H
+
+#include "coordinator/core/step.h"
+
+struct run {
+    int64_t id, start;
+    bool has_ended;
+    struct error failure; /* set while the jobs beside a failed one run to their end */
+    json_t *recipe, *revisions;
+    json_t *inputs; /* the paths that they name */
+    char *out;
+    enum placement accelerated;
+    struct plan plan;
+    struct step step;
+    json_t *progress;      /* the column of that name */
+    json_t *permit;        /* the plan's */
+    json_t *missing;       /* {DIGEST: true} for artifacts to be made again */
+    int64_t served_ms;     /* slot time, for sharing fairly */
+    bool changed, rewinds; /* what run_advance() has to do */
+};
+
+struct run *run_load(struct database *db, int64_t id);
+void run_free(struct run *run);
+
+/* Walks the plan as far as results allow, and makes the next jobs ready. A long walk is left with
+ * `changed` set, for the next round. Appends to `spent` the digests of artifacts that are done
+ * with. */
+void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *spent);
+
+/* An attempt that failed, and where. */
+struct mishap {
+    int64_t attempt, start, worker;
+    int32_t slot;
+    const json_t *failure;
+    const char *log;
+};
+
+/* Records it. Returns whether the job will be tried again. */
+bool run_task_failed(struct run *run, struct database *db, struct task *task,
+                     const struct mishap *mishap, int64_t now_ms);
+/* Goes on with a new start, without disturbing the jobs that are running. */
+void run_retry(struct run *run, struct database *db);
+/* How often a job has failed in this way in the present start. */
+int64_t run_count_failures(const struct run *run, struct database *db, int64_t job,
+                           enum fault fault);
+
+#endif

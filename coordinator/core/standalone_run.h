@@ -1,0 +1,28 @@
+/* The record of one call of `drover cmd` with no coordinator. Many calls write to one database at
+ * once, so each is its own run and its own worker, and decides for its own tasks, by the
+ * coordinator's rules. */
+#ifndef DROVER_COORDINATOR_CORE_STANDALONE_RUN_H
+#define DROVER_COORDINATOR_CORE_STANDALONE_RUN_H
+
+#include "coordinator/core/run.h"
+
+struct ledger {
+    struct database *db;
+    struct run *run;
+    int64_t worker;
+};
+
+/* The run's tasks are then ready. The functions below are for within the caller's transactions. */
+int ledger_open(struct ledger *ledger, const char *path, const json_t *recipe, int32_t slots,
+                struct error *err);
+void ledger_close(struct ledger *ledger);
+
+/* Returns the attempt's id. */
+int64_t ledger_start(struct ledger *ledger, struct task *task, int32_t slot);
+/* `failure` is NULL after a success.  */
+void ledger_end(struct ledger *ledger, struct task *task, int64_t attempt,
+                const struct error *failure, const char *log);
+/* Ends the run, once no task is ready or running; or else cancels it. */
+void ledger_finish(struct ledger *ledger);
+
+#endif

@@ -1,0 +1,11 @@
+/* Deletes the artifacts that no run has a claim to. It is safe while jobs run. */
+#ifndef DROVER_COORDINATOR_DB_SWEEP_H
+#define DROVER_COORDINATOR_DB_SWEEP_H
+
+#include "base/error.h"
+#include "base/json.h"
+
+/* Returns a new {artifacts, bytes, kept_bytes}, or NULL. */
+json_t *sweep_store(const char *database, const char *store, int64_t now_ms, struct error *err);
+
+#endif

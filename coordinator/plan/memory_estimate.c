@@ -1,0 +1,64 @@
+#include "coordinator/plan/memory_estimate.h"
+
+#include "base/memory.h"
+#include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/job_specs.h"
+#include "coordinator/plan/phases.h"
+#include "schemas/recipe/recipe.h"
+
+#define EXECUTOR_MEGABYTES 100.0
+#define MEGABYTES_PER_AUDIO_SECOND 0.12
+#define EGS_BYTES_PER_FRAME 400.0
+#define NETWORK_INPUTS 80.0
+#define HCLG_MEGABYTES 1000.0
+#define GPU_CONTEXT_MEGABYTES 100.0
+#define MEGABYTES_MAX 1e8
+
+/* Weights with their gradient, optimizer state and copies, and a minibatch's activations. */
+static double network_megabytes(const struct plan *plan)
+{
+    json_t *layers = schedule_layers(plan);
+    double inputs = NETWORK_INPUTS;
+    double classes = schedule_tri_states(plan);
+    double weights = 0;
+    double units = classes;
+    for (size_t i = 0; i < json_array_size(layers); i++) {
+        const json_t *layer = json_array_get(layers, i);
+        double dim = json_get_real(layer, "dim");
+        weights += inputs * dim * (double)json_array_size(json_object_get(layer, "offsets"));
+        units += 3 * dim;
+        inputs = dim;
+    }
+    json_decref(layers);
+    double rows =
+        1.5 * schedule_minibatch_chunks(plan) * json_get_real(plan->recipe, "egs.chunk_frames");
+    return (8 * (weights + inputs * classes) + rows * units) * sizeof(float) / 1e6;
+}
+
+static double data_megabytes(const struct plan *plan, const struct phase *phase)
+{
+    double seconds = json_get_real(plan->facts, "seconds");
+    if (phase->kind == JOB_HCLG)
+        return HCLG_MEGABYTES;
+    if (phase->kind == JOB_EGS || phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE)
+        return schedule_egs_frames(plan) * EGS_BYTES_PER_FRAME / 1e6;
+    if (phase->count != per_shard)
+        return 0;
+    return MEGABYTES_PER_AUDIO_SECOND *
+           MAX(seconds / MAX(per_shard(plan), 1), json_get_real(plan->facts, "longest_seconds"));
+}
+
+struct demand demand_of(const struct plan *plan)
+{
+    const struct phase *phase = &PHASES[plan->phase];
+    bool has_network = phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE ||
+                       phase->kind == JOB_NNET_COMBINE;
+    double network = has_network ? network_megabytes(plan) : 0;
+    double estimate =
+        phase->kind == JOB_EMPTY ? 1 : EXECUTOR_MEGABYTES + data_megabytes(plan, phase) + network;
+    if (phase->kind == JOB_SHELL)
+        estimate = json_get_real(plan->recipe, "shell.megabytes");
+    double given = recipe_number(plan->recipe, "jobs.megabytes", 0);
+    return (struct demand){(int32_t)CLAMP(given > 0 ? given : estimate, 1, MEGABYTES_MAX),
+                           (int32_t)MIN(GPU_CONTEXT_MEGABYTES + network, MEGABYTES_MAX), given > 0};
+}

@@ -1,0 +1,74 @@
+/* A recipe as a sequence of steps. A step is a set of jobs that can run side by side, and follows
+ * from the recipe and the results of the steps before it, never from the workers. Walking a plan
+ * again over stored results therefore leads to the same jobs, which is how a run resumes. */
+#ifndef DROVER_COORDINATOR_PLAN_PLAN_H
+#define DROVER_COORDINATOR_PLAN_PLAN_H
+
+#include "base/json.h"
+#include "coordinator/plan/revisions.h"
+#include "schemas/job_kinds.h"
+
+enum { STEP_JOBS_MAX = 100000 };
+
+/* How far the network's training has come. It is counted in egs shards, which are all of one size,
+ * because a revision may change how many of them an iteration takes. */
+struct nnet_progress {
+    int32_t egs_parts;  /* of the first egs; realignments cut as many. 0 until then. */
+    int32_t iterations; /* that are finished, */
+    int64_t shards;     /* and what all their replicas trained on */
+    int32_t replicas;   /* of the last one */
+    int32_t period;     /* the spaces between realignments count from 0; the last one's */
+};
+
+struct plan {
+    /* Set by the owner, and borrowed. */
+    const json_t *submitted, *revisions; /* the recipe, and the changes to it */
+    const char *out;
+    /* For the jobs that reserve the outputs, or NULL: {run, rival, inherited_until}, and any
+     * `overwrite` and `recipe_file` of the request that started the run. */
+    const json_t *permit;
+    int64_t
+        reading; /* jobs that touch the user's files are keyed by this, so raising it reruns them */
+
+    json_t *recipe; /* as it stands at this step */
+    int32_t revision;
+    struct run_place reached;
+    size_t phase;
+    int32_t iteration; /* from 1 inside a stage's loop, otherwise 0 */
+    json_t *artifacts; /* the newest {NAME: [DIGEST...]} */
+    json_t *facts;     /* all so far; numbers from the jobs of one step are added up */
+    struct nnet_progress trained;
+};
+
+/* Goes to the first step. */
+void plan_rewind(struct plan *plan);
+/* The state as a new object, and back. Restoring fails for another release's. */
+json_t *plan_snapshot(const struct plan *plan);
+bool plan_restore(struct plan *plan, const json_t *snapshot);
+void plan_free(struct plan *plan);
+/* Fails if the results so far show that the run is of no use. */
+int plan_check(const struct plan *plan, struct error *err);
+
+bool plan_is_finished(const struct plan *plan);
+
+/* The present step's specs, as a new array; NULL if there are more than STEP_JOBS_MAX. One that
+ * can use a GPU has "accelerated": true; one that a CPU slot may borrow a GPU for has "batched";
+ * and those that must all run at once have "gang". */
+json_t *plan_jobs(const struct plan *plan);
+/* Whether this step or a later one is "batched", as far as is known yet. */
+bool plan_will_batch(const struct plan *plan);
+/* Takes the results of those jobs, in their order, and moves on. The digests of artifacts that the
+ * rest of the plan does not need are appended to `spent`. */
+void plan_advance(struct plan *plan, const json_t *results, json_t *spent);
+
+struct plan_position {
+    const char *stage;
+    int32_t iteration, iterations; /* the latter is 0 outside a loop */
+    int32_t step, steps;           /* within the stage, from 0 */
+};
+
+struct plan_position plan_position(const struct plan *plan);
+/* The stages after the present one, as far as is known yet. A new array. */
+json_t *plan_stages_ahead(const struct plan *plan);
+
+#endif

@@ -1,0 +1,32 @@
+/* The requests that read or write files, and so are served apart from the core: transfers, queries,
+ * and these two.
+ *
+ *   prepare   {recipe, out}  checks that the inputs can be read, and makes the output folder
+ *                            (answered with {out}, its path with no links)
+ *   sweep     {}             see coordinator/db/sweep.h */
+#ifndef DROVER_COORDINATOR_SERVER_IO_REQUESTS_H
+#define DROVER_COORDINATOR_SERVER_IO_REQUESTS_H
+
+#include "base/buffer.h"
+#include "base/json.h"
+#include "schemas/wire/wire.h"
+
+/* Borrowed, and never changed. */
+struct errand_site {
+    const char *database, *store, *address;
+};
+
+struct errand {
+    struct errand *next;
+    char peer[WIRE_NAME_BYTES];
+    json_t *request, *rights;
+    struct buffer payload;
+    struct buffer frame; /* the reply */
+};
+
+bool errands_include_for_user(const json_t *request);
+/* May be called from any thread. */
+void errand_run(const struct errand_site *site, struct errand *errand);
+void errand_free(struct errand *errand);
+
+#endif

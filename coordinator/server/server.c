@@ -1,0 +1,315 @@
+#include "coordinator/server/server.h"
+
+#include "base/clock.h"
+#include "base/files/store.h"
+#include "base/system/host.h"
+#include "base/text.h"
+#include "coordinator/server/auth.h"
+#include "coordinator/server/io_pool.h"
+#include "coordinator/server/transfers.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ROUND_MESSAGES_MAX = 4096, BACKLOG = 4096, PARTIAL_LIFE_MS = 600000 };
+
+struct server {
+    struct coordinator *core;
+    bool is_service;
+    void *context, *socket;
+    struct gate gate;
+    struct clerks *clerks;
+    char *database, *address;
+    int64_t clock_offset_ms, cleared_ms;
+    int wait_ms;
+    json_t *unreachable; /* workers whose connection is gone, for the next round */
+    json_t *asking;      /* [peer, request] of this round's users */
+    struct buffer frame;
+};
+
+/* The calendar as it stood at the start, moved on by the steady clock. */
+static int64_t now_ms(const struct server *server)
+{
+    return clock_steady_ms() + server->clock_offset_ms;
+}
+
+/* With the port that was really taken, and this host's name in place of "every interface". */
+static char *public_address(void *socket)
+{
+    char bound[512] = "";
+    char host[256] = "";
+    size_t size = sizeof bound;
+    zmq_getsockopt(socket, ZMQ_LAST_ENDPOINT, bound, &size);
+    gethostname(host, sizeof host - 1);
+    if (strstr(bound, "//0.0.0.0:") || strstr(bound, "//[::]:"))
+        return mem_printf("tcp://%s%s", host, strrchr(bound, ':'));
+    return mem_strdup(bound);
+}
+
+static int listen_at(struct server *server, const char *address, struct error *err)
+{
+    uid_t user = geteuid();
+    server->context = zmq_ctx_new();
+    void *socket = server->socket = wire_socket(server->context, ZMQ_ROUTER);
+    if (socket && server->is_service && gate_open(&server->gate, server->context, socket, err))
+        return -1;
+    if (!socket || wire_set_option(socket, ZMQ_ROUTER_MANDATORY, 1) ||
+        wire_set_option(socket, ZMQ_ROUTER_HANDOVER, 1) ||
+        wire_set_option(socket, ZMQ_BACKLOG, BACKLOG) ||
+        wire_set_option(socket, ZMQ_IPV6, strchr(address, '[') != NULL) ||
+        (!server->is_service && zmq_setsockopt(socket, ZMQ_IPC_FILTER_UID, &user, sizeof user)) ||
+        zmq_bind(socket, address))
+        return fail(err, FAULT_SYSTEM,
+                    "cannot listen at %s: %s; give --listen a free port and one of this host's IP "
+                    "addresses, or tcp://*:PORT",
+                    address, zmq_strerror(zmq_errno()));
+    server->address = public_address(socket);
+    return 0;
+}
+
+static int open_parts(struct server *server, const struct server_settings *settings,
+                      struct error *err)
+{
+    char *own_store = mem_printf("%s/artifacts", settings->state);
+    struct coordinator_settings core = {server->database,
+                                        settings->store ? settings->store : own_store,
+                                        settings->is_service, settings->store != NULL, true};
+    if (!text_is_valid(core.store))
+        error_set(err, FAULT_INPUT, "name the folder %s with a path in UTF-8", core.store);
+    else if (folder_make(settings->state, err) == 0)
+        server->core = coordinator_open(&core, now_ms(server), err);
+    free(own_store);
+    if (!server->core)
+        return -1;
+    const char *store = coordinator_store(server->core);
+    const char *realm = coordinator_realm(server->core);
+    if (store_prepare(store, err) || listen_at(server, settings->address, err))
+        return -1;
+    if (!settings->is_service) {
+        store_clear_partial(store, INT64_MAX);
+        return 0;
+    }
+    coordinator_set_address(server->core, server->address);
+    /* On a full disk this fails, and the service must still start. */
+    char *note = mem_printf("%s/" SERVER_ADDRESS_FILE, settings->state);
+    file_write(note, server->address, strlen(server->address), NOT_DURABLE, err);
+    free(note);
+    if (store_mark(store, realm, err))
+        return -1;
+    server->clerks =
+        clerks_start(&(struct errand_site){server->database, store, server->address}, err);
+    return server->clerks ? 0 : -1;
+}
+
+struct server *server_open(const struct server_settings *settings, struct error *err)
+{
+    struct server *server = mem_alloc(1, sizeof *server);
+    *server = (struct server){.is_service = settings->is_service,
+                              .database = mem_printf("%s/jobs.db", settings->state),
+                              .clock_offset_ms = clock_unix_ms() - clock_steady_ms(),
+                              .unreachable = json_array(),
+                              .asking = json_array()};
+    host_allow_many_files();
+    if (open_parts(server, settings, err) == 0)
+        return server;
+    server_close(server);
+    return NULL;
+}
+
+void server_close(struct server *server)
+{
+    if (!server)
+        return;
+    clerks_stop(server->clerks);
+    if (server->socket)
+        zmq_close(server->socket);
+    gate_close(&server->gate);
+    if (server->context)
+        zmq_ctx_term(server->context);
+    coordinator_close(server->core, now_ms(server));
+    json_decref(server->unreachable);
+    json_decref(server->asking);
+    buffer_free(&server->frame);
+    free(server->database);
+    free(server->address);
+    free(server);
+}
+
+struct coordinator *server_core(const struct server *server)
+{
+    return server->core;
+}
+
+const char *server_address(const struct server *server)
+{
+    return server->address;
+}
+
+/* Never blocks. False if there is no connection to the peer. */
+static bool send_frame(struct server *server, const char *peer, const struct buffer *frame)
+{
+    if (frame->size > WIRE_MESSAGE_BYTES_MAX)
+        return true;
+    if (zmq_send(server->socket, peer, strlen(peer), ZMQ_SNDMORE | ZMQ_DONTWAIT) < 0)
+        return zmq_errno() != EHOSTUNREACH;
+    zmq_send(server->socket, frame->data, frame->size, ZMQ_DONTWAIT);
+    return true;
+}
+
+static bool send_message(struct server *server, const char *peer, json_t *message)
+{
+    wire_encode(message, NULL, &server->frame);
+    return send_frame(server, peer, &server->frame);
+}
+
+/* With `why` NULL, the peer is told to ask again. */
+static void turn_away(struct server *server, const char *peer, const json_t *request,
+                      const struct error *why)
+{
+    json_t *reply = wire_reply(request);
+    json_object_set_new(reply, why ? "failure" : "busy", why ? wire_failure(why) : json_true());
+    send_message(server, peer, reply);
+    json_decref(reply);
+}
+
+static void give_errand(struct server *server, const char *peer, json_t *request,
+                        const struct buffer *payload)
+{
+    if (clerks_are_busy(server->clerks)) {
+        turn_away(server, peer, request, NULL);
+        return;
+    }
+    struct errand *errand = mem_alloc(1, sizeof *errand);
+    snprintf(errand->peer, sizeof errand->peer, "%s", peer);
+    errand->request = json_deep_copy(request);
+    errand->rights = coordinator_rights(server->core, json_get_text(request, "worker"),
+                                        json_get_i64(request, "token"));
+    buffer_add(&errand->payload, payload->data, payload->size);
+    clerks_give(server->clerks, errand);
+}
+
+static void route(struct server *server, const char *peer, enum key_role role, json_t *message,
+                  const struct buffer *payload)
+{
+    bool is_sound = role != ROLE_NONE && json_get_int(message, "version") == WIRE_VERSION;
+    bool is_request = is_sound && json_object_get(message, "id");
+    const char *realm = json_get_text(message, "realm");
+    if (is_request && *realm && strcmp(realm, coordinator_realm(server->core)) != 0) {
+        struct error why;
+        error_set(&why, FAULT_LOST,
+                  "the coordinator at %s has another database than the one with this run; start it "
+                  "with the same --state",
+                  server->address);
+        turn_away(server, peer, message, &why);
+    } else if (is_request && server->clerks &&
+               (transfers_include(message) ||
+                (role == ROLE_USER && errands_include_for_user(message)))) {
+        give_errand(server, peer, message, payload);
+    } else {
+        if (is_request)
+            json_array_append_new(server->asking, json_pack("[s,O]", peer, message));
+        coordinator_receive(server->core, peer, role, message);
+    }
+}
+
+static bool copy_name(zmq_msg_t *frame, char peer[WIRE_NAME_BYTES])
+{
+    size_t bytes = zmq_msg_size(frame);
+    if (bytes == 0 || bytes >= WIRE_NAME_BYTES)
+        return false;
+    memcpy(peer, zmq_msg_data(frame), bytes);
+    peer[bytes] = '\0';
+    return strlen(peer) == bytes && text_is_valid(peer);
+}
+
+/* Takes one message, and drops it unless it is a name and a well-formed frame. False if none waits.
+ */
+static bool receive(struct server *server, zmq_msg_t *frame, struct buffer *payload)
+{
+    char peer[WIRE_NAME_BYTES];
+    if (zmq_msg_recv(frame, server->socket, ZMQ_DONTWAIT) < 0)
+        return false;
+    bool named = copy_name(frame, peer);
+    int parts = 0;
+    while (zmq_msg_more(frame) && zmq_msg_recv(frame, server->socket, ZMQ_DONTWAIT) >= 0)
+        parts++;
+    json_t *message =
+        named && parts == 1 ? wire_decode(zmq_msg_data(frame), zmq_msg_size(frame), payload) : NULL;
+    if (message)
+        route(server, peer, server->is_service ? gate_role_of(&server->gate, frame) : ROLE_WORKER,
+              message, payload);
+    json_decref(message);
+    return true;
+}
+
+static void wait_for_events(struct server *server, int wait_ms)
+{
+    zmq_pollitem_t items[] = {
+        {server->socket, 0, ZMQ_POLLIN, 0},
+        {server->gate.zap, 0, ZMQ_POLLIN, 0},
+        {NULL, server->clerks ? clerks_bell(server->clerks) : -1, ZMQ_POLLIN, 0}};
+    zmq_poll(items, server->is_service ? COUNT_OF(items) : 1, wait_ms);
+    if (items[1].revents)
+        gate_serve(&server->gate);
+    for (struct errand *errand = NULL;
+         items[2].revents && (errand = clerks_take(server->clerks));) {
+        send_frame(server, errand->peer, &errand->frame);
+        errand_free(errand);
+    }
+}
+
+void server_begin(struct server *server, int wait_ms)
+{
+    wait_for_events(server,
+                    json_array_size(server->unreachable) ? 0 : MIN(wait_ms, server->wait_ms));
+    coordinator_begin(server->core, now_ms(server));
+    json_array_clear(server->asking);
+    for (size_t i = 0; i < json_array_size(server->unreachable); i++)
+        coordinator_worker_ended(server->core,
+                                 json_string_value(json_array_get(server->unreachable, i)),
+                                 "its worker's connection closed");
+    json_array_clear(server->unreachable);
+    struct buffer payload = {0};
+    zmq_msg_t frame;
+    zmq_msg_init(&frame);
+    for (int i = 0; i < ROUND_MESSAGES_MAX && receive(server, &frame, &payload); i++)
+        continue;
+    zmq_msg_close(&frame);
+    buffer_free(&payload);
+}
+
+static void delete_spent(struct server *server, const json_t *spent)
+{
+    const char *store = coordinator_store(server->core);
+    for (size_t i = 0; i < json_array_size(spent); i++) {
+        struct digest digest;
+        if (digest_parse(json_string_value(json_array_get(spent, i)), &digest))
+            store_remove(store, &digest);
+    }
+    if (now_ms(server) > server->cleared_ms + PARTIAL_LIFE_MS) {
+        server->cleared_ms = now_ms(server);
+        store_clear_partial(store, clock_unix_ms() - PARTIAL_LIFE_MS);
+    }
+}
+
+int server_commit(struct server *server, struct effects *effects, struct error *err)
+{
+    size_t index = 0;
+    json_t *item = NULL;
+    if (coordinator_commit(server->core, effects, err)) {
+        json_array_foreach (server->asking, index, item)
+            turn_away(server, json_string_value(json_array_get(item, 0)), json_array_get(item, 1),
+                      err);
+        return -1;
+    }
+    server->wait_ms = effects->wait_ms;
+    delete_spent(server, effects->spent);
+    json_array_foreach (effects->messages, index, item) {
+        json_t *peer = json_array_get(item, 0);
+        json_t *message = json_array_get(item, 1);
+        if (!send_message(server, json_string_value(peer), message) && wire_is(message, "probe"))
+            json_array_append(server->unreachable, peer);
+    }
+    return 0;
+}

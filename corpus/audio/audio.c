@@ -1,0 +1,323 @@
+#include "corpus/audio/audio.h"
+
+#include "base/digest.h"
+#include "base/files/inputs.h"
+#include "base/progress.h"
+#include "base/system/process.h"
+#include "compute/cpu/vector.h"
+#include "corpus/audio/containers.h"
+
+#include <math.h>
+#include <soxr.h>
+#include <string.h>
+
+/* Channels whose mean has less than this share of the first one's energy cancel each other. */
+#define CANCELLED_SHARE 0.01
+/* On the 16-bit scale. Floating-point files may go somewhat beyond it. */
+#define FULL_SCALE 32768.0F
+#define PEAK_MAX (8 * FULL_SCALE)
+
+enum { BLOCK_FRAMES = 8192 };
+
+struct sound {
+    const struct audio_source *source;
+    struct audio_bytes bytes;
+    SNDFILE *file;
+    SF_INFO info;
+    const char *note;
+    double mixed_energy, first_energy;
+};
+
+static bool has_length(const SF_INFO *info)
+{
+    return info->frames != SF_COUNT_MAX;
+}
+
+static int run_command(struct sound *s, struct error *err)
+{
+    const char *folder = s->source->folder && *s->source->folder ? s->source->folder : ".";
+    const char *argv[] = {"env", "--default-signal", "-C", folder,          "bash",
+                          "-o",  "pipefail",         "-c", s->source->path, NULL};
+    struct error cause;
+    if (process_run(argv, "", &s->bytes.head, &cause))
+        return fail(err, FAULT_UTTERANCE, "the command '%s' failed%.500s; mend it in wav.scp",
+                    s->source->path, strchrnul(cause.message, ':'));
+    s->bytes.size = (int64_t)s->bytes.head.size;
+    return 0;
+}
+
+static int check_header(const struct sound *s, struct error *err)
+{
+    const char *path = s->source->path;
+    const SF_INFO *info = &s->info;
+    if (info->samplerate < AUDIO_RATE_MIN || info->samplerate > AUDIO_RATE_MAX)
+        return fail(err, FAULT_UTTERANCE, "%s claims a rate of %d Hz; mend its header", path,
+                    info->samplerate);
+    if (container_is_cut_short(&s->bytes, s->file, info))
+        return fail(err, FAULT_UTTERANCE, "%s " AUDIO_CUT_SHORT, path);
+    if (info->frames == 0)
+        return fail(err, FAULT_UTTERANCE, "%s holds no samples; record or copy it again", path);
+    if (has_length(info) && info->frames / info->samplerate > (sf_count_t)AUDIO_HOURS_MAX * 3600)
+        return fail(err, FAULT_UTTERANCE, "%s is longer than %d hours; split it", path,
+                    AUDIO_HOURS_MAX);
+    if (info->channels > 1 && s->source->channel > info->channels)
+        return fail(err, FAULT_UTTERANCE,
+                    "%s has no channel %d, but %d channels; choose one of those", path,
+                    s->source->channel, info->channels);
+    return 0;
+}
+
+/* `in_place` is for where little of the file will be read. Close after a failure too. */
+static int open_sound(struct sound *s, const struct audio_source *source, bool in_place,
+                      struct error *err)
+{
+    *s = (struct sound){.source = source, .bytes.fd = -1};
+    if (source->is_command && run_command(s, err))
+        return -1;
+    if (!source->is_command && audio_bytes_open(&s->bytes, source->path, source->offset, in_place))
+        return fail_errno(err, FAULT_UTTERANCE, "cannot open %s", source->path);
+    struct verdict verdict = container_inspect(&s->bytes, source->offset > 0);
+    if (verdict.problem)
+        return fail(err, FAULT_UTTERANCE, "%s %s", source->path, verdict.problem);
+    s->note = verdict.note;
+    s->file = audio_bytes_decode(&s->bytes, &s->info);
+    if (!s->file)
+        return fail(err, FAULT_UTTERANCE,
+                    "%s cannot be read as audio (%s); convert it to WAV or FLAC", source->path,
+                    sf_strerror(NULL));
+    int kind = s->info.format & SF_FORMAT_SUBMASK;
+    if (kind == SF_FORMAT_MPEG_LAYER_I || kind == SF_FORMAT_MPEG_LAYER_II)
+        s->note = "is MPEG layer I or II, which does not record its delay, so its times may be a "
+                  "few hundred samples later than its source's";
+    return check_header(s, err);
+}
+
+static void close_sound(struct sound *s)
+{
+    if (s->file)
+        sf_close(s->file);
+    audio_bytes_close(&s->bytes);
+}
+
+/* By decoding. Returns how many there were. */
+static sf_count_t skip_frames(const struct sound *s, sf_count_t wanted)
+{
+    float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
+    sf_count_t frames = 0;
+    for (sf_count_t got = 1; got > 0 && frames < wanted; frames += got)
+        got = sf_readf_float(s->file, block, MIN(wanted - frames, BLOCK_FRAMES));
+    free(block);
+    return frames;
+}
+
+static sf_count_t count_frames(const struct sound *s)
+{
+    return has_length(&s->info) ? s->info.frames : skip_frames(s, SF_COUNT_MAX);
+}
+
+static bool seeks_well(const struct sound *s)
+{
+    int type = s->info.format & SF_FORMAT_TYPEMASK;
+    return s->info.seekable && has_length(&s->info) && type != SF_FORMAT_MPEG &&
+           type != SF_FORMAT_OGG;
+}
+
+int audio_probe(const struct audio_source *source, struct audio_header *header, struct error *err)
+{
+    struct input_info file = {0};
+    if (!source->is_command)
+        input_inspect(source->path, &file);
+    struct sound s;
+    int status = open_sound(&s, source, true, err);
+    if (status == 0 && source->is_command)
+        file.changed_ns =
+            (int64_t)(digest_hash_text(digest_of(s.bytes.head.data, s.bytes.head.size).hex) >> 1);
+    if (status == 0)
+        *header = (struct audio_header){s.info.samplerate,
+                                        s.info.channels,
+                                        (double)count_frames(&s) / s.info.samplerate,
+                                        s.note,
+                                        file.bytes,
+                                        file.changed_ns};
+    close_sound(&s);
+    return status;
+}
+
+/* In place. `channel` is as in the source. */
+static void make_mono(struct sound *s, int32_t channel, float *block, size_t frames)
+{
+    size_t channels = (size_t)s->info.channels;
+    for (size_t i = 0; i < frames && channels > 1; i++) {
+        const float *frame = block + i * channels;
+        float sum = 0;
+        for (size_t at = 0; at < channels; at++)
+            sum += frame[at];
+        float value = channel > 0 ? frame[channel - 1] : sum / (float)channels;
+        s->first_energy += frame[0] * frame[0];
+        s->mixed_energy += value * value;
+        block[i] = value;
+    }
+}
+
+/* False if a sample is not a usable number. */
+VECTORISED static bool scale(float *block, size_t frames)
+{
+    int unusable = 0;
+    for (size_t i = 0; i < frames; i++) {
+        block[i] *= 32768.0F;
+        unusable |= !(fabsf(block[i]) < 1e15F);
+    }
+    return !unusable;
+}
+
+/* A NULL block drains the resampler. */
+static void append(struct audio *audio, soxr_t resampler, const float *block, size_t count)
+{
+    size_t made = 1;
+    while (block ? count > 0 : resampler && made > 0) {
+        size_t used = made = count;
+        float *out = vector_reserve(&audio->samples, audio->samples.count + BLOCK_FRAMES);
+        out += audio->samples.count;
+        if (!resampler)
+            memcpy(out, block, count * sizeof *block);
+        else if (soxr_process(resampler, block, count, &used, out, BLOCK_FRAMES, &made))
+            return;
+        audio->samples.count += made;
+        block = block ? block + used : NULL;
+        count -= block ? used : 0;
+    }
+}
+
+/* libsndfile converts one sample at a time, so the commonest kind is converted here. */
+VECTORISED static sf_count_t read_block(const struct sound *s, float *block, sf_count_t wanted)
+{
+    if (s->info.channels > 1 || (s->info.format & SF_FORMAT_SUBMASK) != SF_FORMAT_PCM_16)
+        return sf_readf_float(s->file, block, wanted);
+    short whole[BLOCK_FRAMES];
+    sf_count_t got = sf_readf_short(s->file, whole, wanted);
+    for (sf_count_t i = 0; i < got; i++)
+        block[i] = (float)whole[i] * (1 / 32768.0F);
+    return got;
+}
+
+/* Some programs write floating-point files on the scale of integers. At that level one of them
+ * would swamp the mean and variance of its speaker. */
+static void limit_level(struct audio *audio)
+{
+    float peak = 0;
+    for (size_t i = 0; i < audio->samples.count; i++)
+        peak = MAX(peak, fabsf(audio->samples.items[i]));
+    for (size_t i = 0; peak > PEAK_MAX && i < audio->samples.count; i++)
+        audio->samples.items[i] *= FULL_SCALE / peak;
+}
+
+/* From where the file stands. */
+static int read_samples(struct sound *s, int32_t channel, sf_count_t wanted, int32_t rate,
+                        struct audio *audio, struct error *err)
+{
+    const char *path = s->source->path;
+    soxr_error_t problem = NULL;
+    soxr_t resampler = s->info.samplerate == rate
+                           ? NULL
+                           : soxr_create(s->info.samplerate, rate, 1, &problem, NULL, NULL, NULL);
+    if (problem)
+        return fail(err, FAULT_UTTERANCE, "%s cannot be resampled: %s", path, problem);
+    float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
+    sf_count_t total = 0;
+    bool usable = true;
+    audio->samples.count = 0;
+    for (sf_count_t got = 1; got > 0 && usable; total += got) {
+        got = total < wanted ? read_block(s, block, MIN(wanted - total, BLOCK_FRAMES)) : 0;
+        make_mono(s, channel, block, (size_t)got);
+        usable = scale(block, (size_t)got);
+        append(audio, resampler, got > 0 ? block : NULL, (size_t)got);
+        progress_tick();
+    }
+    free(block);
+    soxr_delete(resampler);
+    audio->seconds = (double)total / s->info.samplerate;
+    if (!usable)
+        return fail(err, FAULT_UTTERANCE, "%s holds samples that are not numbers; export it again",
+                    path);
+    int kind = s->info.format & SF_FORMAT_SUBMASK;
+    if (kind == SF_FORMAT_FLOAT || kind == SF_FORMAT_DOUBLE)
+        limit_level(audio);
+    enum { MPEG_FRAME = 1152 };
+    sf_count_t slack = (s->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG ? 2 * MPEG_FRAME : 0;
+    if (total == 0 || (wanted != SF_COUNT_MAX && total + slack < wanted))
+        return fail(err, FAULT_UTTERANCE, "%s is damaged or cut short after %.2f s; copy it again",
+                    path, audio->seconds);
+    return 0;
+}
+
+static int read_span(struct sound *s, double start, double end, int32_t rate, struct audio *audio,
+                     struct error *err)
+{
+    sf_count_t first = llround(start * s->info.samplerate);
+    sf_count_t last =
+        end > 0 ? MIN(llround(end * s->info.samplerate), s->info.frames) : s->info.frames;
+    sf_count_t wanted = last == SF_COUNT_MAX ? last : last - first;
+    if (first > 0 &&
+        (seeks_well(s) ? sf_seek(s->file, first, SEEK_SET) : skip_frames(s, first)) != first)
+        return fail(err, FAULT_UTTERANCE, "%s is damaged or cut short before %.2f s; copy it again",
+                    s->source->path, start);
+    if (read_samples(s, s->source->channel, wanted, rate, audio, err))
+        return -1;
+    bool cancels = s->source->channel == 0 && s->mixed_energy < CANCELLED_SHARE * s->first_energy;
+    return cancels && sf_seek(s->file, first, SEEK_SET) == first
+               ? read_samples(s, 1, wanted, rate, audio, err)
+               : 0;
+}
+
+static bool is_held(const struct audio_slicer *slicer, const struct audio_source *source)
+{
+    const struct audio_source *held = &slicer->held;
+    return held->path && strcmp(held->path, source->path) == 0 && held->offset == source->offset &&
+           held->channel == source->channel;
+}
+
+static void copy_span(const struct audio *whole, const struct audio_source *source, int32_t rate,
+                      struct audio *audio)
+{
+    double end = source->end > 0 ? MIN(source->end, whole->seconds) : whole->seconds;
+    size_t last = MIN((size_t)llround(end * rate), whole->samples.count);
+    size_t first = MIN((size_t)llround(source->start * rate), last);
+    audio->samples.count = 0;
+    for (size_t i = first; i < last; i++)
+        vector_push(&audio->samples, whole->samples.items[i]);
+    audio->seconds = (double)(last - first) / rate;
+}
+
+int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, int32_t rate,
+                struct audio *audio, struct error *err)
+{
+    bool is_part = source->start > 0 || source->end > 0;
+    if (!is_held(slicer, source)) {
+        struct sound s;
+        int status = open_sound(&s, source, is_part, err);
+        bool keeps = status == 0 && is_part && (source->is_command || !seeks_well(&s));
+        slicer->held.path = NULL;
+        if (status == 0)
+            status = keeps ? read_span(&s, 0, 0, rate, &slicer->whole, err)
+                           : read_span(&s, source->start, source->end, rate, audio, err);
+        close_sound(&s);
+        if (status != 0 || !keeps)
+            return status;
+        slicer->held = *source;
+    }
+    copy_span(&slicer->whole, source, rate, audio);
+    if (audio->samples.count == 0)
+        return fail(err, FAULT_UTTERANCE, "%s has no samples at %.2f s; check the segment's times",
+                    source->path, source->start);
+    return 0;
+}
+
+int audio_read(const struct audio_source *source, int32_t rate, struct audio *audio,
+               struct error *err)
+{
+    struct sound s;
+    bool failed = open_sound(&s, source, false, err) ||
+                  read_span(&s, source->start, source->end, rate, audio, err);
+    close_sound(&s);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,51 @@
+/* Reading recordings through libsndfile. Every failure is FAULT_UTTERANCE. */
+#ifndef DROVER_CORPUS_AUDIO_AUDIO_H
+#define DROVER_CORPUS_AUDIO_AUDIO_H
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <stdint.h>
+
+enum { AUDIO_RATE_MIN = 1000, AUDIO_RATE_MAX = 768000, AUDIO_HOURS_MAX = 24 };
+
+/* All but `path` may be left 0. */
+struct audio_source {
+    const char *path;
+    bool is_command;    /* `path` is a shell command that writes the recording */
+    const char *folder; /* to run it in */
+    int64_t offset;     /* of a WAV file within an archive */
+    int32_t channel;    /* from 1, or 0 to mix them; a file with one gives that */
+    double start, end;  /* in seconds; an end of 0 is the recording's */
+};
+
+/* Of the whole recording. */
+struct audio_header {
+    int32_t rate, channels;
+    double seconds;
+    const char *note;     /* a phrase to follow its name, or NULL */
+    int64_t bytes, stamp; /* stand for the content */
+};
+
+/* Start from {0}, and use again for the next recording. */
+struct audio {
+    VECTOR(float) samples; /* mono, on the 16-bit scale */
+    double seconds;
+};
+
+int audio_probe(const struct audio_source *source, struct audio_header *header, struct error *err);
+/* Resamples to `rate`. */
+int audio_read(const struct audio_source *source, int32_t rate, struct audio *audio,
+               struct error *err);
+
+/* For many parts of one recording. Where seeking is not exact or not possible, the recording is
+ * decoded once and kept. Start from {0}, and release with free(whole.samples.items). */
+struct audio_slicer {
+    struct audio_source held; /* its strings are borrowed */
+    struct audio whole;
+};
+
+int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, int32_t rate,
+                struct audio *audio, struct error *err);
+
+#endif

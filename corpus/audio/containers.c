@@ -1,0 +1,189 @@
+#include "corpus/audio/containers.h"
+
+#include "base/memory.h"
+#include "corpus/audio/mp3.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define JOINED "is several recordings joined byte by byte; convert it to one WAV or FLAC file"
+
+enum { CHUNK_HEADER = 8, RIFF_HEADER = 12, CHUNKS_MAX = 256, HEADER_BYTES_MAX = 1 << 24 };
+/* Some programs count the header among the samples, and some pad the file. */
+enum { MISCOUNT_BYTES = 64, PADDING_BYTES = 1024 };
+
+static bool has_at(const struct audio_bytes *bytes, int64_t offset, const char *text)
+{
+    char found[16];
+    size_t length = strlen(text);
+    return audio_bytes_read(bytes, offset, found, length) == length &&
+           memcmp(found, text, length) == 0;
+}
+
+static int64_t size_at(const struct audio_bytes *bytes, int64_t offset)
+{
+    uint32_t size = 0;
+    audio_bytes_read(bytes, offset, &size, sizeof size);
+    return size;
+}
+
+/* Programs that write to a pipe put 0 there, or a size just at 2 or 4 GiB. */
+static bool is_placeholder(int64_t size)
+{
+    const int64_t near = 1 << 17;
+    return size == 0 || llabs(size - INT32_MAX) < near || size > UINT32_MAX - near;
+}
+
+static bool is_chunk(const struct audio_bytes *bytes, int64_t offset)
+{
+    unsigned char name[4] = {0};
+    audio_bytes_read(bytes, offset, name, sizeof name);
+    return isalpha(name[0]) && isalnum(name[1]) && isprint(name[2]) && isprint(name[3]) &&
+           (offset + CHUNK_HEADER + size_at(bytes, offset + 4) <= bytes->size ||
+            has_at(bytes, offset, "ID3") || has_at(bytes, offset, "TAG"));
+}
+
+/* Of the first sample; 0 if there is none. */
+static int64_t find_samples(const struct audio_bytes *bytes)
+{
+    int64_t at = RIFF_HEADER;
+    for (int i = 0; i < CHUNKS_MAX && at < MIN(bytes->size, HEADER_BYTES_MAX); i++) {
+        if (has_at(bytes, at, "data"))
+            return at + CHUNK_HEADER <= bytes->size ? at + CHUNK_HEADER : 0;
+        at += CHUNK_HEADER + (size_at(bytes, at + 4) + 1) / 2 * 2;
+    }
+    return 0;
+}
+
+static void declare_all_samples(struct audio_bytes *bytes, int64_t first)
+{
+    char *header = mem_alloc((size_t)first, 1);
+    uint32_t sizes[] = {(uint32_t)(bytes->size - CHUNK_HEADER), (uint32_t)(bytes->size - first)};
+    audio_bytes_read(bytes, 0, header, (size_t)first);
+    memcpy(header + 4, &sizes[0], sizeof *sizes);
+    memcpy(header + first - 4, &sizes[1], sizeof *sizes);
+    audio_bytes_replace_start(bytes, first, header, (size_t)first);
+    free(header);
+}
+
+static struct verdict inspect_wav(struct audio_bytes *bytes, bool is_embedded)
+{
+    int64_t stated = CHUNK_HEADER + size_at(bytes, 4);
+    if (is_embedded)
+        bytes->size = MIN(bytes->size, stated);
+    int64_t first = find_samples(bytes);
+    if (first == 0)
+        return (struct verdict){0};
+    int64_t declared = size_at(bytes, first - 4);
+    int64_t end = first + declared;
+    bool is_followed = is_chunk(bytes, end) || is_chunk(bytes, end + declared % 2);
+    if (end > bytes->size + MISCOUNT_BYTES && !is_placeholder(declared))
+        return (struct verdict){AUDIO_CUT_SHORT, NULL};
+    if (has_at(bytes, stated, "RIFF") && has_at(bytes, stated + CHUNK_HEADER, "WAVE"))
+        return (struct verdict){JOINED, NULL};
+    bool is_streamed = is_placeholder(declared) && !is_followed;
+    bool is_unfinished = !is_followed && end + PADDING_BYTES < bytes->size;
+    if (!is_streamed && !is_unfinished && end <= bytes->size)
+        return (struct verdict){0};
+    if (bytes->size > UINT32_MAX)
+        return (struct verdict){"is larger than a WAV header can say; convert it to FLAC or RF64",
+                                NULL};
+    declare_all_samples(bytes, first);
+    return (struct verdict){NULL,
+                            is_unfinished && !is_streamed
+                                ? "goes on past the length in its header, and is read to its end"
+                                : NULL};
+}
+
+/* The last whole page must close the stream that the first one opened. */
+static struct verdict inspect_ogg(const struct audio_bytes *bytes)
+{
+    enum { FLAGS = 5, SERIAL = 14, SEGMENTS = 26, PAGE_HEADER = 27, LAST_PAGE = 4, TAIL = 1 << 17 };
+    size_t size = (size_t)MIN(bytes->size, TAIL);
+    unsigned char *tail = mem_resize(NULL, size, 1);
+    size = audio_bytes_read(bytes, bytes->size - (int64_t)size, tail, size);
+    uint32_t serial = (uint32_t)size_at(bytes, SERIAL);
+    const char *problem = AUDIO_CUT_SHORT;
+    for (size_t end = size; end >= PAGE_HEADER; end--) {
+        const unsigned char *page = tail + end - PAGE_HEADER;
+        if (memcmp(page, "OggS", sizeof "OggS") != 0)
+            continue;
+        size_t page_end = end + page[SEGMENTS];
+        for (size_t i = 0; i < page[SEGMENTS] && end + i < size; i++)
+            page_end += tail[end + i];
+        if (page_end <= size && page[FLAGS] & LAST_PAGE)
+            problem = memcmp(page + SERIAL, &serial, sizeof serial) == 0 ? NULL : JOINED;
+        break;
+    }
+    free(tail);
+    return (struct verdict){problem, NULL};
+}
+
+/* NULL unless it is a NIST SPHERE header with that text in it. */
+static const char *sphere_field(const struct audio_bytes *bytes, const char *text)
+{
+    const char *found = has_at(bytes, 0, "NIST_1A") ? strstr(bytes->head.data, text) : NULL;
+    return found ? found + strlen(text) : NULL;
+}
+
+struct verdict container_inspect(struct audio_bytes *bytes, bool is_embedded)
+{
+    if (has_at(bytes, 0, "RIFF") && has_at(bytes, CHUNK_HEADER, "WAVE"))
+        return inspect_wav(bytes, is_embedded);
+    if (has_at(bytes, 0, "OggS"))
+        return inspect_ogg(bytes);
+    if (sphere_field(bytes, "embedded-shorten"))
+        return (struct verdict){"is compressed with shorten; convert it with 'sph2pipe -f wav'",
+                                NULL};
+    if (has_at(bytes, 4, "ftyp"))
+        return (struct verdict){
+            "is MP4 or AAC, which libsndfile cannot read; convert it to WAV or FLAC", NULL};
+    return mp3_inspect(bytes);
+}
+
+/* libsndfile says "NAME : DECLARED (should be FOUND)" in its log, and nowhere else. */
+static bool log_tells_of_loss(SNDFILE *file)
+{
+    static const char remark[] = " (should be ";
+    char log[4096] = "";
+    sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
+    for (const char *at = strstr(log, remark); at; at = strstr(at + 1, remark)) {
+        const char *number = at;
+        while (number > log && isdigit((unsigned char)number[-1]))
+            number--;
+        int64_t declared = strtoll(number, NULL, 10);
+        if (!is_placeholder(declared) &&
+            declared - MISCOUNT_BYTES > strtoll(at + strlen(remark), NULL, 10))
+            return true;
+    }
+    return false;
+}
+
+static bool has_last_frame(SNDFILE *file, const SF_INFO *info)
+{
+    float *frame = mem_alloc((size_t)info->channels, sizeof *frame);
+    bool has_it =
+        sf_seek(file, info->frames - 1, SEEK_SET) >= 0 && sf_readf_float(file, frame, 1) == 1;
+    free(frame);
+    return has_it && sf_seek(file, 0, SEEK_SET) == 0;
+}
+
+bool container_is_cut_short(const struct audio_bytes *bytes, SNDFILE *file, const SF_INFO *info)
+{
+    enum { RF64_SIZE = 20 };
+    const char *samples = sphere_field(bytes, "sample_count -i ");
+    int64_t size = 0;
+    switch (info->format & SF_FORMAT_TYPEMASK) {
+    case SF_FORMAT_NIST:
+        /* Some headers count the samples of all channels together. */
+        size = samples ? strtoll(samples, NULL, 10) : 0;
+        return size > info->frames && size != info->frames * info->channels;
+    case SF_FORMAT_FLAC:
+        return info->frames > 0 && info->frames != SF_COUNT_MAX && !has_last_frame(file, info);
+    case SF_FORMAT_RF64:
+        audio_bytes_read(bytes, RF64_SIZE, &size, sizeof size);
+        return size > bytes->size;
+    default:
+        return !has_at(bytes, 0, "RIFF") && log_tells_of_loss(file);
+    }
+}

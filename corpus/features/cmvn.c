@@ -1,0 +1,114 @@
+#include "corpus/features/cmvn.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+#define DECIBEL 0.23026F /* in natural-log units of energy */
+/* With less range than this, the level does not tell speech from the rest. */
+#define RANGE_MIN (10 * DECIBEL)
+/* Digital silence would otherwise drag the threshold below the room's noise. */
+#define RANGE_MAX (60 * DECIBEL)
+#define AUDIBLE_SHARE 0.3F
+#define LOUD_SHARE 0.55F
+#define POOLED_FRAMES 50.0
+
+enum { DELTA_REACH = 2 };
+
+/* The value that sorting would put at `rank`, by Hoare's selection. It reorders the values. */
+static float ranked(float *values, int32_t count, int32_t rank)
+{
+    for (int32_t first = 0, last = count - 1; first < last;) {
+        float pivot = values[rank];
+        int32_t low = first;
+        int32_t high = last;
+        while (low <= high) {
+            while (values[low] < pivot)
+                low++;
+            while (pivot < values[high])
+                high--;
+            if (low > high)
+                break;
+            float swapped = values[low];
+            values[low++] = values[high];
+            values[high--] = swapped;
+        }
+        first = high < rank ? low : first;
+        last = rank < low ? high : last;
+    }
+    return values[rank];
+}
+
+void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness)
+{
+    if (frames == 0)
+        return;
+    float *levels = mem_copy(log_energy, (size_t)frames, sizeof *levels);
+    float loud = ranked(levels, frames, frames - 1 - frames / 50);
+    float quiet = ranked(levels, frames, frames / 50);
+    float range = MIN(loud - quiet, RANGE_MAX);
+    free(levels);
+    for (int32_t t = 0; t < frames; t++) {
+        float share = range >= RANGE_MIN ? 1 - (loud - log_energy[t]) / range : 0;
+        loudness[t] = share > LOUD_SHARE ? LOUD : share > AUDIBLE_SHARE ? AUDIBLE : QUIET;
+        /* A word may be too small a part of a recording to widen its range. */
+        if (range < RANGE_MIN && log_energy[t] >= loud + RANGE_MIN)
+            loudness[t] = LOUD;
+    }
+}
+
+void sums_add_frames(double *sums, const float *features, int32_t frames, int32_t dim,
+                     const uint8_t *loudness, bool audible)
+{
+    for (int32_t t = 0; t < frames; t++, features += dim) {
+        if ((loudness[t] > QUIET) != audible)
+            continue;
+        sums[0] += 1;
+        for (int32_t i = 0; i < dim; i++) {
+            sums[1 + i] += features[i];
+            sums[1 + dim + i] += (double)features[i] * features[i];
+        }
+    }
+}
+
+void transform_from_sums(const double *speaker, const double *pooled, int32_t dim, float *transform)
+{
+    double share = pooled[0] > 0 ? POOLED_FRAMES / pooled[0] : 0;
+    double count = MAX(speaker[0] + share * pooled[0], 1);
+    for (int32_t i = 0; i < dim; i++) {
+        double mean = (speaker[1 + i] + share * pooled[1 + i]) / count;
+        double variance =
+            (speaker[1 + dim + i] + share * pooled[1 + dim + i]) / count - mean * mean;
+        transform[i] = (float)mean;
+        transform[dim + i] = variance > 1e-6 ? (float)(1 / sqrt(variance)) : 1;
+    }
+}
+
+/* The regression slope of `dim` columns, written to the `dim` columns after them. */
+static void add_slopes(float *columns, int32_t frames, int32_t dim, size_t stride)
+{
+    const float weight = 3.0F / (DELTA_REACH * (DELTA_REACH + 1) * (2 * DELTA_REACH + 1));
+    for (int32_t t = 0; t < frames; t++) {
+        float *restrict slope = columns + (size_t)t * stride + dim;
+        for (int32_t i = 0; i < dim; i++)
+            slope[i] = 0;
+        for (int32_t step = 1; step <= DELTA_REACH; step++) {
+            const float *after = columns + (size_t)MIN(t + step, frames - 1) * stride;
+            const float *before = columns + (size_t)MAX(t - step, 0) * stride;
+            for (int32_t i = 0; i < dim; i++)
+                slope[i] += weight * (float)step * (after[i] - before[i]);
+        }
+    }
+}
+
+void normalise(const float *features, int32_t frames, int32_t dim, const float *transform,
+               int32_t orders, float *out)
+{
+    size_t stride = (size_t)orders * (size_t)dim;
+    for (size_t t = 0; t < (size_t)frames; t++, features += dim) {
+        for (int32_t i = 0; i < dim; i++)
+            out[t * stride + (size_t)i] = (features[i] - transform[i]) * transform[dim + i];
+    }
+    for (int32_t order = 1; order < orders; order++)
+        add_slopes(out + (size_t)(order - 1) * (size_t)dim, frames, dim, stride);
+}

@@ -1,0 +1,37 @@
+/* From raw features to what the models see: speech detection, per-speaker mean and variance
+ * normalisation, and deltas. */
+#ifndef DROVER_CORPUS_FEATURES_CMVN_H
+#define DROVER_CORPUS_FEATURES_CMVN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum loudness { QUIET, AUDIBLE, LOUD, HELD /* see corpus/features/voicing.h */ };
+
+/* Grades each frame against the recording's own range. It is a rough guess, good enough to seed the
+ * models and to keep pauses out of a speaker's statistics. */
+void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness);
+
+/* sums: a count, then the sums [dim], then the sums of squares [dim]. */
+static inline size_t sums_length(int32_t dim)
+{
+    return 1 + 2 * (size_t)dim;
+}
+
+/* Adds the frames that are above QUIET, or else those that are not. */
+void sums_add_frames(double *sums, const float *features, int32_t frames, int32_t dim,
+                     const uint8_t *loudness, bool audible);
+
+/* transform: the mean [dim], then 1 / deviation [dim]. A speaker with few frames leans on `pooled`,
+ * the sums of all speakers. */
+void transform_from_sums(const double *speaker, const double *pooled, int32_t dim,
+                         float *transform);
+
+enum { DELTA_ORDERS = 3 }; /* the features, their slopes, and the slopes of those */
+
+/* Fills out [frames][orders * dim], where `orders` is 1 or DELTA_ORDERS. */
+void normalise(const float *features, int32_t frames, int32_t dim, const float *transform,
+               int32_t orders, float *out);
+
+#endif

@@ -1,0 +1,50 @@
+/* MFCC and log mel filterbank features from one spectrum per frame.
+ *
+ * The definition is Kaldi's, so features can be exchanged: DC removal, pre-emphasis of 0.97, a Hann
+ * window raised to 0.85, a power spectrum padded to a power of two, triangles on the mel scale, an
+ * orthonormal DCT and a lifter of 22. */
+#ifndef DROVER_CORPUS_FEATURES_FEATURES_H
+#define DROVER_CORPUS_FEATURES_FEATURES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "compute/speech.h"
+
+struct feature_options {
+    int32_t sample_rate;
+    double frame_shift_ms, frame_length_ms;
+    int32_t cepstra, mfcc_bins, fbank_bins;
+    double low_hz, high_hz; /* a high_hz of 0 or less counts down from half the sample rate */
+    double dither;          /* deviation of the added noise, on the 16-bit scale */
+    bool use_energy;        /* log energy in place of C0 */
+    /* True: only whole frames, the first from sample 0. False: frame t is centred on the middle of
+     * [t, t + 1) shifts, so frame edges are times with no offset. */
+    bool snip_edges;
+};
+
+struct extractor;
+
+struct extractor *extractor_new(const struct feature_options *options, struct error *err);
+void extractor_free(struct extractor *extractor);
+
+int32_t extractor_frames(const struct extractor *extractor, size_t samples);
+/* The true shift, which is a whole number of samples. */
+double extractor_frame_seconds(const struct extractor *extractor);
+
+const struct feature_options *extractor_options(const struct extractor *extractor);
+/* By how much a change of 1 in this cepstrum moves the mel spectrum, as a root mean square. */
+double extractor_decibels(const struct extractor *extractor, int32_t cepstrum);
+
+/* Dithers `samples` in place, then fills mfcc [frames][cepstra], fbank [frames][fbank_bins] and
+ * log_energy [frames], the last measured after pre-emphasis. */
+void extractor_run(struct extractor *extractor, float *samples, size_t count, uint64_t seed,
+                   float *mfcc, float *fbank, float *log_energy);
+
+/* For corpus/features/feature_batch.h. The tables are in host memory. */
+struct features_op extractor_describe(const struct extractor *extractor, struct arena *arena,
+                                      int32_t *weight_count);
+
+#endif

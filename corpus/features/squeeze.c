@@ -1,0 +1,150 @@
+#include "corpus/features/squeeze.h"
+
+#include "corpus/features/cmvn.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The spectrum stands still where its outline, averaged over this long before a frame and after it,
+ * differs by less than this. Few edges of phones differ so little, and vibrato differs less. */
+#define WINDOW_SECONDS 0.05
+#define STILL_DECIBELS 5.0F
+/* A longer stretch keeps half of this, and a quarter more each time that its length doubles. */
+#define STRETCH_SECONDS_MAX 0.08
+/* A recording that is nothing but a tone must keep room for its transcript. */
+#define KEPT_SECONDS_MIN 1.0
+
+enum { OUTLINE_CEPSTRA = 8 };
+
+struct planner {
+    const struct listener *listener;
+    const float *mfcc;
+    const uint8_t *loudness;
+    int32_t cepstra, window;
+    float weights[OUTLINE_CEPSTRA];
+};
+
+static bool is_still(const struct planner *p, int32_t t)
+{
+    if (p->loudness[t] == QUIET)
+        return false;
+    int32_t count = MIN(p->cepstra, OUTLINE_CEPSTRA);
+    float change[OUTLINE_CEPSTRA] = {0};
+    for (int32_t k = 0; k < p->window; k++) {
+        const float *after =
+            p->mfcc + (size_t)MIN(t + k, p->listener->frames - 1) * (size_t)p->cepstra;
+        const float *before = p->mfcc + (size_t)MAX(t - 1 - k, 0) * (size_t)p->cepstra;
+        for (int32_t c = 0; c < count; c++)
+            change[c] += p->weights[c] * (after[c] - before[c]);
+    }
+    float sum = 0;
+    for (int32_t c = 0; c < OUTLINE_CEPSTRA; c++)
+        sum += change[c] * change[c];
+    return sum < STILL_DECIBELS * STILL_DECIBELS;
+}
+
+/* A steady noise must keep its length, by which it is known. */
+static bool is_mostly_voiced(const struct listener *listener, int32_t first, int32_t length)
+{
+    int voiced = 0;
+    for (int32_t quarter = 1; quarter < 4; quarter++)
+        voiced += listener_hears_pitch(listener, first + length / 4 * quarter);
+    return voiced >= 2;
+}
+
+struct squeeze squeeze_plan(const struct extractor *extractor, const struct listener *listener,
+                            const float *mfcc, const uint8_t *loudness, struct arena *arena)
+{
+    double frame_seconds = extractor_frame_seconds(extractor);
+    double longest = MAX(round(STRETCH_SECONDS_MAX / frame_seconds), 4);
+    struct planner p = {listener, mfcc, loudness, extractor_options(extractor)->cepstra,
+                        .window = (int32_t)MAX(lround(WINDOW_SECONDS / frame_seconds), 1)};
+    for (int32_t c = 0; c < OUTLINE_CEPSTRA; c++)
+        p.weights[c] = (float)(extractor_decibels(extractor, c) / p.window);
+
+    int32_t *ends = arena_new(arena, int32_t, listener->frames);
+    int32_t kept = 0;
+    for (int32_t first = 0, end = 0; first < listener->frames; first = end) {
+        while (end < listener->frames && is_still(&p, end))
+            end++;
+        end = MAX(end, first + 1);
+        int64_t length = end - first;
+        int64_t count = (double)length > longest && is_mostly_voiced(listener, first, end - first)
+                            ? lround(longest * (2 + log2((double)length / longest)) / 4)
+                            : length;
+        for (int64_t i = 1; i <= count; i++)
+            ends[kept++] = first + (int32_t)(length * i / count);
+    }
+    return kept < listener->frames && kept * frame_seconds >= KEPT_SECONDS_MIN
+               ? (struct squeeze){kept, ends}
+               : (struct squeeze){0};
+}
+
+static size_t start_of(struct squeeze squeeze, int32_t frame)
+{
+    return frame > 0 ? (size_t)squeeze.ends[frame - 1] : 0;
+}
+
+static size_t length_of(struct squeeze squeeze, int32_t frame)
+{
+    return (size_t)squeeze.ends[frame] - start_of(squeeze, frame);
+}
+
+size_t squeeze_merged_count(struct squeeze squeeze)
+{
+    size_t count = 0;
+    for (int32_t i = 0; i < squeeze.kept; i++)
+        count += length_of(squeeze, i) > 1 ? length_of(squeeze, i) : 0;
+    return count;
+}
+
+void squeeze_rows(struct squeeze squeeze, int32_t dim, float *rows, float *merged)
+{
+    size_t width = (size_t)dim;
+    for (int32_t i = 0; i < squeeze.kept; i++) {
+        size_t length = length_of(squeeze, i);
+        const float *from = rows + start_of(squeeze, i) * width;
+        float *mean = rows + (size_t)i * width;
+        if (length == 1) {
+            memmove(mean, from, width * sizeof *rows);
+            continue;
+        }
+        memcpy(merged, from, length * width * sizeof *rows);
+        memset(mean, 0, width * sizeof *rows);
+        for (size_t t = 0; t < length; t++, merged += width) {
+            for (size_t c = 0; c < width; c++)
+                mean[c] += merged[c] / (float)length;
+        }
+    }
+}
+
+void squeeze_loudness(struct squeeze squeeze, uint8_t *loudness)
+{
+    for (int32_t i = 0; i < squeeze.kept; i++)
+        loudness[i] = loudness[squeeze.ends[i] - 1];
+}
+
+const void *squeeze_restore(struct squeeze squeeze, const void *rows, const void *merged,
+                            size_t row_bytes, struct arena *arena)
+{
+    if (squeeze.kept == 0)
+        return rows;
+    char *out = arena_alloc(arena, start_of(squeeze, squeeze.kept), row_bytes);
+    size_t taken = 0;
+    for (int32_t i = 0; i < squeeze.kept; i++) {
+        for (size_t t = start_of(squeeze, i); t < (size_t)squeeze.ends[i]; t++)
+            memcpy(out + t * row_bytes,
+                   merged && length_of(squeeze, i) > 1 ? (const char *)merged + taken++ * row_bytes
+                                                       : (const char *)rows + (size_t)i * row_bytes,
+                   row_bytes);
+    }
+    return out;
+}
+
+double squeeze_place(struct squeeze squeeze, double frame)
+{
+    if (squeeze.kept == 0)
+        return frame;
+    int32_t i = (int32_t)CLAMP(frame, 0, squeeze.kept - 1);
+    return (double)start_of(squeeze, i) + (frame - i) * (double)length_of(squeeze, i);
+}

@@ -1,0 +1,197 @@
+#include "corpus/labels/tiers.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static void add_quoted(struct buffer *out, const char *text)
+{
+    buffer_add_text(out, "\"");
+    for (; *text; text++)
+        buffer_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    buffer_add_text(out, "\" \n");
+}
+
+/* A number that is not negative, in units of 10^-decimals. printf() was most of the time of an
+ * export. */
+static void add_fixed(struct buffer *out, const char *before, long long units, int decimals,
+                      bool trims)
+{
+    enum { BASE = 10 };
+    char text[48];
+    char *first = text + sizeof text;
+    for (; trims && decimals > 0 && units % BASE == 0; decimals--)
+        units /= BASE;
+    for (int place = 0; place <= decimals || units > 0; place++, units /= BASE) {
+        if (place == decimals && place > 0)
+            *--first = '.';
+        *--first = (char)('0' + units % BASE);
+    }
+    buffer_add_text(out, before);
+    buffer_add(out, first, (size_t)(text + sizeof text - first));
+}
+
+/* A nanosecond keeps apart any two samples. */
+static long long nanoseconds(double seconds)
+{
+    return llround(CLAMP(seconds, 0, 1e9) * 1e9);
+}
+
+static void add_time(struct buffer *out, const char *before, long long time)
+{
+    add_fixed(out, before, time, 9, true);
+}
+
+/* With `out` NULL it only counts. */
+static void add_interval(struct buffer *out, int32_t *count, long long *from, long long to,
+                         const char *label)
+{
+    if (to <= *from)
+        return;
+    ++*count;
+    if (out) {
+        add_fixed(out, "        intervals [", *count, 0, false);
+        add_time(out, "]:\n            xmin = ", *from);
+        add_time(out, " \n            xmax = ", to);
+        buffer_add_text(out, " \n            text = ");
+        add_quoted(out, label);
+    }
+    *from = to;
+}
+
+static int32_t add_intervals(struct buffer *out, const struct tier *tier, long long end)
+{
+    /* A gap of less is rounding. A label with no time of its own takes a little from a neighbour.
+     */
+    enum { GAP_NS_MIN = 1000, LABEL_NS_MIN = 10000 };
+    long long latest = end; /* that leaves room for the labels still to come */
+    for (int32_t i = 0; i < tier->count; i++)
+        latest -= *tier->intervals[i].label ? LABEL_NS_MIN : 0;
+    int32_t count = 0;
+    long long reached = 0;
+    for (const struct interval *at = tier->intervals; at < tier->intervals + tier->count; at++) {
+        long long least = *at->label ? LABEL_NS_MIN : 0;
+        long long until = nanoseconds(at->end);
+        if (nanoseconds(at->start) >= reached + GAP_NS_MIN)
+            add_interval(out, &count, &reached, MIN(nanoseconds(at->start), latest), "");
+        latest += least;
+        until = until + GAP_NS_MIN > end ? end : MAX(until, reached + least);
+        add_interval(out, &count, &reached, MIN(until, latest), at->label);
+    }
+    add_interval(out, &count, &reached, end, "");
+    return count;
+}
+
+static void add_points(struct buffer *out, const struct tier *tier)
+{
+    buffer_printf(out, " \n        points: size = %d \n", tier->count);
+    for (int32_t i = 0; i < tier->count; i++) {
+        add_fixed(out, "        points [", i + 1, 0, false);
+        add_time(out, "]:\n            number = ", nanoseconds(tier->intervals[i].start));
+        buffer_add_text(out, " \n            mark = ");
+        add_quoted(out, tier->intervals[i].label);
+    }
+}
+
+void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count, double seconds)
+{
+    long long end = MAX(nanoseconds(seconds), 1);
+    add_time(out,
+             "File type = \"ooTextFile\"\nObject class = \"TextGrid\"\n\nxmin = 0 \nxmax = ", end);
+    buffer_printf(out, " \ntiers? <exists> \nsize = %d \nitem []: \n", count);
+    for (int32_t i = 0; i < count; i++) {
+        buffer_printf(out, "    item [%d]:\n        class = \"%s\" \n        name = ", i + 1,
+                      tiers[i].has_points ? "TextTier" : "IntervalTier");
+        add_quoted(out, tiers[i].name);
+        add_time(out, "        xmin = 0 \n        xmax = ", end);
+        if (tiers[i].has_points) {
+            add_points(out, &tiers[i]);
+        } else {
+            buffer_printf(out, " \n        intervals: size = %d \n",
+                          add_intervals(NULL, &tiers[i], end));
+            add_intervals(out, &tiers[i], end);
+        }
+    }
+}
+
+static void add_escaped(struct buffer *out, const char *text, bool spaces, const char *at_start)
+{
+    for (const char *at = text; *at;) {
+        int32_t code = 0;
+        size_t length = text_decode(at, &code);
+        bool escape =
+            code < ' ' || (code == 0xfffd && length == 1) || (spaces && text_is_space(code)) ||
+            (at == text && strchr(at_start, *at)) ||
+            (*at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]));
+        for (; length > 0; length--, at++) {
+            if (escape)
+                buffer_printf(out, "%%%02X", (unsigned char)*at);
+            else
+                buffer_add(out, at, 1);
+        }
+    }
+}
+
+/* Rounded down, so that no line runs past the end of its recording. */
+static long long whole_ms(double seconds)
+{
+    return (long long)floor(fmin(fmax(seconds, 0), INT32_MAX) * 1000 + 1e-6);
+}
+
+void ctm_write_id(struct buffer *out, const char *id)
+{
+    add_escaped(out, id, true, ";"); /* ";;" starts a comment */
+}
+
+void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct tier *tier)
+{
+    struct buffer escaped = {0};
+    ctm_write_id(&escaped, id);
+    add_fixed(&escaped, " ", channel, 0, false);
+    for (int32_t i = 0; i < tier->count; i++) {
+        const struct interval *interval = &tier->intervals[i];
+        if (!*interval->label)
+            continue;
+        long long start = whole_ms(interval->start);
+        buffer_add(out, escaped.data, escaped.size);
+        add_fixed(out, " ", start, 3, false);
+        add_fixed(out, " ", whole_ms(interval->end) - start, 3, false);
+        buffer_add_text(out, " ");
+        add_escaped(out, interval->label, true, "");
+        add_fixed(out, " ", llround(CLAMP(interval->confidence, 0, 1) * 1000), 3, false);
+        buffer_add_text(out, "\n");
+    }
+    buffer_free(&escaped);
+}
+
+void tsv_write_cell(struct buffer *out, const char *text)
+{
+    add_escaped(out, text, false, "=+-@\"");
+}
+
+void file_name_write(struct buffer *out, const char *id)
+{
+    for (const char *at = id; *at; at++) {
+        bool is_like_escape =
+            strncmp(at, "%2F", 3) == 0 || strncmp(at, "%2E", 3) == 0 || strncmp(at, "%25", 3) == 0;
+        if (*at == '/' || (at == id && *at == '.') || is_like_escape)
+            buffer_printf(out, "%%%02X", *at);
+        else
+            buffer_add(out, at, 1);
+    }
+}
+
+char *cell_unescape(char *text)
+{
+    char *out = text;
+    for (const char *at = text; *at; out++) {
+        bool escape =
+            *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+        *out = (char)(escape ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
+        at += escape ? 3 : 1;
+    }
+    *out = '\0';
+    return text;
+}

@@ -1,0 +1,44 @@
+/* Timed labels, and their forms as TextGrid, CTM and table cells. */
+#ifndef DROVER_CORPUS_LABELS_TIERS_H
+#define DROVER_CORPUS_LABELS_TIERS_H
+
+#include "base/buffer.h"
+
+struct interval {
+    double start, end; /* seconds */
+    const char *label; /* "" for a pause */
+    double confidence; /* 0 to 1 */
+};
+
+/* The intervals are in order of time. */
+struct tier {
+    const char *name;
+    struct interval *intervals;
+    int32_t count;
+    bool has_points; /* each is an interval's start */
+};
+
+/* Praat's long text form. Gaps are filled with empty intervals, and overlaps are trimmed. An
+ * interval that then has no length is left out if it is empty, and otherwise gets 10 microseconds.
+ */
+void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count, double seconds);
+
+/* A line for each labelled interval, in whole milliseconds. In the id and the label, the bytes of
+ * white space become %XX, and so does a "%" that would read as such an escape. */
+void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct tier *tier);
+
+/* An id, escaped as in a CTM. */
+void ctm_write_id(struct buffer *out, const char *id);
+
+/* A cell of a tab-separated table. Control characters become %XX, and so do a "%" as above and a
+ * first character that a spreadsheet would take for a formula or a quotation. */
+void tsv_write_cell(struct buffer *out, const char *text);
+
+/* An id as the name of one file that is not hidden: "/" and a first "." become %XX, and so does a
+ * "%" that would read as one of these escapes. */
+void file_name_write(struct buffer *out, const char *id);
+
+/* Undoes the escapes of a cell or of a CTM field, in place. */
+char *cell_unescape(char *text);
+
+#endif

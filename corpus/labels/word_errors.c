@@ -1,0 +1,56 @@
+#include "corpus/labels/word_errors.h"
+
+#include "base/symbols.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SUBSTITUTION_COST = 4, GAP_COST = 3 };
+
+struct sides {
+    int32_t *reference, *hypothesis;
+};
+
+static double pair_cost(const void *context, int32_t i, int32_t j, bool *same)
+{
+    const struct sides *sides = context;
+    *same = sides->reference[i] == sides->hypothesis[j];
+    return *same ? 0 : SUBSTITUTION_COST;
+}
+
+static int32_t *numbered(struct symbols *table, const char *const *words, int32_t count)
+{
+    int32_t *numbers = mem_alloc((size_t)count, sizeof *numbers);
+    struct buffer key = {0};
+    for (int32_t i = 0; i < count; i++) {
+        text_key(words[i], strlen(words[i]), FOLD_CASE, &key);
+        numbers[i] = symbols_add(table, buffer_text(&key));
+    }
+    buffer_free(&key);
+    return numbers;
+}
+
+void word_errors_add(struct word_errors *errors, const char *const *reference,
+                     int32_t reference_count, const char *const *hypothesis,
+                     int32_t hypothesis_count)
+{
+    struct symbols table = {0};
+    struct sides sides = {.reference = numbered(&table, reference, reference_count)};
+    sides.hypothesis = numbered(&table, hypothesis, hypothesis_count);
+    struct edits edits = {0};
+    edits_find(reference_count, hypothesis_count, &(struct edit_costs){pair_cost, &sides, GAP_COST},
+               &edits);
+    bool wrong = false;
+    for (size_t i = 0; i < edits.steps.count; i++) {
+        errors->counts[edits.steps.items[i]]++;
+        wrong |= edits.steps.items[i] != EDIT_MATCH;
+    }
+    errors->words += reference_count;
+    errors->utterances++;
+    errors->wrong_utterances += wrong;
+    free(edits.steps.items);
+    free(sides.reference);
+    free(sides.hypothesis);
+    symbols_free(&table);
+}

@@ -1,0 +1,17 @@
+/* Word errors, counted as NIST's sclite counts them: without regard to case, and with a
+ * substitution costing 4 against 3 for an insertion or a deletion. Start from {0}. */
+#ifndef DROVER_CORPUS_LABELS_WORD_ERRORS_H
+#define DROVER_CORPUS_LABELS_WORD_ERRORS_H
+
+#include "corpus/labels/edits.h"
+
+struct word_errors {
+    int64_t counts[EDIT_KINDS];
+    int64_t words, utterances, wrong_utterances;
+};
+
+void word_errors_add(struct word_errors *errors, const char *const *reference,
+                     int32_t reference_count, const char *const *hypothesis,
+                     int32_t hypothesis_count);
+
+#endif

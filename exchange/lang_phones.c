@@ -1,0 +1,210 @@
+#include "exchange/lang_phones.h"
+
+#include <stdlib.h>
+
+void folder_write(struct folder_writer *writer, const char *name, struct buffer *text)
+{
+    vector_push(&writer->files, (struct folder_file){arena_strdup(&writer->names, name), *text});
+    *text = (struct buffer){0};
+}
+
+void lang_phones_free(struct lang_phones *phones)
+{
+    symbols_free(&phones->names);
+    free(phones->numbers);
+}
+
+/* Takes over `name`. */
+static int add_name(struct lang_phones *phones, int32_t label, char *name, struct error *err)
+{
+    int32_t expected = phones->names.count;
+    phones->numbers[label] = symbols_add(&phones->names, name);
+    int status =
+        phones->numbers[label] == expected
+            ? 0
+            : fail(err, FAULT_INPUT,
+                   "phones.txt would have '%s' twice; rename that phone in the lexicon", name);
+    free(name);
+    return status;
+}
+
+int lang_phones_number(struct lang_phones *phones, const struct lexicon *lexicon,
+                       const struct arc_list *l, bool positions, struct error *err)
+{
+    static const char *const SUFFIXES[PLACE_COUNT] = {"", "_B", "_E", "_I", "_S"};
+    int32_t first_mark = disambiguation_label(lexicon->phones.count, 0);
+    int32_t last = first_mark;
+    for (size_t i = 0; i < l->arc_count; i++)
+        last = MAX(last, l->arcs[i].input);
+    bool *used = mem_alloc((size_t)last + 1, sizeof *used);
+    for (size_t i = 0; i < l->arc_count; i++)
+        used[l->arcs[i].input] = true;
+    phones->numbers = mem_alloc((size_t)last + 1, sizeof *phones->numbers);
+    int status = add_name(phones, 0, mem_strdup("<eps>"), err);
+    for (int32_t phone = 0; phone < lexicon->phones.count; phone++) {
+        bool is_speech = phone >= lexicon->first_speech_phone;
+        bool wanted = phone == PHONE_SILENCE;
+        for (enum place place = 0; place < PLACE_COUNT; place++)
+            wanted |= used[phone_label(phone, place)];
+        for (enum place place = 0; place < (positions ? PLACE_COUNT : 1) && wanted && status == 0;
+             place++) {
+            if (place != PLACE_GAP || !is_speech || used[phone_label(phone, place)])
+                status = add_name(phones, phone_label(phone, place),
+                                  mem_printf("%s%s", lexicon->phones.names[phone], SUFFIXES[place]),
+                                  err);
+        }
+        phones->first_speech = is_speech ? phones->first_speech : phones->names.count;
+    }
+    phones->first_mark = phones->names.count;
+    for (int32_t label = first_mark; label <= last && status == 0; label++)
+        status = add_name(phones, label, mem_printf("#%d", label - first_mark), err);
+    free(used);
+    return status;
+}
+
+/* Each list is kept by name, in NAME.txt, and by number, in NAME.int. */
+struct list {
+    struct buffer names, numbers;
+};
+
+static void list_text(struct list *list, const char *text)
+{
+    buffer_add_text(&list->names, text);
+    buffer_add_text(&list->numbers, text);
+}
+
+static void list_phone(struct list *list, const struct lang_phones *phones, int32_t number)
+{
+    if (number == 0)
+        return;
+    if (list->names.size > 0 && list->names.data[list->names.size - 1] != '\n')
+        list_text(list, " ");
+    buffer_add_text(&list->names, phones->names.names[number]);
+    buffer_printf(&list->numbers, "%d", number);
+}
+
+static void list_end_line(struct list *list)
+{
+    if (list->names.size > 0 && list->names.data[list->names.size - 1] != '\n')
+        list_text(list, "\n");
+}
+
+static void write_part(struct folder_writer *writer, const char *name, const char *extension,
+                       struct buffer *text)
+{
+    char *file = mem_printf("phones/%s.%s", name, extension);
+    folder_write(writer, file, text);
+    free(file);
+}
+
+static void list_write(struct list *list, const char *name, struct folder_writer *writer)
+{
+    write_part(writer, name, "txt", &list->names);
+    write_part(writer, name, "int", &list->numbers);
+}
+
+static void write_range(const struct lang_phones *phones, const char *name, int32_t first,
+                        int32_t end, struct folder_writer *writer)
+{
+    struct list list = {0};
+    struct buffer colons = {0};
+    for (int32_t number = first; number < end; number++) {
+        list_phone(&list, phones, number);
+        list_end_line(&list);
+        buffer_printf(&colons, "%d%s", number, number + 1 < end ? ":" : "\n");
+    }
+    list_write(&list, name, writer);
+    write_part(writer, name, "csl", &colons);
+}
+
+static void write_sets(const struct lang_phones *phones, int32_t phone_count, const char *name,
+                       const char *prefix, struct folder_writer *writer)
+{
+    struct list list = {0};
+    for (int32_t phone = 0; phone < phone_count; phone++) {
+        const int32_t *numbers = phones->numbers + phone_label(phone, PLACE_GAP);
+        list_text(&list, numbers[PLACE_GAP] || numbers[PLACE_BEGIN] ? prefix : "");
+        for (enum place place = 0; place < PLACE_COUNT; place++)
+            list_phone(&list, phones, numbers[place]);
+        list_end_line(&list);
+    }
+    list_write(&list, name, writer);
+}
+
+/* One question for each place, among the phones of speech and then among the others. */
+static void write_questions(const struct lang_phones *phones, const struct lexicon *lexicon,
+                            bool positions, struct folder_writer *writer)
+{
+    struct list list = {0};
+    const int32_t ranges[2][2] = {{lexicon->first_speech_phone, lexicon->phones.count},
+                                  {0, lexicon->first_speech_phone}};
+    for (size_t i = 0; i < COUNT_OF(ranges) && positions; i++) {
+        for (enum place place = 0; place < PLACE_COUNT; place++) {
+            for (int32_t phone = ranges[i][0]; phone < ranges[i][1]; phone++)
+                list_phone(&list, phones, phones->numbers[phone_label(phone, place)]);
+            list_end_line(&list);
+        }
+    }
+    list_write(&list, "extra_questions", writer);
+}
+
+static void write_boundaries(const struct lang_phones *phones, int32_t phone_count,
+                             struct folder_writer *writer)
+{
+    static const char *const KINDS[PLACE_COUNT] = {" nonword\n", " begin\n", " end\n",
+                                                   " internal\n", " singleton\n"};
+    struct list list = {0};
+    for (int32_t label = 1; label < disambiguation_label(phone_count, 0); label++) {
+        list_phone(&list, phones, phones->numbers[label]);
+        list_text(&list, phones->numbers[label] ? KINDS[label_place(label)] : "");
+    }
+    list_write(&list, "word_boundary", writer);
+}
+
+/* Three states in a row for speech. For the rest five, of which the first and the last frame a
+ * middle that is free to wander. */
+static void add_topology(struct buffer *out, int32_t first, int32_t end, int states)
+{
+    if (first >= end)
+        return;
+    buffer_add_text(out, "<TopologyEntry>\n<ForPhones>\n");
+    for (int32_t number = first; number < end; number++)
+        buffer_printf(out, "%d%s", number, number + 1 < end ? " " : "\n</ForPhones>\n");
+    for (int state = 0; state < states; state++) {
+        buffer_printf(out, "<State> %d <PdfClass> %d", state, state);
+        if (states == 3 || state == states - 1) {
+            buffer_printf(out, " <Transition> %d 0.75 <Transition> %d 0.25", state, state + 1);
+        } else {
+            for (int i = 0; i < states - 1; i++)
+                buffer_printf(out, " <Transition> %d %g", i + (state > 0), 1.0 / (states - 1));
+        }
+        buffer_add_text(out, " </State>\n");
+    }
+    buffer_printf(out, "<State> %d </State>\n</TopologyEntry>\n", states);
+}
+
+void lang_phones_write(const struct lang_phones *phones, const struct lexicon *lexicon,
+                       bool positions, struct folder_writer *writer)
+{
+    struct buffer text = {0};
+    for (int32_t i = 0; i < phones->names.count; i++)
+        buffer_printf(&text, "%s %d\n", phones->names.names[i], i);
+    folder_write(writer, "phones.txt", &text);
+    buffer_add_text(&text, "<Topology>\n");
+    add_topology(&text, phones->first_speech, phones->first_mark, 3);
+    add_topology(&text, 1, phones->first_speech, 5);
+    buffer_add_text(&text, "</Topology>\n");
+    folder_write(writer, "topo", &text);
+    buffer_printf(&text, "%d\n", phones->first_mark);
+    folder_write(writer, "phones/wdisambig_phones.int", &text);
+    write_range(phones, "optional_silence", 1, 2, writer);
+    write_range(phones, "silence", 1, phones->first_speech, writer);
+    write_range(phones, "context_indep", 1, phones->first_speech, writer);
+    write_range(phones, "nonsilence", phones->first_speech, phones->first_mark, writer);
+    write_range(phones, "disambig", phones->first_mark, phones->names.count, writer);
+    write_sets(phones, lexicon->phones.count, "sets", "", writer);
+    write_sets(phones, lexicon->phones.count, "roots", "shared split", writer);
+    write_questions(phones, lexicon, positions, writer);
+    if (positions)
+        write_boundaries(phones, lexicon->phones.count, writer);
+}

@@ -1,0 +1,229 @@
+#include "graph/decoding_graph.h"
+
+#include "base/progress.h"
+#include "graph/context_graph.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct builder {
+    struct network *network;
+    const struct hmm *hmm;
+    struct numbering units;
+};
+
+void network_free(struct network *network)
+{
+    free(network->first_arc.items);
+    free(network->final_costs.items);
+    free(network->arcs.items);
+    free(network->units.items);
+    free(network->unit_states.items);
+    *network = (struct network){0};
+}
+
+static int32_t unit_of(struct builder *b, int32_t label, int32_t left, int32_t right)
+{
+    const struct hmm *hmm = b->hmm;
+    struct network *n = b->network;
+    int32_t unit = numbering_add(&b->units, key_of_pair(label, left * hmm->phones.count + right));
+    if ((size_t)unit < n->units.count)
+        return unit;
+    const int32_t *first = hmm->first_state + label_phone(label);
+    struct context context = {{left, right, (int32_t)label_place(label)}};
+    vector_push(&n->units,
+                (struct unit){label, (int32_t)n->unit_states.count, first[1] - first[0]});
+    for (int32_t i = first[0]; i < first[1]; i++) {
+        int32_t pdf = tree_pdf(&hmm->tree, hmm->states[i].root, &context);
+        float loop = hmm->states[i].loops ? hmm->loops[pdf] : 0;
+        vector_push(&n->unit_states, (struct unit_state){pdf, -logf(loop), 0 - logf(1 - loop)});
+    }
+    return unit;
+}
+
+static void add_arc(struct builder *b, int32_t to, int32_t unit, int32_t output, float cost)
+{
+    vector_push(&b->network->arcs, (struct network_arc){to, unit, output, cost});
+}
+
+/* States are made in order, each after its arcs. */
+static void close_state(struct builder *b, float final_cost)
+{
+    struct network *n = b->network;
+    if (n->first_arc.count == 0)
+        vector_push(&n->first_arc, 0);
+    vector_push(&n->first_arc, (int32_t)n->arcs.count);
+    vector_push(&n->final_costs, final_cost);
+}
+
+/* A phone's unit depends on the phone after it, so C runs one phone behind LG. A state of the
+ * network is a state of LG with the label that is `pending`, if any, and the phone to the `left` of
+ * that. */
+struct expansion {
+    struct builder builder;
+    const struct arc_list *lg;
+    struct numbering states;
+};
+
+enum { LG_END = -1 };
+
+static int32_t state_of(struct expansion *x, int32_t lg_state, int32_t pending, int32_t left)
+{
+    return numbering_add(&x->states,
+                         key_of_pair(lg_state, pending * x->builder.hmm->phones.count + left));
+}
+
+static void expand_arc(struct expansion *x, const struct arc *arc, int32_t pending, int32_t left)
+{
+    struct builder *b = &x->builder;
+    int32_t label = arc->input;
+    int32_t unit = NO_UNIT;
+    if (label_is_phone(label, b->hmm->phones.count)) {
+        bool waits = hmm_has_context(b->hmm) && hmm_is_speech(b->hmm, label);
+        if (pending)
+            unit = unit_of(b, pending, left, hmm_context_value(b->hmm, label));
+        else if (!waits)
+            unit = unit_of(b, label, 0, 0);
+        left = pending && waits ? label_phone(pending) : 0;
+        pending = pending || waits ? label : 0;
+    }
+    add_arc(b, state_of(x, arc->to, pending, left), unit, arc->output, arc->cost);
+}
+
+void network_from_lg(struct network *network, const struct arc_list *lg, const struct hmm *hmm)
+{
+    struct expansion x = {.builder = {.network = network, .hmm = hmm}, .lg = lg};
+    struct builder *b = &x.builder;
+    size_t *first = mem_alloc((size_t)lg->state_count + 1, sizeof *first);
+    for (size_t i = 0; i < lg->arc_count; i++)
+        first[lg->arcs[i].from + 1]++;
+    for (int32_t i = 0; i < lg->state_count; i++)
+        first[i + 1] += first[i];
+    state_of(&x, 0, 0, 0);
+    for (size_t state = 0; state < x.states.keys.count; state++) {
+        uint64_t key = x.states.keys.items[state];
+        int32_t from = (int32_t)(key >> 32);
+        int32_t pending = (int32_t)(uint32_t)key / hmm->phones.count;
+        int32_t left = (int32_t)(uint32_t)key % hmm->phones.count;
+        float final_cost = from == LG_END ? 0 : lg->final_costs[from];
+        if (pending && !hmm_is_speech(hmm, pending)) {
+            add_arc(b, state_of(&x, from, 0, 0), unit_of(b, pending, 0, 0), 0, 0);
+        } else if (from != LG_END) {
+            for (size_t i = first[from]; i < first[from + 1]; i++)
+                expand_arc(&x, &lg->arcs[i], pending, left);
+            if (pending && isfinite(final_cost))
+                add_arc(b, state_of(&x, LG_END, 0, 0), unit_of(b, pending, left, 0), 0, final_cost);
+        }
+        close_state(b, pending ? INFINITY : final_cost);
+        progress_tick();
+    }
+    free(first);
+    numbering_free(&x.states);
+    numbering_free(&b->units);
+}
+
+static int32_t add_interruption_unit(struct builder *b)
+{
+    struct network *n = b->network;
+    vector_push(&n->units, (struct unit){phone_label(PHONE_UNKNOWN, PLACE_GAP),
+                                         (int32_t)n->unit_states.count, 1});
+    vector_push(&n->unit_states, (struct unit_state){b->hmm->pdf_count, 0, 0});
+    return numbering_add(&b->units, key_of_pair(0, 0));
+}
+
+static void add_node_arc(struct builder *b, const struct context_graph *g, int32_t node, float cost)
+{
+    const struct phone_node *n = &g->graph.nodes[node];
+    const int32_t *sides = g->contexts[node].values;
+    add_arc(b, node + 1, unit_of(b, n->label, sides[ASK_LEFT], sides[ASK_RIGHT]), n->token + 1,
+            cost);
+}
+
+static int compare_sources(const void *left, const void *right)
+{
+    const struct phone_edge *a = left;
+    const struct phone_edge *b = right;
+    return a->from != b->from ? a->from - b->from : a->to - b->to;
+}
+
+/* State n + 1 follows node n. */
+void network_from_graph(struct network *network, const struct phone_graph *graph,
+                        const struct hmm *hmm, float interruption_cost)
+{
+    struct arena scratch = {0};
+    struct builder b = {.network = network, .hmm = hmm};
+    struct context_graph g = context_graph_expand(graph, hmm, &scratch);
+    size_t edge_count = (size_t)g.graph.edge_count;
+    struct phone_edge *edges = arena_copy(&scratch, g.graph.edges, edge_count, sizeof *edges);
+    qsort(edges, edge_count, sizeof *edges, compare_sources);
+    int32_t unit = add_interruption_unit(&b);
+    for (int32_t node = 0; node < g.graph.node_count; node++) {
+        if (isfinite(g.graph.nodes[node].start_cost))
+            add_node_arc(&b, &g, node, g.graph.nodes[node].start_cost);
+    }
+    close_state(&b, INFINITY);
+    size_t at = 0;
+    for (int32_t node = 0; node < g.graph.node_count; node++) {
+        for (; at < edge_count && edges[at].from == node; at++)
+            add_node_arc(&b, &g, edges[at].to, edges[at].cost);
+        if (label_place(g.graph.nodes[node].label) == PLACE_GAP)
+            add_arc(&b, node + 1, unit, 0, interruption_cost);
+        close_state(&b, g.graph.nodes[node].final_cost);
+    }
+    numbering_free(&b.units);
+    arena_free(&scratch);
+}
+
+#define put_vector(out, v)                                                                         \
+    (put_i32(out, (int32_t)(v)->count), put_array(out, (v)->items, (v)->count, sizeof *(v)->items))
+#define get_vector(in, v)                                                                          \
+    ((v)->count = (size_t)get_count(in),                                                           \
+     (v)->items = (void *)get_array(in, (v)->count, sizeof *(v)->items))
+
+void network_write(const struct network *network, struct buffer *out)
+{
+    put_vector(out, &network->first_arc);
+    put_vector(out, &network->final_costs);
+    put_vector(out, &network->arcs);
+    put_vector(out, &network->units);
+    put_vector(out, &network->unit_states);
+}
+
+static void check_arcs(const struct network *n, struct reader *in, int32_t output_max)
+{
+    size_t states = n->final_costs.count;
+    reader_require(in, states > 0 && n->first_arc.count == states + 1);
+    for (size_t i = 0; i <= states && !in->failed; i++)
+        reader_require(in, is_index(n->first_arc.items[i], n->arcs.count + 1));
+    for (size_t i = 0; i < n->arcs.count && !in->failed; i++) {
+        const struct network_arc *arc = &n->arcs.items[i];
+        reader_require(in, is_index(arc->to, states) && arc->output >= 0 &&
+                               arc->output <= output_max &&
+                               (arc->unit == NO_UNIT || is_index(arc->unit, n->units.count)));
+    }
+}
+
+static void check_units(const struct network *n, struct reader *in, const struct hmm *hmm)
+{
+    for (size_t i = 0; i < n->units.count && !in->failed; i++) {
+        const struct unit *unit = &n->units.items[i];
+        reader_require(in, label_is_phone(unit->label, hmm->phones.count) && unit->first >= 0 &&
+                               unit->count > 0 &&
+                               (size_t)unit->first + (size_t)unit->count <= n->unit_states.count);
+    }
+    for (size_t i = 0; i < n->unit_states.count && !in->failed; i++)
+        reader_require(in, is_index(n->unit_states.items[i].pdf, (size_t)hmm->pdf_count));
+}
+
+struct network network_read(struct reader *in, const struct hmm *hmm, int32_t output_max)
+{
+    struct network n = {0};
+    get_vector(in, &n.first_arc);
+    get_vector(in, &n.final_costs);
+    get_vector(in, &n.arcs);
+    get_vector(in, &n.units);
+    get_vector(in, &n.unit_states);
+    check_arcs(&n, in, output_max);
+    check_units(&n, in, hmm);
+    return n;
+}

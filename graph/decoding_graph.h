@@ -1,0 +1,51 @@
+/* The graph that the decoder searches. H is left factored: an arc stands for a unit, which is the
+ * chain of HMM states of one phone in one context, and the decoder steps through it. */
+#ifndef DROVER_GRAPH_DECODING_GRAPH_H
+#define DROVER_GRAPH_DECODING_GRAPH_H
+
+#include "base/key_table.h"
+#include "graph/hmm.h"
+#include "graph/phone_graph.h"
+#include "lexicon/arcs.h"
+
+enum { NO_UNIT = -1 };
+
+struct network_arc {
+    int32_t to, unit, output; /* an output of 0 is none */
+    float cost;
+};
+
+struct unit {
+    int32_t label, first, count; /* in the network's unit_states */
+};
+
+struct unit_state {
+    int32_t pdf;
+    float stay, leave; /* costs */
+};
+
+/* Start from {0}. State 0 is the start. */
+struct network {
+    VECTOR(int32_t) first_arc; /* [states + 1] */
+    VECTOR(float) final_costs; /* [states] */
+    VECTOR(struct network_arc) arcs;
+    VECTOR(struct unit) units;
+    VECTOR(struct unit_state) unit_states;
+};
+
+void network_free(struct network *network);
+
+/* HCLG, from L composed with G. Disambiguation symbols become epsilon. */
+void network_from_lg(struct network *network, const struct arc_list *lg, const struct hmm *hmm);
+
+/* Each word is put out as its token + 1. After any gap, untranscribed sound may interrupt at a
+ * cost: it is scored by the pdf after the model's last, and labelled as an unknown word in a gap.
+ */
+void network_from_graph(struct network *network, const struct phone_graph *graph,
+                        const struct hmm *hmm, float interruption_cost);
+
+void network_write(const struct network *network, struct buffer *out);
+/* The network points into the reader's bytes, and is not to be freed. */
+struct network network_read(struct reader *in, const struct hmm *hmm, int32_t output_max);
+
+#endif

@@ -1,0 +1,170 @@
+#include "schemas/recipe/recipe_keys.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+/* docs/recipe.md says what each key does; a test holds the two together. */
+const struct recipe_key RECIPE_KEYS[] = {
+    {"corpus", KEY_PATH, NULL, 0, 0, NULL},
+    {"lexicon", KEY_PATH, NULL, 0, 0, NULL},
+    {"model", KEY_PATH, NULL, 0, 0, NULL},
+    {"final_model", KEY_CHOICE, "auto", 0, 0, "auto, gmm, nnet, combined"},
+    {"seed", KEY_INT, "0", 0, 2147483647, NULL},
+
+    {"input.encoding", KEY_ENCODING, "auto", 0, 0, NULL},
+    {"input.lexicon_numbers", KEY_CHOICE, "auto", 0, 0, "auto, 0, 1, 4"},
+    {"input.channel", KEY_CHOICE, "mix", 0, 0, "mix, tiers, 1, 2, 3, 4, 5, 6, 7, 8"},
+    {"input.tiers", KEY_NAMES, NULL, 0, 0, NULL},
+    {"input.features", KEY_BOOL, "false", 0, 0, NULL},
+    {"input.folder", KEY_PATH, NULL, 0, 0, NULL},
+    {"input.commands", KEY_BOOL, "false", 0, 0, NULL},
+    {"kaldi.features", KEY_PATH, NULL, 0, 0, NULL},
+    {"kaldi.alignments", KEY_PATH, NULL, 0, 0, NULL},
+    {"kaldi.egs", KEY_PATH, NULL, 0, 0, NULL},
+    {"kaldi.pdfs", KEY_INT, "auto", 1, 65536, NULL},
+    {"export.kaldi", KEY_CHOICE, "no", 0, 0, "no, binary, text, compressed"},
+
+    /* Their defaults depend on the symbol and on any model: see schemas/recipe/optional.h. */
+    {"optional.NAME.probability", KEY_REAL, NULL, 0, 1, NULL},
+    {"optional.NAME.phone", KEY_LABEL, NULL, 0, 0, NULL},
+    {"optional.NAME.label", KEY_LABEL, NULL, 0, 0, NULL},
+    {"optional.NAME.examples", KEY_PATH, NULL, 0, 0, NULL},
+    {"optional.NAME.estimate", KEY_BOOL, NULL, 0, 0, NULL},
+    {"skippable.words", KEY_WORDS, NULL, 0, 0, NULL},
+    {"skippable.probability", KEY_REAL, "auto", 0, 0.999, NULL},
+    {"fillers.words", KEY_WORDS, NULL, 0, 0, NULL},
+    {"fillers.probability", KEY_REAL, "0.02", 0, 0.9, NULL},
+    {"pronunciations.estimate", KEY_BOOL, "false", 0, 0, NULL},
+    {"phones.word_position", KEY_BOOL, "true", 0, 0, NULL},
+    {"phones.unknown", KEY_LABEL, "spn", 0, 0, NULL},
+    {"transcripts.verify", KEY_BOOL, "true", 0, 0, NULL},
+    {"cut.above_seconds", KEY_REAL, "45", 10, 600, NULL},
+
+    {"features.sample_rate", KEY_INT, "auto", 4000, 96000, NULL},
+    {"features.frame_shift_ms", KEY_REAL, "10", 2, 30, NULL},
+    {"features.frame_length_ms", KEY_REAL, "25", 5, 100, NULL},
+    {"features.cepstra", KEY_INT, "13", 1, 128, NULL},
+    {"features.mfcc_bins", KEY_INT, "23", 3, 128, NULL},
+    {"features.fbank_bins", KEY_INT, "40", 3, 128, NULL},
+    {"features.low_hz", KEY_REAL, "20", 0, 48000, NULL},
+    {"features.high_hz", KEY_REAL, "0", -48000, 48000, NULL},
+    {"features.dither", KEY_REAL, "1", 0, 1000, NULL},
+    {"features.use_energy", KEY_BOOL, "false", 0, 0, NULL},
+    {"features.squeeze", KEY_BOOL, "true", 0, 0, NULL},
+    {"mono.iterations", KEY_INT, "30", 1, 1000, NULL},
+    {"mono.gaussians", KEY_INT, "auto", 1, 100000, NULL},
+    {"tri.iterations", KEY_INT, "8", 0, 1000, NULL},
+    {"tri.states", KEY_INT, "auto", 1, 30000, NULL},
+    {"tri.gaussians", KEY_INT, "auto", 1, 1000000, NULL},
+    {"sat.iterations", KEY_INT, "8", 0, 1000, NULL},
+    {"sat.gaussians", KEY_INT, "auto", 1, 1000000, NULL},
+    {"egs.chunk_frames", KEY_INT, "32", 1, 1000, NULL},
+    {"egs.shard_frames", KEY_INT, "auto", 100, 5000000, NULL},
+    {"egs.held_out", KEY_REAL, "0.03", 0, 0.5, NULL},
+    {"nnet.layers", KEY_LAYERS, "auto", 0, 0, NULL},
+    {"nnet.replicas", KEY_INT, "2", 1, 256, NULL},
+    {"nnet.epochs", KEY_REAL, "auto", 0.01, 1000, NULL},
+    {"nnet.realignments", KEY_INT, "1", 0, 100, NULL},
+    {"nnet.shards_per_iteration", KEY_INT, "1", 1, 10000, NULL},
+    {"nnet.minibatch_chunks", KEY_INT, "auto", 2, 1024, NULL},
+    {"nnet.optimizer", KEY_CHOICE, "adam", 0, 0, "adam, sgd"},
+    {"nnet.learning_rate", KEY_REAL, "auto", 1e-9, 1e6, NULL},
+    {"nnet.final_learning_rate", KEY_REAL, "auto", 1e-12, 1e6, NULL},
+    {"nnet.schedule", KEY_CHOICE, "linear", 0, 0, "linear, exponential, cosine, constant"},
+    {"nnet.momentum", KEY_REAL, "auto", 0, 0.999, NULL},
+    {"nnet.max_gradient_norm", KEY_REAL, "2", 0, 1e6, NULL},
+    {"nnet.max_param_change", KEY_REAL, "0", 0, 1e6, NULL},
+    {"nnet.max_layer_change", KEY_REAL, "0", 0, 1e6, NULL},
+    {"nnet.l2", KEY_REAL, "0", 0, 100, NULL},
+    {"nnet.dropout", KEY_REAL, "0", 0, 0.9, NULL},
+    {"nnet.backstitch", KEY_REAL, "0", 0, 10, NULL},
+    {"nnet.backstitch_interval", KEY_INT, "1", 1, 1000, NULL},
+    {"nnet.shuffle_buffer", KEY_INT, "0", 0, 1e9, NULL},
+    {"nnet.block_momentum", KEY_REAL, "auto", 0, 0.99, NULL},
+    {"nnet.levelling", KEY_REAL, "auto", 1, 10, NULL},
+    {"nnet.combine", KEY_INT, "4", 1, 100, NULL},
+    {"nnet.sync_minibatches", KEY_INT, "0", 0, 1e9, NULL},
+    {"gpu.megabytes", KEY_INT, "auto", 64, 1e7, NULL},
+    {"gpu.batches", KEY_CHOICE, "auto", 0, 0, "auto, always, never"},
+    {"test.corpus", KEY_PATH, NULL, 0, 0, NULL},
+    {"test.lm", KEY_PATH, NULL, 0, 0, NULL},
+    {"test.lm_weight", KEY_REAL, "10", 0.1, 100, NULL},
+    {"test.word_penalty", KEY_REAL, "0", -100, 100, NULL},
+    {"test.beam", KEY_REAL, "16", 1, 1000, NULL},
+    {"test.show_optional", KEY_BOOL, "false", 0, 0, NULL},
+    {"graph.seconds", KEY_REAL, "3600", 0.001, 1e6, NULL},
+    {"graph.megabytes", KEY_REAL, "16000", 1, 1e8, NULL},
+
+    {"jobs.shard_seconds", KEY_REAL, "auto", 0.1, 7200, NULL},
+    {"jobs.attempts", KEY_INT, "3", 1, 100, NULL},
+    {"jobs.megabytes", KEY_INT, "auto", 1, 1e8, NULL},
+    {"jobs.stall_seconds", KEY_REAL, "300", 1, 1e6, NULL},
+    {NULL, KEY_PATH, NULL, 0, 0, NULL},
+};
+
+/* A key's name with NAME replaced by the part of `name` in that place. Release with free(). */
+static char *spelled_like(const struct recipe_key *key, const char *name)
+{
+    const char *hole = strstr(key->name, "NAME");
+    if (!hole)
+        return mem_strdup(key->name);
+    const char *part = strchr(name, '.');
+    part = part && strcspn(part + 1, ". \t\r\n") > 0 ? part + 1 : "noise";
+    return mem_printf("%.*s%.*s%s", (int)(hole - key->name), key->name,
+                      (int)strcspn(part, ". \t\r\n"), part, hole + strlen("NAME"));
+}
+
+/* The first key that is `name` followed by the character `next`. */
+static const struct recipe_key *find_followed_by(const char *name, char next)
+{
+    size_t length = strlen(name);
+    for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
+        char *spelled = spelled_like(key, name);
+        bool found = strncmp(spelled, name, length) == 0 && spelled[length] == next;
+        free(spelled);
+        if (found)
+            return key;
+    }
+    return NULL;
+}
+
+const struct recipe_key *recipe_key_find(const char *name)
+{
+    return find_followed_by(name, '\0');
+}
+
+bool recipe_key_is_section(const char *name)
+{
+    return find_followed_by(name, '.') != NULL;
+}
+
+static const char *last_part(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot ? dot + 1 : name;
+}
+
+char *recipe_key_nearest(const char *name)
+{
+    char *best = NULL;
+    size_t best_distance = SIZE_MAX;
+    for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
+        char *candidate = spelled_like(key, name);
+        for (char *dot = candidate; dot; dot = strrchr(candidate, '.')) {
+            if (dot != candidate)
+                *dot = '\0';
+            size_t distance = text_distance(name, candidate);
+            /* The right name in the wrong section is a near miss too. */
+            if (strcmp(last_part(name), last_part(candidate)) == 0)
+                distance = MIN(distance, (size_t)3);
+            if (distance < best_distance) {
+                free(best);
+                best = mem_strdup(candidate);
+                best_distance = distance;
+            }
+        }
+        free(candidate);
+    }
+    return best;
+}

@@ -1,0 +1,70 @@
+/* What must hold of a recipe as a whole. */
+#include "base/memory.h"
+#include "schemas/recipe/optional.h"
+#include "schemas/recipe/recipe.h"
+#include "schemas/recipe/recipe_keys.h"
+
+#include <unistd.h>
+
+static int require(const json_t *recipe, const char *name, const char *place, struct error *err)
+{
+    if (json_object_get(recipe, name))
+        return 0;
+    return fail(err, FAULT_INPUT, "%s: no %s is named; add a line '%s: PATH'", place, name, name);
+}
+
+bool recipe_imports(const json_t *recipe)
+{
+    return json_object_get(recipe, "kaldi.egs") || json_object_get(recipe, "kaldi.features") ||
+           json_object_get(recipe, "kaldi.alignments");
+}
+
+static int validate_import(const json_t *recipe, const char *place, struct error *err)
+{
+    static const char *const others[] = {"corpus", "model", "test.corpus", "kaldi.features",
+                                         "kaldi.alignments"};
+    bool has_egs = json_object_get(recipe, "kaldi.egs");
+    for (size_t i = 0; i < COUNT_OF(others) - (has_egs ? 0 : 2); i++) {
+        if (json_object_get(recipe, others[i]))
+            return fail(err, FAULT_INPUT, "%s: %s does not go with %s; drop one", place, others[i],
+                        has_egs ? "kaldi.egs" : "kaldi.features");
+    }
+    return !has_egs && (require(recipe, "kaldi.features", place, err) ||
+                        require(recipe, "kaldi.alignments", place, err))
+               ? -1
+               : 0;
+}
+
+int recipe_validate(const json_t *recipe, const char *place, struct error *err)
+{
+    if (recipe_imports(recipe))
+        return validate_import(recipe, place, err);
+    bool tests = json_object_get(recipe, "test.corpus") || json_object_get(recipe, "test.lm");
+    bool has_model = json_object_get(recipe, "model") != NULL;
+    if ((!(tests && has_model) && require(recipe, "corpus", place, err)) ||
+        require(recipe, "lexicon", place, err) ||
+        (tests &&
+         (require(recipe, "test.corpus", place, err) || require(recipe, "test.lm", place, err))))
+        return -1;
+    if (json_is_string(json_object_get(recipe, "fillers.words")))
+        return fail(err, FAULT_INPUT, "%s: fillers.words cannot be all; list them, as in [uh, um]",
+                    place);
+    if (has_model)
+        return 0; /* the model has a say in the optional symbols */
+    json_t *symbols = optional_resolve(recipe, NULL, place, err);
+    int status = symbols ? 0 : -1;
+    json_decref(symbols);
+    return status;
+}
+
+int recipe_check_paths(const json_t *recipe, const char *place, struct error *err)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)recipe, name, value) {
+        if (recipe_key_find(name)->type == KEY_PATH && access(json_string_value(value), R_OK) != 0)
+            return fail_errno(err, FAULT_INPUT, "%s: check the path of the %s; cannot open %s",
+                              place, name, json_string_value(value));
+    }
+    return 0;
+}

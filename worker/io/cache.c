@@ -1,0 +1,59 @@
+#include "worker/io/cache.h"
+
+#include <string.h>
+
+static size_t find(const struct cache *cache, const struct digest *digest)
+{
+    size_t at = 0;
+    while (at < cache->entries.count &&
+           strcmp(cache->entries.items[at].digest.hex, digest->hex) != 0)
+        at++;
+    return at;
+}
+
+bool cache_has(const struct cache *cache, const struct digest *digest)
+{
+    return find(cache, digest) < cache->entries.count;
+}
+
+int cache_get(struct cache *cache, const struct digest *digest, bool worth_keeping,
+              struct buffer *bytes, struct error *err)
+{
+    struct cached entry = {*digest, {0}, worth_keeping};
+    size_t at = find(cache, digest);
+    if (at < cache->entries.count) {
+        struct cached *found = &cache->entries.items[at];
+        entry = *found;
+        memmove(found, found + 1, (--cache->entries.count - at) * sizeof *found);
+    } else if (depot_get(cache->depot, digest, &entry.bytes, err)) {
+        buffer_free(&entry.bytes);
+        return -1;
+    }
+    vector_push(&cache->entries, entry);
+    *bytes = entry.bytes;
+    return 0;
+}
+
+void cache_trim(struct cache *cache, size_t budget_bytes)
+{
+    struct cached *entries = cache->entries.items;
+    size_t total = 0;
+    for (size_t i = 0; i < cache->entries.count; i++)
+        total += entries[i].worth_keeping ? entries[i].bytes.size : 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < cache->entries.count; i++) {
+        if (entries[i].worth_keeping && total <= budget_bytes) {
+            entries[kept++] = entries[i];
+            continue;
+        }
+        total -= entries[i].worth_keeping ? entries[i].bytes.size : 0;
+        buffer_free(&entries[i].bytes);
+    }
+    cache->entries.count = kept;
+}
+
+void cache_free(struct cache *cache)
+{
+    cache_trim(cache, 0);
+    free(cache->entries.items);
+}

@@ -1,0 +1,29 @@
+/* An executor's recently read artifacts. It is a cache only: no result depends on it. */
+#ifndef DROVER_WORKER_IO_CACHE_H
+#define DROVER_WORKER_IO_CACHE_H
+
+#include "base/memory.h"
+#include "worker/io/store_client.h"
+
+struct cached {
+    struct digest digest;
+    struct buffer bytes;
+    bool worth_keeping;
+};
+
+/* Start from {depot}. */
+struct cache {
+    struct depot *depot;
+    VECTOR(struct cached) entries; /* the least recently used first */
+};
+
+/* Whether it is in memory. */
+bool cache_has(const struct cache *cache, const struct digest *digest);
+/* The bytes are borrowed, and good until cache_trim(). */
+int cache_get(struct cache *cache, const struct digest *digest, bool worth_keeping,
+              struct buffer *bytes, struct error *err);
+/* Drops what is not worth keeping, and then the oldest entries beyond the budget. */
+void cache_trim(struct cache *cache, size_t budget_bytes);
+void cache_free(struct cache *cache);
+
+#endif

@@ -1,0 +1,90 @@
+#include "worker/io/origins.h"
+
+bool origin_shares_file(const struct origin *origin)
+{
+    return origin->tier > 0 && !*origin->grid;
+}
+
+void origin_move_tier(const struct origin *origin, struct tier *tier)
+{
+    for (int32_t i = 0; i < tier->count; i++) {
+        tier->intervals[i].start += origin->audio.start;
+        tier->intervals[i].end += origin->audio.start;
+    }
+}
+
+void origin_write_ctm(const struct origin *origin, const struct tier *tier, struct buffer *out)
+{
+    ctm_write(out, origin->recording, MAX(origin->audio.channel, 1), tier);
+}
+
+void sourced_write(const struct sourced *sourced, struct buffer *out)
+{
+    const struct origin *o = &sourced->origin;
+    const char *strings[] = {sourced->speaker, o->audio.path, o->audio.folder, o->features.path,
+                             o->recording,     o->file,       o->note,         o->grid};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        put_string(out, strings[i]);
+    put_i32(out, sourced->is_example);
+    put_i32(out, o->audio.is_command);
+    put_i32(out, o->audio.channel);
+    put_i32(out, o->tier);
+    for (size_t i = 0; i < COUNT_OF(o->features.first); i++) {
+        put_i32(out, o->features.first[i]);
+        put_i32(out, o->features.last[i]);
+    }
+    put_i64(out, o->audio.offset);
+    put_i64(out, o->features.offset);
+    put_i64(out, o->bytes);
+    put_i64(out, o->stamp);
+    put_f64(out, o->audio.start);
+    put_f64(out, o->audio.end);
+    put_f64(out, o->recording_seconds);
+}
+
+static void sourced_read(struct sourced *sourced, struct reader *in)
+{
+    struct origin *o = &sourced->origin;
+    const char **strings[] = {&sourced->speaker, &o->audio.path, &o->audio.folder,
+                              &o->features.path, &o->recording,  &o->file,
+                              &o->note,          &o->grid};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        *strings[i] = get_string(in);
+    sourced->is_example = get_bounded(in, 0, 1);
+    o->audio.is_command = get_bounded(in, 0, 1);
+    o->audio.channel = get_bounded(in, 0, INT16_MAX);
+    o->tier = get_bounded(in, 0, INT32_MAX);
+    for (size_t i = 0; i < COUNT_OF(o->features.first); i++) {
+        o->features.first[i] = get_bounded(in, 0, INT32_MAX - 1);
+        o->features.last[i] = get_bounded(in, -1, INT32_MAX - 1);
+        reader_require(in, o->features.first[i] <= MAX(o->features.last[i], 0));
+    }
+    o->audio.offset = get_i64(in);
+    o->features.offset = get_i64(in);
+    o->bytes = get_i64(in);
+    o->stamp = get_i64(in);
+    o->audio.start = get_f64(in);
+    o->audio.end = get_f64(in);
+    o->recording_seconds = get_f64(in);
+    const double longest = AUDIO_HOURS_MAX * 3600.0 + 1;
+    reader_require(in, o->audio.offset >= 0 && o->features.offset >= 0 && o->audio.start >= 0 &&
+                           o->audio.start <= longest && o->audio.end >= 0 &&
+                           o->audio.end <= longest);
+}
+
+int origins_load(struct job *job, struct sourced **all, int32_t *count)
+{
+    return origins_load_shard(job, 0, all, count);
+}
+
+int origins_load_shard(struct job *job, size_t index, struct sourced **all, int32_t *count)
+{
+    struct reader in;
+    if (job_open(job, FORMAT_RECORDINGS, index, &in))
+        return -1;
+    *count = get_count(&in);
+    *all = arena_new(&job->arena, struct sourced, *count);
+    for (int32_t i = 0; i < *count && !in.failed; i++)
+        sourced_read(&(*all)[i], &in);
+    return job_check(job, FORMAT_RECORDINGS, &in);
+}

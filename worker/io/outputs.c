@@ -1,0 +1,129 @@
+#include "worker/io/outputs.h"
+
+#include "base/files/reservation.h"
+#include "base/system/host.h"
+#include "schemas/paths.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static char *path_of(const struct job *job, const char *name)
+{
+    return mem_printf("%s/%s", json_get_text(job->params, "out"), name);
+}
+
+static struct manifest manifest_of(const struct job *job)
+{
+    struct manifest m;
+    manifest_continue(&m, json_get_text(job->params, "out"), json_get_text(job->params, "stamp"));
+    return m;
+}
+
+static json_t *request_for(const struct job *job, const char *type, const char *name)
+{
+    json_t *request = wire_message(type);
+    json_set_text(request, "output", name);
+    json_set_text(request, "stamp", json_get_text(job->params, "stamp"));
+    return request;
+}
+
+static json_t *put_request(const struct job *job, const char *name, struct digest whole,
+                           enum durability durability)
+{
+    json_t *request = request_for(job, "put", name);
+    json_set_text(request, "whole", whole.hex);
+    json_object_set_new(request, "durable", json_boolean(durability == DURABLE));
+    return request;
+}
+
+int output_write(struct job *job, const char *name, const struct buffer *bytes,
+                 enum durability durability)
+{
+    if (job->courier)
+        return courier_upload(
+            job->courier, put_request(job, name, digest_of(bytes->data, bytes->size), durability),
+            -1, bytes, job->err);
+    struct manifest m = manifest_of(job);
+    return manifest_write(&m, name, bytes, durability, job->err);
+}
+
+int output_open(struct job *job, const char *name, struct atomic_file *file)
+{
+    struct manifest m = manifest_of(job);
+    char *path = path_of(job, name);
+    char *temporary = job->courier ? mem_printf("%s/%016" PRIx64, job->scratch, host_unguessable())
+                                   : manifest_partial(&m, name, job->err);
+    int status = temporary ? atomic_open(file, path, temporary, job->err) : -1;
+    free(temporary);
+    free(path);
+    return status;
+}
+
+int output_commit(struct job *job, const char *name, struct atomic_file *file)
+{
+    struct manifest m = manifest_of(job);
+    struct digest whole;
+    int fd = fileno(file->stream);
+    int status = fflush(file->stream) != 0 || ferror(file->stream) || !digest_of_file(fd, &whole)
+                     ? fail_errno(job->err, FAULT_SYSTEM, "cannot write %s",
+                                  job->courier ? file->temporary : file->path)
+                 : job->courier
+                     ? courier_upload(job->courier, put_request(job, name, whole, DURABLE), fd,
+                                      NULL, job->err)
+                     : manifest_publish(&m, name, fd, file->temporary, &whole, DURABLE, job->err);
+    atomic_abandon(file);
+    return status;
+}
+
+int output_read(struct job *job, const char *name, struct buffer *bytes)
+{
+    if (job->courier)
+        return courier_download(job->courier, request_for(job, "get", name), NULL, -1, bytes,
+                                job->err) &&
+                       job->err->fault != FAULT_ARTIFACT
+                   ? -1
+                   : 0;
+    char *path = path_of(job, name);
+    int status = access(path, F_OK) == 0 ? file_read(path, SIZE_MAX / 4, bytes, job->err) : 0;
+    free(path);
+    return status;
+}
+
+/* Takes over the request. */
+static json_t *ask(struct job *job, json_t *request)
+{
+    json_t *reply = courier_ask(job->courier, request, NULL, job->err);
+    json_t *answer = reply ? json_incref(json_object_get(reply, "answer")) : NULL;
+    json_decref(reply);
+    return answer;
+}
+
+json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffer *entries)
+{
+    struct manifest m = manifest_of(job);
+    if (!job->courier)
+        return reservation_make(&m, terms, entries, job->err);
+    if (output_write(job, OUTPUT_RESERVATION, entries, NOT_DURABLE))
+        return NULL;
+    json_t *request = request_for(job, "reserve", OUTPUT_RESERVATION);
+    json_object_set(request, "terms", (json_t *)terms);
+    return ask(job, request);
+}
+
+int outputs_prune(struct job *job, const char *groups)
+{
+    struct manifest m = manifest_of(job);
+    const char *others = json_get_text(job->params, "other_groups");
+    const char *spared = json_get_text(job->params, "spared");
+    json_t *report = NULL;
+    if (job->courier) {
+        json_t *request = request_for(job, "prune", "");
+        json_set_text(request, "groups", groups);
+        json_set_text(request, "others", others);
+        json_set_text(request, "spared", spared);
+        report = ask(job, request);
+    } else {
+        report = manifest_prune(&m, groups, others, spared, job->err);
+    }
+    return report ? json_object_set_new(job->facts, "outputs", report) : -1;
+}

@@ -1,0 +1,31 @@
+/* The source (base/files/inputs.h) that brings a run's inputs from the coordinator's host. */
+#ifndef DROVER_WORKER_IO_REMOTE_INPUTS_H
+#define DROVER_WORKER_IO_REMOTE_INPUTS_H
+
+#include "base/files/inputs.h"
+#include "worker/io/transfer.h"
+
+/* Start from {courier, scratch, roots}, for one job. */
+struct distant_inputs {
+    struct courier *courier;
+    const char *scratch; /* a folder */
+    const json_t *roots; /* the paths that the recipe names */
+
+    /* A failure of the transport must not pass for a fault in the file, so it fails the whole job.
+     */
+    bool failed;
+    struct error failure;
+
+    char *copy;         /* the path of the last file that was fetched */
+    struct buffer path; /* the file last asked about, and the part of it that came */
+    struct input_info info;
+    int cause; /* its errno */
+    struct buffer part;
+    int64_t part_offset;
+};
+
+extern const struct input_source DISTANT_INPUTS;
+
+void distant_inputs_free(struct distant_inputs *inputs);
+
+#endif

@@ -1,0 +1,286 @@
+#include "worker/io/shard.h"
+
+#include "acoustic/speaker_cmvn.h"
+#include "corpus/features/cmvn.h"
+#include "lexicon/vocabulary.h"
+
+void shard_write_header(const struct shard *shard, struct buffer *out)
+{
+    put_i32(out, shard->count);
+    put_f64(out, shard->frame_seconds);
+    put_i32(out, shard->cepstra);
+    put_i32(out, shard->fbank_bins);
+}
+
+/* Fields that an artifact does not know are 0 in its header. */
+static void read_header(struct job *job, struct shard *shard, struct reader *in)
+{
+    int32_t count = get_count(in);
+    double frame_seconds = get_f64(in);
+    int32_t cepstra = get_bounded(in, 0, INT16_MAX);
+    int32_t fbank_bins = get_bounded(in, 0, INT16_MAX);
+    if (!shard->utterances)
+        *shard = (struct shard){.count = count,
+                                .utterances = arena_new(&job->arena, struct utterance, count)};
+    reader_require(in, count == shard->count);
+    if (frame_seconds > 0) {
+        shard->frame_seconds = frame_seconds;
+        shard->cepstra = cepstra;
+        shard->fbank_bins = fbank_bins;
+    }
+}
+
+/* The first problem found is the one reported. Returns whether this record has none. */
+static bool read_problem(struct utterance *u, struct reader *in)
+{
+    const char *problem = get_string(in);
+    u->problem = u->problem && *u->problem ? u->problem : problem;
+    return !*problem;
+}
+
+static void write_transcript(const struct utterance *u, struct buffer *out)
+{
+    const struct transcript *t = &u->transcript;
+    put_string(out, u->id);
+    put_string(out, u->speaker);
+    put_string(out, u->problem);
+    put_i32(out, (int32_t)u->role);
+    put_i32(out, t->count);
+    put_i32(out, t->filler_count);
+    for (int32_t i = 0; i < t->count + t->filler_count; i++) {
+        put_string(out, t->tokens[i].text);
+        put_i32(out, t->tokens[i].word);
+        put_i32(out, t->tokens[i].skippable);
+    }
+}
+
+static void read_transcript(struct job *job, struct utterance *u, struct reader *in)
+{
+    struct transcript *t = &u->transcript;
+    u->reference = *t;
+    u->id = get_string(in);
+    u->speaker = get_string(in);
+    read_problem(u, in);
+    u->role = (enum role)get_bounded(in, 0, ROLE_COUNT - 1);
+    t->count = get_count(in);
+    t->filler_count = get_count(in);
+    t->tokens = arena_new(&job->arena, struct token, t->count + t->filler_count);
+    for (int32_t i = 0; i < t->count + t->filler_count; i++) {
+        t->tokens[i].text = get_string(in);
+        t->tokens[i].word = get_bounded(in, 0, INT32_MAX - 1);
+        t->tokens[i].skippable = get_bounded(in, 0, 1);
+    }
+}
+
+static void write_pieces(const struct utterance *u, struct buffer *out)
+{
+    put_string(out, u->problem);
+    put_i32(out, u->piece_count);
+    for (const struct piece *piece = u->pieces; piece && piece < u->pieces + u->piece_count;
+         piece++) {
+        put_i32(out, (int32_t)piece->kind);
+        put_i32(out, piece->frames);
+        phone_graph_write(&piece->graph, out);
+        phone_graph_write(&piece->plain_graph, out);
+    }
+}
+
+static void read_pieces(struct job *job, const struct hmm *hmm, struct utterance *u,
+                        struct reader *in)
+{
+    read_problem(u, in);
+    u->piece_count = get_count(in);
+    u->pieces = arena_new(&job->arena, struct piece, u->piece_count);
+    for (int32_t i = 0, frame = 0; i < u->piece_count && !in->failed; i++) {
+        struct piece *piece = &u->pieces[i];
+        piece->kind = (enum piece_kind)get_bounded(in, 0, PIECE_KINDS - 1);
+        piece->first_frame = frame;
+        piece->frames = get_bounded(in, ALL_FRAMES, u->frames - frame);
+        piece->frames = piece->frames == ALL_FRAMES ? u->frames - frame : piece->frames;
+        piece->graph = phone_graph_read(in, hmm->phones.count);
+        piece->plain_graph = phone_graph_read(in, hmm->phones.count);
+        frame += piece->frames;
+    }
+    u->piece_count = *u->problem ? 0 : u->piece_count;
+}
+
+static void write_spans(const struct utterance *u, struct buffer *out)
+{
+    put_i32(out, u->span_count);
+    put_array(out, u->spans, (size_t)u->span_count, sizeof *u->spans);
+}
+
+static void read_spans(const struct shard *shard, struct utterance *u, struct reader *in)
+{
+    u->span_count = get_count(in);
+    u->spans = get_array(in, (size_t)u->span_count, sizeof *u->spans);
+    for (int32_t i = 0; i < u->span_count && !in->failed; i++)
+        reader_require(in, is_index(u->spans[i].map, (size_t)shard->map_count));
+}
+
+void shard_write_features(const struct shard *shard, const struct utterance *utterance,
+                          struct buffer *out)
+{
+    size_t frames = (size_t)utterance->frames;
+    put_string(out, utterance->problem);
+    put_f64(out, utterance->seconds);
+    put_i32(out, utterance->frames);
+    put_array(out, utterance->mfcc, frames, (size_t)shard->cepstra * sizeof(float));
+    put_array(out, utterance->fbank, frames, (size_t)shard->fbank_bins * sizeof(float));
+    put_array(out, utterance->loudness, frames, 1);
+    size_t merged = squeeze_merged_count(utterance->squeeze);
+    put_i32(out, utterance->squeeze.kept);
+    put_array(out, utterance->squeeze.ends, (size_t)utterance->squeeze.kept, sizeof(int32_t));
+    put_array(out, utterance->merged_mfcc, merged, (size_t)shard->cepstra * sizeof(float));
+    put_array(out, utterance->merged_fbank, merged, (size_t)shard->fbank_bins * sizeof(float));
+}
+
+static void read_squeeze(const struct shard *shard, struct utterance *u, struct reader *in)
+{
+    int32_t kept = get_count(in);
+    const int32_t *ends = get_array(in, (size_t)kept, sizeof *ends);
+    reader_require(in, kept == 0 || kept == u->frames);
+    for (int32_t i = 0; i < kept && !in->failed; i++)
+        reader_require(in, ends[i] > (i ? ends[i - 1] : 0));
+    u->squeeze = (struct squeeze){in->failed ? 0 : kept, ends};
+    size_t merged = squeeze_merged_count(u->squeeze);
+    u->merged_mfcc = get_array(in, merged, (size_t)shard->cepstra * sizeof(float));
+    u->merged_fbank = get_array(in, merged, (size_t)shard->fbank_bins * sizeof(float));
+}
+
+static void read_features(const struct shard *shard, struct utterance *u, struct reader *in)
+{
+    read_problem(u, in);
+    u->seconds = get_f64(in);
+    u->frames = get_count(in);
+    u->mfcc = get_array(in, (size_t)u->frames, (size_t)shard->cepstra * sizeof(float));
+    u->fbank = get_array(in, (size_t)u->frames, (size_t)shard->fbank_bins * sizeof(float));
+    u->loudness = get_array(in, (size_t)u->frames, 1);
+    read_squeeze(shard, u, in);
+}
+
+void shard_write_alignment(const struct utterance *utterance, struct buffer *out)
+{
+    put_string(out, utterance->problem);
+    put_f64(out, utterance->seconds);
+    put_i32(out, utterance->is_doubtful);
+    if (!*utterance->problem)
+        alignment_write(&utterance->alignment, out);
+}
+
+static void read_alignment(const struct hmm *hmm, struct utterance *u, struct reader *in)
+{
+    bool aligned = read_problem(u, in);
+    u->seconds = get_f64(in);
+    u->is_doubtful = get_bounded(in, 0, 1);
+    if (!aligned)
+        return;
+    u->alignment = alignment_read(in, hmm);
+    reader_require(in, !u->mfcc || u->alignment.frames == u->frames);
+    for (int32_t i = 0; i < u->alignment.segment_count && !in->failed; i++)
+        reader_require(in, u->alignment.segments[i].token <
+                               u->transcript.count + u->transcript.filler_count);
+}
+
+static void read_suspect(struct utterance *u, struct reader *in)
+{
+    u->is_suspect = get_bounded(in, 0, 1);
+    for (int32_t i = 0; u->is_suspect && i < u->piece_count; i++)
+        u->pieces[i].kind = PIECE_UNTRANSCRIBED;
+}
+
+static void reject_silent(struct utterance *u)
+{
+    bool is_expected_silent = true;
+    for (int32_t i = 0; i < u->transcript.count; i++)
+        is_expected_silent &= u->transcript.tokens[i].word >= WORD_FIRST_SYMBOL &&
+                              u->transcript.tokens[i].word < WORD_FIRST_SYMBOL + SYMBOLS_BUILT_IN;
+    int32_t t = 0;
+    while (t < u->frames && u->loudness[t] == QUIET)
+        t++;
+    if (!*u->problem && u->role != ROLE_EXAMPLE && !is_expected_silent && t > 0 && t == u->frames)
+        u->problem = NO_SPEECH_PROBLEM;
+}
+
+static int load_part(struct job *job, enum format format, size_t index, const struct hmm *hmm,
+                     struct shard *shard)
+{
+    struct reader in;
+    if (format != FORMAT_TRANSCRIPTS && job_input_count(job, format) == 0)
+        return 0;
+    if (job_open(job, format, index, &in))
+        return -1;
+    read_header(job, shard, &in);
+    if (format == FORMAT_ADAPTATION) {
+        shard->map_count = get_count(&in);
+        shard->map_size = (size_t)get_bounded(&in, 1, INT32_MAX / 4);
+        shard->maps = get_array(&in, (size_t)shard->map_count, shard->map_size * sizeof(float));
+    }
+    for (int32_t i = 0; i < shard->count && !in.failed; i++) {
+        struct utterance *u = &shard->utterances[i];
+        if (format == FORMAT_TRANSCRIPTS || format == FORMAT_HYPOTHESES)
+            read_transcript(job, u, &in);
+        else if (format == FORMAT_FEATURES)
+            read_features(shard, u, &in);
+        else if (format == FORMAT_GRAPHS)
+            read_pieces(job, hmm, u, &in);
+        else if (format == FORMAT_ADAPTATION)
+            read_spans(shard, u, &in);
+        else if (format == FORMAT_SUSPECTS)
+            read_suspect(u, &in);
+        else
+            read_alignment(hmm, u, &in);
+    }
+    return job_check(job, format, &in);
+}
+
+int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shard *shard)
+{
+    static const enum format parts[] = {FORMAT_TRANSCRIPTS, FORMAT_HYPOTHESES, FORMAT_FEATURES,
+                                        FORMAT_GRAPHS,      FORMAT_ADAPTATION, FORMAT_SUSPECTS,
+                                        FORMAT_ALIGNMENTS};
+    *shard = (struct shard){0};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (load_part(job, parts[i], index, hmm, shard))
+            return -1;
+    }
+    /* A silent recording of a test set is no fault: it is recognised as no words. */
+    bool is_transcribed =
+        job_input_count(job, FORMAT_GRAPHS) > 0 && job_input_count(job, FORMAT_HYPOTHESES) == 0;
+    for (int32_t i = 0; is_transcribed && i < shard->count; i++)
+        reject_silent(&shard->utterances[i]);
+    return job_input_count(job, FORMAT_FEATURES) > 0 ? speakers_attach(job, shard) : 0;
+}
+
+int shard_put(struct job *job, enum format format, const struct shard *shard)
+{
+    struct buffer out = job_begin_output(format);
+    shard_write_header(&(struct shard){.count = shard->count}, &out);
+    if (format == FORMAT_ADAPTATION) {
+        put_i32(&out, shard->map_count);
+        put_i32(&out, (int32_t)shard->map_size);
+        put_array(&out, shard->maps, (size_t)shard->map_count, shard->map_size * sizeof(float));
+    }
+    for (int32_t i = 0; i < shard->count; i++) {
+        if (format == FORMAT_GRAPHS)
+            write_pieces(&shard->utterances[i], &out);
+        else if (format == FORMAT_ADAPTATION)
+            write_spans(&shard->utterances[i], &out);
+        else if (format == FORMAT_SUSPECTS)
+            put_i32(&out, shard->utterances[i].is_suspect);
+        else
+            write_transcript(&shard->utterances[i], &out);
+    }
+    return job_put(job, format, &out);
+}
+
+const char *shard_no_path(struct job *job, const struct shard *shard, const struct utterance *u,
+                          int32_t frames_min)
+{
+    if (u->frames >= frames_min)
+        return "the model gives no path through the transcript; check the recording";
+    return arena_printf(&job->arena,
+                        "too short: the recording lasts %.2f s and its transcript needs at least "
+                        "%.2f s; check that they belong together",
+                        u->seconds, frames_min * shard->frame_seconds);
+}

@@ -1,0 +1,220 @@
+#include "worker/jobs/textgrid_file.h"
+
+#include "corpus/transcripts/textgrid_turns.h"
+#include "schemas/paths.h"
+#include "worker/io/origins.h"
+#include "worker/io/outputs.h"
+
+#include <string.h>
+
+/* Less is rounding. */
+#define OVERLAP_SECONDS_MIN 1e-6
+
+typedef VECTOR(struct tier) tier_list;
+
+static void move_to_recording(struct sheet_part *part)
+{
+    origin_move_tier(part->origin, &part->words);
+    origin_move_tier(part->origin, &part->phones);
+}
+
+/* From the start of a tier's first label to the end of its last. */
+static struct interval labelled_span(const struct tier *tier)
+{
+    struct interval span = {0};
+    for (int32_t i = 0; i < tier->count; i++) {
+        if (*tier->intervals[i].label) {
+            span = span.label ? span : tier->intervals[i];
+            span.end = tier->intervals[i].end;
+        }
+    }
+    return span;
+}
+
+/* A TextGrid's tier cannot hold an overlap, so what overlaps goes to a further tier. Gives each
+ * span, in order of start, the first lane that is free, and returns the number of lanes. */
+static int32_t assign_lanes(const struct interval *spans, size_t count, int32_t *lanes)
+{
+    VECTOR(double) ends = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t lane = 0;
+        while (lane < ends.count && ends.items[lane] > spans[i].start + OVERLAP_SECONDS_MIN)
+            lane++;
+        if (lane == ends.count)
+            vector_push(&ends, 0);
+        ends.items[lane] = spans[i].end;
+        lanes[i] = (int32_t)lane;
+    }
+    free(ends.items);
+    return (int32_t)ends.count;
+}
+
+/* The pause that ends one turn gives way to the first word of the next. */
+static void append_turn(struct tier *joined, const struct tier *turn, double first_word_start)
+{
+    while (joined->count > 0 && joined->intervals[joined->count - 1].start >= first_word_start)
+        joined->count--;
+    double reached = 0;
+    if (joined->count > 0) {
+        struct interval *last = &joined->intervals[joined->count - 1];
+        reached = last->end = MIN(last->end, first_word_start);
+    }
+    for (const struct interval *at = turn->intervals; at < turn->intervals + turn->count; at++) {
+        if (at->start >= first_word_start || at->end > reached + OVERLAP_SECONDS_MIN)
+            joined->intervals[joined->count++] = *at;
+    }
+}
+
+/* Adds the words and the phones of one speaker's turns. */
+static void add_speaker(tier_list *tiers, const struct sheet_part *parts, size_t count,
+                        const char *speaker, bool is_alone, struct arena *arena)
+{
+    struct interval *spans = arena_new(arena, struct interval, count);
+    int32_t *lanes = arena_new(arena, int32_t, count);
+    for (size_t i = 0; i < count; i++)
+        spans[i] = labelled_span(&parts[i].words);
+    int32_t lane_count = assign_lanes(spans, count, lanes);
+    for (int32_t lane = 0; lane < lane_count; lane++) {
+        const char *prefix = lane > 0   ? arena_printf(arena, "%s (%d) - ", speaker, lane + 1)
+                             : is_alone ? ""
+                                        : arena_printf(arena, "%s - ", speaker);
+        size_t room = 0;
+        for (size_t i = 0; i < count; i++)
+            room += lanes[i] == lane ? (size_t)parts[i].phones.count : 0;
+        struct tier words = {.name = arena_printf(arena, "%swords", prefix),
+                             .intervals = arena_new(arena, struct interval, room)};
+        struct tier phones = {.name = arena_printf(arena, "%sphones", prefix),
+                              .intervals = arena_new(arena, struct interval, room)};
+        for (size_t i = 0; i < count; i++) {
+            if (lanes[i] != lane)
+                continue;
+            append_turn(&words, &parts[i].words, spans[i].start);
+            append_turn(&phones, &parts[i].phones, spans[i].start);
+        }
+        vector_push(tiers, words);
+        vector_push(tiers, phones);
+    }
+}
+
+static bool has_overlap(const struct tier *tier)
+{
+    bool found = false;
+    for (int32_t i = 1; i < tier->count && !tier->has_points; i++)
+        found |= tier->intervals[i - 1].end > tier->intervals[i].start + OVERLAP_SECONDS_MIN;
+    return found;
+}
+
+/* Leaves the first lane of a transcript's own tier in its place, and adds the others. */
+static void split_original(tier_list *tiers, size_t index, struct arena *arena)
+{
+    struct tier whole = tiers->items[index];
+    size_t count = 0;
+    for (int32_t i = 0; i < whole.count; i++) {
+        if (*whole.intervals[i].label)
+            whole.intervals[count++] = whole.intervals[i];
+    }
+    int32_t *lanes = arena_new(arena, int32_t, count);
+    int32_t lane_count = MAX(assign_lanes(whole.intervals, count, lanes), 1);
+    for (int32_t lane = 0; lane < lane_count; lane++) {
+        size_t room = 0;
+        for (size_t i = 0; i < count; i++)
+            room += lanes[i] == lane;
+        struct tier part = {.name = lane ? arena_printf(arena, "%s (%d)", whole.name, lane + 1)
+                                         : whole.name,
+                            .intervals = arena_new(arena, struct interval, room)};
+        for (size_t i = 0; i < count; i++) {
+            if (lanes[i] == lane)
+                part.intervals[part.count++] = whole.intervals[i];
+        }
+        if (lane == 0)
+            tiers->items[index] = part;
+        else
+            vector_push(tiers, part);
+    }
+}
+
+/* The transcript's own tiers stay where they were, and each speaker's words and phones follow them.
+ */
+static int write_turns(struct sheet *s, struct job *job)
+{
+    struct textgrid grid;
+    if (textgrid_parse(s->first->grid, s->first->file, &s->arena, &grid, job->err))
+        return -1;
+    textgrid_fit(&grid, s->first->recording_seconds);
+    tier_list tiers = {0};
+    for (int32_t i = 0; i < grid.count; i++)
+        vector_push(&tiers, grid.tiers[i]);
+    for (int32_t i = 0; i < grid.count; i++) {
+        if (has_overlap(&grid.tiers[i]))
+            split_original(&tiers, (size_t)i, &s->arena);
+    }
+    size_t originals = tiers.count;
+    const struct sheet_part *parts = s->parts.items;
+    for (size_t first = 0, end = 0; first < s->parts.count; first = end) {
+        int32_t number = parts[first].origin->tier;
+        while (end < s->parts.count && parts[end].origin->tier == number)
+            end++;
+        bool is_known = number >= 1 && number <= grid.count;
+        add_speaker(&tiers, parts + first, end - first,
+                    is_known ? turns_speaker(grid.tiers[number - 1].name, &s->arena) : "",
+                    !is_known || s->first->tier == s->last_tier, &s->arena);
+    }
+    for (size_t i = 0; i < originals; i++) {
+        for (size_t added = originals; added < tiers.count; added++) {
+            if (strcmp(tiers.items[added].name, tiers.items[i].name) == 0)
+                tiers.items[i].name = arena_printf(&s->arena, "%s (original)", tiers.items[i].name);
+        }
+    }
+    textgrid_write(&s->text, tiers.items, (int32_t)tiers.count,
+                   MAX(s->first->recording_seconds, grid.end));
+    free(tiers.items);
+    return 0;
+}
+
+/* A turn ends where its transcript says, and not at its last sample. */
+static void end_with_turn(struct tier *tier, const struct origin *origin)
+{
+    struct interval *last = tier->count > 0 ? &tier->intervals[tier->count - 1] : NULL;
+    double end = origin->audio.end > 0 ? origin->audio.end : origin->recording_seconds;
+    if (last && end > last->start + OVERLAP_SECONDS_MIN)
+        last->end = end;
+}
+
+static int write_parts(struct sheet *s, struct job *job, struct buffer tables[TABLE_COUNT])
+{
+    const char *name = output_textgrid_name(s->first->file, &s->arena);
+    bool has_turns = s->first->tier > 0;
+    if (!output_name_is_valid(name))
+        return fail(job->err, FAULT_INPUT, "'%s' cannot name a file; rename the utterance",
+                    s->first->file);
+    if (!has_turns)
+        textgrid_write(&s->text, (struct tier[]){s->parts.items[0].words, s->parts.items[0].phones},
+                       2, s->seconds);
+    for (struct sheet_part *part = s->parts.items; part < s->parts.items + s->parts.count; part++) {
+        move_to_recording(part);
+        if (has_turns) {
+            end_with_turn(&part->words, part->origin);
+            end_with_turn(&part->phones, part->origin);
+        }
+        origin_write_ctm(part->origin, &part->words, &tables[TABLE_WORDS]);
+        origin_write_ctm(part->origin, &part->phones, &tables[TABLE_PHONES]);
+    }
+    return (has_turns && write_turns(s, job)) || output_write(job, name, &s->text, NOT_DURABLE) ? -1
+                                                                                                : 0;
+}
+
+int sheet_write(struct sheet *sheet, struct job *job, struct buffer tables[TABLE_COUNT])
+{
+    int status = sheet->parts.count > 0 ? write_parts(sheet, job, tables) : 0;
+    sheet->parts.count = 0;
+    buffer_clear(&sheet->text);
+    arena_free(&sheet->arena);
+    return status;
+}
+
+void sheet_free(struct sheet *sheet)
+{
+    free(sheet->parts.items);
+    buffer_free(&sheet->text);
+    arena_free(&sheet->arena);
+}

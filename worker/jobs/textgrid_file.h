@@ -1,0 +1,29 @@
+/* Gathers the utterances of one output file, and writes its TextGrid and its lines of the CTM
+ * files. A file is one utterance, or all the turns of a TextGrid transcript. */
+#ifndef DROVER_WORKER_JOBS_TEXTGRID_FILE_H
+#define DROVER_WORKER_JOBS_TEXTGRID_FILE_H
+
+#include "acoustic/timing.h"
+#include "corpus/corpus.h"
+#include "worker/jobs/tables.h"
+
+struct sheet_part {
+    const struct origin *origin;
+    struct tier words, phones;
+};
+
+/* Start from {0}. */
+struct sheet {
+    const struct origin *first;
+    int32_t last_tier;
+    double seconds; /* of a file that is one utterance */
+    VECTOR(struct sheet_part) parts;
+    struct arena arena; /* for the parts' tiers */
+    struct buffer text;
+};
+
+/* Writes the file unless it has no parts, and leaves the sheet empty. */
+int sheet_write(struct sheet *sheet, struct job *job, struct buffer tables[TABLE_COUNT]);
+void sheet_free(struct sheet *sheet);
+
+#endif

@@ -1,0 +1,146 @@
+#include "worker/prepare/examples.h"
+
+#include "base/random.h"
+#include "corpus/scan.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* A few clips are repeated, each time as another speaker and at another level, towards this share
+ * of the corpus. Of many clips, an even sample of at most the second share is taken. */
+#define SHARE_WANTED 0.08
+#define SHARE_MAX 0.3
+#define SECONDS_ALWAYS_TAKEN 60.0
+enum { COPIES_MAX = 8, BAD_CLIPS_NAMED = 10 };
+
+struct clip {
+    const char *id;
+    struct origin origin;
+    double seconds;
+    int32_t rate;
+};
+
+typedef VECTOR(struct clip) clip_list;
+
+static void leave_out(struct survey *s, const char *problem)
+{
+    if (s->bad_clips++ < BAD_CLIPS_NAMED)
+        buffer_printf(&s->remarks, "an example is left out: %s\n", problem);
+    else if (s->bad_clips == BAD_CLIPS_NAMED + 1)
+        buffer_add_text(&s->remarks, "further examples are left out; mend these to see which\n");
+}
+
+static int list_clips(struct survey *s, const char *name, const char *folder, clip_list *clips,
+                      struct remarks *remarks, struct error *err)
+{
+    struct corpus_listing listing;
+    struct error problem;
+    const char *first_problem = "";
+    corpus_scan(&(struct scan_options){folder, "", false}, &s->arena, &listing, remarks, &problem);
+    for (size_t i = 0; i < listing.count; i++) {
+        const struct corpus_entry *entry = &listing.entries[i];
+        struct clip clip = {entry->id, corpus_item_new("", "").origin, 0, 0};
+        struct audio_header header;
+        clip.origin.audio.path = entry->audio_path;
+        if (*entry->note)
+            buffer_printf(&s->remarks, "%s\n", entry->note);
+        if (!*entry->audio_path) {
+            remarks_add(remarks, REMARK_OTHER_FILE, entry->text_path, &s->arena);
+        } else if (*entry->problem || audio_probe(&clip.origin.audio, &header, &problem)) {
+            const char *why = *entry->problem ? entry->problem : problem.message;
+            leave_out(s, why);
+            first_problem = *first_problem ? first_problem : arena_printf(&s->arena, " (%s)", why);
+        } else {
+            clip.seconds = header.seconds;
+            clip.rate = header.rate;
+            clip.origin.bytes = header.bytes;
+            clip.origin.stamp = header.stamp;
+            vector_push(clips, clip);
+        }
+    }
+    if (clips->count == 0)
+        return fail(err, FAULT_INPUT,
+                    "%s is not a folder of recordings%s; name one in optional.%s.examples", folder,
+                    first_problem, name);
+    return 0;
+}
+
+/* Keeps an even sample of the clips, and returns the seconds of all. Each is read through here,
+ * since no later job reports an example that it cannot use. */
+static double choose_clips(struct survey *s, clip_list *clips, struct remarks *remarks)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < clips->count; i++)
+        seconds += clips->items[i].seconds;
+    size_t stride = (size_t)ceil(seconds / MAX(SHARE_MAX * s->seconds, SECONDS_ALWAYS_TAKEN));
+    struct audio audio = {0};
+    struct error problem;
+    size_t kept = 0;
+    for (size_t i = 0; i < clips->count; i++) {
+        const struct clip *clip = &clips->items[i];
+        if (i % MAX(stride, 1U) != 0)
+            remarks_add(remarks, REMARK_UNUSED_CLIP, clip->id, &s->arena);
+        else if (audio_read(&clip->origin.audio, clip->rate, &audio, &problem))
+            leave_out(s, problem.message);
+        else
+            clips->items[kept++] = *clip;
+    }
+    clips->count = kept;
+    free(audio.samples.items);
+    return seconds;
+}
+
+static const char *draw_speaker(const struct survey *s, struct rng *rng)
+{
+    for (;;) {
+        const struct utterance *u = &s->utterances.items[rng_below(rng, (int32_t)s->count)];
+        if (!*u->problem)
+            return u->speaker;
+    }
+}
+
+static void add_clips(struct survey *s, int32_t symbol, clip_list *clips, struct remarks *remarks)
+{
+    double seconds = choose_clips(s, clips, remarks);
+    long copies = CLAMP(lround(SHARE_WANTED * s->seconds / seconds), 1, COPIES_MAX);
+    struct token *token = arena_new(&s->arena, struct token, 1);
+    *token = (struct token){s->optionals.symbols[symbol].label, WORD_FIRST_SYMBOL + symbol, false};
+    struct rng rng = rng_stream(0, (uint64_t)symbol);
+    for (long copy = 0; copy < copies; copy++) {
+        for (size_t i = 0; i < clips->count; i++) {
+            const struct clip *clip = &clips->items[i];
+            const char *speaker = draw_speaker(s, &rng);
+            vector_push(&s->origins, clip->origin);
+            vector_push(&s->utterances,
+                        (struct utterance){.id = arena_printf(&s->arena, "%s %ld", clip->id, copy),
+                                           .speaker = speaker,
+                                           .problem = "",
+                                           .role = ROLE_EXAMPLE,
+                                           .transcript = {token, 1, 0},
+                                           .seconds = clip->seconds});
+        }
+    }
+}
+
+int examples_add(struct survey *survey, struct error *err)
+{
+    int status = 0;
+    for (int32_t i = 0; i < survey->optionals.count && status == 0; i++) {
+        const char *folder = json_get_text(json_array_get(survey->optional, (size_t)i), "examples");
+        clip_list clips = {0};
+        struct remarks remarks = {0};
+        if (*folder && survey->given.dim > 0)
+            return fail(err, FAULT_INPUT,
+                        "the clips in %s are audio, and the corpus is features; drop one of them, "
+                        "or give the corpus a wav.scp",
+                        folder);
+        if (*folder)
+            status = list_clips(survey, survey->optionals.symbols[i].name, folder, &clips, &remarks,
+                                err);
+        if (*folder && status == 0 && survey->usable > 0)
+            add_clips(survey, i, &clips, &remarks);
+        remarks_write(&remarks, folder, &survey->remarks);
+        free(clips.items);
+    }
+    return status;
+}

@@ -1,0 +1,11 @@
+/* Example clips of optional symbols. Each becomes an utterance whose transcript is that symbol, so
+ * every model learns from it as from a transcribed event. */
+#ifndef DROVER_WORKER_PREPARE_EXAMPLES_H
+#define DROVER_WORKER_PREPARE_EXAMPLES_H
+
+#include "worker/prepare/validate.h"
+
+/* Appends them to a surveyed corpus. */
+int examples_add(struct survey *survey, struct error *err);
+
+#endif

@@ -1,0 +1,87 @@
+#include "worker/prepare/sharding.h"
+
+#include "schemas/recipe/recipe.h"
+#include "worker/io/origins.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Enough shards to keep a workstation busy, each long enough to outweigh its commit and short
+ * enough to sit in an executor's cache. */
+#define SHARDS_WANTED 16
+#define SHARD_SECONDS_MIN 110.0
+#define SHARD_SECONDS_MAX 900.0
+/* Adaptation sees one shard at a time, so a cut moves by this share of one to keep a speaker whole.
+ */
+#define SNAP_SHARE 0.25
+enum { SHARD_UTTERANCES_MAX = 5000 };
+
+static int put_shard(struct job *job, const struct survey *survey, size_t first, size_t end)
+{
+    struct shard shard = {.count = (int32_t)(end - first),
+                          .utterances = survey->utterances.items + first};
+    if (shard_put(job, FORMAT_TRANSCRIPTS, &shard))
+        return -1;
+    struct buffer out = job_begin_output(FORMAT_RECORDINGS);
+    put_i32(&out, shard.count);
+    for (size_t i = first; i < end; i++) {
+        const struct utterance *u = &survey->utterances.items[i];
+        sourced_write(
+            &(struct sourced){u->speaker, u->role == ROLE_EXAMPLE, survey->origins.items[i]}, &out);
+    }
+    return job_put(job, FORMAT_RECORDINGS, &out);
+}
+
+/* The end of a shard that should be `wanted` seconds long. */
+static size_t choose_end(const struct utterance *all, size_t first, size_t end, double wanted,
+                         double snap)
+{
+    size_t best = first + 1;
+    double least = INFINITY;
+    double seconds = 0;
+    for (size_t i = first + 1; i <= MIN(end, first + SHARD_UTTERANCES_MAX); i++) {
+        seconds += all[i - 1].seconds;
+        bool speaker_ends = i == end || strcmp(all[i - 1].speaker, all[i].speaker) != 0;
+        double cost = fabs(seconds - wanted) - (speaker_ends ? snap : 0);
+        if (cost <= least) {
+            least = cost;
+            best = i;
+        }
+        if (seconds > wanted + snap + fabs(least))
+            break;
+    }
+    return best;
+}
+
+/* Shards end near multiples of one length, so that they come out even. */
+static int put_range(struct job *job, const struct survey *survey, size_t first, size_t end,
+                     double length)
+{
+    for (double seconds = 0; first < end;) {
+        double boundary = (floor(seconds / length + 0.5) + 1) * length;
+        size_t next = choose_end(survey->utterances.items, first, end, boundary - seconds,
+                                 SNAP_SHARE * length);
+        /* The turns of one TextGrid are written to one file, so they stay together. */
+        while (next < end && origin_shares_file(&survey->origins.items[next]))
+            next++;
+        if (put_shard(job, survey, first, next))
+            return -1;
+        for (; first < next; first++)
+            seconds += survey->utterances.items[first].seconds;
+    }
+    return 0;
+}
+
+/* There is an even number of shards, so that two or four workers finish together. */
+int sharding_put(struct job *job, const struct survey *survey)
+{
+    double wanted = CLAMP(survey->seconds / SHARDS_WANTED, SHARD_SECONDS_MIN, SHARD_SECONDS_MAX);
+    double pairs = MAX(round(survey->seconds / wanted / 2), 1);
+    double length =
+        recipe_number(job->params, "jobs.shard_seconds", MAX(survey->seconds / (2 * pairs), 0.1));
+    return put_range(job, survey, 0, survey->count, length) ||
+                   put_range(job, survey, survey->count, survey->utterances.count,
+                             MAX(length, wanted))
+               ? -1
+               : 0;
+}

@@ -1,0 +1,292 @@
+#include "worker/prepare/validate.h"
+
+#include <string.h>
+
+#include "acoustic/optionals.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "schemas/recipe/optional.h"
+#include "schemas/recipe/recipe.h"
+#include "worker/prepare/examples.h"
+
+enum {
+    SPEECH_RATE = 16000,
+    TELEPHONE_RATE = 8000,
+    TEXT_BYTES_FREE = 100000,
+    TEXT_BYTES_A_SECOND = 500,
+    NOTES_SHOWN = 3
+};
+
+void survey_free(struct survey *survey)
+{
+    vocabulary_free(survey->words);
+    lexicon_free(&survey->dictionary);
+    lexicon_free(&survey->vocabulary);
+    model_free(&survey->model);
+    json_decref(survey->features);
+    json_decref(survey->optional);
+    unknown_words_free(&survey->unknown);
+    free(survey->utterances.items);
+    free(survey->origins.items);
+    lexicon_report_free(&survey->report);
+    buffer_free(&survey->remarks);
+    arena_free(&survey->arena);
+}
+
+void survey_write_notes(const struct survey *survey, struct buffer *out)
+{
+    size_t count = 0;
+    buffer_add_text(out, buffer_text(&survey->remarks));
+    for (size_t i = 0; i < survey->count; i++) {
+        if (*survey->origins.items[i].note && count++ < NOTES_SHOWN)
+            buffer_printf(out, "%s\n", survey->origins.items[i].note);
+    }
+    if (count > NOTES_SHOWN)
+        buffer_printf(out, "'drover check' lists %zu more notes\n", count - NOTES_SHOWN);
+}
+
+static void add_utterance(struct survey *s, struct corpus_item item, bool is_test)
+{
+    struct utterance u = {.id = item.id,
+                          .speaker = item.speaker,
+                          .problem = item.problem,
+                          .role = item.text || *item.problem ? ROLE_ORDINARY : ROLE_UNLABELLED};
+    if (!*u.problem && item.text &&
+        (double)strlen(item.text) > TEXT_BYTES_FREE + TEXT_BYTES_A_SECOND * item.seconds)
+        u.problem = arena_printf(&s->arena,
+                                 "%s has %zu bytes, which cannot be said in %.2f s; check that it "
+                                 "is the recording's transcript",
+                                 item.place, strlen(item.text), item.seconds);
+    if (!*u.problem && item.text)
+        u.transcript = transcript_parse(item.text, s->words, &s->arena);
+    if (!*u.problem && u.transcript.count == 0 && !is_test)
+        u.problem =
+            arena_printf(&s->arena, "%s has no words; write what is said in it", item.place);
+    if (*u.problem)
+        item.origin.audio.path = item.origin.features.path = "";
+    u.seconds = *u.problem ? 0 : item.seconds;
+    if (u.seconds > 0 && item.rate > 0 && item.rate < SPEECH_RATE) {
+        s->narrow_seconds += u.seconds;
+        s->lowest_rate = s->lowest_rate ? MIN(s->lowest_rate, item.rate) : item.rate;
+    }
+    vector_push(&s->utterances, u);
+    vector_push(&s->origins, item.origin);
+    unknown_words_add(&s->unknown, &u.transcript);
+    s->count++;
+    s->usable += !*u.problem;
+    s->seconds += u.seconds;
+}
+
+/* A test set with no transcripts at all has no word error rate to mislead with. */
+static void remark_on_unscored(struct survey *s, struct remarks *remarks)
+{
+    for (size_t i = 0; i < s->count; i++) {
+        if (s->utterances.items[i].role == ROLE_UNLABELLED)
+            remarks_add(remarks, REMARK_UNSCORED, s->utterances.items[i].id, &s->arena);
+    }
+    if (remarks->counts[REMARK_UNSCORED] == s->usable)
+        remarks->counts[REMARK_UNSCORED] = 0;
+}
+
+static int read_corpus(struct survey *s, const json_t *recipe, bool is_test, struct error *err)
+{
+    const json_t *features = json_object_get(s->model.settings, "features");
+    struct corpus corpus = {0};
+    struct corpus_options options = {
+        json_get_text(recipe, is_test ? "test.corpus" : "corpus"), recipe, !is_test,
+        features ? *json_get_text(features, "given") : json_get_bool(recipe, "input.features")};
+    int status = corpus_read(&options, &s->arena, &corpus, err);
+    for (size_t i = 0; i < corpus.items.count && status == 0; i++, progress_tick())
+        add_utterance(s, corpus.items.items[i], is_test);
+    remark_on_unscored(s, &corpus.remarks);
+    remarks_write(&corpus.remarks, options.folder, &s->remarks);
+    s->given = corpus.given;
+    free(corpus.items.items);
+    if (status != 0)
+        return -1;
+    unknown_words_sort(&s->unknown);
+    bool knows_none =
+        vocabulary_lexicon(s->words)->words.count == WORD_FIRST_SYMBOL + s->optionals.count;
+    if (knows_none && s->unknown.tokens > 0 && !s->model.settings && !is_test &&
+        s->report.problems.size == 0)
+        return fail(
+            err, FAULT_INPUT,
+            "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
+            json_get_text(recipe, "lexicon"), s->unknown.words.items[0].text);
+    return 0;
+}
+
+static void mark_skippable(struct survey *s, const json_t *listed)
+{
+    struct symbols words = {0};
+    struct buffer key = {0};
+    for (size_t i = 0; i < json_array_size(listed); i++) {
+        const char *word = json_string_value(json_array_get(listed, i));
+        text_key(word, strlen(word), FOLD_CASE, &key);
+        symbols_add(&words, buffer_text(&key));
+    }
+    for (size_t i = 0; listed && i < s->count; i++) {
+        const struct transcript *transcript = &s->utterances.items[i].transcript;
+        for (int32_t at = 0; at < transcript->count; at++) {
+            struct token *token = &transcript->tokens[at];
+            text_key(token->text, strlen(token->text), FOLD_CASE, &key);
+            token->skippable =
+                json_is_string(listed) || symbols_find(&words, buffer_text(&key)) >= 0;
+        }
+    }
+    buffer_free(&key);
+    symbols_free(&words);
+}
+
+static int add_fillers(struct survey *s, const json_t *recipe, struct error *err)
+{
+    const json_t *listed = json_object_get(recipe, "fillers.words");
+    size_t count = json_array_size(listed);
+    struct token *fillers = arena_new(&s->arena, struct token, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *word = json_string_value(json_array_get(listed, i));
+        fillers[i] = (struct token){word, vocabulary_use(s->words, word, strlen(word)), false};
+        if (fillers[i].word == WORD_UNKNOWN)
+            return fail(err, FAULT_INPUT,
+                        "%s lacks the filler '%s'; add it there, or drop it from fillers.words",
+                        json_get_text(recipe, "lexicon"), word);
+    }
+    for (size_t i = 0; count > 0 && i < s->count; i++) {
+        struct transcript *t = &s->utterances.items[i].transcript;
+        struct token *tokens = arena_new(&s->arena, struct token, (size_t)t->count + count);
+        for (size_t at = 0; at < (size_t)t->count + count; at++)
+            tokens[at] = at < (size_t)t->count ? t->tokens[at] : fillers[at - (size_t)t->count];
+        *t = (struct transcript){tokens, t->count, (int32_t)count};
+    }
+    return 0;
+}
+
+static void mark_long(struct survey *s, double above_seconds)
+{
+    for (size_t i = 0; i < s->count; i++) {
+        if (s->utterances.items[i].seconds <= above_seconds)
+            continue;
+        s->utterances.items[i].role = ROLE_LONG;
+        s->long_count++;
+    }
+}
+
+/* Copies the words used, with their phones numbered as in any model. */
+static int adopt_words(struct survey *s, const json_t *recipe, struct error *err)
+{
+    const struct lexicon *used = vocabulary_lexicon(s->words);
+    if (s->model.settings)
+        lexicon_start(&s->vocabulary, &s->model.hmm.phones, s->model.hmm.first_speech_phone);
+    else
+        lexicon_start(&s->vocabulary, &used->phones, used->first_speech_phone);
+    for (size_t i = 0; i < used->pronunciations.count; i++) {
+        const struct pronunciation *entry = &used->pronunciations.items[i];
+        const char *word = used->words.names[entry->word];
+        const char *lacking =
+            lexicon_adopt(&s->vocabulary, symbols_add(&s->vocabulary.words, word), used, entry);
+        if (lacking)
+            return fail(err, FAULT_INPUT,
+                        "%s:%d: '%s' has the phone '%s', which %s does not know; use the model's "
+                        "phones, or train a new model",
+                        json_get_text(recipe, "lexicon"), entry->line, word, lacking,
+                        json_get_text(recipe, "model"));
+    }
+    return 0;
+}
+
+/* 16 kHz, unless a fair part of the speech lacks that bandwidth. */
+static int32_t choose_rate(const struct survey *s)
+{
+    return s->narrow_seconds > 0.2 * s->seconds ? MAX(s->lowest_rate, TELEPHONE_RATE) : SPEECH_RATE;
+}
+
+static int settle_features(struct survey *s, const json_t *recipe, struct error *err)
+{
+    if (s->model.settings) {
+        s->features = json_incref(json_object_get(s->model.settings, "features"));
+    } else {
+        s->features = recipe_section(recipe, "features");
+        json_set_int(s->features, "sample_rate",
+                     (int64_t)recipe_number(recipe, "features.sample_rate", choose_rate(s)));
+    }
+    if (s->given.dim > 0 && !s->model.settings) {
+        json_set_text(s->features, "given", s->given.is_filterbank ? "filterbank" : "cepstra");
+        json_set_int(s->features, "fbank_bins", s->given.dim);
+        json_set_int(s->features, "cepstra",
+                     MIN(json_get_int(s->features, "cepstra"), s->given.dim));
+        json_set_real(s->features, "frame_shift_ms", s->given.frame_shift_ms);
+    }
+    if (*json_get_text(s->features, "given"))
+        return 0;
+    struct feature_options options = feature_options_from(s->features);
+    struct extractor *trial = extractor_new(&options, err);
+    int status = trial ? 0 : -1;
+    extractor_free(trial);
+    return status;
+}
+
+static int read_model(struct survey *s, const json_t *recipe, struct error *err)
+{
+    const char *path = json_get_text(recipe, "model");
+    if (!*path)
+        return 0;
+    if (model_read_file(path, &s->model, err))
+        return -1;
+    const char *scorer = json_get_text(recipe, "final_model");
+    if (!s->model.nnet && strcmp(scorer, "gmm") != 0 && strcmp(scorer, "auto") != 0)
+        return fail(err, FAULT_INPUT, "%s holds no network; set final_model to gmm or auto", path);
+    return 0;
+}
+
+static int settle_optionals(struct survey *s, const json_t *recipe, struct error *err)
+{
+    const char *model = json_get_text(recipe, "model");
+    const struct symbols *phones = &s->model.hmm.phones;
+    s->optional = optional_resolve(recipe, json_object_get(s->model.settings, "optional"),
+                                   *model ? model : "the recipe", err);
+    if (!s->optional)
+        return -1;
+    s->optionals = optionals_from_json(
+        s->optional,
+        *model ? phones->names[PHONE_UNKNOWN] : json_get_text(recipe, "phones.unknown"), &s->arena);
+    for (int32_t i = 0; *model && i < s->optionals.count; i++) {
+        const struct optional_symbol *symbol = &s->optionals.symbols[i];
+        int32_t phone = symbols_find(phones, symbol->phone);
+        if (phone < 0 || phone == PHONE_UNKNOWN)
+            return fail(err, FAULT_INPUT,
+                        "%s has no phone '%s' for optional.%s; train a model with that symbol, or "
+                        "name one of this model's phones",
+                        model, symbol->phone, symbol->name);
+    }
+    return 0;
+}
+
+static int begin(struct survey *s, const json_t *recipe, struct error *err)
+{
+    if (read_model(s, recipe, err) || settle_optionals(s, recipe, err))
+        return -1;
+    if (lexicon_read_file(&s->dictionary, lexicon_source_of(recipe), &s->optionals, &s->report,
+                          err) &&
+        !(s->passes_bad_lines && s->report.problems.size > 0))
+        return -1;
+    s->words = vocabulary_new(&s->dictionary, &s->optionals);
+    return 0;
+}
+
+int survey_run(const json_t *recipe, struct survey *survey, struct error *err)
+{
+    if (begin(survey, recipe, err) ||
+        (json_object_get(recipe, "corpus") && read_corpus(survey, recipe, false, err)))
+        return -1;
+    mark_skippable(survey, json_object_get(recipe, "skippable.words"));
+    mark_long(survey, json_get_real(recipe, "cut.above_seconds"));
+    bool failed = add_fillers(survey, recipe, err) || adopt_words(survey, recipe, err) ||
+                  settle_features(survey, recipe, err) ||
+                  (!survey->model.settings && examples_add(survey, err));
+    return failed ? -1 : 0;
+}
+
+int survey_run_test(const json_t *recipe, struct survey *survey, struct error *err)
+{
+    return begin(survey, recipe, err) || read_corpus(survey, recipe, true, err) ? -1 : 0;
+}

@@ -1,0 +1,47 @@
+/* Reads and checks a recipe's inputs: the lexicon, any model, every transcript, and the header of
+ * every recording. Both the `check` stage and `drover check` are this. */
+#ifndef DROVER_WORKER_PREPARE_VALIDATE_H
+#define DROVER_WORKER_PREPARE_VALIDATE_H
+
+#include "acoustic/model.h"
+#include "corpus/corpus.h"
+#include "lexicon/lexicon_file.h"
+#include "lexicon/unknown.h"
+#include "lexicon/vocabulary.h"
+#include "worker/io/shard.h"
+
+/* Start from {0}, and free after a failure too. */
+struct survey {
+    struct arena arena;
+    struct model model; /* `settings` is NULL if there is none */
+    json_t *optional;   /* the symbols, as schemas/recipe/optional.h gives them */
+    struct optionals optionals;
+    struct lexicon dictionary;
+    struct lexicon_report report;
+    bool passes_bad_lines; /* of the lexicon; set by the caller */
+    struct vocabulary *words;
+    struct lexicon vocabulary; /* the words used; its phones are the model's, if there is one */
+    json_t *features;          /* the recipe's section with the rate resolved, or the model's */
+
+    /* The corpus is the first `count` of these, and any examples follow. */
+    VECTOR(struct utterance) utterances;
+    VECTOR(struct origin) origins;
+    size_t count, usable, long_count;
+    double seconds;
+    double narrow_seconds; /* of recordings at less than 16 kHz */
+    int32_t lowest_rate;
+    struct given_features given;
+    struct unknown_words unknown;
+    struct buffer remarks; /* lines on what the corpus and the examples hold besides */
+    size_t bad_clips;      /* examples that cannot be used, which the remarks name */
+};
+
+int survey_run(const json_t *recipe, struct survey *survey, struct error *err);
+/* The same for `test.corpus`, whose recordings need no transcript. It sets no vocabulary or
+ * features. */
+int survey_run_test(const json_t *recipe, struct survey *survey, struct error *err);
+/* For a run's summary: the remarks, and the first few of the utterances' notes, one to a line. */
+void survey_write_notes(const struct survey *survey, struct buffer *out);
+void survey_free(struct survey *survey);
+
+#endif
