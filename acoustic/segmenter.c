@@ -18,7 +18,7 @@
 /* The first limit on arcs spans about a hundred words. It is what binds while the model is weak. */
 enum { SEARCHES_MAX = 4, FIRST_ACTIVE_MAX = 600, ACTIVE_WIDENING = 3 };
 
-struct cutter {
+struct segmenter {
     struct acoustics *acoustics;
     struct decoder *decoder;
     const struct hmm *hmm;
@@ -26,7 +26,7 @@ struct cutter {
     float *scores; /* [pdf_count + 1] */
 };
 
-static int search(struct cutter *c, const struct decoding *options, struct path *path,
+static int search(struct segmenter *c, const struct decoding *options, struct path *path,
                   struct error *err)
 {
     int32_t pdf_count = c->hmm->pdf_count;
@@ -45,7 +45,7 @@ static int search(struct cutter *c, const struct decoding *options, struct path 
 
 /* A search that loses its place ends up in an interruption, so one is believed only if a much wider
  * search finds nothing better. */
-static int search_widening(struct cutter *c, double frame_seconds, struct cuts *cuts,
+static int search_widening(struct segmenter *c, double frame_seconds, struct cuts *cuts,
                            struct error *err)
 {
     struct path path = {0};
@@ -87,17 +87,17 @@ static struct hmm paced_hmm(struct job *job, const struct hmm *hmm, const struct
     return paced;
 }
 
-int cutter_cut(struct job *job, const struct model *model, const struct shard *shard,
-               struct utterance *u, const struct phone_graph *whole, struct cuts *cuts)
+int segmenter_cut(struct job *job, const struct model *model, const struct shard *shard,
+                  struct utterance *u, const struct phone_graph *whole, struct cuts *cuts)
 {
     struct network network = {0};
     struct hmm hmm = json_get_int(model->settings, "passes") == 0
                          ? paced_hmm(job, &model->hmm, u, whole)
                          : model->hmm;
     network_from_graph(&network, whole, &hmm, INTERRUPTION_COST);
-    struct cutter c = {acoustics_new(model, "gmm", FOR_TRAINING, shard, job->backend, job->err),
-                       decoder_new(&network, true), &model->hmm, u,
-                       arena_new(&job->arena, float, model->hmm.pdf_count + 1)};
+    struct segmenter c = {acoustics_new(model, "gmm", FOR_TRAINING, shard, job->backend, job->err),
+                          decoder_new(&network, true), &model->hmm, u,
+                          arena_new(&job->arena, float, model->hmm.pdf_count + 1)};
     int status = 0;
     int32_t frames_min = decoder_frames_min(c.decoder);
     if (u->frames >= frames_min)

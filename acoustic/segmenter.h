@@ -7,7 +7,7 @@
 #include "worker/io/shard.h"
 
 /* Fills `cuts`, or else gives the utterance a problem. `whole` is the graph of all its words. */
-int cutter_cut(struct job *job, const struct model *model, const struct shard *shard,
-               struct utterance *u, const struct phone_graph *whole, struct cuts *cuts);
+int segmenter_cut(struct job *job, const struct model *model, const struct shard *shard,
+                  struct utterance *u, const struct phone_graph *whole, struct cuts *cuts);
 
 #endif

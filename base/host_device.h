@@ -3,9 +3,9 @@
 #define DROVER_BASE_HOST_DEVICE_H
 
 #ifdef __CUDACC__
-#define EVERYWHERE __host__ __device__
+#define HOST_DEVICE __host__ __device__
 #else
-#define EVERYWHERE
+#define HOST_DEVICE
 #endif
 
 #endif

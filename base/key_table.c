@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 
-static int32_t *slot_of(const struct numbering *table, uint64_t key)
+static int32_t *slot_of(const struct key_table *table, uint64_t key)
 {
     struct rng mixer = {key};
     size_t mask = table->slot_count - 1;
@@ -12,7 +12,7 @@ static int32_t *slot_of(const struct numbering *table, uint64_t key)
     return &table->slots[at];
 }
 
-int32_t numbering_add(struct numbering *table, uint64_t key)
+int32_t key_table_add(struct key_table *table, uint64_t key)
 {
     if (2 * table->keys.count >= table->slot_count) {
         free(table->slots);
@@ -29,14 +29,14 @@ int32_t numbering_add(struct numbering *table, uint64_t key)
     return *slot - 1;
 }
 
-int32_t numbering_find(const struct numbering *table, uint64_t key)
+int32_t key_table_find(const struct key_table *table, uint64_t key)
 {
     return table->slot_count ? *slot_of(table, key) - 1 : -1;
 }
 
-void numbering_free(struct numbering *table)
+void key_table_free(struct key_table *table)
 {
     free(table->keys.items);
     free(table->slots);
-    *table = (struct numbering){0};
+    *table = (struct key_table){0};
 }

@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 
-struct numbering {
+struct key_table {
     VECTOR(uint64_t) keys;
     int32_t *slots; /* open addressing; a key's number + 1, or 0 */
     size_t slot_count;
@@ -19,9 +19,9 @@ static inline uint64_t key_of_pair(int32_t high, int32_t low)
 }
 
 /* Returns the key's number, adding it if it is new. */
-int32_t numbering_add(struct numbering *table, uint64_t key);
+int32_t key_table_add(struct key_table *table, uint64_t key);
 /* Returns -1 if absent. */
-int32_t numbering_find(const struct numbering *table, uint64_t key);
-void numbering_free(struct numbering *table);
+int32_t key_table_find(const struct key_table *table, uint64_t key);
+void key_table_free(struct key_table *table);
 
 #endif

@@ -13,7 +13,7 @@ struct rng {
 
 #define RNG_STRIDE 0x9e3779b97f4a7c15U
 
-EVERYWHERE static inline uint64_t rng_next(struct rng *rng)
+HOST_DEVICE static inline uint64_t rng_next(struct rng *rng)
 {
     uint64_t z = rng->state += RNG_STRIDE;
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;

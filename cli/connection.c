@@ -17,23 +17,23 @@
 
 enum { WAIT_MS = 20000, ID_DIGITS_MAX = 18 };
 
-char *session_address(const char *given)
+char *connection_address(const char *given)
 {
     given = given ? given : getenv("DROVER_COORDINATOR");
     return wire_address(given && *given ? given : WIRE_DEFAULT_ADDRESS);
 }
 
-int session_next_option(struct session *session, int argc, char **argv,
-                        const struct option *options, struct error *err)
+int connection_next_option(struct connection *connection, int argc, char **argv,
+                           const struct option *options, struct error *err)
 {
     for (;;) {
         int option = next_option(argc, argv, options, err);
         if (option == 'C')
-            session->given_address = optarg;
+            connection->given_address = optarg;
         else if (option == 'K')
-            session->given_key = optarg;
+            connection->given_key = optarg;
         else if (option == 'J')
-            session->wants_json = true;
+            connection->wants_json = true;
         else
             return option;
     }
@@ -57,7 +57,7 @@ static bool is_copy_of(const char *folder, const char *original)
            (a.st_ino != b.st_ino || a.st_dev != b.st_dev);
 }
 
-static int follow_signpost(struct session *s, struct error *err)
+static int follow_signpost(struct connection *s, struct error *err)
 {
     json_t *run = signpost_find_run(s->signpost);
     const char *out = json_get_text(run ? run : s->signpost, "out");
@@ -81,7 +81,7 @@ static int follow_signpost(struct session *s, struct error *err)
     return status;
 }
 
-static int open_folder(struct session *s, const char *operand, struct error *err)
+static int open_folder(struct connection *s, const char *operand, struct error *err)
 {
     s->folder = path_absolute(NULL, operand);
     s->signpost = signpost_read(s->folder);
@@ -97,7 +97,7 @@ static int open_folder(struct session *s, const char *operand, struct error *err
     if (!s->is_local)
         return 0;
     s->run = QUERY_LATEST_RUN;
-    json_t *run = session_ask(s, session_request(s, "run"), err);
+    json_t *run = connection_ask(s, connection_request(s, "run"), err);
     s->run = json_get_i64(run, "id");
     json_decref(run);
     return s->run ? 0 : -1;
@@ -108,9 +108,9 @@ static void complain(const char *trouble)
     terminal_print(stderr, "waiting: %s\n", trouble);
 }
 
-int session_open(struct session *session, const char *operand, struct error *err)
+int connection_open(struct connection *connection, const char *operand, struct error *err)
 {
-    struct session *s = session;
+    struct connection *s = connection;
     if (operand && *operand && !operand[strspn(operand, "0123456789")]) {
         s->run = strlen(operand) <= ID_DIGITS_MAX ? strtoll(operand, NULL, 10) : 0;
         if (s->run == 0)
@@ -119,66 +119,67 @@ int session_open(struct session *session, const char *operand, struct error *err
     } else if (operand && open_folder(s, operand, err)) {
         return -1;
     }
-    s->address = session_address(s->given_address);
+    s->address = connection_address(s->given_address);
     s->key = keys_choose(s->given_key, ROLE_USER);
     s->link = (struct link){.address = s->address, .key_path = s->key, .complain = complain};
     return 0;
 }
 
-int session_open_operand(struct session *session, int argc, char **argv, bool is_required,
-                         struct error *err)
+int connection_open_operand(struct connection *connection, int argc, char **argv, bool is_required,
+                            struct error *err)
 {
     if ((is_required || optind < argc) && expect_operands(argc, argv, 1, "one RUN", err))
         return -1;
-    return session_open(session, optind < argc ? argv[optind] : NULL, err);
+    return connection_open(connection, optind < argc ? argv[optind] : NULL, err);
 }
 
-enum exit_status session_close(struct session *session, bool failed, const struct error *err)
+enum exit_status connection_close(struct connection *connection, bool failed,
+                                  const struct error *err)
 {
-    link_close(&session->link, 0);
-    json_decref(session->signpost);
-    free(session->folder);
-    free(session->database);
-    free(session->address);
-    free(session->key);
-    *session = (struct session){0};
+    link_close(&connection->link, 0);
+    json_decref(connection->signpost);
+    free(connection->folder);
+    free(connection->database);
+    free(connection->address);
+    free(connection->key);
+    *connection = (struct connection){0};
     return failed ? report_error(err) : STATUS_DONE;
 }
 
-json_t *session_request(const struct session *session, const char *type)
+json_t *connection_request(const struct connection *connection, const char *type)
 {
     char nonce[32];
     snprintf(nonce, sizeof nonce, "%016" PRIx64, host_unguessable());
     json_t *request = wire_message(type);
-    json_set_int(request, "run", session->run);
+    json_set_int(request, "run", connection->run);
     json_set_text(request, "nonce", nonce);
-    if (session->created_ms)
-        json_set_int(request, "created_ms", session->created_ms);
-    if (session->signpost)
-        json_set_text(request, "realm", json_get_text(session->signpost, "realm"));
+    if (connection->created_ms)
+        json_set_int(request, "created_ms", connection->created_ms);
+    if (connection->signpost)
+        json_set_text(request, "realm", json_get_text(connection->signpost, "realm"));
     return request;
 }
 
-bool session_is_unattended(const struct session *session)
+bool connection_is_unattended(const struct connection *connection)
 {
-    return session->database && !database_has_writer(session->database);
+    return connection->database && !database_has_writer(connection->database);
 }
 
-char *session_store_option(const struct session *session)
+char *connection_store_option(const struct connection *connection)
 {
-    const char *store = json_get_text(session->signpost, "store");
+    const char *store = json_get_text(connection->signpost, "store");
     const char *name = strrchr(store, '/');
-    return name && strcmp(name + 1, json_get_text(session->signpost, "realm")) == 0
+    return name && strcmp(name + 1, json_get_text(connection->signpost, "realm")) == 0
                ? path_parent(store)
                : NULL;
 }
 
-static json_t *ask_coordinator(struct session *s, json_t *request, struct error *err)
+static json_t *ask_coordinator(struct connection *s, json_t *request, struct error *err)
 {
     return link_ask(&s->link, request, NULL, NULL, s->is_patient ? LINK_FOR_EVER : WAIT_MS, err);
 }
 
-static json_t *sweep_here(const struct session *s, struct error *err)
+static json_t *sweep_here(const struct connection *s, struct error *err)
 {
     char *store = s->signpost ? mem_strdup(json_get_text(s->signpost, "store"))
                               : mem_printf("%s/artifacts", s->folder);
@@ -187,9 +188,9 @@ static json_t *sweep_here(const struct session *s, struct error *err)
     return answer;
 }
 
-json_t *session_ask(struct session *session, json_t *request, struct error *err)
+json_t *connection_ask(struct connection *connection, json_t *request, struct error *err)
 {
-    struct session *s = session;
+    struct connection *s = connection;
     if (s->database && (queries_include(request) || wire_is(request, "sweep"))) {
         json_t *answer = queries_include(request) ? queries_answer_at(s->database, request, err)
                                                   : sweep_here(s, err);
@@ -208,7 +209,7 @@ json_t *session_ask(struct session *session, json_t *request, struct error *err)
 }
 
 /* This process is the coordinator for one round. */
-static int64_t command_here(const struct session *s, const json_t *request, struct error *err)
+static int64_t command_here(const struct connection *s, const json_t *request, struct error *err)
 {
     struct coordinator *core = coordinator_open(
         &(struct coordinator_settings){.database = s->database, .store = ""}, clock_unix_ms(), err);
@@ -222,18 +223,18 @@ static int64_t command_here(const struct session *s, const json_t *request, stru
     return run;
 }
 
-int64_t session_command(struct session *session, json_t *request, struct error *err)
+int64_t connection_command(struct connection *connection, json_t *request, struct error *err)
 {
-    if (session->is_local || session_is_unattended(session)) {
-        int64_t run = session_is_unattended(session)
-                          ? command_here(session, request, err)
+    if (connection->is_local || connection_is_unattended(connection)) {
+        int64_t run = connection_is_unattended(connection)
+                          ? command_here(connection, request, err)
                           : fail(err, FAULT_INPUT,
                                  "another drover is running in %s; wait for it, or interrupt it",
-                                 session->folder);
+                                 connection->folder);
         json_decref(request);
         return run;
     }
-    json_t *reply = ask_coordinator(session, request, err);
+    json_t *reply = ask_coordinator(connection, request, err);
     int64_t run = reply ? json_get_i64(reply, "run") : -1;
     json_decref(reply);
     return run;

@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "schemas/wire/link.h"
 
-#define SESSION_OPTIONS                                                                            \
+#define CONNECTION_OPTIONS                                                                         \
     {"coordinator", required_argument, NULL, 'C'},                                                 \
     {                                                                                              \
         "key", required_argument, NULL, 'K'                                                        \
@@ -14,14 +14,14 @@
     {                                                                                              \
         "json", no_argument, NULL, 'J'                                                             \
     }
-#define SESSION_HELP                                                                               \
+#define CONNECTION_HELP                                                                            \
     "  --coordinator ADDR  (default: DROVER_COORDINATOR, or " WIRE_DEFAULT_ADDRESS ")\n"           \
     "  --key FILE          (default: DROVER_KEY, or the key of the coordinator's owner)\n"
 #define RUN_HELP                                                                                   \
     "RUN is a run's id, or its output folder, for which no coordinator need be running.\n\n"
 
 /* Start from {0}. */
-struct session {
+struct connection {
     const char *given_address, *given_key;
     bool wants_json;
     bool is_patient; /* waits for a coordinator for as long as it takes */
@@ -37,29 +37,30 @@ struct session {
 };
 
 /* The address that was given (may be NULL), or else the default. A new string. */
-char *session_address(const char *given);
+char *connection_address(const char *given);
 
 /* next_option(), less the options above, which it takes itself. */
-int session_next_option(struct session *session, int argc, char **argv,
-                        const struct option *options, struct error *err);
+int connection_next_option(struct connection *connection, int argc, char **argv,
+                           const struct option *options, struct error *err);
 /* `operand` is a run's id, a folder, or NULL for all runs. */
-int session_open(struct session *session, const char *operand, struct error *err);
+int connection_open(struct connection *connection, const char *operand, struct error *err);
 /* The same with the command's one operand, if it has one. */
-int session_open_operand(struct session *session, int argc, char **argv, bool is_required,
-                         struct error *err);
+int connection_open_operand(struct connection *connection, int argc, char **argv, bool is_required,
+                            struct error *err);
 /* Returns the exit status for how the command went. */
-enum exit_status session_close(struct session *session, bool failed, const struct error *err);
+enum exit_status connection_close(struct connection *connection, bool failed,
+                                  const struct error *err);
 
-/* A new request about the session's run. */
-json_t *session_request(const struct session *session, const char *type);
-/* Takes over a query or an errand, and returns the answer or NULL. */
-json_t *session_ask(struct session *session, json_t *request, struct error *err);
+/* A new request about the connection's run. */
+json_t *connection_request(const struct connection *connection, const char *type);
+/* Takes over a query or an io_request, and returns the answer or NULL. */
+json_t *connection_ask(struct connection *connection, json_t *request, struct error *err);
 /* Takes over a request that changes a run, and returns its id or -1. */
-int64_t session_command(struct session *session, json_t *request, struct error *err);
+int64_t connection_command(struct connection *connection, json_t *request, struct error *err);
 
 /* Whether the database is at hand and has no coordinator. */
-bool session_is_unattended(const struct session *session);
+bool connection_is_unattended(const struct connection *connection);
 /* The --store of the database's coordinator, as a new string; NULL if it has none. */
-char *session_store_option(const struct session *session);
+char *connection_store_option(const struct connection *connection);
 
 #endif

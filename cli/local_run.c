@@ -22,7 +22,7 @@ struct local {
     const char *going_on;
     struct gpu_choice gpus;
     struct server *server;
-    struct crew crew;
+    struct local_workers local_workers;
     struct display display;
     json_t *run;
 };
@@ -30,7 +30,7 @@ struct local {
 int run_options_parse(int argc, char **argv, struct run_options *options, struct error *err)
 {
     static const struct option known[] = {RECIPE_OPTIONS, WORKERS_OPTION, {NULL, 0, NULL, 0}};
-    return run_options_take(&(struct session){0}, argc, argv, known, options, err);
+    return run_options_take(&(struct connection){0}, argc, argv, known, options, err);
 }
 
 static int look_at_run(struct local *l, int64_t id, struct error *err)
@@ -50,7 +50,7 @@ static int coordinate(struct local *l, const json_t *request, struct error *err)
         struct effects effects;
         server_begin(l->server, id ? ROUND_WAIT_MS : 0);
         id = id ? id : coordinator_request(core, request, err);
-        bool failed = id < 0 || crew_keep(&l->crew, core, err);
+        bool failed = id < 0 || local_workers_keep(&l->local_workers, core, err);
         if (server_commit(l->server, &effects, err) || failed)
             return -1;
         for (size_t i = 0; i < json_array_size(effects.notices); i++)
@@ -73,14 +73,15 @@ static enum exit_status run_in(struct local *l, const char *state, const char *s
     json_set_text(request, "backend",
                   json_array_size(l->gpus.gpus) ? run_options_backend(l->options) : "cpu");
     run_options_permit(l->options, request);
-    l->crew = crew_new(workers, l->gpus.gpus);
-    l->server = server_open(&(struct server_settings){state, store, l->crew.address, false}, &err);
+    l->local_workers = local_workers_new(workers, l->gpus.gpus);
+    l->server =
+        server_open(&(struct server_settings){state, store, l->local_workers.address, false}, &err);
     if (l->server)
         terminal_print(stderr, "Back end: %s. Workers: %d.\n", l->gpus.description, workers);
     catch_interruptions();
     display_start(&l->display);
     bool failed = !l->server || coordinate(l, request, &err);
-    crew_free(&l->crew);
+    local_workers_free(&l->local_workers);
     display_finish(&l->display, l->run);
     if (!failed && run_is(l->run, "done"))
         summary_print(stdout, l->run, l->gpus.description);
@@ -98,8 +99,9 @@ static enum exit_status run_in(struct local *l, const char *state, const char *s
 /* `keys` are those of the recipe that the command sets. */
 static int check_host(struct local *l, const json_t *keys, const char *place, struct error *err)
 {
-    struct rehearsal rehearsal;
-    if (recipe_check_paths(keys, place, err) || rehearsal_from_environment(&rehearsal, err))
+    struct fault_injection fault_injection;
+    if (recipe_check_paths(keys, place, err) ||
+        fault_injection_from_environment(&fault_injection, err))
         return -1;
     if (json_get_real(keys, "jobs.megabytes") > (double)host_megabytes())
         return fail(err, FAULT_INPUT, "%s: jobs.megabytes is more than this host's %lld; lower it",
@@ -145,14 +147,14 @@ enum exit_status local_run(json_t *recipe, const char *place, const struct run_o
     return status;
 }
 
-enum exit_status local_resume(const struct session *session, json_t *request,
+enum exit_status local_resume(const struct connection *connection, json_t *request,
                               const struct run_options *options)
 {
     struct error err;
     struct local l = {.options = options, .going_on = "run 'drover resume' on the same folder"};
-    char *state = path_parent(session->database);
-    char *store = session_store_option(session);
-    json_set_text(request, "out", session->folder);
+    char *state = path_parent(connection->database);
+    char *store = connection_store_option(connection);
+    json_set_text(request, "out", connection->folder);
     enum exit_status status = check_host(&l, json_object_get(request, "set"), "--set", &err)
                                   ? report_error(&err)
                                   : run_in(&l, state, store, request);

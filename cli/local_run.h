@@ -16,7 +16,7 @@ int run_options_parse(int argc, char **argv, struct run_options *options, struct
  */
 enum exit_status local_run(json_t *recipe, const char *place, const struct run_options *options);
 /* Obeys a request to resume a run in a database that has no coordinator. */
-enum exit_status local_resume(const struct session *session, json_t *request,
+enum exit_status local_resume(const struct connection *connection, json_t *request,
                               const struct run_options *options);
 
 #endif

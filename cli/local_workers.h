@@ -7,20 +7,21 @@
 #include "coordinator/core/coordinator.h"
 #include "schemas/wire/wire.h"
 
-struct crew {
+struct local_workers {
     char address[64]; /* for the coordinator to listen at */
     const json_t *gpus;
     int32_t count, failed_starts;
-    struct crew_member {
+    struct local_worker {
         pid_t pid;
         char name[WIRE_NAME_BYTES];
     } * members;
 };
 
-struct crew crew_new(int32_t count, const json_t *gpus);
+struct local_workers local_workers_new(int32_t count, const json_t *gpus);
 /* Tells the coordinator of workers that have ended, and starts any that are missing. */
-int crew_keep(struct crew *crew, struct coordinator *coordinator, struct error *err);
+int local_workers_keep(struct local_workers *local_workers, struct coordinator *coordinator,
+                       struct error *err);
 /* Stops the workers and waits for them. */
-void crew_free(struct crew *crew);
+void local_workers_free(struct local_workers *local_workers);
 
 #endif

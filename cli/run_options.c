@@ -5,11 +5,11 @@
 #include "cli/terminal.h"
 #include "schemas/recipe/recipe.h"
 
-int run_options_take(struct session *session, int argc, char **argv, const struct option *known,
-                     struct run_options *options, struct error *err)
+int run_options_take(struct connection *connection, int argc, char **argv,
+                     const struct option *known, struct run_options *options, struct error *err)
 {
     for (int option = 0; option != -1;) {
-        option = session_next_option(session, argc, argv, known, err);
+        option = connection_next_option(connection, argc, argv, known, err);
         options->has_gpu |= option == 'g';
         options->overwrites |= option == 'O';
         options->waits |= option == 'W';

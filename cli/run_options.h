@@ -57,9 +57,9 @@ struct run_options {
 
 enum { LOCAL_WORKERS_MAX = 256 };
 
-/* `known` is made of the options above and the session's. */
-int run_options_take(struct session *session, int argc, char **argv, const struct option *known,
-                     struct run_options *options, struct error *err);
+/* `known` is made of the options above and the connection's. */
+int run_options_take(struct connection *connection, int argc, char **argv,
+                     const struct option *known, struct run_options *options, struct error *err);
 /* Sets the keys that the options name. */
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err);
 /* The same, and checks the whole recipe and the output folder's name. `place` starts any message.

@@ -9,25 +9,25 @@
 
 enum { POLL_US_MIN = 20000, POLL_US_MAX = 250000 };
 
-json_t *wait_for_end(struct session *session, struct error *err)
+json_t *wait_for_end(struct connection *connection, struct error *err)
 {
     struct display display;
     display_start(&display);
-    session->is_patient = true;
+    connection->is_patient = true;
     json_t *run = NULL;
     for (useconds_t pause_us = POLL_US_MIN;; pause_us = MIN(pause_us + pause_us / 8, POLL_US_MAX)) {
-        bool is_abandoned = session->is_local && session_is_unattended(session);
-        run = session_ask(session, session_request(session, "run"), err);
+        bool is_abandoned = connection->is_local && connection_is_unattended(connection);
+        run = connection_ask(connection, connection_request(connection, "run"), err);
         display_update(&display, run);
         if (!run_is(run, "running"))
             break;
-        session->created_ms = json_get_i64(run, "created_ms");
+        connection->created_ms = json_get_i64(run, "created_ms");
         json_decref(run);
         run = NULL;
         if (is_abandoned) {
             error_set(err, FAULT_LOST,
                       "the run in %s was interrupted; 'drover resume' goes on with it",
-                      session->folder);
+                      connection->folder);
             break;
         }
         usleep(pause_us);
@@ -36,16 +36,16 @@ json_t *wait_for_end(struct session *session, struct error *err)
     return run;
 }
 
-enum exit_status wait_and_close(struct session *session, FILE *stream)
+enum exit_status wait_and_close(struct connection *connection, FILE *stream)
 {
     struct error err;
-    json_t *run = wait_for_end(session, &err);
-    char *going_on = session->folder
+    json_t *run = wait_for_end(connection, &err);
+    char *going_on = connection->folder
                          ? mem_strdup("run 'drover resume' on the same folder")
-                         : mem_printf("run 'drover resume %lld'", (long long)session->run);
+                         : mem_printf("run 'drover resume %lld'", (long long)connection->run);
     if (run_is(run, "done"))
         summary_print(stream, run, NULL);
-    enum exit_status status = session_close(session, !run, &err);
+    enum exit_status status = connection_close(connection, !run, &err);
     status = run ? summary_status(run, going_on) : status;
     free(going_on);
     json_decref(run);
@@ -54,19 +54,19 @@ enum exit_status wait_and_close(struct session *session, FILE *stream)
 
 static enum exit_status run_wait(int argc, char **argv)
 {
-    static const struct option known[] = {SESSION_OPTIONS, {NULL, 0, NULL, 0}};
-    struct session session = {0};
+    static const struct option known[] = {CONNECTION_OPTIONS, {NULL, 0, NULL, 0}};
+    struct connection connection = {0};
     struct error err;
-    if (session_next_option(&session, argc, argv, known, &err) != -1 ||
-        session_open_operand(&session, argc, argv, true, &err))
-        return session_close(&session, true, &err);
-    return wait_and_close(&session, stdout);
+    if (connection_next_option(&connection, argc, argv, known, &err) != -1 ||
+        connection_open_operand(&connection, argc, argv, true, &err))
+        return connection_close(&connection, true, &err);
+    return wait_and_close(&connection, stdout);
 }
 
 const struct command WAIT_COMMAND = {"wait", "follow a run until it ends",
                                      "usage: drover wait RUN [OPTIONS]\n\n"
                                      "Shows a run's progress until it is done, fails, pauses or is "
                                      "cancelled. It outlives a restart of\n"
-                                     "the coordinator.\n" RUN_HELP SESSION_HELP
+                                     "the coordinator.\n" RUN_HELP CONNECTION_HELP
                                      "\n" EXIT_STATUS_HELP "\nexample: drover wait 1\n",
                                      run_wait};

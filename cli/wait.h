@@ -7,8 +7,9 @@
 #include <stdio.h>
 
 /* Shows its progress, and returns the ended run, or NULL. */
-json_t *wait_for_end(struct session *session, struct error *err);
-/* The same, then prints the summary to `stream`, closes the session, and gives the run's status. */
-enum exit_status wait_and_close(struct session *session, FILE *stream);
+json_t *wait_for_end(struct connection *connection, struct error *err);
+/* The same, then prints the summary to `stream`, closes the connection, and gives the run's status.
+ */
+enum exit_status wait_and_close(struct connection *connection, FILE *stream);
 
 #endif

@@ -39,8 +39,8 @@ struct step_values {
 };
 
 /* Dropout's factor for one element of a layer. */
-EVERYWHERE static inline float dropout_factor(struct step_values step, uint32_t layer,
-                                              uint32_t index)
+HOST_DEVICE static inline float dropout_factor(struct step_values step, uint32_t layer,
+                                               uint32_t index)
 {
     uint32_t x = (index ^ step.seed) * 0x9e3779b1U + layer * 0x85ebca6bU;
     x = (x ^ x >> 16) * 0x21f0aaadU;
@@ -137,7 +137,7 @@ static inline bool update_is_limited(const struct update_op *op)
 }
 
 /* Turns the squared norms of the segments' changes into their factors. */
-EVERYWHERE static inline void update_factors(const struct update_op *op, float *values)
+HOST_DEVICE static inline void update_factors(const struct update_op *op, float *values)
 {
     float squares = 0;
     for (int32_t i = 0; i < op->segments; i++) {
@@ -153,7 +153,7 @@ EVERYWHERE static inline void update_factors(const struct update_op *op, float *
 /* For the products P = M M' of a matrix's rows, with a = tr(P P) / tr(P): the real matrix
  * Q = -speed (P / a - I). Adding Q M to M brings its rows nearer to being orthogonal and of one
  * length (Povey and others, Interspeech 2018). */
-EVERYWHERE static inline float orthogonal_speed(float trace, float squares, int32_t dim)
+HOST_DEVICE static inline float orthogonal_speed(float trace, float squares, int32_t dim)
 {
     /* 1 when they are. Far from it, a full step would overshoot. */
     float unevenness = squares * (float)dim / (trace * trace);

@@ -25,7 +25,7 @@ struct mel_triangle {
 /* The sum of four uniform numbers is near enough to normal, at a fraction of the cost. */
 #define DITHER_DEVIATION (65536 / sqrt(3.0))
 
-EVERYWHERE static inline float dither_noise(uint64_t seed, uint64_t sample)
+HOST_DEVICE static inline float dither_noise(uint64_t seed, uint64_t sample)
 {
     struct rng rng = {seed + sample * RNG_STRIDE};
     uint64_t bits = rng_next(&rng);
@@ -35,7 +35,7 @@ EVERYWHERE static inline float dither_noise(uint64_t seed, uint64_t sample)
 }
 
 /* Beyond its ends a recording of `count` samples is mirrored. */
-EVERYWHERE static inline int64_t mirrored_sample(int64_t at, int64_t count)
+HOST_DEVICE static inline int64_t mirrored_sample(int64_t at, int64_t count)
 {
     while (at < 0 || at >= count)
         at = at < 0 ? -at - 1 : 2 * count - 1 - at;
@@ -181,7 +181,7 @@ struct adaptation_op {
 
 /* For each group and row of its map: the lower triangle of the quadratic, the linear, and the
  * frames. */
-EVERYWHERE static inline int32_t adaptation_row_length(int32_t dim)
+HOST_DEVICE static inline int32_t adaptation_row_length(int32_t dim)
 {
     return (dim + 1) * (dim + 2) / 2 + dim + 2;
 }

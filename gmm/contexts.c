@@ -13,7 +13,7 @@
 
 void context_sums_free(struct context_sums *sums)
 {
-    numbering_free(&sums->keys);
+    key_table_free(&sums->keys);
     free(sums->events.items);
     free(sums->sums.items);
     free(sums->scatter);
@@ -39,7 +39,7 @@ static double *scatter_of(struct context_sums *s)
 static double *row_of(struct context_sums *s, const struct hmm *hmm, struct context_event event)
 {
     const int32_t *values = event.context.values;
-    size_t index = (size_t)numbering_add(
+    size_t index = (size_t)key_table_add(
         &s->keys, key_of_pair(event.root * PLACE_COUNT + values[ASK_PLACE],
                               values[ASK_LEFT] * hmm->phones.count + values[ASK_RIGHT]));
     if (index == s->events.count)

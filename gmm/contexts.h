@@ -16,7 +16,7 @@ struct context_event {
 /* Start from {dim}. */
 struct context_sums {
     int32_t dim;
-    struct numbering keys;
+    struct key_table keys;
     VECTOR(struct context_event) events;
     VECTOR(double) sums; /* [events][1 + dim] */
     double *scatter;     /* [dim][dim]; the sum of every frame's outer product */

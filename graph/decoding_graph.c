@@ -9,7 +9,7 @@
 struct builder {
     struct network *network;
     const struct hmm *hmm;
-    struct numbering units;
+    struct key_table units;
 };
 
 void network_free(struct network *network)
@@ -26,7 +26,7 @@ static int32_t unit_of(struct builder *b, int32_t label, int32_t left, int32_t r
 {
     const struct hmm *hmm = b->hmm;
     struct network *n = b->network;
-    int32_t unit = numbering_add(&b->units, key_of_pair(label, left * hmm->phones.count + right));
+    int32_t unit = key_table_add(&b->units, key_of_pair(label, left * hmm->phones.count + right));
     if ((size_t)unit < n->units.count)
         return unit;
     const int32_t *first = hmm->first_state + label_phone(label);
@@ -62,14 +62,14 @@ static void close_state(struct builder *b, float final_cost)
 struct expansion {
     struct builder builder;
     const struct arc_list *lg;
-    struct numbering states;
+    struct key_table states;
 };
 
 enum { LG_END = -1 };
 
 static int32_t state_of(struct expansion *x, int32_t lg_state, int32_t pending, int32_t left)
 {
-    return numbering_add(&x->states,
+    return key_table_add(&x->states,
                          key_of_pair(lg_state, pending * x->builder.hmm->phones.count + left));
 }
 
@@ -118,8 +118,8 @@ void network_from_lg(struct network *network, const struct arc_list *lg, const s
         progress_tick();
     }
     free(first);
-    numbering_free(&x.states);
-    numbering_free(&b->units);
+    key_table_free(&x.states);
+    key_table_free(&b->units);
 }
 
 static int32_t add_interruption_unit(struct builder *b)
@@ -128,7 +128,7 @@ static int32_t add_interruption_unit(struct builder *b)
     vector_push(&n->units, (struct unit){phone_label(PHONE_UNKNOWN, PLACE_GAP),
                                          (int32_t)n->unit_states.count, 1});
     vector_push(&n->unit_states, (struct unit_state){b->hmm->pdf_count, 0, 0});
-    return numbering_add(&b->units, key_of_pair(0, 0));
+    return key_table_add(&b->units, key_of_pair(0, 0));
 }
 
 static void add_node_arc(struct builder *b, const struct context_graph *g, int32_t node, float cost)
@@ -170,7 +170,7 @@ void network_from_graph(struct network *network, const struct phone_graph *graph
             add_arc(&b, node + 1, unit, 0, interruption_cost);
         close_state(&b, g.graph.nodes[node].final_cost);
     }
-    numbering_free(&b.units);
+    key_table_free(&b.units);
     arena_free(&scratch);
 }
 

@@ -61,7 +61,7 @@ void hmm_init(struct hmm *hmm, const struct symbols *phones, int32_t first_speec
     for (int32_t phone = 0; phone < phones->count; phone++) {
         symbols_add(&hmm->phones, phones->names[phone]);
         add_phone(&t, phone, phone >= first_speech_phone,
-                  manner_guess(phones->names[phone]) == MANNER_VOWEL);
+                  phone_class_guess(phones->names[phone]) == PHONE_CLASS_VOWEL);
         hmm->first_state[phone + 1] = (int32_t)t.states.count;
         hmm->first_pdf[phone + 1] = (int32_t)t.loops.count;
     }
@@ -98,15 +98,16 @@ void hmm_set_tree(struct hmm *hmm, struct tree tree, const int32_t *first_leaf)
 
 void hmm_guess_sound(const struct hmm *hmm, int32_t phone, float offsets[2])
 {
-    static const float OFFSETS[MANNER_COUNT][2] = {[MANNER_VOWEL] = {0.8F, 0.3F},
-                                                   [MANNER_SONORANT] = {-0.3F, 0.8F},
-                                                   [MANNER_SIBILANT] = {-0.4F, -2.2F},
-                                                   [MANNER_VOICELESS] = {-1.5F, -1.0F},
-                                                   [MANNER_VOICED] = {-1.2F, 0.1F}};
-    enum manner manner =
-        phone < hmm->first_speech_phone ? MANNER_UNKNOWN : manner_guess(hmm->phones.names[phone]);
-    offsets[0] = OFFSETS[manner][0];
-    offsets[1] = OFFSETS[manner][1];
+    static const float OFFSETS[PHONE_CLASS_COUNT][2] = {[PHONE_CLASS_VOWEL] = {0.8F, 0.3F},
+                                                        [PHONE_CLASS_SONORANT] = {-0.3F, 0.8F},
+                                                        [PHONE_CLASS_SIBILANT] = {-0.4F, -2.2F},
+                                                        [PHONE_CLASS_VOICELESS] = {-1.5F, -1.0F},
+                                                        [PHONE_CLASS_VOICED] = {-1.2F, 0.1F}};
+    enum phone_class phone_class = phone < hmm->first_speech_phone
+                                       ? PHONE_CLASS_UNKNOWN
+                                       : phone_class_guess(hmm->phones.names[phone]);
+    offsets[0] = OFFSETS[phone_class][0];
+    offsets[1] = OFFSETS[phone_class][1];
 }
 
 void hmm_free(struct hmm *hmm)

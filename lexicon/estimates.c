@@ -14,7 +14,7 @@
 
 void pair_counts_add(struct pair_counts *counts, int32_t before, int32_t after, bool paused)
 {
-    size_t index = (size_t)numbering_add(&counts->pairs, key_of_pair(before + 1, after + 1));
+    size_t index = (size_t)key_table_add(&counts->pairs, key_of_pair(before + 1, after + 1));
     if (index == counts->counts.count)
         vector_push(&counts->counts, (struct pair_count){0});
     counts->counts.items[index].paused += paused;
@@ -23,7 +23,7 @@ void pair_counts_add(struct pair_counts *counts, int32_t before, int32_t after, 
 
 void pair_counts_free(struct pair_counts *counts)
 {
-    numbering_free(&counts->pairs);
+    key_table_free(&counts->pairs);
     free(counts->counts.items);
     *counts = (struct pair_counts){0};
 }

@@ -14,7 +14,7 @@ struct pair_count {
 
 /* How often each pronunciation follows each other one. Start from {0}. */
 struct pair_counts {
-    struct numbering pairs;
+    struct key_table pairs;
     VECTOR(struct pair_count) counts;
 };
 

@@ -6,17 +6,17 @@
 #include <string.h>
 #include <utf8proc.h>
 
-static const char *const LETTERS[MANNER_COUNT] = {
-    [MANNER_UNKNOWN] = "",
-    [MANNER_VOWEL] = "aeiouy@{&æøœɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏаеиоуыэюя",
-    [MANNER_SONORANT] = "mnlrwjŋɲɳɴɱɫɭʎɹɻɾɽʀɥɰʋйлмнр",
-    [MANNER_SIBILANT] = "szʃʒʂʐɕʑʦʧʤжзсцчшщ",
-    [MANNER_VOICELESS] = "ptkcqfxhθçɸχħʈʔкптфх",
-    [MANNER_VOICED] = "bdgvðɡɟɖɣβʁбвгд",
+static const char *const LETTERS[PHONE_CLASS_COUNT] = {
+    [PHONE_CLASS_UNKNOWN] = "",
+    [PHONE_CLASS_VOWEL] = "aeiouy@{&æøœɐɑɒɔəɘɚɛɜɝɞɤɨɪɯɵɶʉʊʌʏаеиоуыэюя",
+    [PHONE_CLASS_SONORANT] = "mnlrwjŋɲɳɴɱɫɭʎɹɻɾɽʀɥɰʋйлмнр",
+    [PHONE_CLASS_SIBILANT] = "szʃʒʂʐɕʑʦʧʤжзсцчшщ",
+    [PHONE_CLASS_VOICELESS] = "ptkcqfxhθçɸχħʈʔкптфх",
+    [PHONE_CLASS_VOICED] = "bdgvðɡɟɖɣβʁбвгд",
 };
 
 /* Without regard to case or accents. */
-static enum manner manner_of_letter(int32_t code)
+static enum phone_class phone_class_of_letter(int32_t code)
 {
     utf8proc_int32_t parts[4] = {code};
     int unused = 0;
@@ -24,27 +24,28 @@ static enum manner manner_of_letter(int32_t code)
         utf8proc_decompose_char(code, parts, 4, UTF8PROC_DECOMPOSE | UTF8PROC_CASEFOLD, &unused);
     char letter[5] = "";
     utf8proc_encode_char(parts[0], (utf8proc_uint8_t *)letter);
-    for (enum manner manner = MANNER_VOWEL; manner < MANNER_COUNT; manner++) {
-        if (strstr(LETTERS[manner], letter))
-            return manner;
+    for (enum phone_class phone_class = PHONE_CLASS_VOWEL; phone_class < PHONE_CLASS_COUNT;
+         phone_class++) {
+        if (strstr(LETTERS[phone_class], letter))
+            return phone_class;
     }
-    return MANNER_UNKNOWN;
+    return PHONE_CLASS_UNKNOWN;
 }
 
 /* The first letter decides, except that a stop before a sibilant makes an affricate. */
-enum manner manner_guess(const char *phone)
+enum phone_class phone_class_guess(const char *phone)
 {
     if (strcmp(phone, "CH") == 0 || strcmp(phone, "JH") == 0)
-        return MANNER_SIBILANT;
-    enum manner first = MANNER_UNKNOWN;
+        return PHONE_CLASS_SIBILANT;
+    enum phone_class first = PHONE_CLASS_UNKNOWN;
     while (*phone) {
         int32_t code = 0;
         phone += text_decode(phone, &code);
-        enum manner manner = manner_of_letter(code);
-        if (first == MANNER_UNKNOWN)
-            first = manner;
-        else if (manner == MANNER_SIBILANT && first >= MANNER_VOICELESS)
-            return manner;
+        enum phone_class phone_class = phone_class_of_letter(code);
+        if (first == PHONE_CLASS_UNKNOWN)
+            first = phone_class;
+        else if (phone_class == PHONE_CLASS_SIBILANT && first >= PHONE_CLASS_VOICELESS)
+            return phone_class;
     }
     return first;
 }

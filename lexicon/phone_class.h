@@ -3,16 +3,16 @@
 #ifndef DROVER_LEXICON_PHONE_CLASS_H
 #define DROVER_LEXICON_PHONE_CLASS_H
 
-enum manner {
-    MANNER_UNKNOWN,
-    MANNER_VOWEL,
-    MANNER_SONORANT,
-    MANNER_SIBILANT,
-    MANNER_VOICELESS,
-    MANNER_VOICED,
-    MANNER_COUNT
+enum phone_class {
+    PHONE_CLASS_UNKNOWN,
+    PHONE_CLASS_VOWEL,
+    PHONE_CLASS_SONORANT,
+    PHONE_CLASS_SIBILANT,
+    PHONE_CLASS_VOICELESS,
+    PHONE_CLASS_VOICED,
+    PHONE_CLASS_COUNT
 };
 
-enum manner manner_guess(const char *phone);
+enum phone_class phone_class_guess(const char *phone);
 
 #endif

@@ -21,10 +21,10 @@ enum { OUTCOME_BYTES_MAX = WIRE_MESSAGE_BYTES_MAX - (1 << 20) };
 enum { KEPT_BYTES = 1 << 30, EGS_CACHE_IDLE_MS = 10000 };
 
 struct executor {
-    struct rehearsal rehearsal;
+    struct fault_injection fault_injection;
     enum file_access files;
-    struct courier courier;
-    struct depot depot;
+    struct transfer_client transfer_client;
+    struct store_client store_client;
     struct cache cache;
     char *scratch;
     char shared_realm[32]; /* of the last store that was found to be shared */
@@ -100,14 +100,15 @@ static int find_store(struct executor *e, const json_t *lease, struct error *err
 {
     const char *store = json_get_text(lease, "store");
     const char *realm = json_get_text(lease, "realm");
-    e->courier.realm = realm;
-    e->courier.token = json_get_i64(lease, "token");
+    e->transfer_client.realm = realm;
+    e->transfer_client.token = json_get_i64(lease, "token");
     if (e->files == FILES_AUTO && strcmp(e->shared_realm, realm) != 0 &&
         store_is_shared(store, realm))
         snprintf(e->shared_realm, sizeof e->shared_realm, "%s", realm);
-    e->depot.store = e->files == FILES_SHARED || strcmp(e->shared_realm, realm) == 0 ? store : NULL;
+    e->store_client.store =
+        e->files == FILES_SHARED || strcmp(e->shared_realm, realm) == 0 ? store : NULL;
     /* Something may have cleaned the temporary folder since the last job. */
-    return e->files == FILES_SHARED ? 0 : store_prepare(e->depot.copies, err);
+    return e->files == FILES_SHARED ? 0 : store_prepare(e->store_client.copies, err);
 }
 
 /* A back end's first failure lasts until it is closed. After one of the GPU's own, the supervisor
@@ -126,18 +127,20 @@ static void close_failed_backend(struct executor *e)
 static json_t *execute(struct executor *e, const json_t *lease)
 {
     struct error err;
-    struct backend *backend = rehearsal_apply(&e->rehearsal, json_object_get(lease, "spec"), &err)
-                                  ? NULL
-                                  : open_backend(e, lease, &err);
+    struct backend *backend =
+        fault_injection_apply(&e->fault_injection, json_object_get(lease, "spec"), &err)
+            ? NULL
+            : open_backend(e, lease, &err);
     if (!backend || find_store(e, lease, &err))
         return job_failure(&err);
     json_t *outcome =
         job_execute(lease, &(struct job){.backend = backend,
                                          .gpu = e->gpu,
                                          .warm = &e->warm,
-                                         .messenger = &e->courier,
+                                         .messenger = &e->transfer_client,
                                          .cache = &e->cache,
-                                         .courier = e->files == FILES_SHARED ? NULL : &e->courier,
+                                         .transfer_client =
+                                             e->files == FILES_SHARED ? NULL : &e->transfer_client,
                                          .scratch = e->scratch});
     /* The shared folder may be what failed, so it is looked for again. */
     if (json_object_get(outcome, "failure"))
@@ -185,16 +188,17 @@ int executor_main(int argc, char **argv, struct error *err)
         return fail(err, FAULT_INPUT, "an executor is started by a worker; use 'drover worker'");
     struct executor e = {
         .files = (enum file_access)number_at(argv, EXECUTOR_FILES),
-        .courier = {.link = {.address = argv[EXECUTOR_COORDINATOR],
-                             .key_path = *argv[EXECUTOR_KEY] ? argv[EXECUTOR_KEY] : NULL},
-                    .worker = argv[EXECUTOR_WORKER]},
-        .depot = {.courier = &e.courier,
-                  .copies = argv[EXECUTOR_CACHE],
-                  .copies_bytes_max = (int64_t)number_at(argv, EXECUTOR_CACHE_MEGABYTES) << 20},
-        .cache = {.depot = &e.depot},
+        .transfer_client = {.link = {.address = argv[EXECUTOR_COORDINATOR],
+                                     .key_path = *argv[EXECUTOR_KEY] ? argv[EXECUTOR_KEY] : NULL},
+                            .worker = argv[EXECUTOR_WORKER]},
+        .store_client = {.transfer_client = &e.transfer_client,
+                         .copies = argv[EXECUTOR_CACHE],
+                         .copies_bytes_max = (int64_t)number_at(argv, EXECUTOR_CACHE_MEGABYTES)
+                                             << 20},
+        .cache = {.store_client = &e.store_client},
         .gpu = number_at(argv, EXECUTOR_GPU),
         .borrows = number_at(argv, EXECUTOR_BORROWS)};
-    if (rehearsal_from_environment(&e.rehearsal, err))
+    if (fault_injection_from_environment(&e.fault_injection, err))
         return -1;
     FILE *channel = fdopen(EXECUTOR_CHANNEL_FD, "r");
     if (!channel)
@@ -208,7 +212,7 @@ int executor_main(int argc, char **argv, struct error *err)
     progress_attach(counter);
     vector_prepare_process();
     kernel_cache_remedy(number_at(argv, EXECUTOR_GPU_FAILURES));
-    e.scratch = mem_printf("%s/tmp", e.depot.copies);
+    e.scratch = mem_printf("%s/tmp", e.store_client.copies);
     /* A GPU starts while earlier stages run. If it cannot, the first job tries again and says why.
      */
     open_backend(&e, NULL, err);
@@ -220,6 +224,6 @@ int executor_main(int argc, char **argv, struct error *err)
     backend_close(e.cpu);
     backend_close(e.cuda);
     cache_free(&e.cache);
-    courier_close(&e.courier);
+    transfer_close(&e.transfer_client);
     return 0;
 }

@@ -5,30 +5,30 @@
 
 #include "base/memory.h"
 
-static bool parse(char *text, struct rehearsal *rehearsal)
+static bool parse(char *text, struct fault_injection *fault_injection)
 {
     const char *fault = strsep(&text, "@");
     const char *stage = strsep(&text, ":");
-    if (!stage || !*stage || strlen(stage) >= sizeof rehearsal->stage ||
-        !fault_from_name(fault, &rehearsal->fault))
+    if (!stage || !*stage || strlen(stage) >= sizeof fault_injection->stage ||
+        !fault_from_name(fault, &fault_injection->fault))
         return false;
-    snprintf(rehearsal->stage, sizeof rehearsal->stage, "%s", stage);
+    snprintf(fault_injection->stage, sizeof fault_injection->stage, "%s", stage);
     if (!text)
         return true;
     char *end = NULL;
     long iteration = strtol(text, &end, 10);
-    rehearsal->iteration = (int32_t)iteration;
+    fault_injection->iteration = (int32_t)iteration;
     return end != text && !*end && iteration >= 0 && iteration < INT32_MAX;
 }
 
-int rehearsal_from_environment(struct rehearsal *rehearsal, struct error *err)
+int fault_injection_from_environment(struct fault_injection *fault_injection, struct error *err)
 {
-    *rehearsal = (struct rehearsal){.iteration = -1};
+    *fault_injection = (struct fault_injection){.iteration = -1};
     const char *setting = getenv("DROVER_FAULT");
     if (!setting || !*setting)
         return 0;
     char *copy = mem_strdup(setting);
-    bool good = parse(copy, rehearsal);
+    bool good = parse(copy, fault_injection);
     free(copy);
     if (!good)
         return fail(err, FAULT_INPUT,
@@ -37,17 +37,20 @@ int rehearsal_from_environment(struct rehearsal *rehearsal, struct error *err)
     return 0;
 }
 
-int rehearsal_apply(const struct rehearsal *rehearsal, const json_t *spec, struct error *err)
+int fault_injection_apply(const struct fault_injection *fault_injection, const json_t *spec,
+                          struct error *err)
 {
-    if (!*rehearsal->stage || strcmp(rehearsal->stage, json_get_text(spec, "stage")) != 0 ||
-        (rehearsal->iteration >= 0 && rehearsal->iteration != json_get_int(spec, "iteration")))
+    if (!*fault_injection->stage ||
+        strcmp(fault_injection->stage, json_get_text(spec, "stage")) != 0 ||
+        (fault_injection->iteration >= 0 &&
+         fault_injection->iteration != json_get_int(spec, "iteration")))
         return 0;
-    error_set(err, rehearsal->fault, "DROVER_FAULT asked for this failure");
-    if (rehearsal->fault == FAULT_CRASHED) {
+    error_set(err, fault_injection->fault, "DROVER_FAULT asked for this failure");
+    if (fault_injection->fault == FAULT_CRASHED) {
         fprintf(stderr, "%s\n", err->message);
         _exit(EXIT_FAILURE);
     }
-    while (rehearsal->fault == FAULT_STALLED)
+    while (fault_injection->fault == FAULT_STALLED)
         pause();
     return -1;
 }

@@ -5,14 +5,15 @@
 #include "base/error.h"
 #include "base/json.h"
 
-struct rehearsal {
+struct fault_injection {
     enum fault fault;
     char stage[32];    /* "" if there is nothing to rehearse */
     int32_t iteration; /* -1 for all */
 };
 
-int rehearsal_from_environment(struct rehearsal *rehearsal, struct error *err);
+int fault_injection_from_environment(struct fault_injection *fault_injection, struct error *err);
 /* Returns 0 unless the spec matches. Then it crashes, hangs, or fails with the class. */
-int rehearsal_apply(const struct rehearsal *rehearsal, const json_t *spec, struct error *err);
+int fault_injection_apply(const struct fault_injection *fault_injection, const json_t *spec,
+                          struct error *err);
 
 #endif

@@ -112,8 +112,9 @@ struct buffer job_begin_output(enum format format)
 int job_put(struct job *job, enum format format, struct buffer *artifact)
 {
     struct digest digest;
-    int status = depot_put(job->cache->depot, artifact,
-                           FORMATS[format].skips_sync ? NOT_DURABLE : DURABLE, &digest, job->err);
+    int status =
+        store_client_put(job->cache->store_client, artifact,
+                         FORMATS[format].skips_sync ? NOT_DURABLE : DURABLE, &digest, job->err);
     buffer_free(artifact);
     if (status == 0)
         json_array_append_new(json_array_at(job->outputs, format_name(format)),
@@ -136,7 +137,8 @@ static int find_missing(struct job *job)
                 json_array_append(wanted, json_array_get(list, i));
         }
     }
-    int status = depot_find_missing(job->cache->depot, wanted, job->missing, job->err);
+    int status =
+        store_client_find_missing(job->cache->store_client, wanted, job->missing, job->err);
     json_decref(wanted);
     if (status == 0 && json_array_size(job->missing) > 0)
         return fail(job->err, FAULT_ARTIFACT, "its input %s is no longer in the store",
@@ -155,13 +157,13 @@ static int run(struct job *job, const char *kind_name)
     if (!job_kind_from_name(kind_name, &kind))
         return fail(job->err, FAULT_INPUT, "this worker has no job kind '%s'; upgrade it",
                     kind_name);
-    struct distant_inputs inputs = {
-        .courier = job->courier, .scratch = job->scratch, .roots = job->roots};
-    inputs_attach(job->courier ? &DISTANT_INPUTS : NULL, &inputs);
+    struct remote_inputs inputs = {
+        .transfer_client = job->transfer_client, .scratch = job->scratch, .roots = job->roots};
+    inputs_attach(job->transfer_client ? &REMOTE_INPUTS : NULL, &inputs);
     bool failed = (json_get_bool(job->params, "input.commands") && job_require_shell(job)) ||
                   find_missing(job) || RUNNERS[kind](job);
     inputs_attach(NULL, NULL);
-    distant_inputs_free(&inputs);
+    remote_inputs_free(&inputs);
     if (inputs.failed)
         *job->err = inputs.failure;
     return failed || inputs.failed ? -1 : 0;
@@ -202,7 +204,7 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
                       .cache = tools->cache,
                       .warm = tools->warm,
                       .messenger = tools->messenger,
-                      .courier = tools->courier,
+                      .transfer_client = tools->transfer_client,
                       .scratch = tools->scratch};
     review_egs_cache(&job, json_object_get(lease, "egs_set"));
     int status = run(&job, json_get_text(spec, "kind"));

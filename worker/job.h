@@ -26,15 +26,16 @@ struct job {
     json_t *outputs, *missing;
     struct cache *cache;
     struct warm *warm;
-    int32_t cacheable_shards;  /* the number of the run's egs shards, or 0 for no egs cache */
-    struct courier *messenger; /* to the coordinator, for a gang to meet */
+    int32_t cacheable_shards; /* the number of the run's egs shards, or 0 for no egs cache */
+    struct transfer_client *messenger; /* to the coordinator, for a gang to meet */
     double stall_seconds;
-    struct courier *courier; /* for the user's files; NULL if they are this host's */
-    const char *scratch;     /* a folder, where there is a courier */
+    struct transfer_client
+        *transfer_client; /* for the user's files; NULL if they are this host's */
+    const char *scratch;  /* a folder, where there is a transfer_client */
 };
 
 /* Runs the job of a lease, and returns {result} or {failure}. `tools` has the back end, the caches,
- * and any couriers and scratch folder. */
+ * and any transfer clients and scratch folder. */
 json_t *job_execute(const json_t *lease, const struct job *tools);
 json_t *job_failure(const struct error *err);
 

@@ -45,7 +45,7 @@ int input_inspect(const char *path, struct input_info *info)
 }
 
 /* A file of the same name is not enough: it must be the very file, on a shared file system. */
-bool input_is_distant(const char *path)
+bool input_is_remote(const char *path)
 {
     struct input_info here;
     struct input_info there;
@@ -56,7 +56,7 @@ bool input_is_distant(const char *path)
 
 const char *input_local(const char *path)
 {
-    return input_is_distant(path) ? attached->fetch(attached_context, path) : path;
+    return input_is_remote(path) ? attached->fetch(attached_context, path) : path;
 }
 
 int input_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err)

@@ -19,7 +19,7 @@ const char *input_local(const char *path);
 /* As file_read(). */
 int input_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
 /* Whether input_local() would have to copy the file. Parts of such a file can be had for less. */
-bool input_is_distant(const char *path);
+bool input_is_remote(const char *path);
 /* For a distant file. Returns the number of bytes read, which is short at the end or on failure. */
 size_t input_read_part(const char *path, int64_t offset, void *data, size_t bytes);
 

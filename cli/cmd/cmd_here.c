@@ -28,7 +28,7 @@ struct runner {
 
 struct here {
     const json_t *request;
-    struct ledger ledger;
+    struct standalone_run standalone_run;
     struct runner *runners;
     int32_t runner_count;
     int32_t *gpu_failures; /* of each task */
@@ -38,7 +38,7 @@ struct here {
 static void begin(struct here *h)
 {
     if (!h->is_open)
-        database_begin(h->ledger.db);
+        database_begin(h->standalone_run.db);
     h->is_open = true;
 }
 
@@ -46,7 +46,7 @@ static void begin(struct here *h)
 static void commit(struct here *h)
 {
     struct error err;
-    if (h->is_open && database_commit(h->ledger.db, &err) && !h->has_complained) {
+    if (h->is_open && database_commit(h->standalone_run.db, &err) && !h->has_complained) {
         terminal_print(stderr, "note: the tasks go on, and are not all recorded: %s\n",
                        err.message);
         h->has_complained = true;
@@ -57,12 +57,12 @@ static void commit(struct here *h)
 static void release(struct here *h, struct runner *r, const struct error *failure, const char *log)
 {
     begin(h);
-    h->gpu_failures[r->task - h->ledger.run->step.tasks.items] +=
+    h->gpu_failures[r->task - h->standalone_run.run->step.tasks.items] +=
         failure && failure->fault == FAULT_GPU_INIT;
-    ledger_end(&h->ledger, r->task, r->attempt, failure, log);
+    standalone_run_end(&h->standalone_run, r->task, r->attempt, failure, log);
     /* With no record of its failures, a task would be tried for ever. */
     if (h->has_complained && r->task->state == TASK_READY)
-        step_set_state(&h->ledger.run->step, h->ledger.db, r->task, TASK_FAILED);
+        step_set_state(&h->standalone_run.run->step, h->standalone_run.db, r->task, TASK_FAILED);
     json_decref(r->params);
     r->task = NULL;
 }
@@ -80,13 +80,13 @@ static struct task *next_ready(struct step *step)
 
 static void start_ready(struct here *h)
 {
-    struct step *step = &h->ledger.run->step;
+    struct step *step = &h->standalone_run.run->step;
     for (struct runner *r = h->runners; r < h->runners + h->runner_count; r++) {
         struct error err;
         if (r->task || !(r->task = next_ready(step)))
             continue;
         begin(h);
-        r->attempt = ledger_start(&h->ledger, r->task, (int32_t)(r - h->runners));
+        r->attempt = standalone_run_start(&h->standalone_run, r->task, (int32_t)(r - h->runners));
         r->params = json_copy((json_t *)h->request);
         json_set_int(r->params, "task", r->task->shard);
         if (shell_start(&r->shell, r->params,
@@ -126,7 +126,7 @@ static bool reap(struct here *h, bool kills)
 
 static void work(struct here *h)
 {
-    const size_t *counts = h->ledger.run->step.counts;
+    const size_t *counts = h->standalone_run.run->step.counts;
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGCHLD);
@@ -174,15 +174,17 @@ static int32_t count_runners(const json_t *recipe)
     return gpus_each == 0 && tasks < CROWDING * room ? tasks : CLAMP(room, 1, tasks);
 }
 
-static int open_ledger(struct here *h, struct error *err)
+static int open_standalone_run(struct here *h, struct error *err)
 {
     json_t *recipe = shell_recipe(h->request);
     h->runner_count = count_runners(recipe);
     bool failed = folder_make(CMD_FOLDER, err) ||
-                  ledger_open(&h->ledger, CMD_FOLDER "/jobs.db", recipe, h->runner_count, err);
+                  standalone_run_open(&h->standalone_run, CMD_FOLDER "/jobs.db", recipe,
+                                      h->runner_count, err);
     if (failed) {
         terminal_print(stderr, "note: the tasks run, and are not recorded: %s\n", err->message);
-        failed = ledger_open(&h->ledger, DATABASE_IN_MEMORY, recipe, h->runner_count, err);
+        failed = standalone_run_open(&h->standalone_run, DATABASE_IN_MEMORY, recipe,
+                                     h->runner_count, err);
     }
     json_decref(recipe);
     return failed ? -1 : 0;
@@ -191,9 +193,9 @@ static int open_ledger(struct here *h, struct error *err)
 int cmd_run_here(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err)
 {
     struct here h = {.request = call->request};
-    if (open_ledger(&h, err))
+    if (open_standalone_run(&h, err))
         return -1;
-    const struct step *step = &h.ledger.run->step;
+    const struct step *step = &h.standalone_run.run->step;
     h.runners = mem_alloc((size_t)h.runner_count, sizeof *h.runners);
     h.gpu_failures = mem_alloc(step->tasks.count, sizeof *h.gpu_failures);
     work(&h);
@@ -202,11 +204,11 @@ int cmd_run_here(const struct cmd_call *call, struct cmd_outcome *outcome, struc
         outcome->failed += task->state != TASK_DONE;
         outcome->first_failed = task->state != TASK_DONE ? task->shard : outcome->first_failed;
     }
-    *err = h.ledger.run->failure;
+    *err = h.standalone_run.run->failure;
     begin(&h);
-    ledger_finish(&h.ledger);
+    standalone_run_finish(&h.standalone_run);
     commit(&h);
-    ledger_close(&h.ledger);
+    standalone_run_close(&h.standalone_run);
     free(h.runners);
     free(h.gpu_failures);
     return 0;

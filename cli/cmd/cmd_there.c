@@ -103,10 +103,10 @@ static void save_environment(const char *path)
     buffer_free(&text);
 }
 
-static void explain_wait(struct session *session, bool wants_gpu)
+static void explain_wait(struct connection *connection, bool wants_gpu)
 {
     struct error err;
-    json_t *demand = session_ask(session, session_request(session, "demand"), &err);
+    json_t *demand = connection_ask(connection, connection_request(connection, "demand"), &err);
     const json_t *workers = json_object_get(demand, "workers");
     bool has_one = false;
     for (size_t i = 0; i < json_array_size(workers); i++) {
@@ -117,23 +117,23 @@ static void explain_wait(struct session *session, bool wants_gpu)
     if (!has_one)
         terminal_print(stderr,
                        "waiting: run %lld needs a worker%s that was started with --allow-shell\n",
-                       (long long)session->run, wants_gpu ? " with a GPU" : "");
+                       (long long)connection->run, wants_gpu ? " with a GPU" : "");
     json_decref(demand);
 }
 
 /* The run as it ended, or NULL. */
-static json_t *follow(struct session *session, bool wants_gpu, struct error *err)
+static json_t *follow(struct connection *connection, bool wants_gpu, struct error *err)
 {
     int64_t explain_ms = clock_steady_ms() + PATIENCE_MS;
     for (useconds_t pause_us = POLL_US_MIN;; pause_us = MIN(pause_us + pause_us / 8, POLL_US_MAX)) {
         if (interruption())
-            session_command(session, session_request(session, "cancel"), err);
-        json_t *run = session_ask(session, session_request(session, "run"), err);
+            connection_command(connection, connection_request(connection, "cancel"), err);
+        json_t *run = connection_ask(connection, connection_request(connection, "run"), err);
         /* A coordinator that is away is waited for. */
         if (run ? !run_is(run, "running") : err->fault != FAULT_LOST || interruption())
             return run;
         if (run && clock_steady_ms() > explain_ms) {
-            explain_wait(session, wants_gpu);
+            explain_wait(connection, wants_gpu);
             explain_ms = INT64_MAX;
         }
         json_decref(run);
@@ -141,12 +141,14 @@ static json_t *follow(struct session *session, bool wants_gpu, struct error *err
     }
 }
 
-static int count_failures(struct session *session, struct cmd_outcome *outcome, struct error *err)
+static int count_failures(struct connection *connection, struct cmd_outcome *outcome,
+                          struct error *err)
 {
-    json_t *request = session_request(session, "jobs");
+    json_t *request = connection_request(connection, "jobs");
     json_set_text(request, "state", "failed");
-    json_t *jobs = session_ask(session, request, err);
-    json_t *status = jobs ? session_ask(session, session_request(session, "status"), err) : NULL;
+    json_t *jobs = connection_ask(connection, request, err);
+    json_t *status =
+        jobs ? connection_ask(connection, connection_request(connection, "status"), err) : NULL;
     const json_t *run = json_array_get(json_object_get(status, "runs"), 0);
     outcome->failed = json_get_i64(json_object_get(run, "jobs"), "failed");
     outcome->first_failed = json_get_int(json_array_get(json_object_get(jobs, "rows"), 0), "shard");
@@ -159,21 +161,21 @@ static int count_failures(struct session *session, struct cmd_outcome *outcome, 
     return outcome->failed > 0 ? 0 : -1;
 }
 
-static int submit(struct session *session, const struct cmd_call *call, struct cmd_outcome *outcome,
-                  struct error *err)
+static int submit(struct connection *connection, const struct cmd_call *call,
+                  struct cmd_outcome *outcome, struct error *err)
 {
     bool wants_gpu = json_get_int(call->request, "gpus") > 0;
     char *environment =
         mem_printf("%s/" CMD_FOLDER "/environment.%s", json_get_text(call->request, "folder"),
                    json_get_text(call->request, "nonce"));
     save_environment(environment);
-    json_t *request = session_request(session, "shell");
+    json_t *request = connection_request(connection, "shell");
     json_object_update(request, call->request);
     json_set_text(request, "environment", environment);
     json_set_text(request, "backend", wants_gpu ? "cuda" : "cpu");
-    session->run = session_command(session, request, err);
-    json_t *run = session->run < 0 ? NULL : follow(session, wants_gpu, err);
-    int status = !run ? -1 : run_is(run, "done") ? 0 : count_failures(session, outcome, err);
+    connection->run = connection_command(connection, request, err);
+    json_t *run = connection->run < 0 ? NULL : follow(connection, wants_gpu, err);
+    int status = !run ? -1 : run_is(run, "done") ? 0 : count_failures(connection, outcome, err);
     json_decref(run);
     unlink(environment);
     free(environment);
@@ -182,20 +184,20 @@ static int submit(struct session *session, const struct cmd_call *call, struct c
 
 int cmd_run_there(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err)
 {
-    struct session session = {.given_address = call->coordinator, .given_key = call->key};
+    struct connection connection = {.given_address = call->coordinator, .given_key = call->key};
     const char *named = call->coordinator ? call->coordinator : getenv("DROVER_COORDINATOR");
     bool is_named = named && *named;
-    int status = session_open(&session, NULL, err);
+    int status = connection_open(&connection, NULL, err);
     /* With no key, a coordinator at the usual address is somebody else's. */
-    if (status == 0 && (call->is_local || (!is_named && access(session.key, R_OK) != 0) ||
-                        !is_listening(session.address)))
+    if (status == 0 && (call->is_local || (!is_named && access(connection.key, R_OK) != 0) ||
+                        !is_listening(connection.address)))
         status = 1;
     if (status == 1 && is_named)
         terminal_print(stderr, "note: %s, so the tasks run on this host\n",
                        call->is_local ? "the command is not UTF-8"
                                       : "the coordinator does not answer");
     if (status == 0)
-        status = submit(&session, call, outcome, err);
-    session_close(&session, false, err);
+        status = submit(&connection, call, outcome, err);
+    connection_close(&connection, false, err);
     return status;
 }

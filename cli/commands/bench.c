@@ -13,29 +13,29 @@ enum { DRILL_WIDTH = 1000, DRILL_JOBS = 20000, DRILL_JOBS_MAX = 100000000 };
 static enum exit_status bench_jobs(int argc, char **argv)
 {
     static const struct option known[] = {
-        SESSION_OPTIONS, {"jobs", required_argument, NULL, 'n'}, {NULL, 0, NULL, 0}};
-    struct session session = {0};
+        CONNECTION_OPTIONS, {"jobs", required_argument, NULL, 'n'}, {NULL, 0, NULL, 0}};
+    struct connection connection = {0};
     struct error err;
     int32_t jobs = DRILL_JOBS;
     int option = 0;
-    while ((option = session_next_option(&session, argc, argv, known, &err)) == 'n' &&
+    while ((option = connection_next_option(&connection, argc, argv, known, &err)) == 'n' &&
            !parse_whole_number("--jobs", optarg, 1, DRILL_JOBS_MAX, &jobs, &err))
         continue;
     if (option != -1 || expect_operands(argc, argv, 1, "train or jobs", &err) ||
-        session_open(&session, NULL, &err))
-        return session_close(&session, true, &err);
+        connection_open(&connection, NULL, &err))
+        return connection_close(&connection, true, &err);
     int32_t width = MIN(jobs, DRILL_WIDTH);
-    json_t *request = session_request(&session, "drill");
+    json_t *request = connection_request(&connection, "drill");
     json_set_int(request, "width", width);
     json_set_int(request, "steps", jobs / width);
-    session.run = session_command(&session, request, &err);
-    json_t *run = session.run < 0 ? NULL : wait_for_end(&session, &err);
+    connection.run = connection_command(&connection, request, &err);
+    json_t *run = connection.run < 0 ? NULL : wait_for_end(&connection, &err);
     double seconds = json_get_real(run, "finished_at") - json_get_real(run, "started_at");
     jobs -= jobs % width;
     if (run_is(run, "done"))
         terminal_print(stdout, "%d empty jobs in %s: %.0f a second\n", jobs,
                        duration_text(seconds).text, jobs / MAX(seconds, 1e-3));
-    enum exit_status status = session_close(&session, !run, &err);
+    enum exit_status status = connection_close(&connection, !run, &err);
     status = run ? summary_status(run, "start another") : status;
     json_decref(run);
     return status;
@@ -66,6 +66,6 @@ const struct command BENCH_COMMAND = {
     "  --soak N            then train for N steps, and show that speed and memory hold\n\n"
     "usage: drover bench jobs [OPTIONS]\n\n"
     "Times empty jobs through a running coordinator and its workers. They stay in its database.\n\n"
-    "  --jobs N            (default: 20000)\n" SESSION_HELP
+    "  --jobs N            (default: 20000)\n" CONNECTION_HELP
     "\nexample: drover bench train --net tdnn-1024\n",
     run_bench};

@@ -5,24 +5,24 @@
 #include "schemas/recipe/recipe.h"
 #include "worker/prepare/validate.h"
 
-static void print_survey(const struct survey *survey)
+static void print_validation(const struct validated_inputs *validation)
 {
-    terminal_print(stdout, "%s%s", buffer_text(&survey->report.problems),
-                   buffer_text(&survey->report.notes));
-    summary_print_notes(stdout, buffer_text(&survey->remarks));
-    for (size_t i = 0; i < survey->count; i++) {
-        if (*survey->origins.items[i].note)
-            terminal_print(stdout, "note: %s\n", survey->origins.items[i].note);
-        if (*survey->utterances.items[i].problem)
-            terminal_print(stdout, "%s\n", survey->utterances.items[i].problem);
+    terminal_print(stdout, "%s%s", buffer_text(&validation->report.problems),
+                   buffer_text(&validation->report.notes));
+    summary_print_notes(stdout, buffer_text(&validation->remarks));
+    for (size_t i = 0; i < validation->count; i++) {
+        if (*validation->origins.items[i].note)
+            terminal_print(stdout, "note: %s\n", validation->origins.items[i].note);
+        if (*validation->utterances.items[i].problem)
+            terminal_print(stdout, "%s\n", validation->utterances.items[i].problem);
     }
-    if (survey->unknown.words.count > 0)
+    if (validation->unknown.words.count > 0)
         terminal_print(stdout, "Words not in the lexicon, with their counts:\n");
-    for (size_t i = 0; i < survey->unknown.words.count; i++)
-        terminal_print(stdout, "%8lld  %s\n", (long long)survey->unknown.words.items[i].count,
-                       survey->unknown.words.items[i].text);
-    terminal_print(stdout, "%zu of %zu utterances can be used (%s of audio).\n", survey->usable,
-                   survey->count, duration_text(survey->seconds).text);
+    for (size_t i = 0; i < validation->unknown.words.count; i++)
+        terminal_print(stdout, "%8lld  %s\n", (long long)validation->unknown.words.items[i].count,
+                       validation->unknown.words.items[i].text);
+    terminal_print(stdout, "%zu of %zu utterances can be used (%s of audio).\n", validation->usable,
+                   validation->count, duration_text(validation->seconds).text);
 }
 
 static enum exit_status run_check(int argc, char **argv)
@@ -30,29 +30,29 @@ static enum exit_status run_check(int argc, char **argv)
     static const struct option known[] = {
         INPUT_OPTIONS, {"model", required_argument, NULL, 'm'}, {NULL, 0, NULL, 0}};
     struct error err;
-    struct survey survey = {.passes_bad_lines = true};
+    struct validated_inputs validation = {.passes_bad_lines = true};
     struct run_options options = {0};
     json_t *recipe = recipe_defaults();
     enum exit_status status = STATUS_DONE;
-    if (run_options_take(&(struct session){0}, argc, argv, known, &options, &err) ||
+    if (run_options_take(&(struct connection){0}, argc, argv, known, &options, &err) ||
         expect_operands(argc, argv, 2, "CORPUS LEXICON", &err) ||
         recipe_set(recipe, "corpus", argv[optind], "check", &err) ||
         recipe_set(recipe, "lexicon", argv[optind + 1], "check", &err) ||
-        run_options_assign(&options, recipe, &err) || survey_run(recipe, &survey, &err)) {
-        terminal_print(stdout, "%s", buffer_text(&survey.report.problems));
+        run_options_assign(&options, recipe, &err) || validate_inputs(recipe, &validation, &err)) {
+        terminal_print(stdout, "%s", buffer_text(&validation.report.problems));
         status = report_error(&err);
     } else {
-        print_survey(&survey);
-        if (survey.usable < survey.count || survey.bad_clips > 0)
-            status = survey.usable > 0 ? STATUS_SOME_LEFT_OUT : STATUS_BAD_INPUT;
-        if (survey.report.problems.size > 0) {
+        print_validation(&validation);
+        if (validation.usable < validation.count || validation.bad_clips > 0)
+            status = validation.usable > 0 ? STATUS_SOME_LEFT_OUT : STATUS_BAD_INPUT;
+        if (validation.report.problems.size > 0) {
             error_set(&err, FAULT_INPUT,
                       "the lexicon has bad lines, which are listed first; mend them");
             status = report_error(&err);
         }
     }
     free(options.assignments.items);
-    survey_free(&survey);
+    validated_inputs_free(&validation);
     json_decref(recipe);
     return status;
 }

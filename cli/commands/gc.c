@@ -3,23 +3,26 @@
 #include "cli/terminal.h"
 
 /* A local run's folder also holds the runs that its newest one replaced. */
-static int collect(struct session *session, struct error *err)
+static int collect(struct connection *connection, struct error *err)
 {
-    int64_t newest = session->run;
-    if (!session->is_local)
-        return session_command(session, session_request(session, "collect"), err) < 0 ? -1 : 0;
-    session->run = 0;
-    json_t *status = session_ask(session, session_request(session, "status"), err);
+    int64_t newest = connection->run;
+    if (!connection->is_local)
+        return connection_command(connection, connection_request(connection, "collect"), err) < 0
+                   ? -1
+                   : 0;
+    connection->run = 0;
+    json_t *status = connection_ask(connection, connection_request(connection, "status"), err);
     const json_t *runs = json_object_get(status, "runs");
     bool failed = !status;
     for (size_t i = 0; i < json_array_size(runs) && !failed; i++) {
         const json_t *run = json_array_get(runs, i);
-        session->run = json_get_i64(run, "id");
-        if (session->run == newest && !run_is(run, "done") && !run_is(run, "cancelled"))
+        connection->run = json_get_i64(run, "id");
+        if (connection->run == newest && !run_is(run, "done") && !run_is(run, "cancelled"))
             terminal_print(stderr, "note: the newest run is not finished, so it keeps its "
                                    "artifacts; cancel it to free them\n");
         else
-            failed = session_command(session, session_request(session, "collect"), err) < 0;
+            failed =
+                connection_command(connection, connection_request(connection, "collect"), err) < 0;
     }
     json_decref(status);
     return failed ? -1 : 0;
@@ -27,20 +30,21 @@ static int collect(struct session *session, struct error *err)
 
 static enum exit_status run_gc(int argc, char **argv)
 {
-    static const struct option known[] = {SESSION_OPTIONS, JSON_OPTION, {NULL, 0, NULL, 0}};
-    struct session session = {0};
+    static const struct option known[] = {CONNECTION_OPTIONS, JSON_OPTION, {NULL, 0, NULL, 0}};
+    struct connection connection = {0};
     struct error err;
-    bool failed = session_next_option(&session, argc, argv, known, &err) != -1 ||
-                  session_open_operand(&session, argc, argv, false, &err) ||
-                  collect(&session, &err);
-    json_t *freed = failed ? NULL : session_ask(&session, session_request(&session, "sweep"), &err);
-    if (freed && session.wants_json)
+    bool failed = connection_next_option(&connection, argc, argv, known, &err) != -1 ||
+                  connection_open_operand(&connection, argc, argv, false, &err) ||
+                  collect(&connection, &err);
+    json_t *freed =
+        failed ? NULL : connection_ask(&connection, connection_request(&connection, "sweep"), &err);
+    if (freed && connection.wants_json)
         terminal_print_json(freed);
     else if (freed)
         terminal_print(stdout, "Freed %.1f MB in %d artifacts. The store still holds %.1f MB.\n",
                        json_get_real(freed, "bytes") / 1e6, json_get_int(freed, "artifacts"),
                        json_get_real(freed, "kept_bytes") / 1e6);
-    enum exit_status status = session_close(&session, !freed, &err);
+    enum exit_status status = connection_close(&connection, !freed, &err);
     json_decref(freed);
     return status;
 }
@@ -51,5 +55,5 @@ const struct command GC_COMMAND = {
     "Deletes the features, egs and checkpoints of a run that has stopped, or of all that are done "
     "or\n"
     "cancelled, unless another run has them too. Outputs and the job database stay.\n" RUN_HELP
-        SESSION_HELP "\nexample: drover gc out/\n",
+        CONNECTION_HELP "\nexample: drover gc out/\n",
     run_gc};

@@ -14,33 +14,33 @@ struct listing {
 };
 
 /* Page by page, so that a million rows need no more memory than a thousand. */
-static int list(struct session *session, const struct listing *listing, struct error *err)
+static int list(struct connection *connection, const struct listing *listing, struct error *err)
 {
     struct buffer text = {0};
     int64_t after = 0;
     size_t count = QUERY_PAGE_ROWS;
     bool failed = false;
     while (count == QUERY_PAGE_ROWS && !ferror(stdout)) {
-        json_t *request = session_request(session, listing->query);
+        json_t *request = connection_request(connection, listing->query);
         json_set_text(request, "stage", listing->stage);
         json_set_text(request, "state", listing->state);
         json_set_int(request, "after", after);
-        json_t *page = session_ask(session, request, err);
+        json_t *page = connection_ask(connection, request, err);
         const json_t *rows = json_object_get(page, "rows");
         count = json_array_size(rows);
         failed = !page;
-        for (size_t i = 0; session->wants_json && i < count; i++) {
+        for (size_t i = 0; connection->wants_json && i < count; i++) {
             putchar(after == 0 && i == 0 ? '[' : ',');
             terminal_print_json(json_array_get(rows, i));
         }
         buffer_clear(&text);
-        if (page && !session->wants_json)
+        if (page && !connection->wants_json)
             listing->add_page(&text, rows, after == 0);
         terminal_print(stdout, "%s", buffer_text(&text));
         after = count ? json_get_i64(json_array_get(rows, count - 1), "id") : after;
         json_decref(page);
     }
-    if (session->wants_json && !failed)
+    if (connection->wants_json && !failed)
         puts(after ? "]" : "[]");
     buffer_free(&text);
     return failed ? -1 : 0;
@@ -72,22 +72,22 @@ static int check_state(const char *state, struct error *err)
 
 static enum exit_status run_jobs(int argc, char **argv)
 {
-    static const struct option known[] = {SESSION_OPTIONS,
+    static const struct option known[] = {CONNECTION_OPTIONS,
                                           JSON_OPTION,
                                           {"stage", required_argument, NULL, 'g'},
                                           {"state", required_argument, NULL, 's'},
                                           {NULL, 0, NULL, 0}};
-    struct session session = {0};
+    struct connection connection = {0};
     struct listing listing = {"jobs", add_jobs, "", ""};
     struct error err;
     int option = 0;
-    while ((option = session_next_option(&session, argc, argv, known, &err)) == 'g' ||
+    while ((option = connection_next_option(&connection, argc, argv, known, &err)) == 'g' ||
            option == 's')
         *(option == 'g' ? &listing.stage : &listing.state) = optarg;
     bool failed = option != -1 || (*listing.state && check_state(listing.state, &err)) ||
-                  session_open_operand(&session, argc, argv, false, &err) ||
-                  list(&session, &listing, &err);
-    return session_close(&session, failed, &err);
+                  connection_open_operand(&connection, argc, argv, false, &err) ||
+                  list(&connection, &listing, &err);
+    return connection_close(&connection, failed, &err);
 }
 
 static void add_lines(struct buffer *out, const char *margin, const char *text)
@@ -128,13 +128,13 @@ static void add_failures(struct buffer *out, const json_t *rows, bool is_first)
 
 static enum exit_status run_failures(int argc, char **argv)
 {
-    static const struct option known[] = {SESSION_OPTIONS, JSON_OPTION, {NULL, 0, NULL, 0}};
-    struct session session = {0};
+    static const struct option known[] = {CONNECTION_OPTIONS, JSON_OPTION, {NULL, 0, NULL, 0}};
+    struct connection connection = {0};
     struct error err;
-    bool failed = session_next_option(&session, argc, argv, known, &err) != -1 ||
-                  session_open_operand(&session, argc, argv, false, &err) ||
-                  list(&session, &(struct listing){"failures", add_failures, "", ""}, &err);
-    return session_close(&session, failed, &err);
+    bool failed = connection_next_option(&connection, argc, argv, known, &err) != -1 ||
+                  connection_open_operand(&connection, argc, argv, false, &err) ||
+                  list(&connection, &(struct listing){"failures", add_failures, "", ""}, &err);
+    return connection_close(&connection, failed, &err);
 }
 
 static void print_logs(const json_t *logs)
@@ -163,7 +163,8 @@ static void print_logs(const json_t *logs)
 }
 
 /* A job's id, a folder, or both in either order. */
-static int open_job(struct session *session, int argc, char **argv, int64_t *job, struct error *err)
+static int open_job(struct connection *connection, int argc, char **argv, int64_t *job,
+                    struct error *err)
 {
     const char *folder = NULL;
     for (int i = optind; i < argc; i++) {
@@ -176,26 +177,26 @@ static int open_job(struct session *session, int argc, char **argv, int64_t *job
     }
     return expect_operands(argc, argv, MAX((*job != 0) + (folder != NULL), 1),
                            "JOB, OUT, or OUT JOB", err) ||
-                   session_open(session, folder, err)
+                   connection_open(connection, folder, err)
                ? -1
                : 0;
 }
 
 static enum exit_status run_logs(int argc, char **argv)
 {
-    static const struct option known[] = {SESSION_OPTIONS, JSON_OPTION, {NULL, 0, NULL, 0}};
-    struct session session = {0};
+    static const struct option known[] = {CONNECTION_OPTIONS, JSON_OPTION, {NULL, 0, NULL, 0}};
+    struct connection connection = {0};
     struct error err;
     int64_t job = 0;
-    if (session_next_option(&session, argc, argv, known, &err) != -1 ||
-        open_job(&session, argc, argv, &job, &err))
-        return session_close(&session, true, &err);
-    json_t *request = session_request(&session, "logs");
+    if (connection_next_option(&connection, argc, argv, known, &err) != -1 ||
+        open_job(&connection, argc, argv, &job, &err))
+        return connection_close(&connection, true, &err);
+    json_t *request = connection_request(&connection, "logs");
     json_set_int(request, "job", job);
-    json_t *logs = session_ask(&session, request, &err);
+    json_t *logs = connection_ask(&connection, request, &err);
     if (logs)
-        (session.wants_json ? terminal_print_json : print_logs)(logs);
-    enum exit_status status = session_close(&session, !logs, &err);
+        (connection.wants_json ? terminal_print_json : print_logs)(logs);
+    enum exit_status status = connection_close(&connection, !logs, &err);
     json_decref(logs);
     return status;
 }
@@ -205,7 +206,7 @@ const struct command JOBS_COMMAND = {
     "usage: drover jobs [RUN] [OPTIONS]\n\n" RUN_HELP
     "  --stage STAGE       only those of a stage\n"
     "  --state STATE       only those that are waiting, ready, running, done, failed or cancelled\n"
-    "  --json              an array of objects\n" SESSION_HELP
+    "  --json              an array of objects\n" CONNECTION_HELP
     "\nexample: drover jobs 1 --state failed\n",
     run_jobs};
 
@@ -213,7 +214,8 @@ const struct command FAILURES_COMMAND = {
     "failures", "list failures, with their remedies",
     "usage: drover failures [RUN] [OPTIONS]\n\n"
     "Lists each failure's class, host, GPU, cause, last output and remedy.\n" RUN_HELP
-    "  --json              an array of objects\n" SESSION_HELP "\nexample: drover failures out/\n",
+    "  --json              an array of objects\n" CONNECTION_HELP
+    "\nexample: drover failures out/\n",
     run_failures};
 
 const struct command LOGS_COMMAND = {"logs", "show a job's attempts and what they printed",
@@ -221,6 +223,6 @@ const struct command LOGS_COMMAND = {"logs", "show a job's attempts and what the
                                      "OUT is a run's output folder, for which no coordinator need "
                                      "be running. OUT alone shows the job\n"
                                      "that failed last.\n\n"
-                                     "  --json              one object\n" SESSION_HELP
+                                     "  --json              one object\n" CONNECTION_HELP
                                      "\nexample: drover logs out/ 412\n",
                                      run_logs};

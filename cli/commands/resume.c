@@ -70,7 +70,7 @@ static bool changes_settings(const json_t *request)
 
 /* Resuming reads the inputs again. A run that is done must not be made a failed one because they
  * have been put away, and commands that are done have nothing to read. */
-static bool stays_done(struct session *session, const json_t *run, bool is_here)
+static bool stays_done(struct connection *connection, const json_t *run, bool is_here)
 {
     struct error err;
     json_t *recipe = json_object_get(run, "recipe");
@@ -80,10 +80,10 @@ static bool stays_done(struct session *session, const json_t *run, bool is_here)
     if (is_here) {
         is_readable = recipe_check_paths(recipe, "the run", &err) == 0;
     } else {
-        json_t *request = session_request(session, "prepare");
+        json_t *request = connection_request(connection, "prepare");
         json_object_set(request, "recipe", recipe);
         json_set_text(request, "out", json_get_text(run, "out"));
-        json_t *prepared = session_ask(session, request, &err);
+        json_t *prepared = connection_ask(connection, request, &err);
         is_readable = prepared != NULL;
         json_decref(prepared);
     }
@@ -95,17 +95,17 @@ static bool stays_done(struct session *session, const json_t *run, bool is_here)
     return !is_readable;
 }
 
-static enum exit_status resume(struct session *session, const struct run_options *options)
+static enum exit_status resume(struct connection *connection, const struct run_options *options)
 {
     struct error err;
-    json_t *request = session_request(session, "resume");
+    json_t *request = connection_request(connection, "resume");
     json_t *run = fill_request(request, options, &err)
                       ? NULL
-                      : session_ask(session, session_request(session, "run"), &err);
+                      : connection_ask(connection, connection_request(connection, "run"), &err);
     bool failed = !run;
-    bool is_here = session->is_local || session_is_unattended(session);
+    bool is_here = connection->is_local || connection_is_unattended(connection);
     bool is_over =
-        run_is(run, "done") && !changes_settings(request) && stays_done(session, run, is_here);
+        run_is(run, "done") && !changes_settings(request) && stays_done(connection, run, is_here);
     if (run && !is_over)
         say_what_is_kept(run, request,
                          !is_here && run_is(run, "running") && !changes_settings(request) &&
@@ -113,35 +113,35 @@ static enum exit_status resume(struct session *session, const struct run_options
     json_decref(run);
     if (is_over && is_here) {
         json_decref(request);
-        return wait_and_close(session, stdout);
+        return wait_and_close(connection, stdout);
     }
     if (!failed && is_here) {
-        enum exit_status status = local_resume(session, request, options);
+        enum exit_status status = local_resume(connection, request, options);
         json_decref(request);
-        session_close(session, false, &err);
+        connection_close(connection, false, &err);
         return status;
     }
-    failed = failed || (!is_over && session_command(session, json_incref(request), &err) < 0);
+    failed = failed || (!is_over && connection_command(connection, json_incref(request), &err) < 0);
     json_decref(request);
     if (!failed)
-        terminal_print(stdout, "%lld\n", (long long)session->run);
-    return !failed && options->waits ? wait_and_close(session, stderr)
-                                     : session_close(session, failed, &err);
+        terminal_print(stdout, "%lld\n", (long long)connection->run);
+    return !failed && options->waits ? wait_and_close(connection, stderr)
+                                     : connection_close(connection, failed, &err);
 }
 
 static enum exit_status run_resume(int argc, char **argv)
 {
-    static const struct option known[] = {SET_OPTIONS,    FROM_OPTION,     WAIT_OPTION,
-                                          WORKERS_OPTION, SESSION_OPTIONS, {NULL, 0, NULL, 0}};
-    struct session session = {0};
+    static const struct option known[] = {SET_OPTIONS,    FROM_OPTION,        WAIT_OPTION,
+                                          WORKERS_OPTION, CONNECTION_OPTIONS, {NULL, 0, NULL, 0}};
+    struct connection connection = {0};
     struct run_options options = {0};
     struct error err;
-    bool failed = run_options_take(&session, argc, argv, known, &options, &err) ||
-                  session_open_operand(&session, argc, argv, true, &err) ||
-                  (session.run == 0 &&
+    bool failed = run_options_take(&connection, argc, argv, known, &options, &err) ||
+                  connection_open_operand(&connection, argc, argv, true, &err) ||
+                  (connection.run == 0 &&
                    fail(&err, FAULT_INPUT, "that is a coordinator's folder; name one of its runs"));
     enum exit_status status =
-        failed ? session_close(&session, true, &err) : resume(&session, &options);
+        failed ? connection_close(&connection, true, &err) : resume(&connection, &options);
     free(options.assignments.items);
     return status;
 }
@@ -158,6 +158,6 @@ const struct command RESUME_COMMAND = {
     "  --overwrite         replace edited outputs, other files and another corpus's results\n"
     "  --wait              follow the run, and exit as 'drover wait' does\n"
     "  --workers N         worker processes, with no coordinator (default: one for each "
-    "core)\n" SESSION_HELP
+    "core)\n" CONNECTION_HELP
     "\nexample: drover resume 3 --from nnet:7 --set nnet.learning_rate=0.001\n",
     run_resume};

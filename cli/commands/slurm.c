@@ -25,7 +25,7 @@ enum {
 };
 
 struct keeper {
-    struct session session;
+    struct connection connection;
     struct arena text;
     int32_t cpus, slots, gpus, megabytes, workers_max, idle_seconds;
     const char *logs, *worker_key, *name;
@@ -46,7 +46,7 @@ struct keeper {
 
 static int parse(struct keeper *k, int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {SESSION_OPTIONS,
+    static const struct option known[] = {CONNECTION_OPTIONS,
                                           {"partition", required_argument, NULL, 'p'},
                                           {"time", required_argument, NULL, 't'},
                                           {"gpus", required_argument, NULL, 'g'},
@@ -62,7 +62,7 @@ static int parse(struct keeper *k, int argc, char **argv, struct error *err)
                                           {"exit-when-done", no_argument, NULL, 'e'},
                                           {NULL, 0, NULL, 0}};
     for (int option = 0; option != -1;) {
-        option = session_next_option(&k->session, argc, argv, known, err);
+        option = connection_next_option(&k->connection, argc, argv, known, err);
         k->ends_when_idle |= option == 'e';
         k->allows_shell |= option == 'a';
         k->logs = option == 'l' ? optarg : k->logs;
@@ -110,8 +110,8 @@ static bool is_loopback(const char *address)
 
 static int prepare(struct keeper *k, const json_t *demand, struct error *err)
 {
-    const char *address =
-        is_loopback(k->session.address) ? json_get_text(demand, "address") : k->session.address;
+    const char *address = is_loopback(k->connection.address) ? json_get_text(demand, "address")
+                                                             : k->connection.address;
     if (is_loopback(address))
         say(k,
             "note: other hosts cannot reach %s; start the coordinator with --listen 'tcp://*:7710'",
@@ -254,7 +254,8 @@ static int withdraw(struct keeper *k, struct error *err)
 static int keep_workers(struct keeper *k, struct error *err)
 {
     for (bool done = false; !done && !interruption(); usleep(POLL_US)) {
-        json_t *demand = session_ask(&k->session, session_request(&k->session, "demand"), err);
+        json_t *demand =
+            connection_ask(&k->connection, connection_request(&k->connection, "demand"), err);
         if (!demand && err->fault == FAULT_LOST)
             continue;
         bool has_work = json_get_int(demand, "runs") > 0;
@@ -280,14 +281,14 @@ static enum exit_status run_slurm(int argc, char **argv)
     struct error err;
     slurm_clean_environment();
     catch_interruptions();
-    bool failed = parse(&k, argc, argv, &err) || session_open(&k.session, NULL, &err) ||
+    bool failed = parse(&k, argc, argv, &err) || connection_open(&k.connection, NULL, &err) ||
                   keep_workers(&k, &err);
     json_decref(k.queue);
     json_decref(k.unheard);
     free(k.options.items);
     free(k.command.items);
     arena_free(&k.text);
-    return session_close(&k.session, failed, &err);
+    return connection_close(&k.connection, failed, &err);
 }
 
 const struct command SLURM_COMMAND = {
@@ -309,6 +310,6 @@ const struct command SLURM_COMMAND = {
     "  --logs DIR          (default: ~/.cache/drover/slurm)\n"
     "  --allow-shell       as for 'drover worker'\n"
     "  --worker-key FILE   (default: the owner's)\n"
-    "  --exit-when-done    end once the runs have\n" SESSION_HELP
+    "  --exit-when-done    end once the runs have\n" CONNECTION_HELP
     "\nexample: drover slurm --partition gpu --gpus 1 --time 4:00:00 --sbatch=--account=speech\n",
     run_slurm};

@@ -150,13 +150,13 @@ static void add_stages(struct buffer *out, const json_t *run)
     buffer_add_text(out, ".\n");
 }
 
-static void describe(struct buffer *out, const struct session *session, const json_t *status)
+static void describe(struct buffer *out, const struct connection *connection, const json_t *status)
 {
     const json_t *runs = json_object_get(status, "runs");
     const json_t *workers = json_object_get(status, "workers");
-    bool is_abandoned = session_is_unattended(session);
+    bool is_abandoned = connection_is_unattended(connection);
     add_runs(out, runs);
-    if (session->run) {
+    if (connection->run) {
         const json_t *run = json_array_get(runs, 0);
         add_stages(out, run);
         if (json_get_int(run, "failures") > 0)
@@ -169,14 +169,14 @@ static void describe(struct buffer *out, const struct session *session, const js
         add_notes(out, json_array_get(runs, i), workers, is_abandoned);
 }
 
-static void show(const struct session *session, const json_t *status, bool watches)
+static void show(const struct connection *connection, const json_t *status, bool watches)
 {
-    if (session->wants_json) {
+    if (connection->wants_json) {
         terminal_print_json(status);
         return;
     }
     struct buffer text = {0};
-    describe(&text, session, status);
+    describe(&text, connection, status);
     if (watches)
         fputs(terminal_is_capable(stdout) ? "\033[H\033[J" : "\n", stdout);
     char *cursor = text.data;
@@ -192,21 +192,21 @@ static void show(const struct session *session, const json_t *status, bool watch
     buffer_free(&text);
 }
 
-static int show_status(struct session *session, bool watches, struct error *err)
+static int show_status(struct connection *connection, bool watches, struct error *err)
 {
-    session->is_patient = watches;
+    connection->is_patient = watches;
     for (json_t *before = NULL;; usleep(WATCH_US)) {
-        json_t *status = session_ask(session, session_request(session, "status"), err);
+        json_t *status = connection_ask(connection, connection_request(connection, "status"), err);
         if (status && !json_equal(status, before))
-            show(session, status, watches);
+            show(connection, status, watches);
         json_decref(before);
         before = status;
-        bool has_ended =
-            session->run && !run_is(json_array_get(json_object_get(status, "runs"), 0), "running");
+        bool has_ended = connection->run &&
+                         !run_is(json_array_get(json_object_get(status, "runs"), 0), "running");
         if (!status)
             return -1;
         if (!watches || has_ended || ferror(stdout) ||
-            (session->is_local && session_is_unattended(session))) {
+            (connection->is_local && connection_is_unattended(connection))) {
             json_decref(status);
             return 0;
         }
@@ -216,16 +216,16 @@ static int show_status(struct session *session, bool watches, struct error *err)
 static enum exit_status run_status(int argc, char **argv)
 {
     static const struct option known[] = {
-        SESSION_OPTIONS, JSON_OPTION, {"watch", no_argument, NULL, 'w'}, {NULL, 0, NULL, 0}};
-    struct session session = {0};
+        CONNECTION_OPTIONS, JSON_OPTION, {"watch", no_argument, NULL, 'w'}, {NULL, 0, NULL, 0}};
+    struct connection connection = {0};
     struct error err;
     bool watches = false;
     int option = 0;
-    while ((option = session_next_option(&session, argc, argv, known, &err)) == 'w')
+    while ((option = connection_next_option(&connection, argc, argv, known, &err)) == 'w')
         watches = true;
-    bool failed = option != -1 || session_open_operand(&session, argc, argv, false, &err) ||
-                  show_status(&session, watches, &err);
-    return session_close(&session, failed, &err);
+    bool failed = option != -1 || connection_open_operand(&connection, argc, argv, false, &err) ||
+                  show_status(&connection, watches, &err);
+    return connection_close(&connection, failed, &err);
 }
 
 const struct command STATUS_COMMAND = {
@@ -233,6 +233,6 @@ const struct command STATUS_COMMAND = {
     "usage: drover status [RUN] [OPTIONS]\n\n"
     "Shows the runs, or one run's stages, the workers, and what any run is waiting for.\n" RUN_HELP
     "  --watch             show each change, until the run ends; outlives a coordinator's restart\n"
-    "  --json              one object on a line\n" SESSION_HELP
+    "  --json              one object on a line\n" CONNECTION_HELP
     "\nexample: drover status 1 --watch\n",
     run_status};

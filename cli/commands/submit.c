@@ -4,10 +4,10 @@
 #include "cli/wait.h"
 #include "schemas/recipe/recipe.h"
 
-static json_t *request_with(const struct session *session, const char *type, json_t *recipe,
+static json_t *request_with(const struct connection *connection, const char *type, json_t *recipe,
                             const char *out, const struct run_options *options)
 {
-    json_t *request = session_request(session, type);
+    json_t *request = connection_request(connection, type);
     json_object_set(request, "recipe", recipe);
     json_set_text(request, "out", out);
     json_set_text(request, "backend", run_options_backend(options));
@@ -15,48 +15,49 @@ static json_t *request_with(const struct session *session, const char *type, jso
     return request;
 }
 
-static int submit(struct session *session, json_t *recipe, const struct run_options *options,
+static int submit(struct connection *connection, json_t *recipe, const struct run_options *options,
                   struct error *err)
 {
     char *out = path_absolute(NULL, options->out);
     json_t *prepared =
-        session_ask(session, request_with(session, "prepare", recipe, out, options), err);
+        connection_ask(connection, request_with(connection, "prepare", recipe, out, options), err);
     free(out);
-    session->run = prepared ? session_command(session,
-                                              request_with(session, "submit", recipe,
-                                                           json_get_text(prepared, "out"), options),
-                                              err)
-                            : -1;
+    connection->run =
+        prepared ? connection_command(connection,
+                                      request_with(connection, "submit", recipe,
+                                                   json_get_text(prepared, "out"), options),
+                                      err)
+                 : -1;
     json_decref(prepared);
-    if (session->run < 0)
+    if (connection->run < 0)
         return -1;
-    terminal_print(stdout, "%lld\n", (long long)session->run);
+    terminal_print(stdout, "%lld\n", (long long)connection->run);
     return 0;
 }
 
 static enum exit_status run_submit(int argc, char **argv)
 {
     static const struct option known[] = {
-        RECIPE_OPTIONS, WAIT_OPTION, SESSION_OPTIONS, {NULL, 0, NULL, 0}};
-    struct session session = {0};
+        RECIPE_OPTIONS, WAIT_OPTION, CONNECTION_OPTIONS, {NULL, 0, NULL, 0}};
+    struct connection connection = {0};
     struct run_options options = {0};
     struct error err;
     json_t *recipe = recipe_defaults();
     bool failed =
-        run_options_take(&session, argc, argv, known, &options, &err) ||
+        run_options_take(&connection, argc, argv, known, &options, &err) ||
         expect_operands(argc, argv, 1, "RECIPE --out OUT", &err) ||
         (!options.out && fail(&err, FAULT_INPUT, "name an output folder with --out OUT")) ||
         (options.gpu.listed &&
          fail(&err, FAULT_INPUT, "workers choose their own GPUs; make --gpu auto, yes or no")) ||
         recipe_read_file(recipe, argv[optind], &err) ||
         run_options_finish(&options, recipe, argv[optind], &err) ||
-        session_open(&session, NULL, &err);
+        connection_open(&connection, NULL, &err);
     options.recipe_file = failed ? NULL : argv[optind];
-    failed = failed || submit(&session, recipe, &options, &err);
+    failed = failed || submit(&connection, recipe, &options, &err);
     json_decref(recipe);
     free(options.assignments.items);
-    return !failed && options.waits ? wait_and_close(&session, stderr)
-                                    : session_close(&session, failed, &err);
+    return !failed && options.waits ? wait_and_close(&connection, stderr)
+                                    : connection_close(&connection, failed, &err);
 }
 
 const struct command SUBMIT_COMMAND = {
@@ -69,6 +70,6 @@ const struct command SUBMIT_COMMAND = {
     "  --out OUT           the output folder\n"
     "  --wait              follow the run, and exit as 'drover wait' does\n"
     "  --gpu auto|yes|no   networks go to GPUs: while a worker has one (default), always, or "
-    "never\n" OVERWRITE_HELP INPUT_HELP SESSION_HELP
+    "never\n" OVERWRITE_HELP INPUT_HELP CONNECTION_HELP
     "\nexample: drover submit recipe.yaml --out out/ --wait\n",
     run_submit};

@@ -8,9 +8,9 @@
 
 enum { POLL_US = 100000 };
 
-static int serve(const struct session *session, const char *address, struct error *err)
+static int serve(const struct connection *connection, const char *address, struct error *err)
 {
-    if (!session->database)
+    if (!connection->database)
         return fail(err, FAULT_INPUT,
                     "that run's database is not on this host; name an output folder, or start its "
                     "coordinator with --http");
@@ -18,12 +18,13 @@ static int serve(const struct session *session, const char *address, struct erro
     monitor_make_token(token);
     struct monitor_settings settings = {
         .address = address ? address : USUAL_ADDRESS,
-        .database = session->database,
+        .database = connection->database,
         .token = token,
-        .folder = session->is_local ? session->folder : NULL,
-        .coordinator = session->signpost ? json_get_text(session->signpost, "coordinator") : NULL,
+        .folder = connection->is_local ? connection->folder : NULL,
+        .coordinator =
+            connection->signpost ? json_get_text(connection->signpost, "coordinator") : NULL,
 
-        .run = session->is_local ? 0 : session->run};
+        .run = connection->is_local ? 0 : connection->run};
     struct monitor *monitor = monitor_start(&settings, err);
     settings.address = "0";
     monitor = monitor || address ? monitor : monitor_start(&settings, err);
@@ -43,15 +44,16 @@ static enum exit_status run_view(int argc, char **argv)
 {
     static const struct option known[] = {{"http", required_argument, NULL, 'h'},
                                           {NULL, 0, NULL, 0}};
-    struct session session = {0};
+    struct connection connection = {0};
     struct error err;
     const char *address = NULL;
     int option = 0;
     while ((option = next_option(argc, argv, known, &err)) == 'h')
         address = optarg;
     bool failed = option != -1 || expect_operands(argc, argv, 1, "OUT", &err) ||
-                  session_open(&session, argv[optind], &err) || serve(&session, address, &err);
-    return session_close(&session, failed, &err);
+                  connection_open(&connection, argv[optind], &err) ||
+                  serve(&connection, address, &err);
+    return connection_close(&connection, failed, &err);
 }
 
 const struct command VIEW_COMMAND = {

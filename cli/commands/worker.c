@@ -30,7 +30,7 @@ static int parse_files(const char *text, enum file_access *files, struct error *
 static int parse(int argc, char **argv, struct supervisor_options *o, struct gpu_option *gpu,
                  struct error *err)
 {
-    static const struct option known[] = {SESSION_OPTIONS,
+    static const struct option known[] = {CONNECTION_OPTIONS,
                                           {"slots", required_argument, NULL, 's'},
                                           {"gpu", required_argument, NULL, 'g'},
                                           {"memory", required_argument, NULL, 'm'},
@@ -78,7 +78,7 @@ static int work(struct supervisor_options options, const struct gpu_choice *gpus
         free(cache);
         return -1;
     }
-    char *address = session_address(e->coordinator);
+    char *address = connection_address(e->coordinator);
     char *key = keys_choose(e->key, ROLE_WORKER);
     char *name = mem_printf("worker-%016" PRIx64, host_unguessable());
     char *news = mem_printf("Slots: %d for the CPU and %zu for GPUs. Memory: %d MB. Back end: %s.",
@@ -104,11 +104,11 @@ static enum exit_status run_worker(int argc, char **argv)
                                          .say = terminal_log};
     struct gpu_option gpu = {0};
     struct gpu_choice gpus = {0};
-    struct rehearsal rehearsal;
+    struct fault_injection fault_injection;
     struct error err;
     bool failed = parse(argc, argv, &options, &gpu, &err) ||
-                  rehearsal_from_environment(&rehearsal, &err) || gpu_choose(gpu, &gpus, &err) ||
-                  work(options, &gpus, &err);
+                  fault_injection_from_environment(&fault_injection, &err) ||
+                  gpu_choose(gpu, &gpus, &err) || work(options, &gpus, &err);
     json_decref(gpus.gpus);
     return failed ? report_error(&err) : STATUS_DONE;
 }
@@ -131,7 +131,7 @@ const struct command WORKER_COMMAND = {
     "  --cache DIR         for fetched artifacts (default: below TMPDIR)\n"
     "  --cache-limit MB    (default: 4096)\n"
     "  --allow-shell       run the tasks of 'drover cmd', and commands in a wav.scp, as this user\n"
-    "  --idle-exit S       end after so many seconds with no job\n" SESSION_HELP
+    "  --idle-exit S       end after so many seconds with no job\n" CONNECTION_HELP
     "\nexample: drover worker --coordinator head:7710 --slots 8 --gpu 0,1\n",
     run_worker};
 const struct command EXECUTOR_COMMAND = {"executor", NULL, "Started by a worker.\n", run_executor};

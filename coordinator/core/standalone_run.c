@@ -43,18 +43,18 @@ static void close_abandoned(struct database *db, const char *host)
     json_decref(rows);
 }
 
-static void advance(struct ledger *ledger)
+static void advance(struct standalone_run *standalone_run)
 {
     json_t *spent = json_array();
-    run_advance(ledger->run, ledger->db, clock_unix_ms(), spent);
+    run_advance(standalone_run->run, standalone_run->db, clock_unix_ms(), spent);
     json_decref(spent);
 }
 
-int ledger_open(struct ledger *ledger, const char *path, const json_t *recipe, int32_t slots,
-                struct error *err)
+int standalone_run_open(struct standalone_run *standalone_run, const char *path,
+                        const json_t *recipe, int32_t slots, struct error *err)
 {
     struct database *db = database_open_shared(path, err);
-    *ledger = (struct ledger){.db = db};
+    *standalone_run = (struct standalone_run){.db = db};
     if (!db)
         return -1;
     char host[256] = "";
@@ -67,60 +67,61 @@ int ledger_open(struct ledger *ledger, const char *path, const json_t *recipe, i
                          "started_at) VALUES ('running', ?1, '', 'cpu', 1, ?2, ?2) RETURNING id",
                          SQL_TEXT(text), SQL_TIME(clock_unix_ms()));
     free(text);
-    ledger->worker = sql_run(db,
-                             "INSERT INTO workers (name, host, pid, cpu_slots, gpu_slots, "
-                             "megabytes, allows_shell, state, joined_at) "
-                             "VALUES ('cmd-' || ?, ?, ?, ?, 0, ?, 1, 'present', ?) RETURNING id",
-                             SQL_INT(id), SQL_TEXT(host), SQL_INT(getpid()), SQL_INT(slots),
-                             SQL_INT(host_megabytes()), SQL_TIME(clock_unix_ms()));
-    ledger->run = run_load(db, id);
-    if (ledger->run)
-        advance(ledger);
+    standalone_run->worker =
+        sql_run(db,
+                "INSERT INTO workers (name, host, pid, cpu_slots, gpu_slots, "
+                "megabytes, allows_shell, state, joined_at) "
+                "VALUES ('cmd-' || ?, ?, ?, ?, 0, ?, 1, 'present', ?) RETURNING id",
+                SQL_INT(id), SQL_TEXT(host), SQL_INT(getpid()), SQL_INT(slots),
+                SQL_INT(host_megabytes()), SQL_TIME(clock_unix_ms()));
+    standalone_run->run = run_load(db, id);
+    if (standalone_run->run)
+        advance(standalone_run);
     if (database_commit(db, err) == 0)
         return 0;
-    ledger_close(ledger);
+    standalone_run_close(standalone_run);
     return -1;
 }
 
-void ledger_close(struct ledger *ledger)
+void standalone_run_close(struct standalone_run *standalone_run)
 {
-    run_free(ledger->run);
-    database_close(ledger->db);
-    *ledger = (struct ledger){0};
+    run_free(standalone_run->run);
+    database_close(standalone_run->db);
+    *standalone_run = (struct standalone_run){0};
 }
 
-int64_t ledger_start(struct ledger *ledger, struct task *task, int32_t slot)
+int64_t standalone_run_start(struct standalone_run *standalone_run, struct task *task, int32_t slot)
 {
-    step_start_task(&ledger->run->step, ledger->db, task);
-    return sql_run(ledger->db,
+    step_start_task(&standalone_run->run->step, standalone_run->db, task);
+    return sql_run(standalone_run->db,
                    "INSERT INTO attempts (job, start, worker, slot, backend, started_at) VALUES "
                    "(?, 1, ?, ?, 'cpu', ?) RETURNING id",
-                   SQL_INT(task->job), SQL_INT(ledger->worker), SQL_INT(slot),
+                   SQL_INT(task->job), SQL_INT(standalone_run->worker), SQL_INT(slot),
                    SQL_TIME(clock_unix_ms()));
 }
 
-void ledger_end(struct ledger *ledger, struct task *task, int64_t attempt,
-                const struct error *failure, const char *log)
+void standalone_run_end(struct standalone_run *standalone_run, struct task *task, int64_t attempt,
+                        const struct error *failure, const char *log)
 {
     json_t *outcome = failure ? wire_failure(failure) : json_pack("{s:{}}", "outputs");
     json_set_text(outcome, "log", log);
     log = json_get_text(outcome, "log");
-    sql_run(ledger->db,
+    sql_run(standalone_run->db,
             "UPDATE attempts SET outcome = ?, log = nullif(?, ''), ended_at = ? WHERE id = ?",
             SQL_TEXT(failure ? fault_name(failure->fault) : "done"), SQL_TEXT(log),
             SQL_TIME(clock_unix_ms()), SQL_INT(attempt));
     if (failure)
-        run_task_failed(ledger->run, ledger->db, task,
-                        &(struct mishap){attempt, 1, ledger->worker, 0, outcome, log},
+        run_task_failed(standalone_run->run, standalone_run->db, task,
+                        &(struct mishap){attempt, 1, standalone_run->worker, 0, outcome, log},
                         clock_unix_ms());
     else
-        step_finish_task(&ledger->run->step, ledger->db, task, outcome);
+        step_finish_task(&standalone_run->run->step, standalone_run->db, task, outcome);
     json_decref(outcome);
 }
 
-void ledger_finish(struct ledger *ledger)
+void standalone_run_finish(struct standalone_run *standalone_run)
 {
-    ledger->run->changed = true;
-    advance(ledger);
-    close_run(ledger->db, ledger->run->id, ledger->worker, "cancelled");
+    standalone_run->run->changed = true;
+    advance(standalone_run);
+    close_run(standalone_run->db, standalone_run->run->id, standalone_run->worker, "cancelled");
 }

@@ -6,23 +6,24 @@
 
 #include "coordinator/core/run.h"
 
-struct ledger {
+struct standalone_run {
     struct database *db;
     struct run *run;
     int64_t worker;
 };
 
 /* The run's tasks are then ready. The functions below are for within the caller's transactions. */
-int ledger_open(struct ledger *ledger, const char *path, const json_t *recipe, int32_t slots,
-                struct error *err);
-void ledger_close(struct ledger *ledger);
+int standalone_run_open(struct standalone_run *standalone_run, const char *path,
+                        const json_t *recipe, int32_t slots, struct error *err);
+void standalone_run_close(struct standalone_run *standalone_run);
 
 /* Returns the attempt's id. */
-int64_t ledger_start(struct ledger *ledger, struct task *task, int32_t slot);
+int64_t standalone_run_start(struct standalone_run *standalone_run, struct task *task,
+                             int32_t slot);
 /* `failure` is NULL after a success.  */
-void ledger_end(struct ledger *ledger, struct task *task, int64_t attempt,
-                const struct error *failure, const char *log);
+void standalone_run_end(struct standalone_run *standalone_run, struct task *task, int64_t attempt,
+                        const struct error *failure, const char *log);
 /* Ends the run, once no task is ready or running; or else cancels it. */
-void ledger_finish(struct ledger *ledger);
+void standalone_run_finish(struct standalone_run *standalone_run);
 
 #endif

@@ -130,7 +130,7 @@ bool step_open(struct step *step, struct database *db, int64_t run, const struct
     *step = (struct step){
         .is_open = true,
         .placement = json_get_bool(json_array_get(specs, 0), "accelerated") ? accelerated : ON_CPU,
-        .demand = demand_of(plan)};
+        .demand = memory_estimate_of(plan)};
     step->needs_shell = json_get_bool(json_array_get(specs, 0), "shell");
     step->running_max = (size_t)json_get_int(plan->recipe, "shell.running_max");
     step->borrows = json_get_bool(json_array_get(specs, 0), "batched") && accelerated != ON_CPU;

@@ -48,7 +48,7 @@ static double data_megabytes(const struct plan *plan, const struct phase *phase)
            MAX(seconds / MAX(per_shard(plan), 1), json_get_real(plan->facts, "longest_seconds"));
 }
 
-struct demand demand_of(const struct plan *plan)
+struct memory_estimate memory_estimate_of(const struct plan *plan)
 {
     const struct phase *phase = &PHASES[plan->phase];
     bool has_network = phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE ||
@@ -59,6 +59,7 @@ struct demand demand_of(const struct plan *plan)
     if (phase->kind == JOB_SHELL)
         estimate = json_get_real(plan->recipe, "shell.megabytes");
     double given = recipe_number(plan->recipe, "jobs.megabytes", 0);
-    return (struct demand){(int32_t)CLAMP(given > 0 ? given : estimate, 1, MEGABYTES_MAX),
-                           (int32_t)MIN(GPU_CONTEXT_MEGABYTES + network, MEGABYTES_MAX), given > 0};
+    return (struct memory_estimate){(int32_t)CLAMP(given > 0 ? given : estimate, 1, MEGABYTES_MAX),
+                                    (int32_t)MIN(GPU_CONTEXT_MEGABYTES + network, MEGABYTES_MAX),
+                                    given > 0};
 }

@@ -4,13 +4,13 @@
 
 #include "coordinator/plan/plan.h"
 
-struct demand {
+struct memory_estimate {
     int32_t megabytes, gpu_megabytes;
     bool is_firm; /* the recipe says so. An estimate alone never keeps a job from the largest
                      worker. */
 };
 
 /* For the jobs of the present step. */
-struct demand demand_of(const struct plan *plan);
+struct memory_estimate memory_estimate_of(const struct plan *plan);
 
 #endif

@@ -28,41 +28,41 @@ enum {
 };
 
 /* A list that cannot be read admits no one new, and keeps those that it had. */
-static void read_list(struct gate *gate, int64_t life_ms)
+static void read_list(struct auth *auth, int64_t life_ms)
 {
-    if (gate->roles && clock_steady_ms() < gate->read_ms + life_ms)
+    if (auth->roles && clock_steady_ms() < auth->read_ms + life_ms)
         return;
     struct error unreadable;
     json_t *allowed = keys_allowed(&unreadable);
-    gate->read_ms = clock_steady_ms();
+    auth->read_ms = clock_steady_ms();
     if (!allowed)
         return;
-    json_decref(gate->roles);
-    gate->roles = json_object();
+    json_decref(auth->roles);
+    auth->roles = json_object();
     const char *name = NULL;
     json_t *entry = NULL;
     json_object_foreach (allowed, name, entry) {
         if (strlen(json_get_text(entry, "public")) == KEY_CHARS)
-            json_set_int(gate->roles, json_get_text(entry, "public"),
+            json_set_int(auth->roles, json_get_text(entry, "public"),
                          role_from_name(json_get_text(entry, "role")));
     }
     json_decref(allowed);
 }
 
-static enum key_role role_of_key(struct gate *gate, const char *key)
+static enum key_role role_of_key(struct auth *auth, const char *key)
 {
-    read_list(gate, json_object_get(gate->roles, key) ? LIST_LIFE_MS : LIST_LIFE_MS_MIN);
-    return (enum key_role)json_get_int(gate->roles, key);
+    read_list(auth, json_object_get(auth->roles, key) ? LIST_LIFE_MS : LIST_LIFE_MS_MIN);
+    return (enum key_role)json_get_int(auth->roles, key);
 }
 
-int gate_open(struct gate *gate, void *context, void *socket, struct error *err)
+int auth_open(struct auth *auth, void *context, void *socket, struct error *err)
 {
     static const char domain[] = "drover";
     struct key_file own;
     if (keys_prepare(&own, err))
         return -1;
-    gate->zap = wire_socket(context, ZMQ_REP);
-    if (!gate->zap || zmq_bind(gate->zap, "inproc://zeromq.zap.01") != 0 ||
+    auth->zap = wire_socket(context, ZMQ_REP);
+    if (!auth->zap || zmq_bind(auth->zap, "inproc://zeromq.zap.01") != 0 ||
         wire_set_option(socket, ZMQ_CURVE_SERVER, 1) != 0 ||
         zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, own.secret, KEY_CHARS) != 0 ||
         zmq_setsockopt(socket, ZMQ_ZAP_DOMAIN, domain, strlen(domain)) != 0)
@@ -72,42 +72,42 @@ int gate_open(struct gate *gate, void *context, void *socket, struct error *err)
     return 0;
 }
 
-void gate_close(struct gate *gate)
+void auth_close(struct auth *auth)
 {
-    if (gate->zap)
-        zmq_close(gate->zap);
-    json_decref(gate->roles);
-    *gate = (struct gate){0};
+    if (auth->zap)
+        zmq_close(auth->zap);
+    json_decref(auth->roles);
+    *auth = (struct auth){0};
 }
 
-static bool answer_handshake(struct gate *gate)
+static bool answer_handshake(struct auth *auth)
 {
     char fields[ZAP_FIELDS][FIELD_BYTES] = {""};
     int sizes[ZAP_FIELDS] = {0};
     for (int at = 0, more = 1; more; at = MIN(at + 1, ZAP_KEY)) {
         size_t size = sizeof more;
-        sizes[at] = zmq_recv(gate->zap, fields[at], FIELD_BYTES - 1, ZMQ_DONTWAIT);
-        if (sizes[at] < 0 || zmq_getsockopt(gate->zap, ZMQ_RCVMORE, &more, &size) != 0)
+        sizes[at] = zmq_recv(auth->zap, fields[at], FIELD_BYTES - 1, ZMQ_DONTWAIT);
+        if (sizes[at] < 0 || zmq_getsockopt(auth->zap, ZMQ_RCVMORE, &more, &size) != 0)
             return false;
     }
     char key[KEY_CHARS + 1] = "";
     if (strcmp(fields[ZAP_MECHANISM], "CURVE") == 0 && sizes[ZAP_KEY] == KEY_BYTES)
         zmq_z85_encode(key, (const uint8_t *)fields[ZAP_KEY], KEY_BYTES);
-    bool admitted = role_of_key(gate, key) != ROLE_NONE;
+    bool admitted = role_of_key(auth, key) != ROLE_NONE;
     const char *reply[] = {"1.0", fields[ZAP_REQUEST], admitted ? "200" : "400", "", key, ""};
     for (size_t i = 0; i < COUNT_OF(reply); i++)
-        zmq_send(gate->zap, reply[i], strlen(reply[i]), i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0);
+        zmq_send(auth->zap, reply[i], strlen(reply[i]), i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0);
     return true;
 }
 
-void gate_serve(struct gate *gate)
+void auth_serve(struct auth *auth)
 {
-    for (int i = 0; gate->zap && i < HANDSHAKES_PER_ROUND && answer_handshake(gate); i++)
+    for (int i = 0; auth->zap && i < HANDSHAKES_PER_ROUND && answer_handshake(auth); i++)
         continue;
 }
 
-enum key_role gate_role_of(struct gate *gate, const zmq_msg_t *frame)
+enum key_role auth_role_of(struct auth *auth, const zmq_msg_t *frame)
 {
     const char *key = zmq_msg_gets(frame, "User-Id");
-    return key ? role_of_key(gate, key) : ROLE_NONE;
+    return key ? role_of_key(auth, key) : ROLE_NONE;
 }

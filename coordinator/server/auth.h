@@ -8,17 +8,17 @@
 
 #include <zmq.h>
 
-struct gate {
+struct auth {
     void *zap;
     json_t *roles; /* {PUBLIC KEY: role} */
     int64_t read_ms;
 };
 
 /* Call before the socket is bound. Makes the keys at the first start. */
-int gate_open(struct gate *gate, void *context, void *socket, struct error *err);
-void gate_close(struct gate *gate);
+int auth_open(struct auth *auth, void *context, void *socket, struct error *err);
+void auth_close(struct auth *auth);
 /* Answers the handshakes that wait. */
-void gate_serve(struct gate *gate);
-enum key_role gate_role_of(struct gate *gate, const zmq_msg_t *frame);
+void auth_serve(struct auth *auth);
+enum key_role auth_role_of(struct auth *auth, const zmq_msg_t *frame);
 
 #endif

@@ -7,16 +7,16 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { CLERK_COUNT = 4, ERRANDS_MAX = 96 };
+enum { IO_THREADS = 4, IO_REQUESTS_MAX = 96 };
 
 struct queue {
-    struct errand *first, *last;
+    struct io_request *first, *last;
 };
 
-struct clerks {
-    struct errand_site site;
+struct io_pool {
+    struct io_context site;
     int bell, thread_count;
-    pthread_t threads[CLERK_COUNT];
+    pthread_t threads[IO_THREADS];
     int outstanding; /* the giver's own */
 
     pthread_mutex_t lock;
@@ -25,111 +25,111 @@ struct clerks {
     bool stopping;
 };
 
-static void enqueue(struct queue *queue, struct errand *errand)
+static void enqueue(struct queue *queue, struct io_request *io_request)
 {
-    errand->next = NULL;
-    *(queue->first ? &queue->last->next : &queue->first) = errand;
-    queue->last = errand;
+    io_request->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = io_request;
+    queue->last = io_request;
 }
 
-static struct errand *dequeue(struct queue *queue)
+static struct io_request *dequeue(struct queue *queue)
 {
-    struct errand *errand = queue->first;
-    queue->first = errand ? errand->next : NULL;
-    return errand;
+    struct io_request *io_request = queue->first;
+    queue->first = io_request ? io_request->next : NULL;
+    return io_request;
 }
 
 static void *serve(void *context)
 {
-    struct clerks *clerks = context;
-    pthread_mutex_lock(&clerks->lock);
-    while (!clerks->stopping) {
-        struct errand *errand = dequeue(&clerks->waiting);
-        if (!errand) {
-            pthread_cond_wait(&clerks->wanted, &clerks->lock);
+    struct io_pool *io_pool = context;
+    pthread_mutex_lock(&io_pool->lock);
+    while (!io_pool->stopping) {
+        struct io_request *io_request = dequeue(&io_pool->waiting);
+        if (!io_request) {
+            pthread_cond_wait(&io_pool->wanted, &io_pool->lock);
             continue;
         }
-        pthread_mutex_unlock(&clerks->lock);
-        errand_run(&clerks->site, errand);
-        pthread_mutex_lock(&clerks->lock);
-        enqueue(&clerks->finished, errand);
-        eventfd_write(clerks->bell, 1);
+        pthread_mutex_unlock(&io_pool->lock);
+        io_request_run(&io_pool->site, io_request);
+        pthread_mutex_lock(&io_pool->lock);
+        enqueue(&io_pool->finished, io_request);
+        eventfd_write(io_pool->bell, 1);
     }
-    pthread_mutex_unlock(&clerks->lock);
+    pthread_mutex_unlock(&io_pool->lock);
     return NULL;
 }
 
-struct clerks *clerks_start(const struct errand_site *site, struct error *err)
+struct io_pool *io_pool_start(const struct io_context *site, struct error *err)
 {
-    struct clerks *clerks = mem_alloc(1, sizeof *clerks);
-    *clerks = (struct clerks){.site = *site,
-                              .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .wanted = PTHREAD_COND_INITIALIZER};
+    struct io_pool *io_pool = mem_alloc(1, sizeof *io_pool);
+    *io_pool = (struct io_pool){.site = *site,
+                                .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .wanted = PTHREAD_COND_INITIALIZER};
     /* Signals are for the main thread. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (clerks->thread_count < CLERK_COUNT &&
-           pthread_create(&clerks->threads[clerks->thread_count], NULL, serve, clerks) == 0)
-        clerks->thread_count++;
+    while (io_pool->thread_count < IO_THREADS &&
+           pthread_create(&io_pool->threads[io_pool->thread_count], NULL, serve, io_pool) == 0)
+        io_pool->thread_count++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (clerks->bell >= 0 && clerks->thread_count > 0)
-        return clerks;
+    if (io_pool->bell >= 0 && io_pool->thread_count > 0)
+        return io_pool;
     error_set(err, FAULT_SYSTEM,
               "cannot start a thread; raise the limits on processes and open files");
-    clerks_stop(clerks);
+    io_pool_stop(io_pool);
     return NULL;
 }
 
-void clerks_stop(struct clerks *clerks)
+void io_pool_stop(struct io_pool *io_pool)
 {
-    if (!clerks)
+    if (!io_pool)
         return;
-    pthread_mutex_lock(&clerks->lock);
-    clerks->stopping = true;
-    pthread_cond_broadcast(&clerks->wanted);
-    pthread_mutex_unlock(&clerks->lock);
-    for (int i = 0; i < clerks->thread_count; i++)
-        pthread_join(clerks->threads[i], NULL);
-    while (clerks->waiting.first)
-        errand_free(dequeue(&clerks->waiting));
-    while (clerks->finished.first)
-        errand_free(dequeue(&clerks->finished));
-    close(clerks->bell);
-    free(clerks);
+    pthread_mutex_lock(&io_pool->lock);
+    io_pool->stopping = true;
+    pthread_cond_broadcast(&io_pool->wanted);
+    pthread_mutex_unlock(&io_pool->lock);
+    for (int i = 0; i < io_pool->thread_count; i++)
+        pthread_join(io_pool->threads[i], NULL);
+    while (io_pool->waiting.first)
+        io_request_free(dequeue(&io_pool->waiting));
+    while (io_pool->finished.first)
+        io_request_free(dequeue(&io_pool->finished));
+    close(io_pool->bell);
+    free(io_pool);
 }
 
-bool clerks_are_busy(const struct clerks *clerks)
+bool io_pool_is_busy(const struct io_pool *io_pool)
 {
-    return clerks->outstanding >= ERRANDS_MAX;
+    return io_pool->outstanding >= IO_REQUESTS_MAX;
 }
 
-void clerks_give(struct clerks *clerks, struct errand *errand)
+void io_pool_submit(struct io_pool *io_pool, struct io_request *io_request)
 {
-    clerks->outstanding++;
-    pthread_mutex_lock(&clerks->lock);
-    enqueue(&clerks->waiting, errand);
-    pthread_cond_signal(&clerks->wanted);
-    pthread_mutex_unlock(&clerks->lock);
+    io_pool->outstanding++;
+    pthread_mutex_lock(&io_pool->lock);
+    enqueue(&io_pool->waiting, io_request);
+    pthread_cond_signal(&io_pool->wanted);
+    pthread_mutex_unlock(&io_pool->lock);
 }
 
-int clerks_bell(const struct clerks *clerks)
+int io_pool_eventfd(const struct io_pool *io_pool)
 {
-    return clerks->bell;
+    return io_pool->bell;
 }
 
-struct errand *clerks_take(struct clerks *clerks)
+struct io_request *io_pool_take(struct io_pool *io_pool)
 {
     eventfd_t rings = 0;
-    if (clerks->outstanding == 0)
+    if (io_pool->outstanding == 0)
         return NULL;
-    pthread_mutex_lock(&clerks->lock);
-    struct errand *errand = dequeue(&clerks->finished);
-    if (!clerks->finished.first)
-        eventfd_read(clerks->bell, &rings);
-    pthread_mutex_unlock(&clerks->lock);
-    clerks->outstanding -= errand != NULL;
-    return errand;
+    pthread_mutex_lock(&io_pool->lock);
+    struct io_request *io_request = dequeue(&io_pool->finished);
+    if (!io_pool->finished.first)
+        eventfd_read(io_pool->bell, &rings);
+    pthread_mutex_unlock(&io_pool->lock);
+    io_pool->outstanding -= io_request != NULL;
+    return io_request;
 }

@@ -1,21 +1,21 @@
-/* Threads that run errands, so that no disk and no long query can delay a heartbeat. */
+/* Threads that run io_requests, so that no disk and no long query can delay a heartbeat. */
 #ifndef DROVER_COORDINATOR_SERVER_IO_POOL_H
 #define DROVER_COORDINATOR_SERVER_IO_POOL_H
 
 #include "coordinator/server/io_requests.h"
 
-struct clerks;
+struct io_pool;
 
-struct clerks *clerks_start(const struct errand_site *site, struct error *err);
-void clerks_stop(struct clerks *clerks);
+struct io_pool *io_pool_start(const struct io_context *site, struct error *err);
+void io_pool_stop(struct io_pool *io_pool);
 
-/* Whether to turn new errands away, which bounds the memory that they hold. */
-bool clerks_are_busy(const struct clerks *clerks);
-/* Takes over the errand. */
-void clerks_give(struct clerks *clerks, struct errand *errand);
-/* A descriptor that is readable while clerks_take() may have more. */
-int clerks_bell(const struct clerks *clerks);
-/* A finished errand, or NULL. */
-struct errand *clerks_take(struct clerks *clerks);
+/* Whether to turn new io_requests away, which bounds the memory that they hold. */
+bool io_pool_is_busy(const struct io_pool *io_pool);
+/* Takes over the io_request. */
+void io_pool_submit(struct io_pool *io_pool, struct io_request *io_request);
+/* A descriptor that is readable while io_pool_take() may have more. */
+int io_pool_eventfd(const struct io_pool *io_pool);
+/* A finished io_request, or NULL. */
+struct io_request *io_pool_take(struct io_pool *io_pool);
 
 #endif

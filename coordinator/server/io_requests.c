@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-bool errands_include_for_user(const json_t *request)
+bool io_requests_include_for_user(const json_t *request)
 {
     return queries_include(request) || wire_is(request, "prepare") || wire_is(request, "sweep");
 }
@@ -40,7 +40,7 @@ static json_t *prepare(const json_t *request, struct error *err)
     return answer;
 }
 
-static json_t *answer_user(const struct errand_site *site, const json_t *request, struct error *err)
+static json_t *answer_user(const struct io_context *site, const json_t *request, struct error *err)
 {
     if (wire_is(request, "prepare"))
         return prepare(request, err);
@@ -52,28 +52,29 @@ static json_t *answer_user(const struct errand_site *site, const json_t *request
     return answer;
 }
 
-void errand_run(const struct errand_site *site, struct errand *errand)
+void io_request_run(const struct io_context *site, struct io_request *io_request)
 {
     struct error err;
     struct buffer answer = {0};
-    json_t *reply = wire_reply(errand->request);
+    json_t *reply = wire_reply(io_request->request);
     bool failed =
-        transfers_include(errand->request)
-            ? transfer_serve(&(struct transfer){site->store, errand->rights, errand->request,
-                                                &errand->payload, reply, &answer, &err})
-            : json_object_set_new(reply, "answer", answer_user(site, errand->request, &err));
+        transfers_include(io_request->request)
+            ? transfer_serve(&(struct transfer){site->store, io_request->rights,
+                                                io_request->request, &io_request->payload, reply,
+                                                &answer, &err})
+            : json_object_set_new(reply, "answer", answer_user(site, io_request->request, &err));
     if (failed)
         json_object_set_new(reply, "failure", wire_failure(&err));
-    wire_encode(reply, failed ? NULL : &answer, &errand->frame);
+    wire_encode(reply, failed ? NULL : &answer, &io_request->frame);
     json_decref(reply);
     buffer_free(&answer);
 }
 
-void errand_free(struct errand *errand)
+void io_request_free(struct io_request *io_request)
 {
-    json_decref(errand->request);
-    json_decref(errand->rights);
-    buffer_free(&errand->payload);
-    buffer_free(&errand->frame);
-    free(errand);
+    json_decref(io_request->request);
+    json_decref(io_request->rights);
+    buffer_free(&io_request->payload);
+    buffer_free(&io_request->frame);
+    free(io_request);
 }

@@ -12,21 +12,21 @@
 #include "schemas/wire/wire.h"
 
 /* Borrowed, and never changed. */
-struct errand_site {
+struct io_context {
     const char *database, *store, *address;
 };
 
-struct errand {
-    struct errand *next;
+struct io_request {
+    struct io_request *next;
     char peer[WIRE_NAME_BYTES];
     json_t *request, *rights;
     struct buffer payload;
     struct buffer frame; /* the reply */
 };
 
-bool errands_include_for_user(const json_t *request);
+bool io_requests_include_for_user(const json_t *request);
 /* May be called from any thread. */
-void errand_run(const struct errand_site *site, struct errand *errand);
-void errand_free(struct errand *errand);
+void io_request_run(const struct io_context *site, struct io_request *io_request);
+void io_request_free(struct io_request *io_request);
 
 #endif

@@ -18,8 +18,8 @@ struct server {
     struct coordinator *core;
     bool is_service;
     void *context, *socket;
-    struct gate gate;
-    struct clerks *clerks;
+    struct auth auth;
+    struct io_pool *io_pool;
     char *database, *address;
     int64_t clock_offset_ms, cleared_ms;
     int wait_ms;
@@ -52,7 +52,7 @@ static int listen_at(struct server *server, const char *address, struct error *e
     uid_t user = geteuid();
     server->context = zmq_ctx_new();
     void *socket = server->socket = wire_socket(server->context, ZMQ_ROUTER);
-    if (socket && server->is_service && gate_open(&server->gate, server->context, socket, err))
+    if (socket && server->is_service && auth_open(&server->auth, server->context, socket, err))
         return -1;
     if (!socket || wire_set_option(socket, ZMQ_ROUTER_MANDATORY, 1) ||
         wire_set_option(socket, ZMQ_ROUTER_HANDOVER, 1) ||
@@ -97,9 +97,9 @@ static int open_parts(struct server *server, const struct server_settings *setti
     free(note);
     if (store_mark(store, realm, err))
         return -1;
-    server->clerks =
-        clerks_start(&(struct errand_site){server->database, store, server->address}, err);
-    return server->clerks ? 0 : -1;
+    server->io_pool =
+        io_pool_start(&(struct io_context){server->database, store, server->address}, err);
+    return server->io_pool ? 0 : -1;
 }
 
 struct server *server_open(const struct server_settings *settings, struct error *err)
@@ -121,10 +121,10 @@ void server_close(struct server *server)
 {
     if (!server)
         return;
-    clerks_stop(server->clerks);
+    io_pool_stop(server->io_pool);
     if (server->socket)
         zmq_close(server->socket);
-    gate_close(&server->gate);
+    auth_close(&server->auth);
     if (server->context)
         zmq_ctx_term(server->context);
     coordinator_close(server->core, now_ms(server));
@@ -173,20 +173,20 @@ static void turn_away(struct server *server, const char *peer, const json_t *req
     json_decref(reply);
 }
 
-static void give_errand(struct server *server, const char *peer, json_t *request,
-                        const struct buffer *payload)
+static void submit_io_request(struct server *server, const char *peer, json_t *request,
+                              const struct buffer *payload)
 {
-    if (clerks_are_busy(server->clerks)) {
+    if (io_pool_is_busy(server->io_pool)) {
         turn_away(server, peer, request, NULL);
         return;
     }
-    struct errand *errand = mem_alloc(1, sizeof *errand);
-    snprintf(errand->peer, sizeof errand->peer, "%s", peer);
-    errand->request = json_deep_copy(request);
-    errand->rights = coordinator_rights(server->core, json_get_text(request, "worker"),
-                                        json_get_i64(request, "token"));
-    buffer_add(&errand->payload, payload->data, payload->size);
-    clerks_give(server->clerks, errand);
+    struct io_request *io_request = mem_alloc(1, sizeof *io_request);
+    snprintf(io_request->peer, sizeof io_request->peer, "%s", peer);
+    io_request->request = json_deep_copy(request);
+    io_request->rights = coordinator_rights(server->core, json_get_text(request, "worker"),
+                                            json_get_i64(request, "token"));
+    buffer_add(&io_request->payload, payload->data, payload->size);
+    io_pool_submit(server->io_pool, io_request);
 }
 
 static void route(struct server *server, const char *peer, enum key_role role, json_t *message,
@@ -202,10 +202,10 @@ static void route(struct server *server, const char *peer, enum key_role role, j
                   "with the same --state",
                   server->address);
         turn_away(server, peer, message, &why);
-    } else if (is_request && server->clerks &&
+    } else if (is_request && server->io_pool &&
                (transfers_include(message) ||
-                (role == ROLE_USER && errands_include_for_user(message)))) {
-        give_errand(server, peer, message, payload);
+                (role == ROLE_USER && io_requests_include_for_user(message)))) {
+        submit_io_request(server, peer, message, payload);
     } else {
         if (is_request)
             json_array_append_new(server->asking, json_pack("[s,O]", peer, message));
@@ -237,7 +237,7 @@ static bool receive(struct server *server, zmq_msg_t *frame, struct buffer *payl
     json_t *message =
         named && parts == 1 ? wire_decode(zmq_msg_data(frame), zmq_msg_size(frame), payload) : NULL;
     if (message)
-        route(server, peer, server->is_service ? gate_role_of(&server->gate, frame) : ROLE_WORKER,
+        route(server, peer, server->is_service ? auth_role_of(&server->auth, frame) : ROLE_WORKER,
               message, payload);
     json_decref(message);
     return true;
@@ -247,15 +247,15 @@ static void wait_for_events(struct server *server, int wait_ms)
 {
     zmq_pollitem_t items[] = {
         {server->socket, 0, ZMQ_POLLIN, 0},
-        {server->gate.zap, 0, ZMQ_POLLIN, 0},
-        {NULL, server->clerks ? clerks_bell(server->clerks) : -1, ZMQ_POLLIN, 0}};
+        {server->auth.zap, 0, ZMQ_POLLIN, 0},
+        {NULL, server->io_pool ? io_pool_eventfd(server->io_pool) : -1, ZMQ_POLLIN, 0}};
     zmq_poll(items, server->is_service ? COUNT_OF(items) : 1, wait_ms);
     if (items[1].revents)
-        gate_serve(&server->gate);
-    for (struct errand *errand = NULL;
-         items[2].revents && (errand = clerks_take(server->clerks));) {
-        send_frame(server, errand->peer, &errand->frame);
-        errand_free(errand);
+        auth_serve(&server->auth);
+    for (struct io_request *io_request = NULL;
+         items[2].revents && (io_request = io_pool_take(server->io_pool));) {
+        send_frame(server, io_request->peer, &io_request->frame);
+        io_request_free(io_request);
     }
 }
 

@@ -14,7 +14,7 @@ enum { HEAD_BYTES = 4096 };
 
 static int find_size(struct audio_bytes *bytes, bool in_place, int64_t *size)
 {
-    if (in_place && input_is_distant(bytes->path)) {
+    if (in_place && input_is_remote(bytes->path)) {
         struct input_info found;
         int status = input_inspect(bytes->path, &found);
         *size = found.bytes;

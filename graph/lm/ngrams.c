@@ -7,7 +7,7 @@
 
 void ngrams_free(struct ngrams *model)
 {
-    numbering_free(&model->keys);
+    key_table_free(&model->keys);
     free(model->all.items);
     *model = (struct ngrams){0};
 }
@@ -15,10 +15,10 @@ void ngrams_free(struct ngrams *model)
 static int32_t extend(struct ngrams *model, int32_t history, int32_t word)
 {
     if (model->all.count == 0) {
-        numbering_add(&model->keys, key_of_pair(0, 0));
+        key_table_add(&model->keys, key_of_pair(0, 0));
         vector_push(&model->all, (struct ngram){0});
     }
-    int32_t number = numbering_add(&model->keys, key_of_pair(history, word));
+    int32_t number = key_table_add(&model->keys, key_of_pair(history, word));
     if ((size_t)number == model->all.count) {
         struct ngram added = {history, word, model->all.items[history].order + 1, NAN, 0};
         vector_push(&model->all, added);
@@ -57,7 +57,7 @@ static void find_shorter(struct builder *b, size_t number)
     for (int32_t history = ngram->history; history != 0 && found < 0;) {
         cost += all[history].backoff;
         history = b->shorter[history];
-        found = numbering_find(&b->model->keys, key_of_pair(history, ngram->word));
+        found = key_table_find(&b->model->keys, key_of_pair(history, ngram->word));
     }
     b->shorter[number] = MAX(found, 0);
     if (isnan(ngram->cost))

@@ -18,7 +18,7 @@ struct ngram {
 
 /* Start from {0}. */
 struct ngrams {
-    struct numbering keys;
+    struct key_table keys;
     VECTOR(struct ngram) all;
     int32_t order;
 };

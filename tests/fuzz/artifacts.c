@@ -19,8 +19,8 @@ struct target {
 };
 
 static VECTOR(struct target) targets;
-static struct depot depot;
-static struct cache cache = {.depot = &depot};
+static struct store_client store_client;
+static struct cache cache = {.store_client = &store_client};
 static struct backend *backend;
 static json_t *genuine; /* {DIGEST: true} */
 
@@ -31,7 +31,7 @@ static json_t *execute(const json_t *lease)
         job_execute(lease, &(struct job){.backend = backend, .cache = &cache, .warm = &warm});
     warm_clear(&warm);
     cache_free(&cache);
-    cache = (struct cache){.depot = &depot};
+    cache = (struct cache){.store_client = &store_client};
     return outcome;
 }
 
@@ -95,8 +95,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     vector_prepare_process();
     backend = backend_open_cpu();
-    depot.store = scratch("store");
-    assert_ok(store_prepare(depot.store, &test_error));
+    store_client.store = scratch("store");
+    assert_ok(store_prepare(store_client.store, &test_error));
     json_t *recipe = make_recipe();
     json_t *seen = json_object();
     struct plan plan = {.submitted = recipe, .out = scratch("out")};
@@ -105,7 +105,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     plan_free(&plan);
     json_decref(seen);
     json_decref(recipe);
-    stored_list list = store_list(depot.store);
+    stored_list list = store_list(store_client.store);
     genuine = json_object();
     for (size_t i = 0; i < list.count; i++)
         json_object_set_new(genuine, list.items[i].digest.hex, json_true());
@@ -128,10 +128,10 @@ static void edit(struct buffer *artifact, const uint8_t *how)
 
 static void remove_outputs(void)
 {
-    stored_list list = store_list(depot.store);
+    stored_list list = store_list(store_client.store);
     for (size_t i = 0; i < list.count; i++) {
         if (!json_object_get(genuine, list.items[i].digest.hex))
-            store_remove(depot.store, &list.items[i].digest);
+            store_remove(store_client.store, &list.items[i].digest);
     }
     free(list.items);
 }
@@ -142,7 +142,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     const struct target *target = &targets.items[data[0] % targets.count];
     struct cached forged = {.digest = target->digest, .worth_keeping = true};
-    assert_ok(store_get(depot.store, &target->digest, &forged.bytes, &test_error));
+    assert_ok(store_get(store_client.store, &target->digest, &forged.bytes, &test_error));
     for (size_t at = 1; at + EDIT_BYTES <= size; at += EDIT_BYTES)
         edit(&forged.bytes, data + at);
     /* So that a read past the end is seen. */

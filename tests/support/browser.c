@@ -14,7 +14,7 @@ enum { AWAIT_MS = 90000, POLL_US = 50000 };
 static json_t *call(struct browser *b, const char *method, json_t *params)
 {
     json_t *request = json_pack("{s:i,s:s,s:o,s:s*}", "id", ++b->requests, "method", method,
-                                "params", params, "sessionId", b->session);
+                                "params", params, "sessionId", b->connection);
     json_dumpf(request, b->to, 0);
     json_decref(request);
     fputc('\0', b->to);
@@ -60,7 +60,7 @@ struct browser browser_open(const char *url)
     json_t *attached =
         call(&b, "Target.attachToTarget",
              json_pack("{s:s,s:b}", "targetId", json_get_text(target, "targetId"), "flatten", 1));
-    b.session = arena_strdup(&test_arena, json_get_text(attached, "sessionId"));
+    b.connection = arena_strdup(&test_arena, json_get_text(attached, "sessionId"));
     json_decref(target);
     json_decref(attached);
     return b;
@@ -68,7 +68,7 @@ struct browser browser_open(const char *url)
 
 void browser_close(struct browser *browser)
 {
-    browser->session = NULL;
+    browser->connection = NULL;
     json_decref(call(browser, "Browser.close", json_object()));
     fclose(browser->to);
     fclose(browser->from);

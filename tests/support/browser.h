@@ -9,7 +9,7 @@ struct browser {
     pid_t pid;
     FILE *to, *from;
     int requests;
-    const char *session;
+    const char *connection;
 };
 
 /* Skips the test where there is no Chromium. */

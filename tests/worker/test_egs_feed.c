@@ -38,7 +38,7 @@ static struct rig {
     struct backend_ops ops;
     struct egs_cache_ops host_cache;
     size_t available, shard_bytes;
-    struct depot depot;
+    struct store_client store_client;
     struct cache cache;
     struct warm warm;
     json_t *checkpoint, *shards; /* lists of digests */
@@ -52,7 +52,7 @@ static size_t pretend_available(struct backend *b)
 static void keep(json_t *list, struct buffer *artifact)
 {
     struct digest digest;
-    assert_ok(store_put(rig.depot.store, artifact, &digest, &test_error));
+    assert_ok(store_put(rig.store_client.store, artifact, &digest, &test_error));
     json_array_append_new(list, json_string(digest.hex));
     buffer_free(artifact);
 }
@@ -83,15 +83,15 @@ static void open_rig(void **state)
                        .ops = *b->ops,
                        .host_cache = {host_pin, b->ops->release, b->ops->upload, host_gather},
                        .available = AMPLE,
-                       .depot = {.store = scratch("store")},
-                       .cache = {.depot = &rig.depot},
+                       .store_client = {.store = scratch("store")},
+                       .cache = {.store_client = &rig.store_client},
                        .checkpoint = json_array(),
                        .shards = json_array()};
     rig.ops.available = pretend_available;
     rig.ops.egs_cache = rig.ops.egs_cache ? rig.ops.egs_cache : &rig.host_cache;
     b->ops = &rig.ops;
     b->has_own_memory = true;
-    assert_ok(store_prepare(rig.depot.store, &test_error));
+    assert_ok(store_prepare(rig.store_client.store, &test_error));
 
     struct checkpoint *start =
         checkpoint_new(nnet_new(WIDTH, LAYERS, COUNT_OF(LAYERS), 0, 3), OPTIMIZER_ADAM);

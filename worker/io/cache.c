@@ -25,7 +25,7 @@ int cache_get(struct cache *cache, const struct digest *digest, bool worth_keepi
         struct cached *found = &cache->entries.items[at];
         entry = *found;
         memmove(found, found + 1, (--cache->entries.count - at) * sizeof *found);
-    } else if (depot_get(cache->depot, digest, &entry.bytes, err)) {
+    } else if (store_client_get(cache->store_client, digest, &entry.bytes, err)) {
         buffer_free(&entry.bytes);
         return -1;
     }

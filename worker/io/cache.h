@@ -11,9 +11,9 @@ struct cached {
     bool worth_keeping;
 };
 
-/* Start from {depot}. */
+/* Start from {store_client}. */
 struct cache {
-    struct depot *depot;
+    struct store_client *store_client;
     VECTOR(struct cached) entries; /* the least recently used first */
 };
 

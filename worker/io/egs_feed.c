@@ -5,17 +5,18 @@
 static void *read_shard(void *context)
 {
     struct egs_feed *feed = context;
-    struct depot *depot = feed->job->cache->depot;
+    struct store_client *store_client = feed->job->cache->store_client;
     const struct egs_cache *cache = feed->job->warm->egs_cache;
     feed->read = (struct buffer){0};
     if (cache) {
         size_t staging_bytes = 0;
         feed->read.data = egs_cache_staging(cache, &staging_bytes);
-        feed->read.size = depot_read(depot, &feed->digest, feed->read.data, staging_bytes);
+        feed->read.size =
+            store_client_read(store_client, &feed->digest, feed->read.data, staging_bytes);
     }
     if (feed->read.size == 0) {
         struct buffer *copy = &feed->copies[feed->index % COUNT_OF(feed->copies)];
-        feed->status = depot_get(depot, &feed->digest, copy, &feed->err);
+        feed->status = store_client_get(store_client, &feed->digest, copy, &feed->err);
         feed->read = *copy;
     }
     return NULL;

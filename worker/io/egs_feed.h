@@ -1,6 +1,6 @@
 /* A training job's egs shards in turn, each read while the one before it is trained on. The host
  * holds two at a time, whatever their number, and a GPU keeps them in the executor's egs cache. The
- * job may use no other artifact, and no courier, until the feed is closed. */
+ * job may use no other artifact, and no transfer_client, until the feed is closed. */
 #ifndef DROVER_WORKER_IO_EGS_FEED_H
 #define DROVER_WORKER_IO_EGS_FEED_H
 

@@ -39,10 +39,11 @@ static json_t *put_request(const struct job *job, const char *name, struct diges
 int output_write(struct job *job, const char *name, const struct buffer *bytes,
                  enum durability durability)
 {
-    if (job->courier)
-        return courier_upload(
-            job->courier, put_request(job, name, digest_of(bytes->data, bytes->size), durability),
-            -1, bytes, job->err);
+    if (job->transfer_client)
+        return transfer_upload(
+            job->transfer_client,
+            put_request(job, name, digest_of(bytes->data, bytes->size), durability), -1, bytes,
+            job->err);
     struct manifest m = manifest_of(job);
     return manifest_write(&m, name, bytes, durability, job->err);
 }
@@ -51,8 +52,9 @@ int output_open(struct job *job, const char *name, struct atomic_file *file)
 {
     struct manifest m = manifest_of(job);
     char *path = path_of(job, name);
-    char *temporary = job->courier ? mem_printf("%s/%016" PRIx64, job->scratch, host_unguessable())
-                                   : manifest_partial(&m, name, job->err);
+    char *temporary = job->transfer_client
+                          ? mem_printf("%s/%016" PRIx64, job->scratch, host_unguessable())
+                          : manifest_partial(&m, name, job->err);
     int status = temporary ? atomic_open(file, path, temporary, job->err) : -1;
     free(temporary);
     free(path);
@@ -66,10 +68,10 @@ int output_commit(struct job *job, const char *name, struct atomic_file *file)
     int fd = fileno(file->stream);
     int status = fflush(file->stream) != 0 || ferror(file->stream) || !digest_of_file(fd, &whole)
                      ? fail_errno(job->err, FAULT_SYSTEM, "cannot write %s",
-                                  job->courier ? file->temporary : file->path)
-                 : job->courier
-                     ? courier_upload(job->courier, put_request(job, name, whole, DURABLE), fd,
-                                      NULL, job->err)
+                                  job->transfer_client ? file->temporary : file->path)
+                 : job->transfer_client
+                     ? transfer_upload(job->transfer_client, put_request(job, name, whole, DURABLE),
+                                       fd, NULL, job->err)
                      : manifest_publish(&m, name, fd, file->temporary, &whole, DURABLE, job->err);
     atomic_abandon(file);
     return status;
@@ -77,9 +79,9 @@ int output_commit(struct job *job, const char *name, struct atomic_file *file)
 
 int output_read(struct job *job, const char *name, struct buffer *bytes)
 {
-    if (job->courier)
-        return courier_download(job->courier, request_for(job, "get", name), NULL, -1, bytes,
-                                job->err) &&
+    if (job->transfer_client)
+        return transfer_download(job->transfer_client, request_for(job, "get", name), NULL, -1,
+                                 bytes, job->err) &&
                        job->err->fault != FAULT_ARTIFACT
                    ? -1
                    : 0;
@@ -92,7 +94,7 @@ int output_read(struct job *job, const char *name, struct buffer *bytes)
 /* Takes over the request. */
 static json_t *ask(struct job *job, json_t *request)
 {
-    json_t *reply = courier_ask(job->courier, request, NULL, job->err);
+    json_t *reply = transfer_ask(job->transfer_client, request, NULL, job->err);
     json_t *answer = reply ? json_incref(json_object_get(reply, "answer")) : NULL;
     json_decref(reply);
     return answer;
@@ -101,7 +103,7 @@ static json_t *ask(struct job *job, json_t *request)
 json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffer *entries)
 {
     struct manifest m = manifest_of(job);
-    if (!job->courier)
+    if (!job->transfer_client)
         return reservation_make(&m, terms, entries, job->err);
     if (output_write(job, OUTPUT_RESERVATION, entries, NOT_DURABLE))
         return NULL;
@@ -116,7 +118,7 @@ int outputs_prune(struct job *job, const char *groups)
     const char *others = json_get_text(job->params, "other_groups");
     const char *spared = json_get_text(job->params, "spared");
     json_t *report = NULL;
-    if (job->courier) {
+    if (job->transfer_client) {
         json_t *request = request_for(job, "prune", "");
         json_set_text(request, "groups", groups);
         json_set_text(request, "others", others);

@@ -13,7 +13,7 @@
 /* Most headers and transcripts fit in the first. */
 enum { HEAD_BYTES = 8192, PART_BYTES = 65536 };
 
-static int give_up(struct distant_inputs *d, const struct error *why)
+static int give_up(struct remote_inputs *d, const struct error *why)
 {
     if (!d->failed)
         d->failure = *why;
@@ -22,7 +22,7 @@ static int give_up(struct distant_inputs *d, const struct error *why)
     return -1;
 }
 
-static int read_part_of(struct distant_inputs *d, const char *path, int64_t offset, int size)
+static int read_part_of(struct remote_inputs *d, const char *path, int64_t offset, int size)
 {
     struct error err;
     buffer_clear(&d->path);
@@ -30,7 +30,7 @@ static int read_part_of(struct distant_inputs *d, const char *path, int64_t offs
     json_t *request = wire_message("read");
     json_set_int(request, "offset", offset);
     json_set_int(request, "size", size);
-    json_t *reply = courier_ask(d->courier, request, &d->path, &err);
+    json_t *reply = transfer_ask(d->transfer_client, request, &d->path, &err);
     d->cause = reply ? json_get_int(reply, "errno") : EIO;
     d->info = (struct input_info){json_get_i64(reply, "bytes"), json_get_i64(reply, "changed_ns"),
                                   json_get_i64(reply, "inode"), json_get_bool(reply, "is_folder")};
@@ -38,19 +38,19 @@ static int read_part_of(struct distant_inputs *d, const char *path, int64_t offs
     buffer_clear(&d->part);
     if (!reply)
         return give_up(d, &err);
-    buffer_add(&d->part, d->courier->answer.data, d->courier->answer.size);
+    buffer_add(&d->part, d->transfer_client->answer.data, d->transfer_client->answer.size);
     json_decref(reply);
     return d->cause ? -1 : 0;
 }
 
 static bool covers(void *context, const char *path)
 {
-    return path_is_within_any(path, ((const struct distant_inputs *)context)->roots);
+    return path_is_within_any(path, ((const struct remote_inputs *)context)->roots);
 }
 
 static int inspect(void *context, const char *path, struct input_info *info)
 {
-    struct distant_inputs *d = context;
+    struct remote_inputs *d = context;
     if (strcmp(buffer_text(&d->path), path) != 0)
         read_part_of(d, path, 0, HEAD_BYTES);
     *info = d->info;
@@ -60,7 +60,7 @@ static int inspect(void *context, const char *path, struct input_info *info)
 
 static size_t read_part(void *context, const char *path, int64_t offset, void *data, size_t bytes)
 {
-    struct distant_inputs *d = context;
+    struct remote_inputs *d = context;
     struct input_info info;
     size_t done = 0;
     while (done < bytes && inspect(d, path, &info) == 0 && offset < info.bytes) {
@@ -76,7 +76,7 @@ static size_t read_part(void *context, const char *path, int64_t offset, void *d
     return done;
 }
 
-static void drop_copy(struct distant_inputs *d)
+static void drop_copy(struct remote_inputs *d)
 {
     if (d->copy)
         unlink(d->copy);
@@ -86,7 +86,7 @@ static void drop_copy(struct distant_inputs *d)
 
 static const char *fetch(void *context, const char *path)
 {
-    struct distant_inputs *d = context;
+    struct remote_inputs *d = context;
     struct input_info info;
     if (inspect(d, path, &info))
         return NULL;
@@ -103,9 +103,9 @@ static const char *fetch(void *context, const char *path)
     bool has_all = d->part_offset == 0 && (int64_t)d->part.size == info.bytes;
     int status = fd < 0 || (has_all && file_write_at(fd, 0, d->part.data, d->part.size))
                      ? fail_errno(&err, FAULT_SYSTEM, "cannot write %s", d->copy)
-                 : has_all
-                     ? 0
-                     : courier_download(d->courier, wire_message("read"), &d->path, fd, NULL, &err);
+                 : has_all ? 0
+                           : transfer_download(d->transfer_client, wire_message("read"), &d->path,
+                                               fd, NULL, &err);
     if (fd >= 0)
         close(fd);
     return status && give_up(d, &err) ? NULL : d->copy;
@@ -114,18 +114,19 @@ static const char *fetch(void *context, const char *path)
 static int list(void *context, const char *folder, const char *ignored, struct buffer *paths,
                 struct error *err)
 {
-    struct distant_inputs *d = context;
+    struct remote_inputs *d = context;
     struct buffer names = {0};
     buffer_add(&names, folder, strlen(folder) + 1);
     buffer_add_text(&names, ignored);
-    int status = courier_download(d->courier, wire_message("list"), &names, -1, paths, err);
+    int status =
+        transfer_download(d->transfer_client, wire_message("list"), &names, -1, paths, err);
     buffer_free(&names);
     return status && err->fault != FAULT_INPUT ? give_up(d, err) : status;
 }
 
-const struct input_source DISTANT_INPUTS = {covers, inspect, fetch, read_part, list};
+const struct input_source REMOTE_INPUTS = {covers, inspect, fetch, read_part, list};
 
-void distant_inputs_free(struct distant_inputs *inputs)
+void remote_inputs_free(struct remote_inputs *inputs)
 {
     drop_copy(inputs);
     buffer_free(&inputs->path);

@@ -5,9 +5,9 @@
 #include "base/files/inputs.h"
 #include "worker/io/transfer.h"
 
-/* Start from {courier, scratch, roots}, for one job. */
-struct distant_inputs {
-    struct courier *courier;
+/* Start from {transfer_client, scratch, roots}, for one job. */
+struct remote_inputs {
+    struct transfer_client *transfer_client;
     const char *scratch; /* a folder */
     const json_t *roots; /* the paths that the recipe names */
 
@@ -24,8 +24,8 @@ struct distant_inputs {
     int64_t part_offset;
 };
 
-extern const struct input_source DISTANT_INPUTS;
+extern const struct input_source REMOTE_INPUTS;
 
-void distant_inputs_free(struct distant_inputs *inputs);
+void remote_inputs_free(struct remote_inputs *inputs);
 
 #endif

@@ -45,9 +45,9 @@ static void write_words(struct job *job, const struct word_list *listing, struct
     lexicon_free(&lexicon);
 }
 
-static int put_grammar(struct job *job, const struct survey *survey)
+static int put_grammar(struct job *job, const struct validated_inputs *validation)
 {
-    struct word_list listing = {.dictionary = survey->words};
+    struct word_list listing = {.dictionary = validation->words};
     struct arpa_words words = {.label = list_word, .context = &listing};
     struct ngrams model = {0};
     int status = arpa_read(json_get_text(job->params, "test.lm"), &words, &model, job->err);
@@ -68,19 +68,19 @@ static int put_grammar(struct job *job, const struct survey *survey)
 
 int run_test_check(struct job *job)
 {
-    struct survey survey = {0};
-    bool failed = survey_run_test(job->params, &survey, job->err) || put_grammar(job, &survey) ||
-                  sharding_put(job, &survey);
-    if (!failed && survey.usable == 0)
+    struct validated_inputs validation = {0};
+    bool failed = validate_test_set(job->params, &validation, job->err) ||
+                  put_grammar(job, &validation) || sharding_put(job, &validation);
+    if (!failed && validation.usable == 0)
         failed =
             fail(job->err, FAULT_INPUT, "nothing in %s can be decoded: %s",
-                 json_get_text(job->params, "test.corpus"), survey.utterances.items[0].problem);
-    json_set_int(job->facts, "utterances", (int64_t)survey.count);
+                 json_get_text(job->params, "test.corpus"), validation.utterances.items[0].problem);
+    json_set_int(job->facts, "utterances", (int64_t)validation.count);
     struct buffer notes = {0};
-    survey_write_notes(&survey, &notes);
+    validated_inputs_write_notes(&validation, &notes);
     json_set_text(job->facts, "notes", buffer_text(&notes));
     buffer_free(&notes);
-    survey_free(&survey);
+    validated_inputs_free(&validation);
     return failed ? -1 : 0;
 }
 

@@ -51,7 +51,7 @@ static int find_cuts(struct composer *c, struct utterance *u, struct cuts *cuts)
     bool failed = phone_graph_build(c->plain_l,
                                     &(struct wording){&u->transcript, 0, u->transcript.count, 0, 0},
                                     &scratch, &whole, job->err) ||
-                  cutter_cut(job, &c->model, &c->shard, u, &whole, cuts);
+                  segmenter_cut(job, &c->model, &c->shard, u, &whole, cuts);
     arena_free(&scratch);
     return failed ? -1 : 0;
 }

@@ -12,7 +12,7 @@
 
 typedef VECTOR(struct tier) tier_list;
 
-static void move_to_recording(struct sheet_part *part)
+static void move_to_recording(struct textgrid_file_part *part)
 {
     origin_move_tier(part->origin, &part->words);
     origin_move_tier(part->origin, &part->phones);
@@ -66,7 +66,7 @@ static void append_turn(struct tier *joined, const struct tier *turn, double fir
 }
 
 /* Adds the words and the phones of one speaker's turns. */
-static void add_speaker(tier_list *tiers, const struct sheet_part *parts, size_t count,
+static void add_speaker(tier_list *tiers, const struct textgrid_file_part *parts, size_t count,
                         const char *speaker, bool is_alone, struct arena *arena)
 {
     struct interval *spans = arena_new(arena, struct interval, count);
@@ -135,7 +135,7 @@ static void split_original(tier_list *tiers, size_t index, struct arena *arena)
 
 /* The transcript's own tiers stay where they were, and each speaker's words and phones follow them.
  */
-static int write_turns(struct sheet *s, struct job *job)
+static int write_turns(struct textgrid_file *s, struct job *job)
 {
     struct textgrid grid;
     if (textgrid_parse(s->first->grid, s->first->file, &s->arena, &grid, job->err))
@@ -149,7 +149,7 @@ static int write_turns(struct sheet *s, struct job *job)
             split_original(&tiers, (size_t)i, &s->arena);
     }
     size_t originals = tiers.count;
-    const struct sheet_part *parts = s->parts.items;
+    const struct textgrid_file_part *parts = s->parts.items;
     for (size_t first = 0, end = 0; first < s->parts.count; first = end) {
         int32_t number = parts[first].origin->tier;
         while (end < s->parts.count && parts[end].origin->tier == number)
@@ -180,7 +180,7 @@ static void end_with_turn(struct tier *tier, const struct origin *origin)
         last->end = end;
 }
 
-static int write_parts(struct sheet *s, struct job *job, struct buffer tables[TABLE_COUNT])
+static int write_parts(struct textgrid_file *s, struct job *job, struct buffer tables[TABLE_COUNT])
 {
     const char *name = output_textgrid_name(s->first->file, &s->arena);
     bool has_turns = s->first->tier > 0;
@@ -190,7 +190,8 @@ static int write_parts(struct sheet *s, struct job *job, struct buffer tables[TA
     if (!has_turns)
         textgrid_write(&s->text, (struct tier[]){s->parts.items[0].words, s->parts.items[0].phones},
                        2, s->seconds);
-    for (struct sheet_part *part = s->parts.items; part < s->parts.items + s->parts.count; part++) {
+    for (struct textgrid_file_part *part = s->parts.items; part < s->parts.items + s->parts.count;
+         part++) {
         move_to_recording(part);
         if (has_turns) {
             end_with_turn(&part->words, part->origin);
@@ -203,18 +204,19 @@ static int write_parts(struct sheet *s, struct job *job, struct buffer tables[TA
                                                                                                 : 0;
 }
 
-int sheet_write(struct sheet *sheet, struct job *job, struct buffer tables[TABLE_COUNT])
+int textgrid_file_write(struct textgrid_file *textgrid_file, struct job *job,
+                        struct buffer tables[TABLE_COUNT])
 {
-    int status = sheet->parts.count > 0 ? write_parts(sheet, job, tables) : 0;
-    sheet->parts.count = 0;
-    buffer_clear(&sheet->text);
-    arena_free(&sheet->arena);
+    int status = textgrid_file->parts.count > 0 ? write_parts(textgrid_file, job, tables) : 0;
+    textgrid_file->parts.count = 0;
+    buffer_clear(&textgrid_file->text);
+    arena_free(&textgrid_file->arena);
     return status;
 }
 
-void sheet_free(struct sheet *sheet)
+void textgrid_file_free(struct textgrid_file *textgrid_file)
 {
-    free(sheet->parts.items);
-    buffer_free(&sheet->text);
-    arena_free(&sheet->arena);
+    free(textgrid_file->parts.items);
+    buffer_free(&textgrid_file->text);
+    arena_free(&textgrid_file->arena);
 }

@@ -7,23 +7,24 @@
 #include "corpus/corpus.h"
 #include "worker/jobs/tables.h"
 
-struct sheet_part {
+struct textgrid_file_part {
     const struct origin *origin;
     struct tier words, phones;
 };
 
 /* Start from {0}. */
-struct sheet {
+struct textgrid_file {
     const struct origin *first;
     int32_t last_tier;
     double seconds; /* of a file that is one utterance */
-    VECTOR(struct sheet_part) parts;
+    VECTOR(struct textgrid_file_part) parts;
     struct arena arena; /* for the parts' tiers */
     struct buffer text;
 };
 
-/* Writes the file unless it has no parts, and leaves the sheet empty. */
-int sheet_write(struct sheet *sheet, struct job *job, struct buffer tables[TABLE_COUNT]);
-void sheet_free(struct sheet *sheet);
+/* Writes the file unless it has no parts, and leaves the textgrid_file empty. */
+int textgrid_file_write(struct textgrid_file *textgrid_file, struct job *job,
+                        struct buffer tables[TABLE_COUNT]);
+void textgrid_file_free(struct textgrid_file *textgrid_file);
 
 #endif

@@ -28,7 +28,7 @@ struct exporter {
     struct optionals optionals;
     double frame_seconds;
     struct buffer tables[TABLE_COUNT];
-    struct sheet sheet;
+    struct textgrid_file textgrid_file;
     double offset; /* of the utterance, in the file that it is written to */
     int64_t aligned, doubtful, untranscribed, skipped;
 };
@@ -157,14 +157,14 @@ static void add_source(struct buffer *out, const struct origin *origin)
 static int export_utterance(struct exporter *x, const struct utterance *u,
                             const struct origin *origin)
 {
-    struct sheet *sheet = &x->sheet;
-    if (!sheet->first || !origin_shares_file(origin)) {
-        if (sheet_write(sheet, x->job, x->tables))
+    struct textgrid_file *textgrid_file = &x->textgrid_file;
+    if (!textgrid_file->first || !origin_shares_file(origin)) {
+        if (textgrid_file_write(textgrid_file, x->job, x->tables))
             return -1;
-        sheet->first = origin;
-        sheet->seconds = u->seconds;
+        textgrid_file->first = origin;
+        textgrid_file->seconds = u->seconds;
     }
-    sheet->last_tier = origin->tier;
+    textgrid_file->last_tier = origin->tier;
     add_source(&x->tables[TABLE_SOURCES], origin);
     x->offset = origin->tier > 0 ? origin->audio.start : 0;
     if (*u->problem) {
@@ -172,10 +172,12 @@ static int export_utterance(struct exporter *x, const struct utterance *u,
         add_row(&x->tables[TABLE_UTTERANCES], u, origin, NULL);
         return 0;
     }
-    struct timing timing = timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &sheet->arena);
+    struct timing timing =
+        timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &textgrid_file->arena);
     struct findings found = review(x, u, &timing);
     add_row(&x->tables[TABLE_UTTERANCES], u, origin, &found);
-    vector_push(&sheet->parts, (struct sheet_part){origin, timing.words, timing.phones});
+    vector_push(&textgrid_file->parts,
+                (struct textgrid_file_part){origin, timing.words, timing.phones});
     x->aligned++;
     x->doubtful += found.doubtful > 0;
     x->untranscribed += found.untranscribed > 0;
@@ -200,7 +202,7 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     for (int32_t i = 0; i < shard->count && !failed; i++)
         failed = shard->utterances[i].role != ROLE_EXAMPLE &&
                  export_utterance(&x, &shard->utterances[i], &sources[i].origin);
-    failed = failed || sheet_write(&x.sheet, job, x.tables) ||
+    failed = failed || textgrid_file_write(&x.textgrid_file, job, x.tables) ||
              (archives_are_wanted(job) && archives_write(job, hmm, shard, x.tables));
     json_set_int(job->facts, "aligned", x.aligned);
     json_set_int(job->facts, "doubtful", x.doubtful);
@@ -213,7 +215,7 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     }
     failed = failed || job_put(job, FORMAT_TABLES, &out);
     buffer_free(&out);
-    sheet_free(&x.sheet);
+    textgrid_file_free(&x.textgrid_file);
     return failed ? -1 : 0;
 }
 

@@ -22,7 +22,7 @@ struct clip {
 
 typedef VECTOR(struct clip) clip_list;
 
-static void leave_out(struct survey *s, const char *problem)
+static void leave_out(struct validated_inputs *s, const char *problem)
 {
     if (s->bad_clips++ < BAD_CLIPS_NAMED)
         buffer_printf(&s->remarks, "an example is left out: %s\n", problem);
@@ -30,8 +30,8 @@ static void leave_out(struct survey *s, const char *problem)
         buffer_add_text(&s->remarks, "further examples are left out; mend these to see which\n");
 }
 
-static int list_clips(struct survey *s, const char *name, const char *folder, clip_list *clips,
-                      struct remarks *remarks, struct error *err)
+static int list_clips(struct validated_inputs *s, const char *name, const char *folder,
+                      clip_list *clips, struct remarks *remarks, struct error *err)
 {
     struct corpus_listing listing;
     struct error problem;
@@ -67,7 +67,7 @@ static int list_clips(struct survey *s, const char *name, const char *folder, cl
 
 /* Keeps an even sample of the clips, and returns the seconds of all. Each is read through here,
  * since no later job reports an example that it cannot use. */
-static double choose_clips(struct survey *s, clip_list *clips, struct remarks *remarks)
+static double choose_clips(struct validated_inputs *s, clip_list *clips, struct remarks *remarks)
 {
     double seconds = 0;
     for (size_t i = 0; i < clips->count; i++)
@@ -90,7 +90,7 @@ static double choose_clips(struct survey *s, clip_list *clips, struct remarks *r
     return seconds;
 }
 
-static const char *draw_speaker(const struct survey *s, struct rng *rng)
+static const char *draw_speaker(const struct validated_inputs *s, struct rng *rng)
 {
     for (;;) {
         const struct utterance *u = &s->utterances.items[rng_below(rng, (int32_t)s->count)];
@@ -99,7 +99,8 @@ static const char *draw_speaker(const struct survey *s, struct rng *rng)
     }
 }
 
-static void add_clips(struct survey *s, int32_t symbol, clip_list *clips, struct remarks *remarks)
+static void add_clips(struct validated_inputs *s, int32_t symbol, clip_list *clips,
+                      struct remarks *remarks)
 {
     double seconds = choose_clips(s, clips, remarks);
     long copies = CLAMP(lround(SHARE_WANTED * s->seconds / seconds), 1, COPIES_MAX);
@@ -122,24 +123,25 @@ static void add_clips(struct survey *s, int32_t symbol, clip_list *clips, struct
     }
 }
 
-int examples_add(struct survey *survey, struct error *err)
+int examples_add(struct validated_inputs *validation, struct error *err)
 {
     int status = 0;
-    for (int32_t i = 0; i < survey->optionals.count && status == 0; i++) {
-        const char *folder = json_get_text(json_array_get(survey->optional, (size_t)i), "examples");
+    for (int32_t i = 0; i < validation->optionals.count && status == 0; i++) {
+        const char *folder =
+            json_get_text(json_array_get(validation->optional, (size_t)i), "examples");
         clip_list clips = {0};
         struct remarks remarks = {0};
-        if (*folder && survey->given.dim > 0)
+        if (*folder && validation->given.dim > 0)
             return fail(err, FAULT_INPUT,
                         "the clips in %s are audio, and the corpus is features; drop one of them, "
                         "or give the corpus a wav.scp",
                         folder);
         if (*folder)
-            status = list_clips(survey, survey->optionals.symbols[i].name, folder, &clips, &remarks,
-                                err);
-        if (*folder && status == 0 && survey->usable > 0)
-            add_clips(survey, i, &clips, &remarks);
-        remarks_write(&remarks, folder, &survey->remarks);
+            status = list_clips(validation, validation->optionals.symbols[i].name, folder, &clips,
+                                &remarks, err);
+        if (*folder && status == 0 && validation->usable > 0)
+            add_clips(validation, i, &clips, &remarks);
+        remarks_write(&remarks, folder, &validation->remarks);
         free(clips.items);
     }
     return status;

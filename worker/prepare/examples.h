@@ -5,7 +5,7 @@
 
 #include "worker/prepare/validate.h"
 
-/* Appends them to a surveyed corpus. */
-int examples_add(struct survey *survey, struct error *err);
+/* Appends them to a validated corpus. */
+int examples_add(struct validated_inputs *validation, struct error *err);
 
 #endif

@@ -18,7 +18,7 @@ static const char *path_of(const struct origin *origin)
 
 static size_t read_part(const char *path, int64_t offset, char *data)
 {
-    if (input_is_distant(path))
+    if (input_is_remote(path))
         return input_read_part(path, offset, data, SAMPLE_BYTES);
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     int64_t got = fd < 0 ? 0 : file_read_at(fd, offset, data, SAMPLE_BYTES);

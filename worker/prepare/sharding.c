@@ -16,18 +16,20 @@
 #define SNAP_SHARE 0.25
 enum { SHARD_UTTERANCES_MAX = 5000 };
 
-static int put_shard(struct job *job, const struct survey *survey, size_t first, size_t end)
+static int put_shard(struct job *job, const struct validated_inputs *validation, size_t first,
+                     size_t end)
 {
     struct shard shard = {.count = (int32_t)(end - first),
-                          .utterances = survey->utterances.items + first};
+                          .utterances = validation->utterances.items + first};
     if (shard_put(job, FORMAT_TRANSCRIPTS, &shard))
         return -1;
     struct buffer out = job_begin_output(FORMAT_RECORDINGS);
     put_i32(&out, shard.count);
     for (size_t i = first; i < end; i++) {
-        const struct utterance *u = &survey->utterances.items[i];
+        const struct utterance *u = &validation->utterances.items[i];
         sourced_write(
-            &(struct sourced){u->speaker, u->role == ROLE_EXAMPLE, survey->origins.items[i]}, &out);
+            &(struct sourced){u->speaker, u->role == ROLE_EXAMPLE, validation->origins.items[i]},
+            &out);
     }
     return job_put(job, FORMAT_RECORDINGS, &out);
 }
@@ -54,33 +56,34 @@ static size_t choose_end(const struct utterance *all, size_t first, size_t end, 
 }
 
 /* Shards end near multiples of one length, so that they come out even. */
-static int put_range(struct job *job, const struct survey *survey, size_t first, size_t end,
-                     double length)
+static int put_range(struct job *job, const struct validated_inputs *validation, size_t first,
+                     size_t end, double length)
 {
     for (double seconds = 0; first < end;) {
         double boundary = (floor(seconds / length + 0.5) + 1) * length;
-        size_t next = choose_end(survey->utterances.items, first, end, boundary - seconds,
+        size_t next = choose_end(validation->utterances.items, first, end, boundary - seconds,
                                  SNAP_SHARE * length);
         /* The turns of one TextGrid are written to one file, so they stay together. */
-        while (next < end && origin_shares_file(&survey->origins.items[next]))
+        while (next < end && origin_shares_file(&validation->origins.items[next]))
             next++;
-        if (put_shard(job, survey, first, next))
+        if (put_shard(job, validation, first, next))
             return -1;
         for (; first < next; first++)
-            seconds += survey->utterances.items[first].seconds;
+            seconds += validation->utterances.items[first].seconds;
     }
     return 0;
 }
 
 /* There is an even number of shards, so that two or four workers finish together. */
-int sharding_put(struct job *job, const struct survey *survey)
+int sharding_put(struct job *job, const struct validated_inputs *validation)
 {
-    double wanted = CLAMP(survey->seconds / SHARDS_WANTED, SHARD_SECONDS_MIN, SHARD_SECONDS_MAX);
-    double pairs = MAX(round(survey->seconds / wanted / 2), 1);
-    double length =
-        recipe_number(job->params, "jobs.shard_seconds", MAX(survey->seconds / (2 * pairs), 0.1));
-    return put_range(job, survey, 0, survey->count, length) ||
-                   put_range(job, survey, survey->count, survey->utterances.count,
+    double wanted =
+        CLAMP(validation->seconds / SHARDS_WANTED, SHARD_SECONDS_MIN, SHARD_SECONDS_MAX);
+    double pairs = MAX(round(validation->seconds / wanted / 2), 1);
+    double length = recipe_number(job->params, "jobs.shard_seconds",
+                                  MAX(validation->seconds / (2 * pairs), 0.1));
+    return put_range(job, validation, 0, validation->count, length) ||
+                   put_range(job, validation, validation->count, validation->utterances.count,
                              MAX(length, wanted))
                ? -1
                : 0;

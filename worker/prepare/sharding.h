@@ -1,10 +1,10 @@
-/* Cuts a surveyed corpus into shards, by audio length and never by the number of workers. */
+/* Cuts a validated corpus into shards, by audio length and never by the number of workers. */
 #ifndef DROVER_WORKER_PREPARE_SHARDING_H
 #define DROVER_WORKER_PREPARE_SHARDING_H
 
 #include "worker/prepare/validate.h"
 
 /* Stores each shard's transcripts and recordings. Examples get the last shards to themselves. */
-int sharding_put(struct job *job, const struct survey *survey);
+int sharding_put(struct job *job, const struct validated_inputs *validation);
 
 #endif

@@ -17,35 +17,35 @@ enum {
     NOTES_SHOWN = 3
 };
 
-void survey_free(struct survey *survey)
+void validated_inputs_free(struct validated_inputs *validation)
 {
-    vocabulary_free(survey->words);
-    lexicon_free(&survey->dictionary);
-    lexicon_free(&survey->vocabulary);
-    model_free(&survey->model);
-    json_decref(survey->features);
-    json_decref(survey->optional);
-    unknown_words_free(&survey->unknown);
-    free(survey->utterances.items);
-    free(survey->origins.items);
-    lexicon_report_free(&survey->report);
-    buffer_free(&survey->remarks);
-    arena_free(&survey->arena);
+    vocabulary_free(validation->words);
+    lexicon_free(&validation->dictionary);
+    lexicon_free(&validation->vocabulary);
+    model_free(&validation->model);
+    json_decref(validation->features);
+    json_decref(validation->optional);
+    unknown_words_free(&validation->unknown);
+    free(validation->utterances.items);
+    free(validation->origins.items);
+    lexicon_report_free(&validation->report);
+    buffer_free(&validation->remarks);
+    arena_free(&validation->arena);
 }
 
-void survey_write_notes(const struct survey *survey, struct buffer *out)
+void validated_inputs_write_notes(const struct validated_inputs *validation, struct buffer *out)
 {
     size_t count = 0;
-    buffer_add_text(out, buffer_text(&survey->remarks));
-    for (size_t i = 0; i < survey->count; i++) {
-        if (*survey->origins.items[i].note && count++ < NOTES_SHOWN)
-            buffer_printf(out, "%s\n", survey->origins.items[i].note);
+    buffer_add_text(out, buffer_text(&validation->remarks));
+    for (size_t i = 0; i < validation->count; i++) {
+        if (*validation->origins.items[i].note && count++ < NOTES_SHOWN)
+            buffer_printf(out, "%s\n", validation->origins.items[i].note);
     }
     if (count > NOTES_SHOWN)
         buffer_printf(out, "'drover check' lists %zu more notes\n", count - NOTES_SHOWN);
 }
 
-static void add_utterance(struct survey *s, struct corpus_item item, bool is_test)
+static void add_utterance(struct validated_inputs *s, struct corpus_item item, bool is_test)
 {
     struct utterance u = {.id = item.id,
                           .speaker = item.speaker,
@@ -78,7 +78,7 @@ static void add_utterance(struct survey *s, struct corpus_item item, bool is_tes
 }
 
 /* A test set with no transcripts at all has no word error rate to mislead with. */
-static void remark_on_unscored(struct survey *s, struct remarks *remarks)
+static void remark_on_unscored(struct validated_inputs *s, struct remarks *remarks)
 {
     for (size_t i = 0; i < s->count; i++) {
         if (s->utterances.items[i].role == ROLE_UNLABELLED)
@@ -88,7 +88,8 @@ static void remark_on_unscored(struct survey *s, struct remarks *remarks)
         remarks->counts[REMARK_UNSCORED] = 0;
 }
 
-static int read_corpus(struct survey *s, const json_t *recipe, bool is_test, struct error *err)
+static int read_corpus(struct validated_inputs *s, const json_t *recipe, bool is_test,
+                       struct error *err)
 {
     const json_t *features = json_object_get(s->model.settings, "features");
     struct corpus corpus = {0};
@@ -116,7 +117,7 @@ static int read_corpus(struct survey *s, const json_t *recipe, bool is_test, str
     return 0;
 }
 
-static void mark_skippable(struct survey *s, const json_t *listed)
+static void mark_skippable(struct validated_inputs *s, const json_t *listed)
 {
     struct symbols words = {0};
     struct buffer key = {0};
@@ -138,7 +139,7 @@ static void mark_skippable(struct survey *s, const json_t *listed)
     symbols_free(&words);
 }
 
-static int add_fillers(struct survey *s, const json_t *recipe, struct error *err)
+static int add_fillers(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     const json_t *listed = json_object_get(recipe, "fillers.words");
     size_t count = json_array_size(listed);
@@ -161,7 +162,7 @@ static int add_fillers(struct survey *s, const json_t *recipe, struct error *err
     return 0;
 }
 
-static void mark_long(struct survey *s, double above_seconds)
+static void mark_long(struct validated_inputs *s, double above_seconds)
 {
     for (size_t i = 0; i < s->count; i++) {
         if (s->utterances.items[i].seconds <= above_seconds)
@@ -172,7 +173,7 @@ static void mark_long(struct survey *s, double above_seconds)
 }
 
 /* Copies the words used, with their phones numbered as in any model. */
-static int adopt_words(struct survey *s, const json_t *recipe, struct error *err)
+static int adopt_words(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     const struct lexicon *used = vocabulary_lexicon(s->words);
     if (s->model.settings)
@@ -195,12 +196,12 @@ static int adopt_words(struct survey *s, const json_t *recipe, struct error *err
 }
 
 /* 16 kHz, unless a fair part of the speech lacks that bandwidth. */
-static int32_t choose_rate(const struct survey *s)
+static int32_t choose_rate(const struct validated_inputs *s)
 {
     return s->narrow_seconds > 0.2 * s->seconds ? MAX(s->lowest_rate, TELEPHONE_RATE) : SPEECH_RATE;
 }
 
-static int settle_features(struct survey *s, const json_t *recipe, struct error *err)
+static int settle_features(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     if (s->model.settings) {
         s->features = json_incref(json_object_get(s->model.settings, "features"));
@@ -225,7 +226,7 @@ static int settle_features(struct survey *s, const json_t *recipe, struct error 
     return status;
 }
 
-static int read_model(struct survey *s, const json_t *recipe, struct error *err)
+static int read_model(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     const char *path = json_get_text(recipe, "model");
     if (!*path)
@@ -238,7 +239,7 @@ static int read_model(struct survey *s, const json_t *recipe, struct error *err)
     return 0;
 }
 
-static int settle_optionals(struct survey *s, const json_t *recipe, struct error *err)
+static int settle_optionals(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     const char *model = json_get_text(recipe, "model");
     const struct symbols *phones = &s->model.hmm.phones;
@@ -261,7 +262,7 @@ static int settle_optionals(struct survey *s, const json_t *recipe, struct error
     return 0;
 }
 
-static int begin(struct survey *s, const json_t *recipe, struct error *err)
+static int begin(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     if (read_model(s, recipe, err) || settle_optionals(s, recipe, err))
         return -1;
@@ -273,20 +274,20 @@ static int begin(struct survey *s, const json_t *recipe, struct error *err)
     return 0;
 }
 
-int survey_run(const json_t *recipe, struct survey *survey, struct error *err)
+int validate_inputs(const json_t *recipe, struct validated_inputs *validation, struct error *err)
 {
-    if (begin(survey, recipe, err) ||
-        (json_object_get(recipe, "corpus") && read_corpus(survey, recipe, false, err)))
+    if (begin(validation, recipe, err) ||
+        (json_object_get(recipe, "corpus") && read_corpus(validation, recipe, false, err)))
         return -1;
-    mark_skippable(survey, json_object_get(recipe, "skippable.words"));
-    mark_long(survey, json_get_real(recipe, "cut.above_seconds"));
-    bool failed = add_fillers(survey, recipe, err) || adopt_words(survey, recipe, err) ||
-                  settle_features(survey, recipe, err) ||
-                  (!survey->model.settings && examples_add(survey, err));
+    mark_skippable(validation, json_object_get(recipe, "skippable.words"));
+    mark_long(validation, json_get_real(recipe, "cut.above_seconds"));
+    bool failed = add_fillers(validation, recipe, err) || adopt_words(validation, recipe, err) ||
+                  settle_features(validation, recipe, err) ||
+                  (!validation->model.settings && examples_add(validation, err));
     return failed ? -1 : 0;
 }
 
-int survey_run_test(const json_t *recipe, struct survey *survey, struct error *err)
+int validate_test_set(const json_t *recipe, struct validated_inputs *validation, struct error *err)
 {
-    return begin(survey, recipe, err) || read_corpus(survey, recipe, true, err) ? -1 : 0;
+    return begin(validation, recipe, err) || read_corpus(validation, recipe, true, err) ? -1 : 0;
 }

@@ -11,7 +11,7 @@
 #include "worker/io/shard.h"
 
 /* Start from {0}, and free after a failure too. */
-struct survey {
+struct validated_inputs {
     struct arena arena;
     struct model model; /* `settings` is NULL if there is none */
     json_t *optional;   /* the symbols, as schemas/recipe/optional.h gives them */
@@ -36,12 +36,12 @@ struct survey {
     size_t bad_clips;      /* examples that cannot be used, which the remarks name */
 };
 
-int survey_run(const json_t *recipe, struct survey *survey, struct error *err);
+int validate_inputs(const json_t *recipe, struct validated_inputs *validation, struct error *err);
 /* The same for `test.corpus`, whose recordings need no transcript. It sets no vocabulary or
  * features. */
-int survey_run_test(const json_t *recipe, struct survey *survey, struct error *err);
+int validate_test_set(const json_t *recipe, struct validated_inputs *validation, struct error *err);
 /* For a run's summary: the remarks, and the first few of the utterances' notes, one to a line. */
-void survey_write_notes(const struct survey *survey, struct buffer *out);
-void survey_free(struct survey *survey);
+void validated_inputs_write_notes(const struct validated_inputs *validation, struct buffer *out);
+void validated_inputs_free(struct validated_inputs *validation);
 
 #endif
