@@ -31,8 +31,8 @@ for tool in memcheck initcheck synccheck racecheck; do
 done
 sanitize --tool memcheck "$bundle/tests/nnet/test_network"
 sanitize --tool memcheck "$bundle/tests/nnet/test_spectral_update"
-sanitize --tool memcheck "$bundle/tests/worker/test_egs_feed"
-sanitize --tool memcheck "$bundle/tests/corpus/test_feature_batch"
+sanitize --tool memcheck "$bundle/tests/worker/io/test_egs_feed"
+sanitize --tool memcheck "$bundle/tests/corpus/features/test_feature_batch"
 sanitize --tool memcheck "$bundle/drover" align "$data/corpus" "$data/lexicon.txt" "$out/run" --gpu yes \
     --set nnet.epochs=1 --set mono.iterations=2 --set tri.iterations=2 --set sat.iterations=1 --set gpu.batches=always
 

@@ -145,4 +145,4 @@ $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 format:
 	@clang-format -i $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS)
 
--include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d $(BUILD)/obj/*/*/*/*.d)
+-include $(if $(wildcard $(BUILD)/obj),$(call below,$(BUILD)/obj,*.d))

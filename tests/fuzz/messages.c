@@ -8,7 +8,7 @@
 #include "schemas/job_kinds.h"
 #include "schemas/wire/wire.h"
 #include "tests/fuzz/fuzzer.h"
-#include "tests/support/pretence.h"
+#include "tests/support/fake_jobs.h"
 #include "tests/support/testing.h"
 
 #include <unistd.h>
@@ -85,7 +85,7 @@ static void commit(struct coordinator *core, json_t *results)
         json_t *made = json_object();
         json_object_del(spec, "inputs");
         json_t *result = wire_message("result");
-        json_object_update_new(result, pretend_job(spec, made));
+        json_object_update_new(result, fake_job_run(spec, made));
         json_set_int(result, "token", json_get_i64(lease, "token"));
         json_array_append_new(results, result);
         json_decref(made);

@@ -190,8 +190,8 @@ void await_text(const char *path, const char *part)
 
 const char *shim_file(const char *name)
 {
-    char *path = process_companion(arena_printf(&test_arena, "../../shims/%s", name), "");
-    const char *file = arena_strdup(&test_arena, path);
-    free(path);
+    char *build = path_parent(getenv("DROVER"));
+    const char *file = arena_printf(&test_arena, "%s/shims/%s", build, name);
+    free(build);
     return file;
 }

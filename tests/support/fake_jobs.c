@@ -1,4 +1,4 @@
-#include "tests/support/pretence.h"
+#include "tests/support/fake_jobs.h"
 
 #include "base/digest.h"
 #include "base/memory.h"
@@ -60,7 +60,7 @@ static struct digest essence(const json_t *spec)
     return digest;
 }
 
-json_t *pretend_job(const json_t *spec, json_t *store)
+json_t *fake_job_run(const json_t *spec, json_t *store)
 {
     json_t *missing = find_missing(spec, store);
     if (json_array_size(missing) > 0)

@@ -1,11 +1,11 @@
-/* A network's training whose replicas or epochs are changed on the way, walked with pretended jobs.
+/* A network's training whose replicas or epochs are changed on the way, walked with fake jobs.
  */
 #include "coordinator/plan/plan.h"
 #include "schemas/recipe/recipe.h"
-#include "tests/support/pretence.h"
+#include "tests/support/fake_jobs.h"
 #include "tests/support/testing.h"
 
-/* The pretended corpus has 8,000 frames, which four replicas get in five shards. */
+/* The fake corpus has 8,000 frames, which four replicas get in five shards. */
 enum { SHARDS = 5, EPOCHS = 24 };
 
 struct training {
@@ -39,7 +39,7 @@ static json_t *results_of(const json_t *specs, json_t *store)
 {
     json_t *results = json_array();
     for (size_t i = 0; i < json_array_size(specs); i++) {
-        json_t *outcome = pretend_job(json_array_get(specs, i), store);
+        json_t *outcome = fake_job_run(json_array_get(specs, i), store);
         json_array_append(results, json_object_get(outcome, "result"));
         json_decref(outcome);
     }

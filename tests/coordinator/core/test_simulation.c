@@ -6,7 +6,7 @@
 #include "coordinator/core/coordinator.h"
 #include "schemas/job_kinds.h"
 #include "schemas/wire/wire.h"
-#include "tests/support/pretence.h"
+#include "tests/support/fake_jobs.h"
 #include "tests/support/testing.h"
 
 #include <errno.h>
@@ -140,7 +140,7 @@ static void finish_job(struct world *w, struct player *p, int slot)
     json_object_update_new(message, mishap(w, 0.08)
                                         ? json_pack("{s:{s:s}}", "failure", "class",
                                                     faults[rng_below(&w->rng, COUNT_OF(faults))])
-                                        : pretend_job(json_object_get(lease, "spec"), w->store));
+                                        : fake_job_run(json_object_get(lease, "spec"), w->store));
     json_set_text(message, "realm", w->realm);
     json_set_int(message, "token", json_get_i64(lease, "token"));
     json_set_int(json_object_get(message, "result"), "by", json_get_i64(lease, "token"));
