@@ -27,8 +27,9 @@ all:
 	@+$(COMPILE) program
 
 test:
-	@scripts/install-packages build test
+	@scripts/install-packages build test demo
 	@+$(COMPILE) program tests
+	@recipes/demo/prepare $(BUILD)/demo
 	@scripts/run-tests $(BUILD)
 
 demo:

@@ -1,5 +1,6 @@
 /* What each release stored must open in all later ones. Every folder of tests/fixtures/ holds a
  * release's jobs.db and model.drover, and a few recordings with the alignment that it gave them.
+ * In unfinished/ is a run on those recordings that crashed.
  * `test_releases FOLDER` writes such a folder. They are added to, and never changed. */
 #include <glob.h>
 #include <stdlib.h>
@@ -50,6 +51,9 @@ static void write_fixture(void **state)
     drover_exits(3, "resume", out);
     drover_exits(0, "align", heard.corpus, heard.lexicon, scratch("aligned"), "--gpu", "no",
                  "--model", output_file(out, "model.drover"));
+    setenv("DROVER_FAULT", "crashed@mono:3", 1);
+    drover_exits(1, "align", heard.corpus, heard.lexicon, scratch("heard/unfinished"), "--gpu",
+                 "no", "--set", "jobs.attempts=1", "--set", "nnet.epochs=6");
     setenv("FIXTURE", new_fixture, 1);
     shell("test ! -s $1/out/jobs.db-wal; mkdir \"$FIXTURE\"; cp -r $1/out/jobs.db "
           "$1/out/model.drover $1/heard/* $1/aligned/*.ctm \"$FIXTURE\"");
@@ -124,6 +128,21 @@ static void stored_databases_are_listed_and_added_to_with_no_row_lost(void **sta
     }
 }
 
+static void unfinished_runs_resume(void **state)
+{
+    for (size_t i = 0; i < fixtures.gl_pathc; i++) {
+        const char *fixture = fixtures.gl_pathv[i];
+        const char *out = copy_of(output_file(fixture, "unfinished"), "unfinished");
+        assert_contains(drover_exits(0, "status", out), "failed");
+        assert_contains(drover_exits(0, "resume", out, "--gpu", "no", "--set",
+                                     arena_printf(&test_arena, "corpus=%s/corpus", fixture),
+                                     "--set",
+                                     arena_printf(&test_arena, "lexicon=%s/lexicon.txt", fixture)),
+                        "Aligned 2 of 2");
+        assert_string_equal(query_text(out, "SELECT group_concat(state) FROM runs"), "done");
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1) {
@@ -133,6 +152,7 @@ int main(int argc, char **argv)
     }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stored_models_align_as_they_did),
+        cmocka_unit_test(unfinished_runs_resume),
         cmocka_unit_test(stored_databases_are_listed_and_added_to_with_no_row_lost),
     };
     return cmocka_run_group_tests(tests, find_fixtures, forget_fixtures);
