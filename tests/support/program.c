@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/system/process.h"
+#include "base/files/file.h"
 #include "tests/support/testing.h"
 
 enum { ARGUMENTS_MAX = 32, RUN_SECONDS_MAX = 280, EXIT_WAIT_MS = 10000, AWAIT_MS = 200000 };
