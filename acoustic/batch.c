@@ -12,12 +12,12 @@ enum { BATCH_FRAMES_MAX = 1 << 17, OCCUPANCIES_PER_FRAME = 32, SLACK_BYTES = 1 <
 
 int batch_open(struct batch *batch)
 {
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     const struct gmm *gmm = batch->gmm;
     struct workspace *space = &batch->space;
     if (!b->ops->speech || gmm->dim > SPEECH_DIM_MAX)
         return 0;
-    if (workspace_open(space, b, SPACE_BYTES, batch->job->err))
+    if (workspace_open(space, b, SPACE_BYTES, batch->err))
         return -1;
     size_t values = (size_t)gmm_size(gmm) * gmm_width(gmm->dim);
     if (values * sizeof(float) > space->bytes / 2) {
@@ -80,7 +80,7 @@ static size_t search_bytes(const struct batch_member *m)
 
 static bool can_search(const struct batch *batch, const struct batch_member *m)
 {
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     return m->piece->frames >= MAX(m->trellis.frames_min, 1) &&
            m->piece->frames <= SPEECH_FRAMES_MAX && m->trellis.cell_count > 0 &&
            m->trellis.cell_count <= b->ops->speech->cells_max(b);
@@ -162,7 +162,7 @@ float *batch_take_features(struct batch *batch)
 
 void batch_score(struct batch *batch, const float *features, float held_penalty)
 {
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     const struct batch_member *last = &batch->members.items[batch->members.count - 1];
     uint8_t *held = arena_new(&batch->arena, uint8_t, batch->frames);
     for (const struct batch_member *m = batch->members.items; m <= last; m++) {
@@ -287,7 +287,7 @@ static void take_posteriors(struct batch_member *m, const struct found_occupancy
 
 int batch_find_posteriors(struct batch *batch, float scale)
 {
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     struct workspace *space = &batch->space;
     struct search_op op = batch_prepare_search(batch, scale);
     /* The ranges and the visits are next to each other, to be cleared and fetched as one. */
@@ -303,12 +303,11 @@ int batch_find_posteriors(struct batch *batch, float scale)
     b->ops->zero(b, out.ranges, bytes);
     b->ops->speech->posteriors(b, &op, &out);
     struct found_range *ranges = arena_alloc(&batch->arena, bytes, 1);
-    if (workspace_get(space, ranges, out.ranges, bytes, batch->job->err))
+    if (workspace_get(space, ranges, out.ranges, bytes, batch->err))
         return -1;
     size_t count = MIN((size_t)ranges[0].count, capacity);
     struct found_occupancy *found = mem_resize(NULL, count, sizeof *found);
-    int status =
-        workspace_get(space, found, out.occupancies, count * sizeof *found, batch->job->err);
+    int status = workspace_get(space, found, out.occupancies, count * sizeof *found, batch->err);
     for (struct batch_member *m = batch->members.items;
          status == 0 && m < batch->members.items + batch->members.count; m++) {
         if (m->place >= 0 && ranges[1 + m->place].count >= 0)

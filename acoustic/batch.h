@@ -1,14 +1,14 @@
-/* Pieces of a shard that a GPU scores and searches together. A job asks for its pieces in the
+/* Pieces of a shard that a GPU scores and searches together. The caller asks for its pieces in the
  * shard's order, and a batch is the one that it asks for and as many of those after it as there is
  * room for. */
 #ifndef DROVER_ACOUSTIC_BATCH_H
 #define DROVER_ACOUSTIC_BATCH_H
 
 #include "acoustic/model.h"
+#include "acoustic/shard.h"
 #include "compute/speech.h"
 #include "compute/workspace.h"
 #include "graph/search.h"
-#include "worker/io/shard.h"
 
 struct batch_member {
     const struct utterance *u;
@@ -18,7 +18,7 @@ struct batch_member {
     int32_t first_frame; /* in the batch */
     int64_t scores_at;
     int32_t place, first_cell; /* in the last search; the former is -1 if it was left out */
-    float *features;           /* for the GMM, if the CPU made them; the job may take them over */
+    float *features; /* for the GMM, if the CPU made them; the caller may take them over */
     struct posteriors posteriors;
     struct alignment alignment;
     bool is_done; /* or else the CPU must do it */
@@ -26,14 +26,15 @@ struct batch_member {
 
 /* Set the first group, and zero the rest. */
 struct batch {
-    struct job *job;
+    struct backend *backend;
+    struct error *err;
     const struct shard *shard;
     const struct model *model;
     const struct gmm *gmm;  /* scores the frames */
     const struct nnet *net; /* NULL if no network will */
     bool takes_plain_graphs;
     bool scores_all_pdfs;                         /* and not only those of each graph */
-    size_t frame_bytes, piece_bytes, extra_bytes; /* what the job itself takes of the space */
+    size_t frame_bytes, piece_bytes, extra_bytes; /* what the caller itself takes of the space */
 
     struct workspace space;
     size_t lasting_bytes;

@@ -4,26 +4,30 @@
 
 enum { BLOCK_FRAMES_MAX = 16384, BLOCK_FRAMES_MIN = 256 };
 
-static int open_network(struct batch_aligner *a, struct job *job)
+static int open_network(struct batch_aligner *a, struct backend *b, struct pass **kept,
+                        struct error *err)
 {
-    struct backend *b = job->backend;
-    const struct pass *warm = job->warm->pass;
-    int32_t frames = warm && warm->backend == b ? warm->frames : BLOCK_FRAMES_MAX;
-    size_t available = warm && warm->backend == b ? SIZE_MAX : b->ops->available(b);
-    while (frames > BLOCK_FRAMES_MIN &&
-           pass_bytes(b, a->model->nnet, 1, frames, PASS_SCORE) > available / 2)
-        frames /= 2;
-    a->pass = warm_pass(job, frames);
+    if (!*kept || (*kept)->backend != b) {
+        pass_free(*kept);
+        int32_t frames = BLOCK_FRAMES_MAX;
+        while (frames > BLOCK_FRAMES_MIN &&
+               pass_bytes(b, a->model->nnet, 1, frames, PASS_SCORE) > b->ops->available(b) / 2)
+            frames /= 2;
+        *kept = pass_new(b, a->model->nnet, 1, frames, PASS_SCORE, err);
+    }
+    a->pass = *kept;
     return a->pass ? 0 : -1;
 }
 
-int batch_aligner_open(struct batch_aligner *a, struct job *job, const struct shard *shard,
+int batch_aligner_open(struct batch_aligner *a, struct backend *backend, struct pass **kept,
+                       struct arena *arena, struct error *err, const struct shard *shard,
                        struct blend blend)
 {
     const struct hmm *hmm = &a->model->hmm;
     const struct nnet *net = blend.nnet > 0 ? a->model->nnet : NULL;
     struct batch *batch = &a->batch;
-    *batch = (struct batch){.job = job,
+    *batch = (struct batch){.backend = backend,
+                            .err = err,
                             .shard = shard,
                             .model = a->model,
                             .net = net,
@@ -31,9 +35,9 @@ int batch_aligner_open(struct batch_aligner *a, struct job *job, const struct sh
                             .scores_all_pdfs = true,
                             .frame_bytes = (size_t)hmm->phones.count * sizeof(float) +
                                            sizeof(struct path_frame)};
-    if (!job->backend->ops->speech || (blend.nnet > 0 && !net))
+    if (!backend->ops->speech || (blend.nnet > 0 && !net))
         return 0;
-    if ((net && open_network(a, job)) || batch_open(batch))
+    if ((net && open_network(a, backend, kept, err)) || batch_open(batch))
         return -1;
     size_t row_bytes =
         net ? (size_t)net->classes * sizeof(float) + (size_t)net->layers[0].in_dim * sizeof(int16_t)
@@ -48,7 +52,7 @@ int batch_aligner_open(struct batch_aligner *a, struct job *job, const struct sh
     batch->frame_bytes += row_bytes + sizeof(int32_t);
     batch->piece_bytes = context * row_bytes;
     batch->extra_bytes = overrun;
-    float *log_priors = arena_new(&job->arena, float, hmm->pdf_count);
+    float *log_priors = arena_new(arena, float, hmm->pdf_count);
     for (int32_t pdf = 0; pdf < hmm->pdf_count; pdf++)
         log_priors[pdf] = logf(hmm->priors[pdf]);
     a->combine = (struct combine_op){.pdf_count = hmm->pdf_count,
@@ -76,7 +80,7 @@ void batch_aligner_close(struct batch_aligner *a)
 static void run_network(struct batch_aligner *a, float *features)
 {
     struct batch *batch = &a->batch;
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     const struct nnet *net = a->pass->net;
     size_t width = (size_t)net->layers[0].in_dim;
     size_t block = (size_t)a->pass->frames;
@@ -105,7 +109,7 @@ static void run_network(struct batch_aligner *a, float *features)
 static void score(struct batch_aligner *a)
 {
     struct batch *batch = &a->batch;
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     float *features = a->combine.gmm_weight > 0 ? batch_take_features(batch) : NULL;
     if (a->pass)
         run_network(a, features);
@@ -142,15 +146,14 @@ static void draft(struct batch *batch, struct batch_member *m, const struct path
 static int run_batch(struct batch_aligner *a)
 {
     struct batch *batch = &a->batch;
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     score(a);
     struct path_frame *path = workspace_take(&batch->space, (size_t)batch->frames, sizeof *path);
     size_t before_search = batch->space.used;
     struct search_op op = batch_prepare_search(batch, a->path_scale);
     b->ops->speech->viterbi(b, &op, a->combine.phone_posteriors, a->combine.phone_count, path);
     struct path_frame *found = arena_new(&batch->arena, struct path_frame, batch->frames);
-    if (workspace_get(&batch->space, found, path, (size_t)batch->frames * sizeof *path,
-                      batch->job->err))
+    if (workspace_get(&batch->space, found, path, (size_t)batch->frames * sizeof *path, batch->err))
         return -1;
     batch->space.used = before_search;
     for (struct batch_member *m = batch->members.items;
@@ -181,5 +184,5 @@ int batch_aligner_posteriors(struct batch_aligner *a, float *posteriors)
     size_t phones = (size_t)a->combine.phone_count;
     return workspace_get(&a->batch.space, posteriors,
                          a->combine.phone_posteriors + (size_t)m->first_frame * phones,
-                         (size_t)m->piece->frames * phones * sizeof *posteriors, a->batch.job->err);
+                         (size_t)m->piece->frames * phones * sizeof *posteriors, a->batch.err);
 }

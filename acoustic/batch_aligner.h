@@ -5,7 +5,7 @@
 
 #include "acoustic/batch.h"
 #include "acoustic/scores.h"
-#include "worker/warm.h"
+#include "nnet/pass.h"
 
 struct batch_aligner {
     const struct model *model;
@@ -17,7 +17,8 @@ struct batch_aligner {
 
 /* Set the first three fields, and zero the rest. Close it after a failure too. The model is the
  * warm one. */
-int batch_aligner_open(struct batch_aligner *a, struct job *job, const struct shard *shard,
+int batch_aligner_open(struct batch_aligner *a, struct backend *backend, struct pass **kept,
+                       struct arena *arena, struct error *err, const struct shard *shard,
                        struct blend blend);
 void batch_aligner_close(struct batch_aligner *a);
 

@@ -19,16 +19,16 @@ struct tiler {
 void batch_frontend_open(struct batch *batch)
 {
     const struct model *model = batch->model;
-    int32_t spliced = spliced_dim(batch->shard->cepstra);
+    int32_t spliced = 7 * (batch->shard->cepstra);
     batch->frontend =
-        (struct frontend_op){.reach = SPLICE_REACH,
+        (struct frontend_op){.reach = 3,
                              .cepstra = batch->shard->cepstra,
                              .fbank_bins = batch->net ? batch->shard->fbank_bins : 0,
                              .dim = model->gmm.dim,
                              .input_width = batch->net ? batch->net->layers[0].in_dim : 0};
-    if (model->projection && spliced <= FRONTEND_SPLICED_MAX)
+    if (model->frontend.projection && spliced <= FRONTEND_SPLICED_MAX)
         batch->frontend.projection =
-            workspace_put(&batch->space, model->projection,
+            workspace_put(&batch->space, model->frontend.projection,
                           (size_t)spliced * (size_t)model->gmm.dim, sizeof(float));
 }
 
@@ -54,7 +54,7 @@ size_t batch_frontend_bytes(const struct batch *batch, const struct batch_member
     const struct frontend_op *op = &batch->frontend;
     if (!op->projection)
         return 0;
-    struct window w = window_of(batch, m, SPLICE_REACH);
+    struct window w = window_of(batch, m, 3);
     size_t spans = 1;
     for (int32_t i = 0; i < m->u->span_count; i++)
         spans += m->u->spans[i].end_frame > w.first && m->u->spans[i].end_frame < w.first + w.count;
@@ -76,7 +76,7 @@ static void send_source(struct tiler *t, const struct batch_member *m)
 {
     const struct frontend_op *op = &t->batch->frontend;
     const struct utterance *u = m->u;
-    t->window = window_of(t->batch, m, SPLICE_REACH);
+    t->window = window_of(t->batch, m, 3);
     t->source.source_frames = t->window.count;
     t->source.mfcc = send_rows(t->batch, u->mfcc, t->window, op->cepstra);
     t->source.fbank = send_rows(t->batch, u->fbank, t->window, op->fbank_bins);
@@ -139,7 +139,7 @@ static void tile_member(struct tiler *t, const struct batch_member *m, float *fe
 static void compute_member(struct batch *batch, struct batch_member *m, float *features,
                            int16_t *inputs)
 {
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     if (features) {
         m->features =
             frontend_gmm(batch->model, batch->shard, m->u, m->piece->first_frame, m->piece->frames);
@@ -164,7 +164,7 @@ static void compute_member(struct batch *batch, struct batch_member *m, float *f
 
 void batch_frontend_run(struct batch *batch, float *features, int16_t *stream)
 {
-    struct backend *b = batch->job->backend;
+    struct backend *b = batch->backend;
     struct frontend_op op = batch->frontend;
     struct tiler t = {.batch = batch,
                       .maps = arena_new(&batch->arena, const float *, batch->shard->map_count)};

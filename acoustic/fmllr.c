@@ -93,7 +93,7 @@ static int adapt_groups(struct expectations *e, struct affine_batch *batch, stru
     }
     for (size_t i = 0; i < COUNT_OF(ROUND_STRIDES) && status >= 0; i++) {
         status = improve_maps(batch, &e->batch.model->hmm, members, count, ROUND_STRIDES[i], maps,
-                              e->batch.job->err);
+                              e->batch.err);
         for (size_t first = 0, size = 0; status > 0 && first < count; first += size) {
             size = count_in_groups(members + first, count - first, 1);
             improve_map(e->batch.model, members + first, size, ROUND_STRIDES[i],
@@ -107,16 +107,17 @@ static int adapt_groups(struct expectations *e, struct affine_batch *batch, stru
     return MIN(status, 0);
 }
 
-static int find_maps(struct job *job, const struct model *model, const struct shard *shard,
-                     struct member *members, size_t count, float *maps)
+static int find_maps(struct backend *backend, struct error *err, const struct model *model,
+                     const struct shard *shard, struct member *members, size_t count, float *maps)
 {
     /* One Gaussian for each pdf finds the states well enough, and minds a new speaker less. */
     struct gmm coarse = {0};
     shortlist_coarsen(&coarse, &model->gmm);
     struct expectations e;
     struct affine_batch batch = {0};
-    bool failed = expectations_open(&e, job, model, &coarse, shard, false, ACOUSTIC_SCALE) ||
-                  affine_batch_open(&batch, &model->gmm, job->backend, job->err);
+    bool failed =
+        expectations_open(&e, backend, err, model, &coarse, shard, false, ACOUSTIC_SCALE) ||
+        affine_batch_open(&batch, &model->gmm, backend, err);
     for (size_t first = 0, size = 0; first < count && !failed; first += size) {
         size =
             count_in_groups(members + first, count - first, batch.space.block ? BATCH_GROUPS : 1);
@@ -148,7 +149,8 @@ static size_t group_size(const struct member *members, size_t count)
     return size;
 }
 
-int adaptation_estimate(struct job *job, const struct model *model, struct shard *shard)
+int fmllr_estimate(const struct model *model, struct shard *shard, struct backend *backend,
+                   struct arena *arena, struct error *err)
 {
     VECTOR(struct member) members = {0};
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
@@ -156,7 +158,7 @@ int adaptation_estimate(struct job *job, const struct model *model, struct shard
             vector_push(&members, (struct member){.u = u, .piece = &u->pieces[i]});
     }
     size_t map_size = affine_size(model->gmm.dim);
-    struct adapted_span *spans = arena_new(&job->arena, struct adapted_span, members.count);
+    struct adapted_span *spans = arena_new(arena, struct adapted_span, members.count);
     struct buffer maps = {0};
     for (size_t first = 0, size = 0; first < members.count; first += size, shard->map_count++) {
         size = group_size(members.items + first, members.count - first);
@@ -168,13 +170,14 @@ int adaptation_estimate(struct job *job, const struct model *model, struct shard
                                              shard->map_count};
         }
     }
-    int status = find_maps(job, model, shard, members.items, members.count, (float *)maps.data);
+    int status =
+        find_maps(backend, err, model, shard, members.items, members.count, (float *)maps.data);
     for (size_t i = 0; i < members.count; i++) {
         struct utterance *u = members.items[i].u;
         u->spans = u->span_count++ ? u->spans : &spans[i];
     }
     shard->map_size = map_size;
-    shard->maps = arena_copy(&job->arena, maps.data, maps.size, 1);
+    shard->maps = arena_copy(arena, maps.data, maps.size, 1);
     buffer_free(&maps);
     free(members.items);
     return status;

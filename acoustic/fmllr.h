@@ -7,9 +7,10 @@
 #define DROVER_ACOUSTIC_FMLLR_H
 
 #include "acoustic/model.h"
-#include "worker/io/shard.h"
+#include "acoustic/shard.h"
 
-/* For a shard that has graphs and no maps. They live in the job's arena. */
-int adaptation_estimate(struct job *job, const struct model *model, struct shard *shard);
+/* For a shard that has graphs and no maps. They live in the arena. */
+int fmllr_estimate(const struct model *model, struct shard *shard, struct backend *backend,
+                   struct arena *arena, struct error *err);
 
 #endif

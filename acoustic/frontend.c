@@ -30,11 +30,11 @@ float *frontend_spliced(const struct shard *shard, const struct utterance *u, in
                         int32_t count)
 {
     size_t cepstra = (size_t)shard->cepstra;
-    size_t dim = (size_t)spliced_dim(shard->cepstra);
-    float *padded = new_rows(count + 2 * SPLICE_REACH, shard->cepstra);
-    for (int32_t i = 0, run = 1; i < count + 2 * SPLICE_REACH; i += run) {
-        int32_t t = first + i - SPLICE_REACH;
-        run = t >= 0 && t < u->frames ? MIN(u->frames - t, count + 2 * SPLICE_REACH - i) : 1;
+    size_t dim = (size_t)7 * (shard->cepstra);
+    float *padded = new_rows(count + 2 * 3, shard->cepstra);
+    for (int32_t i = 0, run = 1; i < count + 2 * 3; i += run) {
+        int32_t t = first + i - 3;
+        run = t >= 0 && t < u->frames ? MIN(u->frames - t, count + 2 * 3 - i) : 1;
         normalise(u->mfcc + (size_t)CLAMP(t, 0, MAX(u->frames - 1, 0)) * cepstra,
                   u->frames > 0 ? run : 0, shard->cepstra, u->mfcc_transform, 1,
                   padded + (size_t)i * cepstra);
@@ -49,12 +49,12 @@ float *frontend_spliced(const struct shard *shard, const struct utterance *u, in
 static float *unadapted(const struct model *model, const struct shard *shard,
                         const struct utterance *u, int32_t first, int32_t count)
 {
-    if (!model->projection)
+    if (!model->frontend.projection)
         return frontend_deltas(shard, u, first, count);
     float *spliced = frontend_spliced(shard, u, first, count);
     float *out = new_rows(count, model->gmm.dim);
-    vector_product_nt(count, model->gmm.dim, spliced_dim(shard->cepstra), spliced,
-                      model->projection, out);
+    vector_product_nt(count, model->gmm.dim, 7 * (shard->cepstra), spliced,
+                      model->frontend.projection, out);
     free(spliced);
     return out;
 }

@@ -4,7 +4,7 @@
 #define DROVER_ACOUSTIC_FRONTEND_H
 
 #include "acoustic/model.h"
-#include "worker/io/shard.h"
+#include "acoustic/shard.h"
 
 /* Normalised MFCC with deltas, as monophones take them. */
 float *frontend_deltas(const struct shard *shard, const struct utterance *u, int32_t first,

@@ -1,102 +1,172 @@
 #include "acoustic/model.h"
 
+#include "base/artifact.h"
 #include "base/files/inputs.h"
-#include "corpus/features/cmvn.h"
-#include "schemas/recipe/recipe.h"
+
+#include <string.h>
 
 #define MODEL_BYTES_MAX ((size_t)8 << 30)
+enum { TRIPHONE_CONTEXT = 3, TRIPHONE_DIM_MAX = 40, BINS_MAX = 128 };
+
+static const struct artifact_format MODEL_FORMAT = {"model", 1};
+static const char *const SCORER_NAMES[] = {"gmm", "nnet", "combined"};
+static const char *const SOURCE_NAMES[] = {"", "cepstra", "filterbank"};
+
+/* `count` if the name is not among them. */
+static size_t index_of(const char *const *names, size_t count, const char *name)
+{
+    size_t i = 0;
+    while (i < count && strcmp(names[i], name) != 0)
+        i++;
+    return i;
+}
+
+const char *scorer_name(enum scorer_kind scorer)
+{
+    return SCORER_NAMES[scorer];
+}
+
+enum scorer_kind scorer_from_name(const char *name)
+{
+    return (enum scorer_kind)index_of(SCORER_NAMES, SCORER_KINDS, name);
+}
 
 struct feature_options feature_options_from(const json_t *features)
 {
-    return (struct feature_options){.sample_rate = json_get_int(features, "sample_rate"),
-                                    .frame_shift_ms = json_get_real(features, "frame_shift_ms"),
-                                    .frame_length_ms = json_get_real(features, "frame_length_ms"),
-                                    .cepstra = json_get_int(features, "cepstra"),
-                                    .mfcc_bins = json_get_int(features, "mfcc_bins"),
-                                    .fbank_bins = json_get_int(features, "fbank_bins"),
-                                    .low_hz = json_get_real(features, "low_hz"),
-                                    .high_hz = json_get_real(features, "high_hz"),
-                                    .dither = json_get_real(features, "dither"),
-                                    .use_energy = json_get_bool(features, "use_energy")};
+    return (struct feature_options){
+        .sample_rate = json_get_int(features, "sample_rate"),
+        .frame_shift_ms = json_get_real(features, "frame_shift_ms"),
+        .frame_length_ms = json_get_real(features, "frame_length_ms"),
+        .cepstra = json_get_int(features, "cepstra"),
+        .mfcc_bins = json_get_int(features, "mfcc_bins"),
+        .fbank_bins = json_get_int(features, "fbank_bins"),
+        .low_hz = json_get_real(features, "low_hz"),
+        .high_hz = json_get_real(features, "high_hz"),
+        .dither = json_get_real(features, "dither"),
+        .use_energy = json_get_bool(features, "use_energy"),
+        .squeeze = json_get_bool(features, "squeeze"),
+        .source = (enum feature_source)index_of(SOURCE_NAMES, FEATURE_SOURCES,
+                                                json_get_text(features, "given"))};
+}
+
+json_t *feature_options_to_json(const struct feature_options *options)
+{
+    const struct feature_options *o = options;
+    return json_pack("{s:i,s:f,s:f,s:i,s:i,s:i,s:f,s:f,s:f,s:b,s:b,s:s*}", "sample_rate",
+                     o->sample_rate, "frame_shift_ms", o->frame_shift_ms, "frame_length_ms",
+                     o->frame_length_ms, "cepstra", o->cepstra, "mfcc_bins", o->mfcc_bins,
+                     "fbank_bins", o->fbank_bins, "low_hz", o->low_hz, "high_hz", o->high_hz,
+                     "dither", o->dither, "use_energy", o->use_energy, "squeeze", o->squeeze,
+                     "given", o->source == FROM_AUDIO ? NULL : SOURCE_NAMES[o->source]);
+}
+
+/* Bounds what a stored model can make a reader allocate; extractor_new() checks the rest. */
+static bool features_are_in_range(const struct feature_options *o)
+{
+    return o->sample_rate >= 4000 && o->sample_rate <= 96000 && o->frame_shift_ms >= 2 &&
+           o->frame_shift_ms <= 30 && o->frame_length_ms >= 5 && o->frame_length_ms <= 100 &&
+           o->cepstra >= 1 && MIN(o->mfcc_bins, o->fbank_bins) >= 3 &&
+           MAX(o->cepstra, MAX(o->mfcc_bins, o->fbank_bins)) <= BINS_MAX && o->low_hz >= 0 &&
+           o->dither >= 0 && o->dither <= 1000 && o->source < FEATURE_SOURCES;
 }
 
 void model_free(struct model *model)
 {
-    json_decref(model->settings);
+    json_decref(model->optional);
     hmm_free(&model->hmm);
     gmm_free(&model->gmm);
-    free(model->projection);
+    free(model->frontend.projection);
     nnet_free(model->nnet);
     *model = (struct model){0};
 }
 
-int32_t model_cepstra(const struct model *model)
+struct frontend frontend_of_monophones(int32_t cepstra)
 {
-    return json_get_int(json_object_get(model->settings, "features"), "cepstra");
+    return (struct frontend){2, 0, 3 * cepstra, NULL, true, true};
+}
+
+struct frontend frontend_of_triphones(int32_t cepstra)
+{
+    int32_t dim = MIN((2 * TRIPHONE_CONTEXT + 1) * cepstra, TRIPHONE_DIM_MAX);
+    return (struct frontend){0, TRIPHONE_CONTEXT, dim, NULL, true, true};
 }
 
 int32_t model_nnet_inputs(const struct model *model)
 {
-    return json_get_int(json_object_get(model->settings, "features"), "fbank_bins") +
-           model->gmm.dim;
+    return (model->frontend.nnet_takes_fbank ? model->features.fbank_bins : 0) +
+           (model->frontend.nnet_takes_features ? model->frontend.dim : 0);
+}
+
+int model_check_scorer(const struct model *model, enum scorer_kind scorer, const char *name,
+                       struct error *err)
+{
+    if (scorer != SCORER_GMM && !model->nnet)
+        return fail(err, FAULT_INPUT, "%s holds no network; set final_model to gmm or auto", name);
+    if (scorer != SCORER_NNET && !model_has_gmm(model))
+        return fail(err, FAULT_INPUT, "%s holds no GMM; set final_model to nnet or auto", name);
+    return 0;
 }
 
 static size_t projection_size(const struct model *model)
 {
-    return (size_t)model->gmm.dim * (size_t)spliced_dim(model_cepstra(model));
+    return (size_t)model->frontend.dim *
+           (size_t)frontend_spliced_dim(&model->frontend, model->features.cepstra);
 }
 
-struct buffer model_encode(const struct model *model)
+void model_write(const struct model *model, struct buffer *out)
 {
-    struct buffer out = job_begin_output(FORMAT_MODEL);
-    char *settings = json_canonical(model->settings);
-    put_string(&out, settings);
-    free(settings);
-    hmm_write(&model->hmm, &out);
-    gmm_write(&model->gmm, &out);
-    put_i32(&out, model->projection != NULL);
-    if (model->projection)
-        put_array(&out, model->projection, projection_size(model), sizeof(float));
-    put_i32(&out, model->nnet != NULL);
+    json_t *settings =
+        json_pack("{s:o,s:O*,s:s,s:b,s:i}", "features", feature_options_to_json(&model->features),
+                  "optional", model->optional, "scorer", scorer_name(model->scorer), "adapted",
+                  model->is_adapted, "passes", model->gmm_passes);
+    char *text = json_canonical(settings);
+    put_string(out, text);
+    free(text);
+    json_decref(settings);
+    hmm_write(&model->hmm, out);
+    gmm_write(&model->gmm, out);
+    put_i32(out, model->frontend.projection != NULL);
+    if (model->frontend.projection)
+        put_array(out, model->frontend.projection, projection_size(model), sizeof(float));
+    put_i32(out, model->nnet != NULL);
     if (model->nnet)
-        nnet_write(model->nnet, &out);
-    return out;
+        nnet_write(model->nnet, out);
 }
 
-static void decode(struct model *model, struct reader *in)
+static void read_settings(struct model *model, struct reader *in)
 {
-    model->settings = json_loads(get_string(in), 0, NULL);
+    json_t *settings = json_loads(get_string(in), 0, NULL);
+    model->features = feature_options_from(json_object_get(settings, "features"));
+    model->optional = json_incref(json_object_get(settings, "optional"));
+    model->scorer = scorer_from_name(json_get_text(settings, "scorer"));
+    model->is_adapted = json_get_bool(settings, "adapted");
+    model->gmm_passes = json_get_int(settings, "passes");
+    json_decref(settings);
+    reader_require(in, features_are_in_range(&model->features) && model->scorer < SCORER_KINDS);
+}
+
+void model_read(struct model *model, struct reader *in)
+{
+    struct frontend *frontend = &model->frontend;
+    read_settings(model, in);
     hmm_read(&model->hmm, in);
     gmm_read(&model->gmm, in);
-    if (!reader_require(in, recipe_section_is_in_range(json_object_get(model->settings, "features"),
-                                                       "features")))
+    bool has_projection = get_bounded(in, 0, 1);
+    if (in->failed)
         return;
+    *frontend = has_projection ? frontend_of_triphones(model->features.cepstra)
+                               : frontend_of_monophones(model->features.cepstra);
     const float *projection =
-        get_bounded(in, 0, 1) ? get_array(in, projection_size(model), sizeof(float)) : NULL;
+        has_projection ? get_array(in, projection_size(model), sizeof(float)) : NULL;
     if (projection)
-        model->projection = mem_copy(projection, projection_size(model), sizeof(float));
+        frontend->projection = mem_copy(projection, projection_size(model), sizeof(float));
     if (get_bounded(in, 0, 1))
         model->nnet = nnet_read(in);
-    reader_require(in, model->gmm.pdf_count == model->hmm.pdf_count &&
-                           (projection || model->gmm.dim == DELTA_ORDERS * model_cepstra(model)));
+    reader_require(in,
+                   model->gmm.pdf_count == model->hmm.pdf_count && model->gmm.dim == frontend->dim);
     reader_require(in, !model->nnet || (model->nnet->classes == model->hmm.pdf_count &&
                                         model->nnet->subsampling == 1 &&
                                         model->nnet->inputs == model_nnet_inputs(model)));
-}
-
-int model_load(struct job *job, struct model *model)
-{
-    struct reader in;
-    if (job_open(job, FORMAT_MODEL, 0, &in))
-        return -1;
-    decode(model, &in);
-    return job_check(job, FORMAT_MODEL, &in);
-}
-
-int model_put(struct job *job, const struct model *model)
-{
-    struct buffer out = model_encode(model);
-    return job_put(job, FORMAT_MODEL, &out);
 }
 
 static int decode_file(const struct buffer *bytes, const char *path, struct model *model,
@@ -109,9 +179,9 @@ static int decode_file(const struct buffer *bytes, const char *path, struct mode
                     path);
     if (!artifact_is_intact(bytes, &digest))
         return fail(err, FAULT_INPUT, "%s is damaged or cut short; copy it again", path);
-    if (artifact_open(bytes, &FORMATS[FORMAT_MODEL].header, path, &in, err))
+    if (artifact_open(bytes, &MODEL_FORMAT, path, &in, err))
         return -1;
-    decode(model, &in);
+    model_read(model, &in);
     if (in.failed)
         return fail(err, FAULT_INPUT, "%s is malformed at byte %zu; train it again", path,
                     in.position);

@@ -1,50 +1,83 @@
-/* An acoustic model with all that aligning needs. Its artifact, copied out, is model.drover.
+/* An acoustic model with all that aligning needs. Stored as an artifact, it is model.drover.
  *
- * Version 1: settings (a JSON string), the HMM, the GMM, 0 or 1 and then any projection, 0 or 1 and
- *            then any network.
- * Settings:  {features: the recipe's section with the rate resolved and, if they came from
- * feats.scp, `given`: "cepstra" or "filterbank"; optional: the symbols, scorer: what `final_model:
- * auto` aligns with, adapted: whether it takes features through fMLLR, passes: GMM updates so far}.
- */
+ * Version 1: settings, the HMM, the GMM, 0 or 1 and then any projection, 0 or 1 and then any
+ *            network.
+ * Settings:  a JSON string, {features, optional, scorer, adapted, passes}. */
 #ifndef DROVER_ACOUSTIC_MODEL_H
 #define DROVER_ACOUSTIC_MODEL_H
 
+#include "base/json.h"
 #include "corpus/features/features.h"
 #include "gmm/gmm.h"
 #include "graph/hmm.h"
 #include "nnet/nnet.h"
-#include "worker/job.h"
 
-enum { SPLICE_REACH = 3, PROJECTED_DIM_MAX = 40 };
+enum scorer_kind { SCORER_GMM, SCORER_NNET, SCORER_COMBINED, SCORER_KINDS };
 
-static inline int32_t spliced_dim(int32_t cepstra)
-{
-    return (2 * SPLICE_REACH + 1) * cepstra;
-}
+/* The steps from a speaker's normalised MFCC to the model's features, in their order. The speaker's
+ * fMLLR transform, if there is one, comes last. */
+struct frontend {
+    int32_t delta_order;    /* 2 appends deltas and delta-deltas */
+    int32_t splice_context; /* frames on each side that are put beside a frame */
+    int32_t dim;            /* of the result */
+    float *projection;      /* [dim][frontend_spliced_dim()], from LDA and MLLT; NULL for none */
+    /* A network's input is the normalised filterbank, or the result, or both in that order. */
+    bool nnet_takes_fbank, nnet_takes_features;
+};
 
-/* Start from {0}, and free after a failure too. */
+/* Start from {0}, and free after a failure too. It has a GMM, a network or both. */
 struct model {
-    json_t *settings;
+    struct feature_options features;
+    struct frontend frontend;
     struct hmm hmm;
-    struct gmm gmm;
-    float *projection; /* [gmm.dim][spliced_dim()]; NULL where the GMM takes deltas */
-    struct nnet *nnet; /* may be NULL */
+    struct gmm gmm;          /* {0} for none */
+    struct nnet *nnet;       /* NULL for none */
+    enum scorer_kind scorer; /* what `final_model: auto` aligns with */
+    bool is_adapted;         /* it was trained on features with fMLLR */
+    int32_t gmm_passes;      /* updates so far */
+    json_t *optional;        /* the recipe's optional symbols, in an exported model; or NULL */
 };
 
 void model_free(struct model *model);
 
-int32_t model_cepstra(const struct model *model);
-/* The network takes the filterbank, and then whatever the GMM takes. */
+static inline bool model_is_loaded(const struct model *model)
+{
+    return model->hmm.pdf_count > 0;
+}
+
+static inline bool model_has_gmm(const struct model *model)
+{
+    return model->gmm.pdf_count > 0;
+}
+
+/* The width of a frame before any projection. */
+static inline int32_t frontend_spliced_dim(const struct frontend *frontend, int32_t cepstra)
+{
+    return (2 * frontend->splice_context + 1) * (frontend->delta_order + 1) * cepstra;
+}
+
+/* The front ends that training gives monophones and, with a projection still to come, triphones. */
+struct frontend frontend_of_monophones(int32_t cepstra);
+struct frontend frontend_of_triphones(int32_t cepstra);
+
 int32_t model_nnet_inputs(const struct model *model);
+/* Fails unless the model has the parts that this scorer needs. `name` is for the message. */
+int model_check_scorer(const struct model *model, enum scorer_kind scorer, const char *name,
+                       struct error *err);
 
-int model_load(struct job *job, struct model *model);
-int model_put(struct job *job, const struct model *model);
+/* The names are those of `final_model`. Any other name gives SCORER_KINDS. */
+const char *scorer_name(enum scorer_kind scorer);
+enum scorer_kind scorer_from_name(const char *name);
 
+/* These two take the payload of an artifact. */
+void model_write(const struct model *model, struct buffer *out);
+void model_read(struct model *model, struct reader *in);
 /* Every failure is FAULT_INPUT. */
 int model_read_file(const char *path, struct model *model, struct error *err);
-/* As an artifact that is not yet sealed. */
-struct buffer model_encode(const struct model *model);
 
+/* To and from the recipe's `features` section, with the rate resolved and, for features from a
+ * feats.scp, `given`: "cepstra" or "filterbank". */
 struct feature_options feature_options_from(const json_t *features);
+json_t *feature_options_to_json(const struct feature_options *options);
 
 #endif

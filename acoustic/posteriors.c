@@ -4,12 +4,13 @@
 #include "acoustic/frontend.h"
 #include "acoustic/scores.h"
 
-int expectations_open(struct expectations *e, struct job *job, const struct model *model,
-                      const struct gmm *gmm, const struct shard *shard, bool takes_plain_graphs,
-                      float scale)
+int expectations_open(struct expectations *e, struct backend *backend, struct error *err,
+                      const struct model *model, const struct gmm *gmm, const struct shard *shard,
+                      bool takes_plain_graphs, float scale)
 {
     *e = (struct expectations){.scale = scale,
-                               .batch = {.job = job,
+                               .batch = {.backend = backend,
+                                         .err = err,
                                          .shard = shard,
                                          .model = model,
                                          .gmm = gmm,
@@ -38,7 +39,7 @@ static int run_batch(struct expectations *e, const struct utterance *u, const st
     return batch->members.items[0].features
                ? 0
                : workspace_get(&batch->space, vector_reserve(&e->features, values), features,
-                               values * sizeof *features, batch->job->err);
+                               values * sizeof *features, batch->err);
 }
 
 float *expectations_find(struct expectations *e, const struct utterance *u,

@@ -13,9 +13,9 @@ struct expectations {
 };
 
 /* `gmm` scores the frames; the model gives all else. Close it after a failure too. */
-int expectations_open(struct expectations *e, struct job *job, const struct model *model,
-                      const struct gmm *gmm, const struct shard *shard, bool takes_plain_graphs,
-                      float scale);
+int expectations_open(struct expectations *e, struct backend *backend, struct error *err,
+                      const struct model *model, const struct gmm *gmm, const struct shard *shard,
+                      bool takes_plain_graphs, float scale);
 void expectations_close(struct expectations *e);
 
 /* For pieces of words, in the shard's order. Returns the piece's features for the caller to free,

@@ -37,11 +37,11 @@ struct acoustics {
     int32_t block_index;
 };
 
-struct blend acoustics_blend(const char *scorer, enum scoring_use use)
+struct blend acoustics_blend(enum scorer_kind scorer, enum scoring_use use)
 {
-    struct blend blend = strcmp(scorer, "gmm") == 0    ? GMM_ALONE
-                         : strcmp(scorer, "nnet") == 0 ? NNET_ALONE
-                                                       : COMBINED;
+    struct blend blend = scorer == SCORER_GMM    ? GMM_ALONE
+                         : scorer == SCORER_NNET ? NNET_ALONE
+                                                 : COMBINED;
     blend.noise_handicap = use == FOR_ALIGNING ? NOISE_HANDICAP : 0;
     return blend;
 }
@@ -63,9 +63,9 @@ static int start_nnet(struct acoustics *a, struct backend *backend, struct error
     return a->inference ? 0 : -1;
 }
 
-struct acoustics *acoustics_new(const struct model *model, const char *scorer, enum scoring_use use,
-                                const struct shard *shard, struct backend *backend,
-                                struct error *err)
+struct acoustics *acoustics_new(const struct model *model, enum scorer_kind scorer,
+                                enum scoring_use use, const struct shard *shard,
+                                struct backend *backend, struct error *err)
 {
     struct acoustics *a = mem_alloc(1, sizeof *a);
     int32_t pdf_count = model->hmm.pdf_count;

@@ -3,8 +3,8 @@
 #define DROVER_ACOUSTIC_SCORES_H
 
 #include "acoustic/model.h"
+#include "acoustic/shard.h"
 #include "gmm/occupancy.h"
-#include "worker/io/shard.h"
 
 struct acoustics;
 
@@ -25,12 +25,12 @@ struct blend {
     float gmm, nnet, noise_handicap;
 };
 
-struct blend acoustics_blend(const char *scorer, enum scoring_use use);
+struct blend acoustics_blend(enum scorer_kind scorer, enum scoring_use use);
 
 /* `scorer` is "gmm", "nnet" or "combined". Borrows the model and the shard. */
-struct acoustics *acoustics_new(const struct model *model, const char *scorer, enum scoring_use use,
-                                const struct shard *shard, struct backend *backend,
-                                struct error *err);
+struct acoustics *acoustics_new(const struct model *model, enum scorer_kind scorer,
+                                enum scoring_use use, const struct shard *shard,
+                                struct backend *backend, struct error *err);
 void acoustics_free(struct acoustics *acoustics);
 
 /* Fills scores [frames][trellis->column_count] with the GMM's log likelihoods. */

@@ -4,7 +4,7 @@
 #define DROVER_ACOUSTIC_SCREENING_H
 
 #include "acoustic/model.h"
-#include "worker/io/shard.h"
+#include "acoustic/shard.h"
 
 /* Sums over the pieces judged. Unless the first is less, transcripts fit no better than chance. */
 struct screening {

@@ -1,6 +1,7 @@
 #include "acoustic/segmenter.h"
 
 #include "acoustic/scores.h"
+#include "base/progress.h"
 #include "corpus/features/cmvn.h"
 #include "graph/trellis.h"
 
@@ -17,6 +18,15 @@
 #define WIDENING 4
 /* The first limit on arcs spans about a hundred words. It is what binds while the model is weak. */
 enum { SEARCHES_MAX = 4, FIRST_ACTIVE_MAX = 600, ACTIVE_WIDENING = 3 };
+
+struct composer {
+    const struct model *model;
+    const struct shard *shard;
+    const struct graph_options *options;
+    struct backend *backend;
+    struct arena *arena;
+    struct error *err;
+};
 
 struct segmenter {
     struct acoustics *acoustics;
@@ -71,7 +81,7 @@ static int search_widening(struct segmenter *c, double frame_seconds, struct cut
 
 /* Untrained durations would make the search fall behind or run ahead, so it takes the pace of the
  * recording itself. The result borrows from the model. */
-static struct hmm paced_hmm(struct job *job, const struct hmm *hmm, const struct utterance *u,
+static struct hmm paced_hmm(struct arena *arena, const struct hmm *hmm, const struct utterance *u,
                             const struct phone_graph *whole)
 {
     struct hmm paced = *hmm;
@@ -81,31 +91,99 @@ static struct hmm paced_hmm(struct job *job, const struct hmm *hmm, const struct
         audible += u->loudness[t] > QUIET;
     double states = trellis_expand(whole, hmm, &scratch).frames_min;
     arena_free(&scratch);
-    paced.loops = arena_copy(&job->arena, hmm->loops, (size_t)hmm->pdf_count, sizeof *paced.loops);
+    paced.loops = arena_copy(arena, hmm->loops, (size_t)hmm->pdf_count, sizeof *paced.loops);
     for (int32_t pdf = hmm->first_pdf[hmm->first_speech_phone]; pdf < hmm->pdf_count; pdf++)
         paced.loops[pdf] = (float)CLAMP(1 - states / MAX(audible, 1), 0.3, 0.9);
     return paced;
 }
 
-int segmenter_cut(struct job *job, const struct model *model, const struct shard *shard,
-                  struct utterance *u, const struct phone_graph *whole, struct cuts *cuts)
+/* Fills `cuts`, or else gives the utterance a problem. `whole` is the graph of all its words. */
+static int cut_recording(const struct composer *composer, struct utterance *u,
+                         const struct phone_graph *whole, struct cuts *cuts)
 {
+    const struct model *model = composer->model;
+    const struct shard *shard = composer->shard;
     struct network network = {0};
-    struct hmm hmm = json_get_int(model->settings, "passes") == 0
-                         ? paced_hmm(job, &model->hmm, u, whole)
-                         : model->hmm;
+    struct hmm hmm =
+        model->gmm_passes == 0 ? paced_hmm(composer->arena, &model->hmm, u, whole) : model->hmm;
     network_from_graph(&network, whole, &hmm, INTERRUPTION_COST);
-    struct segmenter c = {acoustics_new(model, "gmm", FOR_TRAINING, shard, job->backend, job->err),
-                          decoder_new(&network, true), &model->hmm, u,
-                          arena_new(&job->arena, float, model->hmm.pdf_count + 1)};
+    struct segmenter c = {
+        acoustics_new(model, SCORER_GMM, FOR_TRAINING, shard, composer->backend, composer->err),
+        decoder_new(&network, true), &model->hmm, u,
+        arena_new(composer->arena, float, model->hmm.pdf_count + 1)};
     int status = 0;
     int32_t frames_min = decoder_frames_min(c.decoder);
     if (u->frames >= frames_min)
-        status = search_widening(&c, shard->frame_seconds, cuts, job->err);
+        status = search_widening(&c, shard->frame_seconds, cuts, composer->err);
     if (cuts->all.count == 0)
-        u->problem = shard_no_path(job, shard, u, frames_min);
+        u->problem = shard_no_path(shard, u, frames_min, composer->arena);
     acoustics_free(c.acoustics);
     decoder_free(c.decoder);
     network_free(&network);
     return status;
+}
+
+static int compose_piece(struct composer *c, const struct utterance *u, int32_t first, int32_t end,
+                         struct piece *piece)
+{
+    struct wording plain = {&u->transcript, first, end, 0, 0};
+    struct wording free = {&u->transcript, first, end, c->options->skip_probability,
+                           c->options->filler_probability};
+    progress_tick();
+    /* An example is of its own symbol, and no other may take its place. */
+    return (c->options->makes_plain_graphs &&
+            phone_graph_build(c->options->plain_l, &plain, c->arena, &piece->plain_graph,
+                              c->err)) ||
+                   phone_graph_build(u->role == ROLE_EXAMPLE ? c->options->plain_l : c->options->l,
+                                     &free, c->arena, &piece->graph, c->err)
+               ? -1
+               : 0;
+}
+
+static int find_cuts(struct composer *c, struct utterance *u, struct cuts *cuts)
+{
+    if (u->role != ROLE_LONG) {
+        vector_push(&cuts->all, (struct cut){PIECE_WORDS, ALL_FRAMES, u->transcript.count});
+        return 0;
+    }
+    if (!c->model)
+        return 0;
+    struct arena scratch = {0};
+    struct phone_graph whole;
+    bool failed = phone_graph_build(c->options->plain_l,
+                                    &(struct wording){&u->transcript, 0, u->transcript.count, 0, 0},
+                                    &scratch, &whole, c->err) ||
+                  cut_recording(c, u, &whole, cuts);
+    arena_free(&scratch);
+    return failed ? -1 : 0;
+}
+
+static int compose_utterance(struct composer *c, struct utterance *u)
+{
+    struct cuts cuts = {0};
+    int status = find_cuts(c, u, &cuts);
+    u->piece_count = (int32_t)cuts.all.count;
+    u->pieces = arena_new(c->arena, struct piece, u->piece_count);
+    struct cut before = {0};
+    for (int32_t i = 0; i < u->piece_count && status == 0; before = cuts.all.items[i++]) {
+        const struct cut *cut = &cuts.all.items[i];
+        u->pieces[i] =
+            (struct piece){.kind = cut->kind, .frames = cut->end_frame - before.end_frame};
+        if (cut->kind == PIECE_WORDS)
+            status = compose_piece(c, u, before.end_token, cut->end_token, &u->pieces[i]);
+    }
+    free(cuts.all.items);
+    return status;
+}
+
+int shard_make_pieces(const struct model *model, struct shard *shard,
+                      const struct graph_options *options, struct backend *backend,
+                      struct arena *arena, struct error *err)
+{
+    struct composer composer = {model, shard, options, backend, arena, err};
+    for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        if (!*u->problem && compose_utterance(&composer, u))
+            return -1;
+    }
+    return 0;
 }

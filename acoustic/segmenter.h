@@ -1,13 +1,23 @@
-/* Finds a long recording's transcript in it, by a beam search that widens until it is in no doubt.
- */
+/* Divides utterances into pieces, and composes the graph of each. An ordinary utterance is one
+ * piece. A long recording is cut where a beam search, widened until it is in no doubt, finds its
+ * transcript. */
 #ifndef DROVER_ACOUSTIC_SEGMENTER_H
 #define DROVER_ACOUSTIC_SEGMENTER_H
 
 #include "acoustic/model.h"
-#include "worker/io/shard.h"
+#include "acoustic/shard.h"
 
-/* Fills `cuts`, or else gives the utterance a problem. `whole` is the graph of all its words. */
-int segmenter_cut(struct job *job, const struct model *model, const struct shard *shard,
-                  struct utterance *u, const struct phone_graph *whole, struct cuts *cuts);
+struct graph_options {
+    struct transducer *l,
+        *plain_l; /* the lexicon, with all optional symbols and with silence alone */
+    double skip_probability, filler_probability;
+    bool makes_plain_graphs;
+};
+
+/* With a NULL model, long recordings get no pieces and the shard needs no features. The pieces
+ * live in the arena, and are good only for storing: they lack their first frames. */
+int shard_make_pieces(const struct model *model, struct shard *shard,
+                      const struct graph_options *options, struct backend *backend,
+                      struct arena *arena, struct error *err);
 
 #endif

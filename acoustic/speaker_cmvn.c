@@ -89,10 +89,10 @@ void speakers_write_transforms(const struct speaker_sums *sums, struct buffer *o
 #define EXAMPLE_DEVIATIONS 1.2
 
 /* The level is the mean of the first `levels` columns. */
-static const float *levelled(struct job *job, const struct utterance *u, const float *features,
+static const float *levelled(struct arena *arena, const struct utterance *u, const float *features,
                              int32_t dim, int32_t levels, const float *speaker)
 {
-    double *sums = arena_new(&job->arena, double, sums_length(dim));
+    double *sums = arena_new(arena, double, sums_length(dim));
     sums_add_frames(sums, features, u->frames, dim, u->loudness, true);
     if (sums[0] == 0)
         sums_add_frames(sums, features, u->frames, dim, u->loudness, false);
@@ -100,36 +100,32 @@ static const float *levelled(struct job *job, const struct utterance *u, const f
     double shift = 0;
     for (int32_t i = 0; i < levels; i++)
         shift += (sums[1 + i] / MAX(sums[0], 1) - speaker[i] + below / speaker[dim + i]) / levels;
-    float *transform = arena_copy(&job->arena, speaker, 2 * (size_t)dim, sizeof *transform);
+    float *transform = arena_copy(arena, speaker, 2 * (size_t)dim, sizeof *transform);
     for (int32_t i = 0; i < levels; i++)
         transform[i] += (float)shift;
     return transform;
 }
 
-int speakers_attach(struct job *job, struct shard *shard)
+void speakers_attach(struct shard *shard, struct reader *in, struct arena *arena)
 {
-    struct reader in;
-    if (job_open(job, FORMAT_SPEAKERS, 0, &in))
-        return -1;
     struct symbols names = {0};
-    symbols_read(&names, &in);
+    symbols_read(&names, in);
     size_t values = 2 * (size_t)(shard->cepstra + shard->fbank_bins);
-    const float *transforms = get_array(&in, (size_t)names.count, values * sizeof(float));
+    const float *transforms = get_array(in, (size_t)names.count, values * sizeof(float));
     for (int32_t i = 0; i < shard->count; i++) {
         struct utterance *u = &shard->utterances[i];
         int32_t speaker = symbols_find(&names, u->speaker);
         if (speaker < 0 && u->role == ROLE_EXAMPLE && !*u->problem)
             u->problem = "its speaker has no usable recording";
-        if (*u->problem || !reader_require(&in, speaker >= 0))
+        if (*u->problem || !reader_require(in, speaker >= 0))
             continue;
         u->mfcc_transform = transforms + (size_t)speaker * values;
         u->fbank_transform = u->mfcc_transform + 2 * (size_t)shard->cepstra;
         if (u->role != ROLE_EXAMPLE)
             continue;
-        u->mfcc_transform = levelled(job, u, u->mfcc, shard->cepstra, 1, u->mfcc_transform);
+        u->mfcc_transform = levelled(arena, u, u->mfcc, shard->cepstra, 1, u->mfcc_transform);
         u->fbank_transform =
-            levelled(job, u, u->fbank, shard->fbank_bins, shard->fbank_bins, u->fbank_transform);
+            levelled(arena, u, u->fbank, shard->fbank_bins, shard->fbank_bins, u->fbank_transform);
     }
     symbols_free(&names);
-    return job_check(job, FORMAT_SPEAKERS, &in);
 }

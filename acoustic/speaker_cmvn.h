@@ -2,7 +2,7 @@
 #ifndef DROVER_ACOUSTIC_SPEAKER_CMVN_H
 #define DROVER_ACOUSTIC_SPEAKER_CMVN_H
 
-#include "worker/io/shard.h"
+#include "acoustic/shard.h"
 
 /* Start from {0}, and set the two sizes before adding. */
 struct speaker_sums {
@@ -16,9 +16,9 @@ void speaker_sums_add_stored(struct speaker_sums *sums, struct reader *in);
 void speaker_sums_write(const struct speaker_sums *sums, struct buffer *out);
 void speaker_sums_free(struct speaker_sums *sums);
 
-/* Writes the payload of FORMAT_SPEAKERS. */
+/* Writes every speaker's CMVN transforms. */
 void speakers_write_transforms(const struct speaker_sums *sums, struct buffer *out);
-/* Gives the shard's usable utterances their transforms, from the job's input. */
-int speakers_attach(struct job *job, struct shard *shard);
+/* Reads those, and points the shard's usable utterances at their own. */
+void speakers_attach(struct shard *shard, struct reader *in, struct arena *arena);
 
 #endif

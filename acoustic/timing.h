@@ -2,9 +2,9 @@
 #ifndef DROVER_ACOUSTIC_TIMING_H
 #define DROVER_ACOUSTIC_TIMING_H
 
+#include "acoustic/shard.h"
 #include "corpus/labels/tiers.h"
 #include "lexicon/optional.h"
-#include "worker/io/shard.h"
 
 /* What is known of each interval of the words tier. */
 struct timed_token {

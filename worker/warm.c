@@ -28,6 +28,22 @@ void warm_clear(struct warm *warm)
     warm_drop_egs_cache(warm);
 }
 
+int model_load(struct job *job, struct model *model)
+{
+    struct reader in;
+    if (job_open(job, FORMAT_MODEL, 0, &in))
+        return -1;
+    model_read(model, &in);
+    return job_check(job, FORMAT_MODEL, &in);
+}
+
+int model_put(struct job *job, const struct model *model)
+{
+    struct buffer out = job_begin_output(FORMAT_MODEL);
+    model_write(model, &out);
+    return job_put(job, FORMAT_MODEL, &out);
+}
+
 const struct model *warm_model(struct job *job)
 {
     struct warm *warm = job->warm;
@@ -41,14 +57,4 @@ const struct model *warm_model(struct job *job)
         return NULL;
     warm->digest = digest;
     return &warm->model;
-}
-
-struct pass *warm_pass(struct job *job, int32_t frames)
-{
-    struct warm *warm = job->warm;
-    if (warm->pass && warm->pass->backend == job->backend && warm->pass->frames == frames)
-        return warm->pass;
-    warm_drop_pass(warm);
-    warm->pass = pass_new(job->backend, warm->model.nnet, 1, frames, PASS_SCORE, job->err);
-    return warm->pass;
 }

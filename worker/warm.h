@@ -5,12 +5,13 @@
 #include "acoustic/model.h"
 #include "nnet/egs_cache.h"
 #include "nnet/pass.h"
+#include "worker/job.h"
 
 /* Start from {0}. */
 struct warm {
     struct digest digest;
     struct model model;
-    struct pass *pass;
+    struct pass *pass;     /* the model's network on a back end, or NULL */
     struct digest egs_set; /* the name that leases give to the egs that are cached */
     struct egs_cache *egs_cache;
 };
@@ -21,8 +22,9 @@ void warm_drop_egs_cache(struct warm *warm);
 void warm_clear(struct warm *warm);
 /* The job's model, good for the rest of the job; or NULL. */
 const struct model *warm_model(struct job *job);
-/* That model's network on the job's back end, for one chunk of so many frames at a time; or NULL.
- */
-struct pass *warm_pass(struct job *job, int32_t frames);
+
+/* For a job that changes its model, and so needs a copy of its own. */
+int model_load(struct job *job, struct model *model);
+int model_put(struct job *job, const struct model *model);
 
 #endif

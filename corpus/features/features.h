@@ -13,6 +13,9 @@
 #include "base/memory.h"
 #include "compute/speech.h"
 
+/* Audio, or what a feats.scp holds; see corpus/kaldi/given.h. */
+enum feature_source { FROM_AUDIO, FROM_CEPSTRA, FROM_FILTERBANK, FEATURE_SOURCES };
+
 struct feature_options {
     int32_t sample_rate;
     double frame_shift_ms, frame_length_ms;
@@ -23,6 +26,8 @@ struct feature_options {
     /* True: only whole frames, the first from sample 0. False: frame t is centred on the middle of
      * [t, t + 1) shifts, so frame edges are times with no offset. */
     bool snip_edges;
+    bool squeeze; /* see corpus/features/squeeze.h */
+    enum feature_source source;
 };
 
 struct extractor;

@@ -1,8 +1,6 @@
 #include "worker/io/shard.h"
 
 #include "acoustic/speaker_cmvn.h"
-#include "corpus/features/cmvn.h"
-#include "lexicon/vocabulary.h"
 
 void shard_write_header(const struct shard *shard, struct buffer *out)
 {
@@ -159,7 +157,7 @@ static void read_features(const struct shard *shard, struct utterance *u, struct
     read_squeeze(shard, u, in);
 }
 
-void shard_write_alignment(const struct utterance *utterance, struct buffer *out)
+static void write_alignment(const struct utterance *utterance, struct buffer *out)
 {
     put_string(out, utterance->problem);
     put_f64(out, utterance->seconds);
@@ -187,19 +185,6 @@ static void read_suspect(struct utterance *u, struct reader *in)
     u->is_suspect = get_bounded(in, 0, 1);
     for (int32_t i = 0; u->is_suspect && i < u->piece_count; i++)
         u->pieces[i].kind = PIECE_UNTRANSCRIBED;
-}
-
-static void reject_silent(struct utterance *u)
-{
-    bool is_expected_silent = true;
-    for (int32_t i = 0; i < u->transcript.count; i++)
-        is_expected_silent &= u->transcript.tokens[i].word >= WORD_FIRST_SYMBOL &&
-                              u->transcript.tokens[i].word < WORD_FIRST_SYMBOL + SYMBOLS_BUILT_IN;
-    int32_t t = 0;
-    while (t < u->frames && u->loudness[t] == QUIET)
-        t++;
-    if (!*u->problem && u->role != ROLE_EXAMPLE && !is_expected_silent && t > 0 && t == u->frames)
-        u->problem = NO_SPEECH_PROBLEM;
 }
 
 static int load_part(struct job *job, enum format format, size_t index, const struct hmm *hmm,
@@ -245,17 +230,22 @@ int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shar
             return -1;
     }
     /* A silent recording of a test set is no fault: it is recognised as no words. */
-    bool is_transcribed =
-        job_input_count(job, FORMAT_GRAPHS) > 0 && job_input_count(job, FORMAT_HYPOTHESES) == 0;
-    for (int32_t i = 0; is_transcribed && i < shard->count; i++)
-        reject_silent(&shard->utterances[i]);
-    return job_input_count(job, FORMAT_FEATURES) > 0 ? speakers_attach(job, shard) : 0;
+    if (job_input_count(job, FORMAT_GRAPHS) > 0 && job_input_count(job, FORMAT_HYPOTHESES) == 0)
+        shard_reject_silent(shard);
+    if (job_input_count(job, FORMAT_FEATURES) == 0)
+        return 0;
+    struct reader in;
+    if (job_open(job, FORMAT_SPEAKERS, 0, &in))
+        return -1;
+    speakers_attach(shard, &in, &job->arena);
+    return job_check(job, FORMAT_SPEAKERS, &in);
 }
 
 int shard_put(struct job *job, enum format format, const struct shard *shard)
 {
     struct buffer out = job_begin_output(format);
-    shard_write_header(&(struct shard){.count = shard->count}, &out);
+    shard_write_header(format == FORMAT_ALIGNMENTS ? shard : &(struct shard){.count = shard->count},
+                       &out);
     if (format == FORMAT_ADAPTATION) {
         put_i32(&out, shard->map_count);
         put_i32(&out, (int32_t)shard->map_size);
@@ -268,19 +258,10 @@ int shard_put(struct job *job, enum format format, const struct shard *shard)
             write_spans(&shard->utterances[i], &out);
         else if (format == FORMAT_SUSPECTS)
             put_i32(&out, shard->utterances[i].is_suspect);
+        else if (format == FORMAT_ALIGNMENTS)
+            write_alignment(&shard->utterances[i], &out);
         else
             write_transcript(&shard->utterances[i], &out);
     }
     return job_put(job, format, &out);
-}
-
-const char *shard_no_path(struct job *job, const struct shard *shard, const struct utterance *u,
-                          int32_t frames_min)
-{
-    if (u->frames >= frames_min)
-        return "the model gives no path through the transcript; check the recording";
-    return arena_printf(&job->arena,
-                        "too short: the recording lasts %.2f s and its transcript needs at least "
-                        "%.2f s; check that they belong together",
-                        u->seconds, frames_min * shard->frame_seconds);
 }

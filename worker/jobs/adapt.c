@@ -8,7 +8,7 @@ int run_adapt(struct job *job)
     const struct model *model = warm_model(job);
     struct shard shard;
     bool failed = !model || shard_load(job, 0, &model->hmm, &shard) ||
-                  adaptation_estimate(job, model, &shard) ||
+                  fmllr_estimate(model, &shard, job->backend, &job->arena, job->err) ||
                   shard_put(job, FORMAT_ADAPTATION, &shard);
     return failed ? -1 : 0;
 }

@@ -21,14 +21,14 @@ static void state_notes(struct job *job, const struct validated_inputs *validati
 
 static void state_facts(struct job *job, const struct validated_inputs *validation)
 {
-    const json_t *settings = validation->model.settings;
+    const struct model *model = &validation->model;
     const char *scorer = json_get_text(job->params, "final_model");
-    if (!settings)
+    if (!model_is_loaded(model))
         scorer = "gmm"; /* until a network is attached */
     else if (strcmp(scorer, "auto") == 0)
-        scorer = json_get_text(settings, "scorer");
+        scorer = scorer_name(model->scorer);
     json_set_text(job->facts, "scorer", scorer);
-    json_object_set_new(job->facts, "adapted", json_boolean(json_get_bool(settings, "adapted")));
+    json_object_set_new(job->facts, "adapted", json_boolean(model->is_adapted));
     json_object_set(job->facts, "features", validation->features);
     json_object_set_new(job->facts, "optional",
                         optionals_to_json(validation->optional, &validation->optionals));
@@ -58,7 +58,7 @@ int run_check(struct job *job)
         state_facts(job, &validation);
         state_notes(job, &validation);
         status = job_put(job, FORMAT_VOCABULARY, &vocabulary) || sharding_put(job, &validation) ||
-                 (validation.model.settings && model_put(job, &validation.model));
+                 (model_is_loaded(&validation.model) && model_put(job, &validation.model));
     }
     validated_inputs_free(&validation);
     return status ? -1 : 0;

@@ -1,136 +1,28 @@
-/* decode: recognises a shard. It puts out the words as transcripts and their phones as graphs of
- * one path, so that adapting to them and timing them are the same jobs as in training. */
-#include "acoustic/scores.h"
-#include "graph/decoder.h"
-#include "lexicon/vocabulary.h"
+/* decode: recognises a shard, and stores the words as hypotheses and their phones as graphs. */
+#include "acoustic/recogniser.h"
 #include "worker/jobs/jobs.h"
-
-#include <stdlib.h>
-
-#define PIECE_SECONDS 10.0
-enum { SEARCHES_MAX = 3, WIDENING = 2, ACTIVE_MAX = 7000 };
-
-struct recogniser {
-    struct job *job;
-    const struct shard *shard;
-    struct symbols words;
-    struct acoustics *acoustics;
-    struct decoder *decoder;
-    struct path path;
-};
-
-/* A search that does not reach the end of a sentence is widened. */
-static int search(struct recogniser *r, const struct utterance *u)
-{
-    const json_t *params = r->job->params;
-    struct decoding options = {u->frames, 1 / (float)json_get_real(params, "test.lm_weight"),
-                               (float)json_get_real(params, "test.word_penalty"),
-                               (float)json_get_real(params, "test.beam"), ACTIVE_MAX};
-    r->path.is_whole = false;
-    for (int i = 0; i < SEARCHES_MAX && !r->path.is_whole; i++) {
-        decoder_start(r->decoder, &options);
-        for (int32_t t = 0; t < u->frames; t++) {
-            struct frame_scores frame;
-            if (acoustics_frame(r->acoustics, u, t, &frame, r->job->err))
-                return -1;
-            decoder_step(r->decoder, frame.scores);
-        }
-        decoder_finish(r->decoder, &r->path);
-        options.beam *= WIDENING;
-        options.active_max *= WIDENING;
-    }
-    return 0;
-}
-
-static bool ends_word(int32_t label)
-{
-    return label_place(label) == PLACE_END || label_place(label) == PLACE_WHOLE;
-}
-
-/* Determinization moves a word's output along its phones, but the order of the words stands. A path
- * that is not whole is cut back to its last finished word. */
-static void take_path(struct recogniser *r, struct utterance *u)
-{
-    struct arena *arena = &r->job->arena;
-    const struct passage *passages = r->path.passages.items;
-    size_t count = r->path.passages.count;
-    struct token *tokens = arena_new(arena, struct token, count);
-    struct phone_node *nodes = arena_new(arena, struct phone_node, count);
-    int32_t *ends = arena_new(arena, int32_t, count);
-    int32_t outputs = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (passages[i].output)
-            tokens[outputs++] =
-                (struct token){r->words.names[passages[i].output - 1], WORD_FIRST_SYMBOL, false};
-    }
-    int32_t finished = 0;
-    u->transcript = (struct transcript){tokens, 0, 0};
-    for (int32_t i = 0, used = 0; (size_t)i < count; i++) {
-        int32_t label = passages[i].label;
-        if (!label)
-            continue;
-        if (label_starts_word(label) && u->transcript.count == outputs)
-            break;
-        ends[used] = passages[i].end;
-        nodes[used++] = (struct phone_node){
-            .label = label, .token = label_starts_word(label) ? u->transcript.count : -1};
-        u->transcript.count += ends_word(label);
-        finished = ends_word(label) || label_place(label) == PLACE_GAP ? used : finished;
-    }
-    u->pieces = arena_new(arena, struct piece, finished + 1);
-    int32_t frame = 0;
-    for (int32_t first = 0, i = 0; i < finished; i++) {
-        bool is_full = label_place(nodes[i].label) == PLACE_GAP &&
-                       (ends[i] - frame) * r->shard->frame_seconds >= PIECE_SECONDS;
-        if (!is_full && i + 1 < finished)
-            continue;
-        u->pieces[u->piece_count++] =
-            (struct piece){.kind = PIECE_WORDS,
-                           .frames = ends[i] - frame,
-                           .graph = phone_graph_chain(nodes + first, i + 1 - first, arena)};
-        first = i + 1;
-        frame = ends[i];
-    }
-    if (frame < u->frames)
-        u->pieces[u->piece_count++] =
-            (struct piece){.kind = PIECE_UNTRANSCRIBED, .frames = u->frames - frame};
-}
-
-static int decode_shard(struct job *job, const struct model *model, const struct shard *shard)
-{
-    struct recogniser r = {.job = job, .shard = shard};
-    struct reader in;
-    if (job_open(job, FORMAT_HCLG, 0, &in))
-        return -1;
-    symbols_read(&r.words, &in);
-    get_array(&in, 0, 1);
-    struct network network = network_read(&in, &model->hmm, r.words.count);
-    if (job_check(job, FORMAT_HCLG, &in) == 0)
-        r.acoustics = acoustics_new(model, json_get_text(job->params, "scorer"), FOR_DECODING,
-                                    shard, job->backend, job->err);
-    r.decoder = decoder_new(&network, false);
-    bool failed = !r.acoustics;
-    for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count && !failed;
-         u++) {
-        failed = !*u->problem && search(&r, u);
-        if (!*u->problem && !failed)
-            take_path(&r, u);
-    }
-    failed =
-        failed || shard_put(job, FORMAT_HYPOTHESES, shard) || shard_put(job, FORMAT_GRAPHS, shard);
-    free(r.path.passages.items);
-    decoder_free(r.decoder);
-    acoustics_free(r.acoustics);
-    symbols_free(&r.words);
-    return failed ? -1 : 0;
-}
 
 int run_decode(struct job *job)
 {
-    struct model model = {0};
+    const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed = model_load(job, &model) || shard_load(job, 0, &model.hmm, &shard) ||
-                  decode_shard(job, &model, &shard);
-    model_free(&model);
+    struct reader in;
+    if (!model || shard_load(job, 0, &model->hmm, &shard) || job_open(job, FORMAT_HCLG, 0, &in))
+        return -1;
+    struct symbols words = {0};
+    symbols_read(&words, &in);
+    get_array(&in, 0, 1);
+    struct network graph = network_read(&in, &model->hmm, words.count);
+    struct recognise_options options = {&graph,
+                                        &words,
+                                        scorer_from_name(json_get_text(job->params, "scorer")),
+                                        (float)json_get_real(job->params, "test.lm_weight"),
+                                        (float)json_get_real(job->params, "test.word_penalty"),
+                                        (float)json_get_real(job->params, "test.beam")};
+    bool failed = job_check(job, FORMAT_HCLG, &in) ||
+                  recognise_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
+                  shard_put(job, FORMAT_HYPOTHESES, &shard) ||
+                  shard_put(job, FORMAT_GRAPHS, &shard);
+    symbols_free(&words);
     return failed ? -1 : 0;
 }

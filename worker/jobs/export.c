@@ -66,10 +66,9 @@ static int write_tables(struct job *job)
 
 static int write_model(struct job *job, struct model model)
 {
-    model.settings = json_copy(model.settings);
-    json_object_set(model.settings, "optional", json_object_get(job->params, "optional"));
-    struct buffer file = model_encode(&model);
-    json_decref(model.settings);
+    model.optional = json_object_get(job->params, "optional");
+    struct buffer file = job_begin_output(FORMAT_MODEL);
+    model_write(&model, &file);
     artifact_seal(&file);
     return job_write_file(job, OUTPUT_MODEL, &file);
 }

@@ -1,107 +1,23 @@
 /* features: reads a shard's recordings. normalise: turns all shards' sums into speaker transforms.
  */
-#include "worker/jobs/jobs.h"
-
-#include "acoustic/model.h"
-#include "acoustic/speaker_cmvn.h"
+#include "acoustic/extraction.h"
 #include "base/files/inputs.h"
-#include "corpus/audio/audio.h"
-#include "corpus/features/cmvn.h"
-#include "corpus/features/feature_batch.h"
-#include "corpus/features/voicing.h"
 #include "corpus/kaldi/given.h"
 #include "worker/io/origins.h"
-#include <string.h>
+#include "worker/jobs/jobs.h"
 
-enum { PENDING_MAX = 256 };
-
-/* A recording that has been read, and waits for the rest of its batch. */
-struct pending {
-    struct utterance u;
-    bool is_example;
-    struct audio audio;
-    size_t place;
-};
-
-struct extraction {
+struct reading {
     struct job *job;
-    struct extractor *extractor;
-    struct feature_batch batch; /* on the CPU it is not open, and each recording goes by itself */
-    int32_t sample_rate;
-    bool squeezes;
+    struct feature_options options;
+    struct extraction *extraction;
     struct shard shard;
-    struct pending pending[PENDING_MAX];
-    size_t pending_count;
+    struct audio audio;
     struct audio_slicer slicer;
     struct given_reader given;
+    int32_t given_dim;
     struct speaker_sums sums;
     struct buffer out;
 };
-
-/* Dither is seeded by length and not by name, so that renaming a file changes nothing. */
-static uint64_t seed_of(const struct audio *audio)
-{
-    return audio->samples.count;
-}
-
-static void merge_frames(const struct shard *shard, struct utterance *u, float *mfcc, float *fbank,
-                         uint8_t *loudness, struct arena *scratch)
-{
-    size_t count = squeeze_merged_count(u->squeeze);
-    float *merged_mfcc = arena_new(scratch, float, (count * (size_t)shard->cepstra));
-    float *merged_fbank = arena_new(scratch, float, (count * (size_t)shard->fbank_bins));
-    squeeze_rows(u->squeeze, shard->cepstra, mfcc, merged_mfcc);
-    squeeze_rows(u->squeeze, shard->fbank_bins, fbank, merged_fbank);
-    squeeze_loudness(u->squeeze, loudness);
-    u->frames = u->squeeze.kept;
-    u->merged_mfcc = merged_mfcc;
-    u->merged_fbank = merged_fbank;
-}
-
-static void finish(struct extraction *x, struct pending *p, struct arena *scratch)
-{
-    struct utterance *u = &p->u;
-    size_t frames = (size_t)u->frames;
-    float *mfcc = arena_new(scratch, float, (frames * (size_t)x->shard.cepstra));
-    float *fbank = arena_new(scratch, float, (frames * (size_t)x->shard.fbank_bins));
-    float *energy = arena_new(scratch, float, frames);
-    uint8_t *loudness = arena_new(scratch, uint8_t, frames);
-    if (x->batch.space.block)
-        feature_batch_take(&x->batch, p->place, u->frames, mfcc, fbank, energy);
-    else
-        extractor_run(x->extractor, p->audio.samples.items, p->audio.samples.count,
-                      seed_of(&p->audio), mfcc, fbank, energy);
-    detect_speech(energy, u->frames, loudness);
-    struct listener listener =
-        listener_open(p->audio.samples.items, p->audio.samples.count, x->sample_rate, u->frames);
-    listener_mark_voiced(&listener, energy, loudness);
-    listener_mark_held(&listener, loudness);
-    if (x->squeezes)
-        u->squeeze = squeeze_plan(x->extractor, &listener, mfcc, loudness, scratch);
-    listener_close(&listener);
-    if (u->squeeze.kept > 0)
-        merge_frames(&x->shard, u, mfcc, fbank, loudness, scratch);
-    u->mfcc = mfcc;
-    u->fbank = fbank;
-    u->loudness = loudness;
-    if (!p->is_example)
-        speaker_sums_add(&x->sums, u);
-}
-
-static int flush(struct extraction *x)
-{
-    if (x->batch.space.block && feature_batch_run(&x->batch, x->job->err))
-        return -1;
-    for (struct pending *p = x->pending; p < x->pending + x->pending_count; p++) {
-        struct arena scratch = {0};
-        if (p->u.seconds > 0)
-            finish(x, p, &scratch);
-        shard_write_features(&x->shard, &p->u, &x->out);
-        arena_free(&scratch);
-    }
-    x->pending_count = 0;
-    return 0;
-}
 
 /* The fact tells the coordinator not to keep this result beyond the present reading of the inputs.
  */
@@ -121,59 +37,6 @@ static int check_unchanged(const char *path, const struct origin *origin, struct
     return fail(err, FAULT_UTTERANCE, "%s changed during the run; run again to use it", path);
 }
 
-static int extract(struct extraction *x, const struct sourced *from)
-{
-    const struct audio_source *source = &from->origin.audio;
-    struct pending *p = &x->pending[x->pending_count++];
-    struct error problem;
-    p->u = (struct utterance){.speaker = from->speaker, .problem = ""};
-    p->is_example = from->is_example;
-    if (*source->path && (audio_slice(&x->slicer, source, x->sample_rate, &p->audio, &problem) ||
-                          check_unchanged(source->path, &from->origin, &problem))) {
-        p->u.problem = note_unread(x->job, &problem);
-    } else if (*source->path) {
-        p->u.seconds = p->audio.seconds;
-        p->u.frames = extractor_frames(x->extractor, p->audio.samples.count);
-        if (x->batch.space.block &&
-            feature_batch_add(&x->batch, p->audio.samples.items, p->audio.samples.count,
-                              seed_of(&p->audio), &p->place, x->job->err))
-            return -1;
-    }
-    return !x->batch.space.block || x->pending_count == PENDING_MAX ||
-                   feature_batch_is_full(&x->batch)
-               ? flush(x)
-               : 0;
-}
-
-static void take_given(struct extraction *x, const struct sourced *from, const json_t *settings)
-{
-    struct utterance u = {.speaker = from->speaker, .problem = ""};
-    struct arena scratch = {0};
-    struct error problem;
-    const struct place_in_file *place = &from->origin.features;
-    if (*place->path && (check_unchanged(place->path, &from->origin, &problem) ||
-                         given_read(&x->given, place, from->origin.recording,
-                                    json_get_int(settings, "fbank_bins"), &problem))) {
-        u.problem = note_unread(x->job, &problem);
-    } else if (*place->path) {
-        const struct matrix *m = &x->given.matrix;
-        float *mfcc = arena_new(&scratch, float, (size_t)m->rows *(size_t)x->shard.cepstra);
-        float *energy = arena_new(&scratch, float, m->rows);
-        uint8_t *loudness = arena_new(&scratch, uint8_t, m->rows);
-        given_convert(m, strcmp(json_get_text(settings, "given"), "filterbank") == 0,
-                      x->shard.cepstra, mfcc, energy);
-        detect_speech(energy, m->rows, loudness);
-        u.frames = m->rows;
-        u.seconds = m->rows * x->shard.frame_seconds;
-        u.mfcc = mfcc;
-        u.fbank = m->values.items;
-        u.loudness = loudness;
-        speaker_sums_add(&x->sums, &u);
-    }
-    shard_write_features(&x->shard, &u, &x->out);
-    arena_free(&scratch);
-}
-
 static int check_source(struct job *job, const struct origin *origin, bool is_given)
 {
     if (is_given ? *origin->audio.path : *origin->features.path)
@@ -186,54 +49,74 @@ static int check_source(struct job *job, const struct origin *origin, bool is_gi
                                                 !json_get_bool(job->params, "input.commands")});
 }
 
-static int extract_all(struct extraction *x, const struct sourced *all, const json_t *settings)
+static int read_utterance(struct reading *r, const struct sourced *from)
 {
-    x->out = job_begin_output(FORMAT_FEATURES);
-    shard_write_header(&x->shard, &x->out);
-    if (x->extractor && feature_batch_open(&x->batch, x->extractor, x->job->backend, x->job->err))
+    const struct origin *origin = &from->origin;
+    bool is_given = r->options.source != FROM_AUDIO;
+    if (check_source(r->job, origin, is_given))
         return -1;
-    for (int32_t i = 0; i < x->shard.count; i++) {
-        if (check_source(x->job, &all[i].origin, !x->extractor) ||
-            (x->extractor && extract(x, &all[i])))
+    struct utterance u = {.speaker = from->speaker,
+                          .problem = "",
+                          .role = from->is_example ? ROLE_EXAMPLE : ROLE_ORDINARY};
+    const char *path = is_given ? origin->features.path : origin->audio.path;
+    struct error problem;
+    if (*path && (is_given ? check_unchanged(path, origin, &problem) ||
+                                 given_read(&r->given, &origin->features, origin->recording,
+                                            r->given_dim, &problem)
+                           : audio_slice(&r->slicer, &origin->audio, r->options.sample_rate,
+                                         &r->audio, &problem) ||
+                                 check_unchanged(path, origin, &problem)))
+        u.problem = note_unread(r->job, &problem);
+    bool is_read = *path && !*u.problem;
+    if (!is_given)
+        return extraction_add_audio(r->extraction, u, is_read ? &r->audio : NULL, r->job->err);
+    extraction_add_matrix(r->extraction, u, is_read ? &r->given.matrix : NULL);
+    return 0;
+}
+
+static void write_utterance(void *context, const struct utterance *u)
+{
+    struct reading *r = context;
+    shard_write_features(&r->shard, u, &r->out);
+}
+
+static int read_all(struct reading *r, const struct sourced *all)
+{
+    r->out = job_begin_output(FORMAT_FEATURES);
+    shard_write_header(&r->shard, &r->out);
+    for (int32_t i = 0; i < r->shard.count; i++) {
+        if (read_utterance(r, &all[i]))
             return -1;
-        if (!x->extractor)
-            take_given(x, &all[i], settings);
     }
-    if (flush(x) || job_put(x->job, FORMAT_FEATURES, &x->out))
+    if (extraction_flush(r->extraction, r->job->err) || job_put(r->job, FORMAT_FEATURES, &r->out))
         return -1;
     struct buffer sums = job_begin_output(FORMAT_SPEAKER_SUMS);
-    speaker_sums_write(&x->sums, &sums);
-    return job_put(x->job, FORMAT_SPEAKER_SUMS, &sums);
+    speaker_sums_write(&r->sums, &sums);
+    return job_put(r->job, FORMAT_SPEAKER_SUMS, &sums);
 }
 
 int run_features(struct job *job)
 {
-    const json_t *settings = json_object_get(job->params, "features");
-    bool is_given = *json_get_text(settings, "given");
-    struct feature_options options = feature_options_from(settings);
-    options.fbank_bins = json_get_bool(job->params, "gmm_only") ? 0 : options.fbank_bins;
-    struct extraction x = {.job = job,
-                           .sample_rate = options.sample_rate,
-                           .squeezes = json_get_bool(settings, "squeeze"),
-                           .shard = {.cepstra = options.cepstra, .fbank_bins = options.fbank_bins},
-                           .sums = {.cepstra = options.cepstra, .fbank_bins = options.fbank_bins}};
+    struct reading r = {.job = job,
+                        .options = feature_options_from(json_object_get(job->params, "features"))};
+    r.given_dim = r.options.fbank_bins;
+    if (json_get_bool(job->params, "gmm_only"))
+        r.options.fbank_bins = 0;
     struct sourced *all = NULL;
-    if (origins_load(job, &all, &x.shard.count))
+    if (origins_load(job, &all, &r.shard.count))
         return -1;
-    x.extractor = is_given ? NULL : extractor_new(&options, job->err);
-    if (!is_given && !x.extractor)
+    r.extraction =
+        extraction_new(&r.options, &r.shard, &r.sums, (struct utterance_sink){write_utterance, &r},
+                       job->backend, job->err);
+    if (!r.extraction)
         return -1;
-    x.shard.frame_seconds =
-        is_given ? options.frame_shift_ms / 1000 : extractor_frame_seconds(x.extractor);
-    int status = extract_all(&x, all, settings);
-    buffer_free(&x.out);
-    speaker_sums_free(&x.sums);
-    for (size_t i = 0; i < PENDING_MAX; i++)
-        free(x.pending[i].audio.samples.items);
-    free(x.slicer.whole.samples.items);
-    given_reader_close(&x.given);
-    feature_batch_close(&x.batch);
-    extractor_free(x.extractor);
+    int status = read_all(&r, all);
+    extraction_free(r.extraction);
+    buffer_free(&r.out);
+    speaker_sums_free(&r.sums);
+    free(r.audio.samples.items);
+    free(r.slicer.whole.samples.items);
+    given_reader_close(&r.given);
     return status;
 }
 

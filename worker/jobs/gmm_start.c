@@ -1,41 +1,15 @@
 /* The flat start. gmm-seed sums a shard's quiet and loud frames; gmm-start makes the first model.
  */
+#include "acoustic/gmm_training.h"
 #include "worker/jobs/jobs.h"
-
-#include "acoustic/frontend.h"
-#include "acoustic/model.h"
-#include "corpus/features/cmvn.h"
-#include "gmm/estimate.h"
-#include "worker/io/shard.h"
-
-static bool is_worth_training_on(const struct utterance *u, const struct hmm *hmm)
-{
-    if (*u->problem || u->role == ROLE_EXAMPLE)
-        return false;
-    struct arena scratch = {0};
-    bool long_enough =
-        u->role == ROLE_LONG ||
-        u->frames >= trellis_expand(&u->pieces[0].plain_graph, hmm, &scratch).frames_min;
-    arena_free(&scratch);
-    return long_enough;
-}
 
 static int put_seeds(struct job *job, const struct shard *shard, const struct hmm *hmm)
 {
-    int32_t dim = DELTA_ORDERS * shard->cepstra;
-    double *sums = arena_new(&job->arena, double, 2 * sums_length(dim));
-    for (int32_t i = 0; i < shard->count; i++) {
-        const struct utterance *u = &shard->utterances[i];
-        if (!is_worth_training_on(u, hmm))
-            continue;
-        float *features = frontend_deltas(shard, u, 0, u->frames);
-        sums_add_frames(sums, features, u->frames, dim, u->loudness, false);
-        sums_add_frames(sums + sums_length(dim), features, u->frames, dim, u->loudness, true);
-        free(features);
-    }
-    json_set_real(job->facts, "training_frames", sums[0] + sums[sums_length(dim)]);
+    size_t count = flat_start_length(shard->cepstra);
+    double *sums = arena_new(&job->arena, double, count);
+    json_set_real(job->facts, "training_frames", flat_start_accumulate(sums, hmm, shard));
     struct buffer out = job_begin_output(FORMAT_SEEDS);
-    put_array(&out, sums, 2 * sums_length(dim), sizeof *sums);
+    put_array(&out, sums, count, sizeof *sums);
     return job_put(job, FORMAT_SEEDS, &out);
 }
 
@@ -62,9 +36,9 @@ int run_gmm_seed(struct job *job)
 
 int run_gmm_start(struct job *job)
 {
-    json_t *features = json_object_get(job->params, "features");
-    int32_t dim = DELTA_ORDERS * json_get_int(features, "cepstra");
-    size_t count = 2 * sums_length(dim);
+    struct model model = {.features =
+                              feature_options_from(json_object_get(job->params, "features"))};
+    size_t count = flat_start_length(model.features.cepstra);
     double *sums = arena_new(&job->arena, double, count);
     for (size_t i = 0; i < job_input_count(job, FORMAT_SEEDS); i++) {
         struct reader in;
@@ -74,11 +48,9 @@ int run_gmm_start(struct job *job)
         if (job_check(job, FORMAT_SEEDS, &in))
             return -1;
     }
-    struct model model = {
-        .settings = json_pack("{s:O,s:s,s:i}", "features", features, "scorer", "gmm", "passes", 0)};
     int status = start_hmm(job, &model.hmm);
     if (status == 0) {
-        gmm_flat_start(&model.gmm, &model.hmm, dim, sums, sums + sums_length(dim));
+        flat_start_model(&model, sums);
         status = model_put(job, &model);
     }
     model_free(&model);

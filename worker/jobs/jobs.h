@@ -4,7 +4,8 @@
 
 #include "lexicon/lexicon.h"
 #include "nnet/trainer.h"
-#include "worker/job.h"
+#include "worker/io/shard.h"
+#include "worker/warm.h"
 
 int run_check(struct job *job);
 int run_reserve(struct job *job);

@@ -124,7 +124,7 @@ int run_nnet_attach(struct job *job)
     if (!failed) {
         nnet_free(model.nnet);
         model.nnet = job_nnet(job, FORMAT_CHECKPOINT, 0);
-        json_set_text(model.settings, "scorer", json_get_text(job->params, "scorer"));
+        model.scorer = scorer_from_name(json_get_text(job->params, "scorer"));
         json_set_text(job->facts, "scorer", json_get_text(job->params, "scorer"));
         failed = !model.nnet || model_put(job, &model);
     }

@@ -91,11 +91,11 @@ static void remark_on_unscored(struct validated_inputs *s, struct remarks *remar
 static int read_corpus(struct validated_inputs *s, const json_t *recipe, bool is_test,
                        struct error *err)
 {
-    const json_t *features = json_object_get(s->model.settings, "features");
     struct corpus corpus = {0};
     struct corpus_options options = {
         json_get_text(recipe, is_test ? "test.corpus" : "corpus"), recipe, !is_test,
-        features ? *json_get_text(features, "given") : json_get_bool(recipe, "input.features")};
+        model_is_loaded(&s->model) ? s->model.features.source != FROM_AUDIO
+                                   : json_get_bool(recipe, "input.features")};
     int status = corpus_read(&options, &s->arena, &corpus, err);
     for (size_t i = 0; i < corpus.items.count && status == 0; i++, progress_tick())
         add_utterance(s, corpus.items.items[i], is_test);
@@ -108,7 +108,7 @@ static int read_corpus(struct validated_inputs *s, const json_t *recipe, bool is
     unknown_words_sort(&s->unknown);
     bool knows_none =
         vocabulary_lexicon(s->words)->words.count == WORD_FIRST_SYMBOL + s->optionals.count;
-    if (knows_none && s->unknown.tokens > 0 && !s->model.settings && !is_test &&
+    if (knows_none && s->unknown.tokens > 0 && !model_is_loaded(&s->model) && !is_test &&
         s->report.problems.size == 0)
         return fail(
             err, FAULT_INPUT,
@@ -176,7 +176,7 @@ static void mark_long(struct validated_inputs *s, double above_seconds)
 static int adopt_words(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     const struct lexicon *used = vocabulary_lexicon(s->words);
-    if (s->model.settings)
+    if (model_is_loaded(&s->model))
         lexicon_start(&s->vocabulary, &s->model.hmm.phones, s->model.hmm.first_speech_phone);
     else
         lexicon_start(&s->vocabulary, &used->phones, used->first_speech_phone);
@@ -203,14 +203,14 @@ static int32_t choose_rate(const struct validated_inputs *s)
 
 static int settle_features(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
-    if (s->model.settings) {
-        s->features = json_incref(json_object_get(s->model.settings, "features"));
+    if (model_is_loaded(&s->model)) {
+        s->features = feature_options_to_json(&s->model.features);
     } else {
         s->features = recipe_section(recipe, "features");
         json_set_int(s->features, "sample_rate",
                      (int64_t)recipe_number(recipe, "features.sample_rate", choose_rate(s)));
     }
-    if (s->given.dim > 0 && !s->model.settings) {
+    if (s->given.dim > 0 && !model_is_loaded(&s->model)) {
         json_set_text(s->features, "given", s->given.is_filterbank ? "filterbank" : "cepstra");
         json_set_int(s->features, "fbank_bins", s->given.dim);
         json_set_int(s->features, "cepstra",
@@ -233,18 +233,16 @@ static int read_model(struct validated_inputs *s, const json_t *recipe, struct e
         return 0;
     if (model_read_file(path, &s->model, err))
         return -1;
-    const char *scorer = json_get_text(recipe, "final_model");
-    if (!s->model.nnet && strcmp(scorer, "gmm") != 0 && strcmp(scorer, "auto") != 0)
-        return fail(err, FAULT_INPUT, "%s holds no network; set final_model to gmm or auto", path);
-    return 0;
+    enum scorer_kind scorer = scorer_from_name(json_get_text(recipe, "final_model"));
+    return model_check_scorer(&s->model, scorer == SCORER_KINDS ? s->model.scorer : scorer, path,
+                              err);
 }
 
 static int settle_optionals(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     const char *model = json_get_text(recipe, "model");
     const struct symbols *phones = &s->model.hmm.phones;
-    s->optional = optional_resolve(recipe, json_object_get(s->model.settings, "optional"),
-                                   *model ? model : "the recipe", err);
+    s->optional = optional_resolve(recipe, s->model.optional, *model ? model : "the recipe", err);
     if (!s->optional)
         return -1;
     s->optionals = optionals_from_json(
@@ -283,7 +281,7 @@ int validate_inputs(const json_t *recipe, struct validated_inputs *validation, s
     mark_long(validation, json_get_real(recipe, "cut.above_seconds"));
     bool failed = add_fillers(validation, recipe, err) || adopt_words(validation, recipe, err) ||
                   settle_features(validation, recipe, err) ||
-                  (!validation->model.settings && examples_add(validation, err));
+                  (!model_is_loaded(&validation->model) && examples_add(validation, err));
     return failed ? -1 : 0;
 }
 

@@ -13,7 +13,7 @@
 /* Start from {0}, and free after a failure too. */
 struct validated_inputs {
     struct arena arena;
-    struct model model; /* `settings` is NULL if there is none */
+    struct model model; /* {0} if there is none */
     json_t *optional;   /* the symbols, as schemas/recipe/optional.h gives them */
     struct optionals optionals;
     struct lexicon dictionary;

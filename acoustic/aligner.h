@@ -1,0 +1,23 @@
+/* Forced alignment: finds the phones of each utterance and their times, and judges whether its
+ * transcript fits. */
+#ifndef DROVER_ACOUSTIC_ALIGNER_H
+#define DROVER_ACOUSTIC_ALIGNER_H
+
+#include "acoustic/scores.h"
+#include "nnet/pass.h"
+
+struct align_options {
+    enum scorer_kind scorer;
+    enum scoring_use use;
+    bool judges;  /* the graphs are of transcripts, and not of hypotheses */
+    bool rejects; /* a transcript that does not fit becomes its utterance's problem */
+    /* Keeps the model's network on the back end from call to call. It points to NULL at first, and
+     * the caller frees the pass. */
+    struct pass **kept_pass;
+};
+
+/* Gives each utterance that has pieces an alignment, which lives in the arena, or a problem. */
+int align_shard(const struct model *model, struct shard *shard, const struct align_options *options,
+                struct backend *backend, struct arena *arena, struct error *err);
+
+#endif

@@ -1,0 +1,162 @@
+#include "acoustic/extraction.h"
+
+#include "corpus/features/cmvn.h"
+#include "corpus/features/feature_batch.h"
+#include "corpus/features/voicing.h"
+#include "corpus/kaldi/given.h"
+
+enum { PENDING_MAX = 256 };
+
+/* A recording that waits for the rest of its batch. */
+struct pending {
+    struct utterance u;
+    struct audio audio;
+    size_t place;
+};
+
+struct extraction {
+    struct feature_options options;
+    struct speaker_sums *sums;
+    struct utterance_sink sink;
+    struct extractor *extractor; /* NULL unless the source is audio */
+    struct feature_batch batch;
+    struct pending pending[PENDING_MAX];
+    size_t pending_count;
+};
+
+struct extraction *extraction_new(const struct feature_options *options, struct shard *shard,
+                                  struct speaker_sums *sums, struct utterance_sink sink,
+                                  struct backend *backend, struct error *err)
+{
+    struct extraction *x = mem_alloc(1, sizeof *x);
+    *x = (struct extraction){.options = *options, .sums = sums, .sink = sink};
+    if (options->source == FROM_AUDIO &&
+        (!(x->extractor = extractor_new(options, err)) ||
+         feature_batch_open(&x->batch, x->extractor, backend, err))) {
+        extraction_free(x);
+        return NULL;
+    }
+    shard->cepstra = sums->cepstra = options->cepstra;
+    shard->fbank_bins = sums->fbank_bins = options->fbank_bins;
+    shard->frame_seconds =
+        x->extractor ? extractor_frame_seconds(x->extractor) : options->frame_shift_ms / 1000;
+    return x;
+}
+
+void extraction_free(struct extraction *x)
+{
+    for (size_t i = 0; i < PENDING_MAX; i++)
+        free(x->pending[i].audio.samples.items);
+    feature_batch_close(&x->batch);
+    extractor_free(x->extractor);
+    free(x);
+}
+
+/* Dither is seeded by length and not by name, so that renaming a file changes nothing. */
+static uint64_t seed_of(const struct audio *audio)
+{
+    return audio->samples.count;
+}
+
+static void merge_frames(const struct feature_options *options, struct utterance *u, float *mfcc,
+                         float *fbank, uint8_t *loudness, struct arena *scratch)
+{
+    size_t count = squeeze_merged_count(u->squeeze);
+    float *merged_mfcc = arena_new(scratch, float, (count * (size_t)options->cepstra));
+    float *merged_fbank = arena_new(scratch, float, (count * (size_t)options->fbank_bins));
+    squeeze_rows(u->squeeze, options->cepstra, mfcc, merged_mfcc);
+    squeeze_rows(u->squeeze, options->fbank_bins, fbank, merged_fbank);
+    squeeze_loudness(u->squeeze, loudness);
+    u->frames = u->squeeze.kept;
+    u->merged_mfcc = merged_mfcc;
+    u->merged_fbank = merged_fbank;
+}
+
+static void finish(struct extraction *x, struct pending *p, struct arena *scratch)
+{
+    struct utterance *u = &p->u;
+    size_t frames = (size_t)u->frames;
+    float *mfcc = arena_new(scratch, float, (frames * (size_t)x->options.cepstra));
+    float *fbank = arena_new(scratch, float, (frames * (size_t)x->options.fbank_bins));
+    float *energy = arena_new(scratch, float, frames);
+    uint8_t *loudness = arena_new(scratch, uint8_t, frames);
+    if (x->batch.space.block)
+        feature_batch_take(&x->batch, p->place, u->frames, mfcc, fbank, energy);
+    else
+        extractor_run(x->extractor, p->audio.samples.items, p->audio.samples.count,
+                      seed_of(&p->audio), mfcc, fbank, energy);
+    detect_speech(energy, u->frames, loudness);
+    struct listener listener = listener_open(p->audio.samples.items, p->audio.samples.count,
+                                             x->options.sample_rate, u->frames);
+    listener_mark_voiced(&listener, energy, loudness);
+    listener_mark_held(&listener, loudness);
+    if (x->options.squeeze)
+        u->squeeze = squeeze_plan(x->extractor, &listener, mfcc, loudness, scratch);
+    listener_close(&listener);
+    if (u->squeeze.kept > 0)
+        merge_frames(&x->options, u, mfcc, fbank, loudness, scratch);
+    u->mfcc = mfcc;
+    u->fbank = fbank;
+    u->loudness = loudness;
+    if (u->role != ROLE_EXAMPLE)
+        speaker_sums_add(x->sums, u);
+}
+
+int extraction_flush(struct extraction *x, struct error *err)
+{
+    if (x->batch.space.block && feature_batch_run(&x->batch, err))
+        return -1;
+    for (struct pending *p = x->pending; p < x->pending + x->pending_count; p++) {
+        struct arena scratch = {0};
+        if (p->u.seconds > 0)
+            finish(x, p, &scratch);
+        x->sink.take(x->sink.context, &p->u);
+        arena_free(&scratch);
+    }
+    x->pending_count = 0;
+    return 0;
+}
+
+int extraction_add_audio(struct extraction *x, struct utterance u, struct audio *audio,
+                         struct error *err)
+{
+    struct pending *p = &x->pending[x->pending_count++];
+    p->u = u;
+    if (audio) {
+        struct audio spent = p->audio;
+        p->audio = *audio;
+        *audio = spent;
+        p->u.seconds = p->audio.seconds;
+        p->u.frames = extractor_frames(x->extractor, p->audio.samples.count);
+        if (x->batch.space.block &&
+            feature_batch_add(&x->batch, p->audio.samples.items, p->audio.samples.count,
+                              seed_of(&p->audio), &p->place, err))
+            return -1;
+    }
+    return !x->batch.space.block || x->pending_count == PENDING_MAX ||
+                   feature_batch_is_full(&x->batch)
+               ? extraction_flush(x, err)
+               : 0;
+}
+
+void extraction_add_matrix(struct extraction *x, struct utterance u, const struct matrix *matrix)
+{
+    struct arena scratch = {0};
+    if (matrix) {
+        float *mfcc =
+            arena_new(&scratch, float, ((size_t)matrix->rows * (size_t)x->options.cepstra));
+        float *energy = arena_new(&scratch, float, matrix->rows);
+        uint8_t *loudness = arena_new(&scratch, uint8_t, matrix->rows);
+        given_convert(matrix, x->options.source == FROM_FILTERBANK, x->options.cepstra, mfcc,
+                      energy);
+        detect_speech(energy, matrix->rows, loudness);
+        u.frames = matrix->rows;
+        u.seconds = matrix->rows * (x->options.frame_shift_ms / 1000);
+        u.mfcc = mfcc;
+        u.fbank = matrix->values.items;
+        u.loudness = loudness;
+        speaker_sums_add(x->sums, &u);
+    }
+    x->sink.take(x->sink.context, &u);
+    arena_free(&scratch);
+}

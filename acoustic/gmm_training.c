@@ -1,0 +1,224 @@
+#include "acoustic/gmm_training.h"
+
+#include "acoustic/frontend.h"
+#include "acoustic/posteriors.h"
+#include "corpus/features/cmvn.h"
+
+/* The catch-all models also learn from a sample of all audible frames. That keeps them broad, so
+ * they take what no phone explains and lose to any phone that fits. */
+enum { BACKGROUND_STRIDE = 16 };
+
+enum { BLOCK_FRAMES = 4096 };
+
+static bool is_worth_training_on(const struct utterance *u, const struct hmm *hmm)
+{
+    if (*u->problem || u->role == ROLE_EXAMPLE)
+        return false;
+    struct arena scratch = {0};
+    bool long_enough =
+        u->role == ROLE_LONG ||
+        u->frames >= trellis_expand(&u->pieces[0].plain_graph, hmm, &scratch).frames_min;
+    arena_free(&scratch);
+    return long_enough;
+}
+
+size_t flat_start_length(int32_t cepstra)
+{
+    return 2 * sums_length(frontend_of_monophones(cepstra).dim);
+}
+
+double flat_start_accumulate(double *sums, const struct hmm *hmm, const struct shard *shard)
+{
+    struct frontend frontend = frontend_of_monophones(shard->cepstra);
+    double *audible = sums + sums_length(frontend.dim);
+    for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        if (!is_worth_training_on(u, hmm))
+            continue;
+        float *features = frontend_deltas(shard, u, 0, u->frames);
+        sums_add_frames(sums, features, u->frames, frontend.dim, u->loudness, false);
+        sums_add_frames(audible, features, u->frames, frontend.dim, u->loudness, true);
+        free(features);
+    }
+    return sums[0] + audible[0];
+}
+
+void flat_start_model(struct model *model, const double *sums)
+{
+    model->frontend = frontend_of_monophones(model->features.cepstra);
+    int32_t dim = model->frontend.dim;
+    gmm_flat_start(&model->gmm, &model->hmm, dim, sums, sums + sums_length(dim));
+}
+
+struct gmm_pass gmm_pass_start(const struct model *model, bool estimates_mllt)
+{
+    struct gmm_pass pass = {.model = model,
+                            .mllt = estimates_mllt ? affine_sums_new(AFFINE_MLLT, model->gmm.dim)
+                                                   : NULL};
+    statistics_init(&pass.stats, &model->gmm);
+    return pass;
+}
+
+void gmm_pass_free(struct gmm_pass *pass)
+{
+    statistics_free(&pass->stats);
+    affine_sums_free(pass->mllt);
+}
+
+struct accumulator {
+    struct gmm_pass *pass;
+    bool plain;
+    float *expanded; /* the present frame */
+    struct occupancies occupancies;
+};
+
+static void add_to(struct accumulator *g, int32_t pdf, float weight)
+{
+    statistics_add_frame(&g->pass->stats, &g->pass->model->gmm, pdf, g->expanded, weight);
+}
+
+/* Loud frames that fall to silence teach the noise, which so learns from a corpus alone. They teach
+ * silence too only while the graphs have nowhere else for them, or the phones would take them up.
+ * Neither learns a held sound, unless it is shown one as an example. */
+static void add_share(struct accumulator *g, struct pdf_share share, enum loudness loudness,
+                      bool is_example)
+{
+    int32_t noise = g->pass->model->hmm.first_pdf[PHONE_NOISE];
+    bool loud_silence = share.pdf < noise && loudness == LOUD;
+    if (share.pdf <= noise && loudness == HELD && !is_example)
+        return;
+    if (loud_silence)
+        add_to(g, noise, share.weight);
+    if (!loud_silence || g->plain)
+        add_to(g, share.pdf, share.weight);
+}
+
+/* The occupancies and features are of the frames from `first` on. */
+static void add_shares(struct accumulator *g, const struct utterance *u, int32_t first,
+                       const float *features)
+{
+    const struct gmm *gmm = &g->pass->model->gmm;
+    const struct hmm *hmm = &g->pass->model->hmm;
+    for (size_t i = 0; i < g->occupancies.shares.count; i++) {
+        const struct pdf_share *share = &g->occupancies.shares.items[i];
+        enum loudness loudness = u->loudness[first + share->frame];
+        if (i == 0 || share[-1].frame != share->frame) {
+            gmm_expand(features + (size_t)share->frame * (size_t)gmm->dim, 1, gmm->dim,
+                       g->expanded);
+            bool is_background = loudness > QUIET && share->frame % BACKGROUND_STRIDE == 0;
+            for (int32_t pdf = hmm->first_pdf[PHONE_NOISE];
+                 is_background && hmm_is_catch_all(hmm, pdf); pdf++)
+                add_to(g, pdf, 1);
+        }
+        add_share(g, *share, loudness, u->role == ROLE_EXAMPLE);
+    }
+    if (g->pass->mllt)
+        affine_sums_add(g->pass->mllt, gmm, &g->occupancies, features, features);
+}
+
+static int add_piece(struct accumulator *g, struct expectations *e, const struct utterance *u,
+                     const struct piece *piece)
+{
+    float *features = expectations_find(e, u, piece, &g->occupancies, g->pass->stats.counts);
+    if (!features)
+        return -1;
+    add_shares(g, u, piece->first_frame, features);
+    free(features);
+    return 0;
+}
+
+static void add_aligned(struct accumulator *g, const struct shard *shard, const struct utterance *u)
+{
+    float *features = frontend_gmm(g->pass->model, shard, u, 0, u->frames);
+    occupancies_follow(&g->occupancies, &g->pass->model->hmm, &u->alignment, g->pass->stats.counts);
+    add_shares(g, u, 0, features);
+    free(features);
+}
+
+int gmm_pass_accumulate(struct gmm_pass *pass, const struct shard *shard, bool uses_plain_graphs,
+                        float acoustic_scale, struct backend *backend, struct error *err)
+{
+    const struct model *model = pass->model;
+    struct accumulator g = {pass, uses_plain_graphs,
+                            .expanded = mem_alloc(gmm_width(model->gmm.dim), sizeof(float))};
+    struct expectations e;
+    int status =
+        expectations_open(&e, backend, err, model, &model->gmm, shard, g.plain, acoustic_scale);
+    for (const struct utterance *u = shard->utterances;
+         status == 0 && u < shard->utterances + shard->count; u++) {
+        if (!*u->problem && u->alignment.frames > 0)
+            add_aligned(&g, shard, u);
+        for (int32_t i = 0; status == 0 && !*u->problem && i < u->piece_count; i++) {
+            if (u->pieces[i].kind == PIECE_WORDS)
+                status = add_piece(&g, &e, u, &u->pieces[i]);
+        }
+    }
+    expectations_close(&e);
+    free(g.expanded);
+    free(g.occupancies.shares.items);
+    return status;
+}
+
+/* The pass number keeps a converged pass from sharing its digest with one already deleted. */
+void gmm_pass_write(struct gmm_pass *pass, struct buffer *out)
+{
+    put_i32(out, pass->model->gmm_passes);
+    statistics_write(&pass->stats, out);
+    if (pass->mllt)
+        affine_sums_write(pass->mllt, out);
+}
+
+void gmm_pass_add_stored(struct gmm_pass *pass, struct reader *in)
+{
+    get_bounded(in, pass->model->gmm_passes, pass->model->gmm_passes);
+    statistics_add_stored(&pass->stats, in);
+    if (pass->mllt)
+        affine_sums_add_stored(pass->mllt, in);
+}
+
+void gmm_pass_update(struct gmm_pass *pass, struct model *model, int32_t gaussians, uint64_t seed)
+{
+    gmm_update(&model->gmm, &model->hmm, &pass->stats, gaussians, seed);
+    hmm_update(&model->hmm, pass->stats.counts);
+    model->gmm_passes++;
+    if (!pass->mllt || !model->frontend.projection)
+        return;
+    float *mllt = mem_alloc(affine_size(model->gmm.dim), sizeof *mllt);
+    affine_solve(pass->mllt, mllt);
+    affine_rotate_model(mllt, &model->gmm, model->frontend.projection,
+                        frontend_spliced_dim(&model->frontend, model->features.cepstra));
+    free(mllt);
+}
+
+struct context_sums triphone_sums_start(const struct model *model)
+{
+    struct frontend frontend = frontend_of_triphones(model->features.cepstra);
+    return (struct context_sums){.dim = frontend_spliced_dim(&frontend, model->features.cepstra)};
+}
+
+void triphone_sums_accumulate(struct context_sums *sums, const struct model *model,
+                              const struct shard *shard)
+{
+    for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        const int32_t *pdfs = u->alignment.pdfs;
+        for (int32_t first = 0, end = 0; !*u->problem && first < u->alignment.frames;
+             first = MAX(end, first + 1)) {
+            for (end = first;
+                 end < MIN(first + BLOCK_FRAMES, u->alignment.frames) && pdfs[end] != NO_PDF;)
+                end++;
+            if (end == first)
+                continue;
+            float *features = frontend_spliced(shard, u, first, end - first);
+            context_sums_add(sums, &model->hmm, &u->alignment, features, first, end - first);
+            free(features);
+        }
+    }
+}
+
+void triphone_start_model(struct model *model, const struct context_sums *sums, struct tying tying)
+{
+    struct frontend *frontend = &model->frontend;
+    free(frontend->projection);
+    *frontend = frontend_of_triphones(model->features.cepstra);
+    frontend->projection = mem_alloc((size_t)frontend->dim * (size_t)sums->dim, sizeof(float));
+    tie_states(&model->hmm, &model->gmm, sums, tying, frontend->dim, frontend->projection);
+}

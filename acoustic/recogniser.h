@@ -1,0 +1,22 @@
+/* Speech recognition. The words come out as transcripts and their phones as graphs of one path, so
+ * that adapting to them and timing them are the same steps as in training. */
+#ifndef DROVER_ACOUSTIC_RECOGNISER_H
+#define DROVER_ACOUSTIC_RECOGNISER_H
+
+#include "acoustic/model.h"
+#include "acoustic/shard.h"
+#include "graph/decoding_graph.h"
+
+struct recognise_options {
+    const struct network *graph;
+    const struct symbols *words; /* the graph's outputs, which the results borrow */
+    enum scorer_kind scorer;
+    float lm_weight, word_penalty, beam;
+};
+
+/* Gives each usable utterance a transcript and pieces, which live in the arena. */
+int recognise_shard(const struct model *model, struct shard *shard,
+                    const struct recognise_options *options, struct backend *backend,
+                    struct arena *arena, struct error *err);
+
+#endif

@@ -1,0 +1,74 @@
+/* The utterances that are processed together, with all that is known of each so far. A shard owns
+ * nothing: it points into arenas and stored bytes. */
+#ifndef DROVER_ACOUSTIC_SHARD_H
+#define DROVER_ACOUSTIC_SHARD_H
+
+#include "corpus/features/squeeze.h"
+#include "graph/alignment.h"
+#include "graph/cuts.h"
+
+enum role {
+    ROLE_ORDINARY,
+    ROLE_LONG,       /* has no pieces until a model has cut it */
+    ROLE_EXAMPLE,    /* a clip of an optional symbol: trained on, and not part of the corpus */
+    ROLE_UNLABELLED, /* of a test set, with no transcript */
+    ROLE_COUNT
+};
+
+/* A stretch of an utterance that is searched by itself. An ordinary utterance is one piece. */
+struct piece {
+    enum piece_kind kind;
+    int32_t first_frame, frames;
+    /* With PIECE_WORDS. The plain graph allows silence, and no other optional symbol, skip or
+     * filler. Only a run that trains has one. */
+    struct phone_graph graph, plain_graph;
+};
+
+enum { ALL_FRAMES = -1 };
+
+/* The frames of an utterance, up to `end_frame`, that share one of the shard's fMLLR maps. */
+struct adapted_span {
+    int32_t end_frame, map;
+};
+
+struct utterance {
+    const char *id, *speaker;
+    const char *problem; /* why it is left out; "" if it is not */
+    enum role role;
+    bool is_suspect;              /* its transcript is not trained on */
+    bool is_doubtful;             /* its alignment is kept, though the transcript fits poorly */
+    struct transcript transcript; /* or the hypothesis, after decoding */
+    struct transcript reference;  /* only then: the transcript itself */
+    double seconds;
+    int32_t frames;            /* those that the squeeze has kept */
+    const float *mfcc, *fbank; /* not normalised */
+    const uint8_t *loudness;   /* [frames]; see detect_speech() */
+    struct squeeze squeeze;
+    const float *merged_mfcc, *merged_fbank; /* the frames that it has merged */
+    const float *mfcc_transform, *fbank_transform;
+    int32_t piece_count, span_count;
+    struct piece *pieces;
+    const struct adapted_span *spans;
+    struct alignment alignment;
+};
+
+struct shard {
+    int32_t count;
+    struct utterance *utterances;
+    double frame_seconds;
+    int32_t cepstra, fbank_bins;
+    int32_t map_count;
+    size_t map_size;
+    const float *maps;
+};
+
+#define NO_SPEECH_PROBLEM                                                                          \
+    "no speech: the recording holds silence or noise alone; check that it is the right one"
+
+/* The problem of an utterance whose search failed, and whose graph needs `frames_min`. */
+const char *shard_no_path(const struct shard *shard, const struct utterance *u, int32_t frames_min,
+                          struct arena *arena);
+/* Gives NO_SPEECH_PROBLEM to each utterance that has words to say and no audible frame. */
+void shard_reject_silent(struct shard *shard);
+
+#endif
