@@ -1,4 +1,4 @@
-#include "cli/commands.h"
+#include "cli/arguments.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -7,7 +7,7 @@
 #include "cli/terminal.h"
 #include "coordinator/core/out_locks.h"
 #include "coordinator/db/queries.h"
-#include "coordinator/db/sweep.h"
+#include "coordinator/db/store_gc.h"
 #include "coordinator/server/server.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef DROVER_CLI_CONNECTION_H
 #define DROVER_CLI_CONNECTION_H
 
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "schemas/wire/link.h"
 
 #define CONNECTION_OPTIONS                                                                         \

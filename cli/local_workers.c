@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/system/host.h"
 #include "base/system/process.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "worker/supervisor.h"
 
 enum { FAILED_STARTS_MAX = 10, STOP_WAIT_MS = 10000, STOP_POLL_US = 2000 };

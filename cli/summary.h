@@ -3,7 +3,7 @@
 #define DROVER_CLI_SUMMARY_H
 
 #include "base/json.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "corpus/corpus.h"
 
-#include "corpus/kaldi/data_folder.h"
+#include "corpus/data_folder.h"
 #include "corpus/scan.h"
 #include "corpus/transcripts/textgrid_turns.h"
 

@@ -2,8 +2,8 @@
 
 #include "base/progress.h"
 #include "schemas/job_kinds.h"
-#include "worker/io/remote_inputs.h"
 #include "worker/jobs/jobs.h"
+#include "worker/transport/remote_inputs.h"
 #include "worker/warm.h"
 
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "base/json.h"
 #include "compute/backend.h"
 #include "schemas/formats.h"
-#include "worker/io/cache.h"
+#include "worker/transport/cache.h"
 
 struct warm;
 

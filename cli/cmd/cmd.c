@@ -1,5 +1,5 @@
+#include "cli/arguments.h"
 #include "cli/cmd/cmd_call.h"
-#include "cli/commands.h"
 #include "cli/terminal.h"
 #include "worker/shell.h"
 

@@ -3,7 +3,7 @@
 #include "base/files/file.h"
 #include "base/system/host.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "schemas/wire/shell.h"
 
 #include <ctype.h>

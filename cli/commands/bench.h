@@ -2,7 +2,7 @@
 #ifndef DROVER_CLI_COMMANDS_BENCH_H
 #define DROVER_CLI_COMMANDS_BENCH_H
 
-#include "cli/commands.h"
+#include "cli/arguments.h"
 
 enum exit_status bench_train(int argc, char **argv);
 

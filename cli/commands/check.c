@@ -1,4 +1,4 @@
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/run_options.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"

@@ -1,5 +1,5 @@
 #include "base/files/manifest.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "corpus/kaldi/table.h"
 #include "schemas/paths.h"
 

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "base/system/host.h"
 #include "base/version.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "compute/backend.h"
 #include "compute/cpu/vector.h"

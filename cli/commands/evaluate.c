@@ -1,5 +1,5 @@
 #include "base/json.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "corpus/labels/boundaries.h"
 

@@ -3,7 +3,7 @@
 #include "base/files/inputs.h"
 #include "base/memory.h"
 #include "base/system/process.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "schemas/recipe/recipe_schema.h"
 

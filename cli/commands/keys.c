@@ -1,6 +1,6 @@
 #include "schemas/wire/keys.h"
 #include "base/memory.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 

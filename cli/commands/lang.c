@@ -1,4 +1,4 @@
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "cli/output_notes.h"
 #include "cli/terminal.h"
 #include "exchange/lang_folder.h"

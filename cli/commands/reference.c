@@ -1,6 +1,6 @@
 /* The man page and the bash completion, made from the commands' own help. */
 #include "base/version.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "schemas/recipe/recipe_keys.h"
 
 #include <stdio.h>

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "coordinator/db/queries.h"
-#include "coordinator/db/sweep.h"
+#include "coordinator/db/store_gc.h"
 #include "coordinator/server/transfers.h"
 #include "schemas/recipe/recipe.h"
 

@@ -3,7 +3,7 @@
  *
  *   prepare   {recipe, out}  checks that the inputs can be read, and makes the output folder
  *                            (answered with {out}, its path with no links)
- *   sweep     {}             see coordinator/db/sweep.h */
+ *   sweep     {}             see coordinator/db/store_gc.h */
 #ifndef DROVER_COORDINATOR_SERVER_IO_REQUESTS_H
 #define DROVER_COORDINATOR_SERVER_IO_REQUESTS_H
 

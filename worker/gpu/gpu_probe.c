@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/system/process.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 #include "compute/backend.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
 #include "base/files/inputs.h"
 #include "base/files/reservation.h"
 #include "base/text.h"
-#include "corpus/kaldi/data_folder.h"
+#include "corpus/data_folder.h"
 #include "corpus/labels/tiers.h"
 #include "corpus/scan.h"
 #include "schemas/paths.h"

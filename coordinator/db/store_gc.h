@@ -1,6 +1,6 @@
 /* Deletes the artifacts that no run has a claim to. It is safe while jobs run. */
-#ifndef DROVER_COORDINATOR_DB_SWEEP_H
-#define DROVER_COORDINATOR_DB_SWEEP_H
+#ifndef DROVER_COORDINATOR_DB_STORE_GC_H
+#define DROVER_COORDINATOR_DB_STORE_GC_H
 
 #include "base/error.h"
 #include "base/json.h"

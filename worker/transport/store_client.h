@@ -1,11 +1,11 @@
 /* An executor's way to the store: the coordinator's own folder where it is shared, and otherwise
  * the transfer_client, with copies in a folder of bounded size that the host's workers have in
  * common. */
-#ifndef DROVER_WORKER_IO_STORE_CLIENT_H
-#define DROVER_WORKER_IO_STORE_CLIENT_H
+#ifndef DROVER_WORKER_TRANSPORT_STORE_CLIENT_H
+#define DROVER_WORKER_TRANSPORT_STORE_CLIENT_H
 
 #include "base/files/store.h"
-#include "worker/io/transfer.h"
+#include "worker/transport/transfer.h"
 
 struct store_client {
     const char *store; /* the coordinator's, or NULL if it is not shared */

@@ -1,6 +1,6 @@
 /* The subcommands, and what they share. */
-#ifndef DROVER_CLI_COMMANDS_H
-#define DROVER_CLI_COMMANDS_H
+#ifndef DROVER_CLI_ARGUMENTS_H
+#define DROVER_CLI_ARGUMENTS_H
 
 #include <getopt.h>
 #include <stdint.h>

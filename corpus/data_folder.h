@@ -1,6 +1,6 @@
 /* A Kaldi data folder: text, utt2spk, and wav.scp with any segments, or feats.scp. */
-#ifndef DROVER_CORPUS_KALDI_DATA_FOLDER_H
-#define DROVER_CORPUS_KALDI_DATA_FOLDER_H
+#ifndef DROVER_CORPUS_DATA_FOLDER_H
+#define DROVER_CORPUS_DATA_FOLDER_H
 
 #include "corpus/corpus.h"
 

@@ -1,4 +1,4 @@
-#include "worker/io/transfer.h"
+#include "worker/transport/transfer.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "worker/io/cache.h"
+#include "worker/transport/cache.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* An executor's recently read artifacts. It is a cache only: no result depends on it. */
-#ifndef DROVER_WORKER_IO_CACHE_H
-#define DROVER_WORKER_IO_CACHE_H
+#ifndef DROVER_WORKER_TRANSPORT_CACHE_H
+#define DROVER_WORKER_TRANSPORT_CACHE_H
 
 #include "base/memory.h"
-#include "worker/io/store_client.h"
+#include "worker/transport/store_client.h"
 
 struct cached {
     struct digest digest;

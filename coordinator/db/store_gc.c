@@ -1,4 +1,4 @@
-#include "coordinator/db/sweep.h"
+#include "coordinator/db/store_gc.h"
 
 #include "base/files/store.h"
 #include "base/symbols.h"

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/version.h"
-#include "cli/commands.h"
+#include "cli/arguments.h"
 
 const struct command *const COMMANDS[] = {&ALIGN_COMMAND,
                                           &RUN_COMMAND,

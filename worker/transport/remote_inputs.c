@@ -1,4 +1,4 @@
-#include "worker/io/remote_inputs.h"
+#include "worker/transport/remote_inputs.h"
 
 #include "base/memory.h"
 #include "base/system/host.h"

@@ -1,9 +1,9 @@
 /* The source (base/files/inputs.h) that brings a run's inputs from the coordinator's host. */
-#ifndef DROVER_WORKER_IO_REMOTE_INPUTS_H
-#define DROVER_WORKER_IO_REMOTE_INPUTS_H
+#ifndef DROVER_WORKER_TRANSPORT_REMOTE_INPUTS_H
+#define DROVER_WORKER_TRANSPORT_REMOTE_INPUTS_H
 
 #include "base/files/inputs.h"
-#include "worker/io/transfer.h"
+#include "worker/transport/transfer.h"
 
 /* Start from {transfer_client, scratch, roots}, for one job. */
 struct remote_inputs {

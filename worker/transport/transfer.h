@@ -1,8 +1,8 @@
 /* An executor's own connection to the coordinator, for files (coordinator/server/transfers.h). One
  * chunk is under way at a time. It waits for the coordinator for as long as the supervisor lets the
  * job live. */
-#ifndef DROVER_WORKER_IO_TRANSFER_H
-#define DROVER_WORKER_IO_TRANSFER_H
+#ifndef DROVER_WORKER_TRANSPORT_TRANSFER_H
+#define DROVER_WORKER_TRANSPORT_TRANSFER_H
 
 #include "base/files/file.h"
 #include "schemas/wire/link.h"

@@ -1,4 +1,4 @@
-#include "corpus/kaldi/data_folder.h"
+#include "corpus/data_folder.h"
 
 #include "base/files/inputs.h"
 #include "base/files/text_file.h"

@@ -1,4 +1,4 @@
-#include "worker/io/store_client.h"
+#include "worker/transport/store_client.h"
 
 #include "base/clock.h"
 
