@@ -15,7 +15,7 @@
 
 enum { BLOCK_BYTES = 1 << 16, COPY_BYTES = 1 << 15 };
 
-static struct digest spell(XXH128_hash_t hash)
+static struct digest to_hex(XXH128_hash_t hash)
 {
     struct digest digest;
     snprintf(digest.hex, sizeof digest.hex, "%016" PRIx64 "%016" PRIx64, (uint64_t)hash.high64,
@@ -25,7 +25,7 @@ static struct digest spell(XXH128_hash_t hash)
 
 struct digest digest_of(const void *data, size_t bytes)
 {
-    return spell(XXH3_128bits(data, bytes));
+    return to_hex(XXH3_128bits(data, bytes));
 }
 
 bool digest_while_reading(int fd, int64_t offset, char *kept, size_t bytes_max,
@@ -44,7 +44,7 @@ bool digest_while_reading(int fd, int64_t offset, char *kept, size_t bytes_max,
             break;
         XXH3_128bits_update(state, into, (size_t)got);
     }
-    *digest = spell(XXH3_128bits_digest(state));
+    *digest = to_hex(XXH3_128bits_digest(state));
     XXH3_freeState(state);
     return got == 0;
 }
@@ -61,7 +61,7 @@ struct digest digest_while_copying(char *kept, const char *data, size_t bytes)
         gather_rows(kept + done, data + done, piece, &(int32_t){0}, 1);
         XXH3_128bits_update(state, data + done, piece);
     }
-    struct digest digest = spell(XXH3_128bits_digest(state));
+    struct digest digest = to_hex(XXH3_128bits_digest(state));
     XXH3_freeState(state);
     return digest;
 }

@@ -37,7 +37,7 @@ static size_t total_bytes(size_t count, size_t size)
 
 /* Filling a large block is mostly page faults, unless its pages are huge. The advice covers all of
  * the block's mapping, which realloc() could not move once it was split. */
-static void *advised(void *block, size_t bytes)
+static void *advise_huge_pages(void *block, size_t bytes)
 {
     enum { LARGE_BYTES = 8 << 20 };
     size_t before = bytes < LARGE_BYTES ? 0 : (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
@@ -51,7 +51,7 @@ void *mem_alloc(size_t count, size_t size)
     void *block = calloc(total_bytes(count, size), 1);
     if (!block)
         out_of_memory();
-    return advised(block, count * size);
+    return advise_huge_pages(block, count * size);
 }
 
 void *mem_resize(void *block, size_t count, size_t size)
@@ -59,7 +59,7 @@ void *mem_resize(void *block, size_t count, size_t size)
     void *resized = realloc(block, total_bytes(count, size));
     if (!resized)
         out_of_memory();
-    return advised(resized, count * size);
+    return advise_huge_pages(resized, count * size);
 }
 
 void *mem_copy(const void *items, size_t count, size_t size)

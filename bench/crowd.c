@@ -12,7 +12,7 @@
 
 struct member {
     struct link link;
-    char realm[32];
+    char database_id[32];
     int64_t seen, beat_ms;
 };
 
@@ -21,8 +21,8 @@ static void beat(struct member *m)
     json_t *report = wire_message("report");
     json_object_update_new(report,
                            json_pack("{s:s,s:s,s:s,s:i,s:[{s:I}]}", "kinds", job_kinds_digest().hex,
-                                     "realm", m->realm, "host", "crowd", "megabytes", 1000, "slots",
-                                     "seen", (json_int_t)m->seen));
+                                     "realm", m->database_id, "host", "crowd", "megabytes", 1000,
+                                     "slots", "seen", (json_int_t)m->seen));
     link_send(&m->link, report, NULL);
     json_decref(report);
     m->beat_ms = clock_steady_ms();
@@ -32,13 +32,14 @@ static void answer(struct member *m)
 {
     for (json_t *message = NULL; (message = link_receive(&m->link, NULL)); json_decref(message)) {
         if (*json_get_text(message, "realm"))
-            snprintf(m->realm, sizeof m->realm, "%s", json_get_text(message, "realm"));
+            snprintf(m->database_id, sizeof m->database_id, "%s", json_get_text(message, "realm"));
         if (!wire_is(message, "lease"))
             continue;
         m->seen = json_get_i64(message, "token");
         json_t *result = wire_message("result");
-        json_object_update_new(result, json_pack("{s:s,s:I,s:{s:{}}}", "realm", m->realm, "token",
-                                                 (json_int_t)m->seen, "result", "outputs"));
+        json_object_update_new(result,
+                               json_pack("{s:s,s:I,s:{s:{}}}", "realm", m->database_id, "token",
+                                         (json_int_t)m->seen, "result", "outputs"));
         link_send(&m->link, result, NULL);
         json_decref(result);
     }
@@ -48,7 +49,7 @@ static int serve(struct member *members, int count, int64_t end_ms, struct error
 {
     while (clock_steady_ms() < end_ms) {
         for (struct member *m = members; m < members + count; m++) {
-            int fresh = link_tend(&m->link, err);
+            int fresh = link_maintain(&m->link, err);
             if (fresh < 0)
                 return -1;
             if (fresh || clock_steady_ms() >= m->beat_ms + HEARTBEAT_MS)

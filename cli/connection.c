@@ -57,15 +57,15 @@ static bool is_copy_of(const char *folder, const char *original)
            (a.st_ino != b.st_ino || a.st_dev != b.st_dev);
 }
 
-static int follow_signpost(struct connection *s, struct error *err)
+static int follow_run_pointer(struct connection *s, struct error *err)
 {
-    json_t *run = signpost_find_run(s->signpost);
-    const char *out = json_get_text(run ? run : s->signpost, "out");
-    s->database = run ? mem_strdup(json_get_text(s->signpost, "database")) : NULL;
-    s->run = json_get_i64(s->signpost, "run");
-    s->created_ms = json_get_i64(s->signpost, "created_ms");
+    json_t *run = run_pointer_find_run(s->run_pointer);
+    const char *out = json_get_text(run ? run : s->run_pointer, "out");
+    s->database = run ? mem_strdup(json_get_text(s->run_pointer, "database")) : NULL;
+    s->run = json_get_i64(s->run_pointer, "run");
+    s->created_ms = json_get_i64(s->run_pointer, "created_ms");
     if (!s->given_address && !getenv("DROVER_COORDINATOR"))
-        s->given_address = json_get_text(s->signpost, "coordinator");
+        s->given_address = json_get_text(s->run_pointer, "coordinator");
     int status = 0;
     if (run && !*out)
         status = fail(err, FAULT_INPUT,
@@ -84,9 +84,9 @@ static int follow_signpost(struct connection *s, struct error *err)
 static int open_folder(struct connection *s, const char *operand, struct error *err)
 {
     s->folder = path_absolute(NULL, operand);
-    s->signpost = signpost_read(s->folder);
-    if (s->signpost)
-        return follow_signpost(s, err);
+    s->run_pointer = run_pointer_read(s->folder);
+    if (s->run_pointer)
+        return follow_run_pointer(s, err);
     if (!has_file(s->folder, "jobs.db"))
         return fail(
             err, FAULT_INPUT,
@@ -103,7 +103,7 @@ static int open_folder(struct connection *s, const char *operand, struct error *
     return s->run ? 0 : -1;
 }
 
-static void complain(const char *trouble)
+static void on_waiting(const char *trouble)
 {
     terminal_print(stderr, "waiting: %s\n", trouble);
 }
@@ -121,7 +121,7 @@ int connection_open(struct connection *connection, const char *operand, struct e
     }
     s->address = connection_address(s->given_address);
     s->key = keys_choose(s->given_key, ROLE_USER);
-    s->link = (struct link){.address = s->address, .key_path = s->key, .complain = complain};
+    s->link = (struct link){.address = s->address, .key_path = s->key, .on_waiting = on_waiting};
     return 0;
 }
 
@@ -137,7 +137,7 @@ enum exit_status connection_close(struct connection *connection, bool failed,
                                   const struct error *err)
 {
     link_close(&connection->link, 0);
-    json_decref(connection->signpost);
+    json_decref(connection->run_pointer);
     free(connection->folder);
     free(connection->database);
     free(connection->address);
@@ -149,14 +149,14 @@ enum exit_status connection_close(struct connection *connection, bool failed,
 json_t *connection_request(const struct connection *connection, const char *type)
 {
     char nonce[32];
-    snprintf(nonce, sizeof nonce, "%016" PRIx64, host_unguessable());
+    snprintf(nonce, sizeof nonce, "%016" PRIx64, host_random());
     json_t *request = wire_message(type);
     json_set_int(request, "run", connection->run);
     json_set_text(request, "nonce", nonce);
     if (connection->created_ms)
         json_set_int(request, "created_ms", connection->created_ms);
-    if (connection->signpost)
-        json_set_text(request, "realm", json_get_text(connection->signpost, "realm"));
+    if (connection->run_pointer)
+        json_set_text(request, "realm", json_get_text(connection->run_pointer, "realm"));
     return request;
 }
 
@@ -167,23 +167,24 @@ bool connection_is_unattended(const struct connection *connection)
 
 char *connection_store_option(const struct connection *connection)
 {
-    const char *store = json_get_text(connection->signpost, "store");
+    const char *store = json_get_text(connection->run_pointer, "store");
     const char *name = strrchr(store, '/');
-    return name && strcmp(name + 1, json_get_text(connection->signpost, "realm")) == 0
+    return name && strcmp(name + 1, json_get_text(connection->run_pointer, "realm")) == 0
                ? path_parent(store)
                : NULL;
 }
 
 static json_t *ask_coordinator(struct connection *s, json_t *request, struct error *err)
 {
-    return link_ask(&s->link, request, NULL, NULL, s->is_patient ? LINK_FOR_EVER : WAIT_MS, err);
+    return link_ask(&s->link, request, NULL, NULL, s->waits_for_ever ? LINK_FOR_EVER : WAIT_MS,
+                    err);
 }
 
-static json_t *sweep_here(const struct connection *s, struct error *err)
+static json_t *gc_locally(const struct connection *s, struct error *err)
 {
-    char *store = s->signpost ? mem_strdup(json_get_text(s->signpost, "store"))
-                              : mem_printf("%s/artifacts", s->folder);
-    json_t *answer = sweep_store(s->database, store, clock_unix_ms(), err);
+    char *store = s->run_pointer ? mem_strdup(json_get_text(s->run_pointer, "store"))
+                                 : mem_printf("%s/artifacts", s->folder);
+    json_t *answer = store_gc(s->database, store, clock_unix_ms(), err);
     free(store);
     return answer;
 }
@@ -193,8 +194,8 @@ json_t *connection_ask(struct connection *connection, json_t *request, struct er
     struct connection *s = connection;
     if (s->database && (queries_include(request) || wire_is(request, "sweep"))) {
         json_t *answer = queries_include(request) ? queries_answer_at(s->database, request, err)
-                                                  : sweep_here(s, err);
-        if (answer || !s->signpost || err->fault == FAULT_INPUT) {
+                                                  : gc_locally(s, err);
+        if (answer || !s->run_pointer || err->fault == FAULT_INPUT) {
             json_decref(request);
             return answer;
         }
@@ -209,7 +210,7 @@ json_t *connection_ask(struct connection *connection, json_t *request, struct er
 }
 
 /* This process is the coordinator for one round. */
-static int64_t command_here(const struct connection *s, const json_t *request, struct error *err)
+static int64_t command_locally(const struct connection *s, const json_t *request, struct error *err)
 {
     struct coordinator *core = coordinator_open(
         &(struct coordinator_settings){.database = s->database, .store = ""}, clock_unix_ms(), err);
@@ -227,7 +228,7 @@ int64_t connection_command(struct connection *connection, json_t *request, struc
 {
     if (connection->is_local || connection_is_unattended(connection)) {
         int64_t run = connection_is_unattended(connection)
-                          ? command_here(connection, request, err)
+                          ? command_locally(connection, request, err)
                           : fail(err, FAULT_INPUT,
                                  "another drover is running in %s; wait for it, or interrupt it",
                                  connection->folder);

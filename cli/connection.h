@@ -24,14 +24,14 @@
 struct connection {
     const char *given_address, *given_key;
     bool wants_json;
-    bool is_patient; /* waits for a coordinator for as long as it takes */
+    bool waits_for_ever; /* waits for a coordinator for as long as it takes */
 
     int64_t run;        /* as in coordinator/db/queries.h */
     int64_t created_ms; /* of that run, or 0 if not known */
     char *folder;       /* the one that was named, if any */
     char *database;     /* if this host can read it */
     bool is_local;      /* the folder is a local run's */
-    json_t *signpost;
+    json_t *run_pointer;
     char *address, *key;
     struct link link;
 };

@@ -19,7 +19,7 @@ enum { ROUND_WAIT_MS = 100 };
 
 struct local {
     const struct run_options *options;
-    const char *going_on;
+    const char *how_to_resume;
     struct gpu_choice gpus;
     struct server *server;
     struct local_workers local_workers;
@@ -59,7 +59,7 @@ static int coordinate(struct local *l, const json_t *request, struct error *err)
             return -1;
         display_update(&l->display, l->run);
         if (interruption())
-            return fail(err, FAULT_LOST, "interrupted; to go on, %s", l->going_on);
+            return fail(err, FAULT_LOST, "interrupted; to go on, %s", l->how_to_resume);
     }
     return 0;
 }
@@ -85,7 +85,8 @@ static enum exit_status run_in(struct local *l, const char *state, const char *s
     display_finish(&l->display, l->run);
     if (!failed && run_is(l->run, "done"))
         summary_print(stdout, l->run, l->gpus.description);
-    enum exit_status status = failed ? report_error(&err) : summary_status(l->run, l->going_on);
+    enum exit_status status =
+        failed ? report_error(&err) : summary_status(l->run, l->how_to_resume);
     server_close(l->server);
     json_decref(l->run);
     /* Ending by the signal lets a calling shell stop its script too. */
@@ -129,7 +130,7 @@ static int make_folder(const char *out, struct error *err)
 enum exit_status local_run(json_t *recipe, const char *place, const struct run_options *options)
 {
     struct error err;
-    struct local l = {.options = options, .going_on = "run the same command again"};
+    struct local l = {.options = options, .how_to_resume = "run the same command again"};
     /* A mistyped path is caught before an output folder is made for it. */
     if (run_options_finish(options, recipe, place, &err) || check_host(&l, recipe, place, &err) ||
         out_check_free(options->out, &err) || make_folder(options->out, &err)) {
@@ -151,7 +152,8 @@ enum exit_status local_resume(const struct connection *connection, json_t *reque
                               const struct run_options *options)
 {
     struct error err;
-    struct local l = {.options = options, .going_on = "run 'drover resume' on the same folder"};
+    struct local l = {.options = options,
+                      .how_to_resume = "run 'drover resume' on the same folder"};
     char *state = path_parent(connection->database);
     char *store = connection_store_option(connection);
     json_set_text(request, "out", connection->folder);

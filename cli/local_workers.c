@@ -16,12 +16,11 @@ enum { FAILED_STARTS_MAX = 10, STOP_WAIT_MS = 10000, STOP_POLL_US = 2000 };
 
 struct local_workers local_workers_new(int32_t count, const json_t *gpus)
 {
-    struct local_workers local_workers = {.gpus = gpus, .count = count};
-    local_workers.members = mem_alloc((size_t)count, sizeof *local_workers.members);
+    struct local_workers workers = {.gpus = gpus, .count = count};
+    workers.members = mem_alloc((size_t)count, sizeof *workers.members);
     /* An abstract socket leaves no file behind, whatever happens to the process. */
-    snprintf(local_workers.address, sizeof local_workers.address, "ipc://@drover-%016" PRIx64,
-             host_unguessable());
-    return local_workers;
+    snprintf(workers.address, sizeof workers.address, "ipc://@drover-%016" PRIx64, host_random());
+    return workers;
 }
 
 static enum exit_status run_member(int argc, char **argv)
@@ -48,53 +47,52 @@ static enum exit_status run_member(int argc, char **argv)
 const struct command LOCAL_WORKER_COMMAND = {"local-worker", NULL, "Started by 'drover run'.\n",
                                              run_member};
 
-static int start_member(struct local_workers *local_workers, int32_t index, struct error *err)
+static int start_member(struct local_workers *workers, int32_t index, struct error *err)
 {
-    struct local_worker *member = &local_workers->members[index];
-    snprintf(member->name, sizeof member->name, "local-%d-%016" PRIx64, index, host_unguessable());
-    char *gpus = json_canonical(local_workers->gpus);
+    struct local_worker *member = &workers->members[index];
+    snprintf(member->name, sizeof member->name, "local-%d-%016" PRIx64, index, host_random());
+    char *gpus = json_canonical(workers->gpus);
     char number[16];
     snprintf(number, sizeof number, "%d", index);
     const char *argv[] = {
-        "drover", LOCAL_WORKER_COMMAND.name, local_workers->address, member->name, gpus, number,
-        NULL};
+        "drover", LOCAL_WORKER_COMMAND.name, workers->address, member->name, gpus, number, NULL};
     pid_t pid = process_spawn_self(argv, NULL, 0, err);
     free(gpus);
     member->pid = MAX(pid, 0);
     return pid < 0 ? -1 : 0;
 }
 
-int local_workers_keep(struct local_workers *local_workers, struct coordinator *coordinator,
+int local_workers_keep(struct local_workers *workers, struct coordinator *coordinator,
                        struct error *err)
 {
-    for (int32_t i = 0; i < local_workers->count; i++) {
-        struct local_worker *member = &local_workers->members[i];
+    for (int32_t i = 0; i < workers->count; i++) {
+        struct local_worker *member = &workers->members[i];
         int status = 0;
         if (member->pid && waitpid(member->pid, &status, WNOHANG) == member->pid) {
             member->pid = 0;
             coordinator_worker_ended(coordinator, member->name, "its worker ended");
             /* One that was killed or told to stop is no sign that the next will fail. */
-            local_workers->failed_starts +=
+            workers->failed_starts +=
                 WIFSIGNALED(status) ? WTERMSIG(status) != SIGKILL : WEXITSTATUS(status) != 0;
         }
-        if (local_workers->failed_starts > FAILED_STARTS_MAX)
+        if (workers->failed_starts > FAILED_STARTS_MAX)
             return fail(err, FAULT_SYSTEM,
                         "the workers keep failing; their messages above say why");
-        if (!member->pid && start_member(local_workers, i, err))
+        if (!member->pid && start_member(workers, i, err))
             return -1;
     }
     return 0;
 }
 
-void local_workers_free(struct local_workers *local_workers)
+void local_workers_free(struct local_workers *workers)
 {
-    for (int32_t i = 0; i < local_workers->count; i++) {
-        if (local_workers->members[i].pid)
-            kill(local_workers->members[i].pid, SIGTERM);
+    for (int32_t i = 0; i < workers->count; i++) {
+        if (workers->members[i].pid)
+            kill(workers->members[i].pid, SIGTERM);
     }
     int64_t deadline_ms = clock_steady_ms() + STOP_WAIT_MS;
-    for (int32_t i = 0; i < local_workers->count; i++) {
-        pid_t pid = local_workers->members[i].pid;
+    for (int32_t i = 0; i < workers->count; i++) {
+        pid_t pid = workers->members[i].pid;
         while (pid && waitpid(pid, NULL, WNOHANG) == 0) {
             if (clock_steady_ms() > deadline_ms) {
                 process_kill(pid);
@@ -103,7 +101,7 @@ void local_workers_free(struct local_workers *local_workers)
             usleep(STOP_POLL_US);
         }
     }
-    free(local_workers->members);
-    local_workers->members = NULL;
-    local_workers->count = 0;
+    free(workers->members);
+    workers->members = NULL;
+    workers->count = 0;
 }

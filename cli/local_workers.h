@@ -19,9 +19,9 @@ struct local_workers {
 
 struct local_workers local_workers_new(int32_t count, const json_t *gpus);
 /* Tells the coordinator of workers that have ended, and starts any that are missing. */
-int local_workers_keep(struct local_workers *local_workers, struct coordinator *coordinator,
+int local_workers_keep(struct local_workers *workers, struct coordinator *coordinator,
                        struct error *err);
 /* Stops the workers and waits for them. */
-void local_workers_free(struct local_workers *local_workers);
+void local_workers_free(struct local_workers *workers);
 
 #endif

@@ -126,7 +126,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
         backend ? "  jobs.db                jobs, failures and metrics\n" : "");
 }
 
-enum exit_status summary_status(const json_t *run, const char *going_on)
+enum exit_status summary_status(const json_t *run, const char *how_to_resume)
 {
     const json_t *facts = facts_of(run);
     if (strcmp(json_get_text(run, "state"), "done") == 0)
@@ -143,6 +143,6 @@ enum exit_status summary_status(const json_t *run, const char *going_on)
     error_set(&err, fault, "%s", failed ? json_get_text(run, "error") : "the run was cancelled");
     enum exit_status status = report_error(&err);
     if (fault != FAULT_INPUT)
-        terminal_print(stderr, "To go on, %s.\n", going_on);
+        terminal_print(stderr, "To go on, %s.\n", how_to_resume);
     return status;
 }

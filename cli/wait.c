@@ -13,7 +13,7 @@ json_t *wait_for_end(struct connection *connection, struct error *err)
 {
     struct display display;
     display_start(&display);
-    connection->is_patient = true;
+    connection->waits_for_ever = true;
     json_t *run = NULL;
     for (useconds_t pause_us = POLL_US_MIN;; pause_us = MIN(pause_us + pause_us / 8, POLL_US_MAX)) {
         bool is_abandoned = connection->is_local && connection_is_unattended(connection);
@@ -40,14 +40,14 @@ enum exit_status wait_and_close(struct connection *connection, FILE *stream)
 {
     struct error err;
     json_t *run = wait_for_end(connection, &err);
-    char *going_on = connection->folder
-                         ? mem_strdup("run 'drover resume' on the same folder")
-                         : mem_printf("run 'drover resume %lld'", (long long)connection->run);
+    char *how_to_resume = connection->folder
+                              ? mem_strdup("run 'drover resume' on the same folder")
+                              : mem_printf("run 'drover resume %lld'", (long long)connection->run);
     if (run_is(run, "done"))
         summary_print(stream, run, NULL);
     enum exit_status status = connection_close(connection, !run, &err);
-    status = run ? summary_status(run, going_on) : status;
-    free(going_on);
+    status = run ? summary_status(run, how_to_resume) : status;
+    free(how_to_resume);
     json_decref(run);
     return status;
 }

@@ -24,7 +24,7 @@ struct folder {
     struct arena *arena;
     struct corpus *corpus;
     struct listing parts[PART_COUNT]; /* the path of one that is absent is NULL */
-    struct bases bases;
+    struct search_path search_path;
     struct probe *probes; /* one for each recording */
     bool *is_used;
     struct given_reader given;
@@ -44,42 +44,44 @@ bool is_data_folder(const char *folder)
     return has_file(folder, RECORDINGS) || has_file(folder, FEATURES);
 }
 
-static const char *place_of(const struct folder *f, enum part part, const struct listed *entry)
+static const char *place_of(const struct folder *f, enum part part,
+                            const struct listing_entry *entry)
 {
     return arena_printf(f->arena, "%s:%d", f->parts[part].path, entry->line);
 }
 
 /* NULL if the key is not there just once. */
-static const struct listed *find(const struct folder *f, enum part part, const char *key,
-                                 const char **problem)
+static const struct listing_entry *find(const struct folder *f, enum part part, const char *key,
+                                        const char **problem)
 {
-    const struct listed *entry = listing_find(&f->parts[part], key);
-    if (entry && !entry->clash)
+    const struct listing_entry *entry = listing_find(&f->parts[part], key);
+    if (entry && !entry->duplicate_line)
         return entry;
     if (**problem)
         return NULL;
     *problem = entry ? arena_printf(f->arena, "%s: '%s' is also on line %d; drop one",
-                                    place_of(f, part, entry), key, entry->clash)
+                                    place_of(f, part, entry), key, entry->duplicate_line)
                      : arena_printf(f->arena, "%s/%s has no line for '%s'; add one",
                                     f->options->folder, FILE_NAMES[part], key);
     return NULL;
 }
 
 /* Returns the problem with it, or "". */
-static const char *locate(struct folder *f, const struct listed *entry, struct audio_source *audio)
+static const char *locate(struct folder *f, const struct listing_entry *entry,
+                          struct audio_source *audio)
 {
     const json_t *recipe = f->options->recipe;
     struct place_in_file place;
     *audio = (struct audio_source){.path = "", .folder = "", .channel = probe_channel(recipe)};
-    if (value_is_command(entry->value) && !json_get_bool(recipe, "input.commands"))
+    if (rxfilename_is_command(entry->value) && !json_get_bool(recipe, "input.commands"))
         return arena_printf(f->arena, "%s: this is a command, and was not run; " COMMAND_REMEDY,
                             place_of(f, RECORDINGS, entry));
-    if (value_is_command(entry->value)) {
+    if (rxfilename_is_command(entry->value)) {
         audio->path = arena_strndup(f->arena, entry->value, strlen(entry->value) - 1);
         audio->is_command = true;
-        audio->folder = f->bases.folders[0];
-    } else if (*entry->value && place_parse(entry->value, f->arena, &place)) {
-        audio->path = bases_resolve(&f->bases, place.path, f->arena);
+        audio->folder = f->search_path.folders[0];
+    } else if (*entry->value && rxfilename_parse(entry->value, f->arena, &place)) {
+        audio->path = search_path_resolve(&f->search_path, place.path, f->arena);
         audio->offset = place.offset;
     }
     return *audio->path ? ""
@@ -98,7 +100,7 @@ static int probe_recordings(struct folder *f, struct error *err)
     for (size_t i = 0; i < count; i++) {
         f->probes[i].text_path = "";
         problems[i] = locate(f, &list->entries.items[i], &f->probes[i].audio);
-        refused += *problems[i] && value_is_command(list->entries.items[i].value);
+        refused += *problems[i] && rxfilename_is_command(list->entries.items[i].value);
     }
     if (count > 0 && refused == count)
         return fail(err, FAULT_INPUT,
@@ -137,10 +139,10 @@ static bool parse_segment(char *text, struct segment_line *s)
            s->channel >= -1 && s->channel < INT16_MAX;
 }
 
-static void give_audio(struct folder *f, struct corpus_item *item)
+static void attach_audio(struct folder *f, struct corpus_item *item)
 {
     struct segment_line s = {item->id, 0, -1, -1};
-    const struct listed *segment =
+    const struct listing_entry *segment =
         f->parts[SEGMENTS].path ? find(f, SEGMENTS, item->id, &item->problem) : NULL;
     const char *place = segment ? place_of(f, SEGMENTS, segment) : "";
     if (f->parts[SEGMENTS].path && !segment)
@@ -150,7 +152,7 @@ static void give_audio(struct folder *f, struct corpus_item *item)
                                      "%s: expected ID RECORDING START END, with an END of -1 or "
                                      "after START; correct the line",
                                      place);
-    const struct listed *entry =
+    const struct listing_entry *entry =
         s.recording ? find(f, RECORDINGS, s.recording, &item->problem) : NULL;
     if (!entry)
         return;
@@ -163,21 +165,21 @@ static void give_audio(struct folder *f, struct corpus_item *item)
         probe_give_span(&probe, s.start, s.end, place, item, f->arena);
 }
 
-static void give_features(struct folder *f, struct corpus_item *item)
+static void attach_features(struct folder *f, struct corpus_item *item)
 {
-    const struct listed *entry = find(f, FEATURES, item->id, &item->problem);
+    const struct listing_entry *entry = find(f, FEATURES, item->id, &item->problem);
     struct place_in_file place;
     struct error problem;
     if (*item->problem)
         return;
-    if (!*entry->value || value_is_command(entry->value) ||
-        !place_parse(entry->value, f->arena, &place)) {
+    if (!*entry->value || rxfilename_is_command(entry->value) ||
+        !rxfilename_parse(entry->value, f->arena, &place)) {
         item->problem =
             arena_printf(f->arena, "%s: expected ID PATH:OFFSET; write the features to an archive",
                          place_of(f, FEATURES, entry));
         return;
     }
-    place.path = bases_resolve(&f->bases, place.path, f->arena);
+    place.path = search_path_resolve(&f->search_path, place.path, f->arena);
     if (given_probe(&f->given, &place, item, &f->corpus->given, &problem))
         item->problem =
             arena_printf(f->arena, "%s: %s", place_of(f, FEATURES, entry), problem.message);
@@ -203,8 +205,8 @@ static void add_utterance(struct folder *f, const char *key)
     struct corpus_item *item = add_item(f, key);
     const char *unneeded = "";
     bool wants_text = f->options->needs_text || listing_find(&f->parts[TEXT], key);
-    const struct listed *text = find(f, TEXT, key, wants_text ? &item->problem : &unneeded);
-    const struct listed *speaker = find(f, SPEAKERS, key, &item->origin.note);
+    const struct listing_entry *text = find(f, TEXT, key, wants_text ? &item->problem : &unneeded);
+    const struct listing_entry *speaker = find(f, SPEAKERS, key, &item->origin.note);
     if (text) {
         item->text = arena_strdup(f->arena, text->value);
         item->place = place_of(f, TEXT, text);
@@ -216,9 +218,9 @@ static void add_utterance(struct folder *f, const char *key)
     else
         item->origin.note = "";
     if (f->probes)
-        give_audio(f, item);
+        attach_audio(f, item);
     else
-        give_features(f, item);
+        attach_features(f, item);
 }
 
 static int compare_items(const void *left, const void *right)
@@ -232,8 +234,8 @@ static int compare_items(const void *left, const void *right)
 /* Every id that a file names gets a row, so that one which the others lack is reported. */
 static void add_all(struct folder *f)
 {
-    enum part heard = !f->probes ? FEATURES : f->parts[SEGMENTS].path ? SEGMENTS : RECORDINGS;
-    const enum part naming[] = {heard, TEXT, SPEAKERS};
+    enum part source = !f->probes ? FEATURES : f->parts[SEGMENTS].path ? SEGMENTS : RECORDINGS;
+    const enum part naming[] = {source, TEXT, SPEAKERS};
     const struct listing *recordings = &f->parts[RECORDINGS];
     struct symbols ids = {0};
     for (size_t at = 0; at < COUNT_OF(naming); at++) {
@@ -266,9 +268,9 @@ static int32_t usual_dim(struct folder *f)
         const char *value = list->entries.items[i].value;
         struct place_in_file place;
         struct error ignored;
-        if (!*value || value_is_command(value) || !place_parse(value, f->arena, &place))
+        if (!*value || rxfilename_is_command(value) || !rxfilename_parse(value, f->arena, &place))
             continue;
-        place.path = bases_resolve(&f->bases, place.path, f->arena);
+        place.path = search_path_resolve(&f->search_path, place.path, f->arena);
         if (given_read(&f->given, &place, list->keys.names[i], 0, &ignored) == 0 &&
             ++votes[f->given.matrix.columns] > votes[usual])
             usual = f->given.matrix.columns;
@@ -336,8 +338,8 @@ static int read_parts(struct folder *f, struct error *err)
             err, FAULT_INPUT,
             "%s is a Kaldi data folder with no file 'text'; add one, with lines of ID WORD...",
             o->folder);
-    f->bases = bases_for(arena_printf(f->arena, "%s/text", o->folder),
-                         json_get_text(o->recipe, "input.folder"), f->arena);
+    f->search_path = search_path_for(arena_printf(f->arena, "%s/text", o->folder),
+                                     json_get_text(o->recipe, "input.folder"), f->arena);
     if (f->parts[RECORDINGS].path && !(o->prefers_features && f->parts[FEATURES].path))
         return probe_recordings(f, err);
     double shift = f->parts[SHIFT].keys.count ? 1000 * strtod(f->parts[SHIFT].keys.names[0], NULL)

@@ -199,7 +199,7 @@ static void number_phones(struct lexicon *lexicon, const struct optionals *optio
 
 static void mend_strays(struct parser *p, struct buffer *text)
 {
-    struct text_census census = text_take_census(text);
+    struct line_counts census = text_count_lines(text);
     if (census.invalid == 0 || census.invalid > MAX((size_t)STRAY_LINES, census.all / STRAY_SHARE))
         return;
     text_convert_invalid_lines(text, "ISO-8859-1");

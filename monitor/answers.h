@@ -15,7 +15,7 @@ struct index_cache {
     struct utterance_index *index;
 };
 
-struct question {
+struct monitor_request {
     const struct monitor_settings *settings;
     struct database *db; /* in a transaction */
     struct index_cache *cache;
@@ -26,20 +26,20 @@ struct question {
 };
 
 /* Each returns a new value, or NULL. */
-json_t *answer_runs(const struct question *q);
-json_t *answer_run(const struct question *q);
-json_t *answer_timeline(const struct question *q);
-json_t *answer_failures(const struct question *q);
-json_t *answer_utterances(const struct question *q);
-json_t *answer_utterance(const struct question *q);
+json_t *answer_runs(const struct monitor_request *q);
+json_t *answer_run(const struct monitor_request *q);
+json_t *answer_timeline(const struct monitor_request *q);
+json_t *answer_failures(const struct monitor_request *q);
+json_t *answer_utterances(const struct monitor_request *q);
+json_t *answer_utterance(const struct monitor_request *q);
 
 /* A WAV file of an utterance's next seconds. */
-int answer_audio(const struct question *q, struct buffer *out);
+int answer_audio(const struct monitor_request *q, struct buffer *out);
 /* In Prometheus's text form. */
-int answer_metrics(const struct question *q, struct buffer *out);
+int answer_metrics(const struct monitor_request *q, struct buffer *out);
 
 /* The run's row, with `out` as it is now, or NULL. */
-json_t *question_run(const struct question *q);
+json_t *request_run(const struct monitor_request *q);
 void utterance_index_free(struct utterance_index *index);
 
 #endif

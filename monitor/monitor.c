@@ -35,8 +35,8 @@ struct monitor {
 
 static const struct route {
     const char *path;
-    json_t *(*answer)(const struct question *q);
-    int (*write)(const struct question *q, struct buffer *out);
+    json_t *(*answer)(const struct monitor_request *q);
+    int (*write)(const struct monitor_request *q, struct buffer *out);
     const char *type;
 } ROUTES[] = {{"/metrics", NULL, answer_metrics, "text/plain; version=0.0.4; charset=utf-8"},
               {"/api/runs", answer_runs, NULL, "application/json"},
@@ -50,8 +50,8 @@ _Static_assert(COUNT_OF(ROUTES) <= CLIENT_ROUTES_MAX, "each route has a queue");
 
 void monitor_make_token(char token[MONITOR_TOKEN_CHARS + 1])
 {
-    snprintf(token, MONITOR_TOKEN_CHARS + 1, "%016" PRIx64 "%016" PRIx64, host_unguessable(),
-             host_unguessable());
+    snprintf(token, MONITOR_TOKEN_CHARS + 1, "%016" PRIx64 "%016" PRIx64, host_random(),
+             host_random());
 }
 
 static const char *argument(struct MHD_Connection *connection, const char *name)
@@ -80,16 +80,17 @@ static bool has_token(const struct monitor *m, struct MHD_Connection *connection
 static int ask(struct monitor *m, struct MHD_Connection *connection, const struct route *route,
                struct buffer *body, struct error *err)
 {
-    struct question q = {.settings = &m->settings,
-                         .db = database_open_reader(m->settings.database, err),
-                         .cache = &m->cache,
-                         .run = strtoll(argument(connection, "run"), NULL, 10),
-                         .before = strtoll(argument(connection, "before"), NULL, 10),
-                         .first = strtoll(argument(connection, "first"), NULL, 10),
-                         .row = strtoll(argument(connection, "row"), NULL, 10),
-                         .from = fmin(fmax(strtod(argument(connection, "from"), NULL), 0), 1e6),
-                         .search = argument(connection, "search"),
-                         .err = err};
+    struct monitor_request q = {.settings = &m->settings,
+                                .db = database_open_reader(m->settings.database, err),
+                                .cache = &m->cache,
+                                .run = strtoll(argument(connection, "run"), NULL, 10),
+                                .before = strtoll(argument(connection, "before"), NULL, 10),
+                                .first = strtoll(argument(connection, "first"), NULL, 10),
+                                .row = strtoll(argument(connection, "row"), NULL, 10),
+                                .from =
+                                    fmin(fmax(strtod(argument(connection, "from"), NULL), 0), 1e6),
+                                .search = argument(connection, "search"),
+                                .err = err};
     if (!q.db)
         return -1;
     database_begin(q.db);

@@ -15,7 +15,7 @@ enum {
     WORKERS_LISTED = 200
 };
 
-json_t *question_run(const struct question *q)
+json_t *request_run(const struct monitor_request *q)
 {
     json_t *run = database_first(database_rows(
         q->db,
@@ -33,15 +33,15 @@ json_t *question_run(const struct question *q)
     return run;
 }
 
-static bool is_shown(const struct question *q)
+static bool is_shown(const struct monitor_request *q)
 {
-    json_t *run = question_run(q);
+    json_t *run = request_run(q);
     bool found = run != NULL;
     json_decref(run);
     return found;
 }
 
-json_t *answer_runs(const struct question *q)
+json_t *answer_runs(const struct monitor_request *q)
 {
     json_t *answer = json_pack(
         "{s:b,s:o}", "is_attended", database_has_writer(q->settings->database), "runs",
@@ -57,9 +57,9 @@ json_t *answer_runs(const struct question *q)
     return answer;
 }
 
-json_t *answer_run(const struct question *q)
+json_t *answer_run(const struct monitor_request *q)
 {
-    json_t *run = question_run(q);
+    json_t *run = request_run(q);
     if (!run)
         return NULL;
     overview_add(q->db, run);
@@ -76,7 +76,7 @@ json_t *answer_run(const struct question *q)
     return run;
 }
 
-json_t *answer_timeline(const struct question *q)
+json_t *answer_timeline(const struct monitor_request *q)
 {
     if (!is_shown(q))
         return NULL;
@@ -116,7 +116,7 @@ json_t *answer_timeline(const struct question *q)
     return window;
 }
 
-json_t *answer_failures(const struct question *q)
+json_t *answer_failures(const struct monitor_request *q)
 {
     if (!is_shown(q))
         return NULL;
@@ -145,7 +145,7 @@ json_t *answer_failures(const struct question *q)
 
 /* Each row is a label's value and a count. Labels come from drover's own short lists, but anyone
  * can read this, so nothing else gets through. */
-static void add_metric(const struct question *q, struct buffer *out, const char *name,
+static void add_metric(const struct monitor_request *q, struct buffer *out, const char *name,
                        const char *help, const char *label, sqlite3_stmt *rows)
 {
     buffer_printf(out, "# HELP drover_%s %s\n# TYPE drover_%s gauge\n", name, help, name);
@@ -157,7 +157,7 @@ static void add_metric(const struct question *q, struct buffer *out, const char 
     }
 }
 
-int answer_metrics(const struct question *q, struct buffer *out)
+int answer_metrics(const struct monitor_request *q, struct buffer *out)
 {
     add_metric(q, out, "runs", "Runs, by state.", "state",
                sql_plain(q->db, "SELECT state, count(*) FROM runs GROUP BY 1"));

@@ -109,7 +109,7 @@ static void fill(struct utterance_index *index, const char *table, const char *s
 }
 
 /* The caller unlocks the cache. */
-static const struct utterance_index *lock_index(const struct question *q, const json_t *run)
+static const struct utterance_index *lock_index(const struct monitor_request *q, const json_t *run)
 {
     const char *folder = json_get_text(run, "out");
     char *table = mem_printf("%s/utterances.tsv", folder);
@@ -151,9 +151,9 @@ static json_t *describe(const struct entry *entry, struct arena *arena)
     return row;
 }
 
-json_t *answer_utterances(const struct question *q)
+json_t *answer_utterances(const struct monitor_request *q)
 {
-    json_t *run = question_run(q);
+    json_t *run = request_run(q);
     if (!run)
         return NULL;
     const struct utterance_index *index = lock_index(q, run);
@@ -173,7 +173,7 @@ json_t *answer_utterances(const struct question *q)
                      PAGE_ROWS);
 }
 
-struct located {
+struct found_utterance {
     struct arena arena;
     json_t *run;
     struct entry entry; /* a copy, since another thread may replace the index */
@@ -182,9 +182,9 @@ struct located {
 };
 
 /* Release with forget(), after a failure too. */
-static int locate(const struct question *q, struct located *u)
+static int locate(const struct monitor_request *q, struct found_utterance *u)
 {
-    *u = (struct located){.run = question_run(q)};
+    *u = (struct found_utterance){.run = request_run(q)};
     if (!u->run)
         return -1;
     const struct utterance_index *index = lock_index(q, u->run);
@@ -202,7 +202,7 @@ static int locate(const struct question *q, struct located *u)
     return 0;
 }
 
-static void forget(struct located *u)
+static void release_utterance(struct found_utterance *u)
 {
     arena_free(&u->arena);
     json_decref(u->run);
@@ -239,7 +239,7 @@ static json_t *list_intervals(const struct tier *tier, double shift, double from
     return list;
 }
 
-static int add_tiers(const struct question *q, struct located *u, json_t *answer)
+static int add_tiers(const struct monitor_request *q, struct found_utterance *u, json_t *answer)
 {
     const char *name = arena_printf(&u->arena, "textgrids/%s.TextGrid", u->cells[FILE_NAME]);
     const char *path = arena_printf(&u->arena, "%s/%s", json_get_text(u->run, "out"), name);
@@ -263,9 +263,9 @@ static int add_tiers(const struct question *q, struct located *u, json_t *answer
     return json_object_set_new(answer, "tiers", tiers);
 }
 
-json_t *answer_utterance(const struct question *q)
+json_t *answer_utterance(const struct monitor_request *q)
 {
-    struct located u;
+    struct found_utterance u;
     json_t *answer = locate(q, &u) ? NULL : describe(&u.entry, &u.arena);
     if (answer) {
         json_object_set(answer, "optional",
@@ -276,7 +276,7 @@ json_t *answer_utterance(const struct question *q)
         if (strcmp(json_get_text(answer, "status"), "aligned") == 0 && add_tiers(q, &u, answer))
             json_set_text(answer, "reason", q->err->message);
     }
-    forget(&u);
+    release_utterance(&u);
     return answer;
 }
 
@@ -302,9 +302,9 @@ static void write_wav(const struct audio *audio, struct buffer *out)
                    sizeof(int16_t));
 }
 
-int answer_audio(const struct question *q, struct buffer *out)
+int answer_audio(const struct monitor_request *q, struct buffer *out)
 {
-    struct located u;
+    struct found_utterance u;
     struct audio audio = {0};
     int status = locate(q, &u);
     if (status == 0 && (!*u.cells[PATH] || q->from >= u.seconds))
@@ -322,6 +322,6 @@ int answer_audio(const struct question *q, struct buffer *out)
     if (status == 0)
         write_wav(&audio, out);
     free(audio.samples.items);
-    forget(&u);
+    release_utterance(&u);
     return status;
 }

@@ -20,7 +20,7 @@ bool path_is_within_any(const char *path, const json_t *roots);
  * its audio's path, offset, channel, start and end. */
 #define OUTPUT_SOURCES ".sources"
 /* In the output folder of a service's run: {coordinator, database, store, realm, run}. */
-#define OUTPUT_SIGNPOST ".drover-run"
+#define OUTPUT_RUN_POINTER ".drover-run"
 
 /* The groups of base/files/manifest.h. The first three are a run's. */
 enum output_group {

@@ -27,7 +27,7 @@ struct executor {
     struct store_client store_client;
     struct cache cache;
     char *scratch;
-    char shared_realm[32]; /* of the last store that was found to be shared */
+    char shared_database_id[32]; /* of the last store that was found to be shared */
     struct warm warm;
     struct backend *cpu, *cuda;
     int gpu;
@@ -99,14 +99,14 @@ static struct backend *open_backend(struct executor *e, const json_t *lease, str
 static int find_store(struct executor *e, const json_t *lease, struct error *err)
 {
     const char *store = json_get_text(lease, "store");
-    const char *realm = json_get_text(lease, "realm");
-    e->transfer_client.realm = realm;
+    const char *database_id = json_get_text(lease, "realm");
+    e->transfer_client.database_id = database_id;
     e->transfer_client.token = json_get_i64(lease, "token");
-    if (e->files == FILES_AUTO && strcmp(e->shared_realm, realm) != 0 &&
-        store_is_shared(store, realm))
-        snprintf(e->shared_realm, sizeof e->shared_realm, "%s", realm);
+    if (e->files == FILES_AUTO && strcmp(e->shared_database_id, database_id) != 0 &&
+        store_is_shared(store, database_id))
+        snprintf(e->shared_database_id, sizeof e->shared_database_id, "%s", database_id);
     e->store_client.store =
-        e->files == FILES_SHARED || strcmp(e->shared_realm, realm) == 0 ? store : NULL;
+        e->files == FILES_SHARED || strcmp(e->shared_database_id, database_id) == 0 ? store : NULL;
     /* Something may have cleaned the temporary folder since the last job. */
     return e->files == FILES_SHARED ? 0 : store_prepare(e->store_client.copies, err);
 }
@@ -144,7 +144,7 @@ static json_t *execute(struct executor *e, const json_t *lease)
                                          .scratch = e->scratch});
     /* The shared folder may be what failed, so it is looked for again. */
     if (json_object_get(outcome, "failure"))
-        e->shared_realm[0] = '\0';
+        e->shared_database_id[0] = '\0';
     if (json_object_get(outcome, "failure") && backend != e->cpu)
         close_failed_backend(e);
     if (json_dumpb(outcome, NULL, 0, JSON_COMPACT) <= OUTCOME_BYTES_MAX)

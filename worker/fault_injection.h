@@ -11,9 +11,9 @@ struct fault_injection {
     int32_t iteration; /* -1 for all */
 };
 
-int fault_injection_from_environment(struct fault_injection *fault_injection, struct error *err);
+int fault_injection_from_environment(struct fault_injection *injection, struct error *err);
 /* Returns 0 unless the spec matches. Then it crashes, hangs, or fails with the class. */
-int fault_injection_apply(const struct fault_injection *fault_injection, const json_t *spec,
+int fault_injection_apply(const struct fault_injection *injection, const json_t *spec,
                           struct error *err);
 
 #endif

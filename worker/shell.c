@@ -72,7 +72,7 @@ static void kill_group(int number)
 
 /* A warden leads the task's process group, and kills it when its own parent ends. It ends as bash
  * did. The parent has threads, so only async-signal-safe calls may run here. */
-static _Noreturn void be_warden(pid_t parent, const char *folder, int script, int log)
+static _Noreturn void lead_process_group(pid_t parent, const char *folder, int script, int log)
 {
     setpgid(0, 0);
     for (int number = 1; number < SIGRTMIN; number++)
@@ -109,7 +109,7 @@ static int spawn(struct shell_task *task, const char *command, struct shell_sett
     pid_t parent = getpid();
     task->pid = script < 0 || file_write_at(script, 0, text.data, text.size) ? -1 : fork();
     if (task->pid == 0)
-        be_warden(parent, folder, script, log);
+        lead_process_group(parent, folder, script, log);
     int status = task->pid < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot start the task") : 0;
     if (script >= 0)
         close(script);
@@ -218,7 +218,7 @@ void shell_abandon(struct shell_task *task)
     free(task->log);
 }
 
-enum shell_ending shell_read_ending(const char *path)
+enum shell_log_status shell_read_log_status(const char *path)
 {
     struct buffer tail = {0};
     int log = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -226,7 +226,7 @@ enum shell_ending shell_read_ending(const char *path)
         read_tail(log, &tail);
         close(log);
     }
-    enum shell_ending ending = SHELL_INCOMPLETE;
+    enum shell_log_status ending = SHELL_INCOMPLETE;
     for (const char *at = buffer_text(&tail); (at = strstr(at, "# Ended (code ")); at++)
         ending = strncmp(at, "# Ended (code 0)", strlen("# Ended (code 0)")) == 0 ? SHELL_SUCCEEDED
                                                                                   : SHELL_FAILED;

@@ -37,10 +37,10 @@ int shell_finish(struct shell_task *task, int status, struct buffer *tail, struc
 /* Releases it, and leaves its log incomplete. */
 void shell_abandon(struct shell_task *task);
 
-enum shell_ending { SHELL_INCOMPLETE, SHELL_SUCCEEDED, SHELL_FAILED };
+enum shell_log_status { SHELL_INCOMPLETE, SHELL_SUCCEEDED, SHELL_FAILED };
 
 /* What a log of an earlier task says, be it drover's or run.pl's. */
-enum shell_ending shell_read_ending(const char *path);
+enum shell_log_status shell_read_log_status(const char *path);
 
 /* Appends the text as one word for bash. */
 void shell_quote(struct buffer *out, const char *text);

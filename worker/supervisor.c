@@ -22,7 +22,7 @@ struct supervisor {
     struct slot *slots;
     zmq_pollitem_t *items;  /* two for each slot, the signals, and the link's */
     json_t *unacknowledged; /* result messages */
-    char realm[32];         /* that its tokens belong to */
+    char database_id[32];   /* that its tokens belong to */
     int64_t busy_ms;        /* when it last had a job */
 };
 
@@ -49,7 +49,7 @@ static void send_report(struct supervisor *s)
     const char *slurm_job = getenv("SLURM_JOB_ID");
     json_t *report = wire_message("report");
     json_set_text(report, "kinds", job_kinds_digest().hex);
-    json_set_text(report, "realm", s->realm);
+    json_set_text(report, "realm", s->database_id);
     json_set_text(report, "host", host);
     json_set_text(report, "slurm_job", slurm_job ? slurm_job : "");
     json_set_int(report, "pid", getpid());
@@ -69,7 +69,7 @@ static void send_outcome(struct supervisor *s, json_t *outcome)
     if (!outcome)
         return;
     json_t *message = wire_message("result");
-    json_set_text(message, "realm", s->realm);
+    json_set_text(message, "realm", s->database_id);
     json_object_update_new(message, outcome);
     link_send(&s->link, message, NULL);
     json_array_append_new(s->unacknowledged, message);
@@ -78,11 +78,11 @@ static void send_outcome(struct supervisor *s, json_t *outcome)
 
 /* A coordinator with another database knows nothing of the jobs here, and numbers its own afresh.
  */
-static void enter_realm(struct supervisor *s, const char *realm)
+static void switch_database(struct supervisor *s, const char *database_id)
 {
-    if (!*realm || strcmp(realm, s->realm) == 0)
+    if (!*database_id || strcmp(database_id, s->database_id) == 0)
         return;
-    snprintf(s->realm, sizeof s->realm, "%s", realm);
+    snprintf(s->database_id, sizeof s->database_id, "%s", database_id);
     json_array_clear(s->unacknowledged);
     for (size_t i = 0; i < s->slot_count; i++) {
         if (s->slots[i].token)
@@ -99,7 +99,7 @@ static int handle(struct supervisor *s, json_t *message, struct error *err)
         wire_failure_read(json_object_get(message, "failure"), err);
         return -1;
     }
-    enter_realm(s, json_get_text(message, "realm"));
+    switch_database(s, json_get_text(message, "realm"));
     json_object_set_new(message, "may_shell", json_boolean(s->options->allows_shell));
     /* Tokens rise, so one that is not the slot's newest is a repeat or has been overtaken. */
     if (wire_is(message, "lease") && index < s->slot_count && token > s->slots[index].newest_token)
@@ -159,11 +159,11 @@ static int serve(struct supervisor *s, struct error *err)
 {
     int64_t beat_ms = s->busy_ms = clock_steady_ms();
     for (;;) {
-        int fresh = link_tend(&s->link, err);
+        int fresh = link_maintain(&s->link, err);
         if (fresh < 0)
             return -1;
-        if (fresh && s->options->say)
-            s->options->say("connected to the coordinator");
+        if (fresh && s->options->log)
+            s->options->log("connected to the coordinator");
         int64_t now_ms = clock_steady_ms();
         if (fresh || now_ms >= beat_ms + HEARTBEAT_MS) {
             watch_slots(s, now_ms - beat_ms);
@@ -221,7 +221,7 @@ int supervisor_main(const struct supervisor_options *options, struct error *err)
     struct supervisor s = {.options = options,
                            .link = {.address = options->executor.coordinator,
                                     .key_path = options->executor.key,
-                                    .complain = options->say},
+                                    .on_waiting = options->log},
                            .signals = signalfd(-1, &stopping, SFD_CLOEXEC),
                            .slot_count = (size_t)options->cpu_slots +
                                          (options->lends_only ? 0 : json_array_size(options->gpus)),

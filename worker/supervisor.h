@@ -16,7 +16,7 @@ struct supervisor_options {
     bool lends_only;        /* the GPUs have their own slots in another worker */
     bool allows_shell;
     int32_t idle_seconds;          /* it ends after so long with no job; 0 for never */
-    void (*say)(const char *news); /* may be NULL */
+    void (*log)(const char *news); /* may be NULL */
 };
 
 /* Returns 0 after SIGTERM or SIGINT, having handed its jobs back, or when it has been idle. */

@@ -26,7 +26,7 @@ enum {
 struct manifest manifest_begin(const char *folder, char group)
 {
     struct manifest m = {.folder = folder};
-    snprintf(m.stamp, sizeof m.stamp, "%c%015" PRIx64, group, host_unguessable() >> 4);
+    snprintf(m.stamp, sizeof m.stamp, "%c%015" PRIx64, group, host_random() >> 4);
     return m;
 }
 
@@ -123,12 +123,13 @@ int manifest_record(const struct manifest *m, const char *name, const struct dig
     return append(m, digest->hex, m->stamp, name, durability, err);
 }
 
-int manifest_mark(const struct manifest *m, const char *name, enum standing standing,
+int manifest_mark(const struct manifest *m, const char *name, enum ownership ownership,
                   struct error *err)
 {
     struct digest mark = {0};
     char stamp[STAMP_CHARS + 1] = {m->stamp[0]};
-    memset(mark.hex, standing == STANDING_RELEASED ? MARK_RELEASED : MARK_EDITED, DIGEST_HEX_CHARS);
+    memset(mark.hex, ownership == STANDING_RELEASED ? MARK_RELEASED : MARK_EDITED,
+           DIGEST_HEX_CHARS);
     memset(stamp + 1, mark.hex[0], STAMP_CHARS - 1);
     return append(m, mark.hex, stamp, name, NOT_DURABLE, err);
 }
@@ -163,42 +164,42 @@ static struct digest content_of(const char *path)
     return digest;
 }
 
-static enum standing look_up(const struct manifest *m, const char *name,
-                             const struct digest *content, enum standing unrecorded)
+static enum ownership look_up(const struct manifest *m, const char *name,
+                              const struct digest *content, enum ownership unrecorded)
 {
     struct buffer records = read_bucket(m, bucket_of(name));
-    enum standing standing = unrecorded;
+    enum ownership ownership = unrecorded;
     size_t at = 0;
     for (const char *record = NULL;
-         standing != STANDING_OWN && (record = next_record(&records, &at));) {
+         ownership != STANDING_OWN && (record = next_record(&records, &at));) {
         if (strcmp(record + NAME_AT, name) == 0)
-            standing = memcmp(record, content->hex, DIGEST_HEX_CHARS) == 0 ? STANDING_OWN
-                       : *record == MARK_RELEASED                          ? STANDING_RELEASED
-                                                                           : STANDING_EDITED;
+            ownership = memcmp(record, content->hex, DIGEST_HEX_CHARS) == 0 ? STANDING_OWN
+                        : *record == MARK_RELEASED                          ? STANDING_RELEASED
+                                                                            : STANDING_EDITED;
     }
     buffer_free(&records);
-    return standing;
+    return ownership;
 }
 
-enum standing manifest_standing(const struct manifest *m, const char *name,
-                                const struct digest *fresh)
+enum ownership manifest_standing(const struct manifest *m, const char *name,
+                                 const struct digest *fresh)
 {
     char *path = path_of(m, name);
     char *place = path_destination(path);
     struct stat info;
-    enum standing standing = STANDING_FREE;
+    enum ownership ownership = STANDING_FREE;
     /* A power cut can leave a new file empty. */
     if (place && stat(place, &info) == 0 && (info.st_size > 0 || S_ISDIR(info.st_mode))) {
         struct digest content = content_of(place);
         bool is_linked = strcmp(place, path) != 0 && S_ISREG(info.st_mode);
-        standing =
+        ownership =
             fresh && strcmp(fresh->hex, content.hex) == 0
                 ? STANDING_OWN
                 : look_up(m, name, &content, is_linked ? STANDING_RELEASED : STANDING_FOREIGN);
     }
     free(place);
     free(path);
-    return standing;
+    return ownership;
 }
 
 /* Returns -1 with errno set. */
@@ -257,7 +258,7 @@ char *manifest_partial(const struct manifest *m, const char *name, struct error 
 }
 
 /* Opening a pipe that has no reader would block one of the coordinator's threads for good. */
-static int pour(int fd, const char *path, struct error *err)
+static int copy_to_stream(int fd, const char *path, struct error *err)
 {
     int held = -1;
     for (int waited_ms = 0; (held = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)) < 0 &&
@@ -287,7 +288,7 @@ static int put_in_place(int fd, const char *partial, const char *path, const cha
 {
     if (place && strcmp(place, path) == 0)
         return rename_partial(fd, partial, path, durability, err);
-    int status = place ? copy_to(fd, place, err) : pour(fd, path, err);
+    int status = place ? copy_to(fd, place, err) : copy_to_stream(fd, path, err);
     if (status == 0)
         unlink(partial);
     return status;
@@ -308,10 +309,10 @@ int manifest_publish(const struct manifest *m, const char *name, int fd, const c
     for (bool is_taken = true; is_taken && status == 0; buffer_add_text(&chosen, MANIFEST_NEW)) {
         char *path = path_of(m, chosen.data);
         char *place = path_destination(path);
-        enum standing standing = manifest_standing(m, chosen.data, digest);
-        is_taken = standing == STANDING_EDITED || standing == STANDING_FOREIGN;
+        enum ownership ownership = manifest_standing(m, chosen.data, digest);
+        is_taken = ownership == STANDING_EDITED || ownership == STANDING_FOREIGN;
         /* A name that is taken is recorded too, since its user may move NAME.new onto it. */
-        if ((standing == STANDING_RELEASED && place && back_up(m, chosen.data, place, err)) ||
+        if ((ownership == STANDING_RELEASED && place && back_up(m, chosen.data, place, err)) ||
             manifest_record(m, chosen.data, digest, durability, err) ||
             (!is_taken && put_in_place(fd, partial, path, place, durability, err)))
             status = -1;
@@ -341,7 +342,7 @@ int manifest_write(const struct manifest *m, const char *name, const struct buff
     return status;
 }
 
-static void tally(json_t *report, const char *key, const char *name, size_t length)
+static void count_in_report(json_t *report, const char *key, const char *name, size_t length)
 {
     if (is_hidden(name))
         return;
@@ -373,7 +374,7 @@ static int remove_outdated(const struct manifest *m, const char *name, bool back
         status = backs_up ? back_up(m, name, place, err) : 0;
         if (status == 0 && unlink(place) != 0 && errno != ENOENT)
             status = fail_errno(err, FAULT_SYSTEM, "cannot remove %s", place);
-        tally(report, "removed", name, strlen(name));
+        count_in_report(report, "removed", name, strlen(name));
         remove_empty_parents(m, path);
     }
     free(place);
@@ -397,7 +398,7 @@ static void find_current(const struct manifest *m, const struct buffer *records,
             continue;
         symbols_add(current, name);
         if (strcmp(name + stem, MANIFEST_NEW) == 0)
-            tally(report, "kept", name, stem);
+            count_in_report(report, "kept", name, stem);
     }
 }
 
@@ -415,12 +416,12 @@ static int prune_bucket(const struct manifest *m, unsigned bucket, const char *g
         const char *name = record + NAME_AT;
         bool is_old = is_in(record, groups) && !is_current(m, record) && strcmp(name, spared) != 0;
         if (is_old && symbols_find(&settled, name) < 0 && symbols_find(&edited, name) < 0) {
-            enum standing standing = manifest_standing(m, name, NULL);
-            symbols_add(standing >= STANDING_EDITED ? &edited : &settled, name);
-            if (standing >= STANDING_EDITED)
-                tally(report, "kept", name, strlen(name));
+            enum ownership ownership = manifest_standing(m, name, NULL);
+            symbols_add(ownership >= STANDING_EDITED ? &edited : &settled, name);
+            if (ownership >= STANDING_EDITED)
+                count_in_report(report, "kept", name, strlen(name));
             else
-                status = remove_outdated(m, name, standing == STANDING_RELEASED, report, err);
+                status = remove_outdated(m, name, ownership == STANDING_RELEASED, report, err);
             progress_tick();
         }
         if (!is_old || symbols_find(&edited, name) >= 0)
@@ -459,7 +460,7 @@ json_t *manifest_prune(const struct manifest *m, const char *groups, const char 
     manifest_list(m, others, &earlier);
     for (int32_t i = 0; i < earlier.count; i++, progress_tick()) {
         if (exists(m, earlier.names[i]))
-            tally(report, "earlier", earlier.names[i], strlen(earlier.names[i]));
+            count_in_report(report, "earlier", earlier.names[i], strlen(earlier.names[i]));
     }
     symbols_free(&earlier);
     json_object_set_new(report, "has_backups", json_boolean(exists(m, MANIFEST_BACKUPS)));

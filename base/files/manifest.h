@@ -34,7 +34,7 @@ struct manifest manifest_begin(const char *folder, char group);
 /* With the stamp of an earlier manifest_begin(). False if it is not a stamp. */
 bool manifest_continue(struct manifest *m, const char *folder, const char *stamp);
 
-enum standing {
+enum ownership {
     STANDING_FREE,     /* nothing to lose: absent, empty or a stream */
     STANDING_OWN,      /* as drover wrote it */
     STANDING_RELEASED, /* may give way, with a backup: marked so, or reached through a link */
@@ -43,10 +43,10 @@ enum standing {
 };
 
 /* A file that already has the content `fresh`, which may be NULL, counts as drover's own. */
-enum standing manifest_standing(const struct manifest *m, const char *name,
-                                const struct digest *fresh);
+enum ownership manifest_standing(const struct manifest *m, const char *name,
+                                 const struct digest *fresh);
 /* Records a file as STANDING_RELEASED until it is next written, or as STANDING_EDITED. */
-int manifest_mark(const struct manifest *m, const char *name, enum standing standing,
+int manifest_mark(const struct manifest *m, const char *name, enum ownership ownership,
                   struct error *err);
 /* Records a content as drover's own. */
 int manifest_record(const struct manifest *m, const char *name, const struct digest *digest,

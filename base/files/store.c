@@ -33,22 +33,23 @@ void store_clear_partial(const char *store, int64_t unix_ms)
     free(scratch);
 }
 
-int store_mark(const char *store, const char *realm, struct error *err)
+int store_mark(const char *store, const char *database_id, struct error *err)
 {
     char *path = mem_printf("%s/realm", store);
-    int status =
-        store_is_shared(store, realm) ? 0 : file_write(path, realm, strlen(realm), DURABLE, err);
+    int status = store_is_shared(store, database_id)
+                     ? 0
+                     : file_write(path, database_id, strlen(database_id), DURABLE, err);
     free(path);
     return status;
 }
 
-bool store_is_shared(const char *store, const char *realm)
+bool store_is_shared(const char *store, const char *database_id)
 {
     char *path = mem_printf("%s/realm", store);
     struct buffer mark = {0};
     struct error absent;
     bool shared = file_read(path, DIGEST_HEX_CHARS, &mark, &absent) == 0 &&
-                  strcmp(buffer_text(&mark), realm) == 0 && access(store, W_OK) == 0;
+                  strcmp(buffer_text(&mark), database_id) == 0 && access(store, W_OK) == 0;
     buffer_free(&mark);
     free(path);
     return shared;
@@ -94,7 +95,7 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
                 enum durability durability, struct error *err)
 {
     char *path = store_path(store, digest);
-    char *temporary = mem_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_unguessable());
+    char *temporary = mem_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_random());
     struct atomic_file file;
     int status = atomic_open(&file, path, temporary, err);
     if (status == 0) {

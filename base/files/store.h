@@ -16,8 +16,8 @@ char *store_path(const char *store, const struct digest *digest);
 
 /* A store is marked with its coordinator's realm, so that a worker can tell whether it sees that
  * very folder, and may write there. */
-int store_mark(const char *store, const char *realm, struct error *err);
-bool store_is_shared(const char *store, const char *realm);
+int store_mark(const char *store, const char *database_id, struct error *err);
+bool store_is_shared(const char *store, const char *database_id);
 
 struct stored {
     struct digest digest;

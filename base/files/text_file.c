@@ -106,21 +106,21 @@ static bool line_is_valid(char *line, size_t length)
     return is_valid;
 }
 
-struct text_census text_take_census(struct buffer *text)
+struct line_counts text_count_lines(struct buffer *text)
 {
-    struct text_census census = {0};
+    struct line_counts counts = {0};
     for (size_t at = 0, length = 0; at < text->size; at += length + 1) {
         length = line_length(text, at);
         size_t ascii = 0;
         while (ascii < length && (unsigned char)text->data[at + ascii] < 0x80)
             ascii++;
-        census.all++;
+        counts.all++;
         if (ascii < length && line_is_valid(text->data + at, length))
-            census.foreign++;
-        else if (ascii < length && census.invalid++ == 0)
-            census.first_invalid = census.all;
+            counts.foreign++;
+        else if (ascii < length && counts.invalid++ == 0)
+            counts.first_invalid = counts.all;
     }
-    return census;
+    return counts;
 }
 
 void text_convert_invalid_lines(struct buffer *text, const char *encoding)
@@ -128,20 +128,20 @@ void text_convert_invalid_lines(struct buffer *text, const char *encoding)
     iconv_t converter;
     if (text->size == 0 || !open_converter(encoding, &converter))
         return;
-    struct buffer mended = {0};
+    struct buffer converted = {0};
     for (size_t at = 0, length = 0; at < text->size; at += length + 1) {
         length = line_length(text, at);
-        size_t before = mended.size;
+        size_t before = converted.size;
         if (line_is_valid(text->data + at, length) ||
-            !convert(converter, text->data + at, length, &mended)) {
-            mended.size = before;
-            buffer_add(&mended, text->data + at, length);
+            !convert(converter, text->data + at, length, &converted)) {
+            converted.size = before;
+            buffer_add(&converted, text->data + at, length);
         }
-        buffer_add(&mended, text->data + at + length, at + length < text->size);
+        buffer_add(&converted, text->data + at + length, at + length < text->size);
     }
     iconv_close(converter);
     buffer_free(text);
-    *text = mended;
+    *text = converted;
 }
 
 static int decode(struct buffer *text, const char *given, const char *path, struct error *err)
@@ -151,11 +151,11 @@ static int decode(struct buffer *text, const char *given, const char *path, stru
     encoding = encoding ? encoding : unmarked_encoding(text);
     if (encoding || !is_given)
         return encoding ? convert_file(text, encoding, path, err) : 0;
-    struct text_census census = text_take_census(text);
+    struct line_counts counts = text_count_lines(text);
     bool has_zeros = strlen(text->data) < text->size;
-    if (has_zeros || census.invalid > census.foreign)
+    if (has_zeros || counts.invalid > counts.foreign)
         return convert_file(text, given, path, err);
-    if (census.invalid > 0)
+    if (counts.invalid > 0)
         text_convert_invalid_lines(text, given);
     return 0;
 }
@@ -210,5 +210,5 @@ int text_read_valid_file(const char *path, const char *encoding, size_t bytes_ma
     return text_is_valid(out->data)
                ? 0
                : fail(err, FAULT_INPUT, "%s:%zu: not UTF-8; " TEXT_ENCODING_REMEDY, path,
-                      text_take_census(out).first_invalid);
+                      text_count_lines(out).first_invalid);
 }

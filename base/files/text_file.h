@@ -22,13 +22,13 @@ int text_read_valid_file(const char *path, const char *encoding, size_t bytes_ma
 bool text_encoding_is_known(const char *encoding);
 
 /* Counts of lines. */
-struct text_census {
+struct line_counts {
     size_t all, invalid;
     size_t foreign;       /* valid, and not ASCII */
     size_t first_invalid; /* from 1 */
 };
 
-struct text_census text_take_census(struct buffer *text);
+struct line_counts text_count_lines(struct buffer *text);
 /* Converts the lines that are not UTF-8, where they fit the encoding. */
 void text_convert_invalid_lines(struct buffer *text, const char *encoding);
 

@@ -142,7 +142,7 @@ char *host_home_path(const char *name)
     return mem_printf("%s/%s", user ? user->pw_dir : home ? home : "", name);
 }
 
-uint64_t host_unguessable(void)
+uint64_t host_random(void)
 {
     uint64_t value = 0;
     if (getrandom(&value, sizeof value, 0) != sizeof value)

@@ -21,6 +21,6 @@ char *host_private_folder(const char *name, struct error *err);
 /* Below this user's home folder. A new string. */
 char *host_home_path(const char *name);
 
-uint64_t host_unguessable(void);
+uint64_t host_random(void);
 
 #endif

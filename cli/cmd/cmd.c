@@ -15,7 +15,7 @@ static size_t pick_tasks(const struct cmd_call *call, struct cmd_outcome *earlie
         int32_t task = json_get_int(call->request, "first") + i;
         json_set_int(call->request, "task", task);
         char *log = shell_expand(call->request, "log");
-        enum shell_ending ending = shell_read_ending(log);
+        enum shell_log_status ending = shell_read_log_status(log);
         free(log);
         if (ending == SHELL_INCOMPLETE || (ending == SHELL_FAILED && call->pick == PICK_FAILED))
             json_array_append_new(picked, json_integer(task));
@@ -30,8 +30,8 @@ static int run_tasks(const struct cmd_call *call, struct cmd_outcome *outcome, s
     struct cmd_outcome earlier = {0};
     int status = 0;
     if (call->pick == PICK_ALL || pick_tasks(call, &earlier) > 0)
-        status = cmd_run_there(call, outcome, err);
-    status = status > 0 ? cmd_run_here(call, outcome, err) : status;
+        status = cmd_run_remote(call, outcome, err);
+    status = status > 0 ? cmd_run_local(call, outcome, err) : status;
     outcome->first_failed = outcome->failed > 0 ? outcome->first_failed : earlier.first_failed;
     outcome->failed += earlier.failed;
     return status;

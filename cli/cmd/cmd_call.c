@@ -143,7 +143,7 @@ int cmd_call_parse(int argc, char **argv, struct cmd_call *call, struct error *e
     for (int at = log + 1; at < argc; at++)
         add_word(&command, argv[at]);
     char *folder = path_absolute(NULL, ".");
-    json_object_set_new(request, "nonce", json_sprintf("%016" PRIx64, host_unguessable()));
+    json_object_set_new(request, "nonce", json_sprintf("%016" PRIx64, host_random()));
     /* These stay bytes, which only this host can take if they are not UTF-8. */
     const char *texts[][2] = {
         {"command", buffer_text(&command)}, {"log", argv[log]}, {"folder", folder}};

@@ -27,9 +27,9 @@ struct cmd_outcome {
 };
 
 /* Runs the tasks on this host, and records them in .drover/jobs.db. */
-int cmd_run_here(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err);
+int cmd_run_local(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err);
 /* Runs them through a coordinator. Returns 1, having done nothing, if there is none. */
-int cmd_run_there(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err);
+int cmd_run_remote(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err);
 
 #define CMD_FOLDER ".drover"
 

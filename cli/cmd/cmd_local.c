@@ -15,54 +15,55 @@
 #include <sys/wait.h>
 
 /* A few more tasks than cores end sooner all at once than in two rounds. */
-#define CROWDING 1.4
+#define OVERSUBSCRIPTION 1.4
 
 enum { WAIT_NS = 50000000 };
 
-struct runner {
+struct task_slot {
     struct task *task; /* NULL while it is free */
     int64_t attempt;
     json_t *params;
     struct shell_task shell;
 };
 
-struct here {
+struct local_call {
     const json_t *request;
-    struct standalone_run standalone_run;
-    struct runner *runners;
-    int32_t runner_count;
+    struct standalone_run standalone;
+    struct task_slot *slots;
+    int32_t slot_count;
     int32_t *gpu_failures; /* of each task */
-    bool is_open, has_complained;
+    bool is_open, has_warned;
 };
 
-static void begin(struct here *h)
+static void begin(struct local_call *h)
 {
     if (!h->is_open)
-        database_begin(h->standalone_run.db);
+        database_begin(h->standalone.db);
     h->is_open = true;
 }
 
 /* The tasks matter more than their record. */
-static void commit(struct here *h)
+static void commit(struct local_call *h)
 {
     struct error err;
-    if (h->is_open && database_commit(h->standalone_run.db, &err) && !h->has_complained) {
+    if (h->is_open && database_commit(h->standalone.db, &err) && !h->has_warned) {
         terminal_print(stderr, "note: the tasks go on, and are not all recorded: %s\n",
                        err.message);
-        h->has_complained = true;
+        h->has_warned = true;
     }
     h->is_open = false;
 }
 
-static void release(struct here *h, struct runner *r, const struct error *failure, const char *log)
+static void release(struct local_call *h, struct task_slot *r, const struct error *failure,
+                    const char *log)
 {
     begin(h);
-    h->gpu_failures[r->task - h->standalone_run.run->step.tasks.items] +=
+    h->gpu_failures[r->task - h->standalone.run->step.tasks.items] +=
         failure && failure->fault == FAULT_GPU_INIT;
-    standalone_run_end(&h->standalone_run, r->task, r->attempt, failure, log);
+    standalone_run_end(&h->standalone, r->task, r->attempt, failure, log);
     /* With no record of its failures, a task would be tried for ever. */
-    if (h->has_complained && r->task->state == TASK_READY)
-        step_set_state(&h->standalone_run.run->step, h->standalone_run.db, r->task, TASK_FAILED);
+    if (h->has_warned && r->task->state == TASK_READY)
+        step_set_state(&h->standalone.run->step, h->standalone.db, r->task, TASK_FAILED);
     json_decref(r->params);
     r->task = NULL;
 }
@@ -78,15 +79,15 @@ static struct task *next_ready(struct step *step)
     return NULL;
 }
 
-static void start_ready(struct here *h)
+static void start_ready(struct local_call *h)
 {
-    struct step *step = &h->standalone_run.run->step;
-    for (struct runner *r = h->runners; r < h->runners + h->runner_count; r++) {
+    struct step *step = &h->standalone.run->step;
+    for (struct task_slot *r = h->slots; r < h->slots + h->slot_count; r++) {
         struct error err;
         if (r->task || !(r->task = next_ready(step)))
             continue;
         begin(h);
-        r->attempt = standalone_run_start(&h->standalone_run, r->task, (int32_t)(r - h->runners));
+        r->attempt = standalone_run_start(&h->standalone, r->task, (int32_t)(r - h->slots));
         r->params = json_copy((json_t *)h->request);
         json_set_int(r->params, "task", r->task->shard);
         if (shell_start(&r->shell, r->params,
@@ -97,10 +98,10 @@ static void start_ready(struct here *h)
 }
 
 /* Returns whether any had ended. */
-static bool reap(struct here *h, bool kills)
+static bool reap(struct local_call *h, bool kills)
 {
     bool any = false;
-    for (struct runner *r = h->runners; r < h->runners + h->runner_count; r++) {
+    for (struct task_slot *r = h->slots; r < h->slots + h->slot_count; r++) {
         int status = 0;
         if (r->task && kills)
             shell_kill(&r->shell);
@@ -124,9 +125,9 @@ static bool reap(struct here *h, bool kills)
     return any;
 }
 
-static void work(struct here *h)
+static void work(struct local_call *h)
 {
-    const size_t *counts = h->standalone_run.run->step.counts;
+    const size_t *counts = h->standalone.run->step.counts;
     sigset_t ending;
     sigemptyset(&ending);
     sigaddset(&ending, SIGCHLD);
@@ -162,7 +163,7 @@ static int32_t count_gpus(void)
     return visible ? MIN(count, listed) : count;
 }
 
-static int32_t count_runners(const json_t *recipe)
+static int32_t count_slots(const json_t *recipe)
 {
     int32_t tasks = json_get_int(recipe, "shell.tasks");
     int32_t given = json_get_int(recipe, "shell.running_max");
@@ -171,32 +172,32 @@ static int32_t count_runners(const json_t *recipe)
         return CLAMP(given, 1, tasks);
     int32_t room = gpus_each > 0 ? count_gpus() / gpus_each
                                  : host_cores() / json_get_int(recipe, "shell.threads");
-    return gpus_each == 0 && tasks < CROWDING * room ? tasks : CLAMP(room, 1, tasks);
+    return gpus_each == 0 && tasks < OVERSUBSCRIPTION * room ? tasks : CLAMP(room, 1, tasks);
 }
 
-static int open_standalone_run(struct here *h, struct error *err)
+static int open_standalone_run(struct local_call *h, struct error *err)
 {
     json_t *recipe = shell_recipe(h->request);
-    h->runner_count = count_runners(recipe);
-    bool failed = folder_make(CMD_FOLDER, err) ||
-                  standalone_run_open(&h->standalone_run, CMD_FOLDER "/jobs.db", recipe,
-                                      h->runner_count, err);
+    h->slot_count = count_slots(recipe);
+    bool failed =
+        folder_make(CMD_FOLDER, err) ||
+        standalone_run_open(&h->standalone, CMD_FOLDER "/jobs.db", recipe, h->slot_count, err);
     if (failed) {
         terminal_print(stderr, "note: the tasks run, and are not recorded: %s\n", err->message);
-        failed = standalone_run_open(&h->standalone_run, DATABASE_IN_MEMORY, recipe,
-                                     h->runner_count, err);
+        failed =
+            standalone_run_open(&h->standalone, DATABASE_IN_MEMORY, recipe, h->slot_count, err);
     }
     json_decref(recipe);
     return failed ? -1 : 0;
 }
 
-int cmd_run_here(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err)
+int cmd_run_local(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err)
 {
-    struct here h = {.request = call->request};
+    struct local_call h = {.request = call->request};
     if (open_standalone_run(&h, err))
         return -1;
-    const struct step *step = &h.standalone_run.run->step;
-    h.runners = mem_alloc((size_t)h.runner_count, sizeof *h.runners);
+    const struct step *step = &h.standalone.run->step;
+    h.slots = mem_alloc((size_t)h.slot_count, sizeof *h.slots);
     h.gpu_failures = mem_alloc(step->tasks.count, sizeof *h.gpu_failures);
     work(&h);
     for (size_t i = step->tasks.count; i > 0; i--) {
@@ -204,12 +205,12 @@ int cmd_run_here(const struct cmd_call *call, struct cmd_outcome *outcome, struc
         outcome->failed += task->state != TASK_DONE;
         outcome->first_failed = task->state != TASK_DONE ? task->shard : outcome->first_failed;
     }
-    *err = h.standalone_run.run->failure;
+    *err = h.standalone.run->failure;
     begin(&h);
-    standalone_run_finish(&h.standalone_run);
+    standalone_run_finish(&h.standalone);
     commit(&h);
-    standalone_run_close(&h.standalone_run);
-    free(h.runners);
+    standalone_run_close(&h.standalone);
+    free(h.slots);
     free(h.gpu_failures);
     return 0;
 }

@@ -53,7 +53,7 @@ static bool is_listening(const char *address)
     return found;
 }
 
-static bool travels(const char *name)
+static bool is_forwarded(const char *name)
 {
     static const char *const of_host[] = {"CUDA_VISIBLE_DEVICES",
                                           "SLURM*",
@@ -83,7 +83,7 @@ static void save_environment(const char *path)
     struct buffer text = {0};
     for (char **entry = environ; *entry; entry++) {
         char *name = mem_printf("%.*s", (int)strcspn(*entry, "="), *entry);
-        if (travels(name) && strchr(*entry, '=')) {
+        if (is_forwarded(name) && strchr(*entry, '=')) {
             buffer_printf(&text, "export %s=", name);
             shell_quote(&text, strchr(*entry, '=') + 1);
             buffer_add_text(&text, "\n");
@@ -182,7 +182,7 @@ static int submit(struct connection *connection, const struct cmd_call *call,
     return status;
 }
 
-int cmd_run_there(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err)
+int cmd_run_remote(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err)
 {
     struct connection connection = {.given_address = call->coordinator, .given_key = call->key};
     const char *named = call->coordinator ? call->coordinator : getenv("DROVER_COORDINATOR");

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { DRILL_WIDTH = 1000, DRILL_JOBS = 20000, DRILL_JOBS_MAX = 100000000 };
+enum { BENCH_WIDTH = 1000, BENCH_JOBS = 20000, BENCH_JOBS_MAX = 100000000 };
 
 static enum exit_status bench_jobs(int argc, char **argv)
 {
@@ -16,15 +16,15 @@ static enum exit_status bench_jobs(int argc, char **argv)
         CONNECTION_OPTIONS, {"jobs", required_argument, NULL, 'n'}, {NULL, 0, NULL, 0}};
     struct connection connection = {0};
     struct error err;
-    int32_t jobs = DRILL_JOBS;
+    int32_t jobs = BENCH_JOBS;
     int option = 0;
     while ((option = connection_next_option(&connection, argc, argv, known, &err)) == 'n' &&
-           !parse_whole_number("--jobs", optarg, 1, DRILL_JOBS_MAX, &jobs, &err))
+           !parse_whole_number("--jobs", optarg, 1, BENCH_JOBS_MAX, &jobs, &err))
         continue;
     if (option != -1 || expect_operands(argc, argv, 1, "train or jobs", &err) ||
         connection_open(&connection, NULL, &err))
         return connection_close(&connection, true, &err);
-    int32_t width = MIN(jobs, DRILL_WIDTH);
+    int32_t width = MIN(jobs, BENCH_WIDTH);
     json_t *request = connection_request(&connection, "drill");
     json_set_int(request, "width", width);
     json_set_int(request, "steps", jobs / width);

@@ -75,7 +75,7 @@ struct bench_options {
     bool uses_adam;
 };
 
-struct rig {
+struct bench {
     struct backend *backend;
     struct trainer *trainer;
     struct egs egs;
@@ -85,49 +85,49 @@ struct rig {
 };
 
 /* The seconds for each step of so many passes over the egs. Each ends by waiting for the GPU. */
-static int time_passes(struct rig *rig, int32_t passes, double *seconds, struct error *err)
+static int time_passes(struct bench *bench, int32_t passes, double *seconds, struct error *err)
 {
     double start = clock_seconds(CLOCK_MONOTONIC);
     for (int32_t i = 0; i < passes; i++) {
-        rig->totals = (struct objective_totals){0};
-        if (trainer_train(rig->trainer, &rig->egs, (struct ramp){1e-3, 1e-3, 0, 0}, &rig->rng,
-                          &rig->totals, err))
+        bench->totals = (struct objective_totals){0};
+        if (trainer_train(bench->trainer, &bench->egs, (struct ramp){1e-3, 1e-3, 0, 0}, &bench->rng,
+                          &bench->totals, err))
             return -1;
     }
-    *seconds = (clock_seconds(CLOCK_MONOTONIC) - start) / passes / rig->steps;
+    *seconds = (clock_seconds(CLOCK_MONOTONIC) - start) / passes / bench->steps;
     return 0;
 }
 
 /* Of the minibatches alone. In training this overlaps the steps. */
-static double time_copies(struct rig *rig, struct error *err)
+static double time_copies(struct bench *bench, struct error *err)
 {
-    struct backend *b = rig->backend;
-    size_t bytes = (size_t)trainer_pass(rig->trainer)->chunks * egs_chunk_values(&rig->egs.shape) *
-                   sizeof(int16_t);
+    struct backend *b = bench->backend;
+    size_t bytes = (size_t)trainer_pass(bench->trainer)->chunks *
+                   egs_chunk_values(&bench->egs.shape) * sizeof(int16_t);
     double start = clock_seconds(CLOCK_MONOTONIC);
-    for (int32_t i = 0; i < rig->steps; i++) {
+    for (int32_t i = 0; i < bench->steps; i++) {
         void *staged = b->ops->stage(b, bytes);
         if (staged)
-            gather_rows(staged, rig->egs.input, bytes, &i, 1);
+            gather_rows(staged, bench->egs.input, bytes, &i, 1);
         b->ops->submit(b);
     }
     b->ops->finish(b, err);
-    return (clock_seconds(CLOCK_MONOTONIC) - start) / rig->steps;
+    return (clock_seconds(CLOCK_MONOTONIC) - start) / bench->steps;
 }
 
-static int soak(struct rig *rig, int32_t steps, struct error *err)
+static int soak(struct bench *bench, int32_t steps, struct error *err)
 {
-    int32_t window = MAX(SOAK_WINDOW / rig->steps, 1);
-    int32_t windows = MAX(steps / rig->steps / window, 2);
+    int32_t window = MAX(SOAK_WINDOW / bench->steps, 1);
+    int32_t windows = MAX(steps / bench->steps / window, 2);
     struct rusage before;
     struct rusage after;
     getrusage(RUSAGE_SELF, &before);
-    int64_t reservations = rig->backend->reservations;
+    int64_t reservations = bench->backend->reservations;
     double cpu_start = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
     double start = clock_seconds(CLOCK_MONOTONIC);
     double seconds[2] = {0, 0};
     for (int32_t i = 0; i < windows; i++) {
-        if (time_passes(rig, window, &seconds[i > 0], err))
+        if (time_passes(bench, window, &seconds[i > 0], err))
             return -1;
     }
     getrusage(RUSAGE_SELF, &after);
@@ -135,11 +135,11 @@ static int soak(struct rig *rig, int32_t steps, struct error *err)
         stdout,
         "  over %d steps: first %d at %.3f ms, last at %.3f ms; %.2f of a core; peak host memory "
         "%ld MB, then %ld MB; %zu MB on the GPU, with %d more reservations\n",
-        windows * window * rig->steps, window * rig->steps, seconds[0] * 1e3, seconds[1] * 1e3,
+        windows * window * bench->steps, window * bench->steps, seconds[0] * 1e3, seconds[1] * 1e3,
         (clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_start) /
             (clock_seconds(CLOCK_MONOTONIC) - start),
-        before.ru_maxrss >> 10, after.ru_maxrss >> 10, rig->backend->reserved_bytes >> 20,
-        (int)(rig->backend->reservations - reservations));
+        before.ru_maxrss >> 10, after.ru_maxrss >> 10, bench->backend->reserved_bytes >> 20,
+        (int)(bench->backend->reservations - reservations));
     return 0;
 }
 
@@ -155,16 +155,16 @@ static int measure(struct backend *backend, struct network network,
                                        .chunks = network.chunks,
                                        .frames = network.frames,
                                        .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
-    struct rig rig = {.backend = backend,
-                      .trainer = trainer_new(backend, checkpoint, &training, err),
-                      .rng = {2},
-                      .steps = options->steps};
-    network.chunks = rig.trainer ? trainer_pass(rig.trainer)->chunks : 0;
-    rig.egs = make_egs(&network, checkpoint->net, rig.steps, &arena);
+    struct bench bench = {.backend = backend,
+                          .trainer = trainer_new(backend, checkpoint, &training, err),
+                          .rng = {2},
+                          .steps = options->steps};
+    network.chunks = bench.trainer ? trainer_pass(bench.trainer)->chunks : 0;
+    bench.egs = make_egs(&network, checkpoint->net, bench.steps, &arena);
     double seconds[1 + REPEATS]; /* the first warms up */
-    int status = rig.trainer ? 0 : -1;
+    int status = bench.trainer ? 0 : -1;
     for (size_t i = 0; i < COUNT_OF(seconds) && status == 0; i++)
-        status = time_passes(&rig, 1, &seconds[i], err);
+        status = time_passes(&bench, 1, &seconds[i], err);
     if (status == 0) {
         qsort(seconds + 1, REPEATS, sizeof *seconds, compare_doubles);
         double median = seconds[1 + REPEATS / 2];
@@ -173,13 +173,13 @@ static int measure(struct backend *backend, struct network network,
                        "objective %.3f\n",
                        network.name, backend->ops->name, median * 1e3,
                        network.chunks * network.frames / median,
-                       step_operations(trainer_pass(rig.trainer)) / median / 1e12,
-                       time_copies(&rig, err) * 1e3,
-                       rig.totals.log_probability / rig.totals.frames);
+                       step_operations(trainer_pass(bench.trainer)) / median / 1e12,
+                       time_copies(&bench, err) * 1e3,
+                       bench.totals.log_probability / bench.totals.frames);
     }
     if (status == 0 && options->soak)
-        status = soak(&rig, options->soak, err);
-    trainer_free(rig.trainer);
+        status = soak(&bench, options->soak, err);
+    trainer_free(bench.trainer);
     checkpoint_free(checkpoint);
     arena_free(&arena);
     return status;

@@ -28,7 +28,8 @@ static int parse_specifier(const char *text, struct arena *arena, struct specifi
     }
     s->ark = s->has_ark && s->has_scp ? strsep(&rest, ",") : rest;
     s->scp = rest;
-    if (!(s->has_ark || s->has_scp) || !rest || !*rest || *rest == '|' || value_is_command(rest))
+    if (!(s->has_ark || s->has_scp) || !rest || !*rest || *rest == '|' ||
+        rxfilename_is_command(rest))
         return fail(
             err, FAULT_INPUT,
             "'%s' is not a table; write ark:FILE, scp:FILE or ark,scp:FILE,FILE, with - for a pipe",
@@ -65,18 +66,18 @@ static int check_replaceable(const char *path, struct error *err)
     struct arena arena = {0};
     struct manifest m;
     const char *name = find_manifest(place, &arena, &m);
-    enum standing standing = manifest_standing(&m, name, NULL);
+    enum ownership ownership = manifest_standing(&m, name, NULL);
     /* A link says where its owner wants the output. */
     bool is_refused =
-        standing == STANDING_EDITED || (standing == STANDING_FOREIGN && strcmp(place, path) == 0);
+        ownership == STANDING_EDITED || (ownership == STANDING_FOREIGN && strcmp(place, path) == 0);
     arena_free(&arena);
     free(place);
     return is_refused
                ? fail(err, FAULT_INPUT,
                       "%s would be replaced, and %s; write to another file, or add --overwrite",
                       path,
-                      standing == STANDING_EDITED ? "has been changed since drover wrote it"
-                                                  : "drover has no record of writing it")
+                      ownership == STANDING_EDITED ? "has been changed since drover wrote it"
+                                                   : "drover has no record of writing it")
                : 0;
 }
 

@@ -51,7 +51,8 @@ static int add_key(const char *name, const struct key_options *options, struct e
     return status;
 }
 
-static int obey(int count, char **words, const struct key_options *options, struct error *err)
+static int run_subcommand(int count, char **words, const struct key_options *options,
+                          struct error *err)
 {
     if (count == 0 || (count == 1 && strcmp(words[0], "list") == 0))
         return list_keys(options->wants_json, err);
@@ -84,7 +85,8 @@ static enum exit_status run_keys(int argc, char **argv)
              fail(&err, FAULT_INPUT, "--role is '%s'; make it worker or user", optarg)))
             return report_error(&err);
     }
-    return obey(argc - optind, argv + optind, &options, &err) ? report_error(&err) : STATUS_DONE;
+    return run_subcommand(argc - optind, argv + optind, &options, &err) ? report_error(&err)
+                                                                        : STATUS_DONE;
 }
 
 const struct command KEYS_COMMAND = {

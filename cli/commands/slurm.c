@@ -24,7 +24,7 @@ enum {
     COUNT_MAX = 100000,
 };
 
-struct keeper {
+struct autoscaler {
     struct connection connection;
     struct arena text;
     int32_t cpus, slots, gpus, megabytes, workers_max, idle_seconds;
@@ -32,19 +32,20 @@ struct keeper {
     bool allows_shell, ends_when_idle;
     word_list options, command;
 
-    json_t *queue;   /* as slurm_list() last gave it */
-    json_t *unheard; /* {ID: true} for those submitted that have not yet reached the coordinator */
+    json_t *queue; /* as slurm_list() last gave it */
+    json_t
+        *unconnected; /* {ID: true} for those submitted that have not yet reached the coordinator */
     bool has_submitted, has_seen_work;
     int32_t failures;
     int64_t listed_ms, not_before_ms;
     size_t listed_workers;
 };
 
-#define say(keeper, ...) terminal_log(arena_printf(&(keeper)->text, __VA_ARGS__))
-#define add_word(keeper, list, ...)                                                                \
-    vector_push(&(keeper)->list, arena_printf(&(keeper)->text, __VA_ARGS__))
+#define say(autoscaler, ...) terminal_log(arena_printf(&(autoscaler)->text, __VA_ARGS__))
+#define add_word(autoscaler, list, ...)                                                            \
+    vector_push(&(autoscaler)->list, arena_printf(&(autoscaler)->text, __VA_ARGS__))
 
-static int parse(struct keeper *k, int argc, char **argv, struct error *err)
+static int parse(struct autoscaler *k, int argc, char **argv, struct error *err)
 {
     static const struct option known[] = {CONNECTION_OPTIONS,
                                           {"partition", required_argument, NULL, 'p'},
@@ -95,7 +96,7 @@ static int parse(struct keeper *k, int argc, char **argv, struct error *err)
 }
 
 /* Takes over a string. */
-static const char *keep(struct keeper *k, char *text)
+static const char *keep(struct autoscaler *k, char *text)
 {
     const char *kept = arena_strdup(&k->text, text);
     free(text);
@@ -108,7 +109,7 @@ static bool is_loopback(const char *address)
            strstr(address, "//[::1]");
 }
 
-static int prepare(struct keeper *k, const json_t *demand, struct error *err)
+static int prepare(struct autoscaler *k, const json_t *demand, struct error *err)
 {
     const char *address = is_loopback(k->connection.address) ? json_get_text(demand, "address")
                                                              : k->connection.address;
@@ -152,7 +153,7 @@ static int prepare(struct keeper *k, const json_t *demand, struct error *err)
 }
 
 /* How many more workers the jobs that no slot has taken could use. */
-static int32_t workers_wanted(const struct keeper *k, const json_t *demand)
+static int32_t workers_wanted(const struct autoscaler *k, const json_t *demand)
 {
     const json_t *kinds = json_object_get(demand, "jobs");
     int32_t ready[2] = {0, 0}; /* for the CPU, and for GPUs */
@@ -165,7 +166,7 @@ static int32_t workers_wanted(const struct keeper *k, const json_t *demand)
                k->gpus ? (ready[1] + k->gpus - 1) / k->gpus : 0);
 }
 
-static void back_off(struct keeper *k, const char *why)
+static void back_off(struct autoscaler *k, const char *why)
 {
     int64_t pause_ms = (int64_t)FIRST_BACK_OFF_MS << MIN(k->failures, BACK_OFF_DOUBLINGS_MAX);
     k->failures++;
@@ -174,19 +175,19 @@ static void back_off(struct keeper *k, const char *why)
 }
 
 /* Returns how many of the queue's jobs are workers by now. */
-static int32_t note_arrivals(struct keeper *k, const json_t *workers)
+static int32_t note_arrivals(struct autoscaler *k, const json_t *workers)
 {
     int32_t present = 0;
     for (size_t i = 0; i < json_array_size(workers); i++) {
         const char *id = json_get_text(json_array_get(workers, i), "slurm_job");
         present += json_object_get(k->queue, id) != NULL;
-        if (json_object_del(k->unheard, id) == 0)
+        if (json_object_del(k->unconnected, id) == 0)
             k->failures = 0;
     }
     return present;
 }
 
-static int refresh_queue(struct keeper *k, struct error *err)
+static int refresh_queue(struct autoscaler *k, struct error *err)
 {
     json_t *queue = slurm_list(k->name, &k->options, k->queue, err);
     if (!queue)
@@ -196,7 +197,7 @@ static int refresh_queue(struct keeper *k, struct error *err)
     const char *id = NULL;
     json_t *value = NULL;
     void *next = NULL;
-    json_object_foreach_safe(k->unheard, next, id, value)
+    json_object_foreach_safe(k->unconnected, next, id, value)
     {
         if (json_object_get(queue, id))
             continue;
@@ -204,19 +205,19 @@ static int refresh_queue(struct keeper *k, struct error *err)
                  arena_printf(&k->text,
                               "Slurm job %s ended before it reached the coordinator; see %s/%s.log",
                               id, k->logs, id));
-        json_object_del(k->unheard, id);
+        json_object_del(k->unconnected, id);
     }
     return 0;
 }
 
-static int top_up(struct keeper *k, const json_t *demand, struct error *err)
+static int top_up(struct autoscaler *k, const json_t *demand, struct error *err)
 {
     const json_t *workers = json_object_get(demand, "workers");
     int32_t coming = (int32_t)json_object_size(k->queue) - note_arrivals(k, workers);
     int32_t wanted = workers_wanted(k, demand);
     bool has_room = wanted > coming && (int32_t)json_object_size(k->queue) < k->workers_max;
     bool may_have_changed = has_room || json_array_size(workers) < k->listed_workers ||
-                            json_object_size(k->unheard) > 0;
+                            json_object_size(k->unconnected) > 0;
     int64_t now_ms = clock_steady_ms();
     if (wanted == 0 || now_ms < k->not_before_ms ||
         (k->queue &&
@@ -233,7 +234,7 @@ static int top_up(struct keeper *k, const json_t *demand, struct error *err)
         if (!id)
             return -1;
         say(k, "submitted Slurm job %s", id);
-        json_object_set_new(k->unheard, id, json_true());
+        json_object_set_new(k->unconnected, id, json_true());
         k->has_submitted = true;
         free(id);
     }
@@ -241,17 +242,17 @@ static int top_up(struct keeper *k, const json_t *demand, struct error *err)
 }
 
 /* Workers that have started end by themselves. */
-static int withdraw(struct keeper *k, struct error *err)
+static int withdraw(struct autoscaler *k, struct error *err)
 {
     if (json_object_size(k->queue) == 0)
         return 0;
     int status = slurm_cancel_pending(k->name, k->queue, err);
     json_object_clear(k->queue);
-    json_object_clear(k->unheard);
+    json_object_clear(k->unconnected);
     return status;
 }
 
-static int keep_workers(struct keeper *k, struct error *err)
+static int scale_workers(struct autoscaler *k, struct error *err)
 {
     for (bool done = false; !done && !interruption(); usleep(POLL_US)) {
         json_t *demand =
@@ -276,15 +277,18 @@ static int keep_workers(struct keeper *k, struct error *err)
 
 static enum exit_status run_slurm(int argc, char **argv)
 {
-    struct keeper k = {
-        .cpus = 4, .slots = -1, .workers_max = 8, .idle_seconds = 120, .unheard = json_object()};
+    struct autoscaler k = {.cpus = 4,
+                           .slots = -1,
+                           .workers_max = 8,
+                           .idle_seconds = 120,
+                           .unconnected = json_object()};
     struct error err;
     slurm_clean_environment();
     catch_interruptions();
     bool failed = parse(&k, argc, argv, &err) || connection_open(&k.connection, NULL, &err) ||
-                  keep_workers(&k, &err);
+                  scale_workers(&k, &err);
     json_decref(k.queue);
-    json_decref(k.unheard);
+    json_decref(k.unconnected);
     free(k.options.items);
     free(k.command.items);
     arena_free(&k.text);

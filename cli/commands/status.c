@@ -194,7 +194,7 @@ static void show(const struct connection *connection, const json_t *status, bool
 
 static int show_status(struct connection *connection, bool watches, struct error *err)
 {
-    connection->is_patient = watches;
+    connection->waits_for_ever = watches;
     for (json_t *before = NULL;; usleep(WATCH_US)) {
         json_t *status = connection_ask(connection, connection_request(connection, "status"), err);
         if (status && !json_equal(status, before))

@@ -22,7 +22,7 @@ static int serve(const struct connection *connection, const char *address, struc
         .token = token,
         .folder = connection->is_local ? connection->folder : NULL,
         .coordinator =
-            connection->signpost ? json_get_text(connection->signpost, "coordinator") : NULL,
+            connection->run_pointer ? json_get_text(connection->run_pointer, "coordinator") : NULL,
 
         .run = connection->is_local ? 0 : connection->run};
     struct monitor *monitor = monitor_start(&settings, err);

@@ -80,7 +80,7 @@ static int work(struct supervisor_options options, const struct gpu_choice *gpus
     }
     char *address = connection_address(e->coordinator);
     char *key = keys_choose(e->key, ROLE_WORKER);
-    char *name = mem_printf("worker-%016" PRIx64, host_unguessable());
+    char *name = mem_printf("worker-%016" PRIx64, host_random());
     char *news = mem_printf("Slots: %d for the CPU and %zu for GPUs. Memory: %d MB. Back end: %s.",
                             options.cpu_slots, json_array_size(gpus->gpus), options.megabytes,
                             gpus->description);
@@ -101,7 +101,7 @@ static enum exit_status run_worker(int argc, char **argv)
     struct supervisor_options options = {.executor = {.cache_megabytes = CACHE_MEGABYTES},
                                          .cpu_slots = MIN(host_cores(), WIRE_SLOTS_MAX - GPUS_MAX),
                                          .megabytes = (int32_t)host_megabytes(),
-                                         .say = terminal_log};
+                                         .log = terminal_log};
     struct gpu_option gpu = {0};
     struct gpu_choice gpus = {0};
     struct fault_injection fault_injection;

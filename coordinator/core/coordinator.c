@@ -75,11 +75,11 @@ static void forget_all(struct coordinator *c)
 }
 
 /* A run whose folder is no longer its own stops before it can write there. */
-static void regain_folders(struct coordinator *c)
+static void reacquire_folders(struct coordinator *c)
 {
     for (size_t i = 0; i < c->runs.count; i++) {
         struct run *run = c->runs.items[i];
-        if (out_locks_regain(c->locks, c->db, run->id, run->out, &run->failure) == 0)
+        if (out_locks_reacquire(c->locks, c->db, run->id, run->out, &run->failure) == 0)
             continue;
         core_revoke_leases(c, run);
         step_move_all(&run->step, c->db, TASK_READY, TASK_WAITING);
@@ -98,7 +98,7 @@ static void load(struct coordinator *c)
         sql_run(c->db, "UPDATE workers SET state = 'gone', left_at = ? WHERE state = 'present'",
                 SQL_TIME(c->now_ms));
     leases_load(c);
-    regain_folders(c);
+    reacquire_folders(c);
     c->is_loaded = true;
 }
 
@@ -165,7 +165,7 @@ void coordinator_worker_ended(struct coordinator *c, const char *worker, const c
         fleet_drop(c, found, why);
 }
 
-json_t *coordinator_rights(const struct coordinator *c, const char *worker, int64_t token)
+json_t *coordinator_permissions(const struct coordinator *c, const char *worker, int64_t token)
 {
     const struct slot *slot = lease_holder(fleet_find(c, worker), token);
     if (!slot)
@@ -191,7 +191,7 @@ void coordinator_begin(struct coordinator *c, int64_t now_ms)
 
 /* Runs with the same inputs make the same artifacts, so what one has spent another may still need.
  */
-static void spare_held(struct coordinator *c)
+static void keep_shared_artifacts(struct coordinator *c)
 {
     if (json_array_size(c->effects.spent) == 0)
         return;
@@ -217,7 +217,7 @@ static bool advance_runs(struct coordinator *c)
     bool walking = false;
     for (size_t i = 0; i < c->runs.count; i++)
         run_advance(c->runs.items[i], c->db, c->now_ms, c->effects.spent);
-    spare_held(c);
+    keep_shared_artifacts(c);
     for (size_t i = c->runs.count; i > 0; i--) {
         struct run *run = c->runs.items[i - 1];
         walking |= run->changed;
@@ -265,12 +265,13 @@ struct coordinator *coordinator_open(const struct coordinator_settings *settings
     c->is_service = settings->is_service;
     c->effects = (struct effects){json_array(), json_array(), json_array(), 0};
     sqlite3_stmt *row = sql_plain(db, "SELECT name FROM realm");
-    snprintf(c->realm, sizeof c->realm, "%s", database_next(db, row) ? database_text(row, 0) : "");
+    snprintf(c->database_id, sizeof c->database_id, "%s",
+             database_next(db, row) ? database_text(row, 0) : "");
     sqlite3_reset(row);
-    c->store = settings->shares_store ? mem_printf("%s/%s", settings->store, c->realm)
+    c->store = settings->shares_store ? mem_printf("%s/%s", settings->store, c->database_id)
                                       : mem_strdup(settings->store);
     if (settings->locks_outputs)
-        c->locks = out_locks_new(settings->database, c->realm, c->store);
+        c->locks = out_locks_new(settings->database, c->database_id, c->store);
     coordinator_begin(c, now_ms);
     if (database_commit(db, err) == 0)
         return c;
@@ -304,9 +305,9 @@ void coordinator_set_address(struct coordinator *c, const char *address)
     out_locks_set_address(c->locks, address);
 }
 
-const char *coordinator_realm(const struct coordinator *c)
+const char *coordinator_database_id(const struct coordinator *c)
 {
-    return c->realm;
+    return c->database_id;
 }
 
 const char *coordinator_store(const struct coordinator *c)

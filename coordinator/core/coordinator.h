@@ -34,7 +34,7 @@ struct coordinator *coordinator_open(const struct coordinator_settings *settings
 void coordinator_close(struct coordinator *c, int64_t now_ms);
 /* A service's, for the signposts of the runs that start from now on. */
 void coordinator_set_address(struct coordinator *c, const char *address);
-const char *coordinator_realm(const struct coordinator *c);
+const char *coordinator_database_id(const struct coordinator *c);
 const char *coordinator_store(const struct coordinator *c);
 /* For reading between rounds. */
 struct database *coordinator_database(const struct coordinator *c);
@@ -55,6 +55,6 @@ void coordinator_worker_ended(struct coordinator *c, const char *worker, const c
 
 /* What the holder of a lease may touch outside the store, as a new {inputs: [PATH...], out}. `out`
  * is there for the jobs that write the outputs. NULL if the worker holds no such lease. */
-json_t *coordinator_rights(const struct coordinator *c, const char *worker, int64_t token);
+json_t *coordinator_permissions(const struct coordinator *c, const char *worker, int64_t token);
 
 #endif

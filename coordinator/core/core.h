@@ -23,7 +23,7 @@ struct slot {
     bool can_borrow; /* a CPU slot that may share one of its host's GPUs */
     int32_t gpu_megabytes;
     int32_t faults; /* of the GPU, in a row */
-    int64_t rests_until_ms;
+    int64_t backoff_until_ms;
     struct lease lease;
     int64_t newest_token;      /* that it has reported */
     int64_t warm[WARM_SHARDS]; /* the shards that it has worked on lately */
@@ -43,7 +43,7 @@ struct worker {
 
 struct coordinator {
     struct database *db;
-    char realm[32];
+    char database_id[32];
     char *store;
     struct out_locks *locks; /* may be NULL */
     bool is_service, is_loaded;

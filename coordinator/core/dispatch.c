@@ -5,7 +5,7 @@ enum {
     /* A slot is offered the first few ready jobs, and takes one whose shard it has seen lately. */
     CANDIDATES_MAX = 32,
     /* A job that failed waits this long for another worker, if there is one. */
-    SHUN_MS = 60000,
+    AVOID_MS = 60000,
     /* A worker that has missed its heartbeats gets no more. */
     QUIET_MS = 3 * HEARTBEAT_MS,
 };
@@ -20,10 +20,10 @@ struct dispatch {
     struct coordinator *c;
     struct supply supply[2]; /* CPU, GPU */
     const struct run
-        *gathering; /* its gang waits for GPUs, and they are not given to those behind it */
+        *waiting_gang; /* its gang waits for GPUs, and they are not given to those behind it */
 };
 
-static void take_stock(struct dispatch *d)
+static void count_supply(struct dispatch *d)
 {
     for (size_t i = 0; i < d->c->workers.count; i++) {
         const struct worker *worker = d->c->workers.items[i];
@@ -51,7 +51,7 @@ static bool suits_step(const struct dispatch *d, const struct slot *slot, const 
     /* With no other GPU, the job is tried again here, so that its run fails and does not hang. */
     if (slot_is_set_aside(slot, d->c->now_ms))
         return step->placement == ON_GPU && gpus->slots < (step->is_gang ? step->tasks.count : 1);
-    return step->placement != ON_CPU && d->c->now_ms >= slot->rests_until_ms &&
+    return step->placement != ON_CPU && d->c->now_ms >= slot->backoff_until_ms &&
            slot->gpu_megabytes >= MIN(step->demand.gpu_megabytes, gpus->gpu_megabytes);
 }
 
@@ -62,9 +62,9 @@ static bool suits_task(const struct dispatch *d, const struct worker *worker,
     int64_t needed = MAX(MIN(task->megabytes, supply->megabytes),
                          step->demand.is_firm ? step->demand.megabytes : 0);
     /* The other workers may not run commands. */
-    bool shuns = task->failed_on == worker->id && !step->needs_shell && supply->workers > 1 &&
-                 d->c->now_ms < task->not_before_ms + SHUN_MS && needed < supply->megabytes;
-    return d->c->now_ms >= task->not_before_ms && !shuns &&
+    bool avoids = task->failed_on == worker->id && !step->needs_shell && supply->workers > 1 &&
+                  d->c->now_ms < task->not_before_ms + AVOID_MS && needed < supply->megabytes;
+    return d->c->now_ms >= task->not_before_ms && !avoids &&
            worker->reserved_megabytes + needed <= worker->megabytes;
 }
 
@@ -88,7 +88,7 @@ static struct task *choose_task(const struct dispatch *d, const struct worker *w
     if (step->counts[TASK_READY] == 0 || step->is_gang || !suits_step(d, slot, step) ||
         (step->needs_shell && !worker->allows_shell) ||
         (step->running_max > 0 && step->counts[TASK_RUNNING] >= step->running_max) ||
-        (slot->is_gpu && d->gathering && d->gathering->served_ms <= run->served_ms))
+        (slot->is_gpu && d->waiting_gang && d->waiting_gang->served_ms <= run->served_ms))
         return NULL;
     while (step->tasks.items[step->first_ready].state != TASK_READY)
         step->first_ready++;
@@ -142,27 +142,27 @@ static bool is_listening(const struct dispatch *d, const struct worker *worker)
 }
 
 /* Goes through the free GPUs that a gang could have, and returns their number. */
-static size_t seat_gang(const struct dispatch *d, struct run *run, bool grants)
+static size_t place_gang(const struct dispatch *d, struct run *run, bool grants)
 {
     struct step *step = &run->step;
-    size_t seated = 0;
+    size_t placed = 0;
     for (size_t i = 0; i < d->c->workers.count; i++) {
         struct worker *worker = d->c->workers.items[i];
         int64_t megabytes = worker->megabytes - worker->reserved_megabytes;
         for (struct slot *slot = worker->slots;
-             slot < worker->slots + worker->slot_count && seated < step->tasks.count; slot++) {
-            struct task *task = &step->tasks.items[seated];
+             slot < worker->slots + worker->slot_count && placed < step->tasks.count; slot++) {
+            struct task *task = &step->tasks.items[placed];
             if (slot->lease.run || !is_listening(d, worker) || !suits_step(d, slot, step) ||
                 d->c->now_ms < task->not_before_ms ||
                 (step->demand.is_firm && megabytes < step->demand.megabytes))
                 continue;
             megabytes -= step->demand.megabytes;
-            seated++;
+            placed++;
             if (grants)
                 lease_grant(d->c, worker, slot, run, task);
         }
     }
-    return seated;
+    return placed;
 }
 
 /* All of a gang's jobs start together, even any that an earlier attempt finished. */
@@ -173,12 +173,12 @@ static void start_gangs(struct dispatch *d)
         struct step *step = &run->step;
         if (!step->is_gang || step->counts[TASK_READY] == 0 || step->counts[TASK_RUNNING] > 0)
             continue;
-        if (seat_gang(d, run, false) == step->tasks.count) {
+        if (place_gang(d, run, false) == step->tasks.count) {
             step->gang_id[0] = '\0';
-            seat_gang(d, run, true);
+            place_gang(d, run, true);
         } else if (d->supply[true].slots >= step->tasks.count &&
-                   (!d->gathering || run->served_ms < d->gathering->served_ms)) {
-            d->gathering = run;
+                   (!d->waiting_gang || run->served_ms < d->waiting_gang->served_ms)) {
+            d->waiting_gang = run;
         }
     }
 }
@@ -208,7 +208,7 @@ bool dispatch_jobs(struct coordinator *c)
     struct dispatch d = {.c = c};
     if (count_ready(c) == 0)
         return false;
-    take_stock(&d);
+    count_supply(&d);
     start_gangs(&d);
     size_t ready = count_ready(c);
     for (size_t before = 0; ready > 0 && ready != before;) {

@@ -50,7 +50,7 @@ static struct worker *load_worker(struct coordinator *c, int64_t id)
             (struct slot){.is_gpu = true,
                           .gpu_megabytes = sqlite3_column_int(row, 1),
                           .faults = sqlite3_column_int(row, 2),
-                          .rests_until_ms = sqlite3_column_int64(row, 3)};
+                          .backoff_until_ms = sqlite3_column_int64(row, 3)};
     vector_push_pointer(&c->workers, worker);
     return worker;
 }
@@ -121,10 +121,10 @@ void fleet_drop(struct coordinator *c, struct worker *worker, const char *why)
     free_worker(worker);
 }
 
-static void send_beat(struct coordinator *c, const char *name, const char *type)
+static void send_heartbeat(struct coordinator *c, const char *name, const char *type)
 {
     json_t *beat = wire_message(type);
-    json_set_text(beat, "realm", c->realm);
+    json_set_text(beat, "realm", c->database_id);
     core_send(c, name, beat);
 }
 
@@ -157,8 +157,8 @@ void fleet_on_report(struct coordinator *c, const char *name, const json_t *repo
     worker->heard_ms = c->now_ms;
     worker->has_reported = true;
     worker->allows_shell = json_get_bool(report, "allows_shell");
-    send_beat(c, name, "beat");
-    bool is_ours = strcmp(json_get_text(report, "realm"), c->realm) == 0;
+    send_heartbeat(c, name, "beat");
+    bool is_ours = strcmp(json_get_text(report, "realm"), c->database_id) == 0;
     for (size_t i = 0; i < worker->slot_count; i++) {
         const json_t *state = is_ours ? json_array_get(json_object_get(report, "slots"), i) : NULL;
         worker->slots[i].can_borrow =
@@ -188,7 +188,7 @@ void fleet_expire(struct coordinator *c)
         if (silent_ms >= (worker->has_reported ? PROBE_MS : FIRST_PROBE_MS) &&
             c->now_ms >= worker->probed_ms + HEARTBEAT_MS) {
             worker->probed_ms = c->now_ms;
-            send_beat(c, worker->name, "probe");
+            send_heartbeat(c, worker->name, "probe");
         }
         for (size_t s = 0; s < worker->slot_count && worker->busy_count > 0; s++) {
             if (worker->slots[s].lease.run && c->now_ms >= worker->slots[s].lease.expires_ms)

@@ -8,8 +8,8 @@
 enum {
     SET_ASIDE_FAULTS = 2,
     SET_ASIDE_MS = 600000,
-    BUSY_REST_MS = 2000,
-    FAULT_REST_MS = 500,
+    BUSY_BACKOFF_MS = 2000,
+    FAULT_BACKOFF_MS = 500,
     LOG_BYTES_MAX = 16384
 };
 
@@ -31,7 +31,7 @@ struct slot *lease_holder(const struct worker *worker, int64_t token)
 
 bool slot_is_set_aside(const struct slot *slot, int64_t now_ms)
 {
-    return slot->faults >= SET_ASIDE_FAULTS && now_ms < slot->rests_until_ms;
+    return slot->faults >= SET_ASIDE_FAULTS && now_ms < slot->backoff_until_ms;
 }
 
 static void hold(struct coordinator *c, struct worker *worker, struct slot *slot,
@@ -87,7 +87,7 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
     struct lease *lease = &slot->lease;
     json_t *message = token_message("lease", lease->token);
     json_set_int(message, "slot", slot - worker->slots);
-    json_set_text(message, "realm", c->realm);
+    json_set_text(message, "realm", c->database_id);
     json_set_text(message, "store", c->store);
     json_object_set(message, "roots", lease->run->inputs);
     json_set_real(message, "stall_seconds",
@@ -148,13 +148,13 @@ static void note_faults(struct coordinator *c, const struct worker *worker, stru
                         int32_t faults)
 {
     slot->faults = faults;
-    slot->rests_until_ms = c->now_ms + (faults == 0                 ? 0
-                                        : faults < SET_ASIDE_FAULTS ? FAULT_REST_MS
-                                                                    : SET_ASIDE_MS);
+    slot->backoff_until_ms = c->now_ms + (faults == 0                 ? 0
+                                          : faults < SET_ASIDE_FAULTS ? FAULT_BACKOFF_MS
+                                                                      : SET_ASIDE_MS);
     sql_run(c->db,
             "UPDATE gpus SET faults = ?1, set_aside_until = iif(?2, ?3, NULL) WHERE worker = ?4 "
             "AND slot = ?5",
-            SQL_INT(faults), SQL_INT(faults >= SET_ASIDE_FAULTS), SQL_TIME(slot->rests_until_ms),
+            SQL_INT(faults), SQL_INT(faults >= SET_ASIDE_FAULTS), SQL_TIME(slot->backoff_until_ms),
             SQL_INT(worker->id), SQL_INT(slot - worker->slots));
     if (faults == SET_ASIDE_FAULTS)
         core_notice(
@@ -188,7 +188,7 @@ static void fail_attempt(struct coordinator *c, struct worker *worker, struct sl
     if (slot->is_gpu && (cause.fault == FAULT_GPU_INIT || cause.fault == FAULT_GPU_FAULT))
         note_faults(c, worker, slot, slot->faults + 1);
     else if (slot->is_gpu && cause.fault == FAULT_GPU_BUSY)
-        slot->rests_until_ms = MAX(slot->rests_until_ms, c->now_ms + BUSY_REST_MS);
+        slot->backoff_until_ms = MAX(slot->backoff_until_ms, c->now_ms + BUSY_BACKOFF_MS);
 }
 
 void lease_lose(struct coordinator *c, struct worker *worker, struct slot *slot, const char *why)
@@ -211,7 +211,7 @@ void leases_on_result(struct coordinator *c, const char *name, const json_t *mes
     struct worker *worker = fleet_find(c, name);
     struct slot *slot = lease_holder(worker, token);
     core_send(c, name, token_message("ack", token));
-    if (!slot || strcmp(json_get_text(message, "realm"), c->realm) != 0)
+    if (!slot || strcmp(json_get_text(message, "realm"), c->database_id) != 0)
         return;
     const json_t *result = json_object_get(message, "result");
     const char *log = json_get_text(message, "log");
@@ -248,7 +248,7 @@ static struct task *find_running(const struct run *run, int64_t job)
     return NULL;
 }
 
-static void write_off(struct coordinator *c, int64_t token)
+static void mark_attempt_lost(struct coordinator *c, int64_t token)
 {
     sql_run(
         c->db,
@@ -284,7 +284,7 @@ void leases_load(struct coordinator *c)
             hold(c, worker, &worker->slots[slot], lease);
             continue;
         }
-        write_off(c, lease.token);
+        mark_attempt_lost(c, lease.token);
         if (lease.task)
             step_set_state(&lease.run->step, c->db, lease.task, TASK_READY);
     }

@@ -23,50 +23,50 @@ struct held {
 };
 
 struct out_locks {
-    json_t *site;
+    json_t *common_fields;
     VECTOR(struct held) held;
 };
 
-json_t *signpost_read(const char *folder)
+json_t *run_pointer_read(const char *folder)
 {
-    char *path = mem_printf("%s/" OUTPUT_SIGNPOST, folder);
-    json_t *signpost = json_load_file(path, 0, NULL);
+    char *path = mem_printf("%s/" OUTPUT_RUN_POINTER, folder);
+    json_t *run_pointer = json_load_file(path, 0, NULL);
     free(path);
-    return signpost;
+    return run_pointer;
 }
 
-json_t *signpost_find_run(const json_t *signpost)
+json_t *run_pointer_find_run(const json_t *run_pointer)
 {
     struct error unreadable;
-    struct database *db = database_open_reader(json_get_text(signpost, "database"), &unreadable);
+    struct database *db = database_open_reader(json_get_text(run_pointer, "database"), &unreadable);
     json_t *run = NULL;
     /* On another host the same path may hold another database. */
     if (db &&
-        sql_run(db, "SELECT name = ? FROM realm", SQL_TEXT(json_get_text(signpost, "realm")))) {
-        run = queries_check_identity(db, signpost, &unreadable)
+        sql_run(db, "SELECT name = ? FROM realm", SQL_TEXT(json_get_text(run_pointer, "realm")))) {
+        run = queries_check_identity(db, run_pointer, &unreadable)
                   ? NULL
                   : database_first(
                         database_rows(db, sql_select(db, "SELECT state, out FROM runs WHERE id = ?",
-                                                     SQL_INT(json_get_i64(signpost, "run")))));
+                                                     SQL_INT(json_get_i64(run_pointer, "run")))));
         run = run ? run : json_object();
     }
     database_close(db);
     return run;
 }
 
-static int refuse_for(const json_t *signpost, const char *out, struct error *err)
+static int refuse_for(const json_t *run_pointer, const char *out, struct error *err)
 {
     return fail(err, FAULT_INPUT,
                 "run %lld is writing to %s, for the coordinator at %s; wait for it, end it with "
                 "'drover cancel' on that folder, or choose another folder",
-                (long long)json_get_i64(signpost, "run"), out,
-                json_get_text(signpost, "coordinator"));
+                (long long)json_get_i64(run_pointer, "run"), out,
+                json_get_text(run_pointer, "coordinator"));
 }
 
 /* Its coordinator may be down, but will go on with it. A copy of its folder is not its own. */
-static bool names_running_run(const json_t *signpost, const char *out)
+static bool names_running_run(const json_t *run_pointer, const char *out)
 {
-    json_t *run = signpost ? signpost_find_run(signpost) : NULL;
+    json_t *run = run_pointer ? run_pointer_find_run(run_pointer) : NULL;
     char *paths[] = {path_absolute(NULL, out), path_absolute(NULL, json_get_text(run, "out"))};
     bool is_running =
         strcmp(json_get_text(run, "state"), "running") == 0 && strcmp(paths[0], paths[1]) == 0;
@@ -78,24 +78,24 @@ static bool names_running_run(const json_t *signpost, const char *out)
 
 int out_check_free(const char *out, struct error *err)
 {
-    json_t *signpost = signpost_read(out);
-    int status = names_running_run(signpost, out) ? refuse_for(signpost, out, err) : 0;
-    json_decref(signpost);
+    json_t *run_pointer = run_pointer_read(out);
+    int status = names_running_run(run_pointer, out) ? refuse_for(run_pointer, out, err) : 0;
+    json_decref(run_pointer);
     return status;
 }
 
-struct out_locks *out_locks_new(const char *database, const char *realm, const char *store)
+struct out_locks *out_locks_new(const char *database, const char *database_id, const char *store)
 {
     struct out_locks *locks = mem_alloc(1, sizeof *locks);
-    locks->site = json_pack("{s:s}", "realm", realm);
-    json_set_text(locks->site, "database", database);
-    json_set_text(locks->site, "store", store);
+    locks->common_fields = json_pack("{s:s}", "realm", database_id);
+    json_set_text(locks->common_fields, "database", database);
+    json_set_text(locks->common_fields, "store", store);
     return locks;
 }
 
 void out_locks_set_address(struct out_locks *locks, const char *address)
 {
-    json_set_text(locks->site, "coordinator", address);
+    json_set_text(locks->common_fields, "coordinator", address);
 }
 
 void out_locks_release(struct out_locks *locks, int64_t run)
@@ -113,7 +113,7 @@ void out_locks_free(struct out_locks *locks)
     if (!locks)
         return;
     out_locks_release(locks, 0);
-    json_decref(locks->site);
+    json_decref(locks->common_fields);
     free(locks->held.items);
     free(locks);
 }
@@ -128,13 +128,13 @@ static bool is_held(const struct out_locks *locks, int64_t run)
 
 static int report_holder(const char *out, struct error *err)
 {
-    json_t *signpost = signpost_read(out);
-    if (signpost)
-        refuse_for(signpost, out, err);
+    json_t *run_pointer = run_pointer_read(out);
+    if (run_pointer)
+        refuse_for(run_pointer, out, err);
     else
         error_set(err, FAULT_INPUT,
                   "%s is in use by another drover; wait for it, or choose another folder", out);
-    json_decref(signpost);
+    json_decref(run_pointer);
     return -1;
 }
 
@@ -165,15 +165,15 @@ static int lock(struct out_locks *locks, int64_t run, const char *out, struct er
     return status;
 }
 
-static json_t *make_signpost(const struct out_locks *locks, struct database *db, int64_t run,
-                             const char *out)
+static json_t *make_run_pointer(const struct out_locks *locks, struct database *db, int64_t run,
+                                const char *out)
 {
-    json_t *signpost = json_copy(locks->site);
-    json_set_int(signpost, "run", run);
-    json_set_int(signpost, "created_ms",
+    json_t *run_pointer = json_copy(locks->common_fields);
+    json_set_int(run_pointer, "run", run);
+    json_set_int(run_pointer, "created_ms",
                  sql_run(db, "SELECT " QUERY_CREATED_MS " FROM runs WHERE id = ?", SQL_INT(run)));
-    json_set_text(signpost, "out", out);
-    return signpost;
+    json_set_text(run_pointer, "out", out);
+    return run_pointer;
 }
 
 static bool agree(const json_t *a, const json_t *b, const char *field)
@@ -189,10 +189,10 @@ static bool name_one_run(const json_t *found, const json_t *own)
 }
 
 /* A local run's database is in the folder, and needs no signpost. */
-static int replace_signpost(const json_t *found, const json_t *own, const char *out,
-                            struct error *err)
+static int replace_run_pointer(const json_t *found, const json_t *own, const char *out,
+                               struct error *err)
 {
-    char *path = mem_printf("%s/" OUTPUT_SIGNPOST, out);
+    char *path = mem_printf("%s/" OUTPUT_RUN_POINTER, out);
     int status = 0;
     if (json_object_get(own, "coordinator") && !json_equal(found, own)) {
         char *text = json_canonical(own);
@@ -205,21 +205,21 @@ static int replace_signpost(const json_t *found, const json_t *own, const char *
     return status;
 }
 
-int out_locks_take(struct out_locks *locks, struct database *db, int64_t run, const char *out,
-                   struct error *err)
+int out_locks_acquire(struct out_locks *locks, struct database *db, int64_t run, const char *out,
+                      struct error *err)
 {
     if (!locks || !*out)
         return 0;
     bool was_held = is_held(locks, run);
     if (!was_held && lock(locks, run, out, err))
         return -1;
-    json_t *found = signpost_read(out);
-    json_t *own = make_signpost(locks, db, run, out);
+    json_t *found = run_pointer_read(out);
+    json_t *own = make_run_pointer(locks, db, run, out);
     /* This database's other runs would hold the lock. */
     bool is_foreign = !name_one_run(found, own) && !agree(found, own, "database");
     int status = is_foreign && names_running_run(found, out)
                      ? refuse_for(found, out, err)
-                     : replace_signpost(found, own, out, err);
+                     : replace_run_pointer(found, own, out, err);
     json_decref(found);
     json_decref(own);
     if (status != 0 && !was_held)
@@ -227,15 +227,15 @@ int out_locks_take(struct out_locks *locks, struct database *db, int64_t run, co
     return status;
 }
 
-int out_locks_regain(struct out_locks *locks, struct database *db, int64_t run, const char *out,
-                     struct error *err)
+int out_locks_reacquire(struct out_locks *locks, struct database *db, int64_t run, const char *out,
+                        struct error *err)
 {
     if (!locks || !*out)
         return 0;
     if (lock(locks, run, out, err))
         return -1;
-    json_t *found = signpost_read(out);
-    json_t *own = make_signpost(locks, db, run, out);
+    json_t *found = run_pointer_read(out);
+    json_t *own = make_run_pointer(locks, db, run, out);
     char *local = mem_printf("%s/jobs.db", out);
     bool is_taken = found ? !name_one_run(found, own) : access(local, F_OK) == 0;
     free(local);

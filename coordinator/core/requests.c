@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { DRILL_STEPS_MAX = 1000000 };
+enum { EMPTY_STEPS_MAX = 1000000 };
 
 /* Either way the plan is walked again, and the jobs that are done are kept. */
 enum rerun {
@@ -55,7 +55,7 @@ static int claim_folder(struct coordinator *c, const char *out, int64_t id, stru
         return fail(err, FAULT_INPUT,
                     "run %lld is writing to %s; wait for it, cancel it, or choose another folder",
                     (long long)other, out);
-    if (out_locks_take(c->locks, c->db, id, out, err))
+    if (out_locks_acquire(c->locks, c->db, id, out, err))
         return -1;
     if (other)
         cancel_run(c, other);
@@ -145,10 +145,10 @@ static int64_t submit(struct coordinator *c, const json_t *request, struct error
     return id;
 }
 
-static int64_t drill(struct coordinator *c, const json_t *request, struct error *err)
+static int64_t submit_empty_jobs(struct coordinator *c, const json_t *request, struct error *err)
 {
     json_t *recipe = json_object();
-    json_set_int(recipe, "drill.steps", CLAMP(json_get_int(request, "steps"), 1, DRILL_STEPS_MAX));
+    json_set_int(recipe, "drill.steps", CLAMP(json_get_int(request, "steps"), 1, EMPTY_STEPS_MAX));
     json_set_int(recipe, "drill.width", CLAMP(json_get_int(request, "width"), 1, STEP_JOBS_MAX));
     json_set_int(recipe, "seed", (int64_t)(digest_hash_text(json_get_text(request, "nonce")) >> 1));
     int64_t id = submit_recipe(c, recipe, "", request, err);
@@ -285,7 +285,7 @@ int64_t coordinator_request(struct coordinator *c, const json_t *request, struct
     if (wire_is(request, "shell"))
         return shell(c, request, err);
     if (wire_is(request, "drill"))
-        return drill(c, request, err);
+        return submit_empty_jobs(c, request, err);
     if (wire_is(request, "collect") && id == 0)
         return collect(c, 0, err);
     if (!wire_is(request, "resume") && !wire_is(request, "cancel") && !wire_is(request, "collect"))

@@ -43,18 +43,18 @@ static void close_abandoned(struct database *db, const char *host)
     json_decref(rows);
 }
 
-static void advance(struct standalone_run *standalone_run)
+static void advance(struct standalone_run *standalone)
 {
     json_t *spent = json_array();
-    run_advance(standalone_run->run, standalone_run->db, clock_unix_ms(), spent);
+    run_advance(standalone->run, standalone->db, clock_unix_ms(), spent);
     json_decref(spent);
 }
 
-int standalone_run_open(struct standalone_run *standalone_run, const char *path,
-                        const json_t *recipe, int32_t slots, struct error *err)
+int standalone_run_open(struct standalone_run *standalone, const char *path, const json_t *recipe,
+                        int32_t slots, struct error *err)
 {
     struct database *db = database_open_shared(path, err);
-    *standalone_run = (struct standalone_run){.db = db};
+    *standalone = (struct standalone_run){.db = db};
     if (!db)
         return -1;
     char host[256] = "";
@@ -67,61 +67,61 @@ int standalone_run_open(struct standalone_run *standalone_run, const char *path,
                          "started_at) VALUES ('running', ?1, '', 'cpu', 1, ?2, ?2) RETURNING id",
                          SQL_TEXT(text), SQL_TIME(clock_unix_ms()));
     free(text);
-    standalone_run->worker =
+    standalone->worker =
         sql_run(db,
                 "INSERT INTO workers (name, host, pid, cpu_slots, gpu_slots, "
                 "megabytes, allows_shell, state, joined_at) "
                 "VALUES ('cmd-' || ?, ?, ?, ?, 0, ?, 1, 'present', ?) RETURNING id",
                 SQL_INT(id), SQL_TEXT(host), SQL_INT(getpid()), SQL_INT(slots),
                 SQL_INT(host_megabytes()), SQL_TIME(clock_unix_ms()));
-    standalone_run->run = run_load(db, id);
-    if (standalone_run->run)
-        advance(standalone_run);
+    standalone->run = run_load(db, id);
+    if (standalone->run)
+        advance(standalone);
     if (database_commit(db, err) == 0)
         return 0;
-    standalone_run_close(standalone_run);
+    standalone_run_close(standalone);
     return -1;
 }
 
-void standalone_run_close(struct standalone_run *standalone_run)
+void standalone_run_close(struct standalone_run *standalone)
 {
-    run_free(standalone_run->run);
-    database_close(standalone_run->db);
-    *standalone_run = (struct standalone_run){0};
+    run_free(standalone->run);
+    database_close(standalone->db);
+    *standalone = (struct standalone_run){0};
 }
 
-int64_t standalone_run_start(struct standalone_run *standalone_run, struct task *task, int32_t slot)
+int64_t standalone_run_start(struct standalone_run *standalone, struct task *task, int32_t slot)
 {
-    step_start_task(&standalone_run->run->step, standalone_run->db, task);
-    return sql_run(standalone_run->db,
+    step_start_task(&standalone->run->step, standalone->db, task);
+    return sql_run(standalone->db,
                    "INSERT INTO attempts (job, start, worker, slot, backend, started_at) VALUES "
                    "(?, 1, ?, ?, 'cpu', ?) RETURNING id",
-                   SQL_INT(task->job), SQL_INT(standalone_run->worker), SQL_INT(slot),
+                   SQL_INT(task->job), SQL_INT(standalone->worker), SQL_INT(slot),
                    SQL_TIME(clock_unix_ms()));
 }
 
-void standalone_run_end(struct standalone_run *standalone_run, struct task *task, int64_t attempt,
+void standalone_run_end(struct standalone_run *standalone, struct task *task, int64_t attempt,
                         const struct error *failure, const char *log)
 {
     json_t *outcome = failure ? wire_failure(failure) : json_pack("{s:{}}", "outputs");
     json_set_text(outcome, "log", log);
     log = json_get_text(outcome, "log");
-    sql_run(standalone_run->db,
+    sql_run(standalone->db,
             "UPDATE attempts SET outcome = ?, log = nullif(?, ''), ended_at = ? WHERE id = ?",
             SQL_TEXT(failure ? fault_name(failure->fault) : "done"), SQL_TEXT(log),
             SQL_TIME(clock_unix_ms()), SQL_INT(attempt));
     if (failure)
-        run_task_failed(standalone_run->run, standalone_run->db, task,
-                        &(struct mishap){attempt, 1, standalone_run->worker, 0, outcome, log},
+        run_task_failed(standalone->run, standalone->db, task,
+                        &(struct mishap){attempt, 1, standalone->worker, 0, outcome, log},
                         clock_unix_ms());
     else
-        step_finish_task(&standalone_run->run->step, standalone_run->db, task, outcome);
+        step_finish_task(&standalone->run->step, standalone->db, task, outcome);
     json_decref(outcome);
 }
 
-void standalone_run_finish(struct standalone_run *standalone_run)
+void standalone_run_finish(struct standalone_run *standalone)
 {
-    standalone_run->run->changed = true;
-    advance(standalone_run);
-    close_run(standalone_run->db, standalone_run->run->id, standalone_run->worker, "cancelled");
+    standalone->run->changed = true;
+    advance(standalone);
+    close_run(standalone->db, standalone->run->id, standalone->worker, "cancelled");
 }

@@ -13,17 +13,16 @@ struct standalone_run {
 };
 
 /* The run's tasks are then ready. The functions below are for within the caller's transactions. */
-int standalone_run_open(struct standalone_run *standalone_run, const char *path,
-                        const json_t *recipe, int32_t slots, struct error *err);
-void standalone_run_close(struct standalone_run *standalone_run);
+int standalone_run_open(struct standalone_run *standalone, const char *path, const json_t *recipe,
+                        int32_t slots, struct error *err);
+void standalone_run_close(struct standalone_run *standalone);
 
 /* Returns the attempt's id. */
-int64_t standalone_run_start(struct standalone_run *standalone_run, struct task *task,
-                             int32_t slot);
+int64_t standalone_run_start(struct standalone_run *standalone, struct task *task, int32_t slot);
 /* `failure` is NULL after a success.  */
-void standalone_run_end(struct standalone_run *standalone_run, struct task *task, int64_t attempt,
+void standalone_run_end(struct standalone_run *standalone, struct task *task, int64_t attempt,
                         const struct error *failure, const char *log);
 /* Ends the run, once no task is ready or running; or else cancels it. */
-void standalone_run_finish(struct standalone_run *standalone_run);
+void standalone_run_finish(struct standalone_run *standalone);
 
 #endif

@@ -150,25 +150,25 @@ static json_t *answer_demand(const struct query *q)
     return answer;
 }
 
-static const struct answerer {
+static const struct query_handler {
     const char *type;
     json_t *(*answer)(const struct query *q);
-} ANSWERERS[] = {{"run", answer_run},   {"status", answer_status},
-                 {"jobs", answer_jobs}, {"failures", answer_failures},
-                 {"logs", answer_logs}, {"demand", answer_demand}};
+} HANDLERS[] = {{"run", answer_run},   {"status", answer_status},
+                {"jobs", answer_jobs}, {"failures", answer_failures},
+                {"logs", answer_logs}, {"demand", answer_demand}};
 
-static const struct answerer *answerer_of(const json_t *request)
+static const struct query_handler *handler_of(const json_t *request)
 {
-    for (size_t i = 0; i < COUNT_OF(ANSWERERS); i++) {
-        if (wire_is(request, ANSWERERS[i].type))
-            return &ANSWERERS[i];
+    for (size_t i = 0; i < COUNT_OF(HANDLERS); i++) {
+        if (wire_is(request, HANDLERS[i].type))
+            return &HANDLERS[i];
     }
     return NULL;
 }
 
 bool queries_include(const json_t *request)
 {
-    return answerer_of(request) != NULL;
+    return handler_of(request) != NULL;
 }
 
 int queries_check_identity(struct database *db, const json_t *request, struct error *err)
@@ -188,7 +188,7 @@ int queries_check_identity(struct database *db, const json_t *request, struct er
 
 json_t *queries_answer(struct database *db, const json_t *request, struct error *err)
 {
-    const struct answerer *answerer = answerer_of(request);
+    const struct query_handler *query_handler = handler_of(request);
     int64_t named = json_get_i64(request, "run");
     database_begin(db);
     struct query q = {db, request,
@@ -201,8 +201,9 @@ json_t *queries_answer(struct database *db, const json_t *request, struct error 
                       err};
     json_t *answer = NULL;
     error_set(err, FAULT_INPUT, "there is no such run; 'drover status' lists them");
-    if (answerer && queries_check_identity(db, request, err) == 0 && (q.run != 0 || named == 0))
-        answer = answerer->answer(&q);
+    if (query_handler && queries_check_identity(db, request, err) == 0 &&
+        (q.run != 0 || named == 0))
+        answer = query_handler->answer(&q);
     if (database_commit(db, err) == 0)
         return answer;
     json_decref(answer);

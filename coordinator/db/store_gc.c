@@ -27,7 +27,7 @@ static int64_t mark_claimed(struct database *db, const struct symbols *names, bo
     return oldest_ms ? oldest_ms - CLOCK_SLACK_MS : now_ms + CLOCK_SLACK_MS;
 }
 
-json_t *sweep_store(const char *database, const char *store, int64_t now_ms, struct error *err)
+json_t *store_gc(const char *database, const char *store, int64_t now_ms, struct error *err)
 {
     struct database *db = database_open_reader(database, err);
     if (!db)

@@ -6,6 +6,6 @@
 #include "base/json.h"
 
 /* Returns a new {artifacts, bytes, kept_bytes}, or NULL. */
-json_t *sweep_store(const char *database, const char *store, int64_t now_ms, struct error *err);
+json_t *store_gc(const char *database, const char *store, int64_t now_ms, struct error *err);
 
 #endif

@@ -40,41 +40,41 @@ static json_t *prepare(const json_t *request, struct error *err)
     return answer;
 }
 
-static json_t *answer_user(const struct io_context *site, const json_t *request, struct error *err)
+static json_t *answer_user(const struct io_context *context, const json_t *request,
+                           struct error *err)
 {
     if (wire_is(request, "prepare"))
         return prepare(request, err);
     if (wire_is(request, "sweep"))
-        return sweep_store(site->database, site->store, clock_unix_ms(), err);
-    json_t *answer = queries_answer_at(site->database, request, err);
+        return store_gc(context->database, context->store, clock_unix_ms(), err);
+    json_t *answer = queries_answer_at(context->database, request, err);
     if (answer && wire_is(request, "demand"))
-        json_set_text(answer, "address", site->address);
+        json_set_text(answer, "address", context->address);
     return answer;
 }
 
-void io_request_run(const struct io_context *site, struct io_request *io_request)
+void io_request_run(const struct io_context *context, struct io_request *io)
 {
     struct error err;
     struct buffer answer = {0};
-    json_t *reply = wire_reply(io_request->request);
+    json_t *reply = wire_reply(io->request);
     bool failed =
-        transfers_include(io_request->request)
-            ? transfer_serve(&(struct transfer){site->store, io_request->rights,
-                                                io_request->request, &io_request->payload, reply,
-                                                &answer, &err})
-            : json_object_set_new(reply, "answer", answer_user(site, io_request->request, &err));
+        transfers_include(io->request)
+            ? transfer_serve(&(struct transfer){context->store, io->permissions, io->request,
+                                                &io->payload, reply, &answer, &err})
+            : json_object_set_new(reply, "answer", answer_user(context, io->request, &err));
     if (failed)
         json_object_set_new(reply, "failure", wire_failure(&err));
-    wire_encode(reply, failed ? NULL : &answer, &io_request->frame);
+    wire_encode(reply, failed ? NULL : &answer, &io->frame);
     json_decref(reply);
     buffer_free(&answer);
 }
 
-void io_request_free(struct io_request *io_request)
+void io_request_free(struct io_request *io)
 {
-    json_decref(io_request->request);
-    json_decref(io_request->rights);
-    buffer_free(&io_request->payload);
-    buffer_free(&io_request->frame);
-    free(io_request);
+    json_decref(io->request);
+    json_decref(io->permissions);
+    buffer_free(&io->payload);
+    buffer_free(&io->frame);
+    free(io);
 }

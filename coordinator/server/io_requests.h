@@ -19,14 +19,14 @@ struct io_context {
 struct io_request {
     struct io_request *next;
     char peer[WIRE_NAME_BYTES];
-    json_t *request, *rights;
+    json_t *request, *permissions;
     struct buffer payload;
     struct buffer frame; /* the reply */
 };
 
 bool io_requests_include_for_user(const json_t *request);
 /* May be called from any thread. */
-void io_request_run(const struct io_context *site, struct io_request *io_request);
-void io_request_free(struct io_request *io_request);
+void io_request_run(const struct io_context *context, struct io_request *io);
+void io_request_free(struct io_request *io);
 
 #endif

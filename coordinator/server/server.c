@@ -83,7 +83,7 @@ static int open_parts(struct server *server, const struct server_settings *setti
     if (!server->core)
         return -1;
     const char *store = coordinator_store(server->core);
-    const char *realm = coordinator_realm(server->core);
+    const char *database_id = coordinator_database_id(server->core);
     if (store_prepare(store, err) || listen_at(server, settings->address, err))
         return -1;
     if (!settings->is_service) {
@@ -95,7 +95,7 @@ static int open_parts(struct server *server, const struct server_settings *setti
     char *note = mem_printf("%s/" SERVER_ADDRESS_FILE, settings->state);
     file_write(note, server->address, strlen(server->address), NOT_DURABLE, err);
     free(note);
-    if (store_mark(store, realm, err))
+    if (store_mark(store, database_id, err))
         return -1;
     server->io_pool =
         io_pool_start(&(struct io_context){server->database, store, server->address}, err);
@@ -164,8 +164,8 @@ static bool send_message(struct server *server, const char *peer, json_t *messag
 }
 
 /* With `why` NULL, the peer is told to ask again. */
-static void turn_away(struct server *server, const char *peer, const json_t *request,
-                      const struct error *why)
+static void reject(struct server *server, const char *peer, const json_t *request,
+                   const struct error *why)
 {
     json_t *reply = wire_reply(request);
     json_object_set_new(reply, why ? "failure" : "busy", why ? wire_failure(why) : json_true());
@@ -177,31 +177,32 @@ static void submit_io_request(struct server *server, const char *peer, json_t *r
                               const struct buffer *payload)
 {
     if (io_pool_is_busy(server->io_pool)) {
-        turn_away(server, peer, request, NULL);
+        reject(server, peer, request, NULL);
         return;
     }
-    struct io_request *io_request = mem_alloc(1, sizeof *io_request);
-    snprintf(io_request->peer, sizeof io_request->peer, "%s", peer);
-    io_request->request = json_deep_copy(request);
-    io_request->rights = coordinator_rights(server->core, json_get_text(request, "worker"),
-                                            json_get_i64(request, "token"));
-    buffer_add(&io_request->payload, payload->data, payload->size);
-    io_pool_submit(server->io_pool, io_request);
+    struct io_request *io = mem_alloc(1, sizeof *io);
+    snprintf(io->peer, sizeof io->peer, "%s", peer);
+    io->request = json_deep_copy(request);
+    io->permissions = coordinator_permissions(server->core, json_get_text(request, "worker"),
+                                              json_get_i64(request, "token"));
+    buffer_add(&io->payload, payload->data, payload->size);
+    io_pool_submit(server->io_pool, io);
 }
 
 static void route(struct server *server, const char *peer, enum key_role role, json_t *message,
                   const struct buffer *payload)
 {
-    bool is_sound = role != ROLE_NONE && json_get_int(message, "version") == WIRE_VERSION;
-    bool is_request = is_sound && json_object_get(message, "id");
-    const char *realm = json_get_text(message, "realm");
-    if (is_request && *realm && strcmp(realm, coordinator_realm(server->core)) != 0) {
+    bool is_valid = role != ROLE_NONE && json_get_int(message, "version") == WIRE_VERSION;
+    bool is_request = is_valid && json_object_get(message, "id");
+    const char *database_id = json_get_text(message, "realm");
+    if (is_request && *database_id &&
+        strcmp(database_id, coordinator_database_id(server->core)) != 0) {
         struct error why;
         error_set(&why, FAULT_LOST,
                   "the coordinator at %s has another database than the one with this run; start it "
                   "with the same --state",
                   server->address);
-        turn_away(server, peer, message, &why);
+        reject(server, peer, message, &why);
     } else if (is_request && server->io_pool &&
                (transfers_include(message) ||
                 (role == ROLE_USER && io_requests_include_for_user(message)))) {
@@ -252,10 +253,9 @@ static void wait_for_events(struct server *server, int wait_ms)
     zmq_poll(items, server->is_service ? COUNT_OF(items) : 1, wait_ms);
     if (items[1].revents)
         auth_serve(&server->auth);
-    for (struct io_request *io_request = NULL;
-         items[2].revents && (io_request = io_pool_take(server->io_pool));) {
-        send_frame(server, io_request->peer, &io_request->frame);
-        io_request_free(io_request);
+    for (struct io_request *io = NULL; items[2].revents && (io = io_pool_take(server->io_pool));) {
+        send_frame(server, io->peer, &io->frame);
+        io_request_free(io);
     }
 }
 
@@ -299,8 +299,8 @@ int server_commit(struct server *server, struct effects *effects, struct error *
     json_t *item = NULL;
     if (coordinator_commit(server->core, effects, err)) {
         json_array_foreach (server->asking, index, item)
-            turn_away(server, json_string_value(json_array_get(item, 0)), json_array_get(item, 1),
-                      err);
+            reject(server, json_string_value(json_array_get(item, 0)), json_array_get(item, 1),
+                   err);
         return -1;
     }
     server->wait_ms = effects->wait_ms;

@@ -32,7 +32,7 @@ static int refuse(const struct transfer *t)
 static char *named_path(const struct transfer *t)
 {
     struct digest digest;
-    const char *out = json_get_text(t->rights, "out");
+    const char *out = json_get_text(t->permissions, "out");
     const char *output = json_get_text(t->request, "output");
     if (digest_parse(json_get_text(t->request, "digest"), &digest))
         return store_path(t->store, &digest);
@@ -85,7 +85,7 @@ static int serve_get(const struct transfer *t)
 /* False if the job may write no outputs. */
 static bool open_manifest(const struct transfer *t, struct manifest *m)
 {
-    return manifest_continue(m, json_get_text(t->rights, "out"),
+    return manifest_continue(m, json_get_text(t->permissions, "out"),
                              json_get_text(t->request, "stamp")) &&
            *m->folder;
 }
@@ -210,7 +210,7 @@ static int serve_prune(const struct transfer *t)
 
 static bool is_input(const struct transfer *t, const char *path)
 {
-    return path_is_within_any(path, json_object_get(t->rights, "inputs"));
+    return path_is_within_any(path, json_object_get(t->permissions, "inputs"));
 }
 
 static int serve_read(const struct transfer *t)
@@ -276,7 +276,7 @@ bool transfers_include(const json_t *request)
 int transfer_serve(const struct transfer *t)
 {
     const struct service *service = service_of(t->request);
-    if (!t->rights)
+    if (!t->permissions)
         return fail(t->err, FAULT_LOST, "its lease had ended");
     return service ? service->serve(t) : refuse(t);
 }

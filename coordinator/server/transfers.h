@@ -20,7 +20,7 @@
 
 struct transfer {
     const char *store;
-    const json_t *rights; /* from coordinator_rights() */
+    const json_t *permissions; /* from coordinator_permissions() */
     const json_t *request;
     const struct buffer *payload;
     json_t *reply;

@@ -19,7 +19,7 @@
 
 enum { BLOCK_FRAMES = 8192 };
 
-struct sound {
+struct audio_file {
     const struct audio_source *source;
     struct audio_bytes bytes;
     SNDFILE *file;
@@ -33,7 +33,7 @@ static bool has_length(const SF_INFO *info)
     return info->frames != SF_COUNT_MAX;
 }
 
-static int run_command(struct sound *s, struct error *err)
+static int run_command(struct audio_file *s, struct error *err)
 {
     const char *folder = s->source->folder && *s->source->folder ? s->source->folder : ".";
     const char *argv[] = {"env", "--default-signal", "-C", folder,          "bash",
@@ -46,7 +46,7 @@ static int run_command(struct sound *s, struct error *err)
     return 0;
 }
 
-static int check_header(const struct sound *s, struct error *err)
+static int check_header(const struct audio_file *s, struct error *err)
 {
     const char *path = s->source->path;
     const SF_INFO *info = &s->info;
@@ -68,18 +68,18 @@ static int check_header(const struct sound *s, struct error *err)
 }
 
 /* `in_place` is for where little of the file will be read. Close after a failure too. */
-static int open_sound(struct sound *s, const struct audio_source *source, bool in_place,
+static int open_audio(struct audio_file *s, const struct audio_source *source, bool in_place,
                       struct error *err)
 {
-    *s = (struct sound){.source = source, .bytes.fd = -1};
+    *s = (struct audio_file){.source = source, .bytes.fd = -1};
     if (source->is_command && run_command(s, err))
         return -1;
     if (!source->is_command && audio_bytes_open(&s->bytes, source->path, source->offset, in_place))
         return fail_errno(err, FAULT_UTTERANCE, "cannot open %s", source->path);
-    struct verdict verdict = container_inspect(&s->bytes, source->offset > 0);
-    if (verdict.problem)
-        return fail(err, FAULT_UTTERANCE, "%s %s", source->path, verdict.problem);
-    s->note = verdict.note;
+    struct diagnosis diagnosis = container_inspect(&s->bytes, source->offset > 0);
+    if (diagnosis.problem)
+        return fail(err, FAULT_UTTERANCE, "%s %s", source->path, diagnosis.problem);
+    s->note = diagnosis.note;
     s->file = audio_bytes_decode(&s->bytes, &s->info);
     if (!s->file)
         return fail(err, FAULT_UTTERANCE,
@@ -92,7 +92,7 @@ static int open_sound(struct sound *s, const struct audio_source *source, bool i
     return check_header(s, err);
 }
 
-static void close_sound(struct sound *s)
+static void close_audio(struct audio_file *s)
 {
     if (s->file)
         sf_close(s->file);
@@ -100,7 +100,7 @@ static void close_sound(struct sound *s)
 }
 
 /* By decoding. Returns how many there were. */
-static sf_count_t skip_frames(const struct sound *s, sf_count_t wanted)
+static sf_count_t skip_frames(const struct audio_file *s, sf_count_t wanted)
 {
     float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
     sf_count_t frames = 0;
@@ -110,12 +110,12 @@ static sf_count_t skip_frames(const struct sound *s, sf_count_t wanted)
     return frames;
 }
 
-static sf_count_t count_frames(const struct sound *s)
+static sf_count_t count_frames(const struct audio_file *s)
 {
     return has_length(&s->info) ? s->info.frames : skip_frames(s, SF_COUNT_MAX);
 }
 
-static bool seeks_well(const struct sound *s)
+static bool seeks_well(const struct audio_file *s)
 {
     int type = s->info.format & SF_FORMAT_TYPEMASK;
     return s->info.seekable && has_length(&s->info) && type != SF_FORMAT_MPEG &&
@@ -127,8 +127,8 @@ int audio_probe(const struct audio_source *source, struct audio_header *header, 
     struct input_info file = {0};
     if (!source->is_command)
         input_inspect(source->path, &file);
-    struct sound s;
-    int status = open_sound(&s, source, true, err);
+    struct audio_file s;
+    int status = open_audio(&s, source, true, err);
     if (status == 0 && source->is_command)
         file.changed_ns =
             (int64_t)(digest_hash_text(digest_of(s.bytes.head.data, s.bytes.head.size).hex) >> 1);
@@ -139,12 +139,12 @@ int audio_probe(const struct audio_source *source, struct audio_header *header, 
                                         s.note,
                                         file.bytes,
                                         file.changed_ns};
-    close_sound(&s);
+    close_audio(&s);
     return status;
 }
 
 /* In place. `channel` is as in the source. */
-static void make_mono(struct sound *s, int32_t channel, float *block, size_t frames)
+static void make_mono(struct audio_file *s, int32_t channel, float *block, size_t frames)
 {
     size_t channels = (size_t)s->info.channels;
     for (size_t i = 0; i < frames && channels > 1; i++) {
@@ -189,7 +189,7 @@ static void append(struct audio *audio, soxr_t resampler, const float *block, si
 }
 
 /* libsndfile converts one sample at a time, so the commonest kind is converted here. */
-VECTORISED static sf_count_t read_block(const struct sound *s, float *block, sf_count_t wanted)
+VECTORISED static sf_count_t read_block(const struct audio_file *s, float *block, sf_count_t wanted)
 {
     if (s->info.channels > 1 || (s->info.format & SF_FORMAT_SUBMASK) != SF_FORMAT_PCM_16)
         return sf_readf_float(s->file, block, wanted);
@@ -212,7 +212,7 @@ static void limit_level(struct audio *audio)
 }
 
 /* From where the file stands. */
-static int read_samples(struct sound *s, int32_t channel, sf_count_t wanted, int32_t rate,
+static int read_samples(struct audio_file *s, int32_t channel, sf_count_t wanted, int32_t rate,
                         struct audio *audio, struct error *err)
 {
     const char *path = s->source->path;
@@ -250,8 +250,8 @@ static int read_samples(struct sound *s, int32_t channel, sf_count_t wanted, int
     return 0;
 }
 
-static int read_span(struct sound *s, double start, double end, int32_t rate, struct audio *audio,
-                     struct error *err)
+static int read_span(struct audio_file *s, double start, double end, int32_t rate,
+                     struct audio *audio, struct error *err)
 {
     sf_count_t first = llround(start * s->info.samplerate);
     sf_count_t last =
@@ -293,14 +293,14 @@ int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, 
 {
     bool is_part = source->start > 0 || source->end > 0;
     if (!is_held(slicer, source)) {
-        struct sound s;
-        int status = open_sound(&s, source, is_part, err);
+        struct audio_file s;
+        int status = open_audio(&s, source, is_part, err);
         bool keeps = status == 0 && is_part && (source->is_command || !seeks_well(&s));
         slicer->held.path = NULL;
         if (status == 0)
             status = keeps ? read_span(&s, 0, 0, rate, &slicer->whole, err)
                            : read_span(&s, source->start, source->end, rate, audio, err);
-        close_sound(&s);
+        close_audio(&s);
         if (status != 0 || !keeps)
             return status;
         slicer->held = *source;
@@ -315,9 +315,9 @@ int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, 
 int audio_read(const struct audio_source *source, int32_t rate, struct audio *audio,
                struct error *err)
 {
-    struct sound s;
-    bool failed = open_sound(&s, source, false, err) ||
+    struct audio_file s;
+    bool failed = open_audio(&s, source, false, err) ||
                   read_span(&s, source->start, source->end, rate, audio, err);
-    close_sound(&s);
+    close_audio(&s);
     return failed ? -1 : 0;
 }

@@ -103,7 +103,7 @@ static sf_count_t seek_to(sf_count_t offset, int whence, void *context)
     return bytes->position = target;
 }
 
-static sf_count_t read_on(void *data, sf_count_t count, void *context)
+static sf_count_t read_next(void *data, sf_count_t count, void *context)
 {
     struct audio_bytes *bytes = context;
     sf_count_t got =
@@ -114,7 +114,7 @@ static sf_count_t read_on(void *data, sf_count_t count, void *context)
 
 SNDFILE *audio_bytes_decode(struct audio_bytes *bytes, SF_INFO *info)
 {
-    static SF_VIRTUAL_IO io = {length_of, seek_to, read_on, NULL, position_of};
+    static SF_VIRTUAL_IO io = {length_of, seek_to, read_next, NULL, position_of};
     *info = (SF_INFO){0};
     bytes->position = 0;
     return sf_open_virtual(&io, SFM_READ, info, bytes);

@@ -66,37 +66,37 @@ static void declare_all_samples(struct audio_bytes *bytes, int64_t first)
     free(header);
 }
 
-static struct verdict inspect_wav(struct audio_bytes *bytes, bool is_embedded)
+static struct diagnosis inspect_wav(struct audio_bytes *bytes, bool is_embedded)
 {
     int64_t stated = CHUNK_HEADER + size_at(bytes, 4);
     if (is_embedded)
         bytes->size = MIN(bytes->size, stated);
     int64_t first = find_samples(bytes);
     if (first == 0)
-        return (struct verdict){0};
+        return (struct diagnosis){0};
     int64_t declared = size_at(bytes, first - 4);
     int64_t end = first + declared;
     bool is_followed = is_chunk(bytes, end) || is_chunk(bytes, end + declared % 2);
     if (end > bytes->size + MISCOUNT_BYTES && !is_placeholder(declared))
-        return (struct verdict){AUDIO_CUT_SHORT, NULL};
+        return (struct diagnosis){AUDIO_CUT_SHORT, NULL};
     if (has_at(bytes, stated, "RIFF") && has_at(bytes, stated + CHUNK_HEADER, "WAVE"))
-        return (struct verdict){JOINED, NULL};
+        return (struct diagnosis){JOINED, NULL};
     bool is_streamed = is_placeholder(declared) && !is_followed;
     bool is_unfinished = !is_followed && end + PADDING_BYTES < bytes->size;
     if (!is_streamed && !is_unfinished && end <= bytes->size)
-        return (struct verdict){0};
+        return (struct diagnosis){0};
     if (bytes->size > UINT32_MAX)
-        return (struct verdict){"is larger than a WAV header can say; convert it to FLAC or RF64",
-                                NULL};
+        return (struct diagnosis){"is larger than a WAV header can say; convert it to FLAC or RF64",
+                                  NULL};
     declare_all_samples(bytes, first);
-    return (struct verdict){NULL,
-                            is_unfinished && !is_streamed
-                                ? "goes on past the length in its header, and is read to its end"
-                                : NULL};
+    return (struct diagnosis){NULL,
+                              is_unfinished && !is_streamed
+                                  ? "goes on past the length in its header, and is read to its end"
+                                  : NULL};
 }
 
 /* The last whole page must close the stream that the first one opened. */
-static struct verdict inspect_ogg(const struct audio_bytes *bytes)
+static struct diagnosis inspect_ogg(const struct audio_bytes *bytes)
 {
     enum { FLAGS = 5, SERIAL = 14, SEGMENTS = 26, PAGE_HEADER = 27, LAST_PAGE = 4, TAIL = 1 << 17 };
     size_t size = (size_t)MIN(bytes->size, TAIL);
@@ -116,7 +116,7 @@ static struct verdict inspect_ogg(const struct audio_bytes *bytes)
         break;
     }
     free(tail);
-    return (struct verdict){problem, NULL};
+    return (struct diagnosis){problem, NULL};
 }
 
 /* NULL unless it is a NIST SPHERE header with that text in it. */
@@ -126,23 +126,23 @@ static const char *sphere_field(const struct audio_bytes *bytes, const char *tex
     return found ? found + strlen(text) : NULL;
 }
 
-struct verdict container_inspect(struct audio_bytes *bytes, bool is_embedded)
+struct diagnosis container_inspect(struct audio_bytes *bytes, bool is_embedded)
 {
     if (has_at(bytes, 0, "RIFF") && has_at(bytes, CHUNK_HEADER, "WAVE"))
         return inspect_wav(bytes, is_embedded);
     if (has_at(bytes, 0, "OggS"))
         return inspect_ogg(bytes);
     if (sphere_field(bytes, "embedded-shorten"))
-        return (struct verdict){"is compressed with shorten; convert it with 'sph2pipe -f wav'",
-                                NULL};
+        return (struct diagnosis){"is compressed with shorten; convert it with 'sph2pipe -f wav'",
+                                  NULL};
     if (has_at(bytes, 4, "ftyp"))
-        return (struct verdict){
+        return (struct diagnosis){
             "is MP4 or AAC, which libsndfile cannot read; convert it to WAV or FLAC", NULL};
     return mp3_inspect(bytes);
 }
 
 /* libsndfile says "NAME : DECLARED (should be FOUND)" in its log, and nowhere else. */
-static bool log_tells_of_loss(SNDFILE *file)
+static bool log_reports_truncation(SNDFILE *file)
 {
     static const char remark[] = " (should be ";
     char log[4096] = "";
@@ -184,6 +184,6 @@ bool container_is_cut_short(const struct audio_bytes *bytes, SNDFILE *file, cons
         audio_bytes_read(bytes, RF64_SIZE, &size, sizeof size);
         return size > bytes->size;
     default:
-        return !has_at(bytes, 0, "RIFF") && log_tells_of_loss(file);
+        return !has_at(bytes, 0, "RIFF") && log_reports_truncation(file);
     }
 }

@@ -8,13 +8,13 @@
 #define AUDIO_CUT_SHORT "is cut short; copy it again"
 
 /* Either may be NULL. Each is a phrase that follows the file's name. */
-struct verdict {
+struct diagnosis {
     const char *problem, *note;
 };
 
 /* Before decoding. It mends what it can. A WAV file that `is_embedded` in an archive ends where its
  * header says. */
-struct verdict container_inspect(struct audio_bytes *bytes, bool is_embedded);
+struct diagnosis container_inspect(struct audio_bytes *bytes, bool is_embedded);
 /* Once libsndfile has opened it. */
 bool container_is_cut_short(const struct audio_bytes *bytes, SNDFILE *file, const SF_INFO *info);
 

@@ -117,8 +117,8 @@ static struct tag read_tag(const unsigned char *frame)
                         *lame != 0};
 }
 
-static void give_tag(struct audio_bytes *bytes, int64_t first, const unsigned char *like,
-                     int64_t frames)
+static void insert_tag(struct audio_bytes *bytes, int64_t first, const unsigned char *like,
+                       int64_t frames)
 {
     /* No checksum, no padding, and the highest bit rate, so that there is room. */
     unsigned char frame[FRAME_BYTES_MAX] = {0xff, like[1] | 1, (like[2] & 0x0c) | 0xe0, like[3]};
@@ -135,28 +135,28 @@ static void give_tag(struct audio_bytes *bytes, int64_t first, const unsigned ch
     audio_bytes_replace_start(bytes, first, frame, (size_t)frame_bytes(frame));
 }
 
-static struct verdict inspect(struct scanner *s, struct audio_bytes *bytes)
+static struct diagnosis inspect(struct scanner *s, struct audio_bytes *bytes)
 {
     int64_t start = after_id3(s, 0);
     int64_t first = find_frames(s, start, start + JUNK_BYTES_MAX);
     if (first < 0)
-        return (struct verdict){0};
+        return (struct diagnosis){0};
     struct tag tag = read_tag(look(s, first));
-    int64_t sound = first + (tag.is_present ? frame_bytes(look(s, first)) : 0);
-    int64_t frames = count_frames(s, sound);
+    int64_t audio_file = first + (tag.is_present ? frame_bytes(look(s, first)) : 0);
+    int64_t frames = count_frames(s, audio_file);
     if (frames < 0 || frames + 1 < tag.frames)
-        return (struct verdict){AUDIO_CUT_SHORT, NULL};
+        return (struct diagnosis){AUDIO_CUT_SHORT, NULL};
     if (tag.has_delay && tag.frames > 0 && frames <= tag.frames) {
         audio_bytes_replace_start(bytes, first, "", 0);
-        return (struct verdict){0};
+        return (struct diagnosis){0};
     }
-    give_tag(bytes, sound, look(s, sound), frames);
-    return (struct verdict){
+    insert_tag(bytes, audio_file, look(s, audio_file), frames);
+    return (struct diagnosis){
         NULL, "is an MP3 file with no true LAME tag, so the usual delay of 1,105 samples is taken "
               "off; other programs may show it that much later, and WAV or FLAC would be sure"};
 }
 
-struct verdict mp3_inspect(struct audio_bytes *bytes)
+struct diagnosis mp3_inspect(struct audio_bytes *bytes)
 {
 
     const char *start = buffer_text(&bytes->head);
@@ -164,11 +164,11 @@ struct verdict mp3_inspect(struct audio_bytes *bytes)
                                          "RIFX", "riff", "caff", ".snd"};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (strncmp(start, others[i], strlen(others[i])) == 0)
-            return (struct verdict){0};
+            return (struct diagnosis){0};
     }
     struct scanner *s = mem_alloc(1, sizeof *s);
     s->bytes = bytes;
-    struct verdict verdict = inspect(s, bytes);
+    struct diagnosis diagnosis = inspect(s, bytes);
     free(s);
-    return verdict;
+    return diagnosis;
 }

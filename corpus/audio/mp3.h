@@ -8,6 +8,6 @@
 
 /* Counts the frames, and gives a file that lacks a true tag one with their number and the usual
  * delay. It leaves other formats alone. */
-struct verdict mp3_inspect(struct audio_bytes *bytes);
+struct diagnosis mp3_inspect(struct audio_bytes *bytes);
 
 #endif

@@ -28,7 +28,7 @@ void ark_open(struct ark *ark, const char *path, int64_t offset)
     }
     buffer_clear(&ark->key);
     if (offset != gztell(ark->file) && gzseek(ark->file, offset, SEEK_SET) != offset)
-        ark_refuse_as_cut(ark);
+        ark_fail_truncated(ark);
 }
 
 void ark_close(struct ark *ark)
@@ -64,7 +64,7 @@ void ark_refuse(struct ark *ark, const char *format, ...)
               (long long)gztell(ark->file), buffer_text(&ark->key), what);
 }
 
-void ark_refuse_as_cut(struct ark *ark)
+void ark_fail_truncated(struct ark *ark)
 {
     ark_refuse(ark, "is cut short; write or copy the archive again");
 }
@@ -77,7 +77,7 @@ static int look(struct ark *ark)
     int code = Z_OK;
     const char *cause = ark->failed ? "" : gzerror(ark->file, &code);
     if (code == Z_BUF_ERROR)
-        ark_refuse_as_cut(ark);
+        ark_fail_truncated(ark);
     else if (code != Z_OK)
         ark_refuse(ark, "cannot be read (%s); write or copy the archive again", cause);
     return EOF;
@@ -87,7 +87,7 @@ int ark_byte(struct ark *ark)
 {
     int next = ark->failed ? EOF : gzgetc(ark->file);
     if (next == EOF)
-        ark_refuse_as_cut(ark);
+        ark_fail_truncated(ark);
     return MAX(next, 0);
 }
 
@@ -141,7 +141,7 @@ void ark_begin_object(struct ark *ark)
     int first = look(ark);
     ark->is_binary = first == '\0';
     if (first == EOF)
-        ark_refuse_as_cut(ark);
+        ark_fail_truncated(ark);
     if (ark->is_binary)
         ark_byte(ark);
     if (ark->is_binary && ark_byte(ark) != 'B')
@@ -167,7 +167,7 @@ void ark_bytes(struct ark *ark, size_t count, struct buffer *bytes)
     while (bytes->size < count && !ark->failed) {
         unsigned part = (unsigned)MIN(count - bytes->size, (size_t)READ_BYTES);
         if (gzread(ark->file, buffer_extend(bytes, part), part) != (int)part)
-            ark_refuse_as_cut(ark);
+            ark_fail_truncated(ark);
     }
 }
 

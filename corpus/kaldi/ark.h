@@ -29,7 +29,7 @@ void ark_close(struct ark *ark);
 int ark_check(const struct ark *ark, struct error *err);
 /* The text says what is wrong with the present entry. */
 void ark_refuse(struct ark *ark, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void ark_refuse_as_cut(struct ark *ark);
+void ark_fail_truncated(struct ark *ark);
 
 /* False at the end, or on failure. */
 bool ark_next_key(struct ark *ark);

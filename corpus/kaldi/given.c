@@ -12,7 +12,7 @@
  * variance of its speaker. */
 #define MAGNITUDE_MAX 1e4F
 
-enum { JUDGED_MAX = 200 };
+enum { CORRELATED_MAX = 200 };
 
 void given_reader_close(struct given_reader *reader)
 {
@@ -30,7 +30,7 @@ int given_read(struct given_reader *reader, const struct place_in_file *place, c
     if (input_inspect(place->path, &info) == 0 && info.bytes == 0)
         return fail(err, FAULT_INPUT, "%s is empty or is not a plain file; make the features again",
                     place->path);
-    ark_visit(ark, place, id);
+    ark_seek_object(ark, place, id);
     matrix_read_part(ark, place, m);
     if (m->rows == 0 || !matrix_is_finite(m))
         ark_refuse(ark, "is empty, or has values that are not numbers; make the features again");
@@ -75,10 +75,10 @@ int given_probe(struct given_reader *reader, const struct place_in_file *place,
     input_inspect(place->path, &info);
     if (given_read(reader, place, item->id, known->dim, err))
         return -1;
-    if (reader->judged++ < JUDGED_MAX)
-        reader->likeness += mean_correlation(&reader->matrix) - CORRELATION_BETWEEN;
+    if (reader->utterances++ < CORRELATED_MAX)
+        reader->correlation += mean_correlation(&reader->matrix) - CORRELATION_BETWEEN;
     known->dim = reader->matrix.columns;
-    known->is_filterbank = reader->likeness > 0;
+    known->is_filterbank = reader->correlation > 0;
     item->seconds = reader->matrix.rows * known->frame_shift_ms / 1000;
     item->origin.features = *place;
     item->origin.bytes = info.bytes;

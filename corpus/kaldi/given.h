@@ -13,8 +13,8 @@ enum { GIVEN_DIM_MIN = 3, GIVEN_DIM_MAX = 128 };
 struct given_reader {
     struct ark ark;
     struct matrix matrix;
-    double likeness; /* of neighbouring columns, so far: above 0 for a filterbank */
-    int32_t judged;  /* utterances */
+    double correlation; /* of neighbouring columns, so far: above 0 for a filterbank */
+    int32_t utterances; /* utterances */
 };
 
 void given_reader_close(struct given_reader *reader);

@@ -23,9 +23,9 @@ static void add_line(struct listing *listing, char *line, int32_t number, struct
     text_add_repaired(key, written);
     size_t index = (size_t)symbols_add(&listing->keys, key->data);
     if (index == listing->entries.count)
-        vector_push(&listing->entries, (struct listed){value, number, 0});
+        vector_push(&listing->entries, (struct listing_entry){value, number, 0});
     else if (strcmp(listing->entries.items[index].value, value) != 0)
-        listing->entries.items[index].clash = number;
+        listing->entries.items[index].duplicate_line = number;
 }
 
 int listing_read(struct listing *listing, const char *path, const char *encoding, struct error *err)
@@ -50,7 +50,7 @@ void listing_free(struct listing *listing)
     *listing = (struct listing){0};
 }
 
-const struct listed *listing_find(const struct listing *listing, const char *key)
+const struct listing_entry *listing_find(const struct listing *listing, const char *key)
 {
     int32_t index = symbols_find(&listing->keys, key);
     return index < 0 ? NULL : &listing->entries.items[index];
@@ -63,36 +63,37 @@ static const char *keep(char *text, struct arena *arena)
     return kept;
 }
 
-struct bases bases_for(const char *listing, const char *given, struct arena *arena)
+struct search_path search_path_for(const char *listing, const char *given, struct arena *arena)
 {
-    struct bases bases = {0};
+    struct search_path search_path = {0};
     if (*given)
-        bases.folders[bases.count++] = given;
-    bases.folders[bases.count++] = keep(path_absolute(NULL, "."), arena);
-    for (const char *folder = listing; bases.count < COUNT_OF(bases.folders);)
-        bases.folders[bases.count++] = folder = keep(path_parent(folder), arena);
-    return bases;
+        search_path.folders[search_path.count++] = given;
+    search_path.folders[search_path.count++] = keep(path_absolute(NULL, "."), arena);
+    for (const char *folder = listing; search_path.count < COUNT_OF(search_path.folders);)
+        search_path.folders[search_path.count++] = folder = keep(path_parent(folder), arena);
+    return search_path;
 }
 
-const char *bases_resolve(struct bases *bases, const char *path, struct arena *arena)
+const char *search_path_resolve(struct search_path *search_path, const char *path,
+                                struct arena *arena)
 {
     if (*path == '/')
         return path;
     while (strncmp(path, "./", 2) == 0)
         path += 2;
-    for (size_t i = 0; i < bases->count; i++) {
-        size_t turn = (bases->last + i) % bases->count;
-        const char *whole = arena_printf(arena, "%s/%s", bases->folders[turn], path);
+    for (size_t i = 0; i < search_path->count; i++) {
+        size_t turn = (search_path->last + i) % search_path->count;
+        const char *whole = arena_printf(arena, "%s/%s", search_path->folders[turn], path);
         struct input_info info;
         if (input_inspect(whole, &info) == 0) {
-            bases->last = turn;
+            search_path->last = turn;
             return whole;
         }
     }
-    return arena_printf(arena, "%s/%s", bases->folders[0], path);
+    return arena_printf(arena, "%s/%s", search_path->folders[0], path);
 }
 
-bool value_is_command(const char *value)
+bool rxfilename_is_command(const char *value)
 {
     return *value && value[strlen(value) - 1] == '|';
 }
@@ -112,7 +113,7 @@ static const char *parse_range(const char *text, int32_t *first, int32_t *last)
                                                                                         : NULL;
 }
 
-bool place_parse(const char *value, struct arena *arena, struct place_in_file *place)
+bool rxfilename_parse(const char *value, struct arena *arena, struct place_in_file *place)
 {
     enum { OFFSET_DIGITS_MAX = 18 };
     char *path = arena_strdup(arena, value);

@@ -6,17 +6,17 @@
 #include "base/memory.h"
 #include "base/symbols.h"
 
-struct listed {
+struct listing_entry {
     char *value; /* the rest of the line, trimmed */
     int32_t line;
-    int32_t clash; /* a later line that gives the key another value, or 0 */
+    int32_t duplicate_line; /* a later line that gives the key another value, or 0 */
 };
 
 /* Start from {0}. The i-th key has the i-th entry. */
 struct listing {
     const char *path;
     struct symbols keys;
-    VECTOR(struct listed) entries;
+    VECTOR(struct listing_entry) entries;
     struct buffer text;
 };
 
@@ -25,20 +25,21 @@ int listing_read(struct listing *listing, const char *path, const char *encoding
                  struct error *err);
 void listing_free(struct listing *listing);
 /* NULL if there is none. */
-const struct listed *listing_find(const struct listing *listing, const char *key);
+const struct listing_entry *listing_find(const struct listing *listing, const char *key);
 
 /* Kaldi's paths are relative to the recipe's folder, which is not on record. These are the likely
  * ones. */
-struct bases {
+struct search_path {
     const char *folders[6];
     size_t count, last; /* the one that served last */
 };
 
 /* `given` (may be ""), the current folder, and then the folder of the listing and those above it.
  */
-struct bases bases_for(const char *listing, const char *given, struct arena *arena);
+struct search_path search_path_for(const char *listing, const char *given, struct arena *arena);
 /* The first under which the file exists, or else the first. */
-const char *bases_resolve(struct bases *bases, const char *path, struct arena *arena);
+const char *search_path_resolve(struct search_path *search_path, const char *path,
+                                struct arena *arena);
 
 /* A value of an scp file: PATH, then perhaps :OFFSET, then perhaps [ROWS] or [ROWS,COLUMNS]. Each
  * range is FIRST:LAST, or a colon for all. */
@@ -48,8 +49,8 @@ struct place_in_file {
     int32_t first[2], last[2]; /* rows and columns; a last of -1 is the end */
 };
 
-bool value_is_command(const char *value);
+bool rxfilename_is_command(const char *value);
 /* False if a range is malformed. */
-bool place_parse(const char *value, struct arena *arena, struct place_in_file *place);
+bool rxfilename_parse(const char *value, struct arena *arena, struct place_in_file *place);
 
 #endif

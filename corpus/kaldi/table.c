@@ -13,7 +13,7 @@ void kaldi_table_open(struct kaldi_table *table, const char *path, bool is_scp, 
         return;
     }
     path = strcmp(path, "-") == 0 ? "/dev/stdin" : arena_strdup(&table->arena, path);
-    table->bases = bases_for(path, base, &table->arena);
+    table->search_path = search_path_for(path, base, &table->arena);
     table->ark.failed = listing_read(&table->listing, path, "", &table->ark.failure) != 0;
 }
 
@@ -26,7 +26,7 @@ void kaldi_table_close(struct kaldi_table *table)
     table->next = 0;
 }
 
-void ark_visit(struct ark *ark, const struct place_in_file *place, const char *key)
+void ark_seek_object(struct ark *ark, const struct place_in_file *place, const char *key)
 {
     ark_open(ark, place->path, place->offset);
     buffer_add_text(&ark->key, key);
@@ -39,22 +39,22 @@ static bool next_listed(struct kaldi_table *t)
     if (t->ark.failed || t->next == t->listing.entries.count)
         return false;
     const char *key = t->listing.keys.names[t->next];
-    const struct listed *entry = &t->listing.entries.items[t->next++];
+    const struct listing_entry *entry = &t->listing.entries.items[t->next++];
     arena_free(&t->scratch);
-    const char *problem = entry->clash ? "is listed again further on; drop one"
-                          : value_is_command(entry->value)
-                              ? "is a command; write its output to an archive first"
-                          : !*entry->value || !place_parse(entry->value, &t->scratch, &t->place)
-                              ? "is not followed by PATH:OFFSET; correct the line"
-                              : NULL;
+    const char *problem =
+        entry->duplicate_line                 ? "is listed again further on; drop one"
+        : rxfilename_is_command(entry->value) ? "is a command; write its output to an archive first"
+        : !*entry->value || !rxfilename_parse(entry->value, &t->scratch, &t->place)
+            ? "is not followed by PATH:OFFSET; correct the line"
+            : NULL;
     if (problem) {
         t->ark.failed = true;
         error_set(&t->ark.failure, FAULT_INPUT, "%s:%d: '%.80s' %s", t->listing.path, entry->line,
                   key, problem);
         return false;
     }
-    t->place.path = bases_resolve(&t->bases, t->place.path, &t->scratch);
-    ark_visit(&t->ark, &t->place, key);
+    t->place.path = search_path_resolve(&t->search_path, t->place.path, &t->scratch);
+    ark_seek_object(&t->ark, &t->place, key);
     return !t->ark.failed;
 }
 

@@ -11,19 +11,19 @@ struct kaldi_table {
     struct place_in_file place;
     bool is_listed;
     struct listing listing;
-    struct bases bases;
+    struct search_path search_path;
     struct arena arena, scratch;
     size_t next;
 };
 
-/* `base` is as for bases_for(). */
+/* `base` is as for search_path_for(). */
 void kaldi_table_open(struct kaldi_table *table, const char *path, bool is_scp, const char *base);
 void kaldi_table_close(struct kaldi_table *table);
 /* False at the end, or on failure. */
 bool kaldi_table_next(struct kaldi_table *table);
 
 /* Goes to the object at a place. `key` is for messages. */
-void ark_visit(struct ark *ark, const struct place_in_file *place, const char *key);
+void ark_seek_object(struct ark *ark, const struct place_in_file *place, const char *key);
 /* matrix_read(), and then the place's ranges. */
 void matrix_read_part(struct ark *ark, const struct place_in_file *place, struct matrix *matrix);
 

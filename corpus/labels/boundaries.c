@@ -34,7 +34,7 @@ static double pair_cost(const void *context, int32_t i, int32_t j, bool *same)
     return !*same + COST_PER_SECOND * MIN(seconds, 1);
 }
 
-static struct side side_of(struct comparison *c, const struct labelled *u)
+static struct side side_of(struct comparison *c, const struct labelled_utterance *u)
 {
     struct side side = {u->intervals.items, (int32_t)u->intervals.count,
                         mem_alloc(u->intervals.count, sizeof(int32_t))};
@@ -47,8 +47,8 @@ static struct side side_of(struct comparison *c, const struct labelled *u)
     return side;
 }
 
-static void compare_utterance(struct comparison *c, const struct labelled *reference,
-                              const struct labelled *hypothesis)
+static void compare_utterance(struct comparison *c, const struct labelled_utterance *reference,
+                              const struct labelled_utterance *hypothesis)
 {
     c->sides[0] = side_of(c, reference);
     c->sides[1] = side_of(c, hypothesis);

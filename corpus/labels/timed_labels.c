@@ -40,7 +40,7 @@ static void add_interval(struct timed_labels *labels, const char *id, struct int
 {
     size_t index = (size_t)symbols_add(&labels->ids, id);
     if (index == labels->utterances.count)
-        vector_push(&labels->utterances, (struct labelled){0});
+        vector_push(&labels->utterances, (struct labelled_utterance){0});
     if (!is_speech(interval.label, kind))
         return;
     interval.label = arena_strdup(&labels->arena, interval.label);
@@ -160,7 +160,7 @@ int timed_labels_read(const char *path, enum tier_kind kind, struct timed_labels
              (strcasestr(name, "phon") != NULL) == (kind == TIER_PHONES))
         status = read_file(path, name, kind, labels, err);
     for (size_t i = 0; i < labels->utterances.count; i++) {
-        struct labelled *u = &labels->utterances.items[i];
+        struct labelled_utterance *u = &labels->utterances.items[i];
         if (u->intervals.count > 0)
             qsort(u->intervals.items, u->intervals.count, sizeof(struct interval), compare_starts);
     }

@@ -9,14 +9,14 @@
 
 enum tier_kind { TIER_WORDS, TIER_PHONES, TIER_KINDS };
 
-struct labelled {
+struct labelled_utterance {
     VECTOR(struct interval) intervals; /* by start */
 };
 
 /* Start from {0}. */
 struct timed_labels {
     struct symbols ids;
-    VECTOR(struct labelled) utterances; /* [ids.count] */
+    VECTOR(struct labelled_utterance) utterances; /* [ids.count] */
     struct arena arena;
 };
 

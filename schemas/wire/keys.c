@@ -138,7 +138,7 @@ static int admit(struct keyring *ring, const char *name, enum key_role role, con
 }
 
 /* The list is written last, so a first start that was killed is begun again. */
-static int furnish(struct keyring *ring, struct error *err)
+static int make_missing_keys(struct keyring *ring, struct error *err)
 {
     char *own = keys_path("coordinator.key");
     char *list = keys_path("allowed.json");
@@ -176,7 +176,7 @@ static int open_ring(struct keyring *ring, struct error *err)
         return -1;
     flock(ring->lock, LOCK_EX);
     ring->allowed = keys_allowed(err);
-    return ring->allowed ? furnish(ring, err) : -1;
+    return ring->allowed ? make_missing_keys(ring, err) : -1;
 }
 
 static int close_ring(struct keyring *ring, int status, struct error *err)

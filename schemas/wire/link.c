@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 enum {
-    COMPLAINT_MS = 3000,
-    PATIENCE_MS = 10000,
-    PATIENCE_MS_MAX = 320000,
+    WARN_AFTER_MS = 3000,
+    TIMEOUT_MS = 10000,
+    TIMEOUT_MS_MAX = 320000,
     CONNECT_MS = 3000,
     RECONNECT_MS_MAX = 500,
     ASK_POLL_MS = 200,
@@ -51,7 +51,7 @@ static bool set_text(struct link *link, int option, const char *text)
 static bool watch(struct link *link)
 {
     char address[64];
-    snprintf(address, sizeof address, "inproc://events-%016" PRIx64, host_unguessable());
+    snprintf(address, sizeof address, "inproc://events-%016" PRIx64, host_random());
     int events = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
                  ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
                  ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL;
@@ -124,30 +124,30 @@ static int take_events(struct link *link, struct error *err)
     return outcome;
 }
 
-int link_tend(struct link *link, struct error *err)
+int link_maintain(struct link *link, struct error *err)
 {
     int64_t now_ms = clock_steady_ms();
-    if (!link->patience_ms) {
-        link->patience_ms = PATIENCE_MS;
+    if (!link->timeout_ms) {
+        link->timeout_ms = TIMEOUT_MS;
         link->heard_ms = now_ms;
     }
     if (!*link->name)
-        snprintf(link->name, sizeof link->name, "%016" PRIx64, host_unguessable());
+        snprintf(link->name, sizeof link->name, "%016" PRIx64, host_random());
     if (link->socket && now_ms > MAX(link->heard_ms, link->opened_ms) +
-                                     (link->connected ? link->patience_ms : PATIENCE_MS)) {
+                                     (link->connected ? link->timeout_ms : TIMEOUT_MS)) {
         /* The answer may be only slow, so the next try gets longer. */
-        link->patience_ms = MIN(link->patience_ms << link->connected, PATIENCE_MS_MAX);
+        link->timeout_ms = MIN(link->timeout_ms << link->connected, TIMEOUT_MS_MAX);
         close_socket(link);
     }
     if (!link->socket && open_socket(link, err))
         return -1;
     int outcome = take_events(link, err);
-    if (outcome == 0 && link->complain && !link->connected && !link->complained &&
-        now_ms > link->heard_ms + COMPLAINT_MS) {
+    if (outcome == 0 && link->on_waiting && !link->connected && !link->has_warned &&
+        now_ms > link->heard_ms + WARN_AFTER_MS) {
         struct error trouble;
         explain_silence(link, &trouble);
-        link->complain(trouble.message);
-        link->complained = true;
+        link->on_waiting(trouble.message);
+        link->has_warned = true;
     }
     return outcome;
 }
@@ -179,8 +179,8 @@ json_t *link_receive(struct link *link, struct buffer *payload)
     zmq_msg_close(&frame);
     if (message) {
         link->heard_ms = clock_steady_ms();
-        link->patience_ms = PATIENCE_MS;
-        link->complained = false;
+        link->timeout_ms = TIMEOUT_MS;
+        link->has_warned = false;
     }
     return message;
 }
@@ -204,7 +204,7 @@ static json_t *await_reply(struct link *link, json_t *request, const struct buff
 {
     int64_t connected_ms = link->heard_ms = clock_steady_ms();
     for (bool again = true;;) {
-        int fresh = link_tend(link, err);
+        int fresh = link_maintain(link, err);
         if (fresh < 0)
             return NULL;
         if (fresh || again)

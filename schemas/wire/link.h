@@ -14,18 +14,18 @@ struct link {
     const char *address;
     const char *key_path; /* NULL for the private socket of a local run */
     /* If set, this is told why there is no answer, once for each spell of some seconds. */
-    void (*complain)(const char *trouble);
+    void (*on_waiting)(const char *trouble);
     char name[WIRE_NAME_BYTES]; /* random, unless set */
 
     void *context, *socket, *monitor;
-    bool connected, complained;
+    bool connected, has_warned;
     int32_t failed_handshakes;
-    int64_t heard_ms, opened_ms, patience_ms, requests;
+    int64_t heard_ms, opened_ms, timeout_ms, requests;
 };
 
 /* Call before each wait. Returns 1 when a connection was just made, so that whatever went
  * unanswered should be sent again; -1 if the key is bad or refused; otherwise 0. */
-int link_tend(struct link *link, struct error *err);
+int link_maintain(struct link *link, struct error *err);
 /* Fills items to poll, and returns their number. */
 int link_poll_items(const struct link *link, zmq_pollitem_t items[LINK_POLL_ITEMS]);
 /* Gives what was sent `linger_ms` to leave. */

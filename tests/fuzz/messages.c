@@ -41,14 +41,14 @@ static const char *const EXAMPLES[] = {
     "\"type\":\"read\",\"size\":9}"};
 
 static const char *database, *store;
-static json_t *rights;
+static json_t *permissions;
 
 /* The first argument is the folder of inputs. */
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     database = scratch("jobs.db");
     store = scratch("store");
-    rights = json_pack("{s:[s],s:s}", "inputs", store, "out", scratch("out"));
+    permissions = json_pack("{s:[s],s:s}", "inputs", store, "out", scratch("out"));
     assert_ok(store_prepare(store, &test_error));
     for (size_t i = 0; *argc > 2 && i < COUNT_OF(EXAMPLES); i++)
         write_text(arena_printf(&test_arena, "%s/example-%zu", (*argv)[1], i), EXAMPLES[i]);
@@ -60,10 +60,10 @@ static void take(struct coordinator *core, json_t *message, const struct buffer 
     struct buffer answer = {0};
     json_t *reply = wire_reply(message);
     json_set_text(message, "kinds", job_kinds_digest().hex);
-    json_set_text(message, "realm", coordinator_realm(core));
+    json_set_text(message, "realm", coordinator_database_id(core));
     if (transfers_include(message))
         transfer_serve(
-            &(struct transfer){store, rights, message, payload, reply, &answer, &test_error});
+            &(struct transfer){store, permissions, message, payload, reply, &answer, &test_error});
     else if (queries_include(message))
         json_decref(queries_answer_at(database, message, &test_error));
     else

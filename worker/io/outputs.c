@@ -53,7 +53,7 @@ int output_open(struct job *job, const char *name, struct atomic_file *file)
     struct manifest m = manifest_of(job);
     char *path = path_of(job, name);
     char *temporary = job->transfer_client
-                          ? mem_printf("%s/%016" PRIx64, job->scratch, host_unguessable())
+                          ? mem_printf("%s/%016" PRIx64, job->scratch, host_random())
                           : manifest_partial(&m, name, job->err);
     int status = temporary ? atomic_open(file, path, temporary, job->err) : -1;
     free(temporary);

@@ -96,7 +96,7 @@ static const char *fetch(void *context, const char *path)
     }
     const char *dot = strrchr(path, '.');
     drop_copy(d);
-    d->copy = mem_printf("%s/%016" PRIx64 "%.16s", d->scratch, host_unguessable(),
+    d->copy = mem_printf("%s/%016" PRIx64 "%.16s", d->scratch, host_random(),
                          dot && !strchr(dot, '/') ? dot : "");
     struct error err;
     int fd = open(d->copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);

@@ -9,21 +9,21 @@
 /* The folder is listed each time that this part of its limit has been written. */
 enum { TRIMS_PER_FILL = 32, PARTIAL_LIFE_MS = 3600000 };
 
-int store_client_find_missing(struct store_client *store_client, json_t *digests, json_t *missing,
+int store_client_find_missing(struct store_client *client, json_t *digests, json_t *missing,
                               struct error *err)
 {
-    json_t *absent = store_client->store ? json_incref(missing) : json_array();
+    json_t *absent = client->store ? json_incref(missing) : json_array();
     for (size_t i = 0; i < json_array_size(digests); i++) {
         struct digest digest;
         if (digest_parse(json_string_value(json_array_get(digests, i)), &digest) &&
-            !store_has(store_client->store ? store_client->store : store_client->copies, &digest))
+            !store_has(client->store ? client->store : client->copies, &digest))
             json_array_append(absent, json_array_get(digests, i));
     }
     int status = 0;
-    if (!store_client->store && json_array_size(absent) > 0) {
+    if (!client->store && json_array_size(absent) > 0) {
         json_t *request = wire_message("has");
         json_object_set(request, "digests", absent);
-        json_t *reply = transfer_ask(store_client->transfer_client, request, NULL, err);
+        json_t *reply = transfer_ask(client->transfer_client, request, NULL, err);
         status = reply ? 0 : -1;
         json_array_extend(missing, json_object_get(reply, "missing"));
         json_decref(reply);
@@ -32,37 +32,37 @@ int store_client_find_missing(struct store_client *store_client, json_t *digests
     return status;
 }
 
-static void trim_to(struct store_client *store_client, int64_t bytes_max)
+static void trim_to(struct store_client *client, int64_t bytes_max)
 {
-    stored_list list = store_list(store_client->copies);
+    stored_list list = store_list(client->copies);
     int64_t bytes = 0;
     for (size_t i = list.count; i > 0; i--) {
         bytes += list.items[i - 1].bytes;
         if (bytes > bytes_max)
-            store_remove(store_client->copies, &list.items[i - 1].digest);
+            store_remove(client->copies, &list.items[i - 1].digest);
     }
     free(list.items);
-    store_client->bytes_since_trim = 0;
+    client->bytes_since_trim = 0;
 }
 
 /* Deletes the least recently used copies beyond the limit, and what killed executors left. */
-static void store_client_trim(struct store_client *store_client)
+static void store_client_trim(struct store_client *client)
 {
-    trim_to(store_client, store_client->copies_bytes_max);
-    store_clear_partial(store_client->copies, clock_unix_ms() - PARTIAL_LIFE_MS);
+    trim_to(client, client->copies_bytes_max);
+    store_clear_partial(client->copies, clock_unix_ms() - PARTIAL_LIFE_MS);
 }
 
 /* A copy is only a saving, so a full disk gives up the copies and not the job. */
-static void keep_copy(struct store_client *store_client, const struct buffer *artifact,
+static void keep_copy(struct store_client *client, const struct buffer *artifact,
                       const struct digest *digest)
 {
     struct error err;
-    if (store_write(store_client->copies, artifact, digest, NOT_DURABLE, &err) &&
+    if (store_write(client->copies, artifact, digest, NOT_DURABLE, &err) &&
         err.fault == FAULT_DISK_FULL)
-        trim_to(store_client, 0);
-    store_client->bytes_since_trim += (int64_t)artifact->size;
-    if (store_client->bytes_since_trim > store_client->copies_bytes_max / TRIMS_PER_FILL)
-        store_client_trim(store_client);
+        trim_to(client, 0);
+    client->bytes_since_trim += (int64_t)artifact->size;
+    if (client->bytes_since_trim > client->copies_bytes_max / TRIMS_PER_FILL)
+        store_client_trim(client);
 }
 
 static json_t *request_for(const char *type, const struct digest *digest)
@@ -72,53 +72,52 @@ static json_t *request_for(const char *type, const struct digest *digest)
     return request;
 }
 
-static void note_use(const struct store_client *store_client, const struct digest *digest)
+static void note_use(const struct store_client *client, const struct digest *digest)
 {
-    char *path = store_path(store_client->copies, digest);
+    char *path = store_path(client->copies, digest);
     utimensat(AT_FDCWD, path, NULL, 0);
     free(path);
 }
 
-size_t store_client_read(const struct store_client *store_client, const struct digest *digest,
-                         char *room, size_t room_bytes)
+size_t store_client_read(const struct store_client *client, const struct digest *digest, char *room,
+                         size_t room_bytes)
 {
-    if (!store_client->store)
-        note_use(store_client, digest);
-    return store_read(store_client->store ? store_client->store : store_client->copies, digest,
-                      room, room_bytes);
+    if (!client->store)
+        note_use(client, digest);
+    return store_read(client->store ? client->store : client->copies, digest, room, room_bytes);
 }
 
-int store_client_get(struct store_client *store_client, const struct digest *digest,
+int store_client_get(struct store_client *client, const struct digest *digest,
                      struct buffer *artifact, struct error *err)
 {
-    if (store_client->store)
-        return store_get(store_client->store, digest, artifact, err);
-    if (store_get(store_client->copies, digest, artifact, err) == 0) {
-        note_use(store_client, digest);
+    if (client->store)
+        return store_get(client->store, digest, artifact, err);
+    if (store_get(client->copies, digest, artifact, err) == 0) {
+        note_use(client, digest);
         return 0;
     }
     struct digest found;
-    if (transfer_download(store_client->transfer_client, request_for("get", digest), NULL, -1,
-                          artifact, err))
+    if (transfer_download(client->transfer_client, request_for("get", digest), NULL, -1, artifact,
+                          err))
         return -1;
     if (!artifact_is_intact(artifact, &found) || strcmp(found.hex, digest->hex) != 0)
         return fail(err, FAULT_ARTIFACT,
                     "the coordinator's artifact %s is damaged: it does not match its digest",
                     digest->hex);
-    keep_copy(store_client, artifact, digest);
+    keep_copy(client, artifact, digest);
     return 0;
 }
 
-int store_client_put(struct store_client *store_client, struct buffer *artifact,
+int store_client_put(struct store_client *client, struct buffer *artifact,
                      enum durability durability, struct digest *digest, struct error *err)
 {
     *digest = artifact_seal(artifact);
-    if (store_client->store)
-        return store_write(store_client->store, artifact, digest, durability, err);
+    if (client->store)
+        return store_write(client->store, artifact, digest, durability, err);
     json_t *request = request_for("put", digest);
     json_object_set_new(request, "durable", json_boolean(durability == DURABLE));
-    if (transfer_upload(store_client->transfer_client, request, -1, artifact, err))
+    if (transfer_upload(client->transfer_client, request, -1, artifact, err))
         return -1;
-    keep_copy(store_client, artifact, digest);
+    keep_copy(client, artifact, digest);
     return 0;
 }

@@ -15,14 +15,14 @@ struct store_client {
 };
 
 /* Appends to `missing` those of the digests that are not to be had. */
-int store_client_find_missing(struct store_client *store_client, json_t *digests, json_t *missing,
+int store_client_find_missing(struct store_client *client, json_t *digests, json_t *missing,
                               struct error *err);
 /* As store_read(), store_get() and store_put(). */
-size_t store_client_read(const struct store_client *store_client, const struct digest *digest,
-                         char *room, size_t room_bytes);
-int store_client_get(struct store_client *store_client, const struct digest *digest,
+size_t store_client_read(const struct store_client *client, const struct digest *digest, char *room,
+                         size_t room_bytes);
+int store_client_get(struct store_client *client, const struct digest *digest,
                      struct buffer *artifact, struct error *err);
-int store_client_put(struct store_client *store_client, struct buffer *artifact,
+int store_client_put(struct store_client *client, struct buffer *artifact,
                      enum durability durability, struct digest *digest, struct error *err);
 
 #endif

@@ -6,26 +6,25 @@
 
 enum { UPLOAD_TRIES_MAX = 5 };
 
-void transfer_close(struct transfer_client *transfer_client)
+void transfer_close(struct transfer_client *client)
 {
-    link_close(&transfer_client->link, 0);
-    buffer_free(&transfer_client->answer);
+    link_close(&client->link, 0);
+    buffer_free(&client->answer);
 }
 
-json_t *transfer_ask(struct transfer_client *transfer_client, json_t *request,
-                     const struct buffer *payload, struct error *err)
+json_t *transfer_ask(struct transfer_client *client, json_t *request, const struct buffer *payload,
+                     struct error *err)
 {
-    json_set_text(request, "worker", transfer_client->worker);
-    json_set_text(request, "realm", transfer_client->realm);
-    json_set_int(request, "token", transfer_client->token);
-    return link_ask(&transfer_client->link, request, payload, &transfer_client->answer,
-                    LINK_FOR_EVER, err);
+    json_set_text(request, "worker", client->worker);
+    json_set_text(request, "realm", client->database_id);
+    json_set_int(request, "token", client->token);
+    return link_ask(&client->link, request, payload, &client->answer, LINK_FOR_EVER, err);
 }
 
-int transfer_download(struct transfer_client *transfer_client, json_t *request,
-                      const struct buffer *payload, int fd, struct buffer *into, struct error *err)
+int transfer_download(struct transfer_client *client, json_t *request, const struct buffer *payload,
+                      int fd, struct buffer *into, struct error *err)
 {
-    const struct buffer *chunk = &transfer_client->answer;
+    const struct buffer *chunk = &client->answer;
     int status = 0;
     if (fd < 0)
         buffer_clear(into);
@@ -34,7 +33,7 @@ int transfer_download(struct transfer_client *transfer_client, json_t *request,
         json_t *part = json_copy(request);
         json_set_int(part, "offset", offset);
         json_set_int(part, "size", WIRE_CHUNK_BYTES);
-        json_t *reply = transfer_ask(transfer_client, part, payload, err);
+        json_t *reply = transfer_ask(client, part, payload, err);
         bytes = offset == 0 ? json_get_i64(reply, "bytes") : bytes;
         if (!reply)
             status = -1;
@@ -64,7 +63,7 @@ static int read_chunk(int fd, const struct buffer *from, int64_t offset, size_t 
     return 0;
 }
 
-int transfer_upload(struct transfer_client *transfer_client, json_t *request, int fd,
+int transfer_upload(struct transfer_client *client, json_t *request, int fd,
                     const struct buffer *from, struct error *err)
 {
     int64_t bytes = fd < 0 ? (int64_t)from->size : lseek(fd, 0, SEEK_END);
@@ -82,7 +81,7 @@ int transfer_upload(struct transfer_client *transfer_client, json_t *request, in
         json_t *part = json_copy(request);
         json_set_int(part, "offset", offset);
         json_set_int(part, "bytes", bytes);
-        json_t *reply = transfer_ask(transfer_client, part, &chunk, err);
+        json_t *reply = transfer_ask(client, part, &chunk, err);
         status = reply ? 0 : -1;
         stored = json_get_bool(reply, "stored");
         offset = CLAMP(json_get_i64(reply, "next"), 0, bytes);

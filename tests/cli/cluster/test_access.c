@@ -69,7 +69,7 @@ static json_t *await_message(struct link *link, const char *type, json_t *repeat
 {
     for (int64_t deadline_ms = clock_steady_ms() + wait_ms; clock_steady_ms() < deadline_ms;
          usleep(20000)) {
-        assert_ok(link_tend(link, &test_error) < 0);
+        assert_ok(link_maintain(link, &test_error) < 0);
         link_send(link, repeated, NULL);
         for (json_t *message = NULL; (message = link_receive(link, NULL)); json_decref(message)) {
             if (wire_is(message, type))

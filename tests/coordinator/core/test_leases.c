@@ -52,7 +52,7 @@ static void deliver(struct world *w, int64_t after_ms, const char *worker, const
     coordinator_begin(w->coordinator, w->now_ms += after_ms);
     if (wire_is(message, "report") || wire_is(message, "result")) {
         json_set_text(message, "kinds", job_kinds_digest().hex);
-        json_set_text(message, "realm", coordinator_realm(w->coordinator));
+        json_set_text(message, "realm", coordinator_database_id(w->coordinator));
     }
     coordinator_receive(w->coordinator, worker,
                         strcmp(worker, "user") == 0 ? ROLE_USER : ROLE_WORKER, message);

@@ -322,7 +322,7 @@ static void tick(struct world *w)
                                                                   .is_service = true},
                                    w->now_ms, &test_error);
         assert_ok(w->core == NULL);
-        snprintf(w->realm, sizeof w->realm, "%s", coordinator_realm(w->core));
+        snprintf(w->realm, sizeof w->realm, "%s", coordinator_database_id(w->core));
     }
     if (w->loses_artifacts && mishap(w, 0.03))
         lose_artifact(w);

@@ -73,10 +73,10 @@ static void every_form_returns_its_values_and_fails_when_cut(void **state)
         integers_write(&out, (int32_t[]){5, 1000}, 2, form);
         struct ark ark = {0};
         struct matrix m = {0};
-        ark_visit(&ark,
-                  &(struct place_in_file){.path = write_bytes(scratch("a.ark"), out.data, out.size),
-                                          .offset = 2},
-                  "k");
+        ark_seek_object(&ark,
+                        &(struct place_in_file){
+                            .path = write_bytes(scratch("a.ark"), out.data, out.size), .offset = 2},
+                        "k");
         matrix_read(&ark, &m);
         require(m.rows == ROWS && m.columns == COLUMNS);
         for (int i = 0; i < ROWS * COLUMNS; i++)
