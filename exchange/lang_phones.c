@@ -1,5 +1,7 @@
 #include "exchange/lang_phones.h"
 
+#include "graph/topology.h"
+
 #include <stdlib.h>
 
 void folder_write(struct folder_writer *writer, const char *name, struct buffer *text)
@@ -161,26 +163,16 @@ static void write_boundaries(const struct lang_phones *phones, int32_t phone_cou
     list_write(&list, "word_boundary", writer);
 }
 
-/* Three states in a row for speech. For the rest five, of which the first and the last frame a
- * middle that is free to wander. */
-static void add_topology(struct buffer *out, int32_t first, int32_t end, int states)
+static void add_topology(struct buffer *out, int32_t first, int32_t end,
+                         const struct topology *topology)
 {
     if (first >= end)
         return;
     buffer_add_text(out, "<TopologyEntry>\n<ForPhones>\n");
     for (int32_t number = first; number < end; number++)
         buffer_printf(out, "%d%s", number, number + 1 < end ? " " : "\n</ForPhones>\n");
-    for (int state = 0; state < states; state++) {
-        buffer_printf(out, "<State> %d <PdfClass> %d", state, state);
-        if (states == 3 || state == states - 1) {
-            buffer_printf(out, " <Transition> %d 0.75 <Transition> %d 0.25", state, state + 1);
-        } else {
-            for (int i = 0; i < states - 1; i++)
-                buffer_printf(out, " <Transition> %d %g", i + (state > 0), 1.0 / (states - 1));
-        }
-        buffer_add_text(out, " </State>\n");
-    }
-    buffer_printf(out, "<State> %d </State>\n</TopologyEntry>\n", states);
+    topology_write_kaldi(topology, out);
+    buffer_add_text(out, "</TopologyEntry>\n");
 }
 
 void lang_phones_write(const struct lang_phones *phones, const struct lexicon *lexicon,
@@ -191,8 +183,8 @@ void lang_phones_write(const struct lang_phones *phones, const struct lexicon *l
         buffer_printf(&text, "%s %d\n", phones->names.names[i], i);
     folder_write(writer, "phones.txt", &text);
     buffer_add_text(&text, "<Topology>\n");
-    add_topology(&text, phones->first_speech, phones->first_mark, 3);
-    add_topology(&text, 1, phones->first_speech, 5);
+    add_topology(&text, phones->first_speech, phones->first_mark, &TOPOLOGY_KALDI_SPEECH);
+    add_topology(&text, 1, phones->first_speech, &TOPOLOGY_KALDI_SILENCE);
     buffer_add_text(&text, "</Topology>\n");
     folder_write(writer, "topo", &text);
     buffer_printf(&text, "%d\n", phones->first_mark);

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STATES_CLUSTERED = 3 };
-
 double sums_separation(const double *a, const double *b, int32_t dim)
 {
     double distance = 0;
@@ -32,16 +30,16 @@ struct cluster {
     uint8_t *members;
 };
 
-/* Counts are flattened to their roots, so that clusters follow the sound more than the frequency.
- */
-static size_t start_clusters(const struct hmm *hmm, const double *sums, int32_t dim, int32_t state,
-                             struct cluster *clusters, struct arena *arena)
+/* Each phone is heard at its root that lies this `fraction` of the way through it. Counts are
+ * flattened by a square root, so that clusters follow the sound more than the frequency. */
+static size_t start_clusters(const struct hmm *hmm, const double *sums, int32_t dim,
+                             double fraction, struct cluster *clusters, struct arena *arena)
 {
     size_t count = 0;
     for (int32_t phone = 0; phone < hmm->phones.count; phone++) {
-        const double *own =
-            sums + (size_t)MIN(hmm->first_pdf[phone] + state, hmm->first_pdf[phone + 1] - 1) *
-                       (1 + (size_t)dim);
+        const int32_t *first = hmm->first_pdf + phone;
+        size_t root = (size_t)(first[0] + fraction * (first[1] - first[0]));
+        const double *own = sums + root * (1 + (size_t)dim);
         if (own[0] == 0 || hmm_is_catch_all(hmm, hmm->first_pdf[phone]))
             continue;
         clusters[count] = (struct cluster){arena_new(arena, double, 1 + dim),
@@ -94,8 +92,11 @@ void questions_find(struct tree *tree, const struct hmm *hmm, const double *sums
         set[PLACES[i][0]] = set[PLACES[i][1]] = 1;
     }
     struct cluster *clusters = arena_new(&scratch, struct cluster, hmm->phones.count);
-    for (int32_t state = 0; state < STATES_CLUSTERED; state++) {
-        size_t count = start_clusters(hmm, sums, dim, state, clusters, &scratch);
+    int32_t roots_max = 1;
+    for (int32_t phone = hmm->first_speech_phone; phone < hmm->phones.count; phone++)
+        roots_max = MAX(roots_max, hmm->first_pdf[phone + 1] - hmm->first_pdf[phone]);
+    for (int32_t root = 0; root < roots_max; root++) {
+        size_t count = start_clusters(hmm, sums, dim, (root + 0.5) / roots_max, clusters, &scratch);
         for (size_t i = 0; i < count; i++)
             add_set(&sets, clusters[i].members, width);
         for (; count > 2; count--)

@@ -14,7 +14,7 @@ double sums_separation(const double *a, const double *b, int32_t dim);
 enum { PLACE_SETS = 5 };
 
 /* Sets the tree's sets, from the monophones' sums [root_count][1 + dim]. Phones are clustered from
- * the bottom up, once by each of their states, and every cluster on the way is a set. */
+ * the bottom up, once by each of their roots, and every cluster on the way is a set. */
 void questions_find(struct tree *tree, const struct hmm *hmm, const double *sums, int32_t dim);
 
 #endif

@@ -1,49 +1,67 @@
 #include "graph/hmm.h"
+
 #include "lexicon/phone_class.h"
 
-#include <math.h>
+#include <assert.h>
 
-#define SPEECH_STATE_SECONDS 0.028
-/* When speech is slow or sung, the time goes to the middles of vowels. */
-#define VOWEL_MIDDLE_SECONDS 0.15
-#define PAUSE_SECONDS 0.2
-/* The catch-all models fit anything a little, so a least duration keeps them from nibbling at the
- * edges of words. */
-#define NOISE_SECONDS_MIN 0.2
-#define UNKNOWN_SECONDS_MIN 0.05
 /* The weight of the present loop probability against new counts. */
 #define PRIOR_VISITS 5.0
 
-enum { SPEECH_STATES = 3, SILENCE_STATES = 3 };
-
-struct topology {
+struct compiler {
     VECTOR(struct hmm_state) states;
-    VECTOR(float) loops;
-    double frame_seconds;
+    VECTOR(struct transition) transitions;
+    VECTOR(float) loops; /* by root */
 };
 
-/* A root whose states last `least` frames and then `seconds` on average. */
-static void add_root(struct topology *t, long least, double seconds)
+static int compare_transitions(const void *left, const void *right)
 {
-    for (long i = 1; i <= MAX(least, 1); i++)
-        vector_push(&t->states, (struct hmm_state){(int32_t)t->loops.count, i >= least});
-    vector_push(&t->loops, (float)MAX(1 - t->frame_seconds / seconds, 0.1));
+    const struct transition *a = left;
+    const struct transition *b = right;
+    return a->to != b->to ? a->to - b->to : a->from - b->from;
 }
 
-static void add_phone(struct topology *t, int32_t phone, bool is_speech, bool is_vowel)
+/* Adds the states of a phone, and fills first [state_count + 1] with what each of the topology's
+ * has become. */
+static void add_states(struct compiler *c, const struct topology *topology, int32_t *first)
 {
-    if (is_speech) {
-        for (int32_t i = 0; i < SPEECH_STATES; i++)
-            add_root(t, 1,
-                     is_vowel && i == SPEECH_STATES / 2 ? VOWEL_MIDDLE_SECONDS
-                                                        : SPEECH_STATE_SECONDS);
-    } else if (phone == PHONE_SILENCE) {
-        for (int32_t i = 0; i < SILENCE_STATES; i++)
-            add_root(t, 1, i == SILENCE_STATES / 2 ? PAUSE_SECONDS : SPEECH_STATE_SECONDS);
-    } else {
-        double least = phone == PHONE_UNKNOWN ? UNKNOWN_SECONDS_MIN : NOISE_SECONDS_MIN;
-        add_root(t, lround(least / t->frame_seconds), PAUSE_SECONDS);
+    int32_t first_root = (int32_t)c->loops.count;
+    for (int32_t i = 0; i < topology->state_count; i++) {
+        struct topology_arc loop = topology_self_loop(topology, i);
+        int32_t forward_root = first_root + topology_forward(topology, i).pdf_class;
+        int32_t loop_root = first_root + loop.pdf_class;
+        while (c->loops.count <= (size_t)MAX(forward_root, loop_root))
+            vector_push(&c->loops, 0.5F);
+        if (forward_root != loop_root)
+            vector_push(&c->states, (struct hmm_state){forward_root, false});
+        vector_push(&c->states, (struct hmm_state){loop_root, loop.probability > 0});
+        if (loop.probability > 0)
+            c->loops.items[loop_root] = loop.probability;
+        first[i + 1] = first[i] + 1 + (forward_root != loop_root);
     }
+}
+
+static void add_phone(struct compiler *c, const struct topology *topology)
+{
+    int32_t *first = mem_alloc((size_t)topology->state_count + 1, sizeof *first);
+    size_t before = c->transitions.count;
+    add_states(c, topology, first);
+    for (int32_t i = 0; i < topology->arc_count; i++) {
+        struct topology_arc arc = topology->arcs[i];
+        int32_t head = first[arc.from];
+        int32_t tail = first[arc.from + 1] - 1; /* the same state, unless it was split */
+        bool is_loop = arc.to == arc.from;
+        assert(is_loop || arc.to > 0);
+        if (head != tail)
+            vector_push(&c->transitions,
+                        (struct transition){head, is_loop ? tail : first[arc.to], arc.probability});
+        float share = arc.probability / topology_forward(topology, arc.from).probability;
+        if (!is_loop)
+            vector_push(&c->transitions, (struct transition){tail, first[arc.to], share});
+    }
+    assert(c->transitions.count > before);
+    qsort(c->transitions.items + before, c->transitions.count - before, sizeof(struct transition),
+          compare_transitions);
+    free(first);
 }
 
 static int32_t set_width(const struct hmm *hmm)
@@ -51,28 +69,58 @@ static int32_t set_width(const struct hmm *hmm)
     return MAX(hmm->phones.count, PLACE_COUNT);
 }
 
-void hmm_init(struct hmm *hmm, const struct symbols *phones, int32_t first_speech_phone,
-              double frame_seconds)
+static void allocate_offsets(struct hmm *hmm, int32_t phones)
 {
-    struct topology t = {.frame_seconds = frame_seconds};
+    hmm->first_state = mem_alloc((size_t)phones + 1, sizeof *hmm->first_state);
+    hmm->first_transition = mem_alloc((size_t)phones + 1, sizeof *hmm->first_transition);
+    hmm->first_pdf = mem_alloc((size_t)phones + 1, sizeof *hmm->first_pdf);
+}
+
+void hmm_compile(struct hmm *hmm, const struct symbols *phones, int32_t first_speech_phone,
+                 const struct topology *topologies)
+{
+    struct compiler c = {0};
     hmm->first_speech_phone = first_speech_phone;
-    hmm->first_state = mem_alloc((size_t)phones->count + 1, sizeof *hmm->first_state);
-    hmm->first_pdf = mem_alloc((size_t)phones->count + 1, sizeof *hmm->first_pdf);
+    allocate_offsets(hmm, phones->count);
     for (int32_t phone = 0; phone < phones->count; phone++) {
         symbols_add(&hmm->phones, phones->names[phone]);
-        add_phone(&t, phone, phone >= first_speech_phone,
-                  phone_class_guess(phones->names[phone]) == PHONE_CLASS_VOWEL);
-        hmm->first_state[phone + 1] = (int32_t)t.states.count;
-        hmm->first_pdf[phone + 1] = (int32_t)t.loops.count;
+        add_phone(&c, &topologies[phone]);
+        hmm->first_state[phone + 1] = (int32_t)c.states.count;
+        hmm->first_transition[phone + 1] = (int32_t)c.transitions.count;
+        hmm->first_pdf[phone + 1] = (int32_t)c.loops.count;
     }
-    hmm->states = t.states.items;
-    hmm->state_count = (int32_t)t.states.count;
-    hmm->loops = t.loops.items;
-    hmm->root_count = hmm->pdf_count = (int32_t)t.loops.count;
+    hmm->states = c.states.items;
+    hmm->state_count = (int32_t)c.states.count;
+    hmm->transitions = c.transitions.items;
+    hmm->loops = c.loops.items;
+    hmm->root_count = hmm->pdf_count = (int32_t)c.loops.count;
     tree_init(&hmm->tree, hmm->root_count, set_width(hmm));
     hmm->priors = mem_alloc((size_t)hmm->pdf_count, sizeof *hmm->priors);
     for (int32_t pdf = 0; pdf < hmm->pdf_count; pdf++)
         hmm->priors[pdf] = 1 / (float)hmm->pdf_count;
+}
+
+void hmm_init(struct hmm *hmm, const struct symbols *phones, int32_t first_speech_phone,
+              double frame_seconds)
+{
+    struct arena scratch = {0};
+    struct topology *topologies = arena_new(&scratch, struct topology, phones->count);
+    for (int32_t phone = 0; phone < phones->count; phone++)
+        topologies[phone] = topology_default(phone, phones->names[phone],
+                                             phone >= first_speech_phone, frame_seconds, &scratch);
+    hmm_compile(hmm, phones, first_speech_phone, topologies);
+    arena_free(&scratch);
+}
+
+int32_t phone_hmm_follow(const struct phone_hmm *phone, int32_t state, int32_t root)
+{
+    if (phone->states[state].loops && phone->states[state].root == root)
+        return state;
+    for (const struct transition *t = phone->transitions; t->to < phone->state_count; t++) {
+        if (t->from == state && phone->states[t->to].root == root)
+            return t->to;
+    }
+    return state;
 }
 
 void hmm_set_tree(struct hmm *hmm, struct tree tree, const int32_t *first_leaf)
@@ -116,7 +164,9 @@ void hmm_free(struct hmm *hmm)
     tree_free(&hmm->tree);
     free(hmm->first_state);
     free(hmm->first_pdf);
+    free(hmm->first_transition);
     free(hmm->states);
+    free(hmm->transitions);
     free(hmm->loops);
     free(hmm->priors);
     *hmm = (struct hmm){0};
@@ -158,6 +208,30 @@ void hmm_write(const struct hmm *hmm, struct buffer *out)
     tree_write(&hmm->tree, out);
 }
 
+/* Version 1 stores no transitions: each of its phones is a left-to-right chain. */
+static void read_transitions(struct hmm *hmm, struct reader *in, int32_t version)
+{
+    VECTOR(struct transition) all = {0};
+    for (int32_t phone = 0; phone < hmm->phones.count && !in->failed; phone++) {
+        int32_t states = hmm->first_state[phone + 1] - hmm->first_state[phone];
+        int32_t count = version == 1 ? states : get_count(in);
+        struct transition t = {.to = 1};
+        for (int32_t i = 0; i < count && !in->failed; i++) {
+            t.from = version == 1 ? i : get_bounded(in, 0, states - 1);
+            t.to = version == 1 ? i + 1 : get_bounded(in, t.to, states);
+            t.share = version == 1 ? 1 : (float)get_f64(in);
+            reader_require(in, t.from != t.to && t.share > 0 && t.share <= 1);
+            vector_push(&all, t);
+        }
+        bool loops = false;
+        for (int32_t i = hmm->first_state[phone]; i < hmm->first_state[phone + 1]; i++)
+            loops |= hmm->states[i].loops;
+        reader_require(in, loops && count > 0 && t.to == states);
+        hmm->first_transition[phone + 1] = (int32_t)all.count;
+    }
+    hmm->transitions = all.items;
+}
+
 void hmm_read(struct hmm *hmm, struct reader *in)
 {
     symbols_read(&hmm->phones, in);
@@ -166,8 +240,7 @@ void hmm_read(struct hmm *hmm, struct reader *in)
     hmm->state_count = get_count(in);
     hmm->root_count = get_count(in);
     hmm->pdf_count = get_count(in);
-    hmm->first_state = mem_alloc((size_t)phones + 1, sizeof *hmm->first_state);
-    hmm->first_pdf = mem_alloc((size_t)phones + 1, sizeof *hmm->first_pdf);
+    allocate_offsets(hmm, phones);
     hmm->states = mem_alloc((size_t)hmm->state_count, sizeof *hmm->states);
     hmm->loops = mem_alloc((size_t)hmm->pdf_count, sizeof *hmm->loops);
     hmm->priors = mem_alloc((size_t)hmm->pdf_count, sizeof *hmm->priors);
@@ -182,8 +255,6 @@ void hmm_read(struct hmm *hmm, struct reader *in)
         hmm->states[i].root = get_bounded(in, 0, hmm->root_count - 1);
         hmm->states[i].loops = get_bounded(in, 0, 1);
     }
-    for (int32_t phone = 0; phone < phones && !in->failed; phone++)
-        reader_require(in, hmm->states[hmm->first_state[phone + 1] - 1].loops);
     for (int32_t pdf = 0; pdf < hmm->pdf_count; pdf++) {
         hmm->loops[pdf] = (float)get_f64(in);
         hmm->priors[pdf] = (float)get_f64(in);
@@ -192,4 +263,5 @@ void hmm_read(struct hmm *hmm, struct reader *in)
     }
     tree_read(&hmm->tree, in, set_width(hmm), hmm->pdf_count);
     reader_require(in, hmm->tree.node_count >= hmm->root_count);
+    read_transitions(hmm, in, 1);
 }

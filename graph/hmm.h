@@ -1,12 +1,14 @@
-/* The hidden Markov model of each phone: a left-to-right chain of states.
+/* The hidden Markov models of all phones, compiled from their topologies into the form that the
+ * searches use, in which a pdf belongs to a state and not to an arc.
  *
- * state: a number from 0, across all phones.
- * root:  the tree that gives a state its pdf. States of one phone may share one, which gives the
- *        phone a least duration without more parameters.
+ * state: a path is in one state at each frame. A state of a topology whose self-loop has a pdf of
+ *        its own becomes two: one for its first frame, and one for any further frames.
+ * root:  the tree that gives a state its pdf; one for each pdf class of each phone.
  * pdf:   a distribution that scores frames, from 0. A phone's pdfs are consecutive. */
 #ifndef DROVER_GRAPH_HMM_H
 #define DROVER_GRAPH_HMM_H
 
+#include "graph/topology.h"
 #include "graph/tree.h"
 #include "lexicon/l_arcs.h"
 #include "lexicon/lexicon.h"
@@ -16,19 +18,48 @@ struct hmm_state {
     bool loops; /* or else it takes exactly one frame */
 };
 
+/* Any transition but a self-loop. States count from the phone's first, and the phone's number of
+ * states stands for its exit. A phone's transitions are sorted by `to`, so its exits come last. */
+struct transition {
+    int32_t from, to;
+    float share; /* of the probability of leaving `from`; training does not change it */
+};
+
 /* Start from {0}. */
 struct hmm {
     struct symbols phones;
     int32_t first_speech_phone; /* those before it have no context, and give none */
     int32_t state_count, root_count, pdf_count;
-    int32_t *first_state, *first_pdf; /* [phones.count + 1] */
+    int32_t *first_state, *first_transition, *first_pdf; /* [phones.count + 1] */
     struct hmm_state *states;
+    struct transition *transitions;
     struct tree tree;
     float *loops;  /* [pdf_count]; the probability of staying in a state that loops */
     float *priors; /* [pdf_count]; each pdf's share of the training frames */
 };
 
-/* Monophones: each root is one pdf. */
+/* One phone's part of the HMM. */
+struct phone_hmm {
+    int32_t state_count;
+    const struct hmm_state *states;
+    const struct transition *transitions, *transitions_end;
+};
+
+static inline struct phone_hmm hmm_phone(const struct hmm *hmm, int32_t phone)
+{
+    const int32_t *state = hmm->first_state + phone;
+    const int32_t *transition = hmm->first_transition + phone;
+    return (struct phone_hmm){state[1] - state[0], hmm->states + state[0],
+                              hmm->transitions + transition[0], hmm->transitions + transition[1]};
+}
+
+/* The state that a path goes to from `state`, given that its next frame has this root. */
+int32_t phone_hmm_follow(const struct phone_hmm *phone, int32_t state, int32_t root);
+
+/* Monophones, in which each root is one pdf, from topologies [phones->count]. */
+void hmm_compile(struct hmm *hmm, const struct symbols *phones, int32_t first_speech_phone,
+                 const struct topology *topologies);
+/* The same with topology_default() for every phone. */
 void hmm_init(struct hmm *hmm, const struct symbols *phones, int32_t first_speech_phone,
               double frame_seconds);
 /* Gives monophones a grown tree, and takes it over. Root r has the pdfs from first_leaf[r] up to
@@ -55,8 +86,7 @@ static inline int32_t hmm_context_value(const struct hmm *hmm, int32_t label)
     return hmm_is_speech(hmm, label) ? label_phone(label) : 0;
 }
 
-/* Noise, unknown words and the like have one pdf each; these lie between those of silence and those
- * of speech. */
+/* The pdfs of noise, unknown words and the like lie between those of silence and of speech. */
 static inline bool hmm_is_catch_all(const struct hmm *hmm, int32_t pdf)
 {
     return pdf >= hmm->first_pdf[PHONE_SILENCE + 1] &&

@@ -13,39 +13,59 @@ struct builder {
     int32_t step_count;
 };
 
-static void number_cells(struct builder *b)
+static struct phone_hmm phone_at(const struct builder *b, int32_t node)
 {
-    const struct phone_graph *graph = &b->expanded.graph;
-    for (int32_t node = 0; node < graph->node_count; node++) {
-        const int32_t *first_state = b->hmm->first_state + label_phone(graph->nodes[node].label);
-        b->first_cell[node + 1] = b->first_cell[node] + first_state[1] - first_state[0];
-    }
-    b->trellis.cell_count = b->first_cell[graph->node_count];
+    return hmm_phone(b->hmm, label_phone(b->expanded.graph.nodes[node].label));
 }
 
-static float leaving(const struct builder *b, int32_t cell)
+/* The phone's exits are its transitions from here to the end. */
+static const struct transition *first_exit(const struct phone_hmm *phone)
 {
-    return 1 - b->trellis.cells[cell].loop;
+    const struct transition *t = phone->transitions_end;
+    while (t > phone->transitions && t[-1].to == phone->state_count)
+        t--;
+    return t;
+}
+
+/* Returns the most steps that the trellis can have. */
+static size_t number_cells(struct builder *b)
+{
+    const struct phone_graph *graph = &b->expanded.graph;
+    size_t steps = 0;
+    for (int32_t node = 0; node < graph->node_count; node++) {
+        struct phone_hmm phone = phone_at(b, node);
+        b->first_cell[node + 1] = b->first_cell[node] + phone.state_count;
+        steps += (size_t)(phone.state_count + (phone.transitions_end - phone.transitions));
+    }
+    for (int32_t i = 0; i < graph->edge_count; i++) {
+        struct phone_hmm phone = phone_at(b, graph->edges[i].from);
+        steps += (size_t)(phone.transitions_end - first_exit(&phone));
+    }
+    b->trellis.cell_count = b->first_cell[graph->node_count];
+    return steps;
+}
+
+static float probability_of(const struct builder *b, int32_t node, const struct transition *t)
+{
+    return t->share * (1 - b->trellis.cells[b->first_cell[node] + t->from].loop);
 }
 
 /* Each cell's column is its pdf, until number_columns(). */
-static void fill_cells(struct builder *b)
+static void fill_cells(struct builder *b, int32_t node)
 {
-    for (int32_t node = 0; node < b->expanded.graph.node_count; node++) {
-        const struct phone_node *source = &b->expanded.graph.nodes[node];
-        const struct hmm_state *state =
-            b->hmm->states + b->hmm->first_state[label_phone(source->label)];
-        for (int32_t i = b->first_cell[node]; i < b->first_cell[node + 1]; i++, state++) {
-            struct cell *cell = &b->trellis.cells[i];
-            cell->node = b->expanded.originals[node];
-            cell->column = tree_pdf(&b->hmm->tree, state->root, &b->expanded.contexts[node]);
-            cell->is_first = i == b->first_cell[node];
-            cell->loop = state->loops ? b->hmm->loops[cell->column] : 0;
-            cell->start = cell->is_first ? expf(-source->start_cost) : 0;
-            cell->final =
-                i + 1 == b->first_cell[node + 1] ? expf(-source->final_cost) * leaving(b, i) : 0;
-        }
+    const struct phone_node *source = &b->expanded.graph.nodes[node];
+    struct phone_hmm phone = phone_at(b, node);
+    struct cell *cells = b->trellis.cells + b->first_cell[node];
+    for (int32_t i = 0; i < phone.state_count; i++) {
+        int32_t pdf = tree_pdf(&b->hmm->tree, phone.states[i].root, &b->expanded.contexts[node]);
+        cells[i] = (struct cell){.node = b->expanded.originals[node],
+                                 .column = pdf,
+                                 .is_first = i == 0,
+                                 .loop = phone.states[i].loops ? b->hmm->loops[pdf] : 0};
     }
+    cells[0].start = expf(-source->start_cost);
+    for (const struct transition *t = first_exit(&phone); t < phone.transitions_end; t++)
+        cells[t->from].final = expf(-source->final_cost) * probability_of(b, node, t);
 }
 
 static void add_step(struct builder *b, int32_t from, float probability)
@@ -54,19 +74,28 @@ static void add_step(struct builder *b, int32_t from, float probability)
         b->trellis.steps[b->step_count++] = (struct step){from, probability, logf(probability)};
 }
 
+static void add_edge_steps(struct builder *b, const struct phone_edge *edge)
+{
+    struct phone_hmm phone = phone_at(b, edge->from);
+    for (const struct transition *t = first_exit(&phone); t < phone.transitions_end; t++)
+        add_step(b, b->first_cell[edge->from] + t->from,
+                 expf(-edge->cost) * probability_of(b, edge->from, t));
+}
+
 static void fill_steps(struct builder *b)
 {
-    const struct phone_edge *edge = b->expanded.graph.edges;
-    const struct phone_edge *edges_end = edge + b->expanded.graph.edge_count;
-    for (int32_t i = 0; i < b->trellis.cell_count; i++) {
-        add_step(b, i, b->trellis.cells[i].loop);
-        if (!b->trellis.cells[i].is_first)
-            add_step(b, i - 1, leaving(b, i - 1));
-        for (; edge < edges_end && b->first_cell[edge->to] == i; edge++) {
-            int32_t from = b->first_cell[edge->from + 1] - 1;
-            add_step(b, from, expf(-edge->cost) * leaving(b, from));
+    const struct phone_graph *graph = &b->expanded.graph;
+    for (int32_t node = 0, edge = 0; node < graph->node_count; node++) {
+        struct phone_hmm phone = phone_at(b, node);
+        const struct transition *t = phone.transitions;
+        for (int32_t first = b->first_cell[node], i = 0; i < phone.state_count; i++) {
+            add_step(b, first + i, b->trellis.cells[first + i].loop);
+            for (; t->to == i; t++)
+                add_step(b, first + t->from, probability_of(b, node, t));
+            for (; edge < graph->edge_count && graph->edges[edge].to == node; edge++)
+                add_edge_steps(b, &graph->edges[edge]);
+            b->trellis.first_step[first + i + 1] = b->step_count;
         }
-        b->trellis.first_step[i + 1] = b->step_count;
     }
 }
 
@@ -136,11 +165,12 @@ struct trellis trellis_expand(const struct phone_graph *graph, const struct hmm 
     struct builder b = {.expanded = context_graph_expand(graph, hmm, arena), .hmm = hmm};
     b.first_cell = arena_new(arena, int32_t, b.expanded.graph.node_count + 1);
     struct trellis *t = &b.trellis;
-    number_cells(&b);
+    size_t steps_max = number_cells(&b);
     t->cells = arena_new(arena, struct cell, t->cell_count);
     t->first_step = arena_new(arena, int32_t, t->cell_count + 1);
-    t->steps = arena_new(arena, struct step, 2 * t->cell_count + b.expanded.graph.edge_count);
-    fill_cells(&b);
+    t->steps = arena_new(arena, struct step, steps_max);
+    for (int32_t node = 0; node < b.expanded.graph.node_count; node++)
+        fill_cells(&b, node);
     fill_steps(&b);
     number_columns(t, hmm, arena);
     measure_reach(t);
