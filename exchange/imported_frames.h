@@ -1,47 +1,31 @@
-/* Frames with their pdfs, as they came from Kaldi.
- *
- * FORMAT_LABELLED  sequences to the end, each with its frames, its rows of floats and its labels;
- * -1 is none FORMAT_OUTLINE   inputs, classes, the transform that normalises a row
- * (corpus/features/cmvn.h), and the frames of each class */
+/* Frames with their pdfs, as they came from Kaldi. What is read points into the reader's bytes. */
 #ifndef DROVER_EXCHANGE_IMPORTED_FRAMES_H
 #define DROVER_EXCHANGE_IMPORTED_FRAMES_H
 
-#include "corpus/kaldi/matrix.h"
-#include "worker/job.h"
+#include "base/buffer.h"
 
+/* What holds for all the sequences. */
 struct outline {
     int32_t inputs, classes;
-    const float *transform;
-    const double *counts;
+    const float *transform; /* normalises a row; see corpus/features/cmvn.h */
+    const double *counts;   /* [classes]; frames */
 };
 
 struct sequence {
     int32_t frames;
-    const float *rows;
-    const int32_t *labels;
+    const float *rows;     /* [frames][inputs] */
+    const int32_t *labels; /* [frames]; -1 is none */
 };
 
-/* It points into the job's input. */
+void outline_write(const struct outline *outline, struct buffer *out);
+void outline_read(struct outline *outline, struct reader *in);
+struct job;
 int outline_load(struct job *job, struct outline *outline);
+void sequence_write(const struct sequence *sequence, int32_t inputs, struct buffer *out);
 /* False at the end, or if the reader fails. */
 bool sequence_read(struct reader *in, const struct outline *outline, struct sequence *sequence);
 
 /* The frame after the last with a label; and in `first`, the first with one. */
 int32_t sequence_labelled_end(const struct sequence *sequence, int32_t *first);
-
-/* Stores sequences in artifacts of a bounded size. Start from {job}. */
-struct importer {
-    struct job *job;
-    int32_t inputs, classes;
-    struct buffer block;
-    int64_t block_frames, labelled;
-    double *sums, *counts;
-};
-
-/* All rows have one width, and the labels are from -1 to below NNET_DIM_MAX. */
-int importer_add(struct importer *importer, const struct matrix *rows, const int32_t *labels);
-/* Stores the rest and the outline, and states the facts. */
-int importer_finish(struct importer *importer);
-void importer_free(struct importer *importer);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "graph/context_graph.h"
+#include "graph/fst/transducer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -120,6 +121,29 @@ void network_from_lg(struct network *network, const struct arc_list *lg, const s
     free(first);
     key_table_free(&x.states);
     key_table_free(&b->units);
+}
+
+int network_compile(struct network *network, const struct lexicon *lexicon,
+                    const struct optionals *optionals, const struct arc_list *grammar,
+                    const struct hmm *hmm, struct error *err)
+{
+    struct arena scratch = {0};
+    struct arc_list arcs = l_arcs(lexicon, optionals, L_DISAMBIGUATED, &scratch);
+    struct transducer *l = transducer_from_arcs(&arcs, err);
+    struct transducer *g = l ? transducer_from_arcs(grammar, err) : NULL;
+    struct transducer *composed = g ? transducer_compose(l, g, err) : NULL;
+    transducer_free(l);
+    transducer_free(g);
+    struct transducer *lg = composed ? transducer_determinize(composed, err) : NULL;
+    transducer_free(composed);
+    int status = lg ? 0 : -1;
+    if (status == 0) {
+        arcs = transducer_arcs(lg, &scratch);
+        transducer_free(lg);
+        network_from_lg(network, &arcs, hmm);
+    }
+    arena_free(&scratch);
+    return status;
 }
 
 static int32_t add_interruption_unit(struct builder *b)

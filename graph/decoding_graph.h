@@ -37,6 +37,10 @@ void network_free(struct network *network);
 
 /* HCLG, from L composed with G. Disambiguation symbols become epsilon. */
 void network_from_lg(struct network *network, const struct arc_list *lg, const struct hmm *hmm);
+/* The same from the parts. The lexicon has the HMM's phones, and the grammar its words. */
+int network_compile(struct network *network, const struct lexicon *lexicon,
+                    const struct optionals *optionals, const struct arc_list *grammar,
+                    const struct hmm *hmm, struct error *err);
 
 /* Each word is put out as its token + 1. After any gap, untranscribed sound may interrupt at a
  * cost: it is scored by the pdf after the model's last, and labelled as an unknown word in a gap.

@@ -131,6 +131,12 @@ void estimates_spread(struct lexicon *dictionary, const struct lexicon *vocabula
     arena_free(&scratch);
 }
 
+void estimates_write_silprob(const struct overall_pausing *overall, struct buffer *out)
+{
+    buffer_printf(out, "<s> %.3f\n</s>_s %.3f\n</s>_n %.3f\noverall %.3f\n", overall->edge.after,
+                  overall->edge.before_paused, overall->edge.before_unpaused, overall->silence);
+}
+
 void lexicon_write_text(const struct lexicon *lexicon, enum lexicon_columns columns,
                         struct buffer *out)
 {

@@ -35,6 +35,9 @@ struct overall_pausing estimates_make(struct lexicon *lexicon, const struct pair
  * probabilities, and takes `silence` unless it has figures of its own. */
 void estimates_spread(struct lexicon *dictionary, const struct lexicon *vocabulary, double silence);
 
+/* As Kaldi's silprob.txt. */
+void estimates_write_silprob(const struct overall_pausing *overall, struct buffer *out);
+
 enum lexicon_columns { COLUMNS_PROBABILITY, COLUMNS_WITH_SILENCE };
 
 /* As Kaldi's lexiconp.txt or lexiconp_silprob.txt, with tabs as the Montreal Forced Aligner needs.

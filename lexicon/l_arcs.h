@@ -45,6 +45,11 @@ static inline bool label_starts_word(int32_t label)
     return label_place(label) == PLACE_BEGIN || label_place(label) == PLACE_WHOLE;
 }
 
+static inline bool label_continues_word(int32_t label)
+{
+    return label_place(label) == PLACE_INSIDE || label_place(label) == PLACE_END;
+}
+
 /* The label of disambiguation symbol #number. They follow the labels of all phones. */
 static inline int32_t disambiguation_label(int32_t phone_count, int32_t number)
 {

@@ -50,6 +50,19 @@ const char *lexicon_adopt(struct lexicon *lexicon, int32_t word, const struct le
     return NULL;
 }
 
+const char *lexicon_adopt_all(struct lexicon *lexicon, const struct lexicon *other)
+{
+    for (int32_t i = 0; i < other->words.count; i++)
+        symbols_add(&lexicon->words, other->words.names[i]);
+    const char *lacking = "";
+    for (size_t i = 0; i < other->pronunciations.count; i++) {
+        const struct pronunciation *entry = &other->pronunciations.items[i];
+        const char *phone = lexicon_adopt(lexicon, entry->word, other, entry);
+        lacking = phone ? phone : lacking;
+    }
+    return lacking;
+}
+
 struct variants lexicon_variants(const struct lexicon *lexicon, struct arena *arena)
 {
     struct variants v = {arena_new(arena, int32_t, lexicon->words.count),

@@ -58,6 +58,9 @@ void lexicon_start(struct lexicon *lexicon, const struct symbols *phones,
  * is added and its name is returned; otherwise NULL. */
 const char *lexicon_adopt(struct lexicon *lexicon, int32_t word, const struct lexicon *other,
                           const struct pronunciation *entry);
+/* The same for all of `other`, into a lexicon with no words. Returns the last phone that was
+ * lacking, or "". */
+const char *lexicon_adopt_all(struct lexicon *lexicon, const struct lexicon *other);
 
 /* Each word's pronunciations, in their order: first [words] and next [pronunciations], ended by -1.
  */

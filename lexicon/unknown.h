@@ -12,8 +12,7 @@ struct unknown_word {
 /* Start from {0}. */
 struct unknown_words {
     struct symbols spellings;
-    VECTOR(struct unknown_word)
-    words;
+    VECTOR(struct unknown_word) words;
     int64_t tokens;
 };
 

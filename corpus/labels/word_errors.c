@@ -3,6 +3,7 @@
 #include "base/symbols.h"
 #include "base/text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,4 +54,27 @@ void word_errors_add(struct word_errors *errors, const char *const *reference,
     free(sides.reference);
     free(sides.hypothesis);
     symbols_free(&table);
+}
+
+bool word_is_event(const char *text)
+{
+    const char *pair = *text ? strchr("[]<>{}", *text) : NULL;
+    return pair && strchr("[<{", *text) && text[strlen(text) - 1] == pair[1];
+}
+
+json_t *word_errors_to_json(const struct word_errors *errors)
+{
+    const struct word_errors *e = errors;
+    int64_t wrong = e->counts[EDIT_SUBSTITUTE] + e->counts[EDIT_INSERT] + e->counts[EDIT_DELETE];
+    json_t *report = json_object();
+    json_set_real(report, "wer",
+                  e->words > 0 ? round(1e4 * (double)wrong / (double)e->words) / 100 : NAN);
+    json_set_int(report, "errors", wrong);
+    json_set_int(report, "words", e->words);
+    json_set_int(report, "substitutions", e->counts[EDIT_SUBSTITUTE]);
+    json_set_int(report, "deletions", e->counts[EDIT_DELETE]);
+    json_set_int(report, "insertions", e->counts[EDIT_INSERT]);
+    json_set_int(report, "utterances", e->utterances);
+    json_set_int(report, "utterances_with_errors", e->wrong_utterances);
+    return report;
 }

@@ -3,6 +3,7 @@
 #ifndef DROVER_CORPUS_LABELS_WORD_ERRORS_H
 #define DROVER_CORPUS_LABELS_WORD_ERRORS_H
 
+#include "base/json.h"
 #include "corpus/labels/edits.h"
 
 struct word_errors {
@@ -13,5 +14,9 @@ struct word_errors {
 void word_errors_add(struct word_errors *errors, const char *const *reference,
                      int32_t reference_count, const char *const *hypothesis,
                      int32_t hypothesis_count);
+/* Events such as [cough] and <unk> are to be left out of both sides. */
+bool word_is_event(const char *text);
+/* A new object with the rate, as a percentage, and the counts. */
+json_t *word_errors_to_json(const struct word_errors *errors);
 
 #endif

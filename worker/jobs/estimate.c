@@ -1,10 +1,11 @@
 /* What all the alignments say of the lexicon. estimate gives the probabilities back to the
  * training; lexicon writes them for the whole dictionary, with the list of unknown words. */
 #include "acoustic/optionals.h"
-#include "acoustic/timing.h"
-#include "lexicon/estimates.h"
+#include "corpus/labels/tiers.h"
+#include "graph/lexicon_counts.h"
 #include "lexicon/lexicon_file.h"
 #include "lexicon/unknown.h"
+#include "worker/io/shard.h"
 #include "worker/jobs/jobs.h"
 #include "worker/warm.h"
 
@@ -12,59 +13,16 @@ struct census {
     struct job *job;
     const struct model *model;
     struct lexicon vocabulary;
-    struct variants variants;
     struct optionals optionals;
-    struct pair_counts pairs;
-    double *taken, *ended; /* as optionals_estimate() takes them */
+    struct lexicon_counts counts;
     struct unknown_words unknown;
 };
 
 static void free_census(struct census *c)
 {
-
     lexicon_free(&c->vocabulary);
-    pair_counts_free(&c->pairs);
+    pair_counts_free(&c->counts.pairs);
     unknown_words_free(&c->unknown);
-}
-
-static int32_t variant_spoken(const struct census *c, const struct utterance *u,
-                              const struct timed_token *timed)
-{
-    int32_t word = u->transcript.tokens[timed->token].word;
-    for (int32_t at = word < c->vocabulary.words.count ? c->variants.first[word] : -1; at >= 0;
-         at = c->variants.next[at]) {
-        const struct pronunciation *entry = &c->vocabulary.pronunciations.items[at];
-        bool same = entry->length == timed->end_segment - timed->first_segment;
-        for (int32_t i = 0; same && i < entry->length; i++)
-            same = lexicon_phones(&c->vocabulary, entry)[i] ==
-                   label_phone(u->alignment.segments[timed->first_segment + i].label);
-        if (same)
-            return at;
-    }
-    return UTTERANCE_EDGE;
-}
-
-static void count_utterance(struct census *c, const struct utterance *u)
-{
-    struct arena scratch = {0};
-    struct timing timing = timing_of(u, &c->model->hmm, &c->optionals, 1, &scratch);
-    int32_t empty = c->optionals.count;
-    int32_t last_symbol = empty;
-    int32_t before = UTTERANCE_EDGE;
-    for (int32_t i = 0; i <= timing.words.count; i++) {
-        const struct timed_token *timed = i < timing.words.count ? &timing.tokens[i] : NULL;
-        if (timed && timed->token < 0) {
-            last_symbol = MAX(timed->symbol, SYMBOL_SILENCE);
-            c->taken[last_symbol] += timed->symbol >= 0;
-            continue;
-        }
-        int32_t variant = timed ? variant_spoken(c, u, timed) : UTTERANCE_EDGE;
-        pair_counts_add(&c->pairs, before, variant, last_symbol != empty);
-        c->ended[last_symbol]++;
-        last_symbol = empty;
-        before = variant;
-    }
-    arena_free(&scratch);
 }
 
 static int take_census(struct job *job, struct census *c)
@@ -72,11 +30,9 @@ static int take_census(struct job *job, struct census *c)
     *c = (struct census){.job = job, .model = warm_model(job)};
     if (!c->model || job_vocabulary(job, &c->vocabulary))
         return -1;
-    c->variants = lexicon_variants(&c->vocabulary, &job->arena);
     c->optionals = optionals_from_json(json_object_get(job->params, "optional"),
                                        c->model->hmm.phones.names[PHONE_UNKNOWN], &job->arena);
-    c->taken = arena_new(&job->arena, double, c->optionals.count);
-    c->ended = arena_new(&job->arena, double, c->optionals.count + 1);
+    c->counts = lexicon_counts_start(&c->vocabulary, &c->model->hmm, &c->optionals, &job->arena);
     for (size_t index = 0; index < job_input_count(job, FORMAT_TRANSCRIPTS); index++) {
         struct shard shard;
         if (shard_load(job, index, &c->model->hmm, &shard))
@@ -85,7 +41,7 @@ static int take_census(struct job *job, struct census *c)
              u++) {
             unknown_words_add(&c->unknown, &u->transcript);
             if (!*u->problem && u->role != ROLE_EXAMPLE)
-                count_utterance(c, u);
+                lexicon_counts_add(&c->counts, &u->transcript, &u->alignment);
         }
         job_release_inputs(job);
     }
@@ -98,8 +54,8 @@ int run_estimate(struct job *job)
     int status = take_census(job, &c);
     if (status == 0) {
         if (json_get_bool(job->params, "pronunciations.estimate"))
-            estimates_make(&c.vocabulary, &c.pairs);
-        optionals_estimate(&c.optionals, c.taken, c.ended);
+            estimates_make(&c.vocabulary, &c.counts.pairs);
+        optionals_estimate(&c.optionals, c.counts.taken, c.counts.ended);
         json_object_set_new(
             job->facts, "optional",
             optionals_to_json(json_object_get(job->params, "optional"), &c.optionals));
@@ -126,9 +82,9 @@ static int write_unknown(struct census *c)
 static int write_dictionary(struct census *c, struct lexicon *dictionary)
 {
     /* With nothing aligned, there is nothing to estimate from. */
-    if (c->pairs.counts.count == 0)
+    if (c->counts.pairs.counts.count == 0)
         return 0;
-    struct overall_pausing overall = estimates_make(&c->vocabulary, &c->pairs);
+    struct overall_pausing overall = estimates_make(&c->vocabulary, &c->counts.pairs);
     estimates_spread(dictionary, &c->vocabulary, overall.silence);
     struct buffer text = {0};
     lexicon_write_text(dictionary, COLUMNS_PROBABILITY, &text);
@@ -137,8 +93,7 @@ static int write_dictionary(struct census *c, struct lexicon *dictionary)
     lexicon_write_text(dictionary, COLUMNS_WITH_SILENCE, &text);
     if (job_write_file(c->job, "estimated/lexiconp_silprob.txt", &text))
         return -1;
-    buffer_printf(&text, "<s> %.3f\n</s>_s %.3f\n</s>_n %.3f\noverall %.3f\n", overall.edge.after,
-                  overall.edge.before_paused, overall.edge.before_unpaused, overall.silence);
+    estimates_write_silprob(&overall, &text);
     return job_write_file(c->job, "estimated/silprob.txt", &text);
 }
 

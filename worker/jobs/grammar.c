@@ -2,67 +2,29 @@
  *
  * grammar: a lexicon of the words that model and dictionary share, spelled as in the model; then G.
  * hclg:    those words, then the network. */
+#include "graph/lm/grammar.h"
 #include "acoustic/optionals.h"
 #include "base/system/bounded.h"
 #include "graph/decoding_graph.h"
-#include "graph/fst/transducer.h"
-#include "graph/lm/arpa.h"
 #include "lexicon/estimates.h"
 #include "worker/jobs/jobs.h"
 #include "worker/prepare/sharding.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-struct word_list {
-    struct vocabulary *dictionary;
-    struct symbols spellings;
-    VECTOR(int32_t) words;
-};
-
-static int32_t list_word(void *context, const char *spelling)
-{
-    struct word_list *listing = context;
-    int32_t word = vocabulary_use(listing->dictionary, spelling, strlen(spelling));
-    if (word == WORD_UNKNOWN)
-        return 0;
-    vector_push(&listing->words, word);
-    return symbols_add(&listing->spellings, spelling) + 1;
-}
-
-static void write_words(struct job *job, const struct word_list *listing, struct buffer *out)
-{
-    const struct lexicon *used = vocabulary_lexicon(listing->dictionary);
-    struct variants variants = lexicon_variants(used, &job->arena);
-    struct lexicon lexicon = {0};
-    lexicon_start(&lexicon, &used->phones, used->first_speech_phone);
-    for (size_t i = 0; i < listing->words.count; i++) {
-        int32_t word = symbols_add(&lexicon.words, listing->spellings.names[i]);
-        for (int32_t at = variants.first[listing->words.items[i]]; at >= 0; at = variants.next[at])
-            lexicon_adopt(&lexicon, word, used, &used->pronunciations.items[at]);
-    }
-    lexicon_write(&lexicon, out);
-    lexicon_free(&lexicon);
-}
-
 static int put_grammar(struct job *job, const struct validated_inputs *validation)
 {
-    struct word_list listing = {.dictionary = validation->words};
-    struct arpa_words words = {.label = list_word, .context = &listing};
-    struct ngrams model = {0};
-    int status = arpa_read(json_get_text(job->params, "test.lm"), &words, &model, job->err);
+    struct grammar grammar = {0};
+    struct arpa_words words = {0};
+    int status = grammar_from_arpa(&grammar, json_get_text(job->params, "test.lm"),
+                                   validation->words, &words, &job->arena, job->err);
     if (status == 0) {
         struct buffer out = job_begin_output(FORMAT_GRAMMAR);
-        struct arc_list g = ngrams_arcs(&model, listing.spellings.count + 1, &job->arena);
-        write_words(job, &listing, &out);
-        arcs_write(&g, &out);
+        lexicon_write(&grammar.lexicon, &out);
+        arcs_write(&grammar.g, &out);
         json_set_int(job->facts, "words_dropped", words.dropped);
         json_set_text(job->facts, "first_dropped", words.first_dropped);
         status = job_put(job, FORMAT_GRAMMAR, &out);
     }
-    ngrams_free(&model);
-    symbols_free(&listing.spellings);
-    free(listing.words.items);
+    lexicon_free(&grammar.lexicon);
     return status;
 }
 
@@ -95,22 +57,10 @@ struct parts {
 static int build_network(void *context, struct buffer *out, struct error *err)
 {
     const struct parts *parts = context;
-    struct arena arena = {0};
-    struct arc_list arcs = l_arcs(&parts->lexicon, &parts->optionals, L_DISAMBIGUATED, &arena);
-    struct transducer *l = transducer_from_arcs(&arcs, err);
-    struct transducer *g = l ? transducer_from_arcs(&parts->g, err) : NULL;
-    struct transducer *composed = g ? transducer_compose(l, g, err) : NULL;
-    transducer_free(l);
-    transducer_free(g);
-    struct transducer *lg = composed ? transducer_determinize(composed, err) : NULL;
-    transducer_free(composed);
-    if (!lg)
-        return -1;
-    arcs = transducer_arcs(lg, &arena);
-    transducer_free(lg);
     struct network network = {0};
-    network_from_lg(&network, &arcs, &parts->model.hmm);
-    arena_free(&arena);
+    if (network_compile(&network, &parts->lexicon, &parts->optionals, &parts->g, &parts->model.hmm,
+                        err))
+        return -1;
     network_write(&network, out);
     return 0;
 }
@@ -127,14 +77,7 @@ static int load_parts(struct job *job, struct parts *parts)
     parts->optionals =
         optionals_from_json(json_object_get(job->params, "optional"), "", &job->arena);
     lexicon_start(&parts->lexicon, &parts->model.hmm.phones, parts->model.hmm.first_speech_phone);
-    for (int32_t i = 0; i < listed.words.count; i++)
-        symbols_add(&parts->lexicon.words, listed.words.names[i]);
-    const char *lacking = "";
-    for (size_t i = 0; i < listed.pronunciations.count && !in.failed; i++) {
-        const char *phone = lexicon_adopt(&parts->lexicon, listed.pronunciations.items[i].word,
-                                          &listed, &listed.pronunciations.items[i]);
-        lacking = phone ? phone : lacking;
-    }
+    const char *lacking = in.failed ? "" : lexicon_adopt_all(&parts->lexicon, &listed);
     json_set_int(job->facts, "pronunciations_dropped",
                  (int64_t)(listed.pronunciations.count - parts->lexicon.pronunciations.count));
     json_set_text(job->facts, "lacking_phone", lacking);

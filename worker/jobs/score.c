@@ -8,9 +8,7 @@
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/sorted_table.h"
 
-#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct scoring {
     struct job *job;
@@ -21,20 +19,13 @@ struct scoring {
     int64_t decoded;
 };
 
-/* Events such as [cough] and <unk> are not words on either side. */
-static bool is_event(const char *text)
-{
-    const char *pair = *text ? strchr("[]<>{}", *text) : NULL;
-    return pair && strchr("[<{", *text) && text[strlen(text) - 1] == pair[1];
-}
-
 static int32_t add_line(struct buffer *out, const char *id, const struct transcript *transcript,
                         const char **words)
 {
     int32_t count = 0;
     ctm_write_id(out, id);
     for (int32_t i = 0; i < transcript->count; i++) {
-        if (is_event(transcript->tokens[i].text))
+        if (word_is_event(transcript->tokens[i].text))
             continue;
         words[count++] = transcript->tokens[i].text;
         buffer_printf(out, " %s", transcript->tokens[i].text);
@@ -52,7 +43,7 @@ static void add_times(struct scoring *s, const struct utterance *u, const struct
         struct interval *word = &timing.words.intervals[i];
         if (timing.tokens[i].symbol >= 0)
             word->label = shows_all ? s->optionals.symbols[timing.tokens[i].symbol].label : "";
-        else if (!shows_all && is_event(word->label))
+        else if (!shows_all && word_is_event(word->label))
             word->label = "";
     }
     origin_move_tier(origin, &timing.words);
@@ -80,21 +71,10 @@ static void add_utterance(struct scoring *s, const struct utterance *u, const st
 
 static int write_report(struct scoring *s)
 {
-    const struct word_errors *e = &s->errors;
-    int64_t wrong = e->counts[EDIT_SUBSTITUTE] + e->counts[EDIT_INSERT] + e->counts[EDIT_DELETE];
-    json_t *report = json_object();
-    json_set_real(report, "wer",
-                  e->words > 0 ? round(1e4 * (double)wrong / (double)e->words) / 100 : NAN);
-    json_set_int(report, "errors", wrong);
-    json_set_int(report, "words", e->words);
-    json_set_int(report, "substitutions", e->counts[EDIT_SUBSTITUTE]);
-    json_set_int(report, "deletions", e->counts[EDIT_DELETE]);
-    json_set_int(report, "insertions", e->counts[EDIT_INSERT]);
-    json_set_int(report, "utterances", e->utterances);
-    json_set_int(report, "utterances_with_errors", e->wrong_utterances);
+    json_t *report = word_errors_to_json(&s->errors);
     json_object_set(report, "left_out", s->job->left_out);
     json_set_int(s->job->facts, "decoded", s->decoded);
-    if (e->words > 0) {
+    if (s->errors.words > 0) {
         json_object_set(s->job->facts, "wer", json_object_get(report, "wer"));
         json_object_set(s->job->metrics, "wer", json_object_get(report, "wer"));
     }

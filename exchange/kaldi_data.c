@@ -1,0 +1,113 @@
+#include "exchange/kaldi_data.h"
+
+#include "base/text.h"
+#include "corpus/labels/tiers.h"
+
+#include <string.h>
+
+static int compare_keys(const void *left, const void *right)
+{
+    return strcmp(((const struct data_key *)left)->key, ((const struct data_key *)right)->key);
+}
+
+static void sort_keys(struct data_keys *keys)
+{
+    if (keys->all.count > 0)
+        qsort(keys->all.items, keys->all.count, sizeof *keys->all.items, compare_keys);
+}
+
+/* "!" sorts before all else that a name can hold, so as a joint it is escaped in speakers. */
+void data_keys_make(struct data_keys *keys, const char *joint)
+{
+    arena_free(&keys->names);
+    for (size_t i = 0; i < keys->all.count; i++) {
+        struct data_key *entry = &keys->all.items[i];
+        struct buffer name = {0};
+        struct buffer key = {0};
+        ctm_write_id(&name, *entry->speaker ? entry->speaker : "speaker");
+        for (const char *at = name.data; *at; at++)
+            buffer_printf(&key, *at == '!' && *joint == '!' ? "%%%02X" : "%c", *at);
+        entry->speaker_key = arena_strdup(&keys->names, buffer_text(&key));
+        if (!*joint)
+            buffer_clear(&key);
+        buffer_add_text(&key, joint);
+        ctm_write_id(&key, entry->id);
+        entry->key = arena_strdup(&keys->names, key.data);
+        buffer_free(&name);
+        buffer_free(&key);
+    }
+    sort_keys(keys);
+}
+
+static bool sorts_as_speakers_do(struct data_keys *keys, const char *joint)
+{
+    data_keys_make(keys, joint);
+    const struct data_key *all = keys->all.items;
+    bool is_good = true;
+    for (size_t i = 1; i < keys->all.count; i++)
+        is_good &= strcmp(all[i - 1].key, all[i].key) < 0 &&
+                   strcmp(all[i - 1].speaker_key, all[i].speaker_key) <= 0;
+    return is_good;
+}
+
+const char *data_keys_choose_joint(struct data_keys *keys)
+{
+    return sorts_as_speakers_do(keys, "") ? "" : sorts_as_speakers_do(keys, "-") ? "-" : "!";
+}
+
+void data_keys_free(struct data_keys *keys)
+{
+    free(keys->all.items);
+    arena_free(&keys->names);
+}
+
+/* Kaldi refuses a text with the symbols that words.txt reserves, so those are escaped. */
+void data_add_lines(const struct data_key *key, const struct transcript *transcript,
+                    struct buffer *text, struct buffer *utt2spk)
+{
+    buffer_add_text(text, key->key);
+    for (int32_t i = 0; i < transcript->count; i++) {
+        const char *word = transcript->tokens[i].text;
+        bool is_reserved = !strcmp(word, "<s>") || !strcmp(word, "</s>") || !strcmp(word, "#0");
+        buffer_printf(text, is_reserved ? " %%%02X%s" : " %c%s", *word, word + 1);
+    }
+    buffer_add_text(text, "\n");
+    buffer_printf(utt2spk, "%s %s\n", key->key, key->speaker_key);
+}
+
+void data_write_spk2utt(struct buffer *utt2spk, struct buffer *out)
+{
+    struct data_keys keys = {0};
+    char *cursor = utt2spk->data;
+    for (char *line = NULL; cursor && (line = text_next_line(&cursor));) {
+        const char *key = strsep(&line, " ");
+        vector_push(&keys.all, (struct data_key){.key = key, .speaker_key = line ? line : ""});
+    }
+    sort_keys(&keys);
+    for (size_t i = 0; i < keys.all.count; i++) {
+        const struct data_key *at = &keys.all.items[i];
+        bool is_first = i == 0 || strcmp(at[-1].speaker_key, at->speaker_key) != 0;
+        bool is_last = i + 1 == keys.all.count || strcmp(at[1].speaker_key, at->speaker_key) != 0;
+        buffer_printf(out, "%s %s%s", is_first ? at->speaker_key : "", at->key,
+                      is_last ? "\n" : "");
+    }
+    data_keys_free(&keys);
+}
+
+void data_write_phones(const struct symbols *phones, struct buffer *out)
+{
+    buffer_add_text(out, "<eps> 0\n");
+    for (int32_t i = 0; i < phones->count; i++)
+        buffer_printf(out, "%s %d\n", phones->names[i], i + 1);
+}
+
+const int32_t *data_phone_ids(const struct alignment *alignment, struct arena *arena)
+{
+    int32_t *phones = arena_new(arena, int32_t, alignment->frames);
+    for (int32_t t = 0, i = 0; t < alignment->frames && alignment->segment_count > 0; t++) {
+        while (i + 1 < alignment->segment_count && t >= alignment->segments[i].path_end)
+            i++;
+        phones[t] = 1 + label_phone(alignment->segments[i].label);
+    }
+    return phones;
+}
