@@ -36,10 +36,12 @@ struct decoder {
     int32_t frame;
     double spent;
     float cutoff;
-    int32_t *frames_to_end;           /* [states], or NULL */
+    int32_t *frames_to_end;  /* [states], or NULL */
+    int32_t *frames_to_exit; /* [unit states], or NULL; the fewest that follow one in that state */
     int32_t *arc_slots, *state_slots; /* the index among those in use + 1, or 0 */
     VECTOR(struct active_arc) arcs;
     VECTOR(struct runner) runners;
+    VECTOR(struct runner) previous; /* one unit's, at the frame before */
     VECTOR(struct active_state) states;
     VECTOR(int32_t) unsettled; /* states whose epsilons are still to be followed */
     VECTOR(struct footprint) trail;
@@ -51,11 +53,35 @@ static const struct unit *unit_at(const struct decoder *d, int32_t arc)
     return &d->network->units.items[d->network->arcs.items[arc].unit];
 }
 
+/* Fills frames [unit->count]. */
+static void measure_unit(const struct network *n, const struct unit *unit, int32_t *frames)
+{
+    for (int32_t i = 0; i < unit->count; i++)
+        frames[i] = FAR;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int32_t i = unit->count + unit->jump_count; i-- > 0;) {
+            struct unit_jump step =
+                i >= unit->count
+                    ? n->jumps.items[unit->first_jump + i - unit->count]
+                    : (struct unit_jump){i, i + 1, n->unit_states.items[unit->first + i].forward};
+            int32_t through = step.to == unit->count ? 0 : frames[step.to] + 1;
+            if (isfinite(step.cost) && through < frames[step.from]) {
+                frames[step.from] = through;
+                changed = true;
+            }
+        }
+    }
+}
+
 /* States mostly lead to higher ones, so a few sweeps downwards settle the distances. */
-static int32_t *measure_distances(const struct decoder *d)
+static void measure_distances(struct decoder *d)
 {
     const struct network *n = d->network;
-    int32_t *frames = mem_alloc(n->final_costs.count, sizeof *frames);
+    d->frames_to_exit = mem_alloc(n->unit_states.count, sizeof *d->frames_to_exit);
+    for (size_t i = 0; i < n->units.count; i++)
+        measure_unit(n, &n->units.items[i], d->frames_to_exit + n->units.items[i].first);
+    int32_t *frames = d->frames_to_end = mem_alloc(n->final_costs.count, sizeof *frames);
     for (size_t state = 0; state < n->final_costs.count; state++)
         frames[state] = isfinite(n->final_costs.items[state]) ? 0 : FAR;
     for (bool changed = true; changed;) {
@@ -63,13 +89,13 @@ static int32_t *measure_distances(const struct decoder *d)
         for (size_t state = n->final_costs.count; state-- > 0;) {
             for (int32_t arc = n->first_arc.items[state]; arc < n->first_arc.items[state + 1];
                  arc++) {
-                int32_t through = frames[n->arcs.items[arc].to] + unit_at(d, arc)->count;
+                int32_t through =
+                    frames[n->arcs.items[arc].to] + 1 + d->frames_to_exit[unit_at(d, arc)->first];
                 changed |= through < frames[state];
                 frames[state] = MIN(frames[state], through);
             }
         }
     }
-    return frames;
 }
 
 struct decoder *decoder_new(const struct network *network, bool heads_for_end)
@@ -78,13 +104,16 @@ struct decoder *decoder_new(const struct network *network, bool heads_for_end)
     d->network = network;
     d->arc_slots = mem_alloc(network->arcs.count, sizeof *d->arc_slots);
     d->state_slots = mem_alloc(network->final_costs.count, sizeof *d->state_slots);
-    d->frames_to_end = heads_for_end ? measure_distances(d) : NULL;
+    if (heads_for_end)
+        measure_distances(d);
     return d;
 }
 
 void decoder_free(struct decoder *decoder)
 {
     free(decoder->frames_to_end);
+    free(decoder->frames_to_exit);
+    free(decoder->previous.items);
     free(decoder->arc_slots);
     free(decoder->state_slots);
     free(decoder->arcs.items);
@@ -176,27 +205,72 @@ void decoder_start(struct decoder *decoder, const struct decoding *decoding)
     spread(d);
 }
 
+/* Completes a step for a unit that has jumps, or whose runners have only `spare` frames to leave it
+ * in. Returns the best cost. */
+static float jump_and_drop_late(const struct decoder *d, const struct unit *unit,
+                                const float *scores, int32_t spare, struct runner *runners)
+{
+    for (int32_t i = 0; i < unit->jump_count; i++) {
+        const struct unit_jump *jump = &d->network->jumps.items[unit->first_jump + i];
+        if (jump->to == unit->count)
+            continue;
+        struct runner runner = d->previous.items[1 + jump->from];
+        int32_t pdf = d->network->unit_states.items[unit->first + jump->to].pdf;
+        runner.cost += d->options.scale * (jump->cost - scores[pdf]);
+        if (runner.cost < runners[1 + jump->to].cost)
+            runners[1 + jump->to] = runner;
+    }
+    float best = INFINITY;
+    for (int32_t i = 0; i < unit->count; i++) {
+        if (d->frames_to_exit && d->frames_to_exit[unit->first + i] > spare)
+            runners[1 + i].cost = INFINITY;
+        best = MIN(best, runners[1 + i].cost);
+    }
+    return best;
+}
+
 static void advance_arc(struct decoder *d, struct active_arc *active, const float *scores)
 {
     const struct unit *unit = unit_at(d, active->arc);
     const struct unit_state *states = d->network->unit_states.items + unit->first;
     struct runner *runners = d->runners.items + active->first_runner;
     float scale = d->options.scale;
-    int32_t spare = d->frames_to_end ? d->options.frames - d->frame -
-                                           d->frames_to_end[d->network->arcs.items[active->arc].to]
-                                     : FAR;
+    if (unit->jump_count > 0) {
+        vector_reserve(&d->previous, (size_t)unit->count + 1);
+        memcpy(d->previous.items, runners, ((size_t)unit->count + 1) * sizeof *runners);
+    }
     float best = INFINITY;
     for (int32_t i = unit->count; i > 0; i--) {
         const struct unit_state *state = &states[i - 1];
-        float stayed = runners[i].cost + scale * state->stay;
-        float came = runners[i - 1].cost + (i > 1 ? scale * state[-1].leave : 0);
+        float stayed = runners[i].cost + scale * state->self_loop;
+        float came = runners[i - 1].cost + (i > 1 ? scale * state[-1].forward : 0);
         runners[i].trail = came < stayed ? runners[i - 1].trail : runners[i].trail;
-        runners[i].cost =
-            unit->count - i > spare ? INFINITY : MIN(came, stayed) - scale * scores[state->pdf];
+        runners[i].cost = MIN(came, stayed) - scale * scores[state->pdf];
         best = MIN(best, runners[i].cost);
     }
     runners[0] = (struct runner){INFINITY, NONE};
-    active->best = best;
+    int32_t spare = d->frames_to_end ? d->options.frames - d->frame -
+                                           d->frames_to_end[d->network->arcs.items[active->arc].to]
+                                     : FAR;
+    active->best = unit->jump_count > 0 || spare < unit->count
+                       ? jump_and_drop_late(d, unit, scores, spare, runners)
+                       : best;
+}
+
+/* The best of a unit's runners to leave it. */
+static struct runner leave_unit(const struct decoder *d, const struct unit *unit,
+                                const struct runner *runners)
+{
+    struct runner best = runners[unit->count];
+    best.cost +=
+        d->options.scale * d->network->unit_states.items[unit->first + unit->count - 1].forward;
+    for (int32_t i = 0; i < unit->jump_count; i++) {
+        const struct unit_jump *jump = &d->network->jumps.items[unit->first_jump + i];
+        struct runner runner = runners[1 + jump->from];
+        runner.cost += d->options.scale * jump->cost;
+        best = jump->to == unit->count && runner.cost < best.cost ? runner : best;
+    }
+    return best;
 }
 
 static float narrowed_beam(const struct decoder *d, float best)
@@ -236,11 +310,9 @@ static void prune_and_leave(struct decoder *d, float best)
         }
         d->arcs.items[kept++] = (struct active_arc){active.arc, used, 0};
         d->arc_slots[active.arc] = (int32_t)kept;
+        reach_state(d, d->network->arcs.items[active.arc].to, leave_unit(d, unit, runners + used),
+                    active.arc);
         used += unit->count + 1;
-        struct runner last = runners[used - 1];
-        last.cost +=
-            d->options.scale * d->network->unit_states.items[unit->first + unit->count - 1].leave;
-        reach_state(d, d->network->arcs.items[active.arc].to, last, active.arc);
     }
     d->arcs.count = kept;
     d->runners.count = (size_t)used;

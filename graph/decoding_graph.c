@@ -20,6 +20,7 @@ void network_free(struct network *network)
     free(network->arcs.items);
     free(network->units.items);
     free(network->unit_states.items);
+    free(network->jumps.items);
     *network = (struct network){0};
 }
 
@@ -30,15 +31,26 @@ static int32_t unit_of(struct builder *b, int32_t label, int32_t left, int32_t r
     int32_t unit = key_table_add(&b->units, key_of_pair(label, left * hmm->phones.count + right));
     if ((size_t)unit < n->units.count)
         return unit;
-    const int32_t *first = hmm->first_state + label_phone(label);
+    struct phone_hmm phone = hmm_phone(hmm, label_phone(label));
     struct context context = {{left, right, (int32_t)label_place(label)}};
-    vector_push(&n->units,
-                (struct unit){label, (int32_t)n->unit_states.count, first[1] - first[0]});
-    for (int32_t i = first[0]; i < first[1]; i++) {
-        int32_t pdf = tree_pdf(&hmm->tree, hmm->states[i].root, &context);
-        float loop = hmm->states[i].loops ? hmm->loops[pdf] : 0;
-        vector_push(&n->unit_states, (struct unit_state){pdf, -logf(loop), 0 - logf(1 - loop)});
+    struct unit made = {label, (int32_t)n->unit_states.count, phone.state_count,
+                        (int32_t)n->jumps.count, 0};
+    for (int32_t i = 0; i < phone.state_count; i++) {
+        int32_t pdf = tree_pdf(&hmm->tree, phone.states[i].root, &context);
+        float self_loop = phone.states[i].loops ? -logf(hmm->loops[pdf]) : INFINITY;
+        vector_push(&n->unit_states, (struct unit_state){pdf, self_loop, INFINITY});
     }
+    for (const struct transition *t = phone.transitions; t < phone.transitions_end; t++) {
+        struct unit_state *from = &n->unit_states.items[made.first + t->from];
+        float loop = phone.states[t->from].loops ? hmm->loops[from->pdf] : 0;
+        float cost = 0 - logf(t->share * (1 - loop));
+        if (t->to == t->from + 1)
+            from->forward = cost;
+        else
+            vector_push(&n->jumps, (struct unit_jump){t->from, t->to, cost});
+    }
+    made.jump_count = (int32_t)n->jumps.count - made.first_jump;
+    vector_push(&n->units, made);
     return unit;
 }
 
@@ -150,7 +162,7 @@ static int32_t add_interruption_unit(struct builder *b)
 {
     struct network *n = b->network;
     vector_push(&n->units, (struct unit){phone_label(PHONE_UNKNOWN, PLACE_GAP),
-                                         (int32_t)n->unit_states.count, 1});
+                                         (int32_t)n->unit_states.count, 1, 0, 0});
     vector_push(&n->unit_states, (struct unit_state){b->hmm->pdf_count, 0, 0});
     return key_table_add(&b->units, key_of_pair(0, 0));
 }
@@ -211,6 +223,7 @@ void network_write(const struct network *network, struct buffer *out)
     put_vector(out, &network->arcs);
     put_vector(out, &network->units);
     put_vector(out, &network->unit_states);
+    put_vector(out, &network->jumps);
 }
 
 static void check_arcs(const struct network *n, struct reader *in, int32_t output_max)
@@ -227,13 +240,23 @@ static void check_arcs(const struct network *n, struct reader *in, int32_t outpu
     }
 }
 
+static bool is_range(int32_t first, int32_t count, size_t size)
+{
+    return first >= 0 && count >= 0 && (size_t)first + (size_t)count <= size;
+}
+
 static void check_units(const struct network *n, struct reader *in, const struct hmm *hmm)
 {
     for (size_t i = 0; i < n->units.count && !in->failed; i++) {
         const struct unit *unit = &n->units.items[i];
-        reader_require(in, label_is_phone(unit->label, hmm->phones.count) && unit->first >= 0 &&
-                               unit->count > 0 &&
-                               (size_t)unit->first + (size_t)unit->count <= n->unit_states.count);
+        reader_require(in, label_is_phone(unit->label, hmm->phones.count) && unit->count > 0 &&
+                               is_range(unit->first, unit->count, n->unit_states.count) &&
+                               is_range(unit->first_jump, unit->jump_count, n->jumps.count));
+        for (int32_t at = 0; at < unit->jump_count && !in->failed; at++) {
+            const struct unit_jump *jump = &n->jumps.items[unit->first_jump + at];
+            reader_require(in, is_index(jump->from, (size_t)unit->count) &&
+                                   is_index(jump->to, (size_t)unit->count + 1));
+        }
     }
     for (size_t i = 0; i < n->unit_states.count && !in->failed; i++)
         reader_require(in, is_index(n->unit_states.items[i].pdf, (size_t)hmm->pdf_count));
@@ -247,6 +270,7 @@ struct network network_read(struct reader *in, const struct hmm *hmm, int32_t ou
     get_vector(in, &n.arcs);
     get_vector(in, &n.units);
     get_vector(in, &n.unit_states);
+    get_vector(in, &n.jumps);
     check_arcs(&n, in, output_max);
     check_units(&n, in, hmm);
     return n;

@@ -1,5 +1,5 @@
 /* The graph that the decoder searches. H is left factored: an arc stands for a unit, which is the
- * chain of HMM states of one phone in one context, and the decoder steps through it. */
+ * HMM of one phone in one context, and the decoder steps through it. */
 #ifndef DROVER_GRAPH_DECODING_GRAPH_H
 #define DROVER_GRAPH_DECODING_GRAPH_H
 
@@ -16,12 +16,22 @@ struct network_arc {
 };
 
 struct unit {
-    int32_t label, first, count; /* in the network's unit_states */
+    int32_t label, first, count; /* in the graph's unit_states */
+    int32_t first_jump, jump_count;
 };
 
+/* The costs of the self-loop, and of going to the next state, or from the last state out of the
+ * unit. They are infinite where the topology has no such arc. */
 struct unit_state {
     int32_t pdf;
-    float stay, leave; /* costs */
+    float self_loop, forward;
+};
+
+/* Any other transition: a skip, a backward arc, or an early exit, whose `to` is the unit's count.
+ * Most units have none, so they are kept out of the decoder's inner loop. */
+struct unit_jump {
+    int32_t from, to; /* within the unit */
+    float cost;
 };
 
 /* Start from {0}. State 0 is the start. */
@@ -31,6 +41,7 @@ struct network {
     VECTOR(struct network_arc) arcs;
     VECTOR(struct unit) units;
     VECTOR(struct unit_state) unit_states;
+    VECTOR(struct unit_jump) jumps;
 };
 
 void network_free(struct network *network);

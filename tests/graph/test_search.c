@@ -8,7 +8,9 @@
 
 #include <stdlib.h>
 
-enum { WORDS = 3, TOKENS_MAX = 2, FRAMES_MAX = 12, PDFS_MAX = LANGUAGE_PDFS_MAX, SEEDS = 120 };
+enum { WORDS = 3, TOKENS_MAX = 2, FRAMES_MAX = 12, PDFS_MAX = LANGUAGE_PDFS_MAX };
+/* The later seeds mix topologies. Those have far more paths, and so get fewer frames. */
+enum { DEFAULT_SEEDS = 120, SEEDS = 300, MIXED_FRAMES_MAX = 8 };
 
 struct problem {
     struct language language;
@@ -29,11 +31,13 @@ static void make_problem(struct problem *p, uint64_t seed, float scale)
     struct rng rng = {seed};
     *p = (struct problem){.scale = scale};
     language_make(&p->language, WORDS, 2, seed);
+    if (seed > DEFAULT_SEEDS)
+        language_vary_topologies(&p->language, seed);
     p->transcript = (struct transcript){p->tokens, 1 + rng_below(&rng, TOKENS_MAX), seed % 5 == 0};
     for (int i = 0; i <= TOKENS_MAX; i++)
         p->tokens[i] = (struct token){"w", rng_below(&rng, WORDS), rng_below(&rng, 4) == 0};
     p->wording = (struct wording){&p->transcript, 0, p->transcript.count, 0.3, 0.2};
-    p->frames = 4 + rng_below(&rng, FRAMES_MAX - 3);
+    p->frames = 4 + rng_below(&rng, (seed > DEFAULT_SEEDS ? MIXED_FRAMES_MAX : FRAMES_MAX) - 3);
     for (int i = 0; i < FRAMES_MAX * PDFS_MAX; i++)
         p->scores[i / PDFS_MAX][i % PDFS_MAX] = (float)(2 * rng_normal(&rng));
 }
@@ -81,11 +85,7 @@ static void walk_word(struct problem *p, struct point at, int32_t word, int next
 static void walk_gap(struct problem *p, struct point at)
 {
     const struct language *l = &p->language;
-    int states = 0;
-    for (int i = 0; i < at.count; i++)
-        states += l->hmm.first_state[label_phone(p->labels[i]) + 1] -
-                  l->hmm.first_state[label_phone(p->labels[i])];
-    if (states > p->frames || at.weight == 0)
+    if (language_frames_min(l, p->labels, at.count) > p->frames || at.weight == 0)
         return;
     for (int i = 0; i < l->optionals.count; i++) {
         p->labels[at.count] = language_symbol_label(l, i);

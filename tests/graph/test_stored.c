@@ -76,9 +76,23 @@ static void an_arc_list_is_checked(void **state)
         assert_false(arc_is_accepted(bad_arcs[i]));
 }
 
-enum { ARCS_END, TO, UNIT, OUTPUT, LABEL, FIRST, COUNT, PDF, FIELDS };
+enum {
+    ARCS_END,
+    TO,
+    UNIT,
+    OUTPUT,
+    LABEL,
+    FIRST,
+    COUNT,
+    PDF,
+    FIRST_JUMP,
+    JUMPS,
+    JUMP_FROM,
+    JUMP_TO,
+    FIELDS
+};
 
-/* One of everything: state, arc, word, unit, phone and pdf. */
+/* One of everything: state, arc, word, unit, jump, phone and pdf. */
 static bool network_is_accepted(const int32_t *field)
 {
     struct network n = {0};
@@ -86,8 +100,10 @@ static bool network_is_accepted(const int32_t *field)
     vector_push(&n.first_arc, field[ARCS_END]);
     vector_push(&n.final_costs, 0);
     vector_push(&n.arcs, (struct network_arc){field[TO], field[UNIT], field[OUTPUT], 0});
-    vector_push(&n.units, (struct unit){field[LABEL], field[FIRST], field[COUNT]});
+    vector_push(&n.units, (struct unit){field[LABEL], field[FIRST], field[COUNT], field[FIRST_JUMP],
+                                        field[JUMPS]});
     vector_push(&n.unit_states, (struct unit_state){field[PDF], 0, 0});
+    vector_push(&n.jumps, (struct unit_jump){field[JUMP_FROM], field[JUMP_TO], 0});
     struct buffer bytes = {0};
     network_write(&n, &bytes);
     network_free(&n);
@@ -99,7 +115,8 @@ static bool network_is_accepted(const int32_t *field)
 
 static void a_network_is_checked(void **state)
 {
-    int32_t highest[FIELDS] = {[ARCS_END] = 1, [OUTPUT] = 1, [LABEL] = PLACE_COUNT, [COUNT] = 1};
+    int32_t highest[FIELDS] = {[ARCS_END] = 1, [OUTPUT] = 1, [LABEL] = PLACE_COUNT,
+                               [COUNT] = 1,    [JUMPS] = 1,  [JUMP_TO] = 1};
     assert_true(network_is_accepted(highest));
     for (int i = 0; i < FIELDS; i++) {
         int32_t field[FIELDS];

@@ -52,6 +52,50 @@ static void add_context(struct hmm *hmm, struct rng *rng)
     hmm_set_tree(hmm, tree, first_leaf);
 }
 
+static void compile_hmm(struct language *l, bool has_context, struct rng *rng)
+{
+    hmm_compile(&l->hmm, &l->lexicon.phones, FIRST_SPEECH_PHONE, l->topologies);
+    memcpy(l->first_root, l->hmm.first_pdf, sizeof l->first_root);
+    if (has_context)
+        add_context(&l->hmm, rng);
+    for (int32_t pdf = 0; pdf < l->hmm.pdf_count; pdf++)
+        l->hmm.loops[pdf] = (float)(0.1 + 0.8 * rng_uniform(rng));
+}
+
+static struct topology random_topology(struct rng *rng)
+{
+    enum { STATES = 5 };
+    struct topology_arc *arcs = arena_new(&test_arena, struct topology_arc, (STATES * 3));
+    int32_t count = 0;
+    for (int32_t from = 0; from < STATES; from++) {
+        int32_t onward = from + 1 + rng_below(rng, MIN(2, STATES - from));
+        int32_t other = 1 + rng_below(rng, STATES);
+        bool forks = other != from && other != onward;
+        arcs[count++] = (struct topology_arc){from, from, from, 0.5F};
+        arcs[count++] = (struct topology_arc){from, onward, from, forks ? 0.3F : 0.5F};
+        if (forks)
+            arcs[count++] = (struct topology_arc){from, other, from, 0.2F};
+    }
+    return (struct topology){STATES, count, arcs};
+}
+
+void language_vary_topologies(struct language *language, uint64_t seed)
+{
+    static const struct topology_arc ONE[] = {{0, 0, 0, 0.5F}, {0, 1, 0, 0.5F}};
+    static const struct topology_arc LF_MMI[] = {{0, 0, 1, 0.6F}, {0, 1, 0, 0.4F}};
+    struct rng rng = rng_stream(seed, 1);
+    for (int phone = 0; phone < LANGUAGE_PHONES; phone++) {
+        const struct topology choices[] = {{1, 2, ONE},
+                                           {1, 2, LF_MMI},
+                                           TOPOLOGY_KALDI_SPEECH,
+                                           TOPOLOGY_KALDI_SILENCE,
+                                           random_topology(&rng)};
+        language->topologies[phone] = choices[rng_below(&rng, COUNT_OF(choices))];
+    }
+    hmm_free(&language->hmm);
+    compile_hmm(language, seed % 2, &rng);
+}
+
 void language_make(struct language *language, int32_t words, int32_t length_max, uint64_t seed)
 {
     struct language *l = memset(language, 0, sizeof *language);
@@ -66,11 +110,10 @@ void language_make(struct language *language, int32_t words, int32_t length_max,
         l->symbols[i] = (struct optional_symbol){
             phone, phone, phone, rng_below(&rng, 7) ? 0.02 + 0.3 * rng_uniform(&rng) : 0, false};
     }
-    hmm_init(&l->hmm, &l->lexicon.phones, FIRST_SPEECH_PHONE, 0.1);
-    if (seed % 2)
-        add_context(&l->hmm, &rng);
-    for (int32_t pdf = 0; pdf < l->hmm.pdf_count; pdf++)
-        l->hmm.loops[pdf] = (float)(0.1 + 0.8 * rng_uniform(&rng));
+    for (int i = 0; i < LANGUAGE_PHONES; i++)
+        l->topologies[i] =
+            topology_default(i, PHONES[i], i >= FIRST_SPEECH_PHONE, 0.1, &test_arena);
+    compile_hmm(l, seed % 2, &rng);
 }
 
 void language_free(struct language *language)
@@ -108,43 +151,84 @@ double language_word_probability(const struct language *language, const struct p
            (paused ? entry->pausing.before_paused : entry->pausing.before_unpaused);
 }
 
+static int frames_to_exit(const struct topology *topology, int state, unsigned visited)
+{
+    int least = state == topology->state_count ? 0 : FRAMES_MAX;
+    visited |= 1U << state;
+    for (int i = 0; i < topology->arc_count; i++) {
+        const struct topology_arc *arc = &topology->arcs[i];
+        int frames = arc->from == state && !(visited >> arc->to & 1)
+                         ? 1 + frames_to_exit(topology, arc->to, visited)
+                         : FRAMES_MAX;
+        least = MIN(least, frames);
+    }
+    return least;
+}
+
+int language_frames_min(const struct language *language, const int32_t *labels, int count)
+{
+    int frames = 0;
+    for (int i = 0; i < count; i++)
+        frames += frames_to_exit(&language->topologies[label_phone(labels[i])], 0, 0);
+    return frames;
+}
+
 struct timer {
+    const struct language *language;
+    const int32_t *labels;
     int count, frames;
-    int state_pdfs[FRAMES_MAX], pdfs[FRAMES_MAX];
-    double loops[FRAMES_MAX];
+    int pdfs[FRAMES_MAX], frames_after[FRAMES_MAX]; /* the least that the later labels take */
     void (*visit)(void *context, const int *pdfs, double probability);
     void *context;
 };
 
-static void walk(struct timer *t, int state, int frame, double probability)
+static int pdf_of(const struct timer *t, int at, int pdf_class)
 {
-    if (state == t->count && frame == t->frames)
-        t->visit(t->context, t->pdfs, probability);
-    if (state == t->count || t->count - state > t->frames - frame || probability == 0)
+    const struct hmm *hmm = &t->language->hmm;
+    struct context sides = {{at > 0 ? hmm_context_value(hmm, t->labels[at - 1]) : 0,
+                             at + 1 < t->count ? hmm_context_value(hmm, t->labels[at + 1]) : 0,
+                             (int32_t)label_place(t->labels[at])}};
+    return tree_pdf(&hmm->tree, t->language->first_root[label_phone(t->labels[at])] + pdf_class,
+                    &sides);
+}
+
+/* A stay in a state has the forward pdf at its first frame, and the self-loop's after that. The
+ * model's loop probability replaces the table's, except at the first frame of a state with two
+ * pdfs. */
+static void walk(struct timer *t, int at, int state, int frame, double probability)
+{
+    if (at == t->count) {
+        if (frame == t->frames)
+            t->visit(t->context, t->pdfs, probability);
         return;
-    t->pdfs[frame] = t->state_pdfs[state];
-    walk(t, state, frame + 1, probability * t->loops[state]);
-    walk(t, state + 1, frame + 1, probability * (1 - t->loops[state]));
+    }
+    const struct topology *topology = &t->language->topologies[label_phone(t->labels[at])];
+    struct topology_arc forward = topology_forward(topology, state);
+    struct topology_arc self_loop = topology_self_loop(topology, state);
+    for (int now = frame; now + t->frames_after[at] < t->frames && probability > 0; now++) {
+        int pdf_class = now == frame ? forward.pdf_class : self_loop.pdf_class;
+        t->pdfs[now] = pdf_of(t, at, pdf_class);
+        double loop = pdf_class == self_loop.pdf_class && self_loop.probability > 0
+                          ? t->language->hmm.loops[t->pdfs[now]]
+                          : self_loop.probability;
+        for (int i = 0; i < topology->arc_count; i++) {
+            const struct topology_arc *arc = &topology->arcs[i];
+            bool exits = arc->to == topology->state_count;
+            if (arc->from == state && arc->to != state)
+                walk(t, at + exits, exits ? 0 : arc->to, now + 1,
+                     probability * (1 - loop) * arc->probability / forward.probability);
+        }
+        probability *= loop;
+    }
 }
 
 void language_timings(const struct language *language, const int32_t *labels, int count, int frames,
                       void (*visit)(void *context, const int *pdfs, double probability),
                       void *context)
 {
-    const struct hmm *hmm = &language->hmm;
-    struct timer t = {.frames = frames, .visit = visit, .context = context};
-    require(frames <= FRAMES_MAX);
-    for (int i = 0; i < count; i++) {
-        struct context sides = {{i > 0 ? hmm_context_value(hmm, labels[i - 1]) : 0,
-                                 i + 1 < count ? hmm_context_value(hmm, labels[i + 1]) : 0,
-                                 (int32_t)label_place(labels[i])}};
-        const int32_t *first = hmm->first_state + label_phone(labels[i]);
-        for (int32_t state = first[0]; state < first[1]; state++, t.count++) {
-            if (t.count == frames)
-                return;
-            t.state_pdfs[t.count] = tree_pdf(&hmm->tree, hmm->states[state].root, &sides);
-            t.loops[t.count] = hmm->states[state].loops ? hmm->loops[t.state_pdfs[t.count]] : 0;
-        }
-    }
-    walk(&t, 0, 0, 1);
+    struct timer t = {language, labels, count, frames, .visit = visit, .context = context};
+    require(frames <= FRAMES_MAX && count <= FRAMES_MAX);
+    for (int i = 0; i < count; i++)
+        t.frames_after[i] = language_frames_min(language, labels + i + 1, count - i - 1);
+    walk(&t, 0, 0, 0, 1);
 }
