@@ -19,8 +19,6 @@ struct sequence {
 
 void outline_write(const struct outline *outline, struct buffer *out);
 void outline_read(struct outline *outline, struct reader *in);
-struct job;
-int outline_load(struct job *job, struct outline *outline);
 void sequence_write(const struct sequence *sequence, int32_t inputs, struct buffer *out);
 /* False at the end, or if the reader fails. */
 bool sequence_read(struct reader *in, const struct outline *outline, struct sequence *sequence);

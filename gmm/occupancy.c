@@ -59,20 +59,19 @@ void occupancies_follow(struct occupancies *out, const struct hmm *hmm,
     out->shares.count = 0;
     for (int32_t i = 0, t = 0; i < alignment->segment_count; i++) {
         struct context context = alignment_context(alignment, hmm, i);
-        const struct hmm_state *state =
-            hmm->states + hmm->first_state[label_phone(alignment->segments[i].label)];
-        for (bool entering = true; t < alignment->segments[i].path_end; t++) {
+        struct phone_hmm phone = hmm_phone(hmm, label_phone(alignment->segments[i].label));
+        for (int32_t state = -1; t < alignment->segments[i].path_end; t++) {
             if (roots[t] == NO_PDF)
                 continue;
+            int32_t before = state;
+            state = before < 0 ? 0 : phone_hmm_follow(&phone, before, roots[t]);
             int32_t pdf = tree_pdf(&hmm->tree, roots[t], &context);
             vector_push(&out->shares, (struct pdf_share){t, pdf, 1});
             if (counts) {
                 counts[pdf].frames += 1;
-                counts[pdf].looping_frames += state->loops;
-                counts[pdf].visits += state->loops && entering;
+                counts[pdf].looping_frames += phone.states[state].loops;
+                counts[pdf].visits += phone.states[state].loops && state != before;
             }
-            entering = !state->loops || (t + 1 < alignment->frames && roots[t + 1] != roots[t]);
-            state += entering;
         }
     }
 }

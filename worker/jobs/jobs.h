@@ -2,6 +2,7 @@
 #ifndef DROVER_WORKER_JOBS_JOBS_H
 #define DROVER_WORKER_JOBS_JOBS_H
 
+#include "exchange/imported_frames.h"
 #include "lexicon/lexicon.h"
 #include "nnet/trainer.h"
 #include "worker/io/shard.h"
@@ -43,6 +44,8 @@ int run_nnet_export(struct job *job);
 
 /* Reads the job's vocabulary into an empty lexicon. */
 int job_vocabulary(struct job *job, struct lexicon *vocabulary);
+/* The outline points into the job's input. */
+int outline_load(struct job *job, struct outline *outline);
 /* Writes a file in the run's output folder, and frees the buffer. */
 int job_write_file(struct job *job, const char *name, struct buffer *text);
 
