@@ -23,10 +23,10 @@ struct recogniser {
 /* A search that does not reach the end of a sentence is widened. */
 static int search(struct recogniser *r, const struct utterance *u)
 {
-    struct decoding options = {u->frames, 1 / r->options->lm_weight, r->options->word_penalty,
-                               r->options->beam, ACTIVE_MAX};
-    r->path.is_whole = false;
-    for (int i = 0; i < SEARCHES_MAX && !r->path.is_whole; i++) {
+    struct decoder_options options = {u->frames, 1 / r->options->lm_weight,
+                                      r->options->word_penalty, r->options->beam, ACTIVE_MAX};
+    r->path.reached_final = false;
+    for (int i = 0; i < SEARCHES_MAX && !r->path.reached_final; i++) {
         decoder_start(r->decoder, &options);
         for (int32_t t = 0; t < u->frames; t++) {
             struct frame_scores frame;
@@ -51,26 +51,26 @@ static bool ends_word(int32_t label)
 static void take_path(struct recogniser *r, struct utterance *u)
 {
     struct arena *arena = r->arena;
-    const struct passage *passages = r->path.passages.items;
-    size_t count = r->path.passages.count;
+    const struct path_arc *arcs = r->path.arcs.items;
+    size_t count = r->path.arcs.count;
     struct token *tokens = arena_new(arena, struct token, count);
     struct phone_node *nodes = arena_new(arena, struct phone_node, count);
     int32_t *ends = arena_new(arena, int32_t, count);
     int32_t outputs = 0;
     for (size_t i = 0; i < count; i++) {
-        if (passages[i].output)
-            tokens[outputs++] = (struct token){r->options->words->names[passages[i].output - 1],
+        if (arcs[i].output)
+            tokens[outputs++] = (struct token){r->options->words->names[arcs[i].output - 1],
                                                WORD_FIRST_SYMBOL, false};
     }
     int32_t finished = 0;
     u->transcript = (struct transcript){tokens, 0, 0};
     for (int32_t i = 0, used = 0; (size_t)i < count; i++) {
-        int32_t label = passages[i].label;
+        int32_t label = arcs[i].label;
         if (!label)
             continue;
         if (label_starts_word(label) && u->transcript.count == outputs)
             break;
-        ends[used] = passages[i].end;
+        ends[used] = arcs[i].end;
         nodes[used++] = (struct phone_node){
             .label = label, .token = label_starts_word(label) ? u->transcript.count : -1};
         u->transcript.count += ends_word(label);
@@ -112,7 +112,7 @@ int recognise_shard(const struct model *model, struct shard *shard,
         if (!*u->problem && !failed)
             take_path(&r, u);
     }
-    free(r.path.passages.items);
+    free(r.path.arcs.items);
     decoder_free(r.decoder);
     acoustics_free(r.acoustics);
 

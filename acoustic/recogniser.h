@@ -8,7 +8,7 @@
 #include "graph/decoding_graph.h"
 
 struct recognise_options {
-    const struct network *graph;
+    const struct decoding_graph *graph;
     const struct symbols *words; /* the graph's outputs, which the results borrow */
     enum scorer_kind scorer;
     float lm_weight, word_penalty, beam;

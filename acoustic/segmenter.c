@@ -36,7 +36,7 @@ struct segmenter {
     float *scores; /* [pdf_count + 1] */
 };
 
-static int search(struct segmenter *c, const struct decoding *options, struct path *path,
+static int search(struct segmenter *c, const struct decoder_options *options, struct path *path,
                   struct error *err)
 {
     int32_t pdf_count = c->hmm->pdf_count;
@@ -60,13 +60,13 @@ static int search_widening(struct segmenter *c, double frame_seconds, struct cut
 {
     struct path path = {0};
     double least = INFINITY;
-    struct decoding options = {c->u->frames, 1, 0, FIRST_BEAM, FIRST_ACTIVE_MAX};
+    struct decoder_options options = {c->u->frames, 1, 0, FIRST_BEAM, FIRST_ACTIVE_MAX};
     int status = 0;
     for (int i = 0; i < SEARCHES_MAX && status == 0; i++) {
         status = search(c, &options, &path, err);
         options.beam *= WIDENING;
         options.active_max *= ACTIVE_WIDENING;
-        if (!path.is_whole)
+        if (!path.reached_final)
             continue;
         if (path.cost > least - INTERRUPTION_COST)
             break;
@@ -75,7 +75,7 @@ static int search_widening(struct segmenter *c, double frame_seconds, struct cut
         if (!cuts_interrupt(cuts))
             break;
     }
-    free(path.passages.items);
+    free(path.arcs.items);
     return status;
 }
 
@@ -103,13 +103,13 @@ static int cut_recording(const struct composer *composer, struct utterance *u,
 {
     const struct model *model = composer->model;
     const struct shard *shard = composer->shard;
-    struct network network = {0};
+    struct decoding_graph graph = {0};
     struct hmm hmm =
         model->gmm_passes == 0 ? paced_hmm(composer->arena, &model->hmm, u, whole) : model->hmm;
-    network_from_graph(&network, whole, &hmm, INTERRUPTION_COST);
+    decoding_graph_from_phones(&graph, whole, &hmm, INTERRUPTION_COST);
     struct segmenter c = {
         acoustics_new(model, SCORER_GMM, FOR_TRAINING, shard, composer->backend, composer->err),
-        decoder_new(&network, true), &model->hmm, u,
+        decoder_new(&graph, true), &model->hmm, u,
         arena_new(composer->arena, float, model->hmm.pdf_count + 1)};
     int status = 0;
     int32_t frames_min = decoder_frames_min(c.decoder);
@@ -119,16 +119,16 @@ static int cut_recording(const struct composer *composer, struct utterance *u,
         u->problem = shard_no_path(shard, u, frames_min, composer->arena);
     acoustics_free(c.acoustics);
     decoder_free(c.decoder);
-    network_free(&network);
+    decoding_graph_free(&graph);
     return status;
 }
 
 static int compose_piece(struct composer *c, const struct utterance *u, int32_t first, int32_t end,
                          struct piece *piece)
 {
-    struct wording plain = {&u->transcript, first, end, 0, 0};
-    struct wording free = {&u->transcript, first, end, c->options->skip_probability,
-                           c->options->filler_probability};
+    struct transcript_span plain = {&u->transcript, first, end, 0, 0};
+    struct transcript_span free = {&u->transcript, first, end, c->options->skip_probability,
+                                   c->options->filler_probability};
     progress_tick();
     /* An example is of its own symbol, and no other may take its place. */
     return (c->options->makes_plain_graphs &&
@@ -150,10 +150,11 @@ static int find_cuts(struct composer *c, struct utterance *u, struct cuts *cuts)
         return 0;
     struct arena scratch = {0};
     struct phone_graph whole;
-    bool failed = phone_graph_build(c->options->plain_l,
-                                    &(struct wording){&u->transcript, 0, u->transcript.count, 0, 0},
-                                    &scratch, &whole, c->err) ||
-                  cut_recording(c, u, &whole, cuts);
+    bool failed =
+        phone_graph_build(c->options->plain_l,
+                          &(struct transcript_span){&u->transcript, 0, u->transcript.count, 0, 0},
+                          &scratch, &whole, c->err) ||
+        cut_recording(c, u, &whole, cuts);
     arena_free(&scratch);
     return failed ? -1 : 0;
 }

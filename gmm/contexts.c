@@ -40,8 +40,8 @@ static double *row_of(struct context_sums *s, const struct hmm *hmm, struct cont
 {
     const int32_t *values = event.context.values;
     size_t index = (size_t)key_table_add(
-        &s->keys, key_of_pair(event.root * PLACE_COUNT + values[ASK_PLACE],
-                              values[ASK_LEFT] * hmm->phones.count + values[ASK_RIGHT]));
+        &s->keys, key_of_pair(event.root * PLACE_COUNT + values[CONTEXT_PLACE],
+                              values[CONTEXT_LEFT] * hmm->phones.count + values[CONTEXT_RIGHT]));
     if (index == s->events.count)
         vector_push(&s->events, event);
     while (s->sums.count < s->events.count * row_length(s))
@@ -88,8 +88,8 @@ void context_sums_add_stored(struct context_sums *sums, const struct hmm *hmm, s
         get_and_add(in, scatter, scatter_size(sums));
     for (int32_t i = 0; i < count && !in->failed; i++) {
         struct context_event event = {.root = get_bounded(in, 0, hmm->root_count - 1)};
-        for (int32_t asked = 0; asked < ASK_COUNT; asked++)
-            event.context.values[asked] = get_bounded(in, 0, hmm->tree.set_width - 1);
+        for (int32_t key = 0; key < CONTEXT_KEYS; key++)
+            event.context.values[key] = get_bounded(in, 0, hmm->tree.set_width - 1);
         get_and_add(in, row_of(sums, hmm, event), row_length(sums));
     }
 }

@@ -11,15 +11,15 @@
  */
 #define GAIN_MIN_PER_DIM 1.5
 
-/* A leaf's events are [first, end) in the grower's order. */
+/* A leaf's events are [first, end) in the builder's order. */
 struct leaf {
     int32_t root, node;
     size_t first, end;
     double gain;
-    int32_t asked, set;
+    int32_t key, set;
 };
 
-struct grower {
+struct tree_builder {
     const struct context_event *events;
     const double *sums; /* [events][1 + dim] */
     int32_t dim;
@@ -37,106 +37,106 @@ static void add_row(double *to, const double *row, int32_t dim, double sign)
         to[i] += sign * row[i];
 }
 
-static void try_questions(struct grower *g, struct leaf *leaf, int32_t asked)
+static void try_questions(struct tree_builder *b, struct leaf *leaf, int32_t key)
 {
-    size_t length = 1 + (size_t)g->dim;
-    double *yes = g->sides;
-    double *no = memset(g->sides + length, 0, length * sizeof *no);
+    size_t length = 1 + (size_t)b->dim;
+    double *yes = b->sides;
+    double *no = memset(b->sides + length, 0, length * sizeof *no);
     int32_t count = 0;
     for (size_t i = leaf->first; i < leaf->end; i++) {
-        int32_t value = g->events[g->order[i]].context.values[asked];
-        double *row = g->by_value + (size_t)value * length;
+        int32_t value = b->events[b->order[i]].context.values[key];
+        double *row = b->by_value + (size_t)value * length;
         if (row[0] == 0)
-            g->present[count++] = value;
-        add_row(row, g->sums + g->order[i] * length, g->dim, 1);
-        add_row(no, g->sums + g->order[i] * length, g->dim, 1);
+            b->present[count++] = value;
+        add_row(row, b->sums + b->order[i] * length, b->dim, 1);
+        add_row(no, b->sums + b->order[i] * length, b->dim, 1);
     }
-    int32_t end = asked == ASK_PLACE ? PLACE_SETS : g->tree.set_count;
-    for (int32_t set = asked == ASK_PLACE ? 0 : PLACE_SETS; set < end && count > 1; set++) {
+    int32_t end = key == CONTEXT_PLACE ? PLACE_SETS : b->tree.set_count;
+    for (int32_t set = key == CONTEXT_PLACE ? 0 : PLACE_SETS; set < end && count > 1; set++) {
         memset(yes, 0, length * sizeof *yes);
         for (int32_t i = 0; i < count; i++) {
-            if (g->tree.sets[set * g->tree.set_width + g->present[i]])
-                add_row(yes, g->by_value + (size_t)g->present[i] * length, g->dim, 1);
+            if (b->tree.sets[set * b->tree.set_width + b->present[i]])
+                add_row(yes, b->by_value + (size_t)b->present[i] * length, b->dim, 1);
         }
         if (yes[0] < LEAF_FRAMES_MIN || no[0] - yes[0] < LEAF_FRAMES_MIN)
             continue;
-        add_row(no, yes, g->dim, -1);
-        double gain = sums_separation(yes, no, g->dim);
-        add_row(no, yes, g->dim, 1);
+        add_row(no, yes, b->dim, -1);
+        double gain = sums_separation(yes, no, b->dim);
+        add_row(no, yes, b->dim, 1);
         if (gain > leaf->gain * (1 + 1e-9)) {
             leaf->gain = gain;
-            leaf->asked = asked;
+            leaf->key = key;
             leaf->set = set;
         }
     }
     for (int32_t i = 0; i < count; i++)
-        memset(g->by_value + (size_t)g->present[i] * length, 0, length * sizeof(double));
+        memset(b->by_value + (size_t)b->present[i] * length, 0, length * sizeof(double));
 }
 
-static struct leaf new_leaf(struct grower *g, int32_t root, int32_t node, size_t first, size_t end)
+static struct leaf new_leaf(struct tree_builder *b, int32_t root, int32_t node, size_t first,
+                            size_t end)
 {
     struct leaf leaf = {.root = root, .node = node, .first = first, .end = end};
-    for (int32_t asked = 0; asked < (g->asks_place ? ASK_COUNT : ASK_PLACE); asked++)
-        try_questions(g, &leaf, asked);
-    g->tree.nodes[node] = (struct tree_node){.asked = ASK_NOTHING};
+    for (int32_t key = 0; key < (b->asks_place ? CONTEXT_KEYS : CONTEXT_PLACE); key++)
+        try_questions(b, &leaf, key);
+    b->tree.nodes[node] = (struct tree_node){.key = TREE_LEAF};
     progress_tick();
     return leaf;
 }
 
-static void split(struct grower *g, size_t index)
+static void split(struct tree_builder *b, size_t index)
 {
-    struct leaf leaf = g->leaves.items[index];
+    struct leaf leaf = b->leaves.items[index];
     size_t middle = leaf.first;
     for (size_t i = leaf.first; i < leaf.end; i++) {
-        size_t event = g->order[i];
-        if (!g->tree
-                 .sets[leaf.set * g->tree.set_width + g->events[event].context.values[leaf.asked]])
+        size_t event = b->order[i];
+        if (!b->tree.sets[leaf.set * b->tree.set_width + b->events[event].context.values[leaf.key]])
             continue;
-        g->order[i] = g->order[middle];
-        g->order[middle++] = event;
+        b->order[i] = b->order[middle];
+        b->order[middle++] = event;
     }
-    int32_t yes = g->tree.node_count;
-    g->tree.node_count += 2;
-    g->tree.nodes[leaf.node] = (struct tree_node){leaf.asked, leaf.set, yes, yes + 1};
-    g->leaves.items[index] = new_leaf(g, leaf.root, yes, leaf.first, middle);
-    vector_push(&g->leaves, new_leaf(g, leaf.root, yes + 1, middle, leaf.end));
+    int32_t yes = b->tree.node_count;
+    b->tree.node_count += 2;
+    b->tree.nodes[leaf.node] = (struct tree_node){leaf.key, leaf.set, yes, yes + 1};
+    b->leaves.items[index] = new_leaf(b, leaf.root, yes, leaf.first, middle);
+    vector_push(&b->leaves, new_leaf(b, leaf.root, yes + 1, middle, leaf.end));
 }
 
-static void grow(struct grower *g, const struct hmm *hmm, size_t event_count, int32_t pdfs)
+static void grow(struct tree_builder *b, const struct hmm *hmm, size_t event_count, int32_t pdfs)
 {
-    g->tree.nodes = mem_resize(g->tree.nodes, (size_t)hmm->root_count + 2 * (size_t)pdfs,
-                               sizeof *g->tree.nodes);
+    b->tree.nodes = mem_resize(b->tree.nodes, (size_t)hmm->root_count + 2 * (size_t)pdfs,
+                               sizeof *b->tree.nodes);
     size_t placed = 0;
     for (int32_t root = 0; root < hmm->root_count; root++) {
         size_t first = placed;
         for (size_t i = 0; i < event_count && root >= hmm->first_pdf[hmm->first_speech_phone];
              i++) {
-            if (g->events[i].root == root)
-                g->order[placed++] = i;
+            if (b->events[i].root == root)
+                b->order[placed++] = i;
         }
-        vector_push(&g->leaves, new_leaf(g, root, root, first, placed));
+        vector_push(&b->leaves, new_leaf(b, root, root, first, placed));
     }
-    while (g->leaves.count > 0 && g->leaves.count < (size_t)pdfs) {
+    while (b->leaves.count > 0 && b->leaves.count < (size_t)pdfs) {
         size_t best = 0;
-        for (size_t i = 0; i < g->leaves.count; i++)
-            best = g->leaves.items[i].gain > g->leaves.items[best].gain ? i : best;
-        if (g->leaves.items[best].gain < GAIN_MIN_PER_DIM * g->dim)
+        for (size_t i = 0; i < b->leaves.count; i++)
+            best = b->leaves.items[i].gain > b->leaves.items[best].gain ? i : best;
+        if (b->leaves.items[best].gain < GAIN_MIN_PER_DIM * b->dim)
             break;
-        split(g, best);
+        split(b, best);
     }
 }
 
-static void number_leaves(struct grower *g, struct hmm *hmm, struct arena *scratch)
+static void number_leaves(struct tree_builder *b, struct hmm *hmm, struct arena *scratch)
 {
     int32_t *first_leaf = arena_new(scratch, int32_t, hmm->root_count + 1);
     for (int32_t root = 0, pdf = 0; root < hmm->root_count; root++) {
-        for (size_t i = 0; i < g->leaves.count; i++) {
-            if (g->leaves.items[i].root == root)
-                g->tree.nodes[g->leaves.items[i].node].yes = pdf++;
+        for (size_t i = 0; i < b->leaves.count; i++) {
+            if (b->leaves.items[i].root == root)
+                b->tree.nodes[b->leaves.items[i].node].yes = pdf++;
         }
         first_leaf[root + 1] = pdf;
     }
-    hmm_set_tree(hmm, g->tree, first_leaf);
+    hmm_set_tree(hmm, b->tree, first_leaf);
 }
 
 static double *projected_by_pdf(const struct context_sums *sums, const struct hmm *hmm, int32_t dim,
@@ -188,21 +188,21 @@ void tie_states(struct hmm *hmm, struct gmm *gmm, const struct context_sums *sum
     size_t length = 1 + (size_t)dim;
     size_t count = sums->events.count;
     double *projected = arena_new(&scratch, double, (count * length));
-    struct grower g = {.events = sums->events.items,
-                       .sums = projected,
-                       .dim = dim,
-                       .asks_place = tying.asks_place,
-                       .order = arena_new(&scratch, size_t, count),
-                       .by_value =
-                           arena_new(&scratch, double, ((size_t)hmm->tree.set_width * length)),
-                       .sides = arena_new(&scratch, double, 2 * length),
-                       .present = arena_new(&scratch, int32_t, hmm->tree.set_width)};
-    tree_init(&g.tree, hmm->root_count, hmm->tree.set_width);
-    questions_find(&g.tree, hmm, projected_by_pdf(sums, hmm, dim, projection, &scratch), dim);
+    struct tree_builder b = {
+        .events = sums->events.items,
+        .sums = projected,
+        .dim = dim,
+        .asks_place = tying.asks_place,
+        .order = arena_new(&scratch, size_t, count),
+        .by_value = arena_new(&scratch, double, ((size_t)hmm->tree.set_width * length)),
+        .sides = arena_new(&scratch, double, 2 * length),
+        .present = arena_new(&scratch, int32_t, hmm->tree.set_width)};
+    tree_init(&b.tree, hmm->root_count, hmm->tree.set_width);
+    questions_find(&b.tree, hmm, projected_by_pdf(sums, hmm, dim, projection, &scratch), dim);
     project_sums(sums->sums.items, count, sums->dim, projection, dim, projected);
-    grow(&g, hmm, count, tying.pdfs);
-    number_leaves(&g, hmm, &scratch);
+    grow(&b, hmm, count, tying.pdfs);
+    number_leaves(&b, hmm, &scratch);
     start_gaussians(gmm, hmm, projected_by_pdf(sums, hmm, dim, projection, &scratch), dim);
-    free(g.leaves.items);
+    free(b.leaves.items);
     arena_free(&scratch);
 }

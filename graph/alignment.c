@@ -140,9 +140,9 @@ struct context alignment_context(const struct alignment *alignment, const struct
     const struct segment *at = &alignment->segments[segment];
     struct context context = {{0, 0, (int32_t)label_place(at->label)}};
     if (hmm_is_speech(hmm, at->label) && segment > 0)
-        context.values[ASK_LEFT] = hmm_context_value(hmm, at[-1].label);
+        context.values[CONTEXT_LEFT] = hmm_context_value(hmm, at[-1].label);
     if (hmm_is_speech(hmm, at->label) && segment + 1 < alignment->segment_count)
-        context.values[ASK_RIGHT] = hmm_context_value(hmm, at[1].label);
+        context.values[CONTEXT_RIGHT] = hmm_context_value(hmm, at[1].label);
     return context;
 }
 

@@ -10,9 +10,9 @@
 /* What a piece keeps of a gap that is left out. */
 #define MARGIN_SECONDS 0.3
 
-static bool is_interruption(const struct passage *passage)
+static bool is_interruption(const struct path_arc *arc)
 {
-    return passage->label == phone_label(PHONE_UNKNOWN, PLACE_GAP);
+    return arc->label == phone_label(PHONE_UNKNOWN, PLACE_GAP);
 }
 
 bool cuts_interrupt(const struct cuts *cuts)
@@ -59,14 +59,14 @@ void cuts_find(struct cuts *cuts, const struct path *path, double frame_seconds)
 {
     struct gap gap = {0};
     cuts->all.count = 0;
-    for (size_t i = 0; i < path->passages.count; i++) {
-        const struct passage *passage = &path->passages.items[i];
-        if (passage->output)
+    for (size_t i = 0; i < path->arcs.count; i++) {
+        const struct path_arc *arc = &path->arcs.items[i];
+        if (arc->output)
             cut_at_gap(cuts, gap, frame_seconds);
-        gap.interrupted += is_interruption(passage) ? passage->end - gap.end : 0;
-        gap.end = passage->end;
-        if (label_place(passage->label) != PLACE_GAP)
-            gap = (struct gap){gap.end, gap.end, 0, MAX(gap.next_token, passage->output), false};
+        gap.interrupted += is_interruption(arc) ? arc->end - gap.end : 0;
+        gap.end = arc->end;
+        if (label_place(arc->label) != PLACE_GAP)
+            gap = (struct gap){gap.end, gap.end, 0, MAX(gap.next_token, arc->output), false};
     }
     gap.is_last = true;
     cut_at_gap(cuts, gap, frame_seconds);

@@ -19,7 +19,7 @@ struct cuts {
 
 /* Whether any piece is untranscribed. */
 bool cuts_interrupt(const struct cuts *cuts);
-/* Replaces `cuts`. The path is through network_from_graph(). */
+/* Replaces `cuts`. The path is through decoding_graph_from_phones(). */
 void cuts_find(struct cuts *cuts, const struct path *path, double frame_seconds);
 
 #endif

@@ -6,65 +6,65 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NONE = -1, FAR = INT32_MAX / 2, TRAIL_SLACK = 1 << 18, COST_BINS = 64 };
+enum { NONE = -1, UNREACHABLE = INT32_MAX / 2, BACKPOINTERS_SLACK = 1 << 18, COST_BINS = 64 };
 
 /* The best way found to some point. Costs are kept relative to the best of the frame before. */
-struct runner {
+struct decoder_token {
     float cost;
-    int32_t trail;
+    int32_t backpointer;
 };
 
 /* Paths share their pasts, as lists of the arcs that they have finished. */
-struct footprint {
+struct backpointer {
     int32_t before, arc, end;
 };
 
-/* An arc in use has a runner at its entrance and one in each state of its unit. */
+/* An arc in use has a token at its entrance and one in each state of its unit. */
 struct active_arc {
-    int32_t arc, first_runner;
+    int32_t arc, first_token;
     float best;
 };
 
 struct active_state {
     int32_t state;
-    struct runner runner;
+    struct decoder_token token;
 };
 
 struct decoder {
-    const struct network *network;
-    struct decoding options;
+    const struct decoding_graph *graph;
+    struct decoder_options options;
     int32_t frame;
-    double spent;
+    double cost_offset;
     float cutoff;
     int32_t *frames_to_end;  /* [states], or NULL */
     int32_t *frames_to_exit; /* [unit states], or NULL; the fewest that follow one in that state */
     int32_t *arc_slots, *state_slots; /* the index among those in use + 1, or 0 */
     VECTOR(struct active_arc) arcs;
-    VECTOR(struct runner) runners;
-    VECTOR(struct runner) previous; /* one unit's, at the frame before */
+    VECTOR(struct decoder_token) tokens;
+    VECTOR(struct decoder_token) previous; /* one unit's, at the frame before */
     VECTOR(struct active_state) states;
-    VECTOR(int32_t) unsettled; /* states whose epsilons are still to be followed */
-    VECTOR(struct footprint) trail;
-    size_t trail_limit;
+    VECTOR(int32_t) queue; /* states whose epsilons are still to be followed */
+    VECTOR(struct backpointer) backpointers;
+    size_t backpointers_max;
 };
 
 static const struct unit *unit_at(const struct decoder *d, int32_t arc)
 {
-    return &d->network->units.items[d->network->arcs.items[arc].unit];
+    return &d->graph->units.items[d->graph->arcs.items[arc].unit];
 }
 
 /* Fills frames [unit->count]. */
-static void measure_unit(const struct network *n, const struct unit *unit, int32_t *frames)
+static void measure_unit(const struct decoding_graph *g, const struct unit *unit, int32_t *frames)
 {
     for (int32_t i = 0; i < unit->count; i++)
-        frames[i] = FAR;
+        frames[i] = UNREACHABLE;
     for (bool changed = true; changed;) {
         changed = false;
         for (int32_t i = unit->count + unit->jump_count; i-- > 0;) {
             struct unit_jump step =
                 i >= unit->count
-                    ? n->jumps.items[unit->first_jump + i - unit->count]
-                    : (struct unit_jump){i, i + 1, n->unit_states.items[unit->first + i].forward};
+                    ? g->jumps.items[unit->first_jump + i - unit->count]
+                    : (struct unit_jump){i, i + 1, g->unit_states.items[unit->first + i].forward};
             int32_t through = step.to == unit->count ? 0 : frames[step.to] + 1;
             if (isfinite(step.cost) && through < frames[step.from]) {
                 frames[step.from] = through;
@@ -77,20 +77,20 @@ static void measure_unit(const struct network *n, const struct unit *unit, int32
 /* States mostly lead to higher ones, so a few sweeps downwards settle the distances. */
 static void measure_distances(struct decoder *d)
 {
-    const struct network *n = d->network;
-    d->frames_to_exit = mem_alloc(n->unit_states.count, sizeof *d->frames_to_exit);
-    for (size_t i = 0; i < n->units.count; i++)
-        measure_unit(n, &n->units.items[i], d->frames_to_exit + n->units.items[i].first);
-    int32_t *frames = d->frames_to_end = mem_alloc(n->final_costs.count, sizeof *frames);
-    for (size_t state = 0; state < n->final_costs.count; state++)
-        frames[state] = isfinite(n->final_costs.items[state]) ? 0 : FAR;
+    const struct decoding_graph *g = d->graph;
+    d->frames_to_exit = mem_alloc(g->unit_states.count, sizeof *d->frames_to_exit);
+    for (size_t i = 0; i < g->units.count; i++)
+        measure_unit(g, &g->units.items[i], d->frames_to_exit + g->units.items[i].first);
+    int32_t *frames = d->frames_to_end = mem_alloc(g->final_costs.count, sizeof *frames);
+    for (size_t state = 0; state < g->final_costs.count; state++)
+        frames[state] = isfinite(g->final_costs.items[state]) ? 0 : UNREACHABLE;
     for (bool changed = true; changed;) {
         changed = false;
-        for (size_t state = n->final_costs.count; state-- > 0;) {
-            for (int32_t arc = n->first_arc.items[state]; arc < n->first_arc.items[state + 1];
+        for (size_t state = g->final_costs.count; state-- > 0;) {
+            for (int32_t arc = g->first_arc.items[state]; arc < g->first_arc.items[state + 1];
                  arc++) {
                 int32_t through =
-                    frames[n->arcs.items[arc].to] + 1 + d->frames_to_exit[unit_at(d, arc)->first];
+                    frames[g->arcs.items[arc].to] + 1 + d->frames_to_exit[unit_at(d, arc)->first];
                 changed |= through < frames[state];
                 frames[state] = MIN(frames[state], through);
             }
@@ -98,12 +98,12 @@ static void measure_distances(struct decoder *d)
     }
 }
 
-struct decoder *decoder_new(const struct network *network, bool heads_for_end)
+struct decoder *decoder_new(const struct decoding_graph *graph, bool heads_for_end)
 {
     struct decoder *d = mem_alloc(1, sizeof *d);
-    d->network = network;
-    d->arc_slots = mem_alloc(network->arcs.count, sizeof *d->arc_slots);
-    d->state_slots = mem_alloc(network->final_costs.count, sizeof *d->state_slots);
+    d->graph = graph;
+    d->arc_slots = mem_alloc(graph->arcs.count, sizeof *d->arc_slots);
+    d->state_slots = mem_alloc(graph->final_costs.count, sizeof *d->state_slots);
     if (heads_for_end)
         measure_distances(d);
     return d;
@@ -117,10 +117,10 @@ void decoder_free(struct decoder *decoder)
     free(decoder->arc_slots);
     free(decoder->state_slots);
     free(decoder->arcs.items);
-    free(decoder->runners.items);
+    free(decoder->tokens.items);
     free(decoder->states.items);
-    free(decoder->unsettled.items);
-    free(decoder->trail.items);
+    free(decoder->queue.items);
+    free(decoder->backpointers.items);
     free(decoder);
 }
 
@@ -129,102 +129,102 @@ int32_t decoder_frames_min(const struct decoder *decoder)
     return decoder->frames_to_end ? decoder->frames_to_end[0] : 0;
 }
 
-/* `arc` is the one to note on the trail, or NONE. */
-static void reach_state(struct decoder *d, int32_t state, struct runner runner, int32_t arc)
+/* `arc` is the one to add a backpointer for, or NONE. */
+static void reach_state(struct decoder *d, int32_t state, struct decoder_token token, int32_t arc)
 {
     int32_t *slot = &d->state_slots[state];
-    if (runner.cost >= d->cutoff ||
-        (*slot && d->states.items[*slot - 1].runner.cost <= runner.cost))
+    if (token.cost >= d->cutoff || (*slot && d->states.items[*slot - 1].token.cost <= token.cost))
         return;
     if (arc != NONE) {
-        vector_push(&d->trail, (struct footprint){runner.trail, arc, d->frame});
-        runner.trail = (int32_t)d->trail.count - 1;
+        vector_push(&d->backpointers, (struct backpointer){token.backpointer, arc, d->frame});
+        token.backpointer = (int32_t)d->backpointers.count - 1;
     }
     if (!*slot) {
-        vector_push(&d->states, (struct active_state){state, runner});
+        vector_push(&d->states, (struct active_state){state, token});
         *slot = (int32_t)d->states.count;
     }
-    d->states.items[*slot - 1].runner = runner;
-    vector_push(&d->unsettled, state);
+    d->states.items[*slot - 1].token = token;
+    vector_push(&d->queue, state);
 }
 
-static void enter_arc(struct decoder *d, int32_t arc, struct runner runner)
+static void enter_arc(struct decoder *d, int32_t arc, struct decoder_token token)
 {
     int32_t *slot = &d->arc_slots[arc];
     if (!*slot) {
-        vector_push(&d->arcs, (struct active_arc){arc, (int32_t)d->runners.count, INFINITY});
+        vector_push(&d->arcs, (struct active_arc){arc, (int32_t)d->tokens.count, INFINITY});
         *slot = (int32_t)d->arcs.count;
         for (int32_t i = 0; i <= unit_at(d, arc)->count; i++)
-            vector_push(&d->runners, (struct runner){INFINITY, NONE});
+            vector_push(&d->tokens, (struct decoder_token){INFINITY, NONE});
     }
-    d->runners.items[d->arcs.items[*slot - 1].first_runner] = runner;
+    d->tokens.items[d->arcs.items[*slot - 1].first_token] = token;
 }
 
 /* Takes the states that were reached through epsilons and to the entrances of arcs. */
-static void spread(struct decoder *d)
+static void process_nonemitting(struct decoder *d)
 {
-    const struct network *n = d->network;
-    for (size_t next = 0; next < d->unsettled.count; next++) {
-        int32_t state = d->unsettled.items[next];
-        struct runner from = d->states.items[d->state_slots[state] - 1].runner;
-        for (int32_t i = n->first_arc.items[state]; i < n->first_arc.items[state + 1]; i++) {
-            const struct network_arc *arc = &n->arcs.items[i];
-            struct runner runner = {
-                from.cost + arc->cost + (arc->output ? d->options.output_cost : 0), from.trail};
-            if (runner.cost >= d->cutoff)
+    const struct decoding_graph *g = d->graph;
+    for (size_t next = 0; next < d->queue.count; next++) {
+        int32_t state = d->queue.items[next];
+        struct decoder_token from = d->states.items[d->state_slots[state] - 1].token;
+        for (int32_t i = g->first_arc.items[state]; i < g->first_arc.items[state + 1]; i++) {
+            const struct decoding_arc *arc = &g->arcs.items[i];
+            struct decoder_token token = {from.cost + arc->cost +
+                                              (arc->output ? d->options.output_cost : 0),
+                                          from.backpointer};
+            if (token.cost >= d->cutoff)
                 continue;
             if (arc->unit == NO_UNIT)
-                reach_state(d, arc->to, runner, arc->output ? i : NONE);
+                reach_state(d, arc->to, token, arc->output ? i : NONE);
             else
-                enter_arc(d, i, runner);
+                enter_arc(d, i, token);
         }
     }
-    d->unsettled.count = 0;
+    d->queue.count = 0;
 }
 
-static void forget_states(struct decoder *d)
+static void clear_states(struct decoder *d)
 {
     for (size_t i = 0; i < d->states.count; i++)
         d->state_slots[d->states.items[i].state] = 0;
     d->states.count = 0;
 }
 
-void decoder_start(struct decoder *decoder, const struct decoding *decoding)
+void decoder_start(struct decoder *decoder, const struct decoder_options *options)
 {
     struct decoder *d = decoder;
-    forget_states(d);
+    clear_states(d);
     for (size_t i = 0; i < d->arcs.count; i++)
         d->arc_slots[d->arcs.items[i].arc] = 0;
-    d->arcs.count = d->runners.count = d->trail.count = 0;
-    d->trail_limit = TRAIL_SLACK;
-    d->options = *decoding;
+    d->arcs.count = d->tokens.count = d->backpointers.count = 0;
+    d->backpointers_max = BACKPOINTERS_SLACK;
+    d->options = *options;
     d->frame = 0;
-    d->spent = 0;
-    d->cutoff = decoding->beam;
-    reach_state(d, 0, (struct runner){0, NONE}, NONE);
-    spread(d);
+    d->cost_offset = 0;
+    d->cutoff = options->beam;
+    reach_state(d, 0, (struct decoder_token){0, NONE}, NONE);
+    process_nonemitting(d);
 }
 
-/* Completes a step for a unit that has jumps, or whose runners have only `spare` frames to leave it
+/* Completes a step for a unit that has jumps, or whose tokens have only `spare` frames to leave it
  * in. Returns the best cost. */
 static float jump_and_drop_late(const struct decoder *d, const struct unit *unit,
-                                const float *scores, int32_t spare, struct runner *runners)
+                                const float *scores, int32_t spare, struct decoder_token *tokens)
 {
     for (int32_t i = 0; i < unit->jump_count; i++) {
-        const struct unit_jump *jump = &d->network->jumps.items[unit->first_jump + i];
+        const struct unit_jump *jump = &d->graph->jumps.items[unit->first_jump + i];
         if (jump->to == unit->count)
             continue;
-        struct runner runner = d->previous.items[1 + jump->from];
-        int32_t pdf = d->network->unit_states.items[unit->first + jump->to].pdf;
-        runner.cost += d->options.scale * (jump->cost - scores[pdf]);
-        if (runner.cost < runners[1 + jump->to].cost)
-            runners[1 + jump->to] = runner;
+        struct decoder_token token = d->previous.items[1 + jump->from];
+        int32_t pdf = d->graph->unit_states.items[unit->first + jump->to].pdf;
+        token.cost += d->options.scale * (jump->cost - scores[pdf]);
+        if (token.cost < tokens[1 + jump->to].cost)
+            tokens[1 + jump->to] = token;
     }
     float best = INFINITY;
     for (int32_t i = 0; i < unit->count; i++) {
         if (d->frames_to_exit && d->frames_to_exit[unit->first + i] > spare)
-            runners[1 + i].cost = INFINITY;
-        best = MIN(best, runners[1 + i].cost);
+            tokens[1 + i].cost = INFINITY;
+        best = MIN(best, tokens[1 + i].cost);
     }
     return best;
 }
@@ -232,48 +232,48 @@ static float jump_and_drop_late(const struct decoder *d, const struct unit *unit
 static void advance_arc(struct decoder *d, struct active_arc *active, const float *scores)
 {
     const struct unit *unit = unit_at(d, active->arc);
-    const struct unit_state *states = d->network->unit_states.items + unit->first;
-    struct runner *runners = d->runners.items + active->first_runner;
+    const struct unit_state *states = d->graph->unit_states.items + unit->first;
+    struct decoder_token *tokens = d->tokens.items + active->first_token;
     float scale = d->options.scale;
     if (unit->jump_count > 0) {
         vector_reserve(&d->previous, (size_t)unit->count + 1);
-        memcpy(d->previous.items, runners, ((size_t)unit->count + 1) * sizeof *runners);
+        memcpy(d->previous.items, tokens, ((size_t)unit->count + 1) * sizeof *tokens);
     }
     float best = INFINITY;
     for (int32_t i = unit->count; i > 0; i--) {
         const struct unit_state *state = &states[i - 1];
-        float stayed = runners[i].cost + scale * state->self_loop;
-        float came = runners[i - 1].cost + (i > 1 ? scale * state[-1].forward : 0);
-        runners[i].trail = came < stayed ? runners[i - 1].trail : runners[i].trail;
-        runners[i].cost = MIN(came, stayed) - scale * scores[state->pdf];
-        best = MIN(best, runners[i].cost);
+        float stayed = tokens[i].cost + scale * state->self_loop;
+        float came = tokens[i - 1].cost + (i > 1 ? scale * state[-1].forward : 0);
+        tokens[i].backpointer = came < stayed ? tokens[i - 1].backpointer : tokens[i].backpointer;
+        tokens[i].cost = MIN(came, stayed) - scale * scores[state->pdf];
+        best = MIN(best, tokens[i].cost);
     }
-    runners[0] = (struct runner){INFINITY, NONE};
+    tokens[0] = (struct decoder_token){INFINITY, NONE};
     int32_t spare = d->frames_to_end ? d->options.frames - d->frame -
-                                           d->frames_to_end[d->network->arcs.items[active->arc].to]
-                                     : FAR;
+                                           d->frames_to_end[d->graph->arcs.items[active->arc].to]
+                                     : UNREACHABLE;
     active->best = unit->jump_count > 0 || spare < unit->count
-                       ? jump_and_drop_late(d, unit, scores, spare, runners)
+                       ? jump_and_drop_late(d, unit, scores, spare, tokens)
                        : best;
 }
 
-/* The best of a unit's runners to leave it. */
-static struct runner leave_unit(const struct decoder *d, const struct unit *unit,
-                                const struct runner *runners)
+/* The best of a unit's tokens to leave it. */
+static struct decoder_token leave_unit(const struct decoder *d, const struct unit *unit,
+                                       const struct decoder_token *tokens)
 {
-    struct runner best = runners[unit->count];
+    struct decoder_token best = tokens[unit->count];
     best.cost +=
-        d->options.scale * d->network->unit_states.items[unit->first + unit->count - 1].forward;
+        d->options.scale * d->graph->unit_states.items[unit->first + unit->count - 1].forward;
     for (int32_t i = 0; i < unit->jump_count; i++) {
-        const struct unit_jump *jump = &d->network->jumps.items[unit->first_jump + i];
-        struct runner runner = runners[1 + jump->from];
-        runner.cost += d->options.scale * jump->cost;
-        best = jump->to == unit->count && runner.cost < best.cost ? runner : best;
+        const struct unit_jump *jump = &d->graph->jumps.items[unit->first_jump + i];
+        struct decoder_token token = tokens[1 + jump->from];
+        token.cost += d->options.scale * jump->cost;
+        best = jump->to == unit->count && token.cost < best.cost ? token : best;
     }
     return best;
 }
 
-static float narrowed_beam(const struct decoder *d, float best)
+static float adaptive_beam(const struct decoder *d, float best)
 {
     float beam = d->options.beam;
     if (d->arcs.count <= (size_t)d->options.active_max)
@@ -290,7 +290,7 @@ static float narrowed_beam(const struct decoder *d, float best)
     return beam * (float)bins / COST_BINS;
 }
 
-/* Drops the arcs outside the beam, and takes the runners that leave the others to their states. */
+/* Drops the arcs outside the beam, and takes the tokens that leave the others to their states. */
 static void prune_and_leave(struct decoder *d, float best)
 {
     size_t kept = 0;
@@ -301,90 +301,90 @@ static void prune_and_leave(struct decoder *d, float best)
         if (!(active.best - best < d->cutoff))
             continue;
         const struct unit *unit = unit_at(d, active.arc);
-        struct runner *runners = d->runners.items;
+        struct decoder_token *tokens = d->tokens.items;
         for (int32_t at = 0; at <= unit->count; at++) {
-            struct runner runner = runners[active.first_runner + at];
-            runners[used + at] = runner.cost - best < d->cutoff
-                                     ? (struct runner){runner.cost - best, runner.trail}
-                                     : (struct runner){INFINITY, NONE};
+            struct decoder_token token = tokens[active.first_token + at];
+            tokens[used + at] = token.cost - best < d->cutoff
+                                    ? (struct decoder_token){token.cost - best, token.backpointer}
+                                    : (struct decoder_token){INFINITY, NONE};
         }
         d->arcs.items[kept++] = (struct active_arc){active.arc, used, 0};
         d->arc_slots[active.arc] = (int32_t)kept;
-        reach_state(d, d->network->arcs.items[active.arc].to, leave_unit(d, unit, runners + used),
+        reach_state(d, d->graph->arcs.items[active.arc].to, leave_unit(d, unit, tokens + used),
                     active.arc);
         used += unit->count + 1;
     }
     d->arcs.count = kept;
-    d->runners.count = (size_t)used;
+    d->tokens.count = (size_t)used;
 }
 
-/* Keeps only the footprints that lead to a runner. Each comes after the one before it. */
-static void sweep_trail(struct decoder *d)
+/* Keeps only the backpointers that lead to a token. Each comes after the one before it. */
+static void collect_backpointers(struct decoder *d)
 {
-    struct footprint *trail = d->trail.items;
-    int32_t *block = mem_alloc(d->trail.count + 1, sizeof *block);
-    int32_t *places = block + 1;
-    for (size_t i = 0; i < d->runners.count; i++)
-        places[d->runners.items[i].trail] = 1;
-    for (size_t i = d->trail.count; i-- > 0;)
-        places[trail[i].before] |= places[i];
-    places[NONE] = NONE;
+    struct backpointer *all = d->backpointers.items;
+    int32_t *block = mem_alloc(d->backpointers.count + 1, sizeof *block);
+    int32_t *renumbered = block + 1;
+    for (size_t i = 0; i < d->tokens.count; i++)
+        renumbered[d->tokens.items[i].backpointer] = 1;
+    for (size_t i = d->backpointers.count; i-- > 0;)
+        renumbered[all[i].before] |= renumbered[i];
+    renumbered[NONE] = NONE;
     int32_t kept = 0;
-    for (size_t i = 0; i < d->trail.count; i++) {
-        if (!places[i])
+    for (size_t i = 0; i < d->backpointers.count; i++) {
+        if (!renumbered[i])
             continue;
-        trail[kept] = (struct footprint){places[trail[i].before], trail[i].arc, trail[i].end};
-        places[i] = kept++;
+        all[kept] = (struct backpointer){renumbered[all[i].before], all[i].arc, all[i].end};
+        renumbered[i] = kept++;
     }
-    for (size_t i = 0; i < d->runners.count; i++)
-        d->runners.items[i].trail = places[d->runners.items[i].trail];
-    d->trail.count = (size_t)kept;
-    d->trail_limit = 2 * d->trail.count + TRAIL_SLACK;
+    for (size_t i = 0; i < d->tokens.count; i++)
+        d->tokens.items[i].backpointer = renumbered[d->tokens.items[i].backpointer];
+    d->backpointers.count = (size_t)kept;
+    d->backpointers_max = 2 * d->backpointers.count + BACKPOINTERS_SLACK;
     free(block);
 }
 
 void decoder_step(struct decoder *decoder, const float *scores)
 {
     struct decoder *d = decoder;
-    forget_states(d);
-    if (d->trail.count > d->trail_limit)
-        sweep_trail(d);
+    clear_states(d);
+    if (d->backpointers.count > d->backpointers_max)
+        collect_backpointers(d);
     d->frame++;
     float best = INFINITY;
     for (size_t i = 0; i < d->arcs.count; i++) {
         advance_arc(d, &d->arcs.items[i], scores);
         best = MIN(best, d->arcs.items[i].best);
     }
-    d->spent += best;
-    d->cutoff = narrowed_beam(d, best);
+    d->cost_offset += best;
+    d->cutoff = adaptive_beam(d, best);
     prune_and_leave(d, best);
-    spread(d);
+    process_nonemitting(d);
     progress_tick();
 }
 
 void decoder_finish(const struct decoder *decoder, struct path *path)
 {
     const struct decoder *d = decoder;
-    const struct network *n = d->network;
-    struct runner best = {INFINITY, NONE};
+    const struct decoding_graph *g = d->graph;
+    struct decoder_token best = {INFINITY, NONE};
     for (size_t i = 0; i < d->states.count; i++) {
-        struct runner runner = d->states.items[i].runner;
-        runner.cost += n->final_costs.items[d->states.items[i].state];
-        best = runner.cost < best.cost ? runner : best;
+        struct decoder_token token = d->states.items[i].token;
+        token.cost += g->final_costs.items[d->states.items[i].state];
+        best = token.cost < best.cost ? token : best;
     }
-    path->is_whole = isfinite(best.cost);
-    for (size_t i = 0; i < d->runners.count && !path->is_whole; i++)
-        best = d->runners.items[i].cost < best.cost ? d->runners.items[i] : best;
-    path->cost = d->spent + best.cost;
+    path->reached_final = isfinite(best.cost);
+    for (size_t i = 0; i < d->tokens.count && !path->reached_final; i++)
+        best = d->tokens.items[i].cost < best.cost ? d->tokens.items[i] : best;
+    path->cost = d->cost_offset + best.cost;
     size_t count = 0;
-    for (int32_t at = best.trail; at != NONE; at = d->trail.items[at].before)
+    for (int32_t at = best.backpointer; at != NONE; at = d->backpointers.items[at].before)
         count++;
-    vector_reserve(&path->passages, count);
-    path->passages.count = count;
-    for (int32_t at = best.trail; at != NONE; at = d->trail.items[at].before) {
-        const struct footprint *step = &d->trail.items[at];
-        const struct network_arc *arc = &n->arcs.items[step->arc];
-        path->passages.items[--count] = (struct passage){
+    vector_reserve(&path->arcs, count);
+    path->arcs.count = count;
+    for (int32_t at = best.backpointer; at != NONE; at = d->backpointers.items[at].before) {
+        const struct backpointer *step = &d->backpointers.items[at];
+        const struct decoding_arc *arc = &g->arcs.items[step->arc];
+        path->arcs.items[--count] = (struct path_arc){
             arc->unit == NO_UNIT ? 0 : unit_at(d, step->arc)->label, arc->output, step->end};
     }
 }

@@ -8,69 +8,69 @@
 #include <stdlib.h>
 
 struct builder {
-    struct network *network;
+    struct decoding_graph *graph;
     const struct hmm *hmm;
     struct key_table units;
 };
 
-void network_free(struct network *network)
+void decoding_graph_free(struct decoding_graph *graph)
 {
-    free(network->first_arc.items);
-    free(network->final_costs.items);
-    free(network->arcs.items);
-    free(network->units.items);
-    free(network->unit_states.items);
-    free(network->jumps.items);
-    *network = (struct network){0};
+    free(graph->first_arc.items);
+    free(graph->final_costs.items);
+    free(graph->arcs.items);
+    free(graph->units.items);
+    free(graph->unit_states.items);
+    free(graph->jumps.items);
+    *graph = (struct decoding_graph){0};
 }
 
 static int32_t unit_of(struct builder *b, int32_t label, int32_t left, int32_t right)
 {
     const struct hmm *hmm = b->hmm;
-    struct network *n = b->network;
+    struct decoding_graph *g = b->graph;
     int32_t unit = key_table_add(&b->units, key_of_pair(label, left * hmm->phones.count + right));
-    if ((size_t)unit < n->units.count)
+    if ((size_t)unit < g->units.count)
         return unit;
     struct phone_hmm phone = hmm_phone(hmm, label_phone(label));
     struct context context = {{left, right, (int32_t)label_place(label)}};
-    struct unit made = {label, (int32_t)n->unit_states.count, phone.state_count,
-                        (int32_t)n->jumps.count, 0};
+    struct unit made = {label, (int32_t)g->unit_states.count, phone.state_count,
+                        (int32_t)g->jumps.count, 0};
     for (int32_t i = 0; i < phone.state_count; i++) {
         int32_t pdf = tree_pdf(&hmm->tree, phone.states[i].root, &context);
         float self_loop = phone.states[i].loops ? -logf(hmm->loops[pdf]) : INFINITY;
-        vector_push(&n->unit_states, (struct unit_state){pdf, self_loop, INFINITY});
+        vector_push(&g->unit_states, (struct unit_state){pdf, self_loop, INFINITY});
     }
     for (const struct transition *t = phone.transitions; t < phone.transitions_end; t++) {
-        struct unit_state *from = &n->unit_states.items[made.first + t->from];
+        struct unit_state *from = &g->unit_states.items[made.first + t->from];
         float loop = phone.states[t->from].loops ? hmm->loops[from->pdf] : 0;
         float cost = 0 - logf(t->share * (1 - loop));
         if (t->to == t->from + 1)
             from->forward = cost;
         else
-            vector_push(&n->jumps, (struct unit_jump){t->from, t->to, cost});
+            vector_push(&g->jumps, (struct unit_jump){t->from, t->to, cost});
     }
-    made.jump_count = (int32_t)n->jumps.count - made.first_jump;
-    vector_push(&n->units, made);
+    made.jump_count = (int32_t)g->jumps.count - made.first_jump;
+    vector_push(&g->units, made);
     return unit;
 }
 
 static void add_arc(struct builder *b, int32_t to, int32_t unit, int32_t output, float cost)
 {
-    vector_push(&b->network->arcs, (struct network_arc){to, unit, output, cost});
+    vector_push(&b->graph->arcs, (struct decoding_arc){to, unit, output, cost});
 }
 
 /* States are made in order, each after its arcs. */
 static void close_state(struct builder *b, float final_cost)
 {
-    struct network *n = b->network;
-    if (n->first_arc.count == 0)
-        vector_push(&n->first_arc, 0);
-    vector_push(&n->first_arc, (int32_t)n->arcs.count);
-    vector_push(&n->final_costs, final_cost);
+    struct decoding_graph *g = b->graph;
+    if (g->first_arc.count == 0)
+        vector_push(&g->first_arc, 0);
+    vector_push(&g->first_arc, (int32_t)g->arcs.count);
+    vector_push(&g->final_costs, final_cost);
 }
 
 /* A phone's unit depends on the phone after it, so C runs one phone behind LG. A state of the
- * network is a state of LG with the label that is `pending`, if any, and the phone to the `left` of
+ * graph is a state of LG with the label that is `pending`, if any, and the phone to the `left` of
  * that. */
 struct expansion {
     struct builder builder;
@@ -103,9 +103,10 @@ static void expand_arc(struct expansion *x, const struct arc *arc, int32_t pendi
     add_arc(b, state_of(x, arc->to, pending, left), unit, arc->output, arc->cost);
 }
 
-void network_from_lg(struct network *network, const struct arc_list *lg, const struct hmm *hmm)
+void decoding_graph_from_lg(struct decoding_graph *graph, const struct arc_list *lg,
+                            const struct hmm *hmm)
 {
-    struct expansion x = {.builder = {.network = network, .hmm = hmm}, .lg = lg};
+    struct expansion x = {.builder = {.graph = graph, .hmm = hmm}, .lg = lg};
     struct builder *b = &x.builder;
     size_t *first = mem_alloc((size_t)lg->state_count + 1, sizeof *first);
     for (size_t i = 0; i < lg->arc_count; i++)
@@ -135,9 +136,9 @@ void network_from_lg(struct network *network, const struct arc_list *lg, const s
     key_table_free(&b->units);
 }
 
-int network_compile(struct network *network, const struct lexicon *lexicon,
-                    const struct optionals *optionals, const struct arc_list *grammar,
-                    const struct hmm *hmm, struct error *err)
+int decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *lexicon,
+                           const struct optionals *optionals, const struct arc_list *grammar,
+                           const struct hmm *hmm, struct error *err)
 {
     struct arena scratch = {0};
     struct arc_list arcs = l_arcs(lexicon, optionals, L_DISAMBIGUATED, &scratch);
@@ -152,7 +153,7 @@ int network_compile(struct network *network, const struct lexicon *lexicon,
     if (status == 0) {
         arcs = transducer_arcs(lg, &scratch);
         transducer_free(lg);
-        network_from_lg(network, &arcs, hmm);
+        decoding_graph_from_lg(graph, &arcs, hmm);
     }
     arena_free(&scratch);
     return status;
@@ -160,10 +161,10 @@ int network_compile(struct network *network, const struct lexicon *lexicon,
 
 static int32_t add_interruption_unit(struct builder *b)
 {
-    struct network *n = b->network;
-    vector_push(&n->units, (struct unit){phone_label(PHONE_UNKNOWN, PLACE_GAP),
-                                         (int32_t)n->unit_states.count, 1, 0, 0});
-    vector_push(&n->unit_states, (struct unit_state){b->hmm->pdf_count, 0, 0});
+    struct decoding_graph *g = b->graph;
+    vector_push(&g->units, (struct unit){phone_label(PHONE_UNKNOWN, PLACE_GAP),
+                                         (int32_t)g->unit_states.count, 1, 0, 0});
+    vector_push(&g->unit_states, (struct unit_state){b->hmm->pdf_count, 0, 0});
     return key_table_add(&b->units, key_of_pair(0, 0));
 }
 
@@ -171,8 +172,8 @@ static void add_node_arc(struct builder *b, const struct context_graph *g, int32
 {
     const struct phone_node *n = &g->graph.nodes[node];
     const int32_t *sides = g->contexts[node].values;
-    add_arc(b, node + 1, unit_of(b, n->label, sides[ASK_LEFT], sides[ASK_RIGHT]), n->token + 1,
-            cost);
+    add_arc(b, node + 1, unit_of(b, n->label, sides[CONTEXT_LEFT], sides[CONTEXT_RIGHT]),
+            n->token + 1, cost);
 }
 
 static int compare_sources(const void *left, const void *right)
@@ -183,12 +184,12 @@ static int compare_sources(const void *left, const void *right)
 }
 
 /* State n + 1 follows node n. */
-void network_from_graph(struct network *network, const struct phone_graph *graph,
-                        const struct hmm *hmm, float interruption_cost)
+void decoding_graph_from_phones(struct decoding_graph *graph, const struct phone_graph *phones,
+                                const struct hmm *hmm, float interruption_cost)
 {
     struct arena scratch = {0};
-    struct builder b = {.network = network, .hmm = hmm};
-    struct context_graph g = context_graph_expand(graph, hmm, &scratch);
+    struct builder b = {.graph = graph, .hmm = hmm};
+    struct context_graph g = context_graph_expand(phones, hmm, &scratch);
     size_t edge_count = (size_t)g.graph.edge_count;
     struct phone_edge *edges = arena_copy(&scratch, g.graph.edges, edge_count, sizeof *edges);
     qsort(edges, edge_count, sizeof *edges, compare_sources);
@@ -216,27 +217,27 @@ void network_from_graph(struct network *network, const struct phone_graph *graph
     ((v)->count = (size_t)get_count(in),                                                           \
      (v)->items = (void *)get_array(in, (v)->count, sizeof *(v)->items))
 
-void network_write(const struct network *network, struct buffer *out)
+void decoding_graph_write(const struct decoding_graph *graph, struct buffer *out)
 {
-    put_vector(out, &network->first_arc);
-    put_vector(out, &network->final_costs);
-    put_vector(out, &network->arcs);
-    put_vector(out, &network->units);
-    put_vector(out, &network->unit_states);
-    put_vector(out, &network->jumps);
+    put_vector(out, &graph->first_arc);
+    put_vector(out, &graph->final_costs);
+    put_vector(out, &graph->arcs);
+    put_vector(out, &graph->units);
+    put_vector(out, &graph->unit_states);
+    put_vector(out, &graph->jumps);
 }
 
-static void check_arcs(const struct network *n, struct reader *in, int32_t output_max)
+static void check_arcs(const struct decoding_graph *g, struct reader *in, int32_t output_max)
 {
-    size_t states = n->final_costs.count;
-    reader_require(in, states > 0 && n->first_arc.count == states + 1);
+    size_t states = g->final_costs.count;
+    reader_require(in, states > 0 && g->first_arc.count == states + 1);
     for (size_t i = 0; i <= states && !in->failed; i++)
-        reader_require(in, is_index(n->first_arc.items[i], n->arcs.count + 1));
-    for (size_t i = 0; i < n->arcs.count && !in->failed; i++) {
-        const struct network_arc *arc = &n->arcs.items[i];
+        reader_require(in, is_index(g->first_arc.items[i], g->arcs.count + 1));
+    for (size_t i = 0; i < g->arcs.count && !in->failed; i++) {
+        const struct decoding_arc *arc = &g->arcs.items[i];
         reader_require(in, is_index(arc->to, states) && arc->output >= 0 &&
                                arc->output <= output_max &&
-                               (arc->unit == NO_UNIT || is_index(arc->unit, n->units.count)));
+                               (arc->unit == NO_UNIT || is_index(arc->unit, g->units.count)));
     }
 }
 
@@ -245,33 +246,34 @@ static bool is_range(int32_t first, int32_t count, size_t size)
     return first >= 0 && count >= 0 && (size_t)first + (size_t)count <= size;
 }
 
-static void check_units(const struct network *n, struct reader *in, const struct hmm *hmm)
+static void check_units(const struct decoding_graph *g, struct reader *in, const struct hmm *hmm)
 {
-    for (size_t i = 0; i < n->units.count && !in->failed; i++) {
-        const struct unit *unit = &n->units.items[i];
+    for (size_t i = 0; i < g->units.count && !in->failed; i++) {
+        const struct unit *unit = &g->units.items[i];
         reader_require(in, label_is_phone(unit->label, hmm->phones.count) && unit->count > 0 &&
-                               is_range(unit->first, unit->count, n->unit_states.count) &&
-                               is_range(unit->first_jump, unit->jump_count, n->jumps.count));
+                               is_range(unit->first, unit->count, g->unit_states.count) &&
+                               is_range(unit->first_jump, unit->jump_count, g->jumps.count));
         for (int32_t at = 0; at < unit->jump_count && !in->failed; at++) {
-            const struct unit_jump *jump = &n->jumps.items[unit->first_jump + at];
+            const struct unit_jump *jump = &g->jumps.items[unit->first_jump + at];
             reader_require(in, is_index(jump->from, (size_t)unit->count) &&
                                    is_index(jump->to, (size_t)unit->count + 1));
         }
     }
-    for (size_t i = 0; i < n->unit_states.count && !in->failed; i++)
-        reader_require(in, is_index(n->unit_states.items[i].pdf, (size_t)hmm->pdf_count));
+    for (size_t i = 0; i < g->unit_states.count && !in->failed; i++)
+        reader_require(in, is_index(g->unit_states.items[i].pdf, (size_t)hmm->pdf_count));
 }
 
-struct network network_read(struct reader *in, const struct hmm *hmm, int32_t output_max)
+struct decoding_graph decoding_graph_read(struct reader *in, const struct hmm *hmm,
+                                          int32_t output_max)
 {
-    struct network n = {0};
-    get_vector(in, &n.first_arc);
-    get_vector(in, &n.final_costs);
-    get_vector(in, &n.arcs);
-    get_vector(in, &n.units);
-    get_vector(in, &n.unit_states);
-    get_vector(in, &n.jumps);
-    check_arcs(&n, in, output_max);
-    check_units(&n, in, hmm);
-    return n;
+    struct decoding_graph g = {0};
+    get_vector(in, &g.first_arc);
+    get_vector(in, &g.final_costs);
+    get_vector(in, &g.arcs);
+    get_vector(in, &g.units);
+    get_vector(in, &g.unit_states);
+    get_vector(in, &g.jumps);
+    check_arcs(&g, in, output_max);
+    check_units(&g, in, hmm);
+    return g;
 }

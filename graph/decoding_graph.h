@@ -10,7 +10,7 @@
 
 enum { NO_UNIT = -1 };
 
-struct network_arc {
+struct decoding_arc {
     int32_t to, unit, output; /* an output of 0 is none */
     float cost;
 };
@@ -35,32 +35,34 @@ struct unit_jump {
 };
 
 /* Start from {0}. State 0 is the start. */
-struct network {
+struct decoding_graph {
     VECTOR(int32_t) first_arc; /* [states + 1] */
     VECTOR(float) final_costs; /* [states] */
-    VECTOR(struct network_arc) arcs;
+    VECTOR(struct decoding_arc) arcs;
     VECTOR(struct unit) units;
     VECTOR(struct unit_state) unit_states;
     VECTOR(struct unit_jump) jumps;
 };
 
-void network_free(struct network *network);
+void decoding_graph_free(struct decoding_graph *graph);
 
 /* HCLG, from L composed with G. Disambiguation symbols become epsilon. */
-void network_from_lg(struct network *network, const struct arc_list *lg, const struct hmm *hmm);
+void decoding_graph_from_lg(struct decoding_graph *graph, const struct arc_list *lg,
+                            const struct hmm *hmm);
 /* The same from the parts. The lexicon has the HMM's phones, and the grammar its words. */
-int network_compile(struct network *network, const struct lexicon *lexicon,
-                    const struct optionals *optionals, const struct arc_list *grammar,
-                    const struct hmm *hmm, struct error *err);
+int decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *lexicon,
+                           const struct optionals *optionals, const struct arc_list *grammar,
+                           const struct hmm *hmm, struct error *err);
 
 /* Each word is put out as its token + 1. After any gap, untranscribed sound may interrupt at a
  * cost: it is scored by the pdf after the model's last, and labelled as an unknown word in a gap.
  */
-void network_from_graph(struct network *network, const struct phone_graph *graph,
-                        const struct hmm *hmm, float interruption_cost);
+void decoding_graph_from_phones(struct decoding_graph *graph, const struct phone_graph *phones,
+                                const struct hmm *hmm, float interruption_cost);
 
-void network_write(const struct network *network, struct buffer *out);
-/* The network points into the reader's bytes, and is not to be freed. */
-struct network network_read(struct reader *in, const struct hmm *hmm, int32_t output_max);
+void decoding_graph_write(const struct decoding_graph *graph, struct buffer *out);
+/* The graph points into the reader's bytes, and is not to be freed. */
+struct decoding_graph decoding_graph_read(struct reader *in, const struct hmm *hmm,
+                                          int32_t output_max);
 
 #endif

@@ -5,38 +5,38 @@
 typedef VECTOR(struct arc) arc_vector;
 
 /* Each word is put out as its index in the transcript + 1. */
-static void add_word(arc_vector *arcs, const struct wording *w, int32_t from, int32_t to,
+static void add_word(arc_vector *arcs, const struct transcript_span *span, int32_t from, int32_t to,
                      int32_t token, double probability)
 {
     if (probability > 0)
-        vector_push(arcs, (struct arc){from - w->first, to - w->first,
-                                       w->transcript->tokens[token].word + 1, token + 1,
+        vector_push(arcs, (struct arc){from - span->first, to - span->first,
+                                       span->transcript->tokens[token].word + 1, token + 1,
                                        0 - (float)log(probability)});
 }
 
 /* Adds all that can be said next from before token `from`. Returns the probability of ending. */
-static double add_choices(arc_vector *arcs, const struct wording *w, int32_t from)
+static double add_choices(arc_vector *arcs, const struct transcript_span *span, int32_t from)
 {
-    const struct transcript *t = w->transcript;
+    const struct transcript *t = span->transcript;
     for (int32_t i = 0; i < t->filler_count; i++)
-        add_word(arcs, w, from, from, t->count + i, w->filler / t->filler_count);
-    double left = t->filler_count > 0 ? 1 - w->filler : 1;
-    for (int32_t token = from; token < w->end && left > 0; token++) {
-        double skip = t->tokens[token].skippable ? w->skip : 0;
-        add_word(arcs, w, from, token + 1, token, left * (1 - skip));
+        add_word(arcs, span, from, from, t->count + i, span->filler / t->filler_count);
+    double left = t->filler_count > 0 ? 1 - span->filler : 1;
+    for (int32_t token = from; token < span->end && left > 0; token++) {
+        double skip = t->tokens[token].skippable ? span->skip : 0;
+        add_word(arcs, span, from, token + 1, token, left * (1 - skip));
         left *= token - from < SKIPS_IN_A_ROW_MAX ? skip : 0;
     }
     return left;
 }
 
-static struct transducer *wording_transducer(const struct wording *w, struct arena *arena,
-                                             struct error *err)
+static struct transducer *transcript_fst(const struct transcript_span *span, struct arena *arena,
+                                         struct error *err)
 {
     arc_vector arcs = {0};
-    int32_t states = w->end - w->first + 1;
+    int32_t states = span->end - span->first + 1;
     float *final_costs = arena_new(arena, float, states);
     for (int32_t i = 0; i < states; i++)
-        final_costs[i] = 0 - (float)log(add_choices(&arcs, w, w->first + i));
+        final_costs[i] = 0 - (float)log(add_choices(&arcs, span, span->first + i));
     struct transducer *words =
         transducer_from_arcs(&(struct arc_list){states, arcs.count, arcs.items, final_costs}, err);
     free(arcs.items);
@@ -95,11 +95,11 @@ static struct phone_graph nodes_from_arcs(struct arc_list *fst, struct arena *sc
     return graph;
 }
 
-int phone_graph_build(const struct transducer *l, const struct wording *wording,
+int phone_graph_build(const struct transducer *l, const struct transcript_span *span,
                       struct arena *arena, struct phone_graph *graph, struct error *err)
 {
     struct arena scratch = {0};
-    struct transducer *words = wording_transducer(wording, &scratch, err);
+    struct transducer *words = transcript_fst(span, &scratch, err);
     struct transducer *phones = words ? transducer_compose_without_epsilons(l, words, err) : NULL;
     int status = phones ? 0 : -1;
     if (status == 0) {

@@ -30,7 +30,7 @@ struct phone_graph {
 enum { SKIPS_IN_A_ROW_MAX = 8 };
 
 /* A stretch of a transcript, and how freely it may be spoken. */
-struct wording {
+struct transcript_span {
     const struct transcript *transcript;
     int32_t first, end; /* tokens */
     double skip;        /* the probability that a skippable word is absent */
@@ -38,7 +38,7 @@ struct wording {
 };
 
 /* The graph lives in the arena. */
-int phone_graph_build(const struct transducer *l, const struct wording *wording,
+int phone_graph_build(const struct transducer *l, const struct transcript_span *span,
                       struct arena *arena, struct phone_graph *graph, struct error *err);
 /* The graph whose one path is these nodes, at no cost. It borrows them, and sets their costs. */
 struct phone_graph phone_graph_chain(struct phone_node *nodes, int32_t count, struct arena *arena);

@@ -9,7 +9,7 @@ void tree_init(struct tree *tree, int32_t roots, int32_t set_width)
 {
     *tree = (struct tree){roots, 0, set_width, mem_alloc((size_t)roots, sizeof *tree->nodes), NULL};
     for (int32_t i = 0; i < roots; i++)
-        tree->nodes[i] = (struct tree_node){ASK_NOTHING, 0, i, 0};
+        tree->nodes[i] = (struct tree_node){TREE_LEAF, 0, i, 0};
 }
 
 void tree_free(struct tree *tree)
@@ -22,9 +22,9 @@ void tree_free(struct tree *tree)
 int32_t tree_pdf(const struct tree *tree, int32_t root, const struct context *context)
 {
     const struct tree_node *node = &tree->nodes[root];
-    while (node->asked != ASK_NOTHING) {
+    while (node->key != TREE_LEAF) {
         const uint8_t *set = tree->sets + (size_t)node->set * (size_t)tree->set_width;
-        node = &tree->nodes[set[context->values[node->asked]] ? node->yes : node->no];
+        node = &tree->nodes[set[context->values[node->key]] ? node->yes : node->no];
     }
     return node->yes;
 }
@@ -45,10 +45,10 @@ void tree_read(struct tree *tree, struct reader *in, int32_t set_width, int32_t 
     const uint8_t *sets = get_array(in, (size_t)set_count, (size_t)set_width);
     for (int32_t i = 0; i < count && !in->failed; i++) {
         const struct tree_node *n = &nodes[i];
-        if (n->asked == ASK_NOTHING)
+        if (n->key == TREE_LEAF)
             reader_require(in, is_index(n->yes, (size_t)pdf_count));
         else
-            reader_require(in, is_index(n->asked, ASK_COUNT) &&
+            reader_require(in, is_index(n->key, CONTEXT_KEYS) &&
                                    is_index(n->set, (size_t)set_count) && MIN(n->yes, n->no) > i &&
                                    MAX(n->yes, n->no) < count);
     }

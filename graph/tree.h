@@ -4,16 +4,22 @@
 
 #include "base/buffer.h"
 
-enum asked { ASK_LEFT, ASK_RIGHT, ASK_PLACE, ASK_COUNT, ASK_NOTHING = ASK_COUNT };
+enum context_key {
+    CONTEXT_LEFT,
+    CONTEXT_RIGHT,
+    CONTEXT_PLACE,
+    CONTEXT_KEYS,
+    TREE_LEAF = CONTEXT_KEYS
+};
 
 /* The phones on either side, with 0 for all that is not speech, and the place in the word. */
 struct context {
-    int32_t values[ASK_COUNT];
+    int32_t values[CONTEXT_KEYS];
 };
 
 struct tree_node {
-    int32_t asked, set; /* whether that value of the context is in this set */
-    int32_t yes, no;    /* later nodes; at a leaf, which asks nothing, `yes` is the pdf */
+    int32_t key, set; /* whether that value of the context is in this set */
+    int32_t yes, no;  /* later nodes; at a leaf, which asks nothing, `yes` is the pdf */
 };
 
 /* Start from {0}. The first nodes are the roots. */

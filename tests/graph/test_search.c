@@ -16,7 +16,7 @@ struct problem {
     struct language language;
     struct token tokens[TOKENS_MAX + 1];
     struct transcript transcript;
-    struct wording wording;
+    struct transcript_span span;
     int frames;
     float scale, scores[FRAMES_MAX][PDFS_MAX];
     /* Found by enumeration. */
@@ -36,7 +36,7 @@ static void make_problem(struct problem *p, uint64_t seed, float scale)
     p->transcript = (struct transcript){p->tokens, 1 + rng_below(&rng, TOKENS_MAX), seed % 5 == 0};
     for (int i = 0; i <= TOKENS_MAX; i++)
         p->tokens[i] = (struct token){"w", rng_below(&rng, WORDS), rng_below(&rng, 4) == 0};
-    p->wording = (struct wording){&p->transcript, 0, p->transcript.count, 0.3, 0.2};
+    p->span = (struct transcript_span){&p->transcript, 0, p->transcript.count, 0.3, 0.2};
     p->frames = 4 + rng_below(&rng, (seed > DEFAULT_SEEDS ? MIXED_FRAMES_MAX : FRAMES_MAX) - 3);
     for (int i = 0; i < FRAMES_MAX * PDFS_MAX; i++)
         p->scores[i / PDFS_MAX][i % PDFS_MAX] = (float)(2 * rng_normal(&rng));
@@ -95,12 +95,12 @@ static void walk_gap(struct problem *p, struct point at)
     at.weight *= language_gap_probability(l, at.before, at.last, -1);
     if (p->transcript.filler_count > 0) {
         struct point filler = at;
-        filler.weight *= p->wording.filler;
+        filler.weight *= p->span.filler;
         walk_word(p, filler, p->tokens[p->transcript.count].word, at.token);
-        at.weight *= 1 - p->wording.filler;
+        at.weight *= 1 - p->span.filler;
     }
     for (int token = at.token; token < p->transcript.count; token++) {
-        double skip = p->tokens[token].skippable ? p->wording.skip : 0;
+        double skip = p->tokens[token].skippable ? p->span.skip : 0;
         struct point said = at;
         said.weight *= 1 - skip;
         walk_word(p, said, p->tokens[token].word, token + 1);
@@ -127,7 +127,7 @@ static struct phone_graph build_graph(const struct problem *p)
 {
     struct transducer *l = make_l(p, 0);
     struct phone_graph graph;
-    assert_ok(phone_graph_build(l, &p->wording, &test_arena, &graph, &test_error));
+    assert_ok(phone_graph_build(l, &p->span, &test_arena, &graph, &test_error));
     transducer_free(l);
     return graph;
 }
@@ -180,11 +180,11 @@ static void searches_match_brute_force(void **state)
 }
 
 /* Decodes and frees a network. The score of an interruption rules it out. */
-static void check_decoding(struct problem *p, struct network *network, bool heads_for_end)
+static void check_decoding(struct problem *p, struct decoding_graph *hclg, bool heads_for_end)
 {
-    struct decoder *decoder = decoder_new(network, heads_for_end);
+    struct decoder *decoder = decoder_new(hclg, heads_for_end);
     struct path path = {0};
-    decoder_start(decoder, &(struct decoding){p->frames, 1, 0, 1000, 100000});
+    decoder_start(decoder, &(struct decoder_options){p->frames, 1, 0, 1000, 100000});
     for (int t = 0; t < p->frames; t++) {
         p->scores[t][p->language.hmm.pdf_count] = -1e6F;
         decoder_step(decoder, p->scores[t]);
@@ -192,10 +192,10 @@ static void check_decoding(struct problem *p, struct network *network, bool head
     decoder_finish(decoder, &path);
     if (p->total > 0)
         assert_near(path.cost, -log(p->best), 1e-3);
-    require((path.is_whole && path.cost < 1e5) == (p->total > 0));
-    free(path.passages.items);
+    require((path.reached_final && path.cost < 1e5) == (p->total > 0));
+    free(path.arcs.items);
     decoder_free(decoder);
-    network_free(network);
+    decoding_graph_free(hclg);
 }
 
 /* The same weights hold in decoding: a grammar of one sentence gives the cost of aligning it. */
@@ -204,12 +204,12 @@ static void the_decoder_matches_brute_force(void **state)
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         struct problem p;
         make_problem(&p, seed, 1);
-        p.wording.skip = p.transcript.filler_count = 0;
+        p.span.skip = p.transcript.filler_count = 0;
         enumerate(&p);
-        struct network network = {0};
+        struct decoding_graph hclg = {0};
         struct phone_graph graph = build_graph(&p);
-        network_from_graph(&network, &graph, &p.language.hmm, 0);
-        check_decoding(&p, &network, true);
+        decoding_graph_from_phones(&hclg, &graph, &p.language.hmm, 0);
+        check_decoding(&p, &hclg, true);
 
         struct arc arcs[TOKENS_MAX];
         float final_costs[TOKENS_MAX + 1] = {0};
@@ -225,8 +225,8 @@ static void the_decoder_matches_brute_force(void **state)
         require(parts[1] && (parts[2] = transducer_compose(parts[0], parts[1], &test_error)) &&
                 (parts[3] = transducer_determinize(parts[2], &test_error)));
         struct arc_list lg = transducer_arcs(parts[3], &test_arena);
-        network_from_lg(&network, &lg, &p.language.hmm);
-        check_decoding(&p, &network, false);
+        decoding_graph_from_lg(&hclg, &lg, &p.language.hmm);
+        check_decoding(&p, &hclg, false);
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             transducer_free(parts[i]);
         language_free(&p.language);
@@ -242,7 +242,7 @@ static void a_narrow_band_follows_a_clear_path(void **state)
     const struct lexicon *lexicon = &p.language.lexicon;
     const struct hmm *hmm = &p.language.hmm;
     p.transcript = (struct transcript){arena_new(&test_arena, struct token, TOKENS), TOKENS, 0};
-    p.wording.end = TOKENS;
+    p.span.end = TOKENS;
     VECTOR(int32_t) truth = {0};
     struct rng rng = {2};
     for (int i = 0; i < TOKENS; i++) {

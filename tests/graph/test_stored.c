@@ -93,38 +93,38 @@ enum {
 };
 
 /* One of everything: state, arc, word, unit, jump, phone and pdf. */
-static bool network_is_accepted(const int32_t *field)
+static bool decoding_graph_is_accepted(const int32_t *field)
 {
-    struct network n = {0};
+    struct decoding_graph n = {0};
     vector_push(&n.first_arc, 0);
     vector_push(&n.first_arc, field[ARCS_END]);
     vector_push(&n.final_costs, 0);
-    vector_push(&n.arcs, (struct network_arc){field[TO], field[UNIT], field[OUTPUT], 0});
+    vector_push(&n.arcs, (struct decoding_arc){field[TO], field[UNIT], field[OUTPUT], 0});
     vector_push(&n.units, (struct unit){field[LABEL], field[FIRST], field[COUNT], field[FIRST_JUMP],
                                         field[JUMPS]});
     vector_push(&n.unit_states, (struct unit_state){field[PDF], 0, 0});
     vector_push(&n.jumps, (struct unit_jump){field[JUMP_FROM], field[JUMP_TO], 0});
     struct buffer bytes = {0};
-    network_write(&n, &bytes);
-    network_free(&n);
+    decoding_graph_write(&n, &bytes);
+    decoding_graph_free(&n);
     struct reader in = reader_of(&bytes);
-    network_read(&in, &(struct hmm){.phones.count = 1, .pdf_count = 1}, 1);
+    decoding_graph_read(&in, &(struct hmm){.phones.count = 1, .pdf_count = 1}, 1);
     buffer_free(&bytes);
     return !in.failed;
 }
 
-static void a_network_is_checked(void **state)
+static void a_decoding_graph_is_checked(void **state)
 {
     int32_t highest[FIELDS] = {[ARCS_END] = 1, [OUTPUT] = 1, [LABEL] = PLACE_COUNT,
                                [COUNT] = 1,    [JUMPS] = 1,  [JUMP_TO] = 1};
-    assert_true(network_is_accepted(highest));
+    assert_true(decoding_graph_is_accepted(highest));
     for (int i = 0; i < FIELDS; i++) {
         int32_t field[FIELDS];
         memcpy(field, highest, sizeof field);
         field[i]++;
-        assert_false(network_is_accepted(field));
+        assert_false(decoding_graph_is_accepted(field));
         field[i] = NO_UNIT - 1;
-        assert_false(network_is_accepted(field));
+        assert_false(decoding_graph_is_accepted(field));
     }
 }
 
@@ -133,6 +133,6 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_transducer_is_read_back),
                                        cmocka_unit_test(a_malformed_transducer_is_refused),
                                        cmocka_unit_test(an_arc_list_is_checked),
-                                       cmocka_unit_test(a_network_is_checked)};
+                                       cmocka_unit_test(a_decoding_graph_is_checked)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,13 +41,13 @@ static void add_context(struct hmm *hmm, struct rng *rng)
         tree.sets[i] = (uint8_t)rng_below(rng, 2);
     for (int32_t root = 0, pdf = 0; root < hmm->root_count; first_leaf[++root] = pdf) {
         if (root < hmm->first_pdf[FIRST_SPEECH_PHONE]) {
-            tree.nodes[root] = (struct tree_node){ASK_NOTHING, 0, pdf++, 0};
+            tree.nodes[root] = (struct tree_node){TREE_LEAF, 0, pdf++, 0};
             continue;
         }
-        tree.nodes[root] = (struct tree_node){rng_below(rng, ASK_COUNT), root, tree.node_count,
+        tree.nodes[root] = (struct tree_node){rng_below(rng, CONTEXT_KEYS), root, tree.node_count,
                                               tree.node_count + 1};
         for (int i = 0; i < 2; i++)
-            tree.nodes[tree.node_count++] = (struct tree_node){ASK_NOTHING, 0, pdf++, 0};
+            tree.nodes[tree.node_count++] = (struct tree_node){TREE_LEAF, 0, pdf++, 0};
     }
     hmm_set_tree(hmm, tree, first_leaf);
 }

@@ -12,7 +12,7 @@ int run_decode(struct job *job)
     struct symbols words = {0};
     symbols_read(&words, &in);
     get_array(&in, 0, 1);
-    struct network graph = network_read(&in, &model->hmm, words.count);
+    struct decoding_graph graph = decoding_graph_read(&in, &model->hmm, words.count);
     struct recognise_options options = {&graph,
                                         &words,
                                         scorer_from_name(json_get_text(job->params, "scorer")),

@@ -54,14 +54,14 @@ struct parts {
 };
 
 /* Runs in a process of its own, whose end frees everything. */
-static int build_network(void *context, struct buffer *out, struct error *err)
+static int build_hclg(void *context, struct buffer *out, struct error *err)
 {
     const struct parts *parts = context;
-    struct network network = {0};
-    if (network_compile(&network, &parts->lexicon, &parts->optionals, &parts->g, &parts->model.hmm,
-                        err))
+    struct decoding_graph hclg = {0};
+    if (decoding_graph_compile(&hclg, &parts->lexicon, &parts->optionals, &parts->g,
+                               &parts->model.hmm, err))
         return -1;
-    network_write(&network, out);
+    decoding_graph_write(&hclg, out);
     return 0;
 }
 
@@ -101,7 +101,7 @@ static int take_estimates(struct job *job, struct parts *parts)
     return status;
 }
 
-static int put_network(struct job *job, struct parts *parts)
+static int put_hclg(struct job *job, struct parts *parts)
 {
     struct usage limits = {json_get_real(job->params, "graph.seconds"),
                            json_get_real(job->params, "graph.megabytes")};
@@ -109,7 +109,7 @@ static int put_network(struct job *job, struct parts *parts)
     struct buffer out = job_begin_output(FORMAT_HCLG);
     symbols_write(&parts->lexicon.words, &out);
     put_array(&out, NULL, 0, 1);
-    enum bounded_outcome outcome = bounded_run(build_network, parts, limits, &out, &used, job->err);
+    enum bounded_outcome outcome = bounded_run(build_hclg, parts, limits, &out, &used, job->err);
     if (outcome == BOUNDED_OUT_OF_TIME || outcome == BOUNDED_OUT_OF_MEMORY) {
         bool late = outcome == BOUNDED_OUT_OF_TIME;
         error_set(job->err, FAULT_INPUT,
@@ -131,7 +131,7 @@ int run_hclg(struct job *job)
     struct parts parts = {0};
     bool failed = load_parts(job, &parts) ||
                   (job_input_count(job, FORMAT_VOCABULARY) > 0 && take_estimates(job, &parts)) ||
-                  put_network(job, &parts);
+                  put_hclg(job, &parts);
     lexicon_free(&parts.lexicon);
     model_free(&parts.model);
     return failed ? -1 : 0;
