@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/terminal.h"
 
@@ -15,19 +16,57 @@ enum exit_status report_error(const struct error *err)
     return err->fault == FAULT_INPUT ? STATUS_BAD_INPUT : STATUS_FAILED;
 }
 
-int next_option(int argc, char **argv, const struct option *options, struct error *err)
+static int store_option(const struct cli_option *option, struct error *err)
 {
-    opterr = 0;
-    int option = getopt_long(argc, argv, ":", options, NULL);
-    if (option == ':')
-        error_set(err, FAULT_INPUT, "%s needs a value; see 'drover %s --help'", argv[optind - 1],
-                  argv[0]);
-    else if (option == '?' && optopt != 0)
-        error_set(err, FAULT_INPUT, "unknown option -%c; see 'drover %s --help'", optopt, argv[0]);
-    else if (option == '?')
-        error_set(err, FAULT_INPUT, "unknown option %s; see 'drover %s --help'", argv[optind - 1],
-                  argv[0]);
-    return option == ':' ? '?' : option;
+    char name[64];
+    snprintf(name, sizeof name, "--%s", option->name);
+    if (option->flag)
+        *option->flag = true;
+    else if (option->text)
+        *option->text = optarg;
+    else if (option->list)
+        vector_push(option->list, optarg);
+    else if (option->number)
+        return parse_whole_number(name, optarg, option->low, option->high, option->number, err);
+    return option->parse ? option->parse(optarg, option->value, err) : 0;
+}
+
+int parse_option_table(int argc, char **argv, const struct cli_option *options, struct error *err)
+{
+    enum { OPTIONS_MAX = 32, FIRST_CODE = 256 };
+    struct option known[OPTIONS_MAX + 1] = {0};
+    for (int i = 0; i < OPTIONS_MAX && options[i].name; i++)
+        known[i] =
+            (struct option){options[i].name, options[i].flag ? no_argument : required_argument,
+                            NULL, FIRST_CODE + i};
+    int code = 0;
+    while ((code = getopt_long(argc, argv, ":", known, NULL)) >= FIRST_CODE) {
+        if (store_option(&options[code - FIRST_CODE], err))
+            return -1;
+    }
+    if (code == -1)
+        return 0;
+    if (code == ':')
+        return fail(err, FAULT_INPUT, "%s needs a value; see 'drover %s --help'", argv[optind - 1],
+                    argv[0]);
+    char letter[] = {'-', (char)optopt, '\0'};
+    return fail(err, FAULT_INPUT, "unknown option %s; see 'drover %s --help'",
+                optopt > 0 && optopt < FIRST_CODE ? letter : argv[optind - 1], argv[0]);
+}
+
+int parse_choice(const char *option, const char *text, const char *const *names, struct error *err)
+{
+    error_set(err, FAULT_INPUT, "%s is '%s'; make it", option, text);
+    for (int i = 0; names[i]; i++) {
+        if (strcasecmp(text, names[i]) == 0)
+            return i;
+        error_set(err, FAULT_INPUT, "%s%s %s", err->message,
+                  i == 0         ? ""
+                  : names[i + 1] ? ","
+                                 : " or",
+                  names[i]);
+    }
+    return -1;
 }
 
 int parse_whole_number(const char *option, const char *text, int32_t low, int32_t high,
@@ -66,4 +105,10 @@ void catch_interruptions(void)
 int interruption(void)
 {
     return interrupted;
+}
+
+void raise_interruption(void)
+{
+    if (interrupted && signal(interrupted, SIG_DFL) != SIG_ERR)
+        raise(interrupted);
 }

@@ -23,22 +23,6 @@ char *connection_address(const char *given)
     return wire_address(given && *given ? given : WIRE_DEFAULT_ADDRESS);
 }
 
-int connection_next_option(struct connection *connection, int argc, char **argv,
-                           const struct option *options, struct error *err)
-{
-    for (;;) {
-        int option = next_option(argc, argv, options, err);
-        if (option == 'C')
-            connection->given_address = optarg;
-        else if (option == 'K')
-            connection->given_key = optarg;
-        else if (option == 'J')
-            connection->wants_json = true;
-        else
-            return option;
-    }
-}
-
 static bool has_file(const char *folder, const char *name)
 {
     char *path = mem_printf("%s/%s", folder, name);
@@ -97,7 +81,7 @@ static int open_folder(struct connection *s, const char *operand, struct error *
     if (!s->is_local)
         return 0;
     s->run = QUERY_LATEST_RUN;
-    json_t *run = connection_ask(s, connection_request(s, "run"), err);
+    json_t *run = connection_query(s, "run", err);
     s->run = json_get_i64(run, "id");
     json_decref(run);
     return s->run ? 0 : -1;
@@ -133,8 +117,7 @@ int connection_open_operand(struct connection *connection, int argc, char **argv
     return connection_open(connection, optind < argc ? argv[optind] : NULL, err);
 }
 
-enum exit_status connection_close(struct connection *connection, bool failed,
-                                  const struct error *err)
+int connection_close(struct connection *connection, int status)
 {
     link_close(&connection->link, 0);
     json_decref(connection->run_pointer);
@@ -143,7 +126,7 @@ enum exit_status connection_close(struct connection *connection, bool failed,
     free(connection->address);
     free(connection->key);
     *connection = (struct connection){0};
-    return failed ? report_error(err) : STATUS_DONE;
+    return status;
 }
 
 json_t *connection_request(const struct connection *connection, const char *type)
@@ -209,7 +192,12 @@ json_t *connection_ask(struct connection *connection, json_t *request, struct er
     return answer;
 }
 
-/* This process is the coordinator for one round. */
+json_t *connection_query(struct connection *connection, const char *type, struct error *err)
+{
+    return connection_ask(connection, connection_request(connection, type), err);
+}
+
+/* With no coordinator running, this process acts as one for a single round. */
 static int64_t command_locally(const struct connection *s, const json_t *request, struct error *err)
 {
     struct coordinator *core = coordinator_open(

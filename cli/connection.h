@@ -5,15 +5,9 @@
 #include "cli/arguments.h"
 #include "schemas/wire/link.h"
 
-#define CONNECTION_OPTIONS                                                                         \
-    {"coordinator", required_argument, NULL, 'C'},                                                 \
-    {                                                                                              \
-        "key", required_argument, NULL, 'K'                                                        \
-    }
-#define JSON_OPTION                                                                                \
-    {                                                                                              \
-        "json", no_argument, NULL, 'J'                                                             \
-    }
+#define CONNECTION_OPTIONS(c)                                                                      \
+    OPTION("coordinator", .text = &(c)->given_address), OPTION("key", .text = &(c)->given_key)
+#define QUERY_OPTIONS(c) CONNECTION_OPTIONS(c), OPTION("json", .flag = &(c)->wants_json)
 #define CONNECTION_HELP                                                                            \
     "  --coordinator ADDR  (default: DROVER_COORDINATOR, or " WIRE_DEFAULT_ADDRESS ")\n"           \
     "  --key FILE          (default: DROVER_KEY, or the key of the coordinator's owner)\n"
@@ -39,22 +33,20 @@ struct connection {
 /* The address that was given (may be NULL), or else the default. A new string. */
 char *connection_address(const char *given);
 
-/* next_option(), less the options above, which it takes itself. */
-int connection_next_option(struct connection *connection, int argc, char **argv,
-                           const struct option *options, struct error *err);
 /* `operand` is a run's id, a folder, or NULL for all runs. */
 int connection_open(struct connection *connection, const char *operand, struct error *err);
 /* The same with the command's one operand, if it has one. */
 int connection_open_operand(struct connection *connection, int argc, char **argv, bool is_required,
                             struct error *err);
-/* Returns the exit status for how the command went. */
-enum exit_status connection_close(struct connection *connection, bool failed,
-                                  const struct error *err);
+/* Passes `status` through, so that a command can end with this call. */
+int connection_close(struct connection *connection, int status);
 
 /* A new request about the connection's run. */
 json_t *connection_request(const struct connection *connection, const char *type);
 /* Takes over a query or an io_request, and returns the answer or NULL. */
 json_t *connection_ask(struct connection *connection, json_t *request, struct error *err);
+/* connection_ask() for a request with no fields of its own. */
+json_t *connection_query(struct connection *connection, const char *type, struct error *err);
 /* Takes over a request that changes a run, and returns its id or -1. */
 int64_t connection_command(struct connection *connection, json_t *request, struct error *err);
 

@@ -19,11 +19,6 @@ static double now(void)
     return clock_seconds(CLOCK_MONOTONIC);
 }
 
-void display_start(struct display *display)
-{
-    *display = (struct display){.on_terminal = terminal_is_capable(stderr)};
-}
-
 static void clear_line(struct display *d)
 {
     if (d->line_open)
@@ -36,7 +31,7 @@ static void draw(struct display *d, const char *middle, const char *timing, bool
     char line[256];
     snprintf(line, sizeof line, "%-9s%s%s%s", d->stage, middle, d->figures, timing);
     clear_line(d);
-    d->line_open = d->on_terminal && !stays;
+    d->line_open = terminal_is_capable(stderr) && !stays;
     struct winsize size = {0};
     if (d->line_open && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
         line[MIN(sizeof line, (size_t)size.ws_col) - 1] = '\0';
@@ -104,15 +99,15 @@ void display_update(struct display *display, const json_t *run)
         d->pace = (struct countdown){.started = now(), .first_share = share};
         d->iteration = 0;
         d->figures[0] = '\0';
-        d->drawn = d->on_terminal ? 0 : now();
+        d->drawn = terminal_is_capable(stderr) ? 0 : now();
     }
     if (d->iteration == 0 && at.iteration == 1)
         d->pace.first_share = share;
     double left = countdown_update(&d->pace, share, now());
     bool new_iteration = at.iteration > 0 && at.iteration != d->iteration;
     d->iteration = at.iteration;
-    if (d->on_terminal ? now() - d->drawn > REDRAW_SECONDS
-                       : new_iteration || now() - d->drawn > PLAIN_LINE_SECONDS)
+    if (terminal_is_capable(stderr) ? now() - d->drawn > REDRAW_SECONDS
+                                    : new_iteration || now() - d->drawn > PLAIN_LINE_SECONDS)
         draw_progress(d, at, done, jobs, left);
 }
 

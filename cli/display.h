@@ -7,8 +7,9 @@
 #include "base/countdown.h"
 #include "base/json.h"
 
+/* Start from {0}. */
 struct display {
-    bool on_terminal, line_open;
+    bool line_open;
     double drawn; /* seconds on the steady clock */
     char stage[32];
     int32_t iteration;
@@ -17,7 +18,6 @@ struct display {
     int notices;
 };
 
-void display_start(struct display *display);
 void display_update(struct display *display, const json_t *run);
 void display_notice(struct display *display, const char *text);
 /* Ends the line of progress. `run` may be NULL. */

@@ -1,23 +1,21 @@
 #include "cli/gpu_choice.h"
 
 #include "base/memory.h"
+#include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "worker/gpu/gpu_remedies.h"
 
 #include <string.h>
 
-int gpu_option_parse(const char *text, struct gpu_option *option, struct error *err)
+int gpu_option_parse(const char *text, void *value, struct error *err)
 {
-    static const char *const names[] = {[GPU_AUTO] = "auto", [GPU_YES] = "yes", [GPU_NO] = "no"};
-    *option = (struct gpu_option){GPU_YES, 0};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(strcmp(text, "none") == 0 ? "no" : text, names[i]) == 0) {
-            option->mode = (enum gpu_mode)i;
-            return 0;
-        }
-    }
+    static const char *const names[] = {
+        [GPU_AUTO] = "auto", [GPU_YES] = "yes", [GPU_NO] = "no", NULL};
+    int mode = parse_choice("--gpu", strcmp(text, "none") == 0 ? "no" : text, names, err);
+    struct gpu_option *option = value;
+    *option = (struct gpu_option){mode < 0 ? GPU_YES : (enum gpu_mode)mode, true, 0};
     char *end = NULL;
-    for (const char *at = text; !end || *end; at = end + 1) {
+    for (const char *at = text; mode < 0 && (!end || *end); at = end + 1) {
         long ordinal = strtol(at, &end, 10);
         if (end == at || (*end && *end != ',') || ordinal < 0 || ordinal >= GPUS_MAX)
             return fail(err, FAULT_INPUT,

@@ -10,6 +10,7 @@ enum gpu_mode { GPU_AUTO, GPU_YES, GPU_NO };
 /* Start from {0}. */
 struct gpu_option {
     enum gpu_mode mode;
+    bool is_given;
     uint64_t listed; /* a bit for each ordinal, or 0 for all */
 };
 
@@ -18,7 +19,9 @@ struct gpu_choice {
     char description[512]; /* the back end, and the reason for it */
 };
 
-int gpu_option_parse(const char *text, struct gpu_option *option, struct error *err);
+/* The parser of --gpu. `value` is a struct gpu_option. */
+int gpu_option_parse(const char *text, void *value, struct error *err);
+#define GPU_OPTION(place) OPTION("gpu", .parse = gpu_option_parse, .value = (place))
 /* Tests the GPUs, and says on standard error what it mended and what it left out. One that is busy
  * is taken only if a GPU was asked for; its jobs then wait. */
 int gpu_choose(struct gpu_option option, struct gpu_choice *choice, struct error *err);

@@ -12,7 +12,6 @@
 #include "schemas/recipe/recipe.h"
 #include "worker/fault_injection.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 enum { ROUND_WAIT_MS = 100 };
@@ -26,12 +25,6 @@ struct local {
     struct display display;
     json_t *run;
 };
-
-int run_options_parse(int argc, char **argv, struct run_options *options, struct error *err)
-{
-    static const struct option known[] = {RECIPE_OPTIONS, WORKERS_OPTION, {NULL, 0, NULL, 0}};
-    return run_options_take(&(struct connection){0}, argc, argv, known, options, err);
-}
 
 static int look_at_run(struct local *l, int64_t id, struct error *err)
 {
@@ -64,8 +57,7 @@ static int coordinate(struct local *l, const json_t *request, struct error *err)
     return 0;
 }
 
-static enum exit_status run_in(struct local *l, const char *state, const char *store,
-                               json_t *request)
+static int run_in(struct local *l, const char *state, const char *store, json_t *request)
 {
     struct error err;
     int32_t workers =
@@ -79,7 +71,7 @@ static enum exit_status run_in(struct local *l, const char *state, const char *s
     if (l->server)
         terminal_print(stderr, "Back end: %s. Workers: %d.\n", l->gpus.description, workers);
     catch_interruptions();
-    display_start(&l->display);
+
     bool failed = !l->server || coordinate(l, request, &err);
     local_workers_free(&l->local_workers);
     display_finish(&l->display, l->run);
@@ -89,12 +81,9 @@ static enum exit_status run_in(struct local *l, const char *state, const char *s
         failed ? report_error(&err) : summary_status(l->run, l->how_to_resume);
     server_close(l->server);
     json_decref(l->run);
-    /* Ending by the signal lets a calling shell stop its script too. */
-    if (interruption()) {
-        signal(interruption(), SIG_DFL);
-        raise(interruption());
-    }
-    return status;
+
+    raise_interruption();
+    return (int)status;
 }
 
 /* `keys` are those of the recipe that the command sets. */
@@ -127,39 +116,57 @@ static int make_folder(const char *out, struct error *err)
     return -1;
 }
 
-enum exit_status local_run(json_t *recipe, const char *place, const struct run_options *options)
+int local_run(json_t *recipe, const char *place, const struct run_options *options,
+              struct error *err)
 {
-    struct error err;
     struct local l = {.options = options, .how_to_resume = "run the same command again"};
     /* A mistyped path is caught before an output folder is made for it. */
-    if (run_options_finish(options, recipe, place, &err) || check_host(&l, recipe, place, &err) ||
-        out_check_free(options->out, &err) || make_folder(options->out, &err)) {
+    if (run_options_finish(options, recipe, place, err) || check_host(&l, recipe, place, err) ||
+        out_check_free(options->out, err) || make_folder(options->out, err)) {
         json_decref(l.gpus.gpus);
-        return report_error(&err);
+        return -1;
     }
     char *out = path_absolute(NULL, options->out);
     json_t *request = wire_message("submit");
     json_object_set(request, "recipe", recipe);
     json_set_text(request, "out", out);
-    enum exit_status status = run_in(&l, out, NULL, request);
+    int status = run_in(&l, out, NULL, request);
     json_decref(request);
     json_decref(l.gpus.gpus);
     free(out);
     return status;
 }
 
-enum exit_status local_resume(const struct connection *connection, json_t *request,
-                              const struct run_options *options)
+int local_run_corpus(int argc, char **argv, bool decodes, struct error *err)
 {
-    struct error err;
+    struct run_options options = {0};
+    json_t *recipe = recipe_defaults();
+    bool failed =
+        parse_options(argc, argv, err, RECIPE_OPTIONS(&options), WORKERS_OPTION(&options)) ||
+        expect_operands(argc, argv, options.out ? 2 : 3, "CORPUS LEXICON OUT", err) ||
+        (decodes && !(options.model && options.lm) &&
+         fail(err, FAULT_INPUT, "decode needs --model FILE and --lm ARPA")) ||
+        recipe_set(recipe, decodes ? "test.corpus" : "corpus", argv[optind], argv[0], err) ||
+        recipe_set(recipe, "lexicon", argv[optind + 1], argv[0], err);
+    if (!failed && !options.out)
+        options.out = argv[optind + 2];
+    int status = failed ? -1 : local_run(recipe, argv[0], &options, err);
+    json_decref(recipe);
+    free(options.assignments.items);
+    return status;
+}
+
+int local_resume(const struct connection *connection, json_t *request,
+                 const struct run_options *options, struct error *err)
+{
     struct local l = {.options = options,
                       .how_to_resume = "run 'drover resume' on the same folder"};
     char *state = path_parent(connection->database);
     char *store = connection_store_option(connection);
     json_set_text(request, "out", connection->folder);
-    enum exit_status status = check_host(&l, json_object_get(request, "set"), "--set", &err)
-                                  ? report_error(&err)
-                                  : run_in(&l, state, store, request);
+    int status = check_host(&l, json_object_get(request, "set"), "--set", err)
+                     ? -1
+                     : run_in(&l, state, store, request);
     json_decref(l.gpus.gpus);
     free(store);
     free(state);

@@ -10,13 +10,14 @@
     "them\n" OVERWRITE_HELP INPUT_HELP                                                             \
     "\nThe same command again goes on from where it stopped.\n" EXIT_STATUS_HELP
 
-int run_options_parse(int argc, char **argv, struct run_options *options, struct error *err);
-
-/* Applies the options to the recipe, checks it, and runs it. `place` names the recipe in messages.
- */
-enum exit_status local_run(json_t *recipe, const char *place, const struct run_options *options);
-/* Obeys a request to resume a run in a database that has no coordinator. */
-enum exit_status local_resume(const struct connection *connection, json_t *request,
-                              const struct run_options *options);
+/* These return as a command does. The first applies the options to the recipe, checks it, and runs
+ * it; `place` names the recipe in messages. */
+int local_run(json_t *recipe, const char *place, const struct run_options *options,
+              struct error *err);
+/* The whole of `drover align` or `drover decode`, which take CORPUS LEXICON OUT. */
+int local_run_corpus(int argc, char **argv, bool decodes, struct error *err);
+/* Resumes a run whose database has no coordinator. */
+int local_resume(const struct connection *connection, json_t *request,
+                 const struct run_options *options, struct error *err);
 
 #endif

@@ -23,13 +23,12 @@ struct local_workers local_workers_new(int32_t count, const json_t *gpus)
     return workers;
 }
 
-static enum exit_status run_member(int argc, char **argv)
+static int run_member(int argc, char **argv, struct error *err)
 {
-    struct error err;
     int32_t index = 0;
-    if (expect_operands(argc, argv, 4, "ADDRESS NAME GPUS INDEX", &err) ||
-        parse_whole_number("INDEX", argv[4], 0, INT16_MAX, &index, &err))
-        return report_error(&err);
+    if (expect_operands(argc, argv, 4, "ADDRESS NAME GPUS INDEX", err) ||
+        parse_whole_number("INDEX", argv[4], 0, INT16_MAX, &index, err))
+        return -1;
     json_t *gpus = json_loads(argv[3], 0, NULL);
     struct supervisor_options options = {
         .executor = {.coordinator = argv[1], .worker = argv[2], .files = FILES_SHARED},
@@ -39,9 +38,9 @@ static enum exit_status run_member(int argc, char **argv)
         .allows_shell = true,
         .first_cpu_slot = index,
         .lends_only = index > 0};
-    int status = supervisor_main(&options, &err);
+    int status = supervisor_main(&options, err);
     json_decref(gpus);
-    return status ? report_error(&err) : STATUS_DONE;
+    return status;
 }
 
 const struct command LOCAL_WORKER_COMMAND = {"local-worker", NULL, "Started by 'drover run'.\n",

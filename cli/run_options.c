@@ -5,35 +5,6 @@
 #include "cli/terminal.h"
 #include "schemas/recipe/recipe.h"
 
-int run_options_take(struct connection *connection, int argc, char **argv,
-                     const struct option *known, struct run_options *options, struct error *err)
-{
-    for (int option = 0; option != -1;) {
-        option = connection_next_option(connection, argc, argv, known, err);
-        options->has_gpu |= option == 'g';
-        options->overwrites |= option == 'O';
-        options->waits |= option == 'W';
-        options->allows_commands |= option == 'a';
-        if (option == 'e')
-            options->encoding = optarg;
-        else if (option == 'o')
-            options->out = optarg;
-        else if (option == 'm')
-            options->model = optarg;
-        else if (option == 'l')
-            options->lm = optarg;
-        else if (option == 'f')
-            options->from = optarg;
-        else if (option == 's')
-            vector_push(&options->assignments, optarg);
-        else if (option == '?' || (option == 'g' && gpu_option_parse(optarg, &options->gpu, err)) ||
-                 (option == 'w' && parse_whole_number("--workers", optarg, 1, LOCAL_WORKERS_MAX,
-                                                      &options->workers, err)))
-            return -1;
-    }
-    return 0;
-}
-
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err)
 {
     if ((options->model && recipe_set(recipe, "model", options->model, "--model", err)) ||
@@ -88,6 +59,17 @@ int run_options_finish(const struct run_options *options, json_t *recipe, const 
         return -1;
     if (!*options->out || !text_is_valid(options->out))
         return fail(err, FAULT_INPUT, "name the output folder with a path in UTF-8");
+    return 0;
+}
+
+int refuse_keys(json_t *recipe, const char *pattern, const char *what, struct error *err)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (recipe, key, value) {
+        if (recipe_sets(recipe, key, pattern))
+            return fail(err, FAULT_INPUT, "--set: %s can have no effect on %s; drop it", key, what);
+    }
     return 0;
 }
 

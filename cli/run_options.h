@@ -12,60 +12,40 @@ struct run_options {
     const char *out, *model, *lm, *from, *encoding;
     const char *recipe_file; /* NULL if the command has none */
     int32_t workers;         /* 0: one for each core */
-    bool has_gpu, waits, allows_commands, overwrites;
+    bool waits, allows_commands, overwrites;
     struct gpu_option gpu;
-    VECTOR(char *) assignments;
+    word_list assignments;
 };
 
-#define INPUT_OPTIONS                                                                              \
-    {"encoding", required_argument, NULL, 'e'}, {"allow-commands", no_argument, NULL, 'a'},        \
-    {                                                                                              \
-        "set", required_argument, NULL, 's'                                                        \
-    }
+#define INPUT_OPTIONS(o)                                                                           \
+    OPTION("encoding", .text = &(o)->encoding), OPTION("set", .list = &(o)->assignments),          \
+        OPTION("allow-commands", .flag = &(o)->allows_commands)
 #define INPUT_HELP                                                                                 \
     "  --encoding NAME    of text that is not UTF-8 or UTF-16, such as latin1\n"                   \
     "  --allow-commands   run the commands in a wav.scp\n"                                         \
     "  --set KEY=VALUE    set a recipe key; may be repeated\n"
 #define OVERWRITE_HELP                                                                             \
     "  --overwrite        replace edited outputs, other files and another corpus's results\n"
-#define SET_OPTIONS                                                                                \
-    INPUT_OPTIONS, {"overwrite", no_argument, NULL, 'O'},                                          \
-    {                                                                                              \
-        "gpu", required_argument, NULL, 'g'                                                        \
-    }
-#define RECIPE_OPTIONS                                                                             \
-    SET_OPTIONS, {"out", required_argument, NULL, 'o'}, {"model", required_argument, NULL, 'm'},   \
-    {                                                                                              \
-        "lm", required_argument, NULL, 'l'                                                         \
-    }
-#define WORKERS_OPTION                                                                             \
-    {                                                                                              \
-        "workers", required_argument, NULL, 'w'                                                    \
-    }
-#define WAIT_OPTION                                                                                \
-    {                                                                                              \
-        "wait", no_argument, NULL, 'W'                                                             \
-    }
-#define FROM_OPTION                                                                                \
-    {                                                                                              \
-        "from", required_argument, NULL, 'f'                                                       \
-    }
-
+#define SET_OPTIONS(o)                                                                             \
+    INPUT_OPTIONS(o), OPTION("overwrite", .flag = &(o)->overwrites), GPU_OPTION(&(o)->gpu)
+#define RECIPE_OPTIONS(o)                                                                          \
+    SET_OPTIONS(o), OPTION("out", .text = &(o)->out), OPTION("model", .text = &(o)->model),        \
+        OPTION("lm", .text = &(o)->lm)
+#define WORKERS_OPTION(o) NUMBER_OPTION("workers", &(o)->workers, 1, LOCAL_WORKERS_MAX)
 #define EXIT_STATUS_HELP                                                                           \
     "Exit status: 0 done; 1 failed; 2 wrong usage or input; 3 done, but some utterances were\n"    \
     "left out.\n"
 
 enum { LOCAL_WORKERS_MAX = 256 };
 
-/* `known` is made of the options above and the connection's. */
-int run_options_take(struct connection *connection, int argc, char **argv,
-                     const struct option *known, struct run_options *options, struct error *err);
 /* Sets the keys that the options name. */
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err);
 /* The same, and checks the whole recipe and the output folder's name. `place` starts any message.
  */
 int run_options_finish(const struct run_options *options, json_t *recipe, const char *place,
                        struct error *err);
+/* Refuses the keys that match a pattern and are set, as having no effect on `what`. */
+int refuse_keys(json_t *recipe, const char *pattern, const char *what, struct error *err);
 /* Adds `overwrite` and `recipe_file` to a request to submit or resume. */
 void run_options_permit(const struct run_options *options, json_t *request);
 /* The `backend` of a request. */

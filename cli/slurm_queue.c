@@ -1,6 +1,7 @@
 #include "cli/slurm_queue.h"
 
 #include "base/system/process.h"
+#include "worker/shell.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -108,21 +109,15 @@ json_t *slurm_list(const char *name, const word_list *options, json_t *known, st
     return NULL;
 }
 
-static void add_quoted(struct buffer *script, const char *word)
-{
-    buffer_add_text(script, " '");
-    for (; *word; word++)
-        buffer_add(script, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    buffer_add_text(script, "'");
-}
-
 char *slurm_submit(const char *name, const word_list *options, const word_list *command,
                    json_t *jobs, struct error *err)
 {
     struct buffer script = {0};
     buffer_add_text(&script, "#!/bin/sh\nexec");
-    for (size_t i = 0; i < command->count; i++)
-        add_quoted(&script, command->items[i]);
+    for (size_t i = 0; i < command->count; i++) {
+        buffer_add_text(&script, " ");
+        shell_quote(&script, command->items[i]);
+    }
     buffer_add_text(&script, "\n");
     const char *last[] = {"--parsable", "--no-requeue", "--job-name", name, NULL};
     const char **argv = mem_alloc(1 + options->count + COUNT_OF(last), sizeof *argv);

@@ -4,11 +4,8 @@
 #ifndef DROVER_CLI_SLURM_QUEUE_H
 #define DROVER_CLI_SLURM_QUEUE_H
 
-#include "base/error.h"
 #include "base/json.h"
-#include "base/memory.h"
-
-typedef VECTOR(char *) word_list;
+#include "cli/arguments.h"
 
 /* Unsets the variables that would filter or reshape what these commands do, and those of a Slurm
  * job around this process, which the workers would take for their own. */

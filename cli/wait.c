@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "cli/display.h"
-#include "cli/run_options.h"
 #include "cli/summary.h"
 
 #include <unistd.h>
@@ -11,13 +10,12 @@ enum { POLL_US_MIN = 20000, POLL_US_MAX = 250000 };
 
 json_t *wait_for_end(struct connection *connection, struct error *err)
 {
-    struct display display;
-    display_start(&display);
+    struct display display = {0};
     connection->waits_for_ever = true;
     json_t *run = NULL;
     for (useconds_t pause_us = POLL_US_MIN;; pause_us = MIN(pause_us + pause_us / 8, POLL_US_MAX)) {
         bool is_abandoned = connection->is_local && connection_is_unattended(connection);
-        run = connection_ask(connection, connection_request(connection, "run"), err);
+        run = connection_query(connection, "run", err);
         display_update(&display, run);
         if (!run_is(run, "running"))
             break;
@@ -36,37 +34,16 @@ json_t *wait_for_end(struct connection *connection, struct error *err)
     return run;
 }
 
-enum exit_status wait_and_close(struct connection *connection, FILE *stream)
+int wait_and_close(struct connection *connection, FILE *stream, struct error *err)
 {
-    struct error err;
-    json_t *run = wait_for_end(connection, &err);
+    json_t *run = wait_for_end(connection, err);
     char *how_to_resume = connection->folder
                               ? mem_strdup("run 'drover resume' on the same folder")
                               : mem_printf("run 'drover resume %lld'", (long long)connection->run);
     if (run_is(run, "done"))
         summary_print(stream, run, NULL);
-    enum exit_status status = connection_close(connection, !run, &err);
-    status = run ? summary_status(run, how_to_resume) : status;
+    int status = connection_close(connection, run ? (int)summary_status(run, how_to_resume) : -1);
     free(how_to_resume);
     json_decref(run);
     return status;
 }
-
-static enum exit_status run_wait(int argc, char **argv)
-{
-    static const struct option known[] = {CONNECTION_OPTIONS, {NULL, 0, NULL, 0}};
-    struct connection connection = {0};
-    struct error err;
-    if (connection_next_option(&connection, argc, argv, known, &err) != -1 ||
-        connection_open_operand(&connection, argc, argv, true, &err))
-        return connection_close(&connection, true, &err);
-    return wait_and_close(&connection, stdout);
-}
-
-const struct command WAIT_COMMAND = {"wait", "follow a run until it ends",
-                                     "usage: drover wait RUN [OPTIONS]\n\n"
-                                     "Shows a run's progress until it is done, fails, pauses or is "
-                                     "cancelled. It outlives a restart of\n"
-                                     "the coordinator.\n" RUN_HELP CONNECTION_HELP
-                                     "\n" EXIT_STATUS_HELP "\nexample: drover wait 1\n",
-                                     run_wait};

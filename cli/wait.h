@@ -10,6 +10,6 @@
 json_t *wait_for_end(struct connection *connection, struct error *err);
 /* The same, then prints the summary to `stream`, closes the connection, and gives the run's status.
  */
-enum exit_status wait_and_close(struct connection *connection, FILE *stream);
+int wait_and_close(struct connection *connection, FILE *stream, struct error *err);
 
 #endif

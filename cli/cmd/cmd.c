@@ -3,7 +3,6 @@
 #include "cli/terminal.h"
 #include "worker/shell.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 /* Lists in the request the tasks that --pick leaves to run, and returns their number. Those that it
@@ -28,6 +27,7 @@ static size_t pick_tasks(const struct cmd_call *call, struct cmd_outcome *earlie
 static int run_tasks(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err)
 {
     struct cmd_outcome earlier = {0};
+    err->message[0] = '\0';
     int status = 0;
     if (call->pick == PICK_ALL || pick_tasks(call, &earlier) > 0)
         status = cmd_run_remote(call, outcome, err);
@@ -49,23 +49,19 @@ static void report_failures(json_t *request, const struct cmd_outcome *outcome,
         terminal_print(stderr, "drover cmd: %s\n", first->message);
 }
 
-static enum exit_status run_cmd(int argc, char **argv)
+static int run_cmd(int argc, char **argv, struct error *err)
 {
-    struct error err = {0};
     struct cmd_call call;
     struct cmd_outcome outcome = {0};
-    int status = cmd_call_parse(argc, argv, &call, &err);
+    int status = cmd_call_parse(argc, argv, &call, err);
     catch_interruptions();
-    status = status ? -1 : run_tasks(&call, &outcome, &err);
+    status = status ? -1 : run_tasks(&call, &outcome, err);
     if (status != 0)
-        report_error(&err);
+        report_error(err);
     else if (outcome.failed > 0)
-        report_failures(call.request, &outcome, &err);
+        report_failures(call.request, &outcome, err);
     json_decref(call.request);
-    if (interruption()) {
-        signal(interruption(), SIG_DFL);
-        raise(interruption());
-    }
+    raise_interruption();
     return status != 0 || outcome.failed > 0 ? STATUS_FAILED : STATUS_DONE;
 }
 

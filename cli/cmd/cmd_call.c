@@ -48,19 +48,6 @@ static int64_t parse_megabytes(const char *text)
     return amount >= 1 && amount < INT32_MAX ? llround(amount) : MEGABYTES;
 }
 
-static int parse_pick(const char *text, enum cmd_pick *pick, struct error *err)
-{
-    static const char *const names[] = {
-        [PICK_ALL] = "all", [PICK_FAILED] = "failed", [PICK_INCOMPLETE] = "incomplete"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(text, names[i]) == 0) {
-            *pick = (enum cmd_pick)i;
-            return 0;
-        }
-    }
-    return fail(err, FAULT_INPUT, "--pick is '%s'; make it all, failed or incomplete", text);
-}
-
 /* Options of other queues are passed over, as run.pl does. */
 static int take_option(const char *name, const char *value, struct cmd_call *call,
                        struct error *err)
@@ -91,11 +78,15 @@ static int take_option(const char *name, const char *value, struct cmd_call *cal
         json_set_int(call->request, "megabytes", parse_megabytes(value));
     call->coordinator = strcmp(name, "--coordinator") == 0 ? value : call->coordinator;
     call->key = strcmp(name, "--key") == 0 ? value : call->key;
-    return strcmp(name, "--pick") == 0 ? parse_pick(value, &call->pick, err) : 0;
+    if (strcmp(name, "--pick") != 0)
+        return 0;
+    call->pick =
+        parse_choice(name, value, (const char *[]){"all", "failed", "incomplete", NULL}, err);
+    return call->pick < 0 ? -1 : 0;
 }
 
 /* Returns the index of LOG, or -1. */
-static int parse_options(int argc, char **argv, struct cmd_call *call, struct error *err)
+static int parse_queue_options(int argc, char **argv, struct cmd_call *call, struct error *err)
 {
     for (int at = 1; at < argc; at++) {
         char *word = argv[at];
@@ -131,7 +122,7 @@ int cmd_call_parse(int argc, char **argv, struct cmd_call *call, struct error *e
     *call = (struct cmd_call){.request = json_pack("{s:i,s:i,s:i,s:i}", "first", 1, "tasks", 1,
                                                    "attempts", ATTEMPTS, "megabytes", MEGABYTES)};
     json_t *request = call->request;
-    int log = parse_options(argc, argv, call, err);
+    int log = parse_queue_options(argc, argv, call, err);
     if (log < 0)
         return -1;
     if (argc - log < 2)

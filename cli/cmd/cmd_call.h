@@ -8,12 +8,12 @@
 /* Which tasks run, going by their logs: all; all that have not succeeded; those that have not
  * ended.
  */
-enum cmd_pick { PICK_ALL, PICK_FAILED, PICK_INCOMPLETE };
+enum { PICK_ALL, PICK_FAILED, PICK_INCOMPLETE };
 
 struct cmd_call {
     json_t *request; /* as in schemas/wire/shell.h */
     const char *coordinator, *key;
-    enum cmd_pick pick;
+    int pick;
     bool is_local;
 };
 

@@ -106,7 +106,7 @@ static void save_environment(const char *path)
 static void explain_wait(struct connection *connection, bool wants_gpu)
 {
     struct error err;
-    json_t *demand = connection_ask(connection, connection_request(connection, "demand"), &err);
+    json_t *demand = connection_query(connection, "demand", &err);
     const json_t *workers = json_object_get(demand, "workers");
     bool has_one = false;
     for (size_t i = 0; i < json_array_size(workers); i++) {
@@ -128,7 +128,7 @@ static json_t *follow(struct connection *connection, bool wants_gpu, struct erro
     for (useconds_t pause_us = POLL_US_MIN;; pause_us = MIN(pause_us + pause_us / 8, POLL_US_MAX)) {
         if (interruption())
             connection_command(connection, connection_request(connection, "cancel"), err);
-        json_t *run = connection_ask(connection, connection_request(connection, "run"), err);
+        json_t *run = connection_query(connection, "run", err);
         /* A coordinator that is away is waited for. */
         if (run ? !run_is(run, "running") : err->fault != FAULT_LOST || interruption())
             return run;
@@ -147,8 +147,7 @@ static int count_failures(struct connection *connection, struct cmd_outcome *out
     json_t *request = connection_request(connection, "jobs");
     json_set_text(request, "state", "failed");
     json_t *jobs = connection_ask(connection, request, err);
-    json_t *status =
-        jobs ? connection_ask(connection, connection_request(connection, "status"), err) : NULL;
+    json_t *status = jobs ? connection_query(connection, "status", err) : NULL;
     const json_t *run = json_array_get(json_object_get(status, "runs"), 0);
     outcome->failed = json_get_i64(json_object_get(run, "jobs"), "failed");
     outcome->first_failed = json_get_int(json_array_get(json_object_get(jobs, "rows"), 0), "shard");
@@ -198,6 +197,5 @@ int cmd_run_remote(const struct cmd_call *call, struct cmd_outcome *outcome, str
                                       : "the coordinator does not answer");
     if (status == 0)
         status = submit(&connection, call, outcome, err);
-    connection_close(&connection, false, err);
-    return status;
+    return connection_close(&connection, status);
 }

@@ -1,21 +1,8 @@
 #include "cli/local_run.h"
-#include "schemas/recipe/recipe.h"
 
-static enum exit_status run_align(int argc, char **argv)
+static int run_align(int argc, char **argv, struct error *err)
 {
-    struct run_options options = {0};
-    struct error err;
-    json_t *recipe = recipe_defaults();
-    bool failed = run_options_parse(argc, argv, &options, &err) ||
-                  expect_operands(argc, argv, options.out ? 2 : 3, "CORPUS LEXICON OUT", &err) ||
-                  recipe_set(recipe, "corpus", argv[optind], "align", &err) ||
-                  recipe_set(recipe, "lexicon", argv[optind + 1], "align", &err);
-    if (!failed && !options.out)
-        options.out = argv[optind + 2];
-    enum exit_status status = failed ? report_error(&err) : local_run(recipe, "align", &options);
-    json_decref(recipe);
-    free(options.assignments.items);
-    return status;
+    return local_run_corpus(argc, argv, false, err);
 }
 
 const struct command ALIGN_COMMAND = {

@@ -10,48 +10,42 @@
 
 enum { BENCH_WIDTH = 1000, BENCH_JOBS = 20000, BENCH_JOBS_MAX = 100000000 };
 
-static enum exit_status bench_jobs(int argc, char **argv)
+static int bench_jobs(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {
-        CONNECTION_OPTIONS, {"jobs", required_argument, NULL, 'n'}, {NULL, 0, NULL, 0}};
     struct connection connection = {0};
-    struct error err;
     int32_t jobs = BENCH_JOBS;
-    int option = 0;
-    while ((option = connection_next_option(&connection, argc, argv, known, &err)) == 'n' &&
-           !parse_whole_number("--jobs", optarg, 1, BENCH_JOBS_MAX, &jobs, &err))
-        continue;
-    if (option != -1 || expect_operands(argc, argv, 1, "train or jobs", &err) ||
-        connection_open(&connection, NULL, &err))
-        return connection_close(&connection, true, &err);
+    if (parse_options(argc, argv, err, CONNECTION_OPTIONS(&connection),
+                      NUMBER_OPTION("jobs", &jobs, 1, BENCH_JOBS_MAX)) ||
+        expect_operands(argc, argv, 1, "train or jobs", err) ||
+        connection_open(&connection, NULL, err))
+        return connection_close(&connection, -1);
     int32_t width = MIN(jobs, BENCH_WIDTH);
     json_t *request = connection_request(&connection, "drill");
     json_set_int(request, "width", width);
     json_set_int(request, "steps", jobs / width);
-    connection.run = connection_command(&connection, request, &err);
-    json_t *run = connection.run < 0 ? NULL : wait_for_end(&connection, &err);
+    connection.run = connection_command(&connection, request, err);
+    json_t *run = connection.run < 0 ? NULL : wait_for_end(&connection, err);
     double seconds = json_get_real(run, "finished_at") - json_get_real(run, "started_at");
     jobs -= jobs % width;
     if (run_is(run, "done"))
         terminal_print(stdout, "%d empty jobs in %s: %.0f a second\n", jobs,
                        duration_text(seconds).text, jobs / MAX(seconds, 1e-3));
-    enum exit_status status = connection_close(&connection, !run, &err);
-    status = run ? summary_status(run, "start another") : status;
+    int status =
+        connection_close(&connection, run ? (int)summary_status(run, "start another") : -1);
     json_decref(run);
     return status;
 }
 
-static enum exit_status run_bench(int argc, char **argv)
+static int run_bench(int argc, char **argv, struct error *err)
 {
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "train") == 0)
-            return bench_train(argc, argv);
+            return bench_train(argc, argv, err);
         if (strcmp(argv[i], "jobs") == 0)
-            return bench_jobs(argc, argv);
+            return bench_jobs(argc, argv, err);
     }
-    struct error err;
-    error_set(&err, FAULT_INPUT, "name the benchmark: 'drover bench train' or 'drover bench jobs'");
-    return report_error(&err);
+    return fail(err, FAULT_INPUT,
+                "name the benchmark: 'drover bench train' or 'drover bench jobs'");
 }
 
 const struct command BENCH_COMMAND = {

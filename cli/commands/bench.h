@@ -4,6 +4,6 @@
 
 #include "cli/arguments.h"
 
-enum exit_status bench_train(int argc, char **argv);
+int bench_train(int argc, char **argv, struct error *err);
 
 #endif

@@ -187,28 +187,13 @@ static int measure(struct backend *backend, struct network network,
 
 static int parse(int argc, char **argv, struct bench_options *options, struct error *err)
 {
-    static const struct option known[] = {
-        {"net", required_argument, NULL, 'n'},    {"gpu", required_argument, NULL, 'g'},
-        {"steps", required_argument, NULL, 's'},  {"soak", required_argument, NULL, 'k'},
-        {"inputs", required_argument, NULL, 'i'}, {"outputs", required_argument, NULL, 'o'},
-        {"adam", no_argument, NULL, 'a'},         {NULL, 0, NULL, 0}};
-    for (int option = 0; option != -1;) {
-        option = next_option(argc, argv, known, err);
-        options->uses_adam |= option == 'a';
-        if (option == 'n')
-            options->net = optarg;
-        else if (option == '?' || (option == 'g' && gpu_option_parse(optarg, &options->gpu, err)) ||
-                 (option == 'k' &&
-                  parse_whole_number("--soak", optarg, 1, INT32_MAX, &options->soak, err)) ||
-                 (option == 'i' &&
-                  parse_whole_number("--inputs", optarg, 1, 1024, &options->inputs, err)) ||
-                 (option == 'o' && parse_whole_number("--outputs", optarg, 2, NNET_DIM_MAX,
-                                                      &options->outputs, err)) ||
-                 (option == 's' &&
-                  parse_whole_number("--steps", optarg, 1, 2000, &options->steps, err)))
-            return -1;
-    }
-    if (expect_operands(argc, argv, 1, "train or jobs", err))
+    if (parse_options(argc, argv, err, OPTION("net", .text = &options->net),
+                      GPU_OPTION(&options->gpu), OPTION("adam", .flag = &options->uses_adam),
+                      NUMBER_OPTION("steps", &options->steps, 1, 2000),
+                      NUMBER_OPTION("soak", &options->soak, 1, INT32_MAX),
+                      NUMBER_OPTION("inputs", &options->inputs, 1, 1024),
+                      NUMBER_OPTION("outputs", &options->outputs, 2, NNET_DIM_MAX)) ||
+        expect_operands(argc, argv, 1, "train or jobs", err))
         return -1;
     for (size_t i = 0; i < COUNT_OF(NETWORKS); i++) {
         if (!options->net || strcmp(options->net, NETWORKS[i].name) == 0)
@@ -217,28 +202,27 @@ static int parse(int argc, char **argv, struct bench_options *options, struct er
     return fail(err, FAULT_INPUT, "--net is '%s'; make it tdnn-1024 or tdnn-256", options->net);
 }
 
-enum exit_status bench_train(int argc, char **argv)
+int bench_train(int argc, char **argv, struct error *err)
 {
     struct bench_options options = {0};
     struct gpu_choice gpus = {0};
-    struct error err;
-    bool failed = parse(argc, argv, &options, &err) || gpu_choose(options.gpu, &gpus, &err);
+    bool failed = parse(argc, argv, &options, err) || gpu_choose(options.gpu, &gpus, err);
     int32_t gpu =
         json_array_size(gpus.gpus) ? json_get_int(json_array_get(gpus.gpus, 0), "ordinal") : -1;
     json_decref(gpus.gpus);
     if (failed)
-        return report_error(&err);
+        return -1;
     vector_prepare_process();
-    struct backend *backend = gpu >= 0 ? backend_open_cuda(gpu, &err) : backend_open_cpu();
+    struct backend *backend = gpu >= 0 ? backend_open_cuda(gpu, err) : backend_open_cpu();
     if (!backend)
-        return report_error(&err);
+        return -1;
     terminal_print(stdout, "Back end: %s, on %s.\n", gpus.description, backend->device);
     options.steps = options.steps ? options.steps : gpu >= 0 ? GPU_STEPS : CPU_STEPS;
     int status = 0;
     for (size_t i = 0; i < COUNT_OF(NETWORKS) && status == 0; i++) {
         if (!options.net || strcmp(options.net, NETWORKS[i].name) == 0)
-            status = measure(backend, NETWORKS[i], &options, &err);
+            status = measure(backend, NETWORKS[i], &options, err);
     }
     backend_close(backend);
-    return status ? report_error(&err) : STATUS_DONE;
+    return status;
 }

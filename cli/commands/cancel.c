@@ -1,18 +1,16 @@
 #include "cli/connection.h"
 #include "cli/terminal.h"
 
-static enum exit_status run_cancel(int argc, char **argv)
+static int run_cancel(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {CONNECTION_OPTIONS, {NULL, 0, NULL, 0}};
     struct connection connection = {0};
-    struct error err;
     bool failed =
-        connection_next_option(&connection, argc, argv, known, &err) != -1 ||
-        connection_open_operand(&connection, argc, argv, true, &err) ||
-        connection_command(&connection, connection_request(&connection, "cancel"), &err) < 0;
+        parse_options(argc, argv, err, CONNECTION_OPTIONS(&connection)) ||
+        connection_open_operand(&connection, argc, argv, true, err) ||
+        connection_command(&connection, connection_request(&connection, "cancel"), err) < 0;
     if (!failed)
         terminal_print(stdout, "Run %lld is cancelled.\n", (long long)connection.run);
-    return connection_close(&connection, failed, &err);
+    return connection_close(&connection, failed ? -1 : 0);
 }
 
 const struct command CANCEL_COMMAND = {"cancel", "stop a run",

@@ -25,31 +25,27 @@ static void print_validation(const struct validated_inputs *validation)
                    validation->count, duration_text(validation->seconds).text);
 }
 
-static enum exit_status run_check(int argc, char **argv)
+static int run_check(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {
-        INPUT_OPTIONS, {"model", required_argument, NULL, 'm'}, {NULL, 0, NULL, 0}};
-    struct error err;
     struct validated_inputs validation = {.passes_bad_lines = true};
     struct run_options options = {0};
     json_t *recipe = recipe_defaults();
-    enum exit_status status = STATUS_DONE;
-    if (run_options_take(&(struct connection){0}, argc, argv, known, &options, &err) ||
-        expect_operands(argc, argv, 2, "CORPUS LEXICON", &err) ||
-        recipe_set(recipe, "corpus", argv[optind], "check", &err) ||
-        recipe_set(recipe, "lexicon", argv[optind + 1], "check", &err) ||
-        run_options_assign(&options, recipe, &err) || validate_inputs(recipe, &validation, &err)) {
+    int status = STATUS_DONE;
+    if (parse_options(argc, argv, err, INPUT_OPTIONS(&options),
+                      OPTION("model", .text = &options.model)) ||
+        expect_operands(argc, argv, 2, "CORPUS LEXICON", err) ||
+        recipe_set(recipe, "corpus", argv[optind], "check", err) ||
+        recipe_set(recipe, "lexicon", argv[optind + 1], "check", err) ||
+        run_options_assign(&options, recipe, err) || validate_inputs(recipe, &validation, err)) {
         terminal_print(stdout, "%s", buffer_text(&validation.report.problems));
-        status = report_error(&err);
+        status = -1;
     } else {
         print_validation(&validation);
         if (validation.usable < validation.count || validation.bad_clips > 0)
             status = validation.usable > 0 ? STATUS_SOME_LEFT_OUT : STATUS_BAD_INPUT;
-        if (validation.report.problems.size > 0) {
-            error_set(&err, FAULT_INPUT,
-                      "the lexicon has bad lines, which are listed first; mend them");
-            status = report_error(&err);
-        }
+        if (validation.report.problems.size > 0)
+            status = fail(err, FAULT_INPUT,
+                          "the lexicon has bad lines, which are listed first; mend them");
     }
     free(options.assignments.items);
     validated_inputs_free(&validation);

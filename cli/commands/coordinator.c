@@ -31,32 +31,6 @@ static void serve(struct server *server)
     }
 }
 
-static int parse(int argc, char **argv, struct server_settings *settings, const char **http,
-                 struct error *err)
-{
-    static const struct option known[] = {{"state", required_argument, NULL, 's'},
-                                          {"store", required_argument, NULL, 'd'},
-                                          {"http", required_argument, NULL, 'h'},
-                                          {"listen", required_argument, NULL, 'l'},
-                                          {NULL, 0, NULL, 0}};
-    for (int option = 0; option != -1;) {
-        option = next_option(argc, argv, known, err);
-        if (option == 's')
-            settings->state = optarg;
-        else if (option == 'd')
-            settings->store = optarg;
-        else if (option == 'h')
-            *http = optarg;
-        else if (option == 'l')
-            settings->address = optarg;
-        else if (option == '?')
-            return -1;
-    }
-    if (!*settings->state)
-        return fail(err, FAULT_INPUT, "name a folder on a local disk with --state DIR");
-    return expect_operands(argc, argv, 0, "no operands", err);
-}
-
 /* ZeroMQ binds to numbers alone. */
 static char *listening_address(const char *given)
 {
@@ -113,21 +87,24 @@ static int announce_and_serve(struct server *server, const char *state, const ch
     return status;
 }
 
-static enum exit_status run_coordinator(int argc, char **argv)
+static int run_coordinator(int argc, char **argv, struct error *err)
 {
-    struct error err;
     struct server_settings given = {.state = "", .address = WIRE_DEFAULT_ADDRESS};
     const char *http = NULL;
-    if (parse(argc, argv, &given, &http, &err))
-        return report_error(&err);
+    if (parse_options(argc, argv, err, OPTION("state", .text = &given.state),
+                      OPTION("store", .text = &given.store), OPTION("http", .text = &http),
+                      OPTION("listen", .text = &given.address)) ||
+        (!*given.state &&
+         fail(err, FAULT_INPUT, "name a folder on a local disk with --state DIR")) ||
+        expect_operands(argc, argv, 0, "no operands", err))
+        return -1;
     char *state = path_absolute(NULL, given.state);
     char *store = given.store ? path_absolute(NULL, given.store) : NULL;
     char *address = listening_address(given.address);
     catch_interruptions();
     struct server *server =
-        server_open(&(struct server_settings){state, store, address, true}, &err);
-    enum exit_status status =
-        !server || announce_and_serve(server, state, http, &err) ? report_error(&err) : STATUS_DONE;
+        server_open(&(struct server_settings){state, store, address, true}, err);
+    int status = server ? announce_and_serve(server, state, http, err) : -1;
     server_close(server);
     free(address);
     free(store);

@@ -172,38 +172,28 @@ static int copy(const struct specifier *from, const struct specifier *to, enum m
     return close_output(&scp, close_output(&ark, failed ? -1 : 0, err), err);
 }
 
-static int parse_form(const char *text, enum matrix_form *form, struct error *err)
+static int parse_form(const char *text, void *form, struct error *err)
 {
-    static const char *const names[] = {"CM", "CM2", "CM3"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        *form = (enum matrix_form)(FORM_CM + i);
-        if (strcasecmp(text, names[i]) == 0)
-            return 0;
-    }
-    return fail(err, FAULT_INPUT, "--compress is '%s'; make it CM, CM2 or CM3", text);
+    int index = parse_choice("--compress", text, (const char *[]){"CM", "CM2", "CM3", NULL}, err);
+    *(enum matrix_form *)form = (enum matrix_form)(FORM_CM + index);
+    return index < 0 ? -1 : 0;
 }
 
-static enum exit_status run_copy_table(int argc, char **argv)
+static int run_copy_table(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {{"compress", required_argument, NULL, 'c'},
-                                          {"overwrite", no_argument, NULL, 'O'},
-                                          {NULL, 0, NULL, 0}};
-    struct error err;
     struct arena arena = {0};
     struct specifier from;
     struct specifier to;
     enum matrix_form form = FORM_BINARY;
-    int option = 0;
     bool overwrites = false;
-    while ((option = next_option(argc, argv, known, &err)) == 'O' ||
-           (option == 'c' && !parse_form(optarg, &form, &err)))
-        overwrites |= option == 'O';
-    bool failed = option != -1 || expect_operands(argc, argv, 2, "FROM TO", &err) ||
-                  parse_specifier(argv[optind], &arena, &from, &err) ||
-                  parse_specifier(argv[optind + 1], &arena, &to, &err) ||
-                  copy(&from, &to, form, overwrites, &err);
+    bool failed = parse_options(argc, argv, err, OPTION("overwrite", .flag = &overwrites),
+                                OPTION("compress", .parse = parse_form, .value = &form)) ||
+                  expect_operands(argc, argv, 2, "FROM TO", err) ||
+                  parse_specifier(argv[optind], &arena, &from, err) ||
+                  parse_specifier(argv[optind + 1], &arena, &to, err) ||
+                  copy(&from, &to, form, overwrites, err);
     arena_free(&arena);
-    return failed ? report_error(&err) : STATUS_DONE;
+    return failed ? -1 : 0;
 }
 
 const struct command COPY_TABLE_COMMAND = {

@@ -1,25 +1,8 @@
 #include "cli/local_run.h"
-#include "schemas/recipe/recipe.h"
 
-#include <stdlib.h>
-
-static enum exit_status run_decode(int argc, char **argv)
+static int run_decode(int argc, char **argv, struct error *err)
 {
-    struct run_options options = {0};
-    struct error err;
-    json_t *recipe = recipe_defaults();
-    bool failed = run_options_parse(argc, argv, &options, &err) ||
-                  expect_operands(argc, argv, options.out ? 2 : 3, "CORPUS LEXICON OUT", &err) ||
-                  (!(options.model && options.lm) &&
-                   fail(&err, FAULT_INPUT, "decode needs --model FILE and --lm ARPA")) ||
-                  recipe_set(recipe, "test.corpus", argv[optind], "decode", &err) ||
-                  recipe_set(recipe, "lexicon", argv[optind + 1], "decode", &err);
-    if (!failed && !options.out)
-        options.out = argv[optind + 2];
-    enum exit_status status = failed ? report_error(&err) : local_run(recipe, "decode", &options);
-    json_decref(recipe);
-    free(options.assignments.items);
-    return status;
+    return local_run_corpus(argc, argv, true, err);
 }
 
 const struct command DECODE_COMMAND = {

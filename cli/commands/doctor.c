@@ -108,16 +108,12 @@ static bool is_sound(const json_t *host, const json_t *cuda)
     return sound;
 }
 
-static enum exit_status run_doctor(int argc, char **argv)
+static int run_doctor(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {{"json", no_argument, NULL, 'j'}, {NULL, 0, NULL, 0}};
-    struct error err;
     bool wants_json = false;
-    int option = 0;
-    while ((option = next_option(argc, argv, known, &err)) == 'j')
-        wants_json = true;
-    if (option == '?' || expect_operands(argc, argv, 0, "no operands", &err))
-        return report_error(&err);
+    if (parse_options(argc, argv, err, OPTION("json", .flag = &wants_json)) ||
+        expect_operands(argc, argv, 0, "no operands", err))
+        return -1;
     json_t *host = examine_host();
     json_t *cuda = gpu_probe_with_remedies(UINT64_MAX);
     bool sound = is_sound(host, cuda);

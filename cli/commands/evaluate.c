@@ -104,17 +104,13 @@ static void print_table(const json_t *report)
         print_unpaired(NAMES[kind], json_object_get(report, NAMES[kind]));
 }
 
-static enum exit_status run_evaluate(int argc, char **argv)
+static int run_evaluate(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {{"json", no_argument, NULL, 'j'}, {NULL, 0, NULL, 0}};
-    struct error err;
     bool as_json = false;
-    int option = 0;
-    while ((option = next_option(argc, argv, known, &err)) == 'j')
-        as_json = true;
     json_t *report = json_object();
-    bool failed = option != -1 || expect_operands(argc, argv, 2, "REFERENCE ALIGNMENT", &err) ||
-                  evaluate(argv[optind], argv[optind + 1], report, &err);
+    bool failed = parse_options(argc, argv, err, OPTION("json", .flag = &as_json)) ||
+                  expect_operands(argc, argv, 2, "REFERENCE ALIGNMENT", err) ||
+                  evaluate(argv[optind], argv[optind + 1], report, err);
     if (!failed && as_json) {
         json_dumpf(report, stdout, JSON_REAL_PRECISION(10));
         putchar('\n');
@@ -122,7 +118,7 @@ static enum exit_status run_evaluate(int argc, char **argv)
         print_table(report);
     }
     json_decref(report);
-    return failed ? report_error(&err) : STATUS_DONE;
+    return failed ? -1 : 0;
 }
 
 const struct command EVALUATE_COMMAND = {

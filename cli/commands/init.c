@@ -163,34 +163,27 @@ static int copy_ready(const char *name, const char *path, struct arena *arena, s
     return failed ? -1 : 0;
 }
 
-static enum exit_status run_init(int argc, char **argv)
+static int run_init(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {{"from", required_argument, NULL, 'f'},
-                                          {NULL, 0, NULL, 0}};
-    struct error err;
     const char *ready = NULL;
-    int option = 0;
-    while ((option = next_option(argc, argv, known, &err)) == 'f')
-        ready = optarg;
-    if (option != -1 ||
-        (optind < argc && expect_operands(argc, argv, 1, "one FILE or FOLDER", &err)))
-        return report_error(&err);
+    if (parse_options(argc, argv, err, OPTION("from", .text = &ready)) ||
+        (optind < argc && expect_operands(argc, argv, 1, "one FILE or FOLDER", err)))
+        return -1;
     struct arena arena = {0};
     const char *path = optind < argc && *argv[optind] ? argv[optind] : "recipe.yaml";
     if (fnmatch("*.y?(a)ml", path, FNM_EXTMATCH) != 0)
         path =
             arena_printf(&arena, "%s%srecipe.yaml", path, path[strlen(path) - 1] == '/' ? "" : "/");
-    bool failed = ready ? copy_ready(ready, path, &arena, &err) : write_blank(path, &err);
+    bool failed = ready ? copy_ready(ready, path, &arena, err) : write_blank(path, err);
     arena_free(&arena);
-    return failed ? report_error(&err) : STATUS_DONE;
+    return failed ? -1 : 0;
 }
 
-static enum exit_status run_schema(int argc, char **argv)
+static int run_schema(int argc, char **argv, struct error *err)
 {
-    struct error err;
-    if (next_option(argc, argv, (const struct option[]){{NULL, 0, NULL, 0}}, &err) != -1 ||
-        expect_operands(argc, argv, 0, "no operands", &err))
-        return report_error(&err);
+    if (parse_option_table(argc, argv, &OPTION(0), err) ||
+        expect_operands(argc, argv, 0, "no operands", err))
+        return -1;
     char *text = schema_text();
     puts(text);
     free(text);

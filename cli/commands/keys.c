@@ -67,26 +67,18 @@ static int run_subcommand(int count, char **words, const struct key_options *opt
     return 0;
 }
 
-static enum exit_status run_keys(int argc, char **argv)
+static int run_keys(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {{"role", required_argument, NULL, 'r'},
-                                          {"out", required_argument, NULL, 'o'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {NULL, 0, NULL, 0}};
-    struct key_options options = {.role = ROLE_WORKER};
-    struct error err;
-    for (int option = 0; option != -1;) {
-        option = next_option(argc, argv, known, &err);
-        options.wants_json |= option == 'j';
-        options.out = option == 'o' ? optarg : options.out;
-        options.role = option == 'r' ? role_from_name(optarg) : options.role;
-        if (option == '?' ||
-            (options.role == ROLE_NONE &&
-             fail(&err, FAULT_INPUT, "--role is '%s'; make it worker or user", optarg)))
-            return report_error(&err);
-    }
-    return run_subcommand(argc - optind, argv + optind, &options, &err) ? report_error(&err)
-                                                                        : STATUS_DONE;
+    struct key_options options = {0};
+    const char *role = "worker";
+    if (parse_options(argc, argv, err, OPTION("role", .text = &role),
+                      OPTION("out", .text = &options.out),
+                      OPTION("json", .flag = &options.wants_json)))
+        return -1;
+    options.role = role_from_name(role);
+    if (options.role == ROLE_NONE)
+        return fail(err, FAULT_INPUT, "--role is '%s'; make it worker or user", role);
+    return run_subcommand(argc - optind, argv + optind, &options, err) ? -1 : STATUS_DONE;
 }
 
 const struct command KEYS_COMMAND = {

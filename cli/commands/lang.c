@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 #include "cli/output_notes.h"
+#include "cli/run_options.h"
 #include "cli/terminal.h"
 #include "exchange/lang_folder.h"
 #include "schemas/recipe/recipe.h"
@@ -7,42 +8,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static int check_keys(json_t *recipe, struct error *err)
-{
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (recipe, key, value) {
-        if (recipe_sets(recipe, key,
-                        "!(lexicon|test.lm|input.encoding|input.lexicon_numbers|phones.*|optional.*"
-                        ".@(probability|phone|label))"))
-            return fail(err, FAULT_INPUT, "--set: %s can have no effect on a lang folder; drop it",
-                        key);
-    }
-    return 0;
-}
-
-static int parse_arguments(int argc, char **argv, json_t *recipe, bool *overwrites,
-                           struct error *err)
-{
-    static const struct option known[] = {{"lm", required_argument, NULL, 'l'},
-                                          {"encoding", required_argument, NULL, 'e'},
-                                          {"set", required_argument, NULL, 's'},
-                                          {"overwrite", no_argument, NULL, 'O'},
-                                          {NULL, 0, NULL, 0}};
-    for (int option = 0; option != -1;) {
-        option = next_option(argc, argv, known, err);
-        *overwrites |= option == 'O';
-        if (option == '?' ||
-            (option == 'l' && recipe_set(recipe, "test.lm", optarg, "--lm", err)) ||
-            (option == 'e' && recipe_set(recipe, "input.encoding", optarg, "--encoding", err)) ||
-            (option == 's' && recipe_assign(recipe, optarg, err)))
-            return -1;
-    }
-    if (check_keys(recipe, err) || expect_operands(argc, argv, 2, "LEXICON OUT", err) ||
-        recipe_set(recipe, "lexicon", argv[optind], "lang", err))
-        return -1;
-    return *argv[optind + 1] ? 0 : fail(err, FAULT_INPUT, "name the output folder");
-}
+#define UNUSED_KEYS                                                                                \
+    "!(lexicon|test.lm|input.encoding|input.lexicon_numbers|phones.*|optional.*.@(probability|"    \
+    "phone|label))"
 
 static void print_report(const struct lang_report *report, const char *out)
 {
@@ -67,17 +35,25 @@ static void print_report(const struct lang_report *report, const char *out)
     free(g);
 }
 
-static enum exit_status run_lang(int argc, char **argv)
+static int run_lang(int argc, char **argv, struct error *err)
 {
-    struct error err;
     struct lang_report report = {0};
     json_t *recipe = recipe_defaults();
-    bool overwrites = false;
-    bool failed = parse_arguments(argc, argv, recipe, &overwrites, &err) ||
-                  lang_folder_write(recipe, argv[optind + 1], overwrites, &report, &err);
+    struct run_options options = {0};
+    bool failed = parse_options(argc, argv, err, OPTION("lm", .text = &options.lm),
+                                OPTION("encoding", .text = &options.encoding),
+                                OPTION("set", .list = &options.assignments),
+                                OPTION("overwrite", .flag = &options.overwrites)) ||
+                  run_options_assign(&options, recipe, err) ||
+                  refuse_keys(recipe, UNUSED_KEYS, "a lang folder", err) ||
+                  expect_operands(argc, argv, 2, "LEXICON OUT", err) ||
+                  recipe_set(recipe, "lexicon", argv[optind], "lang", err) ||
+                  (!*argv[optind + 1] && fail(err, FAULT_INPUT, "name the output folder")) ||
+                  lang_folder_write(recipe, argv[optind + 1], options.overwrites, &report, err);
+    free(options.assignments.items);
     json_decref(recipe);
     if (failed)
-        return report_error(&err);
+        return -1;
     print_report(&report, argv[optind + 1]);
     json_decref(report.outputs);
     return STATUS_DONE;

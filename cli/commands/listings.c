@@ -3,6 +3,7 @@
 #include "cli/connection.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "coordinator/db/overview.h"
 #include "coordinator/db/queries.h"
 
 #include <string.h>
@@ -57,37 +58,23 @@ static void add_jobs(struct buffer *out, const json_t *rows, bool is_first)
     table_add(out, columns, rows, is_first);
 }
 
-static int check_state(const char *state, struct error *err)
+static int parse_state(const char *text, void *state, struct error *err)
 {
-    static const char *const states[] = {"waiting", "ready",  "running",
-                                         "done",    "failed", "cancelled"};
-    for (size_t i = 0; i < COUNT_OF(states); i++) {
-        if (strcmp(state, states[i]) == 0)
-            return 0;
-    }
-    return fail(err, FAULT_INPUT,
-                "--state is '%s'; make it waiting, ready, running, done, failed or cancelled",
-                state);
+    int index = parse_choice("--state", text, JOB_STATES, err);
+    *(const char **)state = JOB_STATES[MAX(index, 0)];
+    return index < 0 ? -1 : 0;
 }
 
-static enum exit_status run_jobs(int argc, char **argv)
+static int run_jobs(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {CONNECTION_OPTIONS,
-                                          JSON_OPTION,
-                                          {"stage", required_argument, NULL, 'g'},
-                                          {"state", required_argument, NULL, 's'},
-                                          {NULL, 0, NULL, 0}};
     struct connection connection = {0};
     struct listing listing = {"jobs", add_jobs, "", ""};
-    struct error err;
-    int option = 0;
-    while ((option = connection_next_option(&connection, argc, argv, known, &err)) == 'g' ||
-           option == 's')
-        *(option == 'g' ? &listing.stage : &listing.state) = optarg;
-    bool failed = option != -1 || (*listing.state && check_state(listing.state, &err)) ||
-                  connection_open_operand(&connection, argc, argv, false, &err) ||
-                  list(&connection, &listing, &err);
-    return connection_close(&connection, failed, &err);
+    bool failed = parse_options(argc, argv, err, QUERY_OPTIONS(&connection),
+                                OPTION("stage", .text = &listing.stage),
+                                OPTION("state", .parse = parse_state, .value = &listing.state)) ||
+                  connection_open_operand(&connection, argc, argv, false, err) ||
+                  list(&connection, &listing, err);
+    return connection_close(&connection, failed ? -1 : 0);
 }
 
 static void add_lines(struct buffer *out, const char *margin, const char *text)
@@ -126,15 +113,13 @@ static void add_failures(struct buffer *out, const json_t *rows, bool is_first)
     }
 }
 
-static enum exit_status run_failures(int argc, char **argv)
+static int run_failures(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {CONNECTION_OPTIONS, JSON_OPTION, {NULL, 0, NULL, 0}};
     struct connection connection = {0};
-    struct error err;
-    bool failed = connection_next_option(&connection, argc, argv, known, &err) != -1 ||
-                  connection_open_operand(&connection, argc, argv, false, &err) ||
-                  list(&connection, &(struct listing){"failures", add_failures, "", ""}, &err);
-    return connection_close(&connection, failed, &err);
+    bool failed = parse_options(argc, argv, err, QUERY_OPTIONS(&connection)) ||
+                  connection_open_operand(&connection, argc, argv, false, err) ||
+                  list(&connection, &(struct listing){"failures", add_failures, "", ""}, err);
+    return connection_close(&connection, failed ? -1 : 0);
 }
 
 static void print_logs(const json_t *logs)
@@ -182,21 +167,19 @@ static int open_job(struct connection *connection, int argc, char **argv, int64_
                : 0;
 }
 
-static enum exit_status run_logs(int argc, char **argv)
+static int run_logs(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {CONNECTION_OPTIONS, JSON_OPTION, {NULL, 0, NULL, 0}};
     struct connection connection = {0};
-    struct error err;
     int64_t job = 0;
-    if (connection_next_option(&connection, argc, argv, known, &err) != -1 ||
-        open_job(&connection, argc, argv, &job, &err))
-        return connection_close(&connection, true, &err);
+    if (parse_options(argc, argv, err, QUERY_OPTIONS(&connection)) ||
+        open_job(&connection, argc, argv, &job, err))
+        return connection_close(&connection, -1);
     json_t *request = connection_request(&connection, "logs");
     json_set_int(request, "job", job);
-    json_t *logs = connection_ask(&connection, request, &err);
+    json_t *logs = connection_ask(&connection, request, err);
     if (logs)
         (connection.wants_json ? terminal_print_json : print_logs)(logs);
-    enum exit_status status = connection_close(&connection, !logs, &err);
+    int status = connection_close(&connection, logs ? 0 : -1);
     json_decref(logs);
     return status;
 }

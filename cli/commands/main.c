@@ -5,39 +5,48 @@
 
 #include "base/memory.h"
 #include "base/version.h"
-#include "cli/arguments.h"
+#include "cli/commands/commands.h"
 
-const struct command *const COMMANDS[] = {&ALIGN_COMMAND,
-                                          &RUN_COMMAND,
-                                          &CHECK_COMMAND,
-                                          &INIT_COMMAND,
-                                          &SCHEMA_COMMAND,
-                                          &VIEW_COMMAND,
-                                          &DECODE_COMMAND,
-                                          &EVALUATE_COMMAND,
-                                          &LANG_COMMAND,
-                                          &COPY_TABLE_COMMAND,
-                                          &CMD_COMMAND,
-                                          &COORDINATOR_COMMAND,
-                                          &WORKER_COMMAND,
-                                          &SUBMIT_COMMAND,
-                                          &STATUS_COMMAND,
-                                          &JOBS_COMMAND,
-                                          &FAILURES_COMMAND,
-                                          &LOGS_COMMAND,
-                                          &WAIT_COMMAND,
-                                          &RESUME_COMMAND,
-                                          &CANCEL_COMMAND,
-                                          &GC_COMMAND,
-                                          &SLURM_COMMAND,
-                                          &KEYS_COMMAND,
-                                          &DOCTOR_COMMAND,
-                                          &BENCH_COMMAND,
-                                          &LOCAL_WORKER_COMMAND,
-                                          &EXECUTOR_COMMAND,
-                                          &PROBE_COMMAND,
-                                          &REFERENCE_COMMAND,
-                                          NULL};
+extern const struct command ALIGN_COMMAND, RUN_COMMAND, CHECK_COMMAND, INIT_COMMAND, SCHEMA_COMMAND,
+    VIEW_COMMAND, DECODE_COMMAND, EVALUATE_COMMAND, LANG_COMMAND, COPY_TABLE_COMMAND, CMD_COMMAND,
+    COORDINATOR_COMMAND, WORKER_COMMAND, SUBMIT_COMMAND, STATUS_COMMAND, JOBS_COMMAND,
+    FAILURES_COMMAND, LOGS_COMMAND, WAIT_COMMAND, RESUME_COMMAND, CANCEL_COMMAND, GC_COMMAND,
+    SLURM_COMMAND, KEYS_COMMAND, DOCTOR_COMMAND, BENCH_COMMAND, LOCAL_WORKER_COMMAND,
+    EXECUTOR_COMMAND, PROBE_COMMAND, REFERENCE_COMMAND;
+
+const struct command *const COMMANDS[] = {
+    &ALIGN_COMMAND,
+    &RUN_COMMAND,
+    &CHECK_COMMAND,
+    &INIT_COMMAND,
+    &SCHEMA_COMMAND,
+    &VIEW_COMMAND,
+    &DECODE_COMMAND,
+    &EVALUATE_COMMAND,
+    &LANG_COMMAND,
+    &COPY_TABLE_COMMAND,
+    &CMD_COMMAND,
+    &COORDINATOR_COMMAND,
+    &WORKER_COMMAND,
+    &SUBMIT_COMMAND,
+    &STATUS_COMMAND,
+    &JOBS_COMMAND,
+    &FAILURES_COMMAND,
+    &LOGS_COMMAND,
+    &WAIT_COMMAND,
+    &RESUME_COMMAND,
+    &CANCEL_COMMAND,
+    &GC_COMMAND,
+    &SLURM_COMMAND,
+    &KEYS_COMMAND,
+    &DOCTOR_COMMAND,
+    &BENCH_COMMAND,
+    &LOCAL_WORKER_COMMAND,
+    &EXECUTOR_COMMAND,
+    &PROBE_COMMAND,
+    &REFERENCE_COMMAND,
+    NULL,
+};
 
 static void print_overview(FILE *stream)
 {
@@ -57,7 +66,7 @@ static bool asks_for_help(const char *argument)
     return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
 }
 
-static enum exit_status dispatch(const struct command *command, int argc, char **argv)
+static int dispatch(const struct command *command, int argc, char **argv)
 {
     /* The words after `cmd` are another program's. */
     int end = command == &CMD_COMMAND ? MIN(argc, 2) : argc;
@@ -67,7 +76,9 @@ static enum exit_status dispatch(const struct command *command, int argc, char *
             return STATUS_DONE;
         }
     }
-    return command->run(argc, argv);
+    struct error err;
+    int status = command->run(argc, argv, &err);
+    return status < 0 ? (int)report_error(&err) : status;
 }
 
 int main(int argc, char **argv)
@@ -92,7 +103,7 @@ int main(int argc, char **argv)
     }
     for (size_t i = 0; COMMANDS[i]; i++) {
         if (strcmp(argv[1], COMMANDS[i]->name) == 0)
-            return (int)dispatch(COMMANDS[i], argc - 1, argv + 1);
+            return dispatch(COMMANDS[i], argc - 1, argv + 1);
     }
     struct error err;
     error_set(&err, FAULT_INPUT, "there is no command '%s'; see 'drover --help'", argv[1]);

@@ -1,6 +1,6 @@
 /* The man page and the bash completion, made from the commands' own help. */
 #include "base/version.h"
-#include "cli/arguments.h"
+#include "cli/commands/commands.h"
 #include "schemas/recipe/recipe_keys.h"
 
 #include <stdio.h>
@@ -87,11 +87,10 @@ static void print_completion(void)
          "complete -o default -F _drover drover");
 }
 
-static enum exit_status run_reference(int argc, char **argv)
+static int run_reference(int argc, char **argv, struct error *err)
 {
-    struct error err;
-    if (expect_operands(argc, argv, 1, "man or bash", &err))
-        return report_error(&err);
+    if (expect_operands(argc, argv, 1, "man or bash", err))
+        return -1;
     if (strcmp(argv[1], "man") == 0)
         print_man_page();
     else

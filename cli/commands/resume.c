@@ -26,7 +26,7 @@ static int fill_request(json_t *request, const struct run_options *options, stru
     json_t *set = json_object();
     json_object_set_new(request, "set", set);
     run_options_permit(options, request);
-    if (options->has_gpu)
+    if (options->gpu.is_given)
         json_set_text(request, "backend", run_options_backend(options));
     return run_options_assign(options, set, err) ||
                    (options->from && add_place(request, options->from, err))
@@ -95,13 +95,12 @@ static bool stays_done(struct connection *connection, const json_t *run, bool is
     return !is_readable;
 }
 
-static enum exit_status resume(struct connection *connection, const struct run_options *options)
+static int resume(struct connection *connection, const struct run_options *options,
+                  struct error *err)
 {
-    struct error err;
     json_t *request = connection_request(connection, "resume");
-    json_t *run = fill_request(request, options, &err)
-                      ? NULL
-                      : connection_ask(connection, connection_request(connection, "run"), &err);
+    json_t *run =
+        fill_request(request, options, err) ? NULL : connection_query(connection, "run", err);
     bool failed = !run;
     bool is_here = connection->is_local || connection_is_unattended(connection);
     bool is_over =
@@ -109,39 +108,34 @@ static enum exit_status resume(struct connection *connection, const struct run_o
     if (run && !is_over)
         say_what_is_kept(run, request,
                          !is_here && run_is(run, "running") && !changes_settings(request) &&
-                             !options->has_gpu);
+                             !options->gpu.is_given);
     json_decref(run);
-    if (is_over && is_here) {
-        json_decref(request);
-        return wait_and_close(connection, stdout);
-    }
     if (!failed && is_here) {
-        enum exit_status status = local_resume(connection, request, options);
+        int status = is_over ? wait_and_close(connection, stdout, err)
+                             : local_resume(connection, request, options, err);
         json_decref(request);
-        connection_close(connection, false, &err);
-        return status;
+        return connection_close(connection, status);
     }
-    failed = failed || (!is_over && connection_command(connection, json_incref(request), &err) < 0);
+    failed = failed || (!is_over && connection_command(connection, json_incref(request), err) < 0);
     json_decref(request);
     if (!failed)
         terminal_print(stdout, "%lld\n", (long long)connection->run);
-    return !failed && options->waits ? wait_and_close(connection, stderr)
-                                     : connection_close(connection, failed, &err);
+    return !failed && options->waits ? wait_and_close(connection, stderr, err)
+                                     : connection_close(connection, failed ? -1 : 0);
 }
 
-static enum exit_status run_resume(int argc, char **argv)
+static int run_resume(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {SET_OPTIONS,    FROM_OPTION,        WAIT_OPTION,
-                                          WORKERS_OPTION, CONNECTION_OPTIONS, {NULL, 0, NULL, 0}};
     struct connection connection = {0};
     struct run_options options = {0};
-    struct error err;
-    bool failed = run_options_take(&connection, argc, argv, known, &options, &err) ||
-                  connection_open_operand(&connection, argc, argv, true, &err) ||
-                  (connection.run == 0 &&
-                   fail(&err, FAULT_INPUT, "that is a coordinator's folder; name one of its runs"));
-    enum exit_status status =
-        failed ? connection_close(&connection, true, &err) : resume(&connection, &options);
+    bool failed =
+        parse_options(argc, argv, err, SET_OPTIONS(&options), WORKERS_OPTION(&options),
+                      CONNECTION_OPTIONS(&connection), OPTION("from", .text = &options.from),
+                      OPTION("wait", .flag = &options.waits)) ||
+        connection_open_operand(&connection, argc, argv, true, err) ||
+        (connection.run == 0 &&
+         fail(err, FAULT_INPUT, "that is a coordinator's folder; name one of its runs"));
+    int status = failed ? connection_close(&connection, -1) : resume(&connection, &options, err);
     free(options.assignments.items);
     return status;
 }

@@ -1,19 +1,17 @@
 #include "cli/local_run.h"
 #include "schemas/recipe/recipe.h"
 
-static enum exit_status run_recipe(int argc, char **argv)
+static int run_recipe(int argc, char **argv, struct error *err)
 {
     struct run_options options = {0};
-    struct error err;
     json_t *recipe = recipe_defaults();
     bool failed =
-        run_options_parse(argc, argv, &options, &err) ||
-        expect_operands(argc, argv, 1, "RECIPE --out OUT", &err) ||
-        (!options.out && fail(&err, FAULT_INPUT, "name an output folder with --out OUT")) ||
-        recipe_read_file(recipe, argv[optind], &err);
+        parse_options(argc, argv, err, RECIPE_OPTIONS(&options), WORKERS_OPTION(&options)) ||
+        expect_operands(argc, argv, 1, "RECIPE --out OUT", err) ||
+        (!options.out && fail(err, FAULT_INPUT, "name an output folder with --out OUT")) ||
+        recipe_read_file(recipe, argv[optind], err);
     options.recipe_file = failed ? NULL : argv[optind];
-    enum exit_status status =
-        failed ? report_error(&err) : local_run(recipe, argv[optind], &options);
+    int status = failed ? -1 : local_run(recipe, argv[optind], &options, err);
     json_decref(recipe);
     free(options.assignments.items);
     return status;

@@ -47,48 +47,25 @@ struct autoscaler {
 
 static int parse(struct autoscaler *k, int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {CONNECTION_OPTIONS,
-                                          {"partition", required_argument, NULL, 'p'},
-                                          {"time", required_argument, NULL, 't'},
-                                          {"gpus", required_argument, NULL, 'g'},
-                                          {"cpus", required_argument, NULL, 'c'},
-                                          {"slots", required_argument, NULL, 's'},
-                                          {"memory", required_argument, NULL, 'm'},
-                                          {"max-workers", required_argument, NULL, 'n'},
-                                          {"idle", required_argument, NULL, 'i'},
-                                          {"sbatch", required_argument, NULL, 'b'},
-                                          {"logs", required_argument, NULL, 'l'},
-                                          {"worker-key", required_argument, NULL, 'k'},
-                                          {"allow-shell", no_argument, NULL, 'a'},
-                                          {"exit-when-done", no_argument, NULL, 'e'},
-                                          {NULL, 0, NULL, 0}};
-    for (int option = 0; option != -1;) {
-        option = connection_next_option(&k->connection, argc, argv, known, err);
-        k->ends_when_idle |= option == 'e';
-        k->allows_shell |= option == 'a';
-        k->logs = option == 'l' ? optarg : k->logs;
-        k->worker_key = option == 'k' ? optarg : k->worker_key;
-        if (option == 'p' || option == 't' || option == 'b')
-            add_word(k, options, "%s%s",
-                     option == 'p'   ? "--partition="
-                     : option == 't' ? "--time="
-                                     : "",
-                     optarg);
-        else if (option == '?' ||
-                 (option == 'g' &&
-                  parse_whole_number("--gpus", optarg, 0, COUNT_MAX, &k->gpus, err)) ||
-                 (option == 'c' &&
-                  parse_whole_number("--cpus", optarg, 1, COUNT_MAX, &k->cpus, err)) ||
-                 (option == 's' &&
-                  parse_whole_number("--slots", optarg, 0, COUNT_MAX, &k->slots, err)) ||
-                 (option == 'm' &&
-                  parse_whole_number("--memory", optarg, 1, INT32_MAX, &k->megabytes, err)) ||
-                 (option == 'n' && parse_whole_number("--max-workers", optarg, 1, COUNT_MAX,
-                                                      &k->workers_max, err)) ||
-                 (option == 'i' &&
-                  parse_whole_number("--idle", optarg, 1, INT32_MAX, &k->idle_seconds, err)))
-            return -1;
-    }
+    const char *partition = NULL;
+    const char *time = NULL;
+    if (parse_options(argc, argv, err, CONNECTION_OPTIONS(&k->connection),
+                      OPTION("partition", .text = &partition), OPTION("time", .text = &time),
+                      OPTION("sbatch", .list = &k->options), OPTION("logs", .text = &k->logs),
+                      OPTION("worker-key", .text = &k->worker_key),
+                      OPTION("allow-shell", .flag = &k->allows_shell),
+                      OPTION("exit-when-done", .flag = &k->ends_when_idle),
+                      NUMBER_OPTION("gpus", &k->gpus, 0, COUNT_MAX),
+                      NUMBER_OPTION("cpus", &k->cpus, 1, COUNT_MAX),
+                      NUMBER_OPTION("slots", &k->slots, 0, COUNT_MAX),
+                      NUMBER_OPTION("memory", &k->megabytes, 1, INT32_MAX),
+                      NUMBER_OPTION("max-workers", &k->workers_max, 1, COUNT_MAX),
+                      NUMBER_OPTION("idle", &k->idle_seconds, 1, INT32_MAX)))
+        return -1;
+    if (partition)
+        add_word(k, options, "--partition=%s", partition);
+    if (time)
+        add_word(k, options, "--time=%s", time);
     k->slots = k->slots < 0 ? k->cpus : k->slots;
     if (k->slots + k->gpus == 0)
         return fail(err, FAULT_INPUT, "with --slots 0 a worker needs --gpus");
@@ -255,8 +232,7 @@ static int withdraw(struct autoscaler *k, struct error *err)
 static int scale_workers(struct autoscaler *k, struct error *err)
 {
     for (bool done = false; !done && !interruption(); usleep(POLL_US)) {
-        json_t *demand =
-            connection_ask(&k->connection, connection_request(&k->connection, "demand"), err);
+        json_t *demand = connection_query(&k->connection, "demand", err);
         if (!demand && err->fault == FAULT_LOST)
             continue;
         bool has_work = json_get_int(demand, "runs") > 0;
@@ -275,24 +251,23 @@ static int scale_workers(struct autoscaler *k, struct error *err)
     return withdraw(k, err);
 }
 
-static enum exit_status run_slurm(int argc, char **argv)
+static int run_slurm(int argc, char **argv, struct error *err)
 {
     struct autoscaler k = {.cpus = 4,
                            .slots = -1,
                            .workers_max = 8,
                            .idle_seconds = 120,
                            .unconnected = json_object()};
-    struct error err;
     slurm_clean_environment();
     catch_interruptions();
-    bool failed = parse(&k, argc, argv, &err) || connection_open(&k.connection, NULL, &err) ||
-                  scale_workers(&k, &err);
+    bool failed = parse(&k, argc, argv, err) || connection_open(&k.connection, NULL, err) ||
+                  scale_workers(&k, err);
     json_decref(k.queue);
     json_decref(k.unconnected);
     free(k.options.items);
     free(k.command.items);
     arena_free(&k.text);
-    return connection_close(&k.connection, failed, &err);
+    return connection_close(&k.connection, failed ? -1 : 0);
 }
 
 const struct command SLURM_COMMAND = {

@@ -196,7 +196,7 @@ static int show_status(struct connection *connection, bool watches, struct error
 {
     connection->waits_for_ever = watches;
     for (json_t *before = NULL;; usleep(WATCH_US)) {
-        json_t *status = connection_ask(connection, connection_request(connection, "status"), err);
+        json_t *status = connection_query(connection, "status", err);
         if (status && !json_equal(status, before))
             show(connection, status, watches);
         json_decref(before);
@@ -213,19 +213,15 @@ static int show_status(struct connection *connection, bool watches, struct error
     }
 }
 
-static enum exit_status run_status(int argc, char **argv)
+static int run_status(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {
-        CONNECTION_OPTIONS, JSON_OPTION, {"watch", no_argument, NULL, 'w'}, {NULL, 0, NULL, 0}};
     struct connection connection = {0};
-    struct error err;
     bool watches = false;
-    int option = 0;
-    while ((option = connection_next_option(&connection, argc, argv, known, &err)) == 'w')
-        watches = true;
-    bool failed = option != -1 || connection_open_operand(&connection, argc, argv, false, &err) ||
-                  show_status(&connection, watches, &err);
-    return connection_close(&connection, failed, &err);
+    bool failed = parse_options(argc, argv, err, QUERY_OPTIONS(&connection),
+                                OPTION("watch", .flag = &watches)) ||
+                  connection_open_operand(&connection, argc, argv, false, err) ||
+                  show_status(&connection, watches, err);
+    return connection_close(&connection, failed ? -1 : 0);
 }
 
 const struct command STATUS_COMMAND = {

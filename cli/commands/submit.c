@@ -35,29 +35,27 @@ static int submit(struct connection *connection, json_t *recipe, const struct ru
     return 0;
 }
 
-static enum exit_status run_submit(int argc, char **argv)
+static int run_submit(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {
-        RECIPE_OPTIONS, WAIT_OPTION, CONNECTION_OPTIONS, {NULL, 0, NULL, 0}};
     struct connection connection = {0};
     struct run_options options = {0};
-    struct error err;
     json_t *recipe = recipe_defaults();
     bool failed =
-        run_options_take(&connection, argc, argv, known, &options, &err) ||
-        expect_operands(argc, argv, 1, "RECIPE --out OUT", &err) ||
-        (!options.out && fail(&err, FAULT_INPUT, "name an output folder with --out OUT")) ||
+        parse_options(argc, argv, err, RECIPE_OPTIONS(&options), CONNECTION_OPTIONS(&connection),
+                      OPTION("wait", .flag = &options.waits)) ||
+        expect_operands(argc, argv, 1, "RECIPE --out OUT", err) ||
+        (!options.out && fail(err, FAULT_INPUT, "name an output folder with --out OUT")) ||
         (options.gpu.listed &&
-         fail(&err, FAULT_INPUT, "workers choose their own GPUs; make --gpu auto, yes or no")) ||
-        recipe_read_file(recipe, argv[optind], &err) ||
-        run_options_finish(&options, recipe, argv[optind], &err) ||
-        connection_open(&connection, NULL, &err);
+         fail(err, FAULT_INPUT, "workers choose their own GPUs; make --gpu auto, yes or no")) ||
+        recipe_read_file(recipe, argv[optind], err) ||
+        run_options_finish(&options, recipe, argv[optind], err) ||
+        connection_open(&connection, NULL, err);
     options.recipe_file = failed ? NULL : argv[optind];
-    failed = failed || submit(&connection, recipe, &options, &err);
+    failed = failed || submit(&connection, recipe, &options, err);
     json_decref(recipe);
     free(options.assignments.items);
-    return !failed && options.waits ? wait_and_close(&connection, stderr)
-                                    : connection_close(&connection, failed, &err);
+    return !failed && options.waits ? wait_and_close(&connection, stderr, err)
+                                    : connection_close(&connection, failed ? -1 : 0);
 }
 
 const struct command SUBMIT_COMMAND = {

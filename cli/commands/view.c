@@ -40,20 +40,15 @@ static int serve(const struct connection *connection, const char *address, struc
     return 0;
 }
 
-static enum exit_status run_view(int argc, char **argv)
+static int run_view(int argc, char **argv, struct error *err)
 {
-    static const struct option known[] = {{"http", required_argument, NULL, 'h'},
-                                          {NULL, 0, NULL, 0}};
     struct connection connection = {0};
-    struct error err;
     const char *address = NULL;
-    int option = 0;
-    while ((option = next_option(argc, argv, known, &err)) == 'h')
-        address = optarg;
-    bool failed = option != -1 || expect_operands(argc, argv, 1, "OUT", &err) ||
-                  connection_open(&connection, argv[optind], &err) ||
-                  serve(&connection, address, &err);
-    return connection_close(&connection, failed, &err);
+    bool failed = parse_options(argc, argv, err, OPTION("http", .text = &address)) ||
+                  expect_operands(argc, argv, 1, "OUT", err) ||
+                  connection_open(&connection, argv[optind], err) ||
+                  serve(&connection, address, err);
+    return connection_close(&connection, failed ? -1 : 0);
 }
 
 const struct command VIEW_COMMAND = {

@@ -14,55 +14,12 @@
 
 enum { CACHE_MEGABYTES = 4096 };
 
-static int parse_files(const char *text, enum file_access *files, struct error *err)
+static int parse_files(const char *text, void *files, struct error *err)
 {
-    static const char *const names[] = {
-        [FILES_AUTO] = "auto", [FILES_SHARED] = "shared", [FILES_FETCH] = "fetch"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (strcmp(text, names[i]) == 0) {
-            *files = (enum file_access)i;
-            return 0;
-        }
-    }
-    return fail(err, FAULT_INPUT, "--files is '%s'; make it auto, shared or fetch", text);
-}
-
-static int parse(int argc, char **argv, struct supervisor_options *o, struct gpu_option *gpu,
-                 struct error *err)
-{
-    static const struct option known[] = {CONNECTION_OPTIONS,
-                                          {"slots", required_argument, NULL, 's'},
-                                          {"gpu", required_argument, NULL, 'g'},
-                                          {"memory", required_argument, NULL, 'm'},
-                                          {"files", required_argument, NULL, 'f'},
-                                          {"cache", required_argument, NULL, 'c'},
-                                          {"cache-limit", required_argument, NULL, 'l'},
-                                          {"allow-shell", no_argument, NULL, 'a'},
-                                          {"idle-exit", required_argument, NULL, 'i'},
-                                          {NULL, 0, NULL, 0}};
-    for (int option = 0; option != -1;) {
-        option = next_option(argc, argv, known, err);
-        o->allows_shell |= option == 'a';
-        if (option == 'C')
-            o->executor.coordinator = optarg;
-        else if (option == 'K')
-            o->executor.key = optarg;
-        else if (option == 'c')
-            o->executor.cache = optarg;
-        else if (option == '?' || (option == 'g' && gpu_option_parse(optarg, gpu, err)) ||
-                 (option == 'f' && parse_files(optarg, &o->executor.files, err)) ||
-                 (option == 's' &&
-                  parse_whole_number("--slots", optarg, 0, WIRE_SLOTS_MAX - GPUS_MAX, &o->cpu_slots,
-                                     err)) ||
-                 (option == 'm' &&
-                  parse_whole_number("--memory", optarg, 1, INT32_MAX, &o->megabytes, err)) ||
-                 (option == 'l' && parse_whole_number("--cache-limit", optarg, 0, INT32_MAX,
-                                                      &o->executor.cache_megabytes, err)) ||
-                 (option == 'i' &&
-                  parse_whole_number("--idle-exit", optarg, 0, INT32_MAX, &o->idle_seconds, err)))
-            return -1;
-    }
-    return expect_operands(argc, argv, 0, "no operands", err);
+    int index =
+        parse_choice("--files", text, (const char *[]){"auto", "shared", "fetch", NULL}, err);
+    *(enum file_access *)files = (enum file_access)index;
+    return index < 0 ? -1 : 0;
 }
 
 static int work(struct supervisor_options options, const struct gpu_choice *gpus, struct error *err)
@@ -96,7 +53,7 @@ static int work(struct supervisor_options options, const struct gpu_choice *gpus
     return status;
 }
 
-static enum exit_status run_worker(int argc, char **argv)
+static int run_worker(int argc, char **argv, struct error *err)
 {
     struct supervisor_options options = {.executor = {.cache_megabytes = CACHE_MEGABYTES},
                                          .cpu_slots = MIN(host_cores(), WIRE_SLOTS_MAX - GPUS_MAX),
@@ -105,18 +62,21 @@ static enum exit_status run_worker(int argc, char **argv)
     struct gpu_option gpu = {0};
     struct gpu_choice gpus = {0};
     struct fault_injection fault_injection;
-    struct error err;
-    bool failed = parse(argc, argv, &options, &gpu, &err) ||
-                  fault_injection_from_environment(&fault_injection, &err) ||
-                  gpu_choose(gpu, &gpus, &err) || work(options, &gpus, &err);
+    struct executor_settings *e = &options.executor;
+    bool failed =
+        parse_options(argc, argv, err, OPTION("coordinator", .text = &e->coordinator),
+                      OPTION("key", .text = &e->key), OPTION("cache", .text = &e->cache),
+                      OPTION("files", .parse = parse_files, .value = &e->files), GPU_OPTION(&gpu),
+                      OPTION("allow-shell", .flag = &options.allows_shell),
+                      NUMBER_OPTION("slots", &options.cpu_slots, 0, WIRE_SLOTS_MAX - GPUS_MAX),
+                      NUMBER_OPTION("memory", &options.megabytes, 1, INT32_MAX),
+                      NUMBER_OPTION("cache-limit", &e->cache_megabytes, 0, INT32_MAX),
+                      NUMBER_OPTION("idle-exit", &options.idle_seconds, 0, INT32_MAX)) ||
+        expect_operands(argc, argv, 0, "no operands", err) ||
+        fault_injection_from_environment(&fault_injection, err) || gpu_choose(gpu, &gpus, err) ||
+        work(options, &gpus, err);
     json_decref(gpus.gpus);
-    return failed ? report_error(&err) : STATUS_DONE;
-}
-
-static enum exit_status run_executor(int argc, char **argv)
-{
-    struct error err;
-    return executor_main(argc, argv, &err) ? report_error(&err) : STATUS_DONE;
+    return failed ? -1 : 0;
 }
 
 const struct command WORKER_COMMAND = {
@@ -134,4 +94,6 @@ const struct command WORKER_COMMAND = {
     "  --idle-exit S       end after so many seconds with no job\n" CONNECTION_HELP
     "\nexample: drover worker --coordinator head:7710 --slots 8 --gpu 0,1\n",
     run_worker};
-const struct command EXECUTOR_COMMAND = {"executor", NULL, "Started by a worker.\n", run_executor};
+const struct command EXECUTOR_COMMAND = {"executor", NULL, "Started by a worker.\n", executor_main};
+const struct command PROBE_COMMAND = {GPU_PROBE_COMMAND, NULL, "Started by drover itself.\n",
+                                      gpu_probe_main};

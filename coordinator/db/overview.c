@@ -6,11 +6,13 @@
 
 enum { PACE_JOBS = 400, PACE_ATTEMPTS = 20000 };
 
+const char *const JOB_STATES[] = {"waiting", "ready",     "running", "done",
+                                  "failed",  "cancelled", NULL};
+
 /* The inner query follows the index, so a million jobs are counted without a sort. */
 static void add_counts(struct database *db, json_t *run)
 {
-    static const char *const states[] = {"waiting", "ready",  "running",
-                                         "done",    "failed", "cancelled"};
+
     int64_t id = json_get_i64(run, "id");
     json_t *stages = database_rows(
         db,
@@ -26,11 +28,11 @@ static void add_counts(struct database *db, json_t *run)
             "GROUP BY stage ORDER BY min(first)",
             SQL_INT(id)));
     json_t *jobs = json_object();
-    for (size_t s = 0; s < COUNT_OF(states); s++) {
+    for (size_t s = 0; JOB_STATES[s]; s++) {
         int64_t total = 0;
         for (size_t i = 0; i < json_array_size(stages); i++)
-            total += json_get_i64(json_array_get(stages, i), states[s]);
-        json_set_int(jobs, states[s], total);
+            total += json_get_i64(json_array_get(stages, i), JOB_STATES[s]);
+        json_set_int(jobs, JOB_STATES[s], total);
     }
     json_object_set_new(run, "stages", stages);
     json_object_set_new(run, "jobs", jobs);

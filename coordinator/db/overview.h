@@ -4,6 +4,9 @@
 
 #include "coordinator/db/database.h"
 
+/* The values of jobs.state, and then NULL. */
+extern const char *const JOB_STATES[];
+
 /* Adds to a row of `runs`: `jobs` and `stages` with their counts by state, each stage's `seconds`,
  * the number of `failures`, what its ready jobs need, the latest `metrics`, the stages `ahead`, and
  * the present stage's `share` that is done and `seconds_left`. */

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/system/process.h"
-#include "cli/arguments.h"
 #include "compute/backend.h"
 
 #include <errno.h>
@@ -62,13 +61,12 @@ static void send_report(json_t *report)
     json_dumpfd(report, PROBE_FD, 0);
 }
 
-static enum exit_status run_probe(int argc, char **argv)
+int gpu_probe_main(int argc, char **argv, struct error *err)
 {
     uint64_t chosen = argc > 1 ? strtoull(argv[1], NULL, 16) : 0;
-    struct error err;
     json_t *report = json_pack("{s:[]}", "gpus");
     backend_use_one_queue();
-    const struct backend_plugin *plugin = backend_cuda_plugin(-1, &err);
+    const struct backend_plugin *plugin = backend_cuda_plugin(-1, err);
     struct gpu_software software = {0};
     if (plugin)
         plugin->describe_software(&software);
@@ -76,9 +74,9 @@ static enum exit_status run_probe(int argc, char **argv)
                                              "runtime", software.runtime, "cublas", software.cublas,
                                              "cublas_built", software.cublas_built));
     send_report(report);
-    int count = plugin ? plugin->count(&err) : -1;
+    int count = plugin ? plugin->count(err) : -1;
     if (count < 0)
-        json_set_text(report, "problem", err.message);
+        json_set_text(report, "problem", err->message);
     for (int i = 0; i < MIN(count, GPUS_MAX); i++) {
         if (chosen >> i & 1)
             json_array_append_new(json_array_at(report, "gpus"), test_gpu(plugin, i));
@@ -87,10 +85,8 @@ static enum exit_status run_probe(int argc, char **argv)
     json_object_set_new(report, "hung", json_false());
     send_report(report);
     json_decref(report);
-    return STATUS_DONE;
+    return 0;
 }
-
-const struct command PROBE_COMMAND = {"probe-gpus", NULL, "Started by drover itself.\n", run_probe};
 
 static json_t *read_reports(int fd)
 {
@@ -115,7 +111,7 @@ json_t *gpu_probe(uint64_t chosen)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return json_pack("{s:s}", "problem", "cannot make a pipe; raise the limit on open files");
-    const char *argv[] = {"drover", PROBE_COMMAND.name, mask, NULL};
+    const char *argv[] = {"drover", GPU_PROBE_COMMAND, mask, NULL};
     pid_t child = process_spawn_self(argv, &(struct inherited_fd){ends[1], PROBE_FD}, 1, &err);
     close(ends[1]);
     json_t *report = child > 0 ? read_reports(ends[0]) : json_pack("{s:s}", "problem", err.message);

@@ -1,0 +1,10 @@
+/* The table of commands, for main() and for the man page. */
+#ifndef DROVER_CLI_COMMANDS_COMMANDS_H
+#define DROVER_CLI_COMMANDS_COMMANDS_H
+
+#include "cli/arguments.h"
+
+/* In the order of `drover --help`, and then NULL. */
+extern const struct command *const COMMANDS[];
+
+#endif
