@@ -1,11 +1,11 @@
 #include "base/artifact.h"
 
+#include "base/fd.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-
-#include "base/files/file.h"
 
 /* Older C libraries lack the name, and kernels before 5.14 refuse the number. */
 #ifndef MADV_POPULATE_READ

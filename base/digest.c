@@ -9,7 +9,7 @@
 #include <xxh_x86dispatch.h>
 #endif
 
-#include "base/files/file.h"
+#include "base/fd.h"
 #include "base/gather.h"
 #include "base/memory.h"
 

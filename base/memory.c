@@ -134,15 +134,20 @@ char *arena_strdup(struct arena *arena, const char *text)
     return arena_strndup(arena, text, strlen(text));
 }
 
+char *arena_adopt(struct arena *arena, char *text)
+{
+    char *copy = arena_strdup(arena, text);
+    free(text);
+    return copy;
+}
+
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     char *text = format_text(format, args);
     va_end(args);
-    char *copy = arena_strdup(arena, text);
-    free(text);
-    return copy;
+    return arena_adopt(arena, text);
 }
 
 void arena_free(struct arena *arena)

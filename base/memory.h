@@ -61,6 +61,8 @@ void *arena_copy(struct arena *arena, const void *items, size_t count, size_t si
 char *arena_strndup(struct arena *arena, const char *text, size_t length)
     __attribute__((returns_nonnull));
 char *arena_strdup(struct arena *arena, const char *text) __attribute__((returns_nonnull));
+/* Moves a malloced string into the arena. */
+char *arena_adopt(struct arena *arena, char *text) __attribute__((returns_nonnull));
 char *arena_printf(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
 /* Releases everything; the arena can be used again. */

@@ -23,14 +23,6 @@ char *connection_address(const char *given)
     return wire_address(given && *given ? given : WIRE_DEFAULT_ADDRESS);
 }
 
-static bool has_file(const char *folder, const char *name)
-{
-    char *path = mem_printf("%s/%s", folder, name);
-    bool found = access(path, F_OK) == 0;
-    free(path);
-    return found;
-}
-
 /* The folder may have been moved, or be mounted elsewhere on this host. Then the path that the run
  * knows leads nowhere, or to the same place. */
 static bool is_copy_of(const char *folder, const char *original)
@@ -71,13 +63,13 @@ static int open_folder(struct connection *s, const char *operand, struct error *
     s->run_pointer = run_pointer_read(s->folder);
     if (s->run_pointer)
         return follow_run_pointer(s, err);
-    if (!has_file(s->folder, "jobs.db"))
+    if (!path_exists(s->folder, "jobs.db"))
         return fail(
             err, FAULT_INPUT,
             "'%s' is neither a run's id nor its output folder; 'drover status' lists the runs",
             operand);
     s->database = mem_printf("%s/jobs.db", s->folder);
-    s->is_local = !has_file(s->folder, SERVER_ADDRESS_FILE);
+    s->is_local = !path_exists(s->folder, SERVER_ADDRESS_FILE);
     if (!s->is_local)
         return 0;
     s->run = QUERY_LATEST_RUN;
@@ -165,11 +157,9 @@ static json_t *ask_coordinator(struct connection *s, json_t *request, struct err
 
 static json_t *gc_locally(const struct connection *s, struct error *err)
 {
-    char *store = s->run_pointer ? mem_strdup(json_get_text(s->run_pointer, "store"))
-                                 : mem_printf("%s/artifacts", s->folder);
-    json_t *answer = store_gc(s->database, store, clock_unix_ms(), err);
-    free(store);
-    return answer;
+    const char *store = json_get_text(s->run_pointer, "store");
+    return store_gc(s->database, *store ? store : path_printf("%s/artifacts", s->folder).text,
+                    clock_unix_ms(), err);
 }
 
 json_t *connection_ask(struct connection *connection, json_t *request, struct error *err)

@@ -1,9 +1,12 @@
 #include "corpus/corpus.h"
 
 #include "corpus/data_folder.h"
+#include "corpus/probes.h"
 #include "corpus/scan.h"
-#include "corpus/transcripts/textgrid_turns.h"
+#include "corpus/transcripts/transcript_format.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -21,10 +24,53 @@ struct corpus_item corpus_item_new(const char *id, const char *speaker)
                                            .grid = ""}};
 }
 
-static bool is_textgrid(const char *path)
+static void add_turns(const struct transcript_file *file, const struct corpus_item *whole,
+                      const struct probe *probe, bool by_channel, struct corpus *corpus)
 {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, ".TextGrid") == 0;
+    for (size_t i = 0; i < file->turns.count; i++) {
+        const struct turn *turn = &file->turns.items[i];
+        struct corpus_item item = *whole;
+        struct probe own = *probe;
+        if (file->turns.count > 1)
+            item.id = arena_printf(file->arena, "%s#%zu", whole->id, i + 1);
+        if (turn->speaker)
+            item.speaker = arena_printf(file->arena, "%s%s%s", whole->speaker,
+                                        *whole->speaker ? "/" : "", turn->speaker);
+        if (by_channel && file->speakers > 1)
+            own.audio.channel = 1 + (int32_t)((int64_t)turn->speaker_index *
+                                              probe->header.channels / file->speakers);
+        item.text = turn->text;
+        item.place = turn->place;
+        item.origin.tier = turn->tier;
+        item.origin.grid = i == 0 && turn->tier > 0 ? file->text : "";
+        item.origin.recording_seconds = file->seconds;
+        probe_give_span(&own, turn->start, isinf(turn->end) ? -1 : turn->end, item.place, &item,
+                        file->arena);
+        item.origin.note = i == 0 ? item.origin.note : "";
+        vector_push(&corpus->items, item);
+    }
+}
+
+/* Adds a recording's utterances, or one item with a problem. */
+static void add_recording(const struct corpus_entry *entry, const struct probe *probe,
+                          const json_t *recipe, struct arena *arena, struct corpus *corpus)
+{
+    struct corpus_item item = corpus_item_new(entry->id, entry->speaker);
+    item.problem = *entry->problem ? entry->problem : probe->problem;
+    item.origin.note = entry->note;
+    struct transcript_file file = {entry->text_path, probe->text, probe->header.seconds,
+                                   json_object_get(recipe, "input.tiers"), .arena = arena};
+    /* A test set's recording may have no transcript, and is then one turn with no text. */
+    const struct transcript_format *format = transcript_format_of(file.path);
+    struct error problem;
+    if (!*item.problem && (format ? format->read : plain_text_read_turns)(&file, &problem))
+        item.problem = arena_strdup(arena, problem.message);
+    if (*item.problem)
+        vector_push(&corpus->items, item);
+    else
+        add_turns(&file, &item, probe, strcmp(json_get_text(recipe, "input.channel"), "tiers") == 0,
+                  corpus);
+    free(file.turns.items);
 }
 
 static int read_folder(const struct corpus_options *o, struct arena *arena, struct corpus *corpus,
@@ -43,21 +89,8 @@ static int read_folder(const struct corpus_options *o, struct arena *arena, stru
                                    .text_path = *entry->problem ? "" : entry->text_path};
     }
     probes_run(probes, found.count, json_get_text(o->recipe, "input.encoding"), arena);
-    for (size_t i = 0; i < found.count; i++) {
-        const struct corpus_entry *entry = &found.entries[i];
-        struct corpus_item item = corpus_item_new(entry->id, entry->speaker);
-        item.problem = *entry->problem ? entry->problem : probes[i].problem;
-        item.origin.note = entry->note;
-        if (!*item.problem && is_textgrid(entry->text_path)) {
-            turns_add(corpus, &item, &probes[i], o->recipe, arena);
-            continue;
-        }
-        item.text = probes[i].text;
-        item.place = entry->text_path;
-        if (!*item.problem)
-            probe_give_span(&probes[i], 0, -1, entry->audio_path, &item, arena);
-        vector_push(&corpus->items, item);
-    }
+    for (size_t i = 0; i < found.count; i++)
+        add_recording(&found.entries[i], &probes[i], o->recipe, arena, corpus);
     return 0;
 }
 

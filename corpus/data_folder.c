@@ -1,5 +1,6 @@
 #include "corpus/data_folder.h"
 
+#include "base/files/file.h"
 #include "base/files/inputs.h"
 #include "base/files/text_file.h"
 #include "base/files/walk.h"
@@ -12,6 +13,8 @@
 #include <string.h>
 
 #define COMMAND_REMEDY "if you trust the folder, give --allow-commands"
+/* Neighbouring bins of a filterbank correlate at about 0.9, and cepstra hardly at all. */
+#define CORRELATION_BETWEEN 0.55
 #define WORD_ENDS " \t'\"|<"
 
 enum part { RECORDINGS, SEGMENTS, FEATURES, TEXT, SPEAKERS, SHIFT, PART_COUNT };
@@ -28,15 +31,15 @@ struct folder {
     struct probe *probes; /* one for each recording */
     bool *is_used;
     struct given_reader given;
+    double correlation; /* summed over the first matrices; above 0 for a filterbank */
+    int32_t matrices;
 };
 
 static bool has_file(const char *folder, enum part part)
 {
-    char *path = mem_printf("%s/%s", folder, FILE_NAMES[part]);
     struct input_info info;
-    bool found = input_inspect(path, &info) == 0 && !info.is_folder;
-    free(path);
-    return found;
+    return input_inspect(path_printf("%s/%s", folder, FILE_NAMES[part]).text, &info) == 0 &&
+           !info.is_folder;
 }
 
 bool is_data_folder(const char *folder)
@@ -165,6 +168,25 @@ static void attach_audio(struct folder *f, struct corpus_item *item)
         probe_give_span(&probe, s.start, s.end, place, item, f->arena);
 }
 
+static double mean_correlation(const struct matrix *m)
+{
+    double total = 0;
+    for (int32_t column = 1; column < m->columns; column++) {
+        double a = 0, b = 0, aa = 0, bb = 0, ab = 0;
+        for (size_t row = 0; row < (size_t)m->rows; row++) {
+            const float *pair = m->values.items + row * (size_t)m->columns + column - 1;
+            a += pair[0];
+            b += pair[1];
+            aa += (double)pair[0] * pair[0];
+            bb += (double)pair[1] * pair[1];
+            ab += (double)pair[0] * pair[1];
+        }
+        total += (ab - a * b / m->rows) /
+                 sqrt(MAX((aa - a * a / m->rows) * (bb - b * b / m->rows), 1e-20));
+    }
+    return total / (m->columns - 1);
+}
+
 static void attach_features(struct folder *f, struct corpus_item *item)
 {
     const struct listing_entry *entry = find(f, FEATURES, item->id, &item->problem);
@@ -180,9 +202,23 @@ static void attach_features(struct folder *f, struct corpus_item *item)
         return;
     }
     place.path = search_path_resolve(&f->search_path, place.path, f->arena);
-    if (given_probe(&f->given, &place, item, &f->corpus->given, &problem))
+    struct given_features *known = &f->corpus->given;
+    struct input_info info;
+    input_inspect(place.path, &info);
+    if (given_read(&f->given, &place, item->id, known->dim, &problem)) {
         item->problem =
             arena_printf(f->arena, "%s: %s", place_of(f, FEATURES, entry), problem.message);
+        return;
+    }
+    enum { CORRELATED_MAX = 200 };
+    if (f->matrices++ < CORRELATED_MAX)
+        f->correlation += mean_correlation(&f->given.matrix) - CORRELATION_BETWEEN;
+    known->dim = f->given.matrix.columns;
+    known->is_filterbank = f->correlation > 0;
+    item->seconds = f->given.matrix.rows * known->frame_shift_ms / 1000;
+    item->origin.features = place;
+    item->origin.bytes = info.bytes;
+    item->origin.stamp = info.changed_ns;
 }
 
 static struct corpus_item *add_item(struct folder *f, const char *key)

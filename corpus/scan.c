@@ -4,18 +4,20 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/files/file.h"
 #include "base/files/inputs.h"
 #include "base/files/walk.h"
 #include "base/symbols.h"
 #include "base/text.h"
 #include "corpus/audio/audio.h"
+#include "corpus/transcripts/transcript_format.h"
 
 /* Where one name has several files, the earlier extension is used. Formats that libsndfile cannot
  * read are listed too, so that they are reported and not passed over. */
 static const char *const AUDIO_EXTENSIONS[] = {
     "wav",  "wave", "flac", "aiff", "aif", "aifc", "sph", "nist", "au",  "snd",  "caf", "w64",
     "rf64", "ogg",  "oga",  "opus", "mp3", "m4a",  "aac", "wma",  "amr", "webm", "mp4", "wv1"};
-static const char *const TEXT_EXTENSIONS[] = {"lab", "txt", "TextGrid"};
+
 static const char *const NOTE_PREFIXES[] = {"readme", "licen", "copying", "notes"};
 
 static const char *const OUTPUT_FOLDERS[] = {"textgrids", "estimated", "decode", "kaldi",
@@ -23,7 +25,7 @@ static const char *const OUTPUT_FOLDERS[] = {"textgrids", "estimated", "decode",
 
 #define OUTPUT_SUFFIX ".TextGrid"
 
-enum { RANK_OTHER = COUNT_OF(AUDIO_EXTENSIONS) + COUNT_OF(TEXT_EXTENSIONS) };
+enum { RANK_OTHER = INT16_MAX };
 
 struct found_file {
     const char *key; /* the id in one Unicode form, since systems differ in how they store names */
@@ -43,45 +45,26 @@ struct scan {
     VECTOR(struct found_file) files;
 };
 
-static int extension_rank(const char *extension)
-{
-    for (size_t i = 0; i < COUNT_OF(AUDIO_EXTENSIONS); i++) {
-        if (strcasecmp(extension, AUDIO_EXTENSIONS[i]) == 0)
-            return (int)i;
-    }
-    for (size_t i = 0; i < COUNT_OF(TEXT_EXTENSIONS); i++) {
-        if (strcasecmp(extension, TEXT_EXTENSIONS[i]) == 0)
-            return (int)(COUNT_OF(AUDIO_EXTENSIONS) + i);
-    }
-    return RANK_OTHER;
-}
-
 static bool is_audio(int rank)
 {
     return rank < (int)COUNT_OF(AUDIO_EXTENSIONS);
 }
 
-/* Its dot, or the end of the path. */
-static const char *extension_of(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? dot : strchr(path, '\0');
-}
-
 static int rank_of(const char *path)
 {
-    const char *dot = extension_of(path);
-    return *dot ? extension_rank(dot + 1) : RANK_OTHER;
+    const char *dot = path_extension(path);
+    for (size_t i = 0; *dot && i < COUNT_OF(AUDIO_EXTENSIONS); i++) {
+        if (strcasecmp(dot + 1, AUDIO_EXTENSIONS[i]) == 0)
+            return (int)i;
+    }
+    const struct transcript_format *format = transcript_format_of(path);
+    return format ? (int)COUNT_OF(AUDIO_EXTENSIONS) + (int)(format - TRANSCRIPT_FORMATS)
+                  : RANK_OTHER;
 }
 
 bool has_audio_extension(const char *path)
 {
     return is_audio(rank_of(path));
-}
-
-static const char *last_part(const char *path)
-{
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
 /* The path below the corpus folder. */
@@ -99,7 +82,7 @@ static void add_remark(struct scan *s, enum remark kind, const char *path)
 /* A name does not make a folder a run's: it must also hold no recording. */
 static void mark_folders(struct scan *s, const struct walk_entry *entry)
 {
-    const char *name = last_part(entry->path);
+    const char *name = path_name(entry->path);
     char *folder = mem_printf("%.*s", (int)(name - entry->path), entry->path);
     if (strcmp(name, "jobs.db") == 0 || strcmp(name, "utterances.tsv") == 0) {
         symbols_add(&s->outputs, folder);
@@ -155,7 +138,7 @@ static void add_file(struct scan *s, const struct walk_entry *entry)
         entry->kind == WALK_UNLISTED || (entry->kind == WALK_BROKEN && file.rank == RANK_OTHER);
     const char *name = below(s, path);
     char *stem = may_be_folder ? mem_printf("%s/", name)
-                               : mem_printf("%.*s", (int)(extension_of(name) - name), name);
+                               : mem_printf("%.*s", (int)(path_extension(name) - name), name);
     file.rank = may_be_folder ? 0 : file.rank;
     struct buffer id = {0};
     struct buffer key = {0};
@@ -164,7 +147,7 @@ static void add_file(struct scan *s, const struct walk_entry *entry)
     /* Some tools write the transcript of a.wav to a.wav.txt, and its conversion to a.wav.flac. */
     const char *whole = buffer_text(&key);
     file.key = arena_strndup(s->arena, whole,
-                             has_audio_extension(whole) ? (size_t)(extension_of(whole) - whole)
+                             has_audio_extension(whole) ? (size_t)(path_extension(whole) - whole)
                                                         : key.size);
     file.id = arena_strdup(s->arena, buffer_text(&id));
     vector_push(&s->files, file);
@@ -177,7 +160,7 @@ static void take_entry(struct scan *s, const struct walk_entry *entry)
 {
     /* macOS keeps the attributes of a.wav in ._a.wav. */
     bool is_speech =
-        rank_of(entry->path) != RANK_OTHER && strncmp(last_part(entry->path), "._", 2) != 0;
+        rank_of(entry->path) != RANK_OTHER && strncmp(path_name(entry->path), "._", 2) != 0;
     if (entry->kind == WALK_HIDDEN_FOLDER)
         add_remark(s, REMARK_HIDDEN_FOLDER, entry->path);
     else if (entry->kind == WALK_HIDDEN_FILE)
@@ -222,8 +205,8 @@ static bool is_note(const char *path)
 {
     bool has_prefix = false;
     for (size_t i = 0; i < COUNT_OF(NOTE_PREFIXES); i++)
-        has_prefix |= strncasecmp(last_part(path), NOTE_PREFIXES[i], strlen(NOTE_PREFIXES[i])) == 0;
-    return has_prefix && strcasecmp(extension_of(path), ".txt") == 0;
+        has_prefix |= strncasecmp(path_name(path), NOTE_PREFIXES[i], strlen(NOTE_PREFIXES[i])) == 0;
+    return has_prefix && strcasecmp(path_extension(path), ".txt") == 0;
 }
 
 /* Beside a transcript that lacks a recording, a file of any extension is tried. */
@@ -307,7 +290,7 @@ static void make_entries(struct scan *s, struct corpus_listing *listing)
         listing->count++;
         if (strchr(entry->id, '/'))
             entry->speaker =
-                arena_strndup(s->arena, entry->id, (size_t)(last_part(entry->id) - 1 - entry->id));
+                arena_strndup(s->arena, entry->id, (size_t)(path_name(entry->id) - 1 - entry->id));
         /* Only what has a transcript gets a TextGrid. */
         const char *unfit = *entry->problem || !s->options->needs_text
                                 ? NULL

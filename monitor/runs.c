@@ -17,15 +17,13 @@ enum {
 
 json_t *request_run(const struct monitor_request *q)
 {
-    json_t *run = database_first(database_rows(
+    json_t *run = sql_row(
         q->db,
-        sql_select(q->db,
-                   "SELECT id, state, coalesce(?2, out) AS out, stage, iteration, "
-                   "json_extract(progress, '$.iterations') AS iterations, "
-                   "error, error_class, starts, created_at, started_at, finished_at, "
-                   "json_extract(recipe, '$.\"shell.log\"') AS log, json_extract(progress, "
-                   "'$.facts') AS facts FROM runs WHERE id = ?1 AND ?3 IN (0, id)",
-                   SQL_INT(q->run), SQL_TEXT(q->settings->folder), SQL_INT(q->settings->run))));
+        "SELECT id, state, coalesce(?2, out) AS out, stage, iteration, json_extract(progress, "
+        "'$.iterations') AS iterations, error, error_class, starts, created_at, started_at, "
+        "finished_at, json_extract(recipe, '$.\"shell.log\"') AS log, json_extract(progress, "
+        "'$.facts') AS facts FROM runs WHERE id = ?1 AND ?3 IN (0, id)",
+        SQL_INT(q->run), SQL_TEXT(q->settings->folder), SQL_INT(q->settings->run));
     if (run)
         json_object_set_new(run, "facts", json_loads(json_get_text(run, "facts"), 0, NULL));
     else
@@ -45,13 +43,11 @@ json_t *answer_runs(const struct monitor_request *q)
 {
     json_t *answer = json_pack(
         "{s:b,s:o}", "is_attended", database_has_writer(q->settings->database), "runs",
-        database_rows(q->db, sql_select(q->db,
-                                        "SELECT id, state, coalesce(?3, out) AS out, stage, "
-                                        "json_extract(recipe, '$.\"shell.log\"') AS log FROM runs "
-                                        "WHERE ?1 IN (0, id) ORDER BY state IN ('running', "
-                                        "'paused') DESC, started_at DESC, id DESC LIMIT ?2",
-                                        SQL_INT(q->settings->run), SQL_INT(RUNS_LISTED),
-                                        SQL_TEXT(q->settings->folder))));
+        sql_rows(q->db,
+                 "SELECT id, state, coalesce(?3, out) AS out, stage, json_extract(recipe, "
+                 "'$.\"shell.log\"') AS log FROM runs WHERE ?1 IN (0, id) ORDER BY state IN "
+                 "('running', 'paused') DESC, started_at DESC, id DESC LIMIT ?2",
+                 SQL_INT(q->settings->run), SQL_INT(RUNS_LISTED), SQL_TEXT(q->settings->folder)));
     json_set_text(answer, "folder", q->settings->folder ? q->settings->folder : "");
     json_set_text(answer, "coordinator", q->settings->coordinator ? q->settings->coordinator : "");
     return answer;
@@ -65,14 +61,12 @@ json_t *answer_run(const struct monitor_request *q)
     overview_add(q->db, run);
     json_object_set_new(
         run, "curves",
-        database_rows(q->db, sql_select(q->db,
-                                        "SELECT stage, name, iteration, value FROM (SELECT *, "
-                                        "max(iteration) OVER (PARTITION BY stage) AS last "
-                                        "FROM metrics WHERE run = ?1 AND iteration > 0 AND name IN "
-                                        "('objective', 'held_out_objective', "
-                                        "'held_out_accuracy')) WHERE (last - iteration) % (1 + "
-                                        "last / ?2) = 0 ORDER BY iteration",
-                                        SQL_INT(q->run), SQL_INT(CURVE_POINTS))));
+        sql_rows(q->db,
+                 "SELECT stage, name, iteration, value FROM (SELECT *, max(iteration) OVER "
+                 "(PARTITION BY stage) AS last FROM metrics WHERE run = ?1 AND iteration > 0 AND "
+                 "name IN ('objective', 'held_out_objective', 'held_out_accuracy')) WHERE (last - "
+                 "iteration) % (1 + last / ?2) = 0 ORDER BY iteration",
+                 SQL_INT(q->run), SQL_INT(CURVE_POINTS)));
     return run;
 }
 
@@ -80,37 +74,29 @@ json_t *answer_timeline(const struct monitor_request *q)
 {
     if (!is_shown(q))
         return NULL;
-    json_t *window = database_first(database_rows(
-        q->db, sql_select(q->db,
-                          "SELECT min(id) AS first, max(id) AS last, count(*) = ?3 AS has_earlier "
-                          "FROM (SELECT id FROM jobs INDEXED BY jobs_by_run "
-                          "WHERE run = ?1 AND id < ?2 AND attempts > 0 ORDER BY id DESC LIMIT ?3)",
-                          SQL_INT(q->run), SQL_INT(q->before > 0 ? q->before : INT64_MAX),
-                          SQL_INT(TIMELINE_JOBS))));
+    json_t *window = sql_row(q->db,
+                             "SELECT min(id) AS first, max(id) AS last, count(*) = ?3 AS "
+                             "has_earlier FROM (SELECT id FROM jobs INDEXED BY jobs_by_run WHERE "
+                             "run = ?1 AND id < ?2 AND attempts > 0 ORDER BY id DESC LIMIT ?3)",
+                             SQL_INT(q->run), SQL_INT(q->before > 0 ? q->before : INT64_MAX),
+                             SQL_INT(TIMELINE_JOBS));
     struct sql_value first = SQL_INT(json_get_i64(window, "first"));
     struct sql_value last = SQL_INT(json_get_i64(window, "last"));
-    json_t *attempts = database_rows(
+    json_t *attempts =
+        sql_rows(q->db,
+                 "SELECT job, stage, iteration, kind, worker, slot, outcome, started_at, ended_at, "
+                 "row_number() OVER (PARTITION BY job ORDER BY attempts.id) AS attempt FROM jobs "
+                 "INDEXED BY jobs_by_run JOIN attempts ON job = jobs.id WHERE run = ? AND jobs.id "
+                 "BETWEEN ? AND ? ORDER BY started_at",
+                 SQL_INT(q->run), first, last);
+    json_t *workers = sql_rows(
         q->db,
-        sql_select(
-            q->db,
-            "SELECT job, stage, iteration, kind, worker, slot, outcome, started_at, ended_at, "
-            "row_number() OVER (PARTITION BY job ORDER BY attempts.id) AS attempt FROM jobs "
-            "INDEXED BY jobs_by_run "
-            "JOIN attempts ON job = jobs.id WHERE run = ? AND jobs.id BETWEEN ? AND ? ORDER BY "
-            "started_at",
-            SQL_INT(q->run), first, last));
-    json_t *workers = database_rows(
-        q->db,
-        sql_select(q->db,
-                   "SELECT id, host, state, cpu_slots, gpu_slots, megabytes, (SELECT "
-                   "group_concat(name || ', ' || (megabytes / 1000) || ' GB' || "
-                   "iif(set_aside_until > ?5, ' (set aside)', ''), '; ') FROM gpus WHERE worker = "
-                   "workers.id) AS gpus FROM workers "
-                   "WHERE state = 'present' OR id IN (SELECT worker FROM jobs INDEXED BY "
-                   "jobs_by_run JOIN attempts ON job = jobs.id "
-                   "WHERE run = ?1 AND jobs.id BETWEEN ?2 AND ?3) ORDER BY state DESC, id LIMIT ?4",
-                   SQL_INT(q->run), first, last, SQL_INT(WORKERS_LISTED),
-                   SQL_TIME(clock_unix_ms())));
+        "SELECT id, host, state, cpu_slots, gpu_slots, megabytes, (SELECT group_concat(name || ', "
+        "' || (megabytes / 1000) || ' GB' || iif(set_aside_until > ?5, ' (set aside)', ''), '; ') "
+        "FROM gpus WHERE worker = workers.id) AS gpus FROM workers WHERE state = 'present' OR id "
+        "IN (SELECT worker FROM jobs INDEXED BY jobs_by_run JOIN attempts ON job = jobs.id WHERE "
+        "run = ?1 AND jobs.id BETWEEN ?2 AND ?3) ORDER BY state DESC, id LIMIT ?4",
+        SQL_INT(q->run), first, last, SQL_INT(WORKERS_LISTED), SQL_TIME(clock_unix_ms()));
     json_object_set_new(window, "attempts", attempts);
     json_object_set_new(window, "workers", workers);
     return window;
@@ -122,21 +108,18 @@ json_t *answer_failures(const struct monitor_request *q)
         return NULL;
     /* The other columns come from the row that max() picks. Numbers in a message do not make
      * another cause. */
-    json_t *causes = database_rows(
-        q->db, sql_select(q->db,
-                          "SELECT max(failures.id) AS id, class, stage, iteration, job, "
-                          "jobs.state, message, remedy, log_tail, host, gpu, at, "
-                          "count(*) AS count, count(DISTINCT job) AS jobs, count(DISTINCT host) AS "
-                          "hosts FROM failures JOIN jobs ON jobs.id = job "
-                          "WHERE failures.run = ? AND utterance IS NULL GROUP BY class, stage, "
-                          "rtrim(substr(message, 1, 40), '0123456789') "
-                          "ORDER BY 1 DESC LIMIT ?",
-                          SQL_INT(q->run), SQL_INT(CAUSES_LISTED)));
-    json_t *utterances =
-        database_rows(q->db, sql_select(q->db,
-                                        "SELECT utterance, message FROM failures WHERE run = ? AND "
-                                        "utterance IS NOT NULL ORDER BY utterance LIMIT ?",
-                                        SQL_INT(q->run), SQL_INT(UTTERANCES_LISTED)));
+    json_t *causes =
+        sql_rows(q->db,
+                 "SELECT max(failures.id) AS id, class, stage, iteration, job, jobs.state, "
+                 "message, remedy, log_tail, host, gpu, at, count(*) AS count, count(DISTINCT job) "
+                 "AS jobs, count(DISTINCT host) AS hosts FROM failures JOIN jobs ON jobs.id = job "
+                 "WHERE failures.run = ? AND utterance IS NULL GROUP BY class, stage, "
+                 "rtrim(substr(message, 1, 40), '0123456789') ORDER BY 1 DESC LIMIT ?",
+                 SQL_INT(q->run), SQL_INT(CAUSES_LISTED));
+    json_t *utterances = sql_rows(q->db,
+                                  "SELECT utterance, message FROM failures WHERE run = ? AND "
+                                  "utterance IS NOT NULL ORDER BY utterance LIMIT ?",
+                                  SQL_INT(q->run), SQL_INT(UTTERANCES_LISTED));
     return json_pack("{s:o,s:o,s:I}", "causes", causes, "utterances", utterances, "left_out",
                      (json_int_t)sql_run(q->db,
                                          "SELECT count(utterance) FROM failures WHERE run = ?",
@@ -160,18 +143,18 @@ static void add_metric(const struct monitor_request *q, struct buffer *out, cons
 int answer_metrics(const struct monitor_request *q, struct buffer *out)
 {
     add_metric(q, out, "runs", "Runs, by state.", "state",
-               sql_plain(q->db, "SELECT state, count(*) FROM runs GROUP BY 1"));
+               sql_select(q->db, "SELECT state, count(*) FROM runs GROUP BY 1"));
     add_metric(q, out, "jobs", "Jobs, by state.", "state",
-               sql_plain(q->db, "SELECT state, sum(n) FROM (SELECT state, count(*) AS n FROM jobs "
-                                "GROUP BY run, state) GROUP BY 1"));
+               sql_select(q->db, "SELECT state, sum(n) FROM (SELECT state, count(*) AS n FROM jobs "
+                                 "GROUP BY run, state) GROUP BY 1"));
     add_metric(q, out, "failures", "Failed attempts and utterances left out, by class.", "class",
-               sql_plain(q->db, "SELECT class, count(*) FROM failures GROUP BY 1"));
+               sql_select(q->db, "SELECT class, count(*) FROM failures GROUP BY 1"));
     add_metric(q, out, "workers", "Workers, by state.", "state",
-               sql_plain(q->db, "SELECT state, count(*) FROM workers GROUP BY 1"));
+               sql_select(q->db, "SELECT state, count(*) FROM workers GROUP BY 1"));
     add_metric(
         q, out, "slots", "Slots of the workers that are present.", "kind",
-        sql_plain(q->db,
-                  "SELECT 'cpu', total(cpu_slots) FROM workers WHERE state = 'present' UNION ALL "
-                  "SELECT 'gpu', total(gpu_slots) FROM workers WHERE state = 'present'"));
+        sql_select(q->db,
+                   "SELECT 'cpu', total(cpu_slots) FROM workers WHERE state = 'present' UNION ALL "
+                   "SELECT 'gpu', total(gpu_slots) FROM workers WHERE state = 'present'"));
     return 0;
 }

@@ -2,6 +2,8 @@
 #include "base/files/file.h"
 #include "base/files/inputs.h"
 #include "base/files/text_file.h"
+#include "base/json.h"
+#include "corpus/audio/audio.h"
 #include "corpus/transcripts/textgrid_turns.h"
 #include "monitor/answers.h"
 #include "schemas/paths.h"
@@ -112,11 +114,11 @@ static void fill(struct utterance_index *index, const char *table, const char *s
 static const struct utterance_index *lock_index(const struct monitor_request *q, const json_t *run)
 {
     const char *folder = json_get_text(run, "out");
-    char *table = mem_printf("%s/utterances.tsv", folder);
-    char *sources = mem_printf("%s/" OUTPUT_SOURCES, folder);
+    struct file_path table = path_printf("%s/utterances.tsv", folder);
+    struct file_path sources = path_printf("%s/" OUTPUT_SOURCES, folder);
     struct input_info info[2];
-    input_inspect(table, &info[0]);
-    input_inspect(sources, &info[1]);
+    input_inspect(table.text, &info[0]);
+    input_inspect(sources.text, &info[1]);
     int64_t changed_ns = MAX(info[0].changed_ns, info[1].changed_ns);
     pthread_mutex_lock(&q->cache->lock);
     struct utterance_index *index = q->cache->index;
@@ -125,10 +127,8 @@ static const struct utterance_index *lock_index(const struct monitor_request *q,
         index = q->cache->index = mem_alloc(1, sizeof *index);
         *index = (struct utterance_index){.folder = mem_strdup(folder), .changed_ns = changed_ns};
         if (*folder)
-            fill(index, table, sources);
+            fill(index, table.text, sources.text);
     }
-    free(table);
-    free(sources);
     return index;
 }
 

@@ -127,15 +127,16 @@ int shell_start(struct shell_task *task, const json_t *params, struct shell_sett
     char *name = shell_expand(params, "log");
     char *command = shell_expand(params, "command");
     *task = (struct shell_task){.params = params,
-                                .log = *name == '/' ? mem_strdup(name)
-                                                    : mem_printf("%s/%s", folder, name),
+                                .log = *name == '/' ? path_printf("%s", name)
+                                                    : path_printf("%s/%s", folder, name),
                                 .started_ms = clock_steady_ms()};
-    char *logs = path_parent(task->log);
+    char *logs = path_parent(task->log.text);
     int status = folder_make(logs, err);
-    int log =
-        status ? -1 : open(task->log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    int log = status
+                  ? -1
+                  : open(task->log.text, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
     if (status == 0 && (log < 0 || dprintf(log, "# %s\n# Started at ", command) < 0))
-        status = fail_errno(err, FAULT_SYSTEM, "cannot write %s", task->log);
+        status = fail_errno(err, FAULT_SYSTEM, "cannot write %s", task->log.text);
     if (status == 0) {
         print_date(log);
         dprintf(log, "\n#\n");
@@ -143,8 +144,7 @@ int shell_start(struct shell_task *task, const json_t *params, struct shell_sett
     }
     if (log >= 0)
         close(log);
-    if (status != 0)
-        free(task->log);
+
     free(logs);
     free(command);
     free(name);
@@ -195,7 +195,7 @@ int shell_finish(struct shell_task *task, int status, struct buffer *tail, struc
         snprintf(ending, sizeof ending, "code 0; signal %d", WTERMSIG(status));
     else
         snprintf(ending, sizeof ending, "code %d", code);
-    int log = open(task->log, O_RDWR | O_APPEND | O_CLOEXEC);
+    int log = open(task->log.text, O_RDWR | O_APPEND | O_CLOEXEC);
     buffer_clear(tail);
     if (log >= 0) {
         if (status != 0)
@@ -208,14 +208,9 @@ int shell_finish(struct shell_task *task, int status, struct buffer *tail, struc
     }
     if (status != 0)
         error_set(err, class_of(code, buffer_text(tail)),
-                  "the command ended with %s; its log is %s", ending, task->log);
-    free(task->log);
-    return status == 0 ? 0 : -1;
-}
+                  "the command ended with %s; its log is %s", ending, task->log.text);
 
-void shell_abandon(struct shell_task *task)
-{
-    free(task->log);
+    return status == 0 ? 0 : -1;
 }
 
 enum shell_log_status shell_read_log_status(const char *path)

@@ -5,15 +5,14 @@
 #ifndef DROVER_WORKER_SHELL_H
 #define DROVER_WORKER_SHELL_H
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "base/files/file.h"
 #include "base/json.h"
 
 #include <sys/types.h>
 
 struct shell_task {
     const json_t *params; /* borrowed */
-    char *log;
+    struct file_path log;
     pid_t pid;
     int64_t started_ms;
 };
@@ -34,8 +33,6 @@ void shell_kill(const struct shell_task *task);
 /* Takes its wait status, ends the log, and releases it. A failure's class follows from the end of
  * the log, which is put in `tail`. */
 int shell_finish(struct shell_task *task, int status, struct buffer *tail, struct error *err);
-/* Releases it, and leaves its log incomplete. */
-void shell_abandon(struct shell_task *task);
 
 enum shell_log_status { SHELL_INCOMPLETE, SHELL_SUCCEEDED, SHELL_FAILED };
 

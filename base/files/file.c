@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -49,31 +50,6 @@ int file_read_as(const char *path, const char *name, size_t bytes_max, struct bu
     return status;
 }
 
-int64_t file_read_at(int fd, int64_t offset, void *data, size_t bytes)
-{
-    size_t done = 0;
-    while (done < bytes) {
-        ssize_t got = pread(fd, (char *)data + done, bytes - done, offset + (int64_t)done);
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EINTR)
-            return -1;
-        done += (size_t)MAX(got, 0);
-    }
-    return (int64_t)done;
-}
-
-int file_write_at(int fd, int64_t offset, const void *data, size_t bytes)
-{
-    for (size_t done = 0; done < bytes;) {
-        ssize_t put = pwrite(fd, (const char *)data + done, bytes - done, offset + (int64_t)done);
-        if (put < 0 && errno != EINTR)
-            return -1;
-        done += (size_t)MAX(put, 0);
-    }
-    return 0;
-}
-
 int folder_make(const char *path, struct error *err)
 {
     char *prefix = mem_strdup(path);
@@ -108,6 +84,32 @@ void folder_remove_older(const char *path, const char *pattern, int64_t unix_ms)
             unlinkat(dirfd(folder), entry->d_name, 0);
     }
     closedir(folder);
+}
+
+struct file_path path_printf(const char *format, ...)
+{
+    struct file_path path;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(path.text, sizeof path.text, format, args);
+    va_end(args);
+    return path;
+}
+
+bool path_exists(const char *folder, const char *name)
+{
+    return access(path_printf("%s/%s", folder, name).text, F_OK) == 0;
+}
+
+const char *path_name(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+const char *path_extension(const char *path)
+{
+    const char *dot = strrchr(path_name(path), '.');
+    return dot ? dot : strchr(path, '\0');
 }
 
 char *path_parent(const char *path)
@@ -179,12 +181,10 @@ bool path_is_same_file(const char *a, const char *b)
     return same;
 }
 
-char *path_partial(const char *path)
+struct file_path path_partial(const char *path)
 {
-    char *parent = path_parent(path);
-    char *partial = mem_printf("%s/.%016" PRIx64 ".partial", parent, digest_hash_text(path));
-    free(parent);
-    return partial;
+    return path_printf("%.*s.%016" PRIx64 ".partial", (int)(path_name(path) - path), path,
+                       digest_hash_text(path));
 }
 
 int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
@@ -192,7 +192,7 @@ int atomic_open(struct atomic_file *file, const char *path, const char *temporar
 {
     *file = (struct atomic_file){.path = temporary ? mem_strdup(path) : path_destination(path)};
     if (file->path) {
-        file->temporary = temporary ? mem_strdup(temporary) : path_partial(file->path);
+        file->temporary = mem_strdup(temporary ? temporary : path_partial(file->path).text);
         file->stream = fopen(file->temporary, "w+e");
     } else {
         file->path = mem_strdup(path);

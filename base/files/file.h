@@ -2,10 +2,12 @@
 #ifndef DROVER_BASE_FILES_FILE_H
 #define DROVER_BASE_FILES_FILE_H
 
+#include <linux/limits.h>
 #include <stdio.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/fd.h"
 
 /* Replaces the contents of `out`. Any failure is FAULT_INPUT. */
 int file_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
@@ -13,16 +15,23 @@ int file_read(const char *path, size_t bytes_max, struct buffer *out, struct err
 /* The same, for a copy of the file that messages call `name`. */
 int file_read_as(const char *path, const char *name, size_t bytes_max, struct buffer *out,
                  struct error *err);
-/* pread() and pwrite() that go on until they are done. The first is short only at the end of the
- * file. They return -1 with errno set. */
-int64_t file_read_at(int fd, int64_t offset, void *data, size_t bytes);
-int file_write_at(int fd, int64_t offset, const void *data, size_t bytes);
 
 /* Makes the folder and any missing parents. */
 int folder_make(const char *path, struct error *err);
 /* Removes the files directly inside a folder that match an extended pattern and were last written
  * before then, as far as it can. */
 void folder_remove_older(const char *path, const char *pattern, int64_t unix_ms);
+
+/* A path by value, which needs no freeing. One that does not fit stays too long for the kernel. */
+struct file_path {
+    char text[PATH_MAX + 1];
+};
+
+struct file_path path_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+bool path_exists(const char *folder, const char *name);
+/* These two point into `path`: at its last part, and at that part's last dot or else its end. */
+const char *path_name(const char *path);
+const char *path_extension(const char *path);
 
 /* These return a new string. */
 char *path_parent(const char *path);
@@ -57,8 +66,8 @@ int atomic_commit(struct atomic_file *file, enum durability durability, struct e
 void atomic_abandon(struct atomic_file *file);
 /* Gives the open file `temporary` its name. Returns -1 with errno set. */
 int file_publish(int fd, const char *temporary, const char *path, enum durability durability);
-/* The fixed hidden name under which a file is written. A new string. */
-char *path_partial(const char *path);
+/* The fixed hidden name under which a file is written. */
+struct file_path path_partial(const char *path);
 
 int file_write(const char *path, const void *data, size_t bytes, enum durability durability,
                struct error *err);

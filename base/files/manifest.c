@@ -36,9 +36,9 @@ bool manifest_continue(struct manifest *m, const char *folder, const char *stamp
     return snprintf(m->stamp, sizeof m->stamp, "%s", stamp) == STAMP_CHARS;
 }
 
-static char *path_of(const struct manifest *m, const char *name)
+static struct file_path path_of(const struct manifest *m, const char *name)
 {
-    return mem_printf("%s/%s", m->folder, name);
+    return path_printf("%s/%s", m->folder, name);
 }
 
 /* Such a file is for drover's own use, and no user's result. */
@@ -52,9 +52,9 @@ static unsigned bucket_of(const char *name)
     return (unsigned)(digest_hash_text(name) % BUCKETS);
 }
 
-static char *bucket_path(const struct manifest *m, unsigned bucket)
+static struct file_path bucket_path(const struct manifest *m, unsigned bucket)
 {
-    return mem_printf("%s/" MANIFEST_FOLDER "/%02x", m->folder, bucket);
+    return path_printf("%s/" MANIFEST_FOLDER "/%02x", m->folder, bucket);
 }
 
 /* Records that cannot be read leave their files foreign, which is the safe side. */
@@ -62,9 +62,7 @@ static struct buffer read_bucket(const struct manifest *m, unsigned bucket)
 {
     struct buffer records = {0};
     struct error absent;
-    char *path = bucket_path(m, bucket);
-    file_read(path, SIZE_MAX / 4, &records, &absent);
-    free(path);
+    file_read(bucket_path(m, bucket).text, SIZE_MAX / 4, &records, &absent);
     return records;
 }
 
@@ -98,22 +96,21 @@ static int make_parent(const char *path, struct error *err)
 static int append(const struct manifest *m, const char *digest, const char *stamp, const char *name,
                   enum durability durability, struct error *err)
 {
-    char *path = bucket_path(m, bucket_of(name));
+    struct file_path path = bucket_path(m, bucket_of(name));
     struct buffer record = {0};
     buffer_printf(&record, "%c%s %s %s%c", 0, digest, stamp, name, 0);
-    int status = make_parent(path, err);
-    int fd = status ? -1 : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    int status = make_parent(path.text, err);
+    int fd = status ? -1 : open(path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
     /* NFS appends safely only under a lock. */
     if (fd >= 0)
         flock(fd, LOCK_EX);
     bool good = fd >= 0 && file_write_at(fd, 0, record.data, record.size) == 0 &&
                 (durability != DURABLE || fdatasync(fd) == 0);
     if (status == 0 && !good)
-        status = fail_errno(err, FAULT_SYSTEM, "cannot write %s", path);
+        status = fail_errno(err, FAULT_SYSTEM, "cannot write %s", path.text);
     if (fd >= 0)
         close(fd);
     buffer_free(&record);
-    free(path);
     return status;
 }
 
@@ -184,21 +181,20 @@ static enum ownership look_up(const struct manifest *m, const char *name,
 enum ownership manifest_standing(const struct manifest *m, const char *name,
                                  const struct digest *fresh)
 {
-    char *path = path_of(m, name);
-    char *place = path_destination(path);
+    struct file_path path = path_of(m, name);
+    char *place = path_destination(path.text);
     struct stat info;
     enum ownership ownership = STANDING_FREE;
     /* A power cut can leave a new file empty. */
     if (place && stat(place, &info) == 0 && (info.st_size > 0 || S_ISDIR(info.st_mode))) {
         struct digest content = content_of(place);
-        bool is_linked = strcmp(place, path) != 0 && S_ISREG(info.st_mode);
+        bool is_linked = strcmp(place, path.text) != 0 && S_ISREG(info.st_mode);
         ownership =
             fresh && strcmp(fresh->hex, content.hex) == 0
                 ? STANDING_OWN
                 : look_up(m, name, &content, is_linked ? STANDING_RELEASED : STANDING_FOREIGN);
     }
     free(place);
-    free(path);
     return ownership;
 }
 
@@ -232,29 +228,28 @@ static int back_up(const struct manifest *m, const char *name, const char *place
 {
     if (is_hidden(name))
         return 0;
-    char *backup = NULL;
-    for (int number = 1; !backup || access(backup, F_OK) == 0; number++) {
-        free(backup);
-        backup = mem_printf("%s/" MANIFEST_BACKUPS "/%s.~%d~", m->folder, name, number);
-    }
-    int status = make_parent(backup, err);
-    if (status == 0 && rename(place, backup) != 0) {
+    struct file_path backup;
+    int number = 0;
+    do
+        backup = path_printf("%s/" MANIFEST_BACKUPS "/%s.~%d~", m->folder, name, ++number);
+    while (access(backup.text, F_OK) == 0);
+    int status = make_parent(backup.text, err);
+    if (status == 0 && rename(place, backup.text) != 0) {
         int fd = errno == EXDEV ? open(place, O_RDONLY | O_CLOEXEC) : -1;
-        status = fd < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot move %s to %s", place, backup)
-                        : copy_to(fd, backup, err);
+        status = fd < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot move %s to %s", place, backup.text)
+                        : copy_to(fd, backup.text, err);
         if (fd >= 0)
             close(fd);
     }
-    free(backup);
+
     return status;
 }
 
-char *manifest_partial(const struct manifest *m, const char *name, struct error *err)
+int manifest_partial(const struct manifest *m, const char *name, struct file_path *partial,
+                     struct error *err)
 {
-    char *path = path_of(m, name);
-    char *partial = make_parent(path, err) ? NULL : path_partial(path);
-    free(path);
-    return partial;
+    *partial = path_partial(path_of(m, name).text);
+    return make_parent(partial->text, err);
 }
 
 /* Opening a pipe that has no reader would block one of the coordinator's threads for good. */
@@ -297,27 +292,22 @@ static int put_in_place(int fd, const char *partial, const char *path, const cha
 int manifest_publish(const struct manifest *m, const char *name, int fd, const char *partial,
                      const struct digest *digest, enum durability durability, struct error *err)
 {
-    if (strncmp(name, MANIFEST_FOLDER "/", strlen(MANIFEST_FOLDER "/")) == 0) {
-        char *path = path_of(m, name);
-        int status = rename_partial(fd, partial, path, durability, err);
-        free(path);
-        return status;
-    }
+    if (strncmp(name, MANIFEST_FOLDER "/", strlen(MANIFEST_FOLDER "/")) == 0)
+        return rename_partial(fd, partial, path_of(m, name).text, durability, err);
     struct buffer chosen = {0};
     buffer_add_text(&chosen, name);
     int status = 0;
     for (bool is_taken = true; is_taken && status == 0; buffer_add_text(&chosen, MANIFEST_NEW)) {
-        char *path = path_of(m, chosen.data);
-        char *place = path_destination(path);
+        struct file_path path = path_of(m, chosen.data);
+        char *place = path_destination(path.text);
         enum ownership ownership = manifest_standing(m, chosen.data, digest);
         is_taken = ownership == STANDING_EDITED || ownership == STANDING_FOREIGN;
         /* A name that is taken is recorded too, since its user may move NAME.new onto it. */
         if ((ownership == STANDING_RELEASED && place && back_up(m, chosen.data, place, err)) ||
             manifest_record(m, chosen.data, digest, durability, err) ||
-            (!is_taken && put_in_place(fd, partial, path, place, durability, err)))
+            (!is_taken && put_in_place(fd, partial, path.text, place, durability, err)))
             status = -1;
         free(place);
-        free(path);
     }
     buffer_free(&chosen);
     return status;
@@ -326,19 +316,18 @@ int manifest_publish(const struct manifest *m, const char *name, int fd, const c
 int manifest_write(const struct manifest *m, const char *name, const struct buffer *bytes,
                    enum durability durability, struct error *err)
 {
-    char *partial = manifest_partial(m, name, err);
-    if (!partial)
+    struct file_path partial;
+    if (manifest_partial(m, name, &partial, err))
         return -1;
     struct digest digest = digest_of(bytes->data, bytes->size);
-    int fd = open(partial, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+    int fd = open(partial.text, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
     int status = fd < 0 || file_write_at(fd, 0, bytes->data, bytes->size)
                      ? fail_errno(err, FAULT_SYSTEM, "cannot write %s/%s", m->folder, name)
-                     : manifest_publish(m, name, fd, partial, &digest, durability, err);
+                     : manifest_publish(m, name, fd, partial.text, &digest, durability, err);
     if (status != 0)
-        unlink(partial);
+        unlink(partial.text);
     if (fd >= 0)
         close(fd);
-    free(partial);
     return status;
 }
 
@@ -367,18 +356,17 @@ static void remove_empty_parents(const struct manifest *m, char *path)
 static int remove_outdated(const struct manifest *m, const char *name, bool backs_up,
                            json_t *report, struct error *err)
 {
-    char *path = path_of(m, name);
-    char *place = path_destination(path);
+    struct file_path path = path_of(m, name);
+    char *place = path_destination(path.text);
     int status = 0;
     if (place && access(place, F_OK) == 0) {
         status = backs_up ? back_up(m, name, place, err) : 0;
         if (status == 0 && unlink(place) != 0 && errno != ENOENT)
             status = fail_errno(err, FAULT_SYSTEM, "cannot remove %s", place);
         count_in_report(report, "removed", name, strlen(name));
-        remove_empty_parents(m, path);
+        remove_empty_parents(m, path.text);
     }
     free(place);
-    free(path);
     return status;
 }
 
@@ -427,23 +415,13 @@ static int prune_bucket(const struct manifest *m, unsigned bucket, const char *g
         if (!is_old || symbols_find(&edited, name) >= 0)
             add_record(&left, record);
     }
-    char *path = bucket_path(m, bucket);
     if (status == 0 && left.size != records.size)
-        status = file_write(path, left.data, left.size, NOT_DURABLE, err);
-    free(path);
+        status = file_write(bucket_path(m, bucket).text, left.data, left.size, NOT_DURABLE, err);
     symbols_free(&settled);
     symbols_free(&edited);
     buffer_free(&left);
     buffer_free(&records);
     return status;
-}
-
-static bool exists(const struct manifest *m, const char *name)
-{
-    char *path = path_of(m, name);
-    bool is_there = access(path, F_OK) == 0;
-    free(path);
-    return is_there;
 }
 
 json_t *manifest_prune(const struct manifest *m, const char *groups, const char *others,
@@ -459,10 +437,11 @@ json_t *manifest_prune(const struct manifest *m, const char *groups, const char 
     struct symbols earlier = {0};
     manifest_list(m, others, &earlier);
     for (int32_t i = 0; i < earlier.count; i++, progress_tick()) {
-        if (exists(m, earlier.names[i]))
+        if (path_exists(m->folder, earlier.names[i]))
             count_in_report(report, "earlier", earlier.names[i], strlen(earlier.names[i]));
     }
     symbols_free(&earlier);
-    json_object_set_new(report, "has_backups", json_boolean(exists(m, MANIFEST_BACKUPS)));
+    json_object_set_new(report, "has_backups",
+                        json_boolean(path_exists(m->folder, MANIFEST_BACKUPS)));
     return report;
 }

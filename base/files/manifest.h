@@ -54,8 +54,9 @@ int manifest_record(const struct manifest *m, const char *name, const struct dig
 /* Adds the recorded names of those groups, or with NULL of all. */
 void manifest_list(const struct manifest *m, const char *groups, struct symbols *names);
 
-/* Where to prepare a file's content, as a new string; or NULL. Makes any missing folders. */
-char *manifest_partial(const struct manifest *m, const char *name, struct error *err);
+/* Gives the path at which to prepare a file's content, and makes any missing folders. */
+int manifest_partial(const struct manifest *m, const char *name, struct file_path *partial,
+                     struct error *err);
 /* Gives that file, open as `fd`, its name; or NAME.new, if an edited or foreign file has it.
  * Other files in MANIFEST_FOLDER are drover's own, and are just replaced. */
 int manifest_publish(const struct manifest *m, const char *name, int fd, const char *partial,

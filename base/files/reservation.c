@@ -146,10 +146,9 @@ static int check_input(struct reservation *r, const char *path)
                       ? opendir(path)
                       : NULL;
     for (const struct dirent *entry = NULL; folder && !status && (entry = readdir(folder));) {
-        char *inside = mem_printf("%s/%s", path, entry->d_name);
-        if (stat(inside, &info) == 0 && S_ISREG(info.st_mode))
-            status = check_input_file(r, inside, &info);
-        free(inside);
+        struct file_path inside = path_printf("%s/%s", path, entry->d_name);
+        if (stat(inside.text, &info) == 0 && S_ISREG(info.st_mode))
+            status = check_input_file(r, inside.text, &info);
     }
     if (folder)
         closedir(folder);

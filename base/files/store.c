@@ -11,47 +11,40 @@
 
 #include "base/system/host.h"
 
-char *store_path(const char *store, const struct digest *digest)
+struct file_path store_path(const char *store, const struct digest *digest)
 {
-    return mem_printf("%s/%s", store, digest->hex);
+    return path_printf("%s/%s", store, digest->hex);
 }
 
 int store_prepare(const char *store, struct error *err)
 {
-    char *scratch = mem_printf("%s/tmp", store);
-    int status = folder_make(scratch, err);
-    free(scratch);
-    return status;
+    return folder_make(path_printf("%s/tmp", store).text, err);
 }
 
 void store_clear_partial(const char *store, int64_t unix_ms)
 {
-    char *scratch = mem_printf("%s/tmp", store);
     /* The folder may have been there before, so only the names that drover gives are removed. */
 #define HEX4 "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
-    folder_remove_older(scratch, "@(?(.)" HEX4 HEX4 HEX4 HEX4 "*|listing.+([0-9]))", unix_ms);
-    free(scratch);
+    folder_remove_older(path_printf("%s/tmp", store).text,
+                        "@(?(.)" HEX4 HEX4 HEX4 HEX4 "*|listing.+([0-9]))", unix_ms);
 }
 
 int store_mark(const char *store, const char *database_id, struct error *err)
 {
-    char *path = mem_printf("%s/realm", store);
-    int status = store_is_shared(store, database_id)
-                     ? 0
-                     : file_write(path, database_id, strlen(database_id), DURABLE, err);
-    free(path);
-    return status;
+    if (store_is_shared(store, database_id))
+        return 0;
+    return file_write(path_printf("%s/realm", store).text, database_id, strlen(database_id),
+                      DURABLE, err);
 }
 
 bool store_is_shared(const char *store, const char *database_id)
 {
-    char *path = mem_printf("%s/realm", store);
     struct buffer mark = {0};
     struct error absent;
-    bool shared = file_read(path, DIGEST_HEX_CHARS, &mark, &absent) == 0 &&
-                  strcmp(buffer_text(&mark), database_id) == 0 && access(store, W_OK) == 0;
+    bool shared =
+        file_read(path_printf("%s/realm", store).text, DIGEST_HEX_CHARS, &mark, &absent) == 0 &&
+        strcmp(buffer_text(&mark), database_id) == 0 && access(store, W_OK) == 0;
     buffer_free(&mark);
-    free(path);
     return shared;
 }
 
@@ -94,10 +87,10 @@ int store_put(const char *store, struct buffer *artifact, struct digest *digest,
 int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
                 enum durability durability, struct error *err)
 {
-    char *path = store_path(store, digest);
-    char *temporary = mem_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_random());
     struct atomic_file file;
-    int status = atomic_open(&file, path, temporary, err);
+    int status = atomic_open(
+        &file, store_path(store, digest).text,
+        path_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_random()).text, err);
     if (status == 0) {
         /* The disk can start on each piece while the next is copied. */
         for (size_t done = 0; done < artifact->size; done += PIECE_BYTES) {
@@ -109,34 +102,30 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
         }
         status = atomic_commit(&file, durability, err);
     }
-    free(path);
-    free(temporary);
     return status;
 }
 
 int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
               struct error *err)
 {
-    char *path = store_path(store, digest);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct file_path path = store_path(store, digest);
+    int fd = open(path.text, O_RDONLY | O_CLOEXEC);
     int status = 0;
     if (fd < 0 || !artifact_file_matches(fd, digest, artifact)) {
-        status =
-            errno ? fail_errno(err, FAULT_ARTIFACT, "cannot %s %s", fd < 0 ? "open" : "read", path)
-                  : fail(err, FAULT_ARTIFACT, "%s is damaged: it does not match its digest", path);
+        status = errno ? fail_errno(err, FAULT_ARTIFACT, "cannot %s %s", fd < 0 ? "open" : "read",
+                                    path.text)
+                       : fail(err, FAULT_ARTIFACT, "%s is damaged: it does not match its digest",
+                              path.text);
         err->fault = FAULT_ARTIFACT; /* whatever errno suggests, the remedy is to make it again */
     }
     if (fd >= 0)
         close(fd);
-    free(path);
     return status;
 }
 
 size_t store_read(const char *store, const struct digest *digest, char *room, size_t room_bytes)
 {
-    char *path = store_path(store, digest);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    free(path);
+    int fd = open(store_path(store, digest).text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return 0;
     size_t bytes = artifact_file_read(fd, digest, room, room_bytes);
@@ -146,15 +135,10 @@ size_t store_read(const char *store, const struct digest *digest, char *room, si
 
 bool store_has(const char *store, const struct digest *digest)
 {
-    char *path = store_path(store, digest);
-    bool present = access(path, F_OK) == 0;
-    free(path);
-    return present;
+    return path_exists(store, digest->hex);
 }
 
 void store_remove(const char *store, const struct digest *digest)
 {
-    char *path = store_path(store, digest);
-    unlink(path);
-    free(path);
+    unlink(store_path(store, digest).text);
 }

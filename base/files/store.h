@@ -11,8 +11,7 @@
 int store_prepare(const char *store, struct error *err);
 /* Clears what killed writers left, if it was last written before then. */
 void store_clear_partial(const char *store, int64_t unix_ms);
-/* A new string. */
-char *store_path(const char *store, const struct digest *digest);
+struct file_path store_path(const char *store, const struct digest *digest);
 
 /* A store is marked with its coordinator's realm, so that a worker can tell whether it sees that
  * very folder, and may write there. */
@@ -31,7 +30,7 @@ stored_list store_list(const char *store);
 
 /* Seals the artifact and stores it durably. */
 int store_put(const char *store, struct buffer *artifact, struct digest *digest, struct error *err);
-/* For one that is sealed. */
+/* The artifact must be sealed. */
 int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
                 enum durability durability, struct error *err);
 /* Fails with FAULT_ARTIFACT if it is absent or damaged. */

@@ -13,20 +13,15 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/progress.h"
+#include "base/system/kernel_table.h"
 
 enum { WATCH_MS = 10, READ_BYTES = 1 << 16 };
 
 static double resident_megabytes(pid_t process)
 {
-    char text[128];
-    snprintf(text, sizeof text, "/proc/%d/statm", (int)process);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[MAX(length, 0)] = '\0';
-    return strtod(text + strcspn(text, " "), NULL) * (double)sysconf(_SC_PAGESIZE) / 1e6;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/status", (int)process);
+    return (double)kernel_table_number(path, "VmRSS:") * 1024 / 1e6;
 }
 
 /* The child sends its result and exits with 0, or its error and exits with 1. */

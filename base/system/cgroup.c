@@ -1,23 +1,23 @@
 #include "base/system/cgroup.h"
 
-#include "base/files/file.h"
 #include "base/memory.h"
 
+#include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
-
-enum { FILE_BYTES_MAX = 1 << 20 };
 
 /* A new string, which is empty if there is no such file. */
 static char *read_file(const char *folder, const char *name)
 {
     char *path = mem_printf("%s/%s", folder, name);
-    struct buffer text = {0};
-    struct error absent;
-    char *copy =
-        mem_strdup(file_read(path, FILE_BYTES_MAX, &text, &absent) ? "" : buffer_text(&text));
-    buffer_free(&text);
+    FILE *file = fopen(path, "re");
+    char text[BUFSIZ] = "";
+    if (file) {
+        text[fread(text, 1, sizeof text - 1, file)] = '\0';
+        fclose(file);
+    }
     free(path);
-    return copy;
+    return mem_strdup(text);
 }
 
 /* The first or second number in a file. "max" and an absent file give 0. */

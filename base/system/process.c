@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -11,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/files/file.h"
+#include "base/fd.h"
 #include "base/memory.h"
 
 /* This name still works after the file was replaced by a newer build. */
@@ -123,20 +125,18 @@ int process_run(const char *const *argv, const char *input, struct buffer *outpu
 
 char *process_program(void)
 {
-    return path_absolute(NULL, SELF);
+    char path[PATH_MAX];
+    return mem_strdup(realpath(SELF, path) ? path : SELF);
 }
 
 char *process_companion(const char *name, const char *installed)
 {
     char *program = process_program();
-    char *folder = path_parent(program);
-    char *prefix = path_parent(folder);
-    char *places[] = {mem_printf("%s/%s", folder, name),
-                      mem_printf("%s/%s/%s", prefix, installed, name)};
+    char *folder = dirname(program);
+    char *beside = mem_printf("%s/%s", folder, name);
+    char *places[] = {beside, mem_printf("%s/%s/%s", dirname(folder), installed, name)};
     bool is_installed = access(places[0], F_OK) != 0 && access(places[1], F_OK) == 0;
     free(places[!is_installed]);
-    free(prefix);
-    free(folder);
     free(program);
     return places[is_installed];
 }

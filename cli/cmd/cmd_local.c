@@ -112,8 +112,7 @@ static bool reap(struct local_call *h, bool kills)
         /* The log of a task that was cut short gets no last line, so that --pick incomplete runs
          * it. */
         bool is_cut_short = kills && status != 0;
-        if (is_cut_short)
-            shell_abandon(&r->shell);
+
         bool failed = is_cut_short || shell_finish(&r->shell, status, &tail, &err);
         if (kills)
             json_decref(r->params);

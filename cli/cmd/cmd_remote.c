@@ -164,20 +164,19 @@ static int submit(struct connection *connection, const struct cmd_call *call,
                   struct cmd_outcome *outcome, struct error *err)
 {
     bool wants_gpu = json_get_int(call->request, "gpus") > 0;
-    char *environment =
-        mem_printf("%s/" CMD_FOLDER "/environment.%s", json_get_text(call->request, "folder"),
-                   json_get_text(call->request, "nonce"));
-    save_environment(environment);
+    struct file_path environment =
+        path_printf("%s/" CMD_FOLDER "/environment.%s", json_get_text(call->request, "folder"),
+                    json_get_text(call->request, "nonce"));
+    save_environment(environment.text);
     json_t *request = connection_request(connection, "shell");
     json_object_update(request, call->request);
-    json_set_text(request, "environment", environment);
+    json_set_text(request, "environment", environment.text);
     json_set_text(request, "backend", wants_gpu ? "cuda" : "cpu");
     connection->run = connection_command(connection, request, err);
     json_t *run = connection->run < 0 ? NULL : follow(connection, wants_gpu, err);
     int status = !run ? -1 : run_is(run, "done") ? 0 : count_failures(connection, outcome, err);
     json_decref(run);
-    unlink(environment);
-    free(environment);
+    unlink(environment.text);
     return status;
 }
 

@@ -1,6 +1,6 @@
-#include "cli/commands/bench.h"
 
 #include "base/memory.h"
+#include "cli/commands/commands.h"
 #include "cli/display.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"

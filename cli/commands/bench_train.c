@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/gather.h"
-#include "cli/commands/bench.h"
+#include "cli/commands/commands.h"
 #include "cli/gpu_choice.h"
 #include "cli/terminal.h"
 #include "compute/cpu/vector.h"

@@ -7,4 +7,7 @@
 /* In the order of `drover --help`, and then NULL. */
 extern const struct command *const COMMANDS[];
 
+/* `drover bench train`, which has a file of its own. */
+int bench_train(int argc, char **argv, struct error *err);
+
 #endif

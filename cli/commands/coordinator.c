@@ -46,9 +46,8 @@ static char *listening_address(const char *given)
 /* It is kept, for the owner alone, so that an open page outlives a restart. */
 static void find_token(const char *state, char token[MONITOR_TOKEN_CHARS + 1])
 {
-    char *path = mem_printf("%s/http-token", state);
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    free(path);
+    int fd = open(path_printf("%s/http-token", state).text,
+                  O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     memset(token, 0, MONITOR_TOKEN_CHARS + 1);
     file_read_at(fd, 0, token, MONITOR_TOKEN_CHARS);
     if (strspn(token, "0123456789abcdef") != MONITOR_TOKEN_CHARS) {

@@ -52,10 +52,8 @@ static int check_not_input(const struct specifier *to, const char *input, struct
 /* A file is recorded in the manifest of the folder that it lies in. Returns its name there. */
 static const char *find_manifest(const char *place, struct arena *arena, struct manifest *m)
 {
-    char *folder = path_parent(place);
-    *m = manifest_begin(arena_strdup(arena, folder), GROUP_SINGLE);
-    free(folder);
-    return strrchr(place, '/') ? strrchr(place, '/') + 1 : place;
+    *m = manifest_begin(arena_adopt(arena, path_parent(place)), GROUP_SINGLE);
+    return path_name(place);
 }
 
 static int check_replaceable(const char *path, struct error *err)

@@ -120,10 +120,8 @@ static int write_blank(const char *path, struct error *err)
     struct buffer text = {0};
     write_template(&text);
     char *folder = path_parent(path);
-    char *beside = mem_printf("%s/" SCHEMA_FILE, folder);
-    bool failed =
-        expect_free(path, err) || write_new(path, &text, err) || write_schema(beside, err);
-    free(beside);
+    bool failed = expect_free(path, err) || write_new(path, &text, err) ||
+                  write_schema(path_printf("%s/" SCHEMA_FILE, folder).text, err);
     free(folder);
     buffer_free(&text);
     return failed ? -1 : 0;
@@ -132,18 +130,15 @@ static int write_blank(const char *path, struct error *err)
 /* `path` is for its recipe.yaml, and its other files go beside that. */
 static int copy_ready(const char *name, const char *path, struct arena *arena, struct error *err)
 {
-    char *recipes = process_companion("recipes", "share/drover");
+    const char *recipes = arena_adopt(arena, process_companion("recipes", "share/drover"));
     const char *source = arena_printf(arena, "%s/%s", recipes, name);
-    bool is_there =
-        !strpbrk(name, "./") && access(arena_printf(arena, "%s/recipe.yaml", source), F_OK) == 0;
-    if (!is_there)
-        error_set(err, FAULT_INPUT, "there is no recipe '%s' in %s; see 'drover init --help'", name,
-                  recipes);
-    free(recipes);
+    if (strpbrk(name, "./") || !path_exists(source, "recipe.yaml"))
+        return fail(err, FAULT_INPUT, "there is no recipe '%s' in %s; see 'drover init --help'",
+                    name, recipes);
     struct buffer files = {0};
     struct buffer text = {0};
-    char *folder = path_parent(path);
-    bool failed = !is_there || input_list(source, "", &files, err);
+    const char *folder = arena_adopt(arena, path_parent(path));
+    bool failed = input_list(source, "", &files, err);
     for (int writes = 0; writes <= 1; writes++) {
         for (size_t at = 0; at < files.size && !failed; at += strlen(files.data + at) + 1) {
             const char *file = strrchr(files.data + at, '/');
@@ -157,7 +152,6 @@ static int copy_ready(const char *name, const char *path, struct arena *arena, s
                 chmod(target, 0755);
         }
     }
-    free(folder);
     buffer_free(&files);
     buffer_free(&text);
     return failed ? -1 : 0;

@@ -1,3 +1,4 @@
+#include "base/files/file.h"
 #include "cli/arguments.h"
 #include "cli/output_notes.h"
 #include "cli/run_options.h"
@@ -6,7 +7,6 @@
 #include "schemas/recipe/recipe.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #define UNUSED_KEYS                                                                                \
     "!(lexicon|test.lm|input.encoding|input.lexicon_numbers|phones.*|optional.*.@(probability|"    \
@@ -26,13 +26,12 @@ static void print_report(const struct lang_report *report, const char *out)
             "Words of the language model that the lexicon lacks, left out of G: %d (first: %s).\n",
             report->lm_words.dropped, report->lm_words.first_dropped);
     output_notes_print(stdout, report->outputs);
-    char *g = mem_printf("%s/G.fst", out);
-    if (report->lm_words.kept == 0 && access(g, F_OK) == 0)
-        terminal_print(
-            stderr,
-            "note: %s is older than words.txt and may not match it; give --lm to make it again\n",
-            g);
-    free(g);
+
+    if (report->lm_words.kept == 0 && path_exists(out, "G.fst"))
+        terminal_print(stderr,
+                       "note: %s/G.fst is older than words.txt and may not match it; give --lm to "
+                       "make it again\n",
+                       out);
 }
 
 static int run_lang(int argc, char **argv, struct error *err)

@@ -72,14 +72,6 @@ static int parse(struct autoscaler *k, int argc, char **argv, struct error *err)
     return expect_operands(argc, argv, 0, "no operands", err);
 }
 
-/* Takes over a string. */
-static const char *keep(struct autoscaler *k, char *text)
-{
-    const char *kept = arena_strdup(&k->text, text);
-    free(text);
-    return kept;
-}
-
 static bool is_loopback(const char *address)
 {
     return strstr(address, "//127.") || strstr(address, "//localhost:") ||
@@ -94,10 +86,11 @@ static int prepare(struct autoscaler *k, const json_t *demand, struct error *err
         say(k,
             "note: other hosts cannot reach %s; start the coordinator with --listen 'tcp://*:7710'",
             address);
-    k->logs =
-        keep(k, k->logs ? path_absolute(NULL, k->logs) : host_home_path(".cache/drover/slurm"));
-    const char *key = keep(
-        k, path_absolute(NULL, k->worker_key ? k->worker_key : keep(k, keys_path("worker.key"))));
+    k->logs = arena_adopt(&k->text, k->logs ? path_absolute(NULL, k->logs)
+                                            : host_home_path(".cache/drover/slurm"));
+    const char *key =
+        arena_adopt(&k->text, path_absolute(NULL, k->worker_key ? k->worker_key
+                                                                : keys_path("worker.key").text));
     struct key_file readable;
     if (keys_read(key, &readable, err) || folder_make(k->logs, err))
         return -1;
@@ -115,7 +108,7 @@ static int prepare(struct autoscaler *k, const json_t *demand, struct error *err
     buffer_free(&shape);
     add_word(k, options, "--chdir=%s", k->logs);
     add_word(k, options, "--output=%%j.log");
-    add_word(k, command, "%s", keep(k, process_program()));
+    add_word(k, command, "%s", arena_adopt(&k->text, process_program()));
     add_word(k, command, "worker");
     add_word(k, command, "--coordinator=%s", address);
     add_word(k, command, "--key=%s", key);

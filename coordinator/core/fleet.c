@@ -57,7 +57,7 @@ static struct worker *load_worker(struct coordinator *c, int64_t id)
 
 void fleet_load(struct coordinator *c)
 {
-    sqlite3_stmt *row = sql_plain(c->db, "SELECT id FROM workers WHERE state = 'present'");
+    sqlite3_stmt *row = sql_select(c->db, "SELECT id FROM workers WHERE state = 'present'");
     while (database_next(c->db, row))
         load_worker(c, sqlite3_column_int64(row, 0));
 }

@@ -122,7 +122,7 @@ void lease_grant(struct coordinator *c, struct worker *worker, struct slot *slot
             SQL_INT(task->job), SQL_INT(run->start), SQL_INT(worker->id),
             SQL_INT(slot - worker->slots), SQL_TEXT(slot->is_gpu || borrows ? "cuda" : "cpu"),
             SQL_TIME(c->now_ms));
-    int64_t token = database_finish(c->db, sql_plain(c->db, "SELECT last_insert_rowid()"));
+    int64_t token = sql_run(c->db, "SELECT last_insert_rowid()");
     step_start_task(&run->step, c->db, task);
     hold(c, worker, slot,
          (struct lease){
@@ -250,14 +250,12 @@ static struct task *find_running(const struct run *run, int64_t job)
 
 static void mark_attempt_lost(struct coordinator *c, int64_t token)
 {
-    sql_run(
-        c->db,
-        "INSERT INTO failures (run, start, job, attempt, class, message, remedy, at, host, gpu) "
-        "SELECT run, start, job, attempts.id, 'lost', 'the coordinator stopped', ?, ?, host, "
-        "gpus.name "
-        "FROM attempts JOIN jobs ON jobs.id = job JOIN workers ON workers.id = attempts.worker "
-        "LEFT JOIN gpus USING (worker, slot) WHERE attempts.id = ?",
-        SQL_TEXT(retry_remedy(FAULT_LOST)), SQL_TIME(c->now_ms), SQL_INT(token));
+    sql_run(c->db,
+            "INSERT INTO failures (run, start, job, attempt, class, message, remedy, at, host, "
+            "gpu) SELECT run, start, job, attempts.id, 'lost', 'the coordinator stopped', ?, ?, "
+            "host, gpus.name FROM attempts JOIN jobs ON jobs.id = job JOIN workers ON workers.id = "
+            "attempts.worker LEFT JOIN gpus USING (worker, slot) WHERE attempts.id = ?",
+            SQL_TEXT(retry_remedy(FAULT_LOST)), SQL_TIME(c->now_ms), SQL_INT(token));
     sql_run(c->db,
             "UPDATE jobs SET state = 'waiting' WHERE id = (SELECT job FROM attempts WHERE id = ?)",
             SQL_INT(token));
@@ -268,10 +266,9 @@ static void mark_attempt_lost(struct coordinator *c, int64_t token)
 void leases_load(struct coordinator *c)
 {
     json_t *rows =
-        database_rows(c->db, sql_plain(c->db, "SELECT attempts.id, job, run, start, name, slot "
-                                              "FROM attempts INDEXED BY attempts_open "
-                                              "JOIN jobs ON jobs.id = job JOIN workers ON "
-                                              "workers.id = worker WHERE outcome IS NULL"));
+        sql_rows(c->db, "SELECT attempts.id, job, run, start, name, slot FROM attempts "
+                        "INDEXED BY attempts_open JOIN jobs ON jobs.id = job JOIN workers "
+                        "ON workers.id = worker WHERE outcome IS NULL");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         struct worker *worker = fleet_find(c, json_get_text(row, "name"));

@@ -29,10 +29,7 @@ struct out_locks {
 
 json_t *run_pointer_read(const char *folder)
 {
-    char *path = mem_printf("%s/" OUTPUT_RUN_POINTER, folder);
-    json_t *run_pointer = json_load_file(path, 0, NULL);
-    free(path);
-    return run_pointer;
+    return json_load_file(path_printf("%s/" OUTPUT_RUN_POINTER, folder).text, 0, NULL);
 }
 
 json_t *run_pointer_find_run(const json_t *run_pointer)
@@ -45,9 +42,8 @@ json_t *run_pointer_find_run(const json_t *run_pointer)
         sql_run(db, "SELECT name = ? FROM realm", SQL_TEXT(json_get_text(run_pointer, "realm")))) {
         run = queries_check_identity(db, run_pointer, &unreadable)
                   ? NULL
-                  : database_first(
-                        database_rows(db, sql_select(db, "SELECT state, out FROM runs WHERE id = ?",
-                                                     SQL_INT(json_get_i64(run_pointer, "run")))));
+                  : sql_row(db, "SELECT state, out FROM runs WHERE id = ?",
+                            SQL_INT(json_get_i64(run_pointer, "run")));
         run = run ? run : json_object();
     }
     database_close(db);
@@ -142,17 +138,17 @@ static int lock(struct out_locks *locks, int64_t run, const char *out, struct er
 {
     if (folder_make(out, err))
         return -1;
-    char *path = mem_printf("%s/" LOCK_FILE, out);
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    struct file_path path = path_printf("%s/" LOCK_FILE, out);
+    int fd = open(path.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     /* It stays empty, and whoever may write in the folder next must be able to lock it. */
     if (fd >= 0)
         fchmod(fd, 0666);
     else if (errno == EEXIST)
-        fd = open(path, O_RDWR | O_CLOEXEC);
-    int status = fd < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot write %s", path) : 0;
+        fd = open(path.text, O_RDWR | O_CLOEXEC);
+    int status = fd < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot write %s", path.text) : 0;
     for (int tries = 1; status == 0 && flock(fd, LOCK_EX | LOCK_NB) != 0; tries++) {
         if (errno != EWOULDBLOCK)
-            status = fail_errno(err, FAULT_SYSTEM, "cannot lock %s", path);
+            status = fail_errno(err, FAULT_SYSTEM, "cannot lock %s", path.text);
         else if (tries == LOCK_TRIES)
             status = report_holder(out, err);
         usleep(LOCK_PAUSE_US);
@@ -161,7 +157,6 @@ static int lock(struct out_locks *locks, int64_t run, const char *out, struct er
         vector_push(&locks->held, (struct held){run, fd});
     else if (fd >= 0)
         close(fd);
-    free(path);
     return status;
 }
 
@@ -192,16 +187,15 @@ static bool name_one_run(const json_t *found, const json_t *own)
 static int replace_run_pointer(const json_t *found, const json_t *own, const char *out,
                                struct error *err)
 {
-    char *path = mem_printf("%s/" OUTPUT_RUN_POINTER, out);
+    struct file_path path = path_printf("%s/" OUTPUT_RUN_POINTER, out);
     int status = 0;
     if (json_object_get(own, "coordinator") && !json_equal(found, own)) {
         char *text = json_canonical(own);
-        status = file_write(path, text, strlen(text), DURABLE, err);
+        status = file_write(path.text, text, strlen(text), DURABLE, err);
         free(text);
-    } else if (found && !name_one_run(found, own) && unlink(path) != 0) {
-        status = fail_errno(err, FAULT_SYSTEM, "cannot remove %s", path);
+    } else if (found && !name_one_run(found, own) && unlink(path.text) != 0) {
+        status = fail_errno(err, FAULT_SYSTEM, "cannot remove %s", path.text);
     }
-    free(path);
     return status;
 }
 
@@ -236,9 +230,8 @@ int out_locks_reacquire(struct out_locks *locks, struct database *db, int64_t ru
         return -1;
     json_t *found = run_pointer_read(out);
     json_t *own = make_run_pointer(locks, db, run, out);
-    char *local = mem_printf("%s/jobs.db", out);
-    bool is_taken = found ? !name_one_run(found, own) : access(local, F_OK) == 0;
-    free(local);
+
+    bool is_taken = found ? !name_one_run(found, own) : path_exists(out, "jobs.db");
     json_decref(found);
     json_decref(own);
     return is_taken ? fail(err, FAULT_INPUT,

@@ -104,12 +104,13 @@ static void start(struct coordinator *c, int64_t id, enum rerun rerun, const jso
     core_load_run(c, id);
 }
 
-/* The same recipe and folder are the same run, unless that has been revised. If it is running, it
- * starts again, since the inputs may have changed. */
-static int64_t submit_recipe(struct coordinator *c, const json_t *recipe, const char *out,
+/* Takes over the recipe. The same recipe and folder are the same run, unless that has been revised.
+ * A running run starts again, since the inputs may have changed. */
+static int64_t submit_recipe(struct coordinator *c, json_t *recipe, const char *out,
                              const json_t *request, struct error *err)
 {
     char *text = json_canonical(recipe);
+    json_decref(recipe);
     int64_t known = sql_run(
         c->db,
         "SELECT id FROM runs WHERE out = ? AND recipe = ? AND revisions = '[]' ORDER BY id DESC",
@@ -140,7 +141,7 @@ static int64_t submit(struct coordinator *c, const json_t *request, struct error
         recipe_set_all(recipe, json_object_get(request, "recipe"), "the recipe", err) ||
         recipe_validate(recipe, "the recipe", err) ||
         (*out != '/' && fail(err, FAULT_INPUT, "name the output folder by its whole path"));
-    int64_t id = refused ? -1 : submit_recipe(c, recipe, out, request, err);
+    int64_t id = refused ? -1 : submit_recipe(c, json_incref(recipe), out, request, err);
     json_decref(recipe);
     return id;
 }
@@ -151,17 +152,7 @@ static int64_t submit_empty_jobs(struct coordinator *c, const json_t *request, s
     json_set_int(recipe, "drill.steps", CLAMP(json_get_int(request, "steps"), 1, EMPTY_STEPS_MAX));
     json_set_int(recipe, "drill.width", CLAMP(json_get_int(request, "width"), 1, STEP_JOBS_MAX));
     json_set_int(recipe, "seed", (int64_t)(digest_hash_text(json_get_text(request, "nonce")) >> 1));
-    int64_t id = submit_recipe(c, recipe, "", request, err);
-    json_decref(recipe);
-    return id;
-}
-
-static int64_t shell(struct coordinator *c, const json_t *request, struct error *err)
-{
-    json_t *recipe = shell_recipe(request);
-    int64_t id = submit_recipe(c, recipe, "", request, err);
-    json_decref(recipe);
-    return id;
+    return submit_recipe(c, recipe, "", request, err);
 }
 
 /* A row of `runs`, with its recipe and revisions as JSON. */
@@ -283,7 +274,7 @@ int64_t coordinator_request(struct coordinator *c, const json_t *request, struct
     if (wire_is(request, "submit"))
         return submit(c, request, err);
     if (wire_is(request, "shell"))
-        return shell(c, request, err);
+        return submit_recipe(c, shell_recipe(request), "", request, err);
     if (wire_is(request, "drill"))
         return submit_empty_jobs(c, request, err);
     if (wire_is(request, "collect") && id == 0)

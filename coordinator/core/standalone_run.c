@@ -29,11 +29,10 @@ static void close_run(struct database *db, int64_t run, int64_t worker, const ch
 /* A call that was killed could not close its own. A call's worker is named after its run. */
 static void close_abandoned(struct database *db, const char *host)
 {
-    json_t *rows =
-        database_rows(db, sql_select(db,
-                                     "SELECT id, pid, CAST(substr(name, 5) AS INTEGER) AS run FROM "
-                                     "workers WHERE state = 'present' AND host = ?",
-                                     SQL_TEXT(host)));
+    json_t *rows = sql_rows(db,
+                            "SELECT id, pid, CAST(substr(name, 5) AS INTEGER) AS run FROM workers "
+                            "WHERE state = 'present' AND host = ?",
+                            SQL_TEXT(host));
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         if (kill(MAX(json_get_int(row, "pid"), 1), 0) != 0 && errno == ESRCH)
@@ -67,13 +66,12 @@ int standalone_run_open(struct standalone_run *standalone, const char *path, con
                          "started_at) VALUES ('running', ?1, '', 'cpu', 1, ?2, ?2) RETURNING id",
                          SQL_TEXT(text), SQL_TIME(clock_unix_ms()));
     free(text);
-    standalone->worker =
-        sql_run(db,
-                "INSERT INTO workers (name, host, pid, cpu_slots, gpu_slots, "
-                "megabytes, allows_shell, state, joined_at) "
-                "VALUES ('cmd-' || ?, ?, ?, ?, 0, ?, 1, 'present', ?) RETURNING id",
-                SQL_INT(id), SQL_TEXT(host), SQL_INT(getpid()), SQL_INT(slots),
-                SQL_INT(host_megabytes()), SQL_TIME(clock_unix_ms()));
+    standalone->worker = sql_run(
+        db,
+        "INSERT INTO workers (name, host, pid, cpu_slots, gpu_slots, megabytes, allows_shell, "
+        "state, joined_at) VALUES ('cmd-' || ?, ?, ?, ?, 0, ?, 1, 'present', ?) RETURNING id",
+        SQL_INT(id), SQL_TEXT(host), SQL_INT(getpid()), SQL_INT(slots), SQL_INT(host_megabytes()),
+        SQL_TIME(clock_unix_ms()));
     standalone->run = run_load(db, id);
     if (standalone->run)
         advance(standalone);

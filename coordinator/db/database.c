@@ -56,18 +56,12 @@ static void execute(struct database *db, const char *script)
         check(db, sqlite3_exec(db->connection, script, NULL, NULL, NULL));
 }
 
-static int64_t read_number(struct database *db, const char *sql)
-{
-    return database_finish(db, database_prepare(db, sql, NULL, 0));
-}
-
 /* A file of its own: closing any other descriptor of the database would drop SQLite's locks. */
 static int take_lock(struct database *db, int kind, struct error *err)
 {
-    char *path = mem_printf("%s.lock", db->path);
-    db->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    int status = db->lock < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot write %s", path) : 0;
-    free(path);
+    struct file_path path = path_printf("%s.lock", db->path);
+    db->lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    int status = db->lock < 0 ? fail_errno(err, FAULT_SYSTEM, "cannot write %s", path.text) : 0;
     /* A coordinator that was just killed may take a moment to let go. */
     for (int tries = 1; status == 0 && flock(db->lock, kind | LOCK_NB) != 0; tries++) {
         if (errno != EWOULDBLOCK)
@@ -81,39 +75,36 @@ static int take_lock(struct database *db, int kind, struct error *err)
     return status;
 }
 
-/* Gives the file's version and the newest that `migrations` lead to. */
-static int check_version(struct database *db, const char *const *migrations, int64_t *found,
-                         int64_t *newest, struct error *err)
+/* The file's schema version, or -1 if `migrations` cannot bring it up to date. */
+static int64_t check_version(struct database *db, const char *const *migrations, struct error *err)
 {
-    int64_t known = 0;
+    int known = 0;
     while (migrations[known])
         known++;
-    int64_t version = read_number(db, "PRAGMA user_version");
-    if (read_number(db, "SELECT count(*) FROM sqlite_master") > 0 &&
-        read_number(db, "PRAGMA application_id") != DATABASE_APPLICATION_ID)
+    int64_t version = sql_run(db, "PRAGMA user_version");
+    if (sql_run(db, "SELECT count(*) FROM sqlite_master") > 0 &&
+        sql_run(db, "PRAGMA application_id") != DATABASE_APPLICATION_ID)
         return fail(err, FAULT_INPUT, "%s is not drover's database; choose another folder",
                     db->path);
     if (version > known || version < 0)
         return fail(err, FAULT_INPUT,
                     "%s has schema version %d and this drover knows up to %d; upgrade drover",
-                    db->path, (int)version, (int)known);
-    *found = version;
-    *newest = known;
-    return 0;
+                    db->path, (int)version, known);
+    return version;
 }
 
 static int migrate(struct database *db, const char *const *migrations, struct error *err)
 {
-    int64_t version = 0;
-    int64_t known = 0;
+
     execute(db, "PRAGMA foreign_keys = ON; PRAGMA cache_size = -32000; PRAGMA journal_size_limit = "
                 "67108864");
     database_begin(db);
-    if (check_version(db, migrations, &version, &known, err)) {
+    int64_t version = check_version(db, migrations, err);
+    if (version < 0) {
         database_commit(db, err);
         return -1;
     }
-    for (; version < known; version++) {
+    for (; migrations[version]; version++) {
         char *stamp = mem_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
                                  DATABASE_APPLICATION_ID, (int)version + 1);
         execute(db, migrations[version]);
@@ -137,12 +128,11 @@ struct database *database_open_reader(const char *path, struct error *err)
     struct database *db = database_new(path, false);
     check(db, sqlite3_open_v2(path, &db->connection, SQLITE_OPEN_READONLY, NULL));
     sqlite3_busy_timeout(db->connection, BUSY_MS);
-    int64_t version = 0;
-    int64_t known = 0;
+
     database_begin(db);
-    bool refused = check_version(db, MIGRATIONS, &version, &known, err);
-    refused |= database_commit(db, err) != 0;
-    if (!refused && version == known)
+    int64_t version = check_version(db, MIGRATIONS, err);
+    bool refused = database_commit(db, err) != 0 || version < 0;
+    if (!refused && !MIGRATIONS[version])
         return db;
     if (!refused)
         error_set(err, FAULT_SYSTEM,
@@ -153,9 +143,7 @@ struct database *database_open_reader(const char *path, struct error *err)
 
 bool database_has_writer(const char *path)
 {
-    char *name = mem_printf("%s.lock", path);
-    int lock = open(name, O_RDONLY | O_CLOEXEC);
-    free(name);
+    int lock = open(path_printf("%s.lock", path).text, O_RDONLY | O_CLOEXEC);
     if (lock < 0)
         return false;
     /* A writer holds the lock for long, and another who asks this only for a moment. NFS gives a
@@ -187,10 +175,9 @@ struct database *database_open(const char *path, const char *const *migrations,
     if (take_lock(db, LOCK_EX, err) == 0) {
         check(db, sqlite3_open(path, &db->connection));
         sqlite3_busy_timeout(db->connection, BUSY_MS);
-        int64_t version = 0;
-        int64_t known = 0;
+
         /* A file that is refused is left as it was. */
-        if (check_version(db, migrations, &version, &known, err) == 0) {
+        if (check_version(db, migrations, err) >= 0) {
             execute(db, network ? "PRAGMA journal_mode = DELETE" : "PRAGMA journal_mode = WAL");
             execute(db, "PRAGMA synchronous = FULL");
             db->opened = migrate(db, migrations, err) == 0;
@@ -267,12 +254,11 @@ static sqlite3_stmt *find_statement(struct database *db, const char *sql)
     return statement;
 }
 
-sqlite3_stmt *database_prepare(struct database *db, const char *sql, const struct sql_value *values,
-                               size_t count)
+sqlite3_stmt *database_prepare(struct database *db, const char *sql, const struct sql_value *values)
 {
     sqlite3_stmt *statement = db->failed ? NULL : find_statement(db, sql);
     sqlite3_reset(statement);
-    for (int i = 0; statement && i < (int)count; i++) {
+    for (int i = 0; statement && values[i].type; i++) {
         if (values[i].type == SQLITE_INTEGER)
             check(db, sqlite3_bind_int64(statement, i + 1, values[i].integer));
         else if (values[i].type == SQLITE_FLOAT)
@@ -307,26 +293,37 @@ json_t *database_json(sqlite3_stmt *statement, int column)
     return json_loads(database_text(statement, column), 0, NULL);
 }
 
+static json_t *row_object(sqlite3_stmt *statement)
+{
+    json_t *row = json_object();
+    for (int i = 0; i < sqlite3_column_count(statement); i++) {
+        const char *name = sqlite3_column_name(statement, i);
+        int type = sqlite3_column_type(statement, i);
+        if (type == SQLITE_INTEGER)
+            json_set_int(row, name, sqlite3_column_int64(statement, i));
+        else if (type == SQLITE_FLOAT)
+            json_set_real(row, name, sqlite3_column_double(statement, i));
+        else if (type == SQLITE_NULL)
+            json_object_set_new(row, name, json_null());
+        else
+            json_set_text(row, name, database_text(statement, i));
+    }
+    return row;
+}
+
 json_t *database_rows(struct database *db, sqlite3_stmt *statement)
 {
     json_t *rows = json_array();
-    while (database_next(db, statement)) {
-        json_t *row = json_object();
-        for (int i = 0; i < sqlite3_column_count(statement); i++) {
-            const char *name = sqlite3_column_name(statement, i);
-            int type = sqlite3_column_type(statement, i);
-            if (type == SQLITE_INTEGER)
-                json_set_int(row, name, sqlite3_column_int64(statement, i));
-            else if (type == SQLITE_FLOAT)
-                json_set_real(row, name, sqlite3_column_double(statement, i));
-            else if (type == SQLITE_NULL)
-                json_object_set_new(row, name, json_null());
-            else
-                json_set_text(row, name, database_text(statement, i));
-        }
-        json_array_append_new(rows, row);
-    }
+    while (database_next(db, statement))
+        json_array_append_new(rows, row_object(statement));
     return rows;
+}
+
+json_t *database_row(struct database *db, sqlite3_stmt *statement)
+{
+    json_t *row = database_next(db, statement) ? row_object(statement) : NULL;
+    sqlite3_reset(statement);
+    return row;
 }
 
 json_t *database_first(json_t *rows)

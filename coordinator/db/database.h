@@ -50,15 +50,13 @@ struct sql_value {
 
 /* `sql` must be a literal, since its prepared statement is kept under its address. */
 #define sql_select(db, sql, ...)                                                                   \
-    database_prepare(db, "" sql, (const struct sql_value[]){__VA_ARGS__},                          \
-                     sizeof((const struct sql_value[]){__VA_ARGS__}) / sizeof(struct sql_value))
-/* For a statement with no parameters. */
-#define sql_plain(db, sql) database_prepare(db, "" sql, NULL, 0)
+    database_prepare(db, "" sql, &(const struct sql_value[]){{0}, ##__VA_ARGS__, {0}}[1])
 /* The first column of the first row, or 0; with RETURNING it gives the id of a new row. */
-#define sql_run(db, sql, ...) database_finish(db, sql_select(db, sql, __VA_ARGS__))
+#define sql_run(db, ...) database_finish(db, sql_select(db, __VA_ARGS__))
 
-sqlite3_stmt *database_prepare(struct database *db, const char *sql, const struct sql_value *values,
-                               size_t count);
+/* `values` end with one of type 0. */
+sqlite3_stmt *database_prepare(struct database *db, const char *sql,
+                               const struct sql_value *values);
 /* Moves to the next row; false at the end. A statement may be left before its end. */
 bool database_next(struct database *db, sqlite3_stmt *statement);
 int64_t database_finish(struct database *db, sqlite3_stmt *statement);
@@ -69,7 +67,11 @@ const char *database_text(sqlite3_stmt *statement, int column);
 json_t *database_json(sqlite3_stmt *statement, int column);
 /* The remaining rows, as a new array of objects. */
 json_t *database_rows(struct database *db, sqlite3_stmt *statement);
-/* Takes over such an array, and gives its first row or NULL. */
+/* The next row as a new object, or NULL. The statement is then reset. */
+json_t *database_row(struct database *db, sqlite3_stmt *statement);
 json_t *database_first(json_t *rows);
+#define sql_plain sql_select
+#define sql_rows(db, ...) database_rows(db, sql_select(db, __VA_ARGS__))
+#define sql_row(db, ...) database_row(db, sql_select(db, __VA_ARGS__))
 
 #endif

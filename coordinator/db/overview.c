@@ -14,19 +14,14 @@ static void add_counts(struct database *db, json_t *run)
 {
 
     int64_t id = json_get_i64(run, "id");
-    json_t *stages = database_rows(
+    json_t *stages = sql_rows(
         db,
-        sql_select(
-            db,
-            "SELECT stage, sum(n * (state = 'waiting')) AS waiting, sum(n * (state = 'ready')) AS "
-            "ready, "
-            "sum(n * (state = 'running')) AS running, sum(n * (state = 'done')) AS done, "
-            "sum(n * (state = 'failed')) AS failed, sum(n * (state = 'cancelled')) AS cancelled, "
-            "min(first) AS first_job "
-            "FROM (SELECT state, stage, count(*) AS n, min(id) AS first FROM jobs WHERE run = ? "
-            "GROUP BY state, stage) "
-            "GROUP BY stage ORDER BY min(first)",
-            SQL_INT(id)));
+        "SELECT stage, sum(n * (state = 'waiting')) AS waiting, sum(n * (state = 'ready')) AS "
+        "ready, sum(n * (state = 'running')) AS running, sum(n * (state = 'done')) AS done, sum(n "
+        "* (state = 'failed')) AS failed, sum(n * (state = 'cancelled')) AS cancelled, min(first) "
+        "AS first_job FROM (SELECT state, stage, count(*) AS n, min(id) AS first FROM jobs WHERE "
+        "run = ? GROUP BY state, stage) GROUP BY stage ORDER BY min(first)",
+        SQL_INT(id));
     json_t *jobs = json_object();
     for (size_t s = 0; JOB_STATES[s]; s++) {
         int64_t total = 0;
@@ -39,13 +34,11 @@ static void add_counts(struct database *db, json_t *run)
     json_set_int(run, "failures",
                  sql_run(db, "SELECT count(*) FROM failures WHERE run = ?", SQL_INT(id)));
     json_object_update_new(
-        run, database_first(database_rows(
-                 db, sql_select(db,
-                                "SELECT min(megabytes) AS ready_megabytes, backend AS "
-                                "ready_backend, json_extract(spec, '$.gang') AS ready_gang, "
-                                "json_extract(spec, '$.shell') AS ready_shell FROM "
-                                "jobs WHERE run = ? AND state = 'ready'",
-                                SQL_INT(id)))));
+        run, sql_row(db,
+                     "SELECT min(megabytes) AS ready_megabytes, backend AS ready_backend, "
+                     "json_extract(spec, '$.gang') AS ready_gang, json_extract(spec, '$.shell') AS "
+                     "ready_shell FROM jobs WHERE run = ? AND state = 'ready'",
+                     SQL_INT(id)));
 }
 
 /* A stage's jobs are added together, so it ends with the job before the next stage's first. */
@@ -59,14 +52,12 @@ static void add_times(struct database *db, json_t *run)
                           ? json_get_i64(json_array_get(stages, i + 1), "first_job")
                           : INT64_MAX;
         json_object_update_new(
-            stage, database_first(database_rows(
-                       db, sql_select(db,
-                                      "SELECT max(ended_at) - min(started_at) AS seconds FROM "
-                                      "attempts WHERE job = ?1 OR job IN "
-                                      "(SELECT id FROM jobs INDEXED BY jobs_by_run WHERE run = ?2 "
-                                      "AND id >= ?1 AND id < ?3 ORDER BY id DESC LIMIT ?4)",
-                                      SQL_INT(first), SQL_INT(json_get_i64(run, "id")),
-                                      SQL_INT(end), SQL_INT(PACE_JOBS)))));
+            stage, sql_row(db,
+                           "SELECT max(ended_at) - min(started_at) AS seconds FROM attempts WHERE "
+                           "job = ?1 OR job IN (SELECT id FROM jobs INDEXED BY jobs_by_run WHERE "
+                           "run = ?2 AND id >= ?1 AND id < ?3 ORDER BY id DESC LIMIT ?4)",
+                           SQL_INT(first), SQL_INT(json_get_i64(run, "id")), SQL_INT(end),
+                           SQL_INT(PACE_JOBS)));
         json_object_del(stage, "first_job");
     }
 }
@@ -98,9 +89,8 @@ static void add_progress(struct database *db, json_t *run)
     row = sql_select(
         db,
         "SELECT (max(ended_at) - min(started_at)) / count(*) FROM (SELECT id, stage FROM jobs "
-        "INDEXED BY jobs_by_run "
-        "WHERE run = ? ORDER BY id DESC LIMIT ?) AS latest JOIN attempts ON job = latest.id "
-        "WHERE stage = ? AND outcome = 'done' AND started_at >= ?",
+        "INDEXED BY jobs_by_run WHERE run = ? ORDER BY id DESC LIMIT ?) AS latest JOIN attempts ON "
+        "job = latest.id WHERE stage = ? AND outcome = 'done' AND started_at >= ?",
         SQL_INT(id), SQL_INT(PACE_JOBS + MIN(jobs, PACE_ATTEMPTS)), SQL_TEXT(stage),
         SQL_REAL(json_get_real(run, "started_at")));
     double each = database_next(db, row) ? sqlite3_column_double(row, 0) : 0;
@@ -119,15 +109,14 @@ void overview_add(struct database *db, json_t *run)
 void overview_add_pace(struct database *db, json_t *workers)
 {
     json_t *paces = json_object();
-    sqlite3_stmt *row =
-        sql_select(db,
-                   "WITH latest AS MATERIALIZED (SELECT worker, started_at, ended_at FROM (SELECT "
-                   "* FROM attempts ORDER BY id DESC LIMIT ?) WHERE outcome = 'done'), "
-                   "span AS MATERIALIZED (SELECT max(ended_at) AS last, max(min(max(ended_at) - "
-                   "min(started_at), 60), 1) AS seconds FROM latest) "
-                   "SELECT worker, round(60.0 * count(*) / seconds) FROM latest, span WHERE "
-                   "ended_at >= last - seconds GROUP BY worker",
-                   SQL_INT(PACE_ATTEMPTS));
+    sqlite3_stmt *row = sql_select(
+        db,
+        "WITH latest AS MATERIALIZED (SELECT worker, started_at, ended_at FROM (SELECT * FROM "
+        "attempts ORDER BY id DESC LIMIT ?) WHERE outcome = 'done'), span AS MATERIALIZED (SELECT "
+        "max(ended_at) AS last, max(min(max(ended_at) - min(started_at), 60), 1) AS seconds FROM "
+        "latest) SELECT worker, round(60.0 * count(*) / seconds) FROM latest, span WHERE ended_at "
+        ">= last - seconds GROUP BY worker",
+        SQL_INT(PACE_ATTEMPTS));
     while (database_next(db, row))
         json_set_int(paces, database_text(row, 0), sqlite3_column_int64(row, 1));
     for (size_t i = 0; i < json_array_size(workers); i++) {

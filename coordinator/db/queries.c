@@ -20,13 +20,12 @@ struct query {
 
 static json_t *answer_run(const struct query *q)
 {
-    json_t *run = database_first(database_rows(
-        q->db, sql_select(q->db,
+    json_t *run = sql_row(q->db,
                           "SELECT " RUN_COLUMNS ", " QUERY_CREATED_MS
                           " AS created_ms, (SELECT count(*) FROM jobs WHERE run = ?1 AND "
                           "state IN ('ready', 'running')) AS jobs_left "
                           "FROM runs WHERE id = ?1",
-                          SQL_INT(q->run))));
+                          SQL_INT(q->run));
     sqlite3_stmt *row = sql_select(
         q->db, "SELECT progress, recipe, revisions FROM runs WHERE id = ?", SQL_INT(q->run));
     if (database_next(q->db, row)) {
@@ -41,30 +40,26 @@ static json_t *answer_run(const struct query *q)
 
 static json_t *list_workers(const struct query *q)
 {
-    return database_rows(
-        q->db, sql_plain(q->db, "SELECT id, host, pid, slurm_job, cpu_slots, gpu_slots, megabytes, "
-                                "allows_shell, joined_at, coalesce(n, 0) AS running FROM workers "
-                                "LEFT JOIN (SELECT worker, count(*) AS n FROM attempts INDEXED BY "
-                                "attempts_open WHERE outcome IS NULL GROUP BY worker) "
-                                "ON worker = id WHERE state = 'present' ORDER BY id"));
+    return sql_rows(
+        q->db, "SELECT id, host, pid, slurm_job, cpu_slots, gpu_slots, megabytes, allows_shell, "
+               "joined_at, coalesce(n, 0) AS running FROM workers LEFT JOIN (SELECT worker, "
+               "count(*) AS n FROM attempts INDEXED BY attempts_open WHERE outcome IS NULL "
+               "GROUP BY worker) ON worker = id WHERE state = 'present' ORDER BY id");
 }
 
 static json_t *answer_status(const struct query *q)
 {
-    json_t *runs = database_rows(
-        q->db, sql_select(q->db,
-                          "SELECT " RUN_COLUMNS
-                          " FROM runs WHERE id = ?1 OR (?1 = 0 AND (state IN ('running', 'paused') "
-                          "OR id > (SELECT max(id) FROM runs) - ?2)) ORDER BY id",
-                          SQL_INT(q->run), SQL_INT(FINISHED_RUNS_LISTED)));
+    json_t *runs =
+        sql_rows(q->db,
+                 "SELECT " RUN_COLUMNS
+                 " FROM runs WHERE id = ?1 OR (?1 = 0 AND (state IN ('running', 'paused') "
+                 "OR id > (SELECT max(id) FROM runs) - ?2)) ORDER BY id",
+                 SQL_INT(q->run), SQL_INT(FINISHED_RUNS_LISTED));
     for (size_t i = 0; i < json_array_size(runs); i++)
         overview_add(q->db, json_array_get(runs, i));
-    json_t *gpus = database_rows(
-        q->db,
-        sql_plain(
-            q->db,
-            "SELECT worker, host, gpus.name, gpus.megabytes, faults, set_aside_until FROM workers "
-            "JOIN gpus ON worker = id WHERE state = 'present' ORDER BY id, slot"));
+    json_t *gpus = sql_rows(
+        q->db, "SELECT worker, host, gpus.name, gpus.megabytes, faults, set_aside_until FROM "
+               "workers JOIN gpus ON worker = id WHERE state = 'present' ORDER BY id, slot");
     json_t *workers = list_workers(q);
     overview_add_pace(q->db, workers);
     return json_pack("{s:o,s:o,s:o}", "runs", runs, "workers", workers, "gpus", gpus);
@@ -74,34 +69,28 @@ static json_t *answer_jobs(const struct query *q)
 {
     return json_pack(
         "{s:o}", "rows",
-        database_rows(
-            q->db,
-            sql_select(q->db,
-                       "SELECT jobs.id, run, stage, iteration, shard, kind, jobs.state, attempts, "
-                       "coalesce(last.backend, jobs.backend) AS backend, host, round(ended_at - "
-                       "started_at, 3) AS seconds FROM jobs "
-                       "LEFT JOIN attempts AS last ON last.id = (SELECT max(id) FROM attempts "
-                       "WHERE job = jobs.id) "
-                       "LEFT JOIN workers ON workers.id = worker "
-                       "WHERE jobs.id > ?1 AND ?2 IN (0, run) AND ?3 IN ('', stage) AND ?4 IN ('', "
-                       "jobs.state) ORDER BY jobs.id LIMIT ?5",
-                       SQL_INT(json_get_i64(q->request, "after")), SQL_INT(q->run),
-                       SQL_TEXT(json_get_text(q->request, "stage")),
-                       SQL_TEXT(json_get_text(q->request, "state")), SQL_INT(QUERY_PAGE_ROWS))));
+        sql_rows(q->db,
+                 "SELECT jobs.id, run, stage, iteration, shard, kind, jobs.state, attempts, "
+                 "coalesce(last.backend, jobs.backend) AS backend, host, round(ended_at - "
+                 "started_at, 3) AS seconds FROM jobs LEFT JOIN attempts AS last ON last.id = "
+                 "(SELECT max(id) FROM attempts WHERE job = jobs.id) LEFT JOIN workers ON "
+                 "workers.id = worker WHERE jobs.id > ?1 AND ?2 IN (0, run) AND ?3 IN ('', stage) "
+                 "AND ?4 IN ('', jobs.state) ORDER BY jobs.id LIMIT ?5",
+                 SQL_INT(json_get_i64(q->request, "after")), SQL_INT(q->run),
+                 SQL_TEXT(json_get_text(q->request, "stage")),
+                 SQL_TEXT(json_get_text(q->request, "state")), SQL_INT(QUERY_PAGE_ROWS)));
 }
 
 static json_t *answer_failures(const struct query *q)
 {
     return json_pack(
         "{s:o}", "rows",
-        database_rows(
-            q->db, sql_select(q->db,
-                              "SELECT failures.id, failures.run, job, attempt, stage, iteration, "
-                              "class, utterance, host, gpu, message, remedy, log_tail, at "
-                              "FROM failures JOIN jobs ON jobs.id = job WHERE failures.id > ?1 AND "
-                              "?2 IN (0, failures.run) ORDER BY failures.id LIMIT ?3",
-                              SQL_INT(json_get_i64(q->request, "after")), SQL_INT(q->run),
-                              SQL_INT(QUERY_PAGE_ROWS))));
+        sql_rows(
+            q->db,
+            "SELECT failures.id, failures.run, job, attempt, stage, iteration, class, utterance, "
+            "host, gpu, message, remedy, log_tail, at FROM failures JOIN jobs ON jobs.id = job "
+            "WHERE failures.id > ?1 AND ?2 IN (0, failures.run) ORDER BY failures.id LIMIT ?3",
+            SQL_INT(json_get_i64(q->request, "after")), SQL_INT(q->run), SQL_INT(QUERY_PAGE_ROWS)));
 }
 
 static json_t *answer_logs(const struct query *q)
@@ -112,39 +101,32 @@ static json_t *answer_logs(const struct query *q)
             q->db,
             "SELECT job FROM failures WHERE run = ? AND attempt IS NOT NULL ORDER BY id DESC",
             SQL_INT(q->run));
-    json_t *job = database_first(database_rows(
-        q->db,
-        sql_select(q->db,
-                   "SELECT id, run, stage, iteration, shard, kind, state FROM jobs WHERE id = ?",
-                   SQL_INT(id))));
+    json_t *job = sql_row(
+        q->db, "SELECT id, run, stage, iteration, shard, kind, state FROM jobs WHERE id = ?",
+        SQL_INT(id));
     if (!job) {
         error_set(q->err, FAULT_INPUT, "there is no such job; name one that 'drover jobs' lists");
         return NULL;
     }
     return json_pack(
         "{s:o,s:o}", "job", job, "attempts",
-        database_rows(
-            q->db,
-            sql_select(q->db,
-                       "SELECT attempts.id, attempts.worker, workers.host, backend, gpus.name AS "
-                       "gpu, outcome, started_at, ended_at, log, message, remedy "
-                       "FROM attempts JOIN workers ON workers.id = attempts.worker LEFT JOIN gpus "
-                       "USING (worker, slot) "
-                       "LEFT JOIN failures ON failures.job = ?1 AND attempt = attempts.id WHERE "
-                       "attempts.job = ?1 ORDER BY attempts.id",
-                       SQL_INT(id))));
+        sql_rows(q->db,
+                 "SELECT attempts.id, attempts.worker, workers.host, backend, gpus.name AS gpu, "
+                 "outcome, started_at, ended_at, log, message, remedy FROM attempts JOIN workers "
+                 "ON workers.id = attempts.worker LEFT JOIN gpus USING (worker, slot) LEFT JOIN "
+                 "failures ON failures.job = ?1 AND attempt = attempts.id WHERE attempts.job = ?1 "
+                 "ORDER BY attempts.id",
+                 SQL_INT(id)));
 }
 
 static json_t *answer_demand(const struct query *q)
 {
-    json_t *jobs = database_rows(
-        q->db, sql_plain(q->db, "SELECT backend, sum(state = 'ready') AS ready, sum(state = "
-                                "'running') AS running FROM jobs "
-                                "WHERE run IN (SELECT id FROM runs WHERE state = 'running') AND "
-                                "state IN ('ready', 'running') GROUP BY backend"));
-    json_t *answer = database_first(
-        database_rows(q->db, sql_plain(q->db, "SELECT name AS realm, (SELECT count(*) FROM runs "
-                                              "WHERE state = 'running') AS runs FROM realm")));
+    json_t *jobs =
+        sql_rows(q->db, "SELECT backend, sum(state = 'ready') AS ready, sum(state = 'running') AS "
+                        "running FROM jobs WHERE run IN (SELECT id FROM runs WHERE state = "
+                        "'running') AND state IN ('ready', 'running') GROUP BY backend");
+    json_t *answer = sql_row(q->db, "SELECT name AS realm, (SELECT count(*) FROM runs "
+                                    "WHERE state = 'running') AS runs FROM realm");
     json_object_set_new(answer, "jobs", jobs);
     json_object_set_new(answer, "workers", list_workers(q));
     return answer;

@@ -13,17 +13,16 @@ static int64_t mark_claimed(struct database *db, const struct symbols *names, bo
                             int64_t now_ms)
 {
     sqlite3_stmt *row =
-        sql_plain(db, "SELECT atom FROM jobs, json_tree(result, '$.outputs') WHERE state = 'done' "
-                      "AND type = 'text' "
-                      "AND run IN (SELECT id FROM runs WHERE collected_at IS NULL)");
+        sql_select(db, "SELECT atom FROM jobs, json_tree(result, '$.outputs') WHERE state = 'done' "
+                       "AND type = 'text' "
+                       "AND run IN (SELECT id FROM runs WHERE collected_at IS NULL)");
     while (database_next(db, row)) {
         int32_t index = symbols_find(names, database_text(row, 0));
         if (index >= 0)
             claimed[index] = true;
     }
-    int64_t oldest_ms =
-        database_finish(db, sql_plain(db, "SELECT min(started_at) * 1000 FROM attempts INDEXED BY "
-                                          "attempts_open WHERE outcome IS NULL"));
+    int64_t oldest_ms = sql_run(db, "SELECT min(started_at) * 1000 FROM attempts INDEXED BY "
+                                    "attempts_open WHERE outcome IS NULL");
     return oldest_ms ? oldest_ms - CLOCK_SLACK_MS : now_ms + CLOCK_SLACK_MS;
 }
 

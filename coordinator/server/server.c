@@ -71,15 +71,14 @@ static int listen_at(struct server *server, const char *address, struct error *e
 static int open_parts(struct server *server, const struct server_settings *settings,
                       struct error *err)
 {
-    char *own_store = mem_printf("%s/artifacts", settings->state);
-    struct coordinator_settings core = {server->database,
-                                        settings->store ? settings->store : own_store,
-                                        settings->is_service, settings->store != NULL, true};
+    struct coordinator_settings core = {
+        server->database,
+        settings->store ? settings->store : path_printf("%s/artifacts", settings->state).text,
+        settings->is_service, settings->store != NULL, true};
     if (!text_is_valid(core.store))
         error_set(err, FAULT_INPUT, "name the folder %s with a path in UTF-8", core.store);
     else if (folder_make(settings->state, err) == 0)
         server->core = coordinator_open(&core, now_ms(server), err);
-    free(own_store);
     if (!server->core)
         return -1;
     const char *store = coordinator_store(server->core);
@@ -92,9 +91,8 @@ static int open_parts(struct server *server, const struct server_settings *setti
     }
     coordinator_set_address(server->core, server->address);
     /* On a full disk this fails, and the service must still start. */
-    char *note = mem_printf("%s/" SERVER_ADDRESS_FILE, settings->state);
-    file_write(note, server->address, strlen(server->address), NOT_DURABLE, err);
-    free(note);
+    file_write(path_printf("%s/" SERVER_ADDRESS_FILE, settings->state).text, server->address,
+               strlen(server->address), NOT_DURABLE, err);
     if (store_mark(store, database_id, err))
         return -1;
     server->io_pool =

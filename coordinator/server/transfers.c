@@ -28,15 +28,15 @@ static int refuse(const struct transfer *t)
         "the job asked for a file that is not among its run's inputs, outputs and artifacts");
 }
 
-/* The artifact or output that a request names, as a new string; NULL if it may not. */
-static char *named_path(const struct transfer *t)
+/* The artifact or output that a request names. False if the job may not touch it. */
+static bool find_path(const struct transfer *t, struct file_path *path)
 {
     struct digest digest;
     const char *out = json_get_text(t->permissions, "out");
     const char *output = json_get_text(t->request, "output");
-    if (digest_parse(json_get_text(t->request, "digest"), &digest))
-        return store_path(t->store, &digest);
-    return *out && output_name_is_valid(output) ? mem_printf("%s/%s", out, output) : NULL;
+    bool is_artifact = digest_parse(json_get_text(t->request, "digest"), &digest);
+    *path = is_artifact ? store_path(t->store, &digest) : path_printf("%s/%s", out, output);
+    return is_artifact || (*out && output_name_is_valid(output));
 }
 
 /* Returns -1 with errno set. A pipe or a device would never end, so it reads as empty. */
@@ -73,13 +73,12 @@ static int serve_has(const struct transfer *t)
 
 static int serve_get(const struct transfer *t)
 {
-    char *path = named_path(t);
-    int status = !path ? refuse(t)
-                 : send_chunk(t, path, WIRE_CHUNK_BYTES)
-                     ? fail_errno(t->err, FAULT_ARTIFACT, "cannot read %s", path)
-                     : 0;
-    free(path);
-    return status;
+    struct file_path path;
+    if (!find_path(t, &path))
+        return refuse(t);
+    if (send_chunk(t, path.text, WIRE_CHUNK_BYTES))
+        return fail_errno(t->err, FAULT_ARTIFACT, "cannot read %s", path.text);
+    return 0;
 }
 
 /* False if the job may write no outputs. */
@@ -149,22 +148,19 @@ static int serve_put(const struct transfer *t)
 {
     struct digest whole = {0};
     struct manifest m;
+    struct file_path path;
     bool is_artifact = digest_parse(json_get_text(t->request, "digest"), &whole);
-    char *path = is_artifact || open_manifest(t, &m) ? named_path(t) : NULL;
-    if (!path)
+    if (!(is_artifact || open_manifest(t, &m)) || !find_path(t, &path))
         return refuse(t);
-    char *partial = NULL;
-    if (!is_artifact) {
-        digest_parse(json_get_text(t->request, "whole"), &whole);
-        partial = manifest_partial(&m, json_get_text(t->request, "output"), t->err);
-    } else if (store_prepare(t->store, t->err) == 0) {
-        partial = mem_printf("%s/tmp/%s.%" PRId64, t->store, whole.hex,
-                             json_get_i64(t->request, "token"));
-    }
-    int status = partial ? receive(t, is_artifact ? NULL : &m, &whole, partial, path) : -1;
-    free(partial);
-    free(path);
-    return status;
+    struct file_path partial =
+        path_printf("%s/tmp/%s.%" PRId64, t->store, whole.hex, json_get_i64(t->request, "token"));
+    if (is_artifact)
+        return store_prepare(t->store, t->err) ? -1
+                                               : receive(t, NULL, &whole, partial.text, path.text);
+    digest_parse(json_get_text(t->request, "whole"), &whole);
+    if (manifest_partial(&m, json_get_text(t->request, "output"), &partial, t->err))
+        return -1;
+    return receive(t, &m, &whole, partial.text, path.text);
 }
 
 static bool names_outputs_alone(const struct buffer *entries)
@@ -183,9 +179,9 @@ static int serve_reserve(const struct transfer *t)
     struct manifest m;
     if (!open_manifest(t, &m))
         return refuse(t);
-    char *path = mem_printf("%s/" OUTPUT_RESERVATION, m.folder);
     struct buffer entries = {0};
-    int status = file_read(path, SIZE_MAX / 4, &entries, t->err);
+    int status = file_read(path_printf("%s/" OUTPUT_RESERVATION, m.folder).text, SIZE_MAX / 4,
+                           &entries, t->err);
     if (status == 0 && !names_outputs_alone(&entries))
         status = refuse(t);
     if (status == 0)
@@ -193,7 +189,6 @@ static int serve_reserve(const struct transfer *t)
             t->reply, "answer",
             reservation_make(&m, json_object_get(t->request, "terms"), &entries, t->err));
     buffer_free(&entries);
-    free(path);
     return status;
 }
 
@@ -237,18 +232,18 @@ static int serve_list(const struct transfer *t)
     const char *ignored = folder + MIN(strlen(folder) + 1, t->payload->size);
     if (!is_input(t, folder) || (*ignored && !is_input(t, ignored)))
         return refuse(t);
-    char *kept = mem_printf("%s/tmp/listing.%" PRId64, t->store, json_get_i64(t->request, "token"));
+    struct file_path kept =
+        path_printf("%s/tmp/listing.%" PRId64, t->store, json_get_i64(t->request, "token"));
     int status = 0;
     if (offset_of(t) == 0) {
         status = input_walk(folder, ignored, t->answer, t->err);
         if (status == 0 && t->answer->size > WIRE_CHUNK_BYTES)
-            status = file_write(kept, t->answer->data, t->answer->size, NOT_DURABLE, t->err);
+            status = file_write(kept.text, t->answer->data, t->answer->size, NOT_DURABLE, t->err);
         json_set_int(t->reply, "bytes", (int64_t)t->answer->size);
         t->answer->size = MIN(t->answer->size, (size_t)WIRE_CHUNK_BYTES);
-    } else if (send_chunk(t, kept, WIRE_CHUNK_BYTES)) {
-        status = fail_errno(t->err, FAULT_LOST, "cannot read %s", kept);
+    } else if (send_chunk(t, kept.text, WIRE_CHUNK_BYTES)) {
+        status = fail_errno(t->err, FAULT_LOST, "cannot read %s", kept.text);
     }
-    free(kept);
     return status;
 }
 

@@ -4,15 +4,11 @@
 
 #include <math.h>
 
-/* Neighbouring bins of a filterbank correlate at about 0.9, and cepstra hardly at all. */
-#define CORRELATION_BETWEEN 0.55
 /* C0 is on a scale of its own. It is brought within this range, in natural logs of energy. */
 #define ENERGY_RANGE 13.0F
 /* Logarithms and their cepstra stay far below this. One matrix beyond it would swamp the mean and
  * variance of its speaker. */
 #define MAGNITUDE_MAX 1e4F
-
-enum { CORRELATED_MAX = 200 };
 
 void given_reader_close(struct given_reader *reader)
 {
@@ -47,43 +43,6 @@ int given_read(struct given_reader *reader, const struct place_in_file *place, c
         ark_refuse(ark, "has %d columns; give MFCC or a filterbank, with %d to %d", m->columns,
                    GIVEN_DIM_MIN, GIVEN_DIM_MAX);
     return ark_check(ark, err);
-}
-
-static double mean_correlation(const struct matrix *m)
-{
-    double total = 0;
-    for (int32_t column = 1; column < m->columns; column++) {
-        double a = 0, b = 0, aa = 0, bb = 0, ab = 0;
-        for (size_t row = 0; row < (size_t)m->rows; row++) {
-            const float *pair = m->values.items + row * (size_t)m->columns + column - 1;
-            a += pair[0];
-            b += pair[1];
-            aa += (double)pair[0] * pair[0];
-            bb += (double)pair[1] * pair[1];
-            ab += (double)pair[0] * pair[1];
-        }
-        total += (ab - a * b / m->rows) /
-                 sqrt(MAX((aa - a * a / m->rows) * (bb - b * b / m->rows), 1e-20));
-    }
-    return total / (m->columns - 1);
-}
-
-int given_probe(struct given_reader *reader, const struct place_in_file *place,
-                struct corpus_item *item, struct given_features *known, struct error *err)
-{
-    struct input_info info;
-    input_inspect(place->path, &info);
-    if (given_read(reader, place, item->id, known->dim, err))
-        return -1;
-    if (reader->utterances++ < CORRELATED_MAX)
-        reader->correlation += mean_correlation(&reader->matrix) - CORRELATION_BETWEEN;
-    known->dim = reader->matrix.columns;
-    known->is_filterbank = reader->correlation > 0;
-    item->seconds = reader->matrix.rows * known->frame_shift_ms / 1000;
-    item->origin.features = *place;
-    item->origin.bytes = info.bytes;
-    item->origin.stamp = info.changed_ns;
-    return 0;
 }
 
 void given_convert(const struct matrix *matrix, bool is_filterbank, int32_t cepstra, float *mfcc,

@@ -4,7 +4,6 @@
 #ifndef DROVER_CORPUS_KALDI_GIVEN_H
 #define DROVER_CORPUS_KALDI_GIVEN_H
 
-#include "corpus/corpus.h"
 #include "corpus/kaldi/table.h"
 
 enum { GIVEN_DIM_MIN = 3, GIVEN_DIM_MAX = 128 };
@@ -13,8 +12,6 @@ enum { GIVEN_DIM_MIN = 3, GIVEN_DIM_MAX = 128 };
 struct given_reader {
     struct ark ark;
     struct matrix matrix;
-    double correlation; /* of neighbouring columns, so far: above 0 for a filterbank */
-    int32_t utterances; /* utterances */
 };
 
 void given_reader_close(struct given_reader *reader);
@@ -22,9 +19,6 @@ void given_reader_close(struct given_reader *reader);
 /* Reads `reader->matrix`, which must be finite and, unless `dim` is 0, that wide. */
 int given_read(struct given_reader *reader, const struct place_in_file *place, const char *id,
                int32_t dim, struct error *err);
-/* Reads an utterance's features, gives them to the item, and adds to what is known of them all. */
-int given_probe(struct given_reader *reader, const struct place_in_file *place,
-                struct corpus_item *item, struct given_features *known, struct error *err);
 
 /* Fills mfcc [rows][cepstra] and log_energy [rows]. */
 void given_convert(const struct matrix *matrix, bool is_filterbank, int32_t cepstra, float *mfcc,

@@ -56,21 +56,14 @@ const struct listing_entry *listing_find(const struct listing *listing, const ch
     return index < 0 ? NULL : &listing->entries.items[index];
 }
 
-static const char *keep(char *text, struct arena *arena)
-{
-    const char *kept = arena_strdup(arena, text);
-    free(text);
-    return kept;
-}
-
 struct search_path search_path_for(const char *listing, const char *given, struct arena *arena)
 {
     struct search_path search_path = {0};
     if (*given)
         search_path.folders[search_path.count++] = given;
-    search_path.folders[search_path.count++] = keep(path_absolute(NULL, "."), arena);
+    search_path.folders[search_path.count++] = arena_adopt(arena, path_absolute(NULL, "."));
     for (const char *folder = listing; search_path.count < COUNT_OF(search_path.folders);)
-        search_path.folders[search_path.count++] = folder = keep(path_parent(folder), arena);
+        search_path.folders[search_path.count++] = folder = arena_adopt(arena, path_parent(folder));
     return search_path;
 }
 

@@ -1,5 +1,6 @@
 #include "corpus/labels/boundaries.h"
 
+#include "base/files/file.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "corpus/labels/edits.h"
@@ -73,17 +74,12 @@ static void compare_utterance(struct comparison *c, const struct labelled_uttera
     free(c->sides[1].labels);
 }
 
-static const char *last_part(const char *id)
-{
-    return strrchr(id, '/') ? strrchr(id, '/') + 1 : id;
-}
-
 /* An object from last parts to the utterance that has each, or -1 if several have. */
 static json_t *index_last_parts(const struct symbols *ids)
 {
     json_t *index = json_object();
     for (int32_t i = 0; i < ids->count; i++) {
-        const char *part = last_part(ids->names[i]);
+        const char *part = path_name(ids->names[i]);
         json_object_set_new_nocheck(index, part,
                                     json_integer(json_object_get(index, part) ? -1 : i));
     }
@@ -144,7 +140,7 @@ json_t *boundaries_compare(const struct timed_labels *reference,
     int64_t found = 0;
     int64_t edges = 0;
     for (int32_t i = 0; i < reference->ids.count; i++) {
-        const char *part = last_part(reference->ids.names[i]);
+        const char *part = path_name(reference->ids.names[i]);
         int32_t other = symbols_find(&hypothesis->ids, reference->ids.names[i]);
         if (other < 0 && json_get_int(own_parts, part) >= 0 && json_object_get(other_parts, part))
             other = json_get_int(other_parts, part);

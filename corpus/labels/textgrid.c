@@ -64,13 +64,6 @@ static const char *scan_string(struct scanner *s)
     return text;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    double a = ((const struct interval *)left)->start;
-    double b = ((const struct interval *)right)->start;
-    return (a > b) - (a < b);
-}
-
 static void scan_tier(struct scanner *s, struct textgrid *grid)
 {
     bool has_intervals = strcmp(scan_string(s), "IntervalTier") == 0;
@@ -86,7 +79,7 @@ static void scan_tier(struct scanner *s, struct textgrid *grid)
     }
     for (int32_t i = 1; i < tier.count && !s->failed; i++) {
         if (tier.intervals[i].start < tier.intervals[i - 1].start) {
-            qsort(tier.intervals, (size_t)tier.count, sizeof *tier.intervals, compare_starts);
+            qsort(tier.intervals, (size_t)tier.count, sizeof *tier.intervals, interval_compare);
             break;
         }
     }

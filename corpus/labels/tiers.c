@@ -6,6 +6,22 @@
 
 #include "base/text.h"
 
+int interval_compare(const void *left, const void *right)
+{
+    const struct interval *a = left;
+    const struct interval *b = right;
+    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
+                                : (a->end > b->end) - (a->end < b->end);
+}
+
+bool tier_is_called(const char *name, const char *kind)
+{
+    size_t length = strlen(name);
+    size_t at = length - MIN(length, strlen(kind));
+    return strcasecmp(name + at, kind) == 0 &&
+           (at == 0 || (at >= 3 && strncmp(name + at - 3, " - ", 3) == 0));
+}
+
 static void add_quoted(struct buffer *out, const char *text)
 {
     buffer_add_text(out, "\"");

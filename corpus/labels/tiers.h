@@ -18,6 +18,11 @@ struct tier {
     bool has_points; /* each is an interval's start */
 };
 
+/* For qsort(): by start, and then by end. */
+int interval_compare(const void *left, const void *right);
+/* Tiers named "Words" and "Ann - words" are both called "words". */
+bool tier_is_called(const char *name, const char *kind);
+
 /* Praat's long text form. Gaps are filled with empty intervals, and overlaps are trimmed. An
  * interval that then has no length is left out if it is empty, and otherwise gets 10 microseconds.
  */

@@ -1,5 +1,6 @@
 #include "corpus/labels/timed_labels.h"
 
+#include "base/files/file.h"
 #include "base/files/inputs.h"
 #include "base/files/text_file.h"
 #include "corpus/labels/textgrid.h"
@@ -79,19 +80,13 @@ static int parse_ctm(char *text, const char *path, enum tier_kind kind, struct t
 /* "words", "Word" and "Ann - words" all hold words. */
 static bool holds(const char *name, enum tier_kind kind)
 {
-    const char *dash = strstr(name, " - ");
-    while (dash && strstr(dash + 1, " - "))
-        dash = strstr(dash + 1, " - ");
-    name = dash ? dash + strlen(" - ") : name;
-    size_t length = strlen(TIER_NAMES[kind]);
-    return strncasecmp(name, TIER_NAMES[kind], length) == 0 &&
-           (!name[length] || strcasecmp(name + length, "s") == 0);
+    return tier_is_called(name, TIER_NAMES[kind]) ||
+           tier_is_called(name, kind == TIER_WORDS ? "words" : "phones");
 }
 
-static bool has_extension(const char *path, const char *extension)
+static bool is_textgrid(const char *path)
 {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot + 1, extension) == 0;
+    return strcasecmp(path_extension(path), ".TextGrid") == 0;
 }
 
 /* `name` is the part of the path that makes the id. */
@@ -103,9 +98,8 @@ static int read_file(const char *path, const char *name, enum tier_kind kind,
     struct textgrid grid = {0};
     int status = text_read_file(path, "", FILE_BYTES_MAX, &text, err);
     if (status == 0)
-        status = has_extension(path, "TextGrid")
-                     ? textgrid_parse(text.data, path, &scratch, &grid, err)
-                     : parse_ctm(text.data, path, kind, labels, err);
+        status = is_textgrid(path) ? textgrid_parse(text.data, path, &scratch, &grid, err)
+                                   : parse_ctm(text.data, path, kind, labels, err);
     for (int32_t i = 0; i < grid.count && status == 0; i++) {
         const char *id = arena_strndup(&scratch, name, strlen(name) - strlen(".TextGrid"));
         for (int32_t at = 0; !grid.tiers[i].has_points && holds(grid.tiers[i].name, kind) &&
@@ -129,7 +123,7 @@ static int read_folder(const char *folder, enum tier_kind kind, struct timed_lab
     for (size_t at = 0; at < paths.size && status == 0; at += strlen(paths.data + at) + 1) {
         const char *path = paths.data + at;
         const char *below = path + strlen(folder);
-        if (has_extension(path, "TextGrid"))
+        if (is_textgrid(path))
             status = read_file(path, below + (*below == '/'), kind, labels, err);
         else if (access(path, F_OK) != 0)
             status = fail_errno(err, FAULT_INPUT, "mend or remove the link %s", path);
@@ -138,31 +132,23 @@ static int read_folder(const char *folder, enum tier_kind kind, struct timed_lab
     return status;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    const struct interval *a = left;
-    const struct interval *b = right;
-    return a->start != b->start ? (a->start > b->start) - (a->start < b->start)
-                                : (a->end > b->end) - (a->end < b->end);
-}
-
 int timed_labels_read(const char *path, enum tier_kind kind, struct timed_labels *labels,
                       struct error *err)
 {
     struct stat info;
     if (stat(path, &info) != 0)
         return fail_errno(err, FAULT_INPUT, "cannot open %s", path);
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *name = path_name(path);
     int status = 0;
     if (S_ISDIR(info.st_mode))
         status = read_folder(path, kind, labels, err);
-    else if (has_extension(path, "TextGrid") ||
-             (strcasestr(name, "phon") != NULL) == (kind == TIER_PHONES))
+    else if (is_textgrid(path) || (strcasestr(name, "phon") != NULL) == (kind == TIER_PHONES))
         status = read_file(path, name, kind, labels, err);
     for (size_t i = 0; i < labels->utterances.count; i++) {
         struct labelled_utterance *u = &labels->utterances.items[i];
         if (u->intervals.count > 0)
-            qsort(u->intervals.items, u->intervals.count, sizeof(struct interval), compare_starts);
+            qsort(u->intervals.items, u->intervals.count, sizeof(struct interval),
+                  interval_compare);
     }
     return status;
 }

@@ -29,23 +29,25 @@ enum key_role role_from_name(const char *name)
     return ROLE_NONE;
 }
 
-char *keys_path(const char *name)
+struct file_path keys_path(const char *name)
 {
     const char *chosen = getenv("DROVER_KEYS");
     const char *configuration = getenv("XDG_CONFIG_HOME");
-    char *folder = chosen && *chosen                 ? mem_strdup(chosen)
-                   : configuration && *configuration ? mem_printf("%s/drover", configuration)
-                                                     : host_home_path(".config/drover");
-    char *path = mem_printf("%s/%s", folder, name);
-    free(folder);
+    char *home = host_home_path(".config");
+    struct file_path path =
+        chosen && *chosen
+            ? path_printf("%s/%s", chosen, name)
+            : path_printf("%s/drover/%s", configuration && *configuration ? configuration : home,
+                          name);
+    free(home);
     return path;
 }
 
 char *keys_choose(const char *given, enum key_role role)
 {
     given = given ? given : getenv("DROVER_KEY");
-    return given && *given ? mem_strdup(given)
-                           : keys_path(role == ROLE_USER ? "user.key" : "worker.key");
+    return mem_strdup(
+        given && *given ? given : keys_path(role == ROLE_USER ? "user.key" : "worker.key").text);
 }
 
 static json_t *read_object(const char *path, struct error *err)
@@ -111,10 +113,8 @@ static int make_key(const char *path, const struct key_file *coordinator, struct
 
 json_t *keys_allowed(struct error *err)
 {
-    char *path = keys_path("allowed.json");
-    json_t *allowed = access(path, F_OK) == 0 ? read_object(path, err) : json_object();
-    free(path);
-    return allowed;
+    struct file_path path = keys_path("allowed.json");
+    return access(path.text, F_OK) == 0 ? read_object(path.text, err) : json_object();
 }
 
 /* The key folder while this process alone may change it. */
@@ -140,37 +140,32 @@ static int admit(struct keyring *ring, const char *name, enum key_role role, con
 /* The list is written last, so a first start that was killed is begun again. */
 static int make_missing_keys(struct keyring *ring, struct error *err)
 {
-    char *own = keys_path("coordinator.key");
-    char *list = keys_path("allowed.json");
-    bool is_new = access(own, F_OK) != 0;
-    int status = is_new ? make_key(own, NULL, &ring->coordinator, err)
-                        : keys_read(own, &ring->coordinator, err);
+    struct file_path own = keys_path("coordinator.key");
+    bool is_new = access(own.text, F_OK) != 0;
+    int status = is_new ? make_key(own.text, NULL, &ring->coordinator, err)
+                        : keys_read(own.text, &ring->coordinator, err);
     for (enum key_role role = ROLE_WORKER; role <= ROLE_USER && status == 0; role++) {
-        char *name = mem_printf("%s.key", role_name(role));
-        char *path = keys_path(name);
-        if (is_new || access(list, F_OK) != 0 || access(path, F_OK) != 0)
-            status = admit(ring, role_name(role), role, path, err);
-        free(name);
-        free(path);
+
+        struct file_path path = keys_path(role == ROLE_USER ? "user.key" : "worker.key");
+        if (is_new || access(keys_path("allowed.json").text, F_OK) != 0 ||
+            access(path.text, F_OK) != 0)
+            status = admit(ring, role_name(role), role, path.text, err);
     }
-    free(own);
-    free(list);
     return status;
 }
 
 static int open_ring(struct keyring *ring, struct error *err)
 {
     *ring = (struct keyring){.lock = -1};
-    char *path = keys_path("lock");
-    char *folder = path_parent(path);
+    struct file_path path = keys_path("lock");
+    char *folder = path_parent(path.text);
     bool is_new = access(folder, F_OK) != 0;
     int status = folder_make(folder, err);
     if (status == 0 && is_new)
         chmod(folder, 0700);
-    if (status == 0 && (ring->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+    if (status == 0 && (ring->lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
         status = fail_errno(err, FAULT_SYSTEM,
                             "set DROVER_KEYS to a folder of your own; cannot write in %s", folder);
-    free(path);
     free(folder);
     if (status != 0)
         return -1;
@@ -181,10 +176,8 @@ static int open_ring(struct keyring *ring, struct error *err)
 
 static int close_ring(struct keyring *ring, int status, struct error *err)
 {
-    char *path = keys_path("allowed.json");
-    if (ring->changed && write_object(path, ring->allowed, err))
+    if (ring->changed && write_object(keys_path("allowed.json").text, ring->allowed, err))
         status = -1;
-    free(path);
     json_decref(ring->allowed);
     if (ring->lock >= 0)
         close(ring->lock);

@@ -7,7 +7,7 @@
 #ifndef DROVER_SCHEMAS_WIRE_KEYS_H
 #define DROVER_SCHEMAS_WIRE_KEYS_H
 
-#include "base/error.h"
+#include "base/files/file.h"
 #include "base/json.h"
 
 enum { KEY_CHARS = 40, KEY_NAME_BYTES = 64 };
@@ -22,9 +22,8 @@ struct key_file {
 const char *role_name(enum key_role role);
 enum key_role role_from_name(const char *name);
 
-/* A file in the key folder: DROVER_KEYS, or else drover/ in the user's configuration. A new string.
- */
-char *keys_path(const char *name);
+/* A file in the key folder: DROVER_KEYS, or else drover/ in the user's configuration. */
+struct file_path keys_path(const char *name);
 /* The file that a peer uses: `given` (may be NULL), DROVER_KEY, or the owner's. A new string. */
 char *keys_choose(const char *given, enum key_role role);
 int keys_read(const char *path, struct key_file *key, struct error *err);

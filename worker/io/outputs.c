@@ -7,9 +7,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static char *path_of(const struct job *job, const char *name)
+static struct file_path path_of(const struct job *job, const char *name)
 {
-    return mem_printf("%s/%s", json_get_text(job->params, "out"), name);
+    return path_printf("%s/%s", json_get_text(job->params, "out"), name);
 }
 
 static struct manifest manifest_of(const struct job *job)
@@ -51,14 +51,10 @@ int output_write(struct job *job, const char *name, const struct buffer *bytes,
 int output_open(struct job *job, const char *name, struct atomic_file *file)
 {
     struct manifest m = manifest_of(job);
-    char *path = path_of(job, name);
-    char *temporary = job->transfer_client
-                          ? mem_printf("%s/%016" PRIx64, job->scratch, host_random())
-                          : manifest_partial(&m, name, job->err);
-    int status = temporary ? atomic_open(file, path, temporary, job->err) : -1;
-    free(temporary);
-    free(path);
-    return status;
+    struct file_path temporary = path_printf("%s/%016" PRIx64, job->scratch, host_random());
+    if (!job->transfer_client && manifest_partial(&m, name, &temporary, job->err))
+        return -1;
+    return atomic_open(file, path_of(job, name).text, temporary.text, job->err);
 }
 
 int output_commit(struct job *job, const char *name, struct atomic_file *file)
@@ -85,10 +81,8 @@ int output_read(struct job *job, const char *name, struct buffer *bytes)
                        job->err->fault != FAULT_ARTIFACT
                    ? -1
                    : 0;
-    char *path = path_of(job, name);
-    int status = access(path, F_OK) == 0 ? file_read(path, SIZE_MAX / 4, bytes, job->err) : 0;
-    free(path);
-    return status;
+    struct file_path path = path_of(job, name);
+    return access(path.text, F_OK) == 0 ? file_read(path.text, SIZE_MAX / 4, bytes, job->err) : 0;
 }
 
 /* Takes over the request. */

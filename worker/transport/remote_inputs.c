@@ -94,10 +94,9 @@ static const char *fetch(void *context, const char *path)
         errno = EISDIR;
         return NULL;
     }
-    const char *dot = strrchr(path, '.');
+
     drop_copy(d);
-    d->copy = mem_printf("%s/%016" PRIx64 "%.16s", d->scratch, host_random(),
-                         dot && !strchr(dot, '/') ? dot : "");
+    d->copy = mem_printf("%s/%016" PRIx64 "%.16s", d->scratch, host_random(), path_extension(path));
     struct error err;
     int fd = open(d->copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     bool has_all = d->part_offset == 0 && (int64_t)d->part.size == info.bytes;

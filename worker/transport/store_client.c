@@ -74,9 +74,7 @@ static json_t *request_for(const char *type, const struct digest *digest)
 
 static void note_use(const struct store_client *client, const struct digest *digest)
 {
-    char *path = store_path(client->copies, digest);
-    utimensat(AT_FDCWD, path, NULL, 0);
-    free(path);
+    utimensat(AT_FDCWD, store_path(client->copies, digest).text, NULL, 0);
 }
 
 size_t store_client_read(const struct store_client *client, const struct digest *digest, char *room,

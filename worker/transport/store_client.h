@@ -17,7 +17,7 @@ struct store_client {
 /* Appends to `missing` those of the digests that are not to be had. */
 int store_client_find_missing(struct store_client *client, json_t *digests, json_t *missing,
                               struct error *err);
-/* As store_read(), store_get() and store_put(). */
+/* As store_read(), store_get() and store_write(), but the last seals the artifact too. */
 size_t store_client_read(const struct store_client *client, const struct digest *digest, char *room,
                          size_t room_bytes);
 int store_client_get(struct store_client *client, const struct digest *digest,

@@ -281,7 +281,7 @@ static void submit(struct world *w, int index)
 static void act_as_user(struct world *w)
 {
     struct database *db = coordinator_database(w->core);
-    json_t *runs = database_rows(db, sql_plain(db, "SELECT id, state, out FROM runs ORDER BY out"));
+    json_t *runs = sql_rows(db, "SELECT id, state, out FROM runs ORDER BY out");
     bool submitted[RUNS] = {false};
     w->all_done = json_array_size(runs) == RUNS;
     for (size_t i = 0; i < json_array_size(runs); i++) {
@@ -338,7 +338,7 @@ static void tick(struct world *w)
 }
 
 #define expect_none(sql)                                                                           \
-    (database_finish(db, sql_plain(db, "SELECT count(*) FROM " sql)) == 0                          \
+    (sql_run(db, "SELECT count(*) FROM " sql) == 0                                                 \
          ? (void)0                                                                                 \
          : fail_test("seed %d has rows in %s", seed, sql))
 
@@ -358,10 +358,10 @@ static const char *check_end(const struct world *w, int seed)
                     "jobs.id AND outcome = 'done')");
         expect_none("failures WHERE class = 'artifact'");
     }
-    totals.jobs += database_finish(db, sql_plain(db, "SELECT count(*) FROM jobs"));
+    totals.jobs += sql_run(db, "SELECT count(*) FROM jobs");
     sqlite3_stmt *row =
-        sql_plain(db, "SELECT json_extract(spec, '$.inputs') FROM jobs JOIN runs ON runs.id = run "
-                      "WHERE kind = 'export' AND out = '/out0' AND jobs.state = 'done'");
+        sql_select(db, "SELECT json_extract(spec, '$.inputs') FROM jobs JOIN runs ON runs.id = run "
+                       "WHERE kind = 'export' AND out = '/out0' AND jobs.state = 'done'");
     require(database_next(db, row));
     return arena_strdup(&test_arena, database_text(row, 0));
 }
