@@ -8,7 +8,7 @@
 
 enum { NONE = -1, UNREACHABLE = INT32_MAX / 2, BACKPOINTERS_SLACK = 1 << 18, COST_BINS = 64 };
 
-/* The best way found to some point. Costs are kept relative to the best of the frame before. */
+/* The best path found to some state. Costs are kept relative to the best of the frame before. */
 struct decoder_token {
     float cost;
     int32_t backpointer;
@@ -21,7 +21,8 @@ struct backpointer {
 
 /* An arc in use has a token at its entrance and one in each state of its unit. */
 struct active_arc {
-    int32_t arc, first_token;
+    const struct unit *unit;
+    int32_t arc, to, first_token;
     float best;
 };
 
@@ -151,15 +152,18 @@ static void enter_arc(struct decoder *d, int32_t arc, struct decoder_token token
 {
     int32_t *slot = &d->arc_slots[arc];
     if (!*slot) {
-        vector_push(&d->arcs, (struct active_arc){arc, (int32_t)d->tokens.count, INFINITY});
+        const struct unit *unit = unit_at(d, arc);
+        vector_push(&d->arcs, (struct active_arc){unit, arc, d->graph->arcs.items[arc].to,
+                                                  (int32_t)d->tokens.count, INFINITY});
         *slot = (int32_t)d->arcs.count;
-        for (int32_t i = 0; i <= unit_at(d, arc)->count; i++)
-            vector_push(&d->tokens, (struct decoder_token){INFINITY, NONE});
+        vector_reserve(&d->tokens, d->tokens.count + (size_t)unit->count + 1);
+        for (int32_t i = 0; i <= unit->count; i++)
+            d->tokens.items[d->tokens.count++] = (struct decoder_token){INFINITY, NONE};
     }
     d->tokens.items[d->arcs.items[*slot - 1].first_token] = token;
 }
 
-/* Takes the states that were reached through epsilons and to the entrances of arcs. */
+/* Passes the tokens of the queued states along epsilon arcs, and into the other arcs. */
 static void process_nonemitting(struct decoder *d)
 {
     const struct decoding_graph *g = d->graph;
@@ -231,7 +235,7 @@ static float jump_and_drop_late(const struct decoder *d, const struct unit *unit
 
 static void advance_arc(struct decoder *d, struct active_arc *active, const float *scores)
 {
-    const struct unit *unit = unit_at(d, active->arc);
+    const struct unit *unit = active->unit;
     const struct unit_state *states = d->graph->unit_states.items + unit->first;
     struct decoder_token *tokens = d->tokens.items + active->first_token;
     float scale = d->options.scale;
@@ -249,8 +253,7 @@ static void advance_arc(struct decoder *d, struct active_arc *active, const floa
         best = MIN(best, tokens[i].cost);
     }
     tokens[0] = (struct decoder_token){INFINITY, NONE};
-    int32_t spare = d->frames_to_end ? d->options.frames - d->frame -
-                                           d->frames_to_end[d->graph->arcs.items[active->arc].to]
+    int32_t spare = d->frames_to_end ? d->options.frames - d->frame - d->frames_to_end[active->to]
                                      : UNREACHABLE;
     active->best = unit->jump_count > 0 || spare < unit->count
                        ? jump_and_drop_late(d, unit, scores, spare, tokens)
@@ -300,7 +303,7 @@ static void prune_and_leave(struct decoder *d, float best)
         d->arc_slots[active.arc] = 0;
         if (!(active.best - best < d->cutoff))
             continue;
-        const struct unit *unit = unit_at(d, active.arc);
+        const struct unit *unit = active.unit;
         struct decoder_token *tokens = d->tokens.items;
         for (int32_t at = 0; at <= unit->count; at++) {
             struct decoder_token token = tokens[active.first_token + at];
@@ -308,10 +311,9 @@ static void prune_and_leave(struct decoder *d, float best)
                                     ? (struct decoder_token){token.cost - best, token.backpointer}
                                     : (struct decoder_token){INFINITY, NONE};
         }
-        d->arcs.items[kept++] = (struct active_arc){active.arc, used, 0};
+        d->arcs.items[kept++] = (struct active_arc){unit, active.arc, active.to, used, 0};
         d->arc_slots[active.arc] = (int32_t)kept;
-        reach_state(d, d->graph->arcs.items[active.arc].to, leave_unit(d, unit, tokens + used),
-                    active.arc);
+        reach_state(d, active.to, leave_unit(d, unit, tokens + used), active.arc);
         used += unit->count + 1;
     }
     d->arcs.count = kept;
