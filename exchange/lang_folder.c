@@ -48,7 +48,7 @@ static const char *ensure_unknown_word(struct lexicon *dictionary)
 {
     const char *word = symbols_find(&dictionary->words, "<UNK>") >= 0 ? "<UNK>" : "<unk>";
     if (symbols_find(&dictionary->words, word) < 0)
-        lexicon_add_sound(dictionary, word, dictionary->phones.names[PHONE_UNKNOWN]);
+        lexicon_add_one_phone_word(dictionary, word, dictionary->phones.names[PHONE_UNKNOWN]);
     return word;
 }
 
@@ -198,7 +198,7 @@ static int write_all(struct lang *lang, const char *lm, struct lang_report *repo
     write_words(lang);
     write_align_lexicon(lang);
     report->words = lang->lexicon.words.count;
-    report->phones = lang->phones.first_mark - 1;
+    report->phones = lang->phones.first_disambig - 1;
     return lang->writer.status;
 }
 

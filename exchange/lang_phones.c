@@ -34,8 +34,8 @@ int lang_phones_number(struct lang_phones *phones, const struct lexicon *lexicon
                        const struct arc_list *l, bool positions, struct error *err)
 {
     static const char *const SUFFIXES[PLACE_COUNT] = {"", "_B", "_E", "_I", "_S"};
-    int32_t first_mark = disambiguation_label(lexicon->phones.count, 0);
-    int32_t last = first_mark;
+    int32_t first_disambig = disambiguation_label(lexicon->phones.count, 0);
+    int32_t last = first_disambig;
     for (size_t i = 0; i < l->arc_count; i++)
         last = MAX(last, l->arcs[i].input);
     bool *used = mem_alloc((size_t)last + 1, sizeof *used);
@@ -57,9 +57,9 @@ int lang_phones_number(struct lang_phones *phones, const struct lexicon *lexicon
         }
         phones->first_speech = is_speech ? phones->first_speech : phones->names.count;
     }
-    phones->first_mark = phones->names.count;
-    for (int32_t label = first_mark; label <= last && status == 0; label++)
-        status = add_name(phones, label, mem_printf("#%d", label - first_mark), err);
+    phones->first_disambig = phones->names.count;
+    for (int32_t label = first_disambig; label <= last && status == 0; label++)
+        status = add_name(phones, label, mem_printf("#%d", label - first_disambig), err);
     free(used);
     return status;
 }
@@ -183,17 +183,17 @@ void lang_phones_write(const struct lang_phones *phones, const struct lexicon *l
         buffer_printf(&text, "%s %d\n", phones->names.names[i], i);
     folder_write(writer, "phones.txt", &text);
     buffer_add_text(&text, "<Topology>\n");
-    add_topology(&text, phones->first_speech, phones->first_mark, &TOPOLOGY_KALDI_SPEECH);
+    add_topology(&text, phones->first_speech, phones->first_disambig, &TOPOLOGY_KALDI_SPEECH);
     add_topology(&text, 1, phones->first_speech, &TOPOLOGY_KALDI_SILENCE);
     buffer_add_text(&text, "</Topology>\n");
     folder_write(writer, "topo", &text);
-    buffer_printf(&text, "%d\n", phones->first_mark);
+    buffer_printf(&text, "%d\n", phones->first_disambig);
     folder_write(writer, "phones/wdisambig_phones.int", &text);
     write_range(phones, "optional_silence", 1, 2, writer);
     write_range(phones, "silence", 1, phones->first_speech, writer);
     write_range(phones, "context_indep", 1, phones->first_speech, writer);
-    write_range(phones, "nonsilence", phones->first_speech, phones->first_mark, writer);
-    write_range(phones, "disambig", phones->first_mark, phones->names.count, writer);
+    write_range(phones, "nonsilence", phones->first_speech, phones->first_disambig, writer);
+    write_range(phones, "disambig", phones->first_disambig, phones->names.count, writer);
     write_sets(phones, lexicon->phones.count, "sets", "", writer);
     write_sets(phones, lexicon->phones.count, "roots", "shared split", writer);
     write_questions(phones, lexicon, positions, writer);

@@ -25,7 +25,7 @@ void folder_write(struct folder_writer *writer, const char *name, struct buffer 
 struct lang_phones {
     struct symbols names; /* as in phones.txt */
     int32_t *numbers;     /* by label of L; 0 for one that the folder lacks */
-    int32_t first_speech, first_mark;
+    int32_t first_speech, first_disambig;
 };
 
 /* `l` is the disambiguated L of the lexicon. */

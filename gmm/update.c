@@ -13,10 +13,10 @@
 #define SPLIT_FRAMES_MIN 40.0     /* for each Gaussian of a pdf after a split */
 #define SPLIT_DEVIATIONS 0.2
 /* Gaussians are shared out in proportion to a pdf's frames to this power. */
-#define ALLOTMENT_POWER 0.3
+#define SPLIT_POWER 0.3
 
 /* One pdf of noise covers what hundreds do for speech. */
-#define CATCH_ALL_CLAIM 2.0
+#define CATCH_ALL_WEIGHT 2.0
 
 static void set_gaussian(float *gaussian, const double *sums, const double *pooled, int32_t dim)
 {
@@ -111,17 +111,17 @@ static void split_heaviest(float *mixture, int32_t count, int32_t dim, struct rn
     for (size_t g = 1; g < (size_t)count; g++)
         heaviest = mixture[g * width] > heaviest[0] ? mixture + g * width : heaviest;
     heaviest[0] /= 2;
-    float *twin = memcpy(mixture + (size_t)count * width, heaviest, width * sizeof *twin);
+    float *copy = memcpy(mixture + (size_t)count * width, heaviest, width * sizeof *copy);
     for (int32_t i = 1; i <= dim; i++) {
         float shift = (float)(SPLIT_DEVIATIONS * rng_normal(rng)) * sqrtf(heaviest[dim + i]);
         heaviest[i] += shift;
-        twin[i] -= shift;
+        copy[i] -= shift;
     }
 }
 
-static double claim(const struct hmm *hmm, int32_t pdf, double frames)
+static double split_weight(const struct hmm *hmm, int32_t pdf, double frames)
 {
-    return pow(frames, ALLOTMENT_POWER) * (hmm_is_catch_all(hmm, pdf) ? CATCH_ALL_CLAIM : 1);
+    return pow(frames, SPLIT_POWER) * (hmm_is_catch_all(hmm, pdf) ? CATCH_ALL_WEIGHT : 1);
 }
 
 void gmm_update(struct gmm *gmm, const struct hmm *hmm, const struct statistics *stats,
@@ -131,11 +131,11 @@ void gmm_update(struct gmm *gmm, const struct hmm *hmm, const struct statistics 
     int32_t pdf_count = gmm->pdf_count;
     size_t width = gmm_width(dim);
     double *frames = mem_alloc((size_t)pdf_count, sizeof *frames);
-    double claims = 1e-9;
+    double total_weight = 1e-9;
     for (int32_t pdf = 0; pdf < pdf_count; pdf++) {
         for (size_t g = (size_t)gmm->first[pdf]; g < (size_t)gmm->first[pdf + 1]; g++)
             frames[pdf] += stats->sums[g * width];
-        claims += claim(hmm, pdf, frames[pdf]);
+        total_weight += split_weight(hmm, pdf, frames[pdf]);
     }
     double *pooled = pooled_variance(stats->sums, gmm_size(gmm), dim);
     int32_t *first = mem_alloc((size_t)pdf_count + 1, sizeof *first);
@@ -144,7 +144,7 @@ void gmm_update(struct gmm *gmm, const struct hmm *hmm, const struct statistics 
     for (int32_t pdf = 0; pdf < pdf_count; pdf++) {
         float *mixture = parameters + (size_t)first[pdf] * width;
         int32_t count = estimate_pdf(gmm, stats, pdf, pooled, mixture);
-        double allotted = target * claim(hmm, pdf, frames[pdf]) / claims + 0.5;
+        double allotted = target * split_weight(hmm, pdf, frames[pdf]) / total_weight + 0.5;
         double wanted =
             MIN(MIN(allotted, frames[pdf] / SPLIT_FRAMES_MIN), MIN(2 * count, MIXTURE_MAX));
         while (count + 1 <= wanted)

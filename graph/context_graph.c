@@ -21,11 +21,12 @@ struct builder {
     VECTOR(struct phone_edge) edges;
 };
 
-/* What `neighbour` is to `node`. */
-static int32_t value_seen(const struct builder *b, int32_t node, int32_t neighbour)
+/* The value that `neighbour` has in the context of `node`. */
+static int32_t context_value(const struct builder *b, int32_t node, int32_t neighbour)
 {
-    bool looks = hmm_has_context(b->hmm) && hmm_is_speech(b->hmm, b->graph->nodes[node].label);
-    return looks ? hmm_context_value(b->hmm, b->graph->nodes[neighbour].label) : 0;
+    bool has_context =
+        hmm_has_context(b->hmm) && hmm_is_speech(b->hmm, b->graph->nodes[node].label);
+    return has_context ? hmm_context_value(b->hmm, b->graph->nodes[neighbour].label) : 0;
 }
 
 static int32_t side_index(struct side *side, int32_t value)
@@ -56,8 +57,8 @@ static int32_t list_sides(struct builder *b, struct arena *scratch)
             side_index(&c->right, 0);
     }
     for (const struct phone_edge *e = g->edges; e < g->edges + g->edge_count; e++) {
-        side_index(&b->copies[e->to].left, value_seen(b, e->to, e->from));
-        side_index(&b->copies[e->from].right, value_seen(b, e->from, e->to));
+        side_index(&b->copies[e->to].left, context_value(b, e->to, e->from));
+        side_index(&b->copies[e->from].right, context_value(b, e->from, e->to));
     }
     int32_t count = 0;
     for (int32_t node = 0; node < g->node_count; node++) {
@@ -70,10 +71,10 @@ static int32_t list_sides(struct builder *b, struct arena *scratch)
 /* Leads into `copy`, if its left side fits the edge, from every copy whose right side does. */
 static void copy_edge(struct builder *b, const struct phone_edge *edge, int32_t copy, int32_t left)
 {
-    if (value_seen(b, edge->to, edge->from) != left)
+    if (context_value(b, edge->to, edge->from) != left)
         return;
     struct copies *from = &b->copies[edge->from];
-    int32_t first = from->first + side_index(&from->right, value_seen(b, edge->from, edge->to));
+    int32_t first = from->first + side_index(&from->right, context_value(b, edge->from, edge->to));
     for (int32_t i = 0; i < from->left.count; i++)
         vector_push(&b->edges,
                     (struct phone_edge){first + i * from->right.count, copy, edge->cost});

@@ -7,7 +7,7 @@
 /* Shorter gaps stay inside pieces, where noise can account for them. */
 #define INTERRUPTION_SECONDS_MIN 3.0
 #define LONG_PAUSE_SECONDS 6.0
-/* What a piece keeps of a gap that is left out. */
+/* The part of a long gap that stays with the piece beside it. */
 #define MARGIN_SECONDS 0.3
 
 static bool is_interruption(const struct path_arc *arc)
@@ -23,7 +23,7 @@ bool cuts_interrupt(const struct cuts *cuts)
     return any;
 }
 
-/* What lies before a word, or after the last. */
+/* The frames before a word, or after the last word. */
 struct gap {
     int32_t start, end, interrupted, next_token;
     bool is_last;

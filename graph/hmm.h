@@ -80,7 +80,7 @@ static inline bool hmm_is_speech(const struct hmm *hmm, int32_t label)
     return label_phone(label) >= hmm->first_speech_phone;
 }
 
-/* What a phone is to its neighbours. */
+/* The value that a phone has in its neighbours' contexts. */
 static inline int32_t hmm_context_value(const struct hmm *hmm, int32_t label)
 {
     return hmm_is_speech(hmm, label) ? label_phone(label) : 0;

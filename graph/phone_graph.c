@@ -14,7 +14,7 @@ static void add_word(arc_vector *arcs, const struct transcript_span *span, int32
                                        0 - (float)log(probability)});
 }
 
-/* Adds all that can be said next from before token `from`. Returns the probability of ending. */
+/* Adds an arc for each word that can come at token `from`. Returns the probability of ending. */
 static double add_choices(arc_vector *arcs, const struct transcript_span *span, int32_t from)
 {
     const struct transcript *t = span->transcript;

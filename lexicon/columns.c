@@ -45,7 +45,7 @@ static size_t certain_numbers(const struct dictionary_line *line)
     return count > 0 && column_is_fraction(line->fields[1].text);
 }
 
-struct column_habits columns_study(const struct dictionary_lines *lines)
+struct column_layout columns_detect(const struct dictionary_lines *lines)
 {
     size_t certain = 0;
     size_t tabbed = 0;
@@ -67,22 +67,22 @@ struct column_habits columns_study(const struct dictionary_lines *lines)
         for (size_t at = MAX(numbers, 1U) + 1; at < line->count; at++)
             has_one |= strcmp(line->fields[at].text, "1") == 0;
     }
-    return (struct column_habits){.always = likely == entries,
+    return (struct column_layout){.always = likely == entries,
                                   .often = 2 * certain >= entries && !has_one,
                                   .spaces_phones = gaps[0] > gaps[1],
                                   .tabs_numbers = 2 * tabbed > certain};
 }
 
-size_t columns_count(const struct dictionary_line *line, struct column_habits habits)
+size_t columns_count(const struct dictionary_line *line, struct column_layout layout)
 {
     size_t certain = certain_numbers(line);
     size_t numbers = leading_numbers(line);
-    if (habits.spaces_phones && numbers == NUMBERS_WITH_PAUSES && line->fields[numbers].before_tab)
+    if (layout.spaces_phones && numbers == NUMBERS_WITH_PAUSES && line->fields[numbers].before_tab)
         return numbers;
     if (certain > 0 || numbers == 0 || line->count == 2)
         return certain;
-    if (habits.always || (habits.spaces_phones && line->fields[1].before_tab))
+    if (layout.always || (layout.spaces_phones && line->fields[1].before_tab))
         return 1;
-    return habits.often && strcmp(line->fields[1].text, "1") == 0 &&
-           (line->fields[1].before_tab || !habits.tabs_numbers);
+    return layout.often && strcmp(line->fields[1].text, "1") == 0 &&
+           (line->fields[1].before_tab || !layout.tabs_numbers);
 }

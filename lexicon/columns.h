@@ -5,8 +5,8 @@
 
 #include "lexicon/lines.h"
 
-/* What the whole file shows. */
-struct column_habits {
+/* How the file as a whole uses its columns. */
+struct column_layout {
     bool always;        /* every line starts with what could be a probability */
     bool often;         /* most lines do beyond doubt, and "1" is nowhere else a phone */
     bool spaces_phones; /* so that a tab ends a column */
@@ -18,8 +18,8 @@ bool column_number(const char *text, double *value);
 /* A number that cannot be a phone. */
 bool column_is_fraction(const char *text);
 
-struct column_habits columns_study(const struct dictionary_lines *lines);
+struct column_layout columns_detect(const struct dictionary_lines *lines);
 /* 0, 1 or 4. */
-size_t columns_count(const struct dictionary_line *line, struct column_habits habits);
+size_t columns_count(const struct dictionary_line *line, struct column_layout layout);
 
 #endif

@@ -28,20 +28,21 @@ void pair_counts_free(struct pair_counts *counts)
     *counts = (struct pair_counts){0};
 }
 
-/* Of one pronunciation. `expected` is the pauses before it that the words before it account for. */
-struct tally {
+/* The counts of one pronunciation. `expected` is the pauses before it that the words before it
+ * account for. */
+struct variant_counts {
     struct pair_count after, before;
     double expected;
 };
 
-static double silence_after(const struct tally *tally, double overall)
+static double silence_after(const struct variant_counts *variant, double overall)
 {
     double share =
-        (tally->after.paused + SILENCE_PRIOR * overall) / (tally->after.all + SILENCE_PRIOR);
+        (variant->after.paused + SILENCE_PRIOR * overall) / (variant->after.all + SILENCE_PRIOR);
     return CLAMP(share, SILENCE_MIN, 1 - SILENCE_MIN);
 }
 
-static struct pausing pausing_of(const struct tally *t, double overall)
+static struct pausing pausing_of(const struct variant_counts *t, double overall)
 {
     return (struct pausing){
         (float)silence_after(t, overall),
@@ -51,15 +52,15 @@ static struct pausing pausing_of(const struct tally *t, double overall)
 }
 
 /* A word's likeliest variant gets 1, so that having variants costs it nothing. */
-static void set_probabilities(struct lexicon *lexicon, const struct tally *tallies)
+static void set_probabilities(struct lexicon *lexicon, const struct variant_counts *variants)
 {
     struct pronunciation *entries = lexicon->pronunciations.items;
     double *most = mem_alloc((size_t)lexicon->words.count, sizeof *most);
     for (size_t i = 0; i < lexicon->pronunciations.count; i++)
-        most[entries[i].word] = MAX(most[entries[i].word], tallies[i].after.all);
+        most[entries[i].word] = MAX(most[entries[i].word], variants[i].after.all);
     for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
         if (most[entries[i].word] > 0)
-            entries[i].probability = (float)((tallies[i].after.all + VARIANT_PRIOR) /
+            entries[i].probability = (float)((variants[i].after.all + VARIANT_PRIOR) /
                                              (most[entries[i].word] + VARIANT_PRIOR));
     }
     free(most);
@@ -67,13 +68,14 @@ static void set_probabilities(struct lexicon *lexicon, const struct tally *talli
 
 struct overall_pausing estimates_make(struct lexicon *lexicon, const struct pair_counts *counts)
 {
-    /* The edge of an utterance is tally 0. */
-    struct tally *tallies = mem_alloc(lexicon->pronunciations.count + 1, sizeof *tallies);
+    /* The edge of an utterance is variant 0. */
+    struct variant_counts *variants =
+        mem_alloc(lexicon->pronunciations.count + 1, sizeof *variants);
     const uint64_t *keys = counts->pairs.keys.items;
     struct pair_count total = {0};
     for (size_t i = 0; i < counts->counts.count; i++) {
-        struct pair_count *sums[] = {&total, &tallies[keys[i] >> 32].after,
-                                     &tallies[(uint32_t)keys[i]].before};
+        struct pair_count *sums[] = {&total, &variants[keys[i] >> 32].after,
+                                     &variants[(uint32_t)keys[i]].before};
         for (size_t at = 0; at < COUNT_OF(sums); at++) {
             sums[at]->paused += counts->counts.items[i].paused;
             sums[at]->all += counts->counts.items[i].all;
@@ -81,14 +83,14 @@ struct overall_pausing estimates_make(struct lexicon *lexicon, const struct pair
     }
     double overall = CLAMP(total.paused / MAX(total.all, 1), SILENCE_MIN, 1 - SILENCE_MIN);
     for (size_t i = 0; i < counts->counts.count; i++)
-        tallies[(uint32_t)keys[i]].expected +=
-            counts->counts.items[i].all * silence_after(&tallies[keys[i] >> 32], overall);
+        variants[(uint32_t)keys[i]].expected +=
+            counts->counts.items[i].all * silence_after(&variants[keys[i] >> 32], overall);
 
     for (size_t i = 0; i < lexicon->pronunciations.count; i++)
-        lexicon->pronunciations.items[i].pausing = pausing_of(&tallies[i + 1], overall);
-    set_probabilities(lexicon, tallies + 1);
-    struct overall_pausing result = {overall, pausing_of(&tallies[0], overall)};
-    free(tallies);
+        lexicon->pronunciations.items[i].pausing = pausing_of(&variants[i + 1], overall);
+    set_probabilities(lexicon, variants + 1);
+    struct overall_pausing result = {overall, pausing_of(&variants[0], overall)};
+    free(variants);
     return result;
 }
 

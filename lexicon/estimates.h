@@ -22,7 +22,7 @@ struct pair_counts {
 void pair_counts_add(struct pair_counts *counts, int32_t before, int32_t after, bool paused);
 void pair_counts_free(struct pair_counts *counts);
 
-/* What is estimated besides the words' own figures. */
+/* The silence probabilities that belong to no word. */
 struct overall_pausing {
     double silence;
     struct pausing edge; /* `after` the start of an utterance, and `before` its end */

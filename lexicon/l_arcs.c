@@ -14,7 +14,7 @@ struct builder {
     VECTOR(struct arc) arcs;
     int32_t paused_state; /* where a filled gap ends; STATE_WORDS if no word tells the two apart */
     int32_t *entered;     /* [symbols]; where each symbol's phone leads */
-    int32_t *marks;       /* [pronunciations]; the disambiguation symbol of each, or 0 */
+    int32_t *disambigs;   /* [pronunciations]; the disambiguation symbol of each, or 0 */
 };
 
 static void add_arc(struct builder *b, int32_t from, int32_t to, int32_t input, int32_t output,
@@ -24,7 +24,7 @@ static void add_arc(struct builder *b, int32_t from, int32_t to, int32_t input, 
         vector_push(&b->arcs, (struct arc){from, to, input, output, 0 - (float)log(probability)});
 }
 
-static int32_t mark_label(const struct builder *b, int32_t number)
+static int32_t disambig_label(const struct builder *b, int32_t number)
 {
     return disambiguation_label(b->lexicon->phones.count, number);
 }
@@ -44,7 +44,7 @@ static int32_t shared_length(const struct builder *b, const struct pronunciation
     return at;
 }
 
-static int compare_spellings(const void *left, const void *right, void *builder)
+static int compare_pronunciations(const void *left, const void *right, void *builder)
 {
     const struct builder *b = builder;
     const struct pronunciation *x = &b->lexicon->pronunciations.items[*(const int32_t *)left];
@@ -57,23 +57,23 @@ static int compare_spellings(const void *left, const void *right, void *builder)
 
 /* In sorted order, a pronunciation's homophones and extensions come right after it. Returns the
  * highest number used. */
-static int32_t mark_ambiguous(struct builder *b, struct arena *scratch)
+static int32_t assign_disambig(struct builder *b, struct arena *scratch)
 {
     const struct pronunciation *entries = b->lexicon->pronunciations.items;
     size_t count = b->lexicon->pronunciations.count;
     int32_t *order = arena_new(scratch, int32_t, count);
     for (size_t i = 0; i < count; i++)
         order[i] = (int32_t)i;
-    qsort_r(order, count, sizeof *order, compare_spellings, b);
+    qsort_r(order, count, sizeof *order, compare_pronunciations, b);
     int32_t highest = 0;
     for (size_t i = 0; i + 1 < count; i++) {
         const struct pronunciation *entry = &entries[order[i]];
         if (shared_length(b, entry, &entries[order[i + 1]]) < entry->length)
             continue;
-        b->marks[order[i]] = MAX(b->marks[order[i]], 1);
+        b->disambigs[order[i]] = MAX(b->disambigs[order[i]], 1);
         if (entries[order[i + 1]].length == entry->length)
-            b->marks[order[i + 1]] = b->marks[order[i]] + 1;
-        highest = MAX(highest, MAX(b->marks[order[i]], b->marks[order[i + 1]]));
+            b->disambigs[order[i + 1]] = b->disambigs[order[i]] + 1;
+        highest = MAX(highest, MAX(b->disambigs[order[i]], b->disambigs[order[i + 1]]));
     }
     return highest;
 }
@@ -96,15 +96,15 @@ static void add_choices(struct builder *b, int32_t from, int32_t last, double si
     add_arc(b, from, last < 0 ? STATE_WORDS : b->paused_state, 0, 0, left);
 }
 
-/* `mark` tells a symbol from a word that is spelled with the same phone. */
-static void add_gaps(struct builder *b, int32_t mark)
+/* `disambig` tells a symbol from a word that is spelled with the same phone. */
+static void add_gaps(struct builder *b, int32_t disambig)
 {
     const struct optional_symbol *symbols = b->optionals->symbols;
     for (int32_t i = 0; i < b->optionals->count; i++) {
-        bool marked = mark > 0 && symbols[i].probability > 0;
-        b->entered[i] = marked ? b->state_count++ : STATE_AFTER_SYMBOL + i;
-        if (marked)
-            add_arc(b, b->entered[i], STATE_AFTER_SYMBOL + i, mark_label(b, mark), 0, 1);
+        bool has_disambig = disambig > 0 && symbols[i].probability > 0;
+        b->entered[i] = has_disambig ? b->state_count++ : STATE_AFTER_SYMBOL + i;
+        if (has_disambig)
+            add_arc(b, b->entered[i], STATE_AFTER_SYMBOL + i, disambig_label(b, disambig), 0, 1);
     }
     add_choices(b, STATE_GAP, -1, symbols[SYMBOL_SILENCE].probability);
     for (int32_t i = 0; i < b->optionals->count; i++) {
@@ -113,16 +113,17 @@ static void add_gaps(struct builder *b, int32_t mark)
     }
 }
 
-static void add_word(struct builder *b, const struct pronunciation *entry, int32_t mark)
+static void add_word(struct builder *b, const struct pronunciation *entry, int32_t disambig)
 {
     const struct pausing *pausing = &entry->pausing;
     bool own_gap = pausing->after > 0 && b->optionals->symbols[SYMBOL_SILENCE].probability > 0;
     double probability = MAX(entry->probability, 1e-10);
-    int32_t length = entry->length + (mark > 0);
+    int32_t length = entry->length + (disambig > 0);
     int32_t from = STATE_WORDS;
     for (int32_t i = 0; i < length; i++) {
         int32_t to = i + 1 == length && !own_gap ? STATE_GAP : b->state_count++;
-        int32_t label = i < entry->length ? label_in_word(b, entry, i) : mark_label(b, mark);
+        int32_t label =
+            i < entry->length ? label_in_word(b, entry, i) : disambig_label(b, disambig);
         if (i > 0)
             add_arc(b, from, to, label, 0, 1);
         else
@@ -148,21 +149,21 @@ struct arc_list l_arcs(const struct lexicon *lexicon, const struct optionals *op
                         .state_count = STATE_AFTER_SYMBOL + optionals->count,
                         .paused_state = STATE_WORDS,
                         .entered = arena_new(&scratch, int32_t, optionals->count),
-                        .marks = arena_new(&scratch, int32_t, count)};
+                        .disambigs = arena_new(&scratch, int32_t, count)};
     for (size_t i = 0; i < count && b.paused_state == STATE_WORDS; i++) {
         if (lexicon->pronunciations.items[i].pausing.after > 0)
             b.paused_state = b.state_count++;
     }
-    add_gaps(&b, flags & L_DISAMBIGUATED ? mark_ambiguous(&b, &scratch) + 1 : 0);
+    add_gaps(&b, flags & L_DISAMBIGUATED ? assign_disambig(&b, &scratch) + 1 : 0);
     for (size_t i = 0; i < count; i++)
-        add_word(&b, &lexicon->pronunciations.items[i], b.marks[i]);
+        add_word(&b, &lexicon->pronunciations.items[i], b.disambigs[i]);
 
     float *final_costs = arena_new(arena, float, b.state_count);
     for (int32_t state = 0; state < b.state_count; state++) {
         bool between_words = state == STATE_WORDS || state == b.paused_state;
         final_costs[state] = between_words ? 0 : INFINITY;
         if (between_words && flags & L_DISAMBIGUATED)
-            add_arc(&b, state, state, mark_label(&b, 0), lexicon->words.count + 1, 1);
+            add_arc(&b, state, state, disambig_label(&b, 0), lexicon->words.count + 1, 1);
     }
     struct arc_list l = {b.state_count, b.arcs.count,
                          arena_copy(arena, b.arcs.items, b.arcs.count, sizeof *b.arcs.items),

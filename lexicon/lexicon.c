@@ -5,7 +5,7 @@ void lexicon_free(struct lexicon *lexicon)
     symbols_free(&lexicon->phones);
     symbols_free(&lexicon->words);
     free(lexicon->pronunciations.items);
-    free(lexicon->spelled.items);
+    free(lexicon->phone_ids.items);
     *lexicon = (struct lexicon){0};
 }
 
@@ -14,13 +14,13 @@ void lexicon_add(struct lexicon *lexicon, int32_t word, const int32_t *phones,
 {
     struct pronunciation entry = *like;
     entry.word = word;
-    entry.first = (int32_t)lexicon->spelled.count;
+    entry.first = (int32_t)lexicon->phone_ids.count;
     vector_push(&lexicon->pronunciations, entry);
     for (int32_t i = 0; i < entry.length; i++)
-        vector_push(&lexicon->spelled, phones[i]);
+        vector_push(&lexicon->phone_ids, phones[i]);
 }
 
-void lexicon_add_sound(struct lexicon *lexicon, const char *word, const char *phone)
+void lexicon_add_one_phone_word(struct lexicon *lexicon, const char *word, const char *phone)
 {
     int32_t number = symbols_find(&lexicon->phones, phone);
     lexicon_add(lexicon, symbols_add(&lexicon->words, word), &number,
@@ -44,9 +44,10 @@ const char *lexicon_adopt(struct lexicon *lexicon, int32_t word, const struct le
             return other->phones.names[phones[i]];
     }
     lexicon_add(lexicon, word, phones, entry);
-    for (size_t i = lexicon->spelled.count - (size_t)entry->length; i < lexicon->spelled.count; i++)
-        lexicon->spelled.items[i] =
-            symbols_find(&lexicon->phones, other->phones.names[lexicon->spelled.items[i]]);
+    for (size_t i = lexicon->phone_ids.count - (size_t)entry->length; i < lexicon->phone_ids.count;
+         i++)
+        lexicon->phone_ids.items[i] =
+            symbols_find(&lexicon->phones, other->phones.names[lexicon->phone_ids.items[i]]);
     return NULL;
 }
 
@@ -92,7 +93,7 @@ void lexicon_write(const struct lexicon *lexicon, struct buffer *out)
         put_f64(out, entry->pausing.before_paused);
         put_f64(out, entry->pausing.before_unpaused);
         put_i32(out, entry->length);
-        buffer_add(out, lexicon->spelled.items + entry->first,
+        buffer_add(out, lexicon->phone_ids.items + entry->first,
                    (size_t)entry->length * sizeof(int32_t));
     }
 }
@@ -103,7 +104,7 @@ void lexicon_read(struct lexicon *lexicon, struct reader *in)
     symbols_read(&lexicon->words, in);
     lexicon->first_speech_phone = get_bounded(in, 0, lexicon->phones.count);
     for (int32_t left = get_count(in); left > 0 && !in->failed; left--) {
-        struct pronunciation entry = {.first = (int32_t)lexicon->spelled.count};
+        struct pronunciation entry = {.first = (int32_t)lexicon->phone_ids.count};
         entry.word = get_bounded(in, 0, lexicon->words.count - 1);
         entry.probability = (float)get_f64(in);
         entry.pausing.after = (float)get_f64(in);
@@ -112,7 +113,7 @@ void lexicon_read(struct lexicon *lexicon, struct reader *in)
         entry.length = get_count(in);
         reader_require(in, entry.length > 0);
         for (int32_t i = 0; i < entry.length; i++)
-            vector_push(&lexicon->spelled, get_bounded(in, 0, lexicon->phones.count - 1));
+            vector_push(&lexicon->phone_ids, get_bounded(in, 0, lexicon->phones.count - 1));
         vector_push(&lexicon->pronunciations, entry);
     }
 }

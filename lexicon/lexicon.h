@@ -14,7 +14,7 @@
 
 enum { PHONE_SILENCE, PHONE_NOISE, PHONE_UNKNOWN, PHONES_BUILT_IN };
 
-/* How pauses go with one pronunciation, after Chen and others (Interspeech 2015). */
+/* One pronunciation's silence probabilities, after Chen and others (Interspeech 2015). */
 struct pausing {
     float
         after; /* the probability that silence follows; 0 leaves it to the recipe, and the rest 1 */
@@ -24,7 +24,7 @@ struct pausing {
 
 struct pronunciation {
     int32_t word;
-    int32_t first, length; /* in the lexicon's `spelled` */
+    int32_t first, length; /* in the lexicon's `phone_ids` */
     float probability;
     struct pausing pausing;
     int32_t line; /* in the file; 0 for a built-in word */
@@ -35,13 +35,13 @@ struct lexicon {
     struct symbols phones, words;
     int32_t first_speech_phone;
     VECTOR(struct pronunciation) pronunciations;
-    VECTOR(int32_t) spelled; /* phones */
+    VECTOR(int32_t) phone_ids;
 };
 
 static inline const int32_t *lexicon_phones(const struct lexicon *lexicon,
                                             const struct pronunciation *entry)
 {
-    return lexicon->spelled.items + entry->first;
+    return lexicon->phone_ids.items + entry->first;
 }
 
 void lexicon_free(struct lexicon *lexicon);
@@ -49,7 +49,7 @@ void lexicon_free(struct lexicon *lexicon);
 void lexicon_add(struct lexicon *lexicon, int32_t word, const int32_t *phones,
                  const struct pronunciation *like);
 /* Adds a word of one phone. */
-void lexicon_add_sound(struct lexicon *lexicon, const char *word, const char *phone);
+void lexicon_add_one_phone_word(struct lexicon *lexicon, const char *word, const char *phone);
 /* Gives an empty lexicon these phones. */
 void lexicon_start(struct lexicon *lexicon, const struct symbols *phones,
                    int32_t first_speech_phone);

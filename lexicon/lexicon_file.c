@@ -27,7 +27,7 @@ struct parser {
     struct lexicon_source source;
     struct lexicon_report *report;
     struct dict_folder folder;
-    struct column_habits habits;
+    struct column_layout layout;
     VECTOR(int32_t) phones;
     struct buffer key;
     int32_t problem_count;
@@ -128,7 +128,7 @@ static const char *check_fields(const struct parser *p, const struct dictionary_
 static void parse_line(struct parser *p, const struct dictionary_line *line)
 {
     const char *word = line->fields[0].text;
-    size_t numbers = p->source.numbers == NUMBERS_AUTO ? columns_count(line, p->habits)
+    size_t numbers = p->source.numbers == NUMBERS_AUTO ? columns_count(line, p->layout)
                                                        : (size_t)p->source.numbers;
     struct pronunciation entry = {.line = line->number};
     const char *problem = parse_numbers(line, numbers, &entry);
@@ -190,26 +190,26 @@ static void number_phones(struct lexicon *lexicon, const struct optionals *optio
     int32_t *renumbered = mem_alloc(count, sizeof *renumbered);
     for (size_t i = 0; i < count; i++)
         renumbered[symbols_find(&found, names[i])] = symbols_add(&lexicon->phones, names[i]);
-    for (size_t i = 0; i < lexicon->spelled.count; i++)
-        lexicon->spelled.items[i] = renumbered[lexicon->spelled.items[i]];
+    for (size_t i = 0; i < lexicon->phone_ids.count; i++)
+        lexicon->phone_ids.items[i] = renumbered[lexicon->phone_ids.items[i]];
     free(renumbered);
     free(names);
     symbols_free(&found);
 }
 
-static void mend_strays(struct parser *p, struct buffer *text)
+static void convert_stray_lines(struct parser *p, struct buffer *text)
 {
-    struct line_counts census = text_count_lines(text);
-    if (census.invalid == 0 || census.invalid > MAX((size_t)STRAY_LINES, census.all / STRAY_SHARE))
+    struct line_counts counts = text_count_lines(text);
+    if (counts.invalid == 0 || counts.invalid > MAX((size_t)STRAY_LINES, counts.all / STRAY_SHARE))
         return;
     text_convert_invalid_lines(text, "ISO-8859-1");
     buffer_printf(
         &p->report->notes,
         "%s:%zu: not UTF-8, so read as Latin-1 (lines like it: %zu); --encoding names another\n",
-        p->source.path, census.first_invalid, census.invalid);
+        p->source.path, counts.first_invalid, counts.invalid);
 }
 
-static void tell_reading(struct parser *p, const struct dictionary_lines *lines)
+static void add_notes(struct parser *p, const struct dictionary_lines *lines)
 {
     struct buffer *notes = &p->report->notes;
     const char *path = p->source.path;
@@ -255,12 +255,12 @@ static int fail_with_problems(const struct parser *p, struct error *err)
 static int parse(struct parser *p, struct buffer *text, struct error *err)
 {
     struct dictionary_lines lines = {0};
-    mend_strays(p, text);
+    convert_stray_lines(p, text);
     dictionary_lines_cut(text->data, &lines);
-    p->habits = columns_study(&lines);
+    p->layout = columns_detect(&lines);
     for (size_t i = 0; i < lines.lines.count; i++, progress_tick())
         parse_line(p, &lines.lines.items[i]);
-    tell_reading(p, &lines);
+    add_notes(p, &lines);
     dictionary_lines_free(&lines);
     if (p->lexicon->phones.count > PHONE_NAMES_MAX) {
         buffer_clear(&p->report->problems);
@@ -279,11 +279,11 @@ int lexicon_read_file(struct lexicon *lexicon, struct lexicon_source source,
                       const struct optionals *optionals, struct lexicon_report *report,
                       struct error *err)
 {
-    struct lexicon_report unwanted = {0};
+    struct lexicon_report discarded = {0};
     struct parser p = {.lexicon = lexicon,
                        .optionals = optionals,
                        .source = source,
-                       .report = report ? report : &unwanted};
+                       .report = report ? report : &discarded};
     struct buffer text = {0};
     struct input_info info;
     input_inspect(source.path, &info);
@@ -293,7 +293,7 @@ int lexicon_read_file(struct lexicon *lexicon, struct lexicon_source source,
     buffer_free(&text);
     buffer_free(&p.key);
     dict_folder_free(&p.folder);
-    lexicon_report_free(&unwanted);
+    lexicon_report_free(&discarded);
     free(p.phones.items);
     return failed ? -1 : 0;
 }

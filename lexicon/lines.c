@@ -54,28 +54,28 @@ static size_t head_count(const struct dictionary_line *line)
     return 0;
 }
 
-static size_t count_strangers(const struct dictionary_line *line, size_t end,
-                              const struct symbols *phones)
+static size_t count_non_phones(const struct dictionary_line *line, size_t end,
+                               const struct symbols *phones)
 {
-    size_t strangers = 0;
+    size_t non_phones = 0;
     double value = 0;
     for (size_t i = 1; i < end; i++)
-        strangers += symbols_find(phones, line->fields[i].text) < 0 &&
-                     !column_number(line->fields[i].text, &value);
-    return strangers;
+        non_phones += symbols_find(phones, line->fields[i].text) < 0 &&
+                      !column_number(line->fields[i].text, &value);
+    return non_phones;
 }
 
 /* "# P AW N D" is an entry, and "# by hand" is not. The other lines' phones tell them apart. */
 static bool is_comment(const struct dictionary_line *line, const struct symbols *phones)
 {
     const char *word = line->fields[0].text;
-    size_t strangers = count_strangers(line, line->count, phones);
+    size_t non_phones = count_non_phones(line, line->count, phones);
     bool is_bare = !word[strspn(word, "#;/")];
-    return may_be_comment(line) && (is_bare ? line->count == 1 || strangers > 0
-                                            : strangers == line->count - 1 && strangers != 1);
+    return may_be_comment(line) && (is_bare ? line->count == 1 || non_phones > 0
+                                            : non_phones == line->count - 1 && non_phones != 1);
 }
 
-static void drop_doubtful(struct dictionary_lines *d)
+static void drop_comments_and_phrases(struct dictionary_lines *d)
 {
     struct symbols phones = {0};
     size_t tabbed = 0;
@@ -96,7 +96,7 @@ static void drop_doubtful(struct dictionary_lines *d)
         const struct dictionary_line *line = &d->lines.items[i];
         if (may_be_comment(line) && is_comment(line, &phones))
             continue;
-        if (!has_columns || count_strangers(line, head_count(line), &phones) == 0)
+        if (!has_columns || count_non_phones(line, head_count(line), &phones) == 0)
             d->lines.items[kept++] = *line;
         else if (d->phrases++ == 0)
             d->first_phrase = line->number;
@@ -167,7 +167,7 @@ void dictionary_lines_cut(char *text, struct dictionary_lines *lines)
     for (char *line = text_next_line(&text); line; line = text_next_line(&text))
         cut_line(lines, line, ++number, &fields);
     free(fields.items);
-    drop_doubtful(lines);
+    drop_comments_and_phrases(lines);
     undo_htk(lines);
 }
 

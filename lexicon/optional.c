@@ -14,7 +14,7 @@ static double left_over(const struct optionals *o, int32_t last)
     return left;
 }
 
-/* Of the log likelihood, in one symbol's probability. It falls as that rises. */
+/* The derivative of the log likelihood in one symbol's probability. It falls as that rises. */
 static double slope(const struct optionals *o, int32_t symbol, const double *taken,
                     const double *ended)
 {

@@ -33,11 +33,11 @@ struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
     }
     lexicon_start(&v->used, &dictionary->phones, dictionary->first_speech_phone);
     /* No spelling holds a space, so these names are free. */
-    lexicon_add_sound(&v->used, "unknown word", optionals->unknown_phone);
+    lexicon_add_one_phone_word(&v->used, "unknown word", optionals->unknown_phone);
     for (int32_t i = 0; i < optionals->count; i++) {
         buffer_clear(&v->key);
         buffer_printf(&v->key, "transcribed %s", optionals->symbols[i].name);
-        lexicon_add_sound(&v->used, buffer_text(&v->key), optionals->symbols[i].phone);
+        lexicon_add_one_phone_word(&v->used, buffer_text(&v->key), optionals->symbols[i].phone);
     }
     return v;
 }
@@ -73,7 +73,7 @@ static bool is_listed(const struct lexicon *used, int32_t word, const int32_t *p
         const struct pronunciation *entry = &used->pronunciations.items[i - 1];
         if (entry->word != word)
             break;
-        if (entry->length == length && memcmp(used->spelled.items + entry->first, phones,
+        if (entry->length == length && memcmp(used->phone_ids.items + entry->first, phones,
                                               (size_t)length * sizeof *phones) == 0)
             return true;
     }
@@ -105,7 +105,7 @@ int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size
         symbols_add(&v->used.words, exact >= 0 ? dictionary->words.names[exact] : v->key.data);
     for (int32_t i = first; i >= 0 && word == known; i = v->next[i]) {
         const struct pronunciation *entry = &dictionary->pronunciations.items[i];
-        const int32_t *phones = dictionary->spelled.items + entry->first;
+        const int32_t *phones = dictionary->phone_ids.items + entry->first;
         if ((exact < 0 || entry->word == exact) &&
             !is_listed(&v->used, word, phones, entry->length))
             lexicon_add(&v->used, word, phones, entry);
