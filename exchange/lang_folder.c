@@ -1,14 +1,7 @@
 #include "exchange/lang_folder.h"
 
-#include "acoustic/optionals.h"
-#include "base/files/reservation.h"
 #include "base/text.h"
-#include "exchange/lang_phones.h"
 #include "graph/fst/transducer.h"
-#include "lexicon/lexicon_file.h"
-#include "schemas/paths.h"
-#include "schemas/recipe/optional.h"
-#include "schemas/recipe/recipe.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +19,8 @@ struct lang {
     struct symbols folded; /* for a language model in another case */
     int32_t *word_of_folded;
     struct buffer key;
-    struct folder_writer writer;
+    struct folder_files *files;
+    struct error *err;
 };
 
 static bool is_reserved(const char *word)
@@ -84,15 +78,15 @@ static void write_words(struct lang *lang)
                       : i <= words->count ? words->names[i - 1]
                                           : RESERVED[i - words->count],
                       i);
-    folder_write(&lang->writer, "words.txt", &text);
+    folder_write(lang->files, "words.txt", &text);
     buffer_printf(&text, "%s\n", words->names[lang->unknown_word]);
-    folder_write(&lang->writer, "oov.txt", &text);
+    folder_write(lang->files, "oov.txt", &text);
     buffer_printf(&text, "%d\n", lang->unknown_word + 1);
-    folder_write(&lang->writer, "oov.int", &text);
+    folder_write(lang->files, "oov.int", &text);
     buffer_add_text(&text, "#0\n");
-    folder_write(&lang->writer, "phones/wdisambig.txt", &text);
+    folder_write(lang->files, "phones/wdisambig.txt", &text);
     buffer_printf(&text, "%d\n", words->count + 1);
-    folder_write(&lang->writer, "phones/wdisambig_words.int", &text);
+    folder_write(lang->files, "phones/wdisambig_words.int", &text);
 }
 
 /* Each line is a word, twice, and its phones. An optional symbol is the word <eps>. */
@@ -122,37 +116,37 @@ static void write_align_lexicon(struct lang *lang)
             buffer_printf(&numbers, " %d%s", phone, end);
         }
     }
-    folder_write(&lang->writer, "phones/align_lexicon.txt", &names);
-    folder_write(&lang->writer, "phones/align_lexicon.int", &numbers);
+    folder_write(lang->files, "phones/align_lexicon.txt", &names);
+    folder_write(lang->files, "phones/align_lexicon.int", &numbers);
 }
 
-static void write_fst(struct lang *lang, const char *name, const struct arc_list *arcs,
-                      bool by_input)
+static int write_fst(struct lang *lang, const char *name, const struct arc_list *arcs,
+                     bool by_input)
 {
-    struct folder_writer *writer = &lang->writer;
-    struct transducer *t = writer->status == 0 ? transducer_from_arcs(arcs, writer->err) : NULL;
+    struct transducer *t = transducer_from_arcs(arcs, lang->err);
     struct buffer bytes = {0};
     if (t && by_input)
         transducer_sort_by_input(t);
-    if (!t || transducer_write(t, &bytes, writer->err))
-        writer->status = -1;
+    int status = t ? transducer_write(t, &bytes, lang->err) : -1;
     transducer_free(t);
-    folder_write(writer, name, &bytes);
+    folder_write(lang->files, name, &bytes);
+    return status;
 }
 
 /* The disambiguated L comes first, since the numbers of the phones follow from it. */
-static void write_l(struct lang *lang, const char *name, unsigned flags)
+static int write_l(struct lang *lang, const char *name, unsigned flags)
 {
     struct arena scratch = {0};
     struct arc_list l = l_arcs(&lang->lexicon, &lang->optionals,
                                flags | (lang->positions ? 0 : L_NO_PLACES), &scratch);
+    int status = 0;
     if (flags & L_DISAMBIGUATED)
-        lang->writer.status = lang_phones_number(&lang->phones, &lang->lexicon, &l, lang->positions,
-                                                 lang->writer.err);
+        status = lang_phones_number(&lang->phones, &lang->lexicon, &l, lang->positions, lang->err);
     for (size_t i = 0; i < l.arc_count; i++)
         l.arcs[i].input = lang->phones.numbers[l.arcs[i].input];
-    write_fst(lang, name, &l, false);
+    status = status ? -1 : write_fst(lang, name, &l, false);
     arena_free(&scratch);
+    return status;
 }
 
 static int32_t label_of(void *context, const char *spelling)
@@ -175,7 +169,7 @@ static int read_g(struct lang *lang, const char *path, struct arpa_words *words,
     }
     struct ngrams model = {0};
     *words = (struct arpa_words){.label = label_of, .context = lang};
-    int status = arpa_read(path, words, &model, lang->writer.err);
+    int status = arpa_read(path, words, &model, lang->err);
     if (status == 0)
         *g = ngrams_arcs(&model, listed->count + 1, &lang->arena);
     words->context = NULL;
@@ -186,91 +180,36 @@ static int read_g(struct lang *lang, const char *path, struct arpa_words *words,
 static int write_all(struct lang *lang, const char *lm, struct lang_report *report)
 {
     struct arc_list g = {0};
-    if (*lm && read_g(lang, lm, &report->lm_words, &g))
+    if ((*lm && read_g(lang, lm, &report->lm_words, &g)) ||
+        write_l(lang, "L_disambig.fst", L_DISAMBIGUATED) || write_l(lang, "L.fst", 0) ||
+        (*lm && write_fst(lang, "G.fst", &g, true)))
         return -1;
-    write_l(lang, "L_disambig.fst", L_DISAMBIGUATED);
-    if (lang->writer.status)
-        return -1;
-    write_l(lang, "L.fst", 0);
-    if (*lm)
-        write_fst(lang, "G.fst", &g, true);
-    lang_phones_write(&lang->phones, &lang->lexicon, lang->positions, &lang->writer);
+    lang_phones_write(&lang->phones, &lang->lexicon, lang->positions, lang->files);
     write_words(lang);
     write_align_lexicon(lang);
     report->words = lang->lexicon.words.count;
     report->phones = lang->phones.first_disambig - 1;
-    return lang->writer.status;
+    return 0;
 }
 
-static int reserve(const struct manifest *m, const struct folder_writer *writer,
-                   const json_t *recipe, bool overwrites)
+int lang_folder_make(const struct lang_options *options, struct folder_files *files,
+                     struct lang_report *report, struct error *err)
 {
-    struct buffer entries = {0};
-    json_t *paths = json_array();
-    recipe_add_paths(recipe, paths);
-    for (size_t i = 0; i < json_array_size(paths); i++)
-        reservation_add(&entries, RESERVE_INPUT, json_string_value(json_array_get(paths, i)));
-    int status = 0;
-    for (size_t i = 0; i < writer->files.count && status == 0; i++) {
-        const struct folder_file *file = &writer->files.items[i];
-        struct digest digest = digest_of(file->bytes.data, file->bytes.size);
-        reservation_add(&entries, RESERVE_OUTPUT, file->name);
-        /* Nothing is lost by replacing a file with the same bytes, whoever wrote it. */
-        if (manifest_standing(m, file->name, &digest) == STANDING_OWN)
-            status = manifest_record(m, file->name, &digest, NOT_DURABLE, writer->err);
-    }
-    json_t *terms = json_pack("{s:s#,s:b}", "groups", m->stamp, 1, "overwrite", overwrites);
-    json_t *granted = status ? NULL : reservation_make(m, terms, &entries, writer->err);
-    status = granted ? 0 : -1;
-    json_decref(granted);
-    json_decref(terms);
-    json_decref(paths);
-    buffer_free(&entries);
-    return status;
-}
-
-static int store_files(const struct folder_writer *writer, const json_t *recipe, const char *folder,
-                       bool overwrites, struct lang_report *report)
-{
-    struct manifest m = manifest_begin(folder, GROUP_LANG);
-    int status = reserve(&m, writer, recipe, overwrites);
-    for (size_t i = 0; i < writer->files.count && status == 0; i++)
-        status = manifest_write(&m, writer->files.items[i].name, &writer->files.items[i].bytes,
-                                NOT_DURABLE, writer->err);
-    if (status == 0)
-        report->outputs = manifest_prune(&m, (char[]){GROUP_LANG, '\0'}, "", "", writer->err);
-    return report->outputs ? 0 : -1;
-}
-
-int lang_folder_write(const json_t *recipe, const char *folder, bool overwrites,
-                      struct lang_report *report, struct error *err)
-{
-    json_t *optional = optional_resolve(recipe, NULL, "lang", err);
-    if (!optional)
-        return -1;
-    struct lang lang = {.positions = json_get_bool(recipe, "phones.word_position"),
-                        .writer.err = err};
+    struct lang lang = {.optionals = options->optionals,
+                        .positions = options->word_positions,
+                        .files = files,
+                        .err = err};
     struct lexicon dictionary = {0};
-    lang.optionals =
-        optionals_from_json(optional, json_get_text(recipe, "phones.unknown"), &lang.arena);
-    int status =
-        lexicon_read_file(&dictionary, lexicon_source_of(recipe), &lang.optionals, NULL, err);
+    int status = lexicon_read_file(&dictionary, options->lexicon, &lang.optionals, NULL, err);
     if (status == 0)
         sort_words(&lang, &dictionary, report);
     lexicon_free(&dictionary);
     if (status == 0)
-        status = write_all(&lang, json_get_text(recipe, "test.lm"), report);
-    if (status == 0)
-        status = store_files(&lang.writer, recipe, folder, overwrites, report);
-    for (size_t i = 0; i < lang.writer.files.count; i++)
-        buffer_free(&lang.writer.files.items[i].bytes);
-    free(lang.writer.files.items);
-    arena_free(&lang.writer.names);
+        status = write_all(&lang, options->lm, report);
     lexicon_free(&lang.lexicon);
     lang_phones_free(&lang.phones);
     symbols_free(&lang.folded);
     buffer_free(&lang.key);
     arena_free(&lang.arena);
-    json_decref(optional);
     return status;
 }

@@ -1,19 +1,26 @@
-/* Writes a lang folder that Kaldi's and OpenFst's programs read. */
+/* Makes the files of a lang folder that Kaldi's and OpenFst's programs read. */
 #ifndef DROVER_EXCHANGE_LANG_FOLDER_H
 #define DROVER_EXCHANGE_LANG_FOLDER_H
 
-#include "base/json.h"
+#include "exchange/lang_phones.h"
 #include "graph/lm/arpa.h"
+#include "lexicon/lexicon_file.h"
+
+struct lang_options {
+    struct lexicon_source lexicon;
+    struct optionals optionals;
+    bool word_positions;
+    const char *lm; /* an ARPA file for G.fst, or "" */
+};
 
 struct lang_report {
     int32_t words, phones;
     int32_t reserved; /* entries left out because words.txt has its own use for the word */
     struct arpa_words lm_words; /* only the counts */
-    json_t *outputs;            /* from manifest_prune(); the caller releases it */
 };
 
-/* From a recipe's lexicon, optional symbols and phone settings, and any `test.lm`. */
-int lang_folder_write(const json_t *recipe, const char *folder, bool overwrites,
-                      struct lang_report *report, struct error *err);
+/* The caller frees the files, even after a failure. */
+int lang_folder_make(const struct lang_options *options, struct folder_files *files,
+                     struct lang_report *report, struct error *err);
 
 #endif

@@ -4,10 +4,19 @@
 
 #include <stdlib.h>
 
-void folder_write(struct folder_writer *writer, const char *name, struct buffer *text)
+void folder_write(struct folder_files *files, const char *name, struct buffer *text)
 {
-    vector_push(&writer->files, (struct folder_file){arena_strdup(&writer->names, name), *text});
+    vector_push(&files->all, (struct folder_file){mem_strdup(name), *text});
     *text = (struct buffer){0};
+}
+
+void folder_files_free(struct folder_files *files)
+{
+    for (size_t i = 0; i < files->all.count; i++) {
+        free(files->all.items[i].name);
+        buffer_free(&files->all.items[i].bytes);
+    }
+    free(files->all.items);
 }
 
 void lang_phones_free(struct lang_phones *phones)
@@ -91,22 +100,22 @@ static void list_end_line(struct list *list)
         list_text(list, "\n");
 }
 
-static void write_part(struct folder_writer *writer, const char *name, const char *extension,
+static void write_part(struct folder_files *files, const char *name, const char *extension,
                        struct buffer *text)
 {
     char *file = mem_printf("phones/%s.%s", name, extension);
-    folder_write(writer, file, text);
+    folder_write(files, file, text);
     free(file);
 }
 
-static void list_write(struct list *list, const char *name, struct folder_writer *writer)
+static void list_write(struct list *list, const char *name, struct folder_files *files)
 {
-    write_part(writer, name, "txt", &list->names);
-    write_part(writer, name, "int", &list->numbers);
+    write_part(files, name, "txt", &list->names);
+    write_part(files, name, "int", &list->numbers);
 }
 
 static void write_range(const struct lang_phones *phones, const char *name, int32_t first,
-                        int32_t end, struct folder_writer *writer)
+                        int32_t end, struct folder_files *files)
 {
     struct list list = {0};
     struct buffer colons = {0};
@@ -115,12 +124,12 @@ static void write_range(const struct lang_phones *phones, const char *name, int3
         list_end_line(&list);
         buffer_printf(&colons, "%d%s", number, number + 1 < end ? ":" : "\n");
     }
-    list_write(&list, name, writer);
-    write_part(writer, name, "csl", &colons);
+    list_write(&list, name, files);
+    write_part(files, name, "csl", &colons);
 }
 
 static void write_sets(const struct lang_phones *phones, int32_t phone_count, const char *name,
-                       const char *prefix, struct folder_writer *writer)
+                       const char *prefix, struct folder_files *files)
 {
     struct list list = {0};
     for (int32_t phone = 0; phone < phone_count; phone++) {
@@ -130,12 +139,12 @@ static void write_sets(const struct lang_phones *phones, int32_t phone_count, co
             list_phone(&list, phones, numbers[place]);
         list_end_line(&list);
     }
-    list_write(&list, name, writer);
+    list_write(&list, name, files);
 }
 
 /* One question for each place, among the phones of speech and then among the others. */
 static void write_questions(const struct lang_phones *phones, const struct lexicon *lexicon,
-                            bool positions, struct folder_writer *writer)
+                            bool positions, struct folder_files *files)
 {
     struct list list = {0};
     const int32_t ranges[2][2] = {{lexicon->first_speech_phone, lexicon->phones.count},
@@ -147,11 +156,11 @@ static void write_questions(const struct lang_phones *phones, const struct lexic
             list_end_line(&list);
         }
     }
-    list_write(&list, "extra_questions", writer);
+    list_write(&list, "extra_questions", files);
 }
 
 static void write_boundaries(const struct lang_phones *phones, int32_t phone_count,
-                             struct folder_writer *writer)
+                             struct folder_files *files)
 {
     static const char *const KINDS[PLACE_COUNT] = {" nonword\n", " begin\n", " end\n",
                                                    " internal\n", " singleton\n"};
@@ -160,7 +169,7 @@ static void write_boundaries(const struct lang_phones *phones, int32_t phone_cou
         list_phone(&list, phones, phones->numbers[label]);
         list_text(&list, phones->numbers[label] ? KINDS[label_place(label)] : "");
     }
-    list_write(&list, "word_boundary", writer);
+    list_write(&list, "word_boundary", files);
 }
 
 static void add_topology(struct buffer *out, int32_t first, int32_t end,
@@ -176,27 +185,27 @@ static void add_topology(struct buffer *out, int32_t first, int32_t end,
 }
 
 void lang_phones_write(const struct lang_phones *phones, const struct lexicon *lexicon,
-                       bool positions, struct folder_writer *writer)
+                       bool positions, struct folder_files *files)
 {
     struct buffer text = {0};
     for (int32_t i = 0; i < phones->names.count; i++)
         buffer_printf(&text, "%s %d\n", phones->names.names[i], i);
-    folder_write(writer, "phones.txt", &text);
+    folder_write(files, "phones.txt", &text);
     buffer_add_text(&text, "<Topology>\n");
     add_topology(&text, phones->first_speech, phones->first_disambig, &TOPOLOGY_KALDI_SPEECH);
     add_topology(&text, 1, phones->first_speech, &TOPOLOGY_KALDI_SILENCE);
     buffer_add_text(&text, "</Topology>\n");
-    folder_write(writer, "topo", &text);
+    folder_write(files, "topo", &text);
     buffer_printf(&text, "%d\n", phones->first_disambig);
-    folder_write(writer, "phones/wdisambig_phones.int", &text);
-    write_range(phones, "optional_silence", 1, 2, writer);
-    write_range(phones, "silence", 1, phones->first_speech, writer);
-    write_range(phones, "context_indep", 1, phones->first_speech, writer);
-    write_range(phones, "nonsilence", phones->first_speech, phones->first_disambig, writer);
-    write_range(phones, "disambig", phones->first_disambig, phones->names.count, writer);
-    write_sets(phones, lexicon->phones.count, "sets", "", writer);
-    write_sets(phones, lexicon->phones.count, "roots", "shared split", writer);
-    write_questions(phones, lexicon, positions, writer);
+    folder_write(files, "phones/wdisambig_phones.int", &text);
+    write_range(phones, "optional_silence", 1, 2, files);
+    write_range(phones, "silence", 1, phones->first_speech, files);
+    write_range(phones, "context_indep", 1, phones->first_speech, files);
+    write_range(phones, "nonsilence", phones->first_speech, phones->first_disambig, files);
+    write_range(phones, "disambig", phones->first_disambig, phones->names.count, files);
+    write_sets(phones, lexicon->phones.count, "sets", "", files);
+    write_sets(phones, lexicon->phones.count, "roots", "shared split", files);
+    write_questions(phones, lexicon, positions, files);
     if (positions)
-        write_boundaries(phones, lexicon->phones.count, writer);
+        write_boundaries(phones, lexicon->phones.count, files);
 }

@@ -6,20 +6,18 @@
 #include "lexicon/l_arcs.h"
 
 struct folder_file {
-    const char *name;
+    char *name;
     struct buffer bytes;
 };
 
-/* A folder's files, which are all made before any is written. `status` is -1 after a failure. */
-struct folder_writer {
-    VECTOR(struct folder_file) files;
-    struct arena names;
-    int status;
-    struct error *err;
+/* A folder's files, which are all made before any is written. Start from {0}. */
+struct folder_files {
+    VECTOR(struct folder_file) all;
 };
 
 /* Takes over the buffer, and leaves it empty. */
-void folder_write(struct folder_writer *writer, const char *name, struct buffer *text);
+void folder_write(struct folder_files *files, const char *name, struct buffer *text);
+void folder_files_free(struct folder_files *files);
 
 /* Start from {0}. */
 struct lang_phones {
@@ -32,7 +30,7 @@ struct lang_phones {
 int lang_phones_number(struct lang_phones *phones, const struct lexicon *lexicon,
                        const struct arc_list *l, bool positions, struct error *err);
 void lang_phones_write(const struct lang_phones *phones, const struct lexicon *lexicon,
-                       bool positions, struct folder_writer *writer);
+                       bool positions, struct folder_files *files);
 void lang_phones_free(struct lang_phones *phones);
 
 #endif

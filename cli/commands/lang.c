@@ -1,9 +1,13 @@
+#include "acoustic/optionals.h"
 #include "base/files/file.h"
+#include "base/files/reservation.h"
 #include "cli/arguments.h"
 #include "cli/output_notes.h"
 #include "cli/run_options.h"
 #include "cli/terminal.h"
 #include "exchange/lang_folder.h"
+#include "schemas/paths.h"
+#include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
 
 #include <stdlib.h>
@@ -12,7 +16,63 @@
     "!(lexicon|test.lm|input.encoding|input.lexicon_numbers|phones.*|optional.*.@(probability|"    \
     "phone|label))"
 
-static void print_report(const struct lang_report *report, const char *out)
+static int reserve(const struct manifest *m, const struct folder_files *files, const json_t *recipe,
+                   bool overwrites, struct error *err)
+{
+    struct buffer entries = {0};
+    json_t *paths = json_array();
+    recipe_add_paths(recipe, paths);
+    for (size_t i = 0; i < json_array_size(paths); i++)
+        reservation_add(&entries, RESERVE_INPUT, json_string_value(json_array_get(paths, i)));
+    int status = 0;
+    for (size_t i = 0; i < files->all.count && status == 0; i++) {
+        const struct folder_file *file = &files->all.items[i];
+        struct digest digest = digest_of(file->bytes.data, file->bytes.size);
+        reservation_add(&entries, RESERVE_OUTPUT, file->name);
+        /* Nothing is lost by replacing a file with the same bytes, whoever wrote it. */
+        if (manifest_standing(m, file->name, &digest) == STANDING_OWN)
+            status = manifest_record(m, file->name, &digest, NOT_DURABLE, err);
+    }
+    json_t *terms = json_pack("{s:s#,s:b}", "groups", m->stamp, 1, "overwrite", overwrites);
+    json_t *granted = status ? NULL : reservation_make(m, terms, &entries, err);
+    status = granted ? 0 : -1;
+    json_decref(granted);
+    json_decref(terms);
+    json_decref(paths);
+    buffer_free(&entries);
+    return status;
+}
+
+/* Returns what manifest_prune() does, or NULL. */
+static json_t *store_files(const struct folder_files *files, const json_t *recipe,
+                           const char *folder, bool overwrites, struct error *err)
+{
+    struct manifest m = manifest_begin(folder, GROUP_LANG);
+    int status = reserve(&m, files, recipe, overwrites, err);
+    for (size_t i = 0; i < files->all.count && status == 0; i++)
+        status = manifest_write(&m, files->all.items[i].name, &files->all.items[i].bytes,
+                                NOT_DURABLE, err);
+    return status ? NULL : manifest_prune(&m, (char[]){GROUP_LANG, '\0'}, "", "", err);
+}
+
+static int make_files(const json_t *recipe, struct folder_files *files, struct lang_report *report,
+                      struct error *err)
+{
+    json_t *optional = optional_resolve(recipe, NULL, "lang", err);
+    if (!optional)
+        return -1;
+    struct arena arena = {0};
+    struct lang_options options = {
+        lexicon_source_of(recipe),
+        optionals_from_json(optional, json_get_text(recipe, "phones.unknown"), &arena),
+        json_get_bool(recipe, "phones.word_position"), json_get_text(recipe, "test.lm")};
+    int status = lang_folder_make(&options, files, report, err);
+    arena_free(&arena);
+    json_decref(optional);
+    return status;
+}
+
+static void print_report(const struct lang_report *report, json_t *outputs, const char *out)
 {
     terminal_print(stdout, "Wrote %s: %d words and %d phones.\n", out, report->words,
                    report->phones);
@@ -25,7 +85,7 @@ static void print_report(const struct lang_report *report, const char *out)
             stdout,
             "Words of the language model that the lexicon lacks, left out of G: %d (first: %s).\n",
             report->lm_words.dropped, report->lm_words.first_dropped);
-    output_notes_print(stdout, report->outputs);
+    output_notes_print(stdout, outputs);
 
     if (report->lm_words.kept == 0 && path_exists(out, "G.fst"))
         terminal_print(stderr,
@@ -39,6 +99,7 @@ static int run_lang(int argc, char **argv, struct error *err)
     struct lang_report report = {0};
     json_t *recipe = recipe_defaults();
     struct run_options options = {0};
+    struct folder_files files = {0};
     bool failed = parse_options(argc, argv, err, OPTION("lm", .text = &options.lm),
                                 OPTION("encoding", .text = &options.encoding),
                                 OPTION("set", .list = &options.assignments),
@@ -48,13 +109,16 @@ static int run_lang(int argc, char **argv, struct error *err)
                   expect_operands(argc, argv, 2, "LEXICON OUT", err) ||
                   recipe_set(recipe, "lexicon", argv[optind], "lang", err) ||
                   (!*argv[optind + 1] && fail(err, FAULT_INPUT, "name the output folder")) ||
-                  lang_folder_write(recipe, argv[optind + 1], options.overwrites, &report, err);
+                  make_files(recipe, &files, &report, err);
+    json_t *outputs =
+        failed ? NULL : store_files(&files, recipe, argv[optind + 1], options.overwrites, err);
+    folder_files_free(&files);
     free(options.assignments.items);
     json_decref(recipe);
-    if (failed)
+    if (!outputs)
         return -1;
-    print_report(&report, argv[optind + 1]);
-    json_decref(report.outputs);
+    print_report(&report, outputs, argv[optind + 1]);
+    json_decref(outputs);
     return STATUS_DONE;
 }
 
