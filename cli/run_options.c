@@ -3,6 +3,7 @@
 #include "base/files/file.h"
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "corpus/corpus.h"
 #include "schemas/recipe/recipe.h"
 
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err)
@@ -20,20 +21,38 @@ int run_options_assign(const struct run_options *options, json_t *recipe, struct
     return 0;
 }
 
+static const char *why_no_effect(const json_t *recipe, const char *key)
+{
+    const char *reason = recipe_why_no_effect(recipe, key);
+    return reason ? reason : corpus_why_no_effect(recipe, key);
+}
+
+int refuse_unused_keys(const json_t *recipe, const json_t *given, struct error *err)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)given, key, value) {
+        const char *reason = why_no_effect(recipe, key);
+        if (reason)
+            return fail(err, FAULT_INPUT, "--set: %s can have no effect: %s", key, reason);
+    }
+    return 0;
+}
+
 /* An option may turn off a part of a sound recipe, as --model does its training. The file's keys
  * for that part are then noted, and not refused. */
 static int review_keys(const json_t *recipe, const json_t *file, const json_t *given,
                        const char *place, struct error *err)
 {
-    if (recipe_check_effects(recipe, given, "--set", err))
+    if (refuse_unused_keys(recipe, given, err))
         return -1;
     struct buffer unused = {0};
     const char *key = NULL;
     json_t *value = NULL;
     int status = 0;
     json_object_foreach ((json_t *)file, key, value) {
-        const char *reason = recipe_why_no_effect(recipe, key);
-        if (reason && status == 0 && recipe_why_no_effect(file, key))
+        const char *reason = why_no_effect(recipe, key);
+        if (reason && status == 0 && why_no_effect(file, key))
             status = fail(err, FAULT_INPUT, "%s: %s can have no effect: %s", place, key, reason);
         if (reason)
             buffer_printf(&unused, "%s%s", unused.size ? ", " : "", key);

@@ -46,6 +46,9 @@ int run_options_finish(const struct run_options *options, json_t *recipe, const 
                        struct error *err);
 /* Refuses the keys that match a pattern and are set, as having no effect on `what`. */
 int refuse_keys(json_t *recipe, const char *pattern, const char *what, struct error *err);
+/* Refuses the keys of `given` that can have no effect beside the recipe's others, or on its
+ * corpora. */
+int refuse_unused_keys(const json_t *recipe, const json_t *given, struct error *err);
 /* Adds `overwrite` and `recipe_file` to a request to submit or resume. */
 void run_options_permit(const struct run_options *options, json_t *request);
 /* The `backend` of a request. */

@@ -100,3 +100,33 @@ int corpus_read(const struct corpus_options *options, struct arena *arena, struc
     return is_data_folder(options->folder) ? data_folder_read(options, arena, corpus, err)
                                            : read_folder(options, arena, corpus, err);
 }
+
+/* True too if the folder cannot be read, which is reported elsewhere. */
+static bool may_use(const char *folder, bool wants_textgrids)
+{
+    if (is_data_folder(folder))
+        return !wants_textgrids;
+    struct arena arena = {0};
+    struct corpus_listing found;
+    struct error unreadable;
+    bool uses = corpus_scan(&(struct scan_options){folder, "", false}, &arena, &found,
+                            &(struct remarks){0}, &unreadable) != 0;
+    for (size_t i = 0; wants_textgrids && i < found.count; i++) {
+        const struct transcript_format *format = transcript_format_of(found.entries[i].text_path);
+        uses |= format && format->read == textgrid_read_turns;
+    }
+    arena_free(&arena);
+    return uses;
+}
+
+const char *corpus_why_no_effect(const json_t *recipe, const char *key)
+{
+    bool is_tiers = strcmp(key, "input.tiers") == 0;
+    const char *corpus = json_get_text(recipe, "corpus");
+    const char *test = json_get_text(recipe, "test.corpus");
+    if ((!is_tiers && strcmp(key, "input.folder") != 0) || (!*corpus && !*test) ||
+        (*corpus && may_use(corpus, is_tiers)) || (*test && may_use(test, is_tiers)))
+        return NULL;
+    return is_tiers ? "no transcript is a TextGrid; drop it"
+                    : "it is for the paths in a Kaldi data folder, and there is none; drop it";
+}

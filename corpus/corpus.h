@@ -55,6 +55,10 @@ struct corpus_options {
 int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
                 struct error *err);
 
+/* Why input.tiers or input.folder can have no effect on the recipe's corpora, with a remedy. NULL
+ * for any other key, and for a corpus that this host cannot read. */
+const char *corpus_why_no_effect(const json_t *recipe, const char *key);
+
 /* An item with no sound yet. */
 struct corpus_item corpus_item_new(const char *id, const char *speaker);
 

@@ -5,6 +5,8 @@
 #include "base/progress.h"
 #include "base/system/parallel.h"
 
+#include <math.h>
+
 /* Times are often rounded, or measured on another copy of the recording. */
 #define OVERSHOOT_SECONDS_MAX 0.5
 
@@ -77,6 +79,12 @@ void probe_give_span(const struct probe *probe, double start, double end, const 
             arena,
             "%s: its times reach %.2f s, and %s lasts %.2f s; check that they belong together",
             place, MAX(start, end), probe->audio.path, header->seconds);
+        return;
+    }
+    if (llround(start * header->rate) >=
+        llround((end < 0 ? header->seconds : MIN(end, header->seconds)) * header->rate)) {
+        item->problem = arena_printf(
+            arena, "%s: the interval is shorter than one sample; correct its times", place);
         return;
     }
     struct origin *o = &item->origin;

@@ -5,6 +5,10 @@
 #include "schemas/recipe/recipe.h"
 #include "worker/prepare/validate.h"
 
+#define UNUSED_KEYS                                                                                \
+    "!(corpus|lexicon|model|final_model|input.*|features.*|fillers.words|phones.unknown|optional." \
+    "*.!(estimate))"
+
 static void print_validation(const struct validated_inputs *validation)
 {
     terminal_print(stdout, "%s%s", buffer_text(&validation->report.problems),
@@ -36,7 +40,9 @@ static int run_check(int argc, char **argv, struct error *err)
         expect_operands(argc, argv, 2, "CORPUS LEXICON", err) ||
         recipe_set(recipe, "corpus", argv[optind], "check", err) ||
         recipe_set(recipe, "lexicon", argv[optind + 1], "check", err) ||
-        run_options_assign(&options, recipe, err) || validate_inputs(recipe, &validation, err)) {
+        run_options_assign(&options, recipe, err) ||
+        refuse_keys(recipe, UNUSED_KEYS, "a check", err) ||
+        refuse_unused_keys(recipe, recipe, err) || validate_inputs(recipe, &validation, err)) {
         terminal_print(stdout, "%s", buffer_text(&validation.report.problems));
         status = -1;
     } else {

@@ -62,6 +62,18 @@ static void say_what_is_kept(const json_t *run, const json_t *request, bool is_r
     }
 }
 
+/* The coordinator checks keys against each other, and not against the corpus. */
+static int check_input_keys(const json_t *run, json_t *set, struct error *err)
+{
+    if (!json_object_get(set, "input.tiers") && !json_object_get(set, "input.folder"))
+        return 0;
+    json_t *recipe = json_copy(json_object_get(run, "recipe"));
+    json_object_update(recipe, set);
+    int status = refuse_unused_keys(recipe, set, err);
+    json_decref(recipe);
+    return status;
+}
+
 static bool changes_settings(const json_t *request)
 {
     return *json_get_text(request, "stage") ||
@@ -101,11 +113,11 @@ static int resume(struct connection *connection, const struct run_options *optio
     json_t *request = connection_request(connection, "resume");
     json_t *run =
         fill_request(request, options, err) ? NULL : connection_query(connection, "run", err);
-    bool failed = !run;
+    bool failed = !run || check_input_keys(run, json_object_get(request, "set"), err);
     bool is_here = connection->is_local || connection_is_unattended(connection);
-    bool is_over =
-        run_is(run, "done") && !changes_settings(request) && stays_done(connection, run, is_here);
-    if (run && !is_over)
+    bool is_over = !failed && run_is(run, "done") && !changes_settings(request) &&
+                   stays_done(connection, run, is_here);
+    if (!failed && !is_over)
         say_what_is_kept(run, request,
                          !is_here && run_is(run, "running") && !changes_settings(request) &&
                              !options->gpu.is_given);

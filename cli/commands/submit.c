@@ -1,8 +1,12 @@
 #include "base/files/file.h"
+#include "cli/display.h"
 #include "cli/run_options.h"
 #include "cli/terminal.h"
 #include "cli/wait.h"
 #include "schemas/recipe/recipe.h"
+
+#include <string.h>
+#include <unistd.h>
 
 static json_t *request_with(const struct connection *connection, const char *type, json_t *recipe,
                             const char *out, const struct run_options *options)
@@ -13,6 +17,34 @@ static json_t *request_with(const struct connection *connection, const char *typ
     json_set_text(request, "backend", run_options_backend(options));
     run_options_permit(options, request);
     return request;
+}
+
+/* Only a worker that has read the corpus can tell whether the files in OUT are in the way. Its
+ * verdict is awaited for a moment. */
+static int await_check(struct connection *connection, struct error *err)
+{
+    enum { POLLS = 100, POLL_US = 30000 };
+    json_t *demand = connection_query(connection, "demand", err);
+    bool is_checking = true;
+    int status = 0;
+    for (int i = 0; is_checking && i < POLLS && json_array_size(json_object_get(demand, "workers"));
+         i++) {
+        usleep(POLL_US);
+        json_t *run = connection_query(connection, "run", err);
+        bool is_at_check = strcmp(json_get_text(run, "stage"), "check") == 0;
+        is_checking = is_at_check && run_is(run, "running");
+        if (is_at_check && !is_checking &&
+            strcmp(json_get_text(run, "error_class"), fault_name(FAULT_INPUT)) == 0)
+            status = fail(err, FAULT_INPUT, "%s", json_get_text(run, "error"));
+        json_decref(run);
+    }
+    json_decref(demand);
+    if (is_checking)
+        terminal_print(stderr,
+                       "note: the output folder holds files, and the run stops if it would lose "
+                       "one; 'drover wait %lld' tells\n",
+                       (long long)connection->run);
+    return status;
 }
 
 static int submit(struct connection *connection, json_t *recipe, const struct run_options *options,
@@ -28,11 +60,12 @@ static int submit(struct connection *connection, json_t *recipe, const struct ru
                                                    json_get_text(prepared, "out"), options),
                                       err)
                  : -1;
+    bool has_files = json_get_bool(prepared, "has_files");
     json_decref(prepared);
     if (connection->run < 0)
         return -1;
     terminal_print(stdout, "%lld\n", (long long)connection->run);
-    return 0;
+    return has_files && !options->waits ? await_check(connection, err) : 0;
 }
 
 static int run_submit(int argc, char **argv, struct error *err)

@@ -9,12 +9,26 @@
 #include "coordinator/server/transfers.h"
 #include "schemas/recipe/recipe.h"
 
+#include <dirent.h>
 #include <string.h>
 #include <unistd.h>
 
 bool io_requests_include_for_user(const json_t *request)
 {
     return queries_include(request) || wire_is(request, "prepare") || wire_is(request, "sweep");
+}
+
+static bool has_visible_files(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    const struct dirent *entry = readdir(folder);
+    while (entry && *entry->d_name == '.')
+        entry = readdir(folder);
+    bool has_files = entry != NULL;
+    closedir(folder);
+    return has_files;
 }
 
 static json_t *prepare(const json_t *request, struct error *err)
@@ -35,7 +49,8 @@ static json_t *prepare(const json_t *request, struct error *err)
     if (failed)
         return NULL;
     char *resolved = path_absolute(NULL, out);
-    json_t *answer = json_pack("{s:s}", "out", text_is_valid(resolved) ? resolved : out);
+    json_t *answer = json_pack("{s:s,s:b}", "out", text_is_valid(resolved) ? resolved : out,
+                               "has_files", has_visible_files(out));
     free(resolved);
     return answer;
 }

@@ -120,9 +120,29 @@ static void the_rule_holds_for_a_worker_that_shares_no_folder(void **state)
         "sed -i s/lasem/MINE/ $G; mv c moved; submit 0 --set corpus=moved; grep Edited log\n"
         "grep MINE $G; test -s $G.new; test ! -e out/kaldi; test -L out/words.ctm; test -s linked\n"
         "submit 2 --set corpus=$OTHER; grep 'another corpus' log\n"
+        "got=0; $DROVER submit r.yaml --out out --set corpus=$OTHER >log 2>&1 || got=$?; cat log\n"
+        "if grep 'drover wait' log; then test $got = 0; else test $got = 2; grep 'add --overwrite' "
+        "log; fi\n"
+        "exits 2 wait out\n"
         "submit 0 --set corpus=$OTHER --overwrite; grep -r MINE out/replaced\n");
     stop_cleanly(worker);
     service_stop(&service);
+}
+
+static void keys_that_the_corpus_or_the_command_does_not_use_are_refused(void **state)
+{
+    in_folder(
+        "keys",
+        "for key in input.tiers=Ann input.folder=c; do\n"
+        "  align 2 c out --set $key; grep \"${key%=*} can have no effect\" log; test ! -e out\n"
+        "  exits 2 check c lex --set $key; grep 'no effect' log\n"
+        "done\n"
+        "exits 2 check c lex --set nnet.epochs=2; grep 'nnet.epochs can have no effect' log\n"
+        "exits 0 check c lex --set features.cepstra=12 --set optional.noise.probability=0\n"
+        "align 0 c out; exits 2 resume out --set input.tiers=Ann; grep 'no effect' log\n"
+        "cp $G c/s0; rm c/s0/u00.lab; exits 0 check c lex --set input.tiers=words\n"
+        "mkdir d; echo 'a s0/u01.wav' >d/wav.scp; echo a $(cat c/s0/u01.lab) >d/text\n"
+        "exits 0 check d lex --set input.folder=c; exits 2 check d lex --set input.tiers=A\n");
 }
 
 static void small_commands_follow_the_rule(void **state)
@@ -228,6 +248,7 @@ int main(void)
         cmocka_unit_test(other_files_and_inputs_are_refused_before_any_work),
         cmocka_unit_test(nothing_outdated_stays_as_if_current),
         cmocka_unit_test(a_folder_with_no_manifest_keeps_its_edits),
+        cmocka_unit_test(keys_that_the_corpus_or_the_command_does_not_use_are_refused),
         cmocka_unit_test(small_commands_follow_the_rule),
         cmocka_unit_test(overlapping_turns_lose_no_word_and_are_in_order_of_time),
         cmocka_unit_test(kaldi_and_sclite_get_what_they_need),

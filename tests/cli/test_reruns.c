@@ -82,7 +82,7 @@ static void a_local_run_keeps_a_submitted_one_out(void **state)
     assert_contains(drover_exits(2, "submit", recipe, "--out", out), "in use by another drover");
     kill(local, SIGTERM);
     program_wait(local);
-    drover_exits(0, "submit", recipe, "--out", out);
+    assert_contains(drover_exits(0, "submit", recipe, "--out", out), "'drover wait 1' tells");
     service_stop(&s);
 }
 

@@ -94,6 +94,9 @@ static void each_tier_of_a_textgrid_is_a_speaker(void **state)
     write_text(scratch("grids/talk.TextGrid"),
                GRID_HEAD "0 9 <exists> 1 \"IntervalTier\" \"A\" 0 9 1\n0 1 \"a\"\n1 9 \"b\"\n");
     assert_contains(items_of("grids", NULL), "talk.TextGrid:5: the TextGrid is malformed");
+    write_text(scratch("grids/talk.TextGrid"), GRID_HEAD
+               "0 9 <exists> 1 \"IntervalTier\" \"A\" 0 9 2\n1 1.00001 \"a\"\n2 9 \"b\"\n");
+    assert_contains(items_of("grids", NULL), "at 1.00 s: the interval is shorter than one sample");
 }
 
 static void a_data_folder_may_be_unsorted_and_costs_each_bad_line_alone(void **state)
