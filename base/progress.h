@@ -9,4 +9,14 @@
 void progress_attach(atomic_ullong *counter);
 void progress_tick(void);
 
+/* Estimates when a piece of work will end, from the share of it that is done. Times are seconds. */
+struct countdown {
+    double started, first_share; /* the share done before `started` says nothing of the pace */
+    double share, ends_at;       /* the share at the last estimate, and that estimate */
+};
+
+/* The seconds left, or -1 while the pace is unknown. While the share stands still they count down,
+ * and grow again only once they have run out. */
+double countdown_update(struct countdown *c, double share, double now);
+
 #endif

@@ -4,8 +4,8 @@
 #ifndef DROVER_CLI_DISPLAY_H
 #define DROVER_CLI_DISPLAY_H
 
-#include "base/countdown.h"
 #include "base/json.h"
+#include "base/progress.h"
 
 /* Start from {0}. */
 struct display {

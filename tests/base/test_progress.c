@@ -1,4 +1,4 @@
-#include "base/countdown.h"
+#include "base/progress.h"
 #include "tests/support/testing.h"
 
 #define assert_left(countdown, share, now, seconds)                                                \
