@@ -31,10 +31,8 @@ void output_notes_print(FILE *stream, const json_t *report)
             "Files that had to give way, and may hold edits, are kept in " MANIFEST_BACKUPS "/.\n");
 }
 
-void output_notes_print_run(FILE *stream, const json_t *facts)
+void output_notes_print_run(FILE *stream, const json_t *aligned, const json_t *decoded)
 {
-    const json_t *aligned = json_object_get(facts, "outputs");
-    const json_t *decoded = json_object_get(facts, "test_outputs");
     print_counts(stream, decoded ? aligned : NULL);
     output_notes_print(stream, decoded ? decoded : aligned);
 }

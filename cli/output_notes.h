@@ -8,7 +8,7 @@
 
 /* `report` is from manifest_prune(), or NULL. */
 void output_notes_print(FILE *stream, const json_t *report);
-/* The same for the facts of a run, which may have aligned and decoded. */
-void output_notes_print_run(FILE *stream, const json_t *facts);
+/* The same for the two reports of a run, either of which may be NULL. */
+void output_notes_print_run(FILE *stream, const json_t *aligned, const json_t *decoded);
 
 #endif

@@ -3,6 +3,7 @@
 #include "cli/output_notes.h"
 #include "cli/terminal.h"
 #include "cli/unused_keys.h"
+#include <math.h>
 #include <string.h>
 
 void summary_print_notes(FILE *stream, const char *lines)
@@ -14,30 +15,28 @@ void summary_print_notes(FILE *stream, const char *lines)
     }
 }
 
-static void print_alignment_notes(FILE *stream, const json_t *facts)
+static void print_alignment_notes(FILE *stream, const struct facts *facts)
 {
-    summary_print_notes(stream, json_get_text(facts, "notes"));
-    double left_out = json_get_real(facts, "utterances") - json_get_real(facts, "aligned");
+    summary_print_notes(stream, facts->notes);
+    int32_t left_out = facts->utterances - facts->aligned;
     if (left_out > 0)
-        terminal_print(stream, "Left out: %.0f. utterances.tsv gives the reasons.\n", left_out);
-    if (json_get_real(facts, "unknown_tokens") > 0)
-        terminal_print(stream, "Words not in the lexicon, aligned as spn: %.0f (most often: %s).\n",
-                       json_get_real(facts, "unknown_tokens"),
-                       json_get_text(facts, "unknown_examples"));
-    if (json_get_real(facts, "doubtful") > 0)
+        terminal_print(stream, "Left out: %d. utterances.tsv gives the reasons.\n", left_out);
+    if (facts->unknown_tokens > 0)
+        terminal_print(stream, "Words not in the lexicon, aligned as spn: %d (most often: %s).\n",
+                       facts->unknown_tokens, facts->unknown_examples);
+    if (facts->doubtful > 0)
         terminal_print(
             stream,
-            "Utterances with words that fit poorly: %.0f. flags.tsv lists them as doubtful.\n",
-            json_get_real(facts, "doubtful"));
-    if (json_get_real(facts, "untranscribed") > 0)
+            "Utterances with words that fit poorly: %d. flags.tsv lists them as doubtful.\n",
+            facts->doubtful);
+    if (facts->untranscribed > 0)
         terminal_print(stream,
-                       "Utterances with speech that the transcript lacks: %.0f. flags.tsv lists it "
+                       "Utterances with speech that the transcript lacks: %d. flags.tsv lists it "
                        "as untranscribed.\n",
-                       json_get_real(facts, "untranscribed"));
-    if (json_get_real(facts, "skipped") > 0)
-        terminal_print(stream, "Words skipped: %.0f. flags.tsv lists them.\n",
-                       json_get_real(facts, "skipped"));
-    const json_t *symbols = json_object_get(facts, "optional");
+                       facts->untranscribed);
+    if (facts->skipped > 0)
+        terminal_print(stream, "Words skipped: %d. flags.tsv lists them.\n", facts->skipped);
+    const json_t *symbols = facts->optional;
     for (size_t i = 0; i < json_array_size(symbols); i++) {
         const json_t *symbol = json_array_get(symbols, i);
         if (json_get_bool(symbol, "estimate"))
@@ -46,40 +45,38 @@ static void print_alignment_notes(FILE *stream, const json_t *facts)
     }
 }
 
-static void print_test_notes(FILE *stream, const json_t *facts)
+static void print_test_notes(FILE *stream, const struct facts *facts)
 {
-    double found = json_get_real(facts, "test_utterances");
-    double decoded = json_get_real(facts, "test_decoded");
-    terminal_print(stream, "Decoded %.0f of %.0f utterances.%s\n", decoded, found,
+    int32_t found = facts->utterances;
+    int32_t decoded = facts->decoded;
+    terminal_print(stream, "Decoded %d of %d utterances.%s\n", decoded, found,
                    decoded < found ? " decode/wer.json gives the reasons for the rest." : "");
-    summary_print_notes(stream, json_get_text(facts, "test_notes"));
-    if (json_object_get(facts, "test_wer"))
-        terminal_print(stream, "Word error rate: %.2f%%.\n", json_get_real(facts, "test_wer"));
-    if (json_get_real(facts, "test_words_dropped") > 0)
-        terminal_print(
-            stream, "Words of the language model that the lexicon lacks: %.0f (first: %s).\n",
-            json_get_real(facts, "test_words_dropped"), json_get_text(facts, "test_first_dropped"));
-    if (json_get_real(facts, "pronunciations_dropped") > 0)
-        terminal_print(
-            stream, "Pronunciations with a phone that the model lacks, such as '%s': %.0f.\n",
-            json_get_text(facts, "lacking_phone"), json_get_real(facts, "pronunciations_dropped"));
+    summary_print_notes(stream, facts->notes);
+    if (!isnan(facts->wer))
+        terminal_print(stream, "Word error rate: %.2f%%.\n", facts->wer);
+    if (facts->words_dropped > 0)
+        terminal_print(stream,
+                       "Words of the language model that the lexicon lacks: %d (first: %s).\n",
+                       facts->words_dropped, facts->first_dropped);
+    if (facts->pronunciations_dropped > 0)
+        terminal_print(stream,
+                       "Pronunciations with a phone that the model lacks, such as '%s': %d.\n",
+                       facts->lacking_phone, facts->pronunciations_dropped);
 }
 
-static const json_t *facts_of(const json_t *run)
+static struct facts training_facts(const json_t *run)
 {
-    return json_object_get(json_object_get(run, "progress"), "facts");
+    return facts_read(json_object_get(json_object_get(run, "progress"), "facts"));
 }
 
-static void print_network_notes(FILE *stream, const json_t *run)
+static void print_network_notes(FILE *stream, const json_t *run, const struct facts *facts)
 {
-    const json_t *facts = facts_of(run);
-    terminal_print(stream, "\nTrained on %.0f frames of %.0f values, with %.0f pdfs.\n",
-                   json_get_real(facts, "training_frames"), json_get_real(facts, "inputs"),
-                   json_get_real(facts, "classes"));
-    if (json_get_real(facts, "unmatched") > 0)
-        terminal_print(stream, "Left out: %.0f. 'drover failures' gives the reasons.\n",
-                       json_get_real(facts, "unmatched"));
-    output_notes_print_run(stream, facts);
+    terminal_print(stream, "\nTrained on %.0f frames of %d values, with %d pdfs.\n",
+                   facts->training_frames, facts->inputs, facts->classes);
+    if (facts->unmatched > 0)
+        terminal_print(stream, "Left out: %d. 'drover failures' gives the reasons.\n",
+                       facts->unmatched);
+    output_notes_print(stream, facts->outputs);
     terminal_print(
         stream,
         "The outputs are in %s:\n  final.raw              the network, for Kaldi's nnet3 programs\n"
@@ -89,30 +86,32 @@ static void print_network_notes(FILE *stream, const json_t *run)
 
 void summary_print(FILE *stream, const json_t *run, const char *backend)
 {
-    const json_t *facts = facts_of(run);
+    struct facts facts = training_facts(run);
     double seconds = json_get_real(run, "finished_at") - json_get_real(run, "started_at");
     bool aligned = json_object_get(json_object_get(run, "recipe"), "corpus");
     bool tested = json_object_get(json_object_get(run, "recipe"), "test.corpus");
-    if (json_object_get(facts, "classes"))
-        print_network_notes(stream, run);
+    if (facts.classes > 0)
+        print_network_notes(stream, run, &facts);
     if (!aligned && !tested)
         return;
     terminal_print(stream, "\n");
     if (aligned)
-        terminal_print(stream, "Aligned %.0f of %.0f utterances (%s of audio) in %s.\n",
-                       json_get_real(facts, "aligned"), json_get_real(facts, "utterances"),
-                       duration_text(json_get_real(facts, "seconds")).text,
+        terminal_print(stream, "Aligned %d of %d utterances (%s of audio) in %s.\n", facts.aligned,
+                       facts.utterances, duration_text(facts.seconds).text,
                        duration_text(seconds).text);
-    terminal_print(stream, "Final model: %s.", json_get_text(facts, "scorer"));
+    terminal_print(stream, "Final model: %s.", facts.scorer);
     if (backend)
         terminal_print(stream, " Back end: %s.", backend);
     terminal_print(stream, "\n");
     if (aligned)
-        print_alignment_notes(stream, facts);
-    unused_keys_print(stream, json_object_get(run, "recipe"), facts);
+        print_alignment_notes(stream, &facts);
+    unused_keys_print(stream, json_object_get(run, "recipe"), &facts);
+    json_t *stated = facts_of_test_set(json_object_get(run, "progress"));
+    struct facts test = facts_read(stated);
     if (tested)
-        print_test_notes(stream, facts);
-    output_notes_print_run(stream, facts);
+        print_test_notes(stream, &test);
+    output_notes_print_run(stream, facts.outputs, test.outputs);
+    json_decref(stated);
     terminal_print(
         stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
         aligned ? "  textgrids/             a TextGrid for each utterance\n"
@@ -128,12 +127,13 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
 
 enum exit_status summary_status(const json_t *run, const char *how_to_resume)
 {
-    const json_t *facts = facts_of(run);
+    struct facts facts = training_facts(run);
+    json_t *stated = facts_of_test_set(json_object_get(run, "progress"));
+    struct facts test = facts_read(stated);
+    json_decref(stated);
     if (strcmp(json_get_text(run, "state"), "done") == 0)
-        return json_get_real(facts, "unmatched") > 0 || json_get_real(facts, "bad_clips") > 0 ||
-                       json_get_real(facts, "aligned") < json_get_real(facts, "utterances") ||
-                       json_get_real(facts, "test_decoded") <
-                           json_get_real(facts, "test_utterances")
+        return facts.unmatched > 0 || facts.bad_clips > 0 || facts.aligned < facts.utterances ||
+                       test.decoded < test.utterances
                    ? STATUS_SOME_LEFT_OUT
                    : STATUS_DONE;
     struct error err;

@@ -21,15 +21,15 @@ static void print_matching(FILE *stream, const json_t *recipe, const char *patte
     buffer_free(&keys);
 }
 
-void unused_keys_print(FILE *stream, const json_t *recipe, const json_t *facts)
+void unused_keys_print(FILE *stream, const json_t *recipe, const struct facts *facts)
 {
     bool trains = !json_object_get(recipe, "model");
-    if (*json_get_text(json_object_get(facts, "features"), "given"))
+    if (*json_get_text(facts->features, "given"))
         print_matching(stream, recipe, RECIPE_AUDIO_KEYS, "the features are those of a feats.scp");
     else
         print_matching(stream, recipe, "input.features",
                        trains ? "the corpus has no feats.scp" : "the model is trained on audio");
-    if (trains && !schedule_affords_triphones(&(struct plan){.facts = (json_t *)facts}))
+    if (trains && !schedule_affords_triphones(&(struct plan){.training.facts = *facts}))
         print_matching(stream, recipe, "@(tri.*|sat.*|phones.word_position)",
                        "under a minute of speech trains monophones alone");
 }

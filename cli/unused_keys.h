@@ -3,9 +3,9 @@
 #ifndef DROVER_CLI_UNUSED_KEYS_H
 #define DROVER_CLI_UNUSED_KEYS_H
 
-#include "base/json.h"
+#include "schemas/facts.h"
 
 /* Prints a note for each cause, given the recipe and the facts of a run that is done. */
-void unused_keys_print(FILE *stream, const json_t *recipe, const json_t *facts);
+void unused_keys_print(FILE *stream, const json_t *recipe, const struct facts *facts);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "coordinator/db/overview.h"
 #include "monitor/answers.h"
+#include "schemas/facts.h"
 #include <string.h>
 
 enum {
@@ -21,12 +22,15 @@ json_t *request_run(const struct monitor_request *q)
         q->db,
         "SELECT id, state, coalesce(?2, out) AS out, stage, iteration, json_extract(progress, "
         "'$.iterations') AS iterations, error, error_class, starts, created_at, started_at, "
-        "finished_at, json_extract(recipe, '$.\"shell.log\"') AS log, json_extract(progress, "
-        "'$.facts') AS facts FROM runs WHERE id = ?1 AND ?3 IN (0, id)",
+        "finished_at, json_extract(recipe, '$.\"shell.log\"') AS log, progress "
+        "FROM runs WHERE id = ?1 AND ?3 IN (0, id)",
         SQL_INT(q->run), SQL_TEXT(q->settings->folder), SQL_INT(q->settings->run));
-    if (run)
-        json_object_set_new(run, "facts", json_loads(json_get_text(run, "facts"), 0, NULL));
-    else
+    json_t *progress = json_loads(json_get_text(run, "progress"), 0, NULL);
+    json_object_del(run, "progress");
+    json_object_set(run, "facts", json_object_get(progress, "facts"));
+    json_object_set_new(run, "test_facts", facts_of_test_set(progress));
+    json_decref(progress);
+    if (!run)
         error_set(q->err, FAULT_INPUT, "there is no such run");
     return run;
 }

@@ -1,30 +1,9 @@
 #include "schemas/formats.h"
 
-const struct format_info FORMATS[FORMAT_COUNT] = {
-    [FORMAT_RECORDINGS] = {{"recordings", 1}, false, true},
-    [FORMAT_TRANSCRIPTS] = {{"transcripts", 1}, true, true},
-    [FORMAT_VOCABULARY] = {{"vocabulary", 1}, false, false},
-    [FORMAT_LANG] = {{"lang", 1}, false, false},
-    [FORMAT_GRAPHS] = {{"graphs", 1}, true, true},
-    [FORMAT_FEATURES] = {{"features", 1}, true, true},
-    [FORMAT_SPEAKER_SUMS] = {{"sums", 1}, false, true},
-    [FORMAT_SPEAKERS] = {{"speakers", 1}, true, false},
-    [FORMAT_SEEDS] = {{"seeds", 1}, false, false},
-    [FORMAT_STATISTICS] = {{"statistics", 1}, false, false},
-    [FORMAT_MODEL] = {{"model", 1}, false, false},
-    [FORMAT_ALIGNMENTS] = {{"alignments", 2}, false, true},
-    [FORMAT_EGS] = {{"egs", 1}, false, true},
-    [FORMAT_HELD_OUT] = {{"held_out", 1}, true, false},
-    [FORMAT_CHECKPOINT] = {{"checkpoint", 1}, false, false},
-    [FORMAT_REPLICAS] = {{"replicas", 1}, false, true},
-    [FORMAT_SNAPSHOTS] = {{"snapshots", 1}, false, false},
-    [FORMAT_TABLES] = {{"tables", 2}, false, true},
-    [FORMAT_CONTEXTS] = {{"contexts", 1}, false, false},
-    [FORMAT_ADAPTATION] = {{"adaptation", 1}, true, true},
-    [FORMAT_GRAMMAR] = {{"grammar", 1}, false, false},
-    [FORMAT_HCLG] = {{"hclg", 1}, true, false},
-    [FORMAT_HYPOTHESES] = {{"hypotheses", 1}, false, false},
-    [FORMAT_LABELLED] = {{"labelled", 1}, true, true},
-    [FORMAT_OUTLINE] = {{"outline", 1}, false, false},
-    [FORMAT_SUSPECTS] = {{"suspects", 1}, true, false},
-};
+#define ROW(constant, name, version, traits) [constant] = {{name, version}, traits},
+const struct format_info FORMATS[FORMAT_COUNT] = {FORMAT_LIST(ROW)};
+
+const char *format_name(enum format format)
+{
+    return FORMATS[format].header.kind;
+}

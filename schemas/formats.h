@@ -4,44 +4,56 @@
 
 #include "base/artifact.h"
 
-enum format {
-    FORMAT_RECORDINGS,
-    FORMAT_TRANSCRIPTS,
-    FORMAT_VOCABULARY,
-    FORMAT_LANG,
-    FORMAT_GRAPHS,
-    FORMAT_FEATURES,
-    FORMAT_SPEAKER_SUMS,
-    FORMAT_SPEAKERS,
-    FORMAT_SEEDS,
-    FORMAT_STATISTICS,
-    FORMAT_MODEL,
-    FORMAT_ALIGNMENTS,
-    FORMAT_EGS,
-    FORMAT_HELD_OUT,
-    FORMAT_CHECKPOINT,
-    FORMAT_REPLICAS,
-    FORMAT_SNAPSHOTS,
-    FORMAT_TABLES,
-    FORMAT_CONTEXTS,
-    FORMAT_ADAPTATION,
-    FORMAT_GRAMMAR,
-    FORMAT_HCLG,
-    FORMAT_HYPOTHESES,
-    FORMAT_LABELLED,
-    FORMAT_OUTLINE,
-    FORMAT_SUSPECTS,
-    FORMAT_COUNT
+enum format_trait {
+    PER_SHARD = 1,  /* a corpus has one for each of its shards */
+    OF_MODEL = 2,   /* a test set has none of its own, and takes the training corpus's */
+    READ_AGAIN = 4, /* by later jobs, so worth an executor's memory */
+    /* Bulky, and quick to make again. If a power cut damages one, it is noticed and rebuilt. */
+    SKIPS_SYNC = 8
 };
+
+/* Each with its name, its version and its traits. */
+#define FORMAT_LIST(X)                                                                             \
+    X(FORMAT_RECORDINGS, "recordings", 1, PER_SHARD | SKIPS_SYNC)                                  \
+    X(FORMAT_TRANSCRIPTS, "transcripts", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                   \
+    X(FORMAT_VOCABULARY, "vocabulary", 1, OF_MODEL)                                                \
+    X(FORMAT_LANG, "lang", 1, 0)                                                                   \
+    X(FORMAT_GRAPHS, "graphs", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                             \
+    X(FORMAT_FEATURES, "features", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
+    X(FORMAT_SPEAKER_SUMS, "sums", 1, PER_SHARD | SKIPS_SYNC)                                      \
+    X(FORMAT_SPEAKERS, "speakers", 1, READ_AGAIN)                                                  \
+    X(FORMAT_SEEDS, "seeds", 1, PER_SHARD)                                                         \
+    X(FORMAT_STATISTICS, "statistics", 1, PER_SHARD)                                               \
+    X(FORMAT_MODEL, "model", 1, OF_MODEL)                                                          \
+    X(FORMAT_ALIGNMENTS, "alignments", 2, PER_SHARD | SKIPS_SYNC)                                  \
+    X(FORMAT_EGS, "egs", 1, SKIPS_SYNC)                                                            \
+    X(FORMAT_HELD_OUT, "held_out", 1, READ_AGAIN)                                                  \
+    X(FORMAT_CHECKPOINT, "checkpoint", 1, 0)                                                       \
+    X(FORMAT_REPLICAS, "replicas", 1, SKIPS_SYNC)                                                  \
+    X(FORMAT_SNAPSHOTS, "snapshots", 1, 0)                                                         \
+    X(FORMAT_TABLES, "tables", 2, PER_SHARD | SKIPS_SYNC)                                          \
+    X(FORMAT_CONTEXTS, "contexts", 1, PER_SHARD)                                                   \
+    X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \
+    X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \
+    X(FORMAT_HCLG, "hclg", 1, READ_AGAIN)                                                          \
+    X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
+    X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
+    X(FORMAT_OUTLINE, "outline", 1, 0)                                                             \
+    X(FORMAT_SUSPECTS, "suspects", 1, PER_SHARD | READ_AGAIN)
+
+#define FORMAT_CONSTANT(constant, ...) constant,
+enum format { FORMAT_LIST(FORMAT_CONSTANT) FORMAT_COUNT };
+
+typedef uint64_t format_set;
+#define FORMAT_BIT(format) ((format_set)1 << (format))
 
 struct format_info {
     struct artifact_format header;
-    bool read_again; /* by later jobs, so worth an executor's memory */
-    /* Bulky, and quick to make again. If a power cut damages one, that is noticed and it is
-     * rebuilt. */
-    bool skips_sync;
+    unsigned traits;
 };
 
 extern const struct format_info FORMATS[FORMAT_COUNT];
+
+const char *format_name(enum format format);
 
 #endif

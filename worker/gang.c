@@ -34,7 +34,7 @@ static int exchange_id(struct job *job, char id[GANG_ID_BYTES], bool has_it)
 int gang_join(struct job *job)
 {
     struct backend *b = job->backend;
-    int32_t rank = json_get_int(job->params, "rank");
+    int32_t rank = job_params(job, train)->rank;
     char id[GANG_ID_BYTES] = "";
     if (!b->ops->gang)
         return fail(job->err, FAULT_INPUT,
@@ -42,7 +42,7 @@ int gang_join(struct job *job)
                     "built with NCCL; set it to 0");
     if ((rank == 0 && b->ops->gang->make_id(b, id, job->err)) || exchange_id(job, id, rank == 0))
         return -1;
-    b->ops->gang->join(b, id, rank, json_get_int(job->params, "ranks"), job->stall_seconds,
+    b->ops->gang->join(b, id, rank, job_params(job, train)->ranks, job->stall_seconds,
                        progress_tick);
     return b->ops->finish(b, job->err);
 }

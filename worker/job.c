@@ -1,7 +1,6 @@
 #include "worker/job.h"
 
 #include "base/progress.h"
-#include "schemas/job_kinds.h"
 #include "worker/jobs/jobs.h"
 #include "worker/transport/remote_inputs.h"
 #include "worker/warm.h"
@@ -11,62 +10,19 @@
 enum { CACHE_BYTES = 256 << 20 };
 
 static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
-    [JOB_CHECK] = run_check,
-    [JOB_LANG] = run_lang,
-    [JOB_GRAPHS] = run_graphs,
-    [JOB_FEATURES] = run_features,
-    [JOB_NORMALISE] = run_normalise,
-    [JOB_GMM_SEED] = run_gmm_seed,
-    [JOB_GMM_START] = run_gmm_start,
-    [JOB_GMM_ACCUMULATE] = run_gmm_accumulate,
-    [JOB_GMM_UPDATE] = run_gmm_update,
-    [JOB_SCREEN] = run_screen,
-    [JOB_ALIGN] = run_align,
-    [JOB_EGS] = run_egs,
-    [JOB_NNET_START] = run_nnet_start,
-    [JOB_NNET_TRAIN] = run_nnet_train,
-    [JOB_NNET_AVERAGE] = run_nnet_average,
-    [JOB_NNET_ATTACH] = run_nnet_attach,
-    [JOB_TEXTGRIDS] = run_textgrids,
-    [JOB_EXPORT] = run_export,
-    [JOB_ESTIMATE] = run_estimate,
-    [JOB_TRI_SEED] = run_tri_seed,
-    [JOB_TRI_START] = run_tri_start,
-    [JOB_ADAPT] = run_adapt,
-    [JOB_LEXICON] = run_lexicon,
-    [JOB_TEST_CHECK] = run_test_check,
-    [JOB_HCLG] = run_hclg,
-    [JOB_DECODE] = run_decode,
-    [JOB_SCORE] = run_score,
-    [JOB_NNET_COMBINE] = run_nnet_combine,
-    [JOB_EMPTY] = run_empty,
-    [JOB_SHELL] = run_shell,
-    [JOB_IMPORT] = run_import,
-    [JOB_NNET_EXPORT] = run_nnet_export,
-    [JOB_RESERVE] = run_reserve,
+#define KIND(constant, function, ...) [constant] = (function),
+#include "schemas/job_list.h"
 };
-
-static const char *format_name(enum format format)
-{
-    return FORMATS[format].header.kind;
-}
-
-int job_require_shell(struct job *job)
-{
-    return job->may_shell ? 0
-                          : fail(job->err, FAULT_INPUT,
-                                 "this worker runs no commands; start it with --allow-shell");
-}
 
 size_t job_input_count(const struct job *job, enum format format)
 {
-    return json_array_size(json_object_get(job->inputs, format_name(format)));
+    return json_array_size(json_object_get(job->spec.inputs, format_name(format)));
 }
 
 int job_input_digest(struct job *job, enum format format, size_t index, struct digest *digest)
 {
-    if (!digest_parse(json_string_value(
-                          json_array_get(json_object_get(job->inputs, format_name(format)), index)),
+    if (!digest_parse(json_string_value(json_array_get(
+                          json_object_get(job->spec.inputs, format_name(format)), index)),
                       digest))
         return fail(job->err, FAULT_INPUT, "the job was given no %s", format_name(format));
     return 0;
@@ -85,7 +41,7 @@ int job_open(struct job *job, enum format format, size_t index, struct reader *i
     struct buffer bytes;
     if (job_input_digest(job, format, index, &digest))
         return -1;
-    if (cache_get(job->cache, &digest, FORMATS[format].read_again, &bytes, job->err))
+    if (cache_get(job->cache, &digest, FORMATS[format].traits & READ_AGAIN, &bytes, job->err))
         return job_note_missing(job, &digest);
     progress_tick();
     return artifact_open(&bytes, &FORMATS[format].header, digest.hex, in, job->err);
@@ -112,9 +68,9 @@ struct buffer job_begin_output(enum format format)
 int job_put(struct job *job, enum format format, struct buffer *artifact)
 {
     struct digest digest;
-    int status =
-        store_client_put(job->cache->store_client, artifact,
-                         FORMATS[format].skips_sync ? NOT_DURABLE : DURABLE, &digest, job->err);
+    int status = store_client_put(job->cache->store_client, artifact,
+                                  FORMATS[format].traits & SKIPS_SYNC ? NOT_DURABLE : DURABLE,
+                                  &digest, job->err);
     buffer_free(artifact);
     if (status == 0)
         json_array_append_new(json_array_at(job->outputs, format_name(format)),
@@ -129,7 +85,7 @@ static int find_missing(struct job *job)
     const char *name = NULL;
     json_t *list = NULL;
     json_t *wanted = json_array();
-    json_object_foreach ((json_t *)job->inputs, name, list) {
+    json_object_foreach ((json_t *)job->spec.inputs, name, list) {
         for (size_t i = 0; i < json_array_size(list); i++) {
             struct digest digest;
             if (digest_parse(json_string_value(json_array_get(list, i)), &digest) &&
@@ -151,17 +107,17 @@ json_t *job_failure(const struct error *err)
     return json_pack("{s:o}", "failure", wire_failure(err));
 }
 
-static int run(struct job *job, const char *kind_name)
+static int run(struct job *job, const json_t *lease)
 {
-    enum job_kind kind = JOB_CHECK;
-    if (!job_kind_from_name(kind_name, &kind))
-        return fail(job->err, FAULT_INPUT, "this worker has no job kind '%s'; upgrade it",
-                    kind_name);
+    if (job_spec_read(json_object_get(lease, "spec"), &job->arena, &job->spec, job->err))
+        return -1;
+    if ((job->spec.placement & JOB_RUNS_COMMANDS) && !json_get_bool(lease, "may_shell"))
+        return fail(job->err, FAULT_INPUT,
+                    "this worker runs no commands; start it with --allow-shell");
     struct remote_inputs inputs = {
         .transfer_client = job->transfer_client, .scratch = job->scratch, .roots = job->roots};
     inputs_attach(job->transfer_client ? &REMOTE_INPUTS : NULL, &inputs);
-    bool failed = (json_get_bool(job->params, "input.commands") && job_require_shell(job)) ||
-                  find_missing(job) || RUNNERS[kind](job);
+    bool failed = find_missing(job) || RUNNERS[job->spec.kind](job);
     inputs_attach(NULL, NULL);
     remote_inputs_free(&inputs);
     if (inputs.failed)
@@ -182,11 +138,9 @@ static void review_egs_cache(struct job *job, const json_t *egs_set)
 
 json_t *job_execute(const json_t *lease, const struct job *tools)
 {
-    const json_t *spec = json_object_get(lease, "spec");
     json_t *result = json_pack("{s:{},s:{},s:{},s:{}}", "outputs", "facts", "metrics", "left_out");
     struct error err = {0};
-    struct job job = {.params = json_object_get(spec, "params"),
-                      .setbacks = json_get_int(lease, "setbacks"),
+    struct job job = {.setbacks = json_get_int(lease, "setbacks"),
                       .shortages = json_get_int(lease, "shortages"),
                       .gpu_failures = json_get_int(lease, "gpu_failures"),
                       .gpu = tools->gpu,
@@ -195,9 +149,7 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
                       .metrics = json_object_get(result, "metrics"),
                       .left_out = json_object_get(result, "left_out"),
                       .err = &err,
-                      .may_shell = json_get_bool(lease, "may_shell"),
                       .roots = json_object_get(lease, "roots"),
-                      .inputs = json_object_get(spec, "inputs"),
                       .outputs = json_object_get(result, "outputs"),
                       .missing = json_array(),
                       .stall_seconds = json_get_real(lease, "stall_seconds"),
@@ -207,7 +159,7 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
                       .transfer_client = tools->transfer_client,
                       .scratch = tools->scratch};
     review_egs_cache(&job, json_object_get(lease, "egs_set"));
-    int status = run(&job, json_get_text(spec, "kind"));
+    int status = run(&job, lease);
     json_t *outcome = status == 0 ? json_pack("{s:O}", "result", result) : job_failure(&err);
     if (status != 0) {
         json_object_set(json_object_get(outcome, "failure"), "missing", job.missing);

@@ -2,36 +2,33 @@
 #ifndef DROVER_WORKER_JOB_H
 #define DROVER_WORKER_JOB_H
 
-#include "base/json.h"
 #include "compute/backend.h"
-#include "schemas/formats.h"
+#include "schemas/job_kinds.h"
 #include "worker/transport/cache.h"
 
 struct warm;
 
 struct job {
-    const json_t *params;
+    struct job_spec spec;
     int32_t setbacks, shortages; /* earlier attempts that diverged, and that ran out of memory */
     int32_t gpu_failures;        /* and those in which CUDA did not start */
     int gpu;                     /* the slot's ordinal, or -1 */
     struct backend *backend;
     struct arena arena; /* freed when the job ends */
-    json_t *facts, *metrics, *left_out;
+    json_t *facts;      /* for facts_state() */
+    json_t *metrics, *left_out;
     struct error *err;
 
-    bool may_shell; /* its worker lets it run the user's commands */
-
     const json_t *roots; /* the paths that the recipe names */
-    const json_t *inputs;
     json_t *outputs, *missing;
     struct cache *cache;
     struct warm *warm;
     int32_t cacheable_shards; /* the number of the run's egs shards, or 0 for no egs cache */
     struct transfer_client *messenger; /* to the coordinator, for a gang to meet */
     double stall_seconds;
-    struct transfer_client
-        *transfer_client; /* for the user's files; NULL if they are this host's */
-    const char *scratch;  /* a folder, where there is a transfer_client */
+    /* For the user's files, with a scratch folder. NULL if the files are this host's. */
+    struct transfer_client *transfer_client;
+    const char *scratch;
 };
 
 /* Runs the job of a lease, and returns {result} or {failure}. `tools` has the back end, the caches,
@@ -39,8 +36,8 @@ struct job {
 json_t *job_execute(const json_t *lease, const struct job *tools);
 json_t *job_failure(const struct error *err);
 
-/* Fails unless the job may run commands. */
-int job_require_shell(struct job *job);
+/* Its `struct name_params`, which its kind must have. */
+#define job_params(job, name) job_spec_get(&(job)->spec, name)
 
 size_t job_input_count(const struct job *job, enum format format);
 int job_input_digest(struct job *job, enum format format, size_t index, struct digest *digest);

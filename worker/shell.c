@@ -26,14 +26,12 @@ void shell_quote(struct buffer *out, const char *text)
     buffer_add_text(out, "'");
 }
 
-char *shell_expand(const json_t *params, const char *key)
+char *shell_expand(const char *text, const char *name, int32_t task)
 {
-    const char *name = json_get_text(params, "name");
-    const char *text = json_get_text(params, key);
     struct buffer out = {0};
     for (const char *found = NULL; *name && (found = strstr(text, name));
          text = found + strlen(name))
-        buffer_printf(&out, "%.*s%d", (int)(found - text), text, json_get_int(params, "task"));
+        buffer_printf(&out, "%.*s%d", (int)(found - text), text, task);
     buffer_add_text(&out, text);
     return out.data;
 }
@@ -47,9 +45,9 @@ static void print_date(int fd)
     dprintf(fd, "%s", text);
 }
 
-static void add_cache_remedy(struct buffer *script, const json_t *params, int32_t remedy)
+static void add_cache_remedy(struct buffer *script, int32_t gpus, int32_t remedy)
 {
-    char *usual = json_get_int(params, "gpus") > 0 ? kernel_cache_folder() : NULL;
+    char *usual = gpus > 0 ? kernel_cache_folder() : NULL;
     remedy += usual && kernel_cache_trouble(usual);
     free(usual);
     struct error unusable;
@@ -102,10 +100,10 @@ static int spawn(struct shell_task *task, const char *command, struct shell_sett
 {
     struct buffer text = {0};
     buffer_add_text(&text, setting.prelude);
-    add_cache_remedy(&text, task->params, setting.gpu_failures);
+    add_cache_remedy(&text, task->params.gpus, setting.gpu_failures);
     buffer_printf(&text, "( %s\n)\n", command);
     int script = memfd_create("task", MFD_CLOEXEC);
-    const char *folder = json_get_text(task->params, "folder");
+    const char *folder = task->params.folder;
     pid_t parent = getpid();
     task->pid = script < 0 || file_write_at(script, 0, text.data, text.size) ? -1 : fork();
     if (task->pid == 0)
@@ -117,16 +115,16 @@ static int spawn(struct shell_task *task, const char *command, struct shell_sett
     return status;
 }
 
-int shell_start(struct shell_task *task, const json_t *params, struct shell_setting setting,
-                struct error *err)
+int shell_start(struct shell_task *task, const struct shell_params *params,
+                struct shell_setting setting, struct error *err)
 {
-    const char *folder = json_get_text(params, "folder");
+    const char *folder = params->folder;
     if (access(folder, X_OK) != 0)
         return fail_errno(err, FAULT_SYSTEM,
                           "this host must share the caller's folder, and cannot enter %s", folder);
-    char *name = shell_expand(params, "log");
-    char *command = shell_expand(params, "command");
-    *task = (struct shell_task){.params = params,
+    char *name = shell_expand(params->log, params->name, params->task);
+    char *command = shell_expand(params->command, params->name, params->task);
+    *task = (struct shell_task){.params = *params,
                                 .log = *name == '/' ? path_printf("%s", name)
                                                     : path_printf("%s/%s", folder, name),
                                 .started_ms = clock_steady_ms()};
@@ -201,7 +199,7 @@ int shell_finish(struct shell_task *task, int status, struct buffer *tail, struc
         if (status != 0)
             read_tail(log, tail);
         dprintf(log, "# Accounting: time=%lld threads=%d\n# Ended (%s) at ", seconds,
-                MAX(json_get_int(task->params, "threads"), 1), ending);
+                MAX(task->params.threads, 1), ending);
         print_date(log);
         dprintf(log, ", elapsed time %lld seconds\n", seconds);
         close(log);

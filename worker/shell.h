@@ -1,24 +1,21 @@
-/* One task of `drover cmd`: a command for bash, with a log as Kaldi's scripts expect it.
- *
- * params: {command, log, name, task, folder, threads, gpus}. The array's `name`, if any, is
- * replaced by the task's number in the command and in the log's path. */
+/* One task of `drover cmd`: a command for bash, with a log as Kaldi's scripts expect it. */
 #ifndef DROVER_WORKER_SHELL_H
 #define DROVER_WORKER_SHELL_H
 
 #include "base/files/file.h"
-#include "base/json.h"
+#include "schemas/job_kinds.h"
 
 #include <sys/types.h>
 
 struct shell_task {
-    const json_t *params; /* borrowed */
+    struct shell_params params; /* its texts are borrowed */
     struct file_path log;
     pid_t pid;
     int64_t started_ms;
 };
 
-/* A new string. */
-char *shell_expand(const json_t *params, const char *key);
+/* A new string, with the task's number for each `name` in the text. */
+char *shell_expand(const char *text, const char *name, int32_t task);
 
 struct shell_setting {
     const char *prelude;  /* for bash to run first */
@@ -26,8 +23,8 @@ struct shell_setting {
 };
 
 /* The task and all that it starts are killed when the calling thread ends, however it ends. */
-int shell_start(struct shell_task *task, const json_t *params, struct shell_setting setting,
-                struct error *err);
+int shell_start(struct shell_task *task, const struct shell_params *params,
+                struct shell_setting setting, struct error *err);
 /* Asks that of a running task now. */
 void shell_kill(const struct shell_task *task);
 /* Takes its wait status, ends the log, and releases it. A failure's class follows from the end of

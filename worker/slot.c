@@ -156,7 +156,7 @@ json_t *slot_run(struct slot *slot, const json_t *lease)
 {
     bool lends = slot->gpu >= 0 && !slot->borrows &&
                  strcmp(json_get_text(json_object_get(lease, "spec"), "kind"),
-                        job_kind_name(JOB_SHELL)) == 0;
+                        JOB_KINDS[JOB_SHELL].name) == 0;
     if (slot->token || lends != slot->is_lent)
         slot_kill(slot);
     slot->is_lent = lends;

@@ -5,6 +5,11 @@
 
 #include <stdlib.h>
 
+static char *log_of(const json_t *request, int32_t task)
+{
+    return shell_expand(json_get_text(request, "log"), json_get_text(request, "name"), task);
+}
+
 /* Lists in the request the tasks that --pick leaves to run, and returns their number. Those that it
  * leaves as failed go into `earlier`. */
 static size_t pick_tasks(const struct cmd_call *call, struct cmd_outcome *earlier)
@@ -12,8 +17,7 @@ static size_t pick_tasks(const struct cmd_call *call, struct cmd_outcome *earlie
     json_t *picked = json_array_at(call->request, "picked");
     for (int32_t i = 0; i < json_get_int(call->request, "tasks"); i++) {
         int32_t task = json_get_int(call->request, "first") + i;
-        json_set_int(call->request, "task", task);
-        char *log = shell_expand(call->request, "log");
+        char *log = log_of(call->request, task);
         enum shell_log_status ending = shell_read_log_status(log);
         free(log);
         if (ending == SHELL_INCOMPLETE || (ending == SHELL_FAILED && call->pick == PICK_FAILED))
@@ -40,8 +44,7 @@ static int run_tasks(const struct cmd_call *call, struct cmd_outcome *outcome, s
 static void report_failures(json_t *request, const struct cmd_outcome *outcome,
                             const struct error *first)
 {
-    json_set_int(request, "task", outcome->first_failed);
-    char *log = shell_expand(request, "log");
+    char *log = log_of(request, (int32_t)outcome->first_failed);
     terminal_print(stderr, "drover cmd: %lld / %d failed, log is in %s\n",
                    (long long)outcome->failed, json_get_int(request, "tasks"), log);
     free(log);

@@ -22,7 +22,6 @@ enum { WAIT_NS = 50000000 };
 struct task_slot {
     struct task *task; /* NULL while it is free */
     int64_t attempt;
-    json_t *params;
     struct shell_task shell;
 };
 
@@ -64,7 +63,6 @@ static void release(struct local_call *h, struct task_slot *r, const struct erro
     /* With no record of its failures, a task would be tried for ever. */
     if (h->has_warned && r->task->state == TASK_READY)
         step_set_state(&h->standalone.run->step, h->standalone.db, r->task, TASK_FAILED);
-    json_decref(r->params);
     r->task = NULL;
 }
 
@@ -88,9 +86,8 @@ static void start_ready(struct local_call *h)
             continue;
         begin(h);
         r->attempt = standalone_run_start(&h->standalone, r->task, (int32_t)(r - h->slots));
-        r->params = json_copy((json_t *)h->request);
-        json_set_int(r->params, "task", r->task->shard);
-        if (shell_start(&r->shell, r->params,
+        struct shell_params params = shell_params_of(h->standalone.run->recipe, r->task->shard);
+        if (shell_start(&r->shell, &params,
                         (struct shell_setting){"", h->gpu_failures[r->task - step->tasks.items]},
                         &err))
             release(h, r, &err, "");
@@ -114,9 +111,7 @@ static bool reap(struct local_call *h, bool kills)
         bool is_cut_short = kills && status != 0;
 
         bool failed = is_cut_short || shell_finish(&r->shell, status, &tail, &err);
-        if (kills)
-            json_decref(r->params);
-        else
+        if (!kills)
             release(h, r, failed ? &err : NULL, buffer_text(&tail));
         buffer_free(&tail);
         any = true;

@@ -171,9 +171,7 @@ json_t *coordinator_permissions(const struct coordinator *c, const char *worker,
     if (!slot)
         return NULL;
     const struct run *run = slot->lease.run;
-    const char *stage = PHASES[run->plan.phase].stage;
-    bool writes = strcmp(stage, "export") == 0 || strcmp(stage, "score") == 0 ||
-                  PHASES[run->plan.phase].kind == JOB_RESERVE;
+    bool writes = JOB_KINDS[PHASES[run->plan.phase].kind].placement & JOB_WRITES_OUTPUTS;
     return json_pack("{s:o,s:s*}", "inputs", json_deep_copy(run->inputs), "out",
                      writes ? run->out : NULL);
 }
@@ -199,7 +197,7 @@ static void keep_shared_artifacts(struct coordinator *c)
     for (size_t i = 0; i < c->runs.count; i++) {
         const char *name = NULL;
         json_t *list = NULL;
-        json_object_foreach (c->runs.items[i]->plan.artifacts, name, list) {
+        json_object_foreach (c->runs.items[i]->plan.training.artifacts, name, list) {
             for (size_t at = 0; at < json_array_size(list); at++)
                 symbols_add(&held, json_string_value(json_array_get(list, at)));
         }

@@ -1,7 +1,7 @@
 /* A lease from its grant to its end. Only the holder of a job's present token can end the job. */
 #include "coordinator/core/core.h"
 #include "coordinator/core/retry.h"
-#include "schemas/job_kinds.h"
+#include "coordinator/plan/phases.h"
 
 #include <string.h>
 
@@ -70,9 +70,8 @@ static bool will_borrow(const struct coordinator *c, const struct slot *slot)
  * network may need that memory. */
 static void add_egs_set(json_t *message, const struct plan *plan)
 {
-    const json_t *egs = json_object_get(plan->artifacts, "egs");
-    enum job_kind kind = JOB_CHECK;
-    job_kind_from_name(json_get_text(json_object_get(message, "spec"), "kind"), &kind);
+    const json_t *egs = corpus_artifacts(&plan->training, FORMAT_EGS);
+    enum job_kind kind = PHASES[plan->phase].kind;
     if (kind != JOB_NNET_TRAIN && kind != JOB_NNET_AVERAGE)
         return;
     json_t *named = json_pack("[O,O?]", plan->recipe, json_array_get(egs, 0));
@@ -216,8 +215,13 @@ void leases_on_result(struct coordinator *c, const char *name, const json_t *mes
     const json_t *result = json_object_get(message, "result");
     const char *log = json_get_text(message, "log");
     log = strlen(log) <= LOG_BYTES_MAX ? log : "";
-    if (!job_digests_are_valid(json_object_get(result, "outputs"))) {
-        fail_attempt(c, worker, slot, json_object_get(message, "failure"), log);
+    struct error err;
+    if (!result || job_result_check(PHASES[slot->lease.run->plan.phase].kind, result, &err)) {
+        err.fault = FAULT_CRASHED; /* another worker may do better */
+        json_t *failure =
+            result ? wire_failure(&err) : json_incref(json_object_get(message, "failure"));
+        fail_attempt(c, worker, slot, failure, log);
+        json_decref(failure);
         return;
     }
     step_finish_task(&slot->lease.run->step, c->db, slot->lease.task, result);

@@ -19,7 +19,9 @@ static void open_step(struct run *run, struct database *db)
 
 static void rewind_plan(struct run *run, struct database *db)
 {
-    step_move_all(&run->step, db, TASK_READY, TASK_WAITING);
+    /* The rows of a step that another release opened are in no step here. */
+    sql_run(db, "UPDATE jobs SET state = 'waiting' WHERE run = ? AND state = 'ready'",
+            SQL_INT(run->id));
     step_close(&run->step);
     plan_rewind(&run->plan);
     json_t *permit = json_incref(json_object_get(run->progress, "permit"));
@@ -156,9 +158,10 @@ static void save_position(struct run *run, struct database *db)
 {
     struct plan_position at = plan_position(&run->plan);
     json_object_update_new(run->progress,
-                           json_pack("{s:i,s:i,s:i,s:i,s:O}", "iterations", at.iterations, "step",
-                                     at.step, "steps", at.steps, "jobs", (int)run->step.tasks.count,
-                                     "facts", run->plan.facts));
+                           json_pack("{s:i,s:i,s:i,s:i,s:O,s:[O]}", "iterations", at.iterations,
+                                     "step", at.step, "steps", at.steps, "jobs",
+                                     (int)run->step.tasks.count, "facts", run->plan.training.stated,
+                                     "test_sets", run->plan.test.stated));
     json_object_set_new(run->progress, "ahead", plan_stages_ahead(&run->plan));
     json_t *snapshot = plan_snapshot(&run->plan);
     char *progress = json_canonical(run->progress);
@@ -238,7 +241,7 @@ void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *s
         rewind_plan(run, db);
     walk(run, db, now_ms, spent);
     if (plan_is_finished(&run->plan) && json_object_get(run->recipe, "corpus") &&
-        json_get_real(run->plan.facts, "aligned") == 0)
+        run->plan.training.facts.aligned == 0)
         error_set(&run->failure, FAULT_INPUT,
                   "no utterance could be aligned; %s/utterances.tsv gives the reasons", run->out);
     if (*run->failure.message || plan_is_finished(&run->plan))

@@ -59,8 +59,7 @@ static bool promises(sqlite3_stmt *row, int column, json_t *missing)
  * asked to run again. */
 static bool may_take_over(const json_t *spec)
 {
-    return !json_object_get(json_object_get(spec, "params"), "reading") &&
-           !json_object_get(spec, "revision");
+    return !json_object_get(spec, "reading") && !json_object_get(spec, "revision");
 }
 
 static void add_row(const struct step *step, struct database *db, int64_t run, const json_t *spec,
@@ -124,17 +123,17 @@ static int64_t add_task(struct step *step, struct database *db, int64_t run, con
 bool step_open(struct step *step, struct database *db, int64_t run, const struct plan *plan,
                enum placement accelerated, json_t *missing)
 {
-    json_t *specs = plan_jobs(plan);
+    unsigned needs = 0;
+    json_t *specs = plan_jobs(plan, &needs);
     if (!specs)
         return false;
-    *step = (struct step){
-        .is_open = true,
-        .placement = json_get_bool(json_array_get(specs, 0), "accelerated") ? accelerated : ON_CPU,
-        .demand = memory_estimate_of(plan)};
-    step->needs_shell = json_get_bool(json_array_get(specs, 0), "shell");
+    *step = (struct step){.is_open = true,
+                          .placement = needs & JOB_GPU ? accelerated : ON_CPU,
+                          .demand = memory_estimate_of(plan)};
+    step->needs_shell = needs & JOB_RUNS_COMMANDS;
     step->running_max = (size_t)json_get_int(plan->recipe, "shell.running_max");
-    step->borrows = json_get_bool(json_array_get(specs, 0), "batched") && accelerated != ON_CPU;
-    step->is_gang = json_get_bool(json_array_get(specs, 0), "gang") && accelerated != ON_CPU;
+    step->borrows = (needs & JOB_BATCHED) && accelerated != ON_CPU;
+    step->is_gang = (needs & JOB_GANG) && accelerated != ON_CPU;
     step->placement = step->is_gang ? ON_GPU : step->placement;
     json_t *seen = json_object();
     for (size_t i = 0; i < json_array_size(specs); i++) {

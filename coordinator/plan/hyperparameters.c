@@ -1,10 +1,9 @@
 #include "coordinator/plan/hyperparameters.h"
 
+#include "schemas/recipe/recipe.h"
+
 #include <math.h>
 #include <string.h>
-
-#include "base/memory.h"
-#include "schemas/recipe/recipe.h"
 
 /* The flat start is annealed: while the acoustic scale is low, each frame is spread over many
  * states, so the models cannot settle on their first guess. Mixtures grow only after that. */
@@ -47,7 +46,7 @@ static const struct tier {
 
 static double training_frames(const struct plan *plan)
 {
-    return CLAMP(json_get_real(plan->facts, "training_frames"), 1, FRAMES_MAX);
+    return CLAMP(plan->training.facts.training_frames, 1, FRAMES_MAX);
 }
 
 static const struct tier *tier_of(const struct plan *plan)
@@ -143,8 +142,8 @@ double schedule_skip_probability(const struct plan *plan)
 
 int32_t schedule_egs_sources(const struct plan *plan)
 {
-    return (int32_t)json_array_size(
-        json_object_get(plan->artifacts, recipe_imports(plan->recipe) ? "labelled" : "features"));
+    return corpus_count(&plan->training,
+                        recipe_imports(plan->recipe) ? FORMAT_LABELLED : FORMAT_FEATURES);
 }
 
 struct egs_layout schedule_egs(const struct plan *plan)
@@ -180,14 +179,14 @@ json_t *schedule_layers(const struct plan *plan)
         return json_incref(given);
     const struct tier *tier = tier_of(plan);
     /* Kaldi's egs have a context of their own, which the lower layers get first. */
-    bool is_bounded = json_object_get(plan->facts, "egs_frames");
-    double spare[] = {is_bounded ? json_get_real(plan->facts, "egs_left") : INFINITY,
-                      is_bounded ? json_get_real(plan->facts, "egs_right") : INFINITY};
+    bool is_bounded = plan->training.facts.egs_frames > 0;
+    int32_t spare[] = {is_bounded ? plan->training.facts.egs_left : INT32_MAX,
+                       is_bounded ? plan->training.facts.egs_right : INT32_MAX};
     json_t *layers = json_array();
     for (int32_t i = 0; i <= 2 * tier->wide_layers; i++) {
         int32_t reach = i > 0 && i <= tier->wide_layers ? 1 : 2;
-        int32_t left = (int32_t)CLAMP(spare[0], 0, reach);
-        int32_t right = (int32_t)CLAMP(spare[1], 0, reach);
+        int32_t left = CLAMP(spare[0], 0, reach);
+        int32_t right = CLAMP(spare[1], 0, reach);
         json_t *offsets = json_array();
         for (int32_t offset = -left; offset <= right; offset++) {
             if (i == 0 || offset == -left || offset == 0 || offset == right)
@@ -280,14 +279,14 @@ struct nnet_progress schedule_after_iteration(const struct plan *plan)
                                   .period = period_at(plan, plan->trained.shards)};
 }
 
-static bool uses_adam(const struct plan *plan)
+bool schedule_uses_adam(const struct plan *plan)
 {
     return strcmp(json_get_text(plan->recipe, "nnet.optimizer"), "adam") == 0;
 }
 
 double schedule_learning_rate(const struct plan *plan, double progress)
 {
-    bool adam = uses_adam(plan);
+    bool adam = schedule_uses_adam(plan);
     double first =
         recipe_number(plan->recipe, "nnet.learning_rate", adam ? tier_of(plan)->adam_rate : 0.05);
     double last = recipe_number(plan->recipe, "nnet.final_learning_rate", FINAL_RATE_SHARE * first);
@@ -309,7 +308,7 @@ double schedule_dropout(const struct plan *plan, double progress)
  * once, and each replica then learns other units, whose mean is of little use. */
 double schedule_weight_range(const struct plan *plan)
 {
-    return uses_adam(plan)
+    return schedule_uses_adam(plan)
                ? WEIGHT_STEPS * MIN(schedule_learning_rate(plan, 0), tier_of(plan)->adam_rate)
                : 0;
 }
@@ -349,7 +348,7 @@ double schedule_momentum(const struct plan *plan)
         schedule_egs_frames(plan) * json_get_real(plan->recipe, "nnet.shards_per_iteration") /
         schedule_minibatch_chunks(plan) / json_get_real(plan->recipe, "egs.chunk_frames");
     return recipe_number(plan->recipe, "nnet.momentum",
-                         uses_adam(plan) && block_momentum(plan) > 0
+                         schedule_uses_adam(plan) && block_momentum(plan) > 0
                              ? CLAMP(1 - MEMORIES_PER_ITERATION / steps, MOMENTUM_MIN, MOMENTUM_MAX)
                              : MOMENTUM_MAX);
 }
@@ -366,6 +365,5 @@ bool schedule_batches(const struct plan *plan)
 {
     const char *chosen = json_get_text(plan->recipe, "gpu.batches");
     return strcmp(chosen, "always") == 0 ||
-           (strcmp(chosen, "auto") == 0 &&
-            json_get_real(plan->facts, "seconds") >= BATCHED_SECONDS_MIN);
+           (strcmp(chosen, "auto") == 0 && plan->training.facts.seconds >= BATCHED_SECONDS_MIN);
 }

@@ -55,6 +55,7 @@ double schedule_progress_after(const struct plan *plan);
 bool schedule_realigns_before(const struct plan *plan);
 bool schedule_realigns_after(const struct plan *plan);
 struct nnet_progress schedule_after_iteration(const struct plan *plan);
+bool schedule_uses_adam(const struct plan *plan);
 /* `progress` runs from 0 to 1 over the training. */
 double schedule_learning_rate(const struct plan *plan, double progress);
 /* The least that the first hidden weights are spread to each side of 0. */

@@ -9,12 +9,14 @@ int32_t per_replica(const struct plan *plan);
 int32_t egs_jobs(const struct plan *plan);
 int32_t shell_jobs(const struct plan *plan);
 
-typedef void describer(const struct plan *plan, int32_t index, json_t *spec);
+/* Sets the parameters of one job of the present step, and picks any inputs that its phase does not
+ * give in the usual way. */
+typedef void spec_builder(const struct plan *plan, json_t *spec);
 
-describer describe_check, describe_lang, describe_graphs, describe_estimate, describe_features,
-    describe_accumulate, describe_screen, describe_update, describe_tri_start, describe_labels,
-    describe_egs, describe_nnet_start, describe_train, describe_average, describe_combine,
-    describe_attach, describe_align, describe_adapting_align, describe_shell, describe_hclg,
-    describe_first_decode, describe_decode, describe_empty;
+spec_builder spec_check, spec_reserve, spec_optional, spec_graphs, spec_estimate, spec_front_end,
+    spec_features, spec_accumulate, spec_screen, spec_update, spec_tri_start, spec_labels, spec_egs,
+    spec_nnet_start, spec_train, spec_average, spec_combine, spec_attach, spec_align,
+    spec_adapting_align, spec_output, spec_textgrids, spec_lexicon, spec_export, spec_hclg,
+    spec_first_decode, spec_decode, spec_score, spec_shell, spec_empty;
 
 #endif

@@ -1,8 +1,6 @@
 #include "coordinator/plan/memory_estimate.h"
 
-#include "base/memory.h"
 #include "coordinator/plan/hyperparameters.h"
-#include "coordinator/plan/job_specs.h"
 #include "coordinator/plan/phases.h"
 #include "schemas/recipe/recipe.h"
 
@@ -37,7 +35,7 @@ static double network_megabytes(const struct plan *plan)
 
 static double data_megabytes(const struct plan *plan, const struct phase *phase)
 {
-    double seconds = json_get_real(plan->facts, "seconds");
+    const struct facts *facts = &plan_corpus(plan)->facts;
     if (phase->kind == JOB_HCLG)
         return HCLG_MEGABYTES;
     if (phase->kind == JOB_EGS || phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE)
@@ -45,7 +43,7 @@ static double data_megabytes(const struct plan *plan, const struct phase *phase)
     if (phase->count != per_shard)
         return 0;
     return MEGABYTES_PER_AUDIO_SECOND *
-           MAX(seconds / MAX(per_shard(plan), 1), json_get_real(plan->facts, "longest_seconds"));
+           MAX(facts->seconds / MAX(per_shard(plan), 1), facts->longest_seconds);
 }
 
 struct memory_estimate memory_estimate_of(const struct plan *plan)

@@ -1,8 +1,6 @@
 #include "coordinator/plan/phases.h"
 
-#include "base/memory.h"
 #include "coordinator/plan/hyperparameters.h"
-#include "coordinator/plan/output_specs.h"
 #include "schemas/recipe/recipe.h"
 
 #include <string.h>
@@ -50,12 +48,12 @@ static bool has_no_model(const struct plan *plan)
 
 static bool has_long(const struct plan *plan)
 {
-    return json_get_real(plan->facts, "long") > 0;
+    return plan->training.facts.long_utterances > 0;
 }
 
 static bool is_adapted(const struct plan *plan)
 {
-    return json_get_bool(plan->facts, "adapted");
+    return plan->training.facts.adapted;
 }
 
 static int32_t mono_iterations(const struct plan *plan)
@@ -75,7 +73,7 @@ static int32_t sat_iterations(const struct plan *plan)
 
 static bool trains_gmm(const struct plan *plan)
 {
-    return has_no_model(plan) && json_get_real(plan->facts, "training_frames") > 0;
+    return has_no_model(plan) && plan->training.facts.training_frames > 0;
 }
 
 static bool trains_on_long(const struct plan *plan)
@@ -105,13 +103,13 @@ static bool has_egs(const struct plan *plan)
 
 static bool combines(const struct plan *plan)
 {
-    return has_egs(plan) && json_array_size(json_object_get(plan->artifacts, "snapshots")) > 1;
+    return has_egs(plan) && corpus_count(&plan->training, FORMAT_SNAPSHOTS) > 1;
 }
 
 static bool estimates(const struct plan *plan)
 {
     bool any = json_get_bool(plan->recipe, "pronunciations.estimate");
-    const json_t *symbols = json_object_get(plan->facts, "optional");
+    const json_t *symbols = plan->training.facts.optional;
     for (size_t i = 0; i < json_array_size(symbols); i++)
         any |= json_get_bool(json_array_get(symbols, i), "estimate");
     return any && trains_gmm(plan);
@@ -181,7 +179,7 @@ static bool screening_is_due(const struct plan *plan)
 
 static int check_screening(const struct plan *plan, struct error *err)
 {
-    if (json_get_real(plan->facts, "transcript_cost") <= json_get_real(plan->facts, "chance_cost"))
+    if (plan->training.facts.transcript_cost <= plan->training.facts.chance_cost)
         return 0;
     return fail(err, FAULT_INPUT,
                 "training has learnt nothing: the transcripts fit their recordings about as well "
@@ -200,77 +198,60 @@ static bool realignment_is_due(const struct plan *plan)
     return trains_nnet(plan) && schedule_realigns_before(plan);
 }
 
+#define F(name) FORMAT_BIT(FORMAT_##name)
+
 /* The steps that several stages have. */
-#define SHARDED(kind, applies, ...)                                                                \
-    kind, applies, per_shard, .own = {"transcripts", "features", __VA_ARGS__}
-#define WITH_MODEL(...) .shared = {"speakers", "model", __VA_ARGS__}
-#define LANG(applies) JOB_LANG, applies, .shared = {"vocabulary"}, .describe = describe_lang
-#define FEATURES(applies)                                                                          \
-    JOB_FEATURES, applies, per_shard, .own = {"recordings"}, .describe = describe_features
+#define LANG(applies) JOB_LANG, applies, .build = spec_optional
 #define CUT(applies)                                                                               \
-    SHARDED(JOB_GRAPHS, applies, NULL), WITH_MODEL("lang"), .describe = describe_graphs
-#define ADAPT(applies) SHARDED(JOB_ADAPT, applies, "graphs", "suspects"), WITH_MODEL(NULL)
-#define ADAPT_TO_HYPOTHESES SHARDED(JOB_ADAPT, tests_adapted, "graphs"), WITH_MODEL(NULL)
-#define LABEL(applies, how)                                                                        \
-    SHARDED(JOB_ALIGN, applies, "graphs", "adaptation", "suspects"), WITH_MODEL(NULL),             \
-        .describe = (how)
-#define ALIGN(applies, how)                                                                        \
-    SHARDED(JOB_ALIGN, applies, "graphs", "adaptation"), WITH_MODEL(NULL), .describe = (how)
+    JOB_GRAPHS, applies, per_shard, spec_graphs, .with = F(FEATURES) | F(SPEAKERS) | F(MODEL)
+#define ADAPT(applies) JOB_ADAPT, applies, per_shard, .with = F(SUSPECTS)
+#define LABEL(applies, build)                                                                      \
+    JOB_ALIGN, applies, per_shard, build, .with = F(ADAPTATION) | F(SUSPECTS)
 #define ACCUMULATE(applies, count)                                                                 \
-    SHARDED(JOB_GMM_ACCUMULATE, applies, "adaptation", "suspects"), WITH_MODEL(NULL),              \
-        .describe = describe_accumulate, .iterations = (count)
+    JOB_GMM_ACCUMULATE, applies, per_shard, spec_accumulate, .with = F(ADAPTATION) | F(SUSPECTS),  \
+                                                             .iterations = (count)
 #define UPDATE(applies, count)                                                                     \
-    JOB_GMM_UPDATE, applies, .shared = {"statistics", "model"}, .describe = describe_update,       \
-                             .spends = {"statistics"}, .iterations = (count), .replaces = "model"
-#define EGS JOB_EGS, has_egs, egs_jobs, WITH_MODEL("outline"), .describe = describe_egs
-#define ATTACH                                                                                     \
-    JOB_NNET_ATTACH, trains_nnet, .shared = {"model", "checkpoint"}, .describe = describe_attach
+    JOB_GMM_UPDATE, applies, .build = spec_update, .frees = F(STATISTICS), .iterations = (count),  \
+                             .replaces = F(MODEL)
+#define EGS JOB_EGS, has_egs, egs_jobs, spec_egs, .with = F(SPEAKERS) | F(MODEL) | F(OUTLINE)
+#define ATTACH JOB_NNET_ATTACH, trains_nnet, .build = spec_attach
 #define REALIGNING .iterations = schedule_nnet_iterations, .is_due = realignment_is_due
-#define TEST_CHECK JOB_TEST_CHECK, tests, .describe = describe_check, .fact_prefix = "test_"
-#define DECODE(applies, how, ...)                                                                  \
-    SHARDED(JOB_DECODE, applies, __VA_ARGS__), WITH_MODEL("hclg"), .describe = (how)
+#define TEST .on_test_set = true
 
 const struct phase PHASES[] = {
     /* Here only to find a bad test set before the training. It is the same job as below. */
-    {"check", TEST_CHECK},
-    {"check", JOB_RESERVE, tests, .shared = {"recordings"}, .describe = describe_test_reserve,
-     .fact_prefix = "test_"},
-    {"check", JOB_CHECK, reads_speech, .describe = describe_check},
-    {"check", JOB_RESERVE, has_corpus, .shared = {"recordings"}, .describe = describe_reserve},
-    {"check", JOB_IMPORT, imports, .describe = describe_check},
-    {"check", JOB_RESERVE, imports, .describe = describe_reserve},
+    {"check", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
+    {"check", JOB_RESERVE, tests, .build = spec_reserve, .with = F(RECORDINGS), TEST},
+    {"check", JOB_CHECK, reads_speech, .build = spec_check},
+    {"check", JOB_RESERVE, has_corpus, .build = spec_reserve, .with = F(RECORDINGS)},
+    {"check", JOB_IMPORT, imports, .build = spec_check},
+    {"check", JOB_RESERVE, imports, .build = spec_reserve},
 
-    {"cmd", JOB_SHELL, is_shell, shell_jobs, .describe = describe_shell},
+    {"cmd", JOB_SHELL, is_shell, shell_jobs, .build = spec_shell},
 
-    {"drill", JOB_EMPTY, is_drill, drill_width, .describe = describe_empty,
-     .iterations = drill_steps},
+    {"drill", JOB_EMPTY, is_drill, drill_width, spec_empty, .iterations = drill_steps},
 
     {"lang", LANG(has_corpus)},
-    {"lang", JOB_GRAPHS, has_corpus, per_shard, .own = {"transcripts"}, .shared = {"lang"},
-     .describe = describe_graphs},
+    {"lang", JOB_GRAPHS, has_corpus, per_shard, .build = spec_graphs},
 
-    {"features", FEATURES(has_corpus)},
-    {"features", JOB_NORMALISE, has_corpus, .shared = {"sums"}},
+    {"features", JOB_FEATURES, has_corpus, per_shard, .build = spec_features},
+    {"features", JOB_NORMALISE, .applies = has_corpus},
 
-    {"mono", SHARDED(JOB_GMM_SEED, has_no_model, "graphs"), .shared = {"speakers", "vocabulary"},
-     .describe = describe_features},
-    {"mono", JOB_GMM_START, has_no_model, .shared = {"seeds", "vocabulary"},
-     .describe = describe_features},
+    {"mono", JOB_GMM_SEED, has_no_model, per_shard, .build = spec_front_end},
+    {"mono", JOB_GMM_START, has_no_model, .build = spec_front_end},
     {"mono", CUT(trains_on_long), .iterations = mono_iterations, .is_due = cut_is_due},
-    {"mono", SHARDED(JOB_SCREEN, screens, "graphs"), WITH_MODEL(NULL), .describe = describe_screen,
-     .iterations = mono_iterations, .is_due = screening_is_due, .check = check_screening},
+    {"mono", JOB_SCREEN, screens, per_shard, spec_screen, .iterations = mono_iterations,
+     .is_due = screening_is_due, .check = check_screening},
     {"mono", ACCUMULATE(trains_gmm, mono_iterations)},
     {"mono", UPDATE(trains_gmm, mono_iterations)},
     {"mono", CUT(recuts_mono)},
-    {"mono", LABEL(needs_mono_labels, describe_labels)},
-    {"mono", JOB_ESTIMATE, estimates,
-     .shared = {"transcripts", "alignments", "vocabulary", "model"}, .describe = describe_estimate},
+    {"mono", LABEL(needs_mono_labels, spec_labels)},
+    {"mono", JOB_ESTIMATE, estimates, .build = spec_estimate},
     {"mono", LANG(estimates)},
     {"mono", CUT(estimates)},
 
-    {"tri", SHARDED(JOB_TRI_SEED, trains_tri, "alignments"), WITH_MODEL(NULL)},
-    {"tri", JOB_TRI_START, trains_tri, .shared = {"contexts", "model"},
-     .describe = describe_tri_start, .spends = {"contexts"}},
+    {"tri", JOB_TRI_SEED, trains_tri, .count = per_shard},
+    {"tri", JOB_TRI_START, trains_tri, .build = spec_tri_start, .frees = F(CONTEXTS)},
     {"tri", ACCUMULATE(trains_tri, tri_iterations)},
     {"tri", UPDATE(trains_tri, tri_iterations)},
 
@@ -279,55 +260,43 @@ const struct phase PHASES[] = {
     {"sat", UPDATE(trains_sat, sat_iterations)},
 
     {"egs", ADAPT(adapts_for_nnet)},
-    {"egs", LABEL(trains_nnet, describe_labels)},
+    {"egs", LABEL(trains_nnet, spec_labels)},
     {"egs", EGS},
 
-    {"nnet", JOB_NNET_START, has_egs, .shared = {"model", "outline"},
-     .describe = describe_nnet_start},
+    {"nnet", JOB_NNET_START, has_egs, .build = spec_nnet_start, .with = F(MODEL) | F(OUTLINE)},
     {"nnet", ATTACH, REALIGNING},
-    {"nnet", LABEL(trains_nnet, describe_align), REALIGNING},
+    {"nnet", LABEL(trains_nnet, spec_align), REALIGNING},
     {"nnet", EGS, REALIGNING},
-    {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, .shared = {"checkpoint"},
-     .describe = describe_train, .iterations = schedule_nnet_iterations},
-    {"nnet", JOB_NNET_AVERAGE, has_egs, .shared = {"replicas", "held_out", "snapshots"},
-     .describe = describe_average, .spends = {"replicas"}, .iterations = schedule_nnet_iterations,
-     .replaces = "checkpoint"},
-    {"nnet", JOB_NNET_COMBINE, combines, .shared = {"snapshots", "held_out"},
-     .describe = describe_combine},
+    {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, spec_train,
+     .iterations = schedule_nnet_iterations},
+    {"nnet", JOB_NNET_AVERAGE, has_egs, .build = spec_average, .with = F(SNAPSHOTS),
+     .frees = F(REPLICAS), .iterations = schedule_nnet_iterations, .replaces = F(CHECKPOINT)},
+    {"nnet", JOB_NNET_COMBINE, combines, .build = spec_combine},
     {"nnet", ATTACH},
 
     {"align", CUT(has_long)},
     {"align", ADAPT(adapts_before_aligning)},
-    {"align", ALIGN(aligns_alone, describe_align)},
-    {"align", SHARDED(JOB_ALIGN, adapts_while_aligning, "graphs"), WITH_MODEL(NULL),
-     .describe = describe_adapting_align},
+    {"align", JOB_ALIGN, aligns_alone, per_shard, spec_align, .with = F(ADAPTATION)},
+    {"align", JOB_ALIGN, adapts_while_aligning, per_shard, .build = spec_adapting_align},
 
-    {"export", JOB_TEXTGRIDS, has_corpus, per_shard,
-     .own = {"transcripts", "alignments", "recordings"}, .shared = {"model"},
-     .describe = describe_textgrids},
-    {"export", JOB_NNET_EXPORT, imports, .shared = {"checkpoint", "outline"},
-     .describe = describe_export},
-    {"export", JOB_LEXICON, has_corpus,
-     .shared = {"transcripts", "alignments", "vocabulary", "model"}, .describe = describe_lexicon},
-    {"export", JOB_EXPORT, has_corpus, .shared = {"tables", "model"}, .describe = describe_tables,
-     .spends = {"tables"}},
+    {"export", JOB_TEXTGRIDS, has_corpus, per_shard, .build = spec_textgrids},
+    {"export", JOB_NNET_EXPORT, imports, .build = spec_output},
+    {"export", JOB_LEXICON, has_corpus, .build = spec_lexicon},
+    {"export", JOB_EXPORT, has_corpus, .build = spec_export, .frees = F(TABLES)},
 
-    /* From here on, the shards are the test set's. */
-    {"graph", TEST_CHECK},
-    {"graph", JOB_HCLG, tests, .shared = {"grammar", "model"}, .describe = describe_hclg},
+    {"graph", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
+    {"graph", JOB_HCLG, tests, .build = spec_hclg, TEST},
 
-    {"decode", FEATURES(tests)},
-    {"decode", JOB_NORMALISE, tests, .shared = {"sums"}},
-    {"decode", DECODE(tests_adapted, describe_first_decode, NULL)},
-    {"decode", ADAPT_TO_HYPOTHESES},
-    {"decode", DECODE(tests_adapted, describe_first_decode, "adaptation")},
-    {"decode", ADAPT_TO_HYPOTHESES},
-    {"decode", DECODE(tests, describe_decode, "adaptation")},
-    {"decode", ALIGN(tests, describe_align)},
+    {"decode", JOB_FEATURES, tests, per_shard, spec_features, TEST},
+    {"decode", JOB_NORMALISE, tests, TEST},
+    {"decode", JOB_DECODE, tests_adapted, per_shard, spec_first_decode, TEST},
+    {"decode", JOB_ADAPT, tests_adapted, per_shard, TEST},
+    {"decode", JOB_DECODE, tests_adapted, per_shard, spec_first_decode, F(ADAPTATION), TEST},
+    {"decode", JOB_ADAPT, tests_adapted, per_shard, TEST},
+    {"decode", JOB_DECODE, tests, per_shard, spec_decode, F(ADAPTATION), TEST},
+    {"decode", JOB_ALIGN, tests, per_shard, spec_align, F(ADAPTATION), TEST},
 
-    {"score", JOB_SCORE, tests,
-     .shared = {"transcripts", "hypotheses", "alignments", "recordings", "model"},
-     .describe = describe_score, .fact_prefix = "test_"},
+    {"score", JOB_SCORE, tests, .build = spec_score, TEST},
 };
 
 const size_t PHASE_COUNT = COUNT_OF(PHASES);

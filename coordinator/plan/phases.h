@@ -2,9 +2,7 @@
 #ifndef DROVER_COORDINATOR_PLAN_PHASES_H
 #define DROVER_COORDINATOR_PLAN_PHASES_H
 
-#include "coordinator/plan/plan.h"
-
-enum { PHASE_NAMES_MAX = 6 };
+#include "coordinator/plan/job_specs.h"
 
 struct phase {
     const char *stage;
@@ -13,29 +11,26 @@ struct phase {
     bool (*applies)(const struct plan *plan);
     /* NULL: one job. */
     int32_t (*count)(const struct plan *plan);
-    /* Inputs: job i takes the i-th artifact of each name in `own`, and all of each in `shared`. A
-     * name that the run has not made is passed over. */
-    const char *own[PHASE_NAMES_MAX], *shared[PHASE_NAMES_MAX];
-    /* Adds parameters, and any other inputs, to the spec of job `index`. May be NULL. */
-    void (*describe)(const struct plan *plan, int32_t index, json_t *spec);
+    /* NULL if the kind has no parameters. */
+    spec_builder *build;
+    /* The kind's optional inputs that these jobs take, where the run has made them. Of these and of
+     * the required ones, a job per shard takes its own shard's, and any other job takes all. */
+    format_set with;
     /* Artifacts that nothing needs once this phase is done. */
-    const char *spends[PHASE_NAMES_MAX];
+    format_set frees;
+    /* Whether the jobs take and add to the test set's artifacts and facts. */
+    bool on_test_set;
     /* Neighbouring phases with the same function form a loop of that many iterations. */
     int32_t (*iterations)(const struct plan *plan);
-    /* The artifact that an iteration replaces, and so spends, but for periodic checkpoints. */
-    const char *replaces;
+    /* The artifact that an iteration replaces, and so frees, but for periodic checkpoints. */
+    format_set replaces;
     /* Whether the present iteration has this phase. NULL: all have. */
     bool (*is_due)(const struct plan *plan);
-    /* Starts the names of its facts, which would otherwise replace those of the corpus. */
-    const char *fact_prefix;
     /* Fails if its facts show that the run is of no use. May be NULL. */
     int (*check)(const struct plan *plan, struct error *err);
 };
 
 extern const struct phase PHASES[];
 extern const size_t PHASE_COUNT;
-
-/* Appends the index-th artifact of a name to a spec's inputs. */
-void spec_add_input(json_t *spec, const struct plan *plan, const char *name, int32_t index);
 
 #endif

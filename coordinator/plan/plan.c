@@ -1,13 +1,11 @@
 #include "coordinator/plan/plan.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/buffer.h"
-#include "base/memory.h"
 #include "base/version.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/phases.h"
+
+#include <string.h>
 
 /* A model that is needed again is rebuilt from the last one kept, so at most this many iterations
  * are redone. Networks are slow to rebuild, so of a short training every one is kept. */
@@ -70,11 +68,17 @@ static void pass_idle_phases(struct plan *plan)
         step_once(plan);
 }
 
+/* Takes over both objects. */
+static struct corpus_state corpus_of(json_t *artifacts, json_t *stated)
+{
+    return (struct corpus_state){artifacts, stated, facts_read(stated)};
+}
+
 void plan_rewind(struct plan *plan)
 {
     plan_free(plan);
-    plan->artifacts = json_object();
-    plan->facts = json_object();
+    plan->training = corpus_of(json_object(), json_object());
+    plan->test = corpus_of(json_object(), json_object());
     plan->phase = 0;
     plan->iteration = 0;
     plan->reached = (struct run_place){0, 0};
@@ -98,12 +102,18 @@ static struct digest layout(void)
 json_t *plan_snapshot(const struct plan *plan)
 {
     const struct nnet_progress *t = &plan->trained;
-    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:O,s:O,s:{s:i,s:i,s:I,s:i,s:i}}", "layout",
+    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:[O,O],s:[O,O],s:{s:i,s:i,s:I,s:i,s:i}}", "layout",
                      layout().hex, "phase", (int)plan->phase, "iteration", plan->iteration,
                      "reached_stage", plan->reached.stage, "reached_iteration",
-                     plan->reached.iteration, "artifacts", plan->artifacts, "facts", plan->facts,
+                     plan->reached.iteration, "training", plan->training.artifacts,
+                     plan->training.stated, "test", plan->test.artifacts, plan->test.stated,
                      "trained", "egs_parts", t->egs_parts, "iterations", t->iterations, "shards",
                      (json_int_t)t->shards, "replicas", t->replicas, "period", t->period);
+}
+
+static struct corpus_state restore_corpus(const json_t *pair)
+{
+    return corpus_of(json_incref(json_array_get(pair, 0)), json_incref(json_array_get(pair, 1)));
 }
 
 bool plan_restore(struct plan *plan, const json_t *snapshot)
@@ -111,8 +121,8 @@ bool plan_restore(struct plan *plan, const json_t *snapshot)
     if (strcmp(json_get_text(snapshot, "layout"), layout().hex) != 0)
         return false;
     plan_free(plan);
-    plan->artifacts = json_incref(json_object_get(snapshot, "artifacts"));
-    plan->facts = json_incref(json_object_get(snapshot, "facts"));
+    plan->training = restore_corpus(json_object_get(snapshot, "training"));
+    plan->test = restore_corpus(json_object_get(snapshot, "test"));
     plan->phase = MIN((size_t)json_get_int(snapshot, "phase"), PHASE_COUNT);
     plan->iteration = json_get_int(snapshot, "iteration");
     plan->reached = (struct run_place){json_get_int(snapshot, "reached_stage"),
@@ -127,10 +137,13 @@ bool plan_restore(struct plan *plan, const json_t *snapshot)
 
 void plan_free(struct plan *plan)
 {
-    json_decref(plan->artifacts);
-    json_decref(plan->facts);
+    json_decref(plan->training.artifacts);
+    json_decref(plan->training.stated);
+    json_decref(plan->test.artifacts);
+    json_decref(plan->test.stated);
     json_decref(plan->recipe);
-    plan->artifacts = plan->facts = plan->recipe = NULL;
+    plan->training = plan->test = (struct corpus_state){0};
+    plan->recipe = NULL;
 }
 
 int plan_check(const struct plan *plan, struct error *err)
@@ -147,67 +160,116 @@ bool plan_is_finished(const struct plan *plan)
     return plan->phase == PHASE_COUNT;
 }
 
-void spec_add_input(json_t *spec, const struct plan *plan, const char *name, int32_t index)
+const struct corpus_state *plan_corpus(const struct plan *plan)
 {
-    json_t *digest = json_array_get(json_object_get(plan->artifacts, name), (size_t)index);
-    if (digest)
-        json_array_append(json_array_at(json_object_get(spec, "inputs"), name), digest);
+    return PHASES[plan->phase].on_test_set ? &plan->test : &plan->training;
 }
 
-static bool can_batch(enum job_kind kind)
+json_t *corpus_artifacts(const struct corpus_state *corpus, enum format format)
 {
-    return kind == JOB_FEATURES || kind == JOB_GMM_ACCUMULATE || kind == JOB_ADAPT ||
-           kind == JOB_ALIGN;
+    return json_object_get(corpus->artifacts, format_name(format));
+}
+
+int32_t corpus_count(const struct corpus_state *corpus, enum format format)
+{
+    return (int32_t)json_array_size(corpus_artifacts(corpus, format));
+}
+
+static json_t *artifacts_of(const struct plan *plan, enum format format)
+{
+    bool is_of_model = FORMATS[format].traits & OF_MODEL;
+    return corpus_artifacts(is_of_model ? &plan->training : plan_corpus(plan), format);
+}
+
+void plan_add_input(const struct plan *plan, json_t *spec, enum format format, int32_t index)
+{
+    json_t *digest = json_array_get(artifacts_of(plan, format), (size_t)index);
+    if (digest)
+        json_array_append(json_array_at(json_object_get(spec, "inputs"), format_name(format)),
+                          digest);
 }
 
 bool plan_will_batch(const struct plan *plan)
 {
     for (size_t i = plan->phase; i < PHASE_COUNT; i++) {
-        if (can_batch(PHASES[i].kind) && applies(plan, i))
+        if ((JOB_KINDS[PHASES[i].kind].placement & JOB_BATCHED) && applies(plan, i))
             return schedule_batches(plan);
     }
     return false;
 }
 
-json_t *plan_jobs(const struct plan *plan)
+static json_t *make_spec(const struct plan *plan, int32_t index)
 {
     const struct phase *phase = &PHASES[plan->phase];
-    int32_t count = phase->count ? phase->count(plan) : 1;
+    const struct job_declaration *kind = &JOB_KINDS[phase->kind];
+    json_t *spec =
+        json_pack("{s:s,s:s,s:i,s:i,s:{},s:{}}", "kind", kind->name, "stage", phase->stage,
+                  "iteration", plan->iteration, "shard", index, "params", "inputs");
+    if (phase->build)
+        phase->build(plan, spec);
+    json_t *inputs = json_object_get(spec, "inputs");
+    for (enum format format = 0; format < FORMAT_COUNT; format++) {
+        if (!((kind->required | phase->with) & FORMAT_BIT(format)) ||
+            json_object_get(inputs, format_name(format)))
+            continue;
+        if (phase->count == per_shard && (FORMATS[format].traits & PER_SHARD))
+            plan_add_input(plan, spec, format, index);
+        else
+            json_object_set(inputs, format_name(format), artifacts_of(plan, format));
+    }
+    if (kind->placement & (JOB_READS_INPUTS | JOB_WRITES_OUTPUTS))
+        json_set_int(spec, "reading", plan->reading);
+    if (plan->revision)
+        json_set_int(spec, "revision", plan->revision);
+    return spec;
+}
+
+/* A spec that cannot be read goes to any slot, whose worker reports why. */
+static unsigned placement_of(const struct plan *plan, const json_t *json)
+{
+    struct arena arena = {0};
+    struct job_spec spec;
+    struct error unused;
+    job_spec_read(json, &arena, &spec, &unused);
+    arena_free(&arena);
+    return spec.placement & ~(schedule_batches(plan) ? 0U : JOB_BATCHED);
+}
+
+json_t *plan_jobs(const struct plan *plan, unsigned *placement)
+{
+    int32_t count = PHASES[plan->phase].count ? PHASES[plan->phase].count(plan) : 1;
     if (count > STEP_JOBS_MAX)
         return NULL;
     json_t *specs = json_array();
+    *placement = 0;
     for (int32_t index = 0; index < count; index++) {
-        json_t *spec = json_pack("{s:s,s:s,s:i,s:i,s:{},s:{}}", "kind", job_kind_name(phase->kind),
-                                 "stage", phase->stage, "iteration", plan->iteration, "shard",
-                                 index, "params", "inputs");
-        for (size_t i = 0; i < PHASE_NAMES_MAX && phase->own[i]; i++)
-            spec_add_input(spec, plan, phase->own[i], index);
-        for (size_t i = 0; i < PHASE_NAMES_MAX && phase->shared[i]; i++)
-            json_array_extend(json_array_at(json_object_get(spec, "inputs"), phase->shared[i]),
-                              json_object_get(plan->artifacts, phase->shared[i]));
-        if (phase->describe)
-            phase->describe(plan, index, spec);
-        if (can_batch(phase->kind) && schedule_batches(plan))
-            json_object_set_new(spec, "batched", json_true());
-        if (plan->revision)
-            json_set_int(spec, "revision", plan->revision);
+        json_t *spec = make_spec(plan, index);
+        if (index == 0)
+            *placement = placement_of(plan, spec);
+        /* For coordinator/db/overview.c, which says why a job waits. */
+        if (*placement & JOB_GANG)
+            json_object_set_new(spec, "gang", json_true());
+        if (*placement & JOB_RUNS_COMMANDS)
+            json_object_set_new(spec, "shell", json_true());
         json_array_append_new(specs, spec);
     }
     return specs;
 }
 
-static void gather(const json_t *result, json_t *artifacts, json_t *facts)
+static void take_results(struct corpus_state *corpus, const json_t *results)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (json_object_get(result, "outputs"), name, value)
-        json_array_extend(json_array_at(artifacts, name), value);
-    json_object_foreach (json_object_get(result, "facts"), name, value) {
-        if (json_is_number(value))
-            json_set_real(facts, name, json_get_real(facts, name) + json_number_value(value));
-        else
-            json_object_set(facts, name, value);
+    json_t *artifacts = json_object();
+    json_t *facts = json_object();
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const char *name = NULL;
+        json_t *list = NULL;
+        json_object_foreach (json_object_get(json_array_get(results, i), "outputs"), name, list)
+            json_array_extend(json_array_at(artifacts, name), list);
+        facts_merge(facts, json_object_get(json_array_get(results, i), "facts"));
     }
+    json_object_update_new(corpus->artifacts, artifacts);
+    json_object_update_new(corpus->stated, facts);
+    corpus->facts = facts_read(corpus->stated);
 }
 
 static int32_t checkpoint_interval(const struct plan *plan, const struct phase *phase)
@@ -221,26 +283,16 @@ static int32_t checkpoint_interval(const struct plan *plan, const struct phase *
 void plan_advance(struct plan *plan, const json_t *results, json_t *spent)
 {
     const struct phase *phase = &PHASES[plan->phase];
-    for (size_t i = 0; i < PHASE_NAMES_MAX && phase->spends[i]; i++) {
-        json_array_extend(spent, json_object_get(plan->artifacts, phase->spends[i]));
-        json_object_del(plan->artifacts, phase->spends[i]);
+    struct corpus_state *corpus = phase->on_test_set ? &plan->test : &plan->training;
+    bool is_checkpoint =
+        !phase->replaces || (plan->iteration - 1) % checkpoint_interval(plan, phase) == 0;
+    for (enum format format = 0; format < FORMAT_COUNT; format++) {
+        if ((phase->frees | (is_checkpoint ? 0 : phase->replaces)) & FORMAT_BIT(format))
+            json_array_extend(spent, corpus_artifacts(corpus, format));
+        if (phase->frees & FORMAT_BIT(format))
+            json_object_del(corpus->artifacts, format_name(format));
     }
-    if (phase->replaces && (plan->iteration - 1) % checkpoint_interval(plan, phase) != 0)
-        json_array_extend(spent, json_object_get(plan->artifacts, phase->replaces));
-
-    json_t *artifacts = json_object();
-    json_t *facts = json_object();
-    for (size_t i = 0; i < json_array_size(results); i++)
-        gather(json_array_get(results, i), artifacts, facts);
-    json_object_update_new(plan->artifacts, artifacts);
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (facts, name, value) {
-        char *full = mem_printf("%s%s", phase->fact_prefix ? phase->fact_prefix : "", name);
-        json_object_set(plan->facts, full, value);
-        free(full);
-    }
-    json_decref(facts);
+    take_results(corpus, results);
     if (phase->kind == JOB_EGS)
         plan->trained.egs_parts = schedule_egs(plan).parts;
     if (phase->kind == JOB_NNET_AVERAGE)

@@ -4,7 +4,6 @@
 #ifndef DROVER_COORDINATOR_PLAN_PLAN_H
 #define DROVER_COORDINATOR_PLAN_PLAN_H
 
-#include "base/json.h"
 #include "coordinator/plan/revisions.h"
 #include "schemas/job_kinds.h"
 
@@ -20,6 +19,13 @@ struct nnet_progress {
     int32_t period;     /* the spaces between realignments count from 0; the last one's */
 };
 
+/* What the steps so far have made of one corpus. */
+struct corpus_state {
+    json_t *artifacts; /* the newest {FORMAT: [DIGEST...]} */
+    json_t *stated;    /* the facts, from which `facts` borrows */
+    struct facts facts;
+};
+
 struct plan {
     /* Set by the owner, and borrowed. */
     const json_t *submitted, *revisions; /* the recipe, and the changes to it */
@@ -27,16 +33,16 @@ struct plan {
     /* For the jobs that reserve the outputs, or NULL: {run, rival, inherited_until}, and any
      * `overwrite` and `recipe_file` of the request that started the run. */
     const json_t *permit;
-    int64_t
-        reading; /* jobs that touch the user's files are keyed by this, so raising it reruns them */
+    /* Counts the readings of the user's files. Jobs that touch those files are keyed by it, so
+     * raising it reruns them. */
+    int64_t reading;
 
     json_t *recipe; /* as it stands at this step */
     int32_t revision;
     struct run_place reached;
     size_t phase;
-    int32_t iteration; /* from 1 inside a stage's loop, otherwise 0 */
-    json_t *artifacts; /* the newest {NAME: [DIGEST...]} */
-    json_t *facts;     /* all so far; numbers from the jobs of one step are added up */
+    int32_t iteration;                  /* from 1 inside a stage's loop, otherwise 0 */
+    struct corpus_state training, test; /* the model is among the former's artifacts */
     struct nnet_progress trained;
 };
 
@@ -51,11 +57,18 @@ int plan_check(const struct plan *plan, struct error *err);
 
 bool plan_is_finished(const struct plan *plan);
 
-/* The present step's specs, as a new array; NULL if there are more than STEP_JOBS_MAX. One that
- * can use a GPU has "accelerated": true; one that a CPU slot may borrow a GPU for has "batched";
- * and those that must all run at once have "gang". */
-json_t *plan_jobs(const struct plan *plan);
-/* Whether this step or a later one is "batched", as far as is known yet. */
+/* The corpus that the present step works on. */
+const struct corpus_state *plan_corpus(const struct plan *plan);
+/* The digests of a corpus's artifacts of one format, or NULL; and their number. */
+json_t *corpus_artifacts(const struct corpus_state *corpus, enum format format);
+int32_t corpus_count(const struct corpus_state *corpus, enum format format);
+/* Appends the index-th artifact of a format, if there is one, to a spec's inputs. */
+void plan_add_input(const struct plan *plan, json_t *spec, enum format format, int32_t index);
+
+/* The present step's specs, as a new array; NULL if there are more than STEP_JOBS_MAX. They all
+ * have one `placement`, a set of enum job_placement. */
+json_t *plan_jobs(const struct plan *plan, unsigned *placement);
+/* Whether this step or a later one is JOB_BATCHED, as far as is known yet. */
 bool plan_will_batch(const struct plan *plan);
 /* Takes the results of those jobs, in their order, and moves on. The digests of artifacts that the
  * rest of the plan does not need are appended to `spent`. */

@@ -1,38 +1,9 @@
 #include "coordinator/plan/revisions.h"
 
-#include "base/memory.h"
 #include "coordinator/plan/phases.h"
+#include "schemas/recipe/recipe_keys.h"
 
-#include <fnmatch.h>
 #include <string.h>
-
-enum { ANY_ITERATION = INT32_MAX };
-
-/* The last place from which a key can still be changed. The first match counts. */
-static const struct {
-    const char *keys, *stage;
-    int32_t iteration;
-} DEADLINES[] = {
-    {"mono.*", "mono", ANY_ITERATION},
-    {"tri.states", "tri", 0},
-    {"tri.*", "tri", ANY_ITERATION},
-    {"sat.*", "sat", ANY_ITERATION},
-    {"egs.*", "egs", 0},
-    {"final_model", "egs", 0},
-    {"nnet.layers", "egs", 0},
-    {"nnet.optimizer", "nnet", 0},
-    {"nnet.*", "nnet", ANY_ITERATION},
-    {"seed", "nnet", ANY_ITERATION},
-    {"export.*", "export", 0},
-    {"test.corpus", "graph", 0},
-    {"test.lm", "graph", 0},
-    {"graph.*", "graph", 0},
-    {"test.show_optional", "score", 0},
-    {"test.*", "decode", 0},
-    {"jobs.shard_seconds", "check", 0},
-    {"jobs.*", "score", 0},
-    {"*", "check", 0},
-};
 
 struct run_place place_of(const char *stage, int32_t iteration)
 {
@@ -76,13 +47,12 @@ int revisions_add(json_t *revisions, const char *stage, int32_t iteration, const
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)set, key, value) {
-        size_t i = 0;
-        while (fnmatch(DEADLINES[i].keys, key, 0) != 0 && i + 1 < COUNT_OF(DEADLINES))
-            i++;
-        if (place_is_before(place_of(DEADLINES[i].stage, DEADLINES[i].iteration), from))
+        const struct recipe_key *row = recipe_key_find(key);
+        struct key_deadline last = row ? row->deadline : (struct key_deadline){"check", 0};
+        if (place_is_before(place_of(last.stage, last.iteration), from))
             return fail(err, FAULT_INPUT,
                         "%s has had its effect by then; use --from %s, or no --from", key,
-                        DEADLINES[i].stage);
+                        last.stage);
     }
     revisions_override(revisions, from, set);
     json_array_append_new(revisions, json_pack("{s:s,s:i,s:o}", "stage", stage, "iteration",

@@ -10,7 +10,7 @@ function figures(run) {
     ["running", run.state === "running" && count(run.jobs.running)],
     ["failures", count(run.failures)],
     ["left in this stage", run.state === "running" && duration(run.seconds_left)],
-    ["word error rate", facts.test_wer != null && `${facts.test_wer.toFixed(2)}%`],
+    ["word error rate", run.test_facts?.wer != null && `${run.test_facts.wer.toFixed(2)}%`],
   ];
   return el("section", { class: "card figures" },
     all.filter(([, value]) => value).map(([name, value]) => el("div", {}, el("b", {}, value), soft(name))));

@@ -1,8 +1,9 @@
-/* Every recipe key, with its type, default and range. */
+/* Every recipe key, with its type, default, range and deadline. */
 #ifndef DROVER_SCHEMAS_RECIPE_RECIPE_KEYS_H
 #define DROVER_SCHEMAS_RECIPE_RECIPE_KEYS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum key_type {
     KEY_PATH,
@@ -25,6 +26,12 @@ enum {
     RECIPE_DIM_MAX = 8192,
 };
 
+/* The last place in a run from which a revision can still change a key. */
+struct key_deadline {
+    const char *stage;
+    int32_t iteration;
+};
+
 struct recipe_key {
     const char *name; /* a part spelled NAME is the user's to choose */
     enum key_type type;
@@ -33,6 +40,7 @@ struct recipe_key {
     const char *fallback;
     double low, high;
     const char *choices; /* separated by ", " */
+    struct key_deadline deadline;
 };
 
 /* A file may not set this one: it may have come with the very commands that it would allow. */

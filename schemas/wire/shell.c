@@ -26,7 +26,6 @@ json_t *shell_recipe(const json_t *request)
     json_set_int(recipe, "jobs.attempts",
                  CLAMP(json_get_int(request, "attempts"), 1, SHELL_ATTEMPTS_MAX));
     arena_free(&keys);
-    /* The list is outside `shell`, since every task gets a copy of that section. */
     json_t *picked = json_object_get(request, "picked");
     size_t count = json_array_size(picked);
     if (count > 0 && count <= SHELL_TASKS_MAX) {
@@ -41,4 +40,17 @@ int64_t shell_task_number(const json_t *recipe, int32_t index)
     int64_t picked =
         json_integer_value(json_array_get(json_object_get(recipe, "pick.tasks"), (size_t)index));
     return picked ? CLAMP(picked, 1, INT32_MAX) : json_get_i64(recipe, "shell.first") + index;
+}
+
+struct shell_params shell_params_of(const json_t *recipe, int32_t task)
+{
+    return (struct shell_params){.command = json_get_text(recipe, "shell.command"),
+                                 .log = json_get_text(recipe, "shell.log"),
+                                 .name = json_get_text(recipe, "shell.name"),
+                                 .task = task,
+                                 .folder = json_get_text(recipe, "shell.folder"),
+                                 .environment = json_get_text(recipe, "shell.environment"),
+                                 .threads = json_get_int(recipe, "shell.threads"),
+                                 .gpus = json_get_int(recipe, "shell.gpus"),
+                                 .nonce = json_get_text(recipe, "shell.nonce")};
 }

@@ -6,7 +6,7 @@
 #ifndef DROVER_SCHEMAS_WIRE_SHELL_H
 #define DROVER_SCHEMAS_WIRE_SHELL_H
 
-#include "base/json.h"
+#include "schemas/job_kinds.h"
 
 enum { SHELL_TASKS_MAX = 100000, SHELL_ATTEMPTS_MAX = 100 };
 
@@ -14,5 +14,7 @@ enum { SHELL_TASKS_MAX = 100000, SHELL_ATTEMPTS_MAX = 100 };
 json_t *shell_recipe(const json_t *request);
 /* The number that replaces the array's name in one of the recipe's `shell.tasks`, from index 0. */
 int64_t shell_task_number(const json_t *recipe, int32_t index);
+/* Borrows from the recipe. */
+struct shell_params shell_params_of(const json_t *recipe, int32_t task);
 
 #endif

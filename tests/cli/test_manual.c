@@ -101,7 +101,7 @@ static const char *stages_of(const char *path)
     const char *stages = "";
     const char *last = "";
     for (plan_rewind(&plan); !plan_is_finished(&plan); plan_advance(&plan, results, spent)) {
-        json_t *jobs = plan_jobs(&plan);
+        json_t *jobs = plan_jobs(&plan, &(unsigned){0});
         require(json_array_size(jobs) > 0);
         json_decref(jobs);
         if (strcmp(last, plan_position(&plan).stage) != 0)

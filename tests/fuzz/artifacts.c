@@ -71,7 +71,7 @@ static json_t *make_recipe(void)
 
 static void run_step(struct plan *plan, json_t *seen)
 {
-    json_t *specs = plan_jobs(plan);
+    json_t *specs = plan_jobs(plan, &(unsigned){0});
     json_t *results = json_array();
     json_t *spent = json_array();
     for (size_t i = 0; i < json_array_size(specs); i++) {
@@ -85,7 +85,8 @@ static void run_step(struct plan *plan, json_t *seen)
     }
     plan_advance(plan, results, spent);
     /* So little speech would get no triphones. */
-    json_set_int(plan->facts, "training_frames", 6000);
+    facts_state(plan->training.stated, training_frames, 6000);
+    plan->training.facts = facts_read(plan->training.stated);
     json_decref(spent);
     json_decref(results);
     json_decref(specs);

@@ -1,39 +1,8 @@
 #include "tests/support/fake_jobs.h"
 
-#include "base/digest.h"
-#include "base/memory.h"
-
-#include <string.h>
+#include "schemas/job_kinds.h"
 
 enum { SHARDS = 2 };
-
-static const struct {
-    const char *kind, *output;
-    int count;
-} OUTPUTS[] = {{"check", "recordings", SHARDS},
-               {"check", "transcripts", SHARDS},
-               {"check", "vocabulary", 1},
-               {"lang", "lang", 1},
-               {"graphs", "graphs", 1},
-               {"features", "features", 1},
-               {"features", "sums", 1},
-               {"normalise", "speakers", 1},
-               {"gmm-seed", "seeds", 1},
-               {"gmm-start", "model", 1},
-               {"gmm-accumulate", "statistics", 1},
-               {"gmm-update", "model", 1},
-               {"screen", "suspects", 1},
-               {"align", "alignments", 1},
-               {"tri-seed", "contexts", 1},
-               {"tri-start", "model", 1},
-               {"adapt", "adaptation", 1},
-               {"egs", "egs", 1},
-               {"nnet-start", "checkpoint", 1},
-               {"nnet-train", "replicas", 1},
-               {"nnet-average", "checkpoint", 1},
-               {"nnet-combine", "checkpoint", 1},
-               {"nnet-attach", "model", 1},
-               {"textgrids", "tables", 1}};
 
 static json_t *find_missing(const json_t *spec, const json_t *store)
 {
@@ -54,10 +23,40 @@ static struct digest essence(const json_t *spec)
     json_t *copy = json_deep_copy(spec);
     json_object_del(copy, "revision");
     json_object_del(json_object_get(copy, "params"), "out");
-    json_object_del(json_object_get(copy, "params"), "reading");
+    json_object_del(copy, "reading");
     struct digest digest = json_digest(copy);
     json_decref(copy);
     return digest;
+}
+
+/* One of each declared output, and a few shards of a corpus that was checked. */
+static int output_count(enum job_kind kind, enum format format, const json_t *params)
+{
+    if (!(JOB_KINDS[kind].outputs & FORMAT_BIT(format)))
+        return 0;
+    if (kind == JOB_EGS)
+        return (format == FORMAT_HELD_OUT) ==
+               (json_get_int(params, "part") == json_get_int(params, "parts"));
+    bool makes_shards = JOB_KINDS[kind].placement & JOB_READS_INPUTS;
+    return makes_shards && (FORMATS[format].traits & PER_SHARD) ? SHARDS : 1;
+}
+
+static json_t *facts_of(enum job_kind kind)
+{
+    json_t *facts = json_object();
+    json_t *empty = json_array();
+    if (kind == JOB_CHECK) {
+        facts_state(facts, features, empty);
+        facts_state(facts, optional, empty);
+    }
+    if (kind == JOB_CHECK || kind == JOB_NNET_ATTACH)
+        facts_state(facts, scorer, kind == JOB_CHECK ? "gmm" : "combined");
+    if (kind == JOB_GMM_SEED)
+        facts_state(facts, training_frames, 4000);
+    if (kind == JOB_TEXTGRIDS)
+        facts_state(facts, aligned, 1);
+    json_decref(empty);
+    return facts;
 }
 
 json_t *fake_job_run(const json_t *spec, json_t *store)
@@ -66,23 +65,17 @@ json_t *fake_job_run(const json_t *spec, json_t *store)
     if (json_array_size(missing) > 0)
         return json_pack("{s:{s:s,s:o}}", "failure", "class", "artifact", "missing", missing);
     json_decref(missing);
-    const char *kind = json_get_text(spec, "kind");
+    enum job_kind kind = JOB_EMPTY;
+    job_kind_from_name(json_get_text(spec, "kind"), &kind);
     struct digest digest = essence(spec);
     json_t *outputs = json_object();
-    for (size_t i = 0; i < COUNT_OF(OUTPUTS); i++) {
-        for (int n = 0; strcmp(kind, OUTPUTS[i].kind) == 0 && n < OUTPUTS[i].count; n++) {
+    for (enum format format = 0; format < FORMAT_COUNT; format++) {
+        for (int n = output_count(kind, format, json_object_get(spec, "params")); n > 0; n--) {
             digest = digest_of(digest.hex, DIGEST_HEX_CHARS);
             json_object_set_new(store, digest.hex, json_true());
-            json_array_append_new(json_array_at(outputs, OUTPUTS[i].output),
+            json_array_append_new(json_array_at(outputs, format_name(format)),
                                   json_string(digest.hex));
         }
     }
-    json_t *facts = json_object();
-    if (strcmp(kind, "check") == 0 || strcmp(kind, "nnet-attach") == 0)
-        json_set_text(facts, "scorer", *kind == 'c' ? "gmm" : "combined");
-    if (strcmp(kind, "gmm-seed") == 0)
-        json_set_int(facts, "training_frames", 4000);
-    if (strcmp(kind, "textgrids") == 0)
-        json_set_int(facts, "aligned", 1);
-    return json_pack("{s:{s:o,s:o}}", "result", "outputs", outputs, "facts", facts);
+    return json_pack("{s:{s:o,s:o}}", "result", "outputs", outputs, "facts", facts_of(kind));
 }

@@ -9,13 +9,13 @@
 
 static struct file_path path_of(const struct job *job, const char *name)
 {
-    return path_printf("%s/%s", json_get_text(job->params, "out"), name);
+    return path_printf("%s/%s", job_params(job, output)->out, name);
 }
 
 static struct manifest manifest_of(const struct job *job)
 {
     struct manifest m;
-    manifest_continue(&m, json_get_text(job->params, "out"), json_get_text(job->params, "stamp"));
+    manifest_continue(&m, job_params(job, output)->out, job_params(job, output)->stamp);
     return m;
 }
 
@@ -23,7 +23,7 @@ static json_t *request_for(const struct job *job, const char *type, const char *
 {
     json_t *request = wire_message(type);
     json_set_text(request, "output", name);
-    json_set_text(request, "stamp", json_get_text(job->params, "stamp"));
+    json_set_text(request, "stamp", job_params(job, output)->stamp);
     return request;
 }
 
@@ -109,8 +109,8 @@ json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffe
 int outputs_prune(struct job *job, const char *groups)
 {
     struct manifest m = manifest_of(job);
-    const char *others = json_get_text(job->params, "other_groups");
-    const char *spared = json_get_text(job->params, "spared");
+    const char *others = job_params(job, output)->other_groups;
+    const char *spared = job_params(job, output)->spared;
     json_t *report = NULL;
     if (job->transfer_client) {
         json_t *request = request_for(job, "prune", "");
@@ -121,5 +121,9 @@ int outputs_prune(struct job *job, const char *groups)
     } else {
         report = manifest_prune(&m, groups, others, spared, job->err);
     }
-    return report ? json_object_set_new(job->facts, "outputs", report) : -1;
+    if (!report)
+        return -1;
+    facts_state(job->facts, outputs, report);
+    json_decref(report);
+    return 0;
 }

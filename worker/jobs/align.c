@@ -6,18 +6,18 @@
 
 int run_align(struct job *job)
 {
-    struct align_options options = {
-        .scorer = scorer_from_name(json_get_text(job->params, "scorer")),
-        .use = json_get_bool(job->params, "trains") ? FOR_TRAINING : FOR_ALIGNING,
-        .judges = job_input_count(job, FORMAT_HYPOTHESES) == 0,
-        .rejects = json_get_bool(job->params, "rejects"),
-        .kept_pass = &job->warm->pass};
+    const struct align_params *params = job_params(job, align);
+    struct align_options options = {.scorer = scorer_from_name(job_params(job, scorer)->scorer),
+                                    .use = params->trains ? FOR_TRAINING : FOR_ALIGNING,
+                                    .judges = job_input_count(job, FORMAT_HYPOTHESES) == 0,
+                                    .rejects = params->rejects,
+                                    .kept_pass = &job->warm->pass};
     const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed = !model || shard_load(job, 0, &model->hmm, &shard) ||
-                  (json_get_bool(job->params, "adapts") &&
-                   fmllr_estimate(model, &shard, job->backend, &job->arena, job->err)) ||
-                  align_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
-                  shard_put(job, FORMAT_ALIGNMENTS, &shard);
+    bool failed =
+        !model || shard_load(job, 0, &model->hmm, &shard) ||
+        (params->adapts && fmllr_estimate(model, &shard, job->backend, &job->arena, job->err)) ||
+        align_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
+        shard_put(job, FORMAT_ALIGNMENTS, &shard);
     return failed ? -1 : 0;
 }

@@ -14,7 +14,7 @@ static const char *const NAMES[TABLE_COUNT] = {[TABLE_MFCC] = "mfcc",
 
 bool archives_are_wanted(const struct job *job)
 {
-    return *json_get_text(job->params, "export.kaldi");
+    return *job_params(job, archives)->kaldi;
 }
 
 /* Kaldi gets every frame, as if none had been merged. */
@@ -69,7 +69,7 @@ int archives_choose_keys(struct job *job)
         if (status == 0)
             add_shard(&keys, &shard);
     }
-    json_set_text(job->facts, "kaldi_joint", data_keys_choose_joint(&keys));
+    facts_state(job->facts, kaldi_joint, data_keys_choose_joint(&keys));
     data_keys_free(&keys);
     return status;
 }
@@ -77,16 +77,16 @@ int archives_choose_keys(struct job *job)
 static int write_archive(struct job *job, enum table table, const struct shard *shard,
                          const struct data_keys *keys, struct buffer *scp)
 {
-    const char *wanted = json_get_text(job->params, "export.kaldi");
+    const char *wanted = job_params(job, archives)->kaldi;
     enum matrix_form form = strcmp(wanted, "text") == 0         ? FORM_TEXT
                             : strcmp(wanted, "compressed") == 0 ? FORM_CM
                                                                 : FORM_BINARY;
-    const char *name = archive_name(table, json_get_int(job->params, "shard"), &job->arena);
+    const char *name = archive_name(table, job_params(job, textgrids)->shard, &job->arena);
     struct buffer ark = {0};
     for (size_t i = 0; i < keys->all.count; i++) {
         buffer_printf(&ark, "%s ", keys->all.items[i].key);
-        buffer_printf(scp, "%s %s/%s:%zu\n", keys->all.items[i].key,
-                      json_get_text(job->params, "out"), name, ark.size);
+        buffer_printf(scp, "%s %s/%s:%zu\n", keys->all.items[i].key, job_params(job, output)->out,
+                      name, ark.size);
         write_object(&ark, table, shard, &shard->utterances[keys->all.items[i].index], form);
     }
     int status = ark.size > 0 ? output_write(job, name, &ark, NOT_DURABLE) : 0;
@@ -99,7 +99,7 @@ int archives_write(struct job *job, const struct hmm *hmm, const struct shard *s
 {
     struct data_keys keys = {0};
     add_shard(&keys, shard);
-    data_keys_make(&keys, json_get_text(job->params, "kaldi_joint"));
+    data_keys_make(&keys, job_params(job, textgrids)->kaldi_joint);
     for (size_t i = 0; i < keys.all.count; i++)
         data_add_lines(&keys.all.items[i], &shard->utterances[keys.all.items[i].index].transcript,
                        &tables[TABLE_TEXT], &tables[TABLE_SPEAKERS]);
@@ -107,7 +107,7 @@ int archives_write(struct job *job, const struct hmm *hmm, const struct shard *s
     for (enum table table = TABLE_MFCC; table <= TABLE_PHONE_IDS && status == 0; table++)
         status = write_archive(job, table, shard, &keys, &tables[table]);
     data_keys_free(&keys);
-    if (status != 0 || json_get_int(job->params, "shard") > 0)
+    if (status != 0 || job_params(job, textgrids)->shard > 0)
         return status;
     struct buffer phones = {0};
     data_write_phones(&hmm->phones, &phones);

@@ -4,6 +4,7 @@
 
 int run_decode(struct job *job)
 {
+    const struct decode_params *params = job_params(job, decode);
     const struct model *model = warm_model(job);
     struct shard shard;
     struct reader in;
@@ -15,10 +16,10 @@ int run_decode(struct job *job)
     struct decoding_graph graph = decoding_graph_read(&in, &model->hmm, words.count);
     struct recognise_options options = {&graph,
                                         &words,
-                                        scorer_from_name(json_get_text(job->params, "scorer")),
-                                        (float)json_get_real(job->params, "test.lm_weight"),
-                                        (float)json_get_real(job->params, "test.word_penalty"),
-                                        (float)json_get_real(job->params, "test.beam")};
+                                        scorer_from_name(job_params(job, scorer)->scorer),
+                                        (float)params->lm_weight,
+                                        (float)params->word_penalty,
+                                        (float)params->beam};
     bool failed = job_check(job, FORMAT_HCLG, &in) ||
                   recognise_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
                   shard_put(job, FORMAT_HYPOTHESES, &shard) ||

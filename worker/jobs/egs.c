@@ -32,15 +32,14 @@ static int add_corpus(struct job *job, struct egs_sampler *sampler)
 
 static int add_imported(struct job *job, struct egs_sampler *sampler)
 {
+    const struct egs_params *params = job_params(job, egs);
     struct egs_shape *shape = &sampler->builder.shape;
-    int32_t left = json_get_int(job->params, "left");
-    int32_t right = json_get_int(job->params, "right");
-    if (json_object_get(job->params, "left") && (shape->left > left || shape->right > right))
+    if (shape->left > params->left_max || shape->right > params->right_max)
         return fail(job->err, FAULT_INPUT,
                     "nnet.layers needs %d frames on the left and %d on the right, and the egs have "
                     "%d and %d; "
                     "narrow the offsets, or set nnet.layers to auto",
-                    shape->left, shape->right, left, right);
+                    shape->left, shape->right, params->left_max, params->right_max);
     for (size_t index = 0; index < job_input_count(job, FORMAT_LABELLED); index++) {
         struct outline outline;
         struct reader in;
@@ -67,7 +66,7 @@ static int cut_egs(struct job *job, struct egs_sampler *sampler)
     struct layer_spec layers[NNET_LAYERS_MAX];
     struct egs_shape *shape = &sampler->builder.shape;
     nnet_context(layers, job_layers(job, layers), &shape->left, &shape->right);
-    shape->frames = MAX(json_get_int(job->params, "egs.chunk_frames"), 1);
+    shape->frames = MAX(job_params(job, egs)->chunk_frames, 1);
     if (job_input_count(job, FORMAT_OUTLINE) > 0 ? add_imported(job, sampler)
                                                  : add_corpus(job, sampler))
         return -1;
@@ -79,12 +78,12 @@ static int cut_egs(struct job *job, struct egs_sampler *sampler)
 
 int run_egs(struct job *job)
 {
-    struct egs_sampler sampler = {.part = json_get_int(job->params, "part"),
-                                  .parts = MAX(json_get_int(job->params, "parts"), 1),
-                                  .held_out_share = json_get_real(job->params, "held_out_share"),
-                                  .rng = rng_stream((uint64_t)json_get_i64(job->params, "seed"), 0),
-                                  .held_out_rng =
-                                      rng_stream((uint64_t)json_get_i64(job->params, "seed"), 1)};
+    const struct egs_params *params = job_params(job, egs);
+    struct egs_sampler sampler = {.part = params->part,
+                                  .parts = MAX(params->parts, 1),
+                                  .held_out_share = params->held_out_share,
+                                  .rng = rng_stream((uint64_t)params->seed, 0),
+                                  .held_out_rng = rng_stream((uint64_t)params->seed, 1)};
     sampler.round = arena_new(&job->arena, int32_t, sampler.parts);
     int status = cut_egs(job, &sampler);
     egs_builder_free(&sampler.builder);

@@ -30,7 +30,7 @@ static int take_census(struct job *job, struct census *c)
     *c = (struct census){.job = job, .model = warm_model(job)};
     if (!c->model || job_vocabulary(job, &c->vocabulary))
         return -1;
-    c->optionals = optionals_from_json(json_object_get(job->params, "optional"),
+    c->optionals = optionals_from_json(job_params(job, optional)->optional,
                                        c->model->hmm.phones.names[PHONE_UNKNOWN], &job->arena);
     c->counts = lexicon_counts_start(&c->vocabulary, &c->model->hmm, &c->optionals, &job->arena);
     for (size_t index = 0; index < job_input_count(job, FORMAT_TRANSCRIPTS); index++) {
@@ -53,12 +53,12 @@ int run_estimate(struct job *job)
     struct census c;
     int status = take_census(job, &c);
     if (status == 0) {
-        if (json_get_bool(job->params, "pronunciations.estimate"))
+        if (job_params(job, estimate)->pronunciations)
             estimates_make(&c.vocabulary, &c.counts.pairs);
         optionals_estimate(&c.optionals, c.counts.taken, c.counts.ended);
-        json_object_set_new(
-            job->facts, "optional",
-            optionals_to_json(json_object_get(job->params, "optional"), &c.optionals));
+        json_t *optional = optionals_to_json(job_params(job, optional)->optional, &c.optionals);
+        facts_state(job->facts, optional, optional);
+        json_decref(optional);
         struct buffer out = job_begin_output(FORMAT_VOCABULARY);
         lexicon_write(&c.vocabulary, &out);
         status = job_put(job, FORMAT_VOCABULARY, &out);
@@ -102,8 +102,8 @@ int run_lexicon(struct job *job)
     struct census c;
     struct lexicon dictionary = {0};
     bool failed = take_census(job, &c) || write_unknown(&c) ||
-                  lexicon_read_file(&dictionary, lexicon_source_of(job->params), &c.optionals, NULL,
-                                    job->err) ||
+                  lexicon_read_file(&dictionary, lexicon_source_of(job_params(job, recipe)->recipe),
+                                    &c.optionals, NULL, job->err) ||
                   write_dictionary(&c, &dictionary);
     lexicon_free(&dictionary);
     free_census(&c);

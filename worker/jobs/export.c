@@ -66,7 +66,7 @@ static int write_tables(struct job *job)
 
 static int write_model(struct job *job, struct model model)
 {
-    model.optional = json_object_get(job->params, "optional");
+    model.optional = job_params(job, optional)->optional;
     struct buffer file = job_begin_output(FORMAT_MODEL);
     model_write(&model, &file);
     artifact_seal(&file);
@@ -77,7 +77,7 @@ static int write_model(struct job *job, struct model model)
  * the one that counts. */
 static int remove_outdated(struct job *job)
 {
-    if (!json_get_bool(job->params, "decodes"))
+    if (!job_params(job, export)->decodes)
         return outputs_prune(job, output_groups_outdated_by(GROUP_ALIGNMENT));
     return outputs_prune(job, (char[]){GROUP_DECODE, '\0'}) ||
            outputs_prune(job, (char[]){GROUP_ALIGNMENT, '\0'});
@@ -86,8 +86,7 @@ static int remove_outdated(struct job *job)
 int run_export(struct job *job)
 {
     const struct model *model = warm_model(job);
-    bool has_model =
-        json_get_real(job->params, "aligned") > 0 && !*json_get_text(job->params, "spared");
+    bool has_model = job_params(job, export)->writes_model;
     return !model || write_tables(job) || (has_model && write_model(job, *model)) ||
                    remove_outdated(job)
                ? -1

@@ -23,7 +23,7 @@ struct reading {
  */
 static const char *note_unread(struct job *job, const struct error *problem)
 {
-    json_set_int(job->facts, "unread", json_get_int(job->facts, "unread") + 1);
+    facts_state(job->facts, unread, facts_read(job->facts).unread + 1);
     return arena_strdup(&job->arena, problem->message);
 }
 
@@ -46,7 +46,7 @@ static int check_source(struct job *job, const struct origin *origin, bool is_gi
                     is_given ? "the same kind" : "a wav.scp");
     return job_check(job, FORMAT_RECORDINGS,
                      &(struct reader){.failed = origin->audio.is_command &&
-                                                !json_get_bool(job->params, "input.commands")});
+                                                !job_params(job, features)->commands});
 }
 
 static int read_utterance(struct reading *r, const struct sourced *from)
@@ -98,9 +98,9 @@ static int read_all(struct reading *r, const struct sourced *all)
 int run_features(struct job *job)
 {
     struct reading r = {.job = job,
-                        .options = feature_options_from(json_object_get(job->params, "features"))};
+                        .options = feature_options_from(job_params(job, front_end)->features)};
     r.given_dim = r.options.fbank_bins;
-    if (json_get_bool(job->params, "gmm_only"))
+    if (job_params(job, features)->gmm_only)
         r.options.fbank_bins = 0;
     struct sourced *all = NULL;
     if (origins_load(job, &all, &r.shard.count))

@@ -4,13 +4,13 @@
 
 int run_gmm_accumulate(struct job *job)
 {
+    const struct accumulate_params *params = job_params(job, accumulate);
     const struct model *model = warm_model(job);
     struct shard shard;
     if (!model || shard_load(job, 0, &model->hmm, &shard))
         return -1;
-    struct gmm_pass pass = gmm_pass_start(model, json_get_bool(job->params, "rotates"));
-    int status = gmm_pass_accumulate(&pass, &shard, json_get_bool(job->params, "plain"),
-                                     (float)json_get_real(job->params, "acoustic_scale"),
+    struct gmm_pass pass = gmm_pass_start(model, params->mllt);
+    int status = gmm_pass_accumulate(&pass, &shard, params->plain, (float)params->acoustic_scale,
                                      job->backend, job->err);
     if (status == 0) {
         struct buffer out = job_begin_output(FORMAT_STATISTICS);
@@ -37,17 +37,17 @@ static int sum_statistics(struct job *job, struct gmm_pass *pass)
 
 static int update(struct job *job, struct model *model)
 {
-    struct gmm_pass pass = gmm_pass_start(model, json_get_bool(job->params, "rotates"));
+    const struct update_params *params = job_params(job, update);
+    struct gmm_pass pass = gmm_pass_start(model, params->mllt);
     int status = sum_statistics(job, &pass);
     if (status == 0) {
-        gmm_pass_update(&pass, model, json_get_int(job->params, "gaussians"),
-                        (uint64_t)json_get_i64(job->params, "seed"));
-        model->is_adapted = json_get_bool(job->params, "adapted");
-        json_object_set(job->facts, "adapted", json_object_get(job->params, "adapted"));
+        gmm_pass_update(&pass, model, params->gaussians, (uint64_t)params->seed);
+        model->is_adapted = params->adapted;
+        facts_state(job->facts, adapted, params->adapted);
         if (pass.stats.frames > 0)
             json_set_real(job->metrics, "objective", pass.stats.log_likelihood / pass.stats.frames);
         if (pass.stats.frames == 0) /* every long recording proved too short for its words */
-            json_set_int(job->facts, "training_frames", 0);
+            facts_state(job->facts, training_frames, 0);
         json_set_int(job->metrics, "gaussians", gmm_size(&model->gmm));
         status = model_put(job, model);
     }

@@ -7,7 +7,7 @@ static int put_seeds(struct job *job, const struct shard *shard, const struct hm
 {
     size_t count = flat_start_length(shard->cepstra);
     double *sums = arena_new(&job->arena, double, count);
-    json_set_real(job->facts, "training_frames", flat_start_accumulate(sums, hmm, shard));
+    facts_state(job->facts, training_frames, flat_start_accumulate(sums, hmm, shard));
     struct buffer out = job_begin_output(FORMAT_SEEDS);
     put_array(&out, sums, count, sizeof *sums);
     return job_put(job, FORMAT_SEEDS, &out);
@@ -19,7 +19,7 @@ static int start_hmm(struct job *job, struct hmm *hmm)
     int status = job_vocabulary(job, &vocabulary);
     if (status == 0)
         hmm_init(hmm, &vocabulary.phones, vocabulary.first_speech_phone,
-                 json_get_real(json_object_get(job->params, "features"), "frame_shift_ms") / 1000);
+                 json_get_real(job_params(job, front_end)->features, "frame_shift_ms") / 1000);
     lexicon_free(&vocabulary);
     return status;
 }
@@ -36,8 +36,7 @@ int run_gmm_seed(struct job *job)
 
 int run_gmm_start(struct job *job)
 {
-    struct model model = {.features =
-                              feature_options_from(json_object_get(job->params, "features"))};
+    struct model model = {.features = feature_options_from(job_params(job, front_end)->features)};
     size_t count = flat_start_length(model.features.cepstra);
     double *sums = arena_new(&job->arena, double, count);
     for (size_t i = 0; i < job_input_count(job, FORMAT_SEEDS); i++) {

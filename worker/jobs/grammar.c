@@ -14,14 +14,15 @@ static int put_grammar(struct job *job, const struct validated_inputs *validatio
 {
     struct grammar grammar = {0};
     struct arpa_words words = {0};
-    int status = grammar_from_arpa(&grammar, json_get_text(job->params, "test.lm"),
-                                   validation->words, &words, &job->arena, job->err);
+    int status =
+        grammar_from_arpa(&grammar, json_get_text(job_params(job, recipe)->recipe, "test.lm"),
+                          validation->words, &words, &job->arena, job->err);
     if (status == 0) {
         struct buffer out = job_begin_output(FORMAT_GRAMMAR);
         lexicon_write(&grammar.lexicon, &out);
         arcs_write(&grammar.g, &out);
-        json_set_int(job->facts, "words_dropped", words.dropped);
-        json_set_text(job->facts, "first_dropped", words.first_dropped);
+        facts_state(job->facts, words_dropped, words.dropped);
+        facts_state(job->facts, first_dropped, words.first_dropped);
         status = job_put(job, FORMAT_GRAMMAR, &out);
     }
     lexicon_free(&grammar.lexicon);
@@ -31,17 +32,13 @@ static int put_grammar(struct job *job, const struct validated_inputs *validatio
 int run_test_check(struct job *job)
 {
     struct validated_inputs validation = {0};
-    bool failed = validate_test_set(job->params, &validation, job->err) ||
+    bool failed = validate_test_set(job_params(job, recipe)->recipe, &validation, job->err) ||
                   put_grammar(job, &validation) || sharding_put(job, &validation);
     if (!failed && validation.usable == 0)
-        failed =
-            fail(job->err, FAULT_INPUT, "nothing in %s can be decoded: %s",
-                 json_get_text(job->params, "test.corpus"), validation.utterances.items[0].problem);
-    json_set_int(job->facts, "utterances", (int64_t)validation.count);
-    struct buffer notes = {0};
-    validated_inputs_write_notes(&validation, &notes);
-    json_set_text(job->facts, "notes", buffer_text(&notes));
-    buffer_free(&notes);
+        failed = fail(job->err, FAULT_INPUT, "nothing in %s can be decoded: %s",
+                      json_get_text(job_params(job, recipe)->recipe, "test.corpus"),
+                      validation.utterances.items[0].problem);
+    job_state_corpus(job, &validation, false);
     validated_inputs_free(&validation);
     return failed ? -1 : 0;
 }
@@ -74,13 +71,12 @@ static int load_parts(struct job *job, struct parts *parts)
     struct lexicon listed = {0};
     lexicon_read(&listed, &in);
     parts->g = arcs_read(&in);
-    parts->optionals =
-        optionals_from_json(json_object_get(job->params, "optional"), "", &job->arena);
+    parts->optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena);
     lexicon_start(&parts->lexicon, &parts->model.hmm.phones, parts->model.hmm.first_speech_phone);
     const char *lacking = in.failed ? "" : lexicon_adopt_all(&parts->lexicon, &listed);
-    json_set_int(job->facts, "pronunciations_dropped",
-                 (int64_t)(listed.pronunciations.count - parts->lexicon.pronunciations.count));
-    json_set_text(job->facts, "lacking_phone", lacking);
+    facts_state(job->facts, pronunciations_dropped,
+                (int32_t)(listed.pronunciations.count - parts->lexicon.pronunciations.count));
+    facts_state(job->facts, lacking_phone, lacking);
     int status = job_check(job, FORMAT_GRAMMAR, &in);
     if (status == 0 && parts->lexicon.pronunciations.count == 0)
         status = fail(job->err, FAULT_INPUT,
@@ -103,8 +99,8 @@ static int take_estimates(struct job *job, struct parts *parts)
 
 static int put_hclg(struct job *job, struct parts *parts)
 {
-    struct usage limits = {json_get_real(job->params, "graph.seconds"),
-                           json_get_real(job->params, "graph.megabytes")};
+    struct usage limits = {job_params(job, hclg)->seconds_max,
+                           job_params(job, hclg)->megabytes_max};
     struct usage used = {0};
     struct buffer out = job_begin_output(FORMAT_HCLG);
     symbols_write(&parts->lexicon.words, &out);

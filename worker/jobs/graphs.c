@@ -12,9 +12,10 @@ static struct transducer *read_l(struct job *job, struct reader *in)
 
 int run_graphs(struct job *job)
 {
-    struct graph_options options = {.skip_probability = json_get_real(job->params, "skip"),
-                                    .filler_probability = json_get_real(job->params, "filler"),
-                                    .makes_plain_graphs = json_get_bool(job->params, "trains")};
+    const struct graphs_params *params = job_params(job, graphs);
+    struct graph_options options = {.skip_probability = params->skip,
+                                    .filler_probability = params->filler,
+                                    .makes_plain_graphs = params->trains};
     const struct model *model = NULL;
     struct shard shard;
     struct reader in;

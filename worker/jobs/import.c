@@ -29,16 +29,16 @@ static int add_sequence(void *context, const struct sequence *sequence, int32_t 
 
 int run_import(struct job *job)
 {
+    const json_t *recipe = job_params(job, recipe)->recipe;
     struct block block = {.job = job};
-    struct import_options options = {
-        .egs = json_string_value(json_object_get(job->params, "kaldi.egs")),
-        .features = json_get_text(job->params, "kaldi.features"),
-        .alignments = json_get_text(job->params, "kaldi.alignments"),
-        .folder = json_get_text(job->params, "input.folder"),
-        .pdfs = (int32_t)recipe_number(job->params, "kaldi.pdfs", 0),
-        .left_out = job->left_out,
-        .take = add_sequence,
-        .context = &block};
+    struct import_options options = {.egs = json_string_value(json_object_get(recipe, "kaldi.egs")),
+                                     .features = json_get_text(recipe, "kaldi.features"),
+                                     .alignments = json_get_text(recipe, "kaldi.alignments"),
+                                     .folder = json_get_text(recipe, "input.folder"),
+                                     .pdfs = (int32_t)recipe_number(recipe, "kaldi.pdfs", 0),
+                                     .left_out = job->left_out,
+                                     .take = add_sequence,
+                                     .context = &block};
     struct import_summary summary;
     if (kaldi_import(&options, &summary, &job->arena, job->err) ||
         (block.frames > 0 && put_block(&block))) {
@@ -46,15 +46,15 @@ int run_import(struct job *job)
         return -1;
     }
     if (options.egs) {
-        json_set_int(job->facts, "egs_left", summary.left);
-        json_set_int(job->facts, "egs_right", summary.right);
-        json_set_int(job->facts, "egs_frames", summary.longest);
+        facts_state(job->facts, egs_left, summary.left);
+        facts_state(job->facts, egs_right, summary.right);
+        facts_state(job->facts, egs_frames, summary.longest);
     } else {
-        json_set_int(job->facts, "unmatched", summary.unmatched);
+        facts_state(job->facts, unmatched, (int32_t)summary.unmatched);
     }
-    json_set_int(job->facts, "training_frames", summary.labelled);
-    json_set_int(job->facts, "inputs", summary.outline.inputs);
-    json_set_int(job->facts, "classes", summary.outline.classes);
+    facts_state(job->facts, training_frames, (double)summary.labelled);
+    facts_state(job->facts, inputs, summary.outline.inputs);
+    facts_state(job->facts, classes, summary.outline.classes);
     struct buffer out = job_begin_output(FORMAT_OUTLINE);
     outline_write(&summary.outline, &out);
     return job_put(job, FORMAT_OUTLINE, &out);

@@ -1,4 +1,4 @@
-/* One function for each job kind. coordinator/plan/phases.c gives their inputs and parameters. */
+/* One function for each kind of job in schemas/job_list.h, and what several of them share. */
 #ifndef DROVER_WORKER_JOBS_JOBS_H
 #define DROVER_WORKER_JOBS_JOBS_H
 
@@ -8,40 +8,14 @@
 #include "worker/io/shard.h"
 #include "worker/warm.h"
 
-int run_check(struct job *job);
-int run_reserve(struct job *job);
-int run_lang(struct job *job);
-int run_graphs(struct job *job);
-int run_features(struct job *job);
-int run_normalise(struct job *job);
-int run_gmm_seed(struct job *job);
-int run_gmm_start(struct job *job);
-int run_gmm_accumulate(struct job *job);
-int run_gmm_update(struct job *job);
-int run_screen(struct job *job);
-int run_align(struct job *job);
-int run_egs(struct job *job);
-int run_nnet_start(struct job *job);
-int run_nnet_train(struct job *job);
-int run_nnet_average(struct job *job);
-int run_nnet_combine(struct job *job);
-int run_nnet_attach(struct job *job);
-int run_textgrids(struct job *job);
-int run_export(struct job *job);
-int run_estimate(struct job *job);
-int run_tri_seed(struct job *job);
-int run_tri_start(struct job *job);
-int run_adapt(struct job *job);
-int run_lexicon(struct job *job);
-int run_test_check(struct job *job);
-int run_hclg(struct job *job);
-int run_decode(struct job *job);
-int run_score(struct job *job);
-int run_empty(struct job *job);
-int run_shell(struct job *job);
-int run_import(struct job *job);
-int run_nnet_export(struct job *job);
+#define KIND(constant, function, ...) int function(struct job *job);
+#include "schemas/job_list.h"
 
+struct validated_inputs;
+
+/* States the facts that every corpus has. */
+void job_state_corpus(struct job *job, const struct validated_inputs *validation,
+                      bool notes_lexicon);
 /* Reads the job's vocabulary into an empty lexicon. */
 int job_vocabulary(struct job *job, struct lexicon *vocabulary);
 /* The outline points into the job's input. */
@@ -55,7 +29,8 @@ int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_LAYERS_M
 struct nnet *job_nnet(struct job *job, enum format format, size_t index);
 struct checkpoint *job_checkpoint(struct job *job);
 int job_put_checkpoint(struct job *job, const struct checkpoint *checkpoint);
-/* A trainer with the job's settings, for egs of this shape; or NULL. */
-struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, const struct egs *egs);
+/* A trainer with the job's minibatch, for egs of this shape; or NULL. */
+struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, const struct egs *egs,
+                            struct trainer_options options);
 
 #endif

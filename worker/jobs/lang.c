@@ -22,7 +22,7 @@ static int add_l(struct job *job, const struct lexicon *vocabulary,
 int run_lang(struct job *job)
 {
     struct optionals all =
-        optionals_from_json(json_object_get(job->params, "optional"), "", &job->arena);
+        optionals_from_json(job_params(job, optional)->optional, "", &job->arena);
     struct optionals silence = {1, all.symbols, ""};
     struct lexicon vocabulary = {0};
     struct buffer out = job_begin_output(FORMAT_LANG);

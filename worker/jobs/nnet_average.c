@@ -2,7 +2,6 @@
 #include "worker/jobs/jobs.h"
 
 #include "nnet/averaging.h"
-#include "schemas/job_kinds.h"
 
 static struct checkpoint *load_replica(void *context, size_t index, double *objective)
 {
@@ -41,7 +40,7 @@ static struct trainer *load_validation(struct job *job, struct checkpoint *check
             return NULL;
     }
     bool failed = load_egs(job, FORMAT_HELD_OUT, 0, &v->held_out);
-    return failed ? NULL : job_trainer(job, checkpoint, v->shards);
+    return failed ? NULL : job_trainer(job, checkpoint, v->shards, (struct trainer_options){0});
 }
 
 /* The job has the checkpoint from before the iteration only if it is to take an outer step. */
@@ -50,8 +49,8 @@ static int outer_step(struct job *job, struct checkpoint *mean, struct trainer *
     if (job_input_count(job, FORMAT_CHECKPOINT) == 0)
         return 0;
     struct checkpoint *before = job_checkpoint(job);
-    float momentum = (float)json_get_real(job->params, "block_momentum");
-    float gain = (float)json_get_real(job->params, "levelling");
+    float momentum = (float)job_params(job, average)->block_momentum;
+    float gain = (float)job_params(job, average)->levelling;
     bool failed = !before || averaging_outer_step(trainer, mean, before, momentum, gain, job->err);
     checkpoint_free(before);
     return failed ? -1 : 0;
@@ -60,13 +59,14 @@ static int outer_step(struct job *job, struct checkpoint *mean, struct trainer *
 /* The job's snapshots are those before it, less any that are too old, and its own. */
 static int put_snapshot(struct job *job, const struct nnet *net)
 {
-    size_t wanted = (size_t)json_get_int(job->params, "snapshots");
+    size_t wanted = (size_t)job_params(job, average)->snapshots;
     if (wanted == 0)
         return 0;
-    const json_t *before = json_object_get(job->inputs, "snapshots");
+    const json_t *before = json_object_get(job->spec.inputs, format_name(FORMAT_SNAPSHOTS));
     size_t count = json_array_size(before);
     for (size_t i = count - MIN(count, wanted - 1); i < count; i++)
-        json_array_append(json_array_at(job->outputs, "snapshots"), json_array_get(before, i));
+        json_array_append(json_array_at(job->outputs, format_name(FORMAT_SNAPSHOTS)),
+                          json_array_get(before, i));
     struct buffer out = job_begin_output(FORMAT_SNAPSHOTS);
     nnet_write(net, &out);
     return job_put(job, FORMAT_SNAPSHOTS, &out);
@@ -95,13 +95,13 @@ int run_nnet_average(struct job *job)
     struct replica_mean mean = {0};
     struct validation v = {0};
     size_t replicas = MAX(job_input_count(job, FORMAT_REPLICAS), 1U);
-    bool will_score = json_get_bool(job->params, "will_score");
+    bool will_score = job_params(job, average)->will_score;
     int32_t frames = will_score ? SCORING_MOMENT_FRAMES : MOMENT_FRAMES;
     bool failed = averaging_mean(load_replica, job, replicas, &mean, job->err);
     struct trainer *trainer = failed ? NULL : load_validation(job, mean.checkpoint, &v);
     failed = !trainer || outer_step(job, mean.checkpoint, trainer) ||
              trainer_validate(trainer, &v, frames, job->err) ||
-             (json_get_bool(job->params, "is_last") && check_learning(job, &v, mean.objective)) ||
+             (job_params(job, average)->is_last && check_learning(job, &v, mean.objective)) ||
              put_snapshot(job, mean.checkpoint->net) || job_put_checkpoint(job, mean.checkpoint);
     if (v.totals.frames > 0) {
         json_set_real(job->metrics, "held_out_objective",

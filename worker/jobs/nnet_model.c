@@ -4,8 +4,6 @@
 #include "worker/io/outputs.h"
 #include "worker/jobs/jobs.h"
 
-#include <string.h>
-
 #include "acoustic/model.h"
 #include "exchange/imported_frames.h"
 #include "exchange/nnet3.h"
@@ -19,7 +17,7 @@ _Static_assert(2 * (int)RECIPE_LAYERS_MAX < (int)NNET_LAYERS_MAX &&
 
 int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_LAYERS_MAX])
 {
-    const json_t *list = json_object_get(job->params, "layers");
+    const json_t *list = job_params(job, layers)->layers;
     int32_t count = 0;
     for (size_t i = 0; i < MIN(json_array_size(list), (size_t)RECIPE_LAYERS_MAX); i++) {
         const json_t *layer = json_array_get(list, i);
@@ -59,26 +57,14 @@ int job_put_checkpoint(struct job *job, const struct checkpoint *checkpoint)
     return job_put(job, FORMAT_CHECKPOINT, &out);
 }
 
-static float param(const struct job *job, const char *name)
-{
-    return (float)json_get_real(job->params, name);
-}
-
-struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, const struct egs *egs)
+struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, const struct egs *egs,
+                            struct trainer_options options)
 {
     /* Each attempt that ran out of memory halves the minibatch of the next. */
-    int32_t wanted = json_get_int(job->params, "minibatch_chunks");
-    struct trainer_options options = {
-        .objective = &CROSS_ENTROPY,
-        .chunks = MAX(wanted >> CLAMP(job->shortages, 0, 30), 2),
-        .frames = egs->shape.frames,
-        .optimizer = {param(job, "nnet.momentum"), param(job, "nnet.l2"),
-                      param(job, "nnet.max_gradient_norm"), param(job, "nnet.max_layer_change"),
-                      param(job, "nnet.max_param_change")},
-        .backstitch = param(job, "nnet.backstitch"),
-        .backstitch_interval = json_get_int(job->params, "nnet.backstitch_interval"),
-        .shuffle_chunks = json_get_int(job->params, "nnet.shuffle_buffer"),
-        .sync_steps = json_get_int(job->params, "nnet.sync_minibatches")};
+    int32_t wanted = job_params(job, minibatch)->chunks;
+    options.objective = &CROSS_ENTROPY;
+    options.chunks = MAX(wanted >> CLAMP(job->shortages, 0, 30), 2);
+    options.frames = egs->shape.frames;
     warm_drop_model(job->warm);
     struct trainer *trainer = trainer_new(job->backend, checkpoint, &options, job->err);
     if (trainer && trainer_pass(trainer)->chunks < wanted) {
@@ -91,15 +77,16 @@ struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, cons
 
 static int start(struct job *job, int32_t inputs, int32_t classes)
 {
+    const struct nnet_start_params *params = job_params(job, nnet_start);
     struct layer_spec layers[NNET_LAYERS_MAX];
     int32_t count = job_layers(job, layers);
     layers[count++] = (struct layer_spec){.dim = classes, .taps = 1, .kind = LAYER_OUTPUT};
-    struct nnet *net = nnet_new(inputs, layers, count, json_get_real(job->params, "weight_range"),
-                                (uint64_t)json_get_i64(job->params, "seed"));
+    struct nnet *net =
+        nnet_new(inputs, layers, count, params->weight_range, (uint64_t)params->seed);
     if (!net)
         return fail(job->err, FAULT_INPUT, "nnet.layers make no network; check each bypass");
-    bool adam = strcmp(json_get_text(job->params, "nnet.optimizer"), "adam") == 0;
-    struct checkpoint *checkpoint = checkpoint_new(net, adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
+    struct checkpoint *checkpoint =
+        checkpoint_new(net, params->adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
     int status = job_put_checkpoint(job, checkpoint);
     checkpoint_free(checkpoint);
     return status;
@@ -124,8 +111,8 @@ int run_nnet_attach(struct job *job)
     if (!failed) {
         nnet_free(model.nnet);
         model.nnet = job_nnet(job, FORMAT_CHECKPOINT, 0);
-        model.scorer = scorer_from_name(json_get_text(job->params, "scorer"));
-        json_set_text(job->facts, "scorer", json_get_text(job->params, "scorer"));
+        model.scorer = scorer_from_name(job_params(job, scorer)->scorer);
+        facts_state(job->facts, scorer, job_params(job, scorer)->scorer);
         failed = !model.nnet || model_put(job, &model);
     }
     model_free(&model);

@@ -6,15 +6,27 @@
 
 enum { SHARDS_BETWEEN_WAITS = 32 };
 
+static struct trainer_options options_of(const struct train_params *params)
+{
+    return (struct trainer_options){
+        .optimizer = {(float)params->momentum, (float)params->l2, (float)params->max_gradient_norm,
+                      (float)params->max_layer_change, (float)params->max_param_change},
+        .backstitch = (float)params->backstitch,
+        .backstitch_interval = params->backstitch_interval,
+        .shuffle_chunks = params->shuffle_buffer,
+        .sync_steps = params->sync_minibatches};
+}
+
 static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
                            struct objective_totals *totals)
 {
+    const struct train_params *params = job_params(job, train);
     double count = (double)MAX(job_input_count(job, FORMAT_EGS), 1U);
-    struct rng rng = rng_stream((uint64_t)json_get_i64(job->params, "seed"), 0);
-    struct ramp ramp = {
-        json_get_real(job->params, "first_rate"), json_get_real(job->params, "last_rate"),
-        json_get_real(job->params, "first_dropout"), json_get_real(job->params, "last_dropout")};
-    double divergences = json_get_real(job->facts, "setbacks");
+    struct rng rng = rng_stream((uint64_t)params->seed, 0);
+    struct ramp ramp = {params->first_rate, params->last_rate, params->first_dropout,
+                        params->last_dropout};
+    double divergences = job->setbacks + params->divergences;
+    facts_state(job->facts, divergences, divergences);
     struct egs_feed feed = {.job = job};
     struct trainer *trainer = NULL;
     bool failed = false;
@@ -22,7 +34,7 @@ static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
         struct egs egs;
         failed = egs_feed_take(&feed, &egs);
         if (!failed && !trainer) {
-            trainer = job_trainer(job, checkpoint, &egs);
+            trainer = job_trainer(job, checkpoint, &egs, options_of(params));
             failed = !trainer || trainer_reserve(trainer, job->err);
         }
         bool waits = i + 1 >= count || (i + 1) % SHARDS_BETWEEN_WAITS == 0;
@@ -31,7 +43,7 @@ static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
                  trainer_train(trainer, &egs, part, &rng, waits ? totals : NULL, job->err);
     }
     egs_feed_close(&feed);
-    json_set_int(job->facts, "shards_read", feed.reads);
+    facts_state(job->facts, shards_read, feed.reads);
     failed = failed || trainer_save(trainer, job->err);
     trainer_free(trainer);
     return failed ? -1 : 0;
@@ -39,14 +51,13 @@ static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
 
 static int train(struct job *job, struct checkpoint *checkpoint, struct objective_totals *totals)
 {
-    bool is_gang = json_get_int(job->params, "nnet.sync_minibatches") > 0;
-    json_set_real(job->facts, "setbacks", job->setbacks + json_get_real(job->params, "setbacks"));
+    bool is_gang = job->spec.placement & JOB_GANG;
     job_release_inputs(job);
     free(checkpoint->velocity);
     checkpoint->velocity = NULL;
     int64_t steps = checkpoint->steps;
     bool failed = (is_gang && gang_join(job)) || train_on_shards(job, checkpoint, totals);
-    json_set_int(job->facts, "steps", checkpoint->steps - steps);
+    facts_state(job->facts, steps, (int32_t)(checkpoint->steps - steps));
     if (is_gang)
         gang_leave(job, failed);
     return failed ? -1 : 0;

@@ -81,7 +81,7 @@ static int add_corpus_files(struct reserving *r, const char *folder)
 {
     struct corpus_listing listing = {0};
     struct remarks remarks = {0};
-    struct scan_options options = {folder, json_get_text(r->job->params, "lexicon"), false};
+    struct scan_options options = {folder, job_params(r->job, reserve)->lexicon, false};
     int status = corpus_scan(&options, &r->job->arena, &listing, &remarks, r->job->err);
     if (status != 0)
         return -1;
@@ -96,13 +96,12 @@ static int add_corpus_files(struct reserving *r, const char *folder)
 
 static int add_inputs(struct reserving *r)
 {
-    const json_t *params = r->job->params;
-    const json_t *paths = json_object_get(params, "paths");
-    reservation_add(&r->entries, RESERVE_INPUT, json_get_text(params, "recipe_file"));
-    for (size_t i = 0; i < json_array_size(paths); i++) {
-        const char *path = json_string_value(json_array_get(paths, i));
-        bool is_corpus = strcmp(path, json_get_text(params, "corpus")) == 0 ||
-                         strcmp(path, json_get_text(params, "test.corpus")) == 0;
+    const struct reserve_params *params = job_params(r->job, reserve);
+    reservation_add(&r->entries, RESERVE_INPUT, params->recipe_file);
+    for (size_t i = 0; i < json_array_size(params->paths); i++) {
+        const char *path = json_string_value(json_array_get(params->paths, i));
+        bool is_corpus =
+            strcmp(path, params->corpus) == 0 || strcmp(path, params->test_corpus) == 0;
         if (!is_corpus || is_data_folder(path))
             reservation_add(&r->entries, RESERVE_INPUT, path);
         else if (add_corpus_files(r, path))
@@ -114,10 +113,9 @@ static int add_inputs(struct reserving *r)
             reservation_add(&r->entries, RESERVE_INPUT,
                             *origin->features.path ? origin->features.path : origin->audio.path);
     }
-    if (r->group == GROUP_ALIGNMENT && json_object_get(params, "model"))
-        json_object_set_new(
-            r->terms, "model",
-            json_pack("{s:s,s:O}", "name", OUTPUT_MODEL, "path", json_object_get(params, "model")));
+    if (r->group == GROUP_ALIGNMENT && *params->model)
+        json_object_set_new(r->terms, "model",
+                            json_pack("{s:s,s:s}", "name", OUTPUT_MODEL, "path", params->model));
     return 0;
 }
 
@@ -135,7 +133,7 @@ static int inherit(struct reserving *r, json_t **earlier)
     struct buffer text = {0};
     buffer_add_text(&text, "");
     int status = output_read(r->job, OUTPUT_WRITTEN_LIST, &text);
-    if (status != 0 || (!text.size && !json_get_real(r->job->params, "inherited_until"))) {
+    if (status != 0 || (!text.size && job_params(r->job, reserve)->inherited_until == 0)) {
         buffer_free(&text);
         return status;
     }
@@ -197,8 +195,8 @@ static int reserve(struct reserving *r, const char *corpus)
     char *text = json_canonical(print);
     int status =
         granted ? output_write(job, name, &(struct buffer){text, strlen(text), 0}, DURABLE) : -1;
-    json_set_text(job->facts, "spared", json_get_text(granted, "spared"));
-    json_set_text(job->facts, "stamp", manifest_begin("", r->group).stamp);
+    facts_state(job->facts, spared, json_get_text(granted, "spared"));
+    facts_state(job->facts, stamp, manifest_begin("", r->group).stamp);
     free(text);
     json_decref(granted);
     json_decref(print);
@@ -207,17 +205,15 @@ static int reserve(struct reserving *r, const char *corpus)
 
 int run_reserve(struct job *job)
 {
+    const struct reserve_params *params = job_params(job, reserve);
     struct reserving r = {
-        .job = job, .group = *json_get_text(job->params, "stamp"), .terms = json_object()};
+        .job = job, .group = *job_params(job, output)->stamp, .terms = json_object()};
     json_set_text(r.terms, "groups", output_groups_outdated_by(r.group));
-    json_object_set_new(r.terms, "overwrite",
-                        json_boolean(json_object_get(job->params, "overwrite")));
-    json_object_set(r.terms, "inherited_until", json_object_get(job->params, "inherited_until"));
-    const char *corpus =
-        json_get_text(job->params, r.group == GROUP_ALIGNMENT                  ? "corpus"
-                                   : r.group == GROUP_DECODE                   ? "test.corpus"
-                                   : json_object_get(job->params, "kaldi.egs") ? "kaldi.egs"
-                                                                               : "kaldi.features");
+    json_object_set_new(r.terms, "overwrite", json_boolean(params->overwrite));
+    json_set_real(r.terms, "inherited_until", params->inherited_until);
+    const char *corpus = r.group == GROUP_ALIGNMENT ? params->corpus
+                         : r.group == GROUP_DECODE  ? params->test_corpus
+                                                    : params->tables;
     if (r.group == GROUP_NETWORK)
         add_table_origin(&r, corpus);
     bool failed = load_origins(&r) || reserve(&r, corpus) ||

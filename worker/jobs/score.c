@@ -16,7 +16,7 @@ struct scoring {
     struct optionals optionals;
     struct buffer hypotheses, references, ctm;
     struct word_errors errors;
-    int64_t decoded;
+    int32_t decoded;
 };
 
 static int32_t add_line(struct buffer *out, const char *id, const struct transcript *transcript,
@@ -37,7 +37,7 @@ static int32_t add_line(struct buffer *out, const char *id, const struct transcr
 static void add_times(struct scoring *s, const struct utterance *u, const struct origin *origin,
                       double frame_seconds, struct arena *scratch)
 {
-    bool shows_all = json_get_bool(s->job->params, "test.show_optional");
+    bool shows_all = job_params(s->job, score)->show_optional;
     struct timing timing = timing_of(u, &s->model.hmm, &s->optionals, frame_seconds, scratch);
     for (int32_t i = 0; i < timing.words.count; i++) {
         struct interval *word = &timing.words.intervals[i];
@@ -73,9 +73,9 @@ static int write_report(struct scoring *s)
 {
     json_t *report = word_errors_to_json(&s->errors);
     json_object_set(report, "left_out", s->job->left_out);
-    json_set_int(s->job->facts, "decoded", s->decoded);
+    facts_state(s->job->facts, decoded, s->decoded);
     if (s->errors.words > 0) {
-        json_object_set(s->job->facts, "wer", json_object_get(report, "wer"));
+        facts_state(s->job->facts, wer, json_get_real(report, "wer"));
         json_object_set(s->job->metrics, "wer", json_object_get(report, "wer"));
     }
     char *dumped = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
@@ -115,9 +115,9 @@ static int write_sorted(struct job *job, const char *name, enum line_order order
 
 int run_score(struct job *job)
 {
-    struct scoring s = {.job = job,
-                        .optionals = optionals_from_json(json_object_get(job->params, "optional"),
-                                                         "", &job->arena)};
+    struct scoring s = {
+        .job = job,
+        .optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena)};
     bool failed = model_load(job, &s.model) || add_shards(&s) ||
                   write_sorted(job, "decode/hyp.txt", ORDER_BY_KEY, &s.hypotheses) ||
                   write_sorted(job, "decode/ref.txt", ORDER_BY_KEY, &s.references) ||

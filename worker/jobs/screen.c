@@ -9,10 +9,9 @@ int run_screen(struct job *job)
     struct shard shard;
     if (!model || shard_load(job, 0, &model->hmm, &shard))
         return -1;
-    struct screening found =
-        screening_run(model, json_get_real(job->params, "training_frames"), &shard);
-    json_set_real(job->facts, "transcript_cost", found.transcript_cost);
-    json_set_real(job->facts, "chance_cost", found.chance_cost);
-    json_set_int(job->facts, "suspects", found.suspects);
+    struct screening found = screening_run(model, job_params(job, screen)->training_frames, &shard);
+    facts_state(job->facts, transcript_cost, found.transcript_cost);
+    facts_state(job->facts, chance_cost, found.chance_cost);
+    facts_state(job->facts, suspects, found.suspects);
     return shard_put(job, FORMAT_SUSPECTS, &shard);
 }

@@ -25,17 +25,16 @@ static void add_gpu(struct buffer *prelude, int ordinal)
 
 int run_shell(struct job *job)
 {
-    if (job_require_shell(job))
-        return -1;
+    const struct shell_params *params = job_params(job, shell);
     struct buffer text = {0};
     buffer_add_text(&text, ". ");
-    shell_quote(&text, json_get_text(job->params, "environment"));
+    shell_quote(&text, params->environment);
     buffer_add_text(&text, " 2>/dev/null\n[ ! -f path.sh ] || . ./path.sh </dev/null\n");
-    if (job->gpu >= 0 && json_get_int(job->params, "gpus") == 1)
+    if (job->gpu >= 0 && params->gpus == 1)
         add_gpu(&text, job->gpu);
     struct shell_task task;
-    int failed = shell_start(&task, job->params,
-                             (struct shell_setting){text.data, job->gpu_failures}, job->err);
+    int failed =
+        shell_start(&task, params, (struct shell_setting){text.data, job->gpu_failures}, job->err);
     int status = 0;
     /* Nothing tells a long task from one that hangs, so it is never taken to have stalled. */
     for (useconds_t pause_us = POLL_US_MIN; !failed && waitpid(task.pid, &status, WNOHANG) == 0;

@@ -196,7 +196,7 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     struct exporter x = {
         .job = job,
         .hmm = hmm,
-        .optionals = optionals_from_json(json_object_get(job->params, "optional"), "", &job->arena),
+        .optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena),
         .frame_seconds = shard->frame_seconds};
     bool failed = false;
     for (int32_t i = 0; i < shard->count && !failed; i++)
@@ -204,10 +204,10 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
                  export_utterance(&x, &shard->utterances[i], &sources[i].origin);
     failed = failed || textgrid_file_write(&x.textgrid_file, job, x.tables) ||
              (archives_are_wanted(job) && archives_write(job, hmm, shard, x.tables));
-    json_set_int(job->facts, "aligned", x.aligned);
-    json_set_int(job->facts, "doubtful", x.doubtful);
-    json_set_int(job->facts, "untranscribed", x.untranscribed);
-    json_set_int(job->facts, "skipped", x.skipped);
+    facts_state(job->facts, aligned, x.aligned);
+    facts_state(job->facts, doubtful, x.doubtful);
+    facts_state(job->facts, untranscribed, x.untranscribed);
+    facts_state(job->facts, skipped, x.skipped);
     struct buffer out = job_begin_output(FORMAT_TABLES);
     for (size_t i = 0; i < TABLE_COUNT; i++) {
         put_string(&out, buffer_text(&x.tables[i]));

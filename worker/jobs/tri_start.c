@@ -41,8 +41,8 @@ static int start(struct job *job, struct model *model)
     struct context_sums sums = triphone_sums_start(model);
     int status = sum_contexts(job, &model->hmm, &sums);
     if (status == 0) {
-        struct tying tying = {json_get_int(job->params, "states"),
-                              json_get_bool(job->params, "phones.word_position")};
+        struct tying tying = {job_params(job, tri_start)->states,
+                              job_params(job, tri_start)->word_position};
         triphone_start_model(model, &sums, tying);
         json_set_int(job->metrics, "states", model->hmm.pdf_count);
         status = model_put(job, model);

@@ -80,7 +80,7 @@ int sharding_put(struct job *job, const struct validated_inputs *validation)
     double wanted =
         CLAMP(validation->seconds / SHARDS_WANTED, SHARD_SECONDS_MIN, SHARD_SECONDS_MAX);
     double pairs = MAX(round(validation->seconds / wanted / 2), 1);
-    double length = recipe_number(job->params, "jobs.shard_seconds",
+    double length = recipe_number(job_params(job, recipe)->recipe, "jobs.shard_seconds",
                                   MAX(validation->seconds / (2 * pairs), 0.1));
     return put_range(job, validation, 0, validation->count, length) ||
                    put_range(job, validation, validation->count, validation->utterances.count,

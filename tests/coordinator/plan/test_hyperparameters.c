@@ -8,17 +8,9 @@
 static struct plan plan_of(double hours, int32_t replicas)
 {
     struct plan plan = {.recipe = recipe_defaults(),
-                        .artifacts = json_object(),
-                        .facts = json_pack("{s:f}", "training_frames", hours * HOUR_FRAMES)};
+                        .training.facts.training_frames = hours * HOUR_FRAMES};
     json_set_int(plan.recipe, "nnet.replicas", replicas);
     return plan;
-}
-
-static void release(struct plan *plan)
-{
-    json_decref(plan->recipe);
-    json_decref(plan->artifacts);
-    json_decref(plan->facts);
 }
 
 static void replicas_share_a_large_minibatch_until_each_has_speech_enough(void **state)
@@ -34,7 +26,7 @@ static void replicas_share_a_large_minibatch_until_each_has_speech_enough(void *
         assert_int_equal(schedule_minibatch_chunks(&plan), cases[i].chunks);
         json_set_int(plan.recipe, "nnet.minibatch_chunks", 512);
         assert_int_equal(schedule_minibatch_chunks(&plan), 512);
-        release(&plan);
+        plan_free(&plan);
     }
 }
 
@@ -51,7 +43,7 @@ static void more_replicas_are_averaged_more_often_on_the_same_frames(void **stat
         assert_int_equal(schedule_nnet_iterations(&plan), cases[i].iterations);
         assert_near(schedule_egs_frames(&plan) * cases[i].replicas * cases[i].iterations,
                     cases[i].hours * HOUR_FRAMES, 1);
-        release(&plan);
+        plan_free(&plan);
     }
 }
 

@@ -24,7 +24,7 @@ static void note_training(struct training *t, const struct plan *plan, const jso
         t->steepest = MAX(t->steepest, fabs(json_get_real(params, "first_rate") - t->rate));
     t->rate = json_get_real(params, "last_rate");
     t->dropout = json_get_real(params, "last_dropout");
-    const json_t *all = json_object_get(plan->artifacts, "egs");
+    const json_t *all = corpus_artifacts(&plan->training, FORMAT_EGS);
     assert_int_equal(json_array_size(all), SHARDS);
     for (size_t i = 0; i < json_array_size(specs); i++) {
         const json_t *egs =
@@ -43,9 +43,6 @@ static json_t *results_of(const json_t *specs, json_t *store)
         json_array_append(results, json_object_get(outcome, "result"));
         json_decref(outcome);
     }
-    /* The last job of the egs cuts the held-out set. */
-    if (strcmp(json_get_text(json_array_get(specs, 0), "kind"), "egs") == 0)
-        json_array_remove(results, json_array_size(results) - 1);
     return results;
 }
 
@@ -64,7 +61,7 @@ static struct training train(int32_t iteration, const char *setting)
     struct plan plan = {.submitted = recipe, .revisions = revisions, .out = "/out"};
     struct training t = {0};
     for (plan_rewind(&plan); !plan_is_finished(&plan);) {
-        json_t *specs = plan_jobs(&plan);
+        json_t *specs = plan_jobs(&plan, &(unsigned){0});
         const json_t *first = json_array_get(specs, 0);
         const char *kind = json_get_text(first, "kind");
         if (strcmp(kind, "nnet-train") == 0)

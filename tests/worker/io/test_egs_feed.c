@@ -117,11 +117,12 @@ static json_t *new_lease(const char *set, int chunks)
 {
     json_t *egs = json_deep_copy(rig.shards);
     json_array_extend(egs, rig.shards);
-    json_t *lease =
-        json_pack("{s:{s:s,s:{s:O,s:o},s:{s:i,s:f,s:f,s:f,s:f}}}", "spec", "kind", "nnet-train",
-                  "inputs", "checkpoint", rig.checkpoint, "egs", egs, "params", "minibatch_chunks",
-                  chunks, "first_rate", 0.003, "last_rate", 0.001, "last_dropout", 0.2,
-                  "nnet.max_gradient_norm", 2.0);
+    json_t *spec = json_pack("{s:s,s:{s:O,s:o},s:{}}", "kind", "nnet-train", "inputs", "checkpoint",
+                             rig.checkpoint, "egs", egs, "params");
+    job_spec_set(spec, minibatch, chunks);
+    job_spec_set(spec, train, .first_rate = 0.003, .last_rate = 0.001, .last_dropout = 0.2,
+                 .max_gradient_norm = 2);
+    json_t *lease = json_pack("{s:o}", "spec", spec);
     if (set)
         json_object_set_new(lease, "egs_set",
                             json_pack("{s:s,s:i}", "name", digest_of(set, strlen(set)).hex,
@@ -196,7 +197,8 @@ static void the_memory_goes_back_for_other_work(void **state)
     train(new_lease("a", 64), SHARDS);
     train(new_lease("b", 64), SHARDS);
     size_t reserved = rig.backend->reserved_bytes;
-    json_decref(execute(json_pack("{s:{s:s}}", "spec", "kind", "empty")));
+    json_decref(
+        execute(json_pack("{s:{s:s,s:{s:i}}}", "spec", "kind", "empty", "params", "seed", 0)));
     require(!rig.warm.egs_cache);
     require(!is_cuda(rig.backend) ||
             rig.backend->reserved_bytes + SHARDS * rig.shard_bytes < reserved);

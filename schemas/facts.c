@@ -1,0 +1,65 @@
+#include "schemas/facts.h"
+
+#include <math.h>
+#include <string.h>
+
+#define SUM(type, name) {FIELD_OF(struct facts, name), .is_summed = true},
+#define LAST(type, name) {FIELD_OF(struct facts, name)},
+const struct field FACT_FIELDS[] = {FACTS(SUM, LAST){0}};
+
+struct facts facts_read(const json_t *stated)
+{
+    struct facts facts = {.wer = NAN};
+    struct error unused;
+    for (const struct field *field = FACT_FIELDS; field->name; field++) {
+        const json_t *value = json_object_get(stated, field->name);
+        if ((!value || record_read(field, value, &facts, &unused)) && field->type == FIELD_TEXT)
+            *(const char **)((char *)&facts + field->offset) = "";
+    }
+    return facts;
+}
+
+int facts_check(const json_t *stated, struct error *err)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)stated, name, value) {
+        const struct field *field = record_find(FACT_FIELDS, name);
+        if (!field)
+            return fail(err, FAULT_INPUT, "there is no fact '%s'" RECORD_REMEDY, name);
+        if (record_read(field, value, &(struct facts){0}, err))
+            return -1;
+    }
+    return 0;
+}
+
+void facts_merge(json_t *step, const json_t *job)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)job, name, value) {
+        const struct field *field = record_find(FACT_FIELDS, name);
+        if (field && field->is_summed)
+            json_set_real(step, name, json_get_real(step, name) + json_number_value(value));
+        else if (field)
+            json_object_set(step, name, value);
+    }
+}
+
+/* Release 0.1.0 stored them among the training corpus's, most of them under a prefix. */
+json_t *facts_of_test_set(const json_t *progress)
+{
+    json_t *facts = json_incref(json_array_get(json_object_get(progress, "test_sets"), 0));
+    if (facts)
+        return facts;
+    facts = json_object();
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(progress, "facts"), name, value) {
+        if (strncmp(name, "test_", strlen("test_")) == 0)
+            json_object_set(facts, name + strlen("test_"), value);
+        else if (strcmp(name, "pronunciations_dropped") == 0 || strcmp(name, "lacking_phone") == 0)
+            json_object_set(facts, name, value);
+    }
+    return facts;
+}

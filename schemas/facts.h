@@ -1,0 +1,56 @@
+/* Facts: the small values that jobs state for the plan, the summary and the monitor.
+ *
+ * Each corpus has its own, and those of the model are among the training corpus's. What a step
+ * states replaces what earlier steps did. Within a step a SUM is added up over the jobs, and of a
+ * LAST the last job's value counts. */
+#ifndef DROVER_SCHEMAS_FACTS_H
+#define DROVER_SCHEMAS_FACTS_H
+
+#include "schemas/record.h"
+
+// clang-format off
+#define FACTS(SUM, LAST) \
+    /* From reading a corpus. `notes` are sentences for the summary, one to a line. */ \
+    LAST(int32_t, utterances) LAST(int32_t, long_utterances) LAST(int32_t, bad_clips) \
+    LAST(double, seconds) LAST(double, longest_seconds) LAST(const char *, notes) \
+    LAST(int32_t, unknown_tokens) LAST(const char *, unknown_examples) \
+    SUM(int32_t, unread) /* recordings that met a read error */ \
+    /* From importing Kaldi's tables. Its egs have a context, and so many labelled frames. */ \
+    LAST(int32_t, inputs) LAST(int32_t, classes) LAST(int32_t, unmatched) \
+    LAST(int32_t, egs_left) LAST(int32_t, egs_right) LAST(int32_t, egs_frames) \
+    /* The model: its feature settings, its optional symbols, and whether it uses fMLLR. */ \
+    LAST(json_t *, features) LAST(json_t *, optional) LAST(bool, adapted) \
+    LAST(const char *, scorer) \
+    /* From training. */ \
+    SUM(double, training_frames) \
+    SUM(double, transcript_cost) SUM(double, chance_cost) SUM(int32_t, suspects) \
+    SUM(double, divergences) SUM(int32_t, steps) SUM(int32_t, shards_read) \
+    /* From reserving and writing the outputs (base/files/manifest.h). */ \
+    LAST(const char *, stamp) LAST(const char *, spared) LAST(json_t *, outputs) \
+    LAST(const char *, kaldi_joint) \
+    SUM(int32_t, aligned) SUM(int32_t, doubtful) SUM(int32_t, untranscribed) SUM(int32_t, skipped) \
+    /* From decoding. */ \
+    LAST(int32_t, words_dropped) LAST(const char *, first_dropped) \
+    LAST(int32_t, pronunciations_dropped) LAST(const char *, lacking_phone) \
+    LAST(int32_t, decoded) LAST(double, wer)
+
+#define FACT_MEMBER(type, name) type name;
+struct facts { FACTS(FACT_MEMBER, FACT_MEMBER) };
+// clang-format on
+
+extern const struct field FACT_FIELDS[];
+
+/* Sets a member of struct facts in an object of stated facts. */
+#define facts_state(stated, name, ...)                                                             \
+    record_write(record_find(FACT_FIELDS, #name), &(struct facts){.name = (__VA_ARGS__)}, stated)
+
+/* Borrows from the object. A fact that nothing has stated is 0, "" or NULL, but `wer` is NaN. */
+struct facts facts_read(const json_t *stated);
+/* Fails for a name that is no fact's, or a value of the wrong type. */
+int facts_check(const json_t *stated, struct error *err);
+/* Adds one job's facts to those of the jobs before it in its step. */
+void facts_merge(json_t *step, const json_t *job);
+/* The test set's facts in a run's `progress`, as a new object. */
+json_t *facts_of_test_set(const json_t *progress);
+
+#endif

@@ -1,0 +1,170 @@
+/* Every kind of job, declared once. Whoever includes this list first defines what it expands to.
+ *
+ * PARAMS(name, fields) declares `struct name_params`, a record (schemas/record.h).
+ * KIND(constant, function, name, version, ...) declares a kind; the rest is as in struct
+ * job_declaration. A kind's parameters are a record of its own, and any that shared code reads.
+ *
+ * Raise a kind's version whenever its parameters change, or the same inputs would give other
+ * outputs, a new artifact format included. Stored results of the old version are then not reused.
+ */
+// clang-format off
+#ifndef PARAMS
+#define PARAMS(...)
+#endif
+#ifndef KIND
+#define KIND(...)
+#endif
+
+/* Shared parameters. */
+PARAMS(recipe, FIELD(json_t *, recipe))
+PARAMS(front_end, FIELD(json_t *, features)) /* a recipe's section of that name */
+PARAMS(optional, FIELD(json_t *, optional))  /* as in schemas/recipe/optional.h */
+PARAMS(scorer, FIELD(const char *, scorer))
+PARAMS(layers, FIELD(json_t *, layers))      /* as in nnet.layers */
+PARAMS(minibatch, FIELD(int32_t, chunks))
+PARAMS(archives, FIELD(const char *, kaldi)) /* export.kaldi, or "" for no archives */
+/* The output folder, and the terms of base/files/manifest.h for writing and pruning it. */
+PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
+       FIELD(const char *, other_groups) FIELD(const char *, spared))
+
+/* Reading a run's inputs. */
+KIND(JOB_CHECK, run_check, "check", 2, .params = {recipe_params},
+     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL),
+     .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+KIND(JOB_TEST_CHECK, run_test_check, "test-check", 2, .params = {recipe_params},
+     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR),
+     .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+KIND(JOB_IMPORT, run_import, "import", 2, .params = {recipe_params},
+     .outputs = F(LABELLED) | F(OUTLINE), .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+/* `paths` are all that the recipe names, and the texts are some of those or "". `tables` stands for
+ * the corpus of an import. The numbers are those of the plan's `permit`, or 0. */
+PARAMS(reserve, FIELD(json_t *, paths) FIELD(const char *, corpus) FIELD(const char *, test_corpus)
+       FIELD(const char *, tables) FIELD(const char *, lexicon) FIELD(const char *, model)
+       FIELD(const char *, recipe_file) FIELD(int64_t, run) FIELD(int64_t, overwrite)
+       FIELD(double, rival) FIELD(double, inherited_until))
+KIND(JOB_RESERVE, run_reserve, "reserve", 2,
+     .params = {reserve_params, output_params, archives_params},
+     .optional = F(RECORDINGS) | F(TRANSCRIPTS), .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
+
+/* Graphs and features. */
+KIND(JOB_LANG, run_lang, "lang", 1, .params = {optional_params},
+     .required = F(VOCABULARY), .outputs = F(LANG))
+PARAMS(graphs, FIELD(bool, trains) FIELD(double, skip) FIELD(double, filler))
+KIND(JOB_GRAPHS, run_graphs, "graphs", 2, .params = {graphs_params},
+     .required = F(TRANSCRIPTS) | F(LANG), .optional = SCORED_SHARD, .outputs = F(GRAPHS))
+PARAMS(features, FIELD(bool, gmm_only) FIELD(bool, commands))
+KIND(JOB_FEATURES, run_features, "features", 3, .params = {features_params, front_end_params},
+     .required = F(RECORDINGS), .outputs = F(FEATURES) | F(SPEAKER_SUMS),
+     .placement = JOB_BATCHED | JOB_RUNS_COMMANDS)
+KIND(JOB_NORMALISE, run_normalise, "normalise", 1,
+     .required = F(SPEAKER_SUMS), .outputs = F(SPEAKERS))
+
+/* GMM training. */
+KIND(JOB_GMM_SEED, run_gmm_seed, "gmm-seed", 2, .params = {front_end_params}, .outputs = F(SEEDS),
+     .required = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(GRAPHS) | F(VOCABULARY))
+KIND(JOB_GMM_START, run_gmm_start, "gmm-start", 1, .params = {front_end_params},
+     .required = F(SEEDS) | F(VOCABULARY), .outputs = F(MODEL))
+PARAMS(screen, FIELD(double, training_frames))
+KIND(JOB_SCREEN, run_screen, "screen", 1, .params = {screen_params},
+     .required = SCORED_SHARD | F(GRAPHS), .outputs = F(SUSPECTS))
+PARAMS(accumulate, FIELD(double, acoustic_scale) FIELD(bool, plain) FIELD(bool, mllt))
+KIND(JOB_GMM_ACCUMULATE, run_gmm_accumulate, "gmm-accumulate", 2, .params = {accumulate_params},
+     .required = SCORED_SHARD, .optional = F(GRAPHS) | F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS),
+     .outputs = F(STATISTICS), .placement = JOB_BATCHED)
+PARAMS(update, FIELD(int32_t, gaussians) FIELD(bool, mllt) FIELD(bool, adapted)
+       FIELD(int64_t, seed))
+KIND(JOB_GMM_UPDATE, run_gmm_update, "gmm-update", 1, .params = {update_params},
+     .required = F(STATISTICS) | F(MODEL), .outputs = F(MODEL))
+PARAMS(estimate, FIELD(bool, pronunciations))
+KIND(JOB_ESTIMATE, run_estimate, "estimate", 1, .params = {estimate_params, optional_params},
+     .required = ALIGNED_SHARD | F(VOCABULARY), .outputs = F(VOCABULARY))
+KIND(JOB_TRI_SEED, run_tri_seed, "tri-seed", 1,
+     .required = SCORED_SHARD | F(ALIGNMENTS), .outputs = F(CONTEXTS))
+PARAMS(tri_start, FIELD(int32_t, states) FIELD(bool, word_position))
+KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params},
+     .required = F(CONTEXTS) | F(MODEL), .outputs = F(MODEL))
+
+/* Aligning. */
+KIND(JOB_ADAPT, run_adapt, "adapt", 2, .required = SCORED_SHARD | F(GRAPHS),
+     .optional = F(SUSPECTS), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
+PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts))
+KIND(JOB_ALIGN, run_align, "align", 3, .params = {align_params, scorer_params},
+     .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS),
+     .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
+
+/* Neural training. The egs' part after the last is the held-out set, and `left_max` and `right_max`
+ * are the context that the source has. */
+PARAMS(egs, FIELD(int32_t, part) FIELD(int32_t, parts) FIELD(double, held_out_share)
+       FIELD(int32_t, chunk_frames) FIELD(int32_t, left_max) FIELD(int32_t, right_max)
+       FIELD(int64_t, seed))
+KIND(JOB_EGS, run_egs, "egs", 1, .params = {egs_params, layers_params},
+     .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE),
+     .outputs = F(EGS) | F(HELD_OUT))
+PARAMS(nnet_start, FIELD(bool, adam) FIELD(double, weight_range) FIELD(int64_t, seed))
+KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 2, .params = {nnet_start_params, layers_params},
+     .optional = F(MODEL) | F(OUTLINE), .outputs = F(CHECKPOINT))
+/* The rate is lowered for each of the `divergences` in earlier iterations. With `sync_minibatches`
+ * above 0, the replicas are the ranks of a gang. */
+PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, divergences)
+       FIELD(double, first_dropout) FIELD(double, last_dropout)
+       FIELD(double, momentum) FIELD(double, l2) FIELD(double, max_gradient_norm)
+       FIELD(double, max_layer_change) FIELD(double, max_param_change)
+       FIELD(double, backstitch) FIELD(int32_t, backstitch_interval)
+       FIELD(int32_t, shuffle_buffer) FIELD(int64_t, seed)
+       FIELD(int32_t, sync_minibatches) FIELD(int32_t, rank) FIELD(int32_t, ranks))
+KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 1, .params = {train_params, minibatch_params},
+     .required = F(CHECKPOINT) | F(EGS), .outputs = F(REPLICAS), .placement = JOB_GPU | JOB_GANG)
+PARAMS(average, FIELD(double, block_momentum) FIELD(double, levelling) FIELD(int32_t, snapshots)
+       FIELD(bool, will_score) FIELD(bool, is_last))
+KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 3,
+     .params = {average_params, minibatch_params}, .required = F(REPLICAS) | F(EGS) | F(HELD_OUT),
+     .optional = F(CHECKPOINT) | F(SNAPSHOTS), .outputs = F(CHECKPOINT) | F(SNAPSHOTS),
+     .placement = JOB_GPU)
+KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 2, .params = {minibatch_params},
+     .required = F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .outputs = F(CHECKPOINT),
+     .placement = JOB_GPU)
+KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_params},
+     .required = F(MODEL) | F(CHECKPOINT), .outputs = F(MODEL))
+
+/* Writing the outputs. */
+PARAMS(textgrids, FIELD(int32_t, shard) FIELD(const char *, kaldi_joint))
+KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 3,
+     .params = {textgrids_params, output_params, archives_params, optional_params},
+     .required = ALIGNED_SHARD | F(RECORDINGS), .optional = F(FEATURES) | F(SPEAKERS),
+     .outputs = F(TABLES), .placement = JOB_WRITES_OUTPUTS)
+/* Its `recipe` has only the keys that say how to read the lexicon. */
+KIND(JOB_LEXICON, run_lexicon, "lexicon", 1,
+     .params = {recipe_params, output_params, optional_params},
+     .required = ALIGNED_SHARD | F(VOCABULARY), .placement = JOB_WRITES_OUTPUTS)
+PARAMS(export, FIELD(bool, writes_model) FIELD(bool, decodes))
+KIND(JOB_EXPORT, run_export, "export", 2,
+     .params = {export_params, output_params, archives_params, optional_params},
+     .required = F(TABLES) | F(MODEL), .placement = JOB_WRITES_OUTPUTS)
+KIND(JOB_NNET_EXPORT, run_nnet_export, "nnet-export", 1, .params = {output_params},
+     .required = F(CHECKPOINT) | F(OUTLINE), .placement = JOB_WRITES_OUTPUTS)
+
+/* Decoding. */
+PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
+KIND(JOB_HCLG, run_hclg, "hclg", 1, .params = {hclg_params, optional_params},
+     .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
+PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
+KIND(JOB_DECODE, run_decode, "decode", 1, .params = {decode_params, scorer_params},
+     .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION),
+     .outputs = F(HYPOTHESES) | F(GRAPHS), .placement = JOB_GPU)
+PARAMS(score, FIELD(bool, show_optional))
+KIND(JOB_SCORE, run_score, "score", 2, .params = {score_params, output_params, optional_params},
+     .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS), .placement = JOB_WRITES_OUTPUTS)
+
+/* A task of `drover cmd`. The array's `name`, if any, stands for the task's number in the command
+ * and in the log's path. The `nonce` tells one call from another that is alike. */
+PARAMS(shell, FIELD(const char *, command) FIELD(const char *, log) FIELD(const char *, name)
+       FIELD(int32_t, task) FIELD(const char *, folder) FIELD(const char *, environment)
+       FIELD(int32_t, threads) FIELD(int32_t, gpus) FIELD(const char *, nonce))
+KIND(JOB_SHELL, run_shell, "shell", 1, .params = {shell_params},
+     .placement = JOB_GPU | JOB_RUNS_COMMANDS)
+/* A job of a drill. The seed only gives it a key of its own. */
+PARAMS(empty, FIELD(int64_t, seed))
+KIND(JOB_EMPTY, run_empty, "empty", 1, .params = {empty_params})
+
+#undef PARAMS
+#undef KIND

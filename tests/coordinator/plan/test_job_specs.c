@@ -1,0 +1,99 @@
+/* Plans are walked with fake jobs, and every spec is read as a worker would read it. */
+#include "coordinator/plan/phases.h"
+#include "schemas/recipe/recipe.h"
+#include "schemas/recipe/recipe_keys.h"
+#include "schemas/wire/shell.h"
+#include "tests/support/fake_jobs.h"
+#include "tests/support/testing.h"
+
+static bool was_planned[JOB_KIND_COUNT];
+
+static void run_step(struct plan *plan, json_t *store)
+{
+    json_t *specs = plan_jobs(plan, &(unsigned){0});
+    json_t *results = json_array();
+    json_t *freed = json_array();
+    for (size_t i = 0; i < json_array_size(specs); i++) {
+        struct job_spec spec;
+        assert_ok(job_spec_read(json_array_get(specs, i), &test_arena, &spec, &test_error));
+        was_planned[spec.kind] = true;
+        json_t *outcome = fake_job_run(json_array_get(specs, i), store);
+        json_t *result = json_object_get(outcome, "result");
+        json_t *facts = json_object_get(result, "facts");
+        if (spec.kind == JOB_CHECK || spec.kind == JOB_TEST_CHECK)
+            facts_state(facts, utterances, spec.kind == JOB_CHECK ? 9 : 4);
+        if (spec.kind == JOB_CHECK && json_object_get(plan->recipe, "corpus"))
+            facts_state(facts, long_utterances, 1);
+        if (spec.kind == JOB_GMM_UPDATE)
+            facts_state(facts, adapted, job_spec_get(&spec, update)->adapted);
+        if (spec.kind == JOB_NNET_AVERAGE) {
+            json_t *snapshots = json_array_at(json_object_get(result, "outputs"), "snapshots");
+            json_array_append(snapshots, json_array_get(snapshots, 0));
+        }
+        assert_ok(job_result_check(spec.kind, result, &test_error));
+        json_array_append(results, result);
+        json_decref(outcome);
+    }
+    plan_advance(plan, results, freed);
+    json_decref(freed);
+    json_decref(results);
+    json_decref(specs);
+}
+
+/* Takes over the settings. */
+static struct plan walk(json_t *settings)
+{
+    json_t *recipe = recipe_defaults();
+    json_t *store = json_object();
+    json_object_update_new(recipe, settings);
+    struct plan plan = {.submitted = recipe, .out = "/out"};
+    for (plan_rewind(&plan); !plan_is_finished(&plan);)
+        run_step(&plan, store);
+    json_decref(store);
+    json_decref(recipe);
+    return plan;
+}
+
+static void every_kind_is_planned_as_it_is_declared(void **state)
+{
+    json_t *settings[] = {json_pack("{s:s,s:s,s:b,s:s}", "corpus", "/c", "test.corpus", "/t",
+                                    "pronunciations.estimate", true, "export.kaldi", "text"),
+                          json_pack("{s:s,s:s}", "corpus", "/c", "gpu.batches", "always"),
+                          json_pack("{s:s,s:s}", "model", "/m", "test.corpus", "/t"),
+                          json_pack("{s:s}", "kaldi.egs", "/e"),
+                          json_pack("{s:i,s:i}", "drill.steps", 1, "drill.width", 1),
+                          shell_recipe(NULL)};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        struct plan plan = walk(settings[i]);
+        plan_free(&plan);
+    }
+    for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++) {
+        if (!was_planned[kind])
+            fail_test("no plan has a '%s' job", JOB_KINDS[kind].name);
+    }
+}
+
+static void the_test_set_has_its_own_shards_and_facts(void **state)
+{
+    struct plan plan = walk(json_pack("{s:s,s:s}", "corpus", "/c", "test.corpus", "/t"));
+    require(plan.training.facts.utterances == 9 && plan.test.facts.utterances == 4);
+    json_t *trained_on = corpus_artifacts(&plan.training, FORMAT_FEATURES);
+    json_t *tested_on = corpus_artifacts(&plan.test, FORMAT_FEATURES);
+    require(trained_on && tested_on && !json_equal(trained_on, tested_on));
+    assert_null(corpus_artifacts(&plan.training, FORMAT_HYPOTHESES));
+    plan_free(&plan);
+}
+
+static void every_keys_deadline_is_a_stage(void **state)
+{
+    for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++)
+        require(key->deadline.stage && place_of(key->deadline.stage, 0).stage >= 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_is_planned_as_it_is_declared),
+                                       cmocka_unit_test(the_test_set_has_its_own_shards_and_facts),
+                                       cmocka_unit_test(every_keys_deadline_is_a_stage)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
