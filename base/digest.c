@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
-/* With this the library uses the CPU's widest vectors. The digests are the same. */
+/* This header makes xxHash use the CPU's widest vectors. The digests are the same. */
 #if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
 #include <xxh_x86dispatch.h>
 #endif

@@ -14,13 +14,13 @@ struct digest {
 };
 
 struct digest digest_of(const void *data, size_t bytes);
-/* Of a whole open file. False, with errno set, if it cannot be read. */
+/* Digests a whole open file. False, with errno set, if it cannot be read. */
 bool digest_of_file(int fd, struct digest *digest);
-/* The same of at most `bytes_max` from `offset` on, which go to `kept` unless it is NULL. Each
- * block is digested while it is in the cache, which is quicker than reading them all first. */
+/* Digests at most `bytes_max` from `offset` on, and copies them to `kept` unless it is NULL. Each
+ * block is digested while it is in the CPU's cache. */
 bool digest_while_reading(int fd, int64_t offset, char *kept, size_t bytes_max,
                           struct digest *digest);
-/* Of bytes that go to `kept` past the cache, for a GPU to take. They are fetched once for both. */
+/* Digests bytes while copying them to a GPU's staging buffer, so that they are read only once. */
 struct digest digest_while_copying(char *kept, const char *data, size_t bytes);
 /* False unless `hex` is exactly a digest, so that it is safe to use in a path. Accepts NULL. */
 bool digest_parse(const char *hex, struct digest *digest);

@@ -17,7 +17,7 @@ static const char *const FAULT_NAMES[FAULT_COUNT] = {
 
 void error_set(struct error *err, enum fault fault, const char *format, ...)
 {
-    /* Formatted apart, because an argument may be the message that is being replaced. */
+    /* A separate buffer is needed, since an argument may be err->message itself. */
     char message[ERROR_MESSAGE_BYTES];
     va_list args;
     va_start(args, format);

@@ -15,7 +15,7 @@ double json_get_real(const json_t *object, const char *key);
 bool json_get_bool(const json_t *object, const char *key);
 /* Borrowed from the object. */
 const char *json_get_text(const json_t *object, const char *key) __attribute__((returns_nonnull));
-/* Of that text. */
+/* The digest of json_canonical()'s text. */
 struct digest json_digest(const json_t *value);
 
 void json_set_int(json_t *object, const char *key, int64_t value);

@@ -35,7 +35,7 @@ char *connection_address(const char *given);
 
 /* `operand` is a run's id, a folder, or NULL for all runs. */
 int connection_open(struct connection *connection, const char *operand, struct error *err);
-/* The same with the command's one operand, if it has one. */
+/* connection_open() with the command's one operand, if it has one. */
 int connection_open_operand(struct connection *connection, int argc, char **argv, bool is_required,
                             struct error *err);
 /* Passes `status` through, so that a command can end with this call. */
@@ -43,7 +43,7 @@ int connection_close(struct connection *connection, int status);
 
 /* A new request about the connection's run. */
 json_t *connection_request(const struct connection *connection, const char *type);
-/* Takes over a query or an io_request, and returns the answer or NULL. */
+/* Takes over a query or an I/O request, and returns the answer or NULL. */
 json_t *connection_ask(struct connection *connection, json_t *request, struct error *err);
 /* connection_ask() for a request with no fields of its own. */
 json_t *connection_query(struct connection *connection, const char *type, struct error *err);

@@ -25,7 +25,7 @@ int gpu_option_parse(const char *text, void *value, struct error *err)
     return 0;
 }
 
-/* Returns the reason for the last one that was left out. */
+/* Adds the usable GPUs to `taken`, and returns why the last of the others was left out. */
 static const char *take_gpus(const json_t *report, struct gpu_option option, json_t *taken)
 {
     const json_t *gpus = json_object_get(report, "gpus");

@@ -40,8 +40,7 @@ enum { LOCAL_WORKERS_MAX = 256 };
 
 /* Sets the keys that the options name. */
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err);
-/* The same, and checks the whole recipe and the output folder's name. `place` starts any message.
- */
+/* Also checks the whole recipe and the output folder's name. `place` starts any message. */
 int run_options_finish(const struct run_options *options, json_t *recipe, const char *place,
                        struct error *err);
 /* Refuses the keys that match a pattern and are set, as having no effect on `what`. */

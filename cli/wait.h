@@ -6,10 +6,9 @@
 
 #include <stdio.h>
 
-/* Shows its progress, and returns the ended run, or NULL. */
+/* Shows the run's progress, and returns the ended run, or NULL. */
 json_t *wait_for_end(struct connection *connection, struct error *err);
-/* The same, then prints the summary to `stream`, closes the connection, and gives the run's status.
- */
+/* Also prints the summary to `stream`, closes the connection, and returns as a command does. */
 int wait_and_close(struct connection *connection, FILE *stream, struct error *err);
 
 #endif

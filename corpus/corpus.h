@@ -8,17 +8,17 @@
 #include "corpus/kaldi/listing.h"
 #include "corpus/remarks.h"
 
-/* Where an utterance's sound is, and where its result belongs. Strings that do not apply are "". */
+/* Where an utterance's audio or features are, and where its result goes. Unused strings are "". */
 struct origin {
     struct audio_source audio;     /* its path is "" if there is none to use */
-    struct place_in_file features; /* and so is this one's */
-    int64_t bytes, stamp;          /* stand for the content, so that a rerun need not read it */
+    struct place_in_file features; /* likewise */
+    int64_t bytes, stamp;          /* size and change time, to detect edits */
     const char *recording;         /* its id */
     const char *file;              /* of its TextGrid, below textgrids/ and with no extension */
     const char *note;              /* what the user should know of how it was read */
-    /* For a TextGrid transcript, whose utterances follow one another, tier by tier. */
+    /* The utterances of a TextGrid transcript follow one another, tier by tier. */
     int32_t tier;     /* from 1; otherwise 0 */
-    const char *grid; /* its text, with the first of them */
+    const char *grid; /* the TextGrid's text, in its first utterance alone */
     double recording_seconds;
 };
 
@@ -32,7 +32,7 @@ struct corpus_item {
     struct origin origin;
 };
 
-/* Of a corpus that is features, and not audio. */
+/* Describes a corpus that is read from a feats.scp, and not from audio. */
 struct given_features {
     int32_t dim; /* 0 if it is audio */
     bool is_filterbank;

@@ -53,7 +53,8 @@ static const char *place_of(const struct folder *f, enum part part,
     return arena_printf(f->arena, "%s:%d", f->parts[part].path, entry->line);
 }
 
-/* NULL if the key is not there just once. */
+/* The key's entry. NULL, with a problem unless there is one already, if it is absent or repeated.
+ */
 static const struct listing_entry *find(const struct folder *f, enum part part, const char *key,
                                         const char **problem)
 {
@@ -69,7 +70,7 @@ static const struct listing_entry *find(const struct folder *f, enum part part, 
     return NULL;
 }
 
-/* Returns the problem with it, or "". */
+/* Fills `audio` from a line of wav.scp. Returns the line's problem, or "". */
 static const char *locate(struct folder *f, const struct listing_entry *entry,
                           struct audio_source *audio)
 {
@@ -223,7 +224,7 @@ static void attach_features(struct folder *f, struct corpus_item *item)
 
 static struct corpus_item *add_item(struct folder *f, const char *key)
 {
-    /* With ".TextGrid", and the mark of a file that is being written. */
+    /* Leaves room for ".TextGrid" and the suffix of a partial file. */
     enum { NAME_BYTES_MAX = 230 };
     struct corpus_item item = corpus_item_new(arena_strdup(f->arena, key), "");
     struct buffer name = {0};

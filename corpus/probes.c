@@ -29,7 +29,7 @@ static int read_files(struct window *w, size_t index, struct error *err)
     return failed ? -1 : 0;
 }
 
-/* libsndfile keeps one error for all threads, so a failure is left to be met again. */
+/* libsndfile has one error message for all threads, so failed files are read again serially. */
 static void read_ahead(void *context, size_t index)
 {
     struct error ignored;

@@ -5,8 +5,8 @@
 #include "corpus/corpus.h"
 
 struct probe {
-    struct audio_source audio; /* a path of "" is passed over */
-    const char *text_path;     /* and so is this */
+    struct audio_source audio; /* not read if its path is "" */
+    const char *text_path;     /* likewise */
 
     const char *problem; /* "" if there is none */
     struct audio_header header;

@@ -79,7 +79,8 @@ static void add_remark(struct scan *s, enum remark kind, const char *path)
     remarks_add(s->remarks, kind, below(s, path), s->arena);
 }
 
-/* A name does not make a folder a run's: it must also hold no recording. */
+/* Notes the folders that look like a run's outputs, and those with a recording below them. Only an
+ * output folder with no recording is passed over. */
 static void mark_folders(struct scan *s, const struct walk_entry *entry)
 {
     const char *name = path_name(entry->path);
@@ -99,7 +100,7 @@ static void mark_folders(struct scan *s, const struct walk_entry *entry)
     free(folder);
 }
 
-/* Whether it is in a run's outputs or the lexicon's folder. */
+/* Whether a path is in a run's outputs or in the lexicon's folder. */
 static bool passes_over(struct scan *s, const char *path)
 {
     bool found = false;
@@ -133,7 +134,7 @@ static void add_file(struct scan *s, const struct walk_entry *entry)
         file.problem =
             arena_printf(s->arena, "cannot read %s: %s; mend it, or move it out of the corpus",
                          path, entry->detail);
-    /* What cannot be looked at may be a speaker's folder, unless it is named as a file is. */
+    /* An unreadable entry may be a speaker's folder, unless it has a known extension. */
     bool may_be_folder =
         entry->kind == WALK_UNLISTED || (entry->kind == WALK_BROKEN && file.rank == RANK_OTHER);
     const char *name = below(s, path);
@@ -183,7 +184,7 @@ static int find_files(struct scan *s, struct error *err)
             mark_folders(s, &entry);
     }
     for (size_t at = 0; walk_next(&listing, &at, &entry);) {
-        /* What cannot be looked at may hold recordings, wherever it is. */
+        /* An unreadable entry may hold recordings, wherever it is. */
         if (entry.kind == WALK_UNLISTED || entry.kind == WALK_BROKEN || !passes_over(s, entry.path))
             take_entry(s, &entry);
     }

@@ -8,8 +8,7 @@
 
 #include <pthread.h>
 
-/* The index of the latest run's utterances, kept from one question to the next. Several routes read
- * it. */
+/* The index of the last-viewed run's utterances, which several routes share between requests. */
 struct index_cache {
     pthread_mutex_t lock;
     struct utterance_index *index;

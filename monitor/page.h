@@ -1,5 +1,5 @@
-/* The monitor's one page, with its style and scripts in it, so that nothing else need be open to
- * all. */
+/* The monitor's one page. Its style and scripts are inline, so all other routes can need the token.
+ */
 #ifndef DROVER_MONITOR_PAGE_H
 #define DROVER_MONITOR_PAGE_H
 

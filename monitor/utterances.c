@@ -225,8 +225,7 @@ static const struct tier *find_tier(const struct textgrid *grid, int32_t source,
     return NULL;
 }
 
-/* [start, end, label] for those that reach into the window, in seconds from the utterance's start.
- */
+/* [start, end, label] for the intervals in the window, in seconds from the utterance's start. */
 static json_t *list_intervals(const struct tier *tier, double shift, double from, double to)
 {
     json_t *list = json_array();

@@ -203,8 +203,8 @@ int executor_main(int argc, char **argv, struct error *err)
     FILE *channel = fdopen(EXECUTOR_CHANNEL_FD, "r");
     if (!channel)
         return fail_errno(err, FAULT_SYSTEM, "cannot read from the supervisor");
-    /* Slurm and systemd signal every process. The supervisor hands the job back, which is no crash.
-     */
+    /* Slurm and systemd signal every process. The supervisor alone must react, by handing the job
+     * back. */
     signal(SIGTERM, SIG_IGN);
     /* What a job starts must not hold these open. */
     fcntl(EXECUTOR_CHANNEL_FD, F_SETFD, FD_CLOEXEC);
@@ -213,7 +213,7 @@ int executor_main(int argc, char **argv, struct error *err)
     vector_prepare_process();
     kernel_cache_remedy(number_at(argv, EXECUTOR_GPU_FAILURES));
     e.scratch = mem_printf("%s/tmp", e.store_client.copies);
-    /* A GPU starts while earlier stages run. If it cannot, the first job tries again and says why.
+    /* The GPU starts during earlier stages. If it cannot, its first job tries again and says why.
      */
     open_backend(&e, NULL, err);
     serve(&e, channel);

@@ -34,7 +34,7 @@ enum {
     EXECUTOR_CACHE_MEGABYTES,
     EXECUTOR_GPU, /* an ordinal, or -1 for the CPU */
     EXECUTOR_BORROWS,
-    EXECUTOR_GPU_FAILURES, /* to start, so far */
+    EXECUTOR_GPU_FAILURES, /* how often the GPU has failed to start */
     EXECUTOR_ARGUMENTS
 };
 

@@ -7,7 +7,7 @@
 
 struct fault_injection {
     enum fault fault;
-    char stage[32];    /* "" if there is nothing to rehearse */
+    char stage[32];    /* "" if no fault is to be injected */
     int32_t iteration; /* -1 for all */
 };
 

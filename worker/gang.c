@@ -51,7 +51,7 @@ void gang_leave(struct job *job, bool has_failed)
 {
     if (job->backend->ops->gang)
         job->backend->ops->gang->leave(job->backend, has_failed);
-    /* The fault may be another rank's. Its report then comes first, and names the cause. */
+    /* The fault may be another rank's. This pause lets that rank report the cause first. */
     if (has_failed && (job->err->fault == FAULT_GPU_FAULT || job->err->fault == FAULT_SYSTEM))
         usleep(BLAME_PAUSE_US);
 }

@@ -68,8 +68,8 @@ static void kill_group(int number)
     kill(0, SIGKILL);
 }
 
-/* A warden leads the task's process group, and kills it when its own parent ends. It ends as bash
- * did. The parent has threads, so only async-signal-safe calls may run here. */
+/* Runs bash as a child, kills the whole process group if the parent ends, and exits as bash did.
+ * The parent has threads, so only async-signal-safe calls may run here. */
 static _Noreturn void lead_process_group(pid_t parent, const char *folder, int script, int log)
 {
     setpgid(0, 0);
@@ -171,7 +171,7 @@ static enum fault class_of(int code, const char *tail)
     return code == CANNOT_RUN || code == NOT_FOUND ? FAULT_INPUT : FAULT_CRASHED;
 }
 
-/* Of what the command printed, which leaves out the command itself. */
+/* Reads the end of the command's output, without the log's header. */
 static void read_tail(int log, struct buffer *tail)
 {
     char text[TAIL_BYTES + 1] = "";

@@ -25,10 +25,10 @@ struct shell_setting {
 /* The task and all that it starts are killed when the calling thread ends, however it ends. */
 int shell_start(struct shell_task *task, const struct shell_params *params,
                 struct shell_setting setting, struct error *err);
-/* Asks that of a running task now. */
+/* Kills a running task, and all that it started. */
 void shell_kill(const struct shell_task *task);
-/* Takes its wait status, ends the log, and releases it. A failure's class follows from the end of
- * the log, which is put in `tail`. */
+/* Ends the log of a task with that wait status. A failure's class follows from the end of the log,
+ * which is put in `tail`. */
 int shell_finish(struct shell_task *task, int status, struct buffer *tail, struct error *err);
 
 enum shell_log_status { SHELL_INCOMPLETE, SHELL_SUCCEEDED, SHELL_FAILED };

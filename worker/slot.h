@@ -1,4 +1,4 @@
-/* A supervisor's hold on one executor process: starting it, feeding it, and seeing how it ends. */
+/* One executor process as its supervisor sees it: starting it, sending it jobs, and reaping it. */
 #ifndef DROVER_WORKER_SLOT_H
 #define DROVER_WORKER_SLOT_H
 
@@ -15,7 +15,7 @@ struct slot {
     int gpu;          /* an ordinal, or -1 for the CPU */
     bool borrows;     /* it is a CPU slot, and uses that GPU only when a lease says so */
     bool is_lent;     /* its GPU is for a shell job, so the executor leaves it alone */
-    int gpu_failures; /* to start; each makes the next executor try a stronger remedy */
+    int gpu_failures; /* failed starts; each makes the next executor try a stronger remedy */
 
     pid_t pid;        /* 0 while there is no executor */
     int channel, log; /* descriptors to poll, while there is one */
@@ -38,7 +38,7 @@ void slot_close(struct slot *slot);
 
 /* These return the job's outcome, {token, log, result or failure}, once there is one. */
 json_t *slot_run(struct slot *slot, const json_t *lease);
-/* Moves whatever is ready, without waiting. */
+/* Reads and writes what the pipes allow, without waiting. */
 json_t *slot_service(struct slot *slot);
 /* Looks for a stall. `elapsed_ms` is the time since the last call. */
 json_t *slot_watch(struct slot *slot, int64_t elapsed_ms);

@@ -22,7 +22,7 @@ struct supervisor {
     struct slot *slots;
     zmq_pollitem_t *items;  /* two for each slot, the signals, and the link's */
     json_t *unacknowledged; /* result messages */
-    char database_id[32];   /* that its tokens belong to */
+    char database_id[32];   /* of the database that gave its tokens */
     int64_t busy_ms;        /* when it last had a job */
 };
 
@@ -76,8 +76,7 @@ static void send_outcome(struct supervisor *s, json_t *outcome)
     s->busy_ms = clock_steady_ms();
 }
 
-/* A coordinator with another database knows nothing of the jobs here, and numbers its own afresh.
- */
+/* A coordinator with another database knows none of the jobs here, and starts its tokens afresh. */
 static void switch_database(struct supervisor *s, const char *database_id)
 {
     if (!*database_id || strcmp(database_id, s->database_id) == 0)
@@ -195,8 +194,7 @@ static void leave(struct supervisor *s)
         slot_close(&s->slots[i]);
 }
 
-/* CPU slots take turns over the GPUs, while those have memory for another context and its batches.
- */
+/* CPU slots are spread over the GPUs, as far as each has memory for another context. */
 static void assign_gpu(const struct supervisor_options *options, int32_t index, struct slot *slot)
 {
     int32_t count = (int32_t)json_array_size(options->gpus);

@@ -10,8 +10,7 @@
 struct supervisor_options {
     struct executor_settings executor; /* `worker` is unique, and shorter than WIRE_NAME_BYTES */
     int32_t cpu_slots, megabytes;
-    const json_t
-        *gpus; /* [{ordinal, name, megabytes, is_shareable}], each of which has passed its test */
+    const json_t *gpus;     /* [{ordinal, name, megabytes, is_shareable}], all tested */
     int32_t first_cpu_slot; /* among those of the host that share these GPUs */
     bool lends_only;        /* the GPUs have their own slots in another worker */
     bool allows_shell;

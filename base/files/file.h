@@ -12,7 +12,7 @@
 /* Replaces the contents of `out`. Any failure is FAULT_INPUT. */
 int file_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
 
-/* The same, for a copy of the file that messages call `name`. */
+/* As file_read(), for a local copy of the file that messages call `name`. */
 int file_read_as(const char *path, const char *name, size_t bytes_max, struct buffer *out,
                  struct error *err);
 
@@ -61,7 +61,7 @@ enum durability {
  * whatever a killed process left. A link is then followed, and a stream is written as it is. */
 int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
                 struct error *err);
-/* Both of these release the struct. */
+/* Committing and abandoning both close the stream. */
 int atomic_commit(struct atomic_file *file, enum durability durability, struct error *err);
 void atomic_abandon(struct atomic_file *file);
 /* Gives the open file `temporary` its name. Returns -1 with errno set. */

@@ -44,7 +44,7 @@ int input_inspect(const char *path, struct input_info *info)
                             : inspect_here(path, info);
 }
 
-/* A file of the same name is not enough: it must be the very file, on a shared file system. */
+/* A local file counts only if it is the very same file, on a shared file system. */
 bool input_is_remote(const char *path)
 {
     struct input_info here;

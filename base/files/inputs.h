@@ -1,5 +1,5 @@
-/* The user's own files, as a job reads them. They are this host's, unless an executor has attached
- * a source that brings them from the coordinator's. */
+/* The user's input files, as a job reads them. They are local, unless an executor has attached a
+ * source that fetches them from the coordinator's host. */
 #ifndef DROVER_BASE_FILES_INPUTS_H
 #define DROVER_BASE_FILES_INPUTS_H
 
@@ -18,21 +18,20 @@ const char *input_local(const char *path);
 
 /* As file_read(). */
 int input_read(const char *path, size_t bytes_max, struct buffer *out, struct error *err);
-/* Whether input_local() would have to copy the file. Parts of such a file can be had for less. */
+/* Whether input_local() would have to fetch the file. Reading a part of it is then cheaper. */
 bool input_is_remote(const char *path);
-/* For a distant file. Returns the number of bytes read, which is short at the end or on failure. */
+/* Reads part of a remote file. Returns the bytes read, which are fewer at the end or on failure. */
 size_t input_read_part(const char *path, int64_t offset, void *data, size_t bytes);
 
 /* As walk_folder(). */
 int input_walk(const char *folder, const char *ignored, struct buffer *listing, struct error *err);
-/* For those who need every file or none. Adds the path of each file and broken link that is not
- * hidden, with its NUL, and fails if a folder cannot be read. */
+/* Adds the path of each file and broken link that is not hidden, with its NUL. Unlike input_walk(),
+ * it fails if any folder cannot be read. */
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err);
 
 /* The functions above, for files elsewhere. */
 struct input_source {
-    /* A file that it does not cover, such as one that a wav.scp names, is looked for on this host.
-     */
+    /* A file that is not covered, such as one that a wav.scp names, is opened locally. */
     bool (*covers)(void *context, const char *path);
     int (*inspect)(void *context, const char *path, struct input_info *info);
     const char *(*fetch)(void *context, const char *path);

@@ -15,7 +15,7 @@ enum {
     BUCKETS = 256,
     STAMP_AT = DIGEST_HEX_CHARS + 1,
     NAME_AT = STAMP_AT + STAMP_CHARS + 1,
-    /* In a mark, the digest and all of the stamp but its group are one of these. */
+    /* A mark is a record whose digest and stamp (but for its group) repeat one of these. */
     MARK_RELEASED = '?',
     MARK_EDITED = '!',
     READER_WAIT_MS = 30000,
@@ -41,7 +41,7 @@ static struct file_path path_of(const struct manifest *m, const char *name)
     return path_printf("%s/%s", m->folder, name);
 }
 
-/* Such a file is for drover's own use, and no user's result. */
+/* A hidden file is for drover's own use, and is no result of the user's. */
 static bool is_hidden(const char *name)
 {
     return *name == '.';

@@ -29,9 +29,9 @@ struct manifest {
     char stamp[STAMP_CHARS + 1];
 };
 
-/* With a new stamp. The folder is borrowed. */
+/* Starts a writing of a group, with a new stamp. The folder is borrowed. */
 struct manifest manifest_begin(const char *folder, char group);
-/* With the stamp of an earlier manifest_begin(). False if it is not a stamp. */
+/* Joins the writing that has that stamp. False if the stamp is malformed. */
 bool manifest_continue(struct manifest *m, const char *folder, const char *stamp);
 
 enum ownership {
@@ -57,11 +57,11 @@ void manifest_list(const struct manifest *m, const char *groups, struct symbols 
 /* Gives the path at which to prepare a file's content, and makes any missing folders. */
 int manifest_partial(const struct manifest *m, const char *name, struct file_path *partial,
                      struct error *err);
-/* Gives that file, open as `fd`, its name; or NAME.new, if an edited or foreign file has it.
- * Other files in MANIFEST_FOLDER are drover's own, and are just replaced. */
+/* Renames the partial file, open as `fd`, to `name`; or to NAME.new, if an edited or foreign file
+ * has the name. Files in MANIFEST_FOLDER are drover's own, and are just replaced. */
 int manifest_publish(const struct manifest *m, const char *name, int fd, const char *partial,
                      const struct digest *digest, enum durability durability, struct error *err);
-/* Both of these in one. */
+/* Writes a partial file, and publishes it. */
 int manifest_write(const struct manifest *m, const char *name, const struct buffer *bytes,
                    enum durability durability, struct error *err);
 

@@ -54,9 +54,9 @@ static double written_at(struct reservation *r, const char *name)
                : 0;
 }
 
-/* An inherited file that was written after its run is an edit. The others cannot be proved
- * unchanged, and neither can any in a copied folder, whose times are all late; so they give way
- * with a backup. */
+/* A file of release 0.1.0 that is newer than its run has been edited. The others cannot be proved
+ * unchanged, nor can any in a copied folder, whose times are all new; so they are replaced with a
+ * backup. */
 static int mark_inherited(struct reservation *r)
 {
     double until = json_get_real(r->terms, "inherited_until");
@@ -119,8 +119,8 @@ static void find_targets(struct reservation *r)
     symbols_free(&names);
 }
 
-/* An inode's number in `inodes` is the place of its first target, less the earlier targets that
- * repeat an inode; so only that many further ones are compared. */
+/* The targets with an inode start at its number in `inodes`, or after it by at most the count of
+ * targets that repeat an inode. Only that range is compared. */
 static int check_input_file(struct reservation *r, const char *path, const struct stat *info)
 {
     int32_t first = symbols_find(&r->inodes, inode_key(info).text);

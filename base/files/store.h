@@ -9,12 +9,12 @@
 
 /* Makes the folders. */
 int store_prepare(const char *store, struct error *err);
-/* Clears what killed writers left, if it was last written before then. */
+/* Deletes the temporary files of killed writers that are older than `unix_ms`. */
 void store_clear_partial(const char *store, int64_t unix_ms);
 struct file_path store_path(const char *store, const struct digest *digest);
 
-/* A store is marked with its coordinator's realm, so that a worker can tell whether it sees that
- * very folder, and may write there. */
+/* A store holds its job database's id in the file `realm`, so that a worker can tell whether it
+ * sees the coordinator's own folder, and may write there. */
 int store_mark(const char *store, const char *database_id, struct error *err);
 bool store_is_shared(const char *store, const char *database_id);
 
@@ -36,8 +36,8 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
 /* Fails with FAULT_ARTIFACT if it is absent or damaged. */
 int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
               struct error *err);
-/* The same checked bytes, in the caller's memory. Returns their number, or 0 if they do not fit or
- * cannot be had; store_get() then reads them or says why not. */
+/* As store_get(), into the caller's memory. Returns the size, or 0 if the artifact does not fit or
+ * cannot be read; store_get() then reads it or says why not. */
 size_t store_read(const char *store, const struct digest *digest, char *room, size_t room_bytes);
 bool store_has(const char *store, const struct digest *digest);
 void store_remove(const char *store, const struct digest *digest);

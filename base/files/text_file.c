@@ -91,7 +91,6 @@ static int convert_file(struct buffer *text, const char *encoding, const char *p
                            encoding);
 }
 
-/* Of the line that starts here. */
 static size_t line_length(const struct buffer *text, size_t start)
 {
     return strcspn(text->data + start, "\r\n");

@@ -15,7 +15,7 @@
 /* Bytes that are not UTF-8 are kept, so that a caller can pass over or name single lines. */
 int text_read_file(const char *path, const char *encoding, size_t bytes_max, struct buffer *out,
                    struct error *err);
-/* The same, but the first such byte is a failure. */
+/* As text_read_file(), but a byte that is not UTF-8 is a failure. */
 int text_read_valid_file(const char *path, const char *encoding, size_t bytes_max,
                          struct buffer *out, struct error *err);
 

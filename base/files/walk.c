@@ -1,5 +1,5 @@
-/* Asking what each name is takes most of the time, and fts() asks for one at a time. Here the names
- * of several folders are asked about side by side. */
+/* stat() takes most of a walk's time, and fts() calls it for one name at a time. Here the names of
+ * several folders are inspected in parallel. */
 #include "base/files/walk.h"
 
 #include "base/memory.h"
@@ -54,7 +54,7 @@ static void list(struct walk *w, enum walk_kind kind, const char *path, const ch
     buffer_printf(w->listing, "%c%s%c%s%c", kind, path, '\0', detail, '\0');
 }
 
-/* The path under which it was met before, or "". */
+/* The path under which this inode was first met, or "". */
 static const char *earlier_path(struct walk *w, const struct name *name)
 {
     char identity[40];
@@ -99,8 +99,8 @@ static int compare_names(const void *left, const void *right)
     return strcmp(((const struct name *)left)->path, ((const struct name *)right)->path);
 }
 
-/* In order of their paths, so that which name of a folder is used does not depend on the file
- * system. With `links`, those are put there for later. */
+/* Takes names in order of their paths, so that the name chosen for a folder does not depend on the
+ * file system. If `links` is given, symbolic links are put there for later. */
 static void take_all(struct walk *w, name_list *names, name_list *links)
 {
     qsort(names->items, names->count, sizeof *names->items, compare_names);

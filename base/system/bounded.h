@@ -12,7 +12,7 @@ struct usage {
 
 enum bounded_outcome { BOUNDED_DONE, BOUNDED_FAILED, BOUNDED_OUT_OF_TIME, BOUNDED_OUT_OF_MEMORY };
 
-/* Only what the computation adds to `out` comes back. `err` is set with BOUNDED_FAILED. */
+/* The child's `out` is all that the caller gets back. `err` is set with BOUNDED_FAILED. */
 enum bounded_outcome
 bounded_run(int (*compute)(void *context, struct buffer *out, struct error *err), void *context,
             struct usage limits, struct buffer *out, struct usage *used, struct error *err);

@@ -17,8 +17,7 @@
 
 enum { FUSE_MAGIC = 0x65735546 };
 
-/* Slurm says what it granted in variables, whether or not it enforces that. 0 if it does not say.
- */
+/* A number from one of Slurm's variables, or 0. Slurm sets them even if it enforces nothing. */
 static int64_t granted(const char *variable)
 {
     const char *text = getenv(variable);

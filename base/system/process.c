@@ -16,7 +16,7 @@
 #include "base/fd.h"
 #include "base/memory.h"
 
-/* This name still works after the file was replaced by a newer build. */
+/* This path still works after the program's file was replaced by a newer build. */
 static const char SELF[] = "/proc/self/exe";
 
 /* The parent has threads, so only async-signal-safe calls may run here. */

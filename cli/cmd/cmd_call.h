@@ -5,9 +5,7 @@
 #include "base/error.h"
 #include "base/json.h"
 
-/* Which tasks run, going by their logs: all; all that have not succeeded; those that have not
- * ended.
- */
+/* --pick: by their logs, all tasks, those that have not succeeded, or those that have not ended. */
 enum { PICK_ALL, PICK_FAILED, PICK_INCOMPLETE };
 
 struct cmd_call {
@@ -20,7 +18,7 @@ struct cmd_call {
 /* Release the request after a failure too. */
 int cmd_call_parse(int argc, char **argv, struct cmd_call *call, struct error *err);
 
-/* How its tasks went. */
+/* How the tasks ended. */
 struct cmd_outcome {
     int64_t failed;
     int32_t first_failed; /* that task's number */
@@ -28,7 +26,7 @@ struct cmd_outcome {
 
 /* Runs the tasks on this host, and records them in .drover/jobs.db. */
 int cmd_run_local(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err);
-/* Runs them through a coordinator. Returns 1, having done nothing, if there is none. */
+/* Runs the tasks through a coordinator. Returns 1, having done nothing, if there is none. */
 int cmd_run_remote(const struct cmd_call *call, struct cmd_outcome *outcome, struct error *err);
 
 #define CMD_FOLDER ".drover"

@@ -106,8 +106,7 @@ static bool reap(struct local_call *h, bool kills)
             continue;
         struct buffer tail = {0};
         struct error err;
-        /* The log of a task that was cut short gets no last line, so that --pick incomplete runs
-         * it. */
+        /* An interrupted task's log gets no last line, so that --pick incomplete reruns it. */
         bool is_cut_short = kills && status != 0;
 
         bool failed = is_cut_short || shell_finish(&r->shell, status, &tail, &err);
@@ -137,9 +136,7 @@ static void work(struct local_call *h)
     reap(h, true);
 }
 
-/* nvidia-smi is asked, as by run.pl, since the tasks may have a CUDA that drover has no plug-in
- * for.
- */
+/* nvidia-smi is asked, as by run.pl, since drover may have no plug-in for the tasks' CUDA. */
 static int32_t count_gpus(void)
 {
     struct buffer list = {0};

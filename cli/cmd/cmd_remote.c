@@ -77,7 +77,7 @@ static bool is_forwarded(const char *name)
     return *name;
 }
 
-/* It may hold secrets, so it goes in a file for this user alone, and not in the database. */
+/* The environment may hold secrets, so it goes in a private file, and not in the database. */
 static void save_environment(const char *path)
 {
     struct buffer text = {0};

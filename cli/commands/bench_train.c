@@ -98,7 +98,7 @@ static int time_passes(struct bench *bench, int32_t passes, double *seconds, str
     return 0;
 }
 
-/* Of the minibatches alone. In training this overlaps the steps. */
+/* The seconds to copy one minibatch to the back end. In training this overlaps the steps. */
 static double time_copies(struct bench *bench, struct error *err)
 {
     struct backend *b = bench->backend;

@@ -43,7 +43,7 @@ static char *listening_address(const char *given)
     return numeric;
 }
 
-/* It is kept, for the owner alone, so that an open page outlives a restart. */
+/* The monitor's token is kept in a private file, so that an open page outlives a restart. */
 static void find_token(const char *state, char token[MONITOR_TOKEN_CHARS + 1])
 {
     int fd = open(path_printf("%s/http-token", state).text,

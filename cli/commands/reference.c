@@ -49,7 +49,7 @@ static void print_man_page(void)
          "installed in.");
 }
 
-/* Those that start a line of the help, or stand in its usage. */
+/* Prints the options that start a line of the help, or stand in its usage. */
 static void print_options(const char *help)
 {
     for (const char *at = strstr(help, "--"); at; at = strstr(at + 2, "--")) {

@@ -1,6 +1,5 @@
-/* Keeps as many workers in Slurm's queue as the waiting jobs call for. Slurm holds all the state:
- * the batch jobs are found by their name, so this command can be stopped and started at any time.
- */
+/* Keeps as many workers in Slurm's queue as the waiting jobs call for. Slurm holds all the state,
+ * under the batch jobs' name, so this command can be restarted at any time. */
 #include "base/clock.h"
 #include "base/digest.h"
 #include "base/files/file.h"
@@ -211,7 +210,7 @@ static int top_up(struct autoscaler *k, const json_t *demand, struct error *err)
     return 0;
 }
 
-/* Workers that have started end by themselves. */
+/* Cancels the pending batch jobs. Workers that have started end by themselves. */
 static int withdraw(struct autoscaler *k, struct error *err)
 {
     if (json_object_size(k->queue) == 0)

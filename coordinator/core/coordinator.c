@@ -34,7 +34,8 @@ void core_load_run(struct coordinator *c, int64_t id)
     struct run *run = run_load(c->db, id);
     if (!run)
         return;
-    /* It starts level with the run that has had least. */
+    /* A new run starts with as much slot time as the least served one, so that it starves no other.
+     */
     for (size_t i = 0; i < c->runs.count; i++)
         run->served_ms =
             i == 0 ? c->runs.items[i]->served_ms : MIN(run->served_ms, c->runs.items[i]->served_ms);
@@ -187,8 +188,7 @@ void coordinator_begin(struct coordinator *c, int64_t now_ms)
         load(c);
 }
 
-/* Runs with the same inputs make the same artifacts, so what one has spent another may still need.
- */
+/* Runs with the same inputs make the same artifacts, so one's garbage may be another's input. */
 static void keep_shared_artifacts(struct coordinator *c)
 {
     if (json_array_size(c->effects.spent) == 0)
@@ -209,7 +209,7 @@ static void keep_shared_artifacts(struct coordinator *c)
     symbols_free(&held);
 }
 
-/* Returns whether any has more to walk. */
+/* Returns whether any run has more of its plan to walk. */
 static bool advance_runs(struct coordinator *c)
 {
     bool walking = false;

@@ -32,11 +32,11 @@ struct effects {
 struct coordinator *coordinator_open(const struct coordinator_settings *settings, int64_t now_ms,
                                      struct error *err);
 void coordinator_close(struct coordinator *c, int64_t now_ms);
-/* A service's, for the signposts of the runs that start from now on. */
+/* Sets a service's address, for the run pointers (out_locks.h) written from now on. */
 void coordinator_set_address(struct coordinator *c, const char *address);
 const char *coordinator_database_id(const struct coordinator *c);
 const char *coordinator_store(const struct coordinator *c);
-/* For reading between rounds. */
+/* The database may be read between rounds. */
 struct database *coordinator_database(const struct coordinator *c);
 
 /* `now_ms` is since 1970, and never falls. */
@@ -48,9 +48,9 @@ int coordinator_commit(struct coordinator *c, struct effects *effects, struct er
 /* Any JSON may arrive here. */
 void coordinator_receive(struct coordinator *c, const char *peer, enum key_role role,
                          const json_t *message);
-/* A user's submit, drill, resume, cancel or collect. Returns the run's id (0 for all), or -1. */
+/* Carries out a user's request (requests.c). Returns the run's id (0 for all), or -1. */
 int64_t coordinator_request(struct coordinator *c, const json_t *request, struct error *err);
-/* For a worker known to have ended, whose leases need not wait to expire. */
+/* Takes back the leases of a worker that is known to have ended, before they expire. */
 void coordinator_worker_ended(struct coordinator *c, const char *worker, const char *why);
 
 /* What the holder of a lease may touch outside the store, as a new {inputs: [PATH...], out}. `out`

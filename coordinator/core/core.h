@@ -25,7 +25,7 @@ struct slot {
     int32_t faults; /* of the GPU, in a row */
     int64_t backoff_until_ms;
     struct lease lease;
-    int64_t newest_token;      /* that it has reported */
+    int64_t newest_token;      /* the highest that the slot has reported */
     int64_t warm[WARM_SHARDS]; /* the shards that it has worked on lately */
     size_t next_warm;
 };
@@ -56,12 +56,12 @@ struct coordinator {
 /* coordinator.c. Both take over the JSON. */
 void core_send(struct coordinator *c, const char *peer, json_t *message);
 void core_notice(struct coordinator *c, json_t *sentence);
-/* Of those that are running. */
+/* NULL unless the run is running. */
 struct run *core_find_run(const struct coordinator *c, int64_t id);
-/* Takes back its leases, and leaves their jobs waiting. */
+/* Takes back a run's leases, and leaves their jobs waiting. */
 void core_revoke_leases(struct coordinator *c, struct run *run);
 void core_load_run(struct coordinator *c, int64_t id);
-/* Takes back its leases, too. */
+/* Takes back a run's leases, and frees it. */
 void core_unload_run(struct coordinator *c, struct run *run);
 
 /* fleet.c: the workers that are present. */
@@ -80,7 +80,7 @@ void lease_lose(struct coordinator *c, struct worker *worker, struct slot *slot,
 void lease_revoke(struct coordinator *c, struct worker *worker, struct slot *slot);
 void leases_on_result(struct coordinator *c, const char *name, const json_t *message);
 void leases_on_meet(struct coordinator *c, const char *name, const json_t *request);
-/* Takes up the open attempts, after the runs and workers are loaded. */
+/* Restores leases from the open attempts, after the runs and workers are loaded. */
 void leases_load(struct coordinator *c);
 /* NULL if the worker (which may be NULL) holds no such token. */
 struct slot *lease_holder(const struct worker *worker, int64_t token);

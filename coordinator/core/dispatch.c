@@ -12,15 +12,14 @@ enum {
 
 /* What the fleet has of one kind of slot. */
 struct supply {
-    size_t slots, workers;            /* sound ones, and those that have one */
+    size_t slots, workers;            /* usable slots, and the workers that have one */
     int64_t megabytes, gpu_megabytes; /* the most that one of them has */
 };
 
 struct dispatch {
     struct coordinator *c;
-    struct supply supply[2]; /* CPU, GPU */
-    const struct run
-        *waiting_gang; /* its gang waits for GPUs, and they are not given to those behind it */
+    struct supply supply[2];        /* CPU, GPU */
+    const struct run *waiting_gang; /* free GPUs are kept for it, from runs behind it */
 };
 
 static void count_supply(struct dispatch *d)
@@ -141,7 +140,7 @@ static bool is_listening(const struct dispatch *d, const struct worker *worker)
     return worker->has_reported && d->c->now_ms < worker->heard_ms + QUIET_MS;
 }
 
-/* Goes through the free GPUs that a gang could have, and returns their number. */
+/* Counts the free GPUs that a gang could have. With `grants`, it also leases them. */
 static size_t place_gang(const struct dispatch *d, struct run *run, bool grants)
 {
     struct step *step = &run->step;

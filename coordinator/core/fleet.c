@@ -12,7 +12,7 @@ enum {
     FIRST_PROBE_MS = 15 * HEARTBEAT_MS,
 };
 
-/* Far more than are ever given out, and far from where SQLite would run out of ids. */
+/* A bound on reported tokens: far above any real one, and far below SQLite's limit on ids. */
 #define TOKEN_MAX (INT64_C(1) << 48)
 
 struct worker *fleet_find(const struct coordinator *c, const char *name)
@@ -128,9 +128,9 @@ static void send_heartbeat(struct coordinator *c, const char *name, const char *
     core_send(c, name, beat);
 }
 
-/* A database that was restored from a copy has forgotten the tokens given out since, and a slot
- * takes none but a newer one than it has seen. So the tokens go on from there, and a lease that the
- * slot is already past is over. */
+/* A database restored from a backup has forgotten the tokens given out since, and a slot accepts
+ * only a newer token than it has seen. So the counter jumps past the slot's token, and any older
+ * lease on the slot is lost. */
 static void catch_up_with(struct coordinator *c, struct worker *worker, struct slot *slot,
                           int64_t seen)
 {

@@ -171,7 +171,7 @@ static void fail_attempt(struct coordinator *c, struct worker *worker, struct sl
                             failure,      log};
     struct run *run = lease->run;
     const struct task *task = lease->task;
-    /* A GPU that was only borrowed is done without for the rest of the step. */
+    /* After a borrowed GPU fails, the rest of the step runs without borrowing. */
     run->step.borrows &=
         !(lease->borrows && (cause.fault == FAULT_GPU_BUSY || cause.fault == FAULT_GPU_INIT ||
                              cause.fault == FAULT_GPU_FAULT || cause.fault == FAULT_OUT_OF_MEMORY));
@@ -183,7 +183,7 @@ static void fail_attempt(struct coordinator *c, struct worker *worker, struct sl
         core_revoke_leases(c, run);
     if (run->step.is_gang && task->state == TASK_READY)
         step_move_all(&run->step, c->db, TASK_WAITING, TASK_READY);
-    /* A GPU rests after a failure, so that any other gets the job first. */
+    /* A GPU backs off after a failure, so that any other gets the job first. */
     if (slot->is_gpu && (cause.fault == FAULT_GPU_INIT || cause.fault == FAULT_GPU_FAULT))
         note_faults(c, worker, slot, slot->faults + 1);
     else if (slot->is_gpu && cause.fault == FAULT_GPU_BUSY)

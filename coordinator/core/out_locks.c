@@ -59,7 +59,7 @@ static int refuse_for(const json_t *run_pointer, const char *out, struct error *
                 json_get_text(run_pointer, "coordinator"));
 }
 
-/* Its coordinator may be down, but will go on with it. A copy of its folder is not its own. */
+/* A running run keeps its folder even while its coordinator is down, but not a copy of it. */
 static bool names_running_run(const json_t *run_pointer, const char *out)
 {
     json_t *run = run_pointer ? run_pointer_find_run(run_pointer) : NULL;
@@ -140,7 +140,7 @@ static int lock(struct out_locks *locks, int64_t run, const char *out, struct er
         return -1;
     struct file_path path = path_printf("%s/" LOCK_FILE, out);
     int fd = open(path.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    /* It stays empty, and whoever may write in the folder next must be able to lock it. */
+    /* Any user who may write in the folder must be able to lock this empty file. */
     if (fd >= 0)
         fchmod(fd, 0666);
     else if (errno == EEXIST)
@@ -176,14 +176,14 @@ static bool agree(const json_t *a, const json_t *b, const char *field)
     return json_equal(json_object_get(a, field), json_object_get(b, field));
 }
 
-/* The first release's signposts have no time. */
+/* The first release's run pointers have no time. */
 static bool name_one_run(const json_t *found, const json_t *own)
 {
     return agree(found, own, "realm") && agree(found, own, "run") &&
            (!json_object_get(found, "created_ms") || agree(found, own, "created_ms"));
 }
 
-/* A local run's database is in the folder, and needs no signpost. */
+/* A local run's database is in the folder, and needs no run pointer. */
 static int replace_run_pointer(const json_t *found, const json_t *own, const char *out,
                                struct error *err)
 {

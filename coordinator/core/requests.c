@@ -9,7 +9,7 @@
 
 enum { EMPTY_STEPS_MAX = 1000000 };
 
-/* Either way the plan is walked again, and the jobs that are done are kept. */
+/* How a run starts again. Either way its plan is walked anew, and finished jobs are kept. */
 enum rerun {
     RERUN_REVISED, /* with the inputs as they were read */
     RERUN_INPUTS,  /* reads the inputs and writes the outputs again */

@@ -1,4 +1,4 @@
-/* What each class of failure earns a job. */
+/* The retry policy for each class of failure. */
 #ifndef DROVER_COORDINATOR_CORE_RETRY_H
 #define DROVER_COORDINATOR_CORE_RETRY_H
 

@@ -26,7 +26,7 @@ static void close_run(struct database *db, int64_t run, int64_t worker, const ch
             SQL_INT(worker));
 }
 
-/* A call that was killed could not close its own. A call's worker is named after its run. */
+/* Closes the runs of calls that were killed. A call's worker is named after its run. */
 static void close_abandoned(struct database *db, const char *host)
 {
     json_t *rows = sql_rows(db,

@@ -12,7 +12,7 @@ struct standalone_run {
     int64_t worker;
 };
 
-/* The run's tasks are then ready. The functions below are for within the caller's transactions. */
+/* Adds a run whose tasks are ready. The later functions need a transaction of the caller's. */
 int standalone_run_open(struct standalone_run *standalone, const char *path, const json_t *recipe,
                         int32_t slots, struct error *err);
 void standalone_run_close(struct standalone_run *standalone);

@@ -56,7 +56,8 @@ static void execute(struct database *db, const char *script)
         check(db, sqlite3_exec(db->connection, script, NULL, NULL, NULL));
 }
 
-/* A file of its own: closing any other descriptor of the database would drop SQLite's locks. */
+/* The lock is on a separate file, since closing a descriptor of the database drops SQLite's locks.
+ */
 static int take_lock(struct database *db, int kind, struct error *err)
 {
     struct file_path path = path_printf("%s.lock", db->path);
@@ -146,8 +147,8 @@ bool database_has_writer(const char *path)
     int lock = open(path_printf("%s.lock", path).text, O_RDONLY | O_CLOEXEC);
     if (lock < 0)
         return false;
-    /* A writer holds the lock for long, and another who asks this only for a moment. NFS gives a
-     * reader the shared kind alone, which misses writers that share it. */
+    /* A writer holds the lock for long, and another caller of this only for a moment. On NFS a
+     * reader can take only a shared lock, which misses writers that share it. */
     bool held = true;
     for (int tries = 0; held && tries < ASK_TRIES; tries++) {
         usleep(tries ? ASK_PAUSE_US : 0);

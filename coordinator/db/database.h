@@ -22,12 +22,12 @@ enum on_network { NETWORK_REFUSED, NETWORK_WITHOUT_WAL };
 struct database *database_open(const char *path, const char *const *migrations,
                                enum on_network on_network, struct error *err);
 #define DATABASE_IN_MEMORY ":memory:"
-/* For one of several writers that are not coordinators, each with short transactions. They keep a
- * coordinator out, and are kept out by one. */
+/* Opens for one of several writers with short transactions. They and a coordinator exclude each
+ * other. */
 struct database *database_open_shared(const char *path, struct error *err);
 /* For reading alone. */
 struct database *database_open_reader(const char *path, struct error *err);
-/* Whether some process has it open for writing. */
+/* Whether some process has the database open for writing. */
 bool database_has_writer(const char *path);
 void database_close(struct database *db);
 

@@ -17,7 +17,7 @@
 
 enum { QUERY_PAGE_ROWS = 1000, QUERY_LATEST_RUN = -1 };
 
-/* As a column of `runs`. */
+/* The SQL for a run's `created_ms`. */
 #define QUERY_CREATED_MS "CAST(round(created_at * 1000) AS INTEGER)"
 
 /* Fails if the request gives a `created_ms` that is not its run's. */
@@ -25,7 +25,7 @@ int queries_check_identity(struct database *db, const json_t *request, struct er
 bool queries_include(const json_t *request);
 /* A new object, or NULL. */
 json_t *queries_answer(struct database *db, const json_t *request, struct error *err);
-/* The same, opening the file for reading. */
+/* As queries_answer(), opening the file for reading. */
 json_t *queries_answer_at(const char *path, const json_t *request, struct error *err);
 
 #endif

@@ -31,7 +31,7 @@ json_t *store_gc(const char *database, const char *store, int64_t now_ms, struct
     struct database *db = database_open_reader(database, err);
     if (!db)
         return NULL;
-    /* Listed first, so that what is written during the sweep is not in question. */
+    /* The store is listed first, so that artifacts written from here on are kept. */
     stored_list list = store_list(store);
     struct symbols names = {0};
     for (size_t i = 0; i < list.count; i++)

@@ -1,4 +1,4 @@
-/* Deletes the artifacts that no run has a claim to. It is safe while jobs run. */
+/* Garbage collection: deletes the artifacts that no run refers to. It is safe while jobs run. */
 #ifndef DROVER_COORDINATOR_DB_STORE_GC_H
 #define DROVER_COORDINATOR_DB_STORE_GC_H
 

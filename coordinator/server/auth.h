@@ -1,6 +1,5 @@
-/* Who may talk to the coordinator: CURVE, and a ZAP handler that admits listed keys alone. The list
- * is also consulted for each message, so revoking a key cuts off a peer that is already connected.
- */
+/* Authentication: CURVE, and a ZAP handler that admits listed keys alone. The list is also
+ * consulted for each message, so revoking a key cuts off a connected peer. */
 #ifndef DROVER_COORDINATOR_SERVER_AUTH_H
 #define DROVER_COORDINATOR_SERVER_AUTH_H
 

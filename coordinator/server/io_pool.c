@@ -17,7 +17,7 @@ struct io_pool {
     struct io_context context;
     int event_fd, thread_count;
     pthread_t threads[IO_THREADS];
-    int outstanding; /* the giver's own */
+    int outstanding; /* used by the submitting thread alone */
 
     pthread_mutex_t lock;
     pthread_cond_t wanted;

@@ -2,8 +2,8 @@
  * and these two.
  *
  *   prepare   {recipe, out}  checks that the inputs can be read, and makes the output folder
- *                            (answered with {out}, its path with no links)
- *   sweep     {}             see coordinator/db/store_gc.h */
+ *                            (answered with {out, has_files}; `out` is its path with no links)
+ *   sweep     {}             garbage collection (coordinator/db/store_gc.h) */
 #ifndef DROVER_COORDINATOR_SERVER_IO_REQUESTS_H
 #define DROVER_COORDINATOR_SERVER_IO_REQUESTS_H
 

@@ -28,13 +28,13 @@ struct server {
     struct buffer frame;
 };
 
-/* The calendar as it stood at the start, moved on by the steady clock. */
+/* Unix time that never falls: the time at the start, moved on by the steady clock. */
 static int64_t now_ms(const struct server *server)
 {
     return clock_steady_ms() + server->clock_offset_ms;
 }
 
-/* With the port that was really taken, and this host's name in place of "every interface". */
+/* The bound address, with its real port, and this host's name in place of a wildcard. */
 static char *public_address(void *socket)
 {
     char bound[512] = "";
@@ -222,8 +222,7 @@ static bool copy_name(zmq_msg_t *frame, char peer[WIRE_NAME_BYTES])
     return strlen(peer) == bytes && text_is_valid(peer);
 }
 
-/* Takes one message, and drops it unless it is a name and a well-formed frame. False if none waits.
- */
+/* Takes one message, and drops it if it is malformed. False if none waits. */
 static bool receive(struct server *server, zmq_msg_t *frame, struct buffer *payload)
 {
     char peer[WIRE_NAME_BYTES];

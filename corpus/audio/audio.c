@@ -13,7 +13,7 @@
 
 /* Channels whose mean has less than this share of the first one's energy cancel each other. */
 #define CANCELLED_SHARE 0.01
-/* On the 16-bit scale. Floating-point files may go somewhat beyond it. */
+/* Peak levels, on the 16-bit scale. Floating-point files may go somewhat beyond full scale. */
 #define FULL_SCALE 32768.0F
 #define PEAK_MAX (8 * FULL_SCALE)
 
@@ -67,7 +67,7 @@ static int check_header(const struct audio_file *s, struct error *err)
     return 0;
 }
 
-/* `in_place` is for where little of the file will be read. Close after a failure too. */
+/* `in_place` avoids fetching a remote file of which little is read. Close after a failure too. */
 static int open_audio(struct audio_file *s, const struct audio_source *source, bool in_place,
                       struct error *err)
 {
@@ -99,7 +99,7 @@ static void close_audio(struct audio_file *s)
     audio_bytes_close(&s->bytes);
 }
 
-/* By decoding. Returns how many there were. */
+/* Skips frames by decoding them, and returns how many there were. */
 static sf_count_t skip_frames(const struct audio_file *s, sf_count_t wanted)
 {
     float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
@@ -143,7 +143,7 @@ int audio_probe(const struct audio_source *source, struct audio_header *header, 
     return status;
 }
 
-/* In place. `channel` is as in the source. */
+/* Mixes a block down in place. `channel` is as in struct audio_source. */
 static void make_mono(struct audio_file *s, int32_t channel, float *block, size_t frames)
 {
     size_t channels = (size_t)s->info.channels;
@@ -211,7 +211,7 @@ static void limit_level(struct audio *audio)
         audio->samples.items[i] *= FULL_SCALE / peak;
 }
 
-/* From where the file stands. */
+/* Reads from the file's present position. */
 static int read_samples(struct audio_file *s, int32_t channel, sf_count_t wanted, int32_t rate,
                         struct audio *audio, struct error *err)
 {

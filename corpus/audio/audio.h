@@ -19,12 +19,12 @@ struct audio_source {
     double start, end;  /* in seconds; an end of 0 is the recording's */
 };
 
-/* Of the whole recording. */
+/* Describes the whole recording, whatever part the source names. */
 struct audio_header {
     int32_t rate, channels;
     double seconds;
     const char *note;     /* a phrase to follow its name, or NULL */
-    int64_t bytes, stamp; /* stand for the content */
+    int64_t bytes, stamp; /* size and change time, to detect edits */
 };
 
 /* Start from {0}, and use again for the next recording. */
@@ -38,8 +38,8 @@ int audio_probe(const struct audio_source *source, struct audio_header *header, 
 int audio_read(const struct audio_source *source, int32_t rate, struct audio *audio,
                struct error *err);
 
-/* For many parts of one recording. Where seeking is not exact or not possible, the recording is
- * decoded once and kept. Start from {0}, and release with free(whole.samples.items). */
+/* Reads many segments of one recording. Where seeking is not exact or not possible, the recording
+ * is decoded once and kept. Start from {0}, and release with free(whole.samples.items). */
 struct audio_slicer {
     struct audio_source held; /* its strings are borrowed */
     struct audio whole;

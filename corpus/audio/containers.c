@@ -27,7 +27,7 @@ static int64_t size_at(const struct audio_bytes *bytes, int64_t offset)
     return size;
 }
 
-/* Programs that write to a pipe put 0 there, or a size just at 2 or 4 GiB. */
+/* Programs that write to a pipe cannot know the size, and give 0 or about 2 or 4 GiB. */
 static bool is_placeholder(int64_t size)
 {
     const int64_t near = 1 << 17;
@@ -43,7 +43,7 @@ static bool is_chunk(const struct audio_bytes *bytes, int64_t offset)
             has_at(bytes, offset, "ID3") || has_at(bytes, offset, "TAG"));
 }
 
-/* Of the first sample; 0 if there is none. */
+/* The offset of the first sample, or 0 if there is no data chunk. */
 static int64_t find_samples(const struct audio_bytes *bytes)
 {
     int64_t at = RIFF_HEADER;
@@ -119,7 +119,7 @@ static struct diagnosis inspect_ogg(const struct audio_bytes *bytes)
     return (struct diagnosis){problem, NULL};
 }
 
-/* NULL unless it is a NIST SPHERE header with that text in it. */
+/* What follows `text` in a NIST SPHERE header, or NULL. */
 static const char *sphere_field(const struct audio_bytes *bytes, const char *text)
 {
     const char *found = has_at(bytes, 0, "NIST_1A") ? strstr(bytes->head.data, text) : NULL;

@@ -1,5 +1,5 @@
-/* What libsndfile lets pass: it opens a file that is cut short as a shorter one, and stops early in
- * one whose header is unfinished or that is several files joined. */
+/* Checks for damage that libsndfile ignores: it opens a truncated file as a shorter one, and stops
+ * early in one whose header is unfinished or that is several files joined. */
 #ifndef DROVER_CORPUS_AUDIO_CONTAINERS_H
 #define DROVER_CORPUS_AUDIO_CONTAINERS_H
 
@@ -12,10 +12,10 @@ struct diagnosis {
     const char *problem, *note;
 };
 
-/* Before decoding. It mends what it can. A WAV file that `is_embedded` in an archive ends where its
- * header says. */
+/* Call before decoding. Mends the header where it can. A WAV file that `is_embedded` in an archive
+ * ends where its header says. */
 struct diagnosis container_inspect(struct audio_bytes *bytes, bool is_embedded);
-/* Once libsndfile has opened it. */
+/* Call once libsndfile has opened the file. */
 bool container_is_cut_short(const struct audio_bytes *bytes, SNDFILE *file, const SF_INFO *info);
 
 #endif

@@ -11,9 +11,9 @@ enum {
     WINDOW = 1 << 16,
     JUNK_BYTES_MAX = 2048
 };
-/* In samples: LAME's and FFmpeg's own, and that of every decoder. */
+/* Delays in samples: that of LAME and FFmpeg, and that of every decoder. */
 enum { ENCODER_DELAY = 576, DECODER_DELAY = 529 };
-/* Within the tag. */
+/* Offsets within the Xing and LAME tags. */
 enum { TAG_FLAGS = 7, TAG_FRAMES = 8, LAME_DELAY = 21 };
 
 struct scanner {
@@ -41,7 +41,7 @@ static bool is_mpeg_1(const unsigned char *header)
     return (header[1] >> 3 & 3) == 3;
 }
 
-/* 0 unless it is the header of a frame of layer III. */
+/* The frame's size, or 0 unless this is the header of a layer III frame. */
 static int32_t frame_bytes(const unsigned char *header)
 {
     static const int32_t kilobits[2][16] = {
@@ -70,8 +70,8 @@ static int64_t after_id3(struct scanner *s, int64_t offset)
     return offset;
 }
 
-/* Other bytes can look like one header, but not like several that follow one another. -1 if none
- * starts before `end`. */
+/* The offset of the first frame before `end`, or -1. Other bytes can look like one header, but not
+ * like several in a row. */
 static int64_t find_frames(struct scanner *s, int64_t offset, int64_t end)
 {
     enum { IN_A_ROW = 3 };
@@ -85,7 +85,7 @@ static int64_t find_frames(struct scanner *s, int64_t offset, int64_t end)
     return -1;
 }
 
-/* -1 if the last one is not whole. */
+/* Returns -1 if the last frame is truncated. */
 static int64_t count_frames(struct scanner *s, int64_t offset)
 {
     int64_t count = 0;

@@ -107,7 +107,7 @@ int ark_peek(struct ark *ark)
     return next;
 }
 
-/* Takes one space after it, too. */
+/* Reads a word, and the one space after it. */
 static void read_word(struct ark *ark, struct buffer *word)
 {
     buffer_clear(word);

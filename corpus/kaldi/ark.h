@@ -25,9 +25,9 @@ struct ark {
  * It forgets any failure. */
 void ark_open(struct ark *ark, const char *path, int64_t offset);
 void ark_close(struct ark *ark);
-/* Passes a failure on. */
+/* Returns -1, and copies the failure, if there has been one. */
 int ark_check(const struct ark *ark, struct error *err);
-/* The text says what is wrong with the present entry. */
+/* Records a failure. The text says what is wrong with the present entry. */
 void ark_refuse(struct ark *ark, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void ark_fail_truncated(struct ark *ark);
 

@@ -1,6 +1,5 @@
 /* Features from feats.scp, in place of audio. The network takes them as its filterbank. The GMM
- * takes the first of them if they are cepstra, and otherwise the first of their cosine transform.
- */
+ * takes their first columns if they are cepstra, and otherwise those of their DCT. */
 #ifndef DROVER_CORPUS_KALDI_GIVEN_H
 #define DROVER_CORPUS_KALDI_GIVEN_H
 

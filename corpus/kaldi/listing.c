@@ -91,7 +91,7 @@ bool rxfilename_is_command(const char *value)
     return *value && value[strlen(value) - 1] == '|';
 }
 
-/* Returns where it ends, or NULL. */
+/* Returns the text after the range, or NULL if the range is malformed. */
 static const char *parse_range(const char *text, int32_t *first, int32_t *last)
 {
     if (*text == ':')

@@ -27,17 +27,16 @@ void listing_free(struct listing *listing);
 /* NULL if there is none. */
 const struct listing_entry *listing_find(const struct listing *listing, const char *key);
 
-/* Kaldi's paths are relative to the recipe's folder, which is not on record. These are the likely
- * ones. */
+/* The folders in which a relative path is looked for. Kaldi's paths start from the recipe's folder,
+ * which no file records. */
 struct search_path {
     const char *folders[6];
-    size_t count, last; /* the one that served last */
+    size_t count, last; /* `last` is where the last file was found */
 };
 
-/* `given` (may be ""), the current folder, and then the folder of the listing and those above it.
- */
+/* `given` (may be ""), the current folder, and then the listing's folder and its parents. */
 struct search_path search_path_for(const char *listing, const char *given, struct arena *arena);
-/* The first under which the file exists, or else the first. */
+/* The path below the first folder that has the file, or else below the first folder. */
 const char *search_path_resolve(struct search_path *search_path, const char *path,
                                 struct arena *arena);
 

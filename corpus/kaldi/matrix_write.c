@@ -28,7 +28,7 @@ static int compare_floats(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* They must rise strictly, so that no line between them is flat. */
+/* The percentiles must rise strictly, so that no line between them is flat. */
 static void find_percentiles(const struct block *b, size_t column, float *sorted, uint16_t steps[4])
 {
     for (size_t row = 0; row < b->rows; row++)
@@ -64,7 +64,7 @@ static void put_columns(struct buffer *out, const struct block *b)
     free(steps);
 }
 
-/* False if it cannot be compressed. */
+/* Finds the least value and the range. False if the matrix cannot be compressed. */
 static bool measure(struct block *b)
 {
     float most = -INFINITY;

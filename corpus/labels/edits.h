@@ -10,7 +10,7 @@
 enum edit { EDIT_MATCH, EDIT_SUBSTITUTE, EDIT_INSERT, EDIT_DELETE, EDIT_KINDS };
 
 struct edit_costs {
-    /* Of pairing reference i with hypothesis j; `same` is whether they count as a match. */
+    /* The cost of pairing reference i with hypothesis j. Sets `same` if they match. */
     double (*pair)(const void *context, int32_t i, int32_t j, bool *same);
     const void *context;
     double gap; /* of an insertion or a deletion */

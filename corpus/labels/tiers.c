@@ -60,7 +60,7 @@ static void add_time(struct buffer *out, const char *before, long long time)
     add_fixed(out, before, time, 9, true);
 }
 
-/* With `out` NULL it only counts. */
+/* With `out` NULL, the interval is only counted. */
 static void add_interval(struct buffer *out, int32_t *count, long long *from, long long to,
                          const char *label)
 {
@@ -79,8 +79,7 @@ static void add_interval(struct buffer *out, int32_t *count, long long *from, lo
 
 static int32_t add_intervals(struct buffer *out, const struct tier *tier, long long end)
 {
-    /* A gap of less is rounding. A label with no time of its own takes a little from a neighbour.
-     */
+    /* A shorter gap is rounding. A label of no length takes a little time from a neighbour. */
     enum { GAP_NS_MIN = 1000, LABEL_NS_MIN = 10000 };
     long long latest = end; /* that leaves room for the labels still to come */
     for (int32_t i = 0; i < tier->count; i++)

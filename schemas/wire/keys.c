@@ -84,7 +84,7 @@ int keys_read(const char *path, struct key_file *key, struct error *err)
     return good ? 0 : -1;
 }
 
-/* No one else can read the file at any moment. */
+/* Writes a JSON file that no other user can read at any moment. */
 static int write_object(const char *path, const json_t *object, struct error *err)
 {
     struct atomic_file file;
@@ -117,7 +117,7 @@ json_t *keys_allowed(struct error *err)
     return access(path.text, F_OK) == 0 ? read_object(path.text, err) : json_object();
 }
 
-/* The key folder while this process alone may change it. */
+/* The key folder, locked against other processes. */
 struct keyring {
     int lock;
     struct key_file coordinator;

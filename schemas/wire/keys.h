@@ -24,7 +24,7 @@ enum key_role role_from_name(const char *name);
 
 /* A file in the key folder: DROVER_KEYS, or else drover/ in the user's configuration. */
 struct file_path keys_path(const char *name);
-/* The file that a peer uses: `given` (may be NULL), DROVER_KEY, or the owner's. A new string. */
+/* The key file to use: `given` (may be NULL), DROVER_KEY, or the owner's. A new string. */
 char *keys_choose(const char *given, enum key_role role);
 int keys_read(const char *path, struct key_file *key, struct error *err);
 

@@ -13,7 +13,8 @@ enum { LINK_POLL_ITEMS = 2, LINK_FOR_EVER = -1 };
 struct link {
     const char *address;
     const char *key_path; /* NULL for the private socket of a local run */
-    /* If set, this is told why there is no answer, once for each spell of some seconds. */
+    /* If set, this is called with the reason when the coordinator has been silent for some seconds.
+     */
     void (*on_waiting)(const char *trouble);
     char name[WIRE_NAME_BYTES]; /* random, unless set */
 

@@ -4,7 +4,7 @@
  * payload of any bytes may follow, and then the object has their digest as `check`. A peer's
  * routing id is its name, random at each start. Any message may be lost, late or repeated.
  *
- * realm: names one job database. Tokens are unique within it. */
+ * realm: the id of one job database. Tokens are unique within it. */
 #ifndef DROVER_SCHEMAS_WIRE_WIRE_H
 #define DROVER_SCHEMAS_WIRE_WIRE_H
 
@@ -37,8 +37,7 @@ void wire_failure_read(const json_t *failure, struct error *err);
 
 /* Replaces the contents of `frame`. `payload` may be NULL. */
 void wire_encode(json_t *message, const struct buffer *payload, struct buffer *frame);
-/* NULL unless the frame is a whole message. Replaces the contents of `payload`, unless it is NULL.
- */
+/* NULL unless the frame is a whole message. Replaces the contents of `payload`, if given. */
 json_t *wire_decode(const void *frame, size_t bytes, struct buffer *payload);
 
 /* A ZeroMQ socket with the settings that both ends need, or NULL. */

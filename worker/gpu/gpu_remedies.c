@@ -126,8 +126,7 @@ static void try_libraries(struct search *s)
     free(cause);
 }
 
-/* A cache that is known to be bad is not tried at all, since it could hang. A new string, or NULL.
- */
+/* Bypasses a kernel cache that is known to be bad, since it could hang. Returns why, or NULL. */
 static char *avoid_bad_cache(void)
 {
     char *folder = kernel_cache_folder();

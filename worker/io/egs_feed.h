@@ -1,6 +1,6 @@
 /* A training job's egs shards in turn, each read while the one before it is trained on. The host
  * holds two at a time, whatever their number, and a GPU keeps them in the executor's egs cache. The
- * job may use no other artifact, and no transfer_client, until the feed is closed. */
+ * job may use no other artifact, and no transfers, until the feed is closed. */
 #ifndef DROVER_WORKER_IO_EGS_FEED_H
 #define DROVER_WORKER_IO_EGS_FEED_H
 
@@ -23,8 +23,8 @@ struct egs_feed {
     struct error err;
 };
 
-/* These two alternate. The first gives the next shard, for its shape. The second makes it ready to
- * train on, until the next is taken; the cache may then take memory that the trainer has left. */
+/* Call these in turn. egs_feed_take() gives the next shard, for its shape. egs_feed_advance() makes
+ * it ready to train on, and may then give the cache any memory that the trainer has left. */
 int egs_feed_take(struct egs_feed *feed, struct egs *egs);
 int egs_feed_advance(struct egs_feed *feed, struct egs *egs);
 void egs_feed_close(struct egs_feed *feed);

@@ -14,9 +14,9 @@ struct sourced {
 
 /* Whether the utterance is written to the file of the one before it. */
 bool origin_shares_file(const struct origin *origin);
-/* From the utterance's times to those of its recording. */
+/* Shifts a tier from the utterance's times to those of its recording. */
 void origin_move_tier(const struct origin *origin, struct tier *tier);
-/* For a tier that was so moved: sclite wants the recording's id, channel and times. */
+/* Writes a shifted tier with the recording's id and channel, as sclite wants. */
 void origin_write_ctm(const struct origin *origin, const struct tier *tier, struct buffer *out);
 void sourced_write(const struct sourced *sourced, struct buffer *out);
 /* Gives the job's utterances, which point into its input. */

@@ -11,8 +11,7 @@ struct remote_inputs {
     const char *scratch; /* a folder */
     const json_t *roots; /* the paths that the recipe names */
 
-    /* A failure of the transport must not pass for a fault in the file, so it fails the whole job.
-     */
+    /* A network failure must not pass for a bad file, so it fails the whole job. */
     bool failed;
     struct error failure;
 

@@ -52,7 +52,7 @@ static void store_client_trim(struct store_client *client)
     store_clear_partial(client->copies, clock_unix_ms() - PARTIAL_LIFE_MS);
 }
 
-/* A copy is only a saving, so a full disk gives up the copies and not the job. */
+/* Local copies are only a cache, so a full disk drops them and does not fail the job. */
 static void keep_copy(struct store_client *client, const struct buffer *artifact,
                       const struct digest *digest)
 {

@@ -1,6 +1,5 @@
-/* An executor's way to the store: the coordinator's own folder where it is shared, and otherwise
- * the transfer_client, with copies in a folder of bounded size that the host's workers have in
- * common. */
+/* An executor's access to the store: directly where the coordinator's folder is shared, and
+ * otherwise by transfers, with copies in a bounded folder that the host's workers share. */
 #ifndef DROVER_WORKER_TRANSPORT_STORE_CLIENT_H
 #define DROVER_WORKER_TRANSPORT_STORE_CLIENT_H
 
@@ -14,7 +13,7 @@ struct store_client {
     int64_t copies_bytes_max, bytes_since_trim;
 };
 
-/* Appends to `missing` those of the digests that are not to be had. */
+/* Appends to `missing` the digests that the store lacks. */
 int store_client_find_missing(struct store_client *client, json_t *digests, json_t *missing,
                               struct error *err);
 /* As store_read(), store_get() and store_write(), but the last seals the artifact too. */
