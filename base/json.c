@@ -43,12 +43,18 @@ void json_set_real(json_t *object, const char *key, double value)
     json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
 }
 
-void json_set_text(json_t *object, const char *key, const char *text)
+json_t *json_text(const char *text)
 {
     struct buffer repaired = {0};
     text_add_repaired(&repaired, text);
-    json_object_set_new(object, key, json_string(buffer_text(&repaired)));
+    json_t *value = json_string(buffer_text(&repaired));
     buffer_free(&repaired);
+    return value;
+}
+
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, json_text(text));
 }
 
 json_t *json_array_at(json_t *object, const char *key)

@@ -21,7 +21,8 @@ struct digest json_digest(const json_t *value);
 void json_set_int(json_t *object, const char *key, int64_t value);
 /* Stores null for NaN and infinities, which JSON cannot hold. */
 void json_set_real(json_t *object, const char *key, double value);
-/* Bytes that are not UTF-8 are stored as %XX. */
+/* A new string value, or a field, in which bytes that are not UTF-8 become %XX. */
+json_t *json_text(const char *text);
 void json_set_text(json_t *object, const char *key, const char *text);
 
 /* The array under `key`, made if absent. Borrowed. */

@@ -91,6 +91,13 @@ char *mem_printf(const char *format, ...)
     return text;
 }
 
+int compare_doubles(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
 static char *add_block(struct arena *arena, size_t bytes)
 {
     struct arena_block *block = mem_alloc(sizeof *block + bytes, 1);

@@ -13,7 +13,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { WAIT_MS = 20000, ID_DIGITS_MAX = 18 };
 

@@ -1,6 +1,5 @@
 #include "cli/gpu_choice.h"
 
-#include "base/memory.h"
 #include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "worker/gpu/gpu_remedies.h"

@@ -30,9 +30,9 @@ void terminal_print(FILE *stream, const char *format, ...)
     free(text);
 }
 
-struct duration_text duration_text(double seconds)
+struct short_text duration_text(double seconds)
 {
-    struct duration_text out;
+    struct short_text out;
     int whole = (int)MIN(seconds + 0.5, 1e9);
     if (seconds < 59.5)
         snprintf(out.text, sizeof out.text, "%.*f s", seconds < 10 ? 1 : 0, seconds);
@@ -43,9 +43,9 @@ struct duration_text duration_text(double seconds)
     return out;
 }
 
-struct time_text time_text(double seconds)
+struct short_text time_text(double seconds)
 {
-    struct time_text out = {""};
+    struct short_text out = {""};
     struct tm parts;
     if (localtime_r(&(time_t){(time_t)seconds}, &parts))
         strftime(out.text, sizeof out.text, "%F %T", &parts);

@@ -17,19 +17,15 @@ void terminal_tone(FILE *stream, enum tone tone);
 /* Whether it is a terminal that can move its cursor. */
 bool terminal_is_capable(FILE *stream);
 
-struct duration_text {
+struct short_text {
     char text[32];
 };
 
 /* "4.2 s", "3 min 05 s" or "2 h 10 min". */
-struct duration_text duration_text(double seconds);
-
-struct time_text {
-    char text[32];
-};
+struct short_text duration_text(double seconds);
 
 /* Seconds since 1970 as a local date and time. */
-struct time_text time_text(double seconds);
+struct short_text time_text(double seconds);
 /* A line on standard error that starts with the time, for commands that run for long. */
 void terminal_log(const char *news);
 /* One line on standard output, in ASCII. */

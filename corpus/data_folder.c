@@ -289,9 +289,7 @@ static void add_all(struct folder *f)
                              place_of(f, RECORDINGS, &recordings->entries.items[i]), key);
     }
     symbols_free(&ids);
-    if (f->corpus->items.count > 0)
-        qsort(f->corpus->items.items, f->corpus->items.count, sizeof *f->corpus->items.items,
-              compare_items);
+    vector_sort(&f->corpus->items, compare_items);
 }
 
 /* The width that most of an even sample has, so that one odd matrix is the one left out. */

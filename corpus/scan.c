@@ -316,8 +316,7 @@ int corpus_scan(const struct scan_options *options, struct arena *arena,
                     "%s is not a folder; name the folder that holds the recordings", folder);
     struct scan s = {.options = options, .arena = arena, .remarks = remarks};
     int status = find_files(&s, err);
-    if (s.files.count > 0)
-        qsort(s.files.items, s.files.count, sizeof *s.files.items, compare_files);
+    vector_sort(&s.files, compare_files);
     make_entries(&s, listing);
     free(s.files.items);
     symbols_free(&s.with_audio);

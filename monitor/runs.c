@@ -1,7 +1,6 @@
 /* The answers about runs, jobs, workers and failures. Each reads a bounded number of rows, or an
  * index. */
 #include "base/clock.h"
-#include "base/memory.h"
 #include "coordinator/db/overview.h"
 #include "monitor/answers.h"
 #include "schemas/facts.h"

@@ -103,8 +103,7 @@ static void fill(struct utterance_index *index, const char *table, const char *s
                     (struct entry){line, source ? source : "", (int32_t)index->entries.count,
                                    number_in(line, CONFIDENCE), number_in(line, SCORE)});
     }
-    if (index->entries.count > 0)
-        qsort(index->entries.items, index->entries.count, sizeof(struct entry), compare_entries);
+    vector_sort(&index->entries, compare_entries);
     index->place_of_row = mem_alloc(index->entries.count, sizeof *index->place_of_row);
     for (size_t i = 0; i < index->entries.count; i++)
         index->place_of_row[index->entries.items[i].row] = (int32_t)i;

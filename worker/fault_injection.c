@@ -1,39 +1,24 @@
 #include "worker/fault_injection.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
-
-#include "base/memory.h"
-
-static bool parse(char *text, struct fault_injection *injection)
-{
-    const char *fault = strsep(&text, "@");
-    const char *stage = strsep(&text, ":");
-    if (!stage || !*stage || strlen(stage) >= sizeof injection->stage ||
-        !fault_from_name(fault, &injection->fault))
-        return false;
-    snprintf(injection->stage, sizeof injection->stage, "%s", stage);
-    if (!text)
-        return true;
-    char *end = NULL;
-    long iteration = strtol(text, &end, 10);
-    injection->iteration = (int32_t)iteration;
-    return end != text && !*end && iteration >= 0 && iteration < INT32_MAX;
-}
 
 int fault_injection_from_environment(struct fault_injection *injection, struct error *err)
 {
     *injection = (struct fault_injection){.iteration = -1};
     const char *setting = getenv("DROVER_FAULT");
+    char class[32];
     if (!setting || !*setting)
         return 0;
-    char *copy = mem_strdup(setting);
-    bool good = parse(copy, injection);
-    free(copy);
-    if (!good)
+    if (fnmatch("+([a-z-])@+([!:])?(:+([0-9]))", setting, FNM_EXTMATCH) != 0 ||
+        sscanf(setting, "%31[^@]@%31[^:]", class, injection->stage) != 2 ||
+        !fault_from_name(class, &injection->fault))
         return fail(err, FAULT_INPUT,
                     "DROVER_FAULT is '%s'; write CLASS@STAGE[:ITERATION], as in crashed@nnet:1",
                     setting);
+    if (strchr(setting, ':'))
+        injection->iteration = (int32_t)strtol(strchr(setting, ':') + 1, NULL, 10);
     return 0;
 }
 

@@ -71,8 +71,7 @@ stored_list store_list(const char *store)
                                                    info.st_mtim.tv_nsec / 1000000});
     }
     closedir(folder);
-    if (list.count > 0)
-        qsort(list.items, list.count, sizeof *list.items, compare_age);
+    vector_sort(&list, compare_age);
     return list;
 }
 

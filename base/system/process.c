@@ -60,8 +60,7 @@ int process_kill(pid_t child)
     assert(child > 0);
     int status = 0;
     kill(child, SIGKILL);
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     return status;
 }
 
@@ -87,8 +86,7 @@ static int run_with(const char *const *argv, const int streams[3], struct error 
         return fail(err, FAULT_INPUT, "cannot run %s: %s; put it on PATH", argv[0],
                     strerror(cause));
     int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
+    TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     if (status == 0)
         return 0;
     struct buffer complaint = {0};

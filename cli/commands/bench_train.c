@@ -61,13 +61,6 @@ static double step_operations(const struct pass *pass)
     return operations;
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 struct bench_options {
     const char *net; /* NULL for all */
     struct gpu_option gpu;

@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 
-/* In the order of `drover --help`, and then NULL. */
+/* In the order of `drover --help`, then those with no summary, and then NULL. */
 extern const struct command *const COMMANDS[];
 
 /* `drover bench train`, which has a file of its own. */

@@ -1,4 +1,3 @@
-#include "base/memory.h"
 #include "base/system/host.h"
 #include "base/version.h"
 #include "cli/arguments.h"
@@ -9,7 +8,6 @@
 #include "worker/gpu/gpu_remedies.h"
 
 #include <sqlite3.h>
-#include <string.h>
 #include <unistd.h>
 #include <zmq.h>
 

@@ -53,10 +53,8 @@ static void print_overview(FILE *stream)
     fputs("drover trains acoustic models and aligns speech with its transcripts.\n\n"
           "usage: drover COMMAND [ARGUMENTS]\n\n",
           stream);
-    for (size_t i = 0; COMMANDS[i]; i++) {
-        if (COMMANDS[i]->summary)
-            fprintf(stream, "  %-13s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
-    }
+    for (size_t i = 0; COMMANDS[i]->summary; i++)
+        fprintf(stream, "  %-13s%s\n", COMMANDS[i]->name, COMMANDS[i]->summary);
     fputs("\n'drover COMMAND --help' says more, and 'drover --version' gives the version.\n",
           stream);
 }

@@ -27,9 +27,7 @@ static void print_man_page(void)
          "neural\n"
          "acoustic models, and writes time\\-aligned words and phones, on one host or on "
          "many.\n.SH COMMANDS");
-    for (const struct command *const *c = COMMANDS; *c; c++) {
-        if (!(*c)->summary)
-            continue;
+    for (const struct command *const *c = COMMANDS; (*c)->summary; c++) {
         fputs(".SS ", stdout);
         print_roff((*c)->name);
         fputs(": ", stdout);
@@ -64,10 +62,8 @@ static void print_completion(void)
           "    local word=${COMP_WORDS[COMP_CWORD]} words=\n"
           "    if ((COMP_CWORD == 1)); then\n        words='--help --version",
           stdout);
-    for (const struct command *const *c = COMMANDS; *c; c++) {
-        if ((*c)->summary)
-            printf(" %s", (*c)->name);
-    }
+    for (const struct command *const *c = COMMANDS; (*c)->summary; c++)
+        printf(" %s", (*c)->name);
     fputs("'\n    elif [[ ${COMP_WORDS[COMP_CWORD - 1]} == --set ]]; then\n        compopt -o "
           "nospace 2>/dev/null\n        words='",
           stdout);
@@ -75,9 +71,7 @@ static void print_completion(void)
         printf(" %s=", key->name);
     puts("'\n        words=\"${words//NAME/noise} ${words//NAME/silence}\"\n"
          "    elif [[ $word == -* ]]; then\n        case ${COMP_WORDS[1]} in");
-    for (const struct command *const *c = COMMANDS; *c; c++) {
-        if (!(*c)->summary)
-            continue;
+    for (const struct command *const *c = COMMANDS; (*c)->summary; c++) {
         printf("        %s) words='--help", (*c)->name);
         print_options((*c)->help);
         puts("' ;;");

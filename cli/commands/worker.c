@@ -10,7 +10,6 @@
 #include "worker/supervisor.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { CACHE_MEGABYTES = 4096 };
 

@@ -42,13 +42,6 @@ static void close_abandoned(struct database *db, const char *host)
     json_decref(rows);
 }
 
-static void advance(struct standalone_run *standalone)
-{
-    json_t *spent = json_array();
-    run_advance(standalone->run, standalone->db, clock_unix_ms(), spent);
-    json_decref(spent);
-}
-
 int standalone_run_open(struct standalone_run *standalone, const char *path, const json_t *recipe,
                         int32_t slots, struct error *err)
 {
@@ -74,7 +67,7 @@ int standalone_run_open(struct standalone_run *standalone, const char *path, con
         SQL_TIME(clock_unix_ms()));
     standalone->run = run_load(db, id);
     if (standalone->run)
-        advance(standalone);
+        run_advance(standalone->run, standalone->db, clock_unix_ms(), NULL);
     if (database_commit(db, err) == 0)
         return 0;
     standalone_run_close(standalone);
@@ -120,6 +113,6 @@ void standalone_run_end(struct standalone_run *standalone, struct task *task, in
 void standalone_run_finish(struct standalone_run *standalone)
 {
     standalone->run->changed = true;
-    advance(standalone);
+    run_advance(standalone->run, standalone->db, clock_unix_ms(), NULL);
     close_run(standalone->db, standalone->run->id, standalone->worker, "cancelled");
 }

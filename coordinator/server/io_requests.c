@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/files/file.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "coordinator/db/queries.h"
 #include "coordinator/db/store_gc.h"
@@ -10,7 +9,6 @@
 #include "schemas/recipe/recipe.h"
 
 #include <dirent.h>
-#include <string.h>
 #include <unistd.h>
 
 bool io_requests_include_for_user(const json_t *request)

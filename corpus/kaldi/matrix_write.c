@@ -2,7 +2,6 @@
 #include "corpus/kaldi/matrix.h"
 
 #include <math.h>
-#include <string.h>
 
 struct block {
     const float *values;
@@ -16,24 +15,18 @@ static void put_sized(struct buffer *out, int32_t value)
     put_i32(out, value);
 }
 
-static int32_t step_of(const struct block *b, float value, int32_t steps)
+static int32_t step_of(const struct block *b, double value, int32_t steps)
 {
-    return (int32_t)lround(((double)value - b->least) / b->range * steps);
-}
-
-static int compare_floats(const void *left, const void *right)
-{
-    float a = *(const float *)left;
-    float b = *(const float *)right;
-    return (a > b) - (a < b);
+    return (int32_t)lround((value - b->least) / b->range * steps);
 }
 
 /* The percentiles must rise strictly, so that no line between them is flat. */
-static void find_percentiles(const struct block *b, size_t column, float *sorted, uint16_t steps[4])
+static void find_percentiles(const struct block *b, size_t column, double *sorted,
+                             uint16_t steps[4])
 {
     for (size_t row = 0; row < b->rows; row++)
         sorted[row] = b->values[row * b->columns + column];
-    qsort(sorted, b->rows, sizeof *sorted, compare_floats);
+    qsort(sorted, b->rows, sizeof *sorted, compare_doubles);
     const size_t places[] = {0, b->rows / 4, 3 * b->rows / 4, b->rows - 1};
     for (int32_t i = 0; i < 4; i++)
         steps[i] = (uint16_t)CLAMP(step_of(b, sorted[places[i]], UINT16_MAX),
@@ -43,7 +36,7 @@ static void find_percentiles(const struct block *b, size_t column, float *sorted
 static void put_columns(struct buffer *out, const struct block *b)
 {
     uint16_t *steps = mem_alloc(4 * b->columns, sizeof *steps);
-    float *sorted = mem_alloc(b->rows, sizeof *sorted);
+    double *sorted = mem_alloc(b->rows, sizeof *sorted);
     for (size_t column = 0; column < b->columns; column++)
         find_percentiles(b, column, sorted, steps + 4 * column);
     buffer_add(out, steps, 4 * b->columns * sizeof *steps);

@@ -86,13 +86,6 @@ static json_t *index_last_parts(const struct symbols *ids)
     return index;
 }
 
-static int compare_doubles(const void *left, const void *right)
-{
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static void set_rounded(json_t *report, const char *name, double value)
 {
     json_set_real(report, name, round(10 * value) / 10);
@@ -119,14 +112,6 @@ static void summarise(json_t *report, double *errors, size_t count, double edges
     }
 }
 
-static void add_id(json_t *list, const char *id)
-{
-    struct buffer valid = {0};
-    text_add_repaired(&valid, id);
-    json_array_append_new(list, json_string(buffer_text(&valid)));
-    buffer_free(&valid);
-}
-
 json_t *boundaries_compare(const struct timed_labels *reference,
                            const struct timed_labels *hypothesis, enum tier_kind kind)
 {
@@ -147,7 +132,7 @@ json_t *boundaries_compare(const struct timed_labels *reference,
         edges += 2 * (int64_t)reference->utterances.items[i].intervals.count;
         found += other >= 0;
         if (other < 0) {
-            add_id(missing, reference->ids.names[i]);
+            json_array_append_new(missing, json_text(reference->ids.names[i]));
             continue;
         }
         is_matched[other] = true;
@@ -156,7 +141,7 @@ json_t *boundaries_compare(const struct timed_labels *reference,
     }
     for (int32_t i = 0; i < hypothesis->ids.count; i++) {
         if (!is_matched[i])
-            add_id(extra, hypothesis->ids.names[i]);
+            json_array_append_new(extra, json_text(hypothesis->ids.names[i]));
     }
     json_t *report = json_pack("{s:i,s:I,s:I}", "utterances", reference->ids.count, "found",
                                (json_int_t)found, "edges", (json_int_t)edges);

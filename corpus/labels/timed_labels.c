@@ -144,11 +144,7 @@ int timed_labels_read(const char *path, enum tier_kind kind, struct timed_labels
         status = read_folder(path, kind, labels, err);
     else if (is_textgrid(path) || (strcasestr(name, "phon") != NULL) == (kind == TIER_PHONES))
         status = read_file(path, name, kind, labels, err);
-    for (size_t i = 0; i < labels->utterances.count; i++) {
-        struct labelled_utterance *u = &labels->utterances.items[i];
-        if (u->intervals.count > 0)
-            qsort(u->intervals.items, u->intervals.count, sizeof(struct interval),
-                  interval_compare);
-    }
+    for (size_t i = 0; i < labels->utterances.count; i++)
+        vector_sort(&labels->utterances.items[i].intervals, interval_compare);
     return status;
 }

@@ -13,14 +13,7 @@
 #define SECONDS_ALWAYS_TAKEN 60.0
 enum { COPIES_MAX = 8, BAD_CLIPS_NAMED = 10 };
 
-struct clip {
-    const char *id;
-    struct origin origin;
-    double seconds;
-    int32_t rate;
-};
-
-typedef VECTOR(struct clip) clip_list;
+typedef VECTOR(struct corpus_item) clip_list;
 
 static void leave_out(struct validated_inputs *s, const char *problem)
 {
@@ -39,7 +32,8 @@ static int list_clips(struct validated_inputs *s, const char *name, const char *
     corpus_scan(&(struct scan_options){folder, "", false}, &s->arena, &listing, remarks, &problem);
     for (size_t i = 0; i < listing.count; i++) {
         const struct corpus_entry *entry = &listing.entries[i];
-        struct clip clip = {entry->id, corpus_item_new("", "").origin, 0, 0};
+        struct corpus_item clip = corpus_item_new("", "");
+        clip.id = entry->id;
         struct audio_header header;
         clip.origin.audio.path = entry->audio_path;
         if (*entry->note)
@@ -77,7 +71,7 @@ static double choose_clips(struct validated_inputs *s, clip_list *clips, struct 
     struct error problem;
     size_t kept = 0;
     for (size_t i = 0; i < clips->count; i++) {
-        const struct clip *clip = &clips->items[i];
+        const struct corpus_item *clip = &clips->items[i];
         if (i % MAX(stride, 1U) != 0)
             remarks_add(remarks, REMARK_UNUSED_CLIP, clip->id, &s->arena);
         else if (audio_read(&clip->origin.audio, clip->rate, &audio, &problem))
@@ -109,7 +103,7 @@ static void add_clips(struct validated_inputs *s, int32_t symbol, clip_list *cli
     struct rng rng = rng_stream(0, (uint64_t)symbol);
     for (long copy = 0; copy < copies; copy++) {
         for (size_t i = 0; i < clips->count; i++) {
-            const struct clip *clip = &clips->items[i];
+            const struct corpus_item *clip = &clips->items[i];
             const char *speaker = draw_speaker(s, &rng);
             vector_push(&s->origins, clip->origin);
             vector_push(&s->utterances,
