@@ -123,12 +123,8 @@ static void write_align_lexicon(struct lang *lang)
 static int write_fst(struct lang *lang, const char *name, const struct arc_list *arcs,
                      bool by_input)
 {
-    struct transducer *t = transducer_from_arcs(arcs, lang->err);
     struct buffer bytes = {0};
-    if (t && by_input)
-        transducer_sort_by_input(t);
-    int status = t ? transducer_write(t, &bytes, lang->err) : -1;
-    transducer_free(t);
+    int status = arcs_write_openfst(arcs, by_input, &bytes, lang->err);
     folder_write(lang->files, name, &bytes);
     return status;
 }

@@ -103,8 +103,8 @@ static void expand_arc(struct expansion *x, const struct arc *arc, int32_t pendi
     add_arc(b, state_of(x, arc->to, pending, left), unit, arc->output, arc->cost);
 }
 
-void decoding_graph_from_lg(struct decoding_graph *graph, const struct arc_list *lg,
-                            const struct hmm *hmm)
+static void expand_lg(struct decoding_graph *graph, const struct arc_list *lg,
+                      const struct hmm *hmm)
 {
     struct expansion x = {.builder = {.graph = graph, .hmm = hmm}, .lg = lg};
     struct builder *b = &x.builder;
@@ -141,20 +141,11 @@ int decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *l
                            const struct hmm *hmm, struct error *err)
 {
     struct arena scratch = {0};
-    struct arc_list arcs = l_arcs(lexicon, optionals, L_DISAMBIGUATED, &scratch);
-    struct transducer *l = transducer_from_arcs(&arcs, err);
-    struct transducer *g = l ? transducer_from_arcs(grammar, err) : NULL;
-    struct transducer *composed = g ? transducer_compose(l, g, err) : NULL;
-    transducer_free(l);
-    transducer_free(g);
-    struct transducer *lg = composed ? transducer_determinize(composed, err) : NULL;
-    transducer_free(composed);
-    int status = lg ? 0 : -1;
-    if (status == 0) {
-        arcs = transducer_arcs(lg, &scratch);
-        transducer_free(lg);
-        decoding_graph_from_lg(graph, &arcs, hmm);
-    }
+    struct arc_list l = l_arcs(lexicon, optionals, L_DISAMBIGUATED, &scratch);
+    struct arc_list lg;
+    int status = compose_and_determinize(&l, grammar, &scratch, &lg, err);
+    if (status == 0)
+        expand_lg(graph, &lg, hmm);
     arena_free(&scratch);
     return status;
 }

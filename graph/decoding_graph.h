@@ -46,10 +46,8 @@ struct decoding_graph {
 
 void decoding_graph_free(struct decoding_graph *graph);
 
-/* HCLG, from L composed with G. Disambiguation symbols become epsilon. */
-void decoding_graph_from_lg(struct decoding_graph *graph, const struct arc_list *lg,
-                            const struct hmm *hmm);
-/* The same from the parts. The lexicon has the HMM's phones, and the grammar its words. */
+/* HCLG. The lexicon has the HMM's phones, and the grammar its words. Disambiguation symbols become
+ * epsilon. */
 int decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *lexicon,
                            const struct optionals *optionals, const struct arc_list *grammar,
                            const struct hmm *hmm, struct error *err);

@@ -29,16 +29,16 @@ static double add_choices(arc_vector *arcs, const struct transcript_span *span, 
     return left;
 }
 
-static struct transducer *transcript_fst(const struct transcript_span *span, struct arena *arena,
-                                         struct error *err)
+static struct arc_list transcript_fst(const struct transcript_span *span, struct arena *arena)
 {
     arc_vector arcs = {0};
     int32_t states = span->end - span->first + 1;
     float *final_costs = arena_new(arena, float, states);
     for (int32_t i = 0; i < states; i++)
         final_costs[i] = 0 - (float)log(add_choices(&arcs, span, span->first + i));
-    struct transducer *words =
-        transducer_from_arcs(&(struct arc_list){states, arcs.count, arcs.items, final_costs}, err);
+    struct arc_list words = {states, arcs.count,
+                             arena_copy(arena, arcs.items, arcs.count, sizeof *arcs.items),
+                             final_costs};
     free(arcs.items);
     return words;
 }
@@ -99,15 +99,11 @@ int phone_graph_build(const struct transducer *l, const struct transcript_span *
                       struct arena *arena, struct phone_graph *graph, struct error *err)
 {
     struct arena scratch = {0};
-    struct transducer *words = transcript_fst(span, &scratch, err);
-    struct transducer *phones = words ? transducer_compose_without_epsilons(l, words, err) : NULL;
-    int status = phones ? 0 : -1;
-    if (status == 0) {
-        struct arc_list arcs = transducer_arcs(phones, &scratch);
-        *graph = nodes_from_arcs(&arcs, &scratch, arena);
-    }
-    transducer_free(words);
-    transducer_free(phones);
+    struct arc_list words = transcript_fst(span, &scratch);
+    struct arc_list phones;
+    int status = compose_without_epsilons(l, &words, &scratch, &phones, err);
+    if (status == 0)
+        *graph = nodes_from_arcs(&phones, &scratch, arena);
     arena_free(&scratch);
     return status;
 }

@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 
+#include <math.h>
+
 void arcs_write(const struct arc_list *list, struct buffer *out)
 {
     put_i32(out, list->state_count);
@@ -22,7 +24,9 @@ struct arc_list arcs_read(struct reader *in)
     for (size_t i = 0; i < list.arc_count && !in->failed; i++) {
         const struct arc *arc = &list.arcs[i];
         reader_require(in, is_index(arc->from, states) && is_index(arc->to, states) &&
-                               arc->input >= 0 && arc->output >= 0);
+                               arc->input >= 0 && arc->output >= 0 && arc->cost > -INFINITY);
     }
+    for (size_t i = 0; i < states && !in->failed; i++)
+        reader_require(in, list.final_costs[i] > -INFINITY);
     return list;
 }

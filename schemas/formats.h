@@ -17,7 +17,7 @@ enum format_trait {
     X(FORMAT_RECORDINGS, "recordings", 1, PER_SHARD | SKIPS_SYNC)                                  \
     X(FORMAT_TRANSCRIPTS, "transcripts", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                   \
     X(FORMAT_VOCABULARY, "vocabulary", 1, OF_MODEL)                                                \
-    X(FORMAT_LANG, "lang", 1, 0)                                                                   \
+    X(FORMAT_LANG, "lang", 2, 0)                                                                   \
     X(FORMAT_GRAPHS, "graphs", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                             \
     X(FORMAT_FEATURES, "features", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
     X(FORMAT_SPEAKER_SUMS, "sums", 1, PER_SHARD | SKIPS_SYNC)                                      \
@@ -35,7 +35,7 @@ enum format_trait {
     X(FORMAT_CONTEXTS, "contexts", 1, PER_SHARD)                                                   \
     X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \
     X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \
-    X(FORMAT_HCLG, "hclg", 1, READ_AGAIN)                                                          \
+    X(FORMAT_HCLG, "hclg", 2, READ_AGAIN)                                                          \
     X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
     X(FORMAT_OUTLINE, "outline", 1, 0)                                                             \

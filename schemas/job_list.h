@@ -47,7 +47,7 @@ KIND(JOB_RESERVE, run_reserve, "reserve", 2,
      .optional = F(RECORDINGS) | F(TRANSCRIPTS), .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 
 /* Graphs and features. */
-KIND(JOB_LANG, run_lang, "lang", 1, .params = {optional_params},
+KIND(JOB_LANG, run_lang, "lang", 2, .params = {optional_params},
      .required = F(VOCABULARY), .outputs = F(LANG))
 PARAMS(graphs, FIELD(bool, trains) FIELD(double, skip) FIELD(double, filler))
 KIND(JOB_GRAPHS, run_graphs, "graphs", 2, .params = {graphs_params},
@@ -145,7 +145,7 @@ KIND(JOB_NNET_EXPORT, run_nnet_export, "nnet-export", 1, .params = {output_param
 
 /* Decoding. */
 PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
-KIND(JOB_HCLG, run_hclg, "hclg", 1, .params = {hclg_params, optional_params},
+KIND(JOB_HCLG, run_hclg, "hclg", 2, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
 KIND(JOB_DECODE, run_decode, "decode", 1, .params = {decode_params, scorer_params},

@@ -1,34 +1,59 @@
 #include <fst/arcsort.h>
 #include <fst/compose.h>
 #include <fst/rmepsilon.h>
-#include <fst/vector-fst.h>
 
-#include <memory>
 #include <sstream>
 #include <stdexcept>
 
-#include "graph/fst/shim.h"
+#include "graph/fst/determinize.h"
+// Last, since its macro fail() is also a method of streams.
+#include "graph/fst/transducer.h"
 
-using shim::guarded;
-using shim::make;
+// OpenFst 1.8 renamed its flags, and its headers carry no version number.
+#if __has_include(<fst/types.h>)
+#define ERRORS_ARE_FATAL FLAGS_fst_error_fatal
+#else
+#define ERRORS_ARE_FATAL FST_FLAGS_fst_error_fatal
+#endif
 
-transducer *transducer_from_arcs(const arc_list *arcs, error *err)
+struct transducer {
+    fst::StdVectorFst fst;
+};
+
+// By default OpenFst exits on an error. With that off, it marks the result and carries on.
+template <typename Operation>
+static int guarded(const char *action, error *err, Operation operation)
 {
-    return make("building a transducer", err, [&](fst::StdVectorFst &out) {
-        for (int32_t state = 0; state < arcs->state_count; state++)
-            out.SetFinal(out.AddState(), arcs->final_costs[state]);
-        out.SetStart(0);
-        for (size_t i = 0; i < arcs->arc_count; i++) {
-            const arc &a = arcs->arcs[i];
-            out.AddArc(a.from, fst::StdArc(a.input, a.output, a.cost, a.to));
-        }
-        fst::ArcSort(&out, fst::OLabelCompare<fst::StdArc>());
-    });
+    ERRORS_ARE_FATAL = false;
+    try {
+        operation();
+        return 0;
+    } catch (const std::bad_alloc &) {
+        error_set(err, FAULT_OUT_OF_MEMORY, "OpenFst ran out of memory while %s", action);
+    } catch (const std::exception &cause) {
+        error_set(err, FAULT_CRASHED, "OpenFst failed while %s: %s", action, cause.what());
+    }
+    return -1;
 }
 
-arc_list transducer_arcs(const transducer *t, arena *arena)
+static fst::StdVectorFst from_arcs(const arc_list *arcs)
 {
-    const fst::StdVectorFst &f = t->fst;
+    fst::StdVectorFst out;
+    for (int32_t state = 0; state < arcs->state_count; state++)
+        out.SetFinal(out.AddState(), arcs->final_costs[state]);
+    out.SetStart(0);
+    for (size_t i = 0; i < arcs->arc_count; i++) {
+        const arc &a = arcs->arcs[i];
+        out.AddArc(a.from, fst::StdArc(a.input, a.output, a.cost, a.to));
+    }
+    fst::ArcSort(&out, fst::OLabelCompare<fst::StdArc>());
+    return out;
+}
+
+static arc_list to_arcs(const fst::StdVectorFst &f, arena *arena)
+{
+    if (f.Properties(fst::kError, false) != 0 || f.Start() == fst::kNoStateId)
+        throw std::runtime_error("the result has no path, or is not valid");
     size_t arc_count = 0;
     for (int32_t state = 0; state < f.NumStates(); state++)
         arc_count += f.NumArcs(state);
@@ -49,9 +74,11 @@ arc_list transducer_arcs(const transducer *t, arena *arena)
     return out;
 }
 
-void transducer_sort_by_input(transducer *t)
+transducer *transducer_from_arcs(const arc_list *arcs, error *err)
 {
-    fst::ArcSort(&t->fst, fst::ILabelCompare<fst::StdArc>());
+    transducer *made = nullptr;
+    guarded("building a transducer", err, [&] { made = new transducer{from_arcs(arcs)}; });
+    return made;
 }
 
 void transducer_free(transducer *t)
@@ -59,93 +86,49 @@ void transducer_free(transducer *t)
     delete t;
 }
 
-static void compose(const transducer *left, const transducer *right, fst::StdVectorFst &out)
+static fst::StdVectorFst compose(const fst::StdVectorFst &left, const arc_list *right_arcs)
 {
-    fst::StdVectorFst sorted_left = left->fst;
-    fst::StdVectorFst sorted_right = right->fst;
-    if (sorted_left.Properties(fst::kOLabelSorted, true) == 0)
-        fst::ArcSort(&sorted_left, fst::OLabelCompare<fst::StdArc>());
-    if (sorted_right.Properties(fst::kILabelSorted, true) == 0)
-        fst::ArcSort(&sorted_right, fst::ILabelCompare<fst::StdArc>());
-    out = fst::ComposeFst<fst::StdArc>(sorted_left, sorted_right, fst::CacheOptions(true, 0));
-}
-
-transducer *transducer_compose(const transducer *left, const transducer *right, error *err)
-{
-    return make("composing", err, [&](fst::StdVectorFst &out) {
-        compose(left, right, out);
-        fst::Connect(&out);
-    });
+    fst::StdVectorFst right = from_arcs(right_arcs);
+    if (right.Properties(fst::kILabelSorted, true) == 0)
+        fst::ArcSort(&right, fst::ILabelCompare<fst::StdArc>());
+    return fst::StdVectorFst(fst::ComposeFst<fst::StdArc>(left, right, fst::CacheOptions(true, 0)));
 }
 
 // Chains of epsilons are short, so a plain queue does; the default one first analyses the graph.
-transducer *transducer_compose_without_epsilons(const transducer *left, const transducer *right,
-                                                error *err)
+int compose_without_epsilons(const transducer *left, const arc_list *right, arena *arena,
+                             arc_list *out, error *err)
 {
-    return make("composing", err, [&](fst::StdVectorFst &out) {
-        compose(left, right, out);
+    return guarded("composing", err, [&] {
+        fst::StdVectorFst f = compose(left->fst, right);
         using queue_type = fst::FifoQueue<fst::StdArc::StateId>;
         queue_type queue;
         std::vector<fst::TropicalWeight> distances;
-        fst::RmEpsilon(&out, &distances, fst::RmEpsilonOptions<fst::StdArc, queue_type>(&queue));
+        fst::RmEpsilon(&f, &distances, fst::RmEpsilonOptions<fst::StdArc, queue_type>(&queue));
+        *out = to_arcs(f, arena);
     });
 }
 
-int transducer_write(const transducer *t, buffer *out, error *err)
+int compose_and_determinize(const arc_list *left, const arc_list *right, arena *arena,
+                            arc_list *out, error *err)
 {
-    bool good = guarded("writing a transducer", err, [&]() -> const fst::StdVectorFst & {
+    return guarded("composing and determinizing", err, [&] {
+        fst::StdVectorFst f = compose(from_arcs(left), right);
+        fst::Connect(&f);
+        f = determinize(f);
+        *out = to_arcs(f, arena);
+    });
+}
+
+int arcs_write_openfst(const arc_list *arcs, bool sorts_by_input, buffer *out, error *err)
+{
+    return guarded("writing a transducer", err, [&] {
+        fst::StdVectorFst f = from_arcs(arcs);
+        if (sorts_by_input)
+            fst::ArcSort(&f, fst::ILabelCompare<fst::StdArc>());
         std::ostringstream stream;
-        if (!t->fst.Write(stream, fst::FstWriteOptions("transducer")))
+        if (!f.Write(stream, fst::FstWriteOptions("transducer")))
             throw std::runtime_error("it cannot be serialised");
         const std::string bytes = stream.str();
         buffer_add(out, bytes.data(), bytes.size());
-        return t->fst;
-    });
-    return good ? 0 : -1;
-}
-
-// OpenFst's reader reserves memory for whatever counts it meets, so they are walked first. A state
-// is its final weight, its number of arcs and those arcs.
-static bool counts_fit(std::istream &stream, size_t size)
-{
-    fst::FstHeader header;
-    if (!header.Read(stream, "transducer") || header.GetFlags() != 0)
-        return false;
-    for (int64_t state = 0; state < header.NumStates(); state++) {
-        uint64_t arcs = 0;
-        if (!fst::ReadType(stream.ignore(sizeof(float)), &arcs) ||
-            arcs > size / sizeof(fst::StdArc))
-            return false;
-        stream.ignore(static_cast<std::streamsize>(arcs * sizeof(fst::StdArc)));
-    }
-    return header.NumStates() > 0;
-}
-
-// OpenFst's reader checks none of this, and its algorithms index by state without a bound.
-static bool is_well_formed(const fst::StdVectorFst &f)
-{
-    auto is_state = [&](int32_t state) { return is_index(state, f.NumStates()); };
-    for (int32_t state = 0; state < f.NumStates(); state++) {
-        if (!f.Final(state).Member())
-            return false;
-        for (fst::ArcIterator<fst::StdVectorFst> it(f, state); !it.Done(); it.Next()) {
-            const fst::StdArc &a = it.Value();
-            if (!is_state(a.nextstate) || a.ilabel < 0 || a.olabel < 0 || !a.weight.Member())
-                return false;
-        }
-    }
-    return is_state(f.Start());
-}
-
-transducer *transducer_read(const char *bytes, size_t size, error *err)
-{
-    return make("reading a transducer", err, [&](fst::StdVectorFst &out) {
-        std::istringstream stream(std::string(bytes, size));
-        std::unique_ptr<fst::StdVectorFst> read;
-        if (counts_fit(stream, size))
-            read.reset(fst::StdVectorFst::Read(stream.seekg(0), fst::FstReadOptions("transducer")));
-        if (!read || !is_well_formed(*read))
-            throw std::runtime_error("it is malformed");
-        out = *read;
     });
 }

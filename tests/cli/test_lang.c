@@ -1,21 +1,47 @@
 /* The lang folder. */
 #include "base/files/file.h"
-#include "graph/fst/transducer.h"
+#include "lexicon/arcs.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
 
 static const char LEXICON[] = "to t u\ntwo t u\nA 0.5 a\nA(2) u\n<s> sil\n";
 
+static float get_float(struct reader *in)
+{
+    return (union {
+               int32_t bits;
+               float value;
+           }){get_i32(in)}
+        .value;
+}
+
+/* OpenFst's binary form: a header, and each state's final cost, number of arcs and arcs. */
 static struct arc_list read_fst(const char *path)
 {
+    static const char TYPES[] = "\xd6\xfd\xb2\x7e\6\0\0\0vector\10\0\0\0standard";
     struct buffer bytes = {0};
     assert_ok(file_read(path, 1 << 20, &bytes, &test_error));
-    struct transducer *t = transducer_read(bytes.data, bytes.size, &test_error);
-    require(t);
-    struct arc_list arcs = transducer_arcs(t, &test_arena);
-    transducer_free(t);
+    assert_memory_equal(bytes.data, TYPES, sizeof TYPES - 1);
+    struct reader in = reader_of(&bytes);
+    in.position = sizeof TYPES - 1 + 16; /* the version, flags and properties */
+    assert_int_equal(get_i64(&in), 0);   /* the start */
+    struct arc_list list = {(int32_t)get_i64(&in), 0,
+                            arena_new(&test_arena, struct arc, bytes.size),
+                            arena_new(&test_arena, float, bytes.size)};
+    get_i64(&in);
+    for (int32_t from = 0; from < list.state_count; from++) {
+        list.final_costs[from] = get_float(&in);
+        for (int64_t left = get_i64(&in); left > 0; left--) {
+            struct arc *arc = &list.arcs[list.arc_count++];
+            *arc = (struct arc){.from = from, .input = get_i32(&in)};
+            arc->output = get_i32(&in);
+            arc->cost = get_float(&in);
+            arc->to = get_i32(&in);
+        }
+    }
+    require(!in.failed && in.position == bytes.size);
     buffer_free(&bytes);
-    return arcs;
+    return list;
 }
 
 /* The cost of the only path that reads these phones, which end in 0, if there is one. */

@@ -115,17 +115,11 @@ static void enumerate(struct problem *p)
     walk_gap(p, (struct point){0, 0, -1, NULL, 1});
 }
 
-static struct transducer *make_l(const struct problem *p, unsigned flags)
-{
-    struct arc_list arcs = l_arcs(&p->language.lexicon, &p->language.optionals, flags, &test_arena);
-    struct transducer *l = transducer_from_arcs(&arcs, &test_error);
-    require(l);
-    return l;
-}
-
 static struct phone_graph build_graph(const struct problem *p)
 {
-    struct transducer *l = make_l(p, 0);
+    struct arc_list arcs = l_arcs(&p->language.lexicon, &p->language.optionals, 0, &test_arena);
+    struct transducer *l = transducer_from_arcs(&arcs, &test_error);
+    require(l);
     struct phone_graph graph;
     assert_ok(phone_graph_build(l, &p->span, &test_arena, &graph, &test_error));
     transducer_free(l);
@@ -217,18 +211,10 @@ static void the_decoder_matches_brute_force(void **state)
             arcs[i] = (struct arc){i, i + 1, p.tokens[i].word + 1, p.tokens[i].word + 1, 0};
             final_costs[i] = INFINITY;
         }
-        struct transducer *parts[4] = {
-            make_l(&p, L_DISAMBIGUATED),
-            transducer_from_arcs(&(struct arc_list){p.transcript.count + 1,
-                                                    (size_t)p.transcript.count, arcs, final_costs},
-                                 &test_error)};
-        require(parts[1] && (parts[2] = transducer_compose(parts[0], parts[1], &test_error)) &&
-                (parts[3] = transducer_determinize(parts[2], &test_error)));
-        struct arc_list lg = transducer_arcs(parts[3], &test_arena);
-        decoding_graph_from_lg(&hclg, &lg, &p.language.hmm);
+        struct arc_list g = {p.transcript.count + 1, (size_t)p.transcript.count, arcs, final_costs};
+        assert_ok(decoding_graph_compile(&hclg, &p.language.lexicon, &p.language.optionals, &g,
+                                         &p.language.hmm, &test_error));
         check_decoding(&p, &hclg, false);
-        for (size_t i = 0; i < COUNT_OF(parts); i++)
-            transducer_free(parts[i]);
         language_free(&p.language);
     }
 }

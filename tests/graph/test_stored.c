@@ -1,61 +1,8 @@
 /* The stored forms of graphs: each is read back, and refused if an index in it is out of range. */
 #include "graph/decoding_graph.h"
-#include "graph/fst/transducer.h"
 #include "tests/support/testing.h"
 
 static const struct arc GOOD_ARC = {0, 1, 3, 4, 0.5F};
-
-/* Two states with one arc. */
-static struct buffer written_transducer(struct arc arc, float final_cost)
-{
-    float final_costs[] = {INFINITY, final_cost};
-    struct transducer *t =
-        transducer_from_arcs(&(struct arc_list){2, 1, &arc, final_costs}, &test_error);
-    require(t);
-    struct buffer bytes = {0};
-    assert_ok(transducer_write(t, &bytes, &test_error));
-    transducer_free(t);
-    return bytes;
-}
-
-/* Frees the bytes. */
-static void assert_refused(struct buffer bytes)
-{
-    test_error = (struct error){0};
-    assert_null(transducer_read(bytes.data, bytes.size, &test_error));
-    assert_contains(test_error.message, "reading a transducer: it is malformed");
-    buffer_free(&bytes);
-}
-
-static void a_transducer_is_read_back(void **state)
-{
-    struct buffer bytes = written_transducer(GOOD_ARC, 2);
-    struct transducer *read = transducer_read(bytes.data, bytes.size, &test_error);
-    buffer_free(&bytes);
-    require(read);
-    struct arc_list list = transducer_arcs(read, &test_arena);
-    transducer_free(read);
-    assert_int_equal(list.state_count, 2);
-    require(list.arc_count == 1);
-    assert_memory_equal(list.arcs, &GOOD_ARC, sizeof GOOD_ARC);
-    assert_near(list.final_costs[1], 2, 0);
-}
-
-static void a_malformed_transducer_is_refused(void **state)
-{
-    static const struct arc bad_arcs[] = {
-        {0, 2, 3, 4, 0}, {0, -1, 3, 4, 0}, {0, 1, -3, 4, 0}, {0, 1, 3, -4, 0}, {0, 1, 3, 4, NAN}};
-    for (size_t i = 0; i < COUNT_OF(bad_arcs); i++)
-        assert_refused(written_transducer(bad_arcs[i], 0));
-    assert_refused(written_transducer(GOOD_ARC, NAN));
-    struct buffer cut = written_transducer(GOOD_ARC, 0);
-    cut.size--;
-    assert_refused(cut);
-    /* The last field is the last state's number of arcs, which becomes 2 to the 48. */
-    struct buffer inflated = written_transducer(GOOD_ARC, 0);
-    inflated.data[inflated.size - 2] = 1;
-    assert_refused(inflated);
-}
 
 static bool arc_is_accepted(struct arc arc)
 {
@@ -70,7 +17,8 @@ static bool arc_is_accepted(struct arc arc)
 static void an_arc_list_is_checked(void **state)
 {
     static const struct arc bad_arcs[] = {{2, 1, 3, 4, 0},  {-1, 1, 3, 4, 0}, {0, 2, 3, 4, 0},
-                                          {0, -1, 3, 4, 0}, {0, 1, -3, 4, 0}, {0, 1, 3, -4, 0}};
+                                          {0, -1, 3, 4, 0}, {0, 1, -3, 4, 0}, {0, 1, 3, -4, 0},
+                                          {0, 1, 3, 4, NAN}};
     assert_true(arc_is_accepted(GOOD_ARC));
     for (size_t i = 0; i < COUNT_OF(bad_arcs); i++)
         assert_false(arc_is_accepted(bad_arcs[i]));
@@ -130,9 +78,7 @@ static void a_decoding_graph_is_checked(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_transducer_is_read_back),
-                                       cmocka_unit_test(a_malformed_transducer_is_refused),
-                                       cmocka_unit_test(an_arc_list_is_checked),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(an_arc_list_is_checked),
                                        cmocka_unit_test(a_decoding_graph_is_checked)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

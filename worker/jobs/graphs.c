@@ -5,9 +5,8 @@
 
 static struct transducer *read_l(struct job *job, struct reader *in)
 {
-    size_t size = (size_t)get_i64(in);
-    const char *bytes = get_array(in, size, 1);
-    return job_check(job, FORMAT_LANG, in) ? NULL : transducer_read(bytes, size, job->err);
+    struct arc_list arcs = arcs_read(in);
+    return job_check(job, FORMAT_LANG, in) ? NULL : transducer_from_arcs(&arcs, job->err);
 }
 
 int run_graphs(struct job *job)

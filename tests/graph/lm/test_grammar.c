@@ -121,16 +121,10 @@ static struct arc_list draw_bigrams(struct problem *p, struct rng *rng)
 
 static struct arc_list determinized(const struct arc_list *l, const struct arc_list *g)
 {
-    struct transducer *parts[4] = {transducer_from_arcs(l, &test_error),
-                                   transducer_from_arcs(g, &test_error)};
+    struct arc_list lg;
     alarm(60); /* what cannot be determinized is worked on for ever */
-    require(parts[0] && parts[1] &&
-            (parts[2] = transducer_compose(parts[0], parts[1], &test_error)) &&
-            (parts[3] = transducer_determinize(parts[2], &test_error)));
+    assert_ok(compose_and_determinize(l, g, &test_arena, &lg, &test_error));
     alarm(0);
-    struct arc_list lg = transducer_arcs(parts[3], &test_arena);
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        transducer_free(parts[i]);
     for (size_t i = 0; i < lg.arc_count; i++) {
         for (size_t j = i + 1; j < lg.arc_count && lg.arcs[j].from == lg.arcs[i].from; j++)
             require(lg.arcs[j].input != lg.arcs[i].input);
