@@ -42,9 +42,9 @@ static double silence_after(const struct variant_counts *variant, double overall
     return CLAMP(share, SILENCE_MIN, 1 - SILENCE_MIN);
 }
 
-static struct pausing pausing_of(const struct variant_counts *t, double overall)
+static struct silence_probs silence_probs_of(const struct variant_counts *t, double overall)
 {
-    return (struct pausing){
+    return (struct silence_probs){
         (float)silence_after(t, overall),
         (float)((t->before.paused + FACTOR_PRIOR) / (t->expected + FACTOR_PRIOR)),
         (float)((t->before.all - t->before.paused + FACTOR_PRIOR) /
@@ -66,7 +66,7 @@ static void set_probabilities(struct lexicon *lexicon, const struct variant_coun
     free(most);
 }
 
-struct overall_pausing estimates_make(struct lexicon *lexicon, const struct pair_counts *counts)
+struct overall_silence estimates_make(struct lexicon *lexicon, const struct pair_counts *counts)
 {
     /* The edge of an utterance is variant 0. */
     struct variant_counts *variants =
@@ -87,9 +87,9 @@ struct overall_pausing estimates_make(struct lexicon *lexicon, const struct pair
             counts->counts.items[i].all * silence_after(&variants[keys[i] >> 32], overall);
 
     for (size_t i = 0; i < lexicon->pronunciations.count; i++)
-        lexicon->pronunciations.items[i].pausing = pausing_of(&variants[i + 1], overall);
+        lexicon->pronunciations.items[i].silence = silence_probs_of(&variants[i + 1], overall);
     set_probabilities(lexicon, variants + 1);
-    struct overall_pausing result = {overall, pausing_of(&variants[0], overall)};
+    struct overall_silence result = {overall, silence_probs_of(&variants[0], overall)};
     free(variants);
     return result;
 }
@@ -105,7 +105,7 @@ static bool sound_alike(const struct lexicon *a, const struct pronunciation *x,
     return alike;
 }
 
-void estimates_spread(struct lexicon *dictionary, const struct lexicon *vocabulary, double silence)
+void estimates_apply(struct lexicon *dictionary, const struct lexicon *vocabulary, double silence)
 {
     struct arena scratch = {0};
     struct buffer key = {0};
@@ -119,24 +119,24 @@ void estimates_spread(struct lexicon *dictionary, const struct lexicon *vocabula
             buffer_add_text(&key, ANY_CASE_SUFFIX);
             word = symbols_find(&vocabulary->words, buffer_text(&key));
         }
-        if (entry->pausing.after == 0 && silence > 0)
-            entry->pausing = (struct pausing){(float)silence, 1, 1};
+        if (entry->silence.after == 0 && silence > 0)
+            entry->silence = (struct silence_probs){(float)silence, 1, 1};
         for (int32_t at = word < 0 ? -1 : variants.first[word]; at >= 0; at = variants.next[at]) {
             const struct pronunciation *met = &vocabulary->pronunciations.items[at];
             if (!sound_alike(dictionary, entry, vocabulary, met))
                 continue;
             entry->probability = met->probability;
-            entry->pausing = met->pausing;
+            entry->silence = met->silence;
         }
     }
     buffer_free(&key);
     arena_free(&scratch);
 }
 
-void estimates_write_silprob(const struct overall_pausing *overall, struct buffer *out)
+void estimates_write_silprob(const struct overall_silence *overall, struct buffer *out)
 {
     buffer_printf(out, "<s> %.3f\n</s>_s %.3f\n</s>_n %.3f\noverall %.3f\n", overall->edge.after,
-                  overall->edge.before_paused, overall->edge.before_unpaused, overall->silence);
+                  overall->edge.before_silence, overall->edge.before_nonsilence, overall->silence);
 }
 
 void lexicon_write_text(const struct lexicon *lexicon, enum lexicon_columns columns,
@@ -147,8 +147,8 @@ void lexicon_write_text(const struct lexicon *lexicon, enum lexicon_columns colu
         buffer_printf(out, "%s\t%.5f", lexicon->words.names[entry->word],
                       MAX(entry->probability, 1e-5));
         if (columns == COLUMNS_WITH_SILENCE)
-            buffer_printf(out, "\t%.3f\t%.3f\t%.3f", entry->pausing.after,
-                          entry->pausing.before_paused, entry->pausing.before_unpaused);
+            buffer_printf(out, "\t%.3f\t%.3f\t%.3f", entry->silence.after,
+                          entry->silence.before_silence, entry->silence.before_nonsilence);
         for (int32_t at = 0; at < entry->length; at++)
             buffer_printf(out, "%c%s", at ? ' ' : '\t',
                           lexicon->phones.names[lexicon_phones(lexicon, entry)[at]]);

@@ -23,20 +23,20 @@ void pair_counts_add(struct pair_counts *counts, int32_t before, int32_t after, 
 void pair_counts_free(struct pair_counts *counts);
 
 /* The silence probabilities that belong to no word. */
-struct overall_pausing {
+struct overall_silence {
     double silence;
-    struct pausing edge; /* `after` the start of an utterance, and `before` its end */
+    struct silence_probs edge; /* `after` the start of an utterance, and `before` its end */
 };
 
 /* Replaces the figures of every pronunciation. */
-struct overall_pausing estimates_make(struct lexicon *lexicon, const struct pair_counts *counts);
+struct overall_silence estimates_make(struct lexicon *lexicon, const struct pair_counts *counts);
 
 /* Carries estimates from a vocabulary over to its dictionary. A word that was not met keeps its
  * probabilities, and takes `silence` unless it has figures of its own. */
-void estimates_spread(struct lexicon *dictionary, const struct lexicon *vocabulary, double silence);
+void estimates_apply(struct lexicon *dictionary, const struct lexicon *vocabulary, double silence);
 
 /* As Kaldi's silprob.txt. */
-void estimates_write_silprob(const struct overall_pausing *overall, struct buffer *out);
+void estimates_write_silprob(const struct overall_silence *overall, struct buffer *out);
 
 enum lexicon_columns { COLUMNS_PROBABILITY, COLUMNS_WITH_SILENCE };
 

@@ -115,8 +115,8 @@ static void add_gaps(struct builder *b, int32_t disambig)
 
 static void add_word(struct builder *b, const struct pronunciation *entry, int32_t disambig)
 {
-    const struct pausing *pausing = &entry->pausing;
-    bool own_gap = pausing->after > 0 && b->optionals->symbols[SYMBOL_SILENCE].probability > 0;
+    const struct silence_probs *silence = &entry->silence;
+    bool own_gap = silence->after > 0 && b->optionals->symbols[SYMBOL_SILENCE].probability > 0;
     double probability = MAX(entry->probability, 1e-10);
     int32_t length = entry->length + (disambig > 0);
     int32_t from = STATE_WORDS;
@@ -128,14 +128,14 @@ static void add_word(struct builder *b, const struct pronunciation *entry, int32
             add_arc(b, from, to, label, 0, 1);
         else
             add_arc(b, from, to, label, entry->word + 1,
-                    probability * (own_gap ? pausing->before_unpaused : 1));
+                    probability * (own_gap ? silence->before_nonsilence : 1));
         if (i == 0 && b->paused_state != STATE_WORDS)
             add_arc(b, b->paused_state, to, label, entry->word + 1,
-                    probability * (own_gap ? pausing->before_paused : 1));
+                    probability * (own_gap ? silence->before_silence : 1));
         from = to;
     }
     if (own_gap)
-        add_choices(b, from, -1, pausing->after);
+        add_choices(b, from, -1, silence->after);
 }
 
 struct arc_list l_arcs(const struct lexicon *lexicon, const struct optionals *optionals,
@@ -151,7 +151,7 @@ struct arc_list l_arcs(const struct lexicon *lexicon, const struct optionals *op
                         .entered = arena_new(&scratch, int32_t, optionals->count),
                         .disambigs = arena_new(&scratch, int32_t, count)};
     for (size_t i = 0; i < count && b.paused_state == STATE_WORDS; i++) {
-        if (lexicon->pronunciations.items[i].pausing.after > 0)
+        if (lexicon->pronunciations.items[i].silence.after > 0)
             b.paused_state = b.state_count++;
     }
     add_gaps(&b, flags & L_DISAMBIGUATED ? assign_disambig(&b, &scratch) + 1 : 0);

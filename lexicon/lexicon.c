@@ -35,8 +35,8 @@ void lexicon_start(struct lexicon *lexicon, const struct symbols *phones,
     lexicon->first_speech_phone = first_speech_phone;
 }
 
-const char *lexicon_adopt(struct lexicon *lexicon, int32_t word, const struct lexicon *other,
-                          const struct pronunciation *entry)
+const char *lexicon_copy_entry(struct lexicon *lexicon, int32_t word, const struct lexicon *other,
+                               const struct pronunciation *entry)
 {
     const int32_t *phones = lexicon_phones(other, entry);
     for (int32_t i = 0; i < entry->length; i++) {
@@ -51,14 +51,14 @@ const char *lexicon_adopt(struct lexicon *lexicon, int32_t word, const struct le
     return NULL;
 }
 
-const char *lexicon_adopt_all(struct lexicon *lexicon, const struct lexicon *other)
+const char *lexicon_copy_words(struct lexicon *lexicon, const struct lexicon *other)
 {
     for (int32_t i = 0; i < other->words.count; i++)
         symbols_add(&lexicon->words, other->words.names[i]);
     const char *lacking = "";
     for (size_t i = 0; i < other->pronunciations.count; i++) {
         const struct pronunciation *entry = &other->pronunciations.items[i];
-        const char *phone = lexicon_adopt(lexicon, entry->word, other, entry);
+        const char *phone = lexicon_copy_entry(lexicon, entry->word, other, entry);
         lacking = phone ? phone : lacking;
     }
     return lacking;
@@ -89,9 +89,9 @@ void lexicon_write(const struct lexicon *lexicon, struct buffer *out)
         const struct pronunciation *entry = &lexicon->pronunciations.items[i];
         put_i32(out, entry->word);
         put_f64(out, entry->probability);
-        put_f64(out, entry->pausing.after);
-        put_f64(out, entry->pausing.before_paused);
-        put_f64(out, entry->pausing.before_unpaused);
+        put_f64(out, entry->silence.after);
+        put_f64(out, entry->silence.before_silence);
+        put_f64(out, entry->silence.before_nonsilence);
         put_i32(out, entry->length);
         buffer_add(out, lexicon->phone_ids.items + entry->first,
                    (size_t)entry->length * sizeof(int32_t));
@@ -107,9 +107,9 @@ void lexicon_read(struct lexicon *lexicon, struct reader *in)
         struct pronunciation entry = {.first = (int32_t)lexicon->phone_ids.count};
         entry.word = get_bounded(in, 0, lexicon->words.count - 1);
         entry.probability = (float)get_f64(in);
-        entry.pausing.after = (float)get_f64(in);
-        entry.pausing.before_paused = (float)get_f64(in);
-        entry.pausing.before_unpaused = (float)get_f64(in);
+        entry.silence.after = (float)get_f64(in);
+        entry.silence.before_silence = (float)get_f64(in);
+        entry.silence.before_nonsilence = (float)get_f64(in);
         entry.length = get_count(in);
         reader_require(in, entry.length > 0);
         for (int32_t i = 0; i < entry.length; i++)

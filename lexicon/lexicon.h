@@ -15,18 +15,18 @@
 enum { PHONE_SILENCE, PHONE_NOISE, PHONE_UNKNOWN, PHONES_BUILT_IN };
 
 /* One pronunciation's silence probabilities, after Chen and others (Interspeech 2015). */
-struct pausing {
+struct silence_probs {
     float
         after; /* the probability that silence follows; 0 leaves it to the recipe, and the rest 1 */
-    float before_paused,
-        before_unpaused; /* factors for the word after a gap that is, or is not, filled */
+    float before_silence,
+        before_nonsilence; /* factors for the word after a gap that is, or is not, filled */
 };
 
 struct pronunciation {
     int32_t word;
     int32_t first, length; /* in the lexicon's `phone_ids` */
     float probability;
-    struct pausing pausing;
+    struct silence_probs silence;
     int32_t line; /* in the file; 0 for a built-in word */
 };
 
@@ -56,11 +56,11 @@ void lexicon_start(struct lexicon *lexicon, const struct symbols *phones,
 
 /* Adds another lexicon's pronunciation, matching phones by name. If this lexicon lacks one, nothing
  * is added and its name is returned; otherwise NULL. */
-const char *lexicon_adopt(struct lexicon *lexicon, int32_t word, const struct lexicon *other,
-                          const struct pronunciation *entry);
+const char *lexicon_copy_entry(struct lexicon *lexicon, int32_t word, const struct lexicon *other,
+                               const struct pronunciation *entry);
 /* The same for all of `other`, into a lexicon with no words. Returns the last phone that was
  * lacking, or "". */
-const char *lexicon_adopt_all(struct lexicon *lexicon, const struct lexicon *other);
+const char *lexicon_copy_words(struct lexicon *lexicon, const struct lexicon *other);
 
 /* Each word's pronunciations, in their order: first [words] and next [pronunciations], ended by -1.
  */

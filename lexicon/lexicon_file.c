@@ -84,9 +84,9 @@ static const char *parse_numbers(const struct dictionary_line *line, size_t coun
     entry->probability = (float)(n[0] > 1e-30 ? n[0] : ROUNDED_AWAY);
     if (count < NUMBERS_WITH_PAUSES)
         return NULL;
-    entry->pausing = (struct pausing){(float)CLAMP(n[1], ROUNDED_AWAY, 1 - ROUNDED_AWAY),
-                                      (float)CLAMP(n[2], ROUNDED_AWAY, 1e6),
-                                      (float)CLAMP(n[3], ROUNDED_AWAY, 1e6)};
+    entry->silence = (struct silence_probs){(float)CLAMP(n[1], ROUNDED_AWAY, 1 - ROUNDED_AWAY),
+                                            (float)CLAMP(n[2], ROUNDED_AWAY, 1e6),
+                                            (float)CLAMP(n[3], ROUNDED_AWAY, 1e6)};
     return n[1] >= 0 && n[1] <= 1 && n[2] >= 0 && n[3] >= 0
                ? NULL
                : "has a silence probability outside 0 to 1, or a factor below 0; correct it";

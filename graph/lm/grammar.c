@@ -33,7 +33,7 @@ int grammar_from_arpa(struct grammar *grammar, const char *path, struct vocabula
         lexicon_start(lexicon, &used->phones, used->first_speech_phone);
         for (size_t i = 0; i < list.words.count; i++) {
             for (int32_t at = variants.first[list.words.items[i]]; at >= 0; at = variants.next[at])
-                lexicon_adopt(lexicon, (int32_t)i, used, &used->pronunciations.items[at]);
+                lexicon_copy_entry(lexicon, (int32_t)i, used, &used->pronunciations.items[at]);
         }
     }
     words->context = NULL;

@@ -54,10 +54,10 @@ static void word_figures_follow_the_paper(void **state)
     assert_near(entries[0].probability, 1, 0);
     assert_near(entries[1].probability, 3.0 / 9, 1e-6);
     assert_near(entries[3].probability, 0.4, 1e-6);
-    assert_near(entries[0].pausing.after, after[0], 1e-6);
-    assert_near(entries[1].pausing.after, after[1], 1e-6);
-    assert_near(entries[2].pausing.before_paused, (8 + 2) / (expected + 2), 1e-6);
-    assert_near(entries[2].pausing.before_unpaused, (2 + 2) / (10 - expected + 2), 1e-6);
+    assert_near(entries[0].silence.after, after[0], 1e-6);
+    assert_near(entries[1].silence.after, after[1], 1e-6);
+    assert_near(entries[2].silence.before_silence, (8 + 2) / (expected + 2), 1e-6);
+    assert_near(entries[2].silence.before_nonsilence, (2 + 2) / (10 - expected + 2), 1e-6);
     pair_counts_free(&counts);
     lexicon_free(&lexicon);
 }

@@ -21,9 +21,9 @@ static void add_words(struct lexicon *lexicon, int32_t words, int32_t length_max
             if (variant == 0 && rng_below(rng, 3) == 0)
                 phones[rng_below(rng, entry.length)] = rng_below(rng, FIRST_SPEECH_PHONE);
             if (pausing && rng_below(rng, 2)) {
-                entry.pausing.after = (float)(0.1 + 0.8 * rng_uniform(rng));
-                entry.pausing.before_paused = (float)(0.5 + rng_uniform(rng));
-                entry.pausing.before_unpaused = (float)(0.5 + rng_uniform(rng));
+                entry.silence.after = (float)(0.1 + 0.8 * rng_uniform(rng));
+                entry.silence.before_silence = (float)(0.5 + rng_uniform(rng));
+                entry.silence.before_nonsilence = (float)(0.5 + rng_uniform(rng));
             }
             lexicon_add(lexicon, word, phones, &entry);
         }
@@ -136,19 +136,19 @@ double language_gap_probability(const struct language *language, const struct pr
         left -= i == last ? 0 : language->symbols[i].probability;
     double usual = symbol < 0 ? left : symbol == last ? 0 : language->symbols[symbol].probability;
     double silence = language->symbols[SYMBOL_SILENCE].probability;
-    if (last >= 0 || !before || before->pausing.after == 0 || silence == 0)
+    if (last >= 0 || !before || before->silence.after == 0 || silence == 0)
         return usual;
-    return symbol == SYMBOL_SILENCE ? before->pausing.after
-                                    : usual * (1 - before->pausing.after) / (1 - silence);
+    return symbol == SYMBOL_SILENCE ? before->silence.after
+                                    : usual * (1 - before->silence.after) / (1 - silence);
 }
 
 double language_word_probability(const struct language *language, const struct pronunciation *entry,
                                  bool paused)
 {
-    if (entry->pausing.after == 0 || language->symbols[SYMBOL_SILENCE].probability == 0)
+    if (entry->silence.after == 0 || language->symbols[SYMBOL_SILENCE].probability == 0)
         return entry->probability;
     return entry->probability *
-           (paused ? entry->pausing.before_paused : entry->pausing.before_unpaused);
+           (paused ? entry->silence.before_silence : entry->silence.before_nonsilence);
 }
 
 static int frames_to_exit(const struct topology *topology, int state, unsigned visited)

@@ -84,8 +84,8 @@ static int write_dictionary(struct census *c, struct lexicon *dictionary)
     /* With nothing aligned, there is nothing to estimate from. */
     if (c->counts.pairs.counts.count == 0)
         return 0;
-    struct overall_pausing overall = estimates_make(&c->vocabulary, &c->counts.pairs);
-    estimates_spread(dictionary, &c->vocabulary, overall.silence);
+    struct overall_silence overall = estimates_make(&c->vocabulary, &c->counts.pairs);
+    estimates_apply(dictionary, &c->vocabulary, overall.silence);
     struct buffer text = {0};
     lexicon_write_text(dictionary, COLUMNS_PROBABILITY, &text);
     if (job_write_file(c->job, "estimated/lexiconp.txt", &text))

@@ -73,7 +73,7 @@ static int load_parts(struct job *job, struct parts *parts)
     parts->g = arcs_read(&in);
     parts->optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena);
     lexicon_start(&parts->lexicon, &parts->model.hmm.phones, parts->model.hmm.first_speech_phone);
-    const char *lacking = in.failed ? "" : lexicon_adopt_all(&parts->lexicon, &listed);
+    const char *lacking = in.failed ? "" : lexicon_copy_words(&parts->lexicon, &listed);
     facts_state(job->facts, pronunciations_dropped,
                 (int32_t)(listed.pronunciations.count - parts->lexicon.pronunciations.count));
     facts_state(job->facts, lacking_phone, lacking);
@@ -92,7 +92,7 @@ static int take_estimates(struct job *job, struct parts *parts)
     struct lexicon estimated = {0};
     int status = job_vocabulary(job, &estimated);
     if (status == 0)
-        estimates_spread(&parts->lexicon, &estimated, 0);
+        estimates_apply(&parts->lexicon, &estimated, 0);
     lexicon_free(&estimated);
     return status;
 }

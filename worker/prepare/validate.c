@@ -183,8 +183,8 @@ static int adopt_words(struct validated_inputs *s, const json_t *recipe, struct 
     for (size_t i = 0; i < used->pronunciations.count; i++) {
         const struct pronunciation *entry = &used->pronunciations.items[i];
         const char *word = used->words.names[entry->word];
-        const char *lacking =
-            lexicon_adopt(&s->vocabulary, symbols_add(&s->vocabulary.words, word), used, entry);
+        const char *lacking = lexicon_copy_entry(
+            &s->vocabulary, symbols_add(&s->vocabulary.words, word), used, entry);
         if (lacking)
             return fail(err, FAULT_INPUT,
                         "%s:%d: '%s' has the phone '%s', which %s does not know; use the model's "
