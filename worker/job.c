@@ -1,13 +1,16 @@
 #include "worker/job.h"
 
 #include "base/progress.h"
-#include "worker/jobs/jobs.h"
 #include "worker/transport/remote_inputs.h"
 #include "worker/warm.h"
 
 #include <string.h>
 
 enum { CACHE_BYTES = 256 << 20 };
+
+/* Defined in worker/jobs/. */
+#define KIND(constant, function, ...) int function(struct job *job);
+#include "schemas/job_list.h"
 
 static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
 #define KIND(constant, function, ...) [constant] = (function),
@@ -21,9 +24,8 @@ size_t job_input_count(const struct job *job, enum format format)
 
 int job_input_digest(struct job *job, enum format format, size_t index, struct digest *digest)
 {
-    if (!digest_parse(json_string_value(json_array_get(
-                          json_object_get(job->spec.inputs, format_name(format)), index)),
-                      digest))
+    const json_t *list = json_object_get(job->spec.inputs, format_name(format));
+    if (!digest_parse(json_string_value(json_array_get(list, index)), digest))
         return fail(job->err, FAULT_INPUT, "the job was given no %s", format_name(format));
     return 0;
 }
@@ -53,6 +55,16 @@ int job_check(struct job *job, enum format format, const struct reader *in)
         return fail(job->err, FAULT_CRASHED, "an intact '%s' artifact does not fit its job",
                     format_name(format));
     return 0;
+}
+
+bool job_next_input(struct job *job, struct input_cursor *in)
+{
+    in->failed = job_check(job, in->format, &in->reader);
+    job_release_inputs(job);
+    if (in->failed || in->next == job_input_count(job, in->format))
+        return false;
+    in->failed = job_open(job, in->format, in->next++, &in->reader);
+    return !in->failed;
 }
 
 void job_release_inputs(struct job *job)
@@ -140,24 +152,18 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
 {
     json_t *result = json_pack("{s:{},s:{},s:{},s:{}}", "outputs", "facts", "metrics", "left_out");
     struct error err = {0};
-    struct job job = {.setbacks = json_get_int(lease, "setbacks"),
-                      .shortages = json_get_int(lease, "shortages"),
-                      .gpu_failures = json_get_int(lease, "gpu_failures"),
-                      .gpu = tools->gpu,
-                      .backend = tools->backend,
-                      .facts = json_object_get(result, "facts"),
-                      .metrics = json_object_get(result, "metrics"),
-                      .left_out = json_object_get(result, "left_out"),
-                      .err = &err,
-                      .roots = json_object_get(lease, "roots"),
-                      .outputs = json_object_get(result, "outputs"),
-                      .missing = json_array(),
-                      .stall_seconds = json_get_real(lease, "stall_seconds"),
-                      .cache = tools->cache,
-                      .warm = tools->warm,
-                      .messenger = tools->messenger,
-                      .transfer_client = tools->transfer_client,
-                      .scratch = tools->scratch};
+    struct job job = *tools;
+    job.setbacks = json_get_int(lease, "setbacks");
+    job.shortages = json_get_int(lease, "shortages");
+    job.gpu_failures = json_get_int(lease, "gpu_failures");
+    job.roots = json_object_get(lease, "roots");
+    job.stall_seconds = json_get_real(lease, "stall_seconds");
+    job.outputs = json_object_get(result, "outputs");
+    job.facts = json_object_get(result, "facts");
+    job.metrics = json_object_get(result, "metrics");
+    job.left_out = json_object_get(result, "left_out");
+    job.missing = json_array();
+    job.err = &err;
     review_egs_cache(&job, json_object_get(lease, "egs_set"));
     int status = run(&job, lease);
     json_t *outcome = status == 0 ? json_pack("{s:O}", "result", result) : job_failure(&err);

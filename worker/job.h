@@ -45,6 +45,15 @@ int job_input_digest(struct job *job, enum format format, size_t index, struct d
 int job_note_missing(struct job *job, const struct digest *digest);
 /* The reader is good until job_release_inputs() or the end of the job. */
 int job_open(struct job *job, enum format format, size_t index, struct reader *in);
+/* Opens each input of a format in turn, after checking and releasing the one before. A failure ends
+ * the loop early, and leaves `failed` set. */
+struct input_cursor {
+    enum format format;
+    size_t next;
+    struct reader reader;
+    bool failed;
+};
+bool job_next_input(struct job *job, struct input_cursor *in);
 /* Fails if the reader has. */
 int job_check(struct job *job, enum format format, const struct reader *in);
 /* Lets go of all that was opened, for jobs that go through many large inputs. */

@@ -1,13 +1,13 @@
 #include "schemas/recipe/recipe.h"
 
+#include "base/files/file.h"
+#include "base/files/text_file.h"
+#include "schemas/recipe/recipe_keys.h"
+
 #include <assert.h>
 #include <math.h>
 #include <string.h>
 #include <yaml.h>
-
-#include "base/files/file.h"
-#include "base/files/text_file.h"
-#include "schemas/recipe/recipe_keys.h"
 
 enum { RECIPE_BYTES_MAX = 1 << 20, DEPTH_MAX = 16, ALIASES_MAX = 256 };
 
@@ -150,15 +150,15 @@ static const char *describe(struct source *s, const struct recipe_key *key)
     }
 }
 
-static int set_scalar(struct source *s, const struct recipe_key *key, const char *text,
-                      const yaml_node_t *node)
+static int set_scalar(struct source *s, const struct recipe_key *key, const char *name,
+                      const char *text, const yaml_node_t *node)
 {
     json_t *value = text ? parse_scalar(s, key, text) : NULL;
     if (!value)
-        return reject(s, node, "%s is %s; make it %s", key->name,
+        return reject(s, node, "%s is %s; make it %s", name,
                       text ? arena_printf(&s->arena, "'%.80s'", text) : "a list or a section",
                       describe(s, key));
-    json_object_set_new(s->recipe, key->name, value);
+    json_object_set_new(s->recipe, name, value);
     return 0;
 }
 
@@ -274,14 +274,6 @@ static bool is_list_of_text(const struct recipe_key *key)
     return key->type == KEY_WORDS || key->type == KEY_NAMES;
 }
 
-/* The key under the name that the user gave it. */
-static struct recipe_key key_named(const struct recipe_key *key, const char *name)
-{
-    struct recipe_key named = *key;
-    named.name = name;
-    return named;
-}
-
 static int reject_unknown(struct source *s, const char *name, const yaml_node_t *node)
 {
     const char *shown = arena_printf(&s->arena, "%.80s", name);
@@ -303,12 +295,11 @@ static int read_node(struct source *s, const char *name, const yaml_node_t *name
         return reject(s, name_node, "%s cannot be set in a file; give --allow-commands", name);
     if (key) {
         json_object_set_new(s->seen, name, json_true());
-        struct recipe_key named = key_named(key, name);
         if (node->type == YAML_SEQUENCE_NODE && key->type == KEY_LAYERS)
             return read_layers(s, key, node);
         if (node->type == YAML_SEQUENCE_NODE && is_list_of_text(key))
             return read_words(s, key, node);
-        return set_scalar(s, &named, scalar_of(node), name_node);
+        return set_scalar(s, key, name, scalar_of(node), name_node);
     }
     if (name_node != node && !recipe_key_is_section(name))
         return reject_unknown(s, name, name_node);
@@ -421,8 +412,7 @@ int recipe_set(json_t *recipe, const char *name, const char *value, const char *
     if (is_list || (!key && recipe_key_is_section(name))) {
         status = read_yaml(&s, name, value);
     } else if (key && text_is_valid(name)) {
-        struct recipe_key named = key_named(key, name);
-        status = set_scalar(&s, &named, value, NULL);
+        status = set_scalar(&s, key, name, value, NULL);
     } else {
         status = reject_unknown(&s, name, NULL);
     }

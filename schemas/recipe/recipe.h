@@ -19,7 +19,7 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err);
 /* Whether a key matches a pattern (of fnmatch(), extended) and has another value than its default.
  */
 bool recipe_sets(const json_t *recipe, const char *key, const char *pattern);
-/* Those that mean nothing where the features are given. */
+/* The keys that mean nothing where the features are given. */
 #define RECIPE_AUDIO_KEYS "@(input.channel|features.!(cepstra))"
 /* Why a key's value can have no effect beside the recipe's other keys, with a remedy. NULL if it
  * can, or is the default. */
@@ -38,8 +38,6 @@ int recipe_check_paths(const json_t *recipe, const char *place, struct error *er
 double recipe_number(const json_t *recipe, const char *name, double automatic);
 /* A new object of the keys in a section, without its name. */
 json_t *recipe_section(const json_t *recipe, const char *section);
-/* Whether such an object has every numeric key of its section, as a number within the range. */
-bool recipe_section_is_in_range(const json_t *values, const char *section);
 
 /* Sets keys from a JSON object of the form in which recipes are held, checking each. */
 int recipe_set_all(json_t *recipe, const json_t *values, const char *place, struct error *err);

@@ -1,14 +1,12 @@
 /* adapt: estimates a shard's fMLLR maps afresh, from its graphs. */
 #include "acoustic/fmllr.h"
 #include "worker/jobs/jobs.h"
-#include "worker/warm.h"
 
 int run_adapt(struct job *job)
 {
     const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed = !model || shard_load(job, 0, &model->hmm, &shard) ||
-                  fmllr_estimate(model, &shard, job->backend, &job->arena, job->err) ||
-                  shard_put(job, FORMAT_ADAPTATION, &shard);
-    return failed ? -1 : 0;
+    return !model || shard_load(job, 0, &model->hmm, &shard) ||
+           fmllr_estimate(model, &shard, job->backend, &job->arena, job->err) ||
+           shard_put(job, FORMAT_ADAPTATION, &shard);
 }

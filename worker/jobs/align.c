@@ -14,10 +14,8 @@ int run_align(struct job *job)
                                     .kept_pass = &job->warm->pass};
     const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed =
-        !model || shard_load(job, 0, &model->hmm, &shard) ||
-        (params->adapts && fmllr_estimate(model, &shard, job->backend, &job->arena, job->err)) ||
-        align_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
-        shard_put(job, FORMAT_ALIGNMENTS, &shard);
-    return failed ? -1 : 0;
+    return !model || shard_load(job, 0, &model->hmm, &shard) ||
+           (params->adapts && fmllr_estimate(model, &shard, job->backend, &job->arena, job->err)) ||
+           align_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
+           shard_put(job, FORMAT_ALIGNMENTS, &shard);
 }

@@ -5,7 +5,6 @@
 #include "worker/jobs/archives.h"
 #include "worker/jobs/sorted_table.h"
 #include "worker/jobs/tables.h"
-#include "worker/warm.h"
 
 static const struct {
     const char *name;
@@ -27,20 +26,18 @@ static size_t table_count(const struct job *job)
     return archives_are_wanted(job) ? TABLE_COUNT : TABLE_MFCC;
 }
 
-static int append_shard(struct job *job, size_t index, struct sorted_table *tables,
-                        struct buffer *utt2spk)
+static int append_shards(struct job *job, struct sorted_table *tables, struct buffer *utt2spk)
 {
-    struct reader in;
-    if (job_open(job, FORMAT_TABLES, index, &in))
-        return -1;
-    for (size_t i = 0; i < table_count(job); i++) {
-        const char *text = get_string(&in);
-        sorted_table_add(&tables[i], text);
-        if (i == TABLE_SPEAKERS)
-            buffer_add_text(utt2spk, text);
+    struct input_cursor in = {.format = FORMAT_TABLES};
+    while (job_next_input(job, &in)) {
+        for (size_t i = 0; i < table_count(job); i++) {
+            const char *text = get_string(&in.reader);
+            sorted_table_add(&tables[i], text);
+            if (i == TABLE_SPEAKERS)
+                buffer_add_text(utt2spk, text);
+        }
     }
-    job_release_inputs(job);
-    return job_check(job, FORMAT_TABLES, &in);
+    return in.failed ? -1 : 0;
 }
 
 static int write_tables(struct job *job)
@@ -53,9 +50,8 @@ static int write_tables(struct job *job)
     if (status == 0) {
         sorted_table_add(&tables[TABLE_UTTERANCES], UTTERANCES_HEADER);
         sorted_table_add(&tables[TABLE_FLAGS], FLAGS_HEADER);
+        status = append_shards(job, tables, &utt2spk);
     }
-    for (size_t i = 0; i < job_input_count(job, FORMAT_TABLES) && status == 0; i++)
-        status = append_shard(job, i, tables, &utt2spk);
     for (size_t i = 0; i < table_count(job); i++)
         status = sorted_table_close(&tables[i], job, status);
     if (status == 0 && archives_are_wanted(job))
@@ -86,9 +82,7 @@ static int remove_outdated(struct job *job)
 int run_export(struct job *job)
 {
     const struct model *model = warm_model(job);
-    bool has_model = job_params(job, export)->writes_model;
-    return !model || write_tables(job) || (has_model && write_model(job, *model)) ||
-                   remove_outdated(job)
-               ? -1
-               : 0;
+    return !model || write_tables(job) ||
+           (job_params(job, export)->writes_model && write_model(job, *model)) ||
+           remove_outdated(job);
 }

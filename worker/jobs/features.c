@@ -123,17 +123,11 @@ int run_features(struct job *job)
 int run_normalise(struct job *job)
 {
     struct speaker_sums sums = {0};
-    int status = 0;
-    for (size_t i = 0; i < job_input_count(job, FORMAT_SPEAKER_SUMS) && status == 0; i++) {
-        struct reader in;
-        status = job_open(job, FORMAT_SPEAKER_SUMS, i, &in);
-        if (status == 0) {
-            speaker_sums_add_stored(&sums, &in);
-            status = job_check(job, FORMAT_SPEAKER_SUMS, &in);
-        }
-        job_release_inputs(job);
-    }
-    if (status == 0) {
+    struct input_cursor in = {.format = FORMAT_SPEAKER_SUMS};
+    while (job_next_input(job, &in))
+        speaker_sums_add_stored(&sums, &in.reader);
+    int status = -1;
+    if (!in.failed) {
         struct buffer out = job_begin_output(FORMAT_SPEAKERS);
         speakers_write_transforms(&sums, &out);
         status = job_put(job, FORMAT_SPEAKERS, &out);

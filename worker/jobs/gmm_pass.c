@@ -21,26 +21,15 @@ int run_gmm_accumulate(struct job *job)
     return status;
 }
 
-static int sum_statistics(struct job *job, struct gmm_pass *pass)
-{
-    for (size_t i = 0; i < job_input_count(job, FORMAT_STATISTICS); i++) {
-        struct reader in;
-        if (job_open(job, FORMAT_STATISTICS, i, &in))
-            return -1;
-        gmm_pass_add_stored(pass, &in);
-        if (job_check(job, FORMAT_STATISTICS, &in))
-            return -1;
-        job_release_inputs(job);
-    }
-    return 0;
-}
-
 static int update(struct job *job, struct model *model)
 {
     const struct update_params *params = job_params(job, update);
     struct gmm_pass pass = gmm_pass_start(model, params->mllt);
-    int status = sum_statistics(job, &pass);
-    if (status == 0) {
+    struct input_cursor in = {.format = FORMAT_STATISTICS};
+    while (job_next_input(job, &in))
+        gmm_pass_add_stored(&pass, &in.reader);
+    int status = -1;
+    if (!in.failed) {
         gmm_pass_update(&pass, model, params->gaussians, (uint64_t)params->seed);
         model->is_adapted = params->adapted;
         facts_state(job->facts, adapted, params->adapted);

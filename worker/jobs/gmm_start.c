@@ -39,15 +39,10 @@ int run_gmm_start(struct job *job)
     struct model model = {.features = feature_options_from(job_params(job, front_end)->features)};
     size_t count = flat_start_length(model.features.cepstra);
     double *sums = arena_new(&job->arena, double, count);
-    for (size_t i = 0; i < job_input_count(job, FORMAT_SEEDS); i++) {
-        struct reader in;
-        if (job_open(job, FORMAT_SEEDS, i, &in))
-            return -1;
-        get_and_add(&in, sums, count);
-        if (job_check(job, FORMAT_SEEDS, &in))
-            return -1;
-    }
-    int status = start_hmm(job, &model.hmm);
+    struct input_cursor in = {.format = FORMAT_SEEDS};
+    while (job_next_input(job, &in))
+        get_and_add(&in.reader, sums, count);
+    int status = in.failed ? -1 : start_hmm(job, &model.hmm);
     if (status == 0) {
         flat_start_model(&model, sums);
         status = model_put(job, &model);

@@ -1,4 +1,4 @@
-/* One function for each kind of job in schemas/job_list.h, and what several of them share. */
+/* One function for each kind of job, and what several of them share. */
 #ifndef DROVER_WORKER_JOBS_JOBS_H
 #define DROVER_WORKER_JOBS_JOBS_H
 
@@ -8,6 +8,7 @@
 #include "worker/io/shard.h"
 #include "worker/warm.h"
 
+/* Any result but 0 is a failure. */
 #define KIND(constant, function, ...) int function(struct job *job);
 #include "schemas/job_list.h"
 

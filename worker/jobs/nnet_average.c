@@ -33,7 +33,7 @@ static int load_egs(struct job *job, enum format format, size_t index, struct eg
 static struct trainer *load_validation(struct job *job, struct checkpoint *checkpoint,
                                        struct validation *v)
 {
-    v->shard_count = MAX(job_input_count(job, FORMAT_EGS), 1U);
+    v->shard_count = job_input_count(job, FORMAT_EGS);
     v->shards = arena_new(&job->arena, struct egs, v->shard_count);
     for (size_t i = 0; i < v->shard_count; i++) {
         if (load_egs(job, FORMAT_EGS, i, &v->shards[i]))
@@ -94,7 +94,7 @@ int run_nnet_average(struct job *job)
 {
     struct replica_mean mean = {0};
     struct validation v = {0};
-    size_t replicas = MAX(job_input_count(job, FORMAT_REPLICAS), 1U);
+    size_t replicas = job_input_count(job, FORMAT_REPLICAS);
     bool will_score = job_params(job, average)->will_score;
     int32_t frames = will_score ? SCORING_MOMENT_FRAMES : MOMENT_FRAMES;
     bool failed = averaging_mean(load_replica, job, replicas, &mean, job->err);

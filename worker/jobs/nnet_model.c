@@ -8,7 +8,6 @@
 #include "exchange/imported_frames.h"
 #include "exchange/nnet3.h"
 #include "schemas/recipe/recipe_keys.h"
-#include "worker/warm.h"
 
 _Static_assert(2 * (int)RECIPE_LAYERS_MAX < (int)NNET_LAYERS_MAX &&
                    (int)RECIPE_TAPS_MAX <= (int)TAPS_MAX &&
@@ -137,7 +136,5 @@ int run_nnet_export(struct job *job)
         buffer_printf(&text, " %.0f", outline.counts[i]);
     buffer_add_text(&text, " ]\n");
     return job_write_file(job, "counts.vec", &text) ||
-                   outputs_prune(job, output_groups_outdated_by(GROUP_NETWORK))
-               ? -1
-               : 0;
+           outputs_prune(job, output_groups_outdated_by(GROUP_NETWORK));
 }

@@ -21,7 +21,7 @@ static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
                            struct objective_totals *totals)
 {
     const struct train_params *params = job_params(job, train);
-    double count = (double)MAX(job_input_count(job, FORMAT_EGS), 1U);
+    double count = (double)job_input_count(job, FORMAT_EGS);
     struct rng rng = rng_stream((uint64_t)params->seed, 0);
     struct ramp ramp = {params->first_rate, params->last_rate, params->first_dropout,
                         params->last_dropout};

@@ -1,7 +1,6 @@
 /* screen: lists the utterances of a shard whose transcripts must not be trained on. */
 #include "acoustic/screening.h"
 #include "worker/jobs/jobs.h"
-#include "worker/warm.h"
 
 int run_screen(struct job *job)
 {
