@@ -29,7 +29,7 @@ void unused_keys_print(FILE *stream, const json_t *recipe, const struct facts *f
     else
         print_matching(stream, recipe, "input.features",
                        trains ? "the corpus has no feats.scp" : "the model is trained on audio");
-    if (trains && !schedule_affords_triphones(&(struct plan){.training.facts = *facts}))
+    if (trains && !hyper_affords_triphones(&(struct plan){.training.facts = *facts}))
         print_matching(stream, recipe, "@(tri.*|sat.*|phones.word_position)",
                        "under a minute of speech trains monophones alone");
 }

@@ -139,7 +139,7 @@ static void record_result(struct run *run, struct database *db, int64_t job, con
                 SQL_TIME(now_ms));
 }
 
-static void close_step(struct run *run, struct database *db, int64_t now_ms, json_t *spent)
+static void close_step(struct run *run, struct database *db, int64_t now_ms, json_t *obsolete)
 {
     json_t *results = json_array();
     for (size_t i = 0; i < run->step.jobs.count; i++) {
@@ -149,7 +149,7 @@ static void close_step(struct run *run, struct database *db, int64_t now_ms, jso
         record_result(run, db, job, result, now_ms);
         json_array_append_new(results, result);
     }
-    plan_advance(&run->plan, results, spent);
+    plan_advance(&run->plan, results, obsolete);
     json_decref(results);
     step_close(&run->step);
 }
@@ -209,7 +209,7 @@ static bool step_is_done(const struct step *step)
     return step->counts[TASK_DONE] == step->tasks.count;
 }
 
-static void walk(struct run *run, struct database *db, int64_t now_ms, json_t *spent)
+static void walk(struct run *run, struct database *db, int64_t now_ms, json_t *obsolete)
 {
     size_t walked = 0;
     while (step_is_done(&run->step) && !plan_is_finished(&run->plan) && !*run->failure.message) {
@@ -218,7 +218,7 @@ static void walk(struct run *run, struct database *db, int64_t now_ms, json_t *s
             break;
         }
         if (run->step.is_open)
-            close_step(run, db, now_ms, spent);
+            close_step(run, db, now_ms, obsolete);
         else if (plan_check(&run->plan, &run->failure) == 0)
             open_step(run, db);
         walked += 1 + run->step.tasks.count;
@@ -227,7 +227,7 @@ static void walk(struct run *run, struct database *db, int64_t now_ms, json_t *s
         save_position(run, db);
 }
 
-void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *spent)
+void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *obsolete)
 {
     if (run->has_ended || !run->changed)
         return;
@@ -239,7 +239,7 @@ void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *s
         return;
     if (run->rewinds && !*run->failure.message)
         rewind_plan(run, db);
-    walk(run, db, now_ms, spent);
+    walk(run, db, now_ms, obsolete);
     if (plan_is_finished(&run->plan) && json_object_get(run->recipe, "corpus") &&
         run->plan.training.facts.aligned == 0)
         error_set(&run->failure, FAULT_INPUT,
@@ -269,8 +269,8 @@ static bool note_missing(struct run *run, const json_t *missing)
     return any;
 }
 
-static void blame(struct run *run, struct database *db, int64_t job, const struct error *cause,
-                  int64_t count)
+static void fail_run(struct run *run, struct database *db, int64_t job, const struct error *cause,
+                     int64_t count)
 {
     struct plan_position at = plan_position(&run->plan);
     if (cause->fault == FAULT_INPUT)
@@ -306,7 +306,7 @@ bool run_task_failed(struct run *run, struct database *db, struct task *task,
     if (delay_ms < 0) {
         state = cause.fault == FAULT_DISK_FULL ? TASK_WAITING : TASK_FAILED;
         if (!*run->failure.message)
-            blame(run, db, task->job, &cause, count);
+            fail_run(run, db, task->job, &cause, count);
     } else if (note_missing(run, json_object_get(mishap->failure, "missing"))) {
         state = TASK_WAITING;
     }

@@ -29,9 +29,9 @@ struct run *run_load(struct database *db, int64_t id);
 void run_free(struct run *run);
 
 /* Walks the plan as far as results allow, and makes the next jobs ready. A long walk is left with
- * `changed` set, for the next round. Appends to `spent` the digests of artifacts that are done
+ * `changed` set, for the next round. Appends to `obsolete` the digests of artifacts that are done
  * with. */
-void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *spent);
+void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *obsolete);
 
 /* An attempt that failed, and where. */
 struct mishap {

@@ -41,7 +41,7 @@ static void note_state(struct step *step, struct task *task, enum task_state sta
 }
 
 /* Whether a result has any of these digests, which are then taken out. */
-static bool promises(sqlite3_stmt *row, int column, json_t *missing)
+static bool made_any_missing(sqlite3_stmt *row, int column, json_t *missing)
 {
     json_t *result = json_object_size(missing) > 0 ? database_json(row, column) : NULL;
     const char *name = NULL;
@@ -57,7 +57,7 @@ static bool promises(sqlite3_stmt *row, int column, json_t *missing)
 
 /* A job that touches the user's files says what they held at one time, and one of a revision was
  * asked to run again. */
-static bool may_take_over(const json_t *spec)
+static bool may_reuse_result(const json_t *spec)
 {
     return !json_object_get(spec, "reading") && !json_object_get(spec, "revision");
 }
@@ -77,7 +77,7 @@ static void add_row(const struct step *step, struct database *db, int64_t run, c
             SQL_INT(json_get_int(spec, "iteration")), SQL_INT(json_get_int(spec, "shard")),
             SQL_TEXT(json_get_text(spec, "kind")), SQL_TEXT(key->hex), SQL_TEXT(text),
             SQL_TEXT(placement_name(step->placement)), SQL_INT(step->demand.megabytes),
-            SQL_INT(may_take_over(spec)));
+            SQL_INT(may_reuse_result(spec)));
     free(text);
 }
 
@@ -102,7 +102,7 @@ static int64_t add_task(struct step *step, struct database *db, int64_t run, con
     if (row) {
         task.job = sqlite3_column_int64(row, 0);
         task.state = state_from_name(database_text(row, 1));
-        if (task.state == TASK_DONE && promises(row, 2, missing))
+        if (task.state == TASK_DONE && made_any_missing(row, 2, missing))
             task.state = TASK_WAITING;
         if (task.state != TASK_WAITING)
             task.megabytes = sqlite3_column_int(row, 3);

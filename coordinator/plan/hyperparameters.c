@@ -67,34 +67,34 @@ static double plain_share(const struct plan *plan)
     return is_known ? 0 : PLAIN_SHARE;
 }
 
-struct gmm_pass schedule_mono_pass(const struct plan *plan)
+struct gmm_pass_settings hyper_mono_pass(const struct plan *plan)
 {
     double progress = plan->iteration / json_get_real(plan->recipe, "mono.iterations");
     double annealed = MIN(progress / ANNEAL_SHARE, 1);
     double grown = CLAMP((progress - ANNEAL_SHARE) / (GROWTH_END_SHARE - ANNEAL_SHARE), 0, 1);
     double gaussians = recipe_number(plan->recipe, "mono.gaussians",
                                      MIN(training_frames(plan) / FRAMES_PER_GAUSSIAN, 2000));
-    return (struct gmm_pass){.acoustic_scale =
-                                 ANNEAL_FIRST_SCALE *
-                                 pow(ANNEAL_LAST_SCALE / ANNEAL_FIRST_SCALE, annealed),
-                             .gaussians = (int32_t)(grown * gaussians),
-                             .plain = progress <= plain_share(plan),
-                             .prepares = (plan->iteration - 1) % CUT_INTERVAL == 0};
+    return (struct gmm_pass_settings){
+        .acoustic_scale =
+            ANNEAL_FIRST_SCALE * pow(ANNEAL_LAST_SCALE / ANNEAL_FIRST_SCALE, annealed),
+        .gaussians = (int32_t)(grown * gaussians),
+        .plain = progress <= plain_share(plan),
+        .refreshes_inputs = (plan->iteration - 1) % CUT_INTERVAL == 0};
 }
 
-int32_t schedule_screening_pass(const struct plan *plan)
+int32_t hyper_screening_pass(const struct plan *plan)
 {
     return 1 + (int32_t)(ANNEAL_SHARE * json_get_real(plan->recipe, "mono.iterations"));
 }
 
-bool schedule_affords_triphones(const struct plan *plan)
+bool hyper_affords_triphones(const struct plan *plan)
 {
     return training_frames(plan) >= TRIPHONE_FRAMES_MIN;
 }
 
 /* Both grow more slowly than the speech: an hour gets about 400 states and 4,000 Gaussians, and a
  * hundred hours ten and sixteen times that. */
-int32_t schedule_tri_states(const struct plan *plan)
+int32_t hyper_tri_states(const struct plan *plan)
 {
     return (int32_t)recipe_number(plan->recipe, "tri.states",
                                   MIN(400 * sqrt(training_frames(plan) / HOUR_FRAMES), 6000));
@@ -106,26 +106,27 @@ static double tri_gaussians(const struct plan *plan)
                          MIN(4000 * pow(training_frames(plan) / HOUR_FRAMES, 0.6), 100000));
 }
 
-struct gmm_pass schedule_tri_pass(const struct plan *plan)
+struct gmm_pass_settings hyper_tri_pass(const struct plan *plan)
 {
     int32_t count = json_get_int(plan->recipe, "tri.iterations");
     double grown = MIN(plan->iteration / (GROWTH_END_SHARE * count), 1);
-    return (struct gmm_pass){.acoustic_scale = TRIPHONE_SCALE,
-                             .gaussians = (int32_t)(grown * tri_gaussians(plan)),
-                             .follows = plan->iteration <= count / 2,
-                             .rotates = plan->iteration % 2 == 0 && plan->iteration < count};
+    return (struct gmm_pass_settings){.acoustic_scale = TRIPHONE_SCALE,
+                                      .gaussians = (int32_t)(grown * tri_gaussians(plan)),
+                                      .keeps_alignment = plan->iteration <= count / 2,
+                                      .estimates_mllt =
+                                          plan->iteration % 2 == 0 && plan->iteration < count};
 }
 
-struct gmm_pass schedule_sat_pass(const struct plan *plan)
+struct gmm_pass_settings hyper_sat_pass(const struct plan *plan)
 {
-    return (struct gmm_pass){
+    return (struct gmm_pass_settings){
         .acoustic_scale = TRIPHONE_SCALE,
         .gaussians = (int32_t)recipe_number(plan->recipe, "sat.gaussians", tri_gaussians(plan)),
         .adapted = true,
-        .prepares = (plan->iteration - 1) % ADAPT_INTERVAL == 0};
+        .refreshes_inputs = (plan->iteration - 1) % ADAPT_INTERVAL == 0};
 }
 
-const char *schedule_final_scorer(const struct plan *plan)
+const char *hyper_final_scorer(const struct plan *plan)
 {
     const char *chosen = json_get_text(plan->recipe, "final_model");
     return strcmp(chosen, "auto") != 0 ? chosen : "combined";
@@ -133,27 +134,27 @@ const char *schedule_final_scorer(const struct plan *plan)
 
 /* Listed words are those often left unsaid; of all words, few are. A word that is said
  * but slurred also fits better when it is skipped, so there the evidence must be strong. */
-double schedule_skip_probability(const struct plan *plan)
+double hyper_skip_probability(const struct plan *plan)
 {
     return recipe_number(plan->recipe, "skippable.probability",
                          json_is_string(json_object_get(plan->recipe, "skippable.words")) ? 1e-6
                                                                                           : 0.5);
 }
 
-int32_t schedule_egs_sources(const struct plan *plan)
+int32_t hyper_egs_sources(const struct plan *plan)
 {
     return corpus_count(&plan->training,
                         recipe_imports(plan->recipe) ? FORMAT_LABELLED : FORMAT_FEATURES);
 }
 
-struct egs_layout schedule_egs(const struct plan *plan)
+struct egs_layout hyper_egs(const struct plan *plan)
 {
     double frames = training_frames(plan);
     int32_t replicas = json_get_int(plan->recipe, "nnet.replicas");
     /* In each epoch. The more replicas there are, the more of their progress comes from block
      * momentum and levelling, which act once an iteration. */
     double iterations = tier_of(plan)->iterations * pow(MIN(replicas, 4), 2);
-    int32_t shards = schedule_egs_sources(plan);
+    int32_t shards = hyper_egs_sources(plan);
     int32_t groups = MAX((shards + GROUP_SHARDS_MAX - 1) / GROUP_SHARDS_MAX, 1);
     double shard_frames = recipe_number(
         plan->recipe, "egs.shard_frames",
@@ -166,13 +167,13 @@ struct egs_layout schedule_egs(const struct plan *plan)
         MIN(json_get_real(plan->recipe, "egs.held_out"), HELD_OUT_FRAMES_MAX * groups / frames)};
 }
 
-double schedule_egs_frames(const struct plan *plan)
+double hyper_egs_frames(const struct plan *plan)
 {
-    struct egs_layout egs = schedule_egs(plan);
+    struct egs_layout egs = hyper_egs(plan);
     return training_frames(plan) / egs.groups / egs.parts;
 }
 
-json_t *schedule_layers(const struct plan *plan)
+json_t *hyper_layers(const struct plan *plan)
 {
     json_t *given = json_object_get(plan->recipe, "nnet.layers");
     if (json_is_array(given))
@@ -201,7 +202,7 @@ json_t *schedule_layers(const struct plan *plan)
 
 /* A large minibatch suits a GPU, but is halved where a replica's share of the speech would give too
  * few steps. */
-int32_t schedule_minibatch_chunks(const struct plan *plan)
+int32_t hyper_minibatch_chunks(const struct plan *plan)
 {
     double share = training_frames(plan) / json_get_real(plan->recipe, "nnet.replicas") /
                    json_get_real(plan->recipe, "egs.chunk_frames");
@@ -217,11 +218,11 @@ static int64_t iteration_shards(const struct plan *plan)
            json_get_i64(plan->recipe, "nnet.shards_per_iteration");
 }
 
-int32_t schedule_nnet_iterations(const struct plan *plan)
+int32_t hyper_nnet_iterations(const struct plan *plan)
 {
     /* A very small corpus needs more epochs to get the same number of steps. */
     double epochs = MAX(tier_of(plan)->epochs, MIN(3e5 / training_frames(plan), 20));
-    struct egs_layout egs = schedule_egs(plan);
+    struct egs_layout egs = hyper_egs(plan);
     double shards = recipe_number(plan->recipe, "nnet.epochs", epochs) * egs.groups * egs.parts;
     double left = MAX(shards - (double)plan->trained.shards, 0);
     return (int32_t)MIN(plan->trained.iterations + ceil(left / (double)iteration_shards(plan)),
@@ -231,21 +232,21 @@ int32_t schedule_nnet_iterations(const struct plan *plan)
 /* Of the whole training, if its settings stay as they are now. */
 static int64_t total_shards(const struct plan *plan)
 {
-    int64_t iterations_left = schedule_nnet_iterations(plan) - plan->trained.iterations;
+    int64_t iterations_left = hyper_nnet_iterations(plan) - plan->trained.iterations;
     return MAX(plan->trained.shards + iterations_left * iteration_shards(plan), 1);
 }
 
-int64_t schedule_first_shard(const struct plan *plan, int32_t replica)
+int64_t hyper_first_shard(const struct plan *plan, int32_t replica)
 {
     return plan->trained.shards + replica * json_get_i64(plan->recipe, "nnet.shards_per_iteration");
 }
 
-double schedule_progress_before(const struct plan *plan)
+double hyper_progress_before(const struct plan *plan)
 {
     return (double)plan->trained.shards / (double)total_shards(plan);
 }
 
-double schedule_progress_after(const struct plan *plan)
+double hyper_progress_after(const struct plan *plan)
 {
     return (double)(plan->trained.shards + iteration_shards(plan)) / (double)total_shards(plan);
 }
@@ -258,19 +259,19 @@ static int32_t period_at(const struct plan *plan, int64_t shards)
     return MAX((int32_t)(shards * periods / total_shards(plan)), plan->trained.period);
 }
 
-bool schedule_realigns_before(const struct plan *plan)
+bool hyper_realigns_before(const struct plan *plan)
 {
     return period_at(plan, plan->trained.shards) > plan->trained.period;
 }
 
-bool schedule_realigns_after(const struct plan *plan)
+bool hyper_realigns_after(const struct plan *plan)
 {
     int64_t shards = plan->trained.shards + iteration_shards(plan);
     return shards < total_shards(plan) &&
            period_at(plan, shards) > period_at(plan, plan->trained.shards);
 }
 
-struct nnet_progress schedule_after_iteration(const struct plan *plan)
+struct nnet_progress hyper_after_iteration(const struct plan *plan)
 {
     return (struct nnet_progress){.egs_parts = plan->trained.egs_parts,
                                   .iterations = plan->iteration,
@@ -279,14 +280,14 @@ struct nnet_progress schedule_after_iteration(const struct plan *plan)
                                   .period = period_at(plan, plan->trained.shards)};
 }
 
-bool schedule_uses_adam(const struct plan *plan)
+bool hyper_uses_adam(const struct plan *plan)
 {
     return strcmp(json_get_text(plan->recipe, "nnet.optimizer"), "adam") == 0;
 }
 
-double schedule_learning_rate(const struct plan *plan, double progress)
+double hyper_learning_rate(const struct plan *plan, double progress)
 {
-    bool adam = schedule_uses_adam(plan);
+    bool adam = hyper_uses_adam(plan);
     double first =
         recipe_number(plan->recipe, "nnet.learning_rate", adam ? tier_of(plan)->adam_rate : 0.05);
     double last = recipe_number(plan->recipe, "nnet.final_learning_rate", FINAL_RATE_SHARE * first);
@@ -299,17 +300,17 @@ double schedule_learning_rate(const struct plan *plan, double progress)
 }
 
 /* Batch norm's statistics are those without dropout, so it must be gone by the end. */
-double schedule_dropout(const struct plan *plan, double progress)
+double hyper_dropout(const struct plan *plan, double progress)
 {
     return json_get_real(plan->recipe, "nnet.dropout") * MIN(1, 3 * (1 - progress));
 }
 
 /* Adam moves every weight by about the rate. Weights of only a few such steps are forgotten at
  * once, and each replica then learns other units, whose mean is of little use. */
-double schedule_weight_range(const struct plan *plan)
+double hyper_weight_range(const struct plan *plan)
 {
-    return schedule_uses_adam(plan)
-               ? WEIGHT_STEPS * MIN(schedule_learning_rate(plan, 0), tier_of(plan)->adam_rate)
+    return hyper_uses_adam(plan)
+               ? WEIGHT_STEPS * MIN(hyper_learning_rate(plan, 0), tier_of(plan)->adam_rate)
                : 0;
 }
 
@@ -324,16 +325,16 @@ static double block_momentum(const struct plan *plan)
 /* The last iteration's mean is left as it is, since no training follows to mend an overshoot. */
 static bool is_last_iteration(const struct plan *plan)
 {
-    return plan->iteration == schedule_nnet_iterations(plan);
+    return plan->iteration == hyper_nnet_iterations(plan);
 }
 
-double schedule_block_momentum(const struct plan *plan)
+double hyper_block_momentum(const struct plan *plan)
 {
     return is_last_iteration(plan) ? 0 : block_momentum(plan);
 }
 
 /* A small corpus gets less, or the network learns it by heart. */
-double schedule_levelling(const struct plan *plan)
+double hyper_levelling(const struct plan *plan)
 {
     return is_last_iteration(plan)
                ? 1
@@ -342,26 +343,25 @@ double schedule_levelling(const struct plan *plan)
 
 /* Two momenta of like reach overshoot together, so Adam's is kept to a small part of an iteration.
  */
-double schedule_momentum(const struct plan *plan)
+double hyper_momentum(const struct plan *plan)
 {
-    double steps =
-        schedule_egs_frames(plan) * json_get_real(plan->recipe, "nnet.shards_per_iteration") /
-        schedule_minibatch_chunks(plan) / json_get_real(plan->recipe, "egs.chunk_frames");
+    double steps = hyper_egs_frames(plan) *
+                   json_get_real(plan->recipe, "nnet.shards_per_iteration") /
+                   hyper_minibatch_chunks(plan) / json_get_real(plan->recipe, "egs.chunk_frames");
     return recipe_number(plan->recipe, "nnet.momentum",
-                         schedule_uses_adam(plan) && block_momentum(plan) > 0
+                         hyper_uses_adam(plan) && block_momentum(plan) > 0
                              ? CLAMP(1 - MEMORIES_PER_ITERATION / steps, MOMENTUM_MIN, MOMENTUM_MAX)
                              : MOMENTUM_MAX);
 }
 
 /* Only the end of a training is settled enough for its networks to be averaged. */
-int32_t schedule_combined(const struct plan *plan)
+int32_t hyper_combined(const struct plan *plan)
 {
-    return MIN(json_get_int(plan->recipe, "nnet.combine"),
-               (schedule_nnet_iterations(plan) + 1) / 2);
+    return MIN(json_get_int(plan->recipe, "nnet.combine"), (hyper_nnet_iterations(plan) + 1) / 2);
 }
 
 /* Each executor that shares a GPU takes some time to start on it. */
-bool schedule_batches(const struct plan *plan)
+bool hyper_batches(const struct plan *plan)
 {
     const char *chosen = json_get_text(plan->recipe, "gpu.batches");
     return strcmp(chosen, "always") == 0 ||

@@ -49,7 +49,7 @@ void spec_graphs(const struct plan *plan, json_t *spec)
 {
     bool has_fillers = json_object_get(plan->recipe, "fillers.words");
     job_spec_set(spec, graphs, .trains = !json_object_get(plan->recipe, "model"),
-                 .skip = schedule_skip_probability(plan),
+                 .skip = hyper_skip_probability(plan),
                  .filler = has_fillers ? json_get_real(plan->recipe, "fillers.probability") : 0);
 }
 
@@ -73,26 +73,27 @@ void spec_features(const struct plan *plan, json_t *spec)
                              strcmp(plan->training.facts.scorer, "gmm") == 0);
 }
 
-static struct gmm_pass pass_of(const struct plan *plan)
+static struct gmm_pass_settings pass_of(const struct plan *plan)
 {
     const char *stage = PHASES[plan->phase].stage;
-    return strcmp(stage, "mono") == 0  ? schedule_mono_pass(plan)
-           : strcmp(stage, "tri") == 0 ? schedule_tri_pass(plan)
-                                       : schedule_sat_pass(plan);
+    return strcmp(stage, "mono") == 0  ? hyper_mono_pass(plan)
+           : strcmp(stage, "tri") == 0 ? hyper_tri_pass(plan)
+                                       : hyper_sat_pass(plan);
 }
 
 void spec_accumulate(const struct plan *plan, json_t *spec)
 {
-    struct gmm_pass pass = pass_of(plan);
-    plan_add_input(plan, spec, pass.follows ? FORMAT_ALIGNMENTS : FORMAT_GRAPHS, index_of(spec));
+    struct gmm_pass_settings pass = pass_of(plan);
+    plan_add_input(plan, spec, pass.keeps_alignment ? FORMAT_ALIGNMENTS : FORMAT_GRAPHS,
+                   index_of(spec));
     job_spec_set(spec, accumulate, .acoustic_scale = pass.acoustic_scale, .plain = pass.plain,
-                 .mllt = pass.rotates);
+                 .mllt = pass.estimates_mllt);
 }
 
 void spec_update(const struct plan *plan, json_t *spec)
 {
-    struct gmm_pass pass = pass_of(plan);
-    job_spec_set(spec, update, .gaussians = pass.gaussians, .mllt = pass.rotates,
+    struct gmm_pass_settings pass = pass_of(plan);
+    job_spec_set(spec, update, .gaussians = pass.gaussians, .mllt = pass.estimates_mllt,
                  .adapted = pass.adapted, .seed = seed_of(plan, spec));
 }
 
@@ -103,7 +104,7 @@ void spec_screen(const struct plan *plan, json_t *spec)
 
 void spec_tri_start(const struct plan *plan, json_t *spec)
 {
-    job_spec_set(spec, tri_start, .states = schedule_tri_states(plan),
+    job_spec_set(spec, tri_start, .states = hyper_tri_states(plan),
                  .word_position = json_get_bool(plan->recipe, "phones.word_position"));
 }
 
@@ -116,7 +117,7 @@ void spec_labels(const struct plan *plan, json_t *spec)
 
 static void set_layers(const struct plan *plan, json_t *spec)
 {
-    json_t *layers = schedule_layers(plan);
+    json_t *layers = hyper_layers(plan);
     job_spec_set(spec, layers, layers);
     json_decref(layers);
 }
@@ -124,7 +125,7 @@ static void set_layers(const struct plan *plan, json_t *spec)
 /* The last job cuts the held-out set. */
 int32_t egs_jobs(const struct plan *plan)
 {
-    struct egs_layout layout = schedule_egs(plan);
+    struct egs_layout layout = hyper_egs(plan);
     return layout.groups * layout.parts + 1;
 }
 
@@ -132,9 +133,9 @@ void spec_egs(const struct plan *plan, json_t *spec)
 {
     static const enum format parts[] = {FORMAT_LABELLED, FORMAT_TRANSCRIPTS, FORMAT_FEATURES,
                                         FORMAT_ADAPTATION, FORMAT_ALIGNMENTS};
-    struct egs_layout layout = schedule_egs(plan);
+    struct egs_layout layout = hyper_egs(plan);
     int32_t group = index_of(spec) % layout.groups;
-    for (int32_t shard = group; shard < schedule_egs_sources(plan); shard += layout.groups) {
+    for (int32_t shard = group; shard < hyper_egs_sources(plan); shard += layout.groups) {
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             plan_add_input(plan, spec, parts[i], shard);
     }
@@ -153,8 +154,8 @@ void spec_egs(const struct plan *plan, json_t *spec)
 
 void spec_nnet_start(const struct plan *plan, json_t *spec)
 {
-    job_spec_set(spec, nnet_start, .adam = schedule_uses_adam(plan),
-                 .weight_range = schedule_weight_range(plan), .seed = seed_of(plan, spec));
+    job_spec_set(spec, nnet_start, .adam = hyper_uses_adam(plan),
+                 .weight_range = hyper_weight_range(plan), .seed = seed_of(plan, spec));
     set_layers(plan, spec);
 }
 
@@ -167,21 +168,20 @@ void spec_train(const struct plan *plan, json_t *spec)
 {
     const json_t *recipe = plan->recipe;
     int64_t shards = MAX(corpus_count(&plan->training, FORMAT_EGS), 1);
-    int64_t first = schedule_first_shard(plan, index_of(spec));
+    int64_t first = hyper_first_shard(plan, index_of(spec));
     for (int64_t i = 0; i < json_get_int(recipe, "nnet.shards_per_iteration"); i++)
         plan_add_input(plan, spec, FORMAT_EGS, (int32_t)((first + i) % shards));
-    double before = schedule_progress_before(plan);
-    double after = schedule_progress_after(plan);
+    double before = hyper_progress_before(plan);
+    double after = hyper_progress_after(plan);
     int32_t ranks = per_replica(plan);
-    job_spec_set(spec, minibatch, schedule_minibatch_chunks(plan));
+    job_spec_set(spec, minibatch, hyper_minibatch_chunks(plan));
     /* A rate that had to be lowered stays so. The fact is summed over the replicas. */
     job_spec_set(
-        spec, train, .first_rate = schedule_learning_rate(plan, before),
-        .last_rate = schedule_learning_rate(plan, after),
+        spec, train, .first_rate = hyper_learning_rate(plan, before),
+        .last_rate = hyper_learning_rate(plan, after),
         .divergences = ceil(plan->training.facts.divergences / MAX(plan->trained.replicas, 1)),
-        .first_dropout = schedule_dropout(plan, before),
-        .last_dropout = schedule_dropout(plan, after), .momentum = schedule_momentum(plan),
-        .l2 = json_get_real(recipe, "nnet.l2"),
+        .first_dropout = hyper_dropout(plan, before), .last_dropout = hyper_dropout(plan, after),
+        .momentum = hyper_momentum(plan), .l2 = json_get_real(recipe, "nnet.l2"),
         .max_gradient_norm = json_get_real(recipe, "nnet.max_gradient_norm"),
         .max_layer_change = json_get_real(recipe, "nnet.max_layer_change"),
         .max_param_change = json_get_real(recipe, "nnet.max_param_change"),
@@ -197,19 +197,19 @@ static void add_moment_egs(const struct plan *plan, json_t *spec, bool will_scor
 {
     int32_t shards = MAX(corpus_count(&plan->training, FORMAT_EGS), 1);
     double frames = will_score ? SCORING_MOMENT_FRAMES : MOMENT_FRAMES;
-    for (int32_t i = 0; i < shards && i * schedule_egs_frames(plan) < frames; i++)
+    for (int32_t i = 0; i < shards && i * hyper_egs_frames(plan) < frames; i++)
         plan_add_input(plan, spec, FORMAT_EGS, (plan->iteration + i) % shards);
-    job_spec_set(spec, minibatch, schedule_minibatch_chunks(plan));
+    job_spec_set(spec, minibatch, hyper_minibatch_chunks(plan));
 }
 
 void spec_average(const struct plan *plan, json_t *spec)
 {
-    int32_t left = schedule_nnet_iterations(plan) - plan->iteration;
-    int32_t combined = schedule_combined(plan);
-    struct average_params params = {.block_momentum = schedule_block_momentum(plan),
-                                    .levelling = schedule_levelling(plan),
+    int32_t left = hyper_nnet_iterations(plan) - plan->iteration;
+    int32_t combined = hyper_combined(plan);
+    struct average_params params = {.block_momentum = hyper_block_momentum(plan),
+                                    .levelling = hyper_levelling(plan),
                                     .snapshots = combined > 1 && left < combined ? combined : 0,
-                                    .will_score = left == 0 || schedule_realigns_after(plan),
+                                    .will_score = left == 0 || hyper_realigns_after(plan),
                                     .is_last = left == 0};
     job_spec_write(spec, average_params, &params);
     add_moment_egs(plan, spec, params.will_score);
@@ -224,7 +224,7 @@ void spec_combine(const struct plan *plan, json_t *spec)
 
 void spec_attach(const struct plan *plan, json_t *spec)
 {
-    job_spec_set(spec, scorer, plan->iteration > 0 ? "combined" : schedule_final_scorer(plan));
+    job_spec_set(spec, scorer, plan->iteration > 0 ? "combined" : hyper_final_scorer(plan));
 }
 
 static void set_align(const struct plan *plan, json_t *spec, bool adapts)

@@ -15,9 +15,9 @@
 /* Weights with their gradient, optimizer state and copies, and a minibatch's activations. */
 static double network_megabytes(const struct plan *plan)
 {
-    json_t *layers = schedule_layers(plan);
+    json_t *layers = hyper_layers(plan);
     double inputs = NETWORK_INPUTS;
-    double classes = schedule_tri_states(plan);
+    double classes = hyper_tri_states(plan);
     double weights = 0;
     double units = classes;
     for (size_t i = 0; i < json_array_size(layers); i++) {
@@ -29,7 +29,7 @@ static double network_megabytes(const struct plan *plan)
     }
     json_decref(layers);
     double rows =
-        1.5 * schedule_minibatch_chunks(plan) * json_get_real(plan->recipe, "egs.chunk_frames");
+        1.5 * hyper_minibatch_chunks(plan) * json_get_real(plan->recipe, "egs.chunk_frames");
     return (8 * (weights + inputs * classes) + rows * units) * sizeof(float) / 1e6;
 }
 
@@ -39,7 +39,7 @@ static double data_megabytes(const struct plan *plan, const struct phase *phase)
     if (phase->kind == JOB_HCLG)
         return HCLG_MEGABYTES;
     if (phase->kind == JOB_EGS || phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE)
-        return schedule_egs_frames(plan) * EGS_BYTES_PER_FRAME / 1e6;
+        return hyper_egs_frames(plan) * EGS_BYTES_PER_FRAME / 1e6;
     if (phase->count != per_shard)
         return 0;
     return MEGABYTES_PER_AUDIO_SECOND *

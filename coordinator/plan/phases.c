@@ -83,17 +83,17 @@ static bool trains_on_long(const struct plan *plan)
 
 static bool trains_tri(const struct plan *plan)
 {
-    return trains_gmm(plan) && tri_iterations(plan) > 0 && schedule_affords_triphones(plan);
+    return trains_gmm(plan) && tri_iterations(plan) > 0 && hyper_affords_triphones(plan);
 }
 
 static bool trains_sat(const struct plan *plan)
 {
-    return trains_gmm(plan) && sat_iterations(plan) > 0 && schedule_affords_triphones(plan);
+    return trains_gmm(plan) && sat_iterations(plan) > 0 && hyper_affords_triphones(plan);
 }
 
 static bool trains_nnet(const struct plan *plan)
 {
-    return trains_gmm(plan) && strcmp(schedule_final_scorer(plan), "gmm") != 0;
+    return trains_gmm(plan) && strcmp(hyper_final_scorer(plan), "gmm") != 0;
 }
 
 static bool has_egs(const struct plan *plan)
@@ -139,7 +139,7 @@ static bool adapts_to_align(const struct plan *plan)
  * both busy. */
 static bool adapts_while_aligning(const struct plan *plan)
 {
-    return adapts_to_align(plan) && schedule_batches(plan);
+    return adapts_to_align(plan) && hyper_batches(plan);
 }
 
 static bool adapts_before_aligning(const struct plan *plan)
@@ -164,7 +164,7 @@ static bool tests_adapted(const struct plan *plan)
 
 static bool cut_is_due(const struct plan *plan)
 {
-    return schedule_mono_pass(plan).prepares;
+    return hyper_mono_pass(plan).refreshes_inputs;
 }
 
 static bool screens(const struct plan *plan)
@@ -174,7 +174,7 @@ static bool screens(const struct plan *plan)
 
 static bool screening_is_due(const struct plan *plan)
 {
-    return plan->iteration > 1 && plan->iteration == schedule_screening_pass(plan);
+    return plan->iteration > 1 && plan->iteration == hyper_screening_pass(plan);
 }
 
 static int check_screening(const struct plan *plan, struct error *err)
@@ -190,12 +190,12 @@ static int check_screening(const struct plan *plan, struct error *err)
 
 static bool adaptation_is_due(const struct plan *plan)
 {
-    return schedule_sat_pass(plan).prepares;
+    return hyper_sat_pass(plan).refreshes_inputs;
 }
 
 static bool realignment_is_due(const struct plan *plan)
 {
-    return trains_nnet(plan) && schedule_realigns_before(plan);
+    return trains_nnet(plan) && hyper_realigns_before(plan);
 }
 
 #define F(name) FORMAT_BIT(FORMAT_##name)
@@ -215,7 +215,7 @@ static bool realignment_is_due(const struct plan *plan)
                              .replaces = F(MODEL)
 #define EGS JOB_EGS, has_egs, egs_jobs, spec_egs, .with = F(SPEAKERS) | F(MODEL) | F(OUTLINE)
 #define ATTACH JOB_NNET_ATTACH, trains_nnet, .build = spec_attach
-#define REALIGNING .iterations = schedule_nnet_iterations, .is_due = realignment_is_due
+#define REALIGNING .iterations = hyper_nnet_iterations, .is_due = realignment_is_due
 #define TEST .on_test_set = true
 
 const struct phase PHASES[] = {
@@ -267,10 +267,9 @@ const struct phase PHASES[] = {
     {"nnet", ATTACH, REALIGNING},
     {"nnet", LABEL(trains_nnet, spec_align), REALIGNING},
     {"nnet", EGS, REALIGNING},
-    {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, spec_train,
-     .iterations = schedule_nnet_iterations},
+    {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, spec_train, .iterations = hyper_nnet_iterations},
     {"nnet", JOB_NNET_AVERAGE, has_egs, .build = spec_average, .with = F(SNAPSHOTS),
-     .frees = F(REPLICAS), .iterations = schedule_nnet_iterations, .replaces = F(CHECKPOINT)},
+     .frees = F(REPLICAS), .iterations = hyper_nnet_iterations, .replaces = F(CHECKPOINT)},
     {"nnet", JOB_NNET_COMBINE, combines, .build = spec_combine},
     {"nnet", ATTACH},
 

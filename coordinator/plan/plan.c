@@ -31,8 +31,9 @@ static void revise(struct plan *plan)
 
 static void reach(struct plan *plan, int32_t iteration)
 {
-    struct run_place place = place_of(PHASES[MIN(plan->phase, PHASE_COUNT - 1)].stage, iteration);
-    if (!place_is_before(plan->reached, place))
+    struct run_place place =
+        revisions_place(PHASES[MIN(plan->phase, PHASE_COUNT - 1)].stage, iteration);
+    if (!revisions_place_is_before(plan->reached, place))
         return;
     plan->reached = place;
     if (json_array_size(plan->revisions) > 0)
@@ -60,7 +61,7 @@ static void step_once(struct plan *plan)
     }
 }
 
-static void pass_idle_phases(struct plan *plan)
+static void skip_idle_phases(struct plan *plan)
 {
     while (plan->phase < PHASE_COUNT &&
            !(applies(plan, plan->phase) &&
@@ -84,11 +85,11 @@ void plan_rewind(struct plan *plan)
     plan->reached = (struct run_place){0, 0};
     plan->trained = (struct nnet_progress){0};
     revise(plan);
-    pass_idle_phases(plan);
+    skip_idle_phases(plan);
 }
 
 /* A snapshot names phases by number, and its results may be of older kinds. */
-static struct digest layout(void)
+static struct digest phase_table_digest(void)
 {
     struct buffer text = {0};
     buffer_printf(&text, "%s %s", DROVER_VERSION, job_kinds_digest().hex);
@@ -103,8 +104,8 @@ json_t *plan_snapshot(const struct plan *plan)
 {
     const struct nnet_progress *t = &plan->trained;
     return json_pack("{s:s,s:i,s:i,s:i,s:i,s:[O,O],s:[O,O],s:{s:i,s:i,s:I,s:i,s:i}}", "layout",
-                     layout().hex, "phase", (int)plan->phase, "iteration", plan->iteration,
-                     "reached_stage", plan->reached.stage, "reached_iteration",
+                     phase_table_digest().hex, "phase", (int)plan->phase, "iteration",
+                     plan->iteration, "reached_stage", plan->reached.stage, "reached_iteration",
                      plan->reached.iteration, "training", plan->training.artifacts,
                      plan->training.stated, "test", plan->test.artifacts, plan->test.stated,
                      "trained", "egs_parts", t->egs_parts, "iterations", t->iterations, "shards",
@@ -118,7 +119,7 @@ static struct corpus_state restore_corpus(const json_t *pair)
 
 bool plan_restore(struct plan *plan, const json_t *snapshot)
 {
-    if (strcmp(json_get_text(snapshot, "layout"), layout().hex) != 0)
+    if (strcmp(json_get_text(snapshot, "layout"), phase_table_digest().hex) != 0)
         return false;
     plan_free(plan);
     plan->training = restore_corpus(json_object_get(snapshot, "training"));
@@ -193,7 +194,7 @@ bool plan_will_batch(const struct plan *plan)
 {
     for (size_t i = plan->phase; i < PHASE_COUNT; i++) {
         if ((JOB_KINDS[PHASES[i].kind].placement & JOB_BATCHED) && applies(plan, i))
-            return schedule_batches(plan);
+            return hyper_batches(plan);
     }
     return false;
 }
@@ -232,7 +233,7 @@ static unsigned placement_of(const struct plan *plan, const json_t *json)
     struct error unused;
     job_spec_read(json, &arena, &spec, &unused);
     arena_free(&arena);
-    return spec.placement & ~(schedule_batches(plan) ? 0U : JOB_BATCHED);
+    return spec.placement & ~(hyper_batches(plan) ? 0U : JOB_BATCHED);
 }
 
 json_t *plan_jobs(const struct plan *plan, unsigned *placement)
@@ -280,7 +281,7 @@ static int32_t checkpoint_interval(const struct plan *plan, const struct phase *
                  CHECKPOINT_ITERATIONS);
 }
 
-void plan_advance(struct plan *plan, const json_t *results, json_t *spent)
+void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete)
 {
     const struct phase *phase = &PHASES[plan->phase];
     struct corpus_state *corpus = phase->on_test_set ? &plan->test : &plan->training;
@@ -288,17 +289,17 @@ void plan_advance(struct plan *plan, const json_t *results, json_t *spent)
         !phase->replaces || (plan->iteration - 1) % checkpoint_interval(plan, phase) == 0;
     for (enum format format = 0; format < FORMAT_COUNT; format++) {
         if ((phase->frees | (is_checkpoint ? 0 : phase->replaces)) & FORMAT_BIT(format))
-            json_array_extend(spent, corpus_artifacts(corpus, format));
+            json_array_extend(obsolete, corpus_artifacts(corpus, format));
         if (phase->frees & FORMAT_BIT(format))
             json_object_del(corpus->artifacts, format_name(format));
     }
     take_results(corpus, results);
     if (phase->kind == JOB_EGS)
-        plan->trained.egs_parts = schedule_egs(plan).parts;
+        plan->trained.egs_parts = hyper_egs(plan).parts;
     if (phase->kind == JOB_NNET_AVERAGE)
-        plan->trained = schedule_after_iteration(plan);
+        plan->trained = hyper_after_iteration(plan);
     step_once(plan);
-    pass_idle_phases(plan);
+    skip_idle_phases(plan);
 }
 
 struct plan_position plan_position(const struct plan *plan)

@@ -71,8 +71,8 @@ json_t *plan_jobs(const struct plan *plan, unsigned *placement);
 /* Whether this step or a later one is JOB_BATCHED, as far as is known yet. */
 bool plan_will_batch(const struct plan *plan);
 /* Takes the results of those jobs, in their order, and moves on. The digests of artifacts that the
- * rest of the plan does not need are appended to `spent`. */
-void plan_advance(struct plan *plan, const json_t *results, json_t *spent);
+ * rest of the plan does not need are appended to `obsolete`. */
+void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete);
 
 struct plan_position {
     const char *stage;

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-struct run_place place_of(const char *stage, int32_t iteration)
+struct run_place revisions_place(const char *stage, int32_t iteration)
 {
     for (size_t i = 0; i < PHASE_COUNT; i++) {
         if (strcmp(PHASES[i].stage, stage) == 0)
@@ -14,14 +14,14 @@ struct run_place place_of(const char *stage, int32_t iteration)
     return (struct run_place){-1, iteration};
 }
 
-bool place_is_before(struct run_place a, struct run_place b)
+bool revisions_place_is_before(struct run_place a, struct run_place b)
 {
     return a.stage != b.stage ? a.stage < b.stage : a.iteration < b.iteration;
 }
 
 static struct run_place place_of_revision(const json_t *revision)
 {
-    return place_of(json_get_text(revision, "stage"), json_get_int(revision, "iteration"));
+    return revisions_place(json_get_text(revision, "stage"), json_get_int(revision, "iteration"));
 }
 
 void revisions_override(json_t *revisions, struct run_place from, const json_t *set)
@@ -30,7 +30,7 @@ void revisions_override(json_t *revisions, struct run_place from, const json_t *
         json_t *revision = json_array_get(revisions, i);
         const char *key = NULL;
         json_t *value = NULL;
-        if (place_is_before(place_of_revision(revision), from))
+        if (revisions_place_is_before(place_of_revision(revision), from))
             continue;
         json_object_foreach ((json_t *)set, key, value)
             json_object_del(json_object_get(revision, "set"), key);
@@ -40,7 +40,7 @@ void revisions_override(json_t *revisions, struct run_place from, const json_t *
 int revisions_add(json_t *revisions, const char *stage, int32_t iteration, const json_t *set,
                   struct error *err)
 {
-    struct run_place from = place_of(stage, iteration);
+    struct run_place from = revisions_place(stage, iteration);
     if (from.stage < 0 || iteration < 0)
         return fail(err, FAULT_INPUT,
                     "there is no stage '%s'; 'drover status' lists a run's stages", stage);
@@ -49,7 +49,7 @@ int revisions_add(json_t *revisions, const char *stage, int32_t iteration, const
     json_object_foreach ((json_t *)set, key, value) {
         const struct recipe_key *row = recipe_key_find(key);
         struct key_deadline last = row ? row->deadline : (struct key_deadline){"check", 0};
-        if (place_is_before(place_of(last.stage, last.iteration), from))
+        if (revisions_place_is_before(revisions_place(last.stage, last.iteration), from))
             return fail(err, FAULT_INPUT,
                         "%s has had its effect by then; use --from %s, or no --from", key,
                         last.stage);
@@ -65,7 +65,7 @@ int32_t revisions_apply(const json_t *revisions, struct run_place reached, json_
     int32_t newest = 0;
     for (size_t i = 0; i < json_array_size(revisions); i++) {
         const json_t *revision = json_array_get(revisions, i);
-        if (place_is_before(reached, place_of_revision(revision)))
+        if (revisions_place_is_before(reached, place_of_revision(revision)))
             continue;
         json_object_update(recipe, json_object_get(revision, "set"));
         newest = (int32_t)i + 1;

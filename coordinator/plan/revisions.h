@@ -13,8 +13,8 @@ struct run_place {
 };
 
 /* `stage` is -1 for an unknown name. */
-struct run_place place_of(const char *stage, int32_t iteration);
-bool place_is_before(struct run_place a, struct run_place b);
+struct run_place revisions_place(const char *stage, int32_t iteration);
+bool revisions_place_is_before(struct run_place a, struct run_place b);
 
 /* Appends a revision, unless one of its keys has had its effect before that place. */
 int revisions_add(json_t *revisions, const char *stage, int32_t iteration, const json_t *set,

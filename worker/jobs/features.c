@@ -6,7 +6,7 @@
 #include "worker/io/origins.h"
 #include "worker/jobs/jobs.h"
 
-struct reading {
+struct features_job {
     struct job *job;
     struct feature_options options;
     struct extraction *extraction;
@@ -49,7 +49,7 @@ static int check_source(struct job *job, const struct origin *origin, bool is_gi
                                                 !job_params(job, features)->commands});
 }
 
-static int read_utterance(struct reading *r, const struct sourced *from)
+static int read_utterance(struct features_job *r, const struct sourced *from)
 {
     const struct origin *origin = &from->origin;
     bool is_given = r->options.source != FROM_AUDIO;
@@ -76,11 +76,11 @@ static int read_utterance(struct reading *r, const struct sourced *from)
 
 static void write_utterance(void *context, const struct utterance *u)
 {
-    struct reading *r = context;
+    struct features_job *r = context;
     shard_write_features(&r->shard, u, &r->out);
 }
 
-static int read_all(struct reading *r, const struct sourced *all)
+static int read_all(struct features_job *r, const struct sourced *all)
 {
     r->out = job_begin_output(FORMAT_FEATURES);
     shard_write_header(&r->shard, &r->out);
@@ -97,8 +97,8 @@ static int read_all(struct reading *r, const struct sourced *all)
 
 int run_features(struct job *job)
 {
-    struct reading r = {.job = job,
-                        .options = feature_options_from(job_params(job, front_end)->features)};
+    struct features_job r = {.job = job,
+                             .options = feature_options_from(job_params(job, front_end)->features)};
     r.given_dim = r.options.fbank_bins;
     if (job_params(job, features)->gmm_only)
         r.options.fbank_bins = 0;

@@ -15,7 +15,7 @@
 
 #include <string.h>
 
-struct reserving {
+struct reserve_job {
     struct job *job;
     char group;
     VECTOR(struct origin) origins; /* one for each TextGrid */
@@ -23,7 +23,7 @@ struct reserving {
     json_t *terms;
 };
 
-static int load_origins(struct reserving *r)
+static int load_origins(struct reserve_job *r)
 {
     for (size_t shard = 0; shard < job_input_count(r->job, FORMAT_RECORDINGS); shard++) {
         struct sourced *all = NULL;
@@ -39,7 +39,7 @@ static int load_origins(struct reserving *r)
 }
 
 /* Kaldi's tables have no recordings, so the file that names or holds them stands for one. */
-static void add_table_origin(struct reserving *r, const char *path)
+static void add_table_origin(struct reserve_job *r, const char *path)
 {
     static const char *const inside[] = {"", "/feats.scp", "/egs.1.ark"};
     for (size_t i = 0; i < COUNT_OF(inside) && r->origins.count == 0; i++) {
@@ -53,7 +53,7 @@ static void add_table_origin(struct reserving *r, const char *path)
     }
 }
 
-static void add_outputs(struct reserving *r)
+static void add_outputs(struct reserve_job *r)
 {
     struct job *job = r->job;
     for (const struct output_name *known = OUTPUT_NAMES; known->pattern; known++) {
@@ -77,7 +77,7 @@ static void add_outputs(struct reserving *r)
 }
 
 /* A folder of recordings may hold outputs too, so only the files that are used count. */
-static int add_corpus_files(struct reserving *r, const char *folder)
+static int add_corpus_files(struct reserve_job *r, const char *folder)
 {
     struct corpus_listing listing = {0};
     struct remarks remarks = {0};
@@ -94,7 +94,7 @@ static int add_corpus_files(struct reserving *r, const char *folder)
     return 0;
 }
 
-static int add_inputs(struct reserving *r)
+static int add_inputs(struct reserve_job *r)
 {
     const struct reserve_params *params = job_params(r->job, reserve);
     reservation_add(&r->entries, RESERVE_INPUT, params->recipe_file);
@@ -119,7 +119,7 @@ static int add_inputs(struct reserving *r)
     return 0;
 }
 
-static void add_inherited(struct reserving *r, const char *name)
+static void add_inherited(struct reserve_job *r, const char *name)
 {
     if (output_name_is_valid(name))
         reservation_add(&r->entries, RESERVE_INHERITED,
@@ -128,7 +128,7 @@ static void add_inherited(struct reserving *r, const char *name)
 
 /* Release 0.1.0 kept no manifest, and listed its TextGrids and archives only when it had finished.
  * The ids in its table of sources serve as a fingerprint. */
-static int inherit(struct reserving *r, json_t **earlier)
+static int inherit(struct reserve_job *r, json_t **earlier)
 {
     struct buffer text = {0};
     buffer_add_text(&text, "");
@@ -165,7 +165,7 @@ static int inherit(struct reserving *r, json_t **earlier)
     return status;
 }
 
-static int compare_corpora(struct reserving *r, const char *name, const json_t *print)
+static int compare_corpora(struct reserve_job *r, const char *name, const json_t *fingerprint)
 {
     struct buffer text = {0};
     int status = output_read(r->job, name, &text);
@@ -173,7 +173,7 @@ static int compare_corpora(struct reserving *r, const char *name, const json_t *
     buffer_free(&text);
     if (status == 0 && !earlier)
         status = inherit(r, &earlier);
-    if (earlier && !fingerprint_matches(earlier, print, r->origins.items, r->origins.count))
+    if (earlier && !fingerprint_matches(earlier, fingerprint, r->origins.items, r->origins.count))
         json_set_text(r->terms, "other_corpus", json_get_text(earlier, "path"));
     json_decref(earlier);
     /* A run that aligned nothing leaves tables, and no results. */
@@ -183,30 +183,30 @@ static int compare_corpora(struct reserving *r, const char *name, const json_t *
     return status;
 }
 
-static int reserve(struct reserving *r, const char *corpus)
+static int reserve(struct reserve_job *r, const char *corpus)
 {
     struct job *job = r->job;
     const char *name = arena_printf(&job->arena, OUTPUT_FINGERPRINT "%c", r->group);
-    json_t *print = fingerprint_make(corpus, r->origins.items, r->origins.count);
+    json_t *fingerprint = fingerprint_make(corpus, r->origins.items, r->origins.count);
     add_outputs(r);
-    json_t *granted = compare_corpora(r, name, print) || add_inputs(r)
+    json_t *granted = compare_corpora(r, name, fingerprint) || add_inputs(r)
                           ? NULL
                           : outputs_reserve(job, r->terms, &r->entries);
-    char *text = json_canonical(print);
+    char *text = json_canonical(fingerprint);
     int status =
         granted ? output_write(job, name, &(struct buffer){text, strlen(text), 0}, DURABLE) : -1;
     facts_state(job->facts, spared, json_get_text(granted, "spared"));
     facts_state(job->facts, stamp, manifest_begin("", r->group).stamp);
     free(text);
     json_decref(granted);
-    json_decref(print);
+    json_decref(fingerprint);
     return status;
 }
 
 int run_reserve(struct job *job)
 {
     const struct reserve_params *params = job_params(job, reserve);
-    struct reserving r = {
+    struct reserve_job r = {
         .job = job, .group = *job_params(job, output)->stamp, .terms = json_object()};
     json_set_text(r.terms, "groups", output_groups_outdated_by(r.group));
     json_object_set_new(r.terms, "overwrite", json_boolean(params->overwrite));

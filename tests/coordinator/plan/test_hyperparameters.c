@@ -23,9 +23,9 @@ static void replicas_share_a_large_minibatch_until_each_has_speech_enough(void *
                  {60, 4, 128}, {120, 4, 256}, {5, 4, 64},  {0.25, 4, 8}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct plan plan = plan_of(cases[i].hours, cases[i].replicas);
-        assert_int_equal(schedule_minibatch_chunks(&plan), cases[i].chunks);
+        assert_int_equal(hyper_minibatch_chunks(&plan), cases[i].chunks);
         json_set_int(plan.recipe, "nnet.minibatch_chunks", 512);
-        assert_int_equal(schedule_minibatch_chunks(&plan), 512);
+        assert_int_equal(hyper_minibatch_chunks(&plan), 512);
         plan_free(&plan);
     }
 }
@@ -40,8 +40,8 @@ static void more_replicas_are_averaged_more_often_on_the_same_frames(void **stat
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct plan plan = plan_of(cases[i].hours, cases[i].replicas);
         json_set_int(plan.recipe, "nnet.epochs", 1);
-        assert_int_equal(schedule_nnet_iterations(&plan), cases[i].iterations);
-        assert_near(schedule_egs_frames(&plan) * cases[i].replicas * cases[i].iterations,
+        assert_int_equal(hyper_nnet_iterations(&plan), cases[i].iterations);
+        assert_near(hyper_egs_frames(&plan) * cases[i].replicas * cases[i].iterations,
                     cases[i].hours * HOUR_FRAMES, 1);
         plan_free(&plan);
     }

@@ -87,7 +87,7 @@ static void the_test_set_has_its_own_shards_and_facts(void **state)
 static void every_keys_deadline_is_a_stage(void **state)
 {
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++)
-        require(key->deadline.stage && place_of(key->deadline.stage, 0).stage >= 0);
+        require(key->deadline.stage && revisions_place(key->deadline.stage, 0).stage >= 0);
 }
 
 int main(void)

@@ -74,13 +74,13 @@ static struct training train(int32_t iteration, const char *setting)
             t.realigned_at = t.shards;
         }
         json_t *results = results_of(specs, store);
-        json_t *spent = json_array();
-        plan_advance(&plan, results, spent);
+        json_t *obsolete = json_array();
+        plan_advance(&plan, results, obsolete);
         json_t *snapshot = plan_snapshot(&plan);
         plan.trained = (struct nnet_progress){0};
         require(plan_restore(&plan, snapshot));
         json_decref(snapshot);
-        json_decref(spent);
+        json_decref(obsolete);
         json_decref(results);
         json_decref(specs);
     }
