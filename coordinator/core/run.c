@@ -19,7 +19,7 @@ static void open_step(struct run *run, struct database *db)
 
 static void rewind_plan(struct run *run, struct database *db)
 {
-    /* The rows of a step that another release opened are in no step here. */
+    /* By SQL, since ready jobs that another release planned are not in run->step. */
     sql_run(db, "UPDATE jobs SET state = 'waiting' WHERE run = ? AND state = 'ready'",
             SQL_INT(run->id));
     step_close(&run->step);

@@ -13,13 +13,13 @@ struct run {
     bool has_ended;
     struct error failure; /* set while the jobs beside a failed one run to their end */
     json_t *recipe, *revisions;
-    json_t *inputs; /* the paths that they name */
+    json_t *inputs; /* the paths that the recipe and its revisions name */
     char *out;
     enum placement accelerated;
     struct plan plan;
     struct step step;
     json_t *progress;      /* the column of that name */
-    json_t *permit;        /* the plan's */
+    json_t *permit;        /* lent to the plan; see struct plan */
     json_t *missing;       /* {DIGEST: true} for artifacts to be made again */
     int64_t served_ms;     /* slot time, for sharing fairly */
     bool changed, rewinds; /* what run_advance() has to do */

@@ -40,7 +40,7 @@ static void note_state(struct step *step, struct task *task, enum task_state sta
         step->first_ready = MIN(step->first_ready, (size_t)(task - step->tasks.items));
 }
 
-/* Whether a result has any of these digests, which are then taken out. */
+/* Whether a stored result has any of the missing digests, which are then taken out of the set. */
 static bool made_any_missing(sqlite3_stmt *row, int column, json_t *missing)
 {
     json_t *result = json_object_size(missing) > 0 ? database_json(row, column) : NULL;
@@ -55,8 +55,8 @@ static bool made_any_missing(sqlite3_stmt *row, int column, json_t *missing)
     return any;
 }
 
-/* A job that touches the user's files says what they held at one time, and one of a revision was
- * asked to run again. */
+/* Another run's result will not do for a job that touches the user's files, which may have changed,
+ * or for a job of a revision, which the user asked to run again. */
 static bool may_reuse_result(const json_t *spec)
 {
     return !json_object_get(spec, "reading") && !json_object_get(spec, "revision");

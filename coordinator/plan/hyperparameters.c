@@ -25,7 +25,7 @@
 #define WEIGHT_STEPS 30.0
 #define MOMENTUM_MIN 0.3
 #define MOMENTUM_MAX 0.9
-#define MEMORIES_PER_ITERATION 15.0
+#define TIME_CONSTANTS_PER_ITERATION 15.0
 #define EPOCH_STEPS_MIN 1200.0
 #define BATCHED_SECONDS_MIN 7200.0
 
@@ -57,8 +57,8 @@ static const struct tier *tier_of(const struct plan *plan)
     return tier;
 }
 
-/* A noise that has examples knows something from the start, and keeps the phones from learning it.
- */
+/* A noise model that has examples is sound from the first pass, so the search can use it at once.
+ * It then keeps the phones from learning that noise. */
 static double plain_share(const struct plan *plan)
 {
     bool is_known = json_object_get(plan->recipe, "optional.noise.examples") &&
@@ -92,8 +92,8 @@ bool hyper_affords_triphones(const struct plan *plan)
     return training_frames(plan) >= TRIPHONE_FRAMES_MIN;
 }
 
-/* Both grow more slowly than the speech: an hour gets about 400 states and 4,000 Gaussians, and a
- * hundred hours ten and sixteen times that. */
+/* States and Gaussians grow more slowly than the speech: an hour gets about 400 states and 4,000
+ * Gaussians, and a hundred hours ten and sixteen times that. */
 int32_t hyper_tri_states(const struct plan *plan)
 {
     return (int32_t)recipe_number(plan->recipe, "tri.states",
@@ -132,8 +132,8 @@ const char *hyper_final_scorer(const struct plan *plan)
     return strcmp(chosen, "auto") != 0 ? chosen : "combined";
 }
 
-/* Listed words are those often left unsaid; of all words, few are. A word that is said
- * but slurred also fits better when it is skipped, so there the evidence must be strong. */
+/* A user lists words that are often left out, whereas few of all words are. A slurred word also
+ * fits better when skipped, so with skippable.words=all the evidence must be strong. */
 double hyper_skip_probability(const struct plan *plan)
 {
     return recipe_number(plan->recipe, "skippable.probability",
@@ -151,8 +151,8 @@ struct egs_layout hyper_egs(const struct plan *plan)
 {
     double frames = training_frames(plan);
     int32_t replicas = json_get_int(plan->recipe, "nnet.replicas");
-    /* In each epoch. The more replicas there are, the more of their progress comes from block
-     * momentum and levelling, which act once an iteration. */
+    /* Iterations in each epoch. The more replicas there are, the more of their progress comes from
+     * block momentum and levelling, which act once an iteration. */
     double iterations = tier_of(plan)->iterations * pow(MIN(replicas, 4), 2);
     int32_t shards = hyper_egs_sources(plan);
     int32_t groups = MAX((shards + GROUP_SHARDS_MAX - 1) / GROUP_SHARDS_MAX, 1);
@@ -229,7 +229,7 @@ int32_t hyper_nnet_iterations(const struct plan *plan)
                         ITERATIONS_MAX);
 }
 
-/* Of the whole training, if its settings stay as they are now. */
+/* The shards that the whole training takes, if its settings stay as they are now. */
 static int64_t total_shards(const struct plan *plan)
 {
     int64_t iterations_left = hyper_nnet_iterations(plan) - plan->trained.iterations;
@@ -251,7 +251,7 @@ double hyper_progress_after(const struct plan *plan)
     return (double)(plan->trained.shards + iteration_shards(plan)) / (double)total_shards(plan);
 }
 
-/* Realignments part the training into periods of equal length. A revision that makes it longer
+/* Realignments divide the training into periods of equal length. A revision that makes it longer
  * does not bring back a period that is over. */
 static int32_t period_at(const struct plan *plan, int64_t shards)
 {
@@ -333,7 +333,7 @@ double hyper_block_momentum(const struct plan *plan)
     return is_last_iteration(plan) ? 0 : block_momentum(plan);
 }
 
-/* A small corpus gets less, or the network learns it by heart. */
+/* A small corpus gets a lower gain, or the network overfits it. */
 double hyper_levelling(const struct plan *plan)
 {
     return is_last_iteration(plan)
@@ -341,17 +341,18 @@ double hyper_levelling(const struct plan *plan)
                : recipe_number(plan->recipe, "nnet.levelling", tier_of(plan)->levelling);
 }
 
-/* Two momenta of like reach overshoot together, so Adam's is kept to a small part of an iteration.
- */
+/* Adam's momentum and block momentum overshoot together if their time constants are alike, so
+ * Adam's is kept to a small part of an iteration. */
 double hyper_momentum(const struct plan *plan)
 {
     double steps = hyper_egs_frames(plan) *
                    json_get_real(plan->recipe, "nnet.shards_per_iteration") /
                    hyper_minibatch_chunks(plan) / json_get_real(plan->recipe, "egs.chunk_frames");
-    return recipe_number(plan->recipe, "nnet.momentum",
-                         hyper_uses_adam(plan) && block_momentum(plan) > 0
-                             ? CLAMP(1 - MEMORIES_PER_ITERATION / steps, MOMENTUM_MIN, MOMENTUM_MAX)
-                             : MOMENTUM_MAX);
+    return recipe_number(
+        plan->recipe, "nnet.momentum",
+        hyper_uses_adam(plan) && block_momentum(plan) > 0
+            ? CLAMP(1 - TIME_CONSTANTS_PER_ITERATION / steps, MOMENTUM_MIN, MOMENTUM_MAX)
+            : MOMENTUM_MAX);
 }
 
 /* Only the end of a training is settled enough for its networks to be averaged. */

@@ -7,10 +7,10 @@
 /* The present iteration of a GMM stage. */
 struct gmm_pass_settings {
     double acoustic_scale;
-    int32_t gaussians;     /* the target after this pass */
-    bool plain;            /* searches the plain graphs */
-    bool keeps_alignment;  /* does not search, but follows the monophones' alignment */
-    bool estimates_mllt;   /* estimates an MLLT */
+    int32_t gaussians;    /* the number to grow to in this pass */
+    bool plain;           /* searches graphs with no noise, skips or fillers */
+    bool keeps_alignment; /* takes the monophones' alignment, with no search */
+    bool estimates_mllt;
     bool adapted;          /* takes its features through fMLLR */
     bool refreshes_inputs; /* first cuts long recordings (mono) or adapts (sat) again */
 };
@@ -35,13 +35,13 @@ struct egs_layout {
     double held_out_share; /* of group 0 */
 };
 
-/* The corpus shards, or else the blocks of imported frames. */
+/* The number of corpus shards, or else of blocks of imported frames. */
 int32_t hyper_egs_sources(const struct plan *plan);
 struct egs_layout hyper_egs(const struct plan *plan);
 
-/* In each egs shard, roughly. */
+/* The frames in each egs shard, roughly. */
 double hyper_egs_frames(const struct plan *plan);
-/* A new reference. */
+/* The hidden layers, in the form of nnet.layers. A new reference. */
 json_t *hyper_layers(const struct plan *plan);
 int32_t hyper_minibatch_chunks(const struct plan *plan);
 int32_t hyper_nnet_iterations(const struct plan *plan);
@@ -58,7 +58,7 @@ struct nnet_progress hyper_after_iteration(const struct plan *plan);
 bool hyper_uses_adam(const struct plan *plan);
 /* `progress` runs from 0 to 1 over the training. */
 double hyper_learning_rate(const struct plan *plan, double progress);
-/* The least that the first hidden weights are spread to each side of 0. */
+/* The least half-width of the range of the hidden layers' initial weights. */
 double hyper_weight_range(const struct plan *plan);
 double hyper_momentum(const struct plan *plan);
 double hyper_block_momentum(const struct plan *plan);

@@ -219,7 +219,8 @@ static bool realignment_is_due(const struct plan *plan)
 #define TEST .on_test_set = true
 
 const struct phase PHASES[] = {
-    /* Here only to find a bad test set before the training. It is the same job as below. */
+    /* This finds a bad test set before the training. The graph stage reuses its result, unless a
+     * revision has changed the recipe by then. */
     {"check", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
     {"check", JOB_RESERVE, tests, .build = spec_reserve, .with = F(RECORDINGS), TEST},
     {"check", JOB_CHECK, reads_speech, .build = spec_check},

@@ -47,7 +47,7 @@ static void step_once(struct plan *plan)
         plan->phase++;
         return;
     }
-    /* A revision at the next iteration has a say in whether there is one. */
+    /* A revision at the next iteration may change the number of iterations. */
     if (phase->iterations)
         reach(plan, plan->iteration + 1);
     if (phase->iterations && plan->iteration < phase->iterations(plan)) {
@@ -88,7 +88,7 @@ void plan_rewind(struct plan *plan)
     skip_idle_phases(plan);
 }
 
-/* A snapshot names phases by number, and its results may be of older kinds. */
+/* A snapshot names phases by number, so it holds only for one table and one set of kinds. */
 static struct digest phase_table_digest(void)
 {
     struct buffer text = {0};

@@ -12,11 +12,11 @@ enum { STEP_JOBS_MAX = 100000 };
 /* How far the network's training has come. It is counted in egs shards, which are all of one size,
  * because a revision may change how many of them an iteration takes. */
 struct nnet_progress {
-    int32_t egs_parts;  /* of the first egs; realignments cut as many. 0 until then. */
-    int32_t iterations; /* that are finished, */
-    int64_t shards;     /* and what all their replicas trained on */
-    int32_t replicas;   /* of the last one */
-    int32_t period;     /* the spaces between realignments count from 0; the last one's */
+    int32_t egs_parts;  /* of the first egs, and so of each realignment's; 0 until they are cut */
+    int32_t iterations; /* finished so far */
+    int64_t shards;     /* trained on so far, by all replicas together */
+    int32_t replicas;   /* in the last finished iteration */
+    int32_t period;     /* the number of realignments before that iteration */
 };
 
 /* What the steps so far have made of one corpus. */
@@ -48,7 +48,7 @@ struct plan {
 
 /* Goes to the first step. */
 void plan_rewind(struct plan *plan);
-/* The state as a new object, and back. Restoring fails for another release's. */
+/* Saves the plan's state as a new object, and restores it unless another release saved it. */
 json_t *plan_snapshot(const struct plan *plan);
 bool plan_restore(struct plan *plan, const json_t *snapshot);
 void plan_free(struct plan *plan);

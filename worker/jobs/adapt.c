@@ -1,4 +1,4 @@
-/* adapt: estimates a shard's fMLLR maps afresh, from its graphs. */
+/* adapt: estimates a shard's fMLLR transforms afresh, from its graphs. */
 #include "acoustic/fmllr.h"
 #include "worker/jobs/jobs.h"
 

@@ -10,7 +10,7 @@ const char *archive_name(enum table table, int32_t shard, struct arena *arena);
 /* Kaldi needs keys that sort as their speakers do. Where the ids of the job's transcripts do not,
  * each key starts with its speaker and the fact `kaldi_joint`, which is otherwise "". */
 int archives_choose_keys(struct job *job);
-/* Cuts up the lines of utt2spk, which may be in any order. */
+/* Writes spk2utt from the lines of utt2spk, in any order. It modifies that buffer. */
 int archives_write_spk2utt(struct job *job, struct buffer *utt2spk);
 /* Writes the archives, and adds the shard's lines to the tables that list them. */
 int archives_write(struct job *job, const struct hmm *hmm, const struct shard *shard,

@@ -69,8 +69,8 @@ static int write_model(struct job *job, struct model model)
     return job_write_file(job, OUTPUT_MODEL, &file);
 }
 
-/* Where the run goes on to decode, the old decode/ goes now as well, but the later report on it is
- * the one that counts. */
+/* The last report of a pruning becomes the fact `outputs`. A run that will decode prunes the old
+ * decode/ first, since its score job reports on that folder. */
 static int remove_outdated(struct job *job)
 {
     if (!job_params(job, export)->decodes)

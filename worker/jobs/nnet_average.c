@@ -72,8 +72,7 @@ static int put_snapshot(struct job *job, const struct nnet *net)
     return job_put(job, FORMAT_SNAPSHOTS, &out);
 }
 
-/* A few held-out frames may be unlike all the rest, so then the training objective can vouch too.
- */
+/* A small held-out set may be unlike the rest, so a good training objective then counts too. */
 static int check_learning(struct job *job, const struct validation *v, double trained)
 {
     enum { TELLING_FRAMES = 2000 };

@@ -28,7 +28,8 @@ int sorted_table_open(struct sorted_table *table, struct job *job, const char *n
                       enum line_order order);
 /* `text` is whole lines. */
 void sorted_table_add(struct sorted_table *table, const char *text);
-/* Writes the output if `status` is 0, and releases the table in any case. Accepts one of zeros. */
+/* Writes the output if `status` is 0, and releases the table in any case. Accepts a table of {0}.
+ */
 int sorted_table_close(struct sorted_table *table, struct job *job, int status);
 
 #endif

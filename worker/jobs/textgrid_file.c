@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-/* Less is rounding. */
+/* A smaller overlap comes from rounding. */
 #define OVERLAP_SECONDS_MIN 1e-6
 
 typedef VECTOR(struct tier) tier_list;

@@ -22,7 +22,7 @@ struct textgrid_file {
     struct buffer text;
 };
 
-/* Writes the file unless it has no parts, and leaves the textgrid_file empty. */
+/* Writes the file unless it has no parts, and empties the struct. */
 int textgrid_file_write(struct textgrid_file *textgrid_file, struct job *job,
                         struct buffer tables[TABLE_COUNT]);
 void textgrid_file_free(struct textgrid_file *textgrid_file);

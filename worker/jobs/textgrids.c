@@ -33,7 +33,7 @@ struct exporter {
     int64_t aligned, doubtful, untranscribed, skipped;
 };
 
-/* `position` counts the transcript's words from 1; what is not among them has that of the next. */
+/* `position` counts the transcript's words from 1. An insertion has the next word's. */
 static void add_flag(struct exporter *x, const struct utterance *u, const char *flag,
                      int32_t position, struct interval word)
 {
