@@ -29,8 +29,10 @@ static void add_states(struct compiler *c, const struct topology *topology, int3
         struct topology_arc loop = topology_self_loop(topology, i);
         int32_t forward_root = first_root + topology_forward(topology, i).pdf_class;
         int32_t loop_root = first_root + loop.pdf_class;
-        while (c->loops.count <= (size_t)MAX(forward_root, loop_root))
-            vector_push(&c->loops, 0.5F);
+        size_t roots = (size_t)MAX(forward_root, loop_root) + 1;
+        vector_reserve(&c->loops, roots);
+        while (c->loops.count < roots)
+            c->loops.items[c->loops.count++] = 0.5F; /* unused, unless a self-loop sets it */
         if (forward_root != loop_root)
             vector_push(&c->states, (struct hmm_state){forward_root, false});
         vector_push(&c->states, (struct hmm_state){loop_root, loop.probability > 0});
