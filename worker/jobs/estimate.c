@@ -5,9 +5,7 @@
 #include "graph/lexicon_counts.h"
 #include "lexicon/lexicon_file.h"
 #include "lexicon/unknown.h"
-#include "worker/io/shard.h"
 #include "worker/jobs/jobs.h"
-#include "worker/warm.h"
 
 struct census {
     struct job *job;
