@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* Older C libraries lack the name, and kernels before 5.14 refuse the number. */
+/* Older C libraries lack this constant, and kernels before 5.14 refuse it. */
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
 #endif
@@ -65,7 +65,7 @@ static size_t size_if_named(int fd, const struct digest *digest)
     return is_named ? (size_t)info.st_size : 0;
 }
 
-/* After size_if_named(). `kept` has room for the whole file, or is NULL. */
+/* Follows size_if_named(). `kept` has room for the whole file, or is NULL. */
 static bool content_matches(int fd, const struct digest *digest, size_t bytes, char *kept)
 {
     if (kept) {

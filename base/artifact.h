@@ -25,10 +25,11 @@ struct digest artifact_seal(struct buffer *artifact);
 bool artifact_has_magic(const struct buffer *artifact);
 /* True if the bytes match the digest in their header, which is then returned in `digest`. */
 bool artifact_is_intact(const struct buffer *artifact, struct digest *digest);
-/* Whether an open file is the artifact of that name. Its bytes replace those of `kept`, unless that
- * is NULL. After false, errno is 0 if the file could be read. */
+/* Whether an open file is the artifact with that digest. Its bytes replace those of `kept`, unless
+ * that is NULL. After false, errno is 0 if the file could be read. */
 bool artifact_file_matches(int fd, const struct digest *digest, struct buffer *kept);
-/* The same, into memory of a fixed size. Returns the bytes read: 0 unless it matches and fits. */
+/* As artifact_file_matches(), into a fixed buffer. Returns the size, or 0 if the artifact is
+ * damaged or does not fit. */
 size_t artifact_file_read(int fd, const struct digest *digest, char *room, size_t room_bytes);
 /* Checks kind and version, and points `payload` into the artifact. `name` is for messages. */
 int artifact_open(const struct buffer *artifact, const struct artifact_format *format,

@@ -6,7 +6,7 @@ set -eu
 drover=${1:?usage: service_faults.sh DROVER CORPUS LEXICON}
 . "$(dirname "$0")/service_common.sh"
 
-# All that the coordinator can see is in one folder, which distant workers have hidden from them.
+# All that the coordinator can see is in one folder, which remote workers have hidden from them.
 mkdir -p "$out/head/state"
 cp -RL "$2" "$out/head/corpus"
 cp "$3" "$out/head/lexicon"

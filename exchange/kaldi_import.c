@@ -79,14 +79,14 @@ static int take_alignment(struct import *m)
     struct ark *ark = &m->table.ark;
     integers_read(ark, &m->labels);
     if (symbols_add(&m->keys, buffer_text(&ark->key)) + 1 < (int32_t)m->starts.count)
-        ark_refuse(ark, "is there twice; drop one");
+        ark_fail(ark, "is there twice; drop one");
     for (size_t t = 0; t < m->labels.count && !ark->failed; t++) {
         int32_t label = m->labels.items[t];
         if (label < -1 || label >= (m->options->pdfs ? m->options->pdfs : NNET_DIM_MAX))
-            ark_refuse(ark,
-                       "has %d, which is not a pdf; if these are transition ids, convert them with "
-                       "ali-to-pdf",
-                       label);
+            ark_fail(ark,
+                     "has %d, which is not a pdf; if these are transition ids, convert them with "
+                     "ali-to-pdf",
+                     label);
         if (t == 0 || label != m->labels.items[t - 1])
             vector_push(&m->runs, (struct label_run){label, 0});
         m->runs.items[m->runs.count - 1].frames++;
@@ -110,12 +110,12 @@ static int add_rows(struct import *m, const struct matrix *rows, const int32_t *
     struct ark *ark = &m->table.ark;
     struct outline *outline = &m->summary->outline;
     if (outline->inputs ? rows->columns != outline->inputs : rows->columns > INPUTS_MAX)
-        ark_refuse(ark,
-                   "has %d columns, which is over %d or not as in those before it; make all "
-                   "features in one way",
-                   rows->columns, INPUTS_MAX);
+        ark_fail(ark,
+                 "has %d columns, which is over %d or not as in those before it; make all "
+                 "features in one way",
+                 rows->columns, INPUTS_MAX);
     if (!matrix_is_finite(rows))
-        ark_refuse(ark, "has values that are not numbers; make the features again");
+        ark_fail(ark, "has values that are not numbers; make the features again");
     if (ark->failed)
         return 0;
     outline->inputs = rows->columns;
@@ -162,7 +162,7 @@ static int take_example(struct import *m)
     struct example *e = &m->example;
     example_read(&m->table.ark, e);
     if (m->options->pdfs && e->classes > m->options->pdfs)
-        ark_refuse(&m->table.ark, "has %d pdfs; correct or drop kaldi.pdfs", e->classes);
+        ark_fail(&m->table.ark, "has %d pdfs; correct or drop kaldi.pdfs", e->classes);
     if (m->table.ark.failed)
         return 0;
     struct sequence whole = {e->input.rows, NULL, e->labels.items};

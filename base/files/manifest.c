@@ -125,7 +125,7 @@ int manifest_mark(const struct manifest *m, const char *name, enum ownership own
 {
     struct digest mark = {0};
     char stamp[STAMP_CHARS + 1] = {m->stamp[0]};
-    memset(mark.hex, ownership == STANDING_RELEASED ? MARK_RELEASED : MARK_EDITED,
+    memset(mark.hex, ownership == OWNERSHIP_RELEASED ? MARK_RELEASED : MARK_EDITED,
            DIGEST_HEX_CHARS);
     memset(stamp + 1, mark.hex[0], STAMP_CHARS - 1);
     return append(m, mark.hex, stamp, name, NOT_DURABLE, err);
@@ -168,31 +168,31 @@ static enum ownership look_up(const struct manifest *m, const char *name,
     enum ownership ownership = unrecorded;
     size_t at = 0;
     for (const char *record = NULL;
-         ownership != STANDING_OWN && (record = next_record(&records, &at));) {
+         ownership != OWNERSHIP_OWN && (record = next_record(&records, &at));) {
         if (strcmp(record + NAME_AT, name) == 0)
-            ownership = memcmp(record, content->hex, DIGEST_HEX_CHARS) == 0 ? STANDING_OWN
-                        : *record == MARK_RELEASED                          ? STANDING_RELEASED
-                                                                            : STANDING_EDITED;
+            ownership = memcmp(record, content->hex, DIGEST_HEX_CHARS) == 0 ? OWNERSHIP_OWN
+                        : *record == MARK_RELEASED                          ? OWNERSHIP_RELEASED
+                                                                            : OWNERSHIP_EDITED;
     }
     buffer_free(&records);
     return ownership;
 }
 
-enum ownership manifest_standing(const struct manifest *m, const char *name,
-                                 const struct digest *fresh)
+enum ownership manifest_ownership(const struct manifest *m, const char *name,
+                                  const struct digest *fresh)
 {
     struct file_path path = path_of(m, name);
     char *place = path_destination(path.text);
     struct stat info;
-    enum ownership ownership = STANDING_FREE;
+    enum ownership ownership = OWNERSHIP_FREE;
     /* A power cut can leave a new file empty. */
     if (place && stat(place, &info) == 0 && (info.st_size > 0 || S_ISDIR(info.st_mode))) {
         struct digest content = content_of(place);
         bool is_linked = strcmp(place, path.text) != 0 && S_ISREG(info.st_mode);
         ownership =
             fresh && strcmp(fresh->hex, content.hex) == 0
-                ? STANDING_OWN
-                : look_up(m, name, &content, is_linked ? STANDING_RELEASED : STANDING_FOREIGN);
+                ? OWNERSHIP_OWN
+                : look_up(m, name, &content, is_linked ? OWNERSHIP_RELEASED : OWNERSHIP_FOREIGN);
     }
     free(place);
     return ownership;
@@ -300,10 +300,10 @@ int manifest_publish(const struct manifest *m, const char *name, int fd, const c
     for (bool is_taken = true; is_taken && status == 0; buffer_add_text(&chosen, MANIFEST_NEW)) {
         struct file_path path = path_of(m, chosen.data);
         char *place = path_destination(path.text);
-        enum ownership ownership = manifest_standing(m, chosen.data, digest);
-        is_taken = ownership == STANDING_EDITED || ownership == STANDING_FOREIGN;
+        enum ownership ownership = manifest_ownership(m, chosen.data, digest);
+        is_taken = ownership == OWNERSHIP_EDITED || ownership == OWNERSHIP_FOREIGN;
         /* A name that is taken is recorded too, since its user may move NAME.new onto it. */
-        if ((ownership == STANDING_RELEASED && place && back_up(m, chosen.data, place, err)) ||
+        if ((ownership == OWNERSHIP_RELEASED && place && back_up(m, chosen.data, place, err)) ||
             manifest_record(m, chosen.data, digest, durability, err) ||
             (!is_taken && put_in_place(fd, partial, path.text, place, durability, err)))
             status = -1;
@@ -404,12 +404,12 @@ static int prune_bucket(const struct manifest *m, unsigned bucket, const char *g
         const char *name = record + NAME_AT;
         bool is_old = is_in(record, groups) && !is_current(m, record) && strcmp(name, spared) != 0;
         if (is_old && symbols_find(&settled, name) < 0 && symbols_find(&edited, name) < 0) {
-            enum ownership ownership = manifest_standing(m, name, NULL);
-            symbols_add(ownership >= STANDING_EDITED ? &edited : &settled, name);
-            if (ownership >= STANDING_EDITED)
+            enum ownership ownership = manifest_ownership(m, name, NULL);
+            symbols_add(ownership >= OWNERSHIP_EDITED ? &edited : &settled, name);
+            if (ownership >= OWNERSHIP_EDITED)
                 count_in_report(report, "kept", name, strlen(name));
             else
-                status = remove_outdated(m, name, ownership == STANDING_RELEASED, report, err);
+                status = remove_outdated(m, name, ownership == OWNERSHIP_RELEASED, report, err);
             progress_tick();
         }
         if (!is_old || symbols_find(&edited, name) >= 0)

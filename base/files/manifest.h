@@ -35,17 +35,17 @@ struct manifest manifest_begin(const char *folder, char group);
 bool manifest_continue(struct manifest *m, const char *folder, const char *stamp);
 
 enum ownership {
-    STANDING_FREE,     /* nothing to lose: absent, empty or a stream */
-    STANDING_OWN,      /* as drover wrote it */
-    STANDING_RELEASED, /* may give way, with a backup: marked so, or reached through a link */
-    STANDING_EDITED,
-    STANDING_FOREIGN,
+    OWNERSHIP_FREE,     /* nothing to lose: absent, empty or a stream */
+    OWNERSHIP_OWN,      /* as drover wrote it */
+    OWNERSHIP_RELEASED, /* may give way, with a backup: marked so, or reached through a link */
+    OWNERSHIP_EDITED,
+    OWNERSHIP_FOREIGN,
 };
 
 /* A file that already has the content `fresh`, which may be NULL, counts as drover's own. */
-enum ownership manifest_standing(const struct manifest *m, const char *name,
-                                 const struct digest *fresh);
-/* Records a file as STANDING_RELEASED until it is next written, or as STANDING_EDITED. */
+enum ownership manifest_ownership(const struct manifest *m, const char *name,
+                                  const struct digest *fresh);
+/* Records a file as OWNERSHIP_RELEASED until it is next written, or as OWNERSHIP_EDITED. */
 int manifest_mark(const struct manifest *m, const char *name, enum ownership ownership,
                   struct error *err);
 /* Records a content as drover's own. */

@@ -80,7 +80,7 @@ static int mark_inherited(struct reservation *r)
         bool is_edited = has_true_times && time > until && entry[1] != '.';
         if (time > 0)
             status = manifest_mark(&group, entry + 1,
-                                   is_edited ? STANDING_EDITED : STANDING_RELEASED, r->err);
+                                   is_edited ? OWNERSHIP_EDITED : OWNERSHIP_RELEASED, r->err);
     }
     symbols_free(&known);
     return status;
@@ -188,7 +188,7 @@ static int check_foreign(const struct reservation *r)
     for (size_t i = 0; i < r->targets.count; i++, progress_tick()) {
         const struct target *target = &r->targets.items[i];
         if (!target->is_recorded &&
-            manifest_standing(r->manifest, target->name, NULL) == STANDING_FOREIGN && !count++)
+            manifest_ownership(r->manifest, target->name, NULL) == OWNERSHIP_FOREIGN && !count++)
             first = target->path;
     }
     if (count > 1)
@@ -207,8 +207,8 @@ static int release_targets(const struct reservation *r)
 {
     for (size_t i = 0; i < r->targets.count; i++, progress_tick()) {
         const char *name = r->targets.items[i].name;
-        if (manifest_standing(r->manifest, name, NULL) >= STANDING_EDITED &&
-            manifest_mark(r->manifest, name, STANDING_RELEASED, r->err))
+        if (manifest_ownership(r->manifest, name, NULL) >= OWNERSHIP_EDITED &&
+            manifest_mark(r->manifest, name, OWNERSHIP_RELEASED, r->err))
             return -1;
     }
     return 0;

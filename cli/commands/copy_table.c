@@ -64,18 +64,18 @@ static int check_replaceable(const char *path, struct error *err)
     struct arena arena = {0};
     struct manifest m;
     const char *name = find_manifest(place, &arena, &m);
-    enum ownership ownership = manifest_standing(&m, name, NULL);
+    enum ownership ownership = manifest_ownership(&m, name, NULL);
     /* A link says where its owner wants the output. */
-    bool is_refused =
-        ownership == STANDING_EDITED || (ownership == STANDING_FOREIGN && strcmp(place, path) == 0);
+    bool is_refused = ownership == OWNERSHIP_EDITED ||
+                      (ownership == OWNERSHIP_FOREIGN && strcmp(place, path) == 0);
     arena_free(&arena);
     free(place);
     return is_refused
                ? fail(err, FAULT_INPUT,
                       "%s would be replaced, and %s; write to another file, or add --overwrite",
                       path,
-                      ownership == STANDING_EDITED ? "has been changed since drover wrote it"
-                                                   : "drover has no record of writing it")
+                      ownership == OWNERSHIP_EDITED ? "has been changed since drover wrote it"
+                                                    : "drover has no record of writing it")
                : 0;
 }
 

@@ -30,7 +30,7 @@ static int reserve(const struct manifest *m, const struct folder_files *files, c
         struct digest digest = digest_of(file->bytes.data, file->bytes.size);
         reservation_add(&entries, RESERVE_OUTPUT, file->name);
         /* Nothing is lost by replacing a file with the same bytes, whoever wrote it. */
-        if (manifest_standing(m, file->name, &digest) == STANDING_OWN)
+        if (manifest_ownership(m, file->name, &digest) == OWNERSHIP_OWN)
             status = manifest_record(m, file->name, &digest, NOT_DURABLE, err);
     }
     json_t *terms = json_pack("{s:s#,s:b}", "groups", m->stamp, 1, "overwrite", overwrites);

@@ -50,7 +50,7 @@ int ark_check(const struct ark *ark, struct error *err)
     return ark->failed ? -1 : 0;
 }
 
-void ark_refuse(struct ark *ark, const char *format, ...)
+void ark_fail(struct ark *ark, const char *format, ...)
 {
     if (ark->failed)
         return;
@@ -66,7 +66,7 @@ void ark_refuse(struct ark *ark, const char *format, ...)
 
 void ark_fail_truncated(struct ark *ark)
 {
-    ark_refuse(ark, "is cut short; write or copy the archive again");
+    ark_fail(ark, "is cut short; write or copy the archive again");
 }
 
 static int look(struct ark *ark)
@@ -79,7 +79,7 @@ static int look(struct ark *ark)
     if (code == Z_BUF_ERROR)
         ark_fail_truncated(ark);
     else if (code != Z_OK)
-        ark_refuse(ark, "cannot be read (%s); write or copy the archive again", cause);
+        ark_fail(ark, "cannot be read (%s); write or copy the archive again", cause);
     return EOF;
 }
 
@@ -118,7 +118,7 @@ static void read_word(struct ark *ark, struct buffer *word)
     if (!ark->failed && next == '\n')
         gzungetc(next, ark->file);
     if (!isspace(next))
-        ark_refuse(ark, "is not as in a Kaldi archive; check the file, and any offset into it");
+        ark_fail(ark, "is not as in a Kaldi archive; check the file, and any offset into it");
 }
 
 bool ark_next_key(struct ark *ark)
@@ -145,7 +145,7 @@ void ark_begin_object(struct ark *ark)
     if (ark->is_binary)
         ark_byte(ark);
     if (ark->is_binary && ark_byte(ark) != 'B')
-        ark_refuse(ark, "is neither binary nor text; check the file, and any offset into it");
+        ark_fail(ark, "is neither binary nor text; check the file, and any offset into it");
 }
 
 const char *ark_token(struct ark *ark)
@@ -157,8 +157,8 @@ const char *ark_token(struct ark *ark)
 void ark_expect(struct ark *ark, const char *token)
 {
     if (strcmp(ark_token(ark), token) != 0)
-        ark_refuse(ark, "has '%.40s' where '%s' belongs; check what kind of table this is",
-                   buffer_text(&ark->token), token);
+        ark_fail(ark, "has '%.40s' where '%s' belongs; check what kind of table this is",
+                 buffer_text(&ark->token), token);
 }
 
 void ark_bytes(struct ark *ark, size_t count, struct buffer *bytes)
@@ -174,8 +174,8 @@ void ark_bytes(struct ark *ark, size_t count, struct buffer *bytes)
 static int32_t bounded(struct ark *ark, long long value, int32_t low, int32_t high)
 {
     if (value < low || value > high)
-        ark_refuse(ark, "has the number %lld where %d to %d is allowed; check the file", value, low,
-                   high);
+        ark_fail(ark, "has the number %lld where %d to %d is allowed; check the file", value, low,
+                 high);
     return ark->failed ? CLAMP(0, low, high) : (int32_t)value;
 }
 
@@ -184,9 +184,8 @@ int32_t ark_parse_int(struct ark *ark, const char *text, int32_t low, int32_t hi
     char *end = NULL;
     long long value = strtoll(text, &end, 10);
     if (end == text || *end)
-        ark_refuse(ark,
-                   "has '%.40s' where a whole number belongs; check what kind of table this is",
-                   text);
+        ark_fail(ark, "has '%.40s' where a whole number belongs; check what kind of table this is",
+                 text);
     return bounded(ark, value, low, high);
 }
 
@@ -195,7 +194,7 @@ float ark_parse_float(struct ark *ark, const char *text)
     char *end = NULL;
     float value = strtof(text, &end);
     if (end == text || *end)
-        ark_refuse(ark, "has '%.40s' where a number belongs; correct it", text);
+        ark_fail(ark, "has '%.40s' where a number belongs; correct it", text);
     return value;
 }
 
@@ -204,7 +203,7 @@ static uint32_t four_bytes(struct ark *ark)
 {
     uint32_t bits = 0;
     if (ark_byte(ark) != sizeof bits)
-        ark_refuse(ark, "has a number that is not of 4 bytes; check what kind of table this is");
+        ark_fail(ark, "has a number that is not of 4 bytes; check what kind of table this is");
     for (size_t i = 0; i < sizeof bits; i++)
         bits |= (uint32_t)ark_byte(ark) << 8 * i;
     return bits;

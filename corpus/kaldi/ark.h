@@ -28,7 +28,7 @@ void ark_close(struct ark *ark);
 /* Returns -1, and copies the failure, if there has been one. */
 int ark_check(const struct ark *ark, struct error *err);
 /* Records a failure. The text says what is wrong with the present entry. */
-void ark_refuse(struct ark *ark, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void ark_fail(struct ark *ark, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void ark_fail_truncated(struct ark *ark);
 
 /* False at the end, or on failure. */

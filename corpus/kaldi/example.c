@@ -19,7 +19,7 @@ static void read_times(struct ark *ark, integers *times)
             time += step > INT8_MAX ? step - UINT8_MAX - 1 : step;
         } else {
             if (ark_int(ark, INT32_MIN, INT32_MAX) != 0)
-                ark_refuse(ark, "is a merged minibatch; name the egs from before nnet3-merge-egs");
+                ark_fail(ark, "is a merged minibatch; name the egs from before nnet3-merge-egs");
             time = ark_int(ark, -TIME_MAX, TIME_MAX);
             ark_int(ark, INT32_MIN, INT32_MAX);
         }
@@ -62,14 +62,14 @@ static int32_t read_label(struct ark *ark, int32_t *classes)
 static void read_labels(struct ark *ark, struct example *e, int32_t first_time)
 {
     if (ark_peek(ark) != (ark->is_binary ? 'S' : 'r'))
-        ark_refuse(ark, "has targets that are not labels; drover trains on pdfs alone");
+        ark_fail(ark, "has targets that are not labels; drover trains on pdfs alone");
     if ((size_t)read_size(ark, "SM", "rows=", ROWS_MAX) != e->times.count)
-        ark_refuse(ark, "has more or fewer labels than times; write the egs again");
+        ark_fail(ark, "has more or fewer labels than times; write the egs again");
     for (size_t i = 0; i < e->times.count && !ark->failed; i++) {
         int32_t label = read_label(ark, &e->classes);
         int64_t row = (int64_t)e->times.items[i] - first_time;
         if (row < 0 || row >= (int64_t)e->labels.count)
-            ark_refuse(ark, "has a label with no frame of input; write the egs again");
+            ark_fail(ark, "has a label with no frame of input; write the egs again");
         else
             e->labels.items[row] = label;
     }
@@ -85,7 +85,7 @@ static void read_input(struct ark *ark, struct example *e)
         vector_push(&e->labels, -1);
     }
     if (!is_even)
-        ark_refuse(ark, "has input frames that do not follow one another; write the egs again");
+        ark_fail(ark, "has input frames that do not follow one another; write the egs again");
 }
 
 static void append_ivector(struct example *e)
@@ -113,7 +113,7 @@ void example_read(struct ark *ark, struct example *example)
     e->labels.count = 0;
     e->classes = e->ivector.rows = 0;
     if (strcmp(ark_token(ark), "<Nnet3Eg>") != 0)
-        ark_refuse(ark, "is not an example of nnet3-get-egs; chain and nnet2 egs cannot be used");
+        ark_fail(ark, "is not an example of nnet3-get-egs; chain and nnet2 egs cannot be used");
     ark_expect(ark, "<NumIo>");
     int32_t first_time = 0;
     for (int32_t left = ark_int(ark, 1, PARTS_MAX); left > 0 && !ark->failed; left--) {
@@ -128,16 +128,15 @@ void example_read(struct ark *ark, struct example *example)
         } else if (strcmp(name, "ivector") == 0) {
             matrix_read(ark, &e->ivector);
         } else {
-            ark_refuse(ark, "has a part '%.40s'; drover takes input, ivector and output alone",
-                       name);
+            ark_fail(ark, "has a part '%.40s'; drover takes input, ivector and output alone", name);
         }
         free(name);
         ark_expect(ark, "</NnetIo>");
     }
     ark_expect(ark, "</Nnet3Eg>");
     if (e->classes == 0 || (e->ivector.rows > 0 && e->ivector.columns > IVECTOR_DIM_MAX))
-        ark_refuse(ark, "has no output, or an i-vector of over %d values; write the egs again",
-                   IVECTOR_DIM_MAX);
+        ark_fail(ark, "has no output, or an i-vector of over %d values; write the egs again",
+                 IVECTOR_DIM_MAX);
     if (!ark->failed && e->ivector.rows > 0)
         append_ivector(e);
 }

@@ -29,19 +29,19 @@ int given_read(struct given_reader *reader, const struct place_in_file *place, c
     ark_seek_object(ark, place, id);
     matrix_read_part(ark, place, m);
     if (m->rows == 0 || !matrix_is_finite(m))
-        ark_refuse(ark, "is empty, or has values that are not numbers; make the features again");
+        ark_fail(ark, "is empty, or has values that are not numbers; make the features again");
     float largest = 0;
     for (size_t i = 0; i < m->values.count; i++)
         largest = MAX(largest, fabsf(m->values.items[i]));
     if (largest > MAGNITUDE_MAX)
-        ark_refuse(ark, "has a value of %g, which no MFCC or log filterbank has; make it again",
-                   (double)largest);
+        ark_fail(ark, "has a value of %g, which no MFCC or log filterbank has; make it again",
+                 (double)largest);
     if (dim > 0 && m->columns != dim)
-        ark_refuse(ark, "has %d columns where %d are needed; make all features in one way",
-                   m->columns, dim);
+        ark_fail(ark, "has %d columns where %d are needed; make all features in one way",
+                 m->columns, dim);
     if (m->columns < GIVEN_DIM_MIN || m->columns > GIVEN_DIM_MAX)
-        ark_refuse(ark, "has %d columns; give MFCC or a filterbank, with %d to %d", m->columns,
-                   GIVEN_DIM_MIN, GIVEN_DIM_MAX);
+        ark_fail(ark, "has %d columns; give MFCC or a filterbank, with %d to %d", m->columns,
+                 GIVEN_DIM_MIN, GIVEN_DIM_MAX);
     return ark_check(ark, err);
 }
 

@@ -25,8 +25,8 @@ static bool take(struct ark *ark, struct matrix *m, size_t extra_bytes, size_t v
 {
     if (m->rows < 0 || m->columns < 0 || m->columns > MATRIX_COLUMNS_MAX ||
         (int64_t)m->rows * m->columns > MATRIX_VALUES_MAX)
-        ark_refuse(ark, "claims %d rows of %d columns, which is beyond the limit; check the file",
-                   m->rows, m->columns);
+        ark_fail(ark, "claims %d rows of %d columns, which is beyond the limit; check the file",
+                 m->rows, m->columns);
     size_t count = ark->failed ? 0 : (size_t)m->rows * (size_t)m->columns;
     ark_bytes(ark, extra_bytes + count * value_bytes, &m->raw);
     m->values.count = ark->failed ? 0 : count;
@@ -95,9 +95,9 @@ static void end_row(struct ark *ark, struct matrix *m)
 {
     int32_t length = (int32_t)(m->values.count - (size_t)m->rows * (size_t)m->columns);
     if (length > 0 && m->rows > 0 && length != m->columns)
-        ark_refuse(ark, "has a row of %d values after rows of %d; correct it", length, m->columns);
+        ark_fail(ark, "has a row of %d values after rows of %d; correct it", length, m->columns);
     if (length > MATRIX_COLUMNS_MAX)
-        ark_refuse(ark, "has a row of over %d values; put each row on a line", MATRIX_COLUMNS_MAX);
+        ark_fail(ark, "has a row of over %d values; put each row on a line", MATRIX_COLUMNS_MAX);
     m->columns = length > 0 ? length : m->columns;
     m->rows += length > 0;
 }
@@ -123,7 +123,7 @@ static void read_text(struct ark *ark, struct matrix *m)
         if (next == '\n' || is_closed)
             end_row(ark, m);
         if (m->values.count > MATRIX_VALUES_MAX)
-            ark_refuse(ark, "has more values than the limit; split it");
+            ark_fail(ark, "has more values than the limit; split it");
     }
 }
 
@@ -138,7 +138,7 @@ void matrix_read(struct ark *ark, struct matrix *matrix)
     matrix->rows = matrix->columns = 0;
     matrix->values.count = 0;
     if (ark->is_binary && !ark_holds_matrix(ark))
-        ark_refuse(ark, "holds integers, and not a matrix; name a table of features");
+        ark_fail(ark, "holds integers, and not a matrix; name a table of features");
     const char *kind = ark->is_binary ? ark_token(ark) : "";
     if (!ark->is_binary)
         read_text(ark, matrix);
@@ -147,9 +147,8 @@ void matrix_read(struct ark *ark, struct matrix *matrix)
     else if (strcmp(kind, "CM") == 0 || strcmp(kind, "CM2") == 0 || strcmp(kind, "CM3") == 0)
         read_compressed(ark, matrix, !kind[2] ? FORM_CM : kind[2] == '2' ? FORM_CM2 : FORM_CM3);
     else
-        ark_refuse(ark,
-                   "is of the kind '%.40s', and not a matrix; check what kind of table this is",
-                   kind);
+        ark_fail(ark, "is of the kind '%.40s', and not a matrix; check what kind of table this is",
+                 kind);
     if (ark->failed || matrix->values.count == 0) {
         matrix->rows = matrix->columns = 0;
         matrix->values.count = 0;
@@ -160,7 +159,7 @@ void integers_read(struct ark *ark, integers *vector)
 {
     vector->count = 0;
     if (ark_holds_matrix(ark))
-        ark_refuse(ark, "does not hold integers; name a table of alignments");
+        ark_fail(ark, "does not hold integers; name a table of alignments");
     int32_t count = ark->is_binary ? ark_int(ark, 0, MATRIX_VALUES_MAX) : MATRIX_VALUES_MAX;
     while (vector->count < (size_t)count && !ark->failed &&
            (ark->is_binary || ark_peek_on_line(ark) != '\n'))

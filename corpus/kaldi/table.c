@@ -78,9 +78,9 @@ void matrix_read_part(struct ark *ark, const struct place_in_file *place, struct
         return;
     if (place->first[0] >= m->rows || place->last[0] - ROWS_OVER_MAX >= m->rows ||
         place->last[1] >= m->columns)
-        ark_refuse(
-            ark, "has %d rows of %d columns, and its range lies outside them; correct the scp file",
-            m->rows, m->columns);
+        ark_fail(ark,
+                 "has %d rows of %d columns, and its range lies outside them; correct the scp file",
+                 m->rows, m->columns);
     int32_t end = place->last[0] < 0 ? m->rows : MIN(place->last[0] + 1, m->rows);
     size_t rows = ark->failed ? 0 : (size_t)(end - place->first[0]);
     size_t columns =

@@ -78,11 +78,11 @@ static void a_crash_between_the_record_and_the_file_is_no_edit(void **state)
     put(&m, "f", "1");
     struct digest second = digest_of("2", 1);
     assert_ok(manifest_record(&m, "f", &second, DURABLE, &test_error));
-    assert_int_equal(manifest_standing(&m, "f", NULL), STANDING_OWN);
+    assert_int_equal(manifest_ownership(&m, "f", NULL), OWNERSHIP_OWN);
     write_text(at(&m, "f"), "2");
-    assert_int_equal(manifest_standing(&m, "f", NULL), STANDING_OWN);
+    assert_int_equal(manifest_ownership(&m, "f", NULL), OWNERSHIP_OWN);
     write_text(at(&m, "f"), "3");
-    assert_int_equal(manifest_standing(&m, "f", NULL), STANDING_EDITED);
+    assert_int_equal(manifest_ownership(&m, "f", NULL), OWNERSHIP_EDITED);
 }
 
 static void pipes_and_links_are_written_through(void **state)
@@ -122,13 +122,13 @@ static void other_files_need_leave_and_inputs_never_give_way(void **state)
             link(at(&m, "own"), scratch("hard")) == 0);
     assert_contains(reserve(&m, overwrite, "d/mine", scratch("soft")), "would be lost");
     assert_contains(reserve(&m, overwrite, "d/mine", at(&m, "d")), "would be lost");
-    assert_int_equal(manifest_standing(&m, "d/mine", NULL), STANDING_FOREIGN);
+    assert_int_equal(manifest_ownership(&m, "d/mine", NULL), OWNERSHIP_FOREIGN);
     assert_string_equal(reserve(&m, overwrite, "d/mine", scratch("hard")), "");
     put(&m, "d/mine", "2");
     assert_string_equal(read_text(at(&m, "d/mine")), "2");
     assert_string_equal(read_text(at(&m, "replaced/d/mine.~1~")), "mine");
     write_text(at(&m, "d/mine"), "later");
-    assert_int_equal(manifest_standing(&m, "d/mine", NULL), STANDING_EDITED);
+    assert_int_equal(manifest_ownership(&m, "d/mine", NULL), OWNERSHIP_EDITED);
 }
 
 int main(void)

@@ -64,7 +64,7 @@ int fsync(int fd)
     return fdatasync(fd);
 }
 
-static bool mishap(struct world *w, double chance)
+static bool fault_occurs(struct world *w, double chance)
 {
     return w->now_ms < w->storm_ends_ms && rng_uniform(&w->rng) < chance;
 }
@@ -72,10 +72,11 @@ static bool mishap(struct world *w, double chance)
 /* Takes over the message. */
 static void post(struct world *w, bool is_for_core, const char *peer, json_t *message)
 {
-    int copies = mishap(w, 0.1) ? 0 : 1 + mishap(w, 0.1);
+    int copies = fault_occurs(w, 0.1) ? 0 : 1 + fault_occurs(w, 0.1);
     totals.lost_messages += copies == 0;
     for (int i = 0; i < copies; i++) {
-        struct letter letter = {w->now_ms + (mishap(w, 0.1) ? rng_below(&w->rng, 2 * LEASE_MS) : 0),
+        struct letter letter = {w->now_ms +
+                                    (fault_occurs(w, 0.1) ? rng_below(&w->rng, 2 * LEASE_MS) : 0),
                                 is_for_core, "", json_incref(message)};
         snprintf(letter.peer, sizeof letter.peer, "%s", peer);
         vector_push(&w->post, letter);
@@ -120,7 +121,7 @@ static void player_receive(struct world *w, struct player *p, json_t *message)
         p->slots[slot].lease = json_incref(message);
         p->slots[slot].seen = token;
         p->slots[slot].ends_ms =
-            w->now_ms + rng_below(&w->rng, mishap(w, 0.03) ? 2 * LEASE_MS : 500);
+            w->now_ms + rng_below(&w->rng, fault_occurs(w, 0.03) ? 2 * LEASE_MS : 500);
     }
     for (int i = 0; wire_is(message, "revoke") && i < SLOTS; i++) {
         if (json_get_i64(p->slots[i].lease, "token") == token)
@@ -137,7 +138,7 @@ static void finish_job(struct world *w, struct player *p, int slot)
                                          "gpu-fault", "gpu-busy", "diverged"};
     const json_t *lease = p->slots[slot].lease;
     json_t *message = wire_message("result");
-    json_object_update_new(message, mishap(w, 0.08)
+    json_object_update_new(message, fault_occurs(w, 0.08)
                                         ? json_pack("{s:{s:s}}", "failure", "class",
                                                     faults[rng_below(&w->rng, COUNT_OF(faults))])
                                         : fake_job_run(json_object_get(lease, "spec"), w->store));
@@ -171,12 +172,12 @@ static void send_report(struct world *w, struct player *p)
 
 static void play(struct world *w, struct player *p)
 {
-    if (mishap(w, 0.005)) {
-        if (mishap(w, 0.5))
+    if (fault_occurs(w, 0.005)) {
+        if (fault_occurs(w, 0.5))
             post(w, true, p->name, wire_message("leave"));
         replace_player(w, p);
     }
-    if (mishap(w, 0.003))
+    if (fault_occurs(w, 0.003))
         p->wakes_ms = w->now_ms + rng_below(&w->rng, 2 * LEASE_MS);
     if (w->now_ms < p->wakes_ms)
         return;
@@ -213,7 +214,7 @@ static void crash(struct world *w)
 {
     coordinator_close(w->core, w->now_ms);
     w->core = NULL;
-    w->restarts_ms = w->now_ms + rng_below(&w->rng, mishap(w, 0.2) ? 2 * LEASE_MS : 3000);
+    w->restarts_ms = w->now_ms + rng_below(&w->rng, fault_occurs(w, 0.2) ? 2 * LEASE_MS : 3000);
     totals.crashes++;
 }
 
@@ -231,16 +232,16 @@ static void run_round(struct world *w)
     struct effects effects;
     coordinator_begin(w->core, w->now_ms);
     deliver(w, true);
-    if (mishap(w, 0.004)) {
+    if (fault_occurs(w, 0.004)) {
         crash(w);
         return;
     }
-    disk_fails = mishap(w, 0.02);
+    disk_fails = fault_occurs(w, 0.02);
     bool failed = coordinator_commit(w->core, &effects, &test_error);
     assert_ok(failed && !disk_fails);
     disk_fails = false;
     totals.failed_commits += failed;
-    if (mishap(w, failed ? 0.2 : 0.004))
+    if (fault_occurs(w, failed ? 0.2 : 0.004))
         crash(w);
     if (failed || !w->core)
         return;
@@ -290,9 +291,9 @@ static void act_as_user(struct world *w)
         bool is_running = strcmp(json_get_text(run, "state"), "running") == 0;
         submitted[json_get_text(run, "out")[strlen("/out")] - '0'] = true;
         w->all_done &= is_done;
-        if (!is_done && (!is_running || mishap(w, 0.05)))
+        if (!is_done && (!is_running || fault_occurs(w, 0.05)))
             post(w, true, "user",
-                 request(w, is_running && mishap(w, 0.5) ? "cancel" : "resume",
+                 request(w, is_running && fault_occurs(w, 0.5) ? "cancel" : "resume",
                          json_get_i64(run, "id")));
     }
     json_decref(runs);
@@ -324,7 +325,7 @@ static void tick(struct world *w)
         assert_ok(w->core == NULL);
         snprintf(w->realm, sizeof w->realm, "%s", coordinator_database_id(w->core));
     }
-    if (w->loses_artifacts && mishap(w, 0.03))
+    if (w->loses_artifacts && fault_occurs(w, 0.03))
         lose_artifact(w);
     for (int i = 0; i < WORKERS; i++)
         play(w, &w->players[i]);
