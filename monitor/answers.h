@@ -18,6 +18,7 @@ struct monitor_request {
     const struct monitor_settings *settings;
     struct database *db; /* in a transaction */
     struct index_cache *cache;
+    json_t *run_row; /* from request_run(), for the routes that are about one run */
     int64_t run, before, first, row;
     double from; /* seconds */
     const char *search;

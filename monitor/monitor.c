@@ -94,8 +94,11 @@ static int ask(struct monitor *m, struct MHD_Connection *connection, const struc
     if (!q.db)
         return -1;
     database_begin(q.db);
-    json_t *answer = route->answer ? route->answer(&q) : NULL;
-    bool failed = route->answer ? !answer : route->write(&q, body) != 0;
+    bool is_about_run = route->write != answer_metrics && route->answer != answer_runs;
+    bool failed = is_about_run && !(q.run_row = request_run(&q));
+    json_t *answer = !failed && route->answer ? route->answer(&q) : NULL;
+    failed = failed || (route->answer ? !answer : route->write(&q, body) != 0);
+    json_decref(q.run_row);
     failed |= database_commit(q.db, err) != 0;
     database_close(q.db);
     char *text = answer ? json_dumps(answer, JSON_COMPACT) : NULL;

@@ -34,14 +34,6 @@ json_t *request_run(const struct monitor_request *q)
     return run;
 }
 
-static bool is_shown(const struct monitor_request *q)
-{
-    json_t *run = request_run(q);
-    bool found = run != NULL;
-    json_decref(run);
-    return found;
-}
-
 json_t *answer_runs(const struct monitor_request *q)
 {
     json_t *answer = json_pack(
@@ -58,9 +50,7 @@ json_t *answer_runs(const struct monitor_request *q)
 
 json_t *answer_run(const struct monitor_request *q)
 {
-    json_t *run = request_run(q);
-    if (!run)
-        return NULL;
+    json_t *run = json_incref(q->run_row);
     overview_add(q->db, run);
     json_object_set_new(
         run, "curves",
@@ -75,8 +65,7 @@ json_t *answer_run(const struct monitor_request *q)
 
 json_t *answer_timeline(const struct monitor_request *q)
 {
-    if (!is_shown(q))
-        return NULL;
+
     json_t *window = sql_row(q->db,
                              "SELECT min(id) AS first, max(id) AS last, count(*) = ?3 AS "
                              "has_earlier FROM (SELECT id FROM jobs INDEXED BY jobs_by_run WHERE "
@@ -107,8 +96,7 @@ json_t *answer_timeline(const struct monitor_request *q)
 
 json_t *answer_failures(const struct monitor_request *q)
 {
-    if (!is_shown(q))
-        return NULL;
+
     /* The other columns come from the row that max() picks. Numbers in a message do not make
      * another cause. */
     json_t *causes =

@@ -110,9 +110,9 @@ static void fill(struct utterance_index *index, const char *table, const char *s
 }
 
 /* The caller unlocks the cache. */
-static const struct utterance_index *lock_index(const struct monitor_request *q, const json_t *run)
+static const struct utterance_index *lock_index(const struct monitor_request *q)
 {
-    const char *folder = json_get_text(run, "out");
+    const char *folder = json_get_text(q->run_row, "out");
     struct file_path table = path_printf("%s/utterances.tsv", folder);
     struct file_path sources = path_printf("%s/" OUTPUT_SOURCES, folder);
     struct input_info info[2];
@@ -152,11 +152,8 @@ static json_t *describe(const struct entry *entry, struct arena *arena)
 
 json_t *answer_utterances(const struct monitor_request *q)
 {
-    json_t *run = request_run(q);
-    if (!run)
-        return NULL;
-    const struct utterance_index *index = lock_index(q, run);
-    json_decref(run);
+
+    const struct utterance_index *index = lock_index(q);
     struct arena arena = {0};
     json_t *rows = json_array();
     int64_t total = 0;
@@ -174,19 +171,16 @@ json_t *answer_utterances(const struct monitor_request *q)
 
 struct found_utterance {
     struct arena arena;
-    json_t *run;
     struct entry entry; /* a copy, since another thread may replace the index */
     char *cells[SOURCE_COLUMNS];
     double start, seconds; /* within the recording */
 };
 
-/* Release with forget(), after a failure too. */
+/* Free its arena after a failure too. */
 static int locate(const struct monitor_request *q, struct found_utterance *u)
 {
-    *u = (struct found_utterance){.run = request_run(q)};
-    if (!u->run)
-        return -1;
-    const struct utterance_index *index = lock_index(q, u->run);
+    *u = (struct found_utterance){0};
+    const struct utterance_index *index = lock_index(q);
     bool is_there = is_index(q->row, index->entries.count);
     if (is_there) {
         u->entry = index->entries.items[index->place_of_row[q->row]];
@@ -199,12 +193,6 @@ static int locate(const struct monitor_request *q, struct found_utterance *u)
     u->start = fmin(fmax(strtod(u->cells[FROM], NULL), 0), AUDIO_HOURS_MAX * 3600.0);
     u->seconds = fmin(fmax(number_in(u->entry.line, SECONDS), 0), AUDIO_HOURS_MAX * 3600.0);
     return 0;
-}
-
-static void release_utterance(struct found_utterance *u)
-{
-    arena_free(&u->arena);
-    json_decref(u->run);
 }
 
 /* The tiers that drover added come last. */
@@ -240,7 +228,7 @@ static json_t *list_intervals(const struct tier *tier, double shift, double from
 static int add_tiers(const struct monitor_request *q, struct found_utterance *u, json_t *answer)
 {
     const char *name = arena_printf(&u->arena, "textgrids/%s.TextGrid", u->cells[FILE_NAME]);
-    const char *path = arena_printf(&u->arena, "%s/%s", json_get_text(u->run, "out"), name);
+    const char *path = arena_printf(&u->arena, "%s/%s", json_get_text(q->run_row, "out"), name);
     struct buffer text = {0};
     struct textgrid grid;
     bool failed = (!output_name_is_valid(name) &&
@@ -267,14 +255,14 @@ json_t *answer_utterance(const struct monitor_request *q)
     json_t *answer = locate(q, &u) ? NULL : describe(&u.entry, &u.arena);
     if (answer) {
         json_object_set(answer, "optional",
-                        json_object_get(json_object_get(u.run, "facts"), "optional"));
+                        json_object_get(json_object_get(q->run_row, "facts"), "optional"));
         json_object_set(answer, "features",
-                        json_object_get(json_object_get(u.run, "facts"), "features"));
+                        json_object_get(json_object_get(q->run_row, "facts"), "features"));
         json_set_real(answer, "window", WINDOW_SECONDS);
         if (strcmp(json_get_text(answer, "status"), "aligned") == 0 && add_tiers(q, &u, answer))
             json_set_text(answer, "reason", q->err->message);
     }
-    release_utterance(&u);
+    arena_free(&u.arena);
     return answer;
 }
 
@@ -320,6 +308,6 @@ int answer_audio(const struct monitor_request *q, struct buffer *out)
     if (status == 0)
         write_wav(&audio, out);
     free(audio.samples.items);
-    release_utterance(&u);
+    arena_free(&u.arena);
     return status;
 }

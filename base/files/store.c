@@ -77,12 +77,6 @@ stored_list store_list(const char *store)
 
 enum { PIECE_BYTES = 8 << 20 };
 
-int store_put(const char *store, struct buffer *artifact, struct digest *digest, struct error *err)
-{
-    *digest = artifact_seal(artifact);
-    return store_write(store, artifact, digest, DURABLE, err);
-}
-
 int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
                 enum durability durability, struct error *err)
 {

@@ -28,8 +28,6 @@ typedef VECTOR(struct stored) stored_list;
 /* Oldest first. Release with free(items). */
 stored_list store_list(const char *store);
 
-/* Seals the artifact and stores it durably. */
-int store_put(const char *store, struct buffer *artifact, struct digest *digest, struct error *err);
 /* The artifact must be sealed. */
 int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
                 enum durability durability, struct error *err);

@@ -262,7 +262,7 @@ struct coordinator *coordinator_open(const struct coordinator_settings *settings
     c->db = db;
     c->is_service = settings->is_service;
     c->effects = (struct effects){json_array(), json_array(), json_array(), 0};
-    sqlite3_stmt *row = sql_plain(db, "SELECT name FROM realm");
+    sqlite3_stmt *row = sql_select(db, "SELECT name FROM realm");
     snprintf(c->database_id, sizeof c->database_id, "%s",
              database_next(db, row) ? database_text(row, 0) : "");
     sqlite3_reset(row);

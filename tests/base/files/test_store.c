@@ -30,7 +30,8 @@ static void round_trip_checks_kind_and_version(void **state)
     struct buffer artifact = sample();
     struct digest digest;
     struct reader in;
-    assert_ok(store_put(store, &artifact, &digest, &test_error));
+    digest = artifact_seal(&artifact);
+    assert_ok(store_write(store, &artifact, &digest, DURABLE, &test_error));
     assert_ok(store_get(store, &digest, &artifact, &test_error));
     assert_ok(artifact_open(&artifact, &FORMAT, "it", &in, &test_error));
     assert_string_equal(get_string(&in), "text");
@@ -52,8 +53,8 @@ static void any_changed_byte_or_cut_is_noticed(void **state)
     struct buffer artifact = sample();
     char *room = arena_new(&test_arena, char, artifact.size);
     struct buffer read = {0};
-    struct digest digest;
-    assert_ok(store_put(store, &artifact, &digest, &test_error));
+    struct digest digest = artifact_seal(&artifact);
+    assert_ok(store_write(store, &artifact, &digest, DURABLE, &test_error));
     const char *path = scratch("damage/%s", digest.hex);
     for (size_t at = 0; at < artifact.size; at++) {
         artifact.data[at] ^= 1;
@@ -81,8 +82,8 @@ static void large_artifacts_are_read_whole_and_checked_to_their_end(void **state
         /* The sizes are of what is digested, which is read in blocks of 64 KiB. */
         for (size_t at = sizeof FORMAT; at < sizes[i]; at++)
             *buffer_extend(&artifact, 1) = (char)(at % 127);
-        struct digest digest;
-        assert_ok(store_put(store, &artifact, &digest, &test_error));
+        struct digest digest = artifact_seal(&artifact);
+        assert_ok(store_write(store, &artifact, &digest, DURABLE, &test_error));
         assert_ok(store_get(store, &digest, &read, &test_error));
         assert_int_equal(read.size, artifact.size);
         assert_memory_equal(read.data, artifact.data, artifact.size);
@@ -109,7 +110,8 @@ static void a_write_that_fails_at_any_byte_leaves_nothing(void **state)
     signal(SIGXFSZ, SIG_IGN);
     for (size_t limit = 0; limit < artifact.size; limit++) {
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, before.rlim_max});
-        int status = store_put(store, &artifact, &digest, &test_error);
+        digest = artifact_seal(&artifact);
+        int status = store_write(store, &artifact, &digest, DURABLE, &test_error);
         setrlimit(RLIMIT_FSIZE, &before);
         require(status != 0 && !store_has(store, &digest));
     }

@@ -51,8 +51,8 @@ static size_t pretend_available(struct backend *b)
 
 static void keep(json_t *list, struct buffer *artifact)
 {
-    struct digest digest;
-    assert_ok(store_put(rig.store_client.store, artifact, &digest, &test_error));
+    struct digest digest = artifact_seal(artifact);
+    assert_ok(store_write(rig.store_client.store, artifact, &digest, DURABLE, &test_error));
     json_array_append_new(list, json_string(digest.hex));
     buffer_free(artifact);
 }
