@@ -4,7 +4,6 @@
 #include "compute/cpu/vector.h"
 #include "compute/kernel_cache.h"
 #include "worker/fault_injection.h"
-#include "worker/job.h"
 #include "worker/warm.h"
 
 #include <fcntl.h>
@@ -21,6 +20,7 @@ enum { OUTCOME_BYTES_MAX = WIRE_MESSAGE_BYTES_MAX - (1 << 20) };
 enum { KEPT_BYTES = 1 << 30, EGS_CACHE_IDLE_MS = 10000 };
 
 struct executor {
+    const job_runner *runners;
     struct fault_injection fault_injection;
     enum file_access files;
     struct transfer_client transfer_client;
@@ -135,6 +135,7 @@ static json_t *execute(struct executor *e, const json_t *lease)
         return job_failure(&err);
     json_t *outcome =
         job_execute(lease, &(struct job){.backend = backend,
+                                         .runners = e->runners,
                                          .gpu = e->gpu,
                                          .warm = &e->warm,
                                          .messenger = &e->transfer_client,
@@ -178,7 +179,7 @@ static int number_at(char **argv, int index)
     return (int)strtol(argv[index], NULL, 10);
 }
 
-int executor_main(int argc, char **argv, struct error *err)
+int executor_main(int argc, char **argv, const job_runner *runners, struct error *err)
 {
     atomic_ullong *counter = argc != EXECUTOR_ARGUMENTS
                                  ? MAP_FAILED
@@ -187,6 +188,7 @@ int executor_main(int argc, char **argv, struct error *err)
     if (counter == MAP_FAILED)
         return fail(err, FAULT_INPUT, "an executor is started by a worker; use 'drover worker'");
     struct executor e = {
+        .runners = runners,
         .files = (enum file_access)number_at(argv, EXECUTOR_FILES),
         .transfer_client = {.link = {.address = argv[EXECUTOR_COORDINATOR],
                                      .key_path = *argv[EXECUTOR_KEY] ? argv[EXECUTOR_KEY] : NULL},

@@ -3,7 +3,7 @@
 #ifndef DROVER_WORKER_EXECUTOR_H
 #define DROVER_WORKER_EXECUTOR_H
 
-#include "base/error.h"
+#include "worker/job.h"
 
 #include <stdint.h>
 
@@ -39,6 +39,6 @@ enum {
 };
 
 /* argv[0] is "executor". Returns when the supervisor closes the channel. */
-int executor_main(int argc, char **argv, struct error *err);
+int executor_main(int argc, char **argv, const job_runner *runners, struct error *err);
 
 #endif

@@ -12,11 +12,6 @@ enum { CACHE_BYTES = 256 << 20 };
 #define KIND(constant, function, ...) int function(struct job *job);
 #include "schemas/job_list.h"
 
-static int (*const RUNNERS[JOB_KIND_COUNT])(struct job *) = {
-#define KIND(constant, function, ...) [constant] = (function),
-#include "schemas/job_list.h"
-};
-
 size_t job_input_count(const struct job *job, enum format format)
 {
     return json_array_size(json_object_get(job->spec.inputs, format_name(format)));
@@ -129,7 +124,7 @@ static int run(struct job *job, const json_t *lease)
     struct remote_inputs inputs = {
         .transfer_client = job->transfer_client, .scratch = job->scratch, .roots = job->roots};
     inputs_attach(job->transfer_client ? &REMOTE_INPUTS : NULL, &inputs);
-    bool failed = find_missing(job) || RUNNERS[job->spec.kind](job);
+    bool failed = find_missing(job) || job->runners[job->spec.kind](job);
     inputs_attach(NULL, NULL);
     remote_inputs_free(&inputs);
     if (inputs.failed)

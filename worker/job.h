@@ -7,9 +7,13 @@
 #include "worker/transport/cache.h"
 
 struct warm;
+struct job;
+
+typedef int (*job_runner)(struct job *job);
 
 struct job {
     struct job_spec spec;
+    const job_runner *runners;   /* [JOB_KIND_COUNT], from worker/jobs/jobs.h */
     int32_t setbacks, shortages; /* earlier attempts that diverged, and that ran out of memory */
     int32_t gpu_failures;        /* and those in which CUDA did not start */
     int gpu;                     /* the slot's ordinal, or -1 */
@@ -31,8 +35,8 @@ struct job {
     const char *scratch;
 };
 
-/* Runs the job of a lease, and returns {result} or {failure}. `tools` has the back end, the caches,
- * and any transfer clients and scratch folder. */
+/* Runs the job of a lease, and returns {result} or {failure}. `tools` has the runners, the back
+ * end, the caches, and any transfer clients and scratch folder. */
 json_t *job_execute(const json_t *lease, const struct job *tools);
 json_t *job_failure(const struct error *err);
 

@@ -13,7 +13,6 @@
 #include "base/system/host.h"
 #include "base/system/process.h"
 #include "schemas/job_kinds.h"
-#include "worker/job.h"
 
 enum { LOG_TAIL_BYTES = 4096, READ_BYTES = 1 << 16, EXIT_WAIT_MS = 5000, STOPPED_MS_MAX = 5000 };
 

@@ -7,6 +7,7 @@
 #include "schemas/wire/keys.h"
 #include "worker/fault_injection.h"
 #include "worker/gpu/gpu_probe.h"
+#include "worker/jobs/jobs.h"
 #include "worker/supervisor.h"
 
 #include <inttypes.h>
@@ -78,6 +79,11 @@ static int run_worker(int argc, char **argv, struct error *err)
     return failed ? -1 : 0;
 }
 
+static int run_executor(int argc, char **argv, struct error *err)
+{
+    return executor_main(argc, argv, JOB_RUNNERS, err);
+}
+
 const struct command WORKER_COMMAND = {
     "worker", "take jobs from a coordinator",
     "usage: drover worker [OPTIONS]\n\n"
@@ -93,6 +99,6 @@ const struct command WORKER_COMMAND = {
     "  --idle-exit S       end after so many seconds with no job\n" CONNECTION_HELP
     "\nexample: drover worker --coordinator head:7710 --slots 8 --gpu 0,1\n",
     run_worker};
-const struct command EXECUTOR_COMMAND = {"executor", NULL, "Started by a worker.\n", executor_main};
+const struct command EXECUTOR_COMMAND = {"executor", NULL, "Started by a worker.\n", run_executor};
 const struct command PROBE_COMMAND = {GPU_PROBE_COMMAND, NULL, "Started by drover itself.\n",
                                       gpu_probe_main};

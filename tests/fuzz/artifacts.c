@@ -8,7 +8,7 @@
 #include "tests/fuzz/fuzzer.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
-#include "worker/job.h"
+#include "worker/jobs/jobs.h"
 #include "worker/warm.h"
 
 enum { HEADER_BYTES = 40, EDIT_BYTES = 8 };
@@ -27,8 +27,9 @@ static json_t *genuine; /* {DIGEST: true} */
 static json_t *execute(const json_t *lease)
 {
     struct warm warm = {0};
-    json_t *outcome =
-        job_execute(lease, &(struct job){.backend = backend, .cache = &cache, .warm = &warm});
+    json_t *outcome = job_execute(
+        lease,
+        &(struct job){.runners = JOB_RUNNERS, .backend = backend, .cache = &cache, .warm = &warm});
     warm_clear(&warm);
     cache_free(&cache);
     cache = (struct cache){.store_client = &store_client};

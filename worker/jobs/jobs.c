@@ -1,6 +1,11 @@
 #include "worker/jobs/jobs.h"
 #include "worker/io/outputs.h"
 
+const job_runner JOB_RUNNERS[JOB_KIND_COUNT] = {
+#define KIND(constant, function, ...) [constant] = (function),
+#include "schemas/job_list.h"
+};
+
 int job_vocabulary(struct job *job, struct lexicon *vocabulary)
 {
     struct reader in;

@@ -11,6 +11,7 @@
 /* Any result but 0 is a failure. */
 #define KIND(constant, function, ...) int function(struct job *job);
 #include "schemas/job_list.h"
+extern const job_runner JOB_RUNNERS[JOB_KIND_COUNT];
 
 struct validated_inputs;
 

@@ -1,7 +1,7 @@
 /* Training jobs give the same network wherever their egs are kept, and read no shard needlessly. */
 #include "nnet/checkpoint.h"
 #include "tests/support/backends.h"
-#include "worker/job.h"
+#include "worker/jobs/jobs.h"
 #include "worker/warm.h"
 
 enum { WIDTH = 16, FRAMES = 10, CLASSES = 5, SHARDS = 6, SHARD_CHUNKS = 700 };
@@ -133,8 +133,10 @@ static json_t *new_lease(const char *set, int chunks)
 /* Takes the lease. */
 static json_t *execute(json_t *lease)
 {
-    json_t *outcome = job_execute(
-        lease, &(struct job){.backend = rig.backend, .cache = &rig.cache, .warm = &rig.warm});
+    json_t *outcome = job_execute(lease, &(struct job){.runners = JOB_RUNNERS,
+                                                       .backend = rig.backend,
+                                                       .cache = &rig.cache,
+                                                       .warm = &rig.warm});
     json_decref(lease);
     return outcome;
 }
