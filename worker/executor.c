@@ -138,7 +138,7 @@ static json_t *execute(struct executor *e, const json_t *lease)
                                          .runners = e->runners,
                                          .gpu = e->gpu,
                                          .warm = &e->warm,
-                                         .messenger = &e->transfer_client,
+                                         .coordinator = &e->transfer_client,
                                          .cache = &e->cache,
                                          .transfer_client =
                                              e->files == FILES_SHARED ? NULL : &e->transfer_client,

@@ -17,7 +17,7 @@ static int exchange_id(struct job *job, char id[GANG_ID_BYTES], bool has_it)
          clock_seconds(CLOCK_MONOTONIC) < start + job->stall_seconds; usleep(ASK_PAUSE_US)) {
         json_t *request = wire_message("meet");
         json_set_text(request, "gang", text);
-        json_t *reply = transfer_ask(job->messenger, request, NULL, job->err);
+        json_t *reply = transfer_ask(job->coordinator, request, NULL, job->err);
         if (!reply)
             return -1;
         const char *told = json_get_text(reply, "gang");

@@ -64,7 +64,7 @@ bool job_next_input(struct job *job, struct input_cursor *in)
 
 void job_release_inputs(struct job *job)
 {
-    cache_trim(job->cache, job->shortages ? 0 : CACHE_BYTES);
+    cache_trim(job->cache, job->memory_failures ? 0 : CACHE_BYTES);
 }
 
 struct buffer job_begin_output(enum format format)
@@ -136,7 +136,7 @@ static int run(struct job *job, const json_t *lease)
 static void review_egs_cache(struct job *job, const json_t *egs_set)
 {
     struct digest name = {0};
-    if (job->shortages == 0 && digest_parse(json_get_text(egs_set, "name"), &name))
+    if (job->memory_failures == 0 && digest_parse(json_get_text(egs_set, "name"), &name))
         job->cacheable_shards = json_get_int(egs_set, "shards");
     if (strcmp(name.hex, job->warm->egs_set.hex) != 0)
         warm_drop_egs_cache(job->warm);
@@ -148,8 +148,8 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
     json_t *result = json_pack("{s:{},s:{},s:{},s:{}}", "outputs", "facts", "metrics", "left_out");
     struct error err = {0};
     struct job job = *tools;
-    job.setbacks = json_get_int(lease, "setbacks");
-    job.shortages = json_get_int(lease, "shortages");
+    job.divergences = json_get_int(lease, "setbacks");
+    job.memory_failures = json_get_int(lease, "shortages");
     job.gpu_failures = json_get_int(lease, "gpu_failures");
     job.roots = json_object_get(lease, "roots");
     job.stall_seconds = json_get_real(lease, "stall_seconds");

@@ -13,10 +13,11 @@ typedef int (*job_runner)(struct job *job);
 
 struct job {
     struct job_spec spec;
-    const job_runner *runners;   /* [JOB_KIND_COUNT], from worker/jobs/jobs.h */
-    int32_t setbacks, shortages; /* earlier attempts that diverged, and that ran out of memory */
-    int32_t gpu_failures;        /* and those in which CUDA did not start */
-    int gpu;                     /* the slot's ordinal, or -1 */
+    const job_runner *runners; /* [JOB_KIND_COUNT], from worker/jobs/jobs.h */
+    int32_t divergences,
+        memory_failures;  /* earlier attempts that diverged, and that ran out of memory */
+    int32_t gpu_failures; /* and those in which CUDA did not start */
+    int gpu;              /* the slot's ordinal, or -1 */
     struct backend *backend;
     struct arena arena; /* freed when the job ends */
     json_t *facts;      /* for facts_state() */
@@ -28,7 +29,7 @@ struct job {
     struct cache *cache;
     struct warm *warm;
     int32_t cacheable_shards; /* the number of the run's egs shards, or 0 for no egs cache */
-    struct transfer_client *messenger; /* to the coordinator, for a gang to meet */
+    struct transfer_client *coordinator; /* to the coordinator, for a gang to meet */
     double stall_seconds;
     /* For the user's files, with a scratch folder. NULL if the files are this host's. */
     struct transfer_client *transfer_client;

@@ -62,7 +62,7 @@ struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, cons
     /* Each attempt that ran out of memory halves the minibatch of the next. */
     int32_t wanted = job_params(job, minibatch)->chunks;
     options.objective = &CROSS_ENTROPY;
-    options.chunks = MAX(wanted >> CLAMP(job->shortages, 0, 30), 2);
+    options.chunks = MAX(wanted >> CLAMP(job->memory_failures, 0, 30), 2);
     options.frames = egs->shape.frames;
     warm_drop_model(job->warm);
     struct trainer *trainer = trainer_new(job->backend, checkpoint, &options, job->err);

@@ -25,7 +25,7 @@ static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
     struct rng rng = rng_stream((uint64_t)params->seed, 0);
     struct ramp ramp = {params->first_rate, params->last_rate, params->first_dropout,
                         params->last_dropout};
-    double divergences = job->setbacks + params->divergences;
+    double divergences = job->divergences + params->divergences;
     facts_state(job->facts, divergences, divergences);
     struct egs_feed feed = {.job = job};
     struct trainer *trainer = NULL;
