@@ -71,15 +71,15 @@ int main(int argc, char **argv)
     host_allow_many_files();
     void *context = zmq_ctx_new();
     zmq_ctx_set(context, ZMQ_MAX_SOCKETS, 8 * count);
-    char *key = keys_choose(NULL, ROLE_WORKER);
+    struct file_path key = keys_choose(NULL, ROLE_WORKER);
     struct member *members = mem_alloc((size_t)count, sizeof *members);
     for (int i = 0; i < count; i++)
-        members[i].link = (struct link){.address = argv[1], .key_path = key, .context = context};
+        members[i].link =
+            (struct link){.address = argv[1], .key_path = key.text, .context = context};
     struct error err;
     int status = serve(members, count, clock_steady_ms() + 1000 * strtoll(argv[3], NULL, 10), &err);
     if (status != 0)
         fprintf(stderr, "crowd: %s\n", err.message);
     free(members);
-    free(key);
     return status != 0;
 }

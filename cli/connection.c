@@ -58,7 +58,7 @@ static int follow_run_pointer(struct connection *s, struct error *err)
 
 static int open_folder(struct connection *s, const char *operand, struct error *err)
 {
-    s->folder = path_absolute(NULL, operand);
+    s->folder = mem_strdup(path_absolute(NULL, operand).text);
     s->run_pointer = run_pointer_read(s->folder);
     if (s->run_pointer)
         return follow_run_pointer(s, err);
@@ -95,7 +95,7 @@ int connection_open(struct connection *connection, const char *operand, struct e
         return -1;
     }
     s->address = connection_address(s->given_address);
-    s->key = keys_choose(s->given_key, ROLE_USER);
+    s->key = mem_strdup(keys_choose(s->given_key, ROLE_USER).text);
     s->link = (struct link){.address = s->address, .key_path = s->key, .on_waiting = on_waiting};
     return 0;
 }
@@ -137,15 +137,6 @@ json_t *connection_request(const struct connection *connection, const char *type
 bool connection_is_unattended(const struct connection *connection)
 {
     return connection->database && !database_has_writer(connection->database);
-}
-
-char *connection_store_option(const struct connection *connection)
-{
-    const char *store = json_get_text(connection->run_pointer, "store");
-    const char *name = strrchr(store, '/');
-    return name && strcmp(name + 1, json_get_text(connection->run_pointer, "realm")) == 0
-               ? path_parent(store)
-               : NULL;
 }
 
 static json_t *ask_coordinator(struct connection *s, json_t *request, struct error *err)

@@ -52,7 +52,5 @@ int64_t connection_command(struct connection *connection, json_t *request, struc
 
 /* Whether the database is at hand and has no coordinator. */
 bool connection_is_unattended(const struct connection *connection);
-/* The --store of the database's coordinator, as a new string; NULL if it has none. */
-char *connection_store_option(const struct connection *connection);
 
 #endif

@@ -12,6 +12,7 @@
 #include "schemas/recipe/recipe.h"
 #include "worker/fault_injection.h"
 
+#include <string.h>
 #include <unistd.h>
 
 enum { ROUND_WAIT_MS = 100 };
@@ -126,14 +127,13 @@ int local_run(json_t *recipe, const char *place, const struct run_options *optio
         json_decref(l.gpus.gpus);
         return -1;
     }
-    char *out = path_absolute(NULL, options->out);
+    struct file_path out = path_absolute(NULL, options->out);
     json_t *request = wire_message("submit");
     json_object_set(request, "recipe", recipe);
-    json_set_text(request, "out", out);
-    int status = run_in(&l, out, NULL, request);
+    json_set_text(request, "out", out.text);
+    int status = run_in(&l, out.text, NULL, request);
     json_decref(request);
     json_decref(l.gpus.gpus);
-    free(out);
     return status;
 }
 
@@ -161,14 +161,15 @@ int local_resume(const struct connection *connection, json_t *request,
 {
     struct local l = {.options = options,
                       .how_to_resume = "run 'drover resume' on the same folder"};
-    char *state = path_parent(connection->database);
-    char *store = connection_store_option(connection);
+    /* A coordinator that was given --store uses a folder within it, named by the database's id. */
+    const char *store = json_get_text(connection->run_pointer, "store");
+    bool is_shared =
+        *store && strcmp(path_name(store), json_get_text(connection->run_pointer, "realm")) == 0;
     json_set_text(request, "out", connection->folder);
     int status = check_host(&l, json_object_get(request, "set"), "--set", err)
                      ? -1
-                     : run_in(&l, state, store, request);
+                     : run_in(&l, path_parent(connection->database).text,
+                              is_shared ? path_parent(store).text : NULL, request);
     json_decref(l.gpus.gpus);
-    free(store);
-    free(state);
     return status;
 }

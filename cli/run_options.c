@@ -97,9 +97,7 @@ void run_options_permit(const struct run_options *options, json_t *request)
     json_object_set_new(request, "overwrite", json_boolean(options->overwrites));
     if (!options->recipe_file)
         return;
-    char *path = path_absolute(NULL, options->recipe_file);
-    json_set_text(request, "recipe_file", path);
-    free(path);
+    json_set_text(request, "recipe_file", path_absolute(NULL, options->recipe_file).text);
 }
 
 const char *run_options_backend(const struct run_options *options)

@@ -20,19 +20,14 @@ char *kernel_cache_folder(void)
 const char *kernel_cache_trouble(const char *folder)
 {
     /* CUDA makes what is missing, so the nearest part that exists decides. */
-    char *path = mem_strdup(folder);
+    struct file_path path = path_printf("%s", folder);
     struct stat info = {0};
-    while (stat(path, &info) != 0 && strlen(path) > 1) {
-        char *parent = path_parent(path);
-        free(path);
-        path = parent;
-    }
-    const char *trouble =
-        !S_ISDIR(info.st_mode) || access(path, W_OK | X_OK) != 0 ? "cannot be written"
-        : host_network_file_system(path) ? "is on a network file system, where its locks can hang"
-                                         : NULL;
-    free(path);
-    return trouble;
+    while (stat(path.text, &info) != 0 && strlen(path.text) > 1)
+        path = path_parent(path.text);
+    return !S_ISDIR(info.st_mode) || access(path.text, W_OK | X_OK) != 0 ? "cannot be written"
+           : host_network_file_system(path.text)
+               ? "is on a network file system, where its locks can hang"
+               : NULL;
 }
 
 void kernel_cache_remedy(int remedy)

@@ -128,8 +128,7 @@ int shell_start(struct shell_task *task, const struct shell_params *params,
                                 .log = *name == '/' ? path_printf("%s", name)
                                                     : path_printf("%s/%s", folder, name),
                                 .started_ms = clock_steady_ms()};
-    char *logs = path_parent(task->log.text);
-    int status = folder_make(logs, err);
+    int status = folder_make(path_parent(task->log.text).text, err);
     int log = status
                   ? -1
                   : open(task->log.text, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
@@ -143,7 +142,6 @@ int shell_start(struct shell_task *task, const struct shell_params *params,
     if (log >= 0)
         close(log);
 
-    free(logs);
     free(command);
     free(name);
     return status;

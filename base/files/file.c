@@ -112,57 +112,50 @@ const char *path_extension(const char *path)
     return dot ? dot : strchr(path, '\0');
 }
 
-char *path_parent(const char *path)
+struct file_path path_parent(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return mem_strdup(".");
-    return mem_printf("%.*s", slash == path ? 1 : (int)(slash - path), path);
+    int length = (int)(path_name(path) - path);
+    return length == 0 ? path_printf(".") : path_printf("%.*s", MAX(length - 1, 1), path);
 }
 
-char *path_absolute(const char *base, const char *path)
+struct file_path path_absolute(const char *base, const char *path)
 {
-    char *joined = path[0] == '/' || !base ? mem_strdup(path) : mem_printf("%s/%s", base, path);
-    char *absolute = realpath(joined, NULL);
-    if (!absolute) {
-        char *current = joined[0] == '/' ? NULL : getcwd(NULL, 0);
-        absolute = current ? mem_printf("%s/%s", current, joined) : mem_strdup(joined);
-        free(current);
-    }
-    free(joined);
-    return absolute;
+    struct file_path joined =
+        *path == '/' || !base ? path_printf("%s", path) : path_printf("%s/%s", base, path);
+    struct file_path found;
+    if (realpath(joined.text, found.text))
+        return found;
+    return *joined.text != '/' && getcwd(found.text, sizeof found.text)
+               ? path_printf("%s/%s", found.text, joined.text)
+               : joined;
 }
 
-char *path_destination(const char *path)
+struct file_path path_destination(const char *path)
 {
     enum { LINKS_MAX = 40 };
     struct stat info;
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
-        return NULL;
+        return (struct file_path){""};
     /* realpath() would not follow a link to a file that is still to be made. */
-    char *place = mem_strdup(path);
+    struct file_path place = path_printf("%s", path);
     char target[PATH_MAX];
-    for (int links = 0; place && links < LINKS_MAX; links++) {
-        ssize_t length = readlink(place, target, sizeof target);
+    for (int links = 0; links < LINKS_MAX; links++) {
+        int length = (int)readlink(place.text, target, sizeof target);
         if (length < 0)
             break;
-        char *parent = path_parent(place);
+        struct file_path parent = path_parent(place.text);
         struct statfs system;
-        free(place);
-        place = statfs(parent, &system) == 0 && system.f_type == PROC_SUPER_MAGIC ? NULL
-                : *target == '/' ? mem_printf("%.*s", (int)length, target)
-                                 : mem_printf("%s/%.*s", parent, (int)length, target);
-        free(parent);
+        if (statfs(parent.text, &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
+            return (struct file_path){""};
+        place = *target == '/' ? path_printf("%.*s", length, target)
+                               : path_printf("%s/%.*s", parent.text, length, target);
     }
     return place;
 }
 
 bool path_is_taken(const char *path)
 {
-    char *place = path_destination(path);
-    bool is_taken = place && access(place, F_OK) == 0;
-    free(place);
-    return is_taken;
+    return access(path_destination(path).text, F_OK) == 0;
 }
 
 bool path_is_same_file(const char *a, const char *b)
@@ -174,11 +167,7 @@ bool path_is_same_file(const char *a, const char *b)
     if (S_ISDIR(info[0].st_mode) || info[0].st_nlink == 1)
         return true;
     /* A file is replaced by renaming, which leaves its other hard links as they were. */
-    char *places[2] = {path_absolute(NULL, a), path_absolute(NULL, b)};
-    bool same = strcmp(places[0], places[1]) == 0;
-    free(places[0]);
-    free(places[1]);
-    return same;
+    return strcmp(path_absolute(NULL, a).text, path_absolute(NULL, b).text) == 0;
 }
 
 struct file_path path_partial(const char *path)
@@ -190,14 +179,11 @@ struct file_path path_partial(const char *path)
 int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
                 struct error *err)
 {
-    *file = (struct atomic_file){.path = temporary ? mem_strdup(path) : path_destination(path)};
-    if (file->path) {
-        file->temporary = mem_strdup(temporary ? temporary : path_partial(file->path).text);
-        file->stream = fopen(file->temporary, "w+e");
-    } else {
-        file->path = mem_strdup(path);
-        file->stream = fopen(path, "ae");
-    }
+    struct file_path place = temporary ? path_printf("%s", path) : path_destination(path);
+    *file = (struct atomic_file){.path = mem_strdup(*place.text ? place.text : path)};
+    if (*place.text)
+        file->temporary = mem_strdup(temporary ? temporary : path_partial(place.text).text);
+    file->stream = *place.text ? fopen(file->temporary, "w+e") : fopen(path, "ae");
     if (file->stream)
         return 0;
     error_set_errno(err, FAULT_SYSTEM, "cannot write %s", path);
@@ -207,9 +193,7 @@ int atomic_open(struct atomic_file *file, const char *path, const char *temporar
 
 static int sync_parent(const char *path)
 {
-    char *parent = path_parent(path);
-    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    free(parent);
+    int fd = open(path_parent(path).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return -1;
     /* Some network file systems cannot sync a folder. */

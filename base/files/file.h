@@ -33,14 +33,13 @@ bool path_exists(const char *folder, const char *name);
 const char *path_name(const char *path);
 const char *path_extension(const char *path);
 
-/* These return a new string. */
-char *path_parent(const char *path);
+struct file_path path_parent(const char *path);
 /* `path` taken relative to `base`, or to the current folder when that is NULL. */
-char *path_absolute(const char *base, const char *path);
+struct file_path path_absolute(const char *base, const char *path);
 
-/* The regular file that writing to `path` would make or replace, after any links. NULL for a
+/* The regular file that writing to `path` would make or replace, after any links. "" for a
  * stream: a pipe, a device, or an open descriptor such as /dev/stdout. */
-char *path_destination(const char *path);
+struct file_path path_destination(const char *path);
 /* Whether writing to `path` would replace something. */
 bool path_is_taken(const char *path);
 /* Whether both lead to one file, so that replacing the first changes what the second reads. */

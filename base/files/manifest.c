@@ -87,10 +87,8 @@ static void add_record(struct buffer *records, const char *record)
 
 static int make_parent(const char *path, struct error *err)
 {
-    char *parent = path_parent(path);
-    int status = access(parent, X_OK) == 0 ? 0 : folder_make(parent, err);
-    free(parent);
-    return status;
+    struct file_path parent = path_parent(path);
+    return access(parent.text, X_OK) == 0 ? 0 : folder_make(parent.text, err);
 }
 
 static int append(const struct manifest *m, const char *digest, const char *stamp, const char *name,
@@ -182,19 +180,18 @@ enum ownership manifest_ownership(const struct manifest *m, const char *name,
                                   const struct digest *fresh)
 {
     struct file_path path = path_of(m, name);
-    char *place = path_destination(path.text);
+    struct file_path place = path_destination(path.text);
     struct stat info;
     enum ownership ownership = OWNERSHIP_FREE;
     /* A power cut can leave a new file empty. */
-    if (place && stat(place, &info) == 0 && (info.st_size > 0 || S_ISDIR(info.st_mode))) {
-        struct digest content = content_of(place);
-        bool is_linked = strcmp(place, path.text) != 0 && S_ISREG(info.st_mode);
+    if (stat(place.text, &info) == 0 && (info.st_size > 0 || S_ISDIR(info.st_mode))) {
+        struct digest content = content_of(place.text);
+        bool is_linked = strcmp(place.text, path.text) != 0 && S_ISREG(info.st_mode);
         ownership =
             fresh && strcmp(fresh->hex, content.hex) == 0
                 ? OWNERSHIP_OWN
                 : look_up(m, name, &content, is_linked ? OWNERSHIP_RELEASED : OWNERSHIP_FOREIGN);
     }
-    free(place);
     return ownership;
 }
 
@@ -281,9 +278,9 @@ static int rename_partial(int fd, const char *partial, const char *path, enum du
 static int put_in_place(int fd, const char *partial, const char *path, const char *place,
                         enum durability durability, struct error *err)
 {
-    if (place && strcmp(place, path) == 0)
+    if (strcmp(place, path) == 0)
         return rename_partial(fd, partial, path, durability, err);
-    int status = place ? copy_to(fd, place, err) : copy_to_stream(fd, path, err);
+    int status = *place ? copy_to(fd, place, err) : copy_to_stream(fd, path, err);
     if (status == 0)
         unlink(partial);
     return status;
@@ -299,15 +296,15 @@ int manifest_publish(const struct manifest *m, const char *name, int fd, const c
     int status = 0;
     for (bool is_taken = true; is_taken && status == 0; buffer_add_text(&chosen, MANIFEST_NEW)) {
         struct file_path path = path_of(m, chosen.data);
-        char *place = path_destination(path.text);
+        struct file_path place = path_destination(path.text);
         enum ownership ownership = manifest_ownership(m, chosen.data, digest);
         is_taken = ownership == OWNERSHIP_EDITED || ownership == OWNERSHIP_FOREIGN;
         /* A name that is taken is recorded too, since its user may move NAME.new onto it. */
-        if ((ownership == OWNERSHIP_RELEASED && place && back_up(m, chosen.data, place, err)) ||
+        if ((ownership == OWNERSHIP_RELEASED && *place.text &&
+             back_up(m, chosen.data, place.text, err)) ||
             manifest_record(m, chosen.data, digest, durability, err) ||
-            (!is_taken && put_in_place(fd, partial, path.text, place, durability, err)))
+            (!is_taken && put_in_place(fd, partial, path.text, place.text, durability, err)))
             status = -1;
-        free(place);
     }
     buffer_free(&chosen);
     return status;
@@ -357,16 +354,15 @@ static int remove_outdated(const struct manifest *m, const char *name, bool back
                            json_t *report, struct error *err)
 {
     struct file_path path = path_of(m, name);
-    char *place = path_destination(path.text);
+    struct file_path place = path_destination(path.text);
     int status = 0;
-    if (place && access(place, F_OK) == 0) {
-        status = backs_up ? back_up(m, name, place, err) : 0;
-        if (status == 0 && unlink(place) != 0 && errno != ENOENT)
-            status = fail_errno(err, FAULT_SYSTEM, "cannot remove %s", place);
+    if (access(place.text, F_OK) == 0) {
+        status = backs_up ? back_up(m, name, place.text, err) : 0;
+        if (status == 0 && unlink(place.text) != 0 && errno != ENOENT)
+            status = fail_errno(err, FAULT_SYSTEM, "cannot remove %s", place.text);
         count_in_report(report, "removed", name, strlen(name));
         remove_empty_parents(m, path.text);
     }
-    free(place);
     return status;
 }
 

@@ -133,16 +133,15 @@ int cmd_call_parse(int argc, char **argv, struct cmd_call *call, struct error *e
     struct buffer command = {0};
     for (int at = log + 1; at < argc; at++)
         add_word(&command, argv[at]);
-    char *folder = path_absolute(NULL, ".");
+    struct file_path folder = path_absolute(NULL, ".");
     json_object_set_new(request, "nonce", json_sprintf("%016" PRIx64, host_random()));
     /* These stay bytes, which only this host can take if they are not UTF-8. */
     const char *texts[][2] = {
-        {"command", buffer_text(&command)}, {"log", argv[log]}, {"folder", folder}};
+        {"command", buffer_text(&command)}, {"log", argv[log]}, {"folder", folder.text}};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         json_object_set_new(request, texts[i][0], json_string_nocheck(texts[i][1]));
         call->is_local |= !text_is_valid(texts[i][1]);
     }
-    free(folder);
     buffer_free(&command);
     return 0;
 }

@@ -97,17 +97,16 @@ static int run_coordinator(int argc, char **argv, struct error *err)
          fail(err, FAULT_INPUT, "name a folder on a local disk with --state DIR")) ||
         expect_operands(argc, argv, 0, "no operands", err))
         return -1;
-    char *state = path_absolute(NULL, given.state);
-    char *store = given.store ? path_absolute(NULL, given.store) : NULL;
+    struct file_path state = path_absolute(NULL, given.state);
+    struct file_path store = path_absolute(NULL, given.store ? given.store : ".");
     char *address = listening_address(given.address);
     catch_interruptions();
-    struct server *server =
-        server_open(&(struct server_settings){state, store, address, true}, err);
-    int status = server ? announce_and_serve(server, state, http, err) : -1;
+    struct server *server = server_open(
+        &(struct server_settings){state.text, given.store ? store.text : NULL, address, true}, err);
+    int status = server ? announce_and_serve(server, state.text, http, err) : -1;
     server_close(server);
     free(address);
-    free(store);
-    free(state);
+
     return status;
 }
 

@@ -49,34 +49,22 @@ static int check_not_input(const struct specifier *to, const char *input, struct
     return 0;
 }
 
-/* A file is recorded in the manifest of the folder that it lies in. Returns its name there. */
-static const char *find_manifest(const char *place, struct arena *arena, struct manifest *m)
-{
-    *m = manifest_begin(arena_adopt(arena, path_parent(place)), GROUP_SINGLE);
-    return path_name(place);
-}
-
 static int check_replaceable(const char *path, struct error *err)
 {
-    char *place = path_destination(path);
-    if (!place)
+    struct file_path place = path_destination(path);
+    if (!*place.text)
         return 0;
-    struct arena arena = {0};
-    struct manifest m;
-    const char *name = find_manifest(place, &arena, &m);
-    enum ownership ownership = manifest_ownership(&m, name, NULL);
+    struct file_path folder = path_parent(place.text);
+    struct manifest m = manifest_begin(folder.text, GROUP_SINGLE);
+    enum ownership ownership = manifest_ownership(&m, path_name(place.text), NULL);
     /* A link says where its owner wants the output. */
-    bool is_refused = ownership == OWNERSHIP_EDITED ||
-                      (ownership == OWNERSHIP_FOREIGN && strcmp(place, path) == 0);
-    arena_free(&arena);
-    free(place);
-    return is_refused
-               ? fail(err, FAULT_INPUT,
-                      "%s would be replaced, and %s; write to another file, or add --overwrite",
-                      path,
-                      ownership == OWNERSHIP_EDITED ? "has been changed since drover wrote it"
-                                                    : "drover has no record of writing it")
-               : 0;
+    if (ownership == OWNERSHIP_EDITED ||
+        (ownership == OWNERSHIP_FOREIGN && strcmp(place.text, path) == 0))
+        return fail(err, FAULT_INPUT,
+                    "%s would be replaced, and %s; write to another file, or add --overwrite", path,
+                    ownership == OWNERSHIP_EDITED ? "has been changed since drover wrote it"
+                                                  : "drover has no record of writing it");
+    return 0;
 }
 
 static int open_output(struct atomic_file *file, const char *path, bool overwrites,
@@ -89,17 +77,15 @@ static int open_output(struct atomic_file *file, const char *path, bool overwrit
                                                                                                : 0;
 }
 
+/* A file is recorded in the manifest of the folder that it lies in. */
 static int record_output(struct atomic_file *file, struct error *err)
 {
     struct digest digest;
     if (fflush(file->stream) != 0 || !digest_of_file(fileno(file->stream), &digest))
         return fail_errno(err, FAULT_SYSTEM, "cannot write %s", file->path);
-    struct arena arena = {0};
-    struct manifest m;
-    const char *name = find_manifest(file->path, &arena, &m);
-    int status = manifest_record(&m, name, &digest, DURABLE, err);
-    arena_free(&arena);
-    return status;
+    struct file_path folder = path_parent(file->path);
+    struct manifest m = manifest_begin(folder.text, GROUP_SINGLE);
+    return manifest_record(&m, path_name(file->path), &digest, DURABLE, err);
 }
 
 static int close_output(struct atomic_file *file, int status, struct error *err)

@@ -80,10 +80,8 @@ static int expect_free(const char *path, struct error *err)
 
 static int write_new(const char *path, const struct buffer *text, struct error *err)
 {
-    char *folder = path_parent(path);
-    bool failed =
-        folder_make(folder, err) || file_write(path, text->data, text->size, DURABLE, err);
-    free(folder);
+    bool failed = folder_make(path_parent(path).text, err) ||
+                  file_write(path, text->data, text->size, DURABLE, err);
     if (!failed)
         terminal_print(stdout, "Wrote %s.\n", path);
     return failed ? -1 : 0;
@@ -119,10 +117,8 @@ static int write_blank(const char *path, struct error *err)
 {
     struct buffer text = {0};
     write_template(&text);
-    char *folder = path_parent(path);
     bool failed = expect_free(path, err) || write_new(path, &text, err) ||
-                  write_schema(path_printf("%s/" SCHEMA_FILE, folder).text, err);
-    free(folder);
+                  write_schema(path_printf("%s/" SCHEMA_FILE, path_parent(path).text).text, err);
     buffer_free(&text);
     return failed ? -1 : 0;
 }
@@ -137,7 +133,7 @@ static int copy_ready(const char *name, const char *path, struct arena *arena, s
                     name, recipes);
     struct buffer files = {0};
     struct buffer text = {0};
-    const char *folder = arena_adopt(arena, path_parent(path));
+    const char *folder = arena_strdup(arena, path_parent(path).text);
     bool failed = input_list(source, "", &files, err);
     for (int writes = 0; writes <= 1; writes++) {
         for (size_t at = 0; at < files.size && !failed; at += strlen(files.data + at) + 1) {

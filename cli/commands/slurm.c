@@ -85,13 +85,12 @@ static int prepare(struct autoscaler *k, const json_t *demand, struct error *err
         say(k,
             "note: other hosts cannot reach %s; start the coordinator with --listen 'tcp://*:7710'",
             address);
-    k->logs = arena_adopt(&k->text, k->logs ? path_absolute(NULL, k->logs)
-                                            : host_home_path(".cache/drover/slurm"));
-    const char *key =
-        arena_adopt(&k->text, path_absolute(NULL, k->worker_key ? k->worker_key
-                                                                : keys_path("worker.key").text));
+    k->logs = k->logs ? arena_strdup(&k->text, path_absolute(NULL, k->logs).text)
+                      : arena_adopt(&k->text, host_home_path(".cache/drover/slurm"));
+    struct file_path key =
+        path_absolute(NULL, k->worker_key ? k->worker_key : keys_path("worker.key").text);
     struct key_file readable;
-    if (keys_read(key, &readable, err) || folder_make(k->logs, err))
+    if (keys_read(key.text, &readable, err) || folder_make(k->logs, err))
         return -1;
     add_word(k, options, "--cpus-per-task=%d", k->cpus);
     if (k->gpus > 0)
@@ -110,7 +109,7 @@ static int prepare(struct autoscaler *k, const json_t *demand, struct error *err
     add_word(k, command, "%s", arena_adopt(&k->text, process_program()));
     add_word(k, command, "worker");
     add_word(k, command, "--coordinator=%s", address);
-    add_word(k, command, "--key=%s", key);
+    add_word(k, command, "--key=%s", key.text);
     add_word(k, command, "--slots=%d", k->slots);
     if (k->allows_shell)
         add_word(k, command, "--allow-shell");

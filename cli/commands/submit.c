@@ -50,10 +50,10 @@ static int await_check(struct connection *connection, struct error *err)
 static int submit(struct connection *connection, json_t *recipe, const struct run_options *options,
                   struct error *err)
 {
-    char *out = path_absolute(NULL, options->out);
-    json_t *prepared =
-        connection_ask(connection, request_with(connection, "prepare", recipe, out, options), err);
-    free(out);
+    json_t *prepared = connection_ask(connection,
+                                      request_with(connection, "prepare", recipe,
+                                                   path_absolute(NULL, options->out).text, options),
+                                      err);
     connection->run =
         prepared ? connection_command(connection,
                                       request_with(connection, "submit", recipe,

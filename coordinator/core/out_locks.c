@@ -63,11 +63,10 @@ static int refuse_for(const json_t *run_pointer, const char *out, struct error *
 static bool names_running_run(const json_t *run_pointer, const char *out)
 {
     json_t *run = run_pointer ? run_pointer_find_run(run_pointer) : NULL;
-    char *paths[] = {path_absolute(NULL, out), path_absolute(NULL, json_get_text(run, "out"))};
-    bool is_running =
-        strcmp(json_get_text(run, "state"), "running") == 0 && strcmp(paths[0], paths[1]) == 0;
-    free(paths[0]);
-    free(paths[1]);
+
+    bool is_running = strcmp(json_get_text(run, "state"), "running") == 0 &&
+                      strcmp(path_absolute(NULL, out).text,
+                             path_absolute(NULL, json_get_text(run, "out")).text) == 0;
     json_decref(run);
     return is_running;
 }

@@ -162,9 +162,7 @@ bool database_has_writer(const char *path)
 struct database *database_open(const char *path, const char *const *migrations,
                                enum on_network on_network, struct error *err)
 {
-    char *folder = path_parent(path);
-    const char *network = host_network_file_system(folder);
-    free(folder);
+    const char *network = host_network_file_system(path_parent(path).text);
     if (network && on_network == NETWORK_REFUSED) {
         error_set(err, FAULT_INPUT,
                   "%s is on %s, where SQLite's write-ahead log is not safe; put --state on a local "

@@ -46,11 +46,9 @@ static json_t *prepare(const json_t *request, struct error *err)
         err->fault = FAULT_INPUT;
     if (failed)
         return NULL;
-    char *resolved = path_absolute(NULL, out);
-    json_t *answer = json_pack("{s:s,s:b}", "out", text_is_valid(resolved) ? resolved : out,
-                               "has_files", has_visible_files(out));
-    free(resolved);
-    return answer;
+    struct file_path resolved = path_absolute(NULL, out);
+    return json_pack("{s:s,s:b}", "out", text_is_valid(resolved.text) ? resolved.text : out,
+                     "has_files", has_visible_files(out));
 }
 
 static json_t *answer_user(const struct io_context *context, const json_t *request,

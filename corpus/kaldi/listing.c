@@ -61,9 +61,10 @@ struct search_path search_path_for(const char *listing, const char *given, struc
     struct search_path search_path = {0};
     if (*given)
         search_path.folders[search_path.count++] = given;
-    search_path.folders[search_path.count++] = arena_adopt(arena, path_absolute(NULL, "."));
+    search_path.folders[search_path.count++] = arena_strdup(arena, path_absolute(NULL, ".").text);
     for (const char *folder = listing; search_path.count < COUNT_OF(search_path.folders);)
-        search_path.folders[search_path.count++] = folder = arena_adopt(arena, path_parent(folder));
+        search_path.folders[search_path.count++] = folder =
+            arena_strdup(arena, path_parent(folder).text);
     return search_path;
 }
 

@@ -61,10 +61,7 @@ static json_t *parse_path(struct source *s, const char *text)
     const char *home = getenv("HOME");
     if (home && strncmp(text, "~/", 2) == 0)
         text = arena_printf(&s->arena, "%s%s", home, text + 1);
-    char *path = path_absolute(s->folder, text);
-    json_t *value = *text ? json_string(path) : NULL;
-    free(path);
-    return value;
+    return *text ? json_string(path_absolute(s->folder, text).text) : NULL;
 }
 
 static json_t *parse_choice(const char *text, const char *choices)
@@ -390,14 +387,13 @@ static int read_yaml(struct source *s, const char *name, const char *text)
 
 int recipe_read_file(json_t *recipe, const char *path, struct error *err)
 {
-    char *folder = path_parent(path);
-    struct source s = {.recipe = recipe, .place = path, .folder = folder, .err = err};
+    struct file_path folder = path_parent(path);
+    struct source s = {.recipe = recipe, .place = path, .folder = folder.text, .err = err};
     struct buffer text = {0};
     int status =
         text_read_file(path, "", RECIPE_BYTES_MAX, &text, err) ? -1 : read_yaml(&s, "", text.data);
     buffer_free(&text);
     arena_free(&s.arena);
-    free(folder);
     return status;
 }
 

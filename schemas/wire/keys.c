@@ -43,11 +43,11 @@ struct file_path keys_path(const char *name)
     return path;
 }
 
-char *keys_choose(const char *given, enum key_role role)
+struct file_path keys_choose(const char *given, enum key_role role)
 {
     given = given ? given : getenv("DROVER_KEY");
-    return mem_strdup(
-        given && *given ? given : keys_path(role == ROLE_USER ? "user.key" : "worker.key").text);
+    return given && *given ? path_printf("%s", given)
+                           : keys_path(role == ROLE_USER ? "user.key" : "worker.key");
 }
 
 static json_t *read_object(const char *path, struct error *err)
@@ -158,15 +158,15 @@ static int open_ring(struct keyring *ring, struct error *err)
 {
     *ring = (struct keyring){.lock = -1};
     struct file_path path = keys_path("lock");
-    char *folder = path_parent(path.text);
-    bool is_new = access(folder, F_OK) != 0;
-    int status = folder_make(folder, err);
+    struct file_path folder = path_parent(path.text);
+    bool is_new = access(folder.text, F_OK) != 0;
+    int status = folder_make(folder.text, err);
     if (status == 0 && is_new)
-        chmod(folder, 0700);
+        chmod(folder.text, 0700);
     if (status == 0 && (ring->lock = open(path.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
-        status = fail_errno(err, FAULT_SYSTEM,
-                            "set DROVER_KEYS to a folder of your own; cannot write in %s", folder);
-    free(folder);
+        status =
+            fail_errno(err, FAULT_SYSTEM,
+                       "set DROVER_KEYS to a folder of your own; cannot write in %s", folder.text);
     if (status != 0)
         return -1;
     flock(ring->lock, LOCK_EX);

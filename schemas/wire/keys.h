@@ -24,8 +24,8 @@ enum key_role role_from_name(const char *name);
 
 /* A file in the key folder: DROVER_KEYS, or else drover/ in the user's configuration. */
 struct file_path keys_path(const char *name);
-/* The key file to use: `given` (may be NULL), DROVER_KEY, or the owner's. A new string. */
-char *keys_choose(const char *given, enum key_role role);
+/* The key file to use: `given` (may be NULL), DROVER_KEY, or the owner's. */
+struct file_path keys_choose(const char *given, enum key_role role);
 int keys_read(const char *path, struct key_file *key, struct error *err);
 
 /* Makes whatever the key folder lacks, and gives the coordinator's pair. */

@@ -190,8 +190,7 @@ void await_text(const char *path, const char *part)
 
 const char *shim_file(const char *name)
 {
-    char *build = path_parent(getenv("DROVER"));
-    const char *file = arena_printf(&test_arena, "%s/shims/%s", build, name);
-    free(build);
+    const char *file =
+        arena_printf(&test_arena, "%s/shims/%s", path_parent(getenv("DROVER")).text, name);
     return file;
 }

@@ -50,9 +50,9 @@ __attribute__((destructor)) static void clean_up(void)
 const char *scratch(const char *format, ...)
 {
     if (!folder) {
-        char *parent = path_absolute(NULL, getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-        folder = mkdtemp(arena_printf(&test_arena, "%s/drover-test-XXXXXX", parent));
-        free(parent);
+        folder = mkdtemp(
+            arena_printf(&test_arena, "%s/drover-test-XXXXXX",
+                         path_absolute(NULL, getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp").text));
         require(folder);
     }
     char name[512];
@@ -65,9 +65,7 @@ const char *scratch(const char *format, ...)
 
 const char *write_bytes(const char *path, const void *data, size_t bytes)
 {
-    char *parent = path_parent(path);
-    int status = folder_make(parent, &test_error);
-    free(parent);
+    int status = folder_make(path_parent(path).text, &test_error);
     assert_ok(status);
     assert_ok(file_write(path, data, bytes, NOT_DURABLE, &test_error));
     return path;
