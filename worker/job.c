@@ -148,8 +148,8 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
     json_t *result = json_pack("{s:{},s:{},s:{},s:{}}", "outputs", "facts", "metrics", "left_out");
     struct error err = {0};
     struct job job = *tools;
-    job.divergences = json_get_int(lease, "setbacks");
-    job.memory_failures = json_get_int(lease, "shortages");
+    job.divergences = json_get_int(lease, "divergences");
+    job.memory_failures = json_get_int(lease, "memory_failures");
     job.gpu_failures = json_get_int(lease, "gpu_failures");
     job.roots = json_object_get(lease, "roots");
     job.stall_seconds = json_get_real(lease, "stall_seconds");

@@ -103,9 +103,9 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
     json_object_set_new(message, "spec", database_json(row, 0));
     add_egs_set(message, &lease->run->plan);
     if (sqlite3_column_int(row, 1) > 1) {
-        json_set_int(message, "setbacks", count_failures(c, lease, FAULT_DIVERGED));
+        json_set_int(message, "divergences", count_failures(c, lease, FAULT_DIVERGED));
         json_set_int(message, "gpu_failures", count_failures(c, lease, FAULT_GPU_INIT));
-        json_set_int(message, "shortages", count_failures(c, lease, FAULT_OUT_OF_MEMORY));
+        json_set_int(message, "memory_failures", count_failures(c, lease, FAULT_OUT_OF_MEMORY));
     }
     lease->sent_ms = c->now_ms;
     core_send(c, worker->name, message);

@@ -207,7 +207,7 @@ static void the_memory_goes_back_for_other_work(void **state)
 
     train(new_lease("b", 64), SHARDS);
     json_t *retry = new_lease("b", 64);
-    json_set_int(retry, "shortages", 1);
+    json_set_int(retry, "memory_failures", 1);
     train(retry, 2 * SHARDS);
     require(!rig.warm.egs_cache);
     close_rig();
