@@ -3,7 +3,7 @@
 #include "acoustic/extraction.h"
 #include "base/files/inputs.h"
 #include "corpus/kaldi/given.h"
-#include "worker/io/origins.h"
+#include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
 
 struct features_job {

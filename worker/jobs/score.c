@@ -4,7 +4,7 @@
 #include "acoustic/timing.h"
 #include "corpus/labels/word_errors.h"
 #include "schemas/paths.h"
-#include "worker/io/origins.h"
+#include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/sorted_table.h"
 

@@ -2,8 +2,8 @@
 
 #include "corpus/transcripts/textgrid_turns.h"
 #include "schemas/paths.h"
-#include "worker/io/origins.h"
 #include "worker/io/outputs.h"
+#include "worker/io/sources.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "worker/prepare/sharding.h"
 
 #include "schemas/recipe/recipe.h"
-#include "worker/io/origins.h"
+#include "worker/io/sources.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "worker/io/origins.h"
+#include "worker/io/sources.h"
 
 bool origin_shares_file(const struct origin *origin)
 {

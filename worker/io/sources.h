@@ -1,6 +1,6 @@
 /* FORMAT_RECORDINGS: where the sound of each of a shard's utterances is. */
-#ifndef DROVER_WORKER_IO_ORIGINS_H
-#define DROVER_WORKER_IO_ORIGINS_H
+#ifndef DROVER_WORKER_IO_SOURCES_H
+#define DROVER_WORKER_IO_SOURCES_H
 
 #include "corpus/corpus.h"
 #include "corpus/labels/tiers.h"
