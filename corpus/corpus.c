@@ -16,7 +16,7 @@ struct corpus_item corpus_item_new(const char *id, const char *speaker)
                                 .speaker = speaker,
                                 .problem = "",
                                 .place = "",
-                                .origin = {.audio = {.path = "", .folder = ""},
+                                .source = {.audio = {.path = "", .folder = ""},
                                            .features.path = "",
                                            .recording = id,
                                            .file = id,
@@ -41,12 +41,12 @@ static void add_turns(const struct transcript_file *file, const struct corpus_it
                                               probe->header.channels / file->speakers);
         item.text = turn->text;
         item.place = turn->place;
-        item.origin.tier = turn->tier;
-        item.origin.grid = i == 0 && turn->tier > 0 ? file->text : "";
-        item.origin.recording_seconds = file->seconds;
+        item.source.tier = turn->tier;
+        item.source.grid = i == 0 && turn->tier > 0 ? file->text : "";
+        item.source.recording_seconds = file->seconds;
         probe_give_span(&own, turn->start, isinf(turn->end) ? -1 : turn->end, item.place, &item,
                         file->arena);
-        item.origin.note = i == 0 ? item.origin.note : "";
+        item.source.note = i == 0 ? item.source.note : "";
         vector_push(&corpus->items, item);
     }
 }
@@ -57,7 +57,7 @@ static void add_recording(const struct corpus_entry *entry, const struct probe *
 {
     struct corpus_item item = corpus_item_new(entry->id, entry->speaker);
     item.problem = *entry->problem ? entry->problem : probe->problem;
-    item.origin.note = entry->note;
+    item.source.note = entry->note;
     struct transcript_file file = {entry->text_path, probe->text, probe->header.seconds,
                                    json_object_get(recipe, "input.tiers"), .arena = arena};
     /* A test set's recording may have no transcript, and is then one turn with no text. */

@@ -9,13 +9,13 @@
 #include "corpus/remarks.h"
 
 /* Where an utterance's audio or features are, and where its result goes. Unused strings are "". */
-struct origin {
-    struct audio_source audio;     /* its path is "" if there is none to use */
-    struct place_in_file features; /* likewise */
-    int64_t bytes, stamp;          /* size and change time, to detect edits */
-    const char *recording;         /* its id */
-    const char *file;              /* of its TextGrid, below textgrids/ and with no extension */
-    const char *note;              /* what the user should know of how it was read */
+struct utterance_source {
+    struct audio_source audio;  /* its path is "" if there is none to use */
+    struct rxfilename features; /* likewise */
+    int64_t bytes, stamp;       /* size and change time, to detect edits */
+    const char *recording;      /* its id */
+    const char *file;           /* of its TextGrid, below textgrids/ and with no extension */
+    const char *note;           /* what the user should know of how it was read */
     /* The utterances of a TextGrid transcript follow one another, tier by tier. */
     int32_t tier;     /* from 1; otherwise 0 */
     const char *grid; /* the TextGrid's text, in its first utterance alone */
@@ -29,7 +29,7 @@ struct corpus_item {
     const char *place;   /* of the text, for messages */
     double seconds;
     int32_t rate;
-    struct origin origin;
+    struct utterance_source source;
 };
 
 /* Describes a corpus that is read from a feats.scp, and not from audio. */

@@ -75,7 +75,7 @@ static const char *locate(struct folder *f, const struct listing_entry *entry,
                           struct audio_source *audio)
 {
     const json_t *recipe = f->options->recipe;
-    struct place_in_file place;
+    struct rxfilename place;
     *audio = (struct audio_source){.path = "", .folder = "", .channel = probe_channel(recipe)};
     if (rxfilename_is_command(entry->value) && !json_get_bool(recipe, "input.commands"))
         return arena_printf(f->arena, "%s: this is a command, and was not run; " COMMAND_REMEDY,
@@ -163,7 +163,7 @@ static void attach_audio(struct folder *f, struct corpus_item *item)
     size_t index = (size_t)(entry - f->parts[RECORDINGS].entries.items);
     struct probe probe = f->probes[index];
     f->is_used[index] = true;
-    item->origin.recording = s.recording;
+    item->source.recording = s.recording;
     probe.audio.channel = s.channel >= 0 ? (int32_t)s.channel + 1 : probe.audio.channel;
     if (!*item->problem)
         probe_give_span(&probe, s.start, s.end, place, item, f->arena);
@@ -191,7 +191,7 @@ static double mean_correlation(const struct matrix *m)
 static void attach_features(struct folder *f, struct corpus_item *item)
 {
     const struct listing_entry *entry = find(f, FEATURES, item->id, &item->problem);
-    struct place_in_file place;
+    struct rxfilename place;
     struct error problem;
     if (*item->problem)
         return;
@@ -217,9 +217,9 @@ static void attach_features(struct folder *f, struct corpus_item *item)
     known->dim = f->given.matrix.columns;
     known->is_filterbank = f->correlation > 0;
     item->seconds = f->given.matrix.rows * known->frame_shift_ms / 1000;
-    item->origin.features = place;
-    item->origin.bytes = info.bytes;
-    item->origin.stamp = info.changed_ns;
+    item->source.features = place;
+    item->source.bytes = info.bytes;
+    item->source.stamp = info.changed_ns;
 }
 
 static struct corpus_item *add_item(struct folder *f, const char *key)
@@ -229,7 +229,7 @@ static struct corpus_item *add_item(struct folder *f, const char *key)
     struct corpus_item item = corpus_item_new(arena_strdup(f->arena, key), "");
     struct buffer name = {0};
     file_name_write(&name, key);
-    item.origin.file = arena_strdup(f->arena, buffer_text(&name));
+    item.source.file = arena_strdup(f->arena, buffer_text(&name));
     if (name.size > NAME_BYTES_MAX)
         item.problem = "its id is too long for the name of a file; shorten it to 230 bytes";
     buffer_free(&name);
@@ -243,7 +243,7 @@ static void add_utterance(struct folder *f, const char *key)
     const char *unneeded = "";
     bool wants_text = f->options->needs_text || listing_find(&f->parts[TEXT], key);
     const struct listing_entry *text = find(f, TEXT, key, wants_text ? &item->problem : &unneeded);
-    const struct listing_entry *speaker = find(f, SPEAKERS, key, &item->origin.note);
+    const struct listing_entry *speaker = find(f, SPEAKERS, key, &item->source.note);
     if (text) {
         item->text = arena_strdup(f->arena, text->value);
         item->place = place_of(f, TEXT, text);
@@ -253,7 +253,7 @@ static void add_utterance(struct folder *f, const char *key)
     if (f->parts[SPEAKERS].path)
         item->speaker = speaker ? arena_strdup(f->arena, speaker->value) : item->id;
     else
-        item->origin.note = "";
+        item->source.note = "";
     if (f->probes)
         attach_audio(f, item);
     else
@@ -271,8 +271,8 @@ static int compare_items(const void *left, const void *right)
 /* Every id that a file names gets a row, so that one which the others lack is reported. */
 static void add_all(struct folder *f)
 {
-    enum part source = !f->probes ? FEATURES : f->parts[SEGMENTS].path ? SEGMENTS : RECORDINGS;
-    const enum part naming[] = {source, TEXT, SPEAKERS};
+    enum part listed_in = !f->probes ? FEATURES : f->parts[SEGMENTS].path ? SEGMENTS : RECORDINGS;
+    const enum part naming[] = {listed_in, TEXT, SPEAKERS};
     const struct listing *recordings = &f->parts[RECORDINGS];
     struct symbols ids = {0};
     for (size_t at = 0; at < COUNT_OF(naming); at++) {
@@ -301,7 +301,7 @@ static int32_t usual_dim(struct folder *f)
     int32_t usual = 0;
     for (size_t i = 0; i < list->entries.count; i += list->entries.count / SAMPLE + 1) {
         const char *value = list->entries.items[i].value;
-        struct place_in_file place;
+        struct rxfilename place;
         struct error ignored;
         if (!*value || rxfilename_is_command(value) || !rxfilename_parse(value, f->arena, &place))
             continue;

@@ -87,7 +87,7 @@ void probe_give_span(const struct probe *probe, double start, double end, const 
             arena, "%s: the interval is shorter than one sample; correct its times", place);
         return;
     }
-    struct origin *o = &item->origin;
+    struct utterance_source *o = &item->source;
     o->audio = probe->audio;
     o->audio.channel = header->channels > 1 ? o->audio.channel : 0;
     o->audio.start = start;

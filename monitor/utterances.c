@@ -95,10 +95,10 @@ static void fill(struct utterance_index *index, const char *table, const char *s
         file_read(sources, FILE_BYTES_MAX, &index->sources, &absent))
         return;
     char *lines = index->table.data;
-    char *origins = index->sources.data;
+    char *source_lines = index->sources.data;
     text_next_line(&lines);
     for (char *line = text_next_line(&lines); line; line = text_next_line(&lines)) {
-        const char *source = text_next_line(&origins);
+        const char *source = text_next_line(&source_lines);
         vector_push(&index->entries,
                     (struct entry){line, source ? source : "", (int32_t)index->entries.count,
                                    number_in(line, CONFIDENCE), number_in(line, SCORE)});

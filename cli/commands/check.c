@@ -15,8 +15,8 @@ static void print_validation(const struct validated_inputs *validation)
                    buffer_text(&validation->report.notes));
     summary_print_notes(stdout, buffer_text(&validation->remarks));
     for (size_t i = 0; i < validation->count; i++) {
-        if (*validation->origins.items[i].note)
-            terminal_print(stdout, "note: %s\n", validation->origins.items[i].note);
+        if (*validation->sources.items[i].note)
+            terminal_print(stdout, "note: %s\n", validation->sources.items[i].note);
         if (*validation->utterances.items[i].problem)
             terminal_print(stdout, "%s\n", validation->utterances.items[i].problem);
     }

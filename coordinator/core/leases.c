@@ -167,15 +167,15 @@ static void fail_attempt(struct coordinator *c, struct worker *worker, struct sl
     struct lease *lease = &slot->lease;
     struct error cause;
     wire_failure_read(failure, &cause);
-    struct mishap mishap = {lease->token, lease->start, worker->id, (int32_t)(slot - worker->slots),
-                            failure,      log};
+    struct failed_attempt failed = {
+        lease->token, lease->start, worker->id, (int32_t)(slot - worker->slots), failure, log};
     struct run *run = lease->run;
     const struct task *task = lease->task;
     /* After a borrowed GPU fails, the rest of the step runs without borrowing. */
     run->step.borrows &=
         !(lease->borrows && (cause.fault == FAULT_GPU_BUSY || cause.fault == FAULT_GPU_INIT ||
                              cause.fault == FAULT_GPU_FAULT || cause.fault == FAULT_OUT_OF_MEMORY));
-    if (run_task_failed(run, c->db, lease->task, &mishap, c->now_ms))
+    if (run_task_failed(run, c->db, lease->task, &failed, c->now_ms))
         core_notice(c, json_sprintf("job %lld will run again (%s: %s)", (long long)lease->task->job,
                                     fault_name(cause.fault), cause.message));
     close_attempt(c, worker, slot, fault_name(cause.fault), log);

@@ -285,20 +285,20 @@ static void fail_run(struct run *run, struct database *db, int64_t job, const st
 }
 
 bool run_task_failed(struct run *run, struct database *db, struct task *task,
-                     const struct mishap *mishap, int64_t now_ms)
+                     const struct failed_attempt *failed, int64_t now_ms)
 {
     struct error cause;
-    wire_failure_read(mishap->failure, &cause);
+    wire_failure_read(failed->failure, &cause);
     sql_run(db,
             "INSERT INTO failures (run, start, job, attempt, class, message, remedy, log_tail, at, "
             "host, gpu) "
             "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, nullif(?8, ''), ?9, (SELECT host FROM workers "
             "WHERE id = ?10), "
             "(SELECT name FROM gpus WHERE worker = ?10 AND slot = ?11))",
-            SQL_INT(run->id), SQL_INT(mishap->start), SQL_INT(task->job), SQL_INT(mishap->attempt),
+            SQL_INT(run->id), SQL_INT(failed->start), SQL_INT(task->job), SQL_INT(failed->attempt),
             SQL_TEXT(fault_name(cause.fault)), SQL_TEXT(cause.message),
-            SQL_TEXT(retry_remedy(cause.fault)), SQL_TEXT(mishap->log), SQL_TIME(now_ms),
-            SQL_INT(mishap->worker), SQL_INT(mishap->slot));
+            SQL_TEXT(retry_remedy(cause.fault)), SQL_TEXT(failed->log), SQL_TIME(now_ms),
+            SQL_INT(failed->worker), SQL_INT(failed->slot));
     int64_t count = run_count_failures(run, db, task->job, cause.fault);
     int64_t delay_ms =
         retry_delay_ms(cause.fault, count, json_get_int(run->plan.recipe, "jobs.attempts"));
@@ -307,14 +307,14 @@ bool run_task_failed(struct run *run, struct database *db, struct task *task,
         state = cause.fault == FAULT_DISK_FULL ? TASK_WAITING : TASK_FAILED;
         if (!*run->failure.message)
             fail_run(run, db, task->job, &cause, count);
-    } else if (note_missing(run, json_object_get(mishap->failure, "missing"))) {
+    } else if (note_missing(run, json_object_get(failed->failure, "missing"))) {
         state = TASK_WAITING;
     }
     if (cause.fault == FAULT_OUT_OF_MEMORY)
         task->megabytes = 2 * MIN(task->megabytes, TASK_MEGABYTES_MAX);
     task->not_before_ms = now_ms + delay_ms;
     task->failed_on =
-        cause.fault == FAULT_LOST || cause.fault == FAULT_ARTIFACT ? 0 : mishap->worker;
+        cause.fault == FAULT_LOST || cause.fault == FAULT_ARTIFACT ? 0 : failed->worker;
     step_set_state(&run->step, db, task, state);
     run->changed = true;
     return delay_ms >= 0;

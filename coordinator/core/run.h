@@ -34,7 +34,7 @@ void run_free(struct run *run);
 void run_advance(struct run *run, struct database *db, int64_t now_ms, json_t *obsolete);
 
 /* An attempt that failed, and where. */
-struct mishap {
+struct failed_attempt {
     int64_t attempt, start, worker;
     int32_t slot;
     const json_t *failure;
@@ -43,7 +43,7 @@ struct mishap {
 
 /* Records it. Returns whether the job will be tried again. */
 bool run_task_failed(struct run *run, struct database *db, struct task *task,
-                     const struct mishap *mishap, int64_t now_ms);
+                     const struct failed_attempt *failed, int64_t now_ms);
 /* Goes on with a new start, without disturbing the jobs that are running. */
 void run_retry(struct run *run, struct database *db);
 /* How often a job has failed in this way in the present start. */

@@ -103,7 +103,7 @@ void standalone_run_end(struct standalone_run *standalone, struct task *task, in
             SQL_TIME(clock_unix_ms()), SQL_INT(attempt));
     if (failure)
         run_task_failed(standalone->run, standalone->db, task,
-                        &(struct mishap){attempt, 1, standalone->worker, 0, outcome, log},
+                        &(struct failed_attempt){attempt, 1, standalone->worker, 0, outcome, log},
                         clock_unix_ms());
     else
         step_finish_task(&standalone->run->step, standalone->db, task, outcome);

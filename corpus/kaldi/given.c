@@ -16,7 +16,7 @@ void given_reader_close(struct given_reader *reader)
     matrix_free(&reader->matrix);
 }
 
-int given_read(struct given_reader *reader, const struct place_in_file *place, const char *id,
+int given_read(struct given_reader *reader, const struct rxfilename *place, const char *id,
                int32_t dim, struct error *err)
 {
     struct ark *ark = &reader->ark;

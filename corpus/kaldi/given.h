@@ -16,7 +16,7 @@ struct given_reader {
 void given_reader_close(struct given_reader *reader);
 
 /* Reads `reader->matrix`, which must be finite and, unless `dim` is 0, that wide. */
-int given_read(struct given_reader *reader, const struct place_in_file *place, const char *id,
+int given_read(struct given_reader *reader, const struct rxfilename *place, const char *id,
                int32_t dim, struct error *err);
 
 /* Fills mfcc [rows][cepstra] and log_energy [rows]. */

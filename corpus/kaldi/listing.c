@@ -107,11 +107,11 @@ static const char *parse_range(const char *text, int32_t *first, int32_t *last)
                                                                                         : NULL;
 }
 
-bool rxfilename_parse(const char *value, struct arena *arena, struct place_in_file *place)
+bool rxfilename_parse(const char *value, struct arena *arena, struct rxfilename *place)
 {
     enum { OFFSET_DIGITS_MAX = 18 };
     char *path = arena_strdup(arena, value);
-    *place = (struct place_in_file){.path = path, .last = {-1, -1}};
+    *place = (struct rxfilename){.path = path, .last = {-1, -1}};
     char *open = strrchr(path, '[');
     if (open && path[strlen(path) - 1] == ']') {
         const char *end = parse_range(open + 1, &place->first[0], &place->last[0]);

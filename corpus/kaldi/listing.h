@@ -42,7 +42,7 @@ const char *search_path_resolve(struct search_path *search_path, const char *pat
 
 /* A value of an scp file: PATH, then perhaps :OFFSET, then perhaps [ROWS] or [ROWS,COLUMNS]. Each
  * range is FIRST:LAST, or a colon for all. */
-struct place_in_file {
+struct rxfilename {
     const char *path;
     int64_t offset;
     int32_t first[2], last[2]; /* rows and columns; a last of -1 is the end */
@@ -50,6 +50,6 @@ struct place_in_file {
 
 bool rxfilename_is_command(const char *value);
 /* False if a range is malformed. */
-bool rxfilename_parse(const char *value, struct arena *arena, struct place_in_file *place);
+bool rxfilename_parse(const char *value, struct arena *arena, struct rxfilename *place);
 
 #endif

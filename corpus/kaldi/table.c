@@ -7,7 +7,7 @@
 void kaldi_table_open(struct kaldi_table *table, const char *path, bool is_scp, const char *base)
 {
     table->is_listed = is_scp;
-    table->place = (struct place_in_file){.last = {-1, -1}};
+    table->place = (struct rxfilename){.last = {-1, -1}};
     if (!is_scp) {
         ark_open(&table->ark, path, 0);
         return;
@@ -26,7 +26,7 @@ void kaldi_table_close(struct kaldi_table *table)
     table->next = 0;
 }
 
-void ark_seek_object(struct ark *ark, const struct place_in_file *place, const char *key)
+void ark_seek_object(struct ark *ark, const struct rxfilename *place, const char *key)
 {
     ark_open(ark, place->path, place->offset);
     buffer_add_text(&ark->key, key);
@@ -68,7 +68,7 @@ bool kaldi_table_next(struct kaldi_table *table)
     return !table->ark.failed;
 }
 
-void matrix_read_part(struct ark *ark, const struct place_in_file *place, struct matrix *matrix)
+void matrix_read_part(struct ark *ark, const struct rxfilename *place, struct matrix *matrix)
 {
     /* Ranges are made from times, so Kaldi lets them run a little over. */
     enum { ROWS_OVER_MAX = 3 };

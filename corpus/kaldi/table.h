@@ -8,7 +8,7 @@
 /* Start from {0}, and close after a failure too. */
 struct kaldi_table {
     struct ark ark; /* stands at the present object; its key and its failure are the table's */
-    struct place_in_file place;
+    struct rxfilename place;
     bool is_listed;
     struct listing listing;
     struct search_path search_path;
@@ -23,8 +23,8 @@ void kaldi_table_close(struct kaldi_table *table);
 bool kaldi_table_next(struct kaldi_table *table);
 
 /* Goes to the object at a place. `key` is for messages. */
-void ark_seek_object(struct ark *ark, const struct place_in_file *place, const char *key);
+void ark_seek_object(struct ark *ark, const struct rxfilename *place, const char *key);
 /* matrix_read(), and then the place's ranges. */
-void matrix_read_part(struct ark *ark, const struct place_in_file *place, struct matrix *matrix);
+void matrix_read_part(struct ark *ark, const struct rxfilename *place, struct matrix *matrix);
 
 #endif

@@ -26,8 +26,8 @@ static const char *items_of(const char *folder, const char *setting)
     for (size_t i = 0; i < corpus.items.count; i++) {
         const struct corpus_item *u = &corpus.items.items[i];
         lines = arena_printf(&test_arena, "%s%s|%s|%d %g+%g|%s|%s\n", lines, u->id, u->speaker,
-                             u->origin.audio.channel, u->origin.audio.start, u->seconds,
-                             *u->problem ? u->problem : u->text, u->origin.note);
+                             u->source.audio.channel, u->source.audio.start, u->seconds,
+                             *u->problem ? u->problem : u->text, u->source.note);
     }
     free(corpus.items.items);
     json_decref(recipe);

@@ -44,7 +44,7 @@ static struct account account_of(const char *folder, bool needs_text)
     struct account account = {.found = (int)corpus.items.count};
     for (size_t i = 0; i < corpus.items.count; i++) {
         const struct corpus_item *u = &corpus.items.items[i];
-        buffer_printf(&text, "%s|%s|%s\n", u->id, u->problem, u->origin.note);
+        buffer_printf(&text, "%s|%s|%s\n", u->id, u->problem, u->source.note);
         account.usable += !*u->problem;
     }
     remarks_write(&corpus.remarks, "it", &text);

@@ -1,31 +1,32 @@
 #include "worker/io/sources.h"
 
-bool origin_shares_file(const struct origin *origin)
+bool source_shares_file(const struct utterance_source *source)
 {
-    return origin->tier > 0 && !*origin->grid;
+    return source->tier > 0 && !*source->grid;
 }
 
-void origin_move_tier(const struct origin *origin, struct tier *tier)
+void source_move_tier(const struct utterance_source *source, struct tier *tier)
 {
     for (int32_t i = 0; i < tier->count; i++) {
-        tier->intervals[i].start += origin->audio.start;
-        tier->intervals[i].end += origin->audio.start;
+        tier->intervals[i].start += source->audio.start;
+        tier->intervals[i].end += source->audio.start;
     }
 }
 
-void origin_write_ctm(const struct origin *origin, const struct tier *tier, struct buffer *out)
+void source_write_ctm(const struct utterance_source *source, const struct tier *tier,
+                      struct buffer *out)
 {
-    ctm_write(out, origin->recording, MAX(origin->audio.channel, 1), tier);
+    ctm_write(out, source->recording, MAX(source->audio.channel, 1), tier);
 }
 
-void sourced_write(const struct sourced *sourced, struct buffer *out)
+void source_entry_write(const struct source_entry *entry, struct buffer *out)
 {
-    const struct origin *o = &sourced->origin;
-    const char *strings[] = {sourced->speaker, o->audio.path, o->audio.folder, o->features.path,
-                             o->recording,     o->file,       o->note,         o->grid};
+    const struct utterance_source *o = &entry->source;
+    const char *strings[] = {entry->speaker, o->audio.path, o->audio.folder, o->features.path,
+                             o->recording,   o->file,       o->note,         o->grid};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         put_string(out, strings[i]);
-    put_i32(out, sourced->is_example);
+    put_i32(out, entry->is_example);
     put_i32(out, o->audio.is_command);
     put_i32(out, o->audio.channel);
     put_i32(out, o->tier);
@@ -42,15 +43,14 @@ void sourced_write(const struct sourced *sourced, struct buffer *out)
     put_f64(out, o->recording_seconds);
 }
 
-static void sourced_read(struct sourced *sourced, struct reader *in)
+static void source_entry_read(struct source_entry *entry, struct reader *in)
 {
-    struct origin *o = &sourced->origin;
-    const char **strings[] = {&sourced->speaker, &o->audio.path, &o->audio.folder,
-                              &o->features.path, &o->recording,  &o->file,
-                              &o->note,          &o->grid};
+    struct utterance_source *o = &entry->source;
+    const char **strings[] = {&entry->speaker, &o->audio.path, &o->audio.folder, &o->features.path,
+                              &o->recording,   &o->file,       &o->note,         &o->grid};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = get_string(in);
-    sourced->is_example = get_bounded(in, 0, 1);
+    entry->is_example = get_bounded(in, 0, 1);
     o->audio.is_command = get_bounded(in, 0, 1);
     o->audio.channel = get_bounded(in, 0, INT16_MAX);
     o->tier = get_bounded(in, 0, INT32_MAX);
@@ -72,19 +72,19 @@ static void sourced_read(struct sourced *sourced, struct reader *in)
                            o->audio.end <= longest);
 }
 
-int origins_load(struct job *job, struct sourced **all, int32_t *count)
+int sources_load(struct job *job, struct source_entry **all, int32_t *count)
 {
-    return origins_load_shard(job, 0, all, count);
+    return sources_load_shard(job, 0, all, count);
 }
 
-int origins_load_shard(struct job *job, size_t index, struct sourced **all, int32_t *count)
+int sources_load_shard(struct job *job, size_t index, struct source_entry **all, int32_t *count)
 {
     struct reader in;
     if (job_open(job, FORMAT_RECORDINGS, index, &in))
         return -1;
     *count = get_count(&in);
-    *all = arena_new(&job->arena, struct sourced, *count);
+    *all = arena_new(&job->arena, struct source_entry, *count);
     for (int32_t i = 0; i < *count && !in.failed; i++)
-        sourced_read(&(*all)[i], &in);
+        source_entry_read(&(*all)[i], &in);
     return job_check(job, FORMAT_RECORDINGS, &in);
 }

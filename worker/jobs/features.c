@@ -29,43 +29,44 @@ static const char *note_unread(struct job *job, const struct error *problem)
 
 /* A file that was replaced after the check may no longer go with its transcript, times or offsets.
  * The size is compared and not the change time, which a backup or a chmod also moves. */
-static int check_unchanged(const char *path, const struct origin *origin, struct error *err)
+static int check_unchanged(const char *path, const struct utterance_source *source,
+                           struct error *err)
 {
     struct input_info info;
-    if (origin->audio.is_command || input_inspect(path, &info) || info.bytes == origin->bytes)
+    if (source->audio.is_command || input_inspect(path, &info) || info.bytes == source->bytes)
         return 0;
     return fail(err, FAULT_UTTERANCE, "%s changed during the run; run again to use it", path);
 }
 
-static int check_source(struct job *job, const struct origin *origin, bool is_given)
+static int check_source(struct job *job, const struct utterance_source *source, bool is_given)
 {
-    if (is_given ? *origin->audio.path : *origin->features.path)
+    if (is_given ? *source->audio.path : *source->features.path)
         return fail(job->err, FAULT_INPUT,
                     "the model is trained on %s, and '%s' has none; give the corpus %s",
-                    is_given ? "features from a feats.scp" : "audio", origin->recording,
+                    is_given ? "features from a feats.scp" : "audio", source->recording,
                     is_given ? "the same kind" : "a wav.scp");
     return job_check(job, FORMAT_RECORDINGS,
-                     &(struct reader){.failed = origin->audio.is_command &&
+                     &(struct reader){.failed = source->audio.is_command &&
                                                 !job_params(job, features)->commands});
 }
 
-static int read_utterance(struct features_job *r, const struct sourced *from)
+static int read_utterance(struct features_job *r, const struct source_entry *from)
 {
-    const struct origin *origin = &from->origin;
+    const struct utterance_source *source = &from->source;
     bool is_given = r->options.source != FROM_AUDIO;
-    if (check_source(r->job, origin, is_given))
+    if (check_source(r->job, source, is_given))
         return -1;
     struct utterance u = {.speaker = from->speaker,
                           .problem = "",
                           .role = from->is_example ? ROLE_EXAMPLE : ROLE_ORDINARY};
-    const char *path = is_given ? origin->features.path : origin->audio.path;
+    const char *path = is_given ? source->features.path : source->audio.path;
     struct error problem;
-    if (*path && (is_given ? check_unchanged(path, origin, &problem) ||
-                                 given_read(&r->given, &origin->features, origin->recording,
+    if (*path && (is_given ? check_unchanged(path, source, &problem) ||
+                                 given_read(&r->given, &source->features, source->recording,
                                             r->given_dim, &problem)
-                           : audio_slice(&r->slicer, &origin->audio, r->options.sample_rate,
+                           : audio_slice(&r->slicer, &source->audio, r->options.sample_rate,
                                          &r->audio, &problem) ||
-                                 check_unchanged(path, origin, &problem)))
+                                 check_unchanged(path, source, &problem)))
         u.problem = note_unread(r->job, &problem);
     bool is_read = *path && !*u.problem;
     if (!is_given)
@@ -80,7 +81,7 @@ static void write_utterance(void *context, const struct utterance *u)
     shard_write_features(&r->shard, u, &r->out);
 }
 
-static int read_all(struct features_job *r, const struct sourced *all)
+static int read_all(struct features_job *r, const struct source_entry *all)
 {
     r->out = job_begin_output(FORMAT_FEATURES);
     shard_write_header(&r->shard, &r->out);
@@ -102,8 +103,8 @@ int run_features(struct job *job)
     r.given_dim = r.options.fbank_bins;
     if (job_params(job, features)->gmm_only)
         r.options.fbank_bins = 0;
-    struct sourced *all = NULL;
-    if (origins_load(job, &all, &r.shard.count))
+    struct source_entry *all = NULL;
+    if (sources_load(job, &all, &r.shard.count))
         return -1;
     r.extraction =
         extraction_new(&r.options, &r.shard, &r.sums, (struct utterance_sink){write_utterance, &r},

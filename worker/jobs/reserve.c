@@ -18,37 +18,37 @@
 struct reserve_job {
     struct job *job;
     char group;
-    VECTOR(struct origin) origins; /* one for each TextGrid */
+    VECTOR(struct utterance_source) sources; /* one for each TextGrid */
     struct buffer entries;
     json_t *terms;
 };
 
-static int load_origins(struct reserve_job *r)
+static int load_sources(struct reserve_job *r)
 {
     for (size_t shard = 0; shard < job_input_count(r->job, FORMAT_RECORDINGS); shard++) {
-        struct sourced *all = NULL;
+        struct source_entry *all = NULL;
         int32_t count = 0;
-        if (origins_load_shard(r->job, shard, &all, &count))
+        if (sources_load_shard(r->job, shard, &all, &count))
             return -1;
         for (int32_t i = 0; i < count; i++) {
-            if (!all[i].is_example && !origin_shares_file(&all[i].origin))
-                vector_push(&r->origins, all[i].origin);
+            if (!all[i].is_example && !source_shares_file(&all[i].source))
+                vector_push(&r->sources, all[i].source);
         }
     }
     return 0;
 }
 
 /* Kaldi's tables have no recordings, so the file that names or holds them stands for one. */
-static void add_table_origin(struct reserve_job *r, const char *path)
+static void add_table_source(struct reserve_job *r, const char *path)
 {
     static const char *const inside[] = {"", "/feats.scp", "/egs.1.ark"};
-    for (size_t i = 0; i < COUNT_OF(inside) && r->origins.count == 0; i++) {
-        struct origin origin = corpus_item_new("", "").origin;
+    for (size_t i = 0; i < COUNT_OF(inside) && r->sources.count == 0; i++) {
+        struct utterance_source source = corpus_item_new("", "").source;
         struct input_info info;
-        origin.features.path = arena_printf(&r->job->arena, "%s%s", path, inside[i]);
-        if (input_inspect(origin.features.path, &info) == 0 && !info.is_folder) {
-            origin.bytes = info.bytes;
-            vector_push(&r->origins, origin);
+        source.features.path = arena_printf(&r->job->arena, "%s%s", path, inside[i]);
+        if (input_inspect(source.features.path, &info) == 0 && !info.is_folder) {
+            source.bytes = info.bytes;
+            vector_push(&r->sources, source);
         }
     }
 }
@@ -63,8 +63,8 @@ static void add_outputs(struct reserve_job *r)
     }
     if (r->group != GROUP_ALIGNMENT)
         return;
-    for (size_t i = 0; i < r->origins.count; i++) {
-        const char *name = output_textgrid_name(r->origins.items[i].file, &job->arena);
+    for (size_t i = 0; i < r->sources.count; i++) {
+        const char *name = output_textgrid_name(r->sources.items[i].file, &job->arena);
         if (output_name_is_valid(name))
             reservation_add(&r->entries, RESERVE_OUTPUT, name);
     }
@@ -107,11 +107,11 @@ static int add_inputs(struct reserve_job *r)
         else if (add_corpus_files(r, path))
             return -1;
     }
-    for (size_t i = 0; i < r->origins.count; i++) {
-        const struct origin *origin = &r->origins.items[i];
-        if (*origin->features.path || origin->audio.offset > 0)
+    for (size_t i = 0; i < r->sources.count; i++) {
+        const struct utterance_source *source = &r->sources.items[i];
+        if (*source->features.path || source->audio.offset > 0)
             reservation_add(&r->entries, RESERVE_INPUT,
-                            *origin->features.path ? origin->features.path : origin->audio.path);
+                            *source->features.path ? source->features.path : source->audio.path);
     }
     if (r->group == GROUP_ALIGNMENT && *params->model)
         json_object_set_new(r->terms, "model",
@@ -173,7 +173,7 @@ static int compare_corpora(struct reserve_job *r, const char *name, const json_t
     buffer_free(&text);
     if (status == 0 && !earlier)
         status = inherit(r, &earlier);
-    if (earlier && !fingerprint_matches(earlier, fingerprint, r->origins.items, r->origins.count))
+    if (earlier && !fingerprint_matches(earlier, fingerprint, r->sources.items, r->sources.count))
         json_set_text(r->terms, "other_corpus", json_get_text(earlier, "path"));
     json_decref(earlier);
     /* A run that aligned nothing leaves tables, and no results. */
@@ -187,7 +187,7 @@ static int reserve(struct reserve_job *r, const char *corpus)
 {
     struct job *job = r->job;
     const char *name = arena_printf(&job->arena, OUTPUT_FINGERPRINT "%c", r->group);
-    json_t *fingerprint = fingerprint_make(corpus, r->origins.items, r->origins.count);
+    json_t *fingerprint = fingerprint_make(corpus, r->sources.items, r->sources.count);
     add_outputs(r);
     json_t *granted = compare_corpora(r, name, fingerprint) || add_inputs(r)
                           ? NULL
@@ -215,10 +215,10 @@ int run_reserve(struct job *job)
                          : r.group == GROUP_DECODE  ? params->test_corpus
                                                     : params->tables;
     if (r.group == GROUP_NETWORK)
-        add_table_origin(&r, corpus);
-    bool failed = load_origins(&r) || reserve(&r, corpus) ||
+        add_table_source(&r, corpus);
+    bool failed = load_sources(&r) || reserve(&r, corpus) ||
                   (archives_are_wanted(job) && archives_choose_keys(job));
-    free(r.origins.items);
+    free(r.sources.items);
     buffer_free(&r.entries);
     json_decref(r.terms);
     return failed ? -1 : 0;

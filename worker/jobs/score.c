@@ -34,8 +34,9 @@ static int32_t add_line(struct buffer *out, const char *id, const struct transcr
     return count;
 }
 
-static void add_times(struct scoring *s, const struct utterance *u, const struct origin *origin,
-                      double frame_seconds, struct arena *scratch)
+static void add_times(struct scoring *s, const struct utterance *u,
+                      const struct utterance_source *source, double frame_seconds,
+                      struct arena *scratch)
 {
     bool shows_all = job_params(s->job, score)->show_optional;
     struct timing timing = timing_of(u, &s->model.hmm, &s->optionals, frame_seconds, scratch);
@@ -46,12 +47,12 @@ static void add_times(struct scoring *s, const struct utterance *u, const struct
         else if (!shows_all && word_is_event(word->label))
             word->label = "";
     }
-    origin_move_tier(origin, &timing.words);
-    origin_write_ctm(origin, &timing.words, &s->ctm);
+    source_move_tier(source, &timing.words);
+    source_write_ctm(source, &timing.words, &s->ctm);
 }
 
-static void add_utterance(struct scoring *s, const struct utterance *u, const struct origin *origin,
-                          double frame_seconds)
+static void add_utterance(struct scoring *s, const struct utterance *u,
+                          const struct utterance_source *source, double frame_seconds)
 {
     if (*u->problem) {
         json_set_text(s->job->left_out, u->id, u->problem);
@@ -64,7 +65,7 @@ static void add_utterance(struct scoring *s, const struct utterance *u, const st
     if (u->role != ROLE_UNLABELLED)
         word_errors_add(&s->errors, said, add_line(&s->references, u->id, &u->reference, said),
                         heard, heard_count);
-    add_times(s, u, origin, frame_seconds, &scratch);
+    add_times(s, u, source, frame_seconds, &scratch);
     s->decoded++;
     arena_free(&scratch);
 }
@@ -90,14 +91,14 @@ static int add_shards(struct scoring *s)
 {
     for (size_t index = 0; index < job_input_count(s->job, FORMAT_TRANSCRIPTS); index++) {
         struct shard shard;
-        struct sourced *sources = NULL;
+        struct source_entry *sources = NULL;
         int32_t count = 0;
         if (shard_load(s->job, index, &s->model.hmm, &shard) ||
-            origins_load_shard(s->job, index, &sources, &count) ||
+            sources_load_shard(s->job, index, &sources, &count) ||
             job_check(s->job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard.count}))
             return -1;
         for (int32_t i = 0; i < shard.count; i++)
-            add_utterance(s, &shard.utterances[i], &sources[i].origin, shard.frame_seconds);
+            add_utterance(s, &shard.utterances[i], &sources[i].source, shard.frame_seconds);
         job_release_inputs(s->job);
     }
     return 0;

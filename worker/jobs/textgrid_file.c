@@ -14,8 +14,8 @@ typedef VECTOR(struct tier) tier_list;
 
 static void move_to_recording(struct textgrid_file_part *part)
 {
-    origin_move_tier(part->origin, &part->words);
-    origin_move_tier(part->origin, &part->phones);
+    source_move_tier(part->source, &part->words);
+    source_move_tier(part->source, &part->phones);
 }
 
 /* From the start of a tier's first label to the end of its last. */
@@ -151,8 +151,8 @@ static int write_turns(struct textgrid_file *s, struct job *job)
     size_t originals = tiers.count;
     const struct textgrid_file_part *parts = s->parts.items;
     for (size_t first = 0, end = 0; first < s->parts.count; first = end) {
-        int32_t number = parts[first].origin->tier;
-        while (end < s->parts.count && parts[end].origin->tier == number)
+        int32_t number = parts[first].source->tier;
+        while (end < s->parts.count && parts[end].source->tier == number)
             end++;
         bool is_known = number >= 1 && number <= grid.count;
         add_speaker(&tiers, parts + first, end - first,
@@ -172,10 +172,10 @@ static int write_turns(struct textgrid_file *s, struct job *job)
 }
 
 /* A turn ends where its transcript says, and not at its last sample. */
-static void end_with_turn(struct tier *tier, const struct origin *origin)
+static void end_with_turn(struct tier *tier, const struct utterance_source *source)
 {
     struct interval *last = tier->count > 0 ? &tier->intervals[tier->count - 1] : NULL;
-    double end = origin->audio.end > 0 ? origin->audio.end : origin->recording_seconds;
+    double end = source->audio.end > 0 ? source->audio.end : source->recording_seconds;
     if (last && end > last->start + OVERLAP_SECONDS_MIN)
         last->end = end;
 }
@@ -194,11 +194,11 @@ static int write_parts(struct textgrid_file *s, struct job *job, struct buffer t
          part++) {
         move_to_recording(part);
         if (has_turns) {
-            end_with_turn(&part->words, part->origin);
-            end_with_turn(&part->phones, part->origin);
+            end_with_turn(&part->words, part->source);
+            end_with_turn(&part->phones, part->source);
         }
-        origin_write_ctm(part->origin, &part->words, &tables[TABLE_WORDS]);
-        origin_write_ctm(part->origin, &part->phones, &tables[TABLE_PHONES]);
+        source_write_ctm(part->source, &part->words, &tables[TABLE_WORDS]);
+        source_write_ctm(part->source, &part->phones, &tables[TABLE_PHONES]);
     }
     return (has_turns && write_turns(s, job)) || output_write(job, name, &s->text, NOT_DURABLE) ? -1
                                                                                                 : 0;

@@ -8,13 +8,13 @@
 #include "worker/jobs/tables.h"
 
 struct textgrid_file_part {
-    const struct origin *origin;
+    const struct utterance_source *source;
     struct tier words, phones;
 };
 
 /* Start from {0}. */
 struct textgrid_file {
-    const struct origin *first;
+    const struct utterance_source *first;
     int32_t last_tier;
     double seconds; /* of a file that is one utterance */
     VECTOR(struct textgrid_file_part) parts;

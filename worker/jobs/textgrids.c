@@ -115,8 +115,8 @@ static struct findings review(struct exporter *x, const struct utterance *u,
 }
 
 /* `found` is NULL for an utterance that was left out. */
-static void add_row(struct buffer *out, const struct utterance *u, const struct origin *origin,
-                    const struct findings *found)
+static void add_row(struct buffer *out, const struct utterance *u,
+                    const struct utterance_source *source, const struct findings *found)
 {
     tsv_write_cell(out, u->id);
     buffer_add_text(out, found ? "\taligned\t" : "\tfailed\t");
@@ -138,46 +138,46 @@ static void add_row(struct buffer *out, const struct utterance *u, const struct 
         buffer_printf(out, "\t%d\t%d\t", found->skipped, found->inserted);
     else
         buffer_add_text(out, "\t\t\t");
-    tsv_write_cell(out, origin->recording);
-    buffer_printf(out, "\t%.3f\t", origin->audio.start);
-    tsv_write_cell(out, origin->note);
+    tsv_write_cell(out, source->recording);
+    buffer_printf(out, "\t%.3f\t", source->audio.start);
+    tsv_write_cell(out, source->note);
     buffer_add_text(out, "\n");
 }
 
-static void add_source(struct buffer *out, const struct origin *origin)
+static void add_source(struct buffer *out, const struct utterance_source *source)
 {
-    const struct audio_source *audio = &origin->audio;
-    tsv_write_cell(out, origin->file);
-    buffer_printf(out, "\t%d\t", origin->tier);
+    const struct audio_source *audio = &source->audio;
+    tsv_write_cell(out, source->file);
+    buffer_printf(out, "\t%d\t", source->tier);
     tsv_write_cell(out, audio->is_command ? "" : audio->path);
     buffer_printf(out, "\t%lld\t%d\t%.9g\t%.9g\n", (long long)audio->offset, audio->channel,
                   audio->start, audio->end);
 }
 
 static int export_utterance(struct exporter *x, const struct utterance *u,
-                            const struct origin *origin)
+                            const struct utterance_source *source)
 {
     struct textgrid_file *textgrid_file = &x->textgrid_file;
-    if (!textgrid_file->first || !origin_shares_file(origin)) {
+    if (!textgrid_file->first || !source_shares_file(source)) {
         if (textgrid_file_write(textgrid_file, x->job, x->tables))
             return -1;
-        textgrid_file->first = origin;
+        textgrid_file->first = source;
         textgrid_file->seconds = u->seconds;
     }
-    textgrid_file->last_tier = origin->tier;
-    add_source(&x->tables[TABLE_SOURCES], origin);
-    x->offset = origin->tier > 0 ? origin->audio.start : 0;
+    textgrid_file->last_tier = source->tier;
+    add_source(&x->tables[TABLE_SOURCES], source);
+    x->offset = source->tier > 0 ? source->audio.start : 0;
     if (*u->problem) {
         json_set_text(x->job->left_out, u->id, u->problem);
-        add_row(&x->tables[TABLE_UTTERANCES], u, origin, NULL);
+        add_row(&x->tables[TABLE_UTTERANCES], u, source, NULL);
         return 0;
     }
     struct timing timing =
         timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &textgrid_file->arena);
     struct findings found = review(x, u, &timing);
-    add_row(&x->tables[TABLE_UTTERANCES], u, origin, &found);
+    add_row(&x->tables[TABLE_UTTERANCES], u, source, &found);
     vector_push(&textgrid_file->parts,
-                (struct textgrid_file_part){origin, timing.words, timing.phones});
+                (struct textgrid_file_part){source, timing.words, timing.phones});
     x->aligned++;
     x->doubtful += found.doubtful > 0;
     x->untranscribed += found.untranscribed > 0;
@@ -188,9 +188,9 @@ static int export_utterance(struct exporter *x, const struct utterance *u,
 
 static int export_shard(struct job *job, const struct hmm *hmm, const struct shard *shard)
 {
-    struct sourced *sources = NULL;
+    struct source_entry *sources = NULL;
     int32_t count = 0;
-    if (origins_load(job, &sources, &count) ||
+    if (sources_load(job, &sources, &count) ||
         job_check(job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard->count}))
         return -1;
     struct exporter x = {
@@ -201,7 +201,7 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     bool failed = false;
     for (int32_t i = 0; i < shard->count && !failed; i++)
         failed = shard->utterances[i].role != ROLE_EXAMPLE &&
-                 export_utterance(&x, &shard->utterances[i], &sources[i].origin);
+                 export_utterance(&x, &shard->utterances[i], &sources[i].source);
     failed = failed || textgrid_file_write(&x.textgrid_file, job, x.tables) ||
              (archives_are_wanted(job) && archives_write(job, hmm, shard, x.tables));
     facts_state(job->facts, aligned, x.aligned);

@@ -35,20 +35,20 @@ static int list_clips(struct validated_inputs *s, const char *name, const char *
         struct corpus_item clip = corpus_item_new("", "");
         clip.id = entry->id;
         struct audio_header header;
-        clip.origin.audio.path = entry->audio_path;
+        clip.source.audio.path = entry->audio_path;
         if (*entry->note)
             buffer_printf(&s->remarks, "%s\n", entry->note);
         if (!*entry->audio_path) {
             remarks_add(remarks, REMARK_OTHER_FILE, entry->text_path, &s->arena);
-        } else if (*entry->problem || audio_probe(&clip.origin.audio, &header, &problem)) {
+        } else if (*entry->problem || audio_probe(&clip.source.audio, &header, &problem)) {
             const char *why = *entry->problem ? entry->problem : problem.message;
             leave_out(s, why);
             first_problem = *first_problem ? first_problem : arena_printf(&s->arena, " (%s)", why);
         } else {
             clip.seconds = header.seconds;
             clip.rate = header.rate;
-            clip.origin.bytes = header.bytes;
-            clip.origin.stamp = header.stamp;
+            clip.source.bytes = header.bytes;
+            clip.source.stamp = header.stamp;
             vector_push(clips, clip);
         }
     }
@@ -74,7 +74,7 @@ static double choose_clips(struct validated_inputs *s, clip_list *clips, struct 
         const struct corpus_item *clip = &clips->items[i];
         if (i % MAX(stride, 1U) != 0)
             remarks_add(remarks, REMARK_UNUSED_CLIP, clip->id, &s->arena);
-        else if (audio_read(&clip->origin.audio, clip->rate, &audio, &problem))
+        else if (audio_read(&clip->source.audio, clip->rate, &audio, &problem))
             leave_out(s, problem.message);
         else
             clips->items[kept++] = *clip;
@@ -105,7 +105,7 @@ static void add_clips(struct validated_inputs *s, int32_t symbol, clip_list *cli
         for (size_t i = 0; i < clips->count; i++) {
             const struct corpus_item *clip = &clips->items[i];
             const char *speaker = draw_speaker(s, &rng);
-            vector_push(&s->origins, clip->origin);
+            vector_push(&s->sources, clip->source);
             vector_push(&s->utterances,
                         (struct utterance){.id = arena_printf(&s->arena, "%s %ld", clip->id, copy),
                                            .speaker = speaker,

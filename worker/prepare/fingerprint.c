@@ -11,9 +11,9 @@
 
 enum { SAMPLES_MAX = 32, SAMPLE_BYTES = 16384 };
 
-static const char *path_of(const struct origin *origin)
+static const char *path_of(const struct utterance_source *source)
 {
-    return *origin->features.path ? origin->features.path : origin->audio.path;
+    return *source->features.path ? source->features.path : source->audio.path;
 }
 
 static size_t read_part(const char *path, int64_t offset, char *data)
@@ -29,34 +29,34 @@ static size_t read_part(const char *path, int64_t offset, char *data)
 
 /* Recordings of one length may all start with the same header and silence, so the part is from the
  * middle. Segments of one recording differ by their start. */
-static struct digest sample_of(const struct origin *origin)
+static struct digest sample_of(const struct utterance_source *source)
 {
-    if (origin->audio.is_command)
-        return digest_of(origin->audio.path, strlen(origin->audio.path));
-    int64_t offset = MAX(origin->audio.offset, origin->features.offset);
+    if (source->audio.is_command)
+        return digest_of(source->audio.path, strlen(source->audio.path));
+    int64_t offset = MAX(source->audio.offset, source->features.offset);
     char part[sizeof(double) + SAMPLE_BYTES];
-    memcpy(part, &(double){origin->tier > 0 ? 0 : origin->audio.start}, sizeof(double));
+    memcpy(part, &(double){source->tier > 0 ? 0 : source->audio.start}, sizeof(double));
     size_t got =
-        read_part(path_of(origin), offset ? offset : origin->bytes / 2, part + sizeof(double));
+        read_part(path_of(source), offset ? offset : source->bytes / 2, part + sizeof(double));
     progress_tick();
     return digest_of(part, sizeof(double) + got);
 }
 
-json_t *fingerprint_make(const char *path, const struct origin *origins, size_t count)
+json_t *fingerprint_make(const char *path, const struct utterance_source *sources, size_t count)
 {
     json_t *print = json_object();
     json_set_text(print, "path", path);
     size_t usable = 0;
     for (size_t i = 0; i < count; i++) {
-        json_array_append_new(json_array_at(print, "ids"), json_string(origins[i].file));
-        usable += *path_of(&origins[i]) != '\0';
+        json_array_append_new(json_array_at(print, "ids"), json_string(sources[i].file));
+        usable += *path_of(&sources[i]) != '\0';
     }
     size_t stride = (usable + SAMPLES_MAX - 1) / SAMPLES_MAX;
     for (size_t i = 0, seen = 0; i < count && stride > 0; i++) {
-        if (*path_of(&origins[i]) && seen++ % stride == 0)
+        if (*path_of(&sources[i]) && seen++ % stride == 0)
             json_array_append_new(json_array_at(print, "samples"),
-                                  json_pack("{s:I,s:s}", "bytes", (json_int_t)origins[i].bytes,
-                                            "digest", sample_of(&origins[i]).hex));
+                                  json_pack("{s:I,s:s}", "bytes", (json_int_t)sources[i].bytes,
+                                            "digest", sample_of(&sources[i]).hex));
     }
     return print;
 }
@@ -77,18 +77,18 @@ static bool shares_ids(const json_t *earlier, const json_t *later)
 }
 
 /* Only the files of a sample's size are read. */
-static bool has_samples(const json_t *samples, const struct origin *origins, size_t count)
+static bool has_samples(const json_t *samples, const struct utterance_source *sources, size_t count)
 {
     size_t wanted = MIN(json_array_size(samples), (size_t)SAMPLES_MAX);
     bool is_found[SAMPLES_MAX] = {0};
     size_t found = 0;
     for (size_t i = 0; i < count && 2 * found < wanted; i++) {
         struct digest digest = {0};
-        for (size_t s = 0; s < wanted && *path_of(&origins[i]); s++) {
+        for (size_t s = 0; s < wanted && *path_of(&sources[i]); s++) {
             const json_t *sample = json_array_get(samples, s);
-            if (is_found[s] || json_get_i64(sample, "bytes") != origins[i].bytes)
+            if (is_found[s] || json_get_i64(sample, "bytes") != sources[i].bytes)
                 continue;
-            digest = *digest.hex ? digest : sample_of(&origins[i]);
+            digest = *digest.hex ? digest : sample_of(&sources[i]);
             is_found[s] = strcmp(digest.hex, json_get_text(sample, "digest")) == 0;
             found += is_found[s];
         }
@@ -96,11 +96,11 @@ static bool has_samples(const json_t *samples, const struct origin *origins, siz
     return wanted > 0 && 2 * found >= wanted;
 }
 
-bool fingerprint_matches(const json_t *earlier, const json_t *later, const struct origin *origins,
-                         size_t count)
+bool fingerprint_matches(const json_t *earlier, const json_t *later,
+                         const struct utterance_source *sources, size_t count)
 {
     const char *path = json_get_text(earlier, "path");
     return ((!*path || strcmp(path, json_get_text(later, "path")) == 0) &&
             shares_ids(json_object_get(earlier, "ids"), json_object_get(later, "ids"))) ||
-           has_samples(json_object_get(earlier, "samples"), origins, count);
+           has_samples(json_object_get(earlier, "samples"), sources, count);
 }

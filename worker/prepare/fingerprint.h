@@ -9,9 +9,9 @@
 
 #include "corpus/corpus.h"
 
-json_t *fingerprint_make(const char *path, const struct origin *origins, size_t count);
-/* `later` is the fingerprint of those origins. */
-bool fingerprint_matches(const json_t *earlier, const json_t *later, const struct origin *origins,
-                         size_t count);
+json_t *fingerprint_make(const char *path, const struct utterance_source *sources, size_t count);
+/* `later` is the fingerprint of those sources. */
+bool fingerprint_matches(const json_t *earlier, const json_t *later,
+                         const struct utterance_source *sources, size_t count);
 
 #endif

@@ -27,9 +27,9 @@ static int put_shard(struct job *job, const struct validated_inputs *validation,
     put_i32(&out, shard.count);
     for (size_t i = first; i < end; i++) {
         const struct utterance *u = &validation->utterances.items[i];
-        sourced_write(
-            &(struct sourced){u->speaker, u->role == ROLE_EXAMPLE, validation->origins.items[i]},
-            &out);
+        source_entry_write(&(struct source_entry){u->speaker, u->role == ROLE_EXAMPLE,
+                                                  validation->sources.items[i]},
+                           &out);
     }
     return job_put(job, FORMAT_RECORDINGS, &out);
 }
@@ -64,7 +64,7 @@ static int put_range(struct job *job, const struct validated_inputs *validation,
         size_t next = choose_end(validation->utterances.items, first, end, boundary - seconds,
                                  SNAP_SHARE * length);
         /* The turns of one TextGrid are written to one file, so they stay together. */
-        while (next < end && origin_shares_file(&validation->origins.items[next]))
+        while (next < end && source_shares_file(&validation->sources.items[next]))
             next++;
         if (put_shard(job, validation, first, next))
             return -1;

@@ -27,7 +27,7 @@ void validated_inputs_free(struct validated_inputs *validation)
     json_decref(validation->optional);
     unknown_words_free(&validation->unknown);
     free(validation->utterances.items);
-    free(validation->origins.items);
+    free(validation->sources.items);
     lexicon_report_free(&validation->report);
     buffer_free(&validation->remarks);
     arena_free(&validation->arena);
@@ -38,8 +38,8 @@ void validated_inputs_write_notes(const struct validated_inputs *validation, str
     size_t count = 0;
     buffer_add_text(out, buffer_text(&validation->remarks));
     for (size_t i = 0; i < validation->count; i++) {
-        if (*validation->origins.items[i].note && count++ < NOTES_SHOWN)
-            buffer_printf(out, "%s\n", validation->origins.items[i].note);
+        if (*validation->sources.items[i].note && count++ < NOTES_SHOWN)
+            buffer_printf(out, "%s\n", validation->sources.items[i].note);
     }
     if (count > NOTES_SHOWN)
         buffer_printf(out, "'drover check' lists %zu more notes\n", count - NOTES_SHOWN);
@@ -63,14 +63,14 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
         u.problem =
             arena_printf(&s->arena, "%s has no words; write what is said in it", item.place);
     if (*u.problem)
-        item.origin.audio.path = item.origin.features.path = "";
+        item.source.audio.path = item.source.features.path = "";
     u.seconds = *u.problem ? 0 : item.seconds;
     if (u.seconds > 0 && item.rate > 0 && item.rate < SPEECH_RATE) {
         s->narrow_seconds += u.seconds;
         s->lowest_rate = s->lowest_rate ? MIN(s->lowest_rate, item.rate) : item.rate;
     }
     vector_push(&s->utterances, u);
-    vector_push(&s->origins, item.origin);
+    vector_push(&s->sources, item.source);
     unknown_words_add(&s->unknown, &u.transcript);
     s->count++;
     s->usable += !*u.problem;

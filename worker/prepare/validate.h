@@ -25,7 +25,7 @@ struct validated_inputs {
 
     /* The corpus is the first `count` of these, and any examples follow. */
     VECTOR(struct utterance) utterances;
-    VECTOR(struct origin) origins;
+    VECTOR(struct utterance_source) sources;
     size_t count, usable, long_count;
     double seconds;
     double narrow_seconds; /* of recordings at less than 16 kHz */

@@ -74,7 +74,7 @@ static void every_form_returns_its_values_and_fails_when_cut(void **state)
         struct ark ark = {0};
         struct matrix m = {0};
         ark_seek_object(&ark,
-                        &(struct place_in_file){
+                        &(struct rxfilename){
                             .path = write_bytes(scratch("a.ark"), out.data, out.size), .offset = 2},
                         "k");
         matrix_read(&ark, &m);
