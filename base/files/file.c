@@ -179,16 +179,16 @@ struct file_path path_partial(const char *path)
 int atomic_open(struct atomic_file *file, const char *path, const char *temporary,
                 struct error *err)
 {
-    struct file_path place = temporary ? path_printf("%s", path) : path_destination(path);
-    *file = (struct atomic_file){.path = mem_strdup(*place.text ? place.text : path)};
-    if (*place.text)
-        file->temporary = mem_strdup(temporary ? temporary : path_partial(place.text).text);
-    file->stream = *place.text ? fopen(file->temporary, "w+e") : fopen(path, "ae");
-    if (file->stream)
-        return 0;
-    error_set_errno(err, FAULT_SYSTEM, "cannot write %s", path);
-    atomic_abandon(file);
-    return -1;
+    *file =
+        (struct atomic_file){.path = temporary ? path_printf("%s", path) : path_destination(path)};
+    if (*file->path.text) {
+        file->temporary = temporary ? path_printf("%s", temporary) : path_partial(file->path.text);
+        file->stream = fopen(file->temporary.text, "w+e");
+    } else {
+        file->path = path_printf("%s", path);
+        file->stream = fopen(path, "ae");
+    }
+    return file->stream ? 0 : fail_errno(err, FAULT_SYSTEM, "cannot write %s", path);
 }
 
 static int sync_parent(const char *path)
@@ -210,23 +210,16 @@ int file_publish(int fd, const char *temporary, const char *path, enum durabilit
     return good ? 0 : -1;
 }
 
-static void release(struct atomic_file *file)
-{
-    free(file->path);
-    free(file->temporary);
-    *file = (struct atomic_file){0};
-}
-
 int atomic_commit(struct atomic_file *file, enum durability durability, struct error *err)
 {
     if (fflush(file->stream) == 0 && !ferror(file->stream) &&
-        (!file->temporary ||
-         file_publish(fileno(file->stream), file->temporary, file->path, durability) == 0)) {
+        (!*file->temporary.text || file_publish(fileno(file->stream), file->temporary.text,
+                                                file->path.text, durability) == 0)) {
         fclose(file->stream);
-        release(file);
+        *file = (struct atomic_file){0};
         return 0;
     }
-    error_set_errno(err, FAULT_SYSTEM, "cannot write %s", file->path);
+    error_set_errno(err, FAULT_SYSTEM, "cannot write %s", file->path.text);
     atomic_abandon(file);
     return -1;
 }
@@ -235,9 +228,9 @@ void atomic_abandon(struct atomic_file *file)
 {
     if (file->stream)
         fclose(file->stream);
-    if (file->temporary)
-        unlink(file->temporary);
-    release(file);
+    if (*file->temporary.text)
+        unlink(file->temporary.text);
+    *file = (struct atomic_file){0};
 }
 
 int file_write(const char *path, const void *data, size_t bytes, enum durability durability,

@@ -48,7 +48,7 @@ bool path_is_same_file(const char *a, const char *b);
 /* A file that appears under its name whole or not at all. Write to `stream`. */
 struct atomic_file {
     FILE *stream;
-    char *path, *temporary; /* the latter is NULL for a stream */
+    struct file_path path, temporary; /* the latter is "" for a stream */
 };
 
 enum durability {

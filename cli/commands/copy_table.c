@@ -82,10 +82,10 @@ static int record_output(struct atomic_file *file, struct error *err)
 {
     struct digest digest;
     if (fflush(file->stream) != 0 || !digest_of_file(fileno(file->stream), &digest))
-        return fail_errno(err, FAULT_SYSTEM, "cannot write %s", file->path);
-    struct file_path folder = path_parent(file->path);
+        return fail_errno(err, FAULT_SYSTEM, "cannot write %s", file->path.text);
+    struct file_path folder = path_parent(file->path.text);
     struct manifest m = manifest_begin(folder.text, GROUP_SINGLE);
-    return manifest_record(&m, path_name(file->path), &digest, DURABLE, err);
+    return manifest_record(&m, path_name(file->path.text), &digest, DURABLE, err);
 }
 
 static int close_output(struct atomic_file *file, int status, struct error *err)
@@ -94,7 +94,7 @@ static int close_output(struct atomic_file *file, int status, struct error *err)
         return status == 0 && (fflush(stdout) != 0 || ferror(stdout))
                    ? fail_errno(err, FAULT_SYSTEM, "cannot write to standard output")
                    : status;
-    if (status == 0 && file->temporary)
+    if (status == 0 && *file->temporary.text)
         status = record_output(file, err);
     if (status == 0 && file->stream)
         return atomic_commit(file, DURABLE, err);

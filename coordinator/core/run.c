@@ -39,17 +39,15 @@ static json_t *load_permit(const struct run *run, struct database *db)
 {
     if (!*run->out)
         return NULL;
-    json_t *permit = database_first(database_rows(
+    json_t *permit = sql_row(
         db,
-        sql_select(
-            db,
-            "WITH here AS (SELECT id, started_at FROM runs WHERE out = ?2 OR ?2 || '/jobs.db' = "
-            "(SELECT file FROM pragma_database_list WHERE name = 'main')) "
-            "SELECT ?1 AS run, (SELECT max(started_at) FROM here WHERE id != ?1) AS rival, "
-            "(SELECT max(coalesce(ended_at, 1e11)) FROM here CROSS JOIN jobs ON run = here.id "
-            "CROSS JOIN attempts ON job = jobs.id WHERE stage IN ('export', 'score') "
-            "AND json_extract(spec, '$.params.stamp') IS NULL) AS inherited_until",
-            SQL_INT(run->id), SQL_TEXT(run->out))));
+        "WITH here AS (SELECT id, started_at FROM runs WHERE out = ?2 OR ?2 || '/jobs.db' = "
+        "(SELECT file FROM pragma_database_list WHERE name = 'main')) "
+        "SELECT ?1 AS run, (SELECT max(started_at) FROM here WHERE id != ?1) AS rival, "
+        "(SELECT max(coalesce(ended_at, 1e11)) FROM here CROSS JOIN jobs ON run = here.id "
+        "CROSS JOIN attempts ON job = jobs.id WHERE stage IN ('export', 'score') "
+        "AND json_extract(spec, '$.params.stamp') IS NULL) AS inherited_until",
+        SQL_INT(run->id), SQL_TEXT(run->out));
     json_object_update(permit, json_object_get(run->progress, "permit"));
     return permit;
 }

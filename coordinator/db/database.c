@@ -324,10 +324,3 @@ json_t *database_row(struct database *db, sqlite3_stmt *statement)
     sqlite3_reset(statement);
     return row;
 }
-
-json_t *database_first(json_t *rows)
-{
-    json_t *first = json_incref(json_array_get(rows, 0));
-    json_decref(rows);
-    return first;
-}

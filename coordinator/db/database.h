@@ -70,7 +70,6 @@ json_t *database_rows(struct database *db, sqlite3_stmt *statement);
 /* The next row as a new object, or NULL. The statement is then reset. */
 json_t *database_row(struct database *db, sqlite3_stmt *statement);
 
-json_t *database_first(json_t *rows);
 #define sql_rows(db, ...) database_rows(db, sql_select(db, __VA_ARGS__))
 #define sql_row(db, ...) database_row(db, sql_select(db, __VA_ARGS__))
 

@@ -62,13 +62,14 @@ int output_commit(struct job *job, const char *name, struct atomic_file *file)
     struct manifest m = manifest_of(job);
     struct digest whole;
     int fd = fileno(file->stream);
-    int status = fflush(file->stream) != 0 || ferror(file->stream) || !digest_of_file(fd, &whole)
-                     ? fail_errno(job->err, FAULT_SYSTEM, "cannot write %s",
-                                  job->transfer_client ? file->temporary : file->path)
-                 : job->transfer_client
-                     ? transfer_upload(job->transfer_client, put_request(job, name, whole, DURABLE),
-                                       fd, NULL, job->err)
-                     : manifest_publish(&m, name, fd, file->temporary, &whole, DURABLE, job->err);
+    int status =
+        fflush(file->stream) != 0 || ferror(file->stream) || !digest_of_file(fd, &whole)
+            ? fail_errno(job->err, FAULT_SYSTEM, "cannot write %s",
+                         job->transfer_client ? file->temporary.text : file->path.text)
+        : job->transfer_client
+            ? transfer_upload(job->transfer_client, put_request(job, name, whole, DURABLE), fd,
+                              NULL, job->err)
+            : manifest_publish(&m, name, fd, file->temporary.text, &whole, DURABLE, job->err);
     atomic_abandon(file);
     return status;
 }

@@ -72,12 +72,7 @@ static void source_entry_read(struct source_entry *entry, struct reader *in)
                            o->audio.end <= longest);
 }
 
-int sources_load(struct job *job, struct source_entry **all, int32_t *count)
-{
-    return sources_load_shard(job, 0, all, count);
-}
-
-int sources_load_shard(struct job *job, size_t index, struct source_entry **all, int32_t *count)
+int sources_load(struct job *job, size_t index, struct source_entry **all, int32_t *count)
 {
     struct reader in;
     if (job_open(job, FORMAT_RECORDINGS, index, &in))

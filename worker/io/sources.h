@@ -20,9 +20,7 @@ void source_move_tier(const struct utterance_source *source, struct tier *tier);
 void source_write_ctm(const struct utterance_source *source, const struct tier *tier,
                       struct buffer *out);
 void source_entry_write(const struct source_entry *entry, struct buffer *out);
-/* Gives the job's utterances, which point into its input. */
-int sources_load(struct job *job, struct source_entry **all, int32_t *count);
-/* The same, for a job that has several shards. */
-int sources_load_shard(struct job *job, size_t index, struct source_entry **all, int32_t *count);
+/* Reads one of the job's shards. The entries point into its input. */
+int sources_load(struct job *job, size_t index, struct source_entry **all, int32_t *count);
 
 #endif

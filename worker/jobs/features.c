@@ -104,7 +104,7 @@ int run_features(struct job *job)
     if (job_params(job, features)->gmm_only)
         r.options.fbank_bins = 0;
     struct source_entry *all = NULL;
-    if (sources_load(job, &all, &r.shard.count))
+    if (sources_load(job, 0, &all, &r.shard.count))
         return -1;
     r.extraction =
         extraction_new(&r.options, &r.shard, &r.sums, (struct utterance_sink){write_utterance, &r},

@@ -28,7 +28,7 @@ static int load_sources(struct reserve_job *r)
     for (size_t shard = 0; shard < job_input_count(r->job, FORMAT_RECORDINGS); shard++) {
         struct source_entry *all = NULL;
         int32_t count = 0;
-        if (sources_load_shard(r->job, shard, &all, &count))
+        if (sources_load(r->job, shard, &all, &count))
             return -1;
         for (int32_t i = 0; i < count; i++) {
             if (!all[i].is_example && !source_shares_file(&all[i].source))

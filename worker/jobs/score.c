@@ -94,7 +94,7 @@ static int add_shards(struct scoring *s)
         struct source_entry *sources = NULL;
         int32_t count = 0;
         if (shard_load(s->job, index, &s->model.hmm, &shard) ||
-            sources_load_shard(s->job, index, &sources, &count) ||
+            sources_load(s->job, index, &sources, &count) ||
             job_check(s->job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard.count}))
             return -1;
         for (int32_t i = 0; i < shard.count; i++)

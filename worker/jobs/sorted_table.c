@@ -110,14 +110,13 @@ static int sort_file(struct sorted_table *table, struct job *job)
 {
     /* The sorted file may take the same temporary name. */
     struct atomic_file gathered = table->file;
-    unlink(gathered.temporary);
-    free(gathered.temporary);
-    gathered.temporary = NULL;
+    unlink(gathered.temporary.text);
+    gathered.temporary.text[0] = '\0';
     table->file = (struct atomic_file){0};
     int status = output_open(job, table->name, &table->file);
     if (status == 0 && (fflush(gathered.stream) != 0 || ferror(gathered.stream) ||
                         copy_in_order(table, fileno(gathered.stream), table->file.stream)))
-        status = fail_errno(job->err, FAULT_SYSTEM, "cannot write %s", gathered.path);
+        status = fail_errno(job->err, FAULT_SYSTEM, "cannot write %s", gathered.path.text);
     atomic_abandon(&gathered);
     return status;
 }

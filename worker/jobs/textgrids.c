@@ -190,7 +190,7 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
 {
     struct source_entry *sources = NULL;
     int32_t count = 0;
-    if (sources_load(job, &sources, &count) ||
+    if (sources_load(job, 0, &sources, &count) ||
         job_check(job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard->count}))
         return -1;
     struct exporter x = {
