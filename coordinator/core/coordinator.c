@@ -180,7 +180,7 @@ json_t *coordinator_permissions(const struct coordinator *c, const char *worker,
 void coordinator_begin(struct coordinator *c, int64_t now_ms)
 {
     c->now_ms = now_ms;
-    json_array_clear(c->effects.spent);
+    json_array_clear(c->effects.obsolete);
     json_array_clear(c->effects.messages);
     json_array_clear(c->effects.notices);
     database_begin(c->db);
@@ -191,7 +191,7 @@ void coordinator_begin(struct coordinator *c, int64_t now_ms)
 /* Runs with the same inputs make the same artifacts, so one's garbage may be another's input. */
 static void keep_shared_artifacts(struct coordinator *c)
 {
-    if (json_array_size(c->effects.spent) == 0)
+    if (json_array_size(c->effects.obsolete) == 0)
         return;
     struct symbols held = {0};
     for (size_t i = 0; i < c->runs.count; i++) {
@@ -202,9 +202,9 @@ static void keep_shared_artifacts(struct coordinator *c)
                 symbols_add(&held, json_string_value(json_array_get(list, at)));
         }
     }
-    for (size_t i = json_array_size(c->effects.spent); i > 0; i--) {
-        if (symbols_find(&held, json_string_value(json_array_get(c->effects.spent, i - 1))) >= 0)
-            json_array_remove(c->effects.spent, i - 1);
+    for (size_t i = json_array_size(c->effects.obsolete); i > 0; i--) {
+        if (symbols_find(&held, json_string_value(json_array_get(c->effects.obsolete, i - 1))) >= 0)
+            json_array_remove(c->effects.obsolete, i - 1);
     }
     symbols_free(&held);
 }
@@ -214,7 +214,7 @@ static bool advance_runs(struct coordinator *c)
 {
     bool walking = false;
     for (size_t i = 0; i < c->runs.count; i++)
-        run_advance(c->runs.items[i], c->db, c->now_ms, c->effects.spent);
+        run_advance(c->runs.items[i], c->db, c->now_ms, c->effects.obsolete);
     keep_shared_artifacts(c);
     for (size_t i = c->runs.count; i > 0; i--) {
         struct run *run = c->runs.items[i - 1];
@@ -291,7 +291,7 @@ void coordinator_close(struct coordinator *c, int64_t now_ms)
     out_locks_free(c->locks);
     free(c->runs.items);
     free(c->store);
-    json_decref(c->effects.spent);
+    json_decref(c->effects.obsolete);
     json_decref(c->effects.messages);
     json_decref(c->effects.notices);
     database_close(c->db);

@@ -23,7 +23,7 @@ struct coordinator_settings {
 
 /* Arrays that belong to the coordinator, good until the next round. */
 struct effects {
-    json_t *spent;    /* digests of artifacts to delete, before any message is sent */
+    json_t *obsolete; /* digests of artifacts to delete, before any message is sent */
     json_t *messages; /* [peer's name, message] */
     json_t *notices;  /* sentences for a person */
     int wait_ms;      /* the next round is due by then, even with no events */

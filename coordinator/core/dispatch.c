@@ -51,7 +51,7 @@ static bool suits_step(const struct dispatch *d, const struct slot *slot, const 
     if (slot_is_set_aside(slot, d->c->now_ms))
         return step->placement == ON_GPU && gpus->slots < (step->is_gang ? step->tasks.count : 1);
     return step->placement != ON_CPU && d->c->now_ms >= slot->backoff_until_ms &&
-           slot->gpu_megabytes >= MIN(step->demand.gpu_megabytes, gpus->gpu_megabytes);
+           slot->gpu_megabytes >= MIN(step->memory.gpu_megabytes, gpus->gpu_megabytes);
 }
 
 static bool suits_task(const struct dispatch *d, const struct worker *worker,
@@ -59,7 +59,7 @@ static bool suits_task(const struct dispatch *d, const struct worker *worker,
 {
     const struct supply *supply = &d->supply[slot->is_gpu];
     int64_t needed = MAX(MIN(task->megabytes, supply->megabytes),
-                         step->demand.is_firm ? step->demand.megabytes : 0);
+                         step->memory.is_firm ? step->memory.megabytes : 0);
     /* The other workers may not run commands. */
     bool avoids = task->failed_on == worker->id && !step->needs_shell && supply->workers > 1 &&
                   d->c->now_ms < task->not_before_ms + AVOID_MS && needed < supply->megabytes;
@@ -153,9 +153,9 @@ static size_t place_gang(const struct dispatch *d, struct run *run, bool grants)
             struct task *task = &step->tasks.items[placed];
             if (slot->lease.run || !is_listening(d, worker) || !suits_step(d, slot, step) ||
                 d->c->now_ms < task->not_before_ms ||
-                (step->demand.is_firm && megabytes < step->demand.megabytes))
+                (step->memory.is_firm && megabytes < step->memory.megabytes))
                 continue;
-            megabytes -= step->demand.megabytes;
+            megabytes -= step->memory.megabytes;
             placed++;
             if (grants)
                 lease_grant(d->c, worker, slot, run, task);

@@ -76,7 +76,7 @@ static void add_row(const struct step *step, struct database *db, int64_t run, c
             SQL_INT(run), SQL_TEXT(json_get_text(spec, "stage")),
             SQL_INT(json_get_int(spec, "iteration")), SQL_INT(json_get_int(spec, "shard")),
             SQL_TEXT(json_get_text(spec, "kind")), SQL_TEXT(key->hex), SQL_TEXT(text),
-            SQL_TEXT(placement_name(step->placement)), SQL_INT(step->demand.megabytes),
+            SQL_TEXT(placement_name(step->placement)), SQL_INT(step->memory.megabytes),
             SQL_INT(may_reuse_result(spec)));
     free(text);
 }
@@ -98,7 +98,7 @@ static int64_t add_task(struct step *step, struct database *db, int64_t run, con
         row = find_row(db, run, key);
     }
     /* With no row the database has failed, and the round will be undone. */
-    struct task task = {.shard = json_get_int(spec, "shard"), .megabytes = step->demand.megabytes};
+    struct task task = {.shard = json_get_int(spec, "shard"), .megabytes = step->memory.megabytes};
     if (row) {
         task.job = sqlite3_column_int64(row, 0);
         task.state = state_from_name(database_text(row, 1));
@@ -129,7 +129,7 @@ bool step_open(struct step *step, struct database *db, int64_t run, const struct
         return false;
     *step = (struct step){.is_open = true,
                           .placement = needs & JOB_GPU ? accelerated : ON_CPU,
-                          .demand = memory_estimate_of(plan)};
+                          .memory = memory_estimate_of(plan)};
     step->needs_shell = needs & JOB_RUNS_COMMANDS;
     step->running_max = (size_t)json_get_int(plan->recipe, "shell.running_max");
     step->borrows = (needs & JOB_BATCHED) && accelerated != ON_CPU;

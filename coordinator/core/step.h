@@ -33,7 +33,7 @@ struct step {
     size_t counts[TASK_STATES];
     size_t first_ready; /* no task before this one is ready */
     enum placement placement;
-    struct memory_estimate demand;
+    struct memory_estimate memory;
     bool borrows, is_gang, needs_shell;
     size_t running_max;              /* 0 for no limit */
     char gang_id[GANG_ID_CHARS + 1]; /* of the present attempt, once its first rank has told it */

@@ -276,12 +276,12 @@ void server_begin(struct server *server, int wait_ms)
     buffer_free(&payload);
 }
 
-static void delete_spent(struct server *server, const json_t *spent)
+static void delete_obsolete(struct server *server, const json_t *obsolete)
 {
     const char *store = coordinator_store(server->core);
-    for (size_t i = 0; i < json_array_size(spent); i++) {
+    for (size_t i = 0; i < json_array_size(obsolete); i++) {
         struct digest digest;
-        if (digest_parse(json_string_value(json_array_get(spent, i)), &digest))
+        if (digest_parse(json_string_value(json_array_get(obsolete, i)), &digest))
             store_remove(store, &digest);
     }
     if (now_ms(server) > server->cleared_ms + PARTIAL_LIFE_MS) {
@@ -301,7 +301,7 @@ int server_commit(struct server *server, struct effects *effects, struct error *
         return -1;
     }
     server->wait_ms = effects->wait_ms;
-    delete_spent(server, effects->spent);
+    delete_obsolete(server, effects->obsolete);
     json_array_foreach (effects->messages, index, item) {
         json_t *peer = json_array_get(item, 0);
         json_t *message = json_array_get(item, 1);

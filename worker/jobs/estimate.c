@@ -7,7 +7,7 @@
 #include "lexicon/unknown.h"
 #include "worker/jobs/jobs.h"
 
-struct census {
+struct corpus_counts {
     struct job *job;
     const struct model *model;
     struct lexicon vocabulary;
@@ -16,16 +16,16 @@ struct census {
     struct unknown_words unknown;
 };
 
-static void free_census(struct census *c)
+static void free_counts(struct corpus_counts *c)
 {
     lexicon_free(&c->vocabulary);
     pair_counts_free(&c->counts.pairs);
     unknown_words_free(&c->unknown);
 }
 
-static int take_census(struct job *job, struct census *c)
+static int count_corpus(struct job *job, struct corpus_counts *c)
 {
-    *c = (struct census){.job = job, .model = warm_model(job)};
+    *c = (struct corpus_counts){.job = job, .model = warm_model(job)};
     if (!c->model || job_vocabulary(job, &c->vocabulary))
         return -1;
     c->optionals = optionals_from_json(job_params(job, optional)->optional,
@@ -48,8 +48,8 @@ static int take_census(struct job *job, struct census *c)
 
 int run_estimate(struct job *job)
 {
-    struct census c;
-    int status = take_census(job, &c);
+    struct corpus_counts c;
+    int status = count_corpus(job, &c);
     if (status == 0) {
         if (job_params(job, estimate)->pronunciations)
             estimates_make(&c.vocabulary, &c.counts.pairs);
@@ -61,11 +61,11 @@ int run_estimate(struct job *job)
         lexicon_write(&c.vocabulary, &out);
         status = job_put(job, FORMAT_VOCABULARY, &out);
     }
-    free_census(&c);
+    free_counts(&c);
     return status;
 }
 
-static int write_unknown(struct census *c)
+static int write_unknown(struct corpus_counts *c)
 {
     struct buffer text = {0};
     unknown_words_sort(&c->unknown);
@@ -77,7 +77,7 @@ static int write_unknown(struct census *c)
     return job_write_file(c->job, "unknown_words.tsv", &text);
 }
 
-static int write_dictionary(struct census *c, struct lexicon *dictionary)
+static int write_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
 {
     /* With nothing aligned, there is nothing to estimate from. */
     if (c->counts.pairs.counts.count == 0)
@@ -97,13 +97,13 @@ static int write_dictionary(struct census *c, struct lexicon *dictionary)
 
 int run_lexicon(struct job *job)
 {
-    struct census c;
+    struct corpus_counts c;
     struct lexicon dictionary = {0};
-    bool failed = take_census(job, &c) || write_unknown(&c) ||
+    bool failed = count_corpus(job, &c) || write_unknown(&c) ||
                   lexicon_read_file(&dictionary, lexicon_source_of(job_params(job, recipe)->recipe),
                                     &c.optionals, NULL, job->err) ||
                   write_dictionary(&c, &dictionary);
     lexicon_free(&dictionary);
-    free_census(&c);
+    free_counts(&c);
     return failed ? -1 : 0;
 }

@@ -245,8 +245,8 @@ static void run_round(struct world *w)
         crash(w);
     if (failed || !w->core)
         return;
-    for (size_t i = 0; i < json_array_size(effects.spent); i++)
-        json_object_del(w->store, json_string_value(json_array_get(effects.spent, i)));
+    for (size_t i = 0; i < json_array_size(effects.obsolete); i++)
+        json_object_del(w->store, json_string_value(json_array_get(effects.obsolete, i)));
     for (size_t i = 0; i < json_array_size(effects.messages); i++) {
         const char *peer =
             json_string_value(json_array_get(json_array_get(effects.messages, i), 0));
