@@ -1,6 +1,6 @@
 #include "acoustic/aligner.h"
 
-#include "acoustic/batch_aligner.h"
+#include "acoustic/batch.h"
 #include "graph/fit.h"
 
 #include <stdlib.h>
@@ -11,40 +11,79 @@
 #define PATH_SCALE 0.3F
 #define BOUNDARY_SCALE 0.1F
 
+struct aligned_piece {
+    struct alignment alignment; /* with no segments if there is no path */
+    int32_t frames_min;
+    enum verdict verdict;
+    int32_t speech_frames;
+};
+
 struct aligner {
-    struct backend *backend;
-    struct arena *arena;
-    struct error *err;
-    struct align_options options;
+    const struct align_options *options;
     const struct hmm *hmm;
     const struct shard *shard;
-    struct batch_aligner batched;
-    struct acoustics *acoustics; /* for pieces that no batch takes; made when there is one */
-    /* Of the utterance, so far. */
+    struct error *err;
+    struct arena scratch;
+    /* The pieces of words so far, in the shard's order. Those of the batch follow them. */
+    VECTOR(struct aligned_piece) pieces;
+    struct batch *batch;
+    size_t next_piece; /* to join to its utterance */
+    /* Of the utterance that is being joined. */
     VECTOR(struct segment) segments;
     VECTOR(int32_t) pdfs;
     int32_t speech_frames[VERDICTS];
 };
 
-/* Fills scores [frames][columns], and the posteriors of phones [frames][phones]. */
-static int score_piece(struct aligner *a, const struct utterance *u, const struct piece *piece,
-                       const struct trellis *trellis, float *scores, float *phones)
+/* Moves a piece's boundaries to their means, and judges its transcript. */
+static int finish_piece(void *context, size_t index, const struct posteriors *posteriors)
 {
-    const struct hmm *hmm = a->hmm;
-    for (int32_t t = 0; t < piece->frames; t++) {
-        struct frame_scores frame;
-        if (acoustics_frame(a->acoustics, u, piece->first_frame + t, &frame, a->err))
+    struct aligner *a = context;
+    const struct batch_member *m = &a->batch->members.items[index];
+    struct aligned_piece *piece = &a->pieces.items[a->pieces.count++];
+    struct alignment *found = &piece->alignment;
+    if (found->segment_count == 0)
+        return 0;
+    alignment_place(found, &m->trellis, posteriors);
+    if (a->options->judges && !fit_is_evident(found, a->hmm)) {
+        size_t row_bytes = (size_t)a->hmm->phones.count * sizeof(float);
+        float *phones = arena_alloc(&a->batch->arena, (size_t)found->frames, row_bytes);
+        if (workspace_get(a->batch->space, phones,
+                          (char *)a->batch->rows + m->first_row * row_bytes,
+                          (size_t)found->frames * row_bytes, a->err))
             return -1;
-        for (int32_t c = 0; c < trellis->column_count; c++)
-            *scores++ = frame.scores[trellis->pdfs[c]];
-        for (int32_t phone = 0; phone < hmm->phones.count; phone++) {
-            float sum = 0;
-            for (int32_t pdf = hmm->first_pdf[phone]; pdf < hmm->first_pdf[phone + 1]; pdf++)
-                sum += frame.posteriors[pdf];
-            *phones++ = MIN(sum, 1);
-        }
+        struct fit fit = fit_measure(found, a->hmm, phones);
+        piece->verdict = fit_verdict(&fit);
+        fit_mark_untranscribed(found, a->hmm, phones, a->options->use == FOR_TRAINING);
     }
+    piece->speech_frames = alignment_speech_frames(found, a->hmm);
     return 0;
+}
+
+/* Viterbi picks each piece's phones, and forward-backward over those alone times them. */
+static int search_batch(void *context, struct batch *batch)
+{
+    struct aligner *a = context;
+    const struct speech_ops *ops = workspace_ops(batch->space);
+    struct path_frame *path = arena_new(&batch->arena, struct path_frame, batch->frames);
+    int status = ops->viterbi(batch->space->backend, &batch->op, path, a->err);
+    if (status != 0)
+        return status;
+    vector_reserve(&a->pieces, a->pieces.count + batch->members.count);
+    for (size_t i = 0; i < batch->members.count; i++) {
+        struct batch_member *m = &batch->members.items[i];
+        struct aligned_piece *piece = &a->pieces.items[a->pieces.count + i];
+        *piece =
+            (struct aligned_piece){.frames_min = m->trellis.frames_min, .verdict = VERDICT_FITS};
+        batch->searches[i].scale = BOUNDARY_SCALE;
+        if (m->piece->frames == 0 || path[m->first_row].cell < 0)
+            continue;
+        piece->alignment = alignment_of_path(&m->piece->graph, &m->trellis, path + m->first_row,
+                                             m->piece->frames, &a->scratch);
+        m->trellis = alignment_timings(&piece->alignment, a->hmm, &m->trellis, &batch->arena);
+    }
+    a->batch = batch;
+    return ops->posteriors(batch->space->backend, &batch->op,
+                           &(struct posteriors_sink){finish_piece, a}, a->err);
 }
 
 /* A pause that a cut ran through is made one again, and so is a run of untranscribed speech. */
@@ -63,7 +102,7 @@ static void add_segment(struct aligner *a, struct segment segment, int32_t first
     vector_push(&a->segments, segment);
 }
 
-static void pass_over(struct aligner *a, const struct piece *piece)
+static void add_unsearched(struct aligner *a, const struct piece *piece)
 {
     int32_t label =
         phone_label(piece->kind == PIECE_PAUSE ? PHONE_SILENCE : PHONE_UNKNOWN, PLACE_GAP);
@@ -78,68 +117,18 @@ static void pass_over(struct aligner *a, const struct piece *piece)
         vector_push(&a->pdfs, NO_PDF);
 }
 
-static bool needs_judging(const struct aligner *a, const struct alignment *found)
+static void add_aligned(struct aligner *a, struct utterance *u, int32_t first_frame,
+                        struct arena *arena)
 {
-    return a->options.judges && !fit_is_evident(found, a->hmm);
-}
-
-/* `posteriors` are those of the phones, if it needs judging. */
-static void add_alignment(struct aligner *a, struct alignment *found, const float *posteriors,
-                          int32_t first_frame)
-{
-    enum verdict verdict = VERDICT_FITS;
-    if (needs_judging(a, found)) {
-        struct fit fit = fit_measure(found, a->hmm, posteriors);
-        verdict = fit_verdict(&fit);
-        fit_mark_untranscribed(found, a->hmm, posteriors, a->options.use == FOR_TRAINING);
-    }
-    a->speech_frames[verdict] += alignment_speech_frames(found, a->hmm);
+    const struct aligned_piece *piece = &a->pieces.items[a->next_piece++];
+    const struct alignment *found = &piece->alignment;
+    if (found->segment_count == 0 && !*u->problem)
+        u->problem = shard_no_path(a->shard, u, piece->frames_min, arena);
+    a->speech_frames[piece->verdict] += piece->speech_frames;
     for (int32_t i = 0; i < found->segment_count; i++)
         add_segment(a, found->segments[i], first_frame);
     for (int32_t t = 0; t < found->frames; t++)
         vector_push(&a->pdfs, found->pdfs[t]);
-}
-
-static int align_alone(struct aligner *a, struct utterance *u, const struct piece *piece)
-{
-    if (!a->acoustics)
-        a->acoustics = acoustics_new(a->batched.model, a->options.scorer, a->options.use, a->shard,
-                                     a->backend, a->err);
-    if (!a->acoustics)
-        return -1;
-    struct arena scratch = {0};
-    struct trellis trellis = trellis_expand(&piece->graph, a->hmm, &scratch);
-    size_t frames = (size_t)piece->frames;
-    float *scores = arena_new(&scratch, float, (frames * (size_t)trellis.column_count));
-    float *phones = arena_new(&scratch, float, (frames * (size_t)a->hmm->phones.count));
-    struct search search = {&trellis,   scores,           piece->frames,
-                            PATH_SCALE, SEARCH_CELLS_MAX, SEARCH_BEAM};
-    struct alignment found = {0};
-    int status = score_piece(a, u, piece, &trellis, scores, phones);
-    if (status == 0 &&
-        !alignment_find(&piece->graph, a->hmm, &search, phones, BOUNDARY_SCALE, &scratch, &found))
-        u->problem = shard_no_path(a->shard, u, trellis.frames_min, a->arena);
-    add_alignment(a, &found, phones, piece->first_frame);
-    arena_free(&scratch);
-    return status;
-}
-
-static int align_piece(struct aligner *a, struct utterance *u, const struct piece *piece)
-{
-    struct alignment *found = NULL;
-    if (batch_aligner_find(&a->batched, u, piece, &found))
-        return -1;
-    if (!found)
-        return align_alone(a, u, piece);
-    float *posteriors =
-        needs_judging(a, found)
-            ? mem_resize(NULL, (size_t)piece->frames * (size_t)a->hmm->phones.count, sizeof(float))
-            : NULL;
-    int status = posteriors ? batch_aligner_posteriors(&a->batched, posteriors) : 0;
-    if (status == 0)
-        add_alignment(a, found, posteriors, piece->first_frame);
-    free(posteriors);
-    return status;
 }
 
 /* A long recording is left out only if most of it is wrong. */
@@ -148,7 +137,7 @@ static void conclude(const struct aligner *a, struct utterance *u)
     const int32_t *frames = a->speech_frames;
     int32_t wrong = frames[VERDICT_OTHER_WORDS] + frames[VERDICT_NO_SPEECH];
     u->is_doubtful = wrong + frames[VERDICT_DOUBTFUL] > 0;
-    if (*u->problem || !a->options.rejects ||
+    if (*u->problem || !a->options->rejects ||
         wrong <= frames[VERDICT_FITS] + frames[VERDICT_DOUBTFUL])
         return;
     u->problem = frames[VERDICT_NO_SPEECH] > frames[VERDICT_OTHER_WORDS]
@@ -157,45 +146,40 @@ static void conclude(const struct aligner *a, struct utterance *u)
                        "any order; check that the two belong together";
 }
 
-static int align_utterance(struct aligner *a, struct utterance *u)
+static void join_pieces(struct aligner *a, struct utterance *u, struct arena *arena)
 {
     a->segments.count = a->pdfs.count = 0;
-
     memset(a->speech_frames, 0, sizeof a->speech_frames);
-    for (int32_t i = 0; i < u->piece_count && !*u->problem; i++) {
-        if (u->pieces[i].kind != PIECE_WORDS)
-            pass_over(a, &u->pieces[i]);
-        else if (align_piece(a, u, &u->pieces[i]))
-            return -1;
+    for (int32_t i = 0; i < u->piece_count; i++) {
+        if (u->pieces[i].kind == PIECE_WORDS)
+            add_aligned(a, u, u->pieces[i].first_frame, arena);
+        else
+            add_unsearched(a, &u->pieces[i]);
     }
     for (size_t i = 0; i < a->segments.count; i++)
         a->segments.items[i].end_frame = squeeze_place(u->squeeze, a->segments.items[i].end_frame);
     u->alignment = (struct alignment){
         (int32_t)a->segments.count, (int32_t)a->pdfs.count,
-        arena_copy(a->arena, a->segments.items, a->segments.count, sizeof(struct segment)),
-        arena_copy(a->arena, a->pdfs.items, a->pdfs.count, sizeof(int32_t))};
+        arena_copy(arena, a->segments.items, a->segments.count, sizeof(struct segment)),
+        arena_copy(arena, a->pdfs.items, a->pdfs.count, sizeof(int32_t))};
     conclude(a, u);
-    return 0;
 }
 
 int align_shard(const struct model *model, struct shard *shard, const struct align_options *options,
                 struct backend *backend, struct arena *arena, struct error *err)
 {
-    struct aligner a = {
-        backend,
-        arena,
-        err,
-        *options,
-        &model->hmm,
-        shard,
-        .batched = {.model = model, .path_scale = PATH_SCALE, .boundary_scale = BOUNDARY_SCALE}};
-    int status = batch_aligner_open(&a.batched, backend, options->kept_pass, arena, err, shard,
-                                    acoustics_blend(options->scorer, options->use));
-    for (int32_t i = 0; i < shard->count && status == 0; i++)
-        status = align_utterance(&a, &shard->utterances[i]);
+    struct aligner a = {options, &model->hmm, shard, .err = err};
+    struct batch_options batches = {
+        {model, shard, options->scorer, options->use, .kept_pass = options->kept_pass},
+        .acoustic_scale = PATH_SCALE};
+    int status = batches_run(&batches, search_batch, &a, backend, err);
+    for (int32_t i = 0; i < shard->count && status == 0; i++) {
+        if (!*shard->utterances[i].problem)
+            join_pieces(&a, &shard->utterances[i], arena);
+    }
+    arena_free(&a.scratch);
+    free(a.pieces.items);
     free(a.segments.items);
     free(a.pdfs.items);
-    acoustics_free(a.acoustics);
-    batch_aligner_close(&a.batched);
     return status;
 }

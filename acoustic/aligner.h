@@ -4,7 +4,6 @@
 #define DROVER_ACOUSTIC_ALIGNER_H
 
 #include "acoustic/scores.h"
-#include "nnet/pass.h"
 
 struct align_options {
     enum scorer_kind scorer;

@@ -1,17 +1,16 @@
 #include "acoustic/extraction.h"
 
 #include "corpus/features/cmvn.h"
-#include "corpus/features/feature_batch.h"
 #include "corpus/features/voicing.h"
 #include "corpus/kaldi/given.h"
 
-enum { PENDING_MAX = 256 };
+/* A batch on a GPU. The CPU takes each recording while it is still in the cache. */
+enum { PENDING_MAX = 256, BATCH_SAMPLES = 3 << 20 };
 
 /* A recording that waits for the rest of its batch. */
 struct pending {
     struct utterance u;
     struct audio audio;
-    size_t place;
 };
 
 struct extraction {
@@ -19,9 +18,10 @@ struct extraction {
     struct speaker_sums *sums;
     struct utterance_sink sink;
     struct extractor *extractor; /* NULL unless the source is audio */
-    struct feature_batch batch;
+    struct workspace space;
     struct pending pending[PENDING_MAX];
-    size_t pending_count;
+    size_t pending_count, pending_samples;
+    VECTOR(float) rows;
 };
 
 struct extraction *extraction_new(const struct feature_options *options, struct shard *shard,
@@ -32,7 +32,7 @@ struct extraction *extraction_new(const struct feature_options *options, struct 
     *x = (struct extraction){.options = *options, .sums = sums, .sink = sink};
     if (options->source == FROM_AUDIO &&
         (!(x->extractor = extractor_new(options, err)) ||
-         feature_batch_open(&x->batch, x->extractor, backend, err))) {
+         extractor_open_space(x->extractor, &x->space, backend, err))) {
         extraction_free(x);
         return NULL;
     }
@@ -47,15 +47,10 @@ void extraction_free(struct extraction *x)
 {
     for (size_t i = 0; i < PENDING_MAX; i++)
         free(x->pending[i].audio.samples.items);
-    feature_batch_close(&x->batch);
+    workspace_close(&x->space);
+    free(x->rows.items);
     extractor_free(x->extractor);
     free(x);
-}
-
-/* Dither is seeded by length and not by name, so that renaming a file changes nothing. */
-static uint64_t seed_of(const struct audio *audio)
-{
-    return audio->samples.count;
 }
 
 static void merge_frames(const struct feature_options *options, struct utterance *u, float *mfcc,
@@ -72,31 +67,23 @@ static void merge_frames(const struct feature_options *options, struct utterance
     u->merged_fbank = merged_fbank;
 }
 
-static void finish(struct extraction *x, struct pending *p, struct arena *scratch)
+static void finish(struct extraction *x, struct pending *p, struct feature_rows rows,
+                   struct arena *scratch)
 {
     struct utterance *u = &p->u;
-    size_t frames = (size_t)u->frames;
-    float *mfcc = arena_new(scratch, float, (frames * (size_t)x->options.cepstra));
-    float *fbank = arena_new(scratch, float, (frames * (size_t)x->options.fbank_bins));
-    float *energy = arena_new(scratch, float, frames);
-    uint8_t *loudness = arena_new(scratch, uint8_t, frames);
-    if (x->batch.space.block)
-        feature_batch_take(&x->batch, p->place, u->frames, mfcc, fbank, energy);
-    else
-        extractor_run(x->extractor, p->audio.samples.items, p->audio.samples.count,
-                      seed_of(&p->audio), mfcc, fbank, energy);
-    detect_speech(energy, u->frames, loudness);
+    uint8_t *loudness = arena_new(scratch, uint8_t, u->frames);
+    detect_speech(rows.log_energy, u->frames, loudness);
     struct listener listener = listener_open(p->audio.samples.items, p->audio.samples.count,
                                              x->options.sample_rate, u->frames);
-    listener_mark_voiced(&listener, energy, loudness);
+    listener_mark_voiced(&listener, rows.log_energy, loudness);
     listener_mark_held(&listener, loudness);
     if (x->options.squeeze)
-        u->squeeze = squeeze_plan(x->extractor, &listener, mfcc, loudness, scratch);
+        u->squeeze = squeeze_plan(x->extractor, &listener, rows.mfcc, loudness, scratch);
     listener_close(&listener);
     if (u->squeeze.kept > 0)
-        merge_frames(&x->options, u, mfcc, fbank, loudness, scratch);
-    u->mfcc = mfcc;
-    u->fbank = fbank;
+        merge_frames(&x->options, u, rows.mfcc, rows.fbank, loudness, scratch);
+    u->mfcc = rows.mfcc;
+    u->fbank = rows.fbank;
     u->loudness = loudness;
     if (u->role != ROLE_EXAMPLE)
         speaker_sums_add(x->sums, u);
@@ -104,16 +91,32 @@ static void finish(struct extraction *x, struct pending *p, struct arena *scratc
 
 int extraction_flush(struct extraction *x, struct error *err)
 {
-    if (x->batch.space.block && feature_batch_run(&x->batch, err))
+    struct waveform waves[PENDING_MAX];
+    size_t frames = 0;
+    for (size_t i = 0; i < x->pending_count; i++) {
+        const struct pending *p = &x->pending[i];
+        /* Dither is seeded by length and not by name, so that renaming a file changes nothing. */
+        size_t count = p->u.seconds > 0 ? p->audio.samples.count : 0;
+        waves[i] = (struct waveform){p->audio.samples.items, count, count};
+        frames += (size_t)p->u.frames;
+    }
+    size_t cepstra = (size_t)x->options.cepstra;
+    size_t bins = (size_t)x->options.fbank_bins;
+    float *all = vector_reserve(&x->rows, frames * (cepstra + bins + 1));
+    struct feature_rows rows = {all, all + frames * cepstra, all + frames * (cepstra + bins)};
+    if (frames > 0 && extractor_run(x->extractor, &x->space, waves, x->pending_count, rows, err))
         return -1;
     for (struct pending *p = x->pending; p < x->pending + x->pending_count; p++) {
         struct arena scratch = {0};
+        size_t own = (size_t)p->u.frames;
         if (p->u.seconds > 0)
-            finish(x, p, &scratch);
+            finish(x, p, rows, &scratch);
         x->sink.take(x->sink.context, &p->u);
         arena_free(&scratch);
+        rows = (struct feature_rows){rows.mfcc + own * cepstra, rows.fbank + own * bins,
+                                     rows.log_energy + own};
     }
-    x->pending_count = 0;
+    x->pending_count = x->pending_samples = 0;
     return 0;
 }
 
@@ -128,15 +131,11 @@ int extraction_add_audio(struct extraction *x, struct utterance u, struct audio 
         *audio = spent;
         p->u.seconds = p->audio.seconds;
         p->u.frames = extractor_frames(x->extractor, p->audio.samples.count);
-        if (x->batch.space.block &&
-            feature_batch_add(&x->batch, p->audio.samples.items, p->audio.samples.count,
-                              seed_of(&p->audio), &p->place, err))
-            return -1;
+        x->pending_samples += p->audio.samples.count;
     }
-    return !x->batch.space.block || x->pending_count == PENDING_MAX ||
-                   feature_batch_is_full(&x->batch)
-               ? extraction_flush(x, err)
-               : 0;
+    bool is_full =
+        x->space.is_host || x->pending_count == PENDING_MAX || x->pending_samples >= BATCH_SAMPLES;
+    return is_full ? extraction_flush(x, err) : 0;
 }
 
 void extraction_add_matrix(struct extraction *x, struct utterance u, const struct matrix *matrix)

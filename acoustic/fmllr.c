@@ -1,133 +1,133 @@
 #include "acoustic/fmllr.h"
 
-#include "acoustic/posteriors.h"
-#include "gmm/affine_batch.h"
-#include "gmm/shortlist.h"
+#include "acoustic/batch.h"
+#include "gmm/affine.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define GROUP_FRAMES 9000.0
 #define ACOUSTIC_SCALE 0.2F
-/* Neighbouring frames share most of their samples, so each round takes one frame in so many. */
+/* Each round shares the frames among Gaussians anew, under the transform of the round before.
+ * Neighbouring frames share most of their samples, so a round takes one frame in so many. */
 static const int32_t ROUND_STRIDES[] = {4, 2};
+enum { ROUNDS = COUNT_OF(ROUND_STRIDES), GROUPS_AT_ONCE = 16, SPACE_BYTES = 128 << 20 };
 
-enum { BATCH_GROUPS = 16 };
+struct sample {
+    VECTOR(float) features;
+    VECTOR(struct pdf_share) shares; /* their frames count the sample's own */
+};
+
+struct estimator {
+    const struct model *model;
+    struct backend *backend;
+    struct error *err;
+    int status;
+    float *transforms;
+    int32_t first_group, group_count; /* of those whose samples are held */
+    struct sample samples[ROUNDS][GROUPS_AT_ONCE];
+};
+
+/* One round for the groups that are held. */
+static int improve_transforms(struct estimator *e, const struct sample *samples)
+{
+    const struct gmm *gmm = &e->model->gmm;
+    size_t count = (size_t)e->group_count;
+    size_t length = affine_sums_length(gmm->dim);
+    size_t size = affine_size(gmm->dim);
+    float *transforms = e->transforms + (size_t)e->first_group * size;
+    size_t bytes =
+        gmm_bytes(gmm) + count * (2 * length * sizeof(double) + 8 * (size_t)WORKSPACE_ALIGNMENT);
+    for (size_t i = 0; i < count; i++)
+        bytes += 4 * samples[i].features.count * sizeof(float) +
+                 samples[i].shares.count * sizeof(struct pdf_share);
+    struct workspace space;
+    double *sums = mem_resize(NULL, count * length, sizeof *sums);
+    int status = workspace_open(&space, gmm->dim <= SPEECH_DIM_MAX ? e->backend : NULL, bytes,
+                                SPACE_BYTES, e->err);
+    if (status == 0) {
+        struct adaptation_group groups[GROUPS_AT_ONCE];
+        struct adaptation_op op = {e->group_count, 1, .gmm = gmm_send(gmm, &space)};
+        double *results = workspace_take_for(&space, sums, count * length * sizeof *sums);
+        for (size_t i = 0; i < count; i++) {
+            const struct sample *s = &samples[i];
+            struct adaptation_group *g = &groups[i];
+            *g = (struct adaptation_group){(int32_t)(s->features.count / (size_t)gmm->dim),
+                                           (int32_t)s->shares.count, .sums = results + i * length};
+            g->features =
+                workspace_put(&space, s->features.items, s->features.count, sizeof(float));
+            g->shares = workspace_put(&space, s->shares.items, s->shares.count, sizeof *g->shares);
+            g->fmllr_transform = workspace_put(&space, transforms + i * size, size, sizeof(float));
+            g->scratch =
+                workspace_take(&space, (size_t)g->frames, gmm_width(gmm->dim) * sizeof(float));
+            op.shares_max = MAX(op.shares_max, g->share_count);
+        }
+        op.groups = workspace_put(&space, groups, count, sizeof *groups);
+        workspace_ops(&space)->adaptation(space.backend, &op);
+        status = workspace_get(&space, sums, results, count * length * sizeof *sums, e->err);
+    }
+    for (size_t i = 0; i < count && status == 0; i++)
+        affine_solve(sums + i * length, gmm->dim, transforms + i * size);
+    workspace_close(&space);
+    free(sums);
+    return status;
+}
+
+static void finish_groups(struct estimator *e)
+{
+    for (size_t round = 0; round < ROUNDS; round++) {
+        if (e->status == 0 && e->group_count > 0)
+            e->status = improve_transforms(e, e->samples[round]);
+        for (int32_t i = 0; i < e->group_count; i++) {
+            free(e->samples[round][i].features.items);
+            free(e->samples[round][i].shares.items);
+        }
+    }
+    memset(e->samples, 0, sizeof e->samples);
+    e->group_count = 0;
+}
+
+/* Only speech says anything of the speaker. */
+static void add_speech(struct sample *s, const struct model *model, int32_t stride,
+                       const struct occupancies *occupancies, const float *features)
+{
+    size_t dim = (size_t)model->gmm.dim;
+    int32_t first_speech_pdf = model->hmm.first_pdf[model->hmm.first_speech_phone];
+    int32_t last_frame = -1;
+    for (size_t i = 0; i < occupancies->shares.count; i++) {
+        struct pdf_share share = occupancies->shares.items[i];
+        if (share.frame % stride != 0 || share.pdf < first_speech_pdf)
+            continue;
+        if (share.frame != last_frame) {
+            vector_reserve(&s->features, s->features.count + dim);
+            memcpy(s->features.items + s->features.count, features + (size_t)share.frame * dim,
+                   dim * sizeof *features);
+            s->features.count += dim;
+        }
+        last_frame = share.frame;
+        share.frame = (int32_t)(s->features.count / dim) - 1;
+        vector_push(&s->shares, share);
+    }
+}
+
+static void add_piece(void *context, const struct batch_member *m,
+                      const struct occupancies *occupancies, const float *features)
+{
+    struct estimator *e = context;
+    int32_t group = m->u->spans[m->piece - m->u->pieces].transform;
+    if (group >= e->first_group + GROUPS_AT_ONCE) {
+        finish_groups(e);
+        e->first_group = group;
+    }
+    e->group_count = group - e->first_group + 1;
+    for (size_t round = 0; round < ROUNDS; round++)
+        add_speech(&e->samples[round][group - e->first_group], e->model, ROUND_STRIDES[round],
+                   occupancies, features);
+}
 
 struct member {
     struct utterance *u;
     const struct piece *piece;
-    float *features;
-    struct occupancies occupancies;
-    int32_t group;
 };
-
-/* Only speech says anything of the speaker. */
-static void sample_speech(const struct hmm *hmm, const struct occupancies *all, int32_t stride,
-                          struct occupancies *sample)
-{
-    sample->shares.count = 0;
-    for (size_t i = 0; i < all->shares.count; i++) {
-        struct pdf_share share = all->shares.items[i];
-        if (share.frame % stride == 0 && share.pdf >= hmm->first_pdf[hmm->first_speech_phone])
-            vector_push(&sample->shares, share);
-    }
-}
-
-/* Each round shares the frames among Gaussians anew, under the map of the round before. */
-static void improve_map(const struct model *model, const struct member *members, size_t count,
-                        int32_t stride, float *map)
-{
-    int32_t dim = model->gmm.dim;
-    struct affine_sums *sums = affine_sums_new(AFFINE_FMLLR, dim);
-    struct occupancies sample = {0};
-    for (const struct member *m = members; m < members + count; m++) {
-        sample_speech(&model->hmm, &m->occupancies, stride, &sample);
-        if (sample.shares.count == 0)
-            continue;
-        float *seen = mem_resize(NULL, (size_t)m->piece->frames * (size_t)dim, sizeof *seen);
-        affine_apply(map, dim, m->features, m->piece->frames, seen);
-        affine_sums_add(sums, &model->gmm, &sample, seen, m->features);
-        free(seen);
-    }
-    affine_solve(sums, map);
-    affine_sums_free(sums);
-    free(sample.shares.items);
-}
-
-/* One round for all the members' groups. Returns 1 if it is left to the CPU. */
-static int improve_maps(struct affine_batch *batch, const struct hmm *hmm,
-                        const struct member *members, size_t count, int32_t stride, float *maps,
-                        struct error *err)
-{
-    if (!batch->space.block)
-        return 1;
-    struct occupancies sample = {0};
-    for (const struct member *m = members; m < members + count; m++) {
-        sample_speech(hmm, &m->occupancies, stride, &sample);
-        affine_batch_add(batch, m->group - members->group, &sample, m->features);
-    }
-    free(sample.shares.items);
-    return affine_batch_solve(batch, members[count - 1].group - members->group + 1,
-                              maps + (size_t)members->group * affine_size(batch->gmm->dim), err);
-}
-
-/* How many of the members are in the first so many groups. */
-static size_t count_in_groups(const struct member *members, size_t count, int32_t groups)
-{
-    size_t size = 0;
-    while (size < count && members[size].group < members->group + groups)
-        size++;
-    return size;
-}
-
-static int adapt_groups(struct expectations *e, struct affine_batch *batch, struct member *members,
-                        size_t count, float *maps)
-{
-    int status = 0;
-    for (struct member *m = members; m < members + count && status == 0; m++) {
-        if (m->piece->kind == PIECE_WORDS &&
-            !(m->features = expectations_find(e, m->u, m->piece, &m->occupancies, NULL)))
-            status = -1;
-    }
-    for (size_t i = 0; i < COUNT_OF(ROUND_STRIDES) && status >= 0; i++) {
-        status = improve_maps(batch, &e->batch.model->hmm, members, count, ROUND_STRIDES[i], maps,
-                              e->batch.err);
-        for (size_t first = 0, size = 0; status > 0 && first < count; first += size) {
-            size = count_in_groups(members + first, count - first, 1);
-            improve_map(e->batch.model, members + first, size, ROUND_STRIDES[i],
-                        maps + (size_t)members[first].group * affine_size(e->batch.model->gmm.dim));
-        }
-    }
-    for (size_t i = 0; i < count; i++) {
-        free(members[i].features);
-        free(members[i].occupancies.shares.items);
-    }
-    return MIN(status, 0);
-}
-
-static int find_maps(struct backend *backend, struct error *err, const struct model *model,
-                     const struct shard *shard, struct member *members, size_t count, float *maps)
-{
-    /* One Gaussian for each pdf finds the states well enough, and minds a new speaker less. */
-    struct gmm coarse = {0};
-    shortlist_coarsen(&coarse, &model->gmm);
-    struct expectations e;
-    struct affine_batch batch = {0};
-    bool failed =
-        expectations_open(&e, backend, err, model, &coarse, shard, false, ACOUSTIC_SCALE) ||
-        affine_batch_open(&batch, &model->gmm, backend, err);
-    for (size_t first = 0, size = 0; first < count && !failed; first += size) {
-        size =
-            count_in_groups(members + first, count - first, batch.space.block ? BATCH_GROUPS : 1);
-        failed = adapt_groups(&e, &batch, members + first, size, maps);
-    }
-    affine_batch_close(&batch);
-    expectations_close(&e);
-    gmm_free(&coarse);
-    return failed ? -1 : 0;
-}
 
 static int32_t spoken_frames(const struct member *m)
 {
@@ -149,36 +149,51 @@ static size_t group_size(const struct member *members, size_t count)
     return size;
 }
 
-int fmllr_estimate(const struct model *model, struct shard *shard, struct backend *backend,
-                   struct arena *arena, struct error *err)
+/* Gives each piece a span that names its group, and returns the number of groups. */
+static int32_t make_groups(struct shard *shard, struct arena *arena)
 {
     VECTOR(struct member) members = {0};
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         for (int32_t i = 0; i < u->piece_count && !*u->problem && u->role != ROLE_EXAMPLE; i++)
-            vector_push(&members, (struct member){.u = u, .piece = &u->pieces[i]});
+            vector_push(&members, (struct member){u, &u->pieces[i]});
     }
-    size_t map_size = affine_size(model->gmm.dim);
-    struct adapted_span *spans = arena_new(arena, struct adapted_span, members.count);
-    struct buffer maps = {0};
-    for (size_t first = 0, size = 0; first < members.count; first += size, shard->map_count++) {
-        size = group_size(members.items + first, members.count - first);
-        affine_identity((float *)buffer_extend(&maps, map_size * sizeof(float)), model->gmm.dim);
-        for (size_t i = first; i < first + size; i++) {
-            members.items[i].group = shard->map_count;
-            spans[i] = (struct adapted_span){members.items[i].piece->first_frame +
-                                                 members.items[i].piece->frames,
-                                             shard->map_count};
+    struct fmllr_span *spans = arena_new(arena, struct fmllr_span, members.count);
+    int32_t groups = 0;
+    for (size_t i = 0, end = 0; i < members.count; i++) {
+        const struct member *m = &members.items[i];
+        if (i == end) {
+            end += group_size(m, members.count - i);
+            groups++;
         }
+        spans[i] = (struct fmllr_span){m->piece->first_frame + m->piece->frames, groups - 1};
+        m->u->spans = m->u->span_count++ ? m->u->spans : &spans[i];
     }
-    int status =
-        find_maps(backend, err, model, shard, members.items, members.count, (float *)maps.data);
-    for (size_t i = 0; i < members.count; i++) {
-        struct utterance *u = members.items[i].u;
-        u->spans = u->span_count++ ? u->spans : &spans[i];
-    }
-    shard->map_size = map_size;
-    shard->maps = arena_copy(arena, maps.data, maps.size, 1);
-    buffer_free(&maps);
     free(members.items);
-    return status;
+    return groups;
+}
+
+int fmllr_estimate(const struct model *model, struct shard *shard, struct backend *backend,
+                   struct arena *arena, struct error *err)
+{
+    size_t size = affine_size(model->gmm.dim);
+    int32_t groups = make_groups(shard, arena);
+    struct estimator e = {model, backend, err,
+                          .transforms = arena_new(arena, float, ((size_t)groups * size))};
+    for (size_t i = 0; i < (size_t)groups; i++)
+        affine_identity(e.transforms + i * size, model->gmm.dim);
+    /* One Gaussian for each pdf finds the states well enough, and minds a new speaker less. */
+    struct gmm coarse = {0};
+    gmm_coarsen(&coarse, &model->gmm);
+    struct batch_options options = {{model, shard, SCORER_GMM, FOR_STATISTICS, .gmm = &coarse},
+                                    ACOUSTIC_SCALE,
+                                    .skips_examples = true};
+    if (batches_find_occupancies(&options, &(struct occupancy_sink){add_piece, &e, NULL}, backend,
+                                 err))
+        e.status = -1;
+    finish_groups(&e);
+    gmm_free(&coarse);
+    shard->fmllr_count = groups;
+    shard->fmllr_size = size;
+    shard->fmllr_transforms = e.transforms;
+    return e.status;
 }

@@ -1,100 +1,122 @@
 #include "acoustic/frontend.h"
 
-#include "compute/cpu/vector.h"
-#include "corpus/features/cmvn.h"
-#include "gmm/affine.h"
+/* Within a recording, an fMLLR transform other than its first and last serves at least so many. */
+enum { FMLLR_FRAMES_MIN = 4096 };
 
-#include <stdlib.h>
-#include <string.h>
-
-enum { DELTAS_REACH = 4, BLOCK_FRAMES = 4096 };
-
-static float *new_rows(int32_t count, int32_t dim)
+struct frontend_queue frontend_queue_start(const struct frontend *frontend, bool makes_inputs,
+                                           const struct shard *shard, struct workspace *space)
 {
-    return mem_resize(NULL, (size_t)count * (size_t)dim, sizeof(float));
+    struct frontend_op op = {
+        shard->cepstra,
+        frontend->delta_order,
+        frontend->splice_context,
+        frontend->dim,
+        .fbank_bins = makes_inputs && frontend->nnet_takes_fbank ? shard->fbank_bins : 0,
+        .input_features = makes_inputs && frontend->nnet_takes_features ? frontend->dim : 0};
+    op.input_width = nnet_round_width(op.fbank_bins + op.input_features);
+    op.projection =
+        workspace_put(space, frontend->projection, (size_t)op.dim,
+                      (size_t)frontend_spliced_dim(frontend, op.cepstra) * sizeof(float));
+    return (struct frontend_queue){shard, space, op, {0}};
 }
 
-float *frontend_deltas(const struct shard *shard, const struct utterance *u, int32_t first,
-                       int32_t count)
+static int32_t reach_of(const struct frontend_op *op)
 {
-    int32_t start = MAX(first - DELTAS_REACH, 0);
-    int32_t frames = MIN(first + count + DELTAS_REACH, u->frames) - start;
-    size_t dim = (size_t)DELTA_ORDERS * (size_t)shard->cepstra;
-    float *out = new_rows(frames, (int32_t)dim);
-    normalise(u->mfcc + (size_t)start * (size_t)shard->cepstra, frames, shard->cepstra,
-              u->mfcc_transform, DELTA_ORDERS, out);
-    return memmove(out, out + (size_t)(first - start) * dim, (size_t)count * dim * sizeof *out);
+    return op->splice_context + op->delta_order * DELTA_REACH;
 }
 
-float *frontend_spliced(const struct shard *shard, const struct utterance *u, int32_t first,
-                        int32_t count)
+size_t frontend_queue_bytes(const struct frontend_queue *q, int32_t frames)
 {
-    size_t cepstra = (size_t)shard->cepstra;
-    size_t dim = (size_t)7 * (shard->cepstra);
-    float *padded = new_rows(count + 2 * 3, shard->cepstra);
-    for (int32_t i = 0, run = 1; i < count + 2 * 3; i += run) {
-        int32_t t = first + i - 3;
-        run = t >= 0 && t < u->frames ? MIN(u->frames - t, count + 2 * 3 - i) : 1;
-        normalise(u->mfcc + (size_t)CLAMP(t, 0, MAX(u->frames - 1, 0)) * cepstra,
-                  u->frames > 0 ? run : 0, shard->cepstra, u->mfcc_transform, 1,
-                  padded + (size_t)i * cepstra);
+    size_t rows = (size_t)frames + 2 * (size_t)reach_of(&q->op) + 2;
+    size_t spans = 3 + (size_t)frames / FMLLR_FRAMES_MIN;
+    return (rows * (size_t)(q->op.cepstra + q->op.fbank_bins) + spans * affine_size(q->op.dim)) *
+               sizeof(float) +
+           (5 + spans) * WORKSPACE_ALIGNMENT +
+           (q->spans.count + spans) * sizeof(struct frontend_span);
+}
+
+static const float *put_rows(struct frontend_queue *q, const float *rows, int32_t first,
+                             int32_t count, int32_t dim)
+{
+    return workspace_put(q->space, rows + (size_t)first * (size_t)dim, (size_t)count,
+                         (size_t)dim * sizeof *rows);
+}
+
+/* NULL for none. Lowers `frames` to those from `first` on that have the same transform. */
+static const float *put_fmllr(struct frontend_queue *q, const struct utterance *u, int32_t first,
+                              int32_t *frames)
+{
+    if (u->span_count == 0 || q->shard->fmllr_size != affine_size(q->op.dim))
+        return NULL;
+    const struct fmllr_span *span = u->spans;
+    const struct fmllr_span *last = u->spans + u->span_count - 1;
+    while (span < last &&
+           (span->end_frame <= CLAMP(first, 0, u->frames - 1) ||
+            (span->transform == span[1].transform && span->end_frame < first + *frames)))
+        span++;
+    if (span < last && span->end_frame < u->frames)
+        *frames = MIN(*frames, span->end_frame - first);
+    return put_rows(q, q->shard->fmllr_transforms, span->transform, 1,
+                    (int32_t)q->shard->fmllr_size);
+}
+
+void frontend_queue_add(struct frontend_queue *q, const struct utterance *u, int32_t first,
+                        int32_t frames, float *features, int16_t *inputs)
+{
+    struct frontend_op *op = &q->op;
+    int32_t low = MAX(first - reach_of(op), 0);
+    int32_t count = MIN(first + frames + reach_of(op), u->frames) - low;
+    struct frontend_span span = {.source_frames = count};
+    span.mfcc = put_rows(q, u->mfcc, low, count, op->cepstra);
+    span.fbank = put_rows(q, u->fbank, low, count, op->fbank_bins);
+    span.mfcc_cmvn = put_rows(q, u->mfcc_cmvn, 0, 2, op->cepstra);
+    span.fbank_cmvn = put_rows(q, u->fbank_cmvn, 0, 2, op->fbank_bins);
+    for (int32_t done = 0; done < frames; done += span.frames) {
+        span.first = first + done - low;
+        span.frames = frames - done;
+        span.fmllr_transform = put_fmllr(q, u, first + done, &span.frames);
+        span.features = features + (size_t)done * (size_t)op->dim;
+        span.inputs = inputs ? inputs + (size_t)done * (size_t)op->input_width : NULL;
+        op->frames_max = MAX(op->frames_max, span.frames);
+        vector_push(&q->spans, span);
     }
-    float *out = new_rows(count, (int32_t)dim);
-    for (size_t t = 0; t < (size_t)count; t++)
-        memcpy(out + t * dim, padded + t * cepstra, dim * sizeof *out);
-    free(padded);
-    return out;
 }
 
-static float *unadapted(const struct model *model, const struct shard *shard,
-                        const struct utterance *u, int32_t first, int32_t count)
+void frontend_queue_run(struct frontend_queue *q)
 {
-    if (!model->frontend.projection)
-        return frontend_deltas(shard, u, first, count);
-    float *spliced = frontend_spliced(shard, u, first, count);
-    float *out = new_rows(count, model->gmm.dim);
-    vector_product_nt(count, model->gmm.dim, 7 * (shard->cepstra), spliced,
-                      model->frontend.projection, out);
-    free(spliced);
-    return out;
+    q->op.span_count = (int32_t)q->spans.count;
+    q->op.spans = workspace_put(q->space, q->spans.items, q->spans.count, sizeof *q->op.spans);
+    workspace_ops(q->space)->frontend(q->space->backend, &q->op);
+    q->spans.count = 0;
+    q->op.frames_max = 0;
 }
 
-float *frontend_gmm(const struct model *model, const struct shard *shard, const struct utterance *u,
-                    int32_t first, int32_t count)
+static float *run_on_cpu(const struct frontend *frontend, const struct shard *shard,
+                         const struct utterance *u, int32_t first, int32_t frames, int16_t *inputs)
 {
-    int32_t dim = model->gmm.dim;
-    float *plain = unadapted(model, shard, u, first, count);
-    if (u->span_count == 0 || shard->map_size != affine_size(dim))
-        return plain;
-    float *out = new_rows(count, dim);
-    for (int32_t i = 0, done = 0; i < u->span_count && done < count; i++) {
-        int32_t end = i + 1 < u->span_count ? MIN(u->spans[i].end_frame - first, count) : count;
-        size_t at = (size_t)done * (size_t)dim;
-        if (end > done)
-            affine_apply(shard->maps + (size_t)u->spans[i].map * shard->map_size, dim, plain + at,
-                         end - done, out + at);
-        done = MAX(done, end);
-    }
-    free(plain);
-    return out;
+    struct workspace space;
+    workspace_open(&space, NULL, 0, 0, NULL);
+    struct frontend_queue q = frontend_queue_start(frontend, inputs, shard, &space);
+    float *features = mem_resize(NULL, (size_t)frames * (size_t)frontend->dim, sizeof *features);
+    frontend_queue_add(&q, u, first, frames, features, inputs);
+    frontend_queue_run(&q);
+    free(q.spans.items);
+    workspace_close(&space);
+    return features;
 }
 
-float *frontend_nnet(const struct model *model, const struct shard *shard,
-                     const struct utterance *u, int32_t first, int32_t count)
+float *frontend_features(const struct frontend *frontend, const struct shard *shard,
+                         const struct utterance *u, int32_t first, int32_t frames)
 {
-    size_t bins = (size_t)shard->fbank_bins;
-    size_t dim = (size_t)model->gmm.dim;
-    float *out = new_rows(count, model_nnet_inputs(model));
-    for (int32_t done = 0; done < count; done += BLOCK_FRAMES) {
-        int32_t block = MIN(BLOCK_FRAMES, count - done);
-        float *adapted = frontend_gmm(model, shard, u, first + done, block);
-        for (size_t i = 0; i < (size_t)block; i++) {
-            float *row = out + ((size_t)done + i) * (bins + dim);
-            normalise(u->fbank + ((size_t)(first + done) + i) * bins, 1, shard->fbank_bins,
-                      u->fbank_transform, 1, row);
-            memcpy(row + bins, adapted + i * dim, dim * sizeof *row);
-        }
-        free(adapted);
-    }
-    return out;
+    return run_on_cpu(frontend, shard, u, first, frames, NULL);
+}
+
+int16_t *frontend_nnet_inputs(const struct model *model, const struct shard *shard,
+                              const struct utterance *u)
+{
+    int16_t *inputs =
+        mem_resize(NULL, (size_t)u->frames * (size_t)nnet_round_width(model_nnet_inputs(model)),
+                   sizeof *inputs);
+    free(run_on_cpu(&model->frontend, shard, u, 0, u->frames, inputs));
+    return inputs;
 }

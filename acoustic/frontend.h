@@ -1,22 +1,34 @@
-/* What the models see of an utterance. Each function returns frames [first, first + count), the
- * same however they are asked for. Release with free(). */
+/* Applies a model's front end to an utterance. A frame comes out the same whichever frames are
+ * asked for with it, and beyond the utterance's ends its edge frames repeat. */
 #ifndef DROVER_ACOUSTIC_FRONTEND_H
 #define DROVER_ACOUSTIC_FRONTEND_H
 
 #include "acoustic/model.h"
 #include "acoustic/shard.h"
 
-/* Normalised MFCC with deltas, as monophones take them. */
-float *frontend_deltas(const struct shard *shard, const struct utterance *u, int32_t first,
-                       int32_t count);
-/* Normalised MFCC of neighbouring frames, side by side. */
-float *frontend_spliced(const struct shard *shard, const struct utterance *u, int32_t first,
-                        int32_t count);
-/* For the model's GMM: deltas or a projection of the spliced frames, and then any fMLLR. */
-float *frontend_gmm(const struct model *model, const struct shard *shard, const struct utterance *u,
-                    int32_t first, int32_t count);
-/* For its network: the filterbank, and then those. */
-float *frontend_nnet(const struct model *model, const struct shard *shard,
-                     const struct utterance *u, int32_t first, int32_t count);
+/* Requests that a back end will serve in one operation. */
+struct frontend_queue {
+    const struct shard *shard;
+    struct workspace *space;
+    struct frontend_op op;
+    VECTOR(struct frontend_span) spans; /* release with free(spans.items) */
+};
+
+/* Sends the projection. */
+struct frontend_queue frontend_queue_start(const struct frontend *frontend, bool makes_inputs,
+                                           const struct shard *shard, struct workspace *space);
+/* At most what a request for so many frames takes of the workspace. */
+size_t frontend_queue_bytes(const struct frontend_queue *q, int32_t frames);
+/* `features` [frames][dim] and `inputs`, which may be NULL, are in the back end's memory. */
+void frontend_queue_add(struct frontend_queue *q, const struct utterance *u, int32_t first,
+                        int32_t frames, float *features, int16_t *inputs);
+void frontend_queue_run(struct frontend_queue *q);
+
+/* One request, on the CPU. Returns features [frames][dim], to release with free(). */
+float *frontend_features(const struct frontend *frontend, const struct shard *shard,
+                         const struct utterance *u, int32_t first, int32_t frames);
+/* The same for the inputs of the model's network, present or to come, for all frames. */
+int16_t *frontend_nnet_inputs(const struct model *model, const struct shard *shard,
+                              const struct utterance *u);
 
 #endif

@@ -1,7 +1,7 @@
 #include "acoustic/gmm_training.h"
 
+#include "acoustic/batch.h"
 #include "acoustic/frontend.h"
-#include "acoustic/posteriors.h"
 #include "corpus/features/cmvn.h"
 
 /* The catch-all models also learn from a sample of all audible frames. That keeps them broad, so
@@ -34,7 +34,7 @@ double flat_start_accumulate(double *sums, const struct hmm *hmm, const struct s
     for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         if (!is_worth_training_on(u, hmm))
             continue;
-        float *features = frontend_deltas(shard, u, 0, u->frames);
+        float *features = frontend_features(&frontend, shard, u, 0, u->frames);
         sums_add_frames(sums, features, u->frames, frontend.dim, u->loudness, false);
         sums_add_frames(audible, features, u->frames, frontend.dim, u->loudness, true);
         free(features);
@@ -68,7 +68,6 @@ struct accumulator {
     struct gmm_pass *pass;
     bool plain;
     float *expanded; /* the present frame */
-    struct occupancies occupancies;
 };
 
 static void add_to(struct accumulator *g, int32_t pdf, float weight)
@@ -94,12 +93,12 @@ static void add_share(struct accumulator *g, struct pdf_share share, enum loudne
 
 /* The occupancies and features are of the frames from `first` on. */
 static void add_shares(struct accumulator *g, const struct utterance *u, int32_t first,
-                       const float *features)
+                       const struct occupancies *occupancies, const float *features)
 {
     const struct gmm *gmm = &g->pass->model->gmm;
     const struct hmm *hmm = &g->pass->model->hmm;
-    for (size_t i = 0; i < g->occupancies.shares.count; i++) {
-        const struct pdf_share *share = &g->occupancies.shares.items[i];
+    for (size_t i = 0; i < occupancies->shares.count; i++) {
+        const struct pdf_share *share = &occupancies->shares.items[i];
         enum loudness loudness = u->loudness[first + share->frame];
         if (i == 0 || share[-1].frame != share->frame) {
             gmm_expand(features + (size_t)share->frame * (size_t)gmm->dim, 1, gmm->dim,
@@ -112,26 +111,25 @@ static void add_shares(struct accumulator *g, const struct utterance *u, int32_t
         add_share(g, *share, loudness, u->role == ROLE_EXAMPLE);
     }
     if (g->pass->mllt)
-        affine_sums_add(g->pass->mllt, gmm, &g->occupancies, features, features);
+        affine_sums_add(g->pass->mllt, gmm, occupancies->shares.items, occupancies->shares.count,
+                        features, features);
 }
 
-static int add_piece(struct accumulator *g, struct expectations *e, const struct utterance *u,
-                     const struct piece *piece)
+static void add_piece(void *context, const struct batch_member *m,
+                      const struct occupancies *occupancies, const float *features)
 {
-    float *features = expectations_find(e, u, piece, &g->occupancies, g->pass->stats.counts);
-    if (!features)
-        return -1;
-    add_shares(g, u, piece->first_frame, features);
-    free(features);
-    return 0;
+    add_shares(context, m->u, m->piece->first_frame, occupancies, features);
 }
 
 static void add_aligned(struct accumulator *g, const struct shard *shard, const struct utterance *u)
 {
-    float *features = frontend_gmm(g->pass->model, shard, u, 0, u->frames);
-    occupancies_follow(&g->occupancies, &g->pass->model->hmm, &u->alignment, g->pass->stats.counts);
-    add_shares(g, u, 0, features);
+    const struct model *model = g->pass->model;
+    struct occupancies occupancies = {0};
+    float *features = frontend_features(&model->frontend, shard, u, 0, u->frames);
+    occupancies_follow(&occupancies, &model->hmm, &u->alignment, g->pass->stats.counts);
+    add_shares(g, u, 0, &occupancies, features);
     free(features);
+    free(occupancies.shares.items);
 }
 
 int gmm_pass_accumulate(struct gmm_pass *pass, const struct shard *shard, bool uses_plain_graphs,
@@ -140,21 +138,16 @@ int gmm_pass_accumulate(struct gmm_pass *pass, const struct shard *shard, bool u
     const struct model *model = pass->model;
     struct accumulator g = {pass, uses_plain_graphs,
                             .expanded = mem_alloc(gmm_width(model->gmm.dim), sizeof(float))};
-    struct expectations e;
-    int status =
-        expectations_open(&e, backend, err, model, &model->gmm, shard, g.plain, acoustic_scale);
-    for (const struct utterance *u = shard->utterances;
-         status == 0 && u < shard->utterances + shard->count; u++) {
+    for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         if (!*u->problem && u->alignment.frames > 0)
             add_aligned(&g, shard, u);
-        for (int32_t i = 0; status == 0 && !*u->problem && i < u->piece_count; i++) {
-            if (u->pieces[i].kind == PIECE_WORDS)
-                status = add_piece(&g, &e, u, &u->pieces[i]);
-        }
     }
-    expectations_close(&e);
+    struct batch_options options = {{model, shard, SCORER_GMM, .use = FOR_STATISTICS},
+                                    acoustic_scale,
+                                    .uses_plain_graphs = uses_plain_graphs};
+    int status = batches_find_occupancies(
+        &options, &(struct occupancy_sink){add_piece, &g, pass->stats.counts}, backend, err);
     free(g.expanded);
-    free(g.occupancies.shares.items);
     return status;
 }
 
@@ -164,7 +157,8 @@ void gmm_pass_write(struct gmm_pass *pass, struct buffer *out)
     put_i32(out, pass->model->gmm_passes);
     statistics_write(&pass->stats, out);
     if (pass->mllt)
-        affine_sums_write(pass->mllt, out);
+        put_array(out, affine_sums_totals(pass->mllt), affine_sums_length(pass->stats.dim),
+                  sizeof(double));
 }
 
 void gmm_pass_add_stored(struct gmm_pass *pass, struct reader *in)
@@ -172,7 +166,7 @@ void gmm_pass_add_stored(struct gmm_pass *pass, struct reader *in)
     get_bounded(in, pass->model->gmm_passes, pass->model->gmm_passes);
     statistics_add_stored(&pass->stats, in);
     if (pass->mllt)
-        affine_sums_add_stored(pass->mllt, in);
+        get_and_add(in, affine_sums_totals(pass->mllt), affine_sums_length(pass->stats.dim));
 }
 
 void gmm_pass_update(struct gmm_pass *pass, struct model *model, int32_t gaussians, uint64_t seed)
@@ -183,7 +177,7 @@ void gmm_pass_update(struct gmm_pass *pass, struct model *model, int32_t gaussia
     if (!pass->mllt || !model->frontend.projection)
         return;
     float *mllt = mem_alloc(affine_size(model->gmm.dim), sizeof *mllt);
-    affine_solve(pass->mllt, mllt);
+    affine_solve(affine_sums_totals(pass->mllt), model->gmm.dim, mllt);
     affine_rotate_model(mllt, &model->gmm, model->frontend.projection,
                         frontend_spliced_dim(&model->frontend, model->features.cepstra));
     free(mllt);
@@ -198,6 +192,8 @@ struct context_sums triphone_sums_start(const struct model *model)
 void triphone_sums_accumulate(struct context_sums *sums, const struct model *model,
                               const struct shard *shard)
 {
+    struct frontend splicing = frontend_of_triphones(shard->cepstra);
+    splicing.dim = sums->dim;
     for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         const int32_t *pdfs = u->alignment.pdfs;
         for (int32_t first = 0, end = 0; !*u->problem && first < u->alignment.frames;
@@ -207,7 +203,7 @@ void triphone_sums_accumulate(struct context_sums *sums, const struct model *mod
                 end++;
             if (end == first)
                 continue;
-            float *features = frontend_spliced(shard, u, first, end - first);
+            float *features = frontend_features(&splicing, shard, u, first, end - first);
             context_sums_add(sums, &model->hmm, &u->alignment, features, first, end - first);
             free(features);
         }

@@ -15,7 +15,7 @@ struct recogniser {
     struct error *err;
     const struct shard *shard;
 
-    struct acoustics *acoustics;
+    struct scorer *scorer;
     struct decoder *decoder;
     struct path path;
 };
@@ -29,10 +29,10 @@ static int search(struct recogniser *r, const struct utterance *u)
     for (int i = 0; i < SEARCHES_MAX && !r->path.reached_final; i++) {
         decoder_start(r->decoder, &options);
         for (int32_t t = 0; t < u->frames; t++) {
-            struct frame_scores frame;
-            if (acoustics_frame(r->acoustics, u, t, &frame, r->err))
+            const float *scores = scorer_frame(r->scorer, u, t, r->err);
+            if (!scores)
                 return -1;
-            decoder_step(r->decoder, frame.scores);
+            decoder_step(r->decoder, scores);
         }
         decoder_finish(r->decoder, &r->path);
         options.beam *= WIDENING;
@@ -99,13 +99,15 @@ int recognise_shard(const struct model *model, struct shard *shard,
                     const struct recognise_options *options, struct backend *backend,
                     struct arena *arena, struct error *err)
 {
-    struct recogniser r = {options,
-                           arena,
-                           err,
-                           shard,
-                           acoustics_new(model, options->scorer, FOR_DECODING, shard, backend, err),
-                           .decoder = decoder_new(options->graph, false)};
-    bool failed = !r.acoustics;
+    struct recogniser r = {
+        options,
+        arena,
+        err,
+        shard,
+        scorer_new(&(struct scorer_options){model, shard, options->scorer, .use = FOR_DECODING},
+                   backend, err),
+        .decoder = decoder_new(options->graph, false)};
+    bool failed = !r.scorer;
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count && !failed;
          u++) {
         failed = !*u->problem && search(&r, u);
@@ -114,7 +116,7 @@ int recognise_shard(const struct model *model, struct shard *shard,
     }
     free(r.path.arcs.items);
     decoder_free(r.decoder);
-    acoustics_free(r.acoustics);
+    scorer_free(r.scorer);
 
     return failed ? -1 : 0;
 }

@@ -1,184 +1,304 @@
+/* Requests are cut into spans, and spans are packed into blocks of one size, each span with the
+ * network's context around it. Short utterances then fill a GPU, and long ones take no more memory.
+ */
 #include "acoustic/scores.h"
 
 #include "acoustic/frontend.h"
 #include "compute/cpu/vector.h"
 #include "corpus/features/cmvn.h"
-#include "gmm/shortlist.h"
-#include "nnet/inference.h"
 
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-enum { BLOCK_FRAMES = 128 };
-#define ALIGNING_BEAM 8.0F
+enum { SPACE_BYTES = 1 << 30, BLOCK_BYTES_MAX = 384 << 20 };
+enum { BLOCK_FRAMES_MIN = 256, SMALL_BLOCK = 1024, LARGE_BLOCK = 16384, STATISTICS_BLOCK = 65536 };
+#define SHORTLIST_BEAM 8.0F
 
 /* A network's scores span less than a GMM's. Alone, it is scaled up so that the same weights and
  * beams suit every scorer. */
-static const struct blend GMM_ALONE = {.gmm = 1}, NNET_ALONE = {.nnet = 1.6F},
-                          COMBINED = {.gmm = 0.45F, .nnet = 0.75F};
+static const struct {
+    float gmm, nnet;
+} WEIGHTS[] = {
+    [SCORER_GMM] = {1, 0}, [SCORER_NNET] = {0, 1.6F}, [SCORER_COMBINED] = {0.45F, 0.75F}};
 
 /* Noise has a broad model, which can win a stretch of odd speech by a little in each frame. It pays
  * this in the results, but not in training, where phones would learn the noise that it lost. */
-#define NOISE_HANDICAP 2.0F
+#define NOISE_PENALTY 2.0F
 
-struct acoustics {
-    const struct model *model;
-    const struct shard *shard;
-    struct arena arena;
-    struct blend weights;
-    float *log_priors, *scores, *posteriors;
-    struct inference *inference; /* NULL for the GMM alone */
-    int64_t *positions;          /* of each utterance in its stream */
-    struct gmm coarse;
-    float shortlist_beam;
-    float *block; /* [BLOCK_FRAMES][pdf_count]; the GMM's scores */
-    const struct utterance *block_utterance;
-    int32_t block_index;
+struct scorer {
+    struct scorer_options options;
+    const struct nnet *net; /* NULL unless it scores */
+    int32_t left, right;    /* its context */
+    struct pass *pass, *own_pass;
+    struct workspace space;
+    struct frontend_queue frontend;
+    struct score_op op;
+    float *log_priors;
+    /* The block that is being filled. */
+    int32_t block_frames, rows;
+    VECTOR(struct score_span) spans;
+    int16_t *inputs;
+    float *log_posteriors;
+    /* The requests that scorer_frame() made last, and the host's copy of their scores. */
+    VECTOR(struct score_request) ahead;
+    size_t next_ahead;
+    float *ahead_scores;
 };
 
-struct blend acoustics_blend(enum scorer_kind scorer, enum scoring_use use)
+/* What a block takes of the workspace for each frame, beside the front end's sources. */
+static size_t frame_bytes(const struct scorer *s)
 {
-    struct blend blend = scorer == SCORER_GMM    ? GMM_ALONE
-                         : scorer == SCORER_NNET ? NNET_ALONE
-                                                 : COMBINED;
-    blend.noise_handicap = use == FOR_ALIGNING ? NOISE_HANDICAP : 0;
-    return blend;
+    const struct model *model = s->options.model;
+    size_t matrices = (size_t)(s->options.use != FOR_STATISTICS) + (s->net != NULL);
+    size_t inputs = s->net ? (size_t)s->net->layers[0].in_dim : 0;
+    return (matrices * (size_t)model->hmm.pdf_count + (size_t)model->frontend.dim + inputs + 1) *
+           sizeof(float);
 }
 
-static int start_nnet(struct acoustics *a, struct backend *backend, struct error *err)
+static size_t block_bytes(const struct scorer *s, int32_t frames)
 {
-    if (!a->model->nnet)
-        return fail(err, FAULT_INPUT, "the model holds no network; set final_model to gmm");
-    a->inference = inference_new(backend, a->model->nnet, err);
-    a->positions = arena_new(&a->arena, int64_t, a->shard->count);
-    for (int32_t i = 0; a->inference && i < a->shard->count; i++) {
-        const struct utterance *u = &a->shard->utterances[i];
-        if (*u->problem || u->frames == 0)
-            continue;
-        float *features = frontend_nnet(a->model, a->shard, u, 0, u->frames);
-        a->positions[i] = inference_add(a->inference, features, u->frames);
-        free(features);
+    enum { SLACK_BYTES = 256 << 10 };
+    size_t source =
+        (size_t)(s->options.shard->cepstra + s->options.shard->fbank_bins) * sizeof(float);
+    return (size_t)(s->left + frames + s->right) * (frame_bytes(s) + source) + SLACK_BYTES;
+}
+
+/* Chooses the size of a block for a back end, and puts any network there. */
+static int plan_blocks(struct scorer *s, struct backend *b, struct pass **pass, struct error *err)
+{
+    if (!s->net || !*pass || (*pass)->backend != b) {
+        size_t available = b->ops->available(b);
+        int32_t frames = s->options.use == FOR_STATISTICS                   ? STATISTICS_BLOCK
+                         : s->options.kept_pass && !b->ops->speech->is_host ? LARGE_BLOCK
+                                                                            : SMALL_BLOCK;
+        while (frames > BLOCK_FRAMES_MIN &&
+               (block_bytes(s, frames) > MIN(available / 20, (size_t)BLOCK_BYTES_MAX) ||
+                (s->net && pass_bytes(b, s->net, 1, frames, PASS_SCORE) > available / 2)))
+            frames /= 2;
+        s->block_frames = frames;
+        if (!s->net)
+            return 0;
+        pass_free(*pass);
+        if (!(*pass = pass_new(b, s->net, 1, frames, PASS_SCORE, err)))
+            return -1;
     }
-    return a->inference ? 0 : -1;
-}
-
-struct acoustics *acoustics_new(const struct model *model, enum scorer_kind scorer,
-                                enum scoring_use use, const struct shard *shard,
-                                struct backend *backend, struct error *err)
-{
-    struct acoustics *a = mem_alloc(1, sizeof *a);
-    int32_t pdf_count = model->hmm.pdf_count;
-    a->model = model;
-    a->shard = shard;
-    a->shortlist_beam = use == FOR_DECODING ? INFINITY : ALIGNING_BEAM;
-    a->weights = acoustics_blend(scorer, use);
-    a->log_priors = arena_new(&a->arena, float, pdf_count);
-    a->scores = arena_new(&a->arena, float, pdf_count);
-    a->posteriors = arena_new(&a->arena, float, pdf_count);
-    shortlist_coarsen(&a->coarse, &model->gmm);
-    a->block = arena_new(&a->arena, float, ((size_t)BLOCK_FRAMES * (size_t)pdf_count));
-    for (int32_t pdf = 0; pdf < pdf_count; pdf++)
-        a->log_priors[pdf] = logf(model->hmm.priors[pdf]);
-    if (a->weights.nnet == 0 || start_nnet(a, backend, err) == 0)
-        return a;
-    acoustics_free(a);
-    return NULL;
-}
-
-void acoustics_free(struct acoustics *acoustics)
-{
-    if (!acoustics)
-        return;
-    inference_free(acoustics->inference);
-    gmm_free(&acoustics->coarse);
-    arena_free(&acoustics->arena);
-    free(acoustics);
-}
-
-/* Confidences compare a pdf with all others, so here, unlike in training, all are scored. */
-static const float *gmm_frame(struct acoustics *a, const struct utterance *u, int32_t frame)
-{
-    const struct gmm *gmm = &a->model->gmm;
-    const struct hmm *hmm = &a->model->hmm;
-    if (u != a->block_utterance || frame / BLOCK_FRAMES != a->block_index) {
-        a->block_utterance = u;
-        a->block_index = frame / BLOCK_FRAMES;
-        int32_t first = a->block_index * BLOCK_FRAMES;
-        int32_t count = MIN(BLOCK_FRAMES, u->frames - first);
-        float *features = frontend_gmm(a->model, a->shard, u, first, count);
-        shortlist_score(gmm, &a->coarse, hmm->first_pdf[hmm->first_speech_phone], a->shortlist_beam,
-                        features, count, a->block);
-        free(features);
-    }
-    return a->block + (size_t)(frame % BLOCK_FRAMES) * (size_t)gmm->pdf_count;
-}
-
-/* From the GMM's log likelihoods and the network's log posteriors. */
-VECTORISED static void combine(struct acoustics *a, const float *gmm, const float *nnet)
-{
-    size_t count = (size_t)a->model->hmm.pdf_count;
-    float *restrict scores = a->scores;
-    float *restrict posteriors = a->posteriors;
-    const float *restrict log_priors = a->log_priors;
-    struct blend weights = a->weights;
-    for (size_t pdf = 0; pdf < count; pdf++) {
-        scores[pdf] = weights.gmm * gmm[pdf] + weights.nnet * (nnet[pdf] - log_priors[pdf]);
-        posteriors[pdf] = scores[pdf] + log_priors[pdf];
-    }
-    float top = vector_max(posteriors, count);
-    float sum = vector_exp(posteriors, top, count);
-    float log_evidence = top + logf(sum);
-    for (size_t pdf = 0; pdf < count; pdf++) {
-        scores[pdf] -= log_evidence;
-        posteriors[pdf] *= 1 / sum;
-    }
-}
-
-int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int32_t frame,
-                    struct frame_scores *out, struct error *err)
-{
-    struct acoustics *a = acoustics;
-    const float *nnet =
-        a->inference
-            ? inference_frame(a->inference, a->positions[u - a->shard->utterances] + frame, err)
-            : a->log_priors;
-    if (!nnet)
-        return -1;
-    combine(a, a->weights.gmm > 0 ? gmm_frame(a, u, frame) : nnet, nnet);
-    for (int32_t pdf = 0; u->loudness[frame] == HELD && pdf < hmm_gap_pdfs(&a->model->hmm); pdf++)
-        a->scores[pdf] -= HELD_PENALTY;
-    a->scores[a->model->hmm.first_pdf[PHONE_NOISE]] -= a->weights.noise_handicap;
-    *out = (struct frame_scores){a->scores, a->posteriors};
+    s->pass = *pass;
+    s->block_frames = s->pass->frames;
     return 0;
 }
 
-void acoustics_score_trellis(const struct hmm *hmm, const struct gmm *gmm,
-                             const struct trellis *trellis, const float *features,
-                             const uint8_t *loudness, int32_t frames, float *scores)
+static int open_space(struct scorer *s, struct backend *b, struct error *err)
 {
-    size_t columns = (size_t)trellis->column_count;
-    gmm_score(gmm, features, frames, trellis->pdfs, trellis->column_count, scores);
-    for (size_t t = 0; t < (size_t)frames; t++) {
-        for (size_t c = 0;
-             loudness[t] == HELD && c < columns && trellis->pdfs[c] < hmm_gap_pdfs(hmm); c++)
-            scores[t * columns + c] -= HELD_PENALTY;
-    }
+    const struct scorer_options *o = &s->options;
+    const struct frontend *frontend = &o->model->frontend;
+    if (frontend->dim > SPEECH_DIM_MAX ||
+        frontend_spliced_dim(frontend, o->shard->cepstra) > SPEECH_SPLICED_MAX)
+        b = NULL;
+    if (b && plan_blocks(s, b, o->kept_pass ? o->kept_pass : &s->own_pass, err))
+        return -1;
+    size_t lasting = (o->kind == SCORER_NNET ? 0 : gmm_bytes(o->gmm)) +
+                     2 * (size_t)o->model->hmm.pdf_count * sizeof(float);
+    if (workspace_open(&s->space, b, 2 * (lasting + block_bytes(s, s->block_frames)), SPACE_BYTES,
+                       err))
+        return -1;
+    return s->space.backend == b ? 0 : plan_blocks(s, s->space.backend, &s->own_pass, err);
 }
 
-void acoustics_occupancies(const struct hmm *hmm, const struct gmm *gmm,
-                           const struct phone_graph *graph, const float *features,
-                           const uint8_t *loudness, int32_t frames, float scale,
-                           struct occupancies *out, struct pdf_counts *counts)
+static void send_model(struct scorer *s)
 {
-    struct arena scratch = {0};
-    struct trellis trellis = trellis_expand(graph, hmm, &scratch);
-    size_t columns = (size_t)trellis.column_count;
-    float *scores = mem_resize(NULL, (size_t)frames * columns, sizeof *scores);
-    acoustics_score_trellis(hmm, gmm, &trellis, features, loudness, frames, scores);
-    occupancies_search(
-        out, &(struct search){&trellis, scores, frames, scale, SEARCH_CELLS_MAX, SEARCH_BEAM},
-        counts);
-    free(scores);
-    arena_free(&scratch);
+    const struct scorer_options *o = &s->options;
+    const struct hmm *hmm = &o->model->hmm;
+    struct workspace *space = &s->space;
+    size_t pdfs = (size_t)hmm->pdf_count;
+    s->log_priors = mem_alloc(pdfs, sizeof *s->log_priors);
+    for (size_t pdf = 0; pdf < pdfs; pdf++)
+        s->log_priors[pdf] = logf(hmm->priors[pdf]);
+    s->op =
+        (struct score_op){.gap_pdfs = hmm_gap_pdfs(hmm),
+                          .held_loudness = HELD,
+                          .held_penalty = HELD_PENALTY,
+                          .pdf_count = hmm->pdf_count,
+                          .phone_count = hmm->phones.count,
+                          .noise_pdf = hmm->first_pdf[PHONE_NOISE],
+                          .gmm_weight = WEIGHTS[o->kind].gmm,
+                          .nnet_weight = WEIGHTS[o->kind].nnet,
+                          .noise_penalty = o->use == FOR_ALIGNING ? NOISE_PENALTY : 0,
+                          .log_priors = workspace_put(space, s->log_priors, pdfs, sizeof(float)),
+                          .exact_pdfs = hmm->first_pdf[hmm->first_speech_phone],
+                          .shortlist_beam = o->use == FOR_DECODING ? INFINITY : SHORTLIST_BEAM};
+    s->op.first_pdf =
+        workspace_put(space, hmm->first_pdf, (size_t)hmm->phones.count + 1, sizeof(int32_t));
+    if (o->kind != SCORER_NNET)
+        s->op.gmm = gmm_send(o->gmm, space);
+    if (o->kind != SCORER_NNET && o->use != FOR_STATISTICS && space->is_host)
+        gmm_coarsen(&s->op.coarse, o->gmm);
+    s->frontend = frontend_queue_start(&o->model->frontend, s->net, o->shard, space);
+    if (!s->net)
+        return;
+    size_t bytes = (size_t)(s->left + s->block_frames + s->right) *
+                   (size_t)s->frontend.op.input_width * sizeof *s->inputs;
+    s->inputs = workspace_take(space, bytes, 1);
+    space->backend->ops->zero(space->backend, s->inputs, bytes);
+    s->log_posteriors = workspace_take(space, (size_t)s->block_frames * pdfs, sizeof(float));
+}
+
+struct scorer *scorer_new(const struct scorer_options *options, struct backend *backend,
+                          struct error *err)
+{
+    if (model_check_scorer(options->model, options->kind, "the model", err))
+        return NULL;
+    struct scorer *s = mem_alloc(1, sizeof *s);
+    s->options = *options;
+    s->options.gmm = options->gmm ? options->gmm : &options->model->gmm;
+    s->net = options->kind == SCORER_GMM ? NULL : options->model->nnet;
+    s->left = s->net ? MAX(s->net->left, 0) : 0;
+    s->right = s->net ? MAX(s->net->right, 0) : 0;
+    if (open_space(s, backend, err)) {
+        scorer_free(s);
+        return NULL;
+    }
+    send_model(s);
+    return s;
+}
+
+void scorer_free(struct scorer *scorer)
+{
+    if (!scorer)
+        return;
+    pass_free(scorer->own_pass);
+    workspace_close(&scorer->space);
+    gmm_free(&scorer->op.coarse);
+    free(scorer->frontend.spans.items);
+    free(scorer->log_priors);
+    free(scorer->spans.items);
+    free(scorer->ahead.items);
+    free(scorer->ahead_scores);
+    free(scorer);
+}
+
+struct workspace *scorer_space(struct scorer *scorer)
+{
+    return &scorer->space;
+}
+
+/* How many of so many frames fit in a block after `rows`. The CPU's shortlists are shared by the
+ * frames of a panel, so a request is cut between panels, and its scores do not depend on where. */
+static int32_t frames_that_fit(const struct scorer *s, int32_t rows, int32_t frames)
+{
+    int32_t room = MAX(s->block_frames - rows, 0);
+    return frames <= room ? frames : room - room % PANEL_COLUMNS;
+}
+
+static bool has_room(const struct scorer *s, int32_t frames)
+{
+    size_t own =
+        (size_t)(s->left + frames + s->right) * ((size_t)s->frontend.op.dim + 1) +
+        (size_t)s->op.pdf_count * (s->options.use == FOR_STATISTICS ? 1 : (size_t)frames + 1);
+    return s->space.used + own * sizeof(float) +
+               frontend_queue_bytes(&s->frontend, s->left + frames + s->right) +
+               (s->spans.count + 6) * WORKSPACE_ALIGNMENT <=
+           s->space.bytes;
+}
+
+static void add_span(struct scorer *s, const struct score_request *r, int32_t done, int32_t frames)
+{
+    struct workspace *space = &s->space;
+    size_t dim = (size_t)s->frontend.op.dim;
+    size_t pdfs = (size_t)s->op.pdf_count;
+    int32_t first = r->first_frame + done;
+    int32_t rows = s->left + frames + s->right;
+    float *features = r->features ? r->features + (size_t)done * dim
+                                  : workspace_take(space, (size_t)rows * dim, sizeof *features);
+    struct score_span span = {frames, r->column_count, .features = features + (size_t)s->left * dim,
+                              .scores = r->scores + (size_t)done * (size_t)r->column_count};
+    if (s->options.use != FOR_STATISTICS && !space->is_host)
+        span.scratch = workspace_take(space, (size_t)frames * pdfs, sizeof(float));
+    if (r->phone_posteriors)
+        span.phone_posteriors = r->phone_posteriors + (size_t)done * (size_t)s->op.phone_count;
+    if (s->net)
+        span.log_posteriors = s->log_posteriors + (size_t)s->rows * pdfs;
+    span.pdfs = workspace_put(space, r->pdfs, (size_t)r->column_count, sizeof *r->pdfs);
+    span.loudness = workspace_put(space, r->u->loudness + first, (size_t)frames, 1);
+    frontend_queue_add(&s->frontend, r->u, first - s->left, rows, features,
+                       s->net ? s->inputs + (size_t)s->rows * (size_t)s->frontend.op.input_width
+                              : NULL);
+    vector_push(&s->spans, span);
+    s->op.frames_max = MAX(s->op.frames_max, frames);
+    s->rows += rows;
+}
+
+static void run_block(struct scorer *s, size_t mark)
+{
+    s->op.span_count = (int32_t)s->spans.count;
+    s->op.spans = workspace_put(&s->space, s->spans.items, s->spans.count, sizeof *s->op.spans);
+    frontend_queue_run(&s->frontend);
+    if (s->net) {
+        pass_forward(s->pass,
+                     s->inputs +
+                         (size_t)(s->left - s->net->left) * (size_t)s->frontend.op.input_width,
+                     MOMENTS_STORED);
+        pass_log_posteriors(s->pass, s->log_posteriors);
+    }
+    const struct speech_ops *ops = workspace_ops(&s->space);
+    (s->options.use == FOR_STATISTICS ? ops->mixtures : ops->combine)(s->space.backend, &s->op);
+    workspace_rewind(&s->space, mark);
+    s->spans.count = 0;
+    s->rows = s->op.frames_max = 0;
+}
+
+void scorer_score(struct scorer *scorer, const struct score_request *requests, size_t count)
+{
+    size_t mark = scorer->space.used;
+    for (const struct score_request *r = requests; r < requests + count; r++) {
+        for (int32_t done = 0; done < r->frames;) {
+            int32_t frames = frames_that_fit(scorer, scorer->rows, r->frames - done);
+            if (scorer->rows > 0 && (frames == 0 || !has_room(scorer, frames))) {
+                run_block(scorer, mark);
+                continue;
+            }
+            add_span(scorer, r, done, frames);
+            done += frames;
+        }
+    }
+    if (scorer->rows > 0)
+        run_block(scorer, mark);
+}
+
+/* Scores one block, from this frame on through the shard. */
+static int score_ahead(struct scorer *s, const struct utterance *u, int32_t first,
+                       struct error *err)
+{
+    const struct shard *shard = s->options.shard;
+    size_t pdfs = (size_t)s->op.pdf_count;
+    size_t bytes = (size_t)s->block_frames * pdfs * sizeof(float);
+    size_t mark = s->space.used;
+    s->ahead_scores = s->ahead_scores ? s->ahead_scores : mem_alloc(bytes, 1);
+    float *scores = workspace_take_for(&s->space, s->ahead_scores, bytes);
+    s->ahead.count = s->next_ahead = 0;
+    for (int32_t rows = 0; u < shard->utterances + shard->count && rows < s->block_frames;
+         u++, first = 0) {
+        int32_t frames = *u->problem ? 0 : frames_that_fit(s, rows, u->frames - first);
+        vector_push(&s->ahead, (struct score_request){u, first, frames, s->op.pdf_count,
+                                                      .scores = scores + (size_t)rows * pdfs});
+        if (!*u->problem)
+            rows =
+                first + frames < u->frames ? s->block_frames : rows + s->left + frames + s->right;
+    }
+    scorer_score(s, s->ahead.items, s->ahead.count);
+    int status = workspace_get(&s->space, s->ahead_scores, scores, bytes, err);
+    workspace_rewind(&s->space, mark);
+    for (size_t i = 0; i < s->ahead.count; i++)
+        s->ahead.items[i].scores = s->ahead_scores + (s->ahead.items[i].scores - scores);
+    return status;
+}
+
+const float *scorer_frame(struct scorer *scorer, const struct utterance *u, int32_t frame,
+                          struct error *err)
+{
+    for (;;) {
+        for (; scorer->next_ahead < scorer->ahead.count; scorer->next_ahead++) {
+            const struct score_request *r = &scorer->ahead.items[scorer->next_ahead];
+            if (r->u == u && is_index(frame - r->first_frame, (size_t)r->frames))
+                return r->scores + (size_t)(frame - r->first_frame) * (size_t)r->column_count;
+        }
+        if (score_ahead(scorer, u, frame, err))
+            return NULL;
+    }
 }

@@ -1,52 +1,55 @@
-/* Scores a shard's frames with a model's GMM, its network, or both. */
+/* A scorer gives a search the score of each pdf at each frame, from the model's GMM, its network
+ * or both. Nothing that searches knows which. A score is log p(frame | pdf) - log p(frame). */
 #ifndef DROVER_ACOUSTIC_SCORES_H
 #define DROVER_ACOUSTIC_SCORES_H
 
 #include "acoustic/model.h"
 #include "acoustic/shard.h"
-#include "gmm/occupancy.h"
+#include "nnet/pass.h"
 
-struct acoustics;
-
-struct frame_scores {
-    const float *scores;     /* [pdf_count]; log p(frame | pdf) - log p(frame) */
-    const float *posteriors; /* [pdf_count] */
+enum scoring_use {
+    FOR_STATISTICS, /* the GMM's plain log likelihoods, which cost only the pdfs asked for */
+    FOR_TRAINING,
+    FOR_ALIGNING,
+    FOR_DECODING /* with no transcript, rough scores for the unlikely pdfs would cost words */
 };
-
-/* With a transcript, rough scores for the unlikely pdfs move no boundary. Without, they cost words.
- */
-enum scoring_use { FOR_TRAINING, FOR_ALIGNING, FOR_DECODING };
 
 /* Silence and noise are cheap to stay in, so they would win a held vowel by its length alone. Their
  * scores pay this for each held frame. */
 #define HELD_PENALTY 10.0F
 
-struct blend {
-    float gmm, nnet, noise_handicap;
+struct scorer_options {
+    const struct model *model;
+    const struct shard *shard;
+    enum scorer_kind kind;
+    enum scoring_use use;
+    const struct gmm *gmm;   /* in place of the model's, or NULL */
+    struct pass **kept_pass; /* see acoustic/aligner.h; NULL for none, and for small blocks */
 };
 
-struct blend acoustics_blend(enum scorer_kind scorer, enum scoring_use use);
+struct scorer;
 
-/* `scorer` is "gmm", "nnet" or "combined". Borrows the model and the shard. */
-struct acoustics *acoustics_new(const struct model *model, enum scorer_kind scorer,
-                                enum scoring_use use, const struct shard *shard,
-                                struct backend *backend, struct error *err);
-void acoustics_free(struct acoustics *acoustics);
+/* Borrows all that the options name. It works on the CPU if `backend` is NULL, or cannot hold the
+ * model. */
+struct scorer *scorer_new(const struct scorer_options *options, struct backend *backend,
+                          struct error *err);
+void scorer_free(struct scorer *scorer);
+/* The caller may fill half of it with results. */
+struct workspace *scorer_space(struct scorer *scorer);
 
-/* Fills scores [frames][trellis->column_count] with the GMM's log likelihoods. */
-void acoustics_score_trellis(const struct hmm *hmm, const struct gmm *gmm,
-                             const struct trellis *trellis, const float *features,
-                             const uint8_t *loudness, int32_t frames, float *scores);
+struct score_request {
+    const struct utterance *u;
+    int32_t first_frame, frames, column_count;
+    const int32_t *pdfs; /* [column_count], rising; NULL for all */
+    /* The results are in the workspace. FOR_STATISTICS gives the features, and the other uses give
+     * the phones' posteriors unless that is NULL. */
+    float *scores, *features, *phone_posteriors;
+};
 
-/* Forward-backward over one graph of a piece, scoring only the pdfs that it has. `features` are the
- * piece's, from frontend_gmm(). */
-void acoustics_occupancies(const struct hmm *hmm, const struct gmm *gmm,
-                           const struct phone_graph *graph, const float *features,
-                           const uint8_t *loudness, int32_t frames, float scale,
-                           struct occupancies *out, struct pdf_counts *counts);
-
-/* `out` is good until the next call. Frames are computed in blocks, so ask in rising order. */
-int acoustics_frame(struct acoustics *acoustics, const struct utterance *u, int32_t frame,
-                    struct frame_scores *out, struct error *err);
+void scorer_score(struct scorer *scorer, const struct score_request *requests, size_t count);
+/* One frame's scores [pdf_count] on the host, good until the next call; NULL on failure. The frames
+ * that follow it in the shard are computed with it, so ask in order. */
+const float *scorer_frame(struct scorer *scorer, const struct utterance *u, int32_t frame,
+                          struct error *err);
 
 #endif

@@ -3,7 +3,7 @@
 #include "acoustic/frontend.h"
 #include "acoustic/scores.h"
 #include "compute/cpu/vector.h"
-#include "gmm/shortlist.h"
+#include "corpus/features/cmvn.h"
 #include "graph/fit.h"
 
 #include <math.h>
@@ -83,19 +83,29 @@ static struct fit measure(const struct screener *s, const struct utterance *u,
 {
     const struct hmm *hmm = &s->model->hmm;
     struct arena scratch = {0};
-    float *features = frontend_gmm(s->model, s->shard, u, piece->first_frame, piece->frames);
+    float *features =
+        frontend_features(&s->model->frontend, s->shard, u, piece->first_frame, piece->frames);
     struct trellis trellis = trellis_expand(&piece->graph, hmm, &scratch);
     float *scores =
         arena_new(&scratch, float, ((size_t)piece->frames * (size_t)trellis.column_count));
-    acoustics_score_trellis(hmm, &s->single, &trellis, features, u->loudness + piece->first_frame,
-                            piece->frames, scores);
+    struct score_span span = {piece->frames,
+                              trellis.column_count,
+                              trellis.pdfs,
+                              features,
+                              u->loudness + piece->first_frame,
+                              .scores = scores};
+    cpu_mixtures(NULL, &(struct score_op){1, piece->frames, &span, s->single, hmm_gap_pdfs(hmm),
+                                          HELD, .held_penalty = HELD_PENALTY});
     int32_t *cells = arena_new(&scratch, int32_t, piece->frames);
     struct search search = {&trellis,   scores,           piece->frames,
                             PATH_SCALE, SEARCH_CELLS_MAX, SEARCH_BEAM};
     struct fit fit = {0};
     if (search_viterbi(&search, cells) > -INFINITY) {
-        struct alignment alignment = alignment_of_path(
-            &piece->graph, &trellis, &(struct best_path){piece->frames, cells, NULL}, &scratch);
+        struct path_frame *path = arena_new(&scratch, struct path_frame, piece->frames);
+        for (int32_t t = 0; t < piece->frames; t++)
+            path[t] = (struct path_frame){cells[t], 1};
+        struct alignment alignment =
+            alignment_of_path(&piece->graph, &trellis, path, piece->frames, &scratch);
         struct gmm others = leave_out(s, features, &alignment);
         fit = fit_measure(&alignment, hmm,
                           phone_posteriors(s, &others, features, piece->frames, &scratch));
@@ -113,7 +123,7 @@ struct screening screening_run(const struct model *model, double training_frames
     int32_t pdfs = model->hmm.pdf_count;
     struct screener s = {model, shard, .all_pdfs = mem_alloc((size_t)pdfs, sizeof(int32_t)),
                          .training_frames = training_frames};
-    shortlist_coarsen(&s.single, &model->gmm);
+    gmm_coarsen(&s.single, &model->gmm);
     for (int32_t pdf = 0; pdf < pdfs; pdf++)
         s.all_pdfs[pdf] = pdf;
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {

@@ -29,7 +29,7 @@ struct composer {
 };
 
 struct segmenter {
-    struct acoustics *acoustics;
+    struct scorer *scorer;
     struct decoder *decoder;
     const struct hmm *hmm;
     const struct utterance *u;
@@ -42,10 +42,10 @@ static int search(struct segmenter *c, const struct decoder_options *options, st
     int32_t pdf_count = c->hmm->pdf_count;
     decoder_start(c->decoder, options);
     for (int32_t t = 0; t < c->u->frames; t++) {
-        struct frame_scores frame;
-        if (acoustics_frame(c->acoustics, c->u, t, &frame, err))
+        const float *scores = scorer_frame(c->scorer, c->u, t, err);
+        if (!scores)
             return -1;
-        memcpy(c->scores, frame.scores, (size_t)pdf_count * sizeof *c->scores);
+        memcpy(c->scores, scores, (size_t)pdf_count * sizeof *c->scores);
         c->scores[pdf_count] = UNTRANSCRIBED_SCORE;
         decoder_step(c->decoder, c->scores);
     }
@@ -104,20 +104,22 @@ static int cut_recording(const struct composer *composer, struct utterance *u,
     const struct model *model = composer->model;
     const struct shard *shard = composer->shard;
     struct decoding_graph graph = {0};
-    struct hmm hmm =
-        model->gmm_passes == 0 ? paced_hmm(composer->arena, &model->hmm, u, whole) : model->hmm;
+    struct hmm hmm = model_has_gmm(model) && model->gmm_passes == 0
+                         ? paced_hmm(composer->arena, &model->hmm, u, whole)
+                         : model->hmm;
     decoding_graph_from_phones(&graph, whole, &hmm, INTERRUPTION_COST);
-    struct segmenter c = {
-        acoustics_new(model, SCORER_GMM, FOR_TRAINING, shard, composer->backend, composer->err),
-        decoder_new(&graph, true), &model->hmm, u,
-        arena_new(composer->arena, float, model->hmm.pdf_count + 1)};
-    int status = 0;
+    struct scorer_options scoring = {model, shard, model_has_gmm(model) ? SCORER_GMM : SCORER_NNET,
+                                     .use = FOR_TRAINING};
+    struct segmenter c = {scorer_new(&scoring, composer->backend, composer->err),
+                          decoder_new(&graph, true), &model->hmm, u,
+                          arena_new(composer->arena, float, model->hmm.pdf_count + 1)};
+    int status = c.scorer ? 0 : -1;
     int32_t frames_min = decoder_frames_min(c.decoder);
-    if (u->frames >= frames_min)
+    if (c.scorer && u->frames >= frames_min)
         status = search_widening(&c, shard->frame_seconds, cuts, composer->err);
     if (cuts->all.count == 0)
         u->problem = shard_no_path(shard, u, frames_min, composer->arena);
-    acoustics_free(c.acoustics);
+    scorer_free(c.scorer);
     decoder_free(c.decoder);
     decoding_graph_free(&graph);
     return status;

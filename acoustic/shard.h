@@ -26,9 +26,9 @@ struct piece {
 
 enum { ALL_FRAMES = -1 };
 
-/* The frames of an utterance, up to `end_frame`, that share one of the shard's fMLLR maps. */
-struct adapted_span {
-    int32_t end_frame, map;
+/* The frames of an utterance, up to `end_frame`, that share one of the shard's fMLLR transforms. */
+struct fmllr_span {
+    int32_t end_frame, transform;
 };
 
 struct utterance {
@@ -45,10 +45,10 @@ struct utterance {
     const uint8_t *loudness;   /* [frames]; see detect_speech() */
     struct squeeze squeeze;
     const float *merged_mfcc, *merged_fbank; /* the frames that it has merged */
-    const float *mfcc_transform, *fbank_transform;
+    const float *mfcc_cmvn, *fbank_cmvn;
     int32_t piece_count, span_count;
     struct piece *pieces;
-    const struct adapted_span *spans;
+    const struct fmllr_span *spans;
     struct alignment alignment;
 };
 
@@ -57,9 +57,9 @@ struct shard {
     struct utterance *utterances;
     double frame_seconds;
     int32_t cepstra, fbank_bins;
-    int32_t map_count;
-    size_t map_size;
-    const float *maps;
+    int32_t fmllr_count;
+    size_t fmllr_size;
+    const float *fmllr_transforms; /* [fmllr_count][fmllr_size] */
 };
 
 #define NO_SPEECH_PROBLEM                                                                          \

@@ -119,13 +119,13 @@ void speakers_attach(struct shard *shard, struct reader *in, struct arena *arena
             u->problem = "its speaker has no usable recording";
         if (*u->problem || !reader_require(in, speaker >= 0))
             continue;
-        u->mfcc_transform = transforms + (size_t)speaker * values;
-        u->fbank_transform = u->mfcc_transform + 2 * (size_t)shard->cepstra;
+        u->mfcc_cmvn = transforms + (size_t)speaker * values;
+        u->fbank_cmvn = u->mfcc_cmvn + 2 * (size_t)shard->cepstra;
         if (u->role != ROLE_EXAMPLE)
             continue;
-        u->mfcc_transform = levelled(arena, u, u->mfcc, shard->cepstra, 1, u->mfcc_transform);
-        u->fbank_transform =
-            levelled(arena, u, u->fbank, shard->fbank_bins, shard->fbank_bins, u->fbank_transform);
+        u->mfcc_cmvn = levelled(arena, u, u->mfcc, shard->cepstra, 1, u->mfcc_cmvn);
+        u->fbank_cmvn =
+            levelled(arena, u, u->fbank, shard->fbank_bins, shard->fbank_bins, u->fbank_cmvn);
     }
     symbols_free(&names);
 }

@@ -24,6 +24,7 @@ static const struct feature_options KALDI_DEFAULTS = {.sample_rate = 16000,
 
 struct comparison {
     struct extractor *extractor;
+    struct workspace space;
     struct audio audio;
     struct arena arena;
     bool mfcc;
@@ -40,8 +41,10 @@ static int compare(struct comparison *c, const char *path, char **cursor, struct
     size_t frames = (size_t)extractor_frames(c->extractor, c->audio.samples.count);
     float *mfcc = arena_new(&c->arena, float, frames *CEPSTRA);
     float *fbank = arena_new(&c->arena, float, frames *FBANK_BINS);
-    extractor_run(c->extractor, c->audio.samples.items, c->audio.samples.count, 0, mfcc, fbank,
-                  arena_new(&c->arena, float, frames));
+    struct waveform wave = {c->audio.samples.items, c->audio.samples.count, 0};
+    if (extractor_run(c->extractor, &c->space, &wave, 1,
+                      (struct feature_rows){mfcc, fbank, arena_new(&c->arena, float, frames)}, err))
+        return -1;
     size_t count = frames * (c->mfcc ? CEPSTRA : FBANK_BINS);
     size_t at = 0;
     text_next_field(cursor);
@@ -68,7 +71,9 @@ int main(int argc, char **argv)
     struct buffer text = {0};
     struct comparison c = {extractor_new(&KALDI_DEFAULTS, &err),
                            .mfcc = strcmp(argv[1], "mfcc") == 0};
-    int status = c.extractor ? text_read_file(argv[2], "", SIZE_MAX / 4, &text, &err) : -1;
+    int status = c.extractor && extractor_open_space(c.extractor, &c.space, NULL, &err) == 0
+                     ? text_read_file(argv[2], "", SIZE_MAX / 4, &text, &err)
+                     : -1;
     char *cursor = text.data;
     for (const char *key = NULL; status == 0 && (key = text_next_field(&cursor));)
         status = compare(&c, arena_printf(&c.arena, "%s/%s.wav", argv[3], key), &cursor, &err);
@@ -79,6 +84,7 @@ int main(int argc, char **argv)
     buffer_free(&text);
     free(c.audio.samples.items);
     arena_free(&c.arena);
+    workspace_close(&c.space);
     extractor_free(c.extractor);
     return status == 0 && c.values > 0 && c.largest <= 0.01 ? 0 : 1;
 }

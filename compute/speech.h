@@ -1,22 +1,21 @@
-/* What a GPU does for many utterances at once: features, scores and searches. The CPU has no such
- * table. Its own code, in corpus/features/features.c, gmm/, acoustic/scores.c and graph/search.c,
- * is the definition. Pointers are to the back end's memory, and the rules of compute/backend.h
- * hold.
- */
+/* What a back end does for many utterances at once: features, scores, searches and the sums of
+ * adaptation. compute/cpu/ is the definition. The rules of compute/backend.h hold.
+ *
+ * span: neighbouring frames of one recording. An operation takes a list of them, and
+ *       `frames_max` is the length of the longest. */
 #ifndef DROVER_COMPUTE_SPEECH_H
 #define DROVER_COMPUTE_SPEECH_H
 
 #include "base/random.h"
 #include "compute/backend.h"
 
-enum {
-    SPEECH_SPECTRUM_MAX = 4096,
-    SPEECH_DIM_MAX = 40,
-    SPEECH_TILE_FRAMES = 128,
-    SPEECH_FRAMES_MAX = 65535,
-    FRONTEND_TILE_FRAMES = 32,
-    FRONTEND_SPLICED_MAX = 160
-};
+/* A GPU's limits on the FFT's size, and on a frame's width after and before its projection. */
+enum { SPEECH_SPECTRUM_MAX = 4096, SPEECH_DIM_MAX = 40, SPEECH_SPLICED_MAX = 320 };
+/* The Gaussians of one pdf, and the frames on each side from which a delta is found. */
+enum { MIXTURE_MAX = 128, DELTA_REACH = 2 };
+
+#define PRE_EMPHASIS 0.97F
+#define DELTA_WEIGHT (3.0F / (DELTA_REACH * (DELTA_REACH + 1) * (2 * DELTA_REACH + 1)))
 
 struct mel_triangle {
     int32_t first, count, weights_at;
@@ -42,163 +41,162 @@ HOST_DEVICE static inline int64_t mirrored_sample(int64_t at, int64_t count)
     return at;
 }
 
-/* Neighbouring frames of one recording. */
-struct features_piece {
-    const float *samples; /* from `first_sample` on, as far as the frames reach */
-    int64_t first_sample, sample_count, start; /* the last is where its first frame starts */
+struct audio_span {
+    float *samples; /* from `first_sample` to `end_sample`; they may be dithered in place */
+    int64_t first_sample, end_sample, sample_count;
+    int64_t start; /* the sample at which its first frame starts */
     uint64_t seed;
-    int32_t first_row;
+    int32_t first_row, frames;
 };
 
-/* A row of the result is MFCC, filterbank and log energy. */
+/* A row for each frame. The energy is measured after pre-emphasis. */
+struct feature_rows {
+    float *mfcc, *fbank, *log_energy;
+};
+
 struct features_op {
-    int32_t shift, length, padded, first_start;
+    int32_t shift, length, padded; /* in samples */
     int32_t cepstra, mfcc_bins, fbank_bins;
     bool use_energy;
-    float pre_emphasis, dither_scale;
+    float dither_scale;
     const float *window, *dct, *weights;
     const struct mel_triangle *triangles; /* [mfcc_bins + fbank_bins] */
-    int32_t frames, piece_count;
-    const struct features_piece *pieces;
+    int32_t frames, span_count;
+    const struct audio_span *spans;
 };
 
-/* Up to FRONTEND_TILE_FRAMES frames with one fMLLR map. Beyond its ends, the source's edge frames
- * repeat. */
-struct frontend_tile {
+/* Frames from `first` on, of a source whose edge frames repeat beyond its ends. */
+struct frontend_span {
     int32_t first, frames, source_frames;
-    const float *mfcc, *fbank, *mfcc_transform, *fbank_transform;
-    const float *map; /* NULL for none */
-    float *features;  /* for the GMM, or NULL */
-    int16_t *inputs;  /* for the network, or NULL */
+    const float *mfcc, *fbank, *mfcc_cmvn, *fbank_cmvn;
+    const float *fmllr_transform; /* NULL for none */
+    float *features;              /* [frames][dim] */
+    int16_t *inputs;              /* [frames][input_width] for a network, or NULL */
 };
 
-/* As acoustic/frontend.h, for a model with a projection. */
+/* The steps of struct frontend in acoustic/model.h. A network's input is `fbank_bins` of the
+ * filterbank, `input_features` of the features, and zeros. */
 struct frontend_op {
-    int32_t reach, cepstra, fbank_bins, dim, input_width, tile_count;
+    int32_t cepstra, delta_order, splice_context, dim;
     const float *projection;
-    const struct frontend_tile *tiles;
+    int32_t fbank_bins, input_features, input_width;
+    int32_t span_count, frames_max;
+    const struct frontend_span *spans;
 };
 
-/* Up to SPEECH_TILE_FRAMES frames of one piece, and the pdfs to score them with. */
-struct score_tile {
-    int32_t first_frame, frames, first_pdf, pdf_count;
-    int64_t scores_at; /* [frames][pdf_count] */
+/* See gmm/gmm.h. Start from {0}. A back end does not read `parameters`. */
+struct gmm {
+    int32_t dim, pdf_count;
+    int32_t *first;    /* [pdf_count + 1]; a pdf's Gaussians */
+    float *parameters; /* [Gaussians][gmm_width]: weight, mean [dim], variance [dim] */
+    float *linear;     /* [Gaussians][gmm_width]: what multiplies an expanded frame */
 };
 
-struct mixtures_op {
-    int32_t tile_count, dim;
-    const struct score_tile *tiles;
-    const int32_t *pdfs, *first_gaussian;
-    const float *linear;   /* as in gmm/gmm.h */
-    const float *features; /* [frames][dim] */
-    const uint8_t *held;   /* [frames] */
-    int32_t gap_pdfs;      /* these pay the penalty on held frames */
+HOST_DEVICE static inline size_t gmm_width(int32_t dim)
+{
+    return 1 + 2 * (size_t)dim;
+}
+
+struct score_span {
+    int32_t frames, column_count;
+    const int32_t *pdfs; /* [column_count], rising; NULL for all */
+    const float *features;
+    const uint8_t *loudness;
+    float *scores; /* the result, [frames][column_count] */
+    /* The rest is for combine(). */
+    const float *log_posteriors; /* a network's, [frames][pdf_count]; or NULL */
+    float *scratch;              /* [frames][pdf_count] */
+    float *phone_posteriors;     /* a second result, [frames][phone_count]; or NULL */
+};
+
+struct score_op {
+    int32_t span_count, frames_max;
+    const struct score_span *spans;
+    struct gmm gmm;
+    /* On frames of `held_loudness`, the first `gap_pdfs` lose the penalty. */
+    int32_t gap_pdfs, held_loudness;
     float held_penalty;
-};
-
-/* Turns log likelihoods [frames][pdf_count], in place, into the scores that aligning uses. */
-struct combine_op {
-    int32_t frames, pdf_count, phone_count, gap_pdfs, noise_pdf;
-    float gmm_weight, nnet_weight, held_penalty, noise_handicap;
+    /* The rest is for combine(). */
+    int32_t pdf_count, phone_count, noise_pdf;
+    float gmm_weight, nnet_weight, noise_penalty;
     const float *log_priors;
-    const float *nnet;        /* log posteriors; NULL for none */
-    const int32_t *nnet_rows; /* [frames] */
     const int32_t *first_pdf; /* [phone_count + 1] */
-    const uint8_t *held;
-    float *phone_posteriors; /* the other result, [frames][phone_count] */
+    /* The CPU scores each pdf by its one Gaussian in `coarse`, and by its mixture only around the
+     * frames where that comes within the beam of the best, or if it is among the first
+     * `exact_pdfs`. A GPU scores all mixtures. */
+    struct gmm coarse;
+    int32_t exact_pdfs;
+    float shortlist_beam;
 };
 
-/* A piece's cells are followed by one more, which ends the ranges of the last. */
-struct search_cell {
-    int32_t column, phone, first_in, first_out;
-    float log_start, log_final;
-};
-
-struct search_step {
-    int32_t cell; /* the other end, within the piece */
-    float log_probability;
-};
-
-struct search_piece {
-    int32_t first_frame, frames, first_cell, cell_count, column_count;
-    int64_t scores_at;
-    int64_t lattice_at; /* it takes (frames + 1) cell_count numbers */
-};
-
-struct search_op {
-    int32_t piece_count, cells_max;
-    float scale;
-    const struct search_piece *pieces;
-    const struct search_cell *cells;
-    const struct search_step *ins, *outs;
-    const float *scores;
-    double *lattice;
-};
-
-struct path_frame {
-    int32_t cell; /* -1 throughout if there is no path */
-    float phone_posterior;
-};
-
-struct found_occupancy {
-    uint16_t frame, cell;
-    float probability;
-};
-
-/* Where a piece's occupancies are, by falling frame. `count` is -1 if there was no room for them.
- */
-struct found_range {
-    int32_t first, count;
-};
-
-struct posteriors_op {
-    float occupancy_min;
-    int32_t capacity;
-    struct found_occupancy *occupancies;
-    struct found_range *ranges; /* [1 + piece_count], zeroed; the first is that of them all */
-    float *visits;              /* for each cell, zeroed */
-};
-
-struct point_share {
-    int32_t pdf;
+/* The posterior of a pdf at a frame. In a list, those of one frame are next to one another. */
+struct pdf_share {
+    int32_t frame, pdf;
     float weight;
 };
 
-/* The statistics of gmm/affine.h for fMLLR. A point is a frame, and a group has one map. */
-struct adaptation_op {
-    int32_t group_count, point_count, dim;
-    float share_min;
-    const int32_t *first_point; /* [group_count + 1] */
-    const int32_t *group_of;    /* [point_count] */
-    const int32_t *first_share; /* [point_count + 1] */
-    const struct point_share *shares;
-    const float *points; /* [point_count][dim] */
-    const float *maps;   /* as they are so far */
-    const int32_t *first_gaussian;
-    const float *linear;
-    float *weights; /* room for [point_count][2 dim + 1] */
-};
+/* A frame counts for a Gaussian, in the sums of gmm/affine.h, from this weight on. */
+#define AFFINE_SHARE_MIN 0.02F
 
-/* For each group and row of its map: the lower triangle of the quadratic, the linear, and the
- * frames. */
-HOST_DEVICE static inline int32_t adaptation_row_length(int32_t dim)
+/* Those sums are the frames, the linear terms [dim][dim + 1], and for each of `dim` rows the lower
+ * triangle of its quadratic term. */
+HOST_DEVICE static inline size_t affine_size(int32_t dim)
 {
-    return (dim + 1) * (dim + 2) / 2 + dim + 2;
+    return (size_t)dim * ((size_t)dim + 1);
 }
 
+HOST_DEVICE static inline int32_t affine_triangle_size(int32_t dim)
+{
+    return (dim + 1) * (dim + 2) / 2;
+}
+
+static inline size_t affine_sums_length(int32_t dim)
+{
+    return 1 + affine_size(dim) + (size_t)dim * (size_t)affine_triangle_size(dim);
+}
+
+/* The frames from which one fMLLR transform is estimated. Each has at least one share. */
+struct adaptation_group {
+    int32_t frames, share_count;
+    const float *features; /* before any transform */
+    const struct pdf_share *shares;
+    const float *fmllr_transform; /* as it is so far */
+    float *scratch;               /* [frames][gmm_width] */
+    double *sums;                 /* the result */
+};
+
+struct adaptation_op {
+    int32_t group_count, shares_max;
+    const struct adaptation_group *groups;
+    struct gmm gmm;
+};
+
+struct trellis;
+struct search_op; /* compute/search.h */
+struct path_frame;
+struct posteriors_sink;
+
+enum { SEARCH_NO_ROOM = 1 };
+
 struct speech_ops {
-    /* The most cells that a piece may have. */
-    int32_t (*cells_max)(struct backend *b);
-    void (*features)(struct backend *b, const struct features_op *op, float *out);
+    /* The back end computes in the host's memory, and has none of a GPU's limits. */
+    bool is_host;
+    void (*features)(struct backend *b, const struct features_op *op, struct feature_rows out);
     void (*frontend)(struct backend *b, const struct frontend_op *op);
-    void (*mixtures)(struct backend *b, const struct mixtures_op *op, float *scores);
-    void (*combine)(struct backend *b, const struct combine_op *op, float *scores);
-    void (*adaptation)(struct backend *b, const struct adaptation_op *op, float *sums);
-    /* Both searches are exact. */
-    void (*viterbi)(struct backend *b, const struct search_op *op, const float *phone_posteriors,
-                    int32_t phone_count, struct path_frame *path);
-    void (*posteriors)(struct backend *b, const struct search_op *op,
-                       const struct posteriors_op *out);
+    /* The GMM's log likelihoods. */
+    void (*mixtures)(struct backend *b, const struct score_op *op);
+    /* The weighted sum of those and a network's, less the frame's log likelihood under all pdfs. */
+    void (*combine)(struct backend *b, const struct score_op *op);
+    void (*adaptation)(struct backend *b, const struct adaptation_op *op);
+
+    /* The scratch that a search takes; more than there can be if the back end cannot make it. */
+    size_t (*search_bytes)(struct backend *b, const struct trellis *trellis, int32_t frames);
+    /* These two wait for their results. They return 0, -1 for a failure, or SEARCH_NO_ROOM with
+     * nothing delivered. `host_path` has the frames of one search after another. */
+    int (*viterbi)(struct backend *b, const struct search_op *op, struct path_frame *host_path,
+                   struct error *err);
+    int (*posteriors)(struct backend *b, const struct search_op *op,
+                      const struct posteriors_sink *sink, struct error *err);
 };
 
 #endif

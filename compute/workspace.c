@@ -1,45 +1,99 @@
 #include "compute/workspace.h"
 
 #include <assert.h>
+#include <string.h>
 
-enum { BYTES_MIN = 8 << 20 };
+enum { BYTES_MIN = 8 << 20, GATHERED_BYTES_MAX = 64 << 10 };
 
-int workspace_open(struct workspace *w, struct backend *backend, size_t bytes_max,
+int workspace_open(struct workspace *w, struct backend *backend, size_t bytes_min, size_t bytes_max,
                    struct error *err)
 {
     *w = (struct workspace){.backend = backend, .bytes = bytes_max};
-    for (size_t available = backend->ops->available(backend);
+    for (size_t available = backend ? backend->ops->available(backend) : 0;
          w->bytes > available / 2 && w->bytes > BYTES_MIN;)
         w->bytes /= 2;
-    w->block = backend->ops->alloc(backend, w->bytes);
-    return w->block ? 0 : backend->ops->finish(backend, err);
+    if (!backend || w->bytes < bytes_min)
+        w->backend = w->own_cpu = backend_open_cpu();
+    w->is_host = w->backend->ops->speech->is_host;
+    if (w->is_host)
+        w->bytes = SIZE_MAX / 4;
+    else
+        w->block = w->backend->ops->alloc(w->backend, w->bytes);
+    return w->is_host || w->block ? 0 : w->backend->ops->finish(w->backend, err);
 }
 
 void workspace_close(struct workspace *w)
 {
+    w->unsent.count = 0;
+    workspace_rewind(w, 0);
     if (w->block)
         w->backend->ops->release(w->backend, w->block);
-    w->block = NULL;
+    backend_close(w->own_cpu);
+    free(w->unsent.items);
+    free(w->parts.items);
+}
+
+static void send(struct workspace *w)
+{
+    if (w->unsent.count > 0)
+        w->backend->ops->upload(w->backend, w->block + w->used - w->unsent.count, w->unsent.items,
+                                w->unsent.count);
+    w->unsent.count = 0;
 }
 
 void *workspace_take(struct workspace *w, size_t count, size_t size)
 {
-    void *part = w->block + w->used;
-    w->used += workspace_aligned(count * size);
+    send(w);
+    void *part = w->is_host ? mem_resize(NULL, count, size) : w->block + w->used;
+    if (w->is_host)
+        vector_push_pointer(&w->parts, part);
+    w->used += w->is_host ? 1 : workspace_aligned(count * size);
     assert(w->used <= w->bytes);
     return part;
 }
 
+void *workspace_take_for(struct workspace *w, void *host, size_t bytes)
+{
+    return w->is_host ? host : workspace_take(w, bytes, 1);
+}
+
 void *workspace_put(struct workspace *w, const void *host, size_t count, size_t size)
 {
-    void *part = workspace_take(w, count, size);
-    w->backend->ops->upload(w->backend, part, host, count * size);
-    return part;
+    size_t bytes = count * size;
+    if (w->is_host || !host)
+        return (void *)host;
+    if (bytes > GATHERED_BYTES_MAX) {
+        void *part = workspace_take(w, count, size);
+        w->backend->ops->upload(w->backend, part, host, bytes);
+        return part;
+    }
+    size_t room = workspace_aligned(bytes);
+    vector_reserve(&w->unsent, w->unsent.count + room);
+    memcpy(w->unsent.items + w->unsent.count, host, bytes);
+    w->unsent.count += room;
+    w->used += room;
+    assert(w->used <= w->bytes);
+    return w->block + w->used - room;
+}
+
+void workspace_rewind(struct workspace *w, size_t mark)
+{
+    send(w);
+    while (w->parts.count > mark)
+        free(w->parts.items[--w->parts.count]);
+    w->used = mark;
+}
+
+const struct speech_ops *workspace_ops(struct workspace *w)
+{
+    send(w);
+    return w->backend->ops->speech;
 }
 
 int workspace_get(struct workspace *w, void *host, const void *memory, size_t bytes,
                   struct error *err)
 {
-    w->backend->ops->download(w->backend, host, memory, bytes);
+    if (host != memory)
+        w->backend->ops->download(w->backend, host, memory, bytes);
     return w->backend->ops->finish(w->backend, err);
 }

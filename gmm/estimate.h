@@ -4,7 +4,6 @@
 
 #include "gmm/gmm.h"
 #include "graph/hmm.h"
-#include "graph/search.h"
 
 /* What one pass gathers. Start from {0}. */
 struct statistics {

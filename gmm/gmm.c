@@ -3,12 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
-#include "base/progress.h"
-#include "compute/cpu/vector.h"
-
-/* A block's products for a thousand Gaussians stay in the second-level cache. */
-enum { BLOCK_FRAMES = 128, DIM_MAX = 4096 };
+enum { DIM_MAX = 4096 };
 
 void gmm_init(struct gmm *gmm, int32_t dim, int32_t pdf_count, int32_t *first, float *parameters)
 {
@@ -41,62 +36,41 @@ void gmm_free(struct gmm *gmm)
     *gmm = (struct gmm){0};
 }
 
-void gmm_expand(const float *features, int32_t frames, int32_t dim, float *expanded)
+void gmm_coarsen(struct gmm *coarse, const struct gmm *gmm)
 {
-    for (int32_t t = 0; t < frames; t++, features += dim, expanded += gmm_width(dim)) {
-        expanded[0] = 1;
-        for (int32_t i = 0; i < dim; i++) {
-            expanded[1 + i] = features[i];
-            expanded[1 + dim + i] = features[i] * features[i];
+    int32_t dim = gmm->dim;
+    size_t width = gmm_width(dim);
+    int32_t *first = mem_alloc((size_t)gmm->pdf_count + 1, sizeof *first);
+    float *parameters = mem_alloc((size_t)gmm->pdf_count * width, sizeof *parameters);
+    for (int32_t pdf = 0; pdf < gmm->pdf_count; pdf++) {
+        float *merged = parameters + (size_t)pdf * width;
+        const float *start = gmm->parameters + (size_t)gmm->first[pdf] * width;
+        const float *end = gmm->parameters + (size_t)gmm->first[pdf + 1] * width;
+        for (int32_t i = 1; i <= dim; i++) {
+            for (const float *g = start; g < end; g += width)
+                merged[i] += g[0] * g[i];
+            for (const float *g = start; g < end; g += width)
+                merged[dim + i] += g[0] * (g[dim + i] + (g[i] - merged[i]) * (g[i] - merged[i]));
         }
+        merged[0] = 1;
+        first[pdf + 1] = pdf + 1;
     }
+    gmm_init(coarse, dim, gmm->pdf_count, first, parameters);
 }
 
-void gmm_score(const struct gmm *gmm, const float *features, int32_t frames, const int32_t *pdfs,
-               int32_t count, float *scores)
+struct gmm gmm_send(const struct gmm *gmm, struct workspace *space)
 {
-    size_t width = gmm_width(gmm->dim);
-    struct buffer chosen = {0};
-    for (int32_t c = 0; c < count; c++)
-        buffer_add(&chosen, gmm->linear + (size_t)gmm->first[pdfs[c]] * width,
-                   (size_t)(gmm->first[pdfs[c] + 1] - gmm->first[pdfs[c]]) * width * sizeof(float));
-    size_t gaussians = chosen.size / (width * sizeof(float));
-    float *expanded = mem_resize(NULL, BLOCK_FRAMES * width, sizeof(float));
-    float *products = mem_resize(NULL, BLOCK_FRAMES * gaussians, sizeof(float));
-    float sums[BLOCK_FRAMES];
-    for (int32_t start = 0; start < frames; start += BLOCK_FRAMES) {
-        int32_t block = MIN(BLOCK_FRAMES, frames - start);
-        gmm_expand(features + (size_t)start * (size_t)gmm->dim, block, gmm->dim, expanded);
-        vector_product_nt((int32_t)gaussians, block, (int32_t)width, (const float *)chosen.data,
-                          expanded, products);
-        float *rows = products;
-        for (int32_t c = 0; c < count; c++) {
-            size_t mixed = (size_t)(gmm->first[pdfs[c] + 1] - gmm->first[pdfs[c]]);
-            vector_log_sum_rows(rows, mixed, (size_t)block, sums);
-            rows += mixed * (size_t)block;
-            for (int32_t t = 0; t < block; t++)
-                scores[(size_t)(start + t) * (size_t)count + (size_t)c] = sums[t];
-        }
-        progress_tick();
-    }
-    free(products);
-    free(expanded);
-    buffer_free(&chosen);
+    struct gmm sent = {.dim = gmm->dim, .pdf_count = gmm->pdf_count};
+    sent.first = workspace_put(space, gmm->first, (size_t)gmm->pdf_count + 1, sizeof *gmm->first);
+    sent.linear = workspace_put(space, gmm->linear, (size_t)gmm_size(gmm),
+                                gmm_width(gmm->dim) * sizeof(float));
+    return sent;
 }
 
-float gmm_shares(const struct gmm *gmm, int32_t pdf, const float *expanded,
-                 float shares[MIXTURE_MAX])
+size_t gmm_bytes(const struct gmm *gmm)
 {
-    size_t width = gmm_width(gmm->dim);
-    size_t first = (size_t)gmm->first[pdf];
-    size_t count = (size_t)gmm->first[pdf + 1] - first;
-    for (size_t g = 0; g < count; g++)
-        shares[g] = vector_dot(gmm->linear + (first + g) * width, expanded, width);
-    float top = vector_max(shares, count);
-    float sum = vector_exp(shares, top, count);
-    for (size_t g = 0; g < count; g++)
-        shares[g] /= sum;
-    return top + logf(sum);
+    return (size_t)gmm_size(gmm) * (gmm_width(gmm->dim) + 1) * sizeof(float) +
+           3 * (size_t)WORKSPACE_ALIGNMENT;
 }
 
 void gmm_write(const struct gmm *gmm, struct buffer *out)

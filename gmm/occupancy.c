@@ -43,15 +43,6 @@ void occupancies_pool(struct occupancies *out, const struct trellis *trellis,
         count_cells(counts, trellis, posteriors);
 }
 
-void occupancies_search(struct occupancies *out, const struct search *search,
-                        struct pdf_counts *counts)
-{
-    struct posteriors posteriors = {0};
-    search_posteriors(search, &posteriors);
-    occupancies_pool(out, search->trellis, &posteriors, counts);
-    posteriors_free(&posteriors);
-}
-
 void occupancies_follow(struct occupancies *out, const struct hmm *hmm,
                         const struct alignment *alignment, struct pdf_counts *counts)
 {

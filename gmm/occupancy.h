@@ -3,24 +3,15 @@
 #define DROVER_GMM_OCCUPANCY_H
 
 #include "graph/alignment.h"
-#include "graph/search.h"
 
-struct pdf_share {
-    int32_t frame, pdf;
-    float weight;
-};
-
-/* A frame's shares are next to one another. Start from {0}; release with free(shares.items). */
+/*  Start from {0}; release with free(shares.items). */
 struct occupancies {
     VECTOR(struct pdf_share) shares;
 };
 
-/* All of these replace `out`, and add to counts [pdf_count] unless that is NULL. */
+/* Both replace `out`, and add to counts [pdf_count] unless that is NULL. */
 
-/* By forward-backward. An utterance that is too short has no shares. */
-void occupancies_search(struct occupancies *out, const struct search *search,
-                        struct pdf_counts *counts);
-/* From a forward-backward that was made elsewhere. */
+/* From forward-backward. An utterance that is too short has no shares. */
 void occupancies_pool(struct occupancies *out, const struct trellis *trellis,
                       const struct posteriors *posteriors, struct pdf_counts *counts);
 /* By following an alignment that monophones made. */

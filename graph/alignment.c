@@ -5,16 +5,15 @@
 /* Minus the log posterior of a frame that fits, at the most. */
 #define FITTING_COST 3.0F
 
-/* Cuts the path into segments, and lists the node of each. */
+/* Cuts the path into segments, and returns their number. */
 static int32_t cut_segments(const struct phone_graph *graph, const struct cell *cells,
-                            int32_t frames, const int32_t *path, struct segment *segments)
+                            int32_t frames, const struct path_frame *path, struct segment *segments)
 {
-
     int32_t count = 0;
     int32_t token = -1;
     for (int32_t t = 0; t < frames; t++) {
-        if (t == 0 || (path[t] != path[t - 1] && cells[path[t]].is_first)) {
-            const struct phone_node *node = &graph->nodes[cells[path[t]].node];
+        if (t == 0 || (path[t].cell != path[t - 1].cell && cells[path[t].cell].is_first)) {
+            const struct phone_node *node = &graph->nodes[cells[path[t].cell].node];
             token = node->token >= 0 || label_place(node->label) == PLACE_GAP ? node->token : token;
             segments[count++] = (struct segment){.label = node->label, .token = token};
         }
@@ -25,14 +24,14 @@ static int32_t cut_segments(const struct phone_graph *graph, const struct cell *
 
 /* `running` is the cost of the worst stretch that ends at the frame before, and then at the last.
  * An unknown word or an event fits anything. */
-static void rate_segment(struct segment *segment, int32_t start, const float *posteriors,
+static void rate_segment(struct segment *segment, int32_t start, const struct path_frame *path,
                          float *running)
 {
     bool fits_anything = segment->token >= 0 && label_phone(segment->label) < PHONES_BUILT_IN;
     float share = 1 / (float)(segment->path_end - start);
     for (size_t t = (size_t)start; t < (size_t)segment->path_end; t++) {
-        float log_posterior = logf(CLAMP(posteriors[t], POSTERIOR_MIN, 1));
-        segment->confidence += share * posteriors[t];
+        float log_posterior = logf(CLAMP(path[t].phone_posterior, POSTERIOR_MIN, 1));
+        segment->confidence += share * path[t].phone_posterior;
         segment->log_posterior += share * log_posterior;
         *running = fits_anything ? 0 : MAX(*running - log_posterior - FITTING_COST, 0);
         if (-log_posterior > FITTING_COST)
@@ -41,48 +40,41 @@ static void rate_segment(struct segment *segment, int32_t start, const float *po
 }
 
 struct alignment alignment_of_path(const struct phone_graph *graph, const struct trellis *trellis,
-                                   const struct best_path *path, struct arena *arena)
+                                   const struct path_frame *path, int32_t frames,
+                                   struct arena *arena)
 {
-    struct segment *segments = mem_resize(NULL, (size_t)path->frames, sizeof *segments);
-    int32_t count = cut_segments(graph, trellis->cells, path->frames, path->cells, segments);
+    struct segment *segments = mem_resize(NULL, (size_t)frames, sizeof *segments);
+    int32_t count = cut_segments(graph, trellis->cells, frames, path, segments);
     float running = 0;
-    for (int32_t i = 0; i < count && path->phone_posteriors; i++)
-        rate_segment(&segments[i], i ? segments[i - 1].path_end : 0, path->phone_posteriors,
-                     &running);
-    int32_t *pdfs = arena_new(arena, int32_t, path->frames);
-    for (int32_t t = 0; t < path->frames; t++)
-        pdfs[t] = trellis->pdfs[trellis->cells[path->cells[t]].column];
+    for (int32_t i = 0; i < count; i++)
+        rate_segment(&segments[i], i ? segments[i - 1].path_end : 0, path, &running);
+    int32_t *pdfs = arena_new(arena, int32_t, frames);
+    for (int32_t t = 0; t < frames; t++)
+        pdfs[t] = trellis->pdfs[trellis->cells[path[t].cell].column];
     struct alignment alignment = {
-        count, path->frames, arena_copy(arena, segments, (size_t)count, sizeof *segments), pdfs};
+        count, frames, arena_copy(arena, segments, (size_t)count, sizeof *segments), pdfs};
     free(segments);
     return alignment;
 }
 
-/* Makes `part`, whose pdfs are among those of `whole`, use the scores of `whole`. */
-static void share_columns(struct trellis *part, const struct trellis *whole, struct arena *scratch)
+struct trellis alignment_timings(const struct alignment *alignment, const struct hmm *hmm,
+                                 const struct trellis *whole, struct arena *arena)
 {
-    int32_t *renumbered = arena_new(scratch, int32_t, part->column_count);
-    for (int32_t column = 0, own = 0; own < part->column_count; column++) {
-        if (whole->pdfs[column] == part->pdfs[own])
-            renumbered[own++] = column;
-    }
-    for (int32_t i = 0; i < part->cell_count; i++)
-        part->cells[i].column = renumbered[part->cells[i].column];
-    part->column_count = whole->column_count;
-    part->pdfs = whole->pdfs;
-}
-
-struct trellis alignment_draft(const struct phone_graph *graph, const struct hmm *hmm,
-                               const struct trellis *trellis, const struct best_path *path,
-                               struct arena *arena, struct arena *scratch,
-                               struct alignment *alignment)
-{
-    *alignment = alignment_of_path(graph, trellis, path, arena);
-    struct phone_node *nodes = arena_new(scratch, struct phone_node, alignment->segment_count);
+    struct phone_node *nodes = arena_new(arena, struct phone_node, alignment->segment_count);
     for (int32_t i = 0; i < alignment->segment_count; i++)
         nodes[i].label = alignment->segments[i].label;
-    struct phone_graph chain = phone_graph_chain(nodes, alignment->segment_count, scratch);
-    return trellis_expand(&chain, hmm, scratch);
+    struct phone_graph chain = phone_graph_chain(nodes, alignment->segment_count, arena);
+    struct trellis timings = trellis_expand(&chain, hmm, arena);
+    int32_t *renumbered = arena_new(arena, int32_t, timings.column_count);
+    for (int32_t column = 0, own = 0; own < timings.column_count; column++) {
+        if (whole->pdfs[column] == timings.pdfs[own])
+            renumbered[own++] = column;
+    }
+    for (int32_t i = 0; i < timings.cell_count; i++)
+        timings.cells[i].column = renumbered[timings.cells[i].column];
+    timings.column_count = whole->column_count;
+    timings.pdfs = whole->pdfs;
+    return timings;
 }
 
 void alignment_place(struct alignment *draft, const struct trellis *timings,
@@ -102,36 +94,6 @@ void alignment_place(struct alignment *draft, const struct trellis *timings,
     for (int32_t i = 0; posteriors->occupancies.count > 0 && i + 1 < draft->segment_count; i++)
         segments[i].end_frame = end += lengths[i];
     free(totals);
-}
-
-bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
-                    const struct search *search, const float *phone_posteriors,
-                    float boundary_scale, struct arena *arena, struct alignment *alignment)
-{
-    struct arena scratch = {0};
-    int32_t *cells = arena_new(&scratch, int32_t, search->frames);
-    bool found = search_viterbi(search, cells) > -INFINITY;
-    if (found) {
-        float *on_path = arena_new(&scratch, float, search->frames);
-        for (size_t t = 0; t < (size_t)search->frames; t++)
-            on_path[t] =
-                phone_posteriors[t * (size_t)hmm->phones.count +
-                                 (size_t)label_phone(
-                                     graph->nodes[search->trellis->cells[cells[t]].node].label)];
-        struct trellis timings = alignment_draft(
-            graph, hmm, search->trellis, &(struct best_path){search->frames, cells, on_path}, arena,
-            &scratch, alignment);
-        share_columns(&timings, search->trellis, &scratch);
-        struct search softer = *search;
-        softer.trellis = &timings;
-        softer.scale = boundary_scale;
-        struct posteriors posteriors = {0};
-        search_posteriors(&softer, &posteriors);
-        alignment_place(alignment, &timings, &posteriors);
-        posteriors_free(&posteriors);
-    }
-    arena_free(&scratch);
-    return found;
 }
 
 struct context alignment_context(const struct alignment *alignment, const struct hmm *hmm,

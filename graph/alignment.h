@@ -4,7 +4,7 @@
 #ifndef DROVER_GRAPH_ALIGNMENT_H
 #define DROVER_GRAPH_ALIGNMENT_H
 
-#include "graph/search.h"
+#include "graph/trellis.h"
 
 struct segment {
     int32_t label;    /* phone and place, as in L */
@@ -30,29 +30,14 @@ struct alignment {
     const int32_t *pdfs; /* [frames], on the best path; NO_PDF where there was no search */
 };
 
-/* `phone_posteriors` is [frames][phones]. False if the frames are too few for the graph. The result
- * lives in the arena. */
-bool alignment_find(const struct phone_graph *graph, const struct hmm *hmm,
-                    const struct search *search, const float *phone_posteriors,
-                    float boundary_scale, struct arena *arena, struct alignment *alignment);
-
-struct best_path {
-    int32_t frames;
-    const int32_t *cells;
-    const float *phone_posteriors; /* of each frame's own phone; NULL leaves the segments unrated */
-};
-
-/* With the boundaries where the path has them. The result lives in the arena. */
+/* With the boundaries where the path [frames] has them. The result lives in the arena. */
 struct alignment alignment_of_path(const struct phone_graph *graph, const struct trellis *trellis,
-                                   const struct best_path *path, struct arena *arena);
-
-/* The same in two steps, for searches made elsewhere. The first puts the boundaries on the path,
- * and returns the trellis of its phones alone, in `scratch`. The second moves them by that one's
- * posteriors. */
-struct trellis alignment_draft(const struct phone_graph *graph, const struct hmm *hmm,
-                               const struct trellis *trellis, const struct best_path *path,
-                               struct arena *arena, struct arena *scratch,
-                               struct alignment *alignment);
+                                   const struct path_frame *path, int32_t frames,
+                                   struct arena *arena);
+/* The trellis of the alignment's phones alone, with the columns of the one that it was found in. */
+struct trellis alignment_timings(const struct alignment *alignment, const struct hmm *hmm,
+                                 const struct trellis *whole, struct arena *arena);
+/* Moves the boundaries to their means under the posteriors of that trellis. */
 void alignment_place(struct alignment *draft, const struct trellis *timings,
                      const struct posteriors *posteriors);
 

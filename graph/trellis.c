@@ -59,6 +59,7 @@ static void fill_cells(struct builder *b, int32_t node)
     for (int32_t i = 0; i < phone.state_count; i++) {
         int32_t pdf = tree_pdf(&b->hmm->tree, phone.states[i].root, &b->expanded.contexts[node]);
         cells[i] = (struct cell){.node = b->expanded.originals[node],
+                                 .phone = label_phone(source->label),
                                  .column = pdf,
                                  .is_first = i == 0,
                                  .loop = phone.states[i].loops ? b->hmm->loops[pdf] : 0};

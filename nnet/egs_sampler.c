@@ -13,14 +13,12 @@ static int32_t next_part(struct egs_sampler *s)
     return s->round[s->assigned++ % s->parts];
 }
 
-void egs_sampler_add(struct egs_sampler *sampler, const float *features, int32_t inputs,
-                     const int32_t *labels, int32_t frames)
+void egs_sampler_add(struct egs_sampler *sampler, const int16_t *rows, const int32_t *labels,
+                     int32_t frames)
 {
     struct egs_sampler *s = sampler;
     int32_t chunk_frames = s->builder.shape.frames;
     int32_t run_chunks = MAX(HELD_OUT_RUN_FRAMES / chunk_frames, 1);
-    int16_t *rows = mem_alloc((size_t)frames * (size_t)s->builder.shape.width, sizeof *rows);
-    nnet_quantise(features, frames, inputs, rows);
     bool held_out = false;
     int32_t t = 0;
     int32_t end = frames;
@@ -34,7 +32,6 @@ void egs_sampler_add(struct egs_sampler *sampler, const float *features, int32_t
         if (labels[t] >= 0 && (held_out ? s->parts : next_part(s)) == s->part)
             cross_entropy_add_chunk(&s->builder, rows, labels, frames, t, 1);
     }
-    free(rows);
 }
 
 void egs_sampler_write(struct egs_sampler *sampler, struct buffer *out)

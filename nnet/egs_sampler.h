@@ -17,9 +17,9 @@ struct egs_sampler {
     struct egs_builder builder;
 };
 
-/* `features` is [frames][inputs]. A frame whose label is negative is not trained on. */
-void egs_sampler_add(struct egs_sampler *sampler, const float *features, int32_t inputs,
-                     const int32_t *labels, int32_t frames);
+/* `rows` is [frames][width]. A frame whose label is negative is not trained on. */
+void egs_sampler_add(struct egs_sampler *sampler, const int16_t *rows, const int32_t *labels,
+                     int32_t frames);
 /* Writes the part's chunks in a random order. */
 void egs_sampler_write(struct egs_sampler *sampler, struct buffer *out);
 

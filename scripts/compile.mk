@@ -35,7 +35,7 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 SHIM_SOURCES := $(wildcard tests/shims/*.c)
 TOOL_SOURCES := $(wildcard bench/*.c)
 CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
-CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) compute/backend.h compute/speech.h base/error.h \
+CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) compute/backend.h compute/speech.h compute/search.h base/error.h \
 	base/host_device.h base/system/kernel_table.h base/random.h compute/workspace.h
 HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) \
 	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
@@ -74,7 +74,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.c.o $(call objects,$(SUPPORT_SOURCES)) $(
 $(BUILD)/shims/nfs.so: tests/shims/nfs.c
 $(BUILD)/shims/libcublasLt.so.99: tests/shims/cublas.c
 $(BUILD)/shims/libcuda.so.1: tests/shims/driver.c $(wildcard compute/cpu/*.c) base/error.c \
-	base/memory.c compute/backend.h
+	base/memory.c base/buffer.c base/progress.c $(wildcard compute/*.h)
 # It is compiled as the program is, so that its sums are rounded alike.
 $(BUILD)/shims/libcuda.so.1: SHIM_FLAGS := $(SANITIZERS) -ldl -lm -pthread
 $(BUILD)/shims/%:

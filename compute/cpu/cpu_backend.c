@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "compute/backend.h"
 #include "compute/cpu/blas.h"
+#include "compute/cpu/speech.h"
 #include "compute/cpu/vector.h"
 
 struct cpu {
@@ -397,6 +398,7 @@ static const struct backend_ops CPU_OPS = {
     .cross_entropy = cpu_cross_entropy,
     .update = cpu_update,
     .orthogonal_step = cpu_orthogonal_step,
+    .speech = &CPU_SPEECH_OPS,
 };
 
 struct backend *backend_open_cpu(void)

@@ -8,33 +8,39 @@ constexpr int POINT_WARPS = 4, DIMS_EACH = (SPEECH_DIM_MAX + WARP - 1) / WARP, M
 // A thread sums a square of this side, of a point's outer product with itself.
 constexpr int SIDE = 4, SQUARES = SPEECH_DIM_MAX / SIDE + 1, PADDED = SIDE * SQUARES;
 constexpr int SUM_THREADS = 128, POINTS_AT_ONCE = 64;
+static_assert(MIXTURE_MAX <= MIXTURE_TURNS * WARP, "a warp has room for a mixture");
 static_assert(SQUARES * SQUARES < SUM_THREADS, "a block has a thread for each square");
 
-// A warp for each point. Its lanes take a Gaussian each to score, and then a dimension each to
-// weigh.
+// The warp of a frame's first share does the frame. Its lanes take a Gaussian each to score, and
+// then a dimension each to weigh.
 __global__ void weigh_points(adaptation_op op)
 {
     __shared__ float mapped[POINT_WARPS][SPEECH_DIM_MAX],
         posteriors[POINT_WARPS][MIXTURE_TURNS * WARP];
-    const int lane = threadIdx.x % WARP, dim = op.dim, width = 1 + 2 * dim;
-    const int point = blockIdx.x * POINT_WARPS + threadIdx.x / WARP;
-    if (point >= op.point_count)
+    const int lane = threadIdx.x % WARP, dim = op.gmm.dim, width = 1 + 2 * dim;
+    const adaptation_group group = op.groups[blockIdx.y];
+    const int first = blockIdx.x * POINT_WARPS + threadIdx.x / WARP;
+    if (first >= group.share_count ||
+        (first > 0 && group.shares[first - 1].frame == group.shares[first].frame))
         return;
+    const int point = group.shares[first].frame;
     float *seen = mapped[threadIdx.x / WARP], *shares = posteriors[threadIdx.x / WARP];
-    const float *row = op.maps + size_t(op.group_of[point]) * dim * (dim + 1);
+    const float *row = group.fmllr_transform;
     for (int i = 0; i < dim; i++, row += dim + 1) {
         float sum = 0;
         for (int j = lane; j < dim; j += WARP)
-            sum += row[j] * op.points[size_t(point) * dim + j];
+            sum += row[j] * group.features[size_t(point) * dim + j];
         sum = warp_reduce(sum, add{});
         if (lane == 0)
             seen[i] = sum + row[dim];
     }
     float precisions[DIMS_EACH] = {}, targets[DIMS_EACH] = {}, total = 0;
-    for (int s = op.first_share[point]; s < op.first_share[point + 1]; s++) {
-        const point_share share = op.shares[s];
-        const float *linear = op.linear + size_t(op.first_gaussian[share.pdf]) * width;
-        const int count = op.first_gaussian[share.pdf + 1] - op.first_gaussian[share.pdf];
+    for (int s = first; s < group.share_count && group.shares[s].frame == point; s++) {
+        const pdf_share share = group.shares[s];
+        if (share.weight < AFFINE_SHARE_MIN)
+            continue;
+        const float *linear = op.gmm.linear + size_t(op.gmm.first[share.pdf]) * width;
+        const int count = op.gmm.first[share.pdf + 1] - op.gmm.first[share.pdf];
         __syncwarp();
         float top = -INFINITY, sum = 0;
         for (int g = lane; g < count; g += WARP) {
@@ -51,7 +57,7 @@ __global__ void weigh_points(adaptation_op op)
         __syncwarp();
         for (int g = 0; g < count; g++) {
             const float weight = share.weight * shares[g] / sum;
-            if (!(weight >= op.share_min))
+            if (!(weight >= AFFINE_SHARE_MIN))
                 continue;
             total += weight;
             for (int k = 0; k < DIMS_EACH; k++) {
@@ -61,7 +67,7 @@ __global__ void weigh_points(adaptation_op op)
             }
         }
     }
-    float *out = op.weights + size_t(point) * width;
+    float *out = group.scratch + size_t(point) * width;
     for (int k = 0; k < DIMS_EACH; k++) {
         if (k * WARP + lane < dim) {
             out[k * WARP + lane] = precisions[k];
@@ -72,26 +78,27 @@ __global__ void weigh_points(adaptation_op op)
         out[2 * dim] = total;
 }
 
-// A block for each row of each group's map.
-__global__ void sum_points(adaptation_op op, float *sums)
+// A block for each row of each group's transform.
+__global__ void sum_points(adaptation_op op)
 {
+    const adaptation_group group = op.groups[blockIdx.y];
     __shared__ __align__(16) float points[POINTS_AT_ONCE][PADDED];
     __shared__ float weights[POINTS_AT_ONCE][3]; // precision, target and frames
-    const int dim = op.dim, row = blockIdx.x;
+    const int dim = op.gmm.dim, row = blockIdx.x;
     const int down = min(int(threadIdx.x) / SQUARES, SQUARES - 1) * SIDE,
               across = threadIdx.x % SQUARES * SIDE;
     float square[SIDE][SIDE] = {}, other = 0;
-    for (int first = op.first_point[blockIdx.y], end = op.first_point[blockIdx.y + 1]; first < end;
-         first += POINTS_AT_ONCE) {
+    for (int first = 0, end = group.frames; first < end; first += POINTS_AT_ONCE) {
         const int count = min(end - first, POINTS_AT_ONCE);
         __syncthreads();
         for (int at = threadIdx.x; at < count * PADDED; at += SUM_THREADS) {
             const int i = at % PADDED;
-            points[at / PADDED][i] = i < dim ? op.points[size_t(first + at / PADDED) * dim + i] : 1;
+            points[at / PADDED][i] =
+                i < dim ? group.features[size_t(first + at / PADDED) * dim + i] : 1;
         }
         for (int at = threadIdx.x; at < count * 3; at += SUM_THREADS)
-            weights[at / 3][at % 3] = op.weights[size_t(first + at / 3) * (1 + 2 * dim) +
-                                                 min(at % 3 * dim + row, 2 * dim)];
+            weights[at / 3][at % 3] = group.scratch[size_t(first + at / 3) * (1 + 2 * dim) +
+                                                    min(at % 3 * dim + row, 2 * dim)];
         __syncthreads();
         for (int p = 0; p < count; p++) {
             for (int i = 0; i < SIDE; i++) {
@@ -102,22 +109,25 @@ __global__ void sum_points(adaptation_op op, float *sums)
                 other += weights[p][1 + (threadIdx.x > dim)] * points[p][threadIdx.x];
         }
     }
-    sums += (size_t(blockIdx.y) * dim + row) * adaptation_row_length(dim);
+    double *sums = group.sums + 1 + affine_size(dim) + row * affine_triangle_size(dim);
     for (int i = 0; i < SIDE; i++) {
         for (int j = 0; j < SIDE; j++) {
             if (threadIdx.x < SQUARES * SQUARES && down + i <= dim && across + j <= down + i)
                 sums[(down + i) * (down + i + 1) / 2 + across + j] = square[i][j];
         }
     }
-    if (threadIdx.x <= dim + 1)
-        sums[(dim + 1) * (dim + 2) / 2 + threadIdx.x] = other;
+    if (threadIdx.x <= dim)
+        group.sums[1 + row * (dim + 1) + threadIdx.x] = other;
+    if (threadIdx.x == dim + 1 && row == 0)
+        group.sums[0] = other;
 }
 
-void adaptation(backend *b, const adaptation_op *op, float *sums)
+void adaptation(backend *b, const adaptation_op *op)
 {
     launch(device_of(b), weigh_points,
-           {blocks_for(op->point_count, POINT_WARPS), POINT_WARPS * WARP, 0}, *op);
-    launch(device_of(b), sum_points, {dim3(op->dim, op->group_count), SUM_THREADS, 0}, *op, sums);
+           {dim3(blocks_for(op->shares_max, POINT_WARPS), op->group_count), POINT_WARPS * WARP, 0},
+           *op);
+    launch(device_of(b), sum_points, {dim3(op->gmm.dim, op->group_count), SUM_THREADS, 0}, *op);
 }
 
 } // namespace

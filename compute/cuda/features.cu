@@ -34,33 +34,33 @@ __device__ void transform(float2 *points, int count)
 }
 
 struct frame_view {
-    features_piece piece;
+    audio_span span;
     int64_t start;
     float dither_scale;
 
     __device__ frame_view(const features_op &op, int row) : dither_scale(op.dither_scale)
     {
         int low = 0;
-        for (int end = op.piece_count; low + 1 < end;) {
+        for (int end = op.span_count; low + 1 < end;) {
             const int middle = (low + end) / 2;
-            (op.pieces[middle].first_row <= row ? low : end) = middle;
+            (op.spans[middle].first_row <= row ? low : end) = middle;
         }
-        piece = op.pieces[low];
-        start = piece.start + int64_t(row - piece.first_row) * op.shift;
+        span = op.spans[low];
+        start = span.start + int64_t(row - span.first_row) * op.shift;
     }
     __device__ float operator[](int i) const
     {
-        const int64_t at = mirrored_sample(start + i, piece.sample_count);
-        return piece.samples[at - piece.first_sample] + dither_scale * dither_noise(piece.seed, at);
+        const int64_t at = mirrored_sample(start + i, span.sample_count);
+        return span.samples[at - span.first_sample] + dither_scale * dither_noise(span.seed, at);
     }
 };
 
-__global__ void frame_features(features_op op, float *out)
+__global__ void frame_features(features_op op, feature_rows out)
 {
     extern __shared__ float2 points[];
     float *mel = reinterpret_cast<float *>(points + op.padded);
     const frame_view samples(op, blockIdx.x);
-    out += size_t(blockIdx.x) * (op.cepstra + op.fbank_bins + 1);
+    const size_t row = blockIdx.x;
     float mean = 0;
     for (int i = threadIdx.x; i < op.length; i += THREADS)
         mean += samples[i];
@@ -70,7 +70,7 @@ __global__ void frame_features(features_op op, float *out)
     for (int i = threadIdx.x; i < op.padded; i += THREADS) {
         const float raw = i < op.length ? samples[i] - mean : 0;
         const float shaped =
-            i < op.length ? (raw - op.pre_emphasis * (samples[max(i - 1, 0)] - mean)) * op.window[i]
+            i < op.length ? (raw - PRE_EMPHASIS * (samples[max(i - 1, 0)] - mean)) * op.window[i]
                           : 0;
         raw_energy += raw * raw;
         energy += shaped * shaped;
@@ -87,20 +87,21 @@ __global__ void frame_features(features_op op, float *out)
             const float2 point = points[triangle.first + i];
             sum += op.weights[triangle.weights_at + i] * (point.x * point.x + point.y * point.y);
         }
-        (bin < op.mfcc_bins ? mel[bin] : out[op.cepstra + bin - op.mfcc_bins]) = floored_log(sum);
+        (bin < op.mfcc_bins ? mel[bin] : out.fbank[row * op.fbank_bins + bin - op.mfcc_bins]) =
+            floored_log(sum);
     }
     __syncthreads();
     for (int c = threadIdx.x; c < op.cepstra; c += THREADS) {
         float sum = 0;
         for (int bin = 0; bin < op.mfcc_bins; bin++)
             sum += op.dct[c * op.mfcc_bins + bin] * mel[bin];
-        out[c] = c == 0 && op.use_energy ? floored_log(raw_energy) : sum;
+        out.mfcc[row * op.cepstra + c] = c == 0 && op.use_energy ? floored_log(raw_energy) : sum;
     }
     if (threadIdx.x == 0)
-        out[op.cepstra + op.fbank_bins] = floored_log(energy);
+        out.log_energy[row] = floored_log(energy);
 }
 
-void features(backend *b, const features_op *op, float *out)
+void features(backend *b, const features_op *op, feature_rows out)
 {
     launch(device_of(b), frame_features,
            {unsigned(op->frames), THREADS,

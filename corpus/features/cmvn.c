@@ -13,8 +13,6 @@
 #define LOUD_SHARE 0.55F
 #define POOLED_FRAMES 50.0
 
-enum { DELTA_REACH = 2 };
-
 /* The value that sorting would put at `rank`, by Hoare's selection. It reorders the values. */
 static float ranked(float *values, int32_t count, int32_t rank)
 {
@@ -82,33 +80,4 @@ void transform_from_sums(const double *speaker, const double *pooled, int32_t di
         transform[i] = (float)mean;
         transform[dim + i] = variance > 1e-6 ? (float)(1 / sqrt(variance)) : 1;
     }
-}
-
-/* The regression slope of `dim` columns, written to the `dim` columns after them. */
-static void add_slopes(float *columns, int32_t frames, int32_t dim, size_t stride)
-{
-    const float weight = 3.0F / (DELTA_REACH * (DELTA_REACH + 1) * (2 * DELTA_REACH + 1));
-    for (int32_t t = 0; t < frames; t++) {
-        float *restrict slope = columns + (size_t)t * stride + dim;
-        for (int32_t i = 0; i < dim; i++)
-            slope[i] = 0;
-        for (int32_t step = 1; step <= DELTA_REACH; step++) {
-            const float *after = columns + (size_t)MIN(t + step, frames - 1) * stride;
-            const float *before = columns + (size_t)MAX(t - step, 0) * stride;
-            for (int32_t i = 0; i < dim; i++)
-                slope[i] += weight * (float)step * (after[i] - before[i]);
-        }
-    }
-}
-
-void normalise(const float *features, int32_t frames, int32_t dim, const float *transform,
-               int32_t orders, float *out)
-{
-    size_t stride = (size_t)orders * (size_t)dim;
-    for (size_t t = 0; t < (size_t)frames; t++, features += dim) {
-        for (int32_t i = 0; i < dim; i++)
-            out[t * stride + (size_t)i] = (features[i] - transform[i]) * transform[dim + i];
-    }
-    for (int32_t order = 1; order < orders; order++)
-        add_slopes(out + (size_t)(order - 1) * (size_t)dim, frames, dim, stride);
 }

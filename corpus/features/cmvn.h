@@ -1,11 +1,9 @@
-/* From raw features to what the models see: speech detection, per-speaker mean and variance
- * normalisation, and deltas. */
+/* Speech detection, and the statistics of per-speaker mean and variance normalisation (CMVN), which
+ * normalise() applies. */
 #ifndef DROVER_CORPUS_FEATURES_CMVN_H
 #define DROVER_CORPUS_FEATURES_CMVN_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "compute/cpu/speech.h"
 
 enum loudness { QUIET, AUDIBLE, LOUD, HELD /* see corpus/features/voicing.h */ };
 
@@ -27,11 +25,5 @@ void sums_add_frames(double *sums, const float *features, int32_t frames, int32_
  * the sums of all speakers. */
 void transform_from_sums(const double *speaker, const double *pooled, int32_t dim,
                          float *transform);
-
-enum { DELTA_ORDERS = 3 }; /* the features, their slopes, and the slopes of those */
-
-/* Fills out [frames][orders * dim], where `orders` is 1 or DELTA_ORDERS. */
-void normalise(const float *features, int32_t frames, int32_t dim, const float *transform,
-               int32_t orders, float *out);
 
 #endif

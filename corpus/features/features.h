@@ -6,12 +6,7 @@
 #ifndef DROVER_CORPUS_FEATURES_FEATURES_H
 #define DROVER_CORPUS_FEATURES_FEATURES_H
 
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/error.h"
-#include "base/memory.h"
-#include "compute/speech.h"
+#include "compute/workspace.h"
 
 /* Audio, or what a feats.scp holds; see corpus/kaldi/given.h. */
 enum feature_source { FROM_AUDIO, FROM_CEPSTRA, FROM_FILTERBANK, FEATURE_SOURCES };
@@ -43,13 +38,19 @@ const struct feature_options *extractor_options(const struct extractor *extracto
 /* By how much a change of 1 in this cepstrum moves the mel spectrum, as a root mean square. */
 double extractor_decibels(const struct extractor *extractor, int32_t cepstrum);
 
-/* Dithers `samples` in place, then fills mfcc [frames][cepstra], fbank [frames][fbank_bins] and
- * log_energy [frames], the last measured after pre-emphasis. */
-void extractor_run(struct extractor *extractor, float *samples, size_t count, uint64_t seed,
-                   float *mfcc, float *fbank, float *log_energy);
+/* Samples on the 16-bit scale, which may be dithered in place, with noise drawn from the seed. */
+struct waveform {
+    float *samples;
+    size_t count;
+    uint64_t seed;
+};
 
-/* For corpus/features/feature_batch.h. The tables are in host memory. */
-struct features_op extractor_describe(const struct extractor *extractor, struct arena *arena,
-                                      int32_t *weight_count);
+/* Opens a workspace for extractor_run(). */
+int extractor_open_space(const struct extractor *extractor, struct workspace *space,
+                         struct backend *backend, struct error *err);
+/* Fills `out`, in host memory, with the frames of one waveform after another. */
+int extractor_run(const struct extractor *extractor, struct workspace *space,
+                  const struct waveform *waves, size_t count, struct feature_rows out,
+                  struct error *err);
 
 #endif

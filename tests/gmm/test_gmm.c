@@ -1,6 +1,5 @@
 #include "base/random.h"
 #include "gmm/estimate.h"
-#include "gmm/shortlist.h"
 #include "tests/support/testing.h"
 
 enum { DIM = 2, WIDTH = 1 + 2 * DIM, FRAMES = 4000 };
@@ -52,16 +51,23 @@ static void scores_match_the_density_after_a_round_trip(void **state)
     }
     struct gmm coarse;
     float listed[2][COUNT][3];
-    shortlist_coarsen(&coarse, &gmm);
-    shortlist_score(&gmm, &coarse, 0, INFINITY, &features[0][0], COUNT, &listed[0][0][0]);
-    shortlist_score(&gmm, &coarse, 0, -1, &features[0][0], COUNT, &listed[1][0][0]);
+    gmm_coarsen(&coarse, &gmm);
+    static const uint8_t loudness[COUNT] = {0};
+    for (int i = 0; i < 2; i++) {
+        struct score_span span = {COUNT,           3,        NULL,
+                                  &features[0][0], loudness, .scores = &listed[i][0][0]};
+        cpu_combine(NULL, &(struct score_op){1, COUNT, &span, gmm, .pdf_count = 3, .gmm_weight = 1,
+                                             .log_priors = (float[3]){0}, .coarse = coarse,
+                                             .shortlist_beam = i ? -1 : INFINITY});
+    }
     const double variances[DIM] = {0.3 * 0.5 + 0.7 * 3 + 0.21 * 4,
                                    0.3 * 2 + 0.7 * 0.25 + 0.21 * 6.25};
     for (int t = 0; t < COUNT; t++) {
         double distance = pow(features[t][0] + 0.4, 2) / variances[0] +
                           pow(features[t][1] + 0.25, 2) / variances[1];
-        assert_near(listed[0][t][2], scores[t][1], 1e-4);
-        assert_near(listed[1][t][2],
+        /* The first pdf is scored exactly either way, and gives away the frame's normaliser. */
+        assert_near(listed[0][t][2] - listed[0][t][0] + scores[t][0], scores[t][1], 1e-4);
+        assert_near(listed[1][t][2] - listed[1][t][0] + scores[t][0],
                     -(distance + log(4 * M_PI * M_PI * variances[0] * variances[1])) / 2, 1e-4);
     }
     gmm_free(&coarse);

@@ -1,6 +1,7 @@
 /* fMLLR, MLLT, LDA and tying, on frames drawn from known distributions. */
 #include "base/random.h"
 #include "gmm/affine.h"
+#include "gmm/occupancy.h"
 #include "gmm/tying.h"
 #include "tests/support/testing.h"
 
@@ -35,20 +36,12 @@ static struct sample draw_sample(const float *map)
     return s;
 }
 
-/* Through a round trip of the sums. */
 static void solve(struct sample *s, enum affine_kind kind, size_t frames, float *map)
 {
-    struct affine_sums *sums[2] = {affine_sums_new(kind, DIM), affine_sums_new(kind, DIM)};
-    struct buffer stored = {0};
-    s->occupancies.shares.count = frames;
-    affine_sums_add(sums[0], &s->gmm, &s->occupancies, s->mixed, s->mixed);
-    affine_sums_write(sums[0], &stored);
-    struct reader in = reader_of(&stored);
-    affine_sums_add_stored(sums[1], &in);
-    affine_solve(sums[1], map);
-    affine_sums_free(sums[0]);
-    affine_sums_free(sums[1]);
-    buffer_free(&stored);
+    struct affine_sums *sums = affine_sums_new(kind, DIM);
+    affine_sums_add(sums, &s->gmm, s->occupancies.shares.items, frames, s->mixed, s->mixed);
+    affine_solve(affine_sums_totals(sums), DIM, map);
+    affine_sums_free(sums);
 }
 
 static void free_sample(struct sample *s)

@@ -1,6 +1,7 @@
 /* Graphs and searches against brute force. The enumeration works from the lexicon, the rules for
  * gaps, skips and fillers, and the HMM directly, so it checks L, the composition, the contexts and
  * the trellis too. */
+#include "compute/cpu/speech.h"
 #include "graph/alignment.h"
 #include "graph/decoder.h"
 #include "tests/support/languages.h"
@@ -156,14 +157,18 @@ static void searches_match_brute_force(void **state)
         for (int i = 0; i < p.frames * trellis.column_count; i++)
             scores[i] = p.scores[i / trellis.column_count][trellis.pdfs[i % trellis.column_count]];
         struct search search = {&trellis, scores, p.frames, p.scale, SEARCH_CELLS_MAX, INFINITY};
-        struct alignment alignment;
         int32_t path[FRAMES_MAX];
-        if (alignment_find(&graph, &p.language.hmm, &search, posteriors, 0.1F, &test_arena,
-                           &alignment) != (p.total > 0))
+        struct path_frame found[FRAMES_MAX];
+        assert_ok(CPU_SPEECH_OPS.viterbi(
+            NULL, &(struct search_op){1, 0, &search, NULL, posteriors, LANGUAGE_PHONES}, found,
+            &test_error));
+        if ((found[0].cell >= 0) != (p.total > 0))
             fail_test("seed %d: wrong about whether there is a path", (int)seed);
         if (p.total > 0) {
             solvable++;
             assert_near(search_viterbi(&search, path), log(p.best), 1e-4);
+            struct alignment alignment =
+                alignment_of_path(&graph, &trellis, found, p.frames, &test_arena);
             assert_memory_equal(alignment.pdfs, p.best_pdfs, (size_t)p.frames * sizeof(int));
             assert_near(alignment.segments[alignment.segment_count - 1].end_frame, p.frames, 0);
             check_posteriors(&p, &search);

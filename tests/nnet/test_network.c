@@ -1,7 +1,6 @@
 /* Whole networks on each back end, against a plain double-precision network written out here. */
 #include "compute/cpu/vector.h"
 #include "nnet/averaging.h"
-#include "nnet/inference.h"
 #include "tests/support/backends.h"
 
 enum { INPUTS = 6, WIDTH = 8, CLASSES = 5, CHUNKS = 6, FRAMES = 10 };
@@ -353,37 +352,32 @@ static int16_t *quantised(const float *features, int frames)
 /* Frees the network. */
 static void check_inference(struct backend *b, struct nnet *net)
 {
-    struct inference *inference = inference_new(b, net, &test_error);
-    require(inference);
-    static const int lengths[] = {1, 700, 2, 2500};
-    const float *features[COUNT_OF(lengths)];
-    int64_t positions[COUNT_OF(lengths)];
-    struct rng rng = {9};
-    for (size_t u = 0; u < COUNT_OF(lengths); u++) {
-        features[u] = random_features(lengths[u], &rng);
-        positions[u] = inference_add(inference, features[u], lengths[u]);
+    enum { LENGTH = 48 };
+    struct pass *pass = pass_new(b, net, 1, LENGTH, PASS_SCORE, &test_error);
+    require(pass);
+    int padded = net->left + LENGTH + net->right;
+    int16_t *input = quantised(random_features(padded, &(struct rng){9}), padded);
+    size_t input_bytes = (size_t)padded * WIDTH * sizeof *input;
+    float found[LENGTH][CLASSES];
+    float *computed = b->ops->alloc(b, sizeof found);
+    memcpy(b->ops->stage(b, input_bytes), input, input_bytes);
+    pass_forward(pass, b->ops->submit(b), MOMENTS_STORED);
+    pass_log_posteriors(pass, computed);
+    b->ops->download(b, found, computed, sizeof found);
+    assert_ok(b->ops->finish(b, &test_error));
+    const struct signal *expected = reference(net, widen(net->params, (size_t)net->param_count),
+                                              input, 1, LENGTH, MOMENTS_STORED, &test_arena);
+    for (int t = 0; t < LENGTH; t += net->subsampling) {
+        for (int j = 0; j < CLASSES; j++)
+            assert_near(found[t / net->subsampling][j], frame_at(expected, 0, t)[j],
+                        is_rough(b) ? 0.05 : 1e-5);
     }
-    for (size_t u = 0; u < COUNT_OF(lengths); u++) {
-        int padded = net->left + lengths[u] + net->right;
-        int16_t *input = arena_new(&test_arena, int16_t, padded * WIDTH);
-        nnet_copy_frames(quantised(features[u], lengths[u]), lengths[u], WIDTH, -net->left, padded,
-                         input);
-        const struct signal *expected =
-            reference(net, widen(net->params, (size_t)net->param_count), input, 1, lengths[u],
-                      MOMENTS_STORED, &test_arena);
-        for (int t = 0; t < lengths[u]; t += net->subsampling) {
-            const float *row =
-                inference_frame(inference, positions[u] + t / net->subsampling, &test_error);
-            require(row);
-            for (int j = 0; j < CLASSES; j++)
-                assert_near(row[j], frame_at(expected, 0, t)[j], is_rough(b) ? 0.05 : 1e-5);
-        }
-    }
-    inference_free(inference);
+    b->ops->release(b, computed);
+    pass_free(pass);
     nnet_free(net);
 }
 
-static void scores_are_right_across_utterances_and_blocks(void **state)
+static void log_posteriors_match_the_reference(void **state)
 {
     struct backend *b = backend_of(state);
     check_inference(b, NETWORK_OF(LAYERS));
@@ -608,7 +602,7 @@ int main(void)
         ON_EACH_BACKEND(gradients_match_with_strides_and_several_outputs),
         cmocka_unit_test(a_network_is_read_as_it_was_written),
         cmocka_unit_test(layers_that_make_no_network_are_refused),
-        ON_EACH_BACKEND(scores_are_right_across_utterances_and_blocks),
+        ON_EACH_BACKEND(log_posteriors_match_the_reference),
         ON_EACH_BACKEND(averaged_replicas_learn),
         ON_EACH_BACKEND(the_controls_shape_a_step),
         cmocka_unit_test(shuffled_egs_hold_each_frame_once_with_its_context),

@@ -113,7 +113,7 @@ static void read_spans(const struct shard *shard, struct utterance *u, struct re
     u->span_count = get_count(in);
     u->spans = get_array(in, (size_t)u->span_count, sizeof *u->spans);
     for (int32_t i = 0; i < u->span_count && !in->failed; i++)
-        reader_require(in, is_index(u->spans[i].map, (size_t)shard->map_count));
+        reader_require(in, is_index(u->spans[i].transform, (size_t)shard->fmllr_count));
 }
 
 void shard_write_features(const struct shard *shard, const struct utterance *utterance,
@@ -197,9 +197,10 @@ static int load_part(struct job *job, enum format format, size_t index, const st
         return -1;
     read_header(job, shard, &in);
     if (format == FORMAT_ADAPTATION) {
-        shard->map_count = get_count(&in);
-        shard->map_size = (size_t)get_bounded(&in, 1, INT32_MAX / 4);
-        shard->maps = get_array(&in, (size_t)shard->map_count, shard->map_size * sizeof(float));
+        shard->fmllr_count = get_count(&in);
+        shard->fmllr_size = (size_t)get_bounded(&in, 1, INT32_MAX / 4);
+        shard->fmllr_transforms =
+            get_array(&in, (size_t)shard->fmllr_count, shard->fmllr_size * sizeof(float));
     }
     for (int32_t i = 0; i < shard->count && !in.failed; i++) {
         struct utterance *u = &shard->utterances[i];
@@ -247,9 +248,10 @@ int shard_put(struct job *job, enum format format, const struct shard *shard)
     shard_write_header(format == FORMAT_ALIGNMENTS ? shard : &(struct shard){.count = shard->count},
                        &out);
     if (format == FORMAT_ADAPTATION) {
-        put_i32(&out, shard->map_count);
-        put_i32(&out, (int32_t)shard->map_size);
-        put_array(&out, shard->maps, (size_t)shard->map_count, shard->map_size * sizeof(float));
+        put_i32(&out, shard->fmllr_count);
+        put_i32(&out, (int32_t)shard->fmllr_size);
+        put_array(&out, shard->fmllr_transforms, (size_t)shard->fmllr_count,
+                  shard->fmllr_size * sizeof(float));
     }
     for (int32_t i = 0; i < shard->count; i++) {
         if (format == FORMAT_GRAPHS)

@@ -19,10 +19,9 @@ static int add_corpus(struct job *job, struct egs_sampler *sampler)
             const struct utterance *u = &shard.utterances[i];
             if (*u->problem)
                 continue;
-            float *features = frontend_nnet(&model, &shard, u, 0, u->frames);
-            egs_sampler_add(sampler, features, model_nnet_inputs(&model), u->alignment.pdfs,
-                            u->frames);
-            free(features);
+            int16_t *rows = frontend_nnet_inputs(&model, &shard, u);
+            egs_sampler_add(sampler, rows, u->alignment.pdfs, u->frames);
+            free(rows);
         }
         job_release_inputs(job);
     }
@@ -51,7 +50,10 @@ static int add_imported(struct job *job, struct egs_sampler *sampler)
             float *features =
                 mem_alloc((size_t)s.frames * (size_t)outline.inputs, sizeof *features);
             normalise(s.rows, s.frames, outline.inputs, outline.transform, 1, features);
-            egs_sampler_add(sampler, features, outline.inputs, s.labels, s.frames);
+            int16_t *rows = mem_alloc((size_t)s.frames * (size_t)shape->width, sizeof *rows);
+            nnet_quantise(features, s.frames, outline.inputs, rows);
+            egs_sampler_add(sampler, rows, s.labels, s.frames);
+            free(rows);
             free(features);
         }
         if (job_check(job, FORMAT_LABELLED, &in))

@@ -6,13 +6,21 @@
 
 enum { SAMPLES = 4000, LENGTH = 400, SHIFT = 160, PADDED = 512, BINS = 23, CEPSTRA = 13 };
 
-static const struct feature_options OPTIONS = {16000, 10, 25, CEPSTRA, BINS, BINS,
-                                               20,    0,  0,  false,   true};
+static const struct feature_options OPTIONS = {16000, 10, 25,    CEPSTRA,           BINS, BINS, 20,
+                                               0,     0,  false, .snip_edges = true};
 
 struct features {
     int32_t frames;
     float *mfcc, *fbank, *energy;
 };
+
+static void run_on_cpu(const struct extractor *x, struct waveform wave, struct feature_rows out)
+{
+    struct workspace space;
+    assert_ok(extractor_open_space(x, &space, NULL, &test_error));
+    assert_ok(extractor_run(x, &space, &wave, 1, out, &test_error));
+    workspace_close(&space);
+}
 
 static struct features extract(const struct feature_options *options, float *samples)
 {
@@ -22,7 +30,8 @@ static struct features extract(const struct feature_options *options, float *sam
     struct features f = {frames, arena_new(&test_arena, float, frames *CEPSTRA),
                          arena_new(&test_arena, float, frames *BINS),
                          arena_new(&test_arena, float, frames)};
-    extractor_run(extractor, samples, SAMPLES, 1, f.mfcc, f.fbank, f.energy);
+    run_on_cpu(extractor, (struct waveform){samples, SAMPLES, 1},
+               (struct feature_rows){f.mfcc, f.fbank, f.energy});
     extractor_free(extractor);
     return f;
 }
@@ -115,9 +124,9 @@ static void speech_is_normalised_and_gets_slopes(void **state)
     sums_add_frames(sums, ramp, FRAMES, 1, speech, 1);
     assert_near(sums[0], 101, 0);
     float transform[2];
-    float out[FRAMES][DELTA_ORDERS];
+    float out[FRAMES][3];
     transform_from_sums(sums, sums, 1, transform);
-    normalise(ramp, FRAMES, 1, transform, DELTA_ORDERS, &out[0][0]);
+    normalise(ramp, FRAMES, 1, transform, 3, &out[0][0]);
     assert_near(out[100][0], 0, 1e-5);
     assert_near(out[100][1], 1 / sqrt((101 * 101 - 1) / 12.0), 1e-5);
     assert_near(out[100][2], 0, 1e-5);
@@ -159,7 +168,8 @@ static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **sta
         &(struct feature_options){RATE, 10, 25, CEPSTRA, BINS, .low_hz = 20, .dither = 1},
         &test_error);
     require(x);
-    extractor_run(x, samples, COUNT, 1, mfcc, energy, energy);
+    run_on_cpu(x, (struct waveform){samples, COUNT, 1},
+               (struct feature_rows){mfcc, energy, energy});
     memset(loudness, LOUD, sizeof loudness);
     struct listener listener = listener_open(samples, COUNT, RATE, FRAMES);
     struct squeeze squeeze = squeeze_plan(x, &listener, mfcc, loudness, &test_arena);

@@ -1,8 +1,16 @@
-#include "graph/search.h"
+/* Viterbi and forward-backward over a trellis.
+ *
+ * Both keep a band of live cells at each frame: those within a beam of the best. If the result
+ * comes within half a beam of being dropped, or has to hurry to reach the end, the search is made
+ * again with no beam. That is exact unless it would pass `cells_max`; then the band follows the
+ * best cell. Cells from which the end cannot be reached in time are dropped, so a search of at
+ * least trellis->frames_min frames finds a path. */
+#include "compute/cpu/speech.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/progress.h"
 #include "compute/cpu/vector.h"
 
@@ -349,3 +357,43 @@ void posteriors_free(struct posteriors *posteriors)
     free(posteriors->visits.items);
     *posteriors = (struct posteriors){0};
 }
+
+static size_t cpu_search_bytes(struct backend *b, const struct trellis *trellis, int32_t frames)
+{
+    (void)b, (void)trellis, (void)frames;
+    return 0;
+}
+
+static int cpu_viterbi(struct backend *b, const struct search_op *op, struct path_frame *path,
+                       struct error *err)
+{
+    (void)b, (void)err;
+    const float *row = op->phone_posteriors;
+    for (const struct search *s = op->searches; s < op->searches + op->count; s++) {
+        int32_t *cells = mem_alloc((size_t)s->frames, sizeof *cells);
+        bool found = search_viterbi(s, cells) > -INFINITY;
+        for (int32_t t = 0; t < s->frames; t++, row += op->phone_count)
+            *path++ = found ? (struct path_frame){cells[t], row[s->trellis->cells[cells[t]].phone]}
+                            : (struct path_frame){-1, 0};
+        free(cells);
+    }
+    return 0;
+}
+
+static int cpu_posteriors(struct backend *b, const struct search_op *op,
+                          const struct posteriors_sink *sink, struct error *err)
+{
+    (void)b, (void)err;
+    struct posteriors posteriors = {0};
+    int status = 0;
+    for (size_t i = 0; i < op->count && status == 0; i++) {
+        search_posteriors(&op->searches[i], &posteriors);
+        status = sink->take(sink->context, i, &posteriors);
+    }
+    posteriors_free(&posteriors);
+    return status;
+}
+
+const struct speech_ops CPU_SPEECH_OPS = {
+    true,           cpu_features,     cpu_frontend, cpu_mixtures,  cpu_combine,
+    cpu_adaptation, cpu_search_bytes, cpu_viterbi,  cpu_posteriors};
