@@ -7,8 +7,8 @@
 
 #define MODEL_BYTES_MAX ((size_t)8 << 30)
 enum { TRIPHONE_CONTEXT = 3, TRIPHONE_DIM_MAX = 40, BINS_MAX = 128 };
+enum { MODEL_VERSION = 2, DELTA_ORDER_MAX = 2, SPLICE_CONTEXT_MAX = 32, FEATURE_DIM_MAX = 4096 };
 
-static const struct artifact_format MODEL_FORMAT = {"model", 1};
 static const char *const SCORER_NAMES[] = {"gmm", "nnet", "combined"};
 static const char *const SOURCE_NAMES[] = {"", "cepstra", "filterbank"};
 
@@ -124,7 +124,12 @@ void model_write(const struct model *model, struct buffer *out)
     free(text);
     json_decref(settings);
     hmm_write(&model->hmm, out);
-    gmm_write(&model->gmm, out);
+    const struct frontend *f = &model->frontend;
+    const int32_t fields[] = {f->delta_order,      f->splice_context,      f->dim,
+                              f->nnet_takes_fbank, f->nnet_takes_features, model_has_gmm(model)};
+    buffer_add(out, fields, sizeof fields);
+    if (model_has_gmm(model))
+        gmm_write(&model->gmm, out);
     put_i32(out, model->frontend.projection != NULL);
     if (model->frontend.projection)
         put_array(out, model->frontend.projection, projection_size(model), sizeof(float));
@@ -145,28 +150,52 @@ static void read_settings(struct model *model, struct reader *in)
     reader_require(in, features_are_in_range(&model->features) && model->scorer < SCORER_KINDS);
 }
 
+static void read_frontend(struct frontend *frontend, struct reader *in)
+{
+    frontend->delta_order = get_bounded(in, 0, DELTA_ORDER_MAX);
+    frontend->splice_context = get_bounded(in, 0, SPLICE_CONTEXT_MAX);
+    frontend->dim = get_bounded(in, 1, FEATURE_DIM_MAX);
+    frontend->nnet_takes_fbank = get_bounded(in, 0, 1);
+    frontend->nnet_takes_features = get_bounded(in, 0, 1);
+}
+
+/* fMLLR is estimated with the GMM, so an adapted model needs one. */
+static bool parts_agree(const struct model *m)
+{
+    bool gmm_agrees = model_has_gmm(m)
+                          ? m->gmm.pdf_count == m->hmm.pdf_count && m->gmm.dim == m->frontend.dim
+                          : m->nnet && !m->is_adapted;
+    bool nnet_agrees =
+        !m->nnet || (m->nnet->classes == m->hmm.pdf_count && m->nnet->subsampling == 1 &&
+                     m->nnet->inputs == model_nnet_inputs(m));
+    return gmm_agrees && nnet_agrees &&
+           (m->frontend.projection ||
+            m->frontend.dim == frontend_spliced_dim(&m->frontend, m->features.cepstra));
+}
+
 void model_read(struct model *model, struct reader *in)
 {
+    int32_t version = artifact_version(in->data);
     struct frontend *frontend = &model->frontend;
     read_settings(model, in);
-    hmm_read(&model->hmm, in);
-    gmm_read(&model->gmm, in);
+    hmm_read(&model->hmm, in, version);
+    if (version > 1)
+        read_frontend(frontend, in);
+    if (version == 1 || get_bounded(in, 0, 1))
+        gmm_read(&model->gmm, in);
     bool has_projection = get_bounded(in, 0, 1);
     if (in->failed)
         return;
-    *frontend = has_projection ? frontend_of_triphones(model->features.cepstra)
-                               : frontend_of_monophones(model->features.cepstra);
+    if (version == 1)
+        *frontend = (has_projection ? frontend_of_triphones
+                                    : frontend_of_monophones)(model->features.cepstra);
     const float *projection =
         has_projection ? get_array(in, projection_size(model), sizeof(float)) : NULL;
     if (projection)
         frontend->projection = mem_copy(projection, projection_size(model), sizeof(float));
     if (get_bounded(in, 0, 1))
         model->nnet = nnet_read(in);
-    reader_require(in,
-                   model->gmm.pdf_count == model->hmm.pdf_count && model->gmm.dim == frontend->dim);
-    reader_require(in, !model->nnet || (model->nnet->classes == model->hmm.pdf_count &&
-                                        model->nnet->subsampling == 1 &&
-                                        model->nnet->inputs == model_nnet_inputs(model)));
+    reader_require(in, parts_agree(model));
 }
 
 static int decode_file(const struct buffer *bytes, const char *path, struct model *model,
@@ -179,7 +208,9 @@ static int decode_file(const struct buffer *bytes, const char *path, struct mode
                     path);
     if (!artifact_is_intact(bytes, &digest))
         return fail(err, FAULT_INPUT, "%s is damaged or cut short; copy it again", path);
-    if (artifact_open(bytes, &MODEL_FORMAT, path, &in, err))
+    struct artifact_format format = {"model",
+                                     CLAMP(artifact_version(bytes->data), 1, MODEL_VERSION)};
+    if (artifact_open(bytes, &format, path, &in, err))
         return -1;
     model_read(model, &in);
     if (in.failed)

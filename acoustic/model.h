@@ -1,8 +1,11 @@
 /* An acoustic model with all that aligning needs. Stored as an artifact, it is model.drover.
  *
- * Version 1: settings, the HMM, the GMM, 0 or 1 and then any projection, 0 or 1 and then any
- *            network.
- * Settings:  a JSON string, {features, optional, scorer, adapted, passes}. */
+ * Version 2: the settings; the HMM; the front end's delta_order, splice_context, dim,
+ *            nnet_takes_fbank and nnet_takes_features; and then the GMM, the projection and the
+ *            network, each as 0 for none or as 1 and itself.
+ * Version 1: has no transitions in its HMM, and no front end, which is that of monophones or, with
+ * a projection, of triphones. It always has a GMM, with no 1 before it. Settings:  a JSON string,
+ * {features, optional, scorer, adapted, passes}. */
 #ifndef DROVER_ACOUSTIC_MODEL_H
 #define DROVER_ACOUSTIC_MODEL_H
 
@@ -69,7 +72,8 @@ int model_check_scorer(const struct model *model, enum scorer_kind scorer, const
 const char *scorer_name(enum scorer_kind scorer);
 enum scorer_kind scorer_from_name(const char *name);
 
-/* These two take the payload of an artifact. */
+/* These two take the payload of an artifact. The reader's version is that in the artifact's header.
+ */
 void model_write(const struct model *model, struct buffer *out);
 void model_read(struct model *model, struct reader *in);
 /* Every failure is FAULT_INPUT. */

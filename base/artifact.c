@@ -111,6 +111,13 @@ size_t artifact_file_read(int fd, const struct digest *digest, char *room, size_
     return matches ? bytes : 0;
 }
 
+int32_t artifact_version(const char *data)
+{
+    struct artifact_format found;
+    memcpy(&found, data + FORMAT_OFFSET, sizeof found);
+    return found.version;
+}
+
 int artifact_open(const struct buffer *artifact, const struct artifact_format *format,
                   const char *name, struct reader *payload, struct error *err)
 {

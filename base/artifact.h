@@ -31,6 +31,8 @@ bool artifact_file_matches(int fd, const struct digest *digest, struct buffer *k
 /* As artifact_file_matches(), into a fixed buffer. Returns the size, or 0 if the artifact is
  * damaged or does not fit. */
 size_t artifact_file_read(int fd, const struct digest *digest, char *room, size_t room_bytes);
+/* Of an artifact whose header is whole. A reader of its payload has the same `data`. */
+int32_t artifact_version(const char *data);
 /* Checks kind and version, and points `payload` into the artifact. `name` is for messages. */
 int artifact_open(const struct buffer *artifact, const struct artifact_format *format,
                   const char *name, struct reader *payload, struct error *err);

@@ -208,6 +208,15 @@ void hmm_write(const struct hmm *hmm, struct buffer *out)
         put_f64(out, hmm->priors[pdf]);
     }
     tree_write(&hmm->tree, out);
+    for (int32_t phone = 0; phone < hmm->phones.count; phone++) {
+        struct phone_hmm own = hmm_phone(hmm, phone);
+        put_i32(out, (int32_t)(own.transitions_end - own.transitions));
+        for (const struct transition *t = own.transitions; t < own.transitions_end; t++) {
+            put_i32(out, t->from);
+            put_i32(out, t->to);
+            put_f64(out, t->share);
+        }
+    }
 }
 
 /* Version 1 stores no transitions: each of its phones is a left-to-right chain. */
@@ -234,7 +243,7 @@ static void read_transitions(struct hmm *hmm, struct reader *in, int32_t version
     hmm->transitions = all.items;
 }
 
-void hmm_read(struct hmm *hmm, struct reader *in)
+void hmm_read(struct hmm *hmm, struct reader *in, int32_t version)
 {
     symbols_read(&hmm->phones, in);
     int32_t phones = hmm->phones.count;
@@ -265,5 +274,5 @@ void hmm_read(struct hmm *hmm, struct reader *in)
     }
     tree_read(&hmm->tree, in, set_width(hmm), hmm->pdf_count);
     reader_require(in, hmm->tree.node_count >= hmm->root_count);
-    read_transitions(hmm, in, 1);
+    read_transitions(hmm, in, version);
 }

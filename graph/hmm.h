@@ -108,6 +108,7 @@ struct pdf_counts {
 void hmm_update(struct hmm *hmm, const struct pdf_counts *counts);
 
 void hmm_write(const struct hmm *hmm, struct buffer *out);
-void hmm_read(struct hmm *hmm, struct reader *in);
+/* `version` is that of the model's format. */
+void hmm_read(struct hmm *hmm, struct reader *in, int32_t version);
 
 #endif

@@ -24,7 +24,7 @@ enum format_trait {
     X(FORMAT_SPEAKERS, "speakers", 1, READ_AGAIN)                                                  \
     X(FORMAT_SEEDS, "seeds", 1, PER_SHARD)                                                         \
     X(FORMAT_STATISTICS, "statistics", 1, PER_SHARD)                                               \
-    X(FORMAT_MODEL, "model", 1, OF_MODEL)                                                          \
+    X(FORMAT_MODEL, "model", 2, OF_MODEL)                                                          \
     X(FORMAT_ALIGNMENTS, "alignments", 2, PER_SHARD | SKIPS_SYNC)                                  \
     X(FORMAT_EGS, "egs", 1, SKIPS_SYNC)                                                            \
     X(FORMAT_HELD_OUT, "held_out", 1, READ_AGAIN)                                                  \

@@ -41,7 +41,11 @@ int job_open(struct job *job, enum format format, size_t index, struct reader *i
     if (cache_get(job->cache, &digest, FORMATS[format].traits & READ_AGAIN, &bytes, job->err))
         return job_note_missing(job, &digest);
     progress_tick();
-    return artifact_open(&bytes, &FORMATS[format].header, digest.hex, in, job->err);
+    /* A model is never rebuilt for its format's sake, so its reader knows every version. */
+    struct artifact_format header = FORMATS[format].header;
+    if (format == FORMAT_MODEL)
+        header.version = CLAMP(artifact_version(bytes.data), 1, header.version);
+    return artifact_open(&bytes, &header, digest.hex, in, job->err);
 }
 
 int job_check(struct job *job, enum format format, const struct reader *in)
