@@ -110,6 +110,38 @@ static void any_state_can_be_tied(void **state)
     hmm_free(&hmm);
 }
 
+static bool reads_back(const struct hmm *hmm)
+{
+    struct buffer bytes = {0};
+    hmm_write(hmm, &bytes);
+    struct reader in = reader_of(&bytes);
+    struct hmm read = {0};
+    hmm_read(&read, &in, 2);
+    int32_t count = hmm->first_transition[PHONES];
+    if (!in.failed) {
+        assert_memory_equal(read.first_transition, hmm->first_transition,
+                            (PHONES + 1) * sizeof count);
+        assert_memory_equal(read.transitions, hmm->transitions,
+                            (size_t)count * sizeof *hmm->transitions);
+    }
+    hmm_free(&read);
+    buffer_free(&bytes);
+    return !in.failed;
+}
+
+static void stored_transitions_are_checked(void **state)
+{
+    static const struct transition BAD[] = {{-1, 5, 1}, {5, 5, 1}, {4, 6, 1}, {3, 4, 1},
+                                            {4, 1, 1},  {4, 5, 0}, {4, 5, 2}};
+    struct hmm hmm = make_hmm();
+    assert_true(reads_back(&hmm));
+    for (size_t i = 0; i < COUNT_OF(BAD); i++) {
+        hmm.transitions[hmm.first_transition[PHONES] - 1] = BAD[i];
+        assert_false(reads_back(&hmm));
+    }
+    hmm_free(&hmm);
+}
+
 static void topologies_are_written_as_kaldi_reads_them(void **state)
 {
     struct buffer text = {0};
@@ -125,7 +157,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_path_is_cut_into_its_phones),
         cmocka_unit_test(following_an_alignment_counts_each_visit),
-        cmocka_unit_test(any_state_can_be_tied),
+        cmocka_unit_test(any_state_can_be_tied), cmocka_unit_test(stored_transitions_are_checked),
         cmocka_unit_test(topologies_are_written_as_kaldi_reads_them)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
