@@ -183,13 +183,13 @@ void gmm_pass_update(struct gmm_pass *pass, struct model *model, int32_t gaussia
     free(mllt);
 }
 
-struct context_sums triphone_sums_start(const struct model *model)
+struct tree_stats triphone_sums_start(const struct model *model)
 {
     struct frontend frontend = frontend_of_triphones(model->features.cepstra);
-    return (struct context_sums){.dim = frontend_spliced_dim(&frontend, model->features.cepstra)};
+    return (struct tree_stats){.dim = frontend_spliced_dim(&frontend, model->features.cepstra)};
 }
 
-void triphone_sums_accumulate(struct context_sums *sums, const struct model *model,
+void triphone_sums_accumulate(struct tree_stats *sums, const struct model *model,
                               const struct shard *shard)
 {
     struct frontend splicing = frontend_of_triphones(shard->cepstra);
@@ -204,13 +204,13 @@ void triphone_sums_accumulate(struct context_sums *sums, const struct model *mod
             if (end == first)
                 continue;
             float *features = frontend_features(&splicing, shard, u, first, end - first);
-            context_sums_add(sums, &model->hmm, &u->alignment, features, first, end - first);
+            tree_stats_add(sums, &model->hmm, &u->alignment, features, first, end - first);
             free(features);
         }
     }
 }
 
-void triphone_start_model(struct model *model, const struct context_sums *sums, struct tying tying)
+void triphone_start_model(struct model *model, const struct tree_stats *sums, struct tying tying)
 {
     struct frontend *frontend = &model->frontend;
     free(frontend->projection);

@@ -35,11 +35,11 @@ void gmm_pass_add_stored(struct gmm_pass *pass, struct reader *in);
 void gmm_pass_update(struct gmm_pass *pass, struct model *model, int32_t gaussians, uint64_t seed);
 
 /* Empty sums of spliced frames by phonetic context. */
-struct context_sums triphone_sums_start(const struct model *model);
+struct tree_stats triphone_sums_start(const struct model *model);
 /* From the alignments that the model's monophones made. */
-void triphone_sums_accumulate(struct context_sums *sums, const struct model *model,
+void triphone_sums_accumulate(struct tree_stats *sums, const struct model *model,
                               const struct shard *shard);
 /* Turns monophones into tied triphones over an LDA projection. */
-void triphone_start_model(struct model *model, const struct context_sums *sums, struct tying tying);
+void triphone_start_model(struct model *model, const struct tree_stats *sums, struct tying tying);
 
 #endif

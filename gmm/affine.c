@@ -22,8 +22,8 @@ void affine_identity(float *transform, int32_t dim)
 struct solver {
     int32_t dim;
     double frames;
-    double *inverses; /* [dim][dim + 1][dim + 1]; of each row's quadratic */
-    double *plain;    /* [dim][dim + 1]; each row as it would be without the determinant */
+    double *inverses;      /* [dim][dim + 1][dim + 1]; of each row's quadratic */
+    double *least_squares; /* [dim][dim + 1]; each row as it would be without the determinant */
     double *transform;
     double *cofactors; /* [dim][dim + 1]; the transposed inverse of the transform, padded with 0 */
     double *direction, *change;
@@ -53,8 +53,8 @@ static bool prepare_row(struct solver *v, const double *sums, int32_t row)
     if (!algebra_invert_definite(inverse, size))
         return false;
     for (int32_t i = 0; i < size; i++)
-        v->plain[row * size + i] = dot(inverse + i * size, sums + 1 + row * size, size) +
-                                   inverse[i * size + row] * PRIOR_FRAMES;
+        v->least_squares[row * size + i] = dot(inverse + i * size, sums + 1 + row * size, size) +
+                                           inverse[i * size + row] * PRIOR_FRAMES;
     v->transform[row * size + row] = v->cofactors[row * size + row] = 1;
     return true;
 }
@@ -67,10 +67,10 @@ VECTORISED static void improve_row(struct solver *v, int32_t row)
     for (int32_t i = 0; i < size; i++)
         v->direction[i] = dot(v->inverses + (row * size + i) * size, own, size);
     double a = dot(v->direction, own, size);
-    double b = dot(v->plain + row * size, own, size);
+    double b = dot(v->least_squares + row * size, own, size);
     double step = (sqrt(b * b + 4 * a * v->frames) - b) / (2 * a);
     for (int32_t i = 0; i < size; i++) {
-        double value = step * v->direction[i] + v->plain[row * size + i];
+        double value = step * v->direction[i] + v->least_squares[row * size + i];
         v->change[i] = value - v->transform[row * size + i];
         v->transform[row * size + i] = value;
     }

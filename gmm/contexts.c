@@ -11,32 +11,32 @@
 #define VARIANCE_MIN 1e-4
 #define PRIOR_FRAMES 10.0
 
-void context_sums_free(struct context_sums *sums)
+void tree_stats_free(struct tree_stats *sums)
 {
     key_table_free(&sums->keys);
     free(sums->events.items);
     free(sums->sums.items);
     free(sums->scatter);
-    *sums = (struct context_sums){0};
+    *sums = (struct tree_stats){0};
 }
 
-static size_t row_length(const struct context_sums *s)
+static size_t row_length(const struct tree_stats *s)
 {
     return 1 + (size_t)s->dim;
 }
 
-static size_t scatter_size(const struct context_sums *s)
+static size_t scatter_size(const struct tree_stats *s)
 {
     return (size_t)s->dim * (size_t)s->dim;
 }
 
-static double *scatter_of(struct context_sums *s)
+static double *scatter_of(struct tree_stats *s)
 {
     s->scatter = s->scatter ? s->scatter : mem_alloc(scatter_size(s), sizeof *s->scatter);
     return s->scatter;
 }
 
-static double *row_of(struct context_sums *s, const struct hmm *hmm, struct context_event event)
+static double *row_of(struct tree_stats *s, const struct hmm *hmm, struct tree_event event)
 {
     const int32_t *values = event.context.values;
     size_t index = (size_t)key_table_add(
@@ -49,9 +49,9 @@ static double *row_of(struct context_sums *s, const struct hmm *hmm, struct cont
     return s->sums.items + index * row_length(s);
 }
 
-void context_sums_add(struct context_sums *sums, const struct hmm *hmm,
-                      const struct alignment *alignment, const float *features, int32_t first,
-                      int32_t count)
+void tree_stats_add(struct tree_stats *sums, const struct hmm *hmm,
+                    const struct alignment *alignment, const float *features, int32_t first,
+                    int32_t count)
 {
     float *product = mem_alloc(scatter_size(sums), sizeof *product);
     vector_product_tn(sums->dim, sums->dim, count, features, features, product);
@@ -61,40 +61,40 @@ void context_sums_add(struct context_sums *sums, const struct hmm *hmm,
         for (; t < MIN(alignment->segments[i].path_end, first + count);
              t++, features += sums->dim) {
             double *row = row_of(sums, hmm,
-                                 (struct context_event){MAX(alignment->pdfs[t], 0),
-                                                        alignment_context(alignment, hmm, i)});
+                                 (struct tree_event){MAX(alignment->pdfs[t], 0),
+                                                     alignment_context(alignment, hmm, i)});
             row[0] += 1;
             vector_add_scaled(row + 1, features, 1, (size_t)sums->dim);
         }
     }
 }
 
-void context_sums_write(const struct context_sums *sums, struct buffer *out)
+void tree_stats_write(const struct tree_stats *sums, struct buffer *out)
 {
     put_i32(out, (int32_t)sums->events.count);
     if (sums->events.count > 0)
         put_array(out, sums->scatter, scatter_size(sums), sizeof(double));
     for (size_t i = 0; i < sums->events.count; i++) {
-        buffer_add(out, &sums->events.items[i], sizeof(struct context_event));
+        buffer_add(out, &sums->events.items[i], sizeof(struct tree_event));
         put_array(out, sums->sums.items + i * row_length(sums), row_length(sums), sizeof(double));
     }
 }
 
-void context_sums_add_stored(struct context_sums *sums, const struct hmm *hmm, struct reader *in)
+void tree_stats_add_stored(struct tree_stats *sums, const struct hmm *hmm, struct reader *in)
 {
     int32_t count = get_count(in);
     double *scatter = scatter_of(sums);
     if (count > 0)
         get_and_add(in, scatter, scatter_size(sums));
     for (int32_t i = 0; i < count && !in->failed; i++) {
-        struct context_event event = {.root = get_bounded(in, 0, hmm->root_count - 1)};
+        struct tree_event event = {.root = get_bounded(in, 0, hmm->root_count - 1)};
         for (int32_t key = 0; key < CONTEXT_KEYS; key++)
             event.context.values[key] = get_bounded(in, 0, hmm->tree.set_width - 1);
         get_and_add(in, row_of(sums, hmm, event), row_length(sums));
     }
 }
 
-void context_sums_by_pdf(const struct context_sums *sums, const struct tree *tree, double *out)
+void tree_stats_by_pdf(const struct tree_stats *sums, const struct tree *tree, double *out)
 {
     size_t length = row_length(sums);
     for (size_t i = 0; i < sums->events.count; i++) {
@@ -114,8 +114,8 @@ static void add_outer(double *matrix, const double *sums, size_t dim, double sig
     }
 }
 
-void context_sums_lda(const struct context_sums *sums, const struct tree *tree, int32_t pdf_count,
-                      int32_t kept, float *projection)
+void tree_stats_lda(const struct tree_stats *sums, const struct tree *tree, int32_t pdf_count,
+                    int32_t kept, float *projection)
 {
     struct arena scratch = {0};
     size_t dim = (size_t)sums->dim;
@@ -123,7 +123,7 @@ void context_sums_lda(const struct context_sums *sums, const struct tree *tree, 
     double *total = arena_new(&scratch, double, 1 + dim);
     double *between = arena_new(&scratch, double, (dim * dim));
     double *within = arena_new(&scratch, double, (dim * dim));
-    context_sums_by_pdf(sums, tree, classes);
+    tree_stats_by_pdf(sums, tree, classes);
     for (int32_t pdf = 0; pdf < pdf_count; pdf++, classes += 1 + dim) {
         add_outer(between, classes, dim, 1);
         for (size_t i = 0; i <= dim; i++)

@@ -5,7 +5,7 @@
 #include "gmm/gmm.h"
 #include "graph/hmm.h"
 
-/* What one pass gathers. Start from {0}. */
+/* The sums that one pass over the data accumulates. Start from {0}. */
 struct statistics {
     int32_t dim, gaussian_count, pdf_count;
     double *sums;              /* [gaussian_count][gmm_width]; weighted sums of expanded frames */
@@ -24,7 +24,7 @@ void statistics_add_frame(struct statistics *stats, const struct gmm *gmm, int32
                           const float *expanded, float weight);
 
 /* The flat start: one Gaussian for each pdf, from the sums of expanded frames that are `quiet`
- * for silence and `loud` for all else, moved by hmm_guess_sound(). */
+ * for silence and `loud` for all else, moved by hmm_guess_cepstra(). */
 void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const double *quiet,
                     const double *loud);
 

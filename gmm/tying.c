@@ -20,7 +20,7 @@ struct leaf {
 };
 
 struct tree_builder {
-    const struct context_event *events;
+    const struct tree_event *events;
     const double *sums; /* [events][1 + dim] */
     int32_t dim;
     bool asks_place;
@@ -139,14 +139,14 @@ static void number_leaves(struct tree_builder *b, struct hmm *hmm, struct arena 
     hmm_set_tree(hmm, b->tree, first_leaf);
 }
 
-static double *projected_by_pdf(const struct context_sums *sums, const struct hmm *hmm, int32_t dim,
+static double *projected_by_pdf(const struct tree_stats *sums, const struct hmm *hmm, int32_t dim,
                                 float *projection, struct arena *scratch)
 {
     size_t count = (size_t)hmm->pdf_count;
     double *raw = arena_new(scratch, double, (count * (1 + (size_t)sums->dim)));
     double *projected = arena_new(scratch, double, (count * (1 + (size_t)dim)));
-    context_sums_lda(sums, &hmm->tree, hmm->pdf_count, dim, projection);
-    context_sums_by_pdf(sums, &hmm->tree, raw);
+    tree_stats_lda(sums, &hmm->tree, hmm->pdf_count, dim, projection);
+    tree_stats_by_pdf(sums, &hmm->tree, raw);
     project_sums(raw, count, sums->dim, projection, dim, projected);
     return projected;
 }
@@ -181,8 +181,8 @@ static void start_gaussians(struct gmm *gmm, const struct hmm *hmm, const double
     free(all);
 }
 
-void tie_states(struct hmm *hmm, struct gmm *gmm, const struct context_sums *sums,
-                struct tying tying, int32_t dim, float *projection)
+void tie_states(struct hmm *hmm, struct gmm *gmm, const struct tree_stats *sums, struct tying tying,
+                int32_t dim, float *projection)
 {
     struct arena scratch = {0};
     size_t length = 1 + (size_t)dim;

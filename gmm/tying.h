@@ -12,7 +12,7 @@ struct tying {
 
 /* Grows the HMM's trees, always at the leaf that gains most. Fills projection [dim][sums->dim] by
  * LDA of the new pdfs, and gives each of them one Gaussian in that space. */
-void tie_states(struct hmm *hmm, struct gmm *gmm, const struct context_sums *sums,
-                struct tying tying, int32_t dim, float *projection);
+void tie_states(struct hmm *hmm, struct gmm *gmm, const struct tree_stats *sums, struct tying tying,
+                int32_t dim, float *projection);
 
 #endif

@@ -65,7 +65,7 @@ void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const d
     }
     for (int32_t phone = 0; phone < hmm->phones.count; phone++) {
         float offsets[2];
-        hmm_guess_sound(hmm, phone, offsets);
+        hmm_guess_cepstra(hmm, phone, offsets);
         for (size_t pdf = (size_t)hmm->first_pdf[phone]; pdf < (size_t)hmm->first_pdf[phone + 1];
              pdf++) {
             parameters[pdf * width + 1] += offsets[0];

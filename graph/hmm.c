@@ -146,7 +146,7 @@ void hmm_set_tree(struct hmm *hmm, struct tree tree, const int32_t *first_leaf)
     hmm->priors = priors;
 }
 
-void hmm_guess_sound(const struct hmm *hmm, int32_t phone, float offsets[2])
+void hmm_guess_cepstra(const struct hmm *hmm, int32_t phone, float offsets[2])
 {
     static const float OFFSETS[PHONE_CLASS_COUNT][2] = {[PHONE_CLASS_VOWEL] = {0.8F, 0.3F},
                                                         [PHONE_CLASS_SONORANT] = {-0.3F, 0.8F},

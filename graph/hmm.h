@@ -67,7 +67,7 @@ void hmm_init(struct hmm *hmm, const struct symbols *phones, int32_t first_speec
 void hmm_set_tree(struct hmm *hmm, struct tree tree, const int32_t *first_leaf);
 /* Where a phone's first two cepstra, its level and its tilt towards the low frequencies, are likely
  * to lie, in deviations from the mean of speech. */
-void hmm_guess_sound(const struct hmm *hmm, int32_t phone, float offsets[2]);
+void hmm_guess_cepstra(const struct hmm *hmm, int32_t phone, float offsets[2]);
 void hmm_free(struct hmm *hmm);
 
 static inline bool hmm_has_context(const struct hmm *hmm)

@@ -109,9 +109,9 @@ static void trees_ask_about_the_phones_that_matter(void **state)
         }
         before = phone;
     }
-    struct context_sums sums = {.dim = COLUMNS};
-    context_sums_add(&sums, &hmm, &(struct alignment){SEGMENTS, SEGMENTS * STATES, segments, pdfs},
-                     features, 0, SEGMENTS * STATES);
+    struct tree_stats sums = {.dim = COLUMNS};
+    tree_stats_add(&sums, &hmm, &(struct alignment){SEGMENTS, SEGMENTS * STATES, segments, pdfs},
+                   features, 0, SEGMENTS * STATES);
     struct gmm gmm = {0};
     float projection[COLUMNS];
     int32_t root = hmm.first_pdf[7];
@@ -124,7 +124,7 @@ static void trees_ask_about_the_phones_that_matter(void **state)
         assert_near(gmm.parameters[pdf * gmm_width(1) + 1] / projection[0],
                     means[left] < 0 ? 35 : 30, 0.3);
     }
-    context_sums_free(&sums);
+    tree_stats_free(&sums);
     gmm_free(&gmm);
     hmm_free(&hmm);
     symbols_free(&phones);

@@ -97,15 +97,15 @@ static void any_state_can_be_tied(void **state)
     for (int t = 0; t < said.frames; t++)
         features[t] = (float)(rng_normal(&rng) + 10 * said.pdfs[t] +
                               (said.pdfs[t] == root && t % FRAMES > 15 ? 6 : 0));
-    struct context_sums sums = {.dim = 1};
-    context_sums_add(&sums, &hmm, &said, features, 0, said.frames);
+    struct tree_stats sums = {.dim = 1};
+    tree_stats_add(&sums, &hmm, &said, features, 0, said.frames);
     struct gmm gmm = {0};
     float projection = 0;
     tie_states(&hmm, &gmm, &sums, (struct tying){100, false}, 1, &projection);
     assert_int_equal(hmm.pdf_count, hmm.root_count + 1);
     assert_int_not_equal(tree_pdf(&hmm.tree, root, &(struct context){{SPLIT, SPLIT, PLACE_INSIDE}}),
                          tree_pdf(&hmm.tree, root, &(struct context){{SPLIT, ONE, PLACE_INSIDE}}));
-    context_sums_free(&sums);
+    tree_stats_free(&sums);
     gmm_free(&gmm);
     hmm_free(&hmm);
 }

@@ -8,20 +8,20 @@ int run_tri_seed(struct job *job)
     struct shard shard;
     if (!model || shard_load(job, 0, &model->hmm, &shard))
         return -1;
-    struct context_sums sums = triphone_sums_start(model);
+    struct tree_stats sums = triphone_sums_start(model);
     triphone_sums_accumulate(&sums, model, &shard);
     struct buffer out = job_begin_output(FORMAT_CONTEXTS);
-    context_sums_write(&sums, &out);
-    context_sums_free(&sums);
+    tree_stats_write(&sums, &out);
+    tree_stats_free(&sums);
     return job_put(job, FORMAT_CONTEXTS, &out);
 }
 
 static int start(struct job *job, struct model *model)
 {
-    struct context_sums sums = triphone_sums_start(model);
+    struct tree_stats sums = triphone_sums_start(model);
     struct input_cursor in = {.format = FORMAT_CONTEXTS};
     while (job_next_input(job, &in))
-        context_sums_add_stored(&sums, &model->hmm, &in.reader);
+        tree_stats_add_stored(&sums, &model->hmm, &in.reader);
     int status = -1;
     if (!in.failed) {
         struct tying tying = {job_params(job, tri_start)->states,
@@ -30,7 +30,7 @@ static int start(struct job *job, struct model *model)
         json_set_int(job->metrics, "states", model->hmm.pdf_count);
         status = model_put(job, model);
     }
-    context_sums_free(&sums);
+    tree_stats_free(&sums);
     return status;
 }
 
