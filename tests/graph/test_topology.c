@@ -1,5 +1,6 @@
 /* HMMs of topologies other than three states in a row. test_search.c checks their searches. */
 #include "base/random.h"
+#include "compute/cpu/speech.h"
 #include "gmm/occupancy.h"
 #include "gmm/tying.h"
 #include "tests/support/testing.h"
@@ -61,8 +62,10 @@ static void a_path_is_cut_into_its_phones(void **state)
     int32_t cells[FRAMES];
     require(isfinite(search_viterbi(
         &(struct search){&trellis, scores, FRAMES, 1, SEARCH_CELLS_MAX, SEARCH_BEAM}, cells)));
-    struct alignment found =
-        alignment_of_path(&graph, &trellis, &(struct best_path){FRAMES, cells, NULL}, &test_arena);
+    struct path_frame path[FRAMES];
+    for (int t = 0; t < FRAMES; t++)
+        path[t] = (struct path_frame){cells[t], 1};
+    struct alignment found = alignment_of_path(&graph, &trellis, path, FRAMES, &test_arena);
     assert_int_equal(found.segment_count, SEGMENTS);
     assert_memory_equal(found.pdfs, said.pdfs, FRAMES * sizeof *said.pdfs);
     for (int i = 0; i < SEGMENTS; i++)
