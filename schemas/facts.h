@@ -35,6 +35,7 @@
     LAST(int32_t, decoded) LAST(double, wer)
 
 #define FACT_MEMBER(type, name) type name;
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by subject
 struct facts { FACTS(FACT_MEMBER, FACT_MEMBER) };
 // clang-format on
 

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #define FIELD(type, name) {FIELD_OF(record, name)},
-#define PARAMS(name, fields)                                                                       \
+#define PARAMS(name, ...)                                                                          \
     const struct field *name##_params(size_t *size)                                                \
     {                                                                                              \
         typedef struct name##_params record;                                                       \
-        static const struct field table[] = {fields{0}};                                           \
+        static const struct field table[] = {__VA_ARGS__{0}};                                      \
         *size = sizeof(record);                                                                    \
         return table;                                                                              \
     }

@@ -42,9 +42,9 @@ enum { JOB_PARAMS_MAX = 4 };
 struct job_declaration {
     const char *name;
     int32_t version;
+    unsigned placement; /* all that a job of this kind may need */
     params_type *params[JOB_PARAMS_MAX];
     format_set required, optional, outputs; /* the first two are its inputs */
-    unsigned placement;                     /* all that a job of this kind may need */
 };
 
 extern const struct job_declaration JOB_KINDS[JOB_KIND_COUNT];

@@ -15,8 +15,8 @@ enum field_type { FIELD_BOOL, FIELD_INT32, FIELD_INT64, FIELD_REAL, FIELD_TEXT, 
 
 struct field {
     const char *name; /* NULL ends a table */
-    enum field_type type;
     size_t offset;
+    enum field_type type;
     bool is_summed; /* for schemas/facts.h */
 };
 

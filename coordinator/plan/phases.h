@@ -4,6 +4,7 @@
 
 #include "coordinator/plan/job_specs.h"
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that a row gives them
 struct phase {
     const char *stage;
     enum job_kind kind;
