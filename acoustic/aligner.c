@@ -82,8 +82,10 @@ static int search_batch(void *context, struct batch *batch)
         m->trellis = alignment_timings(&piece->alignment, a->hmm, &m->trellis, &batch->arena);
     }
     a->batch = batch;
-    return ops->posteriors(batch->space->backend, &batch->op,
-                           &(struct posteriors_sink){finish_piece, a}, a->err);
+    status = ops->posteriors(batch->space->backend, &batch->op,
+                             &(struct posteriors_sink){finish_piece, a}, a->err);
+    a->batch = NULL;
+    return status;
 }
 
 /* A pause that a cut ran through is made one again, and so is a run of untranscribed speech. */

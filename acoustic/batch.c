@@ -129,7 +129,7 @@ struct pooler {
     const struct occupancy_sink *sink;
     size_t dim;
     struct error *err;
-    const struct batch *batch;
+    const struct batch_member *members;
     VECTOR(float) features;
     struct occupancies occupancies;
 };
@@ -137,7 +137,7 @@ struct pooler {
 static int pool_posteriors(void *context, size_t index, const struct posteriors *posteriors)
 {
     struct pooler *p = context;
-    const struct batch_member *m = &p->batch->members.items[index];
+    const struct batch_member *m = &p->members[index];
     occupancies_pool(&p->occupancies, &m->trellis, posteriors, p->sink->counts);
     p->sink->take(p->sink->context, m, &p->occupancies, p->features.items + m->first_row * p->dim);
     progress_tick();
@@ -148,7 +148,7 @@ static int find_posteriors(void *context, struct batch *batch)
 {
     struct pooler *p = context;
     size_t values = batch->frames * p->dim;
-    p->batch = batch;
+    p->members = batch->members.items;
     if (workspace_get(batch->space, vector_reserve(&p->features, values), batch->rows,
                       values * sizeof(float), p->err))
         return -1;

@@ -73,13 +73,13 @@ static void finish(struct extraction *x, struct pending *p, struct feature_rows 
     struct utterance *u = &p->u;
     uint8_t *loudness = arena_new(scratch, uint8_t, u->frames);
     detect_speech(rows.log_energy, u->frames, loudness);
-    struct listener listener = listener_open(p->audio.samples.items, p->audio.samples.count,
-                                             x->options.sample_rate, u->frames);
-    listener_mark_voiced(&listener, rows.log_energy, loudness);
-    listener_mark_held(&listener, loudness);
+    struct pitch_detector detector = pitch_detector_open(
+        p->audio.samples.items, p->audio.samples.count, x->options.sample_rate, u->frames);
+    pitch_mark_voiced(&detector, rows.log_energy, loudness);
+    pitch_mark_held(&detector, loudness);
     if (x->options.squeeze)
-        u->squeeze = squeeze_plan(x->extractor, &listener, rows.mfcc, loudness, scratch);
-    listener_close(&listener);
+        u->squeeze = squeeze_plan(x->extractor, &detector, rows.mfcc, loudness, scratch);
+    pitch_detector_close(&detector);
     if (u->squeeze.kept > 0)
         merge_frames(&x->options, u, rows.mfcc, rows.fbank, loudness, scratch);
     u->mfcc = rows.mfcc;

@@ -24,19 +24,19 @@ static bool is_worth_training_on(const struct utterance *u, const struct hmm *hm
 
 size_t flat_start_length(int32_t cepstra)
 {
-    return 2 * sums_length(frontend_of_monophones(cepstra).dim);
+    return 2 * cmvn_sums_length(frontend_of_monophones(cepstra).dim);
 }
 
 double flat_start_accumulate(double *sums, const struct hmm *hmm, const struct shard *shard)
 {
     struct frontend frontend = frontend_of_monophones(shard->cepstra);
-    double *audible = sums + sums_length(frontend.dim);
+    double *audible = sums + cmvn_sums_length(frontend.dim);
     for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         if (!is_worth_training_on(u, hmm))
             continue;
         float *features = frontend_features(&frontend, shard, u, 0, u->frames);
-        sums_add_frames(sums, features, u->frames, frontend.dim, u->loudness, false);
-        sums_add_frames(audible, features, u->frames, frontend.dim, u->loudness, true);
+        cmvn_sums_add(sums, features, u->frames, frontend.dim, u->loudness, false);
+        cmvn_sums_add(audible, features, u->frames, frontend.dim, u->loudness, true);
         free(features);
     }
     return sums[0] + audible[0];
@@ -46,7 +46,7 @@ void flat_start_model(struct model *model, const double *sums)
 {
     model->frontend = frontend_of_monophones(model->features.cepstra);
     int32_t dim = model->frontend.dim;
-    gmm_flat_start(&model->gmm, &model->hmm, dim, sums, sums + sums_length(dim));
+    gmm_flat_start(&model->gmm, &model->hmm, dim, sums, sums + cmvn_sums_length(dim));
 }
 
 struct gmm_pass gmm_pass_start(const struct model *model, bool estimates_mllt)
@@ -70,48 +70,48 @@ struct accumulator {
     float *expanded; /* the present frame */
 };
 
-static void add_to(struct accumulator *g, int32_t pdf, float weight)
+static void add_to(struct accumulator *acc, int32_t pdf, float weight)
 {
-    statistics_add_frame(&g->pass->stats, &g->pass->model->gmm, pdf, g->expanded, weight);
+    statistics_add_frame(&acc->pass->stats, &acc->pass->model->gmm, pdf, acc->expanded, weight);
 }
 
 /* Loud frames that fall to silence teach the noise, which so learns from a corpus alone. They teach
  * silence too only while the graphs have nowhere else for them, or the phones would take them up.
  * Neither learns a held sound, unless it is shown one as an example. */
-static void add_share(struct accumulator *g, struct pdf_share share, enum loudness loudness,
+static void add_share(struct accumulator *acc, struct pdf_share share, enum loudness loudness,
                       bool is_example)
 {
-    int32_t noise = g->pass->model->hmm.first_pdf[PHONE_NOISE];
+    int32_t noise = acc->pass->model->hmm.first_pdf[PHONE_NOISE];
     bool loud_silence = share.pdf < noise && loudness == LOUD;
     if (share.pdf <= noise && loudness == HELD && !is_example)
         return;
     if (loud_silence)
-        add_to(g, noise, share.weight);
-    if (!loud_silence || g->plain)
-        add_to(g, share.pdf, share.weight);
+        add_to(acc, noise, share.weight);
+    if (!loud_silence || acc->plain)
+        add_to(acc, share.pdf, share.weight);
 }
 
 /* The occupancies and features are of the frames from `first` on. */
-static void add_shares(struct accumulator *g, const struct utterance *u, int32_t first,
+static void add_shares(struct accumulator *acc, const struct utterance *u, int32_t first,
                        const struct occupancies *occupancies, const float *features)
 {
-    const struct gmm *gmm = &g->pass->model->gmm;
-    const struct hmm *hmm = &g->pass->model->hmm;
+    const struct gmm *gmm = &acc->pass->model->gmm;
+    const struct hmm *hmm = &acc->pass->model->hmm;
     for (size_t i = 0; i < occupancies->shares.count; i++) {
         const struct pdf_share *share = &occupancies->shares.items[i];
         enum loudness loudness = u->loudness[first + share->frame];
         if (i == 0 || share[-1].frame != share->frame) {
             gmm_expand(features + (size_t)share->frame * (size_t)gmm->dim, 1, gmm->dim,
-                       g->expanded);
+                       acc->expanded);
             bool is_background = loudness > QUIET && share->frame % BACKGROUND_STRIDE == 0;
             for (int32_t pdf = hmm->first_pdf[PHONE_NOISE];
                  is_background && hmm_is_catch_all(hmm, pdf); pdf++)
-                add_to(g, pdf, 1);
+                add_to(acc, pdf, 1);
         }
-        add_share(g, *share, loudness, u->role == ROLE_EXAMPLE);
+        add_share(acc, *share, loudness, u->role == ROLE_EXAMPLE);
     }
-    if (g->pass->mllt)
-        affine_sums_add(g->pass->mllt, gmm, occupancies->shares.items, occupancies->shares.count,
+    if (acc->pass->mllt)
+        affine_sums_add(acc->pass->mllt, gmm, occupancies->shares.items, occupancies->shares.count,
                         features, features);
 }
 
@@ -121,13 +121,14 @@ static void add_piece(void *context, const struct batch_member *m,
     add_shares(context, m->u, m->piece->first_frame, occupancies, features);
 }
 
-static void add_aligned(struct accumulator *g, const struct shard *shard, const struct utterance *u)
+static void add_aligned(struct accumulator *acc, const struct shard *shard,
+                        const struct utterance *u)
 {
-    const struct model *model = g->pass->model;
+    const struct model *model = acc->pass->model;
     struct occupancies occupancies = {0};
     float *features = frontend_features(&model->frontend, shard, u, 0, u->frames);
-    occupancies_follow(&occupancies, &model->hmm, &u->alignment, g->pass->stats.counts);
-    add_shares(g, u, 0, &occupancies, features);
+    occupancies_follow(&occupancies, &model->hmm, &u->alignment, acc->pass->stats.counts);
+    add_shares(acc, u, 0, &occupancies, features);
     free(features);
     free(occupancies.shares.items);
 }
@@ -136,18 +137,18 @@ int gmm_pass_accumulate(struct gmm_pass *pass, const struct shard *shard, bool u
                         float acoustic_scale, struct backend *backend, struct error *err)
 {
     const struct model *model = pass->model;
-    struct accumulator g = {pass, uses_plain_graphs,
-                            .expanded = mem_alloc(gmm_width(model->gmm.dim), sizeof(float))};
+    struct accumulator acc = {pass, uses_plain_graphs,
+                              .expanded = mem_alloc(gmm_width(model->gmm.dim), sizeof(float))};
     for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         if (!*u->problem && u->alignment.frames > 0)
-            add_aligned(&g, shard, u);
+            add_aligned(&acc, shard, u);
     }
     struct batch_options options = {{model, shard, SCORER_GMM, .use = FOR_STATISTICS},
                                     acoustic_scale,
                                     .uses_plain_graphs = uses_plain_graphs};
     int status = batches_find_occupancies(
-        &options, &(struct occupancy_sink){add_piece, &g, pass->stats.counts}, backend, err);
-    free(g.expanded);
+        &options, &(struct occupancy_sink){add_piece, &acc, pass->stats.counts}, backend, err);
+    free(acc.expanded);
     return status;
 }
 

@@ -22,7 +22,7 @@ struct screener {
     const struct model *model;
     const struct shard *shard;
     struct gmm single; /* one Gaussian for each pdf */
-    int32_t *all_pdfs;
+    float *log_priors;
     double training_frames;
 };
 
@@ -58,25 +58,6 @@ static struct gmm leave_out(const struct screener *s, const float *features,
     return gmm;
 }
 
-static float *phone_posteriors(const struct screener *s, const struct gmm *gmm,
-                               const float *features, int32_t frames, struct arena *arena)
-{
-    const struct hmm *hmm = &s->model->hmm;
-    size_t pdfs = (size_t)hmm->pdf_count;
-    float *scores = arena_new(arena, float, ((size_t)frames * pdfs));
-    float *phones = arena_new(arena, float, ((size_t)frames * (size_t)hmm->phones.count));
-    gmm_score(gmm, features, frames, s->all_pdfs, hmm->pdf_count, scores);
-    for (float *row = scores, *out = phones; row < scores + (size_t)frames * pdfs; row += pdfs) {
-        vector_exp(row, vector_max(row, pdfs), pdfs);
-        float sum = vector_dot(row, hmm->priors, pdfs);
-        for (int32_t phone = 0; phone < hmm->phones.count; phone++, out++) {
-            for (int32_t pdf = hmm->first_pdf[phone]; pdf < hmm->first_pdf[phone + 1]; pdf++)
-                *out += row[pdf] * hmm->priors[pdf] / sum;
-        }
-    }
-    return phones;
-}
-
 /* All zeros if the piece has no path. */
 static struct fit measure(const struct screener *s, const struct utterance *u,
                           const struct piece *piece)
@@ -107,8 +88,14 @@ static struct fit measure(const struct screener *s, const struct utterance *u,
         struct alignment alignment =
             alignment_of_path(&piece->graph, &trellis, path, piece->frames, &scratch);
         struct gmm others = leave_out(s, features, &alignment);
-        fit = fit_measure(&alignment, hmm,
-                          phone_posteriors(s, &others, features, piece->frames, &scratch));
+        span.phone_posteriors =
+            arena_new(&scratch, float, ((size_t)piece->frames * (size_t)hmm->phones.count));
+        cpu_combine(NULL,
+                    &(struct score_op){1, piece->frames, &span, others, .pdf_count = hmm->pdf_count,
+                                       .phone_count = hmm->phones.count, .gmm_weight = 1,
+                                       .log_priors = s->log_priors, .first_pdf = hmm->first_pdf,
+                                       .coarse = others});
+        fit = fit_measure(&alignment, hmm, span.phone_posteriors);
         gmm_free(&others);
     }
     free(features);
@@ -121,11 +108,11 @@ struct screening screening_run(const struct model *model, double training_frames
 {
     struct screening found = {0};
     int32_t pdfs = model->hmm.pdf_count;
-    struct screener s = {model, shard, .all_pdfs = mem_alloc((size_t)pdfs, sizeof(int32_t)),
+    struct screener s = {model, shard, .log_priors = mem_alloc((size_t)pdfs, sizeof(float)),
                          .training_frames = training_frames};
     gmm_coarsen(&s.single, &model->gmm);
     for (int32_t pdf = 0; pdf < pdfs; pdf++)
-        s.all_pdfs[pdf] = pdf;
+        s.log_priors[pdf] = logf(model->hmm.priors[pdf]);
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         int64_t balance = 0; /* the frames of suspect pieces, less those of the others */
         for (int32_t i = 0; i < u->piece_count && !*u->problem && u->role != ROLE_EXAMPLE; i++) {
@@ -141,6 +128,6 @@ struct screening screening_run(const struct model *model, double training_frames
         found.suspects += u->is_suspect;
     }
     gmm_free(&s.single);
-    free(s.all_pdfs);
+    free(s.log_priors);
     return found;
 }

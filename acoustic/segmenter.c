@@ -36,34 +36,34 @@ struct segmenter {
     float *scores; /* [pdf_count + 1] */
 };
 
-static int search(struct segmenter *c, const struct decoder_options *options, struct path *path,
+static int search(struct segmenter *s, const struct decoder_options *options, struct path *path,
                   struct error *err)
 {
-    int32_t pdf_count = c->hmm->pdf_count;
-    decoder_start(c->decoder, options);
-    for (int32_t t = 0; t < c->u->frames; t++) {
-        const float *scores = scorer_frame(c->scorer, c->u, t, err);
+    int32_t pdf_count = s->hmm->pdf_count;
+    decoder_start(s->decoder, options);
+    for (int32_t t = 0; t < s->u->frames; t++) {
+        const float *scores = scorer_frame(s->scorer, s->u, t, err);
         if (!scores)
             return -1;
-        memcpy(c->scores, scores, (size_t)pdf_count * sizeof *c->scores);
-        c->scores[pdf_count] = UNTRANSCRIBED_SCORE;
-        decoder_step(c->decoder, c->scores);
+        memcpy(s->scores, scores, (size_t)pdf_count * sizeof *s->scores);
+        s->scores[pdf_count] = UNTRANSCRIBED_SCORE;
+        decoder_step(s->decoder, s->scores);
     }
-    decoder_finish(c->decoder, path);
+    decoder_finish(s->decoder, path);
     return 0;
 }
 
 /* A search that loses its place ends up in an interruption, so one is believed only if a much wider
  * search finds nothing better. */
-static int search_widening(struct segmenter *c, double frame_seconds, struct cuts *cuts,
+static int search_widening(struct segmenter *s, double frame_seconds, struct cuts *cuts,
                            struct error *err)
 {
     struct path path = {0};
     double least = INFINITY;
-    struct decoder_options options = {c->u->frames, 1, 0, FIRST_BEAM, FIRST_ACTIVE_MAX};
+    struct decoder_options options = {s->u->frames, 1, 0, FIRST_BEAM, FIRST_ACTIVE_MAX};
     int status = 0;
     for (int i = 0; i < SEARCHES_MAX && status == 0; i++) {
-        status = search(c, &options, &path, err);
+        status = search(s, &options, &path, err);
         options.beam *= WIDENING;
         options.active_max *= ACTIVE_WIDENING;
         if (!path.reached_final)
@@ -110,17 +110,17 @@ static int cut_recording(const struct composer *composer, struct utterance *u,
     decoding_graph_from_phones(&graph, whole, &hmm, INTERRUPTION_COST);
     struct scorer_options scoring = {model, shard, model_has_gmm(model) ? SCORER_GMM : SCORER_NNET,
                                      .use = FOR_TRAINING};
-    struct segmenter c = {scorer_new(&scoring, composer->backend, composer->err),
+    struct segmenter s = {scorer_new(&scoring, composer->backend, composer->err),
                           decoder_new(&graph, true), &model->hmm, u,
                           arena_new(composer->arena, float, model->hmm.pdf_count + 1)};
-    int status = c.scorer ? 0 : -1;
-    int32_t frames_min = decoder_frames_min(c.decoder);
-    if (c.scorer && u->frames >= frames_min)
-        status = search_widening(&c, shard->frame_seconds, cuts, composer->err);
+    int status = s.scorer ? 0 : -1;
+    int32_t frames_min = decoder_frames_min(s.decoder);
+    if (s.scorer && u->frames >= frames_min)
+        status = search_widening(&s, shard->frame_seconds, cuts, composer->err);
     if (cuts->all.count == 0)
         u->problem = shard_no_path(shard, u, frames_min, composer->arena);
-    scorer_free(c.scorer);
-    decoder_free(c.decoder);
+    scorer_free(s.scorer);
+    decoder_free(s.decoder);
     decoding_graph_free(&graph);
     return status;
 }
@@ -129,7 +129,7 @@ static int compose_piece(struct composer *c, const struct utterance *u, int32_t 
                          struct piece *piece)
 {
     struct transcript_span plain = {&u->transcript, first, end, 0, 0};
-    struct transcript_span free = {&u->transcript, first, end, c->options->skip_probability,
+    struct transcript_span full = {&u->transcript, first, end, c->options->skip_probability,
                                    c->options->filler_probability};
     progress_tick();
     /* An example is of its own symbol, and no other may take its place. */
@@ -137,7 +137,7 @@ static int compose_piece(struct composer *c, const struct utterance *u, int32_t 
             phone_graph_build(c->options->plain_l, &plain, c->arena, &piece->plain_graph,
                               c->err)) ||
                    phone_graph_build(u->role == ROLE_EXAMPLE ? c->options->plain_l : c->options->l,
-                                     &free, c->arena, &piece->graph, c->err)
+                                     &full, c->arena, &piece->graph, c->err)
                ? -1
                : 0;
 }

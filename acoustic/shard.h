@@ -45,7 +45,7 @@ struct utterance {
     const uint8_t *loudness;   /* [frames]; see detect_speech() */
     struct squeeze squeeze;
     const float *merged_mfcc, *merged_fbank; /* the frames that it has merged */
-    const float *mfcc_cmvn, *fbank_cmvn;
+    const float *mfcc_cmvn, *fbank_cmvn;     /* the speaker's; see corpus/features/cmvn.h */
     int32_t piece_count, span_count;
     struct piece *pieces;
     const struct fmllr_span *spans;

@@ -6,7 +6,7 @@
 
 static size_t row_length(const struct speaker_sums *sums)
 {
-    return sums_length(sums->cepstra) + sums_length(sums->fbank_bins);
+    return cmvn_sums_length(sums->cepstra) + cmvn_sums_length(sums->fbank_bins);
 }
 
 static double *row_of(struct speaker_sums *sums, const char *name)
@@ -21,9 +21,9 @@ void speaker_sums_add(struct speaker_sums *sums, const struct utterance *utteran
 {
     const struct utterance *u = utterance;
     double *row = row_of(sums, u->speaker);
-    sums_add_frames(row, u->mfcc, u->frames, sums->cepstra, u->loudness, true);
-    sums_add_frames(row + sums_length(sums->cepstra), u->fbank, u->frames, sums->fbank_bins,
-                    u->loudness, true);
+    cmvn_sums_add(row, u->mfcc, u->frames, sums->cepstra, u->loudness, true);
+    cmvn_sums_add(row + cmvn_sums_length(sums->cepstra), u->fbank, u->frames, sums->fbank_bins,
+                  u->loudness, true);
 }
 
 void speaker_sums_write(const struct speaker_sums *sums, struct buffer *out)
@@ -62,10 +62,10 @@ void speaker_sums_free(struct speaker_sums *sums)
     *sums = (struct speaker_sums){0};
 }
 
-void speakers_write_transforms(const struct speaker_sums *sums, struct buffer *out)
+void speaker_cmvn_write(const struct speaker_sums *sums, struct buffer *out)
 {
     size_t length = row_length(sums);
-    size_t fbank_at = sums_length(sums->cepstra);
+    size_t fbank_at = cmvn_sums_length(sums->cepstra);
     size_t values = 2 * (size_t)(sums->cepstra + sums->fbank_bins);
     double *pooled = mem_alloc(length, sizeof *pooled);
     for (size_t i = 0; i < sums->sums.count; i++)
@@ -75,27 +75,28 @@ void speakers_write_transforms(const struct speaker_sums *sums, struct buffer *o
     float *transform = mem_alloc(values, sizeof *transform);
     for (size_t at = 0; at < sums->sums.count; at += length) {
         const double *row = sums->sums.items + at;
-        transform_from_sums(row, pooled, sums->cepstra, transform);
-        transform_from_sums(row + fbank_at, pooled + fbank_at, sums->fbank_bins,
-                            transform + 2 * (size_t)sums->cepstra);
+        cmvn_from_sums(row, pooled, sums->cepstra, transform);
+        cmvn_from_sums(row + fbank_at, pooled + fbank_at, sums->fbank_bins,
+                       transform + 2 * (size_t)sums->cepstra);
         buffer_add(out, transform, values * sizeof *transform);
     }
     free(transform);
     free(pooled);
 }
 
-/* An example is put in a speaker's mouth: it takes that speaker's transform, moved to bring the
+/* An example clip is treated as a speaker's own: it takes that speaker's CMVN, shifted to bring the
  * clip's level between the speech's and this many deviations below. */
 #define EXAMPLE_DEVIATIONS 1.2
 
 /* The level is the mean of the first `levels` columns. */
-static const float *levelled(struct arena *arena, const struct utterance *u, const float *features,
-                             int32_t dim, int32_t levels, const float *speaker)
+static const float *cmvn_for_example(struct arena *arena, const struct utterance *u,
+                                     const float *features, int32_t dim, int32_t levels,
+                                     const float *speaker)
 {
-    double *sums = arena_new(arena, double, sums_length(dim));
-    sums_add_frames(sums, features, u->frames, dim, u->loudness, true);
+    double *sums = arena_new(arena, double, cmvn_sums_length(dim));
+    cmvn_sums_add(sums, features, u->frames, dim, u->loudness, true);
     if (sums[0] == 0)
-        sums_add_frames(sums, features, u->frames, dim, u->loudness, false);
+        cmvn_sums_add(sums, features, u->frames, dim, u->loudness, false);
     double below = EXAMPLE_DEVIATIONS * rng_uniform(&(struct rng){digest_hash_text(u->id)});
     double shift = 0;
     for (int32_t i = 0; i < levels; i++)
@@ -106,7 +107,7 @@ static const float *levelled(struct arena *arena, const struct utterance *u, con
     return transform;
 }
 
-void speakers_attach(struct shard *shard, struct reader *in, struct arena *arena)
+void speaker_cmvn_attach(struct shard *shard, struct reader *in, struct arena *arena)
 {
     struct symbols names = {0};
     symbols_read(&names, in);
@@ -123,9 +124,9 @@ void speakers_attach(struct shard *shard, struct reader *in, struct arena *arena
         u->fbank_cmvn = u->mfcc_cmvn + 2 * (size_t)shard->cepstra;
         if (u->role != ROLE_EXAMPLE)
             continue;
-        u->mfcc_cmvn = levelled(arena, u, u->mfcc, shard->cepstra, 1, u->mfcc_cmvn);
-        u->fbank_cmvn =
-            levelled(arena, u, u->fbank, shard->fbank_bins, shard->fbank_bins, u->fbank_cmvn);
+        u->mfcc_cmvn = cmvn_for_example(arena, u, u->mfcc, shard->cepstra, 1, u->mfcc_cmvn);
+        u->fbank_cmvn = cmvn_for_example(arena, u, u->fbank, shard->fbank_bins, shard->fbank_bins,
+                                         u->fbank_cmvn);
     }
     symbols_free(&names);
 }

@@ -17,8 +17,8 @@ void speaker_sums_write(const struct speaker_sums *sums, struct buffer *out);
 void speaker_sums_free(struct speaker_sums *sums);
 
 /* Writes every speaker's CMVN transforms. */
-void speakers_write_transforms(const struct speaker_sums *sums, struct buffer *out);
+void speaker_cmvn_write(const struct speaker_sums *sums, struct buffer *out);
 /* Reads those, and points the shard's usable utterances at their own. */
-void speakers_attach(struct shard *shard, struct reader *in, struct arena *arena);
+void speaker_cmvn_attach(struct shard *shard, struct reader *in, struct arena *arena);
 
 #endif

@@ -119,9 +119,9 @@ static int add_rows(struct import *m, const struct matrix *rows, const int32_t *
     if (ark->failed)
         return 0;
     outline->inputs = rows->columns;
-    m->sums = m->sums ? m->sums : arena_new(m->arena, double, sums_length(outline->inputs));
+    m->sums = m->sums ? m->sums : arena_new(m->arena, double, cmvn_sums_length(outline->inputs));
     uint8_t *all_alike = mem_alloc((size_t)rows->rows, 1);
-    sums_add_frames(m->sums, rows->values.items, rows->rows, outline->inputs, all_alike, false);
+    cmvn_sums_add(m->sums, rows->values.items, rows->rows, outline->inputs, all_alike, false);
     free(all_alike);
     for (int32_t t = 0; t < rows->rows; t++) {
         outline->classes = MAX(outline->classes, labels[t] + 1);
@@ -210,7 +210,7 @@ int kaldi_import(const struct import_options *options, struct import_summary *su
                       egs ? "it holds egs" : "kaldi.alignments has the same keys and lengths");
     if (status == 0) {
         float *transform = arena_new(arena, float, 2 * summary->outline.inputs);
-        transform_from_sums(m.sums, m.sums, summary->outline.inputs, transform);
+        cmvn_from_sums(m.sums, m.sums, summary->outline.inputs, transform);
         summary->outline.transform = transform;
     }
     matrix_free(&m.matrix);

@@ -22,8 +22,8 @@ static void add_deltas(float *columns, int32_t frames, int32_t dim, size_t strid
     }
 }
 
-void normalise(const float *features, int32_t frames, int32_t dim, const float *cmvn,
-               int32_t orders, float *out)
+void cmvn_apply(const float *features, int32_t frames, int32_t dim, const float *cmvn,
+                int32_t orders, float *out)
 {
     size_t stride = (size_t)orders * (size_t)dim;
     for (size_t t = 0; t < (size_t)frames; t++, features += dim) {
@@ -64,8 +64,8 @@ static void project(const struct frontend_op *op, const struct frontend_span *sp
     size_t width = ((size_t)op->delta_order + 1) * (size_t)op->cepstra;
     size_t spliced_dim = (2 * (size_t)op->splice_context + 1) * width;
     float *normalised = new_rows(count, width);
-    normalise(span->mfcc + (size_t)low * (size_t)op->cepstra, count, op->cepstra, span->mfcc_cmvn,
-              op->delta_order + 1, normalised);
+    cmvn_apply(span->mfcc + (size_t)low * (size_t)op->cepstra, count, op->cepstra, span->mfcc_cmvn,
+               op->delta_order + 1, normalised);
     float *spliced = op->projection ? new_rows(frames, spliced_dim) : NULL;
     float *next = spliced ? spliced : out;
     for (int32_t t = first; t < first + frames; t++) {
@@ -87,8 +87,8 @@ VECTORISED static void fill_inputs(const struct frontend_op *op, const struct fr
     float *row = mem_alloc(width, sizeof *row);
     for (int32_t t = 0; t < span->frames; t++) {
         size_t source = (size_t)CLAMP(span->first + t, 0, span->source_frames - 1);
-        normalise(span->fbank + source * (size_t)op->fbank_bins, 1, op->fbank_bins,
-                  span->fbank_cmvn, 1, row);
+        cmvn_apply(span->fbank + source * (size_t)op->fbank_bins, 1, op->fbank_bins,
+                   span->fbank_cmvn, 1, row);
         memcpy(row + op->fbank_bins, span->features + (size_t)t * (size_t)op->dim,
                (size_t)op->input_features * sizeof *row);
         int16_t *out = span->inputs + (size_t)t * width;

@@ -18,7 +18,7 @@
 #define FORWARD_MIN 1e-250
 #define OCCUPANCY_MIN 1e-7
 
-#define OCCUPANCY_TELLING 0.1
+#define OCCUPANCY_SIGNIFICANT 0.1
 
 enum { BAND_CELLS_MIN = 256 };
 
@@ -44,8 +44,8 @@ static struct band next_band(const struct trellis *t, struct band band)
 }
 
 /* Narrows a band to its cells above `cutoff`, within the budget, and marks the rest dead. */
-static void narrow(const struct search *search, struct band *band, double *values, int32_t best,
-                   double cutoff, double dead)
+static void prune(const struct search *search, struct band *band, double *values, int32_t best,
+                  double cutoff, double dead)
 {
     size_t budget = MAX(search->cells_max / (size_t)search->frames, (size_t)BAND_CELLS_MIN);
     int32_t width = (int32_t)MIN(budget, (size_t)search->trellis->cell_count);
@@ -71,9 +71,9 @@ static double *new_row(const struct trellis *t, double dead)
     return row;
 }
 
-/* Fills `now` and `choices` over the band, and returns the best cell. */
+/* Fills `now` and `backpointers` over the band, and returns the best cell. */
 static int32_t viterbi_frame(const struct search *search, int32_t frame, struct band band,
-                             const double *before, double *now, uint16_t *choices)
+                             const double *before, double *now, uint16_t *backpointers)
 {
     const struct trellis *t = search->trellis;
     const float *scores = search->scores + (size_t)frame * (size_t)t->column_count;
@@ -83,13 +83,13 @@ static int32_t viterbi_frame(const struct search *search, int32_t frame, struct 
         const struct step *steps = t->steps + t->first_step[i];
         int32_t count = MIN(t->first_step[i + 1] - t->first_step[i], UINT16_MAX);
         double score = frame == 0 ? log((double)cell->start) : -INFINITY;
-        int32_t choice = 0;
+        int32_t backpointer = 0;
         for (int32_t s = 0; s < count; s++) {
             double through = before[steps[s].from] + steps[s].log_probability;
-            choice = through > score ? s : choice;
+            backpointer = through > score ? s : backpointer;
             score = through > score ? through : score;
         }
-        choices[i] = (uint16_t)choice;
+        backpointers[i] = (uint16_t)backpointer;
         now[i] = cell->frames_to_end < search->frames - frame
                      ? score + search->scale * scores[cell->column]
                      : -INFINITY;
@@ -106,7 +106,7 @@ static const struct step *step_taken(const struct trellis *t, const struct band 
 }
 
 /* Whether a path in this cell has no frame to spare, though it is not yet in its last phone. */
-static bool is_hurried(const struct search *search, int32_t frame, int32_t cell)
+static bool has_no_slack(const struct search *search, int32_t frame, int32_t cell)
 {
     enum { LAST_PHONE_FRAMES = 6 };
     int32_t needed = search->trellis->cells[cell].frames_to_end;
@@ -121,7 +121,7 @@ static bool trace_back(const struct search *search, const struct band *bands,
     bool doubtful = false;
     for (int32_t frame = search->frames - 1; frame > 0; frame--) {
         doubtful |=
-            score < bands[frame].top - search->beam / 2 || is_hurried(search, frame, path[frame]);
+            score < bands[frame].top - search->beam / 2 || has_no_slack(search, frame, path[frame]);
         const struct step *step = step_taken(t, &bands[frame], kept, path[frame]);
         score -= step->log_probability +
                  search->scale * search->scores[(size_t)frame * (size_t)t->column_count +
@@ -138,16 +138,17 @@ static double viterbi(const struct search *search, int32_t *path, bool *doubtful
         return -INFINITY;
     struct band *bands = mem_alloc((size_t)search->frames, sizeof *bands);
     double *rows[2] = {new_row(t, -INFINITY), new_row(t, -INFINITY)};
-    uint16_t *choices = mem_alloc((size_t)t->cell_count, sizeof *choices);
+    uint16_t *backpointers = mem_alloc((size_t)t->cell_count, sizeof *backpointers);
     struct buffer kept = {0};
     for (int32_t frame = 0; frame < search->frames; frame++) {
         double *now = rows[frame % 2];
         struct band band = frame ? next_band(t, bands[frame - 1]) : first_band(t);
         if (frame >= 2)
             clear(now, bands[frame - 2], -INFINITY);
-        int32_t best = viterbi_frame(search, frame, band, rows[1 - frame % 2], now, choices);
-        narrow(search, &band, now, best, now[best] - search->beam, -INFINITY);
-        buffer_add(&kept, choices + band.low, (size_t)(band.high - band.low + 1) * sizeof *choices);
+        int32_t best = viterbi_frame(search, frame, band, rows[1 - frame % 2], now, backpointers);
+        prune(search, &band, now, best, now[best] - search->beam, -INFINITY);
+        buffer_add(&kept, backpointers + band.low,
+                   (size_t)(band.high - band.low + 1) * sizeof *backpointers);
         bands[frame] = band;
         progress_tick();
     }
@@ -162,7 +163,7 @@ static double viterbi(const struct search *search, int32_t *path, bool *doubtful
     *doubtful =
         total == -INFINITY || trace_back(search, bands, &kept, rows[last % 2][path[last]], path);
     buffer_free(&kept);
-    free(choices);
+    free(backpointers);
     free(rows[0]);
     free(rows[1]);
     free(bands);
@@ -231,7 +232,7 @@ static double run_forward(const struct search *search, struct forward *f)
         int32_t best =
             forward_frame(search, frame, band, f->rows[1 - frame % 2], 1 / top, f->emissions, now);
         top = now[best];
-        narrow(search, &band, now, best, top * beam_share, 0);
+        prune(search, &band, now, best, top * beam_share, 0);
         buffer_add(&f->kept, now + band.low, (size_t)(band.high - band.low + 1) * sizeof *now);
         f->bands[frame] = band;
         progress_tick();
@@ -309,9 +310,9 @@ static bool are_doubtful(const struct search *search, const struct forward *f,
     double share = exp(-(double)search->beam / 2);
     for (size_t i = 0; i < found->occupancies.count; i++) {
         const struct occupancy *o = &found->occupancies.items[i];
-        if (o->probability > OCCUPANCY_TELLING &&
+        if (o->probability > OCCUPANCY_SIGNIFICANT &&
             (forward_at(f, o->frame, o->cell) < share * f->bands[o->frame].top ||
-             is_hurried(search, o->frame, o->cell)))
+             has_no_slack(search, o->frame, o->cell)))
             return true;
     }
     return found->occupancies.count == 0;

@@ -13,8 +13,8 @@ void cpu_combine(struct backend *b, const struct score_op *op);
 void cpu_adaptation(struct backend *b, const struct adaptation_op *op);
 
 /* Applies CMVN, and appends `orders - 1` orders of deltas: `out` is [frames][orders * dim]. */
-void normalise(const float *features, int32_t frames, int32_t dim, const float *cmvn,
-               int32_t orders, float *out);
+void cmvn_apply(const float *features, int32_t frames, int32_t dim, const float *cmvn,
+                int32_t orders, float *out);
 /* `transform` is [dim][dim + 1], with the offset last. */
 void affine_apply(const float *transform, int32_t dim, const float *features, int32_t frames,
                   float *out);

@@ -14,7 +14,7 @@
 #define POOLED_FRAMES 50.0
 
 /* The value that sorting would put at `rank`, by Hoare's selection. It reorders the values. */
-static float ranked(float *values, int32_t count, int32_t rank)
+static float order_statistic(float *values, int32_t count, int32_t rank)
 {
     for (int32_t first = 0, last = count - 1; first < last;) {
         float pivot = values[rank];
@@ -42,8 +42,8 @@ void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness)
     if (frames == 0)
         return;
     float *levels = mem_copy(log_energy, (size_t)frames, sizeof *levels);
-    float loud = ranked(levels, frames, frames - 1 - frames / 50);
-    float quiet = ranked(levels, frames, frames / 50);
+    float loud = order_statistic(levels, frames, frames - 1 - frames / 50);
+    float quiet = order_statistic(levels, frames, frames / 50);
     float range = MIN(loud - quiet, RANGE_MAX);
     free(levels);
     for (int32_t t = 0; t < frames; t++) {
@@ -55,8 +55,8 @@ void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness)
     }
 }
 
-void sums_add_frames(double *sums, const float *features, int32_t frames, int32_t dim,
-                     const uint8_t *loudness, bool audible)
+void cmvn_sums_add(double *sums, const float *features, int32_t frames, int32_t dim,
+                   const uint8_t *loudness, bool audible)
 {
     for (int32_t t = 0; t < frames; t++, features += dim) {
         if ((loudness[t] > QUIET) != audible)
@@ -69,7 +69,7 @@ void sums_add_frames(double *sums, const float *features, int32_t frames, int32_
     }
 }
 
-void transform_from_sums(const double *speaker, const double *pooled, int32_t dim, float *transform)
+void cmvn_from_sums(const double *speaker, const double *pooled, int32_t dim, float *cmvn)
 {
     double share = pooled[0] > 0 ? POOLED_FRAMES / pooled[0] : 0;
     double count = MAX(speaker[0] + share * pooled[0], 1);
@@ -77,7 +77,7 @@ void transform_from_sums(const double *speaker, const double *pooled, int32_t di
         double mean = (speaker[1 + i] + share * pooled[1 + i]) / count;
         double variance =
             (speaker[1 + dim + i] + share * pooled[1 + dim + i]) / count - mean * mean;
-        transform[i] = (float)mean;
-        transform[dim + i] = variance > 1e-6 ? (float)(1 / sqrt(variance)) : 1;
+        cmvn[i] = (float)mean;
+        cmvn[dim + i] = variance > 1e-6 ? (float)(1 / sqrt(variance)) : 1;
     }
 }

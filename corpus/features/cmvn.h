@@ -1,5 +1,5 @@
 /* Speech detection, and the statistics of per-speaker mean and variance normalisation (CMVN), which
- * normalise() applies. */
+ * cmvn_apply() applies. */
 #ifndef DROVER_CORPUS_FEATURES_CMVN_H
 #define DROVER_CORPUS_FEATURES_CMVN_H
 
@@ -12,18 +12,17 @@ enum loudness { QUIET, AUDIBLE, LOUD, HELD /* see corpus/features/voicing.h */ }
 void detect_speech(const float *log_energy, int32_t frames, uint8_t *loudness);
 
 /* sums: a count, then the sums [dim], then the sums of squares [dim]. */
-static inline size_t sums_length(int32_t dim)
+static inline size_t cmvn_sums_length(int32_t dim)
 {
     return 1 + 2 * (size_t)dim;
 }
 
 /* Adds the frames that are above QUIET, or else those that are not. */
-void sums_add_frames(double *sums, const float *features, int32_t frames, int32_t dim,
-                     const uint8_t *loudness, bool audible);
+void cmvn_sums_add(double *sums, const float *features, int32_t frames, int32_t dim,
+                   const uint8_t *loudness, bool audible);
 
-/* transform: the mean [dim], then 1 / deviation [dim]. A speaker with few frames leans on `pooled`,
+/* cmvn: the mean [dim], then 1 / deviation [dim]. A speaker with few frames leans on `pooled`,
  * the sums of all speakers. */
-void transform_from_sums(const double *speaker, const double *pooled, int32_t dim,
-                         float *transform);
+void cmvn_from_sums(const double *speaker, const double *pooled, int32_t dim, float *cmvn);
 
 #endif

@@ -5,77 +5,78 @@
 #include <math.h>
 #include <string.h>
 
-/* The spectrum stands still where its outline, averaged over this long before a frame and after it,
- * differs by less than this. Few edges of phones differ so little, and vibrato differs less. */
+/* The spectrum is stationary where its envelope, averaged over this long before a frame and after
+ * it, differs by less than this. Few edges of phones differ so little, and vibrato differs less. */
 #define WINDOW_SECONDS 0.05
-#define STILL_DECIBELS 5.0F
+#define STATIONARY_DECIBELS 5.0F
 /* A longer stretch keeps half of this, and a quarter more each time that its length doubles. */
 #define STRETCH_SECONDS_MAX 0.08
 /* A recording that is nothing but a tone must keep room for its transcript. */
 #define KEPT_SECONDS_MIN 1.0
 
-enum { OUTLINE_CEPSTRA = 8 };
+enum { ENVELOPE_CEPSTRA = 8 };
 
 struct planner {
-    const struct listener *listener;
+    const struct pitch_detector *detector;
     const float *mfcc;
     const uint8_t *loudness;
     int32_t cepstra, window;
-    float weights[OUTLINE_CEPSTRA];
+    float weights[ENVELOPE_CEPSTRA];
 };
 
-static bool is_still(const struct planner *p, int32_t t)
+static bool is_stationary(const struct planner *p, int32_t t)
 {
     if (p->loudness[t] == QUIET)
         return false;
-    int32_t count = MIN(p->cepstra, OUTLINE_CEPSTRA);
-    float change[OUTLINE_CEPSTRA] = {0};
+    int32_t count = MIN(p->cepstra, ENVELOPE_CEPSTRA);
+    float change[ENVELOPE_CEPSTRA] = {0};
     for (int32_t k = 0; k < p->window; k++) {
         const float *after =
-            p->mfcc + (size_t)MIN(t + k, p->listener->frames - 1) * (size_t)p->cepstra;
+            p->mfcc + (size_t)MIN(t + k, p->detector->frames - 1) * (size_t)p->cepstra;
         const float *before = p->mfcc + (size_t)MAX(t - 1 - k, 0) * (size_t)p->cepstra;
         for (int32_t c = 0; c < count; c++)
             change[c] += p->weights[c] * (after[c] - before[c]);
     }
     float sum = 0;
-    for (int32_t c = 0; c < OUTLINE_CEPSTRA; c++)
+    for (int32_t c = 0; c < ENVELOPE_CEPSTRA; c++)
         sum += change[c] * change[c];
-    return sum < STILL_DECIBELS * STILL_DECIBELS;
+    return sum < STATIONARY_DECIBELS * STATIONARY_DECIBELS;
 }
 
 /* A steady noise must keep its length, by which it is known. */
-static bool is_mostly_voiced(const struct listener *listener, int32_t first, int32_t length)
+static bool is_mostly_voiced(const struct pitch_detector *detector, int32_t first, int32_t length)
 {
     int voiced = 0;
     for (int32_t quarter = 1; quarter < 4; quarter++)
-        voiced += listener_hears_pitch(listener, first + length / 4 * quarter);
+        voiced += pitch_is_present(detector, first + length / 4 * quarter);
     return voiced >= 2;
 }
 
-struct squeeze squeeze_plan(const struct extractor *extractor, const struct listener *listener,
-                            const float *mfcc, const uint8_t *loudness, struct arena *arena)
+struct squeeze squeeze_plan(const struct extractor *extractor,
+                            const struct pitch_detector *detector, const float *mfcc,
+                            const uint8_t *loudness, struct arena *arena)
 {
     double frame_seconds = extractor_frame_seconds(extractor);
     double longest = MAX(round(STRETCH_SECONDS_MAX / frame_seconds), 4);
-    struct planner p = {listener, mfcc, loudness, extractor_options(extractor)->cepstra,
+    struct planner p = {detector, mfcc, loudness, extractor_options(extractor)->cepstra,
                         .window = (int32_t)MAX(lround(WINDOW_SECONDS / frame_seconds), 1)};
-    for (int32_t c = 0; c < OUTLINE_CEPSTRA; c++)
+    for (int32_t c = 0; c < ENVELOPE_CEPSTRA; c++)
         p.weights[c] = (float)(extractor_decibels(extractor, c) / p.window);
 
-    int32_t *ends = arena_new(arena, int32_t, listener->frames);
+    int32_t *ends = arena_new(arena, int32_t, detector->frames);
     int32_t kept = 0;
-    for (int32_t first = 0, end = 0; first < listener->frames; first = end) {
-        while (end < listener->frames && is_still(&p, end))
+    for (int32_t first = 0, end = 0; first < detector->frames; first = end) {
+        while (end < detector->frames && is_stationary(&p, end))
             end++;
         end = MAX(end, first + 1);
         int64_t length = end - first;
-        int64_t count = (double)length > longest && is_mostly_voiced(listener, first, end - first)
+        int64_t count = (double)length > longest && is_mostly_voiced(detector, first, end - first)
                             ? lround(longest * (2 + log2((double)length / longest)) / 4)
                             : length;
         for (int64_t i = 1; i <= count; i++)
             ends[kept++] = first + (int32_t)(length * i / count);
     }
-    return kept < listener->frames && kept * frame_seconds >= KEPT_SECONDS_MIN
+    return kept < detector->frames && kept * frame_seconds >= KEPT_SECONDS_MIN
                ? (struct squeeze){kept, ends}
                : (struct squeeze){0};
 }

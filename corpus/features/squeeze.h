@@ -18,9 +18,10 @@ struct squeeze {
     const int32_t *ends; /* [kept], rising; the recording's frame after each kept one */
 };
 
-/* Of the listener's frames. The result lives in the arena. */
-struct squeeze squeeze_plan(const struct extractor *extractor, const struct listener *listener,
-                            const float *mfcc, const uint8_t *loudness, struct arena *arena);
+/* Of the detector's frames. The result lives in the arena. */
+struct squeeze squeeze_plan(const struct extractor *extractor,
+                            const struct pitch_detector *detector, const float *mfcc,
+                            const uint8_t *loudness, struct arena *arena);
 
 /* How many of the recording's frames share a kept one with others. */
 size_t squeeze_merged_count(struct squeeze squeeze);

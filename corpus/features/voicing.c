@@ -15,7 +15,7 @@
 #define STEADY_LOG_ENERGY 0.25F /* about a decibel */
 enum { EDGE_FRAMES = 3 };
 /* Pitch shows in the lowest harmonics, so samples are summed down to about this rate. */
-enum { COARSE_RATE = 4000, PITCH_MIN_HZ = 60, PITCH_MAX_HZ = 400, STRIDE = 2 };
+enum { DECIMATED_RATE = 4000, PITCH_MIN_HZ = 60, PITCH_MAX_HZ = 400, STRIDE = 2 };
 
 /* A higher pitch also repeats at a multiple of its period. A smooth signal is like itself at every
  * short lag, so the correlation must first have fallen to nothing. */
@@ -38,8 +38,8 @@ VECTORISED static bool has_pitch(const float *x, int32_t window, int32_t rate)
     return false;
 }
 
-static void coarsen(const float *restrict samples, int32_t factor, int32_t count,
-                    float *restrict out)
+static void decimate(const float *restrict samples, int32_t factor, int32_t count,
+                     float *restrict out)
 {
     memset(out, 0, (size_t)count * sizeof *out);
     for (int32_t at = 0; at < factor; at++) {
@@ -53,72 +53,73 @@ static void coarsen(const float *restrict samples, int32_t factor, int32_t count
         out[i] -= mean;
 }
 
-struct listener listener_open(const float *samples, size_t count, int32_t rate, int32_t frames)
+struct pitch_detector pitch_detector_open(const float *samples, size_t count, int32_t rate,
+                                          int32_t frames)
 {
-    struct listener l = {samples,      count,
-                         frames,       .factor = MAX(rate / COARSE_RATE, 1),
-                         .rate = rate, .shift = (double)MAX(count, 1U) / MAX(frames, 1)};
-    l.window = (int32_t)(WINDOW_SECONDS * rate / l.factor);
-    l.span = l.window + rate / l.factor / PITCH_MIN_HZ;
-    l.coarse = mem_alloc((size_t)l.span, sizeof *l.coarse);
-    return l;
+    struct pitch_detector d = {samples,      count,
+                               frames,       .factor = MAX(rate / DECIMATED_RATE, 1),
+                               .rate = rate, .shift = (double)MAX(count, 1U) / MAX(frames, 1)};
+    d.window = (int32_t)(WINDOW_SECONDS * rate / d.factor);
+    d.span = d.window + rate / d.factor / PITCH_MIN_HZ;
+    d.decimated = mem_alloc((size_t)d.span, sizeof *d.decimated);
+    return d;
 }
 
-void listener_close(struct listener *listener)
+void pitch_detector_close(struct pitch_detector *detector)
 {
-    free(listener->coarse);
+    free(detector->decimated);
 }
 
-bool listener_hears_pitch(const struct listener *listener, int32_t frame)
+bool pitch_is_present(const struct pitch_detector *detector, int32_t frame)
 {
-    const struct listener *l = listener;
-    size_t reach = (size_t)l->span * (size_t)l->factor;
-    size_t middle = (size_t)((frame + 0.5) * l->shift);
-    if (middle < reach / 2 || middle - reach / 2 + reach > l->count)
+    const struct pitch_detector *d = detector;
+    size_t reach = (size_t)d->span * (size_t)d->factor;
+    size_t middle = (size_t)((frame + 0.5) * d->shift);
+    if (middle < reach / 2 || middle - reach / 2 + reach > d->count)
         return false;
-    coarsen(l->samples + middle - reach / 2, l->factor, l->span, l->coarse);
-    return has_pitch(l->coarse, l->window, l->rate / l->factor);
+    decimate(d->samples + middle - reach / 2, d->factor, d->span, d->decimated);
+    return has_pitch(d->decimated, d->window, d->rate / d->factor);
 }
 
-void listener_mark_voiced(const struct listener *listener, const float *log_energy,
-                          uint8_t *loudness)
+void pitch_mark_voiced(const struct pitch_detector *detector, const float *log_energy,
+                       uint8_t *loudness)
 {
     bool moves = false;
-    for (int32_t t = 0; t < listener->frames; t++) {
+    for (int32_t t = 0; t < detector->frames; t++) {
         if (loudness[t] != QUIET)
             return;
-        bool is_inside = t >= EDGE_FRAMES && t < listener->frames - EDGE_FRAMES;
+        bool is_inside = t >= EDGE_FRAMES && t < detector->frames - EDGE_FRAMES;
         moves |= is_inside &&
-                 fabsf(log_energy[t] - log_energy[listener->frames / 2]) > STEADY_LOG_ENERGY;
+                 fabsf(log_energy[t] - log_energy[detector->frames / 2]) > STEADY_LOG_ENERGY;
     }
-    for (int32_t t = 0; moves && t < listener->frames; t++, progress_tick())
-        loudness[t] = listener_hears_pitch(listener, t) ? AUDIBLE : QUIET;
+    for (int32_t t = 0; moves && t < detector->frames; t++, progress_tick())
+        loudness[t] = pitch_is_present(detector, t) ? AUDIBLE : QUIET;
 }
 
-static bool is_voiced(const struct listener *l, const uint8_t *loudness, int32_t t)
+static bool is_voiced(const struct pitch_detector *d, const uint8_t *loudness, int32_t t)
 {
-    return t < l->frames && loudness[t] >= LOUD && listener_hears_pitch(l, t);
+    return t < d->frames && loudness[t] >= LOUD && pitch_is_present(d, t);
 }
 
 /* A run is tested from its far end, so that one unvoiced frame rules out all the starts before it.
  */
-void listener_mark_held(const struct listener *listener, uint8_t *loudness)
+void pitch_mark_held(const struct pitch_detector *detector, uint8_t *loudness)
 {
-    int32_t frames = listener->frames;
+    int32_t frames = detector->frames;
     int32_t least =
-        STRIDE * (int32_t)ceil(HELD_SECONDS * listener->rate / listener->shift / STRIDE);
+        STRIDE * (int32_t)ceil(HELD_SECONDS * detector->rate / detector->shift / STRIDE);
     /* The frames from `start` up to `known` are voiced. */
     for (int32_t start = 0, known = 0; start < frames; progress_tick()) {
         int32_t end = start + least;
         int32_t t = end - STRIDE;
-        while (t >= known && is_voiced(listener, loudness, t))
+        while (t >= known && is_voiced(detector, loudness, t))
             t -= STRIDE;
         if (t >= known) {
             start = t + STRIDE;
             known = end;
             continue;
         }
-        while (is_voiced(listener, loudness, end))
+        while (is_voiced(detector, loudness, end))
             end += STRIDE;
         memset(loudness + start, HELD, (size_t)(MIN(end, frames) - start));
         start = known = end + STRIDE;

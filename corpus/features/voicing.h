@@ -7,24 +7,25 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct listener {
+struct pitch_detector {
     const float *samples; /* borrowed */
     size_t count;
     int32_t frames, factor, window, span, rate;
     double shift; /* in samples */
-    float *coarse;
+    float *decimated;
 };
 
-struct listener listener_open(const float *samples, size_t count, int32_t rate, int32_t frames);
-void listener_close(struct listener *listener);
+struct pitch_detector pitch_detector_open(const float *samples, size_t count, int32_t rate,
+                                          int32_t frames);
+void pitch_detector_close(struct pitch_detector *detector);
 
-bool listener_hears_pitch(const struct listener *listener, int32_t frame);
+bool pitch_is_present(const struct pitch_detector *detector, int32_t frame);
 /* If no frame stands out by its level, raises to AUDIBLE those with a pitch: a vowel with no pause
  * around it, or speech in loud noise. A sound whose level never moves is a tone or a hum. */
-void listener_mark_voiced(const struct listener *listener, const float *log_energy,
-                          uint8_t *loudness);
+void pitch_mark_voiced(const struct pitch_detector *detector, const float *log_energy,
+                       uint8_t *loudness);
 
 /* Raises to HELD the loud frames of such stretches. */
-void listener_mark_held(const struct listener *listener, uint8_t *loudness);
+void pitch_mark_held(const struct pitch_detector *detector, uint8_t *loudness);
 
 #endif

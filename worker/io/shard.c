@@ -238,7 +238,7 @@ int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shar
     struct reader in;
     if (job_open(job, FORMAT_SPEAKERS, 0, &in))
         return -1;
-    speakers_attach(shard, &in, &job->arena);
+    speaker_cmvn_attach(shard, &in, &job->arena);
     return job_check(job, FORMAT_SPEAKERS, &in);
 }
 

@@ -49,7 +49,7 @@ static int add_imported(struct job *job, struct egs_sampler *sampler)
         for (struct sequence s; sequence_read(&in, &outline, &s);) {
             float *features =
                 mem_alloc((size_t)s.frames * (size_t)outline.inputs, sizeof *features);
-            normalise(s.rows, s.frames, outline.inputs, outline.transform, 1, features);
+            cmvn_apply(s.rows, s.frames, outline.inputs, outline.transform, 1, features);
             int16_t *rows = mem_alloc((size_t)s.frames * (size_t)shape->width, sizeof *rows);
             nnet_quantise(features, s.frames, outline.inputs, rows);
             egs_sampler_add(sampler, rows, s.labels, s.frames);

@@ -130,7 +130,7 @@ int run_normalise(struct job *job)
     int status = -1;
     if (!in.failed) {
         struct buffer out = job_begin_output(FORMAT_SPEAKERS);
-        speakers_write_transforms(&sums, &out);
+        speaker_cmvn_write(&sums, &out);
         status = job_put(job, FORMAT_SPEAKERS, &out);
     }
     speaker_sums_free(&sums);

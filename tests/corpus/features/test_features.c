@@ -121,12 +121,12 @@ static void speech_is_normalised_and_gets_slopes(void **state)
     }
     detect_speech(energy, FRAMES, speech);
     double sums[3] = {0};
-    sums_add_frames(sums, ramp, FRAMES, 1, speech, 1);
+    cmvn_sums_add(sums, ramp, FRAMES, 1, speech, 1);
     assert_near(sums[0], 101, 0);
     float transform[2];
     float out[FRAMES][3];
-    transform_from_sums(sums, sums, 1, transform);
-    normalise(ramp, FRAMES, 1, transform, 3, &out[0][0]);
+    cmvn_from_sums(sums, sums, 1, transform);
+    cmvn_apply(ramp, FRAMES, 1, transform, 3, &out[0][0]);
     assert_near(out[100][0], 0, 1e-5);
     assert_near(out[100][1], 1 / sqrt((101 * 101 - 1) / 12.0), 1e-5);
     assert_near(out[100][2], 0, 1e-5);
@@ -144,9 +144,9 @@ static void only_a_lasting_pitch_is_held(void **state)
         samples[i] = (float)(voiced ? 1000 * (i % 123 / 123.0) : 300 * rng_normal(&rng));
     }
     memset(loudness, LOUD, sizeof loudness);
-    struct listener listener = listener_open(samples, COUNT, RATE, FRAMES);
-    listener_mark_held(&listener, loudness);
-    listener_close(&listener);
+    struct pitch_detector detector = pitch_detector_open(samples, COUNT, RATE, FRAMES);
+    pitch_mark_held(&detector, loudness);
+    pitch_detector_close(&detector);
     for (int t = 4; t < FRAMES; t += t == 45 ? 10 : 1)
         assert_int_equal(loudness[t], t < 50 ? HELD : LOUD);
 }
@@ -171,8 +171,8 @@ static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **sta
     run_on_cpu(x, (struct waveform){samples, COUNT, 1},
                (struct feature_rows){mfcc, energy, energy});
     memset(loudness, LOUD, sizeof loudness);
-    struct listener listener = listener_open(samples, COUNT, RATE, FRAMES);
-    struct squeeze squeeze = squeeze_plan(x, &listener, mfcc, loudness, &test_arena);
+    struct pitch_detector detector = pitch_detector_open(samples, COUNT, RATE, FRAMES);
+    struct squeeze squeeze = squeeze_plan(x, &detector, mfcc, loudness, &test_arena);
     assert_in_range(squeeze.kept, 125, 145);
     assert_near(squeeze_place(squeeze, squeeze.kept), FRAMES, 0);
     for (int i = 0; i < squeeze.kept; i++) {
@@ -181,9 +181,9 @@ static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **sta
         require(end == start + 1 || end < 98 || (start > 102 && end < 198));
     }
     /* A note alone would be left with no room for its transcript. */
-    listener.frames = FRAMES / 3;
-    assert_int_equal(squeeze_plan(x, &listener, mfcc, loudness, &test_arena).kept, 0);
-    listener_close(&listener);
+    detector.frames = FRAMES / 3;
+    assert_int_equal(squeeze_plan(x, &detector, mfcc, loudness, &test_arena).kept, 0);
+    pitch_detector_close(&detector);
     extractor_free(x);
 }
 
