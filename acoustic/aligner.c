@@ -53,7 +53,9 @@ static int finish_piece(void *context, size_t index, const struct posteriors *po
             return -1;
         struct fit fit = fit_measure(found, a->hmm, phones);
         piece->verdict = fit_verdict(&fit);
-        fit_mark_untranscribed(found, a->hmm, phones, a->options->use == FOR_TRAINING);
+        /* Monophones tell speech from noise too poorly to withhold frames from training. */
+        if (a->options->use != FOR_TRAINING || hmm_has_context(a->hmm))
+            fit_mark_untranscribed(found, a->hmm, phones, a->options->scorer != SCORER_GMM);
     }
     piece->speech_frames = alignment_speech_frames(found, a->hmm);
     return 0;

@@ -3,6 +3,8 @@
 #include "corpus/features/cmvn.h"
 #include "lexicon/vocabulary.h"
 
+enum { WORD_FRAMES_MIN = 6 };
+
 static void reject_silent(struct utterance *u)
 {
     bool is_expected_silent = true;
@@ -12,7 +14,10 @@ static void reject_silent(struct utterance *u)
     int32_t t = 0;
     while (t < u->frames && u->loudness[t] == QUIET)
         t++;
-    if (!*u->problem && u->role != ROLE_EXAMPLE && !is_expected_silent && t > 0 && t == u->frames)
+    /* One with no room for its words is better reported as too short. */
+    bool has_room = u->frames > WORD_FRAMES_MIN * u->transcript.count;
+    if (!*u->problem && u->role != ROLE_EXAMPLE && !is_expected_silent && has_room &&
+        t == u->frames)
         u->problem = NO_SPEECH_PROBLEM;
 }
 

@@ -25,14 +25,16 @@
 #define CORPUS_MISMATCH 0.57
 #define CORPUS_SPREAD 0.8
 #define HEARD_SHARE_MIN 0.1
-/* For each frame, a loop of phones fits speech better than silence and noise do by about 10, and a
- * cough by about 3. The loop's own cost is also higher on a cough, whose phones do not last. */
-#define SPEECH_GAIN 5.0
-#define LOOP_COST_WEIGHT 3.0
-#define SPEECH_GAIN_IN_ALL 120.0
+/* Gains for each frame, of a loop of phones over silence and noise. A noise that the model has
+ * learnt gains nothing, a new one about 3, and speech 5 to 10; a network widens the last two. The
+ * loop's own cost counts against speech, since the phones of a cough do not last. */
 #define SEGMENT_GAIN_MIN 3.0
-/* A noise that is left out of training is less like noise afterwards, so that takes more. */
-#define TRAINING_CAUTION 1.5
+#define SPEECH_GAIN 2.2
+#define SPEECH_GAIN_WITH_NETWORK 5.0
+#define LOOP_COST_WEIGHT 3.0
+/* A word's worth of frames, and more than one phone of speech lasts. */
+enum { WORD_FRAMES = 20, ONE_SOUND_FRAMES = 60 };
+#define ONE_SOUND_SHARE 0.7
 
 enum { PHONE_FRAMES_MIN = 3, DECOYS = 4, DIPHONES_MIN = 8 };
 
@@ -70,7 +72,7 @@ bool fit_is_evident(const struct alignment *alignment, const struct hmm *hmm)
     double cost = 0;
     for (int32_t i = 0; i < alignment->segment_count; i++) {
         const struct segment *segment = &alignment->segments[i];
-        if (is_pause_or_noise(hmm, segment) && -segment->log_posterior >= SPEECH_GAIN)
+        if (is_pause_or_noise(hmm, segment) && -segment->log_posterior >= SEGMENT_GAIN_MIN)
             return false;
         if (segment->token < 0 || hmm_is_speech(hmm, segment->label))
             cost -= (double)segment->log_posterior * length_of(alignment, i);
@@ -306,14 +308,31 @@ static double speech_gain(const struct alignment *alignment, const struct hmm *h
     return gain;
 }
 
+/* Whether a segment is one long sound, as a laugh or a cry is, and not a run of words. */
+static bool is_one_sound(const struct alignment *alignment, const struct hmm *hmm,
+                         const float *posteriors, int32_t segment)
+{
+    int32_t frames = length_of(alignment, segment);
+    size_t phones = (size_t)hmm->phones.count;
+    bool found = false;
+    for (size_t phone = 0; phone < phones && frames >= ONE_SOUND_FRAMES; phone++) {
+        double sum = 0;
+        for (int32_t t = 0; t < frames; t++)
+            sum += posteriors[(size_t)(start_of(alignment, segment) + t) * phones + phone];
+        found |= sum >= ONE_SOUND_SHARE * frames;
+    }
+    return found;
+}
+
 /* The segments from `first` up to `end` lie between two words. Those that fit their own symbol
  * badly are judged together, since a search cuts speech into several. */
 static void mark_gap(struct alignment *alignment, const struct hmm *hmm, const float *posteriors,
-                     int32_t first, int32_t end, double caution)
+                     int32_t first, int32_t end, double least_gain)
 {
     VECTOR(int32_t) unexplained = {0};
     double evidence = 0;
     int32_t frames = 0;
+    bool has_long_sound = false;
     for (int32_t i = first; i < end; i++) {
         double loop_cost = 0;
         double gain = -alignment->segments[i].log_posterior < SEGMENT_GAIN_MIN
@@ -321,11 +340,15 @@ static void mark_gap(struct alignment *alignment, const struct hmm *hmm, const f
                           : speech_gain(alignment, hmm, posteriors, i, &loop_cost);
         if (gain < SEGMENT_GAIN_MIN * length_of(alignment, i))
             continue;
+        has_long_sound |= is_one_sound(alignment, hmm, posteriors, i);
         vector_push(&unexplained, i);
         evidence += gain - LOOP_COST_WEIGHT * loop_cost;
         frames += length_of(alignment, i);
     }
-    bool is_speech = evidence >= caution * MAX(SPEECH_GAIN * frames, SPEECH_GAIN_IN_ALL);
+    bool is_speech =
+        !has_long_sound &&
+        evidence >= MAX(least_gain * frames,
+                        frames < WORD_FRAMES ? SPEECH_GAIN_WITH_NETWORK * WORD_FRAMES : 0);
     for (size_t i = 0; is_speech && i < unexplained.count; i++) {
         int32_t at = unexplained.items[i];
         ((struct segment *)alignment->segments)[at].label = phone_label(PHONE_UNKNOWN, PLACE_GAP);
@@ -336,7 +359,7 @@ static void mark_gap(struct alignment *alignment, const struct hmm *hmm, const f
 }
 
 void fit_mark_untranscribed(struct alignment *alignment, const struct hmm *hmm,
-                            const float *posteriors, bool for_training)
+                            const float *posteriors, bool has_network)
 {
     for (int32_t first = 0, end = 0; first < alignment->segment_count;
          first = MAX(end, first + 1)) {
@@ -344,6 +367,7 @@ void fit_mark_untranscribed(struct alignment *alignment, const struct hmm *hmm,
         while (end < alignment->segment_count && is_pause_or_noise(hmm, &alignment->segments[end]))
             end++;
         if (end > first)
-            mark_gap(alignment, hmm, posteriors, first, end, for_training ? TRAINING_CAUTION : 1);
+            mark_gap(alignment, hmm, posteriors, first, end,
+                     has_network ? SPEECH_GAIN_WITH_NETWORK : SPEECH_GAIN);
     }
 }

@@ -37,8 +37,9 @@ bool fit_is_suspect(const struct fit *fit);
 /* Transcripts whose costs add up to more than theirs of this fit no better than other words do. */
 double fit_chance_cost(const struct fit *fit);
 
-/* Relabels as untranscribed (PHONE_UNKNOWN in a gap) each pause or noise that is in fact speech. */
+/* Relabels as untranscribed (PHONE_UNKNOWN in a gap) each pause or noise that is in fact speech.
+ * `has_network` says whether one had a part in the posteriors. */
 void fit_mark_untranscribed(struct alignment *alignment, const struct hmm *hmm,
-                            const float *posteriors, bool for_training);
+                            const float *posteriors, bool has_network);
 
 #endif

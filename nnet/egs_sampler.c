@@ -29,7 +29,8 @@ void egs_sampler_add(struct egs_sampler *sampler, const int16_t *rows, const int
     for (int32_t chunk = 0; t < end; chunk++, t += chunk_frames) {
         if (chunk % run_chunks == 0)
             held_out = rng_uniform(&s->held_out_rng) < s->held_out_share && s->assigned >= s->parts;
-        if (labels[t] >= 0 && (held_out ? s->parts : next_part(s)) == s->part)
+        bool is_labelled = labels[t] >= 0 || labels[MIN(t + chunk_frames, end) - 1] >= 0;
+        if (is_labelled && (held_out ? s->parts : next_part(s)) == s->part)
             cross_entropy_add_chunk(&s->builder, rows, labels, frames, t, 1);
     }
 }

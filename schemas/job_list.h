@@ -88,7 +88,7 @@ KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params},
 KIND(JOB_ADAPT, run_adapt, "adapt", 2, .required = SCORED_SHARD | F(GRAPHS),
      .optional = F(SUSPECTS), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
 PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts))
-KIND(JOB_ALIGN, run_align, "align", 3, .params = {align_params, scorer_params},
+KIND(JOB_ALIGN, run_align, "align", 4, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
 
@@ -97,7 +97,7 @@ KIND(JOB_ALIGN, run_align, "align", 3, .params = {align_params, scorer_params},
 PARAMS(egs, FIELD(int32_t, part) FIELD(int32_t, parts) FIELD(double, held_out_share)
        FIELD(int32_t, chunk_frames) FIELD(int32_t, left_max) FIELD(int32_t, right_max)
        FIELD(int64_t, seed))
-KIND(JOB_EGS, run_egs, "egs", 1, .params = {egs_params, layers_params},
+KIND(JOB_EGS, run_egs, "egs", 2, .params = {egs_params, layers_params},
      .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE),
      .outputs = F(EGS) | F(HELD_OUT))
 PARAMS(nnet_start, FIELD(bool, adam) FIELD(double, weight_range) FIELD(int64_t, seed))
@@ -115,7 +115,7 @@ PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, d
 KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 1, .params = {train_params, minibatch_params},
      .required = F(CHECKPOINT) | F(EGS), .outputs = F(REPLICAS), .placement = JOB_GPU | JOB_GANG)
 PARAMS(average, FIELD(double, block_momentum) FIELD(double, levelling) FIELD(int32_t, snapshots)
-       FIELD(bool, will_score) FIELD(bool, is_last))
+       FIELD(bool, will_score) FIELD(bool, checks_learning))
 KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 3,
      .params = {average_params, minibatch_params}, .required = F(REPLICAS) | F(EGS) | F(HELD_OUT),
      .optional = F(CHECKPOINT) | F(SNAPSHOTS), .outputs = F(CHECKPOINT) | F(SNAPSHOTS),

@@ -210,7 +210,7 @@ void spec_average(const struct plan *plan, json_t *spec)
                                     .levelling = hyper_levelling(plan),
                                     .snapshots = combined > 1 && left < combined ? combined : 0,
                                     .will_score = left == 0 || hyper_realigns_after(plan),
-                                    .is_last = left == 0};
+                                    .checks_learning = left == 0 && hyper_affords_triphones(plan)};
     job_spec_write(spec, average_params, &params);
     add_moment_egs(plan, spec, params.will_score);
     if (params.block_momentum > 0 || params.levelling > 1)

@@ -89,7 +89,7 @@ static void any_symbol_can_be_added(void **state)
                  scratch("own/model.drover"));
     assert_int_equal(caught(&noisy, scratch("own-again"), "<rasp>"), noisy.rasp_count);
     assert_contains(drover_exits(2, "run", recipe, "--out", scratch("lacks"), "--model", model,
-                                 "--set", setting),
+                                 "--set", "optional.rasp.phone=RR"),
                     "has no phone 'RR' for optional.rasp");
     assert_contains(drover_exits(2, "run", recipe, "--out", scratch("lacks"), "--set",
                                  "optional.rasp.probability=0.48"),
@@ -123,7 +123,7 @@ static void words_may_be_skipped_and_fillers_inserted(void **state)
                                        "flags.tsv")),
                  "\tKamis\t"),
         1);
-    assert_null(strstr(read_text(scratch("skips/listed/flags.tsv")), "lasem"));
+    assert_int_equal(count_of(read_text(scratch("skips/listed/flags.tsv")), "\tskipped\t"), 1);
 
     write_text(path, strchr(said, ' '));
     const char *first = arena_strndup(&test_arena, said, strcspn(said, " "));

@@ -98,10 +98,11 @@ int run_nnet_average(struct job *job)
     int32_t frames = will_score ? SCORING_MOMENT_FRAMES : MOMENT_FRAMES;
     bool failed = averaging_mean(load_replica, job, replicas, &mean, job->err);
     struct trainer *trainer = failed ? NULL : load_validation(job, mean.checkpoint, &v);
-    failed = !trainer || outer_step(job, mean.checkpoint, trainer) ||
-             trainer_validate(trainer, &v, frames, job->err) ||
-             (job_params(job, average)->is_last && check_learning(job, &v, mean.objective)) ||
-             put_snapshot(job, mean.checkpoint->net) || job_put_checkpoint(job, mean.checkpoint);
+    failed =
+        !trainer || outer_step(job, mean.checkpoint, trainer) ||
+        trainer_validate(trainer, &v, frames, job->err) ||
+        (job_params(job, average)->checks_learning && check_learning(job, &v, mean.objective)) ||
+        put_snapshot(job, mean.checkpoint->net) || job_put_checkpoint(job, mean.checkpoint);
     if (v.totals.frames > 0) {
         json_set_real(job->metrics, "held_out_objective",
                       v.totals.log_probability / v.totals.frames);
