@@ -99,7 +99,7 @@ static int check_host(struct local *l, const json_t *keys, const char *place, st
                     place, (long long)host_megabytes());
     if (gpu_choose(l->options->gpu, &l->gpus, err))
         return -1;
-    int32_t replicas = json_get_int(keys, "nnet.replicas");
+    int32_t replicas = (int32_t)recipe_number(keys, "nnet.replicas", 2);
     if (json_get_int(keys, "nnet.sync_minibatches") > 0 && replicas > 1 &&
         json_array_size(l->gpus.gpus) < (size_t)replicas)
         return fail(err, FAULT_INPUT,

@@ -13,6 +13,7 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/host_device.h"
@@ -21,7 +22,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 9, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 10, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -30,6 +31,51 @@ enum { BACKEND_ABI = 9, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX 
 #define INPUT_SCALE 2048.0F
 #define NORM_EPSILON 1e-3F
 #define ADAM_EPSILON 1e-8F
+
+/* Egs hold a byte for each input value. Its steps grow with the value, and are 1 / 16 at 1. */
+HOST_DEVICE static inline int16_t input_of_code(int8_t code)
+{
+    return (int16_t)(2 * code * (code < 0 ? -code : code));
+}
+
+/* bfloat16: the upper half of a float, rounded to even. */
+HOST_DEVICE static inline uint16_t bfloat16_of(float value)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    return (uint16_t)(value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+HOST_DEVICE static inline float float_of_bfloat16(uint16_t half)
+{
+    uint32_t bits = (uint32_t)half << 16;
+    float value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Between floats and their differences from `base`, in bfloat16. Unpacking moves the base too, and
+ * adds block momentum if there is a velocity. */
+struct bfloat16_op {
+    int64_t count;
+    float *values;
+    uint16_t *packed;
+    float *base, *velocity; /* either may be NULL */
+    float momentum;
+};
+
+HOST_DEVICE static inline void bfloat16_pack(const struct bfloat16_op *op, int64_t at)
+{
+    op->packed[at] = bfloat16_of(op->values[at] - (op->base ? op->base[at] : 0));
+}
+
+HOST_DEVICE static inline void bfloat16_unpack(const struct bfloat16_op *op, int64_t at)
+{
+    float value = float_of_bfloat16(op->packed[at]);
+    if (op->velocity)
+        value += op->velocity[at] = op->momentum * (value + op->velocity[at]);
+    op->values[at] = op->base ? op->base[at] += value : value;
+}
 
 /* What changes from one step to the next. It travels with the minibatch, so that a step is the same
  * operations every time. */
@@ -171,8 +217,8 @@ struct gang_ops {
     /* `tick` is called while it waits for the others. */
     void (*join)(struct backend *b, const char id[GANG_ID_BYTES], int32_t rank, int32_t ranks,
                  double deadline_seconds, void (*tick)(void));
-    /* Replaces the values with their mean over the ranks, and waits for that. */
-    void (*average)(struct backend *b, float *values, int64_t count);
+    /* Replaces bfloat16 values with their mean over the ranks, and waits for that. */
+    void (*average)(struct backend *b, uint16_t *values, int64_t count);
     /* After success it first sees that the others get all that this rank has sent. */
     void (*leave)(struct backend *b, bool has_failed);
 };
@@ -182,7 +228,7 @@ struct gang_ops {
 struct gather_op {
     int32_t chunks, supervision_size;
     int64_t chunk_values;
-    const int16_t *input;       /* [][chunk_values] */
+    const int8_t *input;        /* codes: [][chunk_values] */
     const int32_t *supervision; /* [][supervision_size] */
     int32_t *host_indices;
     struct step_values step;
@@ -237,6 +283,8 @@ struct backend_ops {
     void (*clear_graphs)(struct backend *b);
 
     void (*to_real)(struct backend *b, const float *values, int64_t count, void *out);
+    void (*to_bfloat16)(struct backend *b, const struct bfloat16_op *op);
+    void (*from_bfloat16)(struct backend *b, const struct bfloat16_op *op);
     void (*splice)(struct backend *b, const struct splice_op *op, const int16_t *input, void *out);
     void (*product)(struct backend *b, const struct product_op *op, const void *left,
                     const void *right, void *out);

@@ -1,25 +1,20 @@
-/* A network with its optimizer's state: what one iteration hands to the next. */
+/* What every replica starts an iteration from. Each has its own optimizer state beside it. */
 #ifndef DROVER_NNET_CHECKPOINT_H
 #define DROVER_NNET_CHECKPOINT_H
 
 #include "nnet/nnet.h"
 
-enum optimizer { OPTIMIZER_SGD, OPTIMIZER_ADAM };
-
 struct checkpoint {
     struct nnet *net;
-    enum optimizer optimizer;
-    int64_t steps, state_count;
-    float *state;    /* m [param_count], and for Adam then v [param_count] */
-    float *velocity; /* [param_count], or NULL; of block momentum (nnet/averaging.h) */
+    uint16_t *velocity; /* bfloat16 [param_count], or NULL; of the outer step (nnet/averaging.h) */
 };
 
-/* Takes over `net`. */
-struct checkpoint *checkpoint_new(struct nnet *net, enum optimizer optimizer);
+/* Leaves it empty. */
 void checkpoint_free(struct checkpoint *checkpoint);
 
+/* The network comes first, so nnet_read() can take it alone. */
 void checkpoint_write(const struct checkpoint *checkpoint, struct buffer *out);
-/* NULL if the reader fails. */
-struct checkpoint *checkpoint_read(struct reader *in);
+/* Empty if the reader fails. */
+struct checkpoint checkpoint_read(struct reader *in);
 
 #endif

@@ -1,5 +1,6 @@
 /* Egs: training examples. Each is a chunk of frames with its context, and its supervision: a fixed
- * number of words that only the objective reads (nnet/objective.h). */
+ * number of words that only the objective reads (nnet/objective.h). Input values take a byte each;
+ * input_of_code() gives their meaning. */
 #ifndef DROVER_NNET_EGS_H
 #define DROVER_NNET_EGS_H
 
@@ -21,7 +22,7 @@ struct egs_shape {
 struct egs {
     struct egs_shape shape;
     int32_t count, supervision_size;
-    const int16_t *input;       /* [count][left + frames + right][width] */
+    const int8_t *input;        /* [count][left + frames + right][width] */
     const int32_t *supervision; /* [count][supervision_size] */
     bool is_cached; /* the arrays are in a back end's memory, and serve training alone */
 };
@@ -29,11 +30,14 @@ struct egs {
 struct egs_builder {
     struct egs_shape shape;
     int32_t count;
-    VECTOR(int16_t) input;
+    VECTOR(int8_t) input;
     VECTOR(int32_t) supervision;
 };
 
 size_t egs_chunk_values(const struct egs_shape *shape);
+/* Between the back ends' fixed point and the nearest codes. */
+void egs_compress(const int16_t *values, size_t count, int8_t *codes);
+void egs_expand(const int8_t *codes, size_t count, int16_t *values);
 
 /* Adds the input of an utterance's chunk from frame `first`; `rows` is from nnet_quantise(). A last
  * chunk moves back to end with the utterance. Returns its start, for the caller's supervision. */
@@ -42,8 +46,8 @@ int32_t egs_add_chunk(struct egs_builder *builder, const int16_t *rows, int32_t 
 struct egs egs_view(const struct egs_builder *builder);
 void egs_builder_free(struct egs_builder *builder);
 
-/* The shape, the count, the input, and to the end the supervision; the chunks in random order. */
-void egs_write_shuffled(const struct egs *egs, struct rng *rng, struct buffer *out);
+/* The shape, the count, the input, and to the end the supervision, of the chunks at `indices`. */
+void egs_write(const struct egs *egs, const int32_t *indices, int32_t count, struct buffer *out);
 struct egs egs_read(struct reader *in);
 
 #endif

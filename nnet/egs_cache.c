@@ -96,7 +96,7 @@ struct egs egs_cache_put(struct egs_cache *cache, const struct digest *name, con
     cache->backend->ops->egs_cache->copy_async(cache->backend, target, from, bytes);
     cache->turn = (cache->turn + 1) % SLOTS;
     struct egs cached = *egs;
-    cached.input = (const int16_t *)target;
+    cached.input = (const int8_t *)target;
     cached.supervision = (const int32_t *)(target + supervision_at);
     cached.is_cached = true;
     if (is_resident) {

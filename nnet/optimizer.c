@@ -1,6 +1,7 @@
 #include "nnet/optimizer.h"
 
 #include "base/memory.h"
+#include "compute/cpu/vector.h"
 
 #define ADAM_SECOND_MOMENTUM 0.99F
 
@@ -12,10 +13,16 @@ static size_t gram_count(const struct nnet *net)
     return dim * dim;
 }
 
-size_t optimizer_bytes(const struct checkpoint *checkpoint)
+static int64_t state_count(const struct nnet *net, const struct optimizer_settings *settings)
 {
-    size_t averaged = (size_t)checkpoint->state_count + BACKEND_WIDTH_MULTIPLE;
-    return (averaged + 2 * gram_count(checkpoint->net)) * sizeof(float);
+    return net->param_count * (settings->is_adam ? 2 : 1);
+}
+
+size_t optimizer_bytes(const struct nnet *net, const struct optimizer_settings *settings)
+{
+    int64_t count = state_count(net, settings) +
+                    net->param_count * (settings->has_anchor + (settings->gang_momentum > 0));
+    return ((size_t)count + 2 * gram_count(net)) * sizeof(float);
 }
 
 static float limit(float value)
@@ -23,22 +30,29 @@ static float limit(float value)
     return value > 0 ? value : INFINITY;
 }
 
-void optimizer_open(struct optimizer_state *o, struct pass *pass,
-                    const struct checkpoint *checkpoint, const struct optimizer_settings *settings)
+void optimizer_open(struct optimizer *o, struct pass *pass,
+                    const struct optimizer_settings *settings)
 {
     struct backend *b = pass->backend;
-    const struct nnet *net = checkpoint->net;
-    *o = (struct optimizer_state){pass, .block = b->ops->alloc(b, optimizer_bytes(checkpoint))};
+    const struct nnet *net = pass->net;
+    *o = (struct optimizer){pass, .state_count = state_count(net, settings),
+                            .block = b->ops->alloc(b, optimizer_bytes(net, settings))};
     if (!o->block)
         return;
-    o->flag = o->block + checkpoint->state_count;
-    o->gram = o->flag + BACKEND_WIDTH_MULTIPLE;
+    o->gram = o->block + o->state_count;
     o->correction = o->gram + gram_count(net);
-    bool is_adam = checkpoint->optimizer == OPTIMIZER_ADAM;
+    float *anchor = o->gram + 2 * gram_count(net);
+    o->change = (struct bfloat16_op){
+        .count = net->param_count,
+        .values = pass->params,
+        .packed = (uint16_t *)pass->gradient,
+        .base = settings->has_anchor ? anchor : NULL,
+        .velocity = settings->gang_momentum > 0 ? anchor + net->param_count : NULL,
+        .momentum = settings->gang_momentum};
     o->op = (struct update_op){.count = net->param_count,
                                .params = pass->params,
                                .m = o->block,
-                               .v = is_adam ? o->block + net->param_count : NULL,
+                               .v = settings->is_adam ? o->block + net->param_count : NULL,
                                .gradient = pass->gradient,
                                .working = pass->working,
                                .beta1 = settings->momentum,
@@ -50,24 +64,56 @@ void optimizer_open(struct optimizer_state *o, struct pass *pass,
                                .segments = net->layer_count};
     for (int32_t i = 0; i < net->layer_count; i++)
         o->op.segment_ends[i] = net->layers[i].end_at;
-    b->ops->upload(b, o->block, checkpoint->state, (size_t)checkpoint->state_count * sizeof(float));
 }
 
-void optimizer_save(const struct optimizer_state *o, struct checkpoint *c)
+static struct bfloat16_op state_op(const struct optimizer *o)
+{
+    return (struct bfloat16_op){
+        .count = o->state_count, .values = o->block, .packed = o->change.packed};
+}
+
+/* Returns the array that it appends. */
+static const uint16_t *write_packed(struct backend *b, const struct bfloat16_op *op,
+                                    struct buffer *out)
+{
+    size_t bytes = (size_t)op->count * sizeof *op->packed;
+    put_array(out, NULL, 0, 1);
+    void *array = buffer_extend(out, bytes);
+    b->ops->to_bfloat16(b, op);
+    b->ops->download(b, array, op->packed, bytes);
+    return array;
+}
+
+void optimizer_write_state(struct optimizer *o, struct buffer *out)
 {
     struct backend *b = o->pass->backend;
-    b->ops->download(b, c->net->params, o->op.params, (size_t)o->op.count * sizeof(float));
-    b->ops->download(b, c->state, o->block, (size_t)c->state_count * sizeof(float));
+    struct bfloat16_op op = state_op(o);
+    put_i64(out, o->steps);
+    write_packed(b, &op, out);
+    b->ops->from_bfloat16(b, &op);
 }
 
-struct step_values optimizer_values(const struct optimizer_state *o, double rate, int64_t step)
+void optimizer_read_state(struct optimizer *o, struct reader *in)
+{
+    struct backend *b = o->pass->backend;
+    struct bfloat16_op op = state_op(o);
+    o->steps = in ? get_i64(in) : 0;
+    const uint16_t *packed = in ? get_array(in, (size_t)op.count, sizeof *packed) : NULL;
+    if (packed)
+        b->ops->upload(b, op.packed, packed, (size_t)op.count * sizeof *packed);
+    else
+        b->ops->zero(b, op.packed, (size_t)op.count * sizeof *packed);
+    b->ops->from_bfloat16(b, &op);
+}
+
+struct step_values optimizer_values(const struct optimizer *o, double rate, int64_t step)
 {
     return (struct step_values){
         .rate = (float)(o->op.v ? rate / (1 - pow(o->op.beta1, (double)step)) : rate),
         .v_scale = (float)(1 - pow(o->op.beta2, (double)step))};
 }
 
-void optimizer_constrain(struct optimizer_state *o)
+void optimizer_constrain(struct optimizer *o)
 {
     struct backend *b = o->pass->backend;
     const struct nnet *net = o->pass->net;
@@ -90,13 +136,41 @@ void optimizer_constrain(struct optimizer_state *o)
     }
 }
 
-float optimizer_average(struct optimizer_state *o, float value)
+void optimizer_set_anchor(struct optimizer *o)
 {
     struct backend *b = o->pass->backend;
-    b->ops->upload(b, o->flag, &value, sizeof value);
-    b->ops->gang->average(b, o->op.params, o->op.count);
-    b->ops->gang->average(b, o->block, o->gram - o->block);
+    size_t bytes = (size_t)o->change.count * sizeof(float);
+    if (o->change.base)
+        b->ops->upload(b, o->change.base, o->pass->net->params, bytes);
+    if (o->change.velocity)
+        b->ops->zero(b, o->change.velocity, bytes);
+}
+
+VECTORISED static bool are_finite(const uint16_t *values, int64_t count)
+{
+    enum { EXPONENT = 0x7f80 };
+    uint16_t largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = MAX(largest, (uint16_t)(values[i] & EXPONENT));
+    return largest < EXPONENT;
+}
+
+bool optimizer_write_change(struct optimizer *o, struct buffer *out)
+{
+    return are_finite(write_packed(o->pass->backend, &o->change, out), o->change.count);
+}
+
+/* Each rank appends a "still training" flag to its change, so that one all-reduce tells both. */
+bool optimizer_average(struct optimizer *o, bool is_training)
+{
+    struct backend *b = o->pass->backend;
+    uint16_t flag = bfloat16_of(is_training);
+    b->ops->to_bfloat16(b, &o->change);
+    b->ops->upload(b, o->change.packed + o->change.count, &flag, sizeof flag);
+    b->ops->gang->average(b, o->change.packed, o->change.count + 1);
+    flag = 0; /* as it stays if the back end has failed */
+    b->ops->download(b, &flag, o->change.packed + o->change.count, sizeof flag);
+    b->ops->from_bfloat16(b, &o->change);
     b->ops->to_real(b, o->op.params, o->op.count, o->op.working);
-    b->ops->download(b, &value, o->flag, sizeof value);
-    return value;
+    return flag != 0;
 }

@@ -10,13 +10,14 @@ enum { CONSTRAINT_INTERVAL = 4 };
 
 struct trainer {
     struct backend *backend;
-    struct checkpoint *checkpoint;
+    struct nnet *net;
     struct trainer_options options;
     struct pass *pass;
-    struct optimizer_state optimizer; /* opened by the first step */
-    int64_t steps;                    /* of this trainer */
+    struct optimizer optimizer; /* opened by the first step */
+    int32_t unsynced_steps;
     struct egs_shape shape;
     struct gather_op gather;         /* of the minibatch that is being loaded */
+    int16_t *expanded;               /* one chunk of it, on the host */
     void *gathered;                  /* the back end's memory for a minibatch of cached egs */
     struct objective_totals *totals; /* in the back end's memory: [NNET_OUTPUTS_MAX] */
 };
@@ -47,12 +48,11 @@ static size_t minibatch_bytes(const struct gather_op *op)
     return (size_t)op->chunks * chunk + sizeof op->step;
 }
 
-struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoint,
+struct trainer *trainer_new(struct backend *backend, struct nnet *net,
                             const struct trainer_options *options, struct error *err)
 {
-    const struct nnet *net = checkpoint->net;
     int32_t frames = options->frames;
-    struct trainer t = {.backend = backend, .checkpoint = checkpoint, .options = *options};
+    struct trainer t = {.backend = backend, .net = net, .options = *options};
     t.shape =
         (struct egs_shape){net->layers[0].in_dim, net->left, net->right, frames, net->classes};
     struct gather_op *op = &t.gather;
@@ -60,7 +60,7 @@ struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoi
     op->supervision_size = options->objective->supervision_size(net, frames);
     op->chunk_values = (int64_t)egs_chunk_values(&t.shape);
     size_t room = backend->ops->available(backend);
-    room -= MIN(room, optimizer_bytes(checkpoint) + BACKEND_SCRATCH_BYTES);
+    room -= MIN(room, optimizer_bytes(net, &options->optimizer) + BACKEND_SCRATCH_BYTES);
     while (op->chunks > 2 &&
            pass_bytes(backend, net, op->chunks, frames, PASS_TRAIN) + minibatch_bytes(op) > room)
         op->chunks = MAX(op->chunks / 2, 2);
@@ -68,6 +68,7 @@ struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoi
     if (!t.pass)
         return NULL;
     op->host_indices = mem_alloc((size_t)op->chunks, sizeof *op->host_indices);
+    t.expanded = mem_alloc((size_t)op->chunk_values, sizeof *t.expanded);
     t.totals = backend->ops->alloc(backend, NNET_OUTPUTS_MAX * sizeof *t.totals);
     return mem_copy(&t, 1, sizeof t);
 }
@@ -87,12 +88,13 @@ void trainer_free(struct trainer *trainer)
     trainer->backend->ops->release(trainer->backend, trainer->totals);
     pass_free(trainer->pass);
     free(trainer->gather.host_indices);
+    free(trainer->expanded);
     free(trainer);
 }
 
 static int check_shape(const struct trainer *trainer, const struct egs *egs, struct error *err)
 {
-    const struct nnet *net = trainer->checkpoint->net;
+    const struct nnet *net = trainer->net;
     bool fits = memcmp(&trainer->shape, &egs->shape, sizeof egs->shape) == 0 &&
                 (egs->count == 0 || egs->supervision_size == trainer->gather.supervision_size);
     for (int32_t i = 1; i < net->output_count; i++)
@@ -119,8 +121,11 @@ static int32_t minibatch_count(const struct trainer *trainer, const struct egs *
 }
 
 /* Gathers on the host, and copies to the back end. Only the first chunks get their supervision. */
-static const void *stage_minibatch(struct backend *b, const struct gather_op *op, size_t supervised)
+static const void *stage_minibatch(struct trainer *trainer, size_t supervised)
 {
+    struct backend *b = trainer->backend;
+    const struct gather_op *op = &trainer->gather;
+    size_t values = (size_t)op->chunk_values;
     size_t chunks = (size_t)op->chunks;
     size_t words = (size_t)op->supervision_size;
     int16_t *input = b->ops->stage(b, minibatch_bytes(op));
@@ -132,8 +137,11 @@ static const void *stage_minibatch(struct backend *b, const struct gather_op *op
             *out++ = i < supervised ? op->supervision[(size_t)op->host_indices[i] * words + word]
                                     : NO_SUPERVISION;
     }
-    gather_rows(input, op->input, (size_t)op->chunk_values * sizeof *input, op->host_indices,
-                chunks);
+    for (size_t i = 0; i < chunks; i++) {
+        egs_expand(op->input + (size_t)op->host_indices[i] * values, values, trainer->expanded);
+        gather_rows(input + i * values, trainer->expanded, values * sizeof *input, &(int32_t){0},
+                    1);
+    }
     memcpy(out, &op->step, sizeof op->step);
     return b->ops->submit(b);
 }
@@ -157,7 +165,7 @@ static struct minibatch load_minibatch(struct trainer *trainer, const struct egs
     op->step = step;
     struct minibatch m = {.trainer = trainer, .has_dropout = step.dropout > 0};
     if (!egs->is_cached)
-        m.input = stage_minibatch(b, op, once ? (size_t)egs->count - first : chunks);
+        m.input = stage_minibatch(trainer, once ? (size_t)egs->count - first : chunks);
     else if (b->ops->egs_cache->gather(b, op, trainer->gathered))
         m.input = trainer->gathered;
     if (m.input) {
@@ -206,15 +214,17 @@ static void queue_step(void *context)
 static void take_step(struct trainer *trainer, struct minibatch *m)
 {
     const struct trainer_options *t = &trainer->options;
-    int64_t number = ++trainer->checkpoint->steps;
+    int64_t number = ++trainer->optimizer.steps;
     m->has_backstitch = t->backstitch > 0 && number % MAX(t->backstitch_interval, 1) == 0;
     /* The same buffer and the same choices make the same operations. */
     uintptr_t key = (uintptr_t)m->input + 2 * (uintptr_t)m->has_dropout + m->has_backstitch;
     trainer->backend->ops->run_graph(trainer->backend, key, queue_step, m);
     if (number % CONSTRAINT_INTERVAL == 0)
         optimizer_constrain(&trainer->optimizer);
-    if (t->sync_steps > 0 && ++trainer->steps % t->sync_steps == 0)
-        optimizer_average(&trainer->optimizer, 1);
+    if (t->sync_steps > 0 && ++trainer->unsynced_steps == t->sync_steps) {
+        trainer->unsynced_steps = 0;
+        optimizer_average(&trainer->optimizer, true);
+    }
 }
 
 static int32_t *shuffle(int32_t count, int32_t run, struct rng *rng)
@@ -230,26 +240,26 @@ static int32_t *shuffle(int32_t count, int32_t run, struct rng *rng)
     return order;
 }
 
-int trainer_reserve(struct trainer *trainer, struct error *err)
+struct optimizer *trainer_optimizer(struct trainer *trainer, struct error *err)
 {
     if (trainer->optimizer.block)
-        return 0;
+        return &trainer->optimizer;
     struct backend *b = trainer->backend;
     if (b->has_own_memory)
         trainer->gathered = b->ops->alloc(b, minibatch_bytes(&trainer->gather));
-    optimizer_open(&trainer->optimizer, trainer->pass, trainer->checkpoint,
-                   &trainer->options.optimizer);
-    return b->ops->finish(b, err);
+    optimizer_open(&trainer->optimizer, trainer->pass, &trainer->options.optimizer);
+    return b->ops->finish(b, err) ? NULL : &trainer->optimizer;
 }
 
 int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ramp, struct rng *rng,
                   struct objective_totals *totals, struct error *err)
 {
-    if (check_shape(trainer, egs, err) || trainer_reserve(trainer, err))
+    if (check_shape(trainer, egs, err) || !trainer_optimizer(trainer, err))
         return -1;
     int32_t *order = shuffle(egs->count, trainer->options.shuffle_chunks, rng);
-    int32_t steps = minibatch_count(trainer, egs);
-    int64_t number = trainer->checkpoint->steps;
+    int32_t chunks = trainer->pass->chunks;
+    int32_t steps = MAX((egs->count + chunks / 2) / chunks, egs->count > 0);
+    int64_t number = trainer->optimizer.steps;
     for (int32_t i = 0; i < steps; i++) {
         double share = (i + 0.5) / steps;
         double rate = ramp.first_rate + (ramp.last_rate - ramp.first_rate) * share;
@@ -269,12 +279,11 @@ int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ra
 int trainer_save(struct trainer *trainer, struct error *err)
 {
     struct backend *b = trainer->backend;
-    if (trainer_reserve(trainer, err))
-        return -1;
-    /* Ranks that are still training add a flag of 1 to each averaging, so a mean of 0 ends it. */
-    while (trainer->options.sync_steps > 0 && optimizer_average(&trainer->optimizer, 0) > 0)
+    while (trainer->options.sync_steps > 0 && optimizer_average(&trainer->optimizer, false))
         continue;
-    optimizer_save(&trainer->optimizer, trainer->checkpoint);
+    trainer->unsynced_steps = 0;
+    b->ops->download(b, trainer->net->params, trainer->pass->params,
+                     (size_t)trainer->net->param_count * sizeof(float));
     return b->ops->finish(b, err);
 }
 
@@ -286,13 +295,14 @@ int trainer_validate(struct trainer *trainer, struct validation *v, int32_t mome
             return -1;
     }
     struct backend *b = trainer->backend;
-    struct nnet *net = trainer->checkpoint->net;
+    struct nnet *net = trainer->net;
     size_t bytes = (size_t)net->moment_count * sizeof(float);
-    int32_t wanted = MAX(1, moment_frames / (trainer->pass->chunks * trainer->pass->frames));
+    int32_t wanted = MAX(1, moment_frames / (trainer->pass->chunks * trainer->pass->frames) /
+                                (int32_t)MAX(v->shard_count, (size_t)1));
     int32_t done = 0;
     float *measured = mem_alloc(bytes, 1);
     for (const struct egs *egs = v->shards; egs < v->shards + v->shard_count; egs++) {
-        int32_t count = MIN(wanted - done, minibatch_count(trainer, egs));
+        int32_t count = MIN(wanted, minibatch_count(trainer, egs));
         for (int32_t i = 0; i < count && run_forward(trainer, egs, i, MOMENTS_MEASURED); i++) {
             b->ops->download(b, measured, trainer->pass->moments, bytes);
             done++;

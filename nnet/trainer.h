@@ -1,4 +1,4 @@
-/* Trains and evaluates a checkpoint on egs, a minibatch at a time. A step allocates nothing, and
+/* Trains and evaluates a network on egs, a minibatch at a time. A step allocates nothing, and
  * the next minibatch is copied to the back end while the last one is computed. */
 #ifndef DROVER_NNET_TRAINER_H
 #define DROVER_NNET_TRAINER_H
@@ -35,26 +35,27 @@ struct validation {
     struct objective_totals totals;
 };
 
-/* Borrows the checkpoint. The minibatch is halved until it fits the back end's memory. */
-struct trainer *trainer_new(struct backend *backend, struct checkpoint *checkpoint,
+/* Borrows the network. The minibatch is halved until it fits the back end's memory. */
+struct trainer *trainer_new(struct backend *backend, struct nnet *net,
                             const struct trainer_options *options, struct error *err);
-/* The network on the back end. It needs pass_load() if the checkpoint's weights are changed. */
+/* The network on the back end. It needs pass_load() if the weights are changed on the host. */
 struct pass *trainer_pass(const struct trainer *trainer);
-/* Reserves the rest of what training needs, which the first step does otherwise. */
-int trainer_reserve(struct trainer *trainer, struct error *err);
+/* Reserves the rest of what training needs, which the first step does otherwise. NULL on failure.
+ */
+struct optimizer *trainer_optimizer(struct trainer *trainer, struct error *err);
 void trainer_free(struct trainer *trainer);
 
-/* One pass over the egs in a random order. Chunks are used again to fill the last minibatch. Adds
- * the first output's objective to `totals`, which means waiting for the back end. With NULL
- * there, that is left for a later call. */
+/* One pass over the egs in a random order, rounded to whole minibatches. Adds the first output's
+ * objective to `totals`, which means waiting for the back end. With NULL there, that is left for a
+ * later call. */
 int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ramp, struct rng *rng,
                   struct objective_totals *totals, struct error *err);
-/* Brings the checkpoint up to date with the training so far. In a gang, it first goes on averaging
- * until every rank has come here. */
+/* Brings the network on the host up to date with the training so far. In a gang, it first goes on
+ * averaging until every rank has come here. */
 int trainer_save(struct trainer *trainer, struct error *err);
 
-/* Sets the batch-norm moments from up to so many frames of the shards, which averaged or newly
- * trained weights need, and then the totals of every held-out chunk. */
+/* Sets the batch-norm moments from about so many frames, spread over the shards, which averaged or
+ * newly trained weights need, and then the totals of every held-out chunk. */
 int trainer_validate(struct trainer *trainer, struct validation *v, int32_t moment_frames,
                      struct error *err);
 

@@ -26,11 +26,12 @@ enum format_trait {
     X(FORMAT_STATISTICS, "statistics", 1, PER_SHARD)                                               \
     X(FORMAT_MODEL, "model", 2, OF_MODEL)                                                          \
     X(FORMAT_ALIGNMENTS, "alignments", 2, PER_SHARD | SKIPS_SYNC)                                  \
-    X(FORMAT_EGS, "egs", 1, SKIPS_SYNC)                                                            \
-    X(FORMAT_HELD_OUT, "held_out", 1, READ_AGAIN)                                                  \
-    X(FORMAT_CHECKPOINT, "checkpoint", 1, 0)                                                       \
-    X(FORMAT_REPLICAS, "replicas", 1, SKIPS_SYNC)                                                  \
-    X(FORMAT_SNAPSHOTS, "snapshots", 1, 0)                                                         \
+    X(FORMAT_EGS, "egs", 2, SKIPS_SYNC)                                                            \
+    X(FORMAT_HELD_OUT, "held_out", 2, READ_AGAIN)                                                  \
+    X(FORMAT_CHECKPOINT, "checkpoint", 2, SKIPS_SYNC)                                              \
+    X(FORMAT_OPTIMIZER, "optimizer", 1, SKIPS_SYNC)                                                \
+    X(FORMAT_REPLICAS, "replicas", 2, SKIPS_SYNC)                                                  \
+    X(FORMAT_SNAPSHOTS, "snapshots", 1, SKIPS_SYNC)                                                \
     X(FORMAT_TABLES, "tables", 2, PER_SHARD | SKIPS_SYNC)                                          \
     X(FORMAT_CONTEXTS, "contexts", 1, PER_SHARD)                                                   \
     X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \

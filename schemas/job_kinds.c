@@ -114,11 +114,11 @@ static int check_artifacts(const json_t *lists, format_set allowed, const char *
 static unsigned unneeded_placement(const struct job_spec *spec)
 {
     const struct scorer_params *scorer = job_spec_get(spec, scorer);
-    const struct train_params *train = job_spec_get(spec, train);
+    const struct trainer_params *trainer = job_spec_get(spec, trainer);
     const struct recipe_params *recipe = job_spec_get(spec, recipe);
     const struct features_params *features = job_spec_get(spec, features);
     return (scorer && strcmp(scorer->scorer, "gmm") == 0 ? JOB_GPU : 0) |
-           (train && train->sync_minibatches == 0 ? JOB_GANG : 0) |
+           (trainer && trainer->sync_minibatches == 0 ? JOB_GANG : 0) |
            (recipe && !json_get_bool(recipe->recipe, "input.commands") ? JOB_RUNS_COMMANDS : 0) |
            (features && !features->commands ? JOB_RUNS_COMMANDS : 0);
 }

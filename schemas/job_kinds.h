@@ -49,8 +49,9 @@ struct job_declaration {
 
 extern const struct job_declaration JOB_KINDS[JOB_KIND_COUNT];
 
-/* The frames on which nnet-average and nnet-combine measure a network's batch-norm moments. */
-enum { MOMENT_FRAMES = 2048, SCORING_MOMENT_FRAMES = 16384 };
+/* The frames on which a network's batch-norm moments are measured. One that will score frames gets
+ * more, from several egs shards. */
+enum { MOMENT_FRAMES = 2048, SCORING_MOMENT_FRAMES = 16384, MOMENT_SHARDS = 4 };
 
 bool job_kind_from_name(const char *name, enum job_kind *kind);
 /* Of every kind's version. Programs with the same one compute the same results. */

@@ -21,7 +21,6 @@ PARAMS(front_end, FIELD(json_t *, features)) /* a recipe's section of that name 
 PARAMS(optional, FIELD(json_t *, optional))  /* as in schemas/recipe/optional.h */
 PARAMS(scorer, FIELD(const char *, scorer))
 PARAMS(layers, FIELD(json_t *, layers))      /* as in nnet.layers */
-PARAMS(minibatch, FIELD(int32_t, chunks))
 PARAMS(archives, FIELD(const char *, kaldi)) /* export.kaldi, or "" for no archives */
 /* The output folder, and the terms of base/files/manifest.h for writing and pruning it. */
 PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
@@ -92,36 +91,44 @@ KIND(JOB_ALIGN, run_align, "align", 4, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
 
-/* Neural training. The egs' part after the last is the held-out set, and `left_max` and `right_max`
- * are the context that the source has. */
-PARAMS(egs, FIELD(int32_t, part) FIELD(int32_t, parts) FIELD(double, held_out_share)
+/* Neural training. `left_max` and `right_max` are the context that the source has. */
+PARAMS(egs, FIELD(int32_t, parts) FIELD(bool, holds_out) FIELD(double, held_out_share)
        FIELD(int32_t, chunk_frames) FIELD(int32_t, left_max) FIELD(int32_t, right_max)
        FIELD(int64_t, seed))
-KIND(JOB_EGS, run_egs, "egs", 2, .params = {egs_params, layers_params},
+KIND(JOB_EGS, run_egs, "egs", 3, .params = {egs_params, layers_params},
      .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE),
      .outputs = F(EGS) | F(HELD_OUT))
-PARAMS(nnet_start, FIELD(bool, adam) FIELD(double, weight_range) FIELD(int64_t, seed))
-KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 2, .params = {nnet_start_params, layers_params},
+PARAMS(nnet_start, FIELD(int64_t, seed))
+KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 3, .params = {nnet_start_params, layers_params},
      .optional = F(MODEL) | F(OUTLINE), .outputs = F(CHECKPOINT))
-/* The rate is lowered for each of the `divergences` in earlier iterations. With `sync_minibatches`
- * above 0, the replicas are the ranks of a gang. */
-PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, divergences)
-       FIELD(double, first_dropout) FIELD(double, last_dropout)
+/* What stays the same from one iteration to the next. With `sync_minibatches` above 0, the replicas
+ * are the ranks of a gang. */
+PARAMS(trainer, FIELD(int32_t, chunks) FIELD(int32_t, frames) FIELD(bool, adam)
        FIELD(double, momentum) FIELD(double, l2) FIELD(double, max_gradient_norm)
        FIELD(double, max_layer_change) FIELD(double, max_param_change)
-       FIELD(double, backstitch) FIELD(int32_t, backstitch_interval)
-       FIELD(int32_t, shuffle_buffer) FIELD(int64_t, seed)
-       FIELD(int32_t, sync_minibatches) FIELD(int32_t, rank) FIELD(int32_t, ranks))
-KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 1, .params = {train_params, minibatch_params},
-     .required = F(CHECKPOINT) | F(EGS), .outputs = F(REPLICAS), .placement = JOB_GPU | JOB_GANG)
-PARAMS(average, FIELD(double, block_momentum) FIELD(double, levelling) FIELD(int32_t, snapshots)
-       FIELD(bool, will_score) FIELD(bool, checks_learning))
-KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 3,
-     .params = {average_params, minibatch_params}, .required = F(REPLICAS) | F(EGS) | F(HELD_OUT),
-     .optional = F(CHECKPOINT) | F(SNAPSHOTS), .outputs = F(CHECKPOINT) | F(SNAPSHOTS),
-     .placement = JOB_GPU)
-KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 2, .params = {minibatch_params},
-     .required = F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .outputs = F(CHECKPOINT),
+       FIELD(double, backstitch) FIELD(int32_t, backstitch_interval) FIELD(int32_t, shuffle_buffer)
+       FIELD(bool, has_peers) FIELD(int32_t, sync_minibatches) FIELD(double, gang_momentum))
+/* The one job that `ends` an iteration validates its network, unless `moment_frames` is 0, and
+ * stores the checkpoint. */
+PARAMS(ending, FIELD(bool, ends) FIELD(int32_t, moment_frames) FIELD(int32_t, snapshots)
+       FIELD(bool, is_last) FIELD(bool, checks_learning) FIELD(int64_t, trained_frames))
+/* The rate is lowered for each of the `divergences` in earlier iterations. */
+PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, divergences)
+       FIELD(double, first_dropout) FIELD(double, last_dropout) FIELD(int64_t, seed)
+       FIELD(int32_t, rank) FIELD(int32_t, ranks) FIELD(bool, uses_store)
+       FIELD(bool, nccl_is_optional))
+KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 2,
+     .params = {train_params, trainer_params, ending_params}, .required = F(CHECKPOINT) | F(EGS),
+     .optional = F(OPTIMIZER) | F(HELD_OUT) | F(SNAPSHOTS),
+     .outputs = F(OPTIMIZER) | F(REPLICAS) | F(CHECKPOINT) | F(SNAPSHOTS),
+     .placement = JOB_GPU | JOB_GANG)
+PARAMS(average, FIELD(double, block_momentum) FIELD(double, levelling))
+KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 4,
+     .params = {average_params, trainer_params, ending_params},
+     .required = F(CHECKPOINT) | F(REPLICAS) | F(EGS) | F(HELD_OUT), .optional = F(SNAPSHOTS),
+     .outputs = F(CHECKPOINT) | F(SNAPSHOTS), .placement = JOB_GPU)
+KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 3, .params = {trainer_params},
+     .required = F(CHECKPOINT) | F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .outputs = F(CHECKPOINT),
      .placement = JOB_GPU)
 KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_params},
      .required = F(MODEL) | F(CHECKPOINT), .outputs = F(MODEL))

@@ -17,7 +17,7 @@
 /* Leaves room for what the supervisor adds. */
 enum { OUTCOME_BYTES_MAX = WIRE_MESSAGE_BYTES_MAX - (1 << 20) };
 
-enum { KEPT_BYTES = 1 << 30, EGS_CACHE_IDLE_MS = 10000 };
+enum { KEPT_BYTES = 1 << 30, TRAINING_IDLE_MS = 10000 };
 
 struct executor {
     const job_runner *runners;
@@ -168,8 +168,8 @@ static void serve(struct executor *e, FILE *channel)
         json_decref(outcome);
         json_decref(lease);
         struct pollfd next = {.fd = EXECUTOR_CHANNEL_FD, .events = POLLIN};
-        if (e->warm.egs_cache && poll(&next, 1, EGS_CACHE_IDLE_MS) <= 0)
-            warm_drop_egs_cache(&e->warm);
+        if (e->warm.training.trainer && poll(&next, 1, TRAINING_IDLE_MS) <= 0)
+            warm_drop_training(&e->warm);
     }
     free(line);
 }

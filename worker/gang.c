@@ -37,9 +37,13 @@ int gang_join(struct job *job)
     int32_t rank = job_params(job, train)->rank;
     char id[GANG_ID_BYTES] = "";
     if (!b->ops->gang)
-        return fail(job->err, FAULT_INPUT,
+        return fail(job->err, job_params(job, train)->nccl_is_optional ? FAULT_SYSTEM : FAULT_INPUT,
                     "nnet.sync_minibatches needs GPUs of compute capability 8.0, and a drover "
                     "built with NCCL; set it to 0");
+    /* NCCL's traffic is not secured, so unasked it stays on this host or on a network named for it.
+     */
+    if (job_params(job, train)->nccl_is_optional)
+        setenv(NCCL_NETWORK_VARIABLE, "lo", 0);
     if ((rank == 0 && b->ops->gang->make_id(b, id, job->err)) || exchange_id(job, id, rank == 0))
         return -1;
     b->ops->gang->join(b, id, rank, job_params(job, train)->ranks, job->stall_seconds,

@@ -5,6 +5,8 @@
 
 #include "worker/job.h"
 
+#define NCCL_NETWORK_VARIABLE "NCCL_SOCKET_IFNAME"
+
 int gang_join(struct job *job);
 void gang_leave(struct job *job, bool has_failed);
 

@@ -136,14 +136,14 @@ static int run(struct job *job, const json_t *lease)
     return failed || inputs.failed ? -1 : 0;
 }
 
-/* The egs cache lasts while jobs train on the same egs, and none has been short of memory. */
-static void review_egs_cache(struct job *job, const json_t *egs_set)
+/* The warm training lasts while jobs train on the same egs, and none has been short of memory. */
+static void review_training(struct job *job, const json_t *egs_set)
 {
     struct digest name = {0};
     if (job->memory_failures == 0 && digest_parse(json_get_text(egs_set, "name"), &name))
         job->cacheable_shards = json_get_int(egs_set, "shards");
-    if (strcmp(name.hex, job->warm->egs_set.hex) != 0)
-        warm_drop_egs_cache(job->warm);
+    if (!*name.hex || strcmp(name.hex, job->warm->egs_set.hex) != 0)
+        warm_drop_training(job->warm);
     job->warm->egs_set = name;
 }
 
@@ -163,12 +163,12 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
     job.left_out = json_object_get(result, "left_out");
     job.missing = json_array();
     job.err = &err;
-    review_egs_cache(&job, json_object_get(lease, "egs_set"));
+    review_training(&job, json_object_get(lease, "egs_set"));
     int status = run(&job, lease);
     json_t *outcome = status == 0 ? json_pack("{s:O}", "result", result) : job_failure(&err);
     if (status != 0) {
         json_object_set(json_object_get(outcome, "failure"), "missing", job.missing);
-        warm_drop_egs_cache(job.warm);
+        warm_drop_training(job.warm);
     }
     json_decref(job.missing);
     json_decref(result);

@@ -5,6 +5,7 @@
 #include "base/system/host.h"
 #include "schemas/job_kinds.h"
 #include "schemas/wire/link.h"
+#include "worker/gang.h"
 #include "worker/slot.h"
 
 #include <signal.h>
@@ -54,6 +55,7 @@ static void send_report(struct supervisor *s)
     json_set_text(report, "slurm_job", slurm_job ? slurm_job : "");
     json_set_int(report, "pid", getpid());
     json_object_set_new(report, "allows_shell", json_boolean(s->options->allows_shell));
+    json_object_set_new(report, "has_nccl_network", json_boolean(getenv(NCCL_NETWORK_VARIABLE)));
     json_set_int(report, "megabytes", s->options->megabytes);
     for (size_t i = 0; i < s->slot_count; i++)
         json_array_append_new(json_array_at(report, "slots"), describe_slot(s, i));

@@ -16,8 +16,18 @@ void warm_drop_model(struct warm *warm)
     warm->digest = (struct digest){0};
 }
 
-void warm_drop_egs_cache(struct warm *warm)
+void warm_drop_trainer(struct warm *warm)
 {
+    trainer_free(warm->training.trainer);
+    warm->training.trainer = NULL;
+    warm->training.params_digest = warm->training.optimizer_digest = (struct digest){0};
+}
+
+void warm_drop_training(struct warm *warm)
+{
+    warm_drop_trainer(warm);
+    checkpoint_free(&warm->training.checkpoint);
+    warm->training = (struct warm_training){0};
     egs_cache_close(warm->egs_cache);
     warm->egs_cache = NULL;
 }
@@ -25,7 +35,7 @@ void warm_drop_egs_cache(struct warm *warm)
 void warm_clear(struct warm *warm)
 {
     warm_drop_model(warm);
-    warm_drop_egs_cache(warm);
+    warm_drop_training(warm);
 }
 
 int model_load(struct job *job, struct model *model)

@@ -1,11 +1,21 @@
-/* What an executor keeps for its next job: the model that it used last, or a run's egs. */
+/* What an executor keeps for its next job: the model that it used last, or a run's training. */
 #ifndef DROVER_WORKER_WARM_H
 #define DROVER_WORKER_WARM_H
 
 #include "acoustic/model.h"
+#include "nnet/checkpoint.h"
 #include "nnet/egs_cache.h"
-#include "nnet/pass.h"
+#include "nnet/trainer.h"
 #include "worker/job.h"
+
+/* Each digest names what is held, and is empty for nothing. */
+struct warm_training {
+    struct checkpoint checkpoint;
+    struct trainer *trainer; /* of the checkpoint's network */
+    struct digest checkpoint_digest, optimizer_digest;
+    struct digest params_digest; /* of the trainer's parameters */
+    bool is_placed;              /* the trainer's weights are the checkpoint's */
+};
 
 /* Start from {0}. */
 struct warm {
@@ -14,11 +24,14 @@ struct warm {
     struct pass *pass;     /* the model's network on a back end, or NULL */
     struct digest egs_set; /* the name that leases give to the egs that are cached */
     struct egs_cache *egs_cache;
+    struct warm_training training; /* lasts as long as the egs set */
 };
 
 void warm_drop_pass(struct warm *warm);
 void warm_drop_model(struct warm *warm);
-void warm_drop_egs_cache(struct warm *warm);
+void warm_drop_trainer(struct warm *warm);
+/* With its egs. */
+void warm_drop_training(struct warm *warm);
 void warm_clear(struct warm *warm);
 /* The job's model, good for the rest of the job; or NULL. */
 const struct model *warm_model(struct job *job);

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/gather.h"
 #include "cli/commands/commands.h"
 #include "cli/gpu_choice.h"
 #include "cli/terminal.h"
@@ -37,12 +36,12 @@ static struct egs make_egs(const struct network *network, const struct nnet *net
         .supervision_size = network->frames};
     size_t values = (size_t)egs.count * egs_chunk_values(&egs.shape);
     size_t frames = (size_t)egs.count * (size_t)network->frames;
-    int16_t *input = arena_new(arena, int16_t, values);
+    int8_t *input = arena_new(arena, int8_t, values);
     int32_t *labels = arena_new(arena, int32_t, frames);
     struct rng rng = {1};
-    int32_t limit = (int32_t)(sqrt(3.0) * INPUT_SCALE); /* for unit variance */
+    int32_t limit = (int32_t)sqrt(sqrt(5.0) * INPUT_SCALE / 2); /* for unit variance */
     for (size_t i = 0; i < values; i++)
-        input[i] = (int16_t)(rng_below(&rng, 2 * limit) - limit);
+        input[i] = (int8_t)(rng_below(&rng, 2 * limit + 1) - limit);
     for (size_t i = 0; i < frames; i++)
         labels[i] = rng_below(&rng, net->classes);
     egs.input = input;
@@ -95,13 +94,13 @@ static int time_passes(struct bench *bench, int32_t passes, double *seconds, str
 static double time_copies(struct bench *bench, struct error *err)
 {
     struct backend *b = bench->backend;
-    size_t bytes = (size_t)trainer_pass(bench->trainer)->chunks *
-                   egs_chunk_values(&bench->egs.shape) * sizeof(int16_t);
+    size_t values =
+        (size_t)trainer_pass(bench->trainer)->chunks * egs_chunk_values(&bench->egs.shape);
     double start = clock_seconds(CLOCK_MONOTONIC);
     for (int32_t i = 0; i < bench->steps; i++) {
-        void *staged = b->ops->stage(b, bytes);
+        void *staged = b->ops->stage(b, values * sizeof(int16_t));
         if (staged)
-            gather_rows(staged, bench->egs.input, bytes, &i, 1);
+            egs_expand(bench->egs.input + (size_t)i * values, values, staged);
         b->ops->submit(b);
     }
     b->ops->finish(b, err);
@@ -142,18 +141,18 @@ static int measure(struct backend *backend, struct network network,
     network.inputs = options->inputs ? options->inputs : network.inputs;
     network.outputs = options->outputs ? options->outputs : network.outputs;
     struct arena arena = {0};
-    struct checkpoint *checkpoint =
-        checkpoint_new(make_network(&network), options->uses_adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
-    struct trainer_options training = {.objective = &CROSS_ENTROPY,
-                                       .chunks = network.chunks,
-                                       .frames = network.frames,
-                                       .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
+    struct nnet *net = make_network(&network);
+    struct trainer_options training = {
+        .objective = &CROSS_ENTROPY,
+        .chunks = network.chunks,
+        .frames = network.frames,
+        .optimizer = {options->uses_adam, .momentum = 0.9F, .gradient_norm_max = 2}};
     struct bench bench = {.backend = backend,
-                          .trainer = trainer_new(backend, checkpoint, &training, err),
+                          .trainer = trainer_new(backend, net, &training, err),
                           .rng = {2},
                           .steps = options->steps};
     network.chunks = bench.trainer ? trainer_pass(bench.trainer)->chunks : 0;
-    bench.egs = make_egs(&network, checkpoint->net, bench.steps, &arena);
+    bench.egs = make_egs(&network, net, bench.steps, &arena);
     double seconds[1 + REPEATS]; /* the first warms up */
     int status = bench.trainer ? 0 : -1;
     for (size_t i = 0; i < COUNT_OF(seconds) && status == 0; i++)
@@ -173,7 +172,7 @@ static int measure(struct backend *backend, struct network network,
     if (status == 0 && options->soak)
         status = soak(&bench, options->soak, err);
     trainer_free(bench.trainer);
-    checkpoint_free(checkpoint);
+    nnet_free(net);
     arena_free(&arena);
     return status;
 }

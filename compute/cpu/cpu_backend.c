@@ -92,6 +92,22 @@ static void cpu_to_real(struct backend *b, const float *values, int64_t count, v
     cpu_copy(b, out, values, (size_t)count * sizeof *values);
 }
 
+VECTORISED static void cpu_to_bfloat16(struct backend *b, const struct bfloat16_op *given)
+{
+    (void)b;
+    const struct bfloat16_op op = *given;
+    for (int64_t at = 0; at < op.count; at++)
+        bfloat16_pack(&op, at);
+}
+
+VECTORISED static void cpu_from_bfloat16(struct backend *b, const struct bfloat16_op *given)
+{
+    (void)b;
+    const struct bfloat16_op op = *given;
+    for (int64_t at = 0; at < op.count; at++)
+        bfloat16_unpack(&op, at);
+}
+
 VECTORISED static void cpu_splice(struct backend *b, const struct splice_op *op,
                                   const int16_t *input, void *out)
 {
@@ -385,6 +401,8 @@ static const struct backend_ops CPU_OPS = {
     .run_graph = cpu_run_graph,
     .clear_graphs = do_nothing,
     .to_real = cpu_to_real,
+    .to_bfloat16 = cpu_to_bfloat16,
+    .from_bfloat16 = cpu_from_bfloat16,
     .splice = cpu_splice,
     .product = cpu_product,
     .product_async = cpu_product,

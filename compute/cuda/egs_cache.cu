@@ -19,7 +19,7 @@ struct chunk_indices {
     int32_t first, at[INDICES_MAX];
 };
 
-// A row of blocks for each chunk, and a thread for each 16 bytes of it.
+// A row of blocks for each chunk, and a thread for each eight values of it.
 __global__ void gather_chunks(gather_op op, chunk_indices chosen, uint4 *input)
 {
     const int64_t pieces = op.chunk_values * int64_t(sizeof(int16_t)) / int64_t(sizeof(uint4));
@@ -27,9 +27,20 @@ __global__ void gather_chunks(gather_op op, chunk_indices chosen, uint4 *input)
     const int64_t slot = chosen.first + blockIdx.y;
     const int64_t chunk = chosen.at[blockIdx.y];
     int32_t *supervision = reinterpret_cast<int32_t *>(input + op.chunks * pieces);
-    if (piece < pieces)
-        input[slot * pieces + piece] =
-            reinterpret_cast<const uint4 *>(op.input)[chunk * pieces + piece];
+    if (piece < pieces) {
+        union {
+            uint2 bits;
+            int8_t at[sizeof(uint2)];
+        } codes;
+        union {
+            uint4 bits;
+            int16_t at[sizeof(uint2)];
+        } values;
+        codes.bits = reinterpret_cast<const uint2 *>(op.input)[chunk * pieces + piece];
+        for (size_t i = 0; i < sizeof codes; i++)
+            values.at[i] = input_of_code(codes.at[i]);
+        input[slot * pieces + piece] = values.bits;
+    }
     if (piece < op.supervision_size)
         supervision[piece * op.chunks + slot] = op.supervision[chunk * op.supervision_size + piece];
     if (piece == 0 && slot == 0)

@@ -18,6 +18,19 @@ __global__ void to_real(const float *values, int64_t count, real *out)
         store(out + at, load(values + at));
 }
 
+template <bool PACKS> __global__ void convert_bfloat16(bfloat16_op op)
+{
+    const int64_t at = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    if (at < op.count)
+        PACKS ? bfloat16_pack(&op, at) : bfloat16_unpack(&op, at);
+}
+
+template <bool PACKS> void launch_bfloat16(backend *b, const bfloat16_op *op)
+{
+    launch(device_of(b), convert_bfloat16<PACKS>, {blocks_for(op->count, THREADS), THREADS, 0},
+           *op);
+}
+
 __global__ void splice_input(splice_op op, int64_t count, const int16_t *input, real *out)
 {
     const int64_t at = first_element();
@@ -68,6 +81,8 @@ void add_elementwise_ops(backend_ops &ops)
     ops.to_real = [](backend *b, const float *values, int64_t count, void *out) {
         launch(device_of(b), to_real, shape_for(count), values, count, static_cast<real *>(out));
     };
+    ops.to_bfloat16 = launch_bfloat16<true>;
+    ops.from_bfloat16 = launch_bfloat16<false>;
     ops.splice = [](backend *b, const splice_op *op, const int16_t *input, void *out) {
         const int64_t count = int64_t(op->frames_out) * op->chunks * op->taps * op->dim;
         launch(device_of(b), splice_input, shape_for(count), *op, count, input,

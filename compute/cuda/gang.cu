@@ -146,12 +146,12 @@ void join(backend *b, const char id[GANG_ID_BYTES], int32_t rank, int32_t ranks,
              false, action);
 }
 
-void average(backend *b, float *values, int64_t count)
+void average(backend *b, uint16_t *values, int64_t count)
 {
     device *d = device_of(b);
     if (!d->failed)
         complete(d,
-                 NCCL(ncclAllReduce)(values, values, size_t(count), ncclFloat, ncclAvg,
+                 NCCL(ncclAllReduce)(values, values, size_t(count), ncclBfloat16, ncclAvg,
                                      d->gang->communicator, d->stream),
                  true, "averaging through NCCL");
 }

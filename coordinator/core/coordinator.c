@@ -29,6 +29,14 @@ struct run *core_find_run(const struct coordinator *c, int64_t id)
     return NULL;
 }
 
+void core_give_up_gang(struct coordinator *c, struct run *run, bool for_good, const char *why)
+{
+    if (run_give_up_gang(run, c->db, for_good))
+        core_notice(c, json_sprintf("run %lld averages its replicas without NCCL %s: %s",
+                                    (long long)run->id,
+                                    for_good ? "from now on" : "in this iteration", why));
+}
+
 void core_load_run(struct coordinator *c, int64_t id)
 {
     struct run *run = run_load(c->db, id);
@@ -213,8 +221,12 @@ static void keep_shared_artifacts(struct coordinator *c)
 static bool advance_runs(struct coordinator *c)
 {
     bool walking = false;
-    for (size_t i = 0; i < c->runs.count; i++)
-        run_advance(c->runs.items[i], c->db, c->now_ms, c->effects.obsolete);
+    for (size_t i = 0; i < c->runs.count; i++) {
+        struct run *run = c->runs.items[i];
+        if (run->changed && !run->plan.gpus)
+            run->fleet_gpus = fleet_count_gpus(c);
+        run_advance(run, c->db, c->now_ms, c->effects.obsolete);
+    }
     keep_shared_artifacts(c);
     for (size_t i = c->runs.count; i > 0; i--) {
         struct run *run = c->runs.items[i - 1];

@@ -33,7 +33,7 @@ struct slot {
 struct worker {
     int64_t id, heard_ms, probed_ms;
     bool has_reported; /* to this coordinator, and not only to the one before */
-    bool allows_shell;
+    bool allows_shell, has_nccl_network;
     char name[WIRE_NAME_BYTES];
     uint64_t name_hash;
     int64_t megabytes, reserved_megabytes;
@@ -60,6 +60,8 @@ void core_notice(struct coordinator *c, json_t *sentence);
 struct run *core_find_run(const struct coordinator *c, int64_t id);
 /* Takes back a run's leases, and leaves their jobs waiting. */
 void core_revoke_leases(struct coordinator *c, struct run *run);
+/* If its recipe allows, a run's replicas use the store for the present iteration, or for good. */
+void core_give_up_gang(struct coordinator *c, struct run *run, bool for_good, const char *why);
 void core_load_run(struct coordinator *c, int64_t id);
 /* Takes back a run's leases, and frees it. */
 void core_unload_run(struct coordinator *c, struct run *run);
@@ -71,6 +73,7 @@ void fleet_free(struct coordinator *c);
 void fleet_drop(struct coordinator *c, struct worker *worker, const char *why);
 void fleet_on_report(struct coordinator *c, const char *name, const json_t *report);
 void fleet_expire(struct coordinator *c);
+struct fleet_gpus fleet_count_gpus(const struct coordinator *c);
 
 /* leases.c */
 void lease_grant(struct coordinator *c, struct worker *worker, struct slot *slot, struct run *run,

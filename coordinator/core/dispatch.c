@@ -170,7 +170,12 @@ static void start_gangs(struct dispatch *d)
     for (size_t i = 0; i < d->c->runs.count; i++) {
         struct run *run = d->c->runs.items[i];
         struct step *step = &run->step;
-        if (!step->is_gang || step->counts[TASK_READY] == 0 || step->counts[TASK_RUNNING] > 0)
+        if (!step->wants_gang || step->counts[TASK_READY] == 0 || step->counts[TASK_RUNNING] > 0)
+            continue;
+        if (d->c->workers.count > 0 &&
+            (!step->is_gang || d->supply[true].slots < step->tasks.count))
+            core_give_up_gang(d->c, run, false, "there are fewer GPUs than replicas");
+        if (!step->is_gang || step->counts[TASK_READY] == 0)
             continue;
         if (place_gang(d, run, false) == step->tasks.count) {
             step->gang_id[0] = '\0';

@@ -157,6 +157,7 @@ void fleet_on_report(struct coordinator *c, const char *name, const json_t *repo
     worker->heard_ms = c->now_ms;
     worker->has_reported = true;
     worker->allows_shell = json_get_bool(report, "allows_shell");
+    worker->has_nccl_network = json_get_bool(report, "has_nccl_network");
     send_heartbeat(c, name, "beat");
     bool is_ours = strcmp(json_get_text(report, "realm"), c->database_id) == 0;
     for (size_t i = 0; i < worker->slot_count; i++) {
@@ -195,4 +196,20 @@ void fleet_expire(struct coordinator *c)
                 lease_lose(c, worker, &worker->slots[s], "its lease ran out");
         }
     }
+}
+
+struct fleet_gpus fleet_count_gpus(const struct coordinator *c)
+{
+    int32_t count = 0;
+    int32_t workers = 0;
+    bool all_have_network = true;
+    for (size_t i = 0; i < c->workers.count; i++) {
+        const struct worker *worker = c->workers.items[i];
+        int32_t before = count;
+        for (size_t s = 0; s < worker->slot_count; s++)
+            count += worker->slots[s].is_gpu && !slot_is_set_aside(&worker->slots[s], c->now_ms);
+        workers += count > before;
+        all_have_network &= count == before || worker->has_nccl_network;
+    }
+    return (struct fleet_gpus){count, workers == 1 || all_have_network};
 }

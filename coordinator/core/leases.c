@@ -66,13 +66,13 @@ static bool will_borrow(const struct coordinator *c, const struct slot *slot)
     return false;
 }
 
-/* Tells a GPU which egs it may keep between jobs. The name covers the recipe too, since another
- * network may need that memory. */
+/* Tells a slot which egs and training it may keep between jobs. The name covers the recipe too,
+ * since another network may need that memory. */
 static void add_egs_set(json_t *message, const struct plan *plan)
 {
     const json_t *egs = corpus_artifacts(&plan->training, FORMAT_EGS);
     enum job_kind kind = PHASES[plan->phase].kind;
-    if (kind != JOB_NNET_TRAIN && kind != JOB_NNET_AVERAGE)
+    if (kind != JOB_NNET_TRAIN && kind != JOB_NNET_AVERAGE && kind != JOB_NNET_COMBINE)
         return;
     json_t *named = json_pack("[O,O?]", plan->recipe, json_array_get(egs, 0));
     json_object_set_new(message, "egs_set",
@@ -183,6 +183,9 @@ static void fail_attempt(struct coordinator *c, struct worker *worker, struct sl
         core_revoke_leases(c, run);
     if (run->step.is_gang && task->state == TASK_READY)
         step_move_all(&run->step, c->db, TASK_WAITING, TASK_READY);
+    /* NCCL that fails from the start is taken to be missing, or unable to reach the others. */
+    if (run->step.is_gang && cause.fault == FAULT_SYSTEM)
+        core_give_up_gang(c, run, run->plan.iteration == 1, cause.message);
     /* A GPU backs off after a failure, so that any other gets the job first. */
     if (slot->is_gpu && (cause.fault == FAULT_GPU_INIT || cause.fault == FAULT_GPU_FAULT))
         note_faults(c, worker, slot, slot->faults + 1);

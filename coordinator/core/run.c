@@ -1,6 +1,8 @@
 #include "coordinator/core/run.h"
 
 #include "coordinator/core/retry.h"
+#include "coordinator/plan/nnet_schedule.h"
+#include "coordinator/plan/phases.h"
 #include "schemas/recipe/recipe.h"
 #include "schemas/wire/wire.h"
 
@@ -8,8 +10,20 @@
 
 enum { WALK_JOBS_MAX = 5000, TASK_MEGABYTES_MAX = 1 << 29 };
 
+/* The plan may depend on the workers only through this record, so that walking it again repeats. */
+static void settle_gpus(struct run *run)
+{
+    int32_t count = run->accelerated == ON_CPU ? 0 : run->fleet_gpus.count;
+    json_object_set_new(run->progress, "gpus",
+                        json_pack("{s:i,s:b}", "count", MAX(count, run->accelerated == ON_GPU),
+                                  "nccl", run->fleet_gpus.may_use_nccl));
+    run->plan.gpus = json_object_get(run->progress, "gpus");
+}
+
 static void open_step(struct run *run, struct database *db)
 {
+    if (!run->plan.gpus && PHASES[run->plan.phase].kind == JOB_NNET_START)
+        settle_gpus(run);
     if (!step_open(&run->step, db, run->id, &run->plan, run->accelerated, run->missing))
         error_set(
             &run->failure, FAULT_INPUT,
@@ -25,7 +39,9 @@ static void rewind_plan(struct run *run, struct database *db)
     step_close(&run->step);
     plan_rewind(&run->plan);
     json_t *permit = json_incref(json_object_get(run->progress, "permit"));
+    json_t *gpus = json_incref(json_object_get(run->progress, "gpus"));
     json_object_clear(run->progress);
+    json_object_set_new(run->progress, "gpus", gpus);
     json_object_set_new(run->progress, "permit", permit);
     sql_run(db, "DELETE FROM metrics WHERE run = ?", SQL_INT(run->id));
     sql_run(db, "DELETE FROM failures WHERE run = ? AND utterance IS NOT NULL", SQL_INT(run->id));
@@ -82,6 +98,7 @@ struct run *run_load(struct database *db, int64_t id)
     run->plan = (struct plan){.submitted = run->recipe,
                               .revisions = run->revisions,
                               .out = run->out,
+                              .gpus = json_object_get(run->progress, "gpus"),
                               .reading = sqlite3_column_int64(row, 6)};
     json_t *snapshot = database_json(row, 9);
     sqlite3_reset(row);
@@ -316,6 +333,23 @@ bool run_task_failed(struct run *run, struct database *db, struct task *task,
     step_set_state(&run->step, db, task, state);
     run->changed = true;
     return delay_ms >= 0;
+}
+
+bool run_give_up_gang(struct run *run, struct database *db, bool for_good)
+{
+    if (!schedule_nccl_is_optional(&run->plan))
+        return false;
+    json_array_append_new(json_array_at(json_object_get(run->progress, "gpus"), "nccl_gaps"),
+                          json_pack("{s:i,s:i}", "first", run->plan.iteration, "last",
+                                    for_good ? INT32_MAX : run->plan.iteration));
+    step_move_all(&run->step, db, TASK_READY, TASK_WAITING);
+    step_move_all(&run->step, db, TASK_FAILED, TASK_WAITING);
+    step_close(&run->step);
+    run->failure = (struct error){0};
+    save_failure(run, db);
+    save_position(run, db);
+    run->changed = true;
+    return true;
 }
 
 void run_retry(struct run *run, struct database *db)

@@ -8,6 +8,11 @@
 
 #include "coordinator/core/step.h"
 
+struct fleet_gpus {
+    int32_t count;
+    bool may_use_nccl; /* one worker has them all, or each has a network named for NCCL */
+};
+
 struct run {
     int64_t id, start;
     bool has_ended;
@@ -18,11 +23,12 @@ struct run {
     enum placement accelerated;
     struct plan plan;
     struct step step;
-    json_t *progress;      /* the column of that name */
-    json_t *permit;        /* lent to the plan; see struct plan */
-    json_t *missing;       /* {DIGEST: true} for artifacts to be made again */
-    int64_t served_ms;     /* slot time, for sharing fairly */
-    bool changed, rewinds; /* what run_advance() has to do */
+    json_t *progress;             /* the column of that name */
+    json_t *permit;               /* lent to the plan; see struct plan */
+    json_t *missing;              /* {DIGEST: true} for artifacts to be made again */
+    struct fleet_gpus fleet_gpus; /* kept up to date by the owner until the plan has its `gpus` */
+    int64_t served_ms;            /* slot time, for sharing fairly */
+    bool changed, rewinds;        /* what run_advance() has to do */
 };
 
 struct run *run_load(struct database *db, int64_t id);
@@ -44,6 +50,9 @@ struct failed_attempt {
 /* Records it. Returns whether the job will be tried again. */
 bool run_task_failed(struct run *run, struct database *db, struct task *task,
                      const struct failed_attempt *failed, int64_t now_ms);
+/* Plans the present step again without NCCL, unless the recipe asks for it. None of the step's jobs
+ * may be running. */
+bool run_give_up_gang(struct run *run, struct database *db, bool for_good);
 /* Goes on with a new start, without disturbing the jobs that are running. */
 void run_retry(struct run *run, struct database *db);
 /* How often a job has failed in this way in the present start. */

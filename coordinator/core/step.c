@@ -133,7 +133,8 @@ bool step_open(struct step *step, struct database *db, int64_t run, const struct
     step->needs_shell = needs & JOB_RUNS_COMMANDS;
     step->running_max = (size_t)json_get_int(plan->recipe, "shell.running_max");
     step->borrows = (needs & JOB_BATCHED) && accelerated != ON_CPU;
-    step->is_gang = (needs & JOB_GANG) && accelerated != ON_CPU;
+    step->wants_gang = needs & JOB_GANG;
+    step->is_gang = step->wants_gang && accelerated != ON_CPU;
     step->placement = step->is_gang ? ON_GPU : step->placement;
     json_t *seen = json_object();
     for (size_t i = 0; i < json_array_size(specs); i++) {

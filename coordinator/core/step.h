@@ -34,7 +34,8 @@ struct step {
     size_t first_ready; /* no task before this one is ready */
     enum placement placement;
     struct memory_estimate memory;
-    bool borrows, is_gang, needs_shell;
+    bool borrows, needs_shell;
+    bool wants_gang, is_gang;        /* the former even if the run may use no GPU */
     size_t running_max;              /* 0 for no limit */
     char gang_id[GANG_ID_CHARS + 1]; /* of the present attempt, once its first rank has told it */
 };

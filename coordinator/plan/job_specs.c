@@ -16,7 +16,7 @@ static int32_t index_of(const json_t *spec)
     return json_get_int(spec, "shard");
 }
 
-static int64_t seed_of(const struct plan *plan, const json_t *spec)
+int64_t spec_seed(const struct plan *plan, const json_t *spec)
 {
     struct rng rng = rng_stream((uint64_t)json_get_i64(plan->recipe, "seed"),
                                 (uint64_t)plan->iteration << 32 | (uint32_t)index_of(spec));
@@ -94,7 +94,7 @@ void spec_update(const struct plan *plan, json_t *spec)
 {
     struct gmm_pass_settings pass = pass_of(plan);
     job_spec_set(spec, update, .gaussians = pass.gaussians, .mllt = pass.estimates_mllt,
-                 .adapted = pass.adapted, .seed = seed_of(plan, spec));
+                 .adapted = pass.adapted, .seed = spec_seed(plan, spec));
 }
 
 void spec_screen(const struct plan *plan, json_t *spec)
@@ -113,113 +113,6 @@ void spec_labels(const struct plan *plan, json_t *spec)
     (void)plan;
     job_spec_set(spec, scorer, "gmm");
     job_spec_set(spec, align, .trains = true);
-}
-
-static void set_layers(const struct plan *plan, json_t *spec)
-{
-    json_t *layers = hyper_layers(plan);
-    job_spec_set(spec, layers, layers);
-    json_decref(layers);
-}
-
-/* The last job cuts the held-out set. */
-int32_t egs_jobs(const struct plan *plan)
-{
-    struct egs_layout layout = hyper_egs(plan);
-    return layout.groups * layout.parts + 1;
-}
-
-void spec_egs(const struct plan *plan, json_t *spec)
-{
-    static const enum format parts[] = {FORMAT_LABELLED, FORMAT_TRANSCRIPTS, FORMAT_FEATURES,
-                                        FORMAT_ADAPTATION, FORMAT_ALIGNMENTS};
-    struct egs_layout layout = hyper_egs(plan);
-    int32_t group = index_of(spec) % layout.groups;
-    for (int32_t shard = group; shard < hyper_egs_sources(plan); shard += layout.groups) {
-        for (size_t i = 0; i < COUNT_OF(parts); i++)
-            plan_add_input(plan, spec, parts[i], shard);
-    }
-    const struct facts *facts = &plan->training.facts;
-    bool from_egs = facts->egs_frames > 0;
-    int32_t frames = json_get_int(plan->recipe, "egs.chunk_frames");
-    /* The seed is the same at every realignment, so that the same chunks stay held out. */
-    job_spec_set(spec, egs, .part = index_of(spec) / layout.groups, .parts = layout.parts,
-                 .held_out_share = group == 0 ? layout.held_out_share : 0,
-                 .chunk_frames = from_egs ? MIN(facts->egs_frames, frames) : frames,
-                 .left_max = from_egs ? facts->egs_left : INT32_MAX,
-                 .right_max = from_egs ? facts->egs_right : INT32_MAX,
-                 .seed = json_get_i64(plan->recipe, "seed"));
-    set_layers(plan, spec);
-}
-
-void spec_nnet_start(const struct plan *plan, json_t *spec)
-{
-    job_spec_set(spec, nnet_start, .adam = hyper_uses_adam(plan),
-                 .weight_range = hyper_weight_range(plan), .seed = seed_of(plan, spec));
-    set_layers(plan, spec);
-}
-
-int32_t per_replica(const struct plan *plan)
-{
-    return json_get_int(plan->recipe, "nnet.replicas");
-}
-
-void spec_train(const struct plan *plan, json_t *spec)
-{
-    const json_t *recipe = plan->recipe;
-    int64_t shards = MAX(corpus_count(&plan->training, FORMAT_EGS), 1);
-    int64_t first = hyper_first_shard(plan, index_of(spec));
-    for (int64_t i = 0; i < json_get_int(recipe, "nnet.shards_per_iteration"); i++)
-        plan_add_input(plan, spec, FORMAT_EGS, (int32_t)((first + i) % shards));
-    double before = hyper_progress_before(plan);
-    double after = hyper_progress_after(plan);
-    int32_t ranks = per_replica(plan);
-    job_spec_set(spec, minibatch, hyper_minibatch_chunks(plan));
-    /* A rate that had to be lowered stays so. The fact is summed over the replicas. */
-    job_spec_set(
-        spec, train, .first_rate = hyper_learning_rate(plan, before),
-        .last_rate = hyper_learning_rate(plan, after),
-        .divergences = ceil(plan->training.facts.divergences / MAX(plan->trained.replicas, 1)),
-        .first_dropout = hyper_dropout(plan, before), .last_dropout = hyper_dropout(plan, after),
-        .momentum = hyper_momentum(plan), .l2 = json_get_real(recipe, "nnet.l2"),
-        .max_gradient_norm = json_get_real(recipe, "nnet.max_gradient_norm"),
-        .max_layer_change = json_get_real(recipe, "nnet.max_layer_change"),
-        .max_param_change = json_get_real(recipe, "nnet.max_param_change"),
-        .backstitch = json_get_real(recipe, "nnet.backstitch"),
-        .backstitch_interval = json_get_int(recipe, "nnet.backstitch_interval"),
-        .shuffle_buffer = json_get_int(recipe, "nnet.shuffle_buffer"), .seed = seed_of(plan, spec),
-        .sync_minibatches = ranks > 1 ? json_get_int(recipe, "nnet.sync_minibatches") : 0,
-        .rank = index_of(spec), .ranks = ranks);
-}
-
-/* Batch norm's moments are measured on these egs. A network that will score frames gets more. */
-static void add_moment_egs(const struct plan *plan, json_t *spec, bool will_score)
-{
-    int32_t shards = MAX(corpus_count(&plan->training, FORMAT_EGS), 1);
-    double frames = will_score ? SCORING_MOMENT_FRAMES : MOMENT_FRAMES;
-    for (int32_t i = 0; i < shards && i * hyper_egs_frames(plan) < frames; i++)
-        plan_add_input(plan, spec, FORMAT_EGS, (plan->iteration + i) % shards);
-    job_spec_set(spec, minibatch, hyper_minibatch_chunks(plan));
-}
-
-void spec_average(const struct plan *plan, json_t *spec)
-{
-    int32_t left = hyper_nnet_iterations(plan) - plan->iteration;
-    int32_t combined = hyper_combined(plan);
-    struct average_params params = {.block_momentum = hyper_block_momentum(plan),
-                                    .levelling = hyper_levelling(plan),
-                                    .snapshots = combined > 1 && left < combined ? combined : 0,
-                                    .will_score = left == 0 || hyper_realigns_after(plan),
-                                    .checks_learning = left == 0 && hyper_affords_triphones(plan)};
-    job_spec_write(spec, average_params, &params);
-    add_moment_egs(plan, spec, params.will_score);
-    if (params.block_momentum > 0 || params.levelling > 1)
-        plan_add_input(plan, spec, FORMAT_CHECKPOINT, 0);
-}
-
-void spec_combine(const struct plan *plan, json_t *spec)
-{
-    add_moment_egs(plan, spec, true);
 }
 
 void spec_attach(const struct plan *plan, json_t *spec)
@@ -372,7 +265,7 @@ void spec_score(const struct plan *plan, json_t *spec)
 
 void spec_empty(const struct plan *plan, json_t *spec)
 {
-    job_spec_set(spec, empty, seed_of(plan, spec));
+    job_spec_set(spec, empty, spec_seed(plan, spec));
 }
 
 int32_t shell_jobs(const struct plan *plan)

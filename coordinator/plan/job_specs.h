@@ -5,18 +5,17 @@
 #include "coordinator/plan/plan.h"
 
 int32_t per_shard(const struct plan *plan);
-int32_t per_replica(const struct plan *plan);
-int32_t egs_jobs(const struct plan *plan);
 int32_t shell_jobs(const struct plan *plan);
+/* A seed of the job's own. */
+int64_t spec_seed(const struct plan *plan, const json_t *spec);
 
 /* Sets the parameters of one job of the present step, and picks any inputs that its phase does not
  * give in the usual way. */
 typedef void spec_builder(const struct plan *plan, json_t *spec);
 
 spec_builder spec_check, spec_reserve, spec_optional, spec_graphs, spec_estimate, spec_front_end,
-    spec_features, spec_accumulate, spec_screen, spec_update, spec_tri_start, spec_labels, spec_egs,
-    spec_nnet_start, spec_train, spec_average, spec_combine, spec_attach, spec_align,
-    spec_adapting_align, spec_output, spec_textgrids, spec_lexicon, spec_export, spec_hclg,
-    spec_first_decode, spec_decode, spec_score, spec_shell, spec_empty;
+    spec_features, spec_accumulate, spec_screen, spec_update, spec_tri_start, spec_labels,
+    spec_attach, spec_align, spec_adapting_align, spec_output, spec_textgrids, spec_lexicon,
+    spec_export, spec_hclg, spec_first_decode, spec_decode, spec_score, spec_shell, spec_empty;
 
 #endif

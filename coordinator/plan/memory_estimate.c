@@ -1,12 +1,12 @@
 #include "coordinator/plan/memory_estimate.h"
 
 #include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/nnet_schedule.h"
 #include "coordinator/plan/phases.h"
 #include "schemas/recipe/recipe.h"
 
 #define EXECUTOR_MEGABYTES 100.0
 #define MEGABYTES_PER_AUDIO_SECOND 0.12
-#define EGS_BYTES_PER_FRAME 400.0
 #define NETWORK_INPUTS 80.0
 #define HCLG_MEGABYTES 1000.0
 #define GPU_CONTEXT_MEGABYTES 100.0
@@ -15,7 +15,7 @@
 /* Weights with their gradient, optimizer state and copies, and a minibatch's activations. */
 static double network_megabytes(const struct plan *plan)
 {
-    json_t *layers = hyper_layers(plan);
+    json_t *layers = schedule_layers(plan);
     double inputs = NETWORK_INPUTS;
     double classes = hyper_tri_states(plan);
     double weights = 0;
@@ -28,9 +28,14 @@ static double network_megabytes(const struct plan *plan)
         inputs = dim;
     }
     json_decref(layers);
-    double rows =
-        1.5 * hyper_minibatch_chunks(plan) * json_get_real(plan->recipe, "egs.chunk_frames");
+    double rows = 1.5 * schedule_minibatch_chunks(plan) * schedule_egs(plan).chunk_frames;
     return (8 * (weights + inputs * classes) + rows * units) * sizeof(float) / 1e6;
+}
+
+static double egs_megabytes(const struct plan *plan, double shards)
+{
+    return shards * (double)schedule_egs(plan).shard_frames * schedule_egs_bytes_per_frame(plan) /
+           1e6;
 }
 
 static double data_megabytes(const struct plan *plan, const struct phase *phase)
@@ -38,8 +43,10 @@ static double data_megabytes(const struct plan *plan, const struct phase *phase)
     const struct facts *facts = &plan_corpus(plan)->facts;
     if (phase->kind == JOB_HCLG)
         return HCLG_MEGABYTES;
-    if (phase->kind == JOB_EGS || phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE)
-        return hyper_egs_frames(plan) * EGS_BYTES_PER_FRAME / 1e6;
+    if (phase->kind == JOB_EGS)
+        return egs_megabytes(plan, 2.0 * schedule_egs(plan).parts + 1);
+    if (phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE)
+        return egs_megabytes(plan, MOMENT_SHARDS);
     if (phase->count != per_shard)
         return 0;
     return MEGABYTES_PER_AUDIO_SECOND *

@@ -1,6 +1,7 @@
 #include "coordinator/plan/phases.h"
 
 #include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/nnet_specs.h"
 #include "schemas/recipe/recipe.h"
 
 #include <string.h>
@@ -195,7 +196,12 @@ static bool adaptation_is_due(const struct plan *plan)
 
 static bool realignment_is_due(const struct plan *plan)
 {
-    return trains_nnet(plan) && hyper_realigns_before(plan);
+    return trains_nnet(plan) && schedule_iteration(plan).realigns_before;
+}
+
+static bool averaging_is_due(const struct plan *plan)
+{
+    return plan->trained.iterations < plan->iteration;
 }
 
 #define F(name) FORMAT_BIT(FORMAT_##name)
@@ -213,9 +219,9 @@ static bool realignment_is_due(const struct plan *plan)
 #define UPDATE(applies, count)                                                                     \
     JOB_GMM_UPDATE, applies, .build = spec_update, .frees = F(STATISTICS), .iterations = (count),  \
                              .replaces = F(MODEL)
-#define EGS JOB_EGS, has_egs, egs_jobs, spec_egs, .with = F(SPEAKERS) | F(MODEL) | F(OUTLINE)
+#define EGS JOB_EGS, has_egs, per_egs_group, spec_egs, .with = F(SPEAKERS) | F(MODEL) | F(OUTLINE)
 #define ATTACH JOB_NNET_ATTACH, trains_nnet, .build = spec_attach
-#define REALIGNING .iterations = hyper_nnet_iterations, .is_due = realignment_is_due
+#define REALIGNING .iterations = schedule_iterations, .is_due = realignment_is_due
 #define TEST .on_test_set = true
 
 const struct phase PHASES[] = {
@@ -268,9 +274,10 @@ const struct phase PHASES[] = {
     {"nnet", ATTACH, REALIGNING},
     {"nnet", LABEL(trains_nnet, spec_align), REALIGNING},
     {"nnet", EGS, REALIGNING},
-    {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, spec_train, .iterations = hyper_nnet_iterations},
-    {"nnet", JOB_NNET_AVERAGE, has_egs, .build = spec_average, .with = F(SNAPSHOTS),
-     .frees = F(REPLICAS), .iterations = hyper_nnet_iterations, .replaces = F(CHECKPOINT)},
+    {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, spec_train, .iterations = schedule_iterations,
+     .replaces = F(CHECKPOINT) | F(OPTIMIZER)},
+    {"nnet", JOB_NNET_AVERAGE, has_egs, .build = spec_average, .frees = F(REPLICAS),
+     .iterations = schedule_iterations, .replaces = F(CHECKPOINT), .is_due = averaging_is_due},
     {"nnet", JOB_NNET_COMBINE, combines, .build = spec_combine},
     {"nnet", ATTACH},
 

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/version.h"
 #include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/nnet_schedule.h"
 #include "coordinator/plan/phases.h"
 
 #include <string.h>
@@ -103,13 +104,13 @@ static struct digest phase_table_digest(void)
 json_t *plan_snapshot(const struct plan *plan)
 {
     const struct nnet_progress *t = &plan->trained;
-    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:[O,O],s:[O,O],s:{s:i,s:i,s:I,s:i,s:i}}", "layout",
+    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:[O,O],s:[O,O],s:{s:b,s:i,s:I,s:i,s:i}}", "layout",
                      phase_table_digest().hex, "phase", (int)plan->phase, "iteration",
                      plan->iteration, "reached_stage", plan->reached.stage, "reached_iteration",
                      plan->reached.iteration, "training", plan->training.artifacts,
                      plan->training.stated, "test", plan->test.artifacts, plan->test.stated,
-                     "trained", "egs_parts", t->egs_parts, "iterations", t->iterations, "shards",
-                     (json_int_t)t->shards, "replicas", t->replicas, "period", t->period);
+                     "trained", "can_score", t->can_score, "iterations", t->iterations, "frames",
+                     (json_int_t)t->frames, "replicas", t->replicas, "period", t->period);
 }
 
 static struct corpus_state restore_corpus(const json_t *pair)
@@ -129,9 +130,9 @@ bool plan_restore(struct plan *plan, const json_t *snapshot)
     plan->reached = (struct run_place){json_get_int(snapshot, "reached_stage"),
                                        json_get_int(snapshot, "reached_iteration")};
     const json_t *t = json_object_get(snapshot, "trained");
-    plan->trained = (struct nnet_progress){json_get_int(t, "egs_parts"),
-                                           json_get_int(t, "iterations"), json_get_i64(t, "shards"),
-                                           json_get_int(t, "replicas"), json_get_int(t, "period")};
+    plan->trained = (struct nnet_progress){json_get_int(t, "iterations"), json_get_i64(t, "frames"),
+                                           json_get_int(t, "replicas"), json_get_int(t, "period"),
+                                           json_get_bool(t, "can_score")};
     revise(plan);
     return true;
 }
@@ -275,7 +276,7 @@ static void take_results(struct corpus_state *corpus, const json_t *results)
 
 static int32_t checkpoint_interval(const struct plan *plan, const struct phase *phase)
 {
-    if (phase->kind != JOB_NNET_AVERAGE)
+    if (phase->iterations != schedule_iterations)
         return CHECKPOINT_ITERATIONS;
     return CLAMP((phase->iterations(plan) + NETWORKS_KEPT - 1) / NETWORKS_KEPT, 1,
                  CHECKPOINT_ITERATIONS);
@@ -287,17 +288,18 @@ void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete)
     struct corpus_state *corpus = phase->on_test_set ? &plan->test : &plan->training;
     bool is_checkpoint =
         !phase->replaces || (plan->iteration - 1) % checkpoint_interval(plan, phase) == 0;
+    const json_t *made = json_object_get(json_array_get(results, 0), "outputs");
+    if (phase->iterations == schedule_iterations &&
+        json_object_get(made, format_name(FORMAT_CHECKPOINT)))
+        plan->trained = schedule_iteration(plan).after;
     for (enum format format = 0; format < FORMAT_COUNT; format++) {
-        if ((phase->frees | (is_checkpoint ? 0 : phase->replaces)) & FORMAT_BIT(format))
+        bool is_replaced = !is_checkpoint && json_object_get(made, format_name(format));
+        if ((phase->frees | (is_replaced ? phase->replaces : 0)) & FORMAT_BIT(format))
             json_array_extend(obsolete, corpus_artifacts(corpus, format));
         if (phase->frees & FORMAT_BIT(format))
             json_object_del(corpus->artifacts, format_name(format));
     }
     take_results(corpus, results);
-    if (phase->kind == JOB_EGS)
-        plan->trained.egs_parts = hyper_egs(plan).parts;
-    if (phase->kind == JOB_NNET_AVERAGE)
-        plan->trained = hyper_after_iteration(plan);
     step_once(plan);
     skip_idle_phases(plan);
 }

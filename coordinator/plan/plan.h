@@ -9,14 +9,14 @@
 
 enum { STEP_JOBS_MAX = 100000 };
 
-/* How far the network's training has come. It is counted in egs shards, which are all of one size,
- * because a revision may change how many of them an iteration takes. */
+/* How far the network's training has come. It is counted in frames, because a revision may change
+ * how many of them an iteration takes. */
 struct nnet_progress {
-    int32_t egs_parts;  /* of the first egs, and so of each realignment's; 0 until they are cut */
     int32_t iterations; /* finished so far */
-    int64_t shards;     /* trained on so far, by all replicas together */
+    int64_t frames;     /* trained on so far, by all replicas together */
     int32_t replicas;   /* in the last finished iteration */
     int32_t period;     /* the number of realignments before that iteration */
+    bool can_score;     /* its network's batch-norm moments are fit for aligning */
 };
 
 /* What the steps so far have made of one corpus. */
@@ -33,6 +33,9 @@ struct plan {
     /* For the jobs that reserve the outputs, or NULL: {run, rival, inherited_until}, and any
      * `overwrite` and `recipe_file` of the request that started the run. */
     const json_t *permit;
+    /* The GPUs that the run found when it first came to train a network, or NULL: {count, nccl},
+     * and the iterations that had to do without NCCL, as `nccl_gaps`: [{first, last}]. */
+    const json_t *gpus;
     /* Counts the readings of the user's files. Jobs that touch those files are keyed by it, so
      * raising it reruns them. */
     int64_t reading;

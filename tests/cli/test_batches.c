@@ -113,8 +113,8 @@ static void a_gpu_reads_each_shard_of_egs_once(void **state)
     const char *out = scratch("cached");
     drover_exits(0, "run", recipe, "--out", out, "--gpu", "0", "--set", "nnet.epochs=3", "--set",
                  "nnet.replicas=1", "--set", "nnet.realignments=0");
-    /* One of the jobs cuts the held-out set. */
-    int64_t shards = query_number(out, "SELECT count(*) - 1 FROM jobs WHERE kind = 'egs'");
+    int64_t shards = query_number(
+        out, "SELECT sum(json_extract(spec, '$.params.parts')) FROM jobs WHERE kind = 'egs'");
     assert_int_equal(query_number(out, "SELECT sum(json_extract(result, '$.facts.shards_read')) "
                                        "FROM jobs WHERE kind = 'nnet-train'"),
                      keeps_egs ? shards : 3 * shards);

@@ -135,7 +135,7 @@ static void every_ready_recipe_is_parsed_and_planned(void **state)
 
     expect_script("sed 's/^\\( *\\)# \\([a-z_.]*: \\)/\\1\\2/' $1/ready/blank/recipe.yaml "
                   ">$1/all.yaml; cat $1/all.yaml",
-                  "\n  replicas: 2\n");
+                  "\n  replicas: auto\n");
     json_t *recipe = json_object();
     assert_ok(recipe_read_file(recipe, scratch("all.yaml"), &test_error));
     assert_in_range(json_object_size(recipe), 80, 200);

@@ -19,68 +19,74 @@ static struct nnet *make_network(int32_t dim, float value)
 }
 
 struct replica {
-    int32_t dim; /* 0 for one that cannot be loaded */
-    float value;
+    float value; /* of its change; 0 for one that cannot be loaded */
     double objective;
 };
 
-static struct checkpoint *load_replica(void *context, size_t index, double *objective)
+static const uint16_t *load_change(void *context, size_t index, double *objective)
 {
+    static uint16_t change[2];
     const struct replica *r = (const struct replica *)context + index;
-    if (r->dim == 0)
-        return NULL;
-    struct checkpoint *checkpoint = checkpoint_new(make_network(r->dim, r->value), OPTIMIZER_ADAM);
-    checkpoint->state[0] = 2 * r->value;
-    checkpoint->state[checkpoint->state_count - 1] = 3 * r->value;
-    checkpoint->steps = (int64_t)r->value;
+    change[0] = bfloat16_of(r->value);
+    change[1] = bfloat16_of(-2 * r->value);
     *objective = r->objective;
-    return checkpoint;
+    return r->value != 0 ? change : NULL;
 }
 
 static void the_mean_leaves_out_stragglers(void **state)
 {
-    struct replica replicas[] = {{8, 100, -3}, {8, 1, -1.5}, {8, 6, -1}, {8, 2, -1.7}};
-    struct replica_mean mean = {0};
-    assert_ok(averaging_mean(load_replica, replicas, COUNT_OF(replicas), &mean, &test_error));
-    const struct checkpoint *c = mean.checkpoint;
+    struct replica replicas[] = {{100, -3}, {1, -1.5}, {6, -1}, {2, -1.7}};
+    struct replica_mean mean = {2, .change = (float[2]){NAN}};
+    assert_ok(averaging_mean(load_change, replicas, COUNT_OF(replicas), &mean, &test_error));
     assert_int_equal(mean.count, 3);
     assert_near(mean.objective, -1.4, 1e-9);
-    assert_near(c->net->params[c->net->param_count - 1], 3, 1e-6);
-    assert_near(c->state[0], 6, 1e-6);
-    assert_near(c->state[c->state_count - 1], 9, 1e-6);
-    assert_int_equal(c->steps, 6);
-    checkpoint_free(mean.checkpoint);
+    assert_near(mean.change[0], 3, 1e-6);
+    assert_near(mean.change[1], -6, 1e-6);
 }
 
 static void a_missing_replica_is_an_error(void **state)
 {
-    struct replica replicas[] = {{8, 1, -1}, {0, 1, -1}};
-    struct replica_mean mean = {0};
-    assert_int_equal(averaging_mean(load_replica, replicas, 2, &mean, &test_error), -1);
-    checkpoint_free(mean.checkpoint);
+    struct replica replicas[] = {{1, -1}, {0, -1}};
+    struct replica_mean mean = {2, .change = (float[2]){0}};
+    assert_int_equal(averaging_mean(load_change, replicas, 2, &mean, &test_error), -1);
 }
 
-static void block_momentum_carries_on_earlier_moves(void **state)
+/* Each mean change is 1, and half of the last whole move is added again. */
+static const float WITH_MOMENTUM[] = {1.5F, 3.25F, 5.125F};
+
+static void block_momentum_carries_on_through_a_checkpoint(void **state)
+{
+    struct checkpoint checkpoint = {make_network(8, 0), NULL};
+    struct nnet *change = make_network(8, 1);
+    for (size_t i = 0; i < COUNT_OF(WITH_MOMENTUM); i++) {
+        averaging_outer_step(&checkpoint, change->params, 0.5F);
+        struct buffer stored = {0};
+        checkpoint_write(&checkpoint, &stored);
+        checkpoint_free(&checkpoint);
+        struct reader in = reader_of(&stored);
+        checkpoint = checkpoint_read(&in);
+        assert_near(checkpoint.net->params[change->param_count - 1], WITH_MOMENTUM[i], 0);
+        buffer_free(&stored);
+    }
+    checkpoint_free(&checkpoint);
+    nnet_free(change);
+}
+
+static void a_back_end_takes_the_same_steps_from_rounded_changes(void **state)
 {
     struct backend *b = backend_of(state);
-    struct checkpoint *before = checkpoint_new(make_network(8, 0), OPTIMIZER_SGD);
-    /* Each iteration's mean moves by 1, and half of the last whole move is added again. */
-    static const float expected[] = {1.5F, 3.25F, 5.125F};
-    for (size_t i = 0; i < COUNT_OF(expected); i++) {
-        struct checkpoint *mean =
-            checkpoint_new(make_network(8, before->net->params[0] + 1), OPTIMIZER_SGD);
-        struct trainer *trainer = trainer_new(b, mean, &OPTIONS, &test_error);
-        require(trainer);
-        assert_ok(averaging_outer_step(trainer, mean, before, 0.5F, 1, &test_error));
-        float placed = 0;
-        b->ops->download(b, &placed, trainer_pass(trainer)->params, sizeof placed);
-        assert_near(mean->net->params[0], expected[i], 0);
-        assert_near(placed, expected[i], 0);
-        trainer_free(trainer);
-        checkpoint_free(before);
-        before = mean;
+    float *memory = b->ops->alloc(b, 4 * sizeof *memory);
+    struct bfloat16_op op = {1, memory, (uint16_t *)(memory + 1), memory + 2, memory + 3, 0.5F};
+    float value = 0;
+    for (size_t i = 0; i < COUNT_OF(WITH_MOMENTUM); i++) {
+        value += 1.001F;
+        b->ops->upload(b, op.values, &value, sizeof value);
+        b->ops->to_bfloat16(b, &op);
+        b->ops->from_bfloat16(b, &op);
+        b->ops->download(b, &value, op.values, sizeof value);
+        assert_near(value, WITH_MOMENTUM[i], 0);
     }
-    checkpoint_free(before);
+    b->ops->release(b, memory);
 }
 
 /* A network that ignores its input; `context` lists by how much each one's logit favours class 0.
@@ -97,13 +103,12 @@ static void combining_stops_when_the_objective_falls(void **state)
     struct backend *b = backend_of(state);
     /* The classes are equally common, so 0 is best. The running means are 3, 1, 0.5, 2 and 0. */
     float logits[] = {3, -1, -0.5F, 6.5F, -8};
-    static const int16_t input[FRAMES * WIDTH];
+    static const int8_t input[FRAMES * WIDTH];
     static const int32_t labels[FRAMES] = {0, 1, 0, 1};
     struct egs egs = {{WIDTH, 0, 0, FRAMES, CLASSES}, 1, FRAMES, input, labels, false};
     struct nnet *net = load_snapshot(logits, 0);
-    struct checkpoint *checkpoint = checkpoint_new(net, OPTIMIZER_SGD);
     struct validation v = {&egs, egs, .shard_count = 1};
-    struct trainer *trainer = trainer_new(b, checkpoint, &OPTIONS, &test_error);
+    struct trainer *trainer = trainer_new(b, net, &OPTIONS, &test_error);
     require(trainer);
     assert_int_equal(averaging_combine(trainer, net, load_snapshot, logits, COUNT_OF(logits), &v,
                                        FRAMES, &test_error),
@@ -112,7 +117,7 @@ static void combining_stops_when_the_objective_falls(void **state)
     assert_ok(trainer_validate(trainer, &v, FRAMES, &test_error));
     assert_near(v.totals.log_probability / v.totals.frames, 0.25 - log(1 + exp(0.5)), 1e-4);
     trainer_free(trainer);
-    checkpoint_free(checkpoint);
+    nnet_free(net);
 }
 
 static void a_collapsed_or_infinite_network_has_diverged(void **state)
@@ -141,7 +146,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_mean_leaves_out_stragglers),
         cmocka_unit_test(a_missing_replica_is_an_error),
-        ON_EACH_BACKEND(block_momentum_carries_on_earlier_moves),
+        cmocka_unit_test(block_momentum_carries_on_through_a_checkpoint),
+        ON_EACH_BACKEND(a_back_end_takes_the_same_steps_from_rounded_changes),
         ON_EACH_BACKEND(combining_stops_when_the_objective_falls),
         cmocka_unit_test(a_collapsed_or_infinite_network_has_diverged),
         cmocka_unit_test(a_divergence_lowers_the_rate_and_not_the_dropout),

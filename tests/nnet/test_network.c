@@ -406,37 +406,48 @@ static const struct trainer_options TRAINING = {
     .frames = FRAMES,
     .optimizer = {.momentum = 0.9F, .gradient_norm_max = 2}};
 
-static struct checkpoint *train_replica(struct backend *b, const struct checkpoint *from,
-                                        const struct egs *egs, struct rng *rng)
+/* Two replicas' changes from one network, each after its own optimizer state. */
+struct replicas {
+    struct buffer states[2], changes[2];
+};
+
+static void train_replica(struct trainer *trainer, struct replicas *r, int index,
+                          const struct egs *egs, double rate, struct rng *rng)
 {
-    struct buffer stored = {0};
-    checkpoint_write(from, &stored);
-    struct reader in = reader_of(&stored);
-    struct checkpoint *replica = checkpoint_read(&in);
-    buffer_free(&stored);
-    require(replica);
-    struct trainer *trainer = trainer_new(b, replica, &TRAINING, &test_error);
+    struct optimizer *optimizer = trainer_optimizer(trainer, &test_error);
+    struct reader in = reader_of(&r->states[index]);
     struct objective_totals totals = {0};
-    double rate = from->optimizer == OPTIMIZER_ADAM ? 0.01 : 0.1;
-    require(trainer);
+    require(optimizer);
+    pass_load(trainer_pass(trainer));
+    optimizer_set_anchor(optimizer);
+    optimizer_read_state(optimizer, in.size ? &in : NULL);
+    require(!in.failed);
     assert_ok(
         trainer_train(trainer, egs, (struct ramp){rate, rate, 0, 0}, rng, &totals, &test_error));
-    assert_ok(trainer_save(trainer, &test_error));
-    trainer_free(trainer);
-    return replica;
+    buffer_clear(&r->states[index]);
+    buffer_clear(&r->changes[index]);
+    optimizer_write_state(optimizer, &r->states[index]);
+    require(optimizer_write_change(optimizer, &r->changes[index]));
 }
 
-static struct checkpoint *take_replica(void *context, size_t index, double *objective)
+static const uint16_t *take_change(void *context, size_t index, double *objective)
 {
     *objective = -1;
-    return ((struct checkpoint **)context)[index];
+    return (const uint16_t *)((struct replicas *)context)->changes[index].data;
 }
 
 /* Frees the network. */
-static void check_learning(struct backend *b, struct nnet *net, enum optimizer optimizer,
-                           int outputs)
+static void check_learning(struct backend *b, struct nnet *net, bool is_adam, int outputs)
 {
-    struct checkpoint *model = checkpoint_new(net, optimizer);
+    struct checkpoint model = {net, NULL};
+    struct trainer_options options = TRAINING;
+    options.optimizer.is_adam = is_adam;
+    options.optimizer.has_anchor = true;
+    struct trainer *trainer = trainer_new(b, net, &options, &test_error);
+    require(trainer);
+    struct replicas replicas = {0};
+    struct replica_mean mean = {net->param_count,
+                                .change = arena_new(&test_arena, float, net->param_count)};
     struct egs_builder builders[3] = {0};
     struct egs egs[3];
     struct rng rng = {1};
@@ -445,22 +456,22 @@ static void check_learning(struct backend *b, struct nnet *net, enum optimizer o
         egs[i] = egs_view(&builders[i]);
     }
     for (int iteration = 0; iteration < 6; iteration++) {
-        struct checkpoint *replicas[2];
-        struct replica_mean mean = {0};
         for (int i = 0; i < 2; i++)
-            replicas[i] = train_replica(b, model, &egs[i], &rng);
-        assert_ok(averaging_mean(take_replica, replicas, 2, &mean, &test_error));
-        checkpoint_free(model);
-        model = mean.checkpoint;
+            train_replica(trainer, &replicas, i, &egs[i], is_adam ? 0.01 : 0.1, &rng);
+        assert_ok(averaging_mean(take_change, &replicas, 2, &mean, &test_error));
+        averaging_outer_step(&model, mean.change, 0);
     }
     struct validation v = {egs, egs[2], .shard_count = 1};
-    struct trainer *trainer = trainer_new(b, model, &TRAINING, &test_error);
-    require(trainer);
+    pass_load(trainer_pass(trainer));
     assert_ok(trainer_validate(trainer, &v, 4000, &test_error));
     assert_near(v.totals.frames, outputs, 0);
     assert_near(v.totals.correct / v.totals.frames, 1, 0.1);
     trainer_free(trainer);
-    checkpoint_free(model);
+    checkpoint_free(&model);
+    for (int i = 0; i < 2; i++) {
+        buffer_free(&replicas.states[i]);
+        buffer_free(&replicas.changes[i]);
+    }
     for (int i = 0; i < 3; i++)
         egs_builder_free(&builders[i]);
 }
@@ -468,10 +479,10 @@ static void check_learning(struct backend *b, struct nnet *net, enum optimizer o
 static void averaged_replicas_learn(void **state)
 {
     struct backend *b = backend_of(state);
-    check_learning(b, NETWORK_OF(LAYERS), OPTIMIZER_SGD, 4003);
-    check_learning(b, NETWORK_OF(LAYERS), OPTIMIZER_ADAM, 4003);
+    check_learning(b, NETWORK_OF(LAYERS), false, 4003);
+    check_learning(b, NETWORK_OF(LAYERS), true, 4003);
     /* Four outputs in each whole chunk, and one among the last three frames. */
-    check_learning(b, NETWORK_OF(CHAIN_LAYERS), OPTIMIZER_ADAM, 4 * 400 + 1);
+    check_learning(b, NETWORK_OF(CHAIN_LAYERS), true, 4 * 400 + 1);
 }
 
 /* How far the linear layer's rows are from orthogonal and of one length; 1 if they are. */
@@ -495,16 +506,16 @@ static double unevenness(const struct nnet *net)
 static double *after_steps(struct backend *b, struct trainer_options training, double rate,
                            int steps)
 {
-    struct checkpoint *model = checkpoint_new(NETWORK_OF(LAYERS), OPTIMIZER_SGD);
+    struct nnet *net = NETWORK_OF(LAYERS);
     struct egs_builder builder = {0};
     struct rng rng = {1};
-    add_task(&builder, model->net, 16 * FRAMES, &rng);
+    add_task(&builder, net, 16 * FRAMES, &rng);
     struct egs egs = egs_view(&builder);
     struct objective_totals totals = {0};
     training.objective = &CROSS_ENTROPY;
     training.chunks = 16;
     training.frames = FRAMES;
-    struct trainer *trainer = trainer_new(b, model, &training, &test_error);
+    struct trainer *trainer = trainer_new(b, net, &training, &test_error);
     require(trainer);
     int64_t reservations = 0;
     for (int i = 0; i < steps; i++) {
@@ -514,10 +525,10 @@ static double *after_steps(struct backend *b, struct trainer_options training, d
         reservations = b->reservations;
     }
     assert_ok(trainer_save(trainer, &test_error));
-    require((unevenness(model->net) < 1.01) == (steps > 50));
-    double *params = widen(model->net->params, (size_t)model->net->param_count);
+    require((unevenness(net) < 1.01) == (steps > 50));
+    double *params = widen(net->params, (size_t)net->param_count);
     trainer_free(trainer);
-    checkpoint_free(model);
+    nnet_free(net);
     egs_builder_free(&builder);
     return params;
 }
@@ -558,30 +569,34 @@ static void the_controls_shape_a_step(void **state)
 
 static void shuffled_egs_hold_each_frame_once_with_its_context(void **state)
 {
-    enum { LENGTH = 95, LEFT = 3 };
+    enum { LENGTH = 95, LEFT = 3, FIRST_CODE = 10 };
     int16_t rows[LENGTH * WIDTH] = {0};
     int32_t labels[LENGTH];
     struct egs_builder builder = {.shape = {WIDTH, LEFT, 1, FRAMES, LENGTH}};
-    for (int t = 0; t < LENGTH; t++)
-        labels[t] = rows[(size_t)t * WIDTH] = (int16_t)t;
+    for (int t = 0; t < LENGTH; t++) {
+        labels[t] = t;
+        rows[(size_t)t * WIDTH] = input_of_code((int8_t)(t + FIRST_CODE));
+    }
     for (int first = 0; first < LENGTH; first += FRAMES)
         cross_entropy_add_chunk(&builder, rows, labels, LENGTH, first, 1);
     struct buffer stored = {0};
     struct egs egs = egs_view(&builder);
-    egs_write_shuffled(&egs, &(struct rng){4}, &stored);
+    int32_t order[LENGTH];
+    rng_permutation(&(struct rng){4}, order, egs.count);
+    egs_write(&egs, order, egs.count, &stored);
     struct reader in = reader_of(&stored);
     egs = objective_read_egs(&CROSS_ENTROPY, &in);
     require(!in.failed);
     assert_memory_not_equal(egs.supervision, builder.supervision.items, sizeof labels);
     int seen[LENGTH] = {0};
     for (size_t at = 0; at < (size_t)egs.count * FRAMES; at++) {
-        const int16_t *frame =
+        const int8_t *frame =
             egs.input + at / FRAMES * egs_chunk_values(&egs.shape) + at % FRAMES * WIDTH;
         if (egs.supervision[at] < 0)
             continue;
         seen[egs.supervision[at]]++;
-        assert_int_equal(frame[0], MAX(egs.supervision[at] - LEFT, 0));
-        assert_int_equal(frame[(size_t)LEFT * WIDTH], egs.supervision[at]);
+        assert_int_equal(frame[0] - FIRST_CODE, MAX(egs.supervision[at] - LEFT, 0));
+        assert_int_equal(frame[(size_t)LEFT * WIDTH] - FIRST_CODE, egs.supervision[at]);
     }
     for (int t = 0; t < LENGTH; t++)
         assert_int_equal(seen[t], 1);

@@ -116,12 +116,13 @@ static FILE *open_part(int32_t rank, const char *mode)
 }
 
 /* It waits for ever, so only the coordinator can end the wait for a rank that has died. */
-static void average(struct backend *b, float *values, int64_t count)
+static void average(struct backend *b, uint16_t *values, int64_t count)
 {
     FILE *own = open_part(gang.rank, "we");
     fwrite(values, sizeof *values, (size_t)count, own);
     fclose(own);
-    float *part = mem_alloc((size_t)count, sizeof *part);
+    uint16_t *part = mem_alloc((size_t)count, sizeof *part);
+    float *sums = mem_alloc((size_t)count, sizeof *sums);
     for (int32_t rank = 0; rank < gang.ranks; rank++) {
         for (size_t got = 0; got < (size_t)count; usleep(200)) {
             FILE *file = open_part(rank, "re");
@@ -131,8 +132,11 @@ static void average(struct backend *b, float *values, int64_t count)
             gang.tick();
         }
         for (int64_t i = 0; i < count; i++)
-            values[i] = rank == 0 ? part[i] : values[i] + (part[i] - values[i]) / (float)(rank + 1);
+            sums[i] += float_of_bfloat16(part[i]);
     }
+    for (int64_t i = 0; i < count; i++)
+        values[i] = bfloat16_of(sums[i] / (float)gang.ranks);
+    free(sums);
     free(part);
     gang.round++;
 }

@@ -35,8 +35,14 @@ static int output_count(enum job_kind kind, enum format format, const json_t *pa
     if (!(JOB_KINDS[kind].outputs & FORMAT_BIT(format)))
         return 0;
     if (kind == JOB_EGS)
-        return (format == FORMAT_HELD_OUT) ==
-               (json_get_int(params, "part") == json_get_int(params, "parts"));
+        return format == FORMAT_EGS ? json_get_int(params, "parts")
+                                    : json_get_bool(params, "holds_out");
+    if (format == FORMAT_REPLICAS)
+        return json_get_bool(params, "uses_store");
+    if (format == FORMAT_SNAPSHOTS)
+        return MIN(json_get_int(params, "snapshots"), 2);
+    if (format == FORMAT_CHECKPOINT && kind == JOB_NNET_TRAIN)
+        return json_get_bool(params, "ends");
     bool makes_shards = JOB_KINDS[kind].placement & JOB_READS_INPUTS;
     return makes_shards && (FORMATS[format].traits & PER_SHARD) ? SHARDS : 1;
 }

@@ -29,7 +29,7 @@ static void wait_for_reader(struct egs_feed *feed)
     feed->is_reading = false;
 }
 
-int egs_feed_take(struct egs_feed *feed, struct egs *egs)
+static int take_shard(struct egs_feed *feed, struct egs *egs)
 {
     struct job *job = feed->job;
     if (feed->index == 0 && job_input_digest(job, FORMAT_EGS, 0, &feed->digest))
@@ -54,10 +54,12 @@ int egs_feed_take(struct egs_feed *feed, struct egs *egs)
     return job_check(job, FORMAT_EGS, &in);
 }
 
-int egs_feed_advance(struct egs_feed *feed, struct egs *egs)
+int egs_feed_next(struct egs_feed *feed, struct egs *egs)
 {
     struct job *job = feed->job;
     struct warm *warm = job->warm;
+    if (take_shard(feed, egs))
+        return -1;
     if (feed->index == 0 && !warm->egs_cache)
         warm->egs_cache = egs_cache_open(job->backend, feed->read.size, job->cacheable_shards);
     if (warm->egs_cache && !egs->is_cached)

@@ -23,10 +23,8 @@ struct egs_feed {
     struct error err;
 };
 
-/* Call these in turn. egs_feed_take() gives the next shard, for its shape. egs_feed_advance() makes
- * it ready to train on, and may then give the cache any memory that the trainer has left. */
-int egs_feed_take(struct egs_feed *feed, struct egs *egs);
-int egs_feed_advance(struct egs_feed *feed, struct egs *egs);
+/* The first call gives the cache any memory that the trainer has left. */
+int egs_feed_next(struct egs_feed *feed, struct egs *egs);
 void egs_feed_close(struct egs_feed *feed);
 
 #endif

@@ -1,16 +1,16 @@
-/* egs: cuts one shuffled shard of examples out of a group of corpus shards. */
+/* egs: cuts shuffled shards of examples out of a group of corpus shards. */
 #include "acoustic/frontend.h"
 #include "corpus/features/cmvn.h"
 #include "exchange/imported_frames.h"
 #include "nnet/egs_sampler.h"
-#include "worker/jobs/jobs.h"
+#include "worker/jobs/nnet_jobs.h"
 
 static int add_corpus(struct job *job, struct egs_sampler *sampler)
 {
     struct model model = {0};
     int status = model_load(job, &model);
-    sampler->builder.shape.width = nnet_round_width(model_nnet_inputs(&model));
-    sampler->builder.shape.classes = model.hmm.pdf_count;
+    sampler->training.shape.width = nnet_round_width(model_nnet_inputs(&model));
+    sampler->training.shape.classes = model.hmm.pdf_count;
     for (size_t index = 0; status == 0 && index < job_input_count(job, FORMAT_TRANSCRIPTS);
          index++) {
         struct shard shard;
@@ -32,7 +32,7 @@ static int add_corpus(struct job *job, struct egs_sampler *sampler)
 static int add_imported(struct job *job, struct egs_sampler *sampler)
 {
     const struct egs_params *params = job_params(job, egs);
-    struct egs_shape *shape = &sampler->builder.shape;
+    struct egs_shape *shape = &sampler->training.shape;
     if (shape->left > params->left_max || shape->right > params->right_max)
         return fail(job->err, FAULT_INPUT,
                     "nnet.layers needs %d frames on the left and %d on the right, and the egs have "
@@ -66,28 +66,32 @@ static int add_imported(struct job *job, struct egs_sampler *sampler)
 static int cut_egs(struct job *job, struct egs_sampler *sampler)
 {
     struct layer_spec layers[NNET_LAYERS_MAX];
-    struct egs_shape *shape = &sampler->builder.shape;
+    struct egs_shape *shape = &sampler->training.shape;
     nnet_context(layers, job_layers(job, layers), &shape->left, &shape->right);
     shape->frames = MAX(job_params(job, egs)->chunk_frames, 1);
     if (job_input_count(job, FORMAT_OUTLINE) > 0 ? add_imported(job, sampler)
                                                  : add_corpus(job, sampler))
         return -1;
-    enum format format = sampler->part == sampler->parts ? FORMAT_HELD_OUT : FORMAT_EGS;
-    struct buffer out = job_begin_output(format);
-    egs_sampler_write(sampler, &out);
-    return job_put(job, format, &out);
+    for (int32_t part = 0; part < sampler->parts; part++) {
+        struct buffer out = job_begin_output(FORMAT_EGS);
+        egs_sampler_write_part(sampler, part, &out);
+        if (job_put(job, FORMAT_EGS, &out))
+            return -1;
+    }
+    if (!job_params(job, egs)->holds_out)
+        return 0;
+    struct buffer out = job_begin_output(FORMAT_HELD_OUT);
+    egs_sampler_write_held_out(sampler, &out);
+    return job_put(job, FORMAT_HELD_OUT, &out);
 }
 
 int run_egs(struct job *job)
 {
     const struct egs_params *params = job_params(job, egs);
-    struct egs_sampler sampler = {.part = params->part,
-                                  .parts = MAX(params->parts, 1),
+    struct egs_sampler sampler = {.parts = MAX(params->parts, 1),
                                   .held_out_share = params->held_out_share,
-                                  .rng = rng_stream((uint64_t)params->seed, 0),
-                                  .held_out_rng = rng_stream((uint64_t)params->seed, 1)};
-    sampler.round = arena_new(&job->arena, int32_t, sampler.parts);
+                                  .rng = rng_stream((uint64_t)params->seed, 1)};
     int status = cut_egs(job, &sampler);
-    egs_builder_free(&sampler.builder);
+    egs_sampler_free(&sampler);
     return status;
 }

@@ -25,14 +25,4 @@ int outline_load(struct job *job, struct outline *outline);
 /* Writes a file in the run's output folder, and frees the buffer. */
 int job_write_file(struct job *job, const char *name, struct buffer *text);
 
-/* The job's `layers` parameter. Returns their number. */
-int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_LAYERS_MAX]);
-/* These two load an input, or give NULL. A checkpoint can be loaded as its network. */
-struct nnet *job_nnet(struct job *job, enum format format, size_t index);
-struct checkpoint *job_checkpoint(struct job *job);
-int job_put_checkpoint(struct job *job, const struct checkpoint *checkpoint);
-/* A trainer with the job's minibatch, for egs of this shape; or NULL. */
-struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, const struct egs *egs,
-                            struct trainer_options options);
-
 #endif

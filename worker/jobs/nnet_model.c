@@ -2,7 +2,7 @@
  * last one's network into the model. With no model, nnet-export writes it for Kaldi. */
 #include "schemas/paths.h"
 #include "worker/io/outputs.h"
-#include "worker/jobs/jobs.h"
+#include "worker/jobs/nnet_jobs.h"
 
 #include "acoustic/model.h"
 #include "exchange/imported_frames.h"
@@ -31,63 +31,17 @@ int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_LAYERS_M
     return count;
 }
 
-struct nnet *job_nnet(struct job *job, enum format format, size_t index)
-{
-    struct reader in;
-    if (job_open(job, format, index, &in))
-        return NULL;
-    struct nnet *net = nnet_read(&in);
-    return job_check(job, format, &in) ? NULL : net;
-}
-
-struct checkpoint *job_checkpoint(struct job *job)
-{
-    struct reader in;
-    if (job_open(job, FORMAT_CHECKPOINT, 0, &in))
-        return NULL;
-    struct checkpoint *checkpoint = checkpoint_read(&in);
-    return job_check(job, FORMAT_CHECKPOINT, &in) ? NULL : checkpoint;
-}
-
-int job_put_checkpoint(struct job *job, const struct checkpoint *checkpoint)
-{
-    struct buffer out = job_begin_output(FORMAT_CHECKPOINT);
-    checkpoint_write(checkpoint, &out);
-    return job_put(job, FORMAT_CHECKPOINT, &out);
-}
-
-struct trainer *job_trainer(struct job *job, struct checkpoint *checkpoint, const struct egs *egs,
-                            struct trainer_options options)
-{
-    /* Each attempt that ran out of memory halves the minibatch of the next. */
-    int32_t wanted = job_params(job, minibatch)->chunks;
-    options.objective = &CROSS_ENTROPY;
-    options.chunks = MAX(wanted >> CLAMP(job->memory_failures, 0, 30), 2);
-    options.frames = egs->shape.frames;
-    warm_drop_model(job->warm);
-    struct trainer *trainer = trainer_new(job->backend, checkpoint, &options, job->err);
-    if (trainer && trainer_pass(trainer)->chunks < wanted) {
-        fprintf(stderr, "For lack of memory, a minibatch has %d chunks and not %d.\n",
-                trainer_pass(trainer)->chunks, wanted);
-        json_set_int(job->metrics, "minibatch_chunks", trainer_pass(trainer)->chunks);
-    }
-    return trainer;
-}
-
 static int start(struct job *job, int32_t inputs, int32_t classes)
 {
     const struct nnet_start_params *params = job_params(job, nnet_start);
     struct layer_spec layers[NNET_LAYERS_MAX];
     int32_t count = job_layers(job, layers);
     layers[count++] = (struct layer_spec){.dim = classes, .taps = 1, .kind = LAYER_OUTPUT};
-    struct nnet *net =
-        nnet_new(inputs, layers, count, params->weight_range, (uint64_t)params->seed);
+    struct nnet *net = nnet_new(inputs, layers, count, 0, (uint64_t)params->seed);
     if (!net)
         return fail(job->err, FAULT_INPUT, "nnet.layers make no network; check each bypass");
-    struct checkpoint *checkpoint =
-        checkpoint_new(net, params->adam ? OPTIMIZER_ADAM : OPTIMIZER_SGD);
-    int status = job_put_checkpoint(job, checkpoint);
-    checkpoint_free(checkpoint);
+    int status = job_put_checkpoint(job, &(struct checkpoint){net, NULL});
+    nnet_free(net);
     return status;
 }
 

@@ -1,23 +1,44 @@
-/* nnet-train: one replica's part of an iteration. Its artifact is its training objective (a double)
- * and then its checkpoint. */
+/* nnet-train: one replica's part of an iteration. Each stores its optimizer's state. Replicas that
+ * exchange through the store add their training objective (a double) and their change; otherwise
+ * all have one network, and the first ends the iteration with it. */
 #include "worker/gang.h"
 #include "worker/io/egs_feed.h"
-#include "worker/jobs/jobs.h"
+#include "worker/jobs/nnet_jobs.h"
+
+#include <string.h>
 
 enum { SHARDS_BETWEEN_WAITS = 32 };
 
-static struct trainer_options options_of(const struct train_params *params)
+static struct optimizer *load_optimizer(struct job *job, struct warm_training *training)
 {
-    return (struct trainer_options){
-        .optimizer = {(float)params->momentum, (float)params->l2, (float)params->max_gradient_norm,
-                      (float)params->max_layer_change, (float)params->max_param_change},
-        .backstitch = (float)params->backstitch,
-        .backstitch_interval = params->backstitch_interval,
-        .shuffle_chunks = params->shuffle_buffer,
-        .sync_steps = params->sync_minibatches};
+    struct optimizer *optimizer = trainer_optimizer(training->trainer, job->err);
+    struct digest digest = {0};
+    struct reader in = {0};
+    bool is_first = job_input_count(job, FORMAT_OPTIMIZER) == 0;
+    if (!optimizer || (!is_first && job_input_digest(job, FORMAT_OPTIMIZER, 0, &digest)))
+        return NULL;
+    if (!is_first && strcmp(digest.hex, training->optimizer_digest.hex) == 0)
+        return optimizer;
+    if (!is_first && job_open(job, FORMAT_OPTIMIZER, 0, &in))
+        return NULL;
+    optimizer_read_state(optimizer, is_first ? NULL : &in);
+    job_release_inputs(job);
+    return job_check(job, FORMAT_OPTIMIZER, &in) ? NULL : optimizer;
 }
 
-static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
+static int put_optimizer(struct job *job, struct warm_training *training,
+                         struct optimizer *optimizer)
+{
+    struct buffer out = job_begin_output(FORMAT_OPTIMIZER);
+    optimizer_write_state(optimizer, &out);
+    bool failed =
+        job->backend->ops->finish(job->backend, job->err) || job_put(job, FORMAT_OPTIMIZER, &out);
+    buffer_free(&out);
+    training->optimizer_digest = job_last_output(job, FORMAT_OPTIMIZER);
+    return failed ? -1 : 0;
+}
+
+static int train_on_shards(struct job *job, struct trainer *trainer,
                            struct objective_totals *totals)
 {
     const struct train_params *params = job_params(job, train);
@@ -28,55 +49,67 @@ static int train_on_shards(struct job *job, struct checkpoint *checkpoint,
     double divergences = job->divergences + params->divergences;
     facts_state(job->facts, divergences, divergences);
     struct egs_feed feed = {.job = job};
-    struct trainer *trainer = NULL;
     bool failed = false;
     for (int i = 0; i < count && !failed; i++) {
         struct egs egs;
-        failed = egs_feed_take(&feed, &egs);
-        if (!failed && !trainer) {
-            trainer = job_trainer(job, checkpoint, &egs, options_of(params));
-            failed = !trainer || trainer_reserve(trainer, job->err);
-        }
         bool waits = i + 1 >= count || (i + 1) % SHARDS_BETWEEN_WAITS == 0;
         struct ramp part = ramp_part(ramp, i / count, (i + 1) / count, divergences);
-        failed = failed || egs_feed_advance(&feed, &egs) ||
+        failed = egs_feed_next(&feed, &egs) ||
                  trainer_train(trainer, &egs, part, &rng, waits ? totals : NULL, job->err);
     }
     egs_feed_close(&feed);
     facts_state(job->facts, shards_read, feed.reads);
-    failed = failed || trainer_save(trainer, job->err);
-    trainer_free(trainer);
     return failed ? -1 : 0;
 }
 
-static int train(struct job *job, struct checkpoint *checkpoint, struct objective_totals *totals)
+/* Leaves the new network on the host, unless only its change is wanted. */
+static int train(struct job *job, struct warm_training *training, struct objective_totals *totals)
 {
     bool is_gang = job->spec.placement & JOB_GANG;
-    job_release_inputs(job);
-    free(checkpoint->velocity);
-    checkpoint->velocity = NULL;
-    int64_t steps = checkpoint->steps;
-    bool failed = (is_gang && gang_join(job)) || train_on_shards(job, checkpoint, totals);
-    facts_state(job->facts, steps, (int32_t)(checkpoint->steps - steps));
+    bool uses_store = job_params(job, train)->uses_store;
+    bool failed = (is_gang && gang_join(job)) || train_on_shards(job, training->trainer, totals) ||
+                  (!uses_store && trainer_save(training->trainer, job->err));
     if (is_gang)
         gang_leave(job, failed);
+    training->is_placed = !uses_store;
+    if (!uses_store) {
+        training->checkpoint_digest = (struct digest){0};
+        free(training->checkpoint.velocity);
+        training->checkpoint.velocity = NULL;
+    }
+    return failed ? -1 : 0;
+}
+
+static int put_change(struct job *job, struct optimizer *optimizer, double objective)
+{
+    struct buffer out = job_begin_output(FORMAT_REPLICAS);
+    put_f64(&out, objective);
+    bool is_finite = optimizer_write_change(optimizer, &out);
+    bool failed = job->backend->ops->finish(job->backend, job->err) ||
+                  (!is_finite && fail(job->err, FAULT_DIVERGED,
+                                      "training diverged: a weight is no longer finite")) ||
+                  job_put(job, FORMAT_REPLICAS, &out);
+    buffer_free(&out);
     return failed ? -1 : 0;
 }
 
 int run_nnet_train(struct job *job)
 {
-    struct checkpoint *checkpoint = job_checkpoint(job);
+    struct warm_training *training = job_training(job);
+    struct optimizer *optimizer = training ? load_optimizer(job, training) : NULL;
+    if (!optimizer)
+        return -1;
+    training_place(training);
+    optimizer_set_anchor(optimizer);
+    int64_t steps = optimizer->steps;
     struct objective_totals totals = {0};
-    bool failed = !checkpoint || train(job, checkpoint, &totals);
+    if (train(job, training, &totals))
+        return -1;
+    facts_state(job->facts, steps, (int32_t)(optimizer->steps - steps));
     double objective = totals.log_probability / MAX(totals.frames, 1);
-    failed =
-        failed || objective_check_divergence(&CROSS_ENTROPY, checkpoint->net, objective, job->err);
-    if (!failed) {
-        struct buffer out = job_begin_output(FORMAT_REPLICAS);
-        put_f64(&out, objective);
-        checkpoint_write(checkpoint, &out);
-        failed = job_put(job, FORMAT_REPLICAS, &out);
-    }
-    checkpoint_free(checkpoint);
-    return failed ? -1 : 0;
+    return objective_check_divergence(&CROSS_ENTROPY, training->checkpoint.net, objective,
+                                      job->err) ||
+           (job_params(job, train)->uses_store && put_change(job, optimizer, objective)) ||
+           put_optimizer(job, training, optimizer) ||
+           (job_params(job, ending)->ends && job_end_iteration(job, training, objective));
 }

@@ -40,8 +40,8 @@ static struct cluster start_cluster_with(void **state, const char *name, const c
                       "NCCL_IB_DISABLE=1", "NCCL_RAS_ENABLE=0", own, getenv("DROVER"), "worker",
                       "--gpu=0", "--slots=1", "--files=shared");
         const char *const *fake =
-            ARGUMENTS("env", plugin, libraries, meeting, "FAKE_GPUS=g", own, getenv("DROVER"),
-                      "worker", "--gpu=0", "--slots=1", "--files=shared");
+            ARGUMENTS("env", plugin, libraries, meeting, "NCCL_SOCKET_IFNAME=lo", "FAKE_GPUS=g",
+                      own, getenv("DROVER"), "worker", "--gpu=0", "--slots=1", "--files=shared");
         c.workers[i] = command_start(output_file(c.service.state, i ? "b.log" : "a.log"),
                                      *state ? real : fake);
     }
@@ -88,11 +88,12 @@ static void one_averaging_gives_what_the_store_gives(void **state)
     static const char *const settings[] = {
         "nnet.sync_minibatches=0", "nnet.sync_minibatches=1000000", "nnet.sync_minibatches=3"};
     for (size_t i = 0; i < COUNT_OF(outs); i++)
-        drover_exits(0, SUBMIT(outs[i], "nnet.epochs=0.1", "--set", settings[i], "--wait"));
+        drover_exits(0, SUBMIT(outs[i], "nnet.epochs=0.1", "--set", settings[i], "--set",
+                               "nnet.block_momentum=0", "--wait"));
     double error = model_distance(outs[1], outs[0]);
     print_message("relative difference of the parameters: %.2g\n", error);
-    assert_near(error, 0, 1e-6);
-    require(model_distance(outs[2], outs[0]) > 1e-3);
+    assert_near(error, 0, 1e-3);
+    require(model_distance(outs[2], outs[0]) > 10 * error);
     stop_cluster(&c);
 }
 
@@ -150,6 +151,46 @@ static void a_set_up_error_is_not_blamed_on_the_gpu(void **state)
     stop_cluster(&c);
 }
 
+static const char *iterations_of(const char *db, int run)
+{
+    return query_text(
+        db, arena_printf(&test_arena,
+                         "SELECT group_concat(jobs, ' ') FROM (SELECT count(*) || iif(max("
+                         "json_extract(spec, '$.gang')), 'g', '') AS jobs FROM jobs WHERE run = %d "
+                         "AND kind IN ('nnet-train', 'nnet-average') AND state = 'done' "
+                         "GROUP BY iteration)",
+                         run));
+}
+
+static void each_gpu_gets_a_replica_and_the_run_outlives_one(void **state)
+{
+    struct cluster c = start_cluster(state, "auto");
+    const char *db = c.service.state;
+    drover_exits(0, SUBMIT(output_file(db, "out"), "nnet.shards_per_iteration=2", "--set",
+                           "egs.shard_frames=100000", "--set", "nnet.epochs=12", "--wait"));
+    assert_string_equal(iterations_of(db, 1), "2g 2g 2g");
+    stop_cleanly(c.workers[1]);
+    drover_exits(0, "resume", "1", "--from", "nnet:3", "--wait");
+    /* The last iteration has run again, as two replicas and their averaging. */
+    assert_string_equal(iterations_of(db, 1), "2g 2g 5g");
+    stop_cleanly(c.workers[0]);
+    service_stop(&c.service);
+}
+
+static void replicas_use_the_store_if_nccl_fails_unasked(void **state)
+{
+    unsetenv("FAKE_MENDED");
+    struct cluster c =
+        start_cluster_with(state, "unasked", *state ? "NCCL_HOSTID=a" : "FAKE_GPUS=j");
+    const char *db = c.service.state;
+    drover_exits(0, SUBMIT(output_file(db, "out"), "nnet.shards_per_iteration=2", "--set",
+                           "egs.shard_frames=100000", "--set", "nnet.epochs=12", "--set",
+                           "jobs.attempts=1", "--wait"));
+    assert_string_equal(iterations_of(db, 1), "3 3 3");
+    assert_int_equal(query_number(db, "SELECT count(*) FROM failures"), 1);
+    stop_cluster(&c);
+}
+
 static void too_few_gpus_are_named(void **state)
 {
     assert_contains(drover_exits(2, "run", recipe, "--out", scratch("none"), "--gpu", "no", "--set",
@@ -172,9 +213,12 @@ static void too_few_gpus_are_named(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {FAKE_AND_REAL(one_averaging_gives_what_the_store_gives),
-                                       FAKE_AND_REAL(a_killed_rank_costs_one_iteration),
-                                       FAKE_AND_REAL(a_set_up_error_is_not_blamed_on_the_gpu),
-                                       cmocka_unit_test(too_few_gpus_are_named)};
+    const struct CMUnitTest tests[] = {
+        FAKE_AND_REAL(one_averaging_gives_what_the_store_gives),
+        FAKE_AND_REAL(a_killed_rank_costs_one_iteration),
+        FAKE_AND_REAL(a_set_up_error_is_not_blamed_on_the_gpu),
+        FAKE_AND_REAL(each_gpu_gets_a_replica_and_the_run_outlives_one),
+        FAKE_AND_REAL(replicas_use_the_store_if_nccl_fails_unasked),
+        cmocka_unit_test(too_few_gpus_are_named)};
     return cmocka_run_group_tests(tests, prepare, NULL);
 }

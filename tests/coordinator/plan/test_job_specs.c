@@ -26,10 +26,6 @@ static void run_step(struct plan *plan, json_t *store)
             facts_state(facts, long_utterances, 1);
         if (spec.kind == JOB_GMM_UPDATE)
             facts_state(facts, adapted, job_spec_get(&spec, update)->adapted);
-        if (spec.kind == JOB_NNET_AVERAGE) {
-            json_t *snapshots = json_array_at(json_object_get(result, "outputs"), "snapshots");
-            json_array_append(snapshots, json_array_get(snapshots, 0));
-        }
         assert_ok(job_result_check(spec.kind, result, &test_error));
         json_array_append(results, result);
         json_decref(outcome);

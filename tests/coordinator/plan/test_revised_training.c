@@ -5,7 +5,7 @@
 #include "tests/support/fake_jobs.h"
 #include "tests/support/testing.h"
 
-/* The fake corpus has 8,000 frames, which four replicas get in five shards. */
+/* The fake corpus has 8,000 frames, in five shards. */
 enum { SHARDS = 5, EPOCHS = 24 };
 
 struct training {
@@ -26,12 +26,13 @@ static void note_training(struct training *t, const struct plan *plan, const jso
     t->dropout = json_get_real(params, "last_dropout");
     const json_t *all = corpus_artifacts(&plan->training, FORMAT_EGS);
     assert_int_equal(json_array_size(all), SHARDS);
-    for (size_t i = 0; i < json_array_size(specs); i++) {
-        const json_t *egs =
-            json_object_get(json_object_get(json_array_get(specs, i), "inputs"), "egs");
-        for (size_t at = 0; at < json_array_size(egs); at++)
-            require(json_equal(json_array_get(egs, at),
-                               json_array_get(all, (size_t)(t->shards++ % SHARDS))));
+    size_t replicas = json_array_size(specs);
+    for (size_t i = 0;; i++) {
+        const json_t *inputs = json_object_get(json_array_get(specs, i % replicas), "inputs");
+        const json_t *shard = json_array_get(json_object_get(inputs, "egs"), i / replicas);
+        if (!shard)
+            break;
+        require(json_equal(shard, json_array_get(all, (size_t)(t->shards++ % SHARDS))));
     }
 }
 
@@ -66,8 +67,9 @@ static struct training train(int32_t iteration, const char *setting)
         const char *kind = json_get_text(first, "kind");
         if (strcmp(kind, "nnet-train") == 0)
             note_training(&t, &plan, specs);
-        if (strcmp(kind, "nnet-average") == 0)
-            t.ends_scoring = json_get_bool(json_object_get(first, "params"), "will_score");
+        if (json_get_bool(json_object_get(first, "params"), "ends"))
+            t.ends_scoring = json_get_int(json_object_get(first, "params"), "moment_frames") ==
+                             SCORING_MOMENT_FRAMES;
         if (strcmp(kind, "egs") == 0 && t.shards > 0) {
             t.realigns_scoring = t.ends_scoring;
             t.realignments++;

@@ -63,7 +63,7 @@ static void idle_keys_are_refused(void **state)
 static void defaults_and_keys_that_act_are_accepted(void **state)
 {
     static const char *const cases[] = {
-        SAVED "nnet.replicas=2 optional.noise.estimate=false",
+        SAVED "nnet.replicas=auto optional.noise.estimate=false",
         SAVED "final_model=gmm optional.noise.probability=0 optional.silence.label=_ "
               "cut.above_seconds=20",
         TRAIN "final_model=gmm seed=4 mono.iterations=5",

@@ -36,7 +36,7 @@ static void mistakes_get_a_line_and_a_remedy(void **state)
         {"replicas: 2\n", "did you mean 'nnet.replicas'?"},
         {"optonal: {}\n", "did you mean 'optional'?"},
         {"\n\nnnet: {replicas: 1.5}\n",
-         ":3: nnet.replicas is '1.5'; make it a whole number from 1"},
+         ":3: nnet.replicas is '1.5'; make it auto or a whole number from 1"},
         {"optional: {noise: {probability: nan}}", "make it a number from 0 to 1"},
         {"final_model: hmm", "make it one of auto, gmm, nnet"},
         {"seed: 1\nseed: 2\n", ":2: seed is given twice"},

@@ -24,8 +24,8 @@ static bool host_gather(struct backend *b, const struct gather_op *op, void *min
     int32_t *labels = (int32_t *)(input + op->chunks * op->chunk_values);
     for (int64_t slot = 0; slot < op->chunks; slot++) {
         int64_t pick = op->host_indices[slot];
-        memcpy(input + slot * op->chunk_values, op->input + pick * op->chunk_values,
-               (size_t)op->chunk_values * sizeof *input);
+        egs_expand(op->input + pick * op->chunk_values, (size_t)op->chunk_values,
+                   input + slot * op->chunk_values);
         for (int64_t t = 0; t < op->supervision_size; t++)
             labels[t * op->chunks + slot] = op->supervision[pick * op->supervision_size + t];
     }
@@ -62,16 +62,18 @@ static void add_shard(int32_t chunks, struct rng *rng)
     struct egs egs = {
         .shape = {WIDTH, 2, 1, FRAMES, CLASSES}, .count = chunks, .supervision_size = FRAMES};
     size_t values = (size_t)chunks * egs_chunk_values(&egs.shape);
-    int16_t *input = arena_new(&test_arena, int16_t, values);
+    int8_t *input = arena_new(&test_arena, int8_t, values);
     int32_t *labels = arena_new(&test_arena, int32_t, (size_t)chunks * FRAMES);
     for (size_t i = 0; i < values; i++)
-        input[i] = (int16_t)(rng_below(rng, 4096) - 2048);
+        input[i] = (int8_t)(rng_below(rng, 64) - 32);
     for (int32_t i = 0; i < chunks * FRAMES; i++)
         labels[i] = rng_below(rng, CLASSES + 1) - 1;
     egs.input = input;
     egs.supervision = labels;
     struct buffer artifact = job_begin_output(FORMAT_EGS);
-    egs_write_shuffled(&egs, rng, &artifact);
+    int32_t *order = arena_new(&test_arena, int32_t, chunks);
+    rng_permutation(rng, order, chunks);
+    egs_write(&egs, order, chunks, &artifact);
     rig.shard_bytes = rig.shard_bytes ? rig.shard_bytes : artifact.size;
     keep(rig.shards, &artifact);
 }
@@ -93,11 +95,10 @@ static void open_rig(void **state)
     b->has_own_memory = true;
     assert_ok(store_prepare(rig.store_client.store, &test_error));
 
-    struct checkpoint *start =
-        checkpoint_new(nnet_new(WIDTH, LAYERS, COUNT_OF(LAYERS), 0, 3), OPTIMIZER_ADAM);
+    struct checkpoint start = {nnet_new(WIDTH, LAYERS, COUNT_OF(LAYERS), 0, 3), NULL};
     struct buffer artifact = job_begin_output(FORMAT_CHECKPOINT);
-    checkpoint_write(start, &artifact);
-    checkpoint_free(start);
+    checkpoint_write(&start, &artifact);
+    checkpoint_free(&start);
     keep(rig.checkpoint, &artifact);
     struct rng rng = {7};
     for (int i = 0; i < SHARDS; i++)
@@ -119,9 +120,11 @@ static json_t *new_lease(const char *set, int chunks)
     json_array_extend(egs, rig.shards);
     json_t *spec = json_pack("{s:s,s:{s:O,s:o},s:{}}", "kind", "nnet-train", "inputs", "checkpoint",
                              rig.checkpoint, "egs", egs, "params");
-    job_spec_set(spec, minibatch, chunks);
+    job_spec_set(spec, trainer, .chunks = chunks, .frames = FRAMES, .adam = true, .momentum = 0.9,
+                 .max_gradient_norm = 2, .has_peers = true);
     job_spec_set(spec, train, .first_rate = 0.003, .last_rate = 0.001, .last_dropout = 0.2,
-                 .max_gradient_norm = 2);
+                 .uses_store = true);
+    job_spec_set(spec, ending, .ends = false);
     json_t *lease = json_pack("{s:o}", "spec", spec);
     if (set)
         json_object_set_new(lease, "egs_set",
@@ -171,6 +174,45 @@ static void shards_that_fit_are_read_once(void **state)
     close_rig();
 }
 
+/* The first job's outputs are the second's inputs. With `forgets` they come from the store, and
+ * otherwise they are damaged there. Returns the second's outputs. */
+static json_t *train_twice(bool forgets)
+{
+    json_t *outputs = NULL;
+    for (int i = 0; i < 2; i++) {
+        json_t *lease = new_lease("a", 64);
+        json_t *spec = json_object_get(lease, "spec");
+        json_object_set_new(json_object_get(spec, "params"), "uses_store", json_false());
+        job_spec_set(spec, ending, .ends = true);
+        json_object_update_new(json_object_get(spec, "inputs"), outputs);
+        json_t *outcome = execute(lease);
+        outputs = json_incref(json_object_get(json_object_get(outcome, "result"), "outputs"));
+        assert_int_equal(json_object_size(outputs), 2);
+        json_decref(outcome);
+        const char *name = NULL;
+        json_t *list = NULL;
+        json_object_foreach (forgets ? NULL : outputs, name, list) {
+            struct digest digest;
+            require(digest_parse(json_string_value(json_array_get(list, 0)), &digest));
+            write_text(store_path(rig.store_client.store, &digest).text, "damaged");
+        }
+        if (forgets)
+            warm_drop_training(&rig.warm);
+    }
+    return outputs;
+}
+
+static void the_next_job_reads_no_checkpoint_and_trains_as_if_it_had(void **state)
+{
+    open_rig(state);
+    json_t *expected = train_twice(true);
+    json_t *found = train_twice(false);
+    require(json_equal(found, expected));
+    json_decref(expected);
+    json_decref(found);
+    close_rig();
+}
+
 static void the_others_pass_through(void **state)
 {
     open_rig(state);
@@ -188,7 +230,7 @@ static void the_others_pass_through(void **state)
         assert_string_equal(train(new_lease("a", 16), 2 * shards - cases[i].resident), expected);
         assert_string_equal(train(new_lease("a", 16), 2 * (shards - cases[i].resident)), expected);
         require((rig.warm.egs_cache != NULL) == cases[i].has_cache);
-        warm_drop_egs_cache(&rig.warm);
+        warm_drop_training(&rig.warm);
     }
     close_rig();
 }
@@ -239,6 +281,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_EACH_BACKEND(shards_that_fit_are_read_once),
+        ON_EACH_BACKEND(the_next_job_reads_no_checkpoint_and_trains_as_if_it_had),
         ON_EACH_BACKEND(the_others_pass_through),
         ON_EACH_BACKEND(the_memory_goes_back_for_other_work),
         ON_EACH_BACKEND(a_damaged_shard_is_named_and_never_kept),

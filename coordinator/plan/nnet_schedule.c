@@ -1,0 +1,302 @@
+#include "coordinator/plan/nnet_schedule.h"
+
+#include "schemas/recipe/recipe.h"
+
+#include <math.h>
+#include <string.h>
+
+#define FRAMES_MAX 1e11
+#define ITERATIONS_MAX 1e6
+#define HELD_OUT_FRAMES_MAX 20000.0
+#define FINAL_RATE_SHARE 0.05
+#define EPOCH_STEPS_MIN 1200.0
+#define GROUP_FRAMES_MAX 2e6
+#define ADAPTED_INPUTS 40
+/* With its checkpoint, a training job then reads under 4 GB. */
+#define JOB_EGS_BYTES_MAX 3.2e9
+/* A further replica needs so many frames to gain more than it costs. */
+#define REPLICA_FRAMES_MIN 1e6
+/* Only the end of a training is settled enough for its networks to be averaged. */
+#define COMBINED_FROM_PROGRESS 0.85
+
+enum { GROUP_SHARDS_MAX = 16, CPU_REPLICAS = 2, VALIDATIONS = 16 };
+enum { GPU_ITERATIONS_MIN = 3, GPU_EXCHANGES_MIN = 8 };
+enum { SYNCS_WANTED = 64, SYNC_MINIBATCHES_MIN = 4, SYNC_MINIBATCHES_MAX = 64 };
+
+/* Network sizes by the amount of speech. */
+static const struct tier {
+    double frames_below;
+    int32_t dim, chunk_frames, minibatch_chunks, minibatch_chunks_min;
+    double epochs, adam_rate, realignments;
+    int32_t reaches[8]; /* of each hidden layer, to either side; 0 ends them */
+} TIERS[] = {
+    {1e6, 192, 32, 8, 8, 6, 5e-3, 1, {2, 1, 2}},
+    {1e7, 512, 32, 64, 32, 3, 1.5e-3, 0, {2, 1, 1, 2, 2}},
+    {INFINITY, 1024, 64, 256, 64, 2, 1e-3, 0, {2, 1, 1, 3, 3, 3}},
+};
+
+static double training_frames(const struct plan *plan)
+{
+    return CLAMP(plan->training.facts.training_frames, 1, FRAMES_MAX);
+}
+
+static const struct tier *tier_of(const struct plan *plan)
+{
+    const struct tier *tier = TIERS;
+    while (training_frames(plan) >= tier->frames_below)
+        tier++;
+    return tier;
+}
+
+static int64_t divide_up(int64_t count, int64_t by)
+{
+    return (count + by - 1) / by;
+}
+
+int32_t schedule_egs_sources(const struct plan *plan)
+{
+    return corpus_count(&plan->training,
+                        recipe_imports(plan->recipe) ? FORMAT_LABELLED : FORMAT_FEATURES);
+}
+
+/* A shard is an iteration of a CPU's, so it is kept to some seconds of one while that leaves no
+ * more than 128 of them. */
+static double wanted_shard_frames(double frames)
+{
+    return CLAMP(frames / 128, CLAMP(frames / 16, 1500, 12500), 400000);
+}
+
+struct egs_layout schedule_egs(const struct plan *plan)
+{
+    double frames = training_frames(plan);
+    int32_t sources = MAX(schedule_egs_sources(plan), 1);
+    int32_t groups = (int32_t)CLAMP(ceil(frames / GROUP_FRAMES_MAX),
+                                    (double)divide_up(sources, GROUP_SHARDS_MAX), (double)sources);
+    double wanted = recipe_number(plan->recipe, "egs.shard_frames", wanted_shard_frames(frames));
+    int32_t parts = (int32_t)MAX(lround(frames / groups / wanted), 1);
+    int32_t chunk =
+        (int32_t)recipe_number(plan->recipe, "egs.chunk_frames", tier_of(plan)->chunk_frames);
+    int32_t imported = plan->training.facts.egs_frames;
+    return (struct egs_layout){
+        groups, parts, imported > 0 ? MIN(imported, chunk) : chunk,
+        MAX(llround(frames / groups / parts), 1),
+        MIN(json_get_real(plan->recipe, "egs.held_out"), HELD_OUT_FRAMES_MAX * groups / frames)};
+}
+
+double schedule_egs_bytes_per_frame(const struct plan *plan)
+{
+    json_t *layers = schedule_layers(plan);
+    double context = 0;
+    for (size_t i = 0; i < json_array_size(layers); i++) {
+        const json_t *offsets = json_object_get(json_array_get(layers, i), "offsets");
+        context += json_number_value(json_array_get(offsets, json_array_size(offsets) - 1)) -
+                   json_number_value(json_array_get(offsets, 0));
+    }
+    json_decref(layers);
+    double inputs = recipe_imports(plan->recipe)
+                        ? plan->training.facts.inputs
+                        : json_get_real(plan->recipe, "features.fbank_bins") + ADAPTED_INPUTS;
+    return inputs * (1 + context / schedule_egs(plan).chunk_frames) + sizeof(int32_t);
+}
+
+json_t *schedule_layers(const struct plan *plan)
+{
+    json_t *given = json_object_get(plan->recipe, "nnet.layers");
+    if (json_is_array(given))
+        return json_incref(given);
+    const struct tier *tier = tier_of(plan);
+    /* Kaldi's egs have a context of their own, which the lower layers get first. */
+    bool is_bounded = plan->training.facts.egs_frames > 0;
+    int32_t spare[] = {is_bounded ? plan->training.facts.egs_left : INT32_MAX,
+                       is_bounded ? plan->training.facts.egs_right : INT32_MAX};
+    json_t *layers = json_array();
+    for (int32_t i = 0; tier->reaches[i] > 0; i++) {
+        int32_t left = CLAMP(spare[0], 0, tier->reaches[i]);
+        int32_t right = CLAMP(spare[1], 0, tier->reaches[i]);
+        json_t *offsets = json_array();
+        for (int32_t offset = -left; offset <= right; offset++) {
+            if (i == 0 || offset == -left || offset == 0 || offset == right)
+                json_array_append_new(offsets, json_integer(offset));
+        }
+        spare[0] -= left;
+        spare[1] -= right;
+        json_array_append_new(layers, json_pack("{s:o,s:i}", "offsets", offsets, "dim", tier->dim));
+    }
+    return layers;
+}
+
+int32_t schedule_replicas(const struct plan *plan)
+{
+    double gpus = json_get_real(plan->gpus, "count");
+    double useful = MAX(floor(training_frames(plan) / REPLICA_FRAMES_MIN), 2);
+    return (int32_t)recipe_number(plan->recipe, "nnet.replicas",
+                                  gpus > 0 ? MIN(gpus, useful) : CPU_REPLICAS);
+}
+
+/* A large minibatch suits a GPU, but is halved where there would be too few steps. */
+static int32_t chunks_for(const struct plan *plan, int32_t replicas)
+{
+    const struct tier *tier = tier_of(plan);
+    double epoch_chunks = training_frames(plan) / schedule_egs(plan).chunk_frames;
+    int32_t chunks = tier->minibatch_chunks;
+    while (chunks > tier->minibatch_chunks_min && tier->frames_below == INFINITY &&
+           epoch_chunks / chunks < EPOCH_STEPS_MIN)
+        chunks /= 2;
+    for (int32_t sharers = 2; sharers <= replicas && chunks > tier->minibatch_chunks_min;
+         sharers *= 2)
+        chunks /= 2;
+    return chunks;
+}
+
+/* Replicas share one replica's minibatch while they can, so that each takes as many steps. */
+int32_t schedule_minibatch_chunks(const struct plan *plan)
+{
+    return (int32_t)recipe_number(plan->recipe, "nnet.minibatch_chunks",
+                                  chunks_for(plan, schedule_replicas(plan)));
+}
+
+/* Replicas that each take 1 / N of the steps, with less noise in their mean, have its change made
+ * longer by N to the power 3 / 4. */
+double schedule_block_momentum(const struct plan *plan)
+{
+    int32_t replicas = schedule_replicas(plan);
+    double alone = recipe_number(plan->recipe, "nnet.minibatch_chunks", chunks_for(plan, 1));
+    double fewer_steps = MAX((double)replicas * schedule_minibatch_chunks(plan) / alone, 1);
+    return recipe_number(plan->recipe, "nnet.block_momentum", 1 - pow(fewer_steps, -0.75));
+}
+
+static double epochs(const struct plan *plan)
+{
+    /* A very small corpus needs more epochs to get the same number of steps. */
+    return recipe_number(plan->recipe, "nnet.epochs",
+                         MAX(tier_of(plan)->epochs, MIN(3e5 / training_frames(plan), 20)));
+}
+
+bool schedule_nccl_is_optional(const struct plan *plan)
+{
+    return json_is_string(json_object_get(plan->recipe, "nnet.sync_minibatches"));
+}
+
+static bool nccl_is_usable(const struct plan *plan)
+{
+    bool is_usable = json_get_bool(plan->gpus, "nccl") &&
+                     schedule_replicas(plan) <= json_get_int(plan->gpus, "count");
+    const json_t *gaps = json_object_get(plan->gpus, "nccl_gaps");
+    for (size_t i = 0; i < json_array_size(gaps); i++)
+        is_usable &=
+            plan->trained.iterations + 1 < json_get_int(json_array_get(gaps, i), "first") ||
+            plan->trained.iterations + 1 > json_get_int(json_array_get(gaps, i), "last");
+    return is_usable;
+}
+
+int32_t schedule_sync_minibatches(const struct plan *plan)
+{
+    if (schedule_replicas(plan) == 1)
+        return 0;
+    double steps = epochs(plan) * training_frames(plan) / schedule_replicas(plan) /
+                   schedule_minibatch_chunks(plan) / schedule_egs(plan).chunk_frames;
+    return (int32_t)recipe_number(
+        plan->recipe, "nnet.sync_minibatches",
+        nccl_is_usable(plan)
+            ? CLAMP(steps / SYNCS_WANTED, SYNC_MINIBATCHES_MIN, SYNC_MINIBATCHES_MAX)
+            : 0);
+}
+
+double schedule_learning_rate(const struct plan *plan, double progress)
+{
+    bool adam = strcmp(json_get_text(plan->recipe, "nnet.optimizer"), "adam") == 0;
+    double first =
+        recipe_number(plan->recipe, "nnet.learning_rate", adam ? tier_of(plan)->adam_rate : 0.05);
+    double last = recipe_number(plan->recipe, "nnet.final_learning_rate", FINAL_RATE_SHARE * first);
+    const char *schedule = json_get_text(plan->recipe, "nnet.schedule");
+    if (strcmp(schedule, "exponential") == 0)
+        return first * pow(last / first, progress);
+    if (strcmp(schedule, "cosine") == 0)
+        progress = (1 - cos(M_PI * progress)) / 2;
+    return strcmp(schedule, "constant") == 0 ? first : first + (last - first) * progress;
+}
+
+/* Batch norm's statistics are those without dropout, so it must be gone by the end. */
+double schedule_dropout(const struct plan *plan, double progress)
+{
+    return json_get_real(plan->recipe, "nnet.dropout") * MIN(1, 3 * (1 - progress));
+}
+
+/* Realignments divide the training into periods of equal length. */
+static int64_t periods(const struct plan *plan)
+{
+    if (recipe_imports(plan->recipe))
+        return 1;
+    return 1 +
+           (int64_t)recipe_number(plan->recipe, "nnet.realignments", tier_of(plan)->realignments);
+}
+
+/* The most that a replica takes in an iteration. A checkpoint costs a GPU as much as a million
+ * frames do, and a CPU a few hundred. */
+static int64_t replica_shards_max(const struct plan *plan, int64_t total, bool uses_store)
+{
+    int64_t iterations = uses_store ? GPU_EXCHANGES_MIN : GPU_ITERATIONS_MIN;
+    iterations = divide_up(iterations, periods(plan)) * periods(plan);
+    double fitting = JOB_EGS_BYTES_MAX / schedule_egs_bytes_per_frame(plan) /
+                     (double)schedule_egs(plan).shard_frames;
+    double on_gpu =
+        CLAMP(fitting, 1, (double)divide_up(total, iterations * schedule_replicas(plan)));
+    return (int64_t)recipe_number(plan->recipe, "nnet.shards_per_iteration",
+                                  json_get_int(plan->gpus, "count") > 0 ? on_gpu : 1);
+}
+
+/* Sets the iteration's shards and replicas, and `left`. Returns the whole training's shards. */
+static int64_t deal_shards(const struct plan *plan, struct nnet_iteration *it)
+{
+    struct egs_layout egs = schedule_egs(plan);
+    int64_t replicas = schedule_replicas(plan);
+    bool uses_store = replicas > 1 && schedule_sync_minibatches(plan) == 0;
+    it->first_shard = plan->trained.frames / egs.shard_frames;
+    /* A revision that cuts the training short still leaves an iteration to end it properly. */
+    int64_t total = MAX((int64_t)ceil(epochs(plan) * egs.groups * egs.parts), replicas);
+    total = MAX(total, it->first_shard + !plan->trained.can_score);
+    int64_t most = replica_shards_max(plan, total, uses_store);
+    int64_t left = total - it->first_shard;
+    int64_t iterations = MAX(divide_up(left, replicas * most), 1);
+    bool is_given = json_is_integer(json_object_get(plan->recipe, "nnet.shards_per_iteration"));
+    it->shards = MIN(left, replicas * (is_given ? most : divide_up(left, replicas * iterations)));
+    it->replicas = (int32_t)CLAMP(it->shards, 1, replicas);
+    it->left = (int32_t)MIN(divide_up(left - it->shards, replicas * most), (int64_t)ITERATIONS_MAX);
+    it->uses_store = uses_store && it->replicas > 1;
+    return total;
+}
+
+struct nnet_iteration schedule_iteration(const struct plan *plan)
+{
+    const struct nnet_progress *done = &plan->trained;
+    struct nnet_iteration it = {0};
+    int64_t total = deal_shards(plan, &it);
+    int64_t end = it.first_shard + it.shards;
+    it.progress_before = (double)it.first_shard / (double)total;
+    it.progress_after = (double)end / (double)total;
+    /* A revision that makes the training longer does not bring back a period that is over. */
+    int32_t period = done->period;
+    if (done->can_score)
+        period = MAX(period, (int32_t)(it.first_shard * periods(plan) / total));
+    it.realigns_before = period > done->period;
+    it.will_score = it.left == 0 || end * periods(plan) / total > period;
+    it.validates = it.will_score || it.first_shard == 0 ||
+                   end * VALIDATIONS / total > it.first_shard * VALIDATIONS / total;
+    int32_t combined = json_get_int(plan->recipe, "nnet.combine");
+    if (combined > 1 && it.left < combined && it.progress_after >= COMBINED_FROM_PROGRESS &&
+        (it.left > 0 || corpus_count(&plan->training, FORMAT_SNAPSHOTS) > 0))
+        it.snapshots = combined;
+    it.after = (struct nnet_progress){.iterations = done->iterations + 1,
+                                      .frames = end * schedule_egs(plan).shard_frames,
+                                      .replicas = it.replicas,
+                                      .period = period,
+                                      .can_score = it.will_score};
+    return it;
+}
+
+int32_t schedule_iterations(const struct plan *plan)
+{
+    struct nnet_iteration it = {0};
+    deal_shards(plan, &it);
+    return plan->trained.iterations + (it.shards > 0) + it.left;
+}
