@@ -62,6 +62,10 @@ static void add_recording(const struct corpus_entry *entry, const struct probe *
                                    json_object_get(recipe, "input.tiers"), .arena = arena};
     /* A test set's recording may have no transcript, and is then one turn with no text. */
     const struct transcript_format *format = transcript_format_of(file.path);
+    if (entry->text) {
+        file.path = arena_printf(arena, "%s:%d", entry->text_path, entry->line);
+        file.text = entry->text;
+    }
     struct error problem;
     if (!*item.problem && (format ? format->read : plain_text_read_turns)(&file, &problem))
         item.problem = arena_strdup(arena, problem.message);
@@ -77,16 +81,18 @@ static int read_folder(const struct corpus_options *o, struct arena *arena, stru
                        struct error *err)
 {
     struct corpus_listing found;
-    struct scan_options scan = {o->folder, json_get_text(o->recipe, "lexicon"), o->needs_text};
+    struct scan_options scan = {o->folder, json_get_text(o->recipe, "lexicon"), o->needs_text,
+                                json_get_text(o->recipe, "input.encoding")};
     if (corpus_scan(&scan, arena, &found, &corpus->remarks, err))
         return -1;
     struct probe *probes = arena_new(arena, struct probe, found.count);
     for (size_t i = 0; i < found.count; i++) {
         const struct corpus_entry *entry = &found.entries[i];
-        probes[i] = (struct probe){.audio = {.path = *entry->problem ? "" : entry->audio_path,
-                                             .folder = "",
-                                             .channel = probe_channel(o->recipe)},
-                                   .text_path = *entry->problem ? "" : entry->text_path};
+        probes[i] =
+            (struct probe){.audio = {.path = *entry->problem ? "" : entry->audio_path,
+                                     .folder = "",
+                                     .channel = probe_channel(o->recipe)},
+                           .text_path = *entry->problem || entry->text ? "" : entry->text_path};
     }
     probes_run(probes, found.count, json_get_text(o->recipe, "input.encoding"), arena);
     for (size_t i = 0; i < found.count; i++)
@@ -109,7 +115,7 @@ static bool may_use(const char *folder, bool wants_textgrids)
     struct arena arena = {0};
     struct corpus_listing found;
     struct error unreadable;
-    bool uses = corpus_scan(&(struct scan_options){folder, "", false}, &arena, &found,
+    bool uses = corpus_scan(&(struct scan_options){folder, "", false, NULL}, &arena, &found,
                             &(struct remarks){0}, &unreadable) != 0;
     for (size_t i = 0; wants_textgrids && i < found.count; i++) {
         const struct transcript_format *format = transcript_format_of(found.entries[i].text_path);

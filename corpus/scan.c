@@ -6,6 +6,7 @@
 
 #include "base/files/file.h"
 #include "base/files/inputs.h"
+#include "base/files/text_file.h"
 #include "base/files/walk.h"
 #include "base/symbols.h"
 #include "base/text.h"
@@ -25,14 +26,19 @@ static const char *const OUTPUT_FOLDERS[] = {"textgrids", "estimated", "decode",
 
 #define OUTPUT_SUFFIX ".TextGrid"
 
-enum { RANK_OTHER = INT16_MAX };
+#define LIST_SUFFIX ".trans"
+
+enum { RANK_LINE = INT16_MAX - 1, RANK_OTHER, LIST_BYTES_MAX = 1 << 30 };
 
 struct found_file {
     const char *key; /* the id in one Unicode form, since systems differ in how they store names */
     const char *id, *path;
     const char *problem; /* "" if there is none */
     const char *earlier; /* another path to the same file, or "" */
-    int rank;            /* audio from 0, then text, then RANK_OTHER */
+    int rank;            /* audio from 0, then text, then RANK_LINE and RANK_OTHER */
+    /* A line of a .trans.txt stands for a transcript file. */
+    int32_t line;
+    const char *text;
 };
 
 struct scan {
@@ -42,6 +48,7 @@ struct scan {
     /* Paths with a closing slash: the folders with a recording somewhere below, those that may be a
      * run's outputs, and those of the latter that were passed over. */
     struct symbols with_audio, outputs, passed;
+    struct symbols chapters; /* ids of folders that are not speakers */
     VECTOR(struct found_file) files;
 };
 
@@ -121,6 +128,23 @@ static bool passes_over(struct scan *s, const char *path)
     return found;
 }
 
+static void name_file(struct scan *s, const char *stem, struct found_file *file)
+{
+    struct buffer id = {0};
+    struct buffer key = {0};
+    text_add_repaired(&id, stem);
+    text_key(buffer_text(&id), id.size, KEEP_CASE, &key);
+    /* Some tools write the transcript of a.wav to a.wav.txt, and its conversion to a.wav.flac. */
+    const char *whole = buffer_text(&key);
+    file->key = arena_strndup(s->arena, whole,
+                              has_audio_extension(whole) ? (size_t)(path_extension(whole) - whole)
+                                                         : key.size);
+    file->id = strcmp(file->key, buffer_text(&id)) == 0 ? file->key
+                                                        : arena_strdup(s->arena, buffer_text(&id));
+    buffer_free(&id);
+    buffer_free(&key);
+}
+
 static void add_file(struct scan *s, const struct walk_entry *entry)
 {
     const char *path = arena_strdup(s->arena, entry->path);
@@ -141,20 +165,9 @@ static void add_file(struct scan *s, const struct walk_entry *entry)
     char *stem = may_be_folder ? mem_printf("%s/", name)
                                : mem_printf("%.*s", (int)(path_extension(name) - name), name);
     file.rank = may_be_folder ? 0 : file.rank;
-    struct buffer id = {0};
-    struct buffer key = {0};
-    text_add_repaired(&id, stem);
-    text_key(buffer_text(&id), id.size, KEEP_CASE, &key);
-    /* Some tools write the transcript of a.wav to a.wav.txt, and its conversion to a.wav.flac. */
-    const char *whole = buffer_text(&key);
-    file.key = arena_strndup(s->arena, whole,
-                             has_audio_extension(whole) ? (size_t)(path_extension(whole) - whole)
-                                                        : key.size);
-    file.id = arena_strdup(s->arena, buffer_text(&id));
+    name_file(s, stem, &file);
     vector_push(&s->files, file);
     free(stem);
-    buffer_free(&id);
-    buffer_free(&key);
 }
 
 static void take_entry(struct scan *s, const struct walk_entry *entry)
@@ -192,6 +205,86 @@ static int find_files(struct scan *s, struct error *err)
     return status;
 }
 
+/* Notes the list's folder as a chapter if the list is named SPEAKER-CHAPTER after it. */
+static void mark_chapter(struct scan *s, const char *list_id)
+{
+    const char *name = path_name(list_id);
+    char *folder = mem_printf("%.*s", (int)MAX(name - list_id - 1, 0), list_id);
+    char *ending = mem_printf("-%s" LIST_SUFFIX, path_name(folder));
+    if (strlen(name) > strlen(ending) &&
+        strcasecmp(name + strlen(name) - strlen(ending), ending) == 0)
+        symbols_add(&s->chapters, folder);
+    free(ending);
+    free(folder);
+}
+
+/* Adds a file for each line of a .trans.txt. False if the list itself is left to account for. */
+static bool add_lines(struct scan *s, size_t index)
+{
+    struct found_file list = s->files.items[index];
+    struct buffer text = {0};
+    struct error problem;
+    size_t before = s->files.count;
+    mark_chapter(s, list.id);
+    if (text_read_file(list.path, s->options->encoding ? s->options->encoding : "", LIST_BYTES_MAX,
+                       &text, &problem)) {
+        s->files.items[index].problem = arena_strdup(s->arena, problem.message);
+        buffer_free(&text);
+        return false;
+    }
+    const char *name = below(s, list.path);
+    buffer_add_text(&text, "");
+    char *cursor = text.data;
+    for (char *line = NULL; (line = text_next_line(&cursor));) {
+        struct found_file file = {.path = list.path,
+                                  .problem = "",
+                                  .earlier = "",
+                                  .rank = RANK_LINE,
+                                  .line = ++list.line};
+        if (!text_is_valid(line))
+            file.problem = arena_printf(s->arena, "%s:%d: not UTF-8; " TEXT_ENCODING_REMEDY,
+                                        file.path, file.line);
+        const char *recording = text_next_field(&line);
+        if (!recording)
+            continue;
+        name_file(s, path_printf("%.*s%s", (int)(path_name(name) - name), name, recording).text,
+                  &file);
+        file.text = arena_strdup(s->arena, line);
+        vector_push(&s->files, file);
+    }
+    if (s->files.count == before)
+        add_remark(s, REMARK_OTHER_FILE, list.path);
+    buffer_free(&text);
+    return true;
+}
+
+static bool has_list_name(const struct found_file *file)
+{
+    return strcasecmp(path_extension(file->key), LIST_SUFFIX) == 0;
+}
+
+/* Replaces each .trans.txt by its lines. Beside a.trans.wav, a.trans.txt is a plain transcript. */
+static void expand_lists(struct scan *s)
+{
+    struct symbols recorded = {0};
+    size_t count = s->files.count;
+    for (size_t i = 0; i < count; i++) {
+        if (is_audio(s->files.items[i].rank) && has_list_name(&s->files.items[i]))
+            symbols_add(&recorded, s->files.items[i].key);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < s->files.count; i++) {
+        const struct found_file *file = &s->files.items[i];
+        bool is_list = i < count && has_list_name(file) && !*file->problem &&
+                       strcasecmp(path_extension(file->path), ".txt") == 0 &&
+                       symbols_find(&recorded, file->key) < 0;
+        if (!is_list || !add_lines(s, i))
+            s->files.items[kept++] = s->files.items[i];
+    }
+    s->files.count = kept;
+    symbols_free(&recorded);
+}
+
 static int compare_files(const void *left, const void *right)
 {
     const struct found_file *a = left;
@@ -199,7 +292,8 @@ static int compare_files(const void *left, const void *right)
     int order = strcmp(a->key, b->key);
     if (order != 0)
         return order;
-    return a->rank != b->rank ? a->rank - b->rank : strcmp(a->path, b->path);
+    order = a->rank != b->rank ? a->rank - b->rank : strcmp(a->path, b->path);
+    return order != 0 ? order : a->line - b->line;
 }
 
 static bool is_note(const char *path)
@@ -219,6 +313,11 @@ static bool holds_audio(const struct found_file *file)
            audio_probe(&(struct audio_source){.path = file->path}, &header, &ignored) == 0;
 }
 
+static const char *place_of(struct scan *s, const struct found_file *file)
+{
+    return file->line ? arena_printf(s->arena, "%s:%d", file->path, file->line) : file->path;
+}
+
 /* Makes an entry of the files of one name, which are in order of rank. False if they are not an
  * utterance's. */
 static bool pair_files(struct scan *s, const struct found_file *files, size_t count,
@@ -226,13 +325,20 @@ static bool pair_files(struct scan *s, const struct found_file *files, size_t co
 {
     const struct found_file *audio = NULL;
     const struct found_file *text = NULL;
-    *entry = (struct corpus_entry){files->id, "", "", "", "", ""};
+    *entry = (struct corpus_entry){files->id, "", "", "", "", "", NULL, 0};
     for (const struct found_file *file = files; file < files + count; file++) {
         const struct found_file **used = is_audio(file->rank) ? &audio : &text;
         if (file->rank == RANK_OTHER && text && !audio && holds_audio(file))
             audio = file;
-        else if (file->rank == RANK_OTHER || (!audio && is_note(file->path)))
+        else if (file->rank == RANK_OTHER || (!audio && !file->line && is_note(file->path)))
             add_remark(s, REMARK_OTHER_FILE, file->path);
+        else if (*used && (*used)->line)
+            entry->problem =
+                arena_printf(s->arena, "%s: '%s' is also at %s; drop one", place_of(s, *used),
+                             path_name(file->id), place_of(s, file));
+        else if (*used && file->line)
+            entry->note = arena_printf(s->arena, "%s%s%s is passed over for %s", entry->note,
+                                       *entry->note ? ". " : "", place_of(s, file), (*used)->path);
         else if (*used)
             entry->note = arena_printf(
                 s->arena, "%s%s%s is passed over for %s; rename it if it is of another recording",
@@ -242,6 +348,8 @@ static bool pair_files(struct scan *s, const struct found_file *files, size_t co
     }
     entry->audio_path = audio ? audio->path : "";
     entry->text_path = text ? text->path : "";
+    entry->text = text ? text->text : NULL;
+    entry->line = text ? text->line : 0;
     if (audio && *audio->earlier)
         add_remark(s, REMARK_REPEATED_RECORDING,
                    arena_printf(s->arena, "%s is %s", audio->path, below(s, audio->earlier)));
@@ -249,12 +357,18 @@ static bool pair_files(struct scan *s, const struct found_file *files, size_t co
         entry->problem = audio->problem;
     else if (text && *text->problem)
         entry->problem = text->problem;
+    else if (text && !audio && text->line)
+        entry->problem = arena_printf(
+            s->arena, "%s: '%s' has no recording; add its audio file, or drop the line",
+            place_of(s, text), path_name(text->id));
     else if (text && !audio)
         entry->problem = arena_printf(
             s->arena, "%s has no recording; add an audio file of the same name", text->path);
     else if (audio && !text && s->options->needs_text)
         entry->problem = arena_printf(
-            s->arena, "%s has no transcript; add a .lab, .txt or .TextGrid file of the same name",
+            s->arena,
+            "%s has no transcript; add a .lab, .txt or .TextGrid file of the same name, or a line "
+            "in a .trans.txt beside it",
             audio->path);
     return audio || text;
 }
@@ -277,6 +391,11 @@ static const char *naming_problem(const char *id, const struct symbols *ids, str
     return NULL;
 }
 
+static const char *folder_of(const char *id, struct arena *arena)
+{
+    return arena_strndup(arena, id, (size_t)MAX(path_name(id) - 1 - id, 0));
+}
+
 static void make_entries(struct scan *s, struct corpus_listing *listing)
 {
     const struct found_file *files = s->files.items;
@@ -289,9 +408,9 @@ static void make_entries(struct scan *s, struct corpus_listing *listing)
         if (!pair_files(s, files + first, end - first, entry))
             continue;
         listing->count++;
-        if (strchr(entry->id, '/'))
-            entry->speaker =
-                arena_strndup(s->arena, entry->id, (size_t)(path_name(entry->id) - 1 - entry->id));
+        entry->speaker = folder_of(entry->id, s->arena);
+        if (symbols_find(&s->chapters, entry->speaker) >= 0)
+            entry->speaker = folder_of(entry->speaker, s->arena);
         /* Only what has a transcript gets a TextGrid. */
         const char *unfit = *entry->problem || !s->options->needs_text
                                 ? NULL
@@ -316,12 +435,14 @@ int corpus_scan(const struct scan_options *options, struct arena *arena,
                     "%s is not a folder; name the folder that holds the recordings", folder);
     struct scan s = {.options = options, .arena = arena, .remarks = remarks};
     int status = find_files(&s, err);
+    expand_lists(&s);
     vector_sort(&s.files, compare_files);
     make_entries(&s, listing);
     free(s.files.items);
     symbols_free(&s.with_audio);
     symbols_free(&s.outputs);
     symbols_free(&s.passed);
+    symbols_free(&s.chapters);
     if (status != 0 || listing->count > 0)
         return status;
     struct buffer passed = {0};

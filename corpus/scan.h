@@ -1,9 +1,10 @@
 /* Finds the recordings of a corpus folder: each an audio file with a .lab, .txt or .TextGrid of the
- * same name.
+ * same name, or with a line "NAME WORD..." in a .trans.txt of its folder, as in LibriSpeech.
  *
  * id:      the path below the corpus folder, without the extension.
  *          A folder or a link that cannot be read has its path and a slash.
- * speaker: the folder part of the id; "" directly in the corpus folder. */
+ * speaker: the folder part of the id; "" directly in the corpus folder. For a folder CHAPTER that
+ *          holds SPEAKER-CHAPTER.trans.txt, it is the folder above. */
 #ifndef DROVER_CORPUS_SCAN_H
 #define DROVER_CORPUS_SCAN_H
 
@@ -15,6 +16,8 @@ struct corpus_entry {
     const char *audio_path, *text_path; /* "" if absent */
     const char *problem;                /* "" if there is none */
     const char *note;                   /* the same */
+    const char *text;                   /* from a .trans.txt; otherwise NULL */
+    int32_t line;                       /* of that text */
 };
 
 struct corpus_listing {
@@ -26,6 +29,7 @@ struct scan_options {
     const char *folder;
     const char *lexicon; /* a file or folder that may be kept with the corpus, or "" */
     bool needs_text;
+    const char *encoding; /* of the .trans.txt files; may be NULL */
 };
 
 /* All that is below the folder, but for the lexicon, is in an entry, in an entry's note, or among

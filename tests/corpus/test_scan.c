@@ -223,12 +223,52 @@ static void floats_on_the_scale_of_integers_are_brought_to_full_scale(void **sta
     free(audio.samples.items);
 }
 
+static void librispeech_is_read_in_its_own_layout(void **state)
+{
+    static const char *const recordings[] = {"7/1/7-1-0", "7/1/7-1-1", "7/1/7-1-3",    "7/1/7-1-4",
+                                             "7/1/7-1-5", "7/2/7-2-0", "8/plain.trans"};
+    for (size_t i = 0; i < COUNT_OF(recordings); i++)
+        add_audio(arena_printf(&test_arena, "libri/%s.flac", recordings[i]));
+    write_text(
+        scratch("libri/7/1/7-1.trans.txt"),
+        "7-1-0 ONE TWO\r\n\r\n7-1-2 LOST\r\n7-1-3 A\r\n7-1-3 B\r\n7-1-4 A\r\n7-1-5 \xe9\r\n");
+    write_text(scratch("libri/7/1/7-1-4.lab"), "mended");
+    write_text(scratch("libri/7/2/7-2.trans.txt"), "7-2-0\tTHREE");
+    write_text(scratch("libri/7/3/7-3.trans.txt"), "");
+    write_text(scratch("libri/8/plain.trans.txt"), "four five");
+    const char *text = expect_counts("libri", true, 4, 8);
+    assert_contains(text, "7-1-1.flac has no transcript");
+    assert_contains(text, "7-1.trans.txt:3: '7-1-2' has no recording");
+    assert_contains(text, "7-1.trans.txt:4: '7-1-3' is also at");
+    assert_contains(text, "7-1.trans.txt:6 is passed over for");
+    assert_contains(text, "7-1.trans.txt:7: not UTF-8");
+    assert_contains(text, "passed over: 1 (7/3/7-3.trans.txt)");
+    expect_counts("libri", false, 5, 8);
+
+    json_t *recipe = recipe_defaults();
+    struct corpus corpus = {0};
+    struct buffer read = {0};
+    assert_ok(corpus_read(&(struct corpus_options){scratch("libri"), recipe, true, false},
+                          &test_arena, &corpus, &test_error));
+    for (const struct corpus_item *u = corpus.items.items;
+         u < corpus.items.items + corpus.items.count; u++) {
+        if (!*u->problem)
+            buffer_printf(&read, "%s|%s|%s\n", u->id, u->speaker, u->text);
+    }
+    assert_string_equal(buffer_text(&read), "7/1/7-1-0|7|ONE TWO\n7/1/7-1-4|7|mended\n"
+                                            "7/2/7-2-0|7|THREE\n8/plain.trans|8|four five\n");
+    buffer_free(&read);
+    free(corpus.items.items);
+    json_decref(recipe);
+}
+
 int main(void)
 {
     umask(022);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_does_not_make_a_folder_an_output),
         cmocka_unit_test(what_is_hidden_is_named),
+        cmocka_unit_test(librispeech_is_read_in_its_own_layout),
         cmocka_unit_test(folders_that_link_to_each_other_are_read_once),
         cmocka_unit_test(a_second_name_of_a_recording_is_said),
         cmocka_unit_test(what_cannot_be_read_is_left_out_alone),

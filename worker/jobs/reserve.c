@@ -81,7 +81,7 @@ static int add_corpus_files(struct reserve_job *r, const char *folder)
 {
     struct corpus_listing listing = {0};
     struct remarks remarks = {0};
-    struct scan_options options = {folder, job_params(r->job, reserve)->lexicon, false};
+    struct scan_options options = {folder, job_params(r->job, reserve)->lexicon, false, NULL};
     int status = corpus_scan(&options, &r->job->arena, &listing, &remarks, r->job->err);
     if (status != 0)
         return -1;
