@@ -174,7 +174,8 @@ int align_shard(const struct model *model, struct shard *shard, const struct ali
 {
     struct aligner a = {options, &model->hmm, shard, .err = err};
     struct batch_options batches = {
-        {model, shard, options->scorer, options->use, .kept_pass = options->kept_pass},
+        {model, shard, options->scorer, options->use, .kept_pass = options->kept_pass,
+         .is_approximate = options->is_approximate, .kept_int8_pass = options->kept_int8_pass},
         .acoustic_scale = PATH_SCALE};
     int status = batches_run(&batches, search_batch, &a, backend, err);
     for (int32_t i = 0; i < shard->count && status == 0; i++) {

@@ -8,11 +8,13 @@
 struct align_options {
     enum scorer_kind scorer;
     enum scoring_use use;
-    bool judges;  /* the graphs are of transcripts, and not of hypotheses */
-    bool rejects; /* a transcript that does not fit becomes its utterance's problem */
-    /* Keeps the model's network on the back end from call to call. It points to NULL at first, and
-     * the caller frees the pass. */
+    bool judges;         /* the graphs are of transcripts, and not of hypotheses */
+    bool rejects;        /* a transcript that does not fit becomes its utterance's problem */
+    bool is_approximate; /* see acoustic/scores.h */
+    /* These keep the model's network ready from call to call. They point to NULL at first, and the
+     * caller frees the passes. */
     struct pass **kept_pass;
+    struct int8_pass **kept_int8_pass;
 };
 
 /* Gives each utterance that has pieces an alignment, which lives in the arena, or a problem. */

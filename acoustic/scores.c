@@ -8,8 +8,16 @@
 #include "corpus/features/cmvn.h"
 
 enum { SPACE_BYTES = 1 << 30, BLOCK_BYTES_MAX = 384 << 20 };
-enum { BLOCK_FRAMES_MIN = 256, SMALL_BLOCK = 1024, LARGE_BLOCK = 16384, STATISTICS_BLOCK = 65536 };
+enum {
+    BLOCK_FRAMES_MIN = 256,
+    INT8_BLOCK = 512,
+    SMALL_BLOCK = 1024,
+    LARGE_BLOCK = 16384,
+    STATISTICS_BLOCK = 65536
+};
 #define SHORTLIST_BEAM 8.0F
+/* Frames up to this far apart overlap so much that every second one says little new. */
+#define DENSE_FRAME_SECONDS 0.0125
 
 /* A network's scores span less than a GMM's. Alone, it is scaled up so that the same weights and
  * beams suit every scorer. */
@@ -27,6 +35,8 @@ struct scorer {
     const struct nnet *net; /* NULL unless it scores */
     int32_t left, right;    /* its context */
     struct pass *pass, *own_pass;
+    struct int8_pass *int8_pass, *own_int8_pass; /* in place of those, or NULL */
+    int32_t period;                              /* from one scored frame to the next */
     struct workspace space;
     struct frontend_queue frontend;
     struct score_op op;
@@ -60,9 +70,36 @@ static size_t block_bytes(const struct scorer *s, int32_t frames)
     return (size_t)(s->left + frames + s->right) * (frame_bytes(s) + source) + SLACK_BYTES;
 }
 
+static void set_network(struct scorer *s, const struct nnet *net)
+{
+    s->net = net;
+    s->left = net ? MAX(net->left, 0) : 0;
+    s->right = net ? MAX(net->right, 0) : 0;
+}
+
+/* False if the network is left to a float pass. */
+static bool start_int8_pass(struct scorer *s, const struct backend *b)
+{
+    const struct scorer_options *o = &s->options;
+    if (!s->net || !o->is_approximate || !b->ops->speech->is_host)
+        return false;
+    bool aligns = o->use == FOR_ALIGNING;
+    int32_t period = aligns && o->shard->frame_seconds <= DENSE_FRAME_SECONDS ? 2 : 1;
+    struct int8_pass **kept = aligns && o->kept_int8_pass ? o->kept_int8_pass : &s->own_int8_pass;
+    if (!*kept && !(*kept = int8_pass_new(s->net, INT8_BLOCK / period, period)))
+        return false;
+    s->int8_pass = *kept;
+    s->period = period;
+    s->block_frames = INT8_BLOCK;
+    set_network(s, int8_pass_network(*kept));
+    return true;
+}
+
 /* Chooses the size of a block for a back end, and puts any network there. */
 static int plan_blocks(struct scorer *s, struct backend *b, struct pass **pass, struct error *err)
 {
+    if (start_int8_pass(s, b))
+        return 0;
     if (!s->net || !*pass || (*pass)->backend != b) {
         size_t available = b->ops->available(b);
         int32_t frames = s->options.use == FOR_STATISTICS                   ? STATISTICS_BLOCK
@@ -122,7 +159,8 @@ static void send_model(struct scorer *s)
                           .noise_penalty = o->use == FOR_ALIGNING ? NOISE_PENALTY : 0,
                           .log_priors = workspace_put(space, s->log_priors, pdfs, sizeof(float)),
                           .exact_pdfs = hmm->first_pdf[hmm->first_speech_phone],
-                          .shortlist_beam = o->use == FOR_DECODING ? INFINITY : SHORTLIST_BEAM};
+                          .shortlist_beam = o->use == FOR_DECODING ? INFINITY : SHORTLIST_BEAM,
+                          .period = s->period};
     s->op.first_pdf =
         workspace_put(space, hmm->first_pdf, (size_t)hmm->phones.count + 1, sizeof(int32_t));
     if (o->kind != SCORER_NNET)
@@ -147,9 +185,8 @@ struct scorer *scorer_new(const struct scorer_options *options, struct backend *
     struct scorer *s = mem_alloc(1, sizeof *s);
     s->options = *options;
     s->options.gmm = options->gmm ? options->gmm : &options->model->gmm;
-    s->net = options->kind == SCORER_GMM ? NULL : options->model->nnet;
-    s->left = s->net ? MAX(s->net->left, 0) : 0;
-    s->right = s->net ? MAX(s->net->right, 0) : 0;
+    s->period = 1;
+    set_network(s, options->kind == SCORER_GMM ? NULL : options->model->nnet);
     if (open_space(s, backend, err)) {
         scorer_free(s);
         return NULL;
@@ -163,6 +200,7 @@ void scorer_free(struct scorer *scorer)
     if (!scorer)
         return;
     pass_free(scorer->own_pass);
+    int8_pass_free(scorer->own_int8_pass);
     workspace_close(&scorer->space);
     gmm_free(&scorer->op.coarse);
     free(scorer->frontend.spans.items);
@@ -179,10 +217,11 @@ struct workspace *scorer_space(struct scorer *scorer)
 }
 
 /* How many of so many frames fit in a block after `rows`. The CPU's shortlists are shared by the
- * frames of a panel, so a request is cut between panels, and its scores do not depend on where. */
+ * frames of a panel, so a request is cut between panels, and its scores do not depend on where.
+ * An 8-bit pass computes no more than it is asked for, so its block has one span. */
 static int32_t frames_that_fit(const struct scorer *s, int32_t rows, int32_t frames)
 {
-    int32_t room = MAX(s->block_frames - rows, 0);
+    int32_t room = s->int8_pass && rows > 0 ? 0 : MAX(s->block_frames - rows, 0);
     return frames <= room ? frames : room - room % PANEL_COLUMNS;
 }
 
@@ -224,18 +263,26 @@ static void add_span(struct scorer *s, const struct score_request *r, int32_t do
     s->rows += rows;
 }
 
+static void run_network(struct scorer *s)
+{
+    const int16_t *inputs =
+        s->inputs + (size_t)(s->left - s->net->left) * (size_t)s->frontend.op.input_width;
+    if (s->int8_pass) {
+        int8_pass_run(s->int8_pass, inputs, (s->op.frames_max + s->period - 1) / s->period,
+                      s->log_posteriors);
+        return;
+    }
+    pass_forward(s->pass, inputs, MOMENTS_STORED);
+    pass_log_posteriors(s->pass, s->log_posteriors);
+}
+
 static void run_block(struct scorer *s, size_t mark)
 {
     s->op.span_count = (int32_t)s->spans.count;
     s->op.spans = workspace_put(&s->space, s->spans.items, s->spans.count, sizeof *s->op.spans);
     frontend_queue_run(&s->frontend);
-    if (s->net) {
-        pass_forward(s->pass,
-                     s->inputs +
-                         (size_t)(s->left - s->net->left) * (size_t)s->frontend.op.input_width,
-                     MOMENTS_STORED);
-        pass_log_posteriors(s->pass, s->log_posteriors);
-    }
+    if (s->net)
+        run_network(s);
     const struct speech_ops *ops = workspace_ops(&s->space);
     (s->options.use == FOR_STATISTICS ? ops->mixtures : ops->combine)(s->space.backend, &s->op);
     workspace_rewind(&s->space, mark);

@@ -5,6 +5,7 @@
 
 #include "acoustic/model.h"
 #include "acoustic/shard.h"
+#include "nnet/int8_pass.h"
 #include "nnet/pass.h"
 
 enum scoring_use {
@@ -25,6 +26,9 @@ struct scorer_options {
     enum scoring_use use;
     const struct gmm *gmm;   /* in place of the model's, or NULL */
     struct pass **kept_pass; /* see acoustic/aligner.h; NULL for none, and for small blocks */
+    /* Lets the CPU compute a network in 8 bits and, FOR_ALIGNING, score every second frame. */
+    bool is_approximate;
+    struct int8_pass **kept_int8_pass; /* the same for that, FOR_ALIGNING */
 };
 
 struct scorer;

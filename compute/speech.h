@@ -104,9 +104,10 @@ struct score_span {
     const uint8_t *loudness;
     float *scores; /* the result, [frames][column_count] */
     /* The rest is for combine(). */
-    const float *log_posteriors; /* a network's, [frames][pdf_count]; or NULL */
-    float *scratch;              /* [frames][pdf_count] */
-    float *phone_posteriors;     /* a second result, [frames][phone_count]; or NULL */
+    /* A network's, [scored frames][pdf_count], or NULL. The CPU also takes logits. */
+    const float *log_posteriors;
+    float *scratch;          /* [frames][pdf_count] */
+    float *phone_posteriors; /* a second result, [frames][phone_count]; or NULL */
 };
 
 struct score_op {
@@ -127,6 +128,9 @@ struct score_op {
     struct gmm coarse;
     int32_t exact_pdfs;
     float shortlist_beam;
+    /* 1 or 2. With 2, the CPU scores only the even frames of a span and interpolates the
+     * others, and the network's scores help to choose the shortlist. */
+    int32_t period;
 };
 
 /* The posterior of a pdf at a frame. In a list, those of one frame are next to one another. */

@@ -4,6 +4,8 @@
 #include "compute/cpu/speech.h"
 #include "compute/cpu/vector.h"
 
+#include <float.h>
+
 /* A block's products for a thousand Gaussians stay in the second-level cache. */
 enum { BLOCK_FRAMES = 128 };
 
@@ -86,108 +88,196 @@ void cpu_mixtures(struct backend *b, const struct score_op *op)
     }
 }
 
-/* The expanded frames become the panel's columns; the last is repeated to fill it. */
-static void fill_panel(const float *features, int32_t frames, int32_t dim, float *panel)
+/* PANEL_COLUMNS scored frames, with a column for each. */
+struct panel {
+    panel_row *expanded; /* [gmm_width] */
+    panel_row *gmm;      /* [pdf_count]; log likelihoods, and then the weighted sums of scores */
+    panel_row *rest;     /* [pdf_count]; what a pdf's log posterior has beside the GMM's part */
+    panel_row *phones;   /* [phone_count]; posteriors */
+    panel_row evidence;  /* the frames' log likelihoods */
+};
+
+/* The frames are `period` apart, and the last is repeated to fill the panel. */
+static void expand_panel(const float *features, int32_t frames, int32_t period, int32_t dim,
+                         panel_row *expanded)
 {
     for (int32_t t = 0; t < PANEL_COLUMNS; t++) {
-        const float *frame = features + (size_t)MIN(t, frames - 1) * (size_t)dim;
-        panel[t] = 1;
+        const float *frame = features + (size_t)(MIN(t, frames - 1) * period) * (size_t)dim;
+        expanded[0][t] = 1;
         for (int32_t i = 0; i < dim; i++) {
-            panel[(1 + i) * PANEL_COLUMNS + t] = frame[i];
-            panel[(1 + dim + i) * PANEL_COLUMNS + t] = frame[i] * frame[i];
+            expanded[1 + i][t] = frame[i];
+            expanded[1 + dim + i][t] = frame[i] * frame[i];
         }
     }
 }
 
-/* Replaces the coarse scores in rows [pdf_count][PANEL_COLUMNS] of the pdfs on the shortlist. */
-VECTORISED static void refine(const struct gmm *gmm, int32_t exact_pdfs, float beam,
-                              const float *panel, float *rows)
+VECTORISED static void take_network(const struct score_op *op, const float *nnet, int32_t frames,
+                                    panel_row *restrict rest)
 {
+    size_t pdfs = (size_t)op->pdf_count;
+    float weight = nnet ? op->nnet_weight : 0;
+    const float *rows[PANEL_COLUMNS];
+    for (int32_t t = 0; t < PANEL_COLUMNS; t++)
+        rows[t] = nnet ? nnet + (size_t)MIN(t, frames - 1) * pdfs : op->log_priors;
+    vector_transpose_panel(rows, pdfs, rest);
+    for (size_t pdf = 0; pdf < pdfs; pdf++) {
+        float prior = (1 - weight) * op->log_priors[pdf];
+#pragma omp simd
+        for (size_t t = 0; t < PANEL_COLUMNS; t++)
+            rest[pdf][t] = weight * rest[pdf][t] + prior;
+    }
+}
+
+/* Replaces the coarse scores of the pdfs on the shortlist. */
+VECTORISED static void refine(const struct score_op *op, const struct panel *p)
+{
+    const struct gmm *gmm = &op->gmm;
     size_t width = gmm_width(gmm->dim);
+    float guidance = op->period > 1 ? 1 / op->gmm_weight : 0;
     float products[MIXTURE_MAX * PANEL_COLUMNS];
-    float best[PANEL_COLUMNS];
+    panel_row least;
     for (size_t t = 0; t < PANEL_COLUMNS; t++)
-        best[t] = -INFINITY;
+        least[t] = -INFINITY;
     for (size_t pdf = 0; pdf < (size_t)gmm->pdf_count; pdf++) {
 #pragma omp simd
         for (size_t t = 0; t < PANEL_COLUMNS; t++)
-            best[t] = MAX(best[t], rows[pdf * PANEL_COLUMNS + t]);
+            least[t] =
+                MAX(least[t], p->gmm[pdf][t] + guidance * p->rest[pdf][t] - op->shortlist_beam);
     }
-    for (int32_t pdf = 0; pdf < gmm->pdf_count; pdf++, rows += PANEL_COLUMNS) {
-        int wanted = pdf < exact_pdfs;
+    for (int32_t pdf = 0; pdf < gmm->pdf_count; pdf++) {
+        int wanted = pdf < op->exact_pdfs;
 #pragma omp simd reduction(| : wanted)
         for (size_t t = 0; t < PANEL_COLUMNS; t++)
-            wanted |= rows[t] > best[t] - beam;
+            wanted |= p->gmm[pdf][t] + guidance * p->rest[pdf][t] > least[t];
         size_t count = (size_t)(gmm->first[pdf + 1] - gmm->first[pdf]);
         if (!wanted || count == 1)
             continue;
-        vector_product_panel(count, width, gmm->linear + (size_t)gmm->first[pdf] * width, panel,
-                             products);
-        vector_log_sum_rows(products, count, PANEL_COLUMNS, rows);
+        vector_product_panel(count, width, gmm->linear + (size_t)gmm->first[pdf] * width,
+                             (const float *)p->expanded, products);
+        vector_log_sum_rows(products, count, PANEL_COLUMNS, p->gmm[pdf]);
     }
 }
 
-/* Turns one frame's log likelihoods, in place, into its scores, and fills the pdfs' posteriors. */
-VECTORISED static void combine_frame(const struct score_op *op, const float *nnet,
-                                     float *restrict scores, float *restrict posteriors)
+/* Turns the GMM's log likelihoods into weighted sums, and finds the evidence and the phones'
+ * posteriors. It uses up `rest`. */
+VECTORISED static void combine_panel(const struct score_op *op, struct panel *p)
 {
-    size_t count = (size_t)op->pdf_count;
-    const float *restrict log_priors = op->log_priors;
-    float gmm_weight = op->gmm_weight;
-    float nnet_weight = op->nnet_weight;
-    for (size_t pdf = 0; pdf < count; pdf++) {
-        scores[pdf] = gmm_weight * scores[pdf] + nnet_weight * (nnet[pdf] - log_priors[pdf]);
-        posteriors[pdf] = scores[pdf] + log_priors[pdf];
+    size_t pdfs = (size_t)op->pdf_count;
+    panel_row *restrict scores = p->gmm;
+    panel_row *restrict joint = p->rest;
+    float weight = op->gmm_weight;
+    panel_row top;
+    panel_row total = {0};
+    for (size_t t = 0; t < PANEL_COLUMNS; t++)
+        top[t] = -INFINITY;
+    for (size_t pdf = 0; pdf < pdfs; pdf++) {
+        float prior = op->log_priors[pdf];
+#pragma omp simd
+        for (size_t t = 0; t < PANEL_COLUMNS; t++) {
+            joint[pdf][t] += weight * scores[pdf][t];
+            scores[pdf][t] = joint[pdf][t] - prior;
+            top[t] = MAX(top[t], joint[pdf][t]);
+        }
     }
-    float top = vector_max(posteriors, count);
-    float sum = vector_exp(posteriors, top, count);
-    float log_evidence = top + logf(sum);
-    for (size_t pdf = 0; pdf < count; pdf++) {
-        scores[pdf] -= log_evidence;
-        posteriors[pdf] *= 1 / sum;
+    for (int32_t phone = 0; phone < op->phone_count; phone++) {
+        int32_t first = op->first_pdf[phone];
+        vector_sum_exp_panel(joint + first, (size_t)(op->first_pdf[phone + 1] - first), top,
+                             p->phones[phone]);
+#pragma omp simd
+        for (size_t t = 0; t < PANEL_COLUMNS; t++)
+            total[t] += p->phones[phone][t];
     }
+    for (int32_t phone = 0; phone < op->phone_count; phone++) {
+#pragma omp simd
+        for (size_t t = 0; t < PANEL_COLUMNS; t++)
+            p->phones[phone][t] /= total[t];
+    }
+    for (size_t t = 0; t < PANEL_COLUMNS; t++) {
+        p->evidence[t] = top[t] + logf(total[t]);
+        scores[op->noise_pdf][t] -= op->noise_penalty;
+    }
+}
+
+static float *scores_at(const struct score_span *span, int32_t t)
+{
+    return span->scores + (size_t)t * (size_t)span->column_count;
+}
+
+static float *phones_at(const struct score_op *op, const struct score_span *span, int32_t t)
+{
+    return span->phone_posteriors + (size_t)t * (size_t)op->phone_count;
 }
 
 static void put_frame(const struct score_op *op, const struct score_span *span, int32_t t,
-                      const float *scores, const float *posteriors)
+                      const struct panel *p, int32_t column)
 {
-    float *out = span->scores + (size_t)t * (size_t)span->column_count;
+    float *restrict scores = scores_at(span, t);
     for (int32_t c = 0; c < span->column_count; c++)
-        out[c] = scores[span->pdfs ? span->pdfs[c] : c];
-    penalise_held(op, span, t, out);
-    for (int32_t phone = 0; span->phone_posteriors && phone < op->phone_count; phone++) {
-        float sum = 0;
-        for (int32_t pdf = op->first_pdf[phone]; pdf < op->first_pdf[phone + 1]; pdf++)
-            sum += posteriors[pdf];
-        span->phone_posteriors[(size_t)t * (size_t)op->phone_count + (size_t)phone] = MIN(sum, 1);
+        scores[c] = p->gmm[span->pdfs ? span->pdfs[c] : c][column] - p->evidence[column];
+    for (int32_t phone = 0; span->phone_posteriors && phone < op->phone_count; phone++)
+        phones_at(op, span, t)[phone] = p->phones[phone][column];
+}
+
+/* Fills frame t with the mean of the logs of two scored frames. The phones' posteriors are then
+ * made to sum to 1 again. */
+VECTORISED static void interpolate(const struct score_op *op, const struct score_span *span,
+                                   int32_t t, int32_t before, int32_t after)
+{
+    float *restrict out = scores_at(span, t);
+    const float *ends[2] = {scores_at(span, before), scores_at(span, after)};
+    for (int32_t c = 0; c < span->column_count; c++)
+        out[c] = (ends[0][c] + ends[1][c]) / 2;
+    if (!span->phone_posteriors)
+        return;
+    float *restrict phones = phones_at(op, span, t);
+    const float *earlier = phones_at(op, span, before);
+    const float *later = phones_at(op, span, after);
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int32_t i = 0; i < op->phone_count; i++)
+        sum += phones[i] = sqrtf(MAX(earlier[i], FLT_MIN)) * sqrtf(MAX(later[i], FLT_MIN));
+    for (int32_t i = 0; i < op->phone_count; i++)
+        phones[i] /= sum;
+}
+
+static void combine_span(const struct score_op *op, const struct score_span *span, struct panel *p)
+{
+    size_t pdfs = (size_t)op->pdf_count;
+    int32_t period = op->period;
+    int32_t scored = (span->frames + period - 1) / period;
+    for (int32_t first = 0; first < scored; first += PANEL_COLUMNS) {
+        int32_t frames = MIN(scored - first, PANEL_COLUMNS);
+        take_network(op, span->log_posteriors ? span->log_posteriors + (size_t)first * pdfs : NULL,
+                     frames, p->rest);
+        if (op->gmm_weight > 0) {
+            expand_panel(span->features + (size_t)(first * period) * (size_t)op->gmm.dim, frames,
+                         period, op->gmm.dim, p->expanded);
+            vector_product_panel(pdfs, gmm_width(op->gmm.dim), op->coarse.linear,
+                                 (const float *)p->expanded, (float *)p->gmm);
+            refine(op, p);
+        }
+        combine_panel(op, p);
+        for (int32_t column = 0; column < frames; column++)
+            put_frame(op, span, (first + column) * period, p, column);
     }
+    for (int32_t t = 1; period > 1 && t < span->frames; t += period)
+        interpolate(op, span, t, t - 1, t + 1 < span->frames ? t + 1 : t - 1);
+    for (int32_t t = 0; t < span->frames; t++)
+        penalise_held(op, span, t, scores_at(span, t));
 }
 
 void cpu_combine(struct backend *b, const struct score_op *op)
 {
     (void)b;
-    size_t pdfs = (size_t)op->pdf_count;
+    size_t pdfs = (size_t)op->pdf_count + PANEL_ROWS;
     size_t width = gmm_width(op->gmm.dim);
-    float *panel = mem_alloc((width + pdfs + PANEL_ROWS) * PANEL_COLUMNS + 2 * pdfs, sizeof *panel);
-    float *rows = panel + width * PANEL_COLUMNS;
-    float *scores = rows + (pdfs + PANEL_ROWS) * PANEL_COLUMNS;
+    char *block = mem_alloc(1 + width + 2 * pdfs + (size_t)op->phone_count, sizeof(panel_row));
+    panel_row *rows = (panel_row *)(block + -(uintptr_t)block % sizeof(panel_row));
+    struct panel panel = {rows, rows + width, rows + width + pdfs,
+                          .phones = rows + width + 2 * pdfs};
     for (const struct score_span *span = op->spans; span < op->spans + op->span_count; span++) {
-        for (int32_t t = 0; t < span->frames; t++) {
-            if (op->gmm_weight > 0 && t % PANEL_COLUMNS == 0) {
-                fill_panel(span->features + (size_t)t * (size_t)op->gmm.dim, span->frames - t,
-                           op->gmm.dim, panel);
-                vector_product_panel(pdfs, width, op->coarse.linear, panel, rows);
-                refine(&op->gmm, op->exact_pdfs, op->shortlist_beam, panel, rows);
-            }
-            for (size_t pdf = 0; pdf < pdfs; pdf++)
-                scores[pdf] = rows[pdf * PANEL_COLUMNS + (size_t)t % PANEL_COLUMNS];
-            combine_frame(
-                op, span->log_posteriors ? span->log_posteriors + (size_t)t * pdfs : op->log_priors,
-                scores, scores + pdfs);
-            scores[op->noise_pdf] -= op->noise_penalty;
-            put_frame(op, span, t, scores, scores + pdfs);
-        }
+        combine_span(op, span, &panel);
         progress_tick();
     }
-    free(panel);
+    free(block);
 }

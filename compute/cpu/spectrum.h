@@ -7,8 +7,6 @@
 #include "base/memory.h"
 #include "compute/cpu/vector.h"
 
-typedef float panel_row[PANEL_COLUMNS];
-
 struct spectrum_plan {
     int32_t size;
     int32_t *reversed;           /* [size / 2] */

@@ -52,6 +52,33 @@ VECTORISED void vector_product_panel(size_t rows, size_t k, const float *a, cons
     }
 }
 
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+/* In squares of four by four. */
+VECTORISED void vector_transpose_panel(const float *const columns[PANEL_COLUMNS], size_t rows,
+                                       panel_row *out)
+{
+    size_t whole = rows - rows % 4;
+    for (size_t i = 0; i < whole; i += 4) {
+        for (size_t j = 0; j < PANEL_COLUMNS; j += 4) {
+            quad a = *(const quad *)(columns[j] + i);
+            quad b = *(const quad *)(columns[j + 1] + i);
+            quad c = *(const quad *)(columns[j + 2] + i);
+            quad d = *(const quad *)(columns[j + 3] + i);
+            quad low[] = {{a[0], b[0], a[1], b[1]}, {c[0], d[0], c[1], d[1]}};
+            quad high[] = {{a[2], b[2], a[3], b[3]}, {c[2], d[2], c[3], d[3]}};
+            *(quad *)&out[i][j] = (quad){low[0][0], low[0][1], low[1][0], low[1][1]};
+            *(quad *)&out[i + 1][j] = (quad){low[0][2], low[0][3], low[1][2], low[1][3]};
+            *(quad *)&out[i + 2][j] = (quad){high[0][0], high[0][1], high[1][0], high[1][1]};
+            *(quad *)&out[i + 3][j] = (quad){high[0][2], high[0][3], high[1][2], high[1][3]};
+        }
+    }
+    for (size_t i = whole; i < rows; i++) {
+        for (size_t j = 0; j < PANEL_COLUMNS; j++)
+            out[i][j] = columns[j][i];
+    }
+}
+
 VECTORISED float vector_dot(const float *a, const float *b, size_t count)
 {
     float sum = 0;
@@ -118,6 +145,18 @@ VECTORISED float vector_exp(float *values, float shift, size_t count)
         sum += values[i];
     }
     return sum;
+}
+
+VECTORISED void vector_sum_exp_panel(panel_row *values, size_t rows, const panel_row shifts,
+                                     panel_row out)
+{
+    panel_row sums = {0};
+    for (size_t i = 0; i < rows; i++) {
+#pragma omp simd
+        for (size_t j = 0; j < PANEL_COLUMNS; j++)
+            sums[j] += exp_inline(values[i][j] - shifts[j]);
+    }
+    memcpy(out, sums, sizeof sums);
 }
 
 VECTORISED void vector_log(float *values, float least, size_t count)

@@ -24,9 +24,16 @@ void vector_product_tn(int32_t m, int32_t n, int32_t k, const float *a, const fl
 
 enum { PANEL_COLUMNS = 16, PANEL_ROWS = 4 };
 
+typedef float panel_row[PANEL_COLUMNS];
+
 /* out[rows][PANEL_COLUMNS] = a[rows][k] panel[k][PANEL_COLUMNS], for products too small for BLAS to
  * pay. `out` needs room for `rows` rounded up to a multiple of PANEL_ROWS. */
 void vector_product_panel(size_t rows, size_t k, const float *a, const float *panel, float *out);
+
+/* out[i][j] = columns[j][i], for i below `rows`. */
+void vector_transpose_panel(const float *const columns[PANEL_COLUMNS], size_t rows, panel_row *out);
+/* out[j] = the sum over i below `rows` of exp(values[i][j] - shifts[j]) */
+void vector_sum_exp_panel(panel_row *values, size_t rows, const panel_row shifts, panel_row out);
 
 float vector_dot(const float *a, const float *b, size_t count);
 float vector_max(const float *values, size_t count);

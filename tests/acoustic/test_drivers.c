@@ -4,6 +4,7 @@
 #include "acoustic/fmllr.h"
 #include "acoustic/frontend.h"
 #include "acoustic/gmm_training.h"
+#include "compute/cpu/int8.h"
 #include "corpus/features/cmvn.h"
 #include "tests/support/backends.h"
 #include "tests/support/languages.h"
@@ -201,6 +202,16 @@ static const float *whole_posteriors(const struct world *w, const struct utteran
     return out;
 }
 
+static void add_network(struct world *w)
+{
+    const struct layer_spec layers[] = {
+        {.dim = 16, .taps = 3, .offsets = {-4, 0, 2}},
+        {.dim = w->model.hmm.pdf_count, .taps = 1, .kind = LAYER_OUTPUT}};
+    struct nnet *net = w->model.nnet = nnet_new(BINS + DIM, layers, 2, 0, 1);
+    memcpy(net->params, noise(w, (size_t)net->param_count, 0.05),
+           (size_t)net->param_count * sizeof(float));
+}
+
 /* Differences between pdfs are compared, since the frame's own likelihood is taken from all. */
 static void scores_are_right_across_utterances_and_blocks(void **state)
 {
@@ -208,11 +219,7 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
     struct world *w = world_new();
     const struct hmm *hmm = &w->model.hmm;
     int32_t pdfs = hmm->pdf_count;
-    const struct layer_spec layers[] = {{.dim = 16, .taps = 3, .offsets = {-4, 0, 2}},
-                                        {.dim = pdfs, .taps = 1, .kind = LAYER_OUTPUT}};
-    struct nnet *net = w->model.nnet = nnet_new(BINS + DIM, layers, 2, 0, 1);
-    memcpy(net->params, noise(w, (size_t)net->param_count, 0.05),
-           (size_t)net->param_count * sizeof(float));
+    add_network(w);
     static const int32_t phones[] = {1, 70, 2, 3, 250, 1};
     for (size_t i = 0; i < COUNT_OF(phones); i++)
         add_utterance(w, phones[i], 3);
@@ -240,6 +247,65 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
         }
     }
     scorer_free(scorer);
+    world_free(w);
+}
+
+/* All pdfs, from frame 3 on. */
+static struct score_request score_on_cpu(struct world *w, enum scoring_use use, bool is_approximate)
+{
+    const struct hmm *hmm = &w->model.hmm;
+    struct score_request r = {w->utterances, 3, w->utterances->frames - 3,
+                              .column_count = hmm->pdf_count};
+    r.scores = arena_new(&test_arena, float, (r.frames * hmm->pdf_count));
+    r.phone_posteriors = arena_new(&test_arena, float, (r.frames * hmm->phones.count));
+    struct scorer *scorer =
+        scorer_new(&(struct scorer_options){&w->model, &w->shard, SCORER_COMBINED, use,
+                                            .is_approximate = is_approximate},
+                   NULL, &test_error);
+    require(scorer);
+    scorer_score(scorer, &r, 1);
+    scorer_free(scorer);
+    return r;
+}
+
+static void approximate_scores_are_near_the_exact_ones(void **state)
+{
+    enum { HELD_FRAME = 8 };
+    struct world *w = world_new();
+    add_network(w);
+    ((uint8_t *)add_utterance(w, 150, 3)->loudness)[3 + HELD_FRAME] = HELD;
+    /* With one Gaussian for each pdf, the shortlists make no difference. */
+    struct gmm mixtures = w->model.gmm;
+    gmm_coarsen(&w->model.gmm, &mixtures);
+    gmm_free(&mixtures);
+    int32_t pdfs = w->model.hmm.pdf_count;
+    int32_t phones = w->model.hmm.phones.count;
+    for (enum scoring_use use = FOR_ALIGNING; use <= FOR_DECODING && int8_kernel_at(0); use++) {
+        struct score_request exact = score_on_cpu(w, use, false);
+        struct score_request found = score_on_cpu(w, use, true);
+        assert_memory_not_equal(found.scores, exact.scores, (size_t)pdfs * sizeof(float));
+        for (int32_t t = 0; t + 1 < found.frames; t++) {
+            /* An odd frame is interpolated, but at the end of a block it repeats the one before. */
+            int32_t before = use == FOR_ALIGNING ? t - t % 2 : t;
+            int32_t after = before < t && (t + 1) % 512 != 0 ? t + 1 : before;
+            for (int32_t pdf = 0; pdf < pdfs; pdf++) {
+                double mean =
+                    (exact.scores[before * pdfs + pdf] + exact.scores[after * pdfs + pdf]) / 2;
+                bool is_beside_held = before < t && abs(t - HELD_FRAME) == 1;
+                if (is_beside_held && pdf < hmm_gap_pdfs(&w->model.hmm))
+                    mean += HELD_PENALTY / 2;
+                assert_near(found.scores[t * pdfs + pdf], mean, 0.1 + 0.01 * fabs(mean));
+            }
+            double sum = 0;
+            for (int32_t i = 0; i < phones; i++) {
+                sum += found.phone_posteriors[t * phones + i];
+                if (fabsf(exact.phone_posteriors[before * phones + i] +
+                          exact.phone_posteriors[after * phones + i] - 2) < 0.01F)
+                    assert_near(found.phone_posteriors[t * phones + i], 1, 0.02);
+            }
+            assert_near(sum, 1, 1e-4);
+        }
+    }
     world_free(w);
 }
 
@@ -332,6 +398,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_EACH_BACKEND(the_front_end_follows_its_data),
         ON_EACH_BACKEND(scores_are_right_across_utterances_and_blocks),
+        cmocka_unit_test(approximate_scores_are_near_the_exact_ones),
         ON_EACH_BACKEND(alignment_finds_the_path_that_was_drawn),
         ON_EACH_BACKEND(statistics_count_each_frame_for_its_own_pdf),
         ON_EACH_BACKEND(adaptation_undoes_each_speakers_offset)};

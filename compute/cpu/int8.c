@@ -1,0 +1,148 @@
+#include "compute/cpu/int8.h"
+
+#include "base/memory.h"
+#include "compute/cpu/vector.h"
+
+#include <string.h>
+
+/* The longest halves. Rounding adds at most 0.5 sqrt(64) to each, and 131 * 250 < 2^15. */
+#define INPUT_LENGTH_MAX 127.0F
+#define WEIGHT_LENGTH_MAX 246.0F
+#define WEIGHT_MAX 127.0F
+/* Keeps a scale's inverse finite. */
+#define LENGTH_MIN 1e-15F
+
+enum { LANES = 16, CACHE_LINE = 64 };
+
+typedef float lanes __attribute__((vector_size(32), aligned(4), may_alias));
+
+/* Fills `part` with one group of a row, and returns the length of its longer half. A group of the
+ * negative part is negated; `floor` is 0 for inputs, and -INFINITY for weights. */
+static inline __attribute__((always_inline)) float take_group(const struct int8_layer *layer,
+                                                              const float *restrict row,
+                                                              int32_t group, float floor,
+                                                              float *restrict part)
+{
+    int32_t positive = layer->is_signed ? layer->groups / 2 : layer->groups;
+    float sign = group < positive ? 1 : -1;
+    int32_t first = (group < positive ? group : group - positive) * layer->group_size;
+    int32_t count = CLAMP(layer->in_dim - first, 0, layer->group_size);
+    for (int32_t i = 0; i < count; i++)
+        part[i] = MAX(sign * row[first + i], floor);
+    for (int32_t i = count; i < layer->group_size; i++)
+        part[i] = 0;
+    lanes squares = {0};
+    for (int32_t i = 0; i < layer->group_size; i += LANES) {
+        const lanes *pair = (const lanes *)(part + i);
+        squares += pair[0] * pair[0] + pair[1] * pair[1];
+    }
+    float longer = MAX(squares[0] + squares[1] + (squares[4] + squares[5]),
+                       squares[2] + squares[3] + (squares[6] + squares[7]));
+    return MAX(sqrtf(longer), LENGTH_MIN);
+}
+
+VECTORISED void int8_quantise(const struct int8_layer *layer, const float *x, struct int8_rows rows,
+                              int32_t row)
+{
+    float part[INT8_GROUP_MAX];
+    int32_t size = layer->group_size;
+    for (int32_t group = 0; group < layer->groups; group++) {
+        size_t at = (size_t)group * rows.capacity + (size_t)row;
+        float scale = rows.scales[at] = take_group(layer, x, group, 0, part) / INPUT_LENGTH_MAX;
+        float inverse = 1 / scale;
+        uint8_t *restrict values = rows.values[at];
+        for (int32_t i = 0; i < size; i++)
+            values[i] = (uint8_t)(int32_t)(part[i] * inverse + 0.5F);
+    }
+}
+
+/* Packs one output's weights [taps][in_dim]. `parts` has room for all their groups. */
+VECTORISED static void pack_output(struct int8_layer *layer, int32_t output, const float *weights,
+                                   const float *centre, float *parts)
+{
+    size_t width = (size_t)layer->groups * (size_t)layer->group_size;
+    size_t count = (size_t)layer->taps * width;
+    float longest = 0;
+    float *part = parts;
+    for (int32_t tap = 0; tap < layer->taps; tap++, weights += layer->in_dim) {
+        for (int32_t group = 0; group < layer->groups; group++, part += layer->group_size) {
+            float length = take_group(layer, weights, group, -INFINITY, part);
+            longest = MAX(longest, length);
+        }
+    }
+    float largest = 0;
+#pragma omp simd reduction(max : largest)
+    for (size_t i = 0; i < count; i++)
+        largest = MAX(largest, fabsf(parts[i]));
+    float scale = layer->scales[output] = MAX(longest / WEIGHT_LENGTH_MAX, largest / WEIGHT_MAX);
+    for (size_t i = 0; i < count; i++)
+        parts[i] = rintf(parts[i] * (1 / scale));
+    /* The rounded weights meet the centre, so that their errors meet only what differs from it. */
+    for (size_t tap = 0; centre && tap < (size_t)layer->taps; tap++)
+        layer->bias[output] -=
+            scale * vector_dot(parts + tap * width, centre, (size_t)layer->in_dim);
+    size_t column = (size_t)output % INT8_TILE_COLUMNS;
+    int8_t *packed = layer->weights + ((size_t)output - column) * count + 4 * column;
+    for (size_t i = 0; i < count; i += 4) {
+        for (size_t j = 0; j < 4; j++)
+            packed[i * INT8_TILE_COLUMNS + j] = (int8_t)(int32_t)parts[i + j];
+    }
+}
+
+static int32_t round_up(int32_t value, int32_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+struct int8_layer int8_layer_new(const float *weights, const float *centre, const float *bias,
+                                 int32_t out_dim, int32_t taps, int32_t in_dim, bool is_signed)
+{
+    int32_t groups = (in_dim + INT8_GROUP_MAX - 1) / INT8_GROUP_MAX;
+    struct int8_layer layer = {.in_dim = in_dim,
+                               .out_dim = out_dim,
+                               .taps = taps,
+                               .is_signed = is_signed,
+                               .groups = is_signed ? 2 * groups : groups,
+                               .group_size = round_up((in_dim + groups - 1) / groups, LANES),
+                               .columns = round_up(out_dim, INT8_TILE_COLUMNS)};
+    size_t count = (size_t)taps * (size_t)layer.groups * (size_t)layer.group_size;
+    layer.weights = arena_new(&layer.arena, int8_t, count * (size_t)layer.columns + CACHE_LINE);
+    layer.weights += -(uintptr_t)layer.weights % CACHE_LINE;
+    layer.scales = arena_new(&layer.arena, float, layer.columns);
+    layer.bias = arena_new(&layer.arena, float, layer.columns);
+    if (bias)
+        memcpy(layer.bias, bias, (size_t)out_dim * sizeof *bias);
+    float *parts = mem_alloc(count, sizeof *parts);
+    for (int32_t output = 0; output < out_dim; output++, weights += (size_t)taps * (size_t)in_dim)
+        pack_output(&layer, output, weights, centre, parts);
+    free(parts);
+    return layer;
+}
+
+void int8_layer_free(struct int8_layer *layer)
+{
+    arena_free(&layer->arena);
+}
+
+/* A tile's weights stay in the first-level cache while all the rows pass. */
+VECTORISED void int8_multiply(int8_kernel *kernel, const struct int8_product *op, int32_t rows,
+                              float *out)
+{
+    const struct int8_layer *layer = op->layer;
+    size_t count = (size_t)layer->taps * (size_t)layer->groups * (size_t)layer->group_size;
+    size_t columns = (size_t)layer->columns;
+    for (size_t column = 0; column < columns; column += INT8_TILE_COLUMNS) {
+        const float *scales = layer->scales + column;
+        const float *bias = layer->bias + column;
+        for (int32_t first = 0; first < rows; first += INT8_TILE_ROWS) {
+            _Alignas(CACHE_LINE) float sums[INT8_TILE_ROWS][INT8_TILE_COLUMNS] = {0};
+            kernel(op, first, layer->weights + column * count, sums);
+            for (size_t r = 0; r < INT8_TILE_ROWS; r++) {
+                float *row = out + ((size_t)first + r) * columns + column;
+#pragma omp simd
+                for (size_t c = 0; c < INT8_TILE_COLUMNS; c++)
+                    row[c] = sums[r][c] * scales[c] + bias[c];
+            }
+        }
+    }
+}
