@@ -7,7 +7,11 @@
 #include "coordinator/core/run.h"
 #include "schemas/wire/wire.h"
 
-enum { WARM_SHARDS = 16 };
+enum {
+    WARM_SHARDS = 16,
+    /* A worker that has missed its heartbeats gets no more jobs. */
+    QUIET_MS = 3 * HEARTBEAT_MS
+};
 
 struct lease {
     int64_t token, start; /* token 0: none */
@@ -32,7 +36,8 @@ struct slot {
 
 struct worker {
     int64_t id, heard_ms, probed_ms;
-    bool has_reported; /* to this coordinator, and not only to the one before */
+    int64_t slow_until_ms; /* see stragglers.c */
+    bool has_reported;     /* to this coordinator, and not only to the one before */
     bool allows_shell, has_nccl_network;
     char name[WIRE_NAME_BYTES];
     uint64_t name_hash;
@@ -47,7 +52,7 @@ struct coordinator {
     char *store;
     struct out_locks *locks; /* may be NULL */
     bool is_service, is_loaded;
-    int64_t now_ms, expired_ms;
+    int64_t now_ms, expired_ms, backed_up_ms;
     VECTOR(struct run *) runs;
     VECTOR(struct worker *) workers;
     struct effects effects;
@@ -91,7 +96,17 @@ struct slot *lease_holder(const struct worker *worker, int64_t token);
 bool slot_is_set_aside(const struct slot *slot, int64_t now_ms);
 json_t *token_message(const char *type, int64_t token);
 
-/* dispatch.c. Returns whether ready jobs are left over. */
+/* stragglers.c */
+bool worker_is_slow(const struct worker *worker, int64_t now_ms);
+/* When a lease's job should get a backup attempt, or INT64_MAX for never. */
+int64_t straggler_due_ms(const struct worker *worker, const struct lease *lease, int64_t now_ms);
+/* Learns from a job that has succeeded. */
+void straggler_note_success(const struct worker *worker, const struct lease *lease, int64_t now_ms);
+/* Judges the workers of a job's two attempts. Returns whether the loser is newly found slow. */
+bool straggler_judge(struct worker *winner, const struct lease *won, struct worker *loser,
+                     const struct lease *lost, int64_t now_ms);
+
+/* dispatch.c. Returns whether jobs are left over that wait for a slot or a time. */
 bool dispatch_jobs(struct coordinator *c);
 
 #endif

@@ -6,13 +6,13 @@ enum {
     CANDIDATES_MAX = 32,
     /* A job that failed waits this long for another worker, if there is one. */
     AVOID_MS = 60000,
-    /* A worker that has missed its heartbeats gets no more. */
-    QUIET_MS = 3 * HEARTBEAT_MS,
+    BACKUP_INTERVAL_MS = 50,
 };
 
 /* What the fleet has of one kind of slot. */
 struct supply {
-    size_t slots, workers;            /* usable slots, and the workers that have one */
+    size_t slots, workers; /* usable slots, and the workers that have one */
+    size_t slow_workers;
     int64_t megabytes, gpu_megabytes; /* the most that one of them has */
 };
 
@@ -33,6 +33,7 @@ static void count_supply(struct dispatch *d)
             if (slot_is_set_aside(slot, d->c->now_ms))
                 continue;
             supply->workers += !has[slot->is_gpu];
+            supply->slow_workers += !has[slot->is_gpu] && worker_is_slow(worker, d->c->now_ms);
             has[slot->is_gpu] = true;
             supply->slots++;
             supply->megabytes = MAX(supply->megabytes, worker->megabytes);
@@ -63,6 +64,10 @@ static bool suits_task(const struct dispatch *d, const struct worker *worker,
     /* The other workers may not run commands. */
     bool avoids = task->failed_on == worker->id && !step->needs_shell && supply->workers > 1 &&
                   d->c->now_ms < task->not_before_ms + AVOID_MS && needed < supply->megabytes;
+    /* No backup could take such a job from a slow worker. */
+    avoids |= step->writes_outputs && worker_is_slow(worker, d->c->now_ms) &&
+              supply->workers > supply->slow_workers && !step->memory.is_firm &&
+              needed < supply->megabytes;
     return d->c->now_ms >= task->not_before_ms && !avoids &&
            worker->reserved_megabytes + needed <= worker->megabytes;
 }
@@ -206,19 +211,64 @@ static size_t count_ready(const struct coordinator *c)
     return ready;
 }
 
-/* Each pass gives a worker one job, which spreads a step over the hosts. */
+/* Each pass gives a worker one job, which spreads a step over the hosts. Returns the jobs left. */
+static size_t fill_workers(const struct dispatch *d, bool are_slow, size_t ready)
+{
+    for (size_t before = 0; ready > 0 && ready != before;) {
+        before = ready;
+        for (size_t i = 0; i < d->c->workers.count && ready > 0; i++) {
+            struct worker *worker = d->c->workers.items[i];
+            ready -= worker_is_slow(worker, d->c->now_ms) == are_slow && fill_one(d, worker);
+        }
+    }
+    return ready;
+}
+
+static void start_backup(const struct dispatch *d, const struct worker *holder,
+                         const struct lease *lease)
+{
+    const struct step *step = &lease->run->step;
+    for (size_t i = 0; i < d->c->workers.count; i++) {
+        struct worker *worker = d->c->workers.items[i];
+        if (worker == holder || worker->busy_count == worker->slot_count ||
+            !is_listening(d, worker) || worker_is_slow(worker, d->c->now_ms))
+            continue;
+        for (struct slot *slot = worker->slots; slot < worker->slots + worker->slot_count; slot++) {
+            if (!slot->lease.run && !(slot->is_gpu && d->waiting_gang) &&
+                suits_step(d, slot, step) && suits_task(d, worker, slot, step, lease->task)) {
+                lease->task->backups++;
+                lease_grant(d->c, worker, slot, lease->run, lease->task);
+                return;
+            }
+        }
+    }
+}
+
+/* Returns whether any job is overdue, or soon will be. */
+static bool start_backups(const struct dispatch *d)
+{
+    bool is_pending = false;
+    for (size_t i = 0; i < d->c->workers.count; i++) {
+        const struct worker *worker = d->c->workers.items[i];
+        for (size_t s = 0; s < worker->slot_count && worker->busy_count > 0; s++) {
+            int64_t due_ms = straggler_due_ms(worker, &worker->slots[s].lease, d->c->now_ms);
+            if (due_ms <= d->c->now_ms)
+                start_backup(d, worker, &worker->slots[s].lease);
+            is_pending |= due_ms < d->c->now_ms + HEARTBEAT_MS;
+        }
+    }
+    return is_pending;
+}
+
 bool dispatch_jobs(struct coordinator *c)
 {
     struct dispatch d = {.c = c};
-    if (count_ready(c) == 0)
-        return false;
+    bool backs_up = c->runs.count > 0 && c->now_ms >= c->backed_up_ms + BACKUP_INTERVAL_MS;
+    if (count_ready(c) == 0 && !backs_up)
+        return c->runs.count > 0;
     count_supply(&d);
     start_gangs(&d);
-    size_t ready = count_ready(c);
-    for (size_t before = 0; ready > 0 && ready != before;) {
-        before = ready;
-        for (size_t i = 0; i < c->workers.count && ready > 0; i++)
-            ready -= fill_one(&d, c->workers.items[i]);
-    }
-    return ready > 0;
+    size_t ready = fill_workers(&d, true, fill_workers(&d, false, count_ready(c)));
+    c->backed_up_ms = backs_up ? c->now_ms : c->backed_up_ms;
+    return !backs_up || start_backups(&d) || ready > 0;
 }

@@ -8,7 +8,7 @@ enum {
     RESEND_MS = 2 * HEARTBEAT_MS,
     /* A worker that is silent this long is sent a message, which shows whether it is still
      * connected. After a restart it gets longer, to find the coordinator again. */
-    PROBE_MS = 3 * HEARTBEAT_MS,
+    PROBE_MS = HEARTBEAT_MS * 5 / 4,
     FIRST_PROBE_MS = 15 * HEARTBEAT_MS,
 };
 

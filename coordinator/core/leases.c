@@ -1,4 +1,4 @@
-/* A lease from its grant to its end. Only the holder of a job's present token can end the job. */
+/* A lease from its grant to its end. Only the holder of an open lease on a job can end the job. */
 #include "coordinator/core/core.h"
 #include "coordinator/core/retry.h"
 #include "coordinator/plan/phases.h"
@@ -40,6 +40,7 @@ static void hold(struct coordinator *c, struct worker *worker, struct slot *slot
     lease.granted_ms = c->now_ms;
     lease.expires_ms = c->now_ms + LEASE_MS;
     lease.megabytes = lease.task->megabytes;
+    lease.task->leases++;
     slot->lease = lease;
     worker->reserved_megabytes += lease.megabytes;
     worker->busy_count++;
@@ -138,6 +139,7 @@ static void close_attempt(struct coordinator *c, struct worker *worker, struct s
             SQL_TEXT(outcome), SQL_TEXT(log), SQL_TIME(c->now_ms), SQL_INT(lease->token));
     lease->run->served_ms += MAX(c->now_ms - lease->granted_ms, 1);
     lease->run->changed = true;
+    lease->task->leases--;
     worker->reserved_megabytes -= lease->megabytes;
     worker->busy_count--;
     *lease = (struct lease){0};
@@ -175,7 +177,10 @@ static void fail_attempt(struct coordinator *c, struct worker *worker, struct sl
     run->step.borrows &=
         !(lease->borrows && (cause.fault == FAULT_GPU_BUSY || cause.fault == FAULT_GPU_INIT ||
                              cause.fault == FAULT_GPU_FAULT || cause.fault == FAULT_OUT_OF_MEMORY));
-    if (run_task_failed(run, c->db, lease->task, &failed, c->now_ms))
+    /* While another attempt runs, the job's fate is left to that one. */
+    if (task->leases > 1)
+        run_record_failure(run, c->db, task, &failed, c->now_ms);
+    else if (run_task_failed(run, c->db, lease->task, &failed, c->now_ms))
         core_notice(c, json_sprintf("job %lld will run again (%s: %s)", (long long)lease->task->job,
                                     fault_name(cause.fault), cause.message));
     close_attempt(c, worker, slot, fault_name(cause.fault), log);
@@ -203,8 +208,39 @@ void lease_lose(struct coordinator *c, struct worker *worker, struct slot *slot,
 void lease_revoke(struct coordinator *c, struct worker *worker, struct slot *slot)
 {
     core_send(c, worker->name, token_message("revoke", slot->lease.token));
-    step_set_state(&slot->lease.run->step, c->db, slot->lease.task, TASK_WAITING);
+    if (slot->lease.task->leases == 1)
+        step_set_state(&slot->lease.run->step, c->db, slot->lease.task, TASK_WAITING);
     close_attempt(c, worker, slot, "cancelled", "");
+}
+
+/* A worker that is found slow gets one row among the failures, so that its owner can see why. */
+static void end_overtaken(struct coordinator *c, struct worker *worker, struct slot *slot)
+{
+    bool is_silent = c->now_ms >= worker->heard_ms + QUIET_MS;
+    struct error why;
+    error_set(&why, is_silent ? FAULT_LOST : FAULT_STALLED,
+              "its worker was %s, and a backup attempt finished first",
+              is_silent ? "silent" : "far slower than the others");
+    core_notice(c, json_sprintf("job %lld: %s", (long long)slot->lease.task->job, why.message));
+    core_send(c, worker->name, token_message("revoke", slot->lease.token));
+    json_t *failure = wire_failure(&why);
+    fail_attempt(c, worker, slot, failure, "");
+    json_decref(failure);
+}
+
+static void end_other_attempt(struct coordinator *c, struct worker *winner, const struct lease *won)
+{
+    for (size_t i = 0; i < c->workers.count && won->task->leases > 1; i++) {
+        struct worker *worker = c->workers.items[i];
+        for (struct slot *slot = worker->slots; slot < worker->slots + worker->slot_count; slot++) {
+            if (slot->lease.task != won->task || &slot->lease == won)
+                continue;
+            if (straggler_judge(winner, won, worker, &slot->lease, c->now_ms))
+                end_overtaken(c, worker, slot);
+            else
+                lease_revoke(c, worker, slot);
+        }
+    }
 }
 
 void leases_on_result(struct coordinator *c, const char *name, const json_t *message)
@@ -227,7 +263,9 @@ void leases_on_result(struct coordinator *c, const char *name, const json_t *mes
         json_decref(failure);
         return;
     }
+    end_other_attempt(c, worker, &slot->lease);
     step_finish_task(&slot->lease.run->step, c->db, slot->lease.task, result);
+    straggler_note_success(worker, &slot->lease, c->now_ms);
     close_attempt(c, worker, slot, "done", log);
     if (slot->faults > 0)
         note_faults(c, worker, slot, 0);
@@ -290,7 +328,8 @@ void leases_load(struct coordinator *c)
         }
         mark_attempt_lost(c, lease.token);
         if (lease.task)
-            step_set_state(&lease.run->step, c->db, lease.task, TASK_READY);
+            step_set_state(&lease.run->step, c->db, lease.task,
+                           lease.task->leases > 0 ? TASK_RUNNING : TASK_READY);
     }
     json_decref(rows);
 }

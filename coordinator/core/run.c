@@ -86,6 +86,7 @@ struct run *run_load(struct database *db, int64_t id)
                         .start = sqlite3_column_int64(row, 5),
                         .inputs = json_array(),
                         .missing = json_object(),
+                        .usual_ms = mem_alloc(PHASE_COUNT, sizeof *run->usual_ms),
                         .changed = true};
     /* A recipe stored by an earlier release lacks the newer keys. */
     json_object_update_new(run->recipe, database_json(row, 0));
@@ -123,6 +124,7 @@ void run_free(struct run *run)
     json_decref(run->progress);
     json_decref(run->permit);
     json_decref(run->missing);
+    free(run->usual_ms);
     free(run->out);
     free(run);
 }
@@ -299,8 +301,8 @@ static void fail_run(struct run *run, struct database *db, int64_t job, const st
     save_failure(run, db);
 }
 
-bool run_task_failed(struct run *run, struct database *db, struct task *task,
-                     const struct failed_attempt *failed, int64_t now_ms)
+void run_record_failure(const struct run *run, struct database *db, const struct task *task,
+                        const struct failed_attempt *failed, int64_t now_ms)
 {
     struct error cause;
     wire_failure_read(failed->failure, &cause);
@@ -314,6 +316,14 @@ bool run_task_failed(struct run *run, struct database *db, struct task *task,
             SQL_TEXT(fault_name(cause.fault)), SQL_TEXT(cause.message),
             SQL_TEXT(retry_remedy(cause.fault)), SQL_TEXT(failed->log), SQL_TIME(now_ms),
             SQL_INT(failed->worker), SQL_INT(failed->slot));
+}
+
+bool run_task_failed(struct run *run, struct database *db, struct task *task,
+                     const struct failed_attempt *failed, int64_t now_ms)
+{
+    struct error cause;
+    wire_failure_read(failed->failure, &cause);
+    run_record_failure(run, db, task, failed, now_ms);
     int64_t count = run_count_failures(run, db, task->job, cause.fault);
     int64_t delay_ms =
         retry_delay_ms(cause.fault, count, json_get_int(run->plan.recipe, "jobs.attempts"));

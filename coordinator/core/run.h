@@ -27,6 +27,7 @@ struct run {
     json_t *permit;               /* lent to the plan; see struct plan */
     json_t *missing;              /* {DIGEST: true} for artifacts to be made again */
     struct fleet_gpus fleet_gpus; /* kept up to date by the owner until the plan has its `gpus` */
+    int64_t *usual_ms;            /* for each phase, how long its jobs last took; or 0 */
     int64_t served_ms;            /* slot time, for sharing fairly */
     bool changed, rewinds;        /* what run_advance() has to do */
 };
@@ -47,6 +48,8 @@ struct failed_attempt {
     const char *log;
 };
 
+void run_record_failure(const struct run *run, struct database *db, const struct task *task,
+                        const struct failed_attempt *failed, int64_t now_ms);
 /* Records it. Returns whether the job will be tried again. */
 bool run_task_failed(struct run *run, struct database *db, struct task *task,
                      const struct failed_attempt *failed, int64_t now_ms);

@@ -131,6 +131,7 @@ bool step_open(struct step *step, struct database *db, int64_t run, const struct
                           .placement = needs & JOB_GPU ? accelerated : ON_CPU,
                           .memory = memory_estimate_of(plan)};
     step->needs_shell = needs & JOB_RUNS_COMMANDS;
+    step->writes_outputs = needs & JOB_WRITES_OUTPUTS;
     step->running_max = (size_t)json_get_int(plan->recipe, "shell.running_max");
     step->borrows = (needs & JOB_BATCHED) && accelerated != ON_CPU;
     step->wants_gang = needs & JOB_GANG;

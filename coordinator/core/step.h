@@ -16,6 +16,8 @@ struct task {
     int64_t job, not_before_ms;
     int64_t failed_on; /* the worker of the last attempt that failed, or 0 */
     int32_t shard, megabytes;
+    int32_t leases; /* 2 while a backup attempt runs */
+    int32_t backups;
     enum task_state state;
 };
 
@@ -34,8 +36,9 @@ struct step {
     size_t first_ready; /* no task before this one is ready */
     enum placement placement;
     struct memory_estimate memory;
-    bool borrows, needs_shell;
+    bool borrows, needs_shell, writes_outputs;
     bool wants_gang, is_gang;        /* the former even if the run may use no GPU */
+    int64_t timed_ms, timed_jobs;    /* summed over the jobs that have been seen to succeed */
     size_t running_max;              /* 0 for no limit */
     char gang_id[GANG_ID_CHARS + 1]; /* of the present attempt, once its first rank has told it */
 };

@@ -244,12 +244,76 @@ static void a_job_goes_only_where_its_memory_is(void **state)
     coordinator_close(w.coordinator, w.now_ms);
 }
 
+/* Two steps of two jobs. Worker "b" does its first job at once, and "a" stays at its own. */
+static int64_t start_straggler(struct world *w, int64_t *backup)
+{
+    open_world(w);
+    deliver(w, 1, "user", "{'version':1,'type':'drill','steps':2,'width':2}");
+    report(w, 1, "a", 0);
+    int64_t slow = token_sent(w, "a", "lease");
+    report(w, 1, "b", 0);
+    answer(w, "b", token_sent(w, "b", "lease"), SUCCESS);
+    report(w, HEARTBEAT_MS, "b", 0);
+    assert_int_equal(token_sent(w, "b", "lease"), 0);
+    report(w, 3 * HEARTBEAT_MS / 2, "a", slow);
+    *backup = token_sent(w, "b", "lease");
+    require(*backup > slow);
+    return slow;
+}
+
+static const char *first_outcomes(const struct world *w)
+{
+    return query_text(w->folder, "SELECT group_concat(coalesce(outcome, 'open')) FROM attempts "
+                                 "WHERE job = 1");
+}
+
+static void a_slow_worker_is_overtaken_and_then_not_waited_for(void **state)
+{
+    struct world w = {.folder = scratch("slow")};
+    int64_t backup = 0;
+    int64_t slow = start_straggler(&w, &backup);
+    answer(&w, "b", backup, SUCCESS);
+    assert_int_equal(token_sent(&w, "a", "revoke"), slow);
+    int64_t next_slow = token_sent(&w, "a", "lease");
+    int64_t next = token_sent(&w, "b", "lease");
+    require(next > 0 && next_slow > next);
+    answer(&w, "a", slow, SUCCESS);
+    assert_string_equal(first_outcomes(&w), "stalled,done");
+
+    answer(&w, "b", next, SUCCESS);
+    report(&w, 100, "b", 0);
+    answer(&w, "b", token_sent(&w, "b", "lease"), SUCCESS);
+    assert_string_equal(query_text(w.folder, "SELECT state FROM runs"), "done");
+    assert_int_equal(query_number(w.folder, "SELECT count(*) FROM failures"), 1);
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
+static void either_attempt_may_win_or_fail_across_a_restart(void **state)
+{
+    static const char *const expected[] = {"done,cancelled", "done,crashed", "cancelled,cancelled"};
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        struct world w = {.folder = scratch("race%zu", i)};
+        int64_t backup = 0;
+        int64_t slow = start_straggler(&w, &backup);
+        coordinator_close(w.coordinator, w.now_ms);
+        open_world(&w);
+        if (i > 0)
+            i == 1 ? answer(&w, "b", backup, CRASH)
+                   : deliver(&w, 1, "user", "{'version':1,'type':'cancel','run':1}");
+        answer(&w, "a", slow, SUCCESS);
+        assert_string_equal(first_outcomes(&w), expected[i]);
+        coordinator_close(w.coordinator, w.now_ms);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(heartbeats_keep_a_lease_and_silence_ends_it),
         cmocka_unit_test(a_lease_that_never_arrived_is_given_again),
         cmocka_unit_test(crashes_back_off_and_count_but_losses_do_not),
+        cmocka_unit_test(a_slow_worker_is_overtaken_and_then_not_waited_for),
+        cmocka_unit_test(either_attempt_may_win_or_fail_across_a_restart),
         cmocka_unit_test(nonsense_changes_nothing),
         cmocka_unit_test(a_restart_keeps_the_leases),
         cmocka_unit_test(runs_share_the_slots_evenly),

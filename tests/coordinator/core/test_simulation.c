@@ -47,7 +47,7 @@ struct world {
 };
 
 static struct {
-    int64_t jobs, crashes, failed_commits, lost_messages;
+    int64_t jobs, crashes, failed_commits, lost_messages, overtaken;
 } totals;
 
 /* SQLite's own calls end here, which makes the worlds quick, and lets a commit fail. */
@@ -359,6 +359,7 @@ static const char *check_end(const struct world *w, int seed)
                     "jobs.id AND outcome = 'done')");
         expect_none("failures WHERE class = 'artifact'");
     }
+    totals.overtaken += sql_run(db, "SELECT count(*) FROM failures WHERE message LIKE '%backup%'");
     totals.jobs += sql_run(db, "SELECT count(*) FROM jobs");
     sqlite3_stmt *row =
         sql_select(db, "SELECT json_extract(spec, '$.inputs') FROM jobs JOIN runs ON runs.id = run "
@@ -408,7 +409,7 @@ static void every_job_commits_once_and_every_run_ends(void **state)
     print_message("%d seeds: %lld jobs, %lld crashes, %lld failed commits, %lld lost messages\n",
                   seeds, (long long)totals.jobs, (long long)totals.crashes,
                   (long long)totals.failed_commits, (long long)totals.lost_messages);
-    require(totals.crashes > 0 && totals.failed_commits > 0);
+    require(totals.crashes > 0 && totals.failed_commits > 0 && totals.overtaken > 0);
 }
 
 int main(void)
