@@ -15,6 +15,7 @@ struct aligned_piece {
     struct alignment alignment; /* with no segments if there is no path */
     int32_t frames_min;
     enum verdict verdict;
+    bool is_suspect;
     int32_t speech_frames;
 };
 
@@ -32,6 +33,7 @@ struct aligner {
     VECTOR(struct segment) segments;
     VECTOR(int32_t) pdfs;
     int32_t speech_frames[VERDICTS];
+    int32_t suspect_balance; /* the frames of suspect pieces, less those of the others */
 };
 
 /* Moves a piece's boundaries to their means, and judges its transcript. */
@@ -53,6 +55,7 @@ static int finish_piece(void *context, size_t index, const struct posteriors *po
             return -1;
         struct fit fit = fit_measure(found, a->hmm, phones);
         piece->verdict = fit_verdict(&fit);
+        piece->is_suspect = fit_is_suspect(&fit);
         /* Monophones tell speech from noise too poorly to withhold frames from training. */
         if (a->options->use != FOR_TRAINING || hmm_has_context(a->hmm))
             fit_mark_untranscribed(found, a->hmm, phones, a->options->scorer != SCORER_GMM);
@@ -129,6 +132,7 @@ static void add_aligned(struct aligner *a, struct utterance *u, int32_t first_fr
     if (found->segment_count == 0 && !*u->problem)
         u->problem = shard_no_path(a->shard, u, piece->frames_min, arena);
     a->speech_frames[piece->verdict] += piece->speech_frames;
+    a->suspect_balance += piece->is_suspect ? piece->speech_frames : -piece->speech_frames;
     for (int32_t i = 0; i < found->segment_count; i++)
         add_segment(a, found->segments[i], first_frame);
     for (int32_t t = 0; t < found->frames; t++)
@@ -140,6 +144,8 @@ static void conclude(const struct aligner *a, struct utterance *u)
 {
     const int32_t *frames = a->speech_frames;
     int32_t wrong = frames[VERDICT_OTHER_WORDS] + frames[VERDICT_NO_SPEECH];
+    u->fits_badly =
+        a->suspect_balance > 0 || wrong > frames[VERDICT_FITS] + frames[VERDICT_DOUBTFUL];
     u->is_doubtful = wrong + frames[VERDICT_DOUBTFUL] > 0;
     if (*u->problem || !a->options->rejects ||
         wrong <= frames[VERDICT_FITS] + frames[VERDICT_DOUBTFUL])
@@ -153,6 +159,7 @@ static void conclude(const struct aligner *a, struct utterance *u)
 static void join_pieces(struct aligner *a, struct utterance *u, struct arena *arena)
 {
     a->segments.count = a->pdfs.count = 0;
+    a->suspect_balance = 0;
     memset(a->speech_frames, 0, sizeof a->speech_frames);
     for (int32_t i = 0; i < u->piece_count; i++) {
         if (u->pieces[i].kind == PIECE_WORDS)

@@ -94,7 +94,7 @@ static struct fit measure(const struct screener *s, const struct utterance *u,
                     &(struct score_op){1, piece->frames, &span, others, .pdf_count = hmm->pdf_count,
                                        .phone_count = hmm->phones.count, .gmm_weight = 1,
                                        .log_priors = s->log_priors, .first_pdf = hmm->first_pdf,
-                                       .coarse = others});
+                                       .coarse = others, .period = 1});
         fit = fit_measure(&alignment, hmm, span.phone_posteriors);
         gmm_free(&others);
     }

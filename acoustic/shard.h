@@ -36,6 +36,7 @@ struct utterance {
     const char *problem; /* why it is left out; "" if it is not */
     enum role role;
     bool is_suspect;              /* its transcript is not trained on */
+    bool fits_badly;              /* by its alignment, too badly to be trained on */
     bool is_doubtful;             /* its alignment is kept, though the transcript fits poorly */
     struct transcript transcript; /* or the hypothesis, after decoding */
     struct transcript reference;  /* only then: the transcript itself */

@@ -84,6 +84,26 @@ void speaker_cmvn_write(const struct speaker_sums *sums, struct buffer *out)
     free(pooled);
 }
 
+void chosen_speakers_add(struct chosen_speakers *chosen, const struct utterance *u, int32_t cepstra)
+{
+    int32_t known = chosen->names.count;
+    bool is_new = symbols_add(&chosen->names, u->speaker) == known;
+    for (int32_t i = 0; is_new && i < 2 * cepstra; i++)
+        vector_push(&chosen->transforms, u->mfcc_cmvn[i]);
+}
+
+void chosen_speakers_write(const struct chosen_speakers *chosen, struct buffer *out)
+{
+    symbols_write(&chosen->names, out);
+    put_array(out, chosen->transforms.items, chosen->transforms.count, sizeof(float));
+}
+
+void chosen_speakers_free(struct chosen_speakers *chosen)
+{
+    symbols_free(&chosen->names);
+    free(chosen->transforms.items);
+}
+
 /* An example clip is treated as a speaker's own: it takes that speaker's CMVN, shifted to bring the
  * clip's level between the speech's and this many deviations below. */
 #define EXAMPLE_DEVIATIONS 1.2
@@ -116,6 +136,9 @@ void speaker_cmvn_attach(struct shard *shard, struct reader *in, struct arena *a
     for (int32_t i = 0; i < shard->count; i++) {
         struct utterance *u = &shard->utterances[i];
         int32_t speaker = symbols_find(&names, u->speaker);
+        /* An example's speaker was drawn from the whole corpus, and any other does as well. */
+        if (speaker < 0 && u->role == ROLE_EXAMPLE && names.count > 0)
+            speaker = (int32_t)(digest_hash_text(u->speaker) % (uint64_t)names.count);
         if (speaker < 0 && u->role == ROLE_EXAMPLE && !*u->problem)
             u->problem = "its speaker has no usable recording";
         if (*u->problem || !reader_require(in, speaker >= 0))

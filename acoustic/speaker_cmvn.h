@@ -18,7 +18,19 @@ void speaker_sums_free(struct speaker_sums *sums);
 
 /* Writes every speaker's CMVN transforms. */
 void speaker_cmvn_write(const struct speaker_sums *sums, struct buffer *out);
-/* Reads those, and points the shard's usable utterances at their own. */
+
+/* The MFCC transforms of some utterances' speakers, to write in the same form. Start from {0}. */
+struct chosen_speakers {
+    struct symbols names;
+    VECTOR(float) transforms;
+};
+
+void chosen_speakers_add(struct chosen_speakers *chosen, const struct utterance *u,
+                         int32_t cepstra);
+void chosen_speakers_write(const struct chosen_speakers *chosen, struct buffer *out);
+void chosen_speakers_free(struct chosen_speakers *chosen);
+
+/* Reads either, and points the shard's usable utterances at their own. */
 void speaker_cmvn_attach(struct shard *shard, struct reader *in, struct arena *arena);
 
 #endif

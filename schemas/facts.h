@@ -22,6 +22,8 @@
     LAST(json_t *, features) LAST(json_t *, optional) LAST(bool, adapted) \
     LAST(const char *, scorer) \
     /* From training. */ \
+    SUM(int32_t, example_shards) /* the last so many hold example clips */ \
+    SUM(double, corpus_frames) SUM(double, subset_frames) /* where the GMM learns from a subset */ \
     SUM(double, training_frames) \
     SUM(double, transcript_cost) SUM(double, chance_cost) SUM(int32_t, suspects) \
     SUM(double, divergences) SUM(int32_t, steps) SUM(int32_t, shards_read) \

@@ -21,9 +21,9 @@ enum format_trait {
     X(FORMAT_GRAPHS, "graphs", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                             \
     X(FORMAT_FEATURES, "features", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
     X(FORMAT_SPEAKER_SUMS, "sums", 1, PER_SHARD | SKIPS_SYNC)                                      \
-    X(FORMAT_SPEAKERS, "speakers", 1, READ_AGAIN)                                                  \
-    X(FORMAT_SEEDS, "seeds", 1, PER_SHARD)                                                         \
-    X(FORMAT_STATISTICS, "statistics", 1, PER_SHARD)                                               \
+    X(FORMAT_SPEAKERS, "speakers", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
+    X(FORMAT_SEEDS, "seeds", 1, PER_SHARD | SKIPS_SYNC)                                            \
+    X(FORMAT_STATISTICS, "statistics", 1, SKIPS_SYNC)                                              \
     X(FORMAT_MODEL, "model", 2, OF_MODEL)                                                          \
     X(FORMAT_ALIGNMENTS, "alignments", 2, PER_SHARD | SKIPS_SYNC)                                  \
     X(FORMAT_EGS, "egs", 2, SKIPS_SYNC)                                                            \
@@ -33,14 +33,14 @@ enum format_trait {
     X(FORMAT_REPLICAS, "replicas", 2, SKIPS_SYNC)                                                  \
     X(FORMAT_SNAPSHOTS, "snapshots", 1, SKIPS_SYNC)                                                \
     X(FORMAT_TABLES, "tables", 2, PER_SHARD | SKIPS_SYNC)                                          \
-    X(FORMAT_CONTEXTS, "contexts", 1, PER_SHARD)                                                   \
+    X(FORMAT_CONTEXTS, "contexts", 1, SKIPS_SYNC)                                                  \
     X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \
     X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \
     X(FORMAT_HCLG, "hclg", 2, READ_AGAIN)                                                          \
     X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
     X(FORMAT_OUTLINE, "outline", 1, 0)                                                             \
-    X(FORMAT_SUSPECTS, "suspects", 1, PER_SHARD | READ_AGAIN)
+    X(FORMAT_SUSPECTS, "suspects", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)
 
 #define FORMAT_CONSTANT(constant, ...) constant,
 enum format { FORMAT_LIST(FORMAT_CONSTANT) FORMAT_COUNT };

@@ -52,13 +52,18 @@ PARAMS(graphs, FIELD(bool, trains) FIELD(double, skip) FIELD(double, filler))
 KIND(JOB_GRAPHS, run_graphs, "graphs", 2, .params = {graphs_params},
      .required = F(TRANSCRIPTS) | F(LANG), .optional = SCORED_SHARD, .outputs = F(GRAPHS))
 PARAMS(features, FIELD(bool, gmm_only) FIELD(bool, commands))
-KIND(JOB_FEATURES, run_features, "features", 3, .params = {features_params, front_end_params},
+KIND(JOB_FEATURES, run_features, "features", 4, .params = {features_params, front_end_params},
      .required = F(RECORDINGS), .outputs = F(FEATURES) | F(SPEAKER_SUMS),
      .placement = JOB_BATCHED | JOB_RUNS_COMMANDS)
-KIND(JOB_NORMALISE, run_normalise, "normalise", 1,
+PARAMS(normalise, FIELD(int32_t, shards))
+KIND(JOB_NORMALISE, run_normalise, "normalise", 2, .params = {normalise_params},
      .required = F(SPEAKER_SUMS), .outputs = F(SPEAKERS))
 
 /* GMM training. */
+PARAMS(subset, FIELD(int32_t, part) FIELD(int32_t, parts) FIELD(double, share))
+KIND(JOB_SUBSET, run_subset, "subset", 1, .params = {subset_params},
+     .required = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(VOCABULARY),
+     .outputs = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS))
 KIND(JOB_GMM_SEED, run_gmm_seed, "gmm-seed", 2, .params = {front_end_params}, .outputs = F(SEEDS),
      .required = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(GRAPHS) | F(VOCABULARY))
 KIND(JOB_GMM_START, run_gmm_start, "gmm-start", 1, .params = {front_end_params},
@@ -70,15 +75,24 @@ PARAMS(accumulate, FIELD(double, acoustic_scale) FIELD(bool, plain) FIELD(bool, 
 KIND(JOB_GMM_ACCUMULATE, run_gmm_accumulate, "gmm-accumulate", 2, .params = {accumulate_params},
      .required = SCORED_SHARD, .optional = F(GRAPHS) | F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS),
      .outputs = F(STATISTICS), .placement = JOB_BATCHED)
+PARAMS(gmm_sum, FIELD(bool, mllt))
+KIND(JOB_GMM_SUM, run_gmm_sum, "gmm-sum", 1, .params = {gmm_sum_params},
+     .required = F(STATISTICS) | F(MODEL), .outputs = F(STATISTICS))
 PARAMS(update, FIELD(int32_t, gaussians) FIELD(bool, mllt) FIELD(bool, adapted)
        FIELD(int64_t, seed))
 KIND(JOB_GMM_UPDATE, run_gmm_update, "gmm-update", 1, .params = {update_params},
      .required = F(STATISTICS) | F(MODEL), .outputs = F(MODEL))
+PARAMS(label, FIELD(bool, adapts) FIELD(bool, screens))
+KIND(JOB_LABEL, run_label, "label", 1, .params = {label_params},
+     .required = SCORED_SHARD | F(GRAPHS), .optional = F(SUSPECTS),
+     .outputs = F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS), .placement = JOB_BATCHED)
 PARAMS(estimate, FIELD(bool, pronunciations))
 KIND(JOB_ESTIMATE, run_estimate, "estimate", 1, .params = {estimate_params, optional_params},
      .required = ALIGNED_SHARD | F(VOCABULARY), .outputs = F(VOCABULARY))
 KIND(JOB_TRI_SEED, run_tri_seed, "tri-seed", 1,
      .required = SCORED_SHARD | F(ALIGNMENTS), .outputs = F(CONTEXTS))
+KIND(JOB_TRI_SUM, run_tri_sum, "tri-sum", 1,
+     .required = F(CONTEXTS) | F(MODEL), .outputs = F(CONTEXTS))
 PARAMS(tri_start, FIELD(int32_t, states) FIELD(bool, word_position))
 KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params},
      .required = F(CONTEXTS) | F(MODEL), .outputs = F(MODEL))

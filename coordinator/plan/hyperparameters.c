@@ -1,5 +1,6 @@
 #include "coordinator/plan/hyperparameters.h"
 
+#include "coordinator/plan/subset.h"
 #include "schemas/recipe/recipe.h"
 
 #include <math.h>
@@ -16,6 +17,7 @@
 #define FRAMES_PER_GAUSSIAN 150.0
 
 #define TRIPHONE_FRAMES_MIN 6000.0
+#define FRAMES_PER_STATE_MIN 300.0
 #define TRIPHONE_SCALE 0.3
 #define FRAMES_MAX 1e11
 #define HOUR_FRAMES 360000.0
@@ -60,21 +62,25 @@ int32_t hyper_screening_pass(const struct plan *plan)
 
 bool hyper_affords_triphones(const struct plan *plan)
 {
-    return training_frames(plan) >= TRIPHONE_FRAMES_MIN;
+    return subset_stage_frames(plan, "tri") >= TRIPHONE_FRAMES_MIN;
 }
 
 /* States and Gaussians grow more slowly than the speech: an hour gets about 400 states and 4,000
- * Gaussians, and a hundred hours ten and sixteen times that. */
+ * Gaussians, and a hundred hours ten and sixteen times that. The states are also the network's
+ * classes, so they follow the whole corpus as far as the subset can train them. */
 int32_t hyper_tri_states(const struct plan *plan)
 {
+    double frames = MAX(training_frames(plan), plan->training.facts.corpus_frames);
+    double most =
+        subset_is_used(plan) ? subset_stage_frames(plan, "tri") / FRAMES_PER_STATE_MIN : INFINITY;
     return (int32_t)recipe_number(plan->recipe, "tri.states",
-                                  MIN(400 * sqrt(training_frames(plan) / HOUR_FRAMES), 6000));
+                                  CLAMP(fmin(400 * sqrt(frames / HOUR_FRAMES), most), 0, 6000));
 }
 
-static double tri_gaussians(const struct plan *plan)
+static double tri_gaussians(const struct plan *plan, const char *stage)
 {
-    return recipe_number(plan->recipe, "tri.gaussians",
-                         MIN(4000 * pow(training_frames(plan) / HOUR_FRAMES, 0.6), 100000));
+    double hours = MAX(subset_stage_frames(plan, stage), 1) / HOUR_FRAMES;
+    return recipe_number(plan->recipe, "tri.gaussians", MIN(4000 * pow(hours, 0.6), 100000));
 }
 
 struct gmm_pass_settings hyper_tri_pass(const struct plan *plan)
@@ -82,7 +88,7 @@ struct gmm_pass_settings hyper_tri_pass(const struct plan *plan)
     int32_t count = json_get_int(plan->recipe, "tri.iterations");
     double grown = MIN(plan->iteration / (GROWTH_END_SHARE * count), 1);
     return (struct gmm_pass_settings){.acoustic_scale = TRIPHONE_SCALE,
-                                      .gaussians = (int32_t)(grown * tri_gaussians(plan)),
+                                      .gaussians = (int32_t)(grown * tri_gaussians(plan, "tri")),
                                       .keeps_alignment = plan->iteration <= count / 2,
                                       .estimates_mllt =
                                           plan->iteration % 2 == 0 && plan->iteration < count};
@@ -92,7 +98,8 @@ struct gmm_pass_settings hyper_sat_pass(const struct plan *plan)
 {
     return (struct gmm_pass_settings){
         .acoustic_scale = TRIPHONE_SCALE,
-        .gaussians = (int32_t)recipe_number(plan->recipe, "sat.gaussians", tri_gaussians(plan)),
+        .gaussians =
+            (int32_t)recipe_number(plan->recipe, "sat.gaussians", tri_gaussians(plan, "sat")),
         .adapted = true,
         .refreshes_inputs = (plan->iteration - 1) % ADAPT_INTERVAL == 0};
 }

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/phases.h"
+#include "coordinator/plan/subset.h"
 #include "schemas/paths.h"
 #include "schemas/recipe/recipe.h"
 #include "schemas/wire/shell.h"
@@ -25,6 +26,8 @@ int64_t spec_seed(const struct plan *plan, const json_t *spec)
 
 int32_t per_shard(const struct plan *plan)
 {
+    if (PHASES[plan->phase].on_stage_subset)
+        return subset_stage_shards(plan, PHASES[plan->phase].stage);
     return corpus_count(plan_corpus(plan), FORMAT_TRANSCRIPTS);
 }
 
@@ -71,48 +74,6 @@ void spec_features(const struct plan *plan, json_t *spec)
                  .gmm_only = json_object_get(plan->recipe, "model") &&
                              !*archive_form(plan->recipe) &&
                              strcmp(plan->training.facts.scorer, "gmm") == 0);
-}
-
-static struct gmm_pass_settings pass_of(const struct plan *plan)
-{
-    const char *stage = PHASES[plan->phase].stage;
-    return strcmp(stage, "mono") == 0  ? hyper_mono_pass(plan)
-           : strcmp(stage, "tri") == 0 ? hyper_tri_pass(plan)
-                                       : hyper_sat_pass(plan);
-}
-
-void spec_accumulate(const struct plan *plan, json_t *spec)
-{
-    struct gmm_pass_settings pass = pass_of(plan);
-    plan_add_input(plan, spec, pass.keeps_alignment ? FORMAT_ALIGNMENTS : FORMAT_GRAPHS,
-                   index_of(spec));
-    job_spec_set(spec, accumulate, .acoustic_scale = pass.acoustic_scale, .plain = pass.plain,
-                 .mllt = pass.estimates_mllt);
-}
-
-void spec_update(const struct plan *plan, json_t *spec)
-{
-    struct gmm_pass_settings pass = pass_of(plan);
-    job_spec_set(spec, update, .gaussians = pass.gaussians, .mllt = pass.estimates_mllt,
-                 .adapted = pass.adapted, .seed = spec_seed(plan, spec));
-}
-
-void spec_screen(const struct plan *plan, json_t *spec)
-{
-    job_spec_set(spec, screen, plan->training.facts.training_frames);
-}
-
-void spec_tri_start(const struct plan *plan, json_t *spec)
-{
-    job_spec_set(spec, tri_start, .states = hyper_tri_states(plan),
-                 .word_position = json_get_bool(plan->recipe, "phones.word_position"));
-}
-
-void spec_labels(const struct plan *plan, json_t *spec)
-{
-    (void)plan;
-    job_spec_set(spec, scorer, "gmm");
-    job_spec_set(spec, align, .trains = true);
 }
 
 void spec_attach(const struct plan *plan, json_t *spec)
@@ -205,7 +166,7 @@ void spec_textgrids(const struct plan *plan, json_t *spec)
                  .kaldi_joint = plan->training.facts.kaldi_joint);
     if (*archive_form(plan->recipe)) {
         plan_add_input(plan, spec, FORMAT_FEATURES, index_of(spec));
-        plan_add_input(plan, spec, FORMAT_SPEAKERS, 0);
+        plan_add_input(plan, spec, FORMAT_SPEAKERS, index_of(spec));
     }
 }
 

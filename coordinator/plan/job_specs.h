@@ -14,8 +14,8 @@ int64_t spec_seed(const struct plan *plan, const json_t *spec);
 typedef void spec_builder(const struct plan *plan, json_t *spec);
 
 spec_builder spec_check, spec_reserve, spec_optional, spec_graphs, spec_estimate, spec_front_end,
-    spec_features, spec_accumulate, spec_screen, spec_update, spec_tri_start, spec_labels,
-    spec_attach, spec_align, spec_adapting_align, spec_output, spec_textgrids, spec_lexicon,
-    spec_export, spec_hclg, spec_first_decode, spec_decode, spec_score, spec_shell, spec_empty;
+    spec_features, spec_attach, spec_align, spec_adapting_align, spec_output, spec_textgrids,
+    spec_lexicon, spec_export, spec_hclg, spec_first_decode, spec_decode, spec_score, spec_shell,
+    spec_empty;
 
 #endif

@@ -1,8 +1,10 @@
 #include "coordinator/plan/memory_estimate.h"
 
+#include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/nnet_schedule.h"
 #include "coordinator/plan/phases.h"
+#include "coordinator/plan/subset.h"
 #include "schemas/recipe/recipe.h"
 
 #define EXECUTOR_MEGABYTES 100.0
@@ -47,10 +49,12 @@ static double data_megabytes(const struct plan *plan, const struct phase *phase)
         return egs_megabytes(plan, 2.0 * schedule_egs(plan).parts + 1);
     if (phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE)
         return egs_megabytes(plan, MOMENT_SHARDS);
-    if (phase->count != per_shard)
+    if (phase->count != per_shard && phase->count != accumulating_jobs &&
+        phase->count != subset_jobs)
         return 0;
     return MEGABYTES_PER_AUDIO_SECOND *
-           MAX(facts->seconds / MAX(per_shard(plan), 1), facts->longest_seconds);
+           MAX(facts->seconds / MAX(subset_whole_shards(plan_corpus(plan)), 1),
+               facts->longest_seconds);
 }
 
 struct memory_estimate memory_estimate_of(const struct plan *plan)

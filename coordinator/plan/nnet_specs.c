@@ -29,7 +29,7 @@ static void set_layers(const struct plan *plan, json_t *spec)
 void spec_egs(const struct plan *plan, json_t *spec)
 {
     static const enum format parts[] = {FORMAT_LABELLED, FORMAT_TRANSCRIPTS, FORMAT_FEATURES,
-                                        FORMAT_ADAPTATION, FORMAT_ALIGNMENTS};
+                                        FORMAT_SPEAKERS, FORMAT_ADAPTATION,  FORMAT_ALIGNMENTS};
     struct egs_layout layout = schedule_egs(plan);
     int32_t group = json_get_int(spec, "shard");
     for (int32_t shard = group; shard < schedule_egs_sources(plan); shard += layout.groups) {

@@ -1,7 +1,9 @@
 #include "coordinator/plan/phases.h"
 
+#include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/nnet_specs.h"
+#include "coordinator/plan/subset.h"
 #include "schemas/recipe/recipe.h"
 
 #include <string.h>
@@ -72,6 +74,11 @@ static int32_t sat_iterations(const struct plan *plan)
     return json_get_int(plan->recipe, "sat.iterations");
 }
 
+static bool gathers_subset(const struct plan *plan)
+{
+    return has_no_model(plan) && subset_is_used(plan);
+}
+
 static bool trains_gmm(const struct plan *plan)
 {
     return has_no_model(plan) && plan->training.facts.training_frames > 0;
@@ -118,7 +125,7 @@ static bool estimates(const struct plan *plan)
 
 static bool needs_mono_labels(const struct plan *plan)
 {
-    return trains_tri(plan) || estimates(plan);
+    return trains_tri(plan) || estimates(plan) || (trains_sat(plan) && subset_is_used(plan));
 }
 
 static bool recuts_mono(const struct plan *plan)
@@ -126,14 +133,25 @@ static bool recuts_mono(const struct plan *plan)
     return needs_mono_labels(plan) && has_long(plan);
 }
 
-static bool adapts_for_nnet(const struct plan *plan)
+/* After a subset, the whole corpus still has the graphs of the lang stage. */
+static bool has_stale_graphs(const struct plan *plan)
 {
-    return trains_nnet(plan) && is_adapted(plan);
+    return gathers_subset(plan) && (has_long(plan) || estimates(plan));
+}
+
+static bool cuts_for_egs(const struct plan *plan)
+{
+    return trains_nnet(plan) && has_stale_graphs(plan);
+}
+
+static bool cuts_to_align(const struct plan *plan)
+{
+    return (has_long(plan) || has_stale_graphs(plan)) && !cuts_for_egs(plan);
 }
 
 static bool adapts_to_align(const struct plan *plan)
 {
-    return has_corpus(plan) && is_adapted(plan) && (has_long(plan) || !trains_nnet(plan));
+    return has_corpus(plan) && is_adapted(plan) && (cuts_to_align(plan) || !trains_nnet(plan));
 }
 
 /* In batches, adapting is mostly the cores' work and aligning the GPU's. Jobs that do both keep
@@ -211,15 +229,19 @@ static bool averaging_is_due(const struct plan *plan)
 #define CUT(applies)                                                                               \
     JOB_GRAPHS, applies, per_shard, spec_graphs, .with = F(FEATURES) | F(SPEAKERS) | F(MODEL)
 #define ADAPT(applies) JOB_ADAPT, applies, per_shard, .with = F(SUSPECTS)
-#define LABEL(applies, build)                                                                      \
-    JOB_ALIGN, applies, per_shard, build, .with = F(ADAPTATION) | F(SUSPECTS)
+#define LABEL(applies) JOB_LABEL, applies, per_shard, spec_label, .with = F(SUSPECTS)
+#define NORMALISE(applies) JOB_NORMALISE, applies, normalise_jobs, .build = spec_normalise
+#define OWN_SUBSET .on_stage_subset = true
 #define ACCUMULATE(applies, count)                                                                 \
-    JOB_GMM_ACCUMULATE, applies, per_shard, spec_accumulate, .with = F(ADAPTATION) | F(SUSPECTS),  \
-                                                             .iterations = (count)
+    JOB_GMM_ACCUMULATE, applies, accumulating_jobs, spec_accumulate, OWN_SUBSET,                   \
+        .iterations = (count)
+#define SUMMING(format) .frees = F(format), .repeats = true, .is_due = summing_is_due
+#define SUM(applies, count)                                                                        \
+    JOB_GMM_SUM, applies, summing_jobs, spec_gmm_sum, SUMMING(STATISTICS), .iterations = (count)
 #define UPDATE(applies, count)                                                                     \
     JOB_GMM_UPDATE, applies, .build = spec_update, .frees = F(STATISTICS), .iterations = (count),  \
                              .replaces = F(MODEL)
-#define EGS JOB_EGS, has_egs, per_egs_group, spec_egs, .with = F(SPEAKERS) | F(MODEL) | F(OUTLINE)
+#define EGS JOB_EGS, has_egs, per_egs_group, spec_egs, .with = F(MODEL) | F(OUTLINE)
 #define ATTACH JOB_NNET_ATTACH, trains_nnet, .build = spec_attach
 #define REALIGNING .iterations = schedule_iterations, .is_due = realignment_is_due
 #define TEST .on_test_set = true
@@ -242,37 +264,45 @@ const struct phase PHASES[] = {
     {"lang", JOB_GRAPHS, has_corpus, per_shard, .build = spec_graphs},
 
     {"features", JOB_FEATURES, has_corpus, per_shard, .build = spec_features},
-    {"features", JOB_NORMALISE, .applies = has_corpus},
+    {"features", NORMALISE(has_corpus)},
 
-    {"mono", JOB_GMM_SEED, has_no_model, per_shard, .build = spec_front_end},
+    {"mono", JOB_SUBSET, gathers_subset, subset_jobs, .build = spec_subset},
+    {"mono", JOB_GRAPHS, gathers_subset, per_shard, .build = spec_graphs},
+    {"mono", JOB_GMM_SEED, has_no_model, per_shard, spec_front_end, OWN_SUBSET},
     {"mono", JOB_GMM_START, has_no_model, .build = spec_front_end},
-    {"mono", CUT(trains_on_long), .iterations = mono_iterations, .is_due = cut_is_due},
-    {"mono", JOB_SCREEN, screens, per_shard, spec_screen, .iterations = mono_iterations,
+    {"mono", CUT(trains_on_long), OWN_SUBSET, .iterations = mono_iterations, .is_due = cut_is_due},
+    {"mono", JOB_SCREEN, screens, per_shard, spec_screen, OWN_SUBSET, .iterations = mono_iterations,
      .is_due = screening_is_due, .check = check_screening},
     {"mono", ACCUMULATE(trains_gmm, mono_iterations)},
+    {"mono", SUM(trains_gmm, mono_iterations)},
     {"mono", UPDATE(trains_gmm, mono_iterations)},
     {"mono", CUT(recuts_mono)},
-    {"mono", LABEL(needs_mono_labels, spec_labels)},
+    {"mono", LABEL(needs_mono_labels)},
     {"mono", JOB_ESTIMATE, estimates, .build = spec_estimate},
     {"mono", LANG(estimates)},
     {"mono", CUT(estimates)},
 
-    {"tri", JOB_TRI_SEED, trains_tri, .count = per_shard},
+    {"tri", JOB_TRI_SEED, trains_tri, accumulating_jobs, .build = spec_tri_seed},
+    {"tri", JOB_TRI_SUM, trains_tri, summing_jobs, spec_tri_sum, SUMMING(CONTEXTS)},
     {"tri", JOB_TRI_START, trains_tri, .build = spec_tri_start, .frees = F(CONTEXTS)},
     {"tri", ACCUMULATE(trains_tri, tri_iterations)},
+    {"tri", SUM(trains_tri, tri_iterations)},
     {"tri", UPDATE(trains_tri, tri_iterations)},
 
-    {"sat", ADAPT(trains_sat), .iterations = sat_iterations, .is_due = adaptation_is_due},
+    {"sat", ADAPT(trains_sat), OWN_SUBSET, .iterations = sat_iterations,
+     .is_due = adaptation_is_due},
     {"sat", ACCUMULATE(trains_sat, sat_iterations)},
+    {"sat", SUM(trains_sat, sat_iterations)},
     {"sat", UPDATE(trains_sat, sat_iterations)},
 
-    {"egs", ADAPT(adapts_for_nnet)},
-    {"egs", LABEL(trains_nnet, spec_labels)},
+    {"egs", CUT(cuts_for_egs)},
+    {"egs", LABEL(trains_nnet)},
     {"egs", EGS},
 
     {"nnet", JOB_NNET_START, has_egs, .build = spec_nnet_start, .with = F(MODEL) | F(OUTLINE)},
     {"nnet", ATTACH, REALIGNING},
-    {"nnet", LABEL(trains_nnet, spec_align), REALIGNING},
+    {"nnet", JOB_ALIGN, trains_nnet, per_shard, spec_align, F(ADAPTATION) | F(SUSPECTS),
+     REALIGNING},
     {"nnet", EGS, REALIGNING},
     {"nnet", JOB_NNET_TRAIN, has_egs, per_replica, spec_train, .iterations = schedule_iterations,
      .replaces = F(CHECKPOINT) | F(OPTIMIZER)},
@@ -281,7 +311,7 @@ const struct phase PHASES[] = {
     {"nnet", JOB_NNET_COMBINE, combines, .build = spec_combine},
     {"nnet", ATTACH},
 
-    {"align", CUT(has_long)},
+    {"align", CUT(cuts_to_align)},
     {"align", ADAPT(adapts_before_aligning)},
     {"align", JOB_ALIGN, aligns_alone, per_shard, spec_align, .with = F(ADAPTATION)},
     {"align", JOB_ALIGN, adapts_while_aligning, per_shard, .build = spec_adapting_align},
@@ -295,7 +325,7 @@ const struct phase PHASES[] = {
     {"graph", JOB_HCLG, tests, .build = spec_hclg, TEST},
 
     {"decode", JOB_FEATURES, tests, per_shard, spec_features, TEST},
-    {"decode", JOB_NORMALISE, tests, TEST},
+    {"decode", NORMALISE(tests), TEST},
     {"decode", JOB_DECODE, tests_adapted, per_shard, spec_first_decode, TEST},
     {"decode", JOB_ADAPT, tests_adapted, per_shard, TEST},
     {"decode", JOB_DECODE, tests_adapted, per_shard, spec_first_decode, F(ADAPTATION), TEST},

@@ -21,6 +21,11 @@ struct phase {
     format_set frees;
     /* Whether the jobs take and add to the test set's artifacts and facts. */
     bool on_test_set;
+    /* Whether they take only the shards that their stage learns from (coordinator/plan/subset.h).
+     */
+    bool on_stage_subset;
+    /* Whether the phase is done again for as long as it is due. */
+    bool repeats;
     /* Neighbouring phases with the same function form a loop of that many iterations. */
     int32_t (*iterations)(const struct plan *plan);
     /* The artifact that an iteration replaces, and so frees, but for periodic checkpoints. */

@@ -5,6 +5,7 @@
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/nnet_schedule.h"
 #include "coordinator/plan/phases.h"
+#include "coordinator/plan/subset.h"
 
 #include <string.h>
 
@@ -57,6 +58,8 @@ static void step_once(struct plan *plan)
             plan->phase--;
     } else {
         plan->phase++;
+        if (plan->phase == (size_t)revisions_place("egs", 0).stage)
+            subset_close(&plan->training);
         plan->iteration = plan->phase < PHASE_COUNT && PHASES[plan->phase].iterations ? 1 : 0;
         reach(plan, plan->iteration);
     }
@@ -258,7 +261,7 @@ json_t *plan_jobs(const struct plan *plan, unsigned *placement)
     return specs;
 }
 
-static void take_results(struct corpus_state *corpus, const json_t *results)
+static void take_results(struct corpus_state *corpus, enum job_kind kind, const json_t *results)
 {
     json_t *artifacts = json_object();
     json_t *facts = json_object();
@@ -269,6 +272,8 @@ static void take_results(struct corpus_state *corpus, const json_t *results)
             json_array_extend(json_array_at(artifacts, name), list);
         facts_merge(facts, json_object_get(json_array_get(results, i), "facts"));
     }
+    if (kind == JOB_SUBSET)
+        subset_open(corpus, artifacts);
     json_object_update_new(corpus->artifacts, artifacts);
     json_object_update_new(corpus->stated, facts);
     corpus->facts = facts_read(corpus->stated);
@@ -282,6 +287,18 @@ static int32_t checkpoint_interval(const struct plan *plan, const struct phase *
                  CHECKPOINT_ITERATIONS);
 }
 
+/* A sum whose other terms are empty has the digest of its one term, which must then stay. */
+static void spare(json_t *obsolete, size_t first, const json_t *sums)
+{
+    for (size_t i = json_array_size(obsolete); i-- > first;) {
+        bool is_kept = false;
+        for (size_t at = 0; at < json_array_size(sums); at++)
+            is_kept |= json_equal(json_array_get(obsolete, i), json_array_get(sums, at));
+        if (is_kept)
+            json_array_remove(obsolete, i);
+    }
+}
+
 void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete)
 {
     const struct phase *phase = &PHASES[plan->phase];
@@ -292,6 +309,7 @@ void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete)
     if (phase->iterations == schedule_iterations &&
         json_object_get(made, format_name(FORMAT_CHECKPOINT)))
         plan->trained = schedule_iteration(plan).after;
+    size_t first_freed = json_array_size(obsolete);
     for (enum format format = 0; format < FORMAT_COUNT; format++) {
         bool is_replaced = !is_checkpoint && json_object_get(made, format_name(format));
         if ((phase->frees | (is_replaced ? phase->replaces : 0)) & FORMAT_BIT(format))
@@ -299,8 +317,13 @@ void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete)
         if (phase->frees & FORMAT_BIT(format))
             json_object_del(corpus->artifacts, format_name(format));
     }
-    take_results(corpus, results);
-    step_once(plan);
+    take_results(corpus, phase->kind, results);
+    for (enum format format = 0; phase->repeats && format < FORMAT_COUNT; format++) {
+        if (phase->frees & FORMAT_BIT(format))
+            spare(obsolete, first_freed, corpus_artifacts(corpus, format));
+    }
+    if (!phase->repeats)
+        step_once(plan);
     skip_idle_phases(plan);
 }
 

@@ -37,6 +37,10 @@ static int output_count(enum job_kind kind, enum format format, const json_t *pa
     if (kind == JOB_EGS)
         return format == FORMAT_EGS ? json_get_int(params, "parts")
                                     : json_get_bool(params, "holds_out");
+    if (kind == JOB_NORMALISE)
+        return json_get_int(params, "shards");
+    if (kind == JOB_LABEL && format != FORMAT_ALIGNMENTS)
+        return json_get_bool(params, format == FORMAT_SUSPECTS ? "screens" : "adapts");
     if (format == FORMAT_REPLICAS)
         return json_get_bool(params, "uses_store");
     if (format == FORMAT_SNAPSHOTS)

@@ -2,12 +2,21 @@
 
 #include "acoustic/speaker_cmvn.h"
 
+#include <string.h>
+
 void shard_write_header(const struct shard *shard, struct buffer *out)
 {
     put_i32(out, shard->count);
     put_f64(out, shard->frame_seconds);
     put_i32(out, shard->cepstra);
     put_i32(out, shard->fbank_bins);
+}
+
+void shard_rewrite_count(struct buffer *artifact, int32_t count)
+{
+    struct buffer empty = job_begin_output(FORMAT_TRANSCRIPTS);
+    memcpy(artifact->data + empty.size, &count, sizeof count);
+    buffer_free(&empty);
 }
 
 /* Fields that an artifact does not know are 0 in its header. */
@@ -36,7 +45,7 @@ static bool read_problem(struct utterance *u, struct reader *in)
     return !*problem;
 }
 
-static void write_transcript(const struct utterance *u, struct buffer *out)
+void shard_write_transcript(const struct utterance *u, struct buffer *out)
 {
     const struct transcript *t = &u->transcript;
     put_string(out, u->id);
@@ -236,7 +245,7 @@ int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shar
     if (job_input_count(job, FORMAT_FEATURES) == 0)
         return 0;
     struct reader in;
-    if (job_open(job, FORMAT_SPEAKERS, 0, &in))
+    if (job_open(job, FORMAT_SPEAKERS, index, &in))
         return -1;
     speaker_cmvn_attach(shard, &in, &job->arena);
     return job_check(job, FORMAT_SPEAKERS, &in);
@@ -263,7 +272,7 @@ int shard_put(struct job *job, enum format format, const struct shard *shard)
         else if (format == FORMAT_ALIGNMENTS)
             write_alignment(&shard->utterances[i], &out);
         else
-            write_transcript(&shard->utterances[i], &out);
+            shard_write_transcript(&shard->utterances[i], &out);
     }
     return job_put(job, format, &out);
 }

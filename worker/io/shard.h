@@ -14,6 +14,9 @@ int shard_put(struct job *job, enum format format, const struct shard *shard);
 
 /* Each artifact is its header, then one record for each utterance. */
 void shard_write_header(const struct shard *shard, struct buffer *out);
+/* For a writer that learns the number of utterances only after the header. */
+void shard_rewrite_count(struct buffer *artifact, int32_t count);
+void shard_write_transcript(const struct utterance *u, struct buffer *out);
 void shard_write_features(const struct shard *shard, const struct utterance *utterance,
                           struct buffer *out);
 

@@ -1,5 +1,5 @@
-/* features: reads a shard's recordings. normalise: turns all shards' sums into speaker transforms.
- */
+/* features: reads a shard's recordings. normalise: turns the sums of a run of shards into speaker
+ * transforms, which it lists once for each of those shards. */
 #include "acoustic/extraction.h"
 #include "base/files/inputs.h"
 #include "corpus/kaldi/given.h"
@@ -106,6 +106,7 @@ int run_features(struct job *job)
     struct source_entry *all = NULL;
     if (sources_load(job, 0, &all, &r.shard.count))
         return -1;
+    facts_state(job->facts, example_shards, r.shard.count > 0 && all[0].is_example);
     r.extraction =
         extraction_new(&r.options, &r.shard, &r.sums, (struct utterance_sink){write_utterance, &r},
                        job->backend, job->err);
@@ -133,6 +134,9 @@ int run_normalise(struct job *job)
         speaker_cmvn_write(&sums, &out);
         status = job_put(job, FORMAT_SPEAKERS, &out);
     }
+    json_t *listed = json_object_get(job->outputs, format_name(FORMAT_SPEAKERS));
+    for (int32_t i = 1; i < MIN(job_params(job, normalise)->shards, (int32_t)in.next); i++)
+        json_array_append(listed, json_array_get(listed, 0));
     speaker_sums_free(&sums);
     return status;
 }

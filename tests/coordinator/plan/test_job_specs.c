@@ -64,7 +64,8 @@ static void every_kind_is_planned_as_it_is_declared(void **state)
         plan_free(&plan);
     }
     for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++) {
-        if (!was_planned[kind])
+        /* test_subset.c has the kinds that only a large corpus needs. */
+        if (!was_planned[kind] && kind != JOB_SUBSET && kind != JOB_GMM_SUM && kind != JOB_TRI_SUM)
             fail_test("no plan has a '%s' job", JOB_KINDS[kind].name);
     }
 }

@@ -1,0 +1,34 @@
+/* label: aligns a shard with the GMM, for the training that follows. With `adapts` it first does
+ * what an adapt job would, and with `screens` it withholds the transcripts that do not fit. */
+#include "acoustic/aligner.h"
+#include "acoustic/fmllr.h"
+#include "worker/jobs/jobs.h"
+
+static int put_suspects(struct job *job, struct shard *shard)
+{
+    int32_t suspects = 0;
+    for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        u->is_suspect |= u->fits_badly && u->role != ROLE_EXAMPLE;
+        u->problem = u->is_suspect ? "its transcript is not trained on" : u->problem;
+        suspects += u->is_suspect;
+    }
+    facts_state(job->facts, suspects, suspects);
+    return shard_put(job, FORMAT_SUSPECTS, shard);
+}
+
+int run_label(struct job *job)
+{
+    const struct label_params *params = job_params(job, label);
+    struct align_options options = {
+        .scorer = SCORER_GMM, .use = FOR_TRAINING, .judges = true, .kept_pass = &job->warm->pass};
+    const struct model *model = warm_model(job);
+    struct shard shard;
+    if (!model || shard_load(job, 0, &model->hmm, &shard))
+        return -1;
+    if (params->adapts && (fmllr_estimate(model, &shard, job->backend, &job->arena, job->err) ||
+                           shard_put(job, FORMAT_ADAPTATION, &shard)))
+        return -1;
+    return align_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
+           (params->screens && put_suspects(job, &shard)) ||
+           shard_put(job, FORMAT_ALIGNMENTS, &shard);
+}
