@@ -1,7 +1,5 @@
 #include "acoustic/optionals.h"
 
-#include <string.h>
-
 struct optionals optionals_from_json(const json_t *list, const char *unknown_phone,
                                      struct arena *arena)
 {
@@ -25,13 +23,4 @@ json_t *optionals_to_json(const json_t *list, const struct optionals *optionals)
         json_object_del(symbol, "examples");
     }
     return copy;
-}
-
-int32_t optionals_find(const struct optionals *optionals, const char *phone)
-{
-    for (int32_t i = 0; i < optionals->count; i++) {
-        if (strcmp(optionals->symbols[i].phone, phone) == 0)
-            return i;
-    }
-    return -1;
 }

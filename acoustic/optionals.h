@@ -11,7 +11,5 @@ struct optionals optionals_from_json(const json_t *list, const char *unknown_pho
                                      struct arena *arena);
 /* A new copy of `list` with the probabilities of `optionals`. */
 json_t *optionals_to_json(const json_t *list, const struct optionals *optionals);
-/* The symbol that has this phone, or -1. */
-int32_t optionals_find(const struct optionals *optionals, const char *phone);
 
 #endif

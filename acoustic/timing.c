@@ -21,11 +21,6 @@ static struct tier phone_tier(const struct utterance *u, const struct hmm *hmm,
     return (struct tier){"phones", intervals, count, false};
 }
 
-static bool continues_word(const struct segment *segment)
-{
-    return label_place(segment->label) == PLACE_INSIDE || label_place(segment->label) == PLACE_END;
-}
-
 /* Pauses are left blank, as other aligners leave them, unless the user has given them a label. */
 static const char *gap_label(const struct optionals *optionals, int32_t symbol)
 {
@@ -50,7 +45,7 @@ struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
             misfit = MAX(misfit, segments[end].misfit);
             confidence += t.phones.intervals[end].confidence;
             score += segments[end++].log_posterior;
-        } while (end < count && continues_word(&segments[end]));
+        } while (end < count && label_continues_word(segments[end].label));
         int32_t token = segments[first].token;
         int32_t symbol =
             token >= 0 ? -1 : optionals_find(optionals, t.phones.intervals[first].label);

@@ -98,6 +98,11 @@ int compare_doubles(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+int compare_strings(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
 static char *add_block(struct arena *arena, size_t bytes)
 {
     struct arena_block *block = mem_alloc(sizeof *block + bytes, 1);

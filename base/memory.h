@@ -50,6 +50,7 @@ __attribute__((returns_nonnull)) static inline void *mem_grow(void *block, size_
 /* qsort() may not be given the NULL of an empty vector. */
 #define vector_sort(v, compare) qsort(vector_reserve(v, 0), (v)->count, sizeof *(v)->items, compare)
 int compare_doubles(const void *left, const void *right);
+int compare_strings(const void *left, const void *right);
 
 /* Many allocations with one lifetime. Start from {0}. */
 struct arena {

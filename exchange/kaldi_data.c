@@ -10,12 +10,6 @@ static int compare_keys(const void *left, const void *right)
     return strcmp(((const struct data_key *)left)->key, ((const struct data_key *)right)->key);
 }
 
-static void sort_keys(struct data_keys *keys)
-{
-    if (keys->all.count > 0)
-        qsort(keys->all.items, keys->all.count, sizeof *keys->all.items, compare_keys);
-}
-
 /* "!" sorts before all else that a name can hold, so as a joint it is escaped in speakers. */
 void data_keys_make(struct data_keys *keys, const char *joint)
 {
@@ -36,7 +30,7 @@ void data_keys_make(struct data_keys *keys, const char *joint)
         buffer_free(&name);
         buffer_free(&key);
     }
-    sort_keys(keys);
+    vector_sort(&keys->all, compare_keys);
 }
 
 static bool sorts_as_speakers_do(struct data_keys *keys, const char *joint)
@@ -83,7 +77,7 @@ void data_write_spk2utt(struct buffer *utt2spk, struct buffer *out)
         const char *key = strsep(&line, " ");
         vector_push(&keys.all, (struct data_key){.key = key, .speaker_key = line ? line : ""});
     }
-    sort_keys(&keys);
+    vector_sort(&keys.all, compare_keys);
     for (size_t i = 0; i < keys.all.count; i++) {
         const struct data_key *at = &keys.all.items[i];
         bool is_first = i == 0 || strcmp(at[-1].speaker_key, at->speaker_key) != 0;

@@ -32,11 +32,6 @@ static bool is_reserved(const char *word)
     return false;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* Kaldi needs a word to stand for those that are not listed. */
 static const char *ensure_unknown_word(struct lexicon *dictionary)
 {
@@ -51,7 +46,7 @@ static void sort_words(struct lang *lang, struct lexicon *dictionary, struct lan
     const char *unknown = ensure_unknown_word(dictionary);
     size_t count = (size_t)dictionary->words.count;
     const char **names = arena_copy(&lang->arena, dictionary->words.names, count, sizeof *names);
-    qsort(names, count, sizeof *names, compare_names);
+    qsort(names, count, sizeof *names, compare_strings);
     struct variants variants = lexicon_variants(dictionary, &lang->arena);
     lexicon_start(&lang->lexicon, &dictionary->phones, dictionary->first_speech_phone);
     for (size_t i = 0; i < count; i++) {

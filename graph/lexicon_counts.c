@@ -1,18 +1,11 @@
 #include "graph/lexicon_counts.h"
 
-#include <string.h>
-
 struct lexicon_counts lexicon_counts_start(const struct lexicon *vocabulary, const struct hmm *hmm,
                                            const struct optionals *optionals, struct arena *arena)
 {
     int32_t *symbols = arena_new(arena, int32_t, hmm->phones.count);
-    for (int32_t phone = 0; phone < hmm->phones.count; phone++) {
-        int32_t i = 0;
-        while (i < optionals->count &&
-               strcmp(optionals->symbols[i].phone, hmm->phones.names[phone]) != 0)
-            i++;
-        symbols[phone] = i < optionals->count ? i : -1;
-    }
+    for (int32_t phone = 0; phone < hmm->phones.count; phone++)
+        symbols[phone] = optionals_find(optionals, hmm->phones.names[phone]);
     return (struct lexicon_counts){.vocabulary = vocabulary,
                                    .variants = lexicon_variants(vocabulary, arena),
                                    .symbol_count = optionals->count,

@@ -97,10 +97,7 @@ static const char *phone_name(const struct parser *p, const char *word, const ch
 {
     if (symbols_find(&p->folder.optional, phone) >= 0)
         return p->optionals->symbols[SYMBOL_SILENCE].phone;
-    bool stays = symbols_find(&p->folder.silences, phone) < 0;
-    for (int32_t i = 0; !stays && i < p->optionals->count; i++)
-        stays = strcmp(p->optionals->symbols[i].phone, phone) == 0;
-    if (stays)
+    if (symbols_find(&p->folder.silences, phone) < 0 || optionals_find(p->optionals, phone) >= 0)
         return phone;
     return strcasecmp(word, "<unk>") == 0 || strcasecmp(phone, "spn") == 0
                ? p->optionals->unknown_phone
@@ -152,11 +149,6 @@ static void parse_line(struct parser *p, const struct dictionary_line *line)
                     &entry);
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* Whether a phone has a part in a word of several phones. */
 static bool is_speech(const struct lexicon *lexicon, int32_t phone)
 {
@@ -186,7 +178,7 @@ static void number_phones(struct lexicon *lexicon, const struct optionals *optio
 
     size_t count = (size_t)found.count;
     const char **names = mem_copy(found.names, count, sizeof *names);
-    qsort(names, count, sizeof *names, compare_names);
+    qsort(names, count, sizeof *names, compare_strings);
     int32_t *renumbered = mem_alloc(count, sizeof *renumbered);
     for (size_t i = 0; i < count; i++)
         renumbered[symbols_find(&found, names[i])] = symbols_add(&lexicon->phones, names[i]);

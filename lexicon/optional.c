@@ -1,9 +1,20 @@
 #include "lexicon/optional.h"
 
+#include <string.h>
+
 enum { SWEEPS = 30, BISECTIONS = 40 };
 
 /* Half an observation of each outcome keeps every estimate above 0 and their sum below 1. */
 #define PRIOR_COUNT 0.5
+
+int32_t optionals_find(const struct optionals *optionals, const char *phone)
+{
+    for (int32_t i = 0; i < optionals->count; i++) {
+        if (strcmp(optionals->symbols[i].phone, phone) == 0)
+            return i;
+    }
+    return -1;
+}
 
 /* The probability that a gap ends after `last`. */
 static double left_over(const struct optionals *o, int32_t last)

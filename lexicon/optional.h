@@ -22,6 +22,8 @@ struct optionals {
     const char *unknown_phone; /* what stands for a word that the dictionary lacks */
 };
 
+/* The symbol that has this phone, or -1. */
+int32_t optionals_find(const struct optionals *optionals, const char *phone);
 /* Sets the probabilities marked `estimate` to those that make the counted gaps likeliest.
  * `taken` [count] is how often each symbol was taken; `ended` [count + 1] is how often a gap ended
  * after each symbol, and last how often it was empty. */

@@ -26,9 +26,7 @@ static int compare_words(const void *left, const void *right)
 
 void unknown_words_sort(struct unknown_words *unknown)
 {
-    if (unknown->words.count > 0)
-        qsort(unknown->words.items, unknown->words.count, sizeof *unknown->words.items,
-              compare_words);
+    vector_sort(&unknown->words, compare_words);
 }
 
 void unknown_words_free(struct unknown_words *unknown)

@@ -90,11 +90,6 @@ static int check(const json_t *list, const char *unknown_phone, const char *plac
     return status;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 json_t *optional_resolve(const json_t *recipe, const json_t *stored, const char *place,
                          struct error *err)
 {
@@ -105,7 +100,7 @@ json_t *optional_resolve(const json_t *recipe, const json_t *stored, const char 
     json_t *symbol = NULL;
     json_object_foreach (symbols, name, symbol)
         names[count++] = name;
-    qsort(names + 2, count - 2, sizeof *names, compare_names);
+    qsort(names + 2, count - 2, sizeof *names, compare_strings);
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append(list, json_object_get(symbols, names[i]));
