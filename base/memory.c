@@ -70,8 +70,7 @@ void *mem_copy(const void *items, size_t count, size_t size)
 
 char *mem_strdup(const char *text)
 {
-    size_t bytes = strlen(text) + 1;
-    return memcpy(mem_alloc(bytes, 1), text, bytes);
+    return mem_copy(text, strlen(text) + 1, 1);
 }
 
 __attribute__((format(printf, 1, 0))) static char *format_text(const char *format, va_list args)

@@ -2,7 +2,8 @@
 
 #include "cli/output_notes.h"
 #include "cli/terminal.h"
-#include "cli/unused_keys.h"
+#include "coordinator/plan/hyperparameters.h"
+#include "schemas/recipe/recipe.h"
 #include <math.h>
 #include <string.h>
 
@@ -64,6 +65,37 @@ static void print_test_notes(FILE *stream, const struct facts *facts)
                        facts->lacking_phone, facts->pronunciations_dropped);
 }
 
+static void print_matching(FILE *stream, const json_t *recipe, const char *pattern,
+                           const char *cause)
+{
+    struct buffer keys = {0};
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)recipe, key, value) {
+        if (recipe_sets(recipe, key, pattern))
+            buffer_printf(&keys, "%s%s", keys.size ? ", " : "", key);
+    }
+    if (keys.size > 0)
+        terminal_print(stream, "note: %s, so these keys had no effect: %s\n", cause,
+                       buffer_text(&keys));
+    buffer_free(&keys);
+}
+
+/* Keys whose lack of effect shows only once the corpus has been read. Those that the recipe alone
+ * rules out are refused before the run (schemas/recipe/recipe.h). */
+static void print_unused_keys(FILE *stream, const json_t *recipe, const struct facts *facts)
+{
+    bool trains = !json_object_get(recipe, "model");
+    if (*json_get_text(facts->features, "given"))
+        print_matching(stream, recipe, RECIPE_AUDIO_KEYS, "the features are those of a feats.scp");
+    else
+        print_matching(stream, recipe, "input.features",
+                       trains ? "the corpus has no feats.scp" : "the model is trained on audio");
+    if (trains && !hyper_affords_triphones(&(struct plan){.training.facts = *facts}))
+        print_matching(stream, recipe, "@(tri.*|sat.*|phones.word_position)",
+                       "under a minute of speech trains monophones alone");
+}
+
 static struct facts training_facts(const json_t *run)
 {
     return facts_read(json_object_get(json_object_get(run, "progress"), "facts"));
@@ -105,7 +137,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
     terminal_print(stream, "\n");
     if (aligned)
         print_alignment_notes(stream, &facts);
-    unused_keys_print(stream, json_object_get(run, "recipe"), &facts);
+    print_unused_keys(stream, json_object_get(run, "recipe"), &facts);
     json_t *stated = facts_of_test_set(json_object_get(run, "progress"));
     struct facts test = facts_read(stated);
     if (tested)

@@ -1,5 +1,6 @@
 #include "exchange/lang_phones.h"
 
+#include "base/files/file.h"
 #include "graph/topology.h"
 
 #include <stdlib.h>
@@ -100,18 +101,10 @@ static void list_end_line(struct list *list)
         list_text(list, "\n");
 }
 
-static void write_part(struct folder_files *files, const char *name, const char *extension,
-                       struct buffer *text)
-{
-    char *file = mem_printf("phones/%s.%s", name, extension);
-    folder_write(files, file, text);
-    free(file);
-}
-
 static void list_write(struct list *list, const char *name, struct folder_files *files)
 {
-    write_part(files, name, "txt", &list->names);
-    write_part(files, name, "int", &list->numbers);
+    folder_write(files, path_printf("phones/%s.txt", name).text, &list->names);
+    folder_write(files, path_printf("phones/%s.int", name).text, &list->numbers);
 }
 
 static void write_range(const struct lang_phones *phones, const char *name, int32_t first,
@@ -125,7 +118,7 @@ static void write_range(const struct lang_phones *phones, const char *name, int3
         buffer_printf(&colons, "%d%s", number, number + 1 < end ? ":" : "\n");
     }
     list_write(&list, name, files);
-    write_part(files, name, "csl", &colons);
+    folder_write(files, path_printf("phones/%s.csl", name).text, &colons);
 }
 
 static void write_sets(const struct lang_phones *phones, int32_t phone_count, const char *name,

@@ -1,5 +1,6 @@
 #include "base/system/cgroup.h"
 
+#include "base/files/file.h"
 #include "base/memory.h"
 
 #include <stdbool.h>
@@ -9,14 +10,12 @@
 /* A new string, which is empty if there is no such file. */
 static char *read_file(const char *folder, const char *name)
 {
-    char *path = mem_printf("%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(path_printf("%s/%s", folder, name).text, "re");
     char text[BUFSIZ] = "";
     if (file) {
         text[fread(text, 1, sizeof text - 1, file)] = '\0';
         fclose(file);
     }
-    free(path);
     return mem_strdup(text);
 }
 
