@@ -28,6 +28,12 @@ void json_set_text(json_t *object, const char *key, const char *text);
 /* The array under `key`, made if absent. Borrowed. */
 json_t *json_array_at(json_t *object, const char *key);
 
+/* Loops over an object's keys, in the order of their adding. The object may be NULL. */
+#define json_each_key(key, object)                                                                 \
+    for (const char *(key) = json_object_iter_key(json_object_iter((json_t *)(object))); (key);    \
+         (key) = json_object_iter_key(                                                             \
+             json_object_iter_next((json_t *)(object), json_object_key_to_iter(key))))
+
 /* Compact text with sorted keys, so that equal values give equal bytes. Release with free(). */
 char *json_canonical(const json_t *value) __attribute__((returns_nonnull));
 

@@ -29,9 +29,7 @@ static const char *why_no_effect(const json_t *recipe, const char *key)
 
 int refuse_unused_keys(const json_t *recipe, const json_t *given, struct error *err)
 {
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)given, key, value) {
+    json_each_key (key, given) {
         const char *reason = why_no_effect(recipe, key);
         if (reason)
             return fail(err, FAULT_INPUT, "--set: %s can have no effect: %s", key, reason);
@@ -47,10 +45,8 @@ static int review_keys(const json_t *recipe, const json_t *file, const json_t *g
     if (refuse_unused_keys(recipe, given, err))
         return -1;
     struct buffer unused = {0};
-    const char *key = NULL;
-    json_t *value = NULL;
     int status = 0;
-    json_object_foreach ((json_t *)file, key, value) {
+    json_each_key (key, file) {
         const char *reason = why_no_effect(recipe, key);
         if (reason && status == 0 && why_no_effect(file, key))
             status = fail(err, FAULT_INPUT, "%s: %s can have no effect: %s", place, key, reason);
@@ -83,9 +79,7 @@ int run_options_finish(const struct run_options *options, json_t *recipe, const 
 
 int refuse_keys(json_t *recipe, const char *pattern, const char *what, struct error *err)
 {
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (recipe, key, value) {
+    json_each_key (key, recipe) {
         if (recipe_sets(recipe, key, pattern))
             return fail(err, FAULT_INPUT, "--set: %s can have no effect on %s; drop it", key, what);
     }

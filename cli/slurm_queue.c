@@ -78,12 +78,10 @@ static int add_listed(json_t *jobs, const char *clusters, const char *filter, co
 static json_t *group_by_cluster(json_t *jobs, const json_t *except)
 {
     json_t *groups = json_object();
-    const char *id = NULL;
-    json_t *cluster = NULL;
-    json_object_foreach (jobs, id, cluster) {
-        const char *ids = json_get_text(groups, json_string_value(cluster));
+    json_each_key (id, jobs) {
+        const char *ids = json_get_text(groups, json_get_text(jobs, id));
         if (!json_object_get(except, id))
-            json_object_set_new(groups, json_string_value(cluster),
+            json_object_set_new(groups, json_get_text(jobs, id),
                                 json_sprintf("%s%s%s", ids, *ids ? "," : "", id));
     }
     return groups;
@@ -95,12 +93,11 @@ json_t *slurm_list(const char *name, const word_list *options, json_t *known, st
     bool failed = add_listed(jobs, chosen_clusters(options), "--name", name, err);
     /* A site may rename or route a job, so none is taken to have ended until its id is gone too. */
     json_t *missing = group_by_cluster(known, jobs);
-    const char *cluster = NULL;
-    json_t *ids = NULL;
-    json_object_foreach (missing, cluster, ids) {
+    json_each_key (cluster, missing) {
         /* Asked for one job that Slurm has forgotten, squeue fails. */
-        failed = failed || (add_listed(jobs, cluster, "--jobs", json_string_value(ids), err) &&
-                            !strstr(err->message, "Invalid job id"));
+        failed =
+            failed || (add_listed(jobs, cluster, "--jobs", json_get_text(missing, cluster), err) &&
+                       !strstr(err->message, "Invalid job id"));
     }
     json_decref(missing);
     if (!failed)
@@ -154,11 +151,9 @@ int slurm_cancel_pending(const char *name, json_t *jobs, struct error *err)
     json_t *groups = group_by_cluster(jobs, NULL);
     struct buffer output = {0};
     int status = 0;
-    const char *cluster = NULL;
-    json_t *ids = NULL;
     /* scancel takes one cluster at a time. By name, it does not fail on a job that has just
      * started. */
-    json_object_foreach (groups, cluster, ids) {
+    json_each_key (cluster, groups) {
         const char *argv[] = {"scancel",
                               "--state=PENDING",
                               "--user",

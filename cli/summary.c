@@ -69,9 +69,7 @@ static void print_matching(FILE *stream, const json_t *recipe, const char *patte
                            const char *cause)
 {
     struct buffer keys = {0};
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)recipe, key, value) {
+    json_each_key (key, recipe) {
         if (recipe_sets(recipe, key, pattern))
             buffer_printf(&keys, "%s%s", keys.size ? ", " : "", key);
     }

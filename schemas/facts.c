@@ -21,13 +21,11 @@ struct facts facts_read(const json_t *stated)
 
 int facts_check(const json_t *stated, struct error *err)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)stated, name, value) {
+    json_each_key (name, stated) {
         const struct field *field = record_find(FACT_FIELDS, name);
         if (!field)
             return fail(err, FAULT_INPUT, "there is no fact '%s'" RECORD_REMEDY, name);
-        if (record_read(field, value, &(struct facts){0}, err))
+        if (record_read(field, json_object_get(stated, name), &(struct facts){0}, err))
             return -1;
     }
     return 0;
@@ -35,9 +33,8 @@ int facts_check(const json_t *stated, struct error *err)
 
 void facts_merge(json_t *step, const json_t *job)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)job, name, value) {
+    json_each_key (name, job) {
+        json_t *value = json_object_get(job, name);
         const struct field *field = record_find(FACT_FIELDS, name);
         if (field && field->is_summed)
             json_set_real(step, name, json_get_real(step, name) + json_number_value(value));
@@ -53,9 +50,9 @@ json_t *facts_of_test_set(const json_t *progress)
     if (facts)
         return facts;
     facts = json_object();
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach (json_object_get(progress, "facts"), name, value) {
+    const json_t *stated = json_object_get(progress, "facts");
+    json_each_key (name, stated) {
+        json_t *value = json_object_get(stated, name);
         if (strncmp(name, "test_", strlen("test_")) == 0)
             json_object_set(facts, name + strlen("test_"), value);
         else if (strcmp(name, "pronunciations_dropped") == 0 || strcmp(name, "lacking_phone") == 0)

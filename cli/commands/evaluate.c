@@ -81,11 +81,10 @@ static void print_unpaired(const char *name, const json_t *tier)
     print_names(name, "utterances that the reference lacks", json_array_size(extra), extra);
     json_t *labels = json_array();
     size_t count = 0;
-    const char *label = NULL;
-    json_t *times = NULL;
-    json_object_foreach (json_object_get(tier, "unpaired"), label, times) {
+    const json_t *unpaired = json_object_get(tier, "unpaired");
+    json_each_key (label, unpaired) {
         json_array_append_new(labels, json_string(label));
-        count += (size_t)json_integer_value(times);
+        count += (size_t)json_get_i64(unpaired, label);
     }
     print_names(name, "labels of the reference with no partner", count, labels);
     json_decref(labels);

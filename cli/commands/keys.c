@@ -20,12 +20,12 @@ static int list_keys(bool wants_json, struct error *err)
     if (!allowed)
         return -1;
     json_t *rows = json_array();
-    const char *name = NULL;
-    json_t *entry = NULL;
-    json_object_foreach (allowed, name, entry)
+    json_each_key (name, allowed) {
+        json_t *entry = json_object_get(allowed, name);
         json_array_append_new(rows, json_pack("{s:s,s:s,s:s}", "name", name, "role",
                                               json_get_text(entry, "role"), "public",
                                               json_get_text(entry, "public")));
+    }
     struct buffer text = {0};
     table_add(&text, columns, rows, true);
     if (wants_json)

@@ -39,9 +39,8 @@ static void read_list(struct auth *auth, int64_t life_ms)
         return;
     json_decref(auth->roles);
     auth->roles = json_object();
-    const char *name = NULL;
-    json_t *entry = NULL;
-    json_object_foreach (allowed, name, entry) {
+    json_each_key (name, allowed) {
+        json_t *entry = json_object_get(allowed, name);
         if (strlen(json_get_text(entry, "public")) == KEY_CHARS)
             json_set_int(auth->roles, json_get_text(entry, "public"),
                          role_from_name(json_get_text(entry, "role")));

@@ -32,15 +32,13 @@ static json_t *gather(const json_t *recipe, const json_t *stored)
         json_t *known = json_array_get(stored, i);
         json_object_update_existing(symbol_named(symbols, json_get_text(known, "name")), known);
     }
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)recipe, key, value) {
+    json_each_key (key, recipe) {
         if (strncmp(key, "optional.", strlen("optional.")) != 0)
             continue;
         char *name = mem_strdup(key + strlen("optional."));
         char *field = strrchr(name, '.');
         *field++ = '\0';
-        json_object_set(symbol_named(symbols, name), field, value);
+        json_object_set(symbol_named(symbols, name), field, json_object_get(recipe, key));
         free(name);
     }
     return symbols;
@@ -96,9 +94,7 @@ json_t *optional_resolve(const json_t *recipe, const json_t *stored, const char 
     json_t *symbols = gather(recipe, stored);
     const char **names = mem_alloc(json_object_size(symbols), sizeof *names);
     size_t count = 0;
-    const char *name = NULL;
-    json_t *symbol = NULL;
-    json_object_foreach (symbols, name, symbol)
+    json_each_key (name, symbols)
         names[count++] = name;
     qsort(names + 2, count - 2, sizeof *names, compare_strings);
     json_t *list = json_array();

@@ -429,9 +429,8 @@ int recipe_assign(json_t *recipe, const char *assignment, struct error *err)
 
 int recipe_set_all(json_t *recipe, const json_t *values, const char *place, struct error *err)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)values, name, value) {
+    json_each_key (name, values) {
+        json_t *value = json_object_get(values, name);
         const struct recipe_key *key = recipe_key_find(name);
         if (!key)
             return fail(err, FAULT_INPUT,

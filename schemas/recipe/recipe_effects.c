@@ -97,9 +97,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
 int recipe_check_effects(const json_t *recipe, const json_t *keys, const char *place,
                          struct error *err)
 {
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)keys, key, value) {
+    json_each_key (key, keys) {
         const char *reason = recipe_why_no_effect(recipe, key);
         if (reason)
             return fail(err, FAULT_INPUT, "%s: %s can have no effect: %s", place, key, reason);

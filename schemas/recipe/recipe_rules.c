@@ -59,12 +59,11 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err)
 
 int recipe_check_paths(const json_t *recipe, const char *place, struct error *err)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)recipe, name, value) {
-        if (recipe_key_find(name)->type == KEY_PATH && access(json_string_value(value), R_OK) != 0)
+    json_each_key (name, recipe) {
+        if (recipe_key_find(name)->type == KEY_PATH &&
+            access(json_get_text(recipe, name), R_OK) != 0)
             return fail_errno(err, FAULT_INPUT, "%s: check the path of the %s; cannot open %s",
-                              place, name, json_string_value(value));
+                              place, name, json_get_text(recipe, name));
     }
     return 0;
 }

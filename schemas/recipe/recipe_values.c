@@ -7,9 +7,8 @@
 
 void recipe_add_paths(const json_t *recipe, json_t *paths)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)recipe, name, value) {
+    json_each_key (name, recipe) {
+        json_t *value = json_object_get(recipe, name);
         const struct recipe_key *key = json_is_string(value) && *json_string_value(value) == '/'
                                            ? recipe_key_find(name)
                                            : NULL;
@@ -28,11 +27,9 @@ json_t *recipe_section(const json_t *recipe, const char *section)
 {
     json_t *found = json_object();
     size_t length = strlen(section);
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach ((json_t *)recipe, name, value) {
+    json_each_key (name, recipe) {
         if (strncmp(name, section, length) == 0 && name[length] == '.')
-            json_object_set(found, name + length + 1, value);
+            json_object_set(found, name + length + 1, json_object_get(recipe, name));
     }
     return found;
 }
