@@ -45,11 +45,9 @@ void json_set_real(json_t *object, const char *key, double value)
 
 json_t *json_text(const char *text)
 {
-    struct buffer repaired = {0};
+    SCOPED(buffer_free) struct buffer repaired = {0};
     text_add_repaired(&repaired, text);
-    json_t *value = json_string(buffer_text(&repaired));
-    buffer_free(&repaired);
-    return value;
+    return json_string(buffer_text(&repaired));
 }
 
 void json_set_text(json_t *object, const char *key, const char *text)
@@ -72,8 +70,6 @@ char *json_canonical(const json_t *value)
 
 struct digest json_digest(const json_t *value)
 {
-    char *text = json_canonical(value);
-    struct digest digest = digest_of(text, strlen(text));
-    free(text);
-    return digest;
+    SCOPED_FREE char *text = json_canonical(value);
+    return digest_of(text, strlen(text));
 }

@@ -62,6 +62,12 @@ void *mem_resize(void *block, size_t count, size_t size)
     return advise_huge_pages(resized, count * size);
 }
 
+/* A vector starts with its pointer. */
+void mem_free_at(void *variable)
+{
+    free(*(void **)variable);
+}
+
 void *mem_copy(const void *items, size_t count, size_t size)
 {
     void *copy = mem_resize(NULL, count, size);

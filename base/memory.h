@@ -22,6 +22,13 @@ void *mem_copy(const void *items, size_t count, size_t size) __attribute__((retu
 char *mem_strdup(const char *text) __attribute__((returns_nonnull));
 char *mem_printf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* Put before a local variable, these release it at the end of its block, as json_auto_t does for
+ * Jansson's values. SCOPED() takes a function such as buffer_free. SCOPED_FREE is for a block
+ * from the functions above, or a vector. */
+#define SCOPED(release) __attribute__((cleanup(release)))
+#define SCOPED_FREE SCOPED(mem_free_at)
+void mem_free_at(void *variable);
+
 /* A growing array. Start from {0}; release with free(v.items). */
 #define VECTOR(type)                                                                               \
     struct {                                                                                       \

@@ -131,7 +131,7 @@ void text_key(const char *text, size_t length, enum text_case mode, struct buffe
 size_t text_distance(const char *a, const char *b)
 {
     size_t width = strlen(b);
-    size_t *row = mem_alloc(width + 1, sizeof *row);
+    SCOPED_FREE size_t *row = mem_alloc(width + 1, sizeof *row);
     for (size_t j = 0; j <= width; j++)
         row[j] = j;
     for (; *a; a++) {
@@ -142,7 +142,5 @@ size_t text_distance(const char *a, const char *b)
             row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
         }
     }
-    size_t distance = row[width];
-    free(row);
-    return distance;
+    return row[width];
 }

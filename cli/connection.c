@@ -34,26 +34,24 @@ static bool is_copy_of(const char *folder, const char *original)
 
 static int follow_run_pointer(struct connection *s, struct error *err)
 {
-    json_t *run = run_pointer_find_run(s->run_pointer);
+    json_auto_t *run = run_pointer_find_run(s->run_pointer);
     const char *out = json_get_text(run ? run : s->run_pointer, "out");
     s->database = run ? mem_strdup(json_get_text(s->run_pointer, "database")) : NULL;
     s->run = json_get_i64(s->run_pointer, "run");
     s->created_ms = json_get_i64(s->run_pointer, "created_ms");
     if (!s->given_address && !getenv("DROVER_COORDINATOR"))
         s->given_address = json_get_text(s->run_pointer, "coordinator");
-    int status = 0;
     if (run && !*out)
-        status = fail(err, FAULT_INPUT,
-                      "%s no longer has the run that wrote %s; it was restored from an older copy, "
-                      "so submit the recipe again",
-                      s->database, s->folder);
-    else if (is_copy_of(s->folder, out))
-        status = fail(err, FAULT_INPUT,
-                      "%s has no run of its own: it names run %lld, whose folder is %s; name that "
-                      "run, or run or submit a recipe with this folder",
-                      s->folder, (long long)s->run, out);
-    json_decref(run);
-    return status;
+        return fail(err, FAULT_INPUT,
+                    "%s no longer has the run that wrote %s; it was restored from an older copy, "
+                    "so submit the recipe again",
+                    s->database, s->folder);
+    if (is_copy_of(s->folder, out))
+        return fail(err, FAULT_INPUT,
+                    "%s has no run of its own: it names run %lld, whose folder is %s; name that "
+                    "run, or run or submit a recipe with this folder",
+                    s->folder, (long long)s->run, out);
+    return 0;
 }
 
 static int open_folder(struct connection *s, const char *operand, struct error *err)
@@ -72,9 +70,8 @@ static int open_folder(struct connection *s, const char *operand, struct error *
     if (!s->is_local)
         return 0;
     s->run = QUERY_LATEST_RUN;
-    json_t *run = connection_query(s, "run", err);
+    json_auto_t *run = connection_query(s, "run", err);
     s->run = json_get_i64(run, "id");
-    json_decref(run);
     return s->run ? 0 : -1;
 }
 
@@ -163,12 +160,11 @@ json_t *connection_ask(struct connection *connection, json_t *request, struct er
             return answer;
         }
     }
-    json_t *reply = ask_coordinator(s, request, err);
+    json_auto_t *reply = ask_coordinator(s, request, err);
     json_t *answer = json_incref(json_object_get(reply, "answer"));
     if (reply && !answer)
         error_set(err, FAULT_SYSTEM,
                   "the coordinator gave no answer; run the same release of drover everywhere");
-    json_decref(reply);
     return answer;
 }
 
@@ -203,8 +199,6 @@ int64_t connection_command(struct connection *connection, json_t *request, struc
         json_decref(request);
         return run;
     }
-    json_t *reply = ask_coordinator(connection, request, err);
-    int64_t run = reply ? json_get_i64(reply, "run") : -1;
-    json_decref(reply);
-    return run;
+    json_auto_t *reply = ask_coordinator(connection, request, err);
+    return reply ? json_get_i64(reply, "run") : -1;
 }

@@ -61,7 +61,7 @@ int gpu_choose(struct gpu_option option, struct gpu_choice *choice, struct error
     *choice = (struct gpu_choice){json_array(), "cpu (--gpu no)"};
     if (option.mode == GPU_NO)
         return 0;
-    json_t *report = gpu_probe_with_remedies(option.listed ? option.listed : UINT64_MAX);
+    json_auto_t *report = gpu_probe_with_remedies(option.listed ? option.listed : UINT64_MAX);
     if (json_object_get(report, "remedy"))
         terminal_print(stderr, "note: %s; using %s\n", json_get_text(report, "cause"),
                        json_get_text(report, "remedy"));
@@ -73,11 +73,8 @@ int gpu_choose(struct gpu_option option, struct gpu_choice *choice, struct error
                  (int)(strrchr(name, '(') - name - 1), name);
     else
         snprintf(choice->description, sizeof choice->description, "cpu (%.500s)", problem);
-    int status =
-        count == 0 && option.mode == GPU_YES
-            ? fail(err, FAULT_GPU_INIT,
-                   "no GPU can be used: %s; see 'drover doctor', or use --gpu auto", problem)
-            : 0;
-    json_decref(report);
-    return status;
+    if (count == 0 && option.mode == GPU_YES)
+        return fail(err, FAULT_GPU_INIT,
+                    "no GPU can be used: %s; see 'drover doctor', or use --gpu auto", problem);
+    return 0;
 }

@@ -29,11 +29,10 @@ struct local {
 
 static int look_at_run(struct local *l, int64_t id, struct error *err)
 {
-    json_t *query = wire_message("run");
+    json_auto_t *query = wire_message("run");
     json_set_int(query, "run", id);
     json_decref(l->run);
     l->run = queries_answer(coordinator_database(server_core(l->server)), query, err);
-    json_decref(query);
     return l->run ? 0 : -1;
 }
 
@@ -128,11 +127,10 @@ int local_run(json_t *recipe, const char *place, const struct run_options *optio
         return -1;
     }
     struct file_path out = path_absolute(NULL, options->out);
-    json_t *request = wire_message("submit");
+    json_auto_t *request = wire_message("submit");
     json_object_set(request, "recipe", recipe);
     json_set_text(request, "out", out.text);
     int status = run_in(&l, out.text, NULL, request);
-    json_decref(request);
     json_decref(l.gpus.gpus);
     return status;
 }
@@ -140,7 +138,7 @@ int local_run(json_t *recipe, const char *place, const struct run_options *optio
 int local_run_corpus(int argc, char **argv, bool decodes, struct error *err)
 {
     struct run_options options = {0};
-    json_t *recipe = recipe_defaults();
+    json_auto_t *recipe = recipe_defaults();
     bool failed =
         parse_options(argc, argv, err, RECIPE_OPTIONS(&options), WORKERS_OPTION(&options)) ||
         expect_operands(argc, argv, options.out ? 2 : 3, "CORPUS LEXICON OUT", err) ||
@@ -151,7 +149,6 @@ int local_run_corpus(int argc, char **argv, bool decodes, struct error *err)
     if (!failed && !options.out)
         options.out = argv[optind + 2];
     int status = failed ? -1 : local_run(recipe, argv[0], &options, err);
-    json_decref(recipe);
     free(options.assignments.items);
     return status;
 }

@@ -29,7 +29,7 @@ static int run_member(int argc, char **argv, struct error *err)
     if (expect_operands(argc, argv, 4, "ADDRESS NAME GPUS INDEX", err) ||
         parse_whole_number("INDEX", argv[4], 0, INT16_MAX, &index, err))
         return -1;
-    json_t *gpus = json_loads(argv[3], 0, NULL);
+    json_auto_t *gpus = json_loads(argv[3], 0, NULL);
     struct supervisor_options options = {
         .executor = {.coordinator = argv[1], .worker = argv[2], .files = FILES_SHARED},
         .cpu_slots = 1,
@@ -38,9 +38,7 @@ static int run_member(int argc, char **argv, struct error *err)
         .allows_shell = true,
         .first_cpu_slot = index,
         .lends_only = index > 0};
-    int status = supervisor_main(&options, err);
-    json_decref(gpus);
-    return status;
+    return supervisor_main(&options, err);
 }
 
 const struct command LOCAL_WORKER_COMMAND = {"local-worker", NULL, "Started by 'drover run'.\n",
@@ -50,13 +48,12 @@ static int start_member(struct local_workers *workers, int32_t index, struct err
 {
     struct local_worker *member = &workers->members[index];
     snprintf(member->name, sizeof member->name, "local-%d-%016" PRIx64, index, host_random());
-    char *gpus = json_canonical(workers->gpus);
+    SCOPED_FREE char *gpus = json_canonical(workers->gpus);
     char number[16];
     snprintf(number, sizeof number, "%d", index);
     const char *argv[] = {
         "drover", LOCAL_WORKER_COMMAND.name, workers->address, member->name, gpus, number, NULL};
     pid_t pid = process_spawn_self(argv, NULL, 0, err);
-    free(gpus);
     member->pid = MAX(pid, 0);
     return pid < 0 ? -1 : 0;
 }

@@ -44,33 +44,27 @@ static int review_keys(const json_t *recipe, const json_t *file, const json_t *g
 {
     if (refuse_unused_keys(recipe, given, err))
         return -1;
-    struct buffer unused = {0};
-    int status = 0;
+    SCOPED(buffer_free) struct buffer unused = {0};
     json_each_key (key, file) {
         const char *reason = why_no_effect(recipe, key);
-        if (reason && status == 0 && why_no_effect(file, key))
-            status = fail(err, FAULT_INPUT, "%s: %s can have no effect: %s", place, key, reason);
+        if (reason && why_no_effect(file, key))
+            return fail(err, FAULT_INPUT, "%s: %s can have no effect: %s", place, key, reason);
         if (reason)
             buffer_printf(&unused, "%s%s", unused.size ? ", " : "", key);
     }
-    if (status == 0 && unused.size > 0)
+    if (unused.size > 0)
         terminal_print(stderr, "note: with these options, %s has keys that are not used: %s\n",
                        place, buffer_text(&unused));
-    buffer_free(&unused);
-    return status;
+    return 0;
 }
 
 int run_options_finish(const struct run_options *options, json_t *recipe, const char *place,
                        struct error *err)
 {
-    json_t *file = json_copy(recipe);
-    json_t *given = json_object();
-    bool failed = run_options_assign(options, given, err) || json_object_update(recipe, given) ||
-                  recipe_validate(recipe, place, err) ||
-                  review_keys(recipe, file, given, place, err);
-    json_decref(file);
-    json_decref(given);
-    if (failed)
+    json_auto_t *file = json_copy(recipe);
+    json_auto_t *given = json_object();
+    if (run_options_assign(options, given, err) || json_object_update(recipe, given) ||
+        recipe_validate(recipe, place, err) || review_keys(recipe, file, given, place, err))
         return -1;
     if (!*options->out || !text_is_valid(options->out))
         return fail(err, FAULT_INPUT, "name the output folder with a path in UTF-8");

@@ -12,8 +12,8 @@ void slurm_clean_environment(void)
 {
     static const char *const patterns[] = {"SQUEUE_*",         "SCANCEL_*",       "SBATCH_WAIT",
                                            "SBATCH_ARRAY_INX", "SLURM_MEM_PER_*", "SLURM_CPUS_*"};
-    word_list names = {0};
-    struct arena text = {0};
+    SCOPED_FREE word_list names = {0};
+    SCOPED(arena_free) struct arena text = {0};
     for (char **entry = environ; *entry; entry++)
         vector_push(&names, arena_printf(&text, "%.*s", (int)strcspn(*entry, "="), *entry));
     for (size_t i = 0; i < names.count; i++) {
@@ -22,8 +22,6 @@ void slurm_clean_environment(void)
                 unsetenv(names.items[i]);
         }
     }
-    free(names.items);
-    arena_free(&text);
 }
 
 /* As sbatch takes them: from its last such option, or else from its variable. */
@@ -60,7 +58,7 @@ static int add_listed(json_t *jobs, const char *clusters, const char *filter, co
                           *clusters ? "--clusters" : NULL,
                           clusters,
                           NULL};
-    struct buffer output = {0};
+    SCOPED(buffer_free) struct buffer output = {0};
     int status = process_run(argv, "", &output, err);
     const char *cluster = clusters;
     for (char *rest = output.data; rest;) {
@@ -70,7 +68,6 @@ static int add_listed(json_t *jobs, const char *clusters, const char *filter, co
         else if (isdigit((unsigned char)*line))
             json_set_text(jobs, line, cluster);
     }
-    buffer_free(&output);
     return status;
 }
 
@@ -89,27 +86,24 @@ static json_t *group_by_cluster(json_t *jobs, const json_t *except)
 
 json_t *slurm_list(const char *name, const word_list *options, json_t *known, struct error *err)
 {
-    json_t *jobs = json_object();
-    bool failed = add_listed(jobs, chosen_clusters(options), "--name", name, err);
+    json_auto_t *jobs = json_object();
+    if (add_listed(jobs, chosen_clusters(options), "--name", name, err))
+        return NULL;
     /* A site may rename or route a job, so none is taken to have ended until its id is gone too. */
-    json_t *missing = group_by_cluster(known, jobs);
+    json_auto_t *missing = group_by_cluster(known, jobs);
     json_each_key (cluster, missing) {
         /* Asked for one job that Slurm has forgotten, squeue fails. */
-        failed =
-            failed || (add_listed(jobs, cluster, "--jobs", json_get_text(missing, cluster), err) &&
-                       !strstr(err->message, "Invalid job id"));
+        if (add_listed(jobs, cluster, "--jobs", json_get_text(missing, cluster), err) &&
+            !strstr(err->message, "Invalid job id"))
+            return NULL;
     }
-    json_decref(missing);
-    if (!failed)
-        return jobs;
-    json_decref(jobs);
-    return NULL;
+    return json_incref(jobs);
 }
 
 char *slurm_submit(const char *name, const word_list *options, const word_list *command,
                    json_t *jobs, struct error *err)
 {
-    struct buffer script = {0};
+    SCOPED(buffer_free) struct buffer script = {0};
     buffer_add_text(&script, "#!/bin/sh\nexec");
     for (size_t i = 0; i < command->count; i++) {
         buffer_add_text(&script, " ");
@@ -117,30 +111,25 @@ char *slurm_submit(const char *name, const word_list *options, const word_list *
     }
     buffer_add_text(&script, "\n");
     const char *last[] = {"--parsable", "--no-requeue", "--job-name", name, NULL};
-    const char **argv = mem_alloc(1 + options->count + COUNT_OF(last), sizeof *argv);
+    SCOPED_FREE const char **argv = mem_alloc(1 + options->count + COUNT_OF(last), sizeof *argv);
     argv[0] = "sbatch";
     for (size_t i = 0; i < options->count; i++)
         argv[1 + i] = options->items[i];
     memcpy(argv + 1 + options->count, last, sizeof last);
-    struct buffer output = {0};
-    char *id = NULL;
-    if (process_run(argv, script.data, &output, err) == 0) {
-        /* The last line is ID or ID;CLUSTER. A site's wrapper may print others before it. */
-        char *answer = NULL;
-        for (char *rest = output.data; rest;) {
-            char *line = strsep(&rest, "\n");
-            answer = isdigit((unsigned char)*line) ? line : answer;
-        }
-        id = answer ? mem_strdup(strsep(&answer, ";")) : NULL;
-        if (id)
-            json_set_text(jobs, id, answer ? answer : "");
-        else
-            error_set(err, FAULT_SYSTEM,
-                      "sbatch gave no job id; make sure that it obeys --parsable");
+    SCOPED(buffer_free) struct buffer output = {0};
+    if (process_run(argv, script.data, &output, err))
+        return NULL;
+    /* The last line is ID or ID;CLUSTER. A site's wrapper may print others before it. */
+    char *answer = NULL;
+    for (char *rest = output.data; rest;) {
+        char *line = strsep(&rest, "\n");
+        answer = isdigit((unsigned char)*line) ? line : answer;
     }
-    buffer_free(&output);
-    buffer_free(&script);
-    free(argv);
+    char *id = answer ? mem_strdup(strsep(&answer, ";")) : NULL;
+    if (id)
+        json_set_text(jobs, id, answer ? answer : "");
+    else
+        error_set(err, FAULT_SYSTEM, "sbatch gave no job id; make sure that it obeys --parsable");
     return id;
 }
 
@@ -148,8 +137,8 @@ int slurm_cancel_pending(const char *name, json_t *jobs, struct error *err)
 {
     char user[32];
     snprintf(user, sizeof user, "%u", (unsigned)geteuid());
-    json_t *groups = group_by_cluster(jobs, NULL);
-    struct buffer output = {0};
+    json_auto_t *groups = group_by_cluster(jobs, NULL);
+    SCOPED(buffer_free) struct buffer output = {0};
     int status = 0;
     /* scancel takes one cluster at a time. By name, it does not fail on a job that has just
      * started. */
@@ -165,7 +154,5 @@ int slurm_cancel_pending(const char *name, json_t *jobs, struct error *err)
                               NULL};
         status |= process_run(argv, "", &output, err);
     }
-    buffer_free(&output);
-    json_decref(groups);
     return status;
 }

@@ -68,7 +68,7 @@ static void print_test_notes(FILE *stream, const struct facts *facts)
 static void print_matching(FILE *stream, const json_t *recipe, const char *pattern,
                            const char *cause)
 {
-    struct buffer keys = {0};
+    SCOPED(buffer_free) struct buffer keys = {0};
     json_each_key (key, recipe) {
         if (recipe_sets(recipe, key, pattern))
             buffer_printf(&keys, "%s%s", keys.size ? ", " : "", key);
@@ -76,7 +76,6 @@ static void print_matching(FILE *stream, const json_t *recipe, const char *patte
     if (keys.size > 0)
         terminal_print(stream, "note: %s, so these keys had no effect: %s\n", cause,
                        buffer_text(&keys));
-    buffer_free(&keys);
 }
 
 /* Keys whose lack of effect shows only once the corpus has been read. Those that the recipe alone
@@ -136,12 +135,11 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
     if (aligned)
         print_alignment_notes(stream, &facts);
     print_unused_keys(stream, json_object_get(run, "recipe"), &facts);
-    json_t *stated = facts_of_test_set(json_object_get(run, "progress"));
+    json_auto_t *stated = facts_of_test_set(json_object_get(run, "progress"));
     struct facts test = facts_read(stated);
     if (tested)
         print_test_notes(stream, &test);
     output_notes_print_run(stream, facts.outputs, test.outputs);
-    json_decref(stated);
     terminal_print(
         stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
         aligned ? "  textgrids/             a TextGrid for each utterance\n"
@@ -158,9 +156,8 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
 enum exit_status summary_status(const json_t *run, const char *how_to_resume)
 {
     struct facts facts = training_facts(run);
-    json_t *stated = facts_of_test_set(json_object_get(run, "progress"));
+    json_auto_t *stated = facts_of_test_set(json_object_get(run, "progress"));
     struct facts test = facts_read(stated);
-    json_decref(stated);
     if (strcmp(json_get_text(run, "state"), "done") == 0)
         return facts.unmatched > 0 || facts.bad_clips > 0 || facts.aligned < facts.utterances ||
                        test.decoded < test.utterances

@@ -38,9 +38,8 @@ void table_add(struct buffer *out, struct column *columns, const json_t *rows, b
     for (struct column *column = columns; column->title; column++) {
         int width = width_of(column->title);
         for (size_t i = 0; i < json_array_size(rows); i++) {
-            char *text = table_cell(json_array_get(rows, i), column->key);
+            SCOPED_FREE char *text = table_cell(json_array_get(rows, i), column->key);
             width = MAX(width, width_of(text));
-            free(text);
         }
         column->width = MAX(column->width, width);
         if (with_titles)
@@ -48,9 +47,8 @@ void table_add(struct buffer *out, struct column *columns, const json_t *rows, b
     }
     for (size_t i = 0; i < json_array_size(rows); i++) {
         for (const struct column *column = columns; column->title; column++) {
-            char *text = table_cell(json_array_get(rows, i), column->key);
+            SCOPED_FREE char *text = table_cell(json_array_get(rows, i), column->key);
             add_cell(out, column, text);
-            free(text);
         }
     }
 }

@@ -36,14 +36,11 @@ json_t *wait_for_end(struct connection *connection, struct error *err)
 
 int wait_and_close(struct connection *connection, FILE *stream, struct error *err)
 {
-    json_t *run = wait_for_end(connection, err);
-    char *how_to_resume = connection->folder
-                              ? mem_strdup("run 'drover resume' on the same folder")
-                              : mem_printf("run 'drover resume %lld'", (long long)connection->run);
+    json_auto_t *run = wait_for_end(connection, err);
+    SCOPED_FREE char *how_to_resume =
+        connection->folder ? mem_strdup("run 'drover resume' on the same folder")
+                           : mem_printf("run 'drover resume %lld'", (long long)connection->run);
     if (run_is(run, "done"))
         summary_print(stream, run, NULL);
-    int status = connection_close(connection, run ? (int)summary_status(run, how_to_resume) : -1);
-    free(how_to_resume);
-    json_decref(run);
-    return status;
+    return connection_close(connection, run ? (int)summary_status(run, how_to_resume) : -1);
 }

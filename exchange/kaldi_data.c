@@ -16,8 +16,8 @@ void data_keys_make(struct data_keys *keys, const char *joint)
     arena_free(&keys->names);
     for (size_t i = 0; i < keys->all.count; i++) {
         struct data_key *entry = &keys->all.items[i];
-        struct buffer name = {0};
-        struct buffer key = {0};
+        SCOPED(buffer_free) struct buffer name = {0};
+        SCOPED(buffer_free) struct buffer key = {0};
         ctm_write_id(&name, *entry->speaker ? entry->speaker : "speaker");
         for (const char *at = name.data; *at; at++)
             buffer_printf(&key, *at == '!' && *joint == '!' ? "%%%02X" : "%c", *at);
@@ -27,8 +27,6 @@ void data_keys_make(struct data_keys *keys, const char *joint)
         buffer_add_text(&key, joint);
         ctm_write_id(&key, entry->id);
         entry->key = arena_strdup(&keys->names, key.data);
-        buffer_free(&name);
-        buffer_free(&key);
     }
     vector_sort(&keys->all, compare_keys);
 }
@@ -71,7 +69,7 @@ void data_add_lines(const struct data_key *key, const struct transcript *transcr
 
 void data_write_spk2utt(struct buffer *utt2spk, struct buffer *out)
 {
-    struct data_keys keys = {0};
+    SCOPED(data_keys_free) struct data_keys keys = {0};
     char *cursor = utt2spk->data;
     for (char *line = NULL; cursor && (line = text_next_line(&cursor));) {
         const char *key = strsep(&line, " ");
@@ -85,7 +83,6 @@ void data_write_spk2utt(struct buffer *utt2spk, struct buffer *out)
         buffer_printf(out, "%s %s%s", is_first ? at->speaker_key : "", at->key,
                       is_last ? "\n" : "");
     }
-    data_keys_free(&keys);
 }
 
 void data_write_phones(const struct symbols *phones, struct buffer *out)

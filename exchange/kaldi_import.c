@@ -44,8 +44,8 @@ static int compare_paths(const void *left, const void *right)
 static int for_each_entry(struct import *m, const char *named, const char *key, const char *pattern,
                           int (*take)(struct import *m))
 {
-    struct buffer listed = {0};
-    VECTOR(const char *) paths = {0};
+    SCOPED(buffer_free) struct buffer listed = {0};
+    SCOPED_FREE VECTOR(const char *) paths = {0};
     struct input_info info;
     input_inspect(named, &info);
     int status = info.is_folder ? input_list(named, "", &listed, m->err) : 0;
@@ -69,8 +69,6 @@ static int for_each_entry(struct import *m, const char *named, const char *key, 
         status = status ? -1 : ark_check(&m->table.ark, m->err);
         kaldi_table_close(&m->table);
     }
-    free(paths.items);
-    buffer_free(&listed);
     return status;
 }
 
@@ -97,11 +95,10 @@ static int take_alignment(struct import *m)
 
 static int leave_out(struct import *m, const char *key, const char *why)
 {
-    struct buffer name = {0};
+    SCOPED(buffer_free) struct buffer name = {0};
     text_add_repaired(&name, key);
     if (m->summary->unmatched++ < UNMATCHED_LISTED)
         json_set_text(m->options->left_out, buffer_text(&name), why);
-    buffer_free(&name);
     return 0;
 }
 
@@ -120,9 +117,8 @@ static int add_rows(struct import *m, const struct matrix *rows, const int32_t *
         return 0;
     outline->inputs = rows->columns;
     m->sums = m->sums ? m->sums : arena_new(m->arena, double, cmvn_sums_length(outline->inputs));
-    uint8_t *all_alike = mem_alloc((size_t)rows->rows, 1);
+    SCOPED_FREE uint8_t *all_alike = mem_alloc((size_t)rows->rows, 1);
     cmvn_sums_add(m->sums, rows->values.items, rows->rows, outline->inputs, all_alike, false);
-    free(all_alike);
     for (int32_t t = 0; t < rows->rows; t++) {
         outline->classes = MAX(outline->classes, labels[t] + 1);
         m->summary->labelled += labels[t] >= 0;

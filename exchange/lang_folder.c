@@ -127,17 +127,15 @@ static int write_fst(struct lang *lang, const char *name, const struct arc_list 
 /* The disambiguated L comes first, since the numbers of the phones follow from it. */
 static int write_l(struct lang *lang, const char *name, unsigned flags)
 {
-    struct arena scratch = {0};
+    SCOPED(arena_free) struct arena scratch = {0};
     struct arc_list l = l_arcs(&lang->lexicon, &lang->optionals,
                                flags | (lang->positions ? 0 : L_NO_PLACES), &scratch);
-    int status = 0;
-    if (flags & L_DISAMBIGUATED)
-        status = lang_phones_number(&lang->phones, &lang->lexicon, &l, lang->positions, lang->err);
+    if (flags & L_DISAMBIGUATED &&
+        lang_phones_number(&lang->phones, &lang->lexicon, &l, lang->positions, lang->err))
+        return -1;
     for (size_t i = 0; i < l.arc_count; i++)
         l.arcs[i].input = lang->phones.numbers[l.arcs[i].input];
-    status = status ? -1 : write_fst(lang, name, &l, false);
-    arena_free(&scratch);
-    return status;
+    return write_fst(lang, name, &l, false);
 }
 
 static int32_t label_of(void *context, const char *spelling)
@@ -158,13 +156,12 @@ static int read_g(struct lang *lang, const char *path, struct arpa_words *words,
         text_key(listed->names[word], strlen(listed->names[word]), FOLD_CASE, &lang->key);
         lang->word_of_folded[symbols_add(&lang->folded, buffer_text(&lang->key))] = word;
     }
-    struct ngrams model = {0};
+    SCOPED(ngrams_free) struct ngrams model = {0};
     *words = (struct arpa_words){.label = label_of, .context = lang};
     int status = arpa_read(path, words, &model, lang->err);
     if (status == 0)
         *g = ngrams_arcs(&model, listed->count + 1, &lang->arena);
     words->context = NULL;
-    ngrams_free(&model);
     return status;
 }
 

@@ -48,7 +48,7 @@ int lang_phones_number(struct lang_phones *phones, const struct lexicon *lexicon
     int32_t last = first_disambig;
     for (size_t i = 0; i < l->arc_count; i++)
         last = MAX(last, l->arcs[i].input);
-    bool *used = mem_alloc((size_t)last + 1, sizeof *used);
+    SCOPED_FREE bool *used = mem_alloc((size_t)last + 1, sizeof *used);
     for (size_t i = 0; i < l->arc_count; i++)
         used[l->arcs[i].input] = true;
     phones->numbers = mem_alloc((size_t)last + 1, sizeof *phones->numbers);
@@ -70,7 +70,6 @@ int lang_phones_number(struct lang_phones *phones, const struct lexicon *lexicon
     phones->first_disambig = phones->names.count;
     for (int32_t label = first_disambig; label <= last && status == 0; label++)
         status = add_name(phones, label, mem_printf("#%d", label - first_disambig), err);
-    free(used);
     return status;
 }
 

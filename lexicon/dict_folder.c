@@ -15,9 +15,9 @@ static const struct {
 static int read_part(const struct lexicon_source *folder, const char *name, size_t bytes_max,
                      struct symbols *fields, size_t *lines, struct error *err)
 {
-    char *path = mem_printf("%s/%s", folder->path, name);
+    SCOPED_FREE char *path = mem_printf("%s/%s", folder->path, name);
     struct input_info info;
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     buffer_add_text(&text, "");
     int status = input_inspect(path, &info)
                      ? 0
@@ -30,8 +30,6 @@ static int read_part(const struct lexicon_source *folder, const char *name, size
         for (; fields && field; field = text_next_field(&line))
             symbols_add(fields, field);
     }
-    buffer_free(&text);
-    free(path);
     return status;
 }
 

@@ -55,7 +55,7 @@ static struct silence_probs silence_probs_of(const struct variant_counts *t, dou
 static void set_probabilities(struct lexicon *lexicon, const struct variant_counts *variants)
 {
     struct pronunciation *entries = lexicon->pronunciations.items;
-    double *most = mem_alloc((size_t)lexicon->words.count, sizeof *most);
+    SCOPED_FREE double *most = mem_alloc((size_t)lexicon->words.count, sizeof *most);
     for (size_t i = 0; i < lexicon->pronunciations.count; i++)
         most[entries[i].word] = MAX(most[entries[i].word], variants[i].after.all);
     for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
@@ -63,13 +63,12 @@ static void set_probabilities(struct lexicon *lexicon, const struct variant_coun
             entries[i].probability = (float)((variants[i].after.all + VARIANT_PRIOR) /
                                              (most[entries[i].word] + VARIANT_PRIOR));
     }
-    free(most);
 }
 
 struct overall_silence estimates_make(struct lexicon *lexicon, const struct pair_counts *counts)
 {
     /* The edge of an utterance is variant 0. */
-    struct variant_counts *variants =
+    SCOPED_FREE struct variant_counts *variants =
         mem_alloc(lexicon->pronunciations.count + 1, sizeof *variants);
     const uint64_t *keys = counts->pairs.keys.items;
     struct pair_count total = {0};
@@ -89,9 +88,7 @@ struct overall_silence estimates_make(struct lexicon *lexicon, const struct pair
     for (size_t i = 0; i < lexicon->pronunciations.count; i++)
         lexicon->pronunciations.items[i].silence = silence_probs_of(&variants[i + 1], overall);
     set_probabilities(lexicon, variants + 1);
-    struct overall_silence result = {overall, silence_probs_of(&variants[0], overall)};
-    free(variants);
-    return result;
+    return (struct overall_silence){overall, silence_probs_of(&variants[0], overall)};
 }
 
 /* The two lexicons may number their phones differently. */
@@ -107,8 +104,8 @@ static bool sound_alike(const struct lexicon *a, const struct pronunciation *x,
 
 void estimates_apply(struct lexicon *dictionary, const struct lexicon *vocabulary, double silence)
 {
-    struct arena scratch = {0};
-    struct buffer key = {0};
+    SCOPED(arena_free) struct arena scratch = {0};
+    SCOPED(buffer_free) struct buffer key = {0};
     struct variants variants = lexicon_variants(vocabulary, &scratch);
     for (size_t i = 0; i < dictionary->pronunciations.count; i++) {
         struct pronunciation *entry = &dictionary->pronunciations.items[i];
@@ -129,8 +126,6 @@ void estimates_apply(struct lexicon *dictionary, const struct lexicon *vocabular
             entry->silence = met->silence;
         }
     }
-    buffer_free(&key);
-    arena_free(&scratch);
 }
 
 void estimates_write_silprob(const struct overall_silence *overall, struct buffer *out)

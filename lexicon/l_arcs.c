@@ -141,7 +141,7 @@ static void add_word(struct builder *b, const struct pronunciation *entry, int32
 struct arc_list l_arcs(const struct lexicon *lexicon, const struct optionals *optionals,
                        unsigned flags, struct arena *arena)
 {
-    struct arena scratch = {0};
+    SCOPED(arena_free) struct arena scratch = {0};
     size_t count = lexicon->pronunciations.count;
     struct builder b = {.lexicon = lexicon,
                         .optionals = optionals,
@@ -169,6 +169,5 @@ struct arc_list l_arcs(const struct lexicon *lexicon, const struct optionals *op
                          arena_copy(arena, b.arcs.items, b.arcs.count, sizeof *b.arcs.items),
                          final_costs};
     free(b.arcs.items);
-    arena_free(&scratch);
     return l;
 }

@@ -55,9 +55,8 @@ static void add_problem(struct parser *p, const struct dictionary_line *line, co
     struct buffer *problems = &p->report->problems;
     p->problem_count++;
     buffer_printf(problems, "%s:%d: '", p->source.path, line->number);
-    char *shown = mem_printf("%.60s", line->fields[0].text);
+    SCOPED_FREE char *shown = mem_printf("%.60s", line->fields[0].text);
     text_add_repaired(problems, shown);
-    free(shown);
     buffer_printf(problems, "' %s\n", what);
 }
 
@@ -165,7 +164,7 @@ static bool is_speech(const struct lexicon *lexicon, int32_t phone)
 /* Sorted, so that the order of a file's lines does not decide the numbering. */
 static void number_phones(struct lexicon *lexicon, const struct optionals *optionals)
 {
-    struct symbols found = lexicon->phones;
+    SCOPED(symbols_free) struct symbols found = lexicon->phones;
     lexicon->phones = (struct symbols){0};
     for (int32_t i = 0; i < optionals->count; i++) {
         const char *phone = optionals->symbols[i].phone;
@@ -177,16 +176,13 @@ static void number_phones(struct lexicon *lexicon, const struct optionals *optio
     lexicon->first_speech_phone = lexicon->phones.count;
 
     size_t count = (size_t)found.count;
-    const char **names = mem_copy(found.names, count, sizeof *names);
+    SCOPED_FREE const char **names = mem_copy(found.names, count, sizeof *names);
     qsort(names, count, sizeof *names, compare_strings);
-    int32_t *renumbered = mem_alloc(count, sizeof *renumbered);
+    SCOPED_FREE int32_t *renumbered = mem_alloc(count, sizeof *renumbered);
     for (size_t i = 0; i < count; i++)
         renumbered[symbols_find(&found, names[i])] = symbols_add(&lexicon->phones, names[i]);
     for (size_t i = 0; i < lexicon->phone_ids.count; i++)
         lexicon->phone_ids.items[i] = renumbered[lexicon->phone_ids.items[i]];
-    free(renumbered);
-    free(names);
-    symbols_free(&found);
 }
 
 static void convert_stray_lines(struct parser *p, struct buffer *text)
@@ -271,21 +267,19 @@ int lexicon_read_file(struct lexicon *lexicon, struct lexicon_source source,
                       const struct optionals *optionals, struct lexicon_report *report,
                       struct error *err)
 {
-    struct lexicon_report discarded = {0};
+    SCOPED(lexicon_report_free) struct lexicon_report discarded = {0};
     struct parser p = {.lexicon = lexicon,
                        .optionals = optionals,
                        .source = source,
                        .report = report ? report : &discarded};
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     struct input_info info;
     input_inspect(source.path, &info);
     bool failed = (info.is_folder && dict_folder_open(&p.folder, &p.source, FILE_BYTES_MAX, err)) ||
                   text_read_file(p.source.path, source.encoding, FILE_BYTES_MAX, &text, err) ||
                   parse(&p, &text, err);
-    buffer_free(&text);
     buffer_free(&p.key);
     dict_folder_free(&p.folder);
-    lexicon_report_free(&discarded);
     free(p.phones.items);
     return failed ? -1 : 0;
 }

@@ -77,7 +77,7 @@ static bool is_comment(const struct dictionary_line *line, const struct symbols 
 
 static void drop_comments_and_phrases(struct dictionary_lines *d)
 {
-    struct symbols phones = {0};
+    SCOPED(symbols_free) struct symbols phones = {0};
     size_t tabbed = 0;
     size_t doubtful = 0;
     for (size_t i = 0; i < d->lines.count; i++) {
@@ -102,7 +102,6 @@ static void drop_comments_and_phrases(struct dictionary_lines *d)
             d->first_phrase = line->number;
     }
     d->lines.count = kept;
-    symbols_free(&phones);
 }
 
 /* The fields of HTK's "[OUTPUT]", which has phones after it. */
@@ -162,11 +161,10 @@ static void undo_htk(struct dictionary_lines *d)
 
 void dictionary_lines_cut(char *text, struct dictionary_lines *lines)
 {
-    field_list fields = {0};
+    SCOPED_FREE field_list fields = {0};
     int32_t number = 0;
     for (char *line = text_next_line(&text); line; line = text_next_line(&text))
         cut_line(lines, line, ++number, &fields);
-    free(fields.items);
     drop_comments_and_phrases(lines);
     undo_htk(lines);
 }

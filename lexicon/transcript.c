@@ -228,7 +228,7 @@ struct transcript transcript_parse(const char *text, struct vocabulary *vocabula
                                    struct arena *arena)
 {
     struct tokenizer t = {.vocabulary = vocabulary, .arena = arena};
-    struct buffer simple = {0};
+    SCOPED(buffer_free) struct buffer simple = {0};
     simplify(text, &simple);
     const char *field_end = NULL;
     for (const char *at = buffer_text(&simple); *at; at += *at == ' ') {
@@ -251,6 +251,5 @@ struct transcript transcript_parse(const char *text, struct vocabulary *vocabula
         arena_copy(arena, t.tokens.items, t.tokens.count, sizeof *t.tokens.items),
         (int32_t)t.tokens.count, 0};
     free(t.tokens.items);
-    buffer_free(&simple);
     return transcript;
 }

@@ -96,15 +96,13 @@ static int ask(struct monitor *m, struct MHD_Connection *connection, const struc
     database_begin(q.db);
     bool is_about_run = route->write != answer_metrics && route->answer != answer_runs;
     bool failed = is_about_run && !(q.run_row = request_run(&q));
-    json_t *answer = !failed && route->answer ? route->answer(&q) : NULL;
+    json_auto_t *answer = !failed && route->answer ? route->answer(&q) : NULL;
     failed = failed || (route->answer ? !answer : route->write(&q, body) != 0);
     json_decref(q.run_row);
     failed |= database_commit(q.db, err) != 0;
     database_close(q.db);
-    char *text = answer ? json_dumps(answer, JSON_COMPACT) : NULL;
+    SCOPED_FREE char *text = answer ? json_dumps(answer, JSON_COMPACT) : NULL;
     buffer_add_text(body, text ? text : "");
-    free(text);
-    json_decref(answer);
     return failed ? -1 : 0;
 }
 
@@ -216,10 +214,11 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     struct MHD_Response *response =
         MHD_create_response_from_buffer(body.size, body.data, MHD_RESPMEM_MUST_COPY);
     buffer_free(&body);
-    char *policy = mem_printf("default-src 'none'; script-src 'nonce-%s'; style-src 'nonce-%s'; "
-                              "connect-src 'self'; img-src data:; "
-                              "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-                              nonce, nonce);
+    SCOPED_FREE char *policy =
+        mem_printf("default-src 'none'; script-src 'nonce-%s'; style-src 'nonce-%s'; "
+                   "connect-src 'self'; img-src data:; "
+                   "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+                   nonce, nonce);
     const char *const headers[][2] = {
         {MHD_HTTP_HEADER_CONTENT_TYPE, status == MHD_HTTP_OK ? type : TEXT_TYPE},
         {"Content-Security-Policy", policy},
@@ -228,7 +227,6 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         {MHD_HTTP_HEADER_CACHE_CONTROL, "no-store"}};
     for (size_t i = 0; response && i < COUNT_OF(headers); i++)
         MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    free(policy);
     enum MHD_Result result = response ? MHD_queue_response(connection, status, response) : MHD_NO;
     MHD_destroy_response(response);
     return result;
@@ -253,7 +251,7 @@ static int listen_at(const char *address, struct error *err)
     const char *colon = strrchr(address, ':');
     const char *port = colon ? colon + 1 : address;
     int bracket = *address == '[' && colon > address + 1;
-    char *host =
+    SCOPED_FREE char *host =
         mem_printf("%.*s", colon ? (int)(colon - address) - 2 * bracket : 0, address + bracket);
     const char *name = !*host || strcmp(host, "localhost") == 0 ? "127.0.0.1"
                        : strcmp(host, "*") == 0                 ? "0.0.0.0"
@@ -262,7 +260,6 @@ static int listen_at(const char *address, struct error *err)
     bool is_known =
         *port && !port[strspn(port, "0123456789")] && strtol(port, NULL, 10) <= PORT_MAX &&
         getaddrinfo(name, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &places) == 0;
-    free(host);
     if (!is_known)
         return fail(err, FAULT_INPUT,
                     "--http is '%s'; make it PORT or HOST:PORT, with one of this host's addresses",

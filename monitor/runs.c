@@ -24,11 +24,10 @@ json_t *request_run(const struct monitor_request *q)
         "finished_at, json_extract(recipe, '$.\"shell.log\"') AS log, progress "
         "FROM runs WHERE id = ?1 AND ?3 IN (0, id)",
         SQL_INT(q->run), SQL_TEXT(q->settings->folder), SQL_INT(q->settings->run));
-    json_t *progress = json_loads(json_get_text(run, "progress"), 0, NULL);
+    json_auto_t *progress = json_loads(json_get_text(run, "progress"), 0, NULL);
     json_object_del(run, "progress");
     json_object_set(run, "facts", json_object_get(progress, "facts"));
     json_object_set_new(run, "test_facts", facts_of_test_set(progress));
-    json_decref(progress);
     if (!run)
         error_set(q->err, FAULT_INPUT, "there is no such run");
     return run;

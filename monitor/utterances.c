@@ -154,7 +154,7 @@ json_t *answer_utterances(const struct monitor_request *q)
 {
 
     const struct utterance_index *index = lock_index(q);
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     json_t *rows = json_array();
     int64_t total = 0;
     for (size_t i = 0; i < index->entries.count; i++) {
@@ -164,7 +164,6 @@ json_t *answer_utterances(const struct monitor_request *q)
             json_array_append_new(rows, describe(entry, &arena));
     }
     pthread_mutex_unlock(&q->cache->lock);
-    arena_free(&arena);
     return json_pack("{s:o,s:I,s:i}", "rows", rows, "total", (json_int_t)total, "page_rows",
                      PAGE_ROWS);
 }
@@ -229,14 +228,12 @@ static int add_tiers(const struct monitor_request *q, struct found_utterance *u,
 {
     const char *name = arena_printf(&u->arena, "textgrids/%s.TextGrid", u->cells[FILE_NAME]);
     const char *path = arena_printf(&u->arena, "%s/%s", json_get_text(q->run_row, "out"), name);
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     struct textgrid grid;
-    bool failed = (!output_name_is_valid(name) &&
-                   fail(q->err, FAULT_INPUT, "its TextGrid is not in the run's folder")) ||
-                  text_read_valid_file(path, "", FILE_BYTES_MAX, &text, q->err) ||
-                  textgrid_parse(text.data, path, &u->arena, &grid, q->err);
-    buffer_free(&text);
-    if (failed)
+    if ((!output_name_is_valid(name) &&
+         fail(q->err, FAULT_INPUT, "its TextGrid is not in the run's folder")) ||
+        text_read_valid_file(path, "", FILE_BYTES_MAX, &text, q->err) ||
+        textgrid_parse(text.data, path, &u->arena, &grid, q->err))
         return -1;
     int32_t source = (int32_t)strtol(u->cells[TIER], NULL, 10);
     static const char *const kinds[] = {"words", "phones"};

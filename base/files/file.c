@@ -52,23 +52,21 @@ int file_read_as(const char *path, const char *name, size_t bytes_max, struct bu
 
 int folder_make(const char *path, struct error *err)
 {
-    char *prefix = mem_strdup(path);
+    SCOPED_FREE char *prefix = mem_strdup(path);
     size_t length = strlen(prefix);
-    int status = 0;
-    for (size_t end = 1; end <= length && status == 0; end++) {
+    for (size_t end = 1; end <= length; end++) {
         if (path[end] != '/' && path[end] != '\0')
             continue;
         prefix[end] = '\0';
         struct stat info;
         bool exists = stat(prefix, &info) == 0;
         if (exists && !S_ISDIR(info.st_mode))
-            status = fail(err, FAULT_SYSTEM, "%s is a file, where a folder is needed", prefix);
-        else if (!exists && mkdir(prefix, 0777) != 0 && errno != EEXIST)
-            status = fail_errno(err, FAULT_SYSTEM, "cannot make the folder %s", prefix);
+            return fail(err, FAULT_SYSTEM, "%s is a file, where a folder is needed", prefix);
+        if (!exists && mkdir(prefix, 0777) != 0 && errno != EEXIST)
+            return fail_errno(err, FAULT_SYSTEM, "cannot make the folder %s", prefix);
         prefix[end] = path[end];
     }
-    free(prefix);
-    return status;
+    return 0;
 }
 
 void folder_remove_older(const char *path, const char *pattern, int64_t unix_ms)

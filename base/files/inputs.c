@@ -2,6 +2,7 @@
 
 #include "base/files/file.h"
 #include "base/files/walk.h"
+#include "base/memory.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -80,7 +81,7 @@ int input_walk(const char *folder, const char *ignored, struct buffer *listing, 
 
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err)
 {
-    struct buffer listing = {0};
+    SCOPED(buffer_free) struct buffer listing = {0};
     struct walk_entry entry;
     int status = input_walk(folder, ignored, &listing, err);
     for (size_t at = 0; status == 0 && walk_next(&listing, &at, &entry);) {
@@ -90,6 +91,5 @@ int input_list(const char *folder, const char *ignored, struct buffer *paths, st
         else if (entry.kind == WALK_FILE || entry.kind == WALK_BROKEN)
             buffer_add(paths, entry.path, strlen(entry.path) + 1);
     }
-    buffer_free(&listing);
     return status;
 }

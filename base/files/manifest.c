@@ -95,7 +95,7 @@ static int append(const struct manifest *m, const char *digest, const char *stam
                   enum durability durability, struct error *err)
 {
     struct file_path path = bucket_path(m, bucket_of(name));
-    struct buffer record = {0};
+    SCOPED(buffer_free) struct buffer record = {0};
     buffer_printf(&record, "%c%s %s %s%c", 0, digest, stamp, name, 0);
     int status = make_parent(path.text, err);
     int fd = status ? -1 : open(path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
@@ -108,7 +108,6 @@ static int append(const struct manifest *m, const char *digest, const char *stam
         status = fail_errno(err, FAULT_SYSTEM, "cannot write %s", path.text);
     if (fd >= 0)
         close(fd);
-    buffer_free(&record);
     return status;
 }
 
@@ -137,13 +136,12 @@ static bool is_in(const char *record, const char *groups)
 void manifest_list(const struct manifest *m, const char *groups, struct symbols *names)
 {
     for (unsigned bucket = 0; bucket < BUCKETS; bucket++) {
-        struct buffer records = read_bucket(m, bucket);
+        SCOPED(buffer_free) struct buffer records = read_bucket(m, bucket);
         size_t at = 0;
         for (const char *record = NULL; (record = next_record(&records, &at));) {
             if (is_in(record, groups))
                 symbols_add(names, record + NAME_AT);
         }
-        buffer_free(&records);
     }
 }
 
@@ -162,7 +160,7 @@ static struct digest content_of(const char *path)
 static enum ownership look_up(const struct manifest *m, const char *name,
                               const struct digest *content, enum ownership unrecorded)
 {
-    struct buffer records = read_bucket(m, bucket_of(name));
+    SCOPED(buffer_free) struct buffer records = read_bucket(m, bucket_of(name));
     enum ownership ownership = unrecorded;
     size_t at = 0;
     for (const char *record = NULL;
@@ -172,7 +170,6 @@ static enum ownership look_up(const struct manifest *m, const char *name,
                         : *record == MARK_RELEASED                          ? OWNERSHIP_RELEASED
                                                                             : OWNERSHIP_EDITED;
     }
-    buffer_free(&records);
     return ownership;
 }
 
@@ -291,7 +288,7 @@ int manifest_publish(const struct manifest *m, const char *name, int fd, const c
 {
     if (strncmp(name, MANIFEST_FOLDER "/", strlen(MANIFEST_FOLDER "/")) == 0)
         return rename_partial(fd, partial, path_of(m, name).text, durability, err);
-    struct buffer chosen = {0};
+    SCOPED(buffer_free) struct buffer chosen = {0};
     buffer_add_text(&chosen, name);
     int status = 0;
     for (bool is_taken = true; is_taken && status == 0; buffer_add_text(&chosen, MANIFEST_NEW)) {
@@ -306,7 +303,6 @@ int manifest_publish(const struct manifest *m, const char *name, int fd, const c
             (!is_taken && put_in_place(fd, partial, path.text, place.text, durability, err)))
             status = -1;
     }
-    buffer_free(&chosen);
     return status;
 }
 
@@ -333,11 +329,10 @@ static void count_in_report(json_t *report, const char *key, const char *name, s
     if (is_hidden(name))
         return;
     json_t *entry = json_object_get(report, key);
-    char *shown = mem_printf("%.*s", (int)length, name);
+    SCOPED_FREE char *shown = mem_printf("%.*s", (int)length, name);
     if (json_get_int(entry, "count") == 0 || strcmp(shown, json_get_text(entry, "first")) < 0)
         json_set_text(entry, "first", shown);
     json_set_int(entry, "count", json_get_int(entry, "count") + 1);
-    free(shown);
 }
 
 static void remove_empty_parents(const struct manifest *m, char *path)
@@ -389,10 +384,11 @@ static void find_current(const struct manifest *m, const struct buffer *records,
 static int prune_bucket(const struct manifest *m, unsigned bucket, const char *groups,
                         const char *spared, json_t *report, struct error *err)
 {
-    struct buffer records = read_bucket(m, bucket);
-    struct buffer left = {0};
-    struct symbols settled = {0}; /* names whose older records are of no more use */
-    struct symbols edited = {0};
+    SCOPED(buffer_free) struct buffer records = read_bucket(m, bucket);
+    SCOPED(buffer_free) struct buffer left = {0};
+    /* Settled names are those whose older records are of no more use. */
+    SCOPED(symbols_free) struct symbols settled = {0};
+    SCOPED(symbols_free) struct symbols edited = {0};
     find_current(m, &records, &settled, report);
     int status = 0;
     size_t at = 0;
@@ -413,31 +409,24 @@ static int prune_bucket(const struct manifest *m, unsigned bucket, const char *g
     }
     if (status == 0 && left.size != records.size)
         status = file_write(bucket_path(m, bucket).text, left.data, left.size, NOT_DURABLE, err);
-    symbols_free(&settled);
-    symbols_free(&edited);
-    buffer_free(&left);
-    buffer_free(&records);
     return status;
 }
 
 json_t *manifest_prune(const struct manifest *m, const char *groups, const char *others,
                        const char *spared, struct error *err)
 {
-    json_t *report = json_pack("{s:{},s:{},s:{}}", "removed", "kept", "earlier");
+    json_auto_t *report = json_pack("{s:{},s:{},s:{}}", "removed", "kept", "earlier");
     for (unsigned bucket = 0; bucket < BUCKETS; bucket++) {
-        if (prune_bucket(m, bucket, groups, spared, report, err)) {
-            json_decref(report);
+        if (prune_bucket(m, bucket, groups, spared, report, err))
             return NULL;
-        }
     }
-    struct symbols earlier = {0};
+    SCOPED(symbols_free) struct symbols earlier = {0};
     manifest_list(m, others, &earlier);
     for (int32_t i = 0; i < earlier.count; i++, progress_tick()) {
         if (path_exists(m->folder, earlier.names[i]))
             count_in_report(report, "earlier", earlier.names[i], strlen(earlier.names[i]));
     }
-    symbols_free(&earlier);
     json_object_set_new(report, "has_backups",
                         json_boolean(path_exists(m->folder, MANIFEST_BACKUPS)));
-    return report;
+    return json_incref(report);
 }

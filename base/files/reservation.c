@@ -67,7 +67,7 @@ static int mark_inherited(struct reservation *r)
         double time = written_at(r, entry + 1);
         has_true_times = time > 0 && time <= until;
     }
-    struct symbols known = {0};
+    SCOPED(symbols_free) struct symbols known = {0};
     if (next_entry(r, RESERVE_INHERITED, &(size_t){0}))
         manifest_list(r->manifest, NULL, &known);
     struct manifest group = *r->manifest;
@@ -82,7 +82,6 @@ static int mark_inherited(struct reservation *r)
             status = manifest_mark(&group, entry + 1,
                                    is_edited ? OWNERSHIP_EDITED : OWNERSHIP_RELEASED, r->err);
     }
-    symbols_free(&known);
     return status;
 }
 
@@ -100,7 +99,7 @@ static struct inode_key inode_key(const struct stat *info)
 
 static void find_targets(struct reservation *r)
 {
-    struct symbols names = {0};
+    SCOPED(symbols_free) struct symbols names = {0};
     manifest_list(r->manifest, json_get_text(r->terms, "groups"), &names);
     int32_t recorded = names.count;
     size_t at = 0;
@@ -116,7 +115,6 @@ static void find_targets(struct reservation *r)
         vector_push(&r->targets,
                     (struct target){arena_strdup(&r->arena, names.names[i]), path, i < recorded});
     }
-    symbols_free(&names);
 }
 
 /* The targets with an inode start at its number in `inodes`, or after it by at most the count of

@@ -39,13 +39,10 @@ int store_mark(const char *store, const char *database_id, struct error *err)
 
 bool store_is_shared(const char *store, const char *database_id)
 {
-    struct buffer mark = {0};
+    SCOPED(buffer_free) struct buffer mark = {0};
     struct error absent;
-    bool shared =
-        file_read(path_printf("%s/realm", store).text, DIGEST_HEX_CHARS, &mark, &absent) == 0 &&
-        strcmp(buffer_text(&mark), database_id) == 0 && access(store, W_OK) == 0;
-    buffer_free(&mark);
-    return shared;
+    return file_read(path_printf("%s/realm", store).text, DIGEST_HEX_CHARS, &mark, &absent) == 0 &&
+           strcmp(buffer_text(&mark), database_id) == 0 && access(store, W_OK) == 0;
 }
 
 static int compare_age(const void *left, const void *right)

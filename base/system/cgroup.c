@@ -22,10 +22,8 @@ static char *read_file(const char *folder, const char *name)
 /* The first or second number in a file. "max" and an absent file give 0. */
 static int64_t read_number(const char *folder, const char *name, bool second)
 {
-    char *text = read_file(folder, name);
-    int64_t number = strtoll(text + (second ? strcspn(text, " ") : 0), NULL, 10);
-    free(text);
-    return number;
+    SCOPED_FREE char *text = read_file(folder, name);
+    return strtoll(text + (second ? strcspn(text, " ") : 0), NULL, 10);
 }
 
 static int64_t read_cores(const char *folder, bool is_v2)
@@ -56,7 +54,7 @@ static int64_t least_limit(const char *root, const char *controller,
                            int64_t (*read_limit)(const char *folder, bool is_v2))
 {
     int64_t least = INT64_MAX;
-    char *lines = read_file(root, "proc/self/cgroup");
+    SCOPED_FREE char *lines = read_file(root, "proc/self/cgroup");
     for (char *rest = lines; rest;) {
         char *group = strsep(&rest, "\n");
         strsep(&group, ":");
@@ -66,14 +64,12 @@ static int64_t least_limit(const char *root, const char *controller,
             continue;
         for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
             *end = '\0';
-            char *folder =
+            SCOPED_FREE char *folder =
                 mem_printf("%s/sys/fs/cgroup/%s%s", root, is_v2 ? "" : controller, group);
             int64_t limit = read_limit(folder, is_v2);
             least = limit > 0 ? MIN(least, limit) : least;
-            free(folder);
         }
     }
-    free(lines);
     return least;
 }
 

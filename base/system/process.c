@@ -89,13 +89,12 @@ static int run_with(const char *const *argv, const int streams[3], struct error 
     TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
     if (status == 0)
         return 0;
-    struct buffer complaint = {0};
+    SCOPED(buffer_free) struct buffer complaint = {0};
     read_back(streams[STDERR_FILENO], &complaint);
     int length = (int)MIN(complaint.size, (size_t)ERROR_MESSAGE_BYTES);
     while (length > 0 && complaint.data[length - 1] == '\n')
         length--;
     error_set(err, FAULT_SYSTEM, "%s failed: %.*s", argv[0], length, buffer_text(&complaint));
-    buffer_free(&complaint);
     return -1;
 }
 
@@ -129,12 +128,11 @@ char *process_program(void)
 
 char *process_companion(const char *name, const char *installed)
 {
-    char *program = process_program();
+    SCOPED_FREE char *program = process_program();
     char *folder = dirname(program);
     char *beside = mem_printf("%s/%s", folder, name);
     char *places[] = {beside, mem_printf("%s/%s/%s", dirname(folder), installed, name)};
     bool is_installed = access(places[0], F_OK) != 0 && access(places[1], F_OK) == 0;
     free(places[!is_installed]);
-    free(program);
     return places[is_installed];
 }

@@ -17,9 +17,8 @@ static size_t pick_tasks(const struct cmd_call *call, struct cmd_outcome *earlie
     json_t *picked = json_array_at(call->request, "picked");
     for (int32_t i = 0; i < json_get_int(call->request, "tasks"); i++) {
         int32_t task = json_get_int(call->request, "first") + i;
-        char *log = log_of(call->request, task);
+        SCOPED_FREE char *log = log_of(call->request, task);
         enum shell_log_status ending = shell_read_log_status(log);
-        free(log);
         if (ending == SHELL_INCOMPLETE || (ending == SHELL_FAILED && call->pick == PICK_FAILED))
             json_array_append_new(picked, json_integer(task));
         else if (ending == SHELL_FAILED && earlier->failed++ == 0)
@@ -44,10 +43,9 @@ static int run_tasks(const struct cmd_call *call, struct cmd_outcome *outcome, s
 static void report_failures(json_t *request, const struct cmd_outcome *outcome,
                             const struct error *first)
 {
-    char *log = log_of(request, (int32_t)outcome->first_failed);
+    SCOPED_FREE char *log = log_of(request, (int32_t)outcome->first_failed);
     terminal_print(stderr, "drover cmd: %lld / %d failed, log is in %s\n",
                    (long long)outcome->failed, json_get_int(request, "tasks"), log);
-    free(log);
     if (*first->message)
         terminal_print(stderr, "drover cmd: %s\n", first->message);
 }

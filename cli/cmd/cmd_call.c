@@ -130,7 +130,7 @@ int cmd_call_parse(int argc, char **argv, struct cmd_call *call, struct error *e
     if (json_get_int(request, "tasks") > 1 && !strstr(argv[log], json_get_text(request, "name")))
         return fail(err, FAULT_INPUT, "the tasks would share the log %s; put %s in its name",
                     argv[log], json_get_text(request, "name"));
-    struct buffer command = {0};
+    SCOPED(buffer_free) struct buffer command = {0};
     for (int at = log + 1; at < argc; at++)
         add_word(&command, argv[at]);
     struct file_path folder = path_absolute(NULL, ".");
@@ -142,6 +142,5 @@ int cmd_call_parse(int argc, char **argv, struct cmd_call *call, struct error *e
         json_object_set_new(request, texts[i][0], json_string_nocheck(texts[i][1]));
         call->is_local |= !text_is_valid(texts[i][1]);
     }
-    buffer_free(&command);
     return 0;
 }

@@ -104,7 +104,7 @@ static bool reap(struct local_call *h, bool kills)
             shell_kill(&r->shell);
         if (!r->task || waitpid(r->shell.pid, &status, kills ? 0 : WNOHANG) != r->shell.pid)
             continue;
-        struct buffer tail = {0};
+        SCOPED(buffer_free) struct buffer tail = {0};
         struct error err;
         /* An interrupted task's log gets no last line, so that --pick incomplete reruns it. */
         bool is_cut_short = kills && status != 0;
@@ -112,7 +112,6 @@ static bool reap(struct local_call *h, bool kills)
         bool failed = is_cut_short || shell_finish(&r->shell, status, &tail, &err);
         if (!kills)
             release(h, r, failed ? &err : NULL, buffer_text(&tail));
-        buffer_free(&tail);
         any = true;
     }
     return any;
@@ -139,14 +138,13 @@ static void work(struct local_call *h)
 /* nvidia-smi is asked, as by run.pl, since drover may have no plug-in for the tasks' CUDA. */
 static int32_t count_gpus(void)
 {
-    struct buffer list = {0};
+    SCOPED(buffer_free) struct buffer list = {0};
     struct error absent;
     int32_t count = 0;
     if (process_run((const char *[]){"nvidia-smi", "-L", NULL}, "", &list, &absent) == 0) {
         for (char *rest = list.data; rest;)
             count += strncmp(strsep(&rest, "\n"), "GPU ", strlen("GPU ")) == 0;
     }
-    buffer_free(&list);
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     int32_t listed = 1;
     for (const char *at = visible; at && *at; at++)
@@ -168,7 +166,7 @@ static int32_t count_slots(const json_t *recipe)
 
 static int open_standalone_run(struct local_call *h, struct error *err)
 {
-    json_t *recipe = shell_recipe(h->request);
+    json_auto_t *recipe = shell_recipe(h->request);
     h->slot_count = count_slots(recipe);
     bool failed =
         folder_make(CMD_FOLDER, err) ||
@@ -178,7 +176,6 @@ static int open_standalone_run(struct local_call *h, struct error *err)
         failed =
             standalone_run_open(&h->standalone, DATABASE_IN_MEMORY, recipe, h->slot_count, err);
     }
-    json_decref(recipe);
     return failed ? -1 : 0;
 }
 

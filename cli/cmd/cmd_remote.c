@@ -41,7 +41,8 @@ static bool is_listening(const char *address)
     const char *host = address + strlen("tcp://");
     const char *port = strrchr(address, ':');
     int bracket = *host == '[';
-    char *name = mem_printf("%.*s", (int)MAX(port - host - 2 * bracket, 0), host + bracket);
+    SCOPED_FREE char *name =
+        mem_printf("%.*s", (int)MAX(port - host - 2 * bracket, 0), host + bracket);
     struct addrinfo *places = NULL;
     bool found = false;
     if (getaddrinfo(name, port + 1, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &places) == 0) {
@@ -49,7 +50,6 @@ static bool is_listening(const char *address)
             found = accepts(place);
         freeaddrinfo(places);
     }
-    free(name);
     return found;
 }
 
@@ -80,15 +80,14 @@ static bool is_forwarded(const char *name)
 /* The environment may hold secrets, so it goes in a private file, and not in the database. */
 static void save_environment(const char *path)
 {
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     for (char **entry = environ; *entry; entry++) {
-        char *name = mem_printf("%.*s", (int)strcspn(*entry, "="), *entry);
+        SCOPED_FREE char *name = mem_printf("%.*s", (int)strcspn(*entry, "="), *entry);
         if (is_forwarded(name) && strchr(*entry, '=')) {
             buffer_printf(&text, "export %s=", name);
             shell_quote(&text, strchr(*entry, '=') + 1);
             buffer_add_text(&text, "\n");
         }
-        free(name);
     }
     struct error err;
     int fd = folder_make(CMD_FOLDER, &err)
@@ -100,13 +99,12 @@ static void save_environment(const char *path)
             path);
     if (fd >= 0)
         close(fd);
-    buffer_free(&text);
 }
 
 static void explain_wait(struct connection *connection, bool wants_gpu)
 {
     struct error err;
-    json_t *demand = connection_query(connection, "demand", &err);
+    json_auto_t *demand = connection_query(connection, "demand", &err);
     const json_t *workers = json_object_get(demand, "workers");
     bool has_one = false;
     for (size_t i = 0; i < json_array_size(workers); i++) {
@@ -118,7 +116,6 @@ static void explain_wait(struct connection *connection, bool wants_gpu)
         terminal_print(stderr,
                        "waiting: run %lld needs a worker%s that was started with --allow-shell\n",
                        (long long)connection->run, wants_gpu ? " with a GPU" : "");
-    json_decref(demand);
 }
 
 /* The run as it ended, or NULL. */
@@ -128,15 +125,14 @@ static json_t *follow(struct connection *connection, bool wants_gpu, struct erro
     for (useconds_t pause_us = POLL_US_MIN;; pause_us = MIN(pause_us + pause_us / 8, POLL_US_MAX)) {
         if (interruption())
             connection_command(connection, connection_request(connection, "cancel"), err);
-        json_t *run = connection_query(connection, "run", err);
+        json_auto_t *run = connection_query(connection, "run", err);
         /* A coordinator that is away is waited for. */
         if (run ? !run_is(run, "running") : err->fault != FAULT_LOST || interruption())
-            return run;
+            return json_incref(run);
         if (run && clock_steady_ms() > explain_ms) {
             explain_wait(connection, wants_gpu);
             explain_ms = INT64_MAX;
         }
-        json_decref(run);
         usleep(pause_us);
     }
 }
@@ -146,8 +142,8 @@ static int count_failures(struct connection *connection, struct cmd_outcome *out
 {
     json_t *request = connection_request(connection, "jobs");
     json_set_text(request, "state", "failed");
-    json_t *jobs = connection_ask(connection, request, err);
-    json_t *status = jobs ? connection_query(connection, "status", err) : NULL;
+    json_auto_t *jobs = connection_ask(connection, request, err);
+    json_auto_t *status = jobs ? connection_query(connection, "status", err) : NULL;
     const json_t *run = json_array_get(json_object_get(status, "runs"), 0);
     outcome->failed = json_get_i64(json_object_get(run, "jobs"), "failed");
     outcome->first_failed = json_get_int(json_array_get(json_object_get(jobs, "rows"), 0), "shard");
@@ -155,8 +151,6 @@ static int count_failures(struct connection *connection, struct cmd_outcome *out
         error_set(err, FAULT_CRASHED, "%s",
                   run_is(run, "cancelled") ? "the tasks were cancelled"
                                            : json_get_text(run, "error"));
-    json_decref(jobs);
-    json_decref(status);
     return outcome->failed > 0 ? 0 : -1;
 }
 
@@ -173,9 +167,8 @@ static int submit(struct connection *connection, const struct cmd_call *call,
     json_set_text(request, "environment", environment.text);
     json_set_text(request, "backend", wants_gpu ? "cuda" : "cpu");
     connection->run = connection_command(connection, request, err);
-    json_t *run = connection->run < 0 ? NULL : follow(connection, wants_gpu, err);
+    json_auto_t *run = connection->run < 0 ? NULL : follow(connection, wants_gpu, err);
     int status = !run ? -1 : run_is(run, "done") ? 0 : count_failures(connection, outcome, err);
-    json_decref(run);
     unlink(environment.text);
     return status;
 }

@@ -31,9 +31,9 @@ static void print_validation(const struct validated_inputs *validation)
 
 static int run_check(int argc, char **argv, struct error *err)
 {
-    struct validated_inputs validation = {.passes_bad_lines = true};
+    SCOPED(validated_inputs_free) struct validated_inputs validation = {.passes_bad_lines = true};
     struct run_options options = {0};
-    json_t *recipe = recipe_defaults();
+    json_auto_t *recipe = recipe_defaults();
     int status = STATUS_DONE;
     if (parse_options(argc, argv, err, INPUT_OPTIONS(&options),
                       OPTION("model", .text = &options.model)) ||
@@ -54,8 +54,6 @@ static int run_check(int argc, char **argv, struct error *err)
                           "the lexicon has bad lines, which are listed first; mend them");
     }
     free(options.assignments.items);
-    validated_inputs_free(&validation);
-    json_decref(recipe);
     return status;
 }
 

@@ -35,12 +35,10 @@ static void serve(struct server *server)
 static char *listening_address(const char *given)
 {
     static const char local[] = "tcp://localhost:";
-    char *address = wire_address(given);
+    SCOPED_FREE char *address = wire_address(given);
     if (strncmp(address, local, strlen(local)) != 0)
-        return address;
-    char *numeric = mem_printf("tcp://127.0.0.1:%s", address + strlen(local));
-    free(address);
-    return numeric;
+        return mem_strdup(address);
+    return mem_printf("tcp://127.0.0.1:%s", address + strlen(local));
 }
 
 /* The monitor's token is kept in a private file, so that an open page outlives a restart. */
@@ -61,7 +59,7 @@ static void find_token(const char *state, char token[MONITOR_TOKEN_CHARS + 1])
 static int announce_and_serve(struct server *server, const char *state, const char *http,
                               struct error *err)
 {
-    struct arena text = {0};
+    SCOPED(arena_free) struct arena text = {0};
     char token[MONITOR_TOKEN_CHARS + 1];
     struct monitor *monitor = NULL;
     if (http) {
@@ -82,7 +80,6 @@ static int announce_and_serve(struct server *server, const char *state, const ch
         serve(server);
     }
     monitor_stop(monitor);
-    arena_free(&text);
     return status;
 }
 
@@ -99,13 +96,12 @@ static int run_coordinator(int argc, char **argv, struct error *err)
         return -1;
     struct file_path state = path_absolute(NULL, given.state);
     struct file_path store = path_absolute(NULL, given.store ? given.store : ".");
-    char *address = listening_address(given.address);
+    SCOPED_FREE char *address = listening_address(given.address);
     catch_interruptions();
     struct server *server = server_open(
         &(struct server_settings){state.text, given.store ? store.text : NULL, address, true}, err);
     int status = server ? announce_and_serve(server, state.text, http, err) : -1;
     server_close(server);
-    free(address);
 
     return status;
 }

@@ -105,10 +105,10 @@ static int close_output(struct atomic_file *file, int status, struct error *err)
 static int copy_entries(struct kaldi_table *table, const struct specifier *to,
                         enum matrix_form form, FILE *ark, FILE *scp, struct error *err)
 {
-    struct matrix matrix = {0};
-    integers vector = {0};
-    struct buffer entry = {0};
-    struct symbols archives = {0};
+    SCOPED(matrix_free) struct matrix matrix = {0};
+    SCOPED_FREE integers vector = {0};
+    SCOPED(buffer_free) struct buffer entry = {0};
+    SCOPED(symbols_free) struct symbols archives = {0};
     int status = 0;
     for (size_t offset = 0; status == 0 && kaldi_table_next(table); offset += entry.size) {
         int32_t known = archives.count;
@@ -128,10 +128,6 @@ static int copy_entries(struct kaldi_table *table, const struct specifier *to,
         if (!table->ark.failed)
             fwrite(entry.data, 1, entry.size, ark);
     }
-    matrix_free(&matrix);
-    free(vector.items);
-    buffer_free(&entry);
-    symbols_free(&archives);
     return status ? -1 : ark_check(&table->ark, err);
 }
 
@@ -165,7 +161,7 @@ static int parse_form(const char *text, void *form, struct error *err)
 
 static int run_copy_table(int argc, char **argv, struct error *err)
 {
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct specifier from;
     struct specifier to;
     enum matrix_form form = FORM_BINARY;
@@ -176,7 +172,6 @@ static int run_copy_table(int argc, char **argv, struct error *err)
                   parse_specifier(argv[optind], &arena, &from, err) ||
                   parse_specifier(argv[optind + 1], &arena, &to, err) ||
                   copy(&from, &to, form, overwrites, err);
-    arena_free(&arena);
     return failed ? -1 : 0;
 }
 

@@ -29,11 +29,10 @@ static json_t *examine_host(void)
     if (backend_self_test(cpu, &err))
         json_set_text(host, "problem", err.message);
     backend_close(cpu);
-    char *cache = kernel_cache_folder();
+    SCOPED_FREE char *cache = kernel_cache_folder();
     const char *trouble = cache ? kernel_cache_trouble(cache) : "is turned off";
     json_set_text(host, "kernel_cache", cache ? cache : "");
     json_set_text(host, "kernel_cache_state", trouble ? trouble : "can be written");
-    free(cache);
     return host;
 }
 
@@ -115,12 +114,11 @@ static int run_doctor(int argc, char **argv, struct error *err)
     json_t *host = examine_host();
     json_t *cuda = gpu_probe_with_remedies(UINT64_MAX);
     bool sound = is_sound(host, cuda);
-    json_t *findings = json_pack("{s:b,s:o,s:o}", "sound", sound, "host", host, "cuda", cuda);
+    json_auto_t *findings = json_pack("{s:b,s:o,s:o}", "sound", sound, "host", host, "cuda", cuda);
     if (wants_json)
         terminal_print_json(findings);
     else
         print_findings(host, cuda);
-    json_decref(findings);
     return sound ? STATUS_DONE : STATUS_FAILED;
 }
 

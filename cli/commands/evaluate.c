@@ -13,14 +13,12 @@ static const char *const NAMES[TIER_KINDS] = {"words", "phones"};
 static int compare_tier(const char *reference_path, const char *path, enum tier_kind kind,
                         json_t *report, struct error *err)
 {
-    struct timed_labels reference = {0};
-    struct timed_labels hypothesis = {0};
+    SCOPED(timed_labels_free) struct timed_labels reference = {0};
+    SCOPED(timed_labels_free) struct timed_labels hypothesis = {0};
     bool failed = timed_labels_read(reference_path, kind, &reference, err) ||
                   timed_labels_read(path, kind, &hypothesis, err);
     if (!failed && reference.ids.count > 0)
         json_object_set_new(report, NAMES[kind], boundaries_compare(&reference, &hypothesis, kind));
-    timed_labels_free(&reference);
-    timed_labels_free(&hypothesis);
     return failed ? -1 : 0;
 }
 
@@ -79,7 +77,7 @@ static void print_unpaired(const char *name, const json_t *tier)
     const json_t *extra = json_object_get(tier, "extra");
     print_names(name, "utterances that the alignment lacks", json_array_size(missing), missing);
     print_names(name, "utterances that the reference lacks", json_array_size(extra), extra);
-    json_t *labels = json_array();
+    json_auto_t *labels = json_array();
     size_t count = 0;
     const json_t *unpaired = json_object_get(tier, "unpaired");
     json_each_key (label, unpaired) {
@@ -87,7 +85,6 @@ static void print_unpaired(const char *name, const json_t *tier)
         count += (size_t)json_get_i64(unpaired, label);
     }
     print_names(name, "labels of the reference with no partner", count, labels);
-    json_decref(labels);
 }
 
 static void print_table(const json_t *report)
@@ -106,7 +103,7 @@ static void print_table(const json_t *report)
 static int run_evaluate(int argc, char **argv, struct error *err)
 {
     bool as_json = false;
-    json_t *report = json_object();
+    json_auto_t *report = json_object();
     bool failed = parse_options(argc, argv, err, OPTION("json", .flag = &as_json)) ||
                   expect_operands(argc, argv, 2, "REFERENCE ALIGNMENT", err) ||
                   evaluate(argv[optind], argv[optind + 1], report, err);
@@ -116,7 +113,6 @@ static int run_evaluate(int argc, char **argv, struct error *err)
     } else if (!failed) {
         print_table(report);
     }
-    json_decref(report);
     return failed ? -1 : 0;
 }
 

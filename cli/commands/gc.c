@@ -11,7 +11,7 @@ static int collect(struct connection *connection, struct error *err)
                    ? -1
                    : 0;
     connection->run = 0;
-    json_t *status = connection_query(connection, "status", err);
+    json_auto_t *status = connection_query(connection, "status", err);
     const json_t *runs = json_object_get(status, "runs");
     bool failed = !status;
     for (size_t i = 0; i < json_array_size(runs) && !failed; i++) {
@@ -24,7 +24,6 @@ static int collect(struct connection *connection, struct error *err)
             failed =
                 connection_command(connection, connection_request(connection, "collect"), err) < 0;
     }
-    json_decref(status);
     return failed ? -1 : 0;
 }
 
@@ -34,16 +33,14 @@ static int run_gc(int argc, char **argv, struct error *err)
     bool failed = parse_options(argc, argv, err, QUERY_OPTIONS(&connection)) ||
                   connection_open_operand(&connection, argc, argv, false, err) ||
                   collect(&connection, err);
-    json_t *freed = failed ? NULL : connection_query(&connection, "sweep", err);
+    json_auto_t *freed = failed ? NULL : connection_query(&connection, "sweep", err);
     if (freed && connection.wants_json)
         terminal_print_json(freed);
     else if (freed)
         terminal_print(stdout, "Freed %.1f MB in %d artifacts. The store still holds %.1f MB.\n",
                        json_get_real(freed, "bytes") / 1e6, json_get_int(freed, "artifacts"),
                        json_get_real(freed, "kept_bytes") / 1e6);
-    int status = connection_close(&connection, freed ? 0 : -1);
-    json_decref(freed);
-    return status;
+    return connection_close(&connection, freed ? 0 : -1);
 }
 
 const struct command GC_COMMAND = {

@@ -43,9 +43,8 @@ static void add_key(struct buffer *out, const struct recipe_key *key, const char
     static const char hole[] = "NAME";
     int indent = below == key->name ? 0 : 2;
     bool has_hole = strncmp(below, hole, strlen(hole)) == 0;
-    char *meaning = recipe_key_meaning(key);
+    SCOPED_FREE char *meaning = recipe_key_meaning(key);
     add_comment(out, indent, meaning);
-    free(meaning);
     if (strcmp(key->name, "corpus") == 0 || strcmp(key->name, "lexicon") == 0)
         buffer_printf(out, "%s: %s\n", key->name, *key->name == 'c' ? "corpus" : "lexicon.txt");
     else
@@ -89,37 +88,31 @@ static int write_new(const char *path, const struct buffer *text, struct error *
 
 static char *schema_text(void)
 {
-    json_t *schema = recipe_schema();
-    char *text = json_dumps(schema, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
-    json_decref(schema);
-    return text;
+    json_auto_t *schema = recipe_schema();
+    return json_dumps(schema, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
 }
 
 /* Several recipes in one folder share the schema. */
 static int write_schema(const char *path, struct error *err)
 {
-    char *schema = schema_text();
-    struct buffer found = {0};
-    int status = 0;
+    SCOPED_FREE char *schema = schema_text();
+    SCOPED(buffer_free) struct buffer found = {0};
     if (!path_is_taken(path))
-        status = file_write(path, schema, strlen(schema), DURABLE, err);
-    else if (file_read(path, RECIPE_BYTES_MAX, &found, err) ||
-             strncmp(buffer_text(&found), schema, strlen(schema)) != 0)
+        return file_write(path, schema, strlen(schema), DURABLE, err);
+    if (file_read(path, RECIPE_BYTES_MAX, &found, err) ||
+        strncmp(buffer_text(&found), schema, strlen(schema)) != 0)
         terminal_print(stderr,
                        "note: %s is kept, and is not this release's; 'drover schema' prints that\n",
                        path);
-    buffer_free(&found);
-    free(schema);
-    return status;
+    return 0;
 }
 
 static int write_blank(const char *path, struct error *err)
 {
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     write_template(&text);
     bool failed = expect_free(path, err) || write_new(path, &text, err) ||
                   write_schema(path_printf("%s/" SCHEMA_FILE, path_parent(path).text).text, err);
-    buffer_free(&text);
     return failed ? -1 : 0;
 }
 
@@ -131,8 +124,8 @@ static int copy_ready(const char *name, const char *path, struct arena *arena, s
     if (strpbrk(name, "./") || !path_exists(source, "recipe.yaml"))
         return fail(err, FAULT_INPUT, "there is no recipe '%s' in %s; see 'drover init --help'",
                     name, recipes);
-    struct buffer files = {0};
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer files = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     const char *folder = arena_strdup(arena, path_parent(path).text);
     bool failed = input_list(source, "", &files, err);
     for (int writes = 0; writes <= 1; writes++) {
@@ -148,8 +141,6 @@ static int copy_ready(const char *name, const char *path, struct arena *arena, s
                 chmod(target, 0755);
         }
     }
-    buffer_free(&files);
-    buffer_free(&text);
     return failed ? -1 : 0;
 }
 
@@ -159,13 +150,12 @@ static int run_init(int argc, char **argv, struct error *err)
     if (parse_options(argc, argv, err, OPTION("from", .text = &ready)) ||
         (optind < argc && expect_operands(argc, argv, 1, "one FILE or FOLDER", err)))
         return -1;
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     const char *path = optind < argc && *argv[optind] ? argv[optind] : "recipe.yaml";
     if (fnmatch("*.y?(a)ml", path, FNM_EXTMATCH) != 0)
         path =
             arena_printf(&arena, "%s%srecipe.yaml", path, path[strlen(path) - 1] == '/' ? "" : "/");
     bool failed = ready ? copy_ready(ready, path, &arena, err) : write_blank(path, err);
-    arena_free(&arena);
     return failed ? -1 : 0;
 }
 
@@ -174,9 +164,8 @@ static int run_schema(int argc, char **argv, struct error *err)
     if (parse_option_table(argc, argv, &OPTION(0), err) ||
         expect_operands(argc, argv, 0, "no operands", err))
         return -1;
-    char *text = schema_text();
+    SCOPED_FREE char *text = schema_text();
     puts(text);
-    free(text);
     return STATUS_DONE;
 }
 

@@ -16,38 +16,34 @@ static int list_keys(bool wants_json, struct error *err)
 {
     struct column columns[] = {
         {"NAME", "name", 0}, {"ROLE", "role", 0}, {"PUBLIC KEY", "public", 0}, {0}};
-    json_t *allowed = keys_allowed(err);
+    json_auto_t *allowed = keys_allowed(err);
     if (!allowed)
         return -1;
-    json_t *rows = json_array();
+    json_auto_t *rows = json_array();
     json_each_key (name, allowed) {
         json_t *entry = json_object_get(allowed, name);
         json_array_append_new(rows, json_pack("{s:s,s:s,s:s}", "name", name, "role",
                                               json_get_text(entry, "role"), "public",
                                               json_get_text(entry, "public")));
     }
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     table_add(&text, columns, rows, true);
     if (wants_json)
         terminal_print_json(rows);
     else
         terminal_print(stdout, "%s", buffer_text(&text));
-    buffer_free(&text);
-    json_decref(rows);
-    json_decref(allowed);
     return 0;
 }
 
 static int add_key(const char *name, const struct key_options *options, struct error *err)
 {
-    char *path = options->out ? mem_strdup(options->out) : mem_printf("%s.key", name);
+    SCOPED_FREE char *path = options->out ? mem_strdup(options->out) : mem_printf("%s.key", name);
     int status = keys_add(name, options->role, path, err);
     if (status == 0)
         terminal_print(
             stdout,
             "Wrote %s, a %s's key. Hand it over in private; it is used with --key or DROVER_KEY.\n",
             path, role_name(options->role));
-    free(path);
     return status;
 }
 

@@ -19,28 +19,23 @@
 static int reserve(const struct manifest *m, const struct folder_files *files, const json_t *recipe,
                    bool overwrites, struct error *err)
 {
-    struct buffer entries = {0};
-    json_t *paths = json_array();
+    SCOPED(buffer_free) struct buffer entries = {0};
+    json_auto_t *paths = json_array();
     recipe_add_paths(recipe, paths);
     for (size_t i = 0; i < json_array_size(paths); i++)
         reservation_add(&entries, RESERVE_INPUT, json_string_value(json_array_get(paths, i)));
-    int status = 0;
-    for (size_t i = 0; i < files->all.count && status == 0; i++) {
+    for (size_t i = 0; i < files->all.count; i++) {
         const struct folder_file *file = &files->all.items[i];
         struct digest digest = digest_of(file->bytes.data, file->bytes.size);
         reservation_add(&entries, RESERVE_OUTPUT, file->name);
         /* Nothing is lost by replacing a file with the same bytes, whoever wrote it. */
-        if (manifest_ownership(m, file->name, &digest) == OWNERSHIP_OWN)
-            status = manifest_record(m, file->name, &digest, NOT_DURABLE, err);
+        if (manifest_ownership(m, file->name, &digest) == OWNERSHIP_OWN &&
+            manifest_record(m, file->name, &digest, NOT_DURABLE, err))
+            return -1;
     }
-    json_t *terms = json_pack("{s:s#,s:b}", "groups", m->stamp, 1, "overwrite", overwrites);
-    json_t *granted = status ? NULL : reservation_make(m, terms, &entries, err);
-    status = granted ? 0 : -1;
-    json_decref(granted);
-    json_decref(terms);
-    json_decref(paths);
-    buffer_free(&entries);
-    return status;
+    json_auto_t *terms = json_pack("{s:s#,s:b}", "groups", m->stamp, 1, "overwrite", overwrites);
+    json_auto_t *granted = reservation_make(m, terms, &entries, err);
+    return granted ? 0 : -1;
 }
 
 /* Returns what manifest_prune() does, or NULL. */
@@ -58,18 +53,15 @@ static json_t *store_files(const struct folder_files *files, const json_t *recip
 static int make_files(const json_t *recipe, struct folder_files *files, struct lang_report *report,
                       struct error *err)
 {
-    json_t *optional = optional_resolve(recipe, NULL, "lang", err);
+    json_auto_t *optional = optional_resolve(recipe, NULL, "lang", err);
     if (!optional)
         return -1;
-    struct arena arena = {0};
+    SCOPED(arena_free) struct arena arena = {0};
     struct lang_options options = {
         lexicon_source_of(recipe),
         optionals_from_json(optional, json_get_text(recipe, "phones.unknown"), &arena),
         json_get_bool(recipe, "phones.word_position"), json_get_text(recipe, "test.lm")};
-    int status = lang_folder_make(&options, files, report, err);
-    arena_free(&arena);
-    json_decref(optional);
-    return status;
+    return lang_folder_make(&options, files, report, err);
 }
 
 static void print_report(const struct lang_report *report, json_t *outputs, const char *out)
@@ -97,9 +89,9 @@ static void print_report(const struct lang_report *report, json_t *outputs, cons
 static int run_lang(int argc, char **argv, struct error *err)
 {
     struct lang_report report = {0};
-    json_t *recipe = recipe_defaults();
+    json_auto_t *recipe = recipe_defaults();
     struct run_options options = {0};
-    struct folder_files files = {0};
+    SCOPED(folder_files_free) struct folder_files files = {0};
     bool failed = parse_options(argc, argv, err, OPTION("lm", .text = &options.lm),
                                 OPTION("encoding", .text = &options.encoding),
                                 OPTION("set", .list = &options.assignments),
@@ -110,15 +102,12 @@ static int run_lang(int argc, char **argv, struct error *err)
                   recipe_set(recipe, "lexicon", argv[optind], "lang", err) ||
                   (!*argv[optind + 1] && fail(err, FAULT_INPUT, "name the output folder")) ||
                   make_files(recipe, &files, &report, err);
-    json_t *outputs =
+    json_auto_t *outputs =
         failed ? NULL : store_files(&files, recipe, argv[optind + 1], options.overwrites, err);
-    folder_files_free(&files);
     free(options.assignments.items);
-    json_decref(recipe);
     if (!outputs)
         return -1;
     print_report(&report, outputs, argv[optind + 1]);
-    json_decref(outputs);
     return STATUS_DONE;
 }
 

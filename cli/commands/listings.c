@@ -17,7 +17,7 @@ struct listing {
 /* Page by page, so that a million rows need no more memory than a thousand. */
 static int list(struct connection *connection, const struct listing *listing, struct error *err)
 {
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     int64_t after = 0;
     size_t count = QUERY_PAGE_ROWS;
     bool failed = false;
@@ -26,7 +26,7 @@ static int list(struct connection *connection, const struct listing *listing, st
         json_set_text(request, "stage", listing->stage);
         json_set_text(request, "state", listing->state);
         json_set_int(request, "after", after);
-        json_t *page = connection_ask(connection, request, err);
+        json_auto_t *page = connection_ask(connection, request, err);
         const json_t *rows = json_object_get(page, "rows");
         count = json_array_size(rows);
         failed = !page;
@@ -39,11 +39,9 @@ static int list(struct connection *connection, const struct listing *listing, st
             listing->add_page(&text, rows, after == 0);
         terminal_print(stdout, "%s", buffer_text(&text));
         after = count ? json_get_i64(json_array_get(rows, count - 1), "id") : after;
-        json_decref(page);
     }
     if (connection->wants_json && !failed)
         puts(after ? "]" : "[]");
-    buffer_free(&text);
     return failed ? -1 : 0;
 }
 
@@ -126,7 +124,7 @@ static void print_logs(const json_t *logs)
 {
     const json_t *job = json_object_get(logs, "job");
     const json_t *attempts = json_object_get(logs, "attempts");
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     buffer_printf(&text, "Job %lld of run %d (%s:%d, %s, shard %d) is %s.\n",
                   (long long)json_get_i64(job, "id"), json_get_int(job, "run"),
                   json_get_text(job, "stage"), json_get_int(job, "iteration"),
@@ -144,7 +142,6 @@ static void print_logs(const json_t *logs)
         add_details(&text, row, "log");
     }
     terminal_print(stdout, "%s", buffer_text(&text));
-    buffer_free(&text);
 }
 
 /* A job's id, a folder, or both in either order. */
@@ -176,12 +173,10 @@ static int run_logs(int argc, char **argv, struct error *err)
         return connection_close(&connection, -1);
     json_t *request = connection_request(&connection, "logs");
     json_set_int(request, "job", job);
-    json_t *logs = connection_ask(&connection, request, err);
+    json_auto_t *logs = connection_ask(&connection, request, err);
     if (logs)
         (connection.wants_json ? terminal_print_json : print_logs)(logs);
-    int status = connection_close(&connection, logs ? 0 : -1);
-    json_decref(logs);
-    return status;
+    return connection_close(&connection, logs ? 0 : -1);
 }
 
 const struct command JOBS_COMMAND = {

@@ -14,10 +14,9 @@ static int add_place(json_t *request, const char *from, struct error *err)
         (colon && parse_whole_number("", colon + 1, 0, INT32_MAX - 1, &iteration, err)))
         return fail(err, FAULT_INPUT,
                     "--from is '%s'; write STAGE or STAGE:ITERATION, as in nnet:7", from);
-    char *stage = mem_printf("%.*s", (int)strcspn(from, ":"), from);
+    SCOPED_FREE char *stage = mem_printf("%.*s", (int)strcspn(from, ":"), from);
     json_set_text(request, "stage", stage);
     json_set_int(request, "iteration", iteration);
-    free(stage);
     return 0;
 }
 
@@ -51,14 +50,13 @@ static void say_what_is_kept(const json_t *run, const json_t *request, bool is_r
                                "submit it again, or cancel and resume it, to take any edits\n");
     for (size_t i = 0; i < json_array_size(revisions); i++) {
         const json_t *revision = json_array_get(revisions, i);
-        char *set = json_canonical(json_object_get(revision, "set"));
+        SCOPED_FREE char *set = json_canonical(json_object_get(revision, "set"));
         if (json_object_size(json_object_get(revision, "set")) > 0)
             terminal_print(stderr,
                            "note: it keeps the revision --from %s:%d, %s; --set overrides that, "
                            "and the first command gives the recipe's own result\n",
                            json_get_text(revision, "stage"), json_get_int(revision, "iteration"),
                            set);
-        free(set);
     }
 }
 
@@ -67,11 +65,9 @@ static int check_input_keys(const json_t *run, json_t *set, struct error *err)
 {
     if (!json_object_get(set, "input.tiers") && !json_object_get(set, "input.folder"))
         return 0;
-    json_t *recipe = json_copy(json_object_get(run, "recipe"));
+    json_auto_t *recipe = json_copy(json_object_get(run, "recipe"));
     json_object_update(recipe, set);
-    int status = refuse_unused_keys(recipe, set, err);
-    json_decref(recipe);
-    return status;
+    return refuse_unused_keys(recipe, set, err);
 }
 
 static bool changes_settings(const json_t *request)
@@ -95,9 +91,8 @@ static bool stays_done(struct connection *connection, const json_t *run, bool is
         json_t *request = connection_request(connection, "prepare");
         json_object_set(request, "recipe", recipe);
         json_set_text(request, "out", json_get_text(run, "out"));
-        json_t *prepared = connection_ask(connection, request, &err);
+        json_auto_t *prepared = connection_ask(connection, request, &err);
         is_readable = prepared != NULL;
-        json_decref(prepared);
     }
     if (!is_readable)
         terminal_print(stderr,
@@ -110,8 +105,8 @@ static bool stays_done(struct connection *connection, const json_t *run, bool is
 static int resume(struct connection *connection, const struct run_options *options,
                   struct error *err)
 {
-    json_t *request = connection_request(connection, "resume");
-    json_t *run =
+    json_auto_t *request = connection_request(connection, "resume");
+    json_auto_t *run =
         fill_request(request, options, err) ? NULL : connection_query(connection, "run", err);
     bool failed = !run || check_input_keys(run, json_object_get(request, "set"), err);
     bool is_here = connection->is_local || connection_is_unattended(connection);
@@ -121,15 +116,12 @@ static int resume(struct connection *connection, const struct run_options *optio
         say_what_is_kept(run, request,
                          !is_here && run_is(run, "running") && !changes_settings(request) &&
                              !options->gpu.is_given);
-    json_decref(run);
     if (!failed && is_here) {
         int status = is_over ? wait_and_close(connection, stdout, err)
                              : local_resume(connection, request, options, err);
-        json_decref(request);
         return connection_close(connection, status);
     }
     failed = failed || (!is_over && connection_command(connection, json_incref(request), err) < 0);
-    json_decref(request);
     if (!failed)
         terminal_print(stdout, "%lld\n", (long long)connection->run);
     return !failed && options->waits ? wait_and_close(connection, stderr, err)

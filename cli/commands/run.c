@@ -4,7 +4,7 @@
 static int run_recipe(int argc, char **argv, struct error *err)
 {
     struct run_options options = {0};
-    json_t *recipe = recipe_defaults();
+    json_auto_t *recipe = recipe_defaults();
     bool failed =
         parse_options(argc, argv, err, RECIPE_OPTIONS(&options), WORKERS_OPTION(&options)) ||
         expect_operands(argc, argv, 1, "RECIPE --out OUT", err) ||
@@ -12,7 +12,6 @@ static int run_recipe(int argc, char **argv, struct error *err)
         recipe_read_file(recipe, argv[optind], err);
     options.recipe_file = failed ? NULL : argv[optind];
     int status = failed ? -1 : local_run(recipe, argv[optind], &options, err);
-    json_decref(recipe);
     free(options.assignments.items);
     return status;
 }

@@ -98,12 +98,11 @@ static int prepare(struct autoscaler *k, const json_t *demand, struct error *err
     if (k->megabytes > 0)
         add_word(k, options, "--mem=%dM", k->megabytes);
     /* Workers of another shape, kept by another of these commands, have another name. */
-    struct buffer shape = {0};
+    SCOPED(buffer_free) struct buffer shape = {0};
     for (size_t i = 0; i < k->options.count; i++)
         buffer_printf(&shape, "%s\n", k->options.items[i]);
     k->name = arena_printf(&k->text, "drover-%.8s-%.4s", json_get_text(demand, "realm"),
                            digest_of(shape.data, shape.size).hex);
-    buffer_free(&shape);
     add_word(k, options, "--chdir=%s", k->logs);
     add_word(k, options, "--output=%%j.log");
     add_word(k, command, "%s", arena_adopt(&k->text, process_program()));
@@ -198,13 +197,12 @@ static int top_up(struct autoscaler *k, const json_t *demand, struct error *err)
     int32_t queued = (int32_t)json_object_size(k->queue);
     int32_t more = MIN(wanted - (queued - note_arrivals(k, workers)), k->workers_max - queued);
     for (int32_t i = 0; i < more && now_ms >= k->not_before_ms; i++) {
-        char *id = slurm_submit(k->name, &k->options, &k->command, k->queue, err);
+        SCOPED_FREE char *id = slurm_submit(k->name, &k->options, &k->command, k->queue, err);
         if (!id)
             return -1;
         say(k, "submitted Slurm job %s", id);
         json_object_set_new(k->unconnected, id, json_true());
         k->has_submitted = true;
-        free(id);
     }
     return 0;
 }
@@ -223,16 +221,14 @@ static int withdraw(struct autoscaler *k, struct error *err)
 static int scale_workers(struct autoscaler *k, struct error *err)
 {
     for (bool done = false; !done && !interruption(); usleep(POLL_US)) {
-        json_t *demand = connection_query(&k->connection, "demand", err);
+        json_auto_t *demand = connection_query(&k->connection, "demand", err);
         if (!demand && err->fault == FAULT_LOST)
             continue;
         bool has_work = json_get_int(demand, "runs") > 0;
         bool failed = !demand || (!k->name && prepare(k, demand, err)) ||
                       (has_work ? top_up(k, demand, err) : withdraw(k, err));
         /* Until Slurm has taken one job, the options are more likely at fault than Slurm is. */
-        bool gives_up = failed && (!demand || !k->has_submitted);
-        json_decref(demand);
-        if (gives_up)
+        if (failed && (!demand || !k->has_submitted))
             return -1;
         if (failed)
             back_off(k, err->message);

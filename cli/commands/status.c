@@ -17,7 +17,7 @@ static void add_runs(struct buffer *out, const json_t *runs)
                                {"DONE", "done", 0},   {"RUNNING", "running", 0},
                                {"READY", "ready", 0}, {"FAILED", "failed", 0},
                                {"OUT", "out", 0},     {0}};
-    json_t *rows = json_deep_copy(runs);
+    json_auto_t *rows = json_deep_copy(runs);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
         const char *stage = run_is(row, "done") ? "" : json_get_text(row, "stage");
@@ -34,7 +34,6 @@ static void add_runs(struct buffer *out, const json_t *runs)
         table_add(out, columns, rows, true);
     else
         buffer_add_text(out, "There are no runs.\n");
-    json_decref(rows);
 }
 
 static int64_t largest(const json_t *rows, const char *key)
@@ -124,7 +123,7 @@ static void add_stages(struct buffer *out, const json_t *run)
         {"STAGE", "stage", 0},     {"PROGRESS", "bar", 0},    {"TIME", "time", 0},
         {"DONE", "done", 0},       {"RUNNING", "running", 0}, {"READY", "ready", 0},
         {"WAITING", "waiting", 0}, {"FAILED", "failed", 0},   {0}};
-    json_t *rows = json_deep_copy(json_object_get(run, "stages"));
+    json_auto_t *rows = json_deep_copy(json_object_get(run, "stages"));
     bool is_behind = true;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
@@ -137,7 +136,6 @@ static void add_stages(struct buffer *out, const json_t *run)
     }
     buffer_add_text(out, "\n");
     table_add(out, columns, rows, true);
-    json_decref(rows);
     const json_t *metrics = json_object_get(run, "metrics");
     if (!json_object_get(metrics, "objective"))
         return;
@@ -175,7 +173,7 @@ static void show(const struct connection *connection, const json_t *status, bool
         terminal_print_json(status);
         return;
     }
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     describe(&text, connection, status);
     if (watches)
         fputs(terminal_is_capable(stdout) ? "\033[H\033[J" : "\n", stdout);
@@ -189,13 +187,12 @@ static void show(const struct connection *connection, const json_t *status, bool
             terminal_tone(stdout, TONE_PLAIN);
     }
     fflush(stdout);
-    buffer_free(&text);
 }
 
 static int show_status(struct connection *connection, bool watches, struct error *err)
 {
     connection->waits_for_ever = watches;
-    for (json_t *before = NULL;; usleep(WATCH_US)) {
+    for (json_auto_t *before = NULL;; usleep(WATCH_US)) {
         json_t *status = connection_query(connection, "status", err);
         if (status && !json_equal(status, before))
             show(connection, status, watches);
@@ -206,10 +203,8 @@ static int show_status(struct connection *connection, bool watches, struct error
         if (!status)
             return -1;
         if (!watches || has_ended || ferror(stdout) ||
-            (connection->is_local && connection_is_unattended(connection))) {
-            json_decref(status);
+            (connection->is_local && connection_is_unattended(connection)))
             return 0;
-        }
     }
 }
 

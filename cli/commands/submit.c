@@ -24,21 +24,19 @@ static json_t *request_with(const struct connection *connection, const char *typ
 static int await_check(struct connection *connection, struct error *err)
 {
     enum { POLLS = 100, POLL_US = 30000 };
-    json_t *demand = connection_query(connection, "demand", err);
+    json_auto_t *demand = connection_query(connection, "demand", err);
     bool is_checking = true;
     int status = 0;
     for (int i = 0; is_checking && i < POLLS && json_array_size(json_object_get(demand, "workers"));
          i++) {
         usleep(POLL_US);
-        json_t *run = connection_query(connection, "run", err);
+        json_auto_t *run = connection_query(connection, "run", err);
         bool is_at_check = strcmp(json_get_text(run, "stage"), "check") == 0;
         is_checking = is_at_check && run_is(run, "running");
         if (is_at_check && !is_checking &&
             strcmp(json_get_text(run, "error_class"), fault_name(FAULT_INPUT)) == 0)
             status = fail(err, FAULT_INPUT, "%s", json_get_text(run, "error"));
-        json_decref(run);
     }
-    json_decref(demand);
     if (is_checking)
         terminal_print(stderr,
                        "note: the output folder holds files, and the run stops if it would lose "
@@ -50,29 +48,29 @@ static int await_check(struct connection *connection, struct error *err)
 static int submit(struct connection *connection, json_t *recipe, const struct run_options *options,
                   struct error *err)
 {
-    json_t *prepared = connection_ask(connection,
-                                      request_with(connection, "prepare", recipe,
-                                                   path_absolute(NULL, options->out).text, options),
-                                      err);
+    json_auto_t *prepared =
+        connection_ask(connection,
+                       request_with(connection, "prepare", recipe,
+                                    path_absolute(NULL, options->out).text, options),
+                       err);
     connection->run =
         prepared ? connection_command(connection,
                                       request_with(connection, "submit", recipe,
                                                    json_get_text(prepared, "out"), options),
                                       err)
                  : -1;
-    bool has_files = json_get_bool(prepared, "has_files");
-    json_decref(prepared);
     if (connection->run < 0)
         return -1;
     terminal_print(stdout, "%lld\n", (long long)connection->run);
-    return has_files && !options->waits ? await_check(connection, err) : 0;
+    return json_get_bool(prepared, "has_files") && !options->waits ? await_check(connection, err)
+                                                                   : 0;
 }
 
 static int run_submit(int argc, char **argv, struct error *err)
 {
     struct connection connection = {0};
     struct run_options options = {0};
-    json_t *recipe = recipe_defaults();
+    json_auto_t *recipe = recipe_defaults();
     bool failed =
         parse_options(argc, argv, err, RECIPE_OPTIONS(&options), CONNECTION_OPTIONS(&connection),
                       OPTION("wait", .flag = &options.waits)) ||
@@ -85,7 +83,6 @@ static int run_submit(int argc, char **argv, struct error *err)
         connection_open(&connection, NULL, err);
     options.recipe_file = failed ? NULL : argv[optind];
     failed = failed || submit(&connection, recipe, &options, err);
-    json_decref(recipe);
     free(options.assignments.items);
     return !failed && options.waits ? wait_and_close(&connection, stderr, err)
                                     : connection_close(&connection, failed ? -1 : 0);

@@ -28,28 +28,21 @@ static int work(struct supervisor_options options, const struct gpu_choice *gpus
     if (options.cpu_slots == 0 && json_array_size(gpus->gpus) == 0)
         return fail(err, FAULT_INPUT, "with --slots 0 a worker needs a GPU, and this one has %s",
                     gpus->description);
-    char *cache = e->files == FILES_SHARED ? mem_strdup("")
-                  : e->cache               ? mem_strdup(path_absolute(NULL, e->cache).text)
-                                           : host_private_folder("cache", err);
-    if (!cache || (*cache && store_prepare(cache, err))) {
-        free(cache);
+    SCOPED_FREE char *cache = e->files == FILES_SHARED ? mem_strdup("")
+                              : e->cache ? mem_strdup(path_absolute(NULL, e->cache).text)
+                                         : host_private_folder("cache", err);
+    if (!cache || (*cache && store_prepare(cache, err)))
         return -1;
-    }
-    char *address = connection_address(e->coordinator);
+    SCOPED_FREE char *address = connection_address(e->coordinator);
     struct file_path key = keys_choose(e->key, ROLE_WORKER);
-    char *name = mem_printf("worker-%016" PRIx64, host_random());
-    char *news = mem_printf("Slots: %d for the CPU and %zu for GPUs. Memory: %d MB. Back end: %s.",
-                            options.cpu_slots, json_array_size(gpus->gpus), options.megabytes,
-                            gpus->description);
+    SCOPED_FREE char *name = mem_printf("worker-%016" PRIx64, host_random());
+    SCOPED_FREE char *news = mem_printf(
+        "Slots: %d for the CPU and %zu for GPUs. Memory: %d MB. Back end: %s.", options.cpu_slots,
+        json_array_size(gpus->gpus), options.megabytes, gpus->description);
     terminal_log(news);
     *e = (struct executor_settings){address, key.text, name, e->files, cache, e->cache_megabytes};
     options.gpus = gpus->gpus;
-    int status = supervisor_main(&options, err);
-    free(news);
-    free(name);
-    free(address);
-    free(cache);
-    return status;
+    return supervisor_main(&options, err);
 }
 
 static int run_worker(int argc, char **argv, struct error *err)

@@ -106,11 +106,10 @@ static int migrate(struct database *db, const char *const *migrations, struct er
         return -1;
     }
     for (; migrations[version]; version++) {
-        char *stamp = mem_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
-                                 DATABASE_APPLICATION_ID, (int)version + 1);
+        SCOPED_FREE char *stamp = mem_printf("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                             DATABASE_APPLICATION_ID, (int)version + 1);
         execute(db, migrations[version]);
         execute(db, stamp);
-        free(stamp);
     }
     return database_commit(db, err);
 }

@@ -66,7 +66,7 @@ static void add_progress(struct database *db, json_t *run)
 {
     int64_t id = json_get_i64(run, "id");
     sqlite3_stmt *row = sql_select(db, "SELECT progress FROM runs WHERE id = ?", SQL_INT(id));
-    json_t *progress = database_next(db, row) ? database_json(row, 0) : NULL;
+    json_auto_t *progress = database_next(db, row) ? database_json(row, 0) : NULL;
     const json_t *counts = json_object_get(run, "jobs");
     const char *stage = json_get_text(run, "stage");
     double jobs = MAX(json_get_real(progress, "jobs"), 1);
@@ -78,7 +78,6 @@ static void add_progress(struct database *db, json_t *run)
     json_object_set(run, "ahead", json_object_get(progress, "ahead"));
     json_object_set(run, "metrics", json_object_get(progress, "metrics"));
     json_object_set(run, "metrics_stage", json_object_get(progress, "metrics_stage"));
-    json_decref(progress);
     if (strcmp(json_get_text(run, "state"), "running") != 0)
         return;
     double done = 0;
@@ -108,7 +107,7 @@ void overview_add(struct database *db, json_t *run)
 
 void overview_add_pace(struct database *db, json_t *workers)
 {
-    json_t *paces = json_object();
+    json_auto_t *paces = json_object();
     sqlite3_stmt *row = sql_select(
         db,
         "WITH latest AS MATERIALIZED (SELECT worker, started_at, ended_at FROM (SELECT * FROM "
@@ -120,9 +119,8 @@ void overview_add_pace(struct database *db, json_t *workers)
     while (database_next(db, row))
         json_set_int(paces, database_text(row, 0), sqlite3_column_int64(row, 1));
     for (size_t i = 0; i < json_array_size(workers); i++) {
-        char *id = mem_printf("%lld", (long long)json_get_i64(json_array_get(workers, i), "id"));
+        SCOPED_FREE char *id =
+            mem_printf("%lld", (long long)json_get_i64(json_array_get(workers, i), "id"));
         json_set_int(json_array_get(workers, i), "jobs_a_minute", json_get_i64(paces, id));
-        free(id);
     }
-    json_decref(paces);
 }

@@ -181,15 +181,12 @@ json_t *queries_answer(struct database *db, const json_t *request, struct error 
                               "AND jobs.state = 'failed'), started_at DESC, id DESC",
                               SQL_INT(named), SQL_INT(QUERY_LATEST_RUN)),
                       err};
-    json_t *answer = NULL;
+    json_auto_t *answer = NULL;
     error_set(err, FAULT_INPUT, "there is no such run; 'drover status' lists them");
     if (query_handler && queries_check_identity(db, request, err) == 0 &&
         (q.run != 0 || named == 0))
         answer = query_handler->answer(&q);
-    if (database_commit(db, err) == 0)
-        return answer;
-    json_decref(answer);
-    return NULL;
+    return database_commit(db, err) ? NULL : json_incref(answer);
 }
 
 json_t *queries_answer_at(const char *path, const json_t *request, struct error *err)

@@ -32,11 +32,11 @@ json_t *store_gc(const char *database, const char *store, int64_t now_ms, struct
     if (!db)
         return NULL;
     /* The store is listed first, so that artifacts written from here on are kept. */
-    stored_list list = store_list(store);
-    struct symbols names = {0};
+    SCOPED_FREE stored_list list = store_list(store);
+    SCOPED(symbols_free) struct symbols names = {0};
     for (size_t i = 0; i < list.count; i++)
         symbols_add(&names, list.items[i].digest.hex);
-    bool *claimed = mem_alloc(list.count, sizeof *claimed);
+    SCOPED_FREE bool *claimed = mem_alloc(list.count, sizeof *claimed);
     database_begin(db);
     int64_t recent_ms = mark_claimed(db, &names, claimed, now_ms);
     int status = database_commit(db, err);
@@ -50,9 +50,6 @@ json_t *store_gc(const char *database, const char *store, int64_t now_ms, struct
         count += !kept;
         bytes[kept] += list.items[i].bytes;
     }
-    free(claimed);
-    free(list.items);
-    symbols_free(&names);
     return status ? NULL
                   : json_pack("{s:I,s:I,s:I}", "artifacts", count, "bytes", bytes[0], "kept_bytes",
                               bytes[1]);

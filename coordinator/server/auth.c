@@ -33,7 +33,7 @@ static void read_list(struct auth *auth, int64_t life_ms)
     if (auth->roles && clock_steady_ms() < auth->read_ms + life_ms)
         return;
     struct error unreadable;
-    json_t *allowed = keys_allowed(&unreadable);
+    json_auto_t *allowed = keys_allowed(&unreadable);
     auth->read_ms = clock_steady_ms();
     if (!allowed)
         return;
@@ -45,7 +45,6 @@ static void read_list(struct auth *auth, int64_t life_ms)
             json_set_int(auth->roles, json_get_text(entry, "public"),
                          role_from_name(json_get_text(entry, "role")));
     }
-    json_decref(allowed);
 }
 
 static enum key_role role_of_key(struct auth *auth, const char *key)

@@ -32,7 +32,7 @@ static bool has_visible_files(const char *path)
 static json_t *prepare(const json_t *request, struct error *err)
 {
     const char *out = json_get_text(request, "out");
-    json_t *recipe = json_object();
+    json_auto_t *recipe = json_object();
     bool failed =
         recipe_set_all(recipe, json_object_get(request, "recipe"), "the recipe", err) ||
         recipe_check_paths(recipe, "on the coordinator's host", err) ||
@@ -41,7 +41,6 @@ static json_t *prepare(const json_t *request, struct error *err)
         (access(out, W_OK) != 0 &&
          fail_errno(err, FAULT_INPUT, "choose another folder; the coordinator cannot write in %s",
                     out));
-    json_decref(recipe);
     if (failed && err->fault == FAULT_SYSTEM)
         err->fault = FAULT_INPUT;
     if (failed)
@@ -67,8 +66,8 @@ static json_t *answer_user(const struct io_context *context, const json_t *reque
 void io_request_run(const struct io_context *context, struct io_request *io)
 {
     struct error err;
-    struct buffer answer = {0};
-    json_t *reply = wire_reply(io->request);
+    SCOPED(buffer_free) struct buffer answer = {0};
+    json_auto_t *reply = wire_reply(io->request);
     bool failed =
         transfers_include(io->request)
             ? transfer_serve(&(struct transfer){context->store, io->permissions, io->request,
@@ -77,8 +76,6 @@ void io_request_run(const struct io_context *context, struct io_request *io)
     if (failed)
         json_object_set_new(reply, "failure", wire_failure(&err));
     wire_encode(reply, failed ? NULL : &answer, &io->frame);
-    json_decref(reply);
-    buffer_free(&answer);
 }
 
 void io_request_free(struct io_request *io)

@@ -165,10 +165,9 @@ static bool send_message(struct server *server, const char *peer, json_t *messag
 static void reject(struct server *server, const char *peer, const json_t *request,
                    const struct error *why)
 {
-    json_t *reply = wire_reply(request);
+    json_auto_t *reply = wire_reply(request);
     json_object_set_new(reply, why ? "failure" : "busy", why ? wire_failure(why) : json_true());
     send_message(server, peer, reply);
-    json_decref(reply);
 }
 
 static void submit_io_request(struct server *server, const char *peer, json_t *request,
@@ -232,12 +231,11 @@ static bool receive(struct server *server, zmq_msg_t *frame, struct buffer *payl
     int parts = 0;
     while (zmq_msg_more(frame) && zmq_msg_recv(frame, server->socket, ZMQ_DONTWAIT) >= 0)
         parts++;
-    json_t *message =
+    json_auto_t *message =
         named && parts == 1 ? wire_decode(zmq_msg_data(frame), zmq_msg_size(frame), payload) : NULL;
     if (message)
         route(server, peer, server->is_service ? auth_role_of(&server->auth, frame) : ROLE_WORKER,
               message, payload);
-    json_decref(message);
     return true;
 }
 
@@ -267,13 +265,12 @@ void server_begin(struct server *server, int wait_ms)
                                  json_string_value(json_array_get(server->unreachable, i)),
                                  "its worker's connection closed");
     json_array_clear(server->unreachable);
-    struct buffer payload = {0};
+    SCOPED(buffer_free) struct buffer payload = {0};
     zmq_msg_t frame;
     zmq_msg_init(&frame);
     for (int i = 0; i < ROUND_MESSAGES_MAX && receive(server, &frame, &payload); i++)
         continue;
     zmq_msg_close(&frame);
-    buffer_free(&payload);
 }
 
 static void delete_obsolete(struct server *server, const json_t *obsolete)

@@ -179,17 +179,15 @@ static int serve_reserve(const struct transfer *t)
     struct manifest m;
     if (!open_manifest(t, &m))
         return refuse(t);
-    struct buffer entries = {0};
-    int status = file_read(path_printf("%s/" OUTPUT_RESERVATION, m.folder).text, SIZE_MAX / 4,
-                           &entries, t->err);
-    if (status == 0 && !names_outputs_alone(&entries))
-        status = refuse(t);
-    if (status == 0)
-        status = json_object_set_new(
-            t->reply, "answer",
-            reservation_make(&m, json_object_get(t->request, "terms"), &entries, t->err));
-    buffer_free(&entries);
-    return status;
+    SCOPED(buffer_free) struct buffer entries = {0};
+    if (file_read(path_printf("%s/" OUTPUT_RESERVATION, m.folder).text, SIZE_MAX / 4, &entries,
+                  t->err))
+        return -1;
+    if (!names_outputs_alone(&entries))
+        return refuse(t);
+    return json_object_set_new(
+        t->reply, "answer",
+        reservation_make(&m, json_object_get(t->request, "terms"), &entries, t->err));
 }
 
 static int serve_prune(const struct transfer *t)

@@ -118,7 +118,7 @@ void example_read(struct ark *ark, struct example *example)
     int32_t first_time = 0;
     for (int32_t left = ark_int(ark, 1, PARTS_MAX); left > 0 && !ark->failed; left--) {
         ark_expect(ark, "<NnetIo>");
-        char *name = mem_strdup(ark_token(ark));
+        SCOPED_FREE char *name = mem_strdup(ark_token(ark));
         read_times(ark, &e->times);
         if (strcmp(name, "input") == 0 && !ark->failed && e->classes == 0) {
             first_time = e->times.items[0];
@@ -130,7 +130,6 @@ void example_read(struct ark *ark, struct example *example)
         } else {
             ark_fail(ark, "has a part '%.40s'; drover takes input, ivector and output alone", name);
         }
-        free(name);
         ark_expect(ark, "</NnetIo>");
     }
     ark_expect(ark, "</Nnet3Eg>");

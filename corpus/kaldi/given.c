@@ -49,7 +49,7 @@ void given_convert(const struct matrix *matrix, bool is_filterbank, int32_t ceps
                    float *log_energy)
 {
     size_t dim = (size_t)matrix->columns;
-    float *basis = mem_alloc((size_t)cepstra * dim, sizeof *basis);
+    SCOPED_FREE float *basis = mem_alloc((size_t)cepstra * dim, sizeof *basis);
     for (size_t k = 0; k < (size_t)cepstra; k++) {
         for (size_t i = 0; i < dim; i++)
             basis[k * dim + i] =
@@ -71,5 +71,4 @@ void given_convert(const struct matrix *matrix, bool is_filterbank, int32_t ceps
     }
     for (int32_t t = 0; most - least > ENERGY_RANGE && t < matrix->rows; t++)
         log_energy[t] *= ENERGY_RANGE / (most - least);
-    free(basis);
 }

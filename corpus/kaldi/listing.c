@@ -33,12 +33,11 @@ int listing_read(struct listing *listing, const char *path, const char *encoding
     listing->path = path;
     if (text_read_file(path, encoding, FILE_BYTES_MAX, &listing->text, err))
         return -1;
-    struct buffer key = {0};
+    SCOPED(buffer_free) struct buffer key = {0};
     char *cursor = listing->text.data;
     int32_t number = 0;
     for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor))
         add_line(listing, line, ++number, &key);
-    buffer_free(&key);
     return 0;
 }
 

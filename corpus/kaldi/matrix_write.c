@@ -35,8 +35,8 @@ static void find_percentiles(const struct block *b, size_t column, double *sorte
 
 static void put_columns(struct buffer *out, const struct block *b)
 {
-    uint16_t *steps = mem_alloc(4 * b->columns, sizeof *steps);
-    double *sorted = mem_alloc(b->rows, sizeof *sorted);
+    SCOPED_FREE uint16_t *steps = mem_alloc(4 * b->columns, sizeof *steps);
+    SCOPED_FREE double *sorted = mem_alloc(b->rows, sizeof *sorted);
     for (size_t column = 0; column < b->columns; column++)
         find_percentiles(b, column, sorted, steps + 4 * column);
     buffer_add(out, steps, 4 * b->columns * sizeof *steps);
@@ -53,8 +53,6 @@ static void put_columns(struct buffer *out, const struct block *b)
                           lround(share * (PERCENTILE_BYTES[part + 1] - PERCENTILE_BYTES[part])));
         }
     }
-    free(sorted);
-    free(steps);
 }
 
 /* Finds the least value and the range. False if the matrix cannot be compressed. */

@@ -39,12 +39,11 @@ static struct side side_of(struct comparison *c, const struct labelled_utterance
 {
     struct side side = {u->intervals.items, (int32_t)u->intervals.count,
                         mem_alloc(u->intervals.count, sizeof(int32_t))};
-    struct buffer key = {0};
+    SCOPED(buffer_free) struct buffer key = {0};
     for (int32_t i = 0; i < side.count; i++) {
         text_key(side.intervals[i].label, strlen(side.intervals[i].label), c->mode, &key);
         side.labels[i] = symbols_add(&c->labels, buffer_text(&key));
     }
-    buffer_free(&key);
     return side;
 }
 
@@ -119,9 +118,9 @@ json_t *boundaries_compare(const struct timed_labels *reference,
                            .unpaired = json_object()};
     json_t *missing = json_array();
     json_t *extra = json_array();
-    bool *is_matched = mem_alloc((size_t)hypothesis->ids.count, sizeof *is_matched);
-    json_t *own_parts = index_last_parts(&reference->ids);
-    json_t *other_parts = index_last_parts(&hypothesis->ids);
+    SCOPED_FREE bool *is_matched = mem_alloc((size_t)hypothesis->ids.count, sizeof *is_matched);
+    json_auto_t *own_parts = index_last_parts(&reference->ids);
+    json_auto_t *other_parts = index_last_parts(&hypothesis->ids);
     int64_t found = 0;
     int64_t edges = 0;
     for (int32_t i = 0; i < reference->ids.count; i++) {
@@ -149,9 +148,6 @@ json_t *boundaries_compare(const struct timed_labels *reference,
     json_object_set_new(report, "missing", missing);
     json_object_set_new(report, "extra", extra);
     json_object_set_new(report, "unpaired", c.unpaired);
-    free(is_matched);
-    json_decref(own_parts);
-    json_decref(other_parts);
     free(c.errors.items);
     symbols_free(&c.labels);
     return report;

@@ -44,7 +44,7 @@ void edits_find(int32_t references, int32_t hypotheses, const struct edit_costs 
     struct band b = {references, hypotheses,
                      MIN(hypotheses + 1, MAX(CELLS_MAX / (references + 1), BAND_MIN))};
     size_t width = (size_t)b.width;
-    uint8_t *moves = mem_resize(NULL, (size_t)references + 1, width);
+    SCOPED_FREE uint8_t *moves = mem_resize(NULL, (size_t)references + 1, width);
     double *rows[2] = {mem_alloc((size_t)hypotheses + 1, sizeof(double)),
                        mem_alloc((size_t)hypotheses + 1, sizeof(double))};
     for (int32_t i = 0; i <= references; i++) {
@@ -63,7 +63,6 @@ void edits_find(int32_t references, int32_t hypotheses, const struct edit_costs 
         out->steps.items[i] = out->steps.items[last];
         out->steps.items[last] = first;
     }
-    free(moves);
     free(rows[0]);
     free(rows[1]);
 }

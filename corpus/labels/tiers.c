@@ -162,7 +162,7 @@ void ctm_write_id(struct buffer *out, const char *id)
 
 void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct tier *tier)
 {
-    struct buffer escaped = {0};
+    SCOPED(buffer_free) struct buffer escaped = {0};
     ctm_write_id(&escaped, id);
     add_fixed(&escaped, " ", channel, 0, false);
     for (int32_t i = 0; i < tier->count; i++) {
@@ -178,7 +178,6 @@ void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct
         add_fixed(out, " ", llround(CLAMP(interval->confidence, 0, 1) * 1000), 3, false);
         buffer_add_text(out, "\n");
     }
-    buffer_free(&escaped);
 }
 
 void tsv_write_cell(struct buffer *out, const char *text)

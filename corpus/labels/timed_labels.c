@@ -93,8 +93,8 @@ static bool is_textgrid(const char *path)
 static int read_file(const char *path, const char *name, enum tier_kind kind,
                      struct timed_labels *labels, struct error *err)
 {
-    struct buffer text = {0};
-    struct arena scratch = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
+    SCOPED(arena_free) struct arena scratch = {0};
     struct textgrid grid = {0};
     int status = text_read_file(path, "", FILE_BYTES_MAX, &text, err);
     if (status == 0)
@@ -107,8 +107,6 @@ static int read_file(const char *path, const char *name, enum tier_kind kind,
              at++)
             add_interval(labels, id, grid.tiers[i].intervals[at], kind);
     }
-    arena_free(&scratch);
-    buffer_free(&text);
     return status;
 }
 
@@ -118,7 +116,7 @@ static int read_folder(const char *folder, enum tier_kind kind, struct timed_lab
     const char *ctm = arena_printf(&labels->arena, "%s/%ss.ctm", folder, TIER_NAMES[kind]);
     if (access(ctm, F_OK) == 0)
         return read_file(ctm, "", kind, labels, err);
-    struct buffer paths = {0};
+    SCOPED(buffer_free) struct buffer paths = {0};
     int status = input_list(folder, "", &paths, err);
     for (size_t at = 0; at < paths.size && status == 0; at += strlen(paths.data + at) + 1) {
         const char *path = paths.data + at;
@@ -128,7 +126,6 @@ static int read_folder(const char *folder, enum tier_kind kind, struct timed_lab
         else if (access(path, F_OK) != 0)
             status = fail_errno(err, FAULT_INPUT, "mend or remove the link %s", path);
     }
-    buffer_free(&paths);
     return status;
 }
 

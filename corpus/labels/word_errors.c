@@ -23,12 +23,11 @@ static double pair_cost(const void *context, int32_t i, int32_t j, bool *same)
 static int32_t *numbered(struct symbols *table, const char *const *words, int32_t count)
 {
     int32_t *numbers = mem_alloc((size_t)count, sizeof *numbers);
-    struct buffer key = {0};
+    SCOPED(buffer_free) struct buffer key = {0};
     for (int32_t i = 0; i < count; i++) {
         text_key(words[i], strlen(words[i]), FOLD_CASE, &key);
         numbers[i] = symbols_add(table, buffer_text(&key));
     }
-    buffer_free(&key);
     return numbers;
 }
 
@@ -36,7 +35,7 @@ void word_errors_add(struct word_errors *errors, const char *const *reference,
                      int32_t reference_count, const char *const *hypothesis,
                      int32_t hypothesis_count)
 {
-    struct symbols table = {0};
+    SCOPED(symbols_free) struct symbols table = {0};
     struct sides sides = {.reference = numbered(&table, reference, reference_count)};
     sides.hypothesis = numbered(&table, hypothesis, hypothesis_count);
     struct edits edits = {0};
@@ -53,7 +52,6 @@ void word_errors_add(struct word_errors *errors, const char *const *reference,
     free(edits.steps.items);
     free(sides.reference);
     free(sides.hypothesis);
-    symbols_free(&table);
 }
 
 bool word_is_event(const char *text)

@@ -115,7 +115,7 @@ static int parse_ngram(struct parser *p, char **fields, int32_t count)
 /* "ngram 2=100", with any spaces. */
 static int parse_count(struct parser *p, char **fields, int32_t count)
 {
-    struct buffer joined = {0};
+    SCOPED(buffer_free) struct buffer joined = {0};
     for (int32_t i = 1; i < count; i++)
         buffer_add_text(&joined, fields[i]);
     char *end = NULL;
@@ -124,7 +124,6 @@ static int parse_count(struct parser *p, char **fields, int32_t count)
         strcasecmp(fields[0], "ngram") == 0 && order >= 1 && order <= ORDER_MAX && *end == '=';
     if (good)
         p->declared[order] = strtol(end + 1, NULL, 10);
-    buffer_free(&joined);
     return good ? 0 : bad_line(p, "expected 'ngram N=COUNT' or '\\1-grams:'; correct the line");
 }
 

@@ -23,7 +23,7 @@ int grammar_from_arpa(struct grammar *grammar, const char *path, struct vocabula
 {
     struct lexicon *lexicon = &grammar->lexicon;
     struct word_list list = {.dictionary = dictionary, .spellings = &lexicon->words};
-    struct ngrams model = {0};
+    SCOPED(ngrams_free) struct ngrams model = {0};
     *words = (struct arpa_words){.label = list_word, .context = &list};
     int status = arpa_read(path, words, &model, err);
     if (status == 0) {
@@ -37,7 +37,6 @@ int grammar_from_arpa(struct grammar *grammar, const char *path, struct vocabula
         }
     }
     words->context = NULL;
-    ngrams_free(&model);
     free(list.words.items);
     return status;
 }

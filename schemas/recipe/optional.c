@@ -35,11 +35,10 @@ static json_t *gather(const json_t *recipe, const json_t *stored)
     json_each_key (key, recipe) {
         if (strncmp(key, "optional.", strlen("optional.")) != 0)
             continue;
-        char *name = mem_strdup(key + strlen("optional."));
+        SCOPED_FREE char *name = mem_strdup(key + strlen("optional."));
         char *field = strrchr(name, '.');
         *field++ = '\0';
         json_object_set(symbol_named(symbols, name), field, json_object_get(recipe, key));
-        free(name);
     }
     return symbols;
 }
@@ -68,42 +67,36 @@ static int check(const json_t *list, const char *unknown_phone, const char *plac
     if (json_array_size(list) > OPTIONAL_SYMBOLS_MAX)
         return fail(err, FAULT_INPUT, "%s: there are %zu optional symbols; keep at most %d", place,
                     json_array_size(list), OPTIONAL_SYMBOLS_MAX);
-    struct buffer terms = {0};
+    SCOPED(buffer_free) struct buffer terms = {0};
     double sum = 0;
-    int status = 0;
-    for (size_t i = 0; i < json_array_size(list) && status == 0; i++) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *symbol = json_array_get(list, i);
         sum += json_get_real(symbol, "probability");
         buffer_printf(&terms, "%s%s %g", i ? ", " : "", json_get_text(symbol, "name"),
                       json_get_real(symbol, "probability"));
-        status = check_distinct(list, i, unknown_phone, place, err);
+        if (check_distinct(list, i, unknown_phone, place, err))
+            return -1;
     }
-    if (status == 0 && sum >= 1 - 1e-9)
-        status =
-            fail(err, FAULT_INPUT,
-                 "%s: the optional probabilities add up to %g (%s), which leaves none for going "
-                 "straight on to the next word; lower them to less than 1 in all",
-                 place, sum, buffer_text(&terms));
-    buffer_free(&terms);
-    return status;
+    if (sum >= 1 - 1e-9)
+        return fail(err, FAULT_INPUT,
+                    "%s: the optional probabilities add up to %g (%s), which leaves none for going "
+                    "straight on to the next word; lower them to less than 1 in all",
+                    place, sum, buffer_text(&terms));
+    return 0;
 }
 
 json_t *optional_resolve(const json_t *recipe, const json_t *stored, const char *place,
                          struct error *err)
 {
-    json_t *symbols = gather(recipe, stored);
-    const char **names = mem_alloc(json_object_size(symbols), sizeof *names);
+    json_auto_t *symbols = gather(recipe, stored);
+    SCOPED_FREE const char **names = mem_alloc(json_object_size(symbols), sizeof *names);
     size_t count = 0;
     json_each_key (name, symbols)
         names[count++] = name;
     qsort(names + 2, count - 2, sizeof *names, compare_strings);
-    json_t *list = json_array();
+    json_auto_t *list = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append(list, json_object_get(symbols, names[i]));
-    free(names);
-    json_decref(symbols);
-    if (check(list, json_get_text(recipe, "phones.unknown"), place, err) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
+    return check(list, json_get_text(recipe, "phones.unknown"), place, err) ? NULL
+                                                                            : json_incref(list);
 }

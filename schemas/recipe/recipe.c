@@ -66,11 +66,9 @@ static json_t *parse_path(struct source *s, const char *text)
 
 static json_t *parse_choice(const char *text, const char *choices)
 {
-    struct buffer folded = {0};
+    SCOPED(buffer_free) struct buffer folded = {0};
     text_key(text, strlen(text), FOLD_CASE, &folded);
-    json_t *value = is_among(text, choices) ? json_string(buffer_text(&folded)) : NULL;
-    buffer_free(&folded);
-    return value;
+    return is_among(text, choices) ? json_string(buffer_text(&folded)) : NULL;
 }
 
 /* "all", or an array of what stands between the marks. */
@@ -274,10 +272,8 @@ static bool is_list_of_text(const struct recipe_key *key)
 static int reject_unknown(struct source *s, const char *name, const yaml_node_t *node)
 {
     const char *shown = arena_printf(&s->arena, "%.80s", name);
-    char *nearest = recipe_key_nearest(shown);
-    int status = reject(s, node, "unknown key '%s'; did you mean '%s'?", shown, nearest);
-    free(nearest);
-    return status;
+    SCOPED_FREE char *nearest = recipe_key_nearest(shown);
+    return reject(s, node, "unknown key '%s'; did you mean '%s'?", shown, nearest);
 }
 
 /* The recursion is no deeper than the longest key, since only known sections are entered. */
@@ -389,10 +385,9 @@ int recipe_read_file(json_t *recipe, const char *path, struct error *err)
 {
     struct file_path folder = path_parent(path);
     struct source s = {.recipe = recipe, .place = path, .folder = folder.text, .err = err};
-    struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer text = {0};
     int status =
         text_read_file(path, "", RECIPE_BYTES_MAX, &text, err) ? -1 : read_yaml(&s, "", text.data);
-    buffer_free(&text);
     arena_free(&s.arena);
     return status;
 }
@@ -421,10 +416,8 @@ int recipe_assign(json_t *recipe, const char *assignment, struct error *err)
     const char *equals = strchr(assignment, '=');
     if (!equals)
         return fail(err, FAULT_INPUT, "--set %s: write it as KEY=VALUE", assignment);
-    char *name = mem_printf("%.*s", (int)(equals - assignment), assignment);
-    int status = recipe_set(recipe, name, equals + 1, "--set", err);
-    free(name);
-    return status;
+    SCOPED_FREE char *name = mem_printf("%.*s", (int)(equals - assignment), assignment);
+    return recipe_set(recipe, name, equals + 1, "--set", err);
 }
 
 int recipe_set_all(json_t *recipe, const json_t *values, const char *place, struct error *err)
@@ -436,11 +429,9 @@ int recipe_set_all(json_t *recipe, const json_t *values, const char *place, stru
             return fail(err, FAULT_INPUT,
                         "%s: there is no key '%s'; run the same release of drover everywhere",
                         place, name);
-        char *text =
+        SCOPED_FREE char *text =
             json_is_string(value) ? mem_strdup(json_string_value(value)) : json_canonical(value);
-        int status = recipe_set(recipe, name, text, place, err);
-        free(text);
-        if (status != 0)
+        if (recipe_set(recipe, name, text, place, err))
             return -1;
     }
     return 0;

@@ -32,11 +32,10 @@ bool recipe_sets(const json_t *recipe, const char *key, const char *pattern)
 {
     if (fnmatch(pattern, key, FNM_EXTMATCH) != 0)
         return false;
-    json_t *defaults = recipe_defaults();
+    json_auto_t *defaults = recipe_defaults();
     const json_t *value = json_object_get(recipe, key);
     bool is_default = has(defaults, key) ? json_equal(value, json_object_get(defaults, key))
                                          : json_is_false(value);
-    json_decref(defaults);
     return !is_default;
 }
 

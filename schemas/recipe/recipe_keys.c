@@ -126,10 +126,8 @@ static const struct recipe_key *find_followed_by(const char *name, char next)
 {
     size_t length = strlen(name);
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
-        char *spelled = spelled_like(key, name);
-        bool found = strncmp(spelled, name, length) == 0 && spelled[length] == next;
-        free(spelled);
-        if (found)
+        SCOPED_FREE char *spelled = spelled_like(key, name);
+        if (strncmp(spelled, name, length) == 0 && spelled[length] == next)
             return key;
     }
     return NULL;
@@ -156,7 +154,7 @@ char *recipe_key_nearest(const char *name)
     char *best = NULL;
     size_t best_distance = SIZE_MAX;
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
-        char *candidate = spelled_like(key, name);
+        SCOPED_FREE char *candidate = spelled_like(key, name);
         for (char *dot = candidate; dot; dot = strrchr(candidate, '.')) {
             if (dot != candidate)
                 *dot = '\0';
@@ -170,7 +168,6 @@ char *recipe_key_nearest(const char *name)
                 best_distance = distance;
             }
         }
-        free(candidate);
     }
     return best;
 }

@@ -51,10 +51,8 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err)
                     place);
     if (has_model)
         return 0; /* the model has a say in the optional symbols */
-    json_t *symbols = optional_resolve(recipe, NULL, place, err);
-    int status = symbols ? 0 : -1;
-    json_decref(symbols);
-    return status;
+    json_auto_t *symbols = optional_resolve(recipe, NULL, place, err);
+    return symbols ? 0 : -1;
 }
 
 int recipe_check_paths(const json_t *recipe, const char *place, struct error *err)

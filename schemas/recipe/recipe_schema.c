@@ -12,10 +12,9 @@ EMBED(recipe_manual, "docs/recipe.md");
 
 char *recipe_key_meaning(const struct recipe_key *key)
 {
-    char *start = mem_printf("\n| `%s` |", key->name);
+    SCOPED_FREE char *start = mem_printf("\n| `%s` |", key->name);
     const char *at = strstr(recipe_manual, start);
     at = at ? strchrnul(at + strlen(start), '|') : "";
-    free(start);
     struct buffer text = {0};
     buffer_add_text(&text, "");
     /* A link keeps its words, and loses its target. */
@@ -99,10 +98,9 @@ static json_t *leaf_of(const struct recipe_key *key, const json_t *defaults)
     json_t *leaf = values_of(key);
     if (key->fallback && strcmp(key->fallback, "auto") == 0 && key->type != KEY_CHOICE)
         leaf = json_pack("{s:[o,{s:s}]}", "anyOf", leaf, "const", "auto");
-    char *meaning = recipe_key_meaning(key);
+    SCOPED_FREE char *meaning = recipe_key_meaning(key);
     if (*meaning)
         json_set_text(leaf, "description", meaning);
-    free(meaning);
     json_object_set(leaf, "default", json_object_get(defaults, key->name));
     return leaf;
 }
@@ -119,7 +117,7 @@ static json_t *member(json_t *section, const char *name, size_t length, json_t *
 {
     const char *hole = strstr(name, "NAME");
     bool is_pattern = hole && hole < name + length;
-    struct buffer spelled = {0};
+    SCOPED(buffer_free) struct buffer spelled = {0};
     buffer_add_text(&spelled, is_pattern ? "^" : "");
     for (const char *at = name; at < name + length; at += at == hole ? strlen("NAME") : 1) {
         if (at == hole || (is_pattern && *at == '.'))
@@ -132,9 +130,7 @@ static json_t *member(json_t *section, const char *name, size_t length, json_t *
     if (!json_object_get(members, spelled.data))
         json_object_set(members, spelled.data, fresh);
     json_decref(fresh);
-    json_t *found = json_object_get(members, spelled.data);
-    buffer_free(&spelled);
-    return found;
+    return json_object_get(members, spelled.data);
 }
 
 /* A key may be written with its dots, in sections, or partly each way. */
@@ -149,14 +145,12 @@ json_t *recipe_schema(void)
 {
     json_t *schema = json_pack("{s:s,s:s}", "$schema", "http://json-schema.org/draft-07/schema#",
                                "title", "A drover recipe");
-    json_t *defaults = recipe_defaults();
+    json_auto_t *defaults = recipe_defaults();
     json_object_update_new(schema, new_section());
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
-        json_t *leaf = leaf_of(key, defaults);
+        json_auto_t *leaf = leaf_of(key, defaults);
         if (strcmp(key->name, RECIPE_FLAG_KEY) != 0)
             add_key(schema, key->name, leaf);
-        json_decref(leaf);
     }
-    json_decref(defaults);
     return schema;
 }

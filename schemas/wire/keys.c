@@ -33,14 +33,11 @@ struct file_path keys_path(const char *name)
 {
     const char *chosen = getenv("DROVER_KEYS");
     const char *configuration = getenv("XDG_CONFIG_HOME");
-    char *home = host_home_path(".config");
-    struct file_path path =
-        chosen && *chosen
-            ? path_printf("%s/%s", chosen, name)
-            : path_printf("%s/drover/%s", configuration && *configuration ? configuration : home,
-                          name);
-    free(home);
-    return path;
+    SCOPED_FREE char *home = host_home_path(".config");
+    return chosen && *chosen
+               ? path_printf("%s/%s", chosen, name)
+               : path_printf("%s/drover/%s", configuration && *configuration ? configuration : home,
+                             name);
 }
 
 struct file_path keys_choose(const char *given, enum key_role role)
@@ -52,18 +49,13 @@ struct file_path keys_choose(const char *given, enum key_role role)
 
 static json_t *read_object(const char *path, struct error *err)
 {
-    struct buffer text = {0};
-    json_t *object = NULL;
-    if (file_read(path, KEY_FILE_BYTES_MAX, &text, err) == 0) {
-        object = json_loads(buffer_text(&text), 0, NULL);
-        error_set(err, FAULT_INPUT,
-                  "%s is not one of drover's key files; 'drover keys add' makes them", path);
-    }
-    buffer_free(&text);
-    if (json_is_object(object))
-        return object;
-    json_decref(object);
-    return NULL;
+    SCOPED(buffer_free) struct buffer text = {0};
+    if (file_read(path, KEY_FILE_BYTES_MAX, &text, err))
+        return NULL;
+    json_auto_t *object = json_loads(buffer_text(&text), 0, NULL);
+    error_set(err, FAULT_INPUT, "%s is not one of drover's key files; 'drover keys add' makes them",
+              path);
+    return json_is_object(object) ? json_incref(object) : NULL;
 }
 
 static bool copy_key(const json_t *object, const char *name, char key[KEY_CHARS + 1])
@@ -76,11 +68,10 @@ static bool copy_key(const json_t *object, const char *name, char key[KEY_CHARS 
 
 int keys_read(const char *path, struct key_file *key, struct error *err)
 {
-    json_t *object = read_object(path, err);
+    json_auto_t *object = read_object(path, err);
     bool good = copy_key(object, "public", key->public_key) &&
                 copy_key(object, "secret", key->secret) &&
                 copy_key(object, "coordinator", key->coordinator);
-    json_decref(object);
     return good ? 0 : -1;
 }
 
@@ -104,11 +95,10 @@ static int make_key(const char *path, const struct key_file *coordinator, struct
 {
     if (zmq_curve_keypair(key->public_key, key->secret) != 0)
         return fail(err, FAULT_SYSTEM, "this ZeroMQ lacks CURVE; install one built with libsodium");
-    json_t *object = json_pack("{s:s,s:s,s:s}", "public", key->public_key, "secret", key->secret,
-                               "coordinator", (coordinator ? coordinator : key)->public_key);
-    int status = write_object(path, object, err);
-    json_decref(object);
-    return status;
+    json_auto_t *object =
+        json_pack("{s:s,s:s,s:s}", "public", key->public_key, "secret", key->secret, "coordinator",
+                  (coordinator ? coordinator : key)->public_key);
+    return write_object(path, object, err);
 }
 
 json_t *keys_allowed(struct error *err)

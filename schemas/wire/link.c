@@ -161,12 +161,11 @@ int link_poll_items(const struct link *link, zmq_pollitem_t items[LINK_POLL_ITEM
 
 void link_send(struct link *link, json_t *message, const struct buffer *payload)
 {
-    struct buffer frame = {0};
+    SCOPED(buffer_free) struct buffer frame = {0};
     wire_encode(message, payload, &frame);
     /* An oversize frame would cut the connection. */
     if (link->connected && frame.size <= WIRE_MESSAGE_BYTES_MAX)
         zmq_send(link->socket, frame.data, frame.size, ZMQ_DONTWAIT);
-    buffer_free(&frame);
 }
 
 json_t *link_receive(struct link *link, struct buffer *payload)
@@ -230,11 +229,10 @@ json_t *link_ask(struct link *link, json_t *request, const struct buffer *payloa
                  struct buffer *answer, int64_t wait_ms, struct error *err)
 {
     json_set_int(request, "id", ++link->requests);
-    json_t *reply = await_reply(link, request, payload, answer, wait_ms, err);
+    json_auto_t *reply = await_reply(link, request, payload, answer, wait_ms, err);
     json_decref(request);
     if (!json_object_get(reply, "failure"))
-        return reply;
+        return json_incref(reply);
     wire_failure_read(json_object_get(reply, "failure"), err);
-    json_decref(reply);
     return NULL;
 }

@@ -15,7 +15,7 @@ json_t *shell_recipe(const json_t *request)
                    {"megabytes", 1, 100000000},
                    {"running_max", 0, SHELL_TASKS_MAX}};
     json_t *recipe = json_object();
-    struct arena keys = {0};
+    SCOPED(arena_free) struct arena keys = {0};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         json_set_text(recipe, arena_printf(&keys, "shell.%s", texts[i]),
                       json_get_text(request, texts[i]));
@@ -25,7 +25,6 @@ json_t *shell_recipe(const json_t *request)
             CLAMP(json_get_int(request, numbers[i].name), numbers[i].low, numbers[i].high));
     json_set_int(recipe, "jobs.attempts",
                  CLAMP(json_get_int(request, "attempts"), 1, SHELL_ATTEMPTS_MAX));
-    arena_free(&keys);
     json_t *picked = json_object_get(request, "picked");
     size_t count = json_array_size(picked);
     if (count > 0 && count <= SHELL_TASKS_MAX) {

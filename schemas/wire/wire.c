@@ -44,31 +44,28 @@ void wire_encode(json_t *message, const struct buffer *payload, struct buffer *f
     bool loaded = payload && payload->size > 0;
     if (loaded)
         json_set_text(message, "check", digest_of(payload->data, payload->size).hex);
-    char *text = json_canonical(message);
+    SCOPED_FREE char *text = json_canonical(message);
     buffer_clear(frame);
     buffer_add(frame, text, strlen(text) + loaded);
     if (loaded)
         buffer_add(frame, payload->data, payload->size);
-    free(text);
 }
 
 json_t *wire_decode(const void *frame, size_t bytes, struct buffer *payload)
 {
     size_t length = bytes ? strnlen(frame, bytes) : 0;
-    json_t *message = length ? json_loadb(frame, length, 0, NULL) : NULL;
+    json_auto_t *message = length ? json_loadb(frame, length, 0, NULL) : NULL;
     size_t size = bytes - MIN(length + 1, bytes);
     const char *data = size ? (const char *)frame + length + 1 : "";
     const char *check = json_get_text(message, "check");
     if (!json_is_object(message) || size > WIRE_CHUNK_BYTES ||
-        ((size || *check) && strcmp(check, digest_of(data, size).hex) != 0)) {
-        json_decref(message);
+        ((size || *check) && strcmp(check, digest_of(data, size).hex) != 0))
         return NULL;
-    }
     if (payload) {
         buffer_clear(payload);
         buffer_add(payload, data, size);
     }
-    return message;
+    return json_incref(message);
 }
 
 int wire_set_option(void *socket, int option, int value)

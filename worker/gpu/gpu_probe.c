@@ -64,7 +64,7 @@ static void send_report(json_t *report)
 int gpu_probe_main(int argc, char **argv, struct error *err)
 {
     uint64_t chosen = argc > 1 ? strtoull(argv[1], NULL, 16) : 0;
-    json_t *report = json_pack("{s:[]}", "gpus");
+    json_auto_t *report = json_pack("{s:[]}", "gpus");
     backend_use_one_queue();
     const struct backend_plugin *plugin = backend_cuda_plugin(-1, err);
     struct gpu_software software = {0};
@@ -84,7 +84,6 @@ int gpu_probe_main(int argc, char **argv, struct error *err)
     }
     json_object_set_new(report, "hung", json_false());
     send_report(report);
-    json_decref(report);
     return 0;
 }
 

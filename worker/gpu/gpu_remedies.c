@@ -42,10 +42,9 @@ static bool needs_remedy(const json_t *report)
 
 static void note_remedy(json_t *report, const char *cause, const char *variable)
 {
-    char *remedy = mem_printf("%s=%s", variable, getenv(variable));
+    SCOPED_FREE char *remedy = mem_printf("%s=%s", variable, getenv(variable));
     json_set_text(report, "cause", cause);
     json_set_text(report, "remedy", remedy);
-    free(remedy);
 }
 
 /* Keeps the changed environment if more GPUs work in it. */
@@ -70,8 +69,8 @@ static bool try_remedy(struct search *s, const char *cause, const char *variable
 
 static bool try_caches(struct search *s)
 {
-    char *folder = kernel_cache_folder();
-    char *cause =
+    SCOPED_FREE char *folder = kernel_cache_folder();
+    SCOPED_FREE char *cause =
         mem_printf("CUDA does not start with its kernel cache in %s", folder ? folder : "");
     bool cured = false;
     for (int remedy = KERNEL_CACHE_PRIVATE; folder && remedy <= KERNEL_CACHE_OFF && !cured;
@@ -79,17 +78,15 @@ static bool try_caches(struct search *s)
         kernel_cache_remedy(remedy);
         cured = try_remedy(s, cause, VARIABLES[remedy - KERNEL_CACHE_PRIVATE]);
     }
-    free(cause);
-    free(folder);
     return cured;
 }
 
 static void add_libraries(struct symbols *files, const char *folders, const char *below)
 {
-    char *list = mem_strdup(folders ? folders : "");
+    SCOPED_FREE char *list = mem_strdup(folders ? folders : "");
     for (char *rest = list; rest;) {
         const char *folder = strsep(&rest, ":");
-        char *pattern = mem_printf("%s%s/libcublasLt.so.*", folder, below);
+        SCOPED_FREE char *pattern = mem_printf("%s%s/libcublasLt.so.*", folder, below);
         glob_t found = {0};
         if (*folder)
             glob(pattern, 0, NULL, &found);
@@ -100,17 +97,16 @@ static void add_libraries(struct symbols *files, const char *folders, const char
             free(file);
         }
         globfree(&found);
-        free(pattern);
     }
-    free(list);
 }
 
 static void try_libraries(struct search *s)
 {
     const char *loaded = json_get_text(json_object_get(s->report, "libraries"), "libcublasLt");
-    char *cause = *loaded ? mem_printf("%s does not go with this CUDA toolkit", loaded)
-                          : mem_strdup("the loader does not find this toolkit's libcublasLt");
-    struct symbols files = {0};
+    SCOPED_FREE char *cause =
+        *loaded ? mem_printf("%s does not go with this CUDA toolkit", loaded)
+                : mem_strdup("the loader does not find this toolkit's libcublasLt");
+    SCOPED(symbols_free) struct symbols files = {0};
     symbols_add(&files, loaded);
     add_libraries(&files, getenv("CUDA_HOME"), "/lib64");
     add_libraries(&files, getenv("CUDA_PATH"), "/lib64");
@@ -122,29 +118,25 @@ static void try_libraries(struct search *s)
         if (try_remedy(s, cause, CUBLAS_VARIABLE))
             break;
     }
-    symbols_free(&files);
-    free(cause);
 }
 
 /* Bypasses a kernel cache that is known to be bad, since it could hang. Returns why, or NULL. */
 static char *avoid_bad_cache(void)
 {
-    char *folder = kernel_cache_folder();
+    SCOPED_FREE char *folder = kernel_cache_folder();
     const char *trouble = folder ? kernel_cache_trouble(folder) : NULL;
     char *cause = trouble ? mem_printf("the kernel cache %s %s", folder, trouble) : NULL;
     if (trouble)
         kernel_cache_remedy(KERNEL_CACHE_PRIVATE);
-    free(folder);
     return cause;
 }
 
 json_t *gpu_probe_with_remedies(uint64_t chosen)
 {
-    char *avoided = avoid_bad_cache();
+    SCOPED_FREE char *avoided = avoid_bad_cache();
     struct search s = {chosen, gpu_probe(chosen), {0}};
     if (avoided && json_get_int(s.report, "driver") > 0)
         note_remedy(s.report, avoided, VARIABLES[getenv("CUDA_CACHE_DISABLE") != NULL]);
-    free(avoided);
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++) {
         const char *value = getenv(VARIABLES[i]);
         s.before[i] = value ? mem_strdup(value) : NULL;
