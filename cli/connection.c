@@ -12,7 +12,7 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 enum { WAIT_MS = 20000, ID_DIGITS_MAX = 18 };
 
@@ -26,10 +26,7 @@ char *connection_address(const char *given)
  * knows leads nowhere, or to the same place. */
 static bool is_copy_of(const char *folder, const char *original)
 {
-    struct stat a;
-    struct stat b;
-    return stat(folder, &a) == 0 && stat(original, &b) == 0 &&
-           (a.st_ino != b.st_ino || a.st_dev != b.st_dev);
+    return access(original, F_OK) == 0 && !path_is_same_file(folder, original);
 }
 
 static int follow_run_pointer(struct connection *s, struct error *err)

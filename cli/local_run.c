@@ -135,8 +135,9 @@ int local_run(json_t *recipe, const char *place, const struct run_options *optio
     return status;
 }
 
-int local_run_corpus(int argc, char **argv, bool decodes, struct error *err)
+int local_run_corpus(int argc, char **argv, struct error *err)
 {
+    bool decodes = strcmp(argv[0], "decode") == 0;
     struct run_options options = {0};
     json_auto_t *recipe = recipe_defaults();
     bool failed =

@@ -15,7 +15,7 @@
 int local_run(json_t *recipe, const char *place, const struct run_options *options,
               struct error *err);
 /* The whole of `drover align` or `drover decode`, which take CORPUS LEXICON OUT. */
-int local_run_corpus(int argc, char **argv, bool decodes, struct error *err);
+int local_run_corpus(int argc, char **argv, struct error *err);
 /* Resumes a run whose database has no coordinator. */
 int local_resume(const struct connection *connection, json_t *request,
                  const struct run_options *options, struct error *err);

@@ -10,17 +10,15 @@
 
 void slurm_clean_environment(void)
 {
-    static const char *const patterns[] = {"SQUEUE_*",         "SCANCEL_*",       "SBATCH_WAIT",
-                                           "SBATCH_ARRAY_INX", "SLURM_MEM_PER_*", "SLURM_CPUS_*"};
+    static const char pattern[] =
+        "@(SQUEUE_*|SCANCEL_*|SBATCH_WAIT|SBATCH_ARRAY_INX|SLURM_MEM_PER_*|SLURM_CPUS_*)";
     SCOPED_FREE word_list names = {0};
     SCOPED(arena_free) struct arena text = {0};
     for (char **entry = environ; *entry; entry++)
         vector_push(&names, arena_printf(&text, "%.*s", (int)strcspn(*entry, "="), *entry));
     for (size_t i = 0; i < names.count; i++) {
-        for (size_t j = 0; j < COUNT_OF(patterns); j++) {
-            if (fnmatch(patterns[j], names.items[i], 0) == 0)
-                unsetenv(names.items[i]);
-        }
+        if (fnmatch(pattern, names.items[i], FNM_EXTMATCH) == 0)
+            unsetenv(names.items[i]);
     }
 }
 

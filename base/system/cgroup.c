@@ -3,6 +3,7 @@
 #include "base/files/file.h"
 #include "base/memory.h"
 
+#include <fnmatch.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,28 +40,20 @@ static int64_t read_bytes(const char *folder, bool is_v2)
     return read_number(folder, is_v2 ? "memory.max" : "memory.limit_in_bytes", false);
 }
 
-static bool lists(char *controllers, const char *wanted)
-{
-    while (controllers) {
-        if (strcmp(strsep(&controllers, ","), wanted) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* Each line of /proc/self/cgroup is ID:CONTROLLERS:GROUP, with no controllers in version 2. A
  * container may see its own group at the top of the hierarchy, where the walk ends. */
 static int64_t least_limit(const char *root, const char *controller,
                            int64_t (*read_limit)(const char *folder, bool is_v2))
 {
     int64_t least = INT64_MAX;
+    SCOPED_FREE char *listed = mem_printf("?(*,)%s?(,*)", controller);
     SCOPED_FREE char *lines = read_file(root, "proc/self/cgroup");
     for (char *rest = lines; rest;) {
         char *group = strsep(&rest, "\n");
         strsep(&group, ":");
         char *controllers = strsep(&group, ":");
         bool is_v2 = group && !*controllers;
-        if (!group || !(is_v2 || lists(controllers, controller)))
+        if (!group || !(is_v2 || fnmatch(listed, controllers, FNM_EXTMATCH) == 0))
             continue;
         for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
             *end = '\0';

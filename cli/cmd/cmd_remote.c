@@ -55,26 +55,10 @@ static bool is_listening(const char *address)
 
 static bool is_forwarded(const char *name)
 {
-    static const char *const of_host[] = {"CUDA_VISIBLE_DEVICES",
-                                          "SLURM*",
-                                          "SSH_*",
-                                          "XDG_RUNTIME_DIR",
-                                          "TMPDIR",
-                                          "HOSTNAME",
-                                          "DISPLAY",
-                                          "PWD",
-                                          "OLDPWD",
-                                          "SHLVL",
-                                          "SHELLOPTS",
-                                          "BASHOPTS",
-                                          "_",
-                                          "[0-9]*",
-                                          "*[!A-Za-z0-9_]*"};
-    for (size_t i = 0; i < COUNT_OF(of_host); i++) {
-        if (fnmatch(of_host[i], name, 0) == 0)
-            return false;
-    }
-    return *name;
+    static const char of_host[] =
+        "@(CUDA_VISIBLE_DEVICES|SLURM*|SSH_*|XDG_RUNTIME_DIR|TMPDIR|HOSTNAME|"
+        "DISPLAY|PWD|OLDPWD|SHLVL|SHELLOPTS|BASHOPTS|_|[0-9]*|*[!A-Za-z0-9_]*)";
+    return *name && fnmatch(of_host, name, FNM_EXTMATCH) != 0;
 }
 
 /* The environment may hold secrets, so it goes in a private file, and not in the database. */

@@ -1,10 +1,5 @@
 #include "cli/local_run.h"
 
-static int run_align(int argc, char **argv, struct error *err)
-{
-    return local_run_corpus(argc, argv, false, err);
-}
-
 const struct command ALIGN_COMMAND = {
     "align", "train on a corpus and align it, or align it with a saved model",
     "usage: drover align CORPUS LEXICON OUT [OPTIONS]\n\n"
@@ -12,4 +7,4 @@ const struct command ALIGN_COMMAND = {
     ".lab or .txt transcript of the same name. A sub-folder is a speaker.\n\n"
     "  --model FILE       only align, with the model.drover of an earlier run\n" RUN_OPTIONS_HELP
     "\nexample: drover align recordings/ english.dict out/\n",
-    run_align};
+    local_run_corpus};

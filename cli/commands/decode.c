@@ -1,10 +1,5 @@
 #include "cli/local_run.h"
 
-static int run_decode(int argc, char **argv, struct error *err)
-{
-    return local_run_corpus(argc, argv, true, err);
-}
-
 const struct command DECODE_COMMAND = {
     "decode", "recognise recordings with a saved model and a language model",
     "usage: drover decode CORPUS LEXICON OUT --model FILE --lm ARPA [OPTIONS]\n\n"
@@ -14,4 +9,4 @@ const struct command DECODE_COMMAND = {
     "  --lm ARPA          a language model, plain or gzipped\n" RUN_OPTIONS_HELP
     "\nexample: drover decode test/ english.dict decoded/ --model out/model.drover --lm "
     "news.arpa.gz\n",
-    run_decode};
+    local_run_corpus};
