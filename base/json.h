@@ -28,6 +28,10 @@ void json_set_text(json_t *object, const char *key, const char *text);
 /* The array under `key`, made if absent. Borrowed. */
 json_t *json_array_at(json_t *object, const char *key);
 
+/* Loops over an array's items, which are borrowed. The outer loop runs once, to hold the index. */
+#define json_each_item(item, array)                                                                \
+    for (size_t item##_at = 0, item##_once = 1; item##_once; item##_once = 0)                      \
+        for (json_t * (item) = NULL; ((item) = json_array_get(array, item##_at)); item##_at++)
 /* Loops over an object's keys, in the order of their adding. The object may be NULL. */
 #define json_each_key(key, object)                                                                 \
     for (const char *(key) = json_object_iter_key(json_object_iter((json_t *)(object))); (key);    \

@@ -29,8 +29,7 @@ static const char *take_gpus(const json_t *report, struct gpu_option option, jso
 {
     const json_t *gpus = json_object_get(report, "gpus");
     const char *problem = json_get_text(report, "problem");
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *gpu = json_array_get(gpus, i);
+    json_each_item (gpu, gpus) {
         int32_t ordinal = json_get_int(gpu, "ordinal");
         bool waits = option.mode == GPU_YES &&
                      strcmp(json_get_text(gpu, "class"), fault_name(FAULT_GPU_BUSY)) == 0;

@@ -46,8 +46,8 @@ static int coordinate(struct local *l, const json_t *request, struct error *err)
         bool failed = id < 0 || local_workers_keep(&l->local_workers, core, err);
         if (server_commit(l->server, &effects, err) || failed)
             return -1;
-        for (size_t i = 0; i < json_array_size(effects.notices); i++)
-            display_notice(&l->display, json_string_value(json_array_get(effects.notices, i)));
+        json_each_item (notice, effects.notices)
+            display_notice(&l->display, json_string_value(notice));
         if (look_at_run(l, id, err))
             return -1;
         display_update(&l->display, l->run);

@@ -37,9 +37,7 @@ static void print_alignment_notes(FILE *stream, const struct facts *facts)
                        facts->untranscribed);
     if (facts->skipped > 0)
         terminal_print(stream, "Words skipped: %d. flags.tsv lists them.\n", facts->skipped);
-    const json_t *symbols = facts->optional;
-    for (size_t i = 0; i < json_array_size(symbols); i++) {
-        const json_t *symbol = json_array_get(symbols, i);
+    json_each_item (symbol, facts->optional) {
         if (json_get_bool(symbol, "estimate"))
             terminal_print(stream, "Estimated probability of %s: %.4f.\n",
                            json_get_text(symbol, "name"), json_get_real(symbol, "probability"));

@@ -37,17 +37,17 @@ void table_add(struct buffer *out, struct column *columns, const json_t *rows, b
 {
     for (struct column *column = columns; column->title; column++) {
         int width = width_of(column->title);
-        for (size_t i = 0; i < json_array_size(rows); i++) {
-            SCOPED_FREE char *text = table_cell(json_array_get(rows, i), column->key);
+        json_each_item (row, rows) {
+            SCOPED_FREE char *text = table_cell(row, column->key);
             width = MAX(width, width_of(text));
         }
         column->width = MAX(column->width, width);
         if (with_titles)
             add_cell(out, column, column->title);
     }
-    for (size_t i = 0; i < json_array_size(rows); i++) {
+    json_each_item (row, rows) {
         for (const struct column *column = columns; column->title; column++) {
-            SCOPED_FREE char *text = table_cell(json_array_get(rows, i), column->key);
+            SCOPED_FREE char *text = table_cell(row, column->key);
             add_cell(out, column, text);
         }
     }

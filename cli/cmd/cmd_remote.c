@@ -91,11 +91,9 @@ static void explain_wait(struct connection *connection, bool wants_gpu)
     json_auto_t *demand = connection_query(connection, "demand", &err);
     const json_t *workers = json_object_get(demand, "workers");
     bool has_one = false;
-    for (size_t i = 0; i < json_array_size(workers); i++) {
-        const json_t *worker = json_array_get(workers, i);
+    json_each_item (worker, workers)
         has_one |= json_get_int(worker, "allows_shell") &&
                    json_get_int(worker, wants_gpu ? "gpu_slots" : "cpu_slots");
-    }
     if (!has_one)
         terminal_print(stderr,
                        "waiting: run %lld needs a worker%s that was started with --allow-shell\n",

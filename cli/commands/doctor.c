@@ -80,8 +80,8 @@ static void print_findings(const json_t *host, const json_t *cuda)
     print_version(cuda, "cuBLASLt", "cublas", "libcublasLt", "inside the plug-in");
     print_version(cuda, "cuBLAS", "", "libcublas", "");
     const json_t *gpus = json_object_get(cuda, "gpus");
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        print_gpu(json_array_get(gpus, i));
+    json_each_item (gpu, gpus)
+        print_gpu(gpu);
     if (json_object_get(cuda, "problem"))
         terminal_print(stdout, "GPU           none can be used: %s\n",
                        json_get_text(cuda, "problem"));
@@ -100,8 +100,8 @@ static bool is_sound(const json_t *host, const json_t *cuda)
     bool sound =
         !json_object_get(host, "problem") && !(has_driver && json_object_get(cuda, "problem"));
     const json_t *gpus = json_object_get(cuda, "gpus");
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        sound &= !json_object_get(json_array_get(gpus, i), "problem");
+    json_each_item (gpu, gpus)
+        sound &= !json_object_get(gpu, "problem");
     return sound;
 }
 

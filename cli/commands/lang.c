@@ -22,8 +22,8 @@ static int reserve(const struct manifest *m, const struct folder_files *files, c
     SCOPED(buffer_free) struct buffer entries = {0};
     json_auto_t *paths = json_array();
     recipe_add_paths(recipe, paths);
-    for (size_t i = 0; i < json_array_size(paths); i++)
-        reservation_add(&entries, RESERVE_INPUT, json_string_value(json_array_get(paths, i)));
+    json_each_item (path, paths)
+        reservation_add(&entries, RESERVE_INPUT, json_string_value(path));
     for (size_t i = 0; i < files->all.count; i++) {
         const struct folder_file *file = &files->all.items[i];
         struct digest digest = digest_of(file->bytes.data, file->bytes.size);

@@ -99,8 +99,7 @@ static void add_failures(struct buffer *out, const json_t *rows, bool is_first)
 {
     if (is_first && json_array_size(rows) == 0)
         buffer_add_text(out, "There are no failures.\n");
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
+    json_each_item (row, rows) {
         const char *utterance = json_get_text(row, "utterance");
         buffer_printf(out, "%s  run %d, job %lld (%s:%d): %s%s%s",
                       time_text(json_get_real(row, "at")).text, json_get_int(row, "run"),

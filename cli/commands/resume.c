@@ -48,8 +48,7 @@ static void say_what_is_kept(const json_t *run, const json_t *request, bool is_r
     else if (is_running)
         terminal_print(stderr, "note: the run is going on, and keeps the inputs as it read them; "
                                "submit it again, or cancel and resume it, to take any edits\n");
-    for (size_t i = 0; i < json_array_size(revisions); i++) {
-        const json_t *revision = json_array_get(revisions, i);
+    json_each_item (revision, revisions) {
         SCOPED_FREE char *set = json_canonical(json_object_get(revision, "set"));
         if (json_object_size(json_object_get(revision, "set")) > 0)
             terminal_print(stderr,

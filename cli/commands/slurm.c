@@ -124,10 +124,10 @@ static int32_t workers_wanted(const struct autoscaler *k, const json_t *demand)
 {
     const json_t *kinds = json_object_get(demand, "jobs");
     int32_t ready[2] = {0, 0}; /* for the CPU, and for GPUs */
-    for (size_t i = 0; i < json_array_size(kinds); i++) {
-        const char *backend = json_get_text(json_array_get(kinds, i), "backend");
+    json_each_item (kind, kinds) {
+        const char *backend = json_get_text(kind, "backend");
         bool on_gpu = strcmp(backend, "cuda") == 0 || (strcmp(backend, "any") == 0 && k->gpus > 0);
-        ready[on_gpu] += json_get_int(json_array_get(kinds, i), "ready");
+        ready[on_gpu] += json_get_int(kind, "ready");
     }
     return MAX(k->slots ? (ready[0] + k->slots - 1) / k->slots : 0,
                k->gpus ? (ready[1] + k->gpus - 1) / k->gpus : 0);
@@ -145,8 +145,8 @@ static void back_off(struct autoscaler *k, const char *why)
 static int32_t note_arrivals(struct autoscaler *k, const json_t *workers)
 {
     int32_t present = 0;
-    for (size_t i = 0; i < json_array_size(workers); i++) {
-        const char *id = json_get_text(json_array_get(workers, i), "slurm_job");
+    json_each_item (worker, workers) {
+        const char *id = json_get_text(worker, "slurm_job");
         present += json_object_get(k->queue, id) != NULL;
         if (json_object_del(k->unconnected, id) == 0)
             k->failures = 0;

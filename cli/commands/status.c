@@ -18,8 +18,7 @@ static void add_runs(struct buffer *out, const json_t *runs)
                                {"READY", "ready", 0}, {"FAILED", "failed", 0},
                                {"OUT", "out", 0},     {0}};
     json_auto_t *rows = json_deep_copy(runs);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
+    json_each_item (row, rows) {
         const char *stage = run_is(row, "done") ? "" : json_get_text(row, "stage");
         int32_t iterations = *stage ? json_get_int(row, "iterations") : 0;
         json_object_set_new(
@@ -39,8 +38,8 @@ static void add_runs(struct buffer *out, const json_t *runs)
 static int64_t largest(const json_t *rows, const char *key)
 {
     int64_t most = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        most = MAX(most, json_get_i64(json_array_get(rows, i), key));
+    json_each_item (row, rows)
+        most = MAX(most, json_get_i64(row, key));
     return most;
 }
 
@@ -97,8 +96,7 @@ static void add_workers(struct buffer *out, const json_t *workers, const json_t 
     else
         buffer_printf(out, "Workers: %zu. GPUs: %zu.\n", json_array_size(workers),
                       json_array_size(gpus));
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *gpu = json_array_get(gpus, i);
+    json_each_item (gpu, gpus) {
         if (json_array_size(gpus) <= WORKERS_LISTED_MAX)
             buffer_printf(out, "Worker %d has %s, with %d MB.\n", json_get_int(gpu, "worker"),
                           json_get_text(gpu, "name"), json_get_int(gpu, "megabytes"));
@@ -125,8 +123,7 @@ static void add_stages(struct buffer *out, const json_t *run)
         {"WAITING", "waiting", 0}, {"FAILED", "failed", 0},   {0}};
     json_auto_t *rows = json_deep_copy(json_object_get(run, "stages"));
     bool is_behind = true;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        json_t *row = json_array_get(rows, i);
+    json_each_item (row, rows) {
         bool is_present = strcmp(json_get_text(row, "stage"), json_get_text(run, "stage")) == 0;
         json_object_set_new(row, "bar",
                             draw_bar(is_present ? json_get_real(run, "share") : is_behind));
@@ -163,8 +160,8 @@ static void describe(struct buffer *out, const struct connection *connection, co
     }
     if (!is_abandoned)
         add_workers(out, workers, json_object_get(status, "gpus"));
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        add_notes(out, json_array_get(runs, i), workers, is_abandoned);
+    json_each_item (run, runs)
+        add_notes(out, run, workers, is_abandoned);
 }
 
 static void show(const struct connection *connection, const json_t *status, bool watches)

@@ -25,8 +25,8 @@ static void add_counts(struct database *db, json_t *run)
     json_t *jobs = json_object();
     for (size_t s = 0; JOB_STATES[s]; s++) {
         int64_t total = 0;
-        for (size_t i = 0; i < json_array_size(stages); i++)
-            total += json_get_i64(json_array_get(stages, i), JOB_STATES[s]);
+        json_each_item (stage, stages)
+            total += json_get_i64(stage, JOB_STATES[s]);
         json_set_int(jobs, JOB_STATES[s], total);
     }
     json_object_set_new(run, "stages", stages);
@@ -81,10 +81,8 @@ static void add_progress(struct database *db, json_t *run)
     if (strcmp(json_get_text(run, "state"), "running") != 0)
         return;
     double done = 0;
-    for (size_t i = 0; i < json_array_size(json_object_get(run, "stages")); i++) {
-        const json_t *each = json_array_get(json_object_get(run, "stages"), i);
+    json_each_item (each, json_object_get(run, "stages"))
         done += strcmp(json_get_text(each, "stage"), stage) == 0 ? json_get_real(each, "done") : 0;
-    }
     row = sql_select(
         db,
         "SELECT (max(ended_at) - min(started_at)) / count(*) FROM (SELECT id, stage FROM jobs "
@@ -118,9 +116,8 @@ void overview_add_pace(struct database *db, json_t *workers)
         SQL_INT(PACE_ATTEMPTS));
     while (database_next(db, row))
         json_set_int(paces, database_text(row, 0), sqlite3_column_int64(row, 1));
-    for (size_t i = 0; i < json_array_size(workers); i++) {
-        SCOPED_FREE char *id =
-            mem_printf("%lld", (long long)json_get_i64(json_array_get(workers, i), "id"));
-        json_set_int(json_array_get(workers, i), "jobs_a_minute", json_get_i64(paces, id));
+    json_each_item (worker, workers) {
+        SCOPED_FREE char *id = mem_printf("%lld", (long long)json_get_i64(worker, "id"));
+        json_set_int(worker, "jobs_a_minute", json_get_i64(paces, id));
     }
 }

@@ -55,8 +55,8 @@ static json_t *answer_status(const struct query *q)
                  " FROM runs WHERE id = ?1 OR (?1 = 0 AND (state IN ('running', 'paused') "
                  "OR id > (SELECT max(id) FROM runs) - ?2)) ORDER BY id",
                  SQL_INT(q->run), SQL_INT(FINISHED_RUNS_LISTED));
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        overview_add(q->db, json_array_get(runs, i));
+    json_each_item (run, runs)
+        overview_add(q->db, run);
     json_t *gpus = sql_rows(
         q->db, "SELECT worker, host, gpus.name, gpus.megabytes, faults, set_aside_until FROM "
                "workers JOIN gpus ON worker = id WHERE state = 'present' ORDER BY id, slot");

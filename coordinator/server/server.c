@@ -260,9 +260,8 @@ void server_begin(struct server *server, int wait_ms)
                     json_array_size(server->unreachable) ? 0 : MIN(wait_ms, server->wait_ms));
     coordinator_begin(server->core, now_ms(server));
     json_array_clear(server->asking);
-    for (size_t i = 0; i < json_array_size(server->unreachable); i++)
-        coordinator_worker_ended(server->core,
-                                 json_string_value(json_array_get(server->unreachable, i)),
+    json_each_item (peer, server->unreachable)
+        coordinator_worker_ended(server->core, json_string_value(peer),
                                  "its worker's connection closed");
     json_array_clear(server->unreachable);
     SCOPED(buffer_free) struct buffer payload = {0};
@@ -276,9 +275,9 @@ void server_begin(struct server *server, int wait_ms)
 static void delete_obsolete(struct server *server, const json_t *obsolete)
 {
     const char *store = coordinator_store(server->core);
-    for (size_t i = 0; i < json_array_size(obsolete); i++) {
+    json_each_item (hex, obsolete) {
         struct digest digest;
-        if (digest_parse(json_string_value(json_array_get(obsolete, i)), &digest))
+        if (digest_parse(json_string_value(hex), &digest))
             store_remove(store, &digest);
     }
     if (now_ms(server) > server->cleared_ms + PARTIAL_LIFE_MS) {

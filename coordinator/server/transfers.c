@@ -62,10 +62,9 @@ static int serve_has(const struct transfer *t)
 {
     const json_t *digests = json_object_get(t->request, "digests");
     json_t *missing = json_array_at(t->reply, "missing");
-    for (size_t i = 0; i < json_array_size(digests); i++) {
+    json_each_item (hex, digests) {
         struct digest digest;
-        if (digest_parse(json_string_value(json_array_get(digests, i)), &digest) &&
-            !store_has(t->store, &digest))
+        if (digest_parse(json_string_value(hex), &digest) && !store_has(t->store, &digest))
             json_array_append_new(missing, json_string(digest.hex));
     }
     return 0;

@@ -28,10 +28,8 @@ static json_t *gather(const json_t *recipe, const json_t *stored)
     json_t *symbols = json_object();
     add_symbol(symbols, "silence", SILENCE_PROBABILITY, "sil");
     add_symbol(symbols, "noise", EVENT_PROBABILITY, "nsn");
-    for (size_t i = 0; i < json_array_size(stored); i++) {
-        json_t *known = json_array_get(stored, i);
+    json_each_item (known, stored)
         json_object_update_existing(symbol_named(symbols, json_get_text(known, "name")), known);
-    }
     json_each_key (key, recipe) {
         if (strncmp(key, "optional.", strlen("optional.")) != 0)
             continue;

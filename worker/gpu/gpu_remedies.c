@@ -23,8 +23,8 @@ static size_t count_in_class(const json_t *report, const char *class)
 {
     const json_t *gpus = json_object_get(report, "gpus");
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        count += strcmp(json_get_text(json_array_get(gpus, i), "class"), class) == 0;
+    json_each_item (gpu, gpus)
+        count += strcmp(json_get_text(gpu, "class"), class) == 0;
     return count;
 }
 
