@@ -26,9 +26,13 @@ static int store_option(const struct cli_option *option, struct error *err)
         *option->text = optarg;
     else if (option->list)
         vector_push(option->list, optarg);
+    else if (option->choices)
+        *option->number = parse_choice(name, optarg, option->choices, err);
     else if (option->number)
         return parse_whole_number(name, optarg, option->low, option->high, option->number, err);
-    return option->parse ? option->parse(optarg, option->value, err) : 0;
+    else if (option->parse)
+        return option->parse(optarg, option->value, err);
+    return option->choices && *option->number < 0 ? -1 : 0;
 }
 
 int parse_option_table(int argc, char **argv, const struct cli_option *options, struct error *err)

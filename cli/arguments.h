@@ -30,6 +30,7 @@ struct cli_option {
     const char **text;
     word_list *list; /* for an option that may be repeated */
     int32_t *number, low, high;
+    const char *const *choices; /* end with NULL; `number` gets the index of the one given */
     int (*parse)(const char *text, void *value, struct error *err);
     void *value;
 };

@@ -152,26 +152,20 @@ static int copy(const struct specifier *from, const struct specifier *to, enum m
     return close_output(&scp, close_output(&ark, failed ? -1 : 0, err), err);
 }
 
-static int parse_form(const char *text, void *form, struct error *err)
-{
-    int index = parse_choice("--compress", text, (const char *[]){"CM", "CM2", "CM3", NULL}, err);
-    *(enum matrix_form *)form = (enum matrix_form)(FORM_CM + index);
-    return index < 0 ? -1 : 0;
-}
-
 static int run_copy_table(int argc, char **argv, struct error *err)
 {
+    static const char *const kinds[] = {"CM", "CM2", "CM3", NULL};
     SCOPED(arena_free) struct arena arena = {0};
     struct specifier from;
     struct specifier to;
-    enum matrix_form form = FORM_BINARY;
+    int32_t kind = -1;
     bool overwrites = false;
     bool failed = parse_options(argc, argv, err, OPTION("overwrite", .flag = &overwrites),
-                                OPTION("compress", .parse = parse_form, .value = &form)) ||
+                                OPTION("compress", .number = &kind, .choices = kinds)) ||
                   expect_operands(argc, argv, 2, "FROM TO", err) ||
                   parse_specifier(argv[optind], &arena, &from, err) ||
                   parse_specifier(argv[optind + 1], &arena, &to, err) ||
-                  copy(&from, &to, form, overwrites, err);
+                  copy(&from, &to, kind < 0 ? FORM_BINARY : FORM_CM + kind, overwrites, err);
     return failed ? -1 : 0;
 }
 

@@ -11,7 +11,8 @@
 struct listing {
     const char *query;
     void (*add_page)(struct buffer *out, const json_t *rows, bool is_first);
-    const char *stage, *state;
+    const char *stage;
+    int32_t state; /* in JOB_STATES, or -1 for any */
 };
 
 /* Page by page, so that a million rows need no more memory than a thousand. */
@@ -24,7 +25,7 @@ static int list(struct connection *connection, const struct listing *listing, st
     while (count == QUERY_PAGE_ROWS && !ferror(stdout)) {
         json_t *request = connection_request(connection, listing->query);
         json_set_text(request, "stage", listing->stage);
-        json_set_text(request, "state", listing->state);
+        json_set_text(request, "state", listing->state < 0 ? "" : JOB_STATES[listing->state]);
         json_set_int(request, "after", after);
         json_auto_t *page = connection_ask(connection, request, err);
         const json_t *rows = json_object_get(page, "rows");
@@ -56,20 +57,13 @@ static void add_jobs(struct buffer *out, const json_t *rows, bool is_first)
     table_add(out, columns, rows, is_first);
 }
 
-static int parse_state(const char *text, void *state, struct error *err)
-{
-    int index = parse_choice("--state", text, JOB_STATES, err);
-    *(const char **)state = JOB_STATES[MAX(index, 0)];
-    return index < 0 ? -1 : 0;
-}
-
 static int run_jobs(int argc, char **argv, struct error *err)
 {
     struct connection connection = {0};
-    struct listing listing = {"jobs", add_jobs, "", ""};
+    struct listing listing = {"jobs", add_jobs, "", -1};
     bool failed = parse_options(argc, argv, err, QUERY_OPTIONS(&connection),
                                 OPTION("stage", .text = &listing.stage),
-                                OPTION("state", .parse = parse_state, .value = &listing.state)) ||
+                                OPTION("state", .number = &listing.state, .choices = JOB_STATES)) ||
                   connection_open_operand(&connection, argc, argv, false, err) ||
                   list(&connection, &listing, err);
     return connection_close(&connection, failed ? -1 : 0);
@@ -115,7 +109,7 @@ static int run_failures(int argc, char **argv, struct error *err)
     struct connection connection = {0};
     bool failed = parse_options(argc, argv, err, QUERY_OPTIONS(&connection)) ||
                   connection_open_operand(&connection, argc, argv, false, err) ||
-                  list(&connection, &(struct listing){"failures", add_failures, "", ""}, err);
+                  list(&connection, &(struct listing){"failures", add_failures, "", -1}, err);
     return connection_close(&connection, failed ? -1 : 0);
 }
 

@@ -14,13 +14,7 @@
 
 enum { CACHE_MEGABYTES = 4096 };
 
-static int parse_files(const char *text, void *files, struct error *err)
-{
-    int index =
-        parse_choice("--files", text, (const char *[]){"auto", "shared", "fetch", NULL}, err);
-    *(enum file_access *)files = (enum file_access)index;
-    return index < 0 ? -1 : 0;
-}
+static const char *const FILE_MODES[] = {"auto", "shared", "fetch", NULL};
 
 static int work(struct supervisor_options options, const struct gpu_choice *gpus, struct error *err)
 {
@@ -58,8 +52,8 @@ static int run_worker(int argc, char **argv, struct error *err)
     bool failed =
         parse_options(argc, argv, err, OPTION("coordinator", .text = &e->coordinator),
                       OPTION("key", .text = &e->key), OPTION("cache", .text = &e->cache),
-                      OPTION("files", .parse = parse_files, .value = &e->files), GPU_OPTION(&gpu),
-                      OPTION("allow-shell", .flag = &options.allows_shell),
+                      OPTION("files", .number = (int32_t *)&e->files, .choices = FILE_MODES),
+                      GPU_OPTION(&gpu), OPTION("allow-shell", .flag = &options.allows_shell),
                       NUMBER_OPTION("slots", &options.cpu_slots, 0, WIRE_SLOTS_MAX - GPUS_MAX),
                       NUMBER_OPTION("memory", &options.megabytes, 1, INT32_MAX),
                       NUMBER_OPTION("cache-limit", &e->cache_megabytes, 0, INT32_MAX),
