@@ -116,11 +116,9 @@ int connection_close(struct connection *connection, int status)
 
 json_t *connection_request(const struct connection *connection, const char *type)
 {
-    char nonce[32];
-    snprintf(nonce, sizeof nonce, "%016" PRIx64, host_random());
     json_t *request = wire_message(type);
     json_set_int(request, "run", connection->run);
-    json_set_text(request, "nonce", nonce);
+    json_object_set_new(request, "nonce", json_sprintf("%016" PRIx64, host_random()));
     if (connection->created_ms)
         json_set_int(request, "created_ms", connection->created_ms);
     if (connection->run_pointer)

@@ -1,5 +1,6 @@
 #include "lexicon/transcript.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -97,11 +98,6 @@ static bool emit_known(struct tokenizer *t, struct span span)
     return found;
 }
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 static bool is_apostrophe(int32_t code)
 {
     return code == '\'' || code == 0x2018 || code == 0x2019 || code == 0x2bc || code == 0xb4;
@@ -126,7 +122,8 @@ static struct span cut_piece(struct span *rest, enum cut level)
         enum cut kind = is_apostrophe(code) ? CUT_AT_APOSTROPHES
                         : is_hyphen(code)   ? CUT_AT_HYPHENS
                                             : CUT_AT_PUNCTUATION;
-        bool in_number = at > piece.start && is_digit(at[-1]) && is_digit(at[length]);
+        bool in_number = at > piece.start && isdigit((unsigned char)at[-1]) &&
+                         isdigit((unsigned char)at[length]);
         if (kind == level && (text_is_punctuation(code) || is_apostrophe(code)) && code != '_' &&
             !in_number) {
             rest->start = at + length;

@@ -202,7 +202,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
     (void)version, (void)upload, (void)upload_bytes, (void)state;
     char nonce[MONITOR_TOKEN_CHARS + 1];
     monitor_make_token(nonce);
-    struct buffer body = {0};
+    SCOPED(buffer_free) struct buffer body = {0};
     const char *type = "text/html; charset=utf-8";
     unsigned status = MHD_HTTP_OK;
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
@@ -213,7 +213,6 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
         status = answer(context, connection, path, &body, &type);
     struct MHD_Response *response =
         MHD_create_response_from_buffer(body.size, body.data, MHD_RESPMEM_MUST_COPY);
-    buffer_free(&body);
     SCOPED_FREE char *policy =
         mem_printf("default-src 'none'; script-src 'nonce-%s'; style-src 'nonce-%s'; "
                    "connect-src 'self'; img-src data:; "

@@ -118,8 +118,8 @@ const char *host_network_file_system(const char *path)
 char *host_private_folder(const char *name, struct error *err)
 {
     const char *temporary = getenv("TMPDIR");
-    char *path = mem_printf("%s/drover-%s-%u", temporary && *temporary ? temporary : "/tmp", name,
-                            (unsigned)geteuid());
+    SCOPED_FREE char *path = mem_printf(
+        "%s/drover-%s-%u", temporary && *temporary ? temporary : "/tmp", name, (unsigned)geteuid());
     struct stat info;
     mkdir(path, 0700);
     if (lstat(path, &info) != 0)
@@ -129,8 +129,7 @@ char *host_private_folder(const char *name, struct error *err)
         error_set(err, FAULT_SYSTEM, "%s is not a folder for you alone; remove it, or set TMPDIR",
                   path);
     else
-        return path;
-    free(path);
+        return mem_strdup(path);
     return NULL;
 }
 

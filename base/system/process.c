@@ -130,9 +130,7 @@ char *process_companion(const char *name, const char *installed)
 {
     SCOPED_FREE char *program = process_program();
     char *folder = dirname(program);
-    char *beside = mem_printf("%s/%s", folder, name);
-    char *places[] = {beside, mem_printf("%s/%s/%s", dirname(folder), installed, name)};
-    bool is_installed = access(places[0], F_OK) != 0 && access(places[1], F_OK) == 0;
-    free(places[!is_installed]);
-    return places[is_installed];
+    SCOPED_FREE char *beside = mem_printf("%s/%s", folder, name);
+    SCOPED_FREE char *below = mem_printf("%s/%s/%s", dirname(folder), installed, name);
+    return mem_strdup(access(beside, F_OK) != 0 && access(below, F_OK) == 0 ? below : beside);
 }

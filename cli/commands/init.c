@@ -155,8 +155,7 @@ static int run_init(int argc, char **argv, struct error *err)
     if (fnmatch("*.y?(a)ml", path, FNM_EXTMATCH) != 0)
         path =
             arena_printf(&arena, "%s%srecipe.yaml", path, path[strlen(path) - 1] == '/' ? "" : "/");
-    bool failed = ready ? copy_ready(ready, path, &arena, err) : write_blank(path, err);
-    return failed ? -1 : 0;
+    return ready ? copy_ready(ready, path, &arena, err) : write_blank(path, err);
 }
 
 static int run_schema(int argc, char **argv, struct error *err)

@@ -50,14 +50,13 @@ static void note_remedy(json_t *report, const char *cause, const char *variable)
 /* Keeps the changed environment if more GPUs work in it. */
 static bool try_remedy(struct search *s, const char *cause, const char *variable)
 {
-    json_t *report = getenv(variable) ? gpu_probe(s->chosen) : NULL;
+    json_auto_t *report = getenv(variable) ? gpu_probe(s->chosen) : NULL;
     if (count_in_class(report, "") > count_in_class(s->report, "")) {
         note_remedy(report, cause, variable);
         json_decref(s->report);
-        s->report = report;
+        s->report = json_incref(report);
         return true;
     }
-    json_decref(report);
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++) {
         if (s->before[i])
             setenv(VARIABLES[i], s->before[i], 1);
