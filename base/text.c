@@ -105,7 +105,7 @@ static utf8proc_int32_t unify(utf8proc_int32_t code, void *unused)
     return code == 0x2010 || code == 0x2011 ? '-' : code;
 }
 
-void text_key(const char *text, size_t length, enum text_case mode, struct buffer *key)
+const char *text_key(const char *text, size_t length, enum text_case mode, struct buffer *key)
 {
     buffer_clear(key);
     size_t ascii = 0;
@@ -119,13 +119,14 @@ void text_key(const char *text, size_t length, enum text_case mode, struct buffe
                             options, unify, NULL) >= 0) {
         buffer_add_text(key, (const char *)mapped);
         free(mapped);
-        return;
+        return key->data;
     }
     buffer_add(key, text, length);
     for (size_t i = 0; mode == FOLD_CASE && i < length; i++) {
         if (key->data[i] >= 'A' && key->data[i] <= 'Z')
             key->data[i] += 'a' - 'A';
     }
+    return key->data;
 }
 
 size_t text_distance(const char *a, const char *b)

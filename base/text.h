@@ -24,8 +24,8 @@ bool text_is_invisible(int32_t code);
 enum text_case { KEEP_CASE, FOLD_CASE };
 
 /* Replaces `key` with the form under which spellings are compared: NFC, no invisible characters,
- * one kind of apostrophe and of hyphen. */
-void text_key(const char *text, size_t length, enum text_case mode, struct buffer *key);
+ * one kind of apostrophe and of hyphen. Returns the contents of `key`. */
+const char *text_key(const char *text, size_t length, enum text_case mode, struct buffer *key);
 
 /* Edit distance in bytes, for suggesting a near name. */
 size_t text_distance(const char *a, const char *b);

@@ -185,15 +185,13 @@ static int64_t command_locally(const struct connection *s, const json_t *request
 
 int64_t connection_command(struct connection *connection, json_t *request, struct error *err)
 {
-    if (connection->is_local || connection_is_unattended(connection)) {
-        int64_t run = connection_is_unattended(connection)
-                          ? command_locally(connection, request, err)
-                          : fail(err, FAULT_INPUT,
-                                 "another drover is running in %s; wait for it, or interrupt it",
-                                 connection->folder);
-        json_decref(request);
-        return run;
-    }
-    json_auto_t *reply = ask_coordinator(connection, request, err);
+    json_auto_t *owned = request;
+    if (connection_is_unattended(connection))
+        return command_locally(connection, owned, err);
+    if (connection->is_local)
+        return fail(err, FAULT_INPUT,
+                    "another drover is running in %s; wait for it, or interrupt it",
+                    connection->folder);
+    json_auto_t *reply = ask_coordinator(connection, json_incref(owned), err);
     return reply ? json_get_i64(reply, "run") : -1;
 }

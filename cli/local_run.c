@@ -138,7 +138,7 @@ int local_run(json_t *recipe, const char *place, const struct run_options *optio
 int local_run_corpus(int argc, char **argv, struct error *err)
 {
     bool decodes = strcmp(argv[0], "decode") == 0;
-    struct run_options options = {0};
+    SCOPED(run_options_free) struct run_options options = {0};
     json_auto_t *recipe = recipe_defaults();
     bool failed =
         parse_options(argc, argv, err, RECIPE_OPTIONS(&options), WORKERS_OPTION(&options)) ||
@@ -149,9 +149,7 @@ int local_run_corpus(int argc, char **argv, struct error *err)
         recipe_set(recipe, "lexicon", argv[optind + 1], argv[0], err);
     if (!failed && !options.out)
         options.out = argv[optind + 2];
-    int status = failed ? -1 : local_run(recipe, argv[0], &options, err);
-    free(options.assignments.items);
-    return status;
+    return failed ? -1 : local_run(recipe, argv[0], &options, err);
 }
 
 int local_resume(const struct connection *connection, json_t *request,

@@ -22,17 +22,12 @@ static void print_counts(FILE *stream, const json_t *report)
                 "Outputs of an earlier run, not of this one, left in place", "");
 }
 
-void output_notes_print(FILE *stream, const json_t *report)
+void output_notes_print(FILE *stream, const json_t *report, const json_t *later)
 {
     print_counts(stream, report);
-    if (json_get_bool(report, "has_backups"))
+    print_counts(stream, later);
+    if (json_get_bool(later ? later : report, "has_backups"))
         terminal_print(
             stream,
             "Files that had to give way, and may hold edits, are kept in " MANIFEST_BACKUPS "/.\n");
-}
-
-void output_notes_print_run(FILE *stream, const json_t *aligned, const json_t *decoded)
-{
-    print_counts(stream, decoded ? aligned : NULL);
-    output_notes_print(stream, decoded ? decoded : aligned);
 }

@@ -6,9 +6,7 @@
 
 #include <stdio.h>
 
-/* `report` is from manifest_prune(), or NULL. */
-void output_notes_print(FILE *stream, const json_t *report);
-/* The same for the two reports of a run, either of which may be NULL. */
-void output_notes_print_run(FILE *stream, const json_t *aligned, const json_t *decoded);
+/* Each report is from manifest_prune(), or NULL. A run that aligns and then decodes has two. */
+void output_notes_print(FILE *stream, const json_t *report, const json_t *later);
 
 #endif

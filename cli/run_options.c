@@ -6,6 +6,11 @@
 #include "corpus/corpus.h"
 #include "schemas/recipe/recipe.h"
 
+void run_options_free(struct run_options *options)
+{
+    free(options->assignments.items);
+}
+
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err)
 {
     if ((options->model && recipe_set(recipe, "model", options->model, "--model", err)) ||

@@ -7,7 +7,7 @@
 #include "cli/connection.h"
 #include "cli/gpu_choice.h"
 
-/* Start from {0}; release with free(assignments.items). */
+/* Start from {0}; release with run_options_free(). */
 struct run_options {
     const char *out, *model, *lm, *from, *encoding;
     const char *recipe_file; /* NULL if the command has none */
@@ -38,6 +38,7 @@ struct run_options {
 
 enum { LOCAL_WORKERS_MAX = 256 };
 
+void run_options_free(struct run_options *options);
 /* Sets the keys that the options name. */
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err);
 /* Also checks the whole recipe and the output folder's name. `place` starts any message. */

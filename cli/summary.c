@@ -103,7 +103,7 @@ static void print_network_notes(FILE *stream, const json_t *run, const struct fa
     if (facts->unmatched > 0)
         terminal_print(stream, "Left out: %d. 'drover failures' gives the reasons.\n",
                        facts->unmatched);
-    output_notes_print(stream, facts->outputs);
+    output_notes_print(stream, facts->outputs, NULL);
     terminal_print(
         stream,
         "The outputs are in %s:\n  final.raw              the network, for Kaldi's nnet3 programs\n"
@@ -137,7 +137,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
     struct facts test = facts_read(stated);
     if (tested)
         print_test_notes(stream, &test);
-    output_notes_print_run(stream, facts.outputs, test.outputs);
+    output_notes_print(stream, facts.outputs, test.outputs);
     terminal_print(
         stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
         aligned ? "  textgrids/             a TextGrid for each utterance\n"

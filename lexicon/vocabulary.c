@@ -26,8 +26,7 @@ struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
     memset(v->first, -1, (size_t)dictionary->words.count * sizeof *v->first);
     for (int32_t i = (int32_t)dictionary->pronunciations.count - 1; i >= 0; i--) {
         const char *word = dictionary->words.names[dictionary->pronunciations.items[i].word];
-        text_key(word, strlen(word), FOLD_CASE, &v->key);
-        int32_t folded = symbols_add(&v->folded, buffer_text(&v->key));
+        int32_t folded = symbols_add(&v->folded, text_key(word, strlen(word), FOLD_CASE, &v->key));
         v->next[i] = v->first[folded];
         v->first[folded] = i;
     }
@@ -54,16 +53,10 @@ void vocabulary_free(struct vocabulary *vocabulary)
     free(vocabulary);
 }
 
-static int32_t find(struct vocabulary *v, const struct symbols *table, const char *spelling,
-                    size_t length, enum text_case mode)
-{
-    text_key(spelling, length, mode, &v->key);
-    return symbols_find(table, buffer_text(&v->key));
-}
-
 bool vocabulary_knows(struct vocabulary *vocabulary, const char *spelling, size_t length)
 {
-    return find(vocabulary, &vocabulary->folded, spelling, length, FOLD_CASE) >= 0;
+    return symbols_find(&vocabulary->folded,
+                        text_key(spelling, length, FOLD_CASE, &vocabulary->key)) >= 0;
 }
 
 static bool is_listed(const struct lexicon *used, int32_t word, const int32_t *phones,
@@ -84,10 +77,11 @@ int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size
 {
     struct vocabulary *v = vocabulary;
     const struct lexicon *dictionary = v->dictionary;
-    int32_t folded = find(v, &v->folded, spelling, length, FOLD_CASE);
+    int32_t folded = symbols_find(&v->folded, text_key(spelling, length, FOLD_CASE, &v->key));
     if (folded < 0)
         return WORD_UNKNOWN;
-    int32_t exact = find(v, &dictionary->words, spelling, length, KEEP_CASE);
+    int32_t exact =
+        symbols_find(&dictionary->words, text_key(spelling, length, KEEP_CASE, &v->key));
     int32_t first = v->first[folded];
     bool one_spelling = true;
     for (int32_t i = first; i >= 0; i = v->next[i])

@@ -179,17 +179,14 @@ enum ownership manifest_ownership(const struct manifest *m, const char *name,
     struct file_path path = path_of(m, name);
     struct file_path place = path_destination(path.text);
     struct stat info;
-    enum ownership ownership = OWNERSHIP_FREE;
     /* A power cut can leave a new file empty. */
-    if (stat(place.text, &info) == 0 && (info.st_size > 0 || S_ISDIR(info.st_mode))) {
-        struct digest content = content_of(place.text);
-        bool is_linked = strcmp(place.text, path.text) != 0 && S_ISREG(info.st_mode);
-        ownership =
-            fresh && strcmp(fresh->hex, content.hex) == 0
-                ? OWNERSHIP_OWN
-                : look_up(m, name, &content, is_linked ? OWNERSHIP_RELEASED : OWNERSHIP_FOREIGN);
-    }
-    return ownership;
+    if (stat(place.text, &info) != 0 || (info.st_size == 0 && !S_ISDIR(info.st_mode)))
+        return OWNERSHIP_FREE;
+    struct digest content = content_of(place.text);
+    bool is_linked = strcmp(place.text, path.text) != 0 && S_ISREG(info.st_mode);
+    return fresh && strcmp(fresh->hex, content.hex) == 0
+               ? OWNERSHIP_OWN
+               : look_up(m, name, &content, is_linked ? OWNERSHIP_RELEASED : OWNERSHIP_FOREIGN);
 }
 
 /* Returns -1 with errno set. */

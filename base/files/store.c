@@ -78,21 +78,18 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
                 enum durability durability, struct error *err)
 {
     struct atomic_file file;
-    int status = atomic_open(
-        &file, store_path(store, digest).text,
-        path_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_random()).text, err);
-    if (status == 0) {
-        /* The disk can start on each piece while the next is copied. */
-        for (size_t done = 0; done < artifact->size; done += PIECE_BYTES) {
-            fwrite(artifact->data + done, 1, MIN(artifact->size - done, (size_t)PIECE_BYTES),
-                   file.stream);
-            if (durability == DURABLE && done + PIECE_BYTES < artifact->size)
-                sync_file_range(fileno(file.stream), (off_t)done, PIECE_BYTES,
-                                SYNC_FILE_RANGE_WRITE);
-        }
-        status = atomic_commit(&file, durability, err);
+    if (atomic_open(&file, store_path(store, digest).text,
+                    path_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_random()).text,
+                    err))
+        return -1;
+    /* The disk can start on each piece while the next is copied. */
+    for (size_t done = 0; done < artifact->size; done += PIECE_BYTES) {
+        fwrite(artifact->data + done, 1, MIN(artifact->size - done, (size_t)PIECE_BYTES),
+               file.stream);
+        if (durability == DURABLE && done + PIECE_BYTES < artifact->size)
+            sync_file_range(fileno(file.stream), (off_t)done, PIECE_BYTES, SYNC_FILE_RANGE_WRITE);
     }
-    return status;
+    return atomic_commit(&file, durability, err);
 }
 
 int store_get(const char *store, const struct digest *digest, struct buffer *artifact,

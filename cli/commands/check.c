@@ -32,7 +32,7 @@ static void print_validation(const struct validated_inputs *validation)
 static int run_check(int argc, char **argv, struct error *err)
 {
     SCOPED(validated_inputs_free) struct validated_inputs validation = {.passes_bad_lines = true};
-    struct run_options options = {0};
+    SCOPED(run_options_free) struct run_options options = {0};
     json_auto_t *recipe = recipe_defaults();
     int status = STATUS_DONE;
     if (parse_options(argc, argv, err, INPUT_OPTIONS(&options),
@@ -53,7 +53,6 @@ static int run_check(int argc, char **argv, struct error *err)
             status = fail(err, FAULT_INPUT,
                           "the lexicon has bad lines, which are listed first; mend them");
     }
-    free(options.assignments.items);
     return status;
 }
 

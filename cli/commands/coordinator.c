@@ -70,17 +70,15 @@ static int announce_and_serve(struct server *server, const char *state, const ch
                                        .token = token,
                                        .coordinator = server_address(server)},
             err);
-    }
-    int status = http && !monitor ? -1 : 0;
-    if (monitor)
+        if (!monitor)
+            return -1;
         terminal_log(arena_printf(&text, "the monitor is at %s", monitor_url(monitor)));
-    if (status == 0) {
-        terminal_log(arena_printf(&text, "listening at %s, with its database in %s",
-                                  server_address(server), state));
-        serve(server);
     }
+    terminal_log(arena_printf(&text, "listening at %s, with its database in %s",
+                              server_address(server), state));
+    serve(server);
     monitor_stop(monitor);
-    return status;
+    return 0;
 }
 
 static int run_coordinator(int argc, char **argv, struct error *err)

@@ -77,7 +77,7 @@ static void print_report(const struct lang_report *report, json_t *outputs, cons
             stdout,
             "Words of the language model that the lexicon lacks, left out of G: %d (first: %s).\n",
             report->lm_words.dropped, report->lm_words.first_dropped);
-    output_notes_print(stdout, outputs);
+    output_notes_print(stdout, outputs, NULL);
 
     if (report->lm_words.kept == 0 && path_exists(out, "G.fst"))
         terminal_print(stderr,
@@ -90,7 +90,7 @@ static int run_lang(int argc, char **argv, struct error *err)
 {
     struct lang_report report = {0};
     json_auto_t *recipe = recipe_defaults();
-    struct run_options options = {0};
+    SCOPED(run_options_free) struct run_options options = {0};
     SCOPED(folder_files_free) struct folder_files files = {0};
     bool failed = parse_options(argc, argv, err, OPTION("lm", .text = &options.lm),
                                 OPTION("encoding", .text = &options.encoding),
@@ -104,7 +104,6 @@ static int run_lang(int argc, char **argv, struct error *err)
                   make_files(recipe, &files, &report, err);
     json_auto_t *outputs =
         failed ? NULL : store_files(&files, recipe, argv[optind + 1], options.overwrites, err);
-    free(options.assignments.items);
     if (!outputs)
         return -1;
     print_report(&report, outputs, argv[optind + 1]);

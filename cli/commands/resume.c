@@ -130,7 +130,7 @@ static int resume(struct connection *connection, const struct run_options *optio
 static int run_resume(int argc, char **argv, struct error *err)
 {
     struct connection connection = {0};
-    struct run_options options = {0};
+    SCOPED(run_options_free) struct run_options options = {0};
     bool failed =
         parse_options(argc, argv, err, SET_OPTIONS(&options), WORKERS_OPTION(&options),
                       CONNECTION_OPTIONS(&connection), OPTION("from", .text = &options.from),
@@ -138,9 +138,7 @@ static int run_resume(int argc, char **argv, struct error *err)
         connection_open_operand(&connection, argc, argv, true, err) ||
         (connection.run == 0 &&
          fail(err, FAULT_INPUT, "that is a coordinator's folder; name one of its runs"));
-    int status = failed ? connection_close(&connection, -1) : resume(&connection, &options, err);
-    free(options.assignments.items);
-    return status;
+    return failed ? connection_close(&connection, -1) : resume(&connection, &options, err);
 }
 
 const struct command RESUME_COMMAND = {

@@ -3,7 +3,7 @@
 
 static int run_recipe(int argc, char **argv, struct error *err)
 {
-    struct run_options options = {0};
+    SCOPED(run_options_free) struct run_options options = {0};
     json_auto_t *recipe = recipe_defaults();
     bool failed =
         parse_options(argc, argv, err, RECIPE_OPTIONS(&options), WORKERS_OPTION(&options)) ||
@@ -11,9 +11,7 @@ static int run_recipe(int argc, char **argv, struct error *err)
         (!options.out && fail(err, FAULT_INPUT, "name an output folder with --out OUT")) ||
         recipe_read_file(recipe, argv[optind], err);
     options.recipe_file = failed ? NULL : argv[optind];
-    int status = failed ? -1 : local_run(recipe, argv[optind], &options, err);
-    free(options.assignments.items);
-    return status;
+    return failed ? -1 : local_run(recipe, argv[optind], &options, err);
 }
 
 const struct command RUN_COMMAND = {

@@ -69,7 +69,7 @@ static int submit(struct connection *connection, json_t *recipe, const struct ru
 static int run_submit(int argc, char **argv, struct error *err)
 {
     struct connection connection = {0};
-    struct run_options options = {0};
+    SCOPED(run_options_free) struct run_options options = {0};
     json_auto_t *recipe = recipe_defaults();
     bool failed =
         parse_options(argc, argv, err, RECIPE_OPTIONS(&options), CONNECTION_OPTIONS(&connection),
@@ -83,7 +83,6 @@ static int run_submit(int argc, char **argv, struct error *err)
         connection_open(&connection, NULL, err);
     options.recipe_file = failed ? NULL : argv[optind];
     failed = failed || submit(&connection, recipe, &options, err);
-    free(options.assignments.items);
     return !failed && options.waits ? wait_and_close(&connection, stderr, err)
                                     : connection_close(&connection, failed ? -1 : 0);
 }

@@ -24,10 +24,8 @@ static int32_t *numbered(struct symbols *table, const char *const *words, int32_
 {
     int32_t *numbers = mem_alloc((size_t)count, sizeof *numbers);
     SCOPED(buffer_free) struct buffer key = {0};
-    for (int32_t i = 0; i < count; i++) {
-        text_key(words[i], strlen(words[i]), FOLD_CASE, &key);
-        numbers[i] = symbols_add(table, buffer_text(&key));
-    }
+    for (int32_t i = 0; i < count; i++)
+        numbers[i] = symbols_add(table, text_key(words[i], strlen(words[i]), FOLD_CASE, &key));
     return numbers;
 }
 
