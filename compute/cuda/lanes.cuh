@@ -92,6 +92,16 @@ struct larger {
     }
 };
 
+// Adds exp(value) to a running sum, which is kept relative to its largest term, exp(top).
+__device__ inline void add_exponential(float value, float &top, float &sum)
+{
+    // __expf() spends three more instructions on results too small to matter here.
+    float lesser;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(lesser) : "f"(-float(M_LOG2E) * fabsf(value - top)));
+    sum = value > top ? sum * lesser + 1 : sum + lesser;
+    top = fmaxf(top, value);
+}
+
 template <typename T, typename Combine> __device__ T warp_reduce(T value, Combine combine)
 {
     for (int distance = WARP / 2; distance > 0; distance /= 2)
