@@ -1,34 +1,40 @@
 #!/bin/bash
-# Times the whole of `drover align --model` with tdnn-1024 on a GPU, and compares its boundaries with the
-# CPU's.
-# usage: gpu_align.sh DROVER CORPUS LEXICON TIMES       (CORPUS holds WAV files, and is repeated)
+# Times the whole of `drover align --model` on a GPU, on copies of a part of LibriSpeech, and compares the
+# boundaries in a few speakers of one copy with the CPU's. With no MODEL, it trains one on the part itself.
+# usage: gpu_align.sh DROVER COPIES_PROGRAM CORPUS LEXICON COUNT [MODEL]
 set -eu
-drover=${1:?usage: gpu_align.sh DROVER CORPUS LEXICON TIMES} corpus=$(cd "$2" && pwd) lexicon=$3
+drover=${1:?usage: gpu_align.sh DROVER COPIES_PROGRAM CORPUS LEXICON COUNT [MODEL]} corpus=$3 lexicon=$4
 . "$(dirname "$0")/common.sh"
 . "$(dirname "$0")/gpu_common.sh"
 
-quietly align "$corpus" "$lexicon" "$out/trained" --gpu yes --set "$(layers 1024)" \
-    --set nnet.learning_rate=0.001 --set nnet.minibatch_chunks=32 --set nnet.epochs=3 \
-    --set egs.shard_frames=50000 --set nnet.replicas=1 --set nnet.realignments=0
-model=$out/trained/model.drover
-quietly align "$corpus" "$lexicon" "$out/cpu" --model "$model" --gpu no
-quietly align "$corpus" "$lexicon" "$out/gpu" --model "$model" --gpu yes --workers 2 --set gpu.batches=always
-python3 -c 'import sys
-def edges(path):
-    return {(f[0], f[4], round(100 * float(f[2])) + shift) for f in map(str.split, open(path)) for shift in (-1, 0, 1)}
-cpu = edges(sys.argv[1])
-gpu = [(f[0], f[4], round(100 * float(f[2]))) in cpu for f in map(str.split, open(sys.argv[2]))]
-print(f"{100 * sum(gpu) / len(gpu):.2f}% of {len(gpu)} phones start within a frame of where the CPU has them")' \
-    "$out/cpu/phones.ctm" "$out/gpu/phones.ctm"
+model=${6:-$out/trained/model.drover}
+[ $# -ge 6 ] || quietly align "$corpus" "$lexicon" "$out/trained" --gpu yes
+"$2" "$corpus" "$out/many" "$5"
+sync -f "$out"
 
-repeat "$corpus" "$4"
-for _ in 1 2; do
-    rm -rf "$out/run"
+for run in 1 2; do
+    nvidia-smi --query-gpu=utilization.gpu --format=csv,noheader,nounits -lms 100 >"$out/busy" &
     started=$EPOCHREALTIME
-    quietly align "$out/many" "$lexicon" "$out/run" --model "$model" --gpu yes
-    awk -F '\t' -v from="$started" -v to="$EPOCHREALTIME" '$2 == "aligned" { seconds += $5 } END {
-        printf "%.1f h in %.2f s: %.0f times real time\n", seconds / 3600, to - from, seconds / (to - from) }' \
-        "$out/run/utterances.tsv"
-    timeline "$out/run"
+    quietly align "$out/many" "$lexicon" "$out/run$run" --model "$model" --gpu yes
+    ended=$EPOCHREALTIME
+    kill $!
+    awk -F '\t' -v from="$started" -v to="$ended" 'NR == FNR { busy += $1; samples++ }
+        $2 == "aligned" { seconds += $5 }
+        END { printf "%.1f h in %.2f s: %.0f times real time; the GPU is busy for %.0f%%\n",
+            seconds / 3600, to - from, seconds / (to - from), busy / samples }' \
+        "$out/busy" "$out/run$run/utterances.tsv"
+    timeline "$out/run$run"
+    grep note "$out/log" || true
 done
-grep note "$out/log" || true
+
+mkdir "$out/few"
+find "$out/many" -mindepth 1 -maxdepth 1 -type d | sort | head -3 | xargs -d '\n' cp -rl -t "$out/few"
+quietly align "$out/few" "$lexicon" "$out/cpu" --model "$model" --gpu no
+quietly align "$out/few" "$lexicon" "$out/gpu" --model "$model" --gpu yes --workers 2 --set gpu.batches=always
+python3 -c 'import sys
+def starts(path):
+    return [(f[0], f[4], round(100 * float(f[2]))) for f in map(str.split, open(path))]
+cpu = {(name, phone, frame + shift) for name, phone, frame in starts(sys.argv[1]) for shift in (-1, 0, 1)}
+near = [start in cpu for start in starts(sys.argv[2])]
+print(f"{100 * sum(near) / len(near):.2f}% of {len(near)} phones start within a frame of where the CPU has them")' \
+    "$out/cpu/phones.ctm" "$out/gpu/phones.ctm"
