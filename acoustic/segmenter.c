@@ -125,21 +125,18 @@ static int cut_recording(const struct composer *composer, struct utterance *u,
     return status;
 }
 
-static int compose_piece(struct composer *c, const struct utterance *u, int32_t first, int32_t end,
-                         struct piece *piece)
+static void compose_piece(struct composer *c, const struct utterance *u, int32_t first, int32_t end,
+                          struct piece *piece)
 {
     struct transcript_span plain = {&u->transcript, first, end, 0, 0};
     struct transcript_span full = {&u->transcript, first, end, c->options->skip_probability,
                                    c->options->filler_probability};
     progress_tick();
+    if (c->options->makes_plain_graphs)
+        piece->plain_graph = phone_graph_build(&c->options->plain_l, &plain, c->arena);
     /* An example is of its own symbol, and no other may take its place. */
-    return (c->options->makes_plain_graphs &&
-            phone_graph_build(c->options->plain_l, &plain, c->arena, &piece->plain_graph,
-                              c->err)) ||
-                   phone_graph_build(u->role == ROLE_EXAMPLE ? c->options->plain_l : c->options->l,
-                                     &full, c->arena, &piece->graph, c->err)
-               ? -1
-               : 0;
+    piece->graph = phone_graph_build(
+        u->role == ROLE_EXAMPLE ? &c->options->plain_l : &c->options->l, &full, c->arena);
 }
 
 static int find_cuts(struct composer *c, struct utterance *u, struct cuts *cuts)
@@ -151,14 +148,12 @@ static int find_cuts(struct composer *c, struct utterance *u, struct cuts *cuts)
     if (!c->model)
         return 0;
     struct arena scratch = {0};
-    struct phone_graph whole;
-    bool failed =
-        phone_graph_build(c->options->plain_l,
-                          &(struct transcript_span){&u->transcript, 0, u->transcript.count, 0, 0},
-                          &scratch, &whole, c->err) ||
-        cut_recording(c, u, &whole, cuts);
+    struct phone_graph whole = phone_graph_build(
+        &c->options->plain_l,
+        &(struct transcript_span){&u->transcript, 0, u->transcript.count, 0, 0}, &scratch);
+    int status = cut_recording(c, u, &whole, cuts);
     arena_free(&scratch);
-    return failed ? -1 : 0;
+    return status;
 }
 
 static int compose_utterance(struct composer *c, struct utterance *u)
@@ -173,7 +168,7 @@ static int compose_utterance(struct composer *c, struct utterance *u)
         u->pieces[i] =
             (struct piece){.kind = cut->kind, .frames = cut->end_frame - before.end_frame};
         if (cut->kind == PIECE_WORDS)
-            status = compose_piece(c, u, before.end_token, cut->end_token, &u->pieces[i]);
+            compose_piece(c, u, before.end_token, cut->end_token, &u->pieces[i]);
     }
     free(cuts.all.items);
     return status;

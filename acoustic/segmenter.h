@@ -8,8 +8,7 @@
 #include "acoustic/shard.h"
 
 struct graph_options {
-    struct transducer *l,
-        *plain_l; /* the lexicon, with all optional symbols and with silence alone */
+    struct indexed_arcs l, plain_l; /* with all optional symbols, and with silence alone */
     double skip_probability, filler_probability;
     bool makes_plain_graphs;
 };

@@ -29,16 +29,15 @@ static double add_choices(arc_vector *arcs, const struct transcript_span *span, 
     return left;
 }
 
-static struct arc_list transcript_fst(const struct transcript_span *span, struct arena *arena)
+static struct indexed_arcs transcript_fst(const struct transcript_span *span, struct arena *arena)
 {
     arc_vector arcs = {0};
     int32_t states = span->end - span->first + 1;
     float *final_costs = arena_new(arena, float, states);
     for (int32_t i = 0; i < states; i++)
         final_costs[i] = 0 - (float)log(add_choices(&arcs, span, span->first + i));
-    struct arc_list words = {states, arcs.count,
-                             arena_copy(arena, arcs.items, arcs.count, sizeof *arcs.items),
-                             final_costs};
+    struct indexed_arcs words =
+        arcs_index(&(struct arc_list){states, arcs.count, arcs.items, final_costs}, arena);
     free(arcs.items);
     return words;
 }
@@ -95,17 +94,15 @@ static struct phone_graph nodes_from_arcs(struct arc_list *fst, struct arena *sc
     return graph;
 }
 
-int phone_graph_build(const struct transducer *l, const struct transcript_span *span,
-                      struct arena *arena, struct phone_graph *graph, struct error *err)
+struct phone_graph phone_graph_build(const struct indexed_arcs *l,
+                                     const struct transcript_span *span, struct arena *arena)
 {
     struct arena scratch = {0};
-    struct arc_list words = transcript_fst(span, &scratch);
-    struct arc_list phones;
-    int status = compose_without_epsilons(l, &words, &scratch, &phones, err);
-    if (status == 0)
-        *graph = nodes_from_arcs(&phones, &scratch, arena);
+    struct indexed_arcs words = transcript_fst(span, &scratch);
+    struct arc_list phones = compose_without_epsilons(l, &words, &scratch);
+    struct phone_graph graph = nodes_from_arcs(&phones, &scratch, arena);
     arena_free(&scratch);
-    return status;
+    return graph;
 }
 
 struct phone_graph phone_graph_chain(struct phone_node *nodes, int32_t count, struct arena *arena)

@@ -6,7 +6,8 @@
 #ifndef DROVER_GRAPH_PHONE_GRAPH_H
 #define DROVER_GRAPH_PHONE_GRAPH_H
 
-#include "graph/fst/transducer.h"
+#include "base/buffer.h"
+#include "graph/fst/compose.h"
 #include "lexicon/l_arcs.h"
 #include "lexicon/transcript.h"
 
@@ -38,8 +39,8 @@ struct transcript_span {
 };
 
 /* The graph lives in the arena. */
-int phone_graph_build(const struct transducer *l, const struct transcript_span *span,
-                      struct arena *arena, struct phone_graph *graph, struct error *err);
+struct phone_graph phone_graph_build(const struct indexed_arcs *l,
+                                     const struct transcript_span *span, struct arena *arena);
 /* The graph whose one path is these nodes, at no cost. It borrows them, and sets their costs. */
 struct phone_graph phone_graph_chain(struct phone_node *nodes, int32_t count, struct arena *arena);
 

@@ -318,9 +318,9 @@ __global__ void __launch_bounds__(COMBINE_THREADS) combine_scores(score_op op)
     for (int column = threadIdx.x; column < span.column_count; column += COMBINE_THREADS) {
         const int pdf = span.pdfs ? span.pdfs[column] : column;
         span.scores[frame * span.column_count + column] =
-            log_joint(pdf) - (op.log_priors[pdf] + log_evidence +
-                              (pdf < op.gap_pdfs ? penalty : 0) +
-                              (pdf == op.noise_pdf ? op.noise_penalty : 0));
+            log_joint(pdf) -
+            (op.log_priors[pdf] + log_evidence + (pdf < op.gap_pdfs ? penalty : 0) +
+             (pdf == op.noise_pdf ? op.noise_penalty : 0));
     }
 }
 

@@ -27,7 +27,8 @@ struct search_cell {
     float log_start, log_final;
 };
 
-struct __align__(8) search_step {
+struct __align__(8) search_step
+{
     int32_t cell; // the other end, within the piece
     float log_probability;
 };
@@ -238,7 +239,8 @@ __device__ float leaving_share(const search_batch &op, const piece_view &v, int 
 }
 
 // Occupancies are noted from the lattice's end backward, over rows that are done with.
-__global__ void __launch_bounds__(THREADS_MAX, 1) find_posteriors(search_batch op, found_posteriors out)
+__global__ void __launch_bounds__(THREADS_MAX, 1)
+    find_posteriors(search_batch op, found_posteriors out)
 {
     extern __shared__ float rows[];
     __shared__ int count, first;
@@ -332,7 +334,8 @@ struct layout {
         search_cell *own = &cells.back() - t.cell_count;
         for (int i = 0; i < t.cell_count; i++) {
             const cell &c = t.cells[i];
-            own[i] = {c.column, c.phone, first + t.first_step[i], 0, log_of(c.start), log_of(c.final)};
+            own[i] = {c.column, c.phone,         first + t.first_step[i],
+                      0,        log_of(c.start), log_of(c.final)};
         }
         own[t.cell_count].first_in = first + steps;
         ins.resize(first + steps);

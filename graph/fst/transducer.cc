@@ -1,6 +1,5 @@
 #include <fst/arcsort.h>
 #include <fst/compose.h>
-#include <fst/rmepsilon.h>
 
 #include <sstream>
 #include <stdexcept>
@@ -15,10 +14,6 @@
 #else
 #define ERRORS_ARE_FATAL FST_FLAGS_fst_error_fatal
 #endif
-
-struct transducer {
-    fst::StdVectorFst fst;
-};
 
 // By default OpenFst exits on an error. With that off, it marks the result and carries on.
 template <typename Operation>
@@ -74,38 +69,12 @@ static arc_list to_arcs(const fst::StdVectorFst &f, arena *arena)
     return out;
 }
 
-transducer *transducer_from_arcs(const arc_list *arcs, error *err)
-{
-    transducer *made = nullptr;
-    guarded("building a transducer", err, [&] { made = new transducer{from_arcs(arcs)}; });
-    return made;
-}
-
-void transducer_free(transducer *t)
-{
-    delete t;
-}
-
 static fst::StdVectorFst compose(const fst::StdVectorFst &left, const arc_list *right_arcs)
 {
     fst::StdVectorFst right = from_arcs(right_arcs);
     if (right.Properties(fst::kILabelSorted, true) == 0)
         fst::ArcSort(&right, fst::ILabelCompare<fst::StdArc>());
     return fst::StdVectorFst(fst::ComposeFst<fst::StdArc>(left, right, fst::CacheOptions(true, 0)));
-}
-
-// Chains of epsilons are short, so a plain queue does; the default one first analyses the graph.
-int compose_without_epsilons(const transducer *left, const arc_list *right, arena *arena,
-                             arc_list *out, error *err)
-{
-    return guarded("composing", err, [&] {
-        fst::StdVectorFst f = compose(left->fst, right);
-        using queue_type = fst::FifoQueue<fst::StdArc::StateId>;
-        queue_type queue;
-        std::vector<fst::TropicalWeight> distances;
-        fst::RmEpsilon(&f, &distances, fst::RmEpsilonOptions<fst::StdArc, queue_type>(&queue));
-        *out = to_arcs(f, arena);
-    });
 }
 
 int compose_and_determinize(const arc_list *left, const arc_list *right, arena *arena,

@@ -1,5 +1,5 @@
 /* The C face of OpenFst: tropical vector FSTs. The shim behind it is the only C++ of the host
- * code. A function that fails returns NULL or -1 and fills the error; none exits or throws. */
+ * code. A function that fails returns -1 and fills the error; none exits or throws. */
 #ifndef DROVER_GRAPH_FST_TRANSDUCER_H
 #define DROVER_GRAPH_FST_TRANSDUCER_H
 
@@ -12,20 +12,9 @@ extern "C" {
 #include "base/memory.h"
 #include "lexicon/arcs.h"
 
-struct transducer;
-
-/* Arcs are sorted by output label, which suits the left side of a composition. */
-struct transducer *transducer_from_arcs(const struct arc_list *arcs, struct error *err);
-void transducer_free(struct transducer *t);
-
-/* The results of these two live in the arena, with their arcs grouped by state, in rising order.
- * A result with no path is a failure. */
-
-/* Composes, and removes the arcs that are epsilon on both sides. */
-int compose_without_epsilons(const struct transducer *left, const struct arc_list *right,
-                             struct arena *arena, struct arc_list *out, struct error *err);
 /* Composes, determinizes with epsilon taken as a label, and minimizes. It may never end without
- * disambiguation symbols. */
+ * disambiguation symbols. The result lives in the arena, with its arcs grouped by state, in rising
+ * order. One with no path is a failure. */
 int compose_and_determinize(const struct arc_list *left, const struct arc_list *right,
                             struct arena *arena, struct arc_list *out, struct error *err);
 

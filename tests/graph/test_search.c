@@ -119,12 +119,8 @@ static void enumerate(struct problem *p)
 static struct phone_graph build_graph(const struct problem *p)
 {
     struct arc_list arcs = l_arcs(&p->language.lexicon, &p->language.optionals, 0, &test_arena);
-    struct transducer *l = transducer_from_arcs(&arcs, &test_error);
-    require(l);
-    struct phone_graph graph;
-    assert_ok(phone_graph_build(l, &p->span, &test_arena, &graph, &test_error));
-    transducer_free(l);
-    return graph;
+    struct indexed_arcs l = arcs_index(&arcs, &test_arena);
+    return phone_graph_build(&l, &p->span, &test_arena);
 }
 
 static void check_posteriors(const struct problem *p, const struct search *search)
