@@ -110,7 +110,7 @@ static void add_shares(struct accumulator *acc, const struct utterance *u, int32
         }
         add_share(acc, *share, loudness, u->role == ROLE_EXAMPLE);
     }
-    if (acc->pass->mllt)
+    if (acc->pass->mllt && !acc->pass->has_mllt_sums)
         affine_sums_add(acc->pass->mllt, gmm, occupancies->shares.items, occupancies->shares.count,
                         features, features);
 }
@@ -149,6 +149,7 @@ int gmm_pass_accumulate(struct gmm_pass *pass, const struct shard *shard, bool u
     int status = batches_find_occupancies(
         &options, &(struct occupancy_sink){add_piece, &acc, pass->stats.counts}, backend, err);
     free(acc.expanded);
+    pass->has_mllt_sums = true;
     return status;
 }
 

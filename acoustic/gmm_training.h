@@ -1,4 +1,4 @@
-/* The steps that train a GMM-HMM. Each has a half that sums over one shard, and a half that makes
+/* The steps that train a GMM-HMM. Each has a half that sums over shards, and a half that makes
  * the next model from the sums of all shards. */
 #ifndef DROVER_ACOUSTIC_GMM_TRAINING_H
 #define DROVER_ACOUSTIC_GMM_TRAINING_H
@@ -22,6 +22,8 @@ struct gmm_pass {
     const struct model *model;
     struct statistics stats;
     struct affine_sums *mllt; /* NULL unless the pass estimates one */
+    /* An MLLT's sums cost more than all others, and need little speech: one shard of each job. */
+    bool has_mllt_sums;
 };
 
 struct gmm_pass gmm_pass_start(const struct model *model, bool estimates_mllt);

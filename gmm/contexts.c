@@ -148,13 +148,19 @@ void tree_stats_lda(const struct tree_stats *sums, const struct tree *tree, int3
 void project_sums(const double *sums, size_t rows, int32_t dim, const float *projection,
                   int32_t kept, double *out)
 {
+    /* With the projection transposed, the inner loop is over independent sums, and is vectorised.
+     */
+    double *columns = mem_alloc((size_t)dim * (size_t)kept, sizeof *columns);
+    for (int32_t i = 0; i < kept * dim; i++)
+        columns[i % dim * kept + i / dim] = projection[i];
     for (size_t row = 0; row < rows; row++, sums += 1 + dim, out += 1 + kept) {
         out[0] = sums[0];
-        for (int32_t i = 0; i < kept; i++) {
-            double sum = 0;
-            for (int32_t j = 0; j < dim; j++)
-                sum += projection[i * dim + j] * sums[1 + j];
-            out[1 + i] = sum;
+        memset(out + 1, 0, (size_t)kept * sizeof *out);
+        for (int32_t j = 0; j < dim; j++) {
+            double sum = sums[1 + j];
+            for (int32_t i = 0; i < kept; i++)
+                out[1 + i] += columns[j * kept + i] * sum;
         }
     }
+    free(columns);
 }

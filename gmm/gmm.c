@@ -1,5 +1,6 @@
 #include "gmm/gmm.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -16,11 +17,20 @@ void gmm_init(struct gmm *gmm, int32_t dim, int32_t pdf_count, int32_t *first, f
     for (size_t g = 0; g < (size_t)gmm_size(gmm); g++) {
         const float *gaussian = parameters + g * width;
         float *linear = gmm->linear + g * width;
+        /* One logarithm serves as many variances as a double can hold the product of. */
         double constant = log((double)gaussian[0]);
+        double product = 1;
+        for (int32_t i = 1; i <= dim; i++) {
+            product *= 2 * M_PI * gaussian[dim + i];
+            if (i == dim || product < 1e-250 || product > 1e250) {
+                constant -= 0.5 * log(product);
+                product = 1;
+            }
+        }
         for (int32_t i = 1; i <= dim; i++) {
             double mean = gaussian[i];
             double variance = gaussian[dim + i];
-            constant -= 0.5 * (log(2 * M_PI * variance) + mean * mean / variance);
+            constant -= 0.5 * mean * (mean / variance);
             linear[i] = (float)(mean / variance);
             linear[dim + i] = (float)(-0.5 / variance);
         }
@@ -92,9 +102,13 @@ void gmm_read(struct gmm *gmm, struct reader *in)
             get_bounded(in, first[pdf] + 1, MIN(first[pdf] + MIXTURE_MAX, INT32_MAX / 2));
     size_t count = (size_t)first[pdf_count] * gmm_width(dim);
     const float *stored = get_array(in, count, sizeof *stored);
-    for (size_t i = 0; i < count && !in->failed; i++) {
-        bool is_mean = i % gmm_width(dim) >= 1 && i % gmm_width(dim) <= (size_t)dim;
-        reader_require(in, isfinite(stored[i]) && (is_mean || stored[i] > 0));
+    for (size_t at = 0; at < count && !in->failed; at += gmm_width(dim)) {
+        const float *gaussian = stored + at;
+        int is_sound = isfinite(gaussian[0]) && gaussian[0] > 0;
+        for (int32_t i = 1; i <= dim; i++)
+            is_sound &= (fabsf(gaussian[i]) <= FLT_MAX) & (gaussian[dim + i] > 0) &
+                        (gaussian[dim + i] <= FLT_MAX);
+        reader_require(in, is_sound);
     }
     if (in->failed) {
         free(first);

@@ -20,15 +20,15 @@ static double corpus_hours(const struct plan *plan)
 }
 
 /* Monophones have too few parameters to gain from more speech. The later stages' models grow with
- * the corpus, and their speech with its fourth root and its square root. */
+ * the corpus, and their speech with a small power of it. */
 static double stage_hours(const struct plan *plan, const char *stage)
 {
     double hours = corpus_hours(plan);
     double automatic = hours;
     if (hours > WHOLE_HOURS_MAX)
         automatic = stage[0] == 'm' ? MONO_HOURS
-                                    : WHOLE_HOURS_MAX * pow(hours / WHOLE_HOURS_MAX,
-                                                            stage[0] == 't' ? 0.25 : 0.5);
+                                    : WHOLE_HOURS_MAX *
+                                          pow(hours / WHOLE_HOURS_MAX, stage[0] == 't' ? 0.2 : 0.4);
     char key[16];
     snprintf(key, sizeof key, "%s.hours", stage);
     return MIN(recipe_number(plan->recipe, key, automatic), hours);

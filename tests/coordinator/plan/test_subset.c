@@ -119,7 +119,8 @@ static struct walk walk(struct corpus corpus, json_t *settings)
     json_object_update_new(recipe, json_pack("{s:s,s:i,s:i,s:i}", "corpus", "/c", "mono.iterations",
                                              2, "tri.iterations", 2, "sat.iterations", 1));
     json_object_update_new(recipe, settings);
-    struct walk w = {corpus, {.submitted = recipe, .out = "/out"}, json_object(), .features = json_object()};
+    struct walk w = {
+        corpus, {.submitted = recipe, .out = "/out"}, json_object(), .features = json_object()};
     for (plan_rewind(&w.plan); strcmp(PHASES[w.plan.phase].stage, "nnet") != 0;)
         run_step(&w);
     return w;
@@ -152,7 +153,7 @@ static void the_stages_grow_and_the_egs_take_all(void **state)
     size_t mono = shards_read(&w, "mono gmm-accumulate");
     size_t tri = shards_read(&w, "tri gmm-accumulate");
     size_t sat = shards_read(&w, "sat gmm-accumulate");
-    require(mono == 16 + 2 && tri > 3 * mono && sat > 3 * tri / 2);
+    require(mono == 16 + 2 && tri > 2 * mono && sat > 3 * tri / 2);
     assert_int_equal(shards_read(&w, "mono subset"), 400);
     assert_int_equal(shards_read(&w, "mono label"), sat);
     assert_int_equal(shards_read(&w, "egs label"), 402);
