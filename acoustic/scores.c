@@ -10,7 +10,7 @@
 enum { SPACE_BYTES = 1 << 30, BLOCK_BYTES_MAX = 384 << 20 };
 enum {
     BLOCK_FRAMES_MIN = 256,
-    INT8_BLOCK = 512,
+    INT8_BLOCK = 2048,
     SMALL_BLOCK = 1024,
     LARGE_BLOCK = 16384,
     STATISTICS_BLOCK = 65536
@@ -83,9 +83,8 @@ static bool start_int8_pass(struct scorer *s, const struct backend *b)
     const struct scorer_options *o = &s->options;
     if (!s->net || !o->is_approximate || !b->ops->speech->is_host)
         return false;
-    bool aligns = o->use == FOR_ALIGNING;
-    int32_t period = aligns && o->shard->frame_seconds <= DENSE_FRAME_SECONDS ? 2 : 1;
-    struct int8_pass **kept = aligns && o->kept_int8_pass ? o->kept_int8_pass : &s->own_int8_pass;
+    int32_t period = o->shard->frame_seconds <= DENSE_FRAME_SECONDS ? 2 : 1;
+    struct int8_pass **kept = o->kept_int8_pass ? o->kept_int8_pass : &s->own_int8_pass;
     if (!*kept && !(*kept = int8_pass_new(s->net, INT8_BLOCK / period, period)))
         return false;
     s->int8_pass = *kept;

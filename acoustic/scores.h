@@ -26,9 +26,10 @@ struct scorer_options {
     enum scoring_use use;
     const struct gmm *gmm;   /* in place of the model's, or NULL */
     struct pass **kept_pass; /* see acoustic/aligner.h; NULL for none, and for small blocks */
-    /* Lets the CPU compute a network in 8 bits and, FOR_ALIGNING, score every second frame. */
+    /* With a network, lets the CPU multiply in 8 bits and interpolate every second frame. That
+     * hardly moves a boundary, which is a mean over many frames. */
     bool is_approximate;
-    struct int8_pass **kept_int8_pass; /* the same for that, FOR_ALIGNING */
+    struct int8_pass **kept_int8_pass; /* the same for that */
 };
 
 struct scorer;

@@ -10,7 +10,7 @@
 /* LAPACK is column-major, so it sees transposes, and our lower triangle as its upper. */
 enum { WORK_BLOCK = 64 };
 
-typedef double lanes __attribute__((vector_size(64), aligned(8), may_alias));
+typedef double lanes __attribute__((vector_size(32), aligned(8), may_alias));
 enum { LANES = sizeof(lanes) / sizeof(double) };
 
 /* By Gauss-Jordan, which needs no pivoting here. Rows are `width` whole vectors long. */

@@ -6,16 +6,20 @@
 
 #include <string.h>
 
+/* A layer's rows are finished so many at a time, while they are in the second-level cache. */
+enum { CHUNK_ROWS = 6 * INT8_TILE_ROWS };
+
 struct stage {
     struct int8_layer layer;
     struct int8_product product;
-    int32_t period; /* input frames from one of its rows to the next */
-    int32_t step;   /* rows of its input from one of its own to the next */
-    int32_t reach;  /* input frames that the layers above it span */
-    float *gains;   /* [dim]; batch norm's */
-    float *centre;  /* [dim]; what its rows hold beyond the layer's true output */
-    bool is_signed; /* its rows */
-    float *rows;    /* [][layer.columns] */
+    int32_t period;   /* input frames from one of its rows to the next */
+    int32_t step;     /* rows of its input from one of its own to the next */
+    int32_t rows_max; /* with room for the last tile */
+    int32_t reach;    /* input frames that the layers above it span */
+    float *gains;     /* [dim]; batch norm's */
+    float *centre;    /* [dim]; what its rows hold beyond the layer's true output */
+    bool is_signed;   /* its rows */
+    float *kept;      /* [][layer.columns]; all its rows, if a bypass reads them; or NULL */
 };
 
 struct int8_pass {
@@ -26,6 +30,7 @@ struct int8_pass {
     int32_t count, input_period;
     struct stage stages[NNET_LAYERS_MAX];
     float *frame; /* of the input */
+    float *chunk; /* [CHUNK_ROWS][any layer's columns] */
 };
 
 static int32_t common_divisor(int32_t a, int32_t b)
@@ -89,9 +94,12 @@ static void fold_norm(struct int8_pass *pass, int32_t index)
         return;
     int32_t below = 0;
     bypass_frames(pass->net, index, &below);
-    stage->is_signed = pass->stages[below].is_signed;
+    struct stage *source = &pass->stages[below];
+    stage->is_signed = source->is_signed;
+    source->kept =
+        arena_new(&pass->arena, float, ((size_t)source->rows_max * (size_t)source->layer.columns));
     for (int32_t unit = 0; unit < dim; unit++)
-        stage->centre[unit] += layer->spec.bypass * pass->stages[below].centre[unit];
+        stage->centre[unit] += layer->spec.bypass * source->centre[unit];
 }
 
 /* The input rows are sorted by their remainder after the step, so that those of one tap follow each
@@ -107,8 +115,7 @@ static void quantise_row(const struct stage *stage, const float *values, int32_t
     int8_quantise(&stage->layer, values, stage->product.input, input_place(stage, row));
 }
 
-/* Returns the rows that its product may write. */
-static size_t prepare_stage(struct int8_pass *pass, int32_t index, int32_t outputs)
+static void prepare_stage(struct int8_pass *pass, int32_t index, int32_t outputs)
 {
     const struct nnet *net = pass->net;
     const struct nnet_layer *layer = &net->layers[index];
@@ -123,19 +130,16 @@ static size_t prepare_stage(struct int8_pass *pass, int32_t index, int32_t outpu
     if (!stage->is_signed)
         fold_norm(pass, index);
     int32_t period_in = index ? stage[-1].period : pass->input_period;
-    int32_t rows = rows_for(pass, stage, outputs) + INT8_TILE_ROWS;
+    stage->rows_max = rows_for(pass, stage, outputs) + INT8_TILE_ROWS;
     stage->step = stage->period / period_in;
     stage->product.layer = &stage->layer;
     stage->product.input.capacity =
-        (size_t)stage->step * (size_t)(rows + layer_span(spec) / stage->period);
+        (size_t)stage->step * (size_t)(stage->rows_max + layer_span(spec) / stage->period);
     for (int32_t tap = 0; tap < spec->taps; tap++)
         stage->product.shifts[tap] =
             input_place(stage, (spec->offsets[tap] - spec->offsets[0]) / period_in);
-    return (size_t)rows;
 }
 
-/* All layers share one quantised input. A layer's rows are read until two layers later at most, by
- * a bypass, so three buffers of them take turns. */
 struct int8_pass *int8_pass_new(const struct nnet *net, int32_t outputs, int32_t period)
 {
     if (!int8_kernel_at(0))
@@ -146,23 +150,24 @@ struct int8_pass *int8_pass_new(const struct nnet *net, int32_t outputs, int32_t
     *pass = (struct int8_pass){net, interpolated, int8_kernel_at(0), .count = net->outputs[0] + 1};
     choose_periods(pass, period);
     size_t groups = 0;
-    size_t floats = 0;
-    bool has_bypass = false;
+    int32_t columns = 0;
     for (int32_t i = 0; i < pass->count; i++) {
-        size_t rows = prepare_stage(pass, i, outputs);
-        const struct int8_product *op = &pass->stages[i].product;
-        groups = MAX(groups, op->input.capacity * (size_t)op->layer->groups);
-        floats = MAX(floats, rows * (size_t)op->layer->columns);
-        has_bypass |= net->layers[i].spec.bypass > 0;
+        const struct stage *stage = &pass->stages[i];
+        prepare_stage(pass, i, outputs);
+        groups = MAX(groups, stage->product.input.capacity * (size_t)stage->layer.groups);
+        columns = MAX(columns, stage->layer.columns);
     }
-    void *values = arena_alloc(&pass->arena, groups, INT8_GROUP_MAX);
-    float *scales = arena_new(&pass->arena, float, groups);
-    for (int32_t i = 0, buffers = has_bypass ? 3 : 1; i < pass->count; i++) {
-        pass->stages[i].product.input.values = values;
-        pass->stages[i].product.input.scales = scales;
-        pass->stages[i].rows =
-            i < buffers ? arena_new(&pass->arena, float, floats) : pass->stages[i - buffers].rows;
+    /* Two buffers take turns as the layers' quantised inputs. */
+    for (int32_t i = 0; i < pass->count; i++) {
+        struct int8_rows *input = &pass->stages[i].product.input;
+        const struct int8_rows *earlier = i < 2 ? NULL : &pass->stages[i - 2].product.input;
+        input->values = earlier ? earlier->values
+                                : (void *)vector_new_panel(
+                                      groups * INT8_GROUP_MAX / sizeof(panel_row), &pass->arena);
+        input->scales = earlier ? earlier->scales : arena_new(&pass->arena, float, groups);
     }
+    pass->chunk = (float *)vector_new_panel((size_t)CHUNK_ROWS * (size_t)columns / PANEL_COLUMNS,
+                                            &pass->arena);
     pass->frame = arena_new(&pass->arena, float, net->layers[0].in_dim);
     return pass;
 }
@@ -183,9 +188,9 @@ const struct nnet *int8_pass_network(const struct int8_pass *pass)
     return pass->net;
 }
 
-static float *row_of(const struct stage *stage, int32_t row)
+static float *kept_row(const struct stage *stage, int32_t row)
 {
-    return stage->rows + (size_t)row * (size_t)stage->layer.columns;
+    return stage->kept + (size_t)row * (size_t)stage->layer.columns;
 }
 
 VECTORISED static void take_input(struct int8_pass *pass, const int16_t *input, int32_t outputs)
@@ -201,41 +206,45 @@ VECTORISED static void take_input(struct int8_pass *pass, const int16_t *input, 
     }
 }
 
-/* Finishes a hidden layer's rows, and quantises them for the next. */
-VECTORISED static void activate(struct int8_pass *pass, int32_t index, int32_t rows)
+/* Finishes a hidden layer's row, and quantises it for the next layer. */
+VECTORISED static void activate(struct int8_pass *pass, int32_t index, int32_t row,
+                                float *restrict values)
 {
     const struct layer_spec *spec = &pass->net->layers[index].spec;
     const struct stage *stage = &pass->stages[index];
-    int32_t below = 0;
-    int32_t frames = spec->bypass > 0 ? bypass_frames(pass->net, index, &below) : 0;
-    const struct stage *source = &pass->stages[below];
-    for (int32_t r = 0; r < rows; r++) {
-        float *restrict row = row_of(stage, r);
-        if (stage->gains) {
-            for (int32_t unit = 0; unit < spec->dim; unit++)
-                row[unit] = MAX(row[unit], 0) * stage->gains[unit];
-        }
-        if (spec->bypass > 0) {
-            const float *added = row_of(source, (frames + r * stage->period) / source->period);
-            for (int32_t unit = 0; unit < spec->dim; unit++)
-                row[unit] += spec->bypass * added[unit];
-        }
-        quantise_row(stage + 1, row, r);
+    size_t dim = (size_t)spec->dim;
+    if (stage->gains) {
+        for (size_t unit = 0; unit < dim; unit++)
+            values[unit] = MAX(values[unit], 0) * stage->gains[unit];
     }
+    if (spec->bypass > 0) {
+        int32_t below = 0;
+        int32_t frame = bypass_frames(pass->net, index, &below) + row * stage->period;
+        const float *added = kept_row(&pass->stages[below], frame / pass->stages[below].period);
+        for (size_t unit = 0; unit < dim; unit++)
+            values[unit] += spec->bypass * added[unit];
+    }
+    if (stage->kept)
+        memcpy(kept_row(stage, row), values, dim * sizeof *values);
+    quantise_row(stage + 1, values, row);
 }
 
 void int8_pass_run(struct int8_pass *pass, const int16_t *input, int32_t outputs, float *out)
 {
+    size_t classes = (size_t)pass->net->classes;
     take_input(pass, input, outputs);
     for (int32_t i = 0; i < pass->count; i++) {
         const struct stage *stage = &pass->stages[i];
         int32_t rows = rows_for(pass, stage, outputs);
-        int8_multiply(pass->kernel, &stage->product, rows, stage->rows);
-        if (i + 1 < pass->count)
-            activate(pass, i, rows);
+        for (int32_t row = 0; row < rows; row++) {
+            float *values = pass->chunk + (size_t)(row % CHUNK_ROWS) * (size_t)stage->layer.columns;
+            if (row % CHUNK_ROWS == 0)
+                int8_multiply(pass->kernel, &stage->product, row, MIN(CHUNK_ROWS, rows - row),
+                              values);
+            if (i + 1 < pass->count)
+                activate(pass, i, row, values);
+            else
+                memcpy(out + (size_t)row * classes, values, classes * sizeof *out);
+        }
     }
-    size_t classes = (size_t)pass->net->classes;
-    for (int32_t r = 0; r < outputs; r++)
-        memcpy(out + (size_t)r * classes, row_of(&pass->stages[pass->count - 1], r),
-               classes * sizeof *out);
 }

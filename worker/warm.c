@@ -5,7 +5,9 @@
 void warm_drop_pass(struct warm *warm)
 {
     pass_free(warm->pass);
+    int8_pass_free(warm->int8_pass);
     warm->pass = NULL;
+    warm->int8_pass = NULL;
 }
 
 void warm_drop_model(struct warm *warm)

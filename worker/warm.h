@@ -5,6 +5,7 @@
 #include "acoustic/model.h"
 #include "nnet/checkpoint.h"
 #include "nnet/egs_cache.h"
+#include "nnet/int8_pass.h"
 #include "nnet/trainer.h"
 #include "worker/job.h"
 
@@ -21,8 +22,9 @@ struct warm_training {
 struct warm {
     struct digest digest;
     struct model model;
-    struct pass *pass;     /* the model's network on a back end, or NULL */
-    struct digest egs_set; /* the name that leases give to the egs that are cached */
+    struct pass *pass;           /* the model's network on a back end, or NULL */
+    struct int8_pass *int8_pass; /* the same in 8 bits, or NULL */
+    struct digest egs_set;       /* the name that leases give to the egs that are cached */
     struct egs_cache *egs_cache;
     struct warm_training training; /* lasts as long as the egs set */
 };

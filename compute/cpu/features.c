@@ -9,7 +9,7 @@
 struct analyser {
     const struct features_op *op;
     struct spectrum_plan fft;
-    float *raw, *frame;
+    float *raw, *frames[PANEL_COLUMNS];
     panel_row *power, *mel, *cepstra;
 };
 
@@ -41,10 +41,9 @@ static float floored_log(float value)
 }
 
 /* Removes the mean from `raw`, and fills `frame`. */
-VECTORISED static void shape_frame(struct analyser *x)
+VECTORISED static void shape_frame(struct analyser *x, float *restrict frame)
 {
     float *restrict raw = x->raw;
-    float *restrict frame = x->frame;
     float sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int32_t i = 0; i < x->op->length; i++)
@@ -90,14 +89,13 @@ static void analyse_panel(struct analyser *x, const struct audio_span *span, int
     panel_row raw_energy = {0};
     for (int32_t t = 0; t < frames; t++) {
         cut(x, span, first + t);
-        shape_frame(x);
-        spectrum_load(&x->fft, t, x->frame);
+        shape_frame(x, x->frames[t]);
         if (op->use_energy)
             raw_energy[t] = floored_log(vector_dot(x->raw, x->raw, (size_t)op->length));
         out.log_energy[row + (size_t)t] =
-            floored_log(vector_dot(x->frame, x->frame, (size_t)op->length));
+            floored_log(vector_dot(x->frames[t], x->frames[t], (size_t)op->length));
     }
-    spectrum_power(&x->fft, x->power);
+    spectrum_power(&x->fft, (const float *const *)x->frames, x->power);
     apply_bank(x, op->triangles + op->mfcc_bins, op->fbank_bins);
     take_columns(x->mel, op->fbank_bins, frames, out.fbank + row * (size_t)op->fbank_bins);
     apply_bank(x, op->triangles, op->mfcc_bins);
@@ -116,10 +114,13 @@ void cpu_features(struct backend *b, const struct features_op *op, struct featur
     struct analyser x = {op,
                          spectrum_plan_new(op->padded, &arena),
                          arena_new(&arena, float, op->length),
-                         arena_new(&arena, float, op->padded),
-                         arena_new(&arena, panel_row, op->padded / 2),
-                         arena_new(&arena, panel_row, MAX(op->mfcc_bins, op->fbank_bins)),
-                         arena_new(&arena, panel_row, op->cepstra + PANEL_ROWS)};
+                         .power = vector_new_panel((size_t)op->padded / 2, &arena),
+                         .mel =
+                             vector_new_panel((size_t)MAX(op->mfcc_bins, op->fbank_bins), &arena),
+                         .cepstra = vector_new_panel((size_t)op->cepstra, &arena)};
+    /* The gap keeps the frames from sharing the cache's sets. */
+    for (int32_t t = 0; t < PANEL_COLUMNS; t++)
+        x.frames[t] = arena_new(&arena, float, op->padded + PANEL_COLUMNS);
     for (const struct audio_span *span = op->spans; span < op->spans + op->span_count; span++) {
         if (op->dither_scale > 0)
             dither(span, op->dither_scale);

@@ -125,8 +125,8 @@ void int8_layer_free(struct int8_layer *layer)
 }
 
 /* A tile's weights stay in the first-level cache while all the rows pass. */
-VECTORISED void int8_multiply(int8_kernel *kernel, const struct int8_product *op, int32_t rows,
-                              float *out)
+VECTORISED void int8_multiply(int8_kernel *kernel, const struct int8_product *op, int32_t first,
+                              int32_t rows, float *out)
 {
     const struct int8_layer *layer = op->layer;
     size_t count = (size_t)layer->taps * (size_t)layer->groups * (size_t)layer->group_size;
@@ -134,11 +134,11 @@ VECTORISED void int8_multiply(int8_kernel *kernel, const struct int8_product *op
     for (size_t column = 0; column < columns; column += INT8_TILE_COLUMNS) {
         const float *scales = layer->scales + column;
         const float *bias = layer->bias + column;
-        for (int32_t first = 0; first < rows; first += INT8_TILE_ROWS) {
+        for (int32_t done = 0; done < rows; done += INT8_TILE_ROWS) {
             _Alignas(CACHE_LINE) float sums[INT8_TILE_ROWS][INT8_TILE_COLUMNS] = {0};
-            kernel(op, first, layer->weights + column * count, sums);
+            kernel(op, first + done, layer->weights + column * count, sums);
             for (size_t r = 0; r < INT8_TILE_ROWS; r++) {
-                float *row = out + ((size_t)first + r) * columns + column;
+                float *row = out + ((size_t)done + r) * columns + column;
 #pragma omp simd
                 for (size_t c = 0; c < INT8_TILE_COLUMNS; c++)
                     row[c] = sums[r][c] * scales[c] + bias[c];

@@ -59,8 +59,9 @@ void int8_layer_free(struct int8_layer *layer);
 void int8_quantise(const struct int8_layer *layer, const float *x, struct int8_rows rows,
                    int32_t row);
 
-/* Fills out [rows][layer->columns]. It reads and writes whole tiles of rows, so both sides need
- * room for the last. */
-void int8_multiply(int8_kernel *kernel, const struct int8_product *op, int32_t rows, float *out);
+/* Fills out [rows][layer->columns] with the rows from `first` on. It reads and writes whole tiles
+ * of rows, so both sides need room for the last. */
+void int8_multiply(int8_kernel *kernel, const struct int8_product *op, int32_t first, int32_t rows,
+                   float *out);
 
 #endif

@@ -269,15 +269,14 @@ static void combine_span(const struct score_op *op, const struct score_span *spa
 void cpu_combine(struct backend *b, const struct score_op *op)
 {
     (void)b;
-    size_t pdfs = (size_t)op->pdf_count + PANEL_ROWS;
-    size_t width = gmm_width(op->gmm.dim);
-    char *block = mem_alloc(1 + width + 2 * pdfs + (size_t)op->phone_count, sizeof(panel_row));
-    panel_row *rows = (panel_row *)(block + -(uintptr_t)block % sizeof(panel_row));
-    struct panel panel = {rows, rows + width, rows + width + pdfs,
-                          .phones = rows + width + 2 * pdfs};
+    struct arena arena = {0};
+    struct panel panel = {.expanded = vector_new_panel(gmm_width(op->gmm.dim), &arena),
+                          .gmm = vector_new_panel((size_t)op->pdf_count, &arena),
+                          .rest = vector_new_panel((size_t)op->pdf_count, &arena),
+                          .phones = vector_new_panel((size_t)op->phone_count, &arena)};
     for (const struct score_span *span = op->spans; span < op->spans + op->span_count; span++) {
         combine_span(op, span, &panel);
         progress_tick();
     }
-    free(block);
+    arena_free(&arena);
 }

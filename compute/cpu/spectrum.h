@@ -9,16 +9,15 @@
 
 struct spectrum_plan {
     int32_t size;
-    int32_t *reversed;           /* [size / 2] */
-    float *cosines, *sines;      /* [size / 2]; of -2 pi k / size */
-    panel_row *real, *imaginary; /* [size / 2] */
+    int32_t *reversed;      /* [size / 2] */
+    float *cosines, *sines; /* [size / 2]; of -2 pi k / size */
+    panel_row *values;      /* [size] */
 };
 
 /* `size` is a power of two, from 2. The plan lives in the arena. */
 struct spectrum_plan spectrum_plan_new(int32_t size, struct arena *arena);
-/* Takes one signal [size] as the given column. */
-void spectrum_load(const struct spectrum_plan *plan, int32_t column, const float *signal);
-/* Fills power [size / 2], and leaves nothing loaded. */
-void spectrum_power(const struct spectrum_plan *plan, panel_row *power);
+/* From signals of `size` samples to power [size / 2]. */
+void spectrum_power(const struct spectrum_plan *plan, const float *const signals[PANEL_COLUMNS],
+                    panel_row *power);
 
 #endif

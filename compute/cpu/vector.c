@@ -28,6 +28,12 @@ void vector_product_tn(int32_t m, int32_t n, int32_t k, const float *a, const fl
     blas()->sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, m, n, k, 1, a, m, b, n, 0, out, n);
 }
 
+panel_row *vector_new_panel(size_t rows, struct arena *arena)
+{
+    char *block = arena_alloc(arena, rows + PANEL_ROWS + 1, sizeof(panel_row));
+    return (panel_row *)(block + -(uintptr_t)block % sizeof(panel_row));
+}
+
 typedef float lanes __attribute__((vector_size(32), aligned(4), may_alias));
 
 VECTORISED void vector_product_panel(size_t rows, size_t k, const float *a, const float *panel,

@@ -2,6 +2,8 @@
 #ifndef DROVER_COMPUTE_CPU_VECTOR_H
 #define DROVER_COMPUTE_CPU_VECTOR_H
 
+#include "base/memory.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,6 +27,9 @@ void vector_product_tn(int32_t m, int32_t n, int32_t k, const float *a, const fl
 enum { PANEL_COLUMNS = 16, PANEL_ROWS = 4 };
 
 typedef float panel_row[PANEL_COLUMNS];
+
+/* Zeroed, with each row in one cache line, and with room to round up to PANEL_ROWS. */
+panel_row *vector_new_panel(size_t rows, struct arena *arena);
 
 /* out[rows][PANEL_COLUMNS] = a[rows][k] panel[k][PANEL_COLUMNS], for products too small for BLAS to
  * pay. `out` needs room for `rows` rounded up to a multiple of PANEL_ROWS. */

@@ -251,7 +251,7 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
 }
 
 /* All pdfs, from frame 3 on. */
-static struct score_request score_on_cpu(struct world *w, enum scoring_use use, bool is_approximate)
+static struct score_request score_on_cpu(struct world *w, bool is_approximate)
 {
     const struct hmm *hmm = &w->model.hmm;
     struct score_request r = {w->utterances, 3, w->utterances->frames - 3,
@@ -259,7 +259,7 @@ static struct score_request score_on_cpu(struct world *w, enum scoring_use use, 
     r.scores = arena_new(&test_arena, float, (r.frames * hmm->pdf_count));
     r.phone_posteriors = arena_new(&test_arena, float, (r.frames * hmm->phones.count));
     struct scorer *scorer =
-        scorer_new(&(struct scorer_options){&w->model, &w->shard, SCORER_COMBINED, use,
+        scorer_new(&(struct scorer_options){&w->model, &w->shard, SCORER_COMBINED, FOR_ALIGNING,
                                             .is_approximate = is_approximate},
                    NULL, &test_error);
     require(scorer);
@@ -273,21 +273,23 @@ static void approximate_scores_are_near_the_exact_ones(void **state)
     enum { HELD_FRAME = 8 };
     struct world *w = world_new();
     add_network(w);
-    ((uint8_t *)add_utterance(w, 150, 3)->loudness)[3 + HELD_FRAME] = HELD;
+    ((uint8_t *)add_utterance(w, 250, 3)->loudness)[3 + HELD_FRAME] = HELD;
     /* With one Gaussian for each pdf, the shortlists make no difference. */
     struct gmm mixtures = w->model.gmm;
     gmm_coarsen(&w->model.gmm, &mixtures);
     gmm_free(&mixtures);
     int32_t pdfs = w->model.hmm.pdf_count;
     int32_t phones = w->model.hmm.phones.count;
-    for (enum scoring_use use = FOR_ALIGNING; use <= FOR_DECODING && int8_kernel_at(0); use++) {
-        struct score_request exact = score_on_cpu(w, use, false);
-        struct score_request found = score_on_cpu(w, use, true);
+    /* Frames that are 20 ms apart are all scored. */
+    for (int32_t period = 1; period <= 2 && int8_kernel_at(0); period++) {
+        w->shard.frame_seconds = 0.02 / period;
+        struct score_request exact = score_on_cpu(w, false);
+        struct score_request found = score_on_cpu(w, true);
         assert_memory_not_equal(found.scores, exact.scores, (size_t)pdfs * sizeof(float));
         for (int32_t t = 0; t + 1 < found.frames; t++) {
             /* An odd frame is interpolated, but at the end of a block it repeats the one before. */
-            int32_t before = use == FOR_ALIGNING ? t - t % 2 : t;
-            int32_t after = before < t && (t + 1) % 512 != 0 ? t + 1 : before;
+            int32_t before = t - t % period;
+            int32_t after = before < t && (t + 1) % 2048 != 0 ? t + 1 : before;
             for (int32_t pdf = 0; pdf < pdfs; pdf++) {
                 double mean =
                     (exact.scores[before * pdfs + pdf] + exact.scores[after * pdfs + pdf]) / 2;

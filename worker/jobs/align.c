@@ -11,7 +11,8 @@ int run_align(struct job *job)
                                     .use = params->trains ? FOR_TRAINING : FOR_ALIGNING,
                                     .judges = job_input_count(job, FORMAT_HYPOTHESES) == 0,
                                     .rejects = params->rejects,
-                                    .kept_pass = &job->warm->pass};
+                                    .kept_pass = &job->warm->pass,
+                                    .kept_int8_pass = &job->warm->int8_pass};
     const struct model *model = warm_model(job);
     struct shard shard;
     return !model || shard_load(job, 0, &model->hmm, &shard) ||

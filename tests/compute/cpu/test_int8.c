@@ -61,7 +61,7 @@ static float *quantised_product(int8_kernel *kernel, const struct problem *p)
     for (int32_t row = 0; row < ROWS + SPAN; row++)
         int8_quantise(&layer, p->inputs + row * p->width, op.input, row);
     float *out = arena_new(&test_arena, float, (CAPACITY * layer.columns));
-    int8_multiply(kernel, &op, ROWS, out);
+    int8_multiply(kernel, &op, 0, ROWS, out);
     for (int32_t at = 0; at < ROWS * OUTPUTS; at++)
         out[at] = out[at / OUTPUTS * layer.columns + at % OUTPUTS];
     int8_layer_free(&layer);
