@@ -1,6 +1,5 @@
 #include "base/system/cgroup.h"
 
-#include "base/files/file.h"
 #include "base/memory.h"
 
 #include <fnmatch.h>
@@ -11,7 +10,8 @@
 /* A new string, which is empty if there is no such file. */
 static char *read_file(const char *folder, const char *name)
 {
-    FILE *file = fopen(path_printf("%s/%s", folder, name).text, "re");
+    SCOPED_FREE char *path = mem_printf("%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
     char text[BUFSIZ] = "";
     if (file) {
         text[fread(text, 1, sizeof text - 1, file)] = '\0';
