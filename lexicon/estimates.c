@@ -134,19 +134,35 @@ void estimates_write_silprob(const struct overall_silence *overall, struct buffe
                   overall->edge.before_silence, overall->edge.before_nonsilence, overall->silence);
 }
 
+static bool have_same_numbers(const struct pronunciation *a, const struct pronunciation *b)
+{
+    return a->probability == b->probability && a->silence.after == b->silence.after &&
+           a->silence.before_silence == b->silence.before_silence &&
+           a->silence.before_nonsilence == b->silence.before_nonsilence;
+}
+
+/* Most of a large lexicon's words are not in the corpus, and so have the same numbers. Formatting
+ * them anew for each took as long as aligning two minutes of speech. */
 void lexicon_write_text(const struct lexicon *lexicon, enum lexicon_columns columns,
                         struct buffer *out)
 {
+    struct buffer numbers = {0};
     for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
         const struct pronunciation *entry = &lexicon->pronunciations.items[i];
-        buffer_printf(out, "%s\t%.5f", lexicon->words.names[entry->word],
-                      MAX(entry->probability, 1e-5));
-        if (columns == COLUMNS_WITH_SILENCE)
-            buffer_printf(out, "\t%.3f\t%.3f\t%.3f", entry->silence.after,
-                          entry->silence.before_silence, entry->silence.before_nonsilence);
-        for (int32_t at = 0; at < entry->length; at++)
-            buffer_printf(out, "%c%s", at ? ' ' : '\t',
-                          lexicon->phones.names[lexicon_phones(lexicon, entry)[at]]);
+        if (i == 0 || !have_same_numbers(entry, entry - 1)) {
+            numbers.size = 0;
+            buffer_printf(&numbers, "\t%.5f", MAX(entry->probability, 1e-5));
+            if (columns == COLUMNS_WITH_SILENCE)
+                buffer_printf(&numbers, "\t%.3f\t%.3f\t%.3f", entry->silence.after,
+                              entry->silence.before_silence, entry->silence.before_nonsilence);
+        }
+        buffer_add_text(out, lexicon->words.names[entry->word]);
+        buffer_add(out, numbers.data, numbers.size);
+        for (int32_t at = 0; at < entry->length; at++) {
+            buffer_add_text(out, at ? " " : "\t");
+            buffer_add_text(out, lexicon->phones.names[lexicon_phones(lexicon, entry)[at]]);
+        }
         buffer_add_text(out, "\n");
     }
+    buffer_free(&numbers);
 }
