@@ -45,7 +45,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
     bool imports = recipe_imports(r);
     const struct rule rules[] = {
         {imports,
-         "@(lexicon|export.*|optional.*|skippable.*|fillers.*|pronunciations.*|phones.*|cut.*|"
+         "@(lexicon|exact_scores|export.*|optional.*|skippable.*|fillers.*|pronunciations.*|phones."
+         "*|cut.*|"
          "transcripts.*|features.*|mono.*|tri.*|sat.*|test.*|graph.*|gpu.batches|jobs.shard_"
          "seconds|"
          "input.!(folder|commands))",
@@ -64,6 +65,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "there is no test set; drop it, or name test.corpus and test.lm"},
         {is_text(r, "final_model", "gmm"), "@(egs.*|nnet.*)",
          "final_model is gmm, so no network is trained; drop one of the two"},
+        {is_text(r, "final_model", "gmm"), "exact_scores",
+         "final_model is gmm, which scores every frame as it is; drop one of the two"},
         {json_get_bool(r, "input.features") && !has(r, "model"), RECIPE_AUDIO_KEYS,
          "input.features takes them ready made; drop one of the two"},
         {is_zero(r, "tri.iterations"), "@(tri.states|phones.word_position)",

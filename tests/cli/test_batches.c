@@ -45,7 +45,8 @@ static void compare(const struct speech *data, const char *run, const char *name
         outs[on_gpu] = scratch("%s-%d", name, on_gpu);
         drover_exits(0, "align", data->corpus, data->lexicon, outs[on_gpu], "--model",
                      output_file(run, "model.drover"), "--gpu", on_gpu ? "yes" : "no", "--workers",
-                     "2", "--set", "gpu.batches=always", "--set", scorer, "--set", budget);
+                     "2", "--set", "gpu.batches=always", "--set", scorer, "--set", budget, "--set",
+                     strstr(scorer, "gmm") ? "exact_scores=false" : "exact_scores=true");
     }
     assert_int_equal(query_number(outs[1], "SELECT count(*) FROM failures"), 0);
     assert_string_equal(

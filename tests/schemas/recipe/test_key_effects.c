@@ -32,6 +32,7 @@ static void idle_keys_are_refused(void **state)
                                         SAVED "pronunciations.estimate=true",
                                         TRAIN "final_model=gmm egs.held_out=0.1",
                                         TRAIN "final_model=gmm nnet.replicas=4",
+                                        SAVED "final_model=gmm exact_scores=true",
                                         TRAIN "test.beam=20",
                                         TRAIN "graph.seconds=5",
                                         TRAIN "tri.iterations=0 tri.states=50",
