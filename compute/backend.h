@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 10, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 11, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -311,6 +311,11 @@ struct backend_ops {
     void (*cross_entropy)(struct backend *b, const struct softmax_op *op, const int32_t *labels,
                           float weight, struct objective_totals *totals);
     void (*update)(struct backend *b, const struct update_op *op);
+    /* For floats: y = x_scale x + y_scale y. */
+    void (*blend)(struct backend *b, int64_t count, float x_scale, const float *x, float y_scale,
+                  float *y);
+    /* The Euclidean length of floats. It waits for the back end. */
+    float (*length)(struct backend *b, const float *values, int64_t count);
     /* From P [dim][dim] to Q; see orthogonal_speed(). */
     void (*orthogonal_step)(struct backend *b, const float *products, int32_t dim, void *out);
 

@@ -21,7 +21,8 @@ static int64_t state_count(const struct nnet *net, const struct optimizer_settin
 size_t optimizer_bytes(const struct nnet *net, const struct optimizer_settings *settings)
 {
     int64_t count = state_count(net, settings) +
-                    net->param_count * (settings->has_anchor + (settings->gang_momentum > 0));
+                    net->param_count * ((settings->levelling > 1) + settings->has_anchor +
+                                        (settings->gang_momentum > 0));
     return ((size_t)count + 2 * gram_count(net)) * sizeof(float);
 }
 
@@ -41,7 +42,9 @@ void optimizer_open(struct optimizer *o, struct pass *pass,
         return;
     o->gram = o->block + o->state_count;
     o->correction = o->gram + gram_count(net);
-    float *anchor = o->gram + 2 * gram_count(net);
+    float *rest = o->gram + 2 * gram_count(net);
+    o->levelled = settings->levelling > 1 ? rest : NULL;
+    float *anchor = o->levelled ? rest + net->param_count : rest;
     o->change = (struct bfloat16_op){
         .count = net->param_count,
         .values = pass->params,
@@ -139,11 +142,12 @@ void optimizer_constrain(struct optimizer *o)
 void optimizer_set_anchor(struct optimizer *o)
 {
     struct backend *b = o->pass->backend;
-    size_t bytes = (size_t)o->change.count * sizeof(float);
+    if (o->levelled)
+        b->ops->blend(b, o->op.count, 1, o->op.params, 0, o->levelled);
     if (o->change.base)
-        b->ops->upload(b, o->change.base, o->pass->net->params, bytes);
+        b->ops->blend(b, o->op.count, 1, o->op.params, 0, o->change.base);
     if (o->change.velocity)
-        b->ops->zero(b, o->change.velocity, bytes);
+        b->ops->zero(b, o->change.velocity, (size_t)o->op.count * sizeof(float));
 }
 
 VECTORISED static bool are_finite(const uint16_t *values, int64_t count)
@@ -170,7 +174,12 @@ bool optimizer_average(struct optimizer *o, bool is_training)
     b->ops->gang->average(b, o->change.packed, o->change.count + 1);
     flag = 0; /* as it stays if the back end has failed */
     b->ops->download(b, &flag, o->change.packed + o->change.count, sizeof flag);
+    /* The spectral update must not see this move: its gain would feed the momentum's back. */
+    if (o->levelled)
+        b->ops->blend(b, o->op.count, -1, o->op.params, 1, o->levelled);
     b->ops->from_bfloat16(b, &o->change);
+    if (o->levelled)
+        b->ops->blend(b, o->op.count, 1, o->op.params, 1, o->levelled);
     b->ops->to_real(b, o->op.params, o->op.count, o->op.working);
     return flag != 0;
 }

@@ -12,6 +12,7 @@ struct optimizer_settings {
     bool is_adam; /* or else SGD */
     float momentum, l2;
     float gradient_norm_max, layer_change_max, change_max; /* 0 for no limit */
+    float levelling; /* the gain of nnet/spectral_update.h; 1 or less for none */
     bool has_anchor;
     float gang_momentum; /* the block momentum of optimizer_average() */
 };
@@ -22,8 +23,9 @@ struct optimizer {
     int64_t steps, state_count;
     struct bfloat16_op change; /* between the parameters and their change from the anchor */
     /* In the back end's memory. */
-    float *block; /* starts with m, and for Adam then v; its owner releases it */
-    float *gram;  /* these two are orthogonal_step()'s P and Q */
+    float *block;    /* starts with m, and for Adam then v; its owner releases it */
+    float *levelled; /* the parameters after the last spectral update, or NULL for none */
+    float *gram;     /* these two are orthogonal_step()'s P and Q */
     void *correction;
 };
 
@@ -41,7 +43,7 @@ struct step_values optimizer_values(const struct optimizer *o, double rate, int6
 /* Moves each linear layer towards having orthogonal rows. */
 void optimizer_constrain(struct optimizer *o);
 
-/* Anchors the parameters of the pass's network on the host, if there is an anchor. */
+/* Starts the changes from the present parameters. */
 void optimizer_set_anchor(struct optimizer *o);
 /* Appends the change from the anchor, as an array. Returns whether it is finite. */
 bool optimizer_write_change(struct optimizer *o, struct buffer *out);

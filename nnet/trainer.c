@@ -4,6 +4,7 @@
 
 #include "base/gather.h"
 #include "base/progress.h"
+#include "nnet/spectral_update.h"
 
 enum { CONSTRAINT_INTERVAL = 4 };
 #define RATE_SHARE_AFTER_DIVERGENCE 0.25
@@ -14,7 +15,7 @@ struct trainer {
     struct trainer_options options;
     struct pass *pass;
     struct optimizer optimizer; /* opened by the first step */
-    int32_t unsynced_steps;
+    int32_t unsynced_steps, unlevelled_steps;
     struct egs_shape shape;
     struct gather_op gather;         /* of the minibatch that is being loaded */
     int16_t *expanded;               /* one chunk of it, on the host */
@@ -211,6 +212,14 @@ static void queue_step(void *context)
     }
 }
 
+void trainer_level(struct trainer *trainer, bool skips)
+{
+    if (!skips && trainer->optimizer.levelled && trainer->unlevelled_steps > 0)
+        spectral_update(trainer->pass, trainer->optimizer.levelled,
+                        trainer->options.optimizer.levelling);
+    trainer->unlevelled_steps = 0;
+}
+
 static void take_step(struct trainer *trainer, struct minibatch *m)
 {
     const struct trainer_options *t = &trainer->options;
@@ -221,6 +230,8 @@ static void take_step(struct trainer *trainer, struct minibatch *m)
     trainer->backend->ops->run_graph(trainer->backend, key, queue_step, m);
     if (number % CONSTRAINT_INTERVAL == 0)
         optimizer_constrain(&trainer->optimizer);
+    if (++trainer->unlevelled_steps == t->levelling_steps)
+        trainer_level(trainer, false);
     if (t->sync_steps > 0 && ++trainer->unsynced_steps == t->sync_steps) {
         trainer->unsynced_steps = 0;
         optimizer_average(&trainer->optimizer, true);

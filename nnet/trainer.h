@@ -16,8 +16,9 @@ struct trainer_options {
      * Interspeech 2017). 0 for none. */
     float backstitch;
     int32_t backstitch_interval;
-    int32_t shuffle_chunks; /* the order is random within runs of so many; 0 for all */
-    int32_t sync_steps;     /* between averagings over the back end's gang; 0 for no gang */
+    int32_t shuffle_chunks;  /* the order is random within runs of so many; 0 for all */
+    int32_t levelling_steps; /* between spectral updates */
+    int32_t sync_steps;      /* between averagings over the back end's gang; 0 for no gang */
 };
 
 /* The learning rate and the dropout each move in a straight line. */
@@ -50,6 +51,8 @@ void trainer_free(struct trainer *trainer);
  * later call. */
 int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ramp, struct rng *rng,
                   struct objective_totals *totals, struct error *err);
+/* Gives the steps since the last spectral update theirs, unless it `skips` that. */
+void trainer_level(struct trainer *trainer, bool skips);
 /* Brings the network on the host up to date with the training so far. In a gang, it first goes on
  * averaging until every rank has come here. */
 int trainer_save(struct trainer *trainer, struct error *err);

@@ -112,8 +112,8 @@ PARAMS(egs, FIELD(int32_t, parts) FIELD(bool, holds_out) FIELD(double, held_out_
 KIND(JOB_EGS, run_egs, "egs", 3, .params = {egs_params, layers_params},
      .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE),
      .outputs = F(EGS) | F(HELD_OUT))
-PARAMS(nnet_start, FIELD(int64_t, seed))
-KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 3, .params = {nnet_start_params, layers_params},
+PARAMS(nnet_start, FIELD(double, weight_range) FIELD(int64_t, seed))
+KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 4, .params = {nnet_start_params, layers_params},
      .optional = F(MODEL) | F(OUTLINE), .outputs = F(CHECKPOINT))
 /* What stays the same from one iteration to the next. With `sync_minibatches` above 0, the replicas
  * are the ranks of a gang. */
@@ -121,6 +121,7 @@ PARAMS(trainer, FIELD(int32_t, chunks) FIELD(int32_t, frames) FIELD(bool, adam)
        FIELD(double, momentum) FIELD(double, l2) FIELD(double, max_gradient_norm)
        FIELD(double, max_layer_change) FIELD(double, max_param_change)
        FIELD(double, backstitch) FIELD(int32_t, backstitch_interval) FIELD(int32_t, shuffle_buffer)
+       FIELD(double, levelling) FIELD(int32_t, levelling_minibatches)
        FIELD(bool, has_peers) FIELD(int32_t, sync_minibatches) FIELD(double, gang_momentum))
 /* The one job that `ends` an iteration validates its network, unless `moment_frames` is 0, and
  * stores the checkpoint. */
@@ -130,18 +131,18 @@ PARAMS(ending, FIELD(bool, ends) FIELD(int32_t, moment_frames) FIELD(int32_t, sn
 PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, divergences)
        FIELD(double, first_dropout) FIELD(double, last_dropout) FIELD(int64_t, seed)
        FIELD(int32_t, rank) FIELD(int32_t, ranks) FIELD(bool, uses_store)
-       FIELD(bool, nccl_is_optional))
-KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 2,
+       FIELD(bool, nccl_is_optional) FIELD(bool, levels_end))
+KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 3,
      .params = {train_params, trainer_params, ending_params}, .required = F(CHECKPOINT) | F(EGS),
      .optional = F(OPTIMIZER) | F(HELD_OUT) | F(SNAPSHOTS),
      .outputs = F(OPTIMIZER) | F(REPLICAS) | F(CHECKPOINT) | F(SNAPSHOTS),
      .placement = JOB_GPU | JOB_GANG)
-PARAMS(average, FIELD(double, block_momentum) FIELD(double, levelling))
-KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 4,
+PARAMS(average, FIELD(double, block_momentum))
+KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 5,
      .params = {average_params, trainer_params, ending_params},
      .required = F(CHECKPOINT) | F(REPLICAS) | F(EGS) | F(HELD_OUT), .optional = F(SNAPSHOTS),
      .outputs = F(CHECKPOINT) | F(SNAPSHOTS), .placement = JOB_GPU)
-KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 3, .params = {trainer_params},
+KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 4, .params = {trainer_params},
      .required = F(CHECKPOINT) | F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .outputs = F(CHECKPOINT),
      .placement = JOB_GPU)
 KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_params},

@@ -108,6 +108,20 @@ VECTORISED static void cpu_from_bfloat16(struct backend *b, const struct bfloat1
         bfloat16_unpack(&op, at);
 }
 
+VECTORISED static void cpu_blend(struct backend *b, int64_t count, float x_scale, const float *x,
+                                 float y_scale, float *y)
+{
+    (void)b;
+    for (int64_t i = 0; i < count; i++)
+        y[i] = x_scale * x[i] + y_scale * y[i];
+}
+
+static float cpu_length(struct backend *b, const float *values, int64_t count)
+{
+    (void)b;
+    return sqrtf(vector_dot(values, values, (size_t)count));
+}
+
 VECTORISED static void cpu_splice(struct backend *b, const struct splice_op *op,
                                   const int16_t *input, void *out)
 {
@@ -415,6 +429,8 @@ static const struct backend_ops CPU_OPS = {
     .log_softmax = cpu_log_softmax,
     .cross_entropy = cpu_cross_entropy,
     .update = cpu_update,
+    .blend = cpu_blend,
+    .length = cpu_length,
     .orthogonal_step = cpu_orthogonal_step,
     .speech = &CPU_SPEECH_OPS,
 };

@@ -3,6 +3,7 @@
 #include "compute/cuda/lanes.cuh"
 
 #include <algorithm>
+#include <numeric>
 
 namespace
 {
@@ -126,6 +127,12 @@ __global__ void limited_step(const update_op op, const float *factors)
         apply_change(op, at, load(op.params + at), load(op.gradient + at), factors[blockIdx.y]);
 }
 
+unsigned partial_count(const device *d, int64_t count)
+{
+    return std::min(blocks_for(count, THREADS * PACK),
+                    unsigned(d->multiprocessors * BLOCKS_PER_MULTIPROCESSOR));
+}
+
 void update(backend *b, const update_op *given)
 {
     device *d = device_of(b);
@@ -135,8 +142,7 @@ void update(backend *b, const update_op *given)
         op.segments = 1;
         op.segment_ends[0] = op.count;
     }
-    const unsigned parts = std::min(blocks_for(op.count, THREADS * PACK),
-                                    unsigned(d->multiprocessors * BLOCKS_PER_MULTIPROCESSOR));
+    const unsigned parts = partial_count(d, op.count);
     float *partials = device_scratch(d, parts * (1 + op.segments) + SEGMENTS_MAX);
     float *factors = partials + parts;
     float *change_partials = is_limited ? factors + SEGMENTS_MAX : nullptr;
@@ -147,6 +153,34 @@ void update(backend *b, const update_op *given)
         return;
     launch(d, find_factors, {1, THREADS, 0}, op, change_partials, int(parts), factors);
     launch(d, limited_step, by_segment, op, factors);
+}
+
+__global__ void blend_floats(int64_t count, float x_scale, const float *x, float y_scale, float *y)
+{
+    const int64_t at = (int64_t(blockIdx.x) * THREADS + threadIdx.x) * PACK;
+    if (at >= count)
+        return;
+    const pack addend = load(x + at);
+    pack sum = load(y + at);
+    for (int i = 0; i < PACK; i++)
+        sum.at[i] = x_scale * addend.at[i] + y_scale * sum.at[i];
+    store(y + at, sum);
+}
+
+void blend(backend *b, int64_t count, float x_scale, const float *x, float y_scale, float *y)
+{
+    launch(device_of(b), blend_floats, {blocks_for(count, THREADS * PACK), THREADS, 0}, count,
+           x_scale, x, y_scale, y);
+}
+
+float length(backend *b, const float *values, int64_t count)
+{
+    device *d = device_of(b);
+    std::vector<float> sums(partial_count(d, count));
+    float *partials = device_scratch(d, sums.size());
+    launch(d, sum_squares, {unsigned(sums.size()), THREADS, 0}, values, count, partials);
+    b->ops->download(b, sums.data(), partials, sums.size() * sizeof(float));
+    return sqrtf(std::accumulate(sums.begin(), sums.end(), 0.0F));
 }
 
 __global__ void find_orthogonal_step(const float *products, int dim, real *out)
@@ -182,5 +216,7 @@ void orthogonal_step(backend *b, const float *products, int32_t dim, void *out)
 void add_update_ops(backend_ops &ops)
 {
     ops.update = update;
+    ops.blend = blend;
+    ops.length = length;
     ops.orthogonal_step = orthogonal_step;
 }

@@ -9,7 +9,11 @@
 #define ITERATIONS_MAX 1e6
 #define HELD_OUT_FRAMES_MAX 20000.0
 #define FINAL_RATE_SHARE 0.05
-#define EPOCH_STEPS_MIN 1200.0
+#define EPOCH_STEPS_MIN 1000.0
+#define WEIGHT_STEPS 30.0
+#define MOMENTUM_MIN 0.3
+#define MOMENTUM_MAX 0.9
+#define TIME_CONSTANTS_PER_AVERAGING 15.0
 #define GROUP_FRAMES_MAX 2e6
 #define ADAPTED_INPUTS 40
 /* With its checkpoint, a training job then reads under 4 GB. */
@@ -19,20 +23,23 @@
 /* Only the end of a training is settled enough for its networks to be averaged. */
 #define COMBINED_FROM_PROGRESS 0.85
 
-enum { GROUP_SHARDS_MAX = 16, CPU_REPLICAS = 2, VALIDATIONS = 16 };
-enum { GPU_ITERATIONS_MIN = 3, GPU_EXCHANGES_MIN = 8 };
-enum { SYNCS_WANTED = 64, SYNC_MINIBATCHES_MIN = 4, SYNC_MINIBATCHES_MAX = 64 };
+enum { GROUP_SHARDS_MAX = 16, VALIDATIONS = 16 };
+enum { CPU_REPLICAS = 2, CPU_CHUNKS_MAX = 32, CPU_ITERATION_MINIBATCHES = 24 };
+/* Two replicas need so many exchanges to train as well as one does, and more need twice that. */
+enum { GPU_ITERATIONS_MIN = 3, GPU_EXCHANGES_MIN = 24 };
+enum { LEVELLINGS_WANTED = 48, LEVELLING_MINIBATCHES_MIN = 16, LEVELLING_MINIBATCHES_MAX = 32 };
 
-/* Network sizes by the amount of speech. */
+/* Network sizes by the amount of speech. For the largest, a realignment would take as long as the
+ * training does. */
 static const struct tier {
     double frames_below;
     int32_t dim, chunk_frames, minibatch_chunks, minibatch_chunks_min;
-    double epochs, adam_rate, realignments;
+    double epochs, adam_rate, levelling, realignments;
     int32_t reaches[8]; /* of each hidden layer, to either side; 0 ends them */
 } TIERS[] = {
-    {1e6, 192, 32, 8, 8, 6, 5e-3, 1, {2, 1, 2}},
-    {1e7, 512, 32, 64, 32, 3, 1.5e-3, 0, {2, 1, 1, 2, 2}},
-    {INFINITY, 1024, 64, 256, 64, 2, 1e-3, 0, {2, 1, 1, 3, 3, 3}},
+    {1e6, 192, 32, 8, 8, 6, 5e-3, 1.5, 1, {2, 1, 2}},
+    {1e7, 512, 32, 64, 64, 3, 1.5e-3, 3, 1, {2, 1, 1, 2, 2}},
+    {INFINITY, 1024, 64, 256, 64, 2, 5e-4, 6, 0, {2, 1, 1, 3, 3, 3}},
 };
 
 static double training_frames(const struct plan *plan)
@@ -48,6 +55,11 @@ static const struct tier *tier_of(const struct plan *plan)
     return tier;
 }
 
+static int32_t gpu_count(const struct plan *plan)
+{
+    return json_get_int(plan->gpus, "count");
+}
+
 static int64_t divide_up(int64_t count, int64_t by)
 {
     return (count + by - 1) / by;
@@ -59,8 +71,7 @@ int32_t schedule_egs_sources(const struct plan *plan)
                         recipe_imports(plan->recipe) ? FORMAT_LABELLED : FORMAT_FEATURES);
 }
 
-/* A shard is an iteration of a CPU's, so it is kept to some seconds of one while that leaves no
- * more than 128 of them. */
+/* Shards are small enough to deal evenly, and to make an iteration of some seconds on a CPU. */
 static double wanted_shard_frames(double frames)
 {
     return CLAMP(frames / 128, CLAMP(frames / 16, 1500, 12500), 400000);
@@ -127,42 +138,31 @@ json_t *schedule_layers(const struct plan *plan)
 
 int32_t schedule_replicas(const struct plan *plan)
 {
-    double gpus = json_get_real(plan->gpus, "count");
+    double gpus = gpu_count(plan);
     double useful = MAX(floor(training_frames(plan) / REPLICA_FRAMES_MIN), 2);
     return (int32_t)recipe_number(plan->recipe, "nnet.replicas",
                                   gpus > 0 ? MIN(gpus, useful) : CPU_REPLICAS);
 }
 
-/* A large minibatch suits a GPU, but is halved where there would be too few steps. */
-static int32_t chunks_for(const struct plan *plan, int32_t replicas)
-{
-    const struct tier *tier = tier_of(plan);
-    double epoch_chunks = training_frames(plan) / schedule_egs(plan).chunk_frames;
-    int32_t chunks = tier->minibatch_chunks;
-    while (chunks > tier->minibatch_chunks_min && tier->frames_below == INFINITY &&
-           epoch_chunks / chunks < EPOCH_STEPS_MIN)
-        chunks /= 2;
-    for (int32_t sharers = 2; sharers <= replicas && chunks > tier->minibatch_chunks_min;
-         sharers *= 2)
-        chunks /= 2;
-    return chunks;
-}
-
-/* Replicas share one replica's minibatch while they can, so that each takes as many steps. */
+/* A large minibatch suits a GPU, but is halved where a replica's share of the speech would give too
+ * few steps. */
 int32_t schedule_minibatch_chunks(const struct plan *plan)
 {
+    double share =
+        training_frames(plan) / schedule_replicas(plan) / schedule_egs(plan).chunk_frames;
+    int32_t chunks = tier_of(plan)->minibatch_chunks;
+    while (chunks > tier_of(plan)->minibatch_chunks_min && share / chunks < EPOCH_STEPS_MIN)
+        chunks /= 2;
     return (int32_t)recipe_number(plan->recipe, "nnet.minibatch_chunks",
-                                  chunks_for(plan, schedule_replicas(plan)));
+                                  gpu_count(plan) > 0 ? chunks : MIN(chunks, CPU_CHUNKS_MAX));
 }
 
-/* Replicas that each take 1 / N of the steps, with less noise in their mean, have its change made
- * longer by N to the power 3 / 4. */
+/* The mean of N replicas has taken 1 / N of the steps, with less noise in them. This makes its
+ * change longer by N to the power 3 / 4. */
 double schedule_block_momentum(const struct plan *plan)
 {
-    int32_t replicas = schedule_replicas(plan);
-    double alone = recipe_number(plan->recipe, "nnet.minibatch_chunks", chunks_for(plan, 1));
-    double fewer_steps = MAX((double)replicas * schedule_minibatch_chunks(plan) / alone, 1);
-    return recipe_number(plan->recipe, "nnet.block_momentum", 1 - pow(fewer_steps, -0.75));
+    return recipe_number(plan->recipe, "nnet.block_momentum",
+                         1 - pow(schedule_replicas(plan), -0.75));
 }
 
 static double epochs(const struct plan *plan)
@@ -179,8 +179,8 @@ bool schedule_nccl_is_optional(const struct plan *plan)
 
 static bool nccl_is_usable(const struct plan *plan)
 {
-    bool is_usable = json_get_bool(plan->gpus, "nccl") &&
-                     schedule_replicas(plan) <= json_get_int(plan->gpus, "count");
+    bool is_usable =
+        json_get_bool(plan->gpus, "nccl") && schedule_replicas(plan) <= gpu_count(plan);
     const json_t *gaps = json_object_get(plan->gpus, "nccl_gaps");
     for (size_t i = 0; i < json_array_size(gaps); i++)
         is_usable &=
@@ -189,22 +189,50 @@ static bool nccl_is_usable(const struct plan *plan)
     return is_usable;
 }
 
+static double minibatch_frames(const struct plan *plan)
+{
+    return (double)schedule_minibatch_chunks(plan) * schedule_egs(plan).chunk_frames;
+}
+
+int32_t schedule_levelling_minibatches(const struct plan *plan)
+{
+    double steps =
+        epochs(plan) * training_frames(plan) / schedule_replicas(plan) / minibatch_frames(plan);
+    return (int32_t)CLAMP(steps / LEVELLINGS_WANTED, LEVELLING_MINIBATCHES_MIN,
+                          LEVELLING_MINIBATCHES_MAX);
+}
+
+/* A small corpus gets a lower gain, or the network overfits it. */
+double schedule_levelling(const struct plan *plan)
+{
+    return recipe_number(plan->recipe, "nnet.levelling", tier_of(plan)->levelling);
+}
+
 int32_t schedule_sync_minibatches(const struct plan *plan)
 {
     if (schedule_replicas(plan) == 1)
         return 0;
-    double steps = epochs(plan) * training_frames(plan) / schedule_replicas(plan) /
-                   schedule_minibatch_chunks(plan) / schedule_egs(plan).chunk_frames;
-    return (int32_t)recipe_number(
-        plan->recipe, "nnet.sync_minibatches",
-        nccl_is_usable(plan)
-            ? CLAMP(steps / SYNCS_WANTED, SYNC_MINIBATCHES_MIN, SYNC_MINIBATCHES_MAX)
-            : 0);
+    return (int32_t)recipe_number(plan->recipe, "nnet.sync_minibatches",
+                                  nccl_is_usable(plan) ? schedule_levelling_minibatches(plan) : 0);
+}
+
+bool schedule_uses_adam(const struct plan *plan)
+{
+    return strcmp(json_get_text(plan->recipe, "nnet.optimizer"), "adam") == 0;
+}
+
+/* Adam moves every weight by about the rate. Weights of only a few such steps are forgotten at
+ * once, and each replica then learns other units, whose mean is of little use. */
+double schedule_weight_range(const struct plan *plan)
+{
+    return schedule_uses_adam(plan)
+               ? WEIGHT_STEPS * MIN(schedule_learning_rate(plan, 0), tier_of(plan)->adam_rate)
+               : 0;
 }
 
 double schedule_learning_rate(const struct plan *plan, double progress)
 {
-    bool adam = strcmp(json_get_text(plan->recipe, "nnet.optimizer"), "adam") == 0;
+    bool adam = schedule_uses_adam(plan);
     double first =
         recipe_number(plan->recipe, "nnet.learning_rate", adam ? tier_of(plan)->adam_rate : 0.05);
     double last = recipe_number(plan->recipe, "nnet.final_learning_rate", FINAL_RATE_SHARE * first);
@@ -231,18 +259,49 @@ static int64_t periods(const struct plan *plan)
            (int64_t)recipe_number(plan->recipe, "nnet.realignments", tier_of(plan)->realignments);
 }
 
+static int64_t wanted_shards(const struct plan *plan)
+{
+    struct egs_layout egs = schedule_egs(plan);
+    return MAX((int64_t)ceil(epochs(plan) * egs.groups * egs.parts),
+               (int64_t)schedule_replicas(plan));
+}
+
+static bool uses_store(const struct plan *plan)
+{
+    return schedule_replicas(plan) > 1 && schedule_sync_minibatches(plan) == 0;
+}
+
 /* The most that a replica takes in an iteration. A checkpoint costs a GPU as much as a million
  * frames do, and a CPU a few hundred. */
-static int64_t replica_shards_max(const struct plan *plan, int64_t total, bool uses_store)
+static int64_t replica_shards_max(const struct plan *plan)
 {
-    int64_t iterations = uses_store ? GPU_EXCHANGES_MIN : GPU_ITERATIONS_MIN;
+    int64_t total = wanted_shards(plan);
+    int64_t iterations =
+        uses_store(plan) ? GPU_EXCHANGES_MIN << (schedule_replicas(plan) > 2) : GPU_ITERATIONS_MIN;
     iterations = divide_up(iterations, periods(plan)) * periods(plan);
     double fitting = JOB_EGS_BYTES_MAX / schedule_egs_bytes_per_frame(plan) /
                      (double)schedule_egs(plan).shard_frames;
     double on_gpu =
         CLAMP(fitting, 1, (double)divide_up(total, iterations * schedule_replicas(plan)));
+    double on_cpu = round(CPU_ITERATION_MINIBATCHES * minibatch_frames(plan) /
+                          (double)schedule_egs(plan).shard_frames);
     return (int64_t)recipe_number(plan->recipe, "nnet.shards_per_iteration",
-                                  json_get_int(plan->gpus, "count") > 0 ? on_gpu : 1);
+                                  gpu_count(plan) > 0 ? on_gpu : CLAMP(on_cpu, 1, on_gpu));
+}
+
+/* Adam's momentum and block momentum overshoot together if their time constants are alike, so
+ * Adam's is kept to a small part of the steps between averagings. */
+double schedule_momentum(const struct plan *plan)
+{
+    double steps = uses_store(plan)
+                       ? (double)(replica_shards_max(plan) * schedule_egs(plan).shard_frames) /
+                             minibatch_frames(plan)
+                       : schedule_sync_minibatches(plan);
+    return recipe_number(
+        plan->recipe, "nnet.momentum",
+        schedule_uses_adam(plan) && steps > 0 && schedule_block_momentum(plan) > 0
+            ? CLAMP(1 - TIME_CONSTANTS_PER_AVERAGING / steps, MOMENTUM_MIN, MOMENTUM_MAX)
+            : MOMENTUM_MAX);
 }
 
 /* Sets the iteration's shards and replicas, and `left`. Returns the whole training's shards. */
@@ -250,19 +309,17 @@ static int64_t deal_shards(const struct plan *plan, struct nnet_iteration *it)
 {
     struct egs_layout egs = schedule_egs(plan);
     int64_t replicas = schedule_replicas(plan);
-    bool uses_store = replicas > 1 && schedule_sync_minibatches(plan) == 0;
     it->first_shard = plan->trained.frames / egs.shard_frames;
     /* A revision that cuts the training short still leaves an iteration to end it properly. */
-    int64_t total = MAX((int64_t)ceil(epochs(plan) * egs.groups * egs.parts), replicas);
-    total = MAX(total, it->first_shard + !plan->trained.can_score);
-    int64_t most = replica_shards_max(plan, total, uses_store);
+    int64_t total = MAX(wanted_shards(plan), it->first_shard + !plan->trained.can_score);
+    int64_t most = replica_shards_max(plan);
     int64_t left = total - it->first_shard;
     int64_t iterations = MAX(divide_up(left, replicas * most), 1);
     bool is_given = json_is_integer(json_object_get(plan->recipe, "nnet.shards_per_iteration"));
     it->shards = MIN(left, replicas * (is_given ? most : divide_up(left, replicas * iterations)));
     it->replicas = (int32_t)CLAMP(it->shards, 1, replicas);
     it->left = (int32_t)MIN(divide_up(left - it->shards, replicas * most), (int64_t)ITERATIONS_MAX);
-    it->uses_store = uses_store && it->replicas > 1;
+    it->uses_store = uses_store(plan) && it->replicas > 1;
     return total;
 }
 

@@ -32,6 +32,13 @@ int32_t schedule_sync_minibatches(const struct plan *plan);
 /* Whether the recipe leaves it to drover to use NCCL or not. */
 bool schedule_nccl_is_optional(const struct plan *plan);
 double schedule_block_momentum(const struct plan *plan);
+/* The gain of nnet/spectral_update.h, and the minibatches from one such update to the next. */
+double schedule_levelling(const struct plan *plan);
+int32_t schedule_levelling_minibatches(const struct plan *plan);
+bool schedule_uses_adam(const struct plan *plan);
+double schedule_momentum(const struct plan *plan);
+/* The least half-width of the range of the hidden layers' first weights. */
+double schedule_weight_range(const struct plan *plan);
 
 /* `progress` runs from 0 to 1 over the training. */
 double schedule_learning_rate(const struct plan *plan, double progress);

@@ -1,13 +1,11 @@
 #include "coordinator/plan/nnet_specs.h"
 
 #include "coordinator/plan/hyperparameters.h"
-#include "schemas/recipe/recipe.h"
 
 #include <math.h>
-#include <string.h>
 
 /* With fewer shards than this for each replica, dealing them by number would be too uneven. */
-enum { OWNED_SHARDS_MIN = 8 };
+enum { OWNED_SHARDS_MIN = 4 };
 
 int32_t per_egs_group(const struct plan *plan)
 {
@@ -50,7 +48,8 @@ void spec_egs(const struct plan *plan, json_t *spec)
 
 void spec_nnet_start(const struct plan *plan, json_t *spec)
 {
-    job_spec_set(spec, nnet_start, .seed = spec_seed(plan, spec));
+    job_spec_set(spec, nnet_start, .weight_range = schedule_weight_range(plan),
+                 .seed = spec_seed(plan, spec));
     set_layers(plan, spec);
 }
 
@@ -69,16 +68,16 @@ static void set_trainer(const struct plan *plan, json_t *spec)
     const json_t *recipe = plan->recipe;
     int32_t sync = schedule_iteration(plan).replicas > 1 ? schedule_sync_minibatches(plan) : 0;
     job_spec_set(spec, trainer, .chunks = schedule_minibatch_chunks(plan),
-                 .frames = schedule_egs(plan).chunk_frames,
-                 .adam = strcmp(json_get_text(recipe, "nnet.optimizer"), "adam") == 0,
-                 .momentum = recipe_number(recipe, "nnet.momentum", 0.9),
-                 .l2 = json_get_real(recipe, "nnet.l2"),
+                 .frames = schedule_egs(plan).chunk_frames, .adam = schedule_uses_adam(plan),
+                 .momentum = schedule_momentum(plan), .l2 = json_get_real(recipe, "nnet.l2"),
                  .max_gradient_norm = json_get_real(recipe, "nnet.max_gradient_norm"),
                  .max_layer_change = json_get_real(recipe, "nnet.max_layer_change"),
                  .max_param_change = json_get_real(recipe, "nnet.max_param_change"),
                  .backstitch = json_get_real(recipe, "nnet.backstitch"),
                  .backstitch_interval = json_get_int(recipe, "nnet.backstitch_interval"),
                  .shuffle_buffer = json_get_int(recipe, "nnet.shuffle_buffer"),
+                 .levelling = schedule_levelling(plan),
+                 .levelling_minibatches = schedule_levelling_minibatches(plan),
                  .has_peers = schedule_replicas(plan) > 1, .sync_minibatches = sync,
                  .gang_momentum = sync > 0 ? schedule_block_momentum(plan) : 0);
 }
@@ -119,14 +118,14 @@ void spec_train(const struct plan *plan, json_t *spec)
                    replica % MAX(corpus_count(&plan->training, FORMAT_OPTIMIZER), 1));
     set_trainer(plan, spec);
     /* A rate that had to be lowered stays so. The fact is summed over the replicas. */
-    job_spec_set(spec, train, .first_rate = schedule_learning_rate(plan, it.progress_before),
-                 .last_rate = schedule_learning_rate(plan, it.progress_after),
-                 .divergences =
-                     ceil(plan->training.facts.divergences / MAX(plan->trained.replicas, 1)),
-                 .first_dropout = schedule_dropout(plan, it.progress_before),
-                 .last_dropout = schedule_dropout(plan, it.progress_after),
-                 .seed = spec_seed(plan, spec), .rank = replica, .ranks = it.replicas,
-                 .uses_store = it.uses_store, .nccl_is_optional = schedule_nccl_is_optional(plan));
+    job_spec_set(
+        spec, train, .first_rate = schedule_learning_rate(plan, it.progress_before),
+        .last_rate = schedule_learning_rate(plan, it.progress_after),
+        .divergences = ceil(plan->training.facts.divergences / MAX(plan->trained.replicas, 1)),
+        .first_dropout = schedule_dropout(plan, it.progress_before),
+        .last_dropout = schedule_dropout(plan, it.progress_after), .seed = spec_seed(plan, spec),
+        .rank = replica, .ranks = it.replicas, .uses_store = it.uses_store,
+        .levels_end = it.left > 0, .nccl_is_optional = schedule_nccl_is_optional(plan));
     if (replica == 0 && !it.uses_store)
         set_ending(plan, spec, &it);
     else
@@ -145,8 +144,7 @@ static void add_moment_egs(const struct plan *plan, json_t *spec, int64_t first,
 void spec_average(const struct plan *plan, json_t *spec)
 {
     struct nnet_iteration it = schedule_iteration(plan);
-    job_spec_set(spec, average, .block_momentum = it.left > 0 ? schedule_block_momentum(plan) : 0,
-                 .levelling = it.left > 0 ? recipe_number(plan->recipe, "nnet.levelling", 1) : 1);
+    job_spec_set(spec, average, it.left > 0 ? schedule_block_momentum(plan) : 0);
     set_trainer(plan, spec);
     set_ending(plan, spec, &it);
     add_moment_egs(plan, spec, it.first_shard, it.will_score);

@@ -6,7 +6,6 @@ optional:
   silence: {probability: 0.5}
   noise: {probability: 0.02, label: "<noise>"}
 nnet:
-  replicas: 2
   layers:
     - {offsets: [-2, -1, 0, 1, 2], dim: 192}
     - {offsets: [-1, 0, 1], dim: 192}

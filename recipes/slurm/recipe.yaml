@@ -4,8 +4,6 @@ lexicon: data/local/dict
 input: {folder: .}            # what wav.scp names is below here
 egs: {chunk_frames: 150, shard_frames: 400000}
 nnet:
-  replicas: 4                 # one for each GPU
-  shards_per_iteration: 16
   minibatch_chunks: 128
   epochs: 4
   layers:

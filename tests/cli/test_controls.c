@@ -23,6 +23,7 @@ static void each_control_changes_the_network(void **state)
                                            "nnet.dropout=0.1",
                                            "nnet.backstitch=0.3",
                                            "nnet.shuffle_buffer=1",
+                                           "nnet.levelling=1",
                                            "nnet.levelling=3",
                                            "nnet.block_momentum=0",
                                            "nnet.schedule=exponential",

@@ -1,5 +1,6 @@
 /* Averaging replicas, the outer step and combining, on networks whose weights are chosen here. */
 #include "nnet/averaging.h"
+#include "nnet/spectral_update.h"
 #include "tests/support/backends.h"
 
 enum { WIDTH = 8, CLASSES = 2, FRAMES = 4 };
@@ -89,6 +90,40 @@ static void a_back_end_takes_the_same_steps_from_rounded_changes(void **state)
     b->ops->release(b, memory);
 }
 
+/* As if every rank had changed each weight by 1, and none were still training. */
+static void pretend_to_average(struct backend *b, uint16_t *values, int64_t count)
+{
+    uint16_t *means = arena_new(&test_arena, uint16_t, count);
+    for (int64_t i = 0; i + 1 < count; i++)
+        means[i] = bfloat16_of(1);
+    b->ops->upload(b, values, means, (size_t)count * sizeof *means);
+}
+
+static void the_spectral_update_leaves_a_gangs_move_alone(void **state)
+{
+    struct backend *b = backend_of(state);
+    static struct backend_ops ops;
+    static const struct gang_ops gang = {.average = pretend_to_average};
+    ops = *b->ops;
+    ops.gang = &gang;
+    b->ops = &ops;
+    struct nnet *net = make_network(8, 0);
+    struct trainer_options options = OPTIONS;
+    options.optimizer =
+        (struct optimizer_settings){.levelling = 9, .has_anchor = true, .gang_momentum = 0.5F};
+    struct trainer *trainer = trainer_new(b, net, &options, &test_error);
+    struct optimizer *optimizer = trainer_optimizer(trainer, &test_error);
+    optimizer_set_anchor(optimizer);
+    for (size_t i = 0; i < COUNT_OF(WITH_MOMENTUM); i++) {
+        require(!optimizer_average(optimizer, false));
+        spectral_update(trainer_pass(trainer), optimizer->levelled, options.optimizer.levelling);
+        assert_ok(trainer_save(trainer, &test_error));
+        assert_near(net->params[0], WITH_MOMENTUM[i], 0);
+    }
+    trainer_free(trainer);
+    nnet_free(net);
+}
+
 /* A network that ignores its input; `context` lists by how much each one's logit favours class 0.
  */
 static struct nnet *load_snapshot(void *context, size_t age)
@@ -148,6 +183,7 @@ int main(void)
         cmocka_unit_test(a_missing_replica_is_an_error),
         cmocka_unit_test(block_momentum_carries_on_through_a_checkpoint),
         ON_EACH_BACKEND(a_back_end_takes_the_same_steps_from_rounded_changes),
+        ON_EACH_BACKEND(the_spectral_update_leaves_a_gangs_move_alone),
         ON_EACH_BACKEND(combining_stops_when_the_objective_falls),
         cmocka_unit_test(a_collapsed_or_infinite_network_has_diverged),
         cmocka_unit_test(a_divergence_lowers_the_rate_and_not_the_dropout),

@@ -18,7 +18,12 @@ static void update(struct backend *b, struct nnet *net, const struct nnet *befor
 {
     struct pass *pass = pass_new(b, net, 2, 4, PASS_TRAIN, &test_error);
     require(pass);
-    spectral_update(pass, net, before, gain);
+    size_t bytes = (size_t)net->param_count * sizeof(float);
+    float *placed = b->ops->alloc(b, bytes);
+    b->ops->upload(b, placed, before->params, bytes);
+    spectral_update(pass, placed, gain);
+    b->ops->download(b, net->params, placed, bytes);
+    b->ops->release(b, placed);
     assert_ok(b->ops->finish(b, &test_error));
     pass_free(pass);
 }

@@ -3,7 +3,6 @@
 #include "worker/jobs/nnet_jobs.h"
 
 #include "nnet/averaging.h"
-#include "nnet/spectral_update.h"
 
 static const uint16_t *load_change(void *context, size_t index, double *objective)
 {
@@ -27,14 +26,8 @@ int run_nnet_average(struct job *job)
     struct replica_mean mean = {count, .change = arena_new(&job->arena, float, count)};
     if (averaging_mean(load_change, job, job_input_count(job, FORMAT_REPLICAS), &mean, job->err))
         return -1;
-    struct nnet before = *training->checkpoint.net;
-    before.params = mem_copy(before.params, (size_t)count, sizeof(float));
     averaging_outer_step(&training->checkpoint, mean.change,
                          (float)job_params(job, average)->block_momentum);
-    if (job_params(job, average)->levelling > 1)
-        spectral_update(trainer_pass(training->trainer), training->checkpoint.net, &before,
-                        (float)job_params(job, average)->levelling);
-    free(before.params);
     training->is_placed = false;
     json_set_int(job->metrics, "replicas_averaged", mean.count);
     return job_end_iteration(job, training, mean.objective);

@@ -36,11 +36,12 @@ static struct trainer *new_trainer(struct job *job, struct nnet *net)
         .frames = MAX(params->frames, 1),
         .optimizer = {params->adam, (float)params->momentum, (float)params->l2,
                       (float)params->max_gradient_norm, (float)params->max_layer_change,
-                      (float)params->max_param_change, params->has_peers,
+                      (float)params->max_param_change, (float)params->levelling, params->has_peers,
                       (float)params->gang_momentum},
         .backstitch = (float)params->backstitch,
         .backstitch_interval = params->backstitch_interval,
         .shuffle_chunks = params->shuffle_buffer,
+        .levelling_steps = params->levelling_minibatches,
         .sync_steps = params->sync_minibatches};
     warm_drop_model(job->warm);
     return trainer_new(job->backend, net, &options, job->err);

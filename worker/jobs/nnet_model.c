@@ -37,7 +37,8 @@ static int start(struct job *job, int32_t inputs, int32_t classes)
     struct layer_spec layers[NNET_LAYERS_MAX];
     int32_t count = job_layers(job, layers);
     layers[count++] = (struct layer_spec){.dim = classes, .taps = 1, .kind = LAYER_OUTPUT};
-    struct nnet *net = nnet_new(inputs, layers, count, 0, (uint64_t)params->seed);
+    struct nnet *net =
+        nnet_new(inputs, layers, count, params->weight_range, (uint64_t)params->seed);
     if (!net)
         return fail(job->err, FAULT_INPUT, "nnet.layers make no network; check each bypass");
     int status = job_put_checkpoint(job, &(struct checkpoint){net, NULL});

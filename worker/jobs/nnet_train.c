@@ -58,6 +58,7 @@ static int train_on_shards(struct job *job, struct trainer *trainer,
                  trainer_train(trainer, &egs, part, &rng, waits ? totals : NULL, job->err);
     }
     egs_feed_close(&feed);
+    trainer_level(trainer, failed || !params->levels_end);
     facts_state(job->facts, shards_read, feed.reads);
     return failed ? -1 : 0;
 }

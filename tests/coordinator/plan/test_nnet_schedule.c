@@ -30,13 +30,13 @@ static void free_plan(struct plan *plan)
     plan_free(plan);
 }
 
-static void each_gpu_gets_a_replica_and_they_share_the_minibatch(void **state)
+static void each_gpu_gets_a_replica_with_steps_enough(void **state)
 {
     static const struct {
         double hours;
         int32_t gpus, replicas, chunks;
-    } cases[] = {{100, 1, 1, 256}, {100, 2, 2, 128}, {100, 4, 4, 64}, {100, 16, 16, 64},
-                 {100, 0, 2, 128}, {30, 1, 1, 128},  {0.25, 8, 2, 8}};
+    } cases[] = {{100, 1, 1, 256}, {100, 2, 2, 256}, {100, 4, 4, 128}, {100, 16, 16, 64},
+                 {100, 0, 2, 32},  {30, 1, 1, 128},  {0.25, 8, 2, 8}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct plan plan = plan_of(cases[i].hours, cases[i].gpus, true);
         assert_int_equal(schedule_replicas(&plan), cases[i].replicas);
@@ -113,7 +113,7 @@ static void a_training_that_is_cut_short_still_ends_with_a_network_fit_to_score(
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_gpu_gets_a_replica_and_they_share_the_minibatch),
+        cmocka_unit_test(each_gpu_gets_a_replica_with_steps_enough),
         cmocka_unit_test(jobs_are_bounded_and_a_replica_keeps_its_shards),
         cmocka_unit_test(a_training_that_is_cut_short_still_ends_with_a_network_fit_to_score)};
     return cmocka_run_group_tests(tests, NULL, NULL);
