@@ -2,8 +2,8 @@
 
 #include "base/progress.h"
 
-/* A network needs many blocks to a batch, since the last is partly empty. Otherwise the CPU takes
- * one piece at a time, which stays in its cache. */
+/* A float pass needs many blocks to a batch, since the last is partly empty. Otherwise the CPU
+ * takes one piece at a time, which stays in its cache. */
 enum { GPU_BATCH_FRAMES = 1 << 17, CPU_NNET_BATCH_FRAMES = 1 << 15 };
 
 struct driver {
@@ -20,13 +20,14 @@ static size_t row_length(const struct scorer_options *o)
 }
 
 /* Takes up to `count` pieces. */
-static void gather(const struct driver *d, size_t count, struct batch *batch)
+static void gather(const struct driver *d, const struct scorer *scorer, size_t count,
+                   struct batch *batch)
 {
     const struct scorer_options *o = &d->options->scorer;
     struct workspace *space = batch->space;
-    size_t frames_max = !space->is_host         ? GPU_BATCH_FRAMES
-                        : o->kind != SCORER_GMM ? CPU_NNET_BATCH_FRAMES
-                                                : 0;
+    size_t frames_max = !space->is_host               ? GPU_BATCH_FRAMES
+                        : scorer_fills_blocks(scorer) ? CPU_NNET_BATCH_FRAMES
+                                                      : 0;
     size_t results = WORKSPACE_ALIGNMENT;
     size_t scratch = 0;
     for (size_t i = 0; i < count; i++, progress_tick()) {
@@ -80,7 +81,7 @@ static int run_batch(struct driver *d, struct scorer *scorer, size_t count)
 {
     struct batch batch = {.space = scorer_space(scorer)};
     size_t mark = batch.space->used;
-    gather(d, count, &batch);
+    gather(d, scorer, count, &batch);
     d->taken = batch.members.count;
     int status = SEARCH_NO_ROOM;
     if (d->taken > 0) {

@@ -215,6 +215,11 @@ struct workspace *scorer_space(struct scorer *scorer)
     return &scorer->space;
 }
 
+bool scorer_fills_blocks(const struct scorer *scorer)
+{
+    return scorer->net && !scorer->int8_pass;
+}
+
 /* How many of so many frames fit in a block after `rows`. The CPU's shortlists are shared by the
  * frames of a panel, so a request is cut between panels, and its scores do not depend on where.
  * An 8-bit pass computes no more than it is asked for, so its block has one span. */

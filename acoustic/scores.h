@@ -41,6 +41,8 @@ struct scorer *scorer_new(const struct scorer_options *options, struct backend *
 void scorer_free(struct scorer *scorer);
 /* The caller may fill half of it with results. */
 struct workspace *scorer_space(struct scorer *scorer);
+/* Whether it computes whole blocks of frames, however few are asked for. */
+bool scorer_fills_blocks(const struct scorer *scorer);
 
 struct score_request {
     const struct utterance *u;

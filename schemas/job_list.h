@@ -100,8 +100,8 @@ KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params},
 /* Aligning. */
 KIND(JOB_ADAPT, run_adapt, "adapt", 2, .required = SCORED_SHARD | F(GRAPHS),
      .optional = F(SUSPECTS), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
-PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts))
-KIND(JOB_ALIGN, run_align, "align", 4, .params = {align_params, scorer_params},
+PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates))
+KIND(JOB_ALIGN, run_align, "align", 5, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
 

@@ -86,7 +86,8 @@ static void set_align(const struct plan *plan, json_t *spec, bool adapts)
     bool trains = plan->iteration > 0;
     job_spec_set(spec, scorer, plan->training.facts.scorer);
     job_spec_set(spec, align, .trains = trains, .adapts = adapts,
-                 .rejects = !trains && json_get_bool(plan->recipe, "transcripts.verify"));
+                 .rejects = !trains && json_get_bool(plan->recipe, "transcripts.verify"),
+                 .approximates = !trains && !json_get_bool(plan->recipe, "exact_scores"));
 }
 
 void spec_align(const struct plan *plan, json_t *spec)

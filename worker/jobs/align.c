@@ -11,6 +11,7 @@ int run_align(struct job *job)
                                     .use = params->trains ? FOR_TRAINING : FOR_ALIGNING,
                                     .judges = job_input_count(job, FORMAT_HYPOTHESES) == 0,
                                     .rejects = params->rejects,
+                                    .is_approximate = params->approximates,
                                     .kept_pass = &job->warm->pass,
                                     .kept_int8_pass = &job->warm->int8_pass};
     const struct model *model = warm_model(job);
