@@ -21,7 +21,7 @@ unset DROVER_KEY
 printf 'corpus: "%s"\nlexicon: "%s"\n' "$corpus" "$lexicon" >"$out/recipe.yaml"
 
 start_worker() {
-    "$drover" worker --gpu no --cpus 1 2>>"$out/log" &
+    "$drover" worker --gpu no --slots 1 2>>"$out/log" &
     workers[$1]=$!
 }
 

@@ -68,7 +68,7 @@ finish "a stopped executor"
 
 begin
 await "SELECT count(*) > 0 FROM jobs WHERE stage = 'tri'"
-truncate -s 1000 "$out/head/state/artifacts/$(ask "SELECT json_extract(result, '\$.outputs.features[0]')
+truncate -s 1000 "$out/head/state/artifacts/"*"/$(ask "SELECT json_extract(result, '\$.outputs.features[0]')
     FROM jobs WHERE kind = 'features' LIMIT 1")"
 for index in 0 1; do end "${workers[index]}" && start_worker $index; done
 finish "a truncated artifact"

@@ -101,6 +101,11 @@ void display_update(struct display *display, const json_t *run)
         d->figures[0] = '\0';
         d->drawn = terminal_is_capable(stderr) ? 0 : now();
     }
+    if (!d->has_told_disk && json_object_get(progress, "disk")) {
+        clear_line(d);
+        terminal_print(stderr, "%s\n", json_get_text(progress, "disk"));
+        d->has_told_disk = true;
+    }
     if (d->iteration == 0 && at.iteration == 1)
         d->pace.first_share = share;
     double left = countdown_update(&d->pace, share, now());

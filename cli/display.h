@@ -9,7 +9,7 @@
 
 /* Start from {0}. */
 struct display {
-    bool line_open;
+    bool line_open, has_told_disk;
     double drawn; /* seconds on the steady clock */
     char stage[32];
     int32_t iteration;

@@ -52,20 +52,17 @@ static void add_turns(const struct transcript_file *file, const struct corpus_it
 }
 
 /* Adds a recording's utterances, or one item with a problem. */
-static void add_recording(const struct corpus_entry *entry, const struct probe *probe,
+static void add_recording(const struct corpus_item *listed, const struct probe *probe,
                           const json_t *recipe, struct arena *arena, struct corpus *corpus)
 {
-    struct corpus_item item = corpus_item_new(entry->id, entry->speaker);
-    item.problem = *entry->problem ? entry->problem : probe->problem;
-    item.source.note = entry->note;
-    struct transcript_file file = {entry->text_path, probe->text, probe->header.seconds,
-                                   json_object_get(recipe, "input.tiers"), .arena = arena};
+    struct corpus_item item = corpus_item_new(listed->id, listed->speaker);
+    item.problem = *listed->problem ? listed->problem : probe->problem;
+    item.source.note = listed->source.note;
+    struct transcript_file file = {listed->place, listed->text ? listed->text : probe->text,
+                                   probe->header.seconds, json_object_get(recipe, "input.tiers"),
+                                   .arena = arena};
     /* A test set's recording may have no transcript, and is then one turn with no text. */
-    const struct transcript_format *format = transcript_format_of(file.path);
-    if (entry->text) {
-        file.path = arena_printf(arena, "%s:%d", entry->text_path, entry->line);
-        file.text = entry->text;
-    }
+    const struct transcript_format *format = listed->text ? NULL : transcript_format_of(file.path);
     struct error problem;
     if (!*item.problem && (format ? format->read : plain_text_read_turns)(&file, &problem))
         item.problem = arena_strdup(arena, problem.message);
@@ -77,34 +74,57 @@ static void add_recording(const struct corpus_entry *entry, const struct probe *
     free(file.turns.items);
 }
 
-static int read_folder(const struct corpus_options *o, struct arena *arena, struct corpus *corpus,
-                       struct error *err)
+void corpus_read_listed(const json_t *recipe, struct arena *arena, struct corpus *corpus)
 {
+    if (!corpus->is_unread)
+        return;
+    struct corpus listed = *corpus;
+    *corpus = (struct corpus){.remarks = listed.remarks};
+    struct probe *probes = arena_new(arena, struct probe, listed.items.count);
+    for (size_t i = 0; i < listed.items.count; i++) {
+        const struct corpus_item *item = &listed.items.items[i];
+        probes[i] = (struct probe){.audio = {.path = *item->problem ? "" : item->source.audio.path,
+                                             .folder = "",
+                                             .channel = probe_channel(recipe)},
+                                   .text_path = *item->problem || item->text ? "" : item->place};
+    }
+    probes_run(probes, listed.items.count, json_get_text(recipe, "input.encoding"), arena);
+    for (size_t i = 0; i < listed.items.count; i++)
+        add_recording(&listed.items.items[i], &probes[i], recipe, arena, corpus);
+    free(listed.items.items);
+}
+
+int corpus_list(const struct corpus_options *o, struct arena *arena, struct corpus *corpus,
+                struct error *err)
+{
+    if (is_data_folder(o->folder))
+        return data_folder_read(o, arena, corpus, err);
     struct corpus_listing found;
     struct scan_options scan = {o->folder, json_get_text(o->recipe, "lexicon"), o->needs_text,
                                 json_get_text(o->recipe, "input.encoding")};
     if (corpus_scan(&scan, arena, &found, &corpus->remarks, err))
         return -1;
-    struct probe *probes = arena_new(arena, struct probe, found.count);
-    for (size_t i = 0; i < found.count; i++) {
-        const struct corpus_entry *entry = &found.entries[i];
-        probes[i] =
-            (struct probe){.audio = {.path = *entry->problem ? "" : entry->audio_path,
-                                     .folder = "",
-                                     .channel = probe_channel(o->recipe)},
-                           .text_path = *entry->problem || entry->text ? "" : entry->text_path};
+    corpus->is_unread = true;
+    vector_reserve(&corpus->items, found.count);
+    for (const struct corpus_entry *e = found.entries; e < found.entries + found.count; e++) {
+        struct corpus_item item = corpus_item_new(e->id, e->speaker);
+        item.problem = e->problem;
+        item.text = e->text;
+        item.place = e->text ? arena_printf(arena, "%s:%d", e->text_path, e->line) : e->text_path;
+        item.source.audio.path = e->audio_path;
+        item.source.note = e->note;
+        vector_push(&corpus->items, item);
     }
-    probes_run(probes, found.count, json_get_text(o->recipe, "input.encoding"), arena);
-    for (size_t i = 0; i < found.count; i++)
-        add_recording(&found.entries[i], &probes[i], o->recipe, arena, corpus);
     return 0;
 }
 
 int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
                 struct error *err)
 {
-    return is_data_folder(options->folder) ? data_folder_read(options, arena, corpus, err)
-                                           : read_folder(options, arena, corpus, err);
+    if (corpus_list(options, arena, corpus, err))
+        return -1;
+    corpus_read_listed(options->recipe, arena, corpus);
+    return 0;
 }
 
 /* True too if the folder cannot be read, which is reported elsewhere. */

@@ -44,6 +44,9 @@ struct corpus {
     VECTOR(struct corpus_item) items;
     struct given_features given;
     struct remarks remarks;
+    /* Each item stands for a recording whose files have not been opened. Its audio has only a path,
+     * and unless it has text, its place is the transcript's path or "". */
+    bool is_unread;
 };
 
 struct corpus_options {
@@ -54,6 +57,11 @@ struct corpus_options {
 
 int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
                 struct error *err);
+
+/* The two halves of corpus_read(). The second may be given any run of the first one's items. */
+int corpus_list(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
+                struct error *err);
+void corpus_read_listed(const json_t *recipe, struct arena *arena, struct corpus *corpus);
 
 /* Why input.tiers or input.folder can have no effect on the recipe's corpora, with a remedy. NULL
  * for any other key, and for a corpus that this host cannot read. */

@@ -3,16 +3,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+void unknown_words_count(struct unknown_words *unknown, const char *text, int64_t count)
+{
+    size_t index = (size_t)symbols_add(&unknown->spellings, text);
+    if (index == unknown->words.count)
+        vector_push(&unknown->words, (struct unknown_word){unknown->spellings.names[index], 0});
+    unknown->words.items[index].count += count;
+    unknown->tokens += count;
+}
+
 void unknown_words_add(struct unknown_words *unknown, const struct transcript *transcript)
 {
     for (int32_t i = 0; i < transcript->count; i++) {
-        if (transcript->tokens[i].word != WORD_UNKNOWN)
-            continue;
-        size_t index = (size_t)symbols_add(&unknown->spellings, transcript->tokens[i].text);
-        if (index == unknown->words.count)
-            vector_push(&unknown->words, (struct unknown_word){unknown->spellings.names[index], 0});
-        unknown->words.items[index].count++;
-        unknown->tokens++;
+        if (transcript->tokens[i].word == WORD_UNKNOWN)
+            unknown_words_count(unknown, transcript->tokens[i].text, 1);
     }
 }
 

@@ -16,6 +16,7 @@ struct unknown_words {
     int64_t tokens;
 };
 
+void unknown_words_count(struct unknown_words *unknown, const char *text, int64_t count);
 void unknown_words_add(struct unknown_words *unknown, const struct transcript *transcript);
 /* The most frequent first. Nothing may be added after this. */
 void unknown_words_sort(struct unknown_words *unknown);

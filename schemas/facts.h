@@ -13,7 +13,7 @@
     /* From reading a corpus. `notes` are sentences for the summary, one to a line. */ \
     LAST(int32_t, utterances) LAST(int32_t, long_utterances) LAST(int32_t, bad_clips) \
     LAST(double, seconds) LAST(double, longest_seconds) LAST(const char *, notes) \
-    LAST(int32_t, unknown_tokens) LAST(const char *, unknown_examples) \
+    LAST(bool, in_parts) LAST(int32_t, unknown_tokens) LAST(const char *, unknown_examples) \
     SUM(int32_t, unread) /* recordings that met a read error */ \
     /* From importing Kaldi's tables. Its egs have a context, and so many labelled frames. */ \
     LAST(int32_t, inputs) LAST(int32_t, classes) LAST(int32_t, unmatched) \

@@ -27,9 +27,17 @@ PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
        FIELD(const char *, other_groups) FIELD(const char *, spared))
 
 /* Reading a run's inputs. */
-KIND(JOB_CHECK, run_check, "check", 2, .params = {recipe_params},
-     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL),
+KIND(JOB_CHECK, run_check, "check", 3, .params = {recipe_params},
+     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL) | F(LISTING),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+KIND(JOB_CHECK_PART, run_check_part, "check-part", 1, .params = {recipe_params},
+     .required = F(LISTING), .outputs = READ_PART, .placement = JOB_READS_INPUTS)
+KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 1, .params = {recipe_params},
+     .required = F(SUMMARY), .outputs = F(VOCABULARY) | F(MODEL) | READ_PART,
+     .placement = JOB_READS_INPUTS)
+PARAMS(shards, FIELD(double, corpus_seconds))
+KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
+     .required = READ_PART | F(VOCABULARY), .outputs = F(RECORDINGS) | F(TRANSCRIPTS))
 KIND(JOB_TEST_CHECK, run_test_check, "test-check", 2, .params = {recipe_params},
      .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
@@ -150,18 +158,22 @@ KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_param
 
 /* Writing the outputs. */
 PARAMS(textgrids, FIELD(int32_t, shard) FIELD(const char *, kaldi_joint))
-KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 3,
+KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 4,
      .params = {textgrids_params, output_params, archives_params, optional_params},
      .required = ALIGNED_SHARD | F(RECORDINGS), .optional = F(FEATURES) | F(SPEAKERS),
-     .outputs = F(TABLES), .placement = JOB_WRITES_OUTPUTS)
+     .outputs = JOINED_TABLES, .placement = JOB_WRITES_OUTPUTS)
 /* Its `recipe` has only the keys that say how to read the lexicon. */
 KIND(JOB_LEXICON, run_lexicon, "lexicon", 1,
      .params = {recipe_params, output_params, optional_params},
      .required = ALIGNED_SHARD | F(VOCABULARY), .placement = JOB_WRITES_OUTPUTS)
-PARAMS(export, FIELD(bool, writes_model) FIELD(bool, decodes))
-KIND(JOB_EXPORT, run_export, "export", 2,
+/* It writes what it is given. A CTM that is split has a `part`, from 1. */
+PARAMS(export, FIELD(int32_t, part))
+KIND(JOB_EXPORT, run_export, "export", 3,
      .params = {export_params, output_params, archives_params, optional_params},
-     .required = F(TABLES) | F(MODEL), .placement = JOB_WRITES_OUTPUTS)
+     .optional = JOINED_TABLES | F(MODEL), .placement = JOB_WRITES_OUTPUTS)
+PARAMS(prune, FIELD(bool, decodes))
+KIND(JOB_PRUNE, run_prune, "prune", 1, .params = {prune_params, output_params},
+     .placement = JOB_WRITES_OUTPUTS)
 KIND(JOB_NNET_EXPORT, run_nnet_export, "nnet-export", 1, .params = {output_params},
      .required = F(CHECKPOINT) | F(OUTLINE), .placement = JOB_WRITES_OUTPUTS)
 

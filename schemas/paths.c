@@ -25,6 +25,8 @@ bool path_is_within_any(const char *path, const json_t *roots)
 const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNMENT},
                                            {"words.ctm", GROUP_ALIGNMENT},
                                            {"phones.ctm", GROUP_ALIGNMENT},
+                                           {"words.[1-9]*.ctm", GROUP_ALIGNMENT},
+                                           {"phones.[1-9]*.ctm", GROUP_ALIGNMENT},
                                            {"utterances.tsv", GROUP_ALIGNMENT},
                                            {"flags.tsv", GROUP_ALIGNMENT},
                                            {"unknown_words.tsv", GROUP_ALIGNMENT},

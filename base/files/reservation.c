@@ -223,11 +223,13 @@ json_t *reservation_make(const struct manifest *m, const json_t *terms,
         r.spared = json_get_text(model, "name");
     bool failed = mark_inherited(&r);
     find_targets(&r);
-    failed = failed || check_inputs(&r) ||
-             (json_get_bool(terms, "overwrite") ? release_targets(&r)
-                                                : check_corpus(&r) || check_foreign(&r));
+    bool needs_inputs = r.targets.count > 0 && json_get_bool(terms, "lacks_inputs");
+    if (!failed && !needs_inputs)
+        failed = check_inputs(&r) ||
+                 (json_get_bool(terms, "overwrite") ? release_targets(&r)
+                                                    : check_corpus(&r) || check_foreign(&r));
     free(r.targets.items);
     symbols_free(&r.inodes);
     arena_free(&r.arena);
-    return failed ? NULL : json_pack("{s:s}", "spared", r.spared);
+    return failed ? NULL : json_pack("{s:s,s:b}", "spared", r.spared, "needs_inputs", needs_inputs);
 }

@@ -8,6 +8,7 @@
  *   other_corpus     present if the folder's results are of another corpus: its path, or ""
  *   results          how the names of those results start
  *   model            {name, path}: an input that may be this output, which is then left as it is
+ *   lacks_inputs     the entries leave out some inputs, which matter only if a file is at stake
  *   inherited_until  when the inherited files had all been written, in seconds since 1970 */
 #ifndef DROVER_BASE_FILES_RESERVATION_H
 #define DROVER_BASE_FILES_RESERVATION_H
@@ -23,7 +24,8 @@ enum reservation_entry {
 
 void reservation_add(struct buffer *entries, enum reservation_entry kind, const char *text);
 
-/* Refuses with FAULT_INPUT. Otherwise returns {spared}: the model's name if it is the input. */
+/* Refuses with FAULT_INPUT. Otherwise returns {spared}: the model's name if it is the input;
+ * or {needs_inputs: true}, having decided nothing. */
 json_t *reservation_make(const struct manifest *m, const json_t *terms,
                          const struct buffer *entries, struct error *err);
 

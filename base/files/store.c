@@ -13,7 +13,12 @@
 
 struct file_path store_path(const char *store, const struct digest *digest)
 {
-    return path_printf("%s/%s", store, digest->hex);
+    return path_printf("%s/%.2s/%s", store, digest->hex, digest->hex);
+}
+
+void store_make_folder(const char *store, const struct digest *digest)
+{
+    mkdir(path_parent(store_path(store, digest).text).text, 0777);
 }
 
 int store_prepare(const char *store, struct error *err)
@@ -52,23 +57,38 @@ static int compare_age(const void *left, const void *right)
     return (a->written_ms > b->written_ms) - (a->written_ms < b->written_ms);
 }
 
-stored_list store_list(const char *store)
+static void list_folder(const char *path, stored_list *list)
 {
-    stored_list list = {0};
-    DIR *folder = opendir(store);
+    DIR *folder = opendir(path);
     if (!folder)
-        return list;
+        return;
     for (struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
         struct digest digest;
         struct stat info;
         if (digest_parse(entry->d_name, &digest) &&
             fstatat(dirfd(folder), entry->d_name, &info, 0) == 0)
-            vector_push(&list, (struct stored){digest, info.st_size,
-                                               info.st_mtim.tv_sec * 1000 +
-                                                   info.st_mtim.tv_nsec / 1000000});
+            vector_push(
+                list, (struct stored){digest, info.st_size,
+                                      info.st_mtim.tv_sec * 1000 + info.st_mtim.tv_nsec / 1000000});
     }
     closedir(folder);
+}
+
+stored_list store_list(const char *store)
+{
+    stored_list list = {0};
+    for (unsigned prefix = 0; prefix <= UINT8_MAX; prefix++)
+        list_folder(path_printf("%s/%02x", store, prefix).text, &list);
     vector_sort(&list, compare_age);
+    return list;
+}
+
+stored_list store_remove_unsorted(const char *store)
+{
+    stored_list list = {0};
+    list_folder(store, &list);
+    for (size_t i = 0; i < list.count; i++)
+        unlink(path_printf("%s/%s", store, list.items[i].digest.hex).text);
     return list;
 }
 
@@ -78,6 +98,7 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
                 enum durability durability, struct error *err)
 {
     struct atomic_file file;
+    store_make_folder(store, digest);
     if (atomic_open(&file, store_path(store, digest).text,
                     path_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_random()).text,
                     err))
@@ -122,7 +143,7 @@ size_t store_read(const char *store, const struct digest *digest, char *room, si
 
 bool store_has(const char *store, const struct digest *digest)
 {
-    return path_exists(store, digest->hex);
+    return access(store_path(store, digest).text, F_OK) == 0;
 }
 
 void store_remove(const char *store, const struct digest *digest)

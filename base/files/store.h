@@ -1,5 +1,6 @@
-/* The artifact store: a folder of immutable files, each named by its digest. Files are written in
- * its subfolder tmp/ and renamed into place, so a name that exists is complete. */
+/* The artifact store: immutable files, each named by its digest, in subfolders named by the
+ * digest's first two characters. Files are written in the subfolder tmp/ and renamed into place, so
+ * a name that exists is complete. */
 #ifndef DROVER_BASE_FILES_STORE_H
 #define DROVER_BASE_FILES_STORE_H
 
@@ -12,6 +13,8 @@ int store_prepare(const char *store, struct error *err);
 /* Deletes the temporary files of killed writers that are older than `unix_ms`. */
 void store_clear_partial(const char *store, int64_t unix_ms);
 struct file_path store_path(const char *store, const struct digest *digest);
+/* Makes the subfolder of that path, if it can. Writing there reports any failure. */
+void store_make_folder(const char *store, const struct digest *digest);
 
 /* A store holds its job database's id in the file `realm`, so that a worker can tell whether it
  * sees the coordinator's own folder, and may write there. */
@@ -27,6 +30,9 @@ typedef VECTOR(struct stored) stored_list;
 
 /* Oldest first. Release with free(items). */
 stored_list store_list(const char *store);
+/* Deletes the artifacts that release 0.1.0 kept in the store's own folder, where nothing reads
+ * them, and lists them. */
+stored_list store_remove_unsorted(const char *store);
 
 /* The artifact must be sealed. */
 int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,

@@ -42,6 +42,7 @@ void core_load_run(struct coordinator *c, int64_t id)
     struct run *run = run_load(c->db, id);
     if (!run)
         return;
+    run->store = c->locks ? c->store : NULL;
     /* A new run starts with as much slot time as the least served one, so that it starves no other.
      */
     for (size_t i = 0; i < c->runs.count; i++)

@@ -1,6 +1,6 @@
 /* The coordinator's core: events and the time go in; SQL and messages come out. It reads no clock
- * and touches no socket, and no file but for the locks on output folders, so a simulator drives the
- * very code that runs.
+ * and touches no socket, and no file but for the locks on output folders and the disks' free space,
+ * so a simulator drives the very code that runs.
  *
  * Events are taken in rounds: coordinator_begin(), any events, coordinator_commit(). A round is one
  * transaction, and its effects may be carried out only after the commit. */

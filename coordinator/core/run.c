@@ -1,5 +1,6 @@
 #include "coordinator/core/run.h"
 
+#include "coordinator/core/disk_space.h"
 #include "coordinator/core/retry.h"
 #include "coordinator/plan/nnet_schedule.h"
 #include "coordinator/plan/phases.h"
@@ -226,6 +227,11 @@ static bool step_is_done(const struct step *step)
     return step->counts[TASK_DONE] == step->tasks.count;
 }
 
+static bool is_checking(const struct run *run)
+{
+    return !plan_is_finished(&run->plan) && strcmp(PHASES[run->plan.phase].stage, "check") == 0;
+}
+
 static void walk(struct run *run, struct database *db, int64_t now_ms, json_t *obsolete)
 {
     size_t walked = 0;
@@ -234,10 +240,13 @@ static void walk(struct run *run, struct database *db, int64_t now_ms, json_t *o
             run->changed = true;
             break;
         }
+        bool was_checking = is_checking(run);
         if (run->step.is_open)
             close_step(run, db, now_ms, obsolete);
         else if (plan_check(&run->plan, &run->failure) == 0)
             open_step(run, db);
+        if (was_checking && !is_checking(run) && run->store)
+            disk_space_check(run, db, &run->failure);
         walked += 1 + run->step.tasks.count;
     }
     if (walked > 0)

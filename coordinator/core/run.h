@@ -20,6 +20,7 @@ struct run {
     json_t *recipe, *revisions;
     json_t *inputs; /* the paths that the recipe and its revisions name */
     char *out;
+    const char *store; /* borrowed; NULL if the disks are not to be looked at */
     enum placement accelerated;
     struct plan plan;
     struct step step;

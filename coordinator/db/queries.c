@@ -73,7 +73,8 @@ static json_t *answer_jobs(const struct query *q)
                  "SELECT jobs.id, run, stage, iteration, shard, kind, jobs.state, attempts, "
                  "coalesce(last.backend, jobs.backend) AS backend, host, round(ended_at - "
                  "started_at, 3) AS seconds FROM jobs LEFT JOIN attempts AS last ON last.id = "
-                 "(SELECT max(id) FROM attempts WHERE job = jobs.id) LEFT JOIN workers ON "
+                 "(SELECT id FROM attempts WHERE job = jobs.id ORDER BY coalesce(ended_at, 1e11) "
+                 "DESC, outcome = 'done' DESC, id DESC) LEFT JOIN workers ON "
                  "workers.id = worker WHERE jobs.id > ?1 AND ?2 IN (0, run) AND ?3 IN ('', stage) "
                  "AND ?4 IN ('', jobs.state) ORDER BY jobs.id LIMIT ?5",
                  SQL_INT(json_get_i64(q->request, "after")), SQL_INT(q->run),

@@ -50,6 +50,10 @@ json_t *store_gc(const char *database, const char *store, int64_t now_ms, struct
         count += !kept;
         bytes[kept] += list.items[i].bytes;
     }
+    SCOPED_FREE stored_list unsorted =
+        status == 0 ? store_remove_unsorted(store) : (stored_list){0};
+    for (size_t i = 0; i < unsorted.count; i++, count++)
+        bytes[0] += unsorted.items[i].bytes;
     return status ? NULL
                   : json_pack("{s:I,s:I,s:I}", "artifacts", count, "bytes", bytes[0], "kept_bytes",
                               bytes[1]);

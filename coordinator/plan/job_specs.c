@@ -12,6 +12,9 @@
 #include <math.h>
 #include <string.h>
 
+/* A CTM of so much speech has two or three gigabytes. */
+#define CTM_SECONDS_MAX (1000 * 3600.0)
+
 static int32_t index_of(const json_t *spec)
 {
     return json_get_int(spec, "shard");
@@ -41,6 +44,26 @@ static const char *archive_form(const json_t *recipe)
 void spec_check(const struct plan *plan, json_t *spec)
 {
     job_spec_set(spec, recipe, plan->recipe);
+}
+
+int32_t per_listing(const struct plan *plan)
+{
+    return corpus_count(&plan->training, FORMAT_LISTING);
+}
+
+void spec_check_part(const struct plan *plan, json_t *spec)
+{
+    spec_check(plan, spec);
+    plan_add_input(plan, spec, FORMAT_LISTING, index_of(spec));
+}
+
+void spec_shards(const struct plan *plan, json_t *spec)
+{
+    json_t *key = json_pack("{s:O}", "jobs.shard_seconds",
+                            json_object_get(plan->recipe, "jobs.shard_seconds"));
+    job_spec_set(spec, recipe, key);
+    job_spec_set(spec, shards, plan->training.facts.seconds);
+    json_decref(key);
 }
 
 void spec_optional(const struct plan *plan, json_t *spec)
@@ -183,14 +206,40 @@ void spec_lexicon(const struct plan *plan, json_t *spec)
     json_decref(source);
 }
 
-void spec_export(const struct plan *plan, json_t *spec)
+static int32_t ctm_parts(const struct plan *plan)
+{
+    return (int32_t)CLAMP(ceil(plan->training.facts.seconds / CTM_SECONDS_MAX), 1, per_shard(plan));
+}
+
+/* Each part of the two CTMs, then the other tables, then any model. */
+int32_t export_jobs(const struct plan *plan)
 {
     const struct facts *facts = &plan->training.facts;
+    return 2 * ctm_parts(plan) + 1 + (facts->aligned > 0 && !*facts->spared);
+}
+
+void spec_export(const struct plan *plan, json_t *spec)
+{
+    bool is_ctm = index_of(spec) < 2 * ctm_parts(plan);
+    int64_t parts = is_ctm ? ctm_parts(plan) : 1;
+    int64_t part = index_of(spec) % parts;
+    enum format format = index_of(spec) < ctm_parts(plan)        ? FORMAT_PHONE_TIMES
+                         : is_ctm                                ? FORMAT_WORD_TIMES
+                         : index_of(spec) == 2 * ctm_parts(plan) ? FORMAT_TABLES
+                                                                 : FORMAT_MODEL;
+    int64_t count = corpus_count(&plan->training, format);
+    for (int64_t i = part * count / parts; i < (part + 1) * count / parts; i++)
+        plan_add_input(plan, spec, format, (int32_t)i);
     spec_output(plan, spec);
     spec_optional(plan, spec);
     job_spec_set(spec, archives, archive_form(plan->recipe));
-    job_spec_set(spec, export, .writes_model = facts->aligned > 0 && !*facts->spared,
-                 .decodes = json_object_get(plan->recipe, "test.corpus") != NULL);
+    job_spec_set(spec, export, parts > 1 ? (int32_t)part + 1 : 0);
+}
+
+void spec_prune(const struct plan *plan, json_t *spec)
+{
+    spec_output(plan, spec);
+    job_spec_set(spec, prune, json_object_get(plan->recipe, "test.corpus") != NULL);
 }
 
 void spec_hclg(const struct plan *plan, json_t *spec)

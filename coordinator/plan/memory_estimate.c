@@ -14,24 +14,30 @@
 #define GPU_CONTEXT_MEGABYTES 100.0
 #define MEGABYTES_MAX 1e8
 
-/* Weights with their gradient, optimizer state and copies, and a minibatch's activations. */
-static double network_megabytes(const struct plan *plan)
+struct network_size network_size_of(const struct plan *plan)
 {
     json_t *layers = schedule_layers(plan);
     double inputs = NETWORK_INPUTS;
     double classes = hyper_tri_states(plan);
-    double weights = 0;
-    double units = classes;
+    struct network_size size = {.activations = classes};
     for (size_t i = 0; i < json_array_size(layers); i++) {
         const json_t *layer = json_array_get(layers, i);
         double dim = json_get_real(layer, "dim");
-        weights += inputs * dim * (double)json_array_size(json_object_get(layer, "offsets"));
-        units += 3 * dim;
+        size.weights += inputs * dim * (double)json_array_size(json_object_get(layer, "offsets"));
+        size.activations += 3 * dim;
         inputs = dim;
     }
     json_decref(layers);
+    size.weights += inputs * classes;
+    return size;
+}
+
+/* Weights with their gradient, optimizer state and copies, and a minibatch's activations. */
+static double network_megabytes(const struct plan *plan)
+{
+    struct network_size size = network_size_of(plan);
     double rows = 1.5 * schedule_minibatch_chunks(plan) * schedule_egs(plan).chunk_frames;
-    return (8 * (weights + inputs * classes) + rows * units) * sizeof(float) / 1e6;
+    return (8 * size.weights + rows * size.activations) * sizeof(float) / 1e6;
 }
 
 static double egs_megabytes(const struct plan *plan, double shards)

@@ -13,4 +13,10 @@ struct memory_estimate {
 /* For the jobs of the present step. */
 struct memory_estimate memory_estimate_of(const struct plan *plan);
 
+struct network_size {
+    double weights, activations; /* the latter for each frame */
+};
+
+struct network_size network_size_of(const struct plan *plan);
+
 #endif

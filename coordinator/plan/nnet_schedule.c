@@ -250,8 +250,7 @@ double schedule_dropout(const struct plan *plan, double progress)
     return json_get_real(plan->recipe, "nnet.dropout") * MIN(1, 3 * (1 - progress));
 }
 
-/* Realignments divide the training into periods of equal length. */
-static int64_t periods(const struct plan *plan)
+int64_t schedule_periods(const struct plan *plan)
 {
     if (recipe_imports(plan->recipe))
         return 1;
@@ -278,7 +277,7 @@ static int64_t replica_shards_max(const struct plan *plan)
     int64_t total = wanted_shards(plan);
     int64_t iterations =
         uses_store(plan) ? GPU_EXCHANGES_MIN << (schedule_replicas(plan) > 2) : GPU_ITERATIONS_MIN;
-    iterations = divide_up(iterations, periods(plan)) * periods(plan);
+    iterations = divide_up(iterations, schedule_periods(plan)) * schedule_periods(plan);
     double fitting = JOB_EGS_BYTES_MAX / schedule_egs_bytes_per_frame(plan) /
                      (double)schedule_egs(plan).shard_frames;
     double on_gpu =
@@ -334,9 +333,9 @@ struct nnet_iteration schedule_iteration(const struct plan *plan)
     /* A revision that makes the training longer does not bring back a period that is over. */
     int32_t period = done->period;
     if (done->can_score)
-        period = MAX(period, (int32_t)(it.first_shard * periods(plan) / total));
+        period = MAX(period, (int32_t)(it.first_shard * schedule_periods(plan) / total));
     it.realigns_before = period > done->period;
-    it.will_score = it.left == 0 || end * periods(plan) / total > period;
+    it.will_score = it.left == 0 || end * schedule_periods(plan) / total > period;
     it.validates = it.will_score || it.first_shard == 0 ||
                    end * VALIDATIONS / total > it.first_shard * VALIDATIONS / total;
     int32_t combined = json_get_int(plan->recipe, "nnet.combine");

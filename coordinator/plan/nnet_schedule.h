@@ -44,6 +44,9 @@ double schedule_weight_range(const struct plan *plan);
 double schedule_learning_rate(const struct plan *plan, double progress);
 double schedule_dropout(const struct plan *plan, double progress);
 
+/* Realignments divide the training into periods of equal length. */
+int64_t schedule_periods(const struct plan *plan);
+
 /* The iteration that follows those that are finished. */
 struct nnet_iteration {
     int32_t replicas;

@@ -49,6 +49,11 @@ static bool has_no_model(const struct plan *plan)
     return reads_speech(plan) && !json_object_get(plan->recipe, "model");
 }
 
+static bool is_in_parts(const struct plan *plan)
+{
+    return plan->training.facts.in_parts;
+}
+
 static bool has_long(const struct plan *plan)
 {
     return plan->training.facts.long_utterances > 0;
@@ -252,6 +257,10 @@ const struct phase PHASES[] = {
     {"check", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
     {"check", JOB_RESERVE, tests, .build = spec_reserve, .with = F(RECORDINGS), TEST},
     {"check", JOB_CHECK, reads_speech, .build = spec_check},
+    {"check", JOB_CHECK_PART, is_in_parts, per_listing, spec_check_part, .frees = F(LISTING)},
+    {"check", JOB_CHECK_MERGE, is_in_parts, .build = spec_check, .appends = true},
+    {"check", JOB_SHARDS, is_in_parts, per_shard, spec_shards,
+     .frees = F(RECORDINGS) | F(TRANSCRIPTS) | F(SUMMARY)},
     {"check", JOB_RESERVE, has_corpus, .build = spec_reserve, .with = F(RECORDINGS)},
     {"check", JOB_IMPORT, imports, .build = spec_check},
     {"check", JOB_RESERVE, imports, .build = spec_reserve},
@@ -319,7 +328,9 @@ const struct phase PHASES[] = {
     {"export", JOB_TEXTGRIDS, has_corpus, per_shard, .build = spec_textgrids},
     {"export", JOB_NNET_EXPORT, imports, .build = spec_output},
     {"export", JOB_LEXICON, has_corpus, .build = spec_lexicon},
-    {"export", JOB_EXPORT, has_corpus, .build = spec_export, .frees = F(TABLES)},
+    {"export", JOB_EXPORT, has_corpus, export_jobs, spec_export,
+     .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(TABLES)},
+    {"export", JOB_PRUNE, has_corpus, .build = spec_prune},
 
     {"graph", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
     {"graph", JOB_HCLG, tests, .build = spec_hclg, TEST},

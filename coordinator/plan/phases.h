@@ -21,6 +21,8 @@ struct phase {
     format_set frees;
     /* Whether the jobs take and add to the test set's artifacts and facts. */
     bool on_test_set;
+    /* Whether their outputs go after the artifacts of the same formats, and do not replace them. */
+    bool appends;
     /* Whether they take only the shards that their stage learns from (coordinator/plan/subset.h).
      */
     bool on_stage_subset;

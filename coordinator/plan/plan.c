@@ -261,9 +261,10 @@ json_t *plan_jobs(const struct plan *plan, unsigned *placement)
     return specs;
 }
 
-static void take_results(struct corpus_state *corpus, enum job_kind kind, const json_t *results)
+static void take_results(struct corpus_state *corpus, const struct phase *phase,
+                         const json_t *results)
 {
-    json_t *artifacts = json_object();
+    json_t *artifacts = phase->appends ? json_deep_copy(corpus->artifacts) : json_object();
     json_t *facts = json_object();
     for (size_t i = 0; i < json_array_size(results); i++) {
         const char *name = NULL;
@@ -272,19 +273,22 @@ static void take_results(struct corpus_state *corpus, enum job_kind kind, const 
             json_array_extend(json_array_at(artifacts, name), list);
         facts_merge(facts, json_object_get(json_array_get(results, i), "facts"));
     }
-    if (kind == JOB_SUBSET)
+    if (phase->kind == JOB_SUBSET)
         subset_open(corpus, artifacts);
     json_object_update_new(corpus->artifacts, artifacts);
     json_object_update_new(corpus->stated, facts);
     corpus->facts = facts_read(corpus->stated);
 }
 
+int32_t plan_networks_apart(int32_t iterations)
+{
+    return CLAMP((iterations + NETWORKS_KEPT - 1) / NETWORKS_KEPT, 1, CHECKPOINT_ITERATIONS);
+}
+
 static int32_t checkpoint_interval(const struct plan *plan, const struct phase *phase)
 {
-    if (phase->iterations != schedule_iterations)
-        return CHECKPOINT_ITERATIONS;
-    return CLAMP((phase->iterations(plan) + NETWORKS_KEPT - 1) / NETWORKS_KEPT, 1,
-                 CHECKPOINT_ITERATIONS);
+    return phase->iterations == schedule_iterations ? plan_networks_apart(phase->iterations(plan))
+                                                    : CHECKPOINT_ITERATIONS;
 }
 
 /* A sum whose other terms are empty has the digest of its one term, which must then stay. */
@@ -317,7 +321,7 @@ void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete)
         if (phase->frees & FORMAT_BIT(format))
             json_object_del(corpus->artifacts, format_name(format));
     }
-    take_results(corpus, phase->kind, results);
+    take_results(corpus, phase, results);
     for (enum format format = 0; phase->repeats && format < FORMAT_COUNT; format++) {
         if (phase->frees & FORMAT_BIT(format))
             spare(obsolete, first_freed, corpus_artifacts(corpus, format));

@@ -77,6 +77,9 @@ bool plan_will_batch(const struct plan *plan);
  * rest of the plan does not need are appended to `obsolete`. */
 void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete);
 
+/* The iterations from one network that is kept to the next, in a training of so many. */
+int32_t plan_networks_apart(int32_t iterations);
+
 struct plan_position {
     const char *stage;
     int32_t iteration, iterations; /* the latter is 0 outside a loop */

@@ -153,9 +153,12 @@ static int serve_put(const struct transfer *t)
         return refuse(t);
     struct file_path partial =
         path_printf("%s/tmp/%s.%" PRId64, t->store, whole.hex, json_get_i64(t->request, "token"));
-    if (is_artifact)
-        return store_prepare(t->store, t->err) ? -1
-                                               : receive(t, NULL, &whole, partial.text, path.text);
+    if (is_artifact) {
+        if (store_prepare(t->store, t->err))
+            return -1;
+        store_make_folder(t->store, &whole);
+        return receive(t, NULL, &whole, partial.text, path.text);
+    }
     digest_parse(json_get_text(t->request, "whole"), &whole);
     if (manifest_partial(&m, json_get_text(t->request, "output"), &partial, t->err))
         return -1;

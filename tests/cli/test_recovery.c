@@ -135,7 +135,7 @@ static void damaged_or_deleted_artifacts_are_rebuilt(void **state)
     const char *out = scratch("damaged");
     drover_exits(0, RUN(out, "2"));
     glob_t found;
-    require(glob(output_file(out, "artifacts/????????*"), 0, NULL, &found) == 0);
+    require(glob(output_file(out, "artifacts/*/????????*"), 0, NULL, &found) == 0);
     require((int64_t)found.gl_pathc < query_number(out, DONE) / 2); /* intermediates were deleted */
     for (size_t i = 0; i < found.gl_pathc; i++)
         require((i % 2 ? truncate(found.gl_pathv[i], 60) : unlink(found.gl_pathv[i])) == 0);

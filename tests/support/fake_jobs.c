@@ -34,6 +34,8 @@ static int output_count(enum job_kind kind, enum format format, const json_t *pa
 {
     if (!(JOB_KINDS[kind].outputs & FORMAT_BIT(format)))
         return 0;
+    if (kind == JOB_CHECK_MERGE && (FORMATS[format].traits & PER_SHARD))
+        return 0;
     if (kind == JOB_EGS)
         return format == FORMAT_EGS ? json_get_int(params, "parts")
                                     : json_get_bool(params, "holds_out");
@@ -71,7 +73,7 @@ static json_t *facts_of(enum job_kind kind)
 
 json_t *fake_job_run(const json_t *spec, json_t *store)
 {
-    json_t *missing = find_missing(spec, store);
+    json_t *missing = store ? find_missing(spec, store) : NULL;
     if (json_array_size(missing) > 0)
         return json_pack("{s:{s:s,s:o}}", "failure", "class", "artifact", "missing", missing);
     json_decref(missing);

@@ -4,8 +4,9 @@
 
 #include "base/json.h"
 
-/* `store` is {DIGEST: true}. Returns a new {result}, or a {failure} if inputs are missing. The
- * outputs follow from the spec, less what only tells one run's job from another's. */
+/* `store` is {DIGEST: true}, or NULL if all inputs are there. Returns a new {result}, or a
+ * {failure} if inputs are missing. The outputs follow from the spec, less what only tells one run's
+ * job from another's. */
 json_t *fake_job_run(const json_t *spec, json_t *store);
 
 #endif

@@ -43,7 +43,7 @@ void source_entry_write(const struct source_entry *entry, struct buffer *out)
     put_f64(out, o->recording_seconds);
 }
 
-static void source_entry_read(struct source_entry *entry, struct reader *in)
+void source_entry_read(struct source_entry *entry, struct reader *in)
 {
     struct utterance_source *o = &entry->source;
     const char **strings[] = {&entry->speaker, &o->audio.path, &o->audio.folder, &o->features.path,

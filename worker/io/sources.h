@@ -20,6 +20,7 @@ void source_move_tier(const struct utterance_source *source, struct tier *tier);
 void source_write_ctm(const struct utterance_source *source, const struct tier *tier,
                       struct buffer *out);
 void source_entry_write(const struct source_entry *entry, struct buffer *out);
+void source_entry_read(struct source_entry *entry, struct reader *in);
 /* Reads one of the job's shards. The entries point into its input. */
 int sources_load(struct job *job, size_t index, struct source_entry **all, int32_t *count);
 

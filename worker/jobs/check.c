@@ -1,7 +1,12 @@
 /* check: reads the inputs and cuts the corpus into shards. Later jobs are keyed by what this one
- * writes, so they run again exactly where the inputs have changed. */
+ * writes, so they run again exactly where the inputs have changed.
+ *
+ * Of a large corpus it only lists the parts (worker/prepare/parts.h). check-part then reads each,
+ * check-merge makes their one vocabulary and adds any examples as a last part, and shards cuts
+ * each. */
 #include "acoustic/optionals.h"
 #include "worker/jobs/jobs.h"
+#include "worker/prepare/parts.h"
 #include "worker/prepare/sharding.h"
 
 #include <string.h>
@@ -11,12 +16,9 @@ enum { UNKNOWN_EXAMPLES = 5 };
 void job_state_corpus(struct job *job, const struct validated_inputs *validation,
                       bool notes_lexicon)
 {
-    double longest = 0;
-    for (size_t i = 0; i < validation->count; i++)
-        longest = MAX(longest, validation->utterances.items[i].seconds);
     facts_state(job->facts, utterances, (int32_t)validation->count);
     facts_state(job->facts, seconds, validation->seconds);
-    facts_state(job->facts, longest_seconds, longest);
+    facts_state(job->facts, longest_seconds, validation->longest_seconds);
     struct buffer notes = {0};
     if (notes_lexicon)
         buffer_add_text(&notes, buffer_text(&validation->report.notes));
@@ -49,18 +51,63 @@ static void state_facts(struct job *job, const struct validated_inputs *validati
     buffer_free(&examples);
 }
 
+/* Stores and states all but the shards. */
+static int finish(struct job *job, struct validated_inputs *validation)
+{
+    if (validate_whole(job_params(job, recipe)->recipe, validation, job->err))
+        return -1;
+    struct buffer vocabulary = job_begin_output(FORMAT_VOCABULARY);
+    lexicon_write(&validation->vocabulary, &vocabulary);
+    state_facts(job, validation);
+    job_state_corpus(job, validation, !validation->report.is_plain);
+    return job_put(job, FORMAT_VOCABULARY, &vocabulary) ||
+           (model_is_loaded(&validation->model) && model_put(job, &validation->model));
+}
+
 int run_check(struct job *job)
 {
+    const json_t *recipe = job_params(job, recipe)->recipe;
     struct validated_inputs validation = {0};
-    int status = validate_inputs(job_params(job, recipe)->recipe, &validation, job->err);
-    if (status == 0) {
-        struct buffer vocabulary = job_begin_output(FORMAT_VOCABULARY);
-        lexicon_write(&validation.vocabulary, &vocabulary);
-        state_facts(job, &validation);
-        job_state_corpus(job, &validation, !validation.report.is_plain);
-        status = job_put(job, FORMAT_VOCABULARY, &vocabulary) || sharding_put(job, &validation) ||
-                 (model_is_loaded(&validation.model) && model_put(job, &validation.model));
+    bool failed = validate_list(recipe, &validation, job->err);
+    if (!failed && parts_are_needed(&validation)) {
+        facts_state(job->facts, in_parts, true);
+        failed = parts_put_listings(job, &validation);
+    } else if (!failed) {
+        failed = validate_listed(recipe, &validation, job->err) || finish(job, &validation) ||
+                 sharding_put(job, &validation);
     }
     validated_inputs_free(&validation);
-    return status ? -1 : 0;
+    return failed;
+}
+
+int run_check_part(struct job *job)
+{
+    struct validated_inputs part = {0};
+    bool failed = parts_load_listing(job, &part) ||
+                  validate_listed(job_params(job, recipe)->recipe, &part, job->err) ||
+                  parts_put(job, &part, 0);
+    validated_inputs_free(&part);
+    return failed;
+}
+
+int run_check_merge(struct job *job)
+{
+    struct validated_inputs whole = {0};
+    size_t utterances = 0;
+    bool failed = parts_merge(job, &whole, &utterances) || finish(job, &whole) ||
+                  (whole.utterances.count > whole.count && parts_put(job, &whole, whole.count));
+    facts_state(job->facts, utterances, (int32_t)utterances);
+    validated_inputs_free(&whole);
+    return failed;
+}
+
+int run_shards(struct job *job)
+{
+    struct validated_inputs part = {0};
+    struct lexicon vocabulary = {0};
+    bool failed = job_vocabulary(job, &vocabulary) || parts_load(job, &vocabulary, &part) ||
+                  sharding_put_part(job, &part, job_params(job, shards)->corpus_seconds);
+    lexicon_free(&vocabulary);
+    validated_inputs_free(&part);
+    return failed;
 }

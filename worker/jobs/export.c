@@ -1,4 +1,5 @@
-/* export: joins the shards' tables, writes the model, and removes what earlier runs left. */
+/* export: each job joins the shards' parts of a CTM, or of the other tables, or writes the model.
+ * prune then removes what earlier runs left. */
 #include "worker/jobs/jobs.h"
 
 #include "schemas/paths.h"
@@ -21,18 +22,45 @@ static const struct {
                               [TABLE_TEXT] = {"kaldi/text", ORDER_BY_KEY},
                               [TABLE_SPEAKERS] = {"kaldi/utt2spk", ORDER_BY_KEY}};
 
-static size_t table_count(const struct job *job)
+static enum format format_of(size_t table)
 {
-    return archives_are_wanted(job) ? TABLE_COUNT : TABLE_MFCC;
+    return table == TABLE_WORDS    ? FORMAT_WORD_TIMES
+           : table == TABLE_PHONES ? FORMAT_PHONE_TIMES
+                                   : FORMAT_TABLES;
 }
 
-static int append_shards(struct job *job, struct sorted_table *tables, struct buffer *utt2spk)
+int tables_put(struct job *job, const struct buffer tables[TABLE_COUNT])
 {
-    struct input_cursor in = {.format = FORMAT_TABLES};
+    for (size_t i = 0; i < TABLE_COUNT;) {
+        enum format format = format_of(i);
+        struct buffer out = job_begin_output(format);
+        for (; i < TABLE_COUNT && format_of(i) == format; i++) {
+            put_string(&out, buffer_text(&tables[i]));
+            put_i32(&out, lines_are_ordered(buffer_text(&tables[i]), TABLE_FILES[i].order));
+        }
+        if (job_put(job, format, &out))
+            return -1;
+    }
+    return 0;
+}
+
+static const char *name_of(struct job *job, size_t table)
+{
+    const char *name = TABLE_FILES[table].name;
+    int32_t part = job_params(job, export)->part;
+    return part == 0 ? name
+                     : arena_printf(&job->arena, "%.*s.%d.ctm", (int)(path_extension(name) - name),
+                                    name, part);
+}
+
+static int append_shards(struct job *job, struct sorted_table *tables, size_t first, size_t end,
+                         struct buffer *utt2spk)
+{
+    struct input_cursor in = {.format = format_of(first)};
     while (job_next_input(job, &in)) {
-        for (size_t i = 0; i < table_count(job); i++) {
+        for (size_t i = first; i < end; i++) {
             const char *text = get_string(&in.reader);
-            sorted_table_add(&tables[i], text);
+            sorted_table_add_judged(&tables[i], text, get_bounded(&in.reader, 0, 1));
             if (i == TABLE_SPEAKERS)
                 buffer_add_text(utt2spk, text);
         }
@@ -40,28 +68,35 @@ static int append_shards(struct job *job, struct sorted_table *tables, struct bu
     return in.failed ? -1 : 0;
 }
 
-static int write_tables(struct job *job)
+static int write_tables(struct job *job, size_t first, size_t end)
 {
+    if (job_input_count(job, format_of(first)) == 0)
+        return 0;
     struct sorted_table tables[TABLE_COUNT] = {0};
     struct buffer utt2spk = {0};
     int status = 0;
-    for (size_t i = 0; i < table_count(job) && status == 0; i++)
-        status = sorted_table_open(&tables[i], job, TABLE_FILES[i].name, TABLE_FILES[i].order);
-    if (status == 0) {
+    for (size_t i = first; i < end && status == 0; i++)
+        status = sorted_table_open(&tables[i], job, name_of(job, i), TABLE_FILES[i].order);
+    if (status == 0 && first == TABLE_UTTERANCES) {
         sorted_table_add(&tables[TABLE_UTTERANCES], UTTERANCES_HEADER);
         sorted_table_add(&tables[TABLE_FLAGS], FLAGS_HEADER);
-        status = append_shards(job, tables, &utt2spk);
     }
-    for (size_t i = 0; i < table_count(job); i++)
+    if (status == 0)
+        status = append_shards(job, tables, first, end, &utt2spk);
+    for (size_t i = first; i < end; i++)
         status = sorted_table_close(&tables[i], job, status);
-    if (status == 0 && archives_are_wanted(job))
+    if (status == 0 && end > TABLE_SPEAKERS)
         status = archives_write_spk2utt(job, &utt2spk);
     buffer_free(&utt2spk);
     return status;
 }
 
-static int write_model(struct job *job, struct model model)
+static int write_model(struct job *job)
 {
+    const struct model *loaded = warm_model(job);
+    if (!loaded)
+        return -1;
+    struct model model = *loaded;
     model.optional = job_params(job, optional)->optional;
     struct buffer file = job_begin_output(FORMAT_MODEL);
     model_write(&model, &file);
@@ -71,9 +106,9 @@ static int write_model(struct job *job, struct model model)
 
 /* The last report of a pruning becomes the fact `outputs`. A run that will decode prunes the old
  * decode/ first, since its score job reports on that folder. */
-static int remove_outdated(struct job *job)
+int run_prune(struct job *job)
 {
-    if (!job_params(job, export)->decodes)
+    if (!job_params(job, prune)->decodes)
         return outputs_prune(job, output_groups_outdated_by(GROUP_ALIGNMENT));
     return outputs_prune(job, (char[]){GROUP_DECODE, '\0'}) ||
            outputs_prune(job, (char[]){GROUP_ALIGNMENT, '\0'});
@@ -81,8 +116,9 @@ static int remove_outdated(struct job *job)
 
 int run_export(struct job *job)
 {
-    const struct model *model = warm_model(job);
-    return !model || write_tables(job) ||
-           (job_params(job, export)->writes_model && write_model(job, *model)) ||
-           remove_outdated(job);
+    return write_tables(job, TABLE_WORDS, TABLE_PHONES) ||
+           write_tables(job, TABLE_PHONES, TABLE_UTTERANCES) ||
+           write_tables(job, TABLE_UTTERANCES,
+                        archives_are_wanted(job) ? TABLE_COUNT : TABLE_MFCC) ||
+           (job_input_count(job, FORMAT_MODEL) > 0 && write_model(job));
 }

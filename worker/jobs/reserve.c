@@ -113,9 +113,7 @@ static int add_inputs(struct reserve_job *r)
             reservation_add(&r->entries, RESERVE_INPUT,
                             *source->features.path ? source->features.path : source->audio.path);
     }
-    if (r->group == GROUP_ALIGNMENT && *params->model)
-        json_object_set_new(r->terms, "model",
-                            json_pack("{s:s,s:s}", "name", OUTPUT_MODEL, "path", params->model));
+
     return 0;
 }
 
@@ -183,15 +181,25 @@ static int compare_corpora(struct reserve_job *r, const char *name, const json_t
     return status;
 }
 
+/* Listing the inputs takes another walk through the corpus, which a new folder can do without. */
+static json_t *ask(struct reserve_job *r)
+{
+    json_object_set_new(r->terms, "lacks_inputs", json_true());
+    json_t *answer = outputs_reserve(r->job, r->terms, &r->entries);
+    if (!json_get_bool(answer, "needs_inputs"))
+        return answer;
+    json_decref(answer);
+    json_object_del(r->terms, "lacks_inputs");
+    return add_inputs(r) ? NULL : outputs_reserve(r->job, r->terms, &r->entries);
+}
+
 static int reserve(struct reserve_job *r, const char *corpus)
 {
     struct job *job = r->job;
     const char *name = arena_printf(&job->arena, OUTPUT_FINGERPRINT "%c", r->group);
     json_t *fingerprint = fingerprint_make(corpus, r->sources.items, r->sources.count);
     add_outputs(r);
-    json_t *granted = compare_corpora(r, name, fingerprint) || add_inputs(r)
-                          ? NULL
-                          : outputs_reserve(job, r->terms, &r->entries);
+    json_t *granted = compare_corpora(r, name, fingerprint) ? NULL : ask(r);
     char *text = json_canonical(fingerprint);
     int status =
         granted ? output_write(job, name, &(struct buffer){text, strlen(text), 0}, DURABLE) : -1;
@@ -211,6 +219,9 @@ int run_reserve(struct job *job)
     json_set_text(r.terms, "groups", output_groups_outdated_by(r.group));
     json_object_set_new(r.terms, "overwrite", json_boolean(params->overwrite));
     json_set_real(r.terms, "inherited_until", params->inherited_until);
+    if (r.group == GROUP_ALIGNMENT && *params->model)
+        json_object_set_new(r.terms, "model",
+                            json_pack("{s:s,s:s}", "name", OUTPUT_MODEL, "path", params->model));
     const char *corpus = r.group == GROUP_ALIGNMENT ? params->corpus
                          : r.group == GROUP_DECODE  ? params->test_corpus
                                                     : params->tables;

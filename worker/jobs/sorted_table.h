@@ -1,6 +1,6 @@
 /* An output of lines that is gathered in any order and written sorted, as Kaldi and sclite need:
- * bytewise by the first field, and a CTM then by channel and time. The lines wait in a file, so
- * memory holds only an index, and the lines of one id. */
+ * bytewise by the first field, and a CTM then by channel and time. The lines go to a file. Only if
+ * they came out of order is it indexed and copied, with the lines of one id in memory. */
 #ifndef DROVER_WORKER_JOBS_SORTED_TABLE_H
 #define DROVER_WORKER_JOBS_SORTED_TABLE_H
 
@@ -8,18 +8,10 @@
 
 enum line_order { ORDER_AS_ADDED, ORDER_BY_KEY, ORDER_OF_CTM };
 
-/* Neighbouring lines with one first field, which are in order. */
-struct line_block {
-    const char *key;
-    int64_t offset, bytes;
-};
-
 struct sorted_table {
     const char *name;
     struct atomic_file file;
-    VECTOR(struct line_block) blocks;
-    struct arena keys;
-    int64_t bytes;
+    struct buffer last_key;
     enum line_order order;
     bool is_disordered;
 };
@@ -27,7 +19,10 @@ struct sorted_table {
 int sorted_table_open(struct sorted_table *table, struct job *job, const char *name,
                       enum line_order order);
 /* `text` is whole lines. */
+bool lines_are_ordered(const char *text, enum line_order order);
 void sorted_table_add(struct sorted_table *table, const char *text);
+/* For lines that another job has already given to lines_are_ordered(). */
+void sorted_table_add_judged(struct sorted_table *table, const char *text, bool is_ordered);
 /* Writes the output if `status` is 0, and releases the table in any case. Accepts a table of {0}.
  */
 int sorted_table_close(struct sorted_table *table, struct job *job, int status);

@@ -1,8 +1,9 @@
-/* FORMAT_TABLES: one shard's part of the files that cover the whole corpus, as one string each. */
+/* One shard's part of the files that cover the whole corpus: for each, a string, and whether its
+ * lines are in order. The two CTMs are large, so each is an artifact of its own. */
 #ifndef DROVER_WORKER_JOBS_TABLES_H
 #define DROVER_WORKER_JOBS_TABLES_H
 
-#include "worker/job.h"
+#include "worker/jobs/sorted_table.h"
 
 enum table {
     TABLE_WORDS,
@@ -19,6 +20,8 @@ enum table {
     TABLE_SPEAKERS,
     TABLE_COUNT
 };
+
+int tables_put(struct job *job, const struct buffer tables[TABLE_COUNT]);
 
 #define UTTERANCES_HEADER                                                                          \
     "id\tstatus\treason\tspeaker\tseconds\twords\tunknown_words\tscore\tconfidence\t"              \

@@ -208,13 +208,9 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     facts_state(job->facts, doubtful, x.doubtful);
     facts_state(job->facts, untranscribed, x.untranscribed);
     facts_state(job->facts, skipped, x.skipped);
-    struct buffer out = job_begin_output(FORMAT_TABLES);
-    for (size_t i = 0; i < TABLE_COUNT; i++) {
-        put_string(&out, buffer_text(&x.tables[i]));
+    failed = failed || tables_put(job, x.tables);
+    for (size_t i = 0; i < TABLE_COUNT; i++)
         buffer_free(&x.tables[i]);
-    }
-    failed = failed || job_put(job, FORMAT_TABLES, &out);
-    buffer_free(&out);
     textgrid_file_free(&x.textgrid_file);
     return failed ? -1 : 0;
 }

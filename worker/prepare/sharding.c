@@ -16,7 +16,7 @@
 #define SNAP_SHARE 0.25
 enum { SHARD_UTTERANCES_MAX = 5000 };
 
-static int put_shard(struct job *job, const struct validated_inputs *validation, size_t first,
+int sharding_put_one(struct job *job, const struct validated_inputs *validation, size_t first,
                      size_t end)
 {
     struct shard shard = {.count = (int32_t)(end - first),
@@ -66,7 +66,7 @@ static int put_range(struct job *job, const struct validated_inputs *validation,
         /* The turns of one TextGrid are written to one file, so they stay together. */
         while (next < end && source_shares_file(&validation->sources.items[next]))
             next++;
-        if (put_shard(job, validation, first, next))
+        if (sharding_put_one(job, validation, first, next))
             return -1;
         for (; first < next; first++)
             seconds += validation->utterances.items[first].seconds;
@@ -74,17 +74,27 @@ static int put_range(struct job *job, const struct validated_inputs *validation,
     return 0;
 }
 
-/* There is an even number of shards, so that two or four workers finish together. */
-int sharding_put(struct job *job, const struct validated_inputs *validation)
+/* A whole corpus has an even number of shards, so that two or four workers finish together. */
+static int put_all(struct job *job, const struct validated_inputs *validation,
+                   double corpus_seconds, int multiple)
 {
-    double wanted =
-        CLAMP(validation->seconds / SHARDS_WANTED, SHARD_SECONDS_MIN, SHARD_SECONDS_MAX);
-    double pairs = MAX(round(validation->seconds / wanted / 2), 1);
+    double wanted = CLAMP(corpus_seconds / SHARDS_WANTED, SHARD_SECONDS_MIN, SHARD_SECONDS_MAX);
+    double shards = multiple * MAX(round(validation->seconds / wanted / multiple), 1);
     double length = recipe_number(job_params(job, recipe)->recipe, "jobs.shard_seconds",
-                                  MAX(validation->seconds / (2 * pairs), 0.1));
+                                  MAX(validation->seconds / shards, 0.1));
     return put_range(job, validation, 0, validation->count, length) ||
                    put_range(job, validation, validation->count, validation->utterances.count,
                              MAX(length, wanted))
                ? -1
                : 0;
+}
+
+int sharding_put(struct job *job, const struct validated_inputs *validation)
+{
+    return put_all(job, validation, validation->seconds, 2);
+}
+
+int sharding_put_part(struct job *job, const struct validated_inputs *part, double corpus_seconds)
+{
+    return put_all(job, part, corpus_seconds, 1);
 }

@@ -6,5 +6,10 @@
 
 /* Stores each shard's transcripts and recordings. Examples get the last shards to themselves. */
 int sharding_put(struct job *job, const struct validated_inputs *validation);
+/* The same for a part of a corpus, whose own `seconds` are not the corpus's. */
+int sharding_put_part(struct job *job, const struct validated_inputs *part, double corpus_seconds);
+/* Stores some utterances as one shard. */
+int sharding_put_one(struct job *job, const struct validated_inputs *validation, size_t first,
+                     size_t end);
 
 #endif

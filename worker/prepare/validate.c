@@ -5,6 +5,7 @@
 #include "acoustic/optionals.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "corpus/data_folder.h"
 #include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
 #include "worker/prepare/examples.h"
@@ -13,8 +14,7 @@ enum {
     SPEECH_RATE = 16000,
     TELEPHONE_RATE = 8000,
     TEXT_BYTES_FREE = 100000,
-    TEXT_BYTES_A_SECOND = 500,
-    NOTES_SHOWN = 3
+    TEXT_BYTES_A_SECOND = 500
 };
 
 void validated_inputs_free(struct validated_inputs *validation)
@@ -26,6 +26,7 @@ void validated_inputs_free(struct validated_inputs *validation)
     json_decref(validation->features);
     json_decref(validation->optional);
     unknown_words_free(&validation->unknown);
+    free(validation->listed.items.items);
     free(validation->utterances.items);
     free(validation->sources.items);
     lexicon_report_free(&validation->report);
@@ -33,14 +34,18 @@ void validated_inputs_free(struct validated_inputs *validation)
     arena_free(&validation->arena);
 }
 
+void validated_inputs_add_note(struct validated_inputs *validation, const char *note)
+{
+    if (*note && validation->note_count++ < NOTES_SHOWN)
+        validation->first_notes[validation->note_count - 1] = note;
+}
+
 void validated_inputs_write_notes(const struct validated_inputs *validation, struct buffer *out)
 {
-    size_t count = 0;
+    size_t count = validation->note_count;
     buffer_add_text(out, buffer_text(&validation->remarks));
-    for (size_t i = 0; i < validation->count; i++) {
-        if (*validation->sources.items[i].note && count++ < NOTES_SHOWN)
-            buffer_printf(out, "%s\n", validation->sources.items[i].note);
-    }
+    for (size_t i = 0; i < MIN(count, (size_t)NOTES_SHOWN); i++)
+        buffer_printf(out, "%s\n", validation->first_notes[i]);
     if (count > NOTES_SHOWN)
         buffer_printf(out, "'drover check' lists %zu more notes\n", count - NOTES_SHOWN);
 }
@@ -75,46 +80,42 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
     s->count++;
     s->usable += !*u.problem;
     s->seconds += u.seconds;
+    s->longest_seconds = MAX(s->longest_seconds, u.seconds);
+    validated_inputs_add_note(s, item.source.note);
 }
 
 /* A test set with no transcripts at all has no word error rate to mislead with. */
-static void remark_on_unscored(struct validated_inputs *s, struct remarks *remarks)
+static void remark_on_unscored(struct validated_inputs *s, const char *folder)
 {
+    struct remarks *remarks = &(struct remarks){0};
     for (size_t i = 0; i < s->count; i++) {
         if (s->utterances.items[i].role == ROLE_UNLABELLED)
             remarks_add(remarks, REMARK_UNSCORED, s->utterances.items[i].id, &s->arena);
     }
-    if (remarks->counts[REMARK_UNSCORED] == s->usable)
-        remarks->counts[REMARK_UNSCORED] = 0;
+    if (remarks->counts[REMARK_UNSCORED] != s->usable)
+        remarks_write(remarks, folder, &s->remarks);
 }
 
-static int read_corpus(struct validated_inputs *s, const json_t *recipe, bool is_test,
+static int list_corpus(struct validated_inputs *s, const json_t *recipe, bool is_test,
                        struct error *err)
 {
-    struct corpus corpus = {0};
     struct corpus_options options = {
         json_get_text(recipe, is_test ? "test.corpus" : "corpus"), recipe, !is_test,
         model_is_loaded(&s->model) ? s->model.features.source != FROM_AUDIO
                                    : json_get_bool(recipe, "input.features")};
-    int status = corpus_read(&options, &s->arena, &corpus, err);
-    for (size_t i = 0; i < corpus.items.count && status == 0; i++, progress_tick())
-        add_utterance(s, corpus.items.items[i], is_test);
-    remark_on_unscored(s, &corpus.remarks);
-    remarks_write(&corpus.remarks, options.folder, &s->remarks);
-    s->given = corpus.given;
-    free(corpus.items.items);
-    if (status != 0)
-        return -1;
-    unknown_words_sort(&s->unknown);
-    bool knows_none =
-        vocabulary_lexicon(s->words)->words.count == WORD_FIRST_SYMBOL + s->optionals.count;
-    if (knows_none && s->unknown.tokens > 0 && !model_is_loaded(&s->model) && !is_test &&
-        s->report.problems.size == 0)
-        return fail(
-            err, FAULT_INPUT,
-            "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
-            json_get_text(recipe, "lexicon"), s->unknown.words.items[0].text);
-    return 0;
+    int status = corpus_list(&options, &s->arena, &s->listed, err);
+    remarks_write(&s->listed.remarks, options.folder, &s->remarks);
+    s->given = s->listed.given;
+    return status;
+}
+
+static void read_listed(struct validated_inputs *s, const json_t *recipe, bool is_test)
+{
+    corpus_read_listed(recipe, &s->arena, &s->listed);
+    for (size_t i = 0; i < s->listed.items.count; i++, progress_tick())
+        add_utterance(s, s->listed.items.items[i], is_test);
+    s->knows_a_word =
+        vocabulary_lexicon(s->words)->words.count > WORD_FIRST_SYMBOL + s->optionals.count;
 }
 
 static void mark_skippable(struct validated_inputs *s, const json_t *listed)
@@ -229,7 +230,7 @@ static int settle_features(struct validated_inputs *s, const json_t *recipe, str
 static int read_model(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     const char *path = json_get_text(recipe, "model");
-    if (!*path)
+    if (!*path || model_is_loaded(&s->model))
         return 0;
     if (model_read_file(path, &s->model, err))
         return -1;
@@ -272,20 +273,57 @@ static int begin(struct validated_inputs *s, const json_t *recipe, struct error 
     return 0;
 }
 
-int validate_inputs(const json_t *recipe, struct validated_inputs *validation, struct error *err)
+/* Only a data folder is listed by what the model takes. */
+int validate_list(const json_t *recipe, struct validated_inputs *validation, struct error *err)
 {
-    if (begin(validation, recipe, err) ||
-        (json_object_get(recipe, "corpus") && read_corpus(validation, recipe, false, err)))
+    if (!json_object_get(recipe, "corpus"))
+        return 0;
+    if (is_data_folder(json_get_text(recipe, "corpus")) && read_model(validation, recipe, err))
         return -1;
+    return list_corpus(validation, recipe, false, err);
+}
+
+int validate_listed(const json_t *recipe, struct validated_inputs *validation, struct error *err)
+{
+    if (begin(validation, recipe, err))
+        return -1;
+    read_listed(validation, recipe, false);
     mark_skippable(validation, json_object_get(recipe, "skippable.words"));
     mark_long(validation, json_get_real(recipe, "cut.above_seconds"));
-    bool failed = add_fillers(validation, recipe, err) || adopt_words(validation, recipe, err) ||
-                  settle_features(validation, recipe, err) ||
-                  (!model_is_loaded(&validation->model) && examples_add(validation, err));
-    return failed ? -1 : 0;
+    return add_fillers(validation, recipe, err) || adopt_words(validation, recipe, err) ? -1 : 0;
+}
+
+int validate_whole(const json_t *recipe, struct validated_inputs *validation, struct error *err)
+{
+    if (!validation->optional &&
+        (read_model(validation, recipe, err) || settle_optionals(validation, recipe, err)))
+        return -1;
+    unknown_words_sort(&validation->unknown);
+    if (!validation->knows_a_word && validation->unknown.tokens > 0 &&
+        !model_is_loaded(&validation->model) && validation->report.problems.size == 0)
+        return fail(
+            err, FAULT_INPUT,
+            "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
+            json_get_text(recipe, "lexicon"), validation->unknown.words.items[0].text);
+    return settle_features(validation, recipe, err) ||
+                   (!model_is_loaded(&validation->model) && examples_add(validation, err))
+               ? -1
+               : 0;
+}
+
+int validate_inputs(const json_t *recipe, struct validated_inputs *validation, struct error *err)
+{
+    return validate_list(recipe, validation, err) || validate_listed(recipe, validation, err) ||
+                   validate_whole(recipe, validation, err)
+               ? -1
+               : 0;
 }
 
 int validate_test_set(const json_t *recipe, struct validated_inputs *validation, struct error *err)
 {
-    return begin(validation, recipe, err) || read_corpus(validation, recipe, true, err) ? -1 : 0;
+    if (begin(validation, recipe, err) || list_corpus(validation, recipe, true, err))
+        return -1;
+    read_listed(validation, recipe, true);
+    remark_on_unscored(validation, json_get_text(recipe, "test.corpus"));
+    return 0;
 }

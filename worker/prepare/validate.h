@@ -10,6 +10,8 @@
 #include "lexicon/vocabulary.h"
 #include "worker/io/shard.h"
 
+enum { NOTES_SHOWN = 3 };
+
 /* Start from {0}, and free after a failure too. */
 struct validated_inputs {
     struct arena arena;
@@ -23,25 +25,36 @@ struct validated_inputs {
     struct lexicon vocabulary; /* the words used; its phones are the model's, if there is one */
     json_t *features;          /* the recipe's section with the rate resolved, or the model's */
 
+    struct corpus listed; /* the corpus or a part of it, until it has been read */
     /* The corpus is the first `count` of these, and any examples follow. */
     VECTOR(struct utterance) utterances;
     VECTOR(struct utterance_source) sources;
     size_t count, usable, long_count;
-    double seconds;
+    double seconds, longest_seconds;
     double narrow_seconds; /* of recordings at less than 16 kHz */
     int32_t lowest_rate;
+    bool knows_a_word;
     struct given_features given;
     struct unknown_words unknown;
     struct buffer remarks; /* lines on what the corpus and the examples hold besides */
-    size_t bad_clips;      /* examples that cannot be used, which the remarks name */
+    const char *first_notes[NOTES_SHOWN]; /* of the utterances */
+    size_t note_count;
+    size_t bad_clips; /* examples that cannot be used, which the remarks name */
 };
 
 int validate_inputs(const json_t *recipe, struct validated_inputs *validation, struct error *err);
-/* The same for `test.corpus`, whose recordings need no transcript. It sets no vocabulary or
- * features. */
+/* Its three steps, which separate jobs may take. The second reads whatever `listed` holds, and the
+ * third needs only the totals, and some utterances with their speakers. */
+int validate_list(const json_t *recipe, struct validated_inputs *validation, struct error *err);
+int validate_listed(const json_t *recipe, struct validated_inputs *validation, struct error *err);
+int validate_whole(const json_t *recipe, struct validated_inputs *validation, struct error *err);
+/* As validate_inputs() for `test.corpus`, whose recordings need no transcript. It sets no
+ * vocabulary or features. */
 int validate_test_set(const json_t *recipe, struct validated_inputs *validation, struct error *err);
 /* For a run's summary: the remarks, and the first few of the utterances' notes, one to a line. */
 void validated_inputs_write_notes(const struct validated_inputs *validation, struct buffer *out);
+/* Counts a note, and keeps it if it is among the first. It is borrowed. */
+void validated_inputs_add_note(struct validated_inputs *validation, const char *note);
 void validated_inputs_free(struct validated_inputs *validation);
 
 #endif

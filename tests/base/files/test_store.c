@@ -55,7 +55,7 @@ static void any_changed_byte_or_cut_is_noticed(void **state)
     struct buffer read = {0};
     struct digest digest = artifact_seal(&artifact);
     assert_ok(store_write(store, &artifact, &digest, DURABLE, &test_error));
-    const char *path = scratch("damage/%s", digest.hex);
+    const char *path = scratch("damage/%.2s/%s", digest.hex, digest.hex);
     for (size_t at = 0; at < artifact.size; at++) {
         artifact.data[at] ^= 1;
         write_bytes(path, artifact.data, artifact.size);
@@ -92,7 +92,7 @@ static void large_artifacts_are_read_whole_and_checked_to_their_end(void **state
         assert_int_equal(store_read(store, &digest, room, artifact.size), artifact.size);
         assert_memory_equal(room, artifact.data, artifact.size);
         artifact.data[artifact.size - 1] ^= 1;
-        write_bytes(scratch("large/%s", digest.hex), artifact.data, artifact.size);
+        write_bytes(scratch("large/%.2s/%s", digest.hex, digest.hex), artifact.data, artifact.size);
         require(store_get(store, &digest, &read, &test_error));
         assert_contains(test_error.message, "is damaged");
         buffer_free(&artifact);

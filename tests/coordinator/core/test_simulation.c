@@ -363,7 +363,8 @@ static const char *check_end(const struct world *w, int seed)
     totals.jobs += sql_run(db, "SELECT count(*) FROM jobs");
     sqlite3_stmt *row =
         sql_select(db, "SELECT json_extract(spec, '$.inputs') FROM jobs JOIN runs ON runs.id = run "
-                       "WHERE kind = 'export' AND out = '/out0' AND jobs.state = 'done'");
+                       "WHERE kind = 'export' AND out = '/out0' AND jobs.state = 'done' "
+                       "AND shard = 0");
     require(database_next(db, row));
     return arena_strdup(&test_arena, database_text(row, 0));
 }

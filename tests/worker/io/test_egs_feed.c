@@ -261,9 +261,9 @@ static void a_damaged_shard_is_named_and_never_kept(void **state)
     const char *expected = train(new_lease(NULL, 64), 2 * SHARDS);
     const char *name = json_string_value(json_array_get(rig.shards, 3));
     struct buffer shard = {0};
-    assert_ok(file_read(scratch("store/%s", name), SIZE_MAX / 2, &shard, &test_error));
+    assert_ok(file_read(scratch("store/%.2s/%s", name, name), SIZE_MAX / 2, &shard, &test_error));
     shard.data[shard.size / 2] ^= 1;
-    write_bytes(scratch("store/%s", name), shard.data, shard.size);
+    write_bytes(scratch("store/%.2s/%s", name, name), shard.data, shard.size);
     json_t *outcome = execute(new_lease("a", 64));
     const json_t *missing = json_object_get(json_object_get(outcome, "failure"), "missing");
     assert_int_equal(json_array_size(missing), 1);
@@ -271,7 +271,7 @@ static void a_damaged_shard_is_named_and_never_kept(void **state)
     json_decref(outcome);
 
     shard.data[shard.size / 2] ^= 1;
-    write_bytes(scratch("store/%s", name), shard.data, shard.size);
+    write_bytes(scratch("store/%.2s/%s", name, name), shard.data, shard.size);
     buffer_free(&shard);
     assert_string_equal(train(new_lease("a", 64), SHARDS), expected);
     close_rig();

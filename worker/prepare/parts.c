@@ -1,0 +1,233 @@
+#include "worker/prepare/parts.h"
+
+#include "worker/io/sources.h"
+#include "worker/prepare/sharding.h"
+
+#include <string.h>
+
+/* A part takes its job about as long as the lexicon does. There are never so many that the merge
+ * reads gigabytes. */
+enum { WHOLE_ITEMS_MAX = 4000, PART_ITEMS_MIN = 1000, PARTS_MAX = 1024 };
+/* Examples borrow the names of speakers, for which each part offers so many. */
+enum { SPEAKERS_OFFERED = 16 };
+
+bool parts_are_needed(const struct validated_inputs *validation)
+{
+    return validation->listed.items.count > WHOLE_ITEMS_MAX;
+}
+
+static void write_item(const struct corpus_item *item, struct buffer *out)
+{
+    source_entry_write(&(struct source_entry){item->speaker, false, item->source}, out);
+    put_string(out, item->id);
+    put_string(out, item->problem);
+    put_string(out, item->place);
+    put_string(out, item->text ? item->text : "");
+    put_i32(out, item->text != NULL);
+    put_f64(out, item->seconds);
+    put_i32(out, item->rate);
+}
+
+static struct corpus_item read_item(struct reader *in)
+{
+    struct source_entry entry = {0};
+    source_entry_read(&entry, in);
+    struct corpus_item item = {.speaker = entry.speaker, .source = entry.source};
+    item.id = get_string(in);
+    item.problem = get_string(in);
+    item.place = get_string(in);
+    item.text = get_string(in);
+    item.text = get_bounded(in, 0, 1) ? item.text : NULL;
+    item.seconds = get_f64(in);
+    item.rate = get_bounded(in, 0, INT32_MAX);
+    reader_require(in, item.seconds >= 0);
+    return item;
+}
+
+/* What every part says alike of the whole corpus. */
+static void write_common(const struct validated_inputs *v, struct buffer *out)
+{
+    put_string(out, buffer_text(&v->remarks));
+    put_i32(out, v->given.dim);
+    put_i32(out, v->given.is_filterbank);
+    put_f64(out, v->given.frame_shift_ms);
+}
+
+static void read_common(struct validated_inputs *v, struct reader *in)
+{
+    buffer_clear(&v->remarks);
+    buffer_add_text(&v->remarks, get_string(in));
+    v->given.dim = get_bounded(in, 0, INT16_MAX);
+    v->given.is_filterbank = get_bounded(in, 0, 1);
+    v->given.frame_shift_ms = get_f64(in);
+}
+
+int parts_put_listings(struct job *job, const struct validated_inputs *validation)
+{
+    const struct corpus_item *items = validation->listed.items.items;
+    size_t count = validation->listed.items.count;
+    size_t size = MAX((size_t)PART_ITEMS_MIN, count / PARTS_MAX + 1);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        end = MIN(first + size, count);
+        while (end < MIN(first + 2 * size, count) &&
+               strcmp(items[end - 1].speaker, items[end].speaker) == 0)
+            end++;
+        struct buffer out = job_begin_output(FORMAT_LISTING);
+        write_common(validation, &out);
+        put_i32(&out, validation->listed.is_unread);
+        put_i32(&out, (int32_t)(end - first));
+        for (size_t i = first; i < end; i++)
+            write_item(&items[i], &out);
+        if (job_put(job, FORMAT_LISTING, &out))
+            return -1;
+    }
+    return 0;
+}
+
+int parts_load_listing(struct job *job, struct validated_inputs *part)
+{
+    struct reader in;
+    if (job_open(job, FORMAT_LISTING, 0, &in))
+        return -1;
+    read_common(part, &in);
+    part->listed.is_unread = get_bounded(&in, 0, 1);
+    for (int32_t left = get_count(&in); left > 0 && !in.failed; left--)
+        vector_push(&part->listed.items, read_item(&in));
+    return job_check(job, FORMAT_LISTING, &in);
+}
+
+static void write_totals(const struct validated_inputs *v, struct buffer *out)
+{
+    write_common(v, out);
+    put_string(out, buffer_text(&v->report.notes));
+    put_i32(out, v->report.is_plain);
+    put_i32(out, v->knows_a_word);
+    put_i32(out, (int32_t)v->long_count);
+    put_i32(out, v->lowest_rate);
+    put_f64(out, v->narrow_seconds);
+    put_i32(out, (int32_t)v->note_count);
+    for (size_t i = 0; i < MIN(v->note_count, (size_t)NOTES_SHOWN); i++)
+        put_string(out, v->first_notes[i]);
+    put_i32(out, (int32_t)v->unknown.words.count);
+    for (size_t i = 0; i < v->unknown.words.count; i++) {
+        put_string(out, v->unknown.words.items[i].text);
+        put_i64(out, v->unknown.words.items[i].count);
+    }
+    size_t stride = v->usable / SPEAKERS_OFFERED + 1;
+    put_i32(out, (int32_t)((v->usable + stride - 1) / stride));
+    for (size_t i = 0, seen = 0; i < v->count; i++) {
+        if (!*v->utterances.items[i].problem && seen++ % stride == 0)
+            put_string(out, v->utterances.items[i].speaker);
+    }
+}
+
+static void add_totals(struct validated_inputs *v, struct reader *in)
+{
+    read_common(v, in);
+    buffer_clear(&v->report.notes);
+    buffer_add_text(&v->report.notes, get_string(in));
+    v->report.is_plain = get_bounded(in, 0, 1);
+    v->knows_a_word |= get_bounded(in, 0, 1);
+    v->long_count += (size_t)get_bounded(in, 0, INT32_MAX);
+    int32_t rate = get_bounded(in, 0, INT32_MAX);
+    v->lowest_rate = v->lowest_rate && rate ? MIN(v->lowest_rate, rate) : v->lowest_rate + rate;
+    v->narrow_seconds += get_f64(in);
+    int32_t notes = get_bounded(in, 0, INT32_MAX);
+    for (int32_t i = 0; i < MIN(notes, NOTES_SHOWN); i++)
+        validated_inputs_add_note(v, arena_strdup(&v->arena, get_string(in)));
+    if (v->note_count >= NOTES_SHOWN)
+        v->note_count += (size_t)MAX(notes - NOTES_SHOWN, 0);
+    for (int32_t left = get_count(in); left > 0; left--) {
+        const char *word = get_string(in);
+        unknown_words_count(&v->unknown, word, get_i64(in));
+    }
+    for (int32_t left = get_count(in); left > 0; left--, v->count++, v->usable++) {
+        const char *speaker = arena_strdup(&v->arena, get_string(in));
+        vector_push(&v->utterances, (struct utterance){.speaker = speaker, .problem = ""});
+        vector_push(&v->sources, corpus_item_new("", speaker).source);
+    }
+}
+
+int parts_put(struct job *job, const struct validated_inputs *validation, size_t first)
+{
+    size_t end = validation->utterances.count;
+    if (sharding_put_one(job, validation, first, end))
+        return -1;
+    struct buffer out = job_begin_output(FORMAT_SUMMARY);
+    lexicon_write(&validation->vocabulary, &out);
+    put_i32(&out, (int32_t)(end - first));
+    for (size_t i = first; i < end; i++)
+        put_f64(&out, validation->utterances.items[i].seconds);
+    write_totals(validation, &out);
+    return job_put(job, FORMAT_SUMMARY, &out);
+}
+
+/* Every part has the same phones, and all the pronunciations of each of its words. */
+static void add_new_words(struct lexicon *whole, const struct lexicon *part)
+{
+    if (whole->phones.count == 0)
+        lexicon_start(whole, &part->phones, part->first_speech_phone);
+    int32_t known = whole->words.count;
+    for (size_t i = 0; i < part->pronunciations.count; i++) {
+        const struct pronunciation *entry = &part->pronunciations.items[i];
+        int32_t word = symbols_add(&whole->words, part->words.names[entry->word]);
+        if (word >= known)
+            lexicon_copy_entry(whole, word, part, entry);
+    }
+}
+
+int parts_merge(struct job *job, struct validated_inputs *whole, size_t *utterances)
+{
+    struct input_cursor in = {.format = FORMAT_SUMMARY};
+    while (job_next_input(job, &in)) {
+        struct lexicon words = {0};
+        lexicon_read(&words, &in.reader);
+        if (!in.reader.failed)
+            add_new_words(&whole->vocabulary, &words);
+        lexicon_free(&words);
+        for (int32_t left = get_count(&in.reader); left > 0; left--, ++*utterances) {
+            double seconds = get_f64(&in.reader);
+            whole->seconds += seconds;
+            whole->longest_seconds = MAX(whole->longest_seconds, seconds);
+        }
+        add_totals(whole, &in.reader);
+    }
+    return in.failed ? -1 : 0;
+}
+
+static bool renumber(struct transcript *t, const int32_t *numbers, int32_t count)
+{
+    for (struct token *token = t->tokens; token < t->tokens + t->count + t->filler_count; token++) {
+        if (token->word >= count || numbers[token->word] < 0)
+            return false;
+        token->word = numbers[token->word];
+    }
+    return true;
+}
+
+int parts_load(struct job *job, const struct lexicon *vocabulary, struct validated_inputs *part)
+{
+    struct shard shard;
+    struct source_entry *sources = NULL;
+    int32_t count = 0;
+    struct reader in;
+    if (shard_load(job, 0, NULL, &shard) || sources_load(job, 0, &sources, &count) ||
+        job_open(job, FORMAT_SUMMARY, 0, &in))
+        return -1;
+    lexicon_read(&part->vocabulary, &in);
+    const struct symbols *words = &part->vocabulary.words;
+    int32_t *numbers = arena_new(&job->arena, int32_t, words->count);
+    for (int32_t i = 0; i < words->count; i++)
+        numbers[i] = symbols_find(&vocabulary->words, words->names[i]);
+    reader_require(&in, get_count(&in) == count && shard.count == count);
+    for (int32_t i = 0; i < count && !in.failed; i++) {
+        struct utterance *u = &shard.utterances[i];
+        u->seconds = get_f64(&in);
+        reader_require(&in, u->seconds >= 0 && renumber(&u->transcript, numbers, words->count));
+        vector_push(&part->utterances, *u);
+        vector_push(&part->sources, sources[i].source);
+        part->count += u->role != ROLE_EXAMPLE;
+        part->seconds += u->seconds;
+    }
+    return job_check(job, FORMAT_SUMMARY, &in);
+}
