@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "compute/cpu/int8.h"
 #include "tests/support/backends.h"
 #include "tests/support/program.h"
 
@@ -123,6 +124,17 @@ static void a_saved_model_aligns_with_no_training(void **state)
 }
 
 /* Every fourth transcript gets a wrong first word. */
+static void exact_scores_hardly_move_the_boundaries(void **state)
+{
+    const char *exact = scratch("exact");
+    drover_exits(0, "run", recipe, "--out", exact, "--model", output_file(trained, "model.drover"),
+                 "--gpu", "no", "--set", "exact_scores=true");
+    assert_near(error_of(&speech, exact), error_of(&speech, trained), 0.001);
+    bool are_same = strcmp(read_text(output_file(exact, "phones.ctm")),
+                           read_text(output_file(trained, "phones.ctm"))) == 0;
+    assert_int_equal(are_same, !int8_kernel_at(0));
+}
+
 static void wrong_transcripts_score_worst(void **state)
 {
     struct speech wrong = speech_make("wrong", 2, 8, 7);
@@ -212,6 +224,7 @@ int main(void)
         cmocka_unit_test(every_stage_ran_as_jobs_on_workers),
         cmocka_unit_test(textgrid_tiers_cover_the_recording),
         cmocka_unit_test(a_saved_model_aligns_with_no_training),
+        cmocka_unit_test(exact_scores_hardly_move_the_boundaries),
         cmocka_unit_test(wrong_transcripts_score_worst),
         cmocka_unit_test(a_terminal_gets_lines_redrawn_in_place),
         cmocka_unit_test(the_gpu_trains_as_well_as_the_cpu),
