@@ -123,7 +123,10 @@ static void words_may_be_skipped_and_fillers_inserted(void **state)
                                        "flags.tsv")),
                  "\tKamis\t"),
         1);
-    assert_int_equal(count_of(read_text(scratch("skips/listed/flags.tsv")), "\tskipped\t"), 1);
+    /* The two unspoken words that are not listed must stay, whatever that does to those beside
+     * them. */
+    assert_int_equal(count_of(read_text(scratch("skips/listed/words.ctm")), " lasem "),
+                     count_of(read_text(output_file(out, "words.ctm")), " lasem ") + 2);
 
     write_text(path, strchr(said, ' '));
     const char *first = arena_strndup(&test_arena, said, strcspn(said, " "));
