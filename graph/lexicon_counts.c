@@ -57,3 +57,17 @@ void lexicon_counts_add(struct lexicon_counts *counts, const struct transcript *
         before = variant;
     }
 }
+
+void lexicon_counts_write(const struct lexicon_counts *counts, struct buffer *out)
+{
+    put_array(out, counts->taken, (size_t)counts->symbol_count, sizeof(double));
+    put_array(out, counts->ended, (size_t)counts->symbol_count + 1, sizeof(double));
+    pair_counts_write(&counts->pairs, out);
+}
+
+void lexicon_counts_add_stored(struct lexicon_counts *counts, struct reader *in)
+{
+    get_and_add(in, counts->taken, (size_t)counts->symbol_count);
+    get_and_add(in, counts->ended, (size_t)counts->symbol_count + 1);
+    pair_counts_add_stored(&counts->pairs, counts->vocabulary, in);
+}

@@ -19,4 +19,8 @@ struct lexicon_counts lexicon_counts_start(const struct lexicon *vocabulary, con
 void lexicon_counts_add(struct lexicon_counts *counts, const struct transcript *transcript,
                         const struct alignment *alignment);
 
+void lexicon_counts_write(const struct lexicon_counts *counts, struct buffer *out);
+/* The stored counts must be of the same vocabulary and symbols. */
+void lexicon_counts_add_stored(struct lexicon_counts *counts, struct reader *in);
+
 #endif

@@ -12,13 +12,38 @@
 
 #define SILENCE_MIN 0.01
 
-void pair_counts_add(struct pair_counts *counts, int32_t before, int32_t after, bool paused)
+static void add_pair(struct pair_counts *counts, uint64_t key, struct pair_count count)
 {
-    size_t index = (size_t)key_table_add(&counts->pairs, key_of_pair(before + 1, after + 1));
+    size_t index = (size_t)key_table_add(&counts->pairs, key);
     if (index == counts->counts.count)
         vector_push(&counts->counts, (struct pair_count){0});
-    counts->counts.items[index].paused += paused;
-    counts->counts.items[index].all += 1;
+    counts->counts.items[index].paused += count.paused;
+    counts->counts.items[index].all += count.all;
+}
+
+void pair_counts_add(struct pair_counts *counts, int32_t before, int32_t after, bool paused)
+{
+    add_pair(counts, key_of_pair(before + 1, after + 1), (struct pair_count){paused, 1});
+}
+
+void pair_counts_write(const struct pair_counts *counts, struct buffer *out)
+{
+    put_i32(out, (int32_t)counts->counts.count);
+    put_array(out, counts->pairs.keys.items, counts->counts.count, sizeof(uint64_t));
+    put_array(out, counts->counts.items, counts->counts.count, sizeof(struct pair_count));
+}
+
+void pair_counts_add_stored(struct pair_counts *counts, const struct lexicon *lexicon,
+                            struct reader *in)
+{
+    size_t count = (size_t)get_count(in);
+    const uint64_t *keys = get_array(in, count, sizeof *keys);
+    const struct pair_count *stored = get_array(in, count, sizeof *stored);
+    for (size_t i = 0; i < count && !in->failed; i++) {
+        if (reader_require(in,
+                           MAX(keys[i] >> 32, (uint32_t)keys[i]) <= lexicon->pronunciations.count))
+            add_pair(counts, keys[i], stored[i]);
+    }
 }
 
 void pair_counts_free(struct pair_counts *counts)

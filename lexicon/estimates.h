@@ -20,6 +20,9 @@ struct pair_counts {
 
 /* Each side is an index into the lexicon's pronunciations, or UTTERANCE_EDGE. */
 void pair_counts_add(struct pair_counts *counts, int32_t before, int32_t after, bool paused);
+void pair_counts_write(const struct pair_counts *counts, struct buffer *out);
+void pair_counts_add_stored(struct pair_counts *counts, const struct lexicon *lexicon,
+                            struct reader *in);
 void pair_counts_free(struct pair_counts *counts);
 
 /* The silence probabilities that belong to no word. */

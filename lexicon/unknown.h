@@ -16,8 +16,9 @@ struct unknown_words {
     int64_t tokens;
 };
 
-void unknown_words_count(struct unknown_words *unknown, const char *text, int64_t count);
 void unknown_words_add(struct unknown_words *unknown, const struct transcript *transcript);
+void unknown_words_write(const struct unknown_words *unknown, struct buffer *out);
+void unknown_words_add_stored(struct unknown_words *unknown, struct reader *in);
 /* The most frequent first. Nothing may be added after this. */
 void unknown_words_sort(struct unknown_words *unknown);
 void unknown_words_free(struct unknown_words *unknown);

@@ -43,6 +43,7 @@ enum format_trait {
     X(FORMAT_HCLG, "hclg", 2, READ_AGAIN)                                                          \
     X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
+    X(FORMAT_COUNTS, "counts", 1, SKIPS_SYNC)                                                      \
     X(FORMAT_OUTLINE, "outline", 1, 0)                                                             \
     X(FORMAT_SUSPECTS, "suspects", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)
 

@@ -94,9 +94,12 @@ PARAMS(label, FIELD(bool, adapts) FIELD(bool, screens))
 KIND(JOB_LABEL, run_label, "label", 1, .params = {label_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(SUSPECTS),
      .outputs = F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS), .placement = JOB_BATCHED)
+/* These, and the lexicon job, take either aligned shards or the counts that were made of them. */
+KIND(JOB_COUNT, run_count, "count", 1, .params = {optional_params},
+     .required = F(MODEL) | F(VOCABULARY), .optional = COUNTED, .outputs = F(COUNTS))
 PARAMS(estimate, FIELD(bool, pronunciations))
 KIND(JOB_ESTIMATE, run_estimate, "estimate", 1, .params = {estimate_params, optional_params},
-     .required = ALIGNED_SHARD | F(VOCABULARY), .outputs = F(VOCABULARY))
+     .required = F(MODEL) | F(VOCABULARY), .optional = COUNTED, .outputs = F(VOCABULARY))
 KIND(JOB_TRI_SEED, run_tri_seed, "tri-seed", 1,
      .required = SCORED_SHARD | F(ALIGNMENTS), .outputs = F(CONTEXTS))
 KIND(JOB_TRI_SUM, run_tri_sum, "tri-sum", 1,
@@ -165,7 +168,7 @@ KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 4,
 /* Its `recipe` has only the keys that say how to read the lexicon. */
 KIND(JOB_LEXICON, run_lexicon, "lexicon", 1,
      .params = {recipe_params, output_params, optional_params},
-     .required = ALIGNED_SHARD | F(VOCABULARY), .placement = JOB_WRITES_OUTPUTS)
+     .required = F(MODEL) | F(VOCABULARY), .optional = COUNTED, .placement = JOB_WRITES_OUTPUTS)
 /* It writes what it is given. A CTM that is split has a `part`, from 1. */
 PARAMS(export, FIELD(int32_t, part))
 KIND(JOB_EXPORT, run_export, "export", 3,

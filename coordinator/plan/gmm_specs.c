@@ -123,12 +123,16 @@ void spec_accumulate(const struct plan *plan, json_t *spec)
 
 static enum format summed_format(const struct plan *plan)
 {
-    return PHASES[plan->phase].kind == JOB_TRI_SUM ? FORMAT_CONTEXTS : FORMAT_STATISTICS;
+    enum job_kind kind = PHASES[plan->phase].kind;
+    return kind == JOB_TRI_SUM ? FORMAT_CONTEXTS
+           : kind == JOB_COUNT ? FORMAT_COUNTS
+                               : FORMAT_STATISTICS;
 }
 
 int32_t summing_jobs(const struct plan *plan)
 {
-    bool is_large = plan->training.facts.seconds > LARGE_SUMS_SECONDS && !is_in_stage(plan, "mono");
+    bool is_large = plan->training.facts.seconds > LARGE_SUMS_SECONDS &&
+                    (is_in_stage(plan, "tri") || is_in_stage(plan, "sat"));
     return divide_up(corpus_count(&plan->training, summed_format(plan)),
                      is_large ? LARGE_SUMS_MAX : SMALL_SUMS_MAX);
 }
@@ -138,7 +142,7 @@ bool summing_is_due(const struct plan *plan)
     return summing_jobs(plan) > 1;
 }
 
-void spec_tri_sum(const struct plan *plan, json_t *spec)
+void spec_sum(const struct plan *plan, json_t *spec)
 {
     enum format format = summed_format(plan);
     add_inputs(plan, spec, FORMAT_BIT(format),
@@ -147,7 +151,7 @@ void spec_tri_sum(const struct plan *plan, json_t *spec)
 
 void spec_gmm_sum(const struct plan *plan, json_t *spec)
 {
-    spec_tri_sum(plan, spec);
+    spec_sum(plan, spec);
     job_spec_set(spec, gmm_sum, pass_of(plan).estimates_mllt);
 }
 
@@ -175,4 +179,28 @@ void spec_tri_start(const struct plan *plan, json_t *spec)
 {
     job_spec_set(spec, tri_start, .states = hyper_tri_states(plan),
                  .word_position = json_get_bool(plan->recipe, "phones.word_position"));
+}
+
+bool counting_is_due(const struct plan *plan)
+{
+    return per_shard(plan) > JOBS_UNGROUPED_MAX;
+}
+
+void spec_count(const struct plan *plan, json_t *spec)
+{
+    spec_optional(plan, spec);
+    add_inputs(plan, spec, F(TRANSCRIPTS) | F(ALIGNMENTS),
+               range_of(spec, accumulating_jobs(plan), per_shard(plan)), 1);
+}
+
+void spec_count_sum(const struct plan *plan, json_t *spec)
+{
+    spec_optional(plan, spec);
+    spec_sum(plan, spec);
+}
+
+void spec_add_counts(const struct plan *plan, json_t *spec)
+{
+    add_inputs(plan, spec, counting_is_due(plan) ? F(COUNTS) : F(TRANSCRIPTS) | F(ALIGNMENTS),
+               (struct range){0, per_shard(plan)}, 1);
 }

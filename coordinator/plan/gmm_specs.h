@@ -1,4 +1,5 @@
-/* For the table of phases: the jobs that normalise features and train the GMM.
+/* For the table of phases: the jobs that normalise features, train the GMM and count what
+ * alignments say of the lexicon.
  *
  * No job here reads the whole corpus. One that accumulates takes a run of shards and stores a
  * single sum, and where those sums are many, further steps add them up a few at a time. The shape
@@ -15,7 +16,12 @@ int32_t summing_jobs(const struct plan *plan);
 /* Whether the present phase's sums are too many for one job to add. */
 bool summing_is_due(const struct plan *plan);
 
+/* Whether the shards are too many for the job that uses the counts to make them itself. */
+bool counting_is_due(const struct plan *plan);
+/* Gives that job the counts, or else all the aligned shards. */
+void spec_add_counts(const struct plan *plan, json_t *spec);
+
 spec_builder spec_normalise, spec_subset, spec_screen, spec_accumulate, spec_gmm_sum, spec_update,
-    spec_label, spec_tri_seed, spec_tri_sum, spec_tri_start;
+    spec_label, spec_tri_seed, spec_sum, spec_count, spec_count_sum, spec_tri_start;
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/files/manifest.h"
 #include "base/random.h"
+#include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/phases.h"
 #include "coordinator/plan/subset.h"
@@ -82,6 +83,7 @@ void spec_graphs(const struct plan *plan, json_t *spec)
 void spec_estimate(const struct plan *plan, json_t *spec)
 {
     spec_optional(plan, spec);
+    spec_add_counts(plan, spec);
     job_spec_set(spec, estimate, json_get_bool(plan->recipe, "pronunciations.estimate"));
 }
 
@@ -202,6 +204,7 @@ void spec_lexicon(const struct plan *plan, json_t *spec)
         json_object_set(source, keys[i], json_object_get(plan->recipe, keys[i]));
     spec_output(plan, spec);
     spec_optional(plan, spec);
+    spec_add_counts(plan, spec);
     job_spec_set(spec, recipe, source);
     json_decref(source);
 }

@@ -243,6 +243,8 @@ static bool averaging_is_due(const struct plan *plan)
 #define SUMMING(format) .frees = F(format), .repeats = true, .is_due = summing_is_due
 #define SUM(applies, count)                                                                        \
     JOB_GMM_SUM, applies, summing_jobs, spec_gmm_sum, SUMMING(STATISTICS), .iterations = (count)
+#define COUNT(applies) JOB_COUNT, applies, accumulating_jobs, spec_count, .is_due = counting_is_due
+#define ADD_COUNTS(applies) JOB_COUNT, applies, summing_jobs, spec_count_sum, SUMMING(COUNTS)
 #define UPDATE(applies, count)                                                                     \
     JOB_GMM_UPDATE, applies, .build = spec_update, .frees = F(STATISTICS), .iterations = (count),  \
                              .replaces = F(MODEL)
@@ -287,12 +289,14 @@ const struct phase PHASES[] = {
     {"mono", UPDATE(trains_gmm, mono_iterations)},
     {"mono", CUT(recuts_mono)},
     {"mono", LABEL(needs_mono_labels)},
-    {"mono", JOB_ESTIMATE, estimates, .build = spec_estimate},
+    {"mono", COUNT(estimates)},
+    {"mono", ADD_COUNTS(estimates)},
+    {"mono", JOB_ESTIMATE, estimates, .build = spec_estimate, .frees = F(COUNTS)},
     {"mono", LANG(estimates)},
     {"mono", CUT(estimates)},
 
     {"tri", JOB_TRI_SEED, trains_tri, accumulating_jobs, .build = spec_tri_seed},
-    {"tri", JOB_TRI_SUM, trains_tri, summing_jobs, spec_tri_sum, SUMMING(CONTEXTS)},
+    {"tri", JOB_TRI_SUM, trains_tri, summing_jobs, spec_sum, SUMMING(CONTEXTS)},
     {"tri", JOB_TRI_START, trains_tri, .build = spec_tri_start, .frees = F(CONTEXTS)},
     {"tri", ACCUMULATE(trains_tri, tri_iterations)},
     {"tri", SUM(trains_tri, tri_iterations)},
@@ -327,6 +331,8 @@ const struct phase PHASES[] = {
 
     {"export", JOB_TEXTGRIDS, has_corpus, per_shard, .build = spec_textgrids},
     {"export", JOB_NNET_EXPORT, imports, .build = spec_output},
+    {"export", COUNT(has_corpus)},
+    {"export", ADD_COUNTS(has_corpus)},
     {"export", JOB_LEXICON, has_corpus, .build = spec_lexicon},
     {"export", JOB_EXPORT, has_corpus, export_jobs, spec_export,
      .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(TABLES)},

@@ -1,4 +1,4 @@
-/* Training the GMM on a part of the corpus. */
+/* Training the GMM on a part of the corpus, and summing over many shards. */
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
 
@@ -60,10 +60,34 @@ static void the_subset_has_every_phone(void **state)
     }
 }
 
+static void counts_summed_in_a_tree_are_those_of_one_job(void **state)
+{
+    static const char *const files[] = {"unknown_words.tsv", "estimated/lexiconp_silprob.txt",
+                                        "estimated/silprob.txt"};
+    struct speech speech = speech_make("counted", 2, 20, 1);
+    write_text(output_file(speech.corpus, "s0/u01.lab"), "xyzzy");
+    write_text(output_file(speech.corpus, "s1/u19.lab"), "xyzzy plugh");
+    const char *tree = scratch("tree");
+    const char *flat = scratch("flat");
+    drover_exits(0, "align", speech.corpus, speech.lexicon, tree, "--set", "jobs.shard_seconds=1",
+                 "--set", "mono.iterations=3", "--set", "tri.iterations=1", "--set",
+                 "sat.iterations=0", "--set", "final_model=gmm", "--set",
+                 "transcripts.verify=false");
+    require(query_number(tree, "SELECT count(DISTINCT kind) FROM jobs WHERE kind IN ('gmm-sum', "
+                               "'tri-sum', 'count')") == 3);
+    drover_exits(0, "align", speech.corpus, speech.lexicon, flat, "--model",
+                 output_file(tree, "model.drover"), "--set", "transcripts.verify=false");
+    assert_contains(read_text(output_file(tree, files[0])), "xyzzy\t2");
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        assert_string_equal(read_text(output_file(tree, files[i])),
+                            read_text(output_file(flat, files[i])));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wrong_transcripts_are_withheld_outside_the_subset_too),
-        cmocka_unit_test(the_subset_has_every_phone)};
+        cmocka_unit_test(the_subset_has_every_phone),
+        cmocka_unit_test(counts_summed_in_a_tree_are_those_of_one_job)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

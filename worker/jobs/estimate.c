@@ -1,5 +1,6 @@
 /* What all the alignments say of the lexicon. estimate gives the probabilities back to the
- * training; lexicon writes them for the whole dictionary, with the list of unknown words. */
+ * training; lexicon writes them for the whole dictionary, with the list of unknown words. Of a
+ * large corpus, count jobs first count runs of shards, and add up such counts. */
 #include "acoustic/optionals.h"
 #include "corpus/labels/tiers.h"
 #include "graph/lexicon_counts.h"
@@ -43,7 +44,26 @@ static int count_corpus(struct job *job, struct corpus_counts *c)
         }
         job_release_inputs(job);
     }
-    return 0;
+    struct input_cursor in = {.format = FORMAT_COUNTS};
+    while (job_next_input(job, &in)) {
+        lexicon_counts_add_stored(&c->counts, &in.reader);
+        unknown_words_add_stored(&c->unknown, &in.reader);
+    }
+    return in.failed ? -1 : 0;
+}
+
+int run_count(struct job *job)
+{
+    struct corpus_counts c;
+    int status = count_corpus(job, &c);
+    if (status == 0) {
+        struct buffer out = job_begin_output(FORMAT_COUNTS);
+        lexicon_counts_write(&c.counts, &out);
+        unknown_words_write(&c.unknown, &out);
+        status = job_put(job, FORMAT_COUNTS, &out);
+    }
+    free_counts(&c);
+    return status;
 }
 
 int run_estimate(struct job *job)

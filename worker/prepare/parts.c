@@ -108,11 +108,7 @@ static void write_totals(const struct validated_inputs *v, struct buffer *out)
     put_i32(out, (int32_t)v->note_count);
     for (size_t i = 0; i < MIN(v->note_count, (size_t)NOTES_SHOWN); i++)
         put_string(out, v->first_notes[i]);
-    put_i32(out, (int32_t)v->unknown.words.count);
-    for (size_t i = 0; i < v->unknown.words.count; i++) {
-        put_string(out, v->unknown.words.items[i].text);
-        put_i64(out, v->unknown.words.items[i].count);
-    }
+    unknown_words_write(&v->unknown, out);
     size_t stride = v->usable / SPEAKERS_OFFERED + 1;
     put_i32(out, (int32_t)((v->usable + stride - 1) / stride));
     for (size_t i = 0, seen = 0; i < v->count; i++) {
@@ -137,10 +133,7 @@ static void add_totals(struct validated_inputs *v, struct reader *in)
         validated_inputs_add_note(v, arena_strdup(&v->arena, get_string(in)));
     if (v->note_count >= NOTES_SHOWN)
         v->note_count += (size_t)MAX(notes - NOTES_SHOWN, 0);
-    for (int32_t left = get_count(in); left > 0; left--) {
-        const char *word = get_string(in);
-        unknown_words_count(&v->unknown, word, get_i64(in));
-    }
+    unknown_words_add_stored(&v->unknown, in);
     for (int32_t left = get_count(in); left > 0; left--, v->count++, v->usable++) {
         const char *speaker = arena_strdup(&v->arena, get_string(in));
         vector_push(&v->utterances, (struct utterance){.speaker = speaker, .problem = ""});

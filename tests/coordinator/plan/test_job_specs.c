@@ -67,7 +67,8 @@ static void every_kind_is_planned_as_it_is_declared(void **state)
     }
     for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++) {
         /* test_subset.c has the kinds that only a large corpus needs. */
-        if (!was_planned[kind] && kind != JOB_SUBSET && kind != JOB_GMM_SUM && kind != JOB_TRI_SUM)
+        if (!was_planned[kind] && kind != JOB_SUBSET && kind != JOB_GMM_SUM &&
+            kind != JOB_TRI_SUM && kind != JOB_COUNT)
             fail_test("no plan has a '%s' job", JOB_KINDS[kind].name);
     }
 }

@@ -174,11 +174,12 @@ static void the_stages_grow_and_the_egs_take_all(void **state)
 static void no_job_reads_the_whole_corpus(void **state)
 {
     struct walk w = walk((struct corpus){400, .sums_repeat_a_term = true},
-                         json_pack("{s:i}", "sat.hours", 100));
+                         json_pack("{s:i,s:b}", "sat.hours", 100, "pronunciations.estimate", true));
     require(w.inputs_max[JOB_NORMALISE] < 300 && w.inputs_max[JOB_SUBSET] <= 64);
     require(w.inputs_max[JOB_GMM_ACCUMULATE] <= 10 && w.inputs_max[JOB_TRI_SEED] <= 10);
     require(w.inputs_max[JOB_GMM_SUM] == 4 && w.inputs_max[JOB_TRI_SUM] == 4);
     require(w.inputs_max[JOB_GMM_UPDATE] <= 32 && w.inputs_max[JOB_TRI_START] <= 4);
+    require(w.inputs_max[JOB_COUNT] <= 32 && w.inputs_max[JOB_ESTIMATE] <= 32);
     assert_int_equal(corpus_count(&w.plan.training, FORMAT_SPEAKERS), 1600);
     walk_free(&w);
 }
