@@ -7,9 +7,11 @@ namespace
 constexpr int POINT_WARPS = 4, DIMS_EACH = (SPEECH_DIM_MAX + WARP - 1) / WARP, MIXTURE_TURNS = 4;
 // A thread sums a square of this side, of a point's outer product with itself.
 constexpr int SIDE = 4, SQUARES = SPEECH_DIM_MAX / SIDE + 1, PADDED = SIDE * SQUARES;
-constexpr int SUM_THREADS = 128, POINTS_AT_ONCE = 64;
+// A block's teams of threads share out the points. Only the squares of the lower triangle are needed.
+constexpr int TEAM = SQUARES * (SQUARES + 1) / 2, TEAMS = 8, SUM_THREADS = TEAMS * TEAM;
+constexpr int POINTS_AT_ONCE = 192;
 static_assert(MIXTURE_MAX <= MIXTURE_TURNS * WARP, "a warp has room for a mixture");
-static_assert(SQUARES * SQUARES < SUM_THREADS, "a block has a thread for each square");
+static_assert(PADDED <= TEAM, "a team has a thread for each linear term");
 
 // The warp of a frame's first share does the frame. Its lanes take a Gaussian each to score, and
 // then a dimension each to weigh.
@@ -78,44 +80,62 @@ __global__ void weigh_points(adaptation_op op)
         out[2 * dim] = total;
 }
 
+// Returns the sum of the teams' values to the first team, in a fixed order.
+__device__ float sum_teams(float value)
+{
+    __shared__ float values[SUM_THREADS];
+    __syncthreads();
+    values[threadIdx.x] = value;
+    __syncthreads();
+    for (int team = 1; team < TEAMS && threadIdx.x < TEAM; team++)
+        value += values[team * TEAM + threadIdx.x];
+    return value;
+}
+
 // A block for each row of each group's transform.
-__global__ void sum_points(adaptation_op op)
+__global__ void __launch_bounds__(SUM_THREADS) sum_points(adaptation_op op)
 {
     const adaptation_group group = op.groups[blockIdx.y];
     __shared__ __align__(16) float points[POINTS_AT_ONCE][PADDED];
     __shared__ float weights[POINTS_AT_ONCE][3]; // precision, target and frames
-    const int dim = op.gmm.dim, row = blockIdx.x;
-    const int down = min(int(threadIdx.x) / SQUARES, SQUARES - 1) * SIDE,
-              across = threadIdx.x % SQUARES * SIDE;
+    const int dim = op.gmm.dim, row = blockIdx.x, member = threadIdx.x % TEAM;
+    int down = 0, across = member * SIDE;
+    for (; across > down; down += SIDE)
+        across -= down + SIDE;
+    const int term = min(member, dim + 1);
     float square[SIDE][SIDE] = {}, other = 0;
     for (int first = 0, end = group.frames; first < end; first += POINTS_AT_ONCE) {
         const int count = min(end - first, POINTS_AT_ONCE);
         __syncthreads();
+#pragma unroll 4
         for (int at = threadIdx.x; at < count * PADDED; at += SUM_THREADS) {
             const int i = at % PADDED;
             points[at / PADDED][i] =
-                i < dim ? group.features[size_t(first + at / PADDED) * dim + i] : 1;
+                i < dim ? __ldg(group.features + size_t(first + at / PADDED) * dim + i) : 1;
         }
         for (int at = threadIdx.x; at < count * 3; at += SUM_THREADS)
             weights[at / 3][at % 3] = group.scratch[size_t(first + at / 3) * (1 + 2 * dim) +
                                                     min(at % 3 * dim + row, 2 * dim)];
         __syncthreads();
-        for (int p = 0; p < count; p++) {
-            for (int i = 0; i < SIDE; i++) {
-                for (int j = 0; j < SIDE; j++)
-                    square[i][j] += weights[p][0] * points[p][down + i] * points[p][across + j];
-            }
-            if (threadIdx.x <= dim + 1)
-                other += weights[p][1 + (threadIdx.x > dim)] * points[p][threadIdx.x];
+        for (int p = threadIdx.x / TEAM; p < count; p += TEAMS) {
+            const float4 x = reinterpret_cast<const float4 &>(points[p][down]);
+            const float4 y = reinterpret_cast<const float4 &>(points[p][across]);
+            const float xs[] = {x.x, x.y, x.z, x.w}, ys[] = {y.x, y.y, y.z, y.w};
+#pragma unroll
+            for (int at = 0; at < SIDE * SIDE; at++)
+                square[at / SIDE][at % SIDE] += weights[p][0] * xs[at / SIDE] * ys[at % SIDE];
+            other += weights[p][1 + (term > dim)] * points[p][term];
         }
     }
     double *sums = group.sums + 1 + affine_size(dim) + row * affine_triangle_size(dim);
-    for (int i = 0; i < SIDE; i++) {
-        for (int j = 0; j < SIDE; j++) {
-            if (threadIdx.x < SQUARES * SQUARES && down + i <= dim && across + j <= down + i)
-                sums[(down + i) * (down + i + 1) / 2 + across + j] = square[i][j];
-        }
+#pragma unroll
+    for (int at = 0; at < SIDE * SIDE; at++) {
+        const int i = down + at / SIDE, j = across + at % SIDE;
+        const float sum = sum_teams(square[at / SIDE][at % SIDE]);
+        if (threadIdx.x < TEAM && i <= dim && j <= i)
+            sums[i * (i + 1) / 2 + j] = sum;
     }
+    other = sum_teams(other);
     if (threadIdx.x <= dim)
         group.sums[1 + row * (dim + 1) + threadIdx.x] = other;
     if (threadIdx.x == dim + 1 && row == 0)

@@ -1,10 +1,15 @@
 // Viterbi and forward-backward, a block for each piece. Two frames' values are in shared memory.
 // They are logarithms, from which every few frames the best is subtracted to keep their precision.
+//
+// slot:  a cell's place here. Cells are sorted by their numbers of steps.
+// slice: the slots of one warp. Its steps are padded to one number and interleaved, so the warp
+//        neither diverges nor scatters its loads.
 #include "compute/cuda/lanes.cuh"
 #include "compute/search.h"
 #include "compute/workspace.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -12,7 +17,7 @@ namespace
 {
 
 constexpr int THREADS_MIN = 128, THREADS_MAX = 1024;
-constexpr int RESCALE_FRAMES = 8, PREFETCH_FRAMES = 4;
+constexpr int RESCALE_FRAMES = 16, PREFETCH_FRAMES = 4;
 constexpr int STATIC_SHARED_BYTES = 1024;
 constexpr float NEVER = -1e30F;
 // The log of an occupancy that adds nothing to a cell's visits.
@@ -21,20 +26,24 @@ constexpr float NEGLIGIBLE = -16;
 // The room that a search is given for its occupancies, though it may use what others leave.
 constexpr size_t OCCUPANCIES_PER_FRAME = 32;
 
-// A trellis as the kernels read it. Its cells are followed by one that ends the last one's steps.
-struct search_cell {
-    int32_t column, phone, first_in, first_out;
-    float log_start, log_final;
+struct search_slot {
+    int32_t cell, phone;
+    float log_start, log_final, log_loop;
 };
 
-struct __align__(8) search_step
-{
-    int32_t cell; // the other end, within the piece
+struct __align__(8) search_step {
+    int32_t slot; // the other end, within the piece
     float log_probability;
 };
 
+// The steps into all slots of a batch, or out of them.
+struct sliced_steps {
+    const int2 *slices; // the first step of each, and how many each of its slots has: at least one
+    const search_step *steps;
+};
+
 struct search_piece {
-    int32_t first_frame, frames, first_cell, cell_count, column_count, stride;
+    int32_t first_frame, frames, first_slot, slot_count, column_count, stride;
     float scale;
     const float *scores;
     float *lattice; // [frames + 1][stride]
@@ -43,8 +52,9 @@ struct search_piece {
 
 struct search_batch {
     const search_piece *pieces;
-    const search_cell *cells;
-    const search_step *ins, *outs;
+    const search_slot *slots;
+    const int32_t *columns; // of each slot
+    sliced_steps ins, outs;
 };
 
 struct found_occupancy {
@@ -61,104 +71,137 @@ struct found_range {
 struct found_posteriors {
     int32_t capacity;
     found_range *ranges; // [1 + pieces], zeroed; the first is that of them all
-    float *visits;       // for each cell, zeroed
+    float *visits;       // for each cell, from its piece's first slot; zeroed
     found_occupancy *occupancies;
 };
 
 struct piece_view {
     search_piece piece;
-    const search_cell *cells;
-    float *rows;
+    const search_slot *slots;
+    const int32_t *columns;
+    float *shared;
 
     __device__ piece_view(const search_batch &op, float *shared)
-        : piece(op.pieces[blockIdx.x]), cells(op.cells + piece.first_cell), rows(shared)
+        : piece(op.pieces[blockIdx.x]), slots(op.slots + piece.first_slot),
+          columns(op.columns + piece.first_slot), shared(shared)
     {
     }
     __device__ float *row(int frame) const
     {
-        return rows + (frame & 1) * piece.cell_count;
+        return shared + (frame & 1) * piece.slot_count;
     }
-    __device__ size_t at(int frame, int cell) const
+    __device__ float *emissions(int frame) const
     {
-        return size_t(frame) * piece.stride + cell;
+        return shared + 2 * piece.slot_count + (frame & 1) * piece.column_count;
+    }
+    __device__ size_t at(int frame, int slot) const
+    {
+        return size_t(frame) * piece.stride + slot;
+    }
+    // Calls take(other slot, its value in that frame plus the step's, whether it is the first).
+    template <typename Take>
+    __device__ void follow(const sliced_steps &all, int slot, int frame, Take take) const
+    {
+        const int2 slice = __ldg(all.slices + unsigned(piece.first_slot + slot) / WARP);
+        const int2 *steps = reinterpret_cast<const int2 *>(all.steps) + slice.x + threadIdx.x % WARP;
+        const float *values = row(frame);
+        const int2 first = __ldg(steps);
+        take(first.x, values[first.x] + __int_as_float(first.y), true);
+#pragma unroll 2
+        for (int k = 1; k < slice.y; k++) {
+            const int2 step = __ldg(steps + k * WARP);
+            take(step.x, values[step.x] + __int_as_float(step.y), false);
+        }
+    }
+    __device__ float log_sum(const sliced_steps &all, int slot, int frame) const
+    {
+        float top = NEVER, sum = 1;
+        follow(all, slot, frame, [&](int, float value, bool is_first) {
+            if (is_first)
+                top = fmaxf(value, NEVER);
+            else
+                add_exponential(value, top, sum);
+        });
+        return top + __logf(sum);
     }
 };
 
 __device__ void prefetch(const float *values, int count)
 {
     constexpr int SECTOR_VALUES = 8;
+#pragma unroll 1
     for (int i = threadIdx.x * SECTOR_VALUES; i < count; i += blockDim.x * SECTOR_VALUES)
         asm volatile("prefetch.global.L2 [%0];" ::"l"(values + i));
 }
 
-// Sets each cell of each frame's row to visit(frame, cell, emission, value), with a barrier after
+// What to subtract at frame t, given the best of this thread's values in the frame before.
+template <bool IS_BACKWARD> __device__ float offset_at(const search_piece &p, int t, float top)
+{
+    if (t % RESCALE_FRAMES != 0)
+        return 0;
+    if (IS_BACKWARD)
+        return p.offsets[t / RESCALE_FRAMES];
+    top = block_reduce(top, larger{});
+    top = top > NEVER / 2 ? top : 0;
+    if (threadIdx.x == 0)
+        p.offsets[t / RESCALE_FRAMES] = top;
+    return top;
+}
+
+// Sets each slot of each frame's row to visit(frame, slot, emission, value), with a barrier after
 // each frame. Going backward, the value is the lattice's. A search lasts as long as its longest
-// piece waits for memory, so what the next call needs is fetched during this one.
+// piece waits for memory, so what is needed next is fetched meanwhile.
 template <bool IS_BACKWARD, typename Visit> __device__ void sweep(const piece_view &v, Visit visit)
 {
     const search_piece &p = v.piece;
-    float score = 0, value = 0, top = NEVER;
     // The loop counts upward either way: nvcc 13.0 ends one over 0 <= --t < frames after one turn.
-    auto frame_at = [&](int done) { return IS_BACKWARD ? p.frames - 1 - done : done; };
-    auto fetch = [&](int done, int i) {
-        if (done >= p.frames || i >= p.cell_count)
-            return;
-        score = p.scores[size_t(frame_at(done)) * p.column_count + __ldg(&v.cells[i].column)];
-        value = IS_BACKWARD ? __ldcg(p.lattice + v.at(frame_at(done), i)) : 0;
+    auto frame_at = [&](int done) {
+        return IS_BACKWARD ? max(p.frames - 1 - done, 0) : min(done, p.frames - 1);
     };
-    fetch(0, threadIdx.x);
+    auto scores_of = [&](int t) { return p.scores + size_t(t) * p.column_count; };
+    for (int c = threadIdx.x; c < p.column_count; c += blockDim.x)
+        v.emissions(0)[c] = p.scale * scores_of(frame_at(0))[c];
+    const bool reads_lattice = IS_BACKWARD && threadIdx.x < p.slot_count;
+    float value = reads_lattice ? __ldcg(p.lattice + v.at(frame_at(0), threadIdx.x)) : 0;
+    float top = NEVER;
+    __syncthreads();
     for (int done = 0; done < p.frames; done++) {
-        const int t = frame_at(done), ahead = frame_at(min(done + PREFETCH_FRAMES, p.frames - 1));
-        prefetch(p.scores + size_t(ahead) * p.column_count, p.column_count);
-        prefetch(p.lattice + v.at(ahead, 0), IS_BACKWARD ? p.cell_count : 0);
-        float offset = 0;
-        if (t % RESCALE_FRAMES == 0 && IS_BACKWARD) {
-            offset = p.offsets[t / RESCALE_FRAMES];
-        } else if (t % RESCALE_FRAMES == 0) {
-            top = block_reduce(top, larger{});
-            offset = top > NEVER / 2 ? top : 0;
-            if (threadIdx.x == 0)
-                p.offsets[t / RESCALE_FRAMES] = offset;
-        }
+        const int t = frame_at(done), next = frame_at(done + 1);
+        const float score = threadIdx.x < p.column_count ? scores_of(next)[threadIdx.x] : 0;
+        prefetch(scores_of(frame_at(done + PREFETCH_FRAMES)), p.column_count);
+        if (IS_BACKWARD)
+            prefetch(p.lattice + v.at(frame_at(done + PREFETCH_FRAMES), 0), p.slot_count);
+        const float offset = offset_at<IS_BACKWARD>(p, t, top);
         top = NEVER;
-        for (int i = threadIdx.x; i < p.cell_count; i += blockDim.x) {
-            const float emission = p.scale * score - offset, own = value;
-            const bool is_last = i + blockDim.x >= p.cell_count;
-            fetch(done + is_last, is_last ? threadIdx.x : i + blockDim.x);
+#pragma unroll 1
+        for (int i = threadIdx.x; i < p.slot_count; i += blockDim.x) {
+            const float own = value;
+            if (IS_BACKWARD)
+                value = __ldcg(p.lattice + (i + blockDim.x < p.slot_count ? v.at(t, i + blockDim.x)
+                                                                          : v.at(next, threadIdx.x)));
+            const float emission = v.emissions(done)[__ldg(v.columns + i)] - offset;
             top = fmaxf(top, v.row(t)[i] = visit(t, i, emission, own));
         }
+        if (threadIdx.x < p.column_count)
+            v.emissions(done + 1)[threadIdx.x] = p.scale * score;
+#pragma unroll 1
+        for (int c = threadIdx.x + blockDim.x; c < p.column_count; c += blockDim.x)
+            v.emissions(done + 1)[c] = p.scale * scores_of(next)[c];
         __syncthreads();
     }
 }
 
-__device__ search_step step_at(const search_step *steps, int s)
-{
-    const int2 bits = __ldg(reinterpret_cast<const int2 *>(steps + s));
-    return {bits.x, __int_as_float(bits.y)};
-}
-
-__device__ float log_sum(const search_step *steps, int first, int end, const float *values)
-{
-    float top = NEVER, sum = 1;
-#pragma unroll 2
-    for (int s = first; s < end; s++) {
-        const search_step step = step_at(steps, s);
-        add_exponential(values[step.cell] + step.log_probability, top, sum);
-    }
-    return top + __logf(sum);
-}
-
 // By one warp. A path mostly stays in its cell, so each lane looks one frame further back.
-__device__ void trace_back(const piece_view &v, const uint16_t *sources, int cell, path_frame *path)
+__device__ void trace_back(const piece_view &v, const uint16_t *sources, int slot, path_frame *path)
 {
     const int lane = threadIdx.x;
     for (int left = v.piece.frames; left > 0;) {
         const int t = left - 1 - lane;
-        const int source = t >= 0 && cell >= 0 ? sources[v.at(t, cell)] : cell;
-        const int stayed = __ffs(__ballot_sync(~0U, source != cell || lane == WARP - 1));
+        const int source = t >= 0 && slot >= 0 ? sources[v.at(t, slot)] : slot;
+        const int stayed = __ffs(__ballot_sync(~0U, source != slot || lane == WARP - 1));
         if (lane < stayed && t >= 0)
-            path[t].cell = cell;
-        cell = __shfl_sync(~0U, source, stayed - 1);
+            path[t].cell = slot;
+        slot = __shfl_sync(~0U, source, stayed - 1);
         left -= stayed;
     }
 }
@@ -166,108 +209,93 @@ __device__ void trace_back(const piece_view &v, const uint16_t *sources, int cel
 __global__ void __launch_bounds__(THREADS_MAX, 1)
     find_paths(search_batch op, const float *phone_posteriors, int phone_count, path_frame *path)
 {
-    extern __shared__ float rows[];
-    __shared__ int last_cell;
-    const piece_view v(op, rows);
+    extern __shared__ float shared[];
+    __shared__ int last_slot;
+    const piece_view v(op, shared);
     const int frames = v.piece.frames;
     uint16_t *sources = reinterpret_cast<uint16_t *>(v.piece.lattice);
     if (threadIdx.x == 0)
-        last_cell = INT32_MAX;
+        last_slot = INT32_MAX;
     sweep<false>(v, [&](int t, int i, float emission, float) {
-        const search_cell *cell = v.cells + i;
-        float best = t == 0 ? fmaxf(cell->log_start, NEVER) : NEVER;
+        float best = NEVER;
         int source = i;
-        const int end = t > 0 ? __ldg(&cell[1].first_in) : 0;
-#pragma unroll 2
-        for (int s = __ldg(&cell->first_in); s < end; s++) {
-            const search_step step = step_at(op.ins, s);
-            const float through = v.row(t - 1)[step.cell] + step.log_probability;
-            source = through > best ? step.cell : source;
-            best = fmaxf(through, best);
-        }
+        if (t == 0)
+            best = fmaxf(v.slots[i].log_start, NEVER);
+        else
+            v.follow(op.ins, i, t - 1, [&](int other, float through, bool) {
+                source = through > best ? other : source;
+                best = fmaxf(through, best);
+            });
         sources[v.at(t, i)] = uint16_t(source);
         return best + emission;
     });
     float best = NEVER;
-    for (int i = threadIdx.x; i < v.piece.cell_count; i += blockDim.x)
-        best = fmaxf(best, v.row(frames - 1)[i] + v.cells[i].log_final);
+    for (int i = threadIdx.x; i < v.piece.slot_count; i += blockDim.x)
+        best = fmaxf(best, v.row(frames - 1)[i] + v.slots[i].log_final);
     best = block_reduce(best, larger{});
-    for (int i = threadIdx.x; i < v.piece.cell_count; i += blockDim.x) {
-        if (best > NEVER / 2 && v.row(frames - 1)[i] + v.cells[i].log_final == best)
-            atomicMin(&last_cell, i);
+    for (int i = threadIdx.x; i < v.piece.slot_count; i += blockDim.x) {
+        if (best > NEVER / 2 && v.row(frames - 1)[i] + v.slots[i].log_final == best)
+            atomicMin(&last_slot, i);
     }
     __syncthreads();
     path += v.piece.first_frame;
     if (threadIdx.x < WARP)
-        trace_back(v, sources, last_cell == INT32_MAX ? -1 : last_cell, path);
+        trace_back(v, sources, last_slot == INT32_MAX ? -1 : last_slot, path);
     __syncthreads();
-    for (int t = threadIdx.x; t < frames; t += blockDim.x)
-        path[t].phone_posterior =
-            path[t].cell < 0 ? 0
-                             : phone_posteriors[size_t(v.piece.first_frame + t) * phone_count +
-                                                v.cells[path[t].cell].phone];
+    phone_posteriors += size_t(v.piece.first_frame) * phone_count;
+    for (int t = threadIdx.x; t < frames; t += blockDim.x) {
+        const search_slot *slot = v.slots + path[t].cell;
+        path[t] = path[t].cell < 0
+                      ? path_frame{-1, 0}
+                      : path_frame{slot->cell, phone_posteriors[t * phone_count + slot->phone]};
+    }
 }
 
 // Fills the lattice, and returns the log of the summed probability of all paths, less the offsets.
 __device__ float run_forward(const search_batch &op, const piece_view &v)
 {
     sweep<false>(v, [&](int t, int i, float emission, float) {
-        const search_cell *cell = v.cells + i;
-        return v.piece.lattice[v.at(t, i)] =
-                   emission + (t == 0 ? fmaxf(cell->log_start, NEVER)
-                                      : log_sum(op.ins, __ldg(&cell->first_in),
-                                                __ldg(&cell[1].first_in), v.row(t - 1)));
+        const float before = t == 0 ? fmaxf(v.slots[i].log_start, NEVER) : v.log_sum(op.ins, i, t - 1);
+        return v.piece.lattice[v.at(t, i)] = before + emission;
     });
     float own_top = NEVER, sum = 0;
-    for (int i = threadIdx.x; i < v.piece.cell_count; i += blockDim.x)
-        add_exponential(v.row(v.piece.frames - 1)[i] + v.cells[i].log_final, own_top, sum);
+    for (int i = threadIdx.x; i < v.piece.slot_count; i += blockDim.x)
+        add_exponential(v.row(v.piece.frames - 1)[i] + v.slots[i].log_final, own_top, sum);
     const float top = block_reduce(own_top, larger{});
     return top + __logf(block_reduce(sum * __expf(own_top - top), add{}));
-}
-
-// The share of a cell's occupancy that leaves it after this frame, which adds up to its visits.
-__device__ float leaving_share(const search_batch &op, const piece_view &v, int t, int i,
-                               float onward)
-{
-    float share = 1;
-    for (int s = v.cells[i].first_out; t + 1 < v.piece.frames && s < v.cells[i + 1].first_out;
-         s++) {
-        if (op.outs[s].cell == i)
-            share -= __expf(v.row(t + 1)[i] + op.outs[s].log_probability - onward);
-    }
-    return fmaxf(share, 0);
 }
 
 // Occupancies are noted from the lattice's end backward, over rows that are done with.
 __global__ void __launch_bounds__(THREADS_MAX, 1)
     find_posteriors(search_batch op, found_posteriors out)
 {
-    extern __shared__ float rows[];
+    extern __shared__ float shared[];
     __shared__ int count, first;
-    const piece_view v(op, rows);
+    const piece_view v(op, shared);
     found_occupancy *noted =
         reinterpret_cast<found_occupancy *>(v.piece.lattice + v.at(v.piece.frames + 1, 0));
     if (threadIdx.x == 0)
         count = 0;
     const float total = run_forward(op, v);
     auto visit = [&](int t, int i, float emission, float forward) {
-        const search_cell *cell = v.cells + i;
-        const float onward = t + 1 == v.piece.frames
-                                 ? fmaxf(cell->log_final, NEVER)
-                                 : log_sum(op.outs, __ldg(&cell->first_out),
-                                           __ldg(&cell[1].first_out), v.row(t + 1));
+        const bool is_last = t + 1 == v.piece.frames;
+        const float onward =
+            is_last ? fmaxf(v.slots[i].log_final, NEVER) : v.log_sum(op.outs, i, t + 1);
         const float log_occupancy = forward + onward - total;
         if (log_occupancy >= NEGLIGIBLE) {
+            const int cell = v.slots[i].cell;
             const float occupancy = __expf(fminf(log_occupancy, 0));
-            // No other thread adds here, but an atomic addition is not waited for.
-            atomicAdd(&out.visits[v.piece.first_cell + i],
-                      occupancy * leaving_share(op, v, t, i, onward));
+            // What leaves a cell adds up to its visits. No other thread adds here, but an atomic
+            // addition is not waited for.
+            const float staying =
+                is_last ? 0 : __expf(v.row(t + 1)[i] + v.slots[i].log_loop - onward);
+            atomicAdd(&out.visits[v.piece.first_slot + cell], occupancy * fmaxf(1 - staying, 0));
             // Only rounding could make a frame's occupancies outnumber their room.
             const int at = occupancy >= float(OCCUPANCY_REPORTED) ? atomicAdd(&count, 1) : -1;
             if (at >= int64_t(v.piece.frames - t) * (v.piece.stride / OCCUPANCY_VALUES))
                 atomicSub(&count, 1);
             else if (at >= 0)
-                noted[-1 - at] = {uint16_t(t), uint16_t(i), occupancy};
+                noted[-1 - at] = {uint16_t(t), uint16_t(cell), occupancy};
         }
         return onward + emission;
     };
@@ -282,23 +310,83 @@ __global__ void __launch_bounds__(THREADS_MAX, 1)
         out.occupancies[first + i] = noted[-1 - i];
 }
 
-// A row of the lattice has room for as many occupancies as one frame can report.
-int lattice_stride(int cells)
+int slots_for(const trellis &t)
 {
-    return std::max(cells, OCCUPANCY_VALUES * std::min(cells, int(1 / OCCUPANCY_REPORTED)));
+    return WARP * blocks_for(t.cell_count, WARP);
+}
+
+// A row of the lattice has room for as many occupancies as one frame can report.
+int lattice_stride(int slots)
+{
+    return std::max(slots, OCCUPANCY_VALUES * std::min(slots, int(1 / OCCUPANCY_REPORTED)));
+}
+
+size_t shared_bytes_for(const trellis &t)
+{
+    return 2 * sizeof(float) * (slots_for(t) + t.column_count);
+}
+
+// Room for the steps in both directions, with the padding that all but the oddest graphs need.
+size_t step_room(const trellis &t)
+{
+    constexpr size_t PADDING = 4096;
+    return 4 * size_t(t.first_step[t.cell_count]) + PADDING;
 }
 
 size_t search_bytes(backend *b, const trellis *t, int32_t frames)
 {
-    const size_t cells = t->cell_count;
-    if (frames < std::max(t->frames_min, 1) || frames > UINT16_MAX || cells == 0 ||
-        cells > UINT16_MAX ||
-        2 * sizeof(float) * cells + STATIC_SHARED_BYTES > size_t(device_of(b)->shared_bytes_max))
+    const size_t slots = slots_for(*t);
+    if (frames < std::max(t->frames_min, 1) || frames > UINT16_MAX || slots == 0 ||
+        slots > UINT16_MAX ||
+        shared_bytes_for(*t) + STATIC_SHARED_BYTES > size_t(device_of(b)->shared_bytes_max))
         return SIZE_MAX / 2;
-    return (frames + 1) * size_t(lattice_stride(cells) + 1) * sizeof(float) +
-           (cells + 1) * (sizeof(search_cell) + sizeof(float)) +
-           2 * t->first_step[cells] * sizeof(search_step) +
-           frames * OCCUPANCIES_PER_FRAME * sizeof(found_occupancy) + 10 * WORKSPACE_ALIGNMENT;
+    return (frames + 1) * size_t(lattice_stride(slots) + 1) * sizeof(float) +
+           slots * (sizeof(search_slot) + 3 * sizeof(float)) + step_room(*t) * sizeof(search_step) +
+           frames * OCCUPANCIES_PER_FRAME * sizeof(found_occupancy) + 12 * WORKSPACE_ALIGNMENT;
+}
+
+// The host's side of sliced_steps.
+struct step_slicer {
+    std::vector<int2> slices;
+    std::vector<search_step> steps;
+    std::vector<int> next; // for each cell of the last trellis, the place of its next step
+
+    void add_slices(const std::vector<int> &cell_of_slot, const std::vector<int> &degrees)
+    {
+        next.resize(degrees.size());
+        int end = steps.size();
+        for (size_t first = 0; first < degrees.size(); first += WARP) {
+            int degree = 1;
+            for (size_t slot = first; slot < std::min(first + WARP, degrees.size()); slot++) {
+                degree = std::max(degree, degrees[cell_of_slot[slot]]);
+                next[cell_of_slot[slot]] = end + slot - first;
+            }
+            slices.push_back({end, degree});
+            end += WARP * degree;
+        }
+        steps.resize(end, {0, -INFINITY});
+    }
+    void add_step(int cell, int other_slot, float log_probability)
+    {
+        steps[std::exchange(next[cell], next[cell] + WARP)] = {other_slot, log_probability};
+    }
+};
+
+// The cells in the order of their slots, by a counting sort.
+std::vector<int> sort_cells(const std::vector<int> &ins, const std::vector<int> &outs)
+{
+    constexpr int DEGREES = 16;
+    auto key = [&](int i) {
+        return std::min(ins[i], DEGREES - 1) * DEGREES + std::min(outs[i], DEGREES - 1);
+    };
+    int first[DEGREES * DEGREES + 1] = {};
+    for (size_t i = 0; i < ins.size(); i++)
+        first[key(i) + 1]++;
+    std::partial_sum(std::begin(first), std::end(first), first);
+    std::vector<int> sorted(ins.size());
+    for (size_t i = 0; i < ins.size(); i++)
+        sorted[first[key(i)]++] = i;
+    return sorted;
 }
 
 // An operation's searches, laid out in its scratch.
@@ -307,8 +395,9 @@ struct layout {
     char *next;
     bool goes_backward;
     std::vector<search_piece> pieces;
-    std::vector<search_cell> cells;
-    std::vector<search_step> ins, outs;
+    std::vector<search_slot> slots;
+    std::vector<int32_t> columns;
+    step_slicer ins, outs;
     int frames = 0;
     search_batch batch;
     launch_shape shape;
@@ -328,64 +417,73 @@ struct layout {
 
     void add_trellis(const trellis &t)
     {
-        const int first = ins.size(), steps = t.first_step[t.cell_count];
+        std::vector<int> in_degrees(t.cell_count), out_degrees(t.cell_count), slot_of(t.cell_count);
+        for (int i = 0; i < t.cell_count; i++)
+            in_degrees[i] = t.first_step[i + 1] - t.first_step[i];
+        for (int s = 0; goes_backward && s < t.first_step[t.cell_count]; s++)
+            out_degrees[t.steps[s].from]++;
+        const std::vector<int> cell_of = sort_cells(in_degrees, out_degrees);
+        for (int slot = 0; slot < t.cell_count; slot++)
+            slot_of[cell_of[slot]] = slot;
+        ins.add_slices(cell_of, in_degrees);
+        if (goes_backward)
+            outs.add_slices(cell_of, out_degrees);
+        const size_t first = slots.size();
+        slots.resize(first + slots_for(t), {0, 0, -INFINITY, -INFINITY, -INFINITY});
+        columns.resize(slots.size());
         auto log_of = [](float p) { return p > 0 ? logf(p) : -INFINITY; };
-        cells.resize(cells.size() + t.cell_count + 1);
-        search_cell *own = &cells.back() - t.cell_count;
         for (int i = 0; i < t.cell_count; i++) {
+            float log_loop = -INFINITY;
+            for (const step *s = t.steps + t.first_step[i]; s < t.steps + t.first_step[i + 1]; s++) {
+                ins.add_step(i, slot_of[s->from], s->log_probability);
+                if (goes_backward)
+                    outs.add_step(s->from, slot_of[i], s->log_probability);
+                if (s->from == i)
+                    log_loop = log_loop > -INFINITY ? logf(expf(log_loop) + s->probability)
+                                                    : s->log_probability;
+            }
             const cell &c = t.cells[i];
-            own[i] = {c.column, c.phone,         first + t.first_step[i],
-                      0,        log_of(c.start), log_of(c.final)};
-        }
-        own[t.cell_count].first_in = first + steps;
-        ins.resize(first + steps);
-        for (int s = 0; s < steps; s++) {
-            ins[first + s] = {t.steps[s].from, t.steps[s].log_probability};
-            own[t.steps[s].from].first_out++;
-        }
-        if (!goes_backward)
-            return;
-        // Each cell's range of outgoing steps is filled from its end.
-        outs.resize(ins.size());
-        for (int i = 0, end = first; i <= t.cell_count; i++)
-            own[i].first_out = end += own[i].first_out;
-        for (int i = 0; i < t.cell_count; i++) {
-            for (int s = t.first_step[i]; s < t.first_step[i + 1]; s++)
-                outs[--own[t.steps[s].from].first_out] = {i, t.steps[s].log_probability};
+            slots[first + slot_of[i]] = {i, c.phone, log_of(c.start), log_of(c.final), log_loop};
+            columns[first + slot_of[i]] = c.column;
         }
     }
 
     // False if there is no room.
     bool fill(const search_op &op)
     {
-        size_t bytes = 0, cells_max = 0, cell_count = 0, step_count = 0;
-        for (const search *s = op.searches; s < op.searches + op.count; s++) {
-            cell_count += s->trellis->cell_count + 1;
-            step_count += s->trellis->first_step[s->trellis->cell_count];
-        }
-        cells.reserve(cell_count);
-        ins.reserve(step_count);
-        outs.reserve(goes_backward ? step_count : 0);
+        size_t bytes = 0, slot_count = 0, steps = 0, shared_bytes = 0;
+        int width = 0;
         for (const search *s = op.searches; s < op.searches + op.count; s++) {
             const trellis &t = *s->trellis;
             if ((bytes += search_bytes(b, &t, s->frames)) > op.scratch_bytes)
                 return false;
-            const int stride = lattice_stride(t.cell_count);
-            pieces.push_back({frames, s->frames, int(cells.size()), t.cell_count, t.column_count,
+            slot_count += slots_for(t);
+            steps += step_room(t);
+            shared_bytes = std::max(shared_bytes, shared_bytes_for(t));
+            width = std::max({width, t.cell_count, t.column_count});
+        }
+        slots.reserve(slot_count);
+        ins.steps.reserve(steps / 2);
+        outs.steps.reserve(goes_backward ? steps / 2 : 0);
+        for (const search *s = op.searches; s < op.searches + op.count; s++) {
+            const trellis &t = *s->trellis;
+            const int stride = lattice_stride(slots_for(t));
+            pieces.push_back({frames, s->frames, int(slots.size()), slots_for(t), t.column_count,
                               stride, s->scale, s->scores,
                               take<float>(size_t(s->frames + 1) * stride),
                               take<float>(s->frames / RESCALE_FRAMES + 1)});
             add_trellis(t);
             frames += s->frames;
-            cells_max = std::max<size_t>(cells_max, t.cell_count);
         }
-        batch = {put(pieces), put(cells), put(ins), put(outs)};
+        if (bytes + (ins.steps.size() + outs.steps.size()) * sizeof(search_step) >
+            op.scratch_bytes + steps * sizeof(search_step))
+            return false;
+        batch = {put(pieces), put(slots), put(columns), {put(ins.slices), put(ins.steps)},
+                 {put(outs.slices), put(outs.steps)}};
         // All the pieces start at once, if they can.
-        const unsigned warps = std::min(
-            blocks_for(cells_max, WARP),
-            THREADS_MAX / WARP / std::max(blocks_for(op.count, device_of(b)->multiprocessors), 1U));
-        shape = {unsigned(op.count), std::max<unsigned>(warps * WARP, THREADS_MIN),
-                 2 * sizeof(float) * cells_max};
+        const unsigned turns = std::max(blocks_for(op.count, device_of(b)->multiprocessors), 1U);
+        const unsigned warps = std::min(blocks_for(width, WARP), THREADS_MAX / WARP / turns);
+        shape = {unsigned(op.count), std::max<unsigned>(warps * WARP, THREADS_MIN), shared_bytes};
         return true;
     }
 };
@@ -407,7 +505,7 @@ int forward_backward(backend *b, const search_op *op, const posteriors_sink *sin
     if (!l.fill(*op))
         return SEARCH_NO_ROOM;
     // The ranges and the visits are next to each other, to be cleared and fetched as one.
-    std::vector<found_range> ranges(1 + op->count + (l.cells.size() + 1) / 2);
+    std::vector<found_range> ranges(1 + op->count + (l.slots.size() + 1) / 2);
     found_posteriors out = {0, l.take<found_range>(ranges.size())};
     out.visits = reinterpret_cast<float *>(out.ranges + 1 + op->count);
     out.occupancies = l.take<found_occupancy>(0);
@@ -422,12 +520,13 @@ int forward_backward(backend *b, const search_op *op, const posteriors_sink *sin
     int status = b->ops->finish(b, err);
     std::vector<occupancy> own;
     for (size_t i = 0; i < op->count && status == 0; i++) {
-        own.clear();
-        for (int at = ranges[1 + i].first, end = at + ranges[1 + i].count; at < end; at++)
-            own.push_back({found[at].frame, found[at].cell, found[at].probability});
+        const found_occupancy *from = found.data() + ranges[1 + i].first;
+        own.resize(ranges[1 + i].count);
+        for (size_t at = 0; at < own.size(); at++)
+            own[at] = {from[at].frame, from[at].cell, from[at].probability};
         const float *first =
-            reinterpret_cast<float *>(&ranges[1 + op->count]) + l.pieces[i].first_cell;
-        std::vector<double> visits(first, first + l.pieces[i].cell_count);
+            reinterpret_cast<float *>(&ranges[1 + op->count]) + l.pieces[i].first_slot;
+        std::vector<double> visits(first, first + op->searches[i].trellis->cell_count);
         const posteriors result = {{own.data(), own.size()}, {visits.data(), visits.size()}};
         status = sink->take(sink->context, i, &result);
     }
