@@ -28,13 +28,25 @@ struct aligner {
     /* The pieces of words so far, in the shard's order. Those of the batch follow them. */
     VECTOR(struct aligned_piece) pieces;
     struct batch *batch;
-    size_t next_piece; /* to join to its utterance */
+    VECTOR(float) phone_posteriors; /* the batch's, on the host; none until they are needed */
+    size_t next_piece;              /* to join to its utterance */
     /* Of the utterance that is being joined. */
     VECTOR(struct segment) segments;
     VECTOR(int32_t) pdfs;
     int32_t speech_frames[VERDICTS];
     int32_t suspect_balance; /* the frames of suspect pieces, less those of the others */
 };
+
+/* All at once, since each wait for a shared GPU is long. */
+static int fetch_phone_posteriors(struct aligner *a)
+{
+    if (a->phone_posteriors.count > 0)
+        return 0;
+    size_t count = a->batch->frames * (size_t)a->hmm->phones.count;
+    float *rows = vector_reserve(&a->phone_posteriors, count);
+    a->phone_posteriors.count = count;
+    return workspace_get(a->batch->space, rows, a->batch->rows, count * sizeof *rows, a->err);
+}
 
 /* Moves a piece's boundaries to their means, and judges its transcript. */
 static int finish_piece(void *context, size_t index, const struct posteriors *posteriors)
@@ -47,12 +59,10 @@ static int finish_piece(void *context, size_t index, const struct posteriors *po
         return 0;
     alignment_place(found, &m->trellis, posteriors);
     if (a->options->judges && !fit_is_evident(found, a->hmm)) {
-        size_t row_bytes = (size_t)a->hmm->phones.count * sizeof(float);
-        float *phones = arena_alloc(&a->batch->arena, (size_t)found->frames, row_bytes);
-        if (workspace_get(a->batch->space, phones,
-                          (char *)a->batch->rows + m->first_row * row_bytes,
-                          (size_t)found->frames * row_bytes, a->err))
+        if (fetch_phone_posteriors(a))
             return -1;
+        const float *phones =
+            a->phone_posteriors.items + m->first_row * (size_t)a->hmm->phones.count;
         struct fit fit = fit_measure(found, a->hmm, phones);
         piece->verdict = fit_verdict(&fit);
         piece->is_suspect = fit_is_suspect(&fit);
@@ -87,6 +97,7 @@ static int search_batch(void *context, struct batch *batch)
         m->trellis = alignment_timings(&piece->alignment, a->hmm, &m->trellis, &batch->arena);
     }
     a->batch = batch;
+    a->phone_posteriors.count = 0;
     status = ops->posteriors(batch->space->backend, &batch->op,
                              &(struct posteriors_sink){finish_piece, a}, a->err);
     a->batch = NULL;
@@ -191,6 +202,7 @@ int align_shard(const struct model *model, struct shard *shard, const struct ali
     }
     arena_free(&a.scratch);
     free(a.pieces.items);
+    free(a.phone_posteriors.items);
     free(a.segments.items);
     free(a.pdfs.items);
     return status;

@@ -123,29 +123,32 @@ VECTORISED static double free_loop_cost(const struct costs *c, struct arena *are
     return entry;
 }
 
-/* Viterbi over one string of phones. Slot 0 of a row is the way in. */
+/* Viterbi over one string of phones. Row k holds each phone's cost after k frames in it or more, so
+ * row 0 has the ways in, and the others add the same costs, which are gathered once. */
 VECTORISED static double string_cost(const struct costs *c, const int32_t *phones, int32_t count,
                                      struct arena *arena)
 {
-    int32_t states = count * c->phone_frames;
-    int32_t *columns = arena_new(arena, int32_t, states);
-    float *before = arena_new(arena, float, states + 1);
-    float *now = arena_new(arena, float, states + 1);
-    for (int32_t s = 0; s < states; s++) {
-        columns[s] = phones[s / c->phone_frames];
-        before[s + 1] = INFINITY;
-    }
+    size_t width = (size_t)count;
+    size_t last = (size_t)c->phone_frames * width;
+    float *gathered = arena_new(arena, float, width);
+    float *rows = arena_new(arena, float, last + width);
+    for (size_t i = 1; i < last + width; i++)
+        rows[i] = INFINITY;
     for (size_t t = 0; t < (size_t)c->frames; t++) {
         const float *costs = c->values + t * (size_t)c->phones;
-        now[0] = INFINITY;
 #pragma omp simd
-        for (int32_t s = 0; s < states; s++)
-            now[s + 1] = MIN(before[s + 1], before[s]) + costs[columns[s]];
-        float *swapped = before;
-        before = now;
-        now = swapped;
+        for (size_t i = 0; i < width; i++)
+            gathered[i] = costs[phones[i]];
+        for (float *row = rows + last; row > rows; row -= width) {
+            const float *earlier = row - width;
+#pragma omp simd
+            for (size_t i = 0; i < width; i++)
+                row[i] = MIN(row[i], earlier[i]) + gathered[i];
+        }
+        rows[0] = INFINITY;
+        memcpy(rows + 1, rows + last, (width - 1) * sizeof *rows);
     }
-    return before[states];
+    return rows[last + width - 1];
 }
 
 /* Each decoy keeps the gaps where they are, and turns the speech phones round or about. */

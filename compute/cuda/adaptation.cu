@@ -7,7 +7,8 @@ namespace
 constexpr int POINT_WARPS = 4, DIMS_EACH = (SPEECH_DIM_MAX + WARP - 1) / WARP, MIXTURE_TURNS = 4;
 // A thread sums a square of this side, of a point's outer product with itself.
 constexpr int SIDE = 4, SQUARES = SPEECH_DIM_MAX / SIDE + 1, PADDED = SIDE * SQUARES;
-// A block's teams of threads share out the points. Only the squares of the lower triangle are needed.
+// A block's teams of threads share out the points. Only the squares of the lower triangle are
+// needed.
 constexpr int TEAM = SQUARES * (SQUARES + 1) / 2, TEAMS = 8, SUM_THREADS = TEAMS * TEAM;
 constexpr int POINTS_AT_ONCE = 192;
 static_assert(MIXTURE_MAX <= MIXTURE_TURNS * WARP, "a warp has room for a mixture");

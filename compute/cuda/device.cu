@@ -45,6 +45,10 @@ bool device_check(device *d, cublasStatus_t status, const char *action)
 bool device_wait(device *d)
 {
     d->bounce_used = 0;
+    // On a GPU that processes share, even an event on an idle stream waits for its turn.
+    if (!d->failed && cudaStreamQuery(d->stream) == cudaSuccess)
+        return true;
+    cudaGetLastError();
     return !d->failed &&
            device_check(d, cudaEventRecord(d->idle, d->stream), "queueing an event") &&
            device_check(d, cudaEventSynchronize(d->idle), "running queued work");

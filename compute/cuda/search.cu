@@ -31,7 +31,8 @@ struct search_slot {
     float log_start, log_final, log_loop;
 };
 
-struct __align__(8) search_step {
+struct __align__(8) search_step
+{
     int32_t slot; // the other end, within the piece
     float log_probability;
 };
@@ -103,7 +104,8 @@ struct piece_view {
     __device__ void follow(const sliced_steps &all, int slot, int frame, Take take) const
     {
         const int2 slice = __ldg(all.slices + unsigned(piece.first_slot + slot) / WARP);
-        const int2 *steps = reinterpret_cast<const int2 *>(all.steps) + slice.x + threadIdx.x % WARP;
+        const int2 *steps =
+            reinterpret_cast<const int2 *>(all.steps) + slice.x + threadIdx.x % WARP;
         const float *values = row(frame);
         const int2 first = __ldg(steps);
         take(first.x, values[first.x] + __int_as_float(first.y), true);
@@ -177,8 +179,9 @@ template <bool IS_BACKWARD, typename Visit> __device__ void sweep(const piece_vi
         for (int i = threadIdx.x; i < p.slot_count; i += blockDim.x) {
             const float own = value;
             if (IS_BACKWARD)
-                value = __ldcg(p.lattice + (i + blockDim.x < p.slot_count ? v.at(t, i + blockDim.x)
-                                                                          : v.at(next, threadIdx.x)));
+                value =
+                    __ldcg(p.lattice + (i + blockDim.x < p.slot_count ? v.at(t, i + blockDim.x)
+                                                                      : v.at(next, threadIdx.x)));
             const float emission = v.emissions(done)[__ldg(v.columns + i)] - offset;
             top = fmaxf(top, v.row(t)[i] = visit(t, i, emission, own));
         }
@@ -255,7 +258,8 @@ __global__ void __launch_bounds__(THREADS_MAX, 1)
 __device__ float run_forward(const search_batch &op, const piece_view &v)
 {
     sweep<false>(v, [&](int t, int i, float emission, float) {
-        const float before = t == 0 ? fmaxf(v.slots[i].log_start, NEVER) : v.log_sum(op.ins, i, t - 1);
+        const float before =
+            t == 0 ? fmaxf(v.slots[i].log_start, NEVER) : v.log_sum(op.ins, i, t - 1);
         return v.piece.lattice[v.at(t, i)] = before + emission;
     });
     float own_top = NEVER, sum = 0;
@@ -434,7 +438,8 @@ struct layout {
         auto log_of = [](float p) { return p > 0 ? logf(p) : -INFINITY; };
         for (int i = 0; i < t.cell_count; i++) {
             float log_loop = -INFINITY;
-            for (const step *s = t.steps + t.first_step[i]; s < t.steps + t.first_step[i + 1]; s++) {
+            for (const step *s = t.steps + t.first_step[i]; s < t.steps + t.first_step[i + 1];
+                 s++) {
                 ins.add_step(i, slot_of[s->from], s->log_probability);
                 if (goes_backward)
                     outs.add_step(s->from, slot_of[i], s->log_probability);
@@ -478,7 +483,10 @@ struct layout {
         if (bytes + (ins.steps.size() + outs.steps.size()) * sizeof(search_step) >
             op.scratch_bytes + steps * sizeof(search_step))
             return false;
-        batch = {put(pieces), put(slots), put(columns), {put(ins.slices), put(ins.steps)},
+        batch = {put(pieces),
+                 put(slots),
+                 put(columns),
+                 {put(ins.slices), put(ins.steps)},
                  {put(outs.slices), put(outs.steps)}};
         // All the pieces start at once, if they can.
         const unsigned turns = std::max(blocks_for(op.count, device_of(b)->multiprocessors), 1U);
