@@ -7,7 +7,8 @@
 #include "compute/cpu/vector.h"
 #include "corpus/features/cmvn.h"
 
-enum { SPACE_BYTES = 1 << 30, BLOCK_BYTES_MAX = 384 << 20 };
+/* The space holds the searches of a whole shard of long utterances, to run side by side. */
+enum { SPACE_BYTES = 1536 << 20, BLOCK_BYTES_MAX = 384 << 20 };
 enum {
     BLOCK_FRAMES_MIN = 256,
     INT8_BLOCK = 2048,
