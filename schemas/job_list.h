@@ -57,7 +57,7 @@ KIND(JOB_RESERVE, run_reserve, "reserve", 2,
 KIND(JOB_LANG, run_lang, "lang", 2, .params = {optional_params},
      .required = F(VOCABULARY), .outputs = F(LANG))
 PARAMS(graphs, FIELD(bool, trains) FIELD(double, skip) FIELD(double, filler))
-KIND(JOB_GRAPHS, run_graphs, "graphs", 2, .params = {graphs_params},
+KIND(JOB_GRAPHS, run_graphs, "graphs", 3, .params = {graphs_params},
      .required = F(TRANSCRIPTS) | F(LANG), .optional = SCORED_SHARD, .outputs = F(GRAPHS))
 PARAMS(features, FIELD(bool, gmm_only) FIELD(bool, commands))
 KIND(JOB_FEATURES, run_features, "features", 4, .params = {features_params, front_end_params},
