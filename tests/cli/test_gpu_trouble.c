@@ -98,8 +98,10 @@ static void a_busy_gpu_is_waited_for(void **state)
     const char *out = scratch("busy");
     install("b");
     setenv("FAKE_BUSY", write_text(scratch("in-use"), ""), 1);
-    pid_t run = program_start(scratch("busy.log"), ARGUMENTS("run", recipe, "--out", out, "--gpu",
-                                                             "yes", "--set", "jobs.attempts=1"));
+    pid_t run = program_start(scratch("busy.log"),
+                              ARGUMENTS("run", recipe, "--out", out, "--gpu", "yes", "--set",
+                                        "jobs.attempts=1", "--set", "nnet.replicas=2", "--set",
+                                        "nnet.shards_per_iteration=1"));
     await_query(out, "SELECT count(*) > 1 FROM failures WHERE class = 'gpu-busy'");
     unlink(scratch("in-use"));
     assert_int_equal(program_wait(run), 0);

@@ -136,7 +136,10 @@ static void damaged_or_deleted_artifacts_are_rebuilt(void **state)
     drover_exits(0, RUN(out, "2"));
     glob_t found;
     require(glob(output_file(out, "artifacts/*/????????*"), 0, NULL, &found) == 0);
-    require((int64_t)found.gl_pathc < query_number(out, DONE) / 2); /* intermediates were deleted */
+    int64_t made =
+        query_number(out, "SELECT count(DISTINCT digest.value) FROM jobs, json_each(result, "
+                          "'$.outputs') AS list, json_each(list.value) AS digest");
+    require((int64_t)found.gl_pathc < 2 * made / 3); /* intermediates were deleted */
     for (size_t i = 0; i < found.gl_pathc; i++)
         require((i % 2 ? truncate(found.gl_pathv[i], 60) : unlink(found.gl_pathv[i])) == 0);
     globfree(&found);
