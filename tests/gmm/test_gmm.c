@@ -58,7 +58,7 @@ static void scores_match_the_density_after_a_round_trip(void **state)
                                   &features[0][0], loudness, .scores = &listed[i][0][0]};
         cpu_combine(NULL, &(struct score_op){1, COUNT, &span, gmm, .pdf_count = 3, .gmm_weight = 1,
                                              .log_priors = (float[3]){0}, .coarse = coarse,
-                                             .shortlist_beam = i ? -1 : INFINITY});
+                                             .shortlist_beam = i ? -1 : INFINITY, .period = 1});
     }
     const double variances[DIM] = {0.3 * 0.5 + 0.7 * 3 + 0.21 * 4,
                                    0.3 * 2 + 0.7 * 0.25 + 0.21 * 6.25};
