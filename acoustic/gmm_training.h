@@ -22,7 +22,7 @@ struct gmm_pass {
     const struct model *model;
     struct statistics stats;
     struct affine_sums *mllt; /* NULL unless the pass estimates one */
-    /* An MLLT's sums cost more than all others, and need little speech: one shard of each job. */
+    /* An MLLT's sums cost more than all others, and need little speech: a pass's first shard. */
     bool has_mllt_sums;
 };
 
