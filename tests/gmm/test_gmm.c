@@ -57,7 +57,8 @@ static void scores_match_the_density_after_a_round_trip(void **state)
         struct score_span span = {COUNT,           3,        NULL,
                                   &features[0][0], loudness, .scores = &listed[i][0][0]};
         cpu_combine(NULL, &(struct score_op){1, COUNT, &span, gmm, .pdf_count = 3, .gmm_weight = 1,
-                                             .log_priors = (float[3]){0}, .coarse = coarse,
+                                             .log_priors = (float[3]){0}, .phone_count = 1,
+                                             .first_pdf = (int32_t[]){0, 3}, .coarse = coarse,
                                              .shortlist_beam = i ? -1 : INFINITY, .period = 1});
     }
     const double variances[DIM] = {0.3 * 0.5 + 0.7 * 3 + 0.21 * 4,
