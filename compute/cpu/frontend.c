@@ -70,10 +70,13 @@ static void project(const struct frontend_op *op, const struct frontend_span *sp
     float *next = spliced ? spliced : out;
     for (int32_t t = first; t < first + frames; t++) {
         int32_t centre = CLAMP(t, 0, last);
-        for (int32_t at = centre - op->splice_context; at <= centre + op->splice_context;
-             at++, next += width)
+        int32_t end = centre + op->splice_context + 1;
+        for (int32_t at = centre - op->splice_context, run = 1; at < end; at += run) {
+            run = at >= 0 && at <= last ? MIN(end, last + 1) - at : 1;
             memcpy(next, normalised + (size_t)(CLAMP(at, 0, last) - low) * width,
-                   width * sizeof *next);
+                   (size_t)run * width * sizeof *next);
+            next += (size_t)run * width;
+        }
     }
     if (spliced)
         vector_product_nt(frames, op->dim, (int32_t)spliced_dim, spliced, op->projection, out);

@@ -1,11 +1,15 @@
 /* A TDNN layer's affine map in 8-bit integers, on the CPU.
  *
- * group: up to INT8_GROUP_MAX neighbouring values of one input row, which share a scale. Each
- * output has one scale for all its weights. half:  the values of a group at places 0 and 1 of every
- * four, or those at places 2 and 3. AVX2 is twice as fast if it may sum a half's products in 16
- * bits. So the scales bound the halves' Euclidean lengths, not their largest values, and by
- * Cauchy-Schwarz no such sum overflows. Inputs are unsigned, as a ReLU's are. A signed row takes
- * twice the groups: those of its positive part, then those of its negative part.
+ * group: up to INT8_GROUP_MAX neighbouring values of one input row, which share a scale.
+ * half:  the values of a group at places 0 and 1 of every four, or those at places 2 and 3.
+ *
+ * Each output has one scale for all its weights. AVX2 is twice as fast if it may sum a half's
+ * products in 16 bits. So the scales bound the halves' Euclidean lengths, and by Cauchy-Schwarz no
+ * such sum overflows.
+ *
+ * The kernels' inputs are unsigned, as a ReLU's are. Signed ones get an offset, and their groups
+ * end with spare inputs of 0. Those have weights that make each half's weights sum to 0, so the
+ * offset adds nothing in the end, though a sum may wrap around on the way.
  *
  * The integer sums are exact, and a row's result depends on no other row. It is within about 2% of
  * the float product, by root mean square. */
@@ -21,6 +25,7 @@ struct int8_layer {
     int32_t in_dim, out_dim, taps;
     bool is_signed;
     int32_t groups, group_size; /* of one input row; the size is a multiple of 16 */
+    int32_t group_inputs;       /* the size less any spare inputs */
     int32_t columns;            /* out_dim, rounded up to whole tiles */
     /* [columns / INT8_TILE_COLUMNS][taps][groups][group_size / 4][INT8_TILE_COLUMNS][4] */
     int8_t *weights;
@@ -50,7 +55,7 @@ typedef void int8_kernel(const struct int8_product *op, int32_t first_row, const
 int8_kernel *int8_kernel_at(int32_t rank);
 
 /* For the map x -> W (x - centre) + bias, with W [out_dim][taps][in_dim], and centre [in_dim] and
- * bias [out_dim] or NULL. */
+ * bias [out_dim] or NULL. `in_dim` is a multiple of BACKEND_WIDTH_MULTIPLE. */
 struct int8_layer int8_layer_new(const float *weights, const float *centre, const float *bias,
                                  int32_t out_dim, int32_t taps, int32_t in_dim, bool is_signed);
 void int8_layer_free(struct int8_layer *layer);

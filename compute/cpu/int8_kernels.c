@@ -5,7 +5,8 @@
 #include <string.h>
 #if defined(__x86_64__)
 #include <immintrin.h>
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) &&                                                                      \
+    !defined(__clang__) /* Clang 14 has no dot products for one function */
 #include <arm_neon.h>
 #include <sys/auxv.h>
 #endif
@@ -107,7 +108,7 @@ add_vnni(struct group g, const int8_t *weights, float (*sums)[INT8_TILE_COLUMNS]
 KERNEL(tile_avx2, "avx2,fma", add_avx2, PART_ROWS)
 KERNEL(tile_vnni, "avx512f,avx512vnni", add_vnni, INT8_TILE_ROWS)
 
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(__clang__)
 
 #define DOT_PRODUCTS "arch=armv8.2-a+dotprod"
 
@@ -141,7 +142,7 @@ int8_kernel *int8_kernel_at(int32_t rank)
         return tile_vnni;
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && rank-- == 0)
         return tile_avx2;
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) && !defined(__clang__)
     if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP && rank-- == 0)
         return tile_neon;
 #endif

@@ -45,6 +45,7 @@ VECTORISED void vector_product_panel(size_t rows, size_t k, const float *a, cons
         lanes sums[PANEL_ROWS][HALVES] = {0};
         for (size_t r = 0; r < PANEL_ROWS; r++)
             row[r] = a + (first + r < rows ? first + r : first) * k;
+#pragma GCC unroll 4
         for (size_t i = 0; i < k; i++) {
             for (size_t r = 0; r < PANEL_ROWS; r++) {
                 for (size_t half = 0; half < HALVES; half++)

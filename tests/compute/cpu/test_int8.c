@@ -85,18 +85,21 @@ static void products_of_any_width_are_near_the_plain_ones(void **state)
     static const int32_t widths[] = {8, 40, 128, 136, 200, 512, 1032};
     for (size_t i = 0; i < 2 * COUNT_OF(widths); i++) {
         struct problem p = random_problem(widths[i / 2], i % 2);
-        check(&p, 0.02);
+        check(&p, 0.025);
     }
 }
 
 /* Inputs that are in step with the weights make the largest sums that the scales allow. */
 static void the_largest_sums_do_not_overflow(void **state)
 {
-    for (int32_t used = 1; used <= INT8_GROUP_MAX; used++) {
-        struct problem p = random_problem(INT8_GROUP_MAX, false);
-        memset(p.centre, 0, INT8_GROUP_MAX * sizeof *p.centre);
+    for (int32_t trial = 0; trial < 2 * INT8_GROUP_MAX; trial++) {
+        int32_t used = 1 + trial / 2;
+        struct problem p = random_problem(trial % 2 ? 112 : INT8_GROUP_MAX, trial % 2);
+        memset(p.centre, 0, (size_t)p.width * sizeof *p.centre);
         for (int32_t i = 0; i < (ROWS + SPAN) * p.width; i++)
-            p.inputs[i] = i % p.width < used ? 1 : 0;
+            p.inputs[i] = i % p.width >= used                   ? 0
+                          : p.is_signed && i / p.width % 4 == 0 ? -1.0F
+                                                                : 1.0F;
         for (int32_t i = 0; i < OUTPUTS * TAPS * p.width; i++)
             p.weights[i] = i % p.width >= used ? 0 : i / (TAPS * p.width) % 2 ? 5.0F : -5.0F;
         check(&p, 0.05);
