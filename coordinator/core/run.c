@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { WALK_JOBS_MAX = 5000, TASK_MEGABYTES_MAX = 1 << 29 };
+enum { WALK_JOBS_MAX = 5000, TASK_MEGABYTES_MAX = 1 << 29, SNAPSHOT_BYTES_A_JOB = 512 };
 
 /* The plan may depend on the workers only through this record, so that walking it again repeats. */
 static void settle_gpus(struct run *run)
@@ -47,6 +47,7 @@ static void rewind_plan(struct run *run, struct database *db)
     sql_run(db, "DELETE FROM metrics WHERE run = ?", SQL_INT(run->id));
     sql_run(db, "DELETE FROM failures WHERE run = ? AND utterance IS NOT NULL", SQL_INT(run->id));
     run->rewinds = false;
+    run->jobs_to_snapshot = 0;
 }
 
 /* `rival` is when another run last started in the folder, which must then be reserved again.
@@ -68,6 +69,8 @@ static json_t *load_permit(const struct run *run, struct database *db)
     json_object_update(permit, json_object_get(run->progress, "permit"));
     return permit;
 }
+
+static void catch_up(struct run *run, struct database *db);
 
 struct run *run_load(struct database *db, int64_t id)
 {
@@ -108,7 +111,7 @@ struct run *run_load(struct database *db, int64_t id)
     if (!plan_restore(&run->plan, snapshot))
         rewind_plan(run, db);
     else if (!plan_is_finished(&run->plan))
-        open_step(run, db);
+        catch_up(run, db);
     json_decref(snapshot);
     return run;
 }
@@ -169,7 +172,19 @@ static void close_step(struct run *run, struct database *db, int64_t now_ms, jso
     }
     plan_advance(&run->plan, results, obsolete);
     json_decref(results);
+    run->jobs_to_snapshot -= (int64_t)run->step.jobs.count;
     step_close(&run->step);
+}
+
+/* A snapshot lists the artifacts of every shard, so a large one is not written at every step. */
+static void save_snapshot(struct run *run, struct database *db)
+{
+    json_t *snapshot = plan_snapshot(&run->plan);
+    char *text = json_canonical(snapshot);
+    sql_run(db, "INSERT OR REPLACE INTO plans VALUES (?, ?)", SQL_INT(run->id), SQL_TEXT(text));
+    run->jobs_to_snapshot = (int64_t)strlen(text) / SNAPSHOT_BYTES_A_JOB;
+    free(text);
+    json_decref(snapshot);
 }
 
 static void save_position(struct run *run, struct database *db)
@@ -181,17 +196,14 @@ static void save_position(struct run *run, struct database *db)
                                      (int)run->step.tasks.count, "facts", run->plan.training.stated,
                                      "test_sets", run->plan.test.stated));
     json_object_set_new(run->progress, "ahead", plan_stages_ahead(&run->plan));
-    json_t *snapshot = plan_snapshot(&run->plan);
     char *progress = json_canonical(run->progress);
-    char *text = json_canonical(snapshot);
     sql_run(db,
             "UPDATE runs SET stage = coalesce(?, stage), iteration = ?, progress = ? WHERE id = ?",
             SQL_TEXT(plan_is_finished(&run->plan) ? NULL : at.stage), SQL_INT(at.iteration),
             SQL_TEXT(progress), SQL_INT(run->id));
-    sql_run(db, "INSERT OR REPLACE INTO plans VALUES (?, ?)", SQL_INT(run->id), SQL_TEXT(text));
-    free(text);
     free(progress);
-    json_decref(snapshot);
+    if (run->jobs_to_snapshot <= 0)
+        save_snapshot(run, db);
 }
 
 static void save_failure(const struct run *run, struct database *db)
@@ -225,6 +237,22 @@ static void finish(struct run *run, struct database *db, int64_t now_ms)
 static bool step_is_done(const struct step *step)
 {
     return step->counts[TASK_DONE] == step->tasks.count;
+}
+
+/* Walks from the snapshot to the step of any running jobs, so that their leases can be restored.
+ * The steps on the way have been closed before, and so have nothing left to record or delete. */
+static void catch_up(struct run *run, struct database *db)
+{
+    bool is_running = sql_run(db, "SELECT count(*) FROM jobs WHERE run = ? AND state = 'running'",
+                              SQL_INT(run->id));
+    json_t *obsolete = json_array();
+    open_step(run, db);
+    while (is_running && run->step.is_open && step_is_done(&run->step)) {
+        close_step(run, db, 0, obsolete);
+        if (!plan_is_finished(&run->plan))
+            open_step(run, db);
+    }
+    json_decref(obsolete);
 }
 
 static bool is_checking(const struct run *run)

@@ -29,6 +29,7 @@ struct run {
     json_t *missing;              /* {DIGEST: true} for artifacts to be made again */
     struct fleet_gpus fleet_gpus; /* kept up to date by the owner until the plan has its `gpus` */
     int64_t *usual_ms;            /* for each phase, how long its jobs last took; or 0 */
+    int64_t jobs_to_snapshot;     /* so many more must be passed before the plan is saved again */
     int64_t served_ms;            /* slot time, for sharing fairly */
     bool changed, rewinds;        /* what run_advance() has to do */
 };

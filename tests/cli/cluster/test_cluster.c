@@ -56,6 +56,7 @@ static void a_full_store_pauses_the_run(void **state)
     resize(store, "size=1m", 0);
     assert_contains(drover_exits(1, "run", recipe, "--out", out, "--gpu", "no"), "No space left");
     assert_string_equal(query_text(out, "SELECT state FROM runs"), "paused");
+    assert_string_equal(query_text(out, "SELECT group_concat(DISTINCT stage) FROM jobs"), "check");
     resize(store, "size=200m", MS_REMOUNT);
     drover_exits(0, "resume", out, "--gpu", "no");
     expect_same_files(out, local);

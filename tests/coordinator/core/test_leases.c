@@ -208,6 +208,25 @@ static void a_restart_keeps_the_leases(void **state)
     coordinator_close(w.coordinator, w.now_ms);
 }
 
+static void a_restart_keeps_the_leases_beyond_the_snapshot(void **state)
+{
+    struct world w = {.folder = scratch("stale")};
+    open_world(&w);
+    deliver(&w, 1, "user", "{'version':1,'type':'drill','steps':3,'width':1}");
+    report(&w, 1, "a", 0);
+    answer(&w, "a", token_sent(&w, "a", "lease"), SUCCESS);
+    const char *early = query_text(w.folder, "SELECT snapshot FROM plans");
+    answer(&w, "a", token_sent(&w, "a", "lease"), SUCCESS);
+    int64_t token = token_sent(&w, "a", "lease");
+    sql_run(coordinator_database(w.coordinator), "UPDATE plans SET snapshot = ?", SQL_TEXT(early));
+    coordinator_close(w.coordinator, w.now_ms);
+    open_world(&w);
+    answer(&w, "a", token, SUCCESS);
+    assert_string_equal(query_text(w.folder, "SELECT state FROM runs"), "done");
+    assert_int_equal(query_number(w.folder, "SELECT count(*) FROM attempts"), 3);
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
 static void runs_share_the_slots_evenly(void **state)
 {
     struct world w = {.folder = scratch("fair")};
@@ -316,6 +335,7 @@ int main(void)
         cmocka_unit_test(either_attempt_may_win_or_fail_across_a_restart),
         cmocka_unit_test(nonsense_changes_nothing),
         cmocka_unit_test(a_restart_keeps_the_leases),
+        cmocka_unit_test(a_restart_keeps_the_leases_beyond_the_snapshot),
         cmocka_unit_test(runs_share_the_slots_evenly),
         cmocka_unit_test(a_job_goes_only_where_its_memory_is),
     };
