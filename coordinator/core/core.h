@@ -37,6 +37,7 @@ struct slot {
 struct worker {
     int64_t id, heard_ms, probed_ms;
     int64_t slow_until_ms; /* see stragglers.c */
+    int32_t late_jobs;     /* in a row */
     bool has_reported;     /* to this coordinator, and not only to the one before */
     bool allows_shell, has_nccl_network;
     char name[WIRE_NAME_BYTES];
@@ -101,7 +102,7 @@ bool worker_is_slow(const struct worker *worker, int64_t now_ms);
 /* When a lease's job should get a backup attempt, or INT64_MAX for never. */
 int64_t straggler_due_ms(const struct worker *worker, const struct lease *lease, int64_t now_ms);
 /* Learns from a job that has succeeded. */
-void straggler_note_success(const struct worker *worker, const struct lease *lease, int64_t now_ms);
+void straggler_note_success(struct worker *worker, const struct lease *lease, int64_t now_ms);
 /* Judges the workers of a job's two attempts. Returns whether the loser is newly found slow. */
 bool straggler_judge(struct worker *winner, const struct lease *won, struct worker *loser,
                      const struct lease *lost, int64_t now_ms);

@@ -5,12 +5,15 @@
  * their content, so whatever that one still stores does no harm. Jobs with other effects get no
  * backup: commands, gangs, and those that write the outputs.
  *
- * A worker that was clearly overtaken counts as slow for a while. It gets the jobs that no other
- * slot is free for, and those are overdue at once. None of this is stored. */
+ * A worker that was clearly overtaken, or was late with several jobs in a row, counts as slow for a
+ * while. It gets the jobs that no other slot is free for, and those are overdue at once. None of
+ * this is stored. */
 #include "coordinator/core/core.h"
 #include "coordinator/plan/phases.h"
 
 enum { BACKUPS_MAX = 2, SLOW_FACTOR = 3, SLACK_MS = 2000, SLOW_FOR_MS = 600000 };
+/* Jobs that are too short to become overdue still add up. */
+enum { LATE_SLACK_MS = 50, LATE_JOBS_MAX = 3 };
 
 bool worker_is_slow(const struct worker *worker, int64_t now_ms)
 {
@@ -39,12 +42,24 @@ int64_t straggler_due_ms(const struct worker *worker, const struct lease *lease,
 }
 
 /* The first jobs of a step to end are its shortest, so half of them must have. */
-void straggler_note_success(const struct worker *worker, const struct lease *lease, int64_t now_ms)
+void straggler_note_success(struct worker *worker, const struct lease *lease, int64_t now_ms)
 {
     struct step *step = &lease->run->step;
     if (worker_is_slow(worker, now_ms))
         return;
-    step->timed_ms += MAX(now_ms - lease->granted_ms, 1);
+    int64_t taken_ms = MAX(now_ms - lease->granted_ms, 1);
+    if (step->timed_jobs > 0 && 2 * step->counts[TASK_DONE] > step->tasks.count &&
+        !step->needs_shell && !step->writes_outputs) {
+        double usual_ms = (double)step->timed_ms / (double)step->timed_jobs;
+        bool is_late = (double)taken_ms >
+                       SLOW_FACTOR * usual_ms * longest_share(&lease->run->plan) + LATE_SLACK_MS;
+        worker->late_jobs = is_late ? worker->late_jobs + 1 : 0;
+    }
+    if (worker->late_jobs == LATE_JOBS_MAX) {
+        worker->late_jobs = 0;
+        worker->slow_until_ms = now_ms + SLOW_FOR_MS;
+    }
+    step->timed_ms += taken_ms;
     step->timed_jobs++;
     if (2 * step->counts[TASK_DONE] >= step->tasks.count)
         lease->run->usual_ms[lease->run->plan.phase] = step->timed_ms / step->timed_jobs;

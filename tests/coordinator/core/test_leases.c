@@ -307,6 +307,25 @@ static void a_slow_worker_is_overtaken_and_then_not_waited_for(void **state)
     coordinator_close(w.coordinator, w.now_ms);
 }
 
+static void a_worker_that_is_always_late_is_not_waited_for(void **state)
+{
+    struct world w = {.folder = scratch("late")};
+    open_world(&w);
+    deliver(&w, 1, "user", "{'version':1,'type':'drill','steps':4,'width':2}");
+    report(&w, 1, "a", 0);
+    int64_t late = token_sent(&w, "a", "lease");
+    report(&w, 1, "b", 0);
+    for (int step = 0; step < 4; step++) {
+        answer(&w, "b", token_sent(&w, "b", "lease"), SUCCESS);
+        int64_t backup = token_sent(&w, "b", "lease");
+        report(&w, 300, "b", 0);
+        assert_int_equal(backup || token_sent(&w, "b", "lease"), step == 3);
+        answer(&w, "a", late, SUCCESS);
+        late = token_sent(&w, "a", "lease");
+    }
+    coordinator_close(w.coordinator, w.now_ms);
+}
+
 static void either_attempt_may_win_or_fail_across_a_restart(void **state)
 {
     static const char *const expected[] = {"done,cancelled", "done,crashed", "cancelled,cancelled"};
@@ -333,6 +352,7 @@ int main(void)
         cmocka_unit_test(crashes_back_off_and_count_but_losses_do_not),
         cmocka_unit_test(a_slow_worker_is_overtaken_and_then_not_waited_for),
         cmocka_unit_test(either_attempt_may_win_or_fail_across_a_restart),
+        cmocka_unit_test(a_worker_that_is_always_late_is_not_waited_for),
         cmocka_unit_test(nonsense_changes_nothing),
         cmocka_unit_test(a_restart_keeps_the_leases),
         cmocka_unit_test(a_restart_keeps_the_leases_beyond_the_snapshot),

@@ -31,7 +31,7 @@ static const double BYTES_A_SECOND[FORMAT_COUNT] = {
     [FORMAT_SPEAKER_SUMS] = 20, [FORMAT_SPEAKERS] = 10,    [FORMAT_SEEDS] = 12,
     [FORMAT_SUSPECTS] = 1,      [FORMAT_ALIGNMENTS] = 730, [FORMAT_ADAPTATION] = 92,
     [FORMAT_EGS] = 11400,       [FORMAT_WORD_TIMES] = 170, [FORMAT_PHONE_TIMES] = 600,
-    [FORMAT_TABLES] = 30};
+    [FORMAT_TABLES] = 30,       [FORMAT_COUNTS] = 65};
 
 struct world {
     double seconds, gaussians, states, weights;
@@ -74,7 +74,7 @@ static double seconds_made(const struct world *w, enum job_kind kind, const json
     const json_t *params = json_object_get(spec, "params");
     double seconds =
         fmax(fmax(seconds_in(spec, FORMAT_TRANSCRIPTS), seconds_in(spec, FORMAT_LISTING)),
-             seconds_in(spec, FORMAT_RECORDINGS));
+             fmax(seconds_in(spec, FORMAT_RECORDINGS), seconds_in(spec, FORMAT_COUNTS)));
     if (kind == JOB_SUBSET)
         return seconds * json_get_real(params, "share") / json_get_real(params, "parts");
     return kind == JOB_CHECK ? w->seconds : seconds;
