@@ -13,7 +13,7 @@ export DROVER_KEYS="$out/keys" NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1
 "$drover" coordinator --state "$out/state" --listen 'tcp://127.0.0.1:*' >"$out/coordinator" 2>&1 &
 started=$!
 trap 'kill $started; wait; rm -rf --one-file-system "$out"' EXIT
-until grep -q 'listening at' "$out/coordinator"; do kill -0 "$started" && sleep 0.1; done
+until grep -qs 'listening at' "$out/coordinator"; do kill -0 "$started" && sleep 0.1; done
 DROVER_COORDINATOR=$(cat "$out/state/address")
 export DROVER_COORDINATOR
 for host in a b; do
