@@ -91,7 +91,8 @@ static struct {
 
 static int make_id(struct backend *b, char id[GANG_ID_BYTES], struct error *err)
 {
-    snprintf(id, GANG_ID_BYTES, "gang-%d-%d", (int)getpid(), gang.round);
+    static int made;
+    snprintf(id, GANG_ID_BYTES, "gang-%d-%d", (int)getpid(), made++);
     return 0;
 }
 
