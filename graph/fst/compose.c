@@ -3,6 +3,7 @@
 #include "base/key_table.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 static int compare_outputs(const void *left, const void *right)
 {
@@ -34,6 +35,7 @@ struct composition {
     const struct indexed_arcs *left, *right;
     struct key_table states; /* pairs of a left and a right one */
     VECTOR(struct arc) arcs;
+    bool keeps_epsilons;
 };
 
 /* The first of the arcs up to `end` whose output is at least this label. */
@@ -65,7 +67,7 @@ static float add_arcs(struct composition *c, int32_t from, int32_t left, int32_t
     const struct arc *arc = c->left->list.arcs + c->left->first_arc[left];
     const struct arc *end = c->left->list.arcs + c->left->first_arc[left + 1];
     for (; arc < end && arc->output == 0; arc++) {
-        if (arc->input == 0)
+        if (arc->input == 0 && !c->keeps_epsilons)
             final_cost = fminf(final_cost, add_arcs(c, from, arc->to, right, cost + arc->cost));
         else
             add_arc(c, from, arc, (struct arc){.to = right, .cost = cost});
@@ -86,11 +88,17 @@ struct arc_list compose_without_epsilons(const struct indexed_arcs *left,
 {
     struct composition c = {.left = left, .right = right};
     VECTOR(float) final_costs = {0};
-    for (int32_t state = key_table_add(&c.states, 0); (size_t)state < c.states.keys.count;
-         state++) {
-        uint64_t pair = c.states.keys.items[state];
-        float final_cost = add_arcs(&c, state, (int32_t)(pair >> 32), (int32_t)pair, 0);
-        vector_push(&final_costs, final_cost);
+    /* A first pass numbers the states breadth first with epsilons as steps, as OpenFst does. The
+     * order decides which states share a band in a pruned search. */
+    for (int pass = 0; pass < 2; pass++) {
+        c.keeps_epsilons = pass == 0;
+        c.arcs.count = final_costs.count = 0;
+        for (int32_t state = key_table_add(&c.states, 0); (size_t)state < c.states.keys.count;
+             state++) {
+            uint64_t pair = c.states.keys.items[state];
+            float final_cost = add_arcs(&c, state, (int32_t)(pair >> 32), (int32_t)pair, 0);
+            vector_push(&final_costs, final_cost);
+        }
     }
     struct arc_list out = {(int32_t)final_costs.count, c.arcs.count,
                            arena_copy(arena, c.arcs.items, c.arcs.count, sizeof *c.arcs.items),
