@@ -36,7 +36,7 @@ demo:
 	@scripts/install-packages build demo
 	@+$(COMPILE) program
 	recipes/demo/prepare $(BUILD)/demo
-	$(BUILD)/drover run $(BUILD)/demo/recipe.yaml --out $(BUILD)/demo/out
+	$(BUILD)/drover run $(BUILD)/demo/recipe.yaml --out $(BUILD)/demo/out || [ $$? -eq 3 ]
 
 lint:
 	@scripts/install-packages build test lint
