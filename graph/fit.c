@@ -32,6 +32,10 @@
 #define SPEECH_GAIN 2.2
 #define SPEECH_GAIN_WITH_NETWORK 5.0
 #define LOOP_COST_WEIGHT 3.0
+/* A noise model that was trained on words missing from transcripts fits them nearly as well as
+ * their phones do. A GMM's unknown phone stays broad, and the loop gains 9 to 15 over it in speech
+ * and under 6 in most noises. */
+#define BROAD_GAIN 8.0
 /* A word's worth of frames, and more than one phone of speech lasts. */
 enum { WORD_FRAMES = 20, ONE_SOUND_FRAMES = 60 };
 #define ONE_SOUND_SHARE 0.7
@@ -293,19 +297,25 @@ bool fit_is_suspect(const struct fit *fit)
             is_at_chance(fit, SUSPECT_MARGIN));
 }
 
-/* How much better a loop of all phones fits a segment than silence and the noises do. */
-static double speech_gain(const struct alignment *alignment, const struct hmm *hmm,
-                          const float *posteriors, int32_t segment, double *loop_cost)
+/* How much better a loop of all phones fits a segment, summed over its frames. */
+struct speech_gain {
+    double over_noises, over_broad; /* either with silence */
+    double loop_cost;
+};
+
+static struct speech_gain speech_gain(const struct alignment *alignment, const struct hmm *hmm,
+                                      const float *posteriors, int32_t segment)
 {
     struct arena scratch = {0};
     struct costs c = costs_of(hmm, posteriors, start_of(alignment, segment),
                               length_of(alignment, segment), &scratch);
-    *loop_cost = free_loop_cost(&c, &scratch);
-    double gain = -*loop_cost;
+    double loop_cost = free_loop_cost(&c, &scratch);
+    struct speech_gain gain = {-loop_cost, -loop_cost, loop_cost};
     for (size_t t = 0; t < (size_t)c.frames; t++) {
         const float *costs = c.values + t * (size_t)c.phones;
-        gain += MIN(least(costs, 0, PHONE_UNKNOWN),
-                    least(costs, PHONE_UNKNOWN + 1, hmm->first_speech_phone));
+        gain.over_noises += MIN(least(costs, 0, PHONE_UNKNOWN),
+                                least(costs, PHONE_UNKNOWN + 1, hmm->first_speech_phone));
+        gain.over_broad += MIN(costs[PHONE_SILENCE], costs[PHONE_UNKNOWN]);
     }
     arena_free(&scratch);
     return gain;
@@ -330,28 +340,31 @@ static bool is_one_sound(const struct alignment *alignment, const struct hmm *hm
 /* The segments from `first` up to `end` lie between two words. Those that fit their own symbol
  * badly are judged together, since a search cuts speech into several. */
 static void mark_gap(struct alignment *alignment, const struct hmm *hmm, const float *posteriors,
-                     int32_t first, int32_t end, double least_gain)
+                     int32_t first, int32_t end, bool has_network)
 {
     VECTOR(int32_t) unexplained = {0};
     double evidence = 0;
     int32_t frames = 0;
     bool has_long_sound = false;
+    bool has_word = false;
     for (int32_t i = first; i < end; i++) {
-        double loop_cost = 0;
-        double gain = -alignment->segments[i].log_posterior < SEGMENT_GAIN_MIN
-                          ? 0
-                          : speech_gain(alignment, hmm, posteriors, i, &loop_cost);
-        if (gain < SEGMENT_GAIN_MIN * length_of(alignment, i))
+        if (-alignment->segments[i].log_posterior < SEGMENT_GAIN_MIN)
             continue;
+        struct speech_gain gain = speech_gain(alignment, hmm, posteriors, i);
+        int32_t length = length_of(alignment, i);
+        bool is_word =
+            !has_network && length >= WORD_FRAMES && gain.over_broad >= BROAD_GAIN * length;
+        if (!is_word && gain.over_noises < SEGMENT_GAIN_MIN * length)
+            continue;
+        has_word |= is_word;
         has_long_sound |= is_one_sound(alignment, hmm, posteriors, i);
         vector_push(&unexplained, i);
-        evidence += gain - LOOP_COST_WEIGHT * loop_cost;
-        frames += length_of(alignment, i);
+        evidence += gain.over_noises - LOOP_COST_WEIGHT * gain.loop_cost;
+        frames += length;
     }
-    bool is_speech =
-        !has_long_sound &&
-        evidence >= MAX(least_gain * frames,
+    double needed = MAX((has_network ? SPEECH_GAIN_WITH_NETWORK : SPEECH_GAIN) * frames,
                         frames < WORD_FRAMES ? SPEECH_GAIN_WITH_NETWORK * WORD_FRAMES : 0);
+    bool is_speech = !has_long_sound && (has_word || evidence >= needed);
     for (size_t i = 0; is_speech && i < unexplained.count; i++) {
         int32_t at = unexplained.items[i];
         ((struct segment *)alignment->segments)[at].label = phone_label(PHONE_UNKNOWN, PLACE_GAP);
@@ -370,7 +383,6 @@ void fit_mark_untranscribed(struct alignment *alignment, const struct hmm *hmm,
         while (end < alignment->segment_count && is_pause_or_noise(hmm, &alignment->segments[end]))
             end++;
         if (end > first)
-            mark_gap(alignment, hmm, posteriors, first, end,
-                     has_network ? SPEECH_GAIN_WITH_NETWORK : SPEECH_GAIN);
+            mark_gap(alignment, hmm, posteriors, first, end, has_network);
     }
 }

@@ -106,6 +106,22 @@ static void speech_in_a_gap_is_untranscribed_and_noise_is_not(void **state)
     }
 }
 
+static void a_word_that_the_noise_has_learnt_is_still_untranscribed(void **state)
+{
+    float *posteriors = hear("_catb_", 1e-6F);
+    for (int32_t t = FRAMES_EACH; t < 4 * FRAMES_EACH; t++) {
+        posteriors[t * PHONES + PHONE_NOISE] = 0.04F;
+        posteriors[t * PHONES + phone_of("_cat"[t / FRAMES_EACH])] = 0.5F;
+    }
+    /* A network has no broad phone to judge by. */
+    for (int has_network = 0; has_network < 2; has_network++) {
+        struct alignment alignment = align("_###b_", posteriors);
+        fit_mark_untranscribed(&alignment, &hmm, posteriors, has_network);
+        assert_int_equal(label_phone(alignment.segments[1].label),
+                         has_network ? PHONE_NOISE : PHONE_UNKNOWN);
+    }
+}
+
 int main(void)
 {
     struct symbols phones = {0};
@@ -118,7 +134,8 @@ int main(void)
         cmocka_unit_test(too_little_evidence_is_only_doubtful),
         cmocka_unit_test(a_right_transcript_may_leave_much_out),
         cmocka_unit_test(words_over_silence_or_noise_are_no_speech),
-        cmocka_unit_test(speech_in_a_gap_is_untranscribed_and_noise_is_not)};
+        cmocka_unit_test(speech_in_a_gap_is_untranscribed_and_noise_is_not),
+        cmocka_unit_test(a_word_that_the_noise_has_learnt_is_still_untranscribed)};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     hmm_free(&hmm);
     return failures;
