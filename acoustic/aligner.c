@@ -6,9 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Frames overlap and are far from independent, so their scores are scaled down: somewhat for
- * choosing the path, and further for spreading each boundary over the times that it could have. */
-#define PATH_SCALE 0.3F
+/* Less than PATH_SCALE, to spread each boundary over the times that it could have. */
 #define BOUNDARY_SCALE 0.1F
 
 struct aligned_piece {

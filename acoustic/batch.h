@@ -6,6 +6,9 @@
 #include "acoustic/scores.h"
 #include "gmm/occupancy.h"
 
+/* Frames overlap and are far from independent, so their scores are scaled down to choose a path. */
+#define PATH_SCALE 0.3F
+
 struct batch_member {
     const struct utterance *u;
     const struct piece *piece;

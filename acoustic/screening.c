@@ -1,7 +1,6 @@
 #include "acoustic/screening.h"
 
-#include "acoustic/frontend.h"
-#include "acoustic/scores.h"
+#include "acoustic/batch.h"
 #include "compute/cpu/vector.h"
 #include "corpus/features/cmvn.h"
 #include "graph/fit.h"
@@ -9,7 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#define PATH_SCALE 0.3F
 /* With fewer frames for each pdf, the other utterances are too few to judge one by. */
 #define FRAMES_PER_PDF_MIN 25.0
 /* A mean that keeps few frames is drawn towards that of all speech by so many. */
@@ -21,9 +19,13 @@
 struct screener {
     const struct model *model;
     const struct shard *shard;
+    struct error *err;
     struct gmm single; /* one Gaussian for each pdf */
     float *log_priors;
     double training_frames;
+    int64_t
+        *balances; /* for each utterance: the frames of suspect pieces, less those of the others */
+    struct screening *found;
 };
 
 /* The single Gaussians, with these frames taken out of the means of speech. */
@@ -58,76 +60,76 @@ static struct gmm leave_out(const struct screener *s, const float *features,
     return gmm;
 }
 
-/* All zeros if the piece has no path. */
-static struct fit measure(const struct screener *s, const struct utterance *u,
-                          const struct piece *piece)
+static struct fit measure(const struct screener *s, const struct batch_member *m,
+                          const struct path_frame *path, const float *features)
 {
     const struct hmm *hmm = &s->model->hmm;
+    int32_t frames = m->piece->frames;
     struct arena scratch = {0};
-    float *features =
-        frontend_features(&s->model->frontend, s->shard, u, piece->first_frame, piece->frames);
-    struct trellis trellis = trellis_expand(&piece->graph, hmm, &scratch);
-    float *scores =
-        arena_new(&scratch, float, ((size_t)piece->frames * (size_t)trellis.column_count));
-    struct score_span span = {piece->frames,
-                              trellis.column_count,
-                              trellis.pdfs,
-                              features,
-                              u->loudness + piece->first_frame,
-                              .scores = scores};
-    cpu_mixtures(NULL, &(struct score_op){1, piece->frames, &span, s->single, hmm_gap_pdfs(hmm),
-                                          HELD, .held_penalty = HELD_PENALTY});
-    int32_t *cells = arena_new(&scratch, int32_t, piece->frames);
-    struct search search = {&trellis,   scores,           piece->frames,
-                            PATH_SCALE, SEARCH_CELLS_MAX, SEARCH_BEAM};
-    struct fit fit = {0};
-    if (search_viterbi(&search, cells) > -INFINITY) {
-        struct path_frame *path = arena_new(&scratch, struct path_frame, piece->frames);
-        for (int32_t t = 0; t < piece->frames; t++)
-            path[t] = (struct path_frame){cells[t], 1};
-        struct alignment alignment =
-            alignment_of_path(&piece->graph, &trellis, path, piece->frames, &scratch);
-        struct gmm others = leave_out(s, features, &alignment);
-        span.phone_posteriors =
-            arena_new(&scratch, float, ((size_t)piece->frames * (size_t)hmm->phones.count));
-        cpu_combine(NULL,
-                    &(struct score_op){1, piece->frames, &span, others, .pdf_count = hmm->pdf_count,
-                                       .phone_count = hmm->phones.count, .gmm_weight = 1,
-                                       .log_priors = s->log_priors, .first_pdf = hmm->first_pdf,
-                                       .coarse = others, .period = 1});
-        fit = fit_measure(&alignment, hmm, span.phone_posteriors);
-        gmm_free(&others);
-    }
-    free(features);
+    struct alignment alignment =
+        alignment_of_path(&m->piece->graph, &m->trellis, path, frames, &scratch);
+    struct gmm others = leave_out(s, features, &alignment);
+    struct score_span span = {
+        frames, .features = features, .loudness = m->u->loudness + m->piece->first_frame,
+        .phone_posteriors =
+            arena_new(&scratch, float, ((size_t)frames * (size_t)hmm->phones.count))};
+    cpu_combine(NULL, &(struct score_op){1, frames, &span, others, .pdf_count = hmm->pdf_count,
+                                         .phone_count = hmm->phones.count, .gmm_weight = 1,
+                                         .log_priors = s->log_priors, .first_pdf = hmm->first_pdf,
+                                         .coarse = others, .period = 1});
+    struct fit fit = fit_measure(&alignment, hmm, span.phone_posteriors);
+    gmm_free(&others);
     arena_free(&scratch);
     return fit;
 }
 
-struct screening screening_run(const struct model *model, double training_frames,
-                               struct shard *shard)
+static int screen_batch(void *context, struct batch *batch)
 {
-    struct screening found = {0};
+    struct screener *s = context;
+    size_t dim = (size_t)s->single.dim;
+    struct path_frame *path = arena_new(&batch->arena, struct path_frame, batch->frames);
+    int status =
+        workspace_ops(batch->space)->viterbi(batch->space->backend, &batch->op, path, s->err);
+    for (size_t i = 0; status == 0 && i < batch->members.count; i++) {
+        const struct batch_member *m = &batch->members.items[i];
+        double others = (s->training_frames - m->piece->frames) / s->model->hmm.pdf_count;
+        if (others < FRAMES_PER_PDF_MIN || m->piece->frames == 0 || path[m->first_row].cell < 0)
+            continue;
+        struct fit fit = measure(s, m, path + m->first_row, batch->rows + m->first_row * dim);
+        s->balances[m->u - s->shard->utterances] +=
+            fit_is_suspect(&fit) ? fit.speech_frames : -fit.speech_frames;
+        s->found->transcript_cost += fit.transcript_cost;
+        s->found->chance_cost += fit_chance_cost(&fit) * (1 - LEAKED_FRAMES / others);
+    }
+    return status;
+}
+
+int screening_run(const struct model *model, double training_frames, struct shard *shard,
+                  struct screening *found, struct error *err)
+{
     int32_t pdfs = model->hmm.pdf_count;
-    struct screener s = {model, shard, .log_priors = mem_alloc((size_t)pdfs, sizeof(float)),
-                         .training_frames = training_frames};
+    *found = (struct screening){0};
+    struct screener s = {model,
+                         shard,
+                         err,
+                         .log_priors = mem_alloc((size_t)pdfs, sizeof(float)),
+                         .training_frames = training_frames,
+                         .balances = mem_alloc((size_t)shard->count, sizeof(int64_t)),
+                         .found = found};
     gmm_coarsen(&s.single, &model->gmm);
     for (int32_t pdf = 0; pdf < pdfs; pdf++)
         s.log_priors[pdf] = logf(model->hmm.priors[pdf]);
-    for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
-        int64_t balance = 0; /* the frames of suspect pieces, less those of the others */
-        for (int32_t i = 0; i < u->piece_count && !*u->problem && u->role != ROLE_EXAMPLE; i++) {
-            double others = (training_frames - u->pieces[i].frames) / pdfs;
-            if (u->pieces[i].kind != PIECE_WORDS || others < FRAMES_PER_PDF_MIN)
-                continue;
-            struct fit fit = measure(&s, u, &u->pieces[i]);
-            balance += fit_is_suspect(&fit) ? fit.speech_frames : -fit.speech_frames;
-            found.transcript_cost += fit.transcript_cost;
-            found.chance_cost += fit_chance_cost(&fit) * (1 - LEAKED_FRAMES / others);
-        }
-        u->is_suspect = balance > 0;
-        found.suspects += u->is_suspect;
+    struct batch_options options = {{model, shard, SCORER_GMM, FOR_STATISTICS, .gmm = &s.single},
+                                    PATH_SCALE,
+                                    .skips_examples = true};
+    /* On the CPU, since each piece is then scored again by a model of its own. */
+    int status = batches_run(&options, screen_batch, &s, NULL, err);
+    for (int32_t i = 0; i < shard->count; i++) {
+        shard->utterances[i].is_suspect = s.balances[i] > 0;
+        found->suspects += s.balances[i] > 0;
     }
     gmm_free(&s.single);
     free(s.log_priors);
-    return found;
+    free(s.balances);
+    return status;
 }

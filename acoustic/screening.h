@@ -13,7 +13,7 @@ struct screening {
 };
 
 /* Sets each utterance's `is_suspect`. The model was trained on `training_frames` frames. */
-struct screening screening_run(const struct model *model, double training_frames,
-                               struct shard *shard);
+int screening_run(const struct model *model, double training_frames, struct shard *shard,
+                  struct screening *found, struct error *err);
 
 #endif
