@@ -1,5 +1,7 @@
 #include "acoustic/frontend.h"
 
+#include "corpus/features/online_cmvn.h"
+
 /* Within a recording, an fMLLR transform other than its first and last serves at least so many. */
 enum { FMLLR_FRAMES_MIN = 4096 };
 
@@ -17,7 +19,7 @@ struct frontend_queue frontend_queue_start(const struct frontend *frontend, bool
     op.projection =
         workspace_put(space, frontend->projection, (size_t)op.dim,
                       (size_t)frontend_spliced_dim(frontend, op.cepstra) * sizeof(float));
-    return (struct frontend_queue){shard, space, op, {0}};
+    return (struct frontend_queue){shard, space, op, frontend->online_cmvn, {0}};
 }
 
 static int32_t reach_of(const struct frontend_op *op)
@@ -60,6 +62,24 @@ static const float *put_fmllr(struct frontend_queue *q, const struct utterance *
                     (int32_t)q->shard->fmllr_size);
 }
 
+/* Online CMVN is a running sum, which the host makes. The back end does the fixed step after it. */
+static void put_fbank(struct frontend_queue *q, const struct utterance *u, int32_t first,
+                      struct frontend_span *span)
+{
+    int32_t bins = q->op.fbank_bins;
+    if (!q->online_cmvn) {
+        span->fbank = put_rows(q, u->fbank, first, span->source_frames, bins);
+        span->fbank_cmvn = put_rows(q, u->fbank_cmvn, 0, 2, bins);
+        return;
+    }
+    size_t values = (size_t)span->source_frames * (size_t)bins;
+    SCOPED_FREE float *unsent = q->space->is_host ? NULL : mem_resize(NULL, values, sizeof(float));
+    float *rows = unsent ? unsent : workspace_take(q->space, values, sizeof *rows);
+    online_cmvn_apply(u->fbank, first, span->source_frames, bins, q->online_cmvn, rows);
+    span->fbank = put_rows(q, rows, 0, span->source_frames, bins);
+    span->fbank_cmvn = put_rows(q, q->online_cmvn, 1, 2, bins);
+}
+
 void frontend_queue_add(struct frontend_queue *q, const struct utterance *u, int32_t first,
                         int32_t frames, float *features, int16_t *inputs)
 {
@@ -68,9 +88,8 @@ void frontend_queue_add(struct frontend_queue *q, const struct utterance *u, int
     int32_t count = MIN(first + frames + reach_of(op), u->frames) - low;
     struct frontend_span span = {.source_frames = count};
     span.mfcc = put_rows(q, u->mfcc, low, count, op->cepstra);
-    span.fbank = put_rows(q, u->fbank, low, count, op->fbank_bins);
     span.mfcc_cmvn = put_rows(q, u->mfcc_cmvn, 0, 2, op->cepstra);
-    span.fbank_cmvn = put_rows(q, u->fbank_cmvn, 0, 2, op->fbank_bins);
+    put_fbank(q, u, low, &span);
     for (int32_t done = 0; done < frames; done += span.frames) {
         span.first = first + done - low;
         span.frames = frames - done;

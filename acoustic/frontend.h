@@ -11,6 +11,7 @@ struct frontend_queue {
     const struct shard *shard;
     struct workspace *space;
     struct frontend_op op;
+    const float *online_cmvn;
     VECTOR(struct frontend_span) spans; /* release with free(spans.items) */
 };
 

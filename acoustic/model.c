@@ -76,19 +76,20 @@ void model_free(struct model *model)
     hmm_free(&model->hmm);
     gmm_free(&model->gmm);
     free(model->frontend.projection);
+    free(model->frontend.online_cmvn);
     nnet_free(model->nnet);
     *model = (struct model){0};
 }
 
 struct frontend frontend_of_monophones(int32_t cepstra)
 {
-    return (struct frontend){2, 0, 3 * cepstra, NULL, true, true};
+    return (struct frontend){2, 0, 3 * cepstra, NULL, true, true, NULL};
 }
 
 struct frontend frontend_of_triphones(int32_t cepstra)
 {
     int32_t dim = MIN((2 * TRIPHONE_CONTEXT + 1) * cepstra, TRIPHONE_DIM_MAX);
-    return (struct frontend){0, TRIPHONE_CONTEXT, dim, NULL, true, true};
+    return (struct frontend){0, TRIPHONE_CONTEXT, dim, NULL, true, true, NULL};
 }
 
 int32_t model_nnet_inputs(const struct model *model)
@@ -113,12 +114,19 @@ static size_t projection_size(const struct model *model)
            (size_t)frontend_spliced_dim(&model->frontend, model->features.cepstra);
 }
 
+static size_t online_cmvn_size(const struct model *model)
+{
+    return 3 * (size_t)model->features.fbank_bins;
+}
+
 void model_write(const struct model *model, struct buffer *out)
 {
     json_t *settings =
         json_pack("{s:o,s:O*,s:s,s:b,s:i}", "features", feature_options_to_json(&model->features),
                   "optional", model->optional, "scorer", scorer_name(model->scorer), "adapted",
                   model->is_adapted, "passes", model->gmm_passes);
+    if (model->is_lfmmi)
+        json_object_set_new(settings, "lf_mmi", json_true());
     char *text = json_canonical(settings);
     put_string(out, text);
     free(text);
@@ -136,6 +144,8 @@ void model_write(const struct model *model, struct buffer *out)
     put_i32(out, model->nnet != NULL);
     if (model->nnet)
         nnet_write(model->nnet, out);
+    if (model->is_lfmmi)
+        put_array(out, f->online_cmvn, online_cmvn_size(model), sizeof(float));
 }
 
 static void read_settings(struct model *model, struct reader *in)
@@ -145,6 +155,7 @@ static void read_settings(struct model *model, struct reader *in)
     model->optional = json_incref(json_object_get(settings, "optional"));
     model->scorer = scorer_from_name(json_get_text(settings, "scorer"));
     model->is_adapted = json_get_bool(settings, "adapted");
+    model->is_lfmmi = json_get_bool(settings, "lf_mmi");
     model->gmm_passes = json_get_int(settings, "passes");
     json_decref(settings);
     reader_require(in, features_are_in_range(&model->features) && model->scorer < SCORER_KINDS);
@@ -159,16 +170,17 @@ static void read_frontend(struct frontend *frontend, struct reader *in)
     frontend->nnet_takes_features = get_bounded(in, 0, 1);
 }
 
-/* fMLLR is estimated with the GMM, so an adapted model needs one. */
+/* fMLLR is estimated with the GMM, so an adapted model needs one. An LF-MMI model has its tree
+ * before it has its network. */
 static bool parts_agree(const struct model *m)
 {
     bool gmm_agrees = model_has_gmm(m)
-                          ? m->gmm.pdf_count == m->hmm.pdf_count && m->gmm.dim == m->frontend.dim
-                          : m->nnet && !m->is_adapted;
+                          ? m->gmm.pdf_count == m->hmm.pdf_count && m->gmm.dim == m->frontend.dim && !m->is_lfmmi
+                          : (m->nnet || m->is_lfmmi) && !m->is_adapted;
     bool nnet_agrees =
-        !m->nnet || (m->nnet->classes == m->hmm.pdf_count && m->nnet->subsampling == 1 &&
+        !m->nnet || (m->nnet->classes == m->hmm.pdf_count && m->nnet->subsampling == model_subsampling(m) &&
                      m->nnet->inputs == model_nnet_inputs(m));
-    return gmm_agrees && nnet_agrees &&
+    return gmm_agrees && nnet_agrees && !(m->is_lfmmi && m->features.squeeze) &&
            (m->frontend.projection ||
             m->frontend.dim == frontend_spliced_dim(&m->frontend, m->features.cepstra));
 }
@@ -195,6 +207,10 @@ void model_read(struct model *model, struct reader *in)
         frontend->projection = mem_copy(projection, projection_size(model), sizeof(float));
     if (get_bounded(in, 0, 1))
         model->nnet = nnet_read(in);
+    const float *cmvn =
+        model->is_lfmmi ? get_array(in, online_cmvn_size(model), sizeof(float)) : NULL;
+    if (cmvn)
+        frontend->online_cmvn = mem_copy(cmvn, online_cmvn_size(model), sizeof(float));
     reader_require(in, parts_agree(model));
 }
 

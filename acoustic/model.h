@@ -2,7 +2,8 @@
  *
  * Version 2: the settings; the HMM; the front end's delta_order, splice_context, dim,
  *            nnet_takes_fbank and nnet_takes_features; and then the GMM, the projection and the
- *            network, each as 0 for none or as 1 and itself.
+ *            network, each as 0 for none or as 1 and itself. An LF-MMI model, whose settings have
+ *            `lf_mmi`, ends with its front end's online_cmvn.
  * Version 1: has no transitions in its HMM, and no front end, which is that of monophones or, with
  * a projection, of triphones. It always has a GMM, with no 1 before it. Settings:  a JSON string,
  * {features, optional, scorer, adapted, passes}. */
@@ -16,6 +17,7 @@
 #include "nnet/nnet.h"
 
 enum scorer_kind { SCORER_GMM, SCORER_NNET, SCORER_COMBINED, SCORER_KINDS };
+enum { LFMMI_SUBSAMPLING = 3 };
 
 /* The steps from a speaker's normalised MFCC to the model's features, in their order. The speaker's
  * fMLLR transform, if there is one, comes last. */
@@ -26,6 +28,9 @@ struct frontend {
     float *projection;      /* [dim][frontend_spliced_dim()], from LDA and MLLT; NULL for none */
     /* A network's input is the normalised filterbank, or the result, or both in that order. */
     bool nnet_takes_fbank, nnet_takes_features;
+    /* NULL if the filterbank is normalised by speaker. Otherwise [3][fbank_bins]: the global mean
+     * of corpus/features/online_cmvn.h, and a fixed mean and 1 / deviation to apply after that. */
+    float *online_cmvn;
 };
 
 /* Start from {0}, and free after a failure too. It has a GMM, a network or both. */
@@ -37,6 +42,7 @@ struct model {
     struct nnet *nnet;       /* NULL for none */
     enum scorer_kind scorer; /* what `final_model: auto` aligns with */
     bool is_adapted;         /* it was trained on features with fMLLR */
+    bool is_lfmmi;           /* it has no GMM, and its network gives log likelihoods */
     int32_t gmm_passes;      /* updates so far */
     json_t *optional;        /* the recipe's optional symbols, in an exported model; or NULL */
 };
@@ -51,6 +57,12 @@ static inline bool model_is_loaded(const struct model *model)
 static inline bool model_has_gmm(const struct model *model)
 {
     return model->gmm.pdf_count > 0;
+}
+
+/* The features' frames for each one that the model scores. */
+static inline int32_t model_subsampling(const struct model *model)
+{
+    return model->is_lfmmi ? LFMMI_SUBSAMPLING : 1;
 }
 
 /* The width of a frame before any projection. */

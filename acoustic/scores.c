@@ -27,6 +27,10 @@ static const struct {
 } WEIGHTS[] = {
     [SCORER_GMM] = {1, 0}, [SCORER_NNET] = {0, 1.6F}, [SCORER_COMBINED] = {0.45F, 0.75F}};
 
+/* An LF-MMI network is trained to meet a graph's costs at a scale of 1. Decoding divides scores by
+ * the language model's weight, and this is that weight's default. */
+#define LFMMI_DECODING_WEIGHT 10.0F
+
 /* Noise has a broad model, which can win a stretch of odd speech by a little in each frame. It pays
  * this in the results, but not in training, where phones would learn the noise that it lost. */
 #define NOISE_PENALTY 2.0F
@@ -34,7 +38,9 @@ static const struct {
 struct scorer {
     struct scorer_options options;
     const struct nnet *net; /* NULL unless it scores */
-    int32_t left, right;    /* its context */
+    /* Frames here are the shard's, each of which is `subsampling` of the network's inputs
+     * (acoustic/lfmmi/frame_rate.h). */
+    int32_t subsampling, left, right; /* its context */
     struct pass *pass, *own_pass;
     struct int8_pass *int8_pass, *own_int8_pass; /* in place of those, or NULL */
     int32_t period;                              /* from one scored frame to the next */
@@ -59,7 +65,8 @@ static size_t frame_bytes(const struct scorer *s)
     const struct model *model = s->options.model;
     size_t matrices = (size_t)(s->options.use != FOR_STATISTICS) + (s->net != NULL);
     size_t inputs = s->net ? (size_t)s->net->layers[0].in_dim : 0;
-    return (matrices * (size_t)model->hmm.pdf_count + (size_t)model->frontend.dim + inputs + 1) *
+    size_t features = (size_t)s->subsampling * ((size_t)model->frontend.dim + inputs);
+    return (matrices * (size_t)model->hmm.pdf_count + features + 1) *
            sizeof(float);
 }
 
@@ -67,15 +74,16 @@ static size_t block_bytes(const struct scorer *s, int32_t frames)
 {
     enum { SLACK_BYTES = 256 << 10 };
     size_t source =
-        (size_t)(s->options.shard->cepstra + s->options.shard->fbank_bins) * sizeof(float);
+        (size_t)(s->subsampling * (s->options.shard->cepstra + s->options.shard->fbank_bins)) * sizeof(float);
     return (size_t)(s->left + frames + s->right) * (frame_bytes(s) + source) + SLACK_BYTES;
 }
 
 static void set_network(struct scorer *s, const struct nnet *net)
 {
     s->net = net;
-    s->left = net ? MAX(net->left, 0) : 0;
-    s->right = net ? MAX(net->right, 0) : 0;
+    s->subsampling = net ? net->subsampling : 1;
+    s->left = net ? (MAX(net->left, 0) + s->subsampling - 1) / s->subsampling : 0;
+    s->right = net ? (MAX(net->right, 0) + s->subsampling - 1) / s->subsampling : 0;
 }
 
 /* False if the network is left to a float pass. */
@@ -86,7 +94,7 @@ static bool start_int8_pass(struct scorer *s, const struct backend *b)
         return false;
     int32_t period = o->shard->frame_seconds <= DENSE_FRAME_SECONDS ? 2 : 1;
     struct int8_pass **kept = o->kept_int8_pass ? o->kept_int8_pass : &s->own_int8_pass;
-    if (!*kept && !(*kept = int8_pass_new(s->net, INT8_BLOCK / period, period)))
+    if (!*kept && !(*kept = int8_pass_new(s->net, INT8_BLOCK / period, period * s->subsampling)))
         return false;
     s->int8_pass = *kept;
     s->period = period;
@@ -107,17 +115,17 @@ static int plan_blocks(struct scorer *s, struct backend *b, struct pass **pass, 
                                                                             : SMALL_BLOCK;
         while (frames > BLOCK_FRAMES_MIN &&
                (block_bytes(s, frames) > MIN(available / 20, (size_t)BLOCK_BYTES_MAX) ||
-                (s->net && pass_bytes(b, s->net, 1, frames, PASS_SCORE) > available / 2)))
+                (s->net && pass_bytes(b, s->net, 1, frames * s->subsampling, PASS_SCORE) > available / 2)))
             frames /= 2;
         s->block_frames = frames;
         if (!s->net)
             return 0;
         pass_free(*pass);
-        if (!(*pass = pass_new(b, s->net, 1, frames, PASS_SCORE, err)))
+        if (!(*pass = pass_new(b, s->net, 1, frames * s->subsampling, PASS_SCORE, err)))
             return -1;
     }
     s->pass = *pass;
-    s->block_frames = s->pass->frames;
+    s->block_frames = s->pass->frames / s->subsampling;
     return 0;
 }
 
@@ -161,6 +169,10 @@ static void send_model(struct scorer *s)
                           .exact_pdfs = hmm->first_pdf[hmm->first_speech_phone],
                           .shortlist_beam = o->use == FOR_DECODING ? INFINITY : SHORTLIST_BEAM,
                           .period = s->period};
+    if (o->model->is_lfmmi) {
+        s->op.nnet_weight = o->use == FOR_DECODING ? LFMMI_DECODING_WEIGHT : 1;
+        s->op.held_penalty = s->op.noise_penalty = 0;
+    }
     s->op.first_pdf =
         workspace_put(space, hmm->first_pdf, (size_t)hmm->phones.count + 1, sizeof(int32_t));
     if (o->kind != SCORER_NNET)
@@ -170,7 +182,7 @@ static void send_model(struct scorer *s)
     s->frontend = frontend_queue_start(&o->model->frontend, s->net, o->shard, space);
     if (!s->net)
         return;
-    size_t bytes = (size_t)(s->left + s->block_frames + s->right) *
+    size_t bytes = (size_t)((s->left + s->block_frames + s->right) * s->subsampling) *
                    (size_t)s->frontend.op.input_width * sizeof *s->inputs;
     s->inputs = workspace_take(space, bytes, 1);
     space->backend->ops->zero(space->backend, s->inputs, bytes);
@@ -232,13 +244,19 @@ static int32_t frames_that_fit(const struct scorer *s, int32_t rows, int32_t fra
 
 static bool has_room(const struct scorer *s, int32_t frames)
 {
+    int32_t rows = (s->left + frames + s->right) * s->subsampling;
     size_t own =
-        (size_t)(s->left + frames + s->right) * ((size_t)s->frontend.op.dim + 1) +
+        (size_t)rows * ((size_t)s->frontend.op.dim + 1) +
         (size_t)s->op.pdf_count * (s->options.use == FOR_STATISTICS ? 1 : (size_t)frames + 1);
     return s->space.used + own * sizeof(float) +
-               frontend_queue_bytes(&s->frontend, s->left + frames + s->right) +
+               frontend_queue_bytes(&s->frontend, rows) +
                (s->spans.count + 6) * WORKSPACE_ALIGNMENT <=
            s->space.bytes;
+}
+
+static int16_t *input_row(const struct scorer *s, int32_t row)
+{
+    return s->inputs + (size_t)row * (size_t)s->frontend.op.input_width;
 }
 
 static void add_span(struct scorer *s, const struct score_request *r, int32_t done, int32_t frames)
@@ -248,8 +266,9 @@ static void add_span(struct scorer *s, const struct score_request *r, int32_t do
     size_t pdfs = (size_t)s->op.pdf_count;
     int32_t first = r->first_frame + done;
     int32_t rows = s->left + frames + s->right;
+    int32_t input_rows = rows * s->subsampling;
     float *features = r->features ? r->features + (size_t)done * dim
-                                  : workspace_take(space, (size_t)rows * dim, sizeof *features);
+                                  : workspace_take(space, (size_t)input_rows * dim, sizeof *features);
     struct score_span span = {frames, r->column_count, .features = features + (size_t)s->left * dim,
                               .scores = r->scores + (size_t)done * (size_t)r->column_count};
     if (s->options.use != FOR_STATISTICS && !space->is_host)
@@ -260,9 +279,11 @@ static void add_span(struct scorer *s, const struct score_request *r, int32_t do
         span.log_posteriors = s->log_posteriors + (size_t)s->rows * pdfs;
     span.pdfs = workspace_put(space, r->pdfs, (size_t)r->column_count, sizeof *r->pdfs);
     span.loudness = workspace_put(space, r->u->loudness + first, (size_t)frames, 1);
-    frontend_queue_add(&s->frontend, r->u, first - s->left, rows, features,
-                       s->net ? s->inputs + (size_t)s->rows * (size_t)s->frontend.op.input_width
-                              : NULL);
+    struct utterance at_full_rate = *r->u;
+    at_full_rate.frames *= s->subsampling;
+    frontend_queue_add(&s->frontend, &at_full_rate,
+                       (first - s->left) * s->subsampling, input_rows, features,
+                       s->net ? input_row(s, s->rows * s->subsampling) : NULL);
     vector_push(&s->spans, span);
     s->op.frames_max = MAX(s->op.frames_max, frames);
     s->rows += rows;
@@ -270,8 +291,7 @@ static void add_span(struct scorer *s, const struct score_request *r, int32_t do
 
 static void run_network(struct scorer *s)
 {
-    const int16_t *inputs =
-        s->inputs + (size_t)(s->left - s->net->left) * (size_t)s->frontend.op.input_width;
+    const int16_t *inputs = input_row(s, s->left * s->subsampling - s->net->left);
     if (s->int8_pass) {
         int8_pass_run(s->int8_pass, inputs, (s->op.frames_max + s->period - 1) / s->period,
                       s->log_posteriors);

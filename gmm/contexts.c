@@ -38,7 +38,8 @@ static double *scatter_of(struct tree_stats *s)
 
 static double *row_of(struct tree_stats *s, const struct hmm *hmm, struct tree_event event)
 {
-    const int32_t *values = event.context.values;
+    int32_t *values = event.context.values;
+    values[CONTEXT_RIGHT] = s->ignores_right ? 0 : values[CONTEXT_RIGHT];
     size_t index = (size_t)key_table_add(
         &s->keys, key_of_pair(event.root * PLACE_COUNT + values[CONTEXT_PLACE],
                               values[CONTEXT_LEFT] * hmm->phones.count + values[CONTEXT_RIGHT]));

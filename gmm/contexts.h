@@ -16,6 +16,7 @@ struct tree_event {
 /* Start from {dim}. */
 struct tree_stats {
     int32_t dim;
+    bool ignores_right; /* for left biphones: every right context counts as 0 */
     struct key_table keys;
     VECTOR(struct tree_event) events;
     VECTOR(double) sums; /* [events][1 + dim] */

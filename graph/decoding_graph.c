@@ -71,11 +71,12 @@ static void close_state(struct builder *b, float final_cost)
 
 /* A phone's unit depends on the phone after it, so C runs one phone behind LG. A state of the
  * graph is a state of LG with the label that is `pending`, if any, and the phone to the `left` of
- * that. */
+ * that. With left biphones no label need wait. */
 struct expansion {
     struct builder builder;
     const struct arc_list *lg;
     struct key_table states;
+    bool has_left_biphones;
 };
 
 enum { LG_END = -1 };
@@ -91,7 +92,11 @@ static void expand_arc(struct expansion *x, const struct arc *arc, int32_t pendi
     struct builder *b = &x->builder;
     int32_t label = arc->input;
     int32_t unit = NO_UNIT;
-    if (label_is_phone(label, b->hmm->phones.count)) {
+    bool is_phone = label_is_phone(label, b->hmm->phones.count);
+    if (is_phone && x->has_left_biphones) {
+        unit = unit_of(b, label, hmm_is_speech(b->hmm, label) ? left : 0, 0);
+        left = hmm_context_value(b->hmm, label);
+    } else if (is_phone) {
         bool waits = hmm_has_context(b->hmm) && hmm_is_speech(b->hmm, label);
         if (pending)
             unit = unit_of(b, pending, left, hmm_context_value(b->hmm, label));
@@ -108,6 +113,7 @@ static void expand_lg(struct decoding_graph *graph, const struct arc_list *lg,
 {
     struct expansion x = {.builder = {.graph = graph, .hmm = hmm}, .lg = lg};
     struct builder *b = &x.builder;
+    x.has_left_biphones = hmm_has_context(hmm) && !tree_asks(&hmm->tree, CONTEXT_RIGHT);
     size_t *first = mem_alloc((size_t)lg->state_count + 1, sizeof *first);
     for (size_t i = 0; i < lg->arc_count; i++)
         first[lg->arcs[i].from + 1]++;

@@ -22,7 +22,10 @@ static const struct topology_arc SILENCE_ARCS[] = {
     {1, 2, 1, 0.25F}, {1, 3, 1, 0.25F}, {1, 4, 1, 0.25F}, {2, 1, 2, 0.25F}, {2, 2, 2, 0.25F},
     {2, 3, 2, 0.25F}, {2, 4, 2, 0.25F}, {3, 1, 3, 0.25F}, {3, 2, 3, 0.25F}, {3, 3, 3, 0.25F},
     {3, 4, 3, 0.25F}, {4, 4, 4, 0.75F}, {4, 5, 4, 0.25F}};
+static const struct topology_arc LFMMI_ARCS[] = {{0, 0, LFMMI_LOOP_CLASS, 0.5F},
+                                                 {0, 1, LFMMI_FORWARD_CLASS, 0.5F}};
 
+const struct topology TOPOLOGY_LFMMI = {1, COUNT_OF(LFMMI_ARCS), LFMMI_ARCS};
 const struct topology TOPOLOGY_KALDI_SPEECH = {3, COUNT_OF(SPEECH_ARCS), SPEECH_ARCS};
 const struct topology TOPOLOGY_KALDI_SILENCE = {5, COUNT_OF(SILENCE_ARCS), SILENCE_ARCS};
 

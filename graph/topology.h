@@ -24,6 +24,10 @@ struct topology {
 
 /* Kaldi's usual three states in a row, and its five-state silence. */
 extern const struct topology TOPOLOGY_KALDI_SPEECH, TOPOLOGY_KALDI_SILENCE;
+/* LF-MMI's one state. A phone's first frame has one pdf class, and any others have the other. Every
+ * frame costs the same, so durations are the network's to judge. */
+enum { LFMMI_FORWARD_CLASS, LFMMI_LOOP_CLASS, LFMMI_CLASSES };
+extern const struct topology TOPOLOGY_LFMMI;
 
 /* The topology that training gives a phone of a lexicon. It lives in the arena. */
 struct topology topology_default(int32_t phone, const char *name, bool is_speech,

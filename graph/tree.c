@@ -29,6 +29,15 @@ int32_t tree_pdf(const struct tree *tree, int32_t root, const struct context *co
     return node->yes;
 }
 
+bool tree_asks(const struct tree *tree, enum context_key key)
+{
+    for (int32_t i = 0; i < tree->node_count; i++) {
+        if (tree->nodes[i].key == (int32_t)key)
+            return true;
+    }
+    return false;
+}
+
 void tree_write(const struct tree *tree, struct buffer *out)
 {
     put_i32(out, tree->node_count);

@@ -33,6 +33,7 @@ struct tree {
 void tree_init(struct tree *tree, int32_t roots, int32_t set_width);
 void tree_free(struct tree *tree);
 int32_t tree_pdf(const struct tree *tree, int32_t root, const struct context *context);
+bool tree_asks(const struct tree *tree, enum context_key key);
 
 void tree_write(const struct tree *tree, struct buffer *out);
 void tree_read(struct tree *tree, struct reader *in, int32_t set_width, int32_t pdf_count);
