@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 11, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 12, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -272,6 +272,10 @@ struct backend_ops {
     /* These two return when the host memory is free to use. */
     void (*upload)(struct backend *b, void *memory, const void *host, size_t bytes);
     void (*download)(struct backend *b, void *host, const void *memory, size_t bytes);
+    /* The same, for another thread, beside the queued operations. The memory was last written
+     * before a finish(). */
+    int (*download_beside)(const struct backend *b, void *host, const void *memory, size_t bytes,
+                           struct error *err);
     /* Minibatches: fill the host buffer from stage() (NULL after a failure); submit() copies it
      * while earlier work runs. The copy serves the operations queued before the next submit(). */
     void *(*stage)(struct backend *b, size_t bytes);

@@ -75,25 +75,31 @@ static struct bfloat16_op state_op(const struct optimizer *o)
         .count = o->state_count, .values = o->block, .packed = o->change.packed};
 }
 
-/* Returns the array that it appends. */
-static const uint16_t *write_packed(struct backend *b, const struct bfloat16_op *op,
-                                    struct buffer *out)
+/* Appends room for the packed values, and returns it. */
+static void *pack(struct backend *b, const struct bfloat16_op *op, struct buffer *out)
 {
-    size_t bytes = (size_t)op->count * sizeof *op->packed;
-    put_array(out, NULL, 0, 1);
-    void *array = buffer_extend(out, bytes);
     b->ops->to_bfloat16(b, op);
-    b->ops->download(b, array, op->packed, bytes);
-    return array;
+    put_array(out, NULL, 0, 1);
+    return buffer_extend(out, (size_t)op->count * sizeof *op->packed);
+}
+
+void *optimizer_pack_state(struct optimizer *o, uint16_t *packed, struct buffer *out)
+{
+    struct backend *b = o->pass->backend;
+    struct bfloat16_op op = state_op(o);
+    op.packed = packed;
+    put_i64(out, o->steps);
+    void *room = pack(b, &op, out);
+    b->ops->from_bfloat16(b, &op);
+    return room;
 }
 
 void optimizer_write_state(struct optimizer *o, struct buffer *out)
 {
     struct backend *b = o->pass->backend;
-    struct bfloat16_op op = state_op(o);
-    put_i64(out, o->steps);
-    write_packed(b, &op, out);
-    b->ops->from_bfloat16(b, &op);
+    uint16_t *packed = o->change.packed;
+    b->ops->download(b, optimizer_pack_state(o, packed, out), packed,
+                     (size_t)o->state_count * sizeof *packed);
 }
 
 void optimizer_read_state(struct optimizer *o, struct reader *in)
@@ -161,7 +167,10 @@ VECTORISED static bool are_finite(const uint16_t *values, int64_t count)
 
 bool optimizer_write_change(struct optimizer *o, struct buffer *out)
 {
-    return are_finite(write_packed(o->pass->backend, &o->change, out), o->change.count);
+    struct backend *b = o->pass->backend;
+    uint16_t *change = pack(b, &o->change, out);
+    b->ops->download(b, change, o->change.packed, (size_t)o->change.count * sizeof *change);
+    return are_finite(change, o->change.count);
 }
 
 /* Each rank appends a "still training" flag to its change, so that one all-reduce tells both. */

@@ -35,6 +35,9 @@ void optimizer_open(struct optimizer *o, struct pass *pass,
 
 /* The state is rounded on the back end too, so going on from there is the same as from the copy. */
 void optimizer_write_state(struct optimizer *o, struct buffer *out);
+/* The same, but its `state_count` values are left in `packed`, in the back end's memory. Returns
+ * the place in `out` to download them to. */
+void *optimizer_pack_state(struct optimizer *o, uint16_t *packed, struct buffer *out);
 /* NULL for the state before the first step. */
 void optimizer_read_state(struct optimizer *o, struct reader *in);
 

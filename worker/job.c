@@ -137,14 +137,20 @@ static int run(struct job *job, const json_t *lease)
 }
 
 /* The warm training lasts while jobs train on the same egs, and none has been short of memory. */
-static void review_training(struct job *job, const json_t *egs_set)
+static void review_training(struct job *job, const json_t *lease)
 {
+    const json_t *egs_set = json_object_get(lease, "egs_set");
     struct digest name = {0};
     if (job->memory_failures == 0 && digest_parse(json_get_text(egs_set, "name"), &name))
         job->cacheable_shards = json_get_int(egs_set, "shards");
     if (!*name.hex || strcmp(name.hex, job->warm->egs_set.hex) != 0)
         warm_drop_training(job->warm);
     job->warm->egs_set = name;
+    const struct iteration_progress *head_start = &job->warm->training.progress;
+    if (head_start->shards > 0 &&
+        (job->divergences > 0 ||
+         strcmp(head_start->key.hex, job_key(json_object_get(lease, "spec")).hex) != 0))
+        warm_drop_trainer(job->warm);
 }
 
 json_t *job_execute(const json_t *lease, const struct job *tools)
@@ -163,7 +169,8 @@ json_t *job_execute(const json_t *lease, const struct job *tools)
     job.left_out = json_object_get(result, "left_out");
     job.missing = json_array();
     job.err = &err;
-    review_training(&job, json_object_get(lease, "egs_set"));
+    job.next_spec = json_object_get(lease, "next_spec");
+    review_training(&job, lease);
     int status = run(&job, lease);
     json_t *outcome = status == 0 ? json_pack("{s:O}", "result", result) : job_failure(&err);
     if (status != 0) {

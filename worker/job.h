@@ -29,6 +29,7 @@ struct job {
     struct cache *cache;
     struct warm *warm;
     int32_t cacheable_shards; /* the number of the run's egs shards, or 0 for no egs cache */
+    const json_t *next_spec;  /* of the likely next job, but for this one's outputs; or NULL */
     struct transfer_client *coordinator; /* to the coordinator, for a gang to meet */
     double stall_seconds;
     /* For the user's files, with a scratch folder. NULL if the files are this host's. */

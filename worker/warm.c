@@ -22,6 +22,7 @@ void warm_drop_trainer(struct warm *warm)
 {
     trainer_free(warm->training.trainer);
     warm->training.trainer = NULL;
+    warm->training.progress = (struct iteration_progress){0};
     warm->training.params_digest = warm->training.optimizer_digest = (struct digest){0};
 }
 

@@ -9,13 +9,25 @@
 #include "nnet/trainer.h"
 #include "worker/job.h"
 
+/* How far the trainer is in an nnet-train job. Between jobs, that is its head start on the next:
+ * what it has trained while the last checkpoint was written. */
+struct iteration_progress {
+    size_t shards;
+    int32_t shards_read;
+    int64_t first_step;
+    struct rng rng;
+    struct objective_totals totals;
+    struct digest key; /* of the job that a head start is for */
+};
+
 /* Each digest names what is held, and is empty for nothing. */
 struct warm_training {
     struct checkpoint checkpoint;
     struct trainer *trainer; /* of the checkpoint's network */
     struct digest checkpoint_digest, optimizer_digest;
     struct digest params_digest; /* of the trainer's parameters */
-    bool is_placed;              /* the trainer's weights are the checkpoint's */
+    bool is_placed; /* the trainer's weights are the checkpoint's, but for a head start */
+    struct iteration_progress progress;
 };
 
 /* Start from {0}. */

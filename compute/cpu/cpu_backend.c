@@ -77,6 +77,15 @@ static void cpu_copy(struct backend *b, void *target, const void *source, size_t
     memcpy(target, source, bytes);
 }
 
+static int cpu_download_beside(const struct backend *b, void *host, const void *memory,
+                               size_t bytes, struct error *err)
+{
+    (void)b;
+    (void)err;
+    memcpy(host, memory, bytes);
+    return 0;
+}
+
 static void *cpu_stage(struct backend *b, size_t bytes)
 {
     return vector_reserve(&((struct cpu *)b)->staged, bytes);
@@ -410,6 +419,7 @@ static const struct backend_ops CPU_OPS = {
     .zero = cpu_zero,
     .upload = cpu_copy,
     .download = cpu_copy,
+    .download_beside = cpu_download_beside,
     .stage = cpu_stage,
     .submit = cpu_submit,
     .run_graph = cpu_run_graph,

@@ -126,6 +126,22 @@ void download(backend *b, void *host, const void *memory, size_t bytes)
     }
 }
 
+// The device's streams, buffers and record of failure are left to the thread that queues its work.
+int download_beside(const backend *b, void *host, const void *memory, size_t bytes, error *err)
+{
+    cudaError_t status = cudaSetDevice(reinterpret_cast<const device *>(b)->ordinal);
+    if (status == cudaSuccess)
+        status = cudaMemcpyAsync(host, memory, bytes, cudaMemcpyDeviceToHost, cudaStreamPerThread);
+    if (status == cudaSuccess)
+        status = cudaStreamSynchronize(cudaStreamPerThread);
+    if (status == cudaSuccess)
+        return 0;
+    err->fault = FAULT_GPU_FAULT;
+    snprintf(err->message, sizeof err->message, "CUDA failed while copying: %s",
+             cudaGetErrorString(status));
+    return -1;
+}
+
 void free_staging(device *d)
 {
     cudaFreeHost(d->staging_host);
@@ -236,6 +252,7 @@ void add_memory_ops(backend_ops &ops)
     ops.zero = zero;
     ops.upload = upload;
     ops.download = download;
+    ops.download_beside = download_beside;
     ops.stage = stage;
     ops.submit = submit;
 }

@@ -25,7 +25,7 @@
 
 enum { CUT_INTERVAL = 5, ADAPT_INTERVAL = 3 };
 
-static double training_frames(const struct plan *plan)
+double hyper_training_frames(const struct plan *plan)
 {
     return CLAMP(plan->training.facts.training_frames, 1, FRAMES_MAX);
 }
@@ -46,7 +46,7 @@ struct gmm_pass_settings hyper_mono_pass(const struct plan *plan)
     double annealed = MIN(progress / ANNEAL_SHARE, 1);
     double grown = CLAMP((progress - ANNEAL_SHARE) / (GROWTH_END_SHARE - ANNEAL_SHARE), 0, 1);
     double gaussians = recipe_number(plan->recipe, "mono.gaussians",
-                                     MIN(training_frames(plan) / FRAMES_PER_GAUSSIAN, 2000));
+                                     MIN(hyper_training_frames(plan) / FRAMES_PER_GAUSSIAN, 2000));
     return (struct gmm_pass_settings){
         .acoustic_scale =
             ANNEAL_FIRST_SCALE * pow(ANNEAL_LAST_SCALE / ANNEAL_FIRST_SCALE, annealed),
@@ -70,7 +70,7 @@ bool hyper_affords_triphones(const struct plan *plan)
  * classes, so they follow the whole corpus as far as the subset can train them. */
 int32_t hyper_tri_states(const struct plan *plan)
 {
-    double frames = MAX(training_frames(plan), plan->training.facts.corpus_frames);
+    double frames = MAX(hyper_training_frames(plan), plan->training.facts.corpus_frames);
     double most =
         subset_is_used(plan) ? subset_stage_frames(plan, "tri") / FRAMES_PER_STATE_MIN : INFINITY;
     return (int32_t)recipe_number(plan->recipe, "tri.states",
@@ -125,4 +125,12 @@ bool hyper_batches(const struct plan *plan)
     const char *chosen = json_get_text(plan->recipe, "gpu.batches");
     return strcmp(chosen, "always") == 0 ||
            (strcmp(chosen, "auto") == 0 && plan->training.facts.seconds >= BATCHED_SECONDS_MIN);
+}
+
+/* A corpus with so many recordings that it is checked in parts nearly always has enough speech. */
+bool hyper_may_batch(const struct plan *plan)
+{
+    const struct facts *facts = &plan->training.facts;
+    return hyper_batches(plan) || (facts->in_parts && facts->seconds == 0 &&
+                                   strcmp(json_get_text(plan->recipe, "gpu.batches"), "auto") == 0);
 }

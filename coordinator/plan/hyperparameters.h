@@ -15,6 +15,9 @@ struct gmm_pass_settings {
     bool refreshes_inputs; /* first cuts long recordings (mono) or adapts (sat) again */
 };
 
+/* At least 1, and few enough for any count that follows from it to fit its type. */
+double hyper_training_frames(const struct plan *plan);
+
 /* The monophone pass that is the first to split Gaussians. Transcripts are screened before it. */
 int32_t hyper_screening_pass(const struct plan *plan);
 struct gmm_pass_settings hyper_mono_pass(const struct plan *plan);
@@ -30,5 +33,7 @@ double hyper_skip_probability(const struct plan *plan);
 
 /* Whether CPU slots should borrow a GPU for features, scores and searches. */
 bool hyper_batches(const struct plan *plan);
+/* The same, or a guess while the corpus is being checked. */
+bool hyper_may_batch(const struct plan *plan);
 
 #endif

@@ -198,7 +198,7 @@ bool plan_will_batch(const struct plan *plan)
 {
     for (size_t i = plan->phase; i < PHASE_COUNT; i++) {
         if ((JOB_KINDS[PHASES[i].kind].placement & JOB_BATCHED) && applies(plan, i))
-            return hyper_batches(plan);
+            return hyper_may_batch(plan);
     }
     return false;
 }
@@ -227,6 +227,17 @@ static json_t *make_spec(const struct plan *plan, int32_t index)
     if (plan->revision)
         json_set_int(spec, "revision", plan->revision);
     return spec;
+}
+
+json_t *plan_next_training(const struct plan *plan)
+{
+    if (PHASES[plan->phase].kind != JOB_NNET_TRAIN || schedule_replicas(plan) > 1)
+        return NULL;
+    struct nnet_iteration now = schedule_iteration(plan);
+    struct plan next = *plan;
+    next.trained = now.after;
+    next.iteration++;
+    return now.left > 0 && !schedule_iteration(&next).realigns_before ? make_spec(&next, 0) : NULL;
 }
 
 /* A spec that cannot be read goes to any slot, whose worker reports why. */

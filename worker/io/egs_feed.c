@@ -32,7 +32,7 @@ static void wait_for_reader(struct egs_feed *feed)
 static int take_shard(struct egs_feed *feed, struct egs *egs)
 {
     struct job *job = feed->job;
-    if (feed->index == 0 && job_input_digest(job, FORMAT_EGS, 0, &feed->digest))
+    if (!feed->is_reading && job_input_digest(job, FORMAT_EGS, feed->index, &feed->digest))
         return -1;
     const struct egs *cached = egs_cache_find(job->warm->egs_cache, &feed->digest);
     if (cached) {

@@ -1,6 +1,7 @@
 /* A training job's egs shards in turn, each read while the one before it is trained on. The host
  * holds two at a time, whatever their number, and a GPU keeps them in the executor's egs cache. The
- * job may use no other artifact, and no transfers, until the feed is closed. */
+ * job may store outputs, but make no other use of artifacts or transfers, until the feed is closed.
+ */
 #ifndef DROVER_WORKER_IO_EGS_FEED_H
 #define DROVER_WORKER_IO_EGS_FEED_H
 
@@ -9,7 +10,7 @@
 
 #include <pthread.h>
 
-/* Start from {job}. */
+/* Start from {job}, and the `index` of the first shard. */
 struct egs_feed {
     struct job *job;
     int32_t reads; /* shards that were not in the egs cache */

@@ -30,7 +30,7 @@ int run_nnet_average(struct job *job)
                          (float)job_params(job, average)->block_momentum);
     training->is_placed = false;
     json_set_int(job->metrics, "replicas_averaged", mean.count);
-    return job_end_iteration(job, training, mean.objective);
+    return job_judge_iteration(job, training, mean.objective) || job_put_iteration(job, training);
 }
 
 static struct nnet *load_snapshot(void *context, size_t age)

@@ -179,15 +179,20 @@ static int put_snapshot(struct job *job, const struct nnet *net, size_t wanted)
     return job_put(job, FORMAT_SNAPSHOTS, &out);
 }
 
-int job_end_iteration(struct job *job, struct warm_training *training, double objective)
+int job_judge_iteration(struct job *job, struct warm_training *training, double objective)
 {
     const struct ending_params *params = job_params(job, ending);
     json_set_real(job->metrics, "objective", objective);
     json_set_int(job->metrics, "trained_frames", params->trained_frames);
     if (params->is_last && params->snapshots == 0)
         json_set_int(job->metrics, "networks_combined", 1);
-    if ((params->moment_frames > 0 && validate(job, training, objective)) ||
-        (params->snapshots > 0 &&
+    return params->moment_frames > 0 ? validate(job, training, objective) : 0;
+}
+
+int job_put_iteration(struct job *job, struct warm_training *training)
+{
+    const struct ending_params *params = job_params(job, ending);
+    if ((params->snapshots > 0 &&
          put_snapshot(job, training->checkpoint.net, (size_t)params->snapshots)) ||
         job_put_checkpoint(job, &training->checkpoint))
         return -1;

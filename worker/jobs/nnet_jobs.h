@@ -20,7 +20,9 @@ void training_place(struct warm_training *training);
 
 /* The job's held-out set, and its first few egs shards. */
 int job_load_validation(struct job *job, size_t shards, struct validation *v);
-/* Does what the job's `ending` parameters say with the training's new weights, and stores them. */
-int job_end_iteration(struct job *job, struct warm_training *training, double objective);
+/* These do what the job's `ending` parameters say with the training's new weights: the first
+ * validates them and sets the metrics, and the second stores the host's. */
+int job_judge_iteration(struct job *job, struct warm_training *training, double objective);
+int job_put_iteration(struct job *job, struct warm_training *training);
 
 #endif

@@ -1,10 +1,14 @@
 /* nnet-train: one replica's part of an iteration. Each stores its optimizer's state. Replicas that
  * exchange through the store add their training objective (a double) and their change; otherwise
- * all have one network, and the first ends the iteration with it. */
+ * all have one network, and the first ends the iteration with it.
+ *
+ * A job that is told of the next one copies its results on the back end. A thread downloads and
+ * stores them, and meanwhile the trainer takes a head start on that next job. */
 #include "worker/gang.h"
 #include "worker/io/egs_feed.h"
 #include "worker/jobs/nnet_jobs.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum { SHARDS_BETWEEN_WAITS = 32 };
@@ -26,54 +30,67 @@ static struct optimizer *load_optimizer(struct job *job, struct warm_training *t
     return job_check(job, FORMAT_OPTIMIZER, &in) ? NULL : optimizer;
 }
 
-static int put_optimizer(struct job *job, struct warm_training *training,
-                         struct optimizer *optimizer)
+static int put_optimizer(struct job *job, struct warm_training *training, struct buffer *state)
 {
-    struct buffer out = job_begin_output(FORMAT_OPTIMIZER);
-    optimizer_write_state(optimizer, &out);
-    bool failed =
-        job->backend->ops->finish(job->backend, job->err) || job_put(job, FORMAT_OPTIMIZER, &out);
-    buffer_free(&out);
+    int status = job_put(job, FORMAT_OPTIMIZER, state);
     training->optimizer_digest = job_last_output(job, FORMAT_OPTIMIZER);
-    return failed ? -1 : 0;
+    return status;
 }
 
-static int train_on_shards(struct job *job, struct trainer *trainer,
-                           struct objective_totals *totals)
+static void begin_iteration(const struct job *job, struct warm_training *training,
+                            struct optimizer *optimizer)
+{
+    training_place(training);
+    optimizer_set_anchor(optimizer);
+    training->progress =
+        (struct iteration_progress){.first_step = optimizer->steps,
+                                    .rng = rng_stream((uint64_t)job_params(job, train)->seed, 0)};
+}
+
+static double divergences_of(const struct job *job)
+{
+    return job->divergences + job_params(job, train)->divergences;
+}
+
+/* Goes on from the training's progress. A head start `stops` when told, or before the last shard.
+ */
+static int train_on_shards(struct job *job, struct warm_training *training,
+                           const atomic_bool *stops)
 {
     const struct train_params *params = job_params(job, train);
-    double count = (double)job_input_count(job, FORMAT_EGS);
-    struct rng rng = rng_stream((uint64_t)params->seed, 0);
+    struct iteration_progress *progress = &training->progress;
+    size_t count = job_input_count(job, FORMAT_EGS);
     struct ramp ramp = {params->first_rate, params->last_rate, params->first_dropout,
                         params->last_dropout};
-    double divergences = job->divergences + params->divergences;
-    facts_state(job->facts, divergences, divergences);
-    struct egs_feed feed = {.job = job};
+    struct egs_feed feed = {.job = job, .index = progress->shards};
     bool failed = false;
-    for (int i = 0; i < count && !failed; i++) {
+    do {
         struct egs egs;
-        bool waits = i + 1 >= count || (i + 1) % SHARDS_BETWEEN_WAITS == 0;
-        struct ramp part = ramp_part(ramp, i / count, (i + 1) / count, divergences);
+        size_t done = ++progress->shards;
+        bool waits = done == count || done % SHARDS_BETWEEN_WAITS == 0;
+        struct ramp part = ramp_part(ramp, (double)(done - 1) / (double)count,
+                                     (double)done / (double)count, divergences_of(job));
         failed = egs_feed_next(&feed, &egs) ||
-                 trainer_train(trainer, &egs, part, &rng, waits ? totals : NULL, job->err);
-    }
+                 trainer_train(training->trainer, &egs, part, &progress->rng,
+                               waits ? &progress->totals : NULL, job->err);
+    } while (!failed && progress->shards + (stops != NULL) < count && !(stops && *stops));
     egs_feed_close(&feed);
-    trainer_level(trainer, failed || !params->levels_end);
-    facts_state(job->facts, shards_read, feed.reads);
+    progress->shards_read += feed.reads;
     return failed ? -1 : 0;
 }
 
-/* Leaves the new network on the host, unless only its change is wanted. */
-static int train(struct job *job, struct warm_training *training, struct objective_totals *totals)
+/* Leaves the new network on the back end, and a gang's on the host too. */
+static int train(struct job *job, struct warm_training *training)
 {
+    const struct train_params *params = job_params(job, train);
     bool is_gang = job->spec.placement & JOB_GANG;
-    bool uses_store = job_params(job, train)->uses_store;
-    bool failed = (is_gang && gang_join(job)) || train_on_shards(job, training->trainer, totals) ||
-                  (!uses_store && trainer_save(training->trainer, job->err));
+    bool failed = (is_gang && gang_join(job)) || train_on_shards(job, training, NULL);
+    trainer_level(training->trainer, failed || !params->levels_end);
+    failed = failed || (is_gang && trainer_save(training->trainer, job->err));
     if (is_gang)
         gang_leave(job, failed);
-    training->is_placed = !uses_store;
-    if (!uses_store) {
+    training->is_placed = !params->uses_store;
+    if (!params->uses_store) {
         training->checkpoint_digest = (struct digest){0};
         free(training->checkpoint.velocity);
         training->checkpoint.velocity = NULL;
@@ -94,23 +111,129 @@ static int put_change(struct job *job, struct optimizer *optimizer, double objec
     return failed ? -1 : 0;
 }
 
+/* What an iteration has come to. */
+struct ending {
+    struct job *job;
+    struct warm_training *training;
+    struct optimizer *optimizer;
+    double objective;
+    struct buffer state; /* the optimizer's artifact */
+    /* For a head start. The copy, on the back end, has the parameters and then the packed state. */
+    char *copy;
+    size_t params_bytes, state_bytes;
+    void *state_room;
+    atomic_bool is_stored;
+    int status;
+};
+
+static int check_divergence(const struct ending *e)
+{
+    return objective_check_divergence(&CROSS_ENTROPY, e->training->checkpoint.net, e->objective,
+                                      e->job->err);
+}
+
+static int end_in_turn(struct ending *e)
+{
+    struct job *job = e->job;
+    bool uses_store = job_params(job, train)->uses_store;
+    bool is_saved = uses_store || (job->spec.placement & JOB_GANG);
+    if ((!is_saved && trainer_save(e->training->trainer, job->err)) || check_divergence(e) ||
+        (uses_store && put_change(job, e->optimizer, e->objective)))
+        return -1;
+    optimizer_write_state(e->optimizer, &e->state);
+    return job->backend->ops->finish(job->backend, job->err) ||
+           put_optimizer(job, e->training, &e->state) ||
+           (job_params(job, ending)->ends && (job_judge_iteration(job, e->training, e->objective) ||
+                                              job_put_iteration(job, e->training)));
+}
+
+static void *store_copy(void *context)
+{
+    struct ending *e = context;
+    struct job *job = e->job;
+    const struct backend *b = job->backend;
+    e->status = b->ops->download_beside(b, e->training->checkpoint.net->params, e->copy,
+                                        e->params_bytes, job->err) ||
+                check_divergence(e) ||
+                b->ops->download_beside(b, e->state_room, e->copy + e->params_bytes, e->state_bytes,
+                                        job->err) ||
+                put_optimizer(job, e->training, &e->state) || job_put_iteration(job, e->training);
+    e->is_stored = true;
+    return NULL;
+}
+
+/* The key of the next job, whose inputs include this one's outputs. */
+static struct digest next_key(const struct job *job)
+{
+    json_auto_t *spec = json_deep_copy(job->next_spec);
+    json_object_update(json_object_get(spec, "inputs"), job->outputs);
+    return job_key(spec);
+}
+
+/* A head start that fails is dropped, and the next job meets the cause for itself. */
+static int end_with_head_start(struct ending *e, struct job *next)
+{
+    struct job *job = e->job;
+    struct backend *b = job->backend;
+    const struct update_op *op = &e->optimizer->op;
+    e->copy = b->ops->alloc(b, e->params_bytes + e->state_bytes);
+    if (e->copy) {
+        b->ops->blend(b, op->count, 1, op->params, 0, (float *)e->copy);
+        e->state_room =
+            optimizer_pack_state(e->optimizer, (uint16_t *)(e->copy + e->params_bytes), &e->state);
+    }
+    if (job_judge_iteration(job, e->training, e->objective) || b->ops->finish(b, job->err))
+        return -1;
+    pthread_t writer;
+    if (pthread_create(&writer, NULL, store_copy, e) != 0)
+        return fail(job->err, FAULT_SYSTEM, "cannot start a thread; raise the limit on processes");
+    begin_iteration(next, e->training, e->optimizer);
+    bool has_failed = train_on_shards(next, e->training, &e->is_stored);
+    pthread_join(writer, NULL);
+    e->training->progress.key = has_failed ? (struct digest){0} : next_key(job);
+    return e->status;
+}
+
+static int end_iteration(struct ending *e)
+{
+    struct job *job = e->job;
+    struct backend *b = job->backend;
+    struct error unused;
+    json_auto_t *missing = json_array();
+    struct job next = {.backend = b,
+                       .err = &unused,
+                       .missing = missing,
+                       .cache = job->cache,
+                       .warm = job->warm,
+                       .cacheable_shards = job->cacheable_shards};
+    e->params_bytes = (size_t)e->optimizer->op.count * sizeof(float);
+    e->state_bytes = (size_t)e->optimizer->state_count * sizeof(uint16_t);
+    bool starts_next =
+        job->next_spec && job_spec_read(job->next_spec, &job->arena, &next.spec, &unused) == 0 &&
+        job_input_count(&next, FORMAT_EGS) > 1 &&
+        b->ops->available(b) > e->params_bytes + e->state_bytes + BACKEND_SCRATCH_BYTES;
+    int status = starts_next ? end_with_head_start(e, &next) : end_in_turn(e);
+    b->ops->release(b, e->copy);
+    buffer_free(&e->state);
+    return status;
+}
+
 int run_nnet_train(struct job *job)
 {
     struct warm_training *training = job_training(job);
     struct optimizer *optimizer = training ? load_optimizer(job, training) : NULL;
     if (!optimizer)
         return -1;
-    training_place(training);
-    optimizer_set_anchor(optimizer);
-    int64_t steps = optimizer->steps;
-    struct objective_totals totals = {0};
-    if (train(job, training, &totals))
+    if (training->progress.shards == 0)
+        begin_iteration(job, training, optimizer);
+    if (train(job, training))
         return -1;
-    facts_state(job->facts, steps, (int32_t)(optimizer->steps - steps));
-    double objective = totals.log_probability / MAX(totals.frames, 1);
-    return objective_check_divergence(&CROSS_ENTROPY, training->checkpoint.net, objective,
-                                      job->err) ||
-           (job_params(job, train)->uses_store && put_change(job, optimizer, objective)) ||
-           put_optimizer(job, training, optimizer) ||
-           (job_params(job, ending)->ends && job_end_iteration(job, training, objective));
+    struct iteration_progress done = training->progress;
+    training->progress = (struct iteration_progress){0};
+    facts_state(job->facts, divergences, divergences_of(job));
+    facts_state(job->facts, shards_read, done.shards_read);
+    facts_state(job->facts, steps, (int32_t)(optimizer->steps - done.first_step));
+    return end_iteration(&(struct ending){job, training, optimizer,
+                                          done.totals.log_probability / MAX(done.totals.frames, 1),
+                                          .state = job_begin_output(FORMAT_OPTIMIZER)});
 }

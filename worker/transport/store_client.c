@@ -3,11 +3,15 @@
 #include "base/clock.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/stat.h>
 
 /* The folder is listed each time that this part of its limit has been written. */
 enum { TRIMS_PER_FILL = 32, PARTIAL_LIFE_MS = 3600000 };
+
+/* An executor has one connection, and a training job fetches egs while it stores a checkpoint. */
+static pthread_mutex_t transferring = PTHREAD_MUTEX_INITIALIZER;
 
 int store_client_find_missing(struct store_client *client, json_t *digests, json_t *missing,
                               struct error *err)
@@ -85,15 +89,9 @@ size_t store_client_read(const struct store_client *client, const struct digest 
     return store_read(client->store ? client->store : client->copies, digest, room, room_bytes);
 }
 
-int store_client_get(struct store_client *client, const struct digest *digest,
-                     struct buffer *artifact, struct error *err)
+static int download(struct store_client *client, const struct digest *digest,
+                    struct buffer *artifact, struct error *err)
 {
-    if (client->store)
-        return store_get(client->store, digest, artifact, err);
-    if (store_get(client->copies, digest, artifact, err) == 0) {
-        note_use(client, digest);
-        return 0;
-    }
     struct digest found;
     if (transfer_download(client->transfer_client, request_for("get", digest), NULL, -1, artifact,
                           err))
@@ -106,6 +104,21 @@ int store_client_get(struct store_client *client, const struct digest *digest,
     return 0;
 }
 
+int store_client_get(struct store_client *client, const struct digest *digest,
+                     struct buffer *artifact, struct error *err)
+{
+    if (client->store)
+        return store_get(client->store, digest, artifact, err);
+    if (store_get(client->copies, digest, artifact, err) == 0) {
+        note_use(client, digest);
+        return 0;
+    }
+    pthread_mutex_lock(&transferring);
+    int status = download(client, digest, artifact, err);
+    pthread_mutex_unlock(&transferring);
+    return status;
+}
+
 int store_client_put(struct store_client *client, struct buffer *artifact,
                      enum durability durability, struct digest *digest, struct error *err)
 {
@@ -114,8 +127,10 @@ int store_client_put(struct store_client *client, struct buffer *artifact,
         return store_write(client->store, artifact, digest, durability, err);
     json_t *request = request_for("put", digest);
     json_object_set_new(request, "durable", json_boolean(durability == DURABLE));
-    if (transfer_upload(client->transfer_client, request, -1, artifact, err))
-        return -1;
-    keep_copy(client, artifact, digest);
-    return 0;
+    pthread_mutex_lock(&transferring);
+    int status = transfer_upload(client->transfer_client, request, -1, artifact, err);
+    if (status == 0)
+        keep_copy(client, artifact, digest);
+    pthread_mutex_unlock(&transferring);
+    return status;
 }

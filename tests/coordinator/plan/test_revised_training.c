@@ -10,15 +10,17 @@ enum { SHARDS = 5, EPOCHS = 24 };
 
 struct training {
     int64_t shards;
-    int32_t realignments;
-    int64_t realigned_at;                /* in shards */
-    double rate, dropout;                /* at the end */
-    double steepest;                     /* the largest jump of the rate between iterations */
+    int32_t iterations;
+    int32_t realignments, foreseen; /* the latter counts jobs that were as the one before told */
+    int64_t realigned_at;           /* in shards */
+    double rate, dropout;           /* at the end */
+    double steepest;                /* the largest jump of the rate between iterations */
     bool ends_scoring, realigns_scoring; /* the network was made ready to score frames */
 };
 
 static void note_training(struct training *t, const struct plan *plan, const json_t *specs)
 {
+    t->iterations++;
     const json_t *params = json_object_get(json_array_get(specs, 0), "params");
     if (t->shards > 0)
         t->steepest = MAX(t->steepest, fabs(json_get_real(params, "first_rate") - t->rate));
@@ -61,6 +63,7 @@ static struct training train(int32_t iteration, const char *setting)
     assert_ok(revisions_add(revisions, "nnet", iteration, set, &test_error));
     struct plan plan = {.submitted = recipe, .revisions = revisions, .out = "/out"};
     struct training t = {0};
+    struct digest next_key = {0};
     for (plan_rewind(&plan); !plan_is_finished(&plan);) {
         json_t *specs = plan_jobs(&plan, &(unsigned){0});
         const json_t *first = json_array_get(specs, 0);
@@ -77,6 +80,11 @@ static struct training train(int32_t iteration, const char *setting)
         }
         json_t *results = results_of(specs, store);
         json_t *obsolete = json_array();
+        t.foreseen += strcmp(job_key(first).hex, next_key.hex) == 0;
+        json_auto_t *next = plan_next_training(&plan);
+        json_object_update(json_object_get(next, "inputs"),
+                           json_object_get(json_array_get(results, 0), "outputs"));
+        next_key = job_key(next);
         plan_advance(&plan, results, obsolete);
         json_t *snapshot = plan_snapshot(&plan);
         plan.trained = (struct nnet_progress){0};
@@ -126,10 +134,19 @@ static void other_epochs_count_what_is_trained_already(void **state)
     assert_int_equal(train(11, "nnet.epochs=12").shards, 12 * SHARDS);
 }
 
+static void a_lone_replica_is_told_its_next_job_unless_a_realignment_comes_first(void **state)
+{
+    struct training t = train(0, "nnet.replicas=1");
+    require(t.iterations > 4);
+    assert_int_equal(t.foreseen, t.iterations - 1 - t.realignments);
+    assert_int_equal(train(0, "nnet.replicas=2").foreseen, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rest_of_the_epochs_is_trained_in_order),
+        cmocka_unit_test(a_lone_replica_is_told_its_next_job_unless_a_realignment_comes_first),
         cmocka_unit_test(other_epochs_count_what_is_trained_already)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -213,6 +213,52 @@ static void the_next_job_reads_no_checkpoint_and_trains_as_if_it_had(void **stat
     close_rig();
 }
 
+static json_t *lone_replica_lease(int64_t seed)
+{
+    json_t *lease = new_lease("a", 64);
+    json_t *spec = json_object_get(lease, "spec");
+    json_object_set_new(json_object_get(spec, "params"), "uses_store", json_false());
+    json_set_int(json_object_get(spec, "params"), "seed", seed);
+    job_spec_set(spec, ending, .ends = true);
+    return lease;
+}
+
+/* Two iterations, of which the second has seed 1. The first is told of a second with `told_seed`,
+ * if that is not 0. Returns the outputs of both, and the second's metrics. */
+static json_t *train_with_notice(int64_t told_seed, int32_t *steps_of_second)
+{
+    json_t *first = lone_replica_lease(0);
+    json_auto_t *told = lone_replica_lease(told_seed);
+    json_object_set(first, "next_spec", told_seed ? json_object_get(told, "spec") : NULL);
+    json_auto_t *outcome = execute(first);
+    assert_int_equal(rig.warm.training.progress.shards > 0, told_seed != 0);
+    /* This shows in the second's facts only if it goes on from the head start. */
+    rig.warm.training.progress.first_step -= 1000000;
+    json_t *second = lone_replica_lease(1);
+    json_object_update(json_object_get(json_object_get(second, "spec"), "inputs"),
+                       json_object_get(json_object_get(outcome, "result"), "outputs"));
+    json_auto_t *last = execute(second);
+    const json_t *result = json_object_get(last, "result");
+    require(result);
+    *steps_of_second = json_get_int(json_object_get(result, "facts"), "steps");
+    warm_drop_training(&rig.warm);
+    return json_pack("[O,O,O]", json_object_get(json_object_get(outcome, "result"), "outputs"),
+                     json_object_get(result, "outputs"), json_object_get(result, "metrics"));
+}
+
+static void a_head_start_changes_no_result_whether_it_is_used_or_not(void **state)
+{
+    open_rig(state);
+    int32_t steps[3];
+    json_auto_t *expected = train_with_notice(0, &steps[0]);
+    json_auto_t *used = train_with_notice(1, &steps[1]);
+    json_auto_t *unused = train_with_notice(2, &steps[2]);
+    require(json_equal(used, expected) && json_equal(unused, expected));
+    assert_int_equal(steps[1], steps[0] + 1000000);
+    assert_int_equal(steps[2], steps[0]);
+    close_rig();
+}
+
 static void the_others_pass_through(void **state)
 {
     open_rig(state);
@@ -282,6 +328,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_EACH_BACKEND(shards_that_fit_are_read_once),
         ON_EACH_BACKEND(the_next_job_reads_no_checkpoint_and_trains_as_if_it_had),
+        ON_EACH_BACKEND(a_head_start_changes_no_result_whether_it_is_used_or_not),
         ON_EACH_BACKEND(the_others_pass_through),
         ON_EACH_BACKEND(the_memory_goes_back_for_other_work),
         ON_EACH_BACKEND(a_damaged_shard_is_named_and_never_kept),
