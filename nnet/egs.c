@@ -38,11 +38,16 @@ VECTORISED void egs_expand(const int8_t *restrict codes, size_t count, int16_t *
         values[i] = input_of_code(codes[i]);
 }
 
+int32_t egs_chunk_start(const struct egs_shape *shape, int32_t frames, int32_t first)
+{
+    return MAX(0, MIN(first, frames - shape->frames));
+}
+
 int32_t egs_add_chunk(struct egs_builder *builder, const int16_t *rows, int32_t frames,
                       int32_t first)
 {
     const struct egs_shape *shape = &builder->shape;
-    int32_t start = MAX(0, MIN(first, frames - shape->frames));
+    int32_t start = egs_chunk_start(shape, frames, first);
     size_t values = egs_chunk_values(shape);
     vector_reserve(&builder->input, builder->input.count + values);
     for (int32_t t = start - shape->left; t < start + shape->frames + shape->right; t++) {

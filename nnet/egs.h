@@ -39,8 +39,10 @@ size_t egs_chunk_values(const struct egs_shape *shape);
 void egs_compress(const int16_t *values, size_t count, int8_t *codes);
 void egs_expand(const int8_t *codes, size_t count, int16_t *values);
 
-/* Adds the input of an utterance's chunk from frame `first`; `rows` is from nnet_quantise(). A last
- * chunk moves back to end with the utterance. Returns its start, for the caller's supervision. */
+/* Where an utterance's chunk from frame `first` starts: a last one moves back to end with it. */
+int32_t egs_chunk_start(const struct egs_shape *shape, int32_t frames, int32_t first);
+/* Adds that chunk's input; `rows` is from nnet_quantise(). Returns its start, for the caller's
+ * supervision. */
 int32_t egs_add_chunk(struct egs_builder *builder, const int16_t *rows, int32_t frames,
                       int32_t first);
 struct egs egs_view(const struct egs_builder *builder);

@@ -14,6 +14,11 @@ int32_t nnet_round_width(int32_t width)
     return (width + BACKEND_WIDTH_MULTIPLE - 1) / BACKEND_WIDTH_MULTIPLE * BACKEND_WIDTH_MULTIPLE;
 }
 
+int32_t nnet_output_frames(const struct nnet *net, int32_t frames)
+{
+    return (frames + net->subsampling - 1) / net->subsampling;
+}
+
 /* The bottleneck takes the offsets up to 0, and the layer above it those from 0. */
 int32_t layers_append(struct layer_spec *specs, int32_t count, struct layer_spec spec,
                       int32_t bottleneck)

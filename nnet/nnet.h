@@ -54,6 +54,8 @@ struct nnet {
 };
 
 int32_t nnet_round_width(int32_t width);
+/* For a chunk of so many input frames. */
+int32_t nnet_output_frames(const struct nnet *net, int32_t frames);
 /* Appends a layer to `count` others, and returns the new count. A `bottleneck` > 0 makes it
  * factorised, which needs the offset 0. */
 int32_t layers_append(struct layer_spec *specs, int32_t count, struct layer_spec spec,
