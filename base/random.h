@@ -22,7 +22,7 @@ HOST_DEVICE static inline uint64_t rng_next(struct rng *rng)
 }
 
 /* One of many unrelated streams from a seed. */
-static inline struct rng rng_stream(uint64_t seed, uint64_t stream)
+HOST_DEVICE static inline struct rng rng_stream(uint64_t seed, uint64_t stream)
 {
     struct rng rng = {seed};
     rng.state = rng_next(&rng) ^ stream;
@@ -31,7 +31,7 @@ static inline struct rng rng_stream(uint64_t seed, uint64_t stream)
 }
 
 /* In [0, limit). */
-static inline int32_t rng_below(struct rng *rng, int32_t limit)
+HOST_DEVICE static inline int32_t rng_below(struct rng *rng, int32_t limit)
 {
     return (int32_t)(((rng_next(rng) >> 32) * (uint64_t)limit) >> 32);
 }

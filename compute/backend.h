@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 12, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 13, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -209,6 +209,7 @@ HOST_DEVICE static inline float orthogonal_speed(float trace, float squares, int
 enum { GANG_ID_BYTES = 128 };
 
 struct backend;
+struct mask_op; /* compute/masks.h */
 
 /* Processes that average their memory, each with a GPU. Every wait ends by the deadline. */
 struct gang_ops {
@@ -289,6 +290,7 @@ struct backend_ops {
     void (*to_real)(struct backend *b, const float *values, int64_t count, void *out);
     void (*to_bfloat16)(struct backend *b, const struct bfloat16_op *op);
     void (*from_bfloat16)(struct backend *b, const struct bfloat16_op *op);
+    void (*mask)(struct backend *b, const struct mask_op *op, const int16_t *input, int16_t *out);
     void (*splice)(struct backend *b, const struct splice_op *op, const int16_t *input, void *out);
     void (*product)(struct backend *b, const struct product_op *op, const void *left,
                     const void *right, void *out);
@@ -322,6 +324,7 @@ struct backend_ops {
     float (*length)(struct backend *b, const float *values, int64_t count);
     /* From P [dim][dim] to Q; see orthogonal_speed(). */
     void (*orthogonal_step)(struct backend *b, const float *products, int32_t dim, void *out);
+    const struct lfmmi_ops *lfmmi; /* compute/lfmmi.h */
 
     /* The rest may be NULL. These two do a layer's map, and its transpose from z's gradient to x's,
      * in one piece, and measure the result for `norm` unless that is NULL; backward, it has no

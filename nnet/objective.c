@@ -2,11 +2,6 @@
 
 #include "compute/cpu/vector.h"
 
-static int32_t label_count(const struct nnet *net, int32_t frames)
-{
-    return (frames + net->subsampling - 1) / net->subsampling;
-}
-
 static bool labels_are_valid(const struct egs *egs)
 {
     bool is_valid = true;
@@ -16,9 +11,10 @@ static bool labels_are_valid(const struct egs *egs)
     return is_valid;
 }
 
-static void cross_entropy(const struct objective *objective, struct pass *pass,
+static void cross_entropy(const struct objective *objective, void *workspace, struct pass *pass,
                           const int32_t *labels, struct objective_totals *totals)
 {
+    (void)workspace;
     struct backend *b = pass->backend;
     for (int32_t i = 0; i < pass->net->output_count; i++) {
         struct softmax_op op = pass_output(pass, i);
@@ -31,8 +27,11 @@ static double twice_the_loss_of_guessing(const struct nnet *net)
     return -2 * log(net->classes);
 }
 
-const struct objective CROSS_ENTROPY = {
-    label_count, labels_are_valid, cross_entropy, twice_the_loss_of_guessing, {1, 1, 1, 1}};
+const struct objective CROSS_ENTROPY = {.supervision_size = nnet_output_frames,
+                                        .is_valid = labels_are_valid,
+                                        .compute = cross_entropy,
+                                        .lower_limit = twice_the_loss_of_guessing,
+                                        .weights = {1, 1, 1, 1}};
 
 double cross_entropy_of_priors(const struct egs *egs)
 {

@@ -12,9 +12,15 @@ struct objective {
     int32_t (*supervision_size)(const struct nnet *net, int32_t frames);
     /* Whether stored supervision is safe to compute with. */
     bool (*is_valid)(const struct egs *egs);
+    /* The objective's own data and room on a back end, for minibatches of one shape. All three are
+     * NULL if it needs none. */
+    size_t (*workspace_bytes)(const struct objective *objective, struct backend *b,
+                              const struct nnet *net, int32_t chunks, int32_t frames);
+    void *(*open)(const struct objective *objective, const struct pass *pass);
+    void (*close)(struct backend *b, void *workspace);
     /* Queues what comes between pass_forward() and pass_backward(), the same operations each time.
      * `supervision` is [words][chunks]. Adds to `totals`, which has one for each output. */
-    void (*compute)(const struct objective *objective, struct pass *pass,
+    void (*compute)(const struct objective *objective, void *workspace, struct pass *pass,
                     const int32_t *supervision, struct objective_totals *totals);
     /* Training that scores less than this for a frame has diverged. */
     double (*lower_limit)(const struct nnet *net);

@@ -21,6 +21,10 @@ struct trainer {
     int16_t *expanded;               /* one chunk of it, on the host */
     void *gathered;                  /* the back end's memory for a minibatch of cached egs */
     struct objective_totals *totals; /* in the back end's memory: [NNET_OUTPUTS_MAX] */
+    struct mask_op mask;
+    int16_t
+        *masked; /* the back end's memory for the input after that; NULL if it changes nothing */
+    void *workspace; /* the objective's */
 };
 
 /* A minibatch in the back end's memory. */
@@ -49,11 +53,43 @@ static size_t minibatch_bytes(const struct gather_op *op)
     return (size_t)op->chunks * chunk + sizeof op->step;
 }
 
+static size_t masked_bytes(const struct trainer *t)
+{
+    bool changes = t->mask.shifts > 1 || t->mask.time.count > 0 || t->mask.frequency.count > 0;
+    return changes ? (size_t)t->gather.chunks * (size_t)t->gather.chunk_values * sizeof(int16_t)
+                   : 0;
+}
+
+/* All of the back end's memory that grows with the minibatch. */
+static size_t step_bytes(const struct trainer *t)
+{
+    const struct objective *objective = t->options.objective;
+    int32_t chunks = t->gather.chunks;
+    size_t bytes = pass_bytes(t->backend, t->net, chunks, t->shape.frames, PASS_TRAIN) +
+                   minibatch_bytes(&t->gather) + masked_bytes(t);
+    if (objective->workspace_bytes)
+        bytes += objective->workspace_bytes(objective, t->backend, t->net, chunks, t->shape.frames);
+    return bytes;
+}
+
+static struct mask_op mask_of(const struct nnet *net, const struct trainer_options *options)
+{
+    return (struct mask_op){.frames = net->left + options->frames + net->right,
+                            .width = net->layers[0].in_dim,
+                            .shifts = options->shifts_frames ? net->subsampling : 1,
+                            .time = options->time_masks,
+                            .frequency = options->frequency_masks,
+                            .first_band = options->first_band,
+                            .bands = options->bands > 0 ? options->bands
+                                                        : net->inputs - options->first_band};
+}
+
 struct trainer *trainer_new(struct backend *backend, struct nnet *net,
                             const struct trainer_options *options, struct error *err)
 {
     int32_t frames = options->frames;
-    struct trainer t = {.backend = backend, .net = net, .options = *options};
+    struct trainer t = {
+        .backend = backend, .net = net, .options = *options, .mask = mask_of(net, options)};
     t.shape =
         (struct egs_shape){net->layers[0].in_dim, net->left, net->right, frames, net->classes};
     struct gather_op *op = &t.gather;
@@ -62,8 +98,7 @@ struct trainer *trainer_new(struct backend *backend, struct nnet *net,
     op->chunk_values = (int64_t)egs_chunk_values(&t.shape);
     size_t room = backend->ops->available(backend);
     room -= MIN(room, optimizer_bytes(net, &options->optimizer) + BACKEND_SCRATCH_BYTES);
-    while (op->chunks > 2 &&
-           pass_bytes(backend, net, op->chunks, frames, PASS_TRAIN) + minibatch_bytes(op) > room)
+    while (op->chunks > 2 && step_bytes(&t) > room)
         op->chunks = MAX(op->chunks / 2, 2);
     t.pass = pass_new(backend, net, op->chunks, frames, PASS_TRAIN, err);
     if (!t.pass)
@@ -71,6 +106,10 @@ struct trainer *trainer_new(struct backend *backend, struct nnet *net,
     op->host_indices = mem_alloc((size_t)op->chunks, sizeof *op->host_indices);
     t.expanded = mem_alloc((size_t)op->chunk_values, sizeof *t.expanded);
     t.totals = backend->ops->alloc(backend, NNET_OUTPUTS_MAX * sizeof *t.totals);
+    t.mask.chunks = op->chunks;
+    t.masked = masked_bytes(&t) ? backend->ops->alloc(backend, masked_bytes(&t)) : NULL;
+    if (options->objective->open)
+        t.workspace = options->objective->open(options->objective, t.pass);
     return mem_copy(&t, 1, sizeof t);
 }
 
@@ -87,6 +126,9 @@ void trainer_free(struct trainer *trainer)
     trainer->backend->ops->release(trainer->backend, trainer->optimizer.block);
     trainer->backend->ops->release(trainer->backend, trainer->gathered);
     trainer->backend->ops->release(trainer->backend, trainer->totals);
+    trainer->backend->ops->release(trainer->backend, trainer->masked);
+    if (trainer->workspace)
+        trainer->options.objective->close(trainer->backend, trainer->workspace);
     pass_free(trainer->pass);
     free(trainer->gather.host_indices);
     free(trainer->expanded);
@@ -183,7 +225,7 @@ static void run_to_objective(const struct minibatch *m, enum pass_moments moment
     const struct objective *objective = m->trainer->options.objective;
     pass->dropout = m->has_dropout ? m->step : NULL;
     pass_forward(pass, m->input, moments);
-    objective->compute(objective, pass, m->supervision, m->trainer->totals);
+    objective->compute(objective, m->trainer->workspace, pass, m->supervision, m->trainer->totals);
 }
 
 /* False if the back end has failed. */
@@ -199,7 +241,13 @@ static bool run_forward(struct trainer *trainer, const struct egs *egs, int32_t 
 
 static void queue_step(void *context)
 {
-    const struct minibatch *m = context;
+    struct minibatch *m = context;
+    struct backend *b = m->trainer->backend;
+    if (m->trainer->masked) {
+        m->trainer->mask.step = m->step;
+        b->ops->mask(b, &m->trainer->mask, m->input, m->trainer->masked);
+        m->input = m->trainer->masked;
+    }
     float alpha = m->has_backstitch ? m->trainer->options.backstitch : 0;
     struct update_op *op = &m->trainer->optimizer.op;
     op->step = m->step;
@@ -208,7 +256,7 @@ static void queue_step(void *context)
         pass_backward(m->trainer->pass);
         op->gain = is_reversed ? -alpha : 1 + alpha;
         op->keeps_state = is_reversed;
-        m->trainer->backend->ops->update(m->trainer->backend, op);
+        b->ops->update(b, op);
     }
 }
 
@@ -277,7 +325,7 @@ int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ra
         struct step_values step = optimizer_values(&trainer->optimizer, rate, ++number);
         step.dropout =
             (float)(ramp.first_dropout + (ramp.last_dropout - ramp.first_dropout) * share);
-        step.seed = step.dropout > 0 ? (uint32_t)rng_next(rng) : 0;
+        step.seed = step.dropout > 0 || trainer->masked ? (uint32_t)rng_next(rng) : 0;
         struct minibatch m = load_minibatch(trainer, egs, order, i, false, step);
         if (!m.input)
             break;

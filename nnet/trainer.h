@@ -3,6 +3,7 @@
 #ifndef DROVER_NNET_TRAINER_H
 #define DROVER_NNET_TRAINER_H
 
+#include "compute/masks.h"
 #include "nnet/objective.h"
 #include "nnet/optimizer.h"
 
@@ -19,6 +20,13 @@ struct trainer_options {
     int32_t shuffle_chunks;  /* the order is random within runs of so many; 0 for all */
     int32_t levelling_steps; /* between spectral updates */
     int32_t sync_steps;      /* between averagings over the back end's gang; 0 for no gang */
+    /* Masks on the input of each training chunk. The frequency masks fall within `bands` values of
+     * a frame, from `first_band`; 0 bands means all from there. */
+    struct mask_settings time_masks, frequency_masks;
+    int32_t first_band, bands;
+    /* For a network with a stride: each time, a chunk's outputs are computed at a random one of
+     * the input frames that they stand for, in place of the first. */
+    bool shifts_frames;
 };
 
 /* The learning rate and the dropout each move in a straight line. */

@@ -35,8 +35,8 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
 SHIM_SOURCES := $(wildcard tests/shims/*.c)
 TOOL_SOURCES := $(wildcard bench/*.c)
 CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
-CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) compute/backend.h compute/speech.h compute/search.h base/error.h \
-	base/host_device.h base/system/kernel_table.h base/random.h compute/workspace.h
+CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) $(wildcard compute/*.h) base/error.h \
+	base/host_device.h base/system/kernel_table.h base/random.h
 HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) \
 	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
 HEADERS := $(call below,$(FOLDERS) cli tests,*.h) $(wildcard compute/cuda/*.cuh)

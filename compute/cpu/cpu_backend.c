@@ -6,8 +6,10 @@
 #include "base/memory.h"
 #include "compute/backend.h"
 #include "compute/cpu/blas.h"
+#include "compute/cpu/lfmmi.h"
 #include "compute/cpu/speech.h"
 #include "compute/cpu/vector.h"
+#include "compute/masks.h"
 
 struct cpu {
     struct backend base;
@@ -129,6 +131,23 @@ static float cpu_length(struct backend *b, const float *values, int64_t count)
 {
     (void)b;
     return sqrtf(vector_dot(values, values, (size_t)count));
+}
+
+VECTORISED static void cpu_mask(struct backend *b, const struct mask_op *op, const int16_t *input,
+                                int16_t *out)
+{
+    size_t width = (size_t)op->width;
+    float *keeps = scratch(b, width);
+    for (int32_t chunk = 0; chunk < op->chunks; chunk++, input += (size_t)op->frames * width) {
+        for (int32_t i = 0; i < op->width; i++)
+            keeps[i] = !mask_covers(op, chunk, DRAW_FREQUENCY, i);
+        for (int32_t t = 0; t < op->frames; t++, out += width) {
+            const int16_t *frame = input + (size_t)mask_source(op, chunk, t) * width;
+            bool keeps_frame = !mask_covers(op, chunk, DRAW_TIME, t);
+            for (size_t i = 0; i < width; i++)
+                out[i] = (int16_t)(frame[i] * (keeps_frame & (keeps[i] > 0)));
+        }
+    }
 }
 
 VECTORISED static void cpu_splice(struct backend *b, const struct splice_op *op,
@@ -427,6 +446,7 @@ static const struct backend_ops CPU_OPS = {
     .to_real = cpu_to_real,
     .to_bfloat16 = cpu_to_bfloat16,
     .from_bfloat16 = cpu_from_bfloat16,
+    .mask = cpu_mask,
     .splice = cpu_splice,
     .product = cpu_product,
     .product_async = cpu_product,
@@ -442,6 +462,7 @@ static const struct backend_ops CPU_OPS = {
     .blend = cpu_blend,
     .length = cpu_length,
     .orthogonal_step = cpu_orthogonal_step,
+    .lfmmi = &CPU_LFMMI_OPS,
     .speech = &CPU_SPEECH_OPS,
 };
 

@@ -1,5 +1,6 @@
-// Kernels in which each element stands alone: conversion, splicing and adding.
+// Kernels in which each element stands alone: conversion, masking, splicing and adding.
 #include "compute/cuda/lanes.cuh"
+#include "compute/masks.h"
 
 namespace
 {
@@ -29,6 +30,18 @@ template <bool PACKS> void launch_bfloat16(backend *b, const bfloat16_op *op)
 {
     launch(device_of(b), convert_bfloat16<PACKS>, {blocks_for(op->count, THREADS), THREADS, 0},
            *op);
+}
+
+__global__ void mask_input(mask_op op, int64_t count, const int16_t *input, int16_t *out)
+{
+    const int64_t at = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    if (at >= count)
+        return;
+    const int row = int(at / op.width), band = int(at - int64_t(row) * op.width);
+    const int chunk = row / op.frames, frame = row % op.frames;
+    const bool is_masked =
+        mask_covers(&op, chunk, DRAW_TIME, frame) || mask_covers(&op, chunk, DRAW_FREQUENCY, band);
+    out[at] = is_masked ? 0 : input[at + (mask_source(&op, chunk, frame) - frame) * op.width];
 }
 
 __global__ void splice_input(splice_op op, int64_t count, const int16_t *input, real *out)
@@ -83,6 +96,11 @@ void add_elementwise_ops(backend_ops &ops)
     };
     ops.to_bfloat16 = launch_bfloat16<true>;
     ops.from_bfloat16 = launch_bfloat16<false>;
+    ops.mask = [](backend *b, const mask_op *op, const int16_t *input, int16_t *out) {
+        const int64_t count = int64_t(op->chunks) * op->frames * op->width;
+        launch(device_of(b), mask_input, {blocks_for(count, THREADS), THREADS, 0}, *op, count,
+               input, out);
+    };
     ops.splice = [](backend *b, const splice_op *op, const int16_t *input, void *out) {
         const int64_t count = int64_t(op->frames_out) * op->chunks * op->taps * op->dim;
         launch(device_of(b), splice_input, shape_for(count), *op, count, input,

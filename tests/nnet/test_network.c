@@ -224,8 +224,8 @@ static float *compute_gradient(struct pass *pass, const int16_t *minibatch, size
         memcpy(b->ops->stage(b, bytes), minibatch, bytes);
         const int16_t *copy = b->ops->submit(b);
         pass_forward(pass, copy, MOMENTS_MEASURED);
-        objective.compute(&objective, pass, (const int32_t *)(copy + CHUNKS * chunk_values(pass)),
-                          placed_totals);
+        objective.compute(&objective, NULL, pass,
+                          (const int32_t *)(copy + CHUNKS * chunk_values(pass)), placed_totals);
         pass_backward(pass);
     }
     float *gradient = arena_new(&test_arena, float, pass->net->param_count);
