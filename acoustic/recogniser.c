@@ -4,10 +4,11 @@
 #include "graph/decoder.h"
 #include "lexicon/vocabulary.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define PIECE_SECONDS 10.0
-enum { SEARCHES_MAX = 3, WIDENING = 2, ACTIVE_MAX = 7000 };
+enum { SEARCHES_MAX = 3, WIDENING = 2 };
 
 struct recogniser {
     const struct recognise_options *options;
@@ -20,11 +21,13 @@ struct recogniser {
     struct path path;
 };
 
-/* A search that does not reach the end of a sentence is widened. */
+/* The limit on arcs grows with the beam. A search that does not reach the end of a sentence is
+ * widened. */
 static int search(struct recogniser *r, const struct utterance *u)
 {
     struct decoder_options options = {u->frames, 1 / r->options->lm_weight,
-                                      r->options->word_penalty, r->options->beam, ACTIVE_MAX};
+                                      r->options->word_penalty, r->options->beam,
+                                      (int32_t)MIN(powf(r->options->beam, 3), 1e6F)};
     r->path.reached_final = false;
     for (int i = 0; i < SEARCHES_MAX && !r->path.reached_final; i++) {
         decoder_start(r->decoder, &options);

@@ -39,6 +39,7 @@ struct decoder {
     float cutoff;
     int32_t *frames_to_end;  /* [states], or NULL */
     int32_t *frames_to_exit; /* [unit states], or NULL; the fewest that follow one in that state */
+    int32_t *first_pdfs;     /* [units] */
     int32_t *arc_slots, *state_slots; /* the index among those in use + 1, or 0 */
     VECTOR(struct active_arc) arcs;
     VECTOR(struct decoder_token) tokens;
@@ -105,6 +106,9 @@ struct decoder *decoder_new(const struct decoding_graph *graph, bool heads_for_e
     d->graph = graph;
     d->arc_slots = mem_alloc(graph->arcs.count, sizeof *d->arc_slots);
     d->state_slots = mem_alloc(graph->final_costs.count, sizeof *d->state_slots);
+    d->first_pdfs = mem_alloc(graph->units.count, sizeof *d->first_pdfs);
+    for (size_t i = 0; i < graph->units.count; i++)
+        d->first_pdfs[i] = graph->unit_states.items[graph->units.items[i].first].pdf;
     if (heads_for_end)
         measure_distances(d);
     return d;
@@ -115,6 +119,7 @@ void decoder_free(struct decoder *decoder)
     free(decoder->frames_to_end);
     free(decoder->frames_to_exit);
     free(decoder->previous.items);
+    free(decoder->first_pdfs);
     free(decoder->arc_slots);
     free(decoder->state_slots);
     free(decoder->arcs.items);
@@ -148,22 +153,14 @@ static void reach_state(struct decoder *d, int32_t state, struct decoder_token t
     vector_push(&d->queue, state);
 }
 
-static void enter_arc(struct decoder *d, int32_t arc, struct decoder_token token)
+static struct decoder_token cross_arc(const struct decoder *d, struct decoder_token token,
+                                      const struct decoding_arc *arc)
 {
-    int32_t *slot = &d->arc_slots[arc];
-    if (!*slot) {
-        const struct unit *unit = unit_at(d, arc);
-        vector_push(&d->arcs, (struct active_arc){unit, arc, d->graph->arcs.items[arc].to,
-                                                  (int32_t)d->tokens.count, INFINITY});
-        *slot = (int32_t)d->arcs.count;
-        vector_reserve(&d->tokens, d->tokens.count + (size_t)unit->count + 1);
-        for (int32_t i = 0; i <= unit->count; i++)
-            d->tokens.items[d->tokens.count++] = (struct decoder_token){INFINITY, NONE};
-    }
-    d->tokens.items[d->arcs.items[*slot - 1].first_token] = token;
+    token.cost += arc->cost + (arc->output ? d->options.output_cost : 0);
+    return token;
 }
 
-/* Passes the tokens of the queued states along epsilon arcs, and into the other arcs. */
+/* Passes the tokens of the queued states along epsilon arcs. */
 static void process_nonemitting(struct decoder *d)
 {
     const struct decoding_graph *g = d->graph;
@@ -172,15 +169,8 @@ static void process_nonemitting(struct decoder *d)
         struct decoder_token from = d->states.items[d->state_slots[state] - 1].token;
         for (int32_t i = g->first_arc.items[state]; i < g->first_arc.items[state + 1]; i++) {
             const struct decoding_arc *arc = &g->arcs.items[i];
-            struct decoder_token token = {from.cost + arc->cost +
-                                              (arc->output ? d->options.output_cost : 0),
-                                          from.backpointer};
-            if (token.cost >= d->cutoff)
-                continue;
             if (arc->unit == NO_UNIT)
-                reach_state(d, arc->to, token, arc->output ? i : NONE);
-            else
-                enter_arc(d, i, token);
+                reach_state(d, arc->to, cross_arc(d, from, arc), arc->output ? i : NONE);
         }
     }
     d->queue.count = 0;
@@ -258,6 +248,54 @@ static void advance_arc(struct decoder *d, struct active_arc *active, const floa
     active->best = unit->jump_count > 0 || spare < unit->count
                        ? jump_and_drop_late(d, unit, scores, spare, tokens)
                        : best;
+}
+
+/* `token` has been scored in the unit's first state. */
+static void enter_arc(struct decoder *d, int32_t arc, struct decoder_token token)
+{
+    int32_t *slot = &d->arc_slots[arc];
+    if (!*slot) {
+        const struct unit *unit = unit_at(d, arc);
+        vector_push(&d->arcs, (struct active_arc){unit, arc, d->graph->arcs.items[arc].to,
+                                                  (int32_t)d->tokens.count, INFINITY});
+        *slot = (int32_t)d->arcs.count;
+        vector_reserve(&d->tokens, d->tokens.count + (size_t)unit->count + 1);
+        for (int32_t i = 0; i <= unit->count; i++)
+            d->tokens.items[d->tokens.count++] = (struct decoder_token){INFINITY, NONE};
+    }
+    struct active_arc *active = &d->arcs.items[*slot - 1];
+    struct decoder_token *first = &d->tokens.items[active->first_token + 1];
+    *first = token.cost < first->cost ? token : *first;
+    active->best = MIN(active->best, token.cost);
+}
+
+static bool is_late(const struct decoder *d, const struct decoding_arc *arc)
+{
+    return d->frames_to_end && d->frames_to_exit[d->graph->units.items[arc->unit].first] >
+                                   d->options.frames - d->frame - d->frames_to_end[arc->to];
+}
+
+/* Passes the states' tokens into units. Most of them fall outside the beam at their first frame, so
+ * they are scored before they take any memory. Returns the frame's best cost. */
+static float enter_arcs(struct decoder *d, const float *scores, float best)
+{
+    const struct decoding_graph *g = d->graph;
+    float beam = MIN(d->options.beam, d->cutoff + d->options.beam / 16);
+    for (const struct active_state *s = d->states.items; s < d->states.items + d->states.count;
+         s++) {
+        for (int32_t i = g->first_arc.items[s->state]; i < g->first_arc.items[s->state + 1]; i++) {
+            const struct decoding_arc *arc = &g->arcs.items[i];
+            struct decoder_token token = cross_arc(d, s->token, arc);
+            if (token.cost >= d->cutoff || arc->unit == NO_UNIT)
+                continue;
+            token.cost -= d->options.scale * scores[d->first_pdfs[arc->unit]];
+            if (token.cost >= best + beam || is_late(d, arc))
+                continue;
+            best = MIN(best, token.cost);
+            enter_arc(d, i, token);
+        }
+    }
+    return best;
 }
 
 /* The best of a unit's tokens to leave it. */
@@ -348,15 +386,16 @@ static void collect_backpointers(struct decoder *d)
 void decoder_step(struct decoder *decoder, const float *scores)
 {
     struct decoder *d = decoder;
-    clear_states(d);
-    if (d->backpointers.count > d->backpointers_max)
-        collect_backpointers(d);
     d->frame++;
     float best = INFINITY;
     for (size_t i = 0; i < d->arcs.count; i++) {
         advance_arc(d, &d->arcs.items[i], scores);
         best = MIN(best, d->arcs.items[i].best);
     }
+    best = enter_arcs(d, scores, best);
+    clear_states(d);
+    if (d->backpointers.count > d->backpointers_max)
+        collect_backpointers(d);
     d->cost_offset += best;
     d->cutoff = adaptive_beam(d, best);
     prune_and_leave(d, best);

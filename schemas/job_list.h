@@ -185,7 +185,7 @@ PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
 KIND(JOB_HCLG, run_hclg, "hclg", 2, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
-KIND(JOB_DECODE, run_decode, "decode", 1, .params = {decode_params, scorer_params},
+KIND(JOB_DECODE, run_decode, "decode", 2, .params = {decode_params, scorer_params},
      .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION),
      .outputs = F(HYPOTHESES) | F(GRAPHS), .placement = JOB_GPU)
 PARAMS(score, FIELD(bool, show_optional))

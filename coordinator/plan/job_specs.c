@@ -254,18 +254,23 @@ void spec_hclg(const struct plan *plan, json_t *spec)
         plan_add_input(plan, spec, FORMAT_VOCABULARY, 0);
 }
 
-void spec_decode(const struct plan *plan, json_t *spec)
+static void set_decode(const struct plan *plan, json_t *spec, const char *scorer, double beam_share)
 {
-    job_spec_set(spec, scorer, plan->training.facts.scorer);
+    job_spec_set(spec, scorer, scorer);
     job_spec_set(spec, decode, .lm_weight = json_get_real(plan->recipe, "test.lm_weight"),
                  .word_penalty = json_get_real(plan->recipe, "test.word_penalty"),
-                 .beam = json_get_real(plan->recipe, "test.beam"));
+                 .beam = beam_share * json_get_real(plan->recipe, "test.beam"));
 }
 
+void spec_decode(const struct plan *plan, json_t *spec)
+{
+    set_decode(plan, spec, plan->training.facts.scorer, 1);
+}
+
+/* Adaptation needs only phones that are roughly right, and a narrow search finds those. */
 void spec_first_decode(const struct plan *plan, json_t *spec)
 {
-    spec_decode(plan, spec);
-    job_spec_set(spec, scorer, "gmm");
+    set_decode(plan, spec, "gmm", 0.55);
 }
 
 void spec_score(const struct plan *plan, json_t *spec)
