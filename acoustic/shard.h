@@ -41,6 +41,7 @@ struct utterance {
     struct transcript transcript; /* or the hypothesis, after decoding */
     struct transcript reference;  /* only then: the transcript itself */
     double seconds;
+    double speed;              /* of a perturbed copy (acoustic/augment/augmenter.h); otherwise 0 */
     int32_t frames;            /* those that the squeeze has kept */
     const float *mfcc, *fbank; /* not normalised */
     const uint8_t *loudness;   /* [frames]; see detect_speech() */

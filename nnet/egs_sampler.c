@@ -6,26 +6,37 @@
  */
 enum { HELD_OUT_RUN_FRAMES = 500 };
 
-void egs_sampler_add(struct egs_sampler *sampler, const int16_t *rows, const int32_t *labels,
-                     int32_t frames)
+void egs_sampler_begin(struct egs_sampler *sampler, double speed)
+{
+    sampler->utterances++;
+    sampler->speed = speed > 0 ? speed : 1;
+    sampler->held_out.shape = sampler->training.shape;
+}
+
+struct egs_builder *egs_sampler_builder(struct egs_sampler *sampler, int32_t first)
 {
     struct egs_sampler *s = sampler;
     int32_t chunk_frames = s->training.shape.frames;
-    s->held_out.shape = s->training.shape;
-    int32_t run_chunks = MAX(HELD_OUT_RUN_FRAMES / chunk_frames, 1);
-    bool held_out = false;
+    int32_t run_frames = MAX(HELD_OUT_RUN_FRAMES / chunk_frames, 1) * chunk_frames;
+    uint32_t run = (uint32_t)(MAX(first + chunk_frames / 2, 0) * s->speed / run_frames);
+    struct rng rng = rng_stream(s->held_out_seed, s->utterances << 32 | run);
+    return rng_uniform(&rng) < s->held_out_share && s->training.count >= s->parts ? &s->held_out
+                                                                                  : &s->training;
+}
+
+void egs_sampler_add(struct egs_sampler *sampler, const int16_t *rows, const int32_t *labels,
+                     int32_t frames)
+{
+    int32_t chunk_frames = sampler->training.shape.frames;
     int32_t t = 0;
     int32_t end = frames;
     while (t < end && labels[t] < 0)
         t++;
     while (t < end && labels[end - 1] < 0)
         end--;
-    for (int32_t chunk = 0; t < end; chunk++, t += chunk_frames) {
-        if (chunk % run_chunks == 0)
-            held_out = rng_uniform(&s->rng) < s->held_out_share && s->training.count >= s->parts;
+    for (; t < end; t += chunk_frames) {
         if (labels[t] >= 0 || labels[MIN(t + chunk_frames, end) - 1] >= 0)
-            cross_entropy_add_chunk(held_out ? &s->held_out : &s->training, rows, labels, frames, t,
-                                    1);
+            cross_entropy_add_chunk(egs_sampler_builder(sampler, t), rows, labels, frames, t, 1);
     }
 }
 

@@ -29,6 +29,7 @@ enum format_trait {
     X(FORMAT_MODEL, "model", 2, OF_MODEL)                                                          \
     X(FORMAT_ALIGNMENTS, "alignments", 2, PER_SHARD | SKIPS_SYNC)                                  \
     X(FORMAT_EGS, "egs", 2, SKIPS_SYNC)                                                            \
+    X(FORMAT_CLIPS, "clips", 1, 0)                                                                 \
     X(FORMAT_HELD_OUT, "held_out", 2, READ_AGAIN)                                                  \
     X(FORMAT_CHECKPOINT, "checkpoint", 2, SKIPS_SYNC)                                              \
     X(FORMAT_OPTIMIZER, "optimizer", 1, SKIPS_SYNC)                                                \

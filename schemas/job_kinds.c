@@ -120,9 +120,11 @@ static unsigned unneeded_placement(const struct job_spec *spec)
     const struct trainer_params *trainer = job_spec_get(spec, trainer);
     const struct recipe_params *recipe = job_spec_get(spec, recipe);
     const struct features_params *features = job_spec_get(spec, features);
+    const struct augment_params *augment = job_spec_get(spec, augment);
     return (scorer && strcmp(scorer->scorer, "gmm") == 0 ? JOB_GPU : 0) |
            (trainer && trainer->sync_minibatches == 0 ? JOB_GANG : 0) |
            (recipe && !json_get_bool(recipe->recipe, "input.commands") ? JOB_RUNS_COMMANDS : 0) |
+           (augment && !augment->commands ? JOB_RUNS_COMMANDS : 0) |
            (features && !features->commands ? JOB_RUNS_COMMANDS : 0);
 }
 

@@ -28,12 +28,12 @@ PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
 
 /* Reading a run's inputs. */
 KIND(JOB_CHECK, run_check, "check", 3, .params = {recipe_params},
-     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL) | F(LISTING),
+     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL) | F(LISTING) | F(CLIPS),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 KIND(JOB_CHECK_PART, run_check_part, "check-part", 1, .params = {recipe_params},
      .required = F(LISTING), .outputs = READ_PART, .placement = JOB_READS_INPUTS)
 KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 1, .params = {recipe_params},
-     .required = F(SUMMARY), .outputs = F(VOCABULARY) | F(MODEL) | READ_PART,
+     .required = F(SUMMARY), .outputs = F(VOCABULARY) | F(MODEL) | F(CLIPS) | READ_PART,
      .placement = JOB_READS_INPUTS)
 PARAMS(shards, FIELD(double, corpus_seconds))
 KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
@@ -120,9 +120,14 @@ KIND(JOB_ALIGN, run_align, "align", 5, .params = {align_params, scorer_params},
 PARAMS(egs, FIELD(int32_t, parts) FIELD(bool, holds_out) FIELD(double, held_out_share)
        FIELD(int32_t, chunk_frames) FIELD(int32_t, left_max) FIELD(int32_t, right_max)
        FIELD(int64_t, seed))
-KIND(JOB_EGS, run_egs, "egs", 3, .params = {egs_params, layers_params},
-     .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE),
-     .outputs = F(EGS) | F(HELD_OUT))
+/* The job cuts one `copy` of the corpus, from 0. The rest is as in acoustic/augment/augmenter.h. */
+PARAMS(augment, FIELD(int32_t, copy) FIELD(int32_t, copies) FIELD(double, speed)
+       FIELD(double, volume) FIELD(double, snr_low) FIELD(double, snr_high)
+       FIELD(double, probability) FIELD(bool, commands) FIELD(int64_t, augment_seed))
+KIND(JOB_EGS, run_egs, "egs", 4, .params = {egs_params, augment_params, layers_params},
+     .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE) |
+                 F(RECORDINGS) | F(CLIPS),
+     .outputs = F(EGS) | F(HELD_OUT), .placement = JOB_RUNS_COMMANDS)
 PARAMS(nnet_start, FIELD(double, weight_range) FIELD(int64_t, seed))
 KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 4, .params = {nnet_start_params, layers_params},
      .optional = F(MODEL) | F(OUTLINE), .outputs = F(CHECKPOINT))
@@ -133,7 +138,9 @@ PARAMS(trainer, FIELD(int32_t, chunks) FIELD(int32_t, frames) FIELD(bool, adam)
        FIELD(double, max_layer_change) FIELD(double, max_param_change)
        FIELD(double, backstitch) FIELD(int32_t, backstitch_interval) FIELD(int32_t, shuffle_buffer)
        FIELD(double, levelling) FIELD(int32_t, levelling_minibatches)
-       FIELD(bool, has_peers) FIELD(int32_t, sync_minibatches) FIELD(double, gang_momentum))
+       FIELD(bool, has_peers) FIELD(int32_t, sync_minibatches) FIELD(double, gang_momentum)
+       FIELD(int32_t, time_masks) FIELD(int32_t, time_mask_frames) FIELD(int32_t, frequency_masks)
+       FIELD(int32_t, frequency_mask_bins) FIELD(int32_t, fbank_bins))
 /* The one job that `ends` an iteration validates its network, unless `moment_frames` is 0, and
  * stores the checkpoint. */
 PARAMS(ending, FIELD(bool, ends) FIELD(int32_t, moment_frames) FIELD(int32_t, snapshots)
@@ -143,17 +150,17 @@ PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, d
        FIELD(double, first_dropout) FIELD(double, last_dropout) FIELD(int64_t, seed)
        FIELD(int32_t, rank) FIELD(int32_t, ranks) FIELD(bool, uses_store)
        FIELD(bool, nccl_is_optional) FIELD(bool, levels_end))
-KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 3,
+KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 4,
      .params = {train_params, trainer_params, ending_params}, .required = F(CHECKPOINT) | F(EGS),
      .optional = F(OPTIMIZER) | F(HELD_OUT) | F(SNAPSHOTS),
      .outputs = F(OPTIMIZER) | F(REPLICAS) | F(CHECKPOINT) | F(SNAPSHOTS),
      .placement = JOB_GPU | JOB_GANG)
 PARAMS(average, FIELD(double, block_momentum))
-KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 5,
+KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 6,
      .params = {average_params, trainer_params, ending_params},
      .required = F(CHECKPOINT) | F(REPLICAS) | F(EGS) | F(HELD_OUT), .optional = F(SNAPSHOTS),
      .outputs = F(CHECKPOINT) | F(SNAPSHOTS), .placement = JOB_GPU)
-KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 4, .params = {trainer_params},
+KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 5, .params = {trainer_params},
      .required = F(CHECKPOINT) | F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .outputs = F(CHECKPOINT),
      .placement = JOB_GPU)
 KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_params},

@@ -1,5 +1,6 @@
 #include "coordinator/plan/disk_estimate.h"
 
+#include "coordinator/plan/augmentation.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/memory_estimate.h"
 #include "coordinator/plan/nnet_schedule.h"
@@ -55,7 +56,8 @@ static void add_training(const struct plan *checked, bool has_gpu, struct disk_e
     plan.training.facts.training_frames = frames_of(&plan, seconds);
     json_t *gpus = json_pack("{s:i}", "count", has_gpu);
     plan.gpus = plan.gpus ? plan.gpus : gpus;
-    double cutting = plan.training.facts.training_frames * schedule_egs_bytes_per_frame(&plan) +
+    double cutting = plan.training.facts.training_frames * schedule_egs_bytes_per_frame(&plan) *
+                         augment_copies(&plan) +
                      seconds * ALIGNMENT_BYTES;
     double network = network_size_of(&plan).weights * sizeof(float);
     int32_t iterations = schedule_iterations(&plan);

@@ -1,5 +1,6 @@
 #include "coordinator/plan/nnet_specs.h"
 
+#include "coordinator/plan/augmentation.h"
 #include "coordinator/plan/hyperparameters.h"
 
 #include <math.h>
@@ -9,7 +10,7 @@ enum { OWNED_SHARDS_MIN = 4 };
 
 int32_t per_egs_group(const struct plan *plan)
 {
-    return schedule_egs(plan).groups;
+    return schedule_egs(plan).groups * augment_copies(plan);
 }
 
 int32_t per_replica(const struct plan *plan)
@@ -29,20 +30,24 @@ void spec_egs(const struct plan *plan, json_t *spec)
     static const enum format parts[] = {FORMAT_LABELLED, FORMAT_TRANSCRIPTS, FORMAT_FEATURES,
                                         FORMAT_SPEAKERS, FORMAT_ADAPTATION,  FORMAT_ALIGNMENTS};
     struct egs_layout layout = schedule_egs(plan);
-    int32_t group = json_get_int(spec, "shard");
+    int32_t group = json_get_int(spec, "shard") % layout.groups;
+    int32_t copy = json_get_int(spec, "shard") / layout.groups;
     for (int32_t shard = group; shard < schedule_egs_sources(plan); shard += layout.groups) {
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             plan_add_input(plan, spec, parts[i], shard);
+        if (augment_is_on(plan))
+            plan_add_input(plan, spec, FORMAT_RECORDINGS, shard);
     }
     const struct facts *facts = &plan->training.facts;
     bool from_egs = facts->egs_frames > 0;
     /* The seed is the same at every realignment, so that the same chunks stay held out. */
-    job_spec_set(spec, egs, .parts = layout.parts, .holds_out = group == 0,
+    job_spec_set(spec, egs, .parts = layout.parts, .holds_out = group == 0 && copy == 0,
                  .held_out_share = group == 0 ? layout.held_out_share : 0,
                  .chunk_frames = layout.chunk_frames,
                  .left_max = from_egs ? facts->egs_left : INT32_MAX,
                  .right_max = from_egs ? facts->egs_right : INT32_MAX,
                  .seed = json_get_i64(plan->recipe, "seed"));
+    spec_set_augment(plan, spec, copy);
     set_layers(plan, spec);
 }
 
@@ -53,13 +58,15 @@ void spec_nnet_start(const struct plan *plan, json_t *spec)
     set_layers(plan, spec);
 }
 
-/* The cycle takes one shard from each group in turn, so that neighbours have other speakers. */
+/* The cycle takes one shard from each group in turn, so that neighbours have other speakers. Each
+ * epoch goes through the next copy of the corpus. */
 static void add_egs(const struct plan *plan, json_t *spec, int64_t position)
 {
     struct egs_layout egs = schedule_egs(plan);
-    plan_add_input(
-        plan, spec, FORMAT_EGS,
-        (int32_t)(position % egs.groups * egs.parts + position / egs.groups % egs.parts));
+    int64_t copy = position / egs.groups / egs.parts % augment_copies(plan);
+    int64_t job = copy * egs.groups + position % egs.groups;
+    plan_add_input(plan, spec, FORMAT_EGS,
+                   (int32_t)(job * egs.parts + position / egs.groups % egs.parts));
 }
 
 /* All of an iteration's jobs get the same, so that one trainer serves them. */
@@ -67,6 +74,7 @@ static void set_trainer(const struct plan *plan, json_t *spec)
 {
     const json_t *recipe = plan->recipe;
     int32_t sync = schedule_iteration(plan).replicas > 1 ? schedule_sync_minibatches(plan) : 0;
+    struct masking masks = augment_masks(plan, schedule_egs(plan).chunk_frames);
     job_spec_set(spec, trainer, .chunks = schedule_minibatch_chunks(plan),
                  .frames = schedule_egs(plan).chunk_frames, .adam = schedule_uses_adam(plan),
                  .momentum = schedule_momentum(plan), .l2 = json_get_real(recipe, "nnet.l2"),
@@ -78,7 +86,10 @@ static void set_trainer(const struct plan *plan, json_t *spec)
                  .shuffle_buffer = json_get_int(recipe, "nnet.shuffle_buffer"),
                  .levelling = schedule_levelling(plan),
                  .levelling_minibatches = schedule_levelling_minibatches(plan),
-                 .has_peers = schedule_replicas(plan) > 1, .sync_minibatches = sync,
+                 .time_masks = masks.time_masks, .time_mask_frames = masks.frames_max,
+                 .frequency_masks = masks.frequency_masks, .frequency_mask_bins = masks.bins_max,
+                 .fbank_bins = masks.bins, .has_peers = schedule_replicas(plan) > 1,
+                 .sync_minibatches = sync,
                  .gang_momentum = sync > 0 ? schedule_block_momentum(plan) : 0);
 }
 

@@ -43,6 +43,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
 {
     const json_t *r = recipe;
     bool imports = recipe_imports(r);
+    bool has_clips = has(r, "augment.noise") || has(r, "augment.reverberation");
     const struct rule rules[] = {
         {imports,
          "@(lexicon|exact_scores|export.*|optional.*|skippable.*|fillers.*|pronunciations.*|phones."
@@ -57,18 +58,31 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "there are no Kaldi tables; drop it, or name kaldi.egs or kaldi.features"},
         {has(r, "model"),
          "@(seed|features.*|phones.*|pronunciations.*|optional.*.@(examples|estimate)|mono.*|tri.*|"
-         "sat.*|egs.*|nnet.*)",
+         "sat.*|augment.*|egs.*|nnet.*)",
          "a saved model is used as it is; drop it, or drop the model to train a new one"},
         {!has(r, "corpus"), "@(export.*|skippable.*|fillers.*|transcripts.*|cut.*)",
          "it is for aligning, and there is only a test set; drop it, or name a corpus"},
         {!has(r, "test.corpus"), "@(test.*|graph.*)",
          "there is no test set; drop it, or name test.corpus and test.lm"},
-        {is_text(r, "final_model", "gmm"), "@(egs.*|nnet.*)",
+        {is_text(r, "final_model", "gmm"), "@(augment.*|egs.*|nnet.*)",
          "final_model is gmm, so no network is trained; drop one of the two"},
         {is_text(r, "final_model", "gmm"), "exact_scores",
          "final_model is gmm, which scores every frame as it is; drop one of the two"},
         {json_get_bool(r, "input.features") && !has(r, "model"), RECIPE_AUDIO_KEYS,
          "input.features takes them ready made; drop one of the two"},
+        {imports || json_get_bool(r, "input.features"), RECIPE_AUGMENT_AUDIO_KEYS,
+         "it needs audio, and the features are ready made; drop it"},
+        {!has_clips && recipe_number(r, "augment.speed", 0) == 0 &&
+             recipe_number(r, "augment.volume", 0) == 0,
+         "augment.copies", "no augmentation is on; drop it, or set augment.speed"},
+        {recipe_number(r, "augment.time_masks", 0) == 0, "augment.time_mask_frames",
+         "there are no time masks; drop it, or set augment.time_masks"},
+        {recipe_number(r, "augment.frequency_masks", 0) == 0, "augment.frequency_mask_bins",
+         "there are no frequency masks; drop it, or set augment.frequency_masks"},
+        {!has(r, "augment.noise"), "augment.snr_*",
+         "there is no noise; drop it, or name a folder in augment.noise"},
+        {!has_clips, "augment.probability",
+         "it is for augment.noise and augment.reverberation; drop it, or name one of those"},
         {is_zero(r, "tri.iterations"), "@(tri.states|phones.word_position)",
          "tri.iterations is 0; drop one of the two"},
         {is_zero(r, "tri.iterations") &&

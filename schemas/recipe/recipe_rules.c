@@ -49,6 +49,9 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err)
     if (json_is_string(json_object_get(recipe, "fillers.words")))
         return fail(err, FAULT_INPUT, "%s: fillers.words cannot be all; list them, as in [uh, um]",
                     place);
+    if (json_get_real(recipe, "augment.snr_low") > json_get_real(recipe, "augment.snr_high"))
+        return fail(err, FAULT_INPUT, "%s: augment.snr_low is above augment.snr_high; %s", place,
+                    "lower the one or raise the other");
     if (has_model)
         return 0; /* the model has a say in the optional symbols */
     json_auto_t *symbols = optional_resolve(recipe, NULL, place, err);

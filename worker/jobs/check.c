@@ -51,6 +51,16 @@ static void state_facts(struct job *job, const struct validated_inputs *validati
     buffer_free(&examples);
 }
 
+static int put_clips(struct job *job, const struct clip_list lists[CLIP_KINDS])
+{
+    if (lists[CLIP_NOISE].count + lists[CLIP_RESPONSE].count == 0)
+        return 0;
+    struct buffer out = job_begin_output(FORMAT_CLIPS);
+    for (enum clip_kind kind = 0; kind < CLIP_KINDS; kind++)
+        clip_list_write(&lists[kind], &out);
+    return job_put(job, FORMAT_CLIPS, &out);
+}
+
 /* Stores and states all but the shards. */
 static int finish(struct job *job, struct validated_inputs *validation)
 {
@@ -61,6 +71,7 @@ static int finish(struct job *job, struct validated_inputs *validation)
     state_facts(job, validation);
     job_state_corpus(job, validation, !validation->report.is_plain);
     return job_put(job, FORMAT_VOCABULARY, &vocabulary) ||
+           put_clips(job, validation->augment_clips) ||
            (model_is_loaded(&validation->model) && model_put(job, &validation->model));
 }
 

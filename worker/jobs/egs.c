@@ -3,23 +3,27 @@
 #include "corpus/features/cmvn.h"
 #include "exchange/imported_frames.h"
 #include "nnet/egs_sampler.h"
+#include "worker/io/augmented.h"
 #include "worker/jobs/nnet_jobs.h"
 
 static int add_corpus(struct job *job, struct egs_sampler *sampler)
 {
     struct model model = {0};
+    SCOPED(augmented_shards_free) struct augmented_shards augmented = {0};
     int status = model_load(job, &model);
     sampler->training.shape.width = nnet_round_width(model_nnet_inputs(&model));
     sampler->training.shape.classes = model.hmm.pdf_count;
     for (size_t index = 0; status == 0 && index < job_input_count(job, FORMAT_TRANSCRIPTS);
          index++) {
         struct shard shard;
-        status = shard_load(job, index, &model.hmm, &shard);
+        status = shard_load(job, index, &model.hmm, &shard) ||
+                 shard_augment(&augmented, job, index, &model.features, &shard);
         for (int32_t i = 0; status == 0 && i < shard.count; i++) {
             const struct utterance *u = &shard.utterances[i];
             if (*u->problem)
                 continue;
             int16_t *rows = frontend_nnet_inputs(&model, &shard, u);
+            egs_sampler_begin(sampler, u->speed);
             egs_sampler_add(sampler, rows, u->alignment.pdfs, u->frames);
             free(rows);
         }
@@ -52,6 +56,7 @@ static int add_imported(struct job *job, struct egs_sampler *sampler)
             cmvn_apply(s.rows, s.frames, outline.inputs, outline.transform, 1, features);
             int16_t *rows = mem_alloc((size_t)s.frames * (size_t)shape->width, sizeof *rows);
             nnet_quantise(features, s.frames, outline.inputs, rows);
+            egs_sampler_begin(sampler, 0);
             egs_sampler_add(sampler, rows, s.labels, s.frames);
             free(rows);
             free(features);
@@ -88,9 +93,11 @@ static int cut_egs(struct job *job, struct egs_sampler *sampler)
 int run_egs(struct job *job)
 {
     const struct egs_params *params = job_params(job, egs);
+    uint64_t copy = (uint64_t)job_params(job, augment)->copy;
     struct egs_sampler sampler = {.parts = MAX(params->parts, 1),
                                   .held_out_share = params->held_out_share,
-                                  .rng = rng_stream((uint64_t)params->seed, 1)};
+                                  .held_out_seed = (uint64_t)params->seed,
+                                  .rng = rng_stream((uint64_t)params->seed, 1 + copy)};
     int status = cut_egs(job, &sampler);
     egs_sampler_free(&sampler);
     return status;

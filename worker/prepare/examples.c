@@ -1,5 +1,6 @@
 #include "worker/prepare/examples.h"
 
+#include "base/progress.h"
 #include "base/random.h"
 #include "corpus/scan.h"
 
@@ -11,25 +12,36 @@
 #define SHARE_WANTED 0.08
 #define SHARE_MAX 0.3
 #define SECONDS_ALWAYS_TAKEN 60.0
+#define AN_EXAMPLE "an example"
 enum { COPIES_MAX = 8, BAD_CLIPS_NAMED = 10 };
 
-typedef VECTOR(struct corpus_item) clip_list;
+typedef VECTOR(struct corpus_item) clip_items;
 
-static void leave_out(struct validated_inputs *s, const char *problem)
+/* A folder that a key names, and what a message calls one of its files. */
+struct clip_folder {
+    const char *path, *key, *noun;
+};
+
+static void leave_out(struct validated_inputs *s, const char *noun, const char *problem)
 {
     if (s->bad_clips++ < BAD_CLIPS_NAMED)
-        buffer_printf(&s->remarks, "an example is left out: %s\n", problem);
+        buffer_printf(&s->remarks, "%s is left out: %s\n", noun, problem);
     else if (s->bad_clips == BAD_CLIPS_NAMED + 1)
-        buffer_add_text(&s->remarks, "further examples are left out; mend these to see which\n");
+        buffer_add_text(&s->remarks, "further clips are left out; mend these to see which\n");
 }
 
-static int list_clips(struct validated_inputs *s, const char *name, const char *folder,
-                      clip_list *clips, struct remarks *remarks, struct error *err)
+static int list_clips(struct validated_inputs *s, struct clip_folder folder, clip_items *clips,
+                      struct remarks *remarks, struct error *err)
 {
+    if (s->given.dim > 0)
+        return fail(err, FAULT_INPUT,
+                    "the clips in %s are audio, and the corpus is features; drop one of them, or "
+                    "give the corpus a wav.scp",
+                    folder.path);
     struct corpus_listing listing;
     struct error problem;
     const char *first_problem = "";
-    corpus_scan(&(struct scan_options){folder, "", false, NULL}, &s->arena, &listing, remarks,
+    corpus_scan(&(struct scan_options){folder.path, "", false, NULL}, &s->arena, &listing, remarks,
                 &problem);
     for (size_t i = 0; i < listing.count; i++) {
         const struct corpus_entry *entry = &listing.entries[i];
@@ -43,7 +55,7 @@ static int list_clips(struct validated_inputs *s, const char *name, const char *
             remarks_add(remarks, REMARK_OTHER_FILE, entry->text_path, &s->arena);
         } else if (*entry->problem || audio_probe(&clip.source.audio, &header, &problem)) {
             const char *why = *entry->problem ? entry->problem : problem.message;
-            leave_out(s, why);
+            leave_out(s, folder.noun, why);
             first_problem = *first_problem ? first_problem : arena_printf(&s->arena, " (%s)", why);
         } else {
             clip.seconds = header.seconds;
@@ -54,15 +66,14 @@ static int list_clips(struct validated_inputs *s, const char *name, const char *
         }
     }
     if (clips->count == 0)
-        return fail(err, FAULT_INPUT,
-                    "%s is not a folder of recordings%s; name one in optional.%s.examples", folder,
-                    first_problem, name);
+        return fail(err, FAULT_INPUT, "%s is not a folder of recordings%s; name one in %s",
+                    folder.path, first_problem, folder.key);
     return 0;
 }
 
 /* Keeps an even sample of the clips, and returns the seconds of all. Each is read through here,
  * since no later job reports an example that it cannot use. */
-static double choose_clips(struct validated_inputs *s, clip_list *clips, struct remarks *remarks)
+static double choose_clips(struct validated_inputs *s, clip_items *clips, struct remarks *remarks)
 {
     double seconds = 0;
     for (size_t i = 0; i < clips->count; i++)
@@ -76,7 +87,7 @@ static double choose_clips(struct validated_inputs *s, clip_list *clips, struct 
         if (i % MAX(stride, 1U) != 0)
             remarks_add(remarks, REMARK_UNUSED_CLIP, clip->id, &s->arena);
         else if (audio_read(&clip->source.audio, clip->rate, &audio, &problem))
-            leave_out(s, problem.message);
+            leave_out(s, AN_EXAMPLE, problem.message);
         else
             clips->items[kept++] = *clip;
     }
@@ -94,7 +105,7 @@ static const char *draw_speaker(const struct validated_inputs *s, struct rng *rn
     }
 }
 
-static void add_clips(struct validated_inputs *s, int32_t symbol, clip_list *clips,
+static void add_clips(struct validated_inputs *s, int32_t symbol, clip_items *clips,
                       struct remarks *remarks)
 {
     double seconds = choose_clips(s, clips, remarks);
@@ -124,15 +135,12 @@ int examples_add(struct validated_inputs *validation, struct error *err)
     for (int32_t i = 0; i < validation->optionals.count && status == 0; i++) {
         const char *folder =
             json_get_text(json_array_get(validation->optional, (size_t)i), "examples");
-        clip_list clips = {0};
+        clip_items clips = {0};
         struct remarks remarks = {0};
-        if (*folder && validation->given.dim > 0)
-            return fail(err, FAULT_INPUT,
-                        "the clips in %s are audio, and the corpus is features; drop one of them, "
-                        "or give the corpus a wav.scp",
-                        folder);
+        const char *key = arena_printf(&validation->arena, "optional.%s.examples",
+                                       validation->optionals.symbols[i].name);
         if (*folder)
-            status = list_clips(validation, validation->optionals.symbols[i].name, folder, &clips,
+            status = list_clips(validation, (struct clip_folder){folder, key, AN_EXAMPLE}, &clips,
                                 &remarks, err);
         if (*folder && status == 0 && validation->usable > 0)
             add_clips(validation, i, &clips, &remarks);
@@ -140,4 +148,44 @@ int examples_add(struct validated_inputs *validation, struct error *err)
         free(clips.items);
     }
     return status;
+}
+
+static int keep_fit_clips(struct validated_inputs *s, struct clip_folder folder,
+                          enum clip_kind kind, const clip_items *found, struct error *err)
+{
+    struct clip_list *kept = &s->augment_clips[kind];
+    kept->clips = arena_new(&s->arena, struct clip, found->count);
+    struct error problem;
+    for (size_t i = 0; i < found->count; i++, progress_tick()) {
+        const struct corpus_item *item = &found->items[i];
+        struct clip clip = {item->source.audio.path, item->seconds, item->source.stamp};
+        if (clip_check(&clip, kind, item->rate, &problem))
+            leave_out(s, folder.noun, problem.message);
+        else
+            kept->clips[kept->count++] = clip;
+    }
+    if (kept->count == 0)
+        return fail(err, FAULT_INPUT, "%s has no recording that %s can use: %.600s", folder.path,
+                    folder.key, problem.message);
+    return 0;
+}
+
+int augment_clips_add(struct validated_inputs *validation, const json_t *recipe, struct error *err)
+{
+    struct clip_folder folders[CLIP_KINDS] = {
+        [CLIP_NOISE] = {.key = "augment.noise", .noun = "a noise"},
+        [CLIP_RESPONSE] = {.key = "augment.reverberation", .noun = "an impulse response"}};
+    for (enum clip_kind kind = 0; kind < CLIP_KINDS; kind++) {
+        struct clip_folder folder = folders[kind];
+        folder.path = json_get_text(recipe, folder.key);
+        if (!*folder.path)
+            continue;
+        SCOPED_FREE clip_items found = {0};
+        struct remarks remarks = {0};
+        if (list_clips(validation, folder, &found, &remarks, err) ||
+            keep_fit_clips(validation, folder, kind, &found, err))
+            return -1;
+        remarks_write(&remarks, folder.path, &validation->remarks);
+    }
+    return 0;
 }

@@ -7,5 +7,7 @@
 
 /* Appends them to a validated corpus. */
 int examples_add(struct validated_inputs *validation, struct error *err);
+/* Lists and checks the folders of augment.noise and augment.reverberation. */
+int augment_clips_add(struct validated_inputs *validation, const json_t *recipe, struct error *err);
 
 #endif

@@ -306,7 +306,8 @@ int validate_whole(const json_t *recipe, struct validated_inputs *validation, st
             "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
             json_get_text(recipe, "lexicon"), validation->unknown.words.items[0].text);
     return settle_features(validation, recipe, err) ||
-                   (!model_is_loaded(&validation->model) && examples_add(validation, err))
+                   (!model_is_loaded(&validation->model) && examples_add(validation, err)) ||
+                   augment_clips_add(validation, recipe, err)
                ? -1
                : 0;
 }

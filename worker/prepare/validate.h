@@ -3,6 +3,7 @@
 #ifndef DROVER_WORKER_PREPARE_VALIDATE_H
 #define DROVER_WORKER_PREPARE_VALIDATE_H
 
+#include "acoustic/augment/clips.h"
 #include "acoustic/model.h"
 #include "corpus/corpus.h"
 #include "lexicon/lexicon_file.h"
@@ -39,7 +40,8 @@ struct validated_inputs {
     struct buffer remarks; /* lines on what the corpus and the examples hold besides */
     const char *first_notes[NOTES_SHOWN]; /* of the utterances */
     size_t note_count;
-    size_t bad_clips; /* examples that cannot be used, which the remarks name */
+    struct clip_list augment_clips[CLIP_KINDS];
+    size_t bad_clips; /* examples and other clips that cannot be used, which the remarks name */
 };
 
 int validate_inputs(const json_t *recipe, struct validated_inputs *validation, struct error *err);
