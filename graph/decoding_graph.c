@@ -2,7 +2,8 @@
 
 #include "base/progress.h"
 #include "graph/context_graph.h"
-#include "graph/fst/transducer.h"
+#include "graph/fst/determinize.h"
+#include "graph/fst/simplify.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,8 +11,18 @@
 struct builder {
     struct decoding_graph *graph;
     const struct hmm *hmm;
-    struct key_table units;
+    struct key_table contexts; /* a label with its neighbours */
+    struct key_table prefixes; /* a label, or an earlier prefix and one more pdf */
+    VECTOR(int32_t) context_units, prefix_units;
 };
+
+static void builder_free(struct builder *b)
+{
+    key_table_free(&b->contexts);
+    key_table_free(&b->prefixes);
+    free(b->context_units.items);
+    free(b->prefix_units.items);
+}
 
 void decoding_graph_free(struct decoding_graph *graph)
 {
@@ -24,15 +35,11 @@ void decoding_graph_free(struct decoding_graph *graph)
     *graph = (struct decoding_graph){0};
 }
 
-static int32_t unit_of(struct builder *b, int32_t label, int32_t left, int32_t right)
+static int32_t add_unit(struct builder *b, int32_t label, struct context context)
 {
     const struct hmm *hmm = b->hmm;
     struct decoding_graph *g = b->graph;
-    int32_t unit = key_table_add(&b->units, key_of_pair(label, left * hmm->phones.count + right));
-    if ((size_t)unit < g->units.count)
-        return unit;
     struct phone_hmm phone = hmm_phone(hmm, label_phone(label));
-    struct context context = {{left, right, (int32_t)label_place(label)}};
     struct unit made = {label, (int32_t)g->unit_states.count, phone.state_count,
                         (int32_t)g->jumps.count, 0};
     for (int32_t i = 0; i < phone.state_count; i++) {
@@ -51,7 +58,30 @@ static int32_t unit_of(struct builder *b, int32_t label, int32_t left, int32_t r
     }
     made.jump_count = (int32_t)g->jumps.count - made.first_jump;
     vector_push(&g->units, made);
-    return unit;
+    return (int32_t)g->units.count - 1;
+}
+
+/* Contexts that give a label the same pdfs share a unit. */
+static int32_t unit_of(struct builder *b, int32_t label, int32_t left, int32_t right)
+{
+    const struct hmm *hmm = b->hmm;
+    int32_t known =
+        key_table_add(&b->contexts, key_of_pair(label, left * hmm->phones.count + right));
+    if ((size_t)known < b->context_units.count)
+        return b->context_units.items[known];
+    struct phone_hmm phone = hmm_phone(hmm, label_phone(label));
+    struct context context = {{left, right, (int32_t)label_place(label)}};
+    int32_t prefix = -label;
+    for (int32_t i = 0; i < phone.state_count; i++)
+        prefix = key_table_add(
+            &b->prefixes,
+            key_of_pair(prefix, tree_pdf(&hmm->tree, phone.states[i].root, &context)));
+    while (b->prefix_units.count < b->prefixes.keys.count)
+        vector_push(&b->prefix_units, NO_UNIT);
+    if (b->prefix_units.items[prefix] == NO_UNIT)
+        b->prefix_units.items[prefix] = add_unit(b, label, context);
+    vector_push(&b->context_units, b->prefix_units.items[prefix]);
+    return b->prefix_units.items[prefix];
 }
 
 static void add_arc(struct builder *b, int32_t to, int32_t unit, int32_t output, float cost)
@@ -76,6 +106,8 @@ struct expansion {
     struct builder builder;
     const struct arc_list *lg;
     struct key_table states;
+    VECTOR(struct arc) arcs; /* with the unit + 1 as input */
+    VECTOR(float) final_costs;
     bool has_left_biphones;
 };
 
@@ -85,6 +117,12 @@ static int32_t state_of(struct expansion *x, int32_t lg_state, int32_t pending, 
 {
     return key_table_add(&x->states,
                          key_of_pair(lg_state, pending * x->builder.hmm->phones.count + left));
+}
+
+static void add_expanded_arc(struct expansion *x, int32_t to, int32_t unit, int32_t output,
+                             float cost)
+{
+    vector_push(&x->arcs, (struct arc){(int32_t)x->final_costs.count, to, unit + 1, output, cost});
 }
 
 static void expand_arc(struct expansion *x, const struct arc *arc, int32_t pending, int32_t left)
@@ -105,11 +143,12 @@ static void expand_arc(struct expansion *x, const struct arc *arc, int32_t pendi
         left = pending && waits ? label_phone(pending) : 0;
         pending = pending || waits ? label : 0;
     }
-    add_arc(b, state_of(x, arc->to, pending, left), unit, arc->output, arc->cost);
+    add_expanded_arc(x, state_of(x, arc->to, pending, left), unit, arc->output, arc->cost);
 }
 
-static void expand_lg(struct decoding_graph *graph, const struct arc_list *lg,
-                      const struct hmm *hmm)
+/* Gives the graph its units, and returns its arcs. */
+static struct arc_list expand_lg(struct decoding_graph *graph, const struct arc_list *lg,
+                                 const struct hmm *hmm)
 {
     struct expansion x = {.builder = {.graph = graph, .hmm = hmm}, .lg = lg};
     struct builder *b = &x.builder;
@@ -127,33 +166,45 @@ static void expand_lg(struct decoding_graph *graph, const struct arc_list *lg,
         int32_t left = (int32_t)(uint32_t)key % hmm->phones.count;
         float final_cost = from == LG_END ? 0 : lg->final_costs[from];
         if (pending && !hmm_is_speech(hmm, pending)) {
-            add_arc(b, state_of(&x, from, 0, 0), unit_of(b, pending, 0, 0), 0, 0);
+            add_expanded_arc(&x, state_of(&x, from, 0, 0), unit_of(b, pending, 0, 0), 0, 0);
         } else if (from != LG_END) {
             for (size_t i = first[from]; i < first[from + 1]; i++)
                 expand_arc(&x, &lg->arcs[i], pending, left);
             if (pending && isfinite(final_cost))
-                add_arc(b, state_of(&x, LG_END, 0, 0), unit_of(b, pending, left, 0), 0, final_cost);
+                add_expanded_arc(&x, state_of(&x, LG_END, 0, 0), unit_of(b, pending, left, 0), 0,
+                                 final_cost);
         }
-        close_state(b, pending ? INFINITY : final_cost);
+        vector_push(&x.final_costs, pending ? INFINITY : final_cost);
         progress_tick();
     }
     free(first);
     key_table_free(&x.states);
-    key_table_free(&b->units);
+    builder_free(b);
+    return (struct arc_list){(int32_t)x.final_costs.count, x.arcs.count, x.arcs.items,
+                             x.final_costs.items};
 }
 
-int decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *lexicon,
-                           const struct optionals *optionals, const struct arc_list *grammar,
-                           const struct hmm *hmm, struct error *err)
+void decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *lexicon,
+                            const struct optionals *optionals, const struct arc_list *grammar,
+                            const struct hmm *hmm)
 {
     struct arena scratch = {0};
     struct arc_list l = l_arcs(lexicon, optionals, L_DISAMBIGUATED, &scratch);
-    struct arc_list lg;
-    int status = compose_and_determinize(&l, grammar, &scratch, &lg, err);
-    if (status == 0)
-        expand_lg(graph, &lg, hmm);
+    struct arc_list lg = compose_and_determinize(&l, grammar);
     arena_free(&scratch);
-    return status;
+    arcs_merge_states(&lg);
+    SCOPED(arcs_free) struct arc_list clg = expand_lg(graph, &lg, hmm);
+    arcs_free(&lg);
+    arcs_share_inputs(&clg);
+    arcs_merge_states(&clg);
+    arcs_remove_local_epsilons(&clg);
+    struct builder b = {.graph = graph};
+    const struct arc *arc = clg.arcs;
+    for (int32_t state = 0; state < clg.state_count; state++) {
+        for (; arc < clg.arcs + clg.arc_count && arc->from == state; arc++)
+            add_arc(&b, arc->to, arc->input - 1, arc->output, arc->cost);
+        close_state(&b, clg.final_costs[state]);
+    }
 }
 
 static int32_t add_interruption_unit(struct builder *b)
@@ -162,7 +213,7 @@ static int32_t add_interruption_unit(struct builder *b)
     vector_push(&g->units, (struct unit){phone_label(PHONE_UNKNOWN, PLACE_GAP),
                                          (int32_t)g->unit_states.count, 1, 0, 0});
     vector_push(&g->unit_states, (struct unit_state){b->hmm->pdf_count, 0, 0});
-    return key_table_add(&b->units, key_of_pair(0, 0));
+    return (int32_t)g->units.count - 1;
 }
 
 static void add_node_arc(struct builder *b, const struct context_graph *g, int32_t node, float cost)
@@ -204,7 +255,7 @@ void decoding_graph_from_phones(struct decoding_graph *graph, const struct phone
             add_arc(&b, node + 1, unit, 0, interruption_cost);
         close_state(&b, g.graph.nodes[node].final_cost);
     }
-    key_table_free(&b.units);
+    builder_free(&b);
     arena_free(&scratch);
 }
 

@@ -48,9 +48,9 @@ void decoding_graph_free(struct decoding_graph *graph);
 
 /* HCLG. The lexicon has the HMM's phones, and the grammar its words. Disambiguation symbols become
  * epsilon. */
-int decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *lexicon,
-                           const struct optionals *optionals, const struct arc_list *grammar,
-                           const struct hmm *hmm, struct error *err);
+void decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *lexicon,
+                            const struct optionals *optionals, const struct arc_list *grammar,
+                            const struct hmm *hmm);
 
 /* Each word is put out as its token + 1. After any gap, untranscribed sound may interrupt at a
  * cost: it is scored by the pdf after the model's last, and labelled as an unknown word in a gap.

@@ -38,8 +38,7 @@ struct composition {
     bool keeps_epsilons;
 };
 
-/* The first of the arcs up to `end` whose output is at least this label. */
-static const struct arc *find_output(const struct arc *first, const struct arc *end, int32_t label)
+const struct arc *arcs_find_output(const struct arc *first, const struct arc *end, int32_t label)
 {
     while (first < end) {
         const struct arc *middle = first + (end - first) / 2;
@@ -76,7 +75,7 @@ static float add_arcs(struct composition *c, int32_t from, int32_t left, int32_t
          i++) {
         struct arc wanted = c->right->list.arcs[i];
         wanted.cost += cost;
-        for (const struct arc *match = find_output(arc, end, wanted.input);
+        for (const struct arc *match = arcs_find_output(arc, end, wanted.input);
              match < end && match->output == wanted.input; match++)
             add_arc(c, from, match, wanted);
     }

@@ -15,6 +15,9 @@ struct indexed_arcs {
 /* The result lives in the arena, and borrows the final costs. */
 struct indexed_arcs arcs_index(const struct arc_list *list, struct arena *arena);
 
+/* The first of a state's arcs up to `end` whose output is at least this label. */
+const struct arc *arcs_find_output(const struct arc *first, const struct arc *end, int32_t label);
+
 /* Composes, and removes the arcs that are epsilon on both sides, of which `left` has no cycle.
  * `right` has no epsilons. The result lives in the arena, with its states in breadth-first order.
  */

@@ -12,12 +12,6 @@ extern "C" {
 #include "base/memory.h"
 #include "lexicon/arcs.h"
 
-/* Composes, determinizes with epsilon taken as a label, and minimizes. It may never end without
- * disambiguation symbols. The result lives in the arena, with its arcs grouped by state, in rising
- * order. One with no path is a failure. */
-int compose_and_determinize(const struct arc_list *left, const struct arc_list *right,
-                            struct arena *arena, struct arc_list *out, struct error *err);
-
 /* OpenFst's binary form, with no symbol tables, and the arcs sorted by input or by output. */
 int arcs_write_openfst(const struct arc_list *arcs, bool sorts_by_input, struct buffer *out,
                        struct error *err);

@@ -90,15 +90,15 @@ static void limits_and_bad_input_are_explained(void **state)
                     "bad.arpa:3:");
     assert_int_equal(query_number(scratch("bad"), "SELECT count(*) FROM jobs"), 1);
 
-    /* Every string of five phones is a word. */
+    /* Every string of six phones is a word. */
     struct buffer words = {0};
     struct buffer entries = {0};
     buffer_add_text(&words, "\\data\\\n\\1-grams:\n");
-    for (int i = 0; i < 1 << 15; i++) {
+    for (int i = 0; i < 1 << 18; i++) {
         buffer_printf(&words, "-%d.%d w%d\n", 4, i, i);
         buffer_printf(&entries, "w%d", i);
-        for (int at = 0; at < 15; at += 3)
-            buffer_printf(&entries, " %c%s", "aeiomskl"[i >> at & 7], at < 12 ? "" : "\n");
+        for (int at = 0; at < 18; at += 3)
+            buffer_printf(&entries, " %c%s", "aeiomskl"[i >> at & 7], at < 15 ? "" : "\n");
     }
     struct speech large = {.corpus = unseen.corpus,
                            .lexicon = write_text(scratch("large.txt"), entries.data)};

@@ -213,8 +213,8 @@ static void the_decoder_matches_brute_force(void **state)
             final_costs[i] = INFINITY;
         }
         struct arc_list g = {p.transcript.count + 1, (size_t)p.transcript.count, arcs, final_costs};
-        assert_ok(decoding_graph_compile(&hclg, &p.language.lexicon, &p.language.optionals, &g,
-                                         &p.language.hmm, &test_error));
+        decoding_graph_compile(&hclg, &p.language.lexicon, &p.language.optionals, &g,
+                               &p.language.hmm);
         check_decoding(&p, &hclg, false);
         language_free(&p.language);
     }

@@ -55,9 +55,8 @@ static int build_hclg(void *context, struct buffer *out, struct error *err)
 {
     const struct parts *parts = context;
     struct decoding_graph hclg = {0};
-    if (decoding_graph_compile(&hclg, &parts->lexicon, &parts->optionals, &parts->g,
-                               &parts->model.hmm, err))
-        return -1;
+    (void)err;
+    decoding_graph_compile(&hclg, &parts->lexicon, &parts->optionals, &parts->g, &parts->model.hmm);
     decoding_graph_write(&hclg, out);
     return 0;
 }

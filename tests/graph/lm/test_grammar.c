@@ -1,5 +1,6 @@
 /* G from ARPA files, and L composed with G, against direct calculations. */
-#include "graph/fst/transducer.h"
+#include "graph/fst/determinize.h"
+#include "graph/fst/simplify.h"
 #include "graph/lm/arpa.h"
 #include "tests/support/languages.h"
 #include "tests/support/testing.h"
@@ -121,14 +122,21 @@ static struct arc_list draw_bigrams(struct problem *p, struct rng *rng)
 
 static struct arc_list determinized(const struct arc_list *l, const struct arc_list *g)
 {
-    struct arc_list lg;
     alarm(60); /* what cannot be determinized is worked on for ever */
-    assert_ok(compose_and_determinize(l, g, &test_arena, &lg, &test_error));
+    struct arc_list lg = compose_and_determinize(l, g);
     alarm(0);
     for (size_t i = 0; i < lg.arc_count; i++) {
         for (size_t j = i + 1; j < lg.arc_count && lg.arcs[j].from == lg.arcs[i].from; j++)
             require(lg.arcs[j].input != lg.arcs[i].input);
     }
+    /* The marks become epsilons, as they do in the decoding graph. */
+    for (size_t i = 0; i < lg.arc_count; i++)
+        lg.arcs[i].input *= label_is_phone(lg.arcs[i].input, LANGUAGE_PHONES);
+    size_t arcs_before = lg.arc_count;
+    arcs_share_inputs(&lg);
+    arcs_merge_states(&lg);
+    arcs_remove_local_epsilons(&lg);
+    require(lg.arc_count < arcs_before);
     return lg;
 }
 
@@ -142,7 +150,7 @@ static void lg_determinizes_and_keeps_its_weights(void **state)
         struct arc_list l = l_arcs(&p.language.lexicon, &p.language.optionals,
                                    L_DISAMBIGUATED | (p.places ? 0 : L_NO_PLACES), &test_arena);
         struct arc_list g = draw_bigrams(&p, &rng);
-        struct arc_list lg = determinized(&l, &g);
+        SCOPED(arcs_free) struct arc_list lg = determinized(&l, &g);
         for (int i = 0; i < SENTENCES; i++) {
             struct sample s = draw_sample(&p, &rng);
             double expected = -log(likeliest(&p, &s, 0, 0, NULL, -1));
