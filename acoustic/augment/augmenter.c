@@ -131,7 +131,8 @@ static int extract(struct augmenter *a, const struct utterance *u, struct uttera
     return 0;
 }
 
-/* The edge between the copy's frames that is nearest, in the speech, to this one of the original's. */
+/* The edge between the copy's frames that is nearest, in the speech, to this one of the original's.
+ */
 static int32_t stretch_edge(const struct utterance *u, const struct utterance *copy, int32_t edge)
 {
     if (edge >= u->frames)
