@@ -1,16 +1,33 @@
 #include "base/progress.h"
 
-static atomic_ullong *attached;
+static struct progress *attached;
+static _Thread_local int part_first, part_last;
 
-void progress_attach(atomic_ullong *counter)
+void progress_attach(struct progress *progress)
 {
-    attached = counter;
+    attached = progress;
 }
 
 void progress_tick(void)
 {
     if (attached)
-        atomic_fetch_add_explicit(attached, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&attached->ticks, 1, memory_order_relaxed);
+}
+
+void progress_begin_part(int first_percent, int last_percent)
+{
+    part_first = first_percent;
+    part_last = last_percent;
+    if (attached)
+        attached->percent = first_percent;
+}
+
+void progress_reach(size_t done, size_t total)
+{
+    int percent = part_first + (int)((size_t)(part_last - part_first) * done / total);
+    if (attached && percent > attached->percent)
+        attached->percent = percent;
+    progress_tick();
 }
 
 double countdown_update(struct countdown *c, double share, double now)

@@ -59,15 +59,17 @@ static void note_figures(struct display *d, const json_t *metrics)
                  json_get_real(metrics, "held_out_objective"));
 }
 
-static void draw_progress(struct display *d, struct plan_position at, int32_t done, int32_t jobs,
+static void draw_progress(struct display *d, struct plan_position at, double done, int32_t jobs,
                           double left)
 {
     char middle[64];
     char timing[64] = "";
     if (at.iterations > 0)
         snprintf(middle, sizeof middle, "iteration %d/%d  ", at.iteration, at.iterations);
+    else if (jobs == 1 && done > 0)
+        snprintf(middle, sizeof middle, "%.0f%%  ", 100 * done);
     else
-        snprintf(middle, sizeof middle, "job %d/%d  ", done, jobs);
+        snprintf(middle, sizeof middle, "job %d/%d  ", (int32_t)done, jobs);
     /* A stage's set-up steps are quick, so its pace shows only after an iteration. */
     if (left >= 0 && (at.iterations == 0 || at.iteration > 1))
         snprintf(timing, sizeof timing, "%s left", duration_text(left).text);
@@ -86,13 +88,14 @@ void display_update(struct display *display, const json_t *run)
     if (*d->stage && strcmp(d->stage, json_get_text(progress, "metrics_stage")) == 0)
         note_figures(d, json_object_get(progress, "metrics"));
     int32_t jobs = json_get_int(progress, "jobs");
-    int32_t done = jobs - json_get_int(run, "jobs_left");
+    double done =
+        jobs - json_get_int(run, "jobs_left") + json_get_real(progress, "job_percent") / 100;
     if (!run_is(run, "running") || jobs == 0)
         return;
     struct plan_position at = {json_get_text(run, "stage"), json_get_int(run, "iteration"),
                                json_get_int(progress, "iterations"), json_get_int(progress, "step"),
                                json_get_int(progress, "steps")};
-    double share = (at.step + (double)done / jobs) / MAX(at.steps, 1);
+    double share = (at.step + done / jobs) / MAX(at.steps, 1);
     if (strcmp(d->stage, at.stage) != 0) {
         close_stage(d);
         snprintf(d->stage, sizeof d->stage, "%s", at.stage);

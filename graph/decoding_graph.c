@@ -175,7 +175,7 @@ static struct arc_list expand_lg(struct decoding_graph *graph, const struct arc_
                                  final_cost);
         }
         vector_push(&x.final_costs, pending ? INFINITY : final_cost);
-        progress_tick();
+        progress_reach(state, x.states.keys.count);
     }
     free(first);
     key_table_free(&x.states);
@@ -189,14 +189,25 @@ void decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *
                             const struct hmm *hmm)
 {
     struct arena scratch = {0};
-    struct arc_list l = l_arcs(lexicon, optionals, L_DISAMBIGUATED, &scratch);
-    struct arc_list lg = compose_and_determinize(&l, grammar);
+    struct arc_list chains = l_arcs(lexicon, optionals, L_DISAMBIGUATED, &scratch);
+    struct arc_list l = arcs_sorted_copy(&chains);
     arena_free(&scratch);
+    /* Words that end alike then share their last states, wherever they lead to one history. */
+    progress_begin_part(1, 5);
+    arcs_merge_states(&l);
+    progress_begin_part(5, 25);
+    struct arc_list lg = compose_and_determinize(&l, grammar);
+    arcs_free(&l);
+    progress_begin_part(25, 35);
     arcs_merge_states(&lg);
+    progress_begin_part(35, 60);
     SCOPED(arcs_free) struct arc_list clg = expand_lg(graph, &lg, hmm);
     arcs_free(&lg);
+    progress_begin_part(60, 65);
     arcs_share_inputs(&clg);
+    progress_begin_part(65, 85);
     arcs_merge_states(&clg);
+    progress_begin_part(85, 99);
     arcs_remove_local_epsilons(&clg);
     struct builder b = {.graph = graph};
     const struct arc *arc = clg.arcs;
@@ -205,6 +216,21 @@ void decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *
             add_arc(&b, arc->to, arc->input - 1, arc->output, arc->cost);
         close_state(&b, clg.final_costs[state]);
     }
+}
+
+struct digest decoding_graph_key(const struct lexicon *lexicon, const struct optionals *optionals,
+                                 const struct arc_list *grammar, const struct hmm *hmm)
+{
+    SCOPED(arena_free) struct arena scratch = {0};
+    SCOPED(buffer_free) struct buffer inputs = {0};
+    struct arc_list l = l_arcs(lexicon, optionals, L_DISAMBIGUATED, &scratch);
+    struct hmm without_priors = *hmm;
+    without_priors.priors = arena_new(&scratch, float, hmm->pdf_count);
+    hmm_write(&without_priors, &inputs);
+    symbols_write(&lexicon->words, &inputs);
+    arcs_write(&l, &inputs);
+    arcs_write(grammar, &inputs);
+    return digest_of(inputs.data, inputs.size);
 }
 
 static int32_t add_interruption_unit(struct builder *b)

@@ -3,6 +3,7 @@
 #ifndef DROVER_GRAPH_DECODING_GRAPH_H
 #define DROVER_GRAPH_DECODING_GRAPH_H
 
+#include "base/digest.h"
 #include "base/key_table.h"
 #include "graph/hmm.h"
 #include "graph/phone_graph.h"
@@ -51,6 +52,10 @@ void decoding_graph_free(struct decoding_graph *graph);
 void decoding_graph_compile(struct decoding_graph *graph, const struct lexicon *lexicon,
                             const struct optionals *optionals, const struct arc_list *grammar,
                             const struct hmm *hmm);
+
+/* The digest of all that decoding_graph_compile() reads, and of the words' spellings. */
+struct digest decoding_graph_key(const struct lexicon *lexicon, const struct optionals *optionals,
+                                 const struct arc_list *grammar, const struct hmm *hmm);
 
 /* Each word is put out as its token + 1. After any gap, untranscribed sound may interrupt at a
  * cost: it is scored by the pdf after the model's last, and labelled as an unknown word in a gap.

@@ -181,7 +181,7 @@ static int number_at(char **argv, int index)
 
 int executor_main(int argc, char **argv, const job_runner *runners, struct error *err)
 {
-    atomic_ullong *counter = argc != EXECUTOR_ARGUMENTS
+    struct progress *counter = argc != EXECUTOR_ARGUMENTS
                                  ? MAP_FAILED
                                  : mmap(NULL, sizeof *counter, PROT_READ | PROT_WRITE, MAP_SHARED,
                                         EXECUTOR_PROGRESS_FD, 0);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/progress.h"
 #include "base/system/host.h"
 #include "base/system/process.h"
 #include "schemas/job_kinds.h"
@@ -224,9 +225,10 @@ json_t *slot_watch(struct slot *slot, int64_t elapsed_ms)
 {
     if (!slot->pid)
         return NULL;
-    uint64_t progress = atomic_load_explicit(slot->progress, memory_order_relaxed);
+    uint64_t progress = atomic_load_explicit(&slot->progress->ticks, memory_order_relaxed);
     slot->quiet_ms = progress == slot->progress_seen ? slot->quiet_ms + elapsed_ms : 0;
     slot->progress_seen = progress;
+    slot->percent_seen = slot->progress->percent;
     siginfo_t change = {0};
     waitid(P_PID, (id_t)slot->pid, &change, WSTOPPED | WNOHANG | WNOWAIT);
     slot->stopped_ms = change.si_pid ? slot->stopped_ms + elapsed_ms : 0;

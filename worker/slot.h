@@ -19,13 +19,14 @@ struct slot {
 
     pid_t pid;        /* 0 while there is no executor */
     int channel, log; /* descriptors to poll, while there is one */
-    atomic_ullong *progress;
+    struct progress *progress;
     struct buffer unsent, received, log_tail;
 
     int64_t token; /* of the running job, or 0 */
     int64_t newest_token;
     int64_t memory_kills; /* the host's, when the executor started */
     uint64_t progress_seen;
+    int percent_seen;
     int64_t quiet_ms, stopped_ms, stall_ms;
 };
 

@@ -33,6 +33,8 @@ static json_t *describe_slot(const struct supervisor *s, size_t index)
     json_t *state =
         json_pack("{s:I,s:I,s:I}", "token", (json_int_t)slot->token, "seen",
                   (json_int_t)slot->newest_token, "progress", (json_int_t)slot->progress_seen);
+    if (slot->token && slot->percent_seen)
+        json_set_int(state, "percent", slot->percent_seen);
     if (slot->borrows) {
         json_object_set_new(state, "borrows", json_true());
     } else if (slot->gpu >= 0) {

@@ -171,6 +171,11 @@ void fleet_on_report(struct coordinator *c, const char *name, const json_t *repo
             lease->expires_ms = c->now_ms + LEASE_MS;
         else if (token != 0)
             core_send(c, name, token_message("revoke", token));
+        if (lease->run && token == lease->token && json_get_int(state, "percent") > 0)
+            sql_run(c->db,
+                    "UPDATE runs SET progress = json_set(progress, '$.job_percent', min(?, 100)) "
+                    "WHERE id = ?",
+                    SQL_INT(json_get_int(state, "percent")), SQL_INT(lease->run->id));
         if (lease->run && json_get_i64(state, "seen") < lease->token &&
             c->now_ms >= lease->sent_ms + RESEND_MS)
             lease_send(c, worker, &worker->slots[i]);

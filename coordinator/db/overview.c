@@ -71,7 +71,7 @@ static void add_progress(struct database *db, json_t *run)
     const char *stage = json_get_text(run, "stage");
     double jobs = MAX(json_get_real(progress, "jobs"), 1);
     double left = json_get_real(counts, "ready") + json_get_real(counts, "running") +
-                  json_get_real(counts, "failed");
+                  json_get_real(counts, "failed") - json_get_real(progress, "job_percent") / 100;
     double share = (json_get_real(progress, "step") + MAX(1 - left / jobs, 0)) /
                    MAX(json_get_real(progress, "steps"), 1);
     json_set_real(run, "share", strcmp(json_get_text(run, "state"), "done") == 0 ? 1 : share);

@@ -121,14 +121,11 @@ static void add_tree(struct determinizer *d, size_t pair)
 struct arc_list compose_and_determinize(const struct arc_list *left, const struct arc_list *right)
 {
     SCOPED(arena_free) struct arena scratch = {0};
-    /* Words that end alike then share their last states, wherever they lead to one history. */
-    SCOPED(arcs_free) struct arc_list merged = arcs_sorted_copy(left);
-    arcs_merge_states(&merged);
-    struct determinizer d = {.left = arcs_index(&merged, &scratch),
+    struct determinizer d = {.left = arcs_index(left, &scratch),
                              .right = arcs_index(right, &scratch)};
     for (size_t pair = (size_t)state_of_pair(&d, 0, 0); pair < d.pair_states.count; pair++) {
         add_tree(&d, pair);
-        progress_tick();
+        progress_reach(pair, d.pair_states.count);
     }
     key_table_free(&d.pairs);
     free(d.pair_states.items);

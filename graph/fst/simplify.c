@@ -82,8 +82,8 @@ static void find_stand_in(struct merger *m, int32_t state)
         vector_push(&m->owners, state);
     else if (state != 0 && are_equal(m, state, m->owners.items[number]))
         m->stand_ins[state] = m->owners.items[number];
-    if (state % TICK_STATES == 0)
-        progress_tick();
+    if (number % TICK_STATES == 0)
+        progress_reach(m->owners.count, (size_t)m->list->state_count);
 }
 
 /* Depth first, so that a state is looked at after those that it leads to. */
@@ -167,6 +167,8 @@ void arcs_share_inputs(struct arc_list *list)
                                                     arcs[i].cost - arc.cost});
             arcs[kept++] = arc;
         }
+        if (state % TICK_STATES == 0)
+            progress_reach((size_t)state, (size_t)old_states);
     }
     list->arc_count = kept + epsilons.count;
     list->arcs = mem_resize(arcs, list->arc_count, sizeof *arcs);
@@ -246,7 +248,7 @@ void arcs_remove_local_epsilons(struct arc_list *list)
             add_joined(&r, arc, true);
         }
         if (number % TICK_STATES == 0)
-            progress_tick();
+            progress_reach((size_t)number, states);
     }
     free(r.first);
     free(r.entrances);

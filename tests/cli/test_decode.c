@@ -68,6 +68,23 @@ static void a_saved_model_decodes_alike_and_shows_its_gaps(void **state)
     }
 }
 
+static double decode_and_ask_if_cached(const char *name, const char *setting)
+{
+    drover_exits(0, DECODE(unseen, scratch("%s", name), "--set", setting));
+    return query_number(scratch("%s", name), "SELECT value FROM metrics WHERE name = 'cached'");
+}
+
+static void another_run_finds_the_graph(void **state)
+{
+    setenv("XDG_CACHE_HOME", scratch("cache"), 1);
+    assert_near(decode_and_ask_if_cached("first", "final_model=gmm"), 0, 0);
+    assert_near(decode_and_ask_if_cached("second", "test.beam=16"), 1, 0);
+    assert_string_equal(read_text(output_file(scratch("second"), "decode/hyp.txt")),
+                        read_text(output_file(trained, "decode/hyp.txt")));
+    assert_near(decode_and_ask_if_cached("third", "optional.noise.probability=0.2"), 0, 0);
+    setenv("XDG_CACHE_HOME", "/dev/null", 1);
+}
+
 static void recordings_need_no_transcript_and_may_be_long(void **state)
 {
     struct speech other = speech_make_long("long", 25, 0, 3);
@@ -119,6 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_recipe_decodes_its_test_set),
         cmocka_unit_test(a_saved_model_decodes_alike_and_shows_its_gaps),
+        cmocka_unit_test(another_run_finds_the_graph),
         cmocka_unit_test(recordings_need_no_transcript_and_may_be_long),
         cmocka_unit_test(limits_and_bad_input_are_explained)};
     return cmocka_run_group_tests(tests, train_once, NULL);

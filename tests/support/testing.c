@@ -40,6 +40,12 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
     return remove(path);
 }
 
+/* No folder can be made there, so a test has a cache only if it names its own. */
+__attribute__((constructor)) static void hide_user_cache(void)
+{
+    setenv("XDG_CACHE_HOME", "/dev/null", 1);
+}
+
 __attribute__((destructor)) static void clean_up(void)
 {
     if (folder)

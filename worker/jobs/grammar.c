@@ -4,6 +4,8 @@
  * hclg:    those words, then the network. */
 #include "graph/lm/grammar.h"
 #include "acoustic/optionals.h"
+#include "base/files/user_cache.h"
+#include "base/progress.h"
 #include "base/system/bounded.h"
 #include "graph/decoding_graph.h"
 #include "lexicon/estimates.h"
@@ -96,15 +98,17 @@ static int take_estimates(struct job *job, struct parts *parts)
     return status;
 }
 
-static int put_hclg(struct job *job, struct parts *parts)
+static int build_within_limits(struct job *job, struct parts *parts, struct buffer *out)
 {
     struct usage limits = {job_params(job, hclg)->seconds_max,
                            job_params(job, hclg)->megabytes_max};
     struct usage used = {0};
-    struct buffer out = job_begin_output(FORMAT_HCLG);
-    symbols_write(&parts->lexicon.words, &out);
-    put_array(&out, NULL, 0, 1);
-    enum bounded_outcome outcome = bounded_run(build_hclg, parts, limits, &out, &used, job->err);
+    buffer_free(out);
+    *out = job_begin_output(FORMAT_HCLG);
+    symbols_write(&parts->lexicon.words, out);
+    put_array(out, NULL, 0, 1);
+    enum bounded_outcome outcome = bounded_run(build_hclg, parts, limits, out, &used, job->err);
+    progress_begin_part(0, 0);
     if (outcome == BOUNDED_OUT_OF_TIME || outcome == BOUNDED_OUT_OF_MEMORY) {
         bool late = outcome == BOUNDED_OUT_OF_TIME;
         error_set(job->err, FAULT_INPUT,
@@ -115,10 +119,23 @@ static int put_hclg(struct job *job, struct parts *parts)
     }
     json_set_real(job->metrics, "seconds", used.seconds);
     json_set_real(job->metrics, "megabytes", used.megabytes);
+    return outcome == BOUNDED_DONE ? 0 : -1;
+}
+
+static int put_hclg(struct job *job, struct parts *parts)
+{
+    struct digest key = user_cache_key(
+        decoding_graph_key(&parts->lexicon, &parts->optionals, &parts->g, &parts->model.hmm));
+    SCOPED(buffer_free) struct buffer out = {0};
+    bool is_cached = user_cache_get(&key, &out);
+    if (!is_cached) {
+        if (build_within_limits(job, parts, &out))
+            return -1;
+        user_cache_put(&key, &out, USER_CACHE_BYTES_MAX);
+    }
+    json_set_real(job->metrics, "cached", is_cached);
     json_set_real(job->metrics, "stored_megabytes", (double)out.size / 1e6);
-    int status = outcome == BOUNDED_DONE ? job_put(job, FORMAT_HCLG, &out) : -1;
-    buffer_free(&out);
-    return status;
+    return job_put(job, FORMAT_HCLG, &out);
 }
 
 int run_hclg(struct job *job)
