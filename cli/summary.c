@@ -141,7 +141,8 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
     terminal_print(
         stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
         aligned ? "  textgrids/             a TextGrid for each utterance\n"
-                  "  words.ctm, phones.ctm  all times\n"
+                  "  words.tsv, phones.tsv  all times, as tables\n"
+                  "  words.ctm, phones.ctm  the same, for Kaldi and sclite\n"
                   "  utterances.tsv         status and scores\n"
                   "  flags.tsv              unknown, skipped and inserted words\n"
                   "  estimated/             the lexicon with estimated probabilities\n"

@@ -1,6 +1,9 @@
 #include "corpus/corpus.h"
 
+#include "base/files/inputs.h"
+#include "base/progress.h"
 #include "corpus/data_folder.h"
+#include "corpus/kaldi/given.h"
 #include "corpus/probes.h"
 #include "corpus/scan.h"
 #include "corpus/transcripts/transcript_format.h"
@@ -16,6 +19,9 @@ struct corpus_item corpus_item_new(const char *id, const char *speaker)
                                 .speaker = speaker,
                                 .problem = "",
                                 .place = "",
+                                .source_place = "",
+                                .span_place = "",
+                                .end = -1,
                                 .source = {.audio = {.path = "", .folder = ""},
                                            .features.path = "",
                                            .recording = id,
@@ -51,18 +57,16 @@ static void add_turns(const struct transcript_file *file, const struct corpus_it
     }
 }
 
-/* Adds a recording's utterances, or one item with a problem. */
-static void add_recording(const struct corpus_item *listed, const struct probe *probe,
-                          const json_t *recipe, struct arena *arena, struct corpus *corpus)
+/* Adds the utterances of a row with a transcript file, or one item with a problem. */
+static void add_transcribed(const struct corpus_item *row, const struct probe *probe,
+                            const json_t *recipe, struct arena *arena, struct corpus *corpus)
 {
-    struct corpus_item item = corpus_item_new(listed->id, listed->speaker);
-    item.problem = *listed->problem ? listed->problem : probe->problem;
-    item.source.note = listed->source.note;
-    struct transcript_file file = {listed->place, listed->text ? listed->text : probe->text,
-                                   probe->header.seconds, json_object_get(recipe, "input.tiers"),
-                                   .arena = arena};
-    /* A test set's recording may have no transcript, and is then one turn with no text. */
-    const struct transcript_format *format = listed->text ? NULL : transcript_format_of(file.path);
+    struct corpus_item item = corpus_item_new(row->id, row->speaker);
+    item.problem = *row->problem ? row->problem : probe->problem;
+    item.source.note = row->source.note;
+    struct transcript_file file = {row->place, probe->text, probe->header.seconds,
+                                   json_object_get(recipe, "input.tiers"), .arena = arena};
+    const struct transcript_format *format = transcript_format_of(file.path);
     struct error problem;
     if (!*item.problem && (format ? format->read : plain_text_read_turns)(&file, &problem))
         item.problem = arena_strdup(arena, problem.message);
@@ -74,37 +78,104 @@ static void add_recording(const struct corpus_item *listed, const struct probe *
     free(file.turns.items);
 }
 
-void corpus_read_listed(const json_t *recipe, struct arena *arena, struct corpus *corpus)
+static struct corpus_item read_span(struct corpus_item row, struct probe probe, struct arena *arena)
 {
-    if (!corpus->is_unread)
-        return;
-    struct corpus listed = *corpus;
-    *corpus = (struct corpus){.remarks = listed.remarks};
-    struct probe *probes = arena_new(arena, struct probe, listed.items.count);
-    for (size_t i = 0; i < listed.items.count; i++) {
-        const struct corpus_item *item = &listed.items.items[i];
-        probes[i] = (struct probe){.audio = {.path = *item->problem ? "" : item->source.audio.path,
-                                             .folder = "",
-                                             .channel = probe_channel(recipe)},
-                                   .text_path = *item->problem || item->text ? "" : item->place};
-    }
-    probes_run(probes, listed.items.count, json_get_text(recipe, "input.encoding"), arena);
-    for (size_t i = 0; i < listed.items.count; i++)
-        add_recording(&listed.items.items[i], &probes[i], recipe, arena, corpus);
-    free(listed.items.items);
+    if (*probe.problem && *row.source_place)
+        probe.problem = arena_printf(arena, "%s: %s", row.source_place, probe.problem);
+    probe.audio.channel = row.source.audio.channel ? row.source.audio.channel : probe.audio.channel;
+    row.source.audio = corpus_item_new("", "").source.audio;
+    if (!*row.problem)
+        probe_give_span(&probe, row.start, row.end, *row.source_place ? row.span_place : row.place,
+                        &row, arena);
+    return row;
 }
 
-int corpus_list(const struct corpus_options *o, struct arena *arena, struct corpus *corpus,
-                struct error *err)
+static void read_audio_rows(const struct corpus *rows, const json_t *recipe,
+                            struct search_path *search_path, struct arena *arena,
+                            struct corpus *corpus)
 {
-    if (is_data_folder(o->folder))
-        return data_folder_read(o, arena, corpus, err);
+    struct probe *probes = arena_new(arena, struct probe, rows->items.count);
+    size_t *probe_of = arena_new(arena, size_t, rows->items.count);
+    size_t *probe_of_line = arena_new(arena, size_t, rows->items.count); /* from 1 */
+    SCOPED(symbols_free) struct symbols lines = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < rows->items.count; i++, progress_tick()) {
+        const struct corpus_item *row = &rows->items.items[i];
+        bool is_named = *row->source_place && !*row->problem;
+        size_t *known =
+            is_named ? &probe_of_line[symbols_add(&lines, row->source_place)] : &(size_t){0};
+        if (!*known) {
+            struct audio_source audio = row->source.audio;
+            audio.channel = probe_channel(recipe);
+            if (is_named && !audio.is_command)
+                audio.path = search_path_resolve(search_path, audio.path, arena);
+            audio.path = *row->problem ? "" : audio.path;
+            probes[count++] = (struct probe){
+                .audio = audio, .text_path = *row->problem || row->text ? "" : row->place};
+            *known = count;
+        }
+        probe_of[i] = *known - 1;
+    }
+    probes_run(probes, count, json_get_text(recipe, "input.encoding"), arena);
+    for (size_t i = 0; i < rows->items.count; i++) {
+        const struct corpus_item *row = &rows->items.items[i];
+        if (!row->text && *row->place)
+            add_transcribed(row, &probes[probe_of[i]], recipe, arena, corpus);
+        else
+            vector_push(&corpus->items, read_span(*row, probes[probe_of[i]], arena));
+    }
+}
+
+static void read_feature_rows(struct corpus *corpus, struct search_path *search_path,
+                              struct arena *arena)
+{
+    SCOPED(given_reader_close) struct given_reader reader = {0};
+    for (size_t i = 0; i < corpus->items.count; i++, progress_tick()) {
+        struct corpus_item *item = &corpus->items.items[i];
+        struct rxfilename *place = &item->source.features;
+        struct input_info info;
+        struct error problem;
+        if (*item->problem)
+            continue;
+        place->path = search_path_resolve(search_path, place->path, arena);
+        input_inspect(place->path, &info);
+        if (given_read(&reader, place, item->id, corpus->given.dim, &problem)) {
+            item->problem = arena_printf(arena, "%s: %s", item->source_place, problem.message);
+            continue;
+        }
+        corpus->given.dim = reader.matrix.columns;
+        item->seconds = reader.matrix.rows * corpus->given.frame_shift_ms / 1000;
+        item->source.bytes = info.bytes;
+        item->source.stamp = info.changed_ns;
+    }
+}
+
+void corpus_read_listed(const json_t *recipe, struct arena *arena, struct corpus *corpus)
+{
+    if (corpus->items.count == 0)
+        return;
+    struct search_path search_path = search_path_for(arena_printf(arena, "%s/text", corpus->folder),
+                                                     json_get_text(recipe, "input.folder"), arena);
+    if (corpus->given.frame_shift_ms > 0) {
+        read_feature_rows(corpus, &search_path, arena);
+        return;
+    }
+    struct corpus rows = *corpus;
+    *corpus = (struct corpus){.remarks = rows.remarks, .folder = rows.folder};
+    read_audio_rows(&rows, recipe, &search_path, arena, corpus);
+    free(rows.items.items);
+}
+
+static int list_walked(const struct corpus_options *o, struct arena *arena, struct corpus *corpus,
+                       struct error *err)
+{
     struct corpus_listing found;
-    struct scan_options scan = {o->folder, json_get_text(o->recipe, "lexicon"), o->needs_text,
-                                json_get_text(o->recipe, "input.encoding")};
+    struct scan_options scan = {o->folder,     json_get_text(o->recipe, "lexicon"),
+                                o->needs_text, json_get_text(o->recipe, "input.encoding"),
+                                o->names_max,  o->walked};
     if (corpus_scan(&scan, arena, &found, &corpus->remarks, err))
         return -1;
-    corpus->is_unread = true;
+    corpus->is_too_large = found.is_too_large;
     vector_reserve(&corpus->items, found.count);
     for (const struct corpus_entry *e = found.entries; e < found.entries + found.count; e++) {
         struct corpus_item item = corpus_item_new(e->id, e->speaker);
@@ -116,6 +187,33 @@ int corpus_list(const struct corpus_options *o, struct arena *arena, struct corp
         vector_push(&corpus->items, item);
     }
     return 0;
+}
+
+/* The first that matches is used, and the last matches any. Each adds rows, by speaker. */
+static const struct layout {
+    bool (*matches)(const char *folder);
+    int (*list)(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
+                struct error *err);
+} LAYOUTS[] = {{is_data_folder, data_folder_list}, {NULL, list_walked}};
+
+static const struct layout *layout_of(const char *folder)
+{
+    const struct layout *layout = LAYOUTS;
+    while (layout->matches && !layout->matches(folder))
+        layout++;
+    return layout;
+}
+
+bool corpus_is_walked(const char *folder)
+{
+    return layout_of(folder)->list == list_walked;
+}
+
+int corpus_list(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
+                struct error *err)
+{
+    corpus->folder = options->folder;
+    return layout_of(options->folder)->list(options, arena, corpus, err);
 }
 
 int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
@@ -130,12 +228,12 @@ int corpus_read(const struct corpus_options *options, struct arena *arena, struc
 /* True too if the folder cannot be read, which is reported elsewhere. */
 static bool may_use(const char *folder, bool wants_textgrids)
 {
-    if (is_data_folder(folder))
+    if (!corpus_is_walked(folder))
         return !wants_textgrids;
     struct arena arena = {0};
     struct corpus_listing found;
     struct error unreadable;
-    bool uses = corpus_scan(&(struct scan_options){folder, "", false, NULL}, &arena, &found,
+    bool uses = corpus_scan(&(struct scan_options){.folder = folder, .lexicon = ""}, &arena, &found,
                             &(struct remarks){0}, &unreadable) != 0;
     for (size_t i = 0; wants_textgrids && i < found.count; i++) {
         const struct transcript_format *format = transcript_format_of(found.entries[i].text_path);

@@ -1,5 +1,12 @@
-/* A corpus as a list of utterances, from a folder of recordings or from a Kaldi data folder.
- * Reading it takes in every transcript and the header of every recording. */
+/* A corpus as a list of utterances, read in two steps.
+ *
+ * layout: a way of laying a corpus out, such as a folder of recordings or a Kaldi data folder.
+ * row:    an item as its layout lists it, without opening a recording or a transcript file. It has
+ *         a problem, or audio or features; and its text, or else as its `place` the path of its
+ *         transcript or "".
+ *
+ * Reading rows takes in their transcripts and headers. It is the same for every layout, and any run
+ * of rows can be read apart from the others. */
 #ifndef DROVER_CORPUS_CORPUS_H
 #define DROVER_CORPUS_CORPUS_H
 
@@ -30,6 +37,12 @@ struct corpus_item {
     double seconds;
     int32_t rate;
     struct utterance_source source;
+
+    /* Of a row that comes from a table. `source_place` is the line that names its audio or
+     * features, whose path may then be relative (struct search_path); rows that share it are probed
+     * once. `span_place` is where `start` and `end` are written. Otherwise they are "". */
+    const char *source_place, *span_place;
+    double start, end; /* an end of -1 is the recording's */
 };
 
 /* Describes a corpus that is read from a feats.scp, and not from audio. */
@@ -44,24 +57,29 @@ struct corpus {
     VECTOR(struct corpus_item) items;
     struct given_features given;
     struct remarks remarks;
-    /* Each item stands for a recording whose files have not been opened. Its audio has only a path,
-     * and unless it has text, its place is the transcript's path or "". */
-    bool is_unread;
+    const char *folder;
+    bool is_too_large; /* to be listed with the options' `names_max`: see corpus/survey.h */
 };
 
 struct corpus_options {
     const char *folder;
     const json_t *recipe; /* for the lexicon, the frame shift, and the keys under `input` */
     bool needs_text, prefers_features;
+    /* For a layout that is found by walking, as in struct scan_options. */
+    size_t names_max;
+    const struct buffer *walked;
 };
 
 int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
                 struct error *err);
 
-/* The two halves of corpus_read(). The second may be given any run of the first one's items. */
+/* The two halves of corpus_read(). The second may be given any run of the first one's rows. */
 int corpus_list(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
                 struct error *err);
 void corpus_read_listed(const json_t *recipe, struct arena *arena, struct corpus *corpus);
+
+/* Whether the corpus is listed by walking its folders, and not from tables. */
+bool corpus_is_walked(const char *folder);
 
 /* Why input.tiers or input.folder can have no effect on the recipe's corpora, with a remedy. NULL
  * for any other key, and for a corpus that this host cannot read. */

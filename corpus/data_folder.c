@@ -6,7 +6,6 @@
 #include "base/files/walk.h"
 #include "corpus/kaldi/given.h"
 #include "corpus/labels/tiers.h"
-#include "corpus/probes.h"
 #include "corpus/scan.h"
 
 #include <math.h>
@@ -28,11 +27,10 @@ struct folder {
     struct corpus *corpus;
     struct listing parts[PART_COUNT]; /* the path of one that is absent is NULL */
     struct search_path search_path;
-    struct probe *probes; /* one for each recording */
-    bool *is_used;
+    bool *is_used; /* for each recording; NULL if features are read */
     struct given_reader given;
     double correlation; /* summed over the first matrices; above 0 for a filterbank */
-    int32_t matrices;
+    int32_t matrices, tries;
 };
 
 static bool has_file(const char *folder, enum part part)
@@ -76,7 +74,7 @@ static const char *locate(struct folder *f, const struct listing_entry *entry,
 {
     const json_t *recipe = f->options->recipe;
     struct rxfilename place;
-    *audio = (struct audio_source){.path = "", .folder = "", .channel = probe_channel(recipe)};
+
     if (rxfilename_is_command(entry->value) && !json_get_bool(recipe, "input.commands"))
         return arena_printf(f->arena, "%s: this is a command, and was not run; " COMMAND_REMEDY,
                             place_of(f, RECORDINGS, entry));
@@ -85,7 +83,7 @@ static const char *locate(struct folder *f, const struct listing_entry *entry,
         audio->is_command = true;
         audio->folder = f->search_path.folders[0];
     } else if (*entry->value && rxfilename_parse(entry->value, f->arena, &place)) {
-        audio->path = search_path_resolve(&f->search_path, place.path, f->arena);
+        audio->path = place.path;
         audio->offset = place.offset;
     }
     return *audio->path ? ""
@@ -93,33 +91,18 @@ static const char *locate(struct folder *f, const struct listing_entry *entry,
                                        place_of(f, RECORDINGS, entry));
 }
 
-static int probe_recordings(struct folder *f, struct error *err)
+static int check_commands(const struct folder *f, struct error *err)
 {
     const struct listing *list = &f->parts[RECORDINGS];
     size_t count = list->entries.count;
-    const char **problems = arena_new(f->arena, const char *, count);
-    f->probes = arena_new(f->arena, struct probe, count);
-    f->is_used = arena_new(f->arena, bool, count);
     size_t refused = 0;
-    for (size_t i = 0; i < count; i++) {
-        f->probes[i].text_path = "";
-        problems[i] = locate(f, &list->entries.items[i], &f->probes[i].audio);
-        refused += *problems[i] && rxfilename_is_command(list->entries.items[i].value);
-    }
+    for (size_t i = 0; i < count && !json_get_bool(f->options->recipe, "input.commands"); i++)
+        refused += rxfilename_is_command(list->entries.items[i].value);
     if (count > 0 && refused == count)
         return fail(err, FAULT_INPUT,
                     "%s:%d: the recordings are commands, and were not run; " COMMAND_REMEDY "%s",
                     list->path, list->entries.items[0].line,
                     f->parts[FEATURES].path ? ", or set input.features to true" : "");
-    probes_run(f->probes, count, "", f->arena);
-    for (size_t i = 0; i < count; i++) {
-        if (*problems[i])
-            f->probes[i].problem = problems[i];
-        else if (*f->probes[i].problem)
-            f->probes[i].problem =
-                arena_printf(f->arena, "%s: %s", place_of(f, RECORDINGS, &list->entries.items[i]),
-                             f->probes[i].problem);
-    }
     return 0;
 }
 
@@ -160,13 +143,16 @@ static void attach_audio(struct folder *f, struct corpus_item *item)
         s.recording ? find(f, RECORDINGS, s.recording, &item->problem) : NULL;
     if (!entry)
         return;
-    size_t index = (size_t)(entry - f->parts[RECORDINGS].entries.items);
-    struct probe probe = f->probes[index];
-    f->is_used[index] = true;
+    f->is_used[entry - f->parts[RECORDINGS].entries.items] = true;
     item->source.recording = s.recording;
-    probe.audio.channel = s.channel >= 0 ? (int32_t)s.channel + 1 : probe.audio.channel;
-    if (!*item->problem)
-        probe_give_span(&probe, s.start, s.end, place, item, f->arena);
+    if (*item->problem)
+        return;
+    item->problem = locate(f, entry, &item->source.audio);
+    item->source.audio.channel = s.channel >= 0 ? (int32_t)s.channel + 1 : 0;
+    item->source_place = place_of(f, RECORDINGS, entry);
+    item->span_place = place;
+    item->start = s.start;
+    item->end = s.end;
 }
 
 static double mean_correlation(const struct matrix *m)
@@ -188,11 +174,27 @@ static double mean_correlation(const struct matrix *m)
     return total / (m->columns - 1);
 }
 
+/* The first matrices show whether the features are a filterbank. */
+static void sample_features(struct folder *f, const char *id, struct rxfilename place)
+{
+    enum { CORRELATED_MAX = 200, TRIES_MAX = 4000 };
+    struct given_features *known = &f->corpus->given;
+    struct error ignored;
+    if (f->matrices == CORRELATED_MAX || f->tries++ >= TRIES_MAX)
+        return;
+    place.path = search_path_resolve(&f->search_path, place.path, f->arena);
+    if (given_read(&f->given, &place, id, known->dim, &ignored))
+        return;
+    f->matrices++;
+    f->correlation += mean_correlation(&f->given.matrix) - CORRELATION_BETWEEN;
+    known->dim = f->given.matrix.columns;
+    known->is_filterbank = f->correlation > 0;
+}
+
 static void attach_features(struct folder *f, struct corpus_item *item)
 {
     const struct listing_entry *entry = find(f, FEATURES, item->id, &item->problem);
     struct rxfilename place;
-    struct error problem;
     if (*item->problem)
         return;
     if (!*entry->value || rxfilename_is_command(entry->value) ||
@@ -202,24 +204,9 @@ static void attach_features(struct folder *f, struct corpus_item *item)
                          place_of(f, FEATURES, entry));
         return;
     }
-    place.path = search_path_resolve(&f->search_path, place.path, f->arena);
-    struct given_features *known = &f->corpus->given;
-    struct input_info info;
-    input_inspect(place.path, &info);
-    if (given_read(&f->given, &place, item->id, known->dim, &problem)) {
-        item->problem =
-            arena_printf(f->arena, "%s: %s", place_of(f, FEATURES, entry), problem.message);
-        return;
-    }
-    enum { CORRELATED_MAX = 200 };
-    if (f->matrices++ < CORRELATED_MAX)
-        f->correlation += mean_correlation(&f->given.matrix) - CORRELATION_BETWEEN;
-    known->dim = f->given.matrix.columns;
-    known->is_filterbank = f->correlation > 0;
-    item->seconds = f->given.matrix.rows * known->frame_shift_ms / 1000;
     item->source.features = place;
-    item->source.bytes = info.bytes;
-    item->source.stamp = info.changed_ns;
+    item->source_place = place_of(f, FEATURES, entry);
+    sample_features(f, item->id, place);
 }
 
 static struct corpus_item *add_item(struct folder *f, const char *key)
@@ -254,7 +241,7 @@ static void add_utterance(struct folder *f, const char *key)
         item->speaker = speaker ? arena_strdup(f->arena, speaker->value) : item->id;
     else
         item->source.note = "";
-    if (f->probes)
+    if (f->is_used)
         attach_audio(f, item);
     else
         attach_features(f, item);
@@ -271,7 +258,7 @@ static int compare_items(const void *left, const void *right)
 /* Every id that a file names gets a row, so that one which the others lack is reported. */
 static void add_all(struct folder *f)
 {
-    enum part listed_in = !f->probes ? FEATURES : f->parts[SEGMENTS].path ? SEGMENTS : RECORDINGS;
+    enum part listed_in = !f->is_used ? FEATURES : f->parts[SEGMENTS].path ? SEGMENTS : RECORDINGS;
     const enum part naming[] = {listed_in, TEXT, SPEAKERS};
     const struct listing *recordings = &f->parts[RECORDINGS];
     struct symbols ids = {0};
@@ -281,7 +268,7 @@ static void add_all(struct folder *f)
     }
     for (int32_t i = 0; i < ids.count; i++)
         add_utterance(f, ids.names[i]);
-    for (size_t i = 0; f->probes && i < recordings->entries.count; i++) {
+    for (size_t i = 0; f->is_used && i < recordings->entries.count; i++) {
         const char *key = recordings->keys.names[i];
         if (!f->is_used[i] && symbols_find(&ids, key) < 0)
             add_item(f, key)->problem =
@@ -318,11 +305,11 @@ static int check_parts(const struct folder *f, const struct buffer *listing, str
 {
     struct walk_entry entry;
     for (size_t at = 0; walk_next(listing, &at, &entry);) {
-        const char *name = entry.path + strnlen(entry.path, strlen(f->options->folder));
+        const char *name = walk_path_below(f->options->folder, entry.path);
         for (enum part part = 0; part < PART_COUNT; part++) {
             bool is_needed = part != FEATURES || f->options->prefers_features;
             if ((entry.kind == WALK_BROKEN || entry.kind == WALK_SPECIAL) && is_needed &&
-                strcmp(name + (*name == '/'), FILE_NAMES[part]) == 0)
+                strcmp(name, FILE_NAMES[part]) == 0)
                 return fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or remove it",
                             entry.path, *entry.detail ? entry.detail : "it is not a plain file");
         }
@@ -375,8 +362,10 @@ static int read_parts(struct folder *f, struct error *err)
             o->folder);
     f->search_path = search_path_for(arena_printf(f->arena, "%s/text", o->folder),
                                      json_get_text(o->recipe, "input.folder"), f->arena);
-    if (f->parts[RECORDINGS].path && !(o->prefers_features && f->parts[FEATURES].path))
-        return probe_recordings(f, err);
+    if (f->parts[RECORDINGS].path && !(o->prefers_features && f->parts[FEATURES].path)) {
+        f->is_used = arena_new(f->arena, bool, f->parts[RECORDINGS].entries.count + 1);
+        return check_commands(f, err);
+    }
     double shift = f->parts[SHIFT].keys.count ? 1000 * strtod(f->parts[SHIFT].keys.names[0], NULL)
                                               : json_get_real(o->recipe, "features.frame_shift_ms");
     f->corpus->given.frame_shift_ms = shift;
@@ -387,17 +376,17 @@ static int read_parts(struct folder *f, struct error *err)
                       o->folder);
 }
 
-int data_folder_read(const struct corpus_options *options, struct arena *arena,
+int data_folder_list(const struct corpus_options *options, struct arena *arena,
                      struct corpus *corpus, struct error *err)
 {
     struct folder f = {.options = options, .arena = arena, .corpus = corpus};
     struct buffer listing = {0};
-    bool failed = input_walk(options->folder, "", &listing, err) ||
+    bool failed = input_walk(options->folder, "", WALK_ALL, &listing, err) ||
                   check_parts(&f, &listing, err) || read_parts(&f, err);
     int status = failed ? -1 : 0;
     if (status == 0)
         add_all(&f);
-    if (status == 0 && f.probes)
+    if (status == 0 && f.is_used)
         remark_on_recordings(&f, &listing);
     buffer_free(&listing);
     if (status == 0 && corpus->items.count == 0)

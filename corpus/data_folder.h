@@ -5,8 +5,8 @@
 #include "corpus/corpus.h"
 
 bool is_data_folder(const char *folder);
-/* The utterances come by speaker, and then by id. */
-int data_folder_read(const struct corpus_options *options, struct arena *arena,
+/* The rows come by speaker, and then by id. */
+int data_folder_list(const struct corpus_options *options, struct arena *arena,
                      struct corpus *corpus, struct error *err);
 
 #endif

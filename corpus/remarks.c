@@ -30,3 +30,22 @@ void remarks_write(const struct remarks *remarks, const char *folder, struct buf
         buffer_add_text(out, count > REMARK_NAMES_MAX ? ", ...)\n" : ")\n");
     }
 }
+
+void remarks_store(const struct remarks *remarks, struct buffer *out)
+{
+    for (size_t kind = 0; kind < REMARK_KINDS; kind++) {
+        put_i32(out, (int32_t)remarks->counts[kind]);
+        for (size_t i = 0; i < MIN(remarks->counts[kind], (size_t)REMARK_NAMES_MAX); i++)
+            put_string(out, remarks->names[kind][i]);
+    }
+}
+
+void remarks_add_stored(struct remarks *remarks, struct reader *in, struct arena *arena)
+{
+    for (enum remark kind = 0; kind < REMARK_KINDS; kind++) {
+        int32_t count = get_bounded(in, 0, INT32_MAX);
+        for (int32_t i = 0; i < MIN(count, REMARK_NAMES_MAX); i++)
+            remarks_add(remarks, kind, get_string(in), arena);
+        remarks->counts[kind] += (size_t)MAX(count - REMARK_NAMES_MAX, 0);
+    }
+}

@@ -31,4 +31,8 @@ void remarks_add(struct remarks *remarks, enum remark kind, const char *name, st
 /* Adds a line for each kind that has any. */
 void remarks_write(const struct remarks *remarks, const char *folder, struct buffer *out);
 
+void remarks_store(const struct remarks *remarks, struct buffer *out);
+/* Adds those of a later part of the corpus. */
+void remarks_add_stored(struct remarks *remarks, struct reader *in, struct arena *arena);
+
 #endif

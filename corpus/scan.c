@@ -11,6 +11,7 @@
 #include "base/symbols.h"
 #include "base/text.h"
 #include "corpus/audio/audio.h"
+#include "corpus/passed_over.h"
 #include "corpus/transcripts/transcript_format.h"
 
 /* Where one name has several files, the earlier extension is used. Formats that libsndfile cannot
@@ -20,11 +21,6 @@ static const char *const AUDIO_EXTENSIONS[] = {
     "rf64", "ogg",  "oga",  "opus", "mp3", "m4a",  "aac", "wma",  "amr", "webm", "mp4", "wv1"};
 
 static const char *const NOTE_PREFIXES[] = {"readme", "licen", "copying", "notes"};
-
-static const char *const OUTPUT_FOLDERS[] = {"textgrids", "estimated", "decode", "kaldi",
-                                             "artifacts"};
-
-#define OUTPUT_SUFFIX ".TextGrid"
 
 #define LIST_SUFFIX ".trans"
 
@@ -45,9 +41,6 @@ struct scan {
     const struct scan_options *options;
     struct arena *arena;
     struct remarks *remarks;
-    /* Paths with a closing slash: the folders with a recording somewhere below, those that may be a
-     * run's outputs, and those of the latter that were passed over. */
-    struct symbols with_audio, outputs, passed;
     struct symbols chapters; /* ids of folders that are not speakers */
     VECTOR(struct found_file) files;
 };
@@ -77,8 +70,7 @@ bool has_audio_extension(const char *path)
 /* The path below the corpus folder. */
 static const char *below(const struct scan *s, const char *path)
 {
-    path += strnlen(path, strlen(s->options->folder));
-    return path + (*path == '/');
+    return walk_path_below(s->options->folder, path);
 }
 
 static void add_remark(struct scan *s, enum remark kind, const char *path)
@@ -86,46 +78,14 @@ static void add_remark(struct scan *s, enum remark kind, const char *path)
     remarks_add(s->remarks, kind, below(s, path), s->arena);
 }
 
-/* Notes the folders that look like a run's outputs, and those with a recording below them. Only an
- * output folder with no recording is passed over. */
-static void mark_folders(struct scan *s, const struct walk_entry *entry)
+void scan_remark_repeated(const char *folder, const char *path, const char *earlier,
+                          struct remarks *remarks, struct arena *arena)
 {
-    const char *name = path_name(entry->path);
-    char *folder = mem_printf("%.*s", (int)(name - entry->path), entry->path);
-    if (strcmp(name, "jobs.db") == 0 || strcmp(name, "utterances.tsv") == 0) {
-        symbols_add(&s->outputs, folder);
-        for (size_t i = 0; i < COUNT_OF(OUTPUT_FOLDERS); i++)
-            symbols_add(&s->outputs, arena_printf(s->arena, "%s%s/", folder, OUTPUT_FOLDERS[i]));
-    }
-    for (size_t end = has_audio_extension(name) ? strlen(folder) : 0; end > 0; end--) {
-        folder[end] = '\0';
-        if (folder[end - 1] == '/' && symbols_find(&s->with_audio, folder) >= 0)
-            break;
-        if (folder[end - 1] == '/')
-            symbols_add(&s->with_audio, folder);
-    }
-    free(folder);
-}
-
-/* Whether a path is in a run's outputs or in the lexicon's folder. */
-static bool passes_over(struct scan *s, const char *path)
-{
-    bool found = false;
-    const char *lexicon = s->options->lexicon;
-    for (const char *slash = strchr(below(s, path), '/'); slash && !found;
-         slash = strchr(slash + 1, '/')) {
-        char *folder = mem_printf("%.*s", (int)(slash + 1 - path), path);
-        bool is_output = symbols_find(&s->outputs, folder) >= 0;
-        bool is_lexicon = strlen(lexicon) == (size_t)(slash - path) &&
-                          strncmp(path, lexicon, strlen(lexicon)) == 0;
-        found = (is_output || is_lexicon) && symbols_find(&s->with_audio, folder) < 0;
-        if (found && is_output && symbols_find(&s->passed, folder) < 0) {
-            symbols_add(&s->passed, folder);
-            add_remark(s, REMARK_OUTPUTS, folder);
-        }
-        free(folder);
-    }
-    return found;
+    earlier = walk_path_below(folder, earlier);
+    remarks_add(
+        remarks, REMARK_REPEATED_FOLDER,
+        arena_printf(arena, "%s is %s", walk_path_below(folder, path), *earlier ? earlier : "."),
+        arena);
 }
 
 static void name_file(struct scan *s, const char *stem, struct found_file *file)
@@ -180,29 +140,33 @@ static void take_entry(struct scan *s, const struct walk_entry *entry)
     else if (entry->kind == WALK_HIDDEN_FILE)
         add_remark(s, is_speech ? REMARK_HIDDEN_FILE : REMARK_OTHER_FILE, entry->path);
     else if (entry->kind == WALK_REPEATED)
-        add_remark(s, REMARK_REPEATED_FOLDER,
-                   arena_printf(s->arena, "%s is %s", entry->path,
-                                *below(s, entry->detail) ? below(s, entry->detail) : "."));
+        scan_remark_repeated(s->options->folder, entry->path, entry->detail, s->remarks, s->arena);
     else
         add_file(s, entry);
 }
 
-static int find_files(struct scan *s, struct error *err)
+static int find_files(struct scan *s, bool *is_too_large, struct error *err)
 {
-    struct buffer listing = {0};
+    const struct scan_options *o = s->options;
+    SCOPED(buffer_free) struct buffer listing = {0};
+    SCOPED(passed_over_free)
+    struct passed_over passed = {.corpus = o->folder, .lexicon = o->lexicon};
+    if (input_walk(o->folder, o->lexicon, o->names_max ? o->names_max : WALK_ALL, &listing, err))
+        return -1;
     struct walk_entry entry;
-    int status = input_walk(s->options->folder, s->options->lexicon, &listing, err);
     for (size_t at = 0; walk_next(&listing, &at, &entry);) {
+        *is_too_large |= walk_is_unentered(entry.kind);
         if (entry.kind != WALK_HIDDEN_FILE)
-            mark_folders(s, &entry);
+            passed_over_mark(&passed, entry.path, is_sign_of_outputs(path_name(entry.path)),
+                             has_audio_extension(entry.path));
     }
-    for (size_t at = 0; walk_next(&listing, &at, &entry);) {
+    for (size_t at = 0; !*is_too_large && walk_next(&listing, &at, &entry);) {
         /* An unreadable entry may hold recordings, wherever it is. */
-        if (entry.kind == WALK_UNLISTED || entry.kind == WALK_BROKEN || !passes_over(s, entry.path))
+        if (walk_is_unreadable(entry.kind) ||
+            !passed_over_includes(&passed, entry.path, s->remarks, s->arena))
             take_entry(s, &entry);
     }
-    buffer_free(&listing);
-    return status;
+    return 0;
 }
 
 /* Notes the list's folder as a chapter if the list is named SPEAKER-CHAPTER after it. */
@@ -376,7 +340,7 @@ static bool pair_files(struct scan *s, const struct found_file *files, size_t co
 /* Why the TextGrid of this id could not be written beside those of `ids`, or NULL. */
 static const char *naming_problem(const char *id, const struct symbols *ids, struct arena *arena)
 {
-    size_t suffix = strlen(OUTPUT_SUFFIX);
+    size_t suffix = strlen(SCAN_OUTPUT_SUFFIX);
     if (strlen(id) > PATH_MAX / 2)
         return "its path is too long for its TextGrid's; move it nearer to the corpus folder";
     for (const char *part = id, *end = NULL; !end || *end; part = end + 1) {
@@ -384,7 +348,7 @@ static const char *naming_problem(const char *id, const struct symbols *ids, str
         size_t length = (size_t)(end - part);
         if (length + (*end ? 0 : suffix) > NAME_MAX)
             return "its name, or its folder's, is too long for its TextGrid; shorten it";
-        if (*end && length > suffix && strncmp(end - suffix, OUTPUT_SUFFIX, suffix) == 0 &&
+        if (*end && length > suffix && strncmp(end - suffix, SCAN_OUTPUT_SUFFIX, suffix) == 0 &&
             symbols_find(ids, arena_strndup(arena, id, (size_t)(end - id) - suffix)) >= 0)
             return "its folder has the name of another recording's TextGrid; rename the folder";
     }
@@ -434,17 +398,22 @@ int corpus_scan(const struct scan_options *options, struct arena *arena,
         return fail(err, FAULT_INPUT,
                     "%s is not a folder; name the folder that holds the recordings", folder);
     struct scan s = {.options = options, .arena = arena, .remarks = remarks};
-    int status = find_files(&s, err);
+    int status = options->walked ? 0 : find_files(&s, &listing->is_too_large, err);
+    struct walk_entry entry;
+    for (size_t at = 0; options->walked && walk_next(options->walked, &at, &entry);)
+        take_entry(&s, &entry);
     expand_lists(&s);
     vector_sort(&s.files, compare_files);
     make_entries(&s, listing);
     free(s.files.items);
-    symbols_free(&s.with_audio);
-    symbols_free(&s.outputs);
-    symbols_free(&s.passed);
     symbols_free(&s.chapters);
-    if (status != 0 || listing->count > 0)
+    if (status != 0 || listing->count > 0 || listing->is_too_large || options->walked)
         return status;
+    return scan_refuse_empty(folder, remarks, err);
+}
+
+int scan_refuse_empty(const char *folder, const struct remarks *remarks, struct error *err)
+{
     struct buffer passed = {0};
     remarks_write(remarks, ". It", &passed);
     error_set(err, FAULT_INPUT,

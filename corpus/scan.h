@@ -11,6 +11,8 @@
 #include "base/error.h"
 #include "corpus/remarks.h"
 
+#define SCAN_OUTPUT_SUFFIX ".TextGrid"
+
 struct corpus_entry {
     const char *id, *speaker;
     const char *audio_path, *text_path; /* "" if absent */
@@ -23,6 +25,7 @@ struct corpus_entry {
 struct corpus_listing {
     struct corpus_entry *entries; /* sorted by id, bytewise */
     size_t count;
+    bool is_too_large; /* for `names_max`; it then has no entries */
 };
 
 struct scan_options {
@@ -30,12 +33,20 @@ struct scan_options {
     const char *lexicon; /* a file or folder that may be kept with the corpus, or "" */
     bool needs_text;
     const char *encoding; /* of the .trans.txt files; may be NULL */
+    size_t names_max;     /* as in walk_folder(); 0 for no limit */
+    /* If not NULL, only these entries are scanned, and they need hold no recording. */
+    const struct buffer *walked;
 };
 
 /* All that is below the folder, but for the lexicon, is in an entry, in an entry's note, or among
  * the remarks. */
 int corpus_scan(const struct scan_options *options, struct arena *arena,
                 struct corpus_listing *listing, struct remarks *remarks, struct error *err);
+
+/* The error for a corpus with no entries. Returns -1. */
+int scan_refuse_empty(const char *folder, const struct remarks *remarks, struct error *err);
+void scan_remark_repeated(const char *folder, const char *path, const char *earlier,
+                          struct remarks *remarks, struct arena *arena);
 
 bool has_audio_extension(const char *path);
 

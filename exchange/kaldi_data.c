@@ -1,6 +1,5 @@
 #include "exchange/kaldi_data.h"
 
-#include "base/text.h"
 #include "corpus/labels/tiers.h"
 
 #include <string.h>
@@ -47,6 +46,16 @@ const char *data_keys_choose_joint(struct data_keys *keys)
     return sorts_as_speakers_do(keys, "") ? "" : sorts_as_speakers_do(keys, "-") ? "-" : "!";
 }
 
+void data_keys_add_deciding(struct data_keys *keys, struct data_keys *all)
+{
+    data_keys_make(all, "!");
+    for (size_t i = 0; i < all->all.count; i++) {
+        const struct data_key *at = &all->all.items[i];
+        if (i == 0 || i + 1 == all->all.count || strcmp(at[-1].speaker_key, at[1].speaker_key) != 0)
+            vector_push(&keys->all, (struct data_key){.id = at->id, .speaker = at->speaker});
+    }
+}
+
 void data_keys_free(struct data_keys *keys)
 {
     free(keys->all.items);
@@ -67,22 +76,26 @@ void data_add_lines(const struct data_key *key, const struct transcript *transcr
     buffer_printf(utt2spk, "%s %s\n", key->key, key->speaker_key);
 }
 
-void data_write_spk2utt(struct buffer *utt2spk, struct buffer *out)
+int data_write_spk2utt(FILE *utt2spk, FILE *out)
 {
-    SCOPED(data_keys_free) struct data_keys keys = {0};
-    char *cursor = utt2spk->data;
-    for (char *line = NULL; cursor && (line = text_next_line(&cursor));) {
-        const char *key = strsep(&line, " ");
-        vector_push(&keys.all, (struct data_key){.key = key, .speaker_key = line ? line : ""});
+    SCOPED(buffer_free) struct buffer last = {0};
+    SCOPED_FREE char *line = NULL;
+    size_t capacity = 0;
+    if (fflush(utt2spk) != 0 || ferror(utt2spk) || fseek(utt2spk, 0, SEEK_SET) != 0)
+        return -1;
+    while (getline(&line, &capacity, utt2spk) > 0) {
+        char *rest = line;
+        const char *key = strsep(&rest, " ");
+        const char *speaker = rest ? strsep(&rest, "\n") : "";
+        if (strcmp(speaker, buffer_text(&last)) != 0) {
+            fprintf(out, "%s%s", last.size > 0 ? "\n" : "", speaker);
+            buffer_clear(&last);
+            buffer_add_text(&last, speaker);
+        }
+        fprintf(out, " %s", key);
     }
-    vector_sort(&keys.all, compare_keys);
-    for (size_t i = 0; i < keys.all.count; i++) {
-        const struct data_key *at = &keys.all.items[i];
-        bool is_first = i == 0 || strcmp(at[-1].speaker_key, at->speaker_key) != 0;
-        bool is_last = i + 1 == keys.all.count || strcmp(at[1].speaker_key, at->speaker_key) != 0;
-        buffer_printf(out, "%s %s%s", is_first ? at->speaker_key : "", at->key,
-                      is_last ? "\n" : "");
-    }
+    fputs(last.size > 0 ? "\n" : "", out);
+    return ferror(utt2spk) ? -1 : 0;
 }
 
 void data_write_phones(const struct symbols *phones, struct buffer *out)
@@ -92,7 +105,7 @@ void data_write_phones(const struct symbols *phones, struct buffer *out)
         buffer_printf(out, "%s %d\n", phones->names[i], i + 1);
 }
 
-const int32_t *data_phone_ids(const struct alignment *alignment, struct arena *arena)
+static const int32_t *phone_ids(const struct alignment *alignment, struct arena *arena)
 {
     int32_t *phones = arena_new(arena, int32_t, alignment->frames);
     for (int32_t t = 0, i = 0; t < alignment->frames && alignment->segment_count > 0; t++) {
@@ -101,4 +114,29 @@ const int32_t *data_phone_ids(const struct alignment *alignment, struct arena *a
         phones[t] = 1 + label_phone(alignment->segments[i].label);
     }
     return phones;
+}
+
+void data_write_object(struct buffer *out, enum data_archive archive, const struct shard *shard,
+                       const struct utterance *u, enum matrix_form form)
+{
+    struct arena scratch = {0};
+    int32_t frames = (int32_t)squeeze_place(u->squeeze, u->frames);
+    if (archive == ARCHIVE_MFCC)
+        matrix_write(out,
+                     squeeze_restore(u->squeeze, u->mfcc, u->merged_mfcc,
+                                     (size_t)shard->cepstra * sizeof(float), &scratch),
+                     frames, shard->cepstra, form);
+    else if (archive == ARCHIVE_FBANK)
+        matrix_write(out,
+                     squeeze_restore(u->squeeze, u->fbank, u->merged_fbank,
+                                     (size_t)shard->fbank_bins * sizeof(float), &scratch),
+                     frames, shard->fbank_bins, form);
+    else
+        integers_write(out,
+                       squeeze_restore(u->squeeze,
+                                       archive == ARCHIVE_PDFS ? u->alignment.pdfs
+                                                               : phone_ids(&u->alignment, &scratch),
+                                       NULL, sizeof(int32_t), &scratch),
+                       frames, form);
+    arena_free(&scratch);
 }

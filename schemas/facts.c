@@ -31,12 +31,33 @@ int facts_check(const json_t *stated, struct error *err)
     return 0;
 }
 
+/* Numbers add up, a truth holds if either does, and of two names the first in order stays. Returns
+ * a new value. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as a result's JSON, which the parser bounds
+static json_t *sum_of(json_t *a, json_t *b)
+{
+    if (json_is_object(a) && json_is_object(b)) {
+        json_t *sum = json_copy(a);
+        json_each_key (key, b)
+            json_object_set_new(sum, key, sum_of(json_object_get(a, key), json_object_get(b, key)));
+        return sum;
+    }
+    if (json_is_integer(a) && json_is_integer(b))
+        return json_integer(
+            (json_int_t)((uint64_t)json_integer_value(a) + (uint64_t)json_integer_value(b)));
+    bool keeps = json_is_true(a) || (json_is_string(a) && json_is_string(b) &&
+                                     strcmp(json_string_value(a), json_string_value(b)) < 0);
+    return json_incref(keeps ? a : b);
+}
+
 void facts_merge(json_t *step, const json_t *job)
 {
     json_each_key (name, job) {
         json_t *value = json_object_get(job, name);
         const struct field *field = record_find(FACT_FIELDS, name);
-        if (field && field->is_summed)
+        if (field && field->is_summed && field->type == FIELD_JSON)
+            json_object_set_new(step, name, sum_of(json_object_get(step, name), value));
+        else if (field && field->is_summed)
             json_set_real(step, name, json_get_real(step, name) + json_number_value(value));
         else if (field)
             json_object_set(step, name, value);

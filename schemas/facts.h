@@ -14,6 +14,8 @@
     LAST(int32_t, utterances) LAST(int32_t, long_utterances) LAST(int32_t, bad_clips) \
     LAST(double, seconds) LAST(double, longest_seconds) LAST(const char *, notes) \
     LAST(bool, in_parts) LAST(int32_t, unknown_tokens) LAST(const char *, unknown_examples) \
+    LAST(int32_t, survey_rounds) /* so far, with the next */ \
+    LAST(int32_t, file_parts) /* the jobs that reserve and prune its outputs, if above 1 */ \
     SUM(int32_t, unread) /* recordings that met a read error */ \
     /* From importing Kaldi's tables. Its egs have a context, and so many labelled frames. */ \
     LAST(int32_t, inputs) LAST(int32_t, classes) LAST(int32_t, unmatched) \
@@ -28,8 +30,8 @@
     SUM(double, transcript_cost) SUM(double, chance_cost) SUM(int32_t, suspects) \
     SUM(double, divergences) SUM(int32_t, steps) SUM(int32_t, shards_read) \
     /* From reserving and writing the outputs (base/files/manifest.h). */ \
-    LAST(const char *, stamp) LAST(const char *, spared) LAST(json_t *, outputs) \
-    LAST(const char *, kaldi_joint) \
+    LAST(const char *, stamp) LAST(const char *, spared) SUM(json_t *, outputs) \
+    LAST(const char *, kaldi_joint) SUM(json_t *, findings) LAST(bool, inherits) \
     SUM(int32_t, aligned) SUM(int32_t, doubtful) SUM(int32_t, untranscribed) SUM(int32_t, skipped) \
     /* From decoding. */ \
     LAST(int32_t, words_dropped) LAST(const char *, first_dropped) \

@@ -16,8 +16,11 @@ enum format_trait {
 #define FORMAT_LIST(X)                                                                             \
     X(FORMAT_RECORDINGS, "recordings", 1, PER_SHARD | SKIPS_SYNC)                                  \
     X(FORMAT_TRANSCRIPTS, "transcripts", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                   \
-    X(FORMAT_LISTING, "listing", 1, SKIPS_SYNC)                                                    \
-    X(FORMAT_SUMMARY, "summary", 1, PER_SHARD | SKIPS_SYNC)                                        \
+    X(FORMAT_FOLDERS, "folders", 1, SKIPS_SYNC)                                                    \
+    X(FORMAT_SURVEY, "survey", 1, SKIPS_SYNC)                                                      \
+    X(FORMAT_LISTING, "listing", 2, SKIPS_SYNC)                                                    \
+    X(FORMAT_TRAITS, "traits", 1, SKIPS_SYNC)                                                      \
+    X(FORMAT_SUMMARY, "summary", 2, PER_SHARD | SKIPS_SYNC)                                        \
     X(FORMAT_VOCABULARY, "vocabulary", 1, OF_MODEL)                                                \
     X(FORMAT_LANG, "lang", 2, 0)                                                                   \
     X(FORMAT_GRAPHS, "graphs", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                             \
@@ -37,7 +40,10 @@ enum format_trait {
     X(FORMAT_SNAPSHOTS, "snapshots", 1, SKIPS_SYNC)                                                \
     X(FORMAT_WORD_TIMES, "word_times", 1, PER_SHARD | SKIPS_SYNC)                                  \
     X(FORMAT_PHONE_TIMES, "phone_times", 1, PER_SHARD | SKIPS_SYNC)                                \
-    X(FORMAT_TABLES, "tables", 3, PER_SHARD | SKIPS_SYNC)                                          \
+    X(FORMAT_WORD_ROWS, "word_rows", 1, PER_SHARD | SKIPS_SYNC)                                    \
+    X(FORMAT_PHONE_ROWS, "phone_rows", 1, PER_SHARD | SKIPS_SYNC)                                  \
+    X(FORMAT_UTTERANCE_ROWS, "utterances", 1, PER_SHARD | SKIPS_SYNC)                              \
+    X(FORMAT_TABLES, "tables", 4, PER_SHARD | SKIPS_SYNC)                                          \
     X(FORMAT_CONTEXTS, "contexts", 1, SKIPS_SYNC)                                                  \
     X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \
     X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \

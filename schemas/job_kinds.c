@@ -16,7 +16,8 @@
 #define F(name) FORMAT_BIT(FORMAT_##name)
 #define SCORED_SHARD (F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(MODEL))
 #define READ_PART (F(RECORDINGS) | F(TRANSCRIPTS) | F(SUMMARY))
-#define JOINED_TABLES (F(WORD_TIMES) | F(PHONE_TIMES) | F(TABLES))
+#define JOINED_TABLES                                                                              \
+    (F(WORD_TIMES) | F(PHONE_TIMES) | F(WORD_ROWS) | F(PHONE_ROWS) | F(UTTERANCE_ROWS) | F(TABLES))
 #define COUNTED (F(TRANSCRIPTS) | F(ALIGNMENTS) | F(COUNTS))
 #define ALIGNED_SHARD (F(TRANSCRIPTS) | F(ALIGNMENTS) | F(MODEL))
 

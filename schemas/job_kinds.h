@@ -37,7 +37,9 @@ enum job_placement {
     JOB_WRITES_OUTPUTS = 32 /* in the run's output folder */
 };
 
-enum { JOB_PARAMS_MAX = 4 };
+enum { JOB_PARAMS_MAX = 6 };
+/* The default of jobs.files. */
+enum { JOB_FILES = 100000 };
 
 struct job_declaration {
     const char *name;

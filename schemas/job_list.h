@@ -22,17 +22,29 @@ PARAMS(optional, FIELD(json_t *, optional))  /* as in schemas/recipe/optional.h 
 PARAMS(scorer, FIELD(const char *, scorer))
 PARAMS(layers, FIELD(json_t *, layers))      /* as in nnet.layers */
 PARAMS(archives, FIELD(const char *, kaldi)) /* export.kaldi, or "" for no archives */
+PARAMS(exports, FIELD(json_t *, formats))    /* export.formats */
+PARAMS(part, FIELD(int32_t, part) FIELD(int32_t, parts)) /* as in struct manifest_part */
 /* The output folder, and the terms of base/files/manifest.h for writing and pruning it. */
 PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
        FIELD(const char *, other_groups) FIELD(const char *, spared))
 
 /* Reading a run's inputs. */
-KIND(JOB_CHECK, run_check, "check", 3, .params = {recipe_params},
-     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL) | F(LISTING) | F(CLIPS),
+KIND(JOB_CHECK, run_check, "check", 4, .params = {recipe_params},
+     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL) | F(LISTING) |
+                F(FOLDERS) | F(CLIPS),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
-KIND(JOB_CHECK_PART, run_check_part, "check-part", 1, .params = {recipe_params},
-     .required = F(LISTING), .outputs = READ_PART, .placement = JOB_READS_INPUTS)
-KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 1, .params = {recipe_params},
+KIND(JOB_SURVEY, run_survey, "survey", 1, .required = F(FOLDERS), .outputs = F(SURVEY),
+     .placement = JOB_READS_INPUTS)
+PARAMS(survey, FIELD(int32_t, round))
+KIND(JOB_SURVEY_JOIN, run_survey_join, "survey-join", 1, .params = {survey_params, recipe_params},
+     .required = F(SURVEY), .outputs = F(SURVEY) | F(FOLDERS), .placement = JOB_READS_INPUTS)
+PARAMS(list, FIELD(int32_t, recordings)) /* in the whole corpus */
+KIND(JOB_LIST, run_list, "list", 1, .params = {list_params, recipe_params},
+     .required = F(FOLDERS), .outputs = F(LISTING), .placement = JOB_READS_INPUTS)
+KIND(JOB_CHECK_PART, run_check_part, "check-part", 2, .params = {recipe_params},
+     .required = F(LISTING), .outputs = READ_PART,
+     .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_params},
      .required = F(SUMMARY), .outputs = F(VOCABULARY) | F(MODEL) | F(CLIPS) | READ_PART,
      .placement = JOB_READS_INPUTS)
 PARAMS(shards, FIELD(double, corpus_seconds))
@@ -44,14 +56,29 @@ KIND(JOB_TEST_CHECK, run_test_check, "test-check", 2, .params = {recipe_params},
 KIND(JOB_IMPORT, run_import, "import", 2, .params = {recipe_params},
      .outputs = F(LABELLED) | F(OUTLINE), .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 /* `paths` are all that the recipe names, and the texts are some of those or "". `tables` stands for
- * the corpus of an import. The numbers are those of the plan's `permit`, or 0. */
+ * the corpus of an import. `files` is jobs.files, and the other numbers are those of the plan's
+ * `permit`, or 0. */
 PARAMS(reserve, FIELD(json_t *, paths) FIELD(const char *, corpus) FIELD(const char *, test_corpus)
        FIELD(const char *, tables) FIELD(const char *, lexicon) FIELD(const char *, model)
        FIELD(const char *, recipe_file) FIELD(int64_t, run) FIELD(int64_t, overwrite)
-       FIELD(double, rival) FIELD(double, inherited_until))
-KIND(JOB_RESERVE, run_reserve, "reserve", 2,
-     .params = {reserve_params, output_params, archives_params},
+       FIELD(double, rival) FIELD(double, inherited_until) FIELD(int32_t, files))
+KIND(JOB_RESERVE, run_reserve, "reserve", 3,
+     .params = {reserve_params, output_params, archives_params, exports_params},
      .optional = F(RECORDINGS) | F(TRANSCRIPTS), .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
+PARAMS(deal, FIELD(int32_t, first_shard))
+KIND(JOB_RESERVE_DEAL, run_reserve_deal, "reserve-deal", 1,
+     .params = {reserve_params, output_params, archives_params, exports_params, part_params,
+                deal_params},
+     .optional = F(RECORDINGS) | F(TRANSCRIPTS) | F(LISTING), .outputs = F(TRAITS),
+     .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
+KIND(JOB_RESERVE_INSPECT, run_reserve_inspect, "reserve-inspect", 1,
+     .params = {reserve_params, output_params, part_params}, .placement = JOB_WRITES_OUTPUTS)
+PARAMS(judge, FIELD(json_t *, findings))
+KIND(JOB_RESERVE_JUDGE, run_reserve_judge, "reserve-judge", 1,
+     .params = {reserve_params, output_params, archives_params, judge_params},
+     .required = F(TRAITS), .placement = JOB_WRITES_OUTPUTS)
+KIND(JOB_RESERVE_RELEASE, run_reserve_release, "reserve-release", 1,
+     .params = {reserve_params, output_params, part_params}, .placement = JOB_WRITES_OUTPUTS)
 
 /* Graphs and features. */
 KIND(JOB_LANG, run_lang, "lang", 2, .params = {optional_params},
@@ -168,21 +195,21 @@ KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_param
 
 /* Writing the outputs. */
 PARAMS(textgrids, FIELD(int32_t, shard) FIELD(const char *, kaldi_joint))
-KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 4,
-     .params = {textgrids_params, output_params, archives_params, optional_params},
+KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 5,
+     .params = {textgrids_params, output_params, archives_params, optional_params, exports_params},
      .required = ALIGNED_SHARD | F(RECORDINGS), .optional = F(FEATURES) | F(SPEAKERS),
      .outputs = JOINED_TABLES, .placement = JOB_WRITES_OUTPUTS)
 /* Its `recipe` has only the keys that say how to read the lexicon. */
 KIND(JOB_LEXICON, run_lexicon, "lexicon", 1,
      .params = {recipe_params, output_params, optional_params},
      .required = F(MODEL) | F(VOCABULARY), .optional = COUNTED, .placement = JOB_WRITES_OUTPUTS)
-/* It writes what it is given. A CTM that is split has a `part`, from 1. */
+/* It writes what it is given. A table that is split has a `part`, from 1. */
 PARAMS(export, FIELD(int32_t, part))
-KIND(JOB_EXPORT, run_export, "export", 3,
+KIND(JOB_EXPORT, run_export, "export", 4,
      .params = {export_params, output_params, archives_params, optional_params},
      .optional = JOINED_TABLES | F(MODEL), .placement = JOB_WRITES_OUTPUTS)
 PARAMS(prune, FIELD(bool, decodes))
-KIND(JOB_PRUNE, run_prune, "prune", 1, .params = {prune_params, output_params},
+KIND(JOB_PRUNE, run_prune, "prune", 2, .params = {prune_params, output_params, part_params},
      .placement = JOB_WRITES_OUTPUTS)
 KIND(JOB_NNET_EXPORT, run_nnet_export, "nnet-export", 1, .params = {output_params},
      .required = F(CHECKPOINT) | F(OUTLINE), .placement = JOB_WRITES_OUTPUTS)
@@ -196,7 +223,7 @@ KIND(JOB_DECODE, run_decode, "decode", 2, .params = {decode_params, scorer_param
      .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION),
      .outputs = F(HYPOTHESES) | F(GRAPHS), .placement = JOB_GPU)
 PARAMS(score, FIELD(bool, show_optional))
-KIND(JOB_SCORE, run_score, "score", 2, .params = {score_params, output_params, optional_params},
+KIND(JOB_SCORE, run_score, "score", 3, .params = {score_params, output_params, optional_params, exports_params},
      .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS), .placement = JOB_WRITES_OUTPUTS)
 
 /* A task of `drover cmd`. The array's `name`, if any, stands for the task's number in the command

@@ -27,6 +27,11 @@ const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNM
                                            {"phones.ctm", GROUP_ALIGNMENT},
                                            {"words.[1-9]*.ctm", GROUP_ALIGNMENT},
                                            {"phones.[1-9]*.ctm", GROUP_ALIGNMENT},
+                                           {"words.tsv", GROUP_ALIGNMENT},
+                                           {"phones.tsv", GROUP_ALIGNMENT},
+                                           {"words.[1-9]*.tsv", GROUP_ALIGNMENT},
+                                           {"phones.[1-9]*.tsv", GROUP_ALIGNMENT},
+                                           {"exports/*", GROUP_ALIGNMENT},
                                            {"utterances.tsv", GROUP_ALIGNMENT},
                                            {"flags.tsv", GROUP_ALIGNMENT},
                                            {"unknown_words.tsv", GROUP_ALIGNMENT},
@@ -47,12 +52,15 @@ const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNM
                                            {"decode/hyp.txt", GROUP_DECODE},
                                            {"decode/ref.txt", GROUP_DECODE},
                                            {"decode/words.ctm", GROUP_DECODE},
+                                           {"decode/words.tsv", GROUP_DECODE},
+                                           {"decode/phones.tsv", GROUP_DECODE},
+                                           {"decode/exports/*", GROUP_DECODE},
                                            {"decode/wer.json", GROUP_DECODE},
                                            {"final.raw", GROUP_NETWORK},
                                            {"counts.vec", GROUP_NETWORK},
                                            {OUTPUT_WRITTEN_LIST, GROUP_ALIGNMENT},
                                            {OUTPUT_FINGERPRINT "[a-z]", GROUP_SINGLE},
-                                           {OUTPUT_RESERVATION, GROUP_SINGLE},
+                                           {OUTPUT_RESERVATION ".[0-9]*", GROUP_SINGLE},
                                            {NULL, 0}};
 
 const char *output_groups_outdated_by(char group)
@@ -72,6 +80,13 @@ char output_group(const char *name)
 const char *output_textgrid_name(const char *file, struct arena *arena)
 {
     return arena_printf(arena, "textgrids/%s.TextGrid", file);
+}
+
+const char *output_export_name(char group, const char *file, const char *format,
+                               struct arena *arena)
+{
+    return arena_printf(arena, "%sexports/%s.%s", group == GROUP_DECODE ? "decode/" : "", file,
+                        format);
 }
 
 bool output_name_is_valid(const char *name)

@@ -14,7 +14,8 @@ bool path_is_within_any(const char *path, const json_t *roots);
 #define OUTPUT_MODEL "model.drover"
 /* Followed by a group's letter: the corpus that its files are of (worker/prepare/fingerprint.h). */
 #define OUTPUT_FINGERPRINT ".drover-outputs/corpus."
-/* The entries of a reservation, on their way from a worker. */
+/* Followed by a dot and a part's number: the entries of a reservation, on their way from a worker.
+ */
 #define OUTPUT_RESERVATION ".drover-outputs/reservation"
 /* For the monitor, a line for each row of utterances.tsv: the name of its TextGrid, its tier, and
  * its audio's path, offset, channel, start and end. */
@@ -42,6 +43,9 @@ const char *output_groups_outdated_by(char group);
 /* 0 for a name that no job may write. */
 char output_group(const char *name);
 const char *output_textgrid_name(const char *file, struct arena *arena);
+/* Of a recording's file in one of `export.formats`. The group is an alignment's or decode/. */
+const char *output_export_name(char group, const char *file, const char *format,
+                               struct arena *arena);
 /* Whether a job may write this name, which is relative to the run's output folder. */
 bool output_name_is_valid(const char *name);
 

@@ -24,7 +24,7 @@ INCLUDES := -iquote . -D_GNU_SOURCE \
 C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast \
 	-Wstrict-prototypes -Wmissing-prototypes
 # OpenBLAS is loaded when it is needed (compute/cpu/blas.h).
-LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES))) -lfst -ldl -lm -pthread
+LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lfst -ldl -lm -pthread
 
 below = $(sort $(shell find $(1) -name '$(2)'))
 LIBRARY_SOURCES := $(call below,$(FOLDERS),*.c) $(call below,$(FOLDERS),*.cc)
@@ -93,6 +93,9 @@ $(BUILD)/obj/tests/%.o $(BUILD)/shims/% $(BUILD)/tidy/tests/%.ok: WARNINGS += -W
 $(BUILD)/obj/%.c.o: %.c
 	@echo "cc   $<"; mkdir -p $(@D)
 	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/corpus/labels/export_eaf.c.o $(BUILD)/tidy/corpus/labels/export_eaf.c.ok: \
+	INCLUDES += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libxml-2.0))
 
 # This one runs for every utterance.
 $(BUILD)/obj/graph/fst/transducer.cc.o: CXXFLAGS += -O2

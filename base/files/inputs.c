@@ -73,17 +73,18 @@ size_t input_read_part(const char *path, int64_t offset, void *data, size_t byte
     return attached->read_part(attached_context, path, offset, data, bytes);
 }
 
-int input_walk(const char *folder, const char *ignored, struct buffer *listing, struct error *err)
+int input_walk(const char *folder, const char *ignored, size_t names_max, struct buffer *listing,
+               struct error *err)
 {
-    return attached ? attached->list(attached_context, folder, ignored, listing, err)
-                    : walk_folder(folder, ignored, listing, err);
+    return attached ? attached->list(attached_context, folder, ignored, names_max, listing, err)
+                    : walk_folder(folder, ignored, names_max, listing, err);
 }
 
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err)
 {
     SCOPED(buffer_free) struct buffer listing = {0};
     struct walk_entry entry;
-    int status = input_walk(folder, ignored, &listing, err);
+    int status = input_walk(folder, ignored, WALK_ALL, &listing, err);
     for (size_t at = 0; status == 0 && walk_next(&listing, &at, &entry);) {
         if (entry.kind == WALK_UNLISTED)
             status = fail(err, FAULT_INPUT, "cannot read %s: %s; mend it or move it away",

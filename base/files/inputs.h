@@ -24,7 +24,8 @@ bool input_is_remote(const char *path);
 size_t input_read_part(const char *path, int64_t offset, void *data, size_t bytes);
 
 /* As walk_folder(). */
-int input_walk(const char *folder, const char *ignored, struct buffer *listing, struct error *err);
+int input_walk(const char *folder, const char *ignored, size_t names_max, struct buffer *listing,
+               struct error *err);
 /* Adds the path of each file and broken link that is not hidden, with its NUL. Unlike input_walk(),
  * it fails if any folder cannot be read. */
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err);
@@ -36,8 +37,8 @@ struct input_source {
     int (*inspect)(void *context, const char *path, struct input_info *info);
     const char *(*fetch)(void *context, const char *path);
     size_t (*read_part)(void *context, const char *path, int64_t offset, void *data, size_t bytes);
-    int (*list)(void *context, const char *folder, const char *ignored, struct buffer *listing,
-                struct error *err);
+    int (*list)(void *context, const char *folder, const char *ignored, size_t names_max,
+                struct buffer *listing, struct error *err);
 };
 
 /* Whether these functions may be called from several threads at once. */

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    BUCKETS = 256,
+    BUCKETS = MANIFEST_PARTS_MAX,
     STAMP_AT = DIGEST_HEX_CHARS + 1,
     NAME_AT = STAMP_AT + STAMP_CHARS + 1,
     /* A mark is a record whose digest and stamp (but for its group) repeat one of these. */
@@ -34,6 +34,12 @@ bool manifest_continue(struct manifest *m, const char *folder, const char *stamp
 {
     m->folder = folder;
     return snprintf(m->stamp, sizeof m->stamp, "%s", stamp) == STAMP_CHARS;
+}
+
+struct manifest_part manifest_part_of(const json_t *object)
+{
+    int32_t count = CLAMP(json_get_int(object, "parts"), 1, MANIFEST_PARTS_MAX);
+    return (struct manifest_part){CLAMP(json_get_int(object, "part"), 0, count - 1), count};
 }
 
 static struct file_path path_of(const struct manifest *m, const char *name)
@@ -133,9 +139,10 @@ static bool is_in(const char *record, const char *groups)
     return !groups || strchr(groups, record[STAMP_AT]);
 }
 
-void manifest_list(const struct manifest *m, const char *groups, struct symbols *names)
+void manifest_list(const struct manifest *m, const char *groups, struct manifest_part part,
+                   struct symbols *names)
 {
-    for (unsigned bucket = 0; bucket < BUCKETS; bucket++) {
+    for (unsigned bucket = (unsigned)part.index; bucket < BUCKETS; bucket += (unsigned)part.count) {
         SCOPED(buffer_free) struct buffer records = read_bucket(m, bucket);
         size_t at = 0;
         for (const char *record = NULL; (record = next_record(&records, &at));) {
@@ -410,15 +417,15 @@ static int prune_bucket(const struct manifest *m, unsigned bucket, const char *g
 }
 
 json_t *manifest_prune(const struct manifest *m, const char *groups, const char *others,
-                       const char *spared, struct error *err)
+                       const char *spared, struct manifest_part part, struct error *err)
 {
     json_auto_t *report = json_pack("{s:{},s:{},s:{}}", "removed", "kept", "earlier");
-    for (unsigned bucket = 0; bucket < BUCKETS; bucket++) {
+    for (unsigned bucket = (unsigned)part.index; bucket < BUCKETS; bucket += (unsigned)part.count) {
         if (prune_bucket(m, bucket, groups, spared, report, err))
             return NULL;
     }
     SCOPED(symbols_free) struct symbols earlier = {0};
-    manifest_list(m, others, &earlier);
+    manifest_list(m, others, part, &earlier);
     for (int32_t i = 0; i < earlier.count; i++, progress_tick()) {
         if (path_exists(m->folder, earlier.names[i]))
             count_in_report(report, "earlier", earlier.names[i], strlen(earlier.names[i]));

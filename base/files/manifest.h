@@ -34,6 +34,16 @@ struct manifest manifest_begin(const char *folder, char group);
 /* Joins the writing that has that stamp. False if the stamp is malformed. */
 bool manifest_continue(struct manifest *m, const char *folder, const char *stamp);
 
+/* One of so many shares of the names, which separate processes may work on at once. */
+struct manifest_part {
+    int32_t index, count;
+};
+#define MANIFEST_WHOLE ((struct manifest_part){0, 1})
+enum { MANIFEST_PARTS_MAX = 256 };
+
+/* From an object's `part` and `parts`; the whole if it has none. */
+struct manifest_part manifest_part_of(const json_t *object);
+
 enum ownership {
     OWNERSHIP_FREE,     /* nothing to lose: absent, empty or a stream */
     OWNERSHIP_OWN,      /* as drover wrote it */
@@ -52,7 +62,8 @@ int manifest_mark(const struct manifest *m, const char *name, enum ownership own
 int manifest_record(const struct manifest *m, const char *name, const struct digest *digest,
                     enum durability durability, struct error *err);
 /* Adds the recorded names of those groups, or with NULL of all. */
-void manifest_list(const struct manifest *m, const char *groups, struct symbols *names);
+void manifest_list(const struct manifest *m, const char *groups, struct manifest_part part,
+                   struct symbols *names);
 
 /* Gives the path at which to prepare a file's content, and makes any missing folders. */
 int manifest_partial(const struct manifest *m, const char *name, struct file_path *partial,
@@ -68,8 +79,8 @@ int manifest_write(const struct manifest *m, const char *name, const struct buff
 /* Removes the files of those groups that were not written with this stamp, unless they were edited
  * or are the one named `spared`. Returns {removed, kept}, each {count, first}: the latter are the
  * edited files, outdated or not; `earlier`, the same of the files in the groups `others`; and
- * `has_backups`. Nothing else may write meanwhile. */
+ * `has_backups`. Nothing but the pruning of other parts may write meanwhile. */
 json_t *manifest_prune(const struct manifest *m, const char *groups, const char *others,
-                       const char *spared, struct error *err);
+                       const char *spared, struct manifest_part part, struct error *err);
 
 #endif

@@ -29,8 +29,9 @@ typedef VECTOR(struct name) name_list;
 struct walk {
     struct buffer *listing;
     struct name ignored;
+    size_t names_read;
     name_list uninspected, links;
-    VECTOR(const char *) folders;     /* to read, in order */
+    name_list folders;                /* to read, in order */
     struct symbols identities;        /* device and inode of all that was met */
     VECTOR(const char *) first_paths; /* [identities.count] */
     struct arena arena;
@@ -72,7 +73,7 @@ static void take_folder(struct walk *w, const struct name *name)
     if (*earlier)
         list(w, WALK_REPEATED, name->path, earlier);
     else
-        vector_push_pointer(&w->folders, name->path);
+        vector_push(&w->folders, *name);
 }
 
 static void take(struct walk *w, const struct name *name)
@@ -113,6 +114,15 @@ static void take_all(struct walk *w, name_list *names, name_list *links)
     names->count = 0;
 }
 
+/* Hosts number a shared file system's device differently, so the identity is the real path, or
+ * where that is too long, the inode. */
+static void list_with_identity(struct walk *w, enum walk_kind kind, const struct name *folder)
+{
+    SCOPED_FREE char *real = realpath(folder->path, NULL);
+    list(w, kind, folder->path,
+         real ? real : arena_printf(&w->arena, "%jx", (uintmax_t)folder->inode));
+}
+
 /* Returns an errno, or 0. */
 static int read_names(struct walk *w, const char *folder)
 {
@@ -120,11 +130,12 @@ static int read_names(struct walk *w, const char *folder)
     DIR *names = opendir(folder);
     for (const struct dirent *found = NULL; names && (errno = 0, found = readdir(names));) {
         const char *name = found->d_name;
-        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-            vector_push(
-                &w->uninspected,
-                (struct name){.path = arena_printf(&w->arena, "%s%s%s", folder, slash, name),
-                              .is_hidden = *name == '.' || strcmp(name, "__MACOSX") == 0});
+        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+            continue;
+        w->names_read++;
+        vector_push(&w->uninspected,
+                    (struct name){.path = arena_printf(&w->arena, "%s%s%s", folder, slash, name),
+                                  .is_hidden = *name == '.' || strcmp(name, "__MACOSX") == 0});
         progress_tick();
     }
     int cause = errno;
@@ -133,20 +144,35 @@ static int read_names(struct walk *w, const char *folder)
     return cause;
 }
 
-int walk_folder(const char *folder, const char *ignored, struct buffer *listing, struct error *err)
+static void enter(struct walk *w, const struct name *folder, size_t names_max)
+{
+    if (w->names_read >= names_max) {
+        list_with_identity(w, folder->is_link ? WALK_LEFT_LINK : WALK_LEFT, folder);
+        return;
+    }
+    int cause = read_names(w, folder->path);
+    if (cause)
+        list(w, WALK_UNLISTED, folder->path, strerror(cause));
+}
+
+int walk_folder(const char *folder, const char *ignored, size_t names_max, struct buffer *listing,
+                struct error *err)
 {
     struct walk w = {.listing = listing, .ignored.path = ignored};
     struct name root = {.path = folder};
     inspect(&w.ignored, 0);
     inspect(&root, 0);
     earlier_path(&w, &root);
-    int cause = root.cause ? root.cause : read_names(&w, folder);
+    int cause = 0;
+    if (names_max == WALK_ONE_FOLDER) {
+        list_with_identity(&w, WALK_START, &root);
+        enter(&w, &root, WALK_ALL);
+    } else {
+        cause = root.cause ? root.cause : read_names(&w, folder);
+    }
     for (size_t next = 0; cause == 0;) {
         if (next < w.folders.count && w.uninspected.count < NAMES_AT_ONCE) {
-            const char *below = w.folders.items[next++];
-            int unread = read_names(&w, below);
-            if (unread)
-                list(&w, WALK_UNLISTED, below, strerror(unread));
+            enter(&w, &w.folders.items[next++], names_max);
         } else if (w.uninspected.count > 0) {
             parallel_for(w.uninspected.count, inspect, w.uninspected.items);
             take_all(&w, &w.uninspected, &w.links);
@@ -165,6 +191,12 @@ int walk_folder(const char *folder, const char *ignored, struct buffer *listing,
     return cause == 0 ? 0
                       : fail(err, FAULT_INPUT, "cannot read %s: %s; check its name and permissions",
                              folder, strerror(cause));
+}
+
+const char *walk_path_below(const char *folder, const char *path)
+{
+    path += strnlen(path, strlen(folder));
+    return path + (*path == '/');
 }
 
 bool walk_next(const struct buffer *listing, size_t *at, struct walk_entry *entry)

@@ -16,17 +16,38 @@ enum walk_kind {
     WALK_UNLISTED = 'u', /* a folder that cannot be read; the same */
     WALK_REPEATED = 'r', /* a folder that was entered as the detail */
     WALK_HIDDEN_FILE = 'h',
-    WALK_HIDDEN_FOLDER = 'H' /* which is not entered */
+    WALK_HIDDEN_FOLDER = 'H', /* which is not entered */
+    /* The detail of these is the folder's identity, which is the same under all its names. */
+    WALK_LEFT = 'e',      /* a folder that was not entered, since enough names had been read */
+    WALK_LEFT_LINK = 'l', /* a link to one */
+    WALK_START = 'd'      /* the folder of a walk with WALK_ONE_FOLDER */
 };
+
+#define WALK_ONE_FOLDER ((size_t)0)
+#define WALK_ALL ((size_t)INT32_MAX)
 
 struct walk_entry {
     enum walk_kind kind;
     const char *path, *detail;
 };
 
-/* Adds to a listing. The file `ignored` is left out under all its names. It fails only if `folder`
- * itself cannot be read. */
-int walk_folder(const char *folder, const char *ignored, struct buffer *listing, struct error *err);
+static inline bool walk_is_unentered(enum walk_kind kind)
+{
+    return kind == WALK_LEFT || kind == WALK_LEFT_LINK;
+}
+
+static inline bool walk_is_unreadable(enum walk_kind kind)
+{
+    return kind == WALK_UNLISTED || kind == WALK_BROKEN;
+}
+
+/* Adds to a listing, and enters no further folder once it has read `names_max` names. The file
+ * `ignored` is left out under all its names. It fails only if `folder` itself cannot be read, which
+ * with WALK_ONE_FOLDER is an entry. */
+int walk_folder(const char *folder, const char *ignored, size_t names_max, struct buffer *listing,
+                struct error *err);
+/* The part of an entry's path below the folder that was walked. */
+const char *walk_path_below(const char *folder, const char *path);
 /* Reads the entry at *at, from 0, and moves on. False at the end. The strings are the listing's. */
 bool walk_next(const struct buffer *listing, size_t *at, struct walk_entry *entry);
 

@@ -47,7 +47,8 @@ static json_t *store_files(const struct folder_files *files, const json_t *recip
     for (size_t i = 0; i < files->all.count && status == 0; i++)
         status = manifest_write(&m, files->all.items[i].name, &files->all.items[i].bytes,
                                 NOT_DURABLE, err);
-    return status ? NULL : manifest_prune(&m, (char[]){GROUP_LANG, '\0'}, "", "", err);
+    return status ? NULL
+                  : manifest_prune(&m, (char[]){GROUP_LANG, '\0'}, "", "", MANIFEST_WHOLE, err);
 }
 
 static int make_files(const json_t *recipe, struct folder_files *files, struct lang_report *report,

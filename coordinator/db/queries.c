@@ -174,14 +174,15 @@ json_t *queries_answer(struct database *db, const json_t *request, struct error 
     const struct query_handler *query_handler = handler_of(request);
     int64_t named = json_get_i64(request, "run");
     database_begin(db);
-    struct query q = {db, request,
-                      sql_run(db,
-                              "SELECT id FROM runs WHERE ?1 IN (id, ?2) ORDER BY "
-                              /* A run that was refused the folder does not stand for it. */
-                              "EXISTS (SELECT 1 FROM jobs WHERE run = runs.id AND kind = 'reserve' "
-                              "AND jobs.state = 'failed'), started_at DESC, id DESC",
-                              SQL_INT(named), SQL_INT(QUERY_LATEST_RUN)),
-                      err};
+    struct query q = {
+        db, request,
+        sql_run(db,
+                "SELECT id FROM runs WHERE ?1 IN (id, ?2) ORDER BY "
+                /* A run that was refused the folder does not stand for it. */
+                "EXISTS (SELECT 1 FROM jobs WHERE run = runs.id AND kind GLOB 'reserve*' "
+                "AND jobs.state = 'failed'), started_at DESC, id DESC",
+                SQL_INT(named), SQL_INT(QUERY_LATEST_RUN)),
+        err};
     json_auto_t *answer = NULL;
     error_set(err, FAULT_INPUT, "there is no such run; 'drover status' lists them");
     if (query_handler && queries_check_identity(db, request, err) == 0 &&

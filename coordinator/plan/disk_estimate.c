@@ -13,8 +13,9 @@
 #define GRAPH_BYTES 500.0
 #define TRAINING_GRAPH_BYTES 1300.0
 #define ALIGNMENT_BYTES 850.0 /* with the fMLLR transforms */
-#define TABLE_BYTES 650.0
+#define TABLE_BYTES 1750.0
 #define TEXTGRID_BYTES 1400.0
+#define EXPORT_BYTES 2000.0 /* the mean of export.formats */
 /* Each TextGrid leaves part of a block empty. */
 #define UTTERANCE_BYTES 2500.0
 /* Of all the GMMs that are kept, for an hour of speech. */
@@ -82,6 +83,9 @@ struct disk_estimate disk_estimate_of(const struct plan *plan, bool has_gpu)
         .outputs = facts->seconds * (TABLE_BYTES + TEXTGRID_BYTES) +
                    facts->utterances * UTTERANCE_BYTES +
                    archive_share(plan) * feature_bytes(plan, facts->seconds, true)};
+    e.outputs += (double)json_array_size(json_object_get(plan->recipe, "export.formats")) *
+                 (seconds * EXPORT_BYTES +
+                  (facts->utterances + plan->test.facts.utterances) * UTTERANCE_BYTES);
     if (trains && facts->seconds > 0)
         add_training(plan, has_gpu, &e);
     return e;

@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A CTM of so much speech has two or three gigabytes. */
+/* A table of the phones in so much speech has two or three gigabytes. */
 #define CTM_SECONDS_MAX (1000 * 3600.0)
 
 static int32_t index_of(const json_t *spec)
@@ -56,6 +56,29 @@ void spec_check_part(const struct plan *plan, json_t *spec)
 {
     spec_check(plan, spec);
     plan_add_input(plan, spec, FORMAT_LISTING, index_of(spec));
+}
+
+int32_t per_folders(const struct plan *plan)
+{
+    return corpus_count(plan_corpus(plan), FORMAT_FOLDERS);
+}
+
+void spec_survey(const struct plan *plan, json_t *spec)
+{
+    plan_add_input(plan, spec, FORMAT_FOLDERS, index_of(spec));
+}
+
+void spec_survey_join(const struct plan *plan, json_t *spec)
+{
+    spec_check(plan, spec);
+    job_spec_set(spec, survey, plan->iteration);
+}
+
+void spec_list(const struct plan *plan, json_t *spec)
+{
+    spec_check(plan, spec);
+    spec_survey(plan, spec);
+    job_spec_set(spec, list, plan_corpus(plan)->facts.utterances);
 }
 
 void spec_shards(const struct plan *plan, json_t *spec)
@@ -147,15 +170,37 @@ static void set_output(const struct plan *plan, json_t *spec, const char *reserv
                  .spared = spared);
 }
 
-/* What a run will write and read depends on all its revisions. */
-void spec_reserve(const struct plan *plan, json_t *spec)
+static void set_exports(const json_t *recipe, json_t *spec)
+{
+    json_auto_t *none = json_array();
+    json_t *formats = json_object_get(recipe, "export.formats");
+    job_spec_set(spec, exports, formats ? formats : none);
+}
+
+int32_t per_file_part(const struct plan *plan)
+{
+    return MAX(plan->training.facts.file_parts, 1);
+}
+
+/* Gives a job one of so many even shares of a format's artifacts, and returns the first's index. */
+static int32_t add_share(const struct plan *plan, json_t *spec, enum format format, int64_t part,
+                         int64_t parts)
+{
+    int64_t count = corpus_count(plan_corpus(plan), format);
+    for (int64_t i = part * count / parts; i < (part + 1) * count / parts; i++)
+        plan_add_input(plan, spec, format, (int32_t)i);
+    return (int32_t)(part * count / parts);
+}
+
+/* What a run will write and read depends on all its revisions. Returns that recipe, as a new
+ * object. */
+static json_t *set_reserve(const struct plan *plan, json_t *spec)
 {
     json_t *recipe = json_copy((json_t *)plan->submitted);
-    json_t *paths = json_array();
+    json_auto_t *paths = json_array();
     revisions_apply(plan->revisions, (struct run_place){INT32_MAX, 0}, recipe);
     recipe_add_paths(recipe, paths);
     const char *tables = json_object_get(recipe, "kaldi.egs") ? "kaldi.egs" : "kaldi.features";
-    const char *form = output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
     job_spec_set(spec, reserve, .paths = paths, .corpus = json_get_text(recipe, "corpus"),
                  .test_corpus = json_get_text(recipe, "test.corpus"),
                  .tables = json_get_text(recipe, tables),
@@ -165,13 +210,47 @@ void spec_reserve(const struct plan *plan, json_t *spec)
                  .run = json_get_i64(plan->permit, "run"),
                  .overwrite = json_get_i64(plan->permit, "overwrite"),
                  .rival = json_get_real(plan->permit, "rival"),
-                 .inherited_until = json_get_real(plan->permit, "inherited_until"));
-    job_spec_set(spec, archives, form);
+                 .inherited_until = json_get_real(plan->permit, "inherited_until"),
+                 .files = (int32_t)recipe_number(recipe, "jobs.files", JOB_FILES));
     set_output(plan, spec, "", "", "");
-    for (int32_t shard = 0; *form && shard < per_shard(plan); shard++)
-        plan_add_input(plan, spec, FORMAT_TRANSCRIPTS, shard);
-    json_decref(paths);
-    json_decref(recipe);
+    return recipe;
+}
+
+static void set_planned_outputs(const struct plan *plan, json_t *spec, int32_t parts)
+{
+    json_auto_t *recipe = set_reserve(plan, spec);
+    const char *form = output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
+    job_spec_set(spec, archives, form);
+    set_exports(recipe, spec);
+    if (*form)
+        add_share(plan, spec, FORMAT_TRANSCRIPTS, index_of(spec), parts);
+}
+
+void spec_reserve(const struct plan *plan, json_t *spec)
+{
+    set_planned_outputs(plan, spec, 1);
+}
+
+void spec_reserve_deal(const struct plan *plan, json_t *spec)
+{
+    int32_t parts = per_file_part(plan);
+    set_planned_outputs(plan, spec, parts);
+    add_share(plan, spec, FORMAT_LISTING, index_of(spec), parts);
+    job_spec_set(spec, deal, add_share(plan, spec, FORMAT_RECORDINGS, index_of(spec), parts));
+    job_spec_set(spec, part, index_of(spec), parts);
+}
+
+void spec_reserve_part(const struct plan *plan, json_t *spec)
+{
+    json_decref(set_reserve(plan, spec));
+    job_spec_set(spec, part, index_of(spec), per_file_part(plan));
+}
+
+void spec_reserve_judge(const struct plan *plan, json_t *spec)
+{
+    json_auto_t *recipe = set_reserve(plan, spec);
+    job_spec_set(spec, archives, archive_form(recipe));
+    job_spec_set(spec, judge, plan->training.facts.findings);
 }
 
 void spec_output(const struct plan *plan, json_t *spec)
@@ -188,6 +267,7 @@ void spec_textgrids(const struct plan *plan, json_t *spec)
     spec_output(plan, spec);
     spec_optional(plan, spec);
     job_spec_set(spec, archives, archive_form(plan->recipe));
+    set_exports(plan->recipe, spec);
     job_spec_set(spec, textgrids, .shard = index_of(spec),
                  .kaldi_joint = plan->training.facts.kaldi_joint);
     if (*archive_form(plan->recipe)) {
@@ -214,34 +294,36 @@ static int32_t ctm_parts(const struct plan *plan)
     return (int32_t)CLAMP(ceil(plan->training.facts.seconds / CTM_SECONDS_MAX), 1, per_shard(plan));
 }
 
-/* Each part of the two CTMs, then the other tables, then any model. */
+/* What the export's jobs take, the largest first. The first so many may be split. */
+static const enum format EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_PHONE_TIMES,    FORMAT_WORD_ROWS,
+                                       FORMAT_WORD_TIMES, FORMAT_UTTERANCE_ROWS, FORMAT_TABLES,
+                                       FORMAT_MODEL};
+enum { SPLIT_EXPORTS = 4 };
+
 int32_t export_jobs(const struct plan *plan)
 {
     const struct facts *facts = &plan->training.facts;
-    return 2 * ctm_parts(plan) + 1 + (facts->aligned > 0 && !*facts->spared);
+    bool has_model = facts->aligned > 0 && !*facts->spared;
+    return SPLIT_EXPORTS * (ctm_parts(plan) - 1) + (int32_t)COUNT_OF(EXPORTED) - !has_model;
 }
 
 void spec_export(const struct plan *plan, json_t *spec)
 {
-    bool is_ctm = index_of(spec) < 2 * ctm_parts(plan);
-    int64_t parts = is_ctm ? ctm_parts(plan) : 1;
-    int64_t part = index_of(spec) % parts;
-    enum format format = index_of(spec) < ctm_parts(plan)        ? FORMAT_PHONE_TIMES
-                         : is_ctm                                ? FORMAT_WORD_TIMES
-                         : index_of(spec) == 2 * ctm_parts(plan) ? FORMAT_TABLES
-                                                                 : FORMAT_MODEL;
-    int64_t count = corpus_count(&plan->training, format);
-    for (int64_t i = part * count / parts; i < (part + 1) * count / parts; i++)
-        plan_add_input(plan, spec, format, (int32_t)i);
+    int32_t unsplit = index_of(spec) - SPLIT_EXPORTS * ctm_parts(plan);
+    int32_t parts = unsplit < 0 ? ctm_parts(plan) : 1;
+    int32_t part = index_of(spec) % parts;
+    add_share(plan, spec, EXPORTED[unsplit < 0 ? index_of(spec) / parts : SPLIT_EXPORTS + unsplit],
+              part, parts);
     spec_output(plan, spec);
     spec_optional(plan, spec);
     job_spec_set(spec, archives, archive_form(plan->recipe));
-    job_spec_set(spec, export, parts > 1 ? (int32_t)part + 1 : 0);
+    job_spec_set(spec, export, parts > 1 ? part + 1 : 0);
 }
 
 void spec_prune(const struct plan *plan, json_t *spec)
 {
     spec_output(plan, spec);
+    job_spec_set(spec, part, index_of(spec), per_file_part(plan));
     job_spec_set(spec, prune, json_object_get(plan->recipe, "test.corpus") != NULL);
 }
 
@@ -277,6 +359,7 @@ void spec_score(const struct plan *plan, json_t *spec)
 {
     const char others[] = {GROUP_ALIGNMENT, GROUP_NETWORK, '\0'};
     spec_optional(plan, spec);
+    set_exports(plan->recipe, spec);
     job_spec_set(spec, score, json_get_bool(plan->recipe, "test.show_optional"));
     set_output(plan, spec, plan->test.facts.stamp,
                json_object_get(plan->recipe, "corpus") ? "" : others, "");

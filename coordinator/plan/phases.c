@@ -54,6 +54,26 @@ static bool is_in_parts(const struct plan *plan)
     return plan->training.facts.in_parts;
 }
 
+static int32_t survey_rounds(const struct plan *plan)
+{
+    return plan->training.facts.survey_rounds;
+}
+
+static bool is_surveyed(const struct plan *plan)
+{
+    return survey_rounds(plan) > 0;
+}
+
+static bool reserves_in_parts(const struct plan *plan)
+{
+    return per_file_part(plan) > 1 && !plan->training.facts.inherits;
+}
+
+static bool reserves_whole(const struct plan *plan)
+{
+    return has_corpus(plan) && !reserves_in_parts(plan);
+}
+
 static bool has_long(const struct plan *plan)
 {
     return plan->training.facts.long_utterances > 0;
@@ -259,11 +279,23 @@ const struct phase PHASES[] = {
     {"check", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
     {"check", JOB_RESERVE, tests, .build = spec_reserve, .with = F(RECORDINGS), TEST},
     {"check", JOB_CHECK, reads_speech, .build = spec_check},
-    {"check", JOB_CHECK_PART, is_in_parts, per_listing, spec_check_part, .frees = F(LISTING)},
+    {"check", JOB_SURVEY, is_surveyed, per_folders, spec_survey, .frees = F(FOLDERS),
+     .appends = true, .iterations = survey_rounds},
+    {"check", JOB_SURVEY_JOIN, is_surveyed, .build = spec_survey_join, .frees = F(SURVEY),
+     .iterations = survey_rounds},
+    {"check", JOB_LIST, is_surveyed, per_folders, spec_list, .frees = F(FOLDERS)},
+    {"check", JOB_CHECK_PART, is_in_parts, per_listing, .build = spec_check_part},
     {"check", JOB_CHECK_MERGE, is_in_parts, .build = spec_check, .appends = true},
     {"check", JOB_SHARDS, is_in_parts, per_shard, spec_shards,
      .frees = F(RECORDINGS) | F(TRANSCRIPTS) | F(SUMMARY)},
-    {"check", JOB_RESERVE, has_corpus, .build = spec_reserve, .with = F(RECORDINGS)},
+    {"check", JOB_RESERVE_DEAL, reserves_in_parts, per_file_part, spec_reserve_deal,
+     .frees = F(LISTING)},
+    {"check", JOB_RESERVE_INSPECT, reserves_in_parts, per_file_part, .build = spec_reserve_part},
+    {"check", JOB_RESERVE_JUDGE, reserves_in_parts, .build = spec_reserve_judge,
+     .frees = F(TRAITS)},
+    {"check", JOB_RESERVE_RELEASE, reserves_in_parts, per_file_part, .build = spec_reserve_part},
+    {"check", JOB_RESERVE, reserves_whole, .build = spec_reserve, .with = F(RECORDINGS),
+     .frees = F(LISTING)},
     {"check", JOB_IMPORT, imports, .build = spec_check},
     {"check", JOB_RESERVE, imports, .build = spec_reserve},
 
@@ -335,8 +367,9 @@ const struct phase PHASES[] = {
     {"export", ADD_COUNTS(has_corpus)},
     {"export", JOB_LEXICON, has_corpus, .build = spec_lexicon},
     {"export", JOB_EXPORT, has_corpus, export_jobs, spec_export,
-     .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(TABLES)},
-    {"export", JOB_PRUNE, has_corpus, .build = spec_prune},
+     .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(WORD_ROWS) | F(PHONE_ROWS) | F(UTTERANCE_ROWS) |
+              F(TABLES)},
+    {"export", JOB_PRUNE, has_corpus, per_file_part, .build = spec_prune},
 
     {"graph", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
     {"graph", JOB_HCLG, tests, .build = spec_hclg, TEST},

@@ -181,15 +181,15 @@ static int serve_reserve(const struct transfer *t)
     struct manifest m;
     if (!open_manifest(t, &m))
         return refuse(t);
+    const json_t *terms = json_object_get(t->request, "terms");
+    struct file_path path =
+        path_printf("%s/" OUTPUT_RESERVATION ".%d", m.folder, json_get_int(terms, "part"));
     SCOPED(buffer_free) struct buffer entries = {0};
-    if (file_read(path_printf("%s/" OUTPUT_RESERVATION, m.folder).text, SIZE_MAX / 4, &entries,
-                  t->err))
+    if (file_read(path.text, SIZE_MAX / 4, &entries, t->err))
         return -1;
     if (!names_outputs_alone(&entries))
         return refuse(t);
-    return json_object_set_new(
-        t->reply, "answer",
-        reservation_make(&m, json_object_get(t->request, "terms"), &entries, t->err));
+    return json_object_set_new(t->reply, "answer", reservation_make(&m, terms, &entries, t->err));
 }
 
 static int serve_prune(const struct transfer *t)
@@ -200,7 +200,8 @@ static int serve_prune(const struct transfer *t)
         return refuse(t);
     return json_object_set_new(t->reply, "answer",
                                manifest_prune(&m, groups, json_get_text(t->request, "others"),
-                                              json_get_text(t->request, "spared"), t->err));
+                                              json_get_text(t->request, "spared"),
+                                              manifest_part_of(t->request), t->err));
 }
 
 static bool is_input(const struct transfer *t, const char *path)
@@ -236,7 +237,8 @@ static int serve_list(const struct transfer *t)
         path_printf("%s/tmp/listing.%" PRId64, t->store, json_get_i64(t->request, "token"));
     int status = 0;
     if (offset_of(t) == 0) {
-        status = input_walk(folder, ignored, t->answer, t->err);
+        status = input_walk(folder, ignored, (size_t)json_get_i64(t->request, "names"), t->answer,
+                            t->err);
         if (status == 0 && t->answer->size > WIRE_CHUNK_BYTES)
             status = file_write(kept.text, t->answer->data, t->answer->size, NOT_DURABLE, t->err);
         json_set_int(t->reply, "bytes", (int64_t)t->answer->size);

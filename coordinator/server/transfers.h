@@ -6,11 +6,13 @@
  *   put     {digest, offset, bytes} and a chunk     {stored}, or {next}: the offset that is wanted
  *   put     {output, stamp, whole, durable, ...}    the same; `whole` is the file's digest
  *   reserve {stamp, terms}                          {answer}: reservation_make(), with the entries
- *                                                   that were put as OUTPUT_RESERVATION
- *   prune   {stamp, groups, others, spared}         {answer}: manifest_prune()
+ *                                                   that were put as OUTPUT_RESERVATION.PART
+ *   prune   {stamp, groups, others, spared,         {answer}: manifest_prune()
+ *            part, parts}
  *   read    {offset, size} and a path               {bytes, changed_ns, inode, is_folder} and a
  *                                                   chunk, or {errno}
- *   list    {offset} and FOLDER, NUL, IGNORED       {bytes} and a chunk of input_list()'s paths */
+ *   list    {offset, names} and FOLDER, NUL,        {bytes} and a chunk of input_walk()'s listing
+ *           IGNORED */
 #ifndef DROVER_COORDINATOR_SERVER_TRANSFERS_H
 #define DROVER_COORDINATOR_SERVER_TRANSFERS_H
 

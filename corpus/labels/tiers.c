@@ -22,12 +22,32 @@ bool tier_is_called(const char *name, const char *kind)
            (at == 0 || (at >= 3 && strncmp(name + at - 3, " - ", 3) == 0));
 }
 
-static void add_quoted(struct buffer *out, const char *text)
+void tier_close_slivers(struct tier *tier, const char *pause, double seconds)
+{
+    int32_t count = 0;
+    for (int32_t i = 0; i < tier->count; i++) {
+        struct interval next = tier->intervals[i];
+        struct interval *last = count > 0 ? &tier->intervals[count - 1] : NULL;
+        double reached = last ? last->end : 0;
+        if (!*next.label || (strcmp(next.label, pause) == 0 &&
+                             next.end - MAX(next.start, reached) < SLIVER_SECONDS))
+            continue;
+        if (next.start > reached && next.start - reached < SLIVER_SECONDS)
+            *(last ? &last->end : &next.start) = last ? next.start : 0;
+        tier->intervals[count++] = next;
+    }
+    tier->count = count;
+    if (count > 0 && seconds - tier->intervals[count - 1].end < SLIVER_SECONDS)
+        tier->intervals[count - 1].end = seconds;
+}
+
+static void add_quoted(struct buffer *out, const char *text, const char *after)
 {
     buffer_add_text(out, "\"");
     for (; *text; text++)
         buffer_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    buffer_add_text(out, "\" \n");
+    buffer_add_text(out, "\"");
+    buffer_add_text(out, after);
 }
 
 /* A number that is not negative, in units of 10^-decimals. printf() was most of the time of an
@@ -72,7 +92,7 @@ static void add_interval(struct buffer *out, int32_t *count, long long *from, lo
         add_time(out, "]:\n            xmin = ", *from);
         add_time(out, " \n            xmax = ", to);
         buffer_add_text(out, " \n            text = ");
-        add_quoted(out, label);
+        add_quoted(out, label, " \n");
     }
     *from = to;
 }
@@ -106,7 +126,7 @@ static void add_points(struct buffer *out, const struct tier *tier)
         add_fixed(out, "        points [", i + 1, 0, false);
         add_time(out, "]:\n            number = ", nanoseconds(tier->intervals[i].start));
         buffer_add_text(out, " \n            mark = ");
-        add_quoted(out, tier->intervals[i].label);
+        add_quoted(out, tier->intervals[i].label, " \n");
     }
 }
 
@@ -119,7 +139,7 @@ void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count,
     for (int32_t i = 0; i < count; i++) {
         buffer_printf(out, "    item [%d]:\n        class = \"%s\" \n        name = ", i + 1,
                       tiers[i].has_points ? "TextTier" : "IntervalTier");
-        add_quoted(out, tiers[i].name);
+        add_quoted(out, tiers[i].name, " \n");
         add_time(out, "        xmin = 0 \n        xmax = ", end);
         if (tiers[i].has_points) {
             add_points(out, &tiers[i]);
@@ -131,14 +151,14 @@ void textgrid_write(struct buffer *out, const struct tier *tiers, int32_t count,
     }
 }
 
-static void add_escaped(struct buffer *out, const char *text, bool spaces, const char *at_start)
+static void add_escaped(struct buffer *out, const char *text, bool spaces, bool quotes, bool first)
 {
     for (const char *at = text; *at;) {
         int32_t code = 0;
         size_t length = text_decode(at, &code);
         bool escape =
             code < ' ' || (code == 0xfffd && length == 1) || (spaces && text_is_space(code)) ||
-            (at == text && strchr(at_start, *at)) ||
+            (at == text && first) || (quotes && code == '"') ||
             (*at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]));
         for (; length > 0; length--, at++) {
             if (escape)
@@ -149,15 +169,24 @@ static void add_escaped(struct buffer *out, const char *text, bool spaces, const
     }
 }
 
-/* Rounded down, so that no line runs past the end of its recording. */
-static long long whole_ms(double seconds)
+long long confidence_thousandths(const struct interval *interval)
+{
+    return llround(CLAMP(interval->confidence, 0, 1) * 1000);
+}
+
+void thousandths_write(struct buffer *out, const char *before, long long thousandths)
+{
+    add_fixed(out, before, thousandths, 3, false);
+}
+
+long long whole_ms(double seconds)
 {
     return (long long)floor(fmin(fmax(seconds, 0), INT32_MAX) * 1000 + 1e-6);
 }
 
 void ctm_write_id(struct buffer *out, const char *id)
 {
-    add_escaped(out, id, true, ";"); /* ";;" starts a comment */
+    add_escaped(out, id, true, false, *id == ';'); /* ";;" starts a comment */
 }
 
 void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct tier *tier)
@@ -174,15 +203,41 @@ void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct
         add_fixed(out, " ", start, 3, false);
         add_fixed(out, " ", whole_ms(interval->end) - start, 3, false);
         buffer_add_text(out, " ");
-        add_escaped(out, interval->label, true, "");
-        add_fixed(out, " ", llround(CLAMP(interval->confidence, 0, 1) * 1000), 3, false);
+        add_escaped(out, interval->label, true, false, false);
+        add_fixed(out, " ", confidence_thousandths(interval), 3, false);
         buffer_add_text(out, "\n");
     }
 }
 
+/* A sign by itself is no formula, nor is SAMPA's "@U". The missing values are pandas's, which
+ * include R's; quotes do not protect them. */
+static bool is_misread(const char *text)
+{
+    static const char *const missing[] = {"NA",   "N/A",      "n/a",    "NaN",    "nan",
+                                          "NULL", "null",     "None",   "<NA>",   "#NA",
+                                          "#N/A", "#N/A N/A", "1.#IND", "1.#QNAN"};
+    if (!text[0] || !text[1])
+        return false;
+    bool found = strchr("=+-", *text) || (*text == '@' && strpbrk(text, "(|!"));
+    for (size_t i = 0; i < COUNT_OF(missing) && !found; i++)
+        found = *text == *missing[i] && strcmp(text, missing[i]) == 0;
+    return found;
+}
+
 void tsv_write_cell(struct buffer *out, const char *text)
 {
-    add_escaped(out, text, false, "=+-@\"");
+    add_escaped(out, text, false, true, is_misread(text));
+}
+
+void tsv_write_label(struct buffer *out, const char *text)
+{
+    if (!strchr(text, '"')) {
+        tsv_write_cell(out, text);
+        return;
+    }
+    SCOPED(buffer_free) struct buffer escaped = {0};
+    add_escaped(&escaped, text, false, false, is_misread(text));
+    add_quoted(out, escaped.data, "");
 }
 
 void file_name_write(struct buffer *out, const char *id)

@@ -85,6 +85,17 @@ static json_t *parse_words(struct source *s, const char *text, const char *marks
     return words;
 }
 
+static json_t *parse_choices(struct source *s, const char *text, const char *choices)
+{
+    json_auto_t *words = parse_words(s, strcmp(text, "all") == 0 ? choices : text, ", ");
+    json_auto_t *chosen = json_array();
+    json_each_item (word, words) {
+        if (json_array_append_new(chosen, parse_choice(json_string_value(word), choices)))
+            return NULL;
+    }
+    return json_incref(chosen);
+}
+
 /* NULL if the text does not suit the key. */
 static json_t *parse_scalar(struct source *s, const struct recipe_key *key, const char *text)
 {
@@ -100,6 +111,8 @@ static json_t *parse_scalar(struct source *s, const struct recipe_key *key, cons
         return parse_choice(text, key->choices);
     case KEY_WORDS:
     case KEY_NAMES:
+        if (key->choices)
+            return text_is_valid(text) ? parse_choices(s, text, key->choices) : NULL;
         return text_is_valid(text) ? parse_words(s, text, key->type == KEY_WORDS ? ", " : ",")
                                    : NULL;
     case KEY_ENCODING:
@@ -131,7 +144,8 @@ static const char *describe(struct source *s, const struct recipe_key *key)
     case KEY_BOOL:
         return "true or false";
     case KEY_WORDS:
-        return "a list of words, such as [uh, um]";
+        return key->choices ? arena_printf(&s->arena, "all, or a list of some of %s", key->choices)
+                            : "a list of words, such as [uh, um]";
     case KEY_NAMES:
         return "a list of names, such as [Ann, Bob]";
     case KEY_ENCODING:
@@ -259,7 +273,9 @@ static int read_words(struct source *s, const struct recipe_key *key, const yaml
         if (!text || !*text || (key->type == KEY_WORDS && strpbrk(text, " \t\r\n")))
             return reject(s, word, "make each item of %s one word; quote one with brackets",
                           key->name);
-        json_array_append_new(words, json_string(text));
+        if (json_array_append_new(words, key->choices ? parse_choice(text, key->choices)
+                                                      : json_string(text)))
+            return reject(s, word, "%s has '%.80s'; make it %s", key->name, text, describe(s, key));
     }
     return 0;
 }

@@ -50,7 +50,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "*|cut.*|"
          "transcripts.*|features.*|mono.*|tri.*|sat.*|test.*|graph.*|gpu.batches|jobs.shard_"
          "seconds|"
-         "input.!(folder|commands))",
+         "jobs.files|input.!(folder|commands))",
          IMPORT_REASON},
         {imports && !is_text(r, "final_model", "nnet"), "final_model", IMPORT_REASON},
         {imports && !is_zero(r, "nnet.realignments"), "nnet.realignments", IMPORT_REASON},
@@ -60,7 +60,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "@(seed|features.*|phones.*|pronunciations.*|optional.*.@(examples|estimate)|mono.*|tri.*|"
          "sat.*|augment.*|egs.*|nnet.*)",
          "a saved model is used as it is; drop it, or drop the model to train a new one"},
-        {!has(r, "corpus"), "@(export.*|skippable.*|fillers.*|transcripts.*|cut.*)",
+        {!has(r, "corpus"), "@(export.kaldi|jobs.files|skippable.*|fillers.*|transcripts.*|cut.*)",
          "it is for aligning, and there is only a test set; drop it, or name a corpus"},
         {!has(r, "test.corpus"), "@(test.*|graph.*)",
          "there is no test set; drop it, or name test.corpus and test.lm"},

@@ -29,6 +29,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"kaldi.alignments", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
     {"kaldi.egs", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
     {"kaldi.pdfs", KEY_INT, "auto", 1, 65536, NULL, BEFORE("check")},
+    {"export.formats", KEY_WORDS, NULL, 0, 0, "json, srt, vtt, eaf", BEFORE("export")},
     {"export.kaldi", KEY_CHOICE, "no", 0, 0, "no, binary, text, compressed", BEFORE("export")},
 
     /* Their defaults depend on the symbol and on any model: see schemas/recipe/optional.h. */
@@ -118,6 +119,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"graph.seconds", KEY_REAL, "3600", 0.001, 1e6, NULL, BEFORE("graph")},
     {"graph.megabytes", KEY_REAL, "16000", 1, 1e8, NULL, BEFORE("graph")},
 
+    {"jobs.files", KEY_INT, "auto", 1, 1e9, NULL, BEFORE("check")},
     {"jobs.shard_seconds", KEY_REAL, "auto", 0.1, 7200, NULL, BEFORE("check")},
     {"jobs.attempts", KEY_INT, "3", 1, 100, NULL, BEFORE("score")},
     {"jobs.megabytes", KEY_INT, "auto", 1, 1e8, NULL, BEFORE("score")},

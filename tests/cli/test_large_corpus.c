@@ -1,46 +1,101 @@
-/* A corpus that is checked in parts gives what it would as a whole. Lines with no recording make it
- * large at little cost. */
+/* A corpus that is listed and checked in parts gives what it would as a whole. */
 #include "tests/support/program.h"
+#include "tests/support/scripts.h"
 #include "tests/support/testing.h"
 
-static void run_script(const char *name, const char *script)
+static void expect_jobs(const char *out, const char *kind)
 {
-    struct outcome outcome = script_run(arena_printf(
-        &test_arena,
-        "set -ex; F=$(cd \"$DROVER_DOCS/../tests/fixtures/0.1.0\"; pwd)\n"
-        "DROVER=$(realpath \"$DROVER\"); mkdir -p $1/%s; cd $1/%s\n"
-        "align() { \"$DROVER\" align c \"$F/lexicon.txt\" $1 --model \"$F/model.drover\" "
-        "--workers 2 --gpu no >$1.log 2>&1 || test $? = 3; }\n%s\n"
-        "grep 'Disk needed: about' small.log\n"
-        "for f in words.ctm phones.ctm unknown_words.tsv; do cmp small/$f large/$f; done\n"
-        "test $(grep -c failed large/utterances.tsv) = 4100; grep -i zzz large/unknown_words.tsv\n",
-        name, name, script));
-    if (outcome.status != 0)
-        fail_test("%s", outcome.output);
-    require(query_number(scratch("%s/large", name),
-                         "SELECT count(*) > 2 FROM jobs WHERE kind = 'check-part'"));
+    if (query_number(
+            scratch("%s", out),
+            arena_printf(&test_arena, "SELECT count(*) FROM jobs WHERE kind = '%s'", kind)) < 2)
+        fail_test("%s had no two '%s' jobs", out, kind);
+}
+
+/* Lines with no recording make a corpus large at little cost. */
+static void expect_alike(const char *name, const char *script)
+{
+    in_folder(name, arena_printf(&test_arena,
+                                 "%s\nfor f in words.ctm phones.ctm words.tsv unknown_words.tsv; "
+                                 "do cmp small/$f large/$f; done\n"
+                                 "test $(grep -c failed large/utterances.tsv) = 4100; grep -i zzz "
+                                 "large/unknown_words.tsv\n",
+                                 script));
+    expect_jobs(arena_printf(&test_arena, "%s/large", name), "check-part");
 }
 
 static void a_folder_in_parts_is_aligned_alike(void **state)
 {
-    run_script(
-        "folder",
-        "mkdir -p c/a c/m c/z; cp \"$F\"/corpus/s0/u00.* c/a\n"
-        "cp \"$F\"/corpus/s0/u01.* c/z; echo zzz >>c/z/u01.lab; align small\n"
-        "seq 4100 >c/m/m.trans.txt; align large; align large; test -z \"$(grep Disk large.log)\"");
+    expect_alike("folder", "mkdir c/m c/z; mv c/s0/u01.* c/z; echo zzz >>c/z/u01.lab\n"
+                           "align 0 c small; grep 'Disk needed: about' log\n"
+                           "seq 4100 >c/m/m.trans.txt; align 3 c large; align 3 c large; test -z "
+                           "\"$(grep Disk log)\"");
 }
 
 static void a_data_folder_in_parts_is_aligned_alike(void **state)
 {
-    run_script("data",
-               "mkdir c; for u in u00 u01; do echo $u \"$F/corpus/s0/$u.wav\" >>c/wav.scp\n"
-               "echo $u $u >>c/utt2spk; echo $u $(cat \"$F/corpus/s0/$u.lab\") zzz >>c/text\n"
-               "done; align small; seq 4100 | sed 's/^/u00-/' >>c/text; align large");
+    expect_alike("data",
+                 "mkdir d; for u in u00 u01; do echo $u c/s0/$u.wav >>d/wav.scp\n"
+                 "echo $u $u >>d/utt2spk; echo $u $(cat c/s0/$u.lab) zzz >>d/text\n"
+                 "done; align 0 d small; seq 4100 | sed 's/^/u00-/' >>d/text; align 3 d large");
+}
+
+/* Most recordings are not audio, so each gives a row and no work. */
+static void a_survey_finds_what_one_walk_does(void **state)
+{
+    in_folder(
+        "survey",
+        "bad() { for f; do mkdir -p $(dirname $f); echo x >$f.wav; echo le >$f.lab; done; }\n"
+        "bad c/top c/a/b/c/deep c/a-b/x far/in/x far/y c/.hid/x c/k/x c/k/x.TextGrid/y "
+        "c/run/kept/x\n"
+        "ln -s ../../far/in c/a/near; ln -s ../../../far c/a/b/whole; ln -s ../../s0 c/a/b/again\n"
+        "ln -s ../../c far/in/loop; ln -s nowhere c/a/broken; ln -s .hid c/shown\n"
+        "mkdir -p c/run/textgrids/s c/old/x c/19/7; touch c/run/jobs.db c/old/jobs.db "
+        "c/a/other.pdf\n"
+        "touch c/run/textgrids/s/x.TextGrid c/old/x/y.txt\n"
+        "mv c/s0/u01.wav c/19/7; echo u01 $(cat c/s0/u01.lab) >c/19/7/19-7.trans.txt\n"
+        "for out in whole parts; do align 3 c $out $options; options='--set jobs.files=2'\n"
+        "  sed -n 's/.*\\(has .*: [0-9]*\\) (.*/\\1/p' log >$out.remarks; sort $out/utterances.tsv "
+        ">$out.rows\n"
+        "done\n"
+        "diff whole.rows parts.rows; diff whole.remarks parts.remarks; cmp whole/words.ctm "
+        "parts/words.ctm\n"
+        "test $(wc -l <parts.remarks) = 4; grep 'name of another' parts.rows\n"
+        "mkdir -p none/a/b; touch none/x none/y none/a/b/z\n"
+        "align 2 none out $options; grep 'holds no recordings.*: 3 ' log\n");
+    const char *const kinds[] = {"survey", "list", "reserve-deal", "reserve-inspect", "prune"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        expect_jobs("survey/parts", kinds[i]);
+}
+
+static void the_reports_of_parts_add_up(void **state)
+{
+    in_folder("reports",
+              "ALIGN_OPTIONS='--set jobs.files=1'; mkdir out; echo a >out/words.tsv; echo b "
+              ">out/flags.tsv\n"
+              "align 2 c out; grep 's.tsv and 1 more' log; rm out/*.tsv\n"
+              "align 0 c out --set export.formats=all; sed -i s/e/E/ out/textgrids/s0/*\n"
+              "align 0 c out; grep 'removed: 8 .first: exports/s0/u00.eaf' log\n"
+              "grep 'Edited.*: 2 .first: textgrids/s0/u00' log; test ! -e out/exports\n"
+              "test -z \"$(ls out/.drover-outputs | grep dealt)\"\n");
+}
+
+static void a_large_corpus_that_is_cut_down_is_the_same(void **state)
+{
+    in_folder("cut",
+              "mkdir c/m; seq 9000 >c/m/m.trans.txt; align 3 c out --set jobs.files=3000\n"
+              "test $(tr , '\\n' <out/.drover-outputs/corpus.a | wc -l) -lt 5000; cp -r out out2\n"
+              "rm -r c/m c/s0/u01.*; echo >>c/s0/u00.wav; align 0 c out\n"
+              "mv c/s0 c/other; align 2 c out2; grep 'another corpus' log\n");
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_folder_in_parts_is_aligned_alike),
-                                       cmocka_unit_test(a_data_folder_in_parts_is_aligned_alike)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_folder_in_parts_is_aligned_alike),
+        cmocka_unit_test(a_data_folder_in_parts_is_aligned_alike),
+        cmocka_unit_test(a_survey_finds_what_one_walk_does),
+        cmocka_unit_test(the_reports_of_parts_add_up),
+        cmocka_unit_test(a_large_corpus_that_is_cut_down_is_the_same),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,26 +4,26 @@
 #include <stdlib.h>
 
 #include "corpus/labels/textgrid.h"
+#include "tests/support/scripts.h"
 #include "tests/support/service.h"
 
-/* Each script starts in a folder of its own, with the corpus c/ of two recordings. */
-static void in_folder(const char *name, const char *script)
+/* A test that is listed with these runs again, with a job for each file or so. */
+static int split_jobs(void **state)
 {
-    struct outcome outcome = script_run(arena_printf(
-        &test_arena,
-        "set -ex; export LC_ALL=C; F=$(cd \"$DROVER_DOCS/../tests/fixtures/0.1.0\"; pwd)\n"
-        "DROVER=$(realpath \"$DROVER\"); mkdir -p $1/%s; cd $1/%s\n"
-        "test -e lex || { cp -r \"$F/corpus\" c; cp \"$F/lexicon.txt\" lex; cp \"$F/model.drover\" "
-        "m; }\n"
-        "exits() { want=$1; shift; got=0; \"$DROVER\" \"$@\" >log 2>&1 || got=$?; cat log; test "
-        "$got = $want; }\n"
-        "align() { s=$1 c=$2 o=$3; shift 3; exits $s align $c lex $o --model m --workers 1 --gpu "
-        "no \"$@\"; }\n"
-        "G=out/textgrids/s0/u00.TextGrid\n%s",
-        name, name, script));
-    if (outcome.status != 0)
-        fail_test("%s",
-                  outcome.output + strlen(outcome.output) - MIN(strlen(outcome.output), 3000));
+    *state = state;
+    return setenv("ALIGN_OPTIONS", "--set jobs.files=1", 1);
+}
+
+static int join_jobs(void **state)
+{
+    return unsetenv("ALIGN_OPTIONS");
+}
+
+#define in_parts(test) cmocka_unit_test_setup_teardown(test, split_jobs, join_jobs)
+
+static const char *named(const char *name, void **state)
+{
+    return arena_printf(&test_arena, "%s%s", name, *state ? "-in-parts" : "");
 }
 
 static int make_inputs(void **state)
@@ -36,7 +36,7 @@ static int make_inputs(void **state)
 
 static void an_edit_is_kept_until_overwrite(void **state)
 {
-    in_folder("edit",
+    in_folder(named("edit", state),
               "mkdir -p out/artifacts/tmp; cd out/artifacts/tmp; touch mine 0123456789abcdef.1\n"
               "cd -; align 0 c out; test \"$(ls out/artifacts/tmp)\" = mine\n"
               "cp $G first; sed -i s/lasem/MINE/ $G\n"
@@ -49,7 +49,7 @@ static void an_edit_is_kept_until_overwrite(void **state)
 
 static void another_corpus_is_refused_and_the_same_is_known_again(void **state)
 {
-    in_folder("corpora",
+    in_folder(named("corpora", state),
               "align 0 c out; cp $G first\n"
               "align 2 $OTHER out; grep 'another corpus.*--overwrite' log; cmp first $G\n"
               "exits 0 resume out; cmp first $G\n"
@@ -62,7 +62,7 @@ static void another_corpus_is_refused_and_the_same_is_known_again(void **state)
 
 static void other_files_and_inputs_are_refused_before_any_work(void **state)
 {
-    in_folder("inputs",
+    in_folder(named("inputs", state),
               "mkdir out; echo mine >out/words.ctm; align 2 c out; grep words.ctm log\n"
               "test ! -e out/textgrids; grep mine out/words.ctm; align 0 c out --overwrite\n"
               "cp c/s0/*.wav out/textgrids/s0; cp $G first\n"
@@ -93,19 +93,21 @@ static void nothing_outdated_stays_as_if_current(void **state)
 
 static void a_folder_with_no_manifest_keeps_its_edits(void **state)
 {
-    in_folder("old", "align 0 c out; rm -r out/.drover-outputs\n"
-                     "echo '\"textgrids/s0/u00.TextGrid\"' >out/.written; echo old >out/flags.tsv\n"
-                     "touch -r $G out/flags.tsv; echo mine >out/textgrids/mine.TextGrid\n");
+    in_folder(named("old", state),
+              "align 0 c out; rm -r out/.drover-outputs\n"
+              "echo '\"textgrids/s0/u00.TextGrid\"' >out/.written; echo old >out/flags.tsv\n"
+              "touch -r $G out/flags.tsv; echo mine >out/textgrids/mine.TextGrid\n");
     sqlite3 *db = NULL;
-    sqlite3_open(scratch("old/out/jobs.db"), &db);
+    sqlite3_open(scratch("%s/out/jobs.db", named("old", state)), &db);
     assert_int_equal(
         sqlite3_exec(db, "UPDATE jobs SET spec = json_remove(spec, '$.params.stamp')", 0, 0, 0), 0);
     sqlite3_close(db);
-    in_folder("old", "sed -i s/lasem/MINE/ $G; cp -r out copy\n"
-                     "exits 0 resume out; grep MINE $G; test -s $G.new; test ! -e out/.written\n"
-                     "grep position out/flags.tsv; grep old out/replaced/flags.tsv.~1~\n"
-                     "test -s out/textgrids/mine.TextGrid; test ! -e out/replaced/textgrids\n"
-                     "align 0 c copy; grep -r MINE copy/replaced; grep replaced/ log\n");
+    in_folder(named("old", state),
+              "sed -i s/lasem/MINE/ $G; cp -r out copy\n"
+              "exits 0 resume out; grep MINE $G; test -s $G.new; test ! -e out/.written\n"
+              "grep position out/flags.tsv; grep old out/replaced/flags.tsv.~1~\n"
+              "test -s out/textgrids/mine.TextGrid; test ! -e out/replaced/textgrids\n"
+              "align 0 c copy; grep -r MINE copy/replaced; grep replaced/ log\n");
 }
 
 static void the_rule_holds_for_a_worker_that_shares_no_folder(void **state)
@@ -117,7 +119,8 @@ static void the_rule_holds_for_a_worker_that_shares_no_folder(void **state)
         "printf 'corpus: c\\nlexicon: lex\\nmodel: m\\n' >r.yaml\n"
         "submit() { s=$1; shift; exits $s submit r.yaml --out out --wait \"$@\"; }\n"
         "mkdir out; ln -s ../linked out/words.ctm; submit 0 --set export.kaldi=binary\n"
-        "sed -i s/lasem/MINE/ $G; mv c moved; submit 0 --set corpus=moved; grep Edited log\n"
+        "sed -i s/lasem/MINE/ $G; mv c moved; submit 0 --set corpus=moved --set jobs.files=1\n"
+        "grep Edited log\n"
         "grep MINE $G; test -s $G.new; test ! -e out/kaldi; test -L out/words.ctm; test -s linked\n"
         "submit 2 --set corpus=$OTHER; grep 'another corpus' log\n"
         "got=0; $DROVER submit r.yaml --out out --set corpus=$OTHER >log 2>&1 || got=$?; cat log\n"
@@ -244,10 +247,14 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_edit_is_kept_until_overwrite),
+        in_parts(an_edit_is_kept_until_overwrite),
         cmocka_unit_test(another_corpus_is_refused_and_the_same_is_known_again),
+        in_parts(another_corpus_is_refused_and_the_same_is_known_again),
         cmocka_unit_test(other_files_and_inputs_are_refused_before_any_work),
+        in_parts(other_files_and_inputs_are_refused_before_any_work),
         cmocka_unit_test(nothing_outdated_stays_as_if_current),
         cmocka_unit_test(a_folder_with_no_manifest_keeps_its_edits),
+        in_parts(a_folder_with_no_manifest_keeps_its_edits),
         cmocka_unit_test(keys_that_the_corpus_or_the_command_does_not_use_are_refused),
         cmocka_unit_test(small_commands_follow_the_rule),
         cmocka_unit_test(overlapping_turns_lose_no_word_and_are_in_order_of_time),

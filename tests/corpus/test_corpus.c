@@ -20,8 +20,9 @@ static const char *items_of(const char *folder, const char *setting)
     struct corpus corpus = {0};
     assert_ok(recipe_set(recipe, "lexicon", scratch("%s/dict.txt", folder), "", &test_error));
     assert_ok(recipe_assign(recipe, setting ? setting : "seed=0", &test_error));
-    bool failed = corpus_read(&(struct corpus_options){scratch("%s", folder), recipe, true, false},
-                              &test_arena, &corpus, &test_error);
+    bool failed =
+        corpus_read(&(struct corpus_options){scratch("%s", folder), recipe, .needs_text = true},
+                    &test_arena, &corpus, &test_error);
     const char *lines = failed ? test_error.message : "";
     for (size_t i = 0; i < corpus.items.count; i++) {
         const struct corpus_item *u = &corpus.items.items[i];

@@ -38,8 +38,9 @@ static struct account account_of(const char *folder, bool needs_text)
     json_t *recipe = recipe_defaults();
     struct corpus corpus = {0};
     struct buffer text = {0};
-    if (corpus_read(&(struct corpus_options){scratch("%s", folder), recipe, needs_text, false},
-                    &test_arena, &corpus, &test_error))
+    if (corpus_read(
+            &(struct corpus_options){scratch("%s", folder), recipe, .needs_text = needs_text},
+            &test_arena, &corpus, &test_error))
         buffer_add_text(&text, test_error.message);
     struct account account = {.found = (int)corpus.items.count};
     for (size_t i = 0; i < corpus.items.count; i++) {
@@ -248,7 +249,7 @@ static void librispeech_is_read_in_its_own_layout(void **state)
     json_t *recipe = recipe_defaults();
     struct corpus corpus = {0};
     struct buffer read = {0};
-    assert_ok(corpus_read(&(struct corpus_options){scratch("libri"), recipe, true, false},
+    assert_ok(corpus_read(&(struct corpus_options){scratch("libri"), recipe, .needs_text = true},
                           &test_arena, &corpus, &test_error));
     for (const struct corpus_item *u = corpus.items.items;
          u < corpus.items.items + corpus.items.count; u++) {

@@ -82,7 +82,7 @@ static void parse_lexicon(void)
 static void parse_corpus(void)
 {
     struct corpus corpus = {0};
-    corpus_read(&(struct corpus_options){folder, defaults, true, false}, &arena, &corpus,
+    corpus_read(&(struct corpus_options){folder, defaults, .needs_text = true}, &arena, &corpus,
                 &test_error);
     free(corpus.items.items);
 }

@@ -36,6 +36,8 @@ static int output_count(enum job_kind kind, enum format format, const json_t *pa
         return 0;
     if (kind == JOB_CHECK_MERGE && (FORMATS[format].traits & PER_SHARD))
         return 0;
+    if (kind == JOB_SURVEY_JOIN && format == FORMAT_SURVEY)
+        return json_get_int(params, "round") < FAKE_SURVEY_ROUNDS;
     if (kind == JOB_EGS)
         return format == FORMAT_EGS ? json_get_int(params, "parts")
                                     : json_get_bool(params, "holds_out");
@@ -53,7 +55,7 @@ static int output_count(enum job_kind kind, enum format format, const json_t *pa
     return makes_shards && (FORMATS[format].traits & PER_SHARD) ? SHARDS : 1;
 }
 
-static json_t *facts_of(enum job_kind kind)
+static json_t *facts_of(enum job_kind kind, const json_t *params)
 {
     json_t *facts = json_object();
     json_t *empty = json_array();
@@ -63,6 +65,11 @@ static json_t *facts_of(enum job_kind kind)
     }
     if (kind == JOB_CHECK || kind == JOB_NNET_ATTACH)
         facts_state(facts, scorer, kind == JOB_CHECK ? "gmm" : "combined");
+    if (kind == JOB_SURVEY_JOIN)
+        facts_state(facts, survey_rounds,
+                    MIN(json_get_int(params, "round") + 1, FAKE_SURVEY_ROUNDS));
+    if (kind == JOB_RESERVE_INSPECT)
+        facts_state(facts, findings, empty);
     if (kind == JOB_GMM_SEED)
         facts_state(facts, training_frames, 4000);
     if (kind == JOB_TEXTGRIDS)
@@ -89,5 +96,6 @@ json_t *fake_job_run(const json_t *spec, json_t *store)
                                   json_string(digest.hex));
         }
     }
-    return json_pack("{s:{s:o,s:o}}", "result", "outputs", outputs, "facts", facts_of(kind));
+    return json_pack("{s:{s:o,s:o}}", "result", "outputs", outputs, "facts",
+                     facts_of(kind, json_object_get(spec, "params")));
 }

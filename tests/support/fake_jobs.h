@@ -9,4 +9,7 @@
  * job from another's. */
 json_t *fake_job_run(const json_t *spec, json_t *store);
 
+/* The levels of folders in a corpus that is surveyed: its own, speakers and chapters. */
+enum { FAKE_SURVEY_ROUNDS = 3 };
+
 #endif

@@ -57,7 +57,8 @@ int output_open(struct job *job, const char *name, struct atomic_file *file)
     return atomic_open(file, path_of(job, name).text, temporary.text, job->err);
 }
 
-int output_commit(struct job *job, const char *name, struct atomic_file *file)
+int output_commit(struct job *job, const char *name, struct atomic_file *file,
+                  enum durability durability)
 {
     struct manifest m = manifest_of(job);
     struct digest whole;
@@ -67,9 +68,9 @@ int output_commit(struct job *job, const char *name, struct atomic_file *file)
             ? fail_errno(job->err, FAULT_SYSTEM, "cannot write %s",
                          job->transfer_client ? file->temporary.text : file->path.text)
         : job->transfer_client
-            ? transfer_upload(job->transfer_client, put_request(job, name, whole, DURABLE), fd,
+            ? transfer_upload(job->transfer_client, put_request(job, name, whole, durability), fd,
                               NULL, job->err)
-            : manifest_publish(&m, name, fd, file->temporary.text, &whole, DURABLE, job->err);
+            : manifest_publish(&m, name, fd, file->temporary.text, &whole, durability, job->err);
     atomic_abandon(file);
     return status;
 }
@@ -100,9 +101,11 @@ json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffe
     struct manifest m = manifest_of(job);
     if (!job->transfer_client)
         return reservation_make(&m, terms, entries, job->err);
-    if (output_write(job, OUTPUT_RESERVATION, entries, NOT_DURABLE))
+    const char *name =
+        arena_printf(&job->arena, OUTPUT_RESERVATION ".%d", json_get_int(terms, "part"));
+    if (output_write(job, name, entries, NOT_DURABLE))
         return NULL;
-    json_t *request = request_for(job, "reserve", OUTPUT_RESERVATION);
+    json_t *request = request_for(job, "reserve", name);
     json_object_set(request, "terms", (json_t *)terms);
     return ask(job, request);
 }
@@ -112,15 +115,20 @@ int outputs_prune(struct job *job, const char *groups)
     struct manifest m = manifest_of(job);
     const char *others = job_params(job, output)->other_groups;
     const char *spared = job_params(job, output)->spared;
+    const struct part_params *own = job_params(job, part);
+    struct manifest_part part =
+        own ? (struct manifest_part){own->part, own->parts} : MANIFEST_WHOLE;
     json_t *report = NULL;
     if (job->transfer_client) {
         json_t *request = request_for(job, "prune", "");
         json_set_text(request, "groups", groups);
         json_set_text(request, "others", others);
         json_set_text(request, "spared", spared);
+        json_set_int(request, "part", part.index);
+        json_set_int(request, "parts", part.count);
         report = ask(job, request);
     } else {
-        report = manifest_prune(&m, groups, others, spared, job->err);
+        report = manifest_prune(&m, groups, others, spared, part, job->err);
     }
     if (!report)
         return -1;

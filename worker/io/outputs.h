@@ -13,14 +13,15 @@ int output_write(struct job *job, const char *name, const struct buffer *bytes,
                  enum durability durability);
 /* For a file too large to hold. Write to its stream, and commit or abandon it. */
 int output_open(struct job *job, const char *name, struct atomic_file *file);
-int output_commit(struct job *job, const char *name, struct atomic_file *file);
+int output_commit(struct job *job, const char *name, struct atomic_file *file,
+                  enum durability durability);
 /* A file that is absent reads as empty. */
 int output_read(struct job *job, const char *name, struct buffer *bytes);
 
 /* reservation_make(), where the folder is. */
 json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffer *entries);
-/* For the last job that writes a group: manifest_prune(), with the parameters `other_groups` and
- * `spared`. Its report is the fact `outputs`. */
+/* For the last job that writes a group: manifest_prune(), with the parameters `other_groups`,
+ * `spared` and any `part`. Its report is the fact `outputs`. */
 int outputs_prune(struct job *job, const char *groups);
 
 #endif

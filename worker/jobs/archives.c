@@ -1,7 +1,5 @@
 #include "worker/jobs/archives.h"
 
-#include "corpus/kaldi/matrix.h"
-#include "exchange/kaldi_data.h"
 #include "worker/io/outputs.h"
 #include "worker/jobs/jobs.h"
 
@@ -15,33 +13,6 @@ static const char *const NAMES[TABLE_COUNT] = {[TABLE_MFCC] = "mfcc",
 bool archives_are_wanted(const struct job *job)
 {
     return *job_params(job, archives)->kaldi;
-}
-
-/* Kaldi gets every frame, as if none had been merged. */
-static void write_object(struct buffer *out, enum table table, const struct shard *shard,
-                         const struct utterance *u, enum matrix_form form)
-{
-    struct arena scratch = {0};
-    int32_t frames = (int32_t)squeeze_place(u->squeeze, u->frames);
-    if (table == TABLE_MFCC)
-        matrix_write(out,
-                     squeeze_restore(u->squeeze, u->mfcc, u->merged_mfcc,
-                                     (size_t)shard->cepstra * sizeof(float), &scratch),
-                     frames, shard->cepstra, form);
-    else if (table == TABLE_FBANK)
-        matrix_write(out,
-                     squeeze_restore(u->squeeze, u->fbank, u->merged_fbank,
-                                     (size_t)shard->fbank_bins * sizeof(float), &scratch),
-                     frames, shard->fbank_bins, form);
-    else
-        integers_write(out,
-                       squeeze_restore(u->squeeze,
-                                       table == TABLE_PDFS
-                                           ? u->alignment.pdfs
-                                           : data_phone_ids(&u->alignment, &scratch),
-                                       NULL, sizeof(int32_t), &scratch),
-                       frames, form);
-    arena_free(&scratch);
 }
 
 const char *archive_name(enum table table, int32_t shard, struct arena *arena)
@@ -59,19 +30,17 @@ static void add_shard(struct data_keys *keys, const struct shard *shard)
     }
 }
 
-int archives_choose_keys(struct job *job)
+int archives_add_deciding_keys(struct job *job, struct data_keys *keys)
 {
-    struct data_keys keys = {0};
-    int status = 0;
-    for (size_t i = 0; i < job_input_count(job, FORMAT_TRANSCRIPTS) && status == 0; i++) {
+    for (size_t i = 0; i < job_input_count(job, FORMAT_TRANSCRIPTS); i++) {
         struct shard shard;
-        status = shard_load(job, i, NULL, &shard);
-        if (status == 0)
-            add_shard(&keys, &shard);
+        SCOPED(data_keys_free) struct data_keys all = {0};
+        if (shard_load(job, i, NULL, &shard))
+            return -1;
+        add_shard(&all, &shard);
+        data_keys_add_deciding(keys, &all);
     }
-    facts_state(job->facts, kaldi_joint, data_keys_choose_joint(&keys));
-    data_keys_free(&keys);
-    return status;
+    return 0;
 }
 
 static int write_archive(struct job *job, enum table table, const struct shard *shard,
@@ -87,7 +56,8 @@ static int write_archive(struct job *job, enum table table, const struct shard *
         buffer_printf(&ark, "%s ", keys->all.items[i].key);
         buffer_printf(scp, "%s %s/%s:%zu\n", keys->all.items[i].key, job_params(job, output)->out,
                       name, ark.size);
-        write_object(&ark, table, shard, &shard->utterances[keys->all.items[i].index], form);
+        data_write_object(&ark, (enum data_archive)(table - TABLE_MFCC), shard,
+                          &shard->utterances[keys->all.items[i].index], form);
     }
     int status = ark.size > 0 ? output_write(job, name, &ark, NOT_DURABLE) : 0;
     buffer_free(&ark);
@@ -114,9 +84,12 @@ int archives_write(struct job *job, const struct hmm *hmm, const struct shard *s
     return job_write_file(job, "kaldi/phones.txt", &phones);
 }
 
-int archives_write_spk2utt(struct job *job, struct buffer *utt2spk)
+int archives_write_spk2utt(struct job *job, struct sorted_table *utt2spk)
 {
-    struct buffer text = {0};
-    data_write_spk2utt(utt2spk, &text);
-    return job_write_file(job, "kaldi/spk2utt", &text);
+    struct sorted_table table = {0};
+    bool failed = sorted_table_sort(utt2spk, job) ||
+                  sorted_table_open(&table, job, "kaldi/spk2utt", ORDER_AS_ADDED) ||
+                  (data_write_spk2utt(utt2spk->file.stream, table.file.stream) &&
+                   fail_errno(job->err, FAULT_SYSTEM, "cannot write %s", utt2spk->file.path.text));
+    return sorted_table_close(&table, job, failed ? -1 : 0);
 }

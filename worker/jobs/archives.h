@@ -2,16 +2,18 @@
 #ifndef DROVER_WORKER_JOBS_ARCHIVES_H
 #define DROVER_WORKER_JOBS_ARCHIVES_H
 
+#include "exchange/kaldi_data.h"
 #include "worker/io/shard.h"
 #include "worker/jobs/tables.h"
 
 bool archives_are_wanted(const struct job *job);
 const char *archive_name(enum table table, int32_t shard, struct arena *arena);
-/* Kaldi needs keys that sort as their speakers do. Where the ids of the job's transcripts do not,
- * each key starts with its speaker and the fact `kaldi_joint`, which is otherwise "". */
-int archives_choose_keys(struct job *job);
-/* Writes spk2utt from the lines of utt2spk, in any order. It modifies that buffer. */
-int archives_write_spk2utt(struct job *job, struct buffer *utt2spk);
+/* Kaldi needs keys that sort as their speakers do. Where the ids do not, each key starts with its
+ * speaker and the fact `kaldi_joint`, which is otherwise "". This adds the ids of the job's
+ * transcripts that decide it: the first and the last of each speaker in each shard. */
+int archives_add_deciding_keys(struct job *job, struct data_keys *keys);
+/* Writes spk2utt from the whole of utt2spk. */
+int archives_write_spk2utt(struct job *job, struct sorted_table *utt2spk);
 /* Writes the archives, and adds the shard's lines to the tables that list them. */
 int archives_write(struct job *job, const struct hmm *hmm, const struct shard *shard,
                    struct buffer tables[TABLE_COUNT]);

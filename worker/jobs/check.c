@@ -3,7 +3,7 @@
  *
  * Of a large corpus it only lists the parts (worker/prepare/parts.h). check-part then reads each,
  * check-merge makes their one vocabulary and adds any examples as a last part, and shards cuts
- * each. */
+ * each. Of a corpus with too many files to list, it only starts a survey (survey.c). */
 #include "acoustic/optionals.h"
 #include "worker/jobs/jobs.h"
 #include "worker/prepare/parts.h"
@@ -78,11 +78,19 @@ static int finish(struct job *job, struct validated_inputs *validation)
 int run_check(struct job *job)
 {
     const json_t *recipe = job_params(job, recipe)->recipe;
-    struct validated_inputs validation = {0};
+    struct validated_inputs validation = {.names_max = parts_files_max(recipe)};
     bool failed = validate_list(recipe, &validation, job->err);
-    if (!failed && parts_are_needed(&validation)) {
+    const struct corpus *rows = &validation.listed;
+    if (!failed && rows->is_too_large) {
         facts_state(job->facts, in_parts, true);
-        failed = parts_put_listings(job, &validation);
+        facts_state(job->facts, survey_rounds, 1);
+        failed =
+            parts_put_folders(job, &(struct surveyed_folder){.path = rows->folder, .identity = ""},
+                              1, &rows->remarks);
+    } else if (!failed && parts_are_needed(recipe, rows)) {
+        facts_state(job->facts, in_parts, true);
+        parts_state_files(job, rows->items.count);
+        failed = parts_put_listings(job, rows, rows->items.count);
     } else if (!failed) {
         failed = validate_listed(recipe, &validation, job->err) || finish(job, &validation) ||
                  sharding_put(job, &validation);
@@ -94,7 +102,7 @@ int run_check(struct job *job)
 int run_check_part(struct job *job)
 {
     struct validated_inputs part = {0};
-    bool failed = parts_load_listing(job, &part) ||
+    bool failed = parts_load_listing(job, 0, &part.listed) ||
                   validate_listed(job_params(job, recipe)->recipe, &part, job->err) ||
                   parts_put(job, &part, 0);
     validated_inputs_free(&part);

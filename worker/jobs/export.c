@@ -1,7 +1,8 @@
-/* export: each job joins the shards' parts of a CTM, or of the other tables, or writes the model.
- * prune then removes what earlier runs left. */
+/* export: each job joins the shards' parts of one large table, or of the small ones, or writes the
+ * model. prune then removes a part of what earlier runs left. */
 #include "worker/jobs/jobs.h"
 
+#include "corpus/labels/exports.h"
 #include "schemas/paths.h"
 #include "worker/jobs/archives.h"
 #include "worker/jobs/sorted_table.h"
@@ -9,24 +10,28 @@
 
 static const struct {
     const char *name;
+    enum format format;
     enum line_order order;
-} TABLE_FILES[TABLE_COUNT] = {[TABLE_WORDS] = {"words.ctm", ORDER_OF_CTM},
-                              [TABLE_PHONES] = {"phones.ctm", ORDER_OF_CTM},
-                              [TABLE_UTTERANCES] = {"utterances.tsv", ORDER_AS_ADDED},
-                              [TABLE_FLAGS] = {"flags.tsv", ORDER_AS_ADDED},
-                              [TABLE_SOURCES] = {OUTPUT_SOURCES, ORDER_AS_ADDED},
-                              [TABLE_MFCC] = {"kaldi/feats.scp", ORDER_BY_KEY},
-                              [TABLE_FBANK] = {"kaldi/fbank.scp", ORDER_BY_KEY},
-                              [TABLE_PDFS] = {"kaldi/pdfs.scp", ORDER_BY_KEY},
-                              [TABLE_PHONE_IDS] = {"kaldi/phones.scp", ORDER_BY_KEY},
-                              [TABLE_TEXT] = {"kaldi/text", ORDER_BY_KEY},
-                              [TABLE_SPEAKERS] = {"kaldi/utt2spk", ORDER_BY_KEY}};
+    const char *header;
+} TABLE_FILES[TABLE_COUNT] = {
+    [TABLE_WORDS] = {"words.ctm", FORMAT_WORD_TIMES, ORDER_OF_CTM, ""},
+    [TABLE_PHONES] = {"phones.ctm", FORMAT_PHONE_TIMES, ORDER_OF_CTM, ""},
+    [TABLE_WORD_ROWS] = {"words.tsv", FORMAT_WORD_ROWS, ORDER_AS_ADDED, WORD_ROWS_HEADER},
+    [TABLE_PHONE_ROWS] = {"phones.tsv", FORMAT_PHONE_ROWS, ORDER_AS_ADDED, PHONE_ROWS_HEADER},
+    [TABLE_UTTERANCES] = {"utterances.tsv", FORMAT_UTTERANCE_ROWS, ORDER_AS_ADDED,
+                          UTTERANCES_HEADER},
+    [TABLE_FLAGS] = {"flags.tsv", FORMAT_TABLES, ORDER_AS_ADDED, FLAGS_HEADER},
+    [TABLE_SOURCES] = {OUTPUT_SOURCES, FORMAT_TABLES, ORDER_AS_ADDED, ""},
+    [TABLE_MFCC] = {"kaldi/feats.scp", FORMAT_TABLES, ORDER_BY_KEY, ""},
+    [TABLE_FBANK] = {"kaldi/fbank.scp", FORMAT_TABLES, ORDER_BY_KEY, ""},
+    [TABLE_PDFS] = {"kaldi/pdfs.scp", FORMAT_TABLES, ORDER_BY_KEY, ""},
+    [TABLE_PHONE_IDS] = {"kaldi/phones.scp", FORMAT_TABLES, ORDER_BY_KEY, ""},
+    [TABLE_TEXT] = {"kaldi/text", FORMAT_TABLES, ORDER_BY_KEY, ""},
+    [TABLE_SPEAKERS] = {"kaldi/utt2spk", FORMAT_TABLES, ORDER_BY_KEY, ""}};
 
 static enum format format_of(size_t table)
 {
-    return table == TABLE_WORDS    ? FORMAT_WORD_TIMES
-           : table == TABLE_PHONES ? FORMAT_PHONE_TIMES
-                                   : FORMAT_TABLES;
+    return TABLE_FILES[table].format;
 }
 
 int tables_put(struct job *job, const struct buffer tables[TABLE_COUNT])
@@ -49,20 +54,17 @@ static const char *name_of(struct job *job, size_t table)
     const char *name = TABLE_FILES[table].name;
     int32_t part = job_params(job, export)->part;
     return part == 0 ? name
-                     : arena_printf(&job->arena, "%.*s.%d.ctm", (int)(path_extension(name) - name),
-                                    name, part);
+                     : arena_printf(&job->arena, "%.*s.%d%s", (int)(path_extension(name) - name),
+                                    name, part, path_extension(name));
 }
 
-static int append_shards(struct job *job, struct sorted_table *tables, size_t first, size_t end,
-                         struct buffer *utt2spk)
+static int append_shards(struct job *job, struct sorted_table *tables, size_t first, size_t end)
 {
     struct input_cursor in = {.format = format_of(first)};
     while (job_next_input(job, &in)) {
         for (size_t i = first; i < end; i++) {
             const char *text = get_string(&in.reader);
             sorted_table_add_judged(&tables[i], text, get_bounded(&in.reader, 0, 1));
-            if (i == TABLE_SPEAKERS)
-                buffer_add_text(utt2spk, text);
         }
     }
     return in.failed ? -1 : 0;
@@ -73,21 +75,19 @@ static int write_tables(struct job *job, size_t first, size_t end)
     if (job_input_count(job, format_of(first)) == 0)
         return 0;
     struct sorted_table tables[TABLE_COUNT] = {0};
-    struct buffer utt2spk = {0};
     int status = 0;
-    for (size_t i = first; i < end && status == 0; i++)
+    for (size_t i = first; i < end && status == 0; i++) {
         status = sorted_table_open(&tables[i], job, name_of(job, i), TABLE_FILES[i].order);
-    if (status == 0 && first == TABLE_UTTERANCES) {
-        sorted_table_add(&tables[TABLE_UTTERANCES], UTTERANCES_HEADER);
-        sorted_table_add(&tables[TABLE_FLAGS], FLAGS_HEADER);
+        tables[i].skips_sync = i == TABLE_WORD_ROWS || i == TABLE_PHONE_ROWS;
+        if (status == 0)
+            sorted_table_add(&tables[i], TABLE_FILES[i].header);
     }
     if (status == 0)
-        status = append_shards(job, tables, first, end, &utt2spk);
+        status = append_shards(job, tables, first, end);
+    if (status == 0 && end > TABLE_SPEAKERS)
+        status = archives_write_spk2utt(job, &tables[TABLE_SPEAKERS]);
     for (size_t i = first; i < end; i++)
         status = sorted_table_close(&tables[i], job, status);
-    if (status == 0 && end > TABLE_SPEAKERS)
-        status = archives_write_spk2utt(job, &utt2spk);
-    buffer_free(&utt2spk);
     return status;
 }
 
@@ -116,9 +116,10 @@ int run_prune(struct job *job)
 
 int run_export(struct job *job)
 {
-    return write_tables(job, TABLE_WORDS, TABLE_PHONES) ||
-           write_tables(job, TABLE_PHONES, TABLE_UTTERANCES) ||
-           write_tables(job, TABLE_UTTERANCES,
-                        archives_are_wanted(job) ? TABLE_COUNT : TABLE_MFCC) ||
+    for (size_t table = 0; table < TABLE_FLAGS; table++) {
+        if (write_tables(job, table, table + 1))
+            return -1;
+    }
+    return write_tables(job, TABLE_FLAGS, archives_are_wanted(job) ? TABLE_COUNT : TABLE_MFCC) ||
            (job_input_count(job, FORMAT_MODEL) > 0 && write_model(job));
 }

@@ -6,7 +6,7 @@
 #include "schemas/paths.h"
 #include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
-#include "worker/jobs/sorted_table.h"
+#include "worker/jobs/textgrid_file.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,8 @@ struct scoring {
     struct job *job;
     struct model model;
     struct optionals optionals;
-    struct buffer hypotheses, references, ctm;
+    struct buffer hypotheses, references;
+    struct textgrid_file file;
     struct word_errors errors;
     int32_t decoded;
 };
@@ -35,11 +36,11 @@ static int32_t add_line(struct buffer *out, const char *id, const struct transcr
 }
 
 static void add_times(struct scoring *s, const struct utterance *u,
-                      const struct utterance_source *source, double frame_seconds,
-                      struct arena *scratch)
+                      const struct utterance_source *source, double frame_seconds)
 {
     bool shows_all = job_params(s->job, score)->show_optional;
-    struct timing timing = timing_of(u, &s->model.hmm, &s->optionals, frame_seconds, scratch);
+    struct timing timing =
+        timing_of(u, &s->model.hmm, &s->optionals, frame_seconds, &s->file.arena);
     for (int32_t i = 0; i < timing.words.count; i++) {
         struct interval *word = &timing.words.intervals[i];
         if (timing.tokens[i].symbol >= 0)
@@ -47,8 +48,7 @@ static void add_times(struct scoring *s, const struct utterance *u,
         else if (!shows_all && word_is_event(word->label))
             word->label = "";
     }
-    source_move_tier(source, &timing.words);
-    source_write_ctm(source, &timing.words, &s->ctm);
+    textgrid_file_add(&s->file, u, source, &timing);
 }
 
 static void add_utterance(struct scoring *s, const struct utterance *u,
@@ -65,7 +65,7 @@ static void add_utterance(struct scoring *s, const struct utterance *u,
     if (u->role != ROLE_UNLABELLED)
         word_errors_add(&s->errors, said, add_line(&s->references, u->id, &u->reference, said),
                         heard, heard_count);
-    add_times(s, u, source, frame_seconds, &scratch);
+    add_times(s, u, source, frame_seconds);
     s->decoded++;
     arena_free(&scratch);
 }
@@ -89,6 +89,10 @@ static int write_report(struct scoring *s)
 
 static int add_shards(struct scoring *s)
 {
+    s->file =
+        (struct textgrid_file){.job = s->job, .pause = s->model.hmm.phones.names[PHONE_SILENCE]};
+    buffer_add_text(&s->file.tables[TABLE_WORD_ROWS], WORD_ROWS_HEADER);
+    buffer_add_text(&s->file.tables[TABLE_PHONE_ROWS], PHONE_ROWS_HEADER);
     for (size_t index = 0; index < job_input_count(s->job, FORMAT_TRANSCRIPTS); index++) {
         struct shard shard;
         struct source_entry *sources = NULL;
@@ -97,8 +101,13 @@ static int add_shards(struct scoring *s)
             sources_load(s->job, index, &sources, &count) ||
             job_check(s->job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard.count}))
             return -1;
-        for (int32_t i = 0; i < shard.count; i++)
+        for (int32_t i = 0; i < shard.count; i++) {
+            if (textgrid_file_next(&s->file, &shard.utterances[i], &sources[i].source))
+                return -1;
             add_utterance(s, &shard.utterances[i], &sources[i].source, shard.frame_seconds);
+        }
+        if (textgrid_file_write(&s->file))
+            return -1;
         job_release_inputs(s->job);
     }
     return 0;
@@ -119,14 +128,17 @@ int run_score(struct job *job)
     struct scoring s = {
         .job = job,
         .optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena)};
-    bool failed = model_load(job, &s.model) || add_shards(&s) ||
-                  write_sorted(job, "decode/hyp.txt", ORDER_BY_KEY, &s.hypotheses) ||
-                  write_sorted(job, "decode/ref.txt", ORDER_BY_KEY, &s.references) ||
-                  write_sorted(job, "decode/words.ctm", ORDER_OF_CTM, &s.ctm) || write_report(&s) ||
-                  outputs_prune(job, output_groups_outdated_by(GROUP_DECODE));
+    bool failed =
+        model_load(job, &s.model) || add_shards(&s) ||
+        write_sorted(job, "decode/hyp.txt", ORDER_BY_KEY, &s.hypotheses) ||
+        write_sorted(job, "decode/ref.txt", ORDER_BY_KEY, &s.references) ||
+        write_sorted(job, "decode/words.ctm", ORDER_OF_CTM, &s.file.tables[TABLE_WORDS]) ||
+        write_sorted(job, "decode/words.tsv", ORDER_AS_ADDED, &s.file.tables[TABLE_WORD_ROWS]) ||
+        write_sorted(job, "decode/phones.tsv", ORDER_AS_ADDED, &s.file.tables[TABLE_PHONE_ROWS]) ||
+        write_report(&s) || outputs_prune(job, output_groups_outdated_by(GROUP_DECODE));
     buffer_free(&s.hypotheses);
     buffer_free(&s.references);
-    buffer_free(&s.ctm);
+    textgrid_file_free(&s.file);
     model_free(&s.model);
     return failed ? -1 : 0;
 }

@@ -72,7 +72,8 @@ void sorted_table_add_judged(struct sorted_table *table, const char *text, bool 
         return;
     fwrite(text, 1, length, table->file.stream);
     /* The disk can work on these lines while the next are read. */
-    sync_file_range(fileno(table->file.stream), 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (!table->skips_sync)
+        sync_file_range(fileno(table->file.stream), 0, 0, SYNC_FILE_RANGE_WRITE);
     table->is_disordered |=
         !is_ordered || (table->order != ORDER_AS_ADDED && table->last_key.size > 0 &&
                         compare_keys(table->last_key.data, text) >= 0);
@@ -161,8 +162,11 @@ static int copy_in_order(struct sorted_table *table, FILE *lines, FILE *out)
     return status;
 }
 
-static int sort_file(struct sorted_table *table, struct job *job)
+int sorted_table_sort(struct sorted_table *table, struct job *job)
 {
+    if (!table->is_disordered)
+        return 0;
+    table->is_disordered = false;
     /* The sorted file may take the same temporary name. */
     struct atomic_file gathered = table->file;
     unlink(gathered.temporary.text);
@@ -178,10 +182,11 @@ static int sort_file(struct sorted_table *table, struct job *job)
 
 int sorted_table_close(struct sorted_table *table, struct job *job, int status)
 {
-    if (status == 0 && table->is_disordered)
-        status = sort_file(table, job);
+    if (status == 0)
+        status = sorted_table_sort(table, job);
     if (status == 0 && table->file.stream)
-        status = output_commit(job, table->name, &table->file);
+        status = output_commit(job, table->name, &table->file,
+                               table->skips_sync ? NOT_DURABLE : DURABLE);
     atomic_abandon(&table->file);
     buffer_free(&table->last_key);
     return status;

@@ -14,6 +14,8 @@ struct sorted_table {
     struct buffer last_key;
     enum line_order order;
     bool is_disordered;
+    /* Set after opening, for a table so large that waiting for the disk would hold up the run. */
+    bool skips_sync;
 };
 
 int sorted_table_open(struct sorted_table *table, struct job *job, const char *name,
@@ -23,6 +25,8 @@ bool lines_are_ordered(const char *text, enum line_order order);
 void sorted_table_add(struct sorted_table *table, const char *text);
 /* For lines that another job has already given to lines_are_ordered(). */
 void sorted_table_add_judged(struct sorted_table *table, const char *text, bool is_ordered);
+/* Puts the lines in order, after which the table's stream can be read from its start. */
+int sorted_table_sort(struct sorted_table *table, struct job *job);
 /* Writes the output if `status` is 0, and releases the table in any case. Accepts a table of {0}.
  */
 int sorted_table_close(struct sorted_table *table, struct job *job, int status);

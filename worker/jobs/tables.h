@@ -1,5 +1,5 @@
 /* One shard's part of the files that cover the whole corpus: for each, a string, and whether its
- * lines are in order. The two CTMs are large, so each is an artifact of its own. */
+ * lines are in order. Each of the first five is an artifact of its own, which one job joins. */
 #ifndef DROVER_WORKER_JOBS_TABLES_H
 #define DROVER_WORKER_JOBS_TABLES_H
 
@@ -8,10 +8,12 @@
 enum table {
     TABLE_WORDS,
     TABLE_PHONES,
+    TABLE_WORD_ROWS,
+    TABLE_PHONE_ROWS,
     TABLE_UTTERANCES,
     TABLE_FLAGS,
     TABLE_SOURCES,
-    /* These are written with `export.kaldi`. */
+    /* These are written with `export.kaldi`. The first four are as in enum data_archive. */
     TABLE_MFCC,
     TABLE_FBANK,
     TABLE_PDFS,

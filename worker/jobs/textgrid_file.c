@@ -12,10 +12,12 @@
 
 typedef VECTOR(struct tier) tier_list;
 
-static void move_to_recording(struct textgrid_file_part *part)
+static void move_to_recording(struct textgrid_file *s)
 {
-    source_move_tier(part->source, &part->words);
-    source_move_tier(part->source, &part->phones);
+    for (size_t i = 0; i < s->parts.count; i++) {
+        source_move_tier(s->sources.items[i], &s->parts.items[i].words);
+        source_move_tier(s->sources.items[i], &s->parts.items[i].phones);
+    }
 }
 
 /* From the start of a tier's first label to the end of its last. */
@@ -66,7 +68,7 @@ static void append_turn(struct tier *joined, const struct tier *turn, double fir
 }
 
 /* Adds the words and the phones of one speaker's turns. */
-static void add_speaker(tier_list *tiers, const struct textgrid_file_part *parts, size_t count,
+static void add_speaker(tier_list *tiers, const struct timed_utterance *parts, size_t count,
                         const char *speaker, bool is_alone, struct arena *arena)
 {
     struct interval *spans = arena_new(arena, struct interval, count);
@@ -135,10 +137,10 @@ static void split_original(tier_list *tiers, size_t index, struct arena *arena)
 
 /* The transcript's own tiers stay where they were, and each speaker's words and phones follow them.
  */
-static int write_turns(struct textgrid_file *s, struct job *job)
+static int make_turn_tiers(struct textgrid_file *s, struct timed_recording *recording)
 {
     struct textgrid grid;
-    if (textgrid_parse(s->first->grid, s->first->file, &s->arena, &grid, job->err))
+    if (textgrid_parse(s->first->grid, s->first->file, &s->arena, &grid, s->job->err))
         return -1;
     textgrid_fit(&grid, s->first->recording_seconds);
     tier_list tiers = {0};
@@ -149,10 +151,10 @@ static int write_turns(struct textgrid_file *s, struct job *job)
             split_original(&tiers, (size_t)i, &s->arena);
     }
     size_t originals = tiers.count;
-    const struct textgrid_file_part *parts = s->parts.items;
+    const struct timed_utterance *parts = s->parts.items;
     for (size_t first = 0, end = 0; first < s->parts.count; first = end) {
-        int32_t number = parts[first].source->tier;
-        while (end < s->parts.count && parts[end].source->tier == number)
+        int32_t number = s->sources.items[first]->tier;
+        while (end < s->parts.count && s->sources.items[end]->tier == number)
             end++;
         bool is_known = number >= 1 && number <= grid.count;
         add_speaker(&tiers, parts + first, end - first,
@@ -165,8 +167,17 @@ static int write_turns(struct textgrid_file *s, struct job *job)
                 tiers.items[i].name = arena_printf(&s->arena, "%s (original)", tiers.items[i].name);
         }
     }
-    textgrid_write(&s->text, tiers.items, (int32_t)tiers.count,
-                   MAX(s->first->recording_seconds, grid.end));
+    recording->seconds = MAX(s->first->recording_seconds, grid.end);
+    for (size_t i = 0; i < tiers.count; i++) {
+        struct tier *tier = &tiers.items[i];
+        if (i >= originals)
+            tier_close_slivers(tier, (i - originals) % 2 ? s->pause : "", recording->seconds);
+        else if (tier->count > 0 && !tier->has_points &&
+                 recording->seconds - tier->intervals[tier->count - 1].end < SLIVER_SECONDS)
+            tier->intervals[tier->count - 1].end = recording->seconds;
+    }
+    recording->tiers = arena_copy(&s->arena, tiers.items, tiers.count, sizeof *tiers.items);
+    recording->tier_count = (int32_t)tiers.count;
     free(tiers.items);
     return 0;
 }
@@ -180,43 +191,124 @@ static void end_with_turn(struct tier *tier, const struct utterance_source *sour
         last->end = end;
 }
 
-static int write_parts(struct textgrid_file *s, struct job *job, struct buffer tables[TABLE_COUNT])
+bool export_is_wanted(const struct job *job, const struct export_format *format)
 {
-    const char *name = output_textgrid_name(s->first->file, &s->arena);
-    bool has_turns = s->first->tier > 0;
-    if (!output_name_is_valid(name))
-        return fail(job->err, FAULT_INPUT, "'%s' cannot name a file; rename the utterance",
-                    s->first->file);
-    if (!has_turns)
-        textgrid_write(&s->text, (struct tier[]){s->parts.items[0].words, s->parts.items[0].phones},
-                       2, s->seconds);
-    for (struct textgrid_file_part *part = s->parts.items; part < s->parts.items + s->parts.count;
-         part++) {
-        move_to_recording(part);
-        if (has_turns) {
-            end_with_turn(&part->words, part->source);
-            end_with_turn(&part->phones, part->source);
-        }
-        source_write_ctm(part->source, &part->words, &tables[TABLE_WORDS]);
-        source_write_ctm(part->source, &part->phones, &tables[TABLE_PHONES]);
-    }
-    return (has_turns && write_turns(s, job)) || output_write(job, name, &s->text, NOT_DURABLE) ? -1
-                                                                                                : 0;
+    const json_t *names = job_params(job, exports)->formats;
+    bool found = false;
+    json_each_item (name, names)
+        found |= json_is_string(name) && strcmp(json_string_value(name), format->name) == 0;
+    return found;
 }
 
-int textgrid_file_write(struct textgrid_file *textgrid_file, struct job *job,
-                        struct buffer tables[TABLE_COUNT])
+static void export_textgrid(const struct timed_recording *recording, struct buffer *out)
 {
-    int status = textgrid_file->parts.count > 0 ? write_parts(textgrid_file, job, tables) : 0;
-    textgrid_file->parts.count = 0;
-    buffer_clear(&textgrid_file->text);
-    arena_free(&textgrid_file->arena);
+    textgrid_write(out, recording->tiers, recording->tier_count, recording->seconds);
+}
+
+static int write_one(struct job *job, const char *name, export_writer *write,
+                     const struct timed_recording *recording)
+{
+    if (!output_name_is_valid(name))
+        return fail(job->err, FAULT_INPUT, "'%s' cannot name a file; rename the utterance",
+                    recording->id);
+    SCOPED(buffer_free) struct buffer text = {0};
+    write(recording, &text);
+    return output_write(job, name, &text, NOT_DURABLE);
+}
+
+static int write_files(struct textgrid_file *s)
+{
+    const struct audio_source *audio = &s->first->audio;
+    const char *file = s->first->file;
+    struct tier own[] = {s->parts.items->words, s->parts.items->phones};
+    struct timed_recording recording = {.id = file,
+                                        .audio =
+                                            audio->is_command || audio->offset ? "" : audio->path,
+                                        .audio_offset = s->first->tier > 0 ? 0 : audio->start,
+                                        .seconds = s->seconds,
+                                        .utterances = s->parts.items,
+                                        .count = s->parts.count,
+                                        .tiers = own,
+                                        .tier_count = COUNT_OF(own)};
+    char group = *job_params(s->job, output)->stamp;
+    int status = s->first->tier > 0 ? make_turn_tiers(s, &recording) : 0;
+    if (status == 0 && group == GROUP_ALIGNMENT)
+        status =
+            write_one(s->job, output_textgrid_name(file, &s->arena), export_textgrid, &recording);
+    for (const struct export_format *format = EXPORT_FORMATS; format->name && !status; format++) {
+        if (export_is_wanted(s->job, format))
+            status = write_one(s->job, output_export_name(group, file, format->name, &s->arena),
+                               format->write, &recording);
+    }
     return status;
 }
 
-void textgrid_file_free(struct textgrid_file *textgrid_file)
+/* A CTM has the recording's times. The rest have those too if the file is the whole recording. */
+static int write_parts(struct textgrid_file *s)
 {
-    free(textgrid_file->parts.items);
-    buffer_free(&textgrid_file->text);
-    arena_free(&textgrid_file->arena);
+    bool has_turns = s->first->tier > 0;
+    if (has_turns)
+        move_to_recording(s);
+    for (size_t i = 0; i < s->parts.count; i++) {
+        struct timed_utterance *part = &s->parts.items[i];
+        if (has_turns) {
+            end_with_turn(&part->words, s->sources.items[i]);
+            end_with_turn(&part->phones, s->sources.items[i]);
+        }
+        export_rows(part, &s->tables[TABLE_WORD_ROWS], &s->tables[TABLE_PHONE_ROWS]);
+    }
+    if (write_files(s))
+        return -1;
+    if (!has_turns)
+        move_to_recording(s);
+    for (size_t i = 0; i < s->parts.count; i++) {
+        source_write_ctm(s->sources.items[i], &s->parts.items[i].words, &s->tables[TABLE_WORDS]);
+        source_write_ctm(s->sources.items[i], &s->parts.items[i].phones, &s->tables[TABLE_PHONES]);
+    }
+    return 0;
+}
+
+int textgrid_file_write(struct textgrid_file *file)
+{
+    int status = file->parts.count > 0 ? write_parts(file) : 0;
+    file->parts.count = file->sources.count = 0;
+    file->first = NULL;
+    arena_free(&file->arena);
+    return status;
+}
+
+int textgrid_file_next(struct textgrid_file *file, const struct utterance *u,
+                       const struct utterance_source *source)
+{
+    if (!file->first || !source_shares_file(source)) {
+        if (textgrid_file_write(file))
+            return -1;
+        file->first = source;
+        file->seconds = u->seconds;
+    }
+    file->last_tier = source->tier;
+    return 0;
+}
+
+void textgrid_file_add(struct textgrid_file *file, const struct utterance *u,
+                       const struct utterance_source *source, const struct timing *timing)
+{
+    struct word_detail *details = arena_new(&file->arena, struct word_detail, timing->words.count);
+    for (int32_t i = 0; i < timing->words.count; i++) {
+        const struct timed_token *timed = &timing->tokens[i];
+        details[i] = (struct word_detail){timed->token < u->transcript.count ? timed->token + 1 : 0,
+                                          timed->end_segment, timed->token >= 0};
+    }
+    vector_push(&file->parts, (struct timed_utterance){u->id, u->speaker, timing->words,
+                                                       timing->phones, details});
+    vector_push_pointer(&file->sources, source);
+}
+
+void textgrid_file_free(struct textgrid_file *file)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        buffer_free(&file->tables[i]);
+    free(file->parts.items);
+    free(file->sources.items);
+    arena_free(&file->arena);
 }

@@ -27,8 +27,7 @@ struct exporter {
     const struct hmm *hmm;
     struct optionals optionals;
     double frame_seconds;
-    struct buffer tables[TABLE_COUNT];
-    struct textgrid_file textgrid_file;
+    struct textgrid_file file;
     double offset; /* of the utterance, in the file that it is written to */
     int64_t aligned, doubtful, untranscribed, skipped;
 };
@@ -37,7 +36,7 @@ struct exporter {
 static void add_flag(struct exporter *x, const struct utterance *u, const char *flag,
                      int32_t position, struct interval word)
 {
-    struct buffer *out = &x->tables[TABLE_FLAGS];
+    struct buffer *out = &x->file.tables[TABLE_FLAGS];
     tsv_write_cell(out, u->id);
     buffer_printf(out, "\t%s\t%d\t", flag, position);
     tsv_write_cell(out, word.label);
@@ -157,27 +156,19 @@ static void add_source(struct buffer *out, const struct utterance_source *source
 static int export_utterance(struct exporter *x, const struct utterance *u,
                             const struct utterance_source *source)
 {
-    struct textgrid_file *textgrid_file = &x->textgrid_file;
-    if (!textgrid_file->first || !source_shares_file(source)) {
-        if (textgrid_file_write(textgrid_file, x->job, x->tables))
-            return -1;
-        textgrid_file->first = source;
-        textgrid_file->seconds = u->seconds;
-    }
-    textgrid_file->last_tier = source->tier;
-    add_source(&x->tables[TABLE_SOURCES], source);
+    if (textgrid_file_next(&x->file, u, source))
+        return -1;
+    add_source(&x->file.tables[TABLE_SOURCES], source);
     x->offset = source->tier > 0 ? source->audio.start : 0;
     if (*u->problem) {
         json_set_text(x->job->left_out, u->id, u->problem);
-        add_row(&x->tables[TABLE_UTTERANCES], u, source, NULL);
+        add_row(&x->file.tables[TABLE_UTTERANCES], u, source, NULL);
         return 0;
     }
-    struct timing timing =
-        timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &textgrid_file->arena);
+    struct timing timing = timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &x->file.arena);
     struct findings found = review(x, u, &timing);
-    add_row(&x->tables[TABLE_UTTERANCES], u, source, &found);
-    vector_push(&textgrid_file->parts,
-                (struct textgrid_file_part){source, timing.words, timing.phones});
+    add_row(&x->file.tables[TABLE_UTTERANCES], u, source, &found);
+    textgrid_file_add(&x->file, u, source, &timing);
     x->aligned++;
     x->doubtful += found.doubtful > 0;
     x->untranscribed += found.untranscribed > 0;
@@ -196,22 +187,21 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     struct exporter x = {
         .job = job,
         .hmm = hmm,
+        .file = {.job = job, .pause = hmm->phones.names[PHONE_SILENCE]},
         .optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena),
         .frame_seconds = shard->frame_seconds};
     bool failed = false;
     for (int32_t i = 0; i < shard->count && !failed; i++)
         failed = shard->utterances[i].role != ROLE_EXAMPLE &&
                  export_utterance(&x, &shard->utterances[i], &sources[i].source);
-    failed = failed || textgrid_file_write(&x.textgrid_file, job, x.tables) ||
-             (archives_are_wanted(job) && archives_write(job, hmm, shard, x.tables));
+    failed = failed || textgrid_file_write(&x.file) ||
+             (archives_are_wanted(job) && archives_write(job, hmm, shard, x.file.tables));
     facts_state(job->facts, aligned, x.aligned);
     facts_state(job->facts, doubtful, x.doubtful);
     facts_state(job->facts, untranscribed, x.untranscribed);
     facts_state(job->facts, skipped, x.skipped);
-    failed = failed || tables_put(job, x.tables);
-    for (size_t i = 0; i < TABLE_COUNT; i++)
-        buffer_free(&x.tables[i]);
-    textgrid_file_free(&x.textgrid_file);
+    failed = failed || tables_put(job, x.file.tables);
+    textgrid_file_free(&x.file);
     return failed ? -1 : 0;
 }
 

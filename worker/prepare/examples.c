@@ -41,8 +41,8 @@ static int list_clips(struct validated_inputs *s, struct clip_folder folder, cli
     struct corpus_listing listing;
     struct error problem;
     const char *first_problem = "";
-    corpus_scan(&(struct scan_options){folder.path, "", false, NULL}, &s->arena, &listing, remarks,
-                &problem);
+    corpus_scan(&(struct scan_options){.folder = folder.path, .lexicon = ""}, &s->arena, &listing,
+                remarks, &problem);
     for (size_t i = 0; i < listing.count; i++) {
         const struct corpus_entry *entry = &listing.entries[i];
         struct corpus_item clip = corpus_item_new("", "");

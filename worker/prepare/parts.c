@@ -1,5 +1,7 @@
 #include "worker/prepare/parts.h"
 
+#include "base/files/manifest.h"
+#include "schemas/recipe/recipe.h"
 #include "worker/io/sources.h"
 #include "worker/prepare/sharding.h"
 
@@ -11,9 +13,30 @@ enum { WHOLE_ITEMS_MAX = 4000, PART_ITEMS_MIN = 1000, PARTS_MAX = 1024 };
 /* Examples borrow the names of speakers, for which each part offers so many. */
 enum { SPEAKERS_OFFERED = 16 };
 
-bool parts_are_needed(const struct validated_inputs *validation)
+size_t parts_files_max(const json_t *recipe)
 {
-    return validation->listed.items.count > WHOLE_ITEMS_MAX;
+    return (size_t)recipe_number(recipe, "jobs.files", JOB_FILES);
+}
+
+void parts_state_files(struct job *job, size_t files)
+{
+    size_t most = parts_files_max(job_params(job, recipe)->recipe);
+    facts_state(job->facts, file_parts,
+                (int32_t)MIN((files + most - 1) / most, (size_t)MANIFEST_PARTS_MAX));
+}
+
+int parts_put_folders(struct job *job, const struct surveyed_folder *folders, size_t count,
+                      const struct remarks *remarks)
+{
+    struct buffer out = job_begin_output(FORMAT_FOLDERS);
+    remarks_store(remarks, &out);
+    folders_write(folders, count, &out);
+    return job_put(job, FORMAT_FOLDERS, &out);
+}
+
+bool parts_are_needed(const json_t *recipe, const struct corpus *rows)
+{
+    return rows->items.count > MIN((size_t)WHOLE_ITEMS_MAX, parts_files_max(recipe));
 }
 
 static void write_item(const struct corpus_item *item, struct buffer *out)
@@ -24,8 +47,10 @@ static void write_item(const struct corpus_item *item, struct buffer *out)
     put_string(out, item->place);
     put_string(out, item->text ? item->text : "");
     put_i32(out, item->text != NULL);
-    put_f64(out, item->seconds);
-    put_i32(out, item->rate);
+    put_string(out, item->source_place);
+    put_string(out, item->span_place);
+    put_f64(out, item->start);
+    put_f64(out, item->end);
 }
 
 static struct corpus_item read_item(struct reader *in)
@@ -38,67 +63,73 @@ static struct corpus_item read_item(struct reader *in)
     item.place = get_string(in);
     item.text = get_string(in);
     item.text = get_bounded(in, 0, 1) ? item.text : NULL;
-    item.seconds = get_f64(in);
-    item.rate = get_bounded(in, 0, INT32_MAX);
-    reader_require(in, item.seconds >= 0);
+    item.source_place = get_string(in);
+    item.span_place = get_string(in);
+    item.start = get_f64(in);
+    item.end = get_f64(in);
+    reader_require(in, item.start >= 0 && item.end >= -1);
     return item;
 }
 
-/* What every part says alike of the whole corpus. */
-static void write_common(const struct validated_inputs *v, struct buffer *out)
+/* What a part says of the corpus, besides its items. */
+static void write_common(const struct corpus *corpus, const struct remarks *remarks,
+                         struct buffer *out)
 {
-    put_string(out, buffer_text(&v->remarks));
-    put_i32(out, v->given.dim);
-    put_i32(out, v->given.is_filterbank);
-    put_f64(out, v->given.frame_shift_ms);
+    put_string(out, corpus->folder ? corpus->folder : "");
+    remarks_store(remarks, out);
+    put_i32(out, corpus->given.dim);
+    put_i32(out, corpus->given.is_filterbank);
+    put_f64(out, corpus->given.frame_shift_ms);
 }
 
-static void read_common(struct validated_inputs *v, struct reader *in)
+static void add_common(struct corpus *corpus, struct reader *in, struct arena *arena)
 {
-    buffer_clear(&v->remarks);
-    buffer_add_text(&v->remarks, get_string(in));
-    v->given.dim = get_bounded(in, 0, INT16_MAX);
-    v->given.is_filterbank = get_bounded(in, 0, 1);
-    v->given.frame_shift_ms = get_f64(in);
+    corpus->folder = arena_strdup(arena, get_string(in));
+    remarks_add_stored(&corpus->remarks, in, arena);
+    int32_t dim = get_bounded(in, 0, INT16_MAX);
+    corpus->given.dim = MAX(corpus->given.dim, dim);
+    corpus->given.is_filterbank = get_bounded(in, 0, 1);
+    corpus->given.frame_shift_ms = get_f64(in);
 }
 
-int parts_put_listings(struct job *job, const struct validated_inputs *validation)
+/* With no rows there is still one listing, for the remarks. */
+int parts_put_listings(struct job *job, const struct corpus *rows, size_t corpus_rows)
 {
-    const struct corpus_item *items = validation->listed.items.items;
-    size_t count = validation->listed.items.count;
-    size_t size = MAX((size_t)PART_ITEMS_MIN, count / PARTS_MAX + 1);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        end = MIN(first + size, count);
+    const struct corpus_item *items = rows->items.items;
+    size_t count = rows->items.count;
+    size_t size = MAX(MIN((size_t)PART_ITEMS_MIN, parts_files_max(job_params(job, recipe)->recipe)),
+                      corpus_rows / PARTS_MAX + 1);
+    size_t first = 0;
+    do {
+        size_t end = MIN(first + size, count);
         while (end < MIN(first + 2 * size, count) &&
                strcmp(items[end - 1].speaker, items[end].speaker) == 0)
             end++;
         struct buffer out = job_begin_output(FORMAT_LISTING);
-        write_common(validation, &out);
-        put_i32(&out, validation->listed.is_unread);
+        write_common(rows, first == 0 ? &rows->remarks : &(struct remarks){0}, &out);
         put_i32(&out, (int32_t)(end - first));
-        for (size_t i = first; i < end; i++)
-            write_item(&items[i], &out);
+        for (; first < end; first++)
+            write_item(&items[first], &out);
         if (job_put(job, FORMAT_LISTING, &out))
             return -1;
-    }
+    } while (first < count);
     return 0;
 }
 
-int parts_load_listing(struct job *job, struct validated_inputs *part)
+int parts_load_listing(struct job *job, size_t index, struct corpus *rows)
 {
     struct reader in;
-    if (job_open(job, FORMAT_LISTING, 0, &in))
+    if (job_open(job, FORMAT_LISTING, index, &in))
         return -1;
-    read_common(part, &in);
-    part->listed.is_unread = get_bounded(&in, 0, 1);
+    add_common(rows, &in, &job->arena);
     for (int32_t left = get_count(&in); left > 0 && !in.failed; left--)
-        vector_push(&part->listed.items, read_item(&in));
+        vector_push(&rows->items, read_item(&in));
     return job_check(job, FORMAT_LISTING, &in);
 }
 
 static void write_totals(const struct validated_inputs *v, struct buffer *out)
 {
-    write_common(v, out);
+    write_common(&v->listed, &v->listed.remarks, out);
     put_string(out, buffer_text(&v->report.notes));
     put_i32(out, v->report.is_plain);
     put_i32(out, v->knows_a_word);
@@ -119,7 +150,7 @@ static void write_totals(const struct validated_inputs *v, struct buffer *out)
 
 static void add_totals(struct validated_inputs *v, struct reader *in)
 {
-    read_common(v, in);
+    add_common(&v->listed, in, &v->arena);
     buffer_clear(&v->report.notes);
     buffer_add_text(&v->report.notes, get_string(in));
     v->report.is_plain = get_bounded(in, 0, 1);
@@ -185,7 +216,13 @@ int parts_merge(struct job *job, struct validated_inputs *whole, size_t *utteran
         }
         add_totals(whole, &in.reader);
     }
-    return in.failed ? -1 : 0;
+    if (in.failed)
+        return -1;
+    whole->given = whole->listed.given;
+    remarks_write(&whole->listed.remarks, whole->listed.folder, &whole->remarks);
+    return *utterances > 0
+               ? 0
+               : scan_refuse_empty(whole->listed.folder, &whole->listed.remarks, job->err);
 }
 
 static bool renumber(struct transcript *t, const int32_t *numbers, int32_t count)

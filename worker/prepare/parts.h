@@ -1,7 +1,7 @@
 /* A corpus that is too large for one job to check, in the artifacts that pass between several.
  *
  * part:    a run of the corpus's recordings, of whole speakers where they are not too many.
- * listing: a part whose transcripts have not been parsed, with the remarks on the whole corpus.
+ * listing: a part as rows (corpus/corpus.h), with any remarks that no other part has.
  * summary: what the merge needs of a part that has been read: its vocabulary, by which the words of
  *          its transcripts are numbered; its utterances' lengths; totals, notes and unknown words.
  *
@@ -9,13 +9,23 @@
 #ifndef DROVER_WORKER_PREPARE_PARTS_H
 #define DROVER_WORKER_PREPARE_PARTS_H
 
+#include "corpus/survey.h"
 #include "worker/prepare/validate.h"
 
-/* Whether what validate_list() has found is to be split. */
-bool parts_are_needed(const struct validated_inputs *validation);
-int parts_put_listings(struct job *job, const struct validated_inputs *validation);
-/* Leaves a part as validate_list() does a corpus. It points into the job's input. */
-int parts_load_listing(struct job *job, struct validated_inputs *part);
+/* The recipe's `jobs.files`. */
+size_t parts_files_max(const json_t *recipe);
+/* States how many jobs reserve and prune the outputs of a corpus with so many files. */
+void parts_state_files(struct job *job, size_t files);
+/* Stores one job's folders (worker/jobs/survey.c). */
+int parts_put_folders(struct job *job, const struct surveyed_folder *folders, size_t count,
+                      const struct remarks *remarks);
+
+/* Whether a corpus's rows are to be split. */
+bool parts_are_needed(const json_t *recipe, const struct corpus *rows);
+/* Stores rows, which are of a corpus with about `corpus_rows` in all. */
+int parts_put_listings(struct job *job, const struct corpus *rows, size_t corpus_rows);
+/* The rows point into the job's input. */
+int parts_load_listing(struct job *job, size_t index, struct corpus *rows);
 
 /* Stores the utterances from `first` on as a part that has been read. */
 int parts_put(struct job *job, const struct validated_inputs *validation, size_t first);

@@ -102,16 +102,18 @@ static int list_corpus(struct validated_inputs *s, const json_t *recipe, bool is
     struct corpus_options options = {
         json_get_text(recipe, is_test ? "test.corpus" : "corpus"), recipe, !is_test,
         model_is_loaded(&s->model) ? s->model.features.source != FROM_AUDIO
-                                   : json_get_bool(recipe, "input.features")};
+                                   : json_get_bool(recipe, "input.features"),
+        .names_max = s->names_max};
     int status = corpus_list(&options, &s->arena, &s->listed, err);
     remarks_write(&s->listed.remarks, options.folder, &s->remarks);
-    s->given = s->listed.given;
+
     return status;
 }
 
 static void read_listed(struct validated_inputs *s, const json_t *recipe, bool is_test)
 {
     corpus_read_listed(recipe, &s->arena, &s->listed);
+    s->given = s->listed.given;
     for (size_t i = 0; i < s->listed.items.count; i++, progress_tick())
         add_utterance(s, s->listed.items.items[i], is_test);
     s->knows_a_word =

@@ -110,15 +110,16 @@ static const char *fetch(void *context, const char *path)
     return status && give_up(d, &err) ? NULL : d->copy;
 }
 
-static int list(void *context, const char *folder, const char *ignored, struct buffer *paths,
-                struct error *err)
+static int list(void *context, const char *folder, const char *ignored, size_t names_max,
+                struct buffer *paths, struct error *err)
 {
     struct remote_inputs *d = context;
     struct buffer names = {0};
     buffer_add(&names, folder, strlen(folder) + 1);
     buffer_add_text(&names, ignored);
-    int status =
-        transfer_download(d->transfer_client, wire_message("list"), &names, -1, paths, err);
+    json_t *request = wire_message("list");
+    json_set_int(request, "names", (int64_t)names_max);
+    int status = transfer_download(d->transfer_client, request, &names, -1, paths, err);
     buffer_free(&names);
     return status && err->fault != FAULT_INPUT ? give_up(d, err) : status;
 }

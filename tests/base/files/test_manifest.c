@@ -18,7 +18,7 @@ static void put(const struct manifest *m, const char *name, const char *text)
 
 static void expect_pruned(const struct manifest *m, int removed, int kept)
 {
-    json_t *report = manifest_prune(m, "a", "", "", &test_error);
+    json_t *report = manifest_prune(m, "a", "", "", MANIFEST_WHOLE, &test_error);
     require(report);
     assert_int_equal(json_get_int(json_object_get(report, "removed"), "count"), removed);
     assert_int_equal(json_get_int(json_object_get(report, "kept"), "count"), kept);

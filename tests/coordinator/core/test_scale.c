@@ -19,25 +19,44 @@
 #define COORDINATOR_BYTES_MAX 2e9
 #define UTTERANCE_SECONDS 12.5
 #define SHARD_SECONDS 900.0
+#define CHAPTER_SECONDS 600.0
+#define FOLDER_BYTES 200.0
 #define GAUSSIAN_BYTES (81 * sizeof(float))
 
 /* The features of so many hours are more than one job may read. */
 enum { HOURS = 200, HOSTS = 8, GPUS = 8, CORES = 64, PARTS_MAX = 1024, PART_UTTERANCES = 1000 };
+enum { SURVEY_JOBS = 256 };
 enum { SECONDS_AT = 14, BYTES_AT = 22 }; /* in a digest */
 
 static const double BYTES_A_SECOND[FORMAT_COUNT] = {
-    [FORMAT_LISTING] = 35,      [FORMAT_SUMMARY] = 1,      [FORMAT_RECORDINGS] = 34,
-    [FORMAT_TRANSCRIPTS] = 58,  [FORMAT_GRAPHS] = 1200,    [FORMAT_FEATURES] = 21900,
-    [FORMAT_SPEAKER_SUMS] = 20, [FORMAT_SPEAKERS] = 10,    [FORMAT_SEEDS] = 12,
-    [FORMAT_SUSPECTS] = 1,      [FORMAT_ALIGNMENTS] = 730, [FORMAT_ADAPTATION] = 92,
-    [FORMAT_EGS] = 11400,       [FORMAT_WORD_TIMES] = 170, [FORMAT_PHONE_TIMES] = 600,
-    [FORMAT_TABLES] = 30,       [FORMAT_COUNTS] = 65};
+    [FORMAT_LISTING] = 35,
+    [FORMAT_SUMMARY] = 1,
+    [FORMAT_RECORDINGS] = 34,
+    [FORMAT_TRANSCRIPTS] = 58,
+    [FORMAT_GRAPHS] = 1200,
+    [FORMAT_FEATURES] = 21900,
+    [FORMAT_SPEAKER_SUMS] = 20,
+    [FORMAT_SPEAKERS] = 10,
+    [FORMAT_SEEDS] = 12,
+    [FORMAT_SUSPECTS] = 1,
+    [FORMAT_ALIGNMENTS] = 730,
+    [FORMAT_ADAPTATION] = 92,
+    [FORMAT_EGS] = 11400,
+    [FORMAT_WORD_TIMES] = 170,
+    [FORMAT_PHONE_TIMES] = 600,
+    [FORMAT_TABLES] = 15,
+    [FORMAT_UTTERANCE_ROWS] = 15,
+    [FORMAT_WORD_ROWS] = 190,
+    [FORMAT_PHONE_ROWS] = 720,
+    [FORMAT_FOLDERS] = FOLDER_BYTES / CHAPTER_SECONDS,
+    [FORMAT_SURVEY] = FOLDER_BYTES / CHAPTER_SECONDS,
+    [FORMAT_COUNTS] = 65};
 
 struct world {
     double seconds, gaussians, states, weights;
     bool has_nccl;
     struct coordinator *core;
-    int64_t now_ms, jobs;
+    int64_t now_ms, jobs, counts[JOB_KIND_COUNT];
     double most_read[JOB_KIND_COUNT], longest_message;
 };
 
@@ -77,7 +96,9 @@ static double seconds_made(const struct world *w, enum job_kind kind, const json
              fmax(seconds_in(spec, FORMAT_RECORDINGS), seconds_in(spec, FORMAT_COUNTS)));
     if (kind == JOB_SUBSET)
         return seconds * json_get_real(params, "share") / json_get_real(params, "parts");
-    return kind == JOB_CHECK ? w->seconds : seconds;
+    if (kind == JOB_SURVEY || kind == JOB_LIST)
+        return seconds_in(spec, FORMAT_FOLDERS);
+    return kind == JOB_CHECK || kind == JOB_SURVEY_JOIN ? w->seconds : seconds;
 }
 
 static void note_model(struct world *w, enum job_kind kind, const json_t *params)
@@ -106,6 +127,8 @@ static double bytes_of(const struct world *w, enum format format, double seconds
     switch (format) {
     case FORMAT_SUMMARY:
         return PART_WORDS * WORD_BYTES + seconds;
+    case FORMAT_TRAITS:
+        return 1e5 + seconds;
     case FORMAT_VOCABULARY:
         return WORDS * WORD_BYTES;
     case FORMAT_LANG:
@@ -130,12 +153,24 @@ static double bytes_of(const struct world *w, enum format format, double seconds
     }
 }
 
-static size_t count_of_outputs(enum job_kind kind, enum format format, double seconds, size_t usual)
+/* Each utterance has a recording and a transcript. */
+static int32_t file_parts(const struct world *w)
 {
+    return (int32_t)ceil(2 * w->seconds / UTTERANCE_SECONDS / JOB_FILES);
+}
+
+static size_t count_of_outputs(const struct world *w, enum job_kind kind, const json_t *spec,
+                               enum format format, size_t usual)
+{
+    double seconds = seconds_made(w, kind, spec);
+    double part_seconds = MAX(PART_UTTERANCES * UTTERANCE_SECONDS, w->seconds / PARTS_MAX);
     if (kind == JOB_CHECK)
-        return format != FORMAT_LISTING
-                   ? 0
-                   : (size_t)CLAMP(seconds / UTTERANCE_SECONDS / PART_UTTERANCES, 1, PARTS_MAX);
+        return format == FORMAT_FOLDERS;
+    if (kind == JOB_SURVEY_JOIN && format == FORMAT_FOLDERS)
+        return json_get_int(spec, "iteration") < FAKE_SURVEY_ROUNDS ? SURVEY_JOBS
+                                                                    : (size_t)file_parts(w);
+    if (kind == JOB_LIST)
+        return usual * (size_t)ceil(seconds / part_seconds);
     if (kind == JOB_CHECK_PART)
         return usual > 0;
     return kind == JOB_SHARDS && usual ? (size_t)lround(seconds / SHARD_SECONDS) : usual;
@@ -149,7 +184,10 @@ static void state_facts(const struct world *w, enum job_kind kind, const json_t 
     if (kind == JOB_CHECK) {
         facts_state(facts, in_parts, true);
         facts_state(facts, seconds, w->seconds);
+        facts_state(facts, survey_rounds, 1);
     }
+    if (kind == JOB_SURVEY_JOIN)
+        facts_state(facts, file_parts, file_parts(w));
     if (kind == JOB_SUBSET) {
         facts_state(facts, corpus_frames, frames / json_get_real(params, "share"));
         facts_state(facts, subset_frames, frames);
@@ -171,11 +209,12 @@ static json_t *run_job(struct world *w, const json_t *spec)
     double seconds = seconds_made(w, kind, spec);
     double read = 0;
     w->jobs++;
+    w->counts[kind]++;
     for (enum format format = 0; format < FORMAT_COUNT; format++) {
         const char *name = format_name(format);
         read += add_up(json_object_get(json_object_get(spec, "inputs"), name), BYTES_AT,
                        DIGEST_HEX_CHARS - BYTES_AT);
-        size_t count = count_of_outputs(kind, format, seconds,
+        size_t count = count_of_outputs(w, kind, spec, format,
                                         json_array_size(json_object_get(outputs, name)));
         json_object_del(outputs, name);
         for (size_t i = 0; i < count; i++) {
@@ -277,12 +316,17 @@ static void expect_to_scale(bool has_nccl)
     for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++)
         most = MAX(most, w.most_read[kind]);
     for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++) {
-        if (w.most_read[kind] > MIN(most, JOB_BYTES_MAX) / 4)
-            print_message("  %-14s reads up to %.2f GB\n", JOB_KINDS[kind].name,
-                          w.most_read[kind] / 1e9);
+        bool touches_files = JOB_KINDS[kind].placement & (JOB_READS_INPUTS | JOB_WRITES_OUTPUTS);
+        if (w.most_read[kind] > MIN(most, JOB_BYTES_MAX) / 4 ||
+            (asked && touches_files && w.counts[kind]))
+            print_message("  %-15s %6lld jobs, each reading up to %.3f GB\n", JOB_KINDS[kind].name,
+                          (long long)w.counts[kind], w.most_read[kind] / 1e9);
     }
     require(most <= JOB_BYTES_MAX && (double)usage.ru_maxrss * 1024 <= COORDINATOR_BYTES_MAX);
     require(w.most_read[JOB_NNET_TRAIN] > 0);
+    const enum job_kind in_parts[] = {JOB_LIST, JOB_RESERVE_DEAL, JOB_RESERVE_INSPECT, JOB_PRUNE};
+    for (size_t i = 0; i < COUNT_OF(in_parts) && file_parts(&w) > 1; i++)
+        assert_int_equal(w.counts[in_parts[i]], file_parts(&w));
 }
 
 static void a_large_run_fits_with_nccl(void **state)

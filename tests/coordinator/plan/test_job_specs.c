@@ -24,8 +24,11 @@ static void run_step(struct plan *plan, json_t *store)
             facts_state(facts, utterances, spec.kind == JOB_CHECK ? 9 : 4);
         if (spec.kind == JOB_CHECK && json_object_get(plan->recipe, "corpus"))
             facts_state(facts, long_utterances, 1);
-        if (spec.kind == JOB_CHECK && json_object_get(plan->recipe, "corpus"))
+        if (spec.kind == JOB_CHECK && json_object_get(plan->recipe, "corpus")) {
             facts_state(facts, in_parts, true);
+            facts_state(facts, survey_rounds, 1);
+            facts_state(facts, file_parts, 2);
+        }
         if (spec.kind == JOB_GMM_UPDATE)
             facts_state(facts, adapted, job_spec_get(&spec, update)->adapted);
         assert_ok(job_result_check(spec.kind, result, &test_error));

@@ -21,8 +21,27 @@ static void labels_stay_text_in_every_form(void **state)
     buffer_free(&out);
 }
 
+static void slivers_go_to_their_neighbours(void **state)
+{
+    struct interval intervals[] = {{0.001, 0.5, "a", 0}, {0.5, 0.502, "sil", 0},
+                                   {0.503, 0.9, "b", 0}, {0.9, 0.902, "c", 0},
+                                   {1.5, 1.6, "sil", 0}, {1.6, 1.9998, "d", 0}};
+    const struct interval closed[] = {{0, 0.503, "a", 0},
+                                      {0.503, 0.9, "b", 0},
+                                      {0.9, 0.902, "c", 0},
+                                      {1.5, 1.6, "sil", 0},
+                                      {1.6, 2, "d", 0}};
+    struct tier tier = {"phones", intervals, COUNT_OF(intervals), false};
+    tier_close_slivers(&tier, "sil", 2);
+    assert_int_equal(tier.count, COUNT_OF(closed));
+    for (size_t i = 0; i < COUNT_OF(closed); i++)
+        require(interval_compare(&intervals[i], &closed[i]) == 0 &&
+                *intervals[i].label == *closed[i].label);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(labels_stay_text_in_every_form)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(labels_stay_text_in_every_form),
+                                       cmocka_unit_test(slivers_go_to_their_neighbours)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
