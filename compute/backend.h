@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 13, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 14, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -268,6 +268,7 @@ struct backend_ops {
     /* How much more alloc() can give. */
     size_t (*available)(struct backend *b);
     void *(*alloc)(struct backend *b, size_t bytes); /* zeroed; NULL after a failure */
+    void *(*alloc_uncleared)(struct backend *b, size_t bytes);
     void (*release)(struct backend *b, void *memory);
     void (*zero)(struct backend *b, void *memory, size_t bytes);
     /* These two return when the host memory is free to use. */

@@ -434,6 +434,7 @@ static const struct backend_ops CPU_OPS = {
     .finish = cpu_finish,
     .available = cpu_available,
     .alloc = cpu_alloc,
+    .alloc_uncleared = cpu_alloc,
     .release = cpu_release,
     .zero = cpu_zero,
     .upload = cpu_copy,

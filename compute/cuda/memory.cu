@@ -68,7 +68,7 @@ memory_block *reserve(device *d, size_t bytes)
     return &d->blocks.back();
 }
 
-void *alloc(backend *b, size_t bytes)
+void *alloc_uncleared(backend *b, size_t bytes)
 {
     device *d = device_of(b);
     if (d->failed)
@@ -84,8 +84,14 @@ void *alloc(backend *b, size_t bytes)
     if (!best)
         return nullptr;
     best->is_used = true;
-    zero(b, best->memory, bytes);
     return best->memory;
+}
+
+void *alloc(backend *b, size_t bytes)
+{
+    void *memory = alloc_uncleared(b, bytes);
+    zero(b, memory, workspace_aligned(bytes));
+    return memory;
 }
 
 void release(backend *b, void *memory)
@@ -248,6 +254,7 @@ void add_memory_ops(backend_ops &ops)
 {
     ops.available = available;
     ops.alloc = alloc;
+    ops.alloc_uncleared = alloc_uncleared;
     ops.release = release;
     ops.zero = zero;
     ops.upload = upload;
