@@ -29,7 +29,7 @@ done
 
 mkdir "$out/few"
 find "$out/many" -mindepth 1 -maxdepth 1 -type d | sort | head -3 | xargs -d '\n' cp -rl -t "$out/few"
-quietly align "$out/few" "$lexicon" "$out/cpu" --model "$model" --gpu no --set exact_scores=true --set exact_scores=true
+quietly align "$out/few" "$lexicon" "$out/cpu" --model "$model" --gpu no --set exact_scores=true
 quietly align "$out/few" "$lexicon" "$out/gpu" --model "$model" --gpu yes --workers 2 --set gpu.batches=always
 python3 -c 'import sys
 def starts(path):
