@@ -8,6 +8,9 @@
 
 /* Less than PATH_SCALE, to spread each boundary over the times that it could have. */
 #define BOUNDARY_SCALE 0.1F
+/* An LF-MMI network has learnt the scale at which its scores meet a graph's costs. */
+#define LFMMI_SCALE 1.0F
+#define LFMMI_BOUNDARY_SCALE 0.3F
 
 struct aligned_piece {
     struct alignment alignment; /* with no segments if there is no path */
@@ -21,6 +24,7 @@ struct aligner {
     const struct align_options *options;
     const struct hmm *hmm;
     const struct shard *shard;
+    float boundary_scale;
     struct error *err;
     struct arena scratch;
     /* The pieces of words so far, in the shard's order. Those of the batch follow them. */
@@ -87,7 +91,7 @@ static int search_batch(void *context, struct batch *batch)
         struct aligned_piece *piece = &a->pieces.items[a->pieces.count + i];
         *piece =
             (struct aligned_piece){.frames_min = m->trellis.frames_min, .verdict = VERDICT_FITS};
-        batch->searches[i].scale = BOUNDARY_SCALE;
+        batch->searches[i].scale = a->boundary_scale;
         if (m->piece->frames == 0 || path[m->first_row].cell < 0)
             continue;
         piece->alignment = alignment_of_path(&m->piece->graph, &m->trellis, path + m->first_row,
@@ -188,11 +192,14 @@ static void join_pieces(struct aligner *a, struct utterance *u, struct arena *ar
 int align_shard(const struct model *model, struct shard *shard, const struct align_options *options,
                 struct backend *backend, struct arena *arena, struct error *err)
 {
-    struct aligner a = {options, &model->hmm, shard, .err = err};
+    SCOPED(shard_restore_rate)
+    struct subsampled rate = shard_subsample(shard, model_subsampling(model), arena);
+    struct aligner a = {options, &model->hmm, shard,
+                        model->is_lfmmi ? LFMMI_BOUNDARY_SCALE : BOUNDARY_SCALE, .err = err};
     struct batch_options batches = {
         {model, shard, options->scorer, options->use, .kept_pass = options->kept_pass,
          .is_approximate = options->is_approximate, .kept_int8_pass = options->kept_int8_pass},
-        .acoustic_scale = PATH_SCALE};
+        .acoustic_scale = model->is_lfmmi ? LFMMI_SCALE : PATH_SCALE};
     int status = batches_run(&batches, search_batch, &a, backend, err);
     for (int32_t i = 0; i < shard->count && status == 0; i++) {
         if (!*shard->utterances[i].problem)

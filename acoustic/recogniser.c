@@ -102,6 +102,8 @@ int recognise_shard(const struct model *model, struct shard *shard,
                     const struct recognise_options *options, struct backend *backend,
                     struct arena *arena, struct error *err)
 {
+    SCOPED(shard_restore_rate)
+    struct subsampled rate = shard_subsample(shard, model_subsampling(model), arena);
     struct recogniser r = {
         options,
         arena,

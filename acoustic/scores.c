@@ -39,7 +39,7 @@ struct scorer {
     struct scorer_options options;
     const struct nnet *net; /* NULL unless it scores */
     /* Frames here are the shard's, each of which is `subsampling` of the network's inputs
-     * (acoustic/lfmmi/frame_rate.h). */
+     * (shard_subsample()). */
     int32_t subsampling, left, right; /* its context */
     struct pass *pass, *own_pass;
     struct int8_pass *int8_pass, *own_int8_pass; /* in place of those, or NULL */
@@ -66,15 +66,15 @@ static size_t frame_bytes(const struct scorer *s)
     size_t matrices = (size_t)(s->options.use != FOR_STATISTICS) + (s->net != NULL);
     size_t inputs = s->net ? (size_t)s->net->layers[0].in_dim : 0;
     size_t features = (size_t)s->subsampling * ((size_t)model->frontend.dim + inputs);
-    return (matrices * (size_t)model->hmm.pdf_count + features + 1) *
-           sizeof(float);
+    return (matrices * (size_t)model->hmm.pdf_count + features + 1) * sizeof(float);
 }
 
 static size_t block_bytes(const struct scorer *s, int32_t frames)
 {
     enum { SLACK_BYTES = 256 << 10 };
     size_t source =
-        (size_t)(s->subsampling * (s->options.shard->cepstra + s->options.shard->fbank_bins)) * sizeof(float);
+        (size_t)(s->subsampling * (s->options.shard->cepstra + s->options.shard->fbank_bins)) *
+        sizeof(float);
     return (size_t)(s->left + frames + s->right) * (frame_bytes(s) + source) + SLACK_BYTES;
 }
 
@@ -115,7 +115,8 @@ static int plan_blocks(struct scorer *s, struct backend *b, struct pass **pass, 
                                                                             : SMALL_BLOCK;
         while (frames > BLOCK_FRAMES_MIN &&
                (block_bytes(s, frames) > MIN(available / 20, (size_t)BLOCK_BYTES_MAX) ||
-                (s->net && pass_bytes(b, s->net, 1, frames * s->subsampling, PASS_SCORE) > available / 2)))
+                (s->net &&
+                 pass_bytes(b, s->net, 1, frames * s->subsampling, PASS_SCORE) > available / 2)))
             frames /= 2;
         s->block_frames = frames;
         if (!s->net)
@@ -248,8 +249,7 @@ static bool has_room(const struct scorer *s, int32_t frames)
     size_t own =
         (size_t)rows * ((size_t)s->frontend.op.dim + 1) +
         (size_t)s->op.pdf_count * (s->options.use == FOR_STATISTICS ? 1 : (size_t)frames + 1);
-    return s->space.used + own * sizeof(float) +
-               frontend_queue_bytes(&s->frontend, rows) +
+    return s->space.used + own * sizeof(float) + frontend_queue_bytes(&s->frontend, rows) +
                (s->spans.count + 6) * WORKSPACE_ALIGNMENT <=
            s->space.bytes;
 }
@@ -267,8 +267,9 @@ static void add_span(struct scorer *s, const struct score_request *r, int32_t do
     int32_t first = r->first_frame + done;
     int32_t rows = s->left + frames + s->right;
     int32_t input_rows = rows * s->subsampling;
-    float *features = r->features ? r->features + (size_t)done * dim
-                                  : workspace_take(space, (size_t)input_rows * dim, sizeof *features);
+    float *features = r->features
+                          ? r->features + (size_t)done * dim
+                          : workspace_take(space, (size_t)input_rows * dim, sizeof *features);
     struct score_span span = {frames, r->column_count, .features = features + (size_t)s->left * dim,
                               .scores = r->scores + (size_t)done * (size_t)r->column_count};
     if (s->options.use != FOR_STATISTICS && !space->is_host)
@@ -281,9 +282,8 @@ static void add_span(struct scorer *s, const struct score_request *r, int32_t do
     span.loudness = workspace_put(space, r->u->loudness + first, (size_t)frames, 1);
     struct utterance at_full_rate = *r->u;
     at_full_rate.frames *= s->subsampling;
-    frontend_queue_add(&s->frontend, &at_full_rate,
-                       (first - s->left) * s->subsampling, input_rows, features,
-                       s->net ? input_row(s, s->rows * s->subsampling) : NULL);
+    frontend_queue_add(&s->frontend, &at_full_rate, (first - s->left) * s->subsampling, input_rows,
+                       features, s->net ? input_row(s, s->rows * s->subsampling) : NULL);
     vector_push(&s->spans, span);
     s->op.frames_max = MAX(s->op.frames_max, frames);
     s->rows += rows;

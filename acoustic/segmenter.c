@@ -178,6 +178,8 @@ int shard_make_pieces(const struct model *model, struct shard *shard,
                       const struct graph_options *options, struct backend *backend,
                       struct arena *arena, struct error *err)
 {
+    SCOPED(shard_restore_rate)
+    struct subsampled rate = shard_subsample(shard, model ? model_subsampling(model) : 1, arena);
     struct composer composer = {model, shard, options, backend, arena, err};
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         if (!*u->problem && compose_utterance(&composer, u))

@@ -73,4 +73,21 @@ const char *shard_no_path(const struct shard *shard, const struct utterance *u, 
 /* Gives NO_SPEECH_PROBLEM to each utterance that has words to say and no audible frame. */
 void shard_reject_silent(struct shard *shard);
 
+/* An LF-MMI model scores one frame in three. A search with it sees the shard at that lower rate, in
+ * which frame t stands for the features' frames from 3t up to 3t + 3, and the last takes any that
+ * are left over. All that is stored counts the features' frames, whatever the model. */
+struct subsampled {
+    struct shard *shard;
+    struct arena *arena;
+    int32_t factor;
+    double frame_seconds;
+    int32_t *frames; /* [shard->count] */
+};
+
+/* Brings frame_seconds, and each utterance's frames and pieces, to the lower rate. The features
+ * stay as they are, for the scorer. A factor of 1 changes nothing. */
+struct subsampled shard_subsample(struct shard *shard, int32_t factor, struct arena *arena);
+/* Undoes that, also for the pieces and the alignments that were made meanwhile. For SCOPED(). */
+void shard_restore_rate(struct subsampled *subsampled);
+
 #endif

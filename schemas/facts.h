@@ -29,6 +29,7 @@
     SUM(double, training_frames) \
     SUM(double, transcript_cost) SUM(double, chance_cost) SUM(int32_t, suspects) \
     SUM(double, divergences) SUM(int32_t, steps) SUM(int32_t, shards_read) \
+    LAST(int32_t, denominator_states) \
     /* From reserving and writing the outputs (base/files/manifest.h). */ \
     LAST(const char *, stamp) LAST(const char *, spared) SUM(json_t *, outputs) \
     LAST(const char *, kaldi_joint) SUM(json_t *, findings) LAST(bool, inherits) \

@@ -31,6 +31,9 @@ enum format_trait {
     X(FORMAT_STATISTICS, "statistics", 1, SKIPS_SYNC)                                              \
     X(FORMAT_MODEL, "model", 2, OF_MODEL)                                                          \
     X(FORMAT_ALIGNMENTS, "alignments", 2, PER_SHARD | SKIPS_SYNC)                                  \
+    X(FORMAT_LFMMI_SUMS, "lfmmi_sums", 1, SKIPS_SYNC)                                              \
+    X(FORMAT_UNTRAINED, "untrained", 2, 0) /* an LF-MMI model before its network */                \
+    X(FORMAT_DENOMINATOR, "denominator", 1, READ_AGAIN)                                            \
     X(FORMAT_EGS, "egs", 2, SKIPS_SYNC)                                                            \
     X(FORMAT_CLIPS, "clips", 1, 0)                                                                 \
     X(FORMAT_HELD_OUT, "held_out", 2, READ_AGAIN)                                                  \

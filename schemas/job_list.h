@@ -143,21 +143,31 @@ KIND(JOB_ALIGN, run_align, "align", 5, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
 
+/* The start of LF-MMI. The jobs that follow use that objective if they are given a denominator. */
+KIND(JOB_LFMMI_SEED, run_lfmmi_seed, "lfmmi-seed", 1, .required = SCORED_SHARD | F(ALIGNMENTS),
+     .optional = F(ADAPTATION), .outputs = F(LFMMI_SUMS))
+PARAMS(lfmmi_start, FIELD(int32_t, states) FIELD(bool, word_position) FIELD(int32_t, phone_order)
+       FIELD(int32_t, phone_histories))
+KIND(JOB_LFMMI_START, run_lfmmi_start, "lfmmi-start", 1, .params = {lfmmi_start_params},
+     .required = F(LFMMI_SUMS) | F(MODEL), .outputs = F(UNTRAINED) | F(DENOMINATOR))
+
 /* Neural training. `left_max` and `right_max` are the context that the source has. */
 PARAMS(egs, FIELD(int32_t, parts) FIELD(bool, holds_out) FIELD(double, held_out_share)
        FIELD(int32_t, chunk_frames) FIELD(int32_t, left_max) FIELD(int32_t, right_max)
+       FIELD(int32_t, tolerance_frames)
        FIELD(int64_t, seed))
 /* The job cuts one `copy` of the corpus, from 0. The rest is as in acoustic/augment/augmenter.h. */
 PARAMS(augment, FIELD(int32_t, copy) FIELD(int32_t, copies) FIELD(double, speed)
        FIELD(double, volume) FIELD(double, snr_low) FIELD(double, snr_high)
        FIELD(double, probability) FIELD(bool, commands) FIELD(int64_t, augment_seed))
-KIND(JOB_EGS, run_egs, "egs", 4, .params = {egs_params, augment_params, layers_params},
+KIND(JOB_EGS, run_egs, "egs", 5, .params = {egs_params, augment_params, layers_params},
      .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE) |
+                 F(UNTRAINED) | F(DENOMINATOR) |
                  F(RECORDINGS) | F(CLIPS),
      .outputs = F(EGS) | F(HELD_OUT), .placement = JOB_RUNS_COMMANDS)
 PARAMS(nnet_start, FIELD(double, weight_range) FIELD(int64_t, seed))
 KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 4, .params = {nnet_start_params, layers_params},
-     .optional = F(MODEL) | F(OUTLINE), .outputs = F(CHECKPOINT))
+     .optional = F(MODEL) | F(UNTRAINED) | F(OUTLINE), .outputs = F(CHECKPOINT))
 /* What stays the same from one iteration to the next. With `sync_minibatches` above 0, the replicas
  * are the ranks of a gang. */
 PARAMS(trainer, FIELD(int32_t, chunks) FIELD(int32_t, frames) FIELD(bool, adam)
@@ -165,6 +175,7 @@ PARAMS(trainer, FIELD(int32_t, chunks) FIELD(int32_t, frames) FIELD(bool, adam)
        FIELD(double, max_layer_change) FIELD(double, max_param_change)
        FIELD(double, backstitch) FIELD(int32_t, backstitch_interval) FIELD(int32_t, shuffle_buffer)
        FIELD(double, levelling) FIELD(int32_t, levelling_minibatches)
+       FIELD(double, leak) FIELD(double, cross_entropy)
        FIELD(bool, has_peers) FIELD(int32_t, sync_minibatches) FIELD(double, gang_momentum)
        FIELD(int32_t, time_masks) FIELD(int32_t, time_mask_frames) FIELD(int32_t, frequency_masks)
        FIELD(int32_t, frequency_mask_bins) FIELD(int32_t, fbank_bins))
@@ -177,21 +188,22 @@ PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, d
        FIELD(double, first_dropout) FIELD(double, last_dropout) FIELD(int64_t, seed)
        FIELD(int32_t, rank) FIELD(int32_t, ranks) FIELD(bool, uses_store)
        FIELD(bool, nccl_is_optional) FIELD(bool, levels_end))
-KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 4,
+KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 5,
      .params = {train_params, trainer_params, ending_params}, .required = F(CHECKPOINT) | F(EGS),
-     .optional = F(OPTIMIZER) | F(HELD_OUT) | F(SNAPSHOTS),
+     .optional = F(OPTIMIZER) | F(HELD_OUT) | F(SNAPSHOTS) | F(DENOMINATOR),
      .outputs = F(OPTIMIZER) | F(REPLICAS) | F(CHECKPOINT) | F(SNAPSHOTS),
      .placement = JOB_GPU | JOB_GANG)
 PARAMS(average, FIELD(double, block_momentum))
-KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 6,
+KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 7,
      .params = {average_params, trainer_params, ending_params},
-     .required = F(CHECKPOINT) | F(REPLICAS) | F(EGS) | F(HELD_OUT), .optional = F(SNAPSHOTS),
+     .required = F(CHECKPOINT) | F(REPLICAS) | F(EGS) | F(HELD_OUT),
+     .optional = F(SNAPSHOTS) | F(DENOMINATOR),
      .outputs = F(CHECKPOINT) | F(SNAPSHOTS), .placement = JOB_GPU)
-KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 5, .params = {trainer_params},
-     .required = F(CHECKPOINT) | F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .outputs = F(CHECKPOINT),
-     .placement = JOB_GPU)
+KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 6, .params = {trainer_params},
+     .required = F(CHECKPOINT) | F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .optional = F(DENOMINATOR),
+     .outputs = F(CHECKPOINT), .placement = JOB_GPU)
 KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_params},
-     .required = F(MODEL) | F(CHECKPOINT), .outputs = F(MODEL))
+     .required = F(MODEL) | F(CHECKPOINT), .optional = F(UNTRAINED), .outputs = F(MODEL))
 
 /* Writing the outputs. */
 PARAMS(textgrids, FIELD(int32_t, shard) FIELD(const char *, kaldi_joint))

@@ -21,6 +21,7 @@ void warm_drop_model(struct warm *warm)
 void warm_drop_trainer(struct warm *warm)
 {
     trainer_free(warm->training.trainer);
+    denominator_free(&warm->training.denominator);
     warm->training.trainer = NULL;
     warm->training.progress = (struct iteration_progress){0};
     warm->training.params_digest = warm->training.optimizer_digest = (struct digest){0};
@@ -41,13 +42,29 @@ void warm_clear(struct warm *warm)
     warm_drop_training(warm);
 }
 
-int model_load(struct job *job, struct model *model)
+const struct objective *job_objective(const struct job *job)
+{
+    return job_input_count(job, FORMAT_DENOMINATOR) > 0 ? &LF_MMI.objective : &CROSS_ENTROPY;
+}
+
+static int load_as_model(struct job *job, enum format format, struct model *model)
 {
     struct reader in;
-    if (job_open(job, FORMAT_MODEL, 0, &in))
+    if (job_open(job, format, 0, &in))
         return -1;
     model_read(model, &in);
-    return job_check(job, FORMAT_MODEL, &in);
+    return job_check(job, format, &in);
+}
+
+int model_load(struct job *job, struct model *model)
+{
+    return load_as_model(job, FORMAT_MODEL, model);
+}
+
+int model_load_target(struct job *job, struct model *model)
+{
+    bool is_new = job_input_count(job, FORMAT_UNTRAINED) > 0;
+    return load_as_model(job, is_new ? FORMAT_UNTRAINED : FORMAT_MODEL, model);
 }
 
 int model_put(struct job *job, const struct model *model)

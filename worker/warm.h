@@ -6,6 +6,7 @@
 #include "nnet/checkpoint.h"
 #include "nnet/egs_cache.h"
 #include "nnet/int8_pass.h"
+#include "nnet/lfmmi/lfmmi.h"
 #include "nnet/trainer.h"
 #include "worker/job.h"
 
@@ -24,6 +25,8 @@ struct iteration_progress {
 struct warm_training {
     struct checkpoint checkpoint;
     struct trainer *trainer; /* of the checkpoint's network */
+    struct lfmmi lfmmi;      /* the trainer's objective, if it has this denominator */
+    struct denominator denominator;
     struct digest checkpoint_digest, optimizer_digest;
     struct digest params_digest; /* of the trainer's parameters */
     bool is_placed; /* the trainer's weights are the checkpoint's, but for a head start */
@@ -50,8 +53,13 @@ void warm_clear(struct warm *warm);
 /* The job's model, good for the rest of the job; or NULL. */
 const struct model *warm_model(struct job *job);
 
+/* The objective of a job that trains, as far as reading its egs and judging its progress go. */
+const struct objective *job_objective(const struct job *job);
+
 /* For a job that changes its model, and so needs a copy of its own. */
 int model_load(struct job *job, struct model *model);
+/* The same for the model whose network is trained: the job's untrained one, if it has that. */
+int model_load_target(struct job *job, struct model *model);
 int model_put(struct job *job, const struct model *model);
 
 #endif

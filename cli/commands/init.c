@@ -174,7 +174,7 @@ const struct command INIT_COMMAND = {
     "Writes a recipe with every key in comments, by default recipe.yaml, and beside it a JSON "
     "Schema\n"
     "for editors. It replaces no recipe.\n\n"
-    "  --from NAME  copy a ready recipe instead: demo, an4, slurm or kaldi\n\n"
+    "  --from NAME  copy a ready recipe instead: demo, an4, librispeech, slurm or kaldi\n\n"
     "example: drover init experiment/\n",
     run_init};
 

@@ -8,6 +8,8 @@
 /* The widest mask, as a share of a chunk's frames or of the filterbank. */
 #define TIME_MASK_SHARE 0.1
 #define FREQUENCY_MASK_SHARE 0.175
+#define LFMMI_SPEED 0.1
+#define LFMMI_VOLUME_DB 12.0
 
 enum { USUAL_COPIES = 3 };
 
@@ -16,11 +18,13 @@ static struct augment_params augment_settings(const struct plan *plan)
     const json_t *recipe = plan->recipe;
     if (recipe_imports(recipe) || *json_get_text(plan->training.facts.features, "given"))
         return (struct augment_params){.copies = 1};
-    struct augment_params p = {.speed = recipe_number(recipe, "augment.speed", 0),
-                               .volume = recipe_number(recipe, "augment.volume", 0),
-                               .snr_low = json_get_real(recipe, "augment.snr_low"),
-                               .snr_high = json_get_real(recipe, "augment.snr_high"),
-                               .probability = json_get_real(recipe, "augment.probability")};
+    bool is_lfmmi = recipe_is_lfmmi(recipe);
+    struct augment_params p = {
+        .speed = recipe_number(recipe, "augment.speed", is_lfmmi ? LFMMI_SPEED : 0),
+        .volume = recipe_number(recipe, "augment.volume", is_lfmmi ? LFMMI_VOLUME_DB : 0),
+        .snr_low = json_get_real(recipe, "augment.snr_low"),
+        .snr_high = json_get_real(recipe, "augment.snr_high"),
+        .probability = json_get_real(recipe, "augment.probability")};
     bool is_on = p.speed > 0 || p.volume > 0 || json_object_get(recipe, "augment.noise") ||
                  json_object_get(recipe, "augment.reverberation");
     p.copies = is_on ? (int32_t)recipe_number(recipe, "augment.copies", USUAL_COPIES) : 1;

@@ -107,7 +107,9 @@ struct gmm_pass_settings hyper_sat_pass(const struct plan *plan)
 const char *hyper_final_scorer(const struct plan *plan)
 {
     const char *chosen = json_get_text(plan->recipe, "final_model");
-    return strcmp(chosen, "auto") != 0 ? chosen : "combined";
+    return strcmp(chosen, "auto") != 0     ? chosen
+           : recipe_is_lfmmi(plan->recipe) ? "nnet"
+                                           : "combined";
 }
 
 /* A user lists words that are often left out, whereas few of all words are. A slurred word also

@@ -16,6 +16,9 @@
 #define TIME_CONSTANTS_PER_AVERAGING 15.0
 #define GROUP_FRAMES_MAX 2e6
 #define ADAPTED_INPUTS 40
+#define BYPASS 0.66
+/* A numerator has four words for each output frame, and some to spare. */
+#define NUMERATOR_BYTES_PER_FRAME 7.5
 /* With its checkpoint, a training job then reads under 4 GB. */
 #define JOB_EGS_BYTES_MAX 3.2e9
 /* A further replica needs so many frames to gain more than it costs. */
@@ -31,15 +34,24 @@ enum { LEVELLINGS_WANTED = 48, LEVELLING_MINIBATCHES_MIN = 16, LEVELLING_MINIBAT
 
 /* Network sizes by the amount of speech. For the largest, a realignment would take as long as the
  * training does. */
-static const struct tier {
+struct tier {
     double frames_below;
     int32_t dim, chunk_frames, minibatch_chunks, minibatch_chunks_min;
     double epochs, adam_rate, levelling, realignments;
-    int32_t reaches[8]; /* of each hidden layer, to either side; 0 ends them */
-} TIERS[] = {
-    {1e6, 192, 32, 8, 8, 6, 5e-3, 1.5, 1, {2, 1, 2}},
-    {1e7, 512, 32, 64, 64, 3, 1.5e-3, 3, 1, {2, 1, 1, 2, 2}},
-    {INFINITY, 1024, 64, 256, 64, 2, 5e-4, 6, 0, {2, 1, 1, 3, 3, 3}},
+    int32_t reaches[16]; /* of each hidden layer, to either side; 0 ends them */
+    int32_t bottleneck;  /* of every layer but the first, or 0 */
+};
+
+static const struct tier TIERS[] = {
+    {1e6, 192, 32, 8, 8, 6, 5e-3, 1.5, 1, {2, 1, 2}, 0},
+    {1e7, 512, 32, 64, 64, 3, 1.5e-3, 3, 1, {2, 1, 1, 2, 2}, 0},
+    {INFINITY, 1024, 64, 256, 64, 2, 5e-4, 6, 0, {2, 1, 1, 3, 3, 3}, 0},
+};
+
+static const struct tier LFMMI_TIERS[] = {
+    {1e6, 192, 150, 8, 8, 8, 3e-3, 1.5, 0, {2, 1, 3, 3, 3}, 48},
+    {1e7, 768, 150, 64, 32, 30, 1.5e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3}, 96},
+    {INFINITY, 1024, 150, 128, 64, 12, 1e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}, 128},
 };
 
 static double training_frames(const struct plan *plan)
@@ -49,7 +61,7 @@ static double training_frames(const struct plan *plan)
 
 static const struct tier *tier_of(const struct plan *plan)
 {
-    const struct tier *tier = TIERS;
+    const struct tier *tier = recipe_is_lfmmi(plan->recipe) ? LFMMI_TIERS : TIERS;
     while (training_frames(plan) >= tier->frames_below)
         tier++;
     return tier;
@@ -104,10 +116,13 @@ double schedule_egs_bytes_per_frame(const struct plan *plan)
                    json_number_value(json_array_get(offsets, 0));
     }
     json_decref(layers);
-    double inputs = recipe_imports(plan->recipe)
-                        ? plan->training.facts.inputs
-                        : json_get_real(plan->recipe, "features.fbank_bins") + ADAPTED_INPUTS;
-    return inputs * (1 + context / schedule_egs(plan).chunk_frames) + sizeof(int32_t);
+    bool is_lfmmi = recipe_is_lfmmi(plan->recipe);
+    double inputs =
+        recipe_imports(plan->recipe)
+            ? plan->training.facts.inputs
+            : json_get_real(plan->recipe, "features.fbank_bins") + (is_lfmmi ? 0 : ADAPTED_INPUTS);
+    return inputs * (1 + context / schedule_egs(plan).chunk_frames) +
+           (is_lfmmi ? NUMERATOR_BYTES_PER_FRAME : sizeof(int32_t));
 }
 
 json_t *schedule_layers(const struct plan *plan)
@@ -131,7 +146,12 @@ json_t *schedule_layers(const struct plan *plan)
         }
         spare[0] -= left;
         spare[1] -= right;
-        json_array_append_new(layers, json_pack("{s:o,s:i}", "offsets", offsets, "dim", tier->dim));
+        json_t *layer = json_pack("{s:o,s:i}", "offsets", offsets, "dim", tier->dim);
+        if (i > 0 && tier->bottleneck > 0) {
+            json_set_int(layer, "bottleneck", tier->bottleneck);
+            json_set_real(layer, "bypass", BYPASS);
+        }
+        json_array_append_new(layers, layer);
     }
     return layers;
 }

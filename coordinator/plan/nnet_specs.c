@@ -44,6 +44,7 @@ void spec_egs(const struct plan *plan, json_t *spec)
     job_spec_set(spec, egs, .parts = layout.parts, .holds_out = group == 0 && copy == 0,
                  .held_out_share = group == 0 ? layout.held_out_share : 0,
                  .chunk_frames = layout.chunk_frames,
+                 .tolerance_frames = json_get_int(plan->recipe, "lfmmi.tolerance_frames"),
                  .left_max = from_egs ? facts->egs_left : INT32_MAX,
                  .right_max = from_egs ? facts->egs_right : INT32_MAX,
                  .seed = json_get_i64(plan->recipe, "seed"));
@@ -88,9 +89,11 @@ static void set_trainer(const struct plan *plan, json_t *spec)
                  .levelling_minibatches = schedule_levelling_minibatches(plan),
                  .time_masks = masks.time_masks, .time_mask_frames = masks.frames_max,
                  .frequency_masks = masks.frequency_masks, .frequency_mask_bins = masks.bins_max,
-                 .fbank_bins = masks.bins, .has_peers = schedule_replicas(plan) > 1,
-                 .sync_minibatches = sync,
+                 .fbank_bins = masks.bins, .leak = json_get_real(recipe, "lfmmi.leak"),
+                 .cross_entropy = json_get_real(recipe, "lfmmi.cross_entropy"),
+                 .has_peers = schedule_replicas(plan) > 1, .sync_minibatches = sync,
                  .gang_momentum = sync > 0 ? schedule_block_momentum(plan) : 0);
+    plan_add_input(plan, spec, FORMAT_DENOMINATOR, 0);
 }
 
 /* For the one job that ends an iteration. */

@@ -2,6 +2,7 @@
 
 #include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/lfmmi_specs.h"
 #include "coordinator/plan/nnet_specs.h"
 #include "coordinator/plan/subset.h"
 #include "schemas/recipe/recipe.h"
@@ -127,6 +128,11 @@ static bool trains_sat(const struct plan *plan)
 static bool trains_nnet(const struct plan *plan)
 {
     return trains_gmm(plan) && strcmp(hyper_final_scorer(plan), "gmm") != 0;
+}
+
+static bool trains_lfmmi(const struct plan *plan)
+{
+    return trains_nnet(plan) && plan_is_lfmmi(plan);
 }
 
 static bool has_egs(const struct plan *plan)
@@ -268,8 +274,9 @@ static bool averaging_is_due(const struct plan *plan)
 #define UPDATE(applies, count)                                                                     \
     JOB_GMM_UPDATE, applies, .build = spec_update, .frees = F(STATISTICS), .iterations = (count),  \
                              .replaces = F(MODEL)
-#define EGS JOB_EGS, has_egs, per_egs_group, spec_egs, .with = F(MODEL) | F(OUTLINE)
-#define ATTACH JOB_NNET_ATTACH, trains_nnet, .build = spec_attach
+#define NETWORK_SOURCES (F(MODEL) | F(UNTRAINED) | F(OUTLINE))
+#define EGS JOB_EGS, has_egs, per_egs_group, spec_egs, .with = NETWORK_SOURCES | F(DENOMINATOR)
+#define ATTACH JOB_NNET_ATTACH, trains_nnet, .build = spec_attach, .with = F(UNTRAINED)
 #define REALIGNING .iterations = schedule_iterations, .is_due = realignment_is_due
 #define TEST .on_test_set = true
 
@@ -342,9 +349,11 @@ const struct phase PHASES[] = {
 
     {"egs", CUT(cuts_for_egs)},
     {"egs", LABEL(trains_nnet)},
+    {"egs", JOB_LFMMI_SEED, trains_lfmmi, lfmmi_seed_jobs, .build = spec_lfmmi_seed},
+    {"egs", JOB_LFMMI_START, trains_lfmmi, .build = spec_lfmmi_start, .frees = F(LFMMI_SUMS)},
     {"egs", EGS},
 
-    {"nnet", JOB_NNET_START, has_egs, .build = spec_nnet_start, .with = F(MODEL) | F(OUTLINE)},
+    {"nnet", JOB_NNET_START, has_egs, .build = spec_nnet_start, .with = NETWORK_SOURCES},
     {"nnet", ATTACH, REALIGNING},
     {"nnet", JOB_ALIGN, trains_nnet, per_shard, spec_align, F(ADAPTATION) | F(SUSPECTS),
      REALIGNING},

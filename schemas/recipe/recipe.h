@@ -31,6 +31,8 @@ int recipe_check_effects(const json_t *recipe, const json_t *keys, const char *p
 
 /* Whether it trains a network on Kaldi's tables, and has no corpus. */
 bool recipe_imports(const json_t *recipe);
+/* Whether the network that it trains has that objective. */
+bool recipe_is_lfmmi(const json_t *recipe);
 
 /* Checks that this host can read every file and folder that is named. */
 int recipe_check_paths(const json_t *recipe, const char *place, struct error *err);

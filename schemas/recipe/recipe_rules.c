@@ -4,6 +4,7 @@
 #include "schemas/recipe/recipe.h"
 #include "schemas/recipe/recipe_keys.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static int require(const json_t *recipe, const char *name, const char *place, struct error *err)
@@ -17,6 +18,11 @@ bool recipe_imports(const json_t *recipe)
 {
     return json_object_get(recipe, "kaldi.egs") || json_object_get(recipe, "kaldi.features") ||
            json_object_get(recipe, "kaldi.alignments");
+}
+
+bool recipe_is_lfmmi(const json_t *recipe)
+{
+    return strcmp(json_get_text(recipe, "nnet.objective"), "lf-mmi") == 0;
 }
 
 static int validate_import(const json_t *recipe, const char *place, struct error *err)

@@ -50,7 +50,7 @@ static int take_shard(struct egs_feed *feed, struct egs *egs)
     struct reader in;
     if (artifact_open(&feed->read, &FORMATS[FORMAT_EGS].header, feed->digest.hex, &in, job->err))
         return -1;
-    *egs = objective_read_egs(&CROSS_ENTROPY, &in);
+    *egs = objective_read_egs(job_objective(job), &in);
     return job_check(job, FORMAT_EGS, &in);
 }
 

@@ -1,36 +1,49 @@
 /* egs: cuts shuffled shards of examples out of a group of corpus shards. */
 #include "acoustic/frontend.h"
+#include "acoustic/lfmmi/supervision.h"
 #include "corpus/features/cmvn.h"
 #include "exchange/imported_frames.h"
 #include "nnet/egs_sampler.h"
 #include "worker/io/augmented.h"
 #include "worker/jobs/nnet_jobs.h"
 
+static void add_shard(struct egs_sampler *sampler, const struct model *target,
+                      const struct lfmmi_supervision *lfmmi, const struct shard *shard)
+{
+    for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        if (*u->problem)
+            continue;
+        SCOPED_FREE int16_t *rows = frontend_nnet_inputs(target, shard, u);
+        egs_sampler_begin(sampler, u->speed);
+        if (target->is_lfmmi)
+            lfmmi_add_egs(lfmmi, sampler, rows, &u->alignment);
+        else
+            egs_sampler_add(sampler, rows, u->alignment.pdfs, u->frames);
+    }
+}
+
 static int add_corpus(struct job *job, struct egs_sampler *sampler)
 {
-    struct model model = {0};
+    const struct model *aligning = warm_model(job);
+    SCOPED(model_free) struct model target = {0};
+    SCOPED(denominator_free) struct denominator denominator = {0};
     SCOPED(augmented_shards_free) struct augmented_shards augmented = {0};
-    int status = model_load(job, &model);
-    sampler->training.shape.width = nnet_round_width(model_nnet_inputs(&model));
-    sampler->training.shape.classes = model.hmm.pdf_count;
-    for (size_t index = 0; status == 0 && index < job_input_count(job, FORMAT_TRANSCRIPTS);
-         index++) {
+    if (!aligning || model_load_target(job, &target) ||
+        (target.is_lfmmi && job_denominator(job, target.hmm.pdf_count, &denominator)))
+        return -1;
+    struct lfmmi_supervision lfmmi = {&target.hmm, &denominator,
+                                      job_params(job, egs)->tolerance_frames};
+    sampler->training.shape.width = nnet_round_width(model_nnet_inputs(&target));
+    sampler->training.shape.classes = target.hmm.pdf_count;
+    for (size_t index = 0; index < job_input_count(job, FORMAT_TRANSCRIPTS); index++) {
         struct shard shard;
-        status = shard_load(job, index, &model.hmm, &shard) ||
-                 shard_augment(&augmented, job, index, &model.features, &shard);
-        for (int32_t i = 0; status == 0 && i < shard.count; i++) {
-            const struct utterance *u = &shard.utterances[i];
-            if (*u->problem)
-                continue;
-            int16_t *rows = frontend_nnet_inputs(&model, &shard, u);
-            egs_sampler_begin(sampler, u->speed);
-            egs_sampler_add(sampler, rows, u->alignment.pdfs, u->frames);
-            free(rows);
-        }
+        if (shard_load(job, index, &aligning->hmm, &shard) ||
+            shard_augment(&augmented, job, index, &target.features, &shard))
+            return -1;
+        add_shard(sampler, &target, &lfmmi, &shard);
         job_release_inputs(job);
     }
-    model_free(&model);
-    return status;
+    return 0;
 }
 
 static int add_imported(struct job *job, struct egs_sampler *sampler)

@@ -11,6 +11,16 @@ struct nnet *job_nnet(struct job *job, enum format format, size_t index)
     return job_check(job, format, &in) ? NULL : net;
 }
 
+int job_denominator(struct job *job, int32_t classes, struct denominator *denominator)
+{
+    struct reader in;
+    if (job_open(job, FORMAT_DENOMINATOR, 0, &in))
+        return -1;
+    denominator_read(denominator, &in);
+    reader_require(&in, denominator->classes == classes);
+    return job_check(job, FORMAT_DENOMINATOR, &in);
+}
+
 int job_put_checkpoint(struct job *job, const struct checkpoint *checkpoint)
 {
     struct buffer out = job_begin_output(FORMAT_CHECKPOINT);
@@ -24,6 +34,18 @@ struct digest job_last_output(const struct job *job, enum format format)
     struct digest digest = {0};
     digest_parse(json_string_value(json_array_get(list, json_array_size(list) - 1)), &digest);
     return digest;
+}
+
+static int use_lfmmi(struct job *job, const struct nnet *net, struct trainer_options *options)
+{
+    struct warm_training *training = &job->warm->training;
+    training->lfmmi = LF_MMI;
+    training->lfmmi.denominator = &training->denominator;
+    training->lfmmi.leak = (float)job_params(job, trainer)->leak;
+    training->lfmmi.objective.weights[1] = (float)job_params(job, trainer)->cross_entropy;
+    options->objective = &training->lfmmi.objective;
+    options->shifts_frames = true;
+    return job_denominator(job, net->classes, &training->denominator);
 }
 
 static struct trainer *new_trainer(struct job *job, struct nnet *net)
@@ -46,6 +68,8 @@ static struct trainer *new_trainer(struct job *job, struct nnet *net)
         .shuffle_chunks = params->shuffle_buffer,
         .levelling_steps = params->levelling_minibatches,
         .sync_steps = params->sync_minibatches};
+    if (job_objective(job) != &CROSS_ENTROPY && use_lfmmi(job, net, &options))
+        return NULL;
     warm_drop_model(job->warm);
     return trainer_new(job->backend, net, &options, job->err);
 }
@@ -119,7 +143,7 @@ static int load_egs(struct job *job, enum format format, size_t index, struct eg
     struct reader in;
     if (job_open(job, format, index, &in))
         return -1;
-    *egs = objective_read_egs(&CROSS_ENTROPY, &in);
+    *egs = objective_read_egs(job_objective(job), &in);
     return job_check(job, format, &in);
 }
 
@@ -134,13 +158,18 @@ int job_load_validation(struct job *job, size_t shards, struct validation *v)
     return load_egs(job, FORMAT_HELD_OUT, 0, &v->held_out);
 }
 
+/* With LF-MMI, guessing pays the phone n-gram's cost of each phone. For speech, that comes to more
+ * than this in each output frame. */
+#define LFMMI_GUESSING (-0.7)
+
 /* A small held-out set may be unlike the rest, so a good training objective then counts too. */
 static int check_learning(struct job *job, const struct validation *v, double trained)
 {
     enum { TELLING_FRAMES = 2000 };
     double held_out = v->totals.frames > 0 ? v->totals.log_probability / v->totals.frames : trained;
     double objective = v->totals.frames < TELLING_FRAMES ? MAX(held_out, trained) : held_out;
-    double guessing = cross_entropy_of_priors(v->shards);
+    bool is_lfmmi = job_objective(job) != &CROSS_ENTROPY;
+    double guessing = is_lfmmi ? LFMMI_GUESSING : cross_entropy_of_priors(v->shards);
     if (objective > guessing)
         return 0;
     return fail(job->err, FAULT_INPUT,

@@ -8,6 +8,8 @@
 int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_LAYERS_MAX]);
 /* Loads a snapshot, or a checkpoint's network; or gives NULL. */
 struct nnet *job_nnet(struct job *job, enum format format, size_t index);
+/* Reads the job's denominator, which must be for so many classes. */
+int job_denominator(struct job *job, int32_t classes, struct denominator *denominator);
 int job_put_checkpoint(struct job *job, const struct checkpoint *checkpoint);
 /* The digest of the output that the job stored last in that format. */
 struct digest job_last_output(const struct job *job, enum format format);

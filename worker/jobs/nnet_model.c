@@ -4,12 +4,12 @@
 #include "worker/io/outputs.h"
 #include "worker/jobs/nnet_jobs.h"
 
-#include "acoustic/model.h"
+#include "acoustic/lfmmi/start.h"
 #include "exchange/imported_frames.h"
 #include "exchange/nnet3.h"
 #include "schemas/recipe/recipe_keys.h"
 
-_Static_assert(2 * (int)RECIPE_LAYERS_MAX < (int)NNET_LAYERS_MAX &&
+_Static_assert(2 * (int)RECIPE_LAYERS_MAX + LFMMI_HEAD_LAYERS <= (int)NNET_LAYERS_MAX &&
                    (int)RECIPE_TAPS_MAX <= (int)TAPS_MAX &&
                    (int)RECIPE_OFFSET_MAX <= (int)NNET_OFFSET_MAX,
                "every network that a recipe can list can be built");
@@ -36,7 +36,10 @@ static int start(struct job *job, int32_t inputs, int32_t classes)
     const struct nnet_start_params *params = job_params(job, nnet_start);
     struct layer_spec layers[NNET_LAYERS_MAX];
     int32_t count = job_layers(job, layers);
-    layers[count++] = (struct layer_spec){.dim = classes, .taps = 1, .kind = LAYER_OUTPUT};
+    if (job_input_count(job, FORMAT_UNTRAINED) > 0)
+        count = lfmmi_complete_layers(layers, count, classes);
+    else
+        layers[count++] = (struct layer_spec){.dim = classes, .taps = 1, .kind = LAYER_OUTPUT};
     struct nnet *net =
         nnet_new(inputs, layers, count, params->weight_range, (uint64_t)params->seed);
     if (!net)
@@ -52,8 +55,8 @@ int run_nnet_start(struct job *job)
     if (job_input_count(job, FORMAT_OUTLINE) > 0)
         return outline_load(job, &outline) ? -1 : start(job, outline.inputs, outline.classes);
     struct model model = {0};
-    bool failed =
-        model_load(job, &model) || start(job, model_nnet_inputs(&model), model.hmm.pdf_count);
+    bool failed = model_load_target(job, &model) ||
+                  start(job, model_nnet_inputs(&model), model.hmm.pdf_count);
     model_free(&model);
     return failed ? -1 : 0;
 }
@@ -61,12 +64,13 @@ int run_nnet_start(struct job *job)
 int run_nnet_attach(struct job *job)
 {
     struct model model = {0};
-    bool failed = model_load(job, &model);
+    bool failed = model_load_target(job, &model);
     if (!failed) {
         nnet_free(model.nnet);
         model.nnet = job_nnet(job, FORMAT_CHECKPOINT, 0);
         model.scorer = scorer_from_name(job_params(job, scorer)->scorer);
         facts_state(job->facts, scorer, job_params(job, scorer)->scorer);
+        facts_state(job->facts, adapted, model.is_adapted);
         failed = !model.nnet || model_put(job, &model);
     }
     model_free(&model);

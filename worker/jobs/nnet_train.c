@@ -128,8 +128,8 @@ struct ending {
 
 static int check_divergence(const struct ending *e)
 {
-    return objective_check_divergence(&CROSS_ENTROPY, e->training->checkpoint.net, e->objective,
-                                      e->job->err);
+    return objective_check_divergence(job_objective(e->job), e->training->checkpoint.net,
+                                      e->objective, e->job->err);
 }
 
 static int end_in_turn(struct ending *e)

@@ -204,6 +204,20 @@ static int32_t choose_rate(const struct validated_inputs *s)
     return s->narrow_seconds > 0.2 * s->seconds ? MAX(s->lowest_rate, TELEPHONE_RATE) : SPEECH_RATE;
 }
 
+/* Other toolkits cannot squeeze, and one state needs no help with long sounds. */
+static int settle_for_lfmmi(json_t *features, struct error *err)
+{
+    enum { SHIFT_MS_MAX = 15 };
+    double shift = json_get_real(features, "frame_shift_ms");
+    json_object_set_new(features, "squeeze", json_false());
+    if (shift <= SHIFT_MS_MAX)
+        return 0;
+    return fail(err, FAULT_INPUT,
+                "lf-mmi scores one frame in %d, and frames %g ms apart would leave phones none; "
+                "use a frame shift of 10 ms, or drop nnet.objective",
+                LFMMI_SUBSAMPLING, shift);
+}
+
 static int settle_features(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
     if (model_is_loaded(&s->model)) {
@@ -220,6 +234,9 @@ static int settle_features(struct validated_inputs *s, const json_t *recipe, str
                      MIN(json_get_int(s->features, "cepstra"), s->given.dim));
         json_set_real(s->features, "frame_shift_ms", s->given.frame_shift_ms);
     }
+    if (recipe_is_lfmmi(recipe) && !model_is_loaded(&s->model) &&
+        settle_for_lfmmi(s->features, err))
+        return -1;
     if (*json_get_text(s->features, "given"))
         return 0;
     struct feature_options options = feature_options_from(s->features);
