@@ -156,8 +156,9 @@ backend_ops make_ops()
     ops.run_graph = run_graph;
     ops.clear_graphs = clear_graphs;
     ops.speech = &speech;
-    for (auto add : {add_memory_ops, add_product_ops, add_elementwise_ops, add_update_ops,
-                     add_norm_ops, add_softmax_ops, add_taps_ops, add_gang_ops, add_egs_cache_ops})
+    for (auto add :
+         {add_memory_ops, add_product_ops, add_elementwise_ops, add_update_ops, add_norm_ops,
+          add_softmax_ops, add_lfmmi_ops, add_taps_ops, add_gang_ops, add_egs_cache_ops})
         add(ops);
     return ops;
 }

@@ -151,6 +151,7 @@ void add_elementwise_ops(backend_ops &ops);
 void add_update_ops(backend_ops &ops);
 void add_norm_ops(backend_ops &ops);
 void add_softmax_ops(backend_ops &ops);
+void add_lfmmi_ops(backend_ops &ops);
 void add_taps_ops(backend_ops &ops);
 void add_gang_ops(backend_ops &ops);
 void add_egs_cache_ops(backend_ops &ops);
