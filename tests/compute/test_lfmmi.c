@@ -198,9 +198,10 @@ static double numerator_paths(const struct paths *paths, int32_t t, int32_t stat
         if (t < to.first_frame || t >= to.end_frame ||
             (n > state && !(to.predecessors >> (n - state - 1) & 1)))
             continue;
-        sum += (n == state ? likelihood(paths, t, to.loop_pdf)
-                           : exp(float_of_bfloat16(to.weight)) * likelihood(paths, t, to.entry_pdf)) *
-               numerator_paths(paths, t + 1, n);
+        sum +=
+            (n == state ? likelihood(paths, t, to.loop_pdf)
+                        : exp(float_of_bfloat16(to.weight)) * likelihood(paths, t, to.entry_pdf)) *
+            numerator_paths(paths, t + 1, n);
     }
     return sum;
 }
@@ -261,8 +262,8 @@ static struct expectation expect_from_paths(const struct problem *p)
     double *scores = arena_new(&test_arena, double, count);
     for (size_t at = 0; at < count; at++)
         scores[at] = CLAMP(p->z[0][at] + p->bias[0][at % (size_t)p->dim], -30, 30);
-    struct expectation e = {
-        .gradients = {arena_new(&test_arena, double, count), arena_new(&test_arena, double, count)}};
+    struct expectation e = {.gradients = {arena_new(&test_arena, double, count),
+                                          arena_new(&test_arena, double, count)}};
     for (int32_t chunk = 0; chunk < p->chunks; chunk++) {
         struct paths paths = {p, scores, chunk, p->supervision[chunk]};
         double logs[2] = {-INFINITY, 0};
