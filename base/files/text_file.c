@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <iconv.h>
 #include <string.h>
+#include <unistd.h>
+#include <zlib.h>
 
 static bool starts_with(const struct buffer *raw, const char *mark, size_t bytes)
 {
@@ -72,7 +74,7 @@ static bool convert(iconv_t converter, char *source, size_t bytes, struct buffer
 }
 
 static int convert_file(struct buffer *text, const char *encoding, const char *path,
-                        struct error *err)
+                        size_t line, struct error *err)
 {
     iconv_t converter;
     if (!open_converter(encoding, &converter))
@@ -83,7 +85,6 @@ static int convert_file(struct buffer *text, const char *encoding, const char *p
     iconv_close(converter);
     buffer_free(text);
     *text = converted;
-    size_t line = 1;
     for (size_t i = 0; !is_whole && i < text->size; i++)
         line += text->data[i] == '\n';
     return is_whole ? 0
@@ -143,17 +144,17 @@ void text_convert_invalid_lines(struct buffer *text, const char *encoding)
     *text = converted;
 }
 
-static int decode(struct buffer *text, const char *given, const char *path, struct error *err)
+static int decode(struct buffer *text, const char *given, const char *path, size_t line, struct error *err)
 {
     bool is_given = *given && strcmp(given, "auto") != 0;
     const char *encoding = marked_encoding(text);
     encoding = encoding ? encoding : unmarked_encoding(text);
     if (encoding || !is_given)
-        return encoding ? convert_file(text, encoding, path, err) : 0;
+        return encoding ? convert_file(text, encoding, path, line, err) : 0;
     struct line_counts counts = text_count_lines(text);
     bool has_zeros = strlen(text->data) < text->size;
     if (has_zeros || counts.invalid > counts.foreign)
-        return convert_file(text, given, path, err);
+        return convert_file(text, given, path, line, err);
     if (counts.invalid > 0)
         text_convert_invalid_lines(text, given);
     return 0;
@@ -171,14 +172,11 @@ static size_t line_end_length(const char *at)
     return 0;
 }
 
-int text_read_file(const char *path, const char *encoding, size_t bytes_max, struct buffer *out,
-                   struct error *err)
+/* `line` is the number of the text's first line in the file. */
+static int unify_lines(struct buffer *out, const char *path, size_t line, struct error *err)
 {
     static const char mark[] = "\xef\xbb\xbf";
-    if (input_read(path, bytes_max, out, err) || decode(out, encoding, path, err))
-        return -1;
     size_t kept = 0;
-    size_t line = 1;
     for (size_t i = 0; i < out->size;) {
         const char *at = out->data + i;
         /* Files that were joined have a mark at the start of each. */
@@ -201,6 +199,14 @@ int text_read_file(const char *path, const char *encoding, size_t bytes_max, str
     return 0;
 }
 
+int text_read_file(const char *path, const char *encoding, size_t bytes_max, struct buffer *out,
+                   struct error *err)
+{
+    bool failed = input_read(path, bytes_max, out, err) || decode(out, encoding, path, 1, err) ||
+                  unify_lines(out, path, 1, err);
+    return failed ? -1 : 0;
+}
+
 int text_read_valid_file(const char *path, const char *encoding, size_t bytes_max,
                          struct buffer *out, struct error *err)
 {
@@ -210,4 +216,76 @@ int text_read_valid_file(const char *path, const char *encoding, size_t bytes_ma
                ? 0
                : fail(err, FAULT_INPUT, "%s:%zu: not UTF-8; " TEXT_ENCODING_REMEDY, path,
                       text_count_lines(out).first_invalid);
+}
+
+struct line_reader {
+    const char *path, *encoding;
+    const char *wide; /* the file's UTF-16 or UTF-32, or NULL */
+    size_t line;      /* the number of the next */
+    int (*take)(void *context, char *line, struct error *err);
+    void *context;
+};
+
+/* The bytes up to the last line end of this kind after `from`, or 0. */
+static size_t whole_lines(const struct buffer *raw, size_t from, const char *wide, char end)
+{
+    size_t width = !wide ? 1 : strstr(wide, "32") ? 4 : 2;
+    char unit[4] = {0};
+    unit[wide && strstr(wide, "BE") ? width - 1 : 0] = end;
+    for (size_t at = raw->size / width * width; at >= from + width; at -= width) {
+        if (memcmp(raw->data + at - width, unit, width) == 0)
+            return at;
+    }
+    return 0;
+}
+
+/* Takes so many bytes off the front of `raw`. */
+static int take_lines(struct line_reader *r, struct buffer *raw, size_t bytes, struct error *err)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    buffer_add(&text, raw->data, bytes);
+    raw->size -= bytes;
+    memmove(raw->data, raw->data + bytes, raw->size);
+    if ((r->wide ? convert_file(&text, r->wide, r->path, r->line, err)
+                 : decode(&text, r->encoding, r->path, r->line, err)) ||
+        unify_lines(&text, r->path, r->line, err))
+        return -1;
+    char *cursor = text.data;
+    for (char *line; (line = text_next_line(&cursor)); r->line++) {
+        if (!text_is_valid(line))
+            return fail(err, FAULT_INPUT, "%s:%zu: not UTF-8; " TEXT_ENCODING_REMEDY, r->path, r->line);
+        if (r->take(r->context, line, err))
+            return -1;
+    }
+    return 0;
+}
+
+int text_read_lines(const char *path, const char *encoding,
+                    int (*take)(void *context, char *line, struct error *err), void *context,
+                    struct error *err)
+{
+    enum { BLOCK_BYTES = 1 << 18 };
+    gzFile file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
+    if (!file)
+        return fail_errno(err, FAULT_INPUT, "cannot open %s", path);
+    struct line_reader r = {path, encoding, NULL, 1, take, context};
+    SCOPED(buffer_free) struct buffer raw = {0};
+    int status = 0;
+    for (bool is_first = true, is_last = false; status == 0 && !is_last; is_first = false) {
+        size_t before = raw.size;
+        raw.size = before + gzfread(buffer_extend(&raw, BLOCK_BYTES), 1, BLOCK_BYTES, file);
+        is_last = raw.size < before + BLOCK_BYTES;
+        if (is_first)
+            r.wide = marked_encoding(&raw) ? marked_encoding(&raw) : unmarked_encoding(&raw);
+        size_t bytes = is_last ? raw.size : whole_lines(&raw, before, r.wide, '\n');
+        bytes = bytes ? bytes : whole_lines(&raw, before, r.wide, '\r');
+        int code = Z_OK;
+        const char *cause = gzerror(file, &code);
+        if (code != Z_OK)
+            status = fail(err, FAULT_INPUT, "cannot read %s", cause);
+        else if (bytes > 0)
+            status = take_lines(&r, &raw, bytes, err);
+    }
+    gzclose(file);
+    return status;
 }

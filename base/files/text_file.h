@@ -19,6 +19,12 @@ int text_read_file(const char *path, const char *encoding, size_t bytes_max, str
 int text_read_valid_file(const char *path, const char *encoding, size_t bytes_max,
                          struct buffer *out, struct error *err);
 
+/* As text_read_valid_file() for a file of any size, plain or gzipped, or "-" for standard input.
+ * `take` gets each line, which it may change, and ends the reading by failing. */
+int text_read_lines(const char *path, const char *encoding,
+                    int (*take)(void *context, char *line, struct error *err), void *context,
+                    struct error *err);
+
 bool text_encoding_is_known(const char *encoding);
 
 /* Counts of lines. */

@@ -1,7 +1,6 @@
-#include "base/files/manifest.h"
 #include "cli/arguments.h"
+#include "cli/single_output.h"
 #include "corpus/kaldi/table.h"
-#include "schemas/paths.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -39,67 +38,9 @@ static int parse_specifier(const char *text, struct arena *arena, struct specifi
 
 static int check_not_input(const struct specifier *to, const char *input, struct error *err)
 {
-    const char *outputs[] = {to->ark, to->has_scp ? to->scp : "-"};
-    for (size_t i = 0; i < COUNT_OF(outputs); i++) {
-        if (strcmp(outputs[i], "-") != 0 && path_is_taken(outputs[i]) &&
-            path_is_same_file(outputs[i], strcmp(input, "-") == 0 ? "/dev/stdin" : input))
-            return fail(err, FAULT_INPUT,
-                        "%s is an input, and would be lost; write to another file", outputs[i]);
-    }
-    return 0;
-}
-
-static int check_replaceable(const char *path, struct error *err)
-{
-    struct file_path place = path_destination(path);
-    if (!*place.text)
-        return 0;
-    struct file_path folder = path_parent(place.text);
-    struct manifest m = manifest_begin(folder.text, GROUP_SINGLE);
-    enum ownership ownership = manifest_ownership(&m, path_name(place.text), NULL);
-    /* A link says where its owner wants the output. */
-    if (ownership == OWNERSHIP_EDITED ||
-        (ownership == OWNERSHIP_FOREIGN && strcmp(place.text, path) == 0))
-        return fail(err, FAULT_INPUT,
-                    "%s would be replaced, and %s; write to another file, or add --overwrite", path,
-                    ownership == OWNERSHIP_EDITED ? "has been changed since drover wrote it"
-                                                  : "drover has no record of writing it");
-    return 0;
-}
-
-static int open_output(struct atomic_file *file, const char *path, bool overwrites,
-                       struct error *err)
-{
-    *file = (struct atomic_file){.stream = stdout};
-    if (strcmp(path, "-") == 0)
-        return 0;
-    return (!overwrites && check_replaceable(path, err)) || atomic_open(file, path, NULL, err) ? -1
-                                                                                               : 0;
-}
-
-/* A file is recorded in the manifest of the folder that it lies in. */
-static int record_output(struct atomic_file *file, struct error *err)
-{
-    struct digest digest;
-    if (fflush(file->stream) != 0 || !digest_of_file(fileno(file->stream), &digest))
-        return fail_errno(err, FAULT_SYSTEM, "cannot write %s", file->path.text);
-    struct file_path folder = path_parent(file->path.text);
-    struct manifest m = manifest_begin(folder.text, GROUP_SINGLE);
-    return manifest_record(&m, path_name(file->path.text), &digest, DURABLE, err);
-}
-
-static int close_output(struct atomic_file *file, int status, struct error *err)
-{
-    if (file->stream == stdout)
-        return status == 0 && (fflush(stdout) != 0 || ferror(stdout))
-                   ? fail_errno(err, FAULT_SYSTEM, "cannot write to standard output")
-                   : status;
-    if (status == 0 && *file->temporary.text)
-        status = record_output(file, err);
-    if (status == 0 && file->stream)
-        return atomic_commit(file, DURABLE, err);
-    atomic_abandon(file);
-    return status;
+    bool failed = single_output_spare(to->ark, input, err) ||
+                  (to->has_scp && single_output_spare(to->scp, input, err));
+    return failed ? -1 : 0;
 }
 
 static int copy_entries(struct kaldi_table *table, const struct specifier *to,
@@ -145,11 +86,11 @@ static int copy(const struct specifier *from, const struct specifier *to, enum m
     kaldi_table_open(&table, from->ark, from->has_scp, "");
     bool failed =
         ark_check(&table.ark, err) || check_not_input(to, from->ark, err) ||
-        open_output(&ark, to->ark, overwrites, err) ||
-        (to->has_scp && open_output(&scp, to->scp, overwrites, err)) ||
+        single_output_open(&ark, to->ark, overwrites, err) ||
+        (to->has_scp && single_output_open(&scp, to->scp, overwrites, err)) ||
         copy_entries(&table, to, to->is_text ? FORM_TEXT : form, ark.stream, scp.stream, err);
     kaldi_table_close(&table);
-    return close_output(&scp, close_output(&ark, failed ? -1 : 0, err), err);
+    return single_output_close(&scp, single_output_close(&ark, failed ? -1 : 0, err), err);
 }
 
 static int run_copy_table(int argc, char **argv, struct error *err)
