@@ -9,7 +9,8 @@ int single_output_spare(const char *path, const char *input, struct error *err)
 {
     if (strcmp(path, "-") != 0 && path_is_taken(path) &&
         path_is_same_file(path, strcmp(input, "-") == 0 ? "/dev/stdin" : input))
-        return fail(err, FAULT_INPUT, "%s is an input, and would be lost; write to another file", path);
+        return fail(err, FAULT_INPUT, "%s is an input, and would be lost; write to another file",
+                    path);
     return 0;
 }
 

@@ -73,8 +73,8 @@ static bool convert(iconv_t converter, char *source, size_t bytes, struct buffer
     return true;
 }
 
-static int convert_file(struct buffer *text, const char *encoding, const char *path,
-                        size_t line, struct error *err)
+static int convert_file(struct buffer *text, const char *encoding, const char *path, size_t line,
+                        struct error *err)
 {
     iconv_t converter;
     if (!open_converter(encoding, &converter))
@@ -144,7 +144,8 @@ void text_convert_invalid_lines(struct buffer *text, const char *encoding)
     *text = converted;
 }
 
-static int decode(struct buffer *text, const char *given, const char *path, size_t line, struct error *err)
+static int decode(struct buffer *text, const char *given, const char *path, size_t line,
+                  struct error *err)
 {
     bool is_given = *given && strcmp(given, "auto") != 0;
     const char *encoding = marked_encoding(text);
@@ -253,7 +254,8 @@ static int take_lines(struct line_reader *r, struct buffer *raw, size_t bytes, s
     char *cursor = text.data;
     for (char *line; (line = text_next_line(&cursor)); r->line++) {
         if (!text_is_valid(line))
-            return fail(err, FAULT_INPUT, "%s:%zu: not UTF-8; " TEXT_ENCODING_REMEDY, r->path, r->line);
+            return fail(err, FAULT_INPUT, "%s:%zu: not UTF-8; " TEXT_ENCODING_REMEDY, r->path,
+                        r->line);
         if (r->take(r->context, line, err))
             return -1;
     }

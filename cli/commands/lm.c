@@ -98,8 +98,8 @@ static int estimate(struct lm_command *c, const struct atomic_file *out, struct 
     size_t bytes = (size_t)c->megabytes * 1000000;
     c->model.limits = (struct sorter_limits){bytes, *out->temporary.text ? beside.text : temporary};
     /* The estimator has let go of half of its memory by the time that the writer needs any. */
-    c->writer =
-        arpa_writer_begin(c->model.order, (struct sorter_limits){bytes / 2, c->model.limits.folder});
+    c->writer = arpa_writer_begin(c->model.order,
+                                  (struct sorter_limits){bytes / 2, c->model.limits.folder});
     struct kneser_ney *kn = kneser_ney_new(&c->model);
     int status = sentences_read(c->text_path, &c->reading, &c->words, add_sentence, kn, err);
     if (status == 0 && c->held_out_path)

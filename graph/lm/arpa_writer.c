@@ -62,7 +62,9 @@ static void add_line(struct buffer *text, const uint32_t *key, union weights wei
     for (uint32_t i = 1; i <= key[0]; i++) {
         int32_t symbol = (int32_t)key[i];
         buffer_add_text(text, i == 1 ? "\t" : " ");
-        buffer_add_text(text, symbol == NGRAM_START ? "<s>" : symbol == NGRAM_END ? "</s>" : names[symbol]);
+        buffer_add_text(text, symbol == NGRAM_START ? "<s>"
+                              : symbol == NGRAM_END ? "</s>"
+                                                    : names[symbol]);
     }
     if (weights.backoff != 0)
         buffer_printf(text, "\t%.7g", weights.backoff);

@@ -83,7 +83,8 @@ static double probability_at(const struct held_out *text, const int32_t *at)
             history = key_table_find(&text->histories, key_of_pair(history, at[-length]));
         if (text->backoffs[history] == 0)
             break;
-        double listed = text->probabilities[key_table_find(&text->ngrams, key_of_pair(history, *at))];
+        double listed =
+            text->probabilities[key_table_find(&text->ngrams, key_of_pair(history, *at))];
         probability = listed > 0 ? listed : probability * text->backoffs[history];
     }
     return probability;

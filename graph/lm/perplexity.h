@@ -9,7 +9,7 @@
 /* Start from {0}. */
 struct held_out {
     struct word_table table;
-    VECTOR(int32_t) symbols;    /* the sentences, each between NGRAM_START and NGRAM_END */
+    VECTOR(int32_t) symbols; /* the sentences, each between NGRAM_START and NGRAM_END */
     int32_t order;
     struct key_table histories; /* a shorter history and an older symbol; 0 is the empty one */
     struct key_table ngrams;    /* a history and the next symbol */

@@ -103,8 +103,12 @@ int sentences_read(const char *path, const struct sentence_options *options,
 {
     const struct lexicon no_words = {0};
     struct sentence_reader r = {
-        options, vocabulary_new(options->dictionary ? options->dictionary : &no_words, options->optionals),
-        table, take, context, .symbols = {}};
+        options,
+        vocabulary_new(options->dictionary ? options->dictionary : &no_words, options->optionals),
+        table,
+        take,
+        context,
+        .symbols = {}};
     symbols_add(&table->words, UNKNOWN_SPELLING);
     int status = text_read_lines(path, options->encoding, take_line, &r, err);
     vocabulary_free(r.vocabulary);

@@ -49,7 +49,8 @@ static void the_file_is_a_distribution_with_the_perplexity_shown(void **state)
     for (size_t i = 0; i < COUNT_OF(histories); i++) {
         double sum = 0;
         for (size_t j = 0; j < COUNT_OF(words); j++)
-            sum += pow(10, log_probability(arpa, arena_printf(&test_arena, "%s %s", histories[i], words[j])));
+            sum += pow(10, log_probability(
+                               arpa, arena_printf(&test_arena, "%s %s", histories[i], words[j])));
         assert_near(sum, 1, 1e-5);
     }
     const char *known[] = {"<s> a", "<s> a b", "a b a", "a <unk> c", "<unk> c </s>"};
@@ -71,7 +72,8 @@ static void words_are_those_of_a_transcript(void **state)
     assert_contains(estimate("THE CAT\n", "--order=2"), "\tTHE CAT\n");
     assert_contains(estimate("The the.\n", "--verbatim"), "\t<s> The the.\n");
     write_text(scratch("lexicon"), "WELL w\nKNOWN n\n'EM m\n");
-    assert_contains(estimate("well-known 'em cat\n", arena_printf(&test_arena, "--lexicon=%s", scratch("lexicon"))),
+    assert_contains(estimate("well-known 'em cat\n",
+                             arena_printf(&test_arena, "--lexicon=%s", scratch("lexicon"))),
                     "\tknown 'em <unk>\n");
 }
 
@@ -80,7 +82,8 @@ static void a_large_text_is_read_and_sorted_in_pieces(void **state)
     SCOPED(buffer_free) struct buffer text = {0};
     struct rng rng = {1};
     for (int i = 0; i < 50000; i++)
-        buffer_printf(&text, "w%d%c", rng_below(&rng, 1 + rng_below(&rng, 500)), i % 9 < 8 ? ' ' : '\n');
+        buffer_printf(&text, "w%d%c", rng_below(&rng, 1 + rng_below(&rng, 500)),
+                      i % 9 < 8 ? ' ' : '\n');
     const char *expected = estimate(text.data, "--order=3");
     gzFile wide = gzopen(scratch("wide.gz"), "wb1");
     for (size_t i = 0; i < text.size; i++)
@@ -96,8 +99,9 @@ static void a_large_text_is_read_and_sorted_in_pieces(void **state)
     require(truncate(scratch("wide.gz"), 5000) == 0);
     assert_contains(drover_exits(2, "lm", scratch("wide.gz"), scratch("cut.arpa")), "wide.gz");
     buffer_printf(&text, "%s caf\xe9\n", arena_strdup(&test_arena, text.data));
-    assert_contains(drover_exits(2, "lm", write_text(scratch("latin"), text.data), scratch("cut.arpa")),
-                    "latin:11111: not UTF-8");
+    assert_contains(
+        drover_exits(2, "lm", write_text(scratch("latin"), text.data), scratch("cut.arpa")),
+        "latin:11111: not UTF-8");
     require(!path_is_taken(scratch("cut.arpa")));
 }
 
@@ -107,7 +111,9 @@ static void other_files_are_kept(void **state)
     const char *mine = write_text(scratch("mine.arpa"), "mine");
     assert_contains(drover_exits(2, "lm", text, text, "--overwrite"), "is an input");
     assert_contains(drover_exits(2, "lm", text, mine), "--overwrite");
-    assert_contains(drover_exits(2, "lm", write_text(scratch("none"), "...\n"), mine, "--overwrite"), "no word");
+    assert_contains(
+        drover_exits(2, "lm", write_text(scratch("none"), "...\n"), mine, "--overwrite"),
+        "no word");
     assert_contains(drover_exits(2, "lm", text, mine, "--prune", "1,1"), "starting with 0");
     assert_string_equal(read_text(mine), "mine");
     drover_exits(0, "lm", text, mine, "--overwrite", "--encoding", "latin1");
@@ -119,6 +125,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_file_is_a_distribution_with_the_perplexity_shown),
         cmocka_unit_test(words_are_those_of_a_transcript),
-        cmocka_unit_test(a_large_text_is_read_and_sorted_in_pieces), cmocka_unit_test(other_files_are_kept)};
+        cmocka_unit_test(a_large_text_is_read_and_sorted_in_pieces),
+        cmocka_unit_test(other_files_are_kept)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
