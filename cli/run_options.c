@@ -14,6 +14,8 @@ void run_options_free(struct run_options *options)
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err)
 {
     if ((options->model && recipe_set(recipe, "model", options->model, "--model", err)) ||
+        (options->start_from &&
+         recipe_set(recipe, "start_from", options->start_from, "--start-from", err)) ||
         (options->encoding &&
          recipe_set(recipe, "input.encoding", options->encoding, "--encoding", err)) ||
         (options->allows_commands && recipe_set(recipe, "input.commands", "true", "", err)) ||

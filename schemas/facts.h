@@ -23,6 +23,9 @@
     /* The model: its feature settings, its optional symbols, and whether it uses fMLLR. */ \
     LAST(json_t *, features) LAST(json_t *, optional) LAST(bool, adapted) \
     LAST(const char *, scorer) \
+    /* The model of `start_from`. Its network's layers are as in nnet.layers, or NULL. */ \
+    LAST(const char *, start_scorer) LAST(json_t *, start_layers) LAST(int32_t, start_pdfs) \
+    LAST(bool, start_has_gmm) LAST(bool, start_is_lfmmi) \
     /* From training. */ \
     SUM(int32_t, example_shards) /* the last so many hold example clips */ \
     SUM(double, corpus_frames) SUM(double, subset_frames) /* where the GMM learns from a subset */ \

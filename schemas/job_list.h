@@ -117,8 +117,11 @@ PARAMS(update, FIELD(int32_t, gaussians) FIELD(bool, mllt) FIELD(bool, adapted)
        FIELD(int64_t, seed))
 KIND(JOB_GMM_UPDATE, run_gmm_update, "gmm-update", 1, .params = {update_params},
      .required = F(STATISTICS) | F(MODEL), .outputs = F(MODEL))
-PARAMS(label, FIELD(bool, adapts) FIELD(bool, screens))
-KIND(JOB_LABEL, run_label, "label", 1, .params = {label_params},
+PARAMS(map, FIELD(double, prior_frames))
+KIND(JOB_GMM_MAP, run_gmm_map, "gmm-map", 1, .params = {map_params},
+     .required = F(STATISTICS) | F(MODEL), .outputs = F(MODEL))
+PARAMS(label, FIELD(bool, adapts) FIELD(bool, screens) FIELD(bool, counts_frames))
+KIND(JOB_LABEL, run_label, "label", 2, .params = {label_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(SUSPECTS),
      .outputs = F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS), .placement = JOB_BATCHED)
 /* These, and the lexicon job, take either aligned shards or the counts that were made of them. */

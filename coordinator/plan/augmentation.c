@@ -1,6 +1,7 @@
 #include "coordinator/plan/augmentation.h"
 
 #include "coordinator/plan/job_specs.h"
+#include "coordinator/plan/lfmmi_specs.h"
 #include "schemas/recipe/recipe.h"
 
 #include <math.h>
@@ -18,7 +19,7 @@ static struct augment_params augment_settings(const struct plan *plan)
     const json_t *recipe = plan->recipe;
     if (recipe_imports(recipe) || *json_get_text(plan->training.facts.features, "given"))
         return (struct augment_params){.copies = 1};
-    bool is_lfmmi = recipe_is_lfmmi(recipe);
+    bool is_lfmmi = plan_is_lfmmi(plan);
     struct augment_params p = {
         .speed = recipe_number(recipe, "augment.speed", is_lfmmi ? LFMMI_SPEED : 0),
         .volume = recipe_number(recipe, "augment.volume", is_lfmmi ? LFMMI_VOLUME_DB : 0),

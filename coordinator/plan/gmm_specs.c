@@ -1,5 +1,6 @@
 #include "coordinator/plan/gmm_specs.h"
 
+#include "coordinator/plan/fine_tuning.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/phases.h"
 #include "coordinator/plan/subset.h"
@@ -92,6 +93,8 @@ static bool is_in_stage(const struct plan *plan, const char *stage)
 
 static struct gmm_pass_settings pass_of(const struct plan *plan)
 {
+    if (is_in_stage(plan, "map"))
+        return (struct gmm_pass_settings){.acoustic_scale = 1, .keeps_alignment = true};
     return is_in_stage(plan, "mono")  ? hyper_mono_pass(plan)
            : is_in_stage(plan, "tri") ? hyper_tri_pass(plan)
                                       : hyper_sat_pass(plan);
@@ -162,12 +165,19 @@ void spec_update(const struct plan *plan, json_t *spec)
                  .adapted = pass.adapted, .seed = spec_seed(plan, spec));
 }
 
-/* The screen job has seen only the monophones' share of a subset. */
+void spec_map(const struct plan *plan, json_t *spec)
+{
+    job_spec_set(spec, map, json_get_real(plan->recipe, "map.prior_frames"));
+}
+
+/* The screen job has seen only the monophones' share of a subset, and nothing of a corpus that
+ * adapts a saved model. */
 void spec_label(const struct plan *plan, json_t *spec)
 {
     job_spec_set(spec, label, .adapts = plan->training.facts.adapted,
-                 .screens =
-                     subset_is_used(plan) && json_get_bool(plan->recipe, "transcripts.verify"));
+                 .screens = (subset_is_used(plan) || starts_from_model(plan)) &&
+                            json_get_bool(plan->recipe, "transcripts.verify"),
+                 .counts_frames = starts_from_model(plan));
 }
 
 void spec_tri_seed(const struct plan *plan, json_t *spec)

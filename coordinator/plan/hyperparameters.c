@@ -1,5 +1,6 @@
 #include "coordinator/plan/hyperparameters.h"
 
+#include "coordinator/plan/fine_tuning.h"
 #include "coordinator/plan/subset.h"
 #include "schemas/recipe/recipe.h"
 
@@ -70,6 +71,8 @@ bool hyper_affords_triphones(const struct plan *plan)
  * classes, so they follow the whole corpus as far as the subset can train them. */
 int32_t hyper_tri_states(const struct plan *plan)
 {
+    if (starts_from_model(plan))
+        return plan->training.facts.start_pdfs;
     double frames = MAX(hyper_training_frames(plan), plan->training.facts.corpus_frames);
     double most =
         subset_is_used(plan) ? subset_stage_frames(plan, "tri") / FRAMES_PER_STATE_MIN : INFINITY;
@@ -109,6 +112,7 @@ const char *hyper_final_scorer(const struct plan *plan)
     const char *chosen = json_get_text(plan->recipe, "final_model");
     return strcmp(chosen, "auto") != 0     ? chosen
            : recipe_is_lfmmi(plan->recipe) ? "nnet"
+           : starts_from_model(plan)       ? plan->training.facts.start_scorer
                                            : "combined";
 }
 

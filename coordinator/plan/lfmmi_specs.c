@@ -11,7 +11,7 @@ enum { SEED_JOBS_MAX = 16, SEED_SHARDS_MAX = 400 };
 
 bool plan_is_lfmmi(const struct plan *plan)
 {
-    return recipe_is_lfmmi(plan->recipe);
+    return recipe_is_lfmmi(plan->recipe) || plan->training.facts.start_is_lfmmi;
 }
 
 static double hours(const struct plan *plan)

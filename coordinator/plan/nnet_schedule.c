@@ -1,5 +1,7 @@
 #include "coordinator/plan/nnet_schedule.h"
 
+#include "coordinator/plan/fine_tuning.h"
+#include "coordinator/plan/lfmmi_specs.h"
 #include "schemas/recipe/recipe.h"
 
 #include <math.h>
@@ -9,6 +11,7 @@
 #define ITERATIONS_MAX 1e6
 #define HELD_OUT_FRAMES_MAX 20000.0
 #define FINAL_RATE_SHARE 0.05
+#define FINE_TUNING_RATE 5e-4
 #define EPOCH_STEPS_MIN 1000.0
 #define WEIGHT_STEPS 30.0
 #define MOMENTUM_MIN 0.3
@@ -61,7 +64,7 @@ static double training_frames(const struct plan *plan)
 
 static const struct tier *tier_of(const struct plan *plan)
 {
-    const struct tier *tier = recipe_is_lfmmi(plan->recipe) ? LFMMI_TIERS : TIERS;
+    const struct tier *tier = plan_is_lfmmi(plan) ? LFMMI_TIERS : TIERS;
     while (training_frames(plan) >= tier->frames_below)
         tier++;
     return tier;
@@ -116,7 +119,7 @@ double schedule_egs_bytes_per_frame(const struct plan *plan)
                    json_number_value(json_array_get(offsets, 0));
     }
     json_decref(layers);
-    bool is_lfmmi = recipe_is_lfmmi(plan->recipe);
+    bool is_lfmmi = plan_is_lfmmi(plan);
     double inputs =
         recipe_imports(plan->recipe)
             ? plan->training.facts.inputs
@@ -127,7 +130,8 @@ double schedule_egs_bytes_per_frame(const struct plan *plan)
 
 json_t *schedule_layers(const struct plan *plan)
 {
-    json_t *given = json_object_get(plan->recipe, "nnet.layers");
+    json_t *given = fine_tunes_network(plan) ? plan->training.facts.start_layers
+                                             : json_object_get(plan->recipe, "nnet.layers");
     if (json_is_array(given))
         return json_incref(given);
     const struct tier *tier = tier_of(plan);
@@ -225,7 +229,8 @@ int32_t schedule_levelling_minibatches(const struct plan *plan)
 /* A small corpus gets a lower gain, or the network overfits it. */
 double schedule_levelling(const struct plan *plan)
 {
-    return recipe_number(plan->recipe, "nnet.levelling", tier_of(plan)->levelling);
+    return recipe_number(plan->recipe, "nnet.levelling",
+                         fine_tunes_network(plan) ? 1 : tier_of(plan)->levelling);
 }
 
 int32_t schedule_sync_minibatches(const struct plan *plan)
@@ -253,8 +258,8 @@ double schedule_weight_range(const struct plan *plan)
 double schedule_learning_rate(const struct plan *plan, double progress)
 {
     bool adam = schedule_uses_adam(plan);
-    double first =
-        recipe_number(plan->recipe, "nnet.learning_rate", adam ? tier_of(plan)->adam_rate : 0.05);
+    double adam_rate = fine_tunes_network(plan) ? FINE_TUNING_RATE : tier_of(plan)->adam_rate;
+    double first = recipe_number(plan->recipe, "nnet.learning_rate", adam ? adam_rate : 0.05);
     double last = recipe_number(plan->recipe, "nnet.final_learning_rate", FINAL_RATE_SHARE * first);
     const char *schedule = json_get_text(plan->recipe, "nnet.schedule");
     if (strcmp(schedule, "exponential") == 0)
@@ -274,8 +279,8 @@ int64_t schedule_periods(const struct plan *plan)
 {
     if (recipe_imports(plan->recipe))
         return 1;
-    return 1 +
-           (int64_t)recipe_number(plan->recipe, "nnet.realignments", tier_of(plan)->realignments);
+    return 1 + (int64_t)recipe_number(plan->recipe, "nnet.realignments",
+                                      fine_tunes_network(plan) ? 0 : tier_of(plan)->realignments);
 }
 
 static int64_t wanted_shards(const struct plan *plan)

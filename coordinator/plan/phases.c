@@ -1,5 +1,6 @@
 #include "coordinator/plan/phases.h"
 
+#include "coordinator/plan/fine_tuning.h"
 #include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/lfmmi_specs.h"
@@ -47,7 +48,7 @@ static int32_t drill_width(const struct plan *plan)
 
 static bool has_no_model(const struct plan *plan)
 {
-    return reads_speech(plan) && !json_object_get(plan->recipe, "model");
+    return reads_speech(plan) && !*recipe_saved_model(plan->recipe);
 }
 
 static bool is_in_parts(const struct plan *plan)
@@ -125,14 +126,54 @@ static bool trains_sat(const struct plan *plan)
     return trains_gmm(plan) && sat_iterations(plan) > 0 && hyper_affords_triphones(plan);
 }
 
+static bool cuts_for_start(const struct plan *plan)
+{
+    return starts_from_model(plan) && has_long(plan);
+}
+
+/* Until the model has labelled the corpus, all of it is expected to be of use. */
+static bool trains_further(const struct plan *plan)
+{
+    return starts_from_model(plan) && (plan->training.facts.training_frames > 0 ||
+                                       corpus_count(&plan->training, FORMAT_ALIGNMENTS) == 0);
+}
+
+static bool adapts_gmm(const struct plan *plan)
+{
+    return trains_further(plan) && plan->training.facts.start_has_gmm;
+}
+
+static int check_start(const struct plan *plan, struct error *err)
+{
+    if (!starts_from_model(plan) || trains_further(plan))
+        return 0;
+    return fail(err, FAULT_INPUT,
+                "%s can align none of the corpus, so there is nothing to adapt it on. Check the "
+                "corpus with 'drover check', and that it is of the model's language; "
+                "transcripts.verify=false trains on transcripts that fit badly too",
+                json_get_text(plan->recipe, "start_from"));
+}
+
 static bool trains_nnet(const struct plan *plan)
 {
-    return trains_gmm(plan) && strcmp(hyper_final_scorer(plan), "gmm") != 0;
+    return (trains_gmm(plan) || trains_further(plan)) &&
+           strcmp(hyper_final_scorer(plan), "gmm") != 0;
 }
 
 static bool trains_lfmmi(const struct plan *plan)
 {
     return trains_nnet(plan) && plan_is_lfmmi(plan);
+}
+
+static bool labels_after_gmm(const struct plan *plan)
+{
+    return trains_nnet(plan) && trains_gmm(plan);
+}
+
+/* The adapted model judges anew the transcripts that the first one could not fit. */
+static bool labels_after_map(const struct plan *plan)
+{
+    return trains_nnet(plan) && adapts_gmm(plan);
 }
 
 static bool has_egs(const struct plan *plan)
@@ -347,8 +388,15 @@ const struct phase PHASES[] = {
     {"sat", SUM(trains_sat, sat_iterations)},
     {"sat", UPDATE(trains_sat, sat_iterations)},
 
+    {"map", CUT(cuts_for_start)},
+    {"map", JOB_LABEL, starts_from_model, per_shard, spec_label, .check = check_start},
+    {"map", JOB_GMM_ACCUMULATE, adapts_gmm, accumulating_jobs, .build = spec_accumulate},
+    {"map", JOB_GMM_SUM, adapts_gmm, summing_jobs, spec_gmm_sum, SUMMING(STATISTICS)},
+    {"map", JOB_GMM_MAP, adapts_gmm, .build = spec_map, .frees = F(STATISTICS)},
+
     {"egs", CUT(cuts_for_egs)},
-    {"egs", LABEL(trains_nnet)},
+    {"egs", LABEL(labels_after_gmm)},
+    {"egs", JOB_LABEL, labels_after_map, per_shard, .build = spec_label},
     {"egs", JOB_LFMMI_SEED, trains_lfmmi, lfmmi_seed_jobs, .build = spec_lfmmi_seed},
     {"egs", JOB_LFMMI_START, trains_lfmmi, .build = spec_lfmmi_start, .frees = F(LFMMI_SUMS)},
     {"egs", EGS},

@@ -48,7 +48,7 @@ static double most_hours(const struct plan *plan)
 
 bool subset_is_used(const struct plan *plan)
 {
-    return !json_object_get(plan->recipe, "model") && least_hours(plan) < corpus_hours(plan);
+    return !*recipe_saved_model(plan->recipe) && least_hours(plan) < corpus_hours(plan);
 }
 
 int32_t subset_whole_shards(const struct corpus_state *corpus)

@@ -37,6 +37,8 @@ bool recipe_is_lfmmi(const json_t *recipe);
 /* Checks that this host can read every file and folder that is named. */
 int recipe_check_paths(const json_t *recipe, const char *place, struct error *err);
 
+/* The path that `model` or `start_from` names, or "". */
+const char *recipe_saved_model(const json_t *recipe);
 /* The key's number, or `automatic` if it is "auto". */
 double recipe_number(const json_t *recipe, const char *name, double automatic);
 /* A new object of the keys in a section, without its name. */

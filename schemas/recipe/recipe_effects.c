@@ -43,6 +43,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
 {
     const json_t *r = recipe;
     bool imports = recipe_imports(r);
+    /* The model of start_from brings its own objective, which is known only once it is read. */
+    bool may_be_lfmmi = recipe_is_lfmmi(r) || has(r, "start_from");
     bool has_clips = has(r, "augment.noise") || has(r, "augment.reverberation");
     const struct rule rules[] = {
         {imports,
@@ -56,7 +58,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
         {imports && !is_zero(r, "nnet.realignments"), "nnet.realignments", IMPORT_REASON},
         {imports, "nnet.objective",
          "Kaldi's tables are trained on with cross-entropy; drop it, or name a corpus"},
-        {!recipe_is_lfmmi(r), "lfmmi.*", "nnet.objective is not lf-mmi; drop it, or set that too"},
+        {!may_be_lfmmi, "lfmmi.*", "nnet.objective is not lf-mmi; drop it, or set that too"},
         {recipe_is_lfmmi(r) && is_text(r, "final_model", "combined"), "final_model",
          "nnet.objective is lf-mmi, whose model has no GMM; drop one of the two"},
         {recipe_is_lfmmi(r) && !is_zero(r, "nnet.realignments"), "nnet.realignments",
@@ -67,6 +69,10 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "@(seed|features.*|phones.*|pronunciations.*|optional.*.@(examples|estimate)|mono.*|tri.*|"
          "sat.*|augment.*|egs.*|nnet.*)",
          "a saved model is used as it is; drop it, or drop the model to train a new one"},
+        {has(r, "start_from"),
+         "@(features.*|phones.*|pronunciations.*|optional.*.estimate|mono.*|tri.*|sat.*)",
+         "it is for training from nothing; drop it, or drop start_from"},
+        {!has(r, "start_from"), "map.*", "no model is adapted; drop it, or name start_from"},
         {!has(r, "corpus"), "@(export.kaldi|jobs.files|skippable.*|fillers.*|transcripts.*|cut.*)",
          "it is for aligning, and there is only a test set; drop it, or name a corpus"},
         {!has(r, "test.corpus"), "@(test.*|graph.*)",
@@ -75,12 +81,12 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "final_model is gmm, so no network is trained; drop one of the two"},
         {is_text(r, "final_model", "gmm"), "exact_scores",
          "final_model is gmm, which scores every frame as it is; drop one of the two"},
-        {json_get_bool(r, "input.features") && !has(r, "model"), RECIPE_AUDIO_KEYS,
+        {json_get_bool(r, "input.features") && !*recipe_saved_model(r), RECIPE_AUDIO_KEYS,
          "input.features takes them ready made; drop one of the two"},
         {imports || json_get_bool(r, "input.features"), RECIPE_AUGMENT_AUDIO_KEYS,
          "it needs audio, and the features are ready made; drop it"},
-        {!has_clips && recipe_number(r, "augment.speed", 0) == 0 &&
-             recipe_number(r, "augment.volume", 0) == 0,
+        {!has_clips && recipe_number(r, "augment.speed", may_be_lfmmi) == 0 &&
+             recipe_number(r, "augment.volume", may_be_lfmmi) == 0,
          "augment.copies", "no augmentation is on; drop it, or set augment.speed"},
         {recipe_number(r, "augment.time_masks", 0) == 0, "augment.time_mask_frames",
          "there are no time masks; drop it, or set augment.time_masks"},

@@ -27,8 +27,8 @@ bool recipe_is_lfmmi(const json_t *recipe)
 
 static int validate_import(const json_t *recipe, const char *place, struct error *err)
 {
-    static const char *const others[] = {"corpus", "model", "test.corpus", "kaldi.features",
-                                         "kaldi.alignments"};
+    static const char *const others[] = {"corpus",      "model",          "start_from",
+                                         "test.corpus", "kaldi.features", "kaldi.alignments"};
     bool has_egs = json_object_get(recipe, "kaldi.egs");
     for (size_t i = 0; i < COUNT_OF(others) - (has_egs ? 0 : 2); i++) {
         if (json_object_get(recipe, others[i]))
@@ -47,6 +47,10 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err)
         return validate_import(recipe, place, err);
     bool tests = json_object_get(recipe, "test.corpus") || json_object_get(recipe, "test.lm");
     bool has_model = json_object_get(recipe, "model") != NULL;
+    if (has_model && json_object_get(recipe, "start_from"))
+        return fail(err, FAULT_INPUT,
+                    "%s: model is used as it is, and start_from is trained further; drop one",
+                    place);
     if ((!(tests && has_model) && require(recipe, "corpus", place, err)) ||
         require(recipe, "lexicon", place, err) ||
         (tests &&
@@ -58,7 +62,7 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err)
     if (json_get_real(recipe, "augment.snr_low") > json_get_real(recipe, "augment.snr_high"))
         return fail(err, FAULT_INPUT, "%s: augment.snr_low is above augment.snr_high; %s", place,
                     "lower the one or raise the other");
-    if (has_model)
+    if (*recipe_saved_model(recipe))
         return 0; /* the model has a say in the optional symbols */
     json_auto_t *symbols = optional_resolve(recipe, NULL, place, err);
     return symbols ? 0 : -1;

@@ -17,6 +17,11 @@ void recipe_add_paths(const json_t *recipe, json_t *paths)
     }
 }
 
+const char *recipe_saved_model(const json_t *recipe)
+{
+    return json_get_text(recipe, json_object_get(recipe, "model") ? "model" : "start_from");
+}
+
 double recipe_number(const json_t *recipe, const char *name, double automatic)
 {
     const json_t *value = json_object_get(recipe, name);

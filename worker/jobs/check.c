@@ -8,6 +8,7 @@
 #include "worker/jobs/jobs.h"
 #include "worker/prepare/parts.h"
 #include "worker/prepare/sharding.h"
+#include "worker/prepare/start_model.h"
 
 #include <string.h>
 
@@ -30,10 +31,14 @@ void job_state_corpus(struct job *job, const struct validated_inputs *validation
 static void state_facts(struct job *job, const struct validated_inputs *validation)
 {
     const struct model *model = &validation->model;
-    const char *scorer = json_get_text(job_params(job, recipe)->recipe, "final_model");
+    const json_t *recipe = job_params(job, recipe)->recipe;
+    const char *scorer = json_get_text(recipe, "final_model");
+    bool is_start = json_object_get(recipe, "start_from");
+    if (is_start)
+        start_model_state(model, recipe, job->facts);
     if (!model_is_loaded(model))
         scorer = "gmm"; /* until a network is attached */
-    else if (strcmp(scorer, "auto") == 0)
+    else if (is_start || strcmp(scorer, "auto") == 0)
         scorer = scorer_name(model->scorer);
     facts_state(job->facts, scorer, scorer);
     facts_state(job->facts, adapted, model->is_adapted);

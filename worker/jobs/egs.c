@@ -35,6 +35,10 @@ static int add_corpus(struct job *job, struct egs_sampler *sampler)
                                       job_params(job, egs)->tolerance_frames};
     sampler->training.shape.width = nnet_round_width(model_nnet_inputs(&target));
     sampler->training.shape.classes = target.hmm.pdf_count;
+    if (target.nnet) {
+        sampler->training.shape.left = target.nnet->left;
+        sampler->training.shape.right = target.nnet->right;
+    }
     for (size_t index = 0; index < job_input_count(job, FORMAT_TRANSCRIPTS); index++) {
         struct shard shard;
         if (shard_load(job, index, &aligning->hmm, &shard) ||

@@ -1,6 +1,8 @@
 /* One GMM iteration: gmm-accumulate on runs of shards, gmm-sum on a few of their statistics at a
- * time while those are many, and then gmm-update on the rest. */
+ * time while those are many, and then gmm-update on the rest. In its place, gmm-map
+ * adapts a model that was trained elsewhere. */
 #include "acoustic/gmm_training.h"
+#include "gmm/map.h"
 #include "worker/jobs/jobs.h"
 
 /* Stores the statistics unless the job has failed, and frees them. */
@@ -76,4 +78,17 @@ int run_gmm_update(struct job *job)
     bool failed = model_load(job, &model) || update(job, &model);
     model_free(&model);
     return failed ? -1 : 0;
+}
+
+int run_gmm_map(struct job *job)
+{
+    SCOPED(model_free) struct model model = {0};
+    if (model_load(job, &model))
+        return -1;
+    SCOPED(gmm_pass_free) struct gmm_pass pass = gmm_pass_start(&model, false);
+    if (add_statistics(job, &pass))
+        return -1;
+    gmm_map_update(&model.gmm, &model.hmm, &pass.stats, job_params(job, map)->prior_frames);
+    model.gmm_passes++;
+    return model_put(job, &model);
 }

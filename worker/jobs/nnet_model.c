@@ -1,5 +1,6 @@
-/* The two ends of neural training: nnet-start makes the first checkpoint, and nnet-attach puts the
- * last one's network into the model. With no model, nnet-export writes it for Kaldi. */
+/* The two ends of neural training: nnet-start makes the first checkpoint, of the model's network if
+ * it has one, and nnet-attach puts the last one's network into the model. With no model,
+ * nnet-export writes it for Kaldi. */
 #include "schemas/paths.h"
 #include "worker/io/outputs.h"
 #include "worker/jobs/nnet_jobs.h"
@@ -56,7 +57,8 @@ int run_nnet_start(struct job *job)
         return outline_load(job, &outline) ? -1 : start(job, outline.inputs, outline.classes);
     struct model model = {0};
     bool failed = model_load_target(job, &model) ||
-                  start(job, model_nnet_inputs(&model), model.hmm.pdf_count);
+                  (model.nnet ? job_put_checkpoint(job, &(struct checkpoint){model.nnet, NULL})
+                              : start(job, model_nnet_inputs(&model), model.hmm.pdf_count));
     model_free(&model);
     return failed ? -1 : 0;
 }

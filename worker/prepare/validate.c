@@ -9,6 +9,7 @@
 #include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
 #include "worker/prepare/examples.h"
+#include "worker/prepare/start_model.h"
 
 enum {
     SPEECH_RATE = 16000,
@@ -193,7 +194,7 @@ static int adopt_words(struct validated_inputs *s, const json_t *recipe, struct 
                         "%s:%d: '%s' has the phone '%s', which %s does not know; use the model's "
                         "phones, or train a new model",
                         json_get_text(recipe, "lexicon"), entry->line, word, lacking,
-                        json_get_text(recipe, "model"));
+                        recipe_saved_model(recipe));
     }
     return 0;
 }
@@ -234,11 +235,17 @@ static int settle_features(struct validated_inputs *s, const json_t *recipe, str
                      MIN(json_get_int(s->features, "cepstra"), s->given.dim));
         json_set_real(s->features, "frame_shift_ms", s->given.frame_shift_ms);
     }
-    if (recipe_is_lfmmi(recipe) && !model_is_loaded(&s->model) &&
+    if (recipe_is_lfmmi(recipe) && !json_object_get(recipe, "model") &&
         settle_for_lfmmi(s->features, err))
         return -1;
     if (*json_get_text(s->features, "given"))
         return 0;
+    int32_t rate = json_get_int(s->features, "sample_rate");
+    if (json_object_get(recipe, "start_from") && choose_rate(s) < MIN(rate, SPEECH_RATE))
+        buffer_printf(&s->remarks,
+                      "%s is for %d Hz, and stays so. Recordings at %d Hz lack its upper "
+                      "frequencies, so the new model will suit such recordings best\n",
+                      recipe_saved_model(recipe), rate, s->lowest_rate);
     struct feature_options options = feature_options_from(s->features);
     struct extractor *trial = extractor_new(&options, err);
     int status = trial ? 0 : -1;
@@ -248,11 +255,13 @@ static int settle_features(struct validated_inputs *s, const json_t *recipe, str
 
 static int read_model(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
-    const char *path = json_get_text(recipe, "model");
+    const char *path = recipe_saved_model(recipe);
     if (!*path || model_is_loaded(&s->model))
         return 0;
     if (model_read_file(path, &s->model, err))
         return -1;
+    if (json_object_get(recipe, "start_from"))
+        return start_model_prepare(&s->model, recipe, err);
     enum scorer_kind scorer = scorer_from_name(json_get_text(recipe, "final_model"));
     return model_check_scorer(&s->model, scorer == SCORER_KINDS ? s->model.scorer : scorer, path,
                               err);
@@ -260,7 +269,7 @@ static int read_model(struct validated_inputs *s, const json_t *recipe, struct e
 
 static int settle_optionals(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
-    const char *model = json_get_text(recipe, "model");
+    const char *model = recipe_saved_model(recipe);
     const struct symbols *phones = &s->model.hmm.phones;
     s->optional = optional_resolve(recipe, s->model.optional, *model ? model : "the recipe", err);
     if (!s->optional)
@@ -319,13 +328,13 @@ int validate_whole(const json_t *recipe, struct validated_inputs *validation, st
         return -1;
     unknown_words_sort(&validation->unknown);
     if (!validation->knows_a_word && validation->unknown.tokens > 0 &&
-        !model_is_loaded(&validation->model) && validation->report.problems.size == 0)
+        !json_object_get(recipe, "model") && validation->report.problems.size == 0)
         return fail(
             err, FAULT_INPUT,
             "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
             json_get_text(recipe, "lexicon"), validation->unknown.words.items[0].text);
     return settle_features(validation, recipe, err) ||
-                   (!model_is_loaded(&validation->model) && examples_add(validation, err)) ||
+                   (!json_object_get(recipe, "model") && examples_add(validation, err)) ||
                    augment_clips_add(validation, recipe, err)
                ? -1
                : 0;

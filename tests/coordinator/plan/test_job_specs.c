@@ -29,6 +29,10 @@ static void run_step(struct plan *plan, json_t *store)
             facts_state(facts, survey_rounds, 1);
             facts_state(facts, file_parts, 2);
         }
+        if (spec.kind == JOB_LABEL && job_spec_get(&spec, label)->counts_frames) {
+            facts_state(facts, training_frames, 1000);
+            facts_state(facts, start_has_gmm, true);
+        }
         if (spec.kind == JOB_GMM_UPDATE)
             facts_state(facts, adapted, job_spec_get(&spec, update)->adapted);
         assert_ok(job_result_check(spec.kind, result, &test_error));
@@ -57,13 +61,15 @@ static struct plan walk(json_t *settings)
 
 static void every_kind_is_planned_as_it_is_declared(void **state)
 {
-    json_t *settings[] = {json_pack("{s:s,s:s,s:b,s:s}", "corpus", "/c", "test.corpus", "/t",
-                                    "pronunciations.estimate", true, "export.kaldi", "text"),
-                          json_pack("{s:s,s:s}", "corpus", "/c", "gpu.batches", "always"),
-                          json_pack("{s:s,s:s}", "model", "/m", "test.corpus", "/t"),
-                          json_pack("{s:s}", "kaldi.egs", "/e"),
-                          json_pack("{s:i,s:i}", "drill.steps", 1, "drill.width", 1),
-                          shell_recipe(NULL)};
+    json_t *settings[] = {
+        json_pack("{s:s,s:s,s:b,s:s}", "corpus", "/c", "test.corpus", "/t",
+                  "pronunciations.estimate", true, "export.kaldi", "text"),
+        json_pack("{s:s,s:s}", "corpus", "/c", "gpu.batches", "always"),
+        json_pack("{s:s,s:s}", "model", "/m", "test.corpus", "/t"),
+        json_pack("{s:s,s:s,s:s}", "corpus", "/c", "start_from", "/m", "nnet.objective", "lf-mmi"),
+        json_pack("{s:s}", "kaldi.egs", "/e"),
+        json_pack("{s:i,s:i}", "drill.steps", 1, "drill.width", 1),
+        shell_recipe(NULL)};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         struct plan plan = walk(settings[i]);
         plan_free(&plan);
