@@ -9,13 +9,13 @@
 /* The direct sound is the first sample with this share of the highest one's size. A reflection may
  * be the highest. */
 #define DIRECT_SHARE 0.5F
-/* Up to this long after the direct sound, a response has at least this share of its energy. A hall
- * whose sound takes 4 s to fall by 60 dB has 0.58 there. */
+/* Up to this long after the direct sound, a response has at least so many times the power that it
+ * has later. In a church whose sound takes 8 s to fall by 60 dB, the ratio over 2 s is 4. */
 #define EARLY_SECONDS 0.25
-#define EARLY_SHARE 0.5
-/* Before the direct sound it has next to none, which tells it from a cough or a word. */
+#define EARLY_RATIO 2.5
+/* Before the direct sound it has little energy, which tells it from most coughs and words. */
 #define ONSET_SECONDS 0.01
-#define BEFORE_SHARE 0.1
+#define BEFORE_SHARE 0.25
 
 double samples_energy(const float *samples, size_t count)
 {
@@ -56,8 +56,10 @@ bool audio_is_impulse_response(const struct audio *audio, int32_t rate)
     size_t onset = direct - MIN(direct, (size_t)(ONSET_SECONDS * rate));
     size_t early_end = MIN(direct + (size_t)(EARLY_SECONDS * rate), audio->samples.count);
     double whole = samples_energy(audio->samples.items, audio->samples.count);
+    double early = samples_energy(audio->samples.items, early_end);
+    double late_seconds = (double)(audio->samples.count - early_end) / rate;
     return whole > 0 && samples_energy(audio->samples.items, onset) <= BEFORE_SHARE * whole &&
-           samples_energy(audio->samples.items, early_end) >= EARLY_SHARE * whole;
+           early * late_seconds >= EARLY_RATIO * EARLY_SECONDS * (whole - early);
 }
 
 /* A complex signal whose size is a power of two. */

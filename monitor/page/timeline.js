@@ -2,7 +2,7 @@
 
 const LANES_MAX = 64;
 const STAGE_HUES = { check: 215, lang: 28, features: 305, mono: 212, tri: 168, sat: 128, egs: 48, nnet: 272,
-  align: 195, export: 88, graph: 48, decode: 235, score: 128 };
+  map: 128, align: 195, export: 88, graph: 48, decode: 235, score: 128 };
 const stageColour = (stage) => `hsl(${STAGE_HUES[stage] ?? 212} ${stage === "check" ? 12 : 52}% 56%)`;
 const hasFailed = (attempt) => attempt.outcome != null && !["done", "cancelled"].includes(attempt.outcome);
 

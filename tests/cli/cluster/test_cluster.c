@@ -104,6 +104,18 @@ static void a_worker_needs_no_shared_folder(void **state)
             scratch("head")));
     drover_exits(0, "submit", recipe, "--out", out, "--wait");
     expect_same_files(out, local);
+
+    /* The egs stage fetches the recordings again, and the noises. */
+    const char *noisy = arena_printf(&test_arena, "augment={speed: 0.1, noise: '%s'}",
+                                     speech_make_rasps("head/rasps", 3));
+    const char *model = output_file(out, "model.drover");
+    const char *tuning = write_text(scratch("head/main/tuning.yaml"),
+                                    "corpus: corpus\nlexicon: lexicon.txt\nnnet: {epochs: 1}\n");
+    drover_exits(0, "submit", tuning, "--out", scratch("head/noisy"), "--start-from", model,
+                 "--set", noisy, "--wait");
+    drover_exits(0, "run", tuning, "--out", scratch("noisy"), "--start-from", model, "--set", noisy,
+                 "--gpu", "no");
+    expect_same_files(scratch("head/noisy"), scratch("noisy"));
     assert_int_equal(query_number(s.state, "SELECT count(*) FROM failures"), 0);
     stop_cleanly(worker);
     service_stop(&s);

@@ -62,7 +62,7 @@ static void reverberation_is_a_convolution_from_the_direct_sound(void **state)
 
 static void a_response_is_told_from_a_noise(void **state)
 {
-    static const double decays[] = {0.05 * RATE, 0.5 * RATE, 3.5 * RATE, 0};
+    static const double decays[] = {0.05 * RATE, 0.5 * RATE, 8.0 * RATE, 0};
     for (size_t i = 0; i < COUNT_OF(decays); i++) {
         struct audio audio = noise_of((size_t)2 * RATE, decays[i], i);
         assert_int_equal(audio_is_impulse_response(&audio, RATE), decays[i] > 0);
