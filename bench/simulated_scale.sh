@@ -1,7 +1,7 @@
 #!/bin/sh
 # A simulation, and no real training: the coordinator's own plan and core take a corpus of so many
 # hours through 64 GPUs, with fake jobs. Prints the coordinator's peak memory and the most that any
-# job reads, and fails above 2 GB and 4 GB. It needs the tests to be built.
+# job reads from the store, and fails above 2 GB and 4 GB. It needs the tests to be built.
 # usage: simulated_scale.sh BUILD_FOLDER [HOURS]
 set -eu
 

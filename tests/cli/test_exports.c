@@ -47,9 +47,17 @@ static void turns_leave_no_slivers(void **state)
     }
 }
 
+static void the_summary_shortens_a_word_by_whole_characters(void **state)
+{
+    in_folder("summary", "printf 'ผ%.0s' $(seq 50) >>c/s0/u00.lab; align 0 c out\n"
+                         "grep -F \"most often: $(printf 'ผ%.0s' $(seq 40)))\" log\n");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(aligning_and_decoding_give_every_format),
-                                       cmocka_unit_test(turns_leave_no_slivers)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(aligning_and_decoding_give_every_format),
+        cmocka_unit_test(turns_leave_no_slivers),
+        cmocka_unit_test(the_summary_shortens_a_word_by_whole_characters)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

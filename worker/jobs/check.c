@@ -5,6 +5,7 @@
  * check-merge makes their one vocabulary and adds any examples as a last part, and shards cuts
  * each. Of a corpus with too many files to list, it only starts a survey (survey.c). */
 #include "acoustic/optionals.h"
+#include "base/text.h"
 #include "worker/jobs/jobs.h"
 #include "worker/prepare/parts.h"
 #include "worker/prepare/sharding.h"
@@ -12,7 +13,7 @@
 
 #include <string.h>
 
-enum { UNKNOWN_EXAMPLES = 5 };
+enum { UNKNOWN_EXAMPLES = 5, EXAMPLE_CHARACTERS = 40 };
 
 void job_state_corpus(struct job *job, const struct validated_inputs *validation,
                       bool notes_lexicon)
@@ -50,8 +51,13 @@ static void state_facts(struct job *job, const struct validated_inputs *validati
     facts_state(job->facts, long_utterances, (int32_t)validation->long_count);
     facts_state(job->facts, unknown_tokens, (int32_t)validation->unknown.tokens);
     struct buffer examples = {0};
-    for (size_t i = 0; i < MIN(validation->unknown.words.count, (size_t)UNKNOWN_EXAMPLES); i++)
-        buffer_printf(&examples, "%s%.40s", i ? " " : "", validation->unknown.words.items[i].text);
+    for (size_t i = 0; i < MIN(validation->unknown.words.count, (size_t)UNKNOWN_EXAMPLES); i++) {
+        const char *word = validation->unknown.words.items[i].text;
+        size_t bytes = 0;
+        for (int shown = 0; word[bytes] && shown < EXAMPLE_CHARACTERS; shown++)
+            bytes += text_decode(word + bytes, &(int32_t){0});
+        buffer_printf(&examples, "%s%.*s", i ? " " : "", (int)bytes, word);
+    }
     facts_state(job->facts, unknown_examples, buffer_text(&examples));
     buffer_free(&examples);
 }
