@@ -9,7 +9,6 @@
 
 #define EXECUTOR_MEGABYTES 100.0
 #define MEGABYTES_PER_AUDIO_SECOND 0.12
-#define NETWORK_INPUTS 80.0
 #define HCLG_MEGABYTES 1000.0
 #define GPU_CONTEXT_MEGABYTES 100.0
 #define MEGABYTES_MAX 1e8
@@ -17,7 +16,7 @@
 struct network_size network_size_of(const struct plan *plan)
 {
     json_t *layers = schedule_layers(plan);
-    double inputs = NETWORK_INPUTS;
+    double inputs = schedule_inputs(plan);
     double classes = hyper_tri_states(plan);
     struct network_size size = {.activations = classes};
     for (size_t i = 0; i < json_array_size(layers); i++) {

@@ -1,13 +1,13 @@
 #include "coordinator/plan/nnet_schedule.h"
 
 #include "coordinator/plan/fine_tuning.h"
+#include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/lfmmi_specs.h"
 #include "schemas/recipe/recipe.h"
 
 #include <math.h>
 #include <string.h>
 
-#define FRAMES_MAX 1e11
 #define ITERATIONS_MAX 1e6
 #define HELD_OUT_FRAMES_MAX 20000.0
 #define FINAL_RATE_SHARE 0.05
@@ -57,15 +57,10 @@ static const struct tier LFMMI_TIERS[] = {
     {INFINITY, 1024, 150, 128, 64, 12, 1e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}, 128},
 };
 
-static double training_frames(const struct plan *plan)
-{
-    return CLAMP(plan->training.facts.training_frames, 1, FRAMES_MAX);
-}
-
 static const struct tier *tier_of(const struct plan *plan)
 {
     const struct tier *tier = plan_is_lfmmi(plan) ? LFMMI_TIERS : TIERS;
-    while (training_frames(plan) >= tier->frames_below)
+    while (hyper_training_frames(plan) >= tier->frames_below)
         tier++;
     return tier;
 }
@@ -94,7 +89,7 @@ static double wanted_shard_frames(double frames)
 
 struct egs_layout schedule_egs(const struct plan *plan)
 {
-    double frames = training_frames(plan);
+    double frames = hyper_training_frames(plan);
     int32_t sources = MAX(schedule_egs_sources(plan), 1);
     int32_t groups = (int32_t)CLAMP(ceil(frames / GROUP_FRAMES_MAX),
                                     (double)divide_up(sources, GROUP_SHARDS_MAX), (double)sources);
@@ -109,6 +104,13 @@ struct egs_layout schedule_egs(const struct plan *plan)
         MIN(json_get_real(plan->recipe, "egs.held_out"), HELD_OUT_FRAMES_MAX * groups / frames)};
 }
 
+double schedule_inputs(const struct plan *plan)
+{
+    return recipe_imports(plan->recipe) ? plan->training.facts.inputs
+                                        : json_get_real(plan->recipe, "features.fbank_bins") +
+                                              (plan_is_lfmmi(plan) ? 0 : ADAPTED_INPUTS);
+}
+
 double schedule_egs_bytes_per_frame(const struct plan *plan)
 {
     json_t *layers = schedule_layers(plan);
@@ -120,11 +122,7 @@ double schedule_egs_bytes_per_frame(const struct plan *plan)
     }
     json_decref(layers);
     bool is_lfmmi = plan_is_lfmmi(plan);
-    double inputs =
-        recipe_imports(plan->recipe)
-            ? plan->training.facts.inputs
-            : json_get_real(plan->recipe, "features.fbank_bins") + (is_lfmmi ? 0 : ADAPTED_INPUTS);
-    return inputs * (1 + context / schedule_egs(plan).chunk_frames) +
+    return schedule_inputs(plan) * (1 + context / schedule_egs(plan).chunk_frames) +
            (is_lfmmi ? NUMERATOR_BYTES_PER_FRAME : sizeof(int32_t));
 }
 
@@ -163,7 +161,7 @@ json_t *schedule_layers(const struct plan *plan)
 int32_t schedule_replicas(const struct plan *plan)
 {
     double gpus = gpu_count(plan);
-    double useful = MAX(floor(training_frames(plan) / REPLICA_FRAMES_MIN), 2);
+    double useful = MAX(floor(hyper_training_frames(plan) / REPLICA_FRAMES_MIN), 2);
     return (int32_t)recipe_number(plan->recipe, "nnet.replicas",
                                   gpus > 0 ? MIN(gpus, useful) : CPU_REPLICAS);
 }
@@ -173,7 +171,7 @@ int32_t schedule_replicas(const struct plan *plan)
 int32_t schedule_minibatch_chunks(const struct plan *plan)
 {
     double share =
-        training_frames(plan) / schedule_replicas(plan) / schedule_egs(plan).chunk_frames;
+        hyper_training_frames(plan) / schedule_replicas(plan) / schedule_egs(plan).chunk_frames;
     int32_t chunks = tier_of(plan)->minibatch_chunks;
     while (chunks > tier_of(plan)->minibatch_chunks_min && share / chunks < EPOCH_STEPS_MIN)
         chunks /= 2;
@@ -193,7 +191,7 @@ static double epochs(const struct plan *plan)
 {
     /* A very small corpus needs more epochs to get the same number of steps. */
     return recipe_number(plan->recipe, "nnet.epochs",
-                         MAX(tier_of(plan)->epochs, MIN(3e5 / training_frames(plan), 20)));
+                         MAX(tier_of(plan)->epochs, MIN(3e5 / hyper_training_frames(plan), 20)));
 }
 
 bool schedule_nccl_is_optional(const struct plan *plan)
@@ -220,8 +218,8 @@ static double minibatch_frames(const struct plan *plan)
 
 int32_t schedule_levelling_minibatches(const struct plan *plan)
 {
-    double steps =
-        epochs(plan) * training_frames(plan) / schedule_replicas(plan) / minibatch_frames(plan);
+    double steps = epochs(plan) * hyper_training_frames(plan) / schedule_replicas(plan) /
+                   minibatch_frames(plan);
     return (int32_t)CLAMP(steps / LEVELLINGS_WANTED, LEVELLING_MINIBATCHES_MIN,
                           LEVELLING_MINIBATCHES_MAX);
 }

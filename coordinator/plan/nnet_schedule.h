@@ -20,6 +20,8 @@ struct egs_layout {
 /* The number of corpus shards, or else of blocks of imported frames. */
 int32_t schedule_egs_sources(const struct plan *plan);
 struct egs_layout schedule_egs(const struct plan *plan);
+/* The network's inputs in each frame. */
+double schedule_inputs(const struct plan *plan);
 double schedule_egs_bytes_per_frame(const struct plan *plan);
 
 /* The hidden layers, in the form of nnet.layers. A new reference. */
