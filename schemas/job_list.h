@@ -214,15 +214,12 @@ KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 5,
      .params = {textgrids_params, output_params, archives_params, optional_params, exports_params},
      .required = ALIGNED_SHARD | F(RECORDINGS), .optional = F(FEATURES) | F(SPEAKERS),
      .outputs = JOINED_TABLES, .placement = JOB_WRITES_OUTPUTS)
-/* Its `recipe` has only the keys that say how to read the lexicon. */
-KIND(JOB_LEXICON, run_lexicon, "lexicon", 1,
-     .params = {recipe_params, output_params, optional_params},
-     .required = F(MODEL) | F(VOCABULARY), .optional = COUNTED, .placement = JOB_WRITES_OUTPUTS)
-/* It writes what it is given. A table that is split has a `part`, from 1. */
+/* It writes what it is given: tables, the model, or for a vocabulary the lexicon. A table that is
+ * split has a `part`, from 1. Its `recipe` has only the keys that say how to read the lexicon. */
 PARAMS(export, FIELD(int32_t, part))
 KIND(JOB_EXPORT, run_export, "export", 4,
-     .params = {export_params, output_params, archives_params, optional_params},
-     .optional = JOINED_TABLES | F(MODEL), .placement = JOB_WRITES_OUTPUTS)
+     .params = {export_params, output_params, archives_params, optional_params, recipe_params},
+     .optional = JOINED_TABLES | F(MODEL) | F(VOCABULARY) | COUNTED, .placement = JOB_WRITES_OUTPUTS)
 PARAMS(prune, FIELD(bool, decodes))
 KIND(JOB_PRUNE, run_prune, "prune", 2, .params = {prune_params, output_params, part_params},
      .placement = JOB_WRITES_OUTPUTS)

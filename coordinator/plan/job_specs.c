@@ -276,15 +276,12 @@ void spec_textgrids(const struct plan *plan, json_t *spec)
     }
 }
 
-void spec_lexicon(const struct plan *plan, json_t *spec)
+static void set_lexicon_source(const struct plan *plan, json_t *spec)
 {
     static const char *const keys[] = {"lexicon", "input.encoding", "input.lexicon_numbers"};
     json_t *source = json_object();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(source, keys[i], json_object_get(plan->recipe, keys[i]));
-    spec_output(plan, spec);
-    spec_optional(plan, spec);
-    spec_add_counts(plan, spec);
     job_spec_set(spec, recipe, source);
     json_decref(source);
 }
@@ -297,7 +294,7 @@ static int32_t ctm_parts(const struct plan *plan)
 /* What the export's jobs take, the largest first. The first so many may be split. */
 static const enum format EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_PHONE_TIMES,    FORMAT_WORD_ROWS,
                                        FORMAT_WORD_TIMES, FORMAT_UTTERANCE_ROWS, FORMAT_TABLES,
-                                       FORMAT_MODEL};
+                                       FORMAT_VOCABULARY, FORMAT_MODEL};
 enum { SPLIT_EXPORTS = 4 };
 
 int32_t export_jobs(const struct plan *plan)
@@ -312,8 +309,13 @@ void spec_export(const struct plan *plan, json_t *spec)
     int32_t unsplit = index_of(spec) - SPLIT_EXPORTS * ctm_parts(plan);
     int32_t parts = unsplit < 0 ? ctm_parts(plan) : 1;
     int32_t part = index_of(spec) % parts;
-    add_share(plan, spec, EXPORTED[unsplit < 0 ? index_of(spec) / parts : SPLIT_EXPORTS + unsplit],
-              part, parts);
+    enum format format = EXPORTED[unsplit < 0 ? index_of(spec) / parts : SPLIT_EXPORTS + unsplit];
+    add_share(plan, spec, format, part, parts);
+    if (format == FORMAT_VOCABULARY) {
+        plan_add_input(plan, spec, FORMAT_MODEL, 0);
+        spec_add_counts(plan, spec);
+    }
+    set_lexicon_source(plan, spec);
     spec_output(plan, spec);
     spec_optional(plan, spec);
     job_spec_set(spec, archives, archive_form(plan->recipe));

@@ -20,7 +20,7 @@ typedef void spec_builder(const struct plan *plan, json_t *spec);
 spec_builder spec_check, spec_check_part, spec_shards, spec_survey, spec_survey_join, spec_list,
     spec_reserve, spec_reserve_deal, spec_reserve_part, spec_reserve_judge, spec_optional,
     spec_graphs, spec_estimate, spec_front_end, spec_features, spec_attach, spec_align,
-    spec_adapting_align, spec_output, spec_textgrids, spec_lexicon, spec_export, spec_prune,
-    spec_hclg, spec_first_decode, spec_decode, spec_score, spec_shell, spec_empty;
+    spec_adapting_align, spec_output, spec_textgrids, spec_export, spec_prune, spec_hclg,
+    spec_first_decode, spec_decode, spec_score, spec_shell, spec_empty;
 
 #endif

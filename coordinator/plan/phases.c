@@ -422,7 +422,6 @@ const struct phase PHASES[] = {
     {"export", JOB_NNET_EXPORT, imports, .build = spec_output},
     {"export", COUNT(has_corpus)},
     {"export", ADD_COUNTS(has_corpus)},
-    {"export", JOB_LEXICON, has_corpus, .build = spec_lexicon},
     {"export", JOB_EXPORT, has_corpus, export_jobs, spec_export,
      .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(WORD_ROWS) | F(PHONE_ROWS) | F(UTTERANCE_ROWS) |
               F(TABLES)},

@@ -1,6 +1,6 @@
 /* What all the alignments say of the lexicon. estimate gives the probabilities back to the
- * training; lexicon writes them for the whole dictionary, with the list of unknown words. Of a
- * large corpus, count jobs first count runs of shards, and add up such counts. */
+ * training; an export job writes them for the whole dictionary, with the list of unknown words. Of
+ * a large corpus, count jobs first count runs of shards, and add up such counts. */
 #include "acoustic/optionals.h"
 #include "corpus/labels/tiers.h"
 #include "graph/lexicon_counts.h"
@@ -115,7 +115,7 @@ static int write_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
     return job_write_file(c->job, "estimated/silprob.txt", &text);
 }
 
-int run_lexicon(struct job *job)
+int job_export_lexicon(struct job *job)
 {
     struct corpus_counts c;
     struct lexicon dictionary = {0};

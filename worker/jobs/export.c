@@ -1,5 +1,5 @@
 /* export: each job joins the shards' parts of one large table, or of the small ones, or writes the
- * model. prune then removes a part of what earlier runs left. */
+ * model or the lexicon. prune then removes a part of what earlier runs left. */
 #include "worker/jobs/jobs.h"
 
 #include "corpus/labels/exports.h"
@@ -116,6 +116,8 @@ int run_prune(struct job *job)
 
 int run_export(struct job *job)
 {
+    if (job_input_count(job, FORMAT_VOCABULARY) > 0)
+        return job_export_lexicon(job);
     for (size_t table = 0; table < TABLE_FLAGS; table++) {
         if (write_tables(job, table, table + 1))
             return -1;

@@ -20,6 +20,8 @@ void job_state_corpus(struct job *job, const struct validated_inputs *validation
                       bool notes_lexicon);
 /* Reads the job's vocabulary into an empty lexicon. */
 int job_vocabulary(struct job *job, struct lexicon *vocabulary);
+/* Writes the dictionary with the probabilities of the job's counts, and the unknown words. */
+int job_export_lexicon(struct job *job);
 /* The outline points into the job's input. */
 int outline_load(struct job *job, struct outline *outline);
 /* Writes a file in the run's output folder, and frees the buffer. */
