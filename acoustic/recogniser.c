@@ -1,61 +1,31 @@
 #include "acoustic/recogniser.h"
 
 #include "acoustic/scores.h"
-#include "graph/decoder.h"
 #include "lexicon/vocabulary.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define PIECE_SECONDS 10.0
-enum { SEARCHES_MAX = 3, WIDENING = 2 };
+#define LATTICE_PIECE_SECONDS 30.0
+/* The limit on moves grows with the beam's cube, so that a wider beam is a wider search. */
+#define MOVES_PER_CUBED_BEAM 2.5F
+enum { MOVES_MIN = 500, MOVES_MAX = 1 << 20 };
 
 struct recogniser {
     const struct recognise_options *options;
     struct arena *arena;
-    struct error *err;
-    const struct shard *shard;
-
-    struct scorer *scorer;
-    struct decoder *decoder;
-    struct path path;
+    struct shard *shard;
+    struct path *paths; /* [shard->count] */
 };
-
-/* The limit on arcs grows with the beam. A search that does not reach the end of a sentence is
- * widened. */
-static int search(struct recogniser *r, const struct utterance *u)
-{
-    struct decoder_options options = {u->frames, 1 / r->options->lm_weight,
-                                      r->options->word_penalty, r->options->beam,
-                                      (int32_t)MIN(powf(r->options->beam, 3), 1e6F)};
-    r->path.reached_final = false;
-    for (int i = 0; i < SEARCHES_MAX && !r->path.reached_final; i++) {
-        decoder_start(r->decoder, &options);
-        for (int32_t t = 0; t < u->frames; t++) {
-            const float *scores = scorer_frame(r->scorer, u, t, r->err);
-            if (!scores)
-                return -1;
-            decoder_step(r->decoder, scores);
-        }
-        decoder_finish(r->decoder, &r->path);
-        options.beam *= WIDENING;
-        options.active_max *= WIDENING;
-    }
-    return 0;
-}
-
-static bool ends_word(int32_t label)
-{
-    return label_place(label) == PLACE_END || label_place(label) == PLACE_WHOLE;
-}
 
 /* Determinization moves a word's output along its phones, but the order of the words stands. A path
  * that is not whole is cut back to its last finished word. */
-static void take_path(struct recogniser *r, struct utterance *u)
+static void take_path(struct recogniser *r, const struct path *path, struct utterance *u)
 {
     struct arena *arena = r->arena;
-    const struct path_arc *arcs = r->path.arcs.items;
-    size_t count = r->path.arcs.count;
+    const struct path_arc *arcs = path->arcs.items;
+    size_t count = path->arcs.count;
     struct token *tokens = arena_new(arena, struct token, count);
     struct phone_node *nodes = arena_new(arena, struct phone_node, count);
     int32_t *ends = arena_new(arena, int32_t, count);
@@ -76,8 +46,8 @@ static void take_path(struct recogniser *r, struct utterance *u)
         ends[used] = arcs[i].end;
         nodes[used++] = (struct phone_node){
             .label = label, .token = label_starts_word(label) ? u->transcript.count : -1};
-        u->transcript.count += ends_word(label);
-        finished = ends_word(label) || label_place(label) == PLACE_GAP ? used : finished;
+        u->transcript.count += label_ends_word(label);
+        finished = label_ends_word(label) || label_place(label) == PLACE_GAP ? used : finished;
     }
     u->pieces = arena_new(arena, struct piece, finished + 1);
     int32_t frame = 0;
@@ -98,30 +68,47 @@ static void take_path(struct recogniser *r, struct utterance *u)
             (struct piece){.kind = PIECE_UNTRANSCRIBED, .frames = u->frames - frame};
 }
 
+static int take_lattice(void *context, size_t index, const struct raw_lattice *piece)
+{
+    struct recogniser *r = context;
+    raw_lattice_best_path(piece, &r->paths[index]);
+    if (piece->is_last)
+        take_path(r, &r->paths[index], &r->shard->utterances[index]);
+    return 0;
+}
+
+static struct decoder_options decoder_options_of(const struct recognise_options *o,
+                                                 const struct model *model, double frame_seconds)
+{
+    float moves = CLAMP(MOVES_PER_CUBED_BEAM * powf(o->beam, 3), MOVES_MIN, MOVES_MAX);
+    return (struct decoder_options){{1 / o->lm_weight, o->word_penalty, o->beam, (int32_t)moves,
+                                     o->lattice_beam, .pdf_count = model->hmm.pdf_count},
+                                    .piece_frames =
+                                        (int32_t)(LATTICE_PIECE_SECONDS / frame_seconds)};
+}
+
 int recognise_shard(const struct model *model, struct shard *shard,
                     const struct recognise_options *options, struct backend *backend,
                     struct arena *arena, struct error *err)
 {
     SCOPED(shard_restore_rate)
     struct subsampled rate = shard_subsample(shard, model_subsampling(model), arena);
-    struct recogniser r = {
-        options,
-        arena,
-        err,
-        shard,
-        scorer_new(&(struct scorer_options){model, shard, options->scorer, .use = FOR_DECODING},
-                   backend, err),
-        .decoder = decoder_new(options->graph, false)};
-    bool failed = !r.scorer;
-    for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count && !failed;
-         u++) {
-        failed = !*u->problem && search(&r, u);
-        if (!*u->problem && !failed)
-            take_path(&r, u);
-    }
-    free(r.path.arcs.items);
-    decoder_free(r.decoder);
-    scorer_free(r.scorer);
-
+    struct recogniser r = {options, arena, shard, arena_new(arena, struct path, shard->count)};
+    struct decoder_options search = decoder_options_of(options, model, shard->frame_seconds);
+    struct scorer *scorer =
+        scorer_new(&(struct scorer_options){model, shard, options->scorer, FOR_DECODING,
+                                            .kept_pass = options->kept_pass},
+                   backend, err);
+    struct decoder *decoder =
+        scorer ? decoder_new(options->graph, &search, scorer_space(scorer)->backend, err) : NULL;
+    bool failed =
+        !decoder || scorer_decode(scorer, decoder, shard->utterances, (size_t)shard->count,
+                                  &(struct lattice_sink){take_lattice, &r}, err);
+    if (!failed && options->counts)
+        *options->counts = decoder_counts(decoder);
+    for (int32_t i = 0; i < shard->count; i++)
+        free(r.paths[i].arcs.items);
+    decoder_free(decoder);
+    scorer_free(scorer);
     return failed ? -1 : 0;
 }

@@ -5,13 +5,16 @@
 
 #include "acoustic/model.h"
 #include "acoustic/shard.h"
-#include "graph/decoding_graph.h"
+#include "graph/decoder.h"
 
 struct recognise_options {
     const struct decoding_graph *graph;
     const struct symbols *words; /* the graph's outputs, which the results borrow */
     enum scorer_kind scorer;
     float lm_weight, word_penalty, beam;
+    float lattice_beam;            /* 0 for the best path alone */
+    struct pass **kept_pass;       /* see acoustic/aligner.h */
+    struct decoder_counts *counts; /* a result, or NULL */
 };
 
 /* Gives each usable utterance a transcript and pieces, which live in the arena. */

@@ -53,10 +53,6 @@ struct scorer {
     VECTOR(struct score_span) spans;
     int16_t *inputs;
     float *log_posteriors;
-    /* The requests that scorer_frame() made last, and the host's copy of their scores. */
-    VECTOR(struct score_request) ahead;
-    size_t next_ahead;
-    float *ahead_scores;
 };
 
 /* What a block takes of the workspace for each frame, beside the front end's sources. */
@@ -219,8 +215,6 @@ void scorer_free(struct scorer *scorer)
     free(scorer->frontend.spans.items);
     free(scorer->log_priors);
     free(scorer->spans.items);
-    free(scorer->ahead.items);
-    free(scorer->ahead_scores);
     free(scorer);
 }
 
@@ -333,44 +327,30 @@ void scorer_score(struct scorer *scorer, const struct score_request *requests, s
         run_block(scorer, mark);
 }
 
-/* Scores one block, from this frame on through the shard. */
-static int score_ahead(struct scorer *s, const struct utterance *u, int32_t first,
-                       struct error *err)
+struct chunk_scorer {
+    struct scorer *scorer;
+    const struct utterance *utterances;
+};
+
+static void score_chunks(void *context, const struct score_chunk *chunks, size_t count)
 {
-    const struct shard *shard = s->options.shard;
-    size_t pdfs = (size_t)s->op.pdf_count;
-    size_t bytes = (size_t)s->block_frames * pdfs * sizeof(float);
-    size_t mark = s->space.used;
-    s->ahead_scores = s->ahead_scores ? s->ahead_scores : mem_alloc(bytes, 1);
-    float *scores = workspace_take_for(&s->space, s->ahead_scores, bytes);
-    s->ahead.count = s->next_ahead = 0;
-    for (int32_t rows = 0; u < shard->utterances + shard->count && rows < s->block_frames;
-         u++, first = 0) {
-        int32_t frames = *u->problem ? 0 : frames_that_fit(s, rows, u->frames - first);
-        vector_push(&s->ahead, (struct score_request){u, first, frames, s->op.pdf_count,
-                                                      .scores = scores + (size_t)rows * pdfs});
-        if (!*u->problem)
-            rows =
-                first + frames < u->frames ? s->block_frames : rows + s->left + frames + s->right;
-    }
-    scorer_score(s, s->ahead.items, s->ahead.count);
-    int status = workspace_get(&s->space, s->ahead_scores, scores, bytes, err);
-    workspace_rewind(&s->space, mark);
-    for (size_t i = 0; i < s->ahead.count; i++)
-        s->ahead.items[i].scores = s->ahead_scores + (s->ahead.items[i].scores - scores);
-    return status;
+    const struct chunk_scorer *c = context;
+    SCOPED_FREE struct score_request *requests = mem_alloc(count, sizeof *requests);
+    for (size_t i = 0; i < count; i++)
+        requests[i] = (struct score_request){&c->utterances[chunks[i].recording],
+                                             chunks[i].first_frame, chunks[i].frames,
+                                             c->scorer->op.pdf_count, .scores = chunks[i].scores};
+    scorer_score(c->scorer, requests, count);
 }
 
-const float *scorer_frame(struct scorer *scorer, const struct utterance *u, int32_t frame,
-                          struct error *err)
+int scorer_decode(struct scorer *scorer, struct decoder *decoder,
+                  const struct utterance *utterances, size_t count, const struct lattice_sink *sink,
+                  struct error *err)
 {
-    for (;;) {
-        for (; scorer->next_ahead < scorer->ahead.count; scorer->next_ahead++) {
-            const struct score_request *r = &scorer->ahead.items[scorer->next_ahead];
-            if (r->u == u && is_index(frame - r->first_frame, (size_t)r->frames))
-                return r->scores + (size_t)(frame - r->first_frame) * (size_t)r->column_count;
-        }
-        if (score_ahead(scorer, u, frame, err))
-            return NULL;
-    }
+    SCOPED_FREE int32_t *frames = mem_alloc(count, sizeof *frames);
+    for (size_t i = 0; i < count; i++)
+        frames[i] = *utterances[i].problem ? -1 : utterances[i].frames;
+    struct chunk_scorer context = {scorer, utterances};
+    return decoder_run(decoder, frames, count,
+                       &(struct score_source){&scorer->space, score_chunks, &context}, sink, err);
 }

@@ -5,6 +5,7 @@
 
 #include "acoustic/model.h"
 #include "acoustic/shard.h"
+#include "graph/decoder.h"
 #include "nnet/int8_pass.h"
 #include "nnet/pass.h"
 
@@ -54,9 +55,10 @@ struct score_request {
 };
 
 void scorer_score(struct scorer *scorer, const struct score_request *requests, size_t count);
-/* One frame's scores [pdf_count] on the host, good until the next call; NULL on failure. The frames
- * that follow it in the shard are computed with it, so ask in order. */
-const float *scorer_frame(struct scorer *scorer, const struct utterance *u, int32_t frame,
-                          struct error *err);
+/* Scores utterances [count] for the decoder, but for those with a problem, and has it search them.
+ * The decoder is on the back end of scorer_space(). */
+int scorer_decode(struct scorer *scorer, struct decoder *decoder,
+                  const struct utterance *utterances, size_t count, const struct lattice_sink *sink,
+                  struct error *err);
 
 #endif

@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Scores are relative to the frame's likelihood under all pdfs, so words that fit gain on
  * untranscribed sound at every frame. The cost of an interruption keeps the search from picking
@@ -16,8 +15,9 @@
 #define INTERRUPTION_COST 100.0F
 #define FIRST_BEAM 500.0F
 #define WIDENING 4
-/* The first limit on arcs spans about a hundred words. It is what binds while the model is weak. */
-enum { SEARCHES_MAX = 4, FIRST_ACTIVE_MAX = 600, ACTIVE_WIDENING = 3 };
+/* The first limit on moves spans about a hundred words. It is what binds while the model is weak.
+ */
+enum { SEARCHES_MAX = 4, FIRST_MOVES_MAX = 3000, MOVES_WIDENING = 3, PIECE_FRAMES = 3000 };
 
 struct composer {
     const struct model *model;
@@ -30,27 +30,29 @@ struct composer {
 
 struct segmenter {
     struct scorer *scorer;
-    struct decoder *decoder;
-    const struct hmm *hmm;
+    const struct decoding_graph *graph;
     const struct utterance *u;
-    float *scores; /* [pdf_count + 1] */
+    struct decoder_options options;
+    int32_t frames_min; /* of the graph's shortest path */
 };
 
-static int search(struct segmenter *s, const struct decoder_options *options, struct path *path,
-                  struct error *err)
+static int take_best_path(void *path, size_t recording, const struct raw_lattice *piece)
 {
-    int32_t pdf_count = s->hmm->pdf_count;
-    decoder_start(s->decoder, options);
-    for (int32_t t = 0; t < s->u->frames; t++) {
-        const float *scores = scorer_frame(s->scorer, s->u, t, err);
-        if (!scores)
-            return -1;
-        memcpy(s->scores, scores, (size_t)pdf_count * sizeof *s->scores);
-        s->scores[pdf_count] = UNTRANSCRIBED_SCORE;
-        decoder_step(s->decoder, s->scores);
-    }
-    decoder_finish(s->decoder, path);
+    (void)recording;
+    raw_lattice_best_path(piece, path);
     return 0;
+}
+
+static int search(struct segmenter *s, struct path *path, struct error *err)
+{
+    struct decoder *decoder = decoder_new(s->graph, &s->options, NULL, err);
+    int status = decoder ? 0 : -1;
+    s->frames_min = decoder ? decoder_frames_min(decoder) : 0;
+    if (decoder && s->u->frames >= s->frames_min)
+        status = scorer_decode(s->scorer, decoder, s->u, 1,
+                               &(struct lattice_sink){take_best_path, path}, err);
+    decoder_free(decoder);
+    return status;
 }
 
 /* A search that loses its place ends up in an interruption, so one is believed only if a much wider
@@ -60,12 +62,12 @@ static int search_widening(struct segmenter *s, double frame_seconds, struct cut
 {
     struct path path = {0};
     double least = INFINITY;
-    struct decoder_options options = {s->u->frames, 1, 0, FIRST_BEAM, FIRST_ACTIVE_MAX};
     int status = 0;
-    for (int i = 0; i < SEARCHES_MAX && status == 0; i++) {
-        status = search(s, &options, &path, err);
-        options.beam *= WIDENING;
-        options.active_max *= ACTIVE_WIDENING;
+    for (int i = 0; i < SEARCHES_MAX && status == 0 && s->u->frames >= s->frames_min; i++) {
+        path = (struct path){.arcs = {path.arcs.items, 0, path.arcs.capacity}};
+        status = search(s, &path, err);
+        s->options.search.beam *= WIDENING;
+        s->options.search.moves_max *= MOVES_WIDENING;
         if (!path.reached_final)
             continue;
         if (path.cost > least - INTERRUPTION_COST)
@@ -110,17 +112,18 @@ static int cut_recording(const struct composer *composer, struct utterance *u,
     decoding_graph_from_phones(&graph, whole, &hmm, INTERRUPTION_COST);
     struct scorer_options scoring = {model, shard, model_has_gmm(model) ? SCORER_GMM : SCORER_NNET,
                                      .use = FOR_TRAINING};
-    struct segmenter s = {scorer_new(&scoring, composer->backend, composer->err),
-                          decoder_new(&graph, true), &model->hmm, u,
-                          arena_new(composer->arena, float, model->hmm.pdf_count + 1)};
-    int status = s.scorer ? 0 : -1;
-    int32_t frames_min = decoder_frames_min(s.decoder);
-    if (s.scorer && u->frames >= frames_min)
-        status = search_widening(&s, shard->frame_seconds, cuts, composer->err);
+    struct segmenter s = {scorer_new(&scoring, composer->backend, composer->err), &graph, u,
+                          .options = {{.scale = 1,
+                                       .beam = FIRST_BEAM,
+                                       .moves_max = FIRST_MOVES_MAX,
+                                       .pdf_count = model->hmm.pdf_count,
+                                       .other_score = UNTRANSCRIBED_SCORE},
+                                      PIECE_FRAMES,
+                                      .heads_for_end = true}};
+    int status = s.scorer ? search_widening(&s, shard->frame_seconds, cuts, composer->err) : -1;
     if (cuts->all.count == 0)
-        u->problem = shard_no_path(shard, u, frames_min, composer->arena);
+        u->problem = shard_no_path(shard, u, s.frames_min, composer->arena);
     scorer_free(s.scorer);
-    decoder_free(s.decoder);
     decoding_graph_free(&graph);
     return status;
 }

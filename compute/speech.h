@@ -179,6 +179,8 @@ struct trellis;
 struct search_op; /* compute/search.h */
 struct path_frame;
 struct posteriors_sink;
+struct beam_op; /* compute/beam_search.h */
+struct beam_sink;
 
 enum { SEARCH_NO_ROOM = 1 };
 
@@ -201,6 +203,9 @@ struct speech_ops {
                    struct error *err);
     int (*posteriors)(struct backend *b, const struct search_op *op,
                       const struct posteriors_sink *sink, struct error *err);
+    /* This waits too, and returns 0 or -1. The sink must not use the back end. */
+    int (*beam_search)(struct backend *b, const struct beam_op *op, const struct beam_sink *sink,
+                       struct error *err);
 };
 
 #endif

@@ -89,12 +89,21 @@ static void add_arc(struct builder *b, int32_t to, int32_t unit, int32_t output,
     vector_push(&b->graph->arcs, (struct decoding_arc){to, unit, output, cost});
 }
 
-/* States are made in order, each after its arcs. */
+/* States are made in order, each after its arcs, whose epsilons then move to the front. */
 static void close_state(struct builder *b, float final_cost)
 {
     struct decoding_graph *g = b->graph;
     if (g->first_arc.count == 0)
         vector_push(&g->first_arc, 0);
+    struct decoding_arc *arcs = g->arcs.items;
+    for (size_t next = (size_t)g->first_arc.items[g->final_costs.count], i = next;
+         i < g->arcs.count; i++) {
+        struct decoding_arc arc = arcs[i];
+        if (arc.unit == NO_UNIT) {
+            arcs[i] = arcs[next];
+            arcs[next++] = arc;
+        }
+    }
     vector_push(&g->first_arc, (int32_t)g->arcs.count);
     vector_push(&g->final_costs, final_cost);
 }
@@ -325,6 +334,7 @@ static void check_units(const struct decoding_graph *g, struct reader *in, const
     for (size_t i = 0; i < g->units.count && !in->failed; i++) {
         const struct unit *unit = &g->units.items[i];
         reader_require(in, label_is_phone(unit->label, hmm->phones.count) && unit->count > 0 &&
+                               unit->first == (i ? unit[-1].first + unit[-1].count : 0) &&
                                is_range(unit->first, unit->count, g->unit_states.count) &&
                                is_range(unit->first_jump, unit->jump_count, g->jumps.count));
         for (int32_t at = 0; at < unit->jump_count && !in->failed; at++) {

@@ -5,16 +5,10 @@
 
 #include "base/digest.h"
 #include "base/key_table.h"
+#include "compute/beam_search.h"
 #include "graph/hmm.h"
 #include "graph/phone_graph.h"
 #include "lexicon/arcs.h"
-
-enum { NO_UNIT = -1 };
-
-struct decoding_arc {
-    int32_t to, unit, output; /* an output of 0 is none */
-    float cost;
-};
 
 struct unit {
     int32_t label, first, count; /* in the graph's unit_states */
@@ -29,13 +23,14 @@ struct unit_state {
 };
 
 /* Any other transition: a skip, a backward arc, or an early exit, whose `to` is the unit's count.
- * Most units have none, so they are kept out of the decoder's inner loop. */
+ */
 struct unit_jump {
     int32_t from, to; /* within the unit */
     float cost;
 };
 
-/* Start from {0}. State 0 is the start. */
+/* Start from {0}. State 0 is the start. A state's epsilons come before its other arcs, and the
+ * units' states follow one another. */
 struct decoding_graph {
     VECTOR(int32_t) first_arc; /* [states + 1] */
     VECTOR(float) final_costs; /* [states] */

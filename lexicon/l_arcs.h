@@ -45,6 +45,11 @@ static inline bool label_starts_word(int32_t label)
     return label_place(label) == PLACE_BEGIN || label_place(label) == PLACE_WHOLE;
 }
 
+static inline bool label_ends_word(int32_t label)
+{
+    return label_place(label) == PLACE_END || label_place(label) == PLACE_WHOLE;
+}
+
 static inline bool label_continues_word(int32_t label)
 {
     return label_place(label) == PLACE_INSIDE || label_place(label) == PLACE_END;

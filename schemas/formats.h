@@ -50,7 +50,7 @@ enum format_trait {
     X(FORMAT_CONTEXTS, "contexts", 1, SKIPS_SYNC)                                                  \
     X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \
     X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \
-    X(FORMAT_HCLG, "hclg", 2, READ_AGAIN)                                                          \
+    X(FORMAT_HCLG, "hclg", 3, READ_AGAIN)                                                          \
     X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
     X(FORMAT_COUNTS, "counts", 1, SKIPS_SYNC)                                                      \

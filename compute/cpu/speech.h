@@ -11,6 +11,8 @@ void cpu_frontend(struct backend *b, const struct frontend_op *op);
 void cpu_mixtures(struct backend *b, const struct score_op *op);
 void cpu_combine(struct backend *b, const struct score_op *op);
 void cpu_adaptation(struct backend *b, const struct adaptation_op *op);
+int cpu_beam_search(struct backend *b, const struct beam_op *op, const struct beam_sink *sink,
+                    struct error *err);
 
 /* Applies CMVN, and appends `orders - 1` orders of deltas: `out` is [frames][orders * dim]. */
 void cmvn_apply(const float *features, int32_t frames, int32_t dim, const float *cmvn,

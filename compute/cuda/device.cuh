@@ -25,6 +25,7 @@ using real = __nv_bfloat16;
 // steps. Small minibatches get all of the buffers, and others half.
 constexpr int STAGING_COUNT_MAX = 16;
 constexpr size_t SMALL_MINIBATCH_BYTES = size_t{1} << 20;
+constexpr size_t BOUNCE_BYTES = size_t{16} << 20;
 
 struct staging {
     size_t bytes;
@@ -53,7 +54,7 @@ struct device {
     int staging_count, turn;
     cudaEvent_t egs_copy_queued, egs_copied, throttle_events[2];
     int64_t gathers;
-    char *bounce; // pinned; uploads and downloads pass through it
+    char *bounce; // pinned and mapped; uploads, downloads and lattices pass through it
     size_t bounce_used;
     float *scratch;
     size_t scratch_count;
@@ -160,6 +161,7 @@ void add_frontend_ops(speech_ops &ops);
 void add_score_ops(speech_ops &ops);
 void add_adaptation_ops(speech_ops &ops);
 void add_search_ops(speech_ops &ops);
+void add_beam_search_ops(speech_ops &ops);
 
 void memory_open(device *d);
 void memory_close(device *d);

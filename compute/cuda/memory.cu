@@ -11,7 +11,6 @@
 namespace
 {
 
-constexpr size_t BOUNCE_BYTES = size_t{16} << 20;
 // Left for cuBLAS, graphs, kernels and the staging buffers.
 constexpr size_t HEADROOM_BYTES = size_t{192} << 20;
 const char RESERVING[] = "reserving memory";
@@ -238,7 +237,7 @@ float *device_scratch(device *d, size_t count)
 
 void memory_open(device *d)
 {
-    device_check(d, cudaHostAlloc(&d->bounce, BOUNCE_BYTES, cudaHostAllocDefault),
+    device_check(d, cudaHostAlloc(&d->bounce, BOUNCE_BYTES, cudaHostAllocMapped),
                  "starting the GPU");
 }
 

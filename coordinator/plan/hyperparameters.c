@@ -129,8 +129,9 @@ double hyper_skip_probability(const struct plan *plan)
 bool hyper_batches(const struct plan *plan)
 {
     const char *chosen = json_get_text(plan->recipe, "gpu.batches");
+    double seconds = MAX(plan->training.facts.seconds, plan->test.facts.seconds);
     return strcmp(chosen, "always") == 0 ||
-           (strcmp(chosen, "auto") == 0 && plan->training.facts.seconds >= BATCHED_SECONDS_MIN);
+           (strcmp(chosen, "auto") == 0 && seconds >= BATCHED_SECONDS_MIN);
 }
 
 /* A corpus with so many recordings that it is checked in parts nearly always has enough speech. */

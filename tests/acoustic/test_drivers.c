@@ -174,8 +174,8 @@ static void the_front_end_follows_its_data(void **state)
     u->span_count = COUNT_OF(spans);
     u->mfcc_cmvn = noise(w, COUNT_OF(NO_CMVN), 0.5);
     const struct frontend frontends[] = {frontend_of_monophones(DIM),
-                                         {0, 3, 9, noise(w, 1000, 0.1), true, false},
-                                         {1, 1, 4, noise(w, 1000, 0.1), false, true}};
+                                         {0, 3, 9, noise(w, 1000, 0.1), true, false, NULL},
+                                         {1, 1, 4, noise(w, 1000, 0.1), false, true, NULL}};
     for (size_t i = 0; i < COUNT_OF(frontends); i++) {
         check_frontend(w, b, frontends[i], -7, u->frames + 12);
         check_frontend(w, b, frontends[i], 30, 20);
@@ -223,19 +223,28 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
     static const int32_t phones[] = {1, 70, 2, 3, 250, 1};
     for (size_t i = 0; i < COUNT_OF(phones); i++)
         add_utterance(w, phones[i], 3);
-    w->utterances[2].problem = "left out";
+    size_t row_bytes = (size_t)pdfs * sizeof(float);
     ((uint8_t *)w->utterances[4].loudness)[1500] = HELD;
     struct scorer *scorer = scorer_new(
         &(struct scorer_options){&w->model, &w->shard, SCORER_COMBINED, .use = FOR_DECODING}, b,
         &test_error);
     require(scorer && scorer_space(scorer)->backend == b);
+    struct score_request requests[COUNT_OF(phones)];
+    for (size_t i = 0; i < COUNT_OF(phones); i++) {
+        const struct utterance *u = &w->utterances[i];
+        requests[i] = (struct score_request){
+            u, 0, u->frames, pdfs,
+            .scores = workspace_take(scorer_space(scorer), (size_t)u->frames, row_bytes)};
+    }
+    scorer_score(scorer, requests, COUNT_OF(phones));
     for (const struct utterance *u = w->utterances; u < w->utterances + w->shard.count; u++) {
         const float *nnet = whole_posteriors(w, u);
-        for (int32_t t = 0; t < u->frames && !*u->problem; t++, nnet += pdfs) {
-            const float *found = scorer_frame(scorer, u, t, &test_error);
+        float *found = arena_alloc(&test_arena, (size_t)u->frames, row_bytes);
+        assert_ok(workspace_get(scorer_space(scorer), found, requests[u - w->utterances].scores,
+                                (size_t)u->frames * row_bytes, &test_error));
+        for (int32_t t = 0; t < u->frames; t++, nnet += pdfs, found += pdfs) {
             const int32_t pair[] = {t % (pdfs - 1), pdfs - 1};
             float gmm[2];
-            require(found);
             gmm_score(&w->model.gmm, u->mfcc + (size_t)t * DIM, 1, pair, 2, gmm);
             double prior = log((double)hmm->priors[pair[0]] / hmm->priors[pair[1]]);
             double penalty =

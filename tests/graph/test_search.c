@@ -174,17 +174,33 @@ static void searches_match_brute_force(void **state)
     assert_in_range(solvable, SEEDS / 2, SEEDS - 1);
 }
 
+static void copy_scores(void *problem, const struct score_chunk *chunks, size_t count)
+{
+    const struct problem *p = problem;
+    size_t pdfs = (size_t)p->language.hmm.pdf_count;
+    assert_int_equal(count, 1);
+    for (size_t t = 0; t < (size_t)chunks->frames; t++)
+        memcpy(chunks->scores + t * pdfs, p->scores[t], pdfs * sizeof(float));
+}
+
+static int take_best_path(void *path, size_t recording, const struct raw_lattice *piece)
+{
+    raw_lattice_best_path(piece, path);
+    return 0;
+}
+
 /* Decodes and frees a network. The score of an interruption rules it out. */
 static void check_decoding(struct problem *p, struct decoding_graph *hclg, bool heads_for_end)
 {
-    struct decoder *decoder = decoder_new(hclg, heads_for_end);
+    struct decoder_options options = {
+        {1, 0, 1000, 10000, 0, p->language.hmm.pdf_count, -1e6F}, FRAMES_MAX, heads_for_end};
+    struct decoder *decoder = decoder_new(hclg, &options, NULL, &test_error);
     struct path path = {0};
-    decoder_start(decoder, &(struct decoder_options){p->frames, 1, 0, 1000, 100000});
-    for (int t = 0; t < p->frames; t++) {
-        p->scores[t][p->language.hmm.pdf_count] = -1e6F;
-        decoder_step(decoder, p->scores[t]);
-    }
-    decoder_finish(decoder, &path);
+    struct workspace space;
+    assert_ok(workspace_open(&space, NULL, 0, 0, &test_error));
+    assert_ok(decoder_run(decoder, &p->frames, 1, &(struct score_source){&space, copy_scores, p},
+                          &(struct lattice_sink){take_best_path, &path}, &test_error));
+    workspace_close(&space);
     if (p->total > 0)
         assert_near(path.cost, -log(p->best), 1e-3);
     require((path.reached_final && path.cost < 1e5) == (p->total > 0));

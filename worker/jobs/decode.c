@@ -14,12 +14,15 @@ int run_decode(struct job *job)
     symbols_read(&words, &in);
     get_array(&in, 0, 1);
     struct decoding_graph graph = decoding_graph_read(&in, &model->hmm, words.count);
+    struct decoder_counts counts = {0};
     struct recognise_options options = {&graph,
                                         &words,
                                         scorer_from_name(job_params(job, scorer)->scorer),
                                         (float)params->lm_weight,
                                         (float)params->word_penalty,
-                                        (float)params->beam};
+                                        (float)params->beam,
+                                        .kept_pass = &job->warm->pass,
+                                        .counts = &counts};
     bool failed = job_check(job, FORMAT_HCLG, &in) ||
                   recognise_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
                   shard_put(job, FORMAT_HYPOTHESES, &shard) ||
