@@ -237,7 +237,7 @@ void tsv_write_label(struct buffer *out, const char *text)
     }
     SCOPED(buffer_free) struct buffer escaped = {0};
     add_escaped(&escaped, text, false, false, is_misread(text));
-    add_quoted(out, escaped.data, "");
+    add_quoted(out, buffer_text(&escaped), "");
 }
 
 void file_name_write(struct buffer *out, const char *id)

@@ -218,7 +218,7 @@ static void overlapping_turns_lose_no_word_and_are_in_order_of_time(void **state
 
 static void kaldi_and_sclite_get_what_they_need(void **state)
 {
-    in_folder("kaldi", JOINED
+    in_folder(named("kaldi", state), JOINED
               "mkdir d; printf 'r2 j/a.wav\\nr1 j/a.wav\\n' >d/wav.scp\n"
               "printf \"x/y r2 0 ${T}e-3\\nx%%2Fy r2 ${T}e-3 -1\\nb r1 0 ${T}e-3\\n\" >d/segments\n"
               "printf \"x/y $A\\nx%%2Fy $B\\nb $A\\n\" >d/text\n"
@@ -259,6 +259,7 @@ int main(void)
         cmocka_unit_test(small_commands_follow_the_rule),
         cmocka_unit_test(overlapping_turns_lose_no_word_and_are_in_order_of_time),
         cmocka_unit_test(kaldi_and_sclite_get_what_they_need),
+        in_parts(kaldi_and_sclite_get_what_they_need),
         cmocka_unit_test(a_label_with_no_length_stays_in_a_textgrid),
         cmocka_unit_test(the_rule_holds_for_a_worker_that_shares_no_folder),
     };
