@@ -25,8 +25,10 @@ static void print_counts(FILE *stream, const json_t *report)
 void output_notes_print(FILE *stream, const json_t *report, const json_t *later)
 {
     print_counts(stream, report);
-    print_counts(stream, later);
-    if (json_get_bool(later ? later : report, "has_backups"))
+    const json_t *last = report;
+    json_each_item (next, later)
+        print_counts(stream, last = next);
+    if (json_get_bool(last, "has_backups"))
         terminal_print(
             stream,
             "Files that had to give way, and may hold edits, are kept in " MANIFEST_BACKUPS "/.\n");

@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-/* Each report is from manifest_prune(), or NULL. A run that aligns and then decodes has two. */
+/* Each report is from manifest_prune(), or NULL. `later` is an array of them, one for each test
+ * set. */
 void output_notes_print(FILE *stream, const json_t *report, const json_t *later);
 
 #endif

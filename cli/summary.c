@@ -3,6 +3,7 @@
 #include "cli/output_notes.h"
 #include "cli/terminal.h"
 #include "coordinator/plan/hyperparameters.h"
+#include "schemas/paths.h"
 #include "schemas/recipe/recipe.h"
 #include <math.h>
 #include <string.h>
@@ -44,15 +45,43 @@ static void print_alignment_notes(FILE *stream, const struct facts *facts)
     }
 }
 
+static void print_error_analysis(FILE *stream, const struct facts *facts)
+{
+    enum { SHOWN = 3 };
+    const json_t *speakers = facts->speaker_errors;
+    int shown = 0;
+    json_each_item (row, speakers) {
+        if (json_array_size(speakers) > 1 && json_get_real(row, "wer") > 0 && shown++ < SHOWN)
+            terminal_print(stream, "%s%s %.2f%%",
+                           shown > 1 ? ", " : "Speakers with the highest rates: ",
+                           json_get_text(row, "speaker"), json_get_real(row, "wer"));
+    }
+    terminal_print(stream, "%s", shown ? ".\n" : "");
+    shown = 0;
+    json_each_item (row, facts->confusions) {
+        const char *said = json_get_text(row, "reference");
+        const char *heard = json_get_text(row, "hypothesis");
+        if (*said && *heard && shown++ < SHOWN)
+            terminal_print(stream, "%s'%s' as '%s' (%d)",
+                           shown > 1 ? ", " : "Commonest confusions: ", said, heard,
+                           json_get_int(row, "count"));
+    }
+    terminal_print(stream, "%s", shown ? ".\n" : "");
+}
+
 static void print_test_notes(FILE *stream, const struct facts *facts)
 {
-    int32_t found = facts->utterances;
-    int32_t decoded = facts->decoded;
-    terminal_print(stream, "Decoded %d of %d utterances.%s\n", decoded, found,
-                   decoded < found ? " decode/wer.json gives the reasons for the rest." : "");
+    SCOPED(arena_free) struct arena arena = {0};
+    const char *folder = output_decode_folder(facts->test_set, &arena);
+    terminal_print(stream, "Decoded %d of %d utterances", facts->decoded, facts->utterances);
+    terminal_print(stream, "%s%s.", *facts->test_set ? " of " : "", facts->test_set);
+    if (facts->decoded < facts->utterances)
+        terminal_print(stream, " %swer.json gives the reasons for the rest.", folder);
+    terminal_print(stream, "\n");
     summary_print_notes(stream, facts->notes);
     if (!isnan(facts->wer))
         terminal_print(stream, "Word error rate: %.2f%%.\n", facts->wer);
+    print_error_analysis(stream, facts);
     if (facts->words_dropped > 0)
         terminal_print(stream,
                        "Words of the language model that the lexicon lacks: %d (first: %s).\n",
@@ -116,7 +145,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
     struct facts facts = training_facts(run);
     double seconds = json_get_real(run, "finished_at") - json_get_real(run, "started_at");
     bool aligned = json_object_get(json_object_get(run, "recipe"), "corpus");
-    bool tested = json_object_get(json_object_get(run, "recipe"), "test.corpus");
+    bool tested = test_set_count(json_object_get(run, "recipe")) > 0;
     if (facts.classes > 0)
         print_network_notes(stream, run, &facts);
     if (!aligned && !tested)
@@ -133,33 +162,41 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
     if (aligned)
         print_alignment_notes(stream, &facts);
     print_unused_keys(stream, json_object_get(run, "recipe"), &facts);
-    json_auto_t *stated = facts_of_test_set(json_object_get(run, "progress"));
-    struct facts test = facts_read(stated);
-    if (tested)
+    json_auto_t *sets = tested ? facts_of_test_sets(json_object_get(run, "progress")) : NULL;
+    json_auto_t *reports = json_array();
+    SCOPED(arena_free) struct arena arena = {0};
+    const char *folders = "";
+    json_each_item (stated, sets) {
+        struct facts test = facts_read(stated);
         print_test_notes(stream, &test);
-    output_notes_print(stream, facts.outputs, test.outputs);
-    terminal_print(
-        stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
-        aligned ? "  textgrids/             a TextGrid for each utterance\n"
-                  "  words.tsv, phones.tsv  all times, as tables\n"
-                  "  words.ctm, phones.ctm  the same, for Kaldi and sclite\n"
-                  "  utterances.tsv         status and scores\n"
-                  "  flags.tsv              unknown, skipped and inserted words\n"
-                  "  estimated/             the lexicon with estimated probabilities\n"
-                  "  model.drover           for 'drover align --model' and 'drover decode'\n"
-                : "",
-        tested ? "  decode/                what was recognised, its times and its errors\n" : "",
-        backend ? "  jobs.db                jobs, failures and metrics\n" : "");
+        json_array_append(reports, test.outputs);
+        folders = arena_printf(&arena, "%s  %-22s what was recognised, its times and its errors\n",
+                               folders, output_decode_folder(test.test_set, &arena));
+    }
+    output_notes_print(stream, facts.outputs, reports);
+    terminal_print(stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
+                   aligned
+                       ? "  textgrids/             a TextGrid for each utterance\n"
+                         "  words.tsv, phones.tsv  all times, as tables\n"
+                         "  words.ctm, phones.ctm  the same, for Kaldi and sclite\n"
+                         "  utterances.tsv         status and scores\n"
+                         "  flags.tsv              unknown, skipped and inserted words\n"
+                         "  estimated/             the lexicon with estimated probabilities\n"
+                         "  model.drover           for 'drover align --model' and 'drover decode'\n"
+                       : "",
+                   folders, backend ? "  jobs.db                jobs, failures and metrics\n" : "");
 }
 
 enum exit_status summary_status(const json_t *run, const char *how_to_resume)
 {
     struct facts facts = training_facts(run);
-    json_auto_t *stated = facts_of_test_set(json_object_get(run, "progress"));
-    struct facts test = facts_read(stated);
+    json_auto_t *sets = facts_of_test_sets(json_object_get(run, "progress"));
+    bool is_decoded = true;
+    json_each_item (stated, sets)
+        is_decoded &= facts_read(stated).decoded >= facts_read(stated).utterances;
     if (strcmp(json_get_text(run, "state"), "done") == 0)
         return facts.unmatched > 0 || facts.bad_clips > 0 || facts.aligned < facts.utterances ||
-                       test.decoded < test.utterances
+                       !is_decoded
                    ? STATUS_SOME_LEFT_OUT
                    : STATUS_DONE;
     struct error err;

@@ -1,5 +1,6 @@
 #include "corpus/corpus.h"
 
+#include "base/files/file.h"
 #include "base/files/inputs.h"
 #include "base/progress.h"
 #include "corpus/data_folder.h"
@@ -246,10 +247,17 @@ static bool may_use(const char *folder, bool wants_textgrids)
 const char *corpus_why_no_effect(const json_t *recipe, const char *key)
 {
     bool is_tiers = strcmp(key, "input.tiers") == 0;
-    const char *corpus = json_get_text(recipe, "corpus");
-    const char *test = json_get_text(recipe, "test.corpus");
-    if ((!is_tiers && strcmp(key, "input.folder") != 0) || (!*corpus && !*test) ||
-        (*corpus && may_use(corpus, is_tiers)) || (*test && may_use(test, is_tiers)))
+    if (!is_tiers && strcmp(key, "input.folder") != 0)
+        return NULL;
+    bool has_corpus = false;
+    json_each_key (name, recipe) {
+        if (strcmp(name, "corpus") != 0 && strcmp(path_extension(name), ".corpus") != 0)
+            continue;
+        if (may_use(json_get_text(recipe, name), is_tiers))
+            return NULL;
+        has_corpus = true;
+    }
+    if (!has_corpus)
         return NULL;
     return is_tiers ? "no transcript is a TextGrid; drop it"
                     : "it is for the paths in a Kaldi data folder, and there is none; drop it";

@@ -27,7 +27,7 @@ json_t *request_run(const struct monitor_request *q)
     json_auto_t *progress = json_loads(json_get_text(run, "progress"), 0, NULL);
     json_object_del(run, "progress");
     json_object_set(run, "facts", json_object_get(progress, "facts"));
-    json_object_set_new(run, "test_facts", facts_of_test_set(progress));
+    json_object_set_new(run, "test_facts", facts_of_test_sets(progress));
     if (!run)
         error_set(q->err, FAULT_INPUT, "there is no such run");
     return run;

@@ -65,12 +65,12 @@ void facts_merge(json_t *step, const json_t *job)
 }
 
 /* Release 0.1.0 stored them among the training corpus's, most of them under a prefix. */
-json_t *facts_of_test_set(const json_t *progress)
+json_t *facts_of_test_sets(const json_t *progress)
 {
-    json_t *facts = json_incref(json_array_get(json_object_get(progress, "test_sets"), 0));
-    if (facts)
-        return facts;
-    facts = json_object();
+    json_t *sets = json_object_get(progress, "test_sets");
+    if (sets)
+        return json_incref(sets);
+    json_t *facts = json_object();
     const json_t *stated = json_object_get(progress, "facts");
     json_each_key (name, stated) {
         json_t *value = json_object_get(stated, name);
@@ -79,5 +79,5 @@ json_t *facts_of_test_set(const json_t *progress)
         else if (strcmp(name, "pronunciations_dropped") == 0 || strcmp(name, "lacking_phone") == 0)
             json_object_set(facts, name, value);
     }
-    return facts;
+    return json_pack("[o]", facts);
 }

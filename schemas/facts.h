@@ -40,7 +40,10 @@
     /* From decoding. */ \
     LAST(int32_t, words_dropped) LAST(const char *, first_dropped) \
     LAST(int32_t, pronunciations_dropped) LAST(const char *, lacking_phone) \
-    LAST(int32_t, decoded) LAST(double, wer)
+    LAST(const char *, first_problem) /* of a part in which nothing can be decoded */ \
+    /* From scoring. The tables are the first rows of corpus/labels/error_tally.h's. */ \
+    LAST(const char *, test_set) LAST(json_t *, speaker_errors) LAST(json_t *, confusions) \
+    SUM(int32_t, decoded) LAST(double, wer)
 
 #define FACT_MEMBER(type, name) type name;
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped by subject
@@ -59,7 +62,7 @@ struct facts facts_read(const json_t *stated);
 int facts_check(const json_t *stated, struct error *err);
 /* Adds one job's facts to those of the jobs before it in its step. */
 void facts_merge(json_t *step, const json_t *job);
-/* The test set's facts in a run's `progress`, as a new object. */
-json_t *facts_of_test_set(const json_t *progress);
+/* Each test set's facts in a run's `progress`, as a new array. */
+json_t *facts_of_test_sets(const json_t *progress);
 
 #endif

@@ -26,7 +26,8 @@ PARAMS(exports, FIELD(json_t *, formats))    /* export.formats */
 PARAMS(part, FIELD(int32_t, part) FIELD(int32_t, parts)) /* as in struct manifest_part */
 /* The output folder, and the terms of base/files/manifest.h for writing and pruning it. */
 PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
-       FIELD(const char *, other_groups) FIELD(const char *, spared))
+       FIELD(const char *, other_groups) FIELD(const char *, spared)
+       FIELD(const char *, folder)) /* a test set's, within `out`, or "" */
 
 /* Reading a run's inputs. */
 KIND(JOB_CHECK, run_check, "check", 4, .params = {recipe_params},
@@ -50,9 +51,15 @@ KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_param
 PARAMS(shards, FIELD(double, corpus_seconds))
 KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
      .required = READ_PART | F(VOCABULARY), .outputs = F(RECORDINGS) | F(TRANSCRIPTS))
-KIND(JOB_TEST_CHECK, run_test_check, "test-check", 2, .params = {recipe_params},
-     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR),
+KIND(JOB_TEST_CHECK, run_test_check, "test-check", 3, .params = {recipe_params},
+     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(LISTING),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+KIND(JOB_TEST_PART, run_test_part, "test-part", 1, .params = {recipe_params, part_params},
+     .required = F(LISTING), .outputs = READ_PART,
+     .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+PARAMS(test_merge, FIELD(const char *, problem))
+KIND(JOB_TEST_MERGE, run_test_merge, "test-merge", 1, .params = {test_merge_params, recipe_params},
+     .required = F(SUMMARY))
 KIND(JOB_IMPORT, run_import, "import", 2, .params = {recipe_params},
      .outputs = F(LABELLED) | F(OUTLINE), .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 /* `paths` are all that the recipe names, and the texts are some of those or "". `tables` stands for
@@ -61,23 +68,24 @@ KIND(JOB_IMPORT, run_import, "import", 2, .params = {recipe_params},
 PARAMS(reserve, FIELD(json_t *, paths) FIELD(const char *, corpus) FIELD(const char *, test_corpus)
        FIELD(const char *, tables) FIELD(const char *, lexicon) FIELD(const char *, model)
        FIELD(const char *, recipe_file) FIELD(int64_t, run) FIELD(int64_t, overwrite)
-       FIELD(double, rival) FIELD(double, inherited_until) FIELD(int32_t, files))
-KIND(JOB_RESERVE, run_reserve, "reserve", 3,
+       FIELD(double, rival) FIELD(double, inherited_until) FIELD(int32_t, files)
+       FIELD(json_t *, test_corpora))
+KIND(JOB_RESERVE, run_reserve, "reserve", 4,
      .params = {reserve_params, output_params, archives_params, exports_params},
      .optional = F(RECORDINGS) | F(TRANSCRIPTS), .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 PARAMS(deal, FIELD(int32_t, first_shard))
-KIND(JOB_RESERVE_DEAL, run_reserve_deal, "reserve-deal", 1,
+KIND(JOB_RESERVE_DEAL, run_reserve_deal, "reserve-deal", 2,
      .params = {reserve_params, output_params, archives_params, exports_params, part_params,
                 deal_params},
      .optional = F(RECORDINGS) | F(TRANSCRIPTS) | F(LISTING), .outputs = F(TRAITS),
      .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
-KIND(JOB_RESERVE_INSPECT, run_reserve_inspect, "reserve-inspect", 1,
+KIND(JOB_RESERVE_INSPECT, run_reserve_inspect, "reserve-inspect", 2,
      .params = {reserve_params, output_params, part_params}, .placement = JOB_WRITES_OUTPUTS)
 PARAMS(judge, FIELD(json_t *, findings))
-KIND(JOB_RESERVE_JUDGE, run_reserve_judge, "reserve-judge", 1,
+KIND(JOB_RESERVE_JUDGE, run_reserve_judge, "reserve-judge", 2,
      .params = {reserve_params, output_params, archives_params, judge_params},
      .required = F(TRAITS), .placement = JOB_WRITES_OUTPUTS)
-KIND(JOB_RESERVE_RELEASE, run_reserve_release, "reserve-release", 1,
+KIND(JOB_RESERVE_RELEASE, run_reserve_release, "reserve-release", 2,
      .params = {reserve_params, output_params, part_params}, .placement = JOB_WRITES_OUTPUTS)
 
 /* Graphs and features. */
@@ -210,33 +218,37 @@ KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_param
 
 /* Writing the outputs. */
 PARAMS(textgrids, FIELD(int32_t, shard) FIELD(const char *, kaldi_joint))
-KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 5,
+KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 6,
      .params = {textgrids_params, output_params, archives_params, optional_params, exports_params},
      .required = ALIGNED_SHARD | F(RECORDINGS), .optional = F(FEATURES) | F(SPEAKERS),
      .outputs = JOINED_TABLES, .placement = JOB_WRITES_OUTPUTS)
 /* It writes what it is given: tables, the model, or for a vocabulary the lexicon. A table that is
  * split has a `part`, from 1. Its `recipe` has only the keys that say how to read the lexicon. */
 PARAMS(export, FIELD(int32_t, part))
-KIND(JOB_EXPORT, run_export, "export", 4,
+KIND(JOB_EXPORT, run_export, "export", 5,
      .params = {export_params, output_params, archives_params, optional_params, recipe_params},
      .optional = JOINED_TABLES | F(MODEL) | F(VOCABULARY) | COUNTED, .placement = JOB_WRITES_OUTPUTS)
 PARAMS(prune, FIELD(bool, decodes))
-KIND(JOB_PRUNE, run_prune, "prune", 2, .params = {prune_params, output_params, part_params},
+KIND(JOB_PRUNE, run_prune, "prune", 3, .params = {prune_params, output_params, part_params},
      .placement = JOB_WRITES_OUTPUTS)
 KIND(JOB_NNET_EXPORT, run_nnet_export, "nnet-export", 1, .params = {output_params},
      .required = F(CHECKPOINT) | F(OUTLINE), .placement = JOB_WRITES_OUTPUTS)
 
 /* Decoding. */
 PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
-KIND(JOB_HCLG, run_hclg, "hclg", 2, .params = {hclg_params, optional_params},
+KIND(JOB_HCLG, run_hclg, "hclg", 3, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
 KIND(JOB_DECODE, run_decode, "decode", 2, .params = {decode_params, scorer_params},
      .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION),
      .outputs = F(HYPOTHESES) | F(GRAPHS), .placement = JOB_GPU)
 PARAMS(score, FIELD(bool, show_optional))
-KIND(JOB_SCORE, run_score, "score", 3, .params = {score_params, output_params, optional_params, exports_params},
-     .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS), .placement = JOB_WRITES_OUTPUTS)
+KIND(JOB_SCORE, run_score, "score", 4, .params = {score_params, output_params, optional_params, exports_params},
+     .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS),
+     .outputs = JOINED_TABLES | F(SCORES), .placement = JOB_WRITES_OUTPUTS)
+PARAMS(score_sum, FIELD(const char *, test_set))
+KIND(JOB_SCORE_SUM, run_score_sum, "score-sum", 1, .params = {score_sum_params, output_params},
+     .required = F(SCORES), .placement = JOB_WRITES_OUTPUTS)
 
 /* A task of `drover cmd`. The array's `name`, if any, stands for the task's number in the command
  * and in the log's path. The `nonce` tells one call from another that is alike. */

@@ -56,10 +56,13 @@ const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNM
                                            {"decode/phones.tsv", GROUP_DECODE},
                                            {"decode/exports/*", GROUP_DECODE},
                                            {"decode/wer.json", GROUP_DECODE},
+                                           {"decode/speakers.tsv", GROUP_DECODE},
+                                           {"decode/confusions.tsv", GROUP_DECODE},
                                            {"final.raw", GROUP_NETWORK},
                                            {"counts.vec", GROUP_NETWORK},
                                            {OUTPUT_WRITTEN_LIST, GROUP_ALIGNMENT},
                                            {OUTPUT_FINGERPRINT "[a-z]", GROUP_SINGLE},
+                                           {OUTPUT_FINGERPRINT "d_*", GROUP_SINGLE},
                                            {OUTPUT_RESERVATION ".[0-9]*", GROUP_SINGLE},
                                            {NULL, 0}};
 
@@ -71,10 +74,19 @@ const char *output_groups_outdated_by(char group)
 
 char output_group(const char *name)
 {
+    /* The folder of a test set with a name holds what decode/ does. */
+    SCOPED_FREE char *unnamed = NULL;
+    if (fnmatch("decode_*/*", name, 0) == 0)
+        name = unnamed = mem_printf("decode%s", strchr(name, '/'));
     const struct output_name *known = OUTPUT_NAMES;
     while (known->pattern && (strstr(name, "/.") || fnmatch(known->pattern, name, 0) != 0))
         known++;
     return known->group;
+}
+
+const char *output_decode_folder(const char *test_set, struct arena *arena)
+{
+    return arena_printf(arena, "decode%s%s/", *test_set ? "_" : "", test_set);
 }
 
 const char *output_textgrid_name(const char *file, struct arena *arena)
@@ -82,11 +94,10 @@ const char *output_textgrid_name(const char *file, struct arena *arena)
     return arena_printf(arena, "textgrids/%s.TextGrid", file);
 }
 
-const char *output_export_name(char group, const char *file, const char *format,
+const char *output_export_name(const char *folder, const char *file, const char *format,
                                struct arena *arena)
 {
-    return arena_printf(arena, "%sexports/%s.%s", group == GROUP_DECODE ? "decode/" : "", file,
-                        format);
+    return arena_printf(arena, "%sexports/%s.%s", folder, file, format);
 }
 
 bool output_name_is_valid(const char *name)

@@ -12,7 +12,8 @@ bool path_is_within_any(const char *path, const json_t *roots);
 /* Release 0.1.0's list of its TextGrids and archives, as lines of JSON strings. */
 #define OUTPUT_WRITTEN_LIST ".written"
 #define OUTPUT_MODEL "model.drover"
-/* Followed by a group's letter: the corpus that its files are of (worker/prepare/fingerprint.h). */
+/* Followed by a group's letter, and by _NAME for a test set with a name: the corpus that its files
+ * are of (worker/prepare/fingerprint.h). */
 #define OUTPUT_FINGERPRINT ".drover-outputs/corpus."
 /* Followed by a dot and a part's number: the entries of a reservation, on their way from a worker.
  */
@@ -42,9 +43,11 @@ extern const struct output_name {
 const char *output_groups_outdated_by(char group);
 /* 0 for a name that no job may write. */
 char output_group(const char *name);
+/* With its slash. */
+const char *output_decode_folder(const char *test_set, struct arena *arena);
 const char *output_textgrid_name(const char *file, struct arena *arena);
-/* Of a recording's file in one of `export.formats`. The group is an alignment's or decode/. */
-const char *output_export_name(char group, const char *file, const char *format,
+/* Of a recording's file in one of `export.formats`. The folder is "" or a test set's. */
+const char *output_export_name(const char *folder, const char *file, const char *format,
                                struct arena *arena);
 /* Whether a job may write this name, which is relative to the run's output folder. */
 bool output_name_is_valid(const char *name);

@@ -385,6 +385,12 @@ static void find_current(const struct manifest *m, const struct buffer *records,
     }
 }
 
+static bool is_spared(const char *name, const char *spared)
+{
+    return *spared == '!' ? strncmp(name, spared + 1, strlen(spared + 1)) != 0
+                          : strcmp(name, spared) == 0;
+}
+
 static int prune_bucket(const struct manifest *m, unsigned bucket, const char *groups,
                         const char *spared, json_t *report, struct error *err)
 {
@@ -398,7 +404,7 @@ static int prune_bucket(const struct manifest *m, unsigned bucket, const char *g
     size_t at = 0;
     for (const char *record = NULL; status == 0 && (record = next_record(&records, &at));) {
         const char *name = record + NAME_AT;
-        bool is_old = is_in(record, groups) && !is_current(m, record) && strcmp(name, spared) != 0;
+        bool is_old = is_in(record, groups) && !is_current(m, record) && !is_spared(name, spared);
         if (is_old && symbols_find(&settled, name) < 0 && symbols_find(&edited, name) < 0) {
             enum ownership ownership = manifest_ownership(m, name, NULL);
             symbols_add(ownership >= OWNERSHIP_EDITED ? &edited : &settled, name);

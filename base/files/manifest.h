@@ -77,9 +77,10 @@ int manifest_write(const struct manifest *m, const char *name, const struct buff
                    enum durability durability, struct error *err);
 
 /* Removes the files of those groups that were not written with this stamp, unless they were edited
- * or are the one named `spared`. Returns {removed, kept}, each {count, first}: the latter are the
- * edited files, outdated or not; `earlier`, the same of the files in the groups `others`; and
- * `has_backups`. Nothing but the pruning of other parts may write meanwhile. */
+ * or are `spared`: one name, or "!FOLDER/" for all outside that. Returns {removed, kept}, each
+ * {count, first}: the latter are the edited files, outdated or not; `earlier`, the same of the
+ * files in the groups `others`; and `has_backups`. Nothing but the pruning of other parts may write
+ * meanwhile. */
 json_t *manifest_prune(const struct manifest *m, const char *groups, const char *others,
                        const char *spared, struct manifest_part part, struct error *err);
 

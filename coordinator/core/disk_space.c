@@ -80,7 +80,7 @@ static int require_room(const char *folder, struct disk disk, double bytes, cons
 
 int disk_space_check(struct run *run, struct database *db, struct error *err)
 {
-    if (run->plan.training.facts.seconds + run->plan.test.facts.seconds == 0)
+    if (run->plan.training.facts.seconds + plan_test_sum(&run->plan, "seconds") == 0)
         return 0;
     struct disk_estimate e = still_needed(run, db);
     double stored = e.features + e.gmm + e.egs + e.nnet + e.alignments;

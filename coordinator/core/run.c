@@ -191,10 +191,10 @@ static void save_position(struct run *run, struct database *db)
 {
     struct plan_position at = plan_position(&run->plan);
     json_object_update_new(run->progress,
-                           json_pack("{s:i,s:i,s:i,s:i,s:O,s:[O]}", "iterations", at.iterations,
+                           json_pack("{s:i,s:i,s:i,s:i,s:O,s:o}", "iterations", at.iterations,
                                      "step", at.step, "steps", at.steps, "jobs",
                                      (int)run->step.tasks.count, "facts", run->plan.training.stated,
-                                     "test_sets", run->plan.test.stated));
+                                     "test_sets", plan_test_facts(&run->plan)));
     json_object_set_new(run->progress, "ahead", plan_stages_ahead(&run->plan));
     char *progress = json_canonical(run->progress);
     sql_run(db,

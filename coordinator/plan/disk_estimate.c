@@ -74,7 +74,7 @@ struct disk_estimate disk_estimate_of(const struct plan *plan, bool has_gpu)
 {
     const struct facts *facts = &plan->training.facts;
     bool trains = !json_object_get(plan->recipe, "model");
-    double seconds = facts->seconds + plan->test.facts.seconds;
+    double seconds = facts->seconds + plan_test_sum(plan, "seconds");
     bool has_filterbank = trains || archive_share(plan) > 0 || strcmp(facts->scorer, "gmm") != 0;
     struct disk_estimate e = {
         .features = feature_bytes(plan, seconds, has_filterbank) +
@@ -85,7 +85,7 @@ struct disk_estimate disk_estimate_of(const struct plan *plan, bool has_gpu)
                    archive_share(plan) * feature_bytes(plan, facts->seconds, true)};
     e.outputs += (double)json_array_size(json_object_get(plan->recipe, "export.formats")) *
                  (seconds * EXPORT_BYTES +
-                  (facts->utterances + plan->test.facts.utterances) * UTTERANCE_BYTES);
+                  (facts->utterances + plan_test_sum(plan, "utterances")) * UTTERANCE_BYTES);
     if (trains && facts->seconds > 0)
         add_training(plan, has_gpu, &e);
     return e;

@@ -44,18 +44,32 @@ static const char *archive_form(const json_t *recipe)
 
 void spec_check(const struct plan *plan, json_t *spec)
 {
-    job_spec_set(spec, recipe, plan->recipe);
+    json_auto_t *recipe =
+        test_set_recipe(plan->recipe, PHASES[plan->phase].on_test_set ? plan->test_name : "");
+    job_spec_set(spec, recipe, recipe);
 }
 
 int32_t per_listing(const struct plan *plan)
 {
-    return corpus_count(&plan->training, FORMAT_LISTING);
+    return corpus_count(plan_corpus(plan), FORMAT_LISTING);
 }
 
 void spec_check_part(const struct plan *plan, json_t *spec)
 {
     spec_check(plan, spec);
     plan_add_input(plan, spec, FORMAT_LISTING, index_of(spec));
+}
+
+void spec_test_part(const struct plan *plan, json_t *spec)
+{
+    spec_check_part(plan, spec);
+    job_spec_set(spec, part, index_of(spec), per_listing(plan));
+}
+
+void spec_test_merge(const struct plan *plan, json_t *spec)
+{
+    spec_check(plan, spec);
+    job_spec_set(spec, test_merge, plan->test.facts.first_problem);
 }
 
 int32_t per_folders(const struct plan *plan)
@@ -166,8 +180,12 @@ static void set_output(const struct plan *plan, json_t *spec, const char *reserv
     snprintf(stamp, sizeof stamp, "%c%.*s", output_group_of(plan), STAMP_CHARS - 1,
              json_digest(basis).hex);
     json_decref(basis);
+    SCOPED(arena_free) struct arena arena = {0};
+    const char *folder =
+        PHASES[plan->phase].on_test_set ? output_decode_folder(plan->test_name, &arena) : "";
     job_spec_set(spec, output, .out = plan->out, .stamp = stamp, .other_groups = other_groups,
-                 .spared = spared);
+                 .spared = *folder ? arena_printf(&arena, "!%s", folder) : spared,
+                 .folder = folder);
 }
 
 static void set_exports(const json_t *recipe, json_t *spec)
@@ -200,9 +218,11 @@ static json_t *set_reserve(const struct plan *plan, json_t *spec)
     json_auto_t *paths = json_array();
     revisions_apply(plan->revisions, (struct run_place){INT32_MAX, 0}, recipe);
     recipe_add_paths(recipe, paths);
+    json_auto_t *test_corpora = test_set_corpora(recipe);
+    json_auto_t *own = test_set_recipe(recipe, plan->test_name);
     const char *tables = json_object_get(recipe, "kaldi.egs") ? "kaldi.egs" : "kaldi.features";
     job_spec_set(spec, reserve, .paths = paths, .corpus = json_get_text(recipe, "corpus"),
-                 .test_corpus = json_get_text(recipe, "test.corpus"),
+                 .test_corpus = json_get_text(own, "test.corpus"), .test_corpora = test_corpora,
                  .tables = json_get_text(recipe, tables),
                  .lexicon = json_get_text(recipe, "lexicon"),
                  .model = json_get_text(recipe, "model"),
@@ -326,7 +346,7 @@ void spec_prune(const struct plan *plan, json_t *spec)
 {
     spec_output(plan, spec);
     job_spec_set(spec, part, index_of(spec), per_file_part(plan));
-    job_spec_set(spec, prune, json_object_get(plan->recipe, "test.corpus") != NULL);
+    job_spec_set(spec, prune, test_set_count(plan->recipe) > 0);
 }
 
 void spec_hclg(const struct plan *plan, json_t *spec)
@@ -357,14 +377,43 @@ void spec_first_decode(const struct plan *plan, json_t *spec)
     set_decode(plan, spec, "gmm", 0.55);
 }
 
-void spec_score(const struct plan *plan, json_t *spec)
+static void set_test_output(const struct plan *plan, json_t *spec)
 {
     const char others[] = {GROUP_ALIGNMENT, GROUP_NETWORK, '\0'};
+    bool tells_of_others = plan->test_index == 0 && !json_object_get(plan->recipe, "corpus");
+    set_output(plan, spec, plan->test.facts.stamp, tells_of_others ? others : "", "");
+}
+
+void spec_score(const struct plan *plan, json_t *spec)
+{
     spec_optional(plan, spec);
     set_exports(plan->recipe, spec);
     job_spec_set(spec, score, json_get_bool(plan->recipe, "test.show_optional"));
-    set_output(plan, spec, plan->test.facts.stamp,
-               json_object_get(plan->recipe, "corpus") ? "" : others, "");
+    set_test_output(plan, spec);
+}
+
+static const enum format TEST_EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_WORD_ROWS, FORMAT_WORD_TIMES};
+
+int32_t test_export_jobs(const struct plan *plan)
+{
+    (void)plan;
+    return COUNT_OF(TEST_EXPORTED);
+}
+
+void spec_test_export(const struct plan *plan, json_t *spec)
+{
+    add_share(plan, spec, TEST_EXPORTED[index_of(spec)], 0, 1);
+    set_test_output(plan, spec);
+    spec_optional(plan, spec);
+    job_spec_set(spec, archives, "");
+    job_spec_set(spec, export, 0);
+    spec_check(plan, spec);
+}
+
+void spec_score_sum(const struct plan *plan, json_t *spec)
+{
+    set_test_output(plan, spec);
+    job_spec_set(spec, score_sum, plan->test_name);
 }
 
 void spec_empty(const struct plan *plan, json_t *spec)

@@ -8,6 +8,7 @@ int32_t per_shard(const struct plan *plan);
 int32_t per_listing(const struct plan *plan);
 int32_t per_folders(const struct plan *plan);
 int32_t per_file_part(const struct plan *plan);
+int32_t test_export_jobs(const struct plan *plan);
 int32_t export_jobs(const struct plan *plan);
 int32_t shell_jobs(const struct plan *plan);
 /* A seed of the job's own. */
@@ -21,6 +22,7 @@ spec_builder spec_check, spec_check_part, spec_shards, spec_survey, spec_survey_
     spec_reserve, spec_reserve_deal, spec_reserve_part, spec_reserve_judge, spec_optional,
     spec_graphs, spec_estimate, spec_front_end, spec_features, spec_attach, spec_align,
     spec_adapting_align, spec_output, spec_textgrids, spec_export, spec_prune, spec_hclg,
-    spec_first_decode, spec_decode, spec_score, spec_shell, spec_empty;
+    spec_first_decode, spec_decode, spec_score, spec_score_sum, spec_test_part, spec_test_merge,
+    spec_test_export, spec_shell, spec_empty;
 
 #endif

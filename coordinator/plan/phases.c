@@ -245,7 +245,12 @@ static bool aligns_alone(const struct plan *plan)
 
 static bool tests(const struct plan *plan)
 {
-    return json_object_get(plan->recipe, "test.corpus") != NULL;
+    return test_set_count(plan->recipe) > 0;
+}
+
+static bool tests_in_parts(const struct plan *plan)
+{
+    return tests(plan) && plan->test.facts.in_parts;
 }
 
 static bool tests_adapted(const struct plan *plan)
@@ -320,11 +325,15 @@ static bool averaging_is_due(const struct plan *plan)
 #define ATTACH JOB_NNET_ATTACH, trains_nnet, .build = spec_attach, .with = F(UNTRAINED)
 #define REALIGNING .iterations = schedule_iterations, .is_due = realignment_is_due
 #define TEST .on_test_set = true
+#define TEST_PART JOB_TEST_PART, tests_in_parts, per_listing, spec_test_part, TEST
+#define TEST_MERGE JOB_TEST_MERGE, tests_in_parts, .build = spec_test_merge, TEST
 
 const struct phase PHASES[] = {
     /* This finds a bad test set before the training. The graph stage reuses its result, unless a
      * revision has changed the recipe by then. */
     {"check", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
+    {"check", TEST_PART},
+    {"check", TEST_MERGE},
     {"check", JOB_RESERVE, tests, .build = spec_reserve, .with = F(RECORDINGS), TEST},
     {"check", JOB_CHECK, reads_speech, .build = spec_check},
     {"check", JOB_SURVEY, is_surveyed, per_folders, spec_survey, .frees = F(FOLDERS),
@@ -428,6 +437,8 @@ const struct phase PHASES[] = {
     {"export", JOB_PRUNE, has_corpus, per_file_part, .build = spec_prune},
 
     {"graph", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
+    {"graph", TEST_PART},
+    {"graph", TEST_MERGE},
     {"graph", JOB_HCLG, tests, .build = spec_hclg, TEST},
 
     {"decode", JOB_FEATURES, tests, per_shard, spec_features, TEST},
@@ -439,7 +450,10 @@ const struct phase PHASES[] = {
     {"decode", JOB_DECODE, tests, per_shard, spec_decode, F(ADAPTATION), TEST},
     {"decode", JOB_ALIGN, tests, per_shard, spec_align, F(ADAPTATION), TEST},
 
-    {"score", JOB_SCORE, tests, .build = spec_score, TEST},
+    {"score", JOB_SCORE, tests, per_shard, spec_score, TEST},
+    {"score", JOB_EXPORT, tests, test_export_jobs, spec_test_export, TEST,
+     .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(WORD_ROWS) | F(PHONE_ROWS)},
+    {"score", JOB_SCORE_SUM, tests, .build = spec_score_sum, TEST},
 };
 
 const size_t PHASE_COUNT = COUNT_OF(PHASES);

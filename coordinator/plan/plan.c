@@ -42,11 +42,47 @@ static void reach(struct plan *plan, int32_t iteration)
         revise(plan);
 }
 
+/* Takes over both objects. */
+static struct corpus_state corpus_of(json_t *artifacts, json_t *stated)
+{
+    return (struct corpus_state){artifacts, stated, facts_read(stated)};
+}
+
+static struct corpus_state restore_corpus(const json_t *pair)
+{
+    return corpus_of(json_incref(json_array_get(pair, 0)), json_incref(json_array_get(pair, 1)));
+}
+
+static void select_test_set(struct plan *plan, int32_t index)
+{
+    json_auto_t *names = test_set_names(plan->recipe);
+    const char *name = json_string_value(json_array_get(names, (size_t)index));
+    snprintf(plan->test_name, sizeof plan->test_name, "%s", name ? name : "");
+    if (!json_object_get(plan->test_states, plan->test_name))
+        json_object_set_new(plan->test_states, plan->test_name, json_pack("[{},{}]"));
+    json_decref(plan->test.artifacts);
+    json_decref(plan->test.stated);
+    plan->test = restore_corpus(json_object_get(plan->test_states, plan->test_name));
+    plan->test_index = index;
+}
+
+static bool same_test_loop(size_t a, size_t b)
+{
+    return a < PHASE_COUNT && b < PHASE_COUNT && PHASES[a].on_test_set && PHASES[b].on_test_set &&
+           strcmp(PHASES[a].stage, PHASES[b].stage) == 0;
+}
+
 static void step_once(struct plan *plan)
 {
     const struct phase *phase = &PHASES[plan->phase];
-    if (same_loop(plan->phase, plan->phase + 1)) {
+    if (same_loop(plan->phase, plan->phase + 1) || same_test_loop(plan->phase, plan->phase + 1)) {
         plan->phase++;
+        return;
+    }
+    if (phase->on_test_set && plan->test_index + 1 < test_set_count(plan->recipe)) {
+        select_test_set(plan, plan->test_index + 1);
+        while (same_test_loop(plan->phase, plan->phase - 1))
+            plan->phase--;
         return;
     }
     /* A revision at the next iteration may change the number of iterations. */
@@ -62,6 +98,8 @@ static void step_once(struct plan *plan)
             subset_close(&plan->training);
         plan->iteration = plan->phase < PHASE_COUNT && PHASES[plan->phase].iterations ? 1 : 0;
         reach(plan, plan->iteration);
+        if (plan->phase < PHASE_COUNT && PHASES[plan->phase].on_test_set)
+            select_test_set(plan, 0);
     }
 }
 
@@ -73,22 +111,17 @@ static void skip_idle_phases(struct plan *plan)
         step_once(plan);
 }
 
-/* Takes over both objects. */
-static struct corpus_state corpus_of(json_t *artifacts, json_t *stated)
-{
-    return (struct corpus_state){artifacts, stated, facts_read(stated)};
-}
-
 void plan_rewind(struct plan *plan)
 {
     plan_free(plan);
     plan->training = corpus_of(json_object(), json_object());
-    plan->test = corpus_of(json_object(), json_object());
+    plan->test_states = json_object();
     plan->phase = 0;
     plan->iteration = 0;
     plan->reached = (struct run_place){0, 0};
     plan->trained = (struct nnet_progress){0};
     revise(plan);
+    select_test_set(plan, 0);
     skip_idle_phases(plan);
 }
 
@@ -107,18 +140,14 @@ static struct digest phase_table_digest(void)
 json_t *plan_snapshot(const struct plan *plan)
 {
     const struct nnet_progress *t = &plan->trained;
-    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:[O,O],s:[O,O],s:{s:b,s:i,s:I,s:i,s:i}}", "layout",
+    return json_pack("{s:s,s:i,s:i,s:i,s:i,s:[O,O],s:O,s:i,s:{s:b,s:i,s:I,s:i,s:i}}", "layout",
                      phase_table_digest().hex, "phase", (int)plan->phase, "iteration",
                      plan->iteration, "reached_stage", plan->reached.stage, "reached_iteration",
                      plan->reached.iteration, "training", plan->training.artifacts,
-                     plan->training.stated, "test", plan->test.artifacts, plan->test.stated,
-                     "trained", "can_score", t->can_score, "iterations", t->iterations, "frames",
-                     (json_int_t)t->frames, "replicas", t->replicas, "period", t->period);
-}
-
-static struct corpus_state restore_corpus(const json_t *pair)
-{
-    return corpus_of(json_incref(json_array_get(pair, 0)), json_incref(json_array_get(pair, 1)));
+                     plan->training.stated, "tests", plan->test_states, "test_index",
+                     plan->test_index, "trained", "can_score", t->can_score, "iterations",
+                     t->iterations, "frames", (json_int_t)t->frames, "replicas", t->replicas,
+                     "period", t->period);
 }
 
 bool plan_restore(struct plan *plan, const json_t *snapshot)
@@ -127,7 +156,7 @@ bool plan_restore(struct plan *plan, const json_t *snapshot)
         return false;
     plan_free(plan);
     plan->training = restore_corpus(json_object_get(snapshot, "training"));
-    plan->test = restore_corpus(json_object_get(snapshot, "test"));
+    plan->test_states = json_incref(json_object_get(snapshot, "tests"));
     plan->phase = MIN((size_t)json_get_int(snapshot, "phase"), PHASE_COUNT);
     plan->iteration = json_get_int(snapshot, "iteration");
     plan->reached = (struct run_place){json_get_int(snapshot, "reached_stage"),
@@ -137,6 +166,7 @@ bool plan_restore(struct plan *plan, const json_t *snapshot)
                                            json_get_int(t, "replicas"), json_get_int(t, "period"),
                                            json_get_bool(t, "can_score")};
     revise(plan);
+    select_test_set(plan, json_get_int(snapshot, "test_index"));
     return true;
 }
 
@@ -148,7 +178,8 @@ void plan_free(struct plan *plan)
     json_decref(plan->test.stated);
     json_decref(plan->recipe);
     plan->training = plan->test = (struct corpus_state){0};
-    plan->recipe = NULL;
+    json_decref(plan->test_states);
+    plan->recipe = plan->test_states = NULL;
 }
 
 int plan_check(const struct plan *plan, struct error *err)
@@ -168,6 +199,25 @@ bool plan_is_finished(const struct plan *plan)
 const struct corpus_state *plan_corpus(const struct plan *plan)
 {
     return PHASES[plan->phase].on_test_set ? &plan->test : &plan->training;
+}
+
+json_t *plan_test_facts(const struct plan *plan)
+{
+    json_auto_t *names = test_set_names(plan->recipe);
+    json_t *all = json_array();
+    json_each_item (name, names)
+        json_array_append(
+            all, json_array_get(json_object_get(plan->test_states, json_string_value(name)), 1));
+    return all;
+}
+
+double plan_test_sum(const struct plan *plan, const char *fact)
+{
+    json_auto_t *all = plan_test_facts(plan);
+    double sum = 0;
+    json_each_item (stated, all)
+        sum += json_get_real(stated, fact);
+    return sum;
 }
 
 json_t *corpus_artifacts(const struct corpus_state *corpus, enum format format)
@@ -352,8 +402,11 @@ struct plan_position plan_position(const struct plan *plan)
         if (strcmp(PHASES[i].stage, position.stage) != 0 || !applies(plan, i) || PHASES[i].is_due)
             continue;
         int32_t repeats = PHASES[i].iterations ? PHASES[i].iterations(plan) : 1;
+        repeats *= PHASES[i].on_test_set ? test_set_count(plan->recipe) : 1;
         position.steps += repeats;
-        if (same_loop(i, now))
+        if (same_test_loop(i, now))
+            position.step += plan->test_index + (i < plan->phase);
+        else if (same_loop(i, now))
             position.step += plan->iteration - (i >= plan->phase);
         else if (i < plan->phase)
             position.step += repeats;

@@ -6,6 +6,7 @@
 
 #include "coordinator/plan/revisions.h"
 #include "schemas/job_kinds.h"
+#include "schemas/recipe/test_sets.h"
 
 enum { STEP_JOBS_MAX = 100000 };
 
@@ -46,6 +47,10 @@ struct plan {
     size_t phase;
     int32_t iteration;                  /* from 1 inside a stage's loop, otherwise 0 */
     struct corpus_state training, test; /* the model is among the former's artifacts */
+    /* A stage's phases for a test set are walked once for each, and `test` is the present one. */
+    int32_t test_index;
+    char test_name[TEST_SET_NAME_BYTES_MAX + 1];
+    json_t *test_states; /* of all so far: {NAME: [artifacts, stated]} */
     struct nnet_progress trained;
 };
 
@@ -62,6 +67,9 @@ bool plan_is_finished(const struct plan *plan);
 
 /* The corpus that the present step works on. */
 const struct corpus_state *plan_corpus(const struct plan *plan);
+/* The stated facts of each test set, as a new array; and the sum of a number among them. */
+json_t *plan_test_facts(const struct plan *plan);
+double plan_test_sum(const struct plan *plan, const char *fact);
 /* The digests of a corpus's artifacts of one format, or NULL; and their number. */
 json_t *corpus_artifacts(const struct corpus_state *corpus, enum format format);
 int32_t corpus_count(const struct corpus_state *corpus, enum format format);

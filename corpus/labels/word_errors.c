@@ -29,9 +29,8 @@ static int32_t *numbered(struct symbols *table, const char *const *words, int32_
     return numbers;
 }
 
-void word_errors_add(struct word_errors *errors, const char *const *reference,
-                     int32_t reference_count, const char *const *hypothesis,
-                     int32_t hypothesis_count)
+struct edits word_edits_find(const char *const *reference, int32_t reference_count,
+                             const char *const *hypothesis, int32_t hypothesis_count)
 {
     SCOPED(symbols_free) struct symbols table = {0};
     struct sides sides = {.reference = numbered(&table, reference, reference_count)};
@@ -39,17 +38,36 @@ void word_errors_add(struct word_errors *errors, const char *const *reference,
     struct edits edits = {0};
     edits_find(reference_count, hypothesis_count, &(struct edit_costs){pair_cost, &sides, GAP_COST},
                &edits);
-    bool wrong = false;
-    for (size_t i = 0; i < edits.steps.count; i++) {
-        errors->counts[edits.steps.items[i]]++;
-        wrong |= edits.steps.items[i] != EDIT_MATCH;
-    }
-    errors->words += reference_count;
-    errors->utterances++;
-    errors->wrong_utterances += wrong;
-    free(edits.steps.items);
     free(sides.reference);
     free(sides.hypothesis);
+    return edits;
+}
+
+void word_errors_count(struct word_errors *errors, const struct edits *edits)
+{
+    bool wrong = false;
+    for (size_t i = 0; i < edits->steps.count; i++) {
+        errors->counts[edits->steps.items[i]]++;
+        errors->words += edits->steps.items[i] != EDIT_INSERT;
+        wrong |= edits->steps.items[i] != EDIT_MATCH;
+    }
+    errors->utterances++;
+    errors->wrong_utterances += wrong;
+}
+
+void word_errors_add(struct word_errors *errors, const char *const *reference,
+                     int32_t reference_count, const char *const *hypothesis,
+                     int32_t hypothesis_count)
+{
+    struct edits edits = word_edits_find(reference, reference_count, hypothesis, hypothesis_count);
+    word_errors_count(errors, &edits);
+    free(edits.steps.items);
+}
+
+int64_t word_errors_sum(const struct word_errors *errors)
+{
+    return errors->counts[EDIT_SUBSTITUTE] + errors->counts[EDIT_INSERT] +
+           errors->counts[EDIT_DELETE];
 }
 
 bool word_is_event(const char *text)
@@ -61,7 +79,7 @@ bool word_is_event(const char *text)
 json_t *word_errors_to_json(const struct word_errors *errors)
 {
     const struct word_errors *e = errors;
-    int64_t wrong = e->counts[EDIT_SUBSTITUTE] + e->counts[EDIT_INSERT] + e->counts[EDIT_DELETE];
+    int64_t wrong = word_errors_sum(e);
     json_t *report = json_object();
     json_set_real(report, "wer",
                   e->words > 0 ? round(1e4 * (double)wrong / (double)e->words) / 100 : NAN);

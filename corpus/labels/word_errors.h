@@ -14,6 +14,11 @@ struct word_errors {
 void word_errors_add(struct word_errors *errors, const char *const *reference,
                      int32_t reference_count, const char *const *hypothesis,
                      int32_t hypothesis_count);
+/* Its two steps. */
+struct edits word_edits_find(const char *const *reference, int32_t reference_count,
+                             const char *const *hypothesis, int32_t hypothesis_count);
+void word_errors_count(struct word_errors *errors, const struct edits *edits);
+int64_t word_errors_sum(const struct word_errors *errors);
 /* Events such as [cough] and <unk> are to be left out of both sides. */
 bool word_is_event(const char *text);
 /* A new object with the rate, as a percentage, and the counts. */

@@ -10,7 +10,8 @@ function figures(run) {
     ["running", run.state === "running" && count(run.jobs.running)],
     ["failures", count(run.failures)],
     ["left in this stage", run.state === "running" && duration(run.seconds_left)],
-    ["word error rate", run.test_facts?.wer != null && `${run.test_facts.wer.toFixed(2)}%`],
+    ...(run.test_facts ?? []).map(({ test_set: name, wer }) =>
+      [name ? `word error rate of ${name}` : "word error rate", wer != null && `${wer.toFixed(2)}%`]),
   ];
   return el("section", { class: "card figures" },
     all.filter(([, value]) => value).map(([name, value]) => el("div", {}, el("b", {}, value), soft(name))));

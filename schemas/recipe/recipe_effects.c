@@ -1,6 +1,7 @@
 /* Which keys can have no effect, given the rest of a recipe. */
 #include "base/memory.h"
 #include "schemas/recipe/recipe.h"
+#include "schemas/recipe/test_sets.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -73,9 +74,9 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "@(features.*|phones.*|pronunciations.*|optional.*.estimate|mono.*|tri.*|sat.*)",
          "it is for training from nothing; drop it, or drop start_from"},
         {!has(r, "start_from"), "map.*", "no model is adapted; drop it, or name start_from"},
-        {!has(r, "corpus"), "@(export.kaldi|jobs.files|skippable.*|fillers.*|transcripts.*|cut.*)",
+        {!has(r, "corpus"), "@(export.kaldi|skippable.*|fillers.*|transcripts.*|cut.*)",
          "it is for aligning, and there is only a test set; drop it, or name a corpus"},
-        {!has(r, "test.corpus"), "@(test.*|graph.*)",
+        {test_set_count(r) == 0, "@(test.*|graph.*)",
          "there is no test set; drop it, or name test.corpus and test.lm"},
         {is_text(r, "final_model", "gmm"), "@(augment.*|egs.*|nnet.*)",
          "final_model is gmm, so no network is trained; drop one of the two"},

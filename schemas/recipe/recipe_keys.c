@@ -125,6 +125,8 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"test.word_penalty", KEY_REAL, "0", -100, 100, NULL, BEFORE("decode")},
     {"test.beam", KEY_REAL, "16", 1, 1000, NULL, BEFORE("decode")},
     {"test.show_optional", KEY_BOOL, "false", 0, 0, NULL, BEFORE("score")},
+    {"tests.NAME.corpus", KEY_PATH, NULL, 0, 0, NULL, BEFORE("graph")},
+    {"tests.NAME.lm", KEY_PATH, NULL, 0, 0, NULL, BEFORE("graph")},
     {"graph.seconds", KEY_REAL, "3600", 0.001, 1e6, NULL, BEFORE("graph")},
     {"graph.megabytes", KEY_REAL, "16000", 1, 1e8, NULL, BEFORE("graph")},
 
@@ -143,7 +145,9 @@ static char *spelled_like(const struct recipe_key *key, const char *name)
     if (!hole)
         return mem_strdup(key->name);
     const char *part = strchr(name, '.');
-    part = part && strcspn(part + 1, ". \t\r\n") > 0 ? part + 1 : "noise";
+    part = part && strcspn(part + 1, ". \t\r\n") > 0 ? part + 1
+           : *key->name == 't'                       ? "dev"
+                                                     : "noise";
     return mem_printf("%.*s%.*s%s", (int)(hole - key->name), key->name,
                       (int)strcspn(part, ". \t\r\n"), part, hole + strlen("NAME"));
 }

@@ -3,6 +3,7 @@
 #include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
 #include "schemas/recipe/recipe_keys.h"
+#include "schemas/recipe/test_sets.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -35,6 +36,8 @@ static int validate_import(const json_t *recipe, const char *place, struct error
             return fail(err, FAULT_INPUT, "%s: %s does not go with %s; drop one", place, others[i],
                         has_egs ? "kaldi.egs" : "kaldi.features");
     }
+    if (test_set_count(recipe) > 0)
+        return fail(err, FAULT_INPUT, "%s: tests do not go with Kaldi's tables; drop one", place);
     return !has_egs && (require(recipe, "kaldi.features", place, err) ||
                         require(recipe, "kaldi.alignments", place, err))
                ? -1
@@ -45,16 +48,14 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err)
 {
     if (recipe_imports(recipe))
         return validate_import(recipe, place, err);
-    bool tests = json_object_get(recipe, "test.corpus") || json_object_get(recipe, "test.lm");
+    bool tests = test_set_count(recipe) > 0 || json_object_get(recipe, "test.lm");
     bool has_model = json_object_get(recipe, "model") != NULL;
     if (has_model && json_object_get(recipe, "start_from"))
         return fail(err, FAULT_INPUT,
                     "%s: model is used as it is, and start_from is trained further; drop one",
                     place);
     if ((!(tests && has_model) && require(recipe, "corpus", place, err)) ||
-        require(recipe, "lexicon", place, err) ||
-        (tests &&
-         (require(recipe, "test.corpus", place, err) || require(recipe, "test.lm", place, err))))
+        require(recipe, "lexicon", place, err) || test_sets_validate(recipe, place, err))
         return -1;
     if (json_is_string(json_object_get(recipe, "fillers.words")))
         return fail(err, FAULT_INPUT, "%s: fillers.words cannot be all; list them, as in [uh, um]",

@@ -85,6 +85,44 @@ static void another_run_finds_the_graph(void **state)
     setenv("XDG_CACHE_HOME", "/dev/null", 1);
 }
 
+#define WRONG_SET "tests.wrong={corpus: %s, lm: %s}"
+
+static void test_sets_have_their_own_folders_and_errors(void **state)
+{
+    struct speech wrong = speech_make_noisy("wrong", 2, 8, 2);
+    const char *text = output_file(wrong.corpus, "s0/u00.lab");
+    write_text(text, arena_printf(&test_arena, "Unsaid %s", strchr(read_text(text), ' ')));
+    const char *out = scratch("sets");
+    const char *set = arena_printf(&test_arena, WRONG_SET, wrong.corpus, lm);
+    /* With so few files to a job, both sets are checked in parts. */
+    const char *report =
+        drover_exits(0, DECODE(unseen, out, "--set", set, "--set", "jobs.files=5"));
+    require(query_number(out, "SELECT count(*) FROM jobs WHERE kind = 'test-part'") >= 4);
+    assert_contains(report, "Decoded 16 of 16 utterances of wrong.");
+    assert_contains(report, "Speakers with the highest rates: s0 ");
+    const char *heard = unseen.words[0].word;
+    assert_contains(read_text(output_file(out, "decode_wrong/confusions.tsv")),
+                    arena_printf(&test_arena, "\n1\tsubstitution\tunsaid\t%s\n", heard));
+    assert_contains(read_text(output_file(out, "decode_wrong/speakers.tsv")), "\twer\ns0\t8\t");
+    assert_string_equal(read_text(output_file(out, "decode/ref.txt")),
+                        read_text(output_file(trained, "decode/ref.txt")));
+    assert_near(query_number(out, "SELECT sum(iif(name = 'wer', -100, 100) * value) FROM metrics "
+                                  "WHERE name IN ('wer', 'wer.wrong')"),
+                1e4 / unseen.word_count, 2);
+    assert_near(query_number(out,
+                             "SELECT count(*) FROM runs, json_each(progress, '$.test_sets') t, "
+                             "json_each(t.value, '$.speaker_errors')"),
+                4, 0);
+
+    const char *kept = read_text(output_file(out, "decode_wrong/words.ctm"));
+    drover_exits(0, DECODE(unseen, out, "--set", "jobs.files=5"));
+    assert_string_equal(read_text(output_file(out, "decode_wrong/words.ctm")), kept);
+    set = arena_printf(&test_arena, WRONG_SET, speech.corpus, lm);
+    assert_contains(drover_exits(2, DECODE(unseen, out, "--set", set)), "another corpus");
+    assert_contains(drover_exits(2, DECODE(unseen, out, "--set", "tests.a/b.corpus=/")),
+                    "cannot name a test set");
+}
+
 static void recordings_need_no_transcript_and_may_be_long(void **state)
 {
     struct speech other = speech_make_long("long", 25, 0, 3);
@@ -137,6 +175,7 @@ int main(void)
         cmocka_unit_test(a_recipe_decodes_its_test_set),
         cmocka_unit_test(a_saved_model_decodes_alike_and_shows_its_gaps),
         cmocka_unit_test(another_run_finds_the_graph),
+        cmocka_unit_test(test_sets_have_their_own_folders_and_errors),
         cmocka_unit_test(recordings_need_no_transcript_and_may_be_long),
         cmocka_unit_test(limits_and_bad_input_are_explained)};
     return cmocka_run_group_tests(tests, train_once, NULL);

@@ -121,8 +121,8 @@ static void the_first_releases_progress_gives_each_corpus_its_facts(void **state
         json_loads("{\"facts\":{\"utterances\":9.0,\"long\":0.0,\"test_utterances\":4.0,"
                    "\"test_wer\":12.5,\"lacking_phone\":\"x\"}}",
                    0, NULL);
-    json_t *stated = facts_of_test_set(progress);
-    struct facts test = facts_read(stated);
+    json_t *stated = facts_of_test_sets(progress);
+    struct facts test = facts_read(json_array_get(stated, 0));
     require(test.utterances == 4 && test.wer == 12.5 && strcmp(test.lacking_phone, "x") == 0);
     assert_int_equal(facts_read(json_object_get(progress, "facts")).utterances, 9);
     json_decref(stated);

@@ -51,7 +51,8 @@ int tables_put(struct job *job, const struct buffer tables[TABLE_COUNT])
 
 static const char *name_of(struct job *job, size_t table)
 {
-    const char *name = TABLE_FILES[table].name;
+    const char *name =
+        arena_printf(&job->arena, "%s%s", job_params(job, output)->folder, TABLE_FILES[table].name);
     int32_t part = job_params(job, export)->part;
     return part == 0 ? name
                      : arena_printf(&job->arena, "%.*s.%d%s", (int)(path_extension(name) - name),
@@ -105,7 +106,7 @@ static int write_model(struct job *job)
 }
 
 /* The last report of a pruning becomes the fact `outputs`. A run that will decode prunes the old
- * decode/ first, since its score job reports on that folder. */
+ * decode/ first, since its score-sum jobs report on those folders. */
 int run_prune(struct job *job)
 {
     if (!job_params(job, prune)->decodes)

@@ -1,8 +1,7 @@
-/* test-check reads the test set and the language model; hclg builds the network that decodes it.
+/* hclg: builds the decoding graph from the grammar that test-check has stored.
  *
  * grammar: a lexicon of the words that model and dictionary share, spelled as in the model; then G.
  * hclg:    those words, then the network. */
-#include "graph/lm/grammar.h"
 #include "acoustic/optionals.h"
 #include "base/files/user_cache.h"
 #include "base/progress.h"
@@ -10,40 +9,6 @@
 #include "graph/decoding_graph.h"
 #include "lexicon/estimates.h"
 #include "worker/jobs/jobs.h"
-#include "worker/prepare/sharding.h"
-
-static int put_grammar(struct job *job, const struct validated_inputs *validation)
-{
-    struct grammar grammar = {0};
-    struct arpa_words words = {0};
-    int status =
-        grammar_from_arpa(&grammar, json_get_text(job_params(job, recipe)->recipe, "test.lm"),
-                          validation->words, &words, &job->arena, job->err);
-    if (status == 0) {
-        struct buffer out = job_begin_output(FORMAT_GRAMMAR);
-        lexicon_write(&grammar.lexicon, &out);
-        arcs_write(&grammar.g, &out);
-        facts_state(job->facts, words_dropped, words.dropped);
-        facts_state(job->facts, first_dropped, words.first_dropped);
-        status = job_put(job, FORMAT_GRAMMAR, &out);
-    }
-    lexicon_free(&grammar.lexicon);
-    return status;
-}
-
-int run_test_check(struct job *job)
-{
-    struct validated_inputs validation = {0};
-    bool failed = validate_test_set(job_params(job, recipe)->recipe, &validation, job->err) ||
-                  put_grammar(job, &validation) || sharding_put(job, &validation);
-    if (!failed && validation.usable == 0)
-        failed = fail(job->err, FAULT_INPUT, "nothing in %s can be decoded: %s",
-                      json_get_text(job_params(job, recipe)->recipe, "test.corpus"),
-                      validation.utterances.items[0].problem);
-    job_state_corpus(job, &validation, false);
-    validated_inputs_free(&validation);
-    return failed ? -1 : 0;
-}
 
 struct parts {
     struct model model;

@@ -24,6 +24,7 @@
 struct reserve_job {
     struct job *job;
     char group;
+    const char *folder; /* of a test set's outputs, or "" */
     const char *corpus;
     const struct part_params *part; /* NULL for the whole */
     struct data_keys keys;
@@ -74,7 +75,9 @@ static void add_outputs(struct reserve_job *r, int32_t first_shard)
     for (const struct output_name *known = OUTPUT_NAMES; known->pattern && !first_shard; known++) {
         if (known->group == r->group && !strchr(known->pattern, '*') &&
             (archives_are_wanted(job) || strncmp(known->pattern, "kaldi/", strlen("kaldi/")) != 0))
-            add_output(r, known->pattern);
+            add_output(r, *r->folder ? arena_printf(&job->arena, "%s%s", r->folder,
+                                                    path_name(known->pattern))
+                                     : known->pattern);
     }
     for (size_t i = 0; i < r->sources.count && r->group != GROUP_NETWORK; i++) {
         const char *file = r->sources.items[i].file;
@@ -82,7 +85,7 @@ static void add_outputs(struct reserve_job *r, int32_t first_shard)
             add_output(r, output_textgrid_name(file, &job->arena));
         for (const struct export_format *format = EXPORT_FORMATS; format->name; format++) {
             if (export_is_wanted(job, format))
-                add_output(r, output_export_name(r->group, file, format->name, &job->arena));
+                add_output(r, output_export_name(r->folder, file, format->name, &job->arena));
         }
     }
     size_t shards = archives_are_wanted(job) ? job_input_count(job, FORMAT_RECORDINGS) : 0;
@@ -145,8 +148,9 @@ static int add_inputs(struct reserve_job *r)
     bool is_first = !r->part || r->part->part == 0;
     for (size_t i = 0; is_first && i < json_array_size(params->paths); i++) {
         const char *path = json_string_value(json_array_get(params->paths, i));
-        bool is_corpus =
-            strcmp(path, params->corpus) == 0 || strcmp(path, params->test_corpus) == 0;
+        bool is_corpus = strcmp(path, params->corpus) == 0;
+        json_each_item (corpus, params->test_corpora)
+            is_corpus |= json_equal(corpus, json_array_get(params->paths, i));
         if (!is_corpus || !corpus_is_walked(path))
             reservation_add(&r->entries, RESERVE_INPUT, path);
         else if (!(r->part && strcmp(path, r->corpus) == 0) && add_corpus_files(r, path))
@@ -209,7 +213,9 @@ static int inherit(struct reserve_job *r, json_t **earlier)
 
 static const char *fingerprint_name(struct reserve_job *r)
 {
-    return arena_printf(&r->job->arena, OUTPUT_FINGERPRINT "%c", r->group);
+    const char *set = strchrnul(r->folder, '_');
+    return arena_printf(&r->job->arena, OUTPUT_FINGERPRINT "%c%.*s", r->group,
+                        (int)strcspn(set, "/"), set);
 }
 
 /* *earlier is NULL if the folder has none. */
@@ -252,6 +258,7 @@ static struct reserve_job reserve_job_begin(struct job *job, enum reservation_st
     const struct reserve_params *params = job_params(job, reserve);
     struct reserve_job r = {.job = job,
                             .group = *job_params(job, output)->stamp,
+                            .folder = job_params(job, output)->folder,
                             .part = job_params(job, part),
                             .terms = json_object()};
     r.corpus = r.group == GROUP_ALIGNMENT ? params->corpus
@@ -263,7 +270,7 @@ static struct reserve_job reserve_job_begin(struct job *job, enum reservation_st
     /* A run that aligned nothing leaves tables, and no results. */
     json_object_set_new(r.terms, "results",
                         r.group == GROUP_ALIGNMENT ? json_pack("[s,s]", "textgrids/", OUTPUT_MODEL)
-                                                   : json_pack("[s]", ""));
+                                                   : json_pack("[s]", r.folder));
     if (r.group == GROUP_ALIGNMENT && *params->model)
         json_object_set_new(r.terms, "model",
                             json_pack("{s:s,s:s}", "name", OUTPUT_MODEL, "path", params->model));

@@ -1,9 +1,11 @@
-/* score: writes the folder decode/, and counts the word errors. */
+/* score: counts a shard's word errors, writes its `export.formats`, and stores its part of the
+ * tables of a test set's folder.
+ *
+ * scores: its lines of hyp.txt and of ref.txt, the utterances left out as JSON, and its tally. */
 #include "acoustic/model.h"
 #include "acoustic/optionals.h"
 #include "acoustic/timing.h"
-#include "corpus/labels/word_errors.h"
-#include "schemas/paths.h"
+#include "corpus/labels/error_tally.h"
 #include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/textgrid_file.h"
@@ -12,11 +14,11 @@
 
 struct scoring {
     struct job *job;
-    struct model model;
+    const struct hmm *hmm;
     struct optionals optionals;
     struct buffer hypotheses, references;
     struct textgrid_file file;
-    struct word_errors errors;
+    struct error_tally tally;
     int32_t decoded;
 };
 
@@ -39,8 +41,7 @@ static void add_times(struct scoring *s, const struct utterance *u,
                       const struct utterance_source *source, double frame_seconds)
 {
     bool shows_all = job_params(s->job, score)->show_optional;
-    struct timing timing =
-        timing_of(u, &s->model.hmm, &s->optionals, frame_seconds, &s->file.arena);
+    struct timing timing = timing_of(u, s->hmm, &s->optionals, frame_seconds, &s->file.arena);
     for (int32_t i = 0; i < timing.words.count; i++) {
         struct interval *word = &timing.words.intervals[i];
         if (timing.tokens[i].symbol >= 0)
@@ -63,82 +64,55 @@ static void add_utterance(struct scoring *s, const struct utterance *u,
     const char **heard = arena_new(&scratch, const char *, u->transcript.count);
     int32_t heard_count = add_line(&s->hypotheses, u->id, &u->transcript, heard);
     if (u->role != ROLE_UNLABELLED)
-        word_errors_add(&s->errors, said, add_line(&s->references, u->id, &u->reference, said),
-                        heard, heard_count);
+        error_tally_add(&s->tally, u->speaker, said,
+                        add_line(&s->references, u->id, &u->reference, said), heard, heard_count);
     add_times(s, u, source, frame_seconds);
     s->decoded++;
     arena_free(&scratch);
 }
 
-static int write_report(struct scoring *s)
+static int add_shard(struct scoring *s)
 {
-    json_t *report = word_errors_to_json(&s->errors);
-    json_object_set(report, "left_out", s->job->left_out);
+    struct shard shard;
+    struct source_entry *sources = NULL;
+    int32_t count = 0;
+    if (shard_load(s->job, 0, s->hmm, &shard) || sources_load(s->job, 0, &sources, &count) ||
+        job_check(s->job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard.count}))
+        return -1;
+    for (int32_t i = 0; i < shard.count; i++) {
+        if (textgrid_file_next(&s->file, &shard.utterances[i], &sources[i].source))
+            return -1;
+        add_utterance(s, &shard.utterances[i], &sources[i].source, shard.frame_seconds);
+    }
     facts_state(s->job->facts, decoded, s->decoded);
-    if (s->errors.words > 0) {
-        facts_state(s->job->facts, wer, json_get_real(report, "wer"));
-        json_object_set(s->job->metrics, "wer", json_object_get(report, "wer"));
-    }
-    char *dumped = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
-    struct buffer text = {0};
-    buffer_printf(&text, "%s\n", dumped ? dumped : "");
-    free(dumped);
-    json_decref(report);
-    return job_write_file(s->job, "decode/wer.json", &text);
+    return textgrid_file_write(&s->file);
 }
 
-static int add_shards(struct scoring *s)
+static int put_scores(struct scoring *s)
 {
-    s->file =
-        (struct textgrid_file){.job = s->job, .pause = s->model.hmm.phones.names[PHONE_SILENCE]};
-    buffer_add_text(&s->file.tables[TABLE_WORD_ROWS], WORD_ROWS_HEADER);
-    buffer_add_text(&s->file.tables[TABLE_PHONE_ROWS], PHONE_ROWS_HEADER);
-    for (size_t index = 0; index < job_input_count(s->job, FORMAT_TRANSCRIPTS); index++) {
-        struct shard shard;
-        struct source_entry *sources = NULL;
-        int32_t count = 0;
-        if (shard_load(s->job, index, &s->model.hmm, &shard) ||
-            sources_load(s->job, index, &sources, &count) ||
-            job_check(s->job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard.count}))
-            return -1;
-        for (int32_t i = 0; i < shard.count; i++) {
-            if (textgrid_file_next(&s->file, &shard.utterances[i], &sources[i].source))
-                return -1;
-            add_utterance(s, &shard.utterances[i], &sources[i].source, shard.frame_seconds);
-        }
-        if (textgrid_file_write(&s->file))
-            return -1;
-        job_release_inputs(s->job);
-    }
-    return 0;
-}
-
-static int write_sorted(struct job *job, const char *name, enum line_order order,
-                        const struct buffer *text)
-{
-    struct sorted_table table;
-    int status = sorted_table_open(&table, job, name, order);
-    if (status == 0)
-        sorted_table_add(&table, buffer_text(text));
-    return sorted_table_close(&table, job, status);
+    SCOPED_FREE char *left_out = json_canonical(s->job->left_out);
+    struct buffer out = job_begin_output(FORMAT_SCORES);
+    put_string(&out, buffer_text(&s->hypotheses));
+    put_string(&out, buffer_text(&s->references));
+    put_string(&out, left_out);
+    error_tally_write(&s->tally, &out);
+    return job_put(s->job, FORMAT_SCORES, &out);
 }
 
 int run_score(struct job *job)
 {
+    const struct model *model = warm_model(job);
+    if (!model)
+        return -1;
     struct scoring s = {
         .job = job,
-        .optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena)};
-    bool failed =
-        model_load(job, &s.model) || add_shards(&s) ||
-        write_sorted(job, "decode/hyp.txt", ORDER_BY_KEY, &s.hypotheses) ||
-        write_sorted(job, "decode/ref.txt", ORDER_BY_KEY, &s.references) ||
-        write_sorted(job, "decode/words.ctm", ORDER_OF_CTM, &s.file.tables[TABLE_WORDS]) ||
-        write_sorted(job, "decode/words.tsv", ORDER_AS_ADDED, &s.file.tables[TABLE_WORD_ROWS]) ||
-        write_sorted(job, "decode/phones.tsv", ORDER_AS_ADDED, &s.file.tables[TABLE_PHONE_ROWS]) ||
-        write_report(&s) || outputs_prune(job, output_groups_outdated_by(GROUP_DECODE));
+        .hmm = &model->hmm,
+        .optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena),
+        .file = {.job = job, .pause = model->hmm.phones.names[PHONE_SILENCE]}};
+    bool failed = add_shard(&s) || put_scores(&s) || tables_put(job, s.file.tables);
     buffer_free(&s.hypotheses);
     buffer_free(&s.references);
     textgrid_file_free(&s.file);
-    model_free(&s.model);
+    error_tally_free(&s.tally);
     return failed ? -1 : 0;
 }

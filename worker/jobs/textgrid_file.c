@@ -237,7 +237,9 @@ static int write_files(struct textgrid_file *s)
             write_one(s->job, output_textgrid_name(file, &s->arena), export_textgrid, &recording);
     for (const struct export_format *format = EXPORT_FORMATS; format->name && !status; format++) {
         if (export_is_wanted(s->job, format))
-            status = write_one(s->job, output_export_name(group, file, format->name, &s->arena),
+            status = write_one(s->job,
+                               output_export_name(job_params(s->job, output)->folder, file,
+                                                  format->name, &s->arena),
                                format->write, &recording);
     }
     return status;

@@ -174,9 +174,14 @@ static void add_totals(struct validated_inputs *v, struct reader *in)
 
 int parts_put(struct job *job, const struct validated_inputs *validation, size_t first)
 {
+    return sharding_put_one(job, validation, first, validation->utterances.count)
+               ? -1
+               : parts_put_summary(job, validation, first);
+}
+
+int parts_put_summary(struct job *job, const struct validated_inputs *validation, size_t first)
+{
     size_t end = validation->utterances.count;
-    if (sharding_put_one(job, validation, first, end))
-        return -1;
     struct buffer out = job_begin_output(FORMAT_SUMMARY);
     lexicon_write(&validation->vocabulary, &out);
     put_i32(&out, (int32_t)(end - first));
@@ -203,6 +208,7 @@ static void add_new_words(struct lexicon *whole, const struct lexicon *part)
 int parts_merge(struct job *job, struct validated_inputs *whole, size_t *utterances)
 {
     struct input_cursor in = {.format = FORMAT_SUMMARY};
+    size_t usable = 0;
     while (job_next_input(job, &in)) {
         struct lexicon words = {0};
         lexicon_read(&words, &in.reader);
@@ -212,6 +218,7 @@ int parts_merge(struct job *job, struct validated_inputs *whole, size_t *utteran
         for (int32_t left = get_count(&in.reader); left > 0; left--, ++*utterances) {
             double seconds = get_f64(&in.reader);
             whole->seconds += seconds;
+            usable += seconds > 0;
             whole->longest_seconds = MAX(whole->longest_seconds, seconds);
         }
         add_totals(whole, &in.reader);
@@ -219,7 +226,7 @@ int parts_merge(struct job *job, struct validated_inputs *whole, size_t *utteran
     if (in.failed)
         return -1;
     whole->given = whole->listed.given;
-    remarks_write(&whole->listed.remarks, whole->listed.folder, &whole->remarks);
+    validate_note_unscored(whole, usable);
     return *utterances > 0
                ? 0
                : scan_refuse_empty(whole->listed.folder, &whole->listed.remarks, job->err);

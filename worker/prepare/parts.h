@@ -29,6 +29,8 @@ int parts_load_listing(struct job *job, size_t index, struct corpus *rows);
 
 /* Stores the utterances from `first` on as a part that has been read. */
 int parts_put(struct job *job, const struct validated_inputs *validation, size_t first);
+/* Stores the summary alone. */
+int parts_put_summary(struct job *job, const struct validated_inputs *validation, size_t first);
 /* Adds up the job's summaries for validate_whole(). `utterances` gets the number in all parts. */
 int parts_merge(struct job *job, struct validated_inputs *whole, size_t *utterances);
 /* Loads the job's part, with its words numbered as in the whole corpus's vocabulary. */

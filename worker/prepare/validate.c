@@ -85,18 +85,6 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
     validated_inputs_add_note(s, item.source.note);
 }
 
-/* A test set with no transcripts at all has no word error rate to mislead with. */
-static void remark_on_unscored(struct validated_inputs *s, const char *folder)
-{
-    struct remarks *remarks = &(struct remarks){0};
-    for (size_t i = 0; i < s->count; i++) {
-        if (s->utterances.items[i].role == ROLE_UNLABELLED)
-            remarks_add(remarks, REMARK_UNSCORED, s->utterances.items[i].id, &s->arena);
-    }
-    if (remarks->counts[REMARK_UNSCORED] != s->usable)
-        remarks_write(remarks, folder, &s->remarks);
-}
-
 static int list_corpus(struct validated_inputs *s, const json_t *recipe, bool is_test,
                        struct error *err)
 {
@@ -348,11 +336,32 @@ int validate_inputs(const json_t *recipe, struct validated_inputs *validation, s
                : 0;
 }
 
-int validate_test_set(const json_t *recipe, struct validated_inputs *validation, struct error *err)
+int validate_test_begin(const json_t *recipe, struct validated_inputs *validation,
+                        struct error *err)
 {
-    if (begin(validation, recipe, err) || list_corpus(validation, recipe, true, err))
-        return -1;
+    return begin(validation, recipe, err);
+}
+
+int validate_test_list(const json_t *recipe, struct validated_inputs *validation, struct error *err)
+{
+    return list_corpus(validation, recipe, true, err);
+}
+
+void validate_test_listed(const json_t *recipe, struct validated_inputs *validation)
+{
     read_listed(validation, recipe, true);
-    remark_on_unscored(validation, json_get_text(recipe, "test.corpus"));
-    return 0;
+    for (size_t i = 0; i < validation->count; i++) {
+        const struct utterance *u = &validation->utterances.items[i];
+        if (u->role == ROLE_UNLABELLED)
+            remarks_add(&validation->listed.remarks, REMARK_UNSCORED, u->id, &validation->arena);
+    }
+}
+
+void validate_note_unscored(struct validated_inputs *validation, size_t usable)
+{
+    struct remarks *remarks = &validation->listed.remarks;
+    if (remarks->counts[REMARK_UNSCORED] >= usable)
+        remarks->counts[REMARK_UNSCORED] = 0;
+    buffer_clear(&validation->remarks);
+    remarks_write(remarks, validation->listed.folder, &validation->remarks);
 }

@@ -51,9 +51,16 @@ int validate_inputs(const json_t *recipe, struct validated_inputs *validation, s
 int validate_list(const json_t *recipe, struct validated_inputs *validation, struct error *err);
 int validate_listed(const json_t *recipe, struct validated_inputs *validation, struct error *err);
 int validate_whole(const json_t *recipe, struct validated_inputs *validation, struct error *err);
-/* As validate_inputs() for `test.corpus`, whose recordings need no transcript. It sets no
- * vocabulary or features. */
-int validate_test_set(const json_t *recipe, struct validated_inputs *validation, struct error *err);
+/* The steps for `test.corpus`, whose recordings need no transcript. The first reads the lexicon and
+ * any model. They set no vocabulary or features. */
+int validate_test_begin(const json_t *recipe, struct validated_inputs *validation,
+                        struct error *err);
+int validate_test_list(const json_t *recipe, struct validated_inputs *validation,
+                       struct error *err);
+void validate_test_listed(const json_t *recipe, struct validated_inputs *validation);
+/* Writes the corpus's remarks. They name the recordings without a transcript, unless all of the
+ * `usable` ones are so, and there is no word error rate to mislead with. */
+void validate_note_unscored(struct validated_inputs *validation, size_t usable);
 /* For a run's summary: the remarks, and the first few of the utterances' notes, one to a line. */
 void validated_inputs_write_notes(const struct validated_inputs *validation, struct buffer *out);
 /* Counts a note, and keeps it if it is among the first. It is borrowed. */

@@ -33,6 +33,11 @@ static void run_step(struct plan *plan, json_t *store)
             facts_state(facts, training_frames, 1000);
             facts_state(facts, start_has_gmm, true);
         }
+        if (spec.kind == JOB_TEST_CHECK) {
+            const char *corpus = json_get_text(job_spec_get(&spec, recipe)->recipe, "test.corpus");
+            facts_state(facts, notes, corpus);
+            facts_state(facts, in_parts, strcmp(corpus, "/large") == 0);
+        }
         if (spec.kind == JOB_GMM_UPDATE)
             facts_state(facts, adapted, job_spec_get(&spec, update)->adapted);
         assert_ok(job_result_check(spec.kind, result, &test_error));
@@ -65,7 +70,7 @@ static void every_kind_is_planned_as_it_is_declared(void **state)
         json_pack("{s:s,s:s,s:b,s:s}", "corpus", "/c", "test.corpus", "/t",
                   "pronunciations.estimate", true, "export.kaldi", "text"),
         json_pack("{s:s,s:s}", "corpus", "/c", "gpu.batches", "always"),
-        json_pack("{s:s,s:s}", "model", "/m", "test.corpus", "/t"),
+        json_pack("{s:s,s:s}", "model", "/m", "test.corpus", "/large"),
         json_pack("{s:s,s:s,s:s}", "corpus", "/c", "start_from", "/m", "nnet.objective", "lf-mmi"),
         json_pack("{s:s}", "kaldi.egs", "/e"),
         json_pack("{s:i,s:i}", "drill.steps", 1, "drill.width", 1),
@@ -93,6 +98,32 @@ static void the_test_set_has_its_own_shards_and_facts(void **state)
     plan_free(&plan);
 }
 
+static void each_test_set_is_walked_across_snapshots(void **state)
+{
+    json_auto_t *recipe = recipe_defaults();
+    json_auto_t *store = json_object();
+    json_object_update_new(recipe,
+                           json_pack("{s:s,s:s,s:s,s:s}", "model", "/m", "tests.b.corpus", "/b",
+                                     "tests.a.corpus", "/large", "test.corpus", "/t"));
+    struct plan plan = {.submitted = recipe, .out = "/out"};
+    int scored = 0;
+    for (plan_rewind(&plan); !plan_is_finished(&plan);) {
+        json_auto_t *specs = plan_jobs(&plan, &(unsigned){0});
+        if (strcmp(json_get_text(json_array_get(specs, 0), "kind"), "score-sum") == 0) {
+            require(scored < 3);
+            assert_string_equal(plan.test_name, ((const char *[]){"", "a", "b"})[scored]);
+            assert_string_equal(plan.test.facts.notes,
+                                ((const char *[]){"/t", "/large", "/b"})[scored++]);
+        }
+        run_step(&plan, store);
+        json_auto_t *snapshot = plan_snapshot(&plan);
+        json_auto_t *stored = json_deep_copy(snapshot);
+        require(plan_restore(&plan, stored));
+    }
+    assert_int_equal(scored, 3);
+    plan_free(&plan);
+}
+
 static void every_keys_deadline_is_a_stage(void **state)
 {
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++)
@@ -103,6 +134,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_is_planned_as_it_is_declared),
                                        cmocka_unit_test(the_test_set_has_its_own_shards_and_facts),
+                                       cmocka_unit_test(each_test_set_is_walked_across_snapshots),
                                        cmocka_unit_test(every_keys_deadline_is_a_stage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
