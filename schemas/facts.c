@@ -42,9 +42,10 @@ static json_t *sum_of(json_t *a, json_t *b)
             json_object_set_new(sum, key, sum_of(json_object_get(a, key), json_object_get(b, key)));
         return sum;
     }
-    if (json_is_integer(a) && json_is_integer(b))
-        return json_integer(
-            (json_int_t)((uint64_t)json_integer_value(a) + (uint64_t)json_integer_value(b)));
+    json_int_t total = 0;
+    if (json_is_integer(a) && json_is_integer(b) &&
+        !__builtin_add_overflow(json_integer_value(a), json_integer_value(b), &total))
+        return json_integer(total);
     bool keeps = json_is_true(a) || (json_is_string(a) && json_is_string(b) &&
                                      strcmp(json_string_value(a), json_string_value(b)) < 0);
     return json_incref(keeps ? a : b);

@@ -272,7 +272,7 @@ static int write_parts(struct textgrid_file *s)
 
 int textgrid_file_write(struct textgrid_file *file)
 {
-    int status = file->parts.count > 0 ? write_parts(file) : 0;
+    int status = file->first && file->parts.count > 0 ? write_parts(file) : 0;
     file->parts.count = file->sources.count = 0;
     file->first = NULL;
     arena_free(&file->arena);
