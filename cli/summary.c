@@ -82,6 +82,10 @@ static void print_test_notes(FILE *stream, const struct facts *facts)
     if (!isnan(facts->wer))
         terminal_print(stream, "Word error rate: %.2f%%.\n", facts->wer);
     print_error_analysis(stream, facts);
+    if (facts->narrowed_frames > 0)
+        terminal_print(stream,
+                       "Frames with too many tokens, where the beam narrowed: %.0f of %.0f.\n",
+                       facts->narrowed_frames, facts->searched_frames);
     if (facts->words_dropped > 0)
         terminal_print(stream,
                        "Words of the language model that the lexicon lacks: %d (first: %s).\n",

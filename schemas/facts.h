@@ -38,6 +38,7 @@
     LAST(const char *, kaldi_joint) SUM(json_t *, findings) LAST(bool, inherits) \
     SUM(int32_t, aligned) SUM(int32_t, doubtful) SUM(int32_t, untranscribed) SUM(int32_t, skipped) \
     /* From decoding. */ \
+    SUM(double, searched_frames) SUM(double, narrowed_frames) \
     LAST(int32_t, words_dropped) LAST(const char *, first_dropped) \
     LAST(int32_t, pronunciations_dropped) LAST(const char *, lacking_phone) \
     LAST(const char *, first_problem) /* of a part in which nothing can be decoded */ \

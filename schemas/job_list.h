@@ -236,12 +236,12 @@ KIND(JOB_NNET_EXPORT, run_nnet_export, "nnet-export", 1, .params = {output_param
 
 /* Decoding. */
 PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
-KIND(JOB_HCLG, run_hclg, "hclg", 3, .params = {hclg_params, optional_params},
+KIND(JOB_HCLG, run_hclg, "hclg", 4, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
-KIND(JOB_DECODE, run_decode, "decode", 2, .params = {decode_params, scorer_params},
+KIND(JOB_DECODE, run_decode, "decode", 3, .params = {decode_params, scorer_params},
      .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION),
-     .outputs = F(HYPOTHESES) | F(GRAPHS), .placement = JOB_GPU)
+     .outputs = F(HYPOTHESES) | F(GRAPHS), .placement = JOB_GPU | JOB_BATCHED)
 PARAMS(score, FIELD(bool, show_optional))
 KIND(JOB_SCORE, run_score, "score", 4, .params = {score_params, output_params, optional_params, exports_params},
      .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS),

@@ -27,6 +27,8 @@ int run_decode(struct job *job)
                   recognise_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
                   shard_put(job, FORMAT_HYPOTHESES, &shard) ||
                   shard_put(job, FORMAT_GRAPHS, &shard);
+    facts_state(job->facts, searched_frames, (double)counts.frames);
+    facts_state(job->facts, narrowed_frames, (double)counts.narrowed_frames);
     symbols_free(&words);
     return failed ? -1 : 0;
 }
