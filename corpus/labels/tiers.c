@@ -209,24 +209,15 @@ void ctm_write(struct buffer *out, const char *id, int32_t channel, const struct
     }
 }
 
-/* A sign by itself is no formula, nor is SAMPA's "@U". The missing values are pandas's, which
- * include R's; quotes do not protect them. */
-static bool is_misread(const char *text)
+/* To a spreadsheet. A sign by itself is none, nor is SAMPA's "@U". */
+static bool is_formula(const char *text)
 {
-    static const char *const missing[] = {"NA",   "N/A",      "n/a",    "NaN",    "nan",
-                                          "NULL", "null",     "None",   "<NA>",   "#NA",
-                                          "#N/A", "#N/A N/A", "1.#IND", "1.#QNAN"};
-    if (!text[0] || !text[1])
-        return false;
-    bool found = strchr("=+-", *text) || (*text == '@' && strpbrk(text, "(|!"));
-    for (size_t i = 0; i < COUNT_OF(missing) && !found; i++)
-        found = *text == *missing[i] && strcmp(text, missing[i]) == 0;
-    return found;
+    return text[0] && text[1] && (strchr("=+-", *text) || (*text == '@' && strpbrk(text, "(|!")));
 }
 
 void tsv_write_cell(struct buffer *out, const char *text)
 {
-    add_escaped(out, text, false, true, is_misread(text));
+    add_escaped(out, text, false, true, is_formula(text));
 }
 
 void tsv_write_label(struct buffer *out, const char *text)
@@ -236,7 +227,7 @@ void tsv_write_label(struct buffer *out, const char *text)
         return;
     }
     SCOPED(buffer_free) struct buffer escaped = {0};
-    add_escaped(&escaped, text, false, false, is_misread(text));
+    add_escaped(&escaped, text, false, false, is_formula(text));
     add_quoted(out, buffer_text(&escaped), "");
 }
 

@@ -34,15 +34,15 @@ static void rows_are_text_to_their_readers(void **state)
     SCOPED(buffer_free) struct buffer words = {0};
     SCOPED(buffer_free) struct buffer phones = {0};
     export_rows(&u, &words, &phones);
-    assert_string_equal(words.data, "s/u\t%6Eull\t1\t%4EA\t0.000\t0.250\t0.500\n"
-                                    "s/u\t%6Eull\t3\t\"5\"\"\"\t0.500\t0.750\t0.500\n"
-                                    "s/u\t%6Eull\t4\t%3D1+1\t0.750\t1.000\t0.500\n"
-                                    "s/u\t%6Eull\t5\ta%09b\t1.000\t1.250\t0.500\n"
-                                    "s/u\t%6Eull\t6\t@U\t1.250\t1.500\t0.500\n"
-                                    "s/u\t%6Eull\t7\t-\t1.500\t1.750\t0.500\n"
-                                    "s/u\t%6Eull\t8\t#\t1.750\t2.000\t0.500\n"
-                                    "s/u\t%6Eull\t9\t日本\t2.000\t2.250\t0.500\n");
-    assert_contains(phones.data, "\ns/u\t%6Eull\t\t\t\t0.250\t0.500\t0.500\n");
+    assert_string_equal(words.data, "s/u\tnull\t1\tNA\t0.000\t0.250\t0.500\n"
+                                    "s/u\tnull\t3\t\"5\"\"\"\t0.500\t0.750\t0.500\n"
+                                    "s/u\tnull\t4\t%3D1+1\t0.750\t1.000\t0.500\n"
+                                    "s/u\tnull\t5\ta%09b\t1.000\t1.250\t0.500\n"
+                                    "s/u\tnull\t6\t@U\t1.250\t1.500\t0.500\n"
+                                    "s/u\tnull\t7\t-\t1.500\t1.750\t0.500\n"
+                                    "s/u\tnull\t8\t#\t1.750\t2.000\t0.500\n"
+                                    "s/u\tnull\t9\t日本\t2.000\t2.250\t0.500\n");
+    assert_contains(phones.data, "\ns/u\tnull\t\t\t\t0.250\t0.500\t0.500\n");
 }
 
 static void markup_stays_text(void **state)
