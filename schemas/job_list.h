@@ -129,7 +129,7 @@ PARAMS(map, FIELD(double, prior_frames))
 KIND(JOB_GMM_MAP, run_gmm_map, "gmm-map", 1, .params = {map_params},
      .required = F(STATISTICS) | F(MODEL), .outputs = F(MODEL))
 PARAMS(label, FIELD(bool, adapts) FIELD(bool, screens) FIELD(bool, counts_frames))
-KIND(JOB_LABEL, run_label, "label", 2, .params = {label_params},
+KIND(JOB_LABEL, run_label, "label", 3, .params = {label_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(SUSPECTS),
      .outputs = F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS), .placement = JOB_BATCHED)
 /* These, and the lexicon job, take either aligned shards or the counts that were made of them. */
@@ -150,7 +150,7 @@ KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params},
 KIND(JOB_ADAPT, run_adapt, "adapt", 2, .required = SCORED_SHARD | F(GRAPHS),
      .optional = F(SUSPECTS), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
 PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates))
-KIND(JOB_ALIGN, run_align, "align", 5, .params = {align_params, scorer_params},
+KIND(JOB_ALIGN, run_align, "align", 6, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
 
