@@ -6,11 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Less than PATH_SCALE, to spread each boundary over the times that it could have. */
+/* Less than PATH_SCALE, to spread each boundary over the times that it could have.
+ * A subsampled frame counts as those that it stands for. */
 #define BOUNDARY_SCALE 0.1F
-/* An LF-MMI network has learnt the scale at which its scores meet a graph's costs. */
-#define LFMMI_SCALE 1.0F
-#define LFMMI_BOUNDARY_SCALE 0.3F
 
 struct aligned_piece {
     struct alignment alignment; /* with no segments if there is no path */
@@ -194,12 +192,12 @@ int align_shard(const struct model *model, struct shard *shard, const struct ali
 {
     SCOPED(shard_restore_rate)
     struct subsampled rate = shard_subsample(shard, model_subsampling(model), arena);
-    struct aligner a = {options, &model->hmm, shard,
-                        model->is_lfmmi ? LFMMI_BOUNDARY_SCALE : BOUNDARY_SCALE, .err = err};
+    struct aligner a = {options, &model->hmm, shard, BOUNDARY_SCALE * (float)rate.factor,
+                        .err = err};
     struct batch_options batches = {
         {model, shard, options->scorer, options->use, .kept_pass = options->kept_pass,
          .is_approximate = options->is_approximate, .kept_int8_pass = options->kept_int8_pass},
-        .acoustic_scale = model->is_lfmmi ? LFMMI_SCALE : PATH_SCALE};
+        .acoustic_scale = PATH_SCALE * (float)rate.factor};
     int status = batches_run(&batches, search_batch, &a, backend, err);
     for (int32_t i = 0; i < shard->count && status == 0; i++) {
         if (!*shard->utterances[i].problem)

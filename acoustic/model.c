@@ -78,6 +78,7 @@ void model_free(struct model *model)
     free(model->frontend.projection);
     free(model->frontend.online_cmvn);
     nnet_free(model->nnet);
+    nnet_free(model->posterior_nnet);
     *model = (struct model){0};
 }
 
@@ -174,12 +175,12 @@ static void read_frontend(struct frontend *frontend, struct reader *in)
  * before it has its network. */
 static bool parts_agree(const struct model *m)
 {
-    bool gmm_agrees = model_has_gmm(m)
-                          ? m->gmm.pdf_count == m->hmm.pdf_count && m->gmm.dim == m->frontend.dim && !m->is_lfmmi
-                          : (m->nnet || m->is_lfmmi) && !m->is_adapted;
-    bool nnet_agrees =
-        !m->nnet || (m->nnet->classes == m->hmm.pdf_count && m->nnet->subsampling == model_subsampling(m) &&
-                     m->nnet->inputs == model_nnet_inputs(m));
+    bool gmm_agrees = model_has_gmm(m) ? m->gmm.pdf_count == m->hmm.pdf_count &&
+                                             m->gmm.dim == m->frontend.dim && !m->is_lfmmi
+                                       : (m->nnet || m->is_lfmmi) && !m->is_adapted;
+    bool nnet_agrees = !m->nnet || (m->nnet->classes == m->hmm.pdf_count &&
+                                    m->nnet->subsampling == model_subsampling(m) &&
+                                    m->nnet->inputs == model_nnet_inputs(m));
     return gmm_agrees && nnet_agrees && !(m->is_lfmmi && m->features.squeeze) &&
            (m->frontend.projection ||
             m->frontend.dim == frontend_spliced_dim(&m->frontend, m->features.cepstra));
@@ -211,7 +212,10 @@ void model_read(struct model *model, struct reader *in)
         model->is_lfmmi ? get_array(in, online_cmvn_size(model), sizeof(float)) : NULL;
     if (cmvn)
         frontend->online_cmvn = mem_copy(cmvn, online_cmvn_size(model), sizeof(float));
-    reader_require(in, parts_agree(model));
+    if (reader_require(in, parts_agree(model)) && model->is_lfmmi && model->nnet) {
+        model->posterior_nnet = nnet_of_output(model->nnet, model->nnet->output_count - 1);
+        reader_require(in, model->posterior_nnet->classes == model->hmm.pdf_count);
+    }
 }
 
 static int decode_file(const struct buffer *bytes, const char *path, struct model *model,

@@ -38,8 +38,10 @@ struct model {
     struct feature_options features;
     struct frontend frontend;
     struct hmm hmm;
-    struct gmm gmm;          /* {0} for none */
-    struct nnet *nnet;       /* NULL for none */
+    struct gmm gmm;    /* {0} for none */
+    struct nnet *nnet; /* NULL for none */
+    /* Made by model_read() of an LF-MMI network: the way to its cross-entropy output. */
+    struct nnet *posterior_nnet;
     enum scorer_kind scorer; /* what `final_model: auto` aligns with */
     bool is_adapted;         /* it was trained on features with fMLLR */
     bool is_lfmmi;           /* it has no GMM, and its network gives log likelihoods */

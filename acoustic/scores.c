@@ -74,6 +74,20 @@ static size_t block_bytes(const struct scorer *s, int32_t frames)
     return (size_t)(s->left + frames + s->right) * (frame_bytes(s) + source) + SLACK_BYTES;
 }
 
+/* An LF-MMI output is of use only beside a graph, and says little of any one frame. To time phones
+ * and to judge a transcript, the cross-entropy output serves as any other network's does. */
+static bool takes_lfmmi_output(const struct scorer_options *o)
+{
+    return o->model->is_lfmmi && o->use == FOR_DECODING;
+}
+
+static const struct nnet *network_of(const struct scorer_options *o)
+{
+    if (o->kind == SCORER_GMM)
+        return NULL;
+    return o->model->is_lfmmi && !takes_lfmmi_output(o) ? o->model->posterior_nnet : o->model->nnet;
+}
+
 static void set_network(struct scorer *s, const struct nnet *net)
 {
     s->net = net;
@@ -104,7 +118,7 @@ static int plan_blocks(struct scorer *s, struct backend *b, struct pass **pass, 
 {
     if (start_int8_pass(s, b))
         return 0;
-    if (!s->net || !*pass || (*pass)->backend != b) {
+    if (!s->net || !*pass || (*pass)->backend != b || (*pass)->net != s->net) {
         size_t available = b->ops->available(b);
         int32_t frames = s->options.use == FOR_STATISTICS                   ? STATISTICS_BLOCK
                          : s->options.kept_pass && !b->ops->speech->is_host ? LARGE_BLOCK
@@ -151,7 +165,7 @@ static void send_model(struct scorer *s)
     size_t pdfs = (size_t)hmm->pdf_count;
     s->log_priors = mem_alloc(pdfs, sizeof *s->log_priors);
     for (size_t pdf = 0; pdf < pdfs; pdf++)
-        s->log_priors[pdf] = logf(hmm->priors[pdf]);
+        s->log_priors[pdf] = takes_lfmmi_output(o) ? -logf((float)pdfs) : logf(hmm->priors[pdf]);
     s->op =
         (struct score_op){.gap_pdfs = hmm_gap_pdfs(hmm),
                           .held_loudness = HELD,
@@ -166,9 +180,9 @@ static void send_model(struct scorer *s)
                           .exact_pdfs = hmm->first_pdf[hmm->first_speech_phone],
                           .shortlist_beam = o->use == FOR_DECODING ? INFINITY : SHORTLIST_BEAM,
                           .period = s->period};
-    if (o->model->is_lfmmi) {
-        s->op.nnet_weight = o->use == FOR_DECODING ? LFMMI_DECODING_WEIGHT : 1;
-        s->op.held_penalty = s->op.noise_penalty = 0;
+    if (takes_lfmmi_output(o)) {
+        s->op.nnet_weight = LFMMI_DECODING_WEIGHT;
+        s->op.held_penalty = 0;
     }
     s->op.first_pdf =
         workspace_put(space, hmm->first_pdf, (size_t)hmm->phones.count + 1, sizeof(int32_t));
@@ -195,7 +209,7 @@ struct scorer *scorer_new(const struct scorer_options *options, struct backend *
     s->options = *options;
     s->options.gmm = options->gmm ? options->gmm : &options->model->gmm;
     s->period = 1;
-    set_network(s, options->kind == SCORER_GMM ? NULL : options->model->nnet);
+    set_network(s, network_of(options));
     if (open_space(s, backend, err)) {
         scorer_free(s);
         return NULL;

@@ -144,6 +144,33 @@ struct nnet *nnet_new(int32_t inputs, const struct layer_spec *specs, int32_t co
     return net;
 }
 
+struct nnet *nnet_of_output(const struct nnet *net, int32_t output)
+{
+    int32_t count = 0;
+    for (int32_t i = net->outputs[output]; i >= 0; i = net->layers[i].source)
+        count++;
+    struct layer_spec specs[NNET_LAYERS_MAX] = {0};
+    for (int32_t i = net->outputs[output], at = count - 1; i >= 0;
+         i = net->layers[i].source, at--) {
+        specs[at] = net->layers[i].spec;
+        specs[at].dim = net->layers[i].classes;
+    }
+    struct nnet *made = mem_alloc(1, sizeof *made);
+    lay_out(made, net->inputs, specs, count);
+    made->params = mem_alloc((size_t)made->param_count, sizeof(float));
+    made->moments = mem_alloc((size_t)made->moment_count, sizeof(float));
+    for (int32_t i = net->outputs[output], at = count - 1; i >= 0;
+         i = net->layers[i].source, at--) {
+        const struct nnet_layer *from = &net->layers[i];
+        memcpy(made->params + made->layers[at].weights_at, net->params + from->weights_at,
+               (size_t)(from->end_at - from->weights_at) * sizeof(float));
+        if (from->spec.kind == LAYER_RELU_BATCHNORM)
+            memcpy(made->moments + made->layers[at].moments_at, net->moments + from->moments_at,
+                   2 * (size_t)from->spec.dim * sizeof(float));
+    }
+    return made;
+}
+
 void nnet_free(struct nnet *net)
 {
     if (!net)

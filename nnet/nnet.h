@@ -71,6 +71,8 @@ int32_t nnet_bypass_source(const struct nnet *net, int32_t layer, int32_t *shift
  * uniform. NULL if the layers break the rules above, or do not end with an output. */
 struct nnet *nnet_new(int32_t inputs, const struct layer_spec *specs, int32_t count,
                       double range_min, uint64_t seed);
+/* A new network of the layers that lead to one output, with their numbers. */
+struct nnet *nnet_of_output(const struct nnet *net, int32_t output);
 void nnet_free(struct nnet *net);
 
 void nnet_write(const struct nnet *net, struct buffer *out);

@@ -123,7 +123,20 @@ static struct frontend online_frontend(const struct lfmmi_sums *sums)
         .dim = features->cepstra, .nnet_takes_fbank = true, .online_cmvn = cmvn};
 }
 
-/* The priors stay uniform, so that a scorer leaves the network's log likelihoods as they are. */
+/* The priors are for the cross-entropy output. Each pdf is given a few frames, so none is zero. */
+static void set_priors(struct hmm *hmm, const struct tree_stats *contexts)
+{
+    enum { PRIOR_FRAMES = 10 };
+    size_t length = 1 + (size_t)contexts->dim;
+    SCOPED_FREE double *sums = mem_alloc((size_t)hmm->pdf_count * length, sizeof *sums);
+    tree_stats_by_pdf(contexts, &hmm->tree, sums);
+    double total = 0;
+    for (size_t pdf = 0; pdf < (size_t)hmm->pdf_count; pdf++)
+        total += sums[pdf * length] + PRIOR_FRAMES;
+    for (size_t pdf = 0; pdf < (size_t)hmm->pdf_count; pdf++)
+        hmm->priors[pdf] = (float)((sums[pdf * length] + PRIOR_FRAMES) / total);
+}
+
 void lfmmi_start_model(struct model *model, struct lfmmi_sums *sums, struct tying tying)
 {
     *model = (struct model){.features = sums->aligning->features,
@@ -136,8 +149,7 @@ void lfmmi_start_model(struct model *model, struct lfmmi_sums *sums, struct tyin
     SCOPED_FREE float *projection = mem_alloc((size_t)dim * (size_t)dim, sizeof *projection);
     SCOPED(gmm_free) struct gmm unused = {0};
     tie_states(&model->hmm, &unused, &sums->contexts, tying, dim, projection);
-    for (int32_t pdf = 0; pdf < model->hmm.pdf_count; pdf++)
-        model->hmm.priors[pdf] = 1 / (float)model->hmm.pdf_count;
+    set_priors(&model->hmm, &sums->contexts);
 }
 
 static bool reads_every_frame(const struct layer_spec *layer)

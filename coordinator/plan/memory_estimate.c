@@ -2,6 +2,7 @@
 
 #include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/lfmmi_specs.h"
 #include "coordinator/plan/nnet_schedule.h"
 #include "coordinator/plan/phases.h"
 #include "coordinator/plan/subset.h"
@@ -17,17 +18,29 @@ struct network_size network_size_of(const struct plan *plan)
 {
     json_t *layers = schedule_layers(plan);
     double inputs = schedule_inputs(plan);
-    double classes = hyper_tri_states(plan);
-    struct network_size size = {.activations = classes};
+    struct network_size size = {0};
     for (size_t i = 0; i < json_array_size(layers); i++) {
         const json_t *layer = json_array_get(layers, i);
         double dim = json_get_real(layer, "dim");
-        size.weights += inputs * dim * (double)json_array_size(json_object_get(layer, "offsets"));
+        double taps = (double)json_array_size(json_object_get(layer, "offsets"));
+        double bottleneck = json_get_real(layer, "bottleneck");
+        size.weights +=
+            bottleneck > 0 ? bottleneck * (inputs + dim) * (taps + 1) / 2 : inputs * dim * taps;
         size.activations += 3 * dim;
         inputs = dim;
     }
     json_decref(layers);
-    size.weights += inputs * classes;
+    if (!plan_is_lfmmi(plan)) {
+        size.weights += inputs * hyper_tri_states(plan);
+        size.activations += hyper_tri_states(plan);
+        return size;
+    }
+    /* Two outputs, with layers a quarter as wide below them, and the forward-backward's numbers for
+     * each state of the denominator. All have a third of the frames. */
+    double classes = lfmmi_states(plan);
+    size.weights += inputs / 4 * (5 * inputs + 2 * classes);
+    size.activations +=
+        (8 * inputs + 4 * classes + 2 * plan->training.facts.denominator_states) / 3;
     return size;
 }
 
