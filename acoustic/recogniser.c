@@ -82,7 +82,7 @@ static struct decoder_options decoder_options_of(const struct recognise_options 
 {
     float moves = CLAMP(MOVES_PER_CUBED_BEAM * powf(o->beam, 3), MOVES_MIN, MOVES_MAX);
     return (struct decoder_options){{1 / o->lm_weight, o->word_penalty, o->beam, (int32_t)moves,
-                                     o->lattice_beam, .pdf_count = model->hmm.pdf_count},
+                                     o->lattice_beam, model->hmm.pdf_count, -INFINITY},
                                     .piece_frames =
                                         (int32_t)(LATTICE_PIECE_SECONDS / frame_seconds)};
 }

@@ -38,7 +38,7 @@ struct BEAM_ALIGNED beam_state {
 };
 
 struct beam_graph {
-    const int32_t *first_arc; /* [states + 1]; a state's epsilons come before its other arcs */
+    const int32_t *first_arc; /* [states + 1]; a state's epsilons come first, then by rising cost */
     const float *final_costs;
     const struct decoding_arc *arcs;
     const struct beam_step *entries; /* [units] */

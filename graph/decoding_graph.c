@@ -89,21 +89,27 @@ static void add_arc(struct builder *b, int32_t to, int32_t unit, int32_t output,
     vector_push(&b->graph->arcs, (struct decoding_arc){to, unit, output, cost});
 }
 
-/* States are made in order, each after its arcs, whose epsilons then move to the front. */
+static int compare_arcs(const void *left, const void *right)
+{
+    const struct decoding_arc *a = left;
+    const struct decoding_arc *b = right;
+    if ((a->unit == NO_UNIT) != (b->unit == NO_UNIT))
+        return a->unit == NO_UNIT ? -1 : 1;
+    return a->cost != b->cost   ? (a->cost > b->cost) - (a->cost < b->cost)
+           : a->to != b->to     ? a->to - b->to
+           : a->unit != b->unit ? a->unit - b->unit
+                                : a->output - b->output;
+}
+
+/* States are made in order, each after its arcs, which are then sorted for the search. */
 static void close_state(struct builder *b, float final_cost)
 {
     struct decoding_graph *g = b->graph;
     if (g->first_arc.count == 0)
         vector_push(&g->first_arc, 0);
-    struct decoding_arc *arcs = g->arcs.items;
-    for (size_t next = (size_t)g->first_arc.items[g->final_costs.count], i = next;
-         i < g->arcs.count; i++) {
-        struct decoding_arc arc = arcs[i];
-        if (arc.unit == NO_UNIT) {
-            arcs[i] = arcs[next];
-            arcs[next++] = arc;
-        }
-    }
+    size_t first = (size_t)g->first_arc.items[g->final_costs.count];
+    if (g->arcs.count > first + 1)
+        qsort(g->arcs.items + first, g->arcs.count - first, sizeof *g->arcs.items, compare_arcs);
     vector_push(&g->first_arc, (int32_t)g->arcs.count);
     vector_push(&g->final_costs, final_cost);
 }

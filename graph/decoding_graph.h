@@ -29,8 +29,8 @@ struct unit_jump {
     float cost;
 };
 
-/* Start from {0}. State 0 is the start. A state's epsilons come before its other arcs, and the
- * units' states follow one another. */
+/* Start from {0}. State 0 is the start. A state's arcs are in the order of struct beam_graph, and
+ * the units' states follow one another. */
 struct decoding_graph {
     VECTOR(int32_t) first_arc; /* [states + 1] */
     VECTOR(float) final_costs; /* [states] */

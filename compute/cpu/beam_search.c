@@ -6,8 +6,10 @@
 #include "compute/beam_search.h"
 #include "base/progress.h"
 #include "compute/cpu/speech.h"
+#include "compute/cpu/vector.h"
 
-enum { EMPTY = -1 };
+enum { EMPTY = -1, PREFETCHED_LINKS = 8 };
+#define ROUNDING 1e-2F
 
 struct searcher {
     const struct beam_op *op;
@@ -27,47 +29,64 @@ static void clear_table(struct searcher *s, int32_t entries)
     memset(s->m.table, EMPTY, (size_t)s->table_size * sizeof *s->m.table);
 }
 
-/* Lists all moves within the beam, and some beyond it. Returns the best cost. */
+/* A frame's moves so far, which include all that are within the beam of the best. */
+struct move_list {
+    struct beam_token *moves;
+    size_t count;
+    float best, bins_per_cost;
+};
+
+static bool is_in_beam(const struct move_list *list, float cost)
+{
+    return beam_bin(cost, list->best, list->bins_per_cost) < BEAM_BINS;
+}
+
+static void list_move(struct move_list *list, struct beam_token move)
+{
+    list->best = move.cost < list->best ? move.cost : list->best;
+    list->moves[list->count] = move;
+    list->count += is_in_beam(list, move.cost);
+}
+
+/* Returns the best cost. */
 static float make_moves(struct searcher *s, const float *scores)
 {
     const struct beam_op op = *s->op;
+    const struct beam_options *o = &op.options;
     const struct beam_graph *g = &op.graph;
     const struct beam_lane lane = *s->lane;
+    const struct beam_link *links = s->m.links;
     int32_t frames_left = s->chunk->recording_frames - lane.frame - 1;
-    float bins_per_cost = BEAM_BINS / op.options.beam;
-    float best = INFINITY;
-    size_t count = 0;
+    struct move_list list = {NULL, 0, INFINITY, BEAM_BINS / o->beam};
     for (const struct beam_token *t = s->m.tokens; t < s->m.tokens + lane.token_count; t++) {
         struct beam_state state = g->states[t->state];
-        vector_reserve(&s->moves, count + (size_t)(state.end_step - state.first_step));
-        for (int32_t i = state.first_step; i < state.end_step; i++) {
-            struct beam_token move = beam_move(&op, *t, g->steps[i], scores, frames_left);
-            best = move.cost < best ? move.cost : best;
-            s->moves.items[count] = move;
-            count += beam_bin(move.cost, best, bins_per_cost) < BEAM_BINS;
-        }
+        list.moves =
+            vector_reserve(&s->moves, list.count + (size_t)(state.end_step - state.first_step));
+        for (int32_t i = state.first_step; i < state.end_step; i++)
+            list_move(&list, beam_move(&op, *t, g->steps[i], scores, frames_left));
     }
+    /* Once an arc is outside the beam even with the frame's best score, so are those after it. */
+    float least = MIN(o->output_cost, 0) - ROUNDING -
+                  o->scale * MAX(vector_max(scores, (size_t)o->pdf_count), o->other_score);
     for (int32_t i = lane.first_live; i < lane.link_count; i++) {
-        const struct beam_link *link = &s->m.links[i];
-        if (link->best != i)
+        if (i + PREFETCHED_LINKS < lane.link_count)
+            __builtin_prefetch(&g->arcs[g->first_arc[links[i + PREFETCHED_LINKS].state]]);
+        if (links[i].best != i)
             continue;
-        float cost = (float)(link->cost - lane.best_cost);
-        int32_t end = g->first_arc[link->state + 1];
-        vector_reserve(&s->moves, count + (size_t)(end - g->first_arc[link->state]));
-        for (int32_t a = g->first_arc[link->state]; a < end; a++) {
-            const struct decoding_arc *arc = &g->arcs[a];
-            if (arc->unit == NO_UNIT)
-                continue;
-            struct beam_token entry = {a, 0, i, cost + beam_arc_cost(&op.options, arc)};
-            struct beam_token move =
-                beam_move(&op, entry, g->entries[arc->unit], scores, frames_left);
-            best = move.cost < best ? move.cost : best;
-            s->moves.items[count] = move;
-            count += beam_bin(move.cost, best, bins_per_cost) < BEAM_BINS;
+        float cost = (float)(links[i].cost - lane.best_cost);
+        int32_t a = g->first_arc[links[i].state];
+        int32_t end = g->first_arc[links[i].state + 1];
+        list.moves = vector_reserve(&s->moves, list.count + (size_t)(end - a));
+        while (a < end && g->arcs[a].unit == NO_UNIT)
+            a++;
+        for (; a < end && is_in_beam(&list, cost + g->arcs[a].cost + least); a++) {
+            struct beam_token entry = {a, 0, i, cost + beam_arc_cost(o, &g->arcs[a])};
+            list_move(&list,
+                      beam_move(&op, entry, g->entries[g->arcs[a].unit], scores, frames_left));
         }
     }
-    s->moves.count = count;
-    return best;
+    s->moves.count = list.count;
+    return list.best;
 }
 
 /* Keeps the moves within the beam, narrowed if they are too many. Returns its width in bins. */
