@@ -1,7 +1,7 @@
 #!/bin/sh
 # The time and memory of a lang folder, and of HCLG for a 20,000-word trigram model, which is made
 # from the text of Debian's fortunes.
-# usage: graphs.sh DROVER LEXICON MODEL CORPUS      (needs irstlm, fortunes, sqlite3 and GNU time)
+# usage: graphs.sh DROVER LEXICON MODEL CORPUS      (needs fortunes, sqlite3 and GNU time)
 #   MODEL has the phones of LEXICON, an English dictionary in lower case. CORPUS is decoded with it.
 set -eu
 drover=${1:?usage: graphs.sh DROVER LEXICON MODEL CORPUS} lexicon=$2 model=$3 corpus=$4
@@ -17,9 +17,10 @@ tr -s ' ' '\n' <"$out/text" | awk 'NR == FNR { known[$1]; next } $1 in known' "$
 awk 'NR == FNR { kept[$1]; next }
     NF { printf "<s>"; for (i = 1; i <= NF; i++) if ($i in kept) printf " %s", $i; print " </s>" }' \
     "$out/words" "$out/text" >"$out/sentences"
-irstlm tlm -tr="$out/sentences" -n=3 -lm=wb -bo=yes -ps=no -o="$out/lm.arpa" >/dev/null 2>&1
+quietly lm "$out/sentences" "$out/lm.arpa" --verbatim
 grep '^ngram' "$out/lm.arpa"
 
+export XDG_CACHE_HOME="$out/cache"
 quietly decode "$corpus" "$lexicon" "$out/run" --model "$model" --lm "$out/lm.arpa" --gpu no
 sqlite3 "$out/run/jobs.db" "SELECT 'HCLG', name, round(value, 1) FROM metrics WHERE stage = 'graph'"
 echo "all of decoding: $(usage)"

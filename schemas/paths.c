@@ -75,9 +75,9 @@ const char *output_groups_outdated_by(char group)
 char output_group(const char *name)
 {
     /* The folder of a test set with a name holds what decode/ does. */
-    SCOPED_FREE char *unnamed = NULL;
-    if (fnmatch("decode_*/*", name, 0) == 0)
-        name = unnamed = mem_printf("decode%s", strchr(name, '/'));
+    SCOPED_FREE char *unnamed =
+        fnmatch("decode_*/*", name, 0) == 0 ? mem_printf("decode%s", strchr(name, '/')) : NULL;
+    name = unnamed ? unnamed : name;
     const struct output_name *known = OUTPUT_NAMES;
     while (known->pattern && (strstr(name, "/.") || fnmatch(known->pattern, name, 0) != 0))
         known++;

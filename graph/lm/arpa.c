@@ -72,7 +72,8 @@ static int32_t label_of(struct parser *p, const char *word)
                     : text_is_valid(word)           ? p->words->label(p->words->context, word)
                                                     : 0;
     p->words->kept += label > 0;
-    if (label == 0 && p->words->dropped++ == 0)
+    /* Nearly every model lists <unk>, and no lexicon is the worse for lacking it. */
+    if (label == 0 && strcasecmp(word, "<unk>") != 0 && p->words->dropped++ == 0)
         snprintf(p->words->first_dropped, sizeof p->words->first_dropped, "%s", word);
     vector_push(&p->labels, label);
     return label;
