@@ -36,6 +36,12 @@ static void print_alignment_notes(FILE *stream, const struct facts *facts)
                        "Utterances with speech that the transcript lacks: %d. flags.tsv lists it "
                        "as untranscribed.\n",
                        facts->untranscribed);
+    if (facts->unperturbed > 0)
+        terminal_print(
+            stream,
+            "Copies that were not augmented, since their recordings changed or could not "
+            "be read again: %d. Run again to make them.\n",
+            facts->unperturbed);
     if (facts->skipped > 0)
         terminal_print(stream, "Words skipped: %d. flags.tsv lists them.\n", facts->skipped);
     json_each_item (symbol, facts->optional) {

@@ -30,6 +30,7 @@
     SUM(int32_t, example_shards) /* the last so many hold example clips */ \
     SUM(double, corpus_frames) SUM(double, subset_frames) /* where the GMM learns from a subset */ \
     SUM(double, training_frames) \
+    SUM(int32_t, unperturbed) /* copies for which a recording could not be read again */ \
     SUM(double, transcript_cost) SUM(double, chance_cost) SUM(int32_t, suspects) \
     SUM(double, divergences) SUM(int32_t, steps) SUM(int32_t, shards_read) \
     LAST(int32_t, denominator_states) \

@@ -1,5 +1,6 @@
 #include "coordinator/plan/memory_estimate.h"
 
+#include "coordinator/plan/augmentation.h"
 #include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/lfmmi_specs.h"
@@ -10,6 +11,7 @@
 
 #define EXECUTOR_MEGABYTES 100.0
 #define MEGABYTES_PER_AUDIO_SECOND 0.12
+#define CLIP_POOLS_MEGABYTES 100.0
 #define HCLG_MEGABYTES 1000.0
 #define GPU_CONTEXT_MEGABYTES 100.0
 #define MEGABYTES_MAX 1e8
@@ -58,13 +60,21 @@ static double egs_megabytes(const struct plan *plan, double shards)
            1e6;
 }
 
+/* The pools of clips, and the longest recording with its perturbed form and its noise. */
+static double augmenting_megabytes(const struct plan *plan)
+{
+    double pools = corpus_count(&plan->training, FORMAT_CLIPS) * CLIP_POOLS_MEGABYTES;
+    double recording = MEGABYTES_PER_AUDIO_SECOND * plan->training.facts.longest_seconds;
+    return augment_is_on(plan) ? pools + 2 * recording : 0;
+}
+
 static double data_megabytes(const struct plan *plan, const struct phase *phase)
 {
     const struct facts *facts = &plan_corpus(plan)->facts;
     if (phase->kind == JOB_HCLG)
         return HCLG_MEGABYTES;
     if (phase->kind == JOB_EGS)
-        return egs_megabytes(plan, 2.0 * schedule_egs(plan).parts + 1);
+        return egs_megabytes(plan, 2.0 * schedule_egs(plan).parts + 1) + augmenting_megabytes(plan);
     if (phase->kind == JOB_NNET_TRAIN || phase->kind == JOB_NNET_AVERAGE)
         return egs_megabytes(plan, MOMENT_SHARDS);
     if (phase->count != per_shard && phase->count != accumulating_jobs &&

@@ -70,7 +70,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"sat.hours", KEY_REAL, "auto", 0.001, 1000000, NULL, BEFORE("mono")},
     {"sat.iterations", KEY_INT, "8", 0, 1000, NULL, DURING("sat")},
     {"sat.gaussians", KEY_INT, "auto", 1, 1000000, NULL, DURING("sat")},
-    {"map.prior_frames", KEY_REAL, "20", 0.1, 1e9, NULL, BEFORE("map")},
+    {"map.prior_frames", KEY_REAL, "50", 0.1, 1e9, NULL, BEFORE("map")},
     {"augment.speed", KEY_REAL, "auto", 0, 0.3, NULL, BEFORE("egs")},
     {"augment.volume", KEY_REAL, "auto", 0, 40, NULL, BEFORE("egs")},
     {"augment.copies", KEY_INT, "auto", 2, 100, NULL, BEFORE("egs")},

@@ -24,6 +24,16 @@ static struct augmenter *open_augmenter(struct job *job, const struct feature_op
     return augmenter_new(&options, features, job->err);
 }
 
+/* The original stands in for a copy that cannot be made. As it is `unread`, the next run tries
+ * again. */
+static void note_unperturbed(struct job *job, const struct error *problem)
+{
+    struct facts facts = facts_read(job->facts);
+    facts_state(job->facts, unread, facts.unread + 1);
+    facts_state(job->facts, unperturbed, facts.unperturbed + 1);
+    fprintf(stderr, "%s\n", problem->message);
+}
+
 int shard_augment(struct augmented_shards *shards, struct job *job, size_t index,
                   const struct feature_options *features, struct shard *shard)
 {
@@ -46,11 +56,10 @@ int shard_augment(struct augmented_shards *shards, struct job *job, size_t index
         if (*shard->utterances[i].problem)
             continue;
         int32_t variant = (shards->utterances++ + params->copy % params->copies) % params->copies;
-        /* The original stands in for a copy that cannot be made, and the result is not kept. */
         struct error problem;
         if (augmenter_apply(shards->augmenter, variant, &sources[i].source.audio,
                             &shard->utterances[i], &shards->arena, &problem))
-            facts_state(job->facts, unread, facts_read(job->facts).unread + 1);
+            note_unperturbed(job, &problem);
     }
     return 0;
 }

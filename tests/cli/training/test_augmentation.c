@@ -65,6 +65,28 @@ static void copies_are_trained_on_and_follow_their_clips(void **state)
     assert_string_not_equal(query_text(out, EGS_DIGESTS), first);
 }
 
+/* Each command of this wav.scp works until the network's egs are cut. */
+static void a_recording_that_is_gone_stands_unperturbed_and_is_noted(void **state)
+{
+    struct speech speech = speech_make("piped", 1, 6, 2);
+    assert_int_equal(
+        script_run("cd \"$1/piped\" && mkdir data && for lab in corpus/s0/*.lab; do\n"
+                   "id=$(basename $lab .lab); echo $id $(cat $lab) >>data/text\n"
+                   "echo $id s0 >>data/utt2spk; path=$PWD/corpus/s0/$id\n"
+                   "echo \"$id echo >>$path.reads; test \\$(wc -l <$path.reads) -le \\$(cat "
+                   "$PWD/limit) && cat $path.wav |\" >>data/wav.scp; done; echo 2 >limit")
+            .status,
+        0);
+    for (int run = 0; run < 2; run++) {
+        const char *output = drover_exits(
+            0, "align", scratch("piped/data"), speech.lexicon, scratch("piped/out"), "--gpu", "no",
+            "--allow-commands", "--set", "augment.speed=0.1", "--set", "mono.iterations=8", "--set",
+            "nnet={epochs: 1, realignments: 0}", "--set", "transcripts.verify=false");
+        assert_int_equal(count_of(output, "could not be read again: 12."), run == 0);
+        write_text(scratch("piped/limit"), "100");
+    }
+}
+
 static void bad_folders_and_keys_are_refused(void **state)
 {
     struct speech speech = speech_make("few", 1, 2, 1);
@@ -91,6 +113,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_are_trained_on_and_follow_their_clips),
+        cmocka_unit_test(a_recording_that_is_gone_stands_unperturbed_and_is_noted),
         cmocka_unit_test(bad_folders_and_keys_are_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
