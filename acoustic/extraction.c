@@ -138,6 +138,23 @@ int extraction_add_audio(struct extraction *x, struct utterance u, struct audio 
     return is_full ? extraction_flush(x, err) : 0;
 }
 
+int extraction_add_part(struct extraction *x, struct utterance u, struct audio *audio,
+                        struct error *err)
+{
+    /* A second stays behind, so that the last part has frames. */
+    size_t rate = (size_t)x->options.sample_rate;
+    size_t shift = (size_t)lround(extractor_frame_seconds(x->extractor) * (double)rate);
+    size_t count = audio->samples.count;
+    audio->samples.count = (count - rate) / shift * shift;
+    audio->seconds = (double)audio->samples.count / (double)rate;
+    size_t used = (size_t)extractor_frames(x->extractor, audio->samples.count) * shift;
+    SCOPED_FREE float *rest = mem_copy(audio->samples.items + used, count - used, sizeof *rest);
+    bool failed = extraction_add_audio(x, u, audio, err) || extraction_flush(x, err);
+    audio->samples.count = count - used;
+    memcpy(vector_reserve(&audio->samples, count - used), rest, (count - used) * sizeof *rest);
+    return failed ? -1 : 0;
+}
+
 void extraction_add_matrix(struct extraction *x, struct utterance u, const struct matrix *matrix)
 {
     struct arena scratch = {0};

@@ -26,7 +26,12 @@ void extraction_free(struct extraction *x);
  * is exchanged for a spent one, to read the next recording into. */
 int extraction_add_audio(struct extraction *x, struct utterance u, struct audio *audio,
                          struct error *err);
-/* The same for options whose source is not audio. The utterance is handed over at once. */
+/* Hands over the first frames of a recording that is still being read, as an utterance of their
+ * own, and removes their samples. The utterances that wait must have been flushed. */
+int extraction_add_part(struct extraction *x, struct utterance u, struct audio *audio,
+                        struct error *err);
+/* The same as extraction_add_audio() for options whose source is not audio. The utterance is handed
+ * over at once. */
 void extraction_add_matrix(struct extraction *x, struct utterance u, const struct matrix *matrix);
 /* Hands over the utterances that still wait. */
 int extraction_flush(struct extraction *x, struct error *err);

@@ -7,6 +7,8 @@
 #include "compute/cpu/vector.h"
 #include "corpus/features/cmvn.h"
 
+#include <sys/mman.h>
+
 /* The space holds the searches of a whole shard of long utterances, to run side by side. */
 enum { SPACE_BYTES = 1536 << 20, BLOCK_BYTES_MAX = 384 << 20 };
 enum {
@@ -14,7 +16,8 @@ enum {
     INT8_BLOCK = 2048,
     SMALL_BLOCK = 1024,
     LARGE_BLOCK = 16384,
-    STATISTICS_BLOCK = 65536
+    STATISTICS_BLOCK = 65536,
+    RELEASED_FRAMES = 65536
 };
 #define SHORTLIST_BEAM 8.0F
 /* Frames up to this far apart overlap so much that every second one says little new. */
@@ -53,6 +56,7 @@ struct scorer {
     VECTOR(struct score_span) spans;
     int16_t *inputs;
     float *log_posteriors;
+    int64_t unreleased_frames;
 };
 
 /* What a block takes of the workspace for each frame, beside the front end's sources. */
@@ -323,6 +327,18 @@ static void run_block(struct scorer *s, size_t mark)
     s->rows = s->op.frames_max = 0;
 }
 
+/* Memory then does not grow with a recording's length. */
+static void release_features(struct scorer *s, const struct score_request *requests, size_t count)
+{
+    const struct shard *shard = s->options.shard;
+    for (size_t i = 0; i < count; i++)
+        s->unreleased_frames += (int64_t)requests[i].frames * s->subsampling;
+    if (shard->mapping && s->unreleased_frames >= RELEASED_FRAMES) {
+        madvise((void *)shard->mapping, shard->mapping_bytes, MADV_DONTNEED);
+        s->unreleased_frames = 0;
+    }
+}
+
 void scorer_score(struct scorer *scorer, const struct score_request *requests, size_t count)
 {
     size_t mark = scorer->space.used;
@@ -339,6 +355,7 @@ void scorer_score(struct scorer *scorer, const struct score_request *requests, s
     }
     if (scorer->rows > 0)
         run_block(scorer, mark);
+    release_features(scorer, requests, count);
 }
 
 struct chunk_scorer {

@@ -62,6 +62,9 @@ struct shard {
     int32_t fmllr_count;
     size_t fmllr_size;
     const float *fmllr_transforms; /* [fmllr_count][fmllr_size] */
+    /* The file's mapping in which large features lie, if any. Its pages are let go once scored. */
+    const void *mapping;
+    size_t mapping_bytes;
 };
 
 #define NO_SPEECH_PROBLEM                                                                          \

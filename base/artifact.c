@@ -39,6 +39,12 @@ struct digest artifact_seal(struct buffer *artifact)
     return digest;
 }
 
+bool artifact_file_seal(int fd, struct digest *digest)
+{
+    return digest_while_reading(fd, FORMAT_OFFSET, NULL, SIZE_MAX, digest) &&
+           file_write_at(fd, DIGEST_OFFSET, digest->hex, DIGEST_HEX_CHARS) == 0;
+}
+
 bool artifact_has_magic(const struct buffer *artifact)
 {
     return artifact->size >= PAYLOAD_OFFSET && memcmp(artifact->data, MAGIC, sizeof MAGIC) == 0;

@@ -21,6 +21,8 @@ struct artifact_format {
 /* Returns a buffer that holds the header; add the payload, then seal it. */
 struct buffer artifact_begin(const struct artifact_format *format);
 struct digest artifact_seal(struct buffer *artifact);
+/* The same in an open file. Returns false, with errno set, if it fails. */
+bool artifact_file_seal(int fd, struct digest *digest);
 
 bool artifact_has_magic(const struct buffer *artifact);
 /* True if the bytes match the digest in their header, which is then returned in `digest`. */

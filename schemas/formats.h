@@ -9,7 +9,8 @@ enum format_trait {
     OF_MODEL = 2,   /* a test set has none of its own, and takes the training corpus's */
     READ_AGAIN = 4, /* by later jobs, so worth an executor's memory */
     /* Bulky, and quick to make again. If a power cut damages one, it is noticed and rebuilt. */
-    SKIPS_SYNC = 8
+    SKIPS_SYNC = 8,
+    MAPPED_IF_LARGE = 16 /* and not copied into each executor's memory */
 };
 
 /* Each with its name, its version and its traits. */
@@ -24,7 +25,7 @@ enum format_trait {
     X(FORMAT_VOCABULARY, "vocabulary", 1, OF_MODEL)                                                \
     X(FORMAT_LANG, "lang", 2, 0)                                                                   \
     X(FORMAT_GRAPHS, "graphs", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                             \
-    X(FORMAT_FEATURES, "features", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
+    X(FORMAT_FEATURES, "features", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)       \
     X(FORMAT_SPEAKER_SUMS, "sums", 1, PER_SHARD | SKIPS_SYNC)                                      \
     X(FORMAT_SPEAKERS, "speakers", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
     X(FORMAT_SEEDS, "seeds", 1, PER_SHARD | SKIPS_SYNC)                                            \
@@ -50,7 +51,7 @@ enum format_trait {
     X(FORMAT_CONTEXTS, "contexts", 1, SKIPS_SYNC)                                                  \
     X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \
     X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \
-    X(FORMAT_HCLG, "hclg", 3, READ_AGAIN)                                                          \
+    X(FORMAT_HCLG, "hclg", 3, READ_AGAIN | MAPPED_IF_LARGE)                                        \
     X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
     X(FORMAT_SCORES, "scores", 1, PER_SHARD | SKIPS_SYNC)                                          \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \

@@ -38,7 +38,8 @@ int job_open(struct job *job, enum format format, size_t index, struct reader *i
     struct buffer bytes;
     if (job_input_digest(job, format, index, &digest))
         return -1;
-    if (cache_get(job->cache, &digest, FORMATS[format].traits & READ_AGAIN, &bytes, job->err))
+    if (cache_get(job->cache, &digest, FORMATS[format].traits & READ_AGAIN,
+                  FORMATS[format].traits & MAPPED_IF_LARGE, &bytes, job->err))
         return job_note_missing(job, &digest);
     progress_tick();
     /* A model is never rebuilt for its format's sake, so its reader knows every version. */
@@ -76,18 +77,49 @@ struct buffer job_begin_output(enum format format)
     return artifact_begin(&FORMATS[format].header);
 }
 
+static enum durability durability_of(enum format format)
+{
+    return FORMATS[format].traits & SKIPS_SYNC ? NOT_DURABLE : DURABLE;
+}
+
+static void list_output(struct job *job, enum format format, const struct digest *digest)
+{
+    json_array_append_new(json_array_at(job->outputs, format_name(format)),
+                          json_string(digest->hex));
+    progress_tick();
+}
+
 int job_put(struct job *job, enum format format, struct buffer *artifact)
 {
     struct digest digest;
-    int status = store_client_put(job->cache->store_client, artifact,
-                                  FORMATS[format].traits & SKIPS_SYNC ? NOT_DURABLE : DURABLE,
+    int status = store_client_put(job->cache->store_client, artifact, durability_of(format),
                                   &digest, job->err);
     buffer_free(artifact);
     if (status == 0)
-        json_array_append_new(json_array_at(job->outputs, format_name(format)),
-                              json_string(digest.hex));
-    progress_tick();
+        list_output(job, format, &digest);
     return status;
+}
+
+struct spool job_begin_spool(struct job *job, enum format format)
+{
+    const struct store_client *client = job->cache->store_client;
+    return (struct spool){.folder = arena_printf(&job->arena, "%s/tmp",
+                                                 client->store ? client->store : client->copies),
+                          .tail = job_begin_output(format)};
+}
+
+int job_put_spool(struct job *job, enum format format, struct spool *artifact)
+{
+    struct digest digest;
+    if (spool_finish(artifact, job->err))
+        return -1;
+    if (artifact->spilled == 0)
+        return job_put(job, format, &artifact->tail);
+    if (store_client_put_file(job->cache->store_client, artifact->fd, durability_of(format),
+                              &digest, job->err))
+        return -1;
+    list_output(job, format, &digest);
+    return 0;
 }
 
 /* All at once, so that a whole step of deleted inputs is rebuilt in one go. */

@@ -2,6 +2,7 @@
 #ifndef DROVER_WORKER_JOB_H
 #define DROVER_WORKER_JOB_H
 
+#include "base/files/spool.h"
 #include "compute/backend.h"
 #include "schemas/job_kinds.h"
 #include "worker/transport/cache.h"
@@ -68,5 +69,8 @@ void job_release_inputs(struct job *job);
 struct buffer job_begin_output(enum format format);
 /* Stores the artifact, and frees the buffer in any case. */
 int job_put(struct job *job, enum format format, struct buffer *artifact);
+/* The same for an artifact that may be too large for memory. The caller frees the spool. */
+struct spool job_begin_spool(struct job *job, enum format format);
+int job_put_spool(struct job *job, enum format format, struct spool *artifact);
 
 #endif

@@ -7,8 +7,10 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/progress.h"
 #include "base/system/host.h"
 
 struct file_path store_path(const char *store, const struct digest *digest)
@@ -94,14 +96,20 @@ stored_list store_remove_unsorted(const char *store)
 
 enum { PIECE_BYTES = 8 << 20 };
 
+static int open_partial(struct atomic_file *file, const char *store, const struct digest *digest,
+                        struct error *err)
+{
+    store_make_folder(store, digest);
+    return atomic_open(file, store_path(store, digest).text,
+                       path_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_random()).text,
+                       err);
+}
+
 int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
                 enum durability durability, struct error *err)
 {
     struct atomic_file file;
-    store_make_folder(store, digest);
-    if (atomic_open(&file, store_path(store, digest).text,
-                    path_printf("%s/tmp/%s.%016" PRIx64, store, digest->hex, host_random()).text,
-                    err))
+    if (open_partial(&file, store, digest, err))
         return -1;
     /* The disk can start on each piece while the next is copied. */
     for (size_t done = 0; done < artifact->size; done += PIECE_BYTES) {
@@ -111,6 +119,25 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
             sync_file_range(fileno(file.stream), (off_t)done, PIECE_BYTES, SYNC_FILE_RANGE_WRITE);
     }
     return atomic_commit(&file, durability, err);
+}
+
+int store_write_file(const char *store, int fd, const struct digest *digest,
+                     enum durability durability, struct error *err)
+{
+    struct atomic_file file;
+    if (open_partial(&file, store, digest, err))
+        return -1;
+    SCOPED_FREE char *piece = mem_resize(NULL, PIECE_BYTES, 1);
+    int64_t got = 0;
+    for (int64_t done = 0; (got = file_read_at(fd, done, piece, PIECE_BYTES)) > 0; done += got) {
+        fwrite(piece, 1, (size_t)got, file.stream);
+        progress_tick();
+    }
+    if (got == 0)
+        return atomic_commit(&file, durability, err);
+    int status = fail_errno(err, FAULT_SYSTEM, "cannot read a temporary file in %s", store);
+    atomic_abandon(&file);
+    return status;
 }
 
 int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
@@ -139,6 +166,20 @@ size_t store_read(const char *store, const struct digest *digest, char *room, si
     size_t bytes = artifact_file_read(fd, digest, room, room_bytes);
     close(fd);
     return bytes;
+}
+
+struct buffer store_map(const char *store, const struct digest *digest, size_t bytes_min)
+{
+    struct stat info;
+    int fd = open(store_path(store, digest).text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (struct buffer){0};
+    bool is_wanted = fstat(fd, &info) == 0 && (size_t)info.st_size >= bytes_min &&
+                     artifact_file_matches(fd, digest, NULL);
+    char *view =
+        is_wanted ? mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_SHARED, fd, 0) : MAP_FAILED;
+    close(fd);
+    return view == MAP_FAILED ? (struct buffer){0} : (struct buffer){view, (size_t)info.st_size, 0};
 }
 
 bool store_has(const char *store, const struct digest *digest)

@@ -37,12 +37,18 @@ stored_list store_remove_unsorted(const char *store);
 /* The artifact must be sealed. */
 int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
                 enum durability durability, struct error *err);
+/* The same from an open file. */
+int store_write_file(const char *store, int fd, const struct digest *digest,
+                     enum durability durability, struct error *err);
 /* Fails with FAULT_ARTIFACT if it is absent or damaged. */
 int store_get(const char *store, const struct digest *digest, struct buffer *artifact,
               struct error *err);
 /* As store_get(), into the caller's memory. Returns the size, or 0 if the artifact does not fit or
  * cannot be read; store_get() then reads it or says why not. */
 size_t store_read(const char *store, const struct digest *digest, char *room, size_t room_bytes);
+/* Maps an intact artifact of at least so many bytes, for reading; release it with munmap(). Returns
+ * no bytes otherwise, and store_get() then reads it or says why not. */
+struct buffer store_map(const char *store, const struct digest *digest, size_t bytes_min);
 bool store_has(const char *store, const struct digest *digest);
 void store_remove(const char *store, const struct digest *digest);
 

@@ -82,7 +82,7 @@ static double data_megabytes(const struct plan *plan, const struct phase *phase)
         return 0;
     return MEGABYTES_PER_AUDIO_SECOND *
            MAX(facts->seconds / MAX(subset_whole_shards(plan_corpus(plan)), 1),
-               facts->longest_seconds);
+               phase->on_test_set ? 0 : facts->longest_seconds);
 }
 
 struct memory_estimate memory_estimate_of(const struct plan *plan)

@@ -26,6 +26,8 @@ struct audio_file {
     SF_INFO info;
     const char *note;
     double mixed_energy, first_energy;
+    const struct audio_sink *sink; /* or NULL */
+    bool has_given;                /* samples to it, so that reading cannot start again */
 };
 
 static bool has_length(const SF_INFO *info)
@@ -202,13 +204,21 @@ VECTORISED static sf_count_t read_block(const struct audio_file *s, float *block
 
 /* Some programs write floating-point files on the scale of integers. At that level one of them
  * would swamp the mean and variance of its speaker. */
-static void limit_level(struct audio *audio)
+static void limit_level(const struct audio_file *s, struct audio *audio, size_t first)
 {
+    int kind = s->info.format & SF_FORMAT_SUBMASK;
+    if (kind != SF_FORMAT_FLOAT && kind != SF_FORMAT_DOUBLE)
+        return;
     float peak = 0;
-    for (size_t i = 0; i < audio->samples.count; i++)
+    for (size_t i = first; i < audio->samples.count; i++)
         peak = MAX(peak, fabsf(audio->samples.items[i]));
-    for (size_t i = 0; peak > PEAK_MAX && i < audio->samples.count; i++)
+    for (size_t i = first; peak > PEAK_MAX && i < audio->samples.count; i++)
         audio->samples.items[i] *= FULL_SCALE / peak;
+}
+
+static bool channels_cancel(const struct audio_file *s, int32_t channel)
+{
+    return channel == 0 && !s->has_given && s->mixed_energy < CANCELLED_SHARE * s->first_energy;
 }
 
 /* Reads from the file's present position. */
@@ -225,8 +235,15 @@ static int read_samples(struct audio_file *s, int32_t channel, sf_count_t wanted
     float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
     sf_count_t total = 0;
     bool usable = true;
-    audio->samples.count = 0;
-    for (sf_count_t got = 1; got > 0 && usable; total += got) {
+    int status = 0;
+    size_t limited = audio->samples.count = 0;
+    for (sf_count_t got = 1; got > 0 && usable && status == 0; total += got) {
+        if (s->sink && audio->samples.count >= s->sink->samples && !channels_cancel(s, channel)) {
+            limit_level(s, audio, limited);
+            status = s->sink->take(s->sink->context, audio, err);
+            limited = audio->samples.count;
+            s->has_given = true;
+        }
         got = total < wanted ? read_block(s, block, MIN(wanted - total, BLOCK_FRAMES)) : 0;
         make_mono(s, channel, block, (size_t)got);
         usable = scale(block, (size_t)got);
@@ -236,12 +253,12 @@ static int read_samples(struct audio_file *s, int32_t channel, sf_count_t wanted
     free(block);
     soxr_delete(resampler);
     audio->seconds = (double)total / s->info.samplerate;
+    if (status != 0)
+        return status;
     if (!usable)
         return fail(err, FAULT_UTTERANCE, "%s holds samples that are not numbers; export it again",
                     path);
-    int kind = s->info.format & SF_FORMAT_SUBMASK;
-    if (kind == SF_FORMAT_FLOAT || kind == SF_FORMAT_DOUBLE)
-        limit_level(audio);
+    limit_level(s, audio, limited);
     enum { MPEG_FRAME = 1152 };
     sf_count_t slack = (s->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG ? 2 * MPEG_FRAME : 0;
     if (total == 0 || (wanted != SF_COUNT_MAX && total + slack < wanted))
@@ -263,8 +280,7 @@ static int read_span(struct audio_file *s, double start, double end, int32_t rat
                     s->source->path, start);
     if (read_samples(s, s->source->channel, wanted, rate, audio, err))
         return -1;
-    bool cancels = s->source->channel == 0 && s->mixed_energy < CANCELLED_SHARE * s->first_energy;
-    return cancels && sf_seek(s->file, first, SEEK_SET) == first
+    return channels_cancel(s, s->source->channel) && sf_seek(s->file, first, SEEK_SET) == first
                ? read_samples(s, 1, wanted, rate, audio, err)
                : 0;
 }
@@ -297,6 +313,7 @@ int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, 
         int status = open_audio(&s, source, is_part, err);
         bool keeps = status == 0 && is_part && (source->is_command || !seeks_well(&s));
         slicer->held.path = NULL;
+        s.sink = keeps ? NULL : slicer->sink;
         if (status == 0)
             status = keeps ? read_span(&s, 0, 0, rate, &slicer->whole, err)
                            : read_span(&s, source->start, source->end, rate, audio, err);

@@ -38,11 +38,20 @@ int audio_probe(const struct audio_source *source, struct audio_header *header, 
 int audio_read(const struct audio_source *source, int32_t rate, struct audio *audio,
                struct error *err);
 
+/* Takes the samples so far, whenever there are at least `samples`. It must leave a few of the last
+ * in `audio`, which reading goes on from. A failure ends the reading. */
+struct audio_sink {
+    size_t samples;
+    int (*take)(void *context, struct audio *audio, struct error *err);
+    void *context;
+};
+
 /* Reads many segments of one recording. Where seeking is not exact or not possible, the recording
  * is decoded once and kept. Start from {0}, and release with free(whole.samples.items). */
 struct audio_slicer {
     struct audio_source held; /* its strings are borrowed */
     struct audio whole;
+    const struct audio_sink *sink; /* for what is not kept, or NULL */
 };
 
 int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, int32_t rate,

@@ -137,6 +137,20 @@ static void recordings_need_no_transcript_and_may_be_long(void **state)
     assert_contains(read_text(output_file(out, "decode/wer.json")), "junk.wav cannot be read");
 }
 
+/* Its audio is read in parts, and its lattice comes in pieces. */
+static void a_recording_of_many_minutes_keeps_its_times(void **state)
+{
+    struct speech other = speech_make_long("longer", 140, 0, 4);
+    const struct timed_word *last = &other.words[other.word_count - 1];
+    const char *out = scratch("longer/out");
+    require(last->start > 310);
+    drover_exits(0, DECODE(other, out, "--set", "final_model=gmm"));
+    assert_near(figure(out, "wer"), 0, 3);
+    const char *ctm = read_text(output_file(out, "decode/words.ctm"));
+    const char *line = memrchr(ctm, '\n', strlen(ctm) - 1);
+    assert_near(strtod(line + strlen("\nlong 1 "), NULL), last->start, 0.02);
+}
+
 static void limits_and_bad_input_are_explained(void **state)
 {
     assert_contains(drover_exits(2, "decode", "a", "b", "c"), "needs --model FILE and --lm ARPA");
@@ -177,6 +191,7 @@ int main(void)
         cmocka_unit_test(another_run_finds_the_graph),
         cmocka_unit_test(test_sets_have_their_own_folders_and_errors),
         cmocka_unit_test(recordings_need_no_transcript_and_may_be_long),
+        cmocka_unit_test(a_recording_of_many_minutes_keeps_its_times),
         cmocka_unit_test(limits_and_bad_input_are_explained)};
     return cmocka_run_group_tests(tests, train_once, NULL);
 }

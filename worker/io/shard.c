@@ -205,6 +205,10 @@ static int load_part(struct job *job, enum format format, size_t index, const st
     if (job_open(job, format, index, &in))
         return -1;
     read_header(job, shard, &in);
+    if (format == FORMAT_FEATURES && cache_is_mapped(job->cache, in.data)) {
+        shard->mapping = in.data;
+        shard->mapping_bytes = in.size;
+    }
     if (format == FORMAT_ADAPTATION) {
         shard->fmllr_count = get_count(&in);
         shard->fmllr_size = (size_t)get_bounded(&in, 1, INT32_MAX / 4);

@@ -3,8 +3,11 @@
 #include "acoustic/extraction.h"
 #include "base/files/inputs.h"
 #include "corpus/kaldi/given.h"
+#include "worker/io/joined_features.h"
 #include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
+
+enum { PART_SECONDS = 300 };
 
 struct features_job {
     struct job *job;
@@ -16,7 +19,11 @@ struct features_job {
     struct given_reader given;
     int32_t given_dim;
     struct speaker_sums sums;
-    struct buffer out;
+    struct spool out;
+    /* For a recording that is read in parts. */
+    const struct utterance *being_read;
+    struct joined_features joined;
+    bool takes_part, has_failed;
 };
 
 /* The fact tells the coordinator not to keep this result beyond the present reading of the inputs.
@@ -61,6 +68,7 @@ static int read_utterance(struct features_job *r, const struct source_entry *fro
                           .role = from->is_example ? ROLE_EXAMPLE : ROLE_ORDINARY};
     const char *path = is_given ? source->features.path : source->audio.path;
     struct error problem;
+    r->being_read = &u;
     if (*path && (is_given ? check_unchanged(path, source, &problem) ||
                                  given_read(&r->given, &source->features, source->recording,
                                             r->given_dim, &problem)
@@ -68,6 +76,9 @@ static int read_utterance(struct features_job *r, const struct source_entry *fro
                                          &r->audio, &problem) ||
                                  check_unchanged(path, source, &problem)))
         u.problem = note_unread(r->job, &problem);
+    r->being_read = NULL;
+    if (r->has_failed)
+        return -1;
     bool is_read = *path && !*u.problem;
     if (!is_given)
         return extraction_add_audio(r->extraction, u, is_read ? &r->audio : NULL, r->job->err);
@@ -78,18 +89,40 @@ static int read_utterance(struct features_job *r, const struct source_entry *fro
 static void write_utterance(void *context, const struct utterance *u)
 {
     struct features_job *r = context;
-    shard_write_features(&r->shard, u, &r->out);
+    bool is_joined = r->takes_part || (r->joined.parts > 0 && !*u->problem);
+    if (is_joined)
+        joined_features_add(&r->joined, &r->shard, u, r->out.folder);
+    if (r->takes_part)
+        return;
+    if (is_joined)
+        joined_features_write(&r->joined, u->seconds, &r->out);
+    else
+        shard_write_features(&r->shard, u, &r->out.tail);
+    joined_features_free(&r->joined);
+}
+
+static int take_part(void *context, struct audio *audio, struct error *err)
+{
+    struct features_job *r = context;
+    r->has_failed = extraction_flush(r->extraction, r->job->err);
+    r->takes_part = true;
+    r->has_failed =
+        r->has_failed || extraction_add_part(r->extraction, *r->being_read, audio, r->job->err);
+    r->takes_part = false;
+    *err = *r->job->err;
+    return r->has_failed ? -1 : 0;
 }
 
 static int read_all(struct features_job *r, const struct source_entry *all)
 {
-    r->out = job_begin_output(FORMAT_FEATURES);
-    shard_write_header(&r->shard, &r->out);
+    r->out = job_begin_spool(r->job, FORMAT_FEATURES);
+    shard_write_header(&r->shard, &r->out.tail);
     for (int32_t i = 0; i < r->shard.count; i++) {
         if (read_utterance(r, &all[i]))
             return -1;
     }
-    if (extraction_flush(r->extraction, r->job->err) || job_put(r->job, FORMAT_FEATURES, &r->out))
+    if (extraction_flush(r->extraction, r->job->err) ||
+        job_put_spool(r->job, FORMAT_FEATURES, &r->out))
         return -1;
     struct buffer sums = job_begin_output(FORMAT_SPEAKER_SUMS);
     speaker_sums_write(&r->sums, &sums);
@@ -103,6 +136,8 @@ int run_features(struct job *job)
     r.given_dim = r.options.fbank_bins;
     if (job_params(job, features)->gmm_only)
         r.options.fbank_bins = 0;
+    struct audio_sink parts = {(size_t)r.options.sample_rate * PART_SECONDS, take_part, &r};
+    r.slicer.sink = job_params(job, features)->reads_parts ? &parts : NULL;
     struct source_entry *all = NULL;
     if (sources_load(job, 0, &all, &r.shard.count))
         return -1;
@@ -114,7 +149,8 @@ int run_features(struct job *job)
         return -1;
     int status = read_all(&r, all);
     extraction_free(r.extraction);
-    buffer_free(&r.out);
+    spool_free(&r.out);
+    joined_features_free(&r.joined);
     speaker_sums_free(&r.sums);
     free(r.audio.samples.items);
     free(r.slicer.whole.samples.items);

@@ -1,6 +1,9 @@
 #include "worker/transport/cache.h"
 
 #include <string.h>
+#include <sys/mman.h>
+
+enum { MAPPED_BYTES_MIN = 32 << 20 };
 
 static size_t find(const struct cache *cache, const struct digest *digest)
 {
@@ -16,16 +19,33 @@ bool cache_has(const struct cache *cache, const struct digest *digest)
     return find(cache, digest) < cache->entries.count;
 }
 
-int cache_get(struct cache *cache, const struct digest *digest, bool worth_keeping,
+static bool try_mapping(const struct store_client *client, struct cached *entry)
+{
+    entry->bytes =
+        store_map(client->store ? client->store : client->copies, &entry->digest, MAPPED_BYTES_MIN);
+    return entry->is_mapped = entry->bytes.size > 0;
+}
+
+bool cache_is_mapped(const struct cache *cache, const char *data)
+{
+    bool is_mapped = false;
+    for (size_t i = 0; i < cache->entries.count; i++)
+        is_mapped |=
+            cache->entries.items[i].is_mapped && cache->entries.items[i].bytes.data == data;
+    return is_mapped;
+}
+
+int cache_get(struct cache *cache, const struct digest *digest, bool worth_keeping, bool may_map,
               struct buffer *bytes, struct error *err)
 {
-    struct cached entry = {*digest, {0}, worth_keeping};
+    struct cached entry = {*digest, {0}, worth_keeping, false};
     size_t at = find(cache, digest);
     if (at < cache->entries.count) {
         struct cached *found = &cache->entries.items[at];
         entry = *found;
         memmove(found, found + 1, (--cache->entries.count - at) * sizeof *found);
-    } else if (store_client_get(cache->store_client, digest, &entry.bytes, err)) {
+    } else if (!(may_map && try_mapping(cache->store_client, &entry)) &&
+               store_client_get(cache->store_client, digest, &entry.bytes, err)) {
         buffer_free(&entry.bytes);
         return -1;
     }
@@ -47,7 +67,10 @@ void cache_trim(struct cache *cache, size_t budget_bytes)
             continue;
         }
         total -= entries[i].worth_keeping ? entries[i].bytes.size : 0;
-        buffer_free(&entries[i].bytes);
+        if (entries[i].is_mapped)
+            munmap(entries[i].bytes.data, entries[i].bytes.size);
+        else
+            buffer_free(&entries[i].bytes);
     }
     cache->entries.count = kept;
 }

@@ -8,7 +8,7 @@
 struct cached {
     struct digest digest;
     struct buffer bytes;
-    bool worth_keeping;
+    bool worth_keeping, is_mapped;
 };
 
 /* Start from {store_client}. */
@@ -19,9 +19,11 @@ struct cache {
 
 /* Whether it is in memory. */
 bool cache_has(const struct cache *cache, const struct digest *digest);
-/* The bytes are borrowed, and good until cache_trim(). */
-int cache_get(struct cache *cache, const struct digest *digest, bool worth_keeping,
+/* The bytes are borrowed, and good until cache_trim(). With `may_map`, those of a large artifact
+ * that this host has stay in their file. */
+int cache_get(struct cache *cache, const struct digest *digest, bool worth_keeping, bool may_map,
               struct buffer *bytes, struct error *err);
+bool cache_is_mapped(const struct cache *cache, const char *data);
 /* Drops what is not worth keeping, and then the oldest entries beyond the budget. */
 void cache_trim(struct cache *cache, size_t budget_bytes);
 void cache_free(struct cache *cache);

@@ -119,18 +119,33 @@ int store_client_get(struct store_client *client, const struct digest *digest,
     return status;
 }
 
+/* Sends the file of `fd`, or if that is -1 the buffer. */
+static int upload(struct store_client *client, int fd, const struct buffer *artifact,
+                  enum durability durability, const struct digest *digest, struct error *err)
+{
+    json_t *request = request_for("put", digest);
+    json_object_set_new(request, "durable", json_boolean(durability == DURABLE));
+    pthread_mutex_lock(&transferring);
+    int status = transfer_upload(client->transfer_client, request, fd, artifact, err);
+    if (status == 0 && artifact)
+        keep_copy(client, artifact, digest);
+    pthread_mutex_unlock(&transferring);
+    return status;
+}
+
 int store_client_put(struct store_client *client, struct buffer *artifact,
                      enum durability durability, struct digest *digest, struct error *err)
 {
     *digest = artifact_seal(artifact);
-    if (client->store)
-        return store_write(client->store, artifact, digest, durability, err);
-    json_t *request = request_for("put", digest);
-    json_object_set_new(request, "durable", json_boolean(durability == DURABLE));
-    pthread_mutex_lock(&transferring);
-    int status = transfer_upload(client->transfer_client, request, -1, artifact, err);
-    if (status == 0)
-        keep_copy(client, artifact, digest);
-    pthread_mutex_unlock(&transferring);
-    return status;
+    return client->store ? store_write(client->store, artifact, digest, durability, err)
+                         : upload(client, -1, artifact, durability, digest, err);
+}
+
+int store_client_put_file(struct store_client *client, int fd, enum durability durability,
+                          struct digest *digest, struct error *err)
+{
+    if (!artifact_file_seal(fd, digest))
+        return fail_errno(err, FAULT_SYSTEM, "cannot complete a temporary file");
+    return client->store ? store_write_file(client->store, fd, digest, durability, err)
+                         : upload(client, fd, NULL, durability, digest, err);
 }

@@ -23,5 +23,8 @@ int store_client_get(struct store_client *client, const struct digest *digest,
                      struct buffer *artifact, struct error *err);
 int store_client_put(struct store_client *client, struct buffer *artifact,
                      enum durability durability, struct digest *digest, struct error *err);
+/* The same for an artifact in an open file. */
+int store_client_put_file(struct store_client *client, int fd, enum durability durability,
+                          struct digest *digest, struct error *err);
 
 #endif
