@@ -72,6 +72,8 @@ struct search_tables search_tables_make(const struct decoding_graph *graph, floa
                                         bool measures_distances)
 {
     struct search_tables t = {0};
+    vector_reserve(&t.states, graph->unit_states.count);
+    vector_reserve(&t.steps, 2 * graph->unit_states.count);
     for (size_t i = 0; i < graph->units.count; i++)
         add_unit(&t, graph, &graph->units.items[i], scale);
     if (measures_distances)

@@ -264,10 +264,11 @@ static void spread_slack(struct searcher *s, int32_t first)
 {
     const struct beam_link *links = s->m.links;
     int32_t delivered_until = s->lane->delivered_until;
-    for (int32_t end = s->lane->link_count, i = end; end > first;) {
+    for (int32_t end = s->lane->link_count; end > first;) {
         bool changed = false;
         int32_t frame = links[end - 1].frame;
-        for (i = end; i > first && links[i - 1].frame == frame;) {
+        int32_t i = end;
+        while (i > first && links[i - 1].frame == frame) {
             float slack = beam_link_slack(&s->m, --i, delivered_until);
             int32_t from = links[i].from;
             if (slack <= s->options->lattice_beam && from >= first &&
