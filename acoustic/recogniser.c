@@ -1,6 +1,7 @@
 #include "acoustic/recogniser.h"
 
 #include "acoustic/scores.h"
+#include "graph/lattice/determinize.h"
 #include "lexicon/vocabulary.h"
 
 #include <math.h>
@@ -8,6 +9,8 @@
 
 #define PIECE_SECONDS 10.0
 #define LATTICE_PIECE_SECONDS 30.0
+/* Determinization gets so many steps for each second of a piece. */
+#define DETERMINIZE_STEPS_PER_SECOND 100000
 /* The limit on moves grows with the beam's cube, so that a wider beam is a wider search. */
 #define MOVES_PER_CUBED_BEAM 2.5F
 enum { MOVES_MIN = 500, MOVES_MAX = 1 << 20 };
@@ -16,7 +19,8 @@ struct recogniser {
     const struct recognise_options *options;
     struct arena *arena;
     struct shard *shard;
-    struct path *paths; /* [shard->count] */
+    struct path *paths;            /* [shard->count] */
+    struct word_lattice *lattices; /* [shard->count] */
 };
 
 /* Determinization moves a word's output along its phones, but the order of the words stands. A path
@@ -68,10 +72,30 @@ static void take_path(struct recogniser *r, const struct path *path, struct utte
             (struct piece){.kind = PIECE_UNTRANSCRIBED, .frames = u->frames - frame};
 }
 
+static void add_to_word_lattice(struct recogniser *r, size_t index, const struct raw_lattice *piece)
+{
+    const struct recognise_options *o = r->options;
+    struct word_lattice *lattice = &r->lattices[index];
+    int32_t frames = piece->node_frames[piece->node_count - 1] - piece->node_frames[0];
+    double steps = DETERMINIZE_STEPS_PER_SECOND * (1 + frames * r->shard->frame_seconds);
+    word_lattice_add_piece(lattice, piece, o->lattice_beam, (int64_t)steps);
+    if (!piece->is_last)
+        return;
+    if (o->rescorer)
+        word_lattice_rescore(lattice, o->rescorer, piece->scale, o->lattice_beam);
+    SCOPED_FREE lattice_path best = word_lattice_best_path(lattice, piece->scale);
+    o->sink.take(o->sink.context, index, lattice, &best);
+    r->paths[index] = word_lattice_spell(lattice, &best, o->graph);
+    word_lattice_free(lattice);
+}
+
 static int take_lattice(void *context, size_t index, const struct raw_lattice *piece)
 {
     struct recogniser *r = context;
-    raw_lattice_best_path(piece, &r->paths[index]);
+    if (r->options->lattice_beam > 0)
+        add_to_word_lattice(r, index, piece);
+    else
+        raw_lattice_best_path(piece, &r->paths[index]);
     if (piece->is_last)
         take_path(r, &r->paths[index], &r->shard->utterances[index]);
     return 0;
@@ -93,7 +117,8 @@ int recognise_shard(const struct model *model, struct shard *shard,
 {
     SCOPED(shard_restore_rate)
     struct subsampled rate = shard_subsample(shard, model_subsampling(model), arena);
-    struct recogniser r = {options, arena, shard, arena_new(arena, struct path, shard->count)};
+    struct recogniser r = {options, arena, shard, arena_new(arena, struct path, shard->count),
+                           arena_new(arena, struct word_lattice, shard->count)};
     struct decoder_options search = decoder_options_of(options, model, shard->frame_seconds);
     struct scorer *scorer =
         scorer_new(&(struct scorer_options){model, shard, options->scorer, FOR_DECODING,
@@ -106,8 +131,10 @@ int recognise_shard(const struct model *model, struct shard *shard,
                                   &(struct lattice_sink){take_lattice, &r}, err);
     if (!failed && options->counts)
         *options->counts = decoder_counts(decoder);
-    for (int32_t i = 0; i < shard->count; i++)
+    for (int32_t i = 0; i < shard->count; i++) {
         free(r.paths[i].arcs.items);
+        word_lattice_free(&r.lattices[i]);
+    }
     decoder_free(decoder);
     scorer_free(scorer);
     return failed ? -1 : 0;

@@ -6,6 +6,15 @@
 #include "acoustic/model.h"
 #include "acoustic/shard.h"
 #include "graph/decoder.h"
+#include "graph/lattice/rescore.h"
+
+/* Gets the finished lattice of each utterance of the shard, and its best path, before that replaces
+ * the utterance's transcript. Both are good for that call alone. */
+struct word_lattice_sink {
+    void (*take)(void *context, size_t index, const struct word_lattice *lattice,
+                 const lattice_path *best);
+    void *context;
+};
 
 struct recognise_options {
     const struct decoding_graph *graph;
@@ -15,6 +24,9 @@ struct recognise_options {
     float lattice_beam;            /* 0 for the best path alone */
     struct pass **kept_pass;       /* see acoustic/aligner.h */
     struct decoder_counts *counts; /* a result, or NULL */
+    /* With a lattice beam. */
+    const struct rescorer *rescorer; /* or NULL */
+    struct word_lattice_sink sink;
 };
 
 /* Gives each usable utterance a transcript and pieces, which live in the arena. */

@@ -19,7 +19,9 @@ int run_options_assign(const struct run_options *options, json_t *recipe, struct
         (options->encoding &&
          recipe_set(recipe, "input.encoding", options->encoding, "--encoding", err)) ||
         (options->allows_commands && recipe_set(recipe, "input.commands", "true", "", err)) ||
-        (options->lm && recipe_set(recipe, "test.lm", options->lm, "--lm", err)))
+        (options->lm && recipe_set(recipe, "test.lm", options->lm, "--lm", err)) ||
+        (options->rescore_lm &&
+         recipe_set(recipe, "test.rescore_lm", options->rescore_lm, "--rescore-lm", err)))
         return -1;
     for (size_t i = 0; i < options->assignments.count; i++) {
         if (recipe_assign(recipe, options->assignments.items[i], err))

@@ -9,7 +9,7 @@
 
 /* Start from {0}; release with run_options_free(). */
 struct run_options {
-    const char *out, *model, *start_from, *lm, *from, *encoding;
+    const char *out, *model, *start_from, *lm, *rescore_lm, *from, *encoding;
     const char *recipe_file; /* NULL if the command has none */
     int32_t workers;         /* 0: one for each core */
     bool waits, allows_commands, overwrites;
@@ -30,7 +30,8 @@ struct run_options {
     INPUT_OPTIONS(o), OPTION("overwrite", .flag = &(o)->overwrites), GPU_OPTION(&(o)->gpu)
 #define RECIPE_OPTIONS(o)                                                                          \
     SET_OPTIONS(o), OPTION("out", .text = &(o)->out), OPTION("model", .text = &(o)->model),        \
-        OPTION("start-from", .text = &(o)->start_from), OPTION("lm", .text = &(o)->lm)
+        OPTION("start-from", .text = &(o)->start_from), OPTION("lm", .text = &(o)->lm),            \
+        OPTION("rescore-lm", .text = &(o)->rescore_lm)
 #define WORKERS_OPTION(o) NUMBER_OPTION("workers", &(o)->workers, 1, LOCAL_WORKERS_MAX)
 #define EXIT_STATUS_HELP                                                                           \
     "Exit status: 0 done; 1 failed; 2 wrong usage or input; 3 done, but some utterances were\n"    \

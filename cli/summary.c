@@ -87,11 +87,23 @@ static void print_test_notes(FILE *stream, const struct facts *facts)
     summary_print_notes(stream, facts->notes);
     if (!isnan(facts->wer))
         terminal_print(stream, "Word error rate: %.2f%%.\n", facts->wer);
+    if (facts->better_weight)
+        terminal_print(stream, "With test.lm_weight=%g, the lattices give %.2f%%.\n",
+                       json_get_real(facts->better_weight, "lm_weight"),
+                       json_get_real(facts->better_weight, "wer"));
     print_error_analysis(stream, facts);
     if (facts->narrowed_frames > 0)
         terminal_print(stream,
                        "Frames with too many tokens, where the beam narrowed: %.0f of %.0f.\n",
                        facts->narrowed_frames, facts->searched_frames);
+    if (facts->narrowed_lattices > 0)
+        terminal_print(stream, "Lattices with too many paths, whose beam narrowed: %d.\n",
+                       facts->narrowed_lattices);
+    if (facts->words_not_rescored > 0)
+        terminal_print(
+            stream,
+            "Words that the rescoring model lacks, which keep their scores: %d (first: %s).\n",
+            facts->words_not_rescored, facts->first_not_rescored);
     if (facts->words_dropped > 0)
         terminal_print(stream,
                        "Words of the language model that the lexicon lacks: %d (first: %s).\n",

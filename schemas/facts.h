@@ -42,6 +42,9 @@
     SUM(double, searched_frames) SUM(double, narrowed_frames) \
     LAST(int32_t, words_dropped) LAST(const char *, first_dropped) \
     LAST(int32_t, pronunciations_dropped) LAST(const char *, lacking_phone) \
+    LAST(int32_t, words_not_rescored) LAST(const char *, first_not_rescored) \
+    SUM(int32_t, narrowed_lattices) \
+    LAST(json_t *, better_weight) /* a row of wer.json's `lm_weights` */ \
     LAST(const char *, first_problem) /* of a part in which nothing can be decoded */ \
     /* From scoring. The tables are the first rows of corpus/labels/error_tally.h's. */ \
     LAST(const char *, test_set) LAST(json_t *, speaker_errors) LAST(json_t *, confusions) \

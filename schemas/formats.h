@@ -53,6 +53,9 @@ enum format_trait {
     X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \
     X(FORMAT_HCLG, "hclg", 3, READ_AGAIN | MAPPED_IF_LARGE)                                        \
     X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
+    X(FORMAT_RESCORER, "rescorer", 1, READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)                   \
+    X(FORMAT_LATTICES, "lattices", 1, PER_SHARD | SKIPS_SYNC)                                      \
+    X(FORMAT_RANKINGS, "rankings", 1, PER_SHARD | SKIPS_SYNC)                                      \
     X(FORMAT_SCORES, "scores", 1, PER_SHARD | SKIPS_SYNC)                                          \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
     X(FORMAT_COUNTS, "counts", 1, SKIPS_SYNC)                                                      \

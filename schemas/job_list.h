@@ -24,6 +24,9 @@ PARAMS(layers, FIELD(json_t *, layers))      /* as in nnet.layers */
 PARAMS(archives, FIELD(const char *, kaldi)) /* export.kaldi, or "" for no archives */
 PARAMS(exports, FIELD(json_t *, formats))    /* export.formats */
 PARAMS(part, FIELD(int32_t, part) FIELD(int32_t, parts)) /* as in struct manifest_part */
+/* A beam of 0 is for no lattices. The rest is test.lattices, test.nbest, and the job's shard. */
+PARAMS(lattices, FIELD(double, lattice_beam) FIELD(bool, writes_lattices) FIELD(int32_t, nbest)
+       FIELD(int32_t, lattice_shard))
 /* The output folder, and the terms of base/files/manifest.h for writing and pruning it. */
 PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
        FIELD(const char *, other_groups) FIELD(const char *, spared)
@@ -51,8 +54,8 @@ KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_param
 PARAMS(shards, FIELD(double, corpus_seconds))
 KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
      .required = READ_PART | F(VOCABULARY), .outputs = F(RECORDINGS) | F(TRANSCRIPTS))
-KIND(JOB_TEST_CHECK, run_test_check, "test-check", 3, .params = {recipe_params},
-     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(LISTING),
+KIND(JOB_TEST_CHECK, run_test_check, "test-check", 4, .params = {recipe_params},
+     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(RESCORER) | F(LISTING),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 KIND(JOB_TEST_PART, run_test_part, "test-part", 1, .params = {recipe_params, part_params},
      .required = F(LISTING), .outputs = READ_PART,
@@ -70,8 +73,8 @@ PARAMS(reserve, FIELD(json_t *, paths) FIELD(const char *, corpus) FIELD(const c
        FIELD(const char *, recipe_file) FIELD(int64_t, run) FIELD(int64_t, overwrite)
        FIELD(double, rival) FIELD(double, inherited_until) FIELD(int32_t, files)
        FIELD(json_t *, test_corpora))
-KIND(JOB_RESERVE, run_reserve, "reserve", 4,
-     .params = {reserve_params, output_params, archives_params, exports_params},
+KIND(JOB_RESERVE, run_reserve, "reserve", 5,
+     .params = {reserve_params, output_params, archives_params, exports_params, lattices_params},
      .optional = F(RECORDINGS) | F(TRANSCRIPTS), .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 PARAMS(deal, FIELD(int32_t, first_shard))
 KIND(JOB_RESERVE_DEAL, run_reserve_deal, "reserve-deal", 2,
@@ -239,16 +242,19 @@ PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
 KIND(JOB_HCLG, run_hclg, "hclg", 4, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
-KIND(JOB_DECODE, run_decode, "decode", 3, .params = {decode_params, scorer_params},
-     .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION),
-     .outputs = F(HYPOTHESES) | F(GRAPHS), .placement = JOB_GPU | JOB_BATCHED)
+KIND(JOB_DECODE, run_decode, "decode", 4, .params = {decode_params, scorer_params, lattices_params},
+     .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION) | F(RESCORER),
+     .outputs = F(HYPOTHESES) | F(GRAPHS) | F(LATTICES) | F(RANKINGS),
+     .placement = JOB_GPU | JOB_BATCHED)
 PARAMS(score, FIELD(bool, show_optional))
-KIND(JOB_SCORE, run_score, "score", 4, .params = {score_params, output_params, optional_params, exports_params},
-     .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS),
+KIND(JOB_SCORE, run_score, "score", 5,
+     .params = {score_params, output_params, optional_params, exports_params, lattices_params},
+     .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS), .optional = F(LATTICES),
      .outputs = JOINED_TABLES | F(SCORES), .placement = JOB_WRITES_OUTPUTS)
 PARAMS(score_sum, FIELD(const char *, test_set))
-KIND(JOB_SCORE_SUM, run_score_sum, "score-sum", 1, .params = {score_sum_params, output_params},
-     .required = F(SCORES), .placement = JOB_WRITES_OUTPUTS)
+KIND(JOB_SCORE_SUM, run_score_sum, "score-sum", 2,
+     .params = {score_sum_params, output_params, lattices_params},
+     .required = F(SCORES), .optional = F(RANKINGS), .placement = JOB_WRITES_OUTPUTS)
 
 /* A task of `drover cmd`. The array's `name`, if any, stands for the task's number in the command
  * and in the log's path. The `nonce` tells one call from another that is alike. */

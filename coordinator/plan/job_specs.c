@@ -15,6 +15,7 @@
 
 /* A table of the phones in so much speech has two or three gigabytes. */
 #define CTM_SECONDS_MAX (1000 * 3600.0)
+#define LATTICE_BEAM 8.0
 
 static int32_t index_of(const json_t *spec)
 {
@@ -196,6 +197,17 @@ static void set_exports(const json_t *recipe, json_t *spec)
     job_spec_set(spec, exports, formats ? formats : none);
 }
 
+static void set_lattices(const json_t *recipe, json_t *spec)
+{
+    bool writes = json_get_bool(recipe, "test.lattices");
+    int32_t nbest = json_get_int(recipe, "test.nbest");
+    bool are_needed = writes || nbest > 0 || json_object_get(recipe, "test.rescore_lm");
+    job_spec_set(spec, lattices,
+                 .lattice_beam =
+                     recipe_number(recipe, "test.lattice_beam", are_needed ? LATTICE_BEAM : 0),
+                 .writes_lattices = writes, .nbest = nbest, .lattice_shard = index_of(spec));
+}
+
 int32_t per_file_part(const struct plan *plan)
 {
     return MAX(plan->training.facts.file_parts, 1);
@@ -243,6 +255,8 @@ static void set_planned_outputs(const struct plan *plan, json_t *spec, int32_t p
     const char *form = output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
     job_spec_set(spec, archives, form);
     set_exports(recipe, spec);
+    if (parts == 1)
+        set_lattices(recipe, spec);
     if (*form)
         add_share(plan, spec, FORMAT_TRANSCRIPTS, index_of(spec), parts);
 }
@@ -370,12 +384,15 @@ static void set_decode(const struct plan *plan, json_t *spec, const char *scorer
 void spec_decode(const struct plan *plan, json_t *spec)
 {
     set_decode(plan, spec, plan->training.facts.scorer, 1);
+    set_lattices(plan->recipe, spec);
+    plan_add_input(plan, spec, FORMAT_RESCORER, 0);
 }
 
 /* Adaptation needs only phones that are roughly right, and a narrow search finds those. */
 void spec_first_decode(const struct plan *plan, json_t *spec)
 {
     set_decode(plan, spec, "gmm", 0.55);
+    job_spec_set(spec, lattices, 0);
 }
 
 static void set_test_output(const struct plan *plan, json_t *spec)
@@ -390,6 +407,8 @@ void spec_score(const struct plan *plan, json_t *spec)
     spec_optional(plan, spec);
     set_exports(plan->recipe, spec);
     job_spec_set(spec, score, json_get_bool(plan->recipe, "test.show_optional"));
+    set_lattices(plan->recipe, spec);
+    plan_add_input(plan, spec, FORMAT_LATTICES, index_of(spec));
     set_test_output(plan, spec);
 }
 
@@ -415,6 +434,8 @@ void spec_score_sum(const struct plan *plan, json_t *spec)
 {
     set_test_output(plan, spec);
     job_spec_set(spec, score_sum, plan->test_name);
+    set_lattices(plan->recipe, spec);
+    add_share(plan, spec, FORMAT_RANKINGS, 0, 1);
 }
 
 void spec_empty(const struct plan *plan, json_t *spec)

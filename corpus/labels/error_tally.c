@@ -15,23 +15,14 @@ void error_tally_free(struct error_tally *tally)
     *tally = (struct error_tally){0};
 }
 
-static void add_errors(struct word_errors *sum, const struct word_errors *errors)
-{
-    for (enum edit kind = 0; kind < EDIT_KINDS; kind++)
-        sum->counts[kind] += errors->counts[kind];
-    sum->words += errors->words;
-    sum->utterances += errors->utterances;
-    sum->wrong_utterances += errors->wrong_utterances;
-}
-
 static void add_speaker(struct error_tally *tally, const char *name,
                         const struct word_errors *errors)
 {
     size_t speaker = (size_t)symbols_add(&tally->speakers, name);
     if (speaker == tally->by_speaker.count)
         vector_push(&tally->by_speaker, (struct word_errors){0});
-    add_errors(&tally->by_speaker.items[speaker], errors);
-    add_errors(&tally->total, errors);
+    word_errors_merge(&tally->by_speaker.items[speaker], errors);
+    word_errors_merge(&tally->total, errors);
 }
 
 static void add_confusion(struct error_tally *tally, const char *pair, int64_t count)

@@ -64,6 +64,15 @@ void word_errors_add(struct word_errors *errors, const char *const *reference,
     free(edits.steps.items);
 }
 
+void word_errors_merge(struct word_errors *sum, const struct word_errors *errors)
+{
+    for (enum edit kind = 0; kind < EDIT_KINDS; kind++)
+        sum->counts[kind] += errors->counts[kind];
+    sum->words += errors->words;
+    sum->utterances += errors->utterances;
+    sum->wrong_utterances += errors->wrong_utterances;
+}
+
 int64_t word_errors_sum(const struct word_errors *errors)
 {
     return errors->counts[EDIT_SUBSTITUTE] + errors->counts[EDIT_INSERT] +

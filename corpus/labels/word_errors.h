@@ -18,6 +18,7 @@ void word_errors_add(struct word_errors *errors, const char *const *reference,
 struct edits word_edits_find(const char *const *reference, int32_t reference_count,
                              const char *const *hypothesis, int32_t hypothesis_count);
 void word_errors_count(struct word_errors *errors, const struct edits *edits);
+void word_errors_merge(struct word_errors *sum, const struct word_errors *errors);
 int64_t word_errors_sum(const struct word_errors *errors);
 /* Events such as [cough] and <unk> are to be left out of both sides. */
 bool word_is_event(const char *text);

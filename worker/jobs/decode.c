@@ -1,6 +1,29 @@
 /* decode: recognises a shard, and stores the words as hypotheses and their phones as graphs. */
 #include "acoustic/recogniser.h"
 #include "worker/jobs/jobs.h"
+#include "worker/jobs/lattices.h"
+
+static int recognise(struct job *job, const struct model *model, struct shard *shard,
+                     struct recognise_options options)
+{
+    struct rescorer rescorer;
+    struct reader in;
+    if (job_input_count(job, FORMAT_RESCORER) > 0) {
+        if (job_open(job, FORMAT_RESCORER, 0, &in))
+            return -1;
+        rescorer = rescorer_read(&in);
+        reader_require(&in, rescorer.word_count == options.words->count);
+        if (job_check(job, FORMAT_RESCORER, &in))
+            return -1;
+        options.rescorer = &rescorer;
+    }
+    SCOPED(lattice_results_free) struct lattice_results results = {job, shard, .options = &options};
+    options.lattice_beam = (float)job_params(job, lattices)->lattice_beam;
+    if (options.lattice_beam > 0)
+        options.sink = lattice_results_begin(&results);
+    return recognise_shard(model, shard, &options, job->backend, &job->arena, job->err) ||
+           (options.lattice_beam > 0 && lattice_results_put(&results));
+}
 
 int run_decode(struct job *job)
 {
@@ -23,8 +46,7 @@ int run_decode(struct job *job)
                                         (float)params->beam,
                                         .kept_pass = &job->warm->pass,
                                         .counts = &counts};
-    bool failed = job_check(job, FORMAT_HCLG, &in) ||
-                  recognise_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
+    bool failed = job_check(job, FORMAT_HCLG, &in) || recognise(job, model, &shard, options) ||
                   shard_put(job, FORMAT_HYPOTHESES, &shard) ||
                   shard_put(job, FORMAT_GRAPHS, &shard);
     facts_state(job->facts, searched_frames, (double)counts.frames);

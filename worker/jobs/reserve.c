@@ -15,6 +15,7 @@
 #include "worker/io/sources.h"
 #include "worker/jobs/archives.h"
 #include "worker/jobs/jobs.h"
+#include "worker/jobs/lattices.h"
 #include "worker/jobs/textgrid_file.h"
 #include "worker/prepare/fingerprint.h"
 #include "worker/prepare/parts.h"
@@ -69,14 +70,24 @@ static void add_output(struct reserve_job *r, const char *name)
         reservation_add(&r->entries, RESERVE_OUTPUT, name);
 }
 
+/* Some outputs are written on request alone. */
+static bool is_requested(const struct job *job, const char *pattern)
+{
+    if (strncmp(pattern, "kaldi/", strlen("kaldi/")) == 0)
+        return archives_are_wanted(job);
+    if (strcmp(pattern, "decode/nbest.txt") == 0)
+        return job_params(job, lattices)->nbest > 0;
+    return !strstr(pattern, "/lattices/") || job_params(job, lattices)->writes_lattices;
+}
+
 static void add_outputs(struct reserve_job *r, int32_t first_shard)
 {
     struct job *job = r->job;
     for (const struct output_name *known = OUTPUT_NAMES; known->pattern && !first_shard; known++) {
         if (known->group == r->group && !strchr(known->pattern, '*') &&
-            (archives_are_wanted(job) || strncmp(known->pattern, "kaldi/", strlen("kaldi/")) != 0))
+            is_requested(job, known->pattern))
             add_output(r, *r->folder ? arena_printf(&job->arena, "%s%s", r->folder,
-                                                    path_name(known->pattern))
+                                                    strchr(known->pattern, '/') + 1)
                                      : known->pattern);
     }
     for (size_t i = 0; i < r->sources.count && r->group != GROUP_NETWORK; i++) {
@@ -88,9 +99,11 @@ static void add_outputs(struct reserve_job *r, int32_t first_shard)
                 add_output(r, output_export_name(r->folder, file, format->name, &job->arena));
         }
     }
-    size_t shards = archives_are_wanted(job) ? job_input_count(job, FORMAT_RECORDINGS) : 0;
-    for (size_t shard = 0; shard < shards; shard++) {
-        for (enum table table = TABLE_MFCC; table <= TABLE_PHONE_IDS; table++)
+    for (size_t shard = 0; shard < job_input_count(job, FORMAT_RECORDINGS); shard++) {
+        if (r->group == GROUP_DECODE && job_params(job, lattices)->writes_lattices)
+            add_output(r, lattices_archive_name(r->folder, (int32_t)shard, &job->arena));
+        for (enum table table = TABLE_MFCC; table <= TABLE_PHONE_IDS && archives_are_wanted(job);
+             table++)
             add_output(r, archive_name(table, first_shard + (int32_t)shard, &job->arena));
     }
 }

@@ -8,6 +8,7 @@
 #include "corpus/labels/error_tally.h"
 #include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
+#include "worker/jobs/lattices.h"
 #include "worker/jobs/textgrid_file.h"
 
 #include <stdlib.h>
@@ -20,6 +21,7 @@ struct scoring {
     struct textgrid_file file;
     struct error_tally tally;
     int32_t decoded;
+    const float *confidences; /* of the present utterance's words, from its lattice; or NULL */
 };
 
 static int32_t add_line(struct buffer *out, const char *id, const struct transcript *transcript,
@@ -44,6 +46,8 @@ static void add_times(struct scoring *s, const struct utterance *u,
     struct timing timing = timing_of(u, s->hmm, &s->optionals, frame_seconds, &s->file.arena);
     for (int32_t i = 0; i < timing.words.count; i++) {
         struct interval *word = &timing.words.intervals[i];
+        if (s->confidences && timing.tokens[i].token >= 0)
+            word->confidence = s->confidences[timing.tokens[i].token];
         if (timing.tokens[i].symbol >= 0)
             word->label = shows_all ? s->optionals.symbols[timing.tokens[i].symbol].label : "";
         else if (!shows_all && word_is_event(word->label))
@@ -79,7 +83,12 @@ static int add_shard(struct scoring *s)
     if (shard_load(s->job, 0, s->hmm, &shard) || sources_load(s->job, 0, &sources, &count) ||
         job_check(s->job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard.count}))
         return -1;
+    const float **confidences = arena_new(&s->job->arena, const float *, shard.count);
+    if (job_input_count(s->job, FORMAT_LATTICES) > 0 &&
+        lattices_export(s->job, &shard, confidences))
+        return -1;
     for (int32_t i = 0; i < shard.count; i++) {
+        s->confidences = confidences[i];
         if (textgrid_file_next(&s->file, &shard.utterances[i], &sources[i].source))
             return -1;
         add_utterance(s, &shard.utterances[i], &sources[i].source, shard.frame_seconds);

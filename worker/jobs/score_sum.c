@@ -3,6 +3,7 @@
 #include "corpus/labels/error_tally.h"
 #include "schemas/paths.h"
 #include "worker/jobs/jobs.h"
+#include "worker/jobs/lattices.h"
 #include "worker/jobs/sorted_table.h"
 
 /* The job database gets the first rows of each table, and the files all. */
@@ -37,6 +38,8 @@ static int write_report(struct score_sum *s)
 {
     json_auto_t *report = word_errors_to_json(&s->tally.total);
     json_object_set(report, "left_out", s->left_out);
+    if (lattices_join_rankings(s->job, report))
+        return -1;
     const char *set = job_params(s->job, score_sum)->test_set;
     facts_state(s->job->facts, test_set, set);
     if (s->tally.total.words > 0) {

@@ -1,11 +1,58 @@
-/* test-check reads the language model, and reads a test set and cuts it into shards.
+/* test-check reads the language models, and reads a test set and cuts it into shards.
  *
  * Of a large set it only lists the parts (worker/prepare/parts.h). test-part then reads and cuts
  * each, and test-merge adds up what they found. */
+#include "base/files/inputs.h"
+#include "base/files/user_cache.h"
+#include "graph/lattice/rescore.h"
 #include "graph/lm/grammar.h"
 #include "worker/jobs/jobs.h"
 #include "worker/prepare/parts.h"
 #include "worker/prepare/sharding.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+/* Returns false for a file that cannot be read, which its parser will report. */
+static bool rescorer_key(const char *path, const struct buffer *grammar, struct digest *key)
+{
+    const char *local = input_local(path);
+    int fd = local ? open(local, O_RDONLY | O_CLOEXEC) : -1;
+    struct digest parts[2] = {digest_of(grammar->data, grammar->size)};
+    bool is_read = fd >= 0 && digest_of_file(fd, &parts[1]);
+    if (fd >= 0)
+        close(fd);
+    *key = user_cache_key(digest_of(parts, sizeof parts));
+    return is_read;
+}
+
+/* This job runs at every start, so the parsed model is kept in the user's cache. */
+static int put_rescorer(struct job *job, const struct grammar *grammar, const struct buffer *stored)
+{
+    const char *path = json_get_text(job_params(job, recipe)->recipe, "test.rescore_lm");
+    if (!*path)
+        return 0;
+    struct digest key;
+    SCOPED(buffer_free) struct buffer out = {0};
+    bool has_key = rescorer_key(path, stored, &key);
+    bool is_cached = has_key && user_cache_get(&key, &out);
+    if (!is_cached) {
+        buffer_free(&out);
+        out = job_begin_output(FORMAT_RESCORER);
+        if (rescorer_write(&grammar->g, &grammar->lexicon.words, path, &out, job->err))
+            return -1;
+        if (has_key)
+            user_cache_put(&key, &out, USER_CACHE_BYTES_MAX);
+    }
+    struct reader in;
+    if (artifact_open(&out, &FORMATS[FORMAT_RESCORER].header, path, &in, job->err))
+        return -1;
+    struct rescorer rescorer = rescorer_read(&in);
+    facts_state(job->facts, words_not_rescored, rescorer.lacking_count);
+    facts_state(job->facts, first_not_rescored, rescorer.first_lacking);
+    json_set_real(job->metrics, "rescorer_cached", is_cached);
+    return job_put(job, FORMAT_RESCORER, &out);
+}
 
 static int put_grammar(struct job *job, const struct validated_inputs *validation)
 {
@@ -15,12 +62,12 @@ static int put_grammar(struct job *job, const struct validated_inputs *validatio
         grammar_from_arpa(&grammar, json_get_text(job_params(job, recipe)->recipe, "test.lm"),
                           validation->words, &words, &job->arena, job->err);
     if (status == 0) {
-        struct buffer out = job_begin_output(FORMAT_GRAMMAR);
+        SCOPED(buffer_free) struct buffer out = job_begin_output(FORMAT_GRAMMAR);
         lexicon_write(&grammar.lexicon, &out);
         arcs_write(&grammar.g, &out);
         facts_state(job->facts, words_dropped, words.dropped);
         facts_state(job->facts, first_dropped, words.first_dropped);
-        status = job_put(job, FORMAT_GRAMMAR, &out);
+        status = put_rescorer(job, &grammar, &out) || job_put(job, FORMAT_GRAMMAR, &out);
     }
     lexicon_free(&grammar.lexicon);
     return status;
