@@ -30,6 +30,7 @@ test:
 	@scripts/install-packages build test demo
 	@+$(COMPILE) program tests
 	@recipes/demo/prepare $(BUILD)/demo
+	@scripts/install-vosk || echo "Vosk could not be installed, so its tests will be skipped."
 	@scripts/run-tests $(BUILD)
 
 demo:

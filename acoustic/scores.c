@@ -30,10 +30,6 @@ static const struct {
 } WEIGHTS[] = {
     [SCORER_GMM] = {1, 0}, [SCORER_NNET] = {0, 1.6F}, [SCORER_COMBINED] = {0.45F, 0.75F}};
 
-/* An LF-MMI network is trained to meet a graph's costs at a scale of 1. Decoding divides scores by
- * the language model's weight, and this is that weight's default. */
-#define LFMMI_DECODING_WEIGHT 10.0F
-
 /* Noise has a broad model, which can win a stretch of odd speech by a little in each frame. It pays
  * this in the results, but not in training, where phones would learn the noise that it lost. */
 #define NOISE_PENALTY 2.0F

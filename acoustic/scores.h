@@ -9,6 +9,10 @@
 #include "nnet/int8_pass.h"
 #include "nnet/pass.h"
 
+/* An LF-MMI network is trained to meet a graph's costs at a scale of 1. Decoding divides scores by
+ * the language model's weight, and this is that weight's default. */
+#define LFMMI_DECODING_WEIGHT 10.0F
+
 enum scoring_use {
     FOR_STATISTICS, /* the GMM's plain log likelihoods, which cost only the pdfs asked for */
     FOR_TRAINING,

@@ -41,23 +41,25 @@ static const char *ensure_unknown_word(struct lexicon *dictionary)
     return word;
 }
 
-static void sort_words(struct lang *lang, struct lexicon *dictionary, struct lang_report *report)
+static void sort_words(struct lang *lang, struct lexicon *dictionary, const struct hmm *hmm,
+                       struct lang_report *report)
 {
     const char *unknown = ensure_unknown_word(dictionary);
     size_t count = (size_t)dictionary->words.count;
     const char **names = arena_copy(&lang->arena, dictionary->words.names, count, sizeof *names);
     qsort(names, count, sizeof *names, compare_strings);
     struct variants variants = lexicon_variants(dictionary, &lang->arena);
-    lexicon_start(&lang->lexicon, &dictionary->phones, dictionary->first_speech_phone);
+    lexicon_start(&lang->lexicon, hmm ? &hmm->phones : &dictionary->phones,
+                  hmm ? hmm->first_speech_phone : dictionary->first_speech_phone);
     for (size_t i = 0; i < count; i++) {
         for (int32_t at = variants.first[symbols_find(&dictionary->words, names[i])]; at >= 0;
              at = variants.next[at]) {
             const struct pronunciation *entry = &dictionary->pronunciations.items[at];
             if (is_reserved(names[i]))
                 report->reserved++;
-            else
-                lexicon_add(&lang->lexicon, symbols_add(&lang->lexicon.words, names[i]),
-                            lexicon_phones(dictionary, entry), entry);
+            else if (lexicon_copy_entry(&lang->lexicon, symbols_add(&lang->lexicon.words, names[i]),
+                                        dictionary, entry))
+                report->lacking++;
         }
     }
     lang->unknown_word = symbols_find(&lang->lexicon.words, unknown);
@@ -185,15 +187,11 @@ int lang_folder_make(const struct lang_options *options, struct folder_files *fi
 {
     struct lang lang = {.optionals = options->optionals,
                         .positions = options->word_positions,
+                        .phones = {.is_of_model = options->hmm != NULL},
                         .files = files,
                         .err = err};
-    struct lexicon dictionary = {0};
-    int status = lexicon_read_file(&dictionary, options->lexicon, &lang.optionals, NULL, err);
-    if (status == 0)
-        sort_words(&lang, &dictionary, report);
-    lexicon_free(&dictionary);
-    if (status == 0)
-        status = write_all(&lang, options->lm, report);
+    sort_words(&lang, options->dictionary, options->hmm, report);
+    int status = write_all(&lang, options->lm, report);
     lexicon_free(&lang.lexicon);
     lang_phones_free(&lang.phones);
     symbols_free(&lang.folded);

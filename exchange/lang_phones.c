@@ -5,21 +5,6 @@
 
 #include <stdlib.h>
 
-void folder_write(struct folder_files *files, const char *name, struct buffer *text)
-{
-    vector_push(&files->all, (struct folder_file){mem_strdup(name), *text});
-    *text = (struct buffer){0};
-}
-
-void folder_files_free(struct folder_files *files)
-{
-    for (size_t i = 0; i < files->all.count; i++) {
-        free(files->all.items[i].name);
-        buffer_free(&files->all.items[i].bytes);
-    }
-    free(files->all.items);
-}
-
 void lang_phones_free(struct lang_phones *phones)
 {
     symbols_free(&phones->names);
@@ -55,12 +40,13 @@ int lang_phones_number(struct lang_phones *phones, const struct lexicon *lexicon
     int status = add_name(phones, 0, mem_strdup("<eps>"), err);
     for (int32_t phone = 0; phone < lexicon->phones.count; phone++) {
         bool is_speech = phone >= lexicon->first_speech_phone;
-        bool wanted = phone == PHONE_SILENCE;
+        bool wanted = phone == PHONE_SILENCE || phones->is_of_model;
         for (enum place place = 0; place < PLACE_COUNT; place++)
             wanted |= used[phone_label(phone, place)];
         for (enum place place = 0; place < (positions ? PLACE_COUNT : 1) && wanted && status == 0;
              place++) {
-            if (place != PLACE_GAP || !is_speech || used[phone_label(phone, place)])
+            if (place != PLACE_GAP || !is_speech || phones->is_of_model ||
+                used[phone_label(phone, place)])
                 status = add_name(phones, phone_label(phone, place),
                                   mem_printf("%s%s", lexicon->phones.names[phone], SUFFIXES[place]),
                                   err);
@@ -184,8 +170,12 @@ void lang_phones_write(const struct lang_phones *phones, const struct lexicon *l
         buffer_printf(&text, "%s %d\n", phones->names.names[i], i);
     folder_write(files, "phones.txt", &text);
     buffer_add_text(&text, "<Topology>\n");
-    add_topology(&text, phones->first_speech, phones->first_disambig, &TOPOLOGY_KALDI_SPEECH);
-    add_topology(&text, 1, phones->first_speech, &TOPOLOGY_KALDI_SILENCE);
+    if (phones->is_of_model) {
+        add_topology(&text, 1, phones->first_disambig, &TOPOLOGY_LFMMI);
+    } else {
+        add_topology(&text, phones->first_speech, phones->first_disambig, &TOPOLOGY_KALDI_SPEECH);
+        add_topology(&text, 1, phones->first_speech, &TOPOLOGY_KALDI_SILENCE);
+    }
     buffer_add_text(&text, "</Topology>\n");
     folder_write(files, "topo", &text);
     buffer_printf(&text, "%d\n", phones->first_disambig);

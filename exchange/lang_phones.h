@@ -2,28 +2,16 @@
 #ifndef DROVER_EXCHANGE_LANG_PHONES_H
 #define DROVER_EXCHANGE_LANG_PHONES_H
 
-#include "base/buffer.h"
+#include "base/files/folder_files.h"
 #include "lexicon/l_arcs.h"
-
-struct folder_file {
-    char *name;
-    struct buffer bytes;
-};
-
-/* A folder's files, which are all made before any is written. Start from {0}. */
-struct folder_files {
-    VECTOR(struct folder_file) all;
-};
-
-/* Takes over the buffer, and leaves it empty. */
-void folder_write(struct folder_files *files, const char *name, struct buffer *text);
-void folder_files_free(struct folder_files *files);
 
 /* Start from {0}. */
 struct lang_phones {
     struct symbols names; /* as in phones.txt */
     int32_t *numbers;     /* by label of L; 0 for one that the folder lacks */
     int32_t first_speech, first_disambig;
+    /* Set by the caller: the phones and their topology are those of exchange/transition_model.h. */
+    bool is_of_model;
 };
 
 /* `l` is the disambiguated L of the lexicon. */

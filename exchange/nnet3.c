@@ -4,8 +4,12 @@
 
 struct writer {
     const struct nnet *net;
+    const float *transform;
+    float output_scale;
+    bool has_softmax;
     struct arena arena;
-    struct buffer nodes, components;
+    struct buffer nodes;
+    struct kaldi_stream components;
     int32_t component_count;
 };
 
@@ -15,17 +19,10 @@ static const char *begin(struct writer *w, const char *kind, int32_t layer, cons
 {
     const char *name = arena_printf(&w->arena, "layer%d.%s", layer + 1, kind);
     buffer_printf(&w->nodes, "component-node name=%s component=%s input=%s\n", name, name, input);
-    buffer_printf(&w->components, "<ComponentName> %s <%sComponent> ", name, type);
+    kaldi_put_tokens(w->components,
+                     arena_printf(&w->arena, "<ComponentName> %s <%sComponent>", name, type));
     w->component_count++;
     return name;
-}
-
-static void add_vector(struct buffer *out, const char *token, const float *values, int32_t count)
-{
-    buffer_printf(out, "%s [", token);
-    for (int32_t i = 0; i < count; i++)
-        buffer_printf(out, " %.9g", values[i]);
-    buffer_add_text(out, " ]\n");
 }
 
 static const char *spliced(struct writer *w, const struct layer_spec *spec, const char *input)
@@ -38,30 +35,34 @@ static const char *spliced(struct writer *w, const struct layer_spec *spec, cons
 }
 
 /* The first layer takes in the normalisation. Padding is left out at both ends of the network. */
-static const char *add_affine(struct writer *w, int32_t index, const char *input,
-                              const float *transform)
+static const char *add_affine(struct writer *w, int32_t index, const char *input)
 {
     const struct nnet_layer *layer = &w->net->layers[index];
     int32_t rows = layer->spec.kind == LAYER_OUTPUT ? layer->classes : layer->spec.dim;
     int32_t columns = index == 0 ? w->net->inputs : layer->in_dim;
     const char *name = begin(w, "affine", index, "Affine", spliced(w, &layer->spec, input));
     const float *weights = w->net->params + layer->weights_at;
-    float *bias = arena_new(&w->arena, float, rows);
-    buffer_add_text(&w->components, "<LearningRate> 0.001 <LinearParams> [");
+    const float *transform = w->transform;
+    float scale = layer->spec.kind == LAYER_OUTPUT ? w->output_scale : 1;
+    SCOPED_FREE float *bias = mem_alloc((size_t)rows, sizeof *bias);
+    SCOPED_FREE float *linear =
+        mem_alloc((size_t)rows * (size_t)layer->spec.taps, (size_t)columns * sizeof *linear);
+    float *next = linear;
     for (int32_t row = 0; row < rows; row++) {
         double sum = layer->spec.kind == LAYER_LINEAR ? 0 : w->net->params[layer->bias_at + row];
-        buffer_add_text(&w->components, "\n");
         for (int32_t tap = 0; tap < layer->spec.taps; tap++, weights += layer->in_dim) {
             for (int32_t i = 0; i < columns; i++) {
                 float weight = index == 0 ? weights[i] * transform[columns + i] : weights[i];
                 sum -= index == 0 ? (double)weight * transform[i] : 0;
-                buffer_printf(&w->components, " %.9g", weight);
+                *next++ = scale * weight;
             }
         }
-        bias[row] = (float)sum;
+        bias[row] = scale * (float)sum;
     }
-    add_vector(&w->components, " ]\n<BiasParams>", bias, rows);
-    buffer_add_text(&w->components, "</AffineComponent>\n");
+    kaldi_put_float(w->components, "<LearningRate>", 0.001F);
+    kaldi_put_matrix(w->components, "<LinearParams>", linear, rows, layer->spec.taps * columns);
+    kaldi_put_vector(w->components, "<BiasParams>", bias, rows);
+    kaldi_put_line(w->components, "</AffineComponent>");
     return name;
 }
 
@@ -69,8 +70,11 @@ static const char *add_nonlinear(struct writer *w, const char *kind, int32_t ind
                                  const char *type, const char *input, int32_t dim)
 {
     const char *name = begin(w, kind, index, type, input);
-    buffer_printf(&w->components,
-                  "<Dim> %d <ValueAvg> [ ]\n<DerivAvg> [ ]\n<Count> 0 </%sComponent>\n", dim, type);
+    kaldi_put_int(w->components, "<Dim>", dim);
+    kaldi_put_vector(w->components, "<ValueAvg>", NULL, 0);
+    kaldi_put_vector(w->components, "<DerivAvg>", NULL, 0);
+    kaldi_put_float(w->components, "<Count>", 0);
+    kaldi_put_line(w->components, arena_printf(&w->arena, "</%sComponent>", type));
     return name;
 }
 
@@ -79,12 +83,15 @@ static const char *add_norm(struct writer *w, int32_t index, const char *input)
     const struct nnet_layer *layer = &w->net->layers[index];
     int32_t dim = layer->spec.dim;
     const char *name = begin(w, "batchnorm", index, "BatchNorm", input);
-    buffer_printf(&w->components,
-                  "<Dim> %d <BlockDim> %d <Epsilon> %g <TargetRms> 1 <TestMode> T <Count> 1 ", dim,
-                  dim, NORM_EPSILON);
-    add_vector(&w->components, "<StatsMean>", w->net->moments + layer->moments_at, dim);
-    add_vector(&w->components, "<StatsVar>", w->net->moments + layer->moments_at + dim, dim);
-    buffer_add_text(&w->components, "</BatchNormComponent>\n");
+    kaldi_put_int(w->components, "<Dim>", dim);
+    kaldi_put_int(w->components, "<BlockDim>", dim);
+    kaldi_put_float(w->components, "<Epsilon>", NORM_EPSILON);
+    kaldi_put_float(w->components, "<TargetRms>", 1);
+    kaldi_put_bool(w->components, "<TestMode>", true);
+    kaldi_put_float(w->components, "<Count>", 1);
+    kaldi_put_vector(w->components, "<StatsMean>", w->net->moments + layer->moments_at, dim);
+    kaldi_put_vector(w->components, "<StatsVar>", w->net->moments + layer->moments_at + dim, dim);
+    kaldi_put_line(w->components, "</BatchNormComponent>");
     return name;
 }
 
@@ -97,20 +104,24 @@ static const char *add_bypass(struct writer *w, int32_t index, const char *own,
     const char *sum = arena_printf(&w->arena, "Sum(Scale(%.9g, %s), %s)", spec->bypass,
                                    inputs[nnet_bypass_source(w->net, index, &shift)], own);
     const char *name = begin(w, "sum", index, "NoOp", sum);
-    buffer_printf(&w->components, "<Dim> %d <BackpropScale> 1 </NoOpComponent>\n", spec->dim);
+    kaldi_put_int(w->components, "<Dim>", spec->dim);
+    kaldi_put_float(w->components, "<BackpropScale>", 1);
+    kaldi_put_line(w->components, "</NoOpComponent>");
     return name;
 }
 
-void nnet3_write(const struct nnet *net, const float *transform, struct buffer *out)
+static void write_network(struct writer w, struct kaldi_stream s)
 {
-    struct writer w = {.net = net};
+    const struct nnet *net = w.net;
+    SCOPED(buffer_free) struct buffer components = {0};
+    w.components = (struct kaldi_stream){&components, s.is_binary};
     const char *inputs[NNET_LAYERS_MAX];
     const char *node = "input";
     for (int32_t i = 0; i <= net->outputs[0]; i++) {
         const struct layer_spec *spec = &net->layers[i].spec;
         inputs[i] = node;
-        node = add_affine(&w, i, node, transform);
-        if (spec->kind == LAYER_OUTPUT)
+        node = add_affine(&w, i, node);
+        if (spec->kind == LAYER_OUTPUT && w.has_softmax)
             node = add_nonlinear(&w, "softmax", i, "LogSoftmax", node, net->classes);
         else if (spec->kind == LAYER_RELU_BATCHNORM)
             node =
@@ -118,13 +129,31 @@ void nnet3_write(const struct nnet *net, const float *transform, struct buffer *
         if (spec->bypass > 0)
             node = add_bypass(&w, i, node, inputs);
     }
-    buffer_printf(out,
+    /* The nodes are lines of text in either form. */
+    buffer_printf(s.out,
                   "<Nnet3> \ninput-node name=input dim=%d\n%soutput-node name=output input=%s "
-                  "objective=linear\n\n<NumComponents> %d \n",
-                  net->inputs, buffer_text(&w.nodes), node, w.component_count);
-    buffer_add(out, w.components.data, w.components.size);
-    buffer_add_text(out, "</Nnet3> \n");
+                  "objective=linear\n\n",
+                  net->inputs, buffer_text(&w.nodes), node);
+    kaldi_put_int(s, "<NumComponents>", w.component_count);
+    buffer_add_text(s.out, s.is_binary ? "" : "\n");
+    buffer_add(s.out, components.data, components.size);
+    kaldi_put_tokens(s, "</Nnet3>");
     buffer_free(&w.nodes);
-    buffer_free(&w.components);
     arena_free(&w.arena);
+}
+
+void nnet3_write(const struct nnet *net, const float *transform, struct buffer *out)
+{
+    write_network((struct writer){net, transform, 1, .has_softmax = true},
+                  kaldi_stream_open(out, false));
+    buffer_add_text(out, "\n");
+}
+
+void nnet3_write_chain(const struct nnet *net, const float *transform, float scale,
+                       struct kaldi_stream s)
+{
+    write_network((struct writer){net, transform, scale, .has_softmax = false}, s);
+    kaldi_put_int(s, "<LeftContext>", MAX(net->left, 0));
+    kaldi_put_int(s, "<RightContext>", MAX(net->right, 0));
+    kaldi_put_vector(s, "<Priors>", NULL, 0);
 }

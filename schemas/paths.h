@@ -30,6 +30,7 @@ enum output_group {
     GROUP_DECODE = 'd',
     GROUP_NETWORK = 'n',
     GROUP_LANG = 'l',
+    GROUP_EXPORT = 'x',
     GROUP_SINGLE = 's' /* files that stand alone */
 };
 

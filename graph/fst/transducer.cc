@@ -1,4 +1,5 @@
 #include <fst/arcsort.h>
+#include <fst/const-fst.h>
 #include <fst/vector-fst.h>
 
 #include <sstream>
@@ -44,16 +45,29 @@ static fst::StdVectorFst from_arcs(const arc_list *arcs)
     return out;
 }
 
+static void serialise(const fst::StdFst &f, buffer *out)
+{
+    std::ostringstream stream;
+    if (!f.Write(stream, fst::FstWriteOptions("transducer")))
+        throw std::runtime_error("it cannot be serialised");
+    const std::string bytes = stream.str();
+    buffer_add(out, bytes.data(), bytes.size());
+}
+
 int arcs_write_openfst(const arc_list *arcs, bool sorts_by_input, buffer *out, error *err)
 {
     return guarded("writing a transducer", err, [&] {
         fst::StdVectorFst f = from_arcs(arcs);
         if (sorts_by_input)
             fst::ArcSort(&f, fst::ILabelCompare<fst::StdArc>());
-        std::ostringstream stream;
-        if (!f.Write(stream, fst::FstWriteOptions("transducer")))
-            throw std::runtime_error("it cannot be serialised");
-        const std::string bytes = stream.str();
-        buffer_add(out, bytes.data(), bytes.size());
+        serialise(f, out);
+    });
+}
+
+int arcs_write_const_fst(const arc_list *arcs, buffer *out, error *err)
+{
+    return guarded("writing a transducer", err, [&] {
+        const fst::StdConstFst f(from_arcs(arcs));
+        serialise(f, out);
     });
 }

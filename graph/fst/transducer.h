@@ -15,6 +15,8 @@ extern "C" {
 /* OpenFst's binary form, with no symbol tables, and the arcs sorted by input or by output. */
 int arcs_write_openfst(const struct arc_list *arcs, bool sorts_by_input, struct buffer *out,
                        struct error *err);
+/* The same as a constant FST, which is smaller in a decoder's memory and loads faster. */
+int arcs_write_const_fst(const struct arc_list *arcs, struct buffer *out, struct error *err);
 
 #ifdef __cplusplus
 }

@@ -40,3 +40,17 @@ int grammar_from_arpa(struct grammar *grammar, const char *path, struct vocabula
     free(list.words.items);
     return status;
 }
+
+int grammar_keep_phones(const struct lexicon *listed, const struct symbols *phones,
+                        int32_t first_speech_phone, struct lexicon *kept, const char **lacking,
+                        struct error *err)
+{
+    lexicon_start(kept, phones, first_speech_phone);
+    *lacking = lexicon_copy_words(kept, listed);
+    if (kept->pronunciations.count > 0)
+        return 0;
+    return fail(err, FAULT_INPUT,
+                "every word of the language model has a phone that the acoustic model lacks, "
+                "such as '%s'; use the lexicon that it was trained with",
+                *lacking);
+}

@@ -2,6 +2,7 @@
  *
  * grammar: a lexicon of the words that model and dictionary share, spelled as in the model; then G.
  * hclg:    those words, then the network. */
+#include "graph/lm/grammar.h"
 #include "acoustic/optionals.h"
 #include "base/files/user_cache.h"
 #include "base/progress.h"
@@ -38,19 +39,16 @@ static int load_parts(struct job *job, struct parts *parts)
     lexicon_read(&listed, &in);
     parts->g = arcs_read(&in);
     parts->optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena);
-    lexicon_start(&parts->lexicon, &parts->model.hmm.phones, parts->model.hmm.first_speech_phone);
-    const char *lacking = in.failed ? "" : lexicon_copy_words(&parts->lexicon, &listed);
+    const struct hmm *hmm = &parts->model.hmm;
+    const char *lacking = "";
+    bool failed = job_check(job, FORMAT_GRAMMAR, &in) ||
+                  grammar_keep_phones(&listed, &hmm->phones, hmm->first_speech_phone,
+                                      &parts->lexicon, &lacking, job->err);
     facts_state(job->facts, pronunciations_dropped,
                 (int32_t)(listed.pronunciations.count - parts->lexicon.pronunciations.count));
     facts_state(job->facts, lacking_phone, lacking);
-    int status = job_check(job, FORMAT_GRAMMAR, &in);
-    if (status == 0 && parts->lexicon.pronunciations.count == 0)
-        status = fail(job->err, FAULT_INPUT,
-                      "every word of the language model has a phone that the acoustic model lacks, "
-                      "such as '%s'; use the lexicon that it was trained with",
-                      lacking);
     lexicon_free(&listed);
-    return status;
+    return failed ? -1 : 0;
 }
 
 static int take_estimates(struct job *job, struct parts *parts)
