@@ -49,4 +49,5 @@ for model; do
         echo "$setting: $(grep '^Word error' "$out/log")"
     done
     time_copies --set test.beam=16
+    time_copies --set test.lattices=true
 done

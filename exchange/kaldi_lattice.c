@@ -11,6 +11,8 @@ struct writer {
     const struct word_lattice *lattice;
     const struct decoding_graph *graph;
     const int32_t *ids;
+    struct squeeze squeeze;
+    const int32_t *state_frames;
     struct buffer *out;
 };
 
@@ -48,16 +50,21 @@ static void put_phone(const struct writer *w, struct lattice_phone phone)
     }
 }
 
+static int32_t recorded_frames(const struct writer *w, int32_t first, int32_t count)
+{
+    return (int32_t)(squeeze_place(w->squeeze, first + count) - squeeze_place(w->squeeze, first));
+}
+
 static void put_weight(const struct writer *w, const struct word_arc *arc)
 {
-    const struct lattice_phone *phones = w->lattice->phones.items;
-    int32_t frames = 0;
-    for (int32_t i = 0; i < arc->phone_count; i++)
-        frames += phones[arc->first_phone + i].frames;
+    int32_t frame = w->state_frames[arc->from];
     buffer_add(w->out, (float[]){arc->graph_cost, arc->acoustic_cost}, 2 * sizeof(float));
-    put_i32(w->out, frames);
-    for (int32_t i = 0; i < arc->phone_count; i++)
-        put_phone(w, phones[arc->first_phone + i]);
+    put_i32(w->out, recorded_frames(w, frame, w->state_frames[arc->to] - frame));
+    for (int32_t i = 0; i < arc->phone_count; i++) {
+        struct lattice_phone phone = w->lattice->phones.items[arc->first_phone + i];
+        put_phone(w, (struct lattice_phone){phone.unit, recorded_frames(w, frame, phone.frames)});
+        frame += phone.frames;
+    }
 }
 
 /* An arc to the lattice's end becomes a final weight, and a state has at most one. */
@@ -80,7 +87,7 @@ static void put_state(const struct writer *w, const struct word_arc *arcs, int64
 }
 
 void kaldi_lattice_write(const struct word_lattice *lattice, const struct decoding_graph *graph,
-                         const int32_t *ids, struct buffer *out)
+                         const int32_t *ids, struct squeeze squeeze, struct buffer *out)
 {
     put_i32(out, FST_MAGIC);
     put_name(out, "vector");
@@ -91,11 +98,13 @@ void kaldi_lattice_write(const struct word_lattice *lattice, const struct decodi
     put_i64(out, 0); /* the start */
     put_i64(out, lattice->end);
     put_i64(out, 0); /* a vector FST does not give its number of arcs */
+    SCOPED_FREE int32_t *frames = word_lattice_frames(lattice);
+    struct writer w = {lattice, graph, ids, squeeze, frames, out};
     const struct word_arc *arcs = lattice->arcs.items;
     for (size_t first = 0, end = 0; first < lattice->arcs.count; first = end) {
         while (end < lattice->arcs.count && arcs[end].from == arcs[first].from)
             end++;
-        put_state(&(struct writer){lattice, graph, ids, out}, arcs + first, (int64_t)(end - first));
+        put_state(&w, arcs + first, (int64_t)(end - first));
     }
 }
 

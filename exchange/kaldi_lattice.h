@@ -2,16 +2,17 @@
 #ifndef DROVER_EXCHANGE_KALDI_LATTICE_H
 #define DROVER_EXCHANGE_KALDI_LATTICE_H
 
+#include "corpus/features/squeeze.h"
 #include "graph/lattice/word_lattice.h"
 
 /* The number that stands for each of a graph's unit_states in a lattice's strings: the pdf + 1. It
  * lives in the arena. */
 const int32_t *kaldi_lattice_ids(const struct decoding_graph *graph, struct arena *arena);
 
-/* Adds the object that follows a key and its space. The search does not keep a phone's states, so
+/* Adds the object that follows a key and its space. Kaldi gets every frame, as if none had been merged. The search does not keep a phone's states, so
  * its frames go to them in turn, one each, and the rest evenly to those that loop. */
 void kaldi_lattice_write(const struct word_lattice *lattice, const struct decoding_graph *graph,
-                         const int32_t *ids, struct buffer *out);
+                         const int32_t *ids, struct squeeze squeeze, struct buffer *out);
 /* words.txt, for the outputs of a decoding graph. */
 void kaldi_lattice_write_words(const struct symbols *words, struct buffer *out);
 

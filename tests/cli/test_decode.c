@@ -5,6 +5,8 @@
 
 #include <sndfile.h>
 #include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
 
 static struct speech speech, unseen;
 static const char *recipe, *trained, *model, *lm, *training_output;
@@ -151,6 +153,68 @@ static void a_recording_of_many_minutes_keeps_its_times(void **state)
     assert_near(strtod(line + strlen("\nlong 1 "), NULL), last->start, 0.02);
 }
 
+static int count_lattices(const char *out)
+{
+    int count = 0;
+    for (int part = 1;; part++) {
+        gzFile file = gzopen(arena_printf(&test_arena, "%s/decode/lattices/lat.%d.gz", out, part), "rb");
+        if (!file)
+            return count;
+        static char bytes[1 << 20];
+        int size = gzread(file, bytes, sizeof bytes);
+        assert_int_equal(gzclose(file), Z_OK);
+        for (int i = 0; i < size; i++)
+            bytes[i] = (char)(bytes[i] ? bytes[i] : ' ');
+        bytes[MAX(size, 0)] = '\0';
+        count += count_of(bytes, "compactlattice44");
+    }
+}
+
+/* The lexicon gives the first word a twin that sounds the same. The first model prefers the twin
+ * three to one, and the second has no use for it. */
+static void lattices_keep_what_rescoring_then_prefers(void **state)
+{
+    const char *word = unseen.words[0].word;
+    const char *entries = arena_printf(&test_arena, "\n%s", read_text(unseen.lexicon));
+    const char *entry = entries;
+    while (strncmp(entry + 1, word, strlen(word)) != 0 || entry[1 + strlen(word)] > ' ')
+        entry = strchr(entry + 1, '\n');
+    entry += 1 + strlen(word);
+    struct speech twins = {
+        .corpus = unseen.corpus,
+        .lexicon = write_text(scratch("twins.txt"),
+                              arena_printf(&test_arena, "twin%.*s%s", (int)strcspn(entry, "\n"), entry, entries))};
+    const char *ngrams = strstr(read_text(lm), "-99");
+    const char *first = write_text(
+        scratch("first.arpa"), arena_printf(&test_arena, "\\data\\\n\\1-grams:\n-0.623 twin\n%s", ngrams));
+    const char *second = write_text(
+        scratch("second.arpa"), arena_printf(&test_arena, "\\data\\\n\\1-grams:\n-9 TWIN\n%s", ngrams));
+
+    const char *out = scratch("lattices");
+    const char *mine = write_text(output_file(out, "decode/lattices/lat.1.gz"), "mine");
+    assert_contains(drover_exits(2, DECODE(twins, out, "--set", "test.lattices=true")), "lat.1.gz");
+    assert_int_equal(unlink(mine), 0);
+    drover_exits(0, DECODE(twins, out, "--lm", first, "--set", "test.lattices=true", "--set", "test.nbest=2", "--set", "jobs.shard_seconds=10"));
+    assert_int_equal(count_lattices(out), unseen.utterance_count);
+    assert_contains(read_text(output_file(out, "decode/lattices/words.txt")), "<eps> 0\ntwin 1\n");
+    const char *n_best = read_text(output_file(out, "decode/nbest.txt"));
+    assert_in_range(count_of(n_best, "\n"), unseen.utterance_count + 1, 2 * unseen.utterance_count);
+    assert_contains(n_best, "\ns0/u00 2 ");
+    assert_contains(read_text(output_file(out, "decode/words.ctm")), " twin 0.750\n");
+    json_auto_t *report = json_load_file(output_file(out, "decode/wer.json"), 0, NULL);
+    const json_t *same_weight = json_array_get(json_object_get(report, "lm_weights"), 4);
+    assert_near(json_get_real(same_weight, "lm_weight"), 10, 0);
+    assert_near(json_get_real(same_weight, "errors"), figure(out, "errors"), 0);
+    require(figure(out, "errors") > figure(trained, "errors"));
+
+    drover_exits(0, DECODE(twins, out, "--lm", first, "--rescore-lm", second));
+    assert_string_equal(read_text(output_file(out, "decode/hyp.txt")),
+                        read_text(output_file(trained, "decode/hyp.txt")));
+    assert_int_equal(count_lattices(out), 0);
+    assert_contains(drover_exits(2, DECODE(twins, out, "--rescore-lm", twins.lexicon)),
+                    "twins.txt has no line '\\data\\'");
+}
+
 static void limits_and_bad_input_are_explained(void **state)
 {
     assert_contains(drover_exits(2, "decode", "a", "b", "c"), "needs --model FILE and --lm ARPA");
@@ -192,6 +256,7 @@ int main(void)
         cmocka_unit_test(test_sets_have_their_own_folders_and_errors),
         cmocka_unit_test(recordings_need_no_transcript_and_may_be_long),
         cmocka_unit_test(a_recording_of_many_minutes_keeps_its_times),
+        cmocka_unit_test(lattices_keep_what_rescoring_then_prefers),
         cmocka_unit_test(limits_and_bad_input_are_explained)};
     return cmocka_run_group_tests(tests, train_once, NULL);
 }

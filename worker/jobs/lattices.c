@@ -134,7 +134,7 @@ static void take_lattice(void *context, size_t index, const struct word_lattice 
     SCOPED(buffer_free) struct buffer entry = {0};
     ctm_write_id(&entry, u->id);
     buffer_add_text(&entry, " ");
-    kaldi_lattice_write(lattice, r->options->graph, r->ids, &entry);
+    kaldi_lattice_write(lattice, r->options->graph, r->ids, u->squeeze, &entry);
     add_gzipped(&r->utterances[index].entry, &entry);
 }
 
