@@ -12,6 +12,7 @@
 #define HELD_OUT_FRAMES_MAX 20000.0
 #define FINAL_RATE_SHARE 0.05
 #define FINE_TUNING_RATE 5e-4
+#define FINE_TUNING_FRAMES 1.5e5
 #define EPOCH_STEPS_MIN 1000.0
 #define WEIGHT_STEPS 30.0
 #define MOMENTUM_MIN 0.3
@@ -189,6 +190,9 @@ double schedule_block_momentum(const struct plan *plan)
 
 static double epochs(const struct plan *plan)
 {
+    if (fine_tunes_network(plan))
+        return recipe_number(plan->recipe, "nnet.epochs",
+                             CLAMP(FINE_TUNING_FRAMES / hyper_training_frames(plan), 3, 10));
     /* A very small corpus needs more epochs to get the same number of steps. */
     return recipe_number(plan->recipe, "nnet.epochs",
                          MAX(tier_of(plan)->epochs, MIN(3e5 / hyper_training_frames(plan), 20)));
