@@ -3,9 +3,14 @@
  * and the acoustic cost as floats, and a string: an int32 count, and an int32 for each frame. */
 #include "exchange/kaldi_lattice.h"
 
+#include "exchange/transition_model.h"
+
 #include <string.h>
 
 enum { FST_MAGIC = 2125659606, VECTOR_FST_VERSION = 2, EXPANDED_AND_MUTABLE = 3 };
+/* An arc that leaves the best path costs this much more, so that Kaldi breaks a tie, as between two
+ * homophones, the same way. */
+#define TIE_COST 0.001F
 
 struct writer {
     const struct word_lattice *lattice;
@@ -13,14 +18,28 @@ struct writer {
     const int32_t *ids;
     struct squeeze squeeze;
     const int32_t *state_frames;
+    const struct word_arc *best; /* the next arc of the best path */
     struct buffer *out;
 };
 
-const int32_t *kaldi_lattice_ids(const struct decoding_graph *graph, struct arena *arena)
+const int32_t *kaldi_lattice_ids(const struct decoding_graph *graph, const struct hmm *hmm,
+                                 struct arena *arena)
 {
     int32_t *ids = arena_new(arena, int32_t, graph->unit_states.count);
     for (size_t i = 0; i < graph->unit_states.count; i++)
         ids[i] = graph->unit_states.items[i].pdf + 1;
+    if (!transition_model_suits(hmm))
+        return ids;
+    SCOPED(transition_model_free) struct transition_model model = transition_model_make(hmm);
+    for (size_t i = 0; i < graph->units.count; i++) {
+        const struct unit *unit = &graph->units.items[i];
+        const struct unit_state *states = graph->unit_states.items + unit->first;
+        int32_t forward = transition_model_forward_id(
+            &model, (struct transition_tuple){unit->label, states[LFMMI_FORWARD_CLASS].pdf,
+                                              states[LFMMI_LOOP_CLASS].pdf});
+        ids[unit->first + LFMMI_FORWARD_CLASS] = forward;
+        ids[unit->first + LFMMI_LOOP_CLASS] = transition_loop_id(forward);
+    }
     return ids;
 }
 
@@ -58,7 +77,8 @@ static int32_t recorded_frames(const struct writer *w, int32_t first, int32_t co
 static void put_weight(const struct writer *w, const struct word_arc *arc)
 {
     int32_t frame = w->state_frames[arc->from];
-    buffer_add(w->out, (float[]){arc->graph_cost, arc->acoustic_cost}, 2 * sizeof(float));
+    float tie = arc->from == w->best->from && arc != w->best ? TIE_COST : 0;
+    buffer_add(w->out, (float[]){arc->graph_cost + tie, arc->acoustic_cost}, 2 * sizeof(float));
     put_i32(w->out, recorded_frames(w, frame, w->state_frames[arc->to] - frame));
     for (int32_t i = 0; i < arc->phone_count; i++) {
         struct lattice_phone phone = w->lattice->phones.items[arc->first_phone + i];
@@ -86,8 +106,9 @@ static void put_state(const struct writer *w, const struct word_arc *arcs, int64
     }
 }
 
-void kaldi_lattice_write(const struct word_lattice *lattice, const struct decoding_graph *graph,
-                         const int32_t *ids, struct squeeze squeeze, struct buffer *out)
+void kaldi_lattice_write(const struct word_lattice *lattice, const lattice_path *best,
+                         const struct decoding_graph *graph, const int32_t *ids,
+                         struct squeeze squeeze, struct buffer *out)
 {
     put_i32(out, FST_MAGIC);
     put_name(out, "vector");
@@ -99,9 +120,11 @@ void kaldi_lattice_write(const struct word_lattice *lattice, const struct decodi
     put_i64(out, lattice->end);
     put_i64(out, 0); /* a vector FST does not give its number of arcs */
     SCOPED_FREE int32_t *frames = word_lattice_frames(lattice);
-    struct writer w = {lattice, graph, ids, squeeze, frames, out};
+    struct writer w = {lattice, graph, ids, squeeze, frames, .out = out};
     const struct word_arc *arcs = lattice->arcs.items;
-    for (size_t first = 0, end = 0; first < lattice->arcs.count; first = end) {
+    for (size_t first = 0, end = 0, place = 0; first < lattice->arcs.count; first = end) {
+        place += (size_t)best->items[place] < first && place + 1 < best->count;
+        w.best = &arcs[best->items[place]];
         while (end < lattice->arcs.count && arcs[end].from == arcs[first].from)
             end++;
         put_state(&w, arcs + first, (int64_t)(end - first));

@@ -5,14 +5,18 @@
 #include "corpus/features/squeeze.h"
 #include "graph/lattice/word_lattice.h"
 
-/* The number that stands for each of a graph's unit_states in a lattice's strings: the pdf + 1. It
- * lives in the arena. */
-const int32_t *kaldi_lattice_ids(const struct decoding_graph *graph, struct arena *arena);
+/* The number that stands for each of a graph's unit_states in a lattice's strings: a transition
+ * id if the HMM has a transition model (exchange/transition_model.h), or else the pdf + 1. The
+ * array lives in the arena. */
+const int32_t *kaldi_lattice_ids(const struct decoding_graph *graph, const struct hmm *hmm,
+                                 struct arena *arena);
 
-/* Adds the object that follows a key and its space. Kaldi gets every frame, as if none had been merged. The search does not keep a phone's states, so
- * its frames go to them in turn, one each, and the rest evenly to those that loop. */
-void kaldi_lattice_write(const struct word_lattice *lattice, const struct decoding_graph *graph,
-                         const int32_t *ids, struct squeeze squeeze, struct buffer *out);
+/* Adds the object that follows a key and its space. Kaldi gets every frame, as if none had been
+ * merged. The search does not keep a phone's states, so its frames go to them in turn, one each,
+ * and the rest evenly to those that loop. */
+void kaldi_lattice_write(const struct word_lattice *lattice, const lattice_path *best,
+                         const struct decoding_graph *graph, const int32_t *ids,
+                         struct squeeze squeeze, struct buffer *out);
 /* words.txt, for the outputs of a decoding graph. */
 void kaldi_lattice_write_words(const struct symbols *words, struct buffer *out);
 

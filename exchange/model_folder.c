@@ -3,6 +3,7 @@
 #include "acoustic/scores.h"
 #include "corpus/features/online_cmvn.h"
 #include "exchange/kaldi_hclg.h"
+#include "exchange/kaldi_lattice.h"
 #include "exchange/lang_phones.h"
 #include "exchange/nnet3.h"
 #include "graph/fst/simplify.h"
@@ -123,8 +124,7 @@ static int write_symbols(const struct lexicon *lexicon, struct folder_files *fil
                          struct error *err)
 {
     struct buffer text = {0};
-    for (int32_t i = 0; i <= lexicon->words.count; i++)
-        buffer_printf(&text, "%s %d\n", i ? lexicon->words.names[i - 1] : "<eps>", i);
+    kaldi_lattice_write_words(&lexicon->words, &text);
     folder_write(files, "words.txt", &text);
     SCOPED(lang_phones_free) struct lang_phones phones = {.is_of_model = true};
     if (lang_phones_number(&phones, lexicon, &(struct arc_list){0}, true, err))

@@ -242,7 +242,7 @@ PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
 KIND(JOB_HCLG, run_hclg, "hclg", 4, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
-KIND(JOB_DECODE, run_decode, "decode", 4, .params = {decode_params, scorer_params, lattices_params},
+KIND(JOB_DECODE, run_decode, "decode", 5, .params = {decode_params, scorer_params, lattices_params},
      .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION) | F(RESCORER),
      .outputs = F(HYPOTHESES) | F(GRAPHS) | F(LATTICES) | F(RANKINGS),
      .placement = JOB_GPU | JOB_BATCHED)

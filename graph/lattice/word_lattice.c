@@ -169,7 +169,7 @@ static struct ranked_path deviate(const struct ranking *r, struct ranked_path *e
 {
     struct deviation d = earlier->next;
     struct ranked_path path = {
-        .loss = earlier->loss + d.loss, .first_place = d.place + 1, .next = {-INFINITY}};
+        .loss = earlier->loss + d.loss, .first_place = d.place + 1, .next.loss = -INFINITY};
     for (int32_t place = 0; place < d.place; place++)
         vector_push(&path.arcs, earlier->arcs.items[place]);
     vector_push(&path.arcs, d.arc);
@@ -194,7 +194,7 @@ int32_t word_lattice_n_best(const struct word_lattice *lattice, float scale, int
     SCOPED(ranking_free) struct ranking r = ranking_of(lattice, scale);
     SCOPED(key_table_free) struct key_table seen = {0};
     SCOPED_FREE VECTOR(struct ranked_path) found = {0};
-    struct ranked_path path = {.next = {-INFINITY}};
+    struct ranked_path path = {.next.loss = -INFINITY};
     complete(&r, 0, &path.arcs);
     int32_t count = 0;
     for (;;) {

@@ -157,7 +157,8 @@ static int count_lattices(const char *out)
 {
     int count = 0;
     for (int part = 1;; part++) {
-        gzFile file = gzopen(arena_printf(&test_arena, "%s/decode/lattices/lat.%d.gz", out, part), "rb");
+        gzFile file =
+            gzopen(arena_printf(&test_arena, "%s/decode/lattices/lat.%d.gz", out, part), "rb");
         if (!file)
             return count;
         static char bytes[1 << 20];
@@ -180,21 +181,25 @@ static void lattices_keep_what_rescoring_then_prefers(void **state)
     while (strncmp(entry + 1, word, strlen(word)) != 0 || entry[1 + strlen(word)] > ' ')
         entry = strchr(entry + 1, '\n');
     entry += 1 + strlen(word);
-    struct speech twins = {
-        .corpus = unseen.corpus,
-        .lexicon = write_text(scratch("twins.txt"),
-                              arena_printf(&test_arena, "twin%.*s%s", (int)strcspn(entry, "\n"), entry, entries))};
+    struct speech twins = {.corpus = unseen.corpus,
+                           .lexicon =
+                               write_text(scratch("twins.txt"),
+                                          arena_printf(&test_arena, "twin%.*s%s",
+                                                       (int)strcspn(entry, "\n"), entry, entries))};
     const char *ngrams = strstr(read_text(lm), "-99");
-    const char *first = write_text(
-        scratch("first.arpa"), arena_printf(&test_arena, "\\data\\\n\\1-grams:\n-0.623 twin\n%s", ngrams));
-    const char *second = write_text(
-        scratch("second.arpa"), arena_printf(&test_arena, "\\data\\\n\\1-grams:\n-9 TWIN\n%s", ngrams));
+    const char *first =
+        write_text(scratch("first.arpa"),
+                   arena_printf(&test_arena, "\\data\\\n\\1-grams:\n-0.623 twin\n%s", ngrams));
+    const char *second =
+        write_text(scratch("second.arpa"),
+                   arena_printf(&test_arena, "\\data\\\n\\1-grams:\n-9 TWIN\n%s", ngrams));
 
     const char *out = scratch("lattices");
     const char *mine = write_text(output_file(out, "decode/lattices/lat.1.gz"), "mine");
     assert_contains(drover_exits(2, DECODE(twins, out, "--set", "test.lattices=true")), "lat.1.gz");
     assert_int_equal(unlink(mine), 0);
-    drover_exits(0, DECODE(twins, out, "--lm", first, "--set", "test.lattices=true", "--set", "test.nbest=2", "--set", "jobs.shard_seconds=10"));
+    drover_exits(0, DECODE(twins, out, "--lm", first, "--set", "test.lattices=true", "--set",
+                           "test.nbest=2", "--set", "jobs.shard_seconds=10"));
     assert_int_equal(count_lattices(out), unseen.utterance_count);
     assert_contains(read_text(output_file(out, "decode/lattices/words.txt")), "<eps> 0\ntwin 1\n");
     const char *n_best = read_text(output_file(out, "decode/nbest.txt"));

@@ -25,14 +25,15 @@ static void phones_become_frames_and_last_arcs_final_weights(void **state)
     struct word_lattice lattice = {2, .arcs = {arcs, 3, 0}, .phones = {phones, 4, 0}};
     struct squeeze squeeze = {9, (int32_t[]){1, 4, 5, 6, 7, 8, 9, 10, 11}};
     SCOPED(buffer_free) struct buffer out = {0};
-    kaldi_lattice_write(&lattice, &graph, (int32_t[]){1, 2, 3, 4, 5}, squeeze, &out);
+    kaldi_lattice_write(&lattice, &(lattice_path){(int32_t[]){1, 2}, 2, 0}, &graph,
+                        (int32_t[]){1, 2, 3, 4, 5}, squeeze, &out);
 
     static const char header[] = "\xd6\xfd\xb2\x7e\6\0\0\0vector\20\0\0\0compactlattice44\2\0\0\0"
                                  "\0\0\0\0\3\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\2\0\0\0\0\0\0\0"
                                  "\0\0\0\0\0\0\0\0";
     SCOPED(buffer_free) struct buffer expected = {0};
     buffer_add(&expected, header, sizeof header - 1);
-    add_weight(&expected, 0.5F, 8, "11122223333");
+    add_weight(&expected, 0.5F + 0.001F, 8, "11122223333");
     put_i64(&expected, 1);
     put_i32(&expected, 7);
     put_i32(&expected, 7);

@@ -20,7 +20,7 @@ static int recognise(struct job *job, const struct model *model, struct shard *s
     SCOPED(lattice_results_free) struct lattice_results results = {job, shard, .options = &options};
     options.lattice_beam = (float)job_params(job, lattices)->lattice_beam;
     if (options.lattice_beam > 0)
-        options.sink = lattice_results_begin(&results);
+        options.sink = lattice_results_begin(&results, &model->hmm);
     return recognise_shard(model, shard, &options, job->backend, &job->arena, job->err) ||
            (options.lattice_beam > 0 && lattice_results_put(&results));
 }

@@ -134,15 +134,16 @@ static void take_lattice(void *context, size_t index, const struct word_lattice 
     SCOPED(buffer_free) struct buffer entry = {0};
     ctm_write_id(&entry, u->id);
     buffer_add_text(&entry, " ");
-    kaldi_lattice_write(lattice, r->options->graph, r->ids, u->squeeze, &entry);
+    kaldi_lattice_write(lattice, best, r->options->graph, r->ids, u->squeeze, &entry);
     add_gzipped(&r->utterances[index].entry, &entry);
 }
 
-struct word_lattice_sink lattice_results_begin(struct lattice_results *results)
+struct word_lattice_sink lattice_results_begin(struct lattice_results *results,
+                                               const struct hmm *hmm)
 {
     struct arena *arena = &results->job->arena;
     results->utterances = arena_new(arena, struct utterance_results, results->shard->count);
-    results->ids = kaldi_lattice_ids(results->options->graph, arena);
+    results->ids = kaldi_lattice_ids(results->options->graph, hmm, arena);
     return (struct word_lattice_sink){take_lattice, results};
 }
 

@@ -23,7 +23,8 @@ struct lattice_results {
     int32_t narrowed;
 };
 
-struct word_lattice_sink lattice_results_begin(struct lattice_results *results);
+struct word_lattice_sink lattice_results_begin(struct lattice_results *results,
+                                               const struct hmm *hmm);
 int lattice_results_put(struct lattice_results *results);
 void lattice_results_free(struct lattice_results *results);
 

@@ -200,9 +200,9 @@ static struct raw_lattice two_chains(int32_t length, double spread)
         raw.node_frames[n] = (n + 1) / 2;
         for (int32_t i = 0; i < (n == 0 ? 4 : 2) && raw.node_frames[n] < length; i++) {
             int32_t word = 1 + i % 2;
-            raw.arcs[raw.arc_count++] = (struct raw_arc){
-                n, n == 0 ? 1 + i / 2 : n + 2, .unit = 2 * word + n % 2, .output = word,
-                .graph_cost = (float)(spread * rng_uniform(&rng))};
+            raw.arcs[raw.arc_count++] =
+                (struct raw_arc){n, n == 0 ? 1 + i / 2 : n + 2, .unit = 2 * word + n % 2,
+                                 .output = word, .graph_cost = (float)(spread * rng_uniform(&rng))};
         }
         raw.first_arc[n + 1] = raw.arc_count;
     }
