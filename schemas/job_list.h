@@ -244,13 +244,13 @@ KIND(JOB_HCLG, run_hclg, "hclg", 4, .params = {hclg_params, optional_params},
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
 KIND(JOB_DECODE, run_decode, "decode", 5, .params = {decode_params, scorer_params, lattices_params},
      .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION) | F(RESCORER),
-     .outputs = F(HYPOTHESES) | F(GRAPHS) | F(LATTICES) | F(RANKINGS),
+     .outputs = F(HYPOTHESES) | F(GRAPHS) | F(LATTICES),
      .placement = JOB_GPU | JOB_BATCHED)
 PARAMS(score, FIELD(bool, show_optional))
-KIND(JOB_SCORE, run_score, "score", 5,
+KIND(JOB_SCORE, run_score, "score", 6,
      .params = {score_params, output_params, optional_params, exports_params, lattices_params},
      .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS), .optional = F(LATTICES),
-     .outputs = JOINED_TABLES | F(SCORES), .placement = JOB_WRITES_OUTPUTS)
+     .outputs = JOINED_TABLES | F(SCORES) | F(RANKINGS), .placement = JOB_WRITES_OUTPUTS)
 PARAMS(score_sum, FIELD(const char *, test_set))
 KIND(JOB_SCORE_SUM, run_score_sum, "score-sum", 2,
      .params = {score_sum_params, output_params, lattices_params},

@@ -1,6 +1,7 @@
 #include "worker/jobs/lattices.h"
 
 #include "corpus/labels/tiers.h"
+#include "corpus/labels/word_errors.h"
 #include "exchange/kaldi_lattice.h"
 #include "graph/lattice/confidences.h"
 #include "worker/jobs/jobs.h"
@@ -9,10 +10,13 @@
 #include <string.h>
 #include <zlib.h>
 
+enum { TRIAL_WEIGHTS = 11 };
 enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, GZIP_MEMORY_LEVEL = 8, GZIP_BLOCK_BYTES = 1 << 20 };
 
 struct utterance_results {
     float *confidences;
+    struct word_errors errors[TRIAL_WEIGHTS];
+    struct buffer n_best;
     struct buffer entry; /* of the archive, gzipped */
 };
 
@@ -47,8 +51,8 @@ static word_texts words_of(const struct lattice_results *r, const struct word_la
     return words;
 }
 
-static void try_weights(struct lattice_results *r, const struct transcript *reference,
-                        const struct word_lattice *lattice)
+static void try_weights(const struct lattice_results *r, const struct transcript *reference,
+                        const struct word_lattice *lattice, struct word_errors *errors)
 {
     SCOPED_FREE word_texts said = {0};
     for (int32_t i = 0; i < reference->count; i++)
@@ -65,14 +69,14 @@ static void try_weights(struct lattice_results *r, const struct transcript *refe
             edits =
                 word_edits_find(said.items, (int32_t)said.count, heard.items, (int32_t)heard.count);
         }
-        word_errors_count(&r->errors[trial], &edits);
+        word_errors_count(&errors[trial], &edits);
         free(before.items);
         before = path;
     }
 }
 
-static void add_n_best(struct lattice_results *r, const char *id,
-                       const struct word_lattice *lattice, int32_t count_max)
+static void add_n_best(const struct lattice_results *r, const char *id,
+                       const struct word_lattice *lattice, int32_t count_max, struct buffer *out)
 {
     float scale = 1 / r->options->lm_weight;
     SCOPED_FREE double *forward = word_lattice_forward(lattice, scale, LOGARITHMIC);
@@ -86,13 +90,13 @@ static void add_n_best(struct lattice_results *r, const char *id,
             graph += lattice->arcs.items[path.items[i]].graph_cost;
             acoustic += lattice->arcs.items[path.items[i]].acoustic_cost;
         }
-        ctm_write_id(&r->n_best, id);
-        buffer_printf(&r->n_best, " %d %.4g %.3f %.3f", rank + 1,
+        ctm_write_id(out, id);
+        buffer_printf(out, " %d %.4g %.3f %.3f", rank + 1,
                       exp(forward[lattice->end] - graph - scale * acoustic), graph, acoustic);
         SCOPED_FREE word_texts words = words_of(r, lattice, &path);
         for (size_t i = 0; i < words.count; i++)
-            buffer_printf(&r->n_best, " %s", words.items[i]);
-        buffer_add_text(&r->n_best, "\n");
+            buffer_printf(out, " %s", words.items[i]);
+        buffer_add_text(out, "\n");
     }
 }
 
@@ -122,20 +126,20 @@ static void take_lattice(void *context, size_t index, const struct word_lattice 
     struct lattice_results *r = context;
     const struct lattices_params *params = job_params(r->job, lattices);
     const struct utterance *u = &r->shard->utterances[index];
+    struct utterance_results *own = &r->utterances[index];
     r->narrowed += lattice->has_narrowed;
-    r->utterances[index].confidences =
-        word_lattice_confidences(lattice, 1 / r->options->lm_weight, best);
+    own->confidences = word_lattice_confidences(lattice, 1 / r->options->lm_weight, best);
     if (u->role != ROLE_UNLABELLED)
-        try_weights(r, &u->transcript, lattice);
+        try_weights(r, &u->transcript, lattice, own->errors);
     if (params->nbest > 0)
-        add_n_best(r, u->id, lattice, params->nbest);
+        add_n_best(r, u->id, lattice, params->nbest, &own->n_best);
     if (!params->writes_lattices)
         return;
     SCOPED(buffer_free) struct buffer entry = {0};
     ctm_write_id(&entry, u->id);
     buffer_add_text(&entry, " ");
     kaldi_lattice_write(lattice, best, r->options->graph, r->ids, u->squeeze, &entry);
-    add_gzipped(&r->utterances[index].entry, &entry);
+    add_gzipped(&own->entry, &entry);
 }
 
 struct word_lattice_sink lattice_results_begin(struct lattice_results *results,
@@ -147,41 +151,36 @@ struct word_lattice_sink lattice_results_begin(struct lattice_results *results,
     return (struct word_lattice_sink){take_lattice, results};
 }
 
-static int put_lattices(struct lattice_results *r)
-{
-    const struct lattices_params *params = job_params(r->job, lattices);
-    struct buffer out = job_begin_output(FORMAT_LATTICES);
-    for (int32_t i = 0; i < r->shard->count; i++) {
-        int32_t count = r->utterances[i].confidences ? r->shard->utterances[i].transcript.count : 0;
-        put_i32(&out, count);
-        put_array(&out, r->utterances[i].confidences, (size_t)count, sizeof(float));
-    }
-    SCOPED(buffer_free) struct buffer words = {0};
-    if (params->writes_lattices && params->lattice_shard == 0)
-        kaldi_lattice_write_words(r->options->words, &words);
-    put_string(&out, buffer_text(&words));
-    for (int32_t i = 0; i < r->shard->count; i++)
-        buffer_add(&out, buffer_text(&r->utterances[i].entry), r->utterances[i].entry.size);
-    return job_put(r->job, FORMAT_LATTICES, &out);
-}
-
 int lattice_results_put(struct lattice_results *results)
 {
-    struct buffer out = job_begin_output(FORMAT_RANKINGS);
-    put_f64(&out, job_params(results->job, decode)->lm_weight);
-    put_array(&out, results->errors, TRIAL_WEIGHTS, sizeof *results->errors);
-    put_string(&out, buffer_text(&results->n_best));
-    facts_state(results->job->facts, narrowed_lattices, results->narrowed);
-    return job_put(results->job, FORMAT_RANKINGS, &out) || put_lattices(results) ? -1 : 0;
+    struct job *job = results->job;
+    SCOPED(buffer_free) struct buffer words = {0};
+    if (job_params(job, lattices)->writes_lattices && job_params(job, lattices)->lattice_shard == 0)
+        kaldi_lattice_write_words(results->options->words, &words);
+    struct buffer out = job_begin_output(FORMAT_LATTICES);
+    put_f64(&out, job_params(job, decode)->lm_weight);
+    put_string(&out, buffer_text(&words));
+    for (int32_t i = 0; i < results->shard->count; i++) {
+        const struct utterance_results *own = &results->utterances[i];
+        int32_t count = own->confidences ? results->shard->utterances[i].transcript.count : 0;
+        put_i32(&out, count);
+        put_array(&out, own->confidences, (size_t)count, sizeof(float));
+        put_array(&out, own->errors, TRIAL_WEIGHTS, sizeof *own->errors);
+        put_string(&out, buffer_text(&own->n_best));
+        put_i64(&out, (int64_t)own->entry.size);
+        put_array(&out, own->entry.data, own->entry.size, 1);
+    }
+    facts_state(job->facts, narrowed_lattices, results->narrowed);
+    return job_put(job, FORMAT_LATTICES, &out);
 }
 
 void lattice_results_free(struct lattice_results *results)
 {
     for (int32_t i = 0; results->utterances && i < results->shard->count; i++) {
         free(results->utterances[i].confidences);
+        buffer_free(&results->utterances[i].n_best);
         buffer_free(&results->utterances[i].entry);
     }
-    buffer_free(&results->n_best);
 }
 
 const char *lattices_archive_name(const char *folder, int32_t shard, struct arena *arena)
@@ -189,34 +188,57 @@ const char *lattices_archive_name(const char *folder, int32_t shard, struct aren
     return arena_printf(arena, "%slattices/lat.%d.gz", folder, shard + 1);
 }
 
-static int write_unless_empty(struct job *job, const char *name, const char *data, size_t bytes)
+static int write_archive(struct job *job, const char *words, const struct buffer *archive)
 {
-    return bytes ? output_write(job, name, &(struct buffer){(char *)data, bytes, 0}, NOT_DURABLE)
-                 : 0;
+    const char *folder = job_params(job, output)->folder;
+    const char *name =
+        lattices_archive_name(folder, job_params(job, lattices)->lattice_shard, &job->arena);
+    if (archive->size > 0 && output_write(job, name, archive, NOT_DURABLE))
+        return -1;
+    name = arena_printf(&job->arena, "%slattices/words.txt", folder);
+    return *words ? output_write(job, name, &(struct buffer){(char *)words, strlen(words), 0},
+                                 NOT_DURABLE)
+                  : 0;
 }
 
+static void add_errors(struct word_errors *sums, const struct word_errors *errors)
+{
+    for (int trial = 0; errors && trial < TRIAL_WEIGHTS; trial++)
+        word_errors_merge(&sums[trial], &errors[trial]);
+}
+
+/* An utterance may be left out after its search, and then has no part in any output. */
 int lattices_export(struct job *job, const struct shard *shard, const float **confidences)
 {
     struct reader in;
     if (job_open(job, FORMAT_LATTICES, 0, &in))
         return -1;
+    double lm_weight = get_f64(&in);
+    const char *words = get_string(&in);
+    struct word_errors sums[TRIAL_WEIGHTS] = {0};
+    SCOPED(buffer_free) struct buffer n_best = {0};
+    SCOPED(buffer_free) struct buffer archive = {0};
     for (int32_t i = 0; i < shard->count; i++) {
-        const struct utterance *u = &shard->utterances[i];
         int32_t count = get_count(&in);
         confidences[i] = get_array(&in, (size_t)count, sizeof(float));
-        reader_require(&in, *u->problem || count == u->transcript.count);
+        const struct word_errors *errors = get_array(&in, TRIAL_WEIGHTS, sizeof *errors);
+        const char *lines = get_string(&in);
+        size_t bytes = (size_t)get_i64(&in);
+        const char *entry = get_array(&in, bytes, 1);
+        const struct utterance *u = &shard->utterances[i];
+        if (*u->problem || !reader_require(&in, count == u->transcript.count))
+            continue;
+        add_errors(sums, errors);
+        buffer_add_text(&n_best, lines);
+        buffer_add(&archive, entry, bytes);
     }
-    const char *words = get_string(&in);
-    const char *folder = job_params(job, output)->folder;
-    const char *archive =
-        lattices_archive_name(folder, job_params(job, lattices)->lattice_shard, &job->arena);
-    return job_check(job, FORMAT_LATTICES, &in) ||
-                   write_unless_empty(job,
-                                      arena_printf(&job->arena, "%slattices/words.txt", folder),
-                                      words, strlen(words)) ||
-                   write_unless_empty(job, archive, in.data + in.position, in.size - in.position)
-               ? -1
-               : 0;
+    if (job_check(job, FORMAT_LATTICES, &in) || write_archive(job, words, &archive))
+        return -1;
+    struct buffer out = job_begin_output(FORMAT_RANKINGS);
+    put_f64(&out, lm_weight);
+    put_array(&out, sums, TRIAL_WEIGHTS, sizeof *sums);
+    put_string(&out, buffer_text(&n_best));
+    return job_put(job, FORMAT_RANKINGS, &out);
 }
 
 static void report_weights(struct job *job, double lm_weight, const struct word_errors *errors,
@@ -246,9 +268,7 @@ int lattices_join_rankings(struct job *job, json_t *report)
         return sorted_table_close(&n_best, job, -1);
     while (job_next_input(job, &in)) {
         lm_weight = get_f64(&in.reader);
-        const struct word_errors *more = get_array(&in.reader, TRIAL_WEIGHTS, sizeof *more);
-        for (int trial = 0; more && trial < TRIAL_WEIGHTS; trial++)
-            word_errors_merge(&errors[trial], &more[trial]);
+        add_errors(errors, get_array(&in.reader, TRIAL_WEIGHTS, sizeof *errors));
         sorted_table_add(&n_best, get_string(&in.reader));
     }
     if (errors->words > 0)
