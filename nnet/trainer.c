@@ -55,7 +55,8 @@ static size_t minibatch_bytes(const struct gather_op *op)
 
 static size_t masked_bytes(const struct trainer *t)
 {
-    bool changes = t->mask.shifts > 1 || t->mask.time.count > 0 || t->mask.frequency.count > 0;
+    bool changes = t->mask.shifts > 1 || t->mask.time.count > 0 || t->mask.frequency.count > 0 ||
+                   t->mask.warp > 0 || t->mask.filter > 0;
     return changes ? (size_t)t->gather.chunks * (size_t)t->gather.chunk_values * sizeof(int16_t)
                    : 0;
 }
@@ -79,6 +80,8 @@ static struct mask_op mask_of(const struct nnet *net, const struct trainer_optio
                             .shifts = options->shifts_frames ? net->subsampling : 1,
                             .time = options->time_masks,
                             .frequency = options->frequency_masks,
+                            .warp = (int32_t)(options->warp * WARP_UNIT),
+                            .filter = (int32_t)(options->filter * INPUT_SCALE),
                             .first_band = options->first_band,
                             .bands = options->bands > 0 ? options->bands
                                                         : net->inputs - options->first_band};

@@ -24,6 +24,8 @@ struct trainer_options {
      * a frame, from `first_band`; 0 bands means all from there. */
     struct mask_settings time_masks, frequency_masks;
     int32_t first_band, bands;
+    /* The most by which those values move along the bands, and the most that is added to them. */
+    float warp, filter;
     /* For a network with a stride: each time, a chunk's outputs are computed at a random one of
      * the input frames that they stand for, in place of the first. */
     bool shifts_frames;

@@ -192,7 +192,8 @@ PARAMS(trainer, FIELD(int32_t, chunks) FIELD(int32_t, frames) FIELD(bool, adam)
        FIELD(double, leak) FIELD(double, cross_entropy)
        FIELD(bool, has_peers) FIELD(int32_t, sync_minibatches) FIELD(double, gang_momentum)
        FIELD(int32_t, time_masks) FIELD(int32_t, time_mask_frames) FIELD(int32_t, frequency_masks)
-       FIELD(int32_t, frequency_mask_bins) FIELD(int32_t, fbank_bins))
+       FIELD(int32_t, frequency_mask_bins) FIELD(int32_t, fbank_bins) FIELD(double, warp_bins)
+       FIELD(double, filter))
 /* The one job that `ends` an iteration validates its network, unless `moment_frames` is 0, and
  * stores the checkpoint. */
 PARAMS(ending, FIELD(bool, ends) FIELD(int32_t, moment_frames) FIELD(int32_t, snapshots)
@@ -202,18 +203,18 @@ PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, d
        FIELD(double, first_dropout) FIELD(double, last_dropout) FIELD(int64_t, seed)
        FIELD(int32_t, rank) FIELD(int32_t, ranks) FIELD(bool, uses_store)
        FIELD(bool, nccl_is_optional) FIELD(bool, levels_end))
-KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 5,
+KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 6,
      .params = {train_params, trainer_params, ending_params}, .required = F(CHECKPOINT) | F(EGS),
      .optional = F(OPTIMIZER) | F(HELD_OUT) | F(SNAPSHOTS) | F(DENOMINATOR),
      .outputs = F(OPTIMIZER) | F(REPLICAS) | F(CHECKPOINT) | F(SNAPSHOTS),
      .placement = JOB_GPU | JOB_GANG)
 PARAMS(average, FIELD(double, block_momentum))
-KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 7,
+KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 8,
      .params = {average_params, trainer_params, ending_params},
      .required = F(CHECKPOINT) | F(REPLICAS) | F(EGS) | F(HELD_OUT),
      .optional = F(SNAPSHOTS) | F(DENOMINATOR),
      .outputs = F(CHECKPOINT) | F(SNAPSHOTS), .placement = JOB_GPU)
-KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 6, .params = {trainer_params},
+KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 7, .params = {trainer_params},
      .required = F(CHECKPOINT) | F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .optional = F(DENOMINATOR),
      .outputs = F(CHECKPOINT), .placement = JOB_GPU)
 KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_params},

@@ -138,14 +138,17 @@ VECTORISED static void cpu_mask(struct backend *b, const struct mask_op *op, con
 {
     size_t width = (size_t)op->width;
     float *keeps = scratch(b, width);
+    SCOPED_FREE struct band_source *sources = mem_alloc(width, sizeof *sources);
     for (int32_t chunk = 0; chunk < op->chunks; chunk++, input += (size_t)op->frames * width) {
-        for (int32_t i = 0; i < op->width; i++)
+        for (int32_t i = 0; i < op->width; i++) {
             keeps[i] = !mask_covers(op, chunk, DRAW_FREQUENCY, i);
+            sources[i] = band_source_of(op, chunk, i);
+        }
         for (int32_t t = 0; t < op->frames; t++, out += width) {
             const int16_t *frame = input + (size_t)mask_source(op, chunk, t) * width;
             bool keeps_frame = !mask_covers(op, chunk, DRAW_TIME, t);
             for (size_t i = 0; i < width; i++)
-                out[i] = (int16_t)(frame[i] * (keeps_frame & (keeps[i] > 0)));
+                out[i] = (int16_t)(band_value(sources[i], frame) * (keeps_frame & (keeps[i] > 0)));
         }
     }
 }

@@ -41,7 +41,8 @@ __global__ void mask_input(mask_op op, int64_t count, const int16_t *input, int1
     const int chunk = row / op.frames, frame = row % op.frames;
     const bool is_masked =
         mask_covers(&op, chunk, DRAW_TIME, frame) || mask_covers(&op, chunk, DRAW_FREQUENCY, band);
-    out[at] = is_masked ? 0 : input[at + (mask_source(&op, chunk, frame) - frame) * op.width];
+    const int16_t *source = input + at - band + (mask_source(&op, chunk, frame) - frame) * op.width;
+    out[at] = is_masked ? 0 : band_value(band_source_of(&op, chunk, band), source);
 }
 
 __global__ void splice_input(splice_op op, int64_t count, const int16_t *input, real *out)

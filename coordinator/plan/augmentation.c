@@ -2,15 +2,21 @@
 
 #include "coordinator/plan/job_specs.h"
 #include "coordinator/plan/lfmmi_specs.h"
+#include "coordinator/plan/nnet_schedule.h"
 #include "schemas/recipe/recipe.h"
 
 #include <math.h>
+#include <string.h>
 
 /* The widest mask, as a share of a chunk's frames or of the filterbank. */
 #define TIME_MASK_SHARE 0.1
 #define FREQUENCY_MASK_SHARE 0.175
+/* LF-MMI's, as far as schedule_augmentation() does not scale them. The warp is a share of the
+ * filterbank. */
 #define LFMMI_SPEED 0.1
 #define LFMMI_VOLUME_DB 12.0
+#define LFMMI_WARP_SHARE 0.025
+#define LFMMI_FILTER 0.2
 
 enum { USUAL_COPIES = 3 };
 
@@ -58,11 +64,18 @@ struct masking augment_masks(const struct plan *plan, int32_t chunk_frames)
     const struct facts *facts = &plan->training.facts;
     int32_t bins =
         recipe_imports(recipe) ? facts->inputs : json_get_int(facts->features, "fbank_bins");
-    return (struct masking){(int32_t)recipe_number(recipe, "augment.time_masks", 0),
-                            (int32_t)recipe_number(recipe, "augment.time_mask_frames",
-                                                   ceil(TIME_MASK_SHARE * chunk_frames)),
-                            (int32_t)recipe_number(recipe, "augment.frequency_masks", 0),
-                            (int32_t)recipe_number(recipe, "augment.frequency_mask_bins",
-                                                   ceil(FREQUENCY_MASK_SHARE * bins)),
-                            bins};
+    struct tier_augmentation usual = schedule_augmentation(plan);
+    /* Cepstra have no neighbouring bands. */
+    double spectral =
+        strcmp(json_get_text(facts->features, "given"), "cepstra") == 0 ? 0 : usual.spectral;
+    return (struct masking){
+        (int32_t)recipe_number(recipe, "augment.time_masks", usual.masks),
+        (int32_t)recipe_number(recipe, "augment.time_mask_frames",
+                               ceil(TIME_MASK_SHARE * chunk_frames)),
+        (int32_t)recipe_number(recipe, "augment.frequency_masks", spectral > 0 ? usual.masks : 0),
+        (int32_t)recipe_number(recipe, "augment.frequency_mask_bins",
+                               ceil(FREQUENCY_MASK_SHARE * bins)),
+        bins,
+        recipe_number(recipe, "augment.warp_bins", spectral * LFMMI_WARP_SHARE * bins),
+        recipe_number(recipe, "augment.filter", spectral * LFMMI_FILTER)};
 }

@@ -10,11 +10,12 @@ int32_t augment_copies(const struct plan *plan);
 bool augment_is_on(const struct plan *plan);
 void spec_set_augment(const struct plan *plan, json_t *spec, int32_t copy);
 
-/* The masks on each chunk of a minibatch, which need no copies. */
+/* The changes to each chunk of a minibatch, which need no copies. */
 struct masking {
     int32_t time_masks, frames_max;
     int32_t frequency_masks, bins_max;
     int32_t bins; /* the filterbank, which comes first in a network's input */
+    double warp_bins, filter;
 };
 
 struct masking augment_masks(const struct plan *plan, int32_t chunk_frames);

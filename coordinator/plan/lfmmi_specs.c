@@ -7,6 +7,8 @@
 
 /* So many shards, about a hundred hours, are enough for a tree and a phone n-gram. */
 enum { SEED_JOBS_MAX = 16, SEED_SHARDS_MAX = 400 };
+/* A longer n-gram would learn so little speech by heart, and leave the network little to learn. */
+#define BIGRAM_HOURS 1.1
 #define HOUR_FRAMES 360000.0
 
 bool plan_is_lfmmi(const struct plan *plan)
@@ -47,7 +49,8 @@ void spec_lfmmi_start(const struct plan *plan, json_t *spec)
     const json_t *recipe = plan->recipe;
     job_spec_set(spec, lfmmi_start, .states = lfmmi_states(plan),
                  .word_position = json_get_bool(recipe, "phones.word_position"),
-                 .phone_order = json_get_int(recipe, "lfmmi.phone_order"),
+                 .phone_order = (int32_t)recipe_number(recipe, "lfmmi.phone_order",
+                                                       hours(plan) < BIGRAM_HOURS ? 2 : 4),
                  .phone_histories = (int32_t)recipe_number(recipe, "lfmmi.phone_histories",
                                                            MIN(400 * hours(plan), 2000)));
 }

@@ -29,7 +29,14 @@
 #define REPLICA_FRAMES_MIN 1e6
 /* Only the end of a training is settled enough for its networks to be averaged. */
 #define COMBINED_FROM_PROGRESS 0.85
+#define LFMMI_LAST_TIER_FRAMES 1e9
 
+enum {
+    LFMMI_GPU_EPOCHS_MAX = 200,
+    LFMMI_CPU_EPOCHS_MAX = 30,
+    LFMMI_TINY_EPOCHS_MAX = 100,
+    LFMMI_FINE_TUNING_EPOCHS = 8
+};
 enum { GROUP_SHARDS_MAX = 16, VALIDATIONS = 16 };
 enum { CPU_REPLICAS = 2, CPU_CHUNKS_MAX = 32, CPU_ITERATION_MINIBATCHES = 24 };
 /* Two replicas need so many exchanges to train as well as one does, and more need twice that. */
@@ -44,18 +51,46 @@ struct tier {
     double epochs, adam_rate, levelling, realignments;
     int32_t reaches[16]; /* of each hidden layer, to either side; 0 ends them */
     int32_t bottleneck;  /* of every layer but the first, or 0 */
+    double l2;
+    struct tier_augmentation augmentation;
 };
 
 static const struct tier TIERS[] = {
-    {1e6, 192, 32, 8, 8, 6, 5e-3, 1.5, 1, {2, 1, 2}, 0},
-    {1e7, 512, 32, 64, 64, 3, 1.5e-3, 3, 1, {2, 1, 1, 2, 2}, 0},
-    {INFINITY, 1024, 64, 256, 64, 2, 5e-4, 6, 0, {2, 1, 1, 3, 3, 3}, 0},
+    {1e6, 192, 32, 8, 8, 6, 5e-3, 1.5, 1, {2, 1, 2}, .l2 = 0},
+    {1e7, 512, 32, 64, 64, 3, 1.5e-3, 3, 1, {2, 1, 1, 2, 2}, .l2 = 0},
+    {INFINITY, 1024, 64, 256, 64, 2, 5e-4, 6, 0, {2, 1, 1, 3, 3, 3}, .l2 = 0},
 };
 
+/* The epochs here are those at the top of a tier; see epochs(). */
 static const struct tier LFMMI_TIERS[] = {
-    {1e6, 192, 150, 8, 8, 8, 3e-3, 1.5, 0, {2, 1, 3, 3, 3}, 48},
-    {1e7, 768, 150, 64, 32, 30, 1.5e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3}, 96},
-    {INFINITY, 1024, 150, 128, 64, 12, 1e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}, 128},
+    {4e5, 192, 150, 8, 8, 20, 3e-3, 1.5, 0, {2, 1, 3, 3, 3}, 48, 0.3, {0, 1}},
+    {1e6, 384, 150, 32, 32, 60, 3e-3, 2, 0, {2, 1, 1, 3, 3, 3, 3, 3}, 64, 0.3, {1, 1.5}},
+    {1e7,
+     768,
+     150,
+     128,
+     128,
+     75,
+     3e-3,
+     3,
+     0,
+     {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3},
+     96,
+     0.3,
+     {2, 1.5}},
+    {INFINITY,
+     1024,
+     150,
+     128,
+     128,
+     4,
+     1.5e-3,
+     3,
+     0,
+     {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3},
+     128,
+     0.05,
+     {1, 1}},
 };
 
 static const struct tier *tier_of(const struct plan *plan)
@@ -188,14 +223,30 @@ double schedule_block_momentum(const struct plan *plan)
                          1 - pow(schedule_replicas(plan), -0.75));
 }
 
+/* A new LF-MMI network goes on learning from perturbed speech for many epochs, and the less speech
+ * there is, the more. A CPU would take days over as many as a GPU gets. */
+static double lfmmi_epochs(const struct plan *plan)
+{
+    const struct tier *tier = tier_of(plan);
+    double frames = hyper_training_frames(plan);
+    double count =
+        tier->epochs * pow(MAX(MIN(tier->frames_below, LFMMI_LAST_TIER_FRAMES) / frames, 1), 0.6);
+    return MIN(count, gpu_count(plan) > 0   ? LFMMI_GPU_EPOCHS_MAX
+                      : tier == LFMMI_TIERS ? LFMMI_TINY_EPOCHS_MAX
+                                            : LFMMI_CPU_EPOCHS_MAX);
+}
+
 static double epochs(const struct plan *plan)
 {
+    double usual = !plan_is_lfmmi(plan)       ? tier_of(plan)->epochs
+                   : fine_tunes_network(plan) ? LFMMI_FINE_TUNING_EPOCHS
+                                              : lfmmi_epochs(plan);
     if (fine_tunes_network(plan))
         return recipe_number(plan->recipe, "nnet.epochs",
                              CLAMP(FINE_TUNING_FRAMES / hyper_training_frames(plan), 3, 10));
     /* A very small corpus needs more epochs to get the same number of steps. */
     return recipe_number(plan->recipe, "nnet.epochs",
-                         MAX(tier_of(plan)->epochs, MIN(3e5 / hyper_training_frames(plan), 20)));
+                         MAX(usual, MIN(3e5 / hyper_training_frames(plan), 20)));
 }
 
 bool schedule_nccl_is_optional(const struct plan *plan)
@@ -241,6 +292,17 @@ int32_t schedule_sync_minibatches(const struct plan *plan)
         return 0;
     return (int32_t)recipe_number(plan->recipe, "nnet.sync_minibatches",
                                   nccl_is_usable(plan) ? schedule_levelling_minibatches(plan) : 0);
+}
+
+/* SGD's steps are on another scale than Adam's, for which the tiers' values hold. */
+double schedule_l2(const struct plan *plan)
+{
+    return recipe_number(plan->recipe, "nnet.l2", schedule_uses_adam(plan) ? tier_of(plan)->l2 : 0);
+}
+
+struct tier_augmentation schedule_augmentation(const struct plan *plan)
+{
+    return tier_of(plan)->augmentation;
 }
 
 bool schedule_uses_adam(const struct plan *plan)

@@ -37,10 +37,20 @@ double schedule_block_momentum(const struct plan *plan);
 /* The gain of nnet/spectral_update.h, and the minibatches from one such update to the next. */
 double schedule_levelling(const struct plan *plan);
 int32_t schedule_levelling_minibatches(const struct plan *plan);
+double schedule_l2(const struct plan *plan);
 bool schedule_uses_adam(const struct plan *plan);
 double schedule_momentum(const struct plan *plan);
 /* The least half-width of the range of the hidden layers' first weights. */
 double schedule_weight_range(const struct plan *plan);
+
+/* How much a network of this size can take: the masks of each kind, and a multiple of the usual
+ * warp and filter. */
+struct tier_augmentation {
+    int32_t masks;
+    double spectral;
+};
+
+struct tier_augmentation schedule_augmentation(const struct plan *plan);
 
 /* `progress` runs from 0 to 1 over the training. */
 double schedule_learning_rate(const struct plan *plan, double progress);

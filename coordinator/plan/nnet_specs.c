@@ -78,7 +78,7 @@ static void set_trainer(const struct plan *plan, json_t *spec)
     struct masking masks = augment_masks(plan, schedule_egs(plan).chunk_frames);
     job_spec_set(spec, trainer, .chunks = schedule_minibatch_chunks(plan),
                  .frames = schedule_egs(plan).chunk_frames, .adam = schedule_uses_adam(plan),
-                 .momentum = schedule_momentum(plan), .l2 = json_get_real(recipe, "nnet.l2"),
+                 .momentum = schedule_momentum(plan), .l2 = schedule_l2(plan),
                  .max_gradient_norm = json_get_real(recipe, "nnet.max_gradient_norm"),
                  .max_layer_change = json_get_real(recipe, "nnet.max_layer_change"),
                  .max_param_change = json_get_real(recipe, "nnet.max_param_change"),
@@ -89,7 +89,8 @@ static void set_trainer(const struct plan *plan, json_t *spec)
                  .levelling_minibatches = schedule_levelling_minibatches(plan),
                  .time_masks = masks.time_masks, .time_mask_frames = masks.frames_max,
                  .frequency_masks = masks.frequency_masks, .frequency_mask_bins = masks.bins_max,
-                 .fbank_bins = masks.bins, .leak = json_get_real(recipe, "lfmmi.leak"),
+                 .fbank_bins = masks.bins, .warp_bins = masks.warp_bins, .filter = masks.filter,
+                 .leak = json_get_real(recipe, "lfmmi.leak"),
                  .cross_entropy = json_get_real(recipe, "lfmmi.cross_entropy"),
                  .has_peers = schedule_replicas(plan) > 1, .sync_minibatches = sync,
                  .gang_momentum = sync > 0 ? schedule_block_momentum(plan) : 0);

@@ -20,7 +20,7 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err);
  */
 bool recipe_sets(const json_t *recipe, const char *key, const char *pattern);
 /* The keys that mean nothing where the features are given. */
-#define RECIPE_AUGMENT_AUDIO_KEYS "augment.!(*mask*)"
+#define RECIPE_AUGMENT_AUDIO_KEYS "augment.!(*mask*|warp_bins|filter)"
 #define RECIPE_AUDIO_KEYS "@(input.channel|features.!(cepstra)|" RECIPE_AUGMENT_AUDIO_KEYS ")"
 /* Why a key's value can have no effect beside the recipe's other keys, with a remedy. NULL if it
  * can, or is the default. */

@@ -89,9 +89,10 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
         {!has_clips && recipe_number(r, "augment.speed", may_be_lfmmi) == 0 &&
              recipe_number(r, "augment.volume", may_be_lfmmi) == 0,
          "augment.copies", "no augmentation is on; drop it, or set augment.speed"},
-        {recipe_number(r, "augment.time_masks", 0) == 0, "augment.time_mask_frames",
+        {recipe_number(r, "augment.time_masks", may_be_lfmmi) == 0, "augment.time_mask_frames",
          "there are no time masks; drop it, or set augment.time_masks"},
-        {recipe_number(r, "augment.frequency_masks", 0) == 0, "augment.frequency_mask_bins",
+        {recipe_number(r, "augment.frequency_masks", may_be_lfmmi) == 0,
+         "augment.frequency_mask_bins",
          "there are no frequency masks; drop it, or set augment.frequency_masks"},
         {!has(r, "augment.noise"), "augment.snr_*",
          "there is no noise; drop it, or name a folder in augment.noise"},

@@ -6,13 +6,13 @@ enum { CHUNKS = 200, FRAMES = 20, WIDTH = 16 };
 
 typedef int16_t chunk_values[FRAMES][WIDTH];
 
-/* Every value of frame t is t + 1 beforehand. */
-static chunk_values *run(struct backend *b, struct mask_op op, uint32_t seed)
+/* Value i of frame t is t + 1 + i * slope beforehand. */
+static chunk_values *run_on_slope(struct backend *b, struct mask_op op, uint32_t seed, int slope)
 {
     size_t bytes = CHUNKS * sizeof(chunk_values);
     int16_t *values = arena_alloc(&test_arena, bytes, 1);
     for (int32_t at = 0; at < CHUNKS * FRAMES * WIDTH; at++)
-        values[at] = (int16_t)(at / WIDTH % FRAMES + 1);
+        values[at] = (int16_t)(at / WIDTH % FRAMES + 1 + at % WIDTH * slope);
     char *memory = b->ops->alloc(b, 2 * bytes + sizeof *op.step);
     b->ops->upload(b, memory, values, bytes);
     b->ops->upload(b, memory + 2 * bytes, &(struct step_values){.seed = seed}, sizeof *op.step);
@@ -23,6 +23,44 @@ static chunk_values *run(struct backend *b, struct mask_op op, uint32_t seed)
     assert_ok(b->ops->finish(b, &test_error));
     b->ops->release(b, memory);
     return (chunk_values *)values;
+}
+
+static chunk_values *run(struct backend *b, struct mask_op op, uint32_t seed)
+{
+    return run_on_slope(b, op, seed, 0);
+}
+
+/* On a slope of WARP_UNIT, a value shows the place that it was taken from. */
+static void warps_and_filters_are_smooth_and_bounded(void **state)
+{
+    enum { FIRST = 2, BANDS = 12, BOUND = 2 * WARP_UNIT };
+    for (int warps = 0; warps < 2; warps++) {
+        struct mask_op op = {.shifts = 1,
+                             .first_band = FIRST,
+                             .bands = BANDS,
+                             .warp = warps * BOUND,
+                             .filter = !warps * BOUND};
+        chunk_values *out = run_on_slope(backend_of(state), op, 3, WARP_UNIT);
+        int low = 0;
+        int high = 0;
+        for (int row = 0; row < CHUNKS * FRAMES; row++) {
+            const int16_t *values = out[row / FRAMES][row % FRAMES];
+            for (int i = 0; i < WIDTH; i++) {
+                int place = values[i] - row % FRAMES - 1;
+                bool is_band = i >= FIRST && i < FIRST + BANDS;
+                assert_int_equal(place, out[row / FRAMES][0][i] - 1);
+                assert_near(place, i * WARP_UNIT, is_band ? BOUND : 0);
+                if (is_band && i > FIRST)
+                    assert_near(values[i] - values[i - 1], WARP_UNIT,
+                                2 + 2.0 * BOUND * (warps ? WARP_PIECES : FILTER_PIECES) / BANDS);
+                if (is_band && warps)
+                    require(place >= FIRST * WARP_UNIT && place <= (FIRST + BANDS - 1) * WARP_UNIT);
+                low = MIN(low, place - i * WARP_UNIT);
+                high = MAX(high, place - i * WARP_UNIT);
+            }
+        }
+        require(low < -0.9 * BOUND && high > 0.9 * BOUND);
+    }
 }
 
 static void each_chunk_has_one_shift(void **state)
@@ -73,6 +111,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_EACH_BACKEND(each_chunk_has_one_shift),
+        ON_EACH_BACKEND(warps_and_filters_are_smooth_and_bounded),
         ON_EACH_BACKEND(masks_cover_whole_frames_and_bands_within_their_range)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

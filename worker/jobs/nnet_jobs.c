@@ -62,6 +62,8 @@ static struct trainer *new_trainer(struct job *job, struct nnet *net)
                       (float)params->gang_momentum},
         .backstitch = (float)params->backstitch,
         .backstitch_interval = params->backstitch_interval,
+        .warp = (float)params->warp_bins,
+        .filter = (float)params->filter,
         .time_masks = {params->time_masks, params->time_mask_frames},
         .frequency_masks = {params->frequency_masks, params->frequency_mask_bins},
         .bands = CLAMP(params->fbank_bins, 0, net->inputs),
