@@ -68,7 +68,7 @@ static int compare(struct comparison *c, const char *folder, const char *key, st
     if (audio_read(&source, features->sample_rate, &c->audio, err))
         return -1;
     int32_t frames = extractor_frames(c->extractor, c->audio.samples.count);
-    if (c->fbank.rows != frames || c->fbank.columns != features->fbank_bins)
+    if (c->fbank.rows != frames || c->fbank.columns != 1 + features->fbank_bins)
         return fail(err, FAULT_INPUT, "%s: Kaldi's filterbank has another shape", key);
     struct feature_rows rows = {arena_new(&arena, float, (size_t)frames *(size_t)features->cepstra),
                                 arena_new(&arena, float, c->fbank.values.count),
@@ -76,8 +76,10 @@ static int compare(struct comparison *c, const char *folder, const char *key, st
     struct waveform wave = {c->audio.samples.items, c->audio.samples.count, 0};
     if (extractor_run(c->extractor, &c->space, &wave, 1, rows, err))
         return -1;
-    for (size_t i = 0; i < c->fbank.values.count; i++)
-        keep_largest(&c->fbank_error, rows.fbank[i] - c->fbank.values.items[i]);
+    /* Each of Kaldi's rows starts with the constant that the exported settings add. */
+    size_t bins = (size_t)features->fbank_bins;
+    for (size_t i = 0; i < (size_t)frames * bins; i++)
+        keep_largest(&c->fbank_error, rows.fbank[i] - c->fbank.values.items[i + i / bins + 1]);
     struct utterance u = {.problem = "",
                           .frames = frames,
                           .mfcc = rows.mfcc,

@@ -9,10 +9,17 @@
 #include "graph/fst/simplify.h"
 #include "graph/fst/transducer.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* Vosk takes each of the network's frames for 30 ms. */
 enum { VOSK_FRAME_SHIFT_MS = 10 };
+
+/* Vosk's online CMVN subtracts the global mean alone from a frame whose first value is at most 50,
+ * which it takes for the C0 of silence. No log filterbank reaches that. So the filterbank follows a
+ * column of log energy, which this floor holds at 69 and the network does not read. */
+#define ENERGY_FLOOR 1e30F
+enum { ENERGY_COLUMNS = 1 };
 
 int model_folder_check_model(const struct model *model, const char *name, struct error *err)
 {
@@ -61,9 +68,11 @@ static void write_front_end(const struct model *model, struct folder_files *file
     buffer_printf(&text,
                   "--sample-frequency=%d\n--frame-shift=%g\n--frame-length=%.9g\n"
                   "--num-mel-bins=%d\n--low-freq=%.9g\n--high-freq=%.9g\n--dither=%.9g\n"
-                  "--snip-edges=false\n--allow-downsample=true\n--allow-upsample=true\n",
+                  "--snip-edges=false\n--allow-downsample=true\n--allow-upsample=true\n"
+                  "# A constant first column, without which Vosk does not apply online CMVN\n"
+                  "--use-energy=true\n--energy-floor=%g\n",
                   f->sample_rate, f->frame_shift_ms, f->frame_length_ms, f->fbank_bins, f->low_hz,
-                  f->high_hz, f->dither);
+                  f->high_hz, f->dither, ENERGY_FLOOR);
     folder_write(files, "conf/fbank.conf", &text);
     buffer_printf(&text, "--cmn-window=%d\n--global-frames=%d\n", ONLINE_CMVN_WINDOW,
                   ONLINE_CMVN_GLOBAL_FRAMES);
@@ -71,15 +80,16 @@ static void write_front_end(const struct model *model, struct folder_files *file
 
     /* The sums and the count of one frame, and then its sums of squares. */
     int32_t bins = f->fbank_bins;
+    int32_t width = ENERGY_COLUMNS + bins + 1;
     const float *cmvn = model->frontend.online_cmvn;
-    SCOPED_FREE float *stats = mem_alloc(2 * ((size_t)bins + 1), sizeof *stats);
-    for (int32_t i = 0; i < bins; i++) {
-        float deviation = 1 / cmvn[2 * bins + i];
-        stats[i] = cmvn[i];
-        stats[bins + 1 + i] = cmvn[i] * cmvn[i] + deviation * deviation;
+    SCOPED_FREE float *stats = mem_alloc(2 * (size_t)width, sizeof *stats);
+    for (int32_t column = 0, bin = -ENERGY_COLUMNS; bin < bins; column++, bin++) {
+        float deviation = bin < 0 ? 1 : 1 / cmvn[2 * bins + bin];
+        stats[column] = bin < 0 ? logf(ENERGY_FLOOR) : cmvn[bin];
+        stats[width + column] = stats[column] * stats[column] + deviation * deviation;
     }
-    stats[bins] = 1;
-    kaldi_put_matrix(kaldi_stream_open(&text, false), "", stats, 2, bins + 1);
+    stats[width - 1] = 1;
+    kaldi_put_matrix(kaldi_stream_open(&text, false), "", stats, 2, width);
     folder_write(files, "am/global_cmvn.stats", &text);
 }
 
@@ -112,7 +122,7 @@ static void write_acoustic_model(const struct model_folder_options *o,
     struct kaldi_stream s = kaldi_stream_open(&bytes, true);
     transition_model_write(transitions, s);
     nnet3_write_chain(model->nnet, model->frontend.online_cmvn + model->features.fbank_bins,
-                      LFMMI_DECODING_WEIGHT / o->lm_weight, s);
+                      ENERGY_COLUMNS, LFMMI_DECODING_WEIGHT / o->lm_weight, s);
     folder_write(files, "am/final.mdl", &bytes);
     kaldi_tree_write(&model->hmm, &bytes);
     folder_write(files, "am/tree", &bytes);

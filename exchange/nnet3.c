@@ -7,6 +7,7 @@ struct writer {
     const float *transform;
     float output_scale;
     bool has_softmax;
+    int32_t unused_inputs;
     struct arena arena;
     struct buffer nodes;
     struct kaldi_stream components;
@@ -116,7 +117,10 @@ static void write_network(struct writer w, struct kaldi_stream s)
     SCOPED(buffer_free) struct buffer components = {0};
     w.components = (struct kaldi_stream){&components, s.is_binary};
     const char *inputs[NNET_LAYERS_MAX];
-    const char *node = "input";
+    const char *node = w.unused_inputs > 0 ? "used" : "input";
+    if (w.unused_inputs > 0)
+        buffer_printf(&w.nodes, "dim-range-node name=used input-node=input dim-offset=%d dim=%d\n",
+                      w.unused_inputs, net->inputs);
     for (int32_t i = 0; i <= net->outputs[0]; i++) {
         const struct layer_spec *spec = &net->layers[i].spec;
         inputs[i] = node;
@@ -133,7 +137,7 @@ static void write_network(struct writer w, struct kaldi_stream s)
     buffer_printf(s.out,
                   "<Nnet3> \ninput-node name=input dim=%d\n%soutput-node name=output input=%s "
                   "objective=linear\n\n",
-                  net->inputs, buffer_text(&w.nodes), node);
+                  w.unused_inputs + net->inputs, buffer_text(&w.nodes), node);
     kaldi_put_int(s, "<NumComponents>", w.component_count);
     buffer_add_text(s.out, s.is_binary ? "" : "\n");
     buffer_add(s.out, components.data, components.size);
@@ -149,10 +153,10 @@ void nnet3_write(const struct nnet *net, const float *transform, struct buffer *
     buffer_add_text(out, "\n");
 }
 
-void nnet3_write_chain(const struct nnet *net, const float *transform, float scale,
-                       struct kaldi_stream s)
+void nnet3_write_chain(const struct nnet *net, const float *transform, int32_t unused_inputs,
+                       float scale, struct kaldi_stream s)
 {
-    write_network((struct writer){net, transform, scale, .has_softmax = false}, s);
+    write_network((struct writer){net, transform, scale, .unused_inputs = unused_inputs}, s);
     kaldi_put_int(s, "<LeftContext>", MAX(net->left, 0));
     kaldi_put_int(s, "<RightContext>", MAX(net->right, 0));
     kaldi_put_vector(s, "<Priors>", NULL, 0);

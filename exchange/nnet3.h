@@ -9,8 +9,9 @@
  * [inputs]. It is a raw model in text form, and puts out log posteriors. */
 void nnet3_write(const struct nnet *net, const float *transform, struct buffer *out);
 /* The same network as the part of a final.mdl that follows the transition model. As in Kaldi's
- * chain models, it has no softmax and no priors. `scale` multiplies its output. */
-void nnet3_write_chain(const struct nnet *net, const float *transform, float scale,
-                       struct kaldi_stream s);
+ * chain models, it has no softmax and no priors. `scale` multiplies its output. Its rows start with
+ * `unused_inputs` values that it does not read. */
+void nnet3_write_chain(const struct nnet *net, const float *transform, int32_t unused_inputs,
+                       float scale, struct kaldi_stream s);
 
 #endif

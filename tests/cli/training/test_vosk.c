@@ -1,10 +1,12 @@
 /* `drover export`, with PyPI's vosk as the judge of its folder. */
 #include "base/text.h"
+#include "corpus/audio/audio.h"
 #include "exchange/model_folder.h"
 #include "tests/support/program.h"
 #include "tests/support/scripts.h"
 #include "tests/support/testing.h"
 
+#include <sndfile.h>
 #include <unistd.h>
 
 static struct speech unseen;
@@ -136,6 +138,22 @@ static void its_times_hold_through_a_long_recording(void **state)
                         &lecture);
 }
 
+/* Only a mean that follows the recording takes away a gain that training never met. */
+static void it_adapts_to_a_quiet_recording_as_drover_does(void **state)
+{
+    struct speech quiet = speech_make_long("quiet", 30, 0, 4);
+    const char *path = output_file(quiet.corpus, "long.wav");
+    struct audio audio = {0};
+    assert_ok(audio_read(&(struct audio_source){.path = path}, 16000, &audio, &test_error));
+    for (size_t i = 0; i < audio.samples.count; i++)
+        audio.samples.items[i] *= 0.03F / 32768;
+    write_audio(path, audio.samples.items, audio.samples.count, 1, 16000,
+                SF_FORMAT_WAV | SF_FORMAT_PCM_16);
+    free(audio.samples.items);
+    struct results r = decode_with_both("adapted", quiet.corpus, quiet.lexicon, lm, 10, 0);
+    assert_near(mismatch(r.vosk, r.drover), 0, 10);
+}
+
 static void equally_likely_homophones_are_chosen_as_drover_does(void **state)
 {
     assert_int_equal(
@@ -211,6 +229,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vosk_finds_drovers_words_and_times),
         cmocka_unit_test(its_times_hold_through_a_long_recording),
+        cmocka_unit_test(it_adapts_to_a_quiet_recording_as_drover_does),
         cmocka_unit_test(equally_likely_homophones_are_chosen_as_drover_does),
         cmocka_unit_test(the_weights_of_decoding_are_exported),
         cmocka_unit_test(a_model_that_vosk_cannot_run_is_refused),
