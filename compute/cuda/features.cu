@@ -61,23 +61,26 @@ __global__ void frame_features(features_op op, feature_rows out)
     float *mel = reinterpret_cast<float *>(points + op.padded);
     const frame_view samples(op, blockIdx.x);
     const size_t row = blockIdx.x;
+    // The dithered samples wait in the points' imaginary parts.
     float mean = 0;
     for (int i = threadIdx.x; i < op.length; i += THREADS)
-        mean += samples[i];
+        mean += points[i].y = samples[i];
     mean = block_reduce(mean, add{}) / op.length;
 
     float raw_energy = 0, energy = 0;
     for (int i = threadIdx.x; i < op.padded; i += THREADS) {
-        const float raw = i < op.length ? samples[i] - mean : 0;
+        const float raw = i < op.length ? points[i].y - mean : 0;
         const float shaped =
-            i < op.length ? (raw - PRE_EMPHASIS * (samples[max(i - 1, 0)] - mean)) * op.window[i]
+            i < op.length ? (raw - PRE_EMPHASIS * (points[max(i - 1, 0)].y - mean)) * op.window[i]
                           : 0;
         raw_energy += raw * raw;
         energy += shaped * shaped;
-        points[__brev(i) >> __clz(op.padded - 1)] = {shaped, 0};
+        points[__brev(i) >> __clz(op.padded - 1)].x = shaped;
     }
     raw_energy = block_reduce(raw_energy, add{});
     energy = block_reduce(energy, add{});
+    for (int i = threadIdx.x; i < op.padded; i += THREADS)
+        points[i].y = 0;
     transform(points, op.padded);
 
     for (int bin = threadIdx.x; bin < op.mfcc_bins + op.fbank_bins; bin += THREADS) {

@@ -18,6 +18,8 @@ namespace
 
 constexpr int THREADS_MIN = 128, THREADS_MAX = 1024;
 constexpr int RESCALE_FRAMES = 16, PREFETCH_FRAMES = 4;
+// A thread keeps so many of its slots in registers. That is all of them, for 20 s of speech.
+constexpr int KEPT_SLOTS = 3;
 constexpr int STATIC_SHARED_BYTES = 1024;
 constexpr float NEVER = -1e30F;
 // The log of an occupancy that adds nothing to a cell's visits.
@@ -76,6 +78,12 @@ struct found_posteriors {
     found_occupancy *occupancies;
 };
 
+// What a sweep needs of a slot at every frame. Few slots have more than two steps.
+struct active_slot {
+    int index, column, step_count;
+    int2 first, second;
+};
+
 struct piece_view {
     search_piece piece;
     const search_slot *slots;
@@ -99,23 +107,38 @@ struct piece_view {
     {
         return size_t(frame) * piece.stride + slot;
     }
+    __device__ int2 slice_of(const sliced_steps &all, int slot) const
+    {
+        return __ldg(all.slices + unsigned(piece.first_slot + slot) / WARP);
+    }
+    __device__ static int2 step_of(const sliced_steps &all, int2 slice, int k)
+    {
+        return __ldg(reinterpret_cast<const int2 *>(all.steps) + slice.x + k * WARP +
+                     threadIdx.x % WARP);
+    }
+    __device__ active_slot activate(const sliced_steps &all, int slot) const
+    {
+        const int2 slice = slice_of(all, slot);
+        return {slot, __ldg(columns + slot), slice.y, step_of(all, slice, 0),
+                step_of(all, slice, slice.y > 1)};
+    }
     // Calls take(other slot, its value in that frame plus the step's, whether it is the first).
     template <typename Take>
-    __device__ void follow(const sliced_steps &all, int slot, int frame, Take take) const
+    __device__ void follow(const sliced_steps &all, const active_slot &slot, int frame,
+                           Take take) const
     {
-        const int2 slice = __ldg(all.slices + unsigned(piece.first_slot + slot) / WARP);
-        const int2 *steps =
-            reinterpret_cast<const int2 *>(all.steps) + slice.x + threadIdx.x % WARP;
         const float *values = row(frame);
-        const int2 first = __ldg(steps);
-        take(first.x, values[first.x] + __int_as_float(first.y), true);
-#pragma unroll 2
-        for (int k = 1; k < slice.y; k++) {
-            const int2 step = __ldg(steps + k * WARP);
-            take(step.x, values[step.x] + __int_as_float(step.y), false);
-        }
+        auto take_step = [&](int2 step, bool is_first) {
+            take(step.x, values[step.x] + __int_as_float(step.y), is_first);
+        };
+        take_step(slot.first, true);
+        if (slot.step_count > 1)
+            take_step(slot.second, false);
+#pragma unroll 1
+        for (int k = 2; k < slot.step_count; k++)
+            take_step(step_of(all, slice_of(all, slot.index), k), false);
     }
-    __device__ float log_sum(const sliced_steps &all, int slot, int frame) const
+    __device__ float log_sum(const sliced_steps &all, const active_slot &slot, int frame) const
     {
         float top = NEVER, sum = 1;
         follow(all, slot, frame, [&](int, float value, bool is_first) {
@@ -153,7 +176,8 @@ template <bool IS_BACKWARD> __device__ float offset_at(const search_piece &p, in
 // Sets each slot of each frame's row to visit(frame, slot, emission, value), with a barrier after
 // each frame. Going backward, the value is the lattice's. A search lasts as long as its longest
 // piece waits for memory, so what is needed next is fetched meanwhile.
-template <bool IS_BACKWARD, typename Visit> __device__ void sweep(const piece_view &v, Visit visit)
+template <bool IS_BACKWARD, typename Visit>
+__device__ void sweep(const piece_view &v, const sliced_steps &all, Visit visit)
 {
     const search_piece &p = v.piece;
     // The loop counts upward either way: nvcc 13.0 ends one over 0 <= --t < frames after one turn.
@@ -161,35 +185,51 @@ template <bool IS_BACKWARD, typename Visit> __device__ void sweep(const piece_vi
         return IS_BACKWARD ? max(p.frames - 1 - done, 0) : min(done, p.frames - 1);
     };
     auto scores_of = [&](int t) { return p.scores + size_t(t) * p.column_count; };
+    auto value_of = [&](int t, int i) {
+        return IS_BACKWARD && i < p.slot_count ? __ldcg(p.lattice + v.at(t, i)) : 0;
+    };
     for (int c = threadIdx.x; c < p.column_count; c += blockDim.x)
         v.emissions(0)[c] = p.scale * scores_of(frame_at(0))[c];
-    const bool reads_lattice = IS_BACKWARD && threadIdx.x < p.slot_count;
-    float value = reads_lattice ? __ldcg(p.lattice + v.at(frame_at(0), threadIdx.x)) : 0;
+    active_slot kept[KEPT_SLOTS] = {};
+    float values[KEPT_SLOTS];
+#pragma unroll
+    for (int k = 0; k < KEPT_SLOTS; k++) {
+        const int i = threadIdx.x + k * blockDim.x;
+        if (i < p.slot_count)
+            kept[k] = v.activate(all, i);
+        values[k] = value_of(frame_at(0), i);
+    }
+    float score = threadIdx.x < p.column_count ? scores_of(frame_at(1))[threadIdx.x] : 0;
     float top = NEVER;
     __syncthreads();
     for (int done = 0; done < p.frames; done++) {
         const int t = frame_at(done), next = frame_at(done + 1);
-        const float score = threadIdx.x < p.column_count ? scores_of(next)[threadIdx.x] : 0;
-        prefetch(scores_of(frame_at(done + PREFETCH_FRAMES)), p.column_count);
+        if (threadIdx.x < p.column_count) {
+            v.emissions(done + 1)[threadIdx.x] = p.scale * score;
+            score = scores_of(frame_at(done + 2))[threadIdx.x];
+            prefetch(scores_of(frame_at(done + PREFETCH_FRAMES)), p.column_count);
+#pragma unroll 1
+            for (int c = threadIdx.x + blockDim.x; c < p.column_count; c += blockDim.x)
+                v.emissions(done + 1)[c] = p.scale * scores_of(next)[c];
+        }
         if (IS_BACKWARD)
             prefetch(p.lattice + v.at(frame_at(done + PREFETCH_FRAMES), 0), p.slot_count);
         const float offset = offset_at<IS_BACKWARD>(p, t, top);
         top = NEVER;
-#pragma unroll 1
-        for (int i = threadIdx.x; i < p.slot_count; i += blockDim.x) {
-            const float own = value;
-            if (IS_BACKWARD)
-                value =
-                    __ldcg(p.lattice + (i + blockDim.x < p.slot_count ? v.at(t, i + blockDim.x)
-                                                                      : v.at(next, threadIdx.x)));
-            const float emission = v.emissions(done)[__ldg(v.columns + i)] - offset;
-            top = fmaxf(top, v.row(t)[i] = visit(t, i, emission, own));
+        auto advance = [&](const active_slot &slot, float value) {
+            const float emission = v.emissions(done)[slot.column] - offset;
+            top = fmaxf(top, v.row(t)[slot.index] = visit(t, slot, emission, value));
+        };
+#pragma unroll
+        for (int k = 0; k < KEPT_SLOTS; k++) {
+            if (kept[k].step_count == 0)
+                break;
+            advance(kept[k], values[k]);
+            values[k] = value_of(next, kept[k].index);
         }
-        if (threadIdx.x < p.column_count)
-            v.emissions(done + 1)[threadIdx.x] = p.scale * score;
 #pragma unroll 1
-        for (int c = threadIdx.x + blockDim.x; c < p.column_count; c += blockDim.x)
-            v.emissions(done + 1)[c] = p.scale * scores_of(next)[c];
+        for (int i = threadIdx.x + KEPT_SLOTS * blockDim.x; i < p.slot_count; i += blockDim.x)
+            advance(v.activate(all, i), value_of(t, i));
         __syncthreads();
     }
 }
@@ -219,13 +259,14 @@ __global__ void __launch_bounds__(THREADS_MAX, 1)
     uint16_t *sources = reinterpret_cast<uint16_t *>(v.piece.lattice);
     if (threadIdx.x == 0)
         last_slot = INT32_MAX;
-    sweep<false>(v, [&](int t, int i, float emission, float) {
+    sweep<false>(v, op.ins, [&](int t, const active_slot &slot, float emission, float) {
+        const int i = slot.index;
         float best = NEVER;
         int source = i;
         if (t == 0)
             best = fmaxf(v.slots[i].log_start, NEVER);
         else
-            v.follow(op.ins, i, t - 1, [&](int other, float through, bool) {
+            v.follow(op.ins, slot, t - 1, [&](int other, float through, bool) {
                 source = through > best ? other : source;
                 best = fmaxf(through, best);
             });
@@ -257,9 +298,10 @@ __global__ void __launch_bounds__(THREADS_MAX, 1)
 // Fills the lattice, and returns the log of the summed probability of all paths, less the offsets.
 __device__ float run_forward(const search_batch &op, const piece_view &v)
 {
-    sweep<false>(v, [&](int t, int i, float emission, float) {
+    sweep<false>(v, op.ins, [&](int t, const active_slot &slot, float emission, float) {
+        const int i = slot.index;
         const float before =
-            t == 0 ? fmaxf(v.slots[i].log_start, NEVER) : v.log_sum(op.ins, i, t - 1);
+            t == 0 ? fmaxf(v.slots[i].log_start, NEVER) : v.log_sum(op.ins, slot, t - 1);
         return v.piece.lattice[v.at(t, i)] = before + emission;
     });
     float own_top = NEVER, sum = 0;
@@ -281,10 +323,11 @@ __global__ void __launch_bounds__(THREADS_MAX, 1)
     if (threadIdx.x == 0)
         count = 0;
     const float total = run_forward(op, v);
-    auto visit = [&](int t, int i, float emission, float forward) {
+    auto visit = [&](int t, const active_slot &slot, float emission, float forward) {
+        const int i = slot.index;
         const bool is_last = t + 1 == v.piece.frames;
         const float onward =
-            is_last ? fmaxf(v.slots[i].log_final, NEVER) : v.log_sum(op.outs, i, t + 1);
+            is_last ? fmaxf(v.slots[i].log_final, NEVER) : v.log_sum(op.outs, slot, t + 1);
         const float log_occupancy = forward + onward - total;
         if (log_occupancy >= NEGLIGIBLE) {
             const int cell = v.slots[i].cell;
@@ -304,7 +347,7 @@ __global__ void __launch_bounds__(THREADS_MAX, 1)
         return onward + emission;
     };
     if (total > NEVER / 2)
-        sweep<true>(v, visit);
+        sweep<true>(v, op.outs, visit);
     if (threadIdx.x == 0) {
         first = atomicAdd(&out.ranges[0].count, count);
         out.ranges[1 + blockIdx.x] = {first, count};
