@@ -36,20 +36,18 @@ void workspace_close(struct workspace *w)
 static void send(struct workspace *w)
 {
     if (w->unsent.count > 0)
-        w->backend->ops->upload(w->backend, w->block + w->used - w->unsent.count, w->unsent.items,
-                                w->unsent.count);
+        w->backend->ops->upload(w->backend, w->block + w->put_bytes - w->unsent.count,
+                                w->unsent.items, w->unsent.count);
     w->unsent.count = 0;
 }
 
 void *workspace_take(struct workspace *w, size_t count, size_t size)
 {
-    send(w);
-    void *part = w->is_host ? mem_resize(NULL, count, size) : w->block + w->used;
-    if (w->is_host)
-        vector_push_pointer(&w->parts, part);
+    void *host = w->is_host ? mem_resize(NULL, count, size) : NULL;
+    vector_push(&w->parts, (struct workspace_part){w->used, w->put_bytes, host});
     w->used += w->is_host ? 1 : workspace_aligned(count * size);
     assert(w->used <= w->bytes);
-    return part;
+    return w->is_host ? host : w->block + workspace_aligned(w->bytes) - (w->used - w->put_bytes);
 }
 
 void *workspace_take_for(struct workspace *w, void *host, size_t bytes)
@@ -72,15 +70,21 @@ void *workspace_put(struct workspace *w, const void *host, size_t count, size_t 
     memcpy(w->unsent.items + w->unsent.count, host, bytes);
     w->unsent.count += room;
     w->used += room;
+    w->put_bytes += room;
     assert(w->used <= w->bytes);
-    return w->block + w->used - room;
+    return w->block + w->put_bytes - room;
 }
 
 void workspace_rewind(struct workspace *w, size_t mark)
 {
     send(w);
-    while (w->parts.count > mark)
-        free(w->parts.items[--w->parts.count]);
+    while (w->parts.count > 0 && w->parts.items[w->parts.count - 1].mark >= mark) {
+        struct workspace_part part = w->parts.items[--w->parts.count];
+        free(part.host);
+        w->used = part.mark;
+        w->put_bytes = part.put_bytes;
+    }
+    w->put_bytes -= w->used - mark;
     w->used = mark;
 }
 

@@ -1,6 +1,10 @@
 /* A back end's memory for a batch, handed out in order and taken back from a mark. On a GPU it is
  * one block, of one of a few sizes so that job after job uses the same. On the CPU it has no limit,
- * and nothing is copied. */
+ * and nothing is copied.
+ *
+ * Small arrays that are put fill the block from its start, and go in one upload. All else is taken
+ * from its end. A small upload needs the GPU's multiprocessors, so on a GPU that processes share,
+ * each one between large ones would cost a switch of contexts. */
 #ifndef DROVER_COMPUTE_WORKSPACE_H
 #define DROVER_COMPUTE_WORKSPACE_H
 
@@ -15,13 +19,19 @@ static inline size_t workspace_aligned(size_t bytes)
     return (bytes + WORKSPACE_ALIGNMENT - 1) / WORKSPACE_ALIGNMENT * WORKSPACE_ALIGNMENT;
 }
 
+struct workspace_part {
+    size_t mark, put_bytes; /* the workspace's `used` and `put_bytes` before it */
+    void *host;             /* on the CPU, where `used` counts the parts */
+};
+
 struct workspace {
     struct backend *backend, *own_cpu;
     bool is_host;
     size_t bytes, used;
     char *block;
-    VECTOR(char) unsent;  /* the block's last bytes, which go in one upload */
-    VECTOR(void *) parts; /* in place of the block on the CPU, where `used` counts them */
+    size_t put_bytes;                    /* the part of `used` at the block's start */
+    VECTOR(char) unsent;                 /* the last of those bytes */
+    VECTOR(struct workspace_part) parts; /* that were taken */
 };
 
 /* Takes at most half of what is available. If that is under `bytes_min`, or `backend` is NULL, the

@@ -109,7 +109,7 @@ launch_shape mixtures_shape(const score_op *op)
 // mixtures. Every number is the sum of two bfloat16, which keeps 16 bits of it.
 constexpr int MMA_FRAMES = 16, MMA_PDFS = 8, MMA_DIMS = 8, STEPS = SPEECH_DIM_MAX / MMA_DIMS;
 constexpr int TILES = 2, THREADS = 160, BLOCK_FRAMES = THREADS / WARP * TILES * MMA_FRAMES;
-constexpr int BLOCK_COLUMNS = 128, FETCHES = MMA_PDFS * SPEECH_DIM_MAX / THREADS;
+constexpr int BLOCK_COLUMNS = 64, FETCHES = MMA_PDFS * SPEECH_DIM_MAX / THREADS;
 static_assert(FETCHES * THREADS == MMA_PDFS * SPEECH_DIM_MAX && BLOCK_COLUMNS <= THREADS,
               "the threads share out the terms, and the columns");
 constexpr float ABSENT = -1e30F;

@@ -526,11 +526,14 @@ struct layout {
         if (bytes + (ins.steps.size() + outs.steps.size()) * sizeof(search_step) >
             op.scratch_bytes + steps * sizeof(search_step))
             return false;
-        batch = {put(pieces),
-                 put(slots),
-                 put(columns),
-                 {put(ins.slices), put(ins.steps)},
-                 {put(outs.slices), put(outs.steps)}};
+        // The small arrays go last, in the same turn on a shared GPU as the kernel.
+        batch.ins.steps = put(ins.steps);
+        batch.outs.steps = put(outs.steps);
+        batch.slots = put(slots);
+        batch.columns = put(columns);
+        batch.ins.slices = put(ins.slices);
+        batch.outs.slices = put(outs.slices);
+        batch.pieces = put(pieces);
         // All the pieces start at once, if they can.
         const unsigned turns = std::max(blocks_for(op.count, device_of(b)->multiprocessors), 1U);
         const unsigned warps = std::min(blocks_for(width, WARP), THREADS_MAX / WARP / turns);
