@@ -576,8 +576,15 @@ int forward_backward(backend *b, const search_op *op, const posteriors_sink *sin
     for (size_t i = 0; i < op->count && status == 0; i++) {
         const found_occupancy *from = found.data() + ranges[1 + i].first;
         own.resize(ranges[1 + i].count);
-        for (size_t at = 0; at < own.size(); at++)
-            own[at] = {from[at].frame, from[at].cell, from[at].probability};
+        // Warps note a frame's few occupancies in any order, and sums of them must repeat.
+        for (size_t at = 0; at < own.size(); at++) {
+            size_t to = at;
+            for (;
+                 to > 0 && own[to - 1].frame == from[at].frame && own[to - 1].cell > from[at].cell;
+                 to--)
+                own[to] = own[to - 1];
+            own[to] = {from[at].frame, from[at].cell, from[at].probability};
+        }
         const float *first =
             reinterpret_cast<float *>(&ranges[1 + op->count]) + l.pieces[i].first_slot;
         std::vector<double> visits(first, first + op->searches[i].trellis->cell_count);
