@@ -151,10 +151,10 @@ KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params},
 
 /* Aligning. */
 KIND(JOB_ADAPT, run_adapt, "adapt", 2, .required = SCORED_SHARD | F(GRAPHS),
-     .optional = F(SUSPECTS), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
+     .optional = F(SUSPECTS) | F(HYPOTHESES), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
 PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates))
 KIND(JOB_ALIGN, run_align, "align", 6, .params = {align_params, scorer_params},
-     .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS),
+     .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
 
 /* The start of LF-MMI. The jobs that follow use that objective if they are given a denominator. */

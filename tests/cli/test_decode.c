@@ -138,15 +138,15 @@ static void recordings_need_no_transcript_and_may_be_long(void **state)
     assert_contains(read_text(output_file(out, "decode/hyp.txt")), "click\nlong ");
     assert_contains(read_text(output_file(out, "decode/wer.json")), "junk.wav cannot be read");
 
-    /* This one is left out only after the search has given it a lattice. */
+    /* Silence is recognised as no words, and its transcript counts as deleted. */
     write_text(output_file(other.corpus, "silent.lab"), other.words[0].word);
     write_audio(output_file(other.corpus, "silent.wav"), (float[8000]){0}, 8000, 1, 16000,
                 SF_FORMAT_WAV | SF_FORMAT_PCM_16);
-    const char *hypotheses = read_text(output_file(out, "decode/hyp.txt"));
     drover_exits(3, DECODE(other, out, "--set", "test.nbest=1"));
-    assert_string_equal(read_text(output_file(out, "decode/hyp.txt")), hypotheses);
-    assert_int_equal(count_of(read_text(output_file(out, "decode/nbest.txt")), "\n"), 2);
-    assert_null(strstr(read_text(output_file(out, "decode/wer.json")), "\"utterances\": 2"));
+    assert_contains(read_text(output_file(out, "decode/hyp.txt")), "\nsilent\n");
+    assert_int_equal(count_of(read_text(output_file(out, "decode/nbest.txt")), "\n"), 3);
+    assert_near(figure(out, "utterances"), 2, 0);
+    require(figure(out, "deletions") >= 1);
 }
 
 /* Its audio is read in parts, and its lattice comes in pieces. */
