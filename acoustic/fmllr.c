@@ -1,16 +1,19 @@
 #include "acoustic/fmllr.h"
 
 #include "acoustic/batch.h"
+#include "acoustic/frontend.h"
 #include "gmm/affine.h"
 
 #include <string.h>
 
 #define GROUP_FRAMES 9000.0
 #define ACOUSTIC_SCALE 0.2F
+/* The pull of an utterance's offset towards none. The features have a variance near 1. */
+#define OFFSET_PRIOR_FRAMES 200.0
 /* Each round shares the frames among Gaussians anew, under the transform of the round before.
- * Neighbouring frames share most of their samples, so a round takes one frame in so many. */
-static const int32_t ROUND_STRIDES[] = {4, 2};
-enum { ROUNDS = COUNT_OF(ROUND_STRIDES), GROUPS_AT_ONCE = 16, SPACE_BYTES = 128 << 20 };
+ * Neighbouring frames share most of their samples, so a first estimate takes one in so many. */
+static const int32_t FIRST_STRIDES[] = {4, 2};
+enum { ROUNDS = COUNT_OF(FIRST_STRIDES), GROUPS_AT_ONCE = 16, SPACE_BYTES = 128 << 20 };
 
 struct sample {
     VECTOR(float) features;
@@ -19,6 +22,8 @@ struct sample {
 
 struct estimator {
     const struct model *model;
+    const struct shard *shard;    /* has the new spans, and no transforms until the end */
+    const struct shard *searched; /* a copy of it as it came, with any earlier transforms */
     struct backend *backend;
     struct error *err;
     int status;
@@ -109,19 +114,39 @@ static void add_speech(struct sample *s, const struct model *model, int32_t stri
     }
 }
 
+/* The transform that served the middle of a piece until now, or NULL. */
+static const float *earlier_transform(const struct shard *shard, const struct batch_member *m)
+{
+    for (int32_t i = 0; i < m->u->span_count; i++) {
+        if (m->u->spans[i].end_frame > m->piece->first_frame + m->piece->frames / 2)
+            return shard->fmllr_transforms + (size_t)m->u->spans[i].transform * shard->fmllr_size;
+    }
+    return NULL;
+}
+
 static void add_piece(void *context, const struct batch_member *m,
                       const struct occupancies *occupancies, const float *features)
 {
     struct estimator *e = context;
-    int32_t group = m->u->spans[m->piece - m->u->pieces].transform;
+    const struct utterance *u = e->shard->utterances + (m->u - e->searched->utterances);
+    int32_t group = u->spans[m->piece - m->u->pieces].transform;
     if (group >= e->first_group + GROUPS_AT_ONCE) {
         finish_groups(e);
         e->first_group = group;
     }
     e->group_count = group - e->first_group + 1;
+    const float *earlier = earlier_transform(e->searched, m);
+    float *unadapted = NULL;
+    if (earlier) {
+        size_t size = e->searched->fmllr_size;
+        memcpy(e->transforms + (size_t)group * size, earlier, size * sizeof *earlier);
+        features = unadapted = frontend_features(&e->model->frontend, e->shard, u,
+                                                 m->piece->first_frame, m->piece->frames);
+    }
     for (size_t round = 0; round < ROUNDS; round++)
-        add_speech(&e->samples[round][group - e->first_group], e->model, ROUND_STRIDES[round],
-                   occupancies, features);
+        add_speech(&e->samples[round][group - e->first_group], e->model,
+                   earlier ? 1 : FIRST_STRIDES[round], occupancies, features);
+    free(unadapted);
 }
 
 struct member {
@@ -154,6 +179,7 @@ static int32_t make_groups(struct shard *shard, struct arena *arena)
 {
     VECTOR(struct member) members = {0};
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        u->span_count = 0;
         for (int32_t i = 0; i < u->piece_count && !*u->problem && u->role != ROLE_EXAMPLE; i++)
             vector_push(&members, (struct member){u, &u->pieces[i]});
     }
@@ -176,17 +202,25 @@ int fmllr_estimate(const struct model *model, struct shard *shard, struct backen
                    struct arena *arena, struct error *err)
 {
     size_t size = affine_size(model->gmm.dim);
+    struct shard searched = *shard;
+    searched.utterances =
+        arena_copy(arena, shard->utterances, (size_t)shard->count, sizeof *shard->utterances);
+    shard->fmllr_size = 0;
     int32_t groups = make_groups(shard, arena);
-    struct estimator e = {model, backend, err,
-                          .transforms = arena_new(arena, float, ((size_t)groups * size))};
+    struct estimator e = {
+        model,   shard, &searched,
+        backend, err,   .transforms = arena_new(arena, float, ((size_t)groups * size))};
     for (size_t i = 0; i < (size_t)groups; i++)
         affine_identity(e.transforms + i * size, model->gmm.dim);
-    /* One Gaussian for each pdf finds the states well enough, and minds a new speaker less. */
-    struct gmm coarse = {0};
-    gmm_coarsen(&coarse, &model->gmm);
-    struct batch_options options = {{model, shard, SCORER_GMM, FOR_STATISTICS, .gmm = &coarse},
+    struct batch_options options = {{model, &searched, SCORER_GMM, .use = FOR_STATISTICS},
                                     ACOUSTIC_SCALE,
                                     .skips_examples = true};
+    /* One Gaussian for each pdf is quick, and minds an unadapted speaker less. */
+    struct gmm coarse = {0};
+    if (searched.fmllr_count == 0) {
+        gmm_coarsen(&coarse, &model->gmm);
+        options.scorer.gmm = &coarse;
+    }
     if (batches_find_occupancies(&options, &(struct occupancy_sink){add_piece, &e, NULL}, backend,
                                  err))
         e.status = -1;
@@ -196,4 +230,83 @@ int fmllr_estimate(const struct model *model, struct shard *shard, struct backen
     shard->fmllr_size = size;
     shard->fmllr_transforms = e.transforms;
     return e.status;
+}
+
+/* Gives each utterance its own copies of the transforms that it uses. Returns them. */
+static float *unshare_transforms(struct shard *shard, struct arena *arena)
+{
+    size_t size = shard->fmllr_size;
+    VECTOR(float) copies = {0};
+    for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        struct fmllr_span *spans = arena_new(arena, struct fmllr_span, u->span_count);
+        for (int32_t i = 0; i < u->span_count; i++) {
+            int32_t shared = u->spans[i].transform;
+            bool is_new = i == 0 || shared != u->spans[i - 1].transform;
+            for (size_t at = 0; is_new && at < size; at++)
+                vector_push(&copies, shard->fmllr_transforms[(size_t)shared * size + at]);
+            spans[i] =
+                (struct fmllr_span){u->spans[i].end_frame, (int32_t)(copies.count / size) - 1};
+        }
+        u->spans = spans;
+    }
+    float *transforms = arena_copy(arena, copies.items, copies.count, sizeof *transforms);
+    shard->fmllr_transforms = transforms;
+    shard->fmllr_count = (int32_t)(copies.count / size);
+    free(copies.items);
+    return transforms;
+}
+
+struct offset_sums {
+    const struct model *model;
+    /* [transforms][dim]; of the distances to the means over the variances, and of 1 / variance */
+    double *residuals, *precisions;
+    float *expanded; /* the present frame */
+};
+
+static void add_residuals(void *context, const struct batch_member *m,
+                          const struct occupancies *occupancies, const float *features)
+{
+    struct offset_sums *s = context;
+    const struct gmm *gmm = &s->model->gmm;
+    const struct hmm *hmm = &s->model->hmm;
+    size_t dim = (size_t)gmm->dim;
+    size_t row = (size_t)m->u->spans[m->piece - m->u->pieces].transform * dim;
+    for (size_t i = 0; i < occupancies->shares.count; i++) {
+        struct pdf_share share = occupancies->shares.items[i];
+        if (share.pdf < hmm->first_pdf[hmm->first_speech_phone])
+            continue;
+        const float *frame = features + (size_t)share.frame * dim;
+        float shares[MIXTURE_MAX];
+        gmm_expand(frame, 1, gmm->dim, s->expanded);
+        gmm_shares(gmm, share.pdf, s->expanded, shares);
+        for (int32_t g = gmm->first[share.pdf]; g < gmm->first[share.pdf + 1]; g++) {
+            const float *mean = gmm->parameters + (size_t)g * gmm_width(gmm->dim) + 1;
+            float weight = share.weight * shares[g - gmm->first[share.pdf]];
+            for (size_t d = 0; d < dim; d++) {
+                float precision = weight / mean[dim + d];
+                s->residuals[row + d] += precision * (mean[d] - frame[d]);
+                s->precisions[row + d] += precision;
+            }
+        }
+    }
+}
+
+int fmllr_offset_utterances(const struct model *model, struct shard *shard, struct backend *backend,
+                            struct arena *arena, struct error *err)
+{
+    size_t dim = (size_t)model->gmm.dim;
+    float *transforms = unshare_transforms(shard, arena);
+    size_t rows = (size_t)shard->fmllr_count * dim;
+    struct offset_sums sums = {model, arena_new(arena, double, rows),
+                               arena_new(arena, double, rows),
+                               arena_new(arena, float, gmm_width(model->gmm.dim))};
+    struct batch_options options = {
+        {model, shard, SCORER_GMM, .use = FOR_STATISTICS}, ACOUSTIC_SCALE, .skips_examples = true};
+    if (batches_find_occupancies(&options, &(struct occupancy_sink){add_residuals, &sums, NULL},
+                                 backend, err))
+        return -1;
+    for (size_t row = 0; row < rows; row++)
+        transforms[row * (dim + 1) + dim] +=
+            (float)(sums.residuals[row] / (sums.precisions[row] + OFFSET_PRIOR_FRAMES));
+    return 0;
 }

@@ -9,8 +9,13 @@
 #include "acoustic/model.h"
 #include "acoustic/shard.h"
 
-/* For a shard that has graphs and no transforms. They live in the arena. */
+/* For a shard that has graphs. With no transforms yet, the estimate is a quick one. Any that it has
+ * are refined, with the whole GMM and all frames. The new ones live in the arena. */
 int fmllr_estimate(const struct model *model, struct shard *shard, struct backend *backend,
                    struct arena *arena, struct error *err);
+/* Follows fmllr_estimate(), and moves each utterance by an offset of its own. One speaker's
+ * recordings differ in their microphone, room and manner. */
+int fmllr_offset_utterances(const struct model *model, struct shard *shard, struct backend *backend,
+                            struct arena *arena, struct error *err);
 
 #endif

@@ -185,16 +185,21 @@ void gmm_pass_update(struct gmm_pass *pass, struct model *model, int32_t gaussia
     free(mllt);
 }
 
-struct tree_stats triphone_sums_start(const struct model *model)
+struct tree_stats triphone_sums_start(const struct model *model, int32_t splice)
 {
-    struct frontend frontend = frontend_of_triphones(model->features.cepstra);
+    struct frontend frontend = frontend_of_triphones(model->features.cepstra, splice);
     return (struct tree_stats){.dim = frontend_spliced_dim(&frontend, model->features.cepstra)};
+}
+
+static struct frontend frontend_of_sums(const struct tree_stats *sums, int32_t cepstra)
+{
+    return frontend_of_triphones(cepstra, sums->dim / cepstra / 2);
 }
 
 void triphone_sums_accumulate(struct tree_stats *sums, const struct model *model,
                               const struct shard *shard)
 {
-    struct frontend splicing = frontend_of_triphones(shard->cepstra);
+    struct frontend splicing = frontend_of_sums(sums, shard->cepstra);
     splicing.dim = sums->dim;
     for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         const int32_t *pdfs = u->alignment.pdfs;
@@ -216,7 +221,7 @@ void triphone_start_model(struct model *model, const struct tree_stats *sums, st
 {
     struct frontend *frontend = &model->frontend;
     free(frontend->projection);
-    *frontend = frontend_of_triphones(model->features.cepstra);
+    *frontend = frontend_of_sums(sums, model->features.cepstra);
     frontend->projection = mem_alloc((size_t)frontend->dim * (size_t)sums->dim, sizeof(float));
     tie_states(&model->hmm, &model->gmm, sums, tying, frontend->dim, frontend->projection);
 }

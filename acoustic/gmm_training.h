@@ -36,8 +36,8 @@ void gmm_pass_add_stored(struct gmm_pass *pass, struct reader *in);
 /* Re-estimates the pass's own model, splitting towards so many Gaussians in all. */
 void gmm_pass_update(struct gmm_pass *pass, struct model *model, int32_t gaussians, uint64_t seed);
 
-/* Empty sums of spliced frames by phonetic context. */
-struct tree_stats triphone_sums_start(const struct model *model);
+/* Empty sums of spliced frames by phonetic context, with `splice` frames on each side. */
+struct tree_stats triphone_sums_start(const struct model *model, int32_t splice);
 /* From the alignments that the model's monophones made. */
 void triphone_sums_accumulate(struct tree_stats *sums, const struct model *model,
                               const struct shard *shard);

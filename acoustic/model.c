@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define MODEL_BYTES_MAX ((size_t)8 << 30)
-enum { TRIPHONE_CONTEXT = 3, TRIPHONE_DIM_MAX = 40, BINS_MAX = 128 };
+enum { VERSION_1_CONTEXT = 3, TRIPHONE_DIM_MAX = 40, BINS_MAX = 128 };
 enum { MODEL_VERSION = 2, DELTA_ORDER_MAX = 2, SPLICE_CONTEXT_MAX = 32, FEATURE_DIM_MAX = 4096 };
 
 static const char *const SCORER_NAMES[] = {"gmm", "nnet", "combined"};
@@ -87,10 +87,10 @@ struct frontend frontend_of_monophones(int32_t cepstra)
     return (struct frontend){2, 0, 3 * cepstra, NULL, true, true, NULL};
 }
 
-struct frontend frontend_of_triphones(int32_t cepstra)
+struct frontend frontend_of_triphones(int32_t cepstra, int32_t context)
 {
-    int32_t dim = MIN((2 * TRIPHONE_CONTEXT + 1) * cepstra, TRIPHONE_DIM_MAX);
-    return (struct frontend){0, TRIPHONE_CONTEXT, dim, NULL, true, true, NULL};
+    int32_t dim = MIN((2 * context + 1) * cepstra, TRIPHONE_DIM_MAX);
+    return (struct frontend){0, context, dim, NULL, true, true, NULL};
 }
 
 int32_t model_nnet_inputs(const struct model *model)
@@ -200,8 +200,9 @@ void model_read(struct model *model, struct reader *in)
     if (in->failed)
         return;
     if (version == 1)
-        *frontend = (has_projection ? frontend_of_triphones
-                                    : frontend_of_monophones)(model->features.cepstra);
+        *frontend = has_projection
+                        ? frontend_of_triphones(model->features.cepstra, VERSION_1_CONTEXT)
+                        : frontend_of_monophones(model->features.cepstra);
     const float *projection =
         has_projection ? get_array(in, projection_size(model), sizeof(float)) : NULL;
     if (projection)

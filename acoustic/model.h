@@ -75,7 +75,7 @@ static inline int32_t frontend_spliced_dim(const struct frontend *frontend, int3
 
 /* The front ends that training gives monophones and, with a projection still to come, triphones. */
 struct frontend frontend_of_monophones(int32_t cepstra);
-struct frontend frontend_of_triphones(int32_t cepstra);
+struct frontend frontend_of_triphones(int32_t cepstra, int32_t context);
 
 int32_t model_nnet_inputs(const struct model *model);
 /* Fails unless the model has the parts that this scorer needs. `name` is for the message. */

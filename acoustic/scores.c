@@ -157,6 +157,13 @@ static int open_space(struct scorer *s, struct backend *b, struct error *err)
     return s->space.backend == b ? 0 : plan_blocks(s, s->space.backend, &s->own_pass, err);
 }
 
+/* In decoding, a GMM's noise would also take whole phrases, for which it pays the grammar nothing.
+ */
+static bool pays_for_noise(const struct scorer_options *o)
+{
+    return o->use == FOR_ALIGNING || (o->use == FOR_DECODING && o->kind != SCORER_NNET);
+}
+
 static void send_model(struct scorer *s)
 {
     const struct scorer_options *o = &s->options;
@@ -175,7 +182,7 @@ static void send_model(struct scorer *s)
                           .noise_pdf = hmm->first_pdf[PHONE_NOISE],
                           .gmm_weight = WEIGHTS[o->kind].gmm,
                           .nnet_weight = WEIGHTS[o->kind].nnet,
-                          .noise_penalty = o->use == FOR_ALIGNING ? NOISE_PENALTY : 0,
+                          .noise_penalty = pays_for_noise(o) ? NOISE_PENALTY : 0,
                           .log_priors = workspace_put(space, s->log_priors, pdfs, sizeof(float)),
                           .exact_pdfs = hmm->first_pdf[hmm->first_speech_phone],
                           .shortlist_beam = o->use == FOR_DECODING ? INFINITY : SHORTLIST_BEAM,

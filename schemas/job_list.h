@@ -141,17 +141,20 @@ KIND(JOB_COUNT, run_count, "count", 1, .params = {optional_params},
 PARAMS(estimate, FIELD(bool, pronunciations))
 KIND(JOB_ESTIMATE, run_estimate, "estimate", 1, .params = {estimate_params, optional_params},
      .required = F(MODEL) | F(VOCABULARY), .optional = COUNTED, .outputs = F(VOCABULARY))
-KIND(JOB_TRI_SEED, run_tri_seed, "tri-seed", 1,
+PARAMS(splice, FIELD(int32_t, context))
+KIND(JOB_TRI_SEED, run_tri_seed, "tri-seed", 1, .params = {splice_params},
      .required = SCORED_SHARD | F(ALIGNMENTS), .outputs = F(CONTEXTS))
-KIND(JOB_TRI_SUM, run_tri_sum, "tri-sum", 1,
+KIND(JOB_TRI_SUM, run_tri_sum, "tri-sum", 1, .params = {splice_params},
      .required = F(CONTEXTS) | F(MODEL), .outputs = F(CONTEXTS))
 PARAMS(tri_start, FIELD(int32_t, states) FIELD(bool, word_position))
-KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params},
+KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params, splice_params},
      .required = F(CONTEXTS) | F(MODEL), .outputs = F(MODEL))
 
 /* Aligning. */
-KIND(JOB_ADAPT, run_adapt, "adapt", 2, .required = SCORED_SHARD | F(GRAPHS),
-     .optional = F(SUSPECTS) | F(HYPOTHESES), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
+PARAMS(adapt, FIELD(bool, offsets))
+KIND(JOB_ADAPT, run_adapt, "adapt", 2, .params = {adapt_params},
+     .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
+     .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
 PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates))
 KIND(JOB_ALIGN, run_align, "align", 6, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
@@ -243,7 +246,7 @@ PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
 KIND(JOB_HCLG, run_hclg, "hclg", 4, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
-KIND(JOB_DECODE, run_decode, "decode", 5, .params = {decode_params, scorer_params, lattices_params},
+KIND(JOB_DECODE, run_decode, "decode", 6, .params = {decode_params, scorer_params, lattices_params},
      .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION) | F(RESCORER),
      .outputs = F(HYPOTHESES) | F(GRAPHS) | F(LATTICES),
      .placement = JOB_GPU | JOB_BATCHED)

@@ -16,12 +16,13 @@ static int make_files(const json_t *recipe, struct folder_files *files,
 {
     SCOPED(validated_inputs_free) struct validated_inputs inputs = {0};
     const char *path = json_get_text(recipe, "model");
-    struct model_folder_options options = {&inputs.model,
-                                           &inputs.optionals,
-                                           .lm = json_get_text(recipe, "test.lm"),
-                                           (float)json_get_real(recipe, "test.lm_weight"),
-                                           (float)json_get_real(recipe, "test.word_penalty"),
-                                           (float)json_get_real(recipe, "test.beam")};
+    struct model_folder_options options = {
+        &inputs.model,
+        &inputs.optionals,
+        .lm = json_get_text(recipe, "test.lm"),
+        (float)recipe_number(recipe, "test.lm_weight", NNET_LM_WEIGHT),
+        (float)recipe_number(recipe, "test.word_penalty", 0),
+        (float)json_get_real(recipe, "test.beam")};
     if (!*options.lm)
         return fail(err, FAULT_INPUT,
                     "the folder's graph needs a language model; add --lm ARPA, which 'drover lm' "

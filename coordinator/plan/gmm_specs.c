@@ -170,6 +170,18 @@ void spec_map(const struct plan *plan, json_t *spec)
     job_spec_set(spec, map, json_get_real(plan->recipe, "map.prior_frames"));
 }
 
+void spec_adapt(const struct plan *plan, json_t *spec)
+{
+    (void)plan;
+    job_spec_set(spec, adapt, false);
+}
+
+/* A network has learnt from features that have no offsets. */
+void spec_last_adapt(const struct plan *plan, json_t *spec)
+{
+    job_spec_set(spec, adapt, strcmp(plan->training.facts.scorer, "gmm") == 0);
+}
+
 /* The screen job has seen only the monophones' share of a subset, and nothing of a corpus that
  * adapts a saved model. */
 void spec_label(const struct plan *plan, json_t *spec)
@@ -183,10 +195,18 @@ void spec_label(const struct plan *plan, json_t *spec)
 void spec_tri_seed(const struct plan *plan, json_t *spec)
 {
     add_shards(plan, spec, F(ALIGNMENTS));
+    job_spec_set(spec, splice, hyper_splice_context(plan));
+}
+
+void spec_tri_sum(const struct plan *plan, json_t *spec)
+{
+    spec_sum(plan, spec);
+    job_spec_set(spec, splice, hyper_splice_context(plan));
 }
 
 void spec_tri_start(const struct plan *plan, json_t *spec)
 {
+    job_spec_set(spec, splice, hyper_splice_context(plan));
     job_spec_set(spec, tri_start, .states = hyper_tri_states(plan),
                  .word_position = json_get_bool(plan->recipe, "phones.word_position"));
 }

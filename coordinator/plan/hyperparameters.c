@@ -20,6 +20,11 @@
 #define TRIPHONE_FRAMES_MIN 6000.0
 #define FRAMES_PER_STATE_MIN 300.0
 #define TRIPHONE_SCALE 0.3
+#define ADAPTED_SCALE 1.0
+/* A GMM that is the final model grows with its speech, where that makes it larger. */
+#define FINAL_FRAMES_PER_STATE 950.0
+#define FINAL_FRAMES_PER_GAUSSIAN 100.0
+#define WIDE_SPLICE_FRAMES_MIN 720000.0
 #define FRAMES_MAX 1e11
 #define HOUR_FRAMES 360000.0
 #define BATCHED_SECONDS_MIN 7200.0
@@ -66,6 +71,17 @@ bool hyper_affords_triphones(const struct plan *plan)
     return subset_stage_frames(plan, "tri") >= TRIPHONE_FRAMES_MIN;
 }
 
+/* Beside a network, a larger GMM would only slow the aligning. */
+static double final_gmm_frames(const struct plan *plan, const char *stage)
+{
+    return strcmp(hyper_final_scorer(plan), "gmm") == 0 ? subset_stage_frames(plan, stage) : 0;
+}
+
+int32_t hyper_splice_context(const struct plan *plan)
+{
+    return final_gmm_frames(plan, "tri") >= WIDE_SPLICE_FRAMES_MIN ? 4 : 3;
+}
+
 /* States and Gaussians grow more slowly than the speech: an hour gets about 400 states and 4,000
  * Gaussians, and a hundred hours ten and sixteen times that. The states are also the network's
  * classes, so they follow the whole corpus as far as the subset can train them. */
@@ -76,14 +92,17 @@ int32_t hyper_tri_states(const struct plan *plan)
     double frames = MAX(hyper_training_frames(plan), plan->training.facts.corpus_frames);
     double most =
         subset_is_used(plan) ? subset_stage_frames(plan, "tri") / FRAMES_PER_STATE_MIN : INFINITY;
-    return (int32_t)recipe_number(plan->recipe, "tri.states",
-                                  CLAMP(fmin(400 * sqrt(frames / HOUR_FRAMES), most), 0, 6000));
+    double states = fmax(400 * sqrt(frames / HOUR_FRAMES),
+                         final_gmm_frames(plan, "tri") / FINAL_FRAMES_PER_STATE);
+    return (int32_t)recipe_number(plan->recipe, "tri.states", CLAMP(fmin(states, most), 0, 6000));
 }
 
 static double tri_gaussians(const struct plan *plan, const char *stage)
 {
     double hours = MAX(subset_stage_frames(plan, stage), 1) / HOUR_FRAMES;
-    return recipe_number(plan->recipe, "tri.gaussians", MIN(4000 * pow(hours, 0.6), 100000));
+    double gaussians =
+        fmax(4000 * pow(hours, 0.6), final_gmm_frames(plan, stage) / FINAL_FRAMES_PER_GAUSSIAN);
+    return recipe_number(plan->recipe, "tri.gaussians", MIN(gaussians, 100000));
 }
 
 struct gmm_pass_settings hyper_tri_pass(const struct plan *plan)
@@ -97,10 +116,13 @@ struct gmm_pass_settings hyper_tri_pass(const struct plan *plan)
                                           plan->iteration % 2 == 0 && plan->iteration < count};
 }
 
+/* An MLLT outdates the speakers' transforms, so it comes just before they are estimated again. */
 struct gmm_pass_settings hyper_sat_pass(const struct plan *plan)
 {
     return (struct gmm_pass_settings){
-        .acoustic_scale = TRIPHONE_SCALE,
+        .acoustic_scale = ADAPTED_SCALE,
+        .estimates_mllt = plan->iteration % ADAPT_INTERVAL == 0 &&
+                          plan->iteration < json_get_int(plan->recipe, "sat.iterations"),
         .gaussians =
             (int32_t)recipe_number(plan->recipe, "sat.gaussians", tri_gaussians(plan, "sat")),
         .adapted = true,

@@ -25,6 +25,8 @@ struct gmm_pass_settings hyper_tri_pass(const struct plan *plan);
 struct gmm_pass_settings hyper_sat_pass(const struct plan *plan);
 /* Whether there is speech enough for more than monophones. */
 bool hyper_affords_triphones(const struct plan *plan);
+/* The frames on each side that the LDA takes. */
+int32_t hyper_splice_context(const struct plan *plan);
 int32_t hyper_tri_states(const struct plan *plan);
 
 /* "gmm", "nnet" or "combined", for a run that trains. */

@@ -373,11 +373,14 @@ void spec_hclg(const struct plan *plan, json_t *spec)
         plan_add_input(plan, spec, FORMAT_VOCABULARY, 0);
 }
 
+/* A GMM is surer of itself than a network, and breaks unknown words into more short ones. */
 static void set_decode(const struct plan *plan, json_t *spec, const char *scorer, double beam_share)
 {
     job_spec_set(spec, scorer, scorer);
-    job_spec_set(spec, decode, .lm_weight = json_get_real(plan->recipe, "test.lm_weight"),
-                 .word_penalty = json_get_real(plan->recipe, "test.word_penalty"),
+    bool has_gmm = strcmp(scorer, "nnet") != 0;
+    double weight = !has_gmm ? NNET_LM_WEIGHT : strcmp(scorer, "gmm") == 0 ? 13 : 12;
+    job_spec_set(spec, decode, .lm_weight = recipe_number(plan->recipe, "test.lm_weight", weight),
+                 .word_penalty = recipe_number(plan->recipe, "test.word_penalty", has_gmm ? 1 : 0),
                  .beam = beam_share * json_get_real(plan->recipe, "test.beam"));
 }
 

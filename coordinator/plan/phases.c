@@ -305,7 +305,10 @@ static bool averaging_is_due(const struct plan *plan)
 #define LANG(applies) JOB_LANG, applies, .build = spec_optional
 #define CUT(applies)                                                                               \
     JOB_GRAPHS, applies, per_shard, spec_graphs, .with = F(FEATURES) | F(SPEAKERS) | F(MODEL)
-#define ADAPT(applies) JOB_ADAPT, applies, per_shard, .with = F(SUSPECTS)
+#define ADAPT(applies)                                                                             \
+    JOB_ADAPT, applies, per_shard, spec_adapt, .with = F(SUSPECTS) | F(HYPOTHESES)
+#define REFINE(applies, build)                                                                     \
+    JOB_ADAPT, applies, per_shard, build, .with = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES)
 #define LABEL(applies) JOB_LABEL, applies, per_shard, spec_label, .with = F(SUSPECTS)
 #define NORMALISE(applies) JOB_NORMALISE, applies, normalise_jobs, .build = spec_normalise
 #define OWN_SUBSET .on_stage_subset = true
@@ -385,13 +388,13 @@ const struct phase PHASES[] = {
     {"mono", CUT(estimates)},
 
     {"tri", JOB_TRI_SEED, trains_tri, accumulating_jobs, .build = spec_tri_seed},
-    {"tri", JOB_TRI_SUM, trains_tri, summing_jobs, spec_sum, SUMMING(CONTEXTS)},
+    {"tri", JOB_TRI_SUM, trains_tri, summing_jobs, spec_tri_sum, SUMMING(CONTEXTS)},
     {"tri", JOB_TRI_START, trains_tri, .build = spec_tri_start, .frees = F(CONTEXTS)},
     {"tri", ACCUMULATE(trains_tri, tri_iterations)},
     {"tri", SUM(trains_tri, tri_iterations)},
     {"tri", UPDATE(trains_tri, tri_iterations)},
 
-    {"sat", ADAPT(trains_sat), OWN_SUBSET, .iterations = sat_iterations,
+    {"sat", REFINE(trains_sat, spec_adapt), OWN_SUBSET, .iterations = sat_iterations,
      .is_due = adaptation_is_due},
     {"sat", ACCUMULATE(trains_sat, sat_iterations)},
     {"sat", SUM(trains_sat, sat_iterations)},
@@ -444,9 +447,10 @@ const struct phase PHASES[] = {
     {"decode", JOB_FEATURES, tests, per_shard, spec_features, TEST},
     {"decode", NORMALISE(tests), TEST},
     {"decode", JOB_DECODE, tests_adapted, per_shard, spec_first_decode, TEST},
-    {"decode", JOB_ADAPT, tests_adapted, per_shard, .with = F(HYPOTHESES), TEST},
+    {"decode", ADAPT(tests_adapted), TEST},
+    {"decode", REFINE(tests_adapted, spec_adapt), TEST},
     {"decode", JOB_DECODE, tests_adapted, per_shard, spec_first_decode, F(ADAPTATION), TEST},
-    {"decode", JOB_ADAPT, tests_adapted, per_shard, .with = F(HYPOTHESES), TEST},
+    {"decode", REFINE(tests_adapted, spec_last_adapt), TEST},
     {"decode", JOB_DECODE, tests, per_shard, spec_decode, F(ADAPTATION), TEST},
     {"decode", JOB_ALIGN, tests, per_shard, spec_align, F(ADAPTATION) | F(HYPOTHESES), TEST},
 

@@ -249,6 +249,7 @@ static void scores_are_right_across_utterances_and_blocks(void **state)
             double prior = log((double)hmm->priors[pair[0]] / hmm->priors[pair[1]]);
             double penalty =
                 u->loudness[t] == HELD && pair[0] < hmm_gap_pdfs(hmm) ? HELD_PENALTY : 0;
+            penalty += pair[0] == hmm->first_pdf[PHONE_NOISE] ? 2 : 0;
             assert_near(found[pair[0]] - found[pair[1]],
                         0.45 * (gmm[0] - gmm[1]) + 0.75 * (nnet[pair[0]] - nnet[pair[1]] - prior) -
                             penalty,
@@ -378,6 +379,18 @@ static void statistics_count_each_frame_for_its_own_pdf(void **state)
     world_free(w);
 }
 
+/* The mean by which adapting moves one dimension of an utterance from where it was drawn. */
+static double offset_left(const struct world *w, int32_t utterance, int32_t dimension)
+{
+    const struct utterance *u = &w->utterances[utterance];
+    float *adapted = frontend_features(&w->model.frontend, &w->shard, u, 0, u->frames);
+    double offset = 0;
+    for (int32_t at = dimension; at < u->frames * DIM; at += DIM)
+        offset += (double)(adapted[at] - u->mfcc[at]) / u->frames;
+    free(adapted);
+    return offset;
+}
+
 /* There are more speakers than are solved for at once. */
 static void adaptation_undoes_each_speakers_offset(void **state)
 {
@@ -390,17 +403,33 @@ static void adaptation_undoes_each_speakers_offset(void **state)
         u->mfcc_cmvn = cmvn;
         u->speaker = arena_printf(&test_arena, "s%d", i);
     }
-    assert_ok(fmllr_estimate(&w->model, &w->shard, b, &test_arena, &test_error));
-    assert_int_equal(w->shard.fmllr_count, 20);
-    for (int32_t i = 0; i < w->shard.count; i++) {
-        const struct utterance *u = &w->utterances[i];
-        float *adapted = frontend_features(&w->model.frontend, &w->shard, u, 0, u->frames);
-        double offset = 0;
-        for (int32_t at = i % DIM; at < u->frames * DIM; at += DIM)
-            offset += (double)(adapted[at] - u->mfcc[at]) / u->frames;
-        assert_near(offset, 0, 0.5);
-        free(adapted);
+    /* The second estimate refines the first, and must not be made on top of it. */
+    for (int pass = 0; pass < 2; pass++) {
+        assert_ok(fmllr_estimate(&w->model, &w->shard, b, &test_arena, &test_error));
+        assert_int_equal(w->shard.fmllr_count, 20);
+        for (int32_t i = 0; i < w->shard.count; i++)
+            assert_near(offset_left(w, i, i % DIM), 0, 0.5);
     }
+    world_free(w);
+}
+
+static void offsets_undo_what_differs_between_a_speakers_utterances(void **state)
+{
+    struct backend *b = backend_of(state);
+    struct world *w = world_new();
+    for (int32_t i = 0; i < 2; i++) {
+        struct utterance *u = add_utterance(w, 30, 30);
+        float *cmvn = arena_copy(&test_arena, NO_CMVN, 1, sizeof NO_CMVN);
+        cmvn[0] = i ? 1 : -1;
+        u->mfcc_cmvn = cmvn;
+        u->speaker = "one";
+    }
+    assert_ok(fmllr_estimate(&w->model, &w->shard, b, &test_arena, &test_error));
+    double apart = offset_left(w, 0, 0) - offset_left(w, 1, 0);
+    require(apart > 1);
+    assert_ok(fmllr_offset_utterances(&w->model, &w->shard, b, &test_arena, &test_error));
+    assert_int_equal(w->shard.fmllr_count, 2);
+    assert_near(offset_left(w, 0, 0) - offset_left(w, 1, 0), 0, 0.6 * apart);
     world_free(w);
 }
 
@@ -412,6 +441,7 @@ int main(void)
         cmocka_unit_test(approximate_scores_are_near_the_exact_ones),
         ON_EACH_BACKEND(alignment_finds_the_path_that_was_drawn),
         ON_EACH_BACKEND(statistics_count_each_frame_for_its_own_pdf),
-        ON_EACH_BACKEND(adaptation_undoes_each_speakers_offset)};
+        ON_EACH_BACKEND(adaptation_undoes_each_speakers_offset),
+        ON_EACH_BACKEND(offsets_undo_what_differs_between_a_speakers_utterances)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -218,7 +218,7 @@ static void lattices_keep_what_rescoring_then_prefers(void **state)
     assert_contains(read_text(output_file(out, "decode/words.ctm")), " twin 0.750\n");
     json_auto_t *report = json_load_file(output_file(out, "decode/wer.json"), 0, NULL);
     const json_t *same_weight = json_array_get(json_object_get(report, "lm_weights"), 4);
-    assert_near(json_get_real(same_weight, "lm_weight"), 10, 0);
+    assert_near(json_get_real(same_weight, "lm_weight"), 12, 0);
     assert_near(json_get_real(same_weight, "errors"), figure(out, "errors"), 0);
     require(figure(out, "errors") > figure(trained, "errors"));
 

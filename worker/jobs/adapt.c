@@ -1,4 +1,5 @@
-/* adapt: estimates a shard's fMLLR transforms afresh, from its graphs. */
+/* adapt: estimates a shard's fMLLR transforms from its graphs, or refines those that it is given.
+ */
 #include "acoustic/fmllr.h"
 #include "worker/jobs/jobs.h"
 
@@ -8,5 +9,7 @@ int run_adapt(struct job *job)
     struct shard shard;
     return !model || shard_load(job, 0, &model->hmm, &shard) ||
            fmllr_estimate(model, &shard, job->backend, &job->arena, job->err) ||
+           (job_params(job, adapt)->offsets &&
+            fmllr_offset_utterances(model, &shard, job->backend, &job->arena, job->err)) ||
            shard_put(job, FORMAT_ADAPTATION, &shard);
 }

@@ -20,7 +20,7 @@ int run_tri_seed(struct job *job)
     const struct model *model = warm_model(job);
     if (!model)
         return -1;
-    struct tree_stats sums = triphone_sums_start(model);
+    struct tree_stats sums = triphone_sums_start(model, job_params(job, splice)->context);
     bool failed = false;
     for (size_t i = 0; !failed && i < job_input_count(job, FORMAT_TRANSCRIPTS); i++) {
         struct shard shard;
@@ -34,7 +34,7 @@ int run_tri_seed(struct job *job)
 
 static int add_contexts(struct job *job, const struct model *model, struct tree_stats *sums)
 {
-    *sums = triphone_sums_start(model);
+    *sums = triphone_sums_start(model, job_params(job, splice)->context);
     struct input_cursor in = {.format = FORMAT_CONTEXTS};
     while (job_next_input(job, &in))
         tree_stats_add_stored(sums, &model->hmm, &in.reader);
