@@ -15,6 +15,7 @@ struct pending {
 
 struct extraction {
     struct feature_options options;
+    bool for_recognition;
     struct speaker_sums *sums;
     struct utterance_sink sink;
     struct extractor *extractor; /* NULL unless the source is audio */
@@ -24,12 +25,13 @@ struct extraction {
     VECTOR(float) rows;
 };
 
-struct extraction *extraction_new(const struct feature_options *options, struct shard *shard,
-                                  struct speaker_sums *sums, struct utterance_sink sink,
-                                  struct backend *backend, struct error *err)
+struct extraction *extraction_new(const struct feature_options *options, bool for_recognition,
+                                  struct shard *shard, struct speaker_sums *sums,
+                                  struct utterance_sink sink, struct backend *backend,
+                                  struct error *err)
 {
     struct extraction *x = mem_alloc(1, sizeof *x);
-    *x = (struct extraction){.options = *options, .sums = sums, .sink = sink};
+    *x = (struct extraction){*options, for_recognition, .sums = sums, .sink = sink};
     if (options->source == FROM_AUDIO &&
         (!(x->extractor = extractor_new(options, err)) ||
          extractor_open_space(x->extractor, &x->space, backend, err))) {
@@ -78,7 +80,8 @@ static void finish(struct extraction *x, struct pending *p, struct feature_rows 
     pitch_mark_voiced(&detector, rows.log_energy, loudness);
     pitch_mark_held(&detector, loudness);
     if (x->options.squeeze)
-        u->squeeze = squeeze_plan(x->extractor, &detector, rows.mfcc, loudness, scratch);
+        u->squeeze =
+            squeeze_plan(x->extractor, &detector, rows.mfcc, loudness, x->for_recognition, scratch);
     pitch_detector_close(&detector);
     if (u->squeeze.kept > 0)
         merge_frames(&x->options, u, rows.mfcc, rows.fbank, loudness, scratch);

@@ -17,9 +17,10 @@ struct utterance_sink {
 
 /* Sets the frame length and the sizes in `shard`, and in `sums`, to which the frames of all but
  * examples are added. */
-struct extraction *extraction_new(const struct feature_options *options, struct shard *shard,
-                                  struct speaker_sums *sums, struct utterance_sink sink,
-                                  struct backend *backend, struct error *err);
+struct extraction *extraction_new(const struct feature_options *options, bool for_recognition,
+                                  struct shard *shard, struct speaker_sums *sums,
+                                  struct utterance_sink sink, struct backend *backend,
+                                  struct error *err);
 void extraction_free(struct extraction *x);
 
 /* `u` gives the speaker, the role and any problem. `audio` is NULL if there is none; otherwise it

@@ -97,7 +97,8 @@ KIND(JOB_LANG, run_lang, "lang", 2, .params = {optional_params},
 PARAMS(graphs, FIELD(bool, trains) FIELD(double, skip) FIELD(double, filler))
 KIND(JOB_GRAPHS, run_graphs, "graphs", 3, .params = {graphs_params},
      .required = F(TRANSCRIPTS) | F(LANG), .optional = SCORED_SHARD, .outputs = F(GRAPHS))
-PARAMS(features, FIELD(bool, gmm_only) FIELD(bool, commands) FIELD(bool, reads_parts))
+PARAMS(features, FIELD(bool, gmm_only) FIELD(bool, commands) FIELD(bool, reads_parts)
+       FIELD(bool, for_recognition))
 KIND(JOB_FEATURES, run_features, "features", 5, .params = {features_params, front_end_params},
      .required = F(RECORDINGS), .outputs = F(FEATURES) | F(SPEAKER_SUMS),
      .placement = JOB_BATCHED | JOB_RUNS_COMMANDS)

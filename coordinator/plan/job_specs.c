@@ -134,6 +134,7 @@ void spec_features(const struct plan *plan, json_t *spec)
 {
     spec_front_end(plan, spec);
     job_spec_set(spec, features, .commands = json_get_bool(plan->recipe, "input.commands"),
+                 .for_recognition = PHASES[plan->phase].on_test_set,
                  .reads_parts = PHASES[plan->phase].on_test_set,
                  .gmm_only = json_object_get(plan->recipe, "model") &&
                              !*archive_form(plan->recipe) &&

@@ -11,6 +11,7 @@
 #define STATIONARY_DECIBELS 5.0F
 /* A longer stretch keeps half of this, and a quarter more each time that its length doubles. */
 #define STRETCH_SECONDS_MAX 0.08
+#define SPOKEN_STRETCH_SECONDS_MAX 0.25
 /* A recording that is nothing but a tone must keep room for its transcript. */
 #define KEPT_SECONDS_MIN 1.0
 
@@ -54,10 +55,11 @@ static bool is_mostly_voiced(const struct pitch_detector *detector, int32_t firs
 
 struct squeeze squeeze_plan(const struct extractor *extractor,
                             const struct pitch_detector *detector, const float *mfcc,
-                            const uint8_t *loudness, struct arena *arena)
+                            const uint8_t *loudness, bool for_recognition, struct arena *arena)
 {
     double frame_seconds = extractor_frame_seconds(extractor);
     double longest = MAX(round(STRETCH_SECONDS_MAX / frame_seconds), 4);
+    double spared = MAX(longest, for_recognition ? SPOKEN_STRETCH_SECONDS_MAX / frame_seconds : 0);
     struct planner p = {detector, mfcc, loudness, extractor_options(extractor)->cepstra,
                         .window = (int32_t)MAX(lround(WINDOW_SECONDS / frame_seconds), 1)};
     for (int32_t c = 0; c < ENVELOPE_CEPSTRA; c++)
@@ -70,7 +72,7 @@ struct squeeze squeeze_plan(const struct extractor *extractor,
             end++;
         end = MAX(end, first + 1);
         int64_t length = end - first;
-        int64_t count = (double)length > longest && is_mostly_voiced(detector, first, end - first)
+        int64_t count = (double)length > spared && is_mostly_voiced(detector, first, end - first)
                             ? lround(longest * (2 + log2((double)length / longest)) / 4)
                             : length;
         for (int64_t i = 1; i <= count; i++)

@@ -18,10 +18,11 @@ struct squeeze {
     const int32_t *ends; /* [kept], rising; the recording's frame after each kept one */
 };
 
-/* Of the detector's frames. The result lives in the arena. */
+/* Of the detector's frames. A vowel's length helps to tell words apart, so for recognition only
+ * what is too long for plain speech is squeezed. The result lives in the arena. */
 struct squeeze squeeze_plan(const struct extractor *extractor,
                             const struct pitch_detector *detector, const float *mfcc,
-                            const uint8_t *loudness, struct arena *arena);
+                            const uint8_t *loudness, bool for_recognition, struct arena *arena);
 
 /* How many of the recording's frames share a kept one with others. */
 size_t squeeze_merged_count(struct squeeze squeeze);

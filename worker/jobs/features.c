@@ -143,8 +143,8 @@ int run_features(struct job *job)
         return -1;
     facts_state(job->facts, example_shards, r.shard.count > 0 && all[0].is_example);
     r.extraction =
-        extraction_new(&r.options, &r.shard, &r.sums, (struct utterance_sink){write_utterance, &r},
-                       job->backend, job->err);
+        extraction_new(&r.options, job_params(job, features)->for_recognition, &r.shard, &r.sums,
+                       (struct utterance_sink){write_utterance, &r}, job->backend, job->err);
     if (!r.extraction)
         return -1;
     int status = read_all(&r, all);

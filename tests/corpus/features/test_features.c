@@ -172,7 +172,7 @@ static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **sta
                (struct feature_rows){mfcc, energy, energy});
     memset(loudness, LOUD, sizeof loudness);
     struct pitch_detector detector = pitch_detector_open(samples, COUNT, RATE, FRAMES);
-    struct squeeze squeeze = squeeze_plan(x, &detector, mfcc, loudness, &test_arena);
+    struct squeeze squeeze = squeeze_plan(x, &detector, mfcc, loudness, false, &test_arena);
     assert_in_range(squeeze.kept, 125, 145);
     assert_near(squeeze_place(squeeze, squeeze.kept), FRAMES, 0);
     for (int i = 0; i < squeeze.kept; i++) {
@@ -180,9 +180,17 @@ static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **sta
         double end = squeeze_place(squeeze, i + 1);
         require(end == start + 1 || end < 98 || (start > 102 && end < 198));
     }
+    /* For recognition, the notes are squeezed still, but not a vowel of 0.2 s. */
+    assert_int_equal(squeeze_plan(x, &detector, mfcc, loudness, true, &test_arena).kept,
+                     squeeze.kept);
+    memset(loudness, QUIET, sizeof loudness);
+    memset(loudness + 40, LOUD, 20);
+    require(squeeze_plan(x, &detector, mfcc, loudness, false, &test_arena).kept > 0);
+    assert_int_equal(squeeze_plan(x, &detector, mfcc, loudness, true, &test_arena).kept, 0);
+    memset(loudness, LOUD, sizeof loudness);
     /* A note alone would be left with no room for its transcript. */
     detector.frames = FRAMES / 3;
-    assert_int_equal(squeeze_plan(x, &detector, mfcc, loudness, &test_arena).kept, 0);
+    assert_int_equal(squeeze_plan(x, &detector, mfcc, loudness, false, &test_arena).kept, 0);
     pitch_detector_close(&detector);
     extractor_free(x);
 }
