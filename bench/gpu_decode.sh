@@ -1,6 +1,6 @@
 #!/bin/bash
 # Times the whole of `drover decode` on a GPU, on copies of a part of LibriSpeech with the graph already built,
-# and gives the error rate of a test set at the usual and at a wide beam, and in little memory.
+# with and without lattices. It also gives the error rate of a test set, as usual and in little memory.
 # usage: gpu_decode.sh DROVER COPIES_PROGRAM CORPUS COUNT TEST LEXICON ARPA MODEL...
 set -eu
 drover=${1:?usage: gpu_decode.sh DROVER COPIES_PROGRAM CORPUS COUNT TEST LEXICON ARPA MODEL...}
@@ -44,10 +44,11 @@ seconds=$(find "$out/many" -name '*.wav' -printf '%s\n' | awk '{ sum += $1 - 44 
 
 for model; do
     echo "$model"
-    for setting in test.beam=16 gpu.megabytes=2000 test.beam=24; do
-        decode "$test" --set $setting --set jobs.shard_seconds=2000
+    for setting in test.beam=16 gpu.megabytes=2000; do
+        decode "$test" --set $setting --set jobs.shard_seconds=2000 --set gpu.batches=always
         echo "$setting: $(grep '^Word error' "$out/log")"
     done
-    time_copies --set test.beam=16
+    time_copies --set test.lattices=false
+    time_copies --set test.lattices=true
     time_copies --set test.lattices=true
 done

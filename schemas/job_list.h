@@ -54,10 +54,10 @@ KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_param
 PARAMS(shards, FIELD(double, corpus_seconds))
 KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
      .required = READ_PART | F(VOCABULARY), .outputs = F(RECORDINGS) | F(TRANSCRIPTS))
-KIND(JOB_TEST_CHECK, run_test_check, "test-check", 4, .params = {recipe_params},
+KIND(JOB_TEST_CHECK, run_test_check, "test-check", 5, .params = {recipe_params},
      .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(RESCORER) | F(LISTING),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
-KIND(JOB_TEST_PART, run_test_part, "test-part", 1, .params = {recipe_params, part_params},
+KIND(JOB_TEST_PART, run_test_part, "test-part", 2, .params = {recipe_params, part_params},
      .required = F(LISTING), .outputs = READ_PART,
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 PARAMS(test_merge, FIELD(const char *, problem))

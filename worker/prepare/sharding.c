@@ -11,6 +11,8 @@
 #define SHARDS_WANTED 16
 #define SHARD_SECONDS_MIN 110.0
 #define SHARD_SECONDS_MAX 900.0
+/* A GPU decodes a shard in about the time of its longest utterance, until it has hundreds. */
+#define TEST_SHARD_SECONDS_MAX 2400.0
 /* Adaptation sees one shard at a time, so a cut moves by this share of one to keep a speaker whole.
  */
 #define SNAP_SHARE 0.25
@@ -78,7 +80,9 @@ static int put_range(struct job *job, const struct validated_inputs *validation,
 static int put_all(struct job *job, const struct validated_inputs *validation,
                    double corpus_seconds, int multiple)
 {
-    double wanted = CLAMP(corpus_seconds / SHARDS_WANTED, SHARD_SECONDS_MIN, SHARD_SECONDS_MAX);
+    bool is_test = job->spec.kind == JOB_TEST_CHECK || job->spec.kind == JOB_TEST_PART;
+    double wanted = CLAMP(corpus_seconds / SHARDS_WANTED, SHARD_SECONDS_MIN,
+                          is_test ? TEST_SHARD_SECONDS_MAX : SHARD_SECONDS_MAX);
     double shards = multiple * MAX(round(validation->seconds / wanted / multiple), 1);
     double length = recipe_number(job_params(job, recipe)->recipe, "jobs.shard_seconds",
                                   MAX(validation->seconds / shards, 0.1));
