@@ -89,6 +89,16 @@ static float make_moves(struct searcher *s, const float *scores)
     return list.best;
 }
 
+static int compare_moves(const void *left, const void *right)
+{
+    const struct beam_token *a = left;
+    const struct beam_token *b = right;
+    return a->cost != b->cost     ? (a->cost > b->cost) - (a->cost < b->cost)
+           : a->arc != b->arc     ? b->arc - a->arc
+           : a->state != b->state ? b->state - a->state
+                                  : b->link - a->link;
+}
+
 /* Keeps the moves within the beam, narrowed if they are too many. Returns its width in bins. */
 static int32_t prune_moves(struct searcher *s, float best)
 {
@@ -108,6 +118,10 @@ static int32_t prune_moves(struct searcher *s, float best)
         s->moves.items[kept] = move;
         kept += beam_bin(move.cost, best, bins_per_cost) < (float)bins;
     }
+    /* The first bin alone may be too many, with an untrained model's flat scores. The CPU, which
+     * cuts recordings with those, then keeps the best; a GPU keeps any of that bin. */
+    if (kept > (size_t)s->options->moves_max)
+        qsort(s->moves.items, kept, sizeof *s->moves.items, compare_moves);
     s->moves.count = MIN(kept, (size_t)s->options->moves_max);
     return bins;
 }

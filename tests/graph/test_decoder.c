@@ -305,6 +305,7 @@ static void too_many_moves_narrow_the_beam_and_lose_no_recording(void **state)
         assert_in_range(w->counts.narrowed_frames, 500, 1002);
         for (int32_t i = 0; i < w->count; i++)
             require(w->results[i].pieces == 1 && isfinite(w->results[i].path.cost));
+        assert_in_range(w->results[0].end_frame, 450, 500);
         world_free(w);
     }
 }
