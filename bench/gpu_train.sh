@@ -5,6 +5,10 @@ set -eu
 drover=${1:?usage: gpu_train.sh DROVER TORCH_SCRIPT} peer=$2
 . "$(dirname "$0")/common.sh"
 
-"$drover" bench train --gpu yes --soak 20000
-"$drover" bench train --gpu yes --net tdnnf-768 --adam --chunks 64
+for net in tdnn-1024 tdnn-256; do
+    "$drover" bench train --gpu yes --net $net --soak 20000
+done
+for chunks in 64 128; do
+    "$drover" bench train --gpu yes --net tdnnf-768 --adam --chunks $chunks
+done
 python3 -u "$peer" 2>"$out/log" || { cat "$out/log" && exit 1; }

@@ -12,7 +12,7 @@
 #include "nnet/trainer.h"
 
 enum { REPEATS = 5, SOAK_WINDOW = 1000, GPU_STEPS = 100, CPU_STEPS = 2 };
-/* The denominator has about as many states as LibriSpeech's, and as many arcs from each. */
+/* The denominator of five hours of LibriSpeech has 5,000 states and 39,000 arcs. This is larger. */
 enum { DENOMINATOR_STATES = 6000, ARCS_PER_STATE = 12, PHONE_FRAMES = 8 };
 
 static const struct network {
@@ -92,8 +92,8 @@ static void make_denominator(struct denominator *d, int32_t classes, int32_t cou
     SCOPED_FREE struct denominator_state *states = mem_alloc((size_t)count, sizeof *states);
     SCOPED_FREE VECTOR(struct denominator_arc) arcs = {0};
     for (int32_t n = 0; n < count; n++) {
-        states[n].entry_pdf = rng_below(rng, classes);
-        states[n].loop_pdf = rng_below(rng, classes);
+        int32_t context = rng_below(rng, classes / 2);
+        states[n] = (struct denominator_state){2 * context, 2 * context + 1};
         int32_t degree = 1 + (int32_t)(3 * (ARCS_PER_STATE - 0.5) * pow(rng_uniform(rng), 2));
         for (int32_t i = 0; i < degree; i++) {
             int32_t to = 1 + (int32_t)((count - 1) * pow(rng_uniform(rng), 2));

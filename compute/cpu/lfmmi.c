@@ -165,7 +165,7 @@ VECTORISED static double denominator_forward(struct lfmmi_workspace *w, const in
         for (size_t n = 0; n < count; n++)
             w->prior[n] = (entered[n] + stayed[n]) * scale + leak * g->initial[n];
         for (int32_t lane = 0; lane < LANES; lane++)
-            log_probability += t < lengths[lane] ? log(total[lane]) : 0;
+            log_probability += t < lengths[lane] ? logf(total[lane]) : 0;
     }
     return log_probability;
 }

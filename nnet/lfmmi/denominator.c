@@ -45,7 +45,8 @@ void denominator_init(struct denominator *d, int32_t classes,
                       const struct denominator_arc *arcs, int32_t arc_count)
 {
     *d = (struct denominator){
-        .graph = {state_count, arc_count, mem_copy(states, (size_t)state_count, sizeof *states)},
+        .graph = {state_count, arc_count,
+                  .states = mem_copy(states, (size_t)state_count, sizeof *states)},
         .classes = classes,
         .entries = mem_alloc((size_t)classes, sizeof *d->entries)};
     sort_arcs(&d->graph, arcs);

@@ -198,10 +198,10 @@ static double numerator_paths(const struct paths *paths, int32_t t, int32_t stat
         if (t < to.first_frame || t >= to.end_frame ||
             (n > state && !(to.predecessors >> (n - state - 1) & 1)))
             continue;
-        sum +=
-            (n == state ? likelihood(paths, t, to.loop_pdf)
-                        : exp(float_of_bfloat16(to.weight)) * likelihood(paths, t, to.entry_pdf)) *
-            numerator_paths(paths, t + 1, n);
+        sum += (n == state ? likelihood(paths, t, to.loop_pdf)
+                           : exp((double)float_of_bfloat16(to.weight)) *
+                                 likelihood(paths, t, to.entry_pdf)) *
+               numerator_paths(paths, t + 1, n);
     }
     return sum;
 }
@@ -214,7 +214,7 @@ static void sum_paths(const struct paths *paths, double logs[2])
     for (int32_t n = 0; n < p->frames; n++) {
         struct numerator_state state =
             numerator_state_at(p->supervision + paths->chunk, (size_t)p->chunks, n);
-        sums[0] += exp(float_of_bfloat16(state.initial)) * numerator_paths(paths, 0, n);
+        sums[0] += exp((double)float_of_bfloat16(state.initial)) * numerator_paths(paths, 0, n);
     }
     for (int32_t n = 0; n < p->states; n++)
         sums[1] += p->denominator.graph.initial[n] * denominator_paths(paths, 0, n, false);
@@ -234,7 +234,7 @@ static void expect_row(const struct paths *paths, double *scores, int32_t row, c
     const struct problem *p = paths->p;
     double total = 0;
     for (int32_t pdf = 0; pdf < p->classes; pdf++)
-        total += exp(p->z[1][row * p->dim + pdf] + p->bias[1][pdf]);
+        total += exp((double)p->z[1][row * p->dim + pdf] + p->bias[1][pdf]);
     for (int32_t pdf = 0, at = row * p->dim; pdf < p->classes; pdf++, at++) {
         double score = scores[at];
         double moved[2];

@@ -179,7 +179,7 @@ static const struct layer_spec LAYERS[] = {
 static double objective_of(struct trainer *trainer, struct validation *v)
 {
     assert_ok(trainer_validate(trainer, v, 4000, &test_error));
-    assert_near(v->totals.frames, v->held_out.count * FRAMES / STRIDE, 0);
+    assert_near(v->totals.frames, (double)v->held_out.count * FRAMES / STRIDE, 0);
     return v->totals.log_probability / v->totals.frames;
 }
 
