@@ -31,12 +31,7 @@
 #define COMBINED_FROM_PROGRESS 0.85
 #define LFMMI_LAST_TIER_FRAMES 1e9
 
-enum {
-    LFMMI_GPU_EPOCHS_MAX = 200,
-    LFMMI_CPU_EPOCHS_MAX = 30,
-    LFMMI_TINY_EPOCHS_MAX = 100,
-    LFMMI_FINE_TUNING_EPOCHS = 8
-};
+enum { LFMMI_GPU_EPOCHS_MAX = 200, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
 enum { GROUP_SHARDS_MAX = 16, VALIDATIONS = 16 };
 enum { CPU_REPLICAS = 2, CPU_CHUNKS_MAX = 32, CPU_ITERATION_MINIBATCHES = 24 };
 /* Two replicas need so many exchanges to train as well as one does, and more need twice that. */
@@ -238,12 +233,10 @@ static double lfmmi_epochs(const struct plan *plan)
 
 static double epochs(const struct plan *plan)
 {
-    double usual = !plan_is_lfmmi(plan)       ? tier_of(plan)->epochs
-                   : fine_tunes_network(plan) ? LFMMI_FINE_TUNING_EPOCHS
-                                              : lfmmi_epochs(plan);
     if (fine_tunes_network(plan))
         return recipe_number(plan->recipe, "nnet.epochs",
                              CLAMP(FINE_TUNING_FRAMES / hyper_training_frames(plan), 3, 10));
+    double usual = plan_is_lfmmi(plan) ? lfmmi_epochs(plan) : tier_of(plan)->epochs;
     /* A very small corpus needs more epochs to get the same number of steps. */
     return recipe_number(plan->recipe, "nnet.epochs",
                          MAX(usual, MIN(3e5 / hyper_training_frames(plan), 20)));
