@@ -50,5 +50,4 @@ for model; do
     done
     time_copies --set test.lattices=false
     time_copies --set test.lattices=true
-    time_copies --set test.lattices=true
 done
