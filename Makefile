@@ -30,7 +30,7 @@ test:
 	@scripts/install-packages build test demo
 	@+$(COMPILE) program tests
 	@recipes/demo/prepare $(BUILD)/demo
-	@scripts/install-vosk || echo "Vosk could not be installed, so its tests will be skipped."
+	@scripts/install-venv || echo "Vosk could not be installed, so its tests will be skipped."
 	@scripts/run-tests $(BUILD)
 
 demo:
@@ -42,6 +42,9 @@ demo:
 lint:
 	@scripts/install-packages build test lint
 	@scripts/check-includes
+	@scripts/install-venv
+	build/venv/bin/ruff check --no-cache tests
+	build/venv/bin/ruff format --no-cache --check tests
 	@+$(COMPILE) lint
 
 format:

@@ -89,7 +89,7 @@ static struct results decode_with_both(const char *name, const char *corpus, con
 {
     const char *root = output_file(getenv("DROVER_DOCS"), "..");
     if (access(output_file(root, "build/venv/requirements.txt"), F_OK) != 0) {
-        print_message("Skipped: scripts/install-vosk has not been run.\n");
+        print_message("Skipped: scripts/install-venv has not been run.\n");
         skip();
     }
     const char *out = scratch("%s", name);
