@@ -227,6 +227,95 @@ static void a_network_learns_from_rough_alignments(void **state)
     require(!lfmmi.objective.is_valid(&v.held_out));
 }
 
+/* As wide as a recipe's, so that a GPU takes the kernels that it takes for those. */
+static const struct layer_spec WIDE_LAYERS[] = {
+    {.dim = 768, .taps = 3, .offsets = {-1, 0, 1}},
+    {.dim = 96, .taps = 2, .offsets = {-1, 0}, .kind = LAYER_LINEAR},
+    {.dim = 768, .taps = 2, .offsets = {0, 1}, .bypass = 0.66F},
+    {.dim = 96, .taps = 2, .offsets = {-3, 0}, .kind = LAYER_LINEAR, .stride = STRIDE},
+    {.dim = 768, .taps = 2, .offsets = {0, 3}, .bypass = 0.66F},
+    {.dim = 192, .taps = 1, .kind = LAYER_LINEAR, .is_branch_point = true},
+    {.dim = 768, .taps = 1},
+    {.dim = 192, .taps = 1, .kind = LAYER_LINEAR},
+    {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT},
+    {.dim = 768, .taps = 1},
+    {.dim = 192, .taps = 1, .kind = LAYER_LINEAR},
+    {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
+
+/* Trains for one pass over so many chunks, with masks, shifts and dropout, and returns the
+ * chunks of a minibatch. */
+static int32_t train_once(struct backend *b, struct nnet *net, const struct denominator *d,
+                          int32_t chunks)
+{
+    struct lfmmi lfmmi = LF_MMI;
+    lfmmi.denominator = d;
+    struct trainer_options options = {.objective = &lfmmi.objective,
+                                      .chunks = chunks,
+                                      .frames = FRAMES,
+                                      .time_masks = {1, 5},
+                                      .shifts_frames = true};
+    struct trainer *trainer = trainer_new(b, net, &options, &test_error);
+    require(trainer);
+    SCOPED(egs_builder_free)
+    struct egs_builder builder = {.shape = {WIDTH, net->left, net->right, FRAMES, CLASSES}};
+    struct rng rng = {1};
+    while (builder.count < chunks)
+        add_utterance(&builder, d, &rng);
+    struct egs egs = egs_view(&builder);
+    assert_ok(
+        trainer_train(trainer, &egs, (struct ramp){0.1, 0.1, 0.1, 0.1}, &rng, NULL, &test_error));
+    assert_ok(trainer_save(trainer, &test_error));
+    chunks = trainer_pass(trainer)->chunks;
+    trainer_free(trainer);
+    return chunks;
+}
+
+/* The tolerance is for units that bfloat16 puts on the other side of the ReLU. */
+static void a_gpu_takes_the_cpus_step_with_a_wide_network(void **state)
+{
+    struct backend *backends[] = {backend_of(state), backend_open_cpu()};
+    SCOPED(denominator_free) struct denominator d = make_denominator();
+    struct nnet *nets[3];
+    for (int i = 0; i < 3; i++)
+        nets[i] = nnet_new(WIDTH, WIDE_LAYERS, COUNT_OF(WIDE_LAYERS), 0, 1);
+    for (int i = 0; i < 2; i++)
+        train_once(backends[i], nets[i], &d, 200);
+    double *expected = arena_new(&test_arena, double, nets[0]->param_count);
+    for (int64_t at = 0; at < nets[0]->param_count; at++) {
+        nets[0]->params[at] -= nets[2]->params[at];
+        expected[at] = nets[1]->params[at] - nets[2]->params[at];
+    }
+    for (size_t i = 0; i < COUNT_OF(WIDE_LAYERS); i++) {
+        const struct nnet_layer *layer = &nets[0]->layers[i];
+        double error =
+            relative_error(nets[0]->params + layer->weights_at, expected + layer->weights_at,
+                           (size_t)(layer->end_at - layer->weights_at));
+        print_message("relative error of layer %zu's change: %.2g\n", i, error);
+        assert_near(error, 0, 0.1);
+    }
+    for (int i = 0; i < 3; i++)
+        nnet_free(nets[i]);
+    backend_close(backends[1]);
+}
+
+/* The network alone would fit many times over. */
+static void a_large_denominator_halves_the_minibatch(void **state)
+{
+    enum { STATES = 50000, CHUNKS = 128 };
+    struct backend *b = backend_of(state);
+    SCOPED_FREE struct denominator_state *states = mem_alloc(STATES, sizeof *states);
+    SCOPED_FREE struct denominator_arc *arcs = mem_alloc(STATES, sizeof *arcs);
+    for (int32_t n = 0; n < STATES; n++)
+        arcs[n] = (struct denominator_arc){n, MIN(n + 1, STATES - 1), 1};
+    SCOPED(denominator_free) struct denominator d = {0};
+    denominator_init(&d, CLASSES, states, STATES, arcs, STATES);
+    struct nnet *net = nnet_new(WIDTH, LAYERS, COUNT_OF(LAYERS), 0, 1);
+    b->budget_bytes = (size_t)100 << 20;
+    assert_in_range(train_once(b, net, &d, CHUNKS), CHUNKS / 16, CHUNKS / 4);
+    require(b->reserved_bytes <= b->budget_bytes);
+    nnet_free(net);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +325,10 @@ int main(void)
         cmocka_unit_test(phones_too_short_for_a_frame_each_push_the_rest),
         cmocka_unit_test(phones_take_the_denominators_weights),
         cmocka_unit_test(a_denominator_is_read_as_it_was_written_or_refused),
-        ON_EACH_BACKEND(a_network_learns_from_rough_alignments)};
+        ON_EACH_BACKEND(a_network_learns_from_rough_alignments),
+        cmocka_unit_test_setup_teardown(a_gpu_takes_the_cpus_step_with_a_wide_network, open_cuda,
+                                        close_backend),
+        cmocka_unit_test_setup_teardown(a_large_denominator_halves_the_minibatch, open_cuda,
+                                        close_backend)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
