@@ -14,11 +14,13 @@
 #include "corpus/passed_over.h"
 #include "corpus/transcripts/transcript_format.h"
 
-/* Where one name has several files, the earlier extension is used. Formats that libsndfile cannot
- * read are listed too, so that they are reported and not passed over. */
+/* Where one name has several files, the earlier extension is used, so video comes last. */
 static const char *const AUDIO_EXTENSIONS[] = {
-    "wav",  "wave", "flac", "aiff", "aif", "aifc", "sph", "nist", "au",  "snd",  "caf", "w64",
-    "rf64", "ogg",  "oga",  "opus", "mp3", "m4a",  "aac", "wma",  "amr", "webm", "mp4", "wv1"};
+    "wav",  "wave", "flac", "aiff", "aif",  "aifc", "sph", "nist", "au",  "snd",  "caf",  "w64",
+    "rf64", "ogg",  "oga",  "opus", "mp3",  "m4a",  "aac", "wma",  "amr", "webm", "mp4",  "wv1",
+    "m4b",  "mp2",  "mpga", "mka",  "weba", "3ga",  "ac3", "eac3", "awb", "spx",  "ape",  "wv",
+    "tta",  "dss",  "mov",  "mkv",  "m4v",  "avi",  "wmv", "asf",  "flv", "3gp",  "3gpp", "3g2",
+    "mpg",  "mpeg", "ogv",  "mts",  "m2ts", "ts",   "vob", "mxf"};
 
 static const char *const NOTE_PREFIXES[] = {"readme", "licen", "copying", "notes"};
 

@@ -18,12 +18,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werr
 SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=address -fsanitize=undefined \
 	-fno-sanitize-recover=all -fno-omit-frame-pointer) $(if $(FUZZ),-fsanitize=fuzzer-no-link)
 INCLUDES := -iquote . -D_GNU_SOURCE \
-	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libavformat))
 # These flags fuse multiplications with additions, but reorder nothing; a loop that may be reordered
 # says so with `omp simd`.
 C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast \
 	-Wstrict-prototypes -Wmissing-prototypes
-# OpenBLAS is loaded when it is needed (compute/cpu/blas.h).
+# OpenBLAS and FFmpeg are loaded when they are needed (compute/cpu/blas.h, corpus/audio/ffmpeg.h).
 LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lfst -ldl -lm -pthread
 
 below = $(sort $(shell find $(1) -name '$(2)'))

@@ -5,7 +5,8 @@
 #include "base/progress.h"
 #include "base/system/process.h"
 #include "compute/cpu/vector.h"
-#include "corpus/audio/containers.h"
+#include "corpus/audio/ffmpeg.h"
+#include "corpus/audio/truncation.h"
 
 #include <math.h>
 #include <soxr.h>
@@ -22,7 +23,8 @@ enum { BLOCK_FRAMES = 8192 };
 struct audio_file {
     const struct audio_source *source;
     struct audio_bytes bytes;
-    SNDFILE *file;
+    SNDFILE *file; /* or else `ffmpeg` */
+    struct ffmpeg_file *ffmpeg;
     SF_INFO info;
     const char *note;
     double mixed_energy, first_energy;
@@ -55,8 +57,6 @@ static int check_header(const struct audio_file *s, struct error *err)
     if (info->samplerate < AUDIO_RATE_MIN || info->samplerate > AUDIO_RATE_MAX)
         return fail(err, FAULT_UTTERANCE, "%s claims a rate of %d Hz; mend its header", path,
                     info->samplerate);
-    if (container_is_cut_short(&s->bytes, s->file, info))
-        return fail(err, FAULT_UTTERANCE, "%s " AUDIO_CUT_SHORT, path);
     if (info->frames == 0)
         return fail(err, FAULT_UTTERANCE, "%s holds no samples; record or copy it again", path);
     if (has_length(info) && info->frames / info->samplerate > (sf_count_t)AUDIO_HOURS_MAX * 3600)
@@ -69,6 +69,54 @@ static int check_header(const struct audio_file *s, struct error *err)
     return 0;
 }
 
+/* libsndfile would open these, but misjudges their length and delay. */
+static bool starts_as_mpeg(const struct audio_bytes *bytes)
+{
+    enum { ID3_HEADER = 10 };
+    unsigned char at[ID3_HEADER] = {0};
+    audio_bytes_read(bytes, 0, at, sizeof at);
+    if (memcmp(at, "ID3", 3) != 0)
+        return at[0] == 0xff && at[1] >= 0xe0;
+    audio_bytes_read(bytes, ID3_HEADER + (at[6] << 21 | at[7] << 14 | at[8] << 7 | at[9]), at, 4);
+    return memcmp(at, "fLaC", 4) != 0 && memcmp(at, "RIFF", 4) != 0;
+}
+
+static int open_with_ffmpeg(struct audio_file *s, const char *why_unknown, struct error *err)
+{
+    const char *path = s->source->path;
+    const char *head = buffer_text(&s->bytes.head);
+    if (strncmp(head, "NIST_1A", 7) == 0 && strstr(head, "embedded-shorten"))
+        return fail(err, FAULT_UTTERANCE,
+                    "%s is compressed with shorten; convert it with 'sph2pipe -f wav'", path);
+    s->bytes.position = 0;
+    const char *problem = truncation_find(&s->bytes, NULL, NULL);
+    if (problem)
+        return fail(err, FAULT_UTTERANCE, "%s %s", path, problem);
+    s->ffmpeg = ffmpeg_open(&s->bytes, path, why_unknown, &s->info, err);
+    return s->ffmpeg ? 0 : -1;
+}
+
+static int open_decoder(struct audio_file *s, struct error *err)
+{
+    if (starts_as_mpeg(&s->bytes))
+        return open_with_ffmpeg(s, "it has no MPEG frames", err);
+    s->file = audio_bytes_decode(&s->bytes, &s->info);
+    if (!s->file)
+        return open_with_ffmpeg(s, sf_strerror(NULL), err);
+    if ((s->info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_MPEG_LAYER_III) {
+        sf_close(s->file);
+        s->file = NULL;
+        return open_with_ffmpeg(s, "it has no MPEG frames", err);
+    }
+    const char *problem = truncation_find(&s->bytes, s->file, &s->info);
+    if (!problem && truncation_mend_wav(&s->bytes, &s->note)) {
+        sf_close(s->file);
+        s->file = audio_bytes_decode(&s->bytes, &s->info);
+        problem = s->file ? NULL : "has a damaged header; copy it again";
+    }
+    return problem ? fail(err, FAULT_UTTERANCE, "%s %s", s->source->path, problem) : 0;
+}
+
 /* `in_place` avoids fetching a remote file of which little is read. Close after a failure too. */
 static int open_audio(struct audio_file *s, const struct audio_source *source, bool in_place,
                       struct error *err)
@@ -78,27 +126,22 @@ static int open_audio(struct audio_file *s, const struct audio_source *source, b
         return -1;
     if (!source->is_command && audio_bytes_open(&s->bytes, source->path, source->offset, in_place))
         return fail_errno(err, FAULT_UTTERANCE, "cannot open %s", source->path);
-    struct diagnosis diagnosis = container_inspect(&s->bytes, source->offset > 0);
-    if (diagnosis.problem)
-        return fail(err, FAULT_UTTERANCE, "%s %s", source->path, diagnosis.problem);
-    s->note = diagnosis.note;
-    s->file = audio_bytes_decode(&s->bytes, &s->info);
-    if (!s->file)
-        return fail(err, FAULT_UTTERANCE,
-                    "%s cannot be read as audio (%s); convert it to WAV or FLAC", source->path,
-                    sf_strerror(NULL));
-    int kind = s->info.format & SF_FORMAT_SUBMASK;
-    if (kind == SF_FORMAT_MPEG_LAYER_I || kind == SF_FORMAT_MPEG_LAYER_II)
-        s->note = "is MPEG layer I or II, which does not record its delay, so its times may be a "
-                  "few hundred samples later than its source's";
-    return check_header(s, err);
+    if (source->offset > 0)
+        s->bytes.size = MIN(s->bytes.size, truncation_stated_bytes(&s->bytes));
+    return open_decoder(s, err) ? -1 : check_header(s, err);
 }
 
 static void close_audio(struct audio_file *s)
 {
     if (s->file)
         sf_close(s->file);
+    ffmpeg_close(s->ffmpeg);
     audio_bytes_close(&s->bytes);
+}
+
+static sf_count_t read_floats(const struct audio_file *s, float *block, sf_count_t wanted)
+{
+    return s->file ? sf_readf_float(s->file, block, wanted) : ffmpeg_read(s->ffmpeg, block, wanted);
 }
 
 /* Skips frames by decoding them, and returns how many there were. */
@@ -107,7 +150,7 @@ static sf_count_t skip_frames(const struct audio_file *s, sf_count_t wanted)
     float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
     sf_count_t frames = 0;
     for (sf_count_t got = 1; got > 0 && frames < wanted; frames += got)
-        got = sf_readf_float(s->file, block, MIN(wanted - frames, BLOCK_FRAMES));
+        got = read_floats(s, block, MIN(wanted - frames, BLOCK_FRAMES));
     free(block);
     return frames;
 }
@@ -120,8 +163,7 @@ static sf_count_t count_frames(const struct audio_file *s)
 static bool seeks_well(const struct audio_file *s)
 {
     int type = s->info.format & SF_FORMAT_TYPEMASK;
-    return s->info.seekable && has_length(&s->info) && type != SF_FORMAT_MPEG &&
-           type != SF_FORMAT_OGG;
+    return s->info.seekable && has_length(&s->info) && type != SF_FORMAT_OGG;
 }
 
 int audio_probe(const struct audio_source *source, struct audio_header *header, struct error *err)
@@ -194,7 +236,7 @@ static void append(struct audio *audio, soxr_t resampler, const float *block, si
 VECTORISED static sf_count_t read_block(const struct audio_file *s, float *block, sf_count_t wanted)
 {
     if (s->info.channels > 1 || (s->info.format & SF_FORMAT_SUBMASK) != SF_FORMAT_PCM_16)
-        return sf_readf_float(s->file, block, wanted);
+        return read_floats(s, block, wanted);
     short whole[BLOCK_FRAMES];
     sf_count_t got = sf_readf_short(s->file, whole, wanted);
     for (sf_count_t i = 0; i < got; i++)
@@ -259,12 +301,18 @@ static int read_samples(struct audio_file *s, int32_t channel, sf_count_t wanted
         return fail(err, FAULT_UTTERANCE, "%s holds samples that are not numbers; export it again",
                     path);
     limit_level(s, audio, limited);
-    enum { MPEG_FRAME = 1152 };
-    sf_count_t slack = (s->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG ? 2 * MPEG_FRAME : 0;
-    if (total == 0 || (wanted != SF_COUNT_MAX && total + slack < wanted))
+    if (total == 0 || (wanted != SF_COUNT_MAX && total < wanted))
         return fail(err, FAULT_UTTERANCE, "%s is damaged or cut short after %.2f s; copy it again",
                     path, audio->seconds);
     return 0;
+}
+
+static bool go_back(const struct audio_file *s, sf_count_t frame)
+{
+    if (s->file)
+        return sf_seek(s->file, frame, SEEK_SET) == frame;
+    ffmpeg_rewind(s->ffmpeg);
+    return skip_frames(s, frame) == frame;
 }
 
 static int read_span(struct audio_file *s, double start, double end, int32_t rate,
@@ -280,7 +328,7 @@ static int read_span(struct audio_file *s, double start, double end, int32_t rat
                     s->source->path, start);
     if (read_samples(s, s->source->channel, wanted, rate, audio, err))
         return -1;
-    return channels_cancel(s, s->source->channel) && sf_seek(s->file, first, SEEK_SET) == first
+    return channels_cancel(s, s->source->channel) && go_back(s, first)
                ? read_samples(s, 1, wanted, rate, audio, err)
                : 0;
 }

@@ -1,4 +1,4 @@
-/* Reading recordings through libsndfile. Every failure is FAULT_UTTERANCE. */
+/* Reading recordings through libsndfile, or else FFmpeg. Every failure is FAULT_UTTERANCE. */
 #ifndef DROVER_CORPUS_AUDIO_AUDIO_H
 #define DROVER_CORPUS_AUDIO_AUDIO_H
 

@@ -35,13 +35,21 @@ static void seed_bytes(const void *data, size_t size)
 
 static void seed_audio(void)
 {
-    static const int formats[] = {SF_FORMAT_WAV | SF_FORMAT_PCM_16, SF_FORMAT_NIST | SF_FORMAT_ULAW,
-                                  SF_FORMAT_FLAC | SF_FORMAT_PCM_16, SF_FORMAT_OGG | SF_FORMAT_OPUS,
-                                  SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III};
+    static const int formats[] = {
+        SF_FORMAT_WAV | SF_FORMAT_PCM_16,          SF_FORMAT_NIST | SF_FORMAT_ULAW,
+        SF_FORMAT_FLAC | SF_FORMAT_PCM_16,         SF_FORMAT_OGG | SF_FORMAT_OPUS,
+        SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III, SF_FORMAT_WAV | SF_FORMAT_IMA_ADPCM};
     static const float silence[800];
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         write_audio(arena_printf(&test_arena, "%s/seed%zu", seeds, i), silence, 400, 2, 8000,
                     formats[i]);
+    /* Matroska, for FFmpeg: one track of 8-bit samples, and two blocks with a gap between them. */
+    SEED(
+        "\x1a\x45\xdf\xa3\x8b\x42\x82\x88matroska\x18\x53\x80\x67\xff"
+        "\x16\x54\xae\x6b\xa6\xae\xa4\xd7\x81\x01\x83\x81\x02\x86\x8d"
+        "A_PCM/INT/LIT"
+        "\xe1\x8d\xb5\x84\x45\xfa\x00\x00\x9f\x81\x01\x62\x64\x81\x08"
+        "\x1f\x43\xb6\x75\x97\xe7\x81\x00\xa3\x88\x81\x00\x00\x80wxyz\xa3\x88\x81\x01\x00\x80wxyz");
 }
 
 static void parse_audio(void)

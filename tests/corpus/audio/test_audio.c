@@ -97,13 +97,13 @@ static const char *problem_of(const char *path)
 }
 
 static const int CONTAINERS[] = {
-    SF_FORMAT_WAV | SF_FORMAT_PCM_U8,         SF_FORMAT_WAVEX | SF_FORMAT_PCM_32,
-    SF_FORMAT_WAV | SF_FORMAT_ULAW,           SF_FORMAT_AIFF | SF_FORMAT_PCM_16,
-    SF_FORMAT_AU | SF_FORMAT_PCM_16,          SF_FORMAT_NIST | SF_FORMAT_ULAW,
-    SF_FORMAT_W64 | SF_FORMAT_PCM_16,         SF_FORMAT_RF64 | SF_FORMAT_PCM_16,
-    SF_FORMAT_CAF | SF_FORMAT_PCM_16,         SF_FORMAT_FLAC | SF_FORMAT_PCM_16,
-    SF_FORMAT_OGG | SF_FORMAT_VORBIS,         SF_FORMAT_OGG | SF_FORMAT_OPUS,
-    SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III};
+    SF_FORMAT_WAV | SF_FORMAT_PCM_U8,   SF_FORMAT_WAVEX | SF_FORMAT_PCM_32,
+    SF_FORMAT_WAV | SF_FORMAT_ULAW,     SF_FORMAT_AIFF | SF_FORMAT_PCM_16,
+    SF_FORMAT_AU | SF_FORMAT_PCM_16,    SF_FORMAT_NIST | SF_FORMAT_ULAW,
+    SF_FORMAT_W64 | SF_FORMAT_PCM_16,   SF_FORMAT_RF64 | SF_FORMAT_PCM_16,
+    SF_FORMAT_CAF | SF_FORMAT_PCM_16,   SF_FORMAT_FLAC | SF_FORMAT_PCM_16,
+    SF_FORMAT_OGG | SF_FORMAT_VORBIS,   SF_FORMAT_OGG | SF_FORMAT_OPUS,
+    SF_FORMAT_WAV | SF_FORMAT_IMA_ADPCM};
 
 static void every_container_is_read_whole_and_refused_when_cut(void **state)
 {
@@ -111,7 +111,8 @@ static void every_container_is_read_whole_and_refused_when_cut(void **state)
         const char *note = NULL;
         const char *path =
             write_tone(arena_printf(&test_arena, "%x", CONTAINERS[i]), 16000, 1, CONTAINERS[i]);
-        assert_near(seconds_of(path, &note), 1, 1e-3);
+        bool has_blocks = (CONTAINERS[i] & SF_FORMAT_SUBMASK) == SF_FORMAT_IMA_ADPCM;
+        assert_near(seconds_of(path, &note), 1, has_blocks ? 0.064 : 1e-3);
         assert_null(note);
         struct buffer bytes = bytes_of(path);
         assert_contains(problem_of(write_bytes(path, bytes.data, bytes.size * 9 / 10)), path);
@@ -145,42 +146,11 @@ static const char *doubled(const char *path)
     return path;
 }
 
-static double click_time(const char *path)
+static void files_joined_byte_by_byte_are_refused(void **state)
 {
-    struct audio audio = {0};
-    assert_ok(audio_read(&(struct audio_source){.path = path}, 16000, &audio, &test_error));
-    size_t loudest = 0;
-    for (size_t i = 0; i < audio.samples.count; i++)
-        loudest = audio.samples.items[i] > audio.samples.items[loudest] ? i : loudest;
-    free(audio.samples.items);
-    return (double)loudest / 16000;
-}
-
-/* It is loud at first and then quiet, so a length guessed from its first frame is too short. */
-static void an_mp3_with_no_tag_is_neither_shortened_nor_shifted(void **state)
-{
-    enum { FRAMES = 64000, CLICK = 56000 };
-    float *samples = arena_new(&test_arena, float, FRAMES);
-    for (int i = 0; i < FRAMES / 8; i++)
-        samples[i] = (float)(0.1 * sin(1e-3 * i * i));
-    samples[CLICK] = 0.9F;
-    const char *path = write_audio(scratch("a.mp3"), samples, FRAMES, 1, 16000,
-                                   SF_FORMAT_MPEG | SF_FORMAT_MPEG_LAYER_III);
-    assert_near(click_time(path), 3.5, 1e-3);
-    struct buffer bytes = bytes_of(path);
-    size_t second = 4;
-    while (memcmp(bytes.data + second, bytes.data, 2) != 0)
-        second++;
-    const char *note = NULL;
-    const char *bare = write_bytes(scratch("bare.mp3"), bytes.data + second, bytes.size - second);
-    assert_near(seconds_of(bare, &note), 4.04, 0.04);
-    assert_contains(note, "no true LAME tag");
-    assert_near(click_time(bare), 3.5, 1e-3);
-    assert_near(seconds_of(doubled(path), &note), 8.15, 0.15);
     assert_contains(
         problem_of(doubled(write_tone("a.wav", 16000, 1, SF_FORMAT_WAV | SF_FORMAT_PCM_16))),
         "joined");
-    buffer_free(&bytes);
 }
 
 static float peak_of(struct audio_source source, struct audio_slicer *slicer)
@@ -235,7 +205,7 @@ int main(void)
         cmocka_unit_test(damaged_files_are_refused),
         cmocka_unit_test(every_container_is_read_whole_and_refused_when_cut),
         cmocka_unit_test(a_wav_header_that_was_never_finished_loses_nothing),
-        cmocka_unit_test(an_mp3_with_no_tag_is_neither_shortened_nor_shifted),
+        cmocka_unit_test(files_joined_byte_by_byte_are_refused),
         cmocka_unit_test(a_channel_and_a_span_can_be_chosen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,14 +1,11 @@
-#include "corpus/audio/containers.h"
+#include "corpus/audio/truncation.h"
 
 #include "base/memory.h"
-#include "corpus/audio/mp3.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#define JOINED "is several recordings joined byte by byte; convert it to one WAV or FLAC file"
-
-enum { CHUNK_HEADER = 8, RIFF_HEADER = 12, CHUNKS_MAX = 256, HEADER_BYTES_MAX = 1 << 24 };
+enum { CHUNK_HEADER = 8 };
 /* Some programs count the header among the samples, and some pad the file. */
 enum { MISCOUNT_BYTES = 64, PADDING_BYTES = 1024 };
 
@@ -43,20 +40,33 @@ static bool is_chunk(const struct audio_bytes *bytes, int64_t offset)
             has_at(bytes, offset, "ID3") || has_at(bytes, offset, "TAG"));
 }
 
-/* The offset of the first sample, or 0 if there is no data chunk. */
-static int64_t find_samples(const struct audio_bytes *bytes)
+int64_t truncation_stated_bytes(const struct audio_bytes *bytes)
 {
-    int64_t at = RIFF_HEADER;
-    for (int i = 0; i < CHUNKS_MAX && at < MIN(bytes->size, HEADER_BYTES_MAX); i++) {
-        if (has_at(bytes, at, "data"))
-            return at + CHUNK_HEADER <= bytes->size ? at + CHUNK_HEADER : 0;
-        at += CHUNK_HEADER + (size_at(bytes, at + 4) + 1) / 2 * 2;
-    }
-    return 0;
+    int64_t size = has_at(bytes, 0, "RIFF") ? size_at(bytes, 4) : 0;
+    return is_placeholder(size) ? bytes->size : CHUNK_HEADER + size;
 }
 
-static void declare_all_samples(struct audio_bytes *bytes, int64_t first)
+/* libsndfile stops reading at the first sample, unless it decodes blocks, as for ADPCM. */
+static bool is_at_wav_samples(const struct audio_bytes *bytes)
 {
+    return has_at(bytes, 0, "RIFF") && has_at(bytes, bytes->position - CHUNK_HEADER, "data");
+}
+
+static bool wav_goes_on(const struct audio_bytes *bytes)
+{
+    int64_t declared = size_at(bytes, bytes->position - 4);
+    int64_t end = bytes->position + declared;
+    return end + (declared ? PADDING_BYTES : 0) < bytes->size && !is_chunk(bytes, end) &&
+           !is_chunk(bytes, end + declared % 2);
+}
+
+bool truncation_mend_wav(struct audio_bytes *bytes, const char **note)
+{
+    int64_t first = bytes->position;
+    if (!is_at_wav_samples(bytes) || !wav_goes_on(bytes))
+        return false;
+    if (!is_placeholder(size_at(bytes, first - 4)))
+        *note = "goes on past the length in its header, and is read to its end";
     char *header = mem_alloc((size_t)first, 1);
     uint32_t sizes[] = {(uint32_t)(bytes->size - CHUNK_HEADER), (uint32_t)(bytes->size - first)};
     audio_bytes_read(bytes, 0, header, (size_t)first);
@@ -64,39 +74,11 @@ static void declare_all_samples(struct audio_bytes *bytes, int64_t first)
     memcpy(header + first - 4, &sizes[1], sizeof *sizes);
     audio_bytes_replace_start(bytes, first, header, (size_t)first);
     free(header);
-}
-
-static struct diagnosis inspect_wav(struct audio_bytes *bytes, bool is_embedded)
-{
-    int64_t stated = CHUNK_HEADER + size_at(bytes, 4);
-    if (is_embedded)
-        bytes->size = MIN(bytes->size, stated);
-    int64_t first = find_samples(bytes);
-    if (first == 0)
-        return (struct diagnosis){0};
-    int64_t declared = size_at(bytes, first - 4);
-    int64_t end = first + declared;
-    bool is_followed = is_chunk(bytes, end) || is_chunk(bytes, end + declared % 2);
-    if (end > bytes->size + MISCOUNT_BYTES && !is_placeholder(declared))
-        return (struct diagnosis){AUDIO_CUT_SHORT, NULL};
-    if (has_at(bytes, stated, "RIFF") && has_at(bytes, stated + CHUNK_HEADER, "WAVE"))
-        return (struct diagnosis){JOINED, NULL};
-    bool is_streamed = is_placeholder(declared) && !is_followed;
-    bool is_unfinished = !is_followed && end + PADDING_BYTES < bytes->size;
-    if (!is_streamed && !is_unfinished && end <= bytes->size)
-        return (struct diagnosis){0};
-    if (bytes->size > UINT32_MAX)
-        return (struct diagnosis){"is larger than a WAV header can say; convert it to FLAC or RF64",
-                                  NULL};
-    declare_all_samples(bytes, first);
-    return (struct diagnosis){NULL,
-                              is_unfinished && !is_streamed
-                                  ? "goes on past the length in its header, and is read to its end"
-                                  : NULL};
+    return true;
 }
 
 /* The last whole page must close the stream that the first one opened. */
-static struct diagnosis inspect_ogg(const struct audio_bytes *bytes)
+static const char *ogg_problem(const struct audio_bytes *bytes, bool has_one_stream)
 {
     enum { FLAGS = 5, SERIAL = 14, SEGMENTS = 26, PAGE_HEADER = 27, LAST_PAGE = 4, TAIL = 1 << 17 };
     size_t size = (size_t)MIN(bytes->size, TAIL);
@@ -112,33 +94,13 @@ static struct diagnosis inspect_ogg(const struct audio_bytes *bytes)
         for (size_t i = 0; i < page[SEGMENTS] && end + i < size; i++)
             page_end += tail[end + i];
         if (page_end <= size && page[FLAGS] & LAST_PAGE)
-            problem = memcmp(page + SERIAL, &serial, sizeof serial) == 0 ? NULL : JOINED;
+            problem = !has_one_stream || memcmp(page + SERIAL, &serial, sizeof serial) == 0
+                          ? NULL
+                          : AUDIO_JOINED;
         break;
     }
     free(tail);
-    return (struct diagnosis){problem, NULL};
-}
-
-/* What follows `text` in a NIST SPHERE header, or NULL. */
-static const char *sphere_field(const struct audio_bytes *bytes, const char *text)
-{
-    const char *found = has_at(bytes, 0, "NIST_1A") ? strstr(bytes->head.data, text) : NULL;
-    return found ? found + strlen(text) : NULL;
-}
-
-struct diagnosis container_inspect(struct audio_bytes *bytes, bool is_embedded)
-{
-    if (has_at(bytes, 0, "RIFF") && has_at(bytes, CHUNK_HEADER, "WAVE"))
-        return inspect_wav(bytes, is_embedded);
-    if (has_at(bytes, 0, "OggS"))
-        return inspect_ogg(bytes);
-    if (sphere_field(bytes, "embedded-shorten"))
-        return (struct diagnosis){"is compressed with shorten; convert it with 'sph2pipe -f wav'",
-                                  NULL};
-    if (has_at(bytes, 4, "ftyp"))
-        return (struct diagnosis){
-            "is MP4 or AAC, which libsndfile cannot read; convert it to WAV or FLAC", NULL};
-    return mp3_inspect(bytes);
+    return problem;
 }
 
 /* libsndfile says "NAME : DECLARED (should be FOUND)" in its log, and nowhere else. */
@@ -168,15 +130,31 @@ static bool has_last_frame(SNDFILE *file, const SF_INFO *info)
     return has_it && sf_seek(file, 0, SEEK_SET) == 0;
 }
 
-bool container_is_cut_short(const struct audio_bytes *bytes, SNDFILE *file, const SF_INFO *info)
+static const char *wav_problem(const struct audio_bytes *bytes)
+{
+    int64_t stated = truncation_stated_bytes(bytes);
+    if (has_at(bytes, stated, "RIFF") && has_at(bytes, stated + CHUNK_HEADER, "WAVE"))
+        return AUDIO_JOINED;
+    if (!is_at_wav_samples(bytes))
+        return stated > bytes->size + MISCOUNT_BYTES ? AUDIO_CUT_SHORT : NULL;
+    int64_t declared = size_at(bytes, bytes->position - 4);
+    if (bytes->size > UINT32_MAX && wav_goes_on(bytes))
+        return "is larger than a WAV header can say; convert it to FLAC or RF64";
+    return bytes->position + declared > bytes->size + MISCOUNT_BYTES && !is_placeholder(declared)
+               ? AUDIO_CUT_SHORT
+               : NULL;
+}
+
+static bool is_cut_short(const struct audio_bytes *bytes, SNDFILE *file, const SF_INFO *info)
 {
     enum { RF64_SIZE = 20 };
-    const char *samples = sphere_field(bytes, "sample_count -i ");
+    static const char field[] = "sample_count -i ";
+    const char *samples = strstr(bytes->head.data, field);
     int64_t size = 0;
     switch (info->format & SF_FORMAT_TYPEMASK) {
     case SF_FORMAT_NIST:
         /* Some headers count the samples of all channels together. */
-        size = samples ? strtoll(samples, NULL, 10) : 0;
+        size = samples ? strtoll(samples + strlen(field), NULL, 10) : 0;
         return size > info->frames && size != info->frames * info->channels;
     case SF_FORMAT_FLAC:
         return info->frames > 0 && info->frames != SF_COUNT_MAX && !has_last_frame(file, info);
@@ -184,6 +162,15 @@ bool container_is_cut_short(const struct audio_bytes *bytes, SNDFILE *file, cons
         audio_bytes_read(bytes, RF64_SIZE, &size, sizeof size);
         return size > bytes->size;
     default:
-        return !has_at(bytes, 0, "RIFF") && log_reports_truncation(file);
+        return log_reports_truncation(file);
     }
+}
+
+const char *truncation_find(const struct audio_bytes *bytes, SNDFILE *file, const SF_INFO *info)
+{
+    if (has_at(bytes, 0, "RIFF"))
+        return wav_problem(bytes);
+    if (has_at(bytes, 0, "OggS"))
+        return ogg_problem(bytes, file != NULL);
+    return file && is_cut_short(bytes, file, info) ? AUDIO_CUT_SHORT : NULL;
 }
