@@ -10,7 +10,7 @@
 #include "nnet/pass.h"
 
 /* An LF-MMI network is trained to meet a graph's costs at a scale of 1. Decoding divides scores by
- * the language model's weight, and this is that weight's default. */
+ * the language model's weight, and a weight of this much gives that scale. */
 #define LFMMI_DECODING_WEIGHT 10.0F
 
 enum scoring_use {

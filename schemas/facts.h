@@ -22,7 +22,7 @@
     LAST(int32_t, egs_left) LAST(int32_t, egs_right) LAST(int32_t, egs_frames) \
     /* The model: its feature settings, its optional symbols, and whether it uses fMLLR. */ \
     LAST(json_t *, features) LAST(json_t *, optional) LAST(bool, adapted) \
-    LAST(const char *, scorer) \
+    LAST(const char *, scorer) LAST(bool, is_lfmmi) \
     /* The model of `start_from`. Its network's layers are as in nnet.layers, or NULL. */ \
     LAST(const char *, start_scorer) LAST(json_t *, start_layers) LAST(int32_t, start_pdfs) \
     LAST(bool, start_has_gmm) LAST(bool, start_is_lfmmi) \

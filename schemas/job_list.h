@@ -221,7 +221,7 @@ KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 8,
 KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 7, .params = {trainer_params},
      .required = F(CHECKPOINT) | F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .optional = F(DENOMINATOR),
      .outputs = F(CHECKPOINT), .placement = JOB_GPU)
-KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 1, .params = {scorer_params},
+KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 2, .params = {scorer_params},
      .required = F(MODEL) | F(CHECKPOINT), .optional = F(UNTRAINED), .outputs = F(MODEL))
 
 /* Writing the outputs. */

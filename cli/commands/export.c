@@ -20,8 +20,8 @@ static int make_files(const json_t *recipe, struct folder_files *files,
         &inputs.model,
         &inputs.optionals,
         .lm = json_get_text(recipe, "test.lm"),
-        (float)recipe_number(recipe, "test.lm_weight", NNET_LM_WEIGHT),
-        (float)recipe_number(recipe, "test.word_penalty", 0),
+        (float)recipe_number(recipe, "test.lm_weight", LFMMI_LM_WEIGHT),
+        (float)recipe_number(recipe, "test.word_penalty", LFMMI_WORD_PENALTY),
         (float)json_get_real(recipe, "test.beam")};
     if (!*options.lm)
         return fail(err, FAULT_INPUT,

@@ -11,9 +11,8 @@
 /* The widest mask, as a share of a chunk's frames or of the filterbank. */
 #define TIME_MASK_SHARE 0.1
 #define FREQUENCY_MASK_SHARE 0.175
-/* LF-MMI's, as far as schedule_augmentation() does not scale them. The warp is a share of the
+/* LF-MMI's, beside those of schedule_augmentation(). The warp is a share of the
  * filterbank. */
-#define LFMMI_SPEED 0.1
 #define LFMMI_VOLUME_DB 12.0
 #define LFMMI_WARP_SHARE 0.025
 #define LFMMI_FILTER 0.2
@@ -26,15 +25,18 @@ static struct augment_params augment_settings(const struct plan *plan)
     if (recipe_imports(recipe) || *json_get_text(plan->training.facts.features, "given"))
         return (struct augment_params){.copies = 1};
     bool is_lfmmi = plan_is_lfmmi(plan);
+    struct tier_augmentation usual = schedule_augmentation(plan);
     struct augment_params p = {
-        .speed = recipe_number(recipe, "augment.speed", is_lfmmi ? LFMMI_SPEED : 0),
+        .speed = recipe_number(recipe, "augment.speed", usual.speed),
         .volume = recipe_number(recipe, "augment.volume", is_lfmmi ? LFMMI_VOLUME_DB : 0),
         .snr_low = json_get_real(recipe, "augment.snr_low"),
         .snr_high = json_get_real(recipe, "augment.snr_high"),
         .probability = json_get_real(recipe, "augment.probability")};
     bool is_on = p.speed > 0 || p.volume > 0 || json_object_get(recipe, "augment.noise") ||
                  json_object_get(recipe, "augment.reverberation");
-    p.copies = is_on ? (int32_t)recipe_number(recipe, "augment.copies", USUAL_COPIES) : 1;
+    p.copies =
+        is_on ? (int32_t)recipe_number(recipe, "augment.copies", MAX(usual.copies, USUAL_COPIES))
+              : 1;
     p.commands = is_on && json_get_bool(recipe, "input.commands");
     return p;
 }
@@ -69,10 +71,11 @@ struct masking augment_masks(const struct plan *plan, int32_t chunk_frames)
     double spectral =
         strcmp(json_get_text(facts->features, "given"), "cepstra") == 0 ? 0 : usual.spectral;
     return (struct masking){
-        (int32_t)recipe_number(recipe, "augment.time_masks", usual.masks),
+        (int32_t)recipe_number(recipe, "augment.time_masks", usual.time_masks),
         (int32_t)recipe_number(recipe, "augment.time_mask_frames",
                                ceil(TIME_MASK_SHARE * chunk_frames)),
-        (int32_t)recipe_number(recipe, "augment.frequency_masks", spectral > 0 ? usual.masks : 0),
+        (int32_t)recipe_number(recipe, "augment.frequency_masks",
+                               spectral > 0 ? usual.frequency_masks : 0),
         (int32_t)recipe_number(recipe, "augment.frequency_mask_bins",
                                ceil(FREQUENCY_MASK_SHARE * bins)),
         bins,

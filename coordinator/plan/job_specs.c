@@ -379,9 +379,14 @@ static void set_decode(const struct plan *plan, json_t *spec, const char *scorer
 {
     job_spec_set(spec, scorer, scorer);
     bool has_gmm = strcmp(scorer, "nnet") != 0;
-    double weight = !has_gmm ? NNET_LM_WEIGHT : strcmp(scorer, "gmm") == 0 ? 13 : 12;
+    double weight = !has_gmm ? 10 : strcmp(scorer, "gmm") == 0 ? 13 : 12;
+    double penalty = has_gmm ? 1 : 0;
+    if (plan->training.facts.is_lfmmi) {
+        weight = LFMMI_LM_WEIGHT;
+        penalty = LFMMI_WORD_PENALTY;
+    }
     job_spec_set(spec, decode, .lm_weight = recipe_number(plan->recipe, "test.lm_weight", weight),
-                 .word_penalty = recipe_number(plan->recipe, "test.word_penalty", has_gmm ? 1 : 0),
+                 .word_penalty = recipe_number(plan->recipe, "test.word_penalty", penalty),
                  .beam = beam_share * json_get_real(plan->recipe, "test.beam"));
 }
 

@@ -31,7 +31,7 @@
 #define COMBINED_FROM_PROGRESS 0.85
 #define LFMMI_LAST_TIER_FRAMES 1e9
 
-enum { LFMMI_GPU_EPOCHS_MAX = 200, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
+enum { LFMMI_GPU_EPOCHS_MAX = 300, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
 enum { GROUP_SHARDS_MAX = 16, VALIDATIONS = 16 };
 enum { CPU_REPLICAS = 2, CPU_CHUNKS_MAX = 32, CPU_ITERATION_MINIBATCHES = 24 };
 /* Two replicas need so many exchanges to train as well as one does, and more need twice that. */
@@ -46,7 +46,7 @@ struct tier {
     double epochs, adam_rate, levelling, realignments;
     int32_t reaches[16]; /* of each hidden layer, to either side; 0 ends them */
     int32_t bottleneck;  /* of every layer but the first, or 0 */
-    double l2;
+    double l2, dropout;
     struct tier_augmentation augmentation;
 };
 
@@ -57,36 +57,18 @@ static const struct tier TIERS[] = {
 };
 
 /* The epochs here are those at the top of a tier; see epochs(). */
+// clang-format off
 static const struct tier LFMMI_TIERS[] = {
-    {4e5, 192, 150, 8, 8, 20, 3e-3, 1.5, 0, {2, 1, 3, 3, 3}, 48, 0.3, {0, 1}},
-    {1e6, 384, 150, 32, 32, 60, 3e-3, 2, 0, {2, 1, 1, 3, 3, 3, 3, 3}, 64, 0.3, {1, 1.5}},
-    {1e7,
-     768,
-     150,
-     128,
-     128,
-     75,
-     3e-3,
-     3,
-     0,
-     {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3},
-     96,
-     0.3,
-     {2, 1.5}},
-    {INFINITY,
-     1024,
-     150,
-     128,
-     128,
-     4,
-     1.5e-3,
-     3,
-     0,
-     {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3},
-     128,
-     0.05,
-     {1, 1}},
+    {4e5, 192, 150, 8, 8, 20, 3e-3, 1.5, 0, {2, 1, 3, 3, 3}, 48,
+     0.3, 0, {3, 0.1, 1, 1, 1}},
+    {1e6, 384, 150, 32, 32, 60, 3e-3, 2, 0, {2, 1, 1, 3, 3, 3, 3, 3}, 64,
+     0.3, 0, {3, 0.1, 2, 2, 1.5}},
+    {1e7, 768, 150, 128, 128, 100, 3e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3}, 96,
+     0.2, 0.1, {5, 0.14, 4, 3, 1.5}},
+    {INFINITY, 1024, 150, 128, 128, 5, 1.5e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}, 128,
+     0.05, 0, {3, 0.1, 2, 2, 1}},
 };
+// clang-format on
 
 static const struct tier *tier_of(const struct plan *plan)
 {
@@ -329,7 +311,8 @@ double schedule_learning_rate(const struct plan *plan, double progress)
 /* Batch norm's statistics are those without dropout, so it must be gone by the end. */
 double schedule_dropout(const struct plan *plan, double progress)
 {
-    return json_get_real(plan->recipe, "nnet.dropout") * MIN(1, 3 * (1 - progress));
+    return recipe_number(plan->recipe, "nnet.dropout", tier_of(plan)->dropout) *
+           MIN(1, 3 * (1 - progress));
 }
 
 int64_t schedule_periods(const struct plan *plan)

@@ -43,10 +43,12 @@ double schedule_momentum(const struct plan *plan);
 /* The least half-width of the range of the hidden layers' first weights. */
 double schedule_weight_range(const struct plan *plan);
 
-/* How much a network of this size can take: the masks of each kind, and a multiple of the usual
- * warp and filter. */
+/* What suits a network of this size, as in the keys of those names. `spectral` is a multiple of the
+ * usual warp and filter. All are 0 for cross-entropy. */
 struct tier_augmentation {
-    int32_t masks;
+    int32_t copies;
+    double speed;
+    int32_t time_masks, frequency_masks;
     double spectral;
 };
 

@@ -33,8 +33,9 @@ int recipe_check_effects(const json_t *recipe, const json_t *keys, const char *p
 bool recipe_imports(const json_t *recipe);
 /* Whether the network that it trains has that objective. */
 bool recipe_is_lfmmi(const json_t *recipe);
-/* What `auto` makes test.lm_weight for a network that scores alone. */
-#define NNET_LM_WEIGHT 10.0
+/* What `auto` makes test.lm_weight and test.word_penalty for such a network. */
+#define LFMMI_LM_WEIGHT 8.0
+#define LFMMI_WORD_PENALTY 0.75
 
 /* Checks that this host can read every file and folder that is named. */
 int recipe_check_paths(const json_t *recipe, const char *place, struct error *err);

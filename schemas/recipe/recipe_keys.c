@@ -111,7 +111,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"nnet.max_param_change", KEY_REAL, "0", 0, 1e6, NULL, DURING("nnet")},
     {"nnet.max_layer_change", KEY_REAL, "0", 0, 1e6, NULL, DURING("nnet")},
     {"nnet.l2", KEY_REAL, "auto", 0, 100, NULL, DURING("nnet")},
-    {"nnet.dropout", KEY_REAL, "0", 0, 0.9, NULL, DURING("nnet")},
+    {"nnet.dropout", KEY_REAL, "auto", 0, 0.9, NULL, DURING("nnet")},
     {"nnet.backstitch", KEY_REAL, "0", 0, 10, NULL, DURING("nnet")},
     {"nnet.backstitch_interval", KEY_INT, "1", 1, 1000, NULL, DURING("nnet")},
     {"nnet.shuffle_buffer", KEY_INT, "0", 0, 1e9, NULL, DURING("nnet")},

@@ -43,6 +43,7 @@ static void state_facts(struct job *job, const struct validated_inputs *validati
         scorer = scorer_name(model->scorer);
     facts_state(job->facts, scorer, scorer);
     facts_state(job->facts, adapted, model->is_adapted);
+    facts_state(job->facts, is_lfmmi, model->is_lfmmi);
     facts_state(job->facts, features, validation->features);
     json_t *optional = optionals_to_json(validation->optional, &validation->optionals);
     facts_state(job->facts, optional, optional);

@@ -73,6 +73,7 @@ int run_nnet_attach(struct job *job)
         model.scorer = scorer_from_name(job_params(job, scorer)->scorer);
         facts_state(job->facts, scorer, job_params(job, scorer)->scorer);
         facts_state(job->facts, adapted, model.is_adapted);
+        facts_state(job->facts, is_lfmmi, model.is_lfmmi);
         failed = !model.nnet || model_put(job, &model);
     }
     model_free(&model);
