@@ -45,7 +45,7 @@ KIND(JOB_SURVEY_JOIN, run_survey_join, "survey-join", 1, .params = {survey_param
 PARAMS(list, FIELD(int32_t, recordings)) /* in the whole corpus */
 KIND(JOB_LIST, run_list, "list", 1, .params = {list_params, recipe_params},
      .required = F(FOLDERS), .outputs = F(LISTING), .placement = JOB_READS_INPUTS)
-KIND(JOB_CHECK_PART, run_check_part, "check-part", 2, .params = {recipe_params},
+KIND(JOB_CHECK_PART, run_check_part, "check-part", 3, .params = {recipe_params},
      .required = F(LISTING), .outputs = READ_PART,
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_params},
@@ -54,10 +54,10 @@ KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_param
 PARAMS(shards, FIELD(double, corpus_seconds))
 KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
      .required = READ_PART | F(VOCABULARY), .outputs = F(RECORDINGS) | F(TRANSCRIPTS))
-KIND(JOB_TEST_CHECK, run_test_check, "test-check", 5, .params = {recipe_params},
+KIND(JOB_TEST_CHECK, run_test_check, "test-check", 6, .params = {recipe_params},
      .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(RESCORER) | F(LISTING),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
-KIND(JOB_TEST_PART, run_test_part, "test-part", 2, .params = {recipe_params, part_params},
+KIND(JOB_TEST_PART, run_test_part, "test-part", 3, .params = {recipe_params, part_params},
      .required = F(LISTING), .outputs = READ_PART,
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 PARAMS(test_merge, FIELD(const char *, problem))
@@ -99,7 +99,7 @@ KIND(JOB_GRAPHS, run_graphs, "graphs", 3, .params = {graphs_params},
      .required = F(TRANSCRIPTS) | F(LANG), .optional = SCORED_SHARD, .outputs = F(GRAPHS))
 PARAMS(features, FIELD(bool, gmm_only) FIELD(bool, commands) FIELD(bool, reads_parts)
        FIELD(bool, for_recognition))
-KIND(JOB_FEATURES, run_features, "features", 5, .params = {features_params, front_end_params},
+KIND(JOB_FEATURES, run_features, "features", 6, .params = {features_params, front_end_params},
      .required = F(RECORDINGS), .outputs = F(FEATURES) | F(SPEAKER_SUMS),
      .placement = JOB_BATCHED | JOB_RUNS_COMMANDS)
 PARAMS(normalise, FIELD(int32_t, shards))
