@@ -94,10 +94,14 @@ int32_t schedule_egs_sources(const struct plan *plan)
                         recipe_imports(plan->recipe) ? FORMAT_LABELLED : FORMAT_FEATURES);
 }
 
-/* Shards are small enough to deal evenly, and to make an iteration of some seconds on a CPU. */
-static double wanted_shard_frames(double frames)
+/* Shards are small enough to deal evenly, and to make an iteration of some seconds on a CPU. A
+ * minibatch is drawn from one shard, and LF-MMI's are so large that its shards must be too. */
+static double wanted_shard_frames(const struct plan *plan)
 {
-    return CLAMP(frames / 128, CLAMP(frames / 16, 1500, 12500), 400000);
+    const struct tier *tier = tier_of(plan);
+    double frames = hyper_training_frames(plan);
+    double several = plan_is_lfmmi(plan) ? 8.0 * tier->minibatch_chunks * tier->chunk_frames : 0;
+    return CLAMP(frames / 128, CLAMP(frames / 16, 1500, MAX(several, 12500)), 400000);
 }
 
 struct egs_layout schedule_egs(const struct plan *plan)
@@ -106,7 +110,7 @@ struct egs_layout schedule_egs(const struct plan *plan)
     int32_t sources = MAX(schedule_egs_sources(plan), 1);
     int32_t groups = (int32_t)CLAMP(ceil(frames / GROUP_FRAMES_MAX),
                                     (double)divide_up(sources, GROUP_SHARDS_MAX), (double)sources);
-    double wanted = recipe_number(plan->recipe, "egs.shard_frames", wanted_shard_frames(frames));
+    double wanted = recipe_number(plan->recipe, "egs.shard_frames", wanted_shard_frames(plan));
     int32_t parts = (int32_t)MAX(lround(frames / groups / wanted), 1);
     int32_t chunk =
         (int32_t)recipe_number(plan->recipe, "egs.chunk_frames", tier_of(plan)->chunk_frames);
