@@ -237,6 +237,7 @@ static float *unshare_transforms(struct shard *shard, struct arena *arena)
 {
     size_t size = shard->fmllr_size;
     VECTOR(float) copies = {0};
+    shard->fmllr_count = 0;
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         struct fmllr_span *spans = arena_new(arena, struct fmllr_span, u->span_count);
         for (int32_t i = 0; i < u->span_count; i++) {
@@ -244,14 +245,13 @@ static float *unshare_transforms(struct shard *shard, struct arena *arena)
             bool is_new = i == 0 || shared != u->spans[i - 1].transform;
             for (size_t at = 0; is_new && at < size; at++)
                 vector_push(&copies, shard->fmllr_transforms[(size_t)shared * size + at]);
-            spans[i] =
-                (struct fmllr_span){u->spans[i].end_frame, (int32_t)(copies.count / size) - 1};
+            shard->fmllr_count += is_new;
+            spans[i] = (struct fmllr_span){u->spans[i].end_frame, shard->fmllr_count - 1};
         }
         u->spans = spans;
     }
     float *transforms = arena_copy(arena, copies.items, copies.count, sizeof *transforms);
     shard->fmllr_transforms = transforms;
-    shard->fmllr_count = (int32_t)(copies.count / size);
     free(copies.items);
     return transforms;
 }

@@ -38,7 +38,7 @@ static struct world *world_new(void)
     w->rng = (struct rng){7};
     language_make(&w->language, 3, 2, 2);
     w->model = (struct model){.features = {.cepstra = DIM, .fbank_bins = BINS},
-                              .frontend = {0, 0, DIM, NULL, true, true},
+                              .frontend = {0, 0, DIM, NULL, true, true, NULL},
                               .hmm = w->language.hmm};
     size_t pdfs = (size_t)w->model.hmm.pdf_count;
     int32_t *first = mem_alloc(pdfs + 1, sizeof *first);
