@@ -25,7 +25,7 @@ char *mem_printf(const char *format, ...) __attribute__((format(printf, 1, 2), r
 /* Put before a local variable, these release it at the end of its block, as json_auto_t does for
  * Jansson's values. SCOPED() takes a function such as buffer_free. SCOPED_FREE is for a block
  * from the functions above, or a vector. */
-#define SCOPED(release) __attribute__((cleanup(release)))
+#define SCOPED(release) __attribute__((cleanup(release), unused))
 #define SCOPED_FREE SCOPED(mem_free_at)
 void mem_free_at(void *variable);
 
