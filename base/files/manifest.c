@@ -387,8 +387,8 @@ static void find_current(const struct manifest *m, const struct buffer *records,
 
 static bool is_spared(const char *name, const char *spared)
 {
-    return *spared == '!' ? strncmp(name, spared + 1, strlen(spared + 1)) != 0
-                          : strcmp(name, spared) == 0;
+    const char *prefix = spared + 1;
+    return *spared == '!' ? strncmp(name, prefix, strlen(prefix)) != 0 : strcmp(name, spared) == 0;
 }
 
 static int prune_bucket(const struct manifest *m, unsigned bucket, const char *groups,
