@@ -31,7 +31,7 @@
 #define COMBINED_FROM_PROGRESS 0.85
 #define LFMMI_LAST_TIER_FRAMES 1e9
 
-enum { LFMMI_GPU_EPOCHS_MAX = 300, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
+enum { LFMMI_GPU_EPOCHS_MAX = 100, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
 enum { GROUP_SHARDS_MAX = 16, VALIDATIONS = 16 };
 enum { CPU_REPLICAS = 2, CPU_CHUNKS_MAX = 32, CPU_ITERATION_MINIBATCHES = 24 };
 /* Two replicas need so many exchanges to train as well as one does, and more need twice that. */

@@ -58,7 +58,7 @@ static void any_topology_and_front_end_are_stored(void **state)
     struct layer_spec layers[] = {{.dim = 8, .taps = 1},
                                   {.dim = hmm->pdf_count, .taps = 1, .kind = LAYER_OUTPUT}};
     struct model model = {{16000, 10, 25, 13, 23, 40, .low_hz = 20},
-                          {1, 2, 4, projection, false, true},
+                          {1, 2, 4, projection, false, true, NULL},
                           *hmm,
                           .nnet = nnet_new(4, layers, 2, 0, 1),
                           .scorer = SCORER_NNET};

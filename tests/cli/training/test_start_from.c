@@ -88,10 +88,10 @@ static void a_gmm_is_adapted_alone_and_can_be_given_a_network(void **state)
 static void an_lf_mmi_model_is_started_from_another_and_then_adapted(void **state)
 {
     const char *out = scratch("lf-mmi");
+    const char *network = "nnet={objective: lf-mmi, epochs: 8, replicas: 1, layers: [{offsets: "
+                          "[-2, -1, 0, 1, 2], dim: 48}, {offsets: [-3, 0, 3], dim: 48}]}";
     drover_exits(0, "align", scratch("main/corpus"), small.lexicon, out, "--gpu", "no",
-                 "--start-from", saved, "--set",
-                 "nnet={objective: lf-mmi, epochs: 8, replicas: 1, layers: [{offsets: [-2, -1, 0, "
-                 "1, 2], dim: 48}, {offsets: [-3, 0, 3], dim: 48}]}");
+                 "--start-from", saved, "--set", network);
     const char *path = output_file(out, "model.drover");
     out = scratch("lf-mmi-adapted");
     adapt(0, path, out, "--set", "nnet.epochs=2", "--set", "lfmmi.leak=0.05");
