@@ -19,7 +19,6 @@
 struct screener {
     const struct model *model;
     const struct shard *shard;
-    struct error *err;
     struct gmm single; /* one Gaussian for each pdf */
     float *log_priors;
     double training_frames;
@@ -61,11 +60,14 @@ static struct gmm leave_out(const struct screener *s, const float *features,
 }
 
 static struct fit measure(const struct screener *s, const struct batch_member *m,
-                          const struct path_frame *path, const float *features)
+                          const int32_t *cells, const float *features)
 {
     const struct hmm *hmm = &s->model->hmm;
     int32_t frames = m->piece->frames;
     struct arena scratch = {0};
+    struct path_frame *path = arena_new(&scratch, struct path_frame, frames);
+    for (int32_t t = 0; t < frames; t++)
+        path[t] = (struct path_frame){cells[t], 1};
     struct alignment alignment =
         alignment_of_path(&m->piece->graph, &m->trellis, path, frames, &scratch);
     struct gmm others = leave_out(s, features, &alignment);
@@ -87,21 +89,19 @@ static int screen_batch(void *context, struct batch *batch)
 {
     struct screener *s = context;
     size_t dim = (size_t)s->single.dim;
-    struct path_frame *path = arena_new(&batch->arena, struct path_frame, batch->frames);
-    int status =
-        workspace_ops(batch->space)->viterbi(batch->space->backend, &batch->op, path, s->err);
-    for (size_t i = 0; status == 0 && i < batch->members.count; i++) {
+    for (size_t i = 0; i < batch->members.count; i++) {
         const struct batch_member *m = &batch->members.items[i];
         double others = (s->training_frames - m->piece->frames) / s->model->hmm.pdf_count;
-        if (others < FRAMES_PER_PDF_MIN || m->piece->frames == 0 || path[m->first_row].cell < 0)
+        int32_t *cells = arena_new(&batch->arena, int32_t, m->piece->frames);
+        if (others < FRAMES_PER_PDF_MIN || search_viterbi(&batch->searches[i], cells) == -INFINITY)
             continue;
-        struct fit fit = measure(s, m, path + m->first_row, batch->rows + m->first_row * dim);
+        struct fit fit = measure(s, m, cells, batch->rows + m->first_row * dim);
         s->balances[m->u - s->shard->utterances] +=
             fit_is_suspect(&fit) ? fit.speech_frames : -fit.speech_frames;
         s->found->transcript_cost += fit.transcript_cost;
         s->found->chance_cost += fit_chance_cost(&fit) * (1 - LEAKED_FRAMES / others);
     }
-    return status;
+    return 0;
 }
 
 int screening_run(const struct model *model, double training_frames, struct shard *shard,
@@ -111,7 +111,6 @@ int screening_run(const struct model *model, double training_frames, struct shar
     *found = (struct screening){0};
     struct screener s = {model,
                          shard,
-                         err,
                          .log_priors = mem_alloc((size_t)pdfs, sizeof(float)),
                          .training_frames = training_frames,
                          .balances = mem_alloc((size_t)shard->count, sizeof(int64_t)),

@@ -18,7 +18,7 @@ int workspace_open(struct workspace *w, struct backend *backend, size_t bytes_mi
     if (w->is_host)
         w->bytes = SIZE_MAX / 4;
     else
-        w->block = w->backend->ops->alloc_uncleared(w->backend, w->bytes);
+        w->block = w->backend->ops->alloc_uncleared(w->backend, workspace_aligned(w->bytes));
     return w->is_host || w->block ? 0 : w->backend->ops->finish(w->backend, err);
 }
 

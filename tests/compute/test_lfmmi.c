@@ -316,10 +316,11 @@ static void the_objective_and_its_gradient_match_all_paths(void **state)
 /* Posteriors sum to 1 in both graphs, unless one has overflowed or underflowed. */
 static void long_chunks_of_extreme_scores_stay_in_range(void **state)
 {
+    struct backend *b = backend_of(state);
     struct problem p = {.states = 300, .classes = 50, .chunks = 2, .frames = 300};
     make_problem(&p, 4, 40);
     p.op.l2 = p.op.range_penalty = 0;
-    struct result result = run(backend_of(state), &p, 1);
+    struct result result = run(b, &p, 1);
     require(isfinite(result.totals[0].log_probability));
     assert_near(result.totals[0].frames, 2 * p.frames - 2, 0);
     for (int32_t row = 0; row < p.rows; row++) {

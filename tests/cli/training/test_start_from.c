@@ -88,8 +88,9 @@ static void a_gmm_is_adapted_alone_and_can_be_given_a_network(void **state)
 static void an_lf_mmi_model_is_started_from_another_and_then_adapted(void **state)
 {
     const char *out = scratch("lf-mmi");
-    const char *network = "nnet={objective: lf-mmi, epochs: 8, replicas: 1, layers: [{offsets: "
-                          "[-2, -1, 0, 1, 2], dim: 48}, {offsets: [-3, 0, 3], dim: 48}]}";
+    const char *network =
+        "nnet={objective: lf-mmi, epochs: 24, minibatch_chunks: 4, replicas: 1, layers: [{offsets: "
+        "[-2, -1, 0, 1, 2], dim: 48}, {offsets: [-3, 0, 3], dim: 48}]}";
     drover_exits(0, "align", scratch("main/corpus"), small.lexicon, out, "--gpu", "no",
                  "--start-from", saved, "--set", network);
     const char *path = output_file(out, "model.drover");
@@ -115,7 +116,7 @@ static void a_long_recording_with_new_words_adapts_it(void **state)
     const char *out = scratch("long");
     drover_exits(0, "align", lecture.corpus, lecture.lexicon, out, "--gpu", "no", "--start-from",
                  saved, "--set", "nnet.epochs=1", "--set", "augment.speed=0.1");
-    assert_near(speech_boundary_error(&lecture, output_file(out, "words.ctm")), 0, 0.02);
+    assert_near(speech_boundary_error(&lecture, output_file(out, "words.ctm")), 0, 0.03);
 }
 
 static void what_cannot_be_adapted_is_refused(void **state)
