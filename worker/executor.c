@@ -182,9 +182,9 @@ static int number_at(char **argv, int index)
 int executor_main(int argc, char **argv, const job_runner *runners, struct error *err)
 {
     struct progress *counter = argc != EXECUTOR_ARGUMENTS
-                                 ? MAP_FAILED
-                                 : mmap(NULL, sizeof *counter, PROT_READ | PROT_WRITE, MAP_SHARED,
-                                        EXECUTOR_PROGRESS_FD, 0);
+                                   ? MAP_FAILED
+                                   : mmap(NULL, sizeof *counter, PROT_READ | PROT_WRITE, MAP_SHARED,
+                                          EXECUTOR_PROGRESS_FD, 0);
     if (counter == MAP_FAILED)
         return fail(err, FAULT_INPUT, "an executor is started by a worker; use 'drover worker'");
     struct executor e = {
