@@ -41,8 +41,7 @@ struct ngram_distribution {
 struct kneser_ney *kneser_ney_new(const struct kneser_ney_options *options);
 void kneser_ney_free(struct kneser_ney *kn);
 
-int kneser_ney_add(struct kneser_ney *kn, const int32_t *symbols, size_t count,
-                   struct error *err);
+int kneser_ney_add(struct kneser_ney *kn, const int32_t *symbols, size_t count, struct error *err);
 
 /* Visits each history that lists a symbol, depth first: a history comes after its shorter one. The
  * symbols are 1 to `symbol_count`, or to the largest that was added. Can be called once. */
