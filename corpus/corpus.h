@@ -14,6 +14,7 @@
 #include "corpus/audio/audio.h"
 #include "corpus/kaldi/listing.h"
 #include "corpus/remarks.h"
+#include "corpus/row_choice.h"
 
 /* Where an utterance's audio or features are, and where its result goes. Unused strings are "". */
 struct utterance_source {
@@ -68,6 +69,9 @@ struct corpus_options {
     /* For a layout that is found by walking, as in struct scan_options. */
     size_t names_max;
     const struct buffer *walked;
+    struct key_range names;
+    /* For a layout that is listed from tables. May be NULL. */
+    struct row_choice *rows;
 };
 
 int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,

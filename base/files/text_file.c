@@ -1,6 +1,7 @@
 #include "base/files/text_file.h"
 
 #include "base/files/inputs.h"
+#include "base/progress.h"
 
 #include <errno.h>
 #include <iconv.h>
@@ -180,6 +181,10 @@ static int unify_lines(struct buffer *out, const char *path, size_t line, struct
     size_t kept = 0;
     for (size_t i = 0; i < out->size;) {
         const char *at = out->data + i;
+        if ((unsigned char)*at > '\r' && (unsigned char)*at < 0xc2) {
+            out->data[kept++] = out->data[i++];
+            continue;
+        }
         /* Files that were joined have a mark at the start of each. */
         if ((kept == 0 || out->data[kept - 1] == '\n') && strncmp(at, mark, strlen(mark)) == 0) {
             i += strlen(mark);
@@ -223,6 +228,7 @@ struct line_reader {
     const char *path, *encoding;
     const char *wide; /* the file's UTF-16 or UTF-32, or NULL */
     size_t line;      /* the number of the next */
+    bool keeps_invalid;
     int (*take)(void *context, char *line, struct error *err);
     void *context;
 };
@@ -253,7 +259,7 @@ static int take_lines(struct line_reader *r, struct buffer *raw, size_t bytes, s
         return -1;
     char *cursor = text.data;
     for (char *line; (line = text_next_line(&cursor)); r->line++) {
-        if (!text_is_valid(line))
+        if (!r->keeps_invalid && !text_is_valid(line))
             return fail(err, FAULT_INPUT, "%s:%zu: not UTF-8; " TEXT_ENCODING_REMEDY, r->path,
                         r->line);
         if (r->take(r->context, line, err))
@@ -262,19 +268,17 @@ static int take_lines(struct line_reader *r, struct buffer *raw, size_t bytes, s
     return 0;
 }
 
-int text_read_lines(const char *path, const char *encoding,
-                    int (*take)(void *context, char *line, struct error *err), void *context,
-                    struct error *err)
+/* Closes the file. */
+static int read_lines(struct line_reader r, gzFile file, struct error *err)
 {
     enum { BLOCK_BYTES = 1 << 18 };
-    gzFile file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
     if (!file)
-        return fail_errno(err, FAULT_INPUT, "cannot open %s", path);
-    struct line_reader r = {path, encoding, NULL, 1, take, context};
+        return fail_errno(err, FAULT_INPUT, "cannot open %s", r.path);
     SCOPED(buffer_free) struct buffer raw = {0};
     int status = 0;
     for (bool is_first = true, is_last = false; status == 0 && !is_last; is_first = false) {
         size_t before = raw.size;
+        progress_tick();
         raw.size = before + gzfread(buffer_extend(&raw, BLOCK_BYTES), 1, BLOCK_BYTES, file);
         is_last = raw.size < before + BLOCK_BYTES;
         if (is_first)
@@ -290,4 +294,22 @@ int text_read_lines(const char *path, const char *encoding,
     }
     gzclose(file);
     return status;
+}
+
+int text_read_lines(const char *path, const char *encoding,
+                    int (*take)(void *context, char *line, struct error *err), void *context,
+                    struct error *err)
+{
+    gzFile file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
+    return read_lines((struct line_reader){path, encoding, NULL, 1, false, take, context}, file,
+                      err);
+}
+
+int text_read_input_lines(const char *path, const char *encoding,
+                          int (*take)(void *context, char *line, struct error *err), void *context,
+                          struct error *err)
+{
+    const char *local = input_local(path);
+    return read_lines((struct line_reader){path, encoding, NULL, 1, true, take, context},
+                      local ? gzopen(local, "rbe") : NULL, err);
 }

@@ -25,6 +25,12 @@ int text_read_lines(const char *path, const char *encoding,
                     int (*take)(void *context, char *line, struct error *err), void *context,
                     struct error *err);
 
+/* The same for one of a run's inputs (base/files/inputs.h), but like text_read_file() it keeps
+ * bytes that are not UTF-8. Blank lines are taken too. */
+int text_read_input_lines(const char *path, const char *encoding,
+                          int (*take)(void *context, char *line, struct error *err), void *context,
+                          struct error *err);
+
 bool text_encoding_is_known(const char *encoding);
 
 /* Counts of lines. */
