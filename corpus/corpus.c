@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "corpus/data_folder.h"
 #include "corpus/kaldi/given.h"
+#include "corpus/layout.h"
 #include "corpus/probes.h"
 #include "corpus/scan.h"
 #include "corpus/transcripts/transcript_format.h"
@@ -162,7 +163,8 @@ void corpus_read_listed(const json_t *recipe, struct arena *arena, struct corpus
         return;
     }
     struct corpus rows = *corpus;
-    *corpus = (struct corpus){.remarks = rows.remarks, .folder = rows.folder};
+    *corpus =
+        (struct corpus){.remarks = rows.remarks, .folder = rows.folder, .layout = rows.layout};
     read_audio_rows(&rows, recipe, &search_path, arena, corpus);
     free(rows.items.items);
 }
@@ -176,6 +178,7 @@ static int list_walked(const struct corpus_options *o, struct arena *arena, stru
                                 o->names_max,  o->walked};
     if (corpus_scan(&scan, arena, &found, &corpus->remarks, err))
         return -1;
+    corpus->layout = found.layout ? found.layout : corpus->layout;
     corpus->is_too_large = found.is_too_large;
     vector_reserve(&corpus->items, found.count);
     for (const struct corpus_entry *e = found.entries; e < found.entries + found.count; e++) {
@@ -190,17 +193,18 @@ static int list_walked(const struct corpus_options *o, struct arena *arena, stru
     return 0;
 }
 
-/* The first that matches is used, and the last matches any. Each adds rows, by speaker. */
-static const struct layout {
-    bool (*matches)(const char *folder);
-    int (*list)(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
-                struct error *err);
-} LAYOUTS[] = {{is_data_folder, data_folder_list}, {NULL, list_walked}};
+const struct layout LAYOUTS[] = {
+    {"a Kaldi data folder", .matches = is_data_folder, .list = data_folder_list},
+    {"LibriSpeech", .pair = librispeech_pair},
+    {"LibriTTS", .pair = libritts_pair},
+    {"TIMIT", .pair = timit_pair},
+    {"recordings with their transcripts beside them", .list = list_walked},
+    {0}};
 
 static const struct layout *layout_of(const char *folder)
 {
     const struct layout *layout = LAYOUTS;
-    while (layout->matches && !layout->matches(folder))
+    while (!layout->list || (layout->matches && !layout->matches(folder)))
         layout++;
     return layout;
 }
@@ -214,7 +218,9 @@ int corpus_list(const struct corpus_options *options, struct arena *arena, struc
                 struct error *err)
 {
     corpus->folder = options->folder;
-    return layout_of(options->folder)->list(options, arena, corpus, err);
+    const struct layout *layout = layout_of(options->folder);
+    corpus->layout = layout->name;
+    return layout->list(options, arena, corpus, err);
 }
 
 int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,

@@ -59,7 +59,8 @@ struct corpus {
     struct given_features given;
     struct remarks remarks;
     const char *folder;
-    bool is_too_large; /* to be listed with the options' `names_max`: see corpus/survey.h */
+    const char *layout; /* as it is told to the user; only where the corpus was listed */
+    bool is_too_large;  /* to be listed with the options' `names_max`: see corpus/survey.h */
 };
 
 struct corpus_options {

@@ -6,68 +6,20 @@
 
 #include "base/files/file.h"
 #include "base/files/inputs.h"
-#include "base/files/text_file.h"
 #include "base/files/walk.h"
 #include "base/symbols.h"
-#include "base/text.h"
 #include "corpus/audio/audio.h"
+#include "corpus/layout.h"
 #include "corpus/passed_over.h"
-#include "corpus/transcripts/transcript_format.h"
-
-/* Where one name has several files, the earlier extension is used, so video comes last. */
-static const char *const AUDIO_EXTENSIONS[] = {
-    "wav",  "wave", "flac", "aiff", "aif",  "aifc", "sph", "nist", "au",  "snd",  "caf",  "w64",
-    "rf64", "ogg",  "oga",  "opus", "mp3",  "m4a",  "aac", "wma",  "amr", "webm", "mp4",  "wv1",
-    "m4b",  "mp2",  "mpga", "mka",  "weba", "3ga",  "ac3", "eac3", "awb", "spx",  "ape",  "wv",
-    "tta",  "dss",  "mov",  "mkv",  "m4v",  "avi",  "wmv", "asf",  "flv", "3gp",  "3gpp", "3g2",
-    "mpg",  "mpeg", "ogv",  "mts",  "m2ts", "ts",   "vob", "mxf"};
 
 static const char *const NOTE_PREFIXES[] = {"readme", "licen", "copying", "notes"};
-
-#define LIST_SUFFIX ".trans"
-
-enum { RANK_LINE = INT16_MAX - 1, RANK_OTHER, LIST_BYTES_MAX = 1 << 30 };
-
-struct found_file {
-    const char *key; /* the id in one Unicode form, since systems differ in how they store names */
-    const char *id, *path;
-    const char *problem; /* "" if there is none */
-    const char *earlier; /* another path to the same file, or "" */
-    int rank;            /* audio from 0, then text, then RANK_LINE and RANK_OTHER */
-    /* A line of a .trans.txt stands for a transcript file. */
-    int32_t line;
-    const char *text;
-};
 
 struct scan {
     const struct scan_options *options;
     struct arena *arena;
     struct remarks *remarks;
-    struct symbols chapters; /* ids of folders that are not speakers */
-    VECTOR(struct found_file) files;
+    struct found_files found;
 };
-
-static bool is_audio(int rank)
-{
-    return rank < (int)COUNT_OF(AUDIO_EXTENSIONS);
-}
-
-static int rank_of(const char *path)
-{
-    const char *dot = path_extension(path);
-    for (size_t i = 0; *dot && i < COUNT_OF(AUDIO_EXTENSIONS); i++) {
-        if (strcasecmp(dot + 1, AUDIO_EXTENSIONS[i]) == 0)
-            return (int)i;
-    }
-    const struct transcript_format *format = transcript_format_of(path);
-    return format ? (int)COUNT_OF(AUDIO_EXTENSIONS) + (int)(format - TRANSCRIPT_FORMATS)
-                  : RANK_OTHER;
-}
-
-bool has_audio_extension(const char *path)
-{
-    return is_audio(rank_of(path));
-}
 
 /* The path below the corpus folder. */
 static const char *below(const struct scan *s, const char *path)
@@ -90,23 +42,6 @@ void scan_remark_repeated(const char *folder, const char *path, const char *earl
         arena);
 }
 
-static void name_file(struct scan *s, const char *stem, struct found_file *file)
-{
-    struct buffer id = {0};
-    struct buffer key = {0};
-    text_add_repaired(&id, stem);
-    text_key(buffer_text(&id), id.size, KEEP_CASE, &key);
-    /* Some tools write the transcript of a.wav to a.wav.txt, and its conversion to a.wav.flac. */
-    const char *whole = buffer_text(&key);
-    file->key = arena_strndup(s->arena, whole,
-                              has_audio_extension(whole) ? (size_t)(path_extension(whole) - whole)
-                                                         : key.size);
-    file->id = strcmp(file->key, buffer_text(&id)) == 0 ? file->key
-                                                        : arena_strdup(s->arena, buffer_text(&id));
-    buffer_free(&id);
-    buffer_free(&key);
-}
-
 static void add_file(struct scan *s, const struct walk_entry *entry)
 {
     const char *path = arena_strdup(s->arena, entry->path);
@@ -127,8 +62,8 @@ static void add_file(struct scan *s, const struct walk_entry *entry)
     char *stem = may_be_folder ? mem_printf("%s/", name)
                                : mem_printf("%.*s", (int)(path_extension(name) - name), name);
     file.rank = may_be_folder ? 0 : file.rank;
-    name_file(s, stem, &file);
-    vector_push(&s->files, file);
+    found_file_name(&s->found, stem, &file);
+    vector_push(&s->found.files, file);
     free(stem);
 }
 
@@ -171,84 +106,16 @@ static int find_files(struct scan *s, bool *is_too_large, struct error *err)
     return 0;
 }
 
-/* Notes the list's folder as a chapter if the list is named SPEAKER-CHAPTER after it. */
-static void mark_chapter(struct scan *s, const char *list_id)
+/* Returns the name of the first layout that the files show, or NULL. */
+static const char *apply_layouts(struct found_files *found)
 {
-    const char *name = path_name(list_id);
-    char *folder = mem_printf("%.*s", (int)MAX(name - list_id - 1, 0), list_id);
-    char *ending = mem_printf("-%s" LIST_SUFFIX, path_name(folder));
-    if (strlen(name) > strlen(ending) &&
-        strcasecmp(name + strlen(name) - strlen(ending), ending) == 0)
-        symbols_add(&s->chapters, folder);
-    free(ending);
-    free(folder);
-}
-
-/* Adds a file for each line of a .trans.txt. False if the list itself is left to account for. */
-static bool add_lines(struct scan *s, size_t index)
-{
-    struct found_file list = s->files.items[index];
-    struct buffer text = {0};
-    struct error problem;
-    size_t before = s->files.count;
-    mark_chapter(s, list.id);
-    if (text_read_file(list.path, s->options->encoding ? s->options->encoding : "", LIST_BYTES_MAX,
-                       &text, &problem)) {
-        s->files.items[index].problem = arena_strdup(s->arena, problem.message);
-        buffer_free(&text);
-        return false;
+    const char *name = NULL;
+    found_files_index(found);
+    for (const struct layout *layout = LAYOUTS; layout->name; layout++) {
+        if (layout->pair && layout->pair(found) && !name)
+            name = layout->name;
     }
-    const char *name = below(s, list.path);
-    buffer_add_text(&text, "");
-    char *cursor = text.data;
-    for (char *line = NULL; (line = text_next_line(&cursor));) {
-        struct found_file file = {.path = list.path,
-                                  .problem = "",
-                                  .earlier = "",
-                                  .rank = RANK_LINE,
-                                  .line = ++list.line};
-        if (!text_is_valid(line))
-            file.problem = arena_printf(s->arena, "%s:%d: not UTF-8; " TEXT_ENCODING_REMEDY,
-                                        file.path, file.line);
-        const char *recording = text_next_field(&line);
-        if (!recording)
-            continue;
-        name_file(s, path_printf("%.*s%s", (int)(path_name(name) - name), name, recording).text,
-                  &file);
-        file.text = arena_strdup(s->arena, line);
-        vector_push(&s->files, file);
-    }
-    if (s->files.count == before)
-        add_remark(s, REMARK_OTHER_FILE, list.path);
-    buffer_free(&text);
-    return true;
-}
-
-static bool has_list_name(const struct found_file *file)
-{
-    return strcasecmp(path_extension(file->key), LIST_SUFFIX) == 0;
-}
-
-/* Replaces each .trans.txt by its lines. Beside a.trans.wav, a.trans.txt is a plain transcript. */
-static void expand_lists(struct scan *s)
-{
-    struct symbols recorded = {0};
-    size_t count = s->files.count;
-    for (size_t i = 0; i < count; i++) {
-        if (is_audio(s->files.items[i].rank) && has_list_name(&s->files.items[i]))
-            symbols_add(&recorded, s->files.items[i].key);
-    }
-    size_t kept = 0;
-    for (size_t i = 0; i < s->files.count; i++) {
-        const struct found_file *file = &s->files.items[i];
-        bool is_list = i < count && has_list_name(file) && !*file->problem &&
-                       strcasecmp(path_extension(file->path), ".txt") == 0 &&
-                       symbols_find(&recorded, file->key) < 0;
-        if (!is_list || !add_lines(s, i))
-            s->files.items[kept++] = s->files.items[i];
-    }
-    s->files.count = kept;
-    symbols_free(&recorded);
+    return name;
 }
 
 static int compare_files(const void *left, const void *right)
@@ -293,7 +160,7 @@ static bool pair_files(struct scan *s, const struct found_file *files, size_t co
     const struct found_file *text = NULL;
     *entry = (struct corpus_entry){files->id, "", "", "", "", "", NULL, 0};
     for (const struct found_file *file = files; file < files + count; file++) {
-        const struct found_file **used = is_audio(file->rank) ? &audio : &text;
+        const struct found_file **used = rank_is_audio(file->rank) ? &audio : &text;
         if (file->rank == RANK_OTHER && text && !audio && holds_audio(file))
             audio = file;
         else if (file->rank == RANK_OTHER || (!audio && !file->line && is_note(file->path)))
@@ -364,18 +231,18 @@ static const char *folder_of(const char *id, struct arena *arena)
 
 static void make_entries(struct scan *s, struct corpus_listing *listing)
 {
-    const struct found_file *files = s->files.items;
+    const struct found_file *files = s->found.files.items;
     struct symbols ids = {0};
-    listing->entries = arena_new(s->arena, struct corpus_entry, s->files.count);
-    for (size_t first = 0, end = 0; first < s->files.count; first = end) {
-        while (end < s->files.count && strcmp(files[end].key, files[first].key) == 0)
+    listing->entries = arena_new(s->arena, struct corpus_entry, s->found.files.count);
+    for (size_t first = 0, end = 0; first < s->found.files.count; first = end) {
+        while (end < s->found.files.count && strcmp(files[end].key, files[first].key) == 0)
             end++;
         struct corpus_entry *entry = &listing->entries[listing->count];
         if (!pair_files(s, files + first, end - first, entry))
             continue;
         listing->count++;
         entry->speaker = folder_of(entry->id, s->arena);
-        if (symbols_find(&s->chapters, entry->speaker) >= 0)
+        if (symbols_find(&s->found.chapters, entry->speaker) >= 0)
             entry->speaker = folder_of(entry->speaker, s->arena);
         /* Only what has a transcript gets a TextGrid. */
         const char *unfit = *entry->problem || !s->options->needs_text
@@ -399,16 +266,16 @@ int corpus_scan(const struct scan_options *options, struct arena *arena,
     if (!info.is_folder)
         return fail(err, FAULT_INPUT,
                     "%s is not a folder; name the folder that holds the recordings", folder);
-    struct scan s = {.options = options, .arena = arena, .remarks = remarks};
+    struct scan s = {options, arena, remarks,
+                     .found = {folder, options->encoding ? options->encoding : "", arena}};
     int status = options->walked ? 0 : find_files(&s, &listing->is_too_large, err);
     struct walk_entry entry;
     for (size_t at = 0; options->walked && walk_next(options->walked, &at, &entry);)
         take_entry(&s, &entry);
-    expand_lists(&s);
-    vector_sort(&s.files, compare_files);
+    listing->layout = apply_layouts(&s.found);
+    vector_sort(&s.found.files, compare_files);
     make_entries(&s, listing);
-    free(s.files.items);
-    symbols_free(&s.chapters);
+    found_files_free(&s.found);
     if (status != 0 || listing->count > 0 || listing->is_too_large || options->walked)
         return status;
     return scan_refuse_empty(folder, remarks, err);

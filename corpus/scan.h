@@ -1,14 +1,15 @@
 /* Finds the recordings of a corpus folder: each an audio file with a .lab, .txt or .TextGrid of the
- * same name, or with a line "NAME WORD..." in a .trans.txt of its folder, as in LibriSpeech.
+ * same name, or with a transcript that a layout gives it (corpus/layouts/found_files.h).
  *
  * id:      the path below the corpus folder, without the extension.
  *          A folder or a link that cannot be read has its path and a slash.
- * speaker: the folder part of the id; "" directly in the corpus folder. For a folder CHAPTER that
- *          holds SPEAKER-CHAPTER.trans.txt, it is the folder above. */
+ * speaker: the folder part of the id; "" directly in the corpus folder. For a chapter's folder, it
+ *          is the folder above. */
 #ifndef DROVER_CORPUS_SCAN_H
 #define DROVER_CORPUS_SCAN_H
 
 #include "base/error.h"
+#include "corpus/layouts/found_files.h"
 #include "corpus/remarks.h"
 
 #define SCAN_OUTPUT_SUFFIX ".TextGrid"
@@ -18,21 +19,22 @@ struct corpus_entry {
     const char *audio_path, *text_path; /* "" if absent */
     const char *problem;                /* "" if there is none */
     const char *note;                   /* the same */
-    const char *text;                   /* from a .trans.txt; otherwise NULL */
+    const char *text;                   /* if a layout has read it; otherwise NULL */
     int32_t line;                       /* of that text */
 };
 
 struct corpus_listing {
     struct corpus_entry *entries; /* sorted by id, bytewise */
     size_t count;
-    bool is_too_large; /* for `names_max`; it then has no entries */
+    bool is_too_large;  /* for `names_max`; it then has no entries */
+    const char *layout; /* the name of one that the files show, or NULL */
 };
 
 struct scan_options {
     const char *folder;
     const char *lexicon; /* a file or folder that may be kept with the corpus, or "" */
     bool needs_text;
-    const char *encoding; /* of the .trans.txt files; may be NULL */
+    const char *encoding; /* of what layouts read; may be NULL */
     size_t names_max;     /* as in walk_folder(); 0 for no limit */
     /* If not NULL, only these entries are scanned, and they need hold no recording. */
     const struct buffer *walked;
@@ -47,7 +49,5 @@ int corpus_scan(const struct scan_options *options, struct arena *arena,
 int scan_refuse_empty(const char *folder, const struct remarks *remarks, struct error *err);
 void scan_remark_repeated(const char *folder, const char *path, const char *earlier,
                           struct remarks *remarks, struct arena *arena);
-
-bool has_audio_extension(const char *path);
 
 #endif

@@ -13,6 +13,7 @@ static void print_validation(const struct validated_inputs *validation)
 {
     terminal_print(stdout, "%s%s", buffer_text(&validation->report.problems),
                    buffer_text(&validation->report.notes));
+    terminal_print(stdout, "Layout: %s.\n", validation->listed.layout);
     summary_print_notes(stdout, buffer_text(&validation->remarks));
     for (size_t i = 0; i < validation->count; i++) {
         if (*validation->sources.items[i].note)
