@@ -39,6 +39,7 @@ struct BEAM_ALIGNED beam_state {
 
 struct beam_graph {
     const int32_t *first_arc; /* [states + 1]; a state's epsilons come first, then by rising cost */
+    const int32_t *first_unit_arc; /* [states]; the one after its epsilons */
     const float *final_costs;
     const struct decoding_arc *arcs;
     const struct beam_step *entries; /* [units] */
@@ -255,7 +256,8 @@ HOST_DEVICE static inline bool beam_link_is_root(const struct beam_link *link,
     return link->from == NO_LINK || link->frame < delivered_until;
 }
 
-/* The slack of the best path through a link; infinite if the link has been superseded. */
+/* The slack of the best path through a link; infinite if the link has been superseded. A
+ * link that only ties with the best is dropped at a lattice beam of 0. */
 HOST_DEVICE static inline float beam_link_slack(const struct beam_memory *m, int32_t index,
                                                 int32_t delivered_until)
 {
@@ -265,7 +267,7 @@ HOST_DEVICE static inline float beam_link_slack(const struct beam_memory *m, int
         return slack;
     if (beam_link_is_root(link, delivered_until) || m->links[link->from].best != link->from)
         return INFINITY;
-    return slack + (float)(link->cost - m->links[link->best].cost);
+    return slack + fmaxf((float)(link->cost - m->links[link->best].cost), 1e-6F);
 }
 
 /* A link that stays, when those from `first` on have their new numbers. */

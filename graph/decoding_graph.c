@@ -27,6 +27,7 @@ static void builder_free(struct builder *b)
 void decoding_graph_free(struct decoding_graph *graph)
 {
     free(graph->first_arc.items);
+    free(graph->first_unit_arc.items);
     free(graph->final_costs.items);
     free(graph->arcs.items);
     free(graph->units.items);
@@ -110,6 +111,9 @@ static void close_state(struct builder *b, float final_cost)
     size_t first = (size_t)g->first_arc.items[g->final_costs.count];
     if (g->arcs.count > first + 1)
         qsort(g->arcs.items + first, g->arcs.count - first, sizeof *g->arcs.items, compare_arcs);
+    while (first < g->arcs.count && g->arcs.items[first].unit == NO_UNIT)
+        first++;
+    vector_push(&g->first_unit_arc, (int32_t)first);
     vector_push(&g->first_arc, (int32_t)g->arcs.count);
     vector_push(&g->final_costs, final_cost);
 }
@@ -309,6 +313,7 @@ void decoding_graph_from_phones(struct decoding_graph *graph, const struct phone
 void decoding_graph_write(const struct decoding_graph *graph, struct buffer *out)
 {
     put_vector(out, &graph->first_arc);
+    put_vector(out, &graph->first_unit_arc);
     put_vector(out, &graph->final_costs);
     put_vector(out, &graph->arcs);
     put_vector(out, &graph->units);
@@ -319,9 +324,16 @@ void decoding_graph_write(const struct decoding_graph *graph, struct buffer *out
 static void check_arcs(const struct decoding_graph *g, struct reader *in, int32_t output_max)
 {
     size_t states = g->final_costs.count;
-    reader_require(in, states > 0 && g->first_arc.count == states + 1);
-    for (size_t i = 0; i <= states && !in->failed; i++)
-        reader_require(in, is_index(g->first_arc.items[i], g->arcs.count + 1));
+    reader_require(in, states > 0 && g->first_arc.count == states + 1 &&
+                           g->first_unit_arc.count == states);
+    for (size_t i = 0; i < states && !in->failed; i++) {
+        const int32_t *first = g->first_arc.items + i;
+        int32_t middle = g->first_unit_arc.items[i];
+        reader_require(in, 0 <= first[0] && first[0] <= middle && middle <= first[1] &&
+                               (size_t)first[1] <= g->arcs.count);
+        for (int32_t a = middle; !in->failed && a < first[1]; a++)
+            reader_require(in, g->arcs.items[a].unit != NO_UNIT);
+    }
     for (size_t i = 0; i < g->arcs.count && !in->failed; i++) {
         const struct decoding_arc *arc = &g->arcs.items[i];
         reader_require(in, is_index(arc->to, states) && arc->output >= 0 &&
@@ -358,6 +370,7 @@ struct decoding_graph decoding_graph_read(struct reader *in, const struct hmm *h
 {
     struct decoding_graph g = {0};
     get_vector(in, &g.first_arc);
+    get_vector(in, &g.first_unit_arc);
     get_vector(in, &g.final_costs);
     get_vector(in, &g.arcs);
     get_vector(in, &g.units);

@@ -32,8 +32,9 @@ struct unit_jump {
 /* Start from {0}. State 0 is the start. A state's arcs are in the order of struct beam_graph, and
  * the units' states follow one another. */
 struct decoding_graph {
-    VECTOR(int32_t) first_arc; /* [states + 1] */
-    VECTOR(float) final_costs; /* [states] */
+    VECTOR(int32_t) first_arc;      /* [states + 1] */
+    VECTOR(int32_t) first_unit_arc; /* [states] */
+    VECTOR(float) final_costs;      /* [states] */
     VECTOR(struct decoding_arc) arcs;
     VECTOR(struct unit) units;
     VECTOR(struct unit_state) unit_states;

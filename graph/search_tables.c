@@ -94,15 +94,17 @@ void search_tables_free(struct search_tables *tables)
 
 size_t search_tables_bytes(const struct search_tables *tables, const struct decoding_graph *graph)
 {
-    return vector_room(graph->first_arc) + vector_room(graph->final_costs) +
-           vector_room(graph->arcs) + vector_room(tables->entries) + vector_room(tables->steps) +
-           vector_room(tables->states) + vector_room(tables->frames_to_end);
+    return vector_room(graph->first_arc) + vector_room(graph->first_unit_arc) +
+           vector_room(graph->final_costs) + vector_room(graph->arcs) +
+           vector_room(tables->entries) + vector_room(tables->steps) + vector_room(tables->states) +
+           vector_room(tables->frames_to_end);
 }
 
 struct beam_graph search_tables_send(const struct search_tables *tables,
                                      const struct decoding_graph *graph, struct workspace *space)
 {
     struct beam_graph sent = {.first_arc = vector_send(space, graph->first_arc)};
+    sent.first_unit_arc = vector_send(space, graph->first_unit_arc);
     sent.final_costs = vector_send(space, graph->final_costs);
     sent.arcs = vector_send(space, graph->arcs);
     sent.entries = vector_send(space, tables->entries);

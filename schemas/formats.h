@@ -51,7 +51,7 @@ enum format_trait {
     X(FORMAT_CONTEXTS, "contexts", 1, SKIPS_SYNC)                                                  \
     X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \
     X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \
-    X(FORMAT_HCLG, "hclg", 3, READ_AGAIN | MAPPED_IF_LARGE)                                        \
+    X(FORMAT_HCLG, "hclg", 4, READ_AGAIN | MAPPED_IF_LARGE)                                        \
     X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
     X(FORMAT_RESCORER, "rescorer", 1, READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)                   \
     X(FORMAT_LATTICES, "lattices", 1, PER_SHARD | SKIPS_SYNC)                                      \

@@ -244,7 +244,7 @@ KIND(JOB_NNET_EXPORT, run_nnet_export, "nnet-export", 1, .params = {output_param
 
 /* Decoding. */
 PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
-KIND(JOB_HCLG, run_hclg, "hclg", 4, .params = {hclg_params, optional_params},
+KIND(JOB_HCLG, run_hclg, "hclg", 5, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
 KIND(JOB_DECODE, run_decode, "decode", 6, .params = {decode_params, scorer_params, lattices_params},

@@ -70,15 +70,13 @@ static float make_moves(struct searcher *s, const float *scores)
                   o->scale * MAX(vector_max(scores, (size_t)o->pdf_count), o->other_score);
     for (int32_t i = lane.first_live; i < lane.link_count; i++) {
         if (i + PREFETCHED_LINKS < lane.link_count)
-            __builtin_prefetch(&g->arcs[g->first_arc[links[i + PREFETCHED_LINKS].state]]);
+            __builtin_prefetch(&g->arcs[g->first_unit_arc[links[i + PREFETCHED_LINKS].state]]);
         if (links[i].best != i)
             continue;
         float cost = (float)(links[i].cost - lane.best_cost);
-        int32_t a = g->first_arc[links[i].state];
+        int32_t a = g->first_unit_arc[links[i].state];
         int32_t end = g->first_arc[links[i].state + 1];
         list.moves = vector_reserve(&s->moves, list.count + (size_t)(end - a));
-        while (a < end && g->arcs[a].unit == NO_UNIT)
-            a++;
         for (; a < end && is_in_beam(&list, cost + g->arcs[a].cost + least); a++) {
             struct beam_token entry = {a, 0, i, cost + beam_arc_cost(o, &g->arcs[a])};
             list_move(&list,
@@ -166,6 +164,7 @@ static bool add_link(struct searcher *s, int32_t arc, int32_t from, float cost)
         return false;
     int32_t state = s->graph->arcs[arc].to;
     __builtin_prefetch(&s->graph->first_arc[state]);
+    __builtin_prefetch(&s->graph->first_unit_arc[state]);
     s->m.links[lane->link_count++] =
         (struct beam_link){lane->best_cost + cost, arc, state, lane->frame, from, NO_LINK, 0};
     return true;
@@ -206,8 +205,7 @@ static bool make_links(struct searcher *s, float limit)
         recombine_links(s, i);
         for (int32_t end = lane->link_count; i < end; i++) {
             int32_t state = links[i].state;
-            for (int32_t a = g->first_arc[state];
-                 a < g->first_arc[state + 1] && g->arcs[a].unit == NO_UNIT; a++) {
+            for (int32_t a = g->first_arc[state]; a < g->first_unit_arc[state]; a++) {
                 float cost = (float)(links[i].cost - lane->best_cost) +
                              beam_arc_cost(s->options, &g->arcs[a]);
                 if (cost < limit && *slot_of_state(s, state) == i)

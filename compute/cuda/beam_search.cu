@@ -13,7 +13,7 @@
 namespace
 {
 
-constexpr int THREADS_MAX = 1024, EMPTY = -1;
+constexpr int THREADS_MAX = 1024, EMPTY = -1, ARCS_AT_ONCE = 4;
 constexpr unsigned ALL_LANES = 0xffffffffU;
 constexpr int SHARED_TABLE_MAX = 32 << 10;
 
@@ -44,6 +44,13 @@ struct block_state {
     int least;                     // a cost, as ordered_bits()
     int moves, tokens, links, sum; // counters
     int counts[BEAM_BINS];
+};
+
+// A link's way over one arc, whose index is -1 for none.
+struct crossing {
+    int index, link;
+    float cost;
+    decoding_arc arc;
 };
 
 // Integers that compare as the floats do. The function is its own inverse.
@@ -79,19 +86,20 @@ __device__ int warp_running_sum(int value)
     return value;
 }
 
-// Puts `index` in the place of its key, unless a better one is there. `compare(other)` is 0 for
+// Puts `index` in the place of its key, unless a better one is there, and returns the one that has
+// lost, or EMPTY. `compare(other)` is 0 for
 // another key, and else positive if `index` wins.
 template <typename Compare>
-__device__ void insert(int *table, int size, int key, int index, Compare compare)
+__device__ int insert(int *table, int size, int key, int index, Compare compare)
 {
     int at = beam_hash(key, size);
     for (int expected = EMPTY;;) {
         const int found = atomicCAS(&table[at], expected, index);
         if (found == expected)
-            return;
+            return found;
         const int order = compare(found);
         if (order < 0)
-            return;
+            return index;
         expected = order > 0 ? found : EMPTY;
         at = order > 0 ? at : (at + 1) & (size - 1);
     }
@@ -129,7 +137,39 @@ struct searcher {
         __syncthreads();
     }
 
-    // States have from one arc to hundreds, so a warp shares out the arcs of 32 links.
+    // States have from no arcs to hundreds, so a warp shares out the arcs of 32 links. `range_of`
+    // gives a link's first arc and their count. `take` gets ARCS_AT_ONCE, whose loads then overlap.
+    template <typename Range, typename Take>
+    __device__ void for_each_arc(int first_link, int end_link, Range range_of, Take take)
+    {
+        const int own = threadIdx.x % WARP, warps = blockDim.x / WARP;
+        for (int base = first_link + threadIdx.x / WARP; base < end_link; base += blockDim.x) {
+            const int i = base + own * warps;
+            const int2 range = i < end_link ? range_of(i) : int2{0, 0};
+            const float cost = i < end_link ? float(m.links[i].cost - lane.best_cost) : 0;
+            const int end = warp_running_sum(range.y);
+            const int total = __shfl_sync(ALL_LANES, end, WARP - 1);
+            for (int done = 0; done < total; done += ARCS_AT_ONCE * WARP) {
+                crossing crossings[ARCS_AT_ONCE];
+#pragma unroll
+                for (int k = 0; k < ARCS_AT_ONCE; k++) {
+                    const int turn = done + k * WARP + own;
+                    int owner = 0;
+                    for (int step = WARP / 2; step > 0; step /= 2)
+                        owner += __shfl_sync(ALL_LANES, end, owner + step - 1) <= turn ? step : 0;
+                    const int a = __shfl_sync(ALL_LANES, range.x + range.y - end, owner) + turn;
+                    crossings[k] = {turn < total ? a : -1, base + owner * warps,
+                                    __shfl_sync(ALL_LANES, cost, owner),
+                                    arc_at(op.graph, turn < total ? a : 0)};
+                }
+#pragma unroll
+                for (crossing &c : crossings)
+                    c.cost += beam_arc_cost(&op.options, &c.arc);
+                take(crossings);
+            }
+        }
+    }
+
     template <typename Take> __device__ void for_each_move(const float *scores, Take take)
     {
         const beam_graph &g = op.graph;
@@ -140,34 +180,27 @@ struct searcher {
             for (int step = state.first_step; step < state.end_step; step++)
                 take(beam_move(&op, token, g.steps[step], scores, frames_left));
         }
-        const int own = threadIdx.x % WARP, warps = blockDim.x / WARP;
-        for (int base = lane.first_live + threadIdx.x / WARP; base < lane.link_count;
-             base += blockDim.x) {
-            const int i = base + own * warps;
-            int first = 0, count = 0;
-            float cost = 0;
-            if (i < lane.link_count && m.links[i].best == i) {
-                const int state = m.links[i].state;
-                first = g.first_arc[state];
-                count = g.first_arc[state + 1] - first;
-                cost = float(m.links[i].cost - lane.best_cost);
+        auto unit_arcs = [&](int i) {
+            const int state = m.links[i].state, first = g.first_unit_arc[state];
+            const int count = g.first_arc[state + 1] - first;
+            return int2{first, m.links[i].best == i ? count : 0};
+        };
+        for_each_arc(lane.first_live, lane.link_count, unit_arcs, [&](const crossing *c) {
+            beam_step entries[ARCS_AT_ONCE];
+            beam_token moves[ARCS_AT_ONCE];
+#pragma unroll
+            for (int k = 0; k < ARCS_AT_ONCE; k++)
+                entries[k] = g.entries[max(c[k].arc.unit, 0)];
+#pragma unroll
+            for (int k = 0; k < ARCS_AT_ONCE; k++)
+                moves[k] = beam_move(&op, {max(c[k].index, 0), 0, c[k].link, c[k].cost}, entries[k],
+                                     scores, frames_left);
+#pragma unroll
+            for (int k = 0; k < ARCS_AT_ONCE; k++) {
+                if (c[k].index >= 0)
+                    take(moves[k]);
             }
-            const int end = warp_running_sum(count), total = __shfl_sync(ALL_LANES, end, WARP - 1);
-            for (int turn = own; turn - own < total; turn += WARP) {
-                int owner = 0;
-                for (int step = WARP / 2; step > 0; step /= 2)
-                    owner += __shfl_sync(ALL_LANES, end, owner + step - 1) <= turn ? step : 0;
-                const int a = __shfl_sync(ALL_LANES, first + count - end, owner) + turn;
-                const float before = __shfl_sync(ALL_LANES, cost, owner);
-                const decoding_arc arc =
-                    turn < total ? arc_at(g, a) : decoding_arc{0, NO_UNIT, 0, 0};
-                if (arc.unit != NO_UNIT)
-                    take(beam_move(
-                        &op,
-                        {a, 0, base + owner * warps, before + beam_arc_cost(&op.options, &arc)},
-                        g.entries[arc.unit], scores, frames_left));
-            }
-        }
+        });
     }
 
     __device__ int moves_room() const
@@ -260,13 +293,14 @@ struct searcher {
         return lane.first_live + BEAM_FRAME_LINKS_ROOM * op.options.moves_max;
     }
 
-    __device__ void add_link(int arc, int from, float cost)
+    __device__ void add_link(int arc, int state, int from, float cost)
     {
         const int at = atomicAdd(&shared.links, 1);
         if (at < links_end())
-            m.links[at] = {lane.best_cost + cost, arc, op.graph.arcs[arc].to, lane.frame, from, at};
+            m.links[at] = {lane.best_cost + cost, arc, state, lane.frame, from, at};
     }
 
+    // A link is its own best until it loses.
     __device__ void recombine_links(int first, int end)
     {
         const int count = end - lane.first_live;
@@ -276,10 +310,12 @@ struct searcher {
         }
         for (int i = first + threadIdx.x; i < end; i += blockDim.x) {
             const beam_link link = m.links[i];
-            insert(table, table_size, link.state, i, [&](int index) {
+            const int loser = insert(table, table_size, link.state, i, [&](int index) {
                 const beam_link &other = m.links[index];
                 return other.state != link.state ? 0 : beam_link_wins(&link, &other) ? 1 : -1;
             });
+            if (loser != EMPTY)
+                m.links[loser].best = NO_LINK;
         }
         __syncthreads();
     }
@@ -292,27 +328,34 @@ struct searcher {
             m.links[shared.links++] = {0, -1, 0, 0, NO_LINK, 0};
         for (int i = threadIdx.x; i < lane.token_count; i += blockDim.x) {
             const beam_token token = m.tokens[i];
+            const int to = g.arcs[token.arc].to;
             const float cost = token.cost + g.states[token.state].exit_cost;
             if (cost < limit)
-                add_link(token.arc, token.link, cost);
+                add_link(token.arc, to, token.link, cost);
         }
         __syncthreads();
-        int first = lane.first_live;
-        for (int end; (end = min(shared.links, links_end())) > first; first = end) {
+        auto epsilons = [&](int i) {
+            const int state = m.links[i].state, first = g.first_arc[state];
+            const int count = g.first_unit_arc[state] - first;
+            return int2{first, m.links[i].best == i ? count : 0};
+        };
+        for (int first = lane.first_live, end; (end = min(shared.links, links_end())) > first;
+             first = end) {
             recombine_links(first, end);
-            for (int i = first + threadIdx.x; i < end; i += blockDim.x) {
-                const int state = m.links[i].state, arcs_end = g.first_arc[state + 1];
-                for (int a = g.first_arc[state]; a < arcs_end && g.arcs[a].unit == NO_UNIT; a++) {
-                    const float cost = float(m.links[i].cost - lane.best_cost) +
-                                       beam_arc_cost(&op.options, &g.arcs[a]);
-                    if (cost < limit && best_link(state) == i)
-                        add_link(a, i, cost);
+            for_each_arc(first, end, epsilons, [&](const crossing *c) {
+#pragma unroll
+                for (int k = 0; k < ARCS_AT_ONCE; k++) {
+                    if (c[k].index >= 0 && c[k].cost < limit)
+                        add_link(c[k].index, c[k].arc.to, c[k].link, c[k].cost);
                 }
-            }
+            });
             __syncthreads();
         }
-        for (int i = lane.first_live + threadIdx.x; i < first; i += blockDim.x)
-            m.links[i].best = best_link(m.links[i].state);
+        for (int i = lane.first_live + threadIdx.x; i < min(shared.links, links_end());
+             i += blockDim.x) {
+            if (m.links[i].best != i)
+                m.links[i].best = best_link(m.links[i].state);
+        }
     }
 
     __device__ void start_links()
@@ -347,6 +390,11 @@ struct searcher {
 
     __device__ void search_frame(const float *scores)
     {
+        // The next frame's scores are fetched meanwhile.
+        for (int pdf = threadIdx.x * WARP;
+             pdf < op.options.pdf_count && lane.frame + 1 < chunk.end_frame;
+             pdf += blockDim.x * WARP)
+            asm volatile("prefetch.L2 [%0];" ::"l"(scores + op.options.pdf_count + pdf));
         make_moves(scores, BEAM_BINS);
         const float best = least_of(shared);
         int bins = BEAM_BINS;
@@ -365,25 +413,43 @@ struct searcher {
         finish_frame(bins);
     }
 
-    __device__ void set_live_slack()
+    // Lowers the slack of a node, and of those before it on its best path. Slack is never negative,
+    // so its bits compare as it does. Returns whether the first was lowered.
+    __device__ bool lower_slack(int link, float slack, int first)
+    {
+        const int bits = __float_as_int(slack), start = link;
+        while (link >= first) {
+            const beam_link &own = m.links[link];
+            const int from = beam_link_is_root(&own, lane.delivered_until) ? NO_LINK : own.from;
+            if (atomicMin(reinterpret_cast<int *>(&m.slack[link]), bits) <= bits)
+                break;
+            link = from;
+        }
+        return link != start;
+    }
+
+    __device__ void set_live_slack(int first)
     {
         for (int i = threadIdx.x; i < lane.token_count; i += blockDim.x)
-            m.slack[m.tokens[i].link] = 0;
+            lower_slack(m.tokens[i].link, 0, first);
         for (int i = lane.first_live + threadIdx.x; i < lane.link_count; i += blockDim.x)
-            m.slack[i] = 0;
+            lower_slack(m.links[i].best, 0, first);
     }
 
     __device__ void set_final_slack()
     {
         const int count = lane.link_count;
         const int first = count ? beam_first_link(m.links, count, m.links[count - 1].frame) : 0;
+        bool only_finals = true;
+        auto cost_of = [&](int i) {
+            return float(m.links[i].cost - lane.best_cost) +
+                   (only_finals ? op.graph.final_costs[m.links[i].state] : 0);
+        };
         float least = INFINITY;
-        for (int only_finals = 1; only_finals >= 0 && least == INFINITY; only_finals--) {
-            for (int i = first + threadIdx.x; i < count; i += blockDim.x) {
-                m.slack[i] = float(m.links[i].cost - lane.best_cost) +
-                             (only_finals ? op.graph.final_costs[m.links[i].state] : 0);
-                lower_least(shared, m.slack[i]);
-            }
+        for (int round = 0; round < 2 && least == INFINITY; round++) {
+            only_finals = round == 0;
+            for (int i = first + threadIdx.x; i < count; i += blockDim.x)
+                lower_least(shared, cost_of(i));
             __syncthreads();
             least = least_of(shared);
             update([&] {
@@ -391,23 +457,24 @@ struct searcher {
                 reset_counters();
             });
         }
-        for (int i = first + threadIdx.x; i < count; i += blockDim.x)
-            m.slack[i] -= least;
+        for (int i = first + threadIdx.x; i < count; i += blockDim.x) {
+            if (m.links[i].best == i && cost_of(i) - least <= op.options.lattice_beam)
+                lower_slack(i, cost_of(i) - least, 0);
+        }
     }
 
-    // Returns whether that has lowered the slack of a node of the same frame. Slack is never
-    // negative, so its bits compare as it does.
+    // Returns whether that has lowered the slack of a node of the same frame.
     __device__ bool pass_slack(int i, int first)
     {
+        if (m.links[i].best == i)
+            return false;
         const float slack = beam_link_slack(&m, i, lane.delivered_until);
         const int from = m.links[i].from;
-        return slack <= op.options.lattice_beam && from >= first &&
-               !beam_link_is_root(&m.links[i], lane.delivered_until) &&
-               atomicMin(reinterpret_cast<int *>(&m.slack[from]), __float_as_int(slack)) >
-                   __float_as_int(slack) &&
+        return slack <= op.options.lattice_beam && lower_slack(from, slack, first) &&
                m.links[from].frame == m.links[i].frame;
     }
 
+    // Best links have passed their slack on already, so this is for the others alone.
     __device__ void spread_slack(int first)
     {
         for (int end = lane.link_count; end > first;) {
@@ -454,9 +521,10 @@ struct searcher {
         for (int i = first + threadIdx.x; i < lane.link_count; i += blockDim.x)
             m.slack[i] = INFINITY;
         __syncthreads();
-        is_final ? set_final_slack() : set_live_slack();
+        is_final ? set_final_slack() : set_live_slack(first);
         __syncthreads();
-        spread_slack(first);
+        if (op.options.lattice_beam > 0)
+            spread_slack(first);
         const int kept = number_links(first);
         for (int base = first; base < lane.link_count; base += blockDim.x) {
             const int i = base + threadIdx.x, number = i < lane.link_count ? m.numbers[i] : NO_LINK;
