@@ -159,12 +159,24 @@ static int32_t spoken_frames(const struct member *m)
     return m->piece->kind == PIECE_WORDS ? m->piece->frames : 0;
 }
 
+static int32_t turn_of(const struct member *m)
+{
+    return speaker_turn_at(m->u->turns, m->piece->first_frame + m->piece->frames / 2);
+}
+
+static bool share_a_voice(const struct member *a, const struct member *b)
+{
+    if (a->u->turns.count > 0 || b->u->turns.count > 0)
+        return a->u == b->u && turn_of(a) == turn_of(b);
+    return strcmp(a->u->speaker, b->u->speaker) == 0;
+}
+
 /* What is left of a speaker is divided evenly. */
 static size_t group_size(const struct member *members, size_t count)
 {
     double frames = 0;
     size_t own = 0;
-    for (; own < count && strcmp(members[own].u->speaker, members[0].u->speaker) == 0; own++)
+    for (; own < count && share_a_voice(&members[own], members); own++)
         frames += spoken_frames(&members[own]);
     if (frames <= GROUP_FRAMES)
         return own;

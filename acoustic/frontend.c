@@ -2,7 +2,7 @@
 
 #include "corpus/features/online_cmvn.h"
 
-/* Within a recording, an fMLLR transform other than its first and last serves at least so many. */
+/* Within a turn, an fMLLR transform other than its first and last serves at least so many. */
 enum { FMLLR_FRAMES_MIN = 4096 };
 
 struct frontend_queue frontend_queue_start(const struct frontend *frontend, bool makes_inputs,
@@ -29,11 +29,13 @@ static int32_t reach_of(const struct frontend_op *op)
 
 size_t frontend_queue_bytes(const struct frontend_queue *q, int32_t frames)
 {
-    size_t rows = (size_t)frames + 2 * (size_t)reach_of(&q->op) + 2;
-    size_t spans = 3 + (size_t)frames / FMLLR_FRAMES_MIN;
+    size_t turns = 2 + (size_t)frames / TURN_FRAMES_MIN;
+    /* Each turn has its own context and CMVN. */
+    size_t rows = (size_t)frames + turns * (2 * (size_t)reach_of(&q->op) + 2);
+    size_t spans = 2 * turns + (size_t)frames / FMLLR_FRAMES_MIN;
     return (rows * (size_t)(q->op.cepstra + q->op.fbank_bins) + spans * affine_size(q->op.dim)) *
                sizeof(float) +
-           (5 + spans) * WORKSPACE_ALIGNMENT +
+           (1 + 5 * turns + spans) * WORKSPACE_ALIGNMENT +
            (q->spans.count + spans) * sizeof(struct frontend_span);
 }
 
@@ -62,34 +64,55 @@ static const float *put_fmllr(struct frontend_queue *q, const struct utterance *
                     (int32_t)q->shard->fmllr_size);
 }
 
+/* The frames that are normalised together: a speaker's turn, or else the whole utterance. */
+struct turn_frames {
+    int32_t first, end;
+    const float *mfcc_cmvn, *fbank_cmvn;
+};
+
+static struct turn_frames turn_at(const struct shard *shard, const struct utterance *u,
+                                  int32_t frame)
+{
+    if (u->turns.count == 0)
+        return (struct turn_frames){0, u->frames, u->mfcc_cmvn, u->fbank_cmvn};
+    int32_t turn = speaker_turn_at(u->turns, frame);
+    const float *cmvn =
+        u->turns.cmvn + (size_t)turn * 2 * (size_t)(shard->cepstra + shard->fbank_bins);
+    return (struct turn_frames){turn > 0 ? u->turns.ends[turn - 1] : 0,
+                                MIN(u->turns.ends[turn], u->frames), cmvn,
+                                cmvn + 2 * (size_t)shard->cepstra};
+}
+
 /* Online CMVN is a running sum, which the host makes. The back end does the fixed step after it. */
-static void put_fbank(struct frontend_queue *q, const struct utterance *u, int32_t first,
-                      struct frontend_span *span)
+static void put_fbank(struct frontend_queue *q, const struct utterance *u,
+                      const struct turn_frames *turn, int32_t first, struct frontend_span *span)
 {
     int32_t bins = q->op.fbank_bins;
     if (!q->online_cmvn) {
         span->fbank = put_rows(q, u->fbank, first, span->source_frames, bins);
-        span->fbank_cmvn = put_rows(q, u->fbank_cmvn, 0, 2, bins);
+        span->fbank_cmvn = put_rows(q, turn->fbank_cmvn, 0, 2, bins);
         return;
     }
     size_t values = (size_t)span->source_frames * (size_t)bins;
     SCOPED_FREE float *unsent = q->space->is_host ? NULL : mem_resize(NULL, values, sizeof(float));
     float *rows = unsent ? unsent : workspace_take(q->space, values, sizeof *rows);
-    online_cmvn_apply(u->fbank, first, span->source_frames, bins, q->online_cmvn, rows);
+    online_cmvn_apply(u->fbank + (size_t)turn->first * (size_t)bins, first - turn->first,
+                      span->source_frames, bins, q->online_cmvn, rows);
     span->fbank = put_rows(q, rows, 0, span->source_frames, bins);
     span->fbank_cmvn = put_rows(q, q->online_cmvn, 1, 2, bins);
 }
 
-void frontend_queue_add(struct frontend_queue *q, const struct utterance *u, int32_t first,
-                        int32_t frames, float *features, int16_t *inputs)
+static void add_within_turn(struct frontend_queue *q, const struct utterance *u,
+                            const struct turn_frames *turn, int32_t first, int32_t frames,
+                            float *features, int16_t *inputs)
 {
     struct frontend_op *op = &q->op;
-    int32_t low = MAX(first - reach_of(op), 0);
-    int32_t count = MIN(first + frames + reach_of(op), u->frames) - low;
+    int32_t low = MAX(first - reach_of(op), turn->first);
+    int32_t count = MIN(first + frames + reach_of(op), turn->end) - low;
     struct frontend_span span = {.source_frames = count};
     span.mfcc = put_rows(q, u->mfcc, low, count, op->cepstra);
-    span.mfcc_cmvn = put_rows(q, u->mfcc_cmvn, 0, 2, op->cepstra);
-    put_fbank(q, u, low, &span);
+    span.mfcc_cmvn = put_rows(q, turn->mfcc_cmvn, 0, 2, op->cepstra);
+    put_fbank(q, u, turn, low, &span);
     for (int32_t done = 0; done < frames; done += span.frames) {
         span.first = first + done - low;
         span.frames = frames - done;
@@ -98,6 +121,17 @@ void frontend_queue_add(struct frontend_queue *q, const struct utterance *u, int
         span.inputs = inputs ? inputs + (size_t)done * (size_t)op->input_width : NULL;
         op->frames_max = MAX(op->frames_max, span.frames);
         vector_push(&q->spans, span);
+    }
+}
+
+void frontend_queue_add(struct frontend_queue *q, const struct utterance *u, int32_t first,
+                        int32_t frames, float *features, int16_t *inputs)
+{
+    for (int32_t done = 0, own = 0; done < frames; done += own) {
+        struct turn_frames turn = turn_at(q->shard, u, first + done);
+        own = turn.end < u->frames ? MIN(frames - done, turn.end - first - done) : frames - done;
+        add_within_turn(q, u, &turn, first + done, own, features + (size_t)done * (size_t)q->op.dim,
+                        inputs ? inputs + (size_t)done * (size_t)q->op.input_width : NULL);
     }
 }
 

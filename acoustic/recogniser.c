@@ -19,9 +19,19 @@ struct recogniser {
     const struct recognise_options *options;
     struct arena *arena;
     struct shard *shard;
+    int32_t subsampling;
     struct path *paths;            /* [shard->count] */
     struct word_lattice *lattices; /* [shard->count] */
 };
+
+/* A piece is adapted as a whole, so it ends at the first pause that reaches another turn. */
+static bool ends_piece(const struct recogniser *r, const struct utterance *u, int32_t first,
+                       int32_t end)
+{
+    return (end - first) * r->shard->frame_seconds >= PIECE_SECONDS ||
+           speaker_turn_at(u->turns, first * r->subsampling) !=
+               speaker_turn_at(u->turns, end * r->subsampling);
+}
 
 /* Determinization moves a word's output along its phones, but the order of the words stands. A path
  * that is not whole is cut back to its last finished word. */
@@ -56,8 +66,7 @@ static void take_path(struct recogniser *r, const struct path *path, struct utte
     u->pieces = arena_new(arena, struct piece, finished + 1);
     int32_t frame = 0;
     for (int32_t first = 0, i = 0; i < finished; i++) {
-        bool is_full = label_place(nodes[i].label) == PLACE_GAP &&
-                       (ends[i] - frame) * r->shard->frame_seconds >= PIECE_SECONDS;
+        bool is_full = label_place(nodes[i].label) == PLACE_GAP && ends_piece(r, u, frame, ends[i]);
         if (!is_full && i + 1 < finished)
             continue;
         u->pieces[u->piece_count++] =
@@ -117,7 +126,11 @@ int recognise_shard(const struct model *model, struct shard *shard,
 {
     SCOPED(shard_restore_rate)
     struct subsampled rate = shard_subsample(shard, model_subsampling(model), arena);
-    struct recogniser r = {options, arena, shard, arena_new(arena, struct path, shard->count),
+    struct recogniser r = {options,
+                           arena,
+                           shard,
+                           rate.factor,
+                           arena_new(arena, struct path, shard->count),
                            arena_new(arena, struct word_lattice, shard->count)};
     struct decoder_options search = decoder_options_of(options, model, shard->frame_seconds);
     struct scorer *scorer =

@@ -67,10 +67,12 @@ static size_t frame_bytes(const struct scorer *s)
 
 static size_t block_bytes(const struct scorer *s, int32_t frames)
 {
-    enum { SLACK_BYTES = 256 << 10 };
+    /* Turns of a few seconds each bring their own CMVN and fMLLR transforms. */
+    enum { SLACK_BYTES = 256 << 10, TURN_BYTES_PER_FRAME = 64 };
     size_t source =
         (size_t)(s->subsampling * (s->options.shard->cepstra + s->options.shard->fbank_bins)) *
-        sizeof(float);
+            sizeof(float) +
+        (size_t)s->subsampling * TURN_BYTES_PER_FRAME;
     return (size_t)(s->left + frames + s->right) * (frame_bytes(s) + source) + SLACK_BYTES;
 }
 

@@ -3,6 +3,7 @@
 #ifndef DROVER_ACOUSTIC_SHARD_H
 #define DROVER_ACOUSTIC_SHARD_H
 
+#include "corpus/features/speaker_turns.h"
 #include "corpus/features/squeeze.h"
 #include "graph/alignment.h"
 #include "graph/cuts.h"
@@ -48,6 +49,7 @@ struct utterance {
     struct squeeze squeeze;
     const float *merged_mfcc, *merged_fbank; /* the frames that it has merged */
     const float *mfcc_cmvn, *fbank_cmvn;     /* the speaker's; see corpus/features/cmvn.h */
+    struct speaker_turns turns; /* of a test set's long recording; their CMVN replaces that */
     int32_t piece_count, span_count;
     struct piece *pieces;
     const struct fmllr_span *spans;

@@ -25,7 +25,7 @@ enum format_trait {
     X(FORMAT_VOCABULARY, "vocabulary", 1, OF_MODEL)                                                \
     X(FORMAT_LANG, "lang", 2, 0)                                                                   \
     X(FORMAT_GRAPHS, "graphs", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                             \
-    X(FORMAT_FEATURES, "features", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)       \
+    X(FORMAT_FEATURES, "features", 2, PER_SHARD | READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)       \
     X(FORMAT_SPEAKER_SUMS, "sums", 1, PER_SHARD | SKIPS_SYNC)                                      \
     X(FORMAT_SPEAKERS, "speakers", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
     X(FORMAT_SEEDS, "seeds", 1, PER_SHARD | SKIPS_SYNC)                                            \
@@ -54,7 +54,7 @@ enum format_trait {
     X(FORMAT_HCLG, "hclg", 4, READ_AGAIN | MAPPED_IF_LARGE)                                        \
     X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
     X(FORMAT_RESCORER, "rescorer", 1, READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)                   \
-    X(FORMAT_LATTICES, "lattices", 1, PER_SHARD | SKIPS_SYNC)                                      \
+    X(FORMAT_LATTICES, "lattices", 1, PER_SHARD | SKIPS_SYNC | MAPPED_IF_LARGE)                    \
     X(FORMAT_RANKINGS, "rankings", 1, PER_SHARD | SKIPS_SYNC)                                      \
     X(FORMAT_SCORES, "scores", 1, PER_SHARD | SKIPS_SYNC)                                          \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \

@@ -99,7 +99,7 @@ KIND(JOB_GRAPHS, run_graphs, "graphs", 3, .params = {graphs_params},
      .required = F(TRANSCRIPTS) | F(LANG), .optional = SCORED_SHARD, .outputs = F(GRAPHS))
 PARAMS(features, FIELD(bool, gmm_only) FIELD(bool, commands) FIELD(bool, reads_parts)
        FIELD(bool, for_recognition))
-KIND(JOB_FEATURES, run_features, "features", 6, .params = {features_params, front_end_params},
+KIND(JOB_FEATURES, run_features, "features", 7, .params = {features_params, front_end_params},
      .required = F(RECORDINGS), .outputs = F(FEATURES) | F(SPEAKER_SUMS),
      .placement = JOB_BATCHED | JOB_RUNS_COMMANDS)
 PARAMS(normalise, FIELD(int32_t, shards))
@@ -108,7 +108,7 @@ KIND(JOB_NORMALISE, run_normalise, "normalise", 2, .params = {normalise_params},
 
 /* GMM training. */
 PARAMS(subset, FIELD(int32_t, part) FIELD(int32_t, parts) FIELD(double, share))
-KIND(JOB_SUBSET, run_subset, "subset", 1, .params = {subset_params},
+KIND(JOB_SUBSET, run_subset, "subset", 2, .params = {subset_params},
      .required = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(VOCABULARY),
      .outputs = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS))
 KIND(JOB_GMM_SEED, run_gmm_seed, "gmm-seed", 2, .params = {front_end_params}, .outputs = F(SEEDS),
@@ -247,7 +247,7 @@ PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
 KIND(JOB_HCLG, run_hclg, "hclg", 5, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
-KIND(JOB_DECODE, run_decode, "decode", 6, .params = {decode_params, scorer_params, lattices_params},
+KIND(JOB_DECODE, run_decode, "decode", 7, .params = {decode_params, scorer_params, lattices_params},
      .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION) | F(RESCORER),
      .outputs = F(HYPOTHESES) | F(GRAPHS) | F(LATTICES),
      .placement = JOB_GPU | JOB_BATCHED)

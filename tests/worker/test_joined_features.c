@@ -50,8 +50,8 @@ static void check_joining(int32_t merged)
     }
     struct artifact_format format = {"features", 1};
     SCOPED(spool_free) struct spool out = {store, .tail = artifact_begin(&format)};
-    joined_features_write(&joined, whole.seconds, &out);
-    joined_features_free(&joined);
+    joined_features_write(&joined, &shard, whole.seconds, &out);
+    whole.turns = turn_finder_finish(joined.turn_finder);
     assert_ok(spool_finish(&out, &test_error));
 
     struct digest digest;
@@ -59,6 +59,7 @@ static void check_joining(int32_t merged)
     assert_ok(store_write_file(store, out.fd, &digest, NOT_DURABLE, &test_error));
     SCOPED(buffer_free) struct buffer expected = artifact_begin(&format);
     shard_write_features(&shard, &whole, &expected);
+    joined_features_free(&joined);
     assert_string_equal(artifact_seal(&expected).hex, digest.hex);
     assert_int_equal(store_map(store, &digest, expected.size + 1).size, 0);
     struct buffer view = store_map(store, &digest, expected.size);

@@ -1,5 +1,7 @@
 #include "worker/io/joined_features.h"
 
+#include "worker/io/shard.h"
+
 /* In the artifact's order. */
 enum { MFCC, FBANK, LOUDNESS, ENDS, MERGED_MFCC, MERGED_FBANK };
 
@@ -23,12 +25,15 @@ void joined_features_add(struct joined_features *joined, const struct shard *sha
         arrays[i].folder = folder;
         spool_spill(&arrays[i]);
     }
-    joined->parts++;
+    if (joined->parts++ == 0)
+        joined->turn_finder = turn_finder_new(shard->cepstra, shard->fbank_bins);
+    turn_finder_add(joined->turn_finder, part->mfcc, part->fbank, part->loudness, part->frames);
     joined->frames += part->frames;
     joined->recording_frames += part->squeeze.kept ? part->squeeze.ends[frames - 1] : part->frames;
 }
 
-void joined_features_write(const struct joined_features *joined, double seconds, struct spool *out)
+void joined_features_write(const struct joined_features *joined, const struct shard *shard,
+                           double seconds, struct spool *out)
 {
     bool is_squeezed = joined->frames < joined->recording_frames;
     put_string(&out->tail, "");
@@ -39,11 +44,13 @@ void joined_features_write(const struct joined_features *joined, double seconds,
             put_i32(&out->tail, is_squeezed ? joined->frames : 0);
         spool_put_array(out, i == ENDS && !is_squeezed ? &(struct spool){0} : &joined->arrays[i]);
     }
+    shard_write_turns(shard, turn_finder_finish(joined->turn_finder), &out->tail);
 }
 
 void joined_features_free(struct joined_features *joined)
 {
     for (int i = 0; i < JOINED_ARRAYS; i++)
         spool_free(&joined->arrays[i]);
+    turn_finder_free(joined->turn_finder);
     *joined = (struct joined_features){0};
 }

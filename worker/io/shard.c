@@ -125,6 +125,18 @@ static void read_spans(const struct shard *shard, struct utterance *u, struct re
         reader_require(in, is_index(u->spans[i].transform, (size_t)shard->fmllr_count));
 }
 
+static size_t cmvn_bytes(const struct shard *shard)
+{
+    return 2 * (size_t)(shard->cepstra + shard->fbank_bins) * sizeof(float);
+}
+
+void shard_write_turns(const struct shard *shard, struct speaker_turns turns, struct buffer *out)
+{
+    put_i32(out, turns.count);
+    put_array(out, turns.ends, (size_t)turns.count, sizeof *turns.ends);
+    put_array(out, turns.cmvn, (size_t)turns.count, cmvn_bytes(shard));
+}
+
 void shard_write_features(const struct shard *shard, const struct utterance *utterance,
                           struct buffer *out)
 {
@@ -140,6 +152,18 @@ void shard_write_features(const struct shard *shard, const struct utterance *utt
     put_array(out, utterance->squeeze.ends, (size_t)utterance->squeeze.kept, sizeof(int32_t));
     put_array(out, utterance->merged_mfcc, merged, (size_t)shard->cepstra * sizeof(float));
     put_array(out, utterance->merged_fbank, merged, (size_t)shard->fbank_bins * sizeof(float));
+    shard_write_turns(shard, utterance->turns, out);
+}
+
+static void read_turns(const struct shard *shard, struct utterance *u, struct reader *in)
+{
+    int32_t count = get_count(in);
+    const int32_t *ends = get_array(in, (size_t)count, sizeof *ends);
+    const float *cmvn = get_array(in, (size_t)count, cmvn_bytes(shard));
+    for (int32_t i = 0; i < count && !in->failed; i++)
+        reader_require(in,
+                       ends[i] <= u->frames && ends[i] >= (i ? ends[i - 1] : 0) + TURN_FRAMES_MIN);
+    u->turns = (struct speaker_turns){in->failed ? 0 : count, ends, cmvn};
 }
 
 static void read_squeeze(const struct shard *shard, struct utterance *u, struct reader *in)
@@ -164,6 +188,7 @@ static void read_features(const struct shard *shard, struct utterance *u, struct
     u->fbank = get_array(in, (size_t)u->frames, (size_t)shard->fbank_bins * sizeof(float));
     u->loudness = get_array(in, (size_t)u->frames, 1);
     read_squeeze(shard, u, in);
+    read_turns(shard, u, in);
 }
 
 static void write_alignment(const struct utterance *utterance, struct buffer *out)

@@ -19,5 +19,7 @@ void shard_rewrite_count(struct buffer *artifact, int32_t count);
 void shard_write_transcript(const struct utterance *u, struct buffer *out);
 void shard_write_features(const struct shard *shard, const struct utterance *utterance,
                           struct buffer *out);
+/* The end of that record. */
+void shard_write_turns(const struct shard *shard, struct speaker_turns turns, struct buffer *out);
 
 #endif

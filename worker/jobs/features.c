@@ -89,13 +89,15 @@ static int read_utterance(struct features_job *r, const struct source_entry *fro
 static void write_utterance(void *context, const struct utterance *u)
 {
     struct features_job *r = context;
-    bool is_joined = r->takes_part || (r->joined.parts > 0 && !*u->problem);
+    bool may_have_turns =
+        job_params(r->job, features)->for_recognition && u->frames >= TURNS_RECORDING_FRAMES_MIN;
+    bool is_joined = r->takes_part || ((r->joined.parts > 0 || may_have_turns) && !*u->problem);
     if (is_joined)
         joined_features_add(&r->joined, &r->shard, u, r->out.folder);
     if (r->takes_part)
         return;
     if (is_joined)
-        joined_features_write(&r->joined, u->seconds, &r->out);
+        joined_features_write(&r->joined, &r->shard, u->seconds, &r->out);
     else
         shard_write_features(&r->shard, u, &r->out.tail);
     joined_features_free(&r->joined);
