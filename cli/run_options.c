@@ -18,6 +18,8 @@ int run_options_assign(const struct run_options *options, json_t *recipe, struct
          recipe_set(recipe, "start_from", options->start_from, "--start-from", err)) ||
         (options->encoding &&
          recipe_set(recipe, "input.encoding", options->encoding, "--encoding", err)) ||
+        (options->language &&
+         recipe_set(recipe, "language", options->language, "--language", err)) ||
         (options->allows_commands && recipe_set(recipe, "input.commands", "true", "", err)) ||
         (options->lm && recipe_set(recipe, "test.lm", options->lm, "--lm", err)) ||
         (options->rescore_lm &&

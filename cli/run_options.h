@@ -9,7 +9,7 @@
 
 /* Start from {0}; release with run_options_free(). */
 struct run_options {
-    const char *out, *model, *start_from, *lm, *rescore_lm, *from, *encoding;
+    const char *out, *model, *start_from, *lm, *rescore_lm, *from, *encoding, *language;
     const char *recipe_file; /* NULL if the command has none */
     int32_t workers;         /* 0: one for each core */
     bool waits, allows_commands, overwrites;
@@ -19,9 +19,11 @@ struct run_options {
 
 #define INPUT_OPTIONS(o)                                                                           \
     OPTION("encoding", .text = &(o)->encoding), OPTION("set", .list = &(o)->assignments),          \
+        OPTION("language", .text = &(o)->language),                                                \
         OPTION("allow-commands", .flag = &(o)->allows_commands)
 #define INPUT_HELP                                                                                 \
-    "  --encoding NAME    of text that is not UTF-8 or UTF-16, such as latin1\n"                   \
+    "  --encoding NAME    of the transcripts and the lexicon, such as latin1 (default: UTF-8)\n"   \
+    "  --language CODE    of the transcripts, such as en or tr\n"                                  \
     "  --allow-commands   run the commands in a wav.scp\n"                                         \
     "  --set KEY=VALUE    set a recipe key; may be repeated\n"
 #define OVERWRITE_HELP                                                                             \

@@ -11,15 +11,16 @@
 
 /* Figures rounded to two places can read 0 or 1, which would close a path. */
 #define ROUNDED_AWAY 0.005
+#define LEXICON_ENCODING_REMEDY                                                                    \
+    TEXT_ENCODING_REMEDY " (for the lexicon alone, input.lexicon_encoding)"
 
 enum {
     FILE_BYTES_MAX = 1 << 30,
     FIELD_BYTES_MAX = 1000,
     PHONES_MAX = 1000,
-    PHONE_NAMES_MAX = 20000
+    PHONE_NAMES_MAX = 20000,
+    UNDECODED_SHOWN = 3
 };
-/* A file in UTF-8 may have so many lines that are not, or one in so many. */
-enum { STRAY_LINES = 3, STRAY_SHARE = 1000 };
 
 struct parser {
     struct lexicon *lexicon;
@@ -34,13 +35,15 @@ struct parser {
     int32_t lines_with[NUMBERS_WITH_PAUSES + 1];
     int32_t numeral_lines; /* whose first phone looks like a number */
     const struct dictionary_line *first_numeral;
+    int32_t undecoded_lines;
 };
 
 struct lexicon_source lexicon_source_of(const json_t *recipe)
 {
     const char *numbers = json_get_text(recipe, "input.lexicon_numbers");
+    const char *own = json_get_text(recipe, "input.lexicon_encoding");
     return (struct lexicon_source){json_get_text(recipe, "lexicon"),
-                                   json_get_text(recipe, "input.encoding"),
+                                   *own ? own : json_get_text(recipe, "input.encoding"),
                                    strlen(numbers) == 1 ? *numbers - '0' : NUMBERS_AUTO};
 }
 
@@ -54,10 +57,9 @@ static void add_problem(struct parser *p, const struct dictionary_line *line, co
 {
     struct buffer *problems = &p->report->problems;
     p->problem_count++;
-    buffer_printf(problems, "%s:%d: '", p->source.path, line->number);
-    SCOPED_FREE char *shown = mem_printf("%.60s", line->fields[0].text);
-    text_add_repaired(problems, shown);
-    buffer_printf(problems, "' %s\n", what);
+    const char *word = line->fields[0].text;
+    buffer_printf(problems, "%s:%d: '%.*s' %s\n", p->source.path, line->number, text_fit(word, 60),
+                  word, what);
 }
 
 /* The length of a word without the "(2)" that marks a variant. */
@@ -106,8 +108,6 @@ static const char *phone_name(const struct parser *p, const char *word, const ch
 static const char *check_fields(const struct parser *p, const struct dictionary_line *line,
                                 size_t numbers)
 {
-    if (!line->is_valid)
-        return "is not UTF-8; " TEXT_ENCODING_REMEDY;
     if (line->count <= 1 + numbers)
         return "has no phones; add some after it or drop the line";
     if (line->count > 1 + numbers + PHONES_MAX)
@@ -121,8 +121,21 @@ static const char *check_fields(const struct parser *p, const struct dictionary_
     return NULL;
 }
 
+/* Names the first few, and then counts the rest. */
+static void note_undecoded(struct parser *p, const struct dictionary_line *line)
+{
+    if (p->undecoded_lines++ < UNDECODED_SHOWN)
+        buffer_printf(&p->report->notes, "%s:%d: not %s, so its entry is left out; %s\n",
+                      p->source.path, line->number, text_encoding_name(p->source.encoding),
+                      LEXICON_ENCODING_REMEDY);
+}
+
 static void parse_line(struct parser *p, const struct dictionary_line *line)
 {
+    if (!line->is_valid) {
+        note_undecoded(p, line);
+        return;
+    }
     const char *word = line->fields[0].text;
     size_t numbers = p->source.numbers == NUMBERS_AUTO ? columns_count(line, p->layout)
                                                        : (size_t)p->source.numbers;
@@ -185,22 +198,13 @@ static void number_phones(struct lexicon *lexicon, const struct optionals *optio
         lexicon->phone_ids.items[i] = renumbered[lexicon->phone_ids.items[i]];
 }
 
-static void convert_stray_lines(struct parser *p, struct buffer *text)
-{
-    struct line_counts counts = text_count_lines(text);
-    if (counts.invalid == 0 || counts.invalid > MAX((size_t)STRAY_LINES, counts.all / STRAY_SHARE))
-        return;
-    text_convert_invalid_lines(text, "ISO-8859-1");
-    buffer_printf(
-        &p->report->notes,
-        "%s:%zu: not UTF-8, so read as Latin-1 (lines like it: %zu); --encoding names another\n",
-        p->source.path, counts.first_invalid, counts.invalid);
-}
-
 static void add_notes(struct parser *p, const struct dictionary_lines *lines)
 {
     struct buffer *notes = &p->report->notes;
     const char *path = p->source.path;
+    if (p->undecoded_lines > UNDECODED_SHOWN)
+        buffer_printf(notes, "%s: %d more entries are left out for the same reason\n", path,
+                      p->undecoded_lines - UNDECODED_SHOWN);
     if (lines->phrases > 0)
         buffer_printf(
             notes,
@@ -243,7 +247,6 @@ static int fail_with_problems(const struct parser *p, struct error *err)
 static int parse(struct parser *p, struct buffer *text, struct error *err)
 {
     struct dictionary_lines lines = {0};
-    convert_stray_lines(p, text);
     dictionary_lines_cut(text->data, &lines);
     p->layout = columns_detect(&lines);
     for (size_t i = 0; i < lines.lines.count; i++, progress_tick())
@@ -256,6 +259,9 @@ static int parse(struct parser *p, struct buffer *text, struct error *err)
                     "%s has over 20,000 different phones; put spaces between the phones of a word",
                     p->source.path);
     }
+    if (p->lexicon->words.count == 0 && p->undecoded_lines > 0)
+        return fail(err, FAULT_INPUT, "%.*s", (int)strcspn(p->report->notes.data, "\n"),
+                    p->report->notes.data);
     if (p->lexicon->words.count == 0 && p->problem_count == 0)
         return fail(err, FAULT_INPUT, "%s has no entries; each line needs a word, then its phones",
                     p->source.path);

@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 #include <string.h>
-#include <utf8proc.h>
+#include <unicode/uchar.h>
+#include <unicode/unorm2.h>
 
 static const char *const LETTERS[PHONE_CLASS_COUNT] = {
     [PHONE_CLASS_UNKNOWN] = "",
@@ -18,12 +19,15 @@ static const char *const LETTERS[PHONE_CLASS_COUNT] = {
 /* Without regard to case or accents. */
 static enum phone_class phone_class_of_letter(int32_t code)
 {
-    utf8proc_int32_t parts[4] = {code};
-    int unused = 0;
-    if (code != 0xe7) /* the cedilla makes another sound of c */
-        utf8proc_decompose_char(code, parts, 4, UTF8PROC_DECOMPOSE | UTF8PROC_CASEFOLD, &unused);
-    char letter[5] = "";
-    utf8proc_encode_char(parts[0], (utf8proc_uint8_t *)letter);
+    UErrorCode status = U_ZERO_ERROR;
+    UChar parts[8];
+    const UNormalizer2 *nfd = unorm2_getNFDInstance(&status);
+    /* The cedilla makes another sound of c. */
+    if (code != 0xe7 && unorm2_getDecomposition(nfd, code, parts, COUNT_OF(parts), &status) > 0)
+        code = parts[0];
+    char letter[U8_MAX_LENGTH + 1] = "";
+    size_t length = 0;
+    U8_APPEND_UNSAFE(letter, length, u_foldCase(code, U_FOLD_CASE_DEFAULT));
     for (enum phone_class phone_class = PHONE_CLASS_VOWEL; phone_class < PHONE_CLASS_COUNT;
          phone_class++) {
         if (strstr(LETTERS[phone_class], letter))

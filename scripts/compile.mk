@@ -1,7 +1,7 @@
 # Compiling and linking. The Makefile calls this once the packages are there.
 
 FOLDERS := base schemas compute corpus lexicon graph gmm nnet acoustic exchange worker coordinator monitor
-PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson libutf8proc libxxhash \
+PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson icu-uc icu-i18n libxxhash \
 	zlib libmicrohttpd
 
 CFLAGS ?= -O3 -g

@@ -3,163 +3,96 @@
 #include "base/files/inputs.h"
 #include "base/progress.h"
 
-#include <errno.h>
-#include <iconv.h>
 #include <string.h>
+#include <unicode/ucnv.h>
+#include <unicode/ucnv_cb.h>
 #include <unistd.h>
 #include <zlib.h>
 
-static bool starts_with(const struct buffer *raw, const char *mark, size_t bytes)
+struct decoder {
+    const char *name;
+    UConverter *source, *utf8; /* NULL if the file is in UTF-8 */
+    UChar pivot[1024], *pivot_from, *pivot_to;
+};
+
+static void decoder_close(struct decoder *d)
 {
-    return raw->size >= bytes && memcmp(raw->data, mark, bytes) == 0;
+    ucnv_close(d->source);
+    ucnv_close(d->utf8);
 }
 
-static const char *marked_encoding(const struct buffer *raw)
+static bool is_named(const char *encoding)
 {
-    return starts_with(raw, "\xff\xfe\0\0", 4)   ? "UTF-32LE"
-           : starts_with(raw, "\0\0\xfe\xff", 4) ? "UTF-32BE"
-           : starts_with(raw, "\xff\xfe", 2)     ? "UTF-16LE"
-           : starts_with(raw, "\xfe\xff", 2)     ? "UTF-16BE"
-                                                 : NULL;
+    return *encoding && strcmp(encoding, "auto") != 0;
 }
 
-/* Without a mark, UTF-16 shows itself by its high bytes: 0 for spaces, digits and Latin letters,
- * and as low as a control character for the alphabets from Greek to Thai. */
-static const char *unmarked_encoding(const struct buffer *raw)
+const char *text_encoding_name(const char *encoding)
 {
-    enum { ALPHABETS_END = 0x0f };
-    if (raw->size == 0 || raw->size % 2 != 0)
-        return NULL;
-    size_t low[2] = {0, 0};
-    for (size_t i = 0; i < raw->size; i++) {
-        unsigned char c = (unsigned char)raw->data[i];
-        low[i % 2] += c < ALPHABETS_END && c != '\t' && c != '\n' && c != '\r';
-    }
-    return MAX(low[0], low[1]) <= raw->size / 4 || low[0] == low[1] ? NULL
-           : low[1] > low[0]                                        ? "UTF-16LE"
-                                                                    : "UTF-16BE";
-}
-
-static bool open_converter(const char *encoding, iconv_t *converter)
-{
-    *converter = iconv_open("UTF-8", encoding);
-    return (intptr_t)*converter != -1;
+    return is_named(encoding) ? encoding : "UTF-8";
 }
 
 bool text_encoding_is_known(const char *encoding)
 {
-    iconv_t converter;
-    /* iconv takes "//IGNORE" as leave to drop bytes. */
-    if (!*encoding || strchr(encoding, '/') || !open_converter(encoding, &converter))
-        return false;
-    iconv_close(converter);
-    return true;
+    UErrorCode status = U_ZERO_ERROR;
+    return *encoding && (!is_named(encoding) || ucnv_countAliases(encoding, &status) > 0);
 }
 
-/* Appends as much as converts, and returns whether that was all. */
-static bool convert(iconv_t converter, char *source, size_t bytes, struct buffer *out)
+/* Bytes that do not decode become a lone surrogate, and that becomes 0xff, which no UTF-8 holds. */
+static void mark_undecoded(const void *context, UConverterToUnicodeArgs *args, const char *bytes,
+                           int32_t count, UConverterCallbackReason reason, UErrorCode *status)
 {
-    enum { SPARE_BYTES = 64 };
-    iconv(converter, NULL, NULL, NULL, NULL);
-    for (bool is_flushed = false; !is_flushed;) {
-        size_t room = 2 * bytes + SPARE_BYTES;
-        char *target = buffer_extend(out, room);
-        is_flushed = bytes == 0;
-        size_t done = iconv(converter, is_flushed ? NULL : &source, &bytes, &target, &room);
-        out->size -= room;
-        out->data[out->size] = '\0';
-        if (done == (size_t)-1 && errno != E2BIG)
-            return false;
-    }
-    return true;
-}
-
-static int convert_file(struct buffer *text, const char *encoding, const char *path, size_t line,
-                        struct error *err)
-{
-    iconv_t converter;
-    if (!open_converter(encoding, &converter))
-        return fail(err, FAULT_INPUT, "%s: this host cannot read %s; save the file as UTF-8", path,
-                    encoding);
-    struct buffer converted = {0};
-    bool is_whole = convert(converter, text->data, text->size, &converted);
-    iconv_close(converter);
-    buffer_free(text);
-    *text = converted;
-    for (size_t i = 0; !is_whole && i < text->size; i++)
-        line += text->data[i] == '\n';
-    return is_whole ? 0
-                    : fail(err, FAULT_INPUT, "%s:%zu: not %s; " TEXT_ENCODING_REMEDY, path, line,
-                           encoding);
-}
-
-static size_t line_length(const struct buffer *text, size_t start)
-{
-    return strcspn(text->data + start, "\r\n");
-}
-
-static bool line_is_valid(char *line, size_t length)
-{
-    char end = line[length];
-    line[length] = '\0';
-    bool is_valid = text_is_valid(line);
-    line[length] = end;
-    return is_valid;
-}
-
-struct line_counts text_count_lines(struct buffer *text)
-{
-    struct line_counts counts = {0};
-    for (size_t at = 0, length = 0; at < text->size; at += length + 1) {
-        length = line_length(text, at);
-        size_t ascii = 0;
-        while (ascii < length && (unsigned char)text->data[at + ascii] < 0x80)
-            ascii++;
-        counts.all++;
-        if (ascii < length && line_is_valid(text->data + at, length))
-            counts.foreign++;
-        else if (ascii < length && counts.invalid++ == 0)
-            counts.first_invalid = counts.all;
-    }
-    return counts;
-}
-
-void text_convert_invalid_lines(struct buffer *text, const char *encoding)
-{
-    iconv_t converter;
-    if (text->size == 0 || !open_converter(encoding, &converter))
+    (void)context, (void)bytes, (void)count;
+    if (reason > UCNV_IRREGULAR)
         return;
-    struct buffer converted = {0};
-    for (size_t at = 0, length = 0; at < text->size; at += length + 1) {
-        length = line_length(text, at);
-        size_t before = converted.size;
-        if (line_is_valid(text->data + at, length) ||
-            !convert(converter, text->data + at, length, &converted)) {
-            converted.size = before;
-            buffer_add(&converted, text->data + at, length);
-        }
-        buffer_add(&converted, text->data + at + length, at + length < text->size);
-    }
-    iconv_close(converter);
-    buffer_free(text);
-    *text = converted;
+    *status = U_ZERO_ERROR;
+    ucnv_cbToUWriteUChars(args, &(UChar){0xdc00}, 1, 0, status);
 }
 
-static int decode(struct buffer *text, const char *given, const char *path, size_t line,
-                  struct error *err)
+/* `start` holds the file's first bytes. */
+static int decoder_open(struct decoder *d, const char *encoding, const struct buffer *start,
+                        const char *path, struct error *err)
 {
-    bool is_given = *given && strcmp(given, "auto") != 0;
-    const char *encoding = marked_encoding(text);
-    encoding = encoding ? encoding : unmarked_encoding(text);
-    if (encoding || !is_given)
-        return encoding ? convert_file(text, encoding, path, line, err) : 0;
-    struct line_counts counts = text_count_lines(text);
-    bool has_zeros = strlen(text->data) < text->size;
-    if (has_zeros || counts.invalid > counts.foreign)
-        return convert_file(text, given, path, line, err);
-    if (counts.invalid > 0)
-        text_convert_invalid_lines(text, given);
-    return 0;
+    UErrorCode status = U_ZERO_ERROR;
+    const char *marked = ucnv_detectUnicodeSignature(
+        buffer_text(start), (int32_t)MIN(start->size, sizeof(int64_t)), NULL, &status);
+    d->name = marked && !is_named(encoding) ? marked : text_encoding_name(encoding);
+    const char *standard = ucnv_getAlias(d->name, 0, &status);
+    if (marked && standard && strncmp(marked, standard, strlen(standard)) != 0)
+        return fail(err, FAULT_INPUT,
+                    "%s:1: not %s, for it has the byte-order mark of %s; save the files in one "
+                    "encoding, or give a lexicon its own with input.lexicon_encoding",
+                    path, d->name, marked);
+    if (standard && strcmp(standard, "UTF-8") == 0)
+        return 0;
+    d->source = ucnv_open(d->name, &status);
+    d->utf8 = ucnv_open("UTF-8", &status);
+    ucnv_setToUCallBack(d->source, mark_undecoded, NULL, NULL, NULL, &status);
+    ucnv_setSubstChars(d->utf8, "\xff", 1, &status);
+    d->pivot_from = d->pivot_to = d->pivot;
+    return U_SUCCESS(status)
+               ? 0
+               : fail(err, FAULT_INPUT, "%s: this host cannot read %s; save the file as UTF-8",
+                      path, d->name);
+}
+
+/* Appends the text of the file's next bytes. */
+static void decode(struct decoder *d, const struct buffer *raw, bool is_last, struct buffer *out)
+{
+    enum { ROOM = 1 << 12 };
+    const char *source = buffer_text(raw);
+    const char *end = source + raw->size;
+    if (!d->source)
+        buffer_add(out, source, raw->size);
+    for (bool is_done = !d->source; !is_done;) {
+        UErrorCode status = U_ZERO_ERROR;
+        char *target = buffer_extend(out, ROOM);
+        ucnv_convertEx(d->utf8, d->source, &target, target + ROOM, &source, end, d->pivot,
+                       &d->pivot_from, &d->pivot_to, d->pivot + COUNT_OF(d->pivot), false, is_last,
+                       &status);
+        out->size = (size_t)(target - out->data);
+        out->data[out->size] = '\0';
+        is_done = status != U_BUFFER_OVERFLOW_ERROR;
+    }
 }
 
 /* The length of the line end that starts here, or 0. */
@@ -205,63 +138,72 @@ static int unify_lines(struct buffer *out, const char *path, size_t line, struct
     return 0;
 }
 
+static int read_file(struct decoder *d, const char *path, const char *encoding, size_t bytes_max,
+                     struct buffer *out, struct error *err)
+{
+    if (input_read(path, bytes_max, out, err) || decoder_open(d, encoding, out, path, err))
+        return -1;
+    if (d->source) {
+        SCOPED(buffer_free) struct buffer raw = *out;
+        *out = (struct buffer){0};
+        decode(d, &raw, true, out);
+    }
+    return unify_lines(out, path, 1, err);
+}
+
 int text_read_file(const char *path, const char *encoding, size_t bytes_max, struct buffer *out,
                    struct error *err)
 {
-    bool failed = input_read(path, bytes_max, out, err) || decode(out, encoding, path, 1, err) ||
-                  unify_lines(out, path, 1, err);
-    return failed ? -1 : 0;
+    SCOPED(decoder_close) struct decoder d = {0};
+    return read_file(&d, path, encoding, bytes_max, out, err);
+}
+
+/* `line` is the number of the text's first line in the file. */
+static int require_valid(const struct decoder *d, const char *text, const char *path, size_t line,
+                         struct error *err)
+{
+    size_t valid = text_valid_length(text);
+    for (size_t i = 0; text[valid] && i < valid; i++)
+        line += text[i] == '\n';
+    return text[valid] ? fail(err, FAULT_INPUT, "%s:%zu: not %s; " TEXT_ENCODING_REMEDY, path, line,
+                              d->name)
+                       : 0;
 }
 
 int text_read_valid_file(const char *path, const char *encoding, size_t bytes_max,
                          struct buffer *out, struct error *err)
 {
-    if (text_read_file(path, encoding, bytes_max, out, err))
-        return -1;
-    return text_is_valid(out->data)
-               ? 0
-               : fail(err, FAULT_INPUT, "%s:%zu: not UTF-8; " TEXT_ENCODING_REMEDY, path,
-                      text_count_lines(out).first_invalid);
+    SCOPED(decoder_close) struct decoder d = {0};
+    return read_file(&d, path, encoding, bytes_max, out, err)
+               ? -1
+               : require_valid(&d, out->data, path, 1, err);
 }
 
 struct line_reader {
     const char *path, *encoding;
-    const char *wide; /* the file's UTF-16 or UTF-32, or NULL */
-    size_t line;      /* the number of the next */
+    struct decoder *decoder;
+    size_t line; /* the number of the next */
     bool keeps_invalid;
     int (*take)(void *context, char *line, struct error *err);
     void *context;
 };
 
-/* The bytes up to the last line end of this kind after `from`, or 0. */
-static size_t whole_lines(const struct buffer *raw, size_t from, const char *wide, char end)
+/* Takes the whole lines off the front of `pending`, whose first `old` bytes hold no line end. */
+static int take_lines(struct line_reader *r, struct buffer *pending, size_t old, bool is_last,
+                      struct error *err)
 {
-    size_t width = !wide ? 1 : strstr(wide, "32") ? 4 : 2;
-    char unit[4] = {0};
-    unit[wide && strstr(wide, "BE") ? width - 1 : 0] = end;
-    for (size_t at = raw->size / width * width; at >= from + width; at -= width) {
-        if (memcmp(raw->data + at - width, unit, width) == 0)
-            return at;
-    }
-    return 0;
-}
-
-/* Takes so many bytes off the front of `raw`. */
-static int take_lines(struct line_reader *r, struct buffer *raw, size_t bytes, struct error *err)
-{
+    const char *end = memrchr(pending->data + old, '\n', pending->size - old);
+    end = end ? end : memrchr(pending->data + old, '\r', pending->size - old);
+    size_t bytes = is_last ? pending->size : end ? (size_t)(end + 1 - pending->data) : 0;
     SCOPED(buffer_free) struct buffer text = {0};
-    buffer_add(&text, raw->data, bytes);
-    raw->size -= bytes;
-    memmove(raw->data, raw->data + bytes, raw->size);
-    if ((r->wide ? convert_file(&text, r->wide, r->path, r->line, err)
-                 : decode(&text, r->encoding, r->path, r->line, err)) ||
-        unify_lines(&text, r->path, r->line, err))
+    buffer_add(&text, pending->data, bytes);
+    pending->size -= bytes;
+    memmove(pending->data, pending->data + bytes, pending->size);
+    if (unify_lines(&text, r->path, r->line, err) ||
+        (!r->keeps_invalid && require_valid(r->decoder, text.data, r->path, r->line, err)))
         return -1;
     char *cursor = text.data;
     for (char *line; (line = text_next_line(&cursor)); r->line++) {
-        if (!r->keeps_invalid && !text_is_valid(line))
-            return fail(err, FAULT_INPUT, "%s:%zu: not UTF-8; " TEXT_ENCODING_REMEDY, r->path,
-                        r->line);
         if (r->take(r->context, line, err))
             return -1;
     }
@@ -274,23 +216,26 @@ static int read_lines(struct line_reader r, gzFile file, struct error *err)
     enum { BLOCK_BYTES = 1 << 18 };
     if (!file)
         return fail_errno(err, FAULT_INPUT, "cannot open %s", r.path);
+    SCOPED(decoder_close) struct decoder d = {0};
+    r.decoder = &d;
     SCOPED(buffer_free) struct buffer raw = {0};
+    SCOPED(buffer_free) struct buffer pending = {0};
     int status = 0;
-    for (bool is_first = true, is_last = false; status == 0 && !is_last; is_first = false) {
-        size_t before = raw.size;
+    for (bool is_last = false; status == 0 && !is_last; buffer_clear(&raw)) {
         progress_tick();
-        raw.size = before + gzfread(buffer_extend(&raw, BLOCK_BYTES), 1, BLOCK_BYTES, file);
-        is_last = raw.size < before + BLOCK_BYTES;
-        if (is_first)
-            r.wide = marked_encoding(&raw) ? marked_encoding(&raw) : unmarked_encoding(&raw);
-        size_t bytes = is_last ? raw.size : whole_lines(&raw, before, r.wide, '\n');
-        bytes = bytes ? bytes : whole_lines(&raw, before, r.wide, '\r');
+        raw.size = gzfread(buffer_extend(&raw, BLOCK_BYTES), 1, BLOCK_BYTES, file);
+        is_last = raw.size < BLOCK_BYTES;
         int code = Z_OK;
         const char *cause = gzerror(file, &code);
         if (code != Z_OK)
             status = fail(err, FAULT_INPUT, "cannot read %s", cause);
-        else if (bytes > 0)
-            status = take_lines(&r, &raw, bytes, err);
+        else if (!d.name)
+            status = decoder_open(&d, r.encoding, &raw, r.path, err);
+        if (status == 0) {
+            size_t old = pending.size;
+            decode(&d, &raw, is_last, &pending);
+            status = take_lines(&r, &pending, old, is_last, err);
+        }
     }
     gzclose(file);
     return status;

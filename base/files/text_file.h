@@ -1,8 +1,8 @@
 /* Reads text as people save it, into UTF-8 with no byte-order mark, no NUL and "\n" for every line
  * end.
  *
- * UTF-8, UTF-16 and UTF-32 are told from the file itself. `encoding` is iconv's name for that of
- * any other file; "" or "auto" gives none. */
+ * `encoding` is one of ICU's names. With "" or "auto", it is that of the byte-order mark, or else
+ * UTF-8. */
 #ifndef DROVER_BASE_FILES_TEXT_FILE_H
 #define DROVER_BASE_FILES_TEXT_FILE_H
 
@@ -12,10 +12,11 @@
 
 #define TEXT_ENCODING_REMEDY "save the file as UTF-8, or name its encoding, as in --encoding latin1"
 
-/* Bytes that are not UTF-8 are kept, so that a caller can pass over or name single lines. */
+/* A line that does not decode fails text_is_valid(), so that a caller can pass over or name it. In
+ * UTF-8 its bytes are kept. */
 int text_read_file(const char *path, const char *encoding, size_t bytes_max, struct buffer *out,
                    struct error *err);
-/* As text_read_file(), but a byte that is not UTF-8 is a failure. */
+/* As text_read_file(), but a line that does not decode is a failure. */
 int text_read_valid_file(const char *path, const char *encoding, size_t bytes_max,
                          struct buffer *out, struct error *err);
 
@@ -26,22 +27,13 @@ int text_read_lines(const char *path, const char *encoding,
                     struct error *err);
 
 /* The same for one of a run's inputs (base/files/inputs.h), but like text_read_file() it keeps
- * bytes that are not UTF-8. Blank lines are taken too. */
+ * lines that do not decode. Blank lines are taken too. */
 int text_read_input_lines(const char *path, const char *encoding,
                           int (*take)(void *context, char *line, struct error *err), void *context,
                           struct error *err);
 
 bool text_encoding_is_known(const char *encoding);
-
-/* Counts of lines. */
-struct line_counts {
-    size_t all, invalid;
-    size_t foreign;       /* valid, and not ASCII */
-    size_t first_invalid; /* from 1 */
-};
-
-struct line_counts text_count_lines(struct buffer *text);
-/* Converts the lines that are not UTF-8, where they fit the encoding. */
-void text_convert_invalid_lines(struct buffer *text, const char *encoding);
+/* What a line that does not decode is "not", for a message. */
+const char *text_encoding_name(const char *encoding);
 
 #endif

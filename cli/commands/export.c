@@ -8,7 +8,7 @@
 #include "worker/prepare/validate.h"
 
 #define UNUSED_KEYS                                                                                \
-    "!(test.@(lm|lm_weight|word_penalty|beam)|input.@(encoding|lexicon_numbers)|"                  \
+    "!(test.@(lm|lm_weight|word_penalty|beam)|language|input.@(encoding|lexicon_*)|"               \
     "optional.*.@(probability|phone))"
 
 static int make_files(const json_t *recipe, struct folder_files *files,
@@ -89,7 +89,7 @@ const struct command EXPORT_COMMAND = {
     "Writes am/, conf/ and graph/, which Vosk and Kaldi's nnet3 programs load as they are. MODEL\n"
     "is the model.drover of a run whose nnet.objective was lf-mmi.\n\n"
     "  --lm ARPA        a language model, plain or gzipped\n"
-    "  --encoding NAME  of a lexicon that is not UTF-8 or UTF-16, such as latin1\n"
+    "  --encoding NAME  of the lexicon, such as latin1 (default: UTF-8)\n"
     "  --overwrite      also replace files that drover did not write, or that were changed since\n"
     "  --set KEY=VALUE  set test.lm_weight, test.word_penalty, test.beam or a key under\n"
     "                   'optional'; may be repeated\n\n"

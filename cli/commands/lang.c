@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 #define UNUSED_KEYS                                                                                \
-    "!(lexicon|model|test.lm|input.encoding|input.lexicon_numbers|phones.*|optional.*.@("          \
+    "!(lexicon|model|test.lm|language|input.encoding|input.lexicon_*|phones.*|optional.*.@("       \
     "probability|"                                                                                 \
     "phone|label))"
 
@@ -93,7 +93,7 @@ const struct command LANG_COMMAND = {
     "Writes words.txt, phones.txt, L.fst, L_disambig.fst, topo, oov.txt and phones/.\n\n"
     "  --lm ARPA        also write G.fst, from a plain or gzipped language model\n"
     "  --model FILE     number the phones as 'drover export' does for this model\n"
-    "  --encoding NAME  of a lexicon that is not UTF-8 or UTF-16, such as latin1\n"
+    "  --encoding NAME  of the lexicon, such as latin1 (default: UTF-8)\n"
     "  --overwrite      also replace files that drover did not write, or that were changed since\n"
     "  --set KEY=VALUE  set a recipe key under 'input', 'optional' or 'phones'; may be repeated\n\n"
     "example: drover lang english.dict lang/ --set optional.noise.probability=0\n",

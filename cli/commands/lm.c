@@ -171,7 +171,7 @@ const struct command LM_COMMAND = {
     "  --lexicon FILE   cut the text into this lexicon's words, and count others as <unk>\n"
     "  --held-out TEXT  print the perplexity of this text\n"
     "  --verbatim       take whatever lies between spaces as a word, with its case\n"
-    "  --encoding NAME  of text that is not UTF-8 or UTF-16, such as latin1\n"
+    "  --encoding NAME  of the texts and the lexicon, such as latin1 (default: UTF-8)\n"
     "  --megabytes N    memory for n-grams; the rest wait on disk beside OUT (default: 1000)\n"
     "  --overwrite      replace a file that drover did not write, or that was changed since\n\n"
     "example: drover lm news.txt news.arpa.gz --prune 0,1,1 --lexicon english.dict\n",

@@ -314,7 +314,8 @@ void spec_textgrids(const struct plan *plan, json_t *spec)
 
 static void set_lexicon_source(const struct plan *plan, json_t *spec)
 {
-    static const char *const keys[] = {"lexicon", "input.encoding", "input.lexicon_numbers"};
+    static const char *const keys[] = {"lexicon", "language", "input.encoding",
+                                       "input.lexicon_encoding", "input.lexicon_numbers"};
     json_t *source = json_object();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(source, keys[i], json_object_get(plan->recipe, keys[i]));

@@ -117,6 +117,8 @@ static json_t *parse_scalar(struct source *s, const struct recipe_key *key, cons
                                    : NULL;
     case KEY_ENCODING:
         return text_encoding_is_known(text) ? json_string(text) : NULL;
+    case KEY_LANGUAGE:
+        return text_language_is_known(text) ? json_string(text) : NULL;
     case KEY_BOOL:
         return is_among(text, "true, yes, on")    ? json_true()
                : is_among(text, "false, no, off") ? json_false()
@@ -149,7 +151,9 @@ static const char *describe(struct source *s, const struct recipe_key *key)
     case KEY_NAMES:
         return "a list of names, such as [Ann, Bob]";
     case KEY_ENCODING:
-        return "auto or a name that 'iconv -l' lists, such as latin1, cp1252 or gbk";
+        return "auto or the name of an encoding, such as latin1, cp1252, gbk or utf-16le";
+    case KEY_LANGUAGE:
+        return "the code of a language, such as en, tr, yue or pt-BR";
     case KEY_LAYERS:
         return "auto or a list such as [{offsets: [-1, 0, 1], dim: 256}]";
     default:

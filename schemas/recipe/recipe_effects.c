@@ -49,7 +49,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
     bool has_clips = has(r, "augment.noise") || has(r, "augment.reverberation");
     const struct rule rules[] = {
         {imports,
-         "@(lexicon|exact_scores|export.*|optional.*|skippable.*|fillers.*|pronunciations.*|phones."
+         "@(lexicon|language|exact_scores|export.*|optional.*|skippable.*|fillers.*|pronunciations."
+         "*|phones."
          "*|cut.*|"
          "transcripts.*|features.*|mono.*|tri.*|sat.*|test.*|graph.*|gpu.batches|jobs.shard_"
          "seconds|"

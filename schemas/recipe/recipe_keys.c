@@ -12,6 +12,7 @@
 const struct recipe_key RECIPE_KEYS[] = {
     {"corpus", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
     {"lexicon", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
+    {"language", KEY_LANGUAGE, NULL, 0, 0, NULL, BEFORE("check")},
     {"model", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
     {"start_from", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
     {"final_model", KEY_CHOICE, "auto", 0, 0, "auto, gmm, nnet, combined", BEFORE("egs")},
@@ -19,6 +20,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"seed", KEY_INT, "0", 0, 2147483647, NULL, DURING("nnet")},
 
     {"input.encoding", KEY_ENCODING, "auto", 0, 0, NULL, BEFORE("check")},
+    {"input.lexicon_encoding", KEY_ENCODING, NULL, 0, 0, NULL, BEFORE("check")},
     {"input.lexicon_numbers", KEY_CHOICE, "auto", 0, 0, "auto, 0, 1, 4", BEFORE("check")},
     {"input.channel", KEY_CHOICE, "mix", 0, 0, "mix, tiers, 1, 2, 3, 4, 5, 6, 7, 8",
      BEFORE("check")},

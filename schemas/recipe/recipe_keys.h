@@ -15,7 +15,8 @@ enum key_type {
     KEY_LAYERS,
     KEY_WORDS,
     KEY_NAMES, /* as words, but they may hold spaces */
-    KEY_ENCODING
+    KEY_ENCODING,
+    KEY_LANGUAGE
 };
 
 /* The bounds of nnet.layers. */

@@ -86,6 +86,7 @@ static void a_large_text_is_read_and_sorted_in_pieces(void **state)
                       i % 9 < 8 ? ' ' : '\n');
     const char *expected = estimate(text.data, "--order=3");
     gzFile wide = gzopen(scratch("wide.gz"), "wb1");
+    gzwrite(wide, "\xfe\xff", 2);
     for (size_t i = 0; i < text.size; i++)
         gzwrite(wide, (char[]){0, text.data[i]}, 2);
     gzclose(wide);

@@ -73,12 +73,12 @@ static void the_reading_of_columns_is_told_and_can_be_overridden(void **state)
     assert_contains(entries_with("y 1 t\nla l a\n", "", 1), "lex:2: 'la' lacks a number");
 }
 
-static void a_stray_line_is_read_and_a_whole_file_needs_its_encoding(void **state)
+static void a_line_that_does_not_decode_costs_its_entry(void **state)
 {
-    assert_string_equal(entries_of("a x\nd\xe9j\xe0 y\n"), "a p=1 x|déjà p=1 y|");
-    assert_contains(notes, "lex:2: not UTF-8, so read as Latin-1");
+    assert_string_equal(entries_of("a x\nd\xe9j\xe0 y\n"), "a p=1 x|");
+    assert_contains(notes, "lex:2: not UTF-8, so its entry is left out; save the file as UTF-8");
     const char *russian = "\xc1 a\n\xc2 b\n\xc3 c\n\xc4 d\n";
-    assert_contains(entries_of(russian), "lex:4: '%C4' is not UTF-8");
+    assert_contains(entries_of(russian), "lex:1: not UTF-8");
     assert_string_equal(entries_with(russian, "koi8-r", NUMBERS_AUTO),
                         "а p=1 a|б p=1 b|ц p=1 c|д p=1 d|");
 }
@@ -114,7 +114,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(common_dictionary_forms_are_read),
         cmocka_unit_test(the_reading_of_columns_is_told_and_can_be_overridden),
-        cmocka_unit_test(a_stray_line_is_read_and_a_whole_file_needs_its_encoding),
+        cmocka_unit_test(a_line_that_does_not_decode_costs_its_entry),
         cmocka_unit_test(every_bad_line_is_listed),
         cmocka_unit_test(a_dict_folder_gives_its_fullest_lexicon_and_its_silences),
     };
