@@ -2,6 +2,7 @@
 
 #include "coordinator/plan/fine_tuning.h"
 #include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/lfmmi_specs.h"
 #include "coordinator/plan/phases.h"
 #include "coordinator/plan/subset.h"
 #include "schemas/recipe/recipe.h"
@@ -211,9 +212,10 @@ void spec_tri_start(const struct plan *plan, json_t *spec)
                  .word_position = json_get_bool(plan->recipe, "phones.word_position"));
 }
 
+/* The shards may be too many for it. In an LF-MMI run, it lacks the model that aligned them. */
 bool counting_is_due(const struct plan *plan)
 {
-    return per_shard(plan) > JOBS_UNGROUPED_MAX;
+    return per_shard(plan) > JOBS_UNGROUPED_MAX || plan_is_lfmmi(plan);
 }
 
 void spec_count(const struct plan *plan, json_t *spec)

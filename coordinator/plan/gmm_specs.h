@@ -16,7 +16,7 @@ int32_t summing_jobs(const struct plan *plan);
 /* Whether the present phase's sums are too many for one job to add. */
 bool summing_is_due(const struct plan *plan);
 
-/* Whether the shards are too many for the job that uses the counts to make them itself. */
+/* Whether the job that uses the counts cannot make them itself. */
 bool counting_is_due(const struct plan *plan);
 /* Gives that job the counts, or else all the aligned shards. */
 void spec_add_counts(const struct plan *plan, json_t *spec);

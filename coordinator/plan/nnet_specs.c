@@ -2,6 +2,7 @@
 
 #include "coordinator/plan/augmentation.h"
 #include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/lfmmi_specs.h"
 
 #include <math.h>
 
@@ -100,8 +101,10 @@ static void set_trainer(const struct plan *plan, json_t *spec)
 /* For the one job that ends an iteration. */
 static void set_ending(const struct plan *plan, json_t *spec, const struct nnet_iteration *it)
 {
+    /* With very little speech a GMM beside the network can do the work, but LF-MMI keeps none. */
+    bool must_learn = hyper_affords_triphones(plan) || plan_is_lfmmi(plan);
     job_spec_set(spec, ending, .ends = true, .snapshots = it->snapshots, .is_last = it->left == 0,
-                 .checks_learning = it->left == 0 && hyper_affords_triphones(plan),
+                 .checks_learning = it->left == 0 && must_learn,
                  .moment_frames = it->will_score  ? SCORING_MOMENT_FRAMES
                                   : it->validates ? MOMENT_FRAMES
                                                   : 0,

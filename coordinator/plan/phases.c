@@ -165,6 +165,18 @@ static bool trains_lfmmi(const struct plan *plan)
     return trains_nnet(plan) && plan_is_lfmmi(plan);
 }
 
+/* A new LF-MMI network times phones less exactly than the model that labelled its egs, and far less
+ * if it had little to learn from. So that model stays until the corpus has its alignments. */
+static bool attaches_after_aligning(const struct plan *plan)
+{
+    return trains_lfmmi(plan) && !plan->training.facts.start_is_lfmmi;
+}
+
+static bool attaches_before_aligning(const struct plan *plan)
+{
+    return trains_nnet(plan) && !attaches_after_aligning(plan);
+}
+
 static bool labels_after_gmm(const struct plan *plan)
 {
     return trains_nnet(plan) && trains_gmm(plan);
@@ -325,7 +337,7 @@ static bool averaging_is_due(const struct plan *plan)
                              .replaces = F(MODEL)
 #define NETWORK_SOURCES (F(MODEL) | F(UNTRAINED) | F(OUTLINE))
 #define EGS JOB_EGS, has_egs, per_egs_group, spec_egs, .with = NETWORK_SOURCES | F(DENOMINATOR)
-#define ATTACH JOB_NNET_ATTACH, trains_nnet, .build = spec_attach, .with = F(UNTRAINED)
+#define ATTACH(applies) JOB_NNET_ATTACH, applies, .build = spec_attach, .with = F(UNTRAINED)
 #define REALIGNING .iterations = schedule_iterations, .is_due = realignment_is_due
 #define TEST .on_test_set = true
 #define TEST_PART JOB_TEST_PART, tests_in_parts, per_listing, spec_test_part, TEST
@@ -414,7 +426,7 @@ const struct phase PHASES[] = {
     {"egs", EGS},
 
     {"nnet", JOB_NNET_START, has_egs, .build = spec_nnet_start, .with = NETWORK_SOURCES},
-    {"nnet", ATTACH, REALIGNING},
+    {"nnet", ATTACH(trains_nnet), REALIGNING},
     {"nnet", JOB_ALIGN, trains_nnet, per_shard, spec_align, F(ADAPTATION) | F(SUSPECTS),
      REALIGNING},
     {"nnet", EGS, REALIGNING},
@@ -423,7 +435,7 @@ const struct phase PHASES[] = {
     {"nnet", JOB_NNET_AVERAGE, has_egs, .build = spec_average, .frees = F(REPLICAS),
      .iterations = schedule_iterations, .replaces = F(CHECKPOINT), .is_due = averaging_is_due},
     {"nnet", JOB_NNET_COMBINE, combines, .build = spec_combine},
-    {"nnet", ATTACH},
+    {"nnet", ATTACH(attaches_before_aligning)},
 
     {"align", CUT(cuts_to_align)},
     {"align", ADAPT(adapts_before_aligning)},
@@ -434,6 +446,7 @@ const struct phase PHASES[] = {
     {"export", JOB_NNET_EXPORT, imports, .build = spec_output},
     {"export", COUNT(has_corpus)},
     {"export", ADD_COUNTS(has_corpus)},
+    {"export", ATTACH(attaches_after_aligning)},
     {"export", JOB_EXPORT, has_corpus, export_jobs, spec_export,
      .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(WORD_ROWS) | F(PHONE_ROWS) | F(UTTERANCE_ROWS) |
               F(TABLES)},

@@ -1,5 +1,6 @@
 /* Whole runs with LF-MMI, and the uses of their model. */
 #include "acoustic/model.h"
+#include "base/files/file.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
 
@@ -80,6 +81,24 @@ static void it_aligns_short_and_long_recordings(void **state)
     assert_near(speech_boundary_error(&lecture, output_file(out, "words.ctm")), 0, 0.03);
 }
 
+static void an_undertrained_network_does_not_place_the_boundaries(void **state)
+{
+    const char *out = scratch("undertrained");
+    drover_exits(0, TRAIN(out), "--set", "nnet.epochs=3");
+    assert_near(speech_boundary_error(&speech, output_file(out, "words.ctm")), 0, 0.03);
+    assert_string_equal(read_text(output_file(out, "phones.ctm")),
+                        read_text(output_file(trained, "phones.ctm")));
+}
+
+static void a_network_that_has_learnt_nothing_is_not_saved(void **state)
+{
+    const char *out = scratch("untrained");
+    assert_contains(drover_exits(2, "align", unseen.corpus, unseen.lexicon, out, "--gpu", "no",
+                                 "--set", "nnet.objective=lf-mmi", "--set", "nnet.epochs=1"),
+                    "has learnt nothing");
+    require(!path_exists(out, "model.drover"));
+}
+
 static void a_killed_run_goes_on_to_the_same_model(void **state)
 {
     const char *out = scratch("killed");
@@ -111,6 +130,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_model_has_no_gmm_and_recognises_new_speech),
         cmocka_unit_test(it_aligns_short_and_long_recordings),
+        cmocka_unit_test(an_undertrained_network_does_not_place_the_boundaries),
+        cmocka_unit_test(a_network_that_has_learnt_nothing_is_not_saved),
         cmocka_unit_test(a_killed_run_goes_on_to_the_same_model),
         cmocka_unit_test(settings_that_do_not_fit_are_refused)};
     return cmocka_run_group_tests(tests, train, NULL);
