@@ -16,6 +16,7 @@ struct trainer {
     struct pass *pass;
     struct optimizer optimizer; /* opened by the first step */
     int32_t unsynced_steps, unlevelled_steps;
+    int32_t held_at; /* the steps that trainer_train_unjoined() took in a shard that it left */
     struct egs_shape shape;
     struct gather_op gather;         /* of the minibatch that is being loaded */
     int16_t *expanded;               /* one chunk of it, on the host */
@@ -313,15 +314,17 @@ struct optimizer *trainer_optimizer(struct trainer *trainer, struct error *err)
     return b->ops->finish(b, err) ? NULL : &trainer->optimizer;
 }
 
-int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ramp, struct rng *rng,
-                  struct objective_totals *totals, struct error *err)
+int trainer_train_unjoined(struct trainer *trainer, const struct egs *egs, struct ramp ramp,
+                           struct rng *rng, struct objective_totals *totals, bool *is_held,
+                           struct error *err)
 {
     if (check_shape(trainer, egs, err) || !trainer_optimizer(trainer, err))
         return -1;
-    int32_t *order = shuffle(egs->count, trainer->options.shuffle_chunks, rng);
+    struct rng first_rng = *rng;
+    SCOPED_FREE int32_t *order = shuffle(egs->count, trainer->options.shuffle_chunks, rng);
     int32_t chunks = trainer->pass->chunks;
     int32_t steps = MAX((egs->count + chunks / 2) / chunks, egs->count > 0);
-    int64_t number = trainer->optimizer.steps;
+    int64_t number = trainer->optimizer.steps - trainer->held_at;
     for (int32_t i = 0; i < steps; i++) {
         double share = (i + 0.5) / steps;
         double rate = ramp.first_rate + (ramp.last_rate - ramp.first_rate) * share;
@@ -329,21 +332,40 @@ int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ra
         step.dropout =
             (float)(ramp.first_dropout + (ramp.last_dropout - ramp.first_dropout) * share);
         step.seed = step.dropout > 0 || trainer->masked ? (uint32_t)rng_next(rng) : 0;
+        if (i < trainer->held_at)
+            continue;
+        if (is_held && trainer->unsynced_steps + 1 == trainer->options.sync_steps) {
+            trainer->held_at = i;
+            *rng = first_rng;
+            *is_held = true;
+            return 0;
+        }
         struct minibatch m = load_minibatch(trainer, egs, order, i, false, step);
         if (!m.input)
             break;
         take_step(trainer, &m);
     }
-    free(order);
+    trainer->held_at = 0;
     return totals ? take_totals(trainer, totals, err) : 0;
+}
+
+int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ramp, struct rng *rng,
+                  struct objective_totals *totals, struct error *err)
+{
+    return trainer_train_unjoined(trainer, egs, ramp, rng, totals, NULL, err);
+}
+
+int trainer_await_gang(struct trainer *trainer, struct error *err)
+{
+    while (optimizer_average(&trainer->optimizer, false))
+        continue;
+    trainer->unsynced_steps = 0;
+    return trainer->backend->ops->finish(trainer->backend, err);
 }
 
 int trainer_save(struct trainer *trainer, struct error *err)
 {
     struct backend *b = trainer->backend;
-    while (trainer->options.sync_steps > 0 && optimizer_average(&trainer->optimizer, false))
-        continue;
-    trainer->unsynced_steps = 0;
     b->ops->download(b, trainer->net->params, trainer->pass->params,
                      (size_t)trainer->net->param_count * sizeof(float));
     return b->ops->finish(b, err);

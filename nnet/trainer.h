@@ -61,10 +61,16 @@ void trainer_free(struct trainer *trainer);
  * later call. */
 int trainer_train(struct trainer *trainer, const struct egs *egs, struct ramp ramp, struct rng *rng,
                   struct objective_totals *totals, struct error *err);
+/* The same for a rank that has yet to join its gang. It is held before a step that would average,
+ * and then leaves `rng` as it was: the same call to trainer_train() takes the rest of the steps. */
+int trainer_train_unjoined(struct trainer *trainer, const struct egs *egs, struct ramp ramp,
+                           struct rng *rng, struct objective_totals *totals, bool *is_held,
+                           struct error *err);
 /* Gives the steps since the last spectral update theirs, unless it `skips` that. */
 void trainer_level(struct trainer *trainer, bool skips);
-/* Brings the network on the host up to date with the training so far. In a gang, it first goes on
- * averaging until every rank has come here. */
+/* Goes on averaging until every rank has come here. All then have the same weights. */
+int trainer_await_gang(struct trainer *trainer, struct error *err);
+/* Brings the network on the host up to date with the training so far. */
 int trainer_save(struct trainer *trainer, struct error *err);
 
 /* Sets the batch-norm moments from about so many frames, spread over the shards, which averaged or

@@ -179,9 +179,9 @@ static void review_training(struct job *job, const json_t *lease)
         warm_drop_training(job->warm);
     job->warm->egs_set = name;
     const struct iteration_progress *head_start = &job->warm->training.progress;
-    if (head_start->shards > 0 &&
+    if (head_start->has_begun &&
         (job->divergences > 0 ||
-         strcmp(head_start->key.hex, job_key(json_object_get(lease, "spec")).hex) != 0))
+         strcmp(head_start->key.hex, head_start_key(json_object_get(lease, "spec")).hex) != 0))
         warm_drop_trainer(job->warm);
 }
 

@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+struct digest head_start_key(const json_t *spec)
+{
+    json_auto_t *copy = json_deep_copy(spec);
+    if (!json_get_bool(json_object_get(spec, "params"), "ends"))
+        json_object_del(json_object_get(copy, "inputs"), format_name(FORMAT_CHECKPOINT));
+    return job_key(copy);
+}
+
 void warm_drop_pass(struct warm *warm)
 {
     pass_free(warm->pass);

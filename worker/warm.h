@@ -13,6 +13,7 @@
 /* How far the trainer is in an nnet-train job. Between jobs, that is its head start on the next:
  * what it has trained while the last checkpoint was written. */
 struct iteration_progress {
+    bool has_begun;
     size_t shards;
     int32_t shards_read;
     int64_t first_step;
@@ -20,6 +21,10 @@ struct iteration_progress {
     struct objective_totals totals;
     struct digest key; /* of the job that a head start is for */
 };
+
+/* The job's key, but that the other ranks of a gang never learn the digest of the first one's
+ * checkpoint. Their optimizer's state shows as well that they have its weights. */
+struct digest head_start_key(const json_t *spec);
 
 /* Each digest names what is held, and is empty for nothing. */
 struct warm_training {

@@ -105,7 +105,8 @@ void lease_send(struct coordinator *c, const struct worker *worker, struct slot 
     add_egs_set(message, &lease->run->plan);
     /* A GPU would stand idle while a checkpoint is written, where a core has that to do. */
     if (slot->is_gpu)
-        json_object_set_new(message, "next_spec", plan_next_training(&lease->run->plan));
+        json_object_set_new(message, "next_spec",
+                            plan_next_training(&lease->run->plan, lease->task->shard));
     if (sqlite3_column_int(row, 1) > 1) {
         json_set_int(message, "divergences", count_failures(c, lease, FAULT_DIVERGED));
         json_set_int(message, "gpu_failures", count_failures(c, lease, FAULT_GPU_INIT));

@@ -279,15 +279,25 @@ static json_t *make_spec(const struct plan *plan, int32_t index)
     return spec;
 }
 
-json_t *plan_next_training(const struct plan *plan)
+json_t *plan_next_training(const struct plan *plan, int32_t replica)
 {
-    if (PHASES[plan->phase].kind != JOB_NNET_TRAIN || schedule_replicas(plan) > 1)
+    if (PHASES[plan->phase].kind != JOB_NNET_TRAIN)
         return NULL;
     struct nnet_iteration now = schedule_iteration(plan);
+    if (now.left == 0 || now.uses_store)
+        return NULL;
     struct plan next = *plan;
     next.trained = now.after;
     next.iteration++;
-    return now.left > 0 && !schedule_iteration(&next).realigns_before ? make_spec(&next, 0) : NULL;
+    /* The next iteration depends on whether there are snapshots, and this one may make the first.
+     */
+    json_auto_t *artifacts = next.training.artifacts = json_copy(plan->training.artifacts);
+    if (now.snapshots > 0)
+        json_object_set_new(artifacts, format_name(FORMAT_SNAPSHOTS), json_pack("[s]", ""));
+    struct nnet_iteration then = schedule_iteration(&next);
+    return then.realigns_before || then.uses_store || then.replicas != now.replicas
+               ? NULL
+               : make_spec(&next, replica);
 }
 
 /* A spec that cannot be read goes to any slot, whose worker reports why. */

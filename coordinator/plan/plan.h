@@ -79,9 +79,10 @@ void plan_add_input(const struct plan *plan, json_t *spec, enum format format, i
 /* The present step's specs, as a new array; NULL if there are more than STEP_JOBS_MAX. They all
  * have one `placement`, a set of enum job_placement. */
 json_t *plan_jobs(const struct plan *plan, unsigned *placement);
-/* If this step and the next each train a lone replica: the next one's spec, as a new object that
- * lacks this one's outputs. Otherwise NULL. A revision or a divergence may yet change it. */
-json_t *plan_next_training(const struct plan *plan);
+/* If this step and the next each train, with replicas that end up with the same weights: that
+ * replica's next spec, as a new object that lacks this step's outputs. Otherwise NULL. A revision
+ * or a divergence may yet change it. */
+json_t *plan_next_training(const struct plan *plan, int32_t replica);
 /* Whether this step or a later one is JOB_BATCHED, as far as is known yet. */
 bool plan_will_batch(const struct plan *plan);
 /* Takes the results of those jobs, in their order, and moves on. The digests of artifacts that the

@@ -1,4 +1,5 @@
 /* Averaging replicas, the outer step and combining, on networks whose weights are chosen here. */
+#include "base/digest.h"
 #include "nnet/averaging.h"
 #include "nnet/spectral_update.h"
 #include "tests/support/backends.h"
@@ -124,6 +125,66 @@ static void the_spectral_update_leaves_a_gangs_move_alone(void **state)
     nnet_free(net);
 }
 
+static int averagings;
+
+/* As in a gang of one. */
+static void count_averaging(struct backend *b, uint16_t *values, int64_t count)
+{
+    averagings++;
+}
+
+/* Two shards of 7 minibatches, with an averaging every `sync_steps`. */
+static struct digest train_rank(struct backend *b, int32_t sync_steps, bool starts_unjoined)
+{
+    enum { CHUNKS = 14 };
+    static int8_t input[CHUNKS * FRAMES * WIDTH];
+    static int32_t labels[CHUNKS * FRAMES];
+    struct rng rng = {5};
+    for (size_t i = 0; i < COUNT_OF(input); i++)
+        input[i] = (int8_t)rng_below(&rng, 64);
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        labels[i] = rng_below(&rng, CLASSES);
+    struct egs egs = {{WIDTH, 0, 0, FRAMES, CLASSES}, CHUNKS, FRAMES, input, labels, false};
+    const struct layer_spec layers[] = {{.dim = 8, .taps = 1},
+                                        {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
+    struct nnet *net = nnet_new(WIDTH, layers, COUNT_OF(layers), 0, 1);
+    struct trainer_options options = OPTIONS;
+    options.optimizer = (struct optimizer_settings){true, 0.9F, .has_anchor = true};
+    options.sync_steps = sync_steps;
+    struct trainer *trainer = trainer_new(b, net, &options, &test_error);
+    struct optimizer *optimizer = trainer_optimizer(trainer, &test_error);
+    optimizer_set_anchor(optimizer);
+    struct ramp ramp = {0.01, 0.001, 0.2, 0.1};
+    int done = averagings = 0;
+    for (bool is_held = false; starts_unjoined && !is_held; done += !is_held)
+        assert_ok(trainer_train_unjoined(trainer, &egs, ramp, &rng, NULL, &is_held, &test_error));
+    assert_int_equal(averagings, 0);
+    assert_int_equal(optimizer->steps, starts_unjoined ? sync_steps - 1 : 0);
+    for (; done < 2; done++)
+        assert_ok(trainer_train(trainer, &egs, ramp, &rng, NULL, &test_error));
+    assert_int_equal(averagings, CHUNKS / sync_steps);
+    assert_ok(trainer_await_gang(trainer, &test_error));
+    assert_ok(trainer_save(trainer, &test_error));
+    struct digest digest = digest_of(net->params, (size_t)net->param_count * sizeof(float));
+    trainer_free(trainer);
+    nnet_free(net);
+    return digest;
+}
+
+static void a_rank_that_starts_before_it_joins_trains_the_same_weights(void **state)
+{
+    struct backend *b = backend_of(state);
+    static struct backend_ops ops;
+    static const struct gang_ops gang = {.average = count_averaging};
+    ops = *b->ops;
+    ops.gang = &gang;
+    b->ops = &ops;
+    static const int32_t intervals[] = {1, 4, 8, 10};
+    for (size_t i = 0; i < COUNT_OF(intervals); i++)
+        assert_string_equal(train_rank(b, intervals[i], true).hex,
+                            train_rank(b, intervals[i], false).hex);
+}
+
 /* A network that ignores its input; `context` lists by how much each one's logit favours class 0.
  */
 static struct nnet *load_snapshot(void *context, size_t age)
@@ -184,6 +245,7 @@ int main(void)
         cmocka_unit_test(block_momentum_carries_on_through_a_checkpoint),
         ON_EACH_BACKEND(a_back_end_takes_the_same_steps_from_rounded_changes),
         ON_EACH_BACKEND(the_spectral_update_leaves_a_gangs_move_alone),
+        ON_EACH_BACKEND(a_rank_that_starts_before_it_joins_trains_the_same_weights),
         ON_EACH_BACKEND(combining_stops_when_the_objective_falls),
         cmocka_unit_test(a_collapsed_or_infinite_network_has_diverged),
         cmocka_unit_test(a_divergence_lowers_the_rate_and_not_the_dropout),

@@ -108,7 +108,8 @@ struct warm_training *job_training(struct job *job)
     const struct trainer_params *params = job_params(job, trainer);
     struct digest digest;
     if (job_input_digest(job, FORMAT_CHECKPOINT, 0, &digest) ||
-        (strcmp(digest.hex, training->checkpoint_digest.hex) != 0 &&
+        (!training->progress.has_begun &&
+         strcmp(digest.hex, training->checkpoint_digest.hex) != 0 &&
          load_checkpoint(job, training)))
         return NULL;
     training->checkpoint_digest = digest;

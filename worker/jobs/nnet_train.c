@@ -3,7 +3,9 @@
  * all have one network, and the first ends the iteration with it.
  *
  * A job that is told of the next one copies its results on the back end. A thread downloads and
- * stores them, and meanwhile the trainer takes a head start on that next job. */
+ * stores them, and meanwhile the trainer takes a head start on that next job. The rank of a gang
+ * goes as far as its first averaging, so no rank depends on another's head start. Where the next
+ * step needs the stored weights, the optimizer's state is stored beside them. */
 #include "worker/gang.h"
 #include "worker/io/egs_feed.h"
 #include "worker/jobs/nnet_jobs.h"
@@ -43,7 +45,8 @@ static void begin_iteration(const struct job *job, struct warm_training *trainin
     training_place(training);
     optimizer_set_anchor(optimizer);
     training->progress =
-        (struct iteration_progress){.first_step = optimizer->steps,
+        (struct iteration_progress){.has_begun = true,
+                                    .first_step = optimizer->steps,
                                     .rng = rng_stream((uint64_t)job_params(job, train)->seed, 0)};
 }
 
@@ -52,8 +55,8 @@ static double divergences_of(const struct job *job)
     return job->divergences + job_params(job, train)->divergences;
 }
 
-/* Goes on from the training's progress. A head start `stops` when told, or before the last shard.
- */
+/* Goes on from the training's progress. A head start `stops` when told, before the last shard, or
+ * where it needs its gang. */
 static int train_on_shards(struct job *job, struct warm_training *training,
                            const atomic_bool *stops)
 {
@@ -64,29 +67,33 @@ static int train_on_shards(struct job *job, struct warm_training *training,
                         params->last_dropout};
     struct egs_feed feed = {.job = job, .index = progress->shards};
     bool failed = false;
+    bool is_held = false;
     do {
         struct egs egs;
-        size_t done = ++progress->shards;
+        size_t done = progress->shards + 1;
         bool waits = done == count || done % SHARDS_BETWEEN_WAITS == 0;
         struct ramp part = ramp_part(ramp, (double)(done - 1) / (double)count,
                                      (double)done / (double)count, divergences_of(job));
         failed = egs_feed_next(&feed, &egs) ||
-                 trainer_train(training->trainer, &egs, part, &progress->rng,
-                               waits ? &progress->totals : NULL, job->err);
-    } while (!failed && progress->shards + (stops != NULL) < count && !(stops && *stops));
+                 trainer_train_unjoined(training->trainer, &egs, part, &progress->rng,
+                                        waits ? &progress->totals : NULL, stops ? &is_held : NULL,
+                                        job->err);
+        progress->shards += !is_held;
+    } while (!failed && !is_held && progress->shards + (stops != NULL) < count &&
+             !(stops && *stops));
     egs_feed_close(&feed);
     progress->shards_read += feed.reads;
     return failed ? -1 : 0;
 }
 
-/* Leaves the new network on the back end, and a gang's on the host too. */
+/* Leaves the new network on the back end. */
 static int train(struct job *job, struct warm_training *training)
 {
     const struct train_params *params = job_params(job, train);
     bool is_gang = job->spec.placement & JOB_GANG;
     bool failed = (is_gang && gang_join(job)) || train_on_shards(job, training, NULL);
     trainer_level(training->trainer, failed || !params->levels_end);
-    failed = failed || (is_gang && trainer_save(training->trainer, job->err));
+    failed = failed || (is_gang && trainer_await_gang(training->trainer, job->err));
     if (is_gang)
         gang_leave(job, failed);
     training->is_placed = !params->uses_store;
@@ -118,6 +125,8 @@ struct ending {
     struct optimizer *optimizer;
     double objective;
     struct buffer state; /* the optimizer's artifact */
+    pthread_t writer;
+    struct job *writers_job; /* has its own outputs and error, where both threads store */
     /* For a head start. The copy, on the back end, has the parameters and then the packed state. */
     char *copy;
     size_t params_bytes, state_bytes;
@@ -132,19 +141,51 @@ static int check_divergence(const struct ending *e)
                                       e->objective, e->job->err);
 }
 
+static int start_writer(struct ending *e, void *(*write)(void *))
+{
+    return pthread_create(&e->writer, NULL, write, e) == 0
+               ? 0
+               : fail(e->job->err, FAULT_SYSTEM,
+                      "cannot start a thread; raise the limit on processes");
+}
+
+static void *store_state(void *context)
+{
+    struct ending *e = context;
+    e->status = put_optimizer(e->writers_job, e->training, &e->state);
+    return NULL;
+}
+
+/* Stores what the next step takes: a replica's change, or the validated network. */
+static int put_weights(struct ending *e)
+{
+    struct job *job = e->job;
+    if (job_params(job, train)->uses_store)
+        return put_change(job, e->optimizer, e->objective);
+    return job_params(job, ending)->ends && (job_judge_iteration(job, e->training, e->objective) ||
+                                             job_put_iteration(job, e->training));
+}
+
 static int end_in_turn(struct ending *e)
 {
     struct job *job = e->job;
-    bool uses_store = job_params(job, train)->uses_store;
-    bool is_saved = uses_store || (job->spec.placement & JOB_GANG);
-    if ((!is_saved && trainer_save(e->training->trainer, job->err)) || check_divergence(e) ||
-        (uses_store && put_change(job, e->optimizer, e->objective)))
+    if ((!job_params(job, train)->uses_store && trainer_save(e->training->trainer, job->err)) ||
+        check_divergence(e))
         return -1;
     optimizer_write_state(e->optimizer, &e->state);
-    return job->backend->ops->finish(job->backend, job->err) ||
-           put_optimizer(job, e->training, &e->state) ||
-           (job_params(job, ending)->ends && (job_judge_iteration(job, e->training, e->objective) ||
-                                              job_put_iteration(job, e->training)));
+    struct error err;
+    json_auto_t *outputs = json_object();
+    e->writers_job = &(struct job){.cache = job->cache, .outputs = outputs, .err = &err};
+    int status = job->backend->ops->finish(job->backend, job->err) || start_writer(e, store_state);
+    if (status == 0) {
+        status = put_weights(e);
+        pthread_join(e->writer, NULL);
+    }
+    e->writers_job = NULL;
+    json_object_update(job->outputs, outputs);
+    if (status == 0 && e->status)
+        *job->err = err;
+    return status || e->status;
 }
 
 static void *store_copy(void *context)
@@ -157,7 +198,8 @@ static void *store_copy(void *context)
                 check_divergence(e) ||
                 b->ops->download_beside(b, e->state_room, e->copy + e->params_bytes, e->state_bytes,
                                         job->err) ||
-                put_optimizer(job, e->training, &e->state) || job_put_iteration(job, e->training);
+                put_optimizer(job, e->training, &e->state) ||
+                (job_params(job, ending)->ends && job_put_iteration(job, e->training));
     e->is_stored = true;
     return NULL;
 }
@@ -167,7 +209,7 @@ static struct digest next_key(const struct job *job)
 {
     json_auto_t *spec = json_deep_copy(job->next_spec);
     json_object_update(json_object_get(spec, "inputs"), job->outputs);
-    return job_key(spec);
+    return head_start_key(spec);
 }
 
 /* A head start that fails is dropped, and the next job meets the cause for itself. */
@@ -182,14 +224,12 @@ static int end_with_head_start(struct ending *e, struct job *next)
         e->state_room =
             optimizer_pack_state(e->optimizer, (uint16_t *)(e->copy + e->params_bytes), &e->state);
     }
-    if (job_judge_iteration(job, e->training, e->objective) || b->ops->finish(b, job->err))
+    if ((job_params(job, ending)->ends && job_judge_iteration(job, e->training, e->objective)) ||
+        b->ops->finish(b, job->err) || start_writer(e, store_copy))
         return -1;
-    pthread_t writer;
-    if (pthread_create(&writer, NULL, store_copy, e) != 0)
-        return fail(job->err, FAULT_SYSTEM, "cannot start a thread; raise the limit on processes");
     begin_iteration(next, e->training, e->optimizer);
     bool has_failed = train_on_shards(next, e->training, &e->is_stored);
-    pthread_join(writer, NULL);
+    pthread_join(e->writer, NULL);
     e->training->progress.key = has_failed ? (struct digest){0} : next_key(job);
     return e->status;
 }
@@ -224,7 +264,7 @@ int run_nnet_train(struct job *job)
     struct optimizer *optimizer = training ? load_optimizer(job, training) : NULL;
     if (!optimizer)
         return -1;
-    if (training->progress.shards == 0)
+    if (!training->progress.has_begun)
         begin_iteration(job, training, optimizer);
     if (train(job, training))
         return -1;

@@ -81,7 +81,7 @@ static struct training train(int32_t iteration, const char *setting)
         json_t *results = results_of(specs, store);
         json_t *obsolete = json_array();
         t.foreseen += strcmp(job_key(first).hex, next_key.hex) == 0;
-        json_auto_t *next = plan_next_training(&plan);
+        json_auto_t *next = plan_next_training(&plan, 0);
         json_object_update(json_object_get(next, "inputs"),
                            json_object_get(json_array_get(results, 0), "outputs"));
         next_key = job_key(next);
@@ -142,11 +142,19 @@ static void a_lone_replica_is_told_its_next_job_unless_a_realignment_comes_first
     assert_int_equal(train(0, "nnet.replicas=2").foreseen, 0);
 }
 
+static void so_is_the_rank_of_a_gang(void **state)
+{
+    struct training t = train(0, "nnet.sync_minibatches=4");
+    require(t.iterations > 4);
+    assert_int_equal(t.foreseen, t.iterations - 1 - t.realignments);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rest_of_the_epochs_is_trained_in_order),
         cmocka_unit_test(a_lone_replica_is_told_its_next_job_unless_a_realignment_comes_first),
+        cmocka_unit_test(so_is_the_rank_of_a_gang),
         cmocka_unit_test(other_epochs_count_what_is_trained_already)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
