@@ -29,7 +29,8 @@ struct corpus_item corpus_item_new(const char *id, const char *speaker)
                                            .recording = id,
                                            .file = id,
                                            .note = "",
-                                           .grid = ""}};
+                                           .grid = "",
+                                           .speakers = ""}};
 }
 
 static void add_turns(const struct transcript_file *file, const struct corpus_item *whole,
@@ -49,8 +50,10 @@ static void add_turns(const struct transcript_file *file, const struct corpus_it
                                               probe->header.channels / file->speakers);
         item.text = turn->text;
         item.place = turn->place;
+        item.changes = turn->changes;
+        item.change_count = turn->change_count;
         item.source.tier = turn->tier;
-        item.source.grid = i == 0 && turn->tier > 0 ? file->text : "";
+        item.source.grid = i == 0 && turn->tier > 0 ? file->grid : "";
         item.source.recording_seconds = file->seconds;
         probe_give_span(&own, turn->start, isinf(turn->end) ? -1 : turn->end, item.place, &item,
                         file->arena);
@@ -65,13 +68,18 @@ static void add_transcribed(const struct corpus_item *row, const struct probe *p
 {
     struct corpus_item item = corpus_item_new(row->id, row->speaker);
     item.problem = *row->problem ? row->problem : probe->problem;
-    item.source.note = row->source.note;
-    struct transcript_file file = {row->place, probe->text, probe->header.seconds,
-                                   json_object_get(recipe, "input.tiers"), .arena = arena};
-    const struct transcript_format *format = transcript_format_of(file.path);
+    struct transcript_file file = {row->place,
+                                   probe->text,
+                                   probe->audio.path,
+                                   probe->header.seconds,
+                                   json_object_get(recipe, "input.tiers"),
+                                   .arena = arena};
     struct error problem;
-    if (!*item.problem && (format ? format->read : plain_text_read_turns)(&file, &problem))
+    if (!*item.problem && transcript_read(&file, &problem))
         item.problem = arena_strdup(arena, problem.message);
+    const char *note = row->source.note;
+    item.source.note =
+        file.note ? arena_printf(arena, "%s%s%s", note, *note ? ". " : "", file.note) : note;
     if (*item.problem)
         vector_push(&corpus->items, item);
     else
@@ -173,9 +181,13 @@ static int list_walked(const struct corpus_options *o, struct arena *arena, stru
                        struct error *err)
 {
     struct corpus_listing found;
-    struct scan_options scan = {o->folder,     json_get_text(o->recipe, "lexicon"),
-                                o->needs_text, json_get_text(o->recipe, "input.encoding"),
-                                o->names_max,  o->walked};
+    struct scan_options scan = {o->folder,
+                                json_get_text(o->recipe, "lexicon"),
+                                o->needs_text,
+                                json_get_text(o->recipe, "input.encoding"),
+                                o->names_max,
+                                o->walked,
+                                json_get_text(o->recipe, "language")};
     if (corpus_scan(&scan, arena, &found, &corpus->remarks, err))
         return -1;
     corpus->layout = found.layout ? found.layout : corpus->layout;
@@ -244,7 +256,7 @@ static bool may_use(const char *folder, bool wants_textgrids)
                             &(struct remarks){0}, &unreadable) != 0;
     for (size_t i = 0; wants_textgrids && i < found.count; i++) {
         const struct transcript_format *format = transcript_format_of(found.entries[i].text_path);
-        uses |= format && format->read == textgrid_read_turns;
+        uses |= format && format->has_tiers;
     }
     arena_free(&arena);
     return uses;
@@ -265,6 +277,6 @@ const char *corpus_why_no_effect(const json_t *recipe, const char *key)
     }
     if (!has_corpus)
         return NULL;
-    return is_tiers ? "no transcript is a TextGrid; drop it"
+    return is_tiers ? "no transcript is a TextGrid, or an ELAN or CHAT file; drop it"
                     : "it is for the paths in a Kaldi data folder, and there is none; drop it";
 }

@@ -24,9 +24,10 @@ struct utterance_source {
     const char *recording;      /* its id */
     const char *file;           /* of its TextGrid, below textgrids/ and with no extension */
     const char *note;           /* what the user should know of how it was read */
-    /* The utterances of a TextGrid transcript follow one another, tier by tier. */
-    int32_t tier;     /* from 1; otherwise 0 */
-    const char *grid; /* the TextGrid's text, in its first utterance alone */
+    /* The turns of one transcript follow one another, tier by tier. */
+    int32_t tier;         /* from 1, or TIER_NONE; 0 if the utterance is all of its file */
+    const char *grid;     /* the tiers as a TextGrid's text, in the first turn alone */
+    const char *speakers; /* where they change within the utterance: see worker/io/sources.h */
     double recording_seconds;
 };
 
@@ -37,6 +38,8 @@ struct corpus_item {
     const char *place;   /* of the text, for messages */
     double seconds;
     int32_t rate;
+    int32_t change_count;
+    const struct speaker_change *changes; /* as in struct turn */
     struct utterance_source source;
 
     /* Of a row that comes from a table. `source_place` is the line that names its audio or

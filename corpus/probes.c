@@ -1,16 +1,16 @@
 #include "corpus/probes.h"
 
 #include "base/files/inputs.h"
-#include "base/files/text_file.h"
 #include "base/progress.h"
 #include "base/system/parallel.h"
+#include "corpus/transcripts/transcript_format.h"
 
 #include <math.h>
 
 /* Times are often rounded, or measured on another copy of the recording. */
 #define OVERSHOOT_SECONDS_MAX 0.5
 
-enum { WINDOW = 4096, TEXT_BYTES_MAX = 64 << 20 };
+enum { WINDOW = 4096 };
 
 struct window {
     struct probe *probes;
@@ -22,9 +22,9 @@ struct window {
 static int read_files(struct window *w, size_t index, struct error *err)
 {
     struct probe *p = &w->probes[index];
-    bool failed = (*p->audio.path && audio_probe(&p->audio, &p->header, err)) ||
-                  (*p->text_path && text_read_valid_file(p->text_path, w->encoding, TEXT_BYTES_MAX,
-                                                         &w->texts[index], err));
+    bool failed =
+        (*p->audio.path && audio_probe(&p->audio, &p->header, err)) ||
+        (*p->text_path && transcript_load(p->text_path, w->encoding, &w->texts[index], err));
     w->is_done[index] = !failed;
     return failed ? -1 : 0;
 }

@@ -151,6 +151,20 @@ static const char *place_of(struct scan *s, const struct found_file *file)
     return file->line ? arena_printf(s->arena, "%s:%d", file->path, file->line) : file->path;
 }
 
+/* The files of the recording's name follow it, up to `end`. */
+static const char *lack_of_transcript(const struct found_file *audio, const struct found_file *end,
+                                      struct arena *arena)
+{
+    const struct found_file *other = audio;
+    while (other < end && other->rank != RANK_OTHER)
+        other++;
+    return arena_printf(arena,
+                        "%s has no transcript%s; add a .lab, .txt, .TextGrid, .eaf, .cha, .vtt or "
+                        ".srt file of the same name, or Whisper's .json or .tsv",
+                        audio->path,
+                        other < end ? arena_printf(arena, " (%s is not one)", other->path) : "");
+}
+
 /* Makes an entry of the files of one name, which are in order of rank. False if they are not an
  * utterance's. */
 static bool pair_files(struct scan *s, const struct found_file *files, size_t count,
@@ -198,11 +212,7 @@ static bool pair_files(struct scan *s, const struct found_file *files, size_t co
         entry->problem = arena_printf(
             s->arena, "%s has no recording; add an audio file of the same name", text->path);
     else if (audio && !text && s->options->needs_text)
-        entry->problem = arena_printf(
-            s->arena,
-            "%s has no transcript; add a .lab, .txt or .TextGrid file of the same name, or a line "
-            "in a .trans.txt beside it",
-            audio->path);
+        entry->problem = lack_of_transcript(audio, files + count, s->arena);
     return audio || text;
 }
 
@@ -273,6 +283,7 @@ int corpus_scan(const struct scan_options *options, struct arena *arena,
     for (size_t at = 0; options->walked && walk_next(options->walked, &at, &entry);)
         take_entry(&s, &entry);
     listing->layout = apply_layouts(&s.found);
+    sidecars_settle(&s.found, options->language ? options->language : "");
     vector_sort(&s.found.files, compare_files);
     make_entries(&s, listing);
     found_files_free(&s.found);

@@ -1,4 +1,4 @@
-/* Finds the recordings of a corpus folder: each an audio file with a .lab, .txt or .TextGrid of the
+/* Finds the recordings of a corpus folder: each an audio file with a transcript of the
  * same name, or with a transcript that a layout gives it (corpus/layouts/found_files.h).
  *
  * id:      the path below the corpus folder, without the extension.
@@ -38,6 +38,7 @@ struct scan_options {
     size_t names_max;     /* as in walk_folder(); 0 for no limit */
     /* If not NULL, only these entries are scanned, and they need hold no recording. */
     const struct buffer *walked;
+    const char *language; /* whose subtitles are preferred; may be NULL */
 };
 
 /* All that is below the folder, but for the lexicon, is in an entry, in an entry's note, or among

@@ -194,6 +194,21 @@ static int locate(const struct monitor_request *q, struct found_utterance *u)
     return 0;
 }
 
+/* An utterance with speaker labels has a tier of each kind for each speaker. */
+static const struct tier *join_tiers(const struct textgrid *grid, const char *kind,
+                                     struct arena *arena)
+{
+    SCOPED_FREE VECTOR(struct interval) all = {0};
+    for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->count; tier++) {
+        for (int32_t i = 0; i < tier->count && tier_is_called(tier->name, kind); i++)
+            vector_push(&all, tier->intervals[i]);
+    }
+    vector_sort(&all, interval_compare);
+    struct tier joined = {kind, arena_copy(arena, all.items, all.count, sizeof *all.items),
+                          (int32_t)all.count, false};
+    return arena_copy(arena, &joined, 1, sizeof joined);
+}
+
 /* The tiers that drover added come last. */
 static const struct tier *find_tier(const struct textgrid *grid, int32_t source, const char *kind,
                                     struct arena *arena)
@@ -208,14 +223,14 @@ static const struct tier *find_tier(const struct textgrid *grid, int32_t source,
         if (strcmp(grid->tiers[i].name, kind) == 0 || strcmp(grid->tiers[i].name, own) == 0)
             return &grid->tiers[i];
     }
-    return NULL;
+    return join_tiers(grid, kind, arena);
 }
 
 /* [start, end, label] for the intervals in the window, in seconds from the utterance's start. */
 static json_t *list_intervals(const struct tier *tier, double shift, double from, double to)
 {
     json_t *list = json_array();
-    for (int32_t i = 0; tier && i < tier->count; i++) {
+    for (int32_t i = 0; i < tier->count; i++) {
         const struct interval *at = &tier->intervals[i];
         if (*at->label && at->end - shift > from + 1e-6 && at->start - shift < to - 1e-6)
             json_array_append_new(

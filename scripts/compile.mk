@@ -94,7 +94,8 @@ $(BUILD)/obj/%.c.o: %.c
 	@echo "cc   $<"; mkdir -p $(@D)
 	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/corpus/labels/export_eaf.c.o $(BUILD)/tidy/corpus/labels/export_eaf.c.ok: \
+XML_SOURCES := corpus/labels/export_eaf.c corpus/transcripts/elan.c corpus/transcripts/markup.c
+$(call objects,$(XML_SOURCES)) $(XML_SOURCES:%=$(BUILD)/tidy/%.ok): \
 	INCLUDES += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libxml-2.0))
 
 # This one runs for every utterance.

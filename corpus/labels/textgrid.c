@@ -115,6 +115,32 @@ int textgrid_parse(const char *text, const char *path, struct arena *arena, stru
                : 0;
 }
 
+static void add_string(struct buffer *out, const char *text)
+{
+    buffer_add_text(out, "\"");
+    for (; *text; text++)
+        buffer_add(out, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    buffer_add_text(out, "\"\n");
+}
+
+void textgrid_write_short(const struct textgrid *grid, struct buffer *out)
+{
+    buffer_printf(out, "\"ooTextFile\" \"TextGrid\" %.17g %.17g <exists> %d\n", grid->start,
+                  grid->end, grid->count);
+    for (const struct tier *tier = grid->tiers; tier - grid->tiers < grid->count; tier++) {
+        add_string(out, tier->has_points ? "TextTier" : "IntervalTier");
+        add_string(out, tier->name);
+        buffer_printf(out, "%.17g %.17g %d\n", grid->start, grid->end, tier->count);
+        for (const struct interval *at = tier->intervals; at < tier->intervals + tier->count;
+             at++) {
+            buffer_printf(out, "%.17g ", at->start);
+            if (!tier->has_points)
+                buffer_printf(out, "%.17g ", at->end);
+            add_string(out, at->label);
+        }
+    }
+}
+
 void textgrid_fit(struct textgrid *grid, double seconds)
 {
     const double tolerance = 0.02;

@@ -1,4 +1,4 @@
-/* Parses Praat's long and short text forms.  */
+/* Reads Praat's TextGrids: the long and the short text form, and the binary one. */
 #ifndef DROVER_CORPUS_LABELS_TEXTGRID_H
 #define DROVER_CORPUS_LABELS_TEXTGRID_H
 
@@ -11,6 +11,12 @@ struct textgrid {
     int32_t count;
     double start, end;
 };
+
+/* Gives the text of a file in any form, for textgrid_parse(). */
+int textgrid_load(const char *path, const char *encoding, size_t bytes_max, struct buffer *text,
+                  struct error *err);
+/* The short text form, which unlike textgrid_write() keeps the intervals exactly as they are. */
+void textgrid_write_short(const struct textgrid *grid, struct buffer *out);
 
 /* The result lives in the arena. `path` is for messages. */
 int textgrid_parse(const char *text, const char *path, struct arena *arena, struct textgrid *grid,

@@ -96,7 +96,8 @@ static int read_file(const char *path, const char *name, enum tier_kind kind,
     SCOPED(buffer_free) struct buffer text = {0};
     SCOPED(arena_free) struct arena scratch = {0};
     struct textgrid grid = {0};
-    int status = text_read_file(path, "", FILE_BYTES_MAX, &text, err);
+    int status =
+        (is_textgrid(path) ? textgrid_load : text_read_file)(path, "", FILE_BYTES_MAX, &text, err);
     if (status == 0)
         status = is_textgrid(path) ? textgrid_parse(text.data, path, &scratch, &grid, err)
                                    : parse_ctm(text.data, path, kind, labels, err);

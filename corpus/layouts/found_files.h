@@ -47,6 +47,10 @@ void found_files_pass_over(struct found_files *found, const char *pattern);
 void found_files_mark_chapter(struct found_files *found, const char *id, char joint);
 void found_files_free(struct found_files *found);
 
+/* After the layouts: pairs talk.en.srt with talk.wav, and passes over the subtitles, JSON and
+ * tables that are no recording's transcript. `language` may be "". */
+void sidecars_settle(struct found_files *found, const char *language);
+
 bool librispeech_pair(struct found_files *found);
 bool libritts_pair(struct found_files *found);
 bool timit_pair(struct found_files *found);

@@ -1,7 +1,7 @@
 #include "corpus/transcripts/textgrid_turns.h"
 
 #include "base/text.h"
-#include "corpus/transcripts/transcript_format.h"
+#include "corpus/transcripts/markup.h"
 
 #include <string.h>
 #include <strings.h>
@@ -17,7 +17,7 @@ const char *turns_speaker(const char *tier, struct arena *arena)
 }
 
 /* Tools mark pauses in several ways. */
-static bool has_speech(const char *label)
+bool turns_has_speech(const char *label)
 {
     static const char *const pauses[] = {"sil", "sp", "<sil>", "<eps>", "<p:>", "silent", "#"};
     for (size_t i = 0; i < COUNT_OF(pauses); i++) {
@@ -32,19 +32,27 @@ static bool has_speech(const char *label)
     return false;
 }
 
+bool turns_is_listed(const json_t *listed, const char *tier, bool otherwise)
+{
+    bool is_listed = otherwise && !json_is_array(listed);
+    json_each_item (name, listed)
+        is_listed |= strcmp(json_string_value(name), tier) == 0;
+    return is_listed;
+}
+
 static enum tier_use use_of(const struct tier *tier, const json_t *listed)
 {
     static const char *const others[] = {"phones", "phone", "notes", "note", "comments", "comment"};
-    bool is_wanted = !listed || json_is_string(listed);
+    bool is_other = false;
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        is_wanted &= !tier_is_called(tier->name, others[i]);
-    for (size_t i = 0; i < json_array_size(listed); i++)
-        is_wanted |= strcmp(json_string_value(json_array_get(listed, i)), tier->name) == 0;
+        is_other |= tier_is_called(tier->name, others[i]);
+    bool is_wanted = turns_is_listed(listed, tier->name, !is_other);
     int32_t spoken = 0;
     int32_t phrases = 0;
     for (int32_t i = 0; i < tier->count; i++) {
-        spoken += has_speech(tier->intervals[i].label);
-        phrases += has_speech(tier->intervals[i].label) && strchr(tier->intervals[i].label, ' ');
+        spoken += turns_has_speech(tier->intervals[i].label);
+        phrases +=
+            turns_has_speech(tier->intervals[i].label) && strchr(tier->intervals[i].label, ' ');
     }
     if (!is_wanted || tier->has_points || spoken == 0)
         return TIER_OTHER;
@@ -64,7 +72,7 @@ static void join_words(struct tier *tier, double seconds, struct arena *arena)
     struct interval turn = {0};
     for (int32_t i = 0; i <= tier->count; i++) {
         struct interval word = i < tier->count ? tier->intervals[i] : (struct interval){0};
-        if (i < tier->count && !has_speech(word.label))
+        if (i < tier->count && !turns_has_speech(word.label))
             continue;
         if (text.size > 0 && (i == tier->count || word.start > turn.end + pause)) {
             tier->intervals[kept++] = (struct interval){
@@ -81,18 +89,65 @@ static void join_words(struct tier *tier, double seconds, struct arena *arena)
     buffer_free(&text);
 }
 
-static void add_tier(struct transcript_file *file, const struct tier *tier, int32_t number)
+static void add_tier(struct transcript_file *file, const struct tier *tier, const char *speaker,
+                     int32_t number)
 {
-    const char *speaker = turns_speaker(tier->name, file->arena);
     for (const struct interval *at = tier->intervals; at < tier->intervals + tier->count; at++) {
-        if (!has_speech(at->label))
+        const char *text = markup_strip(at->label, MARKUP_PLAIN, file->arena);
+        if (!turns_has_speech(text))
             continue;
-        const char *place = arena_printf(file->arena, "%s, tier '%.80s' at %.2f s", file->path,
-                                         tier->name, at->start);
-        vector_push(&file->turns, (struct turn){at->label, place, MAX(at->start, 0),
-                                                MAX(at->end, 0), speaker, file->speakers, number});
+        const char *place = arena_printf(file->arena, "%s, tier '%.*s' at %.2f s", file->path,
+                                         text_fit(tier->name, 80), tier->name, at->start);
+        vector_push(&file->turns, (struct turn){text, place, MAX(at->start, 0), MAX(at->end, 0),
+                                                speaker, file->speakers, .tier = number});
     }
     file->speakers++;
+}
+
+static int add_tiers(struct textgrid *grid, const char *const *speakers,
+                     struct transcript_file *file, struct error *err)
+{
+    enum tier_use *uses = arena_new(file->arena, enum tier_use, grid->count);
+    /* Where there are tiers of turns, a tier of words is from an earlier alignment. */
+    enum tier_use wanted = TIER_WORDS;
+    for (int32_t i = 0; i < grid->count; i++) {
+        uses[i] = !speakers || speakers[i] ? use_of(&grid->tiers[i], file->tiers) : TIER_OTHER;
+        wanted = MAX(wanted, uses[i]);
+    }
+    for (int32_t i = 0; i < grid->count; i++) {
+        struct tier *tier = &grid->tiers[i];
+        if (uses[i] != wanted)
+            continue;
+        if (wanted == TIER_WORDS)
+            join_words(tier, file->seconds, file->arena);
+        add_tier(file, tier, speakers ? speakers[i] : turns_speaker(tier->name, file->arena),
+                 i + 1);
+    }
+    if (file->turns.count == 0)
+        return fail(err, FAULT_UTTERANCE,
+                    "%s has no words in a speaker's tier; write what is said, or check input.tiers",
+                    file->path);
+    return 0;
+}
+
+const char *turns_grid_text(const struct textgrid *grid, double seconds, struct arena *arena)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    textgrid_write_short(&(struct textgrid){grid->tiers, grid->count, 0, seconds}, &text);
+    return arena_strdup(arena, buffer_text(&text));
+}
+
+int turns_of_tiers(struct textgrid *grid, const char *const *speakers, struct transcript_file *file,
+                   struct error *err)
+{
+    if (grid->count > TRANSCRIPT_SPEAKERS_MAX)
+        return fail(err, FAULT_UTTERANCE,
+                    "%s has over %d tiers or speakers; save a copy with fewer", file->path,
+                    TRANSCRIPT_SPEAKERS_MAX);
+    for (struct tier *tier = grid->tiers; tier < grid->tiers + grid->count; tier++)
+        qsort(tier->intervals, (size_t)tier->count, sizeof *tier->intervals, interval_compare);
+    file->grid = turns_grid_text(grid, file->seconds, file->arena);
+    return add_tiers(grid, speakers, file, err);
 }
 
 int textgrid_read_turns(struct transcript_file *file, struct error *err)
@@ -101,23 +156,6 @@ int textgrid_read_turns(struct transcript_file *file, struct error *err)
     if (textgrid_parse(file->text, file->path, file->arena, &grid, err))
         return -1;
     textgrid_fit(&grid, file->seconds);
-    enum tier_use *uses = arena_new(file->arena, enum tier_use, grid.count);
-    /* Where there are tiers of turns, a tier of words is from an earlier alignment. */
-    enum tier_use wanted = TIER_WORDS;
-    for (int32_t i = 0; i < grid.count; i++) {
-        uses[i] = use_of(&grid.tiers[i], file->tiers);
-        wanted = MAX(wanted, uses[i]);
-    }
-    for (int32_t i = 0; i < grid.count; i++) {
-        if (uses[i] != wanted)
-            continue;
-        if (wanted == TIER_WORDS)
-            join_words(&grid.tiers[i], file->seconds, file->arena);
-        add_tier(file, &grid.tiers[i], i + 1);
-    }
-    if (file->turns.count == 0)
-        return fail(err, FAULT_UTTERANCE,
-                    "%s has no words in a speaker's tier; write what is said, or check input.tiers",
-                    file->path);
-    return 0;
+    file->grid = file->text;
+    return add_tiers(&grid, NULL, file, err);
 }

@@ -1,5 +1,7 @@
 #include "worker/io/sources.h"
 
+#include <string.h>
+
 bool source_shares_file(const struct utterance_source *source)
 {
     return source->tier > 0 && !*source->grid;
@@ -19,11 +21,31 @@ void source_write_ctm(const struct utterance_source *source, const struct tier *
     ctm_write(out, source->recording, MAX(source->audio.channel, 1), tier);
 }
 
+void source_add_speaker(struct buffer *speakers, int32_t word, const char *name)
+{
+    buffer_printf(speakers, "%d ", word);
+    tsv_write_cell(speakers, name);
+    buffer_add_text(speakers, "\n");
+}
+
+const char *source_next_speaker(const char **speakers, int32_t word, struct arena *arena)
+{
+    const char *name = NULL;
+    for (char *at = NULL; **speakers && strtol(*speakers, &at, 10) <= word;) {
+        at += *at == ' ';
+        size_t length = strcspn(at, "\n");
+        name = cell_unescape(arena_strndup(arena, at, length));
+        *speakers = at + length + (at[length] == '\n');
+    }
+    return name;
+}
+
 void source_entry_write(const struct source_entry *entry, struct buffer *out)
 {
     const struct utterance_source *o = &entry->source;
-    const char *strings[] = {entry->speaker, o->audio.path, o->audio.folder, o->features.path,
-                             o->recording,   o->file,       o->note,         o->grid};
+    const char *strings[] = {entry->speaker,   o->audio.path, o->audio.folder,
+                             o->features.path, o->recording,  o->file,
+                             o->note,          o->grid,       o->speakers};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         put_string(out, strings[i]);
     put_i32(out, entry->is_example);
@@ -46,8 +68,9 @@ void source_entry_write(const struct source_entry *entry, struct buffer *out)
 void source_entry_read(struct source_entry *entry, struct reader *in)
 {
     struct utterance_source *o = &entry->source;
-    const char **strings[] = {&entry->speaker, &o->audio.path, &o->audio.folder, &o->features.path,
-                              &o->recording,   &o->file,       &o->note,         &o->grid};
+    const char **strings[] = {&entry->speaker,   &o->audio.path, &o->audio.folder,
+                              &o->features.path, &o->recording,  &o->file,
+                              &o->note,          &o->grid,       &o->speakers};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = get_string(in);
     entry->is_example = get_bounded(in, 0, 1);

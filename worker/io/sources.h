@@ -19,6 +19,11 @@ void source_move_tier(const struct utterance_source *source, struct tier *tier);
 /* Writes a shifted tier with the recording's id and channel, as sclite wants. */
 void source_write_ctm(const struct utterance_source *source, const struct tier *tier,
                       struct buffer *out);
+/* A source's `speakers` has a line "WORD NAME" for each change of speaker: the index of the first
+ * word, and the name as a table's cell. */
+void source_add_speaker(struct buffer *speakers, int32_t word, const char *name);
+/* Moves past the changes up to this word. Returns the last of their names, or NULL. */
+const char *source_next_speaker(const char **speakers, int32_t word, struct arena *arena);
 void source_entry_write(const struct source_entry *entry, struct buffer *out);
 void source_entry_read(struct source_entry *entry, struct reader *in);
 /* Reads one of the job's shards. The entries point into its input. */

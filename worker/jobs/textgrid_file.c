@@ -1,5 +1,6 @@
 #include "worker/jobs/textgrid_file.h"
 
+#include "base/files/file.h"
 #include "corpus/transcripts/textgrid_turns.h"
 #include "schemas/paths.h"
 #include "worker/io/outputs.h"
@@ -15,8 +16,8 @@ typedef VECTOR(struct tier) tier_list;
 static void move_to_recording(struct textgrid_file *s)
 {
     for (size_t i = 0; i < s->parts.count; i++) {
-        source_move_tier(s->sources.items[i], &s->parts.items[i].words);
-        source_move_tier(s->sources.items[i], &s->parts.items[i].phones);
+        source_move_tier(s->origins.items[i].source, &s->parts.items[i].words);
+        source_move_tier(s->origins.items[i].source, &s->parts.items[i].phones);
     }
 }
 
@@ -135,12 +136,43 @@ static void split_original(tier_list *tiers, size_t index, struct arena *arena)
     }
 }
 
+/* A speaker is a tier of the transcript, or a label in its text. They come in order of appearance.
+ */
+static void add_speakers(struct textgrid_file *s, const struct textgrid *grid, tier_list *tiers)
+{
+    SCOPED(symbols_free) struct symbols keys = {0};
+    size_t count = s->parts.count;
+    /* A part's speaker and then its index, as one number to sort by. */
+    double *order = arena_new(&s->arena, double, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct part_origin *origin = &s->origins.items[i];
+        const char *key =
+            origin->label ? origin->label : arena_printf(&s->arena, "%d", origin->source->tier);
+        order[i] = (double)((size_t)symbols_add(&keys, key) * count + i);
+    }
+    qsort(order, count, sizeof *order, compare_doubles);
+    struct timed_utterance *parts = arena_new(&s->arena, struct timed_utterance, count);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        for (; end < count && (size_t)order[end] / count == (size_t)order[first] / count; end++)
+            parts[end] = s->parts.items[(size_t)order[end] % count];
+        const struct part_origin *origin = &s->origins.items[(size_t)order[first] % count];
+        int32_t number = origin->source->tier;
+        bool is_tier = number >= 1 && number <= grid->count;
+        const char *name = is_tier ? turns_speaker(grid->tiers[number - 1].name, &s->arena) : "";
+        if (origin->label)
+            name = *origin->label ? origin->label : "unnamed";
+        add_speaker(tiers, parts + first, end - first, name,
+                    !origin->label && (!is_tier || s->first->tier == s->last_tier), &s->arena);
+    }
+}
+
 /* The transcript's own tiers stay where they were, and each speaker's words and phones follow them.
  */
 static int make_turn_tiers(struct textgrid_file *s, struct timed_recording *recording)
 {
-    struct textgrid grid;
-    if (textgrid_parse(s->first->grid, s->first->file, &s->arena, &grid, s->job->err))
+    struct textgrid grid = {0};
+    if (*s->first->grid &&
+        textgrid_parse(s->first->grid, s->first->file, &s->arena, &grid, s->job->err))
         return -1;
     textgrid_fit(&grid, s->first->recording_seconds);
     tier_list tiers = {0};
@@ -151,16 +183,7 @@ static int make_turn_tiers(struct textgrid_file *s, struct timed_recording *reco
             split_original(&tiers, (size_t)i, &s->arena);
     }
     size_t originals = tiers.count;
-    const struct timed_utterance *parts = s->parts.items;
-    for (size_t first = 0, end = 0; first < s->parts.count; first = end) {
-        int32_t number = s->sources.items[first]->tier;
-        while (end < s->parts.count && s->sources.items[end]->tier == number)
-            end++;
-        bool is_known = number >= 1 && number <= grid.count;
-        add_speaker(&tiers, parts + first, end - first,
-                    is_known ? turns_speaker(grid.tiers[number - 1].name, &s->arena) : "",
-                    !is_known || s->first->tier == s->last_tier, &s->arena);
-    }
+    add_speakers(s, &grid, &tiers);
     for (size_t i = 0; i < originals; i++) {
         for (size_t added = originals; added < tiers.count; added++) {
             if (strcmp(tiers.items[added].name, tiers.items[i].name) == 0)
@@ -231,7 +254,7 @@ static int write_files(struct textgrid_file *s)
                                         .tiers = own,
                                         .tier_count = COUNT_OF(own)};
     char group = *job_params(s->job, output)->stamp;
-    int status = s->first->tier > 0 ? make_turn_tiers(s, &recording) : 0;
+    int status = s->first->tier > 0 || *s->first->speakers ? make_turn_tiers(s, &recording) : 0;
     if (status == 0 && group == GROUP_ALIGNMENT)
         status =
             write_one(s->job, output_textgrid_name(file, &s->arena), export_textgrid, &recording);
@@ -253,9 +276,11 @@ static int write_parts(struct textgrid_file *s)
         move_to_recording(s);
     for (size_t i = 0; i < s->parts.count; i++) {
         struct timed_utterance *part = &s->parts.items[i];
-        if (has_turns) {
-            end_with_turn(&part->words, s->sources.items[i]);
-            end_with_turn(&part->phones, s->sources.items[i]);
+        bool ends_turn =
+            i + 1 == s->parts.count || s->origins.items[i + 1].source != s->origins.items[i].source;
+        if (has_turns && ends_turn) {
+            end_with_turn(&part->words, s->origins.items[i].source);
+            end_with_turn(&part->phones, s->origins.items[i].source);
         }
         export_rows(part, &s->tables[TABLE_WORD_ROWS], &s->tables[TABLE_PHONE_ROWS]);
     }
@@ -264,8 +289,10 @@ static int write_parts(struct textgrid_file *s)
     if (!has_turns)
         move_to_recording(s);
     for (size_t i = 0; i < s->parts.count; i++) {
-        source_write_ctm(s->sources.items[i], &s->parts.items[i].words, &s->tables[TABLE_WORDS]);
-        source_write_ctm(s->sources.items[i], &s->parts.items[i].phones, &s->tables[TABLE_PHONES]);
+        source_write_ctm(s->origins.items[i].source, &s->parts.items[i].words,
+                         &s->tables[TABLE_WORDS]);
+        source_write_ctm(s->origins.items[i].source, &s->parts.items[i].phones,
+                         &s->tables[TABLE_PHONES]);
     }
     return 0;
 }
@@ -273,7 +300,7 @@ static int write_parts(struct textgrid_file *s)
 int textgrid_file_write(struct textgrid_file *file)
 {
     int status = file->first && file->parts.count > 0 ? write_parts(file) : 0;
-    file->parts.count = file->sources.count = 0;
+    file->parts.count = file->origins.count = 0;
     file->first = NULL;
     arena_free(&file->arena);
     return status;
@@ -292,18 +319,51 @@ int textgrid_file_next(struct textgrid_file *file, const struct utterance *u,
     return 0;
 }
 
+/* Adds the words of a timing from `first` up to `end`, with their phones. */
+static void add_part(struct textgrid_file *file, const struct utterance *u,
+                     struct part_origin origin, const struct timing *timing, int32_t first,
+                     int32_t end)
+{
+    int32_t first_phone = first > 0 ? timing->tokens[first - 1].end_segment : 0;
+    struct word_detail *details = arena_new(&file->arena, struct word_detail, end - first);
+    for (int32_t i = first; i < end; i++) {
+        const struct timed_token *timed = &timing->tokens[i];
+        details[i - first] =
+            (struct word_detail){timed->token < u->transcript.count ? timed->token + 1 : 0,
+                                 timed->end_segment - first_phone, timed->token >= 0};
+    }
+    struct timed_utterance part = {u->id, u->speaker, timing->words, timing->phones, details};
+    part.words.intervals += first;
+    part.words.count = end - first;
+    part.phones.intervals += first_phone;
+    part.phones.count = end > first ? details[end - first - 1].end_phone : 0;
+    if (origin.label) {
+        const char *id = origin.source->file;
+        int folder = (int)MAX(path_name(id) - id - !*origin.label, 0);
+        part.speaker = arena_printf(&file->arena, "%.*s%s", folder, id, origin.label);
+    }
+    vector_push(&file->parts, part);
+    vector_push(&file->origins, origin);
+}
+
 void textgrid_file_add(struct textgrid_file *file, const struct utterance *u,
                        const struct utterance_source *source, const struct timing *timing)
 {
-    struct word_detail *details = arena_new(&file->arena, struct word_detail, timing->words.count);
-    for (int32_t i = 0; i < timing->words.count; i++) {
-        const struct timed_token *timed = &timing->tokens[i];
-        details[i] = (struct word_detail){timed->token < u->transcript.count ? timed->token + 1 : 0,
-                                          timed->end_segment, timed->token >= 0};
+    const char *changes = source->speakers;
+    struct part_origin origin = {source, NULL};
+    int32_t first = 0;
+    for (int32_t i = 0; *changes && i < timing->words.count; i++) {
+        int32_t token = timing->tokens[i].token;
+        const char *label =
+            token < u->transcript.count ? source_next_speaker(&changes, token, &file->arena) : NULL;
+        /* A pause stays with the speaker before it. */
+        if (label && origin.label) {
+            add_part(file, u, origin, timing, first, i);
+            first = i;
+        }
+        origin.label = label ? label : origin.label;
     }
-    vector_push(&file->parts, (struct timed_utterance){u->id, u->speaker, timing->words,
-                                                       timing->phones, details});
-    vector_push_pointer(&file->sources, source);
+    add_part(file, u, origin, timing, first, timing->words.count);
 }
 
 void textgrid_file_free(struct textgrid_file *file)
@@ -311,6 +371,6 @@ void textgrid_file_free(struct textgrid_file *file)
     for (size_t i = 0; i < TABLE_COUNT; i++)
         buffer_free(&file->tables[i]);
     free(file->parts.items);
-    free(file->sources.items);
+    free(file->origins.items);
     arena_free(&file->arena);
 }

@@ -1,6 +1,6 @@
 /* Gathers the utterances of one output file. It writes the file's TextGrid and its
  * `export.formats`, and adds its lines of the tables of words and phones. A file is one utterance,
- * or all the turns of a TextGrid transcript. What was decoded gets no TextGrid. */
+ * or all the turns of one transcript. What was decoded gets no TextGrid. */
 #ifndef DROVER_WORKER_JOBS_TEXTGRID_FILE_H
 #define DROVER_WORKER_JOBS_TEXTGRID_FILE_H
 
@@ -9,6 +9,11 @@
 #include "corpus/labels/exports.h"
 #include "worker/jobs/tables.h"
 
+struct part_origin {
+    const struct utterance_source *source;
+    const char *label; /* that names its speaker, if the source has `speakers`; otherwise NULL */
+};
+
 /* Start from {.job, .pause}. */
 struct textgrid_file {
     struct job *job;
@@ -16,10 +21,10 @@ struct textgrid_file {
     struct buffer tables[TABLE_COUNT]; /* of all the files so far */
     const struct utterance_source *first;
     int32_t last_tier;
-    double seconds; /* of a file that is one utterance */
-    VECTOR(struct timed_utterance) parts;
-    VECTOR(const struct utterance_source *) sources; /* [parts.count] */
-    struct arena arena;                              /* for the parts' timings */
+    double seconds;                       /* of a file that is one utterance */
+    VECTOR(struct timed_utterance) parts; /* utterances, cut where their speaker changes */
+    VECTOR(struct part_origin) origins;   /* [parts.count] */
+    struct arena arena;                   /* for the parts' timings */
 };
 
 /* For every utterance in turn. Writes the file before it, if it starts another. */

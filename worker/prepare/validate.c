@@ -6,8 +6,10 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "corpus/data_folder.h"
+#include "corpus/transcripts/transcript_format.h"
 #include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
+#include "worker/io/sources.h"
 #include "worker/prepare/examples.h"
 #include "worker/prepare/start_model.h"
 
@@ -51,6 +53,21 @@ void validated_inputs_write_notes(const struct validated_inputs *validation, str
         buffer_printf(out, "'drover check' lists %zu more notes\n", count - NOTES_SHOWN);
 }
 
+/* Turns the item's changes of speaker from places in its text into places among its words. */
+static const char *place_speakers(struct validated_inputs *s, const struct corpus_item *item)
+{
+    SCOPED(buffer_free) struct buffer speakers = {0};
+    for (int32_t i = 0, words = 0; i < item->change_count; i++) {
+        SCOPED(arena_free) struct arena scratch = {0};
+        size_t from = i > 0 ? item->changes[i - 1].offset : 0;
+        const char *before =
+            arena_strndup(&scratch, item->text + from, item->changes[i].offset - from);
+        words += transcript_parse(before, s->words, &scratch).count;
+        source_add_speaker(&speakers, words, item->changes[i].name);
+    }
+    return arena_strdup(&s->arena, buffer_text(&speakers));
+}
+
 static void add_utterance(struct validated_inputs *s, struct corpus_item item, bool is_test)
 {
     struct utterance u = {.id = item.id,
@@ -68,6 +85,9 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
     if (!*u.problem && u.transcript.count == 0 && !is_test)
         u.problem =
             arena_printf(&s->arena, "%s has no words; write what is said in it", item.place);
+    /* A test set's outputs have the words that were recognised. */
+    if (!*u.problem && item.change_count > 0 && !is_test)
+        item.source.speakers = place_speakers(s, &item);
     if (*u.problem)
         item.source.audio.path = item.source.features.path = "";
     u.seconds = *u.problem ? 0 : item.seconds;
