@@ -93,6 +93,18 @@ int kneser_ney_add(struct kneser_ney *kn, const int32_t *symbols, size_t count, 
     return sorter_check(kn->counts, err);
 }
 
+void kneser_ney_add_ngram(struct kneser_ney *kn, const int32_t *history, int32_t length,
+                          int32_t symbol)
+{
+    assert(length < kn->options.order);
+    uint32_t key[NGRAM_ORDER_MAX] = {0};
+    for (int32_t i = 0; i < length; i++)
+        key[i] = code_of(history[i]);
+    key[kn->options.order - 1] = code_of(symbol);
+    kn->symbol_count = MAX(kn->symbol_count, symbol);
+    sorter_add(kn->counts, key, 1);
+}
+
 static int32_t history_length(const struct kneser_ney *kn, const uint32_t *key)
 {
     int32_t length = 0;
@@ -151,8 +163,12 @@ static void adjust_counts(struct kneser_ney *kn)
         close_level(kn, path, length);
 }
 
-static void choose_discounts(struct level *level)
+static void choose_discounts(struct level *level, const double *given)
 {
+    if (given) {
+        memcpy(level->discounts + 1, given, DISCOUNTS * sizeof *given);
+        return;
+    }
     const uint64_t *n = level->counts_of_counts;
     bool is_defined = n[1] && n[2] && n[3] && n[4];
     for (int k = 1; k <= DISCOUNTS && is_defined; k++) {
@@ -239,7 +255,7 @@ int kneser_ney_estimate(struct kneser_ney *kn, int32_t symbol_count,
     sorter_free(kn->counts);
     kn->counts = NULL;
     for (int32_t i = 0; i < kn->options.order; i++)
-        choose_discounts(&kn->levels[i]);
+        choose_discounts(&kn->levels[i], kn->options.discounts);
     interpolate_all(kn, visit, context);
     return sorter_check(kn->adjusted, err);
 }

@@ -22,6 +22,8 @@ struct kneser_ney_options {
      * always stay, and an order's threshold is at least that of the order below. */
     int64_t prune[NGRAM_ORDER_MAX];
     struct sorter_limits limits; /* {0} keeps all in memory */
+    /* [3], for counts of 1, 2 and more, at every order; or NULL to estimate them from the data. */
+    const double *discounts;
 };
 
 struct ngram_successor {
@@ -42,6 +44,12 @@ struct kneser_ney *kneser_ney_new(const struct kneser_ney_options *options);
 void kneser_ney_free(struct kneser_ney *kn);
 
 int kneser_ney_add(struct kneser_ney *kn, const int32_t *symbols, size_t count, struct error *err);
+
+/* Counts one symbol after a history, whose newest symbol is first. The probabilities after a
+ * history are right if each of its occurrences was counted with one symbol more, or with all that
+ * it has. */
+void kneser_ney_add_ngram(struct kneser_ney *kn, const int32_t *history, int32_t length,
+                          int32_t symbol);
 
 /* Visits each history that lists a symbol, depth first: a history comes after its shorter one. The
  * symbols are 1 to `symbol_count`, or to the largest that was added. Can be called once. */
