@@ -177,7 +177,8 @@ PARAMS(egs, FIELD(int32_t, parts) FIELD(bool, holds_out) FIELD(double, held_out_
 /* The job cuts one `copy` of the corpus, from 0. The rest is as in acoustic/augment/augmenter.h. */
 PARAMS(augment, FIELD(int32_t, copy) FIELD(int32_t, copies) FIELD(double, speed)
        FIELD(double, volume) FIELD(double, snr_low) FIELD(double, snr_high)
-       FIELD(double, probability) FIELD(bool, commands) FIELD(int64_t, augment_seed))
+       FIELD(double, probability) FIELD(double, telephone) FIELD(bool, commands)
+       FIELD(int64_t, augment_seed))
 KIND(JOB_EGS, run_egs, "egs", 5, .params = {egs_params, augment_params, layers_params},
      .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE) |
                  F(UNTRAINED) | F(DENOMINATOR) |

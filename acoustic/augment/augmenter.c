@@ -233,7 +233,8 @@ static int perturb(struct augmenter *a, int32_t variant, const struct audio_sour
         copy.speed = 1;
     bool reverberates = draws_clip(a, CLIP_RESPONSE);
     bool adds_noise = draws_clip(a, CLIP_NOISE);
-    if (copy.speed == 1 && !reverberates && !adds_noise)
+    bool telephones = a->options.telephone > 0 && rng_uniform(&a->rng) < a->options.telephone;
+    if (copy.speed == 1 && !reverberates && !adds_noise && !telephones)
         return 0;
     if (read_original(a, source, u, err))
         return -1;
@@ -245,6 +246,10 @@ static int perturb(struct augmenter *a, int32_t variant, const struct audio_sour
         SCOPED_FREE float *noise = mem_alloc(a->audio.samples.count, sizeof *noise);
         clip_pool_draw_noise(&a->pools[CLIP_NOISE], &a->rng, noise, a->audio.samples.count);
         audio_add_noise(&a->audio, noise, draw_between(a, a->options.snr_low, a->options.snr_high));
+    }
+    if (telephones) {
+        double low_hz = draw_between(a, 100, 400);
+        audio_telephone(&a->audio, a->features.sample_rate, low_hz, draw_between(a, 3300, 3900));
     }
     if (extract(a, u, &copy, arena, err))
         return -1;

@@ -3,8 +3,8 @@
  * copy:    an utterance with the features of its perturbed audio. It is not aligned again: its
  *          alignment is the original's, stretched to the new length.
  * variant: which of an utterance's copies it is, from 0. Variant 0 differs from the original in
- *          volume alone. The others take turns to be slower and faster, and may get reverberation
- *          and noise. */
+ *          volume alone. The others take turns to be slower and faster, and may get reverberation,
+ *          noise and a telephone line. */
 #ifndef DROVER_ACOUSTIC_AUGMENT_AUGMENTER_H
 #define DROVER_ACOUSTIC_AUGMENT_AUGMENTER_H
 
@@ -18,6 +18,7 @@ struct augment_options {
     double snr_low, snr_high;           /* in decibels */
     double probability;                 /* of noise, and apart from that of reverberation */
     struct clip_list clips[CLIP_KINDS]; /* either may be empty */
+    double telephone;                   /* the probability of a telephone line */
     uint64_t seed;
 };
 

@@ -31,8 +31,10 @@ static struct augment_params augment_settings(const struct plan *plan)
         .volume = recipe_number(recipe, "augment.volume", is_lfmmi ? LFMMI_VOLUME_DB : 0),
         .snr_low = json_get_real(recipe, "augment.snr_low"),
         .snr_high = json_get_real(recipe, "augment.snr_high"),
-        .probability = json_get_real(recipe, "augment.probability")};
-    bool is_on = p.speed > 0 || p.volume > 0 || json_object_get(recipe, "augment.noise") ||
+        .probability = json_get_real(recipe, "augment.probability"),
+        .telephone = json_get_real(recipe, "augment.telephone")};
+    bool is_on = p.speed > 0 || p.volume > 0 || p.telephone > 0 ||
+                 json_object_get(recipe, "augment.noise") ||
                  json_object_get(recipe, "augment.reverberation");
     p.copies =
         is_on ? (int32_t)recipe_number(recipe, "augment.copies", MAX(usual.copies, USUAL_COPIES))

@@ -38,6 +38,47 @@ void audio_change_speed(struct audio *audio, double speed)
     audio->seconds /= speed;
 }
 
+/* Two passes of one pole, the second backwards, so that the phase stays. */
+static void cut_below(float *samples, size_t count, double cycles_per_sample)
+{
+    float pole = (float)exp(-2 * M_PI * cycles_per_sample);
+    for (int pass = 0; pass < 2; pass++) {
+        float mean = 0;
+        for (size_t i = 0; i < count; i++) {
+            float *sample = &samples[pass ? count - 1 - i : i];
+            mean = pole * mean + (1 - pole) * *sample;
+            *sample -= mean;
+        }
+    }
+}
+
+/* G.711 has 16 steps in each octave above a least level. Samples are on the 16-bit scale. */
+static void quantise_as_mu_law(float *samples, size_t count)
+{
+    enum { BIAS = 132, STEPS = 16 };
+    for (size_t i = 0; i < count; i++) {
+        int octave = 0;
+        float fraction = frexpf(fabsf(samples[i]) + BIAS, &octave);
+        float middle = (floorf(fraction * 2 * STEPS) + 0.5F) / (2 * STEPS);
+        samples[i] = copysignf(ldexpf(middle, octave) - BIAS, samples[i]);
+    }
+}
+
+void audio_telephone(struct audio *audio, int32_t rate, double low_hz, double high_hz)
+{
+    /* The resampler passes this share of the band below half of its lower rate. */
+    static const double PASSED = 0.95;
+    size_t count = audio->samples.count;
+    double ratio = MAX(rate * PASSED / (2 * high_hz), 1.0);
+    double seconds = audio->seconds;
+    cut_below(audio->samples.items, count, low_hz / rate);
+    audio_change_speed(audio, ratio);
+    quantise_as_mu_law(audio->samples.items, audio->samples.count);
+    audio_change_speed(audio, 1 / ratio);
+    audio->samples.count = MIN(audio->samples.count, count);
+    audio->seconds = seconds;
+}
+
 static size_t direct_sound_of(const struct audio *response)
 {
     const float *samples = response->samples.items;

@@ -18,6 +18,10 @@ bool audio_is_impulse_response(const struct audio *audio, int32_t rate);
 /* `noise` is as long as the recording. Nothing is added where either is silent throughout. */
 void audio_add_noise(struct audio *audio, const float *noise, double snr_decibels);
 
+/* Passes it through a telephone line: a band from `low_hz` to `high_hz`, and samples of 8 bits on a
+ * logarithmic scale. Nothing is delayed. */
+void audio_telephone(struct audio *audio, int32_t rate, double low_hz, double high_hz);
+
 /* The sum of the squares. */
 double samples_energy(const float *samples, size_t count);
 

@@ -11,6 +11,7 @@ static struct augmenter *open_augmenter(struct job *job, const struct feature_op
                                       params->snr_low,
                                       params->snr_high,
                                       params->probability,
+                                      .telephone = params->telephone,
                                       .seed = (uint64_t)params->augment_seed};
     if (job_input_count(job, FORMAT_CLIPS) > 0) {
         struct reader in;
