@@ -1,13 +1,11 @@
 #include "acoustic/model.h"
 
 #include "base/artifact.h"
-#include "base/files/inputs.h"
 
 #include <string.h>
 
-#define MODEL_BYTES_MAX ((size_t)8 << 30)
 enum { VERSION_1_CONTEXT = 3, TRIPHONE_DIM_MAX = 40, BINS_MAX = 128 };
-enum { MODEL_VERSION = 2, DELTA_ORDER_MAX = 2, SPLICE_CONTEXT_MAX = 32, FEATURE_DIM_MAX = 4096 };
+enum { DELTA_ORDER_MAX = 2, SPLICE_CONTEXT_MAX = 32, FEATURE_DIM_MAX = 4096 };
 
 static const char *const SCORER_NAMES[] = {"gmm", "nnet", "combined"};
 static const char *const SOURCE_NAMES[] = {"", "cepstra", "filterbank"};
@@ -73,6 +71,8 @@ static bool features_are_in_range(const struct feature_options *o)
 void model_free(struct model *model)
 {
     json_decref(model->optional);
+    free(model->language);
+    free(model->lexicon);
     hmm_free(&model->hmm);
     gmm_free(&model->gmm);
     free(model->frontend.projection);
@@ -128,10 +128,16 @@ void model_write(const struct model *model, struct buffer *out)
                   model->is_adapted, "passes", model->gmm_passes);
     if (model->is_lfmmi)
         json_object_set_new(settings, "lf_mmi", json_true());
+    if (model->language)
+        json_set_text(settings, "language", model->language);
+    if (model->lexicon)
+        json_object_set_new(settings, "lexicon", json_true());
     char *text = json_canonical(settings);
     put_string(out, text);
     free(text);
     json_decref(settings);
+    if (model->lexicon)
+        put_string(out, model->lexicon);
     hmm_write(&model->hmm, out);
     const struct frontend *f = &model->frontend;
     const int32_t fields[] = {f->delta_order,      f->splice_context,      f->dim,
@@ -158,6 +164,10 @@ static void read_settings(struct model *model, struct reader *in)
     model->is_adapted = json_get_bool(settings, "adapted");
     model->is_lfmmi = json_get_bool(settings, "lf_mmi");
     model->gmm_passes = json_get_int(settings, "passes");
+    if (json_object_get(settings, "language"))
+        model->language = mem_strdup(json_get_text(settings, "language"));
+    if (json_get_bool(settings, "lexicon"))
+        model->lexicon = mem_strdup(get_string(in));
     json_decref(settings);
     reader_require(in, features_are_in_range(&model->features) && model->scorer < SCORER_KINDS);
 }
@@ -217,34 +227,4 @@ void model_read(struct model *model, struct reader *in)
         model->posterior_nnet = nnet_of_output(model->nnet, model->nnet->output_count - 1);
         reader_require(in, model->posterior_nnet->classes == model->hmm.pdf_count);
     }
-}
-
-static int decode_file(const struct buffer *bytes, const char *path, struct model *model,
-                       struct error *err)
-{
-    struct digest digest;
-    struct reader in;
-    if (!artifact_has_magic(bytes))
-        return fail(err, FAULT_INPUT, "%s is not a drover model; name the model.drover of a run",
-                    path);
-    if (!artifact_is_intact(bytes, &digest))
-        return fail(err, FAULT_INPUT, "%s is damaged or cut short; copy it again", path);
-    struct artifact_format format = {"model",
-                                     CLAMP(artifact_version(bytes->data), 1, MODEL_VERSION)};
-    if (artifact_open(bytes, &format, path, &in, err))
-        return -1;
-    model_read(model, &in);
-    if (in.failed)
-        return fail(err, FAULT_INPUT, "%s is malformed at byte %zu; train it again", path,
-                    in.position);
-    return 0;
-}
-
-int model_read_file(const char *path, struct model *model, struct error *err)
-{
-    struct buffer bytes = {0};
-    int status =
-        input_read(path, MODEL_BYTES_MAX, &bytes, err) ? -1 : decode_file(&bytes, path, model, err);
-    buffer_free(&bytes);
-    return status;
 }

@@ -1,8 +1,8 @@
 /* An acoustic model with all that aligning needs. Stored as an artifact, it is model.drover.
  *
- * Version 2: the settings; the HMM; the front end's delta_order, splice_context, dim,
- *            nnet_takes_fbank and nnet_takes_features; and then the GMM, the projection and the
- *            network, each as 0 for none or as 1 and itself. An LF-MMI model, whose settings have
+ * Version 2: the settings; a string, if they have `lexicon`; the HMM; the front end's delta_order,
+ * splice_context, dim, nnet_takes_fbank and nnet_takes_features; and then the GMM, the projection
+ * and the network, each as 0 for none or as 1 and itself. An LF-MMI model, whose settings have
  *            `lf_mmi`, ends with its front end's online_cmvn.
  * Version 1: has no transitions in its HMM, and no front end, which is that of monophones or, with
  * a projection, of triphones. It always has a GMM, with no 1 before it. Settings:  a JSON string,
@@ -17,7 +17,7 @@
 #include "nnet/nnet.h"
 
 enum scorer_kind { SCORER_GMM, SCORER_NNET, SCORER_COMBINED, SCORER_KINDS };
-enum { LFMMI_SUBSAMPLING = 3 };
+enum { MODEL_VERSION = 2, LFMMI_SUBSAMPLING = 3 };
 
 /* The steps from a speaker's normalised MFCC to the model's features, in their order. The speaker's
  * fMLLR transform, if there is one, comes last. */
@@ -47,6 +47,8 @@ struct model {
     bool is_lfmmi;           /* it has no GMM, and its network gives log likelihoods */
     int32_t gmm_passes;      /* updates so far */
     json_t *optional;        /* the recipe's optional symbols, in an exported model; or NULL */
+    char *language;          /* as the recipe's key; or NULL */
+    char *lexicon;           /* the dictionary that it brings (exchange/model_lexicon.h); or NULL */
 };
 
 void model_free(struct model *model);
@@ -90,8 +92,6 @@ enum scorer_kind scorer_from_name(const char *name);
  */
 void model_write(const struct model *model, struct buffer *out);
 void model_read(struct model *model, struct reader *in);
-/* Every failure is FAULT_INPUT. */
-int model_read_file(const char *path, struct model *model, struct error *err);
 
 /* To and from the recipe's `features` section, with the rate resolved and, for features from a
  * feats.scp, `given`: "cepstra" or "filterbank". */

@@ -9,6 +9,7 @@
 #include "acoustic/scores.h"
 #include "corpus/audio/audio.h"
 #include "corpus/kaldi/table.h"
+#include "exchange/model_file.h"
 
 #define FBANK_TOLERANCE 0.01
 /* drover rounds the network's inputs to 16 bits. */

@@ -135,21 +135,36 @@ int local_run(json_t *recipe, const char *place, const struct run_options *optio
     return status;
 }
 
+/* A file, or a Kaldi dict folder. */
+static bool could_be_lexicon(const char *path)
+{
+    return (access(path, F_OK) == 0 && !path_exists(path, ".")) ||
+           path_exists(path, "lexicon.txt") || path_exists(path, "lexiconp.txt");
+}
+
 int local_run_corpus(int argc, char **argv, struct error *err)
 {
     bool decodes = strcmp(argv[0], "decode") == 0;
     SCOPED(run_options_free) struct run_options options = {0};
     json_auto_t *recipe = recipe_defaults();
-    bool failed =
-        parse_options(argc, argv, err, RECIPE_OPTIONS(&options), WORKERS_OPTION(&options)) ||
-        expect_operands(argc, argv, options.out ? 2 : 3, "CORPUS LEXICON OUT", err) ||
+    json_auto_t *given = json_object();
+    if (parse_options(argc, argv, err, RECIPE_OPTIONS(&options), WORKERS_OPTION(&options)) ||
+        run_options_assign(&options, given, err) ||
+        run_options_take_lexicon(argc, argv, 1, options.out ? 2 : 3, "CORPUS LEXICON OUT", given,
+                                 err) ||
         (decodes && !(options.model && options.lm) &&
          fail(err, FAULT_INPUT, "decode needs --model FILE and --lm ARPA")) ||
-        recipe_set(recipe, decodes ? "test.corpus" : "corpus", argv[optind], argv[0], err) ||
-        recipe_set(recipe, "lexicon", argv[optind + 1], argv[0], err);
-    if (!failed && !options.out)
-        options.out = argv[optind + 2];
-    return failed ? -1 : local_run(recipe, argv[0], &options, err);
+        recipe_set(recipe, decodes ? "test.corpus" : "corpus", argv[optind], argv[0], err))
+        return -1;
+    json_t *lexicon = json_object_get(given, "lexicon");
+    if (lexicon)
+        json_object_set(recipe, "lexicon", lexicon);
+    if (!options.out) {
+        options.out = argv[argc - 1];
+        if (!lexicon && could_be_lexicon(options.out))
+            return fail(err, FAULT_INPUT, "%s is no output folder; name one after it", options.out);
+    }
+    return local_run(recipe, argv[0], &options, err);
 }
 
 int local_resume(const struct connection *connection, json_t *request,

@@ -2,8 +2,10 @@
 
 #include "base/files/file.h"
 #include "base/text.h"
+#include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "corpus/corpus.h"
+#include "schemas/recipe/model_names.h"
 #include "schemas/recipe/recipe.h"
 
 void run_options_free(struct run_options *options)
@@ -21,6 +23,7 @@ int run_options_assign(const struct run_options *options, json_t *recipe, struct
         (options->language &&
          recipe_set(recipe, "language", options->language, "--language", err)) ||
         (options->allows_commands && recipe_set(recipe, "input.commands", "true", "", err)) ||
+        (options->uses_letters && recipe_set(recipe, "g2p.letters", "true", "", err)) ||
         (options->lm && recipe_set(recipe, "test.lm", options->lm, "--lm", err)) ||
         (options->rescore_lm &&
          recipe_set(recipe, "test.rescore_lm", options->rescore_lm, "--rescore-lm", err)))
@@ -30,6 +33,16 @@ int run_options_assign(const struct run_options *options, json_t *recipe, struct
             return -1;
     }
     return 0;
+}
+
+int run_options_take_lexicon(int argc, char **argv, int place, int count, const char *names,
+                             json_t *recipe, struct error *err)
+{
+    if (argc - optind == count - 1 && !recipe_needs_lexicon(recipe))
+        return 0;
+    return expect_operands(argc, argv, count, names, err)
+               ? -1
+               : recipe_set(recipe, "lexicon", argv[optind + place], argv[0], err);
 }
 
 static const char *why_no_effect(const json_t *recipe, const char *key)

@@ -12,18 +12,19 @@ struct run_options {
     const char *out, *model, *start_from, *lm, *rescore_lm, *from, *encoding, *language;
     const char *recipe_file; /* NULL if the command has none */
     int32_t workers;         /* 0: one for each core */
-    bool waits, allows_commands, overwrites;
+    bool waits, allows_commands, overwrites, uses_letters;
     struct gpu_option gpu;
     word_list assignments;
 };
 
 #define INPUT_OPTIONS(o)                                                                           \
     OPTION("encoding", .text = &(o)->encoding), OPTION("set", .list = &(o)->assignments),          \
-        OPTION("language", .text = &(o)->language),                                                \
+        OPTION("language", .text = &(o)->language), OPTION("letters", .flag = &(o)->uses_letters), \
         OPTION("allow-commands", .flag = &(o)->allows_commands)
 #define INPUT_HELP                                                                                 \
     "  --encoding NAME    of the transcripts and the lexicon, such as latin1 (default: UTF-8)\n"   \
     "  --language CODE    of the transcripts, such as en or tr\n"                                  \
+    "  --letters          use letters as phones, for a language with no lexicon\n"                 \
     "  --allow-commands   run the commands in a wav.scp\n"                                         \
     "  --set KEY=VALUE    set a recipe key; may be repeated\n"
 #define OVERWRITE_HELP                                                                             \
@@ -44,6 +45,10 @@ enum { LOCAL_WORKERS_MAX = 256 };
 void run_options_free(struct run_options *options);
 /* Sets the keys that the options name. */
 int run_options_assign(const struct run_options *options, json_t *recipe, struct error *err);
+/* Expects `count` operands, of which the one at `place` is set as the lexicon. It may be left out
+ * where the recipe names a model or uses letters. */
+int run_options_take_lexicon(int argc, char **argv, int place, int count, const char *names,
+                             json_t *recipe, struct error *err);
 /* Also checks the whole recipe and the output folder's name. `place` starts any message. */
 int run_options_finish(const struct run_options *options, json_t *recipe, const char *place,
                        struct error *err);

@@ -6,7 +6,7 @@
 #include "worker/prepare/validate.h"
 
 #define UNUSED_KEYS                                                                                \
-    "!(corpus|lexicon|model|final_model|input.*|features.*|fillers.words|phones.unknown|"          \
+    "!(corpus|lexicon|model|final_model|g2p.*|input.*|features.*|fillers.words|phones.unknown|"    \
     "optional.*.!(estimate)|augment.@(noise|reverberation))"
 
 static void print_validation(const struct validated_inputs *validation)
@@ -38,10 +38,10 @@ static int run_check(int argc, char **argv, struct error *err)
     int status = STATUS_DONE;
     if (parse_options(argc, argv, err, INPUT_OPTIONS(&options),
                       OPTION("model", .text = &options.model)) ||
-        expect_operands(argc, argv, 2, "CORPUS LEXICON", err) ||
-        recipe_set(recipe, "corpus", argv[optind], "check", err) ||
-        recipe_set(recipe, "lexicon", argv[optind + 1], "check", err) ||
         run_options_assign(&options, recipe, err) ||
+        run_options_take_lexicon(argc, argv, 1, 2, "CORPUS LEXICON", recipe, err) ||
+        recipe_set(recipe, "corpus", argv[optind], "check", err) ||
+
         refuse_keys(recipe, UNUSED_KEYS, "a check", err) ||
         refuse_unused_keys(recipe, recipe, err) || validate_inputs(recipe, &validation, err)) {
         terminal_print(stdout, "%s", buffer_text(&validation.report.problems));

@@ -2,6 +2,7 @@
 
 #include "base/files/file.h"
 #include "base/files/text_file.h"
+#include "schemas/recipe/model_names.h"
 #include "schemas/recipe/recipe_keys.h"
 
 #include <assert.h>
@@ -64,6 +65,18 @@ static json_t *parse_path(struct source *s, const char *text)
     return *text ? json_string(path_absolute(s->folder, text).text) : NULL;
 }
 
+/* A file here goes before a model of that name, but a folder does not: it may well be the corpus.
+ */
+static json_t *parse_model(struct source *s, const char *text)
+{
+    struct file_path path = path_absolute(s->folder, text);
+    bool is_here =
+        (path_exists(path_parent(path.text).text, text) && !path_exists(path.text, ".")) ||
+        path_exists(path.text, "final.mdl");
+    const char *named = is_here ? NULL : model_find_by_name(text, &s->arena);
+    return named ? json_string(path_absolute(NULL, named).text) : parse_path(s, text);
+}
+
 static json_t *parse_choice(const char *text, const char *choices)
 {
     SCOPED(buffer_free) struct buffer folded = {0};
@@ -104,7 +117,8 @@ static json_t *parse_scalar(struct source *s, const struct recipe_key *key, cons
         return json_string("auto");
     switch (key->type) {
     case KEY_PATH:
-        return parse_path(s, text);
+        return is_among(key->name, "model, start_from") ? parse_model(s, text)
+                                                        : parse_path(s, text);
     case KEY_LABEL:
         return *text && !strpbrk(text, " \t\r\n") ? json_string(text) : NULL;
     case KEY_CHOICE:

@@ -49,7 +49,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
     bool has_clips = has(r, "augment.noise") || has(r, "augment.reverberation");
     const struct rule rules[] = {
         {imports,
-         "@(lexicon|language|exact_scores|export.*|optional.*|skippable.*|fillers.*|pronunciations."
+         "@(lexicon|language|g2p.*|exact_scores|export.*|optional.*|skippable.*|fillers.*|"
+         "pronunciations."
          "*|phones."
          "*|cut.*|"
          "transcripts.*|features.*|mono.*|tri.*|sat.*|test.*|graph.*|gpu.batches|jobs.shard_"
@@ -75,7 +76,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "@(features.*|phones.*|pronunciations.*|optional.*.estimate|mono.*|tri.*|sat.*)",
          "it is for training from nothing; drop it, or drop start_from"},
         {!has(r, "start_from"), "map.*", "no model is adapted; drop it, or name start_from"},
-        {!has(r, "corpus"), "@(export.kaldi|skippable.*|fillers.*|transcripts.*|cut.*)",
+        {!has(r, "corpus"), "@(export.kaldi|g2p.*|skippable.*|fillers.*|transcripts.*|cut.*)",
          "it is for aligning, and there is only a test set; drop it, or name a corpus"},
         {test_set_count(r) == 0, "@(test.*|graph.*)",
          "there is no test set; drop it, or name test.corpus and test.lm"},
@@ -87,7 +88,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "input.features takes them ready made; drop one of the two"},
         {imports || json_get_bool(r, "input.features"), RECIPE_AUGMENT_AUDIO_KEYS,
          "it needs audio, and the features are ready made; drop it"},
-        {!has_clips && recipe_number(r, "augment.speed", may_be_lfmmi) == 0 &&
+        {!has_clips && is_zero(r, "augment.telephone") &&
+             recipe_number(r, "augment.speed", may_be_lfmmi) == 0 &&
              recipe_number(r, "augment.volume", may_be_lfmmi) == 0,
          "augment.copies", "no augmentation is on; drop it, or set augment.speed"},
         {recipe_number(r, "augment.time_masks", may_be_lfmmi) == 0, "augment.time_mask_frames",
@@ -105,6 +107,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
              (is_zero(r, "sat.iterations") || !is_text(r, "sat.gaussians", "auto")),
          "tri.gaussians", "tri.iterations is 0; drop one of the two"},
         {is_zero(r, "sat.iterations"), "sat.gaussians", "sat.iterations is 0; drop one of the two"},
+        {json_get_bool(r, "g2p.letters"), "g2p.guesses",
+         "letters serve as phones; drop one of the two"},
         {!has(r, "skippable.words"), "skippable.probability",
          "no word may be skipped; drop it, or set skippable.words"},
         {!has(r, "fillers.words"), "fillers.probability",

@@ -1,5 +1,6 @@
 /* What must hold of a recipe as a whole. */
 #include "base/memory.h"
+#include "schemas/recipe/model_names.h"
 #include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
 #include "schemas/recipe/recipe_keys.h"
@@ -24,6 +25,11 @@ bool recipe_imports(const json_t *recipe)
 bool recipe_is_lfmmi(const json_t *recipe)
 {
     return strcmp(json_get_text(recipe, "nnet.objective"), "lf-mmi") == 0;
+}
+
+bool recipe_needs_lexicon(const json_t *recipe)
+{
+    return !*recipe_saved_model(recipe) && !json_get_bool(recipe, "g2p.letters");
 }
 
 static int validate_import(const json_t *recipe, const char *place, struct error *err)
@@ -55,8 +61,14 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err)
                     "%s: model is used as it is, and start_from is trained further; drop one",
                     place);
     if ((!(tests && has_model) && require(recipe, "corpus", place, err)) ||
-        require(recipe, "lexicon", place, err) || test_sets_validate(recipe, place, err))
+        (recipe_needs_lexicon(recipe) && require(recipe, "lexicon", place, err)) ||
+        test_sets_validate(recipe, place, err))
         return -1;
+    if (tests && json_get_bool(recipe, "g2p.letters") && !json_object_get(recipe, "lexicon"))
+        return fail(
+            err, FAULT_INPUT,
+            "%s: decoding needs a lexicon; 'drover g2p --letters WORDS' makes one of letters",
+            place);
     if (json_is_string(json_object_get(recipe, "fillers.words")))
         return fail(err, FAULT_INPUT, "%s: fillers.words cannot be all; list them, as in [uh, um]",
                     place);
@@ -72,10 +84,18 @@ int recipe_validate(const json_t *recipe, const char *place, struct error *err)
 int recipe_check_paths(const json_t *recipe, const char *place, struct error *err)
 {
     json_each_key (name, recipe) {
-        if (recipe_key_find(name)->type == KEY_PATH &&
-            access(json_get_text(recipe, name), R_OK) != 0)
-            return fail_errno(err, FAULT_INPUT, "%s: check the path of the %s; cannot open %s",
-                              place, name, json_get_text(recipe, name));
+        const char *path = json_get_text(recipe, name);
+        if (recipe_key_find(name)->type != KEY_PATH || access(path, R_OK) == 0)
+            continue;
+        error_set_errno(err, FAULT_INPUT, "%s: check the path of the %s; cannot open %s", place,
+                        name, path);
+        if (path != recipe_saved_model(recipe))
+            return -1;
+        SCOPED(buffer_free) struct buffer names = {0};
+        SCOPED_FREE char *cause = mem_strdup(err->message);
+        model_names_list(&names);
+        return fail(err, FAULT_INPUT, "%s. Models that have a name: %s", cause,
+                    names.size ? names.data : "none");
     }
     return 0;
 }

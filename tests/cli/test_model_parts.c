@@ -1,5 +1,5 @@
 /* A model is independent parts, and is stored and used as such. */
-#include "acoustic/model.h"
+#include "exchange/model_file.h"
 #include "schemas/formats.h"
 #include "tests/support/languages.h"
 #include "tests/support/program.h"

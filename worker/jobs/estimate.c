@@ -100,7 +100,7 @@ static int write_unknown(struct corpus_counts *c)
 static int write_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
 {
     /* With nothing aligned, there is nothing to estimate from. */
-    if (c->counts.pairs.counts.count == 0)
+    if (c->counts.pairs.counts.count == 0 || dictionary->words.count == 0)
         return 0;
     struct overall_silence overall = estimates_make(&c->vocabulary, &c->counts.pairs);
     estimates_apply(dictionary, &c->vocabulary, overall.silence);
@@ -115,15 +115,22 @@ static int write_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
     return job_write_file(c->job, "estimated/silprob.txt", &text);
 }
 
+/* A model's own dictionary is not written out again: it is large, and not the user's to edit. */
+static int read_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
+{
+    const json_t *recipe = job_params(c->job, recipe)->recipe;
+    if (*json_get_text(recipe, "lexicon") && !c->model->lexicon)
+        return lexicon_read_file(dictionary, lexicon_source_of(recipe), &c->optionals, NULL,
+                                 c->job->err);
+    return 0;
+}
+
 int job_export_lexicon(struct job *job)
 {
     struct corpus_counts c;
-    struct lexicon dictionary = {0};
-    bool failed = count_corpus(job, &c) || write_unknown(&c) ||
-                  lexicon_read_file(&dictionary, lexicon_source_of(job_params(job, recipe)->recipe),
-                                    &c.optionals, NULL, job->err) ||
+    SCOPED(lexicon_free) struct lexicon dictionary = {0};
+    bool failed = count_corpus(job, &c) || write_unknown(&c) || read_dictionary(&c, &dictionary) ||
                   write_dictionary(&c, &dictionary);
-    lexicon_free(&dictionary);
     free_counts(&c);
     return failed ? -1 : 0;
 }

@@ -4,8 +4,8 @@
 #define DROVER_WORKER_PREPARE_VALIDATE_H
 
 #include "acoustic/augment/clips.h"
-#include "acoustic/model.h"
 #include "corpus/corpus.h"
+#include "exchange/model_file.h"
 #include "lexicon/lexicon_file.h"
 #include "lexicon/unknown.h"
 #include "lexicon/vocabulary.h"

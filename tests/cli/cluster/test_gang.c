@@ -1,6 +1,6 @@
 /* Replicas that average as they go. Each test runs on two made-up GPUs, and through NCCL on a real
  * one, which two workers then share. */
-#include "acoustic/model.h"
+#include "exchange/model_file.h"
 #include "tests/support/backends.h"
 #include "tests/support/service.h"
 

@@ -1,6 +1,6 @@
 /* Whole runs with LF-MMI, and the uses of their model. */
-#include "acoustic/model.h"
 #include "base/files/file.h"
+#include "exchange/model_file.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
 

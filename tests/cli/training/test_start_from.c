@@ -1,5 +1,5 @@
 /* Whole runs that adapt a saved model to a small corpus of its own. */
-#include "acoustic/model.h"
+#include "exchange/model_file.h"
 #include "schemas/formats.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"

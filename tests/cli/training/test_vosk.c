@@ -1,6 +1,7 @@
 /* `drover export`, with PyPI's vosk as the judge of its folder. */
 #include "base/text.h"
 #include "corpus/audio/audio.h"
+#include "exchange/model_file.h"
 #include "exchange/model_folder.h"
 #include "tests/support/program.h"
 #include "tests/support/scripts.h"
