@@ -51,7 +51,7 @@ LINK = @echo "link $@"; mkdir -p $(@D); $(CXX) $(SANITIZERS) $(LDFLAGS) -o $@ $^
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-program: $(BUILD)/drover $(BUILD)/recipes $(PLUGINS) $(TOOL_SOURCES:%.c=$(BUILD)/%)
+program: $(BUILD)/drover $(BUILD)/recipes $(BUILD)/models $(PLUGINS) $(TOOL_SOURCES:%.c=$(BUILD)/%)
 tests: $(TEST_SOURCES:%.c=$(BUILD)/%) $(addprefix $(BUILD)/shims/,nfs.so libcuda.so.1 libcublasLt.so.99)
 fuzzers: $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 
@@ -61,8 +61,8 @@ $(BUILD)/libdrover.a: $(call objects,$(LIBRARY_SOURCES))
 $(BUILD)/drover: $(call objects,$(CLI_SOURCES)) $(BUILD)/libdrover.a
 	$(LINK) $(LIBS)
 
-$(BUILD)/recipes:
-	@mkdir -p $(@D); ln -sfnr recipes $@
+$(BUILD)/recipes $(BUILD)/models:
+	@mkdir -p $(@D); ln -sfnr $(@F) $@
 
 $(BUILD)/bench/%: $(BUILD)/obj/bench/%.c.o $(BUILD)/libdrover.a
 	$(LINK) $(LIBS)
