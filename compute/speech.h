@@ -1,5 +1,6 @@
-/* What a back end does for many utterances at once: features, scores, searches and the sums of
- * adaptation. compute/cpu/ is the definition. The rules of compute/backend.h hold.
+/* What a back end does for many utterances at once: features, scores, searches, the sums of
+ * adaptation, and refined boundaries. compute/cpu/ is the definition. The rules of
+ * compute/backend.h hold.
  *
  * span: neighbouring frames of one recording. An operation takes a list of them, and
  *       `frames_max` is the length of the longest. */
@@ -181,6 +182,7 @@ struct path_frame;
 struct posteriors_sink;
 struct beam_op; /* compute/beam_search.h */
 struct beam_sink;
+struct refiner_op; /* compute/refiner.h */
 
 enum { SEARCH_NO_ROOM = 1 };
 
@@ -194,6 +196,7 @@ struct speech_ops {
     /* The weighted sum of those and a network's, less the frame's log likelihood under all pdfs. */
     void (*combine)(struct backend *b, const struct score_op *op);
     void (*adaptation)(struct backend *b, const struct adaptation_op *op);
+    void (*refiner)(struct backend *b, const struct refiner_op *op);
 
     /* The scratch that a search takes; more than there can be if the back end cannot make it. */
     size_t (*search_bytes)(struct backend *b, const struct trellis *trellis, int32_t frames);

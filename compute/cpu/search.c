@@ -396,5 +396,5 @@ static int cpu_posteriors(struct backend *b, const struct search_op *op,
 }
 
 const struct speech_ops CPU_SPEECH_OPS = {
-    true,           cpu_features,     cpu_frontend, cpu_mixtures,   cpu_combine,
-    cpu_adaptation, cpu_search_bytes, cpu_viterbi,  cpu_posteriors, cpu_beam_search};
+    true,        cpu_features,     cpu_frontend, cpu_mixtures,   cpu_combine,    cpu_adaptation,
+    cpu_refiner, cpu_search_bytes, cpu_viterbi,  cpu_posteriors, cpu_beam_search};

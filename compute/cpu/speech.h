@@ -11,6 +11,7 @@ void cpu_frontend(struct backend *b, const struct frontend_op *op);
 void cpu_mixtures(struct backend *b, const struct score_op *op);
 void cpu_combine(struct backend *b, const struct score_op *op);
 void cpu_adaptation(struct backend *b, const struct adaptation_op *op);
+void cpu_refiner(struct backend *b, const struct refiner_op *op);
 int cpu_beam_search(struct backend *b, const struct beam_op *op, const struct beam_sink *sink,
                     struct error *err);
 

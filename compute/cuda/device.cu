@@ -146,7 +146,7 @@ backend_ops make_ops()
 {
     static speech_ops speech;
     for (auto add : {add_feature_ops, add_frontend_ops, add_score_ops, add_adaptation_ops,
-                     add_search_ops, add_beam_search_ops})
+                     add_refiner_ops, add_search_ops, add_beam_search_ops})
         add(speech);
     backend_ops ops = {};
     ops.name = "cuda";

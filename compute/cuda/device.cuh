@@ -160,6 +160,7 @@ void add_feature_ops(speech_ops &ops);
 void add_frontend_ops(speech_ops &ops);
 void add_score_ops(speech_ops &ops);
 void add_adaptation_ops(speech_ops &ops);
+void add_refiner_ops(speech_ops &ops);
 void add_search_ops(speech_ops &ops);
 void add_beam_search_ops(speech_ops &ops);
 

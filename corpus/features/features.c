@@ -62,11 +62,37 @@ static void make_tables(struct extractor *x)
     x->op.dct = dct;
 }
 
+static double high_hz_of(const struct feature_options *o)
+{
+    return o->high_hz > 0 ? o->high_hz : o->sample_rate / 2.0 + o->high_hz;
+}
+
+/* A band is the mean of the inverse DCT at several points. Later cepstra hold only finer detail,
+ * and their lifter comes near 0. */
+float *features_band_weights(const struct feature_options *options, int32_t bands)
+{
+    enum { POINTS = 8, CEPSTRA_MAX = 16, TOP_HZ = 8000 };
+    float *weights = mem_alloc((size_t)options->cepstra * (size_t)bands, sizeof *weights);
+    double bins = options->mfcc_bins;
+    double low = mel_of(options->low_hz);
+    double step = MAX(mel_of(high_hz_of(options)) - low, 1) / (bins + 1);
+    for (int32_t point = 0; point < bands * POINTS; point++) {
+        double mel = mel_of(TOP_HZ) * (point + 0.5) / (bands * POINTS);
+        double bin = CLAMP((mel - low) / step - 1, 0, bins - 1);
+        weights[point / POINTS] += (float)((options->use_energy ? 1 : sqrt(1 / bins)) / POINTS);
+        for (int32_t c = 1; c < MIN(options->cepstra, CEPSTRA_MAX); c++)
+            weights[c * bands + point / POINTS] +=
+                (float)(sqrt(2 / bins) * cos(M_PI / bins * (bin + 0.5) * c) / lifter_of(c) /
+                        POINTS);
+    }
+    return weights;
+}
+
 static int configure(struct extractor *x, struct error *err)
 {
     const struct feature_options *o = &x->options;
     double nyquist = o->sample_rate / 2.0;
-    double high_hz = o->high_hz > 0 ? o->high_hz : nyquist + o->high_hz;
+    double high_hz = high_hz_of(o);
     x->op.shift = (int32_t)(o->sample_rate * o->frame_shift_ms / 1000);
     x->op.length = (int32_t)(o->sample_rate * o->frame_length_ms / 1000);
     for (x->op.padded = 2; x->op.padded < x->op.length;)

@@ -38,6 +38,11 @@ const struct feature_options *extractor_options(const struct extractor *extracto
 /* By how much a change of 1 in this cepstrum moves the mel spectrum, as a root mean square. */
 double extractor_decibels(const struct extractor *extractor, int32_t cepstrum);
 
+/* Weights [cepstra][bands] that turn a frame's MFCC into its mean log energies in so many bands of
+ * equal mel width up to 8 kHz, whatever the options. Beyond the options' frequencies, the spectrum
+ * is taken to be flat. Release with free(). */
+float *features_band_weights(const struct feature_options *options, int32_t bands);
+
 /* Samples on the 16-bit scale, which may be dithered in place, with noise drawn from the seed. */
 struct waveform {
     float *samples;
