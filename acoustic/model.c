@@ -1,6 +1,7 @@
 #include "acoustic/model.h"
 
 #include "base/artifact.h"
+#include "compute/refiner.h"
 
 #include <string.h>
 
@@ -73,6 +74,7 @@ void model_free(struct model *model)
     json_decref(model->optional);
     free(model->language);
     free(model->lexicon);
+    free(model->refiner);
     hmm_free(&model->hmm);
     gmm_free(&model->gmm);
     free(model->frontend.projection);
@@ -132,6 +134,8 @@ void model_write(const struct model *model, struct buffer *out)
         json_set_text(settings, "language", model->language);
     if (model->lexicon)
         json_object_set_new(settings, "lexicon", json_true());
+    if (model->refiner)
+        json_object_set_new(settings, "refiner", json_true());
     char *text = json_canonical(settings);
     put_string(out, text);
     free(text);
@@ -153,9 +157,12 @@ void model_write(const struct model *model, struct buffer *out)
         nnet_write(model->nnet, out);
     if (model->is_lfmmi)
         put_array(out, f->online_cmvn, online_cmvn_size(model), sizeof(float));
+    if (model->refiner)
+        put_array(out, model->refiner, refiner_length(model->hmm.phones.count), sizeof(float));
 }
 
-static void read_settings(struct model *model, struct reader *in)
+/* Returns whether the model has a refiner. */
+static bool read_settings(struct model *model, struct reader *in)
 {
     json_t *settings = json_loads(get_string(in), 0, NULL);
     model->features = feature_options_from(json_object_get(settings, "features"));
@@ -168,8 +175,21 @@ static void read_settings(struct model *model, struct reader *in)
         model->language = mem_strdup(json_get_text(settings, "language"));
     if (json_get_bool(settings, "lexicon"))
         model->lexicon = mem_strdup(get_string(in));
+    bool has_refiner = json_get_bool(settings, "refiner");
     json_decref(settings);
     reader_require(in, features_are_in_range(&model->features) && model->scorer < SCORER_KINDS);
+    return has_refiner;
+}
+
+/* The bound keeps every score finite. */
+static void read_refiner(struct model *model, struct reader *in)
+{
+    size_t length = refiner_length(model->hmm.phones.count);
+    const float *weights = get_array(in, length, sizeof *weights);
+    for (size_t i = 0; i < length && !in->failed; i++)
+        reader_require(in, fabsf(weights[i]) < 1e4F);
+    if (!in->failed)
+        model->refiner = mem_copy(weights, length, sizeof *weights);
 }
 
 static void read_frontend(struct frontend *frontend, struct reader *in)
@@ -200,7 +220,7 @@ void model_read(struct model *model, struct reader *in)
 {
     int32_t version = artifact_version(in->data);
     struct frontend *frontend = &model->frontend;
-    read_settings(model, in);
+    bool has_refiner = read_settings(model, in);
     hmm_read(&model->hmm, in, version);
     if (version > 1)
         read_frontend(frontend, in);
@@ -223,6 +243,8 @@ void model_read(struct model *model, struct reader *in)
         model->is_lfmmi ? get_array(in, online_cmvn_size(model), sizeof(float)) : NULL;
     if (cmvn)
         frontend->online_cmvn = mem_copy(cmvn, online_cmvn_size(model), sizeof(float));
+    if (has_refiner)
+        read_refiner(model, in);
     if (reader_require(in, parts_agree(model)) && model->is_lfmmi && model->nnet) {
         model->posterior_nnet = nnet_of_output(model->nnet, model->nnet->output_count - 1);
         reader_require(in, model->posterior_nnet->classes == model->hmm.pdf_count);

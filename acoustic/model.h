@@ -1,12 +1,12 @@
 /* An acoustic model with all that aligning needs. Stored as an artifact, it is model.drover.
  *
  * Version 2: the settings; a string, if they have `lexicon`; the HMM; the front end's delta_order,
- * splice_context, dim, nnet_takes_fbank and nnet_takes_features; and then the GMM, the projection
- * and the network, each as 0 for none or as 1 and itself. An LF-MMI model, whose settings have
- *            `lf_mmi`, ends with its front end's online_cmvn.
+ *            splice_context, dim, nnet_takes_fbank and nnet_takes_features; and then the GMM, the
+ *            projection and the network, each as 0 for none or as 1 and itself. Last come the front
+ *            end's online_cmvn, if the settings have `lf_mmi`, and any `refiner`'s weights.
  * Version 1: has no transitions in its HMM, and no front end, which is that of monophones or, with
- * a projection, of triphones. It always has a GMM, with no 1 before it. Settings:  a JSON string,
- * {features, optional, scorer, adapted, passes}. */
+ *            a projection, of triphones. It always has a GMM, with no 1 before it.
+ * Settings:  a JSON string, {features, optional, scorer, adapted, passes}. */
 #ifndef DROVER_ACOUSTIC_MODEL_H
 #define DROVER_ACOUSTIC_MODEL_H
 
@@ -49,6 +49,7 @@ struct model {
     json_t *optional;        /* the recipe's optional symbols, in an exported model; or NULL */
     char *language;          /* as the recipe's key; or NULL */
     char *lexicon;           /* the dictionary that it brings (exchange/model_lexicon.h); or NULL */
+    float *refiner;          /* its own weights (compute/refiner.h); NULL for the built-in ones */
 };
 
 void model_free(struct model *model);

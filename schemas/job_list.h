@@ -156,8 +156,9 @@ PARAMS(adapt, FIELD(bool, offsets))
 KIND(JOB_ADAPT, run_adapt, "adapt", 2, .params = {adapt_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
      .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
-PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates))
-KIND(JOB_ALIGN, run_align, "align", 6, .params = {align_params, scorer_params},
+PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates)
+       FIELD(bool, refines))
+KIND(JOB_ALIGN, run_align, "align", 7, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
 

@@ -152,7 +152,9 @@ static void set_align(const struct plan *plan, json_t *spec, bool adapts)
     job_spec_set(spec, scorer, plan->training.facts.scorer);
     job_spec_set(spec, align, .trains = trains, .adapts = adapts,
                  .rejects = !trains && json_get_bool(plan->recipe, "transcripts.verify"),
-                 .approximates = !trains && !json_get_bool(plan->recipe, "exact_scores"));
+                 .approximates = !trains && !json_get_bool(plan->recipe, "exact_scores"),
+                 .refines = !trains && !PHASES[plan->phase].on_test_set &&
+                            json_get_bool(plan->recipe, "boundaries.refine"));
 }
 
 void spec_align(const struct plan *plan, json_t *spec)

@@ -17,6 +17,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"start_from", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
     {"final_model", KEY_CHOICE, "auto", 0, 0, "auto, gmm, nnet, combined", BEFORE("egs")},
     {"exact_scores", KEY_BOOL, "false", 0, 0, NULL, BEFORE("align")},
+    {"boundaries.refine", KEY_BOOL, "true", 0, 0, NULL, BEFORE("align")},
     {"seed", KEY_INT, "0", 0, 2147483647, NULL, DURING("nnet")},
 
     {"input.encoding", KEY_ENCODING, "auto", 0, 0, NULL, BEFORE("check")},
