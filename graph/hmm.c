@@ -1,7 +1,5 @@
 #include "graph/hmm.h"
 
-#include "lexicon/phone_class.h"
-
 #include <assert.h>
 
 /* The weight of the present loop probability against new counts. */
@@ -107,9 +105,12 @@ void hmm_init(struct hmm *hmm, const struct symbols *phones, int32_t first_speec
 {
     struct arena scratch = {0};
     struct topology *topologies = arena_new(&scratch, struct topology, phones->count);
+    enum phone_notation notation = phone_notation_guess(phones->names + first_speech_phone,
+                                                        phones->count - first_speech_phone);
     for (int32_t phone = 0; phone < phones->count; phone++)
-        topologies[phone] = topology_default(phone, phones->names[phone],
-                                             phone >= first_speech_phone, frame_seconds, &scratch);
+        topologies[phone] =
+            topology_default(phone, phone_class_guess(phones->names[phone], notation),
+                             phone >= first_speech_phone, frame_seconds, &scratch);
     hmm_compile(hmm, phones, first_speech_phone, topologies);
     arena_free(&scratch);
 }
@@ -148,14 +149,19 @@ void hmm_set_tree(struct hmm *hmm, struct tree tree, const int32_t *first_leaf)
 
 void hmm_guess_cepstra(const struct hmm *hmm, int32_t phone, float offsets[2])
 {
-    static const float OFFSETS[PHONE_CLASS_COUNT][2] = {[PHONE_CLASS_VOWEL] = {0.8F, 0.3F},
-                                                        [PHONE_CLASS_SONORANT] = {-0.3F, 0.8F},
-                                                        [PHONE_CLASS_SIBILANT] = {-0.4F, -2.2F},
-                                                        [PHONE_CLASS_VOICELESS] = {-1.5F, -1.0F},
-                                                        [PHONE_CLASS_VOICED] = {-1.2F, 0.1F}};
-    enum phone_class phone_class = phone < hmm->first_speech_phone
-                                       ? PHONE_CLASS_UNKNOWN
-                                       : phone_class_guess(hmm->phones.names[phone]);
+    static const float OFFSETS[PHONE_CLASS_COUNT][2] = {
+        [PHONE_CLASS_VOWEL] = {0.8F, 0.3F},
+        [PHONE_CLASS_APPROXIMANT] = {-0.3F, 0.8F},
+        [PHONE_CLASS_NASAL] = {-0.3F, 0.8F},
+        [PHONE_CLASS_SIBILANT] = {-0.4F, -2.2F},
+        [PHONE_CLASS_VOICELESS_FRICATIVE] = {-1.5F, -1.0F},
+        [PHONE_CLASS_VOICELESS_STOP] = {-1.5F, -1.0F},
+        [PHONE_CLASS_VOICED_FRICATIVE] = {-1.2F, 0.1F},
+        [PHONE_CLASS_VOICED_STOP] = {-1.2F, 0.1F}};
+    enum phone_class phone_class =
+        phone < hmm->first_speech_phone
+            ? PHONE_CLASS_UNKNOWN
+            : phone_class_guess(hmm->phones.names[phone], hmm_notation(hmm));
     offsets[0] = OFFSETS[phone_class][0];
     offsets[1] = OFFSETS[phone_class][1];
 }

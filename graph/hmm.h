@@ -70,6 +70,12 @@ void hmm_set_tree(struct hmm *hmm, struct tree tree, const int32_t *first_leaf);
 void hmm_guess_cepstra(const struct hmm *hmm, int32_t phone, float offsets[2]);
 void hmm_free(struct hmm *hmm);
 
+static inline enum phone_notation hmm_notation(const struct hmm *hmm)
+{
+    return phone_notation_guess(hmm->phones.names + hmm->first_speech_phone,
+                                hmm->phones.count - hmm->first_speech_phone);
+}
+
 static inline bool hmm_has_context(const struct hmm *hmm)
 {
     return hmm->tree.node_count > hmm->root_count;

@@ -1,7 +1,6 @@
 #include "graph/topology.h"
 
 #include "lexicon/lexicon.h"
-#include "lexicon/phone_class.h"
 
 #include <math.h>
 
@@ -31,14 +30,14 @@ const struct topology TOPOLOGY_KALDI_SILENCE = {5, COUNT_OF(SILENCE_ARCS), SILEN
 
 /* Speech and silence have three states, with a pdf each. A catch-all phone has one pdf, and a state
  * for each frame of its least duration, of which only the last loops. */
-struct topology topology_default(int32_t phone, const char *name, bool is_speech,
+struct topology topology_default(int32_t phone, enum phone_class phone_class, bool is_speech,
                                  double frame_seconds, struct arena *arena)
 {
     bool is_catch_all = !is_speech && phone != PHONE_SILENCE;
     double least = phone == PHONE_UNKNOWN ? UNKNOWN_SECONDS_MIN : NOISE_SECONDS_MIN;
-    double middle = !is_speech                                     ? PAUSE_SECONDS
-                    : phone_class_guess(name) == PHONE_CLASS_VOWEL ? VOWEL_MIDDLE_SECONDS
-                                                                   : STATE_SECONDS;
+    double middle = !is_speech                         ? PAUSE_SECONDS
+                    : phone_class == PHONE_CLASS_VOWEL ? VOWEL_MIDDLE_SECONDS
+                                                       : STATE_SECONDS;
     int32_t states = is_catch_all ? (int32_t)MAX(lround(least / frame_seconds), 1) : 3;
     struct topology_arc *arcs = arena_new(arena, struct topology_arc, 2 * states);
     int32_t count = 0;

@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "lexicon/phone_class.h"
 
 struct topology_arc {
     int32_t from, to, pdf_class;
@@ -30,7 +31,7 @@ enum { LFMMI_FORWARD_CLASS, LFMMI_LOOP_CLASS, LFMMI_CLASSES };
 extern const struct topology TOPOLOGY_LFMMI;
 
 /* The topology that training gives a phone of a lexicon. It lives in the arena. */
-struct topology topology_default(int32_t phone, const char *name, bool is_speech,
+struct topology topology_default(int32_t phone, enum phone_class phone_class, bool is_speech,
                                  double frame_seconds, struct arena *arena);
 
 /* The pdf class of the arcs that leave a state, and the sum of their probabilities. */

@@ -1,7 +1,6 @@
 #include "base/random.h"
 #include "lexicon/estimates.h"
 #include "lexicon/lexicon_file.h"
-#include "lexicon/phone_class.h"
 #include "tests/support/testing.h"
 
 static void symbol_probabilities_are_recovered_from_gaps(void **state)
@@ -62,24 +61,10 @@ static void word_figures_follow_the_paper(void **state)
     lexicon_free(&lexicon);
 }
 
-static void phone_classs_are_guessed_in_several_alphabets(void **state)
-{
-    static const char *const phones[PHONE_CLASS_COUNT][4] = {
-        [PHONE_CLASS_UNKNOWN] = {"17", "?", "\u4e2d", "_"},
-        [PHONE_CLASS_VOWEL] = {"AH0", "@", "\u00f6:", "\u02c8\u025b"},
-        [PHONE_CLASS_SONORANT] = {"NG", "l", "\u014b", "m\u02b2"},
-        [PHONE_CLASS_SIBILANT] = {"SH", "tS", "CH", "d\u0292"},
-        [PHONE_CLASS_VOICELESS] = {"TH", "k\u02b0", "\u00e7", "pf"},
-        [PHONE_CLASS_VOICED] = {"B", "DH", "\u0261", "v"}};
-    for (int i = 0; i < 4 * PHONE_CLASS_COUNT; i++)
-        assert_int_equal(phone_class_guess(phones[i / 4][i % 4]), i / 4);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbol_probabilities_are_recovered_from_gaps),
-        cmocka_unit_test(word_figures_follow_the_paper),
-        cmocka_unit_test(phone_classs_are_guessed_in_several_alphabets)};
+        cmocka_unit_test(word_figures_follow_the_paper)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

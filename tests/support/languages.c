@@ -111,8 +111,8 @@ void language_make(struct language *language, int32_t words, int32_t length_max,
             phone, phone, phone, rng_below(&rng, 7) ? 0.02 + 0.3 * rng_uniform(&rng) : 0, false};
     }
     for (int i = 0; i < LANGUAGE_PHONES; i++)
-        l->topologies[i] =
-            topology_default(i, PHONES[i], i >= FIRST_SPEECH_PHONE, 0.1, &test_arena);
+        l->topologies[i] = topology_default(i, phone_class_guess(PHONES[i], NOTATION_LETTERS),
+                                            i >= FIRST_SPEECH_PHONE, 0.1, &test_arena);
     compile_hmm(l, seed % 2, &rng);
 }
 
