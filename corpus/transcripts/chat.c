@@ -34,7 +34,7 @@ bool chat_is_in(const char *text)
 static void take_bullets(char *text, struct passage *utterance)
 {
     for (char *at = strstr(text, SHOWN_BULLET); at; at = strstr(at, SHOWN_BULLET)) {
-        memset(at, '-', strlen(SHOWN_BULLET));
+        memset(at, ' ', strlen(SHOWN_BULLET));
         at[at > text && strchr(DIGITS, at[-1]) ? 0 : strlen(SHOWN_BULLET) - 1] = CHAT_BULLET;
     }
     for (char *at = strchr(text, CHAT_BULLET), *close = NULL;

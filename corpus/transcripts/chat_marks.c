@@ -20,14 +20,17 @@ struct chat_stripper {
 
 bool chat_has_marks(const char *text)
 {
-    static const char *const marks[] = {"[/]",  "[//]", "[///]", "[/-]", "[/?]", "[>]", "[<]",
-                                        "[>1]", "[<1]", "[!]",   "[!!]", "[*]",  "[* ", "[: ",
-                                        "[:: ", "[= ",  "[=! ",  "[=? ", "[+ ",  "[- ", "[% ",
-                                        "[x ",  "[^",   "> [?]", "&-",   "&+",   "&=",  "&~",
-                                        "+...", "+/.",  "+//.",  "(.)",  "(..)", "\x15"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        if (strstr(text, marks[i]))
-            return true;
+    static const char *const marks[] = {"[/]",   "[//]",  "[///]", "[/-]", "[/?]", "[>]", "[<]",
+                                        "[>1]",  "[<1]",  "[!]",   "[!!]", "[*]",  "[* ", "[: ",
+                                        "[:: ",  "[= ",   "[=! ",  "[=? ", "[+ ",  "[% ", "[^ ",
+                                        "[x 2]", "[x 3]", "[x 4]", "&-",   "&+",   "&=",  "&~",
+                                        "+...",  "+/.",   "+//.",  "(.)",  "(..)", "\x15"};
+    for (const char *at = text; (at = strpbrk(at, "[&+(\x15")); at++) {
+        bool is_apart = at == text || strchr(SPACES "<>", at[-1]);
+        for (size_t i = 0; is_apart && i < COUNT_OF(marks); i++) {
+            if (strncmp(at, marks[i], strlen(marks[i])) == 0)
+                return true;
+        }
     }
     return false;
 }

@@ -156,13 +156,18 @@ static bool is_named(const char *name, const char *const *words, size_t count)
     return false;
 }
 
-/* Utterances' numbers, such as "story.012". */
+/* Utterances' numbers, such as "story.12" and "s012". "ma55" is a word with its tone. */
 static bool holds_references(const struct tier *tier)
 {
     bool holds = true;
     for (int32_t i = 0; i < tier->count; i++) {
         const char *label = tier->intervals[i].label;
-        holds &= !turns_has_speech(label) || (strpbrk(label, "0123456789") && !strchr(label, ' '));
+        const char *number = strchr(label, '\0');
+        while (number > label && isdigit((unsigned char)number[-1]))
+            number--;
+        holds &= !turns_has_speech(label) ||
+                 (*number && !strchr(label, ' ') &&
+                  (number == label || *number == '0' || ispunct((unsigned char)number[-1])));
     }
     return holds;
 }
@@ -174,7 +179,7 @@ static int rate_tier(const struct elan *e, const xmlNode *node, const struct tie
     static const char *const spoken[] = {"tx",       "txt",  "trs",      "text",
                                          "transcri", "orth", "utterance"};
     static const char *const others[] = {
-        "ref",     "id",   "segnum",  "ft",      "fte",  "ftn",    "lit",    "transla", "tradu",
+        "ref",     "id",   "title",   "ft",      "fte",  "ftn",    "lit",    "transla", "tradu",
         "bersetz", "gls",  "gloss",   "ge",      "gl",   "mb",     "morph",  "ps",      "pos",
         "nt",      "note", "comment", "gesture", "gaze", "phones", "phonem", "phonet",  "ipa"};
     const char *type = attribute(node, "LINGUISTIC_TYPE_REF");
@@ -203,7 +208,8 @@ static void choose_tiers(const struct elan *e, xmlNode *const *nodes, const stru
         for (int depth = 0; depth < REFERENCES_MAX && *attribute(nodes[top], "PARENT_REF");
              depth++) {
             int32_t parent = symbols_find(&names, attribute(nodes[top], "PARENT_REF"));
-            top = parent < 0 ? top : tier_of[parent];
+            /* FLEx puts all the participants' tiers below the text's title. */
+            top = parent < 0 || strstr(names.names[parent], "-title-") ? top : tier_of[parent];
         }
         int own = rate_tier(e, nodes[i], &grid->tiers[i]);
         best[top] = own > rating[top] ? i : best[top];

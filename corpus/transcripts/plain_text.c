@@ -130,9 +130,9 @@ static void strip_lines(passage_list *lines, struct arena *arena)
     }
     if (is_timed)
         return;
-    const char *text = buffer_text(&joined);
+    char *text = markup_strip(buffer_text(&joined), MARKUP_PLAIN, arena);
     text = chat_has_marks(text) ? chat_strip_marks(text, arena) : text;
-    lines->items[0] = (struct passage){markup_strip(text, MARKUP_PLAIN, arena), NULL, NAN, NAN};
+    lines->items[0] = (struct passage){text, NULL, NAN, NAN};
     lines->count = 1;
 }
 

@@ -21,6 +21,8 @@ static const struct {
     /* These two do not record their delay of 1,105 samples, so players show it. */
     {"bare.mp3", "-map 0 -q:a 4 -write_xing 0", 1.569, 0.001, false},
     {"mp3.wav", "-map 0 -c:a libmp3lame", 1.569, 0.001, true},
+    /* FFmpeg's decoder drops a frame of 512 samples more than its encoder adds. */
+    {"early.wma", "-map 0 -b:a 48k", 1.468, 0.001, false},
     {"phone.m4a", "-map 0", 1.5, 0.001, true},
     {"index-first.m4a", "-map 0 -movflags faststart", 1.5, 0.001, true},
     {"lossless.m4a", "-map 0 -c:a alac", 1.5, 0, true},
