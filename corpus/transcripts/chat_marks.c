@@ -103,7 +103,10 @@ static void take_code(struct chat_stripper *s, const char *code, size_t length)
 static void close_scope(struct chat_stripper *s, const char *after)
 {
     size_t open = s->depth > 0 ? s->scopes[--s->depth] : s->out.size;
-    bool is_scope = after[strspn(after, SPACES ">")] == '[';
+    size_t gap = 0;
+    while (gap < SCOPES_MAX && after[gap] && strchr(SPACES ">", after[gap]))
+        gap++;
+    bool is_scope = after[gap] == '[';
     if (is_scope && open < s->out.size) {
         s->out.data[open] = ' ';
         s->last_item = open;

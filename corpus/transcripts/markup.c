@@ -1,6 +1,7 @@
 #include "corpus/transcripts/markup.h"
 
 #include "base/symbols.h"
+#include "corpus/transcripts/chat_marks.h"
 #include "corpus/transcripts/time_stamp.h"
 
 #include <ctype.h>
@@ -203,7 +204,9 @@ char *markup_strip(const char *text, enum markup_kind kind, struct arena *arena)
             buffer_add(&s.out, at, MAX(plain, 1U));
         at = end ? end : at + MAX(plain, 1U);
     }
-    char *stripped = arena_strdup(arena, buffer_text(&s.out));
+    const char *rest = buffer_text(&s.out);
+    char *stripped = kind == MARKUP_PLAIN && chat_has_marks(rest) ? chat_strip_marks(rest, arena)
+                                                                  : arena_strdup(arena, rest);
     symbols_free(&s.closed);
     buffer_free(&s.out);
     return stripped;

@@ -7,8 +7,10 @@
 #include "base/memory.h"
 
 enum markup_kind {
-    MARKUP_PLAIN,    /* <b> may be a breath, so it is a tag only in a text that has </b> */
-    MARKUP_CAPTIONS, /* also without notes of music, and with a "(sound)" turned into an event */
+    /* <b> may be a breath, so it is a tag only in a text that has </b>. CHAT's marks go too. */
+    MARKUP_PLAIN,
+    /* Notes of music go too, and a "(sound)" becomes an event. */
+    MARKUP_CAPTIONS,
 };
 
 /* The result lives in the arena. */

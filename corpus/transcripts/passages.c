@@ -54,7 +54,7 @@ static const char *join_names(const struct symbols *names, struct arena *arena)
 {
     const char **sorted = arena_copy(arena, names->names, (size_t)names->count, sizeof *sorted);
     qsort(sorted, (size_t)names->count, sizeof *sorted, compare_strings);
-    const char *joined = sorted[0];
+    const char *joined = arena_strdup(arena, sorted[0]);
     for (int32_t i = 1; i < MIN(names->count, NAMES_SHOWN); i++)
         joined = arena_printf(arena, "%s+%s", joined, sorted[i]);
     return joined;

@@ -2,7 +2,6 @@
  * Whisper's and those of other transcription tools do. */
 #include "base/files/file.h"
 #include "base/text.h"
-#include "corpus/transcripts/chat_marks.h"
 #include "corpus/transcripts/markup.h"
 #include "corpus/transcripts/passages.h"
 #include "corpus/transcripts/time_stamp.h"
@@ -131,7 +130,6 @@ static void strip_lines(passage_list *lines, struct arena *arena)
     if (is_timed)
         return;
     char *text = markup_strip(buffer_text(&joined), MARKUP_PLAIN, arena);
-    text = chat_has_marks(text) ? chat_strip_marks(text, arena) : text;
     lines->items[0] = (struct passage){text, NULL, NAN, NAN};
     lines->count = 1;
 }
