@@ -1,6 +1,7 @@
 /* align: finds the phones and their times in each utterance of a shard. With `adapts`, it
  * first does what an adapt job would. */
 #include "acoustic/aligner.h"
+#include "acoustic/boundaries/refiner.h"
 #include "acoustic/fmllr.h"
 #include "worker/jobs/jobs.h"
 
@@ -19,5 +20,6 @@ int run_align(struct job *job)
     return !model || shard_load(job, 0, &model->hmm, &shard) ||
            (params->adapts && fmllr_estimate(model, &shard, job->backend, &job->arena, job->err)) ||
            align_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
+           (params->refines && refine_shard(model, &shard, job->backend, &job->arena, job->err)) ||
            shard_put(job, FORMAT_ALIGNMENTS, &shard);
 }
