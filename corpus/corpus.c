@@ -8,6 +8,9 @@
 #include "corpus/layout.h"
 #include "corpus/probes.h"
 #include "corpus/scan.h"
+#include "corpus/single_recording.h"
+#include "corpus/table_rows.h"
+#include "corpus/table_search.h"
 #include "corpus/transcripts/transcript_format.h"
 
 #include <math.h>
@@ -177,60 +180,85 @@ void corpus_read_listed(const json_t *recipe, struct arena *arena, struct corpus
     free(rows.items.items);
 }
 
+struct scan_options corpus_scan_options(const struct corpus_options *o)
+{
+    return (struct scan_options){o->folder,
+                                 json_get_text(o->recipe, "lexicon"),
+                                 o->needs_text,
+                                 json_get_text(o->recipe, "input.encoding"),
+                                 o->names_max,
+                                 o->walked,
+                                 json_get_text(o->recipe, "language")};
+}
+
+struct corpus_item corpus_item_of_entry(const struct corpus_entry *e, struct arena *arena)
+{
+    struct corpus_item item = corpus_item_new(e->id, e->speaker);
+    item.problem = e->problem;
+    item.text = e->text;
+    item.place = e->text ? arena_printf(arena, "%s:%d", e->text_path, e->line) : e->text_path;
+    item.source.audio.path = e->audio_path;
+    item.source.note = e->note;
+    return item;
+}
+
 static int list_walked(const struct corpus_options *o, struct arena *arena, struct corpus *corpus,
                        struct error *err)
 {
     struct corpus_listing found;
-    struct scan_options scan = {o->folder,
-                                json_get_text(o->recipe, "lexicon"),
-                                o->needs_text,
-                                json_get_text(o->recipe, "input.encoding"),
-                                o->names_max,
-                                o->walked,
-                                json_get_text(o->recipe, "language")};
+    struct scan_options scan = corpus_scan_options(o);
     if (corpus_scan(&scan, arena, &found, &corpus->remarks, err))
         return -1;
     corpus->layout = found.layout ? found.layout : corpus->layout;
     corpus->is_too_large = found.is_too_large;
     vector_reserve(&corpus->items, found.count);
-    for (const struct corpus_entry *e = found.entries; e < found.entries + found.count; e++) {
-        struct corpus_item item = corpus_item_new(e->id, e->speaker);
-        item.problem = e->problem;
-        item.text = e->text;
-        item.place = e->text ? arena_printf(arena, "%s:%d", e->text_path, e->line) : e->text_path;
-        item.source.audio.path = e->audio_path;
-        item.source.note = e->note;
-        vector_push(&corpus->items, item);
-    }
+    for (size_t i = 0; i < found.count; i++)
+        vector_push(&corpus->items, corpus_item_of_entry(&found.entries[i], arena));
     return 0;
 }
 
+static bool has_scp(const struct corpus_options *options)
+{
+    return is_data_folder(options->folder);
+}
+
 const struct layout LAYOUTS[] = {
-    {"a Kaldi data folder", .matches = is_data_folder, .list = data_folder_list},
+    {"a Kaldi data folder", .matches = has_scp, .list = data_folder_list},
+    {"one recording", .matches = is_single_recording, .list = single_recording_list},
+    {"tables", .matches = is_table_corpus, .list = table_rows_list},
+    {"lhotse's manifest", .recognises = lhotse_recognises, .read = lhotse_read},
+    {"NeMo's manifest", .recognises = nemo_recognises, .read = json_lines_read},
+    {"JSON lines", .recognises = json_lines_recognises, .read = json_lines_read},
+    {"Sphinx", .recognises = sphinx_recognises, .read = sphinx_read},
+    {"Common Voice", .recognises = common_voice_recognises, .read = spreadsheet_read},
+    {"LJSpeech", .recognises = ljspeech_recognises, .read = ljspeech_read},
+    {"a CSV or TSV table", .recognises = spreadsheet_recognises, .read = spreadsheet_read},
+    {"a list of transcripts", .recognises = transcript_list_recognises,
+     .read = transcript_list_read},
     {"LibriSpeech", .pair = librispeech_pair},
     {"LibriTTS", .pair = libritts_pair},
     {"TIMIT", .pair = timit_pair},
     {"recordings with their transcripts beside them", .list = list_walked},
     {0}};
 
-static const struct layout *layout_of(const char *folder)
+static const struct layout *layout_of(const struct corpus_options *options)
 {
     const struct layout *layout = LAYOUTS;
-    while (!layout->list || (layout->matches && !layout->matches(folder)))
+    while (!layout->list || (layout->matches && !layout->matches(options)))
         layout++;
     return layout;
 }
 
 bool corpus_is_walked(const char *folder)
 {
-    return layout_of(folder)->list == list_walked;
+    return layout_of(&(struct corpus_options){.folder = folder})->list == list_walked;
 }
 
 int corpus_list(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,
                 struct error *err)
 {
     corpus->folder = options->folder;
-    const struct layout *layout = layout_of(options->folder);
+    const struct layout *layout = layout_of(options);
     corpus->layout = layout->name;
     return layout->list(options, arena, corpus, err);
 }
@@ -248,7 +276,7 @@ int corpus_read(const struct corpus_options *options, struct arena *arena, struc
 static bool may_use(const char *folder, bool wants_textgrids)
 {
     if (!corpus_is_walked(folder))
-        return !wants_textgrids;
+        return !wants_textgrids || !is_data_folder(folder);
     struct arena arena = {0};
     struct corpus_listing found;
     struct error unreadable;
@@ -278,5 +306,6 @@ const char *corpus_why_no_effect(const json_t *recipe, const char *key)
     if (!has_corpus)
         return NULL;
     return is_tiers ? "no transcript is a TextGrid, or an ELAN or CHAT file; drop it"
-                    : "it is for the paths in a Kaldi data folder, and there is none; drop it";
+                    : "it is for the paths in a table or a Kaldi data folder, and there is none; "
+                      "drop it";
 }

@@ -24,7 +24,7 @@ INCLUDES := -iquote . -D_GNU_SOURCE \
 C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast \
 	-Wstrict-prototypes -Wmissing-prototypes
 # OpenBLAS and FFmpeg are loaded when they are needed (compute/cpu/blas.h, corpus/audio/ffmpeg.h).
-LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lfst -ldl -lm -pthread
+LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lcsv -lfst -ldl -lm -pthread
 
 below = $(sort $(shell find $(1) -name '$(2)'))
 LIBRARY_SOURCES := $(call below,$(FOLDERS),*.c) $(call below,$(FOLDERS),*.cc)

@@ -1,6 +1,5 @@
 #include "base/files/inputs.h"
 
-#include "base/files/file.h"
 #include "base/files/walk.h"
 #include "base/memory.h"
 
@@ -78,6 +77,14 @@ int input_walk(const char *folder, const char *ignored, size_t names_max, struct
 {
     return attached ? attached->list(attached_context, folder, ignored, names_max, listing, err)
                     : walk_folder(folder, ignored, names_max, listing, err);
+}
+
+struct file_path input_root_of(const char *file)
+{
+    struct file_path folder = path_parent(file);
+    return strcmp(path_name(folder.text), "etc") == 0 && strcmp(folder.text, "/etc") != 0
+               ? path_parent(folder.text)
+               : folder;
 }
 
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err)

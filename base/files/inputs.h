@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/files/file.h"
 
 struct input_info {
     int64_t bytes, changed_ns, inode;
@@ -29,6 +30,10 @@ int input_walk(const char *folder, const char *ignored, size_t names_max, struct
 /* Adds the path of each file and broken link that is not hidden, with its NUL. Unlike input_walk(),
  * it fails if any folder cannot be read. */
 int input_list(const char *folder, const char *ignored, struct buffer *paths, struct error *err);
+
+/* The folder that a corpus draws on when one of its files stands for it: the file's own, or for
+ * one in etc/, where Sphinx and Festival keep their lists, the folder above. */
+struct file_path input_root_of(const char *file);
 
 /* The functions above, for files elsewhere. */
 struct input_source {

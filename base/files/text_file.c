@@ -107,8 +107,10 @@ static size_t line_end_length(const char *at)
     return 0;
 }
 
-/* `line` is the number of the text's first line in the file. */
-static int unify_lines(struct buffer *out, const char *path, size_t line, struct error *err)
+/* `line` is the number of the text's first line in the file. In a table, what one row holds must
+ * not cost another: Unicode's line ends are text, and a later NUL is a byte that did not decode. */
+static int unify_lines(struct buffer *out, const char *path, size_t line, bool is_table,
+                       struct error *err)
 {
     static const char mark[] = "\xef\xbb\xbf";
     size_t kept = 0;
@@ -123,11 +125,13 @@ static int unify_lines(struct buffer *out, const char *path, size_t line, struct
             i += strlen(mark);
             continue;
         }
+        if (*at == '\0' && is_table && line > 1)
+            out->data[i] = '\xff';
         if (*at == '\0')
             return fail(err, FAULT_INPUT,
                         "%s:%zu: a NUL byte, so this is not text; " TEXT_ENCODING_REMEDY, path,
                         line);
-        size_t end = line_end_length(at);
+        size_t end = is_table && (unsigned char)*at >= 0x80 ? 0 : line_end_length(at);
         out->data[kept++] = (char)(end ? '\n' : *at);
         line += end > 0;
         i += MAX(end, 1U);
@@ -148,7 +152,7 @@ static int read_file(struct decoder *d, const char *path, const char *encoding, 
         *out = (struct buffer){0};
         decode(d, &raw, true, out);
     }
-    return unify_lines(out, path, 1, err);
+    return unify_lines(out, path, 1, false, err);
 }
 
 int text_read_file(const char *path, const char *encoding, size_t bytes_max, struct buffer *out,
@@ -192,6 +196,7 @@ struct line_reader {
 static int take_lines(struct line_reader *r, struct buffer *pending, size_t old, bool is_last,
                       struct error *err)
 {
+    enum { LINE_BYTES_MAX = 64 << 20 };
     const char *end = memrchr(pending->data + old, '\n', pending->size - old);
     end = end ? end : memrchr(pending->data + old, '\r', pending->size - old);
     size_t bytes = is_last ? pending->size : end ? (size_t)(end + 1 - pending->data) : 0;
@@ -199,7 +204,11 @@ static int take_lines(struct line_reader *r, struct buffer *pending, size_t old,
     buffer_add(&text, pending->data, bytes);
     pending->size -= bytes;
     memmove(pending->data, pending->data + bytes, pending->size);
-    if (unify_lines(&text, r->path, r->line, err) ||
+    if (r->keeps_invalid && pending->size > LINE_BYTES_MAX)
+        return fail(err, FAULT_INPUT,
+                    "%s:%zu: the line is over %d MiB; put each utterance on a line of its own",
+                    r->path, r->line, LINE_BYTES_MAX >> 20);
+    if (unify_lines(&text, r->path, r->line, r->keeps_invalid, err) ||
         (!r->keeps_invalid && require_valid(r->decoder, text.data, r->path, r->line, err)))
         return -1;
     char *cursor = text.data;

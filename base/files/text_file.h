@@ -27,7 +27,8 @@ int text_read_lines(const char *path, const char *encoding,
                     struct error *err);
 
 /* The same for one of a run's inputs (base/files/inputs.h), but like text_read_file() it keeps
- * lines that do not decode. Blank lines are taken too. */
+ * lines that do not decode. Blank lines are taken too. A line ends only at CR or LF, and has at
+ * most 64 MiB. */
 int text_read_input_lines(const char *path, const char *encoding,
                           int (*take)(void *context, char *line, struct error *err), void *context,
                           struct error *err);

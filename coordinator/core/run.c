@@ -1,5 +1,6 @@
 #include "coordinator/core/run.h"
 
+#include "base/files/inputs.h"
 #include "coordinator/core/disk_space.h"
 #include "coordinator/core/retry.h"
 #include "coordinator/plan/nnet_schedule.h"
@@ -10,6 +11,19 @@
 #include <string.h>
 
 enum { WALK_JOBS_MAX = 5000, TASK_MEGABYTES_MAX = 1 << 29, SNAPSHOT_BYTES_A_JOB = 512 };
+
+/* A corpus that is a table or one recording needs the files beside it. */
+static void add_inputs(struct run *run, const json_t *recipe)
+{
+    recipe_add_paths(recipe, run->inputs);
+    json_each_key (key, recipe) {
+        const char *path = json_get_text(recipe, key);
+        struct input_info info;
+        if ((strcmp(key, "corpus") == 0 || strcmp(path_extension(key), ".corpus") == 0) &&
+            input_inspect(path, &info) == 0 && !info.is_folder)
+            json_array_append_new(run->inputs, json_string(input_root_of(path).text));
+    }
+}
 
 /* The plan may depend on the workers only through this record, so that walking it again repeats. */
 static void settle_gpus(struct run *run)
@@ -94,9 +108,9 @@ struct run *run_load(struct database *db, int64_t id)
                         .changed = true};
     /* A recipe stored by an earlier release lacks the newer keys. */
     json_object_update_new(run->recipe, database_json(row, 0));
-    recipe_add_paths(run->recipe, run->inputs);
+    add_inputs(run, run->recipe);
     for (size_t i = 0; i < json_array_size(run->revisions); i++)
-        recipe_add_paths(json_object_get(json_array_get(run->revisions, i), "set"), run->inputs);
+        add_inputs(run, json_object_get(json_array_get(run->revisions, i), "set"));
     placement_from_name(database_text(row, 4), &run->accelerated);
     if (fault_from_name(database_text(row, 7), &run->failure.fault))
         error_set(&run->failure, run->failure.fault, "%s", database_text(row, 8));

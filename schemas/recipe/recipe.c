@@ -8,6 +8,7 @@
 #include <assert.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <yaml.h>
 
 enum { RECIPE_BYTES_MAX = 1 << 20, DEPTH_MAX = 16, ALIASES_MAX = 256 };
@@ -65,6 +66,22 @@ static json_t *parse_path(struct source *s, const char *text)
     return *text ? json_string(path_absolute(s->folder, text).text) : NULL;
 }
 
+/* A recording or a table may be a link into a cache, and what belongs to it lies beside the link.
+ */
+static json_t *parse_corpus(struct source *s, const char *text)
+{
+    json_auto_t *resolved = parse_path(s, text);
+    struct stat info;
+    if (!resolved || stat(json_string_value(resolved), &info) != 0 || !S_ISREG(info.st_mode))
+        return json_incref(resolved);
+    json_auto_t *folder = parse_path(s, path_printf("%s/", path_parent(text).text).text);
+    const char *parent = json_string_value(folder);
+    return parent ? json_string(path_printf("%s/%s", strcmp(parent, "/") == 0 ? "" : parent,
+                                            path_name(text))
+                                    .text)
+                  : NULL;
+}
+
 /* A file here goes before a model of that name, but a folder does not: it may well be the corpus.
  */
 static json_t *parse_model(struct source *s, const char *text)
@@ -118,6 +135,7 @@ static json_t *parse_scalar(struct source *s, const struct recipe_key *key, cons
     switch (key->type) {
     case KEY_PATH:
         return is_among(key->name, "model, start_from") ? parse_model(s, text)
+               : strstr(key->name, "corpus")            ? parse_corpus(s, text)
                                                         : parse_path(s, text);
     case KEY_LABEL:
         return *text && !strpbrk(text, " \t\r\n") ? json_string(text) : NULL;

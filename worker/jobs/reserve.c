@@ -164,6 +164,9 @@ static int add_inputs(struct reserve_job *r)
         bool is_corpus = strcmp(path, params->corpus) == 0;
         json_each_item (corpus, params->test_corpora)
             is_corpus |= json_equal(corpus, json_array_get(params->paths, i));
+        struct input_info info;
+        if (is_corpus && input_inspect(path, &info) == 0 && !info.is_folder)
+            reservation_add(&r->entries, RESERVE_INPUT, path_parent(path).text);
         if (!is_corpus || !corpus_is_walked(path))
             reservation_add(&r->entries, RESERVE_INPUT, path);
         else if (!(r->part && strcmp(path, r->corpus) == 0) && add_corpus_files(r, path))
