@@ -26,6 +26,9 @@ bool chat_has_marks(const char *text)
                                         "[x 2]", "[x 3]", "[x 4]", "&-",   "&+",   "&=",  "&~",
                                         "+...",  "+/.",   "+//.",  "(.)",  "(..)", "\x15"};
     for (const char *at = text; (at = strpbrk(at, "[&+(\x15")); at++) {
+        /* Other transcribers write "[?]" too, but not after a scope. */
+        if (at > text + 1 && strncmp(at - 2, "> [?]", strlen("> [?]")) == 0)
+            return true;
         bool is_apart = at == text || strchr(SPACES "<>", at[-1]);
         for (size_t i = 0; is_apart && i < COUNT_OF(marks); i++) {
             if (strncmp(at, marks[i], strlen(marks[i])) == 0)

@@ -261,6 +261,8 @@ static void stop_at_dtd(void *parser, const xmlChar *name, const xmlChar *public
 
 int elan_read_turns(struct transcript_file *file, struct error *err)
 {
+    if (transcript_limit_nodes(file, "<", err))
+        return -1;
     bool has_dtd = false;
     xmlParserCtxt *parser = xmlNewParserCtxt();
     parser->_private = &has_dtd;

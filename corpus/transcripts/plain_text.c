@@ -94,7 +94,7 @@ static char *heading_as_label(char *line, struct arena *arena)
     const char *end = strchr(time, ':') ? time_stamp_parse(time, &(double){0}) : NULL;
     if (!end || end[strspn(end, BLANKS)])
         return line;
-    return arena_printf(arena, "[%.*s]:", (int)(gap - line - (gap[-1] == ':')), line);
+    return arena_printf(arena, "%.*s:\t", (int)(gap - line - (gap[-1] == ':')), line);
 }
 
 static void take_times(passage_list *lines)

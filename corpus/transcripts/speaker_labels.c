@@ -16,10 +16,11 @@ enum { LABEL_BYTES_MAX = 200, NAME_BYTES_MAX = 60, NAME_WORDS_MAX = 3 };
 /* In order of how surely it is a label. */
 enum form {
     FORM_NONE,
-    FORM_WORD, /* one word with no capital, or of a script that has none */
-    FORM_NAME, /* words that start with capitals */
-    FORM_ROLE, /* Interviewer */
-    FORM_CODE, /* A, S1, Speaker 2, [Ann], or ANN before small letters */
+    FORM_EVENT, /* [Ann] with no colon, which looks like [Music] */
+    FORM_WORD,  /* one word with no capital, or of a script that has none */
+    FORM_NAME,  /* words that start with capitals */
+    FORM_ROLE,  /* Interviewer */
+    FORM_CODE,  /* A, S1, Speaker 2, [Ann], or ANN before small letters */
 };
 
 struct label {
@@ -32,7 +33,7 @@ struct label {
 struct evidence {
     struct symbols names;
     VECTOR(size_t) uses; /* [names.count] */
-    size_t lines, labelled, coded, recurring;
+    size_t lines, events, labelled, coded, recurring;
     bool starts_with_label;
 };
 
@@ -115,17 +116,21 @@ static const char *trimmed_name(const char *start, const char *end, struct arena
     return arena_strndup(arena, start, (size_t)(end - start));
 }
 
-/* "[Ann]:", or with no colon "[SPEAKER_00]" and "(speaker 1)". */
+/* "[Ann]:", or with no colon "[SPEAKER_00]", "(speaker 1)" and "[Ann]". */
 static struct label bracketed_label(char *at, size_t reach, struct arena *arena)
 {
     char *close = memchr(at, *at == '[' ? ']' : *at == '(' ? ')' : '>', reach);
     if (!close || close == at + 1)
         return (struct label){0};
     bool is_inside = close[-1] == ':';
-    const char *name = trimmed_name(at + 1, close - is_inside, arena);
-    bool is_label =
-        is_inside || close[1] == ':' || is_among(name, ROLES, COUNT_OF(ROLES), &(bool){0});
-    return (struct label){is_label ? FORM_CODE : FORM_NONE, name, close + 1 + (close[1] == ':')};
+    struct label label = {FORM_NONE, trimmed_name(at + 1, close - is_inside, arena),
+                          close + 1 + (close[1] == ':')};
+    if (is_inside || close[1] == ':' || is_among(label.name, ROLES, COUNT_OF(ROLES), &(bool){0}))
+        label.form = FORM_CODE;
+    else if (form_of(label.name, "") >= FORM_NAME && label.rest[strspn(label.rest, " \t")] &&
+             (has_small_letter(label.name) || !label.name[1]))
+        label.form = FORM_EVENT;
+    return label;
 }
 
 static struct label label_at(char *line, struct arena *arena)
@@ -138,8 +143,14 @@ static struct label label_at(char *line, struct arena *arena)
     char *colon = memchr(at, ':', reach);
     char *wide = memmem(at, colon ? (size_t)(colon - at) : reach, WIDE_COLON, strlen(WIDE_COLON));
     char *end = wide ? wide : colon;
-    if (!end)
-        return (struct label){0};
+    if (!end) {
+        /* "Speaker 1" needs no colon on a line of its own. */
+        const char *whole = reach < NAME_BYTES_MAX ? trimmed_name(at, at + reach, arena) : "";
+        bool is_numbered = false;
+        bool is_label = is_among(whole, ROLES, COUNT_OF(ROLES), &is_numbered) && is_numbered &&
+                        strpbrk(whole, DIGITS);
+        return (struct label){is_label ? FORM_CODE : FORM_NONE, whole, at + reach};
+    }
     char *rest = wide ? wide + strlen(WIDE_COLON) : colon + 1 + strspn(colon + 1, "*");
     /* As in "ANN (on the phone):". */
     char *aside = end > at && end[-1] == ')' ? memchr(at, '(', (size_t)(end - at)) : NULL;
@@ -154,7 +165,8 @@ static struct label label_at(char *line, struct arena *arena)
 
 static void add_evidence(struct evidence *e, struct label label)
 {
-    if (label.form != FORM_NONE) {
+    e->events += label.form == FORM_EVENT;
+    if (label.form > FORM_EVENT) {
         size_t index = (size_t)symbols_add(&e->names, label.name);
         if (index == e->uses.count)
             vector_push(&e->uses, 0);
@@ -175,6 +187,8 @@ static size_t uses_of(const struct evidence *e, const char *name)
 
 static bool is_believed(const struct evidence *e, struct label label)
 {
+    if (label.form == FORM_EVENT)
+        return e->events > 1 && e->events == e->lines;
     if (label.form == FORM_NONE || label.form >= FORM_ROLE || e->labelled < 2)
         return label.form >= FORM_ROLE;
     bool recurs = uses_of(e, label.name) > 1;

@@ -1,10 +1,15 @@
 #include "corpus/transcripts/transcript_format.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "base/files/file.h"
 #include "base/files/text_file.h"
 #include "corpus/labels/textgrid.h"
+
+/* Far more than any format takes for speech, so that a wrong file is refused before it is parsed.
+ */
+enum { BYTES_FREE = 4 << 20, BYTES_A_SECOND = 10000 };
 
 /* What people write comes before what programs write. */
 const struct transcript_format TRANSCRIPT_FORMATS[] = {
@@ -44,7 +49,29 @@ int transcript_load(const char *path, const char *encoding, struct buffer *text,
 
 int transcript_read(struct transcript_file *file, struct error *err)
 {
-    return format_or_plain(file->path)->read(file, err);
+    const struct transcript_format *format = format_or_plain(file->path);
+    size_t bytes = strlen(file->text);
+    /* A TextGrid may have tiers of any other measurements. */
+    if (format->read != textgrid_read_turns &&
+        (double)bytes > BYTES_FREE + BYTES_A_SECOND * file->seconds)
+        return fail(err, FAULT_UTTERANCE,
+                    "%s has %zu bytes, which cannot be said in %.2f s; check that it is the "
+                    "recording's transcript",
+                    file->path, bytes, file->seconds);
+    return format->read(file, err);
+}
+
+int transcript_limit_nodes(const struct transcript_file *file, const char *openers,
+                           struct error *err)
+{
+    size_t count = 0;
+    for (const char *at = file->text; (at = strpbrk(at, openers)); at++) {
+        if (++count > TRANSCRIPT_NODES_MAX)
+            return fail(err, FAULT_UTTERANCE,
+                        "%s has over %d tags or objects; save a copy with the transcript alone",
+                        file->path, TRANSCRIPT_NODES_MAX);
+    }
+    return 0;
 }
 
 bool transcript_is_foreign(const char *path, const char *encoding)

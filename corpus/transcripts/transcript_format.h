@@ -13,7 +13,7 @@
 
 /* In place of a tier's number, for a turn of a transcript that has several turns and no tiers. */
 enum { TIER_NONE = INT32_MAX };
-enum { TRANSCRIPT_SPEAKERS_MAX = 1000 };
+enum { TRANSCRIPT_SPEAKERS_MAX = 1000, TRANSCRIPT_NODES_MAX = 2000000 };
 
 /* Who says a turn's text from one byte on. The name is "" if the transcript gives none. */
 struct speaker_change {
@@ -63,6 +63,9 @@ const struct transcript_format *transcript_format_of(const char *path);
 /* Gives a file's `text`. This and the next take a file of no known format for plain text. */
 int transcript_load(const char *path, const char *encoding, struct buffer *text, struct error *err);
 int transcript_read(struct transcript_file *file, struct error *err);
+/* For XML and JSON, whose trees take a hundred bytes for each tag or bracket, however short. */
+int transcript_limit_nodes(const struct transcript_file *file, const char *openers,
+                           struct error *err);
 /* Whether the file has a generic extension and holds something else, such as metadata. */
 bool transcript_is_foreign(const char *path, const char *encoding);
 

@@ -87,6 +87,8 @@ int whisper_json_read_turns(struct transcript_file *file, struct error *err)
 {
     json_error_t problem;
     bool is_candidate = strstr(file->text, "\"text\"") != NULL;
+    if (is_candidate && transcript_limit_nodes(file, "[{", err))
+        return -1;
     json_auto_t *root = is_candidate ? parse(file->text, &problem) : NULL;
     if (is_candidate && !root)
         return fail(err, FAULT_UTTERANCE,

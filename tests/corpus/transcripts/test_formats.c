@@ -103,9 +103,9 @@ static void plain_text_loses_its_marks(void **state)
         {"<S>a</S> (x)\n<s>b</s> (y)", "a b"}, {"a b (utt)", "a b"}, {"a b (spk_1)", "a b"},
         {"a b (an406-fcaw-b)", "a b"}, {"<i>a\nb</i> c &amp; d<br/>e", "a b c & d e"},
         {"<a b> [>] c [/] d <cough> e [door slams] .", "a b c d <cough> e [door slams] ."},
-        {"A: &-uh a [//] b\nB: c", "A> uh a b B> c"}, {"in (1984)", NULL}, {"the (B52)", NULL},
-        {"a (yes)", NULL}, {"a <b> c <unk> [laughs] {noise} [?]", NULL}, {"AT&T; a < b > c", NULL},
-        {"ice_cream ba:l me@home R&-ish [x ray] 0", NULL});
+        {"A: &-uh a [//] b\nB: c", "A> uh a b B> c"}, {"<a b> [?] c", "a b c"}, {"in (1984)", NULL},
+        {"the (B52)", NULL}, {"a (yes)", NULL}, {"a <b> c <unk> [laughs] {noise} [?]", NULL},
+        {"AT&T; a < b > c", NULL}, {"ice_cream ba:l me@home R&-ish [x ray] 0", NULL});
 }
 
 static void labels_name_speakers(void **state)
@@ -120,7 +120,9 @@ static void labels_name_speakers(void **state)
                  {"[00:00:01] S1: a\n[00:00:02] S2: b", "S1> a S2> b"},
                  {"Ann Lee  0:03\na\n\nBob  0:09\nb", "Ann Lee> a Bob> b"},
                  {"**Ann:** a\n**Bob**: b", "Ann> a Bob> b"}, {"Interviewer: a", "Interviewer> a"},
-                 {"JOHN (on the phone): a", "JOHN> a"}, {"x\nA: a", "> x A> a"},
+                 {"JOHN (on the phone): a", "JOHN> a"}, {"[Ann] a\n[B] b", "Ann> a B> b"},
+                 {"Speaker 1 [00:03]\na\n[00:05] - Speaker 2\nb", "Speaker 1> a Speaker 2> b"},
+                 {"a b  0:03\nc", "a b: c"}, {"x\nA: a", "> x A> a"},
                  {"A: a? B: b. Plan C: c", "A> a? B> b. Plan C: c"},
                  {"A: a\nB: b\nListen: c", "A> a B> b Listen: c"},
                  {"A: he said: go\nB: Ann: come", "A> he said: go B> Ann: come"});
@@ -128,7 +130,8 @@ static void labels_name_speakers(void **state)
 
 static void a_sentence_with_a_colon_keeps_its_words(void **state)
 {
-    expect_turns("a.txt", {"He said: go", NULL}, {"Achtung: der Lappen", NULL},
+    expect_turns("a.txt", {"He said: go", NULL}, {"[Music] a\n[Applause] b\nc", NULL},
+                 {"[NOISE] a\n[COUGH] b", NULL}, {"Achtung: der Lappen", NULL},
                  {"RUBOUT: G M E", NULL}, {"WARNING: do not", NULL}, {"Step 1: a\nStep 2: b", NULL},
                  {"a b: c\nd e: f", NULL}, {"Listen: a\nb\nc", NULL}, {"see http://a.b", NULL},
                  {"one thing is\nsure: a\nand so is\nthis: b\nc", NULL},
@@ -176,9 +179,9 @@ static void webvtt_is_read(void **state)
                                                    03.010) "a b\n \n\n" VTT_CUE(03.010,
                                                                                 04.000) "a "
                                                                                         "b\nc\n"
-                                                                                        "\n" VTT_CUE(04.000,
-                                                                                                     04.010) " \n \n\n" VTT_CUE(05.000,
-                                                                                                                                06.000) " \nc\n",
+                                                                                        "\n" VTT_CUE(04.000, 04.010) " \n \n\n" VTT_CUE(
+                                                                                            05.000,
+                                                                                            06.000) " \nc\n",
          "a b a b c c"},
         {"WEBVTT\n\n" VTT_CUE(01.000, 02.000) "a\n\n" VTT_CUE(02.000, 03.000) "a\nb\n\n" VTT_CUE(
              03.000, 04.000) "b\nc\n",
@@ -329,6 +332,13 @@ static void each_format_has_its_limit(void **state)
     for (int i = 0; i <= PASSAGES_MAX; i++)
         buffer_add_text(&text, "a\n");
     assert_contains(turns_of("a.txt", text.data), "over 1000000 lines");
+    buffer_clear(&text);
+    for (int i = 0; i <= TRANSCRIPT_NODES_MAX; i++)
+        buffer_add_text(&text, i > 0 ? "<[" : "\"text\"<[");
+    assert_contains(turns_of("a.json", text.data), "over 2000000 tags or objects");
+    assert_contains(turns_of("a.eaf", text.data), "over 2000000 tags or objects");
+    memset(buffer_extend(&text, 3 << 20), ' ', 3 << 20);
+    assert_contains(turns_of("a.srt", text.data), "cannot be said in 200.00 s");
 }
 
 /* "id=text or problem;" for each utterance of the folder "side". */
