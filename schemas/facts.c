@@ -31,8 +31,27 @@ int facts_check(const json_t *stated, struct error *err)
     return 0;
 }
 
-/* Numbers add up, a truth holds if either does, and of two names the first in order stays. Returns
- * a new value. */
+static bool ranks_before(const json_t *row, const json_t *other)
+{
+    double gap =
+        json_number_value(json_array_get(row, 0)) - json_number_value(json_array_get(other, 0));
+    const char *name = json_string_value(json_array_get(row, 1));
+    const char *other_name = json_string_value(json_array_get(other, 1));
+    return gap < 0 || (gap == 0 && name && other_name && strcmp(name, other_name) < 0);
+}
+
+void facts_rank(json_t *list, json_t *row)
+{
+    enum { RANKED_MAX = 5 };
+    size_t at = json_array_size(list);
+    while (at > 0 && ranks_before(row, json_array_get(list, at - 1)))
+        at--;
+    json_array_insert_new(list, at, row);
+    json_array_remove(list, RANKED_MAX);
+}
+
+/* Ranked lists merge, numbers add up, a truth holds if either does, and of two names the first in
+ * order stays. Returns a new value. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as a result's JSON, which the parser bounds
 static json_t *sum_of(json_t *a, json_t *b)
 {
@@ -41,6 +60,12 @@ static json_t *sum_of(json_t *a, json_t *b)
         json_each_key (key, b)
             json_object_set_new(sum, key, sum_of(json_object_get(a, key), json_object_get(b, key)));
         return sum;
+    }
+    if (json_is_array(a) && json_is_array(b)) {
+        json_t *merged = json_copy(a);
+        json_each_item (row, b)
+            facts_rank(merged, json_incref(row));
+        return merged;
     }
     json_int_t total = 0;
     if (json_is_integer(a) && json_is_integer(b) &&

@@ -38,6 +38,7 @@
     LAST(const char *, stamp) LAST(const char *, spared) SUM(json_t *, outputs) \
     LAST(const char *, kaldi_joint) SUM(json_t *, findings) LAST(bool, inherits) \
     SUM(int32_t, aligned) SUM(int32_t, doubtful) SUM(int32_t, untranscribed) SUM(int32_t, skipped) \
+    SUM(json_t *, worth_correcting) /* ranked: [confidence, id, worst word] */ \
     /* From decoding. */ \
     SUM(double, searched_frames) SUM(double, narrowed_frames) \
     LAST(int32_t, words_dropped) LAST(const char *, first_dropped) \
@@ -67,6 +68,9 @@ struct facts facts_read(const json_t *stated);
 int facts_check(const json_t *stated, struct error *err);
 /* Adds one job's facts to those of the jobs before it in its step. */
 void facts_merge(json_t *step, const json_t *job);
+/* A ranked list is an array of arrays, by their first number and then their first string, and has
+ * the lowest few. Takes the reference to `row`. */
+void facts_rank(json_t *list, json_t *row);
 /* Each test set's facts in a run's `progress`, as a new array. */
 json_t *facts_of_test_sets(const json_t *progress);
 

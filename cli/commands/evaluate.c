@@ -1,5 +1,6 @@
 #include "base/json.h"
 #include "cli/arguments.h"
+#include "cli/commands/boundary_report.h"
 #include "cli/terminal.h"
 #include "corpus/labels/boundaries.h"
 
@@ -17,9 +18,16 @@ static int compare_tier(const char *reference_path, const char *path, enum tier_
     SCOPED(timed_labels_free) struct timed_labels hypothesis = {0};
     bool failed = timed_labels_read(reference_path, kind, &reference, err) ||
                   timed_labels_read(path, kind, &hypothesis, err);
-    if (!failed && reference.ids.count > 0)
-        json_object_set_new(report, NAMES[kind], boundaries_compare(&reference, &hypothesis, kind));
-    return failed ? -1 : 0;
+    if (failed || reference.ids.count == 0)
+        return failed ? -1 : 0;
+    struct paired_labels paired = {0};
+    json_t *tier = boundaries_compare(&reference, &hypothesis, kind, &paired);
+    if (kind == TIER_PHONES)
+        json_object_set_new(tier, "classes", boundary_report_classes(&paired));
+    json_object_set_new(tier, "worst", boundary_report_worst(&paired));
+    json_object_set_new(report, NAMES[kind], tier);
+    free(paired.pairs.items);
+    return 0;
 }
 
 static int evaluate(const char *reference, const char *path, json_t *report, struct error *err)
@@ -95,6 +103,10 @@ static void print_table(const json_t *report)
         if (json_object_get(report, NAMES[kind]))
             print_row(NAMES[kind], json_object_get(report, NAMES[kind]));
     }
+    boundary_report_print_classes(json_object_get(json_object_get(report, "phones"), "classes"));
+    for (size_t kind = 0; kind < TIER_KINDS; kind++)
+        boundary_report_print_worst(NAMES[kind],
+                                    json_object_get(json_object_get(report, NAMES[kind]), "worst"));
     fflush(stdout);
     for (size_t kind = 0; kind < TIER_KINDS; kind++)
         print_unpaired(NAMES[kind], json_object_get(report, NAMES[kind]));
@@ -121,8 +133,8 @@ const struct command EVALUATE_COMMAND = {
     "usage: drover evaluate REFERENCE ALIGNMENT [--json]\n\n"
     "Each is a folder with words.ctm and phones.ctm, a folder of TextGrids with tiers named words\n"
     "and phones, or one such file. Labels are paired by edit distance; pauses and noises are left\n"
-    "out. The mean and median errors are over the paired edges. The shares within 10, 20 and 50 "
-    "ms\n"
-    "are of all the reference's edges. What could not be paired is listed after them.\n\n"
+    "out. The mean and median errors are over the paired edges. The shares within 10, 20 and 50\n"
+    "ms are of all the reference's edges. Then come the error and bias of each class of phones,\n"
+    "the worst edges, and what could not be paired.\n\n"
     "example: drover evaluate reference/ out/\n",
     run_evaluate};

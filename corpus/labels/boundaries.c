@@ -24,6 +24,7 @@ struct comparison {
     struct symbols labels;
     struct side sides[2];
     VECTOR(double) errors; /* ms */
+    struct paired_labels *paired;
     json_t *unpaired;
 };
 
@@ -35,19 +36,29 @@ static double pair_cost(const void *context, int32_t i, int32_t j, bool *same)
     return !*same + COST_PER_SECOND * MIN(seconds, 1);
 }
 
+static size_t length_less_stress(const char *phone)
+{
+    size_t capitals = strspn(phone, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    bool has_stress = capitals == 2 && strlen(phone) == 3 && strchr("012", phone[2]);
+    return has_stress ? capitals : strlen(phone);
+}
+
 static struct side side_of(struct comparison *c, const struct labelled_utterance *u)
 {
     struct side side = {u->intervals.items, (int32_t)u->intervals.count,
                         mem_alloc(u->intervals.count, sizeof(int32_t))};
     SCOPED(buffer_free) struct buffer key = {0};
     for (int32_t i = 0; i < side.count; i++) {
-        text_key(side.intervals[i].label, strlen(side.intervals[i].label), c->mode, &key);
+        const char *label = side.intervals[i].label;
+        text_key(label, c->mode == KEEP_CASE ? length_less_stress(label) : strlen(label), c->mode,
+                 &key);
         side.labels[i] = symbols_add(&c->labels, buffer_text(&key));
     }
     return side;
 }
 
-static void compare_utterance(struct comparison *c, const struct labelled_utterance *reference,
+static void compare_utterance(struct comparison *c, const char *id,
+                              const struct labelled_utterance *reference,
                               const struct labelled_utterance *hypothesis)
 {
     c->sides[0] = side_of(c, reference);
@@ -57,10 +68,14 @@ static void compare_utterance(struct comparison *c, const struct labelled_uttera
     for (size_t step = 0, i = 0, j = 0; step < edits.steps.count; step++) {
         enum edit edit = edits.steps.items[step];
         if (edit == EDIT_MATCH) {
-            vector_push(&c->errors, 1000 * fabs(c->sides[0].intervals[i].start -
-                                                c->sides[1].intervals[j].start));
-            vector_push(&c->errors,
-                        1000 * fabs(c->sides[0].intervals[i].end - c->sides[1].intervals[j].end));
+            const struct interval *right = &c->sides[0].intervals[i];
+            const struct interval *found = &c->sides[1].intervals[j];
+            struct paired_label pair = {id, right->label, right->start,
+                                        1000 * (found->start - right->start),
+                                        1000 * (found->end - right->end)};
+            vector_push(&c->paired->pairs, pair);
+            vector_push(&c->errors, fabs(pair.start_ms));
+            vector_push(&c->errors, fabs(pair.end_ms));
         } else if (edit != EDIT_INSERT) {
             const char *label = c->labels.names[c->sides[0].labels[i]];
             json_set_int(c->unpaired, label, json_get_i64(c->unpaired, label) + 1);
@@ -112,9 +127,11 @@ static void summarise(json_t *report, double *errors, size_t count, double edges
 }
 
 json_t *boundaries_compare(const struct timed_labels *reference,
-                           const struct timed_labels *hypothesis, enum tier_kind kind)
+                           const struct timed_labels *hypothesis, enum tier_kind kind,
+                           struct paired_labels *paired)
 {
     struct comparison c = {.mode = kind == TIER_WORDS ? FOLD_CASE : KEEP_CASE,
+                           .paired = paired,
                            .unpaired = json_object()};
     json_t *missing = json_array();
     json_t *extra = json_array();
@@ -135,7 +152,7 @@ json_t *boundaries_compare(const struct timed_labels *reference,
             continue;
         }
         is_matched[other] = true;
-        compare_utterance(&c, &reference->utterances.items[i],
+        compare_utterance(&c, reference->ids.names[i], &reference->utterances.items[i],
                           &hypothesis->utterances.items[other]);
     }
     for (int32_t i = 0; i < hypothesis->ids.count; i++) {

@@ -18,7 +18,7 @@ function utteranceList(data) {
     onchange: () => (location.hash = linkTo({ ...place(), search: search.value, first: 0 })) });
   if (data.total === 0 && !search.value) return empty("Utterances are listed once the run has written its outputs.");
   const end = first + data.rows.length;
-  return card("Worst confidence first",
+  return card("Most worth correcting first",
     [soft(`${count(Math.min(first + 1, end))} to ${count(end)} of ${count(data.total)}`), search,
       first > 0 && step("Previous", { first: Math.max(first - data.page_rows, 0) }),
       end < data.total && step("Next", { first: end })],

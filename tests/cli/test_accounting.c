@@ -5,6 +5,25 @@
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
 
+static void evaluate_gives_classes_and_the_worst_edges(void **state)
+{
+    const char *right =
+        write_text(scratch("right-phones.ctm"),
+                   "u 1 0.1 0.1 S\nu 1 0.2 0.1 AH1\nu 1 0.3 0.1 M\nv 1 0.1 0.1 IY0\n");
+    const char *found =
+        write_text(scratch("found-phones.ctm"),
+                   "u 1 0.1 0.13 S\nu 1 0.23 0.07 AH\nu 1 0.3 0.1 M\nv 1 0.05 0.15 IY\n");
+    const char *table = drover_exits(0, "evaluate", right, found);
+    assert_contains(table,
+                    "vowel                     2       40.0 ms  -10.0 ms        0.0 ms   +0.0 ms");
+    assert_contains(table,
+                    "sibilant                  1        0.0 ms   +0.0 ms       30.0 ms  +30.0 ms");
+    assert_contains(table, "The worst phones:\n  v at 0.10 s: 'IY0' starts 50 ms early\n  u at 0.");
+    assert_int_equal(count_of(table, " at 0."), 2);
+    assert_contains(drover_exits(0, "evaluate", right, found, "--json"),
+                    "{\"class\": \"nasal\", \"phones\": 1,");
+}
+
 static void evaluate_prints_no_figure_over_nothing(void **state)
 {
     write_text(scratch("r/words.ctm"), "u 1 0.1 0.2 yes\nlost 1 0 1 no\n");
@@ -83,6 +102,7 @@ static void a_file_that_changes_midway_costs_itself_alone(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(evaluate_gives_classes_and_the_worst_edges),
         cmocka_unit_test(evaluate_prints_no_figure_over_nothing),
         cmocka_unit_test(a_run_says_what_it_passed_over),
         cmocka_unit_test(a_file_that_changes_midway_costs_itself_alone)};

@@ -58,7 +58,9 @@ static void boundaries_are_compared_across_formats(void **state)
     struct timed_labels sides[2] = {0};
     assert_ok(timed_labels_read(scratch("reference"), TIER_WORDS, &sides[0], &test_error));
     assert_ok(timed_labels_read(scratch("out"), TIER_WORDS, &sides[1], &test_error));
-    json_t *report = boundaries_compare(&sides[0], &sides[1], TIER_WORDS);
+    struct paired_labels paired = {0};
+    json_t *report = boundaries_compare(&sides[0], &sides[1], TIER_WORDS, &paired);
+    free(paired.pairs.items);
     static const struct {
         const char *name;
         double value;
