@@ -86,6 +86,7 @@ static int add_tiers(const passage_list *utterances, struct transcript_file *fil
 {
     SCOPED(symbols_free) struct symbols codes = {0};
     SCOPED_FREE VECTOR(struct tier) tiers = {0};
+    vector_reserve(&tiers, 1);
     for (size_t i = 0; i < utterances->count; i++) {
         const char *code = utterances->items[i].speaker;
         size_t index = (size_t)symbols_add(&codes, code);

@@ -61,8 +61,10 @@ static const struct anchor *find_anchor(const struct elan *e, const char *id)
 {
     for (int depth = 0; depth < REFERENCES_MAX; depth++) {
         int32_t index = symbols_find(&e->ids, id);
-        if (index < 0 || !*e->anchors.items[index].parent)
-            return index < 0 ? NULL : &e->anchors.items[index];
+        if (!is_index(index, e->anchors.count))
+            return NULL;
+        if (!*e->anchors.items[index].parent)
+            return &e->anchors.items[index];
         id = e->anchors.items[index].parent;
     }
     return NULL;
