@@ -14,7 +14,7 @@ PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*DROVER_VERSION "\(.*\)"/\1/p' base/version.h)
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
-FUZZERS ?= messages artifacts audio lexicon textgrid segments scp table recipe ctm arpa
+FUZZERS ?= messages artifacts corpora audio lexicon textgrid segments scp table recipe ctm arpa
 
 .PHONY: all test demo lint format fuzz bundle install deb dist clean
 
@@ -55,7 +55,7 @@ fuzz:
 	@scripts/install-packages build test fuzz
 	@+$(COMPILE) BUILD=build/fuzz SANITIZE=1 FUZZ=1 CC=clang CXX=clang++ fuzzers
 	for name in $(FUZZERS); do \
-		case $$name in messages | artifacts) program=$$name ;; *) program=inputs ;; esac; \
+		case $$name in messages | artifacts | corpora) program=$$name ;; *) program=inputs ;; esac; \
 		mkdir -p build/fuzz/inputs/$$name && \
 		PARSER=$$name TMPDIR=/dev/shm build/fuzz/tests/fuzz/$$program \
 			build/fuzz/inputs/$$name/ -max_total_time=$(FUZZ_SECONDS) -timeout=60 \

@@ -37,19 +37,23 @@ static const struct {
     {"@(?(time|segment)@(end|stop)|tmax|xmax)" TIME, FIELD_END, false},
     {"@(duration|dur)" TIME, FIELD_DURATION, false},
     {"@(note?(s)|comment?(s)|remark?(s)|description|gender|sex|age|accent|dialect|language|"
-     "emotion|condition|date|location|label|category|class|title|translation)",
+     "emotion|condition|date|location|category|class|title|translation)",
      FIELD_OTHER, false}};
 
 struct field_name field_name_of(const char *name)
 {
-    char plain[64];
+    char plain[32];
     size_t length = 0;
     for (const char *at = name; *at && !strchr("([", *at) && length < sizeof plain - 1; at++) {
         if (isalnum((unsigned char)*at) || (unsigned char)*at >= 0x80)
             plain[length++] = (char)tolower((unsigned char)*at);
     }
     plain[length] = '\0';
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+    /* Most cells that are tried are data, and patterns are slow. */
+    bool may_be_known =
+        length > 0 && length < sizeof plain - 1 &&
+        (strspn(plain, "abcdefghijklmnopqrstuvwxyz") == length || strncmp(plain, "mp3", 3) == 0);
+    for (size_t i = 0; may_be_known && i < COUNT_OF(NAMES); i++) {
         if (fnmatch(NAMES[i].pattern, plain, FNM_EXTMATCH) == 0)
             return (struct field_name){NAMES[i].role, (int)i, NAMES[i].is_vague,
                                        strcasestr(name, "ms") || strcasestr(name, "millis")};

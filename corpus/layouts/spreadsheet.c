@@ -12,7 +12,6 @@ struct header {
     struct columns columns;
     struct field_name names[FIELD_OTHER]; /* of the columns that are read */
     int known;
-    int unknown, last_unknown; /* of the columns with a name */
 };
 
 static struct header read_header(const struct table *table, int32_t line, char separator)
@@ -25,10 +24,6 @@ static struct header read_header(const struct table *table, int32_t line, char s
     for (int i = 0; i < h.columns.count && h.columns.count <= COLUMNS_MAX; i++) {
         struct field_name name = field_name_of(cells_at(&cells, i));
         h.known += name.role != FIELD_UNKNOWN;
-        if (name.role == FIELD_UNKNOWN && *cells_at(&cells, i)) {
-            h.unknown++;
-            h.last_unknown = i;
-        }
         offset = name.role == FIELD_START && name.is_vague ? i : offset;
         if (name.role < FIELD_OTHER &&
             (h.columns.of[name.role] < 0 || name.rank < h.names[name.role].rank)) {
@@ -124,6 +119,23 @@ static bool settle_file_column(const struct table *table, struct header *h)
     return is_plainly_named(h, FIELD_FILE) || (table->is_named && c->of[FIELD_FILE] >= 0);
 }
 
+/* Among those with names that are not known. -1 if there is none, or several. */
+static int sole_column_of_sentences(const struct table *table, const struct columns *c)
+{
+    SCOPED(cells_free) struct cells cells = {0};
+    int found = -1;
+    int count = 0;
+    cells_split(&cells, table->head[c->header_line - 1], c->separator);
+    for (int i = 0; i < MIN(c->count, SEARCHED_COLUMNS_MAX); i++) {
+        if (field_name_of(cells_at(&cells, i)).role == FIELD_UNKNOWN &&
+            columns_hold_sentences(table, c, i)) {
+            found = i;
+            count++;
+        }
+    }
+    return count == 1 ? found : -1;
+}
+
 static void describe(struct table *table, const struct columns *c, int shift)
 {
     static const char *const roles[FIELD_OTHER] = {"file",  "text", "speaker",
@@ -145,14 +157,13 @@ static bool find_columns(struct table *table, struct columns *columns)
 {
     struct header h = find_header(table);
     int count = h.columns.count;
-    if (h.known == 0)
+    if (h.known == 0 || (h.columns.header_line == table->head_count && !table->is_named))
         return false;
     /* "id" and "word" are columns of drover's own tables. */
     if (!table->is_named && !is_plainly_named(&h, FIELD_FILE) && !is_plainly_named(&h, FIELD_TEXT))
         return false;
-    if (h.columns.of[FIELD_TEXT] < 0 && h.unknown == 1 &&
-        columns_hold_sentences(table, &h.columns, h.last_unknown))
-        h.columns.of[FIELD_TEXT] = h.last_unknown;
+    if (h.columns.of[FIELD_TEXT] < 0)
+        h.columns.of[FIELD_TEXT] = sole_column_of_sentences(table, &h.columns);
     if ((h.columns.of[FIELD_TEXT] < 0 && !table->is_named) || !settle_file_column(table, &h))
         return false;
     *columns = h.columns;

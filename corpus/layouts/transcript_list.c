@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define TELLING_NAMES "*@(transcri|trans.|text|txt.done|prompt|sentence|line_index)*"
+#define OTHER_LISTS "@(*.@(scp|ctm|dic|dict)|utt2*|segments|lexicon*)"
 
 enum { FILE_COLUMNS_TRIED = 3 };
 
@@ -92,7 +93,8 @@ static bool find_columns(struct table *table, struct columns *best)
 bool transcript_list_recognises(struct table *table)
 {
     struct columns columns;
-    return !spreadsheet_has_header(table) && find_columns(table, &columns);
+    return !table_name_is(table->path, OTHER_LISTS) && !spreadsheet_has_header(table) &&
+           find_columns(table, &columns);
 }
 
 static void take_line(void *context, char *line, int32_t number)

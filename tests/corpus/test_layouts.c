@@ -311,10 +311,12 @@ static void each_folder_may_have_its_table(void **state)
 {
     enter("splits");
     record("train/1.wav test/1.wav");
-    put("train/metadata.csv", "file_name,transcription\n1.wav,one\n");
+    put("train/metadata.csv", "file_name,transcription\n");
+    put("train/list.csv", "file,take,Wortlaut\n1.wav,b,one of three\n");
     put("test/metadata.csv", "file_name,transcription\n1.wav,two\n");
-    assert_string_equal(read_corpus(""),
-                        "test/1|test|test/1.wav 0+2|two\ntrain/1|train|train/1.wav 0+2|one\n");
+    assert_string_equal(
+        read_corpus(""),
+        "test/1|test|test/1.wav 0+2|two\ntrain/1|train|train/1.wav 0+2|one of three\n");
 }
 
 static void other_tables_leave_a_folder_as_it_is(void **state)
