@@ -86,6 +86,13 @@ int text_fit(const char *text, size_t bytes_max)
     return (int)fit;
 }
 
+const char *text_skip_partial(const char *text)
+{
+    while (U8_IS_TRAIL(*text))
+        text++;
+    return text;
+}
+
 void text_add_repaired(struct buffer *out, const char *text)
 {
     while (*text) {
@@ -118,6 +125,11 @@ static bool is_joiner(int32_t code)
 bool text_is_invisible(int32_t code)
 {
     return !is_joiner(code) && U_GET_GC_MASK(code) & (U_GC_CC_MASK | U_GC_CF_MASK);
+}
+
+bool text_is_ignorable(int32_t code)
+{
+    return u_hasBinaryProperty(code, UCHAR_DEFAULT_IGNORABLE_CODE_POINT);
 }
 
 static int32_t unify(int32_t code)
@@ -186,8 +198,7 @@ const char *text_key(const char *text, size_t length, enum text_case mode, struc
     for (const char *at = key->data; *at;) {
         int32_t code = 0;
         at += text_decode(at, &code);
-        if (!u_hasBinaryProperty(code, UCHAR_DEFAULT_IGNORABLE_CODE_POINT) ||
-            (mode == KEEP_CASE && is_joiner(code)))
+        if (!text_is_ignorable(code) || (mode == KEEP_CASE && is_joiner(code)))
             U16_APPEND_UNSAFE(w.units, w.length, unify(code));
     }
     const UNormalizer2 *nfc = unorm2_getNFCInstance(&w.status);

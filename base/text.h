@@ -16,6 +16,8 @@ size_t text_valid_length(const char *text);
 /* The bytes of the longest start that has at most `bytes_max` and parts no letter from its marks.
  * It is for "%.*s". */
 int text_fit(const char *text, size_t bytes_max);
+/* Skips what is left of a character in a text whose start was cut off. */
+const char *text_skip_partial(const char *text);
 /* The code point at `text` and its length in bytes; an invalid byte gives U+FFFD and 1. */
 size_t text_decode(const char *text, int32_t *code);
 /* Appends `text` with each invalid byte written as %XX. */
@@ -25,6 +27,8 @@ bool text_is_space(int32_t code);
 bool text_is_punctuation(int32_t code);
 /* Control and format characters that have no part in spelling, such as the soft hyphen. */
 bool text_is_invisible(int32_t code);
+/* All that has no shape of its own, also the joiners and variation selectors. */
+bool text_is_ignorable(int32_t code);
 
 /* Turkish and Azerbaijani pair I with a dotless i, and i with a dotted I. */
 enum text_case { KEEP_CASE, FOLD_CASE, FOLD_TURKIC_CASE };

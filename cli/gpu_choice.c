@@ -1,5 +1,6 @@
 #include "cli/gpu_choice.h"
 
+#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "worker/gpu/gpu_remedies.h"
@@ -71,7 +72,8 @@ int gpu_choose(struct gpu_option option, struct gpu_choice *choice, struct error
         snprintf(choice->description, sizeof choice->description, "cuda (%zu x %.*s)", count,
                  (int)(strrchr(name, '(') - name - 1), name);
     else
-        snprintf(choice->description, sizeof choice->description, "cpu (%.500s)", problem);
+        snprintf(choice->description, sizeof choice->description, "cpu (%.*s)",
+                 text_fit(problem, 500), problem);
     if (count == 0 && option.mode == GPU_YES)
         return fail(err, FAULT_GPU_INIT,
                     "no GPU can be used: %s; see 'drover doctor', or use --gpu auto", problem);

@@ -1,6 +1,7 @@
 #include "exchange/model_folder.h"
 
 #include "acoustic/scores.h"
+#include "base/text.h"
 #include "corpus/features/online_cmvn.h"
 #include "exchange/kaldi_hclg.h"
 #include "exchange/kaldi_lattice.h"
@@ -158,7 +159,8 @@ static int compile_graph(const struct model_folder_options *o, struct lexicon *l
                             &lacking, err);
     report->pronunciations_dropped =
         (int32_t)(grammar.lexicon.pronunciations.count - lexicon->pronunciations.count);
-    snprintf(report->lacking_phone, sizeof report->lacking_phone, "%s", lacking);
+    snprintf(report->lacking_phone, sizeof report->lacking_phone, "%.*s",
+             text_fit(lacking, sizeof report->lacking_phone - 1), lacking);
     lexicon_free(&grammar.lexicon);
     if (!failed)
         decoding_graph_compile(graph, lexicon, o->optionals, &grammar.g, hmm);

@@ -4,6 +4,7 @@
 #include "base/files/file.h"
 #include "base/memory.h"
 #include "base/system/host.h"
+#include "base/text.h"
 #include "compute/kernel_cache.h"
 
 #include <errno.h>
@@ -179,7 +180,7 @@ static void read_tail(int log, struct buffer *tail)
     const char *header = strstr(text, "\n# Started at ");
     header = header ? strstr(header, "\n#\n") : NULL;
     buffer_clear(tail);
-    buffer_add_text(tail, header ? header + strlen("\n#\n") : text);
+    buffer_add_text(tail, header ? header + strlen("\n#\n") : text_skip_partial(text));
 }
 
 int shell_finish(struct shell_task *task, int status, struct buffer *tail, struct error *err)

@@ -13,6 +13,7 @@
 #include "base/progress.h"
 #include "base/system/host.h"
 #include "base/system/process.h"
+#include "base/text.h"
 #include "schemas/job_kinds.h"
 
 enum { LOG_TAIL_BYTES = 4096, READ_BYTES = 1 << 16, EXIT_WAIT_MS = 5000, STOPPED_MS_MAX = 5000 };
@@ -95,8 +96,9 @@ static void read_log(struct slot *slot)
     struct buffer *tail = &slot->log_tail;
     drain(slot->log, tail);
     if (tail->size > LOG_TAIL_BYTES) {
-        memmove(tail->data, tail->data + tail->size - LOG_TAIL_BYTES, LOG_TAIL_BYTES + 1);
-        tail->size = LOG_TAIL_BYTES;
+        const char *kept = text_skip_partial(tail->data + tail->size - LOG_TAIL_BYTES);
+        tail->size -= (size_t)(kept - tail->data);
+        memmove(tail->data, kept, tail->size + 1);
     }
 }
 

@@ -4,6 +4,7 @@
 #include "base/files/inputs.h"
 #include "base/progress.h"
 #include "base/system/process.h"
+#include "base/text.h"
 #include "compute/cpu/vector.h"
 #include "corpus/audio/ffmpeg.h"
 #include "corpus/audio/truncation.h"
@@ -44,8 +45,9 @@ static int run_command(struct audio_file *s, struct error *err)
                           "-o",  "pipefail",         "-c", s->source->path, NULL};
     struct error cause;
     if (process_run(argv, "", &s->bytes.head, &cause))
-        return fail(err, FAULT_UTTERANCE, "the command '%s' failed%.500s; mend it in wav.scp",
-                    s->source->path, strchrnul(cause.message, ':'));
+        return fail(err, FAULT_UTTERANCE, "the command '%s' failed%.*s; mend it in wav.scp",
+                    s->source->path, text_fit(strchrnul(cause.message, ':'), 500),
+                    strchrnul(cause.message, ':'));
     s->bytes.size = (int64_t)s->bytes.head.size;
     return 0;
 }

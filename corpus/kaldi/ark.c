@@ -2,6 +2,7 @@
 
 #include "base/files/inputs.h"
 #include "base/progress.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -60,8 +61,9 @@ void ark_fail(struct ark *ark, const char *format, ...)
     vsnprintf(what, sizeof what, format, arguments);
     va_end(arguments);
     ark->failed = true;
-    error_set(&ark->failure, FAULT_INPUT, "%s, byte %lld: the entry '%.80s' %s", ark->path,
-              (long long)gztell(ark->file), buffer_text(&ark->key), what);
+    error_set(&ark->failure, FAULT_INPUT, "%s, byte %lld: the entry '%.*s' %s", ark->path,
+              (long long)gztell(ark->file), text_fit(buffer_text(&ark->key), 80),
+              buffer_text(&ark->key), what);
 }
 
 void ark_fail_truncated(struct ark *ark)
@@ -157,8 +159,8 @@ const char *ark_token(struct ark *ark)
 void ark_expect(struct ark *ark, const char *token)
 {
     if (strcmp(ark_token(ark), token) != 0)
-        ark_fail(ark, "has '%.40s' where '%s' belongs; check what kind of table this is",
-                 buffer_text(&ark->token), token);
+        ark_fail(ark, "has '%.*s' where '%s' belongs; check what kind of table this is",
+                 text_fit(buffer_text(&ark->token), 40), buffer_text(&ark->token), token);
 }
 
 void ark_bytes(struct ark *ark, size_t count, struct buffer *bytes)
@@ -184,8 +186,8 @@ int32_t ark_parse_int(struct ark *ark, const char *text, int32_t low, int32_t hi
     char *end = NULL;
     long long value = strtoll(text, &end, 10);
     if (end == text || *end)
-        ark_fail(ark, "has '%.40s' where a whole number belongs; check what kind of table this is",
-                 text);
+        ark_fail(ark, "has '%.*s' where a whole number belongs; check what kind of table this is",
+                 text_fit(text, 40), text);
     return bounded(ark, value, low, high);
 }
 
@@ -194,7 +196,7 @@ float ark_parse_float(struct ark *ark, const char *text)
     char *end = NULL;
     float value = strtof(text, &end);
     if (end == text || *end)
-        ark_fail(ark, "has '%.40s' where a number belongs; correct it", text);
+        ark_fail(ark, "has '%.*s' where a number belongs; correct it", text_fit(text, 40), text);
     return value;
 }
 

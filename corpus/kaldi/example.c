@@ -1,5 +1,7 @@
 #include "corpus/kaldi/example.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 enum { PARTS_MAX = 16, ROWS_MAX = 1 << 20, TIME_MAX = 1 << 29 };
@@ -128,7 +130,8 @@ void example_read(struct ark *ark, struct example *example)
         } else if (strcmp(name, "ivector") == 0) {
             matrix_read(ark, &e->ivector);
         } else {
-            ark_fail(ark, "has a part '%.40s'; drover takes input, ivector and output alone", name);
+            ark_fail(ark, "has a part '%.*s'; drover takes input, ivector and output alone",
+                     text_fit(name, 40), name);
         }
         ark_expect(ark, "</NnetIo>");
     }

@@ -1,5 +1,7 @@
 #include "corpus/kaldi/matrix.h"
 
+#include "base/text.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -147,8 +149,8 @@ void matrix_read(struct ark *ark, struct matrix *matrix)
     else if (strcmp(kind, "CM") == 0 || strcmp(kind, "CM2") == 0 || strcmp(kind, "CM3") == 0)
         read_compressed(ark, matrix, !kind[2] ? FORM_CM : kind[2] == '2' ? FORM_CM2 : FORM_CM3);
     else
-        ark_fail(ark, "is of the kind '%.40s', and not a matrix; check what kind of table this is",
-                 kind);
+        ark_fail(ark, "is of the kind '%.*s', and not a matrix; check what kind of table this is",
+                 text_fit(kind, 40), kind);
     if (ark->failed || matrix->values.count == 0) {
         matrix->rows = matrix->columns = 0;
         matrix->values.count = 0;

@@ -1,6 +1,7 @@
 #include "corpus/kaldi/table.h"
 
 #include "base/progress.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -49,8 +50,8 @@ static bool next_listed(struct kaldi_table *t)
             : NULL;
     if (problem) {
         t->ark.failed = true;
-        error_set(&t->ark.failure, FAULT_INPUT, "%s:%d: '%.80s' %s", t->listing.path, entry->line,
-                  key, problem);
+        error_set(&t->ark.failure, FAULT_INPUT, "%s:%d: '%.*s' %s", t->listing.path, entry->line,
+                  text_fit(key, 80), key, problem);
         return false;
     }
     t->place.path = search_path_resolve(&t->search_path, t->place.path, &t->scratch);

@@ -74,7 +74,8 @@ static int32_t label_of(struct parser *p, const char *word)
     p->words->kept += label > 0;
     /* Nearly every model lists <unk>, and no lexicon is the worse for lacking it. */
     if (label == 0 && strcasecmp(word, "<unk>") != 0 && p->words->dropped++ == 0)
-        snprintf(p->words->first_dropped, sizeof p->words->first_dropped, "%s", word);
+        snprintf(p->words->first_dropped, sizeof p->words->first_dropped, "%.*s",
+                 text_fit(word, sizeof p->words->first_dropped - 1), word);
     vector_push(&p->labels, label);
     return label;
 }

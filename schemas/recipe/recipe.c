@@ -201,7 +201,8 @@ static int set_scalar(struct source *s, const struct recipe_key *key, const char
     json_t *value = text ? parse_scalar(s, key, text) : NULL;
     if (!value)
         return reject(s, node, "%s is %s; make it %s", name,
-                      text ? arena_printf(&s->arena, "'%.80s'", text) : "a list or a section",
+                      text ? arena_printf(&s->arena, "'%.*s'", text_fit(text, 80), text)
+                           : "a list or a section",
                       describe(s, key));
     json_object_set_new(s->recipe, name, value);
     return 0;
@@ -234,9 +235,9 @@ static int read_layer_field(struct source *s, const yaml_node_pair_t *pair, json
     if (json_object_get(layer, name) ||
         !(is_width || strcmp(name, "offsets") == 0 || strcmp(name, "bypass") == 0))
         return reject(s, name_node,
-                      "'%.80s' is out of place; a layer has one offsets and one dim, and may have "
+                      "'%.*s' is out of place; a layer has one offsets and one dim, and may have "
                       "a bottleneck and a bypass",
-                      name);
+                      text_fit(name, 80), name);
     if (strcmp(name, "offsets") == 0)
         return read_offsets(s, value, json_array_at(layer, name));
     double number = 0;
@@ -311,7 +312,8 @@ static int read_words(struct source *s, const struct recipe_key *key, const yaml
                           key->name);
         if (json_array_append_new(words, key->choices ? parse_choice(text, key->choices)
                                                       : json_string(text)))
-            return reject(s, word, "%s has '%.80s'; make it %s", key->name, text, describe(s, key));
+            return reject(s, word, "%s has '%.*s'; make it %s", key->name, text_fit(text, 80), text,
+                          describe(s, key));
     }
     return 0;
 }
@@ -323,7 +325,7 @@ static bool is_list_of_text(const struct recipe_key *key)
 
 static int reject_unknown(struct source *s, const char *name, const yaml_node_t *node)
 {
-    const char *shown = arena_printf(&s->arena, "%.80s", name);
+    const char *shown = arena_printf(&s->arena, "%.*s", text_fit(name, 80), name);
     SCOPED_FREE char *nearest = recipe_key_nearest(shown);
     return reject(s, node, "unknown key '%s'; did you mean '%s'?", shown, nearest);
 }

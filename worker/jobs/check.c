@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-enum { UNKNOWN_EXAMPLES = 5, EXAMPLE_CHARACTERS = 40 };
+enum { UNKNOWN_EXAMPLES = 5, EXAMPLE_BYTES = 60 };
 
 void job_state_corpus(struct job *job, const struct validated_inputs *validation,
                       bool notes_lexicon)
@@ -54,10 +54,7 @@ static void state_facts(struct job *job, const struct validated_inputs *validati
     struct buffer examples = {0};
     for (size_t i = 0; i < MIN(validation->unknown.words.count, (size_t)UNKNOWN_EXAMPLES); i++) {
         const char *word = validation->unknown.words.items[i].text;
-        size_t bytes = 0;
-        for (int shown = 0; word[bytes] && shown < EXAMPLE_CHARACTERS; shown++)
-            bytes += text_decode(word + bytes, &(int32_t){0});
-        buffer_printf(&examples, "%s%.*s", i ? " " : "", (int)bytes, word);
+        buffer_printf(&examples, "%s%.*s", i ? " " : "", text_fit(word, EXAMPLE_BYTES), word);
     }
     facts_state(job->facts, unknown_examples, buffer_text(&examples));
     buffer_free(&examples);
