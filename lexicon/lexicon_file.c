@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "lexicon/columns.h"
 #include "lexicon/dict_folder.h"
+#include "lexicon/unsplit.h"
 
 #include <string.h>
 #include <strings.h>
@@ -266,6 +267,10 @@ static int parse(struct parser *p, struct buffer *text, struct error *err)
         return fail(err, FAULT_INPUT, "%s has no entries; each line needs a word, then its phones",
                     p->source.path);
     number_phones(p->lexicon, p->optionals);
+    if (unsplit_refuse(p->lexicon, p->source.path, err)) {
+        buffer_clear(&p->report->problems);
+        return -1;
+    }
     return p->problem_count > 0 ? fail_with_problems(p, err) : 0;
 }
 

@@ -73,6 +73,17 @@ static void the_reading_of_columns_is_told_and_can_be_overridden(void **state)
     assert_contains(entries_with("y 1 t\nla l a\n", "", 1), "lex:2: 'la' lacks a number");
 }
 
+static void phones_that_are_not_split_are_refused(void **state)
+{
+    assert_contains(entries_of("a ə\ncat kæt\ndog dɔɡ, dɑɡ\n"),
+                    "lex:2: the pronunciation of 'cat' is not split into phones, like most here; "
+                    "put spaces between the phones");
+    assert_contains(entries_of("cat\t/kæt/\ndog\t/dɔɡ/, /dɑɡ/\n"), "'cat' is in slashes");
+    assert_contains(entries_of("cat [k æ t]\ndog [d ɔ ɡ]\n"), "'cat' is in slashes or brackets");
+    assert_string_equal(entries_of("one w_one\ntwo w_two\n"), "one p=1 w_one|two p=1 w_two|");
+    assert_string_equal(entries_of("你 ni3\n好 hao3\n"), "你 p=1 ni3|好 p=1 hao3|");
+}
+
 static void a_line_that_does_not_decode_costs_its_entry(void **state)
 {
     assert_string_equal(entries_of("a x\nd\xe9j\xe0 y\n"), "a p=1 x|");
@@ -114,6 +125,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(common_dictionary_forms_are_read),
         cmocka_unit_test(the_reading_of_columns_is_told_and_can_be_overridden),
+        cmocka_unit_test(phones_that_are_not_split_are_refused),
         cmocka_unit_test(a_line_that_does_not_decode_costs_its_entry),
         cmocka_unit_test(every_bad_line_is_listed),
         cmocka_unit_test(a_dict_folder_gives_its_fullest_lexicon_and_its_silences),
