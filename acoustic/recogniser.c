@@ -50,7 +50,7 @@ static void take_path(struct recogniser *r, const struct path *path, struct utte
                                                WORD_FIRST_SYMBOL, false};
     }
     int32_t finished = 0;
-    u->transcript = (struct transcript){tokens, 0, 0};
+    u->transcript = (struct transcript){.tokens = tokens};
     for (int32_t i = 0, used = 0; (size_t)i < count; i++) {
         int32_t label = arcs[i].label;
         if (!label)

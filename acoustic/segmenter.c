@@ -55,6 +55,18 @@ static int search(struct segmenter *s, struct path *path, struct error *err)
     return status;
 }
 
+/* A piece may end only between the transcript's own words, so an alternative counts as one word:
+ * the last that it replaces. */
+static void count_alternatives_whole(struct path *path, const struct transcript *transcript)
+{
+    for (size_t i = 0; i < path->arcs.count; i++) {
+        int32_t token = path->arcs.items[i].output - 1;
+        const struct alternative *a = transcript_alternative_of(transcript, token);
+        if (a)
+            path->arcs.items[i].output = token == a->first_token ? a->end : 0;
+    }
+}
+
 /* A search that loses its place ends up in an interruption, so one is believed only if a much wider
  * search finds nothing better. */
 static int search_widening(struct segmenter *s, double frame_seconds, struct cuts *cuts,
@@ -73,6 +85,7 @@ static int search_widening(struct segmenter *s, double frame_seconds, struct cut
         if (path.cost > least - INTERRUPTION_COST)
             break;
         least = path.cost;
+        count_alternatives_whole(&path, &s->u->transcript);
         cuts_find(cuts, &path, frame_seconds);
         if (!cuts_interrupt(cuts))
             break;

@@ -8,8 +8,9 @@
 
 /* What is known of each interval of the words tier. */
 struct timed_token {
-    int32_t token;  /* -1 in a gap */
-    int32_t symbol; /* the optional symbol in a gap; otherwise, or if untranscribed, -1 */
+    int32_t token;    /* -1 in a gap; for an alternative's word, the first that it replaces */
+    int32_t position; /* in timing_heard(), from 1; 0 in a gap and for a filler */
+    int32_t symbol;   /* the optional symbol in a gap; otherwise, or if untranscribed, -1 */
     int32_t first_segment, end_segment;
     double score;  /* the mean over its phones of their log posteriors */
     double misfit; /* the highest of theirs */
@@ -24,5 +25,8 @@ struct timing {
 struct timing timing_of(const struct utterance *u, const struct hmm *hmm,
                         const struct optionals *optionals, double frame_seconds,
                         struct arena *arena);
+
+/* The transcript's words, with those of the alternatives that the alignment took. */
+struct transcript timing_heard(const struct utterance *u, struct arena *arena);
 
 #endif

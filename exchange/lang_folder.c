@@ -1,7 +1,7 @@
 #include "exchange/lang_folder.h"
 
-#include "base/text.h"
 #include "graph/fst/transducer.h"
+#include "lexicon/spellings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,9 +16,6 @@ struct lang {
     struct lexicon lexicon; /* with its words in byte order */
     int32_t unknown_word;
     struct lang_phones phones;
-    struct symbols folded; /* for a language model in another case */
-    int32_t *word_of_folded;
-    struct buffer key;
     struct folder_files *files;
     struct error *err;
 };
@@ -140,37 +137,33 @@ static int write_l(struct lang *lang, const char *name, unsigned flags)
     return write_fst(lang, name, &l, false);
 }
 
-static int32_t label_of(void *context, const char *spelling)
+static int32_t label_of(void *spellings, const char *word)
 {
-    struct lang *lang = context;
-    text_key(spelling, strlen(spelling), KEEP_CASE, &lang->key);
-    int32_t word = symbols_find(&lang->lexicon.words, buffer_text(&lang->key));
-    text_key(spelling, strlen(spelling), FOLD_CASE, &lang->key);
-    int32_t folded = symbols_find(&lang->folded, buffer_text(&lang->key));
-    return word >= 0 ? word + 1 : folded >= 0 ? lang->word_of_folded[folded] + 1 : 0;
+    struct spelling_match match =
+        spellings_match(spellings, (struct text_span){word, word + strlen(word)});
+    return match.count > 0 ? match.words[match.count - 1] + 1 : 0;
 }
 
-static int read_g(struct lang *lang, const char *path, struct arpa_words *words, struct arc_list *g)
+static int read_g(struct lang *lang, const struct lang_options *options, struct arpa_words *words,
+                  struct arc_list *g)
 {
-    const struct symbols *listed = &lang->lexicon.words;
-    lang->word_of_folded = arena_new(&lang->arena, int32_t, listed->count);
-    for (int32_t word = 0; word < listed->count; word++) {
-        text_key(listed->names[word], strlen(listed->names[word]), FOLD_CASE, &lang->key);
-        lang->word_of_folded[symbols_add(&lang->folded, buffer_text(&lang->key))] = word;
-    }
+    struct spellings *spellings = spellings_new(&lang->lexicon, options->language);
     SCOPED(ngrams_free) struct ngrams model = {0};
-    *words = (struct arpa_words){.label = label_of, .context = lang};
-    int status = arpa_read(path, words, &model, lang->err);
+    *words = (struct arpa_words){.label = label_of, .context = spellings};
+    int status = arpa_read(options->lm, words, &model, lang->err);
     if (status == 0)
-        *g = ngrams_arcs(&model, listed->count + 1, &lang->arena);
+        *g = ngrams_arcs(&model, lang->lexicon.words.count + 1, &lang->arena);
     words->context = NULL;
+    spellings_free(spellings);
     return status;
 }
 
-static int write_all(struct lang *lang, const char *lm, struct lang_report *report)
+static int write_all(struct lang *lang, const struct lang_options *options,
+                     struct lang_report *report)
 {
+    const char *lm = options->lm;
     struct arc_list g = {0};
-    if ((*lm && read_g(lang, lm, &report->lm_words, &g)) ||
+    if ((*lm && read_g(lang, options, &report->lm_words, &g)) ||
         write_l(lang, "L_disambig.fst", L_DISAMBIGUATED) || write_l(lang, "L.fst", 0) ||
         (*lm && write_fst(lang, "G.fst", &g, true)))
         return -1;
@@ -191,11 +184,9 @@ int lang_folder_make(const struct lang_options *options, struct folder_files *fi
                         .files = files,
                         .err = err};
     sort_words(&lang, options->dictionary, options->hmm, report);
-    int status = write_all(&lang, options->lm, report);
+    int status = write_all(&lang, options, report);
     lexicon_free(&lang.lexicon);
     lang_phones_free(&lang.phones);
-    symbols_free(&lang.folded);
-    buffer_free(&lang.key);
     arena_free(&lang.arena);
     return status;
 }

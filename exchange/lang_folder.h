@@ -12,6 +12,7 @@ struct lang_options {
     bool word_positions;
     const char *lm;        /* an ARPA file for G.fst, or "" */
     const struct hmm *hmm; /* of an exported model whose phones the folder takes, or NULL */
+    const char *language;
 };
 
 struct lang_report {

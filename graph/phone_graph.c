@@ -2,28 +2,62 @@
 
 #include <math.h>
 
-typedef VECTOR(struct arc) arc_vector;
+/* The state before token t is t - span->first. Those inside alternatives follow. */
+struct word_fst {
+    const struct transcript_span *span;
+    VECTOR(struct arc) arcs;
+    int32_t state_count;
+    int32_t *first_alternative; /* [words of the span + 1]; of those that start at each */
+};
 
 /* Each word is put out as its index in the transcript + 1. */
-static void add_word(arc_vector *arcs, const struct transcript_span *span, int32_t from, int32_t to,
-                     int32_t token, double probability)
+static void add_word(struct word_fst *fst, int32_t from, int32_t to, int32_t token,
+                     double probability)
 {
     if (probability > 0)
-        vector_push(arcs, (struct arc){from - span->first, to - span->first,
-                                       span->transcript->tokens[token].word + 1, token + 1,
-                                       0 - (float)log(probability)});
+        vector_push(&fst->arcs,
+                    (struct arc){from, to, fst->span->transcript->tokens[token].word + 1, token + 1,
+                                 0 - (float)log(probability)});
+}
+
+static void add_alternative(struct word_fst *fst, int32_t from, const struct alternative *a,
+                            double probability)
+{
+    for (int32_t token = a->first_token; token < a->end_token && probability > 0; token++) {
+        int32_t to = token + 1 == a->end_token ? a->end - fst->span->first : fst->state_count++;
+        add_word(fst, from, to, token, token == a->first_token ? probability * expf(-a->cost) : 1);
+        from = to;
+    }
+}
+
+/* Adds the token, and whatever may be said in its place. */
+static void add_said(struct word_fst *fst, int32_t from, int32_t token, double probability)
+{
+    const struct transcript_span *span = fst->span;
+    int32_t state = token - span->first;
+    bool has_readings = false;
+    for (int32_t i = fst->first_alternative[state]; i < fst->first_alternative[state + 1]; i++) {
+        const struct alternative *a = &span->transcript->alternatives[i];
+        has_readings |= a->is_reading;
+        if (a->end <= span->end)
+            add_alternative(fst, from, a, probability);
+    }
+    if (!has_readings)
+        add_word(fst, from, state + 1, token, probability);
 }
 
 /* Adds an arc for each word that can come at token `from`. Returns the probability of ending. */
-static double add_choices(arc_vector *arcs, const struct transcript_span *span, int32_t from)
+static double add_choices(struct word_fst *fst, int32_t from)
 {
+    const struct transcript_span *span = fst->span;
     const struct transcript *t = span->transcript;
+    int32_t state = from - span->first;
     for (int32_t i = 0; i < t->filler_count; i++)
-        add_word(arcs, span, from, from, t->count + i, span->filler / t->filler_count);
+        add_word(fst, state, state, transcript_first_filler(t) + i, span->filler / t->filler_count);
     double left = t->filler_count > 0 ? 1 - span->filler : 1;
     for (int32_t token = from; token < span->end && left > 0; token++) {
         double skip = t->tokens[token].skippable ? span->skip : 0;
-        add_word(arcs, span, from, token + 1, token, left * (1 - skip));
+        add_said(fst, state, token, left * (1 - skip));
         left *= token - from < SKIPS_IN_A_ROW_MAX ? skip : 0;
     }
     return left;
@@ -31,14 +65,24 @@ static double add_choices(arc_vector *arcs, const struct transcript_span *span, 
 
 static struct indexed_arcs transcript_fst(const struct transcript_span *span, struct arena *arena)
 {
-    arc_vector arcs = {0};
+    const struct transcript *t = span->transcript;
     int32_t states = span->end - span->first + 1;
-    float *final_costs = arena_new(arena, float, states);
-    for (int32_t i = 0; i < states; i++)
-        final_costs[i] = 0 - (float)log(add_choices(&arcs, span, span->first + i));
-    struct indexed_arcs words =
-        arcs_index(&(struct arc_list){states, arcs.count, arcs.items, final_costs}, arena);
-    free(arcs.items);
+    struct word_fst fst = {.span = span,
+                           .state_count = states,
+                           .first_alternative = arena_new(arena, int32_t, states)};
+    for (int32_t state = 0, i = 0; state < states; fst.first_alternative[state++] = i) {
+        while (i < t->alternative_count && t->alternatives[i].first < span->first + state)
+            i++;
+    }
+    SCOPED_FREE VECTOR(float) finals = {0};
+    for (int32_t i = 0; i < fst.state_count; i++) {
+        float cost = i < states ? 0 - (float)log(add_choices(&fst, span->first + i)) : INFINITY;
+        vector_push(&finals, cost);
+    }
+    float *final_costs = arena_copy(arena, finals.items, finals.count, sizeof *finals.items);
+    struct indexed_arcs words = arcs_index(
+        &(struct arc_list){fst.state_count, fst.arcs.count, fst.arcs.items, final_costs}, arena);
+    free(fst.arcs.items);
     return words;
 }
 

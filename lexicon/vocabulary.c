@@ -3,33 +3,21 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/text.h"
-
 struct vocabulary {
-    const struct lexicon *dictionary;
     const struct optionals *optionals;
+    struct spellings *spellings;
+    struct letter_marks letters;
     struct lexicon used;
-    struct symbols folded;
-    /* Lists of the pronunciations under each folded spelling, ended by -1. */
-    int32_t *first, *next;
     struct buffer key;
 };
 
 struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
-                                  const struct optionals *optionals)
+                                  const struct optionals *optionals, const char *language)
 {
     struct vocabulary *v = mem_alloc(1, sizeof *v);
-    v->dictionary = dictionary;
     v->optionals = optionals;
-    v->first = mem_alloc((size_t)dictionary->words.count, sizeof *v->first);
-    v->next = mem_alloc(dictionary->pronunciations.count, sizeof *v->next);
-    memset(v->first, -1, (size_t)dictionary->words.count * sizeof *v->first);
-    for (int32_t i = (int32_t)dictionary->pronunciations.count - 1; i >= 0; i--) {
-        const char *word = dictionary->words.names[dictionary->pronunciations.items[i].word];
-        int32_t folded = symbols_add(&v->folded, text_key(word, strlen(word), FOLD_CASE, &v->key));
-        v->next[i] = v->first[folded];
-        v->first[folded] = i;
-    }
+    v->spellings = spellings_new(dictionary, language);
+    v->letters = letter_marks_find(v->spellings);
     lexicon_start(&v->used, &dictionary->phones, dictionary->first_speech_phone);
     /* No spelling holds a space, so these names are free. */
     lexicon_add_one_phone_word(&v->used, "unknown word", optionals->unknown_phone);
@@ -46,17 +34,19 @@ void vocabulary_free(struct vocabulary *vocabulary)
     if (!vocabulary)
         return;
     lexicon_free(&vocabulary->used);
-    symbols_free(&vocabulary->folded);
+    spellings_free(vocabulary->spellings);
     buffer_free(&vocabulary->key);
-    free(vocabulary->first);
-    free(vocabulary->next);
     free(vocabulary);
 }
 
-bool vocabulary_knows(struct vocabulary *vocabulary, const char *spelling, size_t length)
+struct spellings *vocabulary_spellings(const struct vocabulary *vocabulary)
 {
-    return symbols_find(&vocabulary->folded,
-                        text_key(spelling, length, FOLD_CASE, &vocabulary->key)) >= 0;
+    return vocabulary->spellings;
+}
+
+const struct letter_marks *vocabulary_letters(const struct vocabulary *vocabulary)
+{
+    return &vocabulary->letters;
 }
 
 static bool is_listed(const struct lexicon *used, int32_t word, const int32_t *phones,
@@ -76,33 +66,25 @@ static bool is_listed(const struct lexicon *used, int32_t word, const int32_t *p
 int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size_t length)
 {
     struct vocabulary *v = vocabulary;
-    const struct lexicon *dictionary = v->dictionary;
-    int32_t folded = symbols_find(&v->folded, text_key(spelling, length, FOLD_CASE, &v->key));
-    if (folded < 0)
+    const struct lexicon *dictionary = spellings_dictionary(v->spellings);
+    const struct variants *variants = spellings_variants(v->spellings);
+    struct spelling_match match =
+        spellings_match(v->spellings, (struct text_span){spelling, spelling + length});
+    if (match.count == 0)
         return WORD_UNKNOWN;
-    int32_t exact =
-        symbols_find(&dictionary->words, text_key(spelling, length, KEEP_CASE, &v->key));
-    int32_t first = v->first[folded];
-    bool one_spelling = true;
-    for (int32_t i = first; i >= 0; i = v->next[i])
-        one_spelling &= dictionary->pronunciations.items[i].word ==
-                        dictionary->pronunciations.items[first].word;
-    if (one_spelling)
-        exact = dictionary->pronunciations.items[first].word;
-    if (exact < 0) {
+    if (match.count > 1) {
         buffer_clear(&v->key);
-        buffer_printf(&v->key, "%s" ANY_CASE_SUFFIX, v->folded.names[folded]);
+        buffer_printf(&v->key, "%s" ANY_CASE_SUFFIX, match.folded);
     }
-
     int32_t known = v->used.words.count;
-    int32_t word =
-        symbols_add(&v->used.words, exact >= 0 ? dictionary->words.names[exact] : v->key.data);
-    for (int32_t i = first; i >= 0 && word == known; i = v->next[i]) {
-        const struct pronunciation *entry = &dictionary->pronunciations.items[i];
-        const int32_t *phones = dictionary->phone_ids.items + entry->first;
-        if ((exact < 0 || entry->word == exact) &&
-            !is_listed(&v->used, word, phones, entry->length))
-            lexicon_add(&v->used, word, phones, entry);
+    int32_t word = symbols_add(
+        &v->used.words, match.count > 1 ? v->key.data : dictionary->words.names[match.words[0]]);
+    for (int32_t i = 0; i < match.count && word == known; i++) {
+        for (int32_t at = variants->first[match.words[i]]; at >= 0; at = variants->next[at]) {
+            const struct pronunciation *entry = &dictionary->pronunciations.items[at];
+            if (!is_listed(&v->used, word, lexicon_phones(dictionary, entry), entry->length))
+                lexicon_add(&v->used, word, lexicon_phones(dictionary, entry), entry);
+        }
     }
     return word;
 }

@@ -1,9 +1,9 @@
 /* Looks spellings up in a dictionary, and gathers the words that a corpus uses into a lexicon of
- * their own. A spelling matches exactly if it can, and otherwise without regard to case. */
+ * their own. */
 #ifndef DROVER_LEXICON_VOCABULARY_H
 #define DROVER_LEXICON_VOCABULARY_H
 
-#include "lexicon/lexicon.h"
+#include "lexicon/letters.h"
 
 /* Every vocabulary starts with a word that the dictionary lacks, and then a transcribed event for
  * each optional symbol. */
@@ -14,12 +14,14 @@ enum { WORD_UNKNOWN, WORD_FIRST_SYMBOL };
 
 struct vocabulary;
 
-/* Borrows both. */
+/* Borrows the first two. `language` is as for spellings_new(). */
 struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
-                                  const struct optionals *optionals);
+                                  const struct optionals *optionals, const char *language);
 void vocabulary_free(struct vocabulary *vocabulary);
 
-bool vocabulary_knows(struct vocabulary *vocabulary, const char *spelling, size_t length);
+struct spellings *vocabulary_spellings(const struct vocabulary *vocabulary);
+const struct letter_marks *vocabulary_letters(const struct vocabulary *vocabulary);
+
 /* The word's number in vocabulary_lexicon(), or WORD_UNKNOWN. */
 int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size_t length);
 

@@ -25,9 +25,12 @@ static int make_files(const json_t *recipe, struct folder_files *files, struct l
                    model_folder_check_model(&inputs.model, path, err))) ||
         validate_test_begin(recipe, &inputs, err))
         return -1;
-    struct lang_options options = {
-        &inputs.dictionary, inputs.optionals, json_get_bool(recipe, "phones.word_position"),
-        json_get_text(recipe, "test.lm"), *path ? &inputs.model.hmm : NULL};
+    struct lang_options options = {&inputs.dictionary,
+                                   inputs.optionals,
+                                   json_get_bool(recipe, "phones.word_position"),
+                                   json_get_text(recipe, "test.lm"),
+                                   *path ? &inputs.model.hmm : NULL,
+                                   json_get_text(recipe, "language")};
     return lang_folder_make(&options, files, report, err);
 }
 

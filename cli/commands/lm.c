@@ -61,6 +61,7 @@ static int parse_arguments(struct lm_command *c, int argc, char **argv, struct e
                       OPTION("held-out", .text = &c->held_out_path),
                       OPTION("verbatim", .flag = &c->reading.is_verbatim),
                       OPTION("encoding", .text = &c->reading.encoding),
+                      OPTION("language", .text = &c->reading.language),
                       NUMBER_OPTION("megabytes", &c->megabytes, 1, INT32_MAX),
                       OPTION("overwrite", .flag = &c->overwrites)) ||
         expect_operands(argc, argv, 2, "TEXT OUT.arpa", err))
@@ -136,10 +137,13 @@ static void print_report(const struct lm_command *c, FILE *stream)
 static int run_lm(int argc, char **argv, struct error *err)
 {
     SCOPED(lm_command_free)
-    struct lm_command c = {.megabytes = 1000, .model.order = 3, .reading.encoding = "auto"};
+    struct lm_command c = {
+        .megabytes = 1000, .model.order = 3, .reading = {.encoding = "auto", .language = ""}};
     json_auto_t *recipe = recipe_defaults();
     if (parse_arguments(&c, argc, argv, err) ||
         recipe_set(recipe, "input.encoding", c.reading.encoding, "--encoding", err) ||
+        (*c.reading.language &&
+         recipe_set(recipe, "language", c.reading.language, "--language", err)) ||
         (c.lexicon_path && recipe_set(recipe, "lexicon", c.lexicon_path, "--lexicon", err)))
         return -1;
     json_auto_t *optional = optional_resolve(recipe, NULL, "lm", err);
@@ -172,6 +176,7 @@ const struct command LM_COMMAND = {
     "  --held-out TEXT  print the perplexity of this text\n"
     "  --verbatim       take whatever lies between spaces as a word, with its case\n"
     "  --encoding NAME  of the texts and the lexicon, such as latin1 (default: UTF-8)\n"
+    "  --language CODE  of the texts, such as tr, for matching case\n"
     "  --megabytes N    memory for n-grams; the rest wait on disk beside OUT (default: 1000)\n"
     "  --overwrite      replace a file that drover did not write, or that was changed since\n\n"
     "example: drover lm news.txt news.arpa.gz --prune 0,1,1 --lexicon english.dict\n",

@@ -15,7 +15,6 @@ struct sentence_reader {
     int (*take)(void *context, const int32_t *symbols, size_t count, struct error *);
     void *context;
     VECTOR(int32_t) symbols;
-    struct buffer key;
 };
 
 void word_table_free(struct word_table *table)
@@ -52,7 +51,7 @@ static int32_t symbol_of(struct sentence_reader *r, const char *spelling)
             return SYMBOL_UNKNOWN_WORD;
         form = vocabulary_lexicon(r->vocabulary)->words.names[word];
     } else if (!r->options->is_verbatim) {
-        form = text_key(spelling, strlen(spelling), FOLD_CASE, &r->key);
+        form = spellings_fold(vocabulary_spellings(r->vocabulary), spelling);
     }
     return symbols_add(&r->table->words, form) + 1;
 }
@@ -104,7 +103,8 @@ int sentences_read(const char *path, const struct sentence_options *options,
     const struct lexicon no_words = {0};
     struct sentence_reader r = {
         options,
-        vocabulary_new(options->dictionary ? options->dictionary : &no_words, options->optionals),
+        vocabulary_new(options->dictionary ? options->dictionary : &no_words, options->optionals,
+                       options->language),
         table,
         take,
         context,
@@ -113,7 +113,6 @@ int sentences_read(const char *path, const struct sentence_options *options,
     int status = text_read_lines(path, options->encoding, take_line, &r, err);
     vocabulary_free(r.vocabulary);
     free(r.symbols.items);
-    buffer_free(&r.key);
     if (status == 0 && table->tokens == table->unknown_tokens)
         return fail(err, FAULT_INPUT, "%s has no word%s; name a text with a sentence on each line",
                     path, options->dictionary ? " that the lexicon has" : "");

@@ -11,7 +11,7 @@
 enum { SYMBOL_UNKNOWN_WORD = 1 };
 
 struct sentence_options {
-    const char *encoding;
+    const char *encoding, *language;
     const struct lexicon *dictionary; /* a word that it lacks is <unk>; NULL keeps every word */
     const struct optionals *optionals;
     bool is_verbatim; /* words are whatever lies between spaces, and case counts */

@@ -78,7 +78,7 @@ static void parse_lexicon(void)
                                     &OPTIONALS, &report, &test_error);
     if ((!failed || report.problems.size > 0) &&
         text_read_valid_file(path, "gbk", 1 << 20, &text, &test_error) == 0) {
-        struct vocabulary *vocabulary = vocabulary_new(&lexicon, &OPTIONALS);
+        struct vocabulary *vocabulary = vocabulary_new(&lexicon, &OPTIONALS, "");
         transcript_parse(text.data, vocabulary, &arena);
         vocabulary_free(vocabulary);
     }

@@ -34,7 +34,9 @@ static void make_problem(struct problem *p, uint64_t seed, float scale)
     language_make(&p->language, WORDS, 2, seed);
     if (seed > DEFAULT_SEEDS)
         language_vary_topologies(&p->language, seed);
-    p->transcript = (struct transcript){p->tokens, 1 + rng_below(&rng, TOKENS_MAX), seed % 5 == 0};
+    p->transcript = (struct transcript){.tokens = p->tokens,
+                                        .count = 1 + rng_below(&rng, TOKENS_MAX),
+                                        .filler_count = seed % 5 == 0};
     for (int i = 0; i <= TOKENS_MAX; i++)
         p->tokens[i] = (struct token){"w", rng_below(&rng, WORDS), rng_below(&rng, 4) == 0};
     p->span = (struct transcript_span){&p->transcript, 0, p->transcript.count, 0.3, 0.2};
@@ -244,7 +246,8 @@ static void a_narrow_band_follows_a_clear_path(void **state)
     make_problem(&p, 2, 1);
     const struct lexicon *lexicon = &p.language.lexicon;
     const struct hmm *hmm = &p.language.hmm;
-    p.transcript = (struct transcript){arena_new(&test_arena, struct token, TOKENS), TOKENS, 0};
+    p.transcript = (struct transcript){.tokens = arena_new(&test_arena, struct token, TOKENS),
+                                       .count = TOKENS};
     p.span.end = TOKENS;
     VECTOR(int32_t) truth = {0};
     struct rng rng = {2};

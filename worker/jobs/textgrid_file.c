@@ -328,9 +328,8 @@ static void add_part(struct textgrid_file *file, const struct utterance *u,
     struct word_detail *details = arena_new(&file->arena, struct word_detail, end - first);
     for (int32_t i = first; i < end; i++) {
         const struct timed_token *timed = &timing->tokens[i];
-        details[i - first] =
-            (struct word_detail){timed->token < u->transcript.count ? timed->token + 1 : 0,
-                                 timed->end_segment - first_phone, timed->token >= 0};
+        details[i - first] = (struct word_detail){timed->position, timed->end_segment - first_phone,
+                                                  timed->token >= 0};
     }
     struct timed_utterance part = {u->id, u->speaker, timing->words, timing->phones, details};
     part.words.intervals += first;

@@ -28,7 +28,8 @@ struct exporter {
     struct optionals optionals;
     double frame_seconds;
     struct textgrid_file file;
-    double offset; /* of the utterance, in the file that it is written to */
+    struct transcript heard; /* the utterance's words, in the split that was aligned */
+    double offset;           /* of the utterance, in the file that it is written to */
     int64_t aligned, doubtful, untranscribed, skipped;
 };
 
@@ -56,7 +57,7 @@ static void flag_skipped(struct exporter *x, const struct utterance *u, int32_t 
 {
     for (int32_t token = first; token < end; token++, found->skipped++)
         add_flag(x, u, "skipped", token + 1,
-                 (struct interval){seconds, seconds, u->transcript.tokens[token].text, 0});
+                 (struct interval){seconds, seconds, x->heard.tokens[token].text, 0});
 }
 
 /* One wrong word hardly moves the mean of a long utterance, so an utterance is as good as its worst
@@ -68,11 +69,11 @@ static void rate_word(struct exporter *x, const struct utterance *u,
     double score = timed->score * sqrt(timed->end_segment - timed->first_segment);
     if (!found->worst || score <= found->score) {
         found->worst = word;
-        found->worst_position = timed->token + 1;
+        found->worst_position = timed->position;
         found->score = MIN(score, 0);
     }
     if (timed->misfit >= DOUBTFUL_MISFIT) {
-        add_flag(x, u, "doubtful", timed->token + 1, *word);
+        add_flag(x, u, "doubtful", timed->position, *word);
         found->doubtful++;
     }
 }
@@ -95,17 +96,17 @@ static struct findings review(struct exporter *x, const struct utterance *u,
             add_flag(x, u, "inserted", next + 1, *word);
             found.inserted++;
         }
-        if (timed->token < 0 || timed->token >= u->transcript.count)
+        if (timed->position == 0)
             continue;
-        flag_skipped(x, u, next, timed->token, word->start, &found);
-        next = timed->token + 1;
+        flag_skipped(x, u, next, timed->position - 1, word->start, &found);
+        next = timed->position;
         spoken_until = word->end;
-        if (u->transcript.tokens[timed->token].word == WORD_UNKNOWN)
+        if (x->heard.tokens[next - 1].word == WORD_UNKNOWN)
             add_flag(x, u, "unknown", next, *word);
         if (hmm_is_speech(x->hmm, u->alignment.segments[timed->first_segment].label))
             rate_word(x, u, timed, word, &found);
     }
-    flag_skipped(x, u, next, u->transcript.count, spoken_until, &found);
+    flag_skipped(x, u, next, x->heard.count, spoken_until, &found);
     if (u->is_doubtful && found.doubtful == 0 && found.worst) {
         add_flag(x, u, "doubtful", found.worst_position, *found.worst);
         found.doubtful++;
@@ -153,7 +154,7 @@ static void add_source(struct buffer *out, const struct utterance_source *source
                   audio->start, audio->end);
 }
 
-static int export_utterance(struct exporter *x, const struct utterance *u,
+static int export_utterance(struct exporter *x, struct utterance *u,
                             const struct utterance_source *source)
 {
     if (textgrid_file_next(&x->file, u, source))
@@ -166,9 +167,12 @@ static int export_utterance(struct exporter *x, const struct utterance *u,
         return 0;
     }
     struct timing timing = timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &x->file.arena);
+    x->heard = timing_heard(u, &x->job->arena);
     struct findings found = review(x, u, &timing);
-    add_row(&x->file.tables[TABLE_UTTERANCES], u, source, &found);
     textgrid_file_add(&x->file, u, source, &timing);
+    /* The row and Kaldi's text have the words that were heard. */
+    u->transcript = x->heard;
+    add_row(&x->file.tables[TABLE_UTTERANCES], u, source, &found);
     x->aligned++;
     x->doubtful += found.doubtful > 0;
     x->untranscribed += found.untranscribed > 0;

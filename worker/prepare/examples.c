@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "corpus/scan.h"
 
 #include <math.h>
@@ -123,7 +124,7 @@ static void add_clips(struct validated_inputs *s, int32_t symbol, clip_items *cl
                                            .speaker = speaker,
                                            .problem = "",
                                            .role = ROLE_EXAMPLE,
-                                           .transcript = {token, 1, 0},
+                                           .transcript = {.tokens = token, .count = 1},
                                            .seconds = clip->seconds});
         }
     }
@@ -165,8 +166,8 @@ static int keep_fit_clips(struct validated_inputs *s, struct clip_folder folder,
             kept->clips[kept->count++] = clip;
     }
     if (kept->count == 0)
-        return fail(err, FAULT_INPUT, "%s has no recording that %s can use: %.600s", folder.path,
-                    folder.key, problem.message);
+        return fail(err, FAULT_INPUT, "%s has no recording that %s can use: %.*s", folder.path,
+                    folder.key, text_fit(problem.message, 600), problem.message);
     return 0;
 }
 

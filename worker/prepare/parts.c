@@ -234,7 +234,7 @@ int parts_merge(struct job *job, struct validated_inputs *whole, size_t *utteran
 
 static bool renumber(struct transcript *t, const int32_t *numbers, int32_t count)
 {
-    for (struct token *token = t->tokens; token < t->tokens + t->count + t->filler_count; token++) {
+    for (struct token *token = t->tokens; token < t->tokens + transcript_size(t); token++) {
         if (token->word >= count || numbers[token->word] < 0)
             return false;
         token->word = numbers[token->word];

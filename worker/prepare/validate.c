@@ -68,6 +68,23 @@ static const char *place_speakers(struct validated_inputs *s, const struct corpu
     return arena_strdup(&s->arena, buffer_text(&speakers));
 }
 
+/* Scoring folds case as most languages do, and knows no optional marks. A reference word that was
+ * found in any other way takes the dictionary's spelling, so that it is not counted as an error. */
+static void respell_reference(struct validated_inputs *s, const struct transcript *reference)
+{
+    SCOPED(buffer_free) struct buffer written = {0};
+    SCOPED(buffer_free) struct buffer listed = {0};
+    for (int32_t i = 0; i < reference->count; i++) {
+        const char *text = reference->tokens[i].text;
+        struct spelling_match match = spellings_match(
+            vocabulary_spellings(s->words), (struct text_span){text, text + strlen(text)});
+        const char *name = match.count == 1 ? s->dictionary.words.names[match.words[0]] : text;
+        if (strcmp(text_key(text, strlen(text), FOLD_CASE, &written),
+                   text_key(name, strlen(name), FOLD_CASE, &listed)) != 0)
+            reference->tokens[i].text = name;
+    }
+}
+
 static void add_utterance(struct validated_inputs *s, struct corpus_item item, bool is_test)
 {
     struct utterance u = {.id = item.id,
@@ -82,6 +99,8 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
                                  item.place, strlen(item.text), item.seconds);
     if (!*u.problem && item.text)
         u.transcript = transcript_parse(item.text, s->words, &s->arena);
+    if (is_test)
+        respell_reference(s, &u.transcript);
     if (!*u.problem && u.transcript.count == 0 && !is_test)
         u.problem =
             arena_printf(&s->arena, "%s has no words; write what is said in it", item.place);
@@ -131,24 +150,19 @@ static void read_listed(struct validated_inputs *s, const json_t *recipe, bool i
 
 static void mark_skippable(struct validated_inputs *s, const json_t *listed)
 {
-    struct symbols words = {0};
-    struct buffer key = {0};
-    for (size_t i = 0; i < json_array_size(listed); i++) {
-        const char *word = json_string_value(json_array_get(listed, i));
-        text_key(word, strlen(word), FOLD_CASE, &key);
-        symbols_add(&words, buffer_text(&key));
-    }
+    struct spellings *spellings = vocabulary_spellings(s->words);
+    SCOPED(symbols_free) struct symbols words = {0};
+    for (size_t i = 0; i < json_array_size(listed); i++)
+        symbols_add(&words,
+                    spellings_fold(spellings, json_string_value(json_array_get(listed, i))));
     for (size_t i = 0; listed && i < s->count; i++) {
         const struct transcript *transcript = &s->utterances.items[i].transcript;
         for (int32_t at = 0; at < transcript->count; at++) {
             struct token *token = &transcript->tokens[at];
-            text_key(token->text, strlen(token->text), FOLD_CASE, &key);
-            token->skippable =
-                json_is_string(listed) || symbols_find(&words, buffer_text(&key)) >= 0;
+            token->skippable = json_is_string(listed) ||
+                               symbols_find(&words, spellings_fold(spellings, token->text)) >= 0;
         }
     }
-    buffer_free(&key);
-    symbols_free(&words);
 }
 
 static int add_fillers(struct validated_inputs *s, const json_t *recipe, struct error *err)
@@ -166,10 +180,12 @@ static int add_fillers(struct validated_inputs *s, const json_t *recipe, struct 
     }
     for (size_t i = 0; count > 0 && i < s->count; i++) {
         struct transcript *t = &s->utterances.items[i].transcript;
-        struct token *tokens = arena_new(&s->arena, struct token, (size_t)t->count + count);
-        for (size_t at = 0; at < (size_t)t->count + count; at++)
-            tokens[at] = at < (size_t)t->count ? t->tokens[at] : fillers[at - (size_t)t->count];
-        *t = (struct transcript){tokens, t->count, (int32_t)count};
+        size_t size = (size_t)transcript_size(t);
+        struct token *tokens = arena_new(&s->arena, struct token, size + count);
+        for (size_t at = 0; at < size + count; at++)
+            tokens[at] = at < size ? t->tokens[at] : fillers[at - size];
+        t->tokens = tokens;
+        t->filler_count = (int32_t)count;
     }
     return 0;
 }
@@ -305,7 +321,7 @@ static int begin(struct validated_inputs *s, const json_t *recipe, struct error 
                           err) &&
         !(s->passes_bad_lines && s->report.problems.size > 0))
         return -1;
-    s->words = vocabulary_new(&s->dictionary, &s->optionals);
+    s->words = vocabulary_new(&s->dictionary, &s->optionals, json_get_text(recipe, "language"));
     return 0;
 }
 

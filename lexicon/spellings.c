@@ -1,0 +1,220 @@
+#include "lexicon/spellings.h"
+
+#include "lexicon/script.h"
+
+#include <string.h>
+#include <unicode/uloc.h>
+
+enum {
+    SPELLING_BYTES_MAX = 4000,
+    /* Any large dictionary has a few Turkish names. One word in so many makes it Turkic. */
+    TURKIC_SHARE = 50
+};
+
+/* A spelling with its case folded, in three forms. */
+struct forms {
+    struct buffer folded;
+    struct buffer marked; /* decomposed */
+    struct buffer bare;   /* that, without its optional marks */
+};
+
+struct spellings {
+    const struct lexicon *dictionary;
+    struct variants variants;
+    enum text_case mode;
+    bool is_mode_inferred;
+    latin_accents accents;
+    struct symbols bare;
+    int32_t *first, *next;   /* lists of the words under each bare form, ended by -1 */
+    struct symbols prefixes; /* of the bare forms in scripts without spaces */
+    struct forms sought, listed;
+    VECTOR(int32_t) found;
+    struct arena arena;
+};
+
+static void forms_free(struct forms *forms)
+{
+    buffer_free(&forms->folded);
+    buffer_free(&forms->marked);
+    buffer_free(&forms->bare);
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
+static void make_forms(const struct spellings *s, struct text_span span, enum text_case mode,
+                       struct forms *forms)
+{
+    const char *folded = text_key(span.start, span_length(span), mode, &forms->folded);
+    SCOPED(buffer_free) struct buffer parts = {0};
+    const char *at = is_ascii(folded) ? folded : text_decompose(folded, &parts);
+    buffer_clear(&forms->marked);
+    buffer_clear(&forms->bare);
+    for (int32_t letter = 0, code = 0; *at;) {
+        size_t length = text_decode(at, &code);
+        if (!script_is_ornament(letter, code)) {
+            buffer_add(&forms->marked, at, length);
+            if (!script_mark_is_optional(letter, code, s->accents))
+                buffer_add(&forms->bare, at, length);
+        }
+        letter = script_is_mark(code) ? letter : code;
+        at += length;
+    }
+}
+
+static struct text_span name_of(const struct spellings *s, int32_t word)
+{
+    const char *name = s->dictionary->words.names[word];
+    return (struct text_span){name, name + strlen(name)};
+}
+
+static bool is_turkic(const char *language)
+{
+    static const char *const codes[] = {"tr", "az", "crh", "gag", "kk", "tt"};
+    char code[ULOC_LANG_CAPACITY + 1] = "";
+    uloc_getLanguage(language, code, ULOC_LANG_CAPACITY, &(UErrorCode){U_ZERO_ERROR});
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        found |= strcmp(code, codes[i]) == 0;
+    return found;
+}
+
+static void learn_orthography(struct spellings *s, const char *language)
+{
+    const struct symbols *words = &s->dictionary->words;
+    SCOPED(buffer_free) struct buffer parts = {0};
+    int64_t turkic = 0;
+    for (int32_t word = 0; word < words->count; word++) {
+        const char *name = words->names[word];
+        if (is_ascii(name))
+            continue;
+        turkic += strstr(name, "ı") || strstr(name, "İ");
+        s->accents |= script_latin_accents(text_decompose(name, &parts));
+    }
+    s->is_mode_inferred = !*language && turkic > 0;
+    s->mode = (*language ? is_turkic(language) : turkic * TURKIC_SHARE > words->count)
+                  ? FOLD_TURKIC_CASE
+                  : FOLD_CASE;
+}
+
+/* Shortens `bare`. */
+static void add_prefixes(struct spellings *s, struct buffer *bare)
+{
+    for (size_t end = bare->size - 1; end > 0; end--) {
+        if (U8_IS_TRAIL(bare->data[end]))
+            continue;
+        bare->data[end] = '\0';
+        symbols_add(&s->prefixes, bare->data);
+    }
+}
+
+struct spellings *spellings_new(const struct lexicon *dictionary, const char *language)
+{
+    struct spellings *s = mem_alloc(1, sizeof *s);
+    int32_t count = dictionary->words.count;
+    s->dictionary = dictionary;
+    s->variants = lexicon_variants(dictionary, &s->arena);
+    s->first = arena_new(&s->arena, int32_t, count);
+    s->next = arena_new(&s->arena, int32_t, count);
+    learn_orthography(s, language);
+    for (int32_t word = count - 1; word >= 0; word--) {
+        struct buffer *bare = &s->listed.bare;
+        make_forms(s, name_of(s, word), s->mode, &s->listed);
+        if (s->variants.first[word] < 0 || bare->size == 0)
+            continue;
+        int32_t known = s->bare.count;
+        int32_t number = symbols_add(&s->bare, bare->data);
+        s->next[word] = number == known ? -1 : s->first[number];
+        s->first[number] = word;
+        if (script_lacks_spaces(bare->data, bare->data + bare->size))
+            add_prefixes(s, bare);
+    }
+    return s;
+}
+
+void spellings_free(struct spellings *spellings)
+{
+    if (!spellings)
+        return;
+    symbols_free(&spellings->bare);
+    symbols_free(&spellings->prefixes);
+    forms_free(&spellings->sought);
+    forms_free(&spellings->listed);
+    free(spellings->found.items);
+    arena_free(&spellings->arena);
+    free(spellings);
+}
+
+/* Whether `fuller` is `text` with some characters added. */
+static bool is_within(const char *text, const char *fuller)
+{
+    while (*text && *fuller) {
+        size_t length = text_decode(fuller, &(int32_t){0});
+        text += strncmp(text, fuller, length) == 0 ? length : 0;
+        fuller += length;
+    }
+    return !*text;
+}
+
+/* Marks may be lacking on either side, but a word with other marks is another word. */
+static void find_inexact(struct spellings *s, struct text_span span, enum text_case mode)
+{
+    make_forms(s, span, mode, &s->sought);
+    const char *sought = buffer_text(&s->sought.marked);
+    int32_t bare = symbols_find(&s->bare, buffer_text(&s->sought.bare));
+    bool has_equal = false;
+    for (int32_t word = bare < 0 ? -1 : s->first[bare]; word >= 0; word = s->next[word]) {
+        make_forms(s, name_of(s, word), s->mode, &s->listed);
+        const char *listed = buffer_text(&s->listed.marked);
+        bool is_equal = strcmp(sought, listed) == 0;
+        s->found.count = is_equal && !has_equal ? 0 : s->found.count;
+        has_equal |= is_equal;
+        if (has_equal ? is_equal : is_within(sought, listed) || is_within(listed, sought))
+            vector_push(&s->found, word);
+    }
+}
+
+struct spelling_match spellings_match(struct spellings *spellings, struct text_span span)
+{
+    struct spellings *s = spellings;
+    if (span_length(span) > SPELLING_BYTES_MAX)
+        return (struct spelling_match){0};
+    s->found.count = 0;
+    int32_t exact = symbols_find(&s->dictionary->words, text_key(span.start, span_length(span),
+                                                                 KEEP_CASE, &s->sought.folded));
+    if (exact >= 0 && s->variants.first[exact] >= 0)
+        vector_push(&s->found, exact);
+    else
+        find_inexact(s, span, s->mode);
+    /* A dictionary that names no language may have words of both kinds. */
+    if (s->found.count == 0 && s->is_mode_inferred)
+        find_inexact(s, span, s->mode == FOLD_CASE ? FOLD_TURKIC_CASE : FOLD_CASE);
+    return (struct spelling_match){s->found.items, (int32_t)s->found.count, s->sought.folded.data};
+}
+
+bool spellings_start_with(struct spellings *spellings, struct text_span span)
+{
+    if (span_length(span) > SPELLING_BYTES_MAX)
+        return false;
+    make_forms(spellings, span, spellings->mode, &spellings->sought);
+    return symbols_find(&spellings->prefixes, buffer_text(&spellings->sought.bare)) >= 0;
+}
+
+const char *spellings_fold(struct spellings *spellings, const char *word)
+{
+    return text_key(word, strlen(word), spellings->mode, &spellings->sought.folded);
+}
+
+const struct lexicon *spellings_dictionary(const struct spellings *spellings)
+{
+    return spellings->dictionary;
+}
+
+const struct variants *spellings_variants(const struct spellings *spellings)
+{
+    return &spellings->variants;
+}
