@@ -6,7 +6,8 @@
 #include "worker/prepare/validate.h"
 
 #define UNUSED_KEYS                                                                                \
-    "!(corpus|lexicon|model|final_model|g2p.*|input.*|features.*|fillers.words|phones.unknown|"    \
+    "!(corpus|lexicon|language|model|final_model|g2p.*|input.*|features.*|fillers.words|phones."   \
+    "unknown|"                                                                                     \
     "optional.*.!(estimate)|augment.@(noise|reverberation))"
 
 static void print_validation(const struct validated_inputs *validation)
