@@ -209,8 +209,10 @@ static bool pair_files(struct scan *s, const struct found_file *files, size_t co
             s->arena, "%s: '%s' has no recording; add its audio file, or drop the line",
             place_of(s, text), path_name(text->id));
     else if (text && !audio)
-        entry->problem = arena_printf(
-            s->arena, "%s has no recording; add an audio file of the same name", text->path);
+        entry->problem = arena_printf(s->arena,
+                                      "%s has no recording; add an audio file of the same name, or "
+                                      "if it lists recordings' transcripts, name it as the corpus",
+                                      text->path);
     else if (audio && !text && s->options->needs_text)
         entry->problem = lack_of_transcript(audio, files + count, s->arena);
     return audio || text;
@@ -297,7 +299,8 @@ int scan_refuse_empty(const char *folder, const struct remarks *remarks, struct 
     struct buffer passed = {0};
     remarks_write(remarks, ". It", &passed);
     error_set(err, FAULT_INPUT,
-              "%s holds no recordings; it needs audio files, each with a transcript, or a "
+              "%s holds no recordings; it needs audio files, each with a transcript, or a table "
+              "that lists some, or a "
               "wav.scp%.*s",
               folder, (int)strcspn(buffer_text(&passed), "\n"), buffer_text(&passed));
     buffer_free(&passed);

@@ -116,9 +116,9 @@ static const char *file_of(const char *id, struct arena *arena)
 {
     SCOPED(buffer_free) struct buffer escaped = {0};
     bool is_plain = !strchr(id, '%') && !strstr(id, SCAN_OUTPUT_SUFFIX "/");
-    for (const char *part = id, *end = NULL; is_plain && (!end || *end); part = end + 1) {
-        end = strchrnul(part, '/');
-        is_plain = end > part && *part != '.' && end - part <= NAME_BYTES_MAX;
+    for (size_t at = 0, part = 0; is_plain && at <= strlen(id); at += part + 1) {
+        part = strcspn(id + at, "/");
+        is_plain = part > 0 && id[at] != '.' && part <= NAME_BYTES_MAX;
     }
     if (is_plain)
         return id;
@@ -131,7 +131,7 @@ static const char *problem_of(struct lister *l, const struct table *table,
 {
     if (row->problem)
         return row->problem;
-    if (!*at->name.text)
+    if (!row->file || !*at->name.text)
         return "it names no recording; add the file's name, or drop the line";
     int shown = text_fit(row->file, SHOWN_BYTES);
     if (strstr(row->file, "://"))

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define TELLING_NAMES "*@(transcri|trans.|text|txt.done|prompt|sentence|line_index)*"
-#define OTHER_LISTS "@(*.@(scp|ctm|dic|dict)|utt2*|segments|lexicon*)"
+#define OTHER_LISTS "@(*.@(scp|ctm|stm|rttm|dic|dict)|utt2*|segments|lexicon*)"
 
 enum { FILE_COLUMNS_TRIED = 3 };
 
@@ -61,7 +61,7 @@ static bool starts_with_header(const struct table *table, const struct columns *
 }
 
 /* The separator is a space where the line has no cells. */
-static bool find_columns(struct table *table, struct columns *best)
+static bool find_columns_in_head(struct table *table, struct columns *best)
 {
     struct evidence e = try_spaces(table);
     *best = columns_new(' ', 0);
@@ -88,6 +88,35 @@ static bool find_columns(struct table *table, struct columns *best)
     bool is_telling = table_name_is(table->path, TELLING_NAMES);
     return e.recordings > 0 &&
            (table->is_named || is_telling || (e.has_sentences && 2 * e.recordings >= e.lines));
+}
+
+static void take_if_recorded(void *context, char *line, int32_t number)
+{
+    (void)number;
+    struct table *table = context;
+    if (table->head_count == TABLE_HEAD_LINES)
+        return;
+    SCOPED_FREE char *name = mem_printf("%.*s", (int)strcspn(line, " \t|;,:"), line);
+    if (table->names_recording(table, name))
+        table->head[table->head_count++] = arena_strdup(table->arena, line);
+}
+
+/* Whoever has fetched a part of a corpus may have none of the recordings that its list starts with.
+ */
+static bool find_columns(struct table *table, struct columns *columns)
+{
+    if (find_columns_in_head(table, columns))
+        return true;
+    if (table->head_count < TABLE_HEAD_LINES ||
+        !(table->is_named || table_name_is(table->path, TELLING_NAMES)))
+        return false;
+    struct table recorded = *table;
+    struct error ignored;
+    recorded.head_count = 0;
+    table_each_line(table, table->path, take_if_recorded, &recorded, &ignored);
+    bool is_found = recorded.head_count > 0 && find_columns_in_head(&recorded, columns);
+    table->columns = recorded.columns;
+    return is_found;
 }
 
 bool transcript_list_recognises(struct table *table)

@@ -301,6 +301,14 @@ static void one_list_serves_recordings_in_any_folder(void **state)
         assert_string_equal(read_corpus(""),
                             "a|s|s/a.wav 0+2|one two three\nb|t|t/b.wav 0+2|four, five\n");
     }
+    const char *longer = "b|four\n";
+    for (int i = 0; i < 60; i++)
+        longer = arena_printf(&test_arena, "absent%d|x\n%s", i, longer);
+    put("all.txt", longer);
+    assert_contains(read_corpus("all.txt"), "b|t|t/b.wav 0+2|four\n");
+    put("all.txt", "a one\n");
+    assert_contains(read_corpus(""),
+                    "all.txt has no recording; add an audio file of the same name, or if it lists");
     record("t/a.wav");
     assert_contains(read_corpus("all.txt"), "all.txt:1: several recordings are named 'a'");
     put("all.txt", "file,speaker,text\na,s,one\na,t,two\n");
