@@ -279,7 +279,7 @@ int corpus_scan(const struct scan_options *options, struct arena *arena,
         return fail(err, FAULT_INPUT,
                     "%s is not a folder; name the folder that holds the recordings", folder);
     struct scan s = {options, arena, remarks,
-                     .found = {folder, options->encoding ? options->encoding : "", arena}};
+                     .found = {folder, options->encoding ? options->encoding : "", .arena = arena}};
     int status = options->walked ? 0 : find_files(&s, &listing->is_too_large, err);
     struct walk_entry entry;
     for (size_t at = 0; options->walked && walk_next(options->walked, &at, &entry);)
