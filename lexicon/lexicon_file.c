@@ -30,6 +30,7 @@ struct parser {
     struct lexicon_report *report;
     struct dict_folder folder;
     struct column_layout layout;
+    int32_t phones_column;
     VECTOR(int32_t) phones;
     struct buffer key;
     int32_t problem_count;
@@ -111,6 +112,13 @@ static const char *check_fields(const struct parser *p, const struct dictionary_
 {
     if (line->count <= 1 + numbers)
         return "has no phones; add some after it or drop the line";
+    if (p->phones_column == 0 && line->count > 2 && line->fields[line->count - 2].before_tab)
+        return "is not in the first column alone; put the word first, and then a tab and its "
+               "phones";
+    if (p->phones_column > 1 && numbers == 0 && line->count > 2 && line->fields[0].before_tab &&
+        line->fields[1].before_tab)
+        return "has a column before its phones that is not a number; correct it, or drop the "
+               "column";
     if (line->count > 1 + numbers + PHONES_MAX)
         return "has over 1,000 phones; put each entry on a line of its own";
     for (size_t i = 0; i < line->count; i++) {
@@ -211,6 +219,11 @@ static void add_notes(struct parser *p, const struct dictionary_lines *lines)
             notes,
             "%s:%d: an entry of several words is left out (lines like it: %d); join them with _\n",
             path, lines->first_phrase, lines->phrases);
+    if (lines->headings > 0)
+        buffer_printf(notes, "%s: a title or header is left out (lines like it: %d)\n", path,
+                      lines->headings);
+    if (lines->has_more_columns)
+        buffer_printf(notes, "%s: the columns after the phones are left out\n", path);
     if (lines->is_htk)
         buffer_printf(notes, "%s: read as HTK's, without output symbols or closing pauses\n", path);
     if (p->first_numeral)
@@ -248,7 +261,8 @@ static int fail_with_problems(const struct parser *p, struct error *err)
 static int parse(struct parser *p, struct buffer *text, struct error *err)
 {
     struct dictionary_lines lines = {0};
-    dictionary_lines_cut(text->data, &lines);
+    dictionary_lines_cut(text, &lines);
+    p->phones_column = lines.phones_column;
     p->layout = columns_detect(&lines);
     for (size_t i = 0; i < lines.lines.count; i++, progress_tick())
         parse_line(p, &lines.lines.items[i]);

@@ -3,6 +3,7 @@
 #include "base/symbols.h"
 #include "base/text.h"
 #include "lexicon/columns.h"
+#include "lexicon/sheet.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -159,13 +160,17 @@ static void undo_htk(struct dictionary_lines *d)
     }
 }
 
-void dictionary_lines_cut(char *text, struct dictionary_lines *lines)
+void dictionary_lines_cut(struct buffer *text, struct dictionary_lines *lines)
 {
     SCOPED_FREE field_list fields = {0};
     int32_t number = 0;
-    for (char *line = text_next_line(&text); line; line = text_next_line(&text))
+    sheet_unquote(text);
+    char *cursor = text->data;
+    for (char *line = NULL; (line = text_next_line(&cursor));)
         cut_line(lines, line, ++number, &fields);
+    sheet_find_phones(lines);
     drop_comments_and_phrases(lines);
+    sheet_drop_headings(lines);
     undo_htk(lines);
 }
 

@@ -24,10 +24,13 @@ struct dictionary_lines {
     /* Entries of several words, which no word of a transcript can match. They are left out. */
     int32_t phrases, first_phrase;
     bool is_htk;
+    int32_t phones_column; /* from 0, where most lines have their phones between tabs; or -1 */
+    int32_t headings;
+    bool has_more_columns;
 };
 
 /* Cuts the text in place, and takes off HTK's quotes, output symbols and closing pauses. */
-void dictionary_lines_cut(char *text, struct dictionary_lines *lines);
+void dictionary_lines_cut(struct buffer *text, struct dictionary_lines *lines);
 void dictionary_lines_free(struct dictionary_lines *lines);
 
 #endif

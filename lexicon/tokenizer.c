@@ -282,6 +282,13 @@ static const char *event_end(const char *text)
     return NULL;
 }
 
+/* The bytes of a terminal's colour code that starts here, or 0. */
+static size_t colour_length(const char *text)
+{
+    size_t end = text[0] == '\033' && text[1] == '[' ? 2 + strspn(text + 2, "0123456789;") : 0;
+    return end > 0 && text[end] == 'm' ? end + 1 : 0;
+}
+
 /* One space or line end for each run of white space. Of the invisible characters, only the
  * zero-width space stays, since it may be all that parts two words. */
 static void simplify(const char *text, struct buffer *out)
@@ -295,19 +302,30 @@ static void simplify(const char *text, struct buffer *out)
             buffer_add_text(out, " ");
         if (code == '\n' && out->size > 0)
             out->data[out->size - 1] = '\n';
-        text += length;
+        text += MAX(length, colour_length(text));
     }
+}
+
+static int compare_alternatives(const void *left, const void *right)
+{
+    const struct alternative *a = left;
+    const struct alternative *b = right;
+    return a->first != b->first ? a->first - b->first : a->first_token - b->first_token;
 }
 
 /* Moves the tokens to the arena. */
 static struct transcript finish(struct tokenizer *t)
 {
     int32_t count = (int32_t)t->tokens.count;
-    for (size_t i = 0; i < t->other_tokens.count; i++)
-        vector_push(&t->tokens, t->other_tokens.items[i]);
+    if (t->alternatives.count > 1)
+        vector_sort(&t->alternatives, compare_alternatives);
     for (size_t i = 0; i < t->alternatives.count; i++) {
-        t->alternatives.items[i].first_token += count;
-        t->alternatives.items[i].end_token += count;
+        struct alternative *a = &t->alternatives.items[i];
+        int32_t first_token = (int32_t)t->tokens.count;
+        for (int32_t token = a->first_token; token < a->end_token; token++)
+            vector_push(&t->tokens, t->other_tokens.items[token]);
+        a->first_token = first_token;
+        a->end_token = (int32_t)t->tokens.count;
     }
     struct transcript transcript = {
         .tokens = arena_copy(t->arena, t->tokens.items, t->tokens.count, sizeof *t->tokens.items),

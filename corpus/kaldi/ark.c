@@ -96,9 +96,9 @@ int ark_byte(struct ark *ark)
 int ark_peek_on_line(struct ark *ark)
 {
     int next = look(ark);
-    for (; !ark->is_binary && next != '\n' && isspace(next); next = look(ark))
+    for (; !ark->is_binary && next != '\n' && next != '\r' && isspace(next); next = look(ark))
         ark_byte(ark);
-    return next;
+    return !ark->is_binary && next == '\r' ? '\n' : next;
 }
 
 int ark_peek(struct ark *ark)
@@ -117,7 +117,7 @@ static void read_word(struct ark *ark, struct buffer *word)
     int next = ark_byte(ark);
     for (; !ark->failed && next > ' ' && word->size < TOKEN_BYTES_MAX; next = ark_byte(ark))
         *buffer_extend(word, 1) = (char)next;
-    if (!ark->failed && next == '\n')
+    if (!ark->failed && (next == '\n' || next == '\r'))
         gzungetc(next, ark->file);
     if (!isspace(next))
         ark_fail(ark, "is not as in a Kaldi archive; check the file, and any offset into it");

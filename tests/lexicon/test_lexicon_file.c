@@ -73,6 +73,22 @@ static void the_reading_of_columns_is_told_and_can_be_overridden(void **state)
     assert_contains(entries_with("y 1 t\nla l a\n", "", 1), "lex:2: 'la' lacks a number");
 }
 
+static void a_spreadsheets_file_is_read(void **state)
+{
+    static const char *const cases[] = {"la,l a\nal,a l\na,a\n",
+                                        "la;1,0;l a\nal;1,0;a l\na;1,0;a\n",
+                                        "\"la\"\t\"l a\"\n\"al\"\t\"a l\"\n\"a\"\t\"a\"\n"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(entries_of(cases[i]), "la p=1 l a|al p=1 a l|a p=1 a|");
+    assert_string_equal(entries_of("la\tl a\tnoun\nal\ta l\t7\n"), "la p=1 l a|al p=1 a l|");
+    assert_contains(notes, "the columns after the phones are left out");
+    assert_string_equal(entries_of("word,phones\nla,l a\nal,a l\n"), "la p=1 l a|al p=1 a l|");
+    assert_contains(notes, "a title or header is left out");
+    assert_contains(entries_of("l a\tla\na l\tal\n"),
+                    "lex:1: 'l' is not in the first column alone");
+    assert_contains(entries_of("la\t0.5\tl a\nal\tn/a\ta l\n"), "lex:2: 'al' has a column before");
+}
+
 static void phones_that_are_not_split_are_refused(void **state)
 {
     assert_contains(entries_of("a ə\ncat kæt\ndog dɔɡ, dɑɡ\n"),
@@ -125,6 +141,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(common_dictionary_forms_are_read),
         cmocka_unit_test(the_reading_of_columns_is_told_and_can_be_overridden),
+        cmocka_unit_test(a_spreadsheets_file_is_read),
         cmocka_unit_test(phones_that_are_not_split_are_refused),
         cmocka_unit_test(a_line_that_does_not_decode_costs_its_entry),
         cmocka_unit_test(every_bad_line_is_listed),

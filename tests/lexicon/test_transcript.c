@@ -64,6 +64,7 @@ static void words_keep_their_spelling_and_find_their_entry(void **state)
         {"a[door  slams], [laugh] <unk> [b", "a:a|[door slams]:!|[laugh]:[laugh]|<unk>:?|b:b|"},
         {"[Breath] <br>", "[Breath]:transcribed breath|<br>:transcribed breath|"},
         {" ?! ", ""},
+        {"\033[1;32ma\033[0m b", "a:a|b:b|"},
         {"l\u02bceau a's've don't've", "l\u02bc:l'|eau:eau|a:a|'s:'s|'ve:'ve|don't:don't|'ve:'ve|"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)

@@ -38,6 +38,8 @@ static void archives_are_read_as_the_format_says(void **state)
     assert_string_equal(
         entries_of(ARCHIVE("a  [\r\n 1 2\r\n 3 4e1 ]\r\nb [ ]\nc [1 2]\nd 7 -1 \ne \n"), false),
         "|a:2x2 1 2 3 40|b:0x0|c:1x2 1 2|d: 7 -1|e:");
+    assert_string_equal(entries_of(ARCHIVE("a [\r 1 2\r 3 4 ]\rd 7\re 8\r"), false),
+                        "|a:2x2 1 2 3 4|d: 7|e: 8");
     assert_string_equal(
         entries_of(ARCHIVE("a \0BFM \4\1\0\0\0\4\1\0\0\0\0\0\x20\x41"
                            "b \0BDV \4\1\0\0\0\0\0\0\0\0\0\xf0\xbf"

@@ -1,0 +1,142 @@
+#include "lexicon/sheet.h"
+
+#include "base/text.h"
+#include "lexicon/columns.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <string.h>
+
+#define SEPARATORS ",;\t"
+
+enum { COLUMNS_MAX = 8, HEADINGS_MAX = 3 };
+
+/* The separator that ends the line's first cell, if the line is not plain already; otherwise 0. */
+static char separator_of(const char *line, size_t length)
+{
+    const char *quote = *line == '"' ? memchr(line + 1, '"', length - 1) : NULL;
+    if (quote)
+        return strchr(SEPARATORS, quote[1]) ? quote[1] : '\0';
+    size_t word = strcspn(line, SEPARATORS " \n");
+    return word > 0 && !memchr(line, '\t', length) ? line[word] : '\0';
+}
+
+static void take_cell(void *cell, size_t bytes, void *out)
+{
+    buffer_add(out, cell, bytes);
+    buffer_add_text(out, "\t");
+}
+
+void sheet_unquote(struct buffer *text)
+{
+    size_t votes[sizeof SEPARATORS] = {0};
+    size_t lines = 0;
+    for (size_t at = 0, length = 0; at < text->size; at += length + 1) {
+        length = strcspn(text->data + at, "\n");
+        lines += length > 0;
+        votes[strchrnul(SEPARATORS, separator_of(text->data + at, length)) - SEPARATORS]++;
+    }
+    size_t chosen = 0;
+    while (SEPARATORS[chosen] && 2 * votes[chosen] <= lines)
+        chosen++;
+    if (!SEPARATORS[chosen])
+        return;
+    SCOPED(buffer_free) struct buffer quoted = *text;
+    *text = (struct buffer){0};
+    struct csv_parser parser;
+    csv_init(&parser, 0);
+    csv_set_delim(&parser, (unsigned char)SEPARATORS[chosen]);
+    char *cursor = quoted.data;
+    for (const char *line = NULL; (line = text_next_line(&cursor)); buffer_add_text(text, "\n")) {
+        csv_set_blk_size(&parser, strlen(line) + 2);
+        csv_parse(&parser, line, strlen(line), take_cell, NULL, text);
+        csv_fini(&parser, take_cell, NULL, text);
+    }
+    csv_free(&parser);
+}
+
+/* The field after the column that starts at `first`. */
+static size_t column_end(const struct dictionary_line *line, size_t first)
+{
+    while (first + 1 < line->count && !line->fields[first].before_tab)
+        first++;
+    return first + 1;
+}
+
+void sheet_find_phones(struct dictionary_lines *lines)
+{
+    /* For each column, the lines whose first run of phones is in it and has a column beside it. */
+    size_t runs[COLUMNS_MAX] = {0};
+    size_t followed[COLUMNS_MAX] = {0};
+    double value = 0;
+    for (size_t i = 0; i < lines->lines.count; i++) {
+        const struct dictionary_line *line = &lines->lines.items[i];
+        for (size_t first = 0, column = 0; first < line->count && column < COLUMNS_MAX; column++) {
+            size_t end = column_end(line, first);
+            if (end > first + 1 && end - first < line->count &&
+                !column_number(line->fields[end - 1].text, &value)) {
+                runs[column]++;
+                followed[column] += end < line->count;
+                break;
+            }
+            first = end;
+        }
+    }
+    lines->phones_column = -1;
+    for (int32_t column = 0; column < COLUMNS_MAX; column++)
+        lines->phones_column =
+            2 * runs[column] > lines->lines.count ? column : lines->phones_column;
+    /* A stray tab among the phones is no column. */
+    lines->has_more_columns =
+        lines->phones_column > 0 && 2 * followed[lines->phones_column] > lines->lines.count;
+    if (!lines->has_more_columns)
+        return;
+    for (size_t i = 0; i < lines->lines.count; i++) {
+        struct dictionary_line *line = &lines->lines.items[i];
+        size_t first = 0;
+        for (int32_t column = 0; column < lines->phones_column; column++)
+            first = column_end(line, first);
+        line->count = MIN(line->count, column_end(line, first));
+        line->fields[line->count - 1].before_tab = false;
+    }
+}
+
+static bool is_elsewhere(const struct dictionary_lines *lines, size_t own, const char *phone)
+{
+    for (size_t i = own + 1; i < lines->lines.count; i++) {
+        for (size_t at = 1; at < lines->lines.items[i].count; at++) {
+            if (strcmp(lines->lines.items[i].fields[at].text, phone) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Its "phones" are words that no other line has. */
+static bool is_heading(const struct dictionary_lines *lines, size_t index)
+{
+    enum { WORD_LETTERS_MIN = 5 };
+    const struct dictionary_line *line = &lines->lines.items[index];
+    bool has_word = false;
+    for (size_t at = 1; at < line->count; at++) {
+        const char *phone = line->fields[at].text;
+        if (is_elsewhere(lines, index, phone) || strcasestr(phone, line->fields[0].text))
+            return false;
+        has_word |= strlen(phone) >= WORD_LETTERS_MIN && isalpha((unsigned char)*phone);
+    }
+    return has_word && isalpha((unsigned char)*line->fields[0].text);
+}
+
+void sheet_drop_headings(struct dictionary_lines *lines)
+{
+    size_t count = 0;
+    while (lines->phones_column > 0 && count < MIN(lines->lines.count, (size_t)HEADINGS_MAX) &&
+           is_heading(lines, count))
+        count++;
+    if (count == 0)
+        return;
+    lines->headings = (int32_t)count;
+    lines->lines.count -= count;
+    memmove(lines->lines.items, lines->lines.items + count,
+            lines->lines.count * sizeof *lines->lines.items);
+}
