@@ -435,13 +435,30 @@ static int read_yaml(struct source *s, const char *name, const char *text)
     return status;
 }
 
+/* Text that was copied from a web page has no-break spaces, which YAML takes for letters. Those in
+ * the indentation or after a colon become plain ones. */
+static const char *with_plain_spaces(char *text)
+{
+    static const char no_break[] = "\u00a0";
+    char *out = text;
+    for (const char *at = text; *at; out++) {
+        bool is_space = strncmp(at, no_break, strlen(no_break)) == 0 &&
+                        (out == text || strchr("\n: ", out[-1]));
+        *out = (char)(is_space ? ' ' : *at);
+        at += is_space ? strlen(no_break) : 1;
+    }
+    *out = '\0';
+    return text;
+}
+
 int recipe_read_file(json_t *recipe, const char *path, struct error *err)
 {
     struct file_path folder = path_parent(path);
     struct source s = {.recipe = recipe, .place = path, .folder = folder.text, .err = err};
     SCOPED(buffer_free) struct buffer text = {0};
-    int status =
-        text_read_file(path, "", RECIPE_BYTES_MAX, &text, err) ? -1 : read_yaml(&s, "", text.data);
+    int status = text_read_file(path, "", RECIPE_BYTES_MAX, &text, err)
+                     ? -1
+                     : read_yaml(&s, "", with_plain_spaces(text.data));
     arena_free(&s.arena);
     return status;
 }

@@ -6,10 +6,11 @@
 static void values_are_typed_and_paths_follow_the_file(void **state)
 {
     json_t *recipe = recipe_defaults();
-    const char *path = write_text(scratch("r/recipe.yaml"),
-                                  "corpus: data\r\nlexicon: /x/lex\r\nfinal_model: GMM\r\n"
-                                  "optional:\r\n  noise: {probability: 0, label: \"<n>\"}\r\n"
-                                  "mono:\r\nnnet.layers: [{offsets: [-3, 1], dim: 9}]\r\n");
+    const char *path =
+        write_text(scratch("r/recipe.yaml"),
+                   "corpus: data\r\nlexicon: /x/lex\r\nfinal_model: GMM\r\n"
+                   "optional:\r\n\u00a0 noise:\u00a0{probability: 0, label: \"<n>\"}\r\n"
+                   "mono:\r\nnnet.layers: [{offsets: [-3, 1], dim: 9}]\r\n");
     assert_ok(recipe_read_file(recipe, path, &test_error));
     assert_ok(recipe_assign(recipe, "nnet.replicas=5", &test_error));
     assert_ok(recipe_assign(recipe, "egs={held_out: 0.25}", &test_error));
