@@ -275,10 +275,26 @@ static void draw_minibatch(const float *weights, const struct refiner_examples *
 
 struct schedule {
     int32_t steps;
-    /* The highest learning rates of the two matrices and of the sides, and the share of a rate by
-     * which a weight's change decays at each step. */
-    float matrix_rate, side_rate, decay;
+    float rate; /* the highest */
+    /* Of a normal prior on each weight's change: in the matrices, in the side of a phone, and in a
+     * side that phones share. The more examples there are, the less it counts. */
+    float matrix_deviation, phone_deviation, shared_deviation;
 };
+
+/* The prior's precisions [length], in proportion to a minibatch. */
+static float *precisions_of(struct schedule schedule, size_t own, size_t length, size_t examples,
+                            struct arena *arena)
+{
+    float *precisions = arena_new(arena, float, length);
+    for (size_t i = 0; i < length; i++) {
+        float deviation = i * sizeof(float) < offsetof(struct refiner_layers, common)
+                              ? schedule.matrix_deviation
+                          : i >= refiner_length(0) && i < own ? schedule.phone_deviation
+                                                              : schedule.shared_deviation;
+        precisions[i] = MINIBATCH / (float)examples / (deviation * deviation);
+    }
+    return precisions;
+}
 
 /* What is optimised is the change in the weights. After it come the changes that are shared by the
  * sides of each class, unless `class_sides` is NULL. */
@@ -288,7 +304,6 @@ static void optimise(float *weights, int32_t phones, const int32_t *class_sides,
 {
     size_t own = refiner_length(phones);
     size_t length = refiner_length(phones + REFINER_CLASSES);
-    size_t matrices = offsetof(struct refiner_layers, common) / sizeof(float);
     SCOPED(arena_free) struct arena arena = {0};
     struct minibatch *minibatch = arena_new(&arena, struct minibatch, 1);
     const float *start = arena_copy(&arena, weights, own, sizeof *weights);
@@ -296,6 +311,8 @@ static void optimise(float *weights, int32_t phones, const int32_t *class_sides,
     float *gradient = arena_new(&arena, float, length);
     float *first = arena_new(&arena, float, length);
     float *second = arena_new(&arena, float, length);
+    const float *precisions =
+        precisions_of(schedule, own, length, examples->shifts_ms.count, &arena);
     struct rng rng = rng_stream(seed, 1);
     for (int32_t step = 1; step <= schedule.steps; step++, progress_tick()) {
         memset(gradient, 0, length * sizeof *gradient);
@@ -306,11 +323,10 @@ static void optimise(float *weights, int32_t phones, const int32_t *class_sides,
         float share = MIN((float)step / WARM_UP_STEPS, 1 - (float)step / (float)schedule.steps);
         float seen = 1 - powf(ADAM_SECOND, (float)step);
         for (size_t i = 0; i < length; i++) {
-            first[i] += (1 - ADAM_FIRST) * (gradient[i] - first[i]);
-            second[i] += (1 - ADAM_SECOND) * (gradient[i] * gradient[i] - second[i]);
-            change[i] -=
-                share * (i < matrices ? schedule.matrix_rate : schedule.side_rate) *
-                (first[i] / (sqrtf(second[i] / seen) + 1e-6F) + schedule.decay * change[i]);
+            float whole = gradient[i] + precisions[i] * change[i];
+            first[i] += (1 - ADAM_FIRST) * (whole - first[i]);
+            second[i] += (1 - ADAM_SECOND) * (whole * whole - second[i]);
+            change[i] -= share * schedule.rate * first[i] / (sqrtf(second[i] / seen) + 1e-6F);
         }
         for (size_t i = 0; i < own; i++)
             weights[i] = start[i] + change[i];
@@ -323,17 +339,17 @@ static void optimise(float *weights, int32_t phones, const int32_t *class_sides,
 void refiner_fit(float *weights, int32_t phones, const struct refiner_examples *examples,
                  uint64_t seed)
 {
-    optimise(weights, phones, NULL, examples, (struct schedule){6000, 0.01F, 0.01F, 0.15F}, seed);
+    optimise(weights, phones, NULL, examples, (struct schedule){6000, 0.01F, 0.05F, 0.07F, 0.07F},
+             seed);
 }
 
 void refiner_teach(struct model *model, const struct refiner_examples *examples, uint64_t seed)
 {
     float *weights = refiner_of_model(model);
     SCOPED_FREE int32_t *class_sides = refiner_class_sides(&model->hmm);
-    /* Few examples get few steps, and so move the weights little. */
-    size_t steps = MIN(examples->shifts_ms.count / 4, (size_t)4000);
+    size_t steps = CLAMP(examples->shifts_ms.count / 4, (size_t)300, (size_t)4000);
     optimise(weights, model->hmm.phones.count, class_sides, examples,
-             (struct schedule){(int32_t)steps, 0.002F, 0.005F, 0.5F}, seed);
+             (struct schedule){(int32_t)steps, 0.004F, 0.02F, 0.03F, 0.2F}, seed);
     free(model->refiner);
     model->refiner = weights;
 }
