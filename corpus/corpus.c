@@ -182,13 +182,10 @@ void corpus_read_listed(const json_t *recipe, struct arena *arena, struct corpus
 
 struct scan_options corpus_scan_options(const struct corpus_options *o)
 {
-    return (struct scan_options){o->folder,
-                                 json_get_text(o->recipe, "lexicon"),
-                                 o->needs_text,
-                                 json_get_text(o->recipe, "input.encoding"),
-                                 o->names_max,
-                                 o->walked,
-                                 json_get_text(o->recipe, "language")};
+    return (struct scan_options){o->folder,     json_get_text(o->recipe, "lexicon"),
+                                 o->needs_text, json_get_text(o->recipe, "input.encoding"),
+                                 o->names_max,  o->walked,
+                                 o->names,      json_get_text(o->recipe, "language")};
 }
 
 struct corpus_item corpus_item_of_entry(const struct corpus_entry *e, struct arena *arena)
@@ -260,7 +257,9 @@ int corpus_list(const struct corpus_options *options, struct arena *arena, struc
     corpus->folder = options->folder;
     const struct layout *layout = layout_of(options);
     corpus->layout = layout->name;
-    return layout->list(options, arena, corpus, err);
+    int status = layout->list(options, arena, corpus, err);
+    corpus->has_too_many_rows = row_choice_overflowed(options->rows);
+    return status;
 }
 
 int corpus_read(const struct corpus_options *options, struct arena *arena, struct corpus *corpus,

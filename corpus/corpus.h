@@ -62,8 +62,9 @@ struct corpus {
     struct given_features given;
     struct remarks remarks;
     const char *folder;
-    const char *layout; /* as it is told to the user; only where the corpus was listed */
-    bool is_too_large;  /* to be listed with the options' `names_max`: see corpus/survey.h */
+    const char *layout;     /* as it is told to the user; only where the corpus was listed */
+    bool is_too_large;      /* to be walked with the options' `names_max`: see corpus/survey.h */
+    bool has_too_many_rows; /* for the options' `rows` */
 };
 
 struct corpus_options {

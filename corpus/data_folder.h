@@ -5,7 +5,8 @@
 #include "corpus/corpus.h"
 
 bool is_data_folder(const char *folder);
-/* The rows come by speaker, and then by id. */
+/* The rows come by speaker, and then by id. With `walked` there are none, only the remarks on those
+ * files. Where the corpus already describes its features, they are not judged again. */
 int data_folder_list(const struct corpus_options *options, struct arena *arena,
                      struct corpus *corpus, struct error *err);
 

@@ -88,7 +88,9 @@ static int find_files(struct scan *s, bool *is_too_large, struct error *err)
     SCOPED(buffer_free) struct buffer listing = {0};
     SCOPED(passed_over_free)
     struct passed_over passed = {.corpus = o->folder, .lexicon = o->lexicon};
-    if (input_walk(o->folder, o->lexicon, o->names_max ? o->names_max : WALK_ALL, &listing, err))
+    struct walk_options limits = {o->lexicon, o->names_max ? o->names_max : WALK_ALL,
+                                  .crowded_above = o->names_max};
+    if (input_walk_with(o->folder, &limits, &listing, err))
         return -1;
     struct walk_entry entry;
     for (size_t at = 0; walk_next(&listing, &at, &entry);) {
@@ -279,13 +281,15 @@ int corpus_scan(const struct scan_options *options, struct arena *arena,
         return fail(err, FAULT_INPUT,
                     "%s is not a folder; name the folder that holds the recordings", folder);
     struct scan s = {options, arena, remarks,
-                     .found = {folder, options->encoding ? options->encoding : "", .arena = arena}};
+                     .found = {folder, options->encoding ? options->encoding : "", arena,
+                               .names = options->names}};
     int status = options->walked ? 0 : find_files(&s, &listing->is_too_large, err);
     struct walk_entry entry;
     for (size_t at = 0; options->walked && walk_next(options->walked, &at, &entry);)
         take_entry(&s, &entry);
     listing->layout = apply_layouts(&s.found);
     sidecars_settle(&s.found, options->language ? options->language : "");
+    found_files_keep_range(&s.found);
     vector_sort(&s.found.files, compare_files);
     make_entries(&s, listing);
     found_files_free(&s.found);

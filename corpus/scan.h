@@ -9,6 +9,7 @@
 #define DROVER_CORPUS_SCAN_H
 
 #include "base/error.h"
+#include "base/files/key_range.h"
 #include "corpus/layouts/found_files.h"
 #include "corpus/remarks.h"
 
@@ -35,10 +36,11 @@ struct scan_options {
     const char *lexicon; /* a file or folder that may be kept with the corpus, or "" */
     bool needs_text;
     const char *encoding; /* of what layouts read; may be NULL */
-    size_t names_max;     /* as in walk_folder(); 0 for no limit */
+    size_t names_max;     /* of the walk, and of one folder; 0 for no limit */
     /* If not NULL, only these entries are scanned, and they need hold no recording. */
     const struct buffer *walked;
-    const char *language; /* whose subtitles are preferred; may be NULL */
+    struct key_range names; /* if those are a range of one folder */
+    const char *language;   /* whose subtitles are preferred; may be NULL */
 };
 
 /* All that is below the folder, but for the lexicon, is in an entry, in an entry's note, or among

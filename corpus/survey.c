@@ -8,6 +8,9 @@
 
 #include <string.h>
 
+/* A list of transcripts serves every range of its folder, unless it proves to be a recording's. */
+#define SHARED_NAMES "*.trans.*"
+
 void folders_write(const struct surveyed_folder *folders, size_t count, struct buffer *out)
 {
     put_i32(out, (int32_t)count);
@@ -18,6 +21,8 @@ void folders_write(const struct surveyed_folder *folders, size_t count, struct b
         put_i32(out, folders[i].names);
         put_i32(out, folders[i].recordings);
         put_i32(out, folders[i].has_outputs);
+        put_string(out, folders[i].range.from);
+        put_string(out, folders[i].range.to);
     }
 }
 
@@ -26,31 +31,42 @@ void folders_read(folder_list *folders, struct reader *in)
     for (int32_t left = get_count(in); left > 0; left--) {
         struct surveyed_folder folder = {.path = get_string(in)};
         folder.identity = get_string(in);
-        folder.state = get_bounded(in, FOLDER_FOUND, FOLDER_PASSED);
+        folder.state = get_bounded(in, FOLDER_CUT, FOLDER_PASSED);
         folder.names = get_bounded(in, 0, INT32_MAX);
         folder.recordings = get_bounded(in, 0, INT32_MAX);
         folder.has_outputs = get_bounded(in, 0, 1);
+        folder.range.from = get_string(in);
+        folder.range.to = get_string(in);
         if (reader_require(in, *folder.path))
             vector_push(folders, folder);
     }
 }
 
-int survey_enter(const char *path, struct arena *arena, folder_list *found, struct error *err)
+int survey_enter(const struct surveyed_folder *folder, size_t names_max, struct arena *arena,
+                 folder_list *found, struct error *err)
 {
     SCOPED(buffer_free) struct buffer listing = {0};
-    if (input_walk(path, "", WALK_ONE_FOLDER, &listing, err))
+    struct walk_options options = {"", WALK_ONE_FOLDER, folder->state == FOLDER_CUT ? 0 : names_max,
+                                   .names = folder->range};
+    if (input_walk_with(folder->path, &options, &listing, err))
         return -1;
-    struct surveyed_folder self = {.path = arena_strdup(arena, path), "", FOLDER_ENTERED};
+    struct surveyed_folder self = {folder->path, "", FOLDER_ENTERED, .range = folder->range};
     struct walk_entry entry;
     for (size_t at = 0; walk_next(&listing, &at, &entry); self.names++) {
         if (entry.kind == WALK_START) {
             self.identity = arena_strdup(arena, entry.detail);
+        } else if (entry.kind == WALK_CROWDED) {
+            self.state = FOLDER_CUT;
+            self.range.to = arena_strdup(arena, entry.detail);
+            if (*self.range.to)
+                vector_push(found, self);
+            self.range = (struct key_range){self.range.to, ""};
         } else if (walk_is_unentered(entry.kind)) {
-            vector_push(found,
-                        (struct surveyed_folder){.path = arena_strdup(arena, entry.path),
-                                                 .identity = arena_strdup(arena, entry.detail),
-                                                 .state = entry.kind == WALK_LEFT ? FOLDER_FOUND
-                                                                                  : FOLDER_LINKED});
+            vector_push(found, (struct surveyed_folder){
+                                   .path = arena_strdup(arena, entry.path),
+                                   .identity = arena_strdup(arena, entry.detail),
+                                   .state = entry.kind == WALK_LEFT ? FOLDER_FOUND : FOLDER_LINKED,
+                                   .range = {"", ""}});
         } else if (entry.kind != WALK_HIDDEN_FILE) {
             self.recordings += has_audio_extension(entry.path);
             self.has_outputs |= is_sign_of_outputs(path_name(entry.path));
@@ -62,8 +78,10 @@ int survey_enter(const char *path, struct arena *arena, folder_list *found, stru
 
 static int compare_paths(const void *left, const void *right)
 {
-    return strcmp(((const struct surveyed_folder *)left)->path,
-                  ((const struct surveyed_folder *)right)->path);
+    const struct surveyed_folder *a = left;
+    const struct surveyed_folder *b = right;
+    int order = strcmp(a->path, b->path);
+    return order != 0 ? order : strcmp(a->range.from, b->range.from);
 }
 
 void survey_next_round(folder_list *known, folder_list *next)
@@ -72,7 +90,7 @@ void survey_next_round(folder_list *known, folder_list *next)
     SCOPED_FREE const char **first_paths = mem_alloc(known->count + 1, sizeof(const char *));
     vector_sort(known, compare_paths);
     for (size_t i = 0; i < known->count; i++) {
-        if (known->items[i].state == FOLDER_ENTERED)
+        if (known->items[i].state == FOLDER_ENTERED || known->items[i].state == FOLDER_CUT)
             first_paths[symbols_add(&identities, known->items[i].identity)] = known->items[i].path;
     }
     for (enum folder_state state = FOLDER_FOUND; state <= FOLDER_LINKED && !next->count; state++) {
@@ -82,7 +100,9 @@ void survey_next_round(folder_list *known, folder_list *next)
             const char **first = folder.state == state
                                      ? &first_paths[symbols_add(&identities, folder.identity)]
                                      : NULL;
-            if (first && !*first) {
+            if (folder.state == FOLDER_CUT) {
+                vector_push(next, folder);
+            } else if (first && !*first) {
                 *first = folder.path;
                 vector_push(next, folder);
             } else {
@@ -124,6 +144,28 @@ static struct file_path with_slash(const char *folder)
     return path_printf("%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/");
 }
 
+/* A folder that must be scanned together with another is made whole again. */
+static void rejoin_ranges(folder_list *known)
+{
+    struct surveyed_folder *all = known->items;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < known->count; first = end) {
+        while (end < known->count && strcmp(all[end].key, all[first].key) == 0)
+            end++;
+        bool is_alone = strcmp(all[first].path, all[end - 1].path) == 0;
+        for (size_t i = first; i < end; i++) {
+            if (!is_alone && kept > 0 && *all[i].range.from) {
+                all[kept - 1].names += all[i].names;
+                all[kept - 1].recordings += all[i].recordings;
+                all[kept - 1].range.to = "";
+            } else {
+                all[kept++] = all[i];
+            }
+        }
+    }
+    known->count = kept;
+}
+
 void survey_finish(const struct scan_options *options, folder_list *known, struct arena *arena,
                    struct remarks *remarks)
 {
@@ -148,6 +190,7 @@ void survey_finish(const struct scan_options *options, folder_list *known, struc
     }
     known->count = kept;
     vector_sort(known, compare_keys);
+    rejoin_ranges(known);
 }
 
 size_t survey_group_end(const folder_list *known, size_t first, size_t names_max)
@@ -155,8 +198,10 @@ size_t survey_group_end(const folder_list *known, size_t first, size_t names_max
     const struct surveyed_folder *all = known->items;
     size_t names = (size_t)all[first].names;
     size_t end = first + 1;
-    while (end < known->count && (names + (size_t)all[end].names <= names_max ||
-                                  strcmp(all[end - 1].key, all[end].key) == 0))
+    while (end < known->count && key_range_is_whole(all[first].range) &&
+           key_range_is_whole(all[end].range) &&
+           (names + (size_t)all[end].names <= names_max ||
+            strcmp(all[end - 1].key, all[end].key) == 0))
         names += (size_t)all[end++].names;
     return end;
 }
@@ -166,7 +211,9 @@ int survey_walk_group(const folder_list *group, const char *lexicon, struct buff
 {
     for (size_t i = 0; i < group->count; i++) {
         SCOPED(buffer_free) struct buffer listing = {0};
-        if (input_walk(group->items[i].path, lexicon, WALK_ONE_FOLDER, &listing, err))
+        struct walk_options options = {lexicon, WALK_ONE_FOLDER, 0, group->items[i].range,
+                                       SHARED_NAMES};
+        if (input_walk_with(group->items[i].path, &options, &listing, err))
             return -1;
         struct walk_entry entry;
         for (size_t from = 0, at = 0; walk_next(&listing, &at, &entry); from = at) {

@@ -3,13 +3,15 @@
  * It goes in rounds, one for each level of folders. Any number of processes look into the folders
  * of a round, and one joins what they found and names those of the next. A join sees a record for
  * each folder, and none for a file. After the last round the folders are cut into groups, each of
- * which can be scanned by itself. */
+ * which can be scanned by itself. A folder with too many names is cut into ranges of them. Each is
+ * then entered as a folder is, and is a group by itself. */
 #ifndef DROVER_CORPUS_SURVEY_H
 #define DROVER_CORPUS_SURVEY_H
 
 #include "corpus/scan.h"
 
 enum folder_state {
+    FOLDER_CUT, /* a range of names, yet to be entered */
     FOLDER_FOUND,
     FOLDER_LINKED, /* found through a link, so it waits until no other is left to enter */
     FOLDER_ENTERED,
@@ -23,7 +25,8 @@ struct surveyed_folder {
     enum folder_state state;
     int32_t names, recordings; /* directly in it */
     bool has_outputs;
-    const char *key; /* from survey_finish(), and not stored */
+    struct key_range range; /* of its names; neither end is NULL */
+    const char *key;        /* from survey_finish(), and not stored */
 };
 
 /* Start from {0}; release with free(items). The strings are borrowed. */
@@ -33,8 +36,9 @@ void folders_write(const struct surveyed_folder *folders, size_t count, struct b
 /* Adds to the list. */
 void folders_read(folder_list *folders, struct reader *in);
 
-/* Adds the folder as entered, and those in it as found. */
-int survey_enter(const char *path, struct arena *arena, folder_list *found, struct error *err);
+/* Adds the folder as entered, and those in it as found; or else its ranges of `names_max`. */
+int survey_enter(const struct surveyed_folder *folder, size_t names_max, struct arena *arena,
+                 folder_list *found, struct error *err);
 /* Moves the folders of the next round out of all that is known. There are none after the last. */
 void survey_next_round(folder_list *known, folder_list *next);
 /* Leaves the folders that are to be scanned, in the order of their ids. */

@@ -12,7 +12,7 @@
     "text|transcript*|prompts*)"
 #define NOTE_NAMES "@(readme|licen|copying|notes)*"
 
-enum { SAMPLE_NAMES = 2000, SAMPLE_DESCENTS = 8, SAMPLE_TABLES = 200 };
+enum { SAMPLE_NAMES = 2000, SAMPLE_DESCENTS = 8, SAMPLE_TABLES = 200, CROWDED_NAMES = 20000 };
 
 /* Of one folder's tables, only those that match the earliest of these are read: the others repeat
  * them, or list what Common Voice has not accepted. */
@@ -86,17 +86,41 @@ static void add_entries(const struct table_search *s, const struct buffer *listi
     arena_free(&scratch);
 }
 
-/* Adds to the listing, and returns the last folder that was not entered, or "". */
+/* Adds the first range of names of each crowded folder. Returns whether there was any. */
+static bool walk_first_ranges(const char *lexicon, struct buffer *listing)
+{
+    SCOPED(buffer_free) struct buffer ranges = {0};
+    struct error ignored;
+    struct walk_entry entry;
+    bool is_crowded = false;
+    bool follows_start = false;
+    for (size_t at = 0; walk_next(listing, &at, &entry);) {
+        struct walk_options first = {lexicon, WALK_ONE_FOLDER, .names.to = entry.detail};
+        if (follows_start && entry.kind == WALK_CROWDED && *entry.detail)
+            input_walk_with(entry.path, &first, &ranges, &ignored);
+        follows_start = entry.kind == WALK_CROWDED && !*entry.detail;
+        is_crowded |= follows_start;
+    }
+    buffer_add(listing, buffer_text(&ranges), ranges.size);
+    return is_crowded;
+}
+
+/* Adds to the listing, and returns the last folder that was not entered, or "". If `is_crowded` is
+ * given, a folder with very many names is only sampled, and sets it. */
 static struct file_path walk(const struct table_search *s, const char *folder, size_t names_max,
-                             struct buffer *listing, bool *has_audio)
+                             struct buffer *listing, bool *has_audio, bool *is_crowded)
 {
     SCOPED(buffer_free) struct buffer part = {0};
     const char *left = "";
     struct error ignored;
     struct walk_entry entry;
-    input_walk(folder, json_get_text(s->options->recipe, "lexicon"), names_max, &part, &ignored);
+    struct walk_options options = {json_get_text(s->options->recipe, "lexicon"), names_max,
+                                   .crowded_above = is_crowded ? CROWDED_NAMES : 0};
+    input_walk_with(folder, &options, &part, &ignored);
+    if (is_crowded)
+        *is_crowded |= walk_first_ranges(options.ignored, &part);
     for (size_t at = 0; walk_next(&part, &at, &entry);) {
-        left = walk_is_unentered(entry.kind) ? entry.path : left;
+        left = walk_is_unentered(entry.kind) && entry.kind != WALK_CROWDED ? entry.path : left;
         *has_audio = *has_audio || (entry.kind == WALK_FILE && has_audio_extension(entry.path));
     }
     buffer_add(listing, buffer_text(&part), part.size);
@@ -107,19 +131,19 @@ bool table_search_walk(const struct table_search *search, size_t names_max, stru
 {
     SCOPED(buffer_free) struct buffer listing = {0};
     bool is_whole =
-        !*walk(search, search->options->folder, names_max, &listing, &(bool){true}).text;
+        !*walk(search, search->options->folder, names_max, &listing, &(bool){true}, NULL).text;
     add_entries(search, &listing, walked);
     return is_whole;
 }
 
 /* The top of a large corpus may hold folders alone, so the sample goes down to some recordings. */
-static void walk_sample(const struct table_search *s, struct buffer *walked)
+static void walk_sample(const struct table_search *s, struct buffer *walked, bool *is_crowded)
 {
     SCOPED(buffer_free) struct buffer listing = {0};
     struct file_path folder = path_printf("%s", s->options->folder);
     bool has_audio = false;
     for (int i = 0; i < SAMPLE_DESCENTS && *folder.text && !has_audio; i++)
-        folder = walk(s, folder.text, SAMPLE_NAMES, &listing, &has_audio);
+        folder = walk(s, folder.text, SAMPLE_NAMES, &listing, &has_audio, is_crowded);
     add_entries(s, &listing, walked);
 }
 
@@ -222,7 +246,14 @@ bool is_table_corpus(const struct corpus_options *options)
     SCOPED_FREE candidate_list candidates = {0};
     struct error ignored;
     begin(&s, options, true);
-    walk_sample(&s, &walked);
+    bool is_crowded = false;
+    walk_sample(&s, &walked, &is_crowded);
+    if (is_crowded && has_own_transcripts(&s, &walked))
+        return false;
+    if (is_crowded) {
+        buffer_clear(&walked);
+        walk_sample(&s, &walked, NULL);
+    }
     find_candidates(&s, &walked, &candidates);
     if (candidates.count == 0 || has_own_transcripts(&s, &walked))
         return false;

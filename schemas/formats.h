@@ -17,8 +17,9 @@ enum format_trait {
 #define FORMAT_LIST(X)                                                                             \
     X(FORMAT_RECORDINGS, "recordings", 1, PER_SHARD | SKIPS_SYNC)                                  \
     X(FORMAT_TRANSCRIPTS, "transcripts", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                   \
-    X(FORMAT_FOLDERS, "folders", 1, SKIPS_SYNC)                                                    \
-    X(FORMAT_SURVEY, "survey", 1, SKIPS_SYNC)                                                      \
+    X(FORMAT_ROW_RANGE, "row_range", 1, SKIPS_SYNC)                                                \
+    X(FORMAT_FOLDERS, "folders", 2, SKIPS_SYNC)                                                    \
+    X(FORMAT_SURVEY, "survey", 2, SKIPS_SYNC)                                                      \
     X(FORMAT_LISTING, "listing", 2, SKIPS_SYNC)                                                    \
     X(FORMAT_TRAITS, "traits", 1, SKIPS_SYNC)                                                      \
     X(FORMAT_SUMMARY, "summary", 2, PER_SHARD | SKIPS_SYNC)                                        \

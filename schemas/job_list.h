@@ -33,18 +33,21 @@ PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
        FIELD(const char *, folder)) /* a test set's, within `out`, or "" */
 
 /* Reading a run's inputs. */
-KIND(JOB_CHECK, run_check, "check", 4, .params = {recipe_params},
+KIND(JOB_CHECK, run_check, "check", 5, .params = {recipe_params},
      .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL) | F(LISTING) |
-                F(FOLDERS) | F(CLIPS),
+                F(FOLDERS) | F(ROW_RANGE) | F(CLIPS),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
-KIND(JOB_SURVEY, run_survey, "survey", 1, .required = F(FOLDERS), .outputs = F(SURVEY),
-     .placement = JOB_READS_INPUTS)
+PARAMS(enter, FIELD(int32_t, files)) /* jobs.files */
+KIND(JOB_SURVEY, run_survey, "survey", 2, .params = {enter_params}, .required = F(FOLDERS),
+     .outputs = F(SURVEY), .placement = JOB_READS_INPUTS)
+PARAMS(listed, FIELD(bool, is_test)) /* whether the corpus is the recipe's test.corpus */
 PARAMS(survey, FIELD(int32_t, round))
-KIND(JOB_SURVEY_JOIN, run_survey_join, "survey-join", 1, .params = {survey_params, recipe_params},
+KIND(JOB_SURVEY_JOIN, run_survey_join, "survey-join", 2,
+     .params = {survey_params, listed_params, recipe_params},
      .required = F(SURVEY), .outputs = F(SURVEY) | F(FOLDERS), .placement = JOB_READS_INPUTS)
 PARAMS(list, FIELD(int32_t, recordings)) /* in the whole corpus */
-KIND(JOB_LIST, run_list, "list", 1, .params = {list_params, recipe_params},
-     .required = F(FOLDERS), .outputs = F(LISTING), .placement = JOB_READS_INPUTS)
+KIND(JOB_LIST, run_list, "list", 2, .params = {list_params, listed_params, recipe_params},
+     .optional = F(FOLDERS) | F(ROW_RANGE), .outputs = F(LISTING), .placement = JOB_READS_INPUTS)
 KIND(JOB_CHECK_PART, run_check_part, "check-part", 3, .params = {recipe_params},
      .required = F(LISTING), .outputs = READ_PART,
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
@@ -54,8 +57,9 @@ KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_param
 PARAMS(shards, FIELD(double, corpus_seconds))
 KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
      .required = READ_PART | F(VOCABULARY), .outputs = F(RECORDINGS) | F(TRANSCRIPTS))
-KIND(JOB_TEST_CHECK, run_test_check, "test-check", 6, .params = {recipe_params},
-     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(RESCORER) | F(LISTING),
+KIND(JOB_TEST_CHECK, run_test_check, "test-check", 7, .params = {recipe_params},
+     .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(RESCORER) | F(LISTING) |
+                F(FOLDERS) | F(ROW_RANGE),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 KIND(JOB_TEST_PART, run_test_part, "test-part", 3, .params = {recipe_params, part_params},
      .required = F(LISTING), .outputs = READ_PART,
@@ -77,9 +81,9 @@ KIND(JOB_RESERVE, run_reserve, "reserve", 5,
      .params = {reserve_params, output_params, archives_params, exports_params, lattices_params},
      .optional = F(RECORDINGS) | F(TRANSCRIPTS), .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 PARAMS(deal, FIELD(int32_t, first_shard))
-KIND(JOB_RESERVE_DEAL, run_reserve_deal, "reserve-deal", 2,
+KIND(JOB_RESERVE_DEAL, run_reserve_deal, "reserve-deal", 3,
      .params = {reserve_params, output_params, archives_params, exports_params, part_params,
-                deal_params},
+                deal_params, lattices_params},
      .optional = F(RECORDINGS) | F(TRANSCRIPTS) | F(LISTING), .outputs = F(TRAITS),
      .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 KIND(JOB_RESERVE_INSPECT, run_reserve_inspect, "reserve-inspect", 2,

@@ -1,6 +1,5 @@
 #include "base/files/inputs.h"
 
-#include "base/files/walk.h"
 #include "base/memory.h"
 
 #include <string.h>
@@ -72,11 +71,18 @@ size_t input_read_part(const char *path, int64_t offset, void *data, size_t byte
     return attached->read_part(attached_context, path, offset, data, bytes);
 }
 
+int input_walk_with(const char *folder, const struct walk_options *options, struct buffer *listing,
+                    struct error *err)
+{
+    return attached ? attached->list(attached_context, folder, options, listing, err)
+                    : walk_folder(folder, options, listing, err);
+}
+
 int input_walk(const char *folder, const char *ignored, size_t names_max, struct buffer *listing,
                struct error *err)
 {
-    return attached ? attached->list(attached_context, folder, ignored, names_max, listing, err)
-                    : walk_folder(folder, ignored, names_max, listing, err);
+    return input_walk_with(folder, &(struct walk_options){ignored, .names_max = names_max}, listing,
+                           err);
 }
 
 struct file_path input_root_of(const char *file)

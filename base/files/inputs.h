@@ -3,9 +3,8 @@
 #ifndef DROVER_BASE_FILES_INPUTS_H
 #define DROVER_BASE_FILES_INPUTS_H
 
-#include "base/buffer.h"
-#include "base/error.h"
 #include "base/files/file.h"
+#include "base/files/walk.h"
 
 struct input_info {
     int64_t bytes, changed_ns, inode;
@@ -25,6 +24,9 @@ bool input_is_remote(const char *path);
 size_t input_read_part(const char *path, int64_t offset, void *data, size_t bytes);
 
 /* As walk_folder(). */
+int input_walk_with(const char *folder, const struct walk_options *options, struct buffer *listing,
+                    struct error *err);
+/* The same, with its first two options alone. */
 int input_walk(const char *folder, const char *ignored, size_t names_max, struct buffer *listing,
                struct error *err);
 /* Adds the path of each file and broken link that is not hidden, with its NUL. Unlike input_walk(),
@@ -42,7 +44,7 @@ struct input_source {
     int (*inspect)(void *context, const char *path, struct input_info *info);
     const char *(*fetch)(void *context, const char *path);
     size_t (*read_part)(void *context, const char *path, int64_t offset, void *data, size_t bytes);
-    int (*list)(void *context, const char *folder, const char *ignored, size_t names_max,
+    int (*list)(void *context, const char *folder, const struct walk_options *options,
                 struct buffer *listing, struct error *err);
 };
 

@@ -6,9 +6,12 @@
 #include "base/progress.h"
 #include "base/symbols.h"
 #include "base/system/parallel.h"
+#include "base/text.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -27,6 +30,7 @@ struct name {
 typedef VECTOR(struct name) name_list;
 
 struct walk {
+    const struct walk_options *options;
     struct buffer *listing;
     struct name ignored;
     size_t names_read;
@@ -123,22 +127,76 @@ static void list_with_identity(struct walk *w, enum walk_kind kind, const struct
          real ? real : arena_printf(&w->arena, "%jx", (uintmax_t)folder->inode));
 }
 
+/* The name without its last extension, and up to any other that has a letter. */
+static const char *stem_of(const char *name, struct buffer *stem)
+{
+    SCOPED(buffer_free) struct buffer valid = {0};
+    text_add_repaired(&valid, name);
+    text_key(buffer_text(&valid), valid.size, KEEP_CASE, stem);
+    buffer_add_text(stem, "");
+    char *end = strrchr(stem->data, '.');
+    char *dot = NULL;
+    for (char *at = stem->data; end && at < end; at++) {
+        dot = *at == '.' && at > stem->data ? at : dot;
+        end = dot && isalpha((unsigned char)*at) ? dot : end;
+    }
+    if (end)
+        *end = '\0';
+    return stem->data;
+}
+
+bool walk_range_holds(struct key_range names, const char *name)
+{
+    SCOPED(buffer_free) struct buffer stem = {0};
+    return key_range_is_whole(names) || key_range_holds(names, stem_of(name, &stem));
+}
+
+static const char *next_name(DIR *names)
+{
+    for (const struct dirent *found = NULL; (errno = 0, found = readdir(names));) {
+        progress_tick();
+        if (strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0)
+            return found->d_name;
+    }
+    return NULL;
+}
+
+/* Reads the folder again from its start. Returns an errno, or 0. */
+static int list_crowded(struct walk *w, const char *folder, DIR *names)
+{
+    SCOPED(key_sample_free) struct key_sample sample = {0};
+    SCOPED(buffer_free) struct buffer stem = {0};
+    SCOPED_FREE key_range_list ranges = {0};
+    rewinddir(names);
+    for (const char *name = NULL; (name = next_name(names));)
+        key_sample_add(&sample, stem_of(name, &stem));
+    int cause = errno;
+    key_sample_cut(&sample, w->options->crowded_above, &w->arena, &ranges);
+    for (size_t i = 0; i < ranges.count && cause == 0; i++)
+        list(w, WALK_CROWDED, folder, ranges.items[i].from);
+    return cause;
+}
+
 /* Returns an errno, or 0. */
 static int read_names(struct walk *w, const char *folder)
 {
+    const struct walk_options *o = w->options;
     const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    size_t before = w->uninspected.count;
     DIR *names = opendir(folder);
-    for (const struct dirent *found = NULL; names && (errno = 0, found = readdir(names));) {
-        const char *name = found->d_name;
-        if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+    const char *name = NULL;
+    while (names && (name = next_name(names)) &&
+           (!o->crowded_above || w->uninspected.count - before < o->crowded_above)) {
+        if (!walk_range_holds(o->names, name) &&
+            !(o->shared && fnmatch(o->shared, name, FNM_CASEFOLD | FNM_PERIOD) == 0))
             continue;
         w->names_read++;
         vector_push(&w->uninspected,
                     (struct name){.path = arena_printf(&w->arena, "%s%s%s", folder, slash, name),
                                   .is_hidden = *name == '.' || strcmp(name, "__MACOSX") == 0});
-        progress_tick();
     }
-    int cause = errno;
+    int cause = name ? list_crowded(w, folder, names) : errno;
+    w->uninspected.count = name ? before : w->uninspected.count;
     if (names)
         closedir(names);
     return cause;
@@ -155,10 +213,11 @@ static void enter(struct walk *w, const struct name *folder, size_t names_max)
         list(w, WALK_UNLISTED, folder->path, strerror(cause));
 }
 
-int walk_folder(const char *folder, const char *ignored, size_t names_max, struct buffer *listing,
+int walk_folder(const char *folder, const struct walk_options *options, struct buffer *listing,
                 struct error *err)
 {
-    struct walk w = {.listing = listing, .ignored.path = ignored};
+    size_t names_max = options->names_max;
+    struct walk w = {options, listing, .ignored.path = options->ignored};
     struct name root = {.path = folder};
     inspect(&w.ignored, 0);
     inspect(&root, 0);

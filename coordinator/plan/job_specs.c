@@ -81,19 +81,33 @@ int32_t per_folders(const struct plan *plan)
 void spec_survey(const struct plan *plan, json_t *spec)
 {
     plan_add_input(plan, spec, FORMAT_FOLDERS, index_of(spec));
+    job_spec_set(spec, enter, (int32_t)recipe_number(plan->recipe, "jobs.files", JOB_FILES));
+}
+
+static void set_listed(const struct plan *plan, json_t *spec)
+{
+    spec_check(plan, spec);
+    job_spec_set(spec, listed, PHASES[plan->phase].on_test_set);
 }
 
 void spec_survey_join(const struct plan *plan, json_t *spec)
 {
-    spec_check(plan, spec);
+    set_listed(plan, spec);
     job_spec_set(spec, survey, plan->iteration);
+}
+
+int32_t list_jobs(const struct plan *plan)
+{
+    return corpus_count(plan_corpus(plan), FORMAT_ROW_RANGE) + per_folders(plan);
 }
 
 void spec_list(const struct plan *plan, json_t *spec)
 {
-    spec_check(plan, spec);
-    spec_survey(plan, spec);
-    job_spec_set(spec, list, plan_corpus(plan)->facts.utterances);
+    int32_t group = index_of(spec) - corpus_count(plan_corpus(plan), FORMAT_ROW_RANGE);
+    set_listed(plan, spec);
+    plan_add_input(plan, spec, group < 0 ? FORMAT_ROW_RANGE : FORMAT_FOLDERS,
+                   group < 0 ? index_of(spec) : group);
+    job_spec_set(spec, list, group < 0 ? 0 : plan_corpus(plan)->facts.utterances);
 }
 
 void spec_shards(const struct plan *plan, json_t *spec)
@@ -211,19 +225,47 @@ static void set_lattices(const json_t *recipe, json_t *spec)
                  .writes_lattices = writes, .nbest = nbest, .lattice_shard = index_of(spec));
 }
 
+int32_t corpus_file_parts(const struct corpus_state *corpus)
+{
+    return CLAMP(MAX(corpus->facts.file_parts, corpus_count(corpus, FORMAT_ROW_RANGE)), 1,
+                 MANIFEST_PARTS_MAX);
+}
+
+static struct corpus_state test_state(const json_t *pair)
+{
+    return (struct corpus_state){json_array_get(pair, 0), json_array_get(pair, 1),
+                                 facts_read(json_array_get(pair, 1))};
+}
+
+int32_t training_file_parts(const struct plan *plan)
+{
+    int32_t parts = corpus_file_parts(&plan->training);
+    json_each_key (name, plan->test_states)
+        parts = MAX(parts, test_state(json_object_get(plan->test_states, name)).facts.file_parts);
+    return parts;
+}
+
 int32_t per_file_part(const struct plan *plan)
 {
-    return MAX(plan->training.facts.file_parts, 1);
+    return PHASES[plan->phase].on_test_set ? corpus_file_parts(&plan->test)
+                                           : training_file_parts(plan);
 }
 
 /* Gives a job one of so many even shares of a format's artifacts, and returns the first's index. */
+static int32_t add_share_of(const struct corpus_state *corpus, json_t *spec, enum format format,
+                            int64_t part, int64_t parts)
+{
+    int64_t count = corpus_count(corpus, format);
+    for (int64_t i = part * count / parts; i < (part + 1) * count / parts; i++)
+        json_array_append(json_array_at(json_object_get(spec, "inputs"), format_name(format)),
+                          json_array_get(corpus_artifacts(corpus, format), (size_t)i));
+    return (int32_t)(part * count / parts);
+}
+
 static int32_t add_share(const struct plan *plan, json_t *spec, enum format format, int64_t part,
                          int64_t parts)
 {
-    int64_t count = corpus_count(plan_corpus(plan), format);
-    for (int64_t i = part * count / parts; i < (part + 1) * count / parts; i++)
-        plan_add_input(plan, spec, format, (int32_t)i);
-    return (int32_t)(part * count / parts);
+    return add_share_of(plan_corpus(plan), spec, format, part, parts);
 }
 
 /* What a run will write and read depends on all its revisions. Returns that recipe, as a new
@@ -252,14 +294,19 @@ static json_t *set_reserve(const struct plan *plan, json_t *spec)
     return recipe;
 }
 
+/* A test set has no archives. */
+static const char *reserved_archives(const struct plan *plan, const json_t *recipe)
+{
+    return output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
+}
+
 static void set_planned_outputs(const struct plan *plan, json_t *spec, int32_t parts)
 {
     json_auto_t *recipe = set_reserve(plan, spec);
-    const char *form = output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
+    const char *form = reserved_archives(plan, recipe);
     job_spec_set(spec, archives, form);
     set_exports(recipe, spec);
-    if (parts == 1)
-        set_lattices(recipe, spec);
+    set_lattices(recipe, spec);
     if (*form)
         add_share(plan, spec, FORMAT_TRANSCRIPTS, index_of(spec), parts);
 }
@@ -274,6 +321,11 @@ void spec_reserve_deal(const struct plan *plan, json_t *spec)
     int32_t parts = per_file_part(plan);
     set_planned_outputs(plan, spec, parts);
     add_share(plan, spec, FORMAT_LISTING, index_of(spec), parts);
+    /* An alignment's outputs must spare the files of the test sets too. */
+    json_each_key (name, PHASES[plan->phase].on_test_set ? NULL : plan->test_states) {
+        struct corpus_state test = test_state(json_object_get(plan->test_states, name));
+        add_share_of(&test, spec, FORMAT_LISTING, index_of(spec), parts);
+    }
     job_spec_set(spec, deal, add_share(plan, spec, FORMAT_RECORDINGS, index_of(spec), parts));
     job_spec_set(spec, part, index_of(spec), parts);
 }
@@ -287,8 +339,8 @@ void spec_reserve_part(const struct plan *plan, json_t *spec)
 void spec_reserve_judge(const struct plan *plan, json_t *spec)
 {
     json_auto_t *recipe = set_reserve(plan, spec);
-    job_spec_set(spec, archives, archive_form(recipe));
-    job_spec_set(spec, judge, plan->training.facts.findings);
+    job_spec_set(spec, archives, reserved_archives(plan, recipe));
+    job_spec_set(spec, judge, plan_corpus(plan)->facts.findings);
 }
 
 void spec_output(const struct plan *plan, json_t *spec)
@@ -327,7 +379,8 @@ static void set_lexicon_source(const struct plan *plan, json_t *spec)
 
 static int32_t ctm_parts(const struct plan *plan)
 {
-    return (int32_t)CLAMP(ceil(plan->training.facts.seconds / CTM_SECONDS_MAX), 1, per_shard(plan));
+    return (int32_t)CLAMP(ceil(plan_corpus(plan)->facts.seconds / CTM_SECONDS_MAX), 1,
+                          per_shard(plan));
 }
 
 /* What the export's jobs take, the largest first. The first so many may be split. */
@@ -428,17 +481,18 @@ static const enum format TEST_EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_WORD_ROWS,
 
 int32_t test_export_jobs(const struct plan *plan)
 {
-    (void)plan;
-    return COUNT_OF(TEST_EXPORTED);
+    return (int32_t)COUNT_OF(TEST_EXPORTED) * ctm_parts(plan);
 }
 
 void spec_test_export(const struct plan *plan, json_t *spec)
 {
-    add_share(plan, spec, TEST_EXPORTED[index_of(spec)], 0, 1);
+    int32_t parts = ctm_parts(plan);
+    int32_t part = index_of(spec) % parts;
+    add_share(plan, spec, TEST_EXPORTED[index_of(spec) / parts], part, parts);
     set_test_output(plan, spec);
     spec_optional(plan, spec);
     job_spec_set(spec, archives, "");
-    job_spec_set(spec, export, 0);
+    job_spec_set(spec, export, parts > 1 ? part + 1 : 0);
     spec_check(plan, spec);
 }
 

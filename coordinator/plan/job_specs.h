@@ -25,4 +25,10 @@ spec_builder spec_check, spec_check_part, spec_shards, spec_survey, spec_survey_
     spec_first_decode, spec_decode, spec_score, spec_score_sum, spec_test_part, spec_test_merge,
     spec_test_export, spec_shell, spec_empty;
 
+int32_t list_jobs(const struct plan *plan);
+/* The jobs that reserve a corpus's outputs. The training corpus's also cover the test sets' files.
+ */
+int32_t corpus_file_parts(const struct corpus_state *corpus);
+int32_t training_file_parts(const struct plan *plan);
+
 #endif

@@ -66,9 +66,19 @@ static bool is_surveyed(const struct plan *plan)
     return survey_rounds(plan) > 0;
 }
 
+static bool is_too_large_to_list(const struct corpus_state *corpus)
+{
+    return corpus->facts.survey_rounds > 0 || corpus_count(corpus, FORMAT_ROW_RANGE) > 0;
+}
+
+static bool lists_in_parts(const struct plan *plan)
+{
+    return is_in_parts(plan) && is_too_large_to_list(&plan->training);
+}
+
 static bool reserves_in_parts(const struct plan *plan)
 {
-    return per_file_part(plan) > 1 && !plan->training.facts.inherits;
+    return has_corpus(plan) && training_file_parts(plan) > 1 && !plan->training.facts.inherits;
 }
 
 static bool reserves_whole(const struct plan *plan)
@@ -265,6 +275,31 @@ static bool tests_in_parts(const struct plan *plan)
     return tests(plan) && plan->test.facts.in_parts;
 }
 
+static int32_t test_survey_rounds(const struct plan *plan)
+{
+    return plan->test.facts.survey_rounds;
+}
+
+static bool surveys_test(const struct plan *plan)
+{
+    return tests_in_parts(plan) && test_survey_rounds(plan) > 0;
+}
+
+static bool lists_test_in_parts(const struct plan *plan)
+{
+    return tests_in_parts(plan) && is_too_large_to_list(&plan->test);
+}
+
+static bool reserves_test_in_parts(const struct plan *plan)
+{
+    return tests(plan) && corpus_file_parts(&plan->test) > 1 && !plan->test.facts.inherits;
+}
+
+static bool reserves_test_whole(const struct plan *plan)
+{
+    return tests(plan) && !reserves_test_in_parts(plan);
+}
+
 static bool tests_adapted(const struct plan *plan)
 {
     return tests(plan) && is_adapted(plan);
@@ -340,6 +375,16 @@ static bool averaging_is_due(const struct plan *plan)
 #define ATTACH(applies) JOB_NNET_ATTACH, applies, .build = spec_attach, .with = F(UNTRAINED)
 #define REALIGNING .iterations = schedule_iterations, .is_due = realignment_is_due
 #define TEST .on_test_set = true
+#define SURVEY(applies, rounds)                                                                    \
+    JOB_SURVEY, applies, per_folders, spec_survey, .frees = F(FOLDERS), .appends = true,           \
+                                                   .iterations = (rounds)
+#define SURVEY_JOIN(applies, rounds)                                                               \
+    JOB_SURVEY_JOIN, applies, .build = spec_survey_join, .frees = F(SURVEY), .iterations = (rounds)
+#define LIST(applies) JOB_LIST, applies, list_jobs, spec_list, .frees = F(FOLDERS)
+#define DEAL(applies) JOB_RESERVE_DEAL, applies, per_file_part, .build = spec_reserve_deal
+#define INSPECT(applies) JOB_RESERVE_INSPECT, applies, per_file_part, .build = spec_reserve_part
+#define JUDGE(applies) JOB_RESERVE_JUDGE, applies, .build = spec_reserve_judge, .frees = F(TRAITS)
+#define RELEASE(applies) JOB_RESERVE_RELEASE, applies, per_file_part, .build = spec_reserve_part
 #define TEST_PART JOB_TEST_PART, tests_in_parts, per_listing, spec_test_part, TEST
 #define TEST_MERGE JOB_TEST_MERGE, tests_in_parts, .build = spec_test_merge, TEST
 
@@ -347,25 +392,28 @@ const struct phase PHASES[] = {
     /* This finds a bad test set before the training. The graph stage reuses its result, unless a
      * revision has changed the recipe by then. */
     {"check", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
+    {"check", SURVEY(surveys_test, test_survey_rounds), TEST},
+    {"check", SURVEY_JOIN(surveys_test, test_survey_rounds), TEST},
+    {"check", LIST(lists_test_in_parts), TEST},
     {"check", TEST_PART},
     {"check", TEST_MERGE},
-    {"check", JOB_RESERVE, tests, .build = spec_reserve, .with = F(RECORDINGS), TEST},
+    {"check", DEAL(reserves_test_in_parts), TEST},
+    {"check", INSPECT(reserves_test_in_parts), TEST},
+    {"check", JUDGE(reserves_test_in_parts), TEST},
+    {"check", RELEASE(reserves_test_in_parts), TEST},
+    {"check", JOB_RESERVE, reserves_test_whole, .build = spec_reserve, .with = F(RECORDINGS), TEST},
     {"check", JOB_CHECK, reads_speech, .build = spec_check},
-    {"check", JOB_SURVEY, is_surveyed, per_folders, spec_survey, .frees = F(FOLDERS),
-     .appends = true, .iterations = survey_rounds},
-    {"check", JOB_SURVEY_JOIN, is_surveyed, .build = spec_survey_join, .frees = F(SURVEY),
-     .iterations = survey_rounds},
-    {"check", JOB_LIST, is_surveyed, per_folders, spec_list, .frees = F(FOLDERS)},
+    {"check", SURVEY(is_surveyed, survey_rounds)},
+    {"check", SURVEY_JOIN(is_surveyed, survey_rounds)},
+    {"check", LIST(lists_in_parts)},
     {"check", JOB_CHECK_PART, is_in_parts, per_listing, .build = spec_check_part},
     {"check", JOB_CHECK_MERGE, is_in_parts, .build = spec_check, .appends = true},
     {"check", JOB_SHARDS, is_in_parts, per_shard, spec_shards,
      .frees = F(RECORDINGS) | F(TRANSCRIPTS) | F(SUMMARY)},
-    {"check", JOB_RESERVE_DEAL, reserves_in_parts, per_file_part, spec_reserve_deal,
-     .frees = F(LISTING)},
-    {"check", JOB_RESERVE_INSPECT, reserves_in_parts, per_file_part, .build = spec_reserve_part},
-    {"check", JOB_RESERVE_JUDGE, reserves_in_parts, .build = spec_reserve_judge,
-     .frees = F(TRAITS)},
-    {"check", JOB_RESERVE_RELEASE, reserves_in_parts, per_file_part, .build = spec_reserve_part},
+    {"check", DEAL(reserves_in_parts), .frees = F(LISTING)},
+    {"check", INSPECT(reserves_in_parts)},
+    {"check", JUDGE(reserves_in_parts)},
+    {"check", RELEASE(reserves_in_parts)},
     {"check", JOB_RESERVE, reserves_whole, .build = spec_reserve, .with = F(RECORDINGS),
      .frees = F(LISTING)},
     {"check", JOB_IMPORT, imports, .build = spec_check},
@@ -453,6 +501,9 @@ const struct phase PHASES[] = {
     {"export", JOB_PRUNE, has_corpus, per_file_part, .build = spec_prune},
 
     {"graph", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
+    {"graph", SURVEY(surveys_test, test_survey_rounds), TEST},
+    {"graph", SURVEY_JOIN(surveys_test, test_survey_rounds), TEST},
+    {"graph", LIST(lists_test_in_parts), TEST},
     {"graph", TEST_PART},
     {"graph", TEST_MERGE},
     {"graph", JOB_HCLG, tests, .build = spec_hclg, TEST},

@@ -72,35 +72,48 @@ static bool same_test_loop(size_t a, size_t b)
            strcmp(PHASES[a].stage, PHASES[b].stage) == 0;
 }
 
-static void step_once(struct plan *plan)
+/* Goes back to the start of the loop that ends here, if it has iterations left. */
+static bool repeat_loop(struct plan *plan)
 {
     const struct phase *phase = &PHASES[plan->phase];
-    if (same_loop(plan->phase, plan->phase + 1) || same_test_loop(plan->phase, plan->phase + 1)) {
+    if (!phase->iterations)
+        return false;
+    /* A revision at the next iteration may change the number of iterations. */
+    if (!phase->on_test_set)
+        reach(plan, plan->iteration + 1);
+    if (plan->iteration >= phase->iterations(plan))
+        return false;
+    plan->iteration++;
+    while (same_loop(plan->phase, plan->phase - 1))
+        plan->phase--;
+    return true;
+}
+
+static void step_once(struct plan *plan)
+{
+    if (same_loop(plan->phase, plan->phase + 1)) {
         plan->phase++;
         return;
     }
-    if (phase->on_test_set && plan->test_index + 1 < test_set_count(plan->recipe)) {
+    if (repeat_loop(plan))
+        return;
+    bool has_same_set = same_test_loop(plan->phase, plan->phase + 1);
+    if (!has_same_set && PHASES[plan->phase].on_test_set &&
+        plan->test_index + 1 < test_set_count(plan->recipe)) {
         select_test_set(plan, plan->test_index + 1);
         while (same_test_loop(plan->phase, plan->phase - 1))
             plan->phase--;
         return;
     }
-    /* A revision at the next iteration may change the number of iterations. */
-    if (phase->iterations)
-        reach(plan, plan->iteration + 1);
-    if (phase->iterations && plan->iteration < phase->iterations(plan)) {
-        plan->iteration++;
-        while (same_loop(plan->phase, plan->phase - 1))
-            plan->phase--;
-    } else {
-        plan->phase++;
-        if (plan->phase == (size_t)revisions_place("egs", 0).stage)
-            subset_close(&plan->training);
-        plan->iteration = plan->phase < PHASE_COUNT && PHASES[plan->phase].iterations ? 1 : 0;
-        reach(plan, plan->iteration);
-        if (plan->phase < PHASE_COUNT && PHASES[plan->phase].on_test_set)
-            select_test_set(plan, 0);
-    }
+    plan->phase++;
+    plan->iteration = plan->phase < PHASE_COUNT && PHASES[plan->phase].iterations ? 1 : 0;
+    if (has_same_set)
+        return;
+    if (plan->phase == (size_t)revisions_place("egs", 0).stage)
+        subset_close(&plan->training);
+    reach(plan, plan->iteration);
+    if (plan->phase < PHASE_COUNT && PHASES[plan->phase].on_test_set)
+        select_test_set(plan, 0);
 }
 
 static void skip_idle_phases(struct plan *plan)
@@ -362,7 +375,8 @@ static int32_t checkpoint_interval(const struct plan *plan, const struct phase *
                                                     : CHECKPOINT_ITERATIONS;
 }
 
-/* A sum whose other terms are empty has the digest of its one term, which must then stay. */
+/* A sum whose other terms are empty has the digest of its one term, which must then stay. So has a
+ * round of a survey that adds no folder. */
 static void spare(json_t *obsolete, size_t first, const json_t *sums)
 {
     for (size_t i = json_array_size(obsolete); i-- > first;) {
@@ -393,7 +407,8 @@ void plan_advance(struct plan *plan, const json_t *results, json_t *obsolete)
             json_object_del(corpus->artifacts, format_name(format));
     }
     take_results(corpus, phase, results);
-    for (enum format format = 0; phase->repeats && format < FORMAT_COUNT; format++) {
+    for (enum format format = 0; (phase->repeats || phase->iterations) && format < FORMAT_COUNT;
+         format++) {
         if (phase->frees & FORMAT_BIT(format))
             spare(obsolete, first_freed, corpus_artifacts(corpus, format));
     }

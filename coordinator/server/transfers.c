@@ -226,19 +226,32 @@ static int serve_read(const struct transfer *t)
     return 0;
 }
 
+/* The payload's string at *at, or "" after the last. */
+static const char *next_text(const struct transfer *t, size_t *at)
+{
+    const char *text = buffer_text(t->payload) + *at;
+    *at = MIN(*at + strlen(text) + 1, t->payload->size);
+    return text;
+}
+
 /* A long listing waits in a file while its chunks are asked for. */
 static int serve_list(const struct transfer *t)
 {
-    const char *folder = buffer_text(t->payload);
-    const char *ignored = folder + MIN(strlen(folder) + 1, t->payload->size);
-    if (!is_input(t, folder) || (*ignored && !is_input(t, ignored)))
+    size_t at = 0;
+    const char *folder = next_text(t, &at);
+    struct walk_options o = {.ignored = next_text(t, &at),
+                             .names_max = (size_t)json_get_i64(t->request, "names"),
+                             .crowded_above = (size_t)json_get_i64(t->request, "crowded")};
+    o.names.from = next_text(t, &at);
+    o.names.to = next_text(t, &at);
+    o.shared = next_text(t, &at);
+    if (!is_input(t, folder) || (*o.ignored && !is_input(t, o.ignored)))
         return refuse(t);
     struct file_path kept =
         path_printf("%s/tmp/listing.%" PRId64, t->store, json_get_i64(t->request, "token"));
     int status = 0;
     if (offset_of(t) == 0) {
-        status = input_walk(folder, ignored, (size_t)json_get_i64(t->request, "names"), t->answer,
-                            t->err);
+        status = input_walk_with(folder, &o, t->answer, t->err);
         if (status == 0 && t->answer->size > WIRE_CHUNK_BYTES)
             status = file_write(kept.text, t->answer->data, t->answer->size, NOT_DURABLE, t->err);
         json_set_int(t->reply, "bytes", (int64_t)t->answer->size);

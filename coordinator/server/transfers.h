@@ -11,8 +11,9 @@
  *            part, parts}
  *   read    {offset, size} and a path               {bytes, changed_ns, inode, is_folder} and a
  *                                                   chunk, or {errno}
- *   list    {offset, names} and FOLDER, NUL,        {bytes} and a chunk of input_walk()'s listing
- *           IGNORED */
+ *   list    {offset, names, crowded} and FOLDER,    {bytes} and a chunk of walk_folder()'s listing
+ *           IGNORED, FROM, TO and SHARED, each
+ *           with its NUL */
 #ifndef DROVER_COORDINATOR_SERVER_TRANSFERS_H
 #define DROVER_COORDINATOR_SERVER_TRANSFERS_H
 

@@ -8,44 +8,61 @@
 
 #define BLANKS " \t\v\f"
 
-enum { FILE_BYTES_MAX = INT32_MAX };
+struct listing_stream {
+    listing_taker *take;
+    void *context;
+    int32_t line;
+    struct buffer key;
+};
 
-static void add_line(struct listing *listing, char *line, int32_t number, struct buffer *key)
+static int take_line(void *context, char *line, struct error *err)
 {
+    (void)err;
+    struct listing_stream *s = context;
     char *value = line;
     char *written = text_next_field(&value);
+    s->line++;
     if (!written)
-        return;
+        return 0;
     value += strspn(value, BLANKS);
     for (char *end = value + strlen(value); end > value && strchr(BLANKS, end[-1]); end--)
         end[-1] = '\0';
-    buffer_clear(key);
-    text_add_repaired(key, written);
-    size_t index = (size_t)symbols_add(&listing->keys, key->data);
-    if (index == listing->entries.count)
-        vector_push(&listing->entries, (struct listing_entry){value, number, 0});
-    else if (strcmp(listing->entries.items[index].value, value) != 0)
-        listing->entries.items[index].duplicate_line = number;
+    buffer_clear(&s->key);
+    text_add_repaired(&s->key, written);
+    s->take(s->context, s->key.data, value, s->line);
+    return 0;
+}
+
+int listing_scan(const char *path, const char *encoding, listing_taker *take, void *context,
+                 struct error *err)
+{
+    struct listing_stream s = {take, .context = context};
+    int status = text_read_input_lines(path, encoding, take_line, &s, err);
+    buffer_free(&s.key);
+    return status;
+}
+
+void listing_add(void *listing, const char *key, const char *value, int32_t line)
+{
+    struct listing *l = listing;
+    size_t index = (size_t)symbols_add(&l->keys, key);
+    if (index == l->entries.count)
+        vector_push(&l->entries, (struct listing_entry){arena_strdup(&l->values, value), line, 0});
+    else if (strcmp(l->entries.items[index].value, value) != 0)
+        l->entries.items[index].duplicate_line = line;
 }
 
 int listing_read(struct listing *listing, const char *path, const char *encoding, struct error *err)
 {
     listing->path = path;
-    if (text_read_file(path, encoding, FILE_BYTES_MAX, &listing->text, err))
-        return -1;
-    SCOPED(buffer_free) struct buffer key = {0};
-    char *cursor = listing->text.data;
-    int32_t number = 0;
-    for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor))
-        add_line(listing, line, ++number, &key);
-    return 0;
+    return listing_scan(path, encoding, listing_add, listing, err);
 }
 
 void listing_free(struct listing *listing)
 {
     symbols_free(&listing->keys);
     free(listing->entries.items);
-    buffer_free(&listing->text);
+    arena_free(&listing->values);
     *listing = (struct listing){0};
 }
 

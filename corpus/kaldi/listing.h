@@ -17,8 +17,17 @@ struct listing {
     const char *path;
     struct symbols keys;
     VECTOR(struct listing_entry) entries;
-    struct buffer text;
+    struct arena values;
 };
+
+/* Takes a line that is not blank. Both strings are lent for the call. */
+typedef void listing_taker(void *context, const char *key, const char *value, int32_t line);
+
+/* Reads a file of any size as a stream. */
+int listing_scan(const char *path, const char *encoding, listing_taker *take, void *context,
+                 struct error *err);
+/* A listing_taker, for a struct listing. */
+void listing_add(void *listing, const char *key, const char *value, int32_t line);
 
 /* Bytes that are not UTF-8 become %XX in a key, and stay in a value. `path` is borrowed. */
 int listing_read(struct listing *listing, const char *path, const char *encoding,

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/files/file.h"
+#include "base/files/walk.h"
 #include "base/text.h"
 #include "corpus/transcripts/transcript_format.h"
 
@@ -93,6 +94,17 @@ void found_files_mark_chapter(struct found_files *found, const char *id, char jo
     after += 1 + strlen(path_name(folder.text));
     if (*after == joint || *after == '.')
         symbols_add(&found->chapters, folder.text);
+}
+
+void found_files_keep_range(struct found_files *found)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < found->files.count; i++) {
+        const struct found_file *file = &found->files.items[i];
+        if (file->line || walk_range_holds(found->names, path_name(file->path)))
+            found->files.items[kept++] = *file;
+    }
+    found->files.count = kept;
 }
 
 void found_files_free(struct found_files *found)

@@ -3,6 +3,7 @@
 #ifndef DROVER_CORPUS_LAYOUTS_FOUND_FILES_H
 #define DROVER_CORPUS_LAYOUTS_FOUND_FILES_H
 
+#include "base/files/key_range.h"
 #include "base/symbols.h"
 
 /* Of the files with one id, those of lowest rank are used: audio from 0, then transcripts, then a
@@ -24,6 +25,7 @@ struct found_file {
 struct found_files {
     const char *folder, *encoding;
     struct arena *arena;
+    struct key_range names; /* as in struct scan_options */
 
     VECTOR(struct found_file) files;
     struct symbols recorded; /* the keys of recordings, after found_files_index() */
@@ -45,6 +47,8 @@ void found_files_pass_over(struct found_files *found, const char *pattern);
 /* Notes the id's folder as a chapter if its name starts with SPEAKER, the joint and the folder's.
  */
 void found_files_mark_chapter(struct found_files *found, const char *id, char joint);
+/* Drops the files that were listed only for the lines that they might have in the range. */
+void found_files_keep_range(struct found_files *found);
 void found_files_free(struct found_files *found);
 
 /* After the layouts: pairs talk.en.srt with talk.wav, and passes over the subtitles, JSON and

@@ -67,6 +67,24 @@ static void a_survey_finds_what_one_walk_does(void **state)
         expect_jobs("survey/parts", kinds[i]);
 }
 
+/* The folder's own recordings are surveyed, to name those that wav.scp lacks. */
+static void ranges_of_tables_and_of_names_give_what_one_job_does(void **state)
+{
+    in_folder(
+        "ranges",
+        "cp -r c/s0 flat; for i in 1 2 3; do echo x >flat/$i.wav; echo le >flat/$i.lab; done\n"
+        "cp -r flat d; for u in u01 3 u00 1; do echo $u d/$u.wav >>d/wav.scp\n"
+        "  echo $u $(cat d/$u.lab) >>d/text; echo $u s$u >>d/utt2spk; done\n"
+        "for c in flat d; do align 3 $c $c.whole; grep 'has .*: [0-9]' log >remarks || :\n"
+        "  align 3 $c $c.parts --set jobs.files=4; test \"$(grep 'has .*: [0-9]' log)\" = \"$(cat "
+        "remarks)\"\n"
+        "  for f in utterances.tsv words.tsv phones.ctm; do cmp $c.whole/$f $c.parts/$f; done\n"
+        "done; grep 'does not list.*: 1 ' remarks\n");
+    expect_jobs("ranges/flat.parts", "list");
+    expect_jobs("ranges/d.parts", "list");
+    expect_jobs("ranges/d.parts", "reserve-deal");
+}
+
 static void the_reports_of_parts_add_up(void **state)
 {
     in_folder("reports",
@@ -94,6 +112,7 @@ int main(void)
         cmocka_unit_test(a_folder_in_parts_is_aligned_alike),
         cmocka_unit_test(a_data_folder_in_parts_is_aligned_alike),
         cmocka_unit_test(a_survey_finds_what_one_walk_does),
+        cmocka_unit_test(ranges_of_tables_and_of_names_give_what_one_job_does),
         cmocka_unit_test(the_reports_of_parts_add_up),
         cmocka_unit_test(a_large_corpus_that_is_cut_down_is_the_same),
     };

@@ -3,7 +3,8 @@
  *
  * Of a large corpus it only lists the parts (worker/prepare/parts.h). check-part then reads each,
  * check-merge makes their one vocabulary and adds any examples as a last part, and shards cuts
- * each. Of a corpus with too many files to list, it only starts a survey (survey.c). */
+ * each. Of a corpus with too many files or rows to list, it only starts a survey, or cuts ranges
+ * (survey.c). */
 #include "acoustic/optionals.h"
 #include "base/text.h"
 #include "worker/jobs/jobs.h"
@@ -89,17 +90,8 @@ int run_check(struct job *job)
     const json_t *recipe = job_params(job, recipe)->recipe;
     struct validated_inputs validation = {.names_max = parts_files_max(recipe)};
     bool failed = validate_list(recipe, &validation, job->err);
-    const struct corpus *rows = &validation.listed;
-    if (!failed && rows->is_too_large) {
-        facts_state(job->facts, in_parts, true);
-        facts_state(job->facts, survey_rounds, 1);
-        failed =
-            parts_put_folders(job, &(struct surveyed_folder){.path = rows->folder, .identity = ""},
-                              1, &rows->remarks);
-    } else if (!failed && parts_are_needed(recipe, rows)) {
-        facts_state(job->facts, in_parts, true);
-        parts_state_files(job, rows->items.count);
-        failed = parts_put_listings(job, rows, rows->items.count);
+    if (!failed && parts_are_needed(recipe, &validation.listed)) {
+        failed = parts_split(job, &validation);
     } else if (!failed) {
         failed = validate_listed(recipe, &validation, job->err) || finish(job, &validation) ||
                  sharding_put(job, &validation);

@@ -101,7 +101,8 @@ static void add_outputs(struct reserve_job *r, int32_t first_shard)
     }
     for (size_t shard = 0; shard < job_input_count(job, FORMAT_RECORDINGS); shard++) {
         if (r->group == GROUP_DECODE && job_params(job, lattices)->writes_lattices)
-            add_output(r, lattices_archive_name(r->folder, (int32_t)shard, &job->arena));
+            add_output(r,
+                       lattices_archive_name(r->folder, first_shard + (int32_t)shard, &job->arena));
         for (enum table table = TABLE_MFCC; table <= TABLE_PHONE_IDS && archives_are_wanted(job);
              table++)
             add_output(r, archive_name(table, first_shard + (int32_t)shard, &job->arena));
@@ -110,13 +111,14 @@ static void add_outputs(struct reserve_job *r, int32_t first_shard)
 
 /* A folder of recordings may hold outputs too, so only the files that are used count. A large
  * corpus for training is left to its own reservation, which follows that of decode/ and covers it.
- */
+ * The parts of a reservation have the listings of any large corpus. */
 static int add_corpus_files(struct reserve_job *r, const char *folder)
 {
     struct corpus_listing listing = {0};
     struct remarks remarks = {0};
     const struct reserve_params *params = job_params(r->job, reserve);
-    bool is_covered = r->group == GROUP_DECODE && strcmp(folder, params->test_corpus) != 0;
+    bool is_covered =
+        r->part || (r->group == GROUP_DECODE && strcmp(folder, params->test_corpus) != 0);
     struct scan_options options = {.folder = folder,
                                    .lexicon = params->lexicon,
                                    .names_max = is_covered ? (size_t)params->files : 0};
@@ -169,7 +171,7 @@ static int add_inputs(struct reserve_job *r)
             reservation_add(&r->entries, RESERVE_INPUT, path_parent(path).text);
         if (!is_corpus || !corpus_is_walked(path))
             reservation_add(&r->entries, RESERVE_INPUT, path);
-        else if (!(r->part && strcmp(path, r->corpus) == 0) && add_corpus_files(r, path))
+        else if (add_corpus_files(r, path))
             return -1;
     }
     for (size_t i = 0; i < r->sources.count; i++) {

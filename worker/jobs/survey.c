@@ -1,5 +1,6 @@
 /* The listing of a corpus with too many files for one job (corpus/survey.h). In each round, survey
- * enters some folders and survey-join picks the next. Then list makes the rows of each group.
+ * enters some folders and survey-join picks the next. Then list makes the rows of each group,
+ * and of each range of a table.
  *
  * FORMAT_FOLDERS is one job's folders, with any remarks on the corpus. FORMAT_SURVEY is folders
  * that are known. */
@@ -32,17 +33,25 @@ int run_survey(struct job *job)
     SCOPED_FREE folder_list found = {0};
     int status = load_folders(job, &folders, &(struct remarks){0});
     for (size_t i = 0; i < folders.count && status == 0; i++)
-        status = survey_enter(folders.items[i].path, &job->arena, &found, job->err);
+        status = survey_enter(&folders.items[i], (size_t)job_params(job, enter)->files, &job->arena,
+                              &found, job->err);
     return status || put_known(job, &found);
+}
+
+static const char *corpus_of(const struct job *job)
+{
+    return json_get_text(job_params(job, recipe)->recipe,
+                         job_params(job, listed)->is_test ? "test.corpus" : "corpus");
 }
 
 static int put_groups(struct job *job, folder_list *known)
 {
     const json_t *recipe = job_params(job, recipe)->recipe;
-    struct scan_options options = {.folder = json_get_text(recipe, "corpus"),
+    struct scan_options options = {.folder = corpus_of(job),
                                    .lexicon = json_get_text(recipe, "lexicon")};
     struct remarks remarks = {0};
-    survey_finish(&options, known, &job->arena, &remarks);
+    survey_finish(&options, known, &job->arena,
+                  corpus_is_walked(options.folder) ? &remarks : &(struct remarks){0});
     size_t names = 0;
     int32_t recordings = 0;
     for (size_t i = 0; i < known->count; i++) {
@@ -85,20 +94,38 @@ int run_survey_join(struct job *job)
     return put_known(job, &known);
 }
 
+static int list_rows(struct job *job, struct corpus_options options, struct corpus *rows,
+                     size_t corpus_rows)
+{
+    options.folder = corpus_of(job);
+    options.recipe = job_params(job, recipe)->recipe;
+    options.needs_text = !job_params(job, listed)->is_test;
+    bool failed = corpus_list(&options, &job->arena, rows, job->err) ||
+                  parts_put_listings(job, rows, corpus_rows);
+    free(rows->items.items);
+    return failed;
+}
+
 int run_list(struct job *job)
 {
     const json_t *recipe = job_params(job, recipe)->recipe;
+    struct corpus rows = {0};
+    size_t corpus_rows = (size_t)job_params(job, list)->recordings;
+    if (job_input_count(job, FORMAT_ROW_RANGE) > 0) {
+        SCOPED(row_choice_free) struct row_choice choice = {0};
+        return parts_load_range(job, &choice, &rows, &corpus_rows) ||
+               list_rows(job,
+                         (struct corpus_options){.prefers_features = rows.given.frame_shift_ms > 0,
+                                                 .names_max = parts_files_max(recipe),
+                                                 .rows = &choice},
+                         &rows, corpus_rows);
+    }
     SCOPED_FREE folder_list group = {0};
     SCOPED(buffer_free) struct buffer walked = {0};
-    struct corpus rows = {0};
-    struct corpus_options options = {.folder = json_get_text(recipe, "corpus"),
-                                     .recipe = recipe,
-                                     .needs_text = true,
-                                     .walked = &walked};
-    bool failed = load_folders(job, &group, &rows.remarks) ||
-                  survey_walk_group(&group, json_get_text(recipe, "lexicon"), &walked, job->err) ||
-                  corpus_list(&options, &job->arena, &rows, job->err) ||
-                  parts_put_listings(job, &rows, (size_t)job_params(job, list)->recordings);
-    free(rows.items.items);
-    return failed;
+    return load_folders(job, &group, &rows.remarks) ||
+           survey_walk_group(&group, json_get_text(recipe, "lexicon"), &walked, job->err) ||
+           (group.count > 0 &&
+            list_rows(job,
+                      (struct corpus_options){.walked = &walked, .names = group.items[0].range},
+                      &rows, corpus_rows));
 }

@@ -36,7 +36,8 @@ int parts_put_folders(struct job *job, const struct surveyed_folder *folders, si
 
 bool parts_are_needed(const json_t *recipe, const struct corpus *rows)
 {
-    return rows->items.count > MIN((size_t)WHOLE_ITEMS_MAX, parts_files_max(recipe));
+    return rows->is_too_large || rows->has_too_many_rows ||
+           rows->items.count > MIN((size_t)WHOLE_ITEMS_MAX, parts_files_max(recipe));
 }
 
 static void write_item(const struct corpus_item *item, struct buffer *out)
@@ -114,6 +115,51 @@ int parts_put_listings(struct job *job, const struct corpus *rows, size_t corpus
             return -1;
     } while (first < count);
     return 0;
+}
+
+static int put_ranges(struct job *job, struct validated_inputs *validation)
+{
+    struct row_choice *choice = &validation->rows;
+    SCOPED_FREE key_range_list ranges = {0};
+    if (choice->sample.count > 0)
+        key_sample_cut(&choice->sample, choice->rows_max, &job->arena, &ranges);
+    for (size_t i = 0; i < ranges.count; i++) {
+        struct buffer out = job_begin_output(FORMAT_ROW_RANGE);
+        write_common(&validation->listed, &(struct remarks){0}, &out);
+        put_string(&out, ranges.items[i].from);
+        put_string(&out, ranges.items[i].to);
+        put_i32(&out, (int32_t)MIN(choice->sample.count, (size_t)INT32_MAX));
+        if (job_put(job, FORMAT_ROW_RANGE, &out))
+            return -1;
+    }
+    return 0;
+}
+
+int parts_load_range(struct job *job, struct row_choice *choice, struct corpus *rows,
+                     size_t *corpus_rows)
+{
+    struct reader in;
+    if (job_open(job, FORMAT_ROW_RANGE, 0, &in))
+        return -1;
+    add_common(rows, &in, &job->arena);
+    choice->range.from = get_string(&in);
+    choice->range.to = get_string(&in);
+    *corpus_rows = (size_t)get_bounded(&in, 0, INT32_MAX);
+    return job_check(job, FORMAT_ROW_RANGE, &in);
+}
+
+int parts_split(struct job *job, struct validated_inputs *validation)
+{
+    const struct corpus *rows = &validation->listed;
+    facts_state(job->facts, in_parts, true);
+    if (!rows->is_too_large && !rows->has_too_many_rows) {
+        parts_state_files(job, rows->items.count);
+        return parts_put_listings(job, rows, rows->items.count);
+    }
+    facts_state(job->facts, survey_rounds, rows->is_too_large);
+    struct surveyed_folder root = {rows->folder, "", FOLDER_FOUND, .range = {"", ""}};
+    return put_ranges(job, validation) ||
+           (rows->is_too_large && parts_put_folders(job, &root, 1, &(struct remarks){0}));
 }
 
 int parts_load_listing(struct job *job, size_t index, struct corpus *rows)

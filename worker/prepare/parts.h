@@ -2,6 +2,7 @@
  *
  * part:    a run of the corpus's recordings, of whole speakers where they are not too many.
  * listing: a part as rows (corpus/corpus.h), with any remarks that no other part has.
+ * range:   the rows of a table layout that one job is to list (corpus/row_choice.h).
  * summary: what the merge needs of a part that has been read: its vocabulary, by which the words of
  *          its transcripts are numbered; its utterances' lengths; totals, notes and unknown words.
  *
@@ -20,8 +21,13 @@ void parts_state_files(struct job *job, size_t files);
 int parts_put_folders(struct job *job, const struct surveyed_folder *folders, size_t count,
                       const struct remarks *remarks);
 
-/* Whether a corpus's rows are to be split. */
+/* Whether a corpus that a check has listed is to be split. */
 bool parts_are_needed(const json_t *recipe, const struct corpus *rows);
+/* Stores its listings; or if it was too large to list, its ranges and the start of its survey. */
+int parts_split(struct job *job, struct validated_inputs *validation);
+/* Sets the range, and what is known of the corpus. `corpus_rows` is for parts_put_listings(). */
+int parts_load_range(struct job *job, struct row_choice *choice, struct corpus *rows,
+                     size_t *corpus_rows);
 /* Stores rows, which are of a corpus with about `corpus_rows` in all. */
 int parts_put_listings(struct job *job, const struct corpus *rows, size_t corpus_rows);
 /* The rows point into the job's input. */

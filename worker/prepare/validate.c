@@ -30,6 +30,7 @@ void validated_inputs_free(struct validated_inputs *validation)
     json_decref(validation->optional);
     unknown_words_free(&validation->unknown);
     free(validation->listed.items.items);
+    row_choice_free(&validation->rows);
     free(validation->utterances.items);
     free(validation->sources.items);
     lexicon_report_free(&validation->report);
@@ -127,11 +128,15 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
 static int list_corpus(struct validated_inputs *s, const json_t *recipe, bool is_test,
                        struct error *err)
 {
-    struct corpus_options options = {
-        json_get_text(recipe, is_test ? "test.corpus" : "corpus"), recipe, !is_test,
-        model_is_loaded(&s->model) ? s->model.features.source != FROM_AUDIO
-                                   : json_get_bool(recipe, "input.features"),
-        .names_max = s->names_max};
+    struct corpus_options options = {json_get_text(recipe, is_test ? "test.corpus" : "corpus"),
+                                     recipe,
+                                     !is_test,
+                                     model_is_loaded(&s->model)
+                                         ? s->model.features.source != FROM_AUDIO
+                                         : json_get_bool(recipe, "input.features"),
+                                     .names_max = s->names_max,
+                                     .rows = &s->rows};
+    s->rows.rows_max = s->names_max;
     int status = corpus_list(&options, &s->arena, &s->listed, err);
     remarks_write(&s->listed.remarks, options.folder, &s->remarks);
 

@@ -26,8 +26,9 @@ struct validated_inputs {
     struct lexicon vocabulary; /* the words used; its phones are the model's, if there is one */
     json_t *features;          /* the recipe's section with the rate resolved, or the model's */
 
-    size_t names_max;     /* as in struct corpus_options; set by the caller */
-    struct corpus listed; /* the corpus or a part of it, until it has been read */
+    size_t names_max;       /* as in struct corpus_options; set by the caller */
+    struct row_choice rows; /* keeps as many */
+    struct corpus listed;   /* the corpus or a part of it, until it has been read */
     /* The corpus is the first `count` of these, and any examples follow. */
     VECTOR(struct utterance) utterances;
     VECTOR(struct utterance_source) sources;

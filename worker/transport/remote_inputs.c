@@ -110,15 +110,17 @@ static const char *fetch(void *context, const char *path)
     return status && give_up(d, &err) ? NULL : d->copy;
 }
 
-static int list(void *context, const char *folder, const char *ignored, size_t names_max,
+static int list(void *context, const char *folder, const struct walk_options *o,
                 struct buffer *paths, struct error *err)
 {
     struct remote_inputs *d = context;
     struct buffer names = {0};
-    buffer_add(&names, folder, strlen(folder) + 1);
-    buffer_add_text(&names, ignored);
+    const char *texts[] = {folder, o->ignored, o->names.from, o->names.to, o->shared};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        buffer_printf(&names, "%s%c", texts[i] ? texts[i] : "", 0);
     json_t *request = wire_message("list");
-    json_set_int(request, "names", (int64_t)names_max);
+    json_set_int(request, "names", (int64_t)o->names_max);
+    json_set_int(request, "crowded", (int64_t)o->crowded_above);
     int status = transfer_download(d->transfer_client, request, &names, -1, paths, err);
     buffer_free(&names);
     return status && err->fault != FAULT_INPUT ? give_up(d, err) : status;
