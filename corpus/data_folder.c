@@ -202,7 +202,9 @@ static void add_utterance(struct folder *f, const char *key)
         item->place = place_of(f, TEXT, text);
     }
     if (text && !text_is_valid(text->value))
-        item->problem = arena_printf(f->arena, "%s: not UTF-8; " TEXT_ENCODING_REMEDY, item->place);
+        item->problem =
+            arena_printf(f->arena, "%s: not %s; " TEXT_ENCODING_REMEDY, item->place,
+                         text_encoding_name(json_get_text(f->options->recipe, "input.encoding")));
     if (f->tables.of[SPEAKERS].path)
         item->speaker = speaker ? arena_strdup(f->arena, speaker->value) : item->id;
     else

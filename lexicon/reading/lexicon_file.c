@@ -3,9 +3,9 @@
 #include "base/files/inputs.h"
 #include "base/files/text_file.h"
 #include "base/progress.h"
-#include "lexicon/columns.h"
-#include "lexicon/dict_folder.h"
-#include "lexicon/unsplit.h"
+#include "lexicon/reading/columns.h"
+#include "lexicon/reading/dict_folder.h"
+#include "lexicon/reading/unsplit.h"
 
 #include <string.h>
 #include <strings.h>

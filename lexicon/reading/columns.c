@@ -1,4 +1,4 @@
-#include "lexicon/columns.h"
+#include "lexicon/reading/columns.h"
 
 #include "lexicon/lexicon_file.h"
 

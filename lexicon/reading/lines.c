@@ -1,9 +1,9 @@
-#include "lexicon/lines.h"
+#include "lexicon/reading/lines.h"
 
 #include "base/symbols.h"
 #include "base/text.h"
-#include "lexicon/columns.h"
-#include "lexicon/sheet.h"
+#include "lexicon/reading/columns.h"
+#include "lexicon/reading/sheet.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Dictionaries as spreadsheets save them: with commas or quotes, headings, and further columns. */
-#ifndef DROVER_LEXICON_SHEET_H
-#define DROVER_LEXICON_SHEET_H
+#ifndef DROVER_LEXICON_READING_SHEET_H
+#define DROVER_LEXICON_READING_SHEET_H
 
-#include "lexicon/lines.h"
+#include "lexicon/reading/lines.h"
 
 /* Rewrites CSV, or TSV in quotes, with plain tabs. Each line keeps its number. */
 void sheet_unquote(struct buffer *text);

@@ -1,9 +1,9 @@
 /* Which of the fields after a dictionary's word are numbers, and which are phones that look like
  * them, as in "eux 2" and "y 1 t". */
-#ifndef DROVER_LEXICON_COLUMNS_H
-#define DROVER_LEXICON_COLUMNS_H
+#ifndef DROVER_LEXICON_READING_COLUMNS_H
+#define DROVER_LEXICON_READING_COLUMNS_H
 
-#include "lexicon/lines.h"
+#include "lexicon/reading/lines.h"
 
 /* How the file as a whole uses its columns. */
 struct column_layout {

@@ -1,4 +1,4 @@
-#include "lexicon/unsplit.h"
+#include "lexicon/reading/unsplit.h"
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 /* A dictionary's text cut into lines and fields, without its comments. */
-#ifndef DROVER_LEXICON_LINES_H
-#define DROVER_LEXICON_LINES_H
+#ifndef DROVER_LEXICON_READING_LINES_H
+#define DROVER_LEXICON_READING_LINES_H
 
 #include "base/buffer.h"
 #include "base/memory.h"

@@ -1,7 +1,7 @@
-#include "lexicon/sheet.h"
+#include "lexicon/reading/sheet.h"
 
 #include "base/text.h"
-#include "lexicon/columns.h"
+#include "lexicon/reading/columns.h"
 
 #include <csv.h>
 #include <ctype.h>
@@ -16,9 +16,9 @@ static char separator_of(const char *line, size_t length)
 {
     const char *quote = *line == '"' ? memchr(line + 1, '"', length - 1) : NULL;
     if (quote)
-        return strchr(SEPARATORS, quote[1]) ? quote[1] : '\0';
+        return (char)(strchr(SEPARATORS, quote[1]) ? quote[1] : 0);
     size_t word = strcspn(line, SEPARATORS " \n");
-    return word > 0 && !memchr(line, '\t', length) ? line[word] : '\0';
+    return (char)(word > 0 && !memchr(line, '\t', length) ? line[word] : 0);
 }
 
 static void take_cell(void *cell, size_t bytes, void *out)

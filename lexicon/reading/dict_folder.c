@@ -1,4 +1,4 @@
-#include "lexicon/dict_folder.h"
+#include "lexicon/reading/dict_folder.h"
 
 #include "base/files/inputs.h"
 #include "base/files/text_file.h"

@@ -1,6 +1,6 @@
 /* Kaldi's dict folder. */
-#ifndef DROVER_LEXICON_DICT_FOLDER_H
-#define DROVER_LEXICON_DICT_FOLDER_H
+#ifndef DROVER_LEXICON_READING_DICT_FOLDER_H
+#define DROVER_LEXICON_READING_DICT_FOLDER_H
 
 #include "base/symbols.h"
 #include "lexicon/lexicon_file.h"
