@@ -96,8 +96,8 @@ stored_list store_remove_unsorted(const char *store)
 
 enum { PIECE_BYTES = 8 << 20 };
 
-static int open_partial(struct atomic_file *file, const char *store, const struct digest *digest,
-                        struct error *err)
+int store_open_partial(struct atomic_file *file, const char *store, const struct digest *digest,
+                       struct error *err)
 {
     store_make_folder(store, digest);
     return atomic_open(file, store_path(store, digest).text,
@@ -109,7 +109,7 @@ int store_write(const char *store, const struct buffer *artifact, const struct d
                 enum durability durability, struct error *err)
 {
     struct atomic_file file;
-    if (open_partial(&file, store, digest, err))
+    if (store_open_partial(&file, store, digest, err))
         return -1;
     /* The disk can start on each piece while the next is copied. */
     for (size_t done = 0; done < artifact->size; done += PIECE_BYTES) {
@@ -125,7 +125,7 @@ int store_write_file(const char *store, int fd, const struct digest *digest,
                      enum durability durability, struct error *err)
 {
     struct atomic_file file;
-    if (open_partial(&file, store, digest, err))
+    if (store_open_partial(&file, store, digest, err))
         return -1;
     SCOPED_FREE char *piece = mem_resize(NULL, PIECE_BYTES, 1);
     int64_t got = 0;

@@ -34,6 +34,9 @@ stored_list store_list(const char *store);
  * them, and lists them. */
 stored_list store_remove_unsorted(const char *store);
 
+/* Starts the file of an artifact, to commit or abandon. */
+int store_open_partial(struct atomic_file *file, const char *store, const struct digest *digest,
+                       struct error *err);
 /* The artifact must be sealed. */
 int store_write(const char *store, const struct buffer *artifact, const struct digest *digest,
                 enum durability durability, struct error *err);

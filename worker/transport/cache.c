@@ -19,13 +19,6 @@ bool cache_has(const struct cache *cache, const struct digest *digest)
     return find(cache, digest) < cache->entries.count;
 }
 
-static bool try_mapping(const struct store_client *client, struct cached *entry)
-{
-    entry->bytes =
-        store_map(client->store ? client->store : client->copies, &entry->digest, MAPPED_BYTES_MIN);
-    return entry->is_mapped = entry->bytes.size > 0;
-}
-
 bool cache_is_mapped(const struct cache *cache, const char *data)
 {
     bool is_mapped = false;
@@ -44,8 +37,9 @@ int cache_get(struct cache *cache, const struct digest *digest, bool worth_keepi
         struct cached *found = &cache->entries.items[at];
         entry = *found;
         memmove(found, found + 1, (--cache->entries.count - at) * sizeof *found);
-    } else if (!(may_map && try_mapping(cache->store_client, &entry)) &&
-               store_client_get(cache->store_client, digest, &entry.bytes, err)) {
+    } else if (may_map ? store_client_map(cache->store_client, digest, MAPPED_BYTES_MIN,
+                                          &entry.bytes, &entry.is_mapped, err)
+                       : store_client_get(cache->store_client, digest, &entry.bytes, err)) {
         buffer_free(&entry.bytes);
         return -1;
     }

@@ -56,6 +56,13 @@ static void store_client_trim(struct store_client *client)
     store_clear_partial(client->copies, clock_unix_ms() - PARTIAL_LIFE_MS);
 }
 
+static void note_copy(struct store_client *client, size_t bytes)
+{
+    client->bytes_since_trim += (int64_t)bytes;
+    if (client->bytes_since_trim > client->copies_bytes_max / TRIMS_PER_FILL)
+        store_client_trim(client);
+}
+
 /* Local copies are only a cache, so a full disk drops them and does not fail the job. */
 static void keep_copy(struct store_client *client, const struct buffer *artifact,
                       const struct digest *digest)
@@ -64,9 +71,7 @@ static void keep_copy(struct store_client *client, const struct buffer *artifact
     if (store_write(client->copies, artifact, digest, NOT_DURABLE, &err) &&
         err.fault == FAULT_DISK_FULL)
         trim_to(client, 0);
-    client->bytes_since_trim += (int64_t)artifact->size;
-    if (client->bytes_since_trim > client->copies_bytes_max / TRIMS_PER_FILL)
-        store_client_trim(client);
+    note_copy(client, artifact->size);
 }
 
 static json_t *request_for(const char *type, const struct digest *digest)
@@ -117,6 +122,38 @@ int store_client_get(struct store_client *client, const struct digest *digest,
     int status = download(client, digest, artifact, err);
     pthread_mutex_unlock(&transferring);
     return status;
+}
+
+/* The copy is checked when it is read. */
+static int download_copy(struct store_client *client, const struct digest *digest,
+                         struct error *err)
+{
+    struct atomic_file file;
+    if (store_open_partial(&file, client->copies, digest, err))
+        return -1;
+    pthread_mutex_lock(&transferring);
+    int status = transfer_download(client->transfer_client, request_for("get", digest), NULL,
+                                   fileno(file.stream), NULL, err);
+    pthread_mutex_unlock(&transferring);
+    if (status == 0)
+        return atomic_commit(&file, NOT_DURABLE, err);
+    atomic_abandon(&file);
+    return -1;
+}
+
+int store_client_map(struct store_client *client, const struct digest *digest, size_t bytes_min,
+                     struct buffer *artifact, bool *is_mapped, struct error *err)
+{
+    bool is_new = !client->store && !store_has(client->copies, digest);
+    if (is_new && download_copy(client, digest, err) && err->fault != FAULT_DISK_FULL)
+        return -1;
+    *artifact = store_map(client->store ? client->store : client->copies, digest, bytes_min);
+    *is_mapped = artifact->size > 0;
+    if (!*is_mapped && store_client_get(client, digest, artifact, err))
+        return -1;
+    if (is_new)
+        note_copy(client, artifact->size);
+    return 0;
 }
 
 /* Sends the file of `fd`, or if that is -1 the buffer. */

@@ -26,5 +26,8 @@ int store_client_put(struct store_client *client, struct buffer *artifact,
 /* The same for an artifact in an open file. */
 int store_client_put_file(struct store_client *client, int fd, enum durability durability,
                           struct digest *digest, struct error *err);
+/* As store_map(), or else as store_client_get(). A transfer goes straight to the local copy. */
+int store_client_map(struct store_client *client, const struct digest *digest, size_t bytes_min,
+                     struct buffer *artifact, bool *is_mapped, struct error *err);
 
 #endif
