@@ -1,6 +1,7 @@
 #include "exchange/model_folder.h"
 
 #include "acoustic/scores.h"
+#include "base/files/user_cache.h"
 #include "base/text.h"
 #include "corpus/features/online_cmvn.h"
 #include "exchange/kaldi_hclg.h"
@@ -144,9 +145,26 @@ static int write_symbols(const struct lexicon *lexicon, struct folder_files *fil
     return 0;
 }
 
-/* Gives a lexicon with the model's phones, and its graph. */
+/* The user's cache has the same graphs for decoding and for this. */
+static void find_or_compile(const struct model_folder_options *o, const struct lexicon *lexicon,
+                            const struct arc_list *g, struct buffer *stored)
+{
+    struct digest key =
+        user_cache_key(decoding_graph_key(lexicon, o->optionals, g, &o->model->hmm));
+    if (user_cache_get(&key, stored))
+        return;
+    SCOPED(decoding_graph_free) struct decoding_graph graph = {0};
+    decoding_graph_compile(&graph, lexicon, o->optionals, g, &o->model->hmm);
+    buffer_free(stored);
+    *stored = artifact_begin(o->hclg_format);
+    hclg_write_words(&lexicon->words, stored);
+    decoding_graph_write(&graph, stored);
+    user_cache_put(&key, stored, USER_CACHE_BYTES_MAX);
+}
+
+/* Gives a lexicon with the model's phones, and its stored graph. */
 static int compile_graph(const struct model_folder_options *o, struct lexicon *lexicon,
-                         struct decoding_graph *graph, struct model_folder_report *report,
+                         struct buffer *stored, struct model_folder_report *report,
                          struct error *err)
 {
     const struct hmm *hmm = &o->model->hmm;
@@ -163,7 +181,7 @@ static int compile_graph(const struct model_folder_options *o, struct lexicon *l
              text_fit(lacking, sizeof report->lacking_phone - 1), lacking);
     lexicon_free(&grammar.lexicon);
     if (!failed)
-        decoding_graph_compile(graph, lexicon, o->optionals, &grammar.g, hmm);
+        find_or_compile(o, lexicon, &grammar.g, stored);
     return failed ? -1 : 0;
 }
 
@@ -172,11 +190,15 @@ static int write_graph(const struct model_folder_options *o,
                        struct model_folder_report *report, struct error *err)
 {
     SCOPED(lexicon_free) struct lexicon lexicon = {0};
-    SCOPED(decoding_graph_free) struct decoding_graph graph = {0};
-    if (compile_graph(o, &lexicon, &graph, report, err) || write_symbols(&lexicon, files, err))
+    SCOPED(buffer_free) struct buffer stored = {0};
+    struct reader in;
+    if (compile_graph(o, &lexicon, &stored, report, err) || write_symbols(&lexicon, files, err) ||
+        artifact_open(&stored, o->hclg_format, "the decoding graph", &in, err))
         return -1;
+    SCOPED(symbols_free) struct symbols words = {0};
+    struct decoding_graph graph = hclg_read(&in, &o->model->hmm, &words);
     SCOPED(arcs_free) struct arc_list hclg = kaldi_hclg(&graph, transitions, o->word_penalty);
-    decoding_graph_free(&graph);
+    buffer_free(&stored);
     report->words = lexicon.words.count;
     report->states = hclg.state_count;
     struct buffer bytes = {0};

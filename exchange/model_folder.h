@@ -3,6 +3,7 @@
 #define DROVER_EXCHANGE_MODEL_FOLDER_H
 
 #include "acoustic/model.h"
+#include "base/artifact.h"
 #include "base/files/folder_files.h"
 #include "graph/lm/grammar.h"
 
@@ -11,7 +12,8 @@ struct model_folder_options {
     const struct optionals *optionals;
     struct vocabulary *dictionary;
     const char *lm;
-    float lm_weight, word_penalty, beam; /* as for recognise_shard() */
+    float lm_weight, word_penalty, beam;       /* as for recognise_shard() */
+    const struct artifact_format *hclg_format; /* of the graphs in the user's cache */
 };
 
 struct model_folder_report {

@@ -380,3 +380,17 @@ struct decoding_graph decoding_graph_read(struct reader *in, const struct hmm *h
     check_units(&g, in, hmm);
     return g;
 }
+
+/* The padding lets the graph be written into a buffer of its own, and added. */
+void hclg_write_words(const struct symbols *words, struct buffer *out)
+{
+    symbols_write(words, out);
+    put_array(out, NULL, 0, 1);
+}
+
+struct decoding_graph hclg_read(struct reader *in, const struct hmm *hmm, struct symbols *words)
+{
+    symbols_read(words, in);
+    get_array(in, 0, 1);
+    return decoding_graph_read(in, hmm, words->count);
+}

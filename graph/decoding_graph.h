@@ -63,5 +63,8 @@ void decoding_graph_write(const struct decoding_graph *graph, struct buffer *out
 /* The graph points into the reader's bytes, and is not to be freed. */
 struct decoding_graph decoding_graph_read(struct reader *in, const struct hmm *hmm,
                                           int32_t output_max);
+/* A stored HCLG is its words, and then the graph. The caller frees the words that are read. */
+void hclg_write_words(const struct symbols *words, struct buffer *out);
+struct decoding_graph hclg_read(struct reader *in, const struct hmm *hmm, struct symbols *words);
 
 #endif

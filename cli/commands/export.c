@@ -3,6 +3,7 @@
 #include "cli/run_options.h"
 #include "cli/terminal.h"
 #include "exchange/model_folder.h"
+#include "schemas/formats.h"
 #include "schemas/paths.h"
 #include "schemas/recipe/recipe.h"
 #include "worker/prepare/validate.h"
@@ -22,7 +23,8 @@ static int make_files(const json_t *recipe, struct folder_files *files,
         .lm = json_get_text(recipe, "test.lm"),
         (float)recipe_number(recipe, "test.lm_weight", LFMMI_LM_WEIGHT),
         (float)recipe_number(recipe, "test.word_penalty", LFMMI_WORD_PENALTY),
-        (float)json_get_real(recipe, "test.beam")};
+        (float)json_get_real(recipe, "test.beam"),
+        &FORMATS[FORMAT_HCLG].header};
     if (!*options.lm)
         return fail(err, FAULT_INPUT,
                     "the folder's graph needs a language model; add --lm ARPA, which 'drover lm' "

@@ -1,6 +1,7 @@
 /* hclg: builds the decoding graph from the grammar that test-check has stored.
  *
- * grammar: a lexicon of the words that model and dictionary share, spelled as in the model; then G.
+ * grammar: a lexicon of the words that model and dictionary share, spelled as in the model; then G,
+ *          and the count and the first of the words that were dropped.
  * hclg:    those words, then the network. */
 #include "graph/lm/grammar.h"
 #include "acoustic/optionals.h"
@@ -68,8 +69,7 @@ static int build_within_limits(struct job *job, struct parts *parts, struct buff
     struct usage used = {0};
     buffer_free(out);
     *out = job_begin_output(FORMAT_HCLG);
-    symbols_write(&parts->lexicon.words, out);
-    put_array(out, NULL, 0, 1);
+    hclg_write_words(&parts->lexicon.words, out);
     enum bounded_outcome outcome = bounded_run(build_hclg, parts, limits, out, &used, job->err);
     progress_begin_part(0, 0);
     if (outcome == BOUNDED_OUT_OF_TIME || outcome == BOUNDED_OUT_OF_MEMORY) {

@@ -1,7 +1,9 @@
 /* test-check reads the language models, and reads a test set and cuts it into shards.
  *
  * Of a large set it only lists the parts (worker/prepare/parts.h). test-part then reads and cuts
- * each, and test-merge adds up what they found. */
+ * each, and test-merge adds up what they found.
+ *
+ * test-check runs at every start, so the parsed language models are kept in the user's cache. */
 #include "base/files/inputs.h"
 #include "base/files/user_cache.h"
 #include "graph/lattice/rescore.h"
@@ -13,12 +15,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* Returns false for a file that cannot be read, which its parser will report. */
-static bool rescorer_key(const char *path, const struct buffer *grammar, struct digest *key)
+/* The key of what is made from an ARPA file and `inputs`. Returns false for a file that cannot be
+ * read, which its parser will report. */
+static bool cache_key(const char *path, const struct buffer *inputs, struct digest *key)
 {
     const char *local = input_local(path);
     int fd = local ? open(local, O_RDONLY | O_CLOEXEC) : -1;
-    struct digest parts[2] = {digest_of(grammar->data, grammar->size)};
+    struct digest parts[2] = {digest_of(inputs->data, inputs->size)};
     bool is_read = fd >= 0 && digest_of_file(fd, &parts[1]);
     if (fd >= 0)
         close(fd);
@@ -26,7 +29,6 @@ static bool rescorer_key(const char *path, const struct buffer *grammar, struct 
     return is_read;
 }
 
-/* This job runs at every start, so the parsed model is kept in the user's cache. */
 static int put_rescorer(struct job *job, const struct grammar *grammar, const struct buffer *stored)
 {
     const char *path = json_get_text(job_params(job, recipe)->recipe, "test.rescore_lm");
@@ -34,7 +36,7 @@ static int put_rescorer(struct job *job, const struct grammar *grammar, const st
         return 0;
     struct digest key;
     SCOPED(buffer_free) struct buffer out = {0};
-    bool has_key = rescorer_key(path, stored, &key);
+    bool has_key = cache_key(path, stored, &key);
     bool is_cached = has_key && user_cache_get(&key, &out);
     if (!is_cached) {
         buffer_free(&out);
@@ -54,23 +56,60 @@ static int put_rescorer(struct job *job, const struct grammar *grammar, const st
     return job_put(job, FORMAT_RESCORER, &out);
 }
 
-static int put_grammar(struct job *job, const struct validated_inputs *validation)
+/* Beside the ARPA file, a grammar depends on all that vocabulary_new() is given. */
+static bool grammar_key(const json_t *recipe, const struct validated_inputs *validation,
+                        struct digest *key)
 {
+    SCOPED(buffer_free) struct buffer inputs = {0};
+    lexicon_write(&validation->dictionary, &inputs);
+    put_string(&inputs, json_digest(validation->optional).hex);
+    put_string(&inputs, json_get_text(recipe, "language"));
+    return cache_key(json_get_text(recipe, "test.lm"), &inputs, key);
+}
+
+static int parse_grammar(const char *path, struct vocabulary *dictionary, struct buffer *out,
+                         struct error *err)
+{
+    SCOPED(arena_free) struct arena arena = {0};
     struct grammar grammar = {0};
     struct arpa_words words = {0};
-    int status =
-        grammar_from_arpa(&grammar, json_get_text(job_params(job, recipe)->recipe, "test.lm"),
-                          validation->words, &words, &job->arena, job->err);
+    int status = grammar_from_arpa(&grammar, path, dictionary, &words, &arena, err);
     if (status == 0) {
-        SCOPED(buffer_free) struct buffer out = job_begin_output(FORMAT_GRAMMAR);
-        lexicon_write(&grammar.lexicon, &out);
-        arcs_write(&grammar.g, &out);
-        facts_state(job->facts, words_dropped, words.dropped);
-        facts_state(job->facts, first_dropped, words.first_dropped);
-        status = put_rescorer(job, &grammar, &out) || job_put(job, FORMAT_GRAMMAR, &out);
+        buffer_free(out);
+        *out = job_begin_output(FORMAT_GRAMMAR);
+        lexicon_write(&grammar.lexicon, out);
+        arcs_write(&grammar.g, out);
+        put_i32(out, words.dropped);
+        put_string(out, words.first_dropped);
     }
     lexicon_free(&grammar.lexicon);
     return status;
+}
+
+static int put_grammar(struct job *job, const struct validated_inputs *validation)
+{
+    const json_t *recipe = job_params(job, recipe)->recipe;
+    const char *path = json_get_text(recipe, "test.lm");
+    struct digest key;
+    SCOPED(buffer_free) struct buffer out = {0};
+    bool has_key = grammar_key(recipe, validation, &key);
+    bool is_cached = has_key && user_cache_get(&key, &out);
+    if (!is_cached && parse_grammar(path, validation->words, &out, job->err))
+        return -1;
+    if (!is_cached && has_key)
+        user_cache_put(&key, &out, USER_CACHE_BYTES_MAX);
+    json_set_real(job->metrics, "grammar_cached", is_cached);
+    struct reader in;
+    if (artifact_open(&out, &FORMATS[FORMAT_GRAMMAR].header, path, &in, job->err))
+        return -1;
+    struct grammar grammar = {0};
+    lexicon_read(&grammar.lexicon, &in);
+    grammar.g = arcs_read(&in);
+    facts_state(job->facts, words_dropped, get_i32(&in));
+    facts_state(job->facts, first_dropped, get_string(&in));
+    bool failed = put_rescorer(job, &grammar, &out) || job_put(job, FORMAT_GRAMMAR, &out);
+    lexicon_free(&grammar.lexicon);
+    return failed ? -1 : 0;
 }
 
 static int conclude(struct job *job, const struct validated_inputs *validation, const char *problem)
@@ -87,15 +126,18 @@ int run_test_check(struct job *job)
     const json_t *recipe = job_params(job, recipe)->recipe;
     SCOPED(validated_inputs_free) struct validated_inputs validation = {0};
     if (validate_test_begin(recipe, &validation, job->err) ||
-        validate_test_list(recipe, &validation, job->err) || put_grammar(job, &validation))
+        validate_test_list(recipe, &validation, job->err))
         return -1;
     bool in_parts = parts_are_needed(recipe, &validation.listed);
     facts_state(job->facts, in_parts, in_parts);
     if (in_parts)
-        return parts_put_listings(job, &validation.listed, validation.listed.items.count);
+        return put_grammar(job, &validation) ||
+               parts_put_listings(job, &validation.listed, validation.listed.items.count);
     validate_test_listed(recipe, &validation);
     validate_note_unscored(&validation, validation.usable);
-    return sharding_put(job, &validation) ||
+    /* Parsing the grammar numbers words too, so it comes last: the transcripts must not depend on
+     * the cache. */
+    return put_grammar(job, &validation) || sharding_put(job, &validation) ||
            conclude(job, &validation,
                     validation.usable ? "" : validation.utterances.items[0].problem);
 }
