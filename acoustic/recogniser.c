@@ -20,8 +20,7 @@ struct recogniser {
     struct arena *arena;
     struct shard *shard;
     int32_t subsampling;
-    struct path *paths;            /* [shard->count] */
-    struct word_lattice *lattices; /* [shard->count] */
+    struct path *paths; /* [shard->count]; through the pieces so far */
 };
 
 /* A piece is adapted as a whole, so it ends at the first pause that reaches another turn. */
@@ -81,28 +80,24 @@ static void take_path(struct recogniser *r, const struct path *path, struct utte
             (struct piece){.kind = PIECE_UNTRANSCRIBED, .frames = u->frames - frame};
 }
 
-static void add_to_word_lattice(struct recogniser *r, size_t index, const struct raw_lattice *piece)
+static void take_word_lattice(struct recogniser *r, size_t index, const struct raw_lattice *piece)
 {
     const struct recognise_options *o = r->options;
-    struct word_lattice *lattice = &r->lattices[index];
     int32_t frames = piece->node_frames[piece->node_count - 1] - piece->node_frames[0];
     double steps = DETERMINIZE_STEPS_PER_SECOND * (1 + frames * r->shard->frame_seconds);
-    word_lattice_add_piece(lattice, piece, o->lattice_beam, (int64_t)steps);
-    if (!piece->is_last)
-        return;
+    SCOPED(word_lattice_free) struct word_lattice lattice = word_lattice_determinize(piece, o->lattice_beam, (int64_t)steps);
     if (o->rescorer)
-        word_lattice_rescore(lattice, o->rescorer, piece->scale, o->lattice_beam);
-    SCOPED_FREE lattice_path best = word_lattice_best_path(lattice, piece->scale);
-    o->sink.take(o->sink.context, index, lattice, &best);
-    r->paths[index] = word_lattice_spell(lattice, &best, o->graph);
-    word_lattice_free(lattice);
+        word_lattice_rescore(&lattice, &r->paths[index], o->rescorer, piece->scale, o->lattice_beam);
+    SCOPED_FREE lattice_path best = word_lattice_best_path(&lattice, piece->scale);
+    o->sink.take(o->sink.context, index, &lattice, &best);
+    word_lattice_spell(&lattice, &best, o->graph, &r->paths[index]);
 }
 
 static int take_lattice(void *context, size_t index, const struct raw_lattice *piece)
 {
     struct recogniser *r = context;
     if (r->options->lattice_beam > 0)
-        add_to_word_lattice(r, index, piece);
+        take_word_lattice(r, index, piece);
     else
         raw_lattice_best_path(piece, &r->paths[index]);
     if (piece->is_last)
@@ -130,8 +125,7 @@ int recognise_shard(const struct model *model, struct shard *shard,
                            arena,
                            shard,
                            rate.factor,
-                           arena_new(arena, struct path, shard->count),
-                           arena_new(arena, struct word_lattice, shard->count)};
+                           arena_new(arena, struct path, shard->count)};
     struct decoder_options search = decoder_options_of(options, model, shard->frame_seconds);
     struct scorer *scorer =
         scorer_new(&(struct scorer_options){model, shard, options->scorer, FOR_DECODING,
@@ -144,10 +138,8 @@ int recognise_shard(const struct model *model, struct shard *shard,
                                   &(struct lattice_sink){take_lattice, &r}, err);
     if (!failed && options->counts)
         *options->counts = decoder_counts(decoder);
-    for (int32_t i = 0; i < shard->count; i++) {
-        free(r.paths[i].arcs.items);
-        word_lattice_free(&r.lattices[i]);
-    }
+    for (int32_t i = 0; i < shard->count; i++)
+ free(r.paths[i].arcs.items);
     decoder_free(decoder);
     scorer_free(scorer);
     return failed ? -1 : 0;

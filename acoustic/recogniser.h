@@ -8,7 +8,7 @@
 #include "graph/decoder.h"
 #include "graph/lattice/rescore.h"
 
-/* Gets the finished lattice of each utterance of the shard, and its best path, before that replaces
+/* Gets each piece of an utterance's lattice in turn, and its best path, before the last replaces
  * the utterance's transcript. Both are good for that call alone. */
 struct word_lattice_sink {
     void (*take)(void *context, size_t index, const struct word_lattice *lattice,

@@ -18,6 +18,7 @@ struct writer {
     const int32_t *ids;
     struct squeeze squeeze;
     const int32_t *state_frames;
+    int32_t first_state;
     const struct word_arc *best; /* the next arc of the best path */
     struct buffer *out;
 };
@@ -76,10 +77,11 @@ static int32_t recorded_frames(const struct writer *w, int32_t first, int32_t co
 
 static void put_weight(const struct writer *w, const struct word_arc *arc)
 {
-    int32_t frame = w->state_frames[arc->from];
+    int32_t frame = w->lattice->first_frame + w->state_frames[arc->from];
     float tie = arc->from == w->best->from && arc != w->best ? TIE_COST : 0;
     buffer_add(w->out, (float[]){arc->graph_cost + tie, arc->acoustic_cost}, 2 * sizeof(float));
-    put_i32(w->out, recorded_frames(w, frame, w->state_frames[arc->to] - frame));
+    put_i32(w->out,
+            recorded_frames(w, frame, w->state_frames[arc->to] - w->state_frames[arc->from]));
     for (int32_t i = 0; i < arc->phone_count; i++) {
         struct lattice_phone phone = w->lattice->phones.items[arc->first_phone + i];
         put_phone(w, (struct lattice_phone){phone.unit, recorded_frames(w, frame, phone.frames)});
@@ -87,12 +89,12 @@ static void put_weight(const struct writer *w, const struct word_arc *arc)
     }
 }
 
-/* An arc to the lattice's end becomes a final weight, and a state has at most one. */
+/* An arc to the last piece's end becomes a final weight, and a state has at most one. */
 static void put_state(const struct writer *w, const struct word_arc *arcs, int64_t count)
 {
     const struct word_arc not_final = {.graph_cost = INFINITY, .acoustic_cost = INFINITY};
     const struct word_arc *last = &not_final;
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count && w->lattice->is_last; i++)
         last = arcs[i].to == w->lattice->end ? &arcs[i] : last;
     put_weight(w, last);
     put_i64(w->out, count - (last != &not_final));
@@ -102,13 +104,11 @@ static void put_state(const struct writer *w, const struct word_arc *arcs, int64
         put_i32(w->out, arc->word);
         put_i32(w->out, arc->word);
         put_weight(w, arc);
-        put_i32(w->out, arc->to);
+        put_i32(w->out, w->first_state + arc->to);
     }
 }
 
-void kaldi_lattice_write(const struct word_lattice *lattice, const lattice_path *best,
-                         const struct decoding_graph *graph, const int32_t *ids,
-                         struct squeeze squeeze, struct buffer *out)
+void kaldi_lattice_write_header(int64_t states, struct buffer *out)
 {
     put_i32(out, FST_MAGIC);
     put_name(out, "vector");
@@ -117,10 +117,16 @@ void kaldi_lattice_write(const struct word_lattice *lattice, const lattice_path 
     put_i32(out, 0); /* no symbol tables */
     put_i64(out, EXPANDED_AND_MUTABLE);
     put_i64(out, 0); /* the start */
-    put_i64(out, lattice->end);
+    put_i64(out, states);
     put_i64(out, 0); /* a vector FST does not give its number of arcs */
+}
+
+void kaldi_lattice_write_states(const struct word_lattice *lattice, const lattice_path *best,
+                                int32_t first_state, const struct decoding_graph *graph,
+                                const int32_t *ids, struct squeeze squeeze, struct buffer *out)
+{
     SCOPED_FREE int32_t *frames = word_lattice_frames(lattice);
-    struct writer w = {lattice, graph, ids, squeeze, frames, .out = out};
+    struct writer w = {lattice, graph, ids, squeeze, frames, first_state, .out = out};
     const struct word_arc *arcs = lattice->arcs.items;
     for (size_t first = 0, end = 0, place = 0; first < lattice->arcs.count; first = end) {
         place += (size_t)best->items[place] < first && place + 1 < best->count;

@@ -11,12 +11,14 @@
 const int32_t *kaldi_lattice_ids(const struct decoding_graph *graph, const struct hmm *hmm,
                                  struct arena *arena);
 
-/* Adds the object that follows a key and its space. Kaldi gets every frame, as if none had been
- * merged. The search does not keep a phone's states, so its frames go to them in turn, one each,
- * and the rest evenly to those that loop. */
-void kaldi_lattice_write(const struct word_lattice *lattice, const lattice_path *best,
-                         const struct decoding_graph *graph, const int32_t *ids,
-                         struct squeeze squeeze, struct buffer *out);
+/* The object that follows a key and its space is a header, and then the states of each piece. */
+void kaldi_lattice_write_header(int64_t states, struct buffer *out);
+/* Writes `lattice->end` states, numbered from `first_state`. Kaldi gets every frame, as if none had
+ * been merged. The search does not keep a phone's states, so its frames go to them in turn, one
+ * each, and the rest evenly to those that loop. */
+void kaldi_lattice_write_states(const struct word_lattice *lattice, const lattice_path *best,
+                                int32_t first_state, const struct decoding_graph *graph,
+                                const int32_t *ids, struct squeeze squeeze, struct buffer *out);
 /* words.txt, for the outputs of a decoding graph. */
 void kaldi_lattice_write_words(const struct symbols *words, struct buffer *out);
 

@@ -41,9 +41,8 @@ void spool_spill(struct spool *spool)
         move_to_file(spool, spool->tail.size - spool->tail.size % ALIGNMENT);
 }
 
-void spool_put_array(struct spool *spool, const struct spool *array)
+void spool_add(struct spool *spool, const struct spool *array)
 {
-    put_array(&spool->tail, NULL, 0, 1);
     spool->failure = spool->failure ? spool->failure : array->failure;
     for (int64_t done = 0; done < array->spilled && !spool->failure; done += TAIL_BYTES_MAX) {
         size_t bytes = (size_t)MIN(array->spilled - done, TAIL_BYTES_MAX);
@@ -54,6 +53,12 @@ void spool_put_array(struct spool *spool, const struct spool *array)
         spool_spill(spool);
     }
     buffer_add(&spool->tail, array->tail.data, array->tail.size);
+}
+
+void spool_put_array(struct spool *spool, const struct spool *array)
+{
+    put_array(&spool->tail, NULL, 0, 1);
+    spool_add(spool, array);
 }
 
 int spool_finish(struct spool *spool, struct error *err)

@@ -16,7 +16,8 @@ struct spool {
 void spool_free(struct spool *spool);
 /* Moves most of a long tail to the file. */
 void spool_spill(struct spool *spool);
-/* As put_array(), of all that another spool holds. */
+/* As buffer_add() and put_array(), of all that another spool holds. */
+void spool_add(struct spool *spool, const struct spool *array);
 void spool_put_array(struct spool *spool, const struct spool *array);
 /* Afterwards the bytes are all in the tail, or all in the file. */
 int spool_finish(struct spool *spool, struct error *err);

@@ -397,7 +397,7 @@ static void accumulate(int32_t *counts, int32_t count)
 }
 
 /* A state's lowest node is above that of any state before it, which gives their order. */
-static void append_in_order(struct determinizer *d, struct arena *scratch)
+static void put_in_order(struct determinizer *d, struct arena *scratch)
 {
     struct word_lattice *l = d->lattice;
     int32_t states = (int32_t)d->subsets.count;
@@ -414,17 +414,15 @@ static void append_in_order(struct determinizer *d, struct arena *scratch)
     for (size_t i = 0; i < d->arcs.count; i++)
         first_arc[numbers[d->arcs.items[i].from] + 1]++;
     accumulate(first_arc, states);
-    vector_reserve(&l->arcs, l->arcs.count + d->arcs.count);
+    vector_reserve(&l->arcs, d->arcs.count);
     for (size_t i = 0; i < d->arcs.count; i++) {
         struct word_arc arc = d->arcs.items[i];
-        size_t place = l->arcs.count + (size_t)first_arc[numbers[arc.from]]++;
-        arc.from = l->end + numbers[arc.from];
-        arc.to = l->end + (arc.to == FINAL_STATE ? states : numbers[arc.to]);
-        l->arcs.items[place] = arc;
+        arc.from = numbers[arc.from];
+        arc.to = arc.to == FINAL_STATE ? states : numbers[arc.to];
+        l->arcs.items[first_arc[arc.from]++] = arc;
     }
-    l->arcs.count += d->arcs.count;
-    l->end += states;
-    l->reached_final = d->raw->reached_final;
+    l->arcs.count = d->arcs.count;
+    l->end = states;
 }
 
 static void determinizer_free(struct determinizer *d)
@@ -439,9 +437,12 @@ static void determinizer_free(struct determinizer *d)
     free(d->arcs.items);
 }
 
-void word_lattice_add_piece(struct word_lattice *lattice, const struct raw_lattice *piece,
-                            float beam, int64_t steps_max)
+struct word_lattice word_lattice_determinize(const struct raw_lattice *piece, float beam,
+                                             int64_t steps_max)
 {
+    struct word_lattice lattice = {.first_frame = piece->node_frames[0],
+                                   .is_last = piece->is_last,
+                                   .reached_final = piece->reached_final};
     SCOPED(arena_free) struct arena scratch = {0};
     SCOPED(determinizer_free)
     struct determinizer d = {.raw = piece,
@@ -452,7 +453,7 @@ void word_lattice_add_piece(struct word_lattice *lattice, const struct raw_latti
                              .closure = 1,
                              .visits = arena_new(&scratch, struct visit, piece->node_count),
                              .waiting = arena_new(&scratch, uint64_t, piece->node_count / 64 + 1),
-                             .lattice = lattice};
+                             .lattice = &lattice};
     look_ahead(&d);
     d.visits[0].closure = d.closure;
     d.waiting[0] = 1;
@@ -462,6 +463,7 @@ void word_lattice_add_piece(struct word_lattice *lattice, const struct raw_latti
         add_path(&d, queue_pop(&d));
         progress_tick();
     }
-    append_in_order(&d, &scratch);
-    lattice->has_narrowed |= d.queue.count > 0;
+    put_in_order(&d, &scratch);
+    lattice.has_narrowed |= d.queue.count > 0;
+    return lattice;
 }

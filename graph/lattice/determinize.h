@@ -5,11 +5,9 @@
 
 #include "graph/lattice/word_lattice.h"
 
-/* Appends a piece to the lattice of those before it.
- *
- * Paths are made from the best down, and only the one under way is finished after `steps_max`
+/* Paths are made from the best down, and only the one under way is finished after `steps_max`
  * steps, each of which takes a few nanoseconds and bytes. That narrows the beam. */
-void word_lattice_add_piece(struct word_lattice *lattice, const struct raw_lattice *piece,
-                            float beam, int64_t steps_max);
+struct word_lattice word_lattice_determinize(const struct raw_lattice *piece, float beam,
+                                             int64_t steps_max);
 
 #endif

@@ -10,6 +10,8 @@
 #define COST_QUANTUM (1.0F / 1024)
 /* A state keeps its best histories, so that no order of model can make the work explode. */
 enum { HISTORIES_MAX = 32, NONE = -1 };
+/* The words of earlier pieces that a history is made from. */
+enum { CONTEXT_WORDS = 64 };
 
 /* The second model's spellings that differ at most in case from a word of the first. */
 struct matching {
@@ -179,7 +181,7 @@ static float change_of_cost(struct expansion *x, struct history *history,
     if (arc->word) {
         change = compact_lm_step(&r->second, &history->second, r->second_words[arc->word - 1]);
         change -= step_first(x, history, arc->word);
-    } else if (arc->to == x->lattice->end && x->lattice->reached_final) {
+    } else if (arc->to == x->lattice->end && x->lattice->is_last && x->lattice->reached_final) {
         change = compact_lm_end(&r->second, history->second) - end_first(x, *history);
     }
     return isfinite(change) ? change : 0;
@@ -246,13 +248,25 @@ static void expand_copy(struct expansion *x, int32_t index, const struct word_ar
     }
 }
 
-void word_lattice_rescore(struct word_lattice *lattice, const struct rescorer *rescorer,
-                          float scale, float beam)
+static struct history history_after(struct expansion *x, const struct path *before)
+{
+    const struct path_arc *arcs = before->arcs.items;
+    size_t first = before->arcs.count;
+    for (int32_t words = 0; first > 0 && words < CONTEXT_WORDS;)
+        words += arcs[--first].output != 0;
+    struct history history = {0, add_costs(x, 0, 0), 0};
+    for (size_t i = first; i < before->arcs.count; i++)
+        change_of_cost(x, &history, &(struct word_arc){.to = NONE, .word = arcs[i].output});
+    return history;
+}
+
+void word_lattice_rescore(struct word_lattice *lattice, const struct path *before,
+                          const struct rescorer *rescorer, float scale, float beam)
 {
     struct word_lattice *l = lattice;
     struct expansion x = {rescorer, l, scale, beam,
                           .last_copy = mem_alloc((size_t)l->end + 1, sizeof(int32_t))};
-    reach(&x, 0, (struct history){0, add_costs(&x, 0, 0), 0}, 0);
+    reach(&x, 0, history_after(&x, before), 0);
     for (size_t first = 0, end = 0; first < l->arcs.count; first = end) {
         int32_t state = l->arcs.items[first].from;
         while (end < l->arcs.count && l->arcs.items[end].from == state)

@@ -25,8 +25,8 @@ int rescorer_write(const struct arc_list *g, const struct symbols *words, const 
 struct rescorer rescorer_read(struct reader *in);
 
 /* A state becomes one for each history with which it is reached, up to a limit, and the lattice is
- * then pruned. */
-void word_lattice_rescore(struct word_lattice *lattice, const struct rescorer *rescorer,
-                          float scale, float beam);
+ * then pruned. `before` is the best path through the recording's earlier pieces. */
+void word_lattice_rescore(struct word_lattice *lattice, const struct path *before,
+                          const struct rescorer *rescorer, float scale, float beam);
 
 #endif

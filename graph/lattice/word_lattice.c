@@ -1,11 +1,8 @@
 #include "graph/lattice/word_lattice.h"
 
-#include "base/random.h"
-
 /* Allows for rounding, so that a beam of 0 keeps the best path. */
 #define BEAM_MARGIN 1e-4
-/* Where pieces meet, two paths can have the same words. At most so many are tried for each kept. */
-enum { N_BEST_TRIES = 4, NONE = -1 };
+enum { NONE = -1 };
 
 void word_lattice_free(struct word_lattice *lattice)
 {
@@ -178,60 +175,40 @@ static struct ranked_path deviate(const struct ranking *r, struct ranked_path *e
     return path;
 }
 
-static uint64_t hash_words(const struct word_lattice *l, const lattice_path *path)
-{
-    uint64_t hash = 0;
-    for (size_t i = 0; i < path->count; i++) {
-        int32_t word = l->arcs.items[path->items[i]].word;
-        hash = word ? rng_stream(hash, (uint64_t)word).state : hash;
-    }
-    return hash;
-}
-
 int32_t word_lattice_n_best(const struct word_lattice *lattice, float scale, int32_t count_max,
                             lattice_path *paths)
 {
     SCOPED(ranking_free) struct ranking r = ranking_of(lattice, scale);
-    SCOPED(key_table_free) struct key_table seen = {0};
     SCOPED_FREE VECTOR(struct ranked_path) found = {0};
     struct ranked_path path = {.next.loss = -INFINITY};
     complete(&r, 0, &path.arcs);
-    int32_t count = 0;
     for (;;) {
         find_next_deviation(&r, &path);
+        paths[found.count] = path.arcs;
         vector_push(&found, path);
-        if (key_table_add(&seen, hash_words(lattice, &path.arcs)) == count)
-            paths[count++] =
-                (lattice_path){mem_copy(path.arcs.items, path.arcs.count, sizeof(int32_t)),
-                               path.arcs.count, path.arcs.count};
         struct ranked_path *best = found.items;
         for (struct ranked_path *p = best; p < found.items + found.count; p++)
             best = p->loss + p->next.loss < best->loss + best->next.loss ? p : best;
-        if (count == count_max || found.count == (size_t)count_max * N_BEST_TRIES ||
-            best->next.arc == NONE)
-            break;
+        if (found.count == (size_t)count_max || best->next.arc == NONE)
+            return (int32_t)found.count;
         path = deviate(&r, best);
     }
-    for (size_t i = 0; i < found.count; i++)
-        free(found.items[i].arcs.items);
-    return count;
 }
 
-struct path word_lattice_spell(const struct word_lattice *lattice, const lattice_path *arcs,
-                               const struct decoding_graph *graph)
+void word_lattice_spell(const struct word_lattice *lattice, const lattice_path *arcs,
+                        const struct decoding_graph *graph, struct path *path)
 {
-    struct path path = {.reached_final = lattice->reached_final};
-    int32_t frame = 0;
+    int32_t frame = lattice->first_frame;
+    path->reached_final = lattice->reached_final;
     for (size_t i = 0; i < arcs->count; i++) {
         const struct word_arc *arc = &lattice->arcs.items[arcs->items[i]];
         if (arc->word)
-            vector_push(&path.arcs, (struct path_arc){0, arc->word, frame});
+            vector_push(&path->arcs, (struct path_arc){0, arc->word, frame});
         for (int32_t p = 0; p < arc->phone_count; p++) {
             struct lattice_phone phone = lattice->phones.items[arc->first_phone + p];
             frame += phone.frames;
-            vector_push(&path.arcs,
+            vector_push(&path->arcs,
                         (struct path_arc){graph->units.items[phone.unit].label, 0, frame});
         }
     }
-    return path;
 }

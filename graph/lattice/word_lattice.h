@@ -2,8 +2,9 @@
  * phones. A path's phones are those of its words, but an arc's need not be its own word's.
  *
  * State 0 is the start and `end` the only final state. Arcs are sorted by `from`, lead to higher
- * states, and all lie on whole paths. Those that end a piece of a recording (graph/raw_lattice.h)
- * have no word, and within a piece no two paths have the same words. */
+ * states, and all lie on whole paths. Those that reach the end have no word, and no two paths have
+ * the same words. A long recording has one for each piece of its raw lattice (graph/raw_lattice.h).
+ */
 #ifndef DROVER_GRAPH_LATTICE_WORD_LATTICE_H
 #define DROVER_GRAPH_LATTICE_WORD_LATTICE_H
 
@@ -26,8 +27,9 @@ struct word_lattice {
     int32_t end;
     VECTOR(struct word_arc) arcs;
     VECTOR(struct lattice_phone) phones;
-    bool reached_final; /* as in struct raw_lattice */
-    bool has_narrowed;  /* some piece was too large to determinize within the beam */
+    int32_t first_frame;         /* in its recording */
+    bool is_last, reached_final; /* as in struct raw_lattice */
+    bool has_narrowed;           /* it was too large to determinize within the beam */
 };
 
 void word_lattice_free(struct word_lattice *lattice);
@@ -44,7 +46,7 @@ enum semiring { TROPICAL, LOGARITHMIC };
 double *word_lattice_forward(const struct word_lattice *lattice, float scale,
                              enum semiring semiring);
 double *word_lattice_backward(const struct word_lattice *lattice, float scale);
-/* Each state's frame. Release with free(). */
+/* Each state's frame, from the lattice's first. Release with free(). */
 int32_t *word_lattice_frames(const struct word_lattice *lattice);
 
 /* Keeps the arcs of the paths within `beam` of the best. Accepts arcs that lead nowhere. */
@@ -54,11 +56,11 @@ void word_lattice_prune(struct word_lattice *lattice, float scale, float beam);
 typedef VECTOR(int32_t) lattice_path;
 
 lattice_path word_lattice_best_path(const struct word_lattice *lattice, float scale);
-/* Fills `paths` with the best ones that differ in their words, best first, and returns how many. */
+/* Fills `paths` with the best ones, best first, and returns how many. */
 int32_t word_lattice_n_best(const struct word_lattice *lattice, float scale, int32_t count_max,
                             lattice_path *paths);
-/* The same path as the search would give it. */
-struct path word_lattice_spell(const struct word_lattice *lattice, const lattice_path *arcs,
-                               const struct decoding_graph *graph);
+/* Appends the path, as the search would give it, to that of the pieces before. */
+void word_lattice_spell(const struct word_lattice *lattice, const lattice_path *arcs,
+                        const struct decoding_graph *graph, struct path *path);
 
 #endif

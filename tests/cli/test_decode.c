@@ -73,10 +73,12 @@ static void a_saved_model_decodes_alike_and_shows_its_gaps(void **state)
 static double decode_and_ask_if_cached(const char *name, const char *setting)
 {
     drover_exits(0, DECODE(unseen, scratch("%s", name), "--set", setting));
-    return query_number(scratch("%s", name), "SELECT value FROM metrics WHERE name = 'cached'");
+    return query_number(
+        scratch("%s", name),
+        "SELECT avg(value) FROM metrics WHERE name IN ('cached', 'grammar_cached')");
 }
 
-static void another_run_finds_the_graph(void **state)
+static void another_run_finds_the_grammar_and_the_graph(void **state)
 {
     setenv("XDG_CACHE_HOME", scratch("cache"), 1);
     assert_near(decode_and_ask_if_cached("first", "final_model=gmm"), 0, 0);
@@ -156,8 +158,11 @@ static void a_recording_of_many_minutes_keeps_its_times(void **state)
     const struct timed_word *last = &other.words[other.word_count - 1];
     const char *out = scratch("longer/out");
     require(last->start > 310);
-    drover_exits(0, DECODE(other, out, "--set", "final_model=gmm"));
+    drover_exits(0, DECODE(other, out, "--set", "final_model=gmm", "--set", "test.lattices=true",
+                           "--set", "test.nbest=2"));
     assert_near(figure(out, "wer"), 0, 3);
+    assert_contains(read_text(output_file(out, "decode/nbest.txt")),
+                    read_text(output_file(out, "decode/hyp.txt")) + strlen("long"));
     const char *ctm = read_text(output_file(out, "decode/words.ctm"));
     const char *line = memrchr(ctm, '\n', strlen(ctm) - 1);
     assert_near(strtod(line + strlen("\nlong 1 "), NULL), last->start, 0.02);
@@ -267,7 +272,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_recipe_decodes_its_test_set),
         cmocka_unit_test(a_saved_model_decodes_alike_and_shows_its_gaps),
-        cmocka_unit_test(another_run_finds_the_graph),
+        cmocka_unit_test(another_run_finds_the_grammar_and_the_graph),
         cmocka_unit_test(test_sets_have_their_own_folders_and_errors),
         cmocka_unit_test(recordings_need_no_transcript_and_may_be_long),
         cmocka_unit_test(a_recording_of_many_minutes_keeps_its_times),

@@ -1,23 +1,34 @@
 #include "worker/jobs/lattices.h"
 
+#include "base/progress.h"
 #include "corpus/labels/tiers.h"
 #include "corpus/labels/word_errors.h"
 #include "exchange/kaldi_lattice.h"
 #include "graph/lattice/confidences.h"
+#include "graph/lattice/hypothesis.h"
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/sorted_table.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <zlib.h>
 
 enum { TRIAL_WEIGHTS = 11 };
 enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, GZIP_MEMORY_LEVEL = 8, GZIP_BLOCK_BYTES = 1 << 20 };
 
 struct utterance_results {
-    float *confidences;
+    VECTOR(float) confidences;
     struct word_errors errors[TRIAL_WEIGHTS];
-    struct buffer n_best;
-    struct buffer entry; /* of the archive, gzipped */
+    struct buffer n_best_lines;
+    /* Its entry in the archive, gzipped. The head is known last, since it counts the states. */
+    struct buffer entry_head;
+    struct spool entry_states;
+    /* While its pieces come. */
+    struct arena arena;
+    const struct hypothesis *trials[TRIAL_WEIGHTS];
+    struct n_best n_best;
+    int32_t states;
+    bool has_narrowed;
 };
 
 /* From 0.6 to 1.6 times the search's. */
@@ -35,72 +46,63 @@ static void add_word(word_texts *words, const char *text)
 }
 
 /* As in hyp.txt: with no events, and no word that the recording ends inside. */
-static word_texts words_of(const struct lattice_results *r, const struct word_lattice *lattice,
-                           const lattice_path *arcs)
+static word_texts words_of(const struct lattice_results *r, const struct hypothesis *h)
 {
-    struct path path = word_lattice_spell(lattice, arcs, r->options->graph);
-    int32_t finished = 0;
-    for (size_t i = 0; i < path.arcs.count; i++)
-        finished += path.arcs.items[i].label && label_ends_word(path.arcs.items[i].label);
+    SCOPED_FREE int32_t *outputs = hypothesis_words(h);
     word_texts words = {0};
-    for (size_t i = 0; i < path.arcs.count; i++) {
-        if (path.arcs.items[i].output && finished-- > 0)
-            add_word(&words, r->options->words->names[path.arcs.items[i].output - 1]);
-    }
-    free(path.arcs.items);
+    for (int32_t i = 0; i < MIN(h->word_count, h->finished_count); i++)
+        add_word(&words, r->options->words->names[outputs[i] - 1]);
     return words;
 }
 
-static void try_weights(const struct lattice_results *r, const struct transcript *reference,
-                        const struct word_lattice *lattice, struct word_errors *errors)
+static void extend_trials(const struct lattice_results *r, const struct word_lattice *piece,
+                          struct utterance_results *own)
+{
+    for (int trial = 0; trial < TRIAL_WEIGHTS; trial++) {
+        SCOPED_FREE lattice_path path =
+            word_lattice_best_path(piece, 1 / (float)trial_weight(r->options->lm_weight, trial));
+        own->trials[trial] =
+            hypothesis_extend(own->trials[trial], piece, &path, r->options->graph, &own->arena);
+    }
+}
+
+static void count_trial_errors(const struct lattice_results *r, const struct transcript *reference,
+                               struct utterance_results *own)
 {
     SCOPED_FREE word_texts said = {0};
     for (int32_t i = 0; i < reference->count; i++)
         add_word(&said, reference->tokens[i].text);
-    SCOPED_FREE lattice_path before = {0};
-    SCOPED_FREE struct edits edits = {0};
     for (int trial = 0; trial < TRIAL_WEIGHTS; trial++) {
-        lattice_path path =
-            word_lattice_best_path(lattice, 1 / (float)trial_weight(r->options->lm_weight, trial));
-        if (!before.items || path.count != before.count ||
-            memcmp(path.items, before.items, path.count * sizeof *path.items) != 0) {
-            SCOPED_FREE word_texts heard = words_of(r, lattice, &path);
-            free(edits.steps.items);
-            edits =
-                word_edits_find(said.items, (int32_t)said.count, heard.items, (int32_t)heard.count);
+        const struct hypothesis *h = own->trials[trial];
+        if (trial > 0 && h->hash == own->trials[trial - 1]->hash &&
+            h->finished_count == own->trials[trial - 1]->finished_count) {
+            own->errors[trial] = own->errors[trial - 1];
+            continue;
         }
-        word_errors_count(&errors[trial], &edits);
-        free(before.items);
-        before = path;
+        SCOPED_FREE word_texts heard = words_of(r, h);
+        SCOPED_FREE struct edits edits =
+            word_edits_find(said.items, (int32_t)said.count, heard.items, (int32_t)heard.count);
+        word_errors_count(&own->errors[trial], &edits);
     }
 }
 
-static void add_n_best(const struct lattice_results *r, const char *id,
-                       const struct word_lattice *lattice, int32_t count_max, struct buffer *out)
+static void write_n_best(const struct lattice_results *r, const char *id, const struct n_best *list,
+                         struct buffer *out)
 {
-    float scale = 1 / r->options->lm_weight;
-    SCOPED_FREE double *forward = word_lattice_forward(lattice, scale, LOGARITHMIC);
-    SCOPED_FREE lattice_path *paths = mem_alloc((size_t)count_max, sizeof *paths);
-    int32_t count = word_lattice_n_best(lattice, scale, count_max, paths);
-    for (int32_t rank = 0; rank < count; rank++) {
-        SCOPED_FREE lattice_path path = paths[rank];
-        double graph = 0;
-        double acoustic = 0;
-        for (size_t i = 0; i < path.count; i++) {
-            graph += lattice->arcs.items[path.items[i]].graph_cost;
-            acoustic += lattice->arcs.items[path.items[i]].acoustic_cost;
-        }
+    for (int32_t rank = 0; rank < list->count; rank++) {
+        const struct hypothesis *h = list->hypotheses[rank];
         ctm_write_id(out, id);
         buffer_printf(out, " %d %.4g %.3f %.3f", rank + 1,
-                      exp(forward[lattice->end] - graph - scale * acoustic), graph, acoustic);
-        SCOPED_FREE word_texts words = words_of(r, lattice, &path);
+                      exp(list->total_cost - h->graph_cost - list->scale * h->acoustic_cost),
+                      h->graph_cost, h->acoustic_cost);
+        SCOPED_FREE word_texts words = words_of(r, h);
         for (size_t i = 0; i < words.count; i++)
             buffer_printf(out, " %s", words.items[i]);
         buffer_add_text(out, "\n");
     }
 }
 
-/* Gzipped members may follow one another in a file, so each entry is packed as it is made. With
+/* Gzipped members may follow one another in a file, so each piece is packed as it is made. With
  * these arguments zlib can fail for want of memory alone. */
 static void add_gzipped(struct buffer *out, const struct buffer *bytes)
 {
@@ -120,26 +122,57 @@ static void add_gzipped(struct buffer *out, const struct buffer *bytes)
     deflateEnd(&z);
 }
 
-static void take_lattice(void *context, size_t index, const struct word_lattice *lattice,
-                         const lattice_path *best)
+static void add_to_entry(const struct lattice_results *r, const struct utterance *u,
+                         const struct word_lattice *piece, const lattice_path *best,
+                         struct utterance_results *own)
+{
+    SCOPED(buffer_free) struct buffer bytes = {0};
+    kaldi_lattice_write_states(piece, best, own->states, r->options->graph, r->ids, u->squeeze,
+                               &bytes);
+    own->states += piece->end;
+    add_gzipped(&own->entry_states.tail, &bytes);
+    spool_spill(&own->entry_states);
+    if (!piece->is_last)
+        return;
+    buffer_clear(&bytes);
+    ctm_write_id(&bytes, u->id);
+    buffer_add_text(&bytes, " ");
+    kaldi_lattice_write_header(own->states, &bytes);
+    add_gzipped(&own->entry_head, &bytes);
+}
+
+static void add_confidences(const struct lattice_results *r, const struct word_lattice *piece,
+                            const lattice_path *best, struct utterance_results *own)
+{
+    SCOPED_FREE float *confidences =
+        word_lattice_confidences(piece, 1 / r->options->lm_weight, best);
+    for (size_t i = 0, word = 0; i < best->count; i++) {
+        if (piece->arcs.items[best->items[i]].word)
+            vector_push(&own->confidences, confidences[word++]);
+    }
+}
+
+static void take_piece(void *context, size_t index, const struct word_lattice *piece,
+                       const lattice_path *best)
 {
     struct lattice_results *r = context;
-    const struct lattices_params *params = job_params(r->job, lattices);
     const struct utterance *u = &r->shard->utterances[index];
     struct utterance_results *own = &r->utterances[index];
-    r->narrowed += lattice->has_narrowed;
-    own->confidences = word_lattice_confidences(lattice, 1 / r->options->lm_weight, best);
+    own->has_narrowed |= piece->has_narrowed;
+    add_confidences(r, piece, best, own);
     if (u->role != ROLE_UNLABELLED)
-        try_weights(r, &u->transcript, lattice, own->errors);
-    if (params->nbest > 0)
-        add_n_best(r, u->id, lattice, params->nbest, &own->n_best);
-    if (!params->writes_lattices)
+        extend_trials(r, piece, own);
+    if (own->n_best.count_max > 0)
+        n_best_extend(&own->n_best, piece, r->options->graph, &own->arena);
+    if (job_params(r->job, lattices)->writes_lattices)
+        add_to_entry(r, u, piece, best, own);
+    if (!piece->is_last)
         return;
-    SCOPED(buffer_free) struct buffer entry = {0};
-    ctm_write_id(&entry, u->id);
-    buffer_add_text(&entry, " ");
-    kaldi_lattice_write(lattice, best, r->options->graph, r->ids, u->squeeze, &entry);
-    add_gzipped(&own->entry, &entry);
+    r->narrowed += own->has_narrowed;
+    if (u->role != ROLE_UNLABELLED)
+        count_trial_errors(r, &u->transcript, own);
+    write_n_best(r, u->id, &own->n_best, &own->n_best_lines);
+    arena_free(&own->arena);
 }
 
 struct word_lattice_sink lattice_results_begin(struct lattice_results *results,
@@ -148,7 +181,12 @@ struct word_lattice_sink lattice_results_begin(struct lattice_results *results,
     struct arena *arena = &results->job->arena;
     results->utterances = arena_new(arena, struct utterance_results, results->shard->count);
     results->ids = kaldi_lattice_ids(results->options->graph, hmm, arena);
-    return (struct word_lattice_sink){take_lattice, results};
+    results->out = job_begin_spool(results->job, FORMAT_LATTICES);
+    for (int32_t i = 0; i < results->shard->count; i++)
+        results->utterances[i] = (struct utterance_results){
+            .entry_states.folder = results->out.folder,
+            .n_best = {job_params(results->job, lattices)->nbest, 1 / results->options->lm_weight}};
+    return (struct word_lattice_sink){take_piece, results};
 }
 
 int lattice_results_put(struct lattice_results *results)
@@ -157,30 +195,37 @@ int lattice_results_put(struct lattice_results *results)
     SCOPED(buffer_free) struct buffer words = {0};
     if (job_params(job, lattices)->writes_lattices && job_params(job, lattices)->lattice_shard == 0)
         kaldi_lattice_write_words(results->options->words, &words);
-    struct buffer out = job_begin_output(FORMAT_LATTICES);
-    put_f64(&out, job_params(job, decode)->lm_weight);
-    put_string(&out, buffer_text(&words));
+    struct buffer *out = &results->out.tail;
+    put_f64(out, job_params(job, decode)->lm_weight);
+    put_string(out, buffer_text(&words));
     for (int32_t i = 0; i < results->shard->count; i++) {
         const struct utterance_results *own = &results->utterances[i];
-        int32_t count = own->confidences ? results->shard->utterances[i].transcript.count : 0;
-        put_i32(&out, count);
-        put_array(&out, own->confidences, (size_t)count, sizeof(float));
-        put_array(&out, own->errors, TRIAL_WEIGHTS, sizeof *own->errors);
-        put_string(&out, buffer_text(&own->n_best));
-        put_i64(&out, (int64_t)own->entry.size);
-        put_array(&out, own->entry.data, own->entry.size, 1);
+        int32_t count = own->confidences.count ? results->shard->utterances[i].transcript.count : 0;
+        put_i32(out, count);
+        put_array(out, own->confidences.items, (size_t)count, sizeof(float));
+        put_array(out, own->errors, TRIAL_WEIGHTS, sizeof *own->errors);
+        put_string(out, buffer_text(&own->n_best_lines));
+        put_i64(out, own->entry_states.spilled +
+                         (int64_t)(own->entry_head.size + own->entry_states.tail.size));
+        put_array(out, own->entry_head.data, own->entry_head.size, 1);
+        spool_add(&results->out, &own->entry_states);
+        spool_spill(&results->out);
     }
     facts_state(job->facts, narrowed_lattices, results->narrowed);
-    return job_put(job, FORMAT_LATTICES, &out);
+    return job_put_spool(job, FORMAT_LATTICES, &results->out);
 }
 
 void lattice_results_free(struct lattice_results *results)
 {
     for (int32_t i = 0; results->utterances && i < results->shard->count; i++) {
-        free(results->utterances[i].confidences);
-        buffer_free(&results->utterances[i].n_best);
-        buffer_free(&results->utterances[i].entry);
+        struct utterance_results *own = &results->utterances[i];
+        free(own->confidences.items);
+        buffer_free(&own->n_best_lines);
+        buffer_free(&own->entry_head);
+        spool_free(&own->entry_states);
+        arena_free(&own->arena);
     }
+    spool_free(&results->out);
 }
 
 const char *lattices_archive_name(const char *folder, int32_t shard, struct arena *arena)
@@ -188,14 +233,31 @@ const char *lattices_archive_name(const char *folder, int32_t shard, struct aren
     return arena_printf(arena, "%slattices/lat.%d.gz", folder, shard + 1);
 }
 
-static int write_archive(struct job *job, const char *words, const struct buffer *archive)
+typedef VECTOR(struct buffer) entry_list; /* which point into the job's input */
+
+/* A large input is mapped, and its pages are let go as they are copied. */
+static int write_archive(struct job *job, const struct reader *input, const entry_list *entries)
 {
-    const char *folder = job_params(job, output)->folder;
-    const char *name =
-        lattices_archive_name(folder, job_params(job, lattices)->lattice_shard, &job->arena);
-    if (archive->size > 0 && output_write(job, name, archive, NOT_DURABLE))
+    const char *name = lattices_archive_name(job_params(job, output)->folder,
+                                             job_params(job, lattices)->lattice_shard, &job->arena);
+    struct atomic_file file;
+    if (output_open(job, name, &file))
         return -1;
-    name = arena_printf(&job->arena, "%slattices/words.txt", folder);
+    for (const struct buffer *e = entries->items; e < entries->items + entries->count; e++) {
+        for (size_t done = 0; done < e->size; done += GZIP_BLOCK_BYTES) {
+            fwrite(e->data + done, 1, MIN(e->size - done, GZIP_BLOCK_BYTES), file.stream);
+            if (cache_is_mapped(job->cache, input->data))
+                madvise((void *)input->data, input->size, MADV_DONTNEED);
+            progress_tick();
+        }
+    }
+    return output_commit(job, name, &file, NOT_DURABLE);
+}
+
+static int write_words(struct job *job, const char *words)
+{
+    const char *name =
+        arena_printf(&job->arena, "%slattices/words.txt", job_params(job, output)->folder);
     return *words ? output_write(job, name, &(struct buffer){(char *)words, strlen(words), 0},
                                  NOT_DURABLE)
                   : 0;
@@ -217,7 +279,7 @@ int lattices_export(struct job *job, const struct shard *shard, const float **co
     const char *words = get_string(&in);
     struct word_errors sums[TRIAL_WEIGHTS] = {0};
     SCOPED(buffer_free) struct buffer n_best = {0};
-    SCOPED(buffer_free) struct buffer archive = {0};
+    SCOPED_FREE entry_list entries = {0};
     for (int32_t i = 0; i < shard->count; i++) {
         int32_t count = get_count(&in);
         confidences[i] = get_array(&in, (size_t)count, sizeof(float));
@@ -230,9 +292,11 @@ int lattices_export(struct job *job, const struct shard *shard, const float **co
             continue;
         add_errors(sums, errors);
         buffer_add_text(&n_best, lines);
-        buffer_add(&archive, entry, bytes);
+        if (bytes > 0)
+            vector_push(&entries, (struct buffer){(char *)entry, bytes, 0});
     }
-    if (job_check(job, FORMAT_LATTICES, &in) || write_archive(job, words, &archive))
+    if (job_check(job, FORMAT_LATTICES, &in) ||
+        (entries.count > 0 && write_archive(job, &in, &entries)) || write_words(job, words))
         return -1;
     struct buffer out = job_begin_output(FORMAT_RANKINGS);
     put_f64(&out, lm_weight);

@@ -17,6 +17,7 @@ struct lattice_results {
     const int32_t *ids; /* see exchange/kaldi_lattice.h */
     struct utterance_results *utterances;
     int32_t narrowed;
+    struct spool out;
 };
 
 struct word_lattice_sink lattice_results_begin(struct lattice_results *results,

@@ -2,6 +2,7 @@
 #include "base/random.h"
 #include "graph/lattice/confidences.h"
 #include "graph/lattice/determinize.h"
+#include "graph/lattice/hypothesis.h"
 #include "graph/lattice/rescore.h"
 #include "graph/lm/arpa.h"
 #include "tests/support/testing.h"
@@ -119,6 +120,7 @@ static struct raw_lattice raw_new(int32_t nodes, int32_t arcs_max)
                               .first_arc = arena_new(&test_arena, int32_t, nodes + 1),
                               .arcs = arena_new(&test_arena, struct raw_arc, arcs_max),
                               .scale = SCALE,
+                              .is_last = true,
                               .reached_final = true};
     for (int32_t n = 0; n + 1 < nodes; n++)
         raw.final_costs[n] = INFINITY;
@@ -148,14 +150,21 @@ static struct raw_lattice random_raw(struct rng *rng, int32_t nodes)
     return raw;
 }
 
-static struct word_lattice random_lattice(struct rng *rng, int pieces)
+static struct word_lattice random_lattice(struct rng *rng, int32_t nodes)
 {
-    struct word_lattice l = {0};
-    for (int i = 0; i < pieces; i++) {
-        struct raw_lattice raw = random_raw(rng, pieces > 1 ? NODES / 2 + 1 : NODES);
-        word_lattice_add_piece(&l, &raw, WIDE_BEAM, AMPLE_STEPS);
-    }
-    return l;
+    struct raw_lattice raw = random_raw(rng, nodes);
+    return word_lattice_determinize(&raw, WIDE_BEAM, AMPLE_STEPS);
+}
+
+/* Every way to go on from one of `before` through a further piece, best first. */
+static void extend_paths(path_list *before, const struct word_lattice *piece)
+{
+    path_list longer = {0};
+    for (size_t i = 0; i < before->count; i++)
+        list_words(piece, 0, before->items[i], &longer);
+    vector_sort(&longer, compare_paths);
+    free(before->items);
+    *before = longer;
 }
 
 static void each_sequence_in_the_beam_keeps_its_best_path(void **state)
@@ -167,8 +176,8 @@ static void each_sequence_in_the_beam_keeps_its_best_path(void **state)
         SCOPED_FREE path_list all = {0};
         list_raw(&raw, 0, (struct listed_path){0}, &all);
         vector_sort(&all, compare_paths);
-        SCOPED(word_lattice_free) struct word_lattice l = {0};
-        word_lattice_add_piece(&l, &raw, beam, AMPLE_STEPS);
+        SCOPED(word_lattice_free)
+        struct word_lattice l = word_lattice_determinize(&raw, beam, AMPLE_STEPS);
         assert_false(l.has_narrowed);
         SCOPED_FREE path_list kept = paths_of(&l);
         for (size_t i = 0; i < kept.count; i++)
@@ -215,8 +224,8 @@ static void an_exponential_lattice_narrows_and_keeps_the_best_path(void **state)
     for (int trial = 0; trial < 6; trial++) {
         struct raw_lattice raw = two_chains(LENGTH, trial % 2 ? 0.1 : 0);
         int64_t steps = (int64_t[]){0, 3000, 300000}[trial / 2];
-        SCOPED(word_lattice_free) struct word_lattice l = {0};
-        word_lattice_add_piece(&l, &raw, WIDE_BEAM, steps);
+        SCOPED(word_lattice_free)
+        struct word_lattice l = word_lattice_determinize(&raw, WIDE_BEAM, steps);
         assert_true(l.has_narrowed);
         assert_in_range(l.arcs.count, LENGTH + 1, LENGTH + 1 + (size_t)steps / 4);
         SCOPED_FREE struct path best = {0};
@@ -228,31 +237,43 @@ static void an_exponential_lattice_narrows_and_keeps_the_best_path(void **state)
     }
 }
 
-static void n_best_are_the_first_distinct_paths(void **state)
+static void check_hypothesis(const struct hypothesis *h, const path_list *all, double cost)
+{
+    SCOPED_FREE int32_t *words = hypothesis_words(h);
+    char text[TEXT_MAX] = "";
+    for (int32_t i = 0; i < h->word_count; i++)
+        text[i] = (char)('a' + words[i] - 1);
+    require(find(all, text));
+    assert_near(cost_of(find(all, text)), cost, 1e-5);
+    assert_near(h->graph_cost + SCALE * h->acoustic_cost, cost, 1e-5);
+}
+
+static void n_best_are_the_first_distinct_paths_through_all_pieces(void **state)
 {
     enum { N = 12 };
+    struct decoding_graph graph = {.units = {arena_new(&test_arena, struct unit, 2), 2, 0}};
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        SCOPED(word_lattice_free)
-        struct word_lattice l = random_lattice(&(struct rng){seed}, 1 + (int)(seed % 2));
-        SCOPED_FREE path_list all = paths_of(&l);
-        lattice_path paths[N];
-        int32_t count = word_lattice_n_best(&l, SCALE, N, paths);
+        struct rng rng = {seed};
+        struct n_best list = {.count_max = N, .scale = SCALE};
+        SCOPED_FREE path_list all = {0};
+        vector_push(&all, (struct listed_path){0});
+        for (int32_t pieces = 1 + (int32_t)(seed % 3), i = 0; i < pieces; i++) {
+            SCOPED(word_lattice_free)
+            struct word_lattice l = random_lattice(&rng, (NODES - 1) / pieces + 1);
+            n_best_extend(&list, &l, &graph, &test_arena);
+            extend_paths(&all, &l);
+        }
         int32_t rank = 0;
         double sum = 0;
         for (const struct listed_path *p = all.items; p < all.items + all.count; p++) {
             sum += exp(-cost_of(p));
             if (rank == N || find(&all, p->words) != p)
                 continue;
-            require(rank < count);
-            SCOPED_FREE lattice_path arcs = paths[rank++];
-            struct listed_path found = {0};
-            for (size_t i = 0; i < arcs.count; i++)
-                extend(&found, &l, (size_t)arcs.items[i]);
-            assert_near(cost_of(&found), cost_of(p), 1e-6);
+            require(rank < list.count);
+            check_hypothesis(list.hypotheses[rank++], &all, cost_of(p));
         }
-        assert_int_equal(count, rank);
-        SCOPED_FREE double *forward = word_lattice_forward(&l, SCALE, LOGARITHMIC);
-        assert_near(forward[l.end], -log(sum), 1e-6);
+        assert_int_equal(list.count, rank);
+        assert_near(list.total_cost, -log(sum), 1e-6);
     }
 }
 
@@ -405,14 +426,30 @@ static void rescoring_replaces_one_models_scores_by_the_others(void **state)
             first_path, make_lm(&second, "second", lacks ? "<ZBA>" : "<CZBA>", &rng), &stored);
         assert_int_equal(rescorer.lacking_count, lacks);
         assert_string_equal(rescorer.first_lacking, lacks ? "c" : "");
-        SCOPED(word_lattice_free) struct word_lattice l = random_lattice(&rng, 1 + (int)(seed % 2));
-        SCOPED_FREE path_list expected = paths_of(&l);
+        /* Every second lattice follows a piece that has one path. */
+        struct word_arc word_arcs[] = {{0, 1, .word = 2}, {1, 2, .word = 1}, {.from = 2, .to = 3}};
+        SCOPED(word_lattice_free)
+        struct word_lattice earlier = {3,
+                                       .arcs = {mem_copy(word_arcs, 3, sizeof *word_arcs), 3, 3}};
+        struct path before = {.arcs = {(struct path_arc[]){{.output = 2}, {.output = 1}}, 0, 0}};
+        SCOPED_FREE path_list found = {0};
+        SCOPED_FREE path_list expected = {0};
+        vector_push(&found, (struct listed_path){0});
+        vector_push(&expected, (struct listed_path){0});
+        if (seed % 2) {
+            extend_paths(&expected, &earlier);
+            word_lattice_rescore(&earlier, &before, &rescorer, SCALE, WIDE_BEAM);
+            extend_paths(&found, &earlier);
+            before.arcs.count = 2;
+        }
+        SCOPED(word_lattice_free) struct word_lattice l = random_lattice(&rng, NODES - 2);
+        extend_paths(&expected, &l);
         for (size_t i = 0; i < expected.count; i++)
             expected.items[i].graph += change_of(&first, &second, expected.items[i].words);
         vector_sort(&expected, compare_paths);
         float beam = seed % 4 < 2 ? 6 : WIDE_BEAM;
-        word_lattice_rescore(&l, &rescorer, SCALE, beam);
-        SCOPED_FREE path_list found = paths_of(&l);
+        word_lattice_rescore(&l, &before, &rescorer, SCALE, beam);
+        extend_paths(&found, &l);
         /* Histories are pruned before their later words are known. */
         double limit = cost_of(expected.items) + beam / 4;
         size_t count = MIN(expected.count, 10);
@@ -430,7 +467,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_sequence_in_the_beam_keeps_its_best_path),
         cmocka_unit_test(an_exponential_lattice_narrows_and_keeps_the_best_path),
-        cmocka_unit_test(n_best_are_the_first_distinct_paths),
+        cmocka_unit_test(n_best_are_the_first_distinct_paths_through_all_pieces),
         cmocka_unit_test(confidences_are_the_posteriors_of_words_in_their_places),
         cmocka_unit_test(rescoring_replaces_one_models_scores_by_the_others)};
     return cmocka_run_group_tests(tests, NULL, NULL);
