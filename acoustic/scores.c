@@ -142,6 +142,16 @@ static int plan_blocks(struct scorer *s, struct backend *b, struct pass **pass, 
     return 0;
 }
 
+/* Recognition needs room for a round of scores, which is ample for timing and adapting to its
+ * hypotheses too. Those steps then use the same block of a GPU's memory again. */
+static size_t space_bytes(const struct scorer_options *o)
+{
+    size_t round = (size_t)DECODER_ROUND_FRAMES * (size_t)o->model->hmm.pdf_count * sizeof(float);
+    return o->use == FOR_DECODING || o->shard->has_hypotheses
+               ? CLAMP(2 * round, (size_t)SPACE_BYTES / 3, (size_t)SPACE_BYTES)
+               : SPACE_BYTES;
+}
+
 static int open_space(struct scorer *s, struct backend *b, struct error *err)
 {
     const struct scorer_options *o = &s->options;
@@ -153,8 +163,8 @@ static int open_space(struct scorer *s, struct backend *b, struct error *err)
         return -1;
     size_t lasting = (o->kind == SCORER_NNET ? 0 : gmm_bytes(o->gmm)) +
                      2 * (size_t)o->model->hmm.pdf_count * sizeof(float);
-    if (workspace_open(&s->space, b, 2 * (lasting + block_bytes(s, s->block_frames)), SPACE_BYTES,
-                       err))
+    if (workspace_open(&s->space, b, 2 * (lasting + block_bytes(s, s->block_frames)),
+                       space_bytes(o), err))
         return -1;
     return s->space.backend == b ? 0 : plan_blocks(s, s->space.backend, &s->own_pass, err);
 }

@@ -61,6 +61,7 @@ struct shard {
     struct utterance *utterances;
     double frame_seconds;
     int32_t cepstra, fbank_bins;
+    bool has_hypotheses; /* in place of transcripts, so that each graph is one path */
     int32_t fmllr_count;
     size_t fmllr_size;
     const float *fmllr_transforms; /* [fmllr_count][fmllr_size] */

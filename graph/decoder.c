@@ -5,10 +5,10 @@
 
 /* A GPU's lanes share this room. The CPU has a few, so that short recordings fill a network's
  * blocks together. */
-enum { LANES_BYTES = 1024 << 20, CPU_LANES = 4 };
+enum { LANES_BYTES = 896 << 20, CPU_LANES = 4 };
 /* A round is one chunk for each busy lane. A network's context is computed again for each chunk, so
  * chunks are long; but a lane that has finished waits for the round to end. */
-enum { GPU_ROUND_FRAMES = 1 << 16, CPU_ROUND_FRAMES = 4096 };
+enum { CPU_ROUND_FRAMES = 4096 };
 enum { CHUNK_FRAMES_MIN = 64, CHUNK_FRAMES_MAX = 8192 };
 /* Links are delivered once they are this part of a piece old, when few paths are left among them.
  */
@@ -133,6 +133,16 @@ static size_t plan_round(struct decoder *d, int32_t chunk_frames)
     return sum;
 }
 
+/* The longest go first, so that any which must wait for one of a GPU's multiprocessors are short.
+ */
+static int compare_chunks(const void *left, const void *right)
+{
+    const struct beam_chunk *a = left;
+    const struct beam_chunk *b = right;
+    int32_t longer = (b->end_frame - b->first_frame) - (a->end_frame - a->first_frame);
+    return longer ? longer : a->lane - b->lane;
+}
+
 static int search_round(struct decoder *d, size_t frames, const struct score_source *source,
                         struct error *err)
 {
@@ -147,6 +157,7 @@ static int search_round(struct decoder *d, size_t frames, const struct score_sou
         at += (size_t)d->requests.items[i].frames * pdfs;
     }
     source->score(source->context, d->requests.items, d->requests.count);
+    vector_sort(&d->chunks, compare_chunks);
     d->op.chunk_count = (int32_t)d->chunks.count;
     d->op.host_chunks = d->chunks.items;
     bool failed =
@@ -197,7 +208,7 @@ int decoder_run(struct decoder *decoder, const int32_t *frames, size_t count,
     size_t fitting = (source->space->bytes / 2 - WORKSPACE_ALIGNMENT) /
                      ((size_t)d->op.options.pdf_count * sizeof(float));
     int32_t round_frames =
-        (int32_t)MIN(fitting, d->space.is_host ? CPU_ROUND_FRAMES : GPU_ROUND_FRAMES);
+        (int32_t)MIN(fitting, d->space.is_host ? CPU_ROUND_FRAMES : DECODER_ROUND_FRAMES);
     int32_t lanes = CLAMP(round_frames / CHUNK_FRAMES_MIN, 1, d->lane_count);
     for (;;) {
         int32_t busy = 0;

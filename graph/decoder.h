@@ -9,6 +9,9 @@
 
 struct decoder;
 
+/* The most frames that are scored and searched at once. */
+enum { DECODER_ROUND_FRAMES = 1 << 16 };
+
 struct decoder_options {
     struct beam_options search;
     /* The least length of a piece of a long recording's lattice; most are about twice that. */

@@ -268,8 +268,9 @@ int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shar
         if (load_part(job, parts[i], index, hmm, shard))
             return -1;
     }
+    shard->has_hypotheses = job_input_count(job, FORMAT_HYPOTHESES) > 0;
     /* A silent recording of a test set is no fault: it is recognised as no words. */
-    if (job_input_count(job, FORMAT_GRAPHS) > 0 && job_input_count(job, FORMAT_HYPOTHESES) == 0)
+    if (job_input_count(job, FORMAT_GRAPHS) > 0 && !shard->has_hypotheses)
         shard_reject_silent(shard);
     if (job_input_count(job, FORMAT_FEATURES) == 0)
         return 0;

@@ -7,7 +7,8 @@
 #include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
 
-enum { PART_SECONDS = 300 };
+/* A test set's shards are long, so their features go to the disk as they are made. */
+enum { PART_SECONDS = 300, HELD_BYTES_MAX = 24 << 20 };
 
 struct features_job {
     struct job *job;
@@ -101,6 +102,8 @@ static void write_utterance(void *context, const struct utterance *u)
     else
         shard_write_features(&r->shard, u, &r->out.tail);
     joined_features_free(&r->joined);
+    if (r->out.spilled > 0 || r->out.tail.size > HELD_BYTES_MAX)
+        spool_spill(&r->out);
 }
 
 static int take_part(void *context, struct audio *audio, struct error *err)

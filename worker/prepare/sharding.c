@@ -12,7 +12,7 @@
 #define SHARD_SECONDS_MIN 110.0
 #define SHARD_SECONDS_MAX 900.0
 /* A GPU decodes a shard in about the time of its longest utterance, until it has hundreds. */
-#define TEST_SHARD_SECONDS_MAX 2400.0
+#define TEST_SHARD_SECONDS_MAX 4800.0
 /* Adaptation sees one shard at a time, so a cut moves by this share of one to keep a speaker whole.
  */
 #define SNAP_SHARE 0.25
