@@ -15,3 +15,10 @@ quietly() {
 usage() {
     awk '{ printf "%.1f s, %.1f CPU s, %.0f MB\n", $1, $2 + $3, $4 / 1000 }' "$out/time"
 }
+
+# Decodes one of a corpus's WAV files, which leaves the graph of $model, $lexicon and $arpa in the user's cache.
+build_graph() {
+    mkdir "$out/one"
+    cp "$(find "$1" -name '*.wav' | head -1)" "$out/one"
+    quietly decode "$out/one" "${lexicon:?}" "$out/one-decoded" --model "${model:?}" --lm "${arpa:?}" --gpu no --workers 1
+}

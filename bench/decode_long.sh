@@ -1,27 +1,24 @@
 #!/bin/sh
 # The error rate, time and memory of decoding a test set in LibriSpeech's layout on one core, as it is and joined
-# into one recording.
-# usage: decode_long.sh DROVER COPIES_PROGRAM TEST LEXICON ARPA MODEL                  (needs sox and GNU time)
+# into one recording. The graph stays in the user's cache, so a second run is quicker.
+# usage: decode_long.sh DROVER COPIES_PROGRAM TEST LEXICON ARPA MODEL [OPTION...]          (needs Python and GNU time)
 set -eu
-drover=${1:?usage: decode_long.sh DROVER COPIES_PROGRAM TEST LEXICON ARPA MODEL} lexicon=$4 arpa=$5 model=$6
+drover=${1:?usage: decode_long.sh DROVER COPIES_PROGRAM TEST LEXICON ARPA MODEL [OPTION...]}
+copies=$2 test=$3 lexicon=$4 arpa=$5 model=$6
+shift 6
 . "$(dirname "$0")/common.sh"
-export XDG_CACHE_HOME="$out/cache"
 
-decode() {
-    rm -rf "$out/run"
-    quietly decode "$out/$1" "$lexicon" "$out/run" --model "$model" --lm "$arpa" --gpu no --workers 1
-    echo "$1: $(grep '^Word error' "$out/log") $(usage)"
-}
+"$copies" "$test" "$out/utterances" 1
+mkdir "$out/joined"
+find "$out/utterances" -name '*.wav' | LC_ALL=C sort | python3 -c 'import sys, wave
+with wave.open(sys.argv[1] + ".wav", "w") as joined, open(sys.argv[1] + ".lab", "w") as text:
+    joined.setparams((1, 2, 16000, 0, "NONE", ""))
+    for path in sys.stdin.read().splitlines():
+        joined.writeframes(wave.open(path).readframes(1 << 30))
+        print(open(path[:-4] + ".lab").read(), file=text)' "$out/joined/all"
 
-"$2" "$3" "$out/utterances" 1
-mkdir "$out/one" "$out/joined"
-find "$out/utterances" -name '*.wav' | LC_ALL=C sort >"$out/list"
-cp "$(head -1 "$out/list")" "$out/one"
-while read -r file; do
-    sox "$file" -t s16 -
-    { cat "${file%.wav}.lab" && echo; } >>"$out/joined/all.lab"
-done <"$out/list" | sox -t s16 -r 16000 -c 1 - "$out/joined/all.wav"
-
-decode one >/dev/null
-decode utterances
-decode joined
+build_graph "$out/utterances"
+for form in utterances joined; do
+    quietly decode "$out/$form" "$lexicon" "$out/$form-decoded" --model "$model" --lm "$arpa" --gpu no --workers 1 "$@"
+    echo "$form: $(grep '^Word error' "$out/log") $([ ! -e "$out/time" ] || usage)"
+done

@@ -1,53 +1,40 @@
 #!/bin/bash
-# Times the whole of `drover decode` on a GPU, on copies of a part of LibriSpeech with the graph already built,
-# with and without lattices. It also gives the error rate of a test set, as usual and in little memory.
-# usage: gpu_decode.sh DROVER COPIES_PROGRAM CORPUS COUNT TEST LEXICON ARPA MODEL...
+# Times the whole of `drover decode` on a GPU with the graph already built, and watches its memory. The corpus
+# is WAV files of 16 kHz, such as build/bench/copies makes. The graph stays in the user's cache, so a second run is quick.
+# usage: gpu_decode.sh DROVER CORPUS LEXICON ARPA MODEL [OPTION...]
 set -eu
-drover=${1:?usage: gpu_decode.sh DROVER COPIES_PROGRAM CORPUS COUNT TEST LEXICON ARPA MODEL...}
-copies=$2 corpus=$3 count=$4 test=$5 lexicon=$6 arpa=$7
-shift 7
+drover=${1:?usage: gpu_decode.sh DROVER CORPUS LEXICON ARPA MODEL [OPTION...]} corpus=$2 lexicon=$3 arpa=$4 model=$5
+shift 5
 . "$(dirname "$0")/common.sh"
 . "$(dirname "$0")/gpu_common.sh"
-export XDG_CACHE_HOME=$out/cache
 
-decode() {
-    rm -rf "$out/run"
-    quietly decode "$1" "$lexicon" "$out/run" --model "$model" --lm "$arpa" --gpu yes "${@:2}"
-}
-
-# Lines of the GPU's busy share and megabytes, and of the megabytes that drover's processes hold.
+# Lines of the GPU's busy share and megabytes, and of the kilobytes of drover's processes: their RSS, which
+# counts a shared library once for each, and their PSS, which counts it once.
 watch_memory() {
-    while sleep 0.25; do
+    while sleep 0.3 && [ -d "$out" ] && [ ! -e "$out/done" ]; do
         echo "$(nvidia-smi --query-gpu=utilization.gpu,memory.used --format=csv,noheader,nounits | head -1)," \
-            "$(ps -C "$(basename "$drover")" -o rss= | awk '{ sum += $1 } END { print sum / 1000 }')"
+            "$(pgrep -x "$(basename "$drover")" | sed 's|.*|/proc/&/smaps_rollup|' | xargs -r cat 2>/dev/null |
+                awk '{ sum[$1] += $2 } END { print sum["Rss:"] + 0 ",", sum["Pss:"] + 0 }')"
     done
 }
 
-time_copies() {
-    watch_memory >"$out/watched" &
-    local started=$EPOCHREALTIME
-    decode "$out/many" "$@"
-    local ended=$EPOCHREALTIME
-    kill $!
-    awk -F , -v from="$started" -v to="$ended" -v seconds="$seconds" -v name="$*" '
-        { busy += $1; gpu[NR] = $2; host[NR] = $3 }
-        END { printf "%s: %.1f h in %.2f s: %.0f times real time; the GPU is busy for %.0f%%\n  GB on the GPU/host:",
-                name, seconds / 3600, to - from, seconds / (to - from), busy / NR
-            for (i = 1; i <= 10; i++) printf " %.1f/%.1f", gpu[int(i * NR / 10)] / 1000, host[int(i * NR / 10)] / 1000
-            print "" }' "$out/watched"
-    timeline "$out/run"
-}
+build_graph "$corpus"
+seconds=$(find "$corpus" -name '*.wav' -printf '%s\n' | awk '{ sum += $1 - 44 } END { print sum / 32000 }')
+watch_memory >"$out/watched" &
+started=$EPOCHREALTIME
+quietly decode "$corpus" "$lexicon" "$out/run" --model "$model" --lm "$arpa" --gpu yes "$@"
+ended=$EPOCHREALTIME
+touch "$out/done"
 
-"$copies" "$corpus" "$out/many" "$count"
-sync -f "$out"
-seconds=$(find "$out/many" -name '*.wav' -printf '%s\n' | awk '{ sum += $1 - 44 } END { print sum / 32000 }')
-
-for model; do
-    echo "$model"
-    for setting in test.beam=16 gpu.megabytes=2000; do
-        decode "$test" --set $setting --set jobs.shard_seconds=2000 --set gpu.batches=always
-        echo "$setting: $(grep '^Word error' "$out/log")"
-    done
-    time_copies --set test.lattices=false
-    time_copies --set test.lattices=true
-done
+awk -F , -v from="$started" -v to="$ended" -v seconds="$seconds" '
+    function row(name, column, unit) {
+        printf "  %s:", name
+        for (i = 1; i <= 20 && i <= NR; i++) printf " %.1f", value[NR > 20 ? int(i * NR / 20) : i, column] / unit
+        print ""
+    }
+    { busy += $1; for (i = 2; i <= 4; i++) value[NR, i] = $i }
+    END { printf "%.1f h in %.2f s: %.0f times real time; the GPU is busy for %.0f%%\n",
+            seconds / 3600, to - from, seconds / (to - from), busy / NR
+        row("GB on the GPU", 2, 1e3); row("GB of RSS", 3, 1e6); row("GB of PSS", 4, 1e6) }' "$out/watched"
+grep '^Word error' "$out/log"
+timeline "$out/run"
