@@ -1,5 +1,6 @@
 #include "acoustic/recogniser.h"
 
+#include "acoustic/fmllr.h"
 #include "acoustic/scores.h"
 #include "graph/lattice/determinize.h"
 #include "lexicon/vocabulary.h"
@@ -14,6 +15,12 @@
 /* The limit on moves grows with the beam's cube, so that a wider beam is a wider search. */
 #define MOVES_PER_CUBED_BEAM 2.5F
 enum { MOVES_MIN = 500, MOVES_MAX = 1 << 20 };
+/* Adaptation needs only phones that are roughly right, and a narrow search finds those. Estimating
+ * again from the same hypotheses then gains as much as searching again. */
+#define ADAPTING_BEAM_SHARE 0.55F
+#define ADAPTING_LM_WEIGHT 13.0F
+#define ADAPTING_WORD_PENALTY 1.0F
+enum { ADAPTING_ROUNDS = 3 };
 
 struct recogniser {
     const struct recognise_options *options;
@@ -70,14 +77,15 @@ static void take_path(struct recogniser *r, const struct path *path, struct utte
             continue;
         u->pieces[u->piece_count++] =
             (struct piece){.kind = PIECE_WORDS,
+                           .first_frame = frame,
                            .frames = ends[i] - frame,
                            .graph = phone_graph_chain(nodes + first, i + 1 - first, arena)};
         first = i + 1;
         frame = ends[i];
     }
     if (frame < u->frames)
-        u->pieces[u->piece_count++] =
-            (struct piece){.kind = PIECE_UNTRANSCRIBED, .frames = u->frames - frame};
+        u->pieces[u->piece_count++] = (struct piece){
+            .kind = PIECE_UNTRANSCRIBED, .first_frame = frame, .frames = u->frames - frame};
 }
 
 static void take_word_lattice(struct recogniser *r, size_t index, const struct raw_lattice *piece)
@@ -85,9 +93,11 @@ static void take_word_lattice(struct recogniser *r, size_t index, const struct r
     const struct recognise_options *o = r->options;
     int32_t frames = piece->node_frames[piece->node_count - 1] - piece->node_frames[0];
     double steps = DETERMINIZE_STEPS_PER_SECOND * (1 + frames * r->shard->frame_seconds);
-    SCOPED(word_lattice_free) struct word_lattice lattice = word_lattice_determinize(piece, o->lattice_beam, (int64_t)steps);
+    SCOPED(word_lattice_free)
+    struct word_lattice lattice = word_lattice_determinize(piece, o->lattice_beam, (int64_t)steps);
     if (o->rescorer)
-        word_lattice_rescore(&lattice, &r->paths[index], o->rescorer, piece->scale, o->lattice_beam);
+        word_lattice_rescore(&lattice, &r->paths[index], o->rescorer, piece->scale,
+                             o->lattice_beam);
     SCOPED_FREE lattice_path best = word_lattice_best_path(&lattice, piece->scale);
     o->sink.take(o->sink.context, index, &lattice, &best);
     word_lattice_spell(&lattice, &best, o->graph, &r->paths[index]);
@@ -121,10 +131,7 @@ int recognise_shard(const struct model *model, struct shard *shard,
 {
     SCOPED(shard_restore_rate)
     struct subsampled rate = shard_subsample(shard, model_subsampling(model), arena);
-    struct recogniser r = {options,
-                           arena,
-                           shard,
-                           rate.factor,
+    struct recogniser r = {options, arena, shard, rate.factor,
                            arena_new(arena, struct path, shard->count)};
     struct decoder_options search = decoder_options_of(options, model, shard->frame_seconds);
     struct scorer *scorer =
@@ -139,8 +146,44 @@ int recognise_shard(const struct model *model, struct shard *shard,
     if (!failed && options->counts)
         *options->counts = decoder_counts(decoder);
     for (int32_t i = 0; i < shard->count; i++)
- free(r.paths[i].arcs.items);
+        free(r.paths[i].arcs.items);
     decoder_free(decoder);
     scorer_free(scorer);
     return failed ? -1 : 0;
+}
+
+int recognise_adapt(const struct model *model, struct shard *shard,
+                    const struct recognise_options *options, struct backend *backend,
+                    struct arena *arena, struct error *err)
+{
+    struct recognise_options narrow = {options->graph,
+                                       options->words,
+                                       SCORER_GMM,
+                                       ADAPTING_LM_WEIGHT,
+                                       ADAPTING_WORD_PENALTY,
+                                       .beam = ADAPTING_BEAM_SHARE * options->beam,
+                                       .kept_pass = options->kept_pass};
+    /* The search would replace the shard's own transcripts. */
+    struct shard heard = *shard;
+    heard.utterances =
+        arena_copy(arena, shard->utterances, (size_t)shard->count, sizeof *shard->utterances);
+    heard.has_hypotheses = true;
+    if (recognise_shard(model, &heard, &narrow, backend, arena, err))
+        return -1;
+    for (int round = 0; round < ADAPTING_ROUNDS; round++) {
+        if (fmllr_estimate(model, &heard, backend, arena, err))
+            return -1;
+    }
+    /* A network has learnt from features that have no offsets. */
+    if (options->scorer == SCORER_GMM &&
+        fmllr_offset_utterances(model, &heard, backend, arena, err))
+        return -1;
+    shard->fmllr_count = heard.fmllr_count;
+    shard->fmllr_size = heard.fmllr_size;
+    shard->fmllr_transforms = heard.fmllr_transforms;
+    for (int32_t i = 0; i < shard->count; i++) {
+        shard->utterances[i].span_count = heard.utterances[i].span_count;
+        shard->utterances[i].spans = heard.utterances[i].spans;
+    }
+    return 0;
 }

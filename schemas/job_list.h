@@ -57,7 +57,7 @@ KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_param
 PARAMS(shards, FIELD(double, corpus_seconds))
 KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
      .required = READ_PART | F(VOCABULARY), .outputs = F(RECORDINGS) | F(TRANSCRIPTS))
-KIND(JOB_TEST_CHECK, run_test_check, "test-check", 7, .params = {recipe_params},
+KIND(JOB_TEST_CHECK, run_test_check, "test-check", 8, .params = {recipe_params},
      .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(RESCORER) | F(LISTING) |
                 F(FOLDERS) | F(ROW_RANGE),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
@@ -156,10 +156,8 @@ KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params, 
      .required = F(CONTEXTS) | F(MODEL), .outputs = F(MODEL))
 
 /* Aligning. */
-PARAMS(adapt, FIELD(bool, offsets))
-KIND(JOB_ADAPT, run_adapt, "adapt", 2, .params = {adapt_params},
-     .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
-     .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
+KIND(JOB_ADAPT, run_adapt, "adapt", 3, .required = SCORED_SHARD | F(GRAPHS),
+     .optional = F(ADAPTATION) | F(SUSPECTS), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
 PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates)
        FIELD(bool, refines))
 KIND(JOB_ALIGN, run_align, "align", 7, .params = {align_params, scorer_params},
@@ -253,9 +251,9 @@ PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
 KIND(JOB_HCLG, run_hclg, "hclg", 5, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
-KIND(JOB_DECODE, run_decode, "decode", 7, .params = {decode_params, scorer_params, lattices_params},
-     .required = SCORED_SHARD | F(HCLG), .optional = F(ADAPTATION) | F(RESCORER),
-     .outputs = F(HYPOTHESES) | F(GRAPHS) | F(LATTICES),
+KIND(JOB_DECODE, run_decode, "decode", 8, .params = {decode_params, scorer_params, lattices_params},
+     .required = SCORED_SHARD | F(HCLG), .optional = F(RESCORER),
+     .outputs = F(ADAPTATION) | F(HYPOTHESES) | F(GRAPHS) | F(LATTICES),
      .placement = JOB_GPU | JOB_BATCHED)
 PARAMS(score, FIELD(bool, show_optional))
 KIND(JOB_SCORE, run_score, "score", 6,

@@ -171,18 +171,6 @@ void spec_map(const struct plan *plan, json_t *spec)
     job_spec_set(spec, map, json_get_real(plan->recipe, "map.prior_frames"));
 }
 
-void spec_adapt(const struct plan *plan, json_t *spec)
-{
-    (void)plan;
-    job_spec_set(spec, adapt, false);
-}
-
-/* A network has learnt from features that have no offsets. */
-void spec_last_adapt(const struct plan *plan, json_t *spec)
-{
-    job_spec_set(spec, adapt, strcmp(plan->training.facts.scorer, "gmm") == 0);
-}
-
 /* The screen job has seen only the monophones' share of a subset, and nothing of a corpus that
  * adapts a saved model. */
 void spec_label(const struct plan *plan, json_t *spec)

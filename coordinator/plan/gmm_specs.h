@@ -22,7 +22,7 @@ bool counting_is_due(const struct plan *plan);
 void spec_add_counts(const struct plan *plan, json_t *spec);
 
 spec_builder spec_normalise, spec_subset, spec_screen, spec_accumulate, spec_gmm_sum, spec_update,
-    spec_map, spec_adapt, spec_last_adapt, spec_label, spec_tri_seed, spec_tri_sum, spec_sum,
-    spec_count, spec_count_sum, spec_tri_start;
+    spec_map, spec_label, spec_tri_seed, spec_tri_sum, spec_sum, spec_count, spec_count_sum,
+    spec_tri_start;
 
 #endif

@@ -431,8 +431,9 @@ void spec_hclg(const struct plan *plan, json_t *spec)
 }
 
 /* A GMM is surer of itself than a network, and breaks unknown words into more short ones. */
-static void set_decode(const struct plan *plan, json_t *spec, const char *scorer, double beam_share)
+void spec_decode(const struct plan *plan, json_t *spec)
 {
+    const char *scorer = plan->training.facts.scorer;
     job_spec_set(spec, scorer, scorer);
     bool has_gmm = strcmp(scorer, "nnet") != 0;
     double weight = !has_gmm ? 10 : strcmp(scorer, "gmm") == 0 ? 13 : 12;
@@ -443,21 +444,10 @@ static void set_decode(const struct plan *plan, json_t *spec, const char *scorer
     }
     job_spec_set(spec, decode, .lm_weight = recipe_number(plan->recipe, "test.lm_weight", weight),
                  .word_penalty = recipe_number(plan->recipe, "test.word_penalty", penalty),
-                 .beam = beam_share * json_get_real(plan->recipe, "test.beam"));
-}
+                 .beam = json_get_real(plan->recipe, "test.beam"));
 
-void spec_decode(const struct plan *plan, json_t *spec)
-{
-    set_decode(plan, spec, plan->training.facts.scorer, 1);
     set_lattices(plan->recipe, spec);
     plan_add_input(plan, spec, FORMAT_RESCORER, 0);
-}
-
-/* Adaptation needs only phones that are roughly right, and a narrow search finds those. */
-void spec_first_decode(const struct plan *plan, json_t *spec)
-{
-    set_decode(plan, spec, "gmm", 0.55);
-    job_spec_set(spec, lattices, 0);
 }
 
 static void set_test_output(const struct plan *plan, json_t *spec)

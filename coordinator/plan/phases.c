@@ -300,11 +300,6 @@ static bool reserves_test_whole(const struct plan *plan)
     return tests(plan) && !reserves_test_in_parts(plan);
 }
 
-static bool tests_adapted(const struct plan *plan)
-{
-    return tests(plan) && is_adapted(plan);
-}
-
 static bool cut_is_due(const struct plan *plan)
 {
     return hyper_mono_pass(plan).refreshes_inputs;
@@ -352,10 +347,8 @@ static bool averaging_is_due(const struct plan *plan)
 #define LANG(applies) JOB_LANG, applies, .build = spec_optional
 #define CUT(applies)                                                                               \
     JOB_GRAPHS, applies, per_shard, spec_graphs, .with = F(FEATURES) | F(SPEAKERS) | F(MODEL)
-#define ADAPT(applies)                                                                             \
-    JOB_ADAPT, applies, per_shard, spec_adapt, .with = F(SUSPECTS) | F(HYPOTHESES)
-#define REFINE(applies, build)                                                                     \
-    JOB_ADAPT, applies, per_shard, build, .with = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES)
+#define ADAPT(applies) JOB_ADAPT, applies, per_shard, .with = F(SUSPECTS)
+#define REFINE(applies) JOB_ADAPT, applies, per_shard, .with = F(ADAPTATION) | F(SUSPECTS)
 #define LABEL(applies) JOB_LABEL, applies, per_shard, spec_label, .with = F(SUSPECTS)
 #define NORMALISE(applies) JOB_NORMALISE, applies, normalise_jobs, .build = spec_normalise
 #define OWN_SUBSET .on_stage_subset = true
@@ -454,7 +447,7 @@ const struct phase PHASES[] = {
     {"tri", SUM(trains_tri, tri_iterations)},
     {"tri", UPDATE(trains_tri, tri_iterations)},
 
-    {"sat", REFINE(trains_sat, spec_adapt), OWN_SUBSET, .iterations = sat_iterations,
+    {"sat", REFINE(trains_sat), OWN_SUBSET, .iterations = sat_iterations,
      .is_due = adaptation_is_due},
     {"sat", ACCUMULATE(trains_sat, sat_iterations)},
     {"sat", SUM(trains_sat, sat_iterations)},
@@ -510,12 +503,7 @@ const struct phase PHASES[] = {
 
     {"decode", JOB_FEATURES, tests, per_shard, spec_features, TEST},
     {"decode", NORMALISE(tests), TEST},
-    {"decode", JOB_DECODE, tests_adapted, per_shard, spec_first_decode, TEST},
-    {"decode", ADAPT(tests_adapted), TEST},
-    {"decode", REFINE(tests_adapted, spec_adapt), TEST},
-    {"decode", JOB_DECODE, tests_adapted, per_shard, spec_first_decode, F(ADAPTATION), TEST},
-    {"decode", REFINE(tests_adapted, spec_last_adapt), TEST},
-    {"decode", JOB_DECODE, tests, per_shard, spec_decode, F(ADAPTATION), TEST},
+    {"decode", JOB_DECODE, tests, per_shard, spec_decode, TEST},
     {"decode", JOB_ALIGN, tests, per_shard, spec_align, F(ADAPTATION) | F(HYPOTHESES), TEST},
 
     {"score", JOB_SCORE, tests, per_shard, spec_score, TEST},

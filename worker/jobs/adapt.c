@@ -9,7 +9,5 @@ int run_adapt(struct job *job)
     struct shard shard;
     return !model || shard_load(job, 0, &model->hmm, &shard) ||
            fmllr_estimate(model, &shard, job->backend, &job->arena, job->err) ||
-           (job_params(job, adapt)->offsets &&
-            fmllr_offset_utterances(model, &shard, job->backend, &job->arena, job->err)) ||
            shard_put(job, FORMAT_ADAPTATION, &shard);
 }

@@ -1,7 +1,16 @@
-/* decode: recognises a shard, and stores the words as hypotheses and their phones as graphs. */
+/* decode: recognises a shard, and stores the words as hypotheses and their phones as graphs. With a
+ * speaker-adapted model it first adapts, so that this work on the host goes on beside other shards'
+ * searches on a GPU. */
 #include "acoustic/recogniser.h"
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/lattices.h"
+
+static int adapt(struct job *job, const struct model *model, struct shard *shard,
+                 const struct recognise_options *options)
+{
+    return recognise_adapt(model, shard, options, job->backend, &job->arena, job->err) ||
+           shard_put(job, FORMAT_ADAPTATION, shard);
+}
 
 static int recognise(struct job *job, const struct model *model, struct shard *shard,
                      struct recognise_options options)
@@ -34,9 +43,7 @@ int run_decode(struct job *job)
     if (!model || shard_load(job, 0, &model->hmm, &shard) || job_open(job, FORMAT_HCLG, 0, &in))
         return -1;
     struct symbols words = {0};
-    symbols_read(&words, &in);
-    get_array(&in, 0, 1);
-    struct decoding_graph graph = decoding_graph_read(&in, &model->hmm, words.count);
+    struct decoding_graph graph = hclg_read(&in, &model->hmm, &words);
     struct decoder_counts counts = {0};
     struct recognise_options options = {&graph,
                                         &words,
@@ -46,7 +53,9 @@ int run_decode(struct job *job)
                                         (float)params->beam,
                                         .kept_pass = &job->warm->pass,
                                         .counts = &counts};
-    bool failed = job_check(job, FORMAT_HCLG, &in) || recognise(job, model, &shard, options) ||
+    bool failed = job_check(job, FORMAT_HCLG, &in) ||
+                  (model->is_adapted && adapt(job, model, &shard, &options)) ||
+                  recognise(job, model, &shard, options) ||
                   shard_put(job, FORMAT_HYPOTHESES, &shard) ||
                   shard_put(job, FORMAT_GRAPHS, &shard);
     facts_state(job->facts, searched_frames, (double)counts.frames);

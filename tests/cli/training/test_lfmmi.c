@@ -52,10 +52,6 @@ static void the_model_has_no_gmm_and_recognises_new_speech(void **state)
     require(saved.is_lfmmi && !model_has_gmm(&saved) && !saved.is_adapted);
     require(saved.nnet->subsampling == 3 && !saved.features.squeeze);
     require(query_number(trained, "SELECT count(*) FROM jobs WHERE kind = 'nnet-average'") > 1);
-    assert_int_equal(
-        query_number(trained,
-                     "SELECT count(*) FROM jobs WHERE stage = 'decode' AND kind = 'adapt'"),
-        0);
     json_auto_t *report = json_load_file(output_file(trained, "decode/wer.json"), 0, NULL);
     assert_int_equal(json_get_int(report, "words"), unseen.word_count);
     assert_near(json_get_real(report, "wer"), 0, 10);
