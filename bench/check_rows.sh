@@ -17,7 +17,7 @@ table() {
         for (s = 1; s <= speakers; s++) for (n = 1; n <= 1000; n++) printf row, s, n
     }' >"$out/$1/$2"
     quietly check "$out/$1" "$out/lexicon"
-    echo "$2: $(tail -n 1 "$out/log") $(awk '{ printf "%.2f s, %.0f MB", $1, $4 / 1000 }' "$out/time")"
+    echo "$2: $(tail -n 1 "$out/log") $(awk '{ printf "%.2f s, %.2f CPU s, %.0f MB", $1, $2 + $3, $4 / 1000 }' "$out/time")"
     rm "$out/$1/$2"
 }
 

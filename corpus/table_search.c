@@ -23,6 +23,8 @@ static const char *const PREFERRED[] = {"validated.tsv",  "metadata.@(csv|tsv|js
 static bool names_recording(const struct table *table, const char *file)
 {
     struct table_search *search = table->context;
+    if (search->is_outranked)
+        return false;
     struct file_path name = recording_name(file);
     struct file_path home = input_root_of(table->path);
     struct file_path path;
@@ -175,8 +177,8 @@ static struct file_path first_part_of_name(const char *path)
     return path_printf("%.*s", (int)strcspn(path_name(path), "."), path_name(path));
 }
 
-/* The files that may be tables, the top folder's first. One that is named after a recording is its
- * transcript or its labels. */
+/* The files that may be tables, the top folder's first. Other text that is named after a recording
+ * is its transcript. */
 static void find_candidates(struct table_search *s, const struct buffer *walked,
                             candidate_list *found)
 {
@@ -188,7 +190,8 @@ static void find_candidates(struct table_search *s, const struct buffer *walked,
     }
     for (size_t at = 0; walk_next(walked, &at, &entry);) {
         if (entry.kind != WALK_FILE || has_audio_extension(entry.path) ||
-            symbols_find(&recordings, first_part_of_name(entry.path).text) >= 0 ||
+            (symbols_find(&recordings, first_part_of_name(entry.path).text) >= 0 &&
+             !table_name_is(entry.path, "*.@(csv|tsv|jsonl)")) ||
             !table_name_is(entry.path, TABLE_NAMES) || table_name_is(entry.path, NOTE_NAMES))
             continue;
         struct candidate c = {arena_strdup(&s->arena, entry.path),
@@ -206,16 +209,19 @@ static void try_candidates(struct table_search *s, const candidate_list *all)
     struct error ignored;
     for (const struct candidate *c = all->items; c < all->items + all->count; c++) {
         size_t before = s->tables.count;
+        s->is_outranked =
+            chosen && compare_folders(chosen, c) == 0 && chosen->preference < c->preference;
         try_table(s, c->path, false, &ignored);
         if (s->tables.count == before)
             continue;
-        if (chosen && compare_folders(chosen, c) == 0 && chosen->preference < c->preference) {
+        if (s->is_outranked) {
             vector_push_pointer(&s->outranked, c->path);
             s->tables.count--;
         } else {
             chosen = c;
         }
     }
+    s->is_outranked = false;
 }
 
 static bool has_own_transcripts(struct table_search *s, const struct buffer *walked)

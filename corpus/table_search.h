@@ -17,6 +17,7 @@ struct table_search {
     struct recording_finder finder;
     VECTOR(struct found_table) tables;
     VECTOR(const char *) outranked; /* the other tables of their folders */
+    bool is_outranked; /* while such a one is tried, which is not worth a search for recordings */
     struct arena arena;
 };
 

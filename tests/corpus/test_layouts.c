@@ -320,7 +320,7 @@ static void each_folder_may_have_its_table(void **state)
     enter("splits");
     record("train/1.wav test/1.wav");
     put("train/metadata.csv", "file_name,transcription\n");
-    put("train/list.csv", "file,take,Wortlaut\n1.wav,b,one of three\n");
+    put("train/1.csv", "file,take,Wortlaut\n1.wav,b,one of three\n");
     put("test/metadata.csv", "file_name,transcription\n1.wav,two\n");
     assert_string_equal(
         read_corpus(""),
