@@ -20,9 +20,9 @@ enum format_trait {
     X(FORMAT_ROW_RANGE, "row_range", 1, SKIPS_SYNC)                                                \
     X(FORMAT_FOLDERS, "folders", 2, SKIPS_SYNC)                                                    \
     X(FORMAT_SURVEY, "survey", 2, SKIPS_SYNC)                                                      \
-    X(FORMAT_LISTING, "listing", 2, SKIPS_SYNC)                                                    \
+    X(FORMAT_LISTING, "listing", 3, SKIPS_SYNC)                                                    \
     X(FORMAT_TRAITS, "traits", 1, SKIPS_SYNC)                                                      \
-    X(FORMAT_SUMMARY, "summary", 2, PER_SHARD | SKIPS_SYNC)                                        \
+    X(FORMAT_SUMMARY, "summary", 3, PER_SHARD | SKIPS_SYNC)                                        \
     X(FORMAT_VOCABULARY, "vocabulary", 1, OF_MODEL)                                                \
     X(FORMAT_LANG, "lang", 2, 0)                                                                   \
     X(FORMAT_GRAPHS, "graphs", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                             \
