@@ -14,7 +14,8 @@ PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*DROVER_VERSION "\(.*\)"/\1/p' base/version.h)
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
-FUZZERS ?= messages artifacts corpora audio lexicon textgrid segments scp table recipe ctm arpa
+FUZZERS ?= messages artifacts corpora audio lexicon text textgrid elan chat subtitles \
+	whisper-json whisper-tsv segments scp table recipe ctm arpa
 
 .PHONY: all test demo lint format fuzz bundle install deb dist clean
 

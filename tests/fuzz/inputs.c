@@ -100,6 +100,60 @@ static void seed_textgrid(void)
     SEED("\"ooTextFile\" \"TextGrid\" 0 1 <exists> 3 \"IntervalTier\" \"A - words\" 0 1 2 0 .5 "
          "\"a\"\"\" .5 1 \"b\" "
          "\"TextTier\" \"p\" 0 1 1 [1] .2 \"m\" ! c\n\"IntervalTier\" \"B\" 0 1 1 0 1 \"c d\"");
+#define SPAN "\0\0\0\0\0\0\0\0\x3f\xf0\0\0\0\0\0\0"
+    SEED("ooBinaryFile\x08TextGrid" SPAN "\1\0\0\0\2\x0cIntervalTier\0\1A" SPAN "\0\0\0\1" SPAN
+         "\xff\xff\0\1\xd8\x3d\xde\0\x08TextTier\0\0" SPAN "\0\0\0\0");
+}
+
+static void seed_text(void)
+{
+    SEED("<s> a(2) </s> (r)\nA: <a b> [/] &-c [x 2] d. B: <i>e</i> &amp; #0:00:05-3#\nAnn Lee  "
+         "0:03\n"
+         "**Ann:** f (0:07) <|1.00|>\nAnn (x): g\n- h\n");
+    SEED("[00:00.000 --> 00:00.500] (speaker 1) a\n0.5\t0.9\t(b) \u266a\n00:01.0 - 00:02.0 "
+         "c\uff1ad\n");
+}
+
+static void seed_elan(void)
+{
+    SEED("<ANNOTATION_DOCUMENT><HEADER><MEDIA_DESCRIPTOR MEDIA_URL='r.wav' "
+         "TIME_ORIGIN='1'/></HEADER>"
+         "<TIME_ORDER><TIME_SLOT TIME_SLOT_ID='a' TIME_VALUE='0'/><TIME_SLOT TIME_SLOT_ID='b'/>"
+         "</TIME_ORDER><TIER TIER_ID='A'><ANNOTATION><X ANNOTATION_ID='c' TIME_SLOT_REF1='a' "
+         "TIME_SLOT_REF2='b'><ANNOTATION_VALUE>s.1</ANNOTATION_VALUE></X></ANNOTATION></TIER>"
+         "<TIER TIER_ID='words' PARENT_REF='A' PARTICIPANT='B' LINGUISTIC_TYPE_REF='t'><ANNOTATION>"
+         "<X ANNOTATION_ID='d' ANNOTATION_REF='c'><ANNOTATION_VALUE>a</ANNOTATION_VALUE></X>"
+         "</ANNOTATION></TIER><LINGUISTIC_TYPE LINGUISTIC_TYPE_ID='u' "
+         "CONTROLLED_VOCABULARY_REF='v'/>"
+         "</ANNOTATION_DOCUMENT>");
+}
+
+static void seed_chat(void)
+{
+    SEED("@Begin\n*A:\t+< <a <b> [!] c> [x 2] &=d (e)f@g\n\t\u21abh\u21abi (.) . \0250_500\025\n"
+         "%mor:\tx\n*B:\tj+k 0l www \u2022400_900\u2022\n");
+}
+
+static void seed_subtitles(void)
+{
+    SEED("WEBVTT\n\nNOTE a\n\nid\n00:00.000 --> 00:00.500 line:0\n<v A&#66;>a<0:00.2><c> b</c>\n\n"
+         "00:00.500 --> 00:00.510\na b\n<ruby>c<rt>d</rt></ruby>\n");
+    SEED("2\n00:00:00,500 --> 00:00:00,900\n{\\an8}<u>a</u> (b)\n\n1\n00:00:00,900 --> "
+         "00:00:01,000\n"
+         "a <u>(b)</u>\n- C: d\\Ne\n");
+}
+
+static void seed_whisper_json(void)
+{
+    SEED("{\"segments\": [{\"start\": 0, \"end\": NaN, \"text\": \"a\", \"speaker\": 1}, "
+         "{\"timestamp\": [0, 1], \"text\": \"b\", \"speaker\": \"A\"}]}");
+    SEED("[{\"offsets\": {\"from\": 0, \"to\": 9}, \"text\": \" a\"}, {\"offsets\": {\"to\": 10}, "
+         "\"text\": \"b\"}]");
+}
+
+static void seed_whisper_tsv(void)
+{
+    SEED("start\tend\tspeaker\ttext\n0\t500\tA\ta\n500\t900\t\tb\n");
 }
 
 static void seed_segments(void)
@@ -207,6 +261,12 @@ static const struct parser {
 } PARSERS[] = {{"audio", "a.wav", seed_audio, parse_audio},
                {"lexicon", "lexicon", seed_lexicon, parse_lexicon},
                {"textgrid", "r.TextGrid", seed_textgrid, parse_corpus},
+               {"text", "r.txt", seed_text, parse_corpus},
+               {"elan", "r.eaf", seed_elan, parse_corpus},
+               {"chat", "r.cha", seed_chat, parse_corpus},
+               {"subtitles", "r.vtt", seed_subtitles, parse_corpus},
+               {"whisper-json", "r.json", seed_whisper_json, parse_corpus},
+               {"whisper-tsv", "r.tsv", seed_whisper_tsv, parse_corpus},
                {"segments", "segments", seed_segments, parse_corpus},
                {"scp", "feats.scp", seed_scp, parse_corpus},
                {"table", "a.ark", seed_table, parse_table},
