@@ -6,10 +6,14 @@
  * takes one piece at a time, which stays in its cache. */
 enum { GPU_BATCH_FRAMES = 1 << 17, CPU_NNET_BATCH_FRAMES = 1 << 15 };
 
+/* In scaled log probability, for each frame that a path spends against a correction. */
+#define FIXED_PENALTY 30.0F
+
 struct driver {
     const struct batch_options *options;
     int (*search)(void *context, struct batch *batch);
     void *context;
+    struct error *err;
     VECTOR(struct batch_member) pieces;
     size_t next, taken; /* the first piece not yet done, and the size of the last batch */
 };
@@ -17,6 +21,11 @@ struct driver {
 static size_t row_length(const struct scorer_options *o)
 {
     return (size_t)(o->use == FOR_STATISTICS ? o->model->frontend.dim : o->model->hmm.phones.count);
+}
+
+static const struct phone_graph *graph_of(const struct batch_options *o, const struct piece *piece)
+{
+    return o->uses_plain_graphs ? &piece->plain_graph : &piece->graph;
 }
 
 /* Takes up to `count` pieces. */
@@ -35,9 +44,7 @@ static void gather(const struct driver *d, const struct scorer *scorer, size_t c
         size_t frames = (size_t)m.piece->frames;
         if (i > 0 && batch->frames + frames > frames_max)
             return;
-        m.trellis =
-            trellis_expand(d->options->uses_plain_graphs ? &m.piece->plain_graph : &m.piece->graph,
-                           &o->model->hmm, &batch->arena);
+        m.trellis = trellis_expand(graph_of(d->options, m.piece), &o->model->hmm, &batch->arena);
         results += frames * ((size_t)m.trellis.column_count + row_length(o)) * sizeof(float) +
                    WORKSPACE_ALIGNMENT;
         scratch +=
@@ -77,6 +84,34 @@ static void score(const struct batch_options *options, struct scorer *scorer, st
         count, left, batch->searches, workspace_take(space, left, 1), batch->rows, (int32_t)width};
 }
 
+/* Corrected pieces are few, so their scores are changed on the host. */
+static int hold_to_corrections(const struct batch_options *options, struct batch *batch,
+                               struct error *err)
+{
+    struct workspace *space = batch->space;
+    for (size_t i = 0; i < batch->members.count; i++) {
+        const struct batch_member *m = &batch->members.items[i];
+        if (m->u->fixed.count == 0)
+            continue;
+        int32_t frames = m->piece->frames;
+        double *times = arena_new(&batch->arena, double, frames);
+        for (int32_t t = 0; t < frames; t++)
+            times[t] = squeeze_place(m->u->squeeze, m->piece->first_frame + t + 0.5) *
+                       options->scorer.shard->frame_seconds;
+        float *scores = (float *)batch->searches[i].scores;
+        size_t bytes = (size_t)frames * (size_t)m->trellis.column_count * sizeof *scores;
+        float *host = space->is_host ? scores : arena_alloc(&batch->arena, bytes, 1);
+        if (workspace_get(space, host, scores, bytes, err))
+            return -1;
+        fixed_spans_penalise(m->u->fixed, graph_of(options, m->piece), &m->trellis,
+                             &options->scorer.model->hmm, times, frames,
+                             FIXED_PENALTY / options->acoustic_scale, host);
+        if (!space->is_host)
+            space->backend->ops->upload(space->backend, scores, host, bytes);
+    }
+    return 0;
+}
+
 static int run_batch(struct driver *d, struct scorer *scorer, size_t count)
 {
     struct batch batch = {.space = scorer_space(scorer)};
@@ -86,7 +121,8 @@ static int run_batch(struct driver *d, struct scorer *scorer, size_t count)
     int status = SEARCH_NO_ROOM;
     if (d->taken > 0) {
         score(d->options, scorer, &batch);
-        status = d->search(d->context, &batch);
+        status =
+            hold_to_corrections(d->options, &batch, d->err) ? -1 : d->search(d->context, &batch);
     }
     d->next += status == 0 ? d->taken : 0;
     workspace_rewind(batch.space, mark);
@@ -100,7 +136,7 @@ int batches_run(const struct batch_options *options,
                 struct backend *backend, struct error *err)
 {
     const struct shard *shard = options->scorer.shard;
-    struct driver d = {options, search, .context = context};
+    struct driver d = {options, search, .context = context, .err = err};
     for (const struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
         bool is_wanted = !*u->problem && !(options->skips_examples && u->role == ROLE_EXAMPLE);
         for (int32_t i = 0; is_wanted && i < u->piece_count; i++) {

@@ -7,6 +7,7 @@
 #include "corpus/features/squeeze.h"
 #include "graph/alignment.h"
 #include "graph/cuts.h"
+#include "graph/fixed_spans.h"
 
 enum role {
     ROLE_ORDINARY,
@@ -53,6 +54,7 @@ struct utterance {
     int32_t piece_count, span_count;
     struct piece *pieces;
     const struct fmllr_span *spans;
+    struct fixed_spans fixed; /* by a correction; searches are held to them */
     struct alignment alignment;
 };
 

@@ -18,6 +18,8 @@ int run_options_assign(const struct run_options *options, json_t *recipe, struct
     if ((options->model && recipe_set(recipe, "model", options->model, "--model", err)) ||
         (options->start_from &&
          recipe_set(recipe, "start_from", options->start_from, "--start-from", err)) ||
+        (options->corrected &&
+         recipe_set(recipe, "corrected", options->corrected, "--corrected", err)) ||
         (options->encoding &&
          recipe_set(recipe, "input.encoding", options->encoding, "--encoding", err)) ||
         (options->language &&

@@ -9,7 +9,7 @@
 
 /* Start from {0}; release with run_options_free(). */
 struct run_options {
-    const char *out, *model, *start_from, *lm, *rescore_lm, *from, *encoding, *language;
+    const char *out, *model, *start_from, *corrected, *lm, *rescore_lm, *from, *encoding, *language;
     const char *recipe_file; /* NULL if the command has none */
     int32_t workers;         /* 0: one for each core */
     bool waits, allows_commands, overwrites, uses_letters;
@@ -33,6 +33,7 @@ struct run_options {
     INPUT_OPTIONS(o), OPTION("overwrite", .flag = &(o)->overwrites), GPU_OPTION(&(o)->gpu)
 #define RECIPE_OPTIONS(o)                                                                          \
     SET_OPTIONS(o), OPTION("out", .text = &(o)->out), OPTION("model", .text = &(o)->model),        \
+        OPTION("corrected", .text = &(o)->corrected),                                              \
         OPTION("start-from", .text = &(o)->start_from), OPTION("lm", .text = &(o)->lm),            \
         OPTION("rescore-lm", .text = &(o)->rescore_lm)
 #define WORKERS_OPTION(o) NUMBER_OPTION("workers", &(o)->workers, 1, LOCAL_WORKERS_MAX)

@@ -8,6 +8,7 @@ const struct command ALIGN_COMMAND = {
     "recording,\n"
     "a CSV file or manifest that lists some, a Kaldi data folder, or a corpus as downloaded.\n\n"
     "  --model FILE       only align, with the model.drover of an earlier run\n"
+    "  --corrected DIR    keep the corrected TextGrids there, and learn from them\n"
     "  --start-from FILE  adapt that model to the corpus, in place of training from "
     "nothing\n" RUN_OPTIONS_HELP "\nexample: drover align recordings/ english.dict out/\n",
     local_run_corpus};

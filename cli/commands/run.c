@@ -19,6 +19,7 @@ const struct command RUN_COMMAND = {
     "usage: drover run RECIPE --out OUT [OPTIONS]\n\n"
     "Runs a YAML recipe, with a coordinator and workers on this host.\n\n"
     "  --out OUT          the output folder\n"
+    "  --corrected DIR    keep the corrected TextGrids there, and learn from them\n"
     "  --start-from FILE  adapt this model.drover, in place of training from "
     "nothing\n" RUN_OPTIONS_HELP
     "\nexample: drover run recipe.yaml --out out/ --set nnet.replicas=4\n",

@@ -95,6 +95,7 @@ const struct command SUBMIT_COMMAND = {
     "recipe and folder again are the same run, which reads the inputs again and redoes only\n"
     "what has changed.\n\n"
     "  --out OUT           the output folder\n"
+    "  --corrected DIR     keep the corrected TextGrids there, and learn from them\n"
     "  --start-from FILE   adapt this model.drover, in place of training from nothing\n"
     "  --wait              follow the run, and exit as 'drover wait' does\n"
     "  --gpu auto|yes|no   networks go to GPUs: while a worker has one (default), always, or "

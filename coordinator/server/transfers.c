@@ -204,6 +204,13 @@ static int serve_prune(const struct transfer *t)
                                               manifest_part_of(t->request), t->err));
 }
 
+static int serve_edited(const struct transfer *t)
+{
+    struct manifest m;
+    return open_manifest(t, &m) ? json_object_set_new(t->reply, "answer", manifest_edited(&m))
+                                : refuse(t);
+}
+
 static bool is_input(const struct transfer *t, const char *path)
 {
     return path_is_within_any(path, json_object_get(t->permissions, "inputs"));
@@ -266,8 +273,8 @@ static const struct service {
     const char *type;
     int (*serve)(const struct transfer *t);
 } SERVICES[] = {{"has", serve_has},         {"get", serve_get},     {"put", serve_put},
-                {"reserve", serve_reserve}, {"prune", serve_prune}, {"read", serve_read},
-                {"list", serve_list}};
+                {"reserve", serve_reserve}, {"prune", serve_prune}, {"edited", serve_edited},
+                {"read", serve_read},       {"list", serve_list}};
 
 static const struct service *service_of(const json_t *request)
 {

@@ -9,6 +9,7 @@
  *                                                   that were put as OUTPUT_RESERVATION.PART
  *   prune   {stamp, groups, others, spared,         {answer}: manifest_prune()
  *            part, parts}
+ *   edited  {stamp}                                 {answer}: manifest_edited()
  *   read    {offset, size} and a path               {bytes, changed_ns, inode, is_folder} and a
  *                                                   chunk, or {errno}
  *   list    {offset, names, crowded} and FOLDER,    {bytes} and a chunk of walk_folder()'s listing

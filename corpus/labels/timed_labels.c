@@ -26,7 +26,7 @@ void timed_labels_free(struct timed_labels *labels)
     arena_free(&labels->arena);
 }
 
-static bool is_speech(const char *label, enum tier_kind kind)
+bool label_is_speech(const char *label, enum tier_kind kind)
 {
     static const char *const PAUSES[] = {"sil", "spn", "nsn", "sp", "pau", "h#"};
     for (size_t i = 0; i < (kind == TIER_PHONES ? COUNT_OF(PAUSES) : 1); i++) {
@@ -42,7 +42,7 @@ static void add_interval(struct timed_labels *labels, const char *id, struct int
     size_t index = (size_t)symbols_add(&labels->ids, id);
     if (index == labels->utterances.count)
         vector_push(&labels->utterances, (struct labelled_utterance){0});
-    if (!is_speech(interval.label, kind))
+    if (!label_is_speech(interval.label, kind))
         return;
     interval.label = arena_strdup(&labels->arena, interval.label);
     vector_push(&labels->utterances.items[index].intervals, interval);
@@ -77,11 +77,11 @@ static int parse_ctm(char *text, const char *path, enum tier_kind kind, struct t
     return 0;
 }
 
-/* "words", "Word" and "Ann - words" all hold words. */
-static bool holds(const char *name, enum tier_kind kind)
+bool tier_holds(const struct tier *tier, enum tier_kind kind)
 {
-    return tier_is_called(name, TIER_NAMES[kind]) ||
-           tier_is_called(name, kind == TIER_WORDS ? "words" : "phones");
+    return !tier->has_points &&
+           (tier_is_called(tier->name, TIER_NAMES[kind]) ||
+            tier_is_called(tier->name, kind == TIER_WORDS ? "words" : "phones"));
 }
 
 static bool is_textgrid(const char *path)
@@ -103,9 +103,7 @@ static int read_file(const char *path, const char *name, enum tier_kind kind,
                                    : parse_ctm(text.data, path, kind, labels, err);
     for (int32_t i = 0; i < grid.count && status == 0; i++) {
         const char *id = arena_strndup(&scratch, name, strlen(name) - strlen(".TextGrid"));
-        for (int32_t at = 0; !grid.tiers[i].has_points && holds(grid.tiers[i].name, kind) &&
-                             at < grid.tiers[i].count;
-             at++)
+        for (int32_t at = 0; tier_holds(&grid.tiers[i], kind) && at < grid.tiers[i].count; at++)
             add_interval(labels, id, grid.tiers[i].intervals[at], kind);
     }
     return status;

@@ -9,6 +9,11 @@
 
 enum tier_kind { TIER_WORDS, TIER_PHONES, TIER_KINDS };
 
+/* Interval tiers called "words", "Word" and "Ann - words" all hold words. */
+bool tier_holds(const struct tier *tier, enum tier_kind kind);
+/* False for a blank, and for the usual names of pauses and noises. */
+bool label_is_speech(const char *label, enum tier_kind kind);
+
 struct labelled_utterance {
     VECTOR(struct interval) intervals; /* by start */
 };

@@ -49,7 +49,8 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
     bool has_clips = has(r, "augment.noise") || has(r, "augment.reverberation");
     const struct rule rules[] = {
         {imports,
-         "@(lexicon|language|g2p.*|exact_scores|boundaries.*|export.*|optional.*|skippable.*|"
+         "@(lexicon|language|g2p.*|exact_scores|boundaries.*|corrected|export.*|optional.*|"
+         "skippable.*|"
          "fillers.*|pronunciations.*|phones.*|cut.*|transcripts.*|features.*|mono.*|tri.*|sat.*|"
          "test.*|graph.*|gpu.batches|jobs.shard_seconds|jobs.files|input.!(folder|commands))",
          IMPORT_REASON},
@@ -73,7 +74,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "it is for training from nothing; drop it, or drop start_from"},
         {!has(r, "start_from"), "map.*", "no model is adapted; drop it, or name start_from"},
         {!has(r, "corpus"),
-         "@(export.kaldi|boundaries.*|g2p.*|skippable.*|fillers.*|transcripts.*|cut.*)",
+         "@(export.kaldi|boundaries.*|corrected|g2p.*|skippable.*|fillers.*|transcripts.*|cut.*)",
          "it is for aligning, and there is only a test set; drop it, or name a corpus"},
         {test_set_count(r) == 0, "@(test.*|graph.*)",
          "there is no test set; drop it, or name test.corpus and test.lm"},

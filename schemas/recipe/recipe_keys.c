@@ -15,6 +15,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"language", KEY_LANGUAGE, NULL, 0, 0, NULL, BEFORE("check")},
     {"model", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
     {"start_from", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
+    {"corrected", KEY_PATH, NULL, 0, 0, NULL, BEFORE("check")},
     {"final_model", KEY_CHOICE, "auto", 0, 0, "auto, gmm, nnet, combined", BEFORE("egs")},
     {"exact_scores", KEY_BOOL, "false", 0, 0, NULL, BEFORE("align")},
     {"boundaries.refine", KEY_BOOL, "true", 0, 0, NULL, BEFORE("align")},

@@ -110,6 +110,18 @@ json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffe
     return ask(job, request);
 }
 
+int outputs_list_edited(struct job *job, struct symbols *names)
+{
+    struct manifest m = manifest_of(job);
+    json_auto_t *edited =
+        job->transfer_client ? ask(job, request_for(job, "edited", "")) : manifest_edited(&m);
+    json_each_item (name, edited) {
+        if (json_is_string(name))
+            symbols_add(names, json_string_value(name));
+    }
+    return edited ? 0 : -1;
+}
+
 int outputs_prune(struct job *job, const char *groups)
 {
     struct manifest m = manifest_of(job);

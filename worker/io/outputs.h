@@ -6,6 +6,7 @@
 #define DROVER_WORKER_IO_OUTPUTS_H
 
 #include "base/files/file.h"
+#include "base/symbols.h"
 #include "worker/job.h"
 
 /* Makes any folder that the file needs. */
@@ -20,6 +21,8 @@ int output_read(struct job *job, const char *name, struct buffer *bytes);
 
 /* reservation_make(), where the folder is. */
 json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffer *entries);
+/* Adds the names that manifest_edited() gives. */
+int outputs_list_edited(struct job *job, struct symbols *names);
 /* For the last job that writes a group: manifest_prune(), with the parameters `other_groups`,
  * `spared` and any `part`. Its report is the fact `outputs`. */
 int outputs_prune(struct job *job, const char *groups);

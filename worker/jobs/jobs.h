@@ -2,6 +2,7 @@
 #ifndef DROVER_WORKER_JOBS_JOBS_H
 #define DROVER_WORKER_JOBS_JOBS_H
 
+#include "acoustic/aligner.h"
 #include "exchange/imported_frames.h"
 #include "lexicon/lexicon.h"
 #include "nnet/trainer.h"
@@ -22,6 +23,8 @@ void job_state_corpus(struct job *job, const struct validated_inputs *validation
 int job_vocabulary(struct job *job, struct lexicon *vocabulary);
 /* Writes the dictionary with the probabilities of the job's counts, and the unknown words. */
 int job_export_lexicon(struct job *job);
+/* Of a job with the parameters `align` and `scorer`. */
+struct align_options job_align_options(const struct job *job);
 /* The outline points into the job's input. */
 int outline_load(struct job *job, struct outline *outline);
 /* Writes a file in the run's output folder, and frees the buffer. */

@@ -63,10 +63,23 @@ int run_nnet_start(struct job *job)
     return failed ? -1 : 0;
 }
 
+/* A new LF-MMI model takes over what corrections have taught the one that aligned for it. */
+static int take_refiner(struct job *job, struct model *model)
+{
+    SCOPED(model_free) struct model aligning = {0};
+    if (job_input_count(job, FORMAT_UNTRAINED) == 0)
+        return 0;
+    int status = model_load(job, &aligning);
+    free(model->refiner);
+    model->refiner = aligning.refiner;
+    aligning.refiner = NULL;
+    return status;
+}
+
 int run_nnet_attach(struct job *job)
 {
     struct model model = {0};
-    bool failed = model_load_target(job, &model);
+    bool failed = model_load_target(job, &model) || take_refiner(job, &model);
     if (!failed) {
         nnet_free(model.nnet);
         model.nnet = job_nnet(job, FORMAT_CHECKPOINT, 0);

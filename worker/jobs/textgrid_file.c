@@ -239,6 +239,24 @@ static int write_one(struct job *job, const char *name, export_writer *write,
     return output_write(job, name, &text, NOT_DURABLE);
 }
 
+/* A corrected TextGrid is copied, or left where it is. The other formats take its tiers. */
+static int write_corrected(struct textgrid_file *s, struct timed_recording *recording)
+{
+    const struct correction *c = &s->correction;
+    struct textgrid grid;
+    if (textgrid_parse(c->text, recording->id, &s->arena, &grid, s->job->err))
+        return -1;
+    textgrid_fit(&grid, s->first->tier > 0 ? s->first->recording_seconds : s->seconds);
+    recording->tiers = grid.tiers;
+    recording->tier_count = grid.count;
+    recording->seconds = grid.end;
+    return c->byte_count == 0
+               ? 0
+               : output_write(s->job, output_textgrid_name(recording->id, &s->arena),
+                              &(struct buffer){(char *)c->bytes, (size_t)c->byte_count, 0},
+                              NOT_DURABLE);
+}
+
 static int write_files(struct textgrid_file *s)
 {
     const struct audio_source *audio = &s->first->audio;
@@ -254,8 +272,10 @@ static int write_files(struct textgrid_file *s)
                                         .tiers = own,
                                         .tier_count = COUNT_OF(own)};
     char group = *job_params(s->job, output)->stamp;
-    int status = s->first->tier > 0 || *s->first->speakers ? make_turn_tiers(s, &recording) : 0;
-    if (status == 0 && group == GROUP_ALIGNMENT)
+    int status = s->correction.id                            ? write_corrected(s, &recording)
+                 : s->first->tier > 0 || *s->first->speakers ? make_turn_tiers(s, &recording)
+                                                             : 0;
+    if (status == 0 && group == GROUP_ALIGNMENT && !s->correction.id)
         status =
             write_one(s->job, output_textgrid_name(file, &s->arena), export_textgrid, &recording);
     for (const struct export_format *format = EXPORT_FORMATS; format->name && !status; format++) {
@@ -278,7 +298,7 @@ static int write_parts(struct textgrid_file *s)
         struct timed_utterance *part = &s->parts.items[i];
         bool ends_turn =
             i + 1 == s->parts.count || s->origins.items[i + 1].source != s->origins.items[i].source;
-        if (has_turns && ends_turn) {
+        if (has_turns && ends_turn && !s->correction.id) {
             end_with_turn(&part->words, s->origins.items[i].source);
             end_with_turn(&part->phones, s->origins.items[i].source);
         }
@@ -302,6 +322,7 @@ int textgrid_file_write(struct textgrid_file *file)
     int status = file->first && file->parts.count > 0 ? write_parts(file) : 0;
     file->parts.count = file->origins.count = 0;
     file->first = NULL;
+    file->correction = (struct correction){0};
     arena_free(&file->arena);
     return status;
 }

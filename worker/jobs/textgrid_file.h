@@ -4,7 +4,7 @@
 #ifndef DROVER_WORKER_JOBS_TEXTGRID_FILE_H
 #define DROVER_WORKER_JOBS_TEXTGRID_FILE_H
 
-#include "acoustic/timing.h"
+#include "acoustic/boundaries/correction.h"
 #include "corpus/corpus.h"
 #include "corpus/labels/exports.h"
 #include "worker/jobs/tables.h"
@@ -21,6 +21,7 @@ struct textgrid_file {
     struct buffer tables[TABLE_COUNT]; /* of all the files so far */
     const struct utterance_source *first;
     int32_t last_tier;
+    struct correction correction;         /* set by the caller, if it has the text of this file */
     double seconds;                       /* of a file that is one utterance */
     VECTOR(struct timed_utterance) parts; /* utterances, cut where their speaker changes */
     VECTOR(struct part_origin) origins;   /* [parts.count] */
