@@ -53,7 +53,7 @@ static void take_path(struct recogniser *r, const struct path *path, struct utte
     for (size_t i = 0; i < count; i++) {
         if (arcs[i].output)
             tokens[outputs++] = (struct token){r->options->words->names[arcs[i].output - 1],
-                                               WORD_FIRST_SYMBOL, false};
+                                               .word = WORD_FIRST_SYMBOL};
     }
     int32_t finished = 0;
     u->transcript = (struct transcript){.tokens = tokens};

@@ -23,6 +23,11 @@ static void print_alignment_notes(FILE *stream, const struct facts *facts)
     int32_t left_out = facts->utterances - facts->aligned;
     if (left_out > 0)
         terminal_print(stream, "Left out: %d. utterances.tsv gives the reasons.\n", left_out);
+    if (facts->guessed_tokens > 0)
+        terminal_print(stream,
+                       "Words not in the lexicon, with guessed phones: %d (most often: %s). "
+                       "guessed_words.txt lists them.\n",
+                       facts->guessed_tokens, facts->guessed_examples);
     if (facts->unknown_tokens > 0)
         terminal_print(stream, "Words not in the lexicon, aligned as spn: %d (most often: %s).\n",
                        facts->unknown_tokens, facts->unknown_examples);
@@ -49,6 +54,19 @@ static void print_alignment_notes(FILE *stream, const struct facts *facts)
             terminal_print(stream, "Estimated probability of %s: %.4f.\n",
                            json_get_text(symbol, "name"), json_get_real(symbol, "probability"));
     }
+}
+
+static void print_worth_correcting(FILE *stream, const struct facts *facts)
+{
+    /* A list of all the utterances would tell nothing. */
+    if (json_array_size(facts->worth_correcting) == 0 ||
+        (size_t)facts->aligned <= json_array_size(facts->worth_correcting))
+        return;
+    terminal_print(stream, "Most worth correcting, by their confidence and worst word:\n");
+    json_each_item (row, facts->worth_correcting)
+        terminal_print(stream, "  %.2f  %s (%s)\n", json_number_value(json_array_get(row, 0)),
+                       json_string_value(json_array_get(row, 1)),
+                       json_string_value(json_array_get(row, 2)));
 }
 
 static void print_error_analysis(FILE *stream, const struct facts *facts)
@@ -181,8 +199,10 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
     if (backend)
         terminal_print(stream, " Back end: %s.", backend);
     terminal_print(stream, "\n");
-    if (aligned)
+    if (aligned) {
         print_alignment_notes(stream, &facts);
+        print_worth_correcting(stream, &facts);
+    }
     print_unused_keys(stream, json_object_get(run, "recipe"), &facts);
     json_auto_t *sets = tested ? facts_of_test_sets(json_object_get(run, "progress")) : NULL;
     json_auto_t *reports = json_array();
@@ -202,7 +222,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
                          "  words.tsv, phones.tsv  all times, as tables\n"
                          "  words.ctm, phones.ctm  the same, for Kaldi and sclite\n"
                          "  utterances.tsv         status and scores\n"
-                         "  flags.tsv              unknown, skipped and inserted words\n"
+                         "  flags.tsv              guessed, unknown, skipped and inserted words\n"
                          "  estimated/             the lexicon with estimated probabilities\n"
                          "  model.drover           for 'drover align --model' and 'drover decode'\n"
                        : "",

@@ -16,6 +16,7 @@ enum { WRAPPED_EVENT_WORDS_MAX = 3 };
 enum { ZERO_WIDTH_SPACE = 0x200b, ZERO_WIDTH_NON_JOINER = 0x200c };
 
 struct tokenizer {
+    const char *text;
     struct vocabulary *vocabulary;
     struct arena *arena;
     VECTOR(struct token) tokens, other_tokens;
@@ -37,7 +38,7 @@ static struct token token_of(struct tokenizer *t, struct text_span span, int32_t
             text[kept++] = (char)(code == '\n' ? ' ' : span.start[at + i]);
     }
     int32_t word = vocabulary_use(t->vocabulary, span.start, span_length(span));
-    return (struct token){text, word == WORD_UNKNOWN ? if_unknown : word, false};
+    return (struct token){text, .word = word == WORD_UNKNOWN ? if_unknown : word};
 }
 
 static void emit(struct tokenizer *t, struct text_span span, int32_t if_unknown)
@@ -190,6 +191,19 @@ static bool emit_clitics(struct tokenizer *t, struct text_span span, int cuts)
     return false;
 }
 
+/* A numeral keeps its percent sign and its minus, which are punctuation to other words. */
+static struct text_span with_signs(const struct tokenizer *t, struct text_span span)
+{
+    const char *before = span.start > t->text ? span.start - 1 : "";
+    if (isdigit((unsigned char)*span.start) &&
+        (*before == '%' || (*before == '-' && (before == t->text || strchr(" \n(", before[-1])))))
+        span.start--;
+    if (isdigit((unsigned char)span.end[-1]) && *span.end == '%' &&
+        !isdigit((unsigned char)span.end[1]))
+        span.end++;
+    return span;
+}
+
 static void emit_compound(struct tokenizer *t, struct text_span span)
 {
     bool any_known = false;
@@ -199,7 +213,7 @@ static void emit_compound(struct tokenizer *t, struct text_span span)
         struct text_span part = any_known ? trimmed(t, cut_piece(t, &rest, CUT_AT_HYPHENS)) : span;
         if (!has_only_marks(part) &&
             !emit_clitics(t, part, span_length(part) < CLITIC_BYTES_MAX ? CLITICS_MAX : 0))
-            emit(t, part, WORD_UNKNOWN);
+            emit(t, with_signs(t, part), WORD_UNKNOWN);
         if (!any_known)
             break;
     }
@@ -345,6 +359,7 @@ struct transcript transcript_parse(const char *text, struct vocabulary *vocabula
     struct tokenizer t = {.vocabulary = vocabulary, .arena = arena};
     SCOPED(buffer_free) struct buffer simple = {0};
     simplify(text, &simple);
+    t.text = buffer_text(&simple);
     const char *field_end = NULL;
     for (const char *at = buffer_text(&simple); *at; at += is_blank(*at)) {
         field_end = field_end && field_end > at ? field_end : at + strcspn(at, " \n");

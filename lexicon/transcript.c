@@ -32,7 +32,7 @@ void transcript_put(const struct transcript *transcript, struct buffer *out)
     for (int32_t i = 0; i < transcript_size(t); i++) {
         put_string(out, t->tokens[i].text);
         put_i32(out, t->tokens[i].word);
-        put_i32(out, t->tokens[i].skippable);
+        put_i32(out, t->tokens[i].skippable + 2 * t->tokens[i].is_guessed);
     }
 }
 
@@ -63,7 +63,9 @@ struct transcript transcript_get(struct reader *in, struct arena *arena)
     for (struct token *token = t.tokens; token < t.tokens + size; token++) {
         token->text = get_string(in);
         token->word = get_bounded(in, 0, INT32_MAX - 1);
-        token->skippable = get_bounded(in, 0, 1);
+        int32_t marks = get_bounded(in, 0, 3);
+        token->skippable = marks & 1;
+        token->is_guessed = marks & 2;
     }
     return t;
 }

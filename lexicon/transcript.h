@@ -8,6 +8,7 @@ struct token {
     const char *text; /* as written, less surrounding punctuation and invisible characters */
     int32_t word;
     bool skippable;
+    bool is_guessed; /* the dictionary lacks it, and `word` has guessed pronunciations */
 };
 
 /* Other words that may be said in place of some of the transcript's. The audio chooses. */

@@ -12,10 +12,26 @@ static void unknown_words_count(struct unknown_words *unknown, const char *text,
     unknown->tokens += count;
 }
 
+static bool is_lacking(const struct token *token)
+{
+    return token->word == WORD_UNKNOWN || token->is_guessed;
+}
+
+/* For a numeral, the words of its likeliest reading are counted. Those of the others are listed. */
 void unknown_words_add(struct unknown_words *unknown, const struct transcript *transcript)
 {
+    const struct alternative *a = transcript->alternatives;
+    int32_t left = transcript->alternative_count;
     for (int32_t i = 0; i < transcript->count; i++) {
-        if (transcript->tokens[i].word == WORD_UNKNOWN)
+        int32_t readings = 0;
+        for (; left > 0 && a->first == i; a++, left--) {
+            for (int32_t at = a->first_token; a->is_reading && at < a->end_token; at++) {
+                if (is_lacking(&transcript->tokens[at]))
+                    unknown_words_count(unknown, transcript->tokens[at].text, readings == 0);
+            }
+            readings += a->is_reading;
+        }
+        if (readings == 0 && is_lacking(&transcript->tokens[i]))
             unknown_words_count(unknown, transcript->tokens[i].text, 1);
     }
 }
@@ -48,6 +64,8 @@ static int compare_words(const void *left, const void *right)
 void unknown_words_sort(struct unknown_words *unknown)
 {
     vector_sort(&unknown->words, compare_words);
+    while (unknown->words.count > 0 && unknown->words.items[unknown->words.count - 1].count == 0)
+        unknown->words.count--;
 }
 
 void unknown_words_free(struct unknown_words *unknown)

@@ -89,6 +89,14 @@ int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size
     return word;
 }
 
+int32_t vocabulary_numeral(struct vocabulary *vocabulary)
+{
+    static const char NAME[] = "numeral with readings";
+    if (symbols_find(&vocabulary->used.words, NAME) < 0)
+        lexicon_add_one_phone_word(&vocabulary->used, NAME, vocabulary->optionals->unknown_phone);
+    return symbols_find(&vocabulary->used.words, NAME);
+}
+
 static bool spells(const char *text, size_t length, const char *name)
 {
     return strlen(name) == length && strncasecmp(text, name, length) == 0;

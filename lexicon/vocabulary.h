@@ -25,6 +25,9 @@ const struct letter_marks *vocabulary_letters(const struct vocabulary *vocabular
 /* The word's number in vocabulary_lexicon(), or WORD_UNKNOWN. */
 int32_t vocabulary_use(struct vocabulary *vocabulary, const char *spelling, size_t length);
 
+/* The word of a numeral that has readings. It is never said itself. */
+int32_t vocabulary_numeral(struct vocabulary *vocabulary);
+
 /* The word for an event such as "[cough]": that of the symbol which it names, or else noise. */
 int32_t vocabulary_event(const struct vocabulary *vocabulary, const char *bracketed, size_t length);
 

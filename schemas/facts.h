@@ -14,6 +14,7 @@
     LAST(int32_t, utterances) LAST(int32_t, long_utterances) LAST(int32_t, bad_clips) \
     LAST(double, seconds) LAST(double, longest_seconds) LAST(const char *, notes) \
     LAST(bool, in_parts) LAST(int32_t, unknown_tokens) LAST(const char *, unknown_examples) \
+    LAST(int32_t, guessed_tokens) LAST(const char *, guessed_examples) \
     LAST(int32_t, survey_rounds) /* so far, with the next */ \
     LAST(int32_t, file_parts) /* the jobs that reserve and prune its outputs, if above 1 */ \
     SUM(int32_t, unread) /* recordings that met a read error */ \

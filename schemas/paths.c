@@ -35,6 +35,7 @@ const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNM
                                            {"utterances.tsv", GROUP_ALIGNMENT},
                                            {"flags.tsv", GROUP_ALIGNMENT},
                                            {"unknown_words.tsv", GROUP_ALIGNMENT},
+                                           {"guessed_words.txt", GROUP_ALIGNMENT},
                                            {OUTPUT_MODEL, GROUP_ALIGNMENT},
                                            {OUTPUT_SOURCES, GROUP_ALIGNMENT},
                                            {"estimated/lexiconp.txt", GROUP_ALIGNMENT},

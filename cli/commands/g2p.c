@@ -98,7 +98,7 @@ static int run_g2p(int argc, char **argv, struct error *err)
         (!options.uses_letters && guess(recipe, &list, most, &guesses, err)))
         return -1;
     if (options.uses_letters)
-        letter_phones_add(&guesses, list.keys.names, (size_t)list.keys.count, true);
+        letter_phones_add(&guesses, list.keys.names, (size_t)list.keys.count);
     return (int)print_guesses(&list, &guesses);
 }
 

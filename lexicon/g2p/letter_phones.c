@@ -34,25 +34,13 @@ static int32_t letters_of(const char *word, struct symbols *names, int32_t *lett
     return count;
 }
 
-void letter_phones_add(struct lexicon *lexicon, const char *const *words, size_t count,
-                       bool adds_phones)
+void letter_phones_add(struct lexicon *lexicon, const char *const *words, size_t count)
 {
-    SCOPED(lexicon_free) struct lexicon spelt = {0};
     for (size_t i = 0; i < count; i++) {
         int32_t letters[G2P_LETTERS_MAX];
-        int32_t length = letters_of(words[i], &spelt.phones, letters);
-        if (length > 0 && symbols_find(&spelt.words, words[i]) < 0)
-            lexicon_add(&spelt, symbols_add(&spelt.words, words[i]), letters,
+        int32_t length = letters_of(words[i], &lexicon->phones, letters);
+        if (length > 0)
+            lexicon_add(lexicon, symbols_add(&lexicon->words, words[i]), letters,
                         &(struct pronunciation){.length = length, .probability = 1});
-    }
-    size_t known = adds_phones ? (size_t)spelt.phones.count : 0;
-    SCOPED_FREE const char **sorted = mem_copy(spelt.phones.names, known, sizeof *sorted);
-    qsort(sorted, known, sizeof *sorted, compare_strings);
-    for (size_t i = 0; i < known; i++)
-        symbols_add(&lexicon->phones, sorted[i]);
-    for (size_t i = 0; i < spelt.pronunciations.count; i++) {
-        if (!lexicon_copy_entry(lexicon, lexicon->words.count, &spelt,
-                                &spelt.pronunciations.items[i]))
-            symbols_add(&lexicon->words, spelt.words.names[i]);
     }
 }

@@ -5,9 +5,7 @@
 
 #include "lexicon/lexicon.h"
 
-/* Adds each word that has a letter and no digit. A letter that is not yet a phone becomes one if
- * `adds_phones`, in byte order, and otherwise leaves its word out. */
-void letter_phones_add(struct lexicon *lexicon, const char *const *words, size_t count,
-                       bool adds_phones);
+/* Fills an empty lexicon with each word that has a letter and no digit. */
+void letter_phones_add(struct lexicon *lexicon, const char *const *words, size_t count);
 
 #endif

@@ -47,6 +47,22 @@ static int digit_at(const char *text, size_t *bytes)
     return u_isdigit(code) ? u_charDigitValue(code) : -1;
 }
 
+size_t numeral_digit_bytes(const char *text)
+{
+    size_t total = 0;
+    for (size_t bytes = 0; digit_at(text + total, &bytes) >= 0;)
+        total += bytes;
+    return total;
+}
+
+bool numeral_has_digit(const char *text)
+{
+    size_t bytes = 0;
+    while (*text && digit_at(text, &bytes) < 0)
+        text += bytes;
+    return *text;
+}
+
 static bool read_groups(const char **text, struct groups *g)
 {
     size_t bytes = 0;
@@ -93,6 +109,8 @@ int numeral_parse(const char *text, struct numeral numerals[2])
         return 0;
     skip_unit(&text, &n);
     n.suffix = text;
+    if (numeral_has_digit(text))
+        return 0;
 
     int count = 0;
     numerals[0] = n;

@@ -18,6 +18,11 @@ struct numeral {
     const char *suffix;   /* what follows in the text, such as "th", "s" or "pm"; or "" */
 };
 
+/* Of any script. */
+bool numeral_has_digit(const char *text);
+/* The bytes of the digits that the text starts with. */
+size_t numeral_digit_bytes(const char *text);
+
 /* Fills `numerals` with the ways to take the text, and returns their count. "1,500" has two, since
  * writers differ on the comma. */
 int numeral_parse(const char *text, struct numeral numerals[2]);

@@ -10,6 +10,7 @@
 #include <unicode/ustring.h>
 
 enum { UNITS_MAX = 4096, SPELT_DIGITS_MAX = 15, BARE_ORDINAL_MAX = 100 };
+enum { TEXT_BYTES_MAX = 64, PART_READINGS_MAX = 4 };
 
 static const double LESS_USUAL = 0.3;
 static const double RARE = 0.05;
@@ -34,6 +35,24 @@ static void add(struct readings *readings, const char *text, double weight)
     if (at == readings->weights.count)
         vector_push(&readings->weights, weight);
     readings->weights.items[at] = MAX(readings->weights.items[at], weight);
+}
+
+static int compare_weights(const void *left, const void *right, void *context)
+{
+    const double *weights = context;
+    int32_t a = *(const int32_t *)left;
+    int32_t b = *(const int32_t *)right;
+    return weights[a] != weights[b] ? (weights[a] < weights[b] ? 1 : -1) : a - b;
+}
+
+int32_t *readings_by_weight(const struct readings *readings)
+{
+    int32_t *order = mem_alloc(readings->weights.count, sizeof *order);
+    for (int32_t i = 0; i < readings->texts.count; i++)
+        order[i] = i;
+    qsort_r(order, readings->weights.count, sizeof *order, compare_weights,
+            readings->weights.items);
+    return order;
 }
 
 /* "" after a failure. */
@@ -239,23 +258,30 @@ static void add_with_unit(struct number_speller *s, const struct readings *amoun
 }
 
 /* ICU's "US dollars" and "dollars des États-Unis" are mostly said as one of their words. */
-static void add_currency(struct number_speller *s, const struct numeral *n, const char *rest,
-                         double weight, struct readings *out)
+static void add_named(struct number_speller *s, const struct readings *amounts,
+                      const char *currency, double value, const char *rest, double weight,
+                      struct readings *out)
 {
-    SCOPED(readings_free) struct readings amounts = {0};
-    add_amount(s, n, &amounts);
-    struct unit unit = unit_of(s, arena_printf(&s->text, "currency/%s", n->currency),
-                               value_of(n->whole) + (*n->fraction ? 0.5 : 0));
+    struct unit unit = unit_of(s, arena_printf(&s->text, "currency/%s", currency), value);
     const char *name = unit.after + strspn(unit.after, " ");
     const char *last = name + strlen(name);
     while (last > name && last[-1] != ' ' && last[-1] != '-')
         last--;
     const char *first = arena_strndup(&s->text, name, strcspn(name, " -"));
-    add_with_unit(s, &amounts, (struct unit){unit.before, last}, rest, weight, out);
+    add_with_unit(s, amounts, (struct unit){unit.before, last}, rest, weight, out);
     if (!s->is_english)
-        add_with_unit(s, &amounts, (struct unit){unit.before, first}, rest, weight, out);
-    add_with_unit(s, &amounts, unit, rest, weight * RARE, out);
-    add_with_unit(s, &amounts, (struct unit){"", ""}, rest, weight * RARE, out);
+        add_with_unit(s, amounts, (struct unit){unit.before, first}, rest, weight, out);
+    add_with_unit(s, amounts, unit, rest, weight * RARE, out);
+    add_with_unit(s, amounts, (struct unit){"", ""}, rest, weight * RARE, out);
+}
+
+static void add_currency(struct number_speller *s, const struct numeral *n, const char *rest,
+                         double weight, struct readings *out)
+{
+    SCOPED(readings_free) struct readings amounts = {0};
+    add_amount(s, n, &amounts);
+    add_named(s, &amounts, n->currency, value_of(n->whole) + (*n->fraction ? 0.5 : 0), rest, weight,
+              out);
 }
 
 static void add_money(struct number_speller *s, struct numeral n, struct readings *out)
@@ -380,7 +406,7 @@ static void add_tidied(struct number_speller *s, const struct readings *raw, boo
     }
 }
 
-void number_speller_read(struct number_speller *s, const char *text, struct readings *readings)
+static void read_numeral(struct number_speller *s, const char *text, struct readings *readings)
 {
     struct numeral numerals[2];
     int count = numeral_parse(text, numerals);
@@ -406,6 +432,83 @@ void number_speller_read(struct number_speller *s, const char *text, struct read
         }
         add_with_suffix(s, &bare, n->suffix, &whole);
         add_tidied(s, &whole, n->is_negative, readings);
+    }
+}
+
+/* Cuts the next run of digits, or of other letters, out of a text. */
+static const char *next_part(struct number_speller *s, const char **text)
+{
+    int32_t code = 0;
+    while (**text && text_decode(*text, &code) && text_is_punctuation(code))
+        *text += text_decode(*text, &code);
+    const char *start = *text;
+    bool is_number = numeral_digit_bytes(start) > 0;
+    *text += numeral_digit_bytes(start);
+    while (!is_number && **text && !numeral_digit_bytes(*text) && text_decode(*text, &code) &&
+           !text_is_punctuation(code))
+        *text += text_decode(*text, &code);
+    return arena_strndup(&s->text, start, (size_t)(*text - start));
+}
+
+/* Replaces `so_far` with its likeliest readings, each followed by the part's likeliest. */
+static void append_part(struct number_speller *s, struct readings *so_far, const char *part,
+                        bool may_be_range)
+{
+    SCOPED(readings_free) struct readings next = {0};
+    SCOPED(readings_free) struct readings before = *so_far;
+    *so_far = (struct readings){0};
+    read_numeral(s, part, &next);
+    if (next.texts.count == 0)
+        add(&next, part, 1);
+    SCOPED_FREE int32_t *heads = readings_by_weight(&before);
+    SCOPED_FREE int32_t *tails = readings_by_weight(&next);
+    for (int32_t i = 0; i < MIN(before.texts.count, PART_READINGS_MAX); i++) {
+        for (int32_t j = 0; j < MIN(next.texts.count, PART_READINGS_MAX); j++) {
+            const char *head = before.texts.names[heads[i]];
+            const char *tail = next.texts.names[tails[j]];
+            double weight = before.weights.items[heads[i]] * next.weights.items[tails[j]];
+            add(so_far, arena_printf(&s->text, "%s%s%s", head, *head ? " " : "", tail), weight);
+            if (may_be_range)
+                add(so_far, arena_printf(&s->text, "%s to %s", head, tail), weight * LESS_USUAL);
+        }
+    }
+}
+
+void number_speller_read(struct number_speller *s, const char *text, struct readings *readings)
+{
+    if (strlen(text) > TEXT_BYTES_MAX || !numeral_has_digit(text))
+        return;
+    read_numeral(s, text, readings);
+    if (readings->texts.count == 0) {
+        add(readings, "", 1);
+        for (bool follows_number = false; *text;) {
+            bool has_dash = *text == '-' || strncmp(text, "–", strlen("–")) == 0;
+            const char *part = next_part(s, &text);
+            bool is_number = numeral_has_digit(part);
+            if (*part)
+                append_part(s, readings, part,
+                            s->is_english && follows_number && has_dash && is_number);
+            follows_number = is_number;
+        }
+    }
+    arena_free(&s->text);
+}
+
+void number_speller_read_scale(struct number_speller *s, const char *money, const char *word,
+                               struct readings *readings)
+{
+    static const double SCALES[] = {1e3, 1e6, 1e9, 1e12, 2e6, 2e9};
+    struct numeral n[2];
+    if (numeral_parse(money, n) == 0 || n->kind != NUMERAL_MONEY)
+        return;
+    for (size_t i = 0; i < COUNT_OF(SCALES); i++) {
+        if (!ends_with(plainly(s, SCALES[i]), arena_printf(&s->text, " %s", word)))
+            continue;
+        SCOPED(readings_free) struct readings amount = {0};
+        SCOPED(readings_free) struct readings raw = {0};
+        add(&amount, word, 1);
+        add_named(s, &amount, n->currency, SCALES[i], "", 1, &raw);
+        add_tidied(s, &raw, false, readings);
     }
     arena_free(&s->text);
 }

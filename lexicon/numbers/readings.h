@@ -14,12 +14,20 @@ struct readings {
 
 void readings_free(struct readings *readings);
 
+/* Their indexes, the likeliest first. Release with free(). */
+int32_t *readings_by_weight(const struct readings *readings);
+
 /* NULL if ICU cannot spell numbers in the language, which is a BCP 47 tag. */
 struct number_speller *number_speller_new(const char *language);
 void number_speller_free(struct number_speller *speller);
 
-/* Adds none if the text is no numeral. */
+/* A text such as "B52" or "1967-68" is read part by part. One with no digit has no readings. */
 void number_speller_read(struct number_speller *speller, const char *text,
                          struct readings *readings);
+
+/* Of the word after a sum of money, if it is one such as "million": the currency is said after it.
+ */
+void number_speller_read_scale(struct number_speller *speller, const char *money, const char *word,
+                               struct readings *readings);
 
 #endif

@@ -7,6 +7,7 @@
  * (survey.c). */
 #include "acoustic/optionals.h"
 #include "base/text.h"
+#include "lexicon/g2p/guesses.h"
 #include "worker/jobs/jobs.h"
 #include "worker/prepare/parts.h"
 #include "worker/prepare/sharding.h"
@@ -30,6 +31,33 @@ void job_state_corpus(struct job *job, const struct validated_inputs *validation
     buffer_free(&notes);
 }
 
+/* The words that the lexicon lacks, which either got a guess or not. */
+static int32_t list_lacking(const struct validated_inputs *validation, bool guessed,
+                            struct buffer *examples)
+{
+    int64_t tokens = 0;
+    for (size_t i = 0, shown = 0; i < validation->unknown.words.count; i++) {
+        const struct unknown_word *word = &validation->unknown.words.items[i];
+        if ((guesses_find(&validation->vocabulary, word->text) >= 0) != guessed)
+            continue;
+        tokens += word->count;
+        if (shown++ < UNKNOWN_EXAMPLES)
+            buffer_printf(examples, "%s%.*s", shown > 1 ? " " : "",
+                          text_fit(word->text, EXAMPLE_BYTES), word->text);
+    }
+    return (int32_t)tokens;
+}
+
+static void state_lacking(struct job *job, const struct validated_inputs *validation)
+{
+    SCOPED(buffer_free) struct buffer unknown = {0};
+    SCOPED(buffer_free) struct buffer guessed = {0};
+    facts_state(job->facts, unknown_tokens, list_lacking(validation, false, &unknown));
+    facts_state(job->facts, unknown_examples, buffer_text(&unknown));
+    facts_state(job->facts, guessed_tokens, list_lacking(validation, true, &guessed));
+    facts_state(job->facts, guessed_examples, buffer_text(&guessed));
+}
+
 static void state_facts(struct job *job, const struct validated_inputs *validation)
 {
     const struct model *model = &validation->model;
@@ -51,14 +79,7 @@ static void state_facts(struct job *job, const struct validated_inputs *validati
     json_decref(optional);
     facts_state(job->facts, bad_clips, (int32_t)validation->bad_clips);
     facts_state(job->facts, long_utterances, (int32_t)validation->long_count);
-    facts_state(job->facts, unknown_tokens, (int32_t)validation->unknown.tokens);
-    struct buffer examples = {0};
-    for (size_t i = 0; i < MIN(validation->unknown.words.count, (size_t)UNKNOWN_EXAMPLES); i++) {
-        const char *word = validation->unknown.words.items[i].text;
-        buffer_printf(&examples, "%s%.*s", i ? " " : "", text_fit(word, EXAMPLE_BYTES), word);
-    }
-    facts_state(job->facts, unknown_examples, buffer_text(&examples));
-    buffer_free(&examples);
+    state_lacking(job, validation);
 }
 
 static int put_clips(struct job *job, const struct clip_list lists[CLIP_KINDS])

@@ -4,9 +4,12 @@
 #include "acoustic/optionals.h"
 #include "corpus/labels/tiers.h"
 #include "graph/lexicon_counts.h"
+#include "lexicon/g2p/guesses.h"
 #include "lexicon/lexicon_file.h"
 #include "lexicon/unknown.h"
 #include "worker/jobs/jobs.h"
+
+#include <string.h>
 
 struct corpus_counts {
     struct job *job;
@@ -100,11 +103,14 @@ static int write_unknown(struct corpus_counts *c)
 static int write_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
 {
     /* With nothing aligned, there is nothing to estimate from. */
-    if (c->counts.pairs.counts.count == 0 || dictionary->words.count == 0)
+    if (c->counts.pairs.counts.count == 0)
         return 0;
     struct overall_silence overall = estimates_make(&c->vocabulary, &c->counts.pairs);
     estimates_apply(dictionary, &c->vocabulary, overall.silence);
     struct buffer text = {0};
+    guesses_write(&c->vocabulary, &text);
+    if (text.size > 0 && job_write_file(c->job, "guessed_words.txt", &text))
+        return -1;
     lexicon_write_text(dictionary, COLUMNS_PROBABILITY, &text);
     if (job_write_file(c->job, "estimated/lexiconp.txt", &text))
         return -1;
@@ -115,13 +121,22 @@ static int write_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
     return job_write_file(c->job, "estimated/silprob.txt", &text);
 }
 
-/* A model's own dictionary is not written out again: it is large, and not the user's to edit. */
+/* A model's own dictionary is large, and not the user's to edit, so only the words used are taken.
+ */
 static int read_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
 {
     const json_t *recipe = job_params(c->job, recipe)->recipe;
     if (*json_get_text(recipe, "lexicon") && !c->model->lexicon)
         return lexicon_read_file(dictionary, lexicon_source_of(recipe), &c->optionals, NULL,
                                  c->job->err);
+    const struct lexicon *used = &c->vocabulary;
+    lexicon_start(dictionary, &used->phones, used->first_speech_phone);
+    for (size_t i = 0; i < used->pronunciations.count; i++) {
+        const struct pronunciation *entry = &used->pronunciations.items[i];
+        const char *word = used->words.names[entry->word];
+        if (!strchr(word, ' '))
+            lexicon_copy_entry(dictionary, symbols_add(&dictionary->words, word), used, entry);
+    }
     return 0;
 }
 

@@ -21,6 +21,8 @@
 #define DOUBTFUL_MISFIT 150.0
 /* Nothing shows that an unknown word was said, so it lowers the confidence as a wrong one does. */
 #define UNKNOWN_WORD_SCORE (-20.0)
+/* An utterance with this confidence, as one that a person has corrected, needs no second look. */
+#define SURE_CONFIDENCE 0.99
 
 struct exporter {
     struct job *job;
@@ -30,6 +32,7 @@ struct exporter {
     struct textgrid_file file;
     struct transcript heard; /* the utterance's words, in the split that was aligned */
     double offset;           /* of the utterance, in the file that it is written to */
+    json_t *worth_correcting;
     int64_t aligned, doubtful, untranscribed, skipped;
 };
 
@@ -103,6 +106,8 @@ static struct findings review(struct exporter *x, const struct utterance *u,
         spoken_until = word->end;
         if (x->heard.tokens[next - 1].word == WORD_UNKNOWN)
             add_flag(x, u, "unknown", next, *word);
+        else if (x->heard.tokens[next - 1].is_guessed)
+            add_flag(x, u, "guessed", next, *word);
         if (hmm_is_speech(x->hmm, u->alignment.segments[timed->first_segment].label))
             rate_word(x, u, timed, word, &found);
     }
@@ -116,7 +121,8 @@ static struct findings review(struct exporter *x, const struct utterance *u,
 
 /* `found` is NULL for an utterance that was left out. */
 static void add_row(struct buffer *out, const struct utterance *u,
-                    const struct utterance_source *source, const struct findings *found)
+                    const struct utterance_source *source, const struct findings *found,
+                    json_t *worth_correcting)
 {
     tsv_write_cell(out, u->id);
     buffer_add_text(out, found ? "\taligned\t" : "\tfailed\t");
@@ -124,12 +130,20 @@ static void add_row(struct buffer *out, const struct utterance *u,
     buffer_add_text(out, "\t");
     tsv_write_cell(out, u->speaker);
     int32_t unknown = 0;
-    for (int32_t i = 0; i < u->transcript.count; i++)
-        unknown += u->transcript.tokens[i].word == WORD_UNKNOWN;
-    buffer_printf(out, "\t%.3f\t%d\t%d\t", u->seconds, u->transcript.count, unknown);
+    int32_t guessed = 0;
+    for (const struct token *t = u->transcript.tokens;
+         t < u->transcript.tokens + u->transcript.count; t++) {
+        unknown += t->word == WORD_UNKNOWN;
+        guessed += t->word != WORD_UNKNOWN && t->is_guessed;
+    }
+    buffer_printf(out, "\t%.3f\t%d\t%d\t", u->seconds, u->transcript.count, unknown + guessed);
     if (found && found->worst) {
         double score = found->score - MISFIT_WEIGHT * found->misfit;
-        buffer_printf(out, "%.3f\t%.4f\t", score, 1 / (1 - score - UNKNOWN_WORD_SCORE * unknown));
+        double confidence = 1 / (1 - score - UNKNOWN_WORD_SCORE * unknown);
+        buffer_printf(out, "%.3f\t%.4f\t", score, confidence);
+        if (confidence < SURE_CONFIDENCE)
+            facts_rank(worth_correcting, json_pack("[f,o,o]", confidence, json_text(u->id),
+                                                   json_text(found->worst->label)));
         tsv_write_cell(out, found->worst->label);
     } else {
         buffer_add_text(out, "\t\t");
@@ -163,7 +177,7 @@ static int export_utterance(struct exporter *x, struct utterance *u,
     x->offset = source->tier > 0 ? source->audio.start : 0;
     if (*u->problem) {
         json_set_text(x->job->left_out, u->id, u->problem);
-        add_row(&x->file.tables[TABLE_UTTERANCES], u, source, NULL);
+        add_row(&x->file.tables[TABLE_UTTERANCES], u, source, NULL, NULL);
         return 0;
     }
     struct timing timing = timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &x->file.arena);
@@ -172,7 +186,7 @@ static int export_utterance(struct exporter *x, struct utterance *u,
     textgrid_file_add(&x->file, u, source, &timing);
     /* The row and Kaldi's text have the words that were heard. */
     u->transcript = x->heard;
-    add_row(&x->file.tables[TABLE_UTTERANCES], u, source, &found);
+    add_row(&x->file.tables[TABLE_UTTERANCES], u, source, &found, x->worth_correcting);
     x->aligned++;
     x->doubtful += found.doubtful > 0;
     x->untranscribed += found.untranscribed > 0;
@@ -188,7 +202,9 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     if (sources_load(job, 0, &sources, &count) ||
         job_check(job, FORMAT_RECORDINGS, &(struct reader){.failed = count != shard->count}))
         return -1;
+    json_auto_t *worth_correcting = json_array();
     struct exporter x = {
+        .worth_correcting = worth_correcting,
         .job = job,
         .hmm = hmm,
         .file = {.job = job, .pause = hmm->phones.names[PHONE_SILENCE]},
@@ -204,6 +220,7 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
     facts_state(job->facts, doubtful, x.doubtful);
     facts_state(job->facts, untranscribed, x.untranscribed);
     facts_state(job->facts, skipped, x.skipped);
+    facts_state(job->facts, worth_correcting, worth_correcting);
     failed = failed || tables_put(job, x.file.tables);
     textgrid_file_free(&x.file);
     return failed ? -1 : 0;

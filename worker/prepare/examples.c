@@ -112,7 +112,7 @@ static void add_clips(struct validated_inputs *s, int32_t symbol, clip_items *cl
     double seconds = choose_clips(s, clips, remarks);
     long copies = CLAMP(lround(SHARE_WANTED * s->seconds / seconds), 1, COPIES_MAX);
     struct token *token = arena_new(&s->arena, struct token, 1);
-    *token = (struct token){s->optionals.symbols[symbol].label, WORD_FIRST_SYMBOL + symbol, false};
+    *token = (struct token){s->optionals.symbols[symbol].label, .word = WORD_FIRST_SYMBOL + symbol};
     struct rng rng = rng_stream(0, (uint64_t)symbol);
     for (long copy = 0; copy < copies; copy++) {
         for (size_t i = 0; i < clips->count; i++) {

@@ -237,11 +237,11 @@ int parts_put_summary(struct job *job, const struct validated_inputs *validation
     return job_put(job, FORMAT_SUMMARY, &out);
 }
 
-/* Every part has the same phones, and all the pronunciations of each of its words. */
+/* A part has all the pronunciations of each of its words. Only letters differ among parts' phones.
+ */
 static void add_new_words(struct lexicon *whole, const struct lexicon *part)
 {
-    if (whole->phones.count == 0)
-        lexicon_start(whole, &part->phones, part->first_speech_phone);
+    lexicon_start(whole, &part->phones, part->first_speech_phone);
     int32_t known = whole->words.count;
     for (size_t i = 0; i < part->pronunciations.count; i++) {
         const struct pronunciation *entry = &part->pronunciations.items[i];

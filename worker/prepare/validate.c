@@ -7,9 +7,11 @@
 #include "base/text.h"
 #include "corpus/data_folder.h"
 #include "corpus/transcripts/transcript_format.h"
+#include "lexicon/g2p/guesses.h"
 #include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
 #include "worker/io/sources.h"
+#include "worker/prepare/dictionary.h"
 #include "worker/prepare/examples.h"
 #include "worker/prepare/start_model.h"
 
@@ -22,6 +24,7 @@ enum {
 
 void validated_inputs_free(struct validated_inputs *validation)
 {
+    numbers_free(&validation->numbers);
     vocabulary_free(validation->words);
     lexicon_free(&validation->dictionary);
     lexicon_free(&validation->vocabulary);
@@ -102,6 +105,8 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
         u.transcript = transcript_parse(item.text, s->words, &s->arena);
     if (is_test)
         respell_reference(s, &u.transcript);
+    else
+        numbers_spell_out(&s->numbers, &u.transcript, &s->arena);
     if (!*u.problem && u.transcript.count == 0 && !is_test)
         u.problem =
             arena_printf(&s->arena, "%s has no words; write what is said in it", item.place);
@@ -177,11 +182,11 @@ static int add_fillers(struct validated_inputs *s, const json_t *recipe, struct 
     struct token *fillers = arena_new(&s->arena, struct token, count);
     for (size_t i = 0; i < count; i++) {
         const char *word = json_string_value(json_array_get(listed, i));
-        fillers[i] = (struct token){word, vocabulary_use(s->words, word, strlen(word)), false};
+        fillers[i] = (struct token){word, .word = vocabulary_use(s->words, word, strlen(word))};
         if (fillers[i].word == WORD_UNKNOWN)
             return fail(err, FAULT_INPUT,
                         "%s lacks the filler '%s'; add it there, or drop it from fillers.words",
-                        json_get_text(recipe, "lexicon"), word);
+                        dictionary_name(recipe), word);
     }
     for (size_t i = 0; count > 0 && i < s->count; i++) {
         struct transcript *t = &s->utterances.items[i].transcript;
@@ -222,10 +227,26 @@ static int adopt_words(struct validated_inputs *s, const json_t *recipe, struct 
             return fail(err, FAULT_INPUT,
                         "%s:%d: '%s' has the phone '%s', which %s does not know; use the model's "
                         "phones, or train a new model",
-                        json_get_text(recipe, "lexicon"), entry->line, word, lacking,
+                        dictionary_name(recipe), entry->line, word, lacking,
                         recipe_saved_model(recipe));
     }
     return 0;
+}
+
+static void guess_unknown(struct validated_inputs *s, const json_t *recipe)
+{
+    struct guess_options options = {json_get_int(recipe, "g2p.guesses"),
+                                    json_get_bool(recipe, "g2p.letters"),
+                                    !model_is_loaded(&s->model)};
+    if (options.most > 0 &&
+        !guesses_add(&s->vocabulary, vocabulary_spellings(s->words), &s->unknown, options))
+        buffer_printf(&s->report.notes,
+                      "%s is too small to guess the pronunciation of other words from\n",
+                      dictionary_name(recipe));
+    for (size_t i = 0; i < s->count; i++)
+        guesses_adopt(&s->vocabulary, &s->utterances.items[i].transcript);
+    s->knows_a_word |=
+        options.uses_letters && s->vocabulary.phones.count > s->vocabulary.first_speech_phone;
 }
 
 /* 16 kHz, unless a fair part of the speech lacks that bandwidth. */
@@ -322,11 +343,12 @@ static int begin(struct validated_inputs *s, const json_t *recipe, struct error 
 {
     if (read_model(s, recipe, err) || settle_optionals(s, recipe, err))
         return -1;
-    if (lexicon_read_file(&s->dictionary, lexicon_source_of(recipe), &s->optionals, &s->report,
-                          err) &&
+    if (dictionary_read(&s->dictionary, recipe, &s->model, &s->optionals, &s->report, err) &&
         !(s->passes_bad_lines && s->report.problems.size > 0))
         return -1;
-    s->words = vocabulary_new(&s->dictionary, &s->optionals, json_get_text(recipe, "language"));
+    s->numbers.language = dictionary_language(recipe, &s->model);
+    s->numbers.vocabulary = s->words =
+        vocabulary_new(&s->dictionary, &s->optionals, s->numbers.language);
     return 0;
 }
 
@@ -347,7 +369,10 @@ int validate_listed(const json_t *recipe, struct validated_inputs *validation, s
     read_listed(validation, recipe, false);
     mark_skippable(validation, json_object_get(recipe, "skippable.words"));
     mark_long(validation, json_get_real(recipe, "cut.above_seconds"));
-    return add_fillers(validation, recipe, err) || adopt_words(validation, recipe, err) ? -1 : 0;
+    if (add_fillers(validation, recipe, err) || adopt_words(validation, recipe, err))
+        return -1;
+    guess_unknown(validation, recipe);
+    return 0;
 }
 
 int validate_whole(const json_t *recipe, struct validated_inputs *validation, struct error *err)
@@ -361,7 +386,7 @@ int validate_whole(const json_t *recipe, struct validated_inputs *validation, st
         return fail(
             err, FAULT_INPUT,
             "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
-            json_get_text(recipe, "lexicon"), validation->unknown.words.items[0].text);
+            dictionary_name(recipe), validation->unknown.words.items[0].text);
     return settle_features(validation, recipe, err) ||
                    (!json_object_get(recipe, "model") && examples_add(validation, err)) ||
                    augment_clips_add(validation, recipe, err)

@@ -7,6 +7,7 @@
 #include "corpus/corpus.h"
 #include "exchange/model_file.h"
 #include "lexicon/lexicon_file.h"
+#include "lexicon/numbers/spelt_out.h"
 #include "lexicon/unknown.h"
 #include "lexicon/vocabulary.h"
 #include "worker/io/shard.h"
@@ -23,6 +24,7 @@ struct validated_inputs {
     struct lexicon_report report;
     bool passes_bad_lines; /* of the lexicon; set by the caller */
     struct vocabulary *words;
+    struct numbers numbers;
     struct lexicon vocabulary; /* the words used; its phones are the model's, if there is one */
     json_t *features;          /* the recipe's section with the rate resolved, or the model's */
 

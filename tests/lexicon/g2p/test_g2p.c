@@ -104,14 +104,11 @@ static void a_dictionary_is_judged_on_its_own_words(void **state)
 static void letters_serve_as_phones(void **state)
 {
     SCOPED(lexicon_free) struct lexicon lexicon = {0};
-    letter_phones_add(&lexicon, (const char *[]){"Ñandú", "x-ray", "b52", "한"}, 4, true);
+    letter_phones_add(&lexicon, (const char *[]){"Ñandú", "x-ray", "b52", "한"}, 4);
     assert_int_equal(lexicon.words.count, 3);
     assert_string_equal(phones_of(&lexicon, 0), "ñ a n d ú");
     assert_string_equal(phones_of(&lexicon, 1), "x r a y");
     assert_int_equal(lexicon.pronunciations.items[2].length, 3);
-    letter_phones_add(&lexicon, (const char *[]){"zan", "day"}, 2, false);
-    assert_int_equal(lexicon.words.count, 4);
-    assert_string_equal(phones_of(&lexicon, 3), "d a y");
 }
 
 int main(void)

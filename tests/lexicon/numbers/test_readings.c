@@ -28,6 +28,8 @@ static const struct {
     {"en", "$4.99", "four dollars and ninety-nine cents"},
     {"en-GB", "£1", "one pound"},
     {"en", "5km", "five km"},
+    {"en", "B52", "B fifty-two"},
+    {"en", "1967-68", "nineteen sixty-seven to sixty-eight"},
     {"de", "1967", "neunzehn" SOFT "hundert" SOFT "sieben" SOFT "und" SOFT "sechzig"},
     {"de", "14:30", "vierzehn Uhr dreißig"},
     {"de", "3,5%", "drei Komma fünf Prozent"},
@@ -68,7 +70,7 @@ static void an_ordinal_has_no_other_reading(void **state)
 
 static void other_text_has_none(void **state)
 {
-    const char *const others[] = {"", "word", "$", "-", "1.2.3", "1234567890123456789012345"};
+    const char *const others[] = {"", "word", "$", "-", "%"};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         SCOPED(readings_free) struct readings readings = read_in("en", others[i]);
         assert_int_equal(readings.texts.count, 0);

@@ -1,0 +1,122 @@
+/* The ready English model, on recordings of the demo's telephone prompts. */
+#include "tests/support/program.h"
+#include "tests/support/testing.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#define THANKS "Goodbye. Thank you for trying out the Asterisk Open Source PBX."
+
+/* Links a prompt as NAME/talk.wav, with this transcript, and returns the link. */
+static const char *prompt_as(const char *name, const char *prompt, const char *text)
+{
+    const char *program = getenv("DROVER");
+    require(program && strrchr(program, '/'));
+    const char *source = arena_printf(&test_arena, "%.*s/demo/corpus/allison/%s.wav",
+                                      (int)(strrchr(program, '/') - program), program, prompt);
+    if (access(source, R_OK) != 0) {
+        print_message("Skipped: the demo's recordings are not beside the program.\n");
+        skip();
+    }
+    write_text(scratch("%s/talk.txt", name), text);
+    require(symlink(source, scratch("%s/talk.wav", name)) == 0);
+    return scratch("%s/talk.wav", name);
+}
+
+/* The labels of a CTM file, less pauses, with a space before each. */
+static const char *labels_of(const char *out, const char *file)
+{
+    return script_run(arena_printf(&test_arena, "awk '$5 != \"sil\" { printf \" %%s\", $5 }' %s/%s",
+                                   out, file))
+        .output;
+}
+
+static void one_file_needs_no_lexicon(void **state)
+{
+    const char *out = scratch("one-out");
+    const char *talk = prompt_as("one", "demo-thanks", THANKS);
+    assert_contains(drover_exits(0, "align", talk, out, "--model", "english", "--gpu", "no"),
+                    "with guessed phones: 1 (most often: PBX)");
+    assert_string_equal(labels_of(out, "words.ctm"),
+                        " Goodbye Thank you for trying out the Asterisk Open Source PBX");
+    assert_contains(labels_of(out, "phones.ctm"), " S AO R S P IY B IY EH K S");
+    assert_contains(read_text(output_file(out, "flags.tsv")), "talk\tguessed\t11\tPBX\t");
+    assert_string_equal(read_text(output_file(out, "guessed_words.txt")),
+                        "PBX\tP IY B IY EH K S\n");
+    assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\nPBX\t1\n");
+
+    drover_exits(0, "align", talk, out, "--model", "english", "--gpu", "no", "--set",
+                 "g2p.guesses=0");
+    assert_contains(labels_of(out, "phones.ctm"), " S AO R S spn");
+    assert_contains(read_text(output_file(out, "flags.tsv")), "talk\tunknown\t11\tPBX\t");
+}
+
+static void a_lexicon_adds_to_the_models(void **state)
+{
+    const char *out = scratch("own-out");
+    const char *talk = prompt_as("own", "demo-thanks", THANKS);
+    const char *own = write_text(scratch("own.dict"), "PBX  P IY1 B IY0 EH1 G Z\nUNUSED  Q X\n");
+    drover_exits(0, "align", talk, own, out, "--model", "english", "--gpu", "no");
+    assert_contains(labels_of(out, "phones.ctm"), " S AO R S P IY B IY EH G Z");
+    assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\n");
+    assert_contains(drover_exits(2, "align", talk, own, "--model", "english"),
+                    "is no output folder");
+    write_text(own, "PBX  P Q X\n");
+    assert_contains(drover_exits(2, "check", talk, own, "--model", "english"),
+                    "own.dict:1: 'PBX' has the phone 'Q'");
+}
+
+static void the_audio_chooses_how_a_numeral_is_read(void **state)
+{
+    static const char *const cases[][2] = {{"digits_3", " TH R IY"}, {"digits_h-3", " TH ER D"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *out = scratch("%s-out", cases[i][0]);
+        drover_exits(0, "align", prompt_as(cases[i][0], cases[i][0], "3."), out, "--model",
+                     "english", "--gpu", "no");
+        assert_string_equal(labels_of(out, "words.ctm"), " 3");
+        assert_string_equal(labels_of(out, "phones.ctm"), cases[i][1]);
+        assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\n");
+    }
+}
+
+static void a_packed_model_is_found_by_name(void **state)
+{
+    struct speech speech = speech_make("letters", 2, 12, 1);
+    const char *trained = scratch("trained");
+    drover_exits(0, "align", speech.corpus, trained, "--letters", "--gpu", "no", "--set",
+                 "final_model=gmm", "--set", "tri.iterations=0", "--set", "sat.iterations=0",
+                 "--set", "jobs.files=10");
+    assert_near(speech_boundary_error(&speech, output_file(trained, "words.ctm")), 0, 0.02);
+    const char *lexicon = output_file(trained, "guessed_words.txt");
+    assert_contains(read_text(lexicon), "kamis\tk a m i s\n");
+
+    const char *model = output_file(trained, "model.drover");
+    const char *out = scratch("packed");
+    assert_contains(drover_exits(2, "align", speech.corpus, out, "--model", model),
+                    "brings no lexicon");
+    write_text(scratch("models/README"), "");
+    drover_exits(0, "pack", model, scratch("models/toy.drover"), "--lexicon", lexicon);
+    setenv("DROVER_MODELS", scratch("models"), 1);
+    drover_exits(0, "align", speech.corpus, out, "--model", "toy", "--gpu", "no");
+    assert_near(speech_boundary_error(&speech, output_file(out, "words.ctm")), 0, 0.02);
+    assert_contains(drover_exits(2, "align", speech.corpus, out, "--model", "englsh"),
+                    "Models that have a name: toy, english");
+    unsetenv("DROVER_MODELS");
+}
+
+static void g2p_prints_a_lexicon(void **state)
+{
+    const char *words = write_text(scratch("words"), "Blorp\n\nnaïveté\n");
+    const char *printed = drover_exits(3, "g2p", words, "--model", "english");
+    assert_contains(printed, "Blorp\tB L AO R P\n");
+    assert_contains(printed, "no guess for 'naïveté'");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_file_needs_no_lexicon), cmocka_unit_test(a_lexicon_adds_to_the_models),
+        cmocka_unit_test(the_audio_chooses_how_a_numeral_is_read),
+        cmocka_unit_test(a_packed_model_is_found_by_name), cmocka_unit_test(g2p_prints_a_lexicon)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
