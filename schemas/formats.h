@@ -16,7 +16,7 @@ enum format_trait {
 /* Each with its name, its version and its traits. */
 #define FORMAT_LIST(X)                                                                             \
     X(FORMAT_RECORDINGS, "recordings", 1, PER_SHARD | SKIPS_SYNC)                                  \
-    X(FORMAT_TRANSCRIPTS, "transcripts", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                   \
+    X(FORMAT_TRANSCRIPTS, "transcripts", 2, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                   \
     X(FORMAT_ROW_RANGE, "row_range", 1, SKIPS_SYNC)                                                \
     X(FORMAT_FOLDERS, "folders", 2, SKIPS_SYNC)                                                    \
     X(FORMAT_SURVEY, "survey", 2, SKIPS_SYNC)                                                      \
@@ -53,7 +53,7 @@ enum format_trait {
     X(FORMAT_ADAPTATION, "adaptation", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                     \
     X(FORMAT_GRAMMAR, "grammar", 1, 0)                                                             \
     X(FORMAT_HCLG, "hclg", 4, READ_AGAIN | MAPPED_IF_LARGE)                                        \
-    X(FORMAT_HYPOTHESES, "hypotheses", 1, PER_SHARD)                                               \
+    X(FORMAT_HYPOTHESES, "hypotheses", 2, PER_SHARD)                                               \
     X(FORMAT_RESCORER, "rescorer", 1, READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)                   \
     X(FORMAT_LATTICES, "lattices", 1, PER_SHARD | SKIPS_SYNC | MAPPED_IF_LARGE)                    \
     X(FORMAT_RANKINGS, "rankings", 1, PER_SHARD | SKIPS_SYNC)                                      \

@@ -33,7 +33,7 @@ PARAMS(output, FIELD(const char *, out) FIELD(const char *, stamp)
        FIELD(const char *, folder)) /* a test set's, within `out`, or "" */
 
 /* Reading a run's inputs. */
-KIND(JOB_CHECK, run_check, "check", 5, .params = {recipe_params},
+KIND(JOB_CHECK, run_check, "check", 6, .params = {recipe_params},
      .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY) | F(MODEL) | F(LISTING) |
                 F(FOLDERS) | F(ROW_RANGE) | F(CLIPS),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
@@ -48,20 +48,20 @@ KIND(JOB_SURVEY_JOIN, run_survey_join, "survey-join", 2,
 PARAMS(list, FIELD(int32_t, recordings)) /* in the whole corpus */
 KIND(JOB_LIST, run_list, "list", 2, .params = {list_params, listed_params, recipe_params},
      .optional = F(FOLDERS) | F(ROW_RANGE), .outputs = F(LISTING), .placement = JOB_READS_INPUTS)
-KIND(JOB_CHECK_PART, run_check_part, "check-part", 3, .params = {recipe_params},
+KIND(JOB_CHECK_PART, run_check_part, "check-part", 4, .params = {recipe_params},
      .required = F(LISTING), .outputs = READ_PART,
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
-KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 2, .params = {recipe_params},
+KIND(JOB_CHECK_MERGE, run_check_merge, "check-merge", 3, .params = {recipe_params},
      .required = F(SUMMARY), .outputs = F(VOCABULARY) | F(MODEL) | F(CLIPS) | READ_PART,
      .placement = JOB_READS_INPUTS)
 PARAMS(shards, FIELD(double, corpus_seconds))
-KIND(JOB_SHARDS, run_shards, "shards", 1, .params = {shards_params, recipe_params},
+KIND(JOB_SHARDS, run_shards, "shards", 2, .params = {shards_params, recipe_params},
      .required = READ_PART | F(VOCABULARY), .outputs = F(RECORDINGS) | F(TRANSCRIPTS))
-KIND(JOB_TEST_CHECK, run_test_check, "test-check", 8, .params = {recipe_params},
+KIND(JOB_TEST_CHECK, run_test_check, "test-check", 9, .params = {recipe_params},
      .outputs = F(RECORDINGS) | F(TRANSCRIPTS) | F(GRAMMAR) | F(RESCORER) | F(LISTING) |
                 F(FOLDERS) | F(ROW_RANGE),
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
-KIND(JOB_TEST_PART, run_test_part, "test-part", 3, .params = {recipe_params, part_params},
+KIND(JOB_TEST_PART, run_test_part, "test-part", 4, .params = {recipe_params, part_params},
      .required = F(LISTING), .outputs = READ_PART,
      .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
 PARAMS(test_merge, FIELD(const char *, problem))
@@ -112,10 +112,10 @@ KIND(JOB_NORMALISE, run_normalise, "normalise", 2, .params = {normalise_params},
 
 /* GMM training. */
 PARAMS(subset, FIELD(int32_t, part) FIELD(int32_t, parts) FIELD(double, share))
-KIND(JOB_SUBSET, run_subset, "subset", 2, .params = {subset_params},
+KIND(JOB_SUBSET, run_subset, "subset", 3, .params = {subset_params},
      .required = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(VOCABULARY),
      .outputs = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS))
-KIND(JOB_GMM_SEED, run_gmm_seed, "gmm-seed", 2, .params = {front_end_params}, .outputs = F(SEEDS),
+KIND(JOB_GMM_SEED, run_gmm_seed, "gmm-seed", 3, .params = {front_end_params}, .outputs = F(SEEDS),
      .required = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(GRAPHS) | F(VOCABULARY))
 KIND(JOB_GMM_START, run_gmm_start, "gmm-start", 1, .params = {front_end_params},
      .required = F(SEEDS) | F(VOCABULARY), .outputs = F(MODEL))
@@ -251,7 +251,7 @@ PARAMS(hclg, FIELD(double, seconds_max) FIELD(double, megabytes_max))
 KIND(JOB_HCLG, run_hclg, "hclg", 5, .params = {hclg_params, optional_params},
      .required = F(GRAMMAR) | F(MODEL), .optional = F(VOCABULARY), .outputs = F(HCLG))
 PARAMS(decode, FIELD(double, lm_weight) FIELD(double, word_penalty) FIELD(double, beam))
-KIND(JOB_DECODE, run_decode, "decode", 8, .params = {decode_params, scorer_params, lattices_params},
+KIND(JOB_DECODE, run_decode, "decode", 9, .params = {decode_params, scorer_params, lattices_params},
      .required = SCORED_SHARD | F(HCLG), .optional = F(RESCORER),
      .outputs = F(ADAPTATION) | F(HYPOTHESES) | F(GRAPHS) | F(LATTICES),
      .placement = JOB_GPU | JOB_BATCHED)

@@ -47,36 +47,21 @@ static bool read_problem(struct utterance *u, struct reader *in)
 
 void shard_write_transcript(const struct utterance *u, struct buffer *out)
 {
-    const struct transcript *t = &u->transcript;
     put_string(out, u->id);
     put_string(out, u->speaker);
     put_string(out, u->problem);
     put_i32(out, (int32_t)u->role);
-    put_i32(out, t->count);
-    put_i32(out, t->filler_count);
-    for (int32_t i = 0; i < t->count + t->filler_count; i++) {
-        put_string(out, t->tokens[i].text);
-        put_i32(out, t->tokens[i].word);
-        put_i32(out, t->tokens[i].skippable);
-    }
+    transcript_put(&u->transcript, out);
 }
 
 static void read_transcript(struct job *job, struct utterance *u, struct reader *in)
 {
-    struct transcript *t = &u->transcript;
-    u->reference = *t;
+    u->reference = u->transcript;
     u->id = get_string(in);
     u->speaker = get_string(in);
     read_problem(u, in);
     u->role = (enum role)get_bounded(in, 0, ROLE_COUNT - 1);
-    t->count = get_count(in);
-    t->filler_count = get_count(in);
-    t->tokens = arena_new(&job->arena, struct token, t->count + t->filler_count);
-    for (int32_t i = 0; i < t->count + t->filler_count; i++) {
-        t->tokens[i].text = get_string(in);
-        t->tokens[i].word = get_bounded(in, 0, INT32_MAX - 1);
-        t->tokens[i].skippable = get_bounded(in, 0, 1);
-    }
+    u->transcript = transcript_get(in, &job->arena);
 }
 
 static void write_pieces(const struct utterance *u, struct buffer *out)
@@ -210,8 +195,7 @@ static void read_alignment(const struct hmm *hmm, struct utterance *u, struct re
     u->alignment = alignment_read(in, hmm);
     reader_require(in, !u->mfcc || u->alignment.frames == u->frames);
     for (int32_t i = 0; i < u->alignment.segment_count && !in->failed; i++)
-        reader_require(in, u->alignment.segments[i].token <
-                               u->transcript.count + u->transcript.filler_count);
+        reader_require(in, u->alignment.segments[i].token < transcript_size(&u->transcript));
 }
 
 static void read_suspect(struct utterance *u, struct reader *in)
