@@ -15,7 +15,7 @@ enum format_trait {
 
 /* Each with its name, its version and its traits. */
 #define FORMAT_LIST(X)                                                                             \
-    X(FORMAT_RECORDINGS, "recordings", 1, PER_SHARD | SKIPS_SYNC)                                  \
+    X(FORMAT_RECORDINGS, "recordings", 2, PER_SHARD | SKIPS_SYNC)                                  \
     X(FORMAT_TRANSCRIPTS, "transcripts", 2, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                   \
     X(FORMAT_ROW_RANGE, "row_range", 1, SKIPS_SYNC)                                                \
     X(FORMAT_FOLDERS, "folders", 2, SKIPS_SYNC)                                                    \
