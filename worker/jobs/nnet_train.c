@@ -86,7 +86,13 @@ static int train_on_shards(struct job *job, struct warm_training *training,
     return failed ? -1 : 0;
 }
 
-/* Leaves the new network on the back end. */
+static void leave_any_gang(struct job *job, bool has_failed)
+{
+    if (job->spec.placement & JOB_GANG)
+        gang_leave(job, has_failed);
+}
+
+/* Leaves the new network on the back end. After success, a rank is still in its gang. */
 static int train(struct job *job, struct warm_training *training)
 {
     const struct train_params *params = job_params(job, train);
@@ -94,8 +100,8 @@ static int train(struct job *job, struct warm_training *training)
     bool failed = (is_gang && gang_join(job)) || train_on_shards(job, training, NULL);
     trainer_level(training->trainer, failed || !params->levels_end);
     failed = failed || (is_gang && trainer_await_gang(training->trainer, job->err));
-    if (is_gang)
-        gang_leave(job, failed);
+    if (failed)
+        leave_any_gang(job, true);
     training->is_placed = !params->uses_store;
     if (!params->uses_store) {
         training->checkpoint_digest = (struct digest){0};
@@ -169,6 +175,7 @@ static int put_weights(struct ending *e)
 static int end_in_turn(struct ending *e)
 {
     struct job *job = e->job;
+    leave_any_gang(job, false);
     if ((!job_params(job, train)->uses_store && trainer_save(e->training->trainer, job->err)) ||
         check_divergence(e))
         return -1;
@@ -224,8 +231,12 @@ static int end_with_head_start(struct ending *e, struct job *next)
         e->state_room =
             optimizer_pack_state(e->optimizer, (uint16_t *)(e->copy + e->params_bytes), &e->state);
     }
-    if ((job_params(job, ending)->ends && job_judge_iteration(job, e->training, e->objective)) ||
-        b->ops->finish(b, job->err) || start_writer(e, store_copy))
+    bool failed =
+        (job_params(job, ending)->ends && job_judge_iteration(job, e->training, e->objective)) ||
+        b->ops->finish(b, job->err) || start_writer(e, store_copy);
+    /* NCCL is slow to take down, so that goes on beside the writer too. */
+    leave_any_gang(job, failed);
+    if (failed)
         return -1;
     begin_iteration(next, e->training, e->optimizer);
     bool has_failed = train_on_shards(next, e->training, &e->is_stored);
