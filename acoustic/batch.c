@@ -103,8 +103,8 @@ static int hold_to_corrections(const struct batch_options *options, struct batch
         float *host = space->is_host ? scores : arena_alloc(&batch->arena, bytes, 1);
         if (workspace_get(space, host, scores, bytes, err))
             return -1;
-        fixed_spans_penalise(m->u->fixed, graph_of(options, m->piece), &m->trellis,
-                             &options->scorer.model->hmm, times, frames,
+        fixed_spans_penalise(m->u->fixed, &m->u->transcript, graph_of(options, m->piece),
+                             &m->trellis, &options->scorer.model->hmm, times, frames,
                              FIXED_PENALTY / options->acoustic_scale, host);
         if (!space->is_host)
             space->backend->ops->upload(space->backend, scores, host, bytes);

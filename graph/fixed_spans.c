@@ -3,11 +3,14 @@
 #include <string.h>
 
 /* The word of each node, which the graph gives for a word's first alone; -1 in a gap. */
-static int32_t *tokens_of(const struct phone_graph *graph)
+static int32_t *tokens_of(const struct phone_graph *graph, const struct transcript *transcript)
 {
     int32_t *tokens = mem_alloc((size_t)graph->node_count, sizeof *tokens);
-    for (int32_t node = 0; node < graph->node_count; node++)
-        tokens[node] = graph->nodes[node].token;
+    for (int32_t node = 0; node < graph->node_count; node++) {
+        int32_t token = graph->nodes[node].token;
+        const struct alternative *a = transcript_alternative_of(transcript, token);
+        tokens[node] = a && a->is_reading ? a->first : token;
+    }
     for (bool has_changed = true; has_changed;) {
         has_changed = false;
         for (const struct phone_edge *e = graph->edges; e < graph->edges + graph->edge_count; e++) {
@@ -39,12 +42,13 @@ static bool mark_columns(struct fixed_span span, const struct trellis *trellis,
     return has_any;
 }
 
-void fixed_spans_penalise(struct fixed_spans spans, const struct phone_graph *graph,
-                          const struct trellis *trellis, const struct hmm *hmm, const double *times,
-                          int32_t frames, float penalty, float *scores)
+void fixed_spans_penalise(struct fixed_spans spans, const struct transcript *transcript,
+                          const struct phone_graph *graph, const struct trellis *trellis,
+                          const struct hmm *hmm, const double *times, int32_t frames, float penalty,
+                          float *scores)
 {
     size_t columns = (size_t)trellis->column_count;
-    SCOPED_FREE int32_t *tokens = tokens_of(graph);
+    SCOPED_FREE int32_t *tokens = tokens_of(graph, transcript);
     SCOPED_FREE bool *is_spared = mem_alloc(columns, sizeof *is_spared);
     for (int32_t i = 0, t = 0; i < spans.count && t < frames; i++) {
         struct fixed_span span = spans.items[i];

@@ -23,8 +23,9 @@ struct fixed_spans {
 /* In each frame whose time lies in a span, lowers the scores [frames][column_count] of all pdfs but
  * those of its phone in its word. Where the graph has no such phone, the whole word's are spared.
  * It is a penalty and no ban, so a path remains even if the spans contradict the graph. */
-void fixed_spans_penalise(struct fixed_spans spans, const struct phone_graph *graph,
-                          const struct trellis *trellis, const struct hmm *hmm, const double *times,
-                          int32_t frames, float penalty, float *scores);
+void fixed_spans_penalise(struct fixed_spans spans, const struct transcript *transcript,
+                          const struct phone_graph *graph, const struct trellis *trellis,
+                          const struct hmm *hmm, const double *times, int32_t frames, float penalty,
+                          float *scores);
 
 #endif

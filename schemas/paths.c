@@ -22,6 +22,12 @@ bool path_is_within_any(const char *path, const json_t *roots)
     return within;
 }
 
+bool path_holds_textgrids_of(const char *path, const char *out)
+{
+    SCOPED_FREE char *textgrids = mem_printf("%s/textgrids", out);
+    return strcmp(path, out) == 0 || path_is_within(path, textgrids);
+}
+
 const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNMENT},
                                            {"words.ctm", GROUP_ALIGNMENT},
                                            {"phones.ctm", GROUP_ALIGNMENT},

@@ -9,6 +9,9 @@
  * the way. */
 bool path_is_within_any(const char *path, const json_t *roots);
 
+/* Whether `path` is an output folder, its textgrids/, or within that. */
+bool path_holds_textgrids_of(const char *path, const char *out);
+
 /* Release 0.1.0's list of its TextGrids and archives, as lines of JSON strings. */
 #define OUTPUT_WRITTEN_LIST ".written"
 #define OUTPUT_MODEL "model.drover"

@@ -81,7 +81,7 @@ struct timing correction_timing(const struct correction *c, const struct timing 
     struct timing t = {c->words, c->phones,
                        arena_new(arena, struct timed_token, c->words.count + 1)};
     for (int32_t i = 0; i < c->words.count; i++)
-        t.tokens[i] = (struct timed_token){.token = c->tokens[i], .symbol = -1};
+        t.tokens[i] = (struct timed_token){c->tokens[i], c->tokens[i] + 1, .symbol = -1};
     if (!c->phones.name)
         fit_phones(&t, found, arena);
     if (!c->words.name && found->words.count > 0)
