@@ -23,6 +23,9 @@ INCLUDES := -iquote . -D_GNU_SOURCE \
 # says so with `omp simd`.
 C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast \
 	-Wstrict-prototypes -Wmissing-prototypes
+# The program and the shared library are made of the same objects. The library keeps only the
+# functions that it can reach, and exports only what api/drover.h marks.
+SHAREABLE := -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
 # OpenBLAS and FFmpeg are loaded when they are needed (compute/cpu/blas.h, corpus/audio/ffmpeg.h).
 LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lcsv -lfst -ldl -lm -pthread
 
@@ -92,7 +95,7 @@ $(BUILD)/obj/tests/%.o $(BUILD)/shims/% $(BUILD)/tidy/tests/%.ok: WARNINGS += -W
 
 $(BUILD)/obj/%.c.o: %.c
 	@echo "cc   $<"; mkdir -p $(@D)
-	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c -o $@ $<
+	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(SHAREABLE) $(SANITIZERS) -MMD -MP -c -o $@ $<
 
 XML_SOURCES := corpus/labels/export_eaf.c corpus/transcripts/elan.c corpus/transcripts/markup.c
 $(call objects,$(XML_SOURCES)) $(XML_SOURCES:%=$(BUILD)/tidy/%.ok): \
@@ -103,7 +106,7 @@ $(BUILD)/obj/graph/fst/transducer.cc.o: CXXFLAGS += -O2
 
 $(BUILD)/obj/%.cc.o: %.cc
 	@echo "c++  $<"; mkdir -p $(@D)
-	@$(CXX) -std=c++17 $(INCLUDES) $(WARNINGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+	@$(CXX) -std=c++17 $(INCLUDES) $(WARNINGS) $(CXXFLAGS) $(SHAREABLE) -MMD -MP -c -o $@ $<
 
 # The assembler includes these, unseen by the compiler's dependency list.
 $(BUILD)/obj/schemas/migrations.c.o: $(wildcard schemas/sql/*.sql)
