@@ -69,6 +69,37 @@ static void print_worth_correcting(FILE *stream, const struct facts *facts)
                        json_string_value(json_array_get(row, 2)));
 }
 
+static void print_correction_notes(FILE *stream, const struct facts *facts)
+{
+    summary_print_notes(stream, facts->correction_notes);
+    if (facts->corrected > 0)
+        terminal_print(stream, "Corrected TextGrids, kept as they are: %d.\n", facts->corrected);
+    if (facts->taught_edges > 0 && *facts->spared)
+        terminal_print(stream,
+                       "The refiner has learnt from them. To save that, choose an output folder "
+                       "that does not hold the model.\n");
+    else if (facts->taught_edges > 0)
+        terminal_print(stream, "The refiner has learnt from them, and model.drover keeps that.\n");
+}
+
+/* Corrections that lie among the outputs have no new versions, and need no advice. */
+static void print_outputs_notes(FILE *stream, const json_t *run, const struct facts *facts,
+                                const json_t *later)
+{
+    json_auto_t *report = json_copy(facts->outputs);
+    const json_t *kept = json_object_get(facts->outputs, "kept");
+    int32_t edited = json_get_int(kept, "count");
+    if (edited == facts->corrected_outputs)
+        json_object_del(report, "kept");
+    output_notes_print(stream, report, later);
+    if (facts->corrected_outputs == 0 &&
+        (edited > 1 || strstr(json_get_text(kept, "first"), ".TextGrid")))
+        terminal_print(stream,
+                       "To learn from TextGrids that you have edited, and to have their times in "
+                       "the tables, run again with --corrected %s/textgrids\n",
+                       json_get_text(run, "out"));
+}
+
 static void print_error_analysis(FILE *stream, const struct facts *facts)
 {
     enum { SHOWN = 3 };
@@ -203,6 +234,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
         print_alignment_notes(stream, &facts);
         print_worth_correcting(stream, &facts);
     }
+    print_correction_notes(stream, &facts);
     print_unused_keys(stream, json_object_get(run, "recipe"), &facts);
     json_auto_t *sets = tested ? facts_of_test_sets(json_object_get(run, "progress")) : NULL;
     json_auto_t *reports = json_array();
@@ -215,7 +247,7 @@ void summary_print(FILE *stream, const json_t *run, const char *backend)
         folders = arena_printf(&arena, "%s  %-22s what was recognised, its times and its errors\n",
                                folders, output_decode_folder(test.test_set, &arena));
     }
-    output_notes_print(stream, facts.outputs, reports);
+    print_outputs_notes(stream, run, &facts, reports);
     terminal_print(stream, "The outputs are in %s:\n%s%s%s", json_get_text(run, "out"),
                    aligned
                        ? "  textgrids/             a TextGrid for each utterance\n"

@@ -27,6 +27,10 @@
     /* The model of `start_from`. Its network's layers are as in nnet.layers, or NULL. */ \
     LAST(const char *, start_scorer) LAST(json_t *, start_layers) LAST(int32_t, start_pdfs) \
     LAST(bool, start_has_gmm) LAST(bool, start_is_lfmmi) \
+    /* From corrected TextGrids: those used, those of them that lie among the outputs, notes, and \
+     * the edges of phones or words that the refiner has learnt from. */ \
+    LAST(int32_t, corrected) LAST(int32_t, corrected_outputs) \
+    LAST(const char *, correction_notes) LAST(int32_t, taught_edges) \
     /* From training. */ \
     SUM(int32_t, example_shards) /* the last so many hold example clips */ \
     SUM(double, corpus_frames) SUM(double, subset_frames) /* where the GMM learns from a subset */ \

@@ -60,6 +60,8 @@ enum format_trait {
     X(FORMAT_SCORES, "scores", 1, PER_SHARD | SKIPS_SYNC)                                          \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
     X(FORMAT_COUNTS, "counts", 1, SKIPS_SYNC)                                                      \
+    X(FORMAT_CORRECTIONS, "corrections", 1, READ_AGAIN)                                            \
+    X(FORMAT_REFINER_EGS, "refiner_egs", 1, PER_SHARD | SKIPS_SYNC)                                \
     X(FORMAT_OUTLINE, "outline", 1, 0)                                                             \
     X(FORMAT_SUSPECTS, "suspects", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)
 

@@ -94,6 +94,12 @@ KIND(JOB_RESERVE_JUDGE, run_reserve_judge, "reserve-judge", 2,
      .required = F(TRAITS), .placement = JOB_WRITES_OUTPUTS)
 KIND(JOB_RESERVE_RELEASE, run_reserve_release, "reserve-release", 2,
      .params = {reserve_params, output_params, part_params}, .placement = JOB_WRITES_OUTPUTS)
+PARAMS(corrections, FIELD(const char *, corrected) FIELD(const char *, encoding)
+       FIELD(bool, overwrites))
+KIND(JOB_CORRECTIONS, run_corrections, "corrections", 1,
+     .params = {corrections_params, output_params},
+     .required = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY), .outputs = F(CORRECTIONS),
+     .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 
 /* Graphs and features. */
 KIND(JOB_LANG, run_lang, "lang", 2, .params = {optional_params},
@@ -124,7 +130,8 @@ KIND(JOB_SCREEN, run_screen, "screen", 1, .params = {screen_params},
      .required = SCORED_SHARD | F(GRAPHS), .outputs = F(SUSPECTS))
 PARAMS(accumulate, FIELD(double, acoustic_scale) FIELD(bool, plain) FIELD(bool, mllt))
 KIND(JOB_GMM_ACCUMULATE, run_gmm_accumulate, "gmm-accumulate", 2, .params = {accumulate_params},
-     .required = SCORED_SHARD, .optional = F(GRAPHS) | F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS),
+     .required = SCORED_SHARD,
+     .optional = F(CORRECTIONS) | F(GRAPHS) | F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS),
      .outputs = F(STATISTICS), .placement = JOB_BATCHED)
 PARAMS(gmm_sum, FIELD(bool, mllt))
 KIND(JOB_GMM_SUM, run_gmm_sum, "gmm-sum", 1, .params = {gmm_sum_params},
@@ -138,7 +145,8 @@ KIND(JOB_GMM_MAP, run_gmm_map, "gmm-map", 1, .params = {map_params},
      .required = F(STATISTICS) | F(MODEL), .outputs = F(MODEL))
 PARAMS(label, FIELD(bool, adapts) FIELD(bool, screens) FIELD(bool, counts_frames))
 KIND(JOB_LABEL, run_label, "label", 3, .params = {label_params},
-     .required = SCORED_SHARD | F(GRAPHS), .optional = F(SUSPECTS),
+     .required = SCORED_SHARD | F(GRAPHS),
+     .optional = F(CORRECTIONS) | F(SUSPECTS),
      .outputs = F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS), .placement = JOB_BATCHED)
 /* These, and the lexicon job, take either aligned shards or the counts that were made of them. */
 KIND(JOB_COUNT, run_count, "count", 1, .params = {optional_params},
@@ -157,12 +165,19 @@ KIND(JOB_TRI_START, run_tri_start, "tri-start", 1, .params = {tri_start_params, 
 
 /* Aligning. */
 KIND(JOB_ADAPT, run_adapt, "adapt", 3, .required = SCORED_SHARD | F(GRAPHS),
-     .optional = F(ADAPTATION) | F(SUSPECTS), .outputs = F(ADAPTATION), .placement = JOB_BATCHED)
+     .optional = F(CORRECTIONS) | F(ADAPTATION) | F(SUSPECTS), .outputs = F(ADAPTATION),
+     .placement = JOB_BATCHED)
 PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates)
        FIELD(bool, refines))
 KIND(JOB_ALIGN, run_align, "align", 7, .params = {align_params, scorer_params},
-     .required = SCORED_SHARD | F(GRAPHS), .optional = F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
+     .required = SCORED_SHARD | F(GRAPHS),
+     .optional = F(CORRECTIONS) | F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
+KIND(JOB_REFINER_EGS, run_refiner_egs, "refiner-egs", 1, .params = {align_params, scorer_params},
+     .required = SCORED_SHARD | F(GRAPHS) | F(CORRECTIONS), .optional = F(ADAPTATION),
+     .outputs = F(REFINER_EGS), .placement = JOB_GPU | JOB_BATCHED)
+KIND(JOB_REFINER_FIT, run_refiner_fit, "refiner-fit", 1, .required = F(MODEL) | F(REFINER_EGS),
+     .outputs = F(MODEL))
 
 /* The start of LF-MMI. The jobs that follow use that objective if they are given a denominator. */
 KIND(JOB_LFMMI_SEED, run_lfmmi_seed, "lfmmi-seed", 1, .required = SCORED_SHARD | F(ALIGNMENTS),
@@ -232,7 +247,8 @@ KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 2, .params = {scorer_param
 PARAMS(textgrids, FIELD(int32_t, shard) FIELD(const char *, kaldi_joint))
 KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 6,
      .params = {textgrids_params, output_params, archives_params, optional_params, exports_params},
-     .required = ALIGNED_SHARD | F(RECORDINGS), .optional = F(FEATURES) | F(SPEAKERS),
+     .required = ALIGNED_SHARD | F(RECORDINGS),
+     .optional = F(CORRECTIONS) | F(FEATURES) | F(SPEAKERS),
      .outputs = JOINED_TABLES, .placement = JOB_WRITES_OUTPUTS)
 /* It writes what it is given: tables, the model, or for a vocabulary the lexicon. A table that is
  * split has a `part`, from 1. Its `recipe` has only the keys that say how to read the lexicon. */

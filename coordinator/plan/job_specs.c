@@ -275,6 +275,9 @@ static json_t *set_reserve(const struct plan *plan, json_t *spec)
     json_t *recipe = json_copy((json_t *)plan->submitted);
     json_auto_t *paths = json_array();
     revisions_apply(plan->revisions, (struct run_place){INT32_MAX, 0}, recipe);
+    /* Corrections among the outputs are left as they are, so the run cannot lose them. */
+    if (path_holds_textgrids_of(json_get_text(recipe, "corrected"), plan->out))
+        json_object_del(recipe, "corrected");
     recipe_add_paths(recipe, paths);
     json_auto_t *test_corpora = test_set_corpora(recipe);
     json_auto_t *own = test_set_recipe(recipe, plan->test_name);
@@ -298,6 +301,14 @@ static json_t *set_reserve(const struct plan *plan, json_t *spec)
 static const char *reserved_archives(const struct plan *plan, const json_t *recipe)
 {
     return output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
+}
+
+void spec_corrections(const struct plan *plan, json_t *spec)
+{
+    job_spec_set(spec, corrections, .corrected = json_get_text(plan->recipe, "corrected"),
+                 .encoding = json_get_text(plan->recipe, "input.encoding"),
+                 .overwrites = json_get_i64(plan->permit, "overwrite") != 0);
+    set_output(plan, spec, "", "", "");
 }
 
 static void set_planned_outputs(const struct plan *plan, json_t *spec, int32_t parts)

@@ -19,11 +19,11 @@ int64_t spec_seed(const struct plan *plan, const json_t *spec);
 typedef void spec_builder(const struct plan *plan, json_t *spec);
 
 spec_builder spec_check, spec_check_part, spec_shards, spec_survey, spec_survey_join, spec_list,
-    spec_reserve, spec_reserve_deal, spec_reserve_part, spec_reserve_judge, spec_optional,
-    spec_graphs, spec_estimate, spec_front_end, spec_features, spec_attach, spec_align,
-    spec_adapting_align, spec_output, spec_textgrids, spec_export, spec_prune, spec_hclg,
-    spec_decode, spec_score, spec_score_sum, spec_test_part, spec_test_merge, spec_test_export,
-    spec_shell, spec_empty;
+    spec_corrections, spec_reserve, spec_reserve_deal, spec_reserve_part, spec_reserve_judge,
+    spec_optional, spec_graphs, spec_estimate, spec_front_end, spec_features, spec_attach,
+    spec_align, spec_adapting_align, spec_output, spec_textgrids, spec_export, spec_prune,
+    spec_hclg, spec_decode, spec_score, spec_score_sum, spec_test_part, spec_test_merge,
+    spec_test_export, spec_shell, spec_empty;
 
 int32_t list_jobs(const struct plan *plan);
 /* The jobs that reserve a corpus's outputs. The training corpus's also cover the test sets' files.

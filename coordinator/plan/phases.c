@@ -265,6 +265,26 @@ static bool aligns_alone(const struct plan *plan)
     return has_corpus(plan) && !adapts_while_aligning(plan);
 }
 
+static bool has_corrections(const struct plan *plan)
+{
+    return json_object_get(plan->recipe, "corrected") != NULL;
+}
+
+static bool teaches_refiner(const struct plan *plan)
+{
+    return plan->training.facts.corrected > 0 && json_get_bool(plan->recipe, "boundaries.refine");
+}
+
+static bool teaches_alone(const struct plan *plan)
+{
+    return teaches_refiner(plan) && aligns_alone(plan);
+}
+
+static bool adapts_while_teaching(const struct plan *plan)
+{
+    return teaches_refiner(plan) && adapts_while_aligning(plan);
+}
+
 static bool tests(const struct plan *plan)
 {
     return test_set_count(plan->recipe) > 0;
@@ -403,6 +423,7 @@ const struct phase PHASES[] = {
     {"check", JOB_CHECK_MERGE, is_in_parts, .build = spec_check, .appends = true},
     {"check", JOB_SHARDS, is_in_parts, per_shard, spec_shards,
      .frees = F(RECORDINGS) | F(TRANSCRIPTS) | F(SUMMARY)},
+    {"check", JOB_CORRECTIONS, has_corrections, .build = spec_corrections},
     {"check", DEAL(reserves_in_parts), .frees = F(LISTING)},
     {"check", INSPECT(reserves_in_parts)},
     {"check", JUDGE(reserves_in_parts)},
@@ -480,6 +501,9 @@ const struct phase PHASES[] = {
 
     {"align", CUT(cuts_to_align)},
     {"align", ADAPT(adapts_before_aligning)},
+    {"align", JOB_REFINER_EGS, teaches_alone, per_shard, spec_align, .with = F(ADAPTATION)},
+    {"align", JOB_REFINER_EGS, adapts_while_teaching, per_shard, .build = spec_adapting_align},
+    {"align", JOB_REFINER_FIT, teaches_refiner, .frees = F(REFINER_EGS)},
     {"align", JOB_ALIGN, aligns_alone, per_shard, spec_align, .with = F(ADAPTATION)},
     {"align", JOB_ALIGN, adapts_while_aligning, per_shard, .build = spec_adapting_align},
 

@@ -15,7 +15,8 @@ struct phase {
     /* NULL if the kind has no parameters. */
     spec_builder *build;
     /* The kind's optional inputs that these jobs take, where the run has made them. Of these and of
-     * the required ones, a job per shard takes its own shard's, and any other job takes all. */
+     * the required ones, a job per shard takes its own shard's, and any other job takes all.
+     * Corrections go to every kind that can take them. */
     format_set with;
     /* Artifacts that nothing needs once this phase is done. */
     format_set frees;

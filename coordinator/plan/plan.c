@@ -276,9 +276,10 @@ static json_t *make_spec(const struct plan *plan, int32_t index)
     if (phase->build)
         phase->build(plan, spec);
     json_t *inputs = json_object_get(spec, "inputs");
+    format_set taken =
+        kind->required | phase->with | (kind->optional & FORMAT_BIT(FORMAT_CORRECTIONS));
     for (enum format format = 0; format < FORMAT_COUNT; format++) {
-        if (!((kind->required | phase->with) & FORMAT_BIT(format)) ||
-            json_object_get(inputs, format_name(format)))
+        if (!(taken & FORMAT_BIT(format)) || json_object_get(inputs, format_name(format)))
             continue;
         if (phase->count == per_shard && (FORMATS[format].traits & PER_SHARD))
             plan_add_input(plan, spec, format, index);

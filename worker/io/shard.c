@@ -1,5 +1,6 @@
 #include "worker/io/shard.h"
 
+#include "acoustic/boundaries/correction.h"
 #include "acoustic/speaker_cmvn.h"
 
 #include <string.h>
@@ -242,6 +243,21 @@ static int load_part(struct job *job, enum format format, size_t index, const st
     return job_check(job, format, &in);
 }
 
+static int load_fixed_spans(struct job *job, struct shard *shard)
+{
+    struct reader in;
+    if (job_input_count(job, FORMAT_CORRECTIONS) == 0)
+        return 0;
+    if (job_open(job, FORMAT_CORRECTIONS, 0, &in))
+        return -1;
+    for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        struct correction correction;
+        if (corrections_find(&in, u, NULL, &correction))
+            u->fixed = correction.spans;
+    }
+    return job_check(job, FORMAT_CORRECTIONS, &in);
+}
+
 int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shard *shard)
 {
     static const enum format parts[] = {FORMAT_TRANSCRIPTS, FORMAT_HYPOTHESES, FORMAT_FEATURES,
@@ -253,6 +269,8 @@ int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shar
             return -1;
     }
     shard->has_hypotheses = job_input_count(job, FORMAT_HYPOTHESES) > 0;
+    if (load_fixed_spans(job, shard))
+        return -1;
     /* A silent recording of a test set is no fault: it is recognised as no words. */
     if (job_input_count(job, FORMAT_GRAPHS) > 0 && !shard->has_hypotheses)
         shard_reject_silent(shard);

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "acoustic/boundaries/correction.h"
 #include "acoustic/model.h"
 #include "acoustic/optionals.h"
 #include "acoustic/timing.h"
@@ -30,8 +31,9 @@ struct exporter {
     struct optionals optionals;
     double frame_seconds;
     struct textgrid_file file;
-    struct transcript heard; /* the utterance's words, in the split that was aligned */
-    double offset;           /* of the utterance, in the file that it is written to */
+    struct reader corrections; /* with no data if there are none */
+    struct transcript heard;   /* the utterance's words, in the split that was aligned */
+    double offset;             /* of the utterance, in the file that it is written to */
     json_t *worth_correcting;
     int64_t aligned, doubtful, untranscribed, skipped;
 };
@@ -168,6 +170,27 @@ static void add_source(struct buffer *out, const struct utterance_source *source
                   audio->start, audio->end);
 }
 
+/* What a person has timed stands even where the search has failed, and gets no score or flags. */
+static void export_corrected(struct exporter *x, const struct utterance *u,
+                             const struct utterance_source *source,
+                             const struct correction *correction)
+{
+    struct timing found = {0};
+    if (!*u->problem)
+        found = timing_of(u, x->hmm, &x->optionals, x->frame_seconds, &x->file.arena);
+    struct timing timing = correction_timing(correction, &found, u->seconds, &x->file.arena);
+    struct utterance sound = *u;
+    struct utterance_source noted = *source;
+    sound.problem = "";
+    noted.note =
+        arena_printf(&x->file.arena, "corrected%s%s", *source->note ? "; " : "", source->note);
+    add_row(&x->file.tables[TABLE_UTTERANCES], &sound, &noted, &(struct findings){0}, NULL);
+    textgrid_file_add(&x->file, u, source, &timing);
+    if (*correction->text)
+        x->file.correction = *correction;
+    x->aligned++;
+}
+
 static int export_utterance(struct exporter *x, struct utterance *u,
                             const struct utterance_source *source)
 {
@@ -175,6 +198,11 @@ static int export_utterance(struct exporter *x, struct utterance *u,
         return -1;
     add_source(&x->file.tables[TABLE_SOURCES], source);
     x->offset = source->tier > 0 ? source->audio.start : 0;
+    struct correction correction;
+    if (x->corrections.data && corrections_find(&x->corrections, u, &x->file.arena, &correction)) {
+        export_corrected(x, u, source, &correction);
+        return 0;
+    }
     if (*u->problem) {
         json_set_text(x->job->left_out, u->id, u->problem);
         add_row(&x->file.tables[TABLE_UTTERANCES], u, source, NULL, NULL);
@@ -210,11 +238,13 @@ static int export_shard(struct job *job, const struct hmm *hmm, const struct sha
         .file = {.job = job, .pause = hmm->phones.names[PHONE_SILENCE]},
         .optionals = optionals_from_json(job_params(job, optional)->optional, "", &job->arena),
         .frame_seconds = shard->frame_seconds};
-    bool failed = false;
+    bool failed = job_input_count(job, FORMAT_CORRECTIONS) > 0 &&
+                  job_open(job, FORMAT_CORRECTIONS, 0, &x.corrections);
     for (int32_t i = 0; i < shard->count && !failed; i++)
         failed = shard->utterances[i].role != ROLE_EXAMPLE &&
                  export_utterance(&x, &shard->utterances[i], &sources[i].source);
-    failed = failed || textgrid_file_write(&x.file) ||
+    failed = failed || job_check(job, FORMAT_CORRECTIONS, &x.corrections) ||
+             textgrid_file_write(&x.file) ||
              (archives_are_wanted(job) && archives_write(job, hmm, shard, x.file.tables));
     facts_state(job->facts, aligned, x.aligned);
     facts_state(job->facts, doubtful, x.doubtful);
