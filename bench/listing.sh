@@ -33,7 +33,8 @@ for corpus in data flat; do
     for _ in worker executor; do processes=$started,$(pgrep -d, -P "$processes"); done
     for process in $(echo "$processes" | tr , ' '); do grep VmHWM "/proc/$process/status"; done |
         awk -v name="$corpus" '$2 > most { most = $2 } END { printf "%s: %.0f MB\n", name, most / 1000 }'
-    kill "$started" && wait "$started" || :
+    kill "$started"
+    wait "$started" 2>/dev/null || :
     query "$run" "SELECT ' ', kind, count(*), 'jobs, the longest', round(max(ended_at - started_at), 1), 's'
         FROM jobs JOIN attempts ON job = jobs.id WHERE kind <> 'check-part' GROUP BY kind ORDER BY min(job)"
 done

@@ -102,6 +102,9 @@ static void test_sets_have_their_own_folders_and_errors(void **state)
     const char *report =
         drover_exits(0, DECODE(unseen, out, "--set", set, "--set", "jobs.files=5"));
     require(query_number(out, "SELECT count(*) FROM jobs WHERE kind = 'test-part'") >= 4);
+    require(query_number(out, "SELECT count(*) FROM jobs WHERE kind = 'list'") >= 4);
+    require(query_number(out, "SELECT count(*) FROM jobs WHERE kind = 'reserve-deal'") >= 4);
+    assert_near(query_number(out, "SELECT count(*) FROM jobs WHERE kind = 'reserve'"), 0, 0);
     assert_contains(report, "Decoded 16 of 16 utterances of wrong.");
     assert_contains(report, "Speakers with the highest rates: s0 ");
     const char *heard = unseen.words[0].word;
@@ -123,6 +126,8 @@ static void test_sets_have_their_own_folders_and_errors(void **state)
     assert_string_equal(read_text(output_file(out, "decode_wrong/words.ctm")), kept);
     set = arena_printf(&test_arena, WRONG_SET, speech.corpus, lm);
     assert_contains(drover_exits(2, DECODE(unseen, out, "--set", set)), "another corpus");
+    assert_contains(drover_exits(2, DECODE(unseen, out, "--set", set, "--set", "jobs.files=5")),
+                    "another corpus");
     assert_contains(drover_exits(2, DECODE(unseen, out, "--set", "tests.a/b.corpus=/")),
                     "cannot name a test set");
 }

@@ -85,6 +85,20 @@ static void ranges_of_tables_and_of_names_give_what_one_job_does(void **state)
     expect_jobs("ranges/d.parts", "reserve-deal");
 }
 
+/* The test set alone is too large for one walk. */
+static void an_alignment_spares_the_files_of_a_large_test_set(void **state)
+{
+    in_folder("spared",
+              "cp -r c/s0 t; touch t/1 t/2 t/3 t/4; cat t/*.lab >said; exits 0 lm said lm.arpa\n"
+              "echo '{corpus: c, lexicon: lex, model: m, jobs: {files: 6}, "
+              "test: {corpus: t, lm: lm.arpa}}' >r.yaml\n"
+              "mkdir out; mv t/u01.lab out/flags.tsv; ln -s ../out/flags.tsv t/u01.lab\n"
+              "exits 2 run r.yaml --out out --workers 1 --gpu no --overwrite\n"
+              "grep 'u01.lab would be lost' log; rm t/u01.lab; mv out/flags.tsv t/u01.lab\n"
+              "exits 0 run r.yaml --out out --workers 1 --gpu no; grep u01 out/decode/hyp.txt\n");
+    expect_jobs("spared/out", "reserve-deal");
+}
+
 static void the_reports_of_parts_add_up(void **state)
 {
     in_folder("reports",
@@ -113,6 +127,7 @@ int main(void)
         cmocka_unit_test(a_data_folder_in_parts_is_aligned_alike),
         cmocka_unit_test(a_survey_finds_what_one_walk_does),
         cmocka_unit_test(ranges_of_tables_and_of_names_give_what_one_job_does),
+        cmocka_unit_test(an_alignment_spares_the_files_of_a_large_test_set),
         cmocka_unit_test(the_reports_of_parts_add_up),
         cmocka_unit_test(a_large_corpus_that_is_cut_down_is_the_same),
     };

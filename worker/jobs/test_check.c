@@ -1,7 +1,7 @@
 /* test-check reads the language models, and reads a test set and cuts it into shards.
  *
- * Of a large set it only lists the parts (worker/prepare/parts.h). test-part then reads and cuts
- * each, and test-merge adds up what they found.
+ * Of a large set it only makes the parts, as check does (worker/prepare/parts.h). test-part then
+ * reads and cuts each, and test-merge adds up what they found.
  *
  * test-check runs at every start, so the parsed language models are kept in the user's cache. */
 #include "base/files/inputs.h"
@@ -124,15 +124,15 @@ static int conclude(struct job *job, const struct validated_inputs *validation, 
 int run_test_check(struct job *job)
 {
     const json_t *recipe = job_params(job, recipe)->recipe;
-    SCOPED(validated_inputs_free) struct validated_inputs validation = {0};
+    SCOPED(validated_inputs_free)
+    struct validated_inputs validation = {.names_max = parts_files_max(recipe)};
     if (validate_test_begin(recipe, &validation, job->err) ||
         validate_test_list(recipe, &validation, job->err))
         return -1;
     bool in_parts = parts_are_needed(recipe, &validation.listed);
     facts_state(job->facts, in_parts, in_parts);
     if (in_parts)
-        return put_grammar(job, &validation) ||
-               parts_put_listings(job, &validation.listed, validation.listed.items.count);
+        return put_grammar(job, &validation) || parts_split(job, &validation);
     validate_test_listed(recipe, &validation);
     validate_note_unscored(&validation, validation.usable);
     /* Parsing the grammar numbers words too, so it comes last: the transcripts must not depend on

@@ -7,6 +7,7 @@
 #include "tests/support/testing.h"
 
 static bool was_planned[JOB_KIND_COUNT];
+static int32_t exported_parts;
 
 static void run_step(struct plan *plan, json_t *store)
 {
@@ -17,6 +18,7 @@ static void run_step(struct plan *plan, json_t *store)
         struct job_spec spec;
         assert_ok(job_spec_read(json_array_get(specs, i), &test_arena, &spec, &test_error));
         was_planned[spec.kind] = true;
+        exported_parts += spec.kind == JOB_EXPORT && job_spec_get(&spec, export)->part > 0;
         json_t *outcome = fake_job_run(json_array_get(specs, i), store);
         json_t *result = json_object_get(outcome, "result");
         json_t *facts = json_object_get(result, "facts");
@@ -37,6 +39,7 @@ static void run_step(struct plan *plan, json_t *store)
             const char *corpus = json_get_text(job_spec_get(&spec, recipe)->recipe, "test.corpus");
             facts_state(facts, notes, corpus);
             facts_state(facts, in_parts, strcmp(corpus, "/large") == 0);
+            facts_state(facts, seconds, strcmp(corpus, "/large") == 0 ? 1500 * 3600.0 : 1);
         }
         if (spec.kind == JOB_GMM_UPDATE)
             facts_state(facts, adapted, job_spec_get(&spec, update)->adapted);
@@ -124,6 +127,14 @@ static void each_test_set_is_walked_across_snapshots(void **state)
     plan_free(&plan);
 }
 
+static void a_long_test_set_has_its_three_tables_in_parts(void **state)
+{
+    exported_parts = 0;
+    struct plan plan = walk(json_pack("{s:s,s:s}", "model", "/m", "test.corpus", "/large"));
+    assert_int_equal(exported_parts, 3 * 2);
+    plan_free(&plan);
+}
+
 static void every_keys_deadline_is_a_stage(void **state)
 {
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++)
@@ -132,9 +143,11 @@ static void every_keys_deadline_is_a_stage(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_is_planned_as_it_is_declared),
-                                       cmocka_unit_test(the_test_set_has_its_own_shards_and_facts),
-                                       cmocka_unit_test(each_test_set_is_walked_across_snapshots),
-                                       cmocka_unit_test(every_keys_deadline_is_a_stage)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kind_is_planned_as_it_is_declared),
+        cmocka_unit_test(the_test_set_has_its_own_shards_and_facts),
+        cmocka_unit_test(each_test_set_is_walked_across_snapshots),
+        cmocka_unit_test(a_long_test_set_has_its_three_tables_in_parts),
+        cmocka_unit_test(every_keys_deadline_is_a_stage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
