@@ -29,6 +29,10 @@ static void add_comment(struct buffer *out, int indent, const char *text)
 
 static const char *sample_of(const struct recipe_key *key)
 {
+    if (key->type == KEY_LANGUAGE)
+        return "en";
+    if (key->type == KEY_ENCODING && !key->fallback)
+        return "latin1";
     if (key->fallback)
         return key->fallback;
     return key->type == KEY_PATH    ? "PATH"
@@ -174,7 +178,8 @@ const struct command INIT_COMMAND = {
     "Writes a recipe with every key in comments, by default recipe.yaml, and beside it a JSON "
     "Schema\n"
     "for editors. It replaces no recipe.\n\n"
-    "  --from NAME  copy a ready recipe instead: demo, an4, librispeech, slurm or kaldi\n\n"
+    "  --from NAME  copy a ready recipe instead: demo, an4, librispeech, english, slurm or "
+    "kaldi\n\n"
     "example: drover init experiment/\n",
     run_init};
 

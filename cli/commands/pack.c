@@ -9,20 +9,24 @@
 
 #include <string.h>
 
-static void add_lexicon(struct validated_inputs *inputs)
+static int replace_lexicon(struct validated_inputs *inputs, const json_t *recipe, struct error *err)
 {
     struct model *model = &inputs->model;
+    free(model->lexicon);
+    model->lexicon = NULL;
+    if (validate_test_begin(recipe, inputs, err))
+        return -1;
     SCOPED(lexicon_free) struct lexicon dictionary = {0};
     lexicon_start(&dictionary, &model->hmm.phones, model->hmm.first_speech_phone);
     model_lexicon_merge(&dictionary, &inputs->dictionary);
     struct buffer text = {0};
     size_t left_out = model_lexicon_write(&dictionary, model->hmm.phones.count, &text);
-    free(model->lexicon);
     model->lexicon = text.data;
     if (left_out > 0)
         terminal_print(
             stderr, "note: entries left out for a phone that the model lacks, such as '%s': %zu\n",
             dictionary.phones.names[model->hmm.phones.count], left_out);
+    return 0;
 }
 
 static int write_pack(struct model *model, const char *path, bool overwrites, struct error *err)
@@ -57,11 +61,9 @@ static int run_pack(int argc, char **argv, struct error *err)
     const char *out = argv[optind + 1];
     if (single_output_spare(out, model, err) ||
         (lexicon && single_output_spare(out, lexicon, err)) ||
-        (lexicon ? validate_test_begin(recipe, &inputs, err)
-                 : model_read_file(model, &inputs.model, err)))
+        model_read_file(model, &inputs.model, err) ||
+        (lexicon && replace_lexicon(&inputs, recipe, err)))
         return -1;
-    if (lexicon)
-        add_lexicon(&inputs);
     if (options.language) {
         free(inputs.model.language);
         inputs.model.language = mem_strdup(options.language);

@@ -2,8 +2,8 @@
 corpus: corpus
 lexicon: lexicon.dict
 language: en
-g2p:
-  guesses: 2
+optional:
+  silence: {examples: pauses}
 tri:
   states: 1000
   gaussians: 8000

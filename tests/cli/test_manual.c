@@ -121,6 +121,7 @@ static void every_ready_recipe_is_parsed_and_planned(void **state)
     static const char *const recipes[][2] = {{"demo", TRAINING},
                                              {"an4", TRAINING " graph decode score"},
                                              {"librispeech", TRAINING " graph decode score"},
+                                             {"english", TRAINING},
                                              {"slurm", TRAINING},
                                              {"kaldi", " check egs nnet export"}};
     for (size_t i = 0; i < COUNT_OF(recipes); i++) {
