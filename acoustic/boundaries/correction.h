@@ -28,8 +28,8 @@ struct corrected_turn {
     bool has_speakers; /* its words are spread over the tiers of several */
 };
 
-/* Whether it has a tier of words or of phones. */
-bool correction_has_tiers(const struct textgrid *grid);
+/* Fails unless it has a tier of words or of phones, and their times lie within its own. */
+int correction_check_tiers(const struct textgrid *grid, const char *path, struct error *err);
 /* Shares the tiers out among the turns, and fills in the ids, tiers and tokens of `out` [count].
  * They live in the arena. */
 void corrections_of_grid(const struct textgrid *grid, const struct corrected_turn *turns,

@@ -40,15 +40,35 @@ static int32_t find_speakers(const struct textgrid *grid, struct arena *arena,
     return count;
 }
 
-bool correction_has_tiers(const struct textgrid *grid)
+int correction_check_tiers(const struct textgrid *grid, const char *path, struct error *err)
 {
-    SCOPED(arena_free) struct arena arena = {0};
-    return find_speakers(grid, &arena, arena_new(&arena, struct speaker_tiers, grid->count)) > 0;
+    bool has_any = false;
+    for (const struct tier *tier = grid->tiers; tier - grid->tiers < grid->count; tier++) {
+        if (!tier_holds(tier, TIER_WORDS) && !tier_holds(tier, TIER_PHONES))
+            continue;
+        has_any = true;
+        for (const struct interval *at = tier->intervals; at - tier->intervals < tier->count;
+             at++) {
+            if (!(at->start >= grid->start - SLIVER_SECONDS && at->start <= at->end &&
+                  at->end <= grid->end + SLIVER_SECONDS))
+                return fail(err, FAULT_INPUT,
+                            "%s has an interval from %g to %g s in tier %d; correct its times",
+                            path, at->start, at->end, (int)(tier - grid->tiers) + 1);
+        }
+    }
+    return has_any ? 0
+                   : fail(err, FAULT_INPUT,
+                          "%s has no interval tier called words or phones; rename its tiers", path);
 }
 
-static bool is_blank(const char *label)
+/* A space around a label cannot be seen in an editor. */
+static const char *trimmed(const char *label, struct arena *arena)
 {
-    return !label[strspn(label, " \t\n")];
+    label += strspn(label, " \t\n");
+    size_t length = strlen(label);
+    while (length > 0 && strchr(" \t\n", label[length - 1]))
+        length--;
+    return label[length] ? arena_strndup(arena, label, length) : label;
 }
 
 static double middle_of(const struct interval *interval)
@@ -121,13 +141,14 @@ static int32_t choose_speaker(const struct speaker_tiers *speakers, int32_t coun
 /* Gives each label of one speaker's tier to the nearest of the turns that use it. A person may have
  * moved it out of its turn. */
 static void share_tier(const struct tier *tier, const struct corrected_turn *turns,
-                       const bool *uses, int32_t count, interval_list *lists)
+                       const bool *uses, int32_t count, struct arena *arena, interval_list *lists)
 {
     for (int32_t i = 0; i < tier->count; i++) {
         struct interval interval = tier->intervals[i];
+        interval.label = trimmed(interval.label, arena);
         int32_t nearest = -1;
         double least = INFINITY;
-        for (int32_t at = 0; at < count && least > 0 && !is_blank(interval.label); at++) {
+        for (int32_t at = 0; at < count && least > 0 && *interval.label; at++) {
             double distance =
                 MAX(turns[at].start - middle_of(&interval), middle_of(&interval) - turns[at].end);
             nearest = uses[at] && distance < least ? at : nearest;
@@ -190,7 +211,7 @@ void corrections_of_grid(const struct textgrid *grid, const struct corrected_tur
             for (int32_t i = 0; i < count; i++)
                 uses[i] = chosen[i] == speaker || turns[i].has_speakers;
             if (speakers[speaker].of[kind])
-                share_tier(speakers[speaker].of[kind], turns, uses, count, lists);
+                share_tier(speakers[speaker].of[kind], turns, uses, count, arena, lists);
         }
         for (int32_t i = 0; i < count; i++) {
             if (speakers[chosen[i]].of[kind] || lists[i].count > 0)

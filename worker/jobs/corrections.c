@@ -203,12 +203,10 @@ static int read_file(struct corrections_job *r, struct corrected_file *file,
                       err))
         return -1;
     if (textgrid_parse(text.data, file->path, arena, &grid, err) ||
+        correction_check_tiers(&grid, file->path, err) ||
         fit_length(&grid, file->path, &sources->source, &seconds, err) ||
         (!file->is_output && input_read(file->path, FILE_BYTES_MAX, &bytes, err)))
         return -1;
-    if (!correction_has_tiers(&grid))
-        return fail(err, FAULT_INPUT,
-                    "%s has no interval tier called words or phones; rename its tiers", file->path);
     size_t first = r->turns.count;
     for (int32_t i = 0; i < left && (i == 0 || source_shares_file(&sources[i].source)); i++) {
         const struct utterance_source *s = &sources[i].source;

@@ -4,7 +4,7 @@
 #include "corpus/labels/textgrid.h"
 #include "corpus/labels/timed_labels.h"
 #include "tests/support/program.h"
-#include "tests/support/testing.h"
+#include "tests/support/service.h"
 
 #define LATE 0.0253
 #define RUN(out, ...)                                                                              \
@@ -153,6 +153,23 @@ static void edited_outputs_serve_where_they_lie(void **state)
     assert_string_equal(read_text(edited), text);
 }
 
+static void a_worker_that_fetches_its_files_finds_the_edited_outputs(void **state)
+{
+    const char *out = scratch("served");
+    const char *recipe =
+        write_text(scratch("main/saved.yaml"), "corpus: corpus\nlexicon: lexicon.txt\n");
+    struct service s = service_start("state");
+    pid_t worker = worker_start(&s, "worker.log", "--slots", "1", "--files", "fetch");
+    drover_exits(0, "submit", recipe, "--out", out, "--model", model, "--wait");
+    const char *edited = save(late_grid(1, 2), grid_path(out, 1, 2));
+    assert_contains(drover_exits(0, "submit", recipe, "--out", out, "--model", model, "--wait",
+                                 "--corrected", output_file(out, "textgrids")),
+                    "Corrected TextGrids, kept as they are: 1.");
+    expect_in_tables(out, "s1/u02", grid_of(edited).tiers, "words");
+    stop_cleanly(worker);
+    service_stop(&s);
+}
+
 static void partial_files_are_used_and_mistaken_ones_named(void **state)
 {
     struct textgrid grids[8];
@@ -160,7 +177,7 @@ static void partial_files_are_used_and_mistaken_ones_named(void **state)
         grids[i] = i == 7 ? grid_of(grid_path(plain, 0, i)) : late_grid(0, i);
     grids[0].count = grids[1].count = 1;
     grids[1].tiers++;
-    grids[2].tiers[1].intervals[2].label = "ʘ";
+    grids[2].tiers[1].intervals[2].label = " ʘ ";
     grids[3].end += 1;
     grids[4].tiers[0].name = grids[4].tiers[1].name = "notes";
     for (int32_t i = 3; i < grids[5].tiers[0].count; i++)
@@ -171,6 +188,9 @@ static void partial_files_are_used_and_mistaken_ones_named(void **state)
     write_text(scratch("mixed/deep/s0/u06.TextGrid"), "nothing of the kind");
     save(grids[0], scratch("mixed/u00.TextGrid"));
     save(grids[0], scratch("mixed/stray.TextGrid"));
+    struct textgrid reversed = late_grid(0, 8);
+    reversed.tiers->intervals[1].end = 0;
+    save(reversed, scratch("mixed/s0/u08.TextGrid"));
     const char *out = scratch("partial");
     const char *summary = RUN(out, "--model", model, "--corrected", scratch("mixed"), "--set",
                               "export.formats=[json, eaf, srt]");
@@ -179,7 +199,8 @@ static void partial_files_are_used_and_mistaken_ones_named(void **state)
                                     "(first: 'ʘ' in ",
                                     "u03.TextGrid runs from 0.00 to ",
                                     "u04.TextGrid has no interval tier called words or phones",
-                                    "u06.TextGrid",
+                                    "u06.TextGrid is not a TextGrid",
+                                    "u08.TextGrid has an interval from ",
                                     "whole milliseconds: 1 (first: ",
                                     "mixed/u00.TextGrid has the name of several recordings",
                                     "stray.TextGrid has the name of no recording"};
@@ -187,6 +208,7 @@ static void partial_files_are_used_and_mistaken_ones_named(void **state)
         assert_contains(summary, expected[i]);
     expect_in_tables(out, "s0/u00", grids[0].tiers, "words");
     expect_in_tables(out, "s0/u01", grids[1].tiers, "phones");
+    grids[2].tiers[1].intervals[2].label = "ʘ";
     expect_in_tables(out, "s0/u02", grids[2].tiers + 1, "phones");
     expect_in_tables(out, "s0/u05", grids[5].tiers, "words");
     /* The tier that is filled in starts its speech where the given one does. */
@@ -236,6 +258,7 @@ int main(void)
         cmocka_unit_test(corrections_come_out_as_they_went_in_and_the_model_keeps_their_lesson),
         cmocka_unit_test(training_holds_to_the_corrected_boundaries),
         cmocka_unit_test(edited_outputs_serve_where_they_lie),
+        cmocka_unit_test(a_worker_that_fetches_its_files_finds_the_edited_outputs),
         cmocka_unit_test(partial_files_are_used_and_mistaken_ones_named),
         cmocka_unit_test(a_file_of_turns_is_shared_out_among_them),
     };

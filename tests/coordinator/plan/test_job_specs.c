@@ -41,6 +41,8 @@ static void run_step(struct plan *plan, json_t *store)
             facts_state(facts, in_parts, strcmp(corpus, "/large") == 0);
             facts_state(facts, seconds, strcmp(corpus, "/large") == 0 ? 1500 * 3600.0 : 1);
         }
+        if (spec.kind == JOB_CORRECTIONS)
+            facts_state(facts, corrected, 1);
         if (spec.kind == JOB_GMM_UPDATE)
             facts_state(facts, adapted, job_spec_get(&spec, update)->adapted);
         assert_ok(job_result_check(spec.kind, result, &test_error));
@@ -75,6 +77,7 @@ static void every_kind_is_planned_as_it_is_declared(void **state)
         json_pack("{s:s,s:s}", "corpus", "/c", "gpu.batches", "always"),
         json_pack("{s:s,s:s}", "model", "/m", "test.corpus", "/large"),
         json_pack("{s:s,s:s,s:s}", "corpus", "/c", "start_from", "/m", "nnet.objective", "lf-mmi"),
+        json_pack("{s:s,s:s}", "corpus", "/c", "corrected", "/d"),
         json_pack("{s:s}", "kaldi.egs", "/e"),
         json_pack("{s:i,s:i}", "drill.steps", 1, "drill.width", 1),
         shell_recipe(NULL)};
