@@ -1,4 +1,4 @@
-/* The optional symbols, between their JSON (schemas/recipe/optional.h) and their struct. */
+/* The optional symbols, between their JSON (base/settings/optional.h) and their struct. */
 #ifndef DROVER_ACOUSTIC_OPTIONALS_H
 #define DROVER_ACOUSTIC_OPTIONALS_H
 

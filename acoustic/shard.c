@@ -5,6 +5,15 @@
 
 enum { WORD_FRAMES_MIN = 6 };
 
+void utterance_place_pieces(struct utterance *u)
+{
+    for (int32_t i = 0, frame = 0; i < u->piece_count; frame += u->pieces[i++].frames) {
+        u->pieces[i].first_frame = frame;
+        if (u->pieces[i].frames == ALL_FRAMES)
+            u->pieces[i].frames = u->frames - frame;
+    }
+}
+
 static void reject_silent(struct utterance *u)
 {
     bool is_expected_silent = true;

@@ -72,6 +72,9 @@ struct shard {
     size_t mapping_bytes;
 };
 
+/* Gives each piece its first frame, and one of ALL_FRAMES its length, once the frames are known. */
+void utterance_place_pieces(struct utterance *u);
+
 #define NO_SPEECH_PROBLEM                                                                          \
     "no speech: the recording holds silence or noise alone; check that it is the right one"
 

@@ -1,9 +1,12 @@
 #include "base/error.h"
 
+#include "base/fatal.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *const FAULT_NAMES[FAULT_COUNT] = {
     [FAULT_UTTERANCE] = "utterance", [FAULT_INPUT] = "input",
@@ -63,4 +66,21 @@ bool fault_from_name(const char *name, enum fault *fault)
         }
     }
     return false;
+}
+
+static _Thread_local struct fatal_trap *thread_trap;
+
+void fatal_set_trap(struct fatal_trap *trap)
+{
+    thread_trap = trap;
+}
+
+_Noreturn void fatal(enum fault fault, int exit_status, const char *message)
+{
+    if (thread_trap) {
+        error_set(thread_trap->err, fault, "%s", message);
+        longjmp(thread_trap->back, 1);
+    }
+    fprintf(stderr, "drover: %s\n", message);
+    _exit(exit_status);
 }

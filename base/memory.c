@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include "base/fatal.h"
+
 #include <malloc.h>
 #include <stdalign.h>
 #include <stdarg.h>
@@ -23,8 +25,7 @@ struct arena_block {
 
 static _Noreturn void out_of_memory(void)
 {
-    fputs("drover: out of memory\n", stderr);
-    _exit(EXIT_OUT_OF_MEMORY);
+    fatal(FAULT_OUT_OF_MEMORY, EXIT_OUT_OF_MEMORY, "out of memory");
 }
 
 static size_t total_bytes(size_t count, size_t size)

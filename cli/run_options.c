@@ -5,7 +5,6 @@
 #include "cli/arguments.h"
 #include "cli/terminal.h"
 #include "corpus/corpus.h"
-#include "schemas/recipe/model_names.h"
 #include "schemas/recipe/recipe.h"
 
 void run_options_free(struct run_options *options)

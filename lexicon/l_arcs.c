@@ -171,3 +171,9 @@ struct arc_list l_arcs(const struct lexicon *lexicon, const struct optionals *op
     free(b.arcs.items);
     return l;
 }
+
+struct arc_list l_arcs_plain(const struct lexicon *lexicon, const struct optionals *optionals,
+                             struct arena *arena)
+{
+    return l_arcs(lexicon, &(struct optionals){1, optionals->symbols, ""}, 0, arena);
+}

@@ -72,5 +72,8 @@ enum l_flags {
 /* The result lives in the arena. A symbol's phone must be in the lexicon, unless it is off. */
 struct arc_list l_arcs(const struct lexicon *lexicon, const struct optionals *optionals,
                        unsigned flags, struct arena *arena);
+/* The plain L, whose only optional symbol is silence. */
+struct arc_list l_arcs_plain(const struct lexicon *lexicon, const struct optionals *optionals,
+                             struct arena *arena);
 
 #endif

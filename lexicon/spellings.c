@@ -18,7 +18,8 @@ struct forms {
     struct buffer bare;   /* that, without its optional marks */
 };
 
-struct spellings {
+/* It does not change once it is made. */
+struct spelling_index {
     const struct lexicon *dictionary;
     struct variants variants;
     enum text_case mode;
@@ -27,9 +28,14 @@ struct spellings {
     struct symbols bare;
     int32_t *first, *next;   /* lists of the words under each bare form, ended by -1 */
     struct symbols prefixes; /* of the bare forms in scripts without spaces */
+    struct arena arena;
+};
+
+struct spellings {
+    struct spelling_index index;
+    bool owns_index;
     struct forms sought, listed;
     VECTOR(int32_t) found;
-    struct arena arena;
 };
 
 static void forms_free(struct forms *forms)
@@ -58,7 +64,7 @@ static void make_forms(const struct spellings *s, struct text_span span, enum te
         size_t length = text_decode(at, &code);
         if (!script_is_ornament(letter, code)) {
             buffer_add(&forms->marked, at, length);
-            if (!script_mark_is_optional(letter, code, s->accents))
+            if (!script_mark_is_optional(letter, code, s->index.accents))
                 buffer_add(&forms->bare, at, length);
         }
         letter = script_is_mark(code) ? letter : code;
@@ -68,7 +74,7 @@ static void make_forms(const struct spellings *s, struct text_span span, enum te
 
 static struct text_span name_of(const struct spellings *s, int32_t word)
 {
-    const char *name = s->dictionary->words.names[word];
+    const char *name = s->index.dictionary->words.names[word];
     return (struct text_span){name, name + strlen(name)};
 }
 
@@ -85,7 +91,7 @@ static bool is_turkic(const char *language)
 
 static void learn_orthography(struct spellings *s, const char *language)
 {
-    const struct symbols *words = &s->dictionary->words;
+    const struct symbols *words = &s->index.dictionary->words;
     SCOPED(buffer_free) struct buffer parts = {0};
     int64_t turkic = 0;
     for (int32_t word = 0; word < words->count; word++) {
@@ -93,12 +99,12 @@ static void learn_orthography(struct spellings *s, const char *language)
         if (is_ascii(name))
             continue;
         turkic += strstr(name, "ı") || strstr(name, "İ");
-        s->accents |= script_latin_accents(text_decompose(name, &parts));
+        s->index.accents |= script_latin_accents(text_decompose(name, &parts));
     }
-    s->is_mode_inferred = !*language && turkic > 0;
-    s->mode = (*language ? is_turkic(language) : turkic * TURKIC_SHARE > words->count)
-                  ? FOLD_TURKIC_CASE
-                  : FOLD_CASE;
+    s->index.is_mode_inferred = !*language && turkic > 0;
+    s->index.mode = (*language ? is_turkic(language) : turkic * TURKIC_SHARE > words->count)
+                        ? FOLD_TURKIC_CASE
+                        : FOLD_CASE;
 }
 
 /* Shortens `bare`. */
@@ -108,7 +114,7 @@ static void add_prefixes(struct spellings *s, struct buffer *bare)
         if (U8_IS_TRAIL(bare->data[end]))
             continue;
         bare->data[end] = '\0';
-        symbols_add(&s->prefixes, bare->data);
+        symbols_add(&s->index.prefixes, bare->data);
     }
 }
 
@@ -116,36 +122,44 @@ struct spellings *spellings_new(const struct lexicon *dictionary, const char *la
 {
     struct spellings *s = mem_alloc(1, sizeof *s);
     int32_t count = dictionary->words.count;
-    s->dictionary = dictionary;
-    s->variants = lexicon_variants(dictionary, &s->arena);
-    s->first = arena_new(&s->arena, int32_t, count);
-    s->next = arena_new(&s->arena, int32_t, count);
+    s->owns_index = true;
+    s->index.dictionary = dictionary;
+    s->index.variants = lexicon_variants(dictionary, &s->index.arena);
+    s->index.first = arena_new(&s->index.arena, int32_t, count);
+    s->index.next = arena_new(&s->index.arena, int32_t, count);
     learn_orthography(s, language);
     for (int32_t word = count - 1; word >= 0; word--) {
         struct buffer *bare = &s->listed.bare;
-        make_forms(s, name_of(s, word), s->mode, &s->listed);
-        if (s->variants.first[word] < 0 || bare->size == 0)
+        make_forms(s, name_of(s, word), s->index.mode, &s->listed);
+        if (s->index.variants.first[word] < 0 || bare->size == 0)
             continue;
-        int32_t known = s->bare.count;
-        int32_t number = symbols_add(&s->bare, bare->data);
-        s->next[word] = number == known ? -1 : s->first[number];
-        s->first[number] = word;
+        int32_t known = s->index.bare.count;
+        int32_t number = symbols_add(&s->index.bare, bare->data);
+        s->index.next[word] = number == known ? -1 : s->index.first[number];
+        s->index.first[number] = word;
         if (script_lacks_spaces(bare->data, bare->data + bare->size))
             add_prefixes(s, bare);
     }
     return s;
 }
 
+struct spellings *spellings_share(const struct spellings *other)
+{
+    return mem_copy(&(struct spellings){.index = other->index}, 1, sizeof *other);
+}
+
 void spellings_free(struct spellings *spellings)
 {
     if (!spellings)
         return;
-    symbols_free(&spellings->bare);
-    symbols_free(&spellings->prefixes);
+    if (spellings->owns_index) {
+        symbols_free(&spellings->index.bare);
+        symbols_free(&spellings->index.prefixes);
+        arena_free(&spellings->index.arena);
+    }
     forms_free(&spellings->sought);
     forms_free(&spellings->listed);
     free(spellings->found.items);
-    arena_free(&spellings->arena);
     free(spellings);
 }
 
@@ -165,10 +179,11 @@ static void find_inexact(struct spellings *s, struct text_span span, enum text_c
 {
     make_forms(s, span, mode, &s->sought);
     const char *sought = buffer_text(&s->sought.marked);
-    int32_t bare = symbols_find(&s->bare, buffer_text(&s->sought.bare));
+    int32_t bare = symbols_find(&s->index.bare, buffer_text(&s->sought.bare));
     bool has_equal = false;
-    for (int32_t word = bare < 0 ? -1 : s->first[bare]; word >= 0; word = s->next[word]) {
-        make_forms(s, name_of(s, word), s->mode, &s->listed);
+    for (int32_t word = bare < 0 ? -1 : s->index.first[bare]; word >= 0;
+         word = s->index.next[word]) {
+        make_forms(s, name_of(s, word), s->index.mode, &s->listed);
         const char *listed = buffer_text(&s->listed.marked);
         bool is_equal = strcmp(sought, listed) == 0;
         s->found.count = is_equal && !has_equal ? 0 : s->found.count;
@@ -184,15 +199,16 @@ struct spelling_match spellings_match(struct spellings *spellings, struct text_s
     if (span_length(span) > SPELLING_BYTES_MAX)
         return (struct spelling_match){0};
     s->found.count = 0;
-    int32_t exact = symbols_find(&s->dictionary->words, text_key(span.start, span_length(span),
-                                                                 KEEP_CASE, &s->sought.folded));
-    if (exact >= 0 && s->variants.first[exact] >= 0)
+    int32_t exact =
+        symbols_find(&s->index.dictionary->words,
+                     text_key(span.start, span_length(span), KEEP_CASE, &s->sought.folded));
+    if (exact >= 0 && s->index.variants.first[exact] >= 0)
         vector_push(&s->found, exact);
     else
-        find_inexact(s, span, s->mode);
+        find_inexact(s, span, s->index.mode);
     /* A dictionary that names no language may have words of both kinds. */
-    if (s->found.count == 0 && s->is_mode_inferred)
-        find_inexact(s, span, s->mode == FOLD_CASE ? FOLD_TURKIC_CASE : FOLD_CASE);
+    if (s->found.count == 0 && s->index.is_mode_inferred)
+        find_inexact(s, span, s->index.mode == FOLD_CASE ? FOLD_TURKIC_CASE : FOLD_CASE);
     return (struct spelling_match){s->found.items, (int32_t)s->found.count, s->sought.folded.data};
 }
 
@@ -200,21 +216,21 @@ bool spellings_start_with(struct spellings *spellings, struct text_span span)
 {
     if (span_length(span) > SPELLING_BYTES_MAX)
         return false;
-    make_forms(spellings, span, spellings->mode, &spellings->sought);
-    return symbols_find(&spellings->prefixes, buffer_text(&spellings->sought.bare)) >= 0;
+    make_forms(spellings, span, spellings->index.mode, &spellings->sought);
+    return symbols_find(&spellings->index.prefixes, buffer_text(&spellings->sought.bare)) >= 0;
 }
 
 const char *spellings_fold(struct spellings *spellings, const char *word)
 {
-    return text_key(word, strlen(word), spellings->mode, &spellings->sought.folded);
+    return text_key(word, strlen(word), spellings->index.mode, &spellings->sought.folded);
 }
 
 const struct lexicon *spellings_dictionary(const struct spellings *spellings)
 {
-    return spellings->dictionary;
+    return spellings->index.dictionary;
 }
 
 const struct variants *spellings_variants(const struct spellings *spellings)
 {
-    return &spellings->variants;
+    return &spellings->index.variants;
 }

@@ -23,6 +23,8 @@ struct spellings;
 
 /* Borrows the dictionary. If `language` is "", the dictionary shows how case is folded. */
 struct spellings *spellings_new(const struct lexicon *dictionary, const char *language);
+/* Borrows the index of another, which it only reads, so that each thread can have its own. */
+struct spellings *spellings_share(const struct spellings *other);
 void spellings_free(struct spellings *spellings);
 
 /* It lasts until the next call. */

@@ -1,5 +1,20 @@
 #include "lexicon/transcript.h"
 
+#include <string.h>
+
+enum { TEXT_BYTES_FREE = 100000, TEXT_BYTES_A_SECOND = 500 };
+
+const char *transcript_size_problem(const char *text, const char *place, double seconds,
+                                    struct arena *arena)
+{
+    if ((double)strlen(text) <= TEXT_BYTES_FREE + TEXT_BYTES_A_SECOND * seconds)
+        return "";
+    return arena_printf(arena,
+                        "%s has %zu bytes, which cannot be said in %.2f s; check that it is the "
+                        "recording's transcript",
+                        place, strlen(text), seconds);
+}
+
 static int compare_with_alternative(const void *token, const void *alternative)
 {
     const struct alternative *a = alternative;

@@ -46,6 +46,9 @@ static inline int32_t transcript_size(const struct transcript *t)
 const struct alternative *transcript_alternative_of(const struct transcript *transcript,
                                                     int32_t token);
 
+/* Why a text is far too long for its recording, and so not worth parsing; or "". */
+const char *transcript_size_problem(const char *text, const char *place, double seconds,
+                                    struct arena *arena);
 /* `text` is valid UTF-8. The result lives in the arena. */
 struct transcript transcript_parse(const char *text, struct vocabulary *vocabulary,
                                    struct arena *arena);

@@ -11,13 +11,12 @@ struct vocabulary {
     struct buffer key;
 };
 
-struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
-                                  const struct optionals *optionals, const char *language)
+static struct vocabulary *start(struct spellings *spellings, struct letter_marks letters,
+                                const struct optionals *optionals)
 {
+    const struct lexicon *dictionary = spellings_dictionary(spellings);
     struct vocabulary *v = mem_alloc(1, sizeof *v);
-    v->optionals = optionals;
-    v->spellings = spellings_new(dictionary, language);
-    v->letters = letter_marks_find(v->spellings);
+    *v = (struct vocabulary){optionals, spellings, .letters = letters};
     lexicon_start(&v->used, &dictionary->phones, dictionary->first_speech_phone);
     /* No spelling holds a space, so these names are free. */
     lexicon_add_one_phone_word(&v->used, "unknown word", optionals->unknown_phone);
@@ -27,6 +26,18 @@ struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
         lexicon_add_one_phone_word(&v->used, buffer_text(&v->key), optionals->symbols[i].phone);
     }
     return v;
+}
+
+struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
+                                  const struct optionals *optionals, const char *language)
+{
+    struct spellings *spellings = spellings_new(dictionary, language);
+    return start(spellings, letter_marks_find(spellings), optionals);
+}
+
+struct vocabulary *vocabulary_share(const struct vocabulary *other)
+{
+    return start(spellings_share(other->spellings), other->letters, other->optionals);
 }
 
 void vocabulary_free(struct vocabulary *vocabulary)

@@ -17,6 +17,9 @@ struct vocabulary;
 /* Borrows the first two. `language` is as for spellings_new(). */
 struct vocabulary *vocabulary_new(const struct lexicon *dictionary,
                                   const struct optionals *optionals, const char *language);
+/* Starts with no words used. It borrows from `other` and only reads it, as spellings_share() does.
+ */
+struct vocabulary *vocabulary_share(const struct vocabulary *other);
 void vocabulary_free(struct vocabulary *vocabulary);
 
 struct spellings *vocabulary_spellings(const struct vocabulary *vocabulary);

@@ -1,10 +1,12 @@
 #include "base/system/process.h"
 
 #include <assert.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <link.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -126,10 +128,26 @@ char *process_program(void)
     return mem_strdup(realpath(SELF, path) ? path : SELF);
 }
 
+/* The file that holds this code: the program, or the shared library. The loader knows the library's
+ * folder as it was before any change of the working one. */
+static char *own_file(void)
+{
+    Dl_info info;
+    struct link_map *map = NULL;
+    char folder[PATH_MAX];
+    char path[PATH_MAX];
+    if (!dladdr1(SELF, &info, (void **)&map, RTLD_DL_LINKMAP) || !*map->l_name ||
+        dlinfo(map, RTLD_DI_ORIGIN, folder) != 0)
+        return process_program();
+    const char *slash = strrchr(map->l_name, '/');
+    SCOPED_FREE char *named = mem_printf("%s/%s", folder, slash ? slash + 1 : map->l_name);
+    return mem_strdup(realpath(named, path) ? path : named);
+}
+
 char *process_companion(const char *name, const char *installed)
 {
-    SCOPED_FREE char *program = process_program();
-    char *folder = dirname(program);
+    SCOPED_FREE char *file = own_file();
+    char *folder = dirname(file);
     SCOPED_FREE char *beside = mem_printf("%s/%s", folder, name);
     SCOPED_FREE char *below = mem_printf("%s/%s/%s", dirname(folder), installed, name);
     return mem_strdup(access(beside, F_OK) != 0 && access(below, F_OK) == 0 ? below : beside);

@@ -23,7 +23,7 @@ pid_t process_spawn_self(const char *const *argv, const struct inherited_fd *fds
 /* Kills a child and waits for it. Returns its wait status. */
 int process_kill(pid_t child);
 
-/* A file or folder that comes with this program: beside it in a build or a bundle, or in
+/* A file or folder that comes with this program or library: beside it in a build or a bundle, or in
  * `installed` (such as "lib/drover") below the prefix that it is installed in. The first if it is
  * in neither. A new string. */
 char *process_companion(const char *name, const char *installed);

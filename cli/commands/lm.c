@@ -1,12 +1,12 @@
 #include "acoustic/optionals.h"
 #include "base/files/text_file.h"
+#include "base/settings/optional.h"
 #include "cli/arguments.h"
 #include "cli/single_output.h"
 #include "cli/terminal.h"
 #include "graph/lm/arpa_writer.h"
 #include "graph/lm/perplexity.h"
 #include "lexicon/lexicon_file.h"
-#include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
 
 #include <ctype.h>

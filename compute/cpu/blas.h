@@ -17,8 +17,8 @@ struct blas {
     const char *kernels; /* the processor that they were written for */
 };
 
-/* The first call changes the environment for a moment, so make it before starting threads. If the
- * library is missing, the process ends as it would have in the system's loader. */
+/* The first call changes the environment for a moment, so make it before starting threads. A
+ * missing library is fatal (base/fatal.h), with the status that the system's loader would give. */
 const struct blas *blas(void);
 
 #endif

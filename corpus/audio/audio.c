@@ -24,8 +24,10 @@ enum { BLOCK_FRAMES = 8192 };
 struct audio_file {
     const struct audio_source *source;
     struct audio_bytes bytes;
-    SNDFILE *file; /* or else `ffmpeg` */
+    SNDFILE *file; /* or else `ffmpeg`, or else `held` */
     struct ffmpeg_file *ffmpeg;
+    const float *held;
+    sf_count_t held_position;
     SF_INFO info;
     const char *note;
     double mixed_energy, first_energy;
@@ -141,13 +143,21 @@ static void close_audio(struct audio_file *s)
     audio_bytes_close(&s->bytes);
 }
 
-static sf_count_t read_floats(const struct audio_file *s, float *block, sf_count_t wanted)
+static sf_count_t read_floats(struct audio_file *s, float *block, sf_count_t wanted)
 {
-    return s->file ? sf_readf_float(s->file, block, wanted) : ffmpeg_read(s->ffmpeg, block, wanted);
+    if (s->file)
+        return sf_readf_float(s->file, block, wanted);
+    if (s->ffmpeg)
+        return ffmpeg_read(s->ffmpeg, block, wanted);
+    sf_count_t got = MIN(wanted, s->info.frames - s->held_position);
+    memcpy(block, s->held + s->held_position * s->info.channels,
+           (size_t)(got * s->info.channels) * sizeof *block);
+    s->held_position += got;
+    return got;
 }
 
 /* Skips frames by decoding them, and returns how many there were. */
-static sf_count_t skip_frames(const struct audio_file *s, sf_count_t wanted)
+static sf_count_t skip_frames(struct audio_file *s, sf_count_t wanted)
 {
     float *block = mem_alloc((size_t)BLOCK_FRAMES * (size_t)s->info.channels, sizeof *block);
     sf_count_t frames = 0;
@@ -157,7 +167,7 @@ static sf_count_t skip_frames(const struct audio_file *s, sf_count_t wanted)
     return frames;
 }
 
-static sf_count_t count_frames(const struct audio_file *s)
+static sf_count_t count_frames(struct audio_file *s)
 {
     return has_length(&s->info) ? s->info.frames : skip_frames(s, SF_COUNT_MAX);
 }
@@ -235,7 +245,7 @@ static void append(struct audio *audio, soxr_t resampler, const float *block, si
 }
 
 /* libsndfile converts one sample at a time, so the commonest kind is converted here. */
-VECTORISED static sf_count_t read_block(const struct audio_file *s, float *block, sf_count_t wanted)
+VECTORISED static sf_count_t read_block(struct audio_file *s, float *block, sf_count_t wanted)
 {
     if (s->info.channels > 1 || (s->info.format & SF_FORMAT_SUBMASK) != SF_FORMAT_PCM_16)
         return read_floats(s, block, wanted);
@@ -309,11 +319,13 @@ static int read_samples(struct audio_file *s, int32_t channel, sf_count_t wanted
     return 0;
 }
 
-static bool go_back(const struct audio_file *s, sf_count_t frame)
+static bool go_back(struct audio_file *s, sf_count_t frame)
 {
     if (s->file)
         return sf_seek(s->file, frame, SEEK_SET) == frame;
-    ffmpeg_rewind(s->ffmpeg);
+    if (s->ffmpeg)
+        ffmpeg_rewind(s->ffmpeg);
+    s->held_position = 0;
     return skip_frames(s, frame) == frame;
 }
 
@@ -387,4 +399,14 @@ int audio_read(const struct audio_source *source, int32_t rate, struct audio *au
                   read_span(&s, source->start, source->end, rate, audio, err);
     close_audio(&s);
     return failed ? -1 : 0;
+}
+
+int audio_convert(const struct audio_samples *samples, const char *name, int32_t rate,
+                  const struct audio_sink *sink, struct audio *audio, struct error *err)
+{
+    struct audio_file s = {&(struct audio_source){.path = name}, .held = samples->values,
+                           .info = {(sf_count_t)samples->frames, samples->rate, samples->channels,
+                                    .format = SF_FORMAT_FLOAT},
+                           .sink = sink};
+    return check_header(&s, err) ? -1 : read_span(&s, 0, 0, rate, audio, err);
 }

@@ -38,6 +38,13 @@ int audio_probe(const struct audio_source *source, struct audio_header *header, 
 int audio_read(const struct audio_source *source, int32_t rate, struct audio *audio,
                struct error *err);
 
+/* Samples that a caller holds, from -1 to 1. A frame has one for each channel. */
+struct audio_samples {
+    const float *values;
+    size_t frames;
+    int32_t rate, channels;
+};
+
 /* Takes the samples so far, whenever there are at least `samples`. It must leave a few of the last
  * in `audio`, which reading goes on from. A failure ends the reading. */
 struct audio_sink {
@@ -56,5 +63,10 @@ struct audio_slicer {
 
 int audio_slice(struct audio_slicer *slicer, const struct audio_source *source, int32_t rate,
                 struct audio *audio, struct error *err);
+
+/* Treats samples as it would a floating-point file of them, which `name` stands for in messages.
+ * `sink` may be NULL. */
+int audio_convert(const struct audio_samples *samples, const char *name, int32_t rate,
+                  const struct audio_sink *sink, struct audio *audio, struct error *err);
 
 #endif

@@ -94,7 +94,7 @@ int kneser_ney_add(struct kneser_ney *kn, const int32_t *symbols, size_t count, 
 }
 
 void kneser_ney_add_ngram(struct kneser_ney *kn, const int32_t *history, int32_t length,
-                          int32_t symbol)
+                          int32_t symbol, int64_t count)
 {
     assert(length < kn->options.order);
     uint32_t key[NGRAM_ORDER_MAX] = {0};
@@ -102,7 +102,7 @@ void kneser_ney_add_ngram(struct kneser_ney *kn, const int32_t *history, int32_t
         key[i] = code_of(history[i]);
     key[kn->options.order - 1] = code_of(symbol);
     kn->symbol_count = MAX(kn->symbol_count, symbol);
-    sorter_add(kn->counts, key, 1);
+    sorter_add(kn->counts, key, (uint64_t)count);
 }
 
 static int32_t history_length(const struct kneser_ney *kn, const uint32_t *key)

@@ -45,11 +45,11 @@ void kneser_ney_free(struct kneser_ney *kn);
 
 int kneser_ney_add(struct kneser_ney *kn, const int32_t *symbols, size_t count, struct error *err);
 
-/* Counts one symbol after a history, whose newest symbol is first. The probabilities after a
- * history are right if each of its occurrences was counted with one symbol more, or with all that
- * it has. */
+/* Counts a symbol so many times after a history, whose newest symbol is first. The probabilities
+ * after a history are right if each of its occurrences was counted with one symbol more, or with
+ * all that it has. */
 void kneser_ney_add_ngram(struct kneser_ney *kn, const int32_t *history, int32_t length,
-                          int32_t symbol);
+                          int32_t symbol, int64_t count);
 
 /* Visits each history that lists a symbol, depth first: a history comes after its shorter one. The
  * symbols are 1 to `symbol_count`, or to the largest that was added. Can be called once. */

@@ -22,73 +22,115 @@ struct query {
     int32_t letters[G2P_LETTERS_MAX];
 };
 
-/* prefixes[i] is the hash of a word's opening mark and its first i - 1 letters. */
-static void hash_prefixes(const int32_t *letters, int32_t length, uint64_t *prefixes)
+/* An occurrence is a place in the graphones' `cuts`: a graphone, or the 0 that ends an entry. */
+struct trigram {
+    int32_t first, count; /* in `occurrences` */
+};
+
+struct g2p {
+    const struct lexicon *dictionary;
+    struct graphones graphones;
+    VECTOR(struct trigram) trigrams;
+    int32_t *occurrences;
+};
+
+/* The graphones before an occurrence, the newest first, as far as NGRAM_START or `most`. */
+static int32_t history_at(const struct graphones *graphones, int32_t place, int32_t most,
+                          int32_t *history)
 {
-    prefixes[0] = 0;
-    prefixes[1] = 1;
-    for (int32_t i = 0; i < length; i++)
-        prefixes[i + 2] = prefixes[i + 1] * HASH_BASE + (uint64_t)letters[i] + 2;
+    int32_t length = 0;
+    for (; length < most && length < place && graphones->cuts.items[place - 1 - length]; length++)
+        history[length] = graphones->cuts.items[place - 1 - length];
+    if (length < most)
+        history[length++] = NGRAM_START;
+    return length;
 }
 
-static uint64_t hash_of(const uint64_t *prefixes, int32_t end, int32_t length)
+/* Groups the occurrences by their trigram. Most of them then count together (count_trigram()). */
+static void index_trigrams(struct g2p *g2p)
 {
-    uint64_t power = 1;
-    for (int32_t i = 0; i < length; i++)
-        power *= HASH_BASE;
-    return prefixes[end] - prefixes[end - length] * power;
+    const struct graphones *graphones = &g2p->graphones;
+    int32_t count = (int32_t)graphones->cuts.count;
+    uint64_t base = graphones->all.count;
+    SCOPED(key_table_free) struct key_table numbers = {0};
+    SCOPED_FREE int32_t *trigram_at = mem_alloc((size_t)count, sizeof *trigram_at);
+    uint64_t history = 0;
+    for (int32_t place = 0; place < count; place++) {
+        uint64_t symbol = (uint64_t)graphones->cuts.items[place];
+        trigram_at[place] = key_table_add(&numbers, history * base + symbol);
+        if (numbers.keys.count > g2p->trigrams.count)
+            vector_push(&g2p->trigrams, (struct trigram){0});
+        g2p->trigrams.items[trigram_at[place]].count++;
+        history = symbol ? history % base * base + symbol : 0;
+    }
+    int32_t end = 0;
+    for (size_t i = 0; i < g2p->trigrams.count; i++)
+        g2p->trigrams.items[i].first = end += g2p->trigrams.items[i].count;
+    g2p->occurrences = mem_alloc((size_t)count, sizeof *g2p->occurrences);
+    for (int32_t place = count - 1; place >= 0; place--)
+        g2p->occurrences[--g2p->trigrams.items[trigram_at[place]].first] = place;
+}
+
+/* Hashes a history's letters, the newest first. -1 is the mark that opens a word. */
+static uint64_t hash_letter(uint64_t newer, int32_t letter)
+{
+    return newer * HASH_BASE + (uint64_t)(letter + 2);
 }
 
 static void add_histories(struct key_table *histories, const struct query *query)
 {
-    uint64_t prefixes[G2P_LETTERS_MAX + 2];
-    hash_prefixes(query->letters, query->length, prefixes);
-    for (int32_t end = 1; end <= query->length + 1; end++) {
-        for (int32_t length = 1; length <= MIN(end, ORDER - 1); length++)
-            key_table_add(histories, hash_of(prefixes, end, length));
+    for (int32_t end = 0; end <= query->length; end++) {
+        uint64_t hash = 0;
+        for (int32_t at = end - 1; at >= MAX(end - ORDER + 1, -1); at--) {
+            hash = hash_letter(hash, at < 0 ? -1 : query->letters[at]);
+            key_table_add(histories, hash);
+        }
     }
 }
 
-/* Counts each graphone of an entry after the longest history whose letters some query has, and one
- * graphone more, since Kneser-Ney counts the distinct ones before an n-gram. */
-static void count_entry(struct kneser_ney *kn, const struct graphones *graphones,
-                        const struct key_table *histories, const int32_t *cut, int32_t length)
+/* Fills the longest history of an occurrence whose letters some query has, and one graphone more,
+ * since Kneser-Ney counts the distinct ones before an n-gram. Returns its length. */
+static int32_t needed_history(const struct graphones *graphones, const struct key_table *histories,
+                              int32_t place, int32_t history[ORDER - 1])
 {
-    int32_t letters[G2P_LETTERS_MAX];
-    int32_t reversed[G2P_LETTERS_MAX + 1];
-    for (int32_t i = 0; i < length; i++) {
-        letters[i] = graphones->all.items[cut[i]].letter;
-        reversed[length - 1 - i] = cut[i];
+    int32_t length = history_at(graphones, place, ORDER - 1, history);
+    uint64_t hash = 0;
+    for (int32_t i = 0; i + 1 < length; i++) {
+        hash = hash_letter(hash, graphones->all.items[history[i]].letter);
+        if (key_table_find(histories, hash) < 0)
+            return i + 1;
     }
-    reversed[length] = NGRAM_START;
-    uint64_t prefixes[G2P_LETTERS_MAX + 2];
-    hash_prefixes(letters, length, prefixes);
-    int32_t needed = 0;
-    for (int32_t at = 0; at <= length; at++) {
-        needed = MIN(needed + 1, ORDER - 1);
-        while (needed > 0 && key_table_find(histories, hash_of(prefixes, at + 1, needed)) < 0)
-            needed--;
-        kneser_ney_add_ngram(kn, reversed + length - at, MIN(MIN(needed, at) + 1, ORDER - 1),
-                             at < length ? cut[at] : NGRAM_END);
+    return length;
+}
+
+static void count_trigram(struct kneser_ney *kn, const struct g2p *g2p,
+                          const struct key_table *histories, struct trigram trigram)
+{
+    for (int32_t i = 0; i < trigram.count; i++) {
+        int32_t place = g2p->occurrences[trigram.first + i];
+        int32_t symbol = g2p->graphones.cuts.items[place];
+        int32_t history[ORDER - 1];
+        int32_t length = needed_history(&g2p->graphones, histories, place, history);
+        bool are_alike = length < 3;
+        kneser_ney_add_ngram(kn, history, length, symbol ? symbol : NGRAM_END,
+                             are_alike ? trigram.count : 1);
+        if (are_alike)
+            return;
     }
 }
 
-static void estimate(struct ngram_model *model, const struct graphones *graphones,
+static void estimate(struct ngram_model *model, const struct g2p *g2p,
                      const struct key_table *histories)
 {
     /* Fixed discounts, since counts of counts would depend on the queries. */
     static const double DISCOUNTS[] = {0.85, 1.35, 1.8};
     struct kneser_ney *kn =
         kneser_ney_new(&(struct kneser_ney_options){.order = ORDER, .discounts = DISCOUNTS});
-    const int32_t *cuts = graphones->cuts.items;
-    for (size_t first = 0, end = 0; end < graphones->cuts.count; end++) {
-        if (cuts[end])
-            continue;
-        count_entry(kn, graphones, histories, cuts + first, (int32_t)(end - first));
-        first = end + 1;
-    }
+    for (size_t i = 0; i < g2p->trigrams.count; i++)
+        count_trigram(kn, g2p, histories, g2p->trigrams.items[i]);
     /* With all in memory, nothing can fail. */
-    (void)ngram_model_estimate(model, kn, (int32_t)graphones->all.count - 1, &(struct error){0});
+    (void)ngram_model_estimate(model, kn, (int32_t)g2p->graphones.all.count - 1,
+                               &(struct error){0});
     kneser_ney_free(kn);
 }
 
@@ -181,33 +223,60 @@ static void add_guess(struct lexicon *guesses, const char *word, const struct gr
                                         .probability = (float)probability});
 }
 
-static void guess_from(const struct lexicon *dictionary, const int32_t *entries, size_t entry_count,
-                       const char *const *words, size_t count, int32_t most,
-                       struct lexicon *guesses)
+static struct g2p *learn_from(const struct lexicon *dictionary, const int32_t *entries,
+                              size_t count)
 {
-    lexicon_start(guesses, &dictionary->phones, dictionary->first_speech_phone);
-    SCOPED(graphones_free) struct graphones graphones = {0};
-    graphones_learn(&graphones, dictionary, entries, entry_count);
+    struct g2p *g2p = mem_alloc(1, sizeof *g2p);
+    g2p->dictionary = dictionary;
+    graphones_learn(&g2p->graphones, dictionary, entries, count);
+    index_trigrams(g2p);
+    return g2p;
+}
+
+struct g2p *g2p_new(const struct lexicon *dictionary)
+{
+    size_t count = dictionary->pronunciations.count;
+    SCOPED_FREE int32_t *entries = mem_alloc(count, sizeof *entries);
+    for (size_t i = 0; i < count; i++)
+        entries[i] = (int32_t)i;
+    return learn_from(dictionary, entries, count);
+}
+
+void g2p_free(struct g2p *g2p)
+{
+    if (!g2p)
+        return;
+    graphones_free(&g2p->graphones);
+    free(g2p->trigrams.items);
+    free(g2p->occurrences);
+    free(g2p);
+}
+
+void g2p_guess_with(const struct g2p *g2p, const char *const *words, size_t count, int32_t most,
+                    struct lexicon *guesses)
+{
+    const struct graphones *graphones = &g2p->graphones;
+    lexicon_start(guesses, &g2p->dictionary->phones, g2p->dictionary->first_speech_phone);
     SCOPED(key_table_free) struct key_table histories = {0};
     struct query query;
     for (size_t i = 0; i < count; i++) {
-        query.length = graphones_spell(&graphones, words[i], query.letters);
+        query.length = graphones_spell(graphones, words[i], query.letters);
         if (query.length > 0)
             add_histories(&histories, &query);
     }
-    if (histories.keys.count == 0 || graphones.cuts.count == 0)
+    if (histories.keys.count == 0 || graphones->cuts.count == 0)
         return;
     SCOPED(ngram_model_free) struct ngram_model model = {0};
-    estimate(&model, &graphones, &histories);
+    estimate(&model, g2p, &histories);
     SCOPED_FREE struct beam *beams = mem_alloc(G2P_LETTERS_MAX + 2, sizeof *beams);
     for (size_t i = 0; i < count; i++) {
-        query.length = graphones_spell(&graphones, words[i], query.letters);
+        query.length = graphones_spell(graphones, words[i], query.letters);
         if (query.length == 0 || symbols_find(&guesses->words, words[i]) >= 0)
             continue;
-        search(&graphones, &model, &query, beams);
+        search(graphones, &model, &query, beams);
         const struct beam *last = &beams[query.length + 1];
         for (int32_t rank = 0; rank < MIN(most, last->count); rank++)
-            add_guess(guesses, words[i], &graphones, last, query.length, rank);
+            add_guess(guesses, words[i], graphones, last, query.length, rank);
         progress_tick();
     }
 }
@@ -215,11 +284,9 @@ static void guess_from(const struct lexicon *dictionary, const int32_t *entries,
 void g2p_guess(const struct lexicon *dictionary, const char *const *words, size_t count,
                int32_t most, struct lexicon *guesses)
 {
-    size_t entry_count = dictionary->pronunciations.count;
-    SCOPED_FREE int32_t *entries = mem_alloc(entry_count, sizeof *entries);
-    for (size_t i = 0; i < entry_count; i++)
-        entries[i] = (int32_t)i;
-    guess_from(dictionary, entries, entry_count, words, count, most, guesses);
+    struct g2p *g2p = g2p_new(dictionary);
+    g2p_guess_with(g2p, words, count, most, guesses);
+    g2p_free(g2p);
 }
 
 void guess_write_phones(const struct lexicon *guesses, const struct pronunciation *guess,
@@ -284,7 +351,9 @@ static struct g2p_trial cross_validate(const struct lexicon *dictionary, int32_t
                     entries[entry_count++] = i;
         }
         SCOPED(lexicon_free) struct lexicon guesses = {0};
-        guess_from(dictionary, entries, entry_count, held_out, held_count, 1, &guesses);
+        struct g2p *g2p = learn_from(dictionary, entries, entry_count);
+        g2p_guess_with(g2p, held_out, held_count, 1, &guesses);
+        g2p_free(g2p);
         for (size_t i = 0; i < guesses.pronunciations.count; i++, trial.words++)
             trial.phone_errors +=
                 error_share(dictionary, &variants, &guesses, &guesses.pronunciations.items[i]);

@@ -16,6 +16,13 @@ enum { G2P_GUESSES_MAX = 16 };
 void g2p_guess(const struct lexicon *dictionary, const char *const *words, size_t count,
                int32_t most, struct lexicon *guesses);
 
+/* The same in two steps, for many calls. The first cuts the dictionary, which it borrows, into
+ * graphones. The second only reads them. */
+struct g2p *g2p_new(const struct lexicon *dictionary);
+void g2p_guess_with(const struct g2p *g2p, const char *const *words, size_t count, int32_t most,
+                    struct lexicon *guesses);
+void g2p_free(struct g2p *g2p);
+
 /* With spaces between them. */
 void guess_write_phones(const struct lexicon *guesses, const struct pronunciation *guess,
                         struct buffer *out);

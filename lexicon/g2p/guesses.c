@@ -89,6 +89,8 @@ bool guesses_add(struct lexicon *vocabulary, struct spellings *dictionary,
     SCOPED(lexicon_free) struct lexicon guesses = {0};
     if (options.uses_letters)
         letter_phones_add(&guesses, folded.names, (size_t)folded.count);
+    else if (options.g2p)
+        g2p_guess_with(options.g2p, folded.names, (size_t)folded.count, options.most, &guesses);
     else if (g2p_try(spellings_dictionary(dictionary)).is_reliable)
         g2p_guess(spellings_dictionary(dictionary), folded.names, (size_t)folded.count,
                   options.most, &guesses);

@@ -10,7 +10,8 @@
 struct guess_options {
     int32_t most; /* pronunciations of a word */
     bool uses_letters;
-    bool adds_phones; /* for new letters; false if the phones are a model's */
+    bool adds_phones;      /* for new letters; false if the phones are a model's */
+    const struct g2p *g2p; /* of a dictionary that has passed its trial; NULL to learn it now */
 };
 
 /* Adds the guessed words to `vocabulary`. Returns false, having added none, if the dictionary is

@@ -2,7 +2,7 @@
 
 #include "base/files/file.h"
 #include "base/files/text_file.h"
-#include "schemas/recipe/model_names.h"
+#include "base/settings/model_names.h"
 #include "schemas/recipe/recipe_keys.h"
 
 #include <assert.h>
@@ -82,15 +82,9 @@ static json_t *parse_corpus(struct source *s, const char *text)
                   : NULL;
 }
 
-/* A file here goes before a model of that name, but a folder does not: it may well be the corpus.
- */
 static json_t *parse_model(struct source *s, const char *text)
 {
-    struct file_path path = path_absolute(s->folder, text);
-    bool is_here =
-        (path_exists(path_parent(path.text).text, text) && !path_exists(path.text, ".")) ||
-        path_exists(path.text, "final.mdl");
-    const char *named = is_here ? NULL : model_find_by_name(text, &s->arena);
+    const char *named = model_find_by_name(s->folder, text, &s->arena);
     return named ? json_string(path_absolute(NULL, named).text) : parse_path(s, text);
 }
 

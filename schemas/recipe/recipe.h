@@ -33,6 +33,8 @@ int recipe_check_effects(const json_t *recipe, const json_t *keys, const char *p
 bool recipe_imports(const json_t *recipe);
 /* Whether the network that it trains has that objective. */
 bool recipe_is_lfmmi(const json_t *recipe);
+/* False where a model may bring one, or letters serve as phones. */
+bool recipe_needs_lexicon(const json_t *recipe);
 /* What `auto` makes test.lm_weight and test.word_penalty for such a network. */
 #define LFMMI_LM_WEIGHT 8.0
 #define LFMMI_WORD_PENALTY 0.75

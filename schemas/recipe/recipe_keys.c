@@ -1,5 +1,6 @@
 #include "schemas/recipe/recipe_keys.h"
 
+#include "base/settings/defaults.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -37,7 +38,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"export.formats", KEY_WORDS, NULL, 0, 0, "json, srt, vtt, eaf", BEFORE("export")},
     {"export.kaldi", KEY_CHOICE, "no", 0, 0, "no, binary, text, compressed", BEFORE("export")},
 
-    /* Their defaults depend on the symbol and on any model: see schemas/recipe/optional.h. */
+    /* Their defaults depend on the symbol and on any model: see base/settings/optional.h. */
     {"optional.NAME.probability", KEY_REAL, NULL, 0, 1, NULL, BEFORE("check")},
     {"optional.NAME.phone", KEY_LABEL, NULL, 0, 0, NULL, BEFORE("check")},
     {"optional.NAME.label", KEY_LABEL, NULL, 0, 0, NULL, BEFORE("check")},
@@ -48,12 +49,13 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"fillers.words", KEY_WORDS, NULL, 0, 0, NULL, BEFORE("check")},
     {"fillers.probability", KEY_REAL, "0.02", 0, 0.9, NULL, BEFORE("check")},
     {"pronunciations.estimate", KEY_BOOL, "false", 0, 0, NULL, BEFORE("check")},
-    {"g2p.guesses", KEY_INT, "3", 0, 16, NULL, BEFORE("check")},
+    {"g2p.guesses", KEY_INT, DEFAULT_TEXT(DEFAULT_GUESSES), 0, 16, NULL, BEFORE("check")},
     {"g2p.letters", KEY_BOOL, "false", 0, 0, NULL, BEFORE("check")},
     {"phones.word_position", KEY_BOOL, "true", 0, 0, NULL, BEFORE("check")},
     {"phones.unknown", KEY_LABEL, "spn", 0, 0, NULL, BEFORE("check")},
     {"transcripts.verify", KEY_BOOL, "true", 0, 0, NULL, BEFORE("check")},
-    {"cut.above_seconds", KEY_REAL, "45", 10, 600, NULL, BEFORE("check")},
+    {"cut.above_seconds", KEY_REAL, DEFAULT_TEXT(DEFAULT_CUT_ABOVE_SECONDS), 10, 600, NULL,
+     BEFORE("check")},
 
     {"features.sample_rate", KEY_INT, "auto", 4000, 96000, NULL, BEFORE("check")},
     {"features.frame_shift_ms", KEY_REAL, "10", 2, 30, NULL, BEFORE("check")},
@@ -132,7 +134,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"test.lm", KEY_PATH, NULL, 0, 0, NULL, BEFORE("graph")},
     {"test.lm_weight", KEY_REAL, "auto", 0.1, 100, NULL, BEFORE("decode")},
     {"test.word_penalty", KEY_REAL, "auto", -100, 100, NULL, BEFORE("decode")},
-    {"test.beam", KEY_REAL, "16", 1, 1000, NULL, BEFORE("decode")},
+    {"test.beam", KEY_REAL, DEFAULT_TEXT(DEFAULT_BEAM), 1, 1000, NULL, BEFORE("decode")},
     {"test.rescore_lm", KEY_PATH, NULL, 0, 0, NULL, BEFORE("graph")},
     {"test.lattices", KEY_BOOL, "false", 0, 0, NULL, BEFORE("decode")},
     {"test.nbest", KEY_INT, "0", 0, 10000, NULL, BEFORE("decode")},

@@ -1,7 +1,7 @@
 /* What must hold of a recipe as a whole. */
 #include "base/memory.h"
-#include "schemas/recipe/model_names.h"
-#include "schemas/recipe/optional.h"
+#include "base/settings/model_names.h"
+#include "base/settings/optional.h"
 #include "schemas/recipe/recipe.h"
 #include "schemas/recipe/recipe_keys.h"
 #include "schemas/recipe/test_sets.h"

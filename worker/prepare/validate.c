@@ -4,23 +4,17 @@
 
 #include "acoustic/optionals.h"
 #include "base/progress.h"
+#include "base/settings/optional.h"
 #include "base/text.h"
 #include "corpus/data_folder.h"
 #include "corpus/transcripts/transcript_format.h"
 #include "lexicon/g2p/guesses.h"
-#include "schemas/recipe/optional.h"
 #include "schemas/recipe/recipe.h"
 #include "worker/io/sources.h"
-#include "worker/prepare/dictionary.h"
 #include "worker/prepare/examples.h"
 #include "worker/prepare/start_model.h"
 
-enum {
-    SPEECH_RATE = 16000,
-    TELEPHONE_RATE = 8000,
-    TEXT_BYTES_FREE = 100000,
-    TEXT_BYTES_A_SECOND = 500
-};
+enum { SPEECH_RATE = 16000, TELEPHONE_RATE = 8000 };
 
 void validated_inputs_free(struct validated_inputs *validation)
 {
@@ -95,12 +89,8 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
                           .speaker = item.speaker,
                           .problem = item.problem,
                           .role = item.text || *item.problem ? ROLE_ORDINARY : ROLE_UNLABELLED};
-    if (!*u.problem && item.text &&
-        (double)strlen(item.text) > TEXT_BYTES_FREE + TEXT_BYTES_A_SECOND * item.seconds)
-        u.problem = arena_printf(&s->arena,
-                                 "%s has %zu bytes, which cannot be said in %.2f s; check that it "
-                                 "is the recording's transcript",
-                                 item.place, strlen(item.text), item.seconds);
+    if (!*u.problem && item.text)
+        u.problem = transcript_size_problem(item.text, item.place, item.seconds, &s->arena);
     if (!*u.problem && item.text)
         u.transcript = transcript_parse(item.text, s->words, &s->arena);
     if (is_test)
@@ -186,7 +176,7 @@ static int add_fillers(struct validated_inputs *s, const json_t *recipe, struct 
         if (fillers[i].word == WORD_UNKNOWN)
             return fail(err, FAULT_INPUT,
                         "%s lacks the filler '%s'; add it there, or drop it from fillers.words",
-                        dictionary_name(recipe), word);
+                        dictionary_name(&s->source), word);
     }
     for (size_t i = 0; count > 0 && i < s->count; i++) {
         struct transcript *t = &s->utterances.items[i].transcript;
@@ -210,39 +200,15 @@ static void mark_long(struct validated_inputs *s, double above_seconds)
     }
 }
 
-/* Copies the words used, with their phones numbered as in any model. */
-static int adopt_words(struct validated_inputs *s, const json_t *recipe, struct error *err)
-{
-    const struct lexicon *used = vocabulary_lexicon(s->words);
-    if (model_is_loaded(&s->model))
-        lexicon_start(&s->vocabulary, &s->model.hmm.phones, s->model.hmm.first_speech_phone);
-    else
-        lexicon_start(&s->vocabulary, &used->phones, used->first_speech_phone);
-    for (size_t i = 0; i < used->pronunciations.count; i++) {
-        const struct pronunciation *entry = &used->pronunciations.items[i];
-        const char *word = used->words.names[entry->word];
-        const char *lacking = lexicon_copy_entry(
-            &s->vocabulary, symbols_add(&s->vocabulary.words, word), used, entry);
-        if (lacking)
-            return fail(err, FAULT_INPUT,
-                        "%s:%d: '%s' has the phone '%s', which %s does not know; use the model's "
-                        "phones, or train a new model",
-                        dictionary_name(recipe), entry->line, word, lacking,
-                        recipe_saved_model(recipe));
-    }
-    return 0;
-}
-
 static void guess_unknown(struct validated_inputs *s, const json_t *recipe)
 {
-    struct guess_options options = {json_get_int(recipe, "g2p.guesses"),
-                                    json_get_bool(recipe, "g2p.letters"),
-                                    !model_is_loaded(&s->model)};
+    struct guess_options options = {json_get_int(recipe, "g2p.guesses"), s->source.uses_letters,
+                                    .adds_phones = !model_is_loaded(&s->model)};
     if (options.most > 0 &&
         !guesses_add(&s->vocabulary, vocabulary_spellings(s->words), &s->unknown, options))
         buffer_printf(&s->report.notes,
                       "%s is too small to guess the pronunciation of other words from\n",
-                      dictionary_name(recipe));
+                      dictionary_name(&s->source));
     for (size_t i = 0; i < s->count; i++)
         guesses_adopt(&s->vocabulary, &s->utterances.items[i].transcript);
     s->knows_a_word |=
@@ -339,14 +305,22 @@ static int settle_optionals(struct validated_inputs *s, const json_t *recipe, st
     return 0;
 }
 
+static int settle_sources(struct validated_inputs *s, const json_t *recipe, struct error *err)
+{
+    s->source = (struct dictionary_source){
+        &s->model, recipe_saved_model(recipe), lexicon_source_of(recipe),
+        json_get_text(recipe, "language"), json_get_bool(recipe, "g2p.letters")};
+    return read_model(s, recipe, err) || settle_optionals(s, recipe, err) ? -1 : 0;
+}
+
 static int begin(struct validated_inputs *s, const json_t *recipe, struct error *err)
 {
-    if (read_model(s, recipe, err) || settle_optionals(s, recipe, err))
+    if (settle_sources(s, recipe, err))
         return -1;
-    if (dictionary_read(&s->dictionary, recipe, &s->model, &s->optionals, &s->report, err) &&
+    if (dictionary_read(&s->dictionary, &s->source, &s->optionals, &s->report, err) &&
         !(s->passes_bad_lines && s->report.problems.size > 0))
         return -1;
-    s->numbers.language = dictionary_language(recipe, &s->model);
+    s->numbers.language = dictionary_language(&s->source);
     s->numbers.vocabulary = s->words =
         vocabulary_new(&s->dictionary, &s->optionals, s->numbers.language);
     return 0;
@@ -369,7 +343,9 @@ int validate_listed(const json_t *recipe, struct validated_inputs *validation, s
     read_listed(validation, recipe, false);
     mark_skippable(validation, json_object_get(recipe, "skippable.words"));
     mark_long(validation, json_get_real(recipe, "cut.above_seconds"));
-    if (add_fillers(validation, recipe, err) || adopt_words(validation, recipe, err))
+    if (add_fillers(validation, recipe, err) ||
+        dictionary_adopt_words(&validation->vocabulary, vocabulary_lexicon(validation->words),
+                               &validation->source, err))
         return -1;
     guess_unknown(validation, recipe);
     return 0;
@@ -377,8 +353,7 @@ int validate_listed(const json_t *recipe, struct validated_inputs *validation, s
 
 int validate_whole(const json_t *recipe, struct validated_inputs *validation, struct error *err)
 {
-    if (!validation->optional &&
-        (read_model(validation, recipe, err) || settle_optionals(validation, recipe, err)))
+    if (!validation->optional && settle_sources(validation, recipe, err))
         return -1;
     unknown_words_sort(&validation->unknown);
     if (!validation->knows_a_word && validation->unknown.tokens > 0 &&
@@ -386,7 +361,7 @@ int validate_whole(const json_t *recipe, struct validated_inputs *validation, st
         return fail(
             err, FAULT_INPUT,
             "%s has none of the corpus's words, such as '%s'; use a lexicon of its language",
-            dictionary_name(recipe), validation->unknown.words.items[0].text);
+            dictionary_name(&validation->source), validation->unknown.words.items[0].text);
     return settle_features(validation, recipe, err) ||
                    (!json_object_get(recipe, "model") && examples_add(validation, err)) ||
                    augment_clips_add(validation, recipe, err)

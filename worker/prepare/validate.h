@@ -5,8 +5,8 @@
 
 #include "acoustic/augment/clips.h"
 #include "corpus/corpus.h"
+#include "exchange/dictionary.h"
 #include "exchange/model_file.h"
-#include "lexicon/lexicon_file.h"
 #include "lexicon/numbers/spelt_out.h"
 #include "lexicon/unknown.h"
 #include "lexicon/vocabulary.h"
@@ -18,8 +18,9 @@ enum { NOTES_SHOWN = 3 };
 struct validated_inputs {
     struct arena arena;
     struct model model; /* {0} if there is none */
-    json_t *optional;   /* the symbols, as schemas/recipe/optional.h gives them */
+    json_t *optional;   /* the symbols, as base/settings/optional.h gives them */
     struct optionals optionals;
+    struct dictionary_source source;
     struct lexicon dictionary;
     struct lexicon_report report;
     bool passes_bad_lines; /* of the lexicon; set by the caller */

@@ -3,8 +3,8 @@
  *
  * Each field is the recipe's if it gives one, else that of the model's `stored` array, else the
  * default. */
-#ifndef DROVER_SCHEMAS_RECIPE_OPTIONAL_H
-#define DROVER_SCHEMAS_RECIPE_OPTIONAL_H
+#ifndef DROVER_BASE_SETTINGS_OPTIONAL_H
+#define DROVER_BASE_SETTINGS_OPTIONAL_H
 
 #include "base/error.h"
 #include "base/json.h"

@@ -1,4 +1,4 @@
-#include "schemas/recipe/optional.h"
+#include "base/settings/optional.h"
 
 #include <string.h>
 

@@ -1,5 +1,6 @@
-#include "schemas/recipe/model_names.h"
+#include "base/settings/model_names.h"
 
+#include "base/files/file.h"
 #include "base/system/process.h"
 
 #include <glob.h>
@@ -15,10 +16,15 @@ static char *folders_of_models(struct arena *arena)
                         arena_adopt(arena, process_companion("models", "share/drover")));
 }
 
-const char *model_find_by_name(const char *name, struct arena *arena)
+static bool is_path(const char *folder, const char *text)
 {
-    if (!*name || *name == '.' || strchr(name, '/'))
-        return NULL;
+    struct file_path path = path_absolute(folder, text);
+    return !*text || *text == '.' || strchr(text, '/') || path_exists(path.text, "final.mdl") ||
+           (path_exists(path_parent(path.text).text, text) && !path_exists(path.text, "."));
+}
+
+static const char *find_among_models(const char *name, struct arena *arena)
+{
     char *folders = folders_of_models(arena);
     for (const char *folder; (folder = strsep(&folders, ":"));) {
         for (size_t i = 0; *folder && i < COUNT_OF(ENDINGS); i++) {
@@ -28,6 +34,11 @@ const char *model_find_by_name(const char *name, struct arena *arena)
         }
     }
     return NULL;
+}
+
+const char *model_find_by_name(const char *folder, const char *text, struct arena *arena)
+{
+    return is_path(folder, text) ? NULL : find_among_models(text, arena);
 }
 
 void model_names_list(struct buffer *out)
