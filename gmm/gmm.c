@@ -56,10 +56,12 @@ void gmm_coarsen(struct gmm *coarse, const struct gmm *gmm)
         float *merged = parameters + (size_t)pdf * width;
         const float *start = gmm->parameters + (size_t)gmm->first[pdf] * width;
         const float *end = gmm->parameters + (size_t)gmm->first[pdf + 1] * width;
-        for (int32_t i = 1; i <= dim; i++) {
-            for (const float *g = start; g < end; g += width)
+        for (const float *g = start; g < end; g += width) {
+            for (int32_t i = 1; i <= dim; i++)
                 merged[i] += g[0] * g[i];
-            for (const float *g = start; g < end; g += width)
+        }
+        for (const float *g = start; g < end; g += width) {
+            for (int32_t i = 1; i <= dim; i++)
                 merged[dim + i] += g[0] * (g[dim + i] + (g[i] - merged[i]) * (g[i] - merged[i]));
         }
         merged[0] = 1;

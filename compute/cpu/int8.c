@@ -146,7 +146,7 @@ struct int8_layer int8_layer_new(const float *weights, const float *centre, cons
                                .groups = groups,
                                .group_size = inputs + spare,
                                .group_inputs = inputs,
-                               .columns = round_up(out_dim, INT8_TILE_COLUMNS)};
+                               .columns = round_up(out_dim, INT8_TILE_COLUMNS) | INT8_TILE_COLUMNS};
     size_t count = (size_t)taps * (size_t)layer.groups * (size_t)layer.group_size;
     layer.weights = arena_new(&layer.arena, int8_t, count * (size_t)layer.columns + CACHE_LINE);
     layer.weights += -(uintptr_t)layer.weights % CACHE_LINE;
@@ -173,11 +173,13 @@ VECTORISED void int8_multiply(int8_kernel *kernel, const struct int8_product *op
     const struct int8_layer *layer = op->layer;
     size_t count = (size_t)layer->taps * (size_t)layer->groups * (size_t)layer->group_size;
     size_t columns = (size_t)layer->columns;
-    for (size_t column = 0; column < columns; column += INT8_TILE_COLUMNS) {
+    for (size_t column = 0; column < (size_t)layer->out_dim; column += INT8_TILE_COLUMNS) {
         const float *scales = layer->scales + column;
         const float *bias = layer->bias + column;
         for (int32_t done = 0; done < rows; done += INT8_TILE_ROWS) {
             _Alignas(CACHE_LINE) float sums[INT8_TILE_ROWS][INT8_TILE_COLUMNS] = {0};
+            for (size_t r = 0; r < INT8_TILE_ROWS; r++)
+                __builtin_prefetch(out + ((size_t)done + r) * columns + column, 1);
             kernel(op, first + done, layer->weights + column * count, sums);
             for (size_t r = 0; r < INT8_TILE_ROWS; r++) {
                 float *row = out + ((size_t)done + r) * columns + column;

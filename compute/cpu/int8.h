@@ -26,7 +26,9 @@ struct int8_layer {
     bool is_signed;
     int32_t groups, group_size; /* of one input row; the size is a multiple of 16 */
     int32_t group_inputs;       /* the size less any spare inputs */
-    int32_t columns;            /* out_dim, rounded up to whole tiles */
+    /* out_dim, rounded up to an odd number of tiles. Rows a power of two apart would all fall in
+     * one set of the cache. */
+    int32_t columns;
     /* [columns / INT8_TILE_COLUMNS][taps][groups][group_size / 4][INT8_TILE_COLUMNS][4] */
     int8_t *weights;
     float *scales, *bias; /* [columns] */
