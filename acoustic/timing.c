@@ -5,6 +5,13 @@
 #include <math.h>
 #include <string.h>
 
+/* The cost of a stretch that fits badly (graph/alignment.h) lowers the score by this share of it,
+ * and from the second figure on its words are flagged. */
+#define MISFIT_WEIGHT 0.02
+#define DOUBTFUL_MISFIT 150.0
+/* Nothing shows that an unknown word was said, so it lowers the confidence as a wrong one does. */
+#define UNKNOWN_WORD_SCORE (-20.0)
+
 static struct tier phone_tier(const struct utterance *u, const struct hmm *hmm,
                               double frame_seconds, struct arena *arena)
 {
@@ -109,4 +116,33 @@ struct transcript timing_heard(const struct utterance *u, struct arena *arena)
     for (; next < t->count; next++)
         heard.tokens[heard.count++] = t->tokens[next];
     return heard;
+}
+
+/* One wrong word hardly moves the mean of a long utterance, so an utterance is as good as its worst
+ * word. The mean of more phones is surer. */
+struct rating timing_rate(struct timing *timing, const struct utterance *u, const struct hmm *hmm,
+                          const struct transcript *heard)
+{
+    struct rating rating = {.worst = -1, .doubts_worst = u->is_doubtful};
+    double misfit = 0;
+    for (int32_t i = 0; i < timing->words.count; i++) {
+        struct timed_token *timed = &timing->tokens[i];
+        misfit = MAX(misfit, timed->misfit);
+        if (timed->position == 0 ||
+            !hmm_is_speech(hmm, u->alignment.segments[timed->first_segment].label))
+            continue;
+        double score = timed->score * sqrt(timed->end_segment - timed->first_segment);
+        if (rating.worst < 0 || score <= rating.score) {
+            rating.worst = i;
+            rating.score = MIN(score, 0);
+        }
+        timed->is_doubtful = timed->misfit >= DOUBTFUL_MISFIT;
+        rating.doubts_worst &= !timed->is_doubtful;
+    }
+    int32_t unknown = 0;
+    for (int32_t i = 0; i < heard->count; i++)
+        unknown += heard->tokens[i].word == WORD_UNKNOWN;
+    rating.score -= MISFIT_WEIGHT * misfit;
+    rating.confidence = 1 / (1 - rating.score - UNKNOWN_WORD_SCORE * unknown);
+    return rating;
 }

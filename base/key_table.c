@@ -15,9 +15,10 @@ static int32_t *slot_of(const struct key_table *table, uint64_t key)
 int32_t key_table_add(struct key_table *table, uint64_t key)
 {
     if (2 * table->keys.count >= table->slot_count) {
-        free(table->slots);
         table->slot_count = MAX(2 * table->slot_count, (size_t)64);
-        table->slots = mem_alloc(table->slot_count, sizeof *table->slots);
+        int32_t *slots = mem_alloc(table->slot_count, sizeof *slots);
+        free(table->slots);
+        table->slots = slots;
         for (size_t i = 0; i < table->keys.count; i++)
             *slot_of(table, table->keys.items[i]) = (int32_t)i + 1;
     }

@@ -15,9 +15,10 @@ static int32_t *find_slot(const struct symbols *symbols, const char *name)
 
 static void grow(struct symbols *symbols)
 {
-    free(symbols->slots);
     symbols->slot_count = MAX(symbols->slot_count * 2, (size_t)64);
-    symbols->slots = mem_alloc(symbols->slot_count, sizeof *symbols->slots);
+    int32_t *slots = mem_alloc(symbols->slot_count, sizeof *slots);
+    free(symbols->slots);
+    symbols->slots = slots;
     symbols->names = mem_resize(symbols->names, symbols->slot_count / 2, sizeof *symbols->names);
     for (int32_t i = 0; i < symbols->count; i++)
         *find_slot(symbols, symbols->names[i]) = i + 1;

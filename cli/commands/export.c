@@ -1,3 +1,4 @@
+#include "base/settings/defaults.h"
 #include "cli/arguments.h"
 #include "cli/output_notes.h"
 #include "cli/run_options.h"
@@ -17,12 +18,13 @@ static int make_files(const json_t *recipe, struct folder_files *files,
 {
     SCOPED(validated_inputs_free) struct validated_inputs inputs = {0};
     const char *path = json_get_text(recipe, "model");
+    struct decoding_weights usual = default_decoding_weights("nnet", true);
     struct model_folder_options options = {
         &inputs.model,
         &inputs.optionals,
         .lm = json_get_text(recipe, "test.lm"),
-        (float)recipe_number(recipe, "test.lm_weight", LFMMI_LM_WEIGHT),
-        (float)recipe_number(recipe, "test.word_penalty", LFMMI_WORD_PENALTY),
+        (float)recipe_number(recipe, "test.lm_weight", usual.lm_weight),
+        (float)recipe_number(recipe, "test.word_penalty", usual.word_penalty),
         (float)json_get_real(recipe, "test.beam"),
         &FORMATS[FORMAT_HCLG].header};
     if (!*options.lm)

@@ -2,6 +2,7 @@
 
 #include "base/files/manifest.h"
 #include "base/random.h"
+#include "base/settings/defaults.h"
 #include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/phases.h"
@@ -441,21 +442,15 @@ void spec_hclg(const struct plan *plan, json_t *spec)
         plan_add_input(plan, spec, FORMAT_VOCABULARY, 0);
 }
 
-/* A GMM is surer of itself than a network, and breaks unknown words into more short ones. */
 void spec_decode(const struct plan *plan, json_t *spec)
 {
     const char *scorer = plan->training.facts.scorer;
     job_spec_set(spec, scorer, scorer);
-    bool has_gmm = strcmp(scorer, "nnet") != 0;
-    double weight = !has_gmm ? 10 : strcmp(scorer, "gmm") == 0 ? 13 : 12;
-    double penalty = has_gmm ? 1 : 0;
-    if (plan->training.facts.is_lfmmi) {
-        weight = LFMMI_LM_WEIGHT;
-        penalty = LFMMI_WORD_PENALTY;
-    }
-    job_spec_set(spec, decode, .lm_weight = recipe_number(plan->recipe, "test.lm_weight", weight),
-                 .word_penalty = recipe_number(plan->recipe, "test.word_penalty", penalty),
-                 .beam = json_get_real(plan->recipe, "test.beam"));
+    struct decoding_weights usual = default_decoding_weights(scorer, plan->training.facts.is_lfmmi);
+    job_spec_set(
+        spec, decode, .lm_weight = recipe_number(plan->recipe, "test.lm_weight", usual.lm_weight),
+        .word_penalty = recipe_number(plan->recipe, "test.word_penalty", usual.word_penalty),
+        .beam = json_get_real(plan->recipe, "test.beam"));
 
     set_lattices(plan->recipe, spec);
     plan_add_input(plan, spec, FORMAT_RESCORER, 0);

@@ -35,9 +35,6 @@ bool recipe_imports(const json_t *recipe);
 bool recipe_is_lfmmi(const json_t *recipe);
 /* False where a model may bring one, or letters serve as phones. */
 bool recipe_needs_lexicon(const json_t *recipe);
-/* What `auto` makes test.lm_weight and test.word_penalty for such a network. */
-#define LFMMI_LM_WEIGHT 8.0
-#define LFMMI_WORD_PENALTY 0.75
 
 /* Checks that this host can read every file and folder that is named. */
 int recipe_check_paths(const json_t *recipe, const char *place, struct error *err);

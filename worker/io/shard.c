@@ -87,13 +87,12 @@ static void read_pieces(struct job *job, const struct hmm *hmm, struct utterance
     for (int32_t i = 0, frame = 0; i < u->piece_count && !in->failed; i++) {
         struct piece *piece = &u->pieces[i];
         piece->kind = (enum piece_kind)get_bounded(in, 0, PIECE_KINDS - 1);
-        piece->first_frame = frame;
         piece->frames = get_bounded(in, ALL_FRAMES, u->frames - frame);
-        piece->frames = piece->frames == ALL_FRAMES ? u->frames - frame : piece->frames;
         piece->graph = phone_graph_read(in, hmm->phones.count);
         piece->plain_graph = phone_graph_read(in, hmm->phones.count);
-        frame += piece->frames;
+        frame = piece->frames == ALL_FRAMES ? u->frames : frame + piece->frames;
     }
+    utterance_place_pieces(u);
     u->piece_count = *u->problem ? 0 : u->piece_count;
 }
 

@@ -1,8 +1,6 @@
 /* textgrids: writes a shard's TextGrids, and its part of the tables. */
 #include "worker/jobs/jobs.h"
 
-#include <math.h>
-
 #include "acoustic/boundaries/correction.h"
 #include "acoustic/model.h"
 #include "acoustic/optionals.h"
@@ -16,12 +14,6 @@
 #include "worker/jobs/textgrid_file.h"
 #include "worker/warm.h"
 
-/* The cost of a stretch that fits badly (graph/alignment.h) lowers the score by this share of it,
- * and from the second figure on its words are flagged. */
-#define MISFIT_WEIGHT 0.02
-#define DOUBTFUL_MISFIT 150.0
-/* Nothing shows that an unknown word was said, so it lowers the confidence as a wrong one does. */
-#define UNKNOWN_WORD_SCORE (-20.0)
 /* An utterance with this confidence, as one that a person has corrected, needs no second look. */
 #define SURE_CONFIDENCE 0.99
 
@@ -51,10 +43,8 @@ static void add_flag(struct exporter *x, const struct utterance *u, const char *
 
 struct findings {
     int32_t skipped, inserted, untranscribed, doubtful;
-    double score;                 /* of the worst word */
-    double misfit;                /* of the worst stretch */
+    struct rating rating;
     const struct interval *worst; /* NULL if there is no known word */
-    int32_t worst_position;
 };
 
 static void flag_skipped(struct exporter *x, const struct utterance *u, int32_t first, int32_t end,
@@ -65,34 +55,14 @@ static void flag_skipped(struct exporter *x, const struct utterance *u, int32_t 
                  (struct interval){seconds, seconds, x->heard.tokens[token].text, 0});
 }
 
-/* One wrong word hardly moves the mean of a long utterance, so an utterance is as good as its worst
- * word. The mean of more phones is surer. */
-static void rate_word(struct exporter *x, const struct utterance *u,
-                      const struct timed_token *timed, const struct interval *word,
-                      struct findings *found)
+static struct findings review(struct exporter *x, const struct utterance *u, struct timing *timing)
 {
-    double score = timed->score * sqrt(timed->end_segment - timed->first_segment);
-    if (!found->worst || score <= found->score) {
-        found->worst = word;
-        found->worst_position = timed->position;
-        found->score = MIN(score, 0);
-    }
-    if (timed->misfit >= DOUBTFUL_MISFIT) {
-        add_flag(x, u, "doubtful", timed->position, *word);
-        found->doubtful++;
-    }
-}
-
-static struct findings review(struct exporter *x, const struct utterance *u,
-                              const struct timing *timing)
-{
-    struct findings found = {0};
+    struct findings found = {.rating = timing_rate(timing, u, x->hmm, &x->heard)};
     int32_t next = 0;
     double spoken_until = 0;
     for (int32_t i = 0; i < timing->words.count; i++) {
         const struct timed_token *timed = &timing->tokens[i];
         const struct interval *word = &timing->words.intervals[i];
-        found.misfit = MAX(found.misfit, timed->misfit);
         if (timed->token < 0 && timed->symbol < 0) {
             add_flag(x, u, "untranscribed", next + 1, *word);
             found.untranscribed++;
@@ -110,12 +80,15 @@ static struct findings review(struct exporter *x, const struct utterance *u,
             add_flag(x, u, "unknown", next, *word);
         else if (x->heard.tokens[next - 1].is_guessed)
             add_flag(x, u, "guessed", next, *word);
-        if (hmm_is_speech(x->hmm, u->alignment.segments[timed->first_segment].label))
-            rate_word(x, u, timed, word, &found);
+        if (timed->is_doubtful)
+            add_flag(x, u, "doubtful", next, *word);
+        found.doubtful += timed->is_doubtful;
     }
     flag_skipped(x, u, next, x->heard.count, spoken_until, &found);
-    if (u->is_doubtful && found.doubtful == 0 && found.worst) {
-        add_flag(x, u, "doubtful", found.worst_position, *found.worst);
+    int32_t worst = found.rating.worst;
+    found.worst = worst < 0 ? NULL : &timing->words.intervals[worst];
+    if (found.worst && found.rating.doubts_worst) {
+        add_flag(x, u, "doubtful", timing->tokens[worst].position, *found.worst);
         found.doubtful++;
     }
     return found;
@@ -131,18 +104,14 @@ static void add_row(struct buffer *out, const struct utterance *u,
     tsv_write_cell(out, u->problem);
     buffer_add_text(out, "\t");
     tsv_write_cell(out, u->speaker);
-    int32_t unknown = 0;
-    int32_t guessed = 0;
+    int32_t lacking = 0;
     for (const struct token *t = u->transcript.tokens;
-         t < u->transcript.tokens + u->transcript.count; t++) {
-        unknown += t->word == WORD_UNKNOWN;
-        guessed += t->word != WORD_UNKNOWN && t->is_guessed;
-    }
-    buffer_printf(out, "\t%.3f\t%d\t%d\t", u->seconds, u->transcript.count, unknown + guessed);
+         t < u->transcript.tokens + u->transcript.count; t++)
+        lacking += t->word == WORD_UNKNOWN || t->is_guessed;
+    buffer_printf(out, "\t%.3f\t%d\t%d\t", u->seconds, u->transcript.count, lacking);
     if (found && found->worst) {
-        double score = found->score - MISFIT_WEIGHT * found->misfit;
-        double confidence = 1 / (1 - score - UNKNOWN_WORD_SCORE * unknown);
-        buffer_printf(out, "%.3f\t%.4f\t", score, confidence);
+        double confidence = found->rating.confidence;
+        buffer_printf(out, "%.3f\t%.4f\t", found->rating.score, confidence);
         if (confidence < SURE_CONFIDENCE)
             facts_rank(worth_correcting, json_pack("[f,o,o]", confidence, json_text(u->id),
                                                    json_text(found->worst->label)));
