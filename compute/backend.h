@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 17, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 18, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -209,7 +209,8 @@ HOST_DEVICE static inline float orthogonal_speed(float trace, float squares, int
 enum { GANG_ID_BYTES = 128 };
 
 struct backend;
-struct mask_op; /* compute/masks.h */
+struct convolution; /* compute/convolution.h */
+struct mask_op;     /* compute/masks.h */
 
 /* Processes that average their memory, each with a GPU. Every wait ends by the deadline. */
 struct gang_ops {
@@ -299,6 +300,9 @@ struct backend_ops {
     void (*product_async)(struct backend *b, const struct product_op *op, const void *left,
                           const void *right, void *out);
     void (*join_async)(struct backend *b);
+    /* From a real kernel to real dense weights, and from their gradient to the kernel's. */
+    void (*spread)(struct backend *b, const struct convolution *c, const void *kernel, void *dense);
+    void (*fold)(struct backend *b, const struct convolution *c, const float *dense, float *kernel);
     /* The source may be the target. */
     void (*add_scaled)(struct backend *b, const struct add_op *op, const void *source,
                        void *target);

@@ -77,16 +77,24 @@ struct lfmmi_shape {
     int32_t chunks, frames, classes;
 };
 
+/* The regulariser's target gives each of these pdfs a share of every frame, whatever was said. So
+ * they come to stand for any sound. */
+struct broad_pdfs {
+    int32_t first, count;
+    float share;
+};
+
 /* The loss is this sum over the frames, divided by the rows of an output:
  *     log denominator - log numerator
  *   + l2 / 2 |output|^2 + range_penalty |output - score|^2
- *   + regulariser_weight cross-entropy(the numerator's posteriors, the regulariser's softmax)
+ *   + regulariser_weight cross-entropy(lfmmi_target(), the regulariser's softmax)
  * The scores' limits and the posteriors are taken as constants. */
 struct lfmmi_op {
     struct softmax_op output;
     struct softmax_op regulariser; /* of the same shape; z is NULL for none */
     const int32_t *supervision;    /* [words][chunks] */
     float leak, l2, range_penalty, regulariser_weight;
+    struct broad_pdfs broad;
     /* [2]. The first gains log numerator - log denominator, and the chance that both graphs pick
      * the same pdf. The second gains the regulariser's expected log probability. */
     struct objective_totals *totals;
@@ -95,6 +103,13 @@ struct lfmmi_op {
 HOST_DEVICE static inline float lfmmi_penalty_gradient(const struct lfmmi_op *op, float output)
 {
     return op->l2 * output + 2 * op->range_penalty * (output - lfmmi_score(output));
+}
+
+/* From a pdf's posterior in the numerator. */
+HOST_DEVICE static inline float lfmmi_target(struct broad_pdfs broad, int32_t pdf, float posterior)
+{
+    bool is_broad = pdf >= broad.first && pdf < broad.first + broad.count;
+    return (1 - (float)broad.count * broad.share) * posterior + (is_broad ? broad.share : 0);
 }
 
 /* A denominator on a back end, with all the room that compute() needs. */

@@ -96,3 +96,18 @@ void kaldi_put_ints(struct kaldi_stream s, const char *tokens, const int32_t *va
         kaldi_put_int(s, "", values[i]);
     kaldi_put_line(s, "]");
 }
+
+void kaldi_put_pairs(struct kaldi_stream s, const char *tokens, const int32_t *values,
+                     int32_t pairs)
+{
+    kaldi_put_tokens(s, tokens);
+    if (s.is_binary) {
+        kaldi_put_int(s, "", pairs);
+        buffer_add(s.out, values, 2 * (size_t)pairs * sizeof *values);
+        return;
+    }
+    kaldi_put_tokens(s, "[");
+    for (int32_t i = 0; i < pairs; i++, values += 2)
+        buffer_printf(s.out, "%d,%d ", values[0], values[1]);
+    kaldi_put_line(s, "]");
+}

@@ -24,6 +24,8 @@ void kaldi_put_matrix(struct kaldi_stream s, const char *tokens, const float *va
                       int32_t columns);
 void kaldi_put_ints(struct kaldi_stream s, const char *tokens, const int32_t *values,
                     int32_t count);
+void kaldi_put_pairs(struct kaldi_stream s, const char *tokens, const int32_t *values,
+                     int32_t pairs);
 /* Tokens that end a line of the text form. */
 void kaldi_put_line(struct kaldi_stream s, const char *tokens);
 

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#define LEARNING_RATE 0.001F
+
 struct writer {
     const struct nnet *net;
     const float *transform;
@@ -42,7 +44,8 @@ static const char *add_affine(struct writer *w, int32_t index, const char *input
     int32_t rows = layer->spec.kind == LAYER_OUTPUT ? layer->classes : layer->spec.dim;
     int32_t columns = index == 0 ? w->net->inputs : layer->in_dim;
     const char *name = begin(w, "affine", index, "Affine", spliced(w, &layer->spec, input));
-    const float *weights = w->net->params + layer->weights_at;
+    SCOPED_FREE float *dense = nnet_dense_weights(layer, w->net->params);
+    const float *weights = dense;
     const float *transform = w->transform;
     float scale = layer->spec.kind == LAYER_OUTPUT ? w->output_scale : 1;
     SCOPED_FREE float *bias = mem_alloc((size_t)rows, sizeof *bias);
@@ -60,10 +63,56 @@ static const char *add_affine(struct writer *w, int32_t index, const char *input
         }
         bias[row] = scale * (float)sum;
     }
-    kaldi_put_float(w->components, "<LearningRate>", 0.001F);
+    kaldi_put_float(w->components, "<LearningRate>", LEARNING_RATE);
     kaldi_put_matrix(w->components, "<LinearParams>", linear, rows, layer->spec.taps * columns);
     kaldi_put_vector(w->components, "<BiasParams>", bias, rows);
     kaldi_put_line(w->components, "</AffineComponent>");
+    return name;
+}
+
+static void put_convolution_model(struct kaldi_stream s, const struct nnet_layer *layer)
+{
+    const struct convolution *c = &layer->convolution;
+    int32_t count = c->taps * convolution_window(c);
+    SCOPED_FREE int32_t *offsets = mem_alloc((size_t)count, 2 * sizeof *offsets);
+    for (int32_t i = 0, *next = offsets; i < count; i++) {
+        *next++ = layer->spec.offsets[i / convolution_window(c)];
+        *next++ = i % convolution_window(c) - c->reach;
+    }
+    kaldi_put_int(s, "<Model> <ConvolutionModel> <NumFiltersIn>", c->filters_in);
+    kaldi_put_int(s, "<NumFiltersOut>", c->filters);
+    kaldi_put_int(s, "<HeightIn>", c->height_in);
+    kaldi_put_int(s, "<HeightOut>", c->height);
+    kaldi_put_int(s, "<HeightSubsampleOut>", c->stride);
+    kaldi_put_pairs(s, "<Offsets>", offsets, count);
+    kaldi_put_ints(s, "<RequiredTimeOffsets>", layer->spec.offsets, c->taps);
+    kaldi_put_tokens(s, "</ConvolutionModel>");
+}
+
+/* Kaldi's has one bias for each filter, so ours follow in a component of their own. It must also
+ * have the settings of natural gradient, which are its defaults here. */
+static const char *add_convolution(struct writer *w, int32_t index, const char *input)
+{
+    const struct nnet_layer *layer = &w->net->layers[index];
+    int32_t filters = layer->convolution.filters;
+    int32_t columns = (int32_t)(convolution_kernel_size(&layer->convolution) / filters);
+    struct kaldi_stream s = w->components;
+    const char *name = begin(w, "convolution", index, "TimeHeightConvolution", input);
+    kaldi_put_float(s, "<LearningRate>", LEARNING_RATE);
+    put_convolution_model(s, layer);
+    kaldi_put_matrix(s, "<LinearParams>", w->net->params + layer->weights_at, filters, columns);
+    kaldi_put_vector(s, "<BiasParams>", arena_new(&w->arena, float, filters), filters);
+    kaldi_put_float(s, "<MaxMemoryMb>", 200);
+    kaldi_put_bool(s, "<UseNaturalGradient>", true);
+    kaldi_put_float(s, "<NumMinibatchesHistory>", 4);
+    kaldi_put_float(s, "<AlphaInOut>", 4);
+    kaldi_put_float(s, "", 4);
+    kaldi_put_int(s, "<RankInOut>", MIN((columns + 1) / 2, 80));
+    kaldi_put_int(s, "", MIN((filters + 1) / 2, 80));
+    kaldi_put_line(s, "</TimeHeightConvolutionComponent>");
+    name = begin(w, "bias", index, "FixedBias", name);
+    kaldi_put_vector(s, "<Bias>", w->net->params + layer->bias_at, layer->spec.dim);
+    kaldi_put_line(s, "</FixedBiasComponent>");
     return name;
 }
 
@@ -124,7 +173,9 @@ static void write_network(struct writer w, struct kaldi_stream s)
     for (int32_t i = 0; i <= net->outputs[0]; i++) {
         const struct layer_spec *spec = &net->layers[i].spec;
         inputs[i] = node;
-        node = add_affine(&w, i, node);
+        /* The first layer's normalisation differs from band to band, and Kaldi refuses a window
+         * of which a part is never used. Those layers are small as affine ones. */
+        node = i > 0 && spec->height > 1 ? add_convolution(&w, i, node) : add_affine(&w, i, node);
         if (spec->kind == LAYER_OUTPUT && w.has_softmax)
             node = add_nonlinear(&w, "softmax", i, "LogSoftmax", node, net->classes);
         else if (spec->kind == LAYER_RELU_BATCHNORM)

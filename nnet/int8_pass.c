@@ -121,8 +121,9 @@ static void prepare_stage(struct int8_pass *pass, int32_t index, int32_t outputs
     const struct nnet_layer *layer = &net->layers[index];
     const struct layer_spec *spec = &layer->spec;
     struct stage *stage = &pass->stages[index];
+    SCOPED_FREE float *weights = nnet_dense_weights(layer, net->params);
     stage->layer =
-        int8_layer_new(net->params + layer->weights_at, index ? stage[-1].centre : NULL,
+        int8_layer_new(weights, index ? stage[-1].centre : NULL,
                        spec->kind == LAYER_LINEAR ? NULL : net->params + layer->bias_at, spec->dim,
                        spec->taps, layer->in_dim, index == 0 || stage[-1].is_signed);
     stage->centre = arena_new(&pass->arena, float, spec->dim);

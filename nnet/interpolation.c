@@ -35,7 +35,8 @@ static void move_weights(const struct nnet_layer *old, const float *params, int3
                          const struct layer_spec *spec, float *out)
 {
     size_t width = (size_t)old->in_dim;
-    const float *weights = params + old->weights_at;
+    SCOPED_FREE float *dense = nnet_dense_weights(old, params);
+    const float *weights = dense;
     for (int32_t unit = 0; unit < spec->dim; unit++, weights += (size_t)old->spec.taps * width) {
         for (int32_t to = 0; to < spec->taps; to++, out += width) {
             memset(out, 0, width * sizeof *out);
@@ -55,6 +56,7 @@ struct nnet *nnet_interpolated(const struct nnet *net, int32_t period)
     for (int32_t i = 0; i < net->layer_count; i++) {
         specs[i] = net->layers[i].spec;
         specs[i].dim = net->layers[i].classes;
+        specs[i].height = 0;
         if (i >= EXACT_LAYERS && !move_taps(&net->layers[i].spec, period, &specs[i]))
             return NULL;
     }

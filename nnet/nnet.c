@@ -6,8 +6,15 @@
 #include "base/random.h"
 #include "compute/cpu/vector.h"
 
-/* One stored word has a layer's kind, then a bit for the branch point, then its stride less 1. */
-enum { STORED_BRANCH_POINT = 4, STORED_STRIDE = 8 };
+/* One stored word has a layer's kind, then a bit for the branch point, then its stride less 1, and
+ * then its height. */
+enum {
+    STORED_BRANCH_POINT = 4,
+    STORED_STRIDE = 8,
+    STORED_HEIGHT = STORED_STRIDE * NNET_STRIDE_MAX
+};
+/* A convolution's reach over the features' bands, and over another convolution's heights. */
+enum { FEATURE_REACH = 2, HIDDEN_REACH = 1 };
 
 int32_t nnet_round_width(int32_t width)
 {
@@ -90,6 +97,31 @@ static bool is_valid_layer(const struct nnet *net, int32_t index, bool is_in_hea
     return is_valid && (spec->bypass == 0 || can_bypass(net, index));
 }
 
+/* False if the layer cannot be one. */
+static bool lay_out_convolution(const struct nnet *net, struct nnet_layer *layer)
+{
+    const struct layer_spec *spec = &layer->spec;
+    bool is_first = layer->source < 0;
+    int32_t below = is_first ? net->inputs : net->layers[layer->source].spec.height;
+    if (below == 0 || spec->kind != LAYER_RELU_BATCHNORM ||
+        spec->dim % (spec->height * BACKEND_WIDTH_MULTIPLE) != 0)
+        return false;
+    layer->convolution = (struct convolution){.height_in = below,
+                                              .filters_in = is_first ? 1 : layer->in_dim / below,
+                                              .in_dim = layer->in_dim,
+                                              .height = spec->height,
+                                              .filters = spec->dim / spec->height,
+                                              .taps = spec->taps,
+                                              .stride = (below + spec->height - 1) / spec->height,
+                                              .reach = is_first ? FEATURE_REACH : HIDDEN_REACH};
+    return (spec->height - 1) * layer->convolution.stride < below;
+}
+
+int64_t nnet_dense_size(const struct nnet_layer *layer)
+{
+    return (int64_t)layer->spec.dim * layer->spec.taps * layer->in_dim;
+}
+
 /* Sets everything but the two blocks of numbers. False if the layers make no network. */
 static bool lay_out(struct nnet *net, int32_t inputs, const struct layer_spec *specs, int32_t count)
 {
@@ -105,8 +137,12 @@ static bool lay_out(struct nnet *net, int32_t inputs, const struct layer_spec *s
         layer->source = i > 0 && specs[i - 1].kind == LAYER_OUTPUT ? branch_point : i - 1;
         layer->period = net->subsampling *= spec->stride;
         layer->in_dim = nnet_round_width(layer->source < 0 ? inputs : specs[layer->source].dim);
+        if (spec->height > 0 && !lay_out_convolution(net, layer))
+            return false;
         layer->weights_at = net->param_count;
-        layer->bias_at = layer->weights_at + (int64_t)spec->dim * spec->taps * layer->in_dim;
+        layer->bias_at =
+            layer->weights_at + (spec->height > 0 ? convolution_kernel_size(&layer->convolution)
+                                                  : nnet_dense_size(layer));
         layer->end_at = layer->bias_at + (spec->kind == LAYER_LINEAR ? 0 : spec->dim);
         layer->moments_at = net->moment_count;
         net->param_count = layer->end_at;
@@ -180,6 +216,16 @@ void nnet_free(struct nnet *net)
     free(net);
 }
 
+float *nnet_dense_weights(const struct nnet_layer *layer, const float *params)
+{
+    size_t count = (size_t)nnet_dense_size(layer);
+    if (layer->spec.height == 0)
+        return mem_copy(params + layer->weights_at, count, sizeof *params);
+    float *dense = mem_alloc(count, sizeof *dense);
+    convolution_spread(&layer->convolution, params + layer->weights_at, dense);
+    return dense;
+}
+
 /* Of the last layer, an output, only the classes are stored. */
 void nnet_write(const struct nnet *net, struct buffer *out)
 {
@@ -192,7 +238,7 @@ void nnet_write(const struct nnet *net, struct buffer *out)
         put_i32(out, spec->taps);
         buffer_add(out, spec->offsets, (size_t)spec->taps * sizeof *spec->offsets);
         put_i32(out, (int32_t)spec->kind + STORED_BRANCH_POINT * spec->is_branch_point +
-                         STORED_STRIDE * (spec->stride - 1));
+                         STORED_STRIDE * (spec->stride - 1) + STORED_HEIGHT * spec->height);
         put_f64(out, spec->bypass);
     }
     put_array(out, net->params, (size_t)net->param_count, sizeof(float));
@@ -212,10 +258,11 @@ struct nnet *nnet_read(struct reader *in)
         for (int32_t tap = 0; tap < spec->taps; tap++)
             spec->offsets[tap] = get_bounded(
                 in, tap ? spec->offsets[tap - 1] + 1 : -NNET_OFFSET_MAX, NNET_OFFSET_MAX);
-        int32_t word = get_bounded(in, 0, STORED_STRIDE * NNET_STRIDE_MAX - 1);
+        int32_t word = get_bounded(in, 0, STORED_HEIGHT * spec->dim);
         spec->kind = (enum layer_kind)(word % STORED_BRANCH_POINT);
         spec->is_branch_point = word & STORED_BRANCH_POINT;
-        spec->stride = word / STORED_STRIDE + 1;
+        spec->stride = word % STORED_HEIGHT / STORED_STRIDE + 1;
+        spec->height = word / STORED_HEIGHT;
         double bypass = get_f64(in);
         if (reader_require(in, bypass >= 0 && bypass <= 1 && spec->kind <= LAYER_OUTPUT))
             spec->bypass = (float)bypass;

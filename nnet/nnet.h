@@ -5,6 +5,9 @@
  * bypass: a share of a layer's input, or of the linear layer's before it, added to its output.
  * stride: a layer with stride s reads every s-th frame below it, so it and all above run s times
  *         less often. Offsets always count input frames, and must fall on frames that are read.
+ * height: a layer that has one is a convolution over frequency (compute/convolution.h), with so
+ * many positions of dim / height filters. It reads the features or another such layer. Each
+ *         position has a bias and a batch norm of its own.
  * head:   the layers from the branch point to one output. They follow each other in the list, and
  *         have no context or stride. Inference uses the first output; the others serve training.
  * Widths are rounded up to BACKEND_WIDTH_MULTIPLE; extra inputs are zero, extra outputs ignored. */
@@ -13,6 +16,7 @@
 
 #include "base/buffer.h"
 #include "compute/backend.h"
+#include "compute/convolution.h"
 
 enum { NNET_LAYERS_MAX = SEGMENTS_MAX, NNET_OUTPUTS_MAX = 4, NNET_STRIDE_MAX = 8 };
 enum { NNET_DIM_MAX = 1 << 16, NNET_OFFSET_MAX = 100 };
@@ -30,16 +34,18 @@ struct layer_spec {
     float bypass;   /* 0 for none */
     int32_t stride; /* 0 means 1 */
     bool is_branch_point;
+    int32_t height; /* 0 for a layer that is no convolution */
 };
 
 struct nnet_layer {
     struct layer_spec spec;
-    int32_t source;          /* the layer that it reads; -1 for the features */
-    int32_t period;          /* input frames from one of its frames to the next */
-    int32_t in_dim, classes; /* the latter is spec.dim before rounding */
-    int64_t weights_at;      /* in params: [dim][taps][in_dim] */
-    int64_t bias_at, end_at; /* in params: [dim], or none */
-    int64_t moments_at;      /* in moments: batch norm's mean [dim], variance [dim] */
+    int32_t source;                 /* the layer that it reads; -1 for the features */
+    int32_t period;                 /* input frames from one of its frames to the next */
+    int32_t in_dim, classes;        /* the latter is spec.dim before rounding */
+    int64_t weights_at;             /* in params: [dim][taps][in_dim], or a convolution's kernel */
+    int64_t bias_at, end_at;        /* in params: [dim], or none */
+    int64_t moments_at;             /* in moments: batch norm's mean [dim], variance [dim] */
+    struct convolution convolution; /* with spec.height */
 };
 
 struct nnet {
@@ -74,6 +80,9 @@ struct nnet *nnet_new(int32_t inputs, const struct layer_spec *specs, int32_t co
 /* A new network of the layers that lead to one output, with their numbers. */
 struct nnet *nnet_of_output(const struct nnet *net, int32_t output);
 void nnet_free(struct nnet *net);
+/* The caller's copy of a layer's weights as [dim][taps][in_dim], also for a convolution. */
+float *nnet_dense_weights(const struct nnet_layer *layer, const float *params);
+int64_t nnet_dense_size(const struct nnet_layer *layer);
 
 void nnet_write(const struct nnet *net, struct buffer *out);
 /* NULL if the reader fails. */

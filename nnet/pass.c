@@ -35,6 +35,10 @@ static void lay_out_gradients(struct pass *pass, size_t *used)
             own->output_gradient = reserve(pass, used, (int64_t)own->rows * layer->spec.dim, real);
         else if (layer->spec.kind == LAYER_RELU_BATCHNORM)
             own->output_gradient = shared[turn++ % 2];
+        if (layer->spec.height > 0)
+            own->weight_gradient = reserve(pass, used, nnet_dense_size(layer), sizeof(float));
+        else if (pass->block)
+            own->weight_gradient = pass->gradient + layer->weights_at;
         own->z_gradient = layer->spec.kind == LAYER_LINEAR ? own->output_gradient : own->z;
         if (layer->spec.stride > 1)
             own->input_gradient = reserve(pass, used, (int64_t)own->rows_in * layer->in_dim, real);
@@ -64,6 +68,10 @@ static size_t lay_out(struct pass *pass, enum pass_purpose purpose)
         own->input = i == 0 || spec->stride > 1
                          ? reserve(pass, &used, copied_rows * layer->in_dim, real)
                          : pass->layers[layer->source].output;
+        if (spec->height > 0)
+            own->weights = reserve(pass, &used, nnet_dense_size(layer), real);
+        else if (pass->block)
+            own->weights = real_at(pass, pass->working, layer->weights_at);
         own->output = own->z = reserve(pass, &used, (int64_t)own->rows * spec->dim, real);
         if (spec->kind == LAYER_RELU_BATCHNORM)
             own->output = reserve(pass, &used, (int64_t)own->rows * spec->dim, real);
@@ -121,7 +129,7 @@ static struct taps_op layer_taps(const struct pass *pass, int32_t index)
                          .in_dim = layer->in_dim * (index == 0 ? layer->spec.taps : 1),
                          .out_dim = layer->spec.dim,
                          .taps = index == 0 ? 1 : layer->spec.taps,
-                         .weights = real_at(pass, pass->working, layer->weights_at)};
+                         .weights = pass->layers[index].weights};
     for (int32_t tap = 0; tap < op.taps; tap++)
         op.shifts[tap] =
             (layer->spec.offsets[tap] - layer->spec.offsets[0]) / layer->period * pass->chunks;
@@ -162,6 +170,42 @@ static void splice_input(struct pass *pass, const int16_t *input)
     pass->backend->ops->splice(pass->backend, &op, input, pass->layers[0].input);
 }
 
+/* Some of a layer's units, and the inputs that they read. */
+struct band {
+    int32_t first_unit, units, first_input, inputs;
+};
+
+/* A CPU takes a convolution one height at a time, and so skips the zeros of its weights. A GPU is
+ * faster with one wide product. The first layer's taps are spliced, which parts its windows. */
+static int32_t band_count(const struct pass *pass, int32_t index)
+{
+    bool is_whole = index == 0 || pass->backend->has_own_memory;
+    return is_whole ? 1 : MAX(pass->net->layers[index].spec.height, 1);
+}
+
+static struct band band_of(const struct pass *pass, int32_t index, const struct taps_op *taps,
+                           int32_t h)
+{
+    if (band_count(pass, index) == 1)
+        return (struct band){0, taps->out_dim, 0, taps->in_dim};
+    const struct convolution *c = &pass->net->layers[index].convolution;
+    int32_t first = convolution_first_column(c, h);
+    int32_t end = MIN(first + convolution_window(c) * c->filters_in, c->in_dim);
+    return (struct band){h * c->filters, c->filters, MAX(first, 0), end - MAX(first, 0)};
+}
+
+/* Where a band's weights for one tap start. */
+static int64_t band_weights_at(const struct taps_op *taps, struct band band, int32_t tap)
+{
+    return ((int64_t)band.first_unit * taps->taps + tap) * taps->in_dim + band.first_input;
+}
+
+static void *band_input(const struct pass *pass, const void *x, const struct taps_op *taps,
+                        struct band band, int32_t tap)
+{
+    return real_at(pass, x, (int64_t)taps->shifts[tap] * taps->in_dim + band.first_input);
+}
+
 /* A layer's affine map, or backward its transpose, from z's gradient to the input's. It `adds` to
  * the result or sets it. Returns whether it also measured it for `norm`, which may be NULL. */
 static bool apply_taps(struct pass *pass, int32_t index, bool is_backward, bool adds,
@@ -176,21 +220,31 @@ static bool apply_taps(struct pass *pass, int32_t index, bool is_backward, bool 
         (is_backward ? b->ops->taps_backward(b, &taps, z, x, norm)
                      : b->ops->taps_forward(b, &taps, x, z, norm)))
         return norm != NULL;
-    int32_t n = is_backward ? taps.in_dim : taps.out_dim;
-    int32_t k = is_backward ? taps.out_dim : taps.in_dim;
-    struct product_op op = dense_product(taps.rows, n, k, false, !is_backward);
-    op.ldb *= taps.taps;
-    op.accumulate = adds;
-    op.is_tuned = pass->gradient != NULL; /* tuning takes longer than inference would gain */
-    /* Backward, the first tap overwrites its rows; the others also add to the rows after those. */
+    /* Backward, the first tap overwrites its rows; the others also add to the rows after those.
+     * Bands overlap there, so all of theirs add. */
+    int32_t bands = band_count(pass, index);
+    int32_t overwritten = is_backward && bands > 1 && !adds ? 0 : own->rows;
     if (is_backward)
-        b->ops->zero(b, real_at(pass, x, (int64_t)op.m * op.n),
-                     (size_t)(own->rows_in - own->rows) * (size_t)op.n * b->ops->real_bytes);
-    for (int32_t tap = 0; tap < taps.taps; tap++, op.accumulate = true) {
-        void *shifted = real_at(pass, x, (int64_t)taps.shifts[tap] * taps.in_dim);
-        b->ops->product(b, &op, is_backward ? z : shifted,
-                        real_at(pass, taps.weights, (int64_t)tap * taps.in_dim),
-                        is_backward ? shifted : z);
+        b->ops->zero(b, real_at(pass, x, (int64_t)overwritten * taps.in_dim),
+                     (size_t)(own->rows_in - overwritten) * (size_t)taps.in_dim *
+                         b->ops->real_bytes);
+    for (int32_t h = 0; h < bands; h++) {
+        struct band band = band_of(pass, index, &taps, h);
+        struct product_op op = is_backward
+                                   ? dense_product(taps.rows, band.inputs, band.units, false, false)
+                                   : dense_product(taps.rows, band.units, band.inputs, false, true);
+        op.lda = is_backward ? taps.out_dim : taps.in_dim;
+        op.ldb = taps.taps * taps.in_dim;
+        op.ldc = is_backward ? taps.in_dim : taps.out_dim;
+        op.accumulate = adds || overwritten == 0;
+        op.is_tuned = pass->gradient != NULL; /* tuning takes longer than inference would gain */
+        void *units = real_at(pass, z, band.first_unit);
+        for (int32_t tap = 0; tap < taps.taps; tap++, op.accumulate = true) {
+            void *inputs = band_input(pass, x, &taps, band, tap);
+            b->ops->product(b, &op, is_backward ? units : inputs,
+                            real_at(pass, taps.weights, band_weights_at(&taps, band, tap)),
+                            is_backward ? inputs : units);
+        }
     }
     return false;
 }
@@ -231,9 +285,14 @@ void pass_forward(struct pass *pass, const int16_t *input, enum pass_moments mom
 {
     splice_input(pass, input);
     for (int32_t i = 0; i < pass->layer_count; i++) {
-        const struct layer_spec *spec = &pass->net->layers[i].spec;
+        const struct nnet_layer *layer = &pass->net->layers[i];
+        const struct layer_spec *spec = &layer->spec;
         bool has_norm = spec->kind == LAYER_RELU_BATCHNORM;
         struct norm_op norm = layer_norm(pass, i);
+        if (spec->height > 0)
+            pass->backend->ops->spread(pass->backend, &layer->convolution,
+                                       real_at(pass, pass->working, layer->weights_at),
+                                       pass->layers[i].weights);
         if (spec->stride > 1)
             subsample(pass, i, false);
         bool measures = has_norm && moments == MOMENTS_MEASURED;
@@ -260,17 +319,23 @@ static void weight_gradient(struct pass *pass, int32_t index)
     bool is_even = true;
     for (int32_t tap = 1; tap < taps.taps; tap++)
         is_even &= taps.shifts[tap] == tap * taps.shifts[1];
-    struct product_op op = dense_product(taps.out_dim, taps.in_dim, taps.rows, true, false);
-    op.ldc *= taps.taps;
-    op.batch = is_even ? taps.taps : 1;
-    op.stride_b = (int64_t)taps.shifts[1] * taps.in_dim;
-    op.stride_c = taps.in_dim;
-    op.float_result = op.is_tuned = true;
-    for (int32_t tap = 0; tap < taps.taps; tap += op.batch)
-        pass->backend->ops->product_async(
-            pass->backend, &op, pass->layers[index].z_gradient,
-            real_at(pass, pass->layers[index].input, (int64_t)taps.shifts[tap] * taps.in_dim),
-            pass->gradient + pass->net->layers[index].weights_at + (int64_t)tap * taps.in_dim);
+    const struct pass_layer *own = &pass->layers[index];
+    for (int32_t h = 0; h < band_count(pass, index); h++) {
+        struct band band = band_of(pass, index, &taps, h);
+        struct product_op op = dense_product(band.units, band.inputs, taps.rows, true, false);
+        op.lda = taps.out_dim;
+        op.ldb = taps.in_dim;
+        op.ldc = taps.taps * taps.in_dim;
+        op.batch = is_even ? taps.taps : 1;
+        op.stride_b = (int64_t)taps.shifts[1] * taps.in_dim;
+        op.stride_c = taps.in_dim;
+        op.float_result = op.is_tuned = true;
+        for (int32_t tap = 0; tap < taps.taps; tap += op.batch)
+            pass->backend->ops->product_async(
+                pass->backend, &op, real_at(pass, own->z_gradient, band.first_unit),
+                band_input(pass, own->input, &taps, band, tap),
+                own->weight_gradient + band_weights_at(&taps, band, tap));
+    }
 }
 
 /* Passes a layer's gradient to its source. Returns whether that has its gradient's means too. */
@@ -312,4 +377,10 @@ void pass_backward(struct pass *pass)
         is_measured = i > 0 && input_gradient(pass, i);
     }
     b->ops->join_async(b);
+    for (int32_t i = 0; i < pass->layer_count; i++) {
+        const struct nnet_layer *layer = &pass->net->layers[i];
+        if (layer->spec.height > 0)
+            b->ops->fold(b, &layer->convolution, pass->layers[i].weight_gradient,
+                         pass->gradient + layer->weights_at);
+    }
 }

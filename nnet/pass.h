@@ -16,6 +16,9 @@ struct pass_layer {
     void *input, *z, *output; /* the input is the source's output, unless spliced or subsampled */
     void *input_gradient, *z_gradient,
         *output_gradient; /* z's replaces z, unless z is the output */
+    /* Dense, and for a convolution apart from the parameters. The gradient is in floats. */
+    void *weights;
+    float *weight_gradient;
 };
 
 struct pass {

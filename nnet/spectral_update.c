@@ -53,9 +53,12 @@ void spectral_update(struct pass *pass, float *before, float gain)
     const struct nnet *net = pass->net;
     struct backend *b = pass->backend;
     for (const struct nnet_layer *layer = net->layers; layer < net->layers + net->layer_count;
-         layer++)
-        update_layer(pass, pass->params + layer->weights_at, before + layer->weights_at,
-                     layer->spec.dim, layer->spec.taps * layer->in_dim, gain);
+         layer++) {
+        /* A kernel is small, and its rows need not have a width that the back end can take. */
+        if (layer->spec.height == 0)
+            update_layer(pass, pass->params + layer->weights_at, before + layer->weights_at,
+                         layer->spec.dim, layer->spec.taps * layer->in_dim, gain);
+    }
     b->ops->blend(b, net->param_count, 1, pass->params, 0, before);
     b->ops->to_real(b, pass->params, net->param_count, pass->working);
 }

@@ -232,26 +232,36 @@ static void run_to_objective(const struct minibatch *m, enum pass_moments moment
     objective->compute(objective, m->trainer->workspace, pass, m->supervision, m->trainer->totals);
 }
 
-/* False if the back end has failed. */
+static void mask_input(struct minibatch *m)
+{
+    struct trainer *t = m->trainer;
+    if (!t->masked)
+        return;
+    t->mask.step = m->step;
+    t->backend->ops->mask(t->backend, &t->mask, m->input, t->masked);
+    m->input = t->masked;
+}
+
+/* False if the back end has failed. Moments are measured with the masks, since those are the
+ * moments that the weights were trained for. */
 static bool run_forward(struct trainer *trainer, const struct egs *egs, int32_t index,
                         enum pass_moments moments)
 {
     struct minibatch m = load_minibatch(trainer, egs, NULL, index, moments == MOMENTS_STORED,
-                                        (struct step_values){0});
-    if (m.input)
-        run_to_objective(&m, moments);
-    return m.input != NULL;
+                                        (struct step_values){.seed = (uint32_t)index});
+    if (!m.input)
+        return false;
+    if (moments == MOMENTS_MEASURED)
+        mask_input(&m);
+    run_to_objective(&m, moments);
+    return true;
 }
 
 static void queue_step(void *context)
 {
     struct minibatch *m = context;
     struct backend *b = m->trainer->backend;
-    if (m->trainer->masked) {
-        m->trainer->mask.step = m->step;
-        b->ops->mask(b, &m->trainer->mask, m->input, m->trainer->masked);
-        m->input = m->trainer->masked;
-    }
+    mask_input(m);
     float alpha = m->has_backstitch ? m->trainer->options.backstitch : 0;
     struct update_op *op = &m->trainer->optimizer.op;
     op->step = m->step;

@@ -130,11 +130,14 @@ static void set_priors(struct hmm *hmm, const struct tree_stats *contexts)
     size_t length = 1 + (size_t)contexts->dim;
     SCOPED_FREE double *sums = mem_alloc((size_t)hmm->pdf_count * length, sizeof *sums);
     tree_stats_by_pdf(contexts, &hmm->tree, sums);
+    memset(sums + (size_t)LFMMI_UNKNOWN_PDFS.first * length, 0,
+           (size_t)LFMMI_UNKNOWN_PDFS.count * length * sizeof *sums);
     double total = 0;
     for (size_t pdf = 0; pdf < (size_t)hmm->pdf_count; pdf++)
         total += sums[pdf * length] + PRIOR_FRAMES;
     for (size_t pdf = 0; pdf < (size_t)hmm->pdf_count; pdf++)
-        hmm->priors[pdf] = (float)((sums[pdf * length] + PRIOR_FRAMES) / total);
+        hmm->priors[pdf] = lfmmi_target(LFMMI_UNKNOWN_PDFS, (int32_t)pdf,
+                                        (float)((sums[pdf * length] + PRIOR_FRAMES) / total));
 }
 
 void lfmmi_start_model(struct model *model, struct lfmmi_sums *sums, struct tying tying)

@@ -8,27 +8,39 @@
 /* A longer stretch ends with its next pause, since each chunk costs a walk over its phones. */
 enum { STRETCH_FRAMES = 6000 };
 
-/* Frames that a search has aligned, and the segments that meet them. Start from {0}. */
+/* The tree gives each phone that is not speech two pdfs, in the phones' order. */
+const struct broad_pdfs LFMMI_UNKNOWN_PDFS = {LFMMI_CLASSES * PHONE_UNKNOWN, LFMMI_CLASSES, 0.005F};
+
+/* Frames that a search has aligned with known phones, and the segments that meet them. Start from
+ * {0}. */
 struct stretch {
     int32_t first_frame, end_frame, first_segment, end_segment;
 };
+
+static bool is_known(const struct alignment *a, int32_t segment, int32_t t)
+{
+    return a->pdfs[t] != NO_PDF && label_phone(a->segments[segment].label) != PHONE_UNKNOWN;
+}
 
 static bool next_stretch(const struct alignment *a, struct stretch *s)
 {
     int32_t end = a->segment_count > 0 ? a->segments[a->segment_count - 1].path_end : 0;
     int32_t t = s->end_frame;
-    while (t < end && a->pdfs[t] == NO_PDF)
-        t++;
+    for (; t < end; t++) {
+        while (a->segments[s->first_segment].path_end <= t)
+            s->first_segment++;
+        if (is_known(a, s->first_segment, t))
+            break;
+    }
     if (t == end)
         return false;
     s->first_frame = t;
-    while (a->segments[s->first_segment].path_end <= t)
-        s->first_segment++;
-    for (s->end_segment = s->first_segment; t < end && a->pdfs[t] != NO_PDF;) {
+    for (s->end_segment = s->first_segment; t < end && is_known(a, s->end_segment, t);) {
         const struct segment *segment = &a->segments[s->end_segment++];
         while (t < segment->path_end && a->pdfs[t] != NO_PDF)
             t++;
-        if (t - s->first_frame >= STRETCH_FRAMES && label_place(segment->label) == PLACE_GAP)
+        if (t < segment->path_end ||
+            (t - s->first_frame >= STRETCH_FRAMES && label_place(segment->label) == PLACE_GAP))
             break;
     }
     s->end_frame = t;

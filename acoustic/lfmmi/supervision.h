@@ -7,6 +7,11 @@
 #include "nnet/egs_sampler.h"
 #include "nnet/lfmmi/denominator.h"
 
+/* Words that the lexicon lacks are not trained on. A network could tell them from others only by
+ * learning the corpus's words by heart, and would then doubt the phones of every new word. Their
+ * phone is still needed for aligning, so the cross-entropy output learns its pdfs as broad ones. */
+extern const struct broad_pdfs LFMMI_UNKNOWN_PDFS;
+
 /* Start from {0}; release with free(labels.items). */
 struct phone_strings {
     VECTOR(int32_t) labels; /* a 0 ends each string */

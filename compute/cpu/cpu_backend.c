@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "compute/backend.h"
+#include "compute/convolution.h"
 #include "compute/cpu/blas.h"
 #include "compute/cpu/lfmmi.h"
 #include "compute/cpu/speech.h"
@@ -180,6 +181,21 @@ static void cpu_product(struct backend *b, const struct product_op *op, const vo
                       (const float *)left + i * op->stride_a, op->lda,
                       (const float *)right + i * op->stride_b, op->ldb, op->accumulate ? 1 : 0,
                       (float *)out + i * op->stride_c, op->ldc);
+}
+
+static void cpu_spread(struct backend *b, const struct convolution *c, const void *kernel,
+                       void *dense)
+{
+    (void)b;
+    convolution_spread(c, kernel, dense);
+}
+
+static void cpu_fold(struct backend *b, const struct convolution *c, const float *dense,
+                     float *kernel)
+{
+    (void)b;
+    for (int64_t at = 0; at < convolution_kernel_size(c); at++)
+        kernel[at] = convolution_fold(c, at, dense);
 }
 
 VECTORISED static void cpu_add_scaled(struct backend *b, const struct add_op *op,
@@ -455,6 +471,8 @@ static const struct backend_ops CPU_OPS = {
     .product = cpu_product,
     .product_async = cpu_product,
     .join_async = do_nothing,
+    .spread = cpu_spread,
+    .fold = cpu_fold,
     .add_scaled = cpu_add_scaled,
     .norm_measure = cpu_norm_measure,
     .norm_apply = cpu_norm_apply,

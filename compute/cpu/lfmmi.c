@@ -250,6 +250,7 @@ VECTORISED static float regulariser_gradient(const struct lfmmi_op *op, float *z
                                              const float *numerator)
 {
     const struct softmax_op out = op->regulariser;
+    const struct broad_pdfs broad = op->broad;
     size_t classes = (size_t)out.classes;
     float share = op->regulariser_weight / (float)out.rows;
     for (size_t i = 0; i < classes; i++)
@@ -259,7 +260,7 @@ VECTORISED static float regulariser_gradient(const struct lfmmi_op *op, float *z
     float total = vector_exp(z, top, classes);
 #pragma omp simd
     for (size_t i = 0; i < classes; i++) {
-        z[i] = share * (z[i] / total - numerator[i]);
+        z[i] = share * (z[i] / total - lfmmi_target(broad, (int32_t)i, numerator[i]));
         out.bias_gradient[i] += z[i];
     }
     return expected - top - logf(total);

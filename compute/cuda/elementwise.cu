@@ -1,4 +1,6 @@
-// Kernels in which each element stands alone: conversion, masking, splicing and adding.
+// Kernels in which each element stands alone: conversion, masking, splicing, adding, and the
+// weights of convolutions.
+#include "compute/convolution.h"
 #include "compute/cuda/lanes.cuh"
 #include "compute/masks.h"
 
@@ -83,6 +85,22 @@ __global__ void add_to(add_op op, const real *source, real *target)
     store(target + at, sum);
 }
 
+// A row of blocks takes one output height.
+__global__ void spread_kernel(convolution c, const real *kernel, real *dense)
+{
+    const int64_t at = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    const int64_t place = convolution_place(&c, at, blockIdx.y);
+    if (at < convolution_kernel_size(&c) && place >= 0)
+        dense[place] = kernel[at];
+}
+
+__global__ void fold_gradient(convolution c, const float *dense, float *kernel)
+{
+    const int64_t at = int64_t(blockIdx.x) * THREADS + threadIdx.x;
+    if (at < convolution_kernel_size(&c))
+        kernel[at] = convolution_fold(&c, at, dense);
+}
+
 launch_shape shape_for(int64_t count, int32_t rows = 1)
 {
     return {dim3(blocks_for(count, THREADS * PACK), rows), THREADS, 0};
@@ -106,6 +124,15 @@ void add_elementwise_ops(backend_ops &ops)
         const int64_t count = int64_t(op->frames_out) * op->chunks * op->taps * op->dim;
         launch(device_of(b), splice_input, shape_for(count), *op, count, input,
                static_cast<real *>(out));
+    };
+    ops.spread = [](backend *b, const convolution *c, const void *kernel, void *dense) {
+        const dim3 grid(blocks_for(convolution_kernel_size(c), THREADS), c->height);
+        launch(device_of(b), spread_kernel, {grid, THREADS, 0}, *c,
+               static_cast<const real *>(kernel), static_cast<real *>(dense));
+    };
+    ops.fold = [](backend *b, const convolution *c, const float *dense, float *kernel) {
+        launch(device_of(b), fold_gradient,
+               {blocks_for(convolution_kernel_size(c), THREADS), THREADS, 0}, *c, dense, kernel);
     };
     ops.add_scaled = [](backend *b, const add_op *op, const void *source, void *target) {
         launch(device_of(b), add_to, shape_for(op->columns, op->rows), *op,

@@ -217,8 +217,8 @@ __device__ float regulariser_gradient(const lfmmi_op &op, int row, const unsigne
         for (int i = 0; i < PACK; i++) {
             const float log_probability = z.at[i] - log_total;
             expected += wanted.at[i] * log_probability;
-            z.at[i] =
-                column + i < out.classes ? share * (__expf(log_probability) - wanted.at[i]) : 0;
+            const float target = lfmmi_target(op.broad, column + i, wanted.at[i]);
+            z.at[i] = column + i < out.classes ? share * (__expf(log_probability) - target) : 0;
         }
         store(row_of(out, row) + column, z);
     }

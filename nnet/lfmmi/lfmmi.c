@@ -46,6 +46,7 @@ static void compute(const struct objective *objective, void *workspace, struct p
                           .l2 = settings->l2,
                           .range_penalty = settings->range_penalty,
                           .regulariser_weight = objective->weights[1],
+                          .broad = settings->broad,
                           .totals = totals};
     if (pass->net->output_count > 1)
         op.regulariser = pass_output(pass, 1);

@@ -13,6 +13,7 @@ struct lfmmi {
     /* Borrowed, with the network's classes. Only a trainer needs it. */
     const struct denominator *denominator;
     float leak, l2, range_penalty;
+    struct broad_pdfs broad;
 };
 
 /* The usual settings. To train, copy it and set the denominator. */

@@ -219,18 +219,20 @@ static int read_offsets(struct source *s, const yaml_node_t *node, json_t *offse
 }
 
 #define FACTORISED_BYPASS 0.66
+enum { FILTERS_MULTIPLE = 8 };
 
 static int read_layer_field(struct source *s, const yaml_node_pair_t *pair, json_t *layer)
 {
     const yaml_node_t *name_node = yaml_document_get_node(&s->document, pair->key);
     const yaml_node_t *value = yaml_document_get_node(&s->document, pair->value);
     const char *name = scalar_of(name_node) ? scalar_of(name_node) : "";
-    bool is_width = strcmp(name, "dim") == 0 || strcmp(name, "bottleneck") == 0;
+    bool is_width =
+        strcmp(name, "dim") == 0 || strcmp(name, "bottleneck") == 0 || strcmp(name, "height") == 0;
     if (json_object_get(layer, name) ||
         !(is_width || strcmp(name, "offsets") == 0 || strcmp(name, "bypass") == 0))
         return reject(s, name_node,
                       "'%.*s' is out of place; a layer has one offsets and one dim, and may have "
-                      "a bottleneck and a bypass",
+                      "a bottleneck, a bypass and a height",
                       text_fit(name, 80), name);
     if (strcmp(name, "offsets") == 0)
         return read_offsets(s, value, json_array_at(layer, name));
@@ -270,6 +272,14 @@ static int read_layer(struct source *s, const yaml_node_t *node, const json_t *b
         return reject(s, node,
                       "a layer with a %s needs the offset 0, and a layer below it of the same dim",
                       "bypass");
+    int32_t height = json_get_int(layer, "height");
+    if (height > 0 &&
+        (bottleneck > 0 || json_get_int(layer, "dim") % (FILTERS_MULTIPLE * height) != 0 ||
+         (below && json_get_int(below, "height") < height)))
+        return reject(s, node,
+                      "a layer with a height needs a dim that is a multiple of %d times that, no "
+                      "bottleneck, and at least that height in every layer below it",
+                      FILTERS_MULTIPLE);
     if (bottleneck > 0 && keeps_width && !json_object_get(layer, "bypass"))
         json_set_real(layer, "bypass", FACTORISED_BYPASS);
     return 0;

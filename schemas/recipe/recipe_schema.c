@@ -59,10 +59,10 @@ static json_t *list_of(json_t *items, int most)
 static json_t *layers(void)
 {
     json_t *fields =
-        json_pack("{s:o,s:o,s:o,s:{s:s,s:i,s:i}}", "offsets",
+        json_pack("{s:o,s:o,s:o,s:o,s:{s:s,s:i,s:i}}", "offsets",
                   list_of(whole(-RECIPE_OFFSET_MAX, RECIPE_OFFSET_MAX), RECIPE_TAPS_MAX), "dim",
-                  whole(1, RECIPE_DIM_MAX), "bottleneck", whole(1, RECIPE_DIM_MAX), "bypass",
-                  "type", "number", "minimum", 0, "maximum", 1);
+                  whole(1, RECIPE_DIM_MAX), "bottleneck", whole(1, RECIPE_DIM_MAX), "height",
+                  whole(1, RECIPE_DIM_MAX), "bypass", "type", "number", "minimum", 0, "maximum", 1);
     return list_of(json_pack("{s:s,s:o,s:[ss],s:b}", "type", "object", "properties", fields,
                              "required", "offsets", "dim", "additionalProperties", 0),
                    RECIPE_LAYERS_MAX);

@@ -72,8 +72,11 @@ static void make_problem(struct problem *p, int32_t degree_max, double deviation
     struct rng rng = {(uint64_t)p->states};
     p->dim = (p->classes + 7) / 8 * 8;
     p->rows = p->chunks * p->frames;
-    p->op = (struct lfmmi_op){
-        .leak = 0.1F, .l2 = 0.002F, .range_penalty = 0.01F, .regulariser_weight = 0.3F};
+    p->op = (struct lfmmi_op){.leak = 0.1F,
+                              .l2 = 0.002F,
+                              .range_penalty = 0.01F,
+                              .regulariser_weight = 0.3F,
+                              .broad = {1, 2, 0.05F}};
     make_denominator(p, degree_max, &rng);
     p->supervision =
         arena_alloc(&test_arena, (size_t)p->chunks, sizeof(int32_t) * numerator_words(p->frames));
@@ -248,7 +251,8 @@ static void expect_row(const struct paths *paths, double *scores, int32_t row, c
         e->gradients[0][at] = (denominator - numerator + p->op.l2 * output +
                                2 * p->op.range_penalty * (output - score)) /
                               p->rows;
-        e->gradients[1][at] = p->op.regulariser_weight * (exp(log_softmax) - numerator) / p->rows;
+        double target = 0.9 * numerator + (pdf == 1 || pdf == 2 ? 0.05 : 0);
+        e->gradients[1][at] = p->op.regulariser_weight * (exp(log_softmax) - target) / p->rows;
         e->totals[0].correct += numerator * denominator;
         e->totals[1].log_probability += numerator * log_softmax;
     }

@@ -13,10 +13,10 @@ static const struct layer_spec PLAIN[] = {{.dim = 48, .taps = 5, .offsets = {-2,
                                           {.dim = 48, .taps = 3, .offsets = {-2, 0, 2}},
                                           {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
 
-/* Uneven taps, a factorised layer, and both kinds of bypass. */
+/* Convolutions, uneven taps, a factorised layer, and both kinds of bypass. */
 static const struct layer_spec FACTORISED[] = {
-    {.dim = 48, .taps = 3, .offsets = {-2, 0, 2}},
-    {.dim = 48, .taps = 3, .offsets = {-3, 0, 1}, .bypass = 0.5F},
+    {.dim = 48, .taps = 3, .offsets = {-2, 0, 2}, .height = 3},
+    {.dim = 48, .taps = 3, .offsets = {-3, 0, 1}, .bypass = 0.5F, .height = 3},
     {.dim = 16, .taps = 2, .offsets = {-1, 0}, .kind = LAYER_LINEAR},
     {.dim = 48, .taps = 2, .offsets = {0, 2}, .bypass = 0.66F},
     {.dim = 48, .taps = 2, .offsets = {-1, 1}, .bypass = 0.5F},

@@ -37,6 +37,14 @@ static const struct layer_spec BRANCHED_LAYERS[] = {
     {.dim = 8, .taps = 1},
     {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
 
+/* Convolutions that halve the features' height, keep it with a stride in time and a bypass, and
+ * halve it unevenly. */
+static const struct layer_spec CONVOLVING_LAYERS[] = {
+    {.dim = 8 * 3, .taps = 2, .offsets = {-1, 1}, .height = 3},
+    {.dim = 8 * 3, .taps = 3, .offsets = {-2, 0, 4}, .bypass = 0.5F, .stride = 2, .height = 3},
+    {.dim = 8 * 2, .taps = 1, .height = 2},
+    {.dim = CLASSES, .taps = 1, .kind = LAYER_OUTPUT}};
+
 static bool is_rough(const struct backend *b)
 {
     return b->ops->real_bytes < sizeof(float);
@@ -79,6 +87,24 @@ static const double *frame_at(const struct signal *x, int chunk, int time)
     return x->values + (size_t)(chunk * x->frames + frame) * (size_t)x->dim;
 }
 
+/* One unit's sum over one frame of its input, if the layer is a convolution. */
+static double convolve(const struct nnet_layer *layer, const double *params, int unit, int tap,
+                       const double *frame)
+{
+    const struct convolution *c = &layer->convolution;
+    int first = unit / c->filters * c->stride - c->reach;
+    int window = c->stride + 2 * c->reach;
+    const double *weight =
+        params + layer->weights_at +
+        (size_t)(unit % c->filters * c->taps + tap) * (size_t)(window * c->filters_in);
+    double sum = 0;
+    for (int h = MAX(first, 0); h < MIN(first + window, c->height_in); h++) {
+        for (int i = 0; i < c->filters_in; i++)
+            sum += weight[(h - first) * c->filters_in + i] * frame[h * c->filters_in + i];
+    }
+    return sum;
+}
+
 /* At every multiple of the period for which the input has all the taps. */
 static struct signal affine(const struct nnet_layer *layer, const double *params,
                             const struct signal *x, int chunks, struct arena *arena)
@@ -97,7 +123,8 @@ static struct signal affine(const struct nnet_layer *layer, const double *params
         for (int unit = 0; unit < z.dim; unit++, out++) {
             *out = spec->kind == LAYER_LINEAR ? 0 : params[layer->bias_at + unit];
             for (int tap = 0; tap < spec->taps; tap++) {
-                for (int i = 0; i < x->dim; i++)
+                *out += spec->height > 0 ? convolve(layer, params, unit, tap, taps[tap]) : 0;
+                for (int i = 0; spec->height == 0 && i < x->dim; i++)
                     *out += *weight++ * taps[tap][i];
             }
         }
@@ -296,6 +323,11 @@ static void gradients_match_with_strides_and_several_outputs(void **state)
     struct backend *b = backend_of(state);
     check_gradients(b, NETWORK_OF(CHAIN_LAYERS), 3 * FRAMES, 0);
     check_gradients(b, NETWORK_OF(BRANCHED_LAYERS), 4 * FRAMES - 1, 0);
+}
+
+static void gradients_match_with_convolutions(void **state)
+{
+    check_gradients(backend_of(state), NETWORK_OF(CONVOLVING_LAYERS), 2 * FRAMES, 0);
 }
 
 static void a_network_is_read_as_it_was_written(void **state)
@@ -615,6 +647,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_EACH_BACKEND(gradients_match_finite_differences),
         ON_EACH_BACKEND(gradients_match_with_strides_and_several_outputs),
+        ON_EACH_BACKEND(gradients_match_with_convolutions),
         cmocka_unit_test(a_network_is_read_as_it_was_written),
         cmocka_unit_test(layers_that_make_no_network_are_refused),
         ON_EACH_BACKEND(log_posteriors_match_the_reference),

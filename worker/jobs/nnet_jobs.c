@@ -1,5 +1,7 @@
 #include "worker/jobs/nnet_jobs.h"
 
+#include "acoustic/lfmmi/supervision.h"
+
 #include <string.h>
 
 struct nnet *job_nnet(struct job *job, enum format format, size_t index)
@@ -41,6 +43,7 @@ static int use_lfmmi(struct job *job, const struct nnet *net, struct trainer_opt
     struct warm_training *training = &job->warm->training;
     training->lfmmi = LF_MMI;
     training->lfmmi.denominator = &training->denominator;
+    training->lfmmi.broad = LFMMI_UNKNOWN_PDFS;
     training->lfmmi.leak = (float)job_params(job, trainer)->leak;
     training->lfmmi.objective.weights[1] = (float)job_params(job, trainer)->cross_entropy;
     options->objective = &training->lfmmi.objective;

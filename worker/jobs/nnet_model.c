@@ -24,7 +24,8 @@ int32_t job_layers(const struct job *job, struct layer_spec layers[NNET_LAYERS_M
         const json_t *offsets = json_object_get(layer, "offsets");
         struct layer_spec spec = {.dim = json_get_int(layer, "dim"),
                                   .taps = (int32_t)MIN(json_array_size(offsets), (size_t)TAPS_MAX),
-                                  .bypass = (float)json_get_real(layer, "bypass")};
+                                  .bypass = (float)json_get_real(layer, "bypass"),
+                                  .height = json_get_int(layer, "height")};
         for (int32_t tap = 0; tap < spec.taps; tap++)
             spec.offsets[tap] = (int32_t)json_integer_value(json_array_get(offsets, (size_t)tap));
         count = layers_append(layers, count, spec, json_get_int(layer, "bottleneck"));
@@ -44,7 +45,11 @@ static int start(struct job *job, int32_t inputs, int32_t classes)
     struct nnet *net =
         nnet_new(inputs, layers, count, params->weight_range, (uint64_t)params->seed);
     if (!net)
-        return fail(job->err, FAULT_INPUT, "nnet.layers make no network; check each bypass");
+        return fail(
+            job->err, FAULT_INPUT,
+            "nnet.layers make no network; check each bypass, and that each height is the one below "
+            "it, or the first the %d inputs, divided by a whole number and rounded up",
+            inputs);
     int status = job_put_checkpoint(job, &(struct checkpoint){net, NULL});
     nnet_free(net);
     return status;

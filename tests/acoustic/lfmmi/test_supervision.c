@@ -120,6 +120,28 @@ static void the_decoding_graph_has_each_phone_after_its_left_context(void **stat
     require(check_paths(&graph, 0, 0, 6) > 0);
 }
 
+static void unknown_words_are_not_trained_on_and_get_broad_pdfs(void **state)
+{
+    const struct segment *known = the.segments;
+    int32_t unknown = phone_label(PHONE_UNKNOWN, PLACE_WHOLE);
+    const struct segment segments[] = {{unknown, .path_end = 4},
+                                       {known[1].label, .path_end = 9},
+                                       {unknown, .path_end = 20},
+                                       {known[2].label, .path_end = 25},
+                                       {known[3].label, .path_end = 30}};
+    struct phone_strings strings = {0};
+    phone_strings_add(&strings, &(struct alignment){COUNT_OF(segments), 30, segments, the.pdfs});
+    const int32_t expected[] = {known[1].label, 0, known[2].label, known[3].label, 0};
+    assert_int_equal(strings.labels.count, COUNT_OF(expected));
+    assert_memory_equal(strings.labels.items, expected, sizeof expected);
+    free(strings.labels.items);
+    for (int32_t i = 0; i < LFMMI_UNKNOWN_PDFS.count; i++) {
+        int32_t pdf = pdf_of(0, unknown, i);
+        assert_int_equal(pdf, LFMMI_UNKNOWN_PDFS.first + i);
+        require(the.model.hmm.priors[pdf] >= LFMMI_UNKNOWN_PDFS.share);
+    }
+}
+
 static struct denominator denominator_of(int32_t order, int32_t histories)
 {
     struct denominator d = {0};
@@ -244,6 +266,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_model_has_left_biphones_and_a_global_mean),
+        cmocka_unit_test(unknown_words_are_not_trained_on_and_get_broad_pdfs),
         cmocka_unit_test(the_decoding_graph_has_each_phone_after_its_left_context),
         cmocka_unit_test(the_denominator_has_the_corpus_and_every_pdf),
         cmocka_unit_test(egs_cover_the_aligned_frames_and_no_others),

@@ -33,7 +33,10 @@ static int train(void **state)
                    "  epochs: 12\n"
                    "  minibatch_chunks: 4\n"
                    "  layers:\n"
-                   "    - {offsets: [-1, 0, 1], dim: 48}\n"
+                   "    - {offsets: [-1, 0, 1], dim: 80, height: 10}\n"
+                   "    - {offsets: [-1, 0, 1], dim: 80, height: 5}\n"
+                   "    - {offsets: [-3, 0], dim: 80, height: 5, bypass: 0.66}\n"
+                   "    - {offsets: [0], dim: 48}\n"
                    "    - {offsets: [-3, 0, 3], dim: 48, bottleneck: 16, bypass: 0.66}\n");
     drover_exits(0, "run", recipe, "--out", scratch("trained"), "--gpu", "no");
     model = output_file(scratch("trained"), "model.drover");
