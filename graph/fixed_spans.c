@@ -2,6 +2,18 @@
 
 #include <string.h>
 
+#define CONFIRMING_SHARE 0.9
+
+bool fixed_spans_confirm(struct fixed_spans spans, const struct transcript *transcript)
+{
+    int32_t words = 0;
+    for (int32_t i = 0, last = -1; i < spans.count; i++) {
+        words += spans.items[i].token > last;
+        last = MAX(last, spans.items[i].token);
+    }
+    return words > CONFIRMING_SHARE * transcript->count;
+}
+
 /* The word of each node, which the graph gives for a word's first alone; -1 in a gap. */
 static int32_t *tokens_of(const struct phone_graph *graph, const struct transcript *transcript)
 {

@@ -20,6 +20,10 @@ struct fixed_spans {
     const struct fixed_span *items;
 };
 
+/* Whether a person has timed nearly all of the transcript's words. It is then right, however badly
+ * a model fits it. */
+bool fixed_spans_confirm(struct fixed_spans spans, const struct transcript *transcript);
+
 /* In each frame whose time lies in a span, lowers the scores [frames][column_count] of all pdfs but
  * those of its phone in its word. Where the graph has no such phone, the whole word's are spared.
  * It is a penalty and no ban, so a path remains even if the spans contradict the graph. */

@@ -200,7 +200,7 @@ static void read_alignment(const struct hmm *hmm, struct utterance *u, struct re
 
 static void read_suspect(struct utterance *u, struct reader *in)
 {
-    u->is_suspect = get_bounded(in, 0, 1);
+    u->is_suspect = get_bounded(in, 0, 1) && !fixed_spans_confirm(u->fixed, &u->transcript);
     for (int32_t i = 0; u->is_suspect && i < u->piece_count; i++)
         u->pieces[i].kind = PIECE_UNTRANSCRIBED;
 }
@@ -264,12 +264,11 @@ int shard_load(struct job *job, size_t index, const struct hmm *hmm, struct shar
                                         FORMAT_ALIGNMENTS};
     *shard = (struct shard){0};
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (load_part(job, parts[i], index, hmm, shard))
+        if (load_part(job, parts[i], index, hmm, shard) ||
+            (parts[i] == FORMAT_TRANSCRIPTS && load_fixed_spans(job, shard)))
             return -1;
     }
     shard->has_hypotheses = job_input_count(job, FORMAT_HYPOTHESES) > 0;
-    if (load_fixed_spans(job, shard))
-        return -1;
     /* A silent recording of a test set is no fault: it is recognised as no words. */
     if (job_input_count(job, FORMAT_GRAPHS) > 0 && !shard->has_hypotheses)
         shard_reject_silent(shard);

@@ -9,7 +9,8 @@ static int put_suspects(struct job *job, struct shard *shard)
 {
     int32_t suspects = 0;
     for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
-        u->is_suspect |= u->fits_badly && u->role != ROLE_EXAMPLE;
+        u->is_suspect |= u->fits_badly && u->role != ROLE_EXAMPLE &&
+                         !fixed_spans_confirm(u->fixed, &u->transcript);
         u->problem = u->is_suspect ? "its transcript is not trained on" : u->problem;
         suspects += u->is_suspect;
     }
