@@ -57,7 +57,7 @@ enum format_trait {
     X(FORMAT_RESCORER, "rescorer", 1, READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)                   \
     X(FORMAT_LATTICES, "lattices", 1, PER_SHARD | SKIPS_SYNC | MAPPED_IF_LARGE)                    \
     X(FORMAT_RANKINGS, "rankings", 1, PER_SHARD | SKIPS_SYNC)                                      \
-    X(FORMAT_SCORES, "scores", 1, PER_SHARD | SKIPS_SYNC)                                          \
+    X(FORMAT_SCORES, "scores", 2, PER_SHARD | SKIPS_SYNC)                                          \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
     X(FORMAT_COUNTS, "counts", 1, SKIPS_SYNC)                                                      \
     X(FORMAT_CORRECTIONS, "corrections", 1, READ_AGAIN)                                            \

@@ -272,12 +272,12 @@ KIND(JOB_DECODE, run_decode, "decode", 9, .params = {decode_params, scorer_param
      .outputs = F(ADAPTATION) | F(HYPOTHESES) | F(GRAPHS) | F(LATTICES),
      .placement = JOB_GPU | JOB_BATCHED)
 PARAMS(score, FIELD(bool, show_optional))
-KIND(JOB_SCORE, run_score, "score", 6,
+KIND(JOB_SCORE, run_score, "score", 7,
      .params = {score_params, output_params, optional_params, exports_params, lattices_params},
      .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS), .optional = F(LATTICES),
      .outputs = JOINED_TABLES | F(SCORES) | F(RANKINGS), .placement = JOB_WRITES_OUTPUTS)
 PARAMS(score_sum, FIELD(const char *, test_set))
-KIND(JOB_SCORE_SUM, run_score_sum, "score-sum", 2,
+KIND(JOB_SCORE_SUM, run_score_sum, "score-sum", 3,
      .params = {score_sum_params, output_params, lattices_params},
      .required = F(SCORES), .optional = F(RANKINGS), .placement = JOB_WRITES_OUTPUTS)
 

@@ -58,6 +58,7 @@ const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNM
                                            {"kaldi/spk2utt", GROUP_ALIGNMENT},
                                            {"decode/hyp.txt", GROUP_DECODE},
                                            {"decode/ref.txt", GROUP_DECODE},
+                                           {"decode/" OUTPUT_SOURCES, GROUP_DECODE},
                                            {"decode/words.ctm", GROUP_DECODE},
                                            {"decode/words.tsv", GROUP_DECODE},
                                            {"decode/phones.tsv", GROUP_DECODE},
@@ -92,7 +93,10 @@ char output_group(const char *name)
         fnmatch("decode_*/*", name, 0) == 0 ? mem_printf("decode%s", strchr(name, '/')) : NULL;
     name = unnamed ? unnamed : name;
     const struct output_name *known = OUTPUT_NAMES;
-    while (known->pattern && (strstr(name, "/.") || fnmatch(known->pattern, name, 0) != 0))
+    /* No wildcard stands for a hidden or upward step. */
+    bool is_hidden = strstr(name, "/.");
+    while (known->pattern &&
+           (is_hidden ? strcmp(known->pattern, name) : fnmatch(known->pattern, name, 0)) != 0)
         known++;
     return known->group;
 }

@@ -22,7 +22,9 @@ bool path_holds_textgrids_of(const char *path, const char *out);
  */
 #define OUTPUT_RESERVATION ".drover-outputs/reservation"
 /* For the monitor, a line for each row of utterances.tsv: the name of its TextGrid, its tier, and
- * its audio's path, offset, channel, start and end. */
+ * its audio's path, offset, channel, start and end. A test set's folder has one too, with a line
+ * for each hypothesis: the id, its errors, the reference's words, the speaker, the seconds, the
+ * audio's path, offset, channel and start, and the start and end of each word. */
 #define OUTPUT_SOURCES ".sources"
 /* In the output folder of a service's run: {coordinator, database, store, realm, run}. */
 #define OUTPUT_RUN_POINTER ".drover-run"

@@ -1,7 +1,8 @@
 /* score: counts a shard's word errors, writes its `export.formats`, and stores its part of the
  * tables of a test set's folder.
  *
- * scores: its lines of hyp.txt and of ref.txt, the utterances left out as JSON, and its tally. */
+ * scores: its lines of hyp.txt, of ref.txt and of the folder's OUTPUT_SOURCES, the utterances left
+ * out as JSON, and its tally. */
 #include "acoustic/model.h"
 #include "acoustic/optionals.h"
 #include "acoustic/timing.h"
@@ -17,7 +18,7 @@ struct scoring {
     struct job *job;
     const struct hmm *hmm;
     struct optionals optionals;
-    struct buffer hypotheses, references;
+    struct buffer hypotheses, references, sources;
     struct textgrid_file file;
     struct error_tally tally;
     int32_t decoded;
@@ -39,6 +40,42 @@ static int32_t add_line(struct buffer *out, const char *id, const struct transcr
     return count;
 }
 
+/* All but the last cell of the utterance's line of OUTPUT_SOURCES. `before` is the tally without
+ * it.
+ */
+static void add_source(struct scoring *s, const struct utterance *u,
+                       const struct audio_source *audio, const struct word_errors *before)
+{
+    struct buffer *out = &s->sources;
+    tsv_write_cell(out, u->id);
+    buffer_printf(out, "\t%lld\t%lld\t",
+                  (long long)(word_errors_sum(&s->tally.total) - word_errors_sum(before)),
+                  (long long)(s->tally.total.words - before->words));
+    tsv_write_cell(out, u->speaker);
+    buffer_printf(out, "\t%.3f\t", u->seconds);
+    tsv_write_cell(out, audio->is_command ? "" : audio->path);
+    buffer_printf(out, "\t%lld\t%d\t%.9g\t", (long long)audio->offset, audio->channel,
+                  audio->start);
+}
+
+/* The last cell. A word that the alignment skipped has no length. */
+static void add_word_times(struct buffer *out, const struct transcript *heard,
+                           const struct timing *timing)
+{
+    struct interval word = {0};
+    for (int32_t token = 0, i = 0; token < heard->count; token++) {
+        while (i < timing->words.count &&
+               (timing->tokens[i].token < token || timing->tokens[i].token >= heard->count))
+            i++;
+        word.start = word.end;
+        if (i < timing->words.count && timing->tokens[i].token == token)
+            word = timing->words.intervals[i];
+        if (!word_is_event(heard->tokens[token].text))
+            buffer_printf(out, " %.3f %.3f", word.start, word.end);
+    }
+    buffer_add_text(out, "\n");
+}
+
 static void add_times(struct scoring *s, const struct utterance *u,
                       const struct utterance_source *source, double frame_seconds)
 {
@@ -53,6 +90,7 @@ static void add_times(struct scoring *s, const struct utterance *u,
         else if (!shows_all && word_is_event(word->label))
             word->label = "";
     }
+    add_word_times(&s->sources, &u->transcript, &timing);
     textgrid_file_add(&s->file, u, source, &timing);
 }
 
@@ -67,9 +105,11 @@ static void add_utterance(struct scoring *s, const struct utterance *u,
     const char **said = arena_new(&scratch, const char *, u->reference.count);
     const char **heard = arena_new(&scratch, const char *, u->transcript.count);
     int32_t heard_count = add_line(&s->hypotheses, u->id, &u->transcript, heard);
+    struct word_errors before = s->tally.total;
     if (u->role != ROLE_UNLABELLED)
         error_tally_add(&s->tally, u->speaker, said,
                         add_line(&s->references, u->id, &u->reference, said), heard, heard_count);
+    add_source(s, u, &source->audio, &before);
     add_times(s, u, source, frame_seconds);
     s->decoded++;
     arena_free(&scratch);
@@ -103,6 +143,7 @@ static int put_scores(struct scoring *s)
     struct buffer out = job_begin_output(FORMAT_SCORES);
     put_string(&out, buffer_text(&s->hypotheses));
     put_string(&out, buffer_text(&s->references));
+    put_string(&out, buffer_text(&s->sources));
     put_string(&out, left_out);
     error_tally_write(&s->tally, &out);
     return job_put(s->job, FORMAT_SCORES, &out);
@@ -121,6 +162,7 @@ int run_score(struct job *job)
     bool failed = add_shard(&s) || put_scores(&s) || tables_put(job, s.file.tables);
     buffer_free(&s.hypotheses);
     buffer_free(&s.references);
+    buffer_free(&s.sources);
     textgrid_file_free(&s.file);
     error_tally_free(&s.tally);
     return failed ? -1 : 0;

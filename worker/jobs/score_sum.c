@@ -11,7 +11,7 @@ enum { STATED_SPEAKERS_MAX = 1000, STATED_CONFUSIONS_MAX = 100 };
 
 struct score_sum {
     struct job *job;
-    struct sorted_table hypotheses, references;
+    struct sorted_table hypotheses, references, sources;
     struct error_tally tally;
     json_t *left_out;
 };
@@ -27,6 +27,7 @@ static int add_shards(struct score_sum *s)
     while (job_next_input(s->job, &in)) {
         sorted_table_add(&s->hypotheses, get_string(&in.reader));
         sorted_table_add(&s->references, get_string(&in.reader));
+        sorted_table_add(&s->sources, get_string(&in.reader));
         json_auto_t *left_out = json_loads(get_string(&in.reader), 0, NULL);
         reader_require(&in.reader, json_object_update(s->left_out, left_out) == 0);
         error_tally_add_stored(&s->tally, &in.reader);
@@ -69,9 +70,12 @@ static int write_analysis(struct score_sum *s)
 int run_score_sum(struct job *job)
 {
     struct score_sum s = {.job = job, .left_out = json_object()};
-    bool failed = sorted_table_open(&s.hypotheses, job, name_of(job, "hyp.txt"), ORDER_BY_KEY) ||
-                  sorted_table_open(&s.references, job, name_of(job, "ref.txt"), ORDER_BY_KEY) ||
-                  add_shards(&s);
+    bool failed =
+        sorted_table_open(&s.hypotheses, job, name_of(job, "hyp.txt"), ORDER_BY_KEY) ||
+        sorted_table_open(&s.references, job, name_of(job, "ref.txt"), ORDER_BY_KEY) ||
+        sorted_table_open(&s.sources, job, name_of(job, OUTPUT_SOURCES), ORDER_AS_ADDED) ||
+        add_shards(&s);
+    failed = sorted_table_close(&s.sources, job, failed ? -1 : 0);
     failed = sorted_table_close(&s.references, job,
                                 sorted_table_close(&s.hypotheses, job, failed ? -1 : 0)) ||
              write_report(&s) || write_analysis(&s) ||
