@@ -10,6 +10,8 @@
 /* A part takes its job about as long as the lexicon does. There are never so many that the merge
  * reads gigabytes. */
 enum { WHOLE_ITEMS_MAX = 4000, PART_ITEMS_MIN = 1000, PARTS_MAX = 1024 };
+/* Each range's job reads through the whole table, so more of them would only repeat that. */
+enum { ROW_RANGES_MAX = 16 };
 /* Examples borrow the names of speakers, for which each part offers so many. */
 enum { SPEAKERS_OFFERED = 16 };
 
@@ -121,8 +123,12 @@ static int put_ranges(struct job *job, struct validated_inputs *validation)
 {
     struct row_choice *choice = &validation->rows;
     SCOPED_FREE key_range_list ranges = {0};
-    if (choice->sample.count > 0)
-        key_sample_cut(&choice->sample, choice->rows_max, &job->arena, &ranges);
+    if (choice->sample.count == 0)
+        return 0;
+    parts_state_files(job, choice->sample.count);
+    key_sample_cut(&choice->sample,
+                   MAX(choice->rows_max, choice->sample.count / ROW_RANGES_MAX + 1), &job->arena,
+                   &ranges);
     for (size_t i = 0; i < ranges.count; i++) {
         struct buffer out = job_begin_output(FORMAT_ROW_RANGE);
         write_common(&validation->listed, &(struct remarks){0}, &out);
