@@ -21,6 +21,7 @@ augment:
   frequency_masks: 1
 nnet:
   epochs: 15
+  realignments: 0
   layers:
     - {offsets: [-2, -1, 0, 1, 2], dim: 384}
     - {offsets: [-1, 0, 1], dim: 384}
