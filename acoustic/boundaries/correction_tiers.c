@@ -78,13 +78,18 @@ static double middle_of(const struct interval *interval)
 
 struct spellings {
     int32_t *of[2];
+    const struct interval *words;
+    double start, seconds_per_token;
 };
 
+/* In a file that has only some of the words, a repeated one pairs with that which is due then. */
 static double spelling_cost(const void *context, int32_t i, int32_t j, bool *same)
 {
     const struct spellings *spellings = context;
     *same = spellings->of[0][i] == spellings->of[1][j];
-    return *same ? 0 : 2;
+    double due = spellings->start + (j + 0.5) * spellings->seconds_per_token;
+    double apart = fabs(middle_of(&spellings->words[i]) - due);
+    return *same ? 1e-3 * apart / (1 + apart) : 2;
 }
 
 /* Fills tokens [count] by edit distance, and returns how many are not -1. */
@@ -99,7 +104,9 @@ static int32_t find_tokens(const struct interval *words, int32_t count,
         all[i] = symbols_add(&keys, text_key(text, strlen(text), FOLD_CASE, &key));
     }
     struct edits edits = {0};
-    struct spellings spellings = {{all, all + count}};
+    struct spellings spellings = {{all, all + count}, words, count ? words->start : 0, 0};
+    if (count > 0 && transcript->count > 0)
+        spellings.seconds_per_token = (words[count - 1].end - words->start) / transcript->count;
     edits_find(count, transcript->count, &(struct edit_costs){spelling_cost, &spellings, 1},
                &edits);
     int32_t matches = 0;

@@ -235,12 +235,12 @@ static int read_files(struct corrections_job *r)
     struct shard shard = {0};
     struct source_entry *sources = NULL;
     int32_t count = 0;
-    int32_t loaded = -1;
+    int32_t loaded = 0;
     const struct corrected_file *used = NULL;
     vector_sort(&r->files, compare_files);
     for (struct corrected_file *f = r->files.items; f < r->files.items + r->files.count; f++) {
         bool is_matched = f->shared_parts > 0 && !f->is_ambiguous;
-        if (is_matched && f->shard != loaded &&
+        if (is_matched && (!sources || f->shard != loaded) &&
             (sources_load(r->job, (size_t)(loaded = f->shard), &sources, &count) ||
              shard_load(r->job, (size_t)loaded, NULL, &shard) ||
              job_check(r->job, FORMAT_RECORDINGS,
@@ -300,8 +300,7 @@ static void state_notes(struct corrections_job *r)
         [LACKS_TIER] = "with no tier of words or none of phones, which the tables fill in",
         [OTHER_WORDS] = "whose words are mostly not the transcript's",
         [OTHER_PHONES] = "with phones that the lexicon lacks, which count by their times alone",
-        [NOT_CORRECTED] = "that teach nothing, since unlike others they have no boundary that was "
-                          "moved off drover's whole milliseconds"};
+        [NOT_CORRECTED] = "that teach nothing, as all their times are drover's whole milliseconds"};
     if (r->unused > NAMED_MAX)
         buffer_printf(&r->notes, "not used as a correction: %d more files\n",
                       r->unused - NAMED_MAX);
