@@ -8,7 +8,7 @@ static struct fixed_spans spans_of(struct interval *words, int32_t count, double
 {
     struct token tokens[] = {
         {.text = "a"}, {.text = "b"}, {.text = "A"}, {.text = "b"}, {.text = "a"}};
-    struct utterance u = {"u", "s", .transcript = {tokens, COUNT_OF(tokens)}};
+    struct utterance u = {"u", "s", .transcript = {tokens, .count = COUNT_OF(tokens)}};
     struct corrected_turn turn = {&u, 0, seconds, false};
     struct textgrid grid = {&(struct tier){"Word", words, count, false}, 1, 0, seconds};
     struct correction correction;
