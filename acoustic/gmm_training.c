@@ -3,10 +3,16 @@
 #include "acoustic/batch.h"
 #include "acoustic/frontend.h"
 #include "corpus/features/cmvn.h"
+#include "gmm/built_in.h"
+#include "gmm/prior.h"
 
 /* The catch-all models also learn from a sample of all audible frames. That keeps them broad, so
  * they take what no phone explains and lose to any phone that fits. */
 enum { BACKGROUND_STRIDE = 16 };
+
+/* A quiet stretch longer than a stop's closure is a pause, but for its margins. */
+#define PAUSE_MS_MIN 300
+#define PAUSE_MARGIN_MS 30
 
 enum { BLOCK_FRAMES = 4096 };
 
@@ -42,11 +48,19 @@ double flat_start_accumulate(double *sums, const struct hmm *hmm, const struct s
     return sums[0] + audible[0];
 }
 
+static float *expect_monophones(const struct model *model)
+{
+    const struct feature_options *f = &model->features;
+    double top_hz = f->high_hz > 0 ? f->high_hz : f->sample_rate / 2.0 + f->high_hz;
+    return built_in_expect(&model->hmm, f->cepstra, top_hz, f->frame_shift_ms / 1000);
+}
+
 void flat_start_model(struct model *model, const double *sums)
 {
     model->frontend = frontend_of_monophones(model->features.cepstra);
     int32_t dim = model->frontend.dim;
-    gmm_flat_start(&model->gmm, &model->hmm, dim, sums, sums + cmvn_sums_length(dim));
+    SCOPED_FREE float *expected = expect_monophones(model);
+    gmm_flat_start(&model->gmm, &model->hmm, dim, sums, sums + cmvn_sums_length(dim), expected);
 }
 
 struct gmm_pass gmm_pass_start(const struct model *model, bool estimates_mllt)
@@ -91,24 +105,50 @@ static void add_share(struct accumulator *acc, struct pdf_share share, enum loud
         add_to(acc, share.pdf, share.weight);
 }
 
+/* For how long it stays quiet from a frame on, in one direction, as far as that matters. */
+static double quiet_ms(const struct utterance *u, int32_t frame, int32_t step, double frame_ms)
+{
+    double ms = 0;
+    for (int32_t t = frame; t >= 0 && t < u->frames && ms < PAUSE_MS_MIN; t += step) {
+        if (u->loudness[t] > QUIET)
+            return ms;
+        ms += frame_ms;
+    }
+    return PAUSE_MS_MIN;
+}
+
+static bool is_in_pause(const struct utterance *u, int32_t frame, double frame_ms)
+{
+    double before = quiet_ms(u, frame, -1, frame_ms);
+    double after = quiet_ms(u, frame, 1, frame_ms);
+    return MIN(before, after) > PAUSE_MARGIN_MS && before + after > PAUSE_MS_MIN;
+}
+
 /* The occupancies and features are of the frames from `first` on. */
 static void add_shares(struct accumulator *acc, const struct utterance *u, int32_t first,
                        const struct occupancies *occupancies, const float *features)
 {
     const struct gmm *gmm = &acc->pass->model->gmm;
     const struct hmm *hmm = &acc->pass->model->hmm;
+    bool is_pause = false;
     for (size_t i = 0; i < occupancies->shares.count; i++) {
         const struct pdf_share *share = &occupancies->shares.items[i];
         enum loudness loudness = u->loudness[first + share->frame];
         if (i == 0 || share[-1].frame != share->frame) {
             gmm_expand(features + (size_t)share->frame * (size_t)gmm->dim, 1, gmm->dim,
                        acc->expanded);
+            is_pause =
+                is_in_pause(u, first + share->frame, acc->pass->model->features.frame_shift_ms);
             bool is_background = loudness > QUIET && share->frame % BACKGROUND_STRIDE == 0;
             for (int32_t pdf = hmm->first_pdf[PHONE_NOISE];
                  is_background && hmm_is_catch_all(hmm, pdf); pdf++)
                 add_to(acc, pdf, 1);
         }
-        add_share(acc, *share, loudness, u->role == ROLE_EXAMPLE);
+        /* A phone that is mostly heard beside a pause would otherwise learn the pause. */
+        if (is_pause && share->pdf >= hmm->first_pdf[hmm->first_speech_phone])
+            add_to(acc, MIN(PAUSE_PDF, hmm->first_pdf[PHONE_SILENCE + 1] - 1), share->weight);
+        else
+            add_share(acc, *share, loudness, u->role == ROLE_EXAMPLE);
     }
     if (acc->pass->mllt && !acc->pass->has_mllt_sums)
         affine_sums_add(acc->pass->mllt, gmm, occupancies->shares.items, occupancies->shares.count,
@@ -173,7 +213,10 @@ void gmm_pass_add_stored(struct gmm_pass *pass, struct reader *in)
 
 void gmm_pass_update(struct gmm_pass *pass, struct model *model, int32_t gaussians, uint64_t seed)
 {
-    gmm_update(&model->gmm, &model->hmm, &pass->stats, gaussians, seed);
+    SCOPED_FREE float *expected = model->frontend.projection ? NULL : expect_monophones(model);
+    SCOPED_FREE float *prior =
+        expected ? prior_fit(&model->gmm, &model->hmm, &pass->stats, expected) : NULL;
+    gmm_update(&model->gmm, &model->hmm, &pass->stats, prior, gaussians, seed);
     hmm_update(&model->hmm, pass->stats.counts);
     model->gmm_passes++;
     if (!pass->mllt || !model->frontend.projection)

@@ -3,6 +3,7 @@
 #include "acoustic/batch.h"
 #include "compute/cpu/vector.h"
 #include "corpus/features/cmvn.h"
+#include "gmm/prior.h"
 #include "graph/fit.h"
 
 #include <math.h>
@@ -10,8 +11,6 @@
 
 /* With fewer frames for each pdf, the other utterances are too few to judge one by. */
 #define FRAMES_PER_PDF_MIN 25.0
-/* A mean that keeps few frames is drawn towards that of all speech by so many. */
-#define PRIOR_FRAMES 5.0
 /* A wrong transcript's cost is too low by this over the frames for each pdf, since the other
  * utterances were aligned with models that it had taught. */
 #define LEAKED_FRAMES 4.0
@@ -27,7 +26,8 @@ struct screener {
     struct screening *found;
 };
 
-/* The single Gaussians, with these frames taken out of the means of speech. */
+/* The single Gaussians, with these frames taken out of the means of speech. What stays in a
+ * mean is the other frames and the prior. */
 static struct gmm leave_out(const struct screener *s, const float *features,
                             const struct alignment *alignment)
 {
@@ -44,12 +44,10 @@ static struct gmm leave_out(const struct screener *s, const float *features,
     float *parameters = mem_copy(s->single.parameters, pdfs * width, sizeof *parameters);
     for (size_t pdf = (size_t)hmm->first_pdf[hmm->first_speech_phone]; pdf < pdfs; pdf++) {
         const double *sums = own + pdf * (1 + dim);
-        double others = MAX(hmm->priors[pdf] * s->training_frames - sums[0], 0);
+        double others = MAX(hmm->priors[pdf] * s->training_frames - sums[0], 0) + PRIOR_MEAN_FRAMES;
         for (size_t i = 1; i <= dim && sums[0] > 0; i++) {
             float *mean = &parameters[pdf * width + i];
-            *mean = others > 0
-                        ? (float)(((others + sums[0]) * *mean - sums[i]) / (others + PRIOR_FRAMES))
-                        : 0;
+            *mean = (float)(((others + sums[0]) * *mean - sums[i]) / others);
         }
     }
     free(own);

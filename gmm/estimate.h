@@ -23,13 +23,17 @@ void statistics_add_stored(struct statistics *stats, struct reader *in);
 void statistics_add_frame(struct statistics *stats, const struct gmm *gmm, int32_t pdf,
                           const float *expanded, float weight);
 
-/* The flat start: one Gaussian for each pdf, from the sums of expanded frames that are `quiet`
- * for silence and `loud` for all else, moved by hmm_guess_cepstra(). */
-void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const double *quiet,
-                    const double *loud);
+/* Among monophones, silence's middle state. The states on either side of it lie beside speech. */
+enum { PAUSE_PDF = 1 };
 
-/* Re-estimates the Gaussians, drops starved ones, and splits others towards `target` in all. */
+/* The first monophones: one Gaussian for each pdf, as `expected` (gmm/built_in.h). What that lacks
+ * comes from the sums of expanded frames that are `quiet` for silence and `loud` for all else. */
+void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const double *quiet,
+                    const double *loud, const float *expected);
+
+/* Re-estimates the Gaussians, drops starved ones, and splits others towards `target` in all.
+ * `prior` is from gmm/prior.h, or NULL. */
 void gmm_update(struct gmm *gmm, const struct hmm *hmm, const struct statistics *stats,
-                int32_t target, uint64_t seed);
+                const float *prior, int32_t target, uint64_t seed);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "gmm/prior.h"
 
 /* Each variance is pulled towards the pooled within-Gaussian variance by this many frames' worth.
  * That keeps rare phones from collapsing onto a few frames. */
@@ -17,6 +18,9 @@
 
 /* One pdf of noise covers what hundreds do for speech. */
 #define CATCH_ALL_WEIGHT 2.0
+/* The corpus's voices are not the built-in model's, so its Gaussians start wider, by this share of
+ * the variance of all speech. */
+#define START_VARIANCE_SHARE 0.3F
 
 static void set_gaussian(float *gaussian, const double *sums, const double *pooled, int32_t dim)
 {
@@ -28,6 +32,21 @@ static void set_gaussian(float *gaussian, const double *sums, const double *pool
             (scatter + VARIANCE_PRIOR_FRAMES * pooled[i - 1]) / (count + VARIANCE_PRIOR_FRAMES);
         gaussian[i] = (float)mean;
         gaussian[dim + i] = (float)MAX(variance, VARIANCE_FLOOR_SHARE * pooled[i - 1]);
+    }
+}
+
+/* The maximum a posteriori estimate. The Gaussians of a mixture share the prior by weight. */
+static void set_map_gaussian(float *gaussian, const double *sums, const float *prior, int32_t dim)
+{
+    double count = sums[0];
+    double prior_frames = PRIOR_MEAN_FRAMES * gaussian[0];
+    for (int32_t i = 1; i <= dim; i++) {
+        double mean = (sums[i] + prior_frames * prior[i]) / (count + prior_frames);
+        double scatter = sums[dim + i] - 2 * mean * sums[i] + count * mean * mean;
+        double variance =
+            (scatter + PRIOR_VARIANCE_FRAMES * prior[dim + i]) / (count + PRIOR_VARIANCE_FRAMES);
+        gaussian[i] = (float)mean;
+        gaussian[dim + i] = (float)MAX(variance, VARIANCE_FLOOR_SHARE * prior[dim + i]);
     }
 }
 
@@ -45,8 +64,23 @@ static double *pooled_variance(const double *sums, int32_t gaussians, int32_t di
     return pooled;
 }
 
+/* Silence keeps the corpus's own sound, and takes only the way its edges differ from its middle. */
+static void take_expected(float *gaussian, const float *expected, int32_t dim, int32_t pdf)
+{
+    const float *row = expected + (size_t)pdf * gmm_width(dim);
+    const float *pause = expected + PAUSE_PDF * gmm_width(dim);
+    bool is_silence = pdf <= PAUSE_PDF + 1;
+    for (int32_t i = 1; i <= dim; i++) {
+        if (row[dim + i] == 0)
+            continue;
+        gaussian[i] = is_silence ? gaussian[i] + row[i] - pause[i] : row[i];
+        gaussian[dim + i] = is_silence ? gaussian[dim + i] * row[dim + i] / pause[dim + i]
+                                       : START_VARIANCE_SHARE * gaussian[dim + i] + row[dim + i];
+    }
+}
+
 void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const double *quiet,
-                    const double *loud)
+                    const double *loud, const float *expected)
 {
     size_t width = gmm_width(dim);
     double *all = mem_alloc(width, sizeof *all);
@@ -62,15 +96,7 @@ void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const d
         parameters[(size_t)pdf * width] = 1;
         set_gaussian(parameters + (size_t)pdf * width, sums[0] >= KEEP_FRAMES_MIN ? sums : all,
                      pooled, dim);
-    }
-    for (int32_t phone = 0; phone < hmm->phones.count; phone++) {
-        float offsets[2];
-        hmm_guess_cepstra(hmm, phone, offsets);
-        for (size_t pdf = (size_t)hmm->first_pdf[phone]; pdf < (size_t)hmm->first_pdf[phone + 1];
-             pdf++) {
-            parameters[pdf * width + 1] += offsets[0];
-            parameters[pdf * width + 2] += offsets[1];
-        }
+        take_expected(parameters + (size_t)pdf * width, expected, dim, pdf);
     }
     gmm_init(gmm, dim, hmm->pdf_count, first, parameters);
     free(pooled);
@@ -78,9 +104,9 @@ void gmm_flat_start(struct gmm *gmm, const struct hmm *hmm, int32_t dim, const d
 }
 
 /* Writes a pdf's surviving Gaussians to `out` and returns their number. A pdf that saw almost no
- * frames stays as it was. */
+ * frames takes its prior, or with none stays as it was. */
 static int32_t estimate_pdf(const struct gmm *gmm, const struct statistics *stats, int32_t pdf,
-                            const double *pooled, float *out)
+                            const double *pooled, const float *prior, float *out)
 {
     size_t width = gmm_width(gmm->dim);
     size_t first = (size_t)gmm->first[pdf];
@@ -88,6 +114,11 @@ static int32_t estimate_pdf(const struct gmm *gmm, const struct statistics *stat
     double total = 0;
     for (size_t g = first; g < end; g++)
         total += stats->sums[g * width] >= KEEP_FRAMES_MIN ? stats->sums[g * width] : 0;
+    if (total == 0 && prior) {
+        out[0] = 1;
+        set_map_gaussian(out, stats->sums + first * width, prior, gmm->dim);
+        return 1;
+    }
     if (total == 0) {
         memcpy(out, gmm->parameters + first * width, (end - first) * width * sizeof *out);
         return (int32_t)(end - first);
@@ -99,7 +130,10 @@ static int32_t estimate_pdf(const struct gmm *gmm, const struct statistics *stat
             continue;
         float *gaussian = out + (size_t)kept++ * width;
         gaussian[0] = (float)(sums[0] / total);
-        set_gaussian(gaussian, sums, pooled, gmm->dim);
+        if (prior)
+            set_map_gaussian(gaussian, sums, prior, gmm->dim);
+        else
+            set_gaussian(gaussian, sums, pooled, gmm->dim);
     }
     return kept;
 }
@@ -125,7 +159,7 @@ static double split_weight(const struct hmm *hmm, int32_t pdf, double frames)
 }
 
 void gmm_update(struct gmm *gmm, const struct hmm *hmm, const struct statistics *stats,
-                int32_t target, uint64_t seed)
+                const float *prior, int32_t target, uint64_t seed)
 {
     int32_t dim = gmm->dim;
     int32_t pdf_count = gmm->pdf_count;
@@ -143,7 +177,9 @@ void gmm_update(struct gmm *gmm, const struct hmm *hmm, const struct statistics 
     struct rng rng = rng_stream(seed, 0);
     for (int32_t pdf = 0; pdf < pdf_count; pdf++) {
         float *mixture = parameters + (size_t)first[pdf] * width;
-        int32_t count = estimate_pdf(gmm, stats, pdf, pooled, mixture);
+        bool has_prior = prior && prior[(size_t)pdf * width] > 0;
+        int32_t count = estimate_pdf(gmm, stats, pdf, pooled,
+                                     has_prior ? prior + (size_t)pdf * width : NULL, mixture);
         double allotted = target * split_weight(hmm, pdf, frames[pdf]) / total_weight + 0.5;
         double wanted =
             MIN(MIN(allotted, frames[pdf] / SPLIT_FRAMES_MIN), MIN(2 * count, MIXTURE_MAX));

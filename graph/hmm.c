@@ -147,25 +147,6 @@ void hmm_set_tree(struct hmm *hmm, struct tree tree, const int32_t *first_leaf)
     hmm->priors = priors;
 }
 
-void hmm_guess_cepstra(const struct hmm *hmm, int32_t phone, float offsets[2])
-{
-    static const float OFFSETS[PHONE_CLASS_COUNT][2] = {
-        [PHONE_CLASS_VOWEL] = {0.8F, 0.3F},
-        [PHONE_CLASS_APPROXIMANT] = {-0.3F, 0.8F},
-        [PHONE_CLASS_NASAL] = {-0.3F, 0.8F},
-        [PHONE_CLASS_SIBILANT] = {-0.4F, -2.2F},
-        [PHONE_CLASS_VOICELESS_FRICATIVE] = {-1.5F, -1.0F},
-        [PHONE_CLASS_VOICELESS_STOP] = {-1.5F, -1.0F},
-        [PHONE_CLASS_VOICED_FRICATIVE] = {-1.2F, 0.1F},
-        [PHONE_CLASS_VOICED_STOP] = {-1.2F, 0.1F}};
-    enum phone_class phone_class =
-        phone < hmm->first_speech_phone
-            ? PHONE_CLASS_UNKNOWN
-            : phone_class_guess(hmm->phones.names[phone], hmm_notation(hmm));
-    offsets[0] = OFFSETS[phone_class][0];
-    offsets[1] = OFFSETS[phone_class][1];
-}
-
 void hmm_free(struct hmm *hmm)
 {
     symbols_free(&hmm->phones);

@@ -65,9 +65,6 @@ void hmm_init(struct hmm *hmm, const struct symbols *phones, int32_t first_speec
 /* Gives monophones a grown tree, and takes it over. Root r has the pdfs from first_leaf[r] up to
  * first_leaf[r + 1], which inherit its loop and share its prior. */
 void hmm_set_tree(struct hmm *hmm, struct tree tree, const int32_t *first_leaf);
-/* Where a phone's first two cepstra, its level and its tilt towards the low frequencies, are likely
- * to lie, in deviations from the mean of speech. */
-void hmm_guess_cepstra(const struct hmm *hmm, int32_t phone, float offsets[2]);
 void hmm_free(struct hmm *hmm);
 
 static inline enum phone_notation hmm_notation(const struct hmm *hmm)

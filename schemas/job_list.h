@@ -123,13 +123,13 @@ KIND(JOB_SUBSET, run_subset, "subset", 3, .params = {subset_params},
      .outputs = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS))
 KIND(JOB_GMM_SEED, run_gmm_seed, "gmm-seed", 3, .params = {front_end_params}, .outputs = F(SEEDS),
      .required = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(GRAPHS) | F(VOCABULARY))
-KIND(JOB_GMM_START, run_gmm_start, "gmm-start", 1, .params = {front_end_params},
+KIND(JOB_GMM_START, run_gmm_start, "gmm-start", 2, .params = {front_end_params},
      .required = F(SEEDS) | F(VOCABULARY), .outputs = F(MODEL))
 PARAMS(screen, FIELD(double, training_frames))
-KIND(JOB_SCREEN, run_screen, "screen", 1, .params = {screen_params},
+KIND(JOB_SCREEN, run_screen, "screen", 2, .params = {screen_params},
      .required = SCORED_SHARD | F(GRAPHS), .outputs = F(SUSPECTS))
 PARAMS(accumulate, FIELD(double, acoustic_scale) FIELD(bool, plain) FIELD(bool, mllt))
-KIND(JOB_GMM_ACCUMULATE, run_gmm_accumulate, "gmm-accumulate", 2, .params = {accumulate_params},
+KIND(JOB_GMM_ACCUMULATE, run_gmm_accumulate, "gmm-accumulate", 3, .params = {accumulate_params},
      .required = SCORED_SHARD,
      .optional = F(CORRECTIONS) | F(GRAPHS) | F(ALIGNMENTS) | F(ADAPTATION) | F(SUSPECTS),
      .outputs = F(STATISTICS), .placement = JOB_BATCHED)
@@ -138,7 +138,7 @@ KIND(JOB_GMM_SUM, run_gmm_sum, "gmm-sum", 1, .params = {gmm_sum_params},
      .required = F(STATISTICS) | F(MODEL), .outputs = F(STATISTICS))
 PARAMS(update, FIELD(int32_t, gaussians) FIELD(bool, mllt) FIELD(bool, adapted)
        FIELD(int64_t, seed))
-KIND(JOB_GMM_UPDATE, run_gmm_update, "gmm-update", 1, .params = {update_params},
+KIND(JOB_GMM_UPDATE, run_gmm_update, "gmm-update", 2, .params = {update_params},
      .required = F(STATISTICS) | F(MODEL), .outputs = F(MODEL))
 PARAMS(map, FIELD(double, prior_frames))
 KIND(JOB_GMM_MAP, run_gmm_map, "gmm-map", 1, .params = {map_params},
@@ -169,7 +169,7 @@ KIND(JOB_ADAPT, run_adapt, "adapt", 3, .required = SCORED_SHARD | F(GRAPHS),
      .placement = JOB_BATCHED)
 PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates)
        FIELD(bool, refines))
-KIND(JOB_ALIGN, run_align, "align", 7, .params = {align_params, scorer_params},
+KIND(JOB_ALIGN, run_align, "align", 8, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS),
      .optional = F(CORRECTIONS) | F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)

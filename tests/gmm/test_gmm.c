@@ -94,7 +94,7 @@ static void training_splits_and_finds_two_clusters(void **state)
             gmm_expand(frame, 1, DIM, expanded);
             statistics_add_frame(&stats, &gmm, 0, expanded, 1);
         }
-        gmm_update(&gmm, &(struct hmm){.first_pdf = (int32_t[]){0, 2}}, &stats, 2, pass);
+        gmm_update(&gmm, &(struct hmm){.first_pdf = (int32_t[]){0, 2}}, &stats, NULL, 2, pass);
         statistics_free(&stats);
     }
     assert_int_equal(gmm.first[1], 2);
