@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Neighbouring frames are not independent, so the criterion's usual weight of 1 is too low. */
-#define PENALTY_WEIGHT 2.5
+#define PENALTY_WEIGHT 4.0
 #define VARIANCE_FLOOR 1e-4
 enum { DIM_MAX = 13, BLOCK_FRAMES_MIN = 70, BLOCK_FRAMES_MAX = 220, QUIET_FRAMES = 20 };
 /* A change is not settled until so many blocks follow it. */
