@@ -15,8 +15,7 @@
 /* The limit on moves grows with the beam's cube, so that a wider beam is a wider search. */
 #define MOVES_PER_CUBED_BEAM 2.5F
 enum { MOVES_MIN = 500, MOVES_MAX = 1 << 20 };
-/* Adaptation needs only phones that are roughly right, and a narrow search finds those. Estimating
- * again from the same hypotheses then gains as much as searching again. */
+/* Adaptation needs only phones that are roughly right, and a narrow search finds those. */
 #define ADAPTING_BEAM_SHARE 0.55F
 #define ADAPTING_LM_WEIGHT 13.0F
 #define ADAPTING_WORD_PENALTY 1.0F
@@ -69,6 +68,7 @@ static void take_path(struct recogniser *r, const struct path *path, struct utte
         u->transcript.count += label_ends_word(label);
         finished = label_ends_word(label) || label_place(label) == PLACE_GAP ? used : finished;
     }
+    u->piece_count = 0;
     u->pieces = arena_new(arena, struct piece, finished + 1);
     int32_t frame = 0;
     for (int32_t first = 0, i = 0; i < finished; i++) {
@@ -168,15 +168,17 @@ int recognise_adapt(const struct model *model, struct shard *shard,
     heard.utterances =
         arena_copy(arena, shard->utterances, (size_t)shard->count, sizeof *shard->utterances);
     heard.has_hypotheses = true;
-    if (recognise_shard(model, &heard, &narrow, backend, arena, err))
-        return -1;
+    bool is_gmm_alone = options->scorer == SCORER_GMM;
     for (int round = 0; round < ADAPTING_ROUNDS; round++) {
-        if (fmllr_estimate(model, &heard, backend, arena, err))
+        /* A GMM alone depends most on the transforms, so it searches again before the last round.
+         */
+        bool searches = round == 0 || (is_gmm_alone && round == ADAPTING_ROUNDS - 1);
+        if ((searches && recognise_shard(model, &heard, &narrow, backend, arena, err)) ||
+            fmllr_estimate(model, &heard, backend, arena, err))
             return -1;
     }
     /* A network has learnt from features that have no offsets. */
-    if (options->scorer == SCORER_GMM &&
-        fmllr_offset_utterances(model, &heard, backend, arena, err))
+    if (is_gmm_alone && fmllr_offset_utterances(model, &heard, backend, arena, err))
         return -1;
     shard->fmllr_count = heard.fmllr_count;
     shard->fmllr_size = heard.fmllr_size;

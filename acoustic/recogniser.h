@@ -35,7 +35,7 @@ int recognise_shard(const struct model *model, struct shard *shard,
                     struct arena *arena, struct error *err);
 
 /* For a speaker-adapted model, before that: gives the shard fMLLR transforms, which live in the
- * arena, from the hypotheses of one narrow search with the GMM. `options` are the later search's.
+ * arena, from the hypotheses of a narrow search with the GMM. `options` are the later search's.
  */
 int recognise_adapt(const struct model *model, struct shard *shard,
                     const struct recognise_options *options, struct backend *backend,
