@@ -29,7 +29,7 @@ touch "$out/done"
 awk -F , -v from="$started" -v to="$ended" -v seconds="$seconds" '
     function row(name, column, unit) {
         printf "  %s:", name
-        for (i = 1; i <= 20 && i <= NR; i++) printf " %.1f", value[NR > 20 ? int(i * NR / 20) : i, column] / unit
+        for (i = 1; i <= 20 && i <= NR; i++) printf " %.1f", value[(NR > 20 ? int(i * NR / 20) : i), column] / unit
         print ""
     }
     { busy += $1; for (i = 2; i <= 4; i++) value[NR, i] = $i }

@@ -23,7 +23,9 @@ kaldi() {
 }
 
 judge() {
-    kaldi lattice-best-path --acoustic-scale=0.1 "$lattices" "ark,t:$out/best"
+    # The search's own weight is the fifth of those that are tried.
+    scale=$(awk '$1 == "\"lm_weight\":" && ++tried == 5 { print 1 / $2 }' "$results/wer.json")
+    kaldi lattice-best-path --acoustic-scale="$scale" "$lattices" "ark,t:$out/best"
     awk 'NR == FNR { name[$2] = $1; next }
         { printf "%s", $1; for (i = 2; i <= NF; i++) printf " %s", name[$i]; print "" }' "$words" "$out/best" |
         sort | comm -12 - "$results/hyp.txt" >"$out/same"

@@ -183,9 +183,10 @@ struct word_lattice_sink lattice_results_begin(struct lattice_results *results,
     results->ids = kaldi_lattice_ids(results->options->graph, hmm, arena);
     results->out = job_begin_spool(results->job, FORMAT_LATTICES);
     for (int32_t i = 0; i < results->shard->count; i++)
-        results->utterances[i] = (struct utterance_results){
-            .entry_states.folder = results->out.folder,
-            .n_best = {job_params(results->job, lattices)->nbest, 1 / results->options->lm_weight}};
+        results->utterances[i] =
+            (struct utterance_results){.entry_states.folder = results->out.folder,
+                                       .n_best = {job_params(results->job, lattices)->nbest,
+                                                  .scale = 1 / results->options->lm_weight}};
     return (struct word_lattice_sink){take_piece, results};
 }
 

@@ -431,6 +431,7 @@ static void rescoring_replaces_one_models_scores_by_the_others(void **state)
         SCOPED(word_lattice_free)
         struct word_lattice earlier = {3,
                                        .arcs = {mem_copy(word_arcs, 3, sizeof *word_arcs), 3, 3}};
+        vector_reserve(&earlier.phones, 1);
         struct path before = {.arcs = {(struct path_arc[]){{.output = 2}, {.output = 1}}, 0, 0}};
         SCOPED_FREE path_list found = {0};
         SCOPED_FREE path_list expected = {0};
