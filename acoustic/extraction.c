@@ -89,7 +89,7 @@ static void finish(struct extraction *x, struct pending *p, struct feature_rows 
     u->fbank = rows.fbank;
     u->loudness = loudness;
     if (u->role != ROLE_EXAMPLE)
-        speaker_sums_add(x->sums, u);
+        speaker_sums_add(x->sums, u, x->options.cmvn);
 }
 
 int extraction_flush(struct extraction *x, struct error *err)
@@ -174,7 +174,7 @@ void extraction_add_matrix(struct extraction *x, struct utterance u, const struc
         u.mfcc = mfcc;
         u.fbank = matrix->values.items;
         u.loudness = loudness;
-        speaker_sums_add(x->sums, &u);
+        speaker_sums_add(x->sums, &u, x->options.cmvn);
     }
     x->sink.take(x->sink.context, &u);
     arena_free(&scratch);

@@ -230,7 +230,7 @@ int fmllr_estimate(const struct model *model, struct shard *shard, struct backen
     /* One Gaussian for each pdf is quick, and minds an unadapted speaker less. */
     struct gmm coarse = {0};
     if (searched.fmllr_count == 0) {
-        gmm_coarsen(&coarse, &model->gmm);
+        gmm_coarsen(&coarse, model_gmm(model, false));
         options.scorer.gmm = &coarse;
     }
     if (batches_find_occupancies(&options, &(struct occupancy_sink){add_piece, &e, NULL}, backend,

@@ -10,6 +10,8 @@ enum { DELTA_ORDER_MAX = 2, SPLICE_CONTEXT_MAX = 32, FEATURE_DIM_MAX = 4096 };
 
 static const char *const SCORER_NAMES[] = {"gmm", "nnet", "combined"};
 static const char *const SOURCE_NAMES[] = {"", "cepstra", "filterbank"};
+static const char *const CMVN_NAMES[] = {"", "mean", "mean and variance", "none"};
+static const char *const WINDOW_NAMES[] = {"", "hamming", "hanning", "rectangular"};
 
 /* `count` if the name is not among them. */
 static size_t index_of(const char *const *names, size_t count, const char *name)
@@ -45,28 +47,35 @@ struct feature_options feature_options_from(const json_t *features)
         .use_energy = json_get_bool(features, "use_energy"),
         .squeeze = json_get_bool(features, "squeeze"),
         .source = (enum feature_source)index_of(SOURCE_NAMES, FEATURE_SOURCES,
-                                                json_get_text(features, "given"))};
+                                                json_get_text(features, "given")),
+        .cmvn = (enum cmvn_kind)index_of(CMVN_NAMES, CMVN_KINDS, json_get_text(features, "cmvn")),
+        .window = (enum window_type)index_of(WINDOW_NAMES, WINDOW_TYPES,
+                                             json_get_text(features, "window"))};
 }
 
 json_t *feature_options_to_json(const struct feature_options *options)
 {
     const struct feature_options *o = options;
-    return json_pack("{s:i,s:f,s:f,s:i,s:i,s:i,s:f,s:f,s:f,s:b,s:b,s:s*}", "sample_rate",
+    return json_pack("{s:i,s:f,s:f,s:i,s:i,s:i,s:f,s:f,s:f,s:b,s:b,s:s*,s:s*,s:s*}", "sample_rate",
                      o->sample_rate, "frame_shift_ms", o->frame_shift_ms, "frame_length_ms",
                      o->frame_length_ms, "cepstra", o->cepstra, "mfcc_bins", o->mfcc_bins,
                      "fbank_bins", o->fbank_bins, "low_hz", o->low_hz, "high_hz", o->high_hz,
                      "dither", o->dither, "use_energy", o->use_energy, "squeeze", o->squeeze,
-                     "given", o->source == FROM_AUDIO ? NULL : SOURCE_NAMES[o->source]);
+                     "given", o->source == FROM_AUDIO ? NULL : SOURCE_NAMES[o->source], "cmvn",
+                     o->cmvn ? CMVN_NAMES[o->cmvn] : NULL, "window",
+                     o->window ? WINDOW_NAMES[o->window] : NULL);
 }
 
-/* Bounds what a stored model can make a reader allocate; extractor_new() checks the rest. */
-static bool features_are_in_range(const struct feature_options *o)
+/* Bounds what a stored model can make a reader allocate. */
+bool feature_options_are_in_range(const struct feature_options *options)
 {
+    const struct feature_options *o = options;
     return o->sample_rate >= 4000 && o->sample_rate <= 96000 && o->frame_shift_ms >= 2 &&
            o->frame_shift_ms <= 30 && o->frame_length_ms >= 5 && o->frame_length_ms <= 100 &&
            o->cepstra >= 1 && MIN(o->mfcc_bins, o->fbank_bins) >= 3 &&
            MAX(o->cepstra, MAX(o->mfcc_bins, o->fbank_bins)) <= BINS_MAX && o->low_hz >= 0 &&
-           o->dither >= 0 && o->dither <= 1000 && o->source < FEATURE_SOURCES;
+           o->dither >= 0 && o->dither <= 1000 && o->source < FEATURE_SOURCES &&
+           o->cmvn < CMVN_KINDS && o->window < WINDOW_TYPES;
 }
 
 void model_free(struct model *model)
@@ -77,6 +86,7 @@ void model_free(struct model *model)
     free(model->refiner);
     hmm_free(&model->hmm);
     gmm_free(&model->gmm);
+    gmm_free(&model->unadapted_gmm);
     free(model->frontend.projection);
     free(model->frontend.online_cmvn);
     nnet_free(model->nnet);
@@ -136,6 +146,12 @@ void model_write(const struct model *model, struct buffer *out)
         json_object_set_new(settings, "lexicon", json_true());
     if (model->refiner)
         json_object_set_new(settings, "refiner", json_true());
+    if (model->unadapted_gmm.pdf_count > 0)
+        json_object_set_new(settings, "unadapted_gmm", json_true());
+    if (model->hmm.has_placed_neighbours)
+        json_object_set_new(settings, "placed_neighbours", json_true());
+    if (model->is_imported)
+        json_set_real(settings, "toolkit_lead_ms", model->toolkit_lead_ms);
     char *text = json_canonical(settings);
     put_string(out, text);
     free(text);
@@ -159,10 +175,12 @@ void model_write(const struct model *model, struct buffer *out)
         put_array(out, f->online_cmvn, online_cmvn_size(model), sizeof(float));
     if (model->refiner)
         put_array(out, model->refiner, refiner_length(model->hmm.phones.count), sizeof(float));
+    if (model->unadapted_gmm.pdf_count > 0)
+        gmm_write(&model->unadapted_gmm, out);
 }
 
-/* Returns whether the model has a refiner. */
-static bool read_settings(struct model *model, struct reader *in)
+/* Returns them, since they also say which parts follow. */
+static json_t *read_settings(struct model *model, struct reader *in)
 {
     json_t *settings = json_loads(get_string(in), 0, NULL);
     model->features = feature_options_from(json_object_get(settings, "features"));
@@ -175,10 +193,13 @@ static bool read_settings(struct model *model, struct reader *in)
         model->language = mem_strdup(json_get_text(settings, "language"));
     if (json_get_bool(settings, "lexicon"))
         model->lexicon = mem_strdup(get_string(in));
-    bool has_refiner = json_get_bool(settings, "refiner");
-    json_decref(settings);
-    reader_require(in, features_are_in_range(&model->features) && model->scorer < SCORER_KINDS);
-    return has_refiner;
+    model->hmm.has_placed_neighbours = json_get_bool(settings, "placed_neighbours");
+    model->is_imported = json_object_get(settings, "toolkit_lead_ms");
+    model->toolkit_lead_ms = json_get_real(settings, "toolkit_lead_ms");
+    reader_require(in, feature_options_are_in_range(&model->features) &&
+                           model->scorer < SCORER_KINDS && model->toolkit_lead_ms >= 0 &&
+                           model->toolkit_lead_ms <= model->features.frame_length_ms);
+    return settings;
 }
 
 /* The bound keeps every score finite. */
@@ -211,7 +232,9 @@ static bool parts_agree(const struct model *m)
     bool nnet_agrees = !m->nnet || (m->nnet->classes == m->hmm.pdf_count &&
                                     m->nnet->subsampling == model_subsampling(m) &&
                                     m->nnet->inputs == model_nnet_inputs(m));
-    return gmm_agrees && nnet_agrees && !(m->is_lfmmi && m->features.squeeze) &&
+    const struct gmm *first = model_gmm(m, false);
+    return gmm_agrees && nnet_agrees && first->pdf_count == m->gmm.pdf_count &&
+           first->dim == m->gmm.dim && !(m->is_lfmmi && m->features.squeeze) &&
            (m->frontend.projection ||
             m->frontend.dim == frontend_spliced_dim(&m->frontend, m->features.cepstra));
 }
@@ -220,7 +243,7 @@ void model_read(struct model *model, struct reader *in)
 {
     int32_t version = artifact_version(in->data);
     struct frontend *frontend = &model->frontend;
-    bool has_refiner = read_settings(model, in);
+    json_auto_t *settings = read_settings(model, in);
     hmm_read(&model->hmm, in, version);
     if (version > 1)
         read_frontend(frontend, in);
@@ -243,8 +266,10 @@ void model_read(struct model *model, struct reader *in)
         model->is_lfmmi ? get_array(in, online_cmvn_size(model), sizeof(float)) : NULL;
     if (cmvn)
         frontend->online_cmvn = mem_copy(cmvn, online_cmvn_size(model), sizeof(float));
-    if (has_refiner)
+    if (json_get_bool(settings, "refiner"))
         read_refiner(model, in);
+    if (json_get_bool(settings, "unadapted_gmm"))
+        gmm_read(&model->unadapted_gmm, in);
     if (reader_require(in, parts_agree(model)) && model->is_lfmmi && model->nnet) {
         model->posterior_nnet = nnet_of_output(model->nnet, model->nnet->output_count - 1);
         reader_require(in, model->posterior_nnet->classes == model->hmm.pdf_count);

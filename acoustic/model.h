@@ -3,7 +3,8 @@
  * Version 2: the settings; a string, if they have `lexicon`; the HMM; the front end's delta_order,
  *            splice_context, dim, nnet_takes_fbank and nnet_takes_features; and then the GMM, the
  *            projection and the network, each as 0 for none or as 1 and itself. Last come the front
- *            end's online_cmvn, if the settings have `lf_mmi`, and any `refiner`'s weights.
+ *            end's online_cmvn, if the settings have `lf_mmi`, any `refiner`'s weights, and
+ *            any `unadapted_gmm`.
  * Version 1: has no transitions in its HMM, and no front end, which is that of monophones or, with
  *            a projection, of triphones. It always has a GMM, with no 1 before it.
  * Settings:  a JSON string, {features, optional, scorer, adapted, passes}. */
@@ -38,7 +39,9 @@ struct model {
     struct feature_options features;
     struct frontend frontend;
     struct hmm hmm;
-    struct gmm gmm;    /* {0} for none */
+    struct gmm gmm; /* {0} for none */
+    /* For features that have no fMLLR transform yet, as Kaldi's final.alimdl is; {0} for none. */
+    struct gmm unadapted_gmm;
     struct nnet *nnet; /* NULL for none */
     /* Made by model_read() of an LF-MMI network: the way to its cross-entropy output. */
     struct nnet *posterior_nnet;
@@ -46,10 +49,14 @@ struct model {
     bool is_adapted;         /* it was trained on features with fMLLR */
     bool is_lfmmi;           /* it has no GMM, and its network gives log likelihoods */
     int32_t gmm_passes;      /* updates so far */
-    json_t *optional;        /* the recipe's optional symbols, in an exported model; or NULL */
-    char *language;          /* as the recipe's key; or NULL */
-    char *lexicon;           /* the dictionary that it brings (exchange/model_lexicon.h); or NULL */
-    float *refiner;          /* its own weights (compute/refiner.h); NULL for the built-in ones */
+    /* It is Kaldi's or MFA's, which report a boundary so much earlier than drover would: with
+     * snip_edges they time a frame by its start, and not by its middle. */
+    bool is_imported;
+    double toolkit_lead_ms;
+    json_t *optional; /* the recipe's optional symbols, in an exported model; or NULL */
+    char *language;   /* as the recipe's key; or NULL */
+    char *lexicon;    /* the dictionary that it brings (exchange/model_lexicon.h); or NULL */
+    float *refiner;   /* its own weights (compute/refiner.h); NULL for the built-in ones */
 };
 
 void model_free(struct model *model);
@@ -62,6 +69,12 @@ static inline bool model_is_loaded(const struct model *model)
 static inline bool model_has_gmm(const struct model *model)
 {
     return model->gmm.pdf_count > 0;
+}
+
+/* The GMM for features with an fMLLR transform, or for those without. */
+static inline const struct gmm *model_gmm(const struct model *model, bool has_fmllr)
+{
+    return !has_fmllr && model->unadapted_gmm.pdf_count > 0 ? &model->unadapted_gmm : &model->gmm;
 }
 
 /* The features' frames for each one that the model scores. */
@@ -94,8 +107,10 @@ enum scorer_kind scorer_from_name(const char *name);
 void model_write(const struct model *model, struct buffer *out);
 void model_read(struct model *model, struct reader *in);
 
+/* Whether a stored model may have them. extractor_new() checks the rest. */
+bool feature_options_are_in_range(const struct feature_options *options);
 /* To and from the recipe's `features` section, with the rate resolved and, for features from a
- * feats.scp, `given`: "cepstra" or "filterbank". */
+ * feats.scp, `given`: "cepstra" or "filterbank". An imported model adds `cmvn` and `window`. */
 struct feature_options feature_options_from(const json_t *features);
 json_t *feature_options_to_json(const struct feature_options *options);
 

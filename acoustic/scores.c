@@ -226,7 +226,8 @@ struct scorer *scorer_new(const struct scorer_options *options, struct backend *
         return NULL;
     struct scorer *s = mem_alloc(1, sizeof *s);
     s->options = *options;
-    s->options.gmm = options->gmm ? options->gmm : &options->model->gmm;
+    s->options.gmm =
+        options->gmm ? options->gmm : model_gmm(options->model, options->shard->fmllr_count > 0);
     s->period = 1;
     set_network(s, network_of(options));
     if (open_space(s, backend, err)) {

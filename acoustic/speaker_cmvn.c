@@ -17,11 +17,12 @@ static double *row_of(struct speaker_sums *sums, const char *name)
     return sums->sums.items + start;
 }
 
-void speaker_sums_add(struct speaker_sums *sums, const struct utterance *utterance)
+void speaker_sums_add(struct speaker_sums *sums, const struct utterance *utterance,
+                      enum cmvn_kind mfcc_cmvn)
 {
     const struct utterance *u = utterance;
     double *row = row_of(sums, u->speaker);
-    cmvn_sums_add(row, u->mfcc, u->frames, sums->cepstra, u->loudness, true);
+    cmvn_sums_add_kind(row, u->mfcc, u->frames, sums->cepstra, u->loudness, mfcc_cmvn);
     cmvn_sums_add(row + cmvn_sums_length(sums->cepstra), u->fbank, u->frames, sums->fbank_bins,
                   u->loudness, true);
 }

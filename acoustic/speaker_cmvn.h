@@ -11,7 +11,8 @@ struct speaker_sums {
     VECTOR(double) sums; /* for each speaker, those of the MFCC and then of the filterbank */
 };
 
-void speaker_sums_add(struct speaker_sums *sums, const struct utterance *utterance);
+void speaker_sums_add(struct speaker_sums *sums, const struct utterance *utterance,
+                      enum cmvn_kind mfcc_cmvn);
 void speaker_sums_add_stored(struct speaker_sums *sums, struct reader *in);
 void speaker_sums_write(const struct speaker_sums *sums, struct buffer *out);
 void speaker_sums_free(struct speaker_sums *sums);

@@ -21,13 +21,18 @@ static void round_floats(float *values, size_t count, int kept_bits)
     }
 }
 
+static void round_gmm(struct gmm *gmm)
+{
+    if (gmm->pdf_count > 0)
+        round_floats(gmm->parameters, (size_t)gmm_size(gmm) * gmm_width(gmm->dim), GMM_BITS);
+}
+
 struct buffer model_pack(struct model *model)
 {
     if (model->nnet)
         round_floats(model->nnet->params, (size_t)model->nnet->param_count, NNET_BITS);
-    if (model_has_gmm(model))
-        round_floats(model->gmm.parameters,
-                     (size_t)gmm_size(&model->gmm) * gmm_width(model->gmm.dim), GMM_BITS);
+    round_gmm(&model->gmm);
+    round_gmm(&model->unadapted_gmm);
     SCOPED(buffer_free)
     struct buffer plain = artifact_begin(&(struct artifact_format){"model", MODEL_VERSION});
     model_write(model, &plain);

@@ -67,7 +67,7 @@ static int32_t unit_of(struct builder *b, int32_t label, int32_t left, int32_t r
 {
     const struct hmm *hmm = b->hmm;
     int32_t known =
-        key_table_add(&b->contexts, key_of_pair(label, left * hmm->phones.count + right));
+        key_table_add(&b->contexts, key_of_pair(label, left * hmm_context_values(hmm) + right));
     if ((size_t)known < b->context_units.count)
         return b->context_units.items[known];
     struct phone_hmm phone = hmm_phone(hmm, label_phone(label));
@@ -134,8 +134,8 @@ enum { LG_END = -1 };
 
 static int32_t state_of(struct expansion *x, int32_t lg_state, int32_t pending, int32_t left)
 {
-    return key_table_add(&x->states,
-                         key_of_pair(lg_state, pending * x->builder.hmm->phones.count + left));
+    return key_table_add(
+        &x->states, key_of_pair(lg_state, pending * hmm_context_values(x->builder.hmm) + left));
 }
 
 static void add_expanded_arc(struct expansion *x, int32_t to, int32_t unit, int32_t output,
@@ -159,7 +159,7 @@ static void expand_arc(struct expansion *x, const struct arc *arc, int32_t pendi
             unit = unit_of(b, pending, left, hmm_context_value(b->hmm, label));
         else if (!waits)
             unit = unit_of(b, label, 0, 0);
-        left = pending && waits ? label_phone(pending) : 0;
+        left = pending && waits ? hmm_context_value(b->hmm, pending) : 0;
         pending = pending || waits ? label : 0;
     }
     add_expanded_arc(x, state_of(x, arc->to, pending, left), unit, arc->output, arc->cost);
@@ -181,8 +181,8 @@ static struct arc_list expand_lg(struct decoding_graph *graph, const struct arc_
     for (size_t state = 0; state < x.states.keys.count; state++) {
         uint64_t key = x.states.keys.items[state];
         int32_t from = (int32_t)(key >> 32);
-        int32_t pending = (int32_t)(uint32_t)key / hmm->phones.count;
-        int32_t left = (int32_t)(uint32_t)key % hmm->phones.count;
+        int32_t pending = (int32_t)(uint32_t)key / hmm_context_values(hmm);
+        int32_t left = (int32_t)(uint32_t)key % hmm_context_values(hmm);
         float final_cost = from == LG_END ? 0 : lg->final_costs[from];
         if (pending && !hmm_is_speech(hmm, pending)) {
             add_expanded_arc(&x, state_of(&x, from, 0, 0), unit_of(b, pending, 0, 0), 0, 0);

@@ -64,11 +64,6 @@ static void add_phone(struct compiler *c, const struct topology *topology)
     free(first);
 }
 
-static int32_t set_width(const struct hmm *hmm)
-{
-    return MAX(hmm->phones.count, PLACE_COUNT);
-}
-
 static void allocate_offsets(struct hmm *hmm, int32_t phones)
 {
     hmm->first_state = mem_alloc((size_t)phones + 1, sizeof *hmm->first_state);
@@ -94,7 +89,7 @@ void hmm_compile(struct hmm *hmm, const struct symbols *phones, int32_t first_sp
     hmm->transitions = c.transitions.items;
     hmm->loops = c.loops.items;
     hmm->root_count = hmm->pdf_count = (int32_t)c.loops.count;
-    tree_init(&hmm->tree, hmm->root_count, set_width(hmm));
+    tree_init(&hmm->tree, hmm->root_count, hmm_context_values(hmm));
     hmm->priors = mem_alloc((size_t)hmm->pdf_count, sizeof *hmm->priors);
     for (int32_t pdf = 0; pdf < hmm->pdf_count; pdf++)
         hmm->priors[pdf] = 1 / (float)hmm->pdf_count;
@@ -224,7 +219,9 @@ static void read_transitions(struct hmm *hmm, struct reader *in, int32_t version
         bool loops = false;
         for (int32_t i = hmm->first_state[phone]; i < hmm->first_state[phone + 1]; i++)
             loops |= hmm->states[i].loops;
-        reader_require(in, loops && count > 0 && t.to == states);
+        /* MFA can give a short sound, such as a flap, no state that loops. */
+        reader_require(in,
+                       (loops || phone >= hmm->first_speech_phone) && count > 0 && t.to == states);
         hmm->first_transition[phone + 1] = (int32_t)all.count;
     }
     hmm->transitions = all.items;
@@ -259,7 +256,7 @@ void hmm_read(struct hmm *hmm, struct reader *in, int32_t version)
         reader_require(in, hmm->loops[pdf] > 0 && hmm->loops[pdf] < 1 && hmm->priors[pdf] > 0 &&
                                hmm->priors[pdf] <= 1);
     }
-    tree_read(&hmm->tree, in, set_width(hmm), hmm->pdf_count);
+    tree_read(&hmm->tree, in, hmm_context_values(hmm), hmm->pdf_count);
     reader_require(in, hmm->tree.node_count >= hmm->root_count);
     read_transitions(hmm, in, version);
 }

@@ -29,6 +29,9 @@ struct transition {
 struct hmm {
     struct symbols phones;
     int32_t first_speech_phone; /* those before it have no context, and give none */
+    /* A neighbour's place in its word is part of a context, as with Kaldi's position-dependent
+     * phones. It is set before hmm_compile() or hmm_read(). */
+    bool has_placed_neighbours;
     int32_t state_count, root_count, pdf_count;
     int32_t *first_state, *first_transition, *first_pdf; /* [phones.count + 1] */
     struct hmm_state *states;
@@ -86,7 +89,14 @@ static inline bool hmm_is_speech(const struct hmm *hmm, int32_t label)
 /* The value that a phone has in its neighbours' contexts. */
 static inline int32_t hmm_context_value(const struct hmm *hmm, int32_t label)
 {
-    return hmm_is_speech(hmm, label) ? label_phone(label) : 0;
+    return !hmm_is_speech(hmm, label) ? 0 : hmm->has_placed_neighbours ? label : label_phone(label);
+}
+
+/* One more than the highest value in any context. */
+static inline int32_t hmm_context_values(const struct hmm *hmm)
+{
+    return hmm->has_placed_neighbours ? phone_label(hmm->phones.count, PLACE_GAP)
+                                      : MAX(hmm->phones.count, PLACE_COUNT);
 }
 
 /* The pdfs of noise, unknown words and the like lie between those of silence and of speech. */

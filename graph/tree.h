@@ -12,7 +12,7 @@ enum context_key {
     TREE_LEAF = CONTEXT_KEYS
 };
 
-/* The phones on either side, with 0 for all that is not speech, and the place in the word. */
+/* The phones on either side, as hmm_context_value() gives them, and the place in the word. */
 struct context {
     int32_t values[CONTEXT_KEYS];
 };

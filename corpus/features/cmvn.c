@@ -69,6 +69,17 @@ void cmvn_sums_add(double *sums, const float *features, int32_t frames, int32_t 
     }
 }
 
+void cmvn_sums_add_kind(double *sums, const float *features, int32_t frames, int32_t dim,
+                        const uint8_t *loudness, enum cmvn_kind kind)
+{
+    cmvn_sums_add(sums, features, frames, dim, loudness, true);
+    if (kind != CMVN_AUDIBLE)
+        cmvn_sums_add(sums, features, frames, dim, loudness, false);
+    int32_t moments = kind == CMVN_NONE ? 0 : kind == CMVN_MEAN ? 1 : 2;
+    for (int32_t i = moments * dim; i < 2 * dim; i++)
+        sums[1 + i] = 0;
+}
+
 void cmvn_from_sums(const double *speaker, const double *pooled, int32_t dim, float *cmvn)
 {
     double share = pooled[0] > 0 ? POOLED_FRAMES / pooled[0] : 0;

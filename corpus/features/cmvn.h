@@ -4,6 +4,7 @@
 #define DROVER_CORPUS_FEATURES_CMVN_H
 
 #include "compute/cpu/speech.h"
+#include "corpus/features/features.h"
 
 enum loudness { QUIET, AUDIBLE, LOUD, HELD /* see corpus/features/voicing.h */ };
 
@@ -20,6 +21,11 @@ static inline size_t cmvn_sums_length(int32_t dim)
 /* Adds the frames that are above QUIET, or else those that are not. */
 void cmvn_sums_add(double *sums, const float *features, int32_t frames, int32_t dim,
                    const uint8_t *loudness, bool audible);
+
+/* Adds the frames and the moments that a kind of CMVN uses. A moment that is left at 0 makes
+ * cmvn_from_sums() leave the mean, or the variance, as it is. */
+void cmvn_sums_add_kind(double *sums, const float *features, int32_t frames, int32_t dim,
+                        const uint8_t *loudness, enum cmvn_kind kind);
 
 /* cmvn: the mean [dim], then 1 / deviation [dim]. A speaker with few frames leans on `pooled`,
  * the sums of all speakers. */

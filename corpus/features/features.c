@@ -2,7 +2,6 @@
 
 #include "base/progress.h"
 
-#define LIFTER 22.0
 enum { SPACE_BYTES = 32 << 20, SLACK_BYTES = 4096 };
 
 struct extractor {
@@ -41,9 +40,25 @@ static bool make_bank(struct extractor *x, int32_t bins, double high_hz, struct 
     return true;
 }
 
+double features_lifter(double lifter, int32_t cepstrum)
+{
+    return lifter == 0 ? 1 : 1 + lifter / 2 * sin(M_PI * cepstrum / lifter);
+}
+
 static double lifter_of(int32_t cepstrum)
 {
-    return 1 + LIFTER / 2 * sin(M_PI * cepstrum / LIFTER);
+    return features_lifter(FEATURES_LIFTER, cepstrum);
+}
+
+static double window_at(enum window_type type, double phase)
+{
+    static const struct {
+        double mean, power;
+    } SHAPES[] = {[WINDOW_POVEY] = {0.5, 0.85},
+                  [WINDOW_HAMMING] = {0.54, 1},
+                  [WINDOW_HANNING] = {0.5, 1},
+                  [WINDOW_RECTANGULAR] = {1, 1}};
+    return pow(SHAPES[type].mean - (1 - SHAPES[type].mean) * cos(phase), SHAPES[type].power);
 }
 
 static void make_tables(struct extractor *x)
@@ -51,7 +66,7 @@ static void make_tables(struct extractor *x)
     int32_t bins = x->options.mfcc_bins;
     float *window = arena_new(&x->arena, float, x->op.length);
     for (int32_t i = 0; i < x->op.length; i++)
-        window[i] = (float)pow(0.5 - 0.5 * cos(2 * M_PI * i / (x->op.length - 1)), 0.85);
+        window[i] = (float)window_at(x->options.window, 2 * M_PI * i / (x->op.length - 1));
     float *dct = arena_new(&x->arena, float, x->options.cepstra *bins);
     for (int32_t c = 0; c < x->options.cepstra; c++) {
         double scale = sqrt((c ? 2.0 : 1.0) / bins) * lifter_of(c);

@@ -1,8 +1,8 @@
 /* MFCC and log mel filterbank features from one spectrum per frame.
  *
- * The definition is Kaldi's, so features can be exchanged: DC removal, pre-emphasis of 0.97, a Hann
- * window raised to 0.85, a power spectrum padded to a power of two, triangles on the mel scale, an
- * orthonormal DCT and a lifter of 22. */
+ * The definition is Kaldi's, so features can be exchanged: DC removal, pre-emphasis of 0.97, a
+ * window (by default Hann's, raised to 0.85), a power spectrum padded to a power of two, triangles
+ * on the mel scale, an orthonormal DCT and a lifter of 22. */
 #ifndef DROVER_CORPUS_FEATURES_FEATURES_H
 #define DROVER_CORPUS_FEATURES_FEATURES_H
 
@@ -10,6 +10,12 @@
 
 /* Audio, or what a feats.scp holds; see corpus/kaldi/given.h. */
 enum feature_source { FROM_AUDIO, FROM_CEPSTRA, FROM_FILTERBANK, FEATURE_SOURCES };
+
+/* What a speaker's MFCC are normalised by. The first is the mean and variance of the audible
+ * frames. The others are those of Kaldi's apply-cmvn, which counts every frame. */
+enum cmvn_kind { CMVN_AUDIBLE, CMVN_MEAN, CMVN_MEAN_AND_VARIANCE, CMVN_NONE, CMVN_KINDS };
+
+enum window_type { WINDOW_POVEY, WINDOW_HAMMING, WINDOW_HANNING, WINDOW_RECTANGULAR, WINDOW_TYPES };
 
 struct feature_options {
     int32_t sample_rate;
@@ -23,6 +29,8 @@ struct feature_options {
     bool snip_edges;
     bool squeeze; /* see corpus/features/squeeze.h */
     enum feature_source source;
+    enum cmvn_kind cmvn;
+    enum window_type window;
 };
 
 struct extractor;
@@ -37,6 +45,10 @@ double extractor_frame_seconds(const struct extractor *extractor);
 const struct feature_options *extractor_options(const struct extractor *extractor);
 /* By how much a change of 1 in this cepstrum moves the mel spectrum, as a root mean square. */
 double extractor_decibels(const struct extractor *extractor, int32_t cepstrum);
+
+#define FEATURES_LIFTER 22.0
+/* The factor that a lifter gives a cepstrum. A lifter of 0 is none. */
+double features_lifter(double lifter, int32_t cepstrum);
 
 /* Weights [cepstra][bands] that turn a frame's MFCC into its mean log energies in so many bands of
  * equal mel width up to 8 kHz, whatever the options. Beyond the options' frequencies, the spectrum

@@ -28,6 +28,7 @@ struct block {
 
 struct turn_finder {
     int32_t cepstra, fbank_bins, dim, frames;
+    enum cmvn_kind mfcc_cmvn;
     int32_t count;
     struct block blocks[WINDOW_BLOCKS];
     VECTOR(int32_t) ends;
@@ -47,11 +48,12 @@ int32_t speaker_turn_at(struct speaker_turns turns, int32_t frame)
     return low;
 }
 
-struct turn_finder *turn_finder_new(int32_t cepstra, int32_t fbank_bins)
+struct turn_finder *turn_finder_new(int32_t cepstra, int32_t fbank_bins, enum cmvn_kind mfcc_cmvn)
 {
     struct turn_finder *f = mem_alloc(1, sizeof *f);
     f->cepstra = cepstra;
     f->fbank_bins = fbank_bins;
+    f->mfcc_cmvn = mfcc_cmvn;
     f->dim = MIN(cepstra, DIM_MAX);
     return f;
 }
@@ -189,7 +191,7 @@ static void add_block(struct turn_finder *f, const float *mfcc, const float *fba
     struct block *b = &f->blocks[f->count++];
     f->frames += frames;
     *b = (struct block){f->frames, .cmvn_sums = mem_alloc(sums_length(f), sizeof(double))};
-    cmvn_sums_add(b->cmvn_sums, mfcc, frames, f->cepstra, loudness, true);
+    cmvn_sums_add_kind(b->cmvn_sums, mfcc, frames, f->cepstra, loudness, f->mfcc_cmvn);
     cmvn_sums_add(b->cmvn_sums + cmvn_sums_length(f->cepstra), fbank, frames, f->fbank_bins,
                   loudness, true);
     for (int32_t t = 0; t < frames; t++, mfcc += f->cepstra) {

@@ -4,7 +4,7 @@
 #ifndef DROVER_CORPUS_FEATURES_SPEAKER_TURNS_H
 #define DROVER_CORPUS_FEATURES_SPEAKER_TURNS_H
 
-#include <stdint.h>
+#include "corpus/features/features.h"
 
 /* A turn has at least so many audible frames. A recording with fewer frames than the second number
  * is taken to be one speaker's. */
@@ -23,7 +23,7 @@ int32_t speaker_turn_at(struct speaker_turns turns, int32_t frame);
 /* Takes a recording's frames in order, in memory that grows with the turns alone. */
 struct turn_finder;
 
-struct turn_finder *turn_finder_new(int32_t cepstra, int32_t fbank_bins);
+struct turn_finder *turn_finder_new(int32_t cepstra, int32_t fbank_bins, enum cmvn_kind mfcc_cmvn);
 void turn_finder_free(struct turn_finder *finder);
 void turn_finder_add(struct turn_finder *finder, const float *mfcc, const float *fbank,
                      const uint8_t *loudness, int32_t frames);

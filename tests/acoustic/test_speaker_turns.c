@@ -29,7 +29,7 @@ static struct utterance recording(bool has_voices)
 
 static struct turn_finder *find_turns(struct utterance *u)
 {
-    struct turn_finder *finder = turn_finder_new(CEPSTRA, BINS);
+    struct turn_finder *finder = turn_finder_new(CEPSTRA, BINS, CMVN_AUDIBLE);
     for (size_t t = 0; t < (size_t)u->frames; t += PART)
         turn_finder_add(finder, u->mfcc + t * CEPSTRA, u->fbank + t * BINS, u->loudness + t,
                         MIN(u->frames - (int32_t)t, PART));

@@ -46,7 +46,7 @@ static void check_joining(int32_t merged)
         part.fbank += i * PART * BINS;
         part.loudness += i * PART;
         part.squeeze = (struct squeeze){merged && i == 1 ? PART : 0, own_ends};
-        joined_features_add(&joined, &shard, &part, store);
+        joined_features_add(&joined, &shard, &part, CMVN_AUDIBLE, store);
     }
     struct artifact_format format = {"features", 1};
     SCOPED(spool_free) struct spool out = {store, .tail = artifact_begin(&format)};

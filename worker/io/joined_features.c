@@ -6,7 +6,7 @@
 enum { MFCC, FBANK, LOUDNESS, ENDS, MERGED_MFCC, MERGED_FBANK };
 
 void joined_features_add(struct joined_features *joined, const struct shard *shard,
-                         const struct utterance *part, const char *folder)
+                         const struct utterance *part, enum cmvn_kind mfcc_cmvn, const char *folder)
 {
     struct spool *arrays = joined->arrays;
     size_t frames = (size_t)part->frames;
@@ -26,7 +26,7 @@ void joined_features_add(struct joined_features *joined, const struct shard *sha
         spool_spill(&arrays[i]);
     }
     if (joined->parts++ == 0)
-        joined->turn_finder = turn_finder_new(shard->cepstra, shard->fbank_bins);
+        joined->turn_finder = turn_finder_new(shard->cepstra, shard->fbank_bins, mfcc_cmvn);
     turn_finder_add(joined->turn_finder, part->mfcc, part->fbank, part->loudness, part->frames);
     joined->frames += part->frames;
     joined->recording_frames += part->squeeze.kept ? part->squeeze.ends[frames - 1] : part->frames;

@@ -17,7 +17,8 @@ struct joined_features {
 };
 
 void joined_features_add(struct joined_features *joined, const struct shard *shard,
-                         const struct utterance *part, const char *folder);
+                         const struct utterance *part, enum cmvn_kind mfcc_cmvn,
+                         const char *folder);
 void joined_features_write(const struct joined_features *joined, const struct shard *shard,
                            double seconds, struct spool *out);
 /* Leaves it as at the start. */

@@ -94,7 +94,7 @@ static void write_utterance(void *context, const struct utterance *u)
         job_params(r->job, features)->for_recognition && u->frames >= TURNS_RECORDING_FRAMES_MIN;
     bool is_joined = r->takes_part || ((r->joined.parts > 0 || may_have_turns) && !*u->problem);
     if (is_joined)
-        joined_features_add(&r->joined, &r->shard, u, r->out.folder);
+        joined_features_add(&r->joined, &r->shard, u, r->options.cmvn, r->out.folder);
     if (r->takes_part)
         return;
     if (is_joined)
