@@ -2,7 +2,7 @@
 
 FOLDERS := base schemas compute corpus lexicon graph gmm nnet acoustic exchange worker coordinator monitor
 PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson icu-uc icu-i18n libxxhash \
-	zlib libmicrohttpd
+	zlib libzip libmicrohttpd
 
 CFLAGS ?= -O3 -g
 CXXFLAGS ?= -O1

@@ -234,3 +234,18 @@ int refine_shard(const struct model *model, struct shard *shard, struct backend 
     }
     return 0;
 }
+
+void shard_time_as_kaldi(struct shard *shard, double lead_ms, struct arena *arena)
+{
+    double lead = lead_ms / 1000 / shard->frame_seconds;
+    for (struct utterance *u = shard->utterances; u < shard->utterances + shard->count; u++) {
+        struct alignment *a = &u->alignment;
+        struct segment *segments =
+            arena_copy(arena, a->segments, (size_t)a->segment_count, sizeof *segments);
+        for (int32_t i = 0; i + 1 < a->segment_count; i++) {
+            double end = squeeze_place(u->squeeze, segments[i].path_end);
+            segments[i].end_frame = MAX(end - lead, end / 2); /* so that no segment vanishes */
+        }
+        a->segments = segments;
+    }
+}

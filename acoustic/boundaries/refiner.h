@@ -67,5 +67,8 @@ struct boundary_source boundary_source_of(const struct utterance *u, int32_t cep
 bool boundary_is_refined(const struct alignment *alignment, int32_t segment);
 void boundary_batch_add(struct boundary_batch *batch, struct boundary_source *source,
                         const struct alignment *alignment, int32_t segment);
+/* In its place, for an imported model: puts each boundary where its own toolkit would, which is on
+ * the best path, and `lead_ms` earlier. */
+void shard_time_as_kaldi(struct shard *shard, double lead_ms, struct arena *arena);
 
 #endif

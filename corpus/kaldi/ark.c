@@ -8,6 +8,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { TOKEN_BYTES_MAX = 4096, READ_BYTES = 1 << 20, BUFFER_BYTES = 1 << 15 };
 
@@ -30,6 +32,22 @@ void ark_open(struct ark *ark, const char *path, int64_t offset)
     buffer_clear(&ark->key);
     if (offset != gztell(ark->file) && gzseek(ark->file, offset, SEEK_SET) != offset)
         ark_fail_truncated(ark);
+}
+
+void ark_open_bytes(struct ark *ark, const char *name, const struct buffer *bytes)
+{
+    ark_close(ark);
+    ark->path = mem_strdup(name);
+    int fd = memfd_create("ark", MFD_CLOEXEC);
+    if (fd >= 0 && pwrite(fd, bytes->data, bytes->size, 0) == (ssize_t)bytes->size)
+        ark->file = gzdopen(fd, "rb");
+    if (!ark->file) {
+        ark->failed = true;
+        error_set_errno(&ark->failure, FAULT_SYSTEM, "cannot hold %s in memory", name);
+        close(fd);
+    } else if (!gzdirect(ark->file)) {
+        ark_fail(ark, "is gzipped; unpack it");
+    }
 }
 
 void ark_close(struct ark *ark)

@@ -24,6 +24,8 @@ struct ark {
 /* Goes to an offset in a file, which stays open from one call to the next. "-" is standard input.
  * It forgets any failure. */
 void ark_open(struct ark *ark, const char *path, int64_t offset);
+/* Reads a copy of bytes in memory, which must not be gzipped. `name` is for messages. */
+void ark_open_bytes(struct ark *ark, const char *name, const struct buffer *bytes);
 void ark_close(struct ark *ark);
 /* Returns -1, and copies the failure, if there has been one. */
 int ark_check(const struct ark *ark, struct error *err);

@@ -1,7 +1,7 @@
-/* What each release stored must open in all later ones. Every folder of tests/fixtures/ holds a
- * release's jobs.db and model.drover, and a few recordings with the alignment that it gave them.
- * In unfinished/ is a run on those recordings that crashed.
- * `test_releases FOLDER` writes such a folder. They are added to, and never changed. */
+/* What each release stored must open in all later ones. Each numbered folder of tests/fixtures/
+ * holds a release's jobs.db and model.drover, and a few recordings with the alignment that it gave
+ * them. In unfinished/ is a run on those recordings that crashed. `test_releases FOLDER` writes
+ * such a folder. They are added to, and never changed. */
 #include <glob.h>
 #include <stdlib.h>
 
@@ -62,7 +62,7 @@ static void write_fixture(void **state)
 static int find_fixtures(void **state)
 {
     require(getenv("DROVER_DOCS"));
-    return glob(output_file(getenv("DROVER_DOCS"), "../tests/fixtures/*"), 0, NULL, &fixtures);
+    return glob(output_file(getenv("DROVER_DOCS"), "../tests/fixtures/[0-9]*"), 0, NULL, &fixtures);
 }
 
 static int forget_fixtures(void **state)

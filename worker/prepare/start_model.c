@@ -45,6 +45,7 @@ int start_model_prepare(struct model *model, const json_t *recipe, struct error 
         model->scorer = SCORER_GMM;
     }
     model->features.squeeze &= !recipe_is_lfmmi(recipe);
+    model->is_imported = false;
     return check_keys(model, recipe, wanted != SCORER_GMM, err);
 }
 
