@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #define TEXT_TYPE "text/plain; charset=utf-8"
+#define JSON_TYPE "application/json"
 
 /* Anyone may ask for the metrics, so they are counted only so often. */
 enum { METRICS_LIFE_MS = 1000, IDLE_SECONDS = 30 };
@@ -38,14 +39,19 @@ static const struct route {
     json_t *(*answer)(const struct monitor_request *q);
     int (*write)(const struct monitor_request *q, struct buffer *out);
     const char *type;
-} ROUTES[] = {{"/metrics", NULL, answer_metrics, "text/plain; version=0.0.4; charset=utf-8"},
-              {"/api/runs", answer_runs, NULL, "application/json"},
-              {"/api/run", answer_run, NULL, "application/json"},
-              {"/api/timeline", answer_timeline, NULL, "application/json"},
-              {"/api/failures", answer_failures, NULL, "application/json"},
-              {"/api/utterances", answer_utterances, NULL, "application/json"},
-              {"/api/utterance", answer_utterance, NULL, "application/json"},
-              {"/api/audio", NULL, answer_audio, "audio/wav"}};
+    bool covers_all_runs;
+} ROUTES[] = {{"/metrics", NULL, answer_metrics, "text/plain; version=0.0.4; charset=utf-8", true},
+              {"/api/runs", answer_runs, NULL, JSON_TYPE, true},
+              {"/api/run", answer_run, .type = JSON_TYPE},
+              {"/api/settings", answer_settings, .type = JSON_TYPE},
+              {"/api/timeline", answer_timeline, .type = JSON_TYPE},
+              {"/api/failures", answer_failures, .type = JSON_TYPE},
+              {"/api/utterances", answer_utterances, .type = JSON_TYPE},
+              {"/api/utterance", answer_utterance, .type = JSON_TYPE},
+              {"/api/audio", .write = answer_audio, .type = "audio/wav"},
+              {"/api/errors", answer_errors, .type = JSON_TYPE},
+              {"/api/hypothesis", answer_hypothesis, .type = JSON_TYPE},
+              {"/api/test-audio", .write = answer_test_audio, .type = "audio/wav"}};
 _Static_assert(COUNT_OF(ROUTES) <= CLIENT_ROUTES_MAX, "each route has a queue");
 
 void monitor_make_token(char token[MONITOR_TOKEN_CHARS + 1])
@@ -77,11 +83,23 @@ static bool has_token(const struct monitor *m, struct MHD_Connection *connection
     return differs == 0;
 }
 
+static int write_answer(const struct route *route, const struct monitor_request *q,
+                        struct buffer *body)
+{
+    if (route->write)
+        return route->write(q, body);
+    json_auto_t *answer = route->answer(q);
+    if (!answer)
+        return -1;
+    SCOPED_FREE char *text = json_dumps(answer, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    buffer_add_text(body, text ? text : "");
+    return 0;
+}
+
 static int ask(struct monitor *m, struct MHD_Connection *connection, const struct route *route,
                struct buffer *body, struct error *err)
 {
     struct monitor_request q = {.settings = &m->settings,
-                                .db = database_open_reader(m->settings.database, err),
                                 .cache = &m->cache,
                                 .run = strtoll(argument(connection, "run"), NULL, 10),
                                 .before = strtoll(argument(connection, "before"), NULL, 10),
@@ -90,19 +108,23 @@ static int ask(struct monitor *m, struct MHD_Connection *connection, const struc
                                 .from =
                                     fmin(fmax(strtod(argument(connection, "from"), NULL), 0), 1e6),
                                 .search = argument(connection, "search"),
+                                .test_set = argument(connection, "set"),
                                 .err = err};
+    if (route->covers_all_runs)
+        return write_answer(route, &q, body);
+    int64_t source = strtoll(argument(connection, "source"), NULL, 10);
+    if (!is_index(source, m->settings.source_count))
+        return fail(err, FAULT_INPUT, "there is no such run");
+    q.source = &m->settings.sources[source];
+    q.db = database_open_reader(q.source->database, err);
     if (!q.db)
         return -1;
     database_begin(q.db);
-    bool is_about_run = route->write != answer_metrics && route->answer != answer_runs;
-    bool failed = is_about_run && !(q.run_row = request_run(&q));
-    json_auto_t *answer = !failed && route->answer ? route->answer(&q) : NULL;
-    failed = failed || (route->answer ? !answer : route->write(&q, body) != 0);
+    q.run_row = request_run(&q);
+    bool failed = !q.run_row || write_answer(route, &q, body);
     json_decref(q.run_row);
     failed |= database_commit(q.db, err) != 0;
     database_close(q.db);
-    SCOPED_FREE char *text = answer ? json_dumps(answer, JSON_COMPACT) : NULL;
-    buffer_add_text(body, text ? text : "");
     return failed ? -1 : 0;
 }
 
@@ -317,7 +339,8 @@ void monitor_stop(struct monitor *monitor)
     if (monitor->daemon)
         MHD_stop_daemon(monitor->daemon);
     clients_free(monitor->clients);
-    utterance_index_free(monitor->cache.index);
+    utterance_index_free(monitor->cache.utterances);
+    error_index_free(monitor->cache.errors);
     pthread_mutex_destroy(&monitor->cache.lock);
     buffer_free(&monitor->metrics);
     free(monitor->url);

@@ -4,6 +4,9 @@
 #include "coordinator/db/overview.h"
 #include "monitor/answers.h"
 #include "schemas/facts.h"
+#include "schemas/recipe/recipe.h"
+#include "schemas/recipe/test_sets.h"
+
 #include <string.h>
 
 enum {
@@ -23,7 +26,7 @@ json_t *request_run(const struct monitor_request *q)
         "'$.iterations') AS iterations, error, error_class, starts, created_at, started_at, "
         "finished_at, json_extract(recipe, '$.\"shell.log\"') AS log, progress "
         "FROM runs WHERE id = ?1 AND ?3 IN (0, id)",
-        SQL_INT(q->run), SQL_TEXT(q->settings->folder), SQL_INT(q->settings->run));
+        SQL_INT(q->run), SQL_TEXT(q->source->folder), SQL_INT(q->source->run));
     json_auto_t *progress = json_loads(json_get_text(run, "progress"), 0, NULL);
     json_object_del(run, "progress");
     json_object_set(run, "facts", json_object_get(progress, "facts"));
@@ -33,24 +36,60 @@ json_t *request_run(const struct monitor_request *q)
     return run;
 }
 
+json_t *request_recipe(const struct monitor_request *q)
+{
+    json_auto_t *row = sql_row(q->db, "SELECT recipe FROM runs WHERE id = ?", SQL_INT(q->run));
+    return json_loads(json_get_text(row, "recipe"), 0, NULL);
+}
+
+static int add_runs(const struct monitor_request *q, size_t number, json_t *runs)
+{
+    const struct monitor_source *source = &q->settings->sources[number];
+    struct database *db = database_open_reader(source->database, q->err);
+    if (!db)
+        return -1;
+    database_begin(db);
+    json_auto_t *rows = sql_rows(
+        db,
+        "SELECT id, ?4 AS source, state, coalesce(?3, out) AS out, stage, "
+        "json_extract(recipe, '$.\"shell.log\"') AS log FROM runs WHERE ?1 IN (0, id) "
+        "ORDER BY state IN ('running', 'paused') DESC, started_at DESC, id DESC LIMIT ?2",
+        SQL_INT(source->run), SQL_INT(RUNS_LISTED), SQL_TEXT(source->folder), SQL_INT(number));
+    json_array_extend(runs, rows);
+    int status = database_commit(db, q->err);
+    database_close(db);
+    return status;
+}
+
+/* A source that cannot be read, such as a folder that was deleted, hides no other. */
 json_t *answer_runs(const struct monitor_request *q)
 {
-    json_t *answer = json_pack(
-        "{s:b,s:o}", "is_attended", database_has_writer(q->settings->database), "runs",
-        sql_rows(q->db,
-                 "SELECT id, state, coalesce(?3, out) AS out, stage, json_extract(recipe, "
-                 "'$.\"shell.log\"') AS log FROM runs WHERE ?1 IN (0, id) ORDER BY state IN "
-                 "('running', 'paused') DESC, started_at DESC, id DESC LIMIT ?2",
-                 SQL_INT(q->settings->run), SQL_INT(RUNS_LISTED), SQL_TEXT(q->settings->folder)));
-    json_set_text(answer, "folder", q->settings->folder ? q->settings->folder : "");
-    json_set_text(answer, "coordinator", q->settings->coordinator ? q->settings->coordinator : "");
-    return answer;
+    json_t *runs = json_array();
+    json_t *sources = json_array();
+    for (size_t i = 0; i < q->settings->source_count; i++) {
+        const struct monitor_source *source = &q->settings->sources[i];
+        json_t *row = json_pack("{s:b}", "is_attended", database_has_writer(source->database));
+        json_set_text(row, "folder", source->folder ? source->folder : "");
+        json_set_text(row, "coordinator", source->coordinator ? source->coordinator : "");
+        json_set_text(row, "trouble", add_runs(q, i, runs) ? q->err->message : "");
+        json_array_append_new(sources, row);
+    }
+    return json_pack("{s:o,s:o}", "runs", runs, "sources", sources);
 }
 
 json_t *answer_run(const struct monitor_request *q)
 {
     json_t *run = json_incref(q->run_row);
     overview_add(q->db, run);
+    json_auto_t *recipe = request_recipe(q);
+    json_object_set_new(run, "test_sets", test_set_names(recipe));
+    json_set_text(run, "corrected", json_get_text(recipe, "corrected"));
+    json_object_update_new(
+        run,
+        sql_row(q->db,
+                "SELECT max(id) AS later_run FROM runs WHERE started_at > ? AND (? OR out = ?)",
+                SQL_REAL(json_get_real(run, "started_at")), SQL_INT(q->source->folder != NULL),
+                SQL_TEXT(*json_get_text(run, "out") ? json_get_text(run, "out") : NULL)));
     json_object_set_new(
         run, "curves",
         sql_rows(q->db,
@@ -62,9 +101,23 @@ json_t *answer_run(const struct monitor_request *q)
     return run;
 }
 
+/* A shell command's keys are left out, since they are no settings and may hold secrets. */
+json_t *answer_settings(const struct monitor_request *q)
+{
+    json_auto_t *recipe = request_recipe(q);
+    json_t *settings = json_object();
+    json_each_key (key, recipe) {
+        if (strncmp(key, "shell.", strlen("shell.")) != 0)
+            json_object_set(settings, key, json_object_get(recipe, key));
+    }
+    json_t *answer = sql_row(q->db, "SELECT backend FROM runs WHERE id = ?", SQL_INT(q->run));
+    json_object_set_new(answer, "settings", settings);
+    json_object_set_new(answer, "defaults", recipe_defaults());
+    return answer;
+}
+
 json_t *answer_timeline(const struct monitor_request *q)
 {
-
     json_t *window = sql_row(q->db,
                              "SELECT min(id) AS first, max(id) AS last, count(*) = ?3 AS "
                              "has_earlier FROM (SELECT id FROM jobs INDEXED BY jobs_by_run WHERE "
@@ -95,7 +148,6 @@ json_t *answer_timeline(const struct monitor_request *q)
 
 json_t *answer_failures(const struct monitor_request *q)
 {
-
     /* The other columns come from the row that max() picks. Numbers in a message do not make
      * another cause. */
     json_t *causes =
@@ -114,37 +166,4 @@ json_t *answer_failures(const struct monitor_request *q)
                      (json_int_t)sql_run(q->db,
                                          "SELECT count(utterance) FROM failures WHERE run = ?",
                                          SQL_INT(q->run)));
-}
-
-/* Each row is a label's value and a count. Labels come from drover's own short lists, but anyone
- * can read this, so nothing else gets through. */
-static void add_metric(const struct monitor_request *q, struct buffer *out, const char *name,
-                       const char *help, const char *label, sqlite3_stmt *rows)
-{
-    buffer_printf(out, "# HELP drover_%s %s\n# TYPE drover_%s gauge\n", name, help, name);
-    while (database_next(q->db, rows)) {
-        const char *value = database_text(rows, 0);
-        buffer_printf(out, "drover_%s{%s=\"%.*s\"} %lld\n", name, label,
-                      (int)strspn(value, "abcdefghijklmnopqrstuvwxyz-"), value,
-                      (long long)sqlite3_column_int64(rows, 1));
-    }
-}
-
-int answer_metrics(const struct monitor_request *q, struct buffer *out)
-{
-    add_metric(q, out, "runs", "Runs, by state.", "state",
-               sql_select(q->db, "SELECT state, count(*) FROM runs GROUP BY 1"));
-    add_metric(q, out, "jobs", "Jobs, by state.", "state",
-               sql_select(q->db, "SELECT state, sum(n) FROM (SELECT state, count(*) AS n FROM jobs "
-                                 "GROUP BY run, state) GROUP BY 1"));
-    add_metric(q, out, "failures", "Failed attempts and utterances left out, by class.", "class",
-               sql_select(q->db, "SELECT class, count(*) FROM failures GROUP BY 1"));
-    add_metric(q, out, "workers", "Workers, by state.", "state",
-               sql_select(q->db, "SELECT state, count(*) FROM workers GROUP BY 1"));
-    add_metric(
-        q, out, "slots", "Slots of the workers that are present.", "kind",
-        sql_select(q->db,
-                   "SELECT 'cpu', total(cpu_slots) FROM workers WHERE state = 'present' UNION ALL "
-                   "SELECT 'gpu', total(gpu_slots) FROM workers WHERE state = 'present'"));
-    return 0;
 }

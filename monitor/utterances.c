@@ -3,17 +3,13 @@
 #include "base/files/inputs.h"
 #include "base/files/text_file.h"
 #include "base/json.h"
-#include "corpus/audio/audio.h"
 #include "corpus/transcripts/textgrid_turns.h"
-#include "monitor/answers.h"
+#include "monitor/search.h"
+#include "monitor/sources.h"
 #include "schemas/paths.h"
 
 #include <math.h>
 #include <string.h>
-
-#define WINDOW_SECONDS 20.0
-
-enum { PAGE_ROWS = 100, RATE = 16000, FILE_BYTES_MAX = INT32_MAX };
 
 /* The columns of utterances.tsv, and of OUTPUT_SOURCES. */
 enum {
@@ -46,7 +42,7 @@ struct utterance_index {
     char *folder;
     int64_t changed_ns;
     struct buffer table, sources;
-    VECTOR(struct entry) entries; /* worst first, and then those that failed */
+    VECTOR(struct entry) entries; /* worst first, and then those with no confidence */
     int32_t *place_of_row;
 };
 
@@ -60,14 +56,6 @@ void utterance_index_free(struct utterance_index *index)
     free(index->entries.items);
     free(index->place_of_row);
     free(index);
-}
-
-/* Cells that the line lacks are "". */
-static void split(const char *line, char **cells, size_t count, struct arena *arena)
-{
-    char *rest = arena_strdup(arena, line);
-    for (size_t i = 0; i < count; i++)
-        cells[i] = rest ? cell_unescape(strsep(&rest, "\t")) : arena_strdup(arena, "");
 }
 
 static float number_in(const char *line, int column)
@@ -120,10 +108,10 @@ static const struct utterance_index *lock_index(const struct monitor_request *q)
     input_inspect(sources.text, &info[1]);
     int64_t changed_ns = MAX(info[0].changed_ns, info[1].changed_ns);
     pthread_mutex_lock(&q->cache->lock);
-    struct utterance_index *index = q->cache->index;
+    struct utterance_index *index = q->cache->utterances;
     if (!index || strcmp(index->folder, folder) != 0 || index->changed_ns != changed_ns) {
         utterance_index_free(index);
-        index = q->cache->index = mem_alloc(1, sizeof *index);
+        index = q->cache->utterances = mem_alloc(1, sizeof *index);
         *index = (struct utterance_index){.folder = mem_strdup(folder), .changed_ns = changed_ns};
         if (*folder)
             fill(index, table.text, sources.text);
@@ -137,7 +125,7 @@ static json_t *describe(const struct entry *entry, struct arena *arena)
         [ID] = "id",           [STATUS] = "status",    [REASON] = "reason",
         [SPEAKER] = "speaker", [WORST] = "worst_word", [NOTE] = "note"};
     char *cells[COLUMNS];
-    split(entry->line, cells, COLUMNS, arena);
+    row_split(entry->line, cells, COLUMNS, arena);
     json_t *row = json_pack("{s:i}", "row", entry->row);
     for (size_t i = 0; i < COLUMNS; i++) {
         if (names[i])
@@ -146,20 +134,22 @@ static json_t *describe(const struct entry *entry, struct arena *arena)
     json_set_real(row, "seconds", strtod(cells[SECONDS], NULL));
     json_set_int(row, "words", strtol(cells[WORDS], NULL, 10));
     json_set_int(row, "unknown_words", strtol(cells[UNKNOWN], NULL, 10));
+    json_set_int(row, "skipped_words", strtol(cells[SKIPPED], NULL, 10));
+    json_set_int(row, "inserted_words", strtol(cells[INSERTED], NULL, 10));
     json_set_real(row, "confidence", entry->confidence);
     return row;
 }
 
 json_t *answer_utterances(const struct monitor_request *q)
 {
-
     const struct utterance_index *index = lock_index(q);
     SCOPED(arena_free) struct arena arena = {0};
+    SCOPED(search_free) struct search search = search_for(q->search);
     json_t *rows = json_array();
     int64_t total = 0;
     for (size_t i = 0; i < index->entries.count; i++) {
         const struct entry *entry = &index->entries.items[i];
-        if ((!*q->search || strcasestr(entry->line, q->search)) && total++ >= q->first &&
+        if (search_finds(&search, entry->line) && total++ >= q->first &&
             json_array_size(rows) < PAGE_ROWS)
             json_array_append_new(rows, describe(entry, &arena));
     }
@@ -184,46 +174,34 @@ static int locate(const struct monitor_request *q, struct found_utterance *u)
     if (is_there) {
         u->entry = index->entries.items[index->place_of_row[q->row]];
         u->entry.line = arena_strdup(&u->arena, u->entry.line);
-        split(u->entry.source, u->cells, SOURCE_COLUMNS, &u->arena);
+        row_split(u->entry.source, u->cells, SOURCE_COLUMNS, &u->arena);
     }
     pthread_mutex_unlock(&q->cache->lock);
     if (!is_there)
         return fail(q->err, FAULT_INPUT, "there is no such utterance");
-    u->start = fmin(fmax(strtod(u->cells[FROM], NULL), 0), AUDIO_HOURS_MAX * 3600.0);
-    u->seconds = fmin(fmax(number_in(u->entry.line, SECONDS), 0), AUDIO_HOURS_MAX * 3600.0);
+    u->start = seconds_bounded(strtod(u->cells[FROM], NULL));
+    u->seconds = seconds_bounded(number_in(u->entry.line, SECONDS));
     return 0;
 }
 
-/* An utterance with speaker labels has a tier of each kind for each speaker. */
-static const struct tier *join_tiers(const struct textgrid *grid, const char *kind,
-                                     struct arena *arena)
-{
-    SCOPED_FREE VECTOR(struct interval) all = {0};
-    for (const struct tier *tier = grid->tiers; tier < grid->tiers + grid->count; tier++) {
-        for (int32_t i = 0; i < tier->count && tier_is_called(tier->name, kind); i++)
-            vector_push(&all, tier->intervals[i]);
-    }
-    vector_sort(&all, interval_compare);
-    struct tier joined = {kind, arena_copy(arena, all.items, all.count, sizeof *all.items),
-                          (int32_t)all.count, false};
-    return arena_copy(arena, &joined, 1, sizeof joined);
-}
-
-/* The tiers that drover added come last. */
-static const struct tier *find_tier(const struct textgrid *grid, int32_t source, const char *kind,
-                                    struct arena *arena)
+/* "Ann - " or "", before the names of the tiers that are this utterance's alone. NULL if there are
+ * none, as with speaker labels, for which each speaker has tiers. */
+static const char *own_prefix(const struct textgrid *grid, int32_t source, struct arena *arena)
 {
     const char *own = "";
     if (source >= 1 && source <= grid->count) {
         char *name = arena_strdup(arena, grid->tiers[source - 1].name);
         *(strstr(name, " (original)") ? strstr(name, " (original)") : strchr(name, '\0')) = '\0';
-        own = arena_printf(arena, "%s - %s", turns_speaker(name, arena), kind);
+        own = arena_printf(arena, "%s - ", turns_speaker(name, arena));
     }
+    const char *own_words = arena_printf(arena, "%swords", own);
     for (int32_t i = grid->count - 1; i >= 0; i--) {
-        if (strcmp(grid->tiers[i].name, kind) == 0 || strcmp(grid->tiers[i].name, own) == 0)
-            return &grid->tiers[i];
+        if (strcmp(grid->tiers[i].name, own_words) == 0)
+            return own;
+        if (strcmp(grid->tiers[i].name, "words") == 0)
+            return "";
     }
-    return join_tiers(grid, kind, arena);
+    return NULL;
 }
 
 /* [start, end, label] for the intervals in the window, in seconds from the utterance's start. */
@@ -251,14 +229,26 @@ static int add_tiers(const struct monitor_request *q, struct found_utterance *u,
         textgrid_parse(text.data, path, &u->arena, &grid, q->err))
         return -1;
     int32_t source = (int32_t)strtol(u->cells[TIER], NULL, 10);
+    json_set_text(answer, "textgrid", path);
+    const char *own = own_prefix(&grid, source, &u->arena);
+    json_t *tiers = json_array_at(answer, "tiers");
     static const char *const kinds[] = {"words", "phones"};
-    json_t *tiers = json_object();
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        json_object_set_new(tiers, kinds[i],
-                            list_intervals(find_tier(&grid, source, kinds[i], &u->arena),
-                                           source > 0 ? u->start : 0, q->from,
-                                           fmin(q->from + WINDOW_SECONDS, u->seconds)));
-    return json_object_set_new(answer, "tiers", tiers);
+    for (const struct tier *tier = grid.tiers; tier < grid.tiers + grid.count; tier++) {
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            if (!tier_is_called(tier->name, kinds[i]))
+                continue;
+            const char *prefix =
+                arena_strndup(&u->arena, tier->name, strlen(tier->name) - strlen(kinds[i]));
+            if (own && strcmp(prefix, own) != 0)
+                continue;
+            json_array_append_new(
+                tiers, json_pack("{s:s,s:s%,s:o}", "kind", kinds[i], "speaker", prefix,
+                                 own || !*prefix ? 0 : strlen(prefix) - strlen(" - "), "intervals",
+                                 list_intervals(tier, source > 0 ? u->start : 0, q->from,
+                                                fmin(q->from + WINDOW_SECONDS, u->seconds))));
+        }
+    }
+    return 0;
 }
 
 json_t *answer_utterance(const struct monitor_request *q)
@@ -268,8 +258,6 @@ json_t *answer_utterance(const struct monitor_request *q)
     if (answer) {
         json_object_set(answer, "optional",
                         json_object_get(json_object_get(q->run_row, "facts"), "optional"));
-        json_object_set(answer, "features",
-                        json_object_get(json_object_get(q->run_row, "facts"), "features"));
         json_set_real(answer, "window", WINDOW_SECONDS);
         if (strcmp(json_get_text(answer, "status"), "aligned") == 0 && add_tiers(q, &u, answer))
             json_set_text(answer, "reason", q->err->message);
@@ -278,48 +266,10 @@ json_t *answer_utterance(const struct monitor_request *q)
     return answer;
 }
 
-static void write_wav(const struct audio *audio, struct buffer *out)
-{
-    enum {
-        FORMAT_BYTES = 16,
-        MONO_PCM = 1 << 16 | 1,
-        TWO_BYTES_OF_16_BITS = 16 << 16 | 2,
-        HEADER_REST = 36
-    };
-    int32_t bytes = (int32_t)(audio->samples.count * sizeof(int16_t));
-    buffer_add_text(out, "RIFF");
-    put_i32(out, HEADER_REST + bytes);
-    buffer_add_text(out, "WAVEfmt ");
-    buffer_add(out, (int32_t[]){FORMAT_BYTES, MONO_PCM, RATE, 2 * RATE, TWO_BYTES_OF_16_BITS},
-               sizeof(int32_t) + FORMAT_BYTES);
-    buffer_add_text(out, "data");
-    put_i32(out, bytes);
-    for (size_t i = 0; i < audio->samples.count; i++)
-        buffer_add(out,
-                   &(int16_t){(int16_t)lrintf(CLAMP(audio->samples.items[i], -32768.0F, 32767.0F))},
-                   sizeof(int16_t));
-}
-
 int answer_audio(const struct monitor_request *q, struct buffer *out)
 {
     struct found_utterance u;
-    struct audio audio = {0};
-    int status = locate(q, &u);
-    if (status == 0 && (!*u.cells[PATH] || q->from >= u.seconds))
-        status = fail(q->err, FAULT_INPUT,
-                      "there is no audio file for this; the monitor runs no commands");
-    if (status == 0)
-        status = audio_read(
-            &(struct audio_source){
-                .path = u.cells[PATH],
-                .offset = MAX(strtoll(u.cells[OFFSET], NULL, 10), 0),
-                .channel = (int32_t)CLAMP(strtol(u.cells[CHANNEL], NULL, 10), 0, INT16_MAX),
-                .start = u.start + q->from,
-                .end = u.start + fmin(q->from + WINDOW_SECONDS, u.seconds)},
-            RATE, &audio, q->err);
-    if (status == 0)
-        write_wav(&audio, out);
-    free(audio.samples.items);
+    int status = locate(q, &u) ? -1 : sound_write(q, "corpus", u.cells + PATH, u.seconds, out);
     arena_free(&u.arena);
     return status;
 }

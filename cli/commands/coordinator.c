@@ -62,14 +62,12 @@ static int announce_and_serve(struct server *server, const char *state, const ch
     SCOPED(arena_free) struct arena text = {0};
     char token[MONITOR_TOKEN_CHARS + 1];
     struct monitor *monitor = NULL;
+    struct monitor_source source;
     if (http) {
         find_token(state, token);
-        monitor = monitor_start(
-            &(struct monitor_settings){.address = http,
-                                       .database = arena_printf(&text, "%s/jobs.db", state),
-                                       .token = token,
-                                       .coordinator = server_address(server)},
-            err);
+        source = (struct monitor_source){.database = arena_printf(&text, "%s/jobs.db", state),
+                                         .coordinator = server_address(server)};
+        monitor = monitor_start(&(struct monitor_settings){http, token, &source, 1}, err);
         if (!monitor)
             return -1;
         terminal_log(arena_printf(&text, "the monitor is at %s", monitor_url(monitor)));

@@ -41,7 +41,8 @@ static void add_counts(struct database *db, json_t *run)
                      SQL_INT(id)));
 }
 
-/* A stage's jobs are added together, so it ends with the job before the next stage's first. */
+/* A stage's jobs are added together, so it ends with the job before the next stage's first. Of its
+ * last jobs, those of each start are timed apart, so that the wait for a resume does not count. */
 static void add_times(struct database *db, json_t *run)
 {
     json_t *stages = json_object_get(run, "stages");
@@ -52,12 +53,19 @@ static void add_times(struct database *db, json_t *run)
                           ? json_get_i64(json_array_get(stages, i + 1), "first_job")
                           : INT64_MAX;
         json_object_update_new(
-            stage, sql_row(db,
-                           "SELECT max(ended_at) - min(started_at) AS seconds FROM attempts WHERE "
-                           "job = ?1 OR job IN (SELECT id FROM jobs INDEXED BY jobs_by_run WHERE "
-                           "run = ?2 AND id >= ?1 AND id < ?3 ORDER BY id DESC LIMIT ?4)",
-                           SQL_INT(first), SQL_INT(json_get_i64(run, "id")), SQL_INT(end),
-                           SQL_INT(PACE_JOBS)));
+            stage,
+            sql_row(
+                db,
+                "SELECT sum(ended - started) + max(min(started) - coalesce((SELECT min(started_at) "
+                "FROM attempts WHERE job = ?1), min(started)), 0) AS seconds FROM (SELECT "
+                "min(started_at) AS started, max(ended_at) AS ended FROM (SELECT id, stage FROM "
+                "jobs "
+                "INDEXED BY jobs_by_run WHERE run = ?2 AND id >= ?1 AND id < ?3 ORDER BY id DESC "
+                "LIMIT ?4) AS latest JOIN attempts ON job = latest.id WHERE stage = ?5 GROUP BY "
+                "start)",
+                SQL_INT(first), SQL_INT(json_get_i64(run, "id")), SQL_INT(end),
+                SQL_INT(json_get_int(run, "starts") > 1 ? PACE_ATTEMPTS : PACE_JOBS),
+                SQL_TEXT(json_get_text(stage, "stage"))));
         json_object_del(stage, "first_job");
     }
 }

@@ -2,11 +2,9 @@
 
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
-// `from` is a place in the run, to do again from there.
-function resumeCommand(run, site, from) {
-  const words = ["drover", "resume", site.folder || String(run.id)];
-  if (from) words.push("--from", from);
-  if (site.coordinator) words.push("--coordinator", site.coordinator);
+function resumeCommand(run, source, options = []) {
+  const words = ["drover", "resume", source.folder || String(run.id), ...options];
+  if (source.coordinator) words.push("--coordinator", source.coordinator);
   return words.map(quoted).join(" ");
 }
 
@@ -20,7 +18,7 @@ function command(text) {
   return el("div", { class: "command" }, line, el("button", { onclick: copy }, "Copy"));
 }
 
-function cause(failure, run, site) {
+function cause(failure, run, source) {
   const at = failure.iteration ? `${failure.stage}:${failure.iteration}` : failure.stage;
   const isOver = failure.state === "done";
   const where = [failure.host, failure.gpu].filter(Boolean).join(", ");
@@ -30,22 +28,22 @@ function cause(failure, run, site) {
     soft(`Last in job ${failure.job} on ${where}, ${date(failure.at)}`),
     failure.log_tail && el("pre", {}, failure.log_tail),
     el("p", {}, isOver ? "A later attempt succeeded. To run again from there all the same:" : failure.remedy),
-    command(resumeCommand(run, site, isOver && at)));
+    command(resumeCommand(run, source, isOver ? ["--from", at] : [])));
 }
 
-function leftOut(data, run, site) {
+function leftOut(data, run, source) {
   return card([badge("paused", "utterance"), " left out"], soft(counted(data.left_out, "utterance")),
     table(["Utterance", "Reason"], data.utterances.map((row) => [row.utterance, row.message])),
     data.left_out > data.utterances.length && el("p", { class: "soft" }, "utterances.tsv lists the rest."),
     el("p", {}, "Mend the files, or take them out of the corpus. Then:"),
-    command(resumeCommand(run, site, "check")));
+    command(resumeCommand(run, source, ["--from", "check"])));
 }
 
 const FAILURES = {
   title: "Failures",
-  load: ({ run }) => ask("failures", { run }),
-  draw: (data, run, site) => [
-    data.causes.map((failure) => cause(failure, run, site)),
-    data.left_out > 0 && leftOut(data, run, site),
+  load: (where) => ask("failures", where),
+  draw: (data, run, source) => [
+    data.causes.map((failure) => cause(failure, run, source)),
+    data.left_out > 0 && leftOut(data, run, source),
     data.causes.length + data.left_out === 0 && empty("Nothing has failed.")],
 };

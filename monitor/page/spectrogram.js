@@ -62,13 +62,15 @@ function drawSpectrogram(canvas, samples, topHertz) {
 
 const player = { context: null, source: null };
 
-function play(samples, start, end, whenDone) {
+// The button is marked while it plays.
+function play(samples, start, end, button) {
   player.context ??= new AudioContext();
   player.source?.stop();
   const buffer = new AudioBuffer({ length: samples.length, sampleRate: RATE });
   buffer.copyToChannel(samples, 0);
   player.source = new AudioBufferSourceNode(player.context, { buffer });
-  player.source.onended = whenDone;
+  button.classList.add("playing");
+  player.source.onended = () => button.classList.remove("playing");
   player.source.connect(player.context.destination);
   player.source.start(0, start, end - start);
 }

@@ -89,7 +89,7 @@ function workerRow(worker, attempts) {
 
 const TIMELINE = {
   title: "Jobs and workers",
-  load: ({ run, before }) => ask("timeline", { run, before: before ?? 0 }),
+  load: (where) => ask("timeline", where),
   draw(data) {
     const latest = data.attempts.reduce((most, a) => Math.max(most, a.ended_at ?? a.started_at), 0);
     for (const a of data.attempts) a.end = Math.max(a.ended_at ?? latest, a.started_at);

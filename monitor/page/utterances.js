@@ -1,97 +1,84 @@
-// The list of utterances, and one of them with its sound and tiers.
+// The list of aligned utterances, and one of them with its sound and tiers.
 
-const PIXELS_A_SECOND_MIN = 260;
 const confidenceTone = (value) => (value < 0.15 ? "failed" : value < 0.25 ? "paused" : "done");
+const isCorrected = (row) => /^corrected(;|$)/.test(row.note);
+
+const thingsToCheck = (row) => [
+  row.worst_word && `“${row.worst_word}” fits worst`,
+  row.unknown_words > 0 && `${counted(row.unknown_words, "word")} not in the lexicon`,
+  row.skipped_words > 0 && `${counted(row.skipped_words, "word")} not heard`,
+  row.inserted_words > 0 && `${counted(row.inserted_words, "word")} added`,
+];
 
 function utteranceRow(row) {
   const name = el("a", { href: linkTo({ ...place(), row: row.row, from: 0 }) }, row.id);
-  if (row.status !== "aligned") return [name, badge("failed", "left out"), soft(row.reason), row.speaker, "", "", ""];
-  const confidence = row.confidence == null ? soft("no known word")
-    : el("div", { class: "row" }, row.confidence.toFixed(2), bar(row.confidence, confidenceTone(row.confidence)));
-  return [name, confidence,
-    row.worst_word, row.speaker, count(row.words), count(row.unknown_words), duration(row.seconds)];
+  if (row.status !== "aligned") return [name, badge("failed", "left out"), soft(row.reason), row.speaker, "", ""];
+  const confidence = isCorrected(row) ? badge("done", "corrected") : row.confidence == null ? soft("no known word")
+    : el("div", { class: "row gauge" }, row.confidence.toFixed(2), bar(row.confidence, confidenceTone(row.confidence)));
+  return [name, confidence, isCorrected(row) ? "" : listed(thingsToCheck(row)), row.speaker, count(row.words), duration(row.seconds)];
 }
 
-function utteranceList(data) {
-  const first = Number(place().first ?? 0);
-  const search = el("input", { type: "search", placeholder: "Search", "aria-label": "Search", value: place().search ?? "",
-    onchange: () => (location.hash = linkTo({ ...place(), search: search.value, first: 0 })) });
-  if (data.total === 0 && !search.value) return empty("Utterances are listed once the run has written its outputs.");
-  const end = first + data.rows.length;
-  return card("Most worth correcting first",
-    [soft(`${count(Math.min(first + 1, end))} to ${count(end)} of ${count(data.total)}`), search,
-      first > 0 && step("Previous", { first: Math.max(first - data.page_rows, 0) }),
-      end < data.total && step("Next", { first: end })],
-    table(["Utterance", "Confidence", "Worst word", "Speaker", ">Words", ">Unknown", ">Length"], data.rows.map(utteranceRow)));
+// A run that has a folder of corrections keeps it, since naming another would drop those.
+function correctionGuide(run, source) {
+  const textgrids = `${run.out}/textgrids`;
+  const folder = run.corrected || textgrids;
+  const corrected = run.facts?.corrected;
+  return card("How to correct them", corrected > 0 && badge("done", `${counted(corrected, "corrected TextGrid")} in use`),
+    el("ol", {},
+      el("li", {}, "Start at the top of the list. A low confidence means that some word does not sound like its phones. ",
+        "Open an utterance to hear it; if its words are wrong, mend its transcript."),
+      el("li", {}, "Move the boundaries in Praat. The TextGrids are in ", el("code", {}, textgrids),
+        folder === textgrids ? ", and you save each where it is." : [", and you save each in ", el("code", {}, folder), "."],
+        " Twenty are enough to help."),
+      el("li", {}, "Run your command again with ", el("code", {}, `--corrected ${quoted(folder)}`),
+        ", or run the one below. drover keeps your files as they are, and learns from them how to place the other boundaries.")),
+    command(resumeCommand(run, source, ["--set", `corrected=${folder}`])));
+}
+
+function utteranceList(data, run, source) {
+  if (data.total === 0 && !place().search) return empty("Utterances are listed once the run has aligned them.");
+  return [laterRunNote(run), correctionGuide(run, source), card("Most worth correcting first", pager(data),
+    table(["Utterance", "Confidence", "What to check", "Speaker", ">Words", ">Length"], data.rows.map(utteranceRow)))];
 }
 
 // "noise", "ahead" for a pause, or "running" for speech: each is also the name of its colour.
-function phoneKind(label, utterance) {
+function phoneTone(label, utterance) {
   const symbol = (utterance.optional ?? []).findIndex((each) => each.phone === label);
   return symbol > 0 ? "noise" : symbol === 0 ? "ahead" : "running";
 }
 
-function wordKind([start, end, label], utterance) {
-  const phones = utterance.tiers.phones.filter(([from, to]) => to > start + 1e-4 && from < end - 1e-4);
-  if (phones.length > 0 && phones.every((phone) => phoneKind(phone[2], utterance) === "noise")) return "noise";
+function wordTone([start, end, label], speaker, utterance) {
+  const phones = utterance.tiers.filter((tier) => tier.kind === "phones" && tier.speaker === speaker)
+    .flatMap((tier) => tier.intervals).filter(([from, to]) => to > start + 1e-4 && from < end - 1e-4);
+  if (phones.length > 0 && phones.every((phone) => phoneTone(phone[2], utterance) === "noise")) return "noise";
   return label === utterance.worst_word ? "failed" : "running";
 }
 
-function strip(utterance, samples, from, seconds) {
-  const share = (time) => percent(Math.min(Math.max((time - from) / seconds, 0), 1));
-  const extent = ([start, end]) => ({ left: share(start), width: `calc(${share(end)} - ${share(start)})` });
-  const canvas = el("canvas", { role: "img", "aria-label": "Spectrogram" });
-  const topHertz = Math.min(utterance.features?.sample_rate ?? RATE, RATE) / 2;
-  const cursor = el("div", { class: "cursor" });
-  const listen = (button, start, end) => {
-    if (!samples) return;
-    button.classList.add("playing");
-    play(samples, Math.max(start - from, 0), end - from, () => button.classList.remove("playing"));
-    cursor.animate({ left: [share(start), share(end)], opacity: [1, 1] }, 1000 * (end - start));
-  };
-  const tier = (name, kindOf) => el("div", { class: `tier ${name}` }, utterance.tiers[name].map((interval) => {
-    const [start, end, label] = interval;
-    return el("button", { class: kindOf(interval), style: extent(interval),
-      title: `${label}: ${start.toFixed(3)} to ${end.toFixed(3)} s`,
-      onclick: (event) => listen(event.currentTarget, start, end) }, label);
+// Of labelled speakers, only those who speak in the window have their tiers shown.
+function alignedTiers(utterance) {
+  const speaks = (speaker) => !speaker || utterance.tiers.some((tier) => tier.speaker === speaker && tier.intervals.length > 0);
+  return utterance.tiers.filter((tier) => speaks(tier.speaker)).map(({ kind, speaker, intervals }, i, all) => ({
+    kind, name: speaker !== all[i - 1]?.speaker && speaker,
+    intervals: intervals.map((each) =>
+      [...each, kind === "words" ? wordTone(each, speaker, utterance) : phoneTone(each[2], utterance)]),
   }));
-  if (samples) drawSpectrogram(canvas, samples, topHertz);
-  const picture = el("div", { class: "strip", style: { minWidth: `${PIXELS_A_SECOND_MIN * seconds}px` } }, canvas,
-    utterance.tiers.words.map((word) => el("div", { class: `edge ${wordKind(word, utterance)}`, style: extent(word) })),
-    samples && el("span", { class: "top small" }, `${topHertz / 1000} kHz`),
-    cursor, tier("words", (word) => wordKind(word, utterance)), tier("phones", (phone) => phoneKind(phone[2], utterance)),
-    el("div", { class: "axis soft small" }, ticks(from, from + seconds, Math.max(8, 2 * seconds)).map((time) =>
-      el("span", { style: { left: share(time) } }, `${time} s`))));
-  return { picture, listen };
 }
 
-function utteranceView(utterance, wav) {
-  const from = Number(place().from ?? 0);
-  const seconds = Math.min(utterance.seconds - from, utterance.window);
-  const { row, from: _, ...list } = place();
-  const back = el("a", { class: "button", href: linkTo(list) }, "All utterances");
-  if (!utterance.tiers || !(seconds > 0)) return card(utterance.id, back, el("p", {}, utterance.reason));
-  const hasSound = wav instanceof ArrayBuffer;
-  const { picture, listen } = strip(utterance, hasSound ? samplesOf(wav) : null, from, seconds);
-  return card(utterance.id,
-    [from > 0 && step("Earlier", { from: Math.max(from - utterance.window, 0) }),
-      from + seconds < utterance.seconds && step("Later", { from: from + seconds }),
-      hasSound && el("button", { onclick: (event) => listen(event.currentTarget, from, from + seconds) }, "Play"), back],
-    el("p", { class: "soft" }, [utterance.speaker && `Speaker ${utterance.speaker}`, duration(utterance.seconds),
-      utterance.confidence != null && `confidence ${utterance.confidence.toFixed(2)}`, utterance.note, !hasSound && wav.message].filter(Boolean).join(" · ")),
-    el("div", { class: "sound" }, picture),
+async function utteranceView(utterance, run, where) {
+  const sound = utterance.tiers ? await soundWindow("audio", where, run, utterance, alignedTiers(utterance)) : {};
+  if (!sound.picture) return card(utterance.id, backToList(), el("p", {}, utterance.reason));
+  return card(utterance.id, [sound.buttons, backToList()],
+    el("p", { class: "soft" }, listed([utterance.speaker && `Speaker ${utterance.speaker}`, duration(utterance.seconds),
+      utterance.confidence != null && `confidence ${utterance.confidence.toFixed(2)}`,
+      ...thingsToCheck(utterance), utterance.note, sound.trouble])),
+    sound.picture,
     el("div", { class: "row" }, key("var(--accent)", "speech"), key("var(--bad)", "the worst word"),
-      key("var(--warn)", "noise"), hasSound && soft("Click a word or a phone to hear it.")));
+      key("var(--warn)", "noise"), !sound.trouble && soft("Click a word or a phone to hear it.")),
+    el("p", { class: "soft" }, "To correct it, open this file in Praat:"), command(utterance.textgrid));
 }
 
 const UTTERANCES = {
   title: "Utterances",
-  load: ({ run, row, from, first, search }) => row == null
-    ? ask("utterances", { run, first: first ?? 0, search: search ?? "" })
-    : ask("utterance", { run, row, from: from ?? 0 }),
-  async draw(data, run) {
-    if (data.rows) return utteranceList(data);
-    const wav = await ask("audio", { run: run.id, row: data.row, from: place().from ?? 0 }).catch((error) => error);
-    return utteranceView(data, wav);
-  },
+  load: (where) => ask(where.row == null ? "utterances" : "utterance", where),
+  draw: (data, run, source, where) => (data.rows ? utteranceList(data, run, source) : utteranceView(data, run, where)),
 };

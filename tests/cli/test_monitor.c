@@ -2,24 +2,12 @@
  */
 #include <unistd.h>
 
-#include "tests/support/browser.h"
 #include "tests/support/service.h"
-
-#define MARKUP "<img src=x onerror=alert(1)>"
-#define SHOWS(text) "document.body?.innerText.includes(`" text "`)"
+#include "tests/support/viewer.h"
 
 static struct speech speech;
-static const char *out, *site, *token;
-static pid_t viewer;
-
-static void find_address(const char *log)
-{
-    await_text(log, "token=");
-    char *url = strstr(read_text(log), "http://127.0.0.1:");
-    require(url);
-    site = arena_strndup(&test_arena, url, (size_t)(strstr(url, "/?") - url));
-    token = arena_strndup(&test_arena, strstr(url, "token="), strlen("token=") + 32);
-}
+static const char *out;
+static struct viewer viewer;
 
 static int fail_a_run(void **state)
 {
@@ -32,61 +20,38 @@ static int fail_a_run(void **state)
     drover_exits(1, "run", small_recipe(&speech), "--out", out, "--set", "egs.held_out=0.3",
                  "--gpu", "no");
     unsetenv("DROVER_FAULT");
-    viewer = program_start(scratch("view.log"), ARGUMENTS("view", out, "--http", "0"));
-    find_address(scratch("view.log"));
+    viewer = viewer_start(ARGUMENTS("view", out, "--http", "0"));
     return 0;
-}
-
-/* The body, and then the status. */
-static const char *fetch(const char *options, const char *path)
-{
-    return script_run(
-               arena_printf(&test_arena,
-                            "curl -s --noproxy '*' --path-as-is -w '%%{http_code}' %s '%s%s'",
-                            options, site, path))
-        .output;
-}
-
-static const char *fetch_with_token(const char *path)
-{
-    return fetch("", arena_printf(&test_arena, "%s&%s", path, token));
 }
 
 static void only_the_page_and_the_counts_are_open(void **state)
 {
-    assert_contains(fetch("-i", "/"), "Content-Security-Policy: default-src 'none'");
-    const char *metrics = fetch("", "/metrics");
+    assert_contains(viewer_fetch(&viewer, "-i", "/"),
+                    "Content-Security-Policy: default-src 'none'");
+    const char *metrics = viewer_fetch(&viewer, "", "/metrics");
     assert_contains(metrics, "drover_failures{class=\"crashed\"} 6\n");
     assert_null(strchr(metrics, '/'));
     static const char *const closed[] = {
         "/api/runs", "/api/audio?run=1", "/jobs.db",
         "/api/run?run=1&token=", "/api/runs?token=00000000000000000000000000000000"};
     for (size_t i = 0; i < COUNT_OF(closed); i++)
-        assert_contains(fetch("", closed[i]), "\n401");
-    assert_contains(fetch_with_token("/api/run?run=1"), "\"state\":\"failed\"");
+        assert_contains(viewer_fetch(&viewer, "", closed[i]), "\n401");
+    assert_contains(viewer_ask(&viewer, "/api/run?run=1"), "\"state\":\"failed\"");
     static const char *const absent[] = {"/../jobs.db?", "/api/../../etc/passwd?", "/api/run?run=2",
                                          "/api/audio?run=1&row=-1",
                                          "/api/utterance?run=1&row=99999999999"};
     for (size_t i = 0; i < COUNT_OF(absent); i++)
-        assert_contains(fetch_with_token(absent[i]), "\n404");
-    assert_contains(fetch("-X POST", arena_printf(&test_arena, "/api/runs?%s", token)), "\n405");
-}
-
-static void go_to(struct browser *b, const char *view, const char *awaited)
-{
-    browser_value(
-        b, arena_printf(&test_arena, "document.querySelector('.tabs a[href$=%s]').click()", view));
-    browser_await(b, awaited);
-    assert_string_equal(
-        browser_value(b, "document.images.length + document.getElementById('trouble').innerText"),
-        "0");
+        assert_contains(viewer_ask(&viewer, absent[i]), "\n404");
+    assert_contains(
+        viewer_fetch(&viewer, "-X POST", arena_printf(&test_arena, "/api/runs?%s", viewer.token)),
+        "\n405");
 }
 
 static void a_browser_follows_the_run_from_failure_to_sound(void **state)
 {
-    struct browser b = browser_open(arena_printf(&test_arena, "%s/?%s", site, token));
+    struct browser b = viewer_open(&viewer);
     browser_await(&b, SHOWS("2 jobs failed"));
-    go_to(&b, "failures", SHOWS("6 attempts of 2 jobs"));
+    viewer_go_to(&b, "failures", SHOWS("6 attempts of 2 jobs"));
     assert_string_equal(browser_value(&b, "document.querySelector('.card pre').innerText"),
                         "DROVER_FAULT asked for this failure\n");
 
@@ -97,12 +62,13 @@ static void a_browser_follows_the_run_from_failure_to_sound(void **state)
         3);
     browser_await(&b,
                   SHOWS("A later attempt succeeded") "&&" SHOWS(MARKUP ".lab has no recording"));
-    go_to(&b, "overview",
-          SHOWS("of 21 utterances aligned") "&& document.querySelectorAll('.curve').length == 4");
-    go_to(&b, "jobs",
-          "document.querySelectorAll('rect.fault').length == 6 && "
-          "document.querySelectorAll('rect.retry').length == 2");
-    go_to(&b, "utterances", SHOWS("1 to 21 of 21"));
+    viewer_go_to(
+        &b, "overview",
+        SHOWS("of 21 utterances aligned") "&& document.querySelectorAll('.curve').length == 4");
+    viewer_go_to(&b, "jobs",
+                 "document.querySelectorAll('rect.fault').length == 6 && "
+                 "document.querySelectorAll('rect.retry').length == 2");
+    viewer_go_to(&b, "utterances", SHOWS("1 to 21 of 21"));
     browser_await(&b, "[...document.querySelectorAll('td .row')].map((c) => "
                       "parseFloat(c.innerText)).every((c, i, all) => !i || c >= all[i - 1])");
 
@@ -122,18 +88,16 @@ static void a_browser_follows_the_run_from_failure_to_sound(void **state)
 
 static void a_coordinator_serves_it_with_one_token_for_good(void **state)
 {
-    stop_cleanly(viewer);
+    stop_cleanly(viewer.pid);
     setenv("DROVER_KEYS", scratch("keys"), 1);
     const char *first = NULL;
     for (int i = 0; i < 2; i++) {
-        pid_t coordinator = program_start(
-            scratch("head.log"), ARGUMENTS("coordinator", "--state", scratch("state"), "--listen",
-                                           "tcp://127.0.0.1:*", "--http", "0"));
-        find_address(scratch("head.log"));
-        first = first ? first : token;
-        assert_string_equal(token, first);
-        assert_contains(fetch_with_token("/api/runs?"), "\"runs\":[]");
-        stop_cleanly(coordinator);
+        viewer = viewer_start(ARGUMENTS("coordinator", "--state", scratch("state"), "--listen",
+                                        "tcp://127.0.0.1:*", "--http", "0"));
+        first = first ? first : viewer.token;
+        assert_string_equal(viewer.token, first);
+        assert_contains(viewer_ask(&viewer, "/api/runs?"), "\"runs\":[]");
+        stop_cleanly(viewer.pid);
     }
     assert_contains(drover_exits(2, "view", out, "--http", "127.0.0.1:x"),
                     "make it PORT or HOST:PORT");
