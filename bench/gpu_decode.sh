@@ -27,9 +27,10 @@ ended=$EPOCHREALTIME
 touch "$out/done"
 
 awk -F , -v from="$started" -v to="$ended" -v seconds="$seconds" '
+    function sampled(i) { return NR > 20 ? int(i * NR / 20) : i }
     function row(name, column, unit) {
         printf "  %s:", name
-        for (i = 1; i <= 20 && i <= NR; i++) printf " %.1f", value[(NR > 20 ? int(i * NR / 20) : i), column] / unit
+        for (i = 1; i <= 20 && i <= NR; i++) printf " %.1f", value[sampled(i), column] / unit
         print ""
     }
     { busy += $1; for (i = 2; i <= 4; i++) value[NR, i] = $i }

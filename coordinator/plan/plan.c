@@ -257,10 +257,17 @@ void plan_add_input(const struct plan *plan, json_t *spec, enum format format, i
                           digest);
 }
 
+/* A limit on the GPU's memory holds for all of decoding, so its jobs then do not share a GPU. */
+static bool may_share_gpu(const struct plan *plan, size_t phase)
+{
+    return !PHASES[phase].on_test_set || json_get_int(plan->recipe, "gpu.megabytes") == 0;
+}
+
 bool plan_will_batch(const struct plan *plan)
 {
     for (size_t i = plan->phase; i < PHASE_COUNT; i++) {
-        if ((JOB_KINDS[PHASES[i].kind].placement & JOB_BATCHED) && applies(plan, i))
+        if ((JOB_KINDS[PHASES[i].kind].placement & JOB_BATCHED) && may_share_gpu(plan, i) &&
+            applies(plan, i))
             return hyper_may_batch(plan);
     }
     return false;
@@ -322,7 +329,8 @@ static unsigned placement_of(const struct plan *plan, const json_t *json)
     struct error unused;
     job_spec_read(json, &arena, &spec, &unused);
     arena_free(&arena);
-    return spec.placement & ~(hyper_batches(plan) ? 0U : JOB_BATCHED);
+    return spec.placement &
+           ~(hyper_batches(plan) && may_share_gpu(plan, plan->phase) ? 0U : JOB_BATCHED);
 }
 
 json_t *plan_jobs(const struct plan *plan, unsigned *placement)

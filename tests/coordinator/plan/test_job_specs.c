@@ -138,6 +138,29 @@ static void a_long_test_set_has_its_three_tables_in_parts(void **state)
     plan_free(&plan);
 }
 
+static void a_limit_on_gpu_memory_holds_for_all_of_decoding(void **state)
+{
+    for (int is_limited = 0; is_limited <= 1; is_limited++) {
+        json_auto_t *recipe = recipe_defaults();
+        json_auto_t *store = json_object();
+        json_object_update_new(recipe,
+                               json_pack("{s:s,s:s}", "model", "/m", "test.corpus", "/large"));
+        if (is_limited)
+            json_set_int(recipe, "gpu.megabytes", 2000);
+        struct plan plan = {.submitted = recipe, .out = "/out"};
+        unsigned all = 0;
+        for (plan_rewind(&plan); !plan_is_finished(&plan); run_step(&plan, store)) {
+            unsigned placement = 0;
+            json_decref(plan_jobs(&plan, &placement));
+            all |= placement;
+            require(!is_limited || !plan_will_batch(&plan));
+        }
+        assert_int_equal(all & (JOB_GPU | JOB_BATCHED),
+                         is_limited ? JOB_GPU : JOB_GPU | JOB_BATCHED);
+        plan_free(&plan);
+    }
+}
+
 static void every_keys_deadline_is_a_stage(void **state)
 {
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++)
@@ -151,6 +174,7 @@ int main(void)
         cmocka_unit_test(the_test_set_has_its_own_shards_and_facts),
         cmocka_unit_test(each_test_set_is_walked_across_snapshots),
         cmocka_unit_test(a_long_test_set_has_its_three_tables_in_parts),
+        cmocka_unit_test(a_limit_on_gpu_memory_holds_for_all_of_decoding),
         cmocka_unit_test(every_keys_deadline_is_a_stage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
