@@ -395,25 +395,31 @@ static int32_t ctm_parts(const struct plan *plan)
                           per_shard(plan));
 }
 
-/* What the export's jobs take, the largest first. The first so many may be split. */
+/* What the export's jobs take, the largest first. */
 static const enum format EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_PHONE_TIMES,    FORMAT_WORD_ROWS,
                                        FORMAT_WORD_TIMES, FORMAT_UTTERANCE_ROWS, FORMAT_TABLES,
                                        FORMAT_VOCABULARY, FORMAT_MODEL};
-enum { SPLIT_EXPORTS = 4 };
+
+/* The first so many come in parts. Kaldi's tables must be whole, and travel with the flags. */
+static int32_t split_exports(const struct plan *plan)
+{
+    return *archive_form(plan->recipe) ? 5 : 6;
+}
 
 int32_t export_jobs(const struct plan *plan)
 {
     const struct facts *facts = &plan->training.facts;
     bool has_model = facts->aligned > 0 && !*facts->spared;
-    return SPLIT_EXPORTS * (ctm_parts(plan) - 1) + (int32_t)COUNT_OF(EXPORTED) - !has_model;
+    return split_exports(plan) * (ctm_parts(plan) - 1) + (int32_t)COUNT_OF(EXPORTED) - !has_model;
 }
 
 void spec_export(const struct plan *plan, json_t *spec)
 {
-    int32_t unsplit = index_of(spec) - SPLIT_EXPORTS * ctm_parts(plan);
+    int32_t unsplit = index_of(spec) - split_exports(plan) * ctm_parts(plan);
     int32_t parts = unsplit < 0 ? ctm_parts(plan) : 1;
     int32_t part = index_of(spec) % parts;
-    enum format format = EXPORTED[unsplit < 0 ? index_of(spec) / parts : SPLIT_EXPORTS + unsplit];
+    enum format format =
+        EXPORTED[unsplit < 0 ? index_of(spec) / parts : split_exports(plan) + unsplit];
     add_share(plan, spec, format, part, parts);
     if (format == FORMAT_VOCABULARY) {
         plan_add_input(plan, spec, FORMAT_MODEL, 0);

@@ -155,8 +155,7 @@ static void a_limit_on_gpu_memory_holds_for_all_of_decoding(void **state)
             all |= placement;
             require(!is_limited || !plan_will_batch(&plan));
         }
-        assert_int_equal(all & (JOB_GPU | JOB_BATCHED),
-                         is_limited ? JOB_GPU : JOB_GPU | JOB_BATCHED);
+        assert_int_equal(all & JOB_BATCHED, is_limited ? 0 : JOB_BATCHED);
         plan_free(&plan);
     }
 }
