@@ -1,6 +1,7 @@
-# make          build/drover, and the CUDA plug-in where there is nvcc
+# make          build/drover, build/libdrover.so, and the CUDA plug-in where there is nvcc
 # make test     the tests                 make demo     train and align real speech
 # make lint     format and static checks  make bundle   a relocatable archive for GPU nodes
+# make races    the library's test under ThreadSanitizer
 # make fuzz     libFuzzer on every parser (FUZZERS), for FUZZ_SECONDS each
 # make install  below PREFIX (/usr/local), within any DESTDIR
 # make deb      a package for this release of Debian or Ubuntu
@@ -16,8 +17,9 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
 FUZZERS ?= messages artifacts corpora audio lexicon text textgrid elan chat subtitles \
 	whisper-json whisper-tsv segments scp table recipe ctm arpa
+PYTHON_SOURCES := api/python bench tests
 
-.PHONY: all test demo lint format fuzz bundle install deb dist clean
+.PHONY: all test races demo lint format fuzz bundle install deb dist clean
 
 # Each entry point first installs missing packages, since pkg-config's answers depend on them.
 COMPILE := $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) \
@@ -31,8 +33,16 @@ test:
 	@scripts/install-packages build test demo
 	@+$(COMPILE) program tests
 	@recipes/demo/prepare $(BUILD)/demo
-	@scripts/install-venv || echo "Vosk could not be installed, so its tests will be skipped."
+	@scripts/install-venv || echo "PyPI's packages could not be installed, so their tests will be skipped."
 	@scripts/run-tests $(BUILD)
+ifndef SANITIZE
+	@[ ! -f build/venv/requirements.txt ] || build/venv/bin/python -B -m pytest -q -p no:cacheprovider tests/python
+endif
+
+races:
+	@scripts/install-packages build test
+	@+$(COMPILE) BUILD=build/thread SANITIZE=thread CFLAGS=-g1 build/thread/tests/api/test_library
+	DROVER_DOCS=docs setarch -R build/thread/tests/api/test_library
 
 demo:
 	@scripts/install-packages build demo
@@ -44,8 +54,9 @@ lint:
 	@scripts/install-packages build test lint
 	@scripts/check-includes
 	@scripts/install-venv
-	build/venv/bin/ruff check --no-cache tests
-	build/venv/bin/ruff format --no-cache --check tests
+	build/venv/bin/ruff check --no-cache $(PYTHON_SOURCES)
+	build/venv/bin/ruff format --no-cache --check $(PYTHON_SOURCES)
+	build/venv/bin/mypy --strict --cache-dir build/mypy api/python $(wildcard bench/*.py)
 	@+$(COMPILE) lint
 
 format:

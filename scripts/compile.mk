@@ -1,6 +1,7 @@
 # Compiling and linking. The Makefile calls this once the packages are there.
 
-FOLDERS := base schemas compute corpus lexicon graph gmm nnet acoustic exchange worker coordinator monitor
+SPEECH_FOLDERS := base compute corpus lexicon graph gmm nnet acoustic exchange
+FOLDERS := $(SPEECH_FOLDERS) schemas worker coordinator monitor
 PACKAGES := libzmq sqlite3 openblas sndfile soxr yaml-0.1 jansson icu-uc icu-i18n libxxhash \
 	zlib libzip libmicrohttpd
 
@@ -15,7 +16,8 @@ NEW_ARCHS := $(filter-out $(OLD_ARCHS),$(CUDA_ARCHS))
 PLUGINS := $(if $(NVCC),$(BUILD)/libdrover-cuda-plain.so $(if $(NEW_ARCHS),$(BUILD)/libdrover-cuda.so))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werror)
-SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=address -fsanitize=undefined \
+CHECKED := $(if $(filter thread,$(SANITIZE)),-fsanitize=thread,-fsanitize=address -fsanitize=undefined)
+SANITIZERS := $(if $(SANITIZE),-O1 $(CHECKED) \
 	-fno-sanitize-recover=all -fno-omit-frame-pointer) $(if $(FUZZ),-fsanitize=fuzzer-no-link)
 INCLUDES := -iquote . -D_GNU_SOURCE \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libavformat))
@@ -41,8 +43,8 @@ CUDA_SOURCES := $(wildcard compute/cuda/*.cu)
 CUDA_HEADERS := $(wildcard compute/cuda/*.cuh) $(wildcard compute/*.h) base/error.h \
 	base/host_device.h base/system/kernel_table.h base/random.h
 HOST_SOURCES := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(SUPPORT_SOURCES) $(TEST_SOURCES) \
-	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES)
-HEADERS := $(call below,$(FOLDERS) cli tests,*.h) $(wildcard compute/cuda/*.cuh)
+	$(FUZZ_SOURCES) $(SHIM_SOURCES) $(TOOL_SOURCES) $(wildcard api/*.c)
+HEADERS := $(call below,$(FOLDERS) api cli tests,*.h) $(wildcard compute/cuda/*.cuh)
 
 SCRIPTS := $(filter-out %.mk,$(wildcard scripts/*)) $(wildcard bench/*.sh) .ci/run \
 	$(filter-out %.yaml,$(wildcard recipes/*/*))
@@ -72,6 +74,8 @@ $(BUILD)/bench/%: $(BUILD)/obj/bench/%.c.o $(BUILD)/libdrover.a
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.c.o $(call objects,$(SUPPORT_SOURCES)) $(BUILD)/libdrover.a
 	$(LINK) $(LIBS) -lcmocka
+
+include scripts/library.mk
 
 # Libraries that tests put in place of the system's.
 $(BUILD)/shims/nfs.so: tests/shims/nfs.c

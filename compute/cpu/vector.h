@@ -7,8 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Compiles a function for several vector widths; the loader picks the widest that the CPU has. */
-#if defined(__x86_64__) && !defined(__clang__)
+/* Compiles a function for several vector widths; the loader picks the widest that the CPU has.
+ * It does so before ThreadSanitizer has started, which would crash. */
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define VECTORISED

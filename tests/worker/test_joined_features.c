@@ -1,7 +1,6 @@
 /* A long recording's features go through files, and come out as if they had been made at once. */
 #include "base/files/store.h"
 #include "tests/support/testing.h"
-#include "worker/io/joined_features.h"
 #include "worker/io/shard.h"
 
 #include <sys/mman.h>
@@ -50,7 +49,7 @@ static void check_joining(int32_t merged)
     }
     struct artifact_format format = {"features", 1};
     SCOPED(spool_free) struct spool out = {store, .tail = artifact_begin(&format)};
-    joined_features_write(&joined, &shard, whole.seconds, &out);
+    shard_write_joined_features(&shard, &joined, whole.seconds, &out);
     whole.turns = turn_finder_finish(joined.turn_finder);
     assert_ok(spool_finish(&out, &test_error));
 

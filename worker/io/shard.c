@@ -115,7 +115,7 @@ static size_t cmvn_bytes(const struct shard *shard)
     return 2 * (size_t)(shard->cepstra + shard->fbank_bins) * sizeof(float);
 }
 
-void shard_write_turns(const struct shard *shard, struct speaker_turns turns, struct buffer *out)
+static void write_turns(const struct shard *shard, struct speaker_turns turns, struct buffer *out)
 {
     put_i32(out, turns.count);
     put_array(out, turns.ends, (size_t)turns.count, sizeof *turns.ends);
@@ -137,7 +137,23 @@ void shard_write_features(const struct shard *shard, const struct utterance *utt
     put_array(out, utterance->squeeze.ends, (size_t)utterance->squeeze.kept, sizeof(int32_t));
     put_array(out, utterance->merged_mfcc, merged, (size_t)shard->cepstra * sizeof(float));
     put_array(out, utterance->merged_fbank, merged, (size_t)shard->fbank_bins * sizeof(float));
-    shard_write_turns(shard, utterance->turns, out);
+    write_turns(shard, utterance->turns, out);
+}
+
+void shard_write_joined_features(const struct shard *shard, const struct joined_features *joined,
+                                 double seconds, struct spool *out)
+{
+    bool is_squeezed = joined->frames < joined->recording_frames;
+    put_string(&out->tail, "");
+    put_f64(&out->tail, seconds);
+    put_i32(&out->tail, joined->frames);
+    for (int i = 0; i < JOINED_ARRAYS; i++) {
+        if (i == JOINED_ENDS)
+            put_i32(&out->tail, is_squeezed ? joined->frames : 0);
+        spool_put_array(out,
+                        i == JOINED_ENDS && !is_squeezed ? &(struct spool){0} : &joined->arrays[i]);
+    }
+    write_turns(shard, turn_finder_finish(joined->turn_finder), &out->tail);
 }
 
 static void read_turns(const struct shard *shard, struct utterance *u, struct reader *in)

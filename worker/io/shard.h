@@ -3,7 +3,7 @@
 #ifndef DROVER_WORKER_IO_SHARD_H
 #define DROVER_WORKER_IO_SHARD_H
 
-#include "acoustic/shard.h"
+#include "acoustic/parts/joined_features.h"
 #include "worker/job.h"
 
 /* Loads the index-th transcripts and whichever other aspects the job has. `hmm` may be NULL if
@@ -19,7 +19,8 @@ void shard_rewrite_count(struct buffer *artifact, int32_t count);
 void shard_write_transcript(const struct utterance *u, struct buffer *out);
 void shard_write_features(const struct shard *shard, const struct utterance *utterance,
                           struct buffer *out);
-/* The end of that record. */
-void shard_write_turns(const struct shard *shard, struct speaker_turns turns, struct buffer *out);
+/* The same record, of a recording that was read in parts. */
+void shard_write_joined_features(const struct shard *shard, const struct joined_features *joined,
+                                 double seconds, struct spool *out);
 
 #endif

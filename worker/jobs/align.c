@@ -1,6 +1,6 @@
 /* align: finds the phones and their times in each utterance of a shard. With `adapts`, it
  * first does what an adapt job would. */
-#include "acoustic/boundaries/refiner.h"
+#include "acoustic/boundaries/times.h"
 #include "acoustic/fmllr.h"
 #include "worker/jobs/jobs.h"
 
@@ -22,12 +22,9 @@ int run_align(struct job *job)
     struct align_options options = job_align_options(job);
     const struct model *model = warm_model(job);
     struct shard shard;
-    bool failed =
-        !model || shard_load(job, 0, &model->hmm, &shard) ||
-        (params->adapts && fmllr_estimate(model, &shard, job->backend, &job->arena, job->err)) ||
-        align_shard(model, &shard, &options, job->backend, &job->arena, job->err) ||
-        (params->refines && refine_shard(model, &shard, job->backend, &job->arena, job->err));
-    if (!failed && model->is_imported && !params->refines && !params->trains)
-        shard_time_as_kaldi(&shard, model->toolkit_lead_ms, &job->arena);
-    return failed || shard_put(job, FORMAT_ALIGNMENTS, &shard);
+    return !model || shard_load(job, 0, &model->hmm, &shard) ||
+           (params->adapts && fmllr_estimate(model, &shard, job->backend, &job->arena, job->err)) ||
+           shard_find_times(model, &shard, &options, params->refines, job->backend, &job->arena,
+                            job->err) ||
+           shard_put(job, FORMAT_ALIGNMENTS, &shard);
 }

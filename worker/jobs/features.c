@@ -3,12 +3,11 @@
 #include "acoustic/extraction.h"
 #include "base/files/inputs.h"
 #include "corpus/kaldi/given.h"
-#include "worker/io/joined_features.h"
 #include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
 
 /* A test set's shards are long, so their features go to the disk as they are made. */
-enum { PART_SECONDS = 300, HELD_BYTES_MAX = 24 << 20 };
+enum { HELD_BYTES_MAX = 24 << 20 };
 
 struct features_job {
     struct job *job;
@@ -98,7 +97,7 @@ static void write_utterance(void *context, const struct utterance *u)
     if (r->takes_part)
         return;
     if (is_joined)
-        joined_features_write(&r->joined, &r->shard, u->seconds, &r->out);
+        shard_write_joined_features(&r->shard, &r->joined, u->seconds, &r->out);
     else
         shard_write_features(&r->shard, u, &r->out.tail);
     joined_features_free(&r->joined);

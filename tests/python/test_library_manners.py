@@ -1,0 +1,77 @@
+"""The shared library as a guest in another program, and as `make install` lays it out."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def run_python(project, folder, script):
+    start = f"""
+        import sys; sys.path.insert(0, {str(project.root / "api/python")!r})
+        import drover, numpy as np, resource
+        fixture = {str(project.fixture)!r}
+        aligner = drover.Aligner(fixture + "/model.drover", fixture + "/lexicon.txt")
+        def align():
+            return aligner.align(fixture + "/corpus/s0/u00.wav", "sel ame ame lasem le iko")
+        def size(field):
+            return int(open("/proc/self/statm").read().split()[field]) * resource.getpagesize()
+        expected = align()
+    """
+    code = textwrap.dedent(start) + textwrap.dedent(script)
+    return output_of(sys.executable, "-Bc", code, cwd=folder, env={"HOME": str(folder)})
+
+
+def test_it_exports_its_own_names_and_needs_no_coordinator(project):
+    library = project.root / "build/libdrover.so.0"
+    names = output_of("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
+    assert "drover_align" in names and all(name.startswith("drover_") for name in names)
+    needed = output_of("objdump", "--private-headers", library)
+    assert not any(name in needed for name in ("zmq", "sqlite", "microhttpd"))
+
+
+def test_it_writes_nothing_and_keeps_its_memory_flat(project, tmp_path):
+    script = """
+        for _ in range(20): align()
+        before = size(1)
+        for _ in range(300): align()
+        assert size(1) - before < 300 * 1000
+        assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss == 0
+    """
+    assert run_python(project, tmp_path, script) == ""
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_running_out_of_memory_is_an_error_that_passes(project, tmp_path):
+    script = """
+        hours = np.zeros(16000 * 3600, np.float32)
+        resource.setrlimit(resource.RLIMIT_AS, (size(0) + 100_000_000, -1))
+        try:
+            aligner.align(hours, 16000, "ame")
+        except MemoryError as error:
+            print(error)
+        assert align() == expected
+    """
+    assert run_python(project, tmp_path, script) == "out of memory\n"
+
+
+def test_the_installed_example_builds_and_finds_the_english_model(project, english, tmp_path):
+    output_of(project.root / "scripts/install", project.root / "build", tmp_path / "installed")
+    prefix = (tmp_path / "installed").rename(tmp_path / "moved")
+    found = os.environ | {"PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig")}
+    flags = output_of("pkg-config", "--cflags", "--libs", "drover", env=found).split()
+    example = tmp_path / "example"
+    output_of(
+        os.environ.get("CC", "cc"), prefix / "share/doc/drover/example.c", *flags, "-o", example
+    )
+    path = project.prompts / "vm-goodbye.wav"
+    word = english.align(path, "Goodbye").words[0]
+    assert output_of(example, "english", path, "Goodbye").startswith(
+        f"{word.start:.3f}\t{word.end:.3f}"
+    )
