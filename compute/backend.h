@@ -22,7 +22,7 @@
 extern "C" {
 #endif
 
-enum { BACKEND_ABI = 18, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
+enum { BACKEND_ABI = 19, BACKEND_WIDTH_MULTIPLE = 8, TAPS_MAX = 16, SEGMENTS_MAX = 72 };
 
 /* What to leave of available() for the room that operations take by themselves. */
 #define BACKEND_SCRATCH_BYTES ((size_t)16 << 20)
@@ -145,7 +145,14 @@ struct norm_op {
     float *gradient_means;             /* of y's gradient [dim], then of that times y [dim] */
     const struct step_values *dropout; /* NULL for none */
     uint32_t layer;
+    int32_t dropout_rows; /* after so many, the same units are dropped again */
 };
+
+/* The index for dropout_factor() of an element. */
+HOST_DEVICE static inline uint32_t dropout_index(const struct norm_op *op, size_t element)
+{
+    return (uint32_t)element % ((uint32_t)op->dropout_rows * (uint32_t)op->dim);
+}
 
 /* The rest of an output layer: softmax(z + bias) over the first `classes` columns. */
 struct softmax_op {

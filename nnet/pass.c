@@ -143,8 +143,10 @@ static struct norm_op layer_norm(const struct pass *pass, int32_t index)
     float *bias = pass->params + layer->bias_at;
     float *moments = pass->moments + layer->moments_at;
     float *means = pass->gradient_means ? pass->gradient_means + layer->moments_at : NULL;
-    return (struct norm_op){own->rows, layer->spec.dim, own->z,        bias,
-                            moments,   means,           pass->dropout, (uint32_t)index};
+    return (struct norm_op){
+        own->rows,     layer->spec.dim, own->z,
+        bias,          moments,         means,
+        pass->dropout, (uint32_t)index, pass->drops_by_chunk ? pass->chunks : own->rows};
 }
 
 struct softmax_op pass_output(const struct pass *pass, int32_t output)

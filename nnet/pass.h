@@ -26,6 +26,7 @@ struct pass {
     const struct nnet *net; /* borrowed; gives the shape */
     int32_t chunks, frames; /* input frames in a chunk, without the context */
     int32_t layer_count;    /* PASS_SCORE stops at the first output */
+    bool drops_by_chunk;    /* the user's to set: a unit is dropped in all of a chunk's frames */
     /* The rest is in the back end's memory. */
     const struct step_values *dropout; /* the user's to set; NULL for none */
     char *block;

@@ -107,6 +107,7 @@ struct trainer *trainer_new(struct backend *backend, struct nnet *net,
     t.pass = pass_new(backend, net, op->chunks, frames, PASS_TRAIN, err);
     if (!t.pass)
         return NULL;
+    t.pass->drops_by_chunk = options->drops_by_chunk;
     op->host_indices = mem_alloc((size_t)op->chunks, sizeof *op->host_indices);
     t.expanded = mem_alloc((size_t)op->chunk_values, sizeof *t.expanded);
     t.totals = backend->ops->alloc(backend, NNET_OUTPUTS_MAX * sizeof *t.totals);

@@ -29,6 +29,7 @@ struct trainer_options {
     /* For a network with a stride: each time, a chunk's outputs are computed at a random one of
      * the input frames that they stand for, in place of the first. */
     bool shifts_frames;
+    bool drops_by_chunk; /* as in nnet/pass.h */
 };
 
 /* The learning rate and the dropout each move in a straight line. */

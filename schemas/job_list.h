@@ -180,11 +180,11 @@ KIND(JOB_REFINER_FIT, run_refiner_fit, "refiner-fit", 1, .required = F(MODEL) | 
      .outputs = F(MODEL))
 
 /* The start of LF-MMI. The jobs that follow use that objective if they are given a denominator. */
-KIND(JOB_LFMMI_SEED, run_lfmmi_seed, "lfmmi-seed", 1, .required = SCORED_SHARD | F(ALIGNMENTS),
+KIND(JOB_LFMMI_SEED, run_lfmmi_seed, "lfmmi-seed", 2, .required = SCORED_SHARD | F(ALIGNMENTS),
      .optional = F(ADAPTATION), .outputs = F(LFMMI_SUMS))
 PARAMS(lfmmi_start, FIELD(int32_t, states) FIELD(bool, word_position) FIELD(int32_t, phone_order)
        FIELD(int32_t, phone_histories))
-KIND(JOB_LFMMI_START, run_lfmmi_start, "lfmmi-start", 1, .params = {lfmmi_start_params},
+KIND(JOB_LFMMI_START, run_lfmmi_start, "lfmmi-start", 2, .params = {lfmmi_start_params},
      .required = F(LFMMI_SUMS) | F(MODEL), .outputs = F(UNTRAINED) | F(DENOMINATOR))
 
 /* Neural training. `left_max` and `right_max` are the context that the source has. */
@@ -197,13 +197,13 @@ PARAMS(augment, FIELD(int32_t, copy) FIELD(int32_t, copies) FIELD(double, speed)
        FIELD(double, volume) FIELD(double, snr_low) FIELD(double, snr_high)
        FIELD(double, probability) FIELD(double, telephone) FIELD(bool, commands)
        FIELD(int64_t, augment_seed))
-KIND(JOB_EGS, run_egs, "egs", 5, .params = {egs_params, augment_params, layers_params},
+KIND(JOB_EGS, run_egs, "egs", 6, .params = {egs_params, augment_params, layers_params},
      .optional = SCORED_SHARD | F(ALIGNMENTS) | F(ADAPTATION) | F(LABELLED) | F(OUTLINE) |
                  F(UNTRAINED) | F(DENOMINATOR) |
                  F(RECORDINGS) | F(CLIPS),
      .outputs = F(EGS) | F(HELD_OUT), .placement = JOB_RUNS_COMMANDS)
 PARAMS(nnet_start, FIELD(double, weight_range) FIELD(int64_t, seed))
-KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 4, .params = {nnet_start_params, layers_params},
+KIND(JOB_NNET_START, run_nnet_start, "nnet-start", 5, .params = {nnet_start_params, layers_params},
      .optional = F(MODEL) | F(UNTRAINED) | F(OUTLINE), .outputs = F(CHECKPOINT))
 /* What stays the same from one iteration to the next. With `sync_minibatches` above 0, the replicas
  * are the ranks of a gang. */
@@ -226,18 +226,18 @@ PARAMS(train, FIELD(double, first_rate) FIELD(double, last_rate) FIELD(double, d
        FIELD(double, first_dropout) FIELD(double, last_dropout) FIELD(int64_t, seed)
        FIELD(int32_t, rank) FIELD(int32_t, ranks) FIELD(bool, uses_store)
        FIELD(bool, nccl_is_optional) FIELD(bool, levels_end))
-KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 6,
+KIND(JOB_NNET_TRAIN, run_nnet_train, "nnet-train", 7,
      .params = {train_params, trainer_params, ending_params}, .required = F(CHECKPOINT) | F(EGS),
      .optional = F(OPTIMIZER) | F(HELD_OUT) | F(SNAPSHOTS) | F(DENOMINATOR),
      .outputs = F(OPTIMIZER) | F(REPLICAS) | F(CHECKPOINT) | F(SNAPSHOTS),
      .placement = JOB_GPU | JOB_GANG)
 PARAMS(average, FIELD(double, block_momentum))
-KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 8,
+KIND(JOB_NNET_AVERAGE, run_nnet_average, "nnet-average", 9,
      .params = {average_params, trainer_params, ending_params},
      .required = F(CHECKPOINT) | F(REPLICAS) | F(EGS) | F(HELD_OUT),
      .optional = F(SNAPSHOTS) | F(DENOMINATOR),
      .outputs = F(CHECKPOINT) | F(SNAPSHOTS), .placement = JOB_GPU)
-KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 7, .params = {trainer_params},
+KIND(JOB_NNET_COMBINE, run_nnet_combine, "nnet-combine", 8, .params = {trainer_params},
      .required = F(CHECKPOINT) | F(SNAPSHOTS) | F(EGS) | F(HELD_OUT), .optional = F(DENOMINATOR),
      .outputs = F(CHECKPOINT), .placement = JOB_GPU)
 KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 2, .params = {scorer_params},

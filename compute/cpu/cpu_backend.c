@@ -249,8 +249,9 @@ static inline const float *drop(const struct norm_op *op, size_t at, const float
     if (!op->dropout)
         return row;
     struct step_values step = *op->dropout;
+    uint32_t first = dropout_index(op, at);
     for (size_t i = 0; i < (size_t)op->dim; i++)
-        copy[i] = row[i] * dropout_factor(step, op->layer, (uint32_t)(at + i));
+        copy[i] = row[i] * dropout_factor(step, op->layer, first + (uint32_t)i);
     return copy;
 }
 

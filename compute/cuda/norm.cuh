@@ -30,8 +30,9 @@ __device__ inline pack drop(const norm_op &op, size_t index, pack values)
 {
     if (op.dropout) {
         const step_values step = *op.dropout;
+        const uint32_t first = dropout_index(&op, index);
         for (int i = 0; i < PACK; i++)
-            values.at[i] *= dropout_factor(step, op.layer, uint32_t(index + i));
+            values.at[i] *= dropout_factor(step, op.layer, first + i);
     }
     return values;
 }

@@ -23,7 +23,8 @@ static double hours(const struct plan *plan)
 
 int32_t lfmmi_states(const struct plan *plan)
 {
-    return (int32_t)recipe_number(plan->recipe, "lfmmi.states", MIN(400 * sqrt(hours(plan)), 4000));
+    double usual = MIN(MAX(450 * hours(plan), 400 * sqrt(hours(plan))), 4000);
+    return (int32_t)recipe_number(plan->recipe, "lfmmi.states", usual);
 }
 
 int32_t lfmmi_seed_jobs(const struct plan *plan)

@@ -20,6 +20,7 @@
 #define TIME_CONSTANTS_PER_AVERAGING 15.0
 #define GROUP_FRAMES_MAX 2e6
 #define ADAPTED_INPUTS 40
+#define USUAL_BINS 40
 #define BYPASS 0.66
 /* A numerator has four words for each output frame, and some to spare. */
 #define NUMERATOR_BYTES_PER_FRAME 7.5
@@ -38,6 +39,11 @@ enum { CPU_REPLICAS = 2, CPU_CHUNKS_MAX = 32, CPU_ITERATION_MINIBATCHES = 24 };
 enum { GPU_ITERATIONS_MIN = 3, GPU_EXCHANGES_MIN = 24 };
 enum { LEVELLINGS_WANTED = 48, LEVELLING_MINIBATCHES_MIN = 16, LEVELLING_MINIBATCHES_MAX = 32 };
 
+/* It has one position for each `stride` of the layer below. */
+struct tier_convolution {
+    int32_t reach, stride, filters;
+};
+
 /* Network sizes by the amount of speech. For the largest, a realignment would take as long as the
  * training does. */
 struct tier {
@@ -48,6 +54,8 @@ struct tier {
     int32_t bottleneck;  /* of every layer but the first, or 0 */
     double l2, dropout;
     struct tier_augmentation augmentation;
+    /* A stride of 0 ends them. They take the place of the layers that reach under 3 frames. */
+    struct tier_convolution convolutions[6];
 };
 
 static const struct tier TIERS[] = {
@@ -60,13 +68,13 @@ static const struct tier TIERS[] = {
 // clang-format off
 static const struct tier LFMMI_TIERS[] = {
     {4e5, 192, 150, 8, 8, 20, 3e-3, 1.5, 0, {2, 1, 3, 3, 3}, 48,
-     0.3, 0, {3, 0.1, 1, 1, 1}},
+     0.3, 0, {3, 0.1, 1, 1, 1}, {{0}}},
     {1e6, 384, 150, 32, 32, 60, 3e-3, 2, 0, {2, 1, 1, 3, 3, 3, 3, 3}, 64,
-     0.3, 0, {3, 0.1, 2, 2, 1.5}},
+     0.3, 0.05, {3, 0.1, 2, 2, 1.5}, {{1, 1, 16}, {1, 2, 32}, {1, 2, 64}}},
     {1e7, 768, 150, 128, 128, 100, 3e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3}, 96,
-     0.2, 0.1, {5, 0.14, 4, 3, 1.5}},
+     0.4, 0.07, {7, 0.18, 3, 3, 1.5}, {{1, 1, 32}, {1, 2, 48}, {1, 2, 96}}},
     {INFINITY, 1024, 150, 128, 128, 5, 1.5e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}, 128,
-     0.05, 0, {3, 0.1, 2, 2, 1}},
+     0.05, 0, {3, 0.1, 2, 2, 1}, {{1, 1, 32}, {1, 2, 64}, {1, 2, 128}}},
 };
 // clang-format on
 
@@ -143,6 +151,43 @@ double schedule_egs_bytes_per_frame(const struct plan *plan)
            (is_lfmmi ? NUMERATOR_BYTES_PER_FRAME : sizeof(int32_t));
 }
 
+static json_t *add_layer(json_t *layers, int32_t left, int32_t right, int32_t dim)
+{
+    json_t *offsets = json_array();
+    for (int32_t offset = -left; offset <= right; offset++) {
+        if (json_array_size(layers) == 0 || offset == -left || offset == 0 || offset == right)
+            json_array_append_new(offsets, json_integer(offset));
+    }
+    json_t *layer = json_pack("{s:o,s:i}", "offsets", offsets, "dim", dim);
+    json_array_append_new(layers, layer);
+    return layer;
+}
+
+/* Returns how many of the tier's other layers they stand for. Cepstra have no neighbouring bands to
+ * convolve, and a fine filterbank is first brought down to the usual one's height. */
+static int32_t add_convolutions(const struct plan *plan, json_t *layers)
+{
+    const struct tier *tier = tier_of(plan);
+    const json_t *features = plan->training.facts.features;
+    int32_t bins = json_get_int(features, "fbank_bins");
+    if (tier->convolutions[0].stride == 0 || bins == 0 ||
+        strcmp(json_get_text(features, "given"), "cepstra") == 0)
+        return 0;
+    int32_t height = (int32_t)divide_up(bins, MAX(bins / USUAL_BINS, 1));
+    for (const struct tier_convolution *c = tier->convolutions; c->stride > 0; c++) {
+        height = (int32_t)divide_up(height, c->stride);
+        json_t *layer = add_layer(layers, c->reach, c->reach, height * c->filters);
+        json_set_int(layer, "height", height);
+        if (c > tier->convolutions && c->stride == 1 && c->filters == c[-1].filters)
+            json_set_real(layer, "bypass", BYPASS);
+    }
+    add_layer(layers, 0, 0, tier->dim);
+    int32_t replaced = 0;
+    while (tier->reaches[replaced] < 3)
+        replaced++;
+    return replaced;
+}
+
 json_t *schedule_layers(const struct plan *plan)
 {
     json_t *given = fine_tunes_network(plan) ? plan->training.facts.start_layers
@@ -155,22 +200,16 @@ json_t *schedule_layers(const struct plan *plan)
     int32_t spare[] = {is_bounded ? plan->training.facts.egs_left : INT32_MAX,
                        is_bounded ? plan->training.facts.egs_right : INT32_MAX};
     json_t *layers = json_array();
-    for (int32_t i = 0; tier->reaches[i] > 0; i++) {
+    for (int32_t i = add_convolutions(plan, layers); tier->reaches[i] > 0; i++) {
         int32_t left = CLAMP(spare[0], 0, tier->reaches[i]);
         int32_t right = CLAMP(spare[1], 0, tier->reaches[i]);
-        json_t *offsets = json_array();
-        for (int32_t offset = -left; offset <= right; offset++) {
-            if (i == 0 || offset == -left || offset == 0 || offset == right)
-                json_array_append_new(offsets, json_integer(offset));
-        }
         spare[0] -= left;
         spare[1] -= right;
-        json_t *layer = json_pack("{s:o,s:i}", "offsets", offsets, "dim", tier->dim);
+        json_t *layer = add_layer(layers, left, right, tier->dim);
         if (i > 0 && tier->bottleneck > 0) {
             json_set_int(layer, "bottleneck", tier->bottleneck);
             json_set_real(layer, "bypass", BYPASS);
         }
-        json_array_append_new(layers, layer);
     }
     return layers;
 }

@@ -102,7 +102,7 @@ const struct recipe_key RECIPE_KEYS[] = {
     {"lfmmi.phone_histories", KEY_INT, "auto", 0, 100000, NULL, BEFORE("egs")},
     {"lfmmi.tolerance_frames", KEY_INT, "5", 0, 15, NULL, BEFORE("egs")},
     {"lfmmi.leak", KEY_REAL, "0.1", 1e-6, 1, NULL, DURING("nnet")},
-    {"lfmmi.cross_entropy", KEY_REAL, "0.1", 0, 10, NULL, DURING("nnet")},
+    {"lfmmi.cross_entropy", KEY_REAL, "0.2", 0, 10, NULL, DURING("nnet")},
     {"nnet.objective", KEY_CHOICE, "cross-entropy", 0, 0, "cross-entropy, lf-mmi", BEFORE("check")},
     {"nnet.layers", KEY_LAYERS, "auto", 0, 0, NULL, BEFORE("egs")},
     {"nnet.replicas", KEY_INT, "auto", 1, 256, NULL, DURING("nnet")},

@@ -52,6 +52,7 @@ static bool is_rough(const struct backend *b)
 
 /* Of the reference; its dropout is 0 for none. */
 static struct step_values step;
+static bool drops_by_chunk;
 
 #define NETWORK_OF(layers) make_network(layers, COUNT_OF(layers))
 
@@ -158,8 +159,9 @@ static void drop_and_bypass(const struct signal *y, int layer, double bypass,
         const double *added =
             bypass > 0 ? frame_at(source, chunk, y->first + frame * y->period) : NULL;
         for (int unit = 0; unit < y->dim; unit++, value++) {
-            *value *= dropout_factor(step, (uint32_t)layer,
-                                     (uint32_t)((frame * chunks + chunk) * y->dim + unit));
+            *value *= dropout_factor(
+                step, (uint32_t)layer,
+                (uint32_t)(((drops_by_chunk ? 0 : frame) * chunks + chunk) * y->dim + unit));
             *value += added ? bypass * added[unit] : 0;
         }
     }
@@ -246,6 +248,7 @@ static float *compute_gradient(struct pass *pass, const int16_t *minibatch, size
     void *placed_step = b->ops->alloc(b, sizeof step);
     b->ops->upload(b, placed_step, &step, sizeof step);
     pass->dropout = step.dropout > 0 ? placed_step : NULL;
+    pass->drops_by_chunk = drops_by_chunk;
     for (int repeat = 0; repeat < 2; repeat++) {
         b->ops->zero(b, placed_totals, NNET_OUTPUTS_MAX * sizeof *totals);
         memcpy(b->ops->stage(b, bytes), minibatch, bytes);
@@ -325,9 +328,13 @@ static void gradients_match_with_strides_and_several_outputs(void **state)
     check_gradients(b, NETWORK_OF(BRANCHED_LAYERS), 4 * FRAMES - 1, 0);
 }
 
-static void gradients_match_with_convolutions(void **state)
+static void gradients_match_with_convolutions_and_dropout_by_chunk(void **state)
 {
-    check_gradients(backend_of(state), NETWORK_OF(CONVOLVING_LAYERS), 2 * FRAMES, 0);
+    struct backend *b = backend_of(state);
+    check_gradients(b, NETWORK_OF(CONVOLVING_LAYERS), 2 * FRAMES, 0);
+    drops_by_chunk = true;
+    check_gradients(b, NETWORK_OF(CONVOLVING_LAYERS), 2 * FRAMES, 0.25F);
+    drops_by_chunk = false;
 }
 
 static void a_network_is_read_as_it_was_written(void **state)
@@ -647,7 +654,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_EACH_BACKEND(gradients_match_finite_differences),
         ON_EACH_BACKEND(gradients_match_with_strides_and_several_outputs),
-        ON_EACH_BACKEND(gradients_match_with_convolutions),
+        ON_EACH_BACKEND(gradients_match_with_convolutions_and_dropout_by_chunk),
         cmocka_unit_test(a_network_is_read_as_it_was_written),
         cmocka_unit_test(layers_that_make_no_network_are_refused),
         ON_EACH_BACKEND(log_posteriors_match_the_reference),

@@ -47,7 +47,7 @@ static int use_lfmmi(struct job *job, const struct nnet *net, struct trainer_opt
     training->lfmmi.leak = (float)job_params(job, trainer)->leak;
     training->lfmmi.objective.weights[1] = (float)job_params(job, trainer)->cross_entropy;
     options->objective = &training->lfmmi.objective;
-    options->shifts_frames = true;
+    options->shifts_frames = options->drops_by_chunk = true;
     return job_denominator(job, net->classes, &training->denominator);
 }
 

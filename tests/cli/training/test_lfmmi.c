@@ -77,6 +77,18 @@ static void it_aligns_short_and_long_recordings(void **state)
     assert_near(speech_boundary_error(&lecture, output_file(out, "words.ctm")), 0, 0.03);
 }
 
+/* The model has heard no such word. */
+static void it_aligns_words_that_the_lexicon_lacks(void **state)
+{
+    struct speech lacking = unseen;
+    const char *after_first = strchr(read_text(unseen.lexicon), '\n') + 1;
+    lacking.lexicon = write_text(scratch("lacking.txt"), after_first);
+    const char *out = scratch("lacking");
+    drover_exits(0, ALIGN(lacking, out));
+    require(count_of(read_text(output_file(out, "unknown_words.tsv")), "\n") == 2);
+    assert_near(speech_boundary_error(&unseen, output_file(out, "words.ctm")), 0, 0.03);
+}
+
 static void an_undertrained_network_does_not_place_the_boundaries(void **state)
 {
     const char *out = scratch("undertrained");
@@ -126,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_model_has_no_gmm_and_recognises_new_speech),
         cmocka_unit_test(it_aligns_short_and_long_recordings),
+        cmocka_unit_test(it_aligns_words_that_the_lexicon_lacks),
         cmocka_unit_test(an_undertrained_network_does_not_place_the_boundaries),
         cmocka_unit_test(a_network_that_has_learnt_nothing_is_not_saved),
         cmocka_unit_test(a_killed_run_goes_on_to_the_same_model),

@@ -110,10 +110,34 @@ static void a_training_that_is_cut_short_still_ends_with_a_network_fit_to_score(
     free_plan(&plan);
 }
 
+static void lf_mmi_convolves_any_filterbank_but_not_cepstra(void **state)
+{
+    static const struct {
+        const char *given;
+        int32_t bins, heights[3];
+    } cases[] = {{"", 40, {40, 20, 10}},
+                 {"", 80, {40, 20, 10}},
+                 {"filterbank", 23, {23, 12, 6}},
+                 {"cepstra", 40, {0}}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct plan plan = plan_of(5, 1, false);
+        json_set_text(plan.recipe, "nnet.objective", "lf-mmi");
+        json_auto_t *features =
+            json_pack("{s:s,s:i}", "given", cases[i].given, "fbank_bins", cases[i].bins);
+        plan.training.facts.features = features;
+        json_auto_t *layers = schedule_layers(&plan);
+        for (size_t at = 0; at < COUNT_OF(cases[i].heights); at++)
+            assert_int_equal(json_get_int(json_array_get(layers, at), "height"),
+                             cases[i].heights[at]);
+        free_plan(&plan);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_gpu_gets_a_replica_with_steps_enough),
+        cmocka_unit_test(lf_mmi_convolves_any_filterbank_but_not_cepstra),
         cmocka_unit_test(jobs_are_bounded_and_a_replica_keeps_its_shards),
         cmocka_unit_test(a_training_that_is_cut_short_still_ends_with_a_network_fit_to_score)};
     return cmocka_run_group_tests(tests, NULL, NULL);
