@@ -190,7 +190,10 @@ static int show_status(struct connection *connection, bool watches, struct error
 {
     connection->waits_for_ever = watches;
     for (json_auto_t *before = NULL;; usleep(WATCH_US)) {
+        bool is_unattended = connection->is_local && connection_is_unattended(connection);
         json_t *status = connection_query(connection, "status", err);
+        json_each_item (run, is_unattended ? json_object_get(status, "runs") : NULL)
+            json_object_set_new(run, "interrupted", json_boolean(run_is(run, "running")));
         if (status && !json_equal(status, before))
             show(connection, status, watches);
         json_decref(before);
@@ -199,8 +202,7 @@ static int show_status(struct connection *connection, bool watches, struct error
                          !run_is(json_array_get(json_object_get(status, "runs"), 0), "running");
         if (!status)
             return -1;
-        if (!watches || has_ended || ferror(stdout) ||
-            (connection->is_local && connection_is_unattended(connection)))
+        if (!watches || has_ended || ferror(stdout) || is_unattended)
             return 0;
     }
 }

@@ -101,6 +101,12 @@ def test_bad_models(project):
         drover.Aligner(project.fixture / "model.drover", "absent.dict")
 
 
+def test_letters_serve_as_phones(project):
+    aligner = drover.Aligner(project.fixture / "model.drover", letters=True)
+    found = aligner.align(project.fixture / "corpus/s0/u00.wav", "sel ame ame lasem le iko")
+    assert [phone.text for phone in found.words[3].phones] == list("lasem")
+
+
 def test_threads_and_copies_agree(project):
     aligner = drover.Aligner(project.fixture / "model.drover", project.fixture / "lexicon.txt")
     path = project.fixture / "corpus/s0/u00.wav"

@@ -58,6 +58,16 @@ def test_a_local_run_fails_and_is_resumed(recipe, tmp_path):
     assert list((tmp_path / "out").rglob("u00.json"))
 
 
+def test_a_local_run_is_interrupted(project, tmp_path):
+    run = drover.submit(project.root / "build/demo/recipe.yaml", tmp_path, workers=1, gpu="no")
+    state = run.status().state
+    run.cancel()
+    assert (state, [status.state for status in run.follow()]) == ("running", ["interrupted"])
+    for same in (run, drover.Run(tmp_path)):
+        with pytest.raises(drover.RunError, match="interrupted"):
+            same.wait()
+
+
 def test_a_bad_setting_is_refused_at_once(recipe, tmp_path):
     with pytest.raises(drover.InputError, match="nnet.epocs"):
         drover.submit(recipe, tmp_path / "out", settings={"nnet.epocs": 2})

@@ -40,7 +40,7 @@ def _without_nul(data: bytes, name: str) -> bytes:
     return data
 
 
-def _encoded_path(path: Path | None) -> bytes | None:
+def _encoded_name(path: Path | None) -> bytes | None:
     if path is not None and b"\0" in os.fsencode(path):
         raise InputError(f"{path!r} has a NUL character; remove it")
     return None if path is None else os.fsencode(path)
@@ -101,7 +101,7 @@ class _OpenModel:
             raise InputError(f"the device is {device!r}; give 'auto', 'cpu' or 'gpu'")
         error = _library.Error()
         described = _library.Options(device=_library.DEVICES.index(device), **options)
-        self._handle = library.drover_open(_encoded_path(model), described, error)
+        self._handle = library.drover_open(_encoded_name(model), described, error)
         if not self._handle:
             raise error.exception()
         # Other threads may still be in a call when the interpreter ends.
@@ -165,8 +165,8 @@ class Aligner(_OpenModel):
         super().__init__(
             model,
             device,
-            lexicon=_encoded_path(lexicon),
-            language=_encoded_path(language),
+            lexicon=_encoded_name(lexicon),
+            language=_encoded_name(language),
             letters=letters,
             keeps_poor_fit=not verify,
         )
@@ -223,9 +223,9 @@ class Recogniser(_OpenModel):
         super().__init__(
             model,
             device,
-            language_model=_encoded_path(language_model),
-            lexicon=_encoded_path(lexicon),
-            language=_encoded_path(language),
+            language_model=_encoded_name(language_model),
+            lexicon=_encoded_name(lexicon),
+            language=_encoded_name(language),
             lm_weight=lm_weight or 0,
             beam=beam or 0,
         )

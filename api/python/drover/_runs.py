@@ -25,7 +25,7 @@ _POLL_SECONDS = 0.05
 @dataclass(frozen=True)
 class Status:
     state: str
-    """"running", "done", "failed", "paused" or "cancelled"."""
+    """One of running, done, failed, paused, cancelled and interrupted."""
     stage: str
     iteration: int
     iterations: int
@@ -42,7 +42,8 @@ def _status_of(line: str) -> Status:
         raise RunError("the job database holds no run yet")
     run = runs[0]
     progress = run["stage"] or "", run["iteration"], run["iterations"], run["share"] or 0.0
-    return Status(run["state"], *progress, run["error"], run)
+    state = "interrupted" if run.get("interrupted") else run["state"]
+    return Status(state, *progress, run["error"], run)
 
 
 def _check(exit_status: int, output: str) -> None:
@@ -50,7 +51,7 @@ def _check(exit_status: int, output: str) -> None:
         return
     message = re.split(r"^drover: ", output, flags=re.MULTILINE)[-1].strip()
     if exit_status < 0:
-        message = f"drover was ended by signal {-exit_status}; resume() goes on with the run"
+        message = f"the run was interrupted by signal {-exit_status}; resume() goes on with it"
     raise (InputError if exit_status == _BAD_INPUT else RunError)(message)
 
 
@@ -125,10 +126,12 @@ class Run:
         return self.status()
 
     def cancel(self) -> None:
-        """Stops the run. What is done is kept."""
-        _call("cancel", *self._where)
+        """Stops the run, and keeps what is done. One on this host is interrupted."""
         if self._process:
+            self._process.terminate()
             self._process.wait()
+        else:
+            _call("cancel", *self._where)
 
     def resume(
         self,
