@@ -70,7 +70,7 @@ function errorAnalysis(facts) {
     confusions.length > 0 && card("Commonest errors", null, table(["Said", "Recognised", ">Times"], confusions.map((row) =>
       [searchLink(row.reference) || soft("nothing"), searchLink(row.hypothesis) || soft("nothing"), count(row.count)]))),
     speakers.length > 1 && card("Worst speakers", null, table(["Speaker", ">Words", ">Error rate"], speakers.map((row) =>
-      [searchLink(row.speaker), count(row.words), errorRate(row.wer)]))));
+      [searchLink(row.speaker) || soft("unnamed"), count(row.words), errorRate(row.wer)]))));
 }
 
 function testSetChoice(run, where) {
@@ -106,7 +106,7 @@ async function hypothesisView(utterance, run, where) {
   const sound = await soundWindow("test-audio", where, run, utterance, recognisedTiers(utterance));
   return card(utterance.id, [sound.buttons, backToList()],
     el("p", { class: "soft" }, listed([utterance.speaker && `Speaker ${utterance.speaker}`,
-      utterance.seconds > 0 ? duration(utterance.seconds) : "to hear it, resume the run with this release",
+      utterance.seconds > 0 ? duration(utterance.seconds) : "to hear it, decode it again with this release",
       errorSummary(utterance), sound.trouble])),
     el("div", { class: "whole" }, editedText(utterance, where)), sound.picture,
     el("div", { class: "row keys" }, editKeys(), sound.picture && !sound.trouble && soft("Click a word to hear it.")));

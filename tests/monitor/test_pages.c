@@ -202,7 +202,7 @@ static void many_errors_come_in_pages(struct browser *b)
     browser_value(b, FOLLOW("Next"));
     viewer_await(b, ALL(".utterance") ".at(-1).innerText.includes('no reference')");
     browser_value(b, FOLLOW("unlabelled"));
-    viewer_await(b, SHOWS("to hear it, resume the run"));
+    viewer_await(b, SHOWS("to hear it, decode it again"));
 }
 
 /* The steps share one browser, and each starts on the page that the one before has left. */
