@@ -8,7 +8,7 @@ tri:
   states: 1000
   gaussians: 8000
 augment:
-  copies: 5
+  copies: 4
   speed: 0.1
   volume: 9
   noise: noise
