@@ -76,15 +76,33 @@ static int compare_entries(const void *left, const void *right)
 }
 
 /* Files that are not there yet are an empty index. */
-static void fill(struct utterance_index *index, const char *table, const char *sources)
+/* Reads a table that is whole, or else its parts in turn, without their headers. */
+static void read_rows(const char *folder, const char *stem, const char *extension, bool has_header,
+                      struct buffer *rows)
 {
+    SCOPED(buffer_free) struct buffer text = {0};
     struct error absent;
-    if (file_read(table, FILE_BYTES_MAX, &index->table, &absent) ||
-        file_read(sources, FILE_BYTES_MAX, &index->sources, &absent))
+    for (int part = 0;; part++) {
+        struct file_path path = part ? path_printf("%s/%s.%d%s", folder, stem, part, extension)
+                                     : path_printf("%s/%s%s", folder, stem, extension);
+        buffer_clear(&text);
+        bool is_there = file_read(path.text, FILE_BYTES_MAX, &text, &absent) == 0;
+        const char *header_end = strchr(buffer_text(&text), '\n');
+        if (is_there && header_end)
+            buffer_add_text(rows, has_header ? header_end + 1 : text.data);
+        if (is_there == (part == 0))
+            return;
+    }
+}
+
+static void fill(struct utterance_index *index)
+{
+    read_rows(index->folder, "utterances", ".tsv", true, &index->table);
+    read_rows(index->folder, "", OUTPUT_SOURCES, false, &index->sources);
+    if (index->table.size == 0 || index->sources.size == 0)
         return;
     char *lines = index->table.data;
     char *source_lines = index->sources.data;
-    text_next_line(&lines);
     for (char *line = text_next_line(&lines); line; line = text_next_line(&lines)) {
         const char *source = text_next_line(&source_lines);
         vector_push(&index->entries,
@@ -101,12 +119,13 @@ static void fill(struct utterance_index *index, const char *table, const char *s
 static const struct utterance_index *lock_index(const struct monitor_request *q)
 {
     const char *folder = json_get_text(q->run_row, "out");
-    struct file_path table = path_printf("%s/utterances.tsv", folder);
-    struct file_path sources = path_printf("%s/" OUTPUT_SOURCES, folder);
-    struct input_info info[2];
-    input_inspect(table.text, &info[0]);
-    input_inspect(sources.text, &info[1]);
-    int64_t changed_ns = MAX(info[0].changed_ns, info[1].changed_ns);
+    static const char *const NAMES[] = {"utterances.tsv", "utterances.1.tsv", OUTPUT_SOURCES};
+    int64_t changed_ns = 0;
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        struct input_info info;
+        input_inspect(path_printf("%s/%s", folder, NAMES[i]).text, &info);
+        changed_ns = MAX(changed_ns, info.changed_ns);
+    }
     pthread_mutex_lock(&q->cache->lock);
     struct utterance_index *index = q->cache->utterances;
     if (!index || strcmp(index->folder, folder) != 0 || index->changed_ns != changed_ns) {
@@ -114,7 +133,7 @@ static const struct utterance_index *lock_index(const struct monitor_request *q)
         index = q->cache->utterances = mem_alloc(1, sizeof *index);
         *index = (struct utterance_index){.folder = mem_strdup(folder), .changed_ns = changed_ns};
         if (*folder)
-            fill(index, table.text, sources.text);
+            fill(index);
     }
     return index;
 }
