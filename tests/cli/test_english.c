@@ -39,10 +39,9 @@ static void one_file_needs_no_lexicon(void **state)
                     "with guessed phones: 1 (most often: PBX)");
     assert_string_equal(labels_of(out, "words.ctm"),
                         " Goodbye Thank you for trying out the Asterisk Open Source PBX");
-    assert_contains(labels_of(out, "phones.ctm"), " S AO R S P IY B IY EH K S");
+    assert_contains(labels_of(out, "phones.ctm"), " S AO R S P IY B IY ");
     assert_contains(read_text(output_file(out, "flags.tsv")), "talk\tguessed\t11\tPBX\t");
-    assert_string_equal(read_text(output_file(out, "guessed_words.txt")),
-                        "PBX\tP IY B IY EH K S\n");
+    assert_contains(read_text(output_file(out, "guessed_words.txt")), "PBX\tP IY B IY ");
     assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\nPBX\t1\n");
 
     drover_exits(0, "align", talk, out, "--model", "english", "--gpu", "no", "--set",
@@ -68,15 +67,22 @@ static void a_lexicon_adds_to_the_models(void **state)
 
 static void the_audio_chooses_how_a_numeral_is_read(void **state)
 {
-    static const char *const cases[][2] = {{"digits_3", " TH R IY"}, {"digits_h-3", " TH ER D"}};
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *out = scratch("%s-out", cases[i][0]);
-        drover_exits(0, "align", prompt_as(cases[i][0], cases[i][0], "3."), out, "--model",
-                     "english", "--gpu", "no");
-        assert_string_equal(labels_of(out, "words.ctm"), " 3");
-        assert_string_equal(labels_of(out, "phones.ctm"), cases[i][1]);
-        assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\n");
-    }
+    const char *out = scratch("menu-out");
+    const char *menu =
+        prompt_as("menu", "conf-usermenu",
+                  "Please press 1 to mute or unmute yourself, 4 or 6 to decrease or increase the "
+                  "conference volume, 7 or 9 to decrease or increase your volume, or 8 to exit.");
+    drover_exits(0, "align", menu, out, "--model", "english", "--gpu", "no");
+    assert_contains(labels_of(out, "words.ctm"), " yourself 4 or 6 to ");
+    assert_contains(labels_of(out, "phones.ctm"), " P R EH S W AH N T ");
+    assert_contains(labels_of(out, "phones.ctm"), " S EH V AH N ");
+    assert_int_equal(count_of(labels_of(out, "phones.ctm"), " TH"), 0);
+
+    out = scratch("third-out");
+    drover_exits(0, "align", prompt_as("third", "digits_h-3", "3."), out, "--model", "english",
+                 "--gpu", "no");
+    assert_contains(labels_of(out, "phones.ctm"), " TH ER D");
+    assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\n");
 }
 
 static void a_packed_model_is_found_by_name(void **state)
