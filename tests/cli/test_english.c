@@ -73,7 +73,7 @@ static void the_audio_chooses_how_a_numeral_is_read(void **state)
                   "Please press 1 to mute or unmute yourself, 4 or 6 to decrease or increase the "
                   "conference volume, 7 or 9 to decrease or increase your volume, or 8 to exit.");
     drover_exits(0, "align", menu, out, "--model", "english", "--gpu", "no");
-    assert_contains(labels_of(out, "words.ctm"), " yourself 4 or 6 to ");
+    assert_contains(labels_of(out, "words.ctm"), " 4 or 6 to decrease ");
     assert_contains(labels_of(out, "phones.ctm"), " P R EH S W AH N T ");
     assert_contains(labels_of(out, "phones.ctm"), " S EH V AH N ");
     assert_int_equal(count_of(labels_of(out, "phones.ctm"), " TH"), 0);
