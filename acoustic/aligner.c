@@ -1,6 +1,7 @@
 #include "acoustic/aligner.h"
 
 #include "acoustic/batch.h"
+#include "corpus/features/pause_edges.h"
 #include "graph/fit.h"
 
 #include <stdlib.h>
@@ -22,7 +23,9 @@ struct aligner {
     const struct align_options *options;
     const struct hmm *hmm;
     const struct shard *shard;
-    float boundary_scale;
+    int32_t subsampling;
+    const float *band_weights; /* NULL to leave the edges of pauses to the search */
+    enum phone_notation notation;
     struct error *err;
     struct arena scratch;
     /* The pieces of words so far, in the shard's order. Those of the batch follow them. */
@@ -89,7 +92,7 @@ static int search_batch(void *context, struct batch *batch)
         struct aligned_piece *piece = &a->pieces.items[a->pieces.count + i];
         *piece =
             (struct aligned_piece){.frames_min = m->trellis.frames_min, .verdict = VERDICT_FITS};
-        batch->searches[i].scale = a->boundary_scale;
+        batch->searches[i].scale = BOUNDARY_SCALE * (float)a->subsampling;
         if (m->piece->frames == 0 || path[m->first_row].cell < 0)
             continue;
         piece->alignment = alignment_of_path(&m->piece->graph, &m->trellis, path + m->first_row,
@@ -150,6 +153,29 @@ static void add_aligned(struct aligner *a, struct utterance *u, int32_t first_fr
         vector_push(&a->pdfs, found->pdfs[t]);
 }
 
+static void place_pause_edges(struct aligner *a, const struct utterance *u)
+{
+    double rate = a->subsampling;
+    struct edge_signal signal = {u->mfcc, u->frames * a->subsampling, a->shard->cepstra,
+                                 a->band_weights, a->shard->frame_seconds / rate};
+    struct segment *segments = a->segments.items;
+    for (struct segment *s = segments; s + 1 < segments + a->segments.count; s++) {
+        double start = s > segments ? rate * s[-1].end_frame : 0;
+        double end = rate * s->end_frame;
+        double next_end = rate * s[1].end_frame;
+        if (label_phone(s->label) == PHONE_SILENCE && hmm_is_speech(a->hmm, s[1].label)) {
+            s->end_frame = pause_edge_trim(&signal, end, next_end) / rate;
+        } else if (hmm_is_speech(a->hmm, s->label) && label_phone(s[1].label) == PHONE_SILENCE) {
+            const char *name = a->hmm->phones.names[label_phone(s->label)];
+            double released = sound_has_burst(phone_sounds_guess(name, a->notation).last)
+                                  ? pause_edge_release(&signal, start, end, next_end)
+                                  : end;
+            s->end_frame =
+                (released > end ? released : pause_edge_trim(&signal, end, start)) / rate;
+        }
+    }
+}
+
 /* A long recording is left out only if most of it is wrong. */
 static void conclude(const struct aligner *a, struct utterance *u)
 {
@@ -178,6 +204,8 @@ static void join_pieces(struct aligner *a, struct utterance *u, struct arena *ar
         else
             add_unsearched(a, &u->pieces[i]);
     }
+    if (a->band_weights && u->fixed.count == 0)
+        place_pause_edges(a, u);
     for (size_t i = 0; i < a->segments.count; i++)
         a->segments.items[i].end_frame = squeeze_place(u->squeeze, a->segments.items[i].end_frame);
     u->alignment = (struct alignment){
@@ -192,7 +220,12 @@ int align_shard(const struct model *model, struct shard *shard, const struct ali
 {
     SCOPED(shard_restore_rate)
     struct subsampled rate = shard_subsample(shard, model_subsampling(model), arena);
-    struct aligner a = {options, &model->hmm, shard, BOUNDARY_SCALE * (float)rate.factor,
+    SCOPED_FREE float *band_weights =
+        options->use == FOR_ALIGNING && model->features.source == FROM_AUDIO
+            ? features_band_weights(&model->features, EDGE_BANDS)
+            : NULL;
+    struct aligner a = {options,     &model->hmm,  shard,
+                        rate.factor, band_weights, hmm_notation(&model->hmm),
                         .err = err};
     struct batch_options batches = {
         {model, shard, options->scorer, options->use, .kept_pass = options->kept_pass,

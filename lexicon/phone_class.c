@@ -186,6 +186,11 @@ enum phone_class sound_class(int32_t sound)
     return SOUNDS[sound].phone_class;
 }
 
+bool sound_has_burst(int32_t sound)
+{
+    return is_stop(sound) && !strstr(SOUNDS[sound].letters, "ʔ");
+}
+
 const char *phone_class_name(enum phone_class phone_class)
 {
     static const char *const NAMES[PHONE_CLASS_COUNT] = {"other",

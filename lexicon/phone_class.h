@@ -40,6 +40,8 @@ struct phone_sounds phone_sounds_guess(const char *phone, enum phone_notation no
 enum phone_class phone_class_guess(const char *phone, enum phone_notation notation);
 
 enum phone_class sound_class(int32_t sound);
+/* True of all stops but the glottal one. */
+bool sound_has_burst(int32_t sound);
 /* Such as "voiced stop". */
 const char *phone_class_name(enum phone_class phone_class);
 

@@ -12,12 +12,15 @@
 #define ANNEAL_SHARE 0.5
 #define ANNEAL_FIRST_SCALE 0.05
 #define ANNEAL_LAST_SCALE 0.5
-/* Noise, skips and fillers would take too much from models that know nothing yet. */
+/* Skips and fillers would take too much from models that know little yet. Noise comes sooner, or
+ * the phones would learn it. */
 #define PLAIN_SHARE 0.3
+#define NOISELESS_SHARE 0.1
 #define GROWTH_END_SHARE 0.85
 #define FRAMES_PER_GAUSSIAN 150.0
 
 #define TRIPHONE_FRAMES_MIN 6000.0
+#define REALIGNING_FRAMES_MIN 180000.0
 #define FRAMES_PER_STATE_MIN 300.0
 #define TRIPHONE_SCALE 0.3
 #define ADAPTED_SCALE 1.0
@@ -40,10 +43,10 @@ double hyper_training_frames(const struct plan *plan)
  * It then keeps the phones from learning that noise. */
 static double plain_share(const struct plan *plan)
 {
-    bool is_known = json_object_get(plan->recipe, "optional.noise.examples") &&
-                    !json_object_get(plan->recipe, "skippable.words") &&
-                    !json_object_get(plan->recipe, "fillers.words");
-    return is_known ? 0 : PLAIN_SHARE;
+    if (json_object_get(plan->recipe, "skippable.words") ||
+        json_object_get(plan->recipe, "fillers.words"))
+        return PLAIN_SHARE;
+    return json_object_get(plan->recipe, "optional.noise.examples") ? 0 : NOISELESS_SHARE;
 }
 
 struct gmm_pass_settings hyper_mono_pass(const struct plan *plan)
@@ -105,15 +108,24 @@ static double tri_gaussians(const struct plan *plan, const char *stage)
     return recipe_number(plan->recipe, "tri.gaussians", MIN(gaussians, 100000));
 }
 
+/* Triphones have no prior, so with little speech they would draw the boundaries away from where the
+ * monophones have them. */
+static bool keeps_mono_alignment(const struct plan *plan)
+{
+    return json_get_int(plan->recipe, "tri.iterations") > 0 &&
+           MAX(hyper_training_frames(plan), plan->training.facts.corpus_frames) <
+               REALIGNING_FRAMES_MIN;
+}
+
 struct gmm_pass_settings hyper_tri_pass(const struct plan *plan)
 {
     int32_t count = json_get_int(plan->recipe, "tri.iterations");
     double grown = MIN(plan->iteration / (GROWTH_END_SHARE * count), 1);
-    return (struct gmm_pass_settings){.acoustic_scale = TRIPHONE_SCALE,
-                                      .gaussians = (int32_t)(grown * tri_gaussians(plan, "tri")),
-                                      .keeps_alignment = plan->iteration <= count / 2,
-                                      .estimates_mllt =
-                                          plan->iteration % 2 == 0 && plan->iteration < count};
+    return (struct gmm_pass_settings){
+        .acoustic_scale = TRIPHONE_SCALE,
+        .gaussians = (int32_t)(grown * tri_gaussians(plan, "tri")),
+        .keeps_alignment = plan->iteration <= count / 2 || keeps_mono_alignment(plan),
+        .estimates_mllt = plan->iteration % 2 == 0 && plan->iteration < count};
 }
 
 /* An MLLT outdates the speakers' transforms, so it comes just before they are estimated again. */
@@ -125,6 +137,7 @@ struct gmm_pass_settings hyper_sat_pass(const struct plan *plan)
                           plan->iteration < json_get_int(plan->recipe, "sat.iterations"),
         .gaussians =
             (int32_t)recipe_number(plan->recipe, "sat.gaussians", tri_gaussians(plan, "sat")),
+        .keeps_alignment = keeps_mono_alignment(plan),
         .adapted = true,
         .refreshes_inputs = (plan->iteration - 1) % ADAPT_INTERVAL == 0};
 }
