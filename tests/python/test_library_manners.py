@@ -8,20 +8,18 @@ import textwrap
 
 def output_of(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0 and not done.stderr, done.stderr
     return done.stdout
 
 
 def run_python(project, folder, script):
     start = f"""
         import sys; sys.path.insert(0, {str(project.root / "api/python")!r})
-        import drover, numpy as np, resource
+        import ctypes, drover, gc, numpy as np, resource
         fixture = {str(project.fixture)!r}
         aligner = drover.Aligner(fixture + "/model.drover", fixture + "/lexicon.txt")
         def align():
             return aligner.align(fixture + "/corpus/s0/u00.wav", "sel ame ame lasem le iko")
-        def size(field):
-            return int(open("/proc/self/statm").read().split()[field]) * resource.getpagesize()
         expected = align()
     """
     code = textwrap.dedent(start) + textwrap.dedent(script)
@@ -38,10 +36,18 @@ def test_it_exports_its_own_names_and_needs_no_coordinator(project):
 
 def test_it_writes_nothing_and_keeps_its_memory_flat(project, tmp_path):
     script = """
-        for _ in range(20): align()
-        before = size(1)
-        for _ in range(300): align()
-        assert size(1) - before < 300 * 1000
+        class Heap(ctypes.Structure):
+            _fields_ = [("counts", ctypes.c_size_t * 10)]
+        mallinfo2 = ctypes.CDLL(None).mallinfo2
+        mallinfo2.restype = Heap
+        def bytes_in_use_after(calls):
+            for _ in range(calls): align()
+            gc.collect()
+            counts = mallinfo2().counts
+            return counts[4] + counts[7]
+        before = bytes_in_use_after(50)
+        growth = bytes_in_use_after(200) - before
+        assert growth < 200 * 32, growth
         assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss == 0
     """
     assert run_python(project, tmp_path, script) == ""
@@ -51,7 +57,8 @@ def test_it_writes_nothing_and_keeps_its_memory_flat(project, tmp_path):
 def test_running_out_of_memory_is_an_error_that_passes(project, tmp_path):
     script = """
         hours = np.zeros(16000 * 3600, np.float32)
-        resource.setrlimit(resource.RLIMIT_AS, (size(0) + 100_000_000, -1))
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + 100_000_000, -1))
         try:
             aligner.align(hours, 16000, "ame")
         except MemoryError as error:
