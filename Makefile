@@ -5,10 +5,12 @@
 # make fuzz     libFuzzer on every parser (FUZZERS), for FUZZ_SECONDS each
 # make install  below PREFIX (/usr/local), within any DESTDIR
 # make deb      a package for this release of Debian or Ubuntu
+# make wheel    a Python wheel            make conda    a conda package (CONDA_CUDA=13.0 for GPUs)
 # make dist     an archive of the source, as last committed
 #
 # SANITIZE=1 builds under ASan and UBSan in build/sanitize. WERROR=1 makes warnings errors.
 # NVCC= (empty) leaves out the plug-in. CUDA_ARCHS lists its targets.
+# CC, CXX, CPPFLAGS, CFLAGS, CXXFLAGS, LDFLAGS and PKG_CONFIG_PATH have their usual meanings.
 
 BUILD := $(if $(SANITIZE),build/sanitize,build)
 PREFIX ?= /usr/local
@@ -17,9 +19,18 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
 FUZZERS ?= messages artifacts corpora audio lexicon text textgrid elan chat subtitles \
 	whisper-json whisper-tsv segments scp table recipe ctm arpa
-PYTHON_SOURCES := api/python bench tests
+PYTHON_SOURCES := api/python bench packaging tests
 
-.PHONY: all test races demo lint format fuzz bundle install deb dist clean
+# The active conda environment supplies the libraries if it was made for that. OpenFst is the sign,
+# since most environments hold a few of the others by chance.
+ifneq ($(and $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/include/fst/fst.h)),)
+export USES_CONDA := 1
+export PKG_CONFIG_PATH := $(CONDA_PREFIX)/lib/pkgconfig$(if $(PKG_CONFIG_PATH),:$(PKG_CONFIG_PATH))
+export CPPFLAGS += -isystem $(CONDA_PREFIX)/include
+export LDFLAGS += -L$(CONDA_PREFIX)/lib -Wl,-rpath,$(CONDA_PREFIX)/lib
+endif
+
+.PHONY: all test races demo lint format fuzz bundle install deb wheel wheel-files conda dist clean
 
 # Each entry point first installs missing packages, since pkg-config's answers depend on them.
 COMPILE := $(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) \
@@ -30,9 +41,10 @@ all:
 	@+$(COMPILE) program
 
 test:
-	@scripts/install-packages build test demo
+	@scripts/install-packages build test
 	@+$(COMPILE) program tests
-	@recipes/demo/prepare $(BUILD)/demo
+	@if scripts/install-packages demo; then recipes/demo/prepare $(BUILD)/demo; \
+		else echo "The demo's recordings could not be installed, so their tests will be skipped."; fi
 	@scripts/install-venv || echo "PyPI's packages could not be installed, so their tests will be skipped."
 	@scripts/run-tests $(BUILD)
 ifndef SANITIZE
@@ -56,7 +68,8 @@ lint:
 	@scripts/install-venv
 	build/venv/bin/ruff check --no-cache $(PYTHON_SOURCES)
 	build/venv/bin/ruff format --no-cache --check $(PYTHON_SOURCES)
-	build/venv/bin/mypy --strict --cache-dir build/mypy api/python $(wildcard bench/*.py)
+	build/venv/bin/mypy --strict --cache-dir build/mypy api/python $(wildcard bench/*.py packaging/*.py)
+	grep -qx '  version: $(VERSION)' packaging/conda/recipe.yaml  # must match base/version.h
 	@+$(COMPILE) lint
 
 format:
@@ -85,6 +98,22 @@ install: all
 deb: all
 	@scripts/install-packages deb
 	@scripts/make-deb $(BUILD)
+
+# pip calls packaging/wheel_hook.py, which makes wheel-files.
+wheel: all
+	@scripts/install-packages venv bundle
+	@rm -f build/drover-*.whl
+	python3 -m venv build/pip
+	build/pip/bin/pip wheel --no-deps --wheel-dir build .
+
+wheel-files: all
+	@scripts/install-packages bundle
+	@scripts/make-wheel-files $(BUILD)
+
+conda:
+	@mkdir -p build/conda
+	rattler-build build --recipe packaging/conda --output-dir build/conda --channel conda-forge \
+		$(if $(CONDA_CUDA),--variant cuda_compiler_version=$(CONDA_CUDA))
 
 dist:
 	@mkdir -p build

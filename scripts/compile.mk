@@ -19,7 +19,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wvla $(if $(WERROR),-Werr
 CHECKED := $(if $(filter thread,$(SANITIZE)),-fsanitize=thread,-fsanitize=address -fsanitize=undefined)
 SANITIZERS := $(if $(SANITIZE),-O1 $(CHECKED) \
 	-fno-sanitize-recover=all -fno-omit-frame-pointer) $(if $(FUZZ),-fsanitize=fuzzer-no-link)
-INCLUDES := -iquote . -D_GNU_SOURCE \
+# Assertions stay on, though packagers' CPPFLAGS often define NDEBUG.
+INCLUDES := -iquote . -D_GNU_SOURCE $(CPPFLAGS) -UNDEBUG \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) libavformat))
 # These flags fuse multiplications with additions, but reorder nothing; a loop that may be reordered
 # says so with `omp simd`.
@@ -29,7 +30,7 @@ C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-cont
 # functions that it can reach, and exports only what api/drover.h marks.
 SHAREABLE := -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
 # OpenBLAS and FFmpeg are loaded when they are needed (compute/cpu/blas.h, corpus/audio/ffmpeg.h).
-LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lcsv -lfst -ldl -lm -pthread
+LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lfst -ldl -lm -pthread
 
 below = $(sort $(shell find $(1) -name '$(2)'))
 LIBRARY_SOURCES := $(call below,$(FOLDERS),*.c) $(call below,$(FOLDERS),*.cc)
