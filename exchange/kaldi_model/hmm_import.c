@@ -9,6 +9,7 @@
 /* A triple that kept its topology's probabilities had too few frames to be trained. */
 #define UNTRAINED_WEIGHT 1e-3
 enum { STEPS_MAX = 1 << 23, SET_BYTES_MAX = 64 << 20, ALL_PLACES = (1 << PLACE_COUNT) - 1 };
+enum { IN = '+', OUT = '-' };
 
 struct importer {
     struct hmm *hmm;
@@ -18,12 +19,12 @@ struct importer {
     struct arena arena;
     struct topology *topologies;      /* by phone */
     double *loop_sums, *loop_weights; /* by pdf */
-    /* The tree that is being made. A set is spelt with a '0' or a '1' for each value. */
+    /* The tree that is being made. A set is spelt with IN or OUT for each value. */
     struct event_map map;
     VECTOR(struct tree_node) nodes;
     struct symbols sets;
     int32_t *set_of_node; /* by the event map's node; the set + 1, once it is known */
-    size_t steps;         /* bounds the time that a hostile tree can take */
+    size_t steps;         /* bounds the time that an outsized tree can take */
 };
 
 static void importer_free(struct importer *m)
@@ -114,14 +115,14 @@ static void set_loops_and_priors(struct importer *m)
 static char *empty_set(const struct importer *m)
 {
     size_t width = (size_t)hmm_context_values(m->hmm);
-    return memset(mem_alloc(width + 1, 1), '0', width);
+    return memset(mem_alloc(width + 1, 1), OUT, width);
 }
 
 static int32_t set_of_places(struct importer *m, unsigned places)
 {
     SCOPED_FREE char *set = empty_set(m);
     for (int place = 0; place < PLACE_COUNT; place++)
-        set[place] = places >> place & 1 ? '1' : '0';
+        set[place] = places >> place & 1 ? IN : OUT;
     return symbols_add(&m->sets, set);
 }
 
@@ -136,7 +137,7 @@ static int32_t set_of_neighbours(struct importer *m, int32_t node)
             int32_t label = m->phones->labels[id];
             if (id == m->phones->ids.items[PHONE_SILENCE].by_place[PLACE_GAP] ||
                 (label && hmm_is_speech(m->hmm, label)))
-                set[hmm_context_value(m->hmm, label)] = '1';
+                set[hmm_context_value(m->hmm, label)] = IN;
         }
         m->set_of_node[node] = symbols_add(&m->sets, set) + 1;
     }
@@ -224,7 +225,7 @@ static bool grow_tree(struct importer *m)
     size_t width = (size_t)hmm_context_values(m->hmm);
     uint8_t *sets = mem_alloc((size_t)m->sets.count, width);
     for (size_t i = 0; i < (size_t)m->sets.count * width; i++)
-        sets[i] = m->sets.names[i / width][i % width] == '1';
+        sets[i] = m->sets.names[i / width][i % width] == IN;
     hmm_set_tree(
         m->hmm,
         (struct tree){(int32_t)m->nodes.count, m->sets.count, (int32_t)width, m->nodes.items, sets},

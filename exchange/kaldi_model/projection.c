@@ -81,8 +81,9 @@ static int take_deltas(struct transform *t, struct frontend *frontend,
     if (dim != frontend_spliced_dim(frontend, o->features.cepstra))
         return refuse_width(files, "final.mdl", dim, o->delta_order + 1, o, err);
     t->inputs = t->matrix.rows = t->matrix.columns = dim;
+    float *identity = vector_reserve(&t->matrix.values, (size_t)dim * (size_t)dim);
     for (int32_t i = 0; i < dim * dim; i++)
-        vector_push(&t->matrix.values, i / dim == i % dim ? 1.0F : 0.0F);
+        identity[i] = i / dim == i % dim ? 1 : 0;
     return 0;
 }
 

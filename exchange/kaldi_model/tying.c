@@ -8,6 +8,9 @@ enum { FRAMES_POWER = 4 };
 /* A pool of all speech is kept broad, so that it does not outdo the phones themselves. */
 enum { BROAD_GAUSSIANS = 32, PDFS_MAX = 1 << 16 };
 
+/* What noise borrows was trained on speech. Its variances grow by this, to reach other sounds. */
+#define NOISE_WIDENING 2.0F
+
 static int compare_sources(const void *left, const void *right)
 {
     const struct pdf_source *a = left;
@@ -30,7 +33,7 @@ static void number_roots(struct kaldi_tying *t, const struct mdl_file *mdl,
 static void list_sources(struct kaldi_tying *t, const struct mdl_file *mdl,
                          const struct phone_set *phones)
 {
-    bool has_noise = phones->ids.items[PHONE_NOISE].by_place[PLACE_GAP];
+    t->borrows_noise = !phones->ids.items[PHONE_NOISE].by_place[PLACE_GAP];
     bool has_unknown = keeps_topology(phones, PHONE_UNKNOWN);
     for (size_t i = 0; i < mdl->triples.count; i++) {
         const struct triple *triple = &mdl->triples.items[i];
@@ -42,7 +45,7 @@ static void list_sources(struct kaldi_tying *t, const struct mdl_file *mdl,
                                     .kaldi_pdf = triple->pdf};
         vector_push(&t->sources, source);
         source.root = t->first_root[PHONE_NOISE];
-        if (stands_for_unknown && !has_noise)
+        if (stands_for_unknown && t->borrows_noise)
             vector_push(&t->sources, source);
         source.root = t->first_root[PHONE_UNKNOWN];
         if (stands_for_unknown && !has_unknown)
@@ -120,6 +123,15 @@ const struct pdf_source *kaldi_tying_find(const struct kaldi_tying *tying, int32
                    tying->sources.count, sizeof *tying->sources.items, compare_sources);
 }
 
+static void widen(struct mixtures *mixtures, int32_t pdf, float factor)
+{
+    for (int32_t g = mixtures_first(mixtures, pdf); g < mixtures->ends.items[pdf]; g++) {
+        float *gaussian = mixtures->parameters.items + (size_t)g * gmm_width(mixtures->dim);
+        for (int32_t i = 1; i <= mixtures->dim; i++)
+            gaussian[mixtures->dim + i] *= factor;
+    }
+}
+
 void kaldi_tying_apply(const struct kaldi_tying *tying, const struct mixtures *pdfs,
                        struct gmm *gmm)
 {
@@ -130,6 +142,8 @@ void kaldi_tying_apply(const struct kaldi_tying *tying, const struct mixtures *p
         for (; s < end && s->pdf == first->pdf; s++)
             mixtures_add(&made, pdfs, s->kaldi_pdf, s->weight);
         mixtures_close(&made, s - first > BROAD_GAUSSIANS ? BROAD_GAUSSIANS : MIXTURE_MAX);
+        if (tying->borrows_noise && first->root == tying->first_root[PHONE_NOISE])
+            widen(&made, first->pdf, NOISE_WIDENING);
     }
     mixtures_move_to(&made, gmm);
 }

@@ -18,6 +18,7 @@ struct pdf_source {
 /* Start from {0}. */
 struct kaldi_tying {
     int32_t root_count, pdf_count;
+    bool borrows_noise;
     int32_t *first_root;               /* [phones + 1]; a phone has a root for each state */
     int32_t *first_pdf;                /* [root_count + 1] */
     VECTOR(struct pdf_source) sources; /* sorted */
