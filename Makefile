@@ -17,7 +17,7 @@ PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*DROVER_VERSION "\(.*\)"/\1/p' base/version.h)
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 300
-FUZZERS ?= messages artifacts corpora audio lexicon text textgrid elan chat subtitles \
+FUZZERS ?= messages artifacts corpora models audio lexicon text textgrid elan chat subtitles \
 	whisper-json whisper-tsv segments scp table recipe ctm arpa
 PYTHON_SOURCES := api/python bench packaging tests
 
@@ -80,7 +80,7 @@ fuzz:
 	@scripts/install-packages build test fuzz
 	@+$(COMPILE) BUILD=build/fuzz SANITIZE=1 FUZZ=1 CC=clang CXX=clang++ fuzzers
 	for name in $(FUZZERS); do \
-		case $$name in messages | artifacts | corpora) program=$$name ;; *) program=inputs ;; esac; \
+		case $$name in messages | artifacts | corpora | models) program=$$name ;; *) program=inputs ;; esac; \
 		mkdir -p build/fuzz/inputs/$$name && \
 		PARSER=$$name TMPDIR=/dev/shm build/fuzz/tests/fuzz/$$program \
 			build/fuzz/inputs/$$name/ -max_total_time=$(FUZZ_SECONDS) -timeout=60 \

@@ -20,6 +20,10 @@ enum {
     RELEASED_FRAMES = 65536
 };
 #define SHORTLIST_BEAM 8.0F
+/* An imported GMM has no network beside it, and may be so large that scoring takes most of a run.
+ */
+enum { LARGE_GMM_GAUSSIANS = 8000 };
+#define LARGE_GMM_SHORTLIST_BEAM 4.0F
 /* Frames up to this far apart overlap so much that every second one says little new. */
 #define DENSE_FRAME_SECONDS 0.0125
 
@@ -176,6 +180,16 @@ static bool pays_for_noise(const struct scorer_options *o)
     return o->use == FOR_ALIGNING || (o->use == FOR_DECODING && o->kind != SCORER_NNET);
 }
 
+static void hasten_large_gmm(struct scorer *s)
+{
+    const struct scorer_options *o = &s->options;
+    if (!o->is_approximate || !o->model->is_imported || s->net || !s->space.is_host ||
+        gmm_size(o->gmm) < LARGE_GMM_GAUSSIANS)
+        return;
+    s->op.period = o->shard->frame_seconds <= DENSE_FRAME_SECONDS ? 2 : 1;
+    s->op.shortlist_beam = LARGE_GMM_SHORTLIST_BEAM;
+}
+
 static void send_model(struct scorer *s)
 {
     const struct scorer_options *o = &s->options;
@@ -199,6 +213,7 @@ static void send_model(struct scorer *s)
                           .exact_pdfs = hmm->first_pdf[hmm->first_speech_phone],
                           .shortlist_beam = o->use == FOR_DECODING ? INFINITY : SHORTLIST_BEAM,
                           .period = s->period};
+    hasten_large_gmm(s);
     if (takes_lfmmi_output(o)) {
         s->op.nnet_weight = LFMMI_DECODING_WEIGHT;
         s->op.held_penalty = 0;

@@ -32,7 +32,8 @@ struct scorer_options {
     const struct gmm *gmm;   /* in place of the model's, or NULL */
     struct pass **kept_pass; /* see acoustic/aligner.h; NULL for none, and for small blocks */
     /* With a network, lets the CPU multiply in 8 bits and interpolate every second frame. That
-     * hardly moves a boundary, which is a mean over many frames. */
+     * hardly moves a boundary, which is a mean over many frames. A large imported GMM is
+     * interpolated too, and gets a shorter shortlist. */
     bool is_approximate;
     struct int8_pass **kept_int8_pass; /* the same for that */
 };

@@ -1,4 +1,7 @@
 /* Whole runs with Kaldi's and MFA's models. */
+#include "exchange/kaldi_model/mixtures.h"
+#include "exchange/model_file.h"
+#include "exchange/model_pack.h"
 #include "tests/support/kaldi_models.h"
 #include "tests/support/program.h"
 #include "tests/support/testing.h"
@@ -77,10 +80,44 @@ static void it_is_adapted_packed_and_decoded_with(void **state)
                     "Word error rate: 0.00%");
 }
 
+/* Its Gaussians are repeated until each mixture is full. */
+static const char *write_large_model(void)
+{
+    SCOPED(model_free) struct model model = {0};
+    assert_ok(model_read_file(fixture_path("kaldi/sat"), &model, &test_error));
+    struct gmm *gmm = &model.gmm;
+    struct mixtures large = {.dim = gmm->dim};
+    size_t width = gmm_width(gmm->dim);
+    for (int32_t pdf = 0; pdf < gmm->pdf_count; pdf++) {
+        for (int32_t i = 0; i < MIXTURE_MAX; i++) {
+            int32_t g = gmm->first[pdf] + i % (gmm->first[pdf + 1] - gmm->first[pdf]);
+            memcpy(mixtures_extend(&large), gmm->parameters + (size_t)g * width,
+                   width * sizeof(float));
+        }
+        mixtures_close(&large, MIXTURE_MAX);
+    }
+    gmm_free(gmm);
+    mixtures_move_to(&large, gmm);
+    SCOPED(buffer_free) struct buffer pack = model_pack(&model);
+    return write_bytes(scratch("large.drover"), pack.data, pack.size);
+}
+
+static void a_large_model_takes_short_cuts_unless_told(void **state)
+{
+    const char *model = write_large_model();
+    align(speech, scratch("quick"), "--model", model);
+    align(speech, scratch("exact"), "--model", model, "--set", "exact_scores=true");
+    expect_aligned(&speech, scratch("quick"));
+    expect_aligned(&speech, scratch("exact"));
+    assert_string_not_equal(read_text(scratch("quick/phones.ctm")),
+                            read_text(scratch("exact/phones.ctm")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_kind_aligns_and_is_saved),
                                        cmocka_unit_test(a_long_recording_is_cut),
+                                       cmocka_unit_test(a_large_model_takes_short_cuts_unless_told),
                                        cmocka_unit_test(unrefined_times_follow_snip_edges),
                                        cmocka_unit_test(it_is_adapted_packed_and_decoded_with)};
     return cmocka_run_group_tests(tests, make_speech, NULL);

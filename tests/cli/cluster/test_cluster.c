@@ -3,6 +3,7 @@
  */
 #include "base/files/file.h"
 #include "base/system/process.h"
+#include "tests/support/kaldi_models.h"
 #include "tests/support/service.h"
 
 #include <signal.h>
@@ -116,6 +117,16 @@ static void a_worker_needs_no_shared_folder(void **state)
     drover_exits(0, "run", tuning, "--out", scratch("noisy"), "--start-from", model, "--set", noisy,
                  "--gpu", "no");
     expect_same_files(scratch("head/noisy"), scratch("noisy"));
+
+    /* Kaldi's model is a folder of files, and MFA's an archive. */
+    const char *imported[] = {scratch("head/kaldi"), NULL};
+    require(rename(kaldi_model_copy("sat"), imported[0]) == 0);
+    imported[1] = zip_folder(imported[0], "model/");
+    const char *aligning =
+        write_text(scratch("head/main/aligning.yaml"), "corpus: corpus\nlexicon: lexicon.txt\n");
+    for (size_t i = 0; i < COUNT_OF(imported); i++)
+        drover_exits(0, "submit", aligning, "--out", scratch("head/imported%zu", i), "--set",
+                     arena_printf(&test_arena, "model=%s", imported[i]), "--wait");
     assert_int_equal(query_number(s.state, "SELECT count(*) FROM failures"), 0);
     stop_cleanly(worker);
     service_stop(&s);
