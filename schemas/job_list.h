@@ -169,14 +169,14 @@ KIND(JOB_ADAPT, run_adapt, "adapt", 3, .required = SCORED_SHARD | F(GRAPHS),
      .placement = JOB_BATCHED)
 PARAMS(align, FIELD(bool, trains) FIELD(bool, rejects) FIELD(bool, adapts) FIELD(bool, approximates)
        FIELD(bool, refines))
-KIND(JOB_ALIGN, run_align, "align", 9, .params = {align_params, scorer_params},
+KIND(JOB_ALIGN, run_align, "align", 10, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS),
      .optional = F(CORRECTIONS) | F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
-KIND(JOB_REFINER_EGS, run_refiner_egs, "refiner-egs", 1, .params = {align_params, scorer_params},
+KIND(JOB_REFINER_EGS, run_refiner_egs, "refiner-egs", 2, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS) | F(CORRECTIONS), .optional = F(ADAPTATION),
      .outputs = F(REFINER_EGS), .placement = JOB_GPU | JOB_BATCHED)
-KIND(JOB_REFINER_FIT, run_refiner_fit, "refiner-fit", 2, .required = F(MODEL) | F(REFINER_EGS),
+KIND(JOB_REFINER_FIT, run_refiner_fit, "refiner-fit", 3, .required = F(MODEL) | F(REFINER_EGS),
      .outputs = F(MODEL))
 
 /* The start of LF-MMI. The jobs that follow use that objective if they are given a denominator. */

@@ -6,9 +6,12 @@
 
 #include <string.h>
 
-/* Each use of an example moves the search's time at random, as another model would. */
+/* Each use of an example moves the search's time at random, as another model would: mostly a
+ * little, and sometimes far. */
 #define JITTER_MS 5.0
-#define JITTER_MS_MAX 15.0F
+#define FAR_JITTER_MS 15.0
+#define FAR_JITTER_SHARE 0.25
+#define JITTER_MS_MAX 35.0F
 /* Further off, the search has taken another sound for the phone, and no refiner can learn that. */
 #define SHIFT_MS_MAX 100.0
 /* The deviation of the target around the person's time. */
@@ -251,7 +254,8 @@ static void draw_minibatch(const float *weights, const struct refiner_examples *
     for (int32_t example = 0; example < MINIBATCH; example++) {
         int32_t drawn = rng_below(rng, (int32_t)batch->boundaries.count);
         struct boundary b = batch->boundaries.items[drawn];
-        float jitter = (float)(JITTER_MS * rng_normal(rng));
+        double deviation = rng_uniform(rng) < FAR_JITTER_SHARE ? FAR_JITTER_MS : JITTER_MS;
+        float jitter = (float)(deviation * rng_normal(rng));
         jitter = CLAMP(jitter, -MIN(0.4F * b.lengths_ms[0], JITTER_MS_MAX),
                        MIN(0.4F * b.lengths_ms[1], JITTER_MS_MAX));
         b.offset_ms += jitter;
@@ -339,7 +343,7 @@ static void optimise(float *weights, int32_t phones, const int32_t *class_sides,
 void refiner_fit(float *weights, int32_t phones, const struct refiner_examples *examples,
                  uint64_t seed)
 {
-    optimise(weights, phones, NULL, examples, (struct schedule){6000, 0.01F, 0.05F, 0.07F, 0.07F},
+    optimise(weights, phones, NULL, examples, (struct schedule){6000, 0.01F, 0.035F, 0.05F, 0.05F},
              seed);
 }
 
