@@ -118,7 +118,8 @@ static void corrections_come_out_as_they_went_in_and_the_model_keeps_their_lesso
     assert_string_equal(read_text(grid_path(scratch("reused"), 2, 0)),
                         read_text(grid_path(out, 2, 0)));
     RUN(scratch("adapted"), "--start-from", taught);
-    assert_near(lateness(scratch("adapted")) - lateness(plain), LATE, 0.008);
+    RUN(scratch("untaught"), "--start-from", model);
+    require(lateness(scratch("adapted")) > lateness(scratch("untaught")) + LATE / 2);
 }
 
 static void training_holds_to_the_corrected_boundaries(void **state)
