@@ -19,7 +19,7 @@ cat >"$out/steps" <<'END'
 # usage: align_with PREFIX
 align_with() {
     "$1/bin/drover" align corpus "$1-out" --model english >log 2>&1 || { cat log && exit 1; }
-    echo "$1, command: $(($(wc -l <"$1-out/words.tsv") - 1)) words"
+    echo "$1, command: $(cut -f 3 "$1-out/words.tsv" | grep -c "^[0-9]") words"
     "$1/bin/python" - "$1" corpus/talk.* <<'PYTHON'
 import sys, drover
 prefix, *files = sys.argv[1:]

@@ -10,6 +10,9 @@ source:
   path: ../..
 
 build:
+  # The Python package has no compiled code, so one build serves every Python.
+  python:
+    version_independent: true
   script:
     # Only conda-forge's nvcc is used, whatever else the host has.
     - nvcc="${{ '$BUILD_PREFIX/bin/nvcc' if cuda_compiler_version != 'none' else '' }}"
@@ -53,7 +56,7 @@ requirements:
   run:
     - libopenblas
     - numpy
-    - python
+    - python >=3.9
 
 tests:
   - script:
