@@ -1,39 +1,71 @@
 #include "corpus/layouts/delimited.h"
 
-#include "base/files/csv.h"
+#include "base/buffer.h"
 #include "corpus/layouts/found_files.h"
 
+#include <csv.h>
 #include <string.h>
 
 enum { ROW_LINES_MAX = 1000 };
 
-static void take_cell(void *context, const char *text)
+struct splitter {
+    struct csv_parser parser;
+    struct cells *cells;
+    bool is_complete;
+};
+
+static void take_cell(void *text, size_t bytes, void *context)
 {
-    struct cells *cells = context;
+    struct cells *cells = ((struct splitter *)context)->cells;
     if (cells->all.count <= COLUMNS_MAX)
-        vector_push_pointer(&cells->all, *text ? arena_strdup(&cells->arena, text) : "");
+        vector_push_pointer(&cells->all, bytes ? arena_strndup(&cells->arena, text, bytes) : "");
 }
 
-/* Starts a row whose cells replace these. */
-static struct csv_row start_row(struct cells *cells, char separator, bool has_quotes)
+static void end_row(int terminator, void *context)
 {
+    (void)terminator;
+    ((struct splitter *)context)->is_complete = true;
+}
+
+static int is_space(unsigned char c)
+{
+    return c == ' ';
+}
+
+/* Text holds no NUL, so with that as the quote there is none. */
+static struct splitter splitter_new(struct cells *cells, char separator, char quote)
+{
+    struct splitter s = {.cells = cells};
     cells->all.count = 0;
     arena_free(&cells->arena);
-    return (struct csv_row){separator, has_quotes, take_cell, .context = cells};
+    csv_init(&s.parser, CSV_STRICT);
+    csv_set_delim(&s.parser, (unsigned char)separator);
+    csv_set_quote(&s.parser, (unsigned char)quote);
+    csv_set_space_func(&s.parser, is_space);
+    return s;
 }
 
 /* False if the quotes are not well formed. */
-static bool split_line(struct cells *cells, const char *line, char separator, bool has_quotes)
+static bool splitter_feed(struct splitter *s, const char *line)
 {
-    SCOPED(csv_row_free) struct csv_row row = start_row(cells, separator, has_quotes);
-    csv_row_add_line(&row, line);
-    return !row.is_malformed && !row.is_open;
+    size_t length = strlen(line);
+    csv_set_blk_size(&s->parser, length + csv_get_buffer_size(&s->parser) + 2);
+    return csv_parse(&s->parser, line, length, take_cell, end_row, s) == length &&
+           csv_parse(&s->parser, "\n", 1, take_cell, end_row, s) == 1;
+}
+
+static bool split_line(struct cells *cells, const char *line, char separator, char quote)
+{
+    struct splitter s = splitter_new(cells, separator, quote);
+    bool is_whole = splitter_feed(&s, line) && s.is_complete;
+    csv_free(&s.parser);
+    return is_whole;
 }
 
 void cells_split(struct cells *cells, const char *line, char separator)
 {
-    if (!split_line(cells, line, separator, true))
-        split_line(cells, line, separator, false);
+    if (!split_line(cells, line, separator, '"'))
+        split_line(cells, line, separator, '\0');
 }
 
 const char *cells_at(const struct cells *cells, int column)
@@ -53,7 +85,7 @@ struct row_reader {
     VECTOR(char *) lines; /* not yet part of a row */
     int32_t first_number; /* of those */
     size_t fed;           /* how many of them the splitter has had */
-    struct csv_row splitter;
+    struct splitter splitter;
     struct cells cells;
 };
 
@@ -122,20 +154,20 @@ static void add_row(struct row_reader *r, size_t lines)
     memmove((void *)r->lines.items, (void *)(r->lines.items + lines),
             r->lines.count * sizeof(char *));
     r->first_number += (int32_t)lines;
-    csv_row_free(&r->splitter);
+    csv_free(&r->splitter.parser);
     r->fed = 0;
 }
 
 static void add_unquoted_row(struct row_reader *r)
 {
-    split_line(&r->cells, r->lines.items[0], r->columns->separator, false);
+    split_line(&r->cells, r->lines.items[0], r->columns->separator, '\0');
     add_row(r, 1);
 }
 
 static bool is_row_by_itself(const struct row_reader *r, const char *line)
 {
     SCOPED(cells_free) struct cells cells = {0};
-    split_line(&cells, line, r->columns->separator, false);
+    split_line(&cells, line, r->columns->separator, '\0');
     const char *file = cells_at(&cells, r->columns->of[FIELD_FILE]);
     return cells.all.count > 1 &&
            (has_audio_extension(file) || r->table->names_recording(r->table, file));
@@ -156,13 +188,12 @@ static void add_complete_rows(struct row_reader *r)
 {
     while (r->fed < r->lines.count) {
         if (r->fed == 0)
-            r->splitter = start_row(&r->cells, r->columns->separator, true);
+            r->splitter = splitter_new(&r->cells, r->columns->separator, '"');
         const char *line = r->lines.items[r->fed++];
-        csv_row_add_line(&r->splitter, line);
-        if ((r->fed == 1 && line_is_blank(line)) || r->splitter.is_malformed ||
-            r->fed > ROW_LINES_MAX || (!r->splitter.is_open && joins_rows(r)))
+        if ((r->fed == 1 && line_is_blank(line)) || !splitter_feed(&r->splitter, line) ||
+            r->fed > ROW_LINES_MAX || (r->splitter.is_complete && joins_rows(r)))
             add_unquoted_row(r);
-        else if (!r->splitter.is_open)
+        else if (r->splitter.is_complete)
             add_row(r, r->fed);
     }
 }

@@ -1,9 +1,9 @@
 #include "lexicon/reading/sheet.h"
 
-#include "base/files/csv.h"
 #include "base/text.h"
 #include "lexicon/reading/columns.h"
 
+#include <csv.h>
 #include <ctype.h>
 #include <string.h>
 
@@ -21,9 +21,9 @@ static char separator_of(const char *line, size_t length)
     return (char)(word > 0 && !memchr(line, '\t', length) ? line[word] : 0);
 }
 
-static void take_cell(void *out, const char *cell)
+static void take_cell(void *cell, size_t bytes, void *out)
 {
-    buffer_add_text(out, cell);
+    buffer_add(out, cell, bytes);
     buffer_add_text(out, "\t");
 }
 
@@ -43,13 +43,16 @@ void sheet_unquote(struct buffer *text)
         return;
     SCOPED(buffer_free) struct buffer quoted = *text;
     *text = (struct buffer){0};
-    SCOPED(csv_row_free)
-    struct csv_row row = {SEPARATORS[chosen], true, take_cell, .context = text};
+    struct csv_parser parser;
+    csv_init(&parser, 0);
+    csv_set_delim(&parser, (unsigned char)SEPARATORS[chosen]);
     char *cursor = quoted.data;
     for (const char *line = NULL; (line = text_next_line(&cursor)); buffer_add_text(text, "\n")) {
-        csv_row_add_line(&row, line);
-        csv_row_close(&row);
+        csv_set_blk_size(&parser, strlen(line) + 2);
+        csv_parse(&parser, line, strlen(line), take_cell, NULL, text);
+        csv_fini(&parser, take_cell, NULL, text);
     }
+    csv_free(&parser);
 }
 
 /* The field after the column that starts at `first`. */
