@@ -1,5 +1,5 @@
 # make          build/drover, build/libdrover.so, and the CUDA plug-in where there is nvcc
-# make test     the tests                 make demo     train and align real speech
+# make test     the tests                 make demo     align real speech, and train on it
 # make lint     format and static checks  make bundle   a relocatable archive for GPU nodes
 # make races    the library's test under ThreadSanitizer
 # make fuzz     libFuzzer on every parser (FUZZERS), for FUZZ_SECONDS each
@@ -60,6 +60,7 @@ demo:
 	@scripts/install-packages build demo
 	@+$(COMPILE) program
 	recipes/demo/prepare $(BUILD)/demo
+	$(BUILD)/drover align $(BUILD)/demo/talk.wav $(BUILD)/demo/talk-out --model english
 	$(BUILD)/drover run $(BUILD)/demo/recipe.yaml --out $(BUILD)/demo/out || [ $$? -eq 3 ]
 
 lint:

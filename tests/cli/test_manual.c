@@ -35,7 +35,8 @@ static void the_readmes_commands_work(void **state)
     speech_make_lm("news.arpa");
     expect_script("cd $1; ln -s speech/corpus recordings; ln -s recordings more; ln -s recordings "
                   "new; ln -s out/textgrids reference;"
-                  "ln -s speech/lexicon.txt english.dict; ln -s $(dirname $DROVER) build",
+                  "ln -s speech/lexicon.txt english.dict; ln -s $(dirname $DROVER) build;"
+                  "ln -s build/demo/talk.wav .; cp build/demo/talk.lab talk.txt",
                   "");
     char *readme = read_text(source_file("README.md"));
     int count = 0;
