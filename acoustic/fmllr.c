@@ -210,6 +210,31 @@ static int32_t make_groups(struct shard *shard, struct arena *arena)
     return groups;
 }
 
+/* An imported model has no network, so the search for its transforms would take nearly half of a
+ * run. It gets the first pieces of each group, and a few of the rest. */
+static void thin_pieces(struct shard *searched, const struct shard *grouped, struct arena *arena)
+{
+    enum { FIRST_FRAMES = 2400, ONE_IN = 5 };
+    int32_t group = -1;
+    int64_t seen = 0;
+    int64_t taken = 0;
+    for (int32_t at = 0; at < searched->count; at++) {
+        struct utterance *u = &searched->utterances[at];
+        u->pieces = arena_copy(arena, u->pieces, (size_t)u->piece_count, sizeof *u->pieces);
+        for (int32_t i = 0; i < grouped->utterances[at].span_count; i++) {
+            if (grouped->utterances[at].spans[i].transform != group)
+                seen = taken = 0;
+            group = grouped->utterances[at].spans[i].transform;
+            int32_t frames = spoken_frames(&(struct member){u, &u->pieces[i]});
+            if (taken < FIRST_FRAMES + seen / ONE_IN)
+                taken += frames;
+            else
+                u->pieces[i].kind = PIECE_PAUSE;
+            seen += frames;
+        }
+    }
+}
+
 int fmllr_estimate(const struct model *model, struct shard *shard, struct backend *backend,
                    struct arena *arena, struct error *err)
 {
@@ -233,6 +258,8 @@ int fmllr_estimate(const struct model *model, struct shard *shard, struct backen
         gmm_coarsen(&coarse, model_gmm(model, false));
         options.scorer.gmm = &coarse;
     }
+    if (searched.fmllr_count == 0 && model->is_imported)
+        thin_pieces(&searched, shard, arena);
     if (batches_find_occupancies(&options, &(struct occupancy_sink){add_piece, &e, NULL}, backend,
                                  err))
         e.status = -1;
