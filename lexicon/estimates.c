@@ -90,6 +90,19 @@ static void set_probabilities(struct lexicon *lexicon, const struct variant_coun
     }
 }
 
+void estimates_weigh_variants(struct lexicon *lexicon, const struct pair_counts *counts)
+{
+    for (size_t i = 0; i < lexicon->pronunciations.count; i++) {
+        if (lexicon->pronunciations.items[i].probability != 1)
+            return;
+    }
+    SCOPED_FREE struct variant_counts *variants =
+        mem_alloc(lexicon->pronunciations.count + 1, sizeof *variants);
+    for (size_t i = 0; i < counts->counts.count; i++)
+        variants[counts->pairs.keys.items[i] >> 32].after.all += counts->counts.items[i].all;
+    set_probabilities(lexicon, variants + 1);
+}
+
 struct overall_silence estimates_make(struct lexicon *lexicon, const struct pair_counts *counts)
 {
     /* The edge of an utterance is variant 0. */

@@ -34,6 +34,9 @@ struct overall_silence {
 /* Replaces the figures of every pronunciation. */
 struct overall_silence estimates_make(struct lexicon *lexicon, const struct pair_counts *counts);
 
+/* Sets the pronunciations' probabilities alone, unless the lexicon has some of its own. */
+void estimates_weigh_variants(struct lexicon *lexicon, const struct pair_counts *counts);
+
 /* Carries estimates from a vocabulary over to its dictionary. A word that was not met keeps its
  * probabilities, and takes `silence` unless it has figures of its own. */
 void estimates_apply(struct lexicon *dictionary, const struct lexicon *vocabulary, double silence);

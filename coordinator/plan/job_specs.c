@@ -5,6 +5,7 @@
 #include "base/settings/defaults.h"
 #include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
+#include "coordinator/plan/lfmmi_specs.h"
 #include "coordinator/plan/phases.h"
 #include "coordinator/plan/subset.h"
 #include "schemas/paths.h"
@@ -444,7 +445,7 @@ void spec_hclg(const struct plan *plan, json_t *spec)
     spec_optional(plan, spec);
     job_spec_set(spec, hclg, .seconds_max = json_get_real(plan->recipe, "graph.seconds"),
                  .megabytes_max = json_get_real(plan->recipe, "graph.megabytes"));
-    if (json_get_bool(plan->recipe, "pronunciations.estimate"))
+    if (json_get_bool(plan->recipe, "pronunciations.estimate") || plan_is_lfmmi(plan))
         plan_add_input(plan, spec, FORMAT_VOCABULARY, 0);
 }
 

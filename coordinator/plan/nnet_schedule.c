@@ -32,7 +32,7 @@
 #define COMBINED_FROM_PROGRESS 0.85
 #define LFMMI_LAST_TIER_FRAMES 1e9
 
-enum { LFMMI_GPU_EPOCHS_MAX = 100, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
+enum { LFMMI_GPU_EPOCHS_MAX = 130, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
 enum { GROUP_SHARDS_MAX = 16, VALIDATIONS = 16 };
 enum { CPU_REPLICAS = 2, CPU_CHUNKS_MAX = 32, CPU_ITERATION_MINIBATCHES = 24 };
 /* Two replicas need so many exchanges to train as well as one does, and more need twice that. */
@@ -67,14 +67,14 @@ static const struct tier TIERS[] = {
 /* The epochs here are those at the top of a tier; see epochs(). */
 // clang-format off
 static const struct tier LFMMI_TIERS[] = {
-    {4e5, 192, 150, 8, 8, 20, 3e-3, 1.5, 0, {2, 1, 3, 3, 3}, 48,
-     0.3, 0, {3, 0.1, 1, 1, 1}, {{0}}},
+    {4e5, 192, 150, 8, 8, 20, 3e-3, 1.5, 0, {2, 1, 3, 3}, 48,
+     0.3, 0.05, {3, 0.1, 1, 1, 1}, {{2, 2, 16}, {1, 2, 32}, {3, 2, 32}}},
     {1e6, 384, 150, 32, 32, 60, 3e-3, 2, 0, {2, 1, 1, 3, 3, 3, 3, 3}, 64,
      0.3, 0.05, {3, 0.1, 2, 2, 1.5}, {{1, 1, 16}, {1, 2, 32}, {1, 2, 64}}},
-    {1e7, 768, 150, 128, 128, 100, 3e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3}, 96,
-     0.4, 0.07, {7, 0.18, 3, 3, 1.5}, {{1, 1, 32}, {1, 2, 48}, {1, 2, 96}}},
+    {1e7, 768, 150, 128, 128, 100, 3e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3}, 96,
+     0.4, 0.08, {7, 0.16, 4, 3, 1.5}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}},
     {INFINITY, 1024, 150, 128, 128, 5, 1.5e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}, 128,
-     0.05, 0, {3, 0.1, 2, 2, 1}, {{1, 1, 32}, {1, 2, 64}, {1, 2, 128}}},
+     0.05, 0, {3, 0.1, 2, 2, 1}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}},
 };
 // clang-format on
 

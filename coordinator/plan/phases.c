@@ -320,6 +320,11 @@ static bool reserves_test_whole(const struct plan *plan)
     return tests(plan) && !reserves_test_in_parts(plan);
 }
 
+static bool estimates_for_tests(const struct plan *plan)
+{
+    return tests(plan) && attaches_after_aligning(plan);
+}
+
 static bool cut_is_due(const struct plan *plan)
 {
     return hyper_mono_pass(plan).refreshes_inputs;
@@ -516,6 +521,7 @@ const struct phase PHASES[] = {
      .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(WORD_ROWS) | F(PHONE_ROWS) | F(UTTERANCE_ROWS) |
               F(TABLES)},
     {"export", JOB_PRUNE, has_corpus, per_file_part, .build = spec_prune},
+    {"export", JOB_ESTIMATE, estimates_for_tests, .build = spec_estimate},
 
     {"graph", JOB_TEST_CHECK, tests, .build = spec_check, TEST},
     {"graph", SURVEY(surveys_test, test_survey_rounds), TEST},

@@ -61,10 +61,34 @@ static void word_figures_follow_the_paper(void **state)
     lexicon_free(&lexicon);
 }
 
+static void variants_are_weighed_unless_the_lexicon_weighs_them(void **state)
+{
+    static const struct {
+        const char *text;
+        double second;
+    } cases[] = {{"a x\na y\n", 3.0 / 9}, {"a 1 x\na 0.8 y\n", 0.8}};
+    struct optionals optionals = {2, (struct optional_symbol[]){{.phone = "sil"}, {.phone = "nsn"}},
+                                  "spn"};
+    SCOPED(pair_counts_free) struct pair_counts counts = {0};
+    for (int i = 0; i < 10; i++)
+        pair_counts_add(&counts, i >= 8, UTTERANCE_EDGE, true);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED(lexicon_free) struct lexicon lexicon = {0};
+        struct lexicon_source source = {write_text(scratch("variants"), cases[i].text), "",
+                                        NUMBERS_AUTO};
+        assert_ok(lexicon_read_file(&lexicon, source, &optionals, NULL, &test_error));
+        estimates_weigh_variants(&lexicon, &counts);
+        assert_near(lexicon.pronunciations.items[0].probability, 1, 0);
+        assert_near(lexicon.pronunciations.items[1].probability, cases[i].second, 1e-6);
+        assert_near(lexicon.pronunciations.items[1].silence.after, 0, 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(symbol_probabilities_are_recovered_from_gaps),
-        cmocka_unit_test(word_figures_follow_the_paper)};
+        cmocka_unit_test(word_figures_follow_the_paper),
+        cmocka_unit_test(variants_are_weighed_unless_the_lexicon_weighs_them)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

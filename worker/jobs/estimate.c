@@ -69,17 +69,25 @@ int run_count(struct job *job)
     return status;
 }
 
+static void estimate_for_training(struct job *job, struct corpus_counts *c)
+{
+    if (job_params(job, estimate)->pronunciations)
+        estimates_make(&c->vocabulary, &c->counts.pairs);
+    optionals_estimate(&c->optionals, c->counts.taken, c->counts.ended);
+    json_auto_t *optional = optionals_to_json(job_params(job, optional)->optional, &c->optionals);
+    facts_state(job->facts, optional, optional);
+}
+
+/* For a finished LF-MMI model's tests, the optional symbols keep their weights. */
 int run_estimate(struct job *job)
 {
     struct corpus_counts c;
     int status = count_corpus(job, &c);
     if (status == 0) {
-        if (job_params(job, estimate)->pronunciations)
-            estimates_make(&c.vocabulary, &c.counts.pairs);
-        optionals_estimate(&c.optionals, c.counts.taken, c.counts.ended);
-        json_t *optional = optionals_to_json(job_params(job, optional)->optional, &c.optionals);
-        facts_state(job->facts, optional, optional);
-        json_decref(optional);
+        if (c.model->is_lfmmi)
+            estimates_weigh_variants(&c.vocabulary, &c.counts.pairs);
+        else
+            estimate_for_training(job, &c);
         struct buffer out = job_begin_output(FORMAT_VOCABULARY);
         lexicon_write(&c.vocabulary, &out);
         status = job_put(job, FORMAT_VOCABULARY, &out);

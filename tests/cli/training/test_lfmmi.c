@@ -52,13 +52,14 @@ static void the_model_has_no_gmm_and_recognises_new_speech(void **state)
     require(saved.is_lfmmi && !model_has_gmm(&saved) && !saved.is_adapted);
     require(saved.nnet->subsampling == 3 && !saved.features.squeeze);
     require(query_number(trained, "SELECT count(*) FROM jobs WHERE kind = 'nnet-average'") > 1);
+    assert_int_equal(query_number(trained, "SELECT count(*) FROM jobs WHERE kind = 'estimate'"), 1);
     json_auto_t *report = json_load_file(output_file(trained, "decode/wer.json"), 0, NULL);
     assert_int_equal(json_get_int(report, "words"), unseen.word_count);
     assert_near(json_get_real(report, "wer"), 0, 10);
 
     const char *out = scratch("decoded");
-    drover_exits(0, "decode", unseen.corpus, unseen.lexicon, out, "--model", model, "--lm", lm,
-                 "--gpu", "no");
+    drover_exits(0, "decode", unseen.corpus, output_file(trained, "estimated/lexiconp.txt"), out,
+                 "--model", model, "--lm", lm, "--gpu", "no");
     assert_string_equal(read_text(output_file(out, "decode/words.ctm")),
                         read_text(output_file(trained, "decode/words.ctm")));
 }

@@ -114,10 +114,10 @@ static void lf_mmi_convolves_any_filterbank_but_not_cepstra(void **state)
 {
     static const struct {
         const char *given;
-        int32_t bins, heights[3];
-    } cases[] = {{"", 40, {40, 20, 10}},
-                 {"", 80, {40, 20, 10}},
-                 {"filterbank", 23, {23, 12, 6}},
+        int32_t bins, heights[4];
+    } cases[] = {{"", 40, {40, 20, 20, 10}},
+                 {"", 80, {40, 20, 20, 10}},
+                 {"filterbank", 23, {23, 12, 12, 6}},
                  {"cepstra", 40, {0}}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct plan plan = plan_of(5, 1, false);
