@@ -123,7 +123,9 @@ static struct frontend online_frontend(const struct lfmmi_sums *sums)
         .dim = features->cepstra, .nnet_takes_fbank = true, .online_cmvn = cmvn};
 }
 
-/* The priors are for the cross-entropy output. Each pdf is given a few frames, so none is zero. */
+/* The priors are for the cross-entropy output. Each pdf is given a few frames, so none is zero.
+ * A noise that was seldom heard would then outscore an unknown word on that word's own speech, so
+ * none has a lower prior than that. */
 static void set_priors(struct hmm *hmm, const struct tree_stats *contexts)
 {
     enum { PRIOR_FRAMES = 10 };
@@ -135,9 +137,11 @@ static void set_priors(struct hmm *hmm, const struct tree_stats *contexts)
     double total = 0;
     for (size_t pdf = 0; pdf < (size_t)hmm->pdf_count; pdf++)
         total += sums[pdf * length] + PRIOR_FRAMES;
-    for (size_t pdf = 0; pdf < (size_t)hmm->pdf_count; pdf++)
-        hmm->priors[pdf] = lfmmi_target(LFMMI_UNKNOWN_PDFS, (int32_t)pdf,
-                                        (float)((sums[pdf * length] + PRIOR_FRAMES) / total));
+    for (int32_t pdf = 0; pdf < hmm->pdf_count; pdf++) {
+        float share = (float)((sums[(size_t)pdf * length] + PRIOR_FRAMES) / total);
+        float least = pdf < hmm->first_pdf[hmm->first_speech_phone] ? LFMMI_UNKNOWN_PDFS.share : 0;
+        hmm->priors[pdf] = MAX(lfmmi_target(LFMMI_UNKNOWN_PDFS, pdf, share), least);
+    }
 }
 
 void lfmmi_start_model(struct model *model, struct lfmmi_sums *sums, struct tying tying)

@@ -85,7 +85,8 @@ static void it_aligns_words_that_the_lexicon_lacks(void **state)
     const char *after_first = strchr(read_text(unseen.lexicon), '\n') + 1;
     lacking.lexicon = write_text(scratch("lacking.txt"), after_first);
     const char *out = scratch("lacking");
-    drover_exits(0, ALIGN(lacking, out));
+    drover_exits(0, ALIGN(lacking, out), "--set", "g2p.guesses=0");
+    require(!strstr(read_text(output_file(out, "words.ctm")), "<noise>"));
     require(count_of(read_text(output_file(out, "unknown_words.tsv")), "\n") == 2);
     assert_near(speech_boundary_error(&unseen, output_file(out, "words.ctm")), 0, 0.03);
 }
