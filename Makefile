@@ -21,12 +21,13 @@ FUZZERS ?= messages artifacts corpora models audio lexicon text textgrid elan ch
 	whisper-json whisper-tsv segments scp table recipe ctm arpa
 PYTHON_SOURCES := api/python bench packaging tests
 
-# The active conda environment supplies the libraries if it was made for that. OpenFst is the sign,
-# since most environments hold a few of the others by chance.
-ifneq ($(and $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/include/fst/fst.h)),)
+# The active conda environment supplies the libraries if it was made for that. libmicrohttpd is the
+# sign, since other environments, such as MFA's, hold many of the rest.
+ifneq ($(and $(CONDA_PREFIX),$(wildcard $(CONDA_PREFIX)/include/microhttpd.h)),)
 export USES_CONDA := 1
 export PKG_CONFIG_PATH := $(CONDA_PREFIX)/lib/pkgconfig$(if $(PKG_CONFIG_PATH),:$(PKG_CONFIG_PATH))
-export CPPFLAGS += -isystem $(CONDA_PREFIX)/include
+# conda-forge's xxHash lacks the dispatcher that the system's headers may declare.
+export CPPFLAGS += -isystem $(CONDA_PREFIX)/include -DXXH_DISPATCH_DISABLE_REPLACE
 export LDFLAGS += -L$(CONDA_PREFIX)/lib -Wl,-rpath,$(CONDA_PREFIX)/lib
 endif
 
@@ -105,7 +106,7 @@ wheel: all
 	@scripts/install-packages venv bundle
 	@rm -f build/drover-*.whl
 	python3 -m venv build/pip
-	build/pip/bin/pip wheel --no-deps --wheel-dir build .
+	build/pip/bin/pip wheel --verbose --no-deps --wheel-dir build .
 
 wheel-files: all
 	@scripts/install-packages bundle
