@@ -213,6 +213,34 @@ static void threads_share_guesses_and_numerals(void **state)
     drover_close(english);
 }
 
+static void a_gpu_agrees_with_the_cpu_and_serves_any_thread(void **state)
+{
+    struct drover_model *on_gpu = open_fixture((struct drover_options){
+        .language_model = speech_make_lm("lm.arpa"), .device = DROVER_DEVICE_GPU});
+    if (!on_gpu) {
+        if (getenv("DROVER_TEST_GPU") || error.fault != DROVER_FAULT_GPU)
+            fail_test("%s", error.message);
+        print_message("Skipped: %s\n", error.message);
+        skip();
+        return;
+    }
+    struct drover_utterance batch[] = {spoken, {.path = "/absent.wav"}, spoken};
+    for (int decodes = 0; decodes < 2; decodes++) {
+        struct drover_results *gpu =
+            (decodes ? drover_decode : drover_align)(on_gpu, batch, 3, NULL);
+        struct drover_results *cpu =
+            (decodes ? drover_decode : drover_align)(model, batch, 3, NULL);
+        require(gpu && cpu && strcmp(gpu->device, "cpu") != 0 && gpu->items[1].problem);
+        require(gpu->items[2].word_count == cpu->items[2].word_count);
+        for (size_t i = 0; i < cpu->items[2].word_count; i++)
+            assert_near(gpu->items[2].words[i].end, cpu->items[2].words[i].end, 0.015);
+        drover_results_free(gpu);
+        drover_results_free(cpu);
+        expect_threads_to_agree((struct work){on_gpu, spoken, .decodes = decodes}, "lasem");
+    }
+    drover_close(on_gpu);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -223,6 +251,7 @@ int main(void)
         cmocka_unit_test(the_callers_arithmetic_is_left_as_it_was),
         cmocka_unit_test(threads_share_a_model),
         cmocka_unit_test(threads_share_guesses_and_numerals),
+        cmocka_unit_test(a_gpu_agrees_with_the_cpu_and_serves_any_thread),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -5,6 +5,8 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 
 def output_of(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
@@ -12,7 +14,7 @@ def output_of(*command, **options):
     return done.stdout
 
 
-def run_python(project, folder, script):
+def run_python(project, folder, script, **variables):
     start = f"""
         import sys; sys.path.insert(0, {str(project.root / "api/python")!r})
         import ctypes, drover, gc, numpy as np, resource
@@ -23,7 +25,7 @@ def run_python(project, folder, script):
         expected = align()
     """
     code = textwrap.dedent(start) + textwrap.dedent(script)
-    return output_of(sys.executable, "-Bc", code, cwd=folder, env={"HOME": str(folder)})
+    return output_of(sys.executable, "-Bc", code, cwd=folder, env={"HOME": folder, **variables})
 
 
 def test_it_exports_its_own_names_and_needs_no_coordinator(project):
@@ -66,6 +68,23 @@ def test_running_out_of_memory_is_an_error_that_passes(project, tmp_path):
         assert align() == expected
     """
     assert run_python(project, tmp_path, script) == "out of memory\n"
+
+
+@pytest.mark.parametrize(("gpus", "expected"), [("g", "cpu gpu gpu"), ("w", "cpu cpu error")])
+def test_batches_go_to_a_gpu_that_works(project, tmp_path, gpus, expected):
+    script = """
+        one = (fixture + "/corpus/s0/u00.wav", expected.text)
+        devices = [aligner.align_batch([one] * count).device for count in (1, 2)]
+        try:
+            forced = drover.Aligner(fixture + "/model.drover", letters=True, device="gpu")
+            devices.append(forced.align_batch([one]).device)
+        except drover.GpuError:
+            devices.append("error")
+        print(*(name if name in ("cpu", "error") else "gpu" for name in devices))
+    """
+    shims = project.root / "build/shims"
+    fake = {"LD_LIBRARY_PATH": shims, "DROVER_CUDA_PLUGIN": shims / "libcuda.so.1"}
+    assert run_python(project, tmp_path, script, FAKE_GPUS=gpus, **fake).strip() == expected
 
 
 def test_the_installed_example_builds_and_finds_the_english_model(project, english, tmp_path):
