@@ -7,13 +7,16 @@ Each folder has words.ctm and phones.ctm. An error is gross if it would be among
 the first OUT's. Its cause is judged from the labels and times alone, by the first rule that fits.
 """
 
+from __future__ import annotations
+
 import difflib
 import re
 import sys
-from collections import Counter, defaultdict, namedtuple
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-Unit = namedtuple("Unit", "start end label")
 NOT_SPEECH = re.compile(r"(sil|spn|nsn|<.*>)$")
 STOP = re.compile(r"(?![TD]H|CH)[ptkcqbdgɡʔ?]", re.IGNORECASE)
 TOUCHING_SECONDS = 0.005
@@ -21,20 +24,33 @@ TOUCHING_SECONDS = 0.005
 OWN_SOUND_SECONDS = 0.15
 
 
-def read(path):
+class Unit(NamedTuple):
+    start: float
+    end: float
+    label: str
+
+    def edge(self, side: int) -> float:
+        return self.end if side else self.start
+
+
+def read(path: Path) -> dict[str, list[Unit]]:
     units = defaultdict(list)
     for line in path.read_text(encoding="utf-8").splitlines():
         name, _, start, length, label = line.split()[:5]
         if not NOT_SPEECH.match(label):
-            units[name.split("/")[-1]].append(Unit(float(start), float(start) + float(length), label))
+            units[name.split("/")[-1]].append(
+                Unit(float(start), float(start) + float(length), label)
+            )
     return units
 
 
-def phones_of(word, phones):
+def phones_of(word: Unit, phones: list[Unit]) -> list[str]:
     return [p.label for p in phones if word.start < (p.start + p.end) / 2 < word.end]
 
 
-def cause(side, outward, said, aligned, neighbour_said):
+def cause(
+    side: int, outward: float, said: list[str], aligned: list[str], neighbour_said: list[str] | None
+) -> str:
     """`side` is 0 for a word's start and 1 for its end; `neighbour_said` is None beside a pause."""
     if neighbour_said is not None:
         if said[-side] == neighbour_said[side - 1]:
@@ -49,25 +65,29 @@ def cause(side, outward, said, aligned, neighbour_said):
     return "breath, click or noise beside a word"
 
 
-def errors(reference, folder):
+def errors(reference: Path, folder: Path) -> Iterator[tuple[float, str]]:
     """Yields the size and the cause of the error at each edge of each word."""
     ref_phones, phones = read(reference / "phones.ctm"), read(folder / "phones.ctm")
     words = read(folder / "words.ctm")
     for name, truth in read(reference / "words.ctm").items():
         said = [phones_of(word, ref_phones[name]) or [""] for word in truth]
         labels = [[word.label.casefold() for word in units] for units in (truth, words[name])]
-        for first, found, count in difflib.SequenceMatcher(None, *labels, False).get_matching_blocks():
+        matcher = difflib.SequenceMatcher(None, labels[0], labels[1], autojunk=False)
+        for first, found, count in matcher.get_matching_blocks():
             for i, word in enumerate(words[name][found : found + count], first):
                 for side, other in enumerate((i - 1, i + 1)):
                     touches = 0 <= other < len(truth) and (
-                        abs(truth[other][1 - side] - truth[i][side]) < TOUCHING_SECONDS
+                        abs(truth[other].edge(1 - side) - truth[i].edge(side)) < TOUCHING_SECONDS
                     )
-                    outward = (word[side] - truth[i][side]) * (2 * side - 1)
+                    outward = (word.edge(side) - truth[i].edge(side)) * (2 * side - 1)
                     aligned = phones_of(word, phones[name])
-                    yield abs(outward), cause(side, outward, said[i], aligned, said[other] if touches else None)
+                    yield (
+                        abs(outward),
+                        cause(side, outward, said[i], aligned, said[other] if touches else None),
+                    )
 
 
-def main():
+def main() -> None:
     if len(sys.argv) < 3:
         sys.exit(__doc__)
     runs = [sorted(errors(Path(sys.argv[1]), Path(folder))) for folder in sys.argv[2:]]
