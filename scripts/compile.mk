@@ -98,7 +98,7 @@ $(BUILD)/obj/tests/%.o: CFLAGS += -O2
 # cmocka hands every test a state, which most do not use.
 $(BUILD)/obj/tests/%.o $(BUILD)/shims/% $(BUILD)/tidy/tests/%.ok: WARNINGS += -Wno-unused-parameter
 
-$(BUILD)/obj/%.c.o: %.c
+$(BUILD)/obj/%.c.o: %.c scripts/compile.mk
 	@echo "cc   $<"; mkdir -p $(@D)
 	@$(CC) $(C_DIALECT) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(SHAREABLE) $(SANITIZERS) -MMD -MP -c -o $@ $<
 
@@ -109,7 +109,7 @@ $(call objects,$(XML_SOURCES)) $(XML_SOURCES:%=$(BUILD)/tidy/%.ok): \
 # This one runs for every utterance.
 $(BUILD)/obj/graph/fst/transducer.cc.o: CXXFLAGS += -O2
 
-$(BUILD)/obj/%.cc.o: %.cc
+$(BUILD)/obj/%.cc.o: %.cc scripts/compile.mk
 	@echo "c++  $<"; mkdir -p $(@D)
 	@$(CXX) -std=c++17 $(INCLUDES) $(WARNINGS) $(CXXFLAGS) $(SHAREABLE) -MMD -MP -c -o $@ $<
 

@@ -14,7 +14,7 @@ static const struct optionals OPTIONALS = {
 
 /* "12 z", where 12 is read as "x y" or as "y". Word i has the phone X + i. */
 static struct token TOKENS[] = {
-    {"12", 0, false}, {"z", 2, false}, {"x", 0, false}, {"y", 1, false}, {"y", 1, false}};
+    {"12", .word = 0}, {"z", .word = 2}, {"x", .word = 0}, {"y", .word = 1}, {"y", .word = 1}};
 static const struct alternative READINGS[] = {{0, 1, 2, 4, 0, true}, {0, 1, 4, 5, 1, true}};
 static const struct transcript TRANSCRIPT = {TOKENS, 2, 0, COUNT_OF(READINGS), READINGS};
 

@@ -124,7 +124,8 @@ static void check_norm(struct backend *b, size_t rows, size_t dim)
                          place(b, NULL, 2 * dim * sizeof(float)),
                          place(b, NULL, 2 * dim * sizeof(float)),
                          NULL,
-                         0};
+                         0,
+                         (int32_t)rows};
     void *out = place_reals(b, g, count);
     void *gradient = place_reals(b, g, count);
     float *bias_out = place(b, bias, dim * sizeof(float));
@@ -328,7 +329,8 @@ static void check_taps(struct backend *b, struct taps_op op, bool backward)
                            place(b, NULL, 2 * dim * sizeof(float)),
                            place(b, NULL, 2 * dim * sizeof(float)),
                            NULL,
-                           0};
+                           0,
+                           (int32_t)rows};
     if (backward)
         b->ops->norm_measure(b, &norm);
     if (!(backward ? b->ops->taps_backward

@@ -38,7 +38,7 @@ static void make_problem(struct problem *p, uint64_t seed, float scale)
                                         .count = 1 + rng_below(&rng, TOKENS_MAX),
                                         .filler_count = seed % 5 == 0};
     for (int i = 0; i <= TOKENS_MAX; i++)
-        p->tokens[i] = (struct token){"w", rng_below(&rng, WORDS), rng_below(&rng, 4) == 0};
+        p->tokens[i] = (struct token){"w", rng_below(&rng, WORDS), rng_below(&rng, 4) == 0, false};
     p->span = (struct transcript_span){&p->transcript, 0, p->transcript.count, 0.3, 0.2};
     p->frames = 4 + rng_below(&rng, (seed > DEFAULT_SEEDS ? MIXED_FRAMES_MAX : FRAMES_MAX) - 3);
     for (int i = 0; i < FRAMES_MAX * PDFS_MAX; i++)

@@ -37,6 +37,7 @@ enum {
     JUMPS,
     JUMP_FROM,
     JUMP_TO,
+    FIRST_UNIT_ARC,
     FIELDS
 };
 
@@ -46,6 +47,7 @@ static bool decoding_graph_is_accepted(const int32_t *field)
     struct decoding_graph n = {0};
     vector_push(&n.first_arc, 0);
     vector_push(&n.first_arc, field[ARCS_END]);
+    vector_push(&n.first_unit_arc, field[FIRST_UNIT_ARC]);
     vector_push(&n.final_costs, 0);
     vector_push(&n.arcs, (struct decoding_arc){field[TO], field[UNIT], field[OUTPUT], 0});
     vector_push(&n.units, (struct unit){field[LABEL], field[FIRST], field[COUNT], field[FIRST_JUMP],
@@ -63,8 +65,8 @@ static bool decoding_graph_is_accepted(const int32_t *field)
 
 static void a_decoding_graph_is_checked(void **state)
 {
-    int32_t highest[FIELDS] = {[ARCS_END] = 1, [OUTPUT] = 1, [LABEL] = PLACE_COUNT,
-                               [COUNT] = 1,    [JUMPS] = 1,  [JUMP_TO] = 1};
+    int32_t highest[FIELDS] = {[ARCS_END] = 1, [OUTPUT] = 1,  [LABEL] = PLACE_COUNT, [COUNT] = 1,
+                               [JUMPS] = 1,    [JUMP_TO] = 1, [FIRST_UNIT_ARC] = 1};
     assert_true(decoding_graph_is_accepted(highest));
     for (int i = 0; i < FIELDS; i++) {
         int32_t field[FIELDS];

@@ -43,7 +43,11 @@ static void held_connections_make_room_for_others(void **state)
     struct database *db = database_open_shared(scratch("jobs.db"), &test_error);
     require(db);
     struct monitor *monitor = monitor_start(
-        &(struct monitor_settings){.address = "0", .database = scratch("jobs.db"), .token = TOKEN},
+        &(struct monitor_settings){.address = "0",
+                                   .token = TOKEN,
+                                   .sources =
+                                       &(struct monitor_source){.database = scratch("jobs.db")},
+                                   .source_count = 1},
         &test_error);
     require(monitor);
     for (size_t kind = 0; kind < COUNT_OF(held); kind++) {
