@@ -23,7 +23,7 @@ static const struct network {
                 {"tdnn-256", 40, 256, 512, 32, 50, 0},
                 {"tdnnf-768", 40, 768, 2000, 128, 150, 96}};
 
-/* The network of an LF-MMI recipe. */
+/* A TDNN-F as in Kaldi's LF-MMI recipes. */
 static struct nnet *make_factorised_network(const struct network *network)
 {
     enum { NEAR_LAYERS = 3, FAR_LAYERS = 8 };
