@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "acoustic/scores.h"
+#include "base/settings/defaults.h"
 #include "corpus/audio/audio.h"
 #include "corpus/kaldi/table.h"
 #include "exchange/model_file.h"
@@ -51,11 +52,13 @@ static int compare_scores(struct comparison *c, struct utterance *u, struct aren
     scorer_free(scorer);
     /* drover leaves out the features after its last whole frame, which Kaldi's last ones see. */
     frames = MAX(frames - c->model.nnet->right / model_subsampling(&c->model) - 1, 0);
+    /* An exported network has the language model's weight in it. */
+    double lm_weight = default_decoding_weights("nnet", true).lm_weight;
     const float *theirs = c->outputs.values.items;
     for (int32_t t = 0; t < frames; t++, ours += pdfs, theirs += pdfs) {
         for (int32_t pdf = 1; pdf < pdfs; pdf++)
             keep_largest(&c->output_error,
-                         (ours[pdf] - ours[0]) / LFMMI_DECODING_WEIGHT - (theirs[pdf] - theirs[0]));
+                         (ours[pdf] - ours[0]) / lm_weight - (theirs[pdf] - theirs[0]));
     }
     c->frames += (size_t)frames;
     return 0;
