@@ -6,17 +6,14 @@
 #include "gmm/built_in.h"
 #include "gmm/prior.h"
 
-#include <string.h>
-
 /* The catch-all models also learn from a sample of all audible frames. That keeps them broad, so
- * they take what no phone explains and lose to any phone that fits. */
+ * they take what no phone explains and lose to any phone that fits. Noise leaves out held sounds.
+ */
 enum { BACKGROUND_STRIDE = 16 };
 
 /* A quiet stretch longer than a stop's closure is a pause, but for its margins. */
 #define PAUSE_MS_MIN 300
 #define PAUSE_MARGIN_MS 30
-/* No state of a phone lasts so long, but for a held sound's. */
-#define STAY_MS_MAX 400
 
 enum { BLOCK_FRAMES = 4096 };
 
@@ -128,30 +125,6 @@ static bool is_in_pause(const struct utterance *u, int32_t frame, double frame_m
     return MIN(before, after) > PAUSE_MARGIN_MS && before + after > PAUSE_MS_MIN;
 }
 
-/* For each frame, the pdf of speech that has most of it if that is in too long a stay; else 0. */
-static int32_t *find_long_stays(const struct occupancies *occupancies, const struct hmm *hmm,
-                                const uint8_t *loudness, double frame_ms)
-{
-    const struct pdf_share *shares = occupancies->shares.items;
-    size_t count = occupancies->shares.count;
-    int32_t frames = 0;
-    for (size_t i = 0; i < count; i++)
-        frames = MAX(frames, shares[i].frame + 1);
-    int32_t *pdfs = mem_alloc((size_t)frames, sizeof *pdfs);
-    for (const struct pdf_share *s = shares; s < shares + count; s++) {
-        if (s->weight > 0.5F && s->pdf >= hmm->first_pdf[hmm->first_speech_phone] &&
-            loudness[s->frame] != HELD)
-            pdfs[s->frame] = s->pdf;
-    }
-    for (int32_t start = 0, end = 0; start < frames; start = end) {
-        while (end < frames && pdfs[end] == pdfs[start])
-            end++;
-        if ((end - start) * frame_ms < STAY_MS_MAX)
-            memset(pdfs + start, 0, (size_t)(end - start) * sizeof *pdfs);
-    }
-    return pdfs;
-}
-
 /* The occupancies and features are of the frames from `first` on. */
 static void add_shares(struct accumulator *acc, const struct utterance *u, int32_t first,
                        const struct occupancies *occupancies, const float *features)
@@ -159,8 +132,6 @@ static void add_shares(struct accumulator *acc, const struct utterance *u, int32
     const struct gmm *gmm = &acc->pass->model->gmm;
     const struct hmm *hmm = &acc->pass->model->hmm;
     bool is_pause = false;
-    SCOPED_FREE int32_t *stays = find_long_stays(occupancies, hmm, u->loudness + first,
-                                                 acc->pass->model->features.frame_shift_ms);
     for (size_t i = 0; i < occupancies->shares.count; i++) {
         const struct pdf_share *share = &occupancies->shares.items[i];
         enum loudness loudness = u->loudness[first + share->frame];
@@ -170,15 +141,13 @@ static void add_shares(struct accumulator *acc, const struct utterance *u, int32
             is_pause =
                 is_in_pause(u, first + share->frame, acc->pass->model->features.frame_shift_ms);
             bool is_background = loudness > QUIET && share->frame % BACKGROUND_STRIDE == 0;
-            for (int32_t pdf = hmm->first_pdf[PHONE_NOISE];
+            for (int32_t pdf = hmm->first_pdf[PHONE_NOISE + (loudness == HELD)];
                  is_background && hmm_is_catch_all(hmm, pdf); pdf++)
                 add_to(acc, pdf, 1);
         }
-        /* A phone would otherwise learn a pause or a noise that is often beside it. */
+        /* A phone would otherwise learn a pause that is often beside it. */
         if (is_pause && share->pdf >= hmm->first_pdf[hmm->first_speech_phone])
             add_to(acc, MIN(PAUSE_PDF, hmm->first_pdf[PHONE_SILENCE + 1] - 1), share->weight);
-        else if (stays[share->frame] && share->pdf == stays[share->frame])
-            add_to(acc, hmm->first_pdf[PHONE_NOISE], share->weight);
         else
             add_share(acc, *share, loudness, u->role == ROLE_EXAMPLE);
     }

@@ -7,6 +7,10 @@
 /* The CPU takes a batch that stays in its cache. */
 enum { SPACE_BYTES = 16 << 20, BATCH_BYTES = 4 << 20, HOST_BATCH_BYTES = 64 << 10 };
 
+/* People differ most in where a pause starts and ends, and the built-in refiner knows one team's
+ * habits, so it goes only part of its way there. */
+#define BUILT_IN_PAUSE_SHARE 0.5
+
 static const float BUILT_IN[] = {
 #include "acoustic/boundaries/weights.inc"
 };
@@ -182,7 +186,7 @@ static void push_end(double *ends, const double *least, const struct alignment *
  * came first. The mean of both orders has those lengths too, and favours neither. Returns the
  * shifts after those that it has used. */
 static const float *move_boundaries(struct alignment *alignment, const float *shifts_ms,
-                                    double frame_ms, struct arena *arena)
+                                    double frame_ms, double pause_share, struct arena *arena)
 {
     int32_t count = alignment->segment_count;
     struct segment *segments =
@@ -192,8 +196,11 @@ static const float *move_boundaries(struct alignment *alignment, const float *sh
     for (int32_t i = 0; i < count; i++) {
         double end = segments[i].end_frame;
         least[i] = MIN(end - (i ? segments[i - 1].end_frame : 0), REFINED_MS_MIN / frame_ms);
+        bool is_between_phones =
+            i + 1 < count && segments[i].token >= 0 && segments[i + 1].token >= 0;
+        double share = is_between_phones ? 1 : pause_share;
         ends[0][i + 1] = ends[1][i + 1] =
-            boundary_is_refined(alignment, i) ? end + *shifts_ms++ / frame_ms : end;
+            boundary_is_refined(alignment, i) ? end + share * *shifts_ms++ / frame_ms : end;
     }
     for (int32_t sweep = 0; sweep < 4; sweep++) {
         bool is_later = sweep == 0 || sweep == 3;
@@ -230,7 +237,8 @@ int refine_shard(const struct model *model, struct shard *shard, struct backend 
     const float *shifts_ms = r.shifts_ms.items;
     for (struct utterance *u = shard->utterances; u < end; u++) {
         if (!*u->problem)
-            shifts_ms = move_boundaries(&u->alignment, shifts_ms, r.batch.frame_ms, arena);
+            shifts_ms = move_boundaries(&u->alignment, shifts_ms, r.batch.frame_ms,
+                                        model->refiner ? 1 : BUILT_IN_PAUSE_SHARE, arena);
     }
     return 0;
 }

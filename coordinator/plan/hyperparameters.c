@@ -15,7 +15,7 @@
 /* Skips and fillers would take too much from models that know little yet. Noise comes sooner, or
  * the phones would learn it. */
 #define PLAIN_SHARE 0.3
-#define NOISELESS_SHARE 0.1
+#define NOISELESS_SHARE 0.04
 #define GROWTH_END_SHARE 0.85
 #define FRAMES_PER_GAUSSIAN 150.0
 
