@@ -356,6 +356,8 @@ static void alignment_finds_the_path_that_was_drawn(void **state)
     world_free(w);
 }
 
+/* But for one quiet utterance, whose sound teaches the pause. The catch-all models get a sample of
+ * all speech. */
 static void statistics_count_each_frame_for_its_own_pdf(void **state)
 {
     struct backend *b = backend_of(state);
@@ -363,9 +365,11 @@ static void statistics_count_each_frame_for_its_own_pdf(void **state)
     double frames[LANGUAGE_PDFS_MAX] = {0};
     double first_cepstra[LANGUAGE_PDFS_MAX] = {0};
     for (int32_t i = 0; i < w->shard.count; i++) {
+        bool is_quiet = i == 10;
         for (size_t t = 0; i != 30 && t < (size_t)w->utterances[i].frames; t++) {
+            w->utterances[i].loudness[t] = is_quiet ? QUIET : LOUD;
             frames[w->pdfs[i][t]]++;
-            first_cepstra[w->pdfs[i][t]] += w->utterances[i].mfcc[t * DIM];
+            first_cepstra[is_quiet ? PAUSE_PDF : w->pdfs[i][t]] += w->utterances[i].mfcc[t * DIM];
         }
     }
     struct gmm_pass pass = gmm_pass_start(&w->model, false);
@@ -373,7 +377,8 @@ static void statistics_count_each_frame_for_its_own_pdf(void **state)
     for (size_t pdf = 0; pdf < (size_t)w->model.hmm.pdf_count; pdf++) {
         const double *sums = pass.stats.sums + 2 * pdf * gmm_width(DIM);
         assert_near(pass.stats.counts[pdf].frames, frames[pdf], 2);
-        assert_near(sums[1] + sums[gmm_width(DIM) + 1], first_cepstra[pdf], 20);
+        if (!hmm_is_catch_all(&w->model.hmm, (int32_t)pdf))
+            assert_near(sums[1] + sums[gmm_width(DIM) + 1], first_cepstra[pdf], 20);
     }
     gmm_pass_free(&pass);
     world_free(w);

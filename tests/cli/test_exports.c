@@ -50,7 +50,7 @@ static void turns_leave_no_slivers(void **state)
 static void the_summary_shortens_a_word_by_whole_characters(void **state)
 {
     in_folder("summary", "printf 'ผ%.0s' $(seq 50) >>c/s0/u00.lab; align 0 c out\n"
-                         "grep -F \"most often: $(printf 'ผ%.0s' $(seq 40)))\" log\n");
+                         "grep -F \"most often: $(printf 'ผ%.0s' $(seq 20)))\" log\n");
 }
 
 int main(void)
