@@ -366,8 +366,10 @@ static void statistics_count_each_frame_for_its_own_pdf(void **state)
     double first_cepstra[LANGUAGE_PDFS_MAX] = {0};
     for (int32_t i = 0; i < w->shard.count; i++) {
         bool is_quiet = i == 10;
+        uint8_t *loudness = arena_new(&test_arena, uint8_t, w->utterances[i].frames);
+        w->utterances[i].loudness = loudness;
         for (size_t t = 0; i != 30 && t < (size_t)w->utterances[i].frames; t++) {
-            w->utterances[i].loudness[t] = is_quiet ? QUIET : LOUD;
+            loudness[t] = is_quiet ? QUIET : LOUD;
             frames[w->pdfs[i][t]]++;
             first_cepstra[is_quiet ? PAUSE_PDF : w->pdfs[i][t]] += w->utterances[i].mfcc[t * DIM];
         }
