@@ -324,7 +324,13 @@ int run_corrections(struct job *job)
     if (job_vocabulary(job, &vocabulary) || list_files(&r))
         return -1;
     for (size_t i = 0; i < job_input_count(job, FORMAT_RECORDINGS) && r.files.count > 0; i++) {
-        if (match_shard(&r, (int32_t)i))
+        /* A shard's entries go in the job's arena, which would come to hold the whole corpus's. */
+        struct arena kept = job->arena;
+        job->arena = (struct arena){0};
+        int status = match_shard(&r, (int32_t)i);
+        arena_free(&job->arena);
+        job->arena = kept;
+        if (status != 0)
             return -1;
     }
     if (read_files(&r))
