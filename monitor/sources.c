@@ -1,5 +1,6 @@
 #include "monitor/sources.h"
 
+#include "base/files/file.h"
 #include "corpus/audio/audio.h"
 #include "corpus/corpus.h"
 #include "corpus/labels/tiers.h"
@@ -10,6 +11,24 @@
 
 enum { RATE = 16000 };
 enum { PATH, OFFSET, CHANNEL, START };
+
+void rows_read(const char *folder, const char *stem, const char *extension, bool has_header,
+               struct buffer *rows)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct error absent;
+    for (int part = 0;; part++) {
+        struct file_path path = part ? path_printf("%s/%s.%d%s", folder, stem, part, extension)
+                                     : path_printf("%s/%s%s", folder, stem, extension);
+        buffer_clear(&text);
+        bool is_there = file_read(path.text, FILE_BYTES_MAX, &text, &absent) == 0;
+        const char *header_end = strchr(buffer_text(&text), '\n');
+        if (is_there && header_end)
+            buffer_add_text(rows, has_header ? header_end + 1 : text.data);
+        if (is_there == (part == 0))
+            return;
+    }
+}
 
 void row_split(const char *line, char **cells, size_t count, struct arena *arena)
 {

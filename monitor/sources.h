@@ -9,6 +9,9 @@
 
 enum { FILE_BYTES_MAX = INT32_MAX };
 
+/* Reads a table that is whole, or else its parts in turn, without their headers. */
+void rows_read(const char *folder, const char *stem, const char *extension, bool has_header,
+               struct buffer *rows);
 /* Cells that the line lacks are "". */
 void row_split(const char *line, char **cells, size_t count, struct arena *arena);
 /* The nearest time that a recording can have. */

@@ -76,29 +76,10 @@ static int compare_entries(const void *left, const void *right)
 }
 
 /* Files that are not there yet are an empty index. */
-/* Reads a table that is whole, or else its parts in turn, without their headers. */
-static void read_rows(const char *folder, const char *stem, const char *extension, bool has_header,
-                      struct buffer *rows)
-{
-    SCOPED(buffer_free) struct buffer text = {0};
-    struct error absent;
-    for (int part = 0;; part++) {
-        struct file_path path = part ? path_printf("%s/%s.%d%s", folder, stem, part, extension)
-                                     : path_printf("%s/%s%s", folder, stem, extension);
-        buffer_clear(&text);
-        bool is_there = file_read(path.text, FILE_BYTES_MAX, &text, &absent) == 0;
-        const char *header_end = strchr(buffer_text(&text), '\n');
-        if (is_there && header_end)
-            buffer_add_text(rows, has_header ? header_end + 1 : text.data);
-        if (is_there == (part == 0))
-            return;
-    }
-}
-
 static void fill(struct utterance_index *index)
 {
-    read_rows(index->folder, "utterances", ".tsv", true, &index->table);
-    read_rows(index->folder, "", OUTPUT_SOURCES, false, &index->sources);
+    rows_read(index->folder, "utterances", ".tsv", true, &index->table);
+    rows_read(index->folder, "", OUTPUT_SOURCES, false, &index->sources);
     if (index->table.size == 0 || index->sources.size == 0)
         return;
     char *lines = index->table.data;

@@ -19,7 +19,9 @@
 enum { LISTED_EDITS = 80, LEADING_MATCHES = 8 };
 
 enum { HYPOTHESES, REFERENCES, SOURCES, FILES };
-static const char *const FILE_NAMES[FILES] = {"hyp.txt", "ref.txt", OUTPUT_SOURCES};
+static const struct {
+    const char *stem, *extension;
+} FILE_NAMES[FILES] = {{"hyp", ".txt"}, {"ref", ".txt"}, {"", OUTPUT_SOURCES}};
 
 /* The columns of a test set's OUTPUT_SOURCES. */
 enum { ID, ERRORS, WORDS, SPEAKER, SECONDS, PATH, OFFSET, CHANNEL, START, TIMES, COLUMNS };
@@ -111,9 +113,9 @@ static void fill(struct error_index *index)
 {
     SCOPED(symbols_free) struct symbols ids = {0};
     for (size_t i = 0; i < FILES; i++) {
-        struct error absent;
-        if (file_read(path_printf("%s%s", index->folder, FILE_NAMES[i]).text, FILE_BYTES_MAX,
-                      &index->files[i], &absent))
+        rows_read(index->folder, FILE_NAMES[i].stem, FILE_NAMES[i].extension, false,
+                  &index->files[i]);
+        if (index->files[i].size == 0)
             continue;
         char *cursor = index->files[i].data;
         for (char *line = text_next_line(&cursor); line; line = text_next_line(&cursor)) {
@@ -152,10 +154,14 @@ static struct error_index *lock_index(const struct monitor_request *q, struct ar
         return NULL;
     }
     const char *folder = arena_printf(arena, "%s/%s", json_get_text(q->run_row, "out"), name);
-    int64_t changed_ns = 0;
+    /* Each new part of a file changes the folder. */
+    struct input_info info;
+    input_inspect(folder, &info);
+    int64_t changed_ns = info.changed_ns;
     for (size_t i = 0; i < FILES; i++) {
-        struct input_info info;
-        input_inspect(arena_printf(arena, "%s%s", folder, FILE_NAMES[i]), &info);
+        input_inspect(
+            arena_printf(arena, "%s%s%s", folder, FILE_NAMES[i].stem, FILE_NAMES[i].extension),
+            &info);
         changed_ns = MAX(changed_ns, info.changed_ns);
     }
     pthread_mutex_lock(&q->cache->lock);

@@ -276,8 +276,13 @@ KIND(JOB_SCORE, run_score, "score", 7,
      .params = {score_params, output_params, optional_params, exports_params, lattices_params},
      .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS), .optional = F(LATTICES),
      .outputs = JOINED_TABLES | F(SCORES) | F(RANKINGS), .placement = JOB_WRITES_OUTPUTS)
-PARAMS(score_sum, FIELD(const char *, test_set))
-KIND(JOB_SCORE_SUM, run_score_sum, "score-sum", 3,
+KIND(JOB_SCORE_PART, run_score_part, "score-part", 1,
+     .params = {export_params, output_params, lattices_params},
+     .required = F(SCORES), .optional = F(RANKINGS), .outputs = F(SCORES) | F(RANKINGS),
+     .placement = JOB_WRITES_OUTPUTS)
+/* It leaves the texts and the pruning to jobs of their own where those are in parts. */
+PARAMS(score_sum, FIELD(const char *, test_set) FIELD(bool, writes_texts) FIELD(bool, prunes))
+KIND(JOB_SCORE_SUM, run_score_sum, "score-sum", 4,
      .params = {score_sum_params, output_params, lattices_params},
      .required = F(SCORES), .optional = F(RANKINGS), .placement = JOB_WRITES_OUTPUTS)
 

@@ -59,9 +59,16 @@ const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNM
                                            {"kaldi/text", GROUP_ALIGNMENT},
                                            {"kaldi/utt2spk", GROUP_ALIGNMENT},
                                            {"kaldi/spk2utt", GROUP_ALIGNMENT},
+                                           {"kaldi/[1-9]*/*.scp", GROUP_ALIGNMENT},
+                                           {"kaldi/[1-9]*/text", GROUP_ALIGNMENT},
+                                           {"kaldi/[1-9]*/utt2spk", GROUP_ALIGNMENT},
+                                           {"kaldi/[1-9]*/spk2utt", GROUP_ALIGNMENT},
                                            {"decode/hyp.txt", GROUP_DECODE},
                                            {"decode/ref.txt", GROUP_DECODE},
                                            {"decode/" OUTPUT_SOURCES, GROUP_DECODE},
+                                           {"decode/hyp.[1-9]*.txt", GROUP_DECODE},
+                                           {"decode/ref.[1-9]*.txt", GROUP_DECODE},
+                                           {"decode/.[1-9]*" OUTPUT_SOURCES, GROUP_DECODE},
                                            {"decode/words.ctm", GROUP_DECODE},
                                            {"decode/words.tsv", GROUP_DECODE},
                                            {"decode/phones.tsv", GROUP_DECODE},
@@ -73,6 +80,7 @@ const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNM
                                            {"decode/speakers.tsv", GROUP_DECODE},
                                            {"decode/confusions.tsv", GROUP_DECODE},
                                            {"decode/nbest.txt", GROUP_DECODE},
+                                           {"decode/nbest.[1-9]*.txt", GROUP_DECODE},
                                            {"decode/lattices/words.txt", GROUP_DECODE},
                                            {"decode/lattices/lat.[1-9]*.gz", GROUP_DECODE},
                                            {"final.raw", GROUP_NETWORK},
@@ -97,9 +105,8 @@ char output_group(const char *name)
     name = unnamed ? unnamed : name;
     const struct output_name *known = OUTPUT_NAMES;
     /* No wildcard stands for a hidden or upward step. */
-    bool is_hidden = strstr(name, "/.");
-    while (known->pattern &&
-           (is_hidden ? strcmp(known->pattern, name) : fnmatch(known->pattern, name, 0)) != 0)
+    int flags = strstr(name, "/.") ? FNM_PATHNAME | FNM_PERIOD : 0;
+    while (known->pattern && fnmatch(known->pattern, name, flags) != 0)
         known++;
     return known->group;
 }

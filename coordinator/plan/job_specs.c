@@ -16,7 +16,7 @@
 #include <string.h>
 
 /* A table of the phones in so much speech has two or three gigabytes. */
-#define CTM_SECONDS_MAX (1000 * 3600.0)
+#define TABLE_SECONDS_MAX (1000 * 3600.0)
 #define LATTICE_BEAM 8.0
 
 static int32_t index_of(const json_t *spec)
@@ -390,10 +390,16 @@ static void set_lexicon_source(const struct plan *plan, json_t *spec)
     json_decref(source);
 }
 
-static int32_t ctm_parts(const struct plan *plan)
+static int32_t table_parts(const struct corpus_state *corpus)
 {
-    return (int32_t)CLAMP(ceil(plan_corpus(plan)->facts.seconds / CTM_SECONDS_MAX), 1,
-                          per_shard(plan));
+    return (int32_t)MAX(MIN(ceil(corpus->facts.seconds / TABLE_SECONDS_MAX),
+                            corpus_count(corpus, FORMAT_TRANSCRIPTS)),
+                        1);
+}
+
+int32_t test_table_parts(const struct plan *plan)
+{
+    return table_parts(&plan->test);
 }
 
 /* What the export's jobs take, the largest first. */
@@ -401,26 +407,23 @@ static const enum format EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_PHONE_TIMES,   
                                        FORMAT_WORD_TIMES, FORMAT_UTTERANCE_ROWS, FORMAT_TABLES,
                                        FORMAT_VOCABULARY, FORMAT_MODEL};
 
-/* The first so many come in parts. Kaldi's tables must be whole, and travel with the flags. */
-static int32_t split_exports(const struct plan *plan)
-{
-    return *archive_form(plan->recipe) ? 5 : 6;
-}
+/* The first so many are tables, which may come in parts. */
+enum { EXPORTED_TABLES = 6 };
 
 int32_t export_jobs(const struct plan *plan)
 {
     const struct facts *facts = &plan->training.facts;
     bool has_model = facts->aligned > 0 && !*facts->spared;
-    return split_exports(plan) * (ctm_parts(plan) - 1) + (int32_t)COUNT_OF(EXPORTED) - !has_model;
+    return EXPORTED_TABLES * (table_parts(&plan->training) - 1) + (int32_t)COUNT_OF(EXPORTED) -
+           !has_model;
 }
 
 void spec_export(const struct plan *plan, json_t *spec)
 {
-    int32_t unsplit = index_of(spec) - split_exports(plan) * ctm_parts(plan);
-    int32_t parts = unsplit < 0 ? ctm_parts(plan) : 1;
+    int32_t unsplit = index_of(spec) - EXPORTED_TABLES * table_parts(&plan->training);
+    int32_t parts = unsplit < 0 ? table_parts(&plan->training) : 1;
     int32_t part = index_of(spec) % parts;
-    enum format format =
-        EXPORTED[unsplit < 0 ? index_of(spec) / parts : split_exports(plan) + unsplit];
+    enum format format = EXPORTED[unsplit < 0 ? index_of(spec) / parts : EXPORTED_TABLES + unsplit];
     add_share(plan, spec, format, part, parts);
     if (format == FORMAT_VOCABULARY) {
         plan_add_input(plan, spec, FORMAT_MODEL, 0);
@@ -484,12 +487,12 @@ static const enum format TEST_EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_WORD_ROWS,
 
 int32_t test_export_jobs(const struct plan *plan)
 {
-    return (int32_t)COUNT_OF(TEST_EXPORTED) * ctm_parts(plan);
+    return (int32_t)COUNT_OF(TEST_EXPORTED) * test_table_parts(plan);
 }
 
 void spec_test_export(const struct plan *plan, json_t *spec)
 {
-    int32_t parts = ctm_parts(plan);
+    int32_t parts = test_table_parts(plan);
     int32_t part = index_of(spec) % parts;
     add_share(plan, spec, TEST_EXPORTED[index_of(spec) / parts], part, parts);
     set_test_output(plan, spec);
@@ -499,12 +502,35 @@ void spec_test_export(const struct plan *plan, json_t *spec)
     spec_check(plan, spec);
 }
 
+void spec_score_part(const struct plan *plan, json_t *spec)
+{
+    add_share(plan, spec, FORMAT_SCORES, index_of(spec), test_table_parts(plan));
+    add_share(plan, spec, FORMAT_RANKINGS, index_of(spec), test_table_parts(plan));
+    set_test_output(plan, spec);
+    set_lattices(plan->recipe, spec);
+    job_spec_set(spec, export, index_of(spec) + 1);
+}
+
+/* Pruning goes through the whole manifest, which has the alignment's outputs too. */
+int32_t test_prune_jobs(const struct plan *plan)
+{
+    return MAX(corpus_file_parts(&plan->test), training_file_parts(plan));
+}
+
 void spec_score_sum(const struct plan *plan, json_t *spec)
 {
     set_test_output(plan, spec);
-    job_spec_set(spec, score_sum, plan->test_name);
+    job_spec_set(spec, score_sum, plan->test_name, .writes_texts = test_table_parts(plan) == 1,
+                 .prunes = test_prune_jobs(plan) == 1);
     set_lattices(plan->recipe, spec);
     add_share(plan, spec, FORMAT_RANKINGS, 0, 1);
+}
+
+void spec_test_prune(const struct plan *plan, json_t *spec)
+{
+    set_test_output(plan, spec);
+    job_spec_set(spec, part, index_of(spec), test_prune_jobs(plan));
+    job_spec_set(spec, prune, false);
 }
 
 void spec_empty(const struct plan *plan, json_t *spec)

@@ -320,6 +320,16 @@ static bool reserves_test_whole(const struct plan *plan)
     return tests(plan) && !reserves_test_in_parts(plan);
 }
 
+static bool scores_in_parts(const struct plan *plan)
+{
+    return tests(plan) && test_table_parts(plan) > 1;
+}
+
+static bool prunes_test_in_parts(const struct plan *plan)
+{
+    return tests(plan) && test_prune_jobs(plan) > 1;
+}
+
 static bool estimates_for_tests(const struct plan *plan)
 {
     return tests(plan) && attaches_after_aligning(plan);
@@ -539,7 +549,9 @@ const struct phase PHASES[] = {
     {"score", JOB_SCORE, tests, per_shard, spec_score, TEST},
     {"score", JOB_EXPORT, tests, test_export_jobs, spec_test_export, TEST,
      .frees = F(WORD_TIMES) | F(PHONE_TIMES) | F(WORD_ROWS) | F(PHONE_ROWS)},
+    {"score", JOB_SCORE_PART, scores_in_parts, test_table_parts, spec_score_part, TEST},
     {"score", JOB_SCORE_SUM, tests, .build = spec_score_sum, TEST},
+    {"score", JOB_PRUNE, prunes_test_in_parts, test_prune_jobs, spec_test_prune, TEST},
 };
 
 const size_t PHASE_COUNT = COUNT_OF(PHASES);

@@ -99,6 +99,26 @@ static void an_alignment_spares_the_files_of_a_large_test_set(void **state)
     expect_jobs("spared/out", "reserve-deal");
 }
 
+/* The second run writes no exports, and one of the first's has been edited. */
+static void a_test_set_is_pruned_in_parts(void **state)
+{
+    in_folder("pruned",
+              "cat c/s0/*.lab >said; exits 0 lm said lm.arpa; cp -r c/s0 c/s1\n"
+              "echo '{lexicon: lex, model: m, test: {corpus: c, lm: lm.arpa}}' >r.yaml\n"
+              "decode() { exits 0 run r.yaml --workers 1 --gpu no --out \"$@\"; }\n"
+              "for out in whole parts; do decode $out $options --set export.formats=all\n"
+              "  echo >>$out/decode/exports/s1/u00.eaf; decode $out $options\n"
+              "  grep -e removed -e Edited log | sed 's/(first.*//' >$out.notes\n"
+              "  (cd $out; find decode | sort) >>$out.notes; options='--set jobs.files=2'\n"
+              "done; diff whole.notes parts.notes; grep 'removed: 15' parts.notes\n"
+              "test $(find parts/decode/exports -type f) = parts/decode/exports/s1/u00.eaf\n");
+    expect_jobs("pruned/parts", "prune");
+    assert_int_equal(
+        query_number(scratch("pruned/whole"),
+                     "SELECT count(*) FROM jobs WHERE kind IN ('prune', 'score-part')"),
+        0);
+}
+
 static void the_reports_of_parts_add_up(void **state)
 {
     in_folder("reports",
@@ -128,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_survey_finds_what_one_walk_does),
         cmocka_unit_test(ranges_of_tables_and_of_names_give_what_one_job_does),
         cmocka_unit_test(an_alignment_spares_the_files_of_a_large_test_set),
+        cmocka_unit_test(a_test_set_is_pruned_in_parts),
         cmocka_unit_test(the_reports_of_parts_add_up),
         cmocka_unit_test(a_large_corpus_that_is_cut_down_is_the_same),
     };

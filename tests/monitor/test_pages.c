@@ -236,6 +236,21 @@ static void only_a_runs_own_sets_and_recordings_are_served(void **state)
     assert_contains(viewer_fetch(&viewer, "", "/metrics"), "drover_runs{state=\"done\"} 3\n");
 }
 
+static void a_test_sets_texts_are_read_in_parts(void **state)
+{
+    const char *errors = "/api/errors?run=1&source=1&set=near";
+    const char *whole = viewer_ask(&viewer, errors);
+    assert_contains(whole, "\"total\":3");
+    assert_int_equal(
+        script_run("set -e; cd $1/other/out/decode_near\n"
+                   "for f in hyp.txt ref.txt .sources; do\n"
+                   "  head -n 1 $f >${f%.*}.1.${f##*.}; tail -n +2 $f >${f%.*}.2.${f##*.}; rm $f\n"
+                   "done")
+            .status,
+        0);
+    assert_string_equal(viewer_ask(&viewer, errors), whole);
+}
+
 static void a_deleted_folder_hides_no_other(void **state)
 {
     assert_int_equal(script_run("rm -r $1/old").status, 0);
@@ -280,6 +295,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_browser_goes_from_the_comparison_to_a_correction),
         cmocka_unit_test(only_a_runs_own_sets_and_recordings_are_served),
+        cmocka_unit_test(a_test_sets_texts_are_read_in_parts),
         cmocka_unit_test(a_deleted_folder_hides_no_other),
         cmocka_unit_test(a_coordinators_runs_are_compared),
     };

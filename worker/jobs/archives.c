@@ -87,9 +87,10 @@ int archives_write(struct job *job, const struct hmm *hmm, const struct shard *s
 int archives_write_spk2utt(struct job *job, struct sorted_table *utt2spk)
 {
     struct sorted_table table = {0};
-    bool failed = sorted_table_sort(utt2spk, job) ||
-                  sorted_table_open(&table, job, "kaldi/spk2utt", ORDER_AS_ADDED) ||
-                  (data_write_spk2utt(utt2spk->file.stream, table.file.stream) &&
-                   fail_errno(job->err, FAULT_SYSTEM, "cannot write %s", utt2spk->file.path.text));
+    bool failed =
+        sorted_table_sort(utt2spk, job) ||
+        sorted_table_open(&table, job, table_file_name(job, "kaldi/spk2utt"), ORDER_AS_ADDED) ||
+        (data_write_spk2utt(utt2spk->file.stream, table.file.stream) &&
+         fail_errno(job->err, FAULT_SYSTEM, "cannot write %s", utt2spk->file.path.text));
     return sorted_table_close(&table, job, failed ? -1 : 0);
 }

@@ -8,6 +8,8 @@
 #include "worker/jobs/sorted_table.h"
 #include "worker/jobs/tables.h"
 
+#include <string.h>
+
 static const struct {
     const char *name;
     enum format format;
@@ -49,14 +51,17 @@ int tables_put(struct job *job, const struct buffer tables[TABLE_COUNT])
     return 0;
 }
 
-static const char *name_of(struct job *job, size_t table)
+/* Kaldi knows its tables by name, so each of their parts is a data folder. */
+const char *table_file_name(struct job *job, const char *file)
 {
-    const char *name =
-        arena_printf(&job->arena, "%s%s", job_params(job, output)->folder, TABLE_FILES[table].name);
-    int32_t part = job_params(job, export)->part;
-    return part == 0 ? name
-                     : arena_printf(&job->arena, "%.*s.%d%s", (int)(path_extension(name) - name),
-                                    name, part, path_extension(name));
+    const char *name = arena_printf(&job->arena, "%s%s", job_params(job, output)->folder, file);
+    const struct export_params *params = job_params(job, export);
+    if (!params || params->part == 0)
+        return name;
+    if (strncmp(name, "kaldi/", strlen("kaldi/")) == 0)
+        return arena_printf(&job->arena, "kaldi/%d/%s", params->part, path_name(name));
+    return arena_printf(&job->arena, "%.*s.%d%s", (int)(path_extension(name) - name), name,
+                        params->part, path_extension(name));
 }
 
 static int append_shards(struct job *job, struct sorted_table *tables, size_t first, size_t end)
@@ -78,7 +83,8 @@ static int write_tables(struct job *job, size_t first, size_t end)
     struct sorted_table tables[TABLE_COUNT] = {0};
     int status = 0;
     for (size_t i = first; i < end && status == 0; i++) {
-        status = sorted_table_open(&tables[i], job, name_of(job, i), TABLE_FILES[i].order);
+        status = sorted_table_open(&tables[i], job, table_file_name(job, TABLE_FILES[i].name),
+                                   TABLE_FILES[i].order);
         tables[i].skips_sync = i == TABLE_WORD_ROWS || i == TABLE_PHONE_ROWS;
         if (status == 0)
             sorted_table_add(&tables[i], TABLE_FILES[i].header);
@@ -106,11 +112,11 @@ static int write_model(struct job *job)
 }
 
 /* The last report of a pruning becomes the fact `outputs`. A run that will decode prunes the old
- * decode/ first, since its score-sum jobs report on those folders. */
+ * decode/ first, since the test sets report on those folders. */
 int run_prune(struct job *job)
 {
     if (!job_params(job, prune)->decodes)
-        return outputs_prune(job, output_groups_outdated_by(GROUP_ALIGNMENT));
+        return outputs_prune(job, output_groups_outdated_by(*job_params(job, output)->stamp));
     return outputs_prune(job, (char[]){GROUP_DECODE, '\0'}) ||
            outputs_prune(job, (char[]){GROUP_ALIGNMENT, '\0'});
 }

@@ -7,7 +7,7 @@
 #include "graph/lattice/confidences.h"
 #include "graph/lattice/hypothesis.h"
 #include "worker/jobs/jobs.h"
-#include "worker/jobs/sorted_table.h"
+#include "worker/jobs/tables.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -270,6 +270,16 @@ static void add_errors(struct word_errors *sums, const struct word_errors *error
         word_errors_merge(&sums[trial], &errors[trial]);
 }
 
+static int put_rankings(struct job *job, double lm_weight, const struct word_errors *sums,
+                        const char *n_best)
+{
+    struct buffer out = job_begin_output(FORMAT_RANKINGS);
+    put_f64(&out, lm_weight);
+    put_array(&out, sums, TRIAL_WEIGHTS, sizeof *sums);
+    put_string(&out, n_best);
+    return job_put(job, FORMAT_RANKINGS, &out);
+}
+
 /* An utterance may be left out after its search, and then has no part in any output. */
 int lattices_export(struct job *job, const struct shard *shard, const float **confidences)
 {
@@ -299,11 +309,7 @@ int lattices_export(struct job *job, const struct shard *shard, const float **co
     if (job_check(job, FORMAT_LATTICES, &in) ||
         (entries.count > 0 && write_archive(job, &in, &entries)) || write_words(job, words))
         return -1;
-    struct buffer out = job_begin_output(FORMAT_RANKINGS);
-    put_f64(&out, lm_weight);
-    put_array(&out, sums, TRIAL_WEIGHTS, sizeof *sums);
-    put_string(&out, buffer_text(&n_best));
-    return job_put(job, FORMAT_RANKINGS, &out);
+    return put_rankings(job, lm_weight, sums, buffer_text(&n_best));
 }
 
 static void report_weights(struct job *job, double lm_weight, const struct word_errors *errors,
@@ -321,11 +327,11 @@ static void report_weights(struct job *job, double lm_weight, const struct word_
         facts_state(job->facts, better_weight, row);
 }
 
-int lattices_join_rankings(struct job *job, json_t *report)
+int lattices_join_rankings(struct job *job, bool writes_texts, json_t *report)
 {
     struct sorted_table n_best = {0};
-    bool has_n_best = job_params(job, lattices)->nbest > 0;
-    const char *name = arena_printf(&job->arena, "%snbest.txt", job_params(job, output)->folder);
+    bool has_n_best = writes_texts && job_params(job, lattices)->nbest > 0;
+    const char *name = table_file_name(job, "nbest.txt");
     struct word_errors errors[TRIAL_WEIGHTS] = {0};
     double lm_weight = 0;
     struct input_cursor in = {.format = FORMAT_RANKINGS};
@@ -336,7 +342,8 @@ int lattices_join_rankings(struct job *job, json_t *report)
         add_errors(errors, get_array(&in.reader, TRIAL_WEIGHTS, sizeof *errors));
         sorted_table_add(&n_best, get_string(&in.reader));
     }
-    if (errors->words > 0)
+    if (report && errors->words > 0)
         report_weights(job, lm_weight, errors, report);
-    return sorted_table_close(&n_best, job, in.failed ? -1 : 0);
+    return sorted_table_close(&n_best, job, in.failed ? -1 : 0) ||
+           (!report && in.next > 0 && put_rankings(job, lm_weight, errors, ""));
 }

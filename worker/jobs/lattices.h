@@ -30,7 +30,8 @@ void lattice_results_free(struct lattice_results *results);
 int lattices_export(struct job *job, const struct shard *shard, const float **confidences);
 const char *lattices_archive_name(const char *folder, int32_t shard, struct arena *arena);
 
-/* For score-sum. Writes any nbest.txt, and adds `lm_weights` to the report. */
-int lattices_join_rankings(struct job *job, json_t *report);
+/* For score-part and score-sum. Writes any nbest.txt if asked, and adds `lm_weights` to the report.
+ * With no report it stores the sum, as rankings with no N best. */
+int lattices_join_rankings(struct job *job, bool writes_texts, json_t *report);
 
 #endif

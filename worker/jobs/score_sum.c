@@ -1,13 +1,17 @@
 /* score-sum: joins the shards' scores (score.c) into the texts and the reports of a test set's
- * folder, and prunes that folder. */
+ * folder, and prunes that folder.
+ *
+ * Of a long set, each score-part job first writes a part of the texts, and stores the sum of its
+ * shards as scores with no lines. score-sum then writes the reports from those. */
 #include "corpus/labels/error_tally.h"
 #include "schemas/paths.h"
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/lattices.h"
-#include "worker/jobs/sorted_table.h"
+#include "worker/jobs/tables.h"
 
 /* The job database gets the first rows of each table, and the files all. */
 enum { STATED_SPEAKERS_MAX = 1000, STATED_CONFUSIONS_MAX = 100 };
+enum { TEXTS = 3 }; /* at the start of the scores */
 
 struct score_sum {
     struct job *job;
@@ -16,9 +20,10 @@ struct score_sum {
     json_t *left_out;
 };
 
-static const char *name_of(struct job *job, const char *file)
+static void score_sum_free(struct score_sum *s)
 {
-    return arena_printf(&job->arena, "%s%s", job_params(job, output)->folder, file);
+    error_tally_free(&s->tally);
+    json_decref(s->left_out);
 }
 
 static int add_shards(struct score_sum *s)
@@ -35,11 +40,24 @@ static int add_shards(struct score_sum *s)
     return in.failed ? -1 : 0;
 }
 
+static int join_texts(struct score_sum *s)
+{
+    struct job *job = s->job;
+    bool failed =
+        sorted_table_open(&s->hypotheses, job, table_file_name(job, "hyp.txt"), ORDER_BY_KEY) ||
+        sorted_table_open(&s->references, job, table_file_name(job, "ref.txt"), ORDER_BY_KEY) ||
+        sorted_table_open(&s->sources, job, table_file_name(job, OUTPUT_SOURCES), ORDER_AS_ADDED) ||
+        add_shards(s);
+    int status = sorted_table_close(&s->sources, job, failed ? -1 : 0);
+    status = sorted_table_close(&s->hypotheses, job, status);
+    return sorted_table_close(&s->references, job, status);
+}
+
 static int write_report(struct score_sum *s)
 {
     json_auto_t *report = word_errors_to_json(&s->tally.total);
     json_object_set(report, "left_out", s->left_out);
-    if (lattices_join_rankings(s->job, report))
+    if (lattices_join_rankings(s->job, job_params(s->job, score_sum)->writes_texts, report))
         return -1;
     const char *set = job_params(s->job, score_sum)->test_set;
     facts_state(s->job->facts, test_set, set);
@@ -52,7 +70,7 @@ static int write_report(struct score_sum *s)
     SCOPED_FREE char *dumped = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     struct buffer text = {0};
     buffer_printf(&text, "%s\n", dumped ? dumped : "");
-    return job_write_file(s->job, name_of(s->job, "wer.json"), &text);
+    return job_write_file(s->job, table_file_name(s->job, "wer.json"), &text);
 }
 
 static int write_analysis(struct score_sum *s)
@@ -60,27 +78,32 @@ static int write_analysis(struct score_sum *s)
     struct buffer text = {0};
     json_auto_t *speakers = error_tally_speakers(&s->tally, STATED_SPEAKERS_MAX, &text);
     facts_state(s->job->facts, speaker_errors, speakers);
-    if (job_write_file(s->job, name_of(s->job, "speakers.tsv"), &text))
+    if (job_write_file(s->job, table_file_name(s->job, "speakers.tsv"), &text))
         return -1;
     json_auto_t *confusions = error_tally_confusions(&s->tally, STATED_CONFUSIONS_MAX, &text);
     facts_state(s->job->facts, confusions, confusions);
-    return job_write_file(s->job, name_of(s->job, "confusions.tsv"), &text);
+    return job_write_file(s->job, table_file_name(s->job, "confusions.tsv"), &text);
+}
+
+int run_score_part(struct job *job)
+{
+    SCOPED(score_sum_free) struct score_sum s = {.job = job, .left_out = json_object()};
+    if (join_texts(&s) || lattices_join_rankings(job, true, NULL))
+        return -1;
+    SCOPED_FREE char *left_out = json_canonical(s.left_out);
+    struct buffer out = job_begin_output(FORMAT_SCORES);
+    for (int text = 0; text < TEXTS; text++)
+        put_string(&out, "");
+    put_string(&out, left_out);
+    error_tally_write(&s.tally, &out);
+    return job_put(job, FORMAT_SCORES, &out);
 }
 
 int run_score_sum(struct job *job)
 {
-    struct score_sum s = {.job = job, .left_out = json_object()};
-    bool failed =
-        sorted_table_open(&s.hypotheses, job, name_of(job, "hyp.txt"), ORDER_BY_KEY) ||
-        sorted_table_open(&s.references, job, name_of(job, "ref.txt"), ORDER_BY_KEY) ||
-        sorted_table_open(&s.sources, job, name_of(job, OUTPUT_SOURCES), ORDER_AS_ADDED) ||
-        add_shards(&s);
-    failed = sorted_table_close(&s.sources, job, failed ? -1 : 0);
-    failed = sorted_table_close(&s.references, job,
-                                sorted_table_close(&s.hypotheses, job, failed ? -1 : 0)) ||
-             write_report(&s) || write_analysis(&s) ||
-             outputs_prune(job, output_groups_outdated_by(GROUP_DECODE));
-    error_tally_free(&s.tally);
-    json_decref(s.left_out);
-    return failed ? -1 : 0;
+    const struct score_sum_params *params = job_params(job, score_sum);
+    SCOPED(score_sum_free) struct score_sum s = {.job = job, .left_out = json_object()};
+    return (params->writes_texts ? join_texts(&s) : add_shards(&s)) || write_report(&s) ||
+           write_analysis(&s) ||
+           (params->prunes && outputs_prune(job, output_groups_outdated_by(GROUP_DECODE)));
 }

@@ -24,6 +24,8 @@ enum table {
 };
 
 int tables_put(struct job *job, const struct buffer tables[TABLE_COUNT]);
+/* A file's name among the job's outputs: in any test set's folder, and as the job's part of it. */
+const char *table_file_name(struct job *job, const char *file);
 
 #define UTTERANCES_HEADER                                                                          \
     "id\tstatus\treason\tspeaker\tseconds\twords\tunknown_words\tscore\tconfidence\t"              \

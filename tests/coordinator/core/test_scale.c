@@ -19,12 +19,16 @@
 #define COORDINATOR_BYTES_MAX 2e9
 #define UTTERANCE_SECONDS 12.5
 #define SHARD_SECONDS 900.0
+#define TABLE_PART_SECONDS (1000 * 3600.0)
 #define CHAPTER_SECONDS 600.0
+#define TALLY_SHARE 0.15 /* of the scores, if a quarter of the words are wrong in new ways */
 #define FOLDER_BYTES 200.0
 #define GAUSSIAN_BYTES (81 * sizeof(float))
 
 /* The features of so many hours are more than one job may read. */
 enum { HOURS = 200, HOSTS = 8, GPUS = 8, CORES = 64, PARTS_MAX = 1024, PART_UTTERANCES = 1000 };
+/* So many have tables in parts. Long shards keep their jobs few. */
+enum { LONG_HOURS = 2500, LONG_SHARD_SECONDS = 7200 };
 enum { SURVEY_JOBS = 256 };
 enum { SECONDS_AT = 14, BYTES_AT = 22 }; /* in a digest */
 
@@ -44,7 +48,8 @@ static const double BYTES_A_SECOND[FORMAT_COUNT] = {
     [FORMAT_EGS] = 11400,
     [FORMAT_WORD_TIMES] = 170,
     [FORMAT_PHONE_TIMES] = 600,
-    [FORMAT_TABLES] = 15,
+    [FORMAT_TABLES] = 60, /* with Kaldi's */
+    [FORMAT_SCORES] = 90,
     [FORMAT_UTTERANCE_ROWS] = 15,
     [FORMAT_WORD_ROWS] = 190,
     [FORMAT_PHONE_ROWS] = 720,
@@ -53,11 +58,12 @@ static const double BYTES_A_SECOND[FORMAT_COUNT] = {
     [FORMAT_COUNTS] = 65};
 
 struct world {
-    double seconds, gaussians, states, weights;
+    double seconds, shard_seconds, gaussians, states, weights;
     bool has_nccl;
     struct coordinator *core;
     int64_t now_ms, jobs, counts[JOB_KIND_COUNT];
     double most_read[JOB_KIND_COUNT], longest_message;
+    double most_tables_read, most_scores_read; /* by one job, in seconds of speech */
 };
 
 /* SQLite's own calls end here. */
@@ -88,6 +94,11 @@ static double seconds_in(const json_t *spec, enum format format)
                   BYTES_AT - SECONDS_AT);
 }
 
+static bool begins_corpus(enum job_kind kind)
+{
+    return kind == JOB_CHECK || kind == JOB_TEST_CHECK;
+}
+
 static double seconds_made(const struct world *w, enum job_kind kind, const json_t *spec)
 {
     const json_t *params = json_object_get(spec, "params");
@@ -96,9 +107,11 @@ static double seconds_made(const struct world *w, enum job_kind kind, const json
              fmax(seconds_in(spec, FORMAT_RECORDINGS), seconds_in(spec, FORMAT_COUNTS)));
     if (kind == JOB_SUBSET)
         return seconds * json_get_real(params, "share") / json_get_real(params, "parts");
+    if (kind == JOB_SCORE_PART)
+        return TALLY_SHARE * seconds_in(spec, FORMAT_SCORES);
     if (kind == JOB_SURVEY || kind == JOB_LIST)
         return seconds_in(spec, FORMAT_FOLDERS);
-    return kind == JOB_CHECK || kind == JOB_SURVEY_JOIN ? w->seconds : seconds;
+    return begins_corpus(kind) || kind == JOB_SURVEY_JOIN ? w->seconds : seconds;
 }
 
 static void note_model(struct world *w, enum job_kind kind, const json_t *params)
@@ -164,16 +177,17 @@ static size_t count_of_outputs(const struct world *w, enum job_kind kind, const 
 {
     double seconds = seconds_made(w, kind, spec);
     double part_seconds = MAX(PART_UTTERANCES * UTTERANCE_SECONDS, w->seconds / PARTS_MAX);
-    if (kind == JOB_CHECK)
-        return format == FORMAT_FOLDERS;
+    if (begins_corpus(kind))
+        return format == FORMAT_FOLDERS || (usual && format == FORMAT_GRAMMAR);
     if (kind == JOB_SURVEY_JOIN && format == FORMAT_FOLDERS)
         return json_get_int(spec, "iteration") < FAKE_SURVEY_ROUNDS ? SURVEY_JOBS
                                                                     : (size_t)file_parts(w);
     if (kind == JOB_LIST)
         return usual * (size_t)ceil(seconds / part_seconds);
-    if (kind == JOB_CHECK_PART)
+    if (kind == JOB_CHECK_PART || (kind == JOB_TEST_PART && format == FORMAT_SUMMARY))
         return usual > 0;
-    return kind == JOB_SHARDS && usual ? (size_t)lround(seconds / SHARD_SECONDS) : usual;
+    bool cuts = kind == JOB_SHARDS || kind == JOB_TEST_PART;
+    return cuts && usual ? (size_t)lround(seconds / w->shard_seconds) : usual;
 }
 
 static void state_facts(const struct world *w, enum job_kind kind, const json_t *spec,
@@ -181,7 +195,7 @@ static void state_facts(const struct world *w, enum job_kind kind, const json_t 
 {
     const json_t *params = json_object_get(spec, "params");
     double frames = 100 * seconds_made(w, kind, spec);
-    if (kind == JOB_CHECK) {
+    if (begins_corpus(kind)) {
         facts_state(facts, in_parts, true);
         facts_state(facts, seconds, w->seconds);
         facts_state(facts, survey_rounds, 1);
@@ -226,6 +240,8 @@ static json_t *run_job(struct world *w, const json_t *spec)
         }
     }
     w->most_read[kind] = MAX(w->most_read[kind], read);
+    w->most_tables_read = fmax(w->most_tables_read, seconds_in(spec, FORMAT_TABLES));
+    w->most_scores_read = fmax(w->most_scores_read, seconds_in(spec, FORMAT_SCORES));
     return outcome;
 }
 
@@ -271,7 +287,8 @@ static json_t *run_round(struct world *w, json_t *messages)
     return json_copy(effects.messages);
 }
 
-static void simulate(struct world *w)
+/* Takes over the recipe. */
+static void simulate(struct world *w, json_t *recipe)
 {
     const char *path = scratch("%d.db", w->has_nccl);
     w->core = coordinator_open(
@@ -280,7 +297,7 @@ static void simulate(struct world *w)
     assert_ok(w->core == NULL);
     json_t *request = wire_message("submit");
     json_set_text(request, "out", "/out");
-    json_object_set_new(request, "recipe", json_pack("{s:s,s:s}", "corpus", "/c", "lexicon", "/l"));
+    json_object_set_new(request, "recipe", recipe);
     coordinator_begin(w->core, 0);
     assert_ok(coordinator_request(w->core, request, &test_error) < 0);
     assert_ok(coordinator_commit(w->core, &(struct effects){0}, &test_error));
@@ -299,30 +316,41 @@ static void simulate(struct world *w)
     unlink(path);
 }
 
-static void expect_to_scale(bool has_nccl)
+static void expect_to_fit(const struct world *w)
 {
-    const char *asked = getenv("DROVER_HOURS");
-    struct world w = {.seconds = 3600 * (asked ? strtod(asked, NULL) : HOURS),
-                      .has_nccl = has_nccl};
-    simulate(&w);
+    bool asked = getenv("DROVER_HOURS");
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     print_message(
         "Simulated: %.0f hours on %d GPUs %s NCCL, in %lld jobs. The coordinator's peak is "
         "%.2f GB, and its longest lease %.2f MB.\n",
-        w.seconds / 3600, HOSTS * GPUS, has_nccl ? "with" : "without", (long long)w.jobs,
-        (double)usage.ru_maxrss * 1024 / 1e9, w.longest_message / 1e6);
+        w->seconds / 3600, HOSTS * GPUS, w->has_nccl ? "with" : "without", (long long)w->jobs,
+        (double)usage.ru_maxrss * 1024 / 1e9, w->longest_message / 1e6);
     double most = 0;
     for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++)
-        most = MAX(most, w.most_read[kind]);
+        most = MAX(most, w->most_read[kind]);
     for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++) {
         bool touches_files = JOB_KINDS[kind].placement & (JOB_READS_INPUTS | JOB_WRITES_OUTPUTS);
-        if (w.most_read[kind] > MIN(most, JOB_BYTES_MAX) / 4 ||
-            (asked && touches_files && w.counts[kind]))
+        if (w->most_read[kind] > MIN(most, JOB_BYTES_MAX) / 4 ||
+            (asked && touches_files && w->counts[kind]))
             print_message("  %-15s %6lld jobs, each reading up to %.3f GB\n", JOB_KINDS[kind].name,
-                          (long long)w.counts[kind], w.most_read[kind] / 1e9);
+                          (long long)w->counts[kind], w->most_read[kind] / 1e9);
     }
     require(most <= JOB_BYTES_MAX && (double)usage.ru_maxrss * 1024 <= COORDINATOR_BYTES_MAX);
+}
+
+static double seconds_asked(double usual_hours)
+{
+    const char *asked = getenv("DROVER_HOURS");
+    return 3600 * (asked ? strtod(asked, NULL) : usual_hours);
+}
+
+static void expect_to_scale(bool has_nccl)
+{
+    struct world w = {
+        .seconds = seconds_asked(HOURS), .shard_seconds = SHARD_SECONDS, .has_nccl = has_nccl};
+    simulate(&w, json_pack("{s:s,s:s}", "corpus", "/c", "lexicon", "/l"));
+    expect_to_fit(&w);
     require(w.most_read[JOB_NNET_TRAIN] > 0);
     const enum job_kind in_parts[] = {JOB_LIST, JOB_RESERVE_DEAL, JOB_RESERVE_INSPECT, JOB_PRUNE};
     for (size_t i = 0; i < COUNT_OF(in_parts) && file_parts(&w) > 1; i++)
@@ -339,9 +367,26 @@ static void a_large_run_fits_without_nccl(void **state)
     expect_to_scale(false);
 }
 
+/* A saved model aligns the corpus for Kaldi, and decodes a test set that is as long. */
+static void a_long_export_and_test_set_are_written_in_parts(void **state)
+{
+    struct world w = {.seconds = seconds_asked(LONG_HOURS),
+                      .shard_seconds = getenv("DROVER_HOURS") ? SHARD_SECONDS : LONG_SHARD_SECONDS};
+    simulate(&w, json_pack("{s:s,s:s,s:s,s:s,s:s,s:s}", "corpus", "/c", "lexicon", "/l", "model",
+                           "/m", "export.kaldi", "binary", "test.corpus", "/t", "test.lm", "/g"));
+    expect_to_fit(&w);
+    double part_seconds = TABLE_PART_SECONDS + 2 * w.shard_seconds;
+    require(w.most_tables_read > 0 && w.most_tables_read <= part_seconds);
+    require(w.most_scores_read > 0 &&
+            w.most_scores_read <= MAX(part_seconds, 1.01 * TALLY_SHARE * w.seconds));
+    assert_int_equal(w.counts[JOB_PRUNE], file_parts(&w) > 1 ? 2 * file_parts(&w) : 1);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_large_run_fits_with_nccl),
-                                       cmocka_unit_test(a_large_run_fits_without_nccl)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_large_run_fits_with_nccl),
+        cmocka_unit_test(a_large_run_fits_without_nccl),
+        cmocka_unit_test(a_long_export_and_test_set_are_written_in_parts)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
