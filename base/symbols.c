@@ -4,41 +4,53 @@
 
 #include "base/digest.h"
 
-static int32_t *find_slot(const struct symbols *symbols, const char *name)
+/* With the hash at hand, neither a collision nor growing has to read a name. */
+struct symbol_slot {
+    uint32_t hash;
+    int32_t number; /* from 1; 0 in an empty slot */
+};
+
+static struct symbol_slot *find_slot(const struct symbols *symbols, uint32_t hash, const char *name)
 {
-    size_t mask = symbols->slot_count - 1;
-    size_t at = digest_hash_text(name) & mask;
-    while (symbols->slots[at] && strcmp(symbols->names[symbols->slots[at] - 1], name) != 0)
-        at = (at + 1) & mask;
-    return &symbols->slots[at];
+    for (size_t at = hash;; at++) {
+        struct symbol_slot *slot = &symbols->slots[at & (symbols->slot_count - 1)];
+        if (!slot->number ||
+            (name && slot->hash == hash && strcmp(symbols->names[slot->number - 1], name) == 0))
+            return slot;
+    }
 }
 
 static void grow(struct symbols *symbols)
 {
-    symbols->slot_count = MAX(symbols->slot_count * 2, (size_t)64);
-    int32_t *slots = mem_alloc(symbols->slot_count, sizeof *slots);
-    free(symbols->slots);
-    symbols->slots = slots;
+    SCOPED_FREE struct symbol_slot *old = symbols->slots;
+    size_t old_count = symbols->slot_count;
+    symbols->slot_count = MAX(old_count * 2, (size_t)64);
+    symbols->slots = mem_alloc(symbols->slot_count, sizeof *old);
     symbols->names = mem_resize(symbols->names, symbols->slot_count / 2, sizeof *symbols->names);
-    for (int32_t i = 0; i < symbols->count; i++)
-        *find_slot(symbols, symbols->names[i]) = i + 1;
+    for (size_t i = 0; i < old_count; i++) {
+        if (old[i].number)
+            *find_slot(symbols, old[i].hash, NULL) = old[i];
+    }
 }
 
 int32_t symbols_add(struct symbols *symbols, const char *name)
 {
     if ((size_t)symbols->count >= symbols->slot_count / 2)
         grow(symbols);
-    int32_t *slot = find_slot(symbols, name);
-    if (*slot == 0) {
+    uint32_t hash = (uint32_t)digest_hash_text(name);
+    struct symbol_slot *slot = find_slot(symbols, hash, name);
+    if (!slot->number) {
         symbols->names[symbols->count] = arena_strdup(&symbols->text, name);
-        *slot = ++symbols->count;
+        *slot = (struct symbol_slot){hash, ++symbols->count};
     }
-    return *slot - 1;
+    return slot->number - 1;
 }
 
 int32_t symbols_find(const struct symbols *symbols, const char *name)
 {
-    return symbols->slot_count ? *find_slot(symbols, name) - 1 : -1;
+    return symbols->slot_count
+               ? find_slot(symbols, (uint32_t)digest_hash_text(name), name)->number - 1
+               : -1;
 }
 
 void symbols_free(struct symbols *symbols)

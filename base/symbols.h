@@ -10,7 +10,7 @@
 struct symbols {
     const char **names; /* [count], owned by the table */
     int32_t count;
-    int32_t *slots; /* open addressing; a symbol's number + 1, or 0 */
+    struct symbol_slot *slots; /* open addressing */
     size_t slot_count;
     struct arena text;
 };

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum { VALUE_LENGTH = 2, RECORDS_MIN = 16, READ_RECORDS_MAX = 1 << 14, TICK_RECORDS = 1 << 16 };
-enum { RECENT_BITS = 16 };
+enum { RECENT_BITS = 14 };
 
 /* A sorted run: the records that have been read, and the place of the rest in the file. */
 struct run {
@@ -27,7 +27,9 @@ struct sorter {
     uint32_t *records;
     size_t count, capacity, count_max;
     /* By the hash of a key, where a record with it may lie. Common keys are summed as they come. */
-    uint32_t recent[1 << RECENT_BITS];
+    struct recent {
+        uint32_t check, place; /* more bits of the hash, which spare most looks at the record */
+    } recent[1 << RECENT_BITS];
     struct rng pivots;
     int fd;
     int failure;             /* an errno */
@@ -173,14 +175,17 @@ void sorter_add(struct sorter *s, const uint32_t *key, uint64_t value)
     uint64_t hash = 0;
     for (size_t i = 0; i < s->key_length; i++)
         hash = (hash + key[i]) * RNG_STRIDE;
-    uint32_t *recent = &s->recent[hash >> (64 - RECENT_BITS)];
-    if (*recent < s->count && compare_keys(s, record_at(s, *recent), key) == 0) {
-        set_value(s, record_at(s, *recent), value_of(s, record_at(s, *recent)) + value);
+    struct recent *recent = &s->recent[hash >> (64 - RECENT_BITS)];
+    uint32_t check = (uint32_t)(hash >> RECENT_BITS);
+    if (recent->check == check && recent->place < s->count &&
+        compare_keys(s, record_at(s, recent->place), key) == 0) {
+        uint32_t *same = record_at(s, recent->place);
+        set_value(s, same, value_of(s, same) + value);
         return;
     }
     if (s->count == s->capacity)
         make_room(s);
-    *recent = (uint32_t)s->count;
+    *recent = (struct recent){check, (uint32_t)s->count};
     uint32_t *record = record_at(s, s->count++);
     memcpy(record, key, s->key_length * sizeof *key);
     set_value(s, record, value);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { ORDER = 8, HYPOTHESES_MAX = 24 };
+enum { ORDER = 8, HYPOTHESES_MAX = 24, PREFETCHED = 8 };
 enum { TRIAL_WORDS = 150, TRIAL_WORDS_MIN = 25, TRIAL_FOLDS = 10, QUICK_TRIAL_WORDS = 2000 };
 
 /* A hypothesis is dropped when it is so much less likely than the best with as many letters. */
@@ -108,6 +108,8 @@ static void count_trigram(struct kneser_ney *kn, const struct g2p *g2p,
 {
     for (int32_t i = 0; i < trigram.count; i++) {
         int32_t place = g2p->occurrences[trigram.first + i];
+        int32_t ahead = g2p->occurrences[trigram.first + MIN(i + PREFETCHED, trigram.count - 1)];
+        __builtin_prefetch(&g2p->graphones.cuts.items[ahead]);
         int32_t symbol = g2p->graphones.cuts.items[place];
         int32_t history[ORDER - 1];
         int32_t length = needed_history(&g2p->graphones, histories, place, history);

@@ -172,6 +172,9 @@ static const struct recipe_key *find_followed_by(const char *name, char next)
 {
     size_t length = strlen(name);
     for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
+        size_t before_hole = strcspn(key->name, "NAME");
+        if (strncmp(key->name, name, MIN(before_hole, length)) != 0)
+            continue;
         SCOPED_FREE char *spelled = spelled_like(key, name);
         if (strncmp(spelled, name, length) == 0 && spelled[length] == next)
             return key;
