@@ -32,7 +32,7 @@
 #define COMBINED_FROM_PROGRESS 0.85
 #define LFMMI_LAST_TIER_FRAMES 1e9
 
-enum { LFMMI_GPU_EPOCHS_MAX = 130, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
+enum { LFMMI_GPU_EPOCHS_MAX = 60, LFMMI_CPU_EPOCHS_MAX = 30, LFMMI_TINY_EPOCHS_MAX = 100 };
 enum { GROUP_SHARDS_MAX = 16, VALIDATIONS = 16 };
 enum { CPU_REPLICAS = 2, CPU_CHUNKS_MAX = 32, CPU_ITERATION_MINIBATCHES = 24 };
 /* Two replicas need so many exchanges to train as well as one does, and more need twice that. */
@@ -71,8 +71,8 @@ static const struct tier LFMMI_TIERS[] = {
      0.3, 0.05, {3, 0.1, 1, 1, 1}, {{2, 2, 16}, {1, 2, 32}, {3, 2, 32}}},
     {1e6, 384, 150, 32, 32, 60, 3e-3, 2, 0, {2, 1, 1, 3, 3, 3, 3, 3}, 64,
      0.3, 0.05, {3, 0.1, 2, 2, 1.5}, {{1, 1, 16}, {1, 2, 32}, {1, 2, 64}}},
-    {1e7, 768, 150, 128, 128, 100, 3e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3}, 96,
-     0.4, 0.08, {7, 0.16, 4, 3, 1.5}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}},
+    {1e7, 768, 150, 128, 128, 60, 3e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3}, 96,
+     0.4, 0.07, {5, 0.16, 3, 3, 1.5}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}},
     {INFINITY, 1024, 150, 128, 128, 5, 1.5e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}, 128,
      0.05, 0, {3, 0.1, 2, 2, 1}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}},
 };
@@ -251,8 +251,8 @@ static double lfmmi_epochs(const struct plan *plan)
     double frames = hyper_training_frames(plan);
     double count =
         tier->epochs * pow(MAX(MIN(tier->frames_below, LFMMI_LAST_TIER_FRAMES) / frames, 1), 0.6);
-    return MIN(count, gpu_count(plan) > 0   ? LFMMI_GPU_EPOCHS_MAX
-                      : tier == LFMMI_TIERS ? LFMMI_TINY_EPOCHS_MAX
+    return MIN(count, tier == LFMMI_TIERS   ? LFMMI_TINY_EPOCHS_MAX
+                      : gpu_count(plan) > 0 ? LFMMI_GPU_EPOCHS_MAX
                                             : LFMMI_CPU_EPOCHS_MAX);
 }
 
