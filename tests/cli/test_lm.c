@@ -121,12 +121,23 @@ static void other_files_are_kept(void **state)
     assert_contains(read_text(mine), "\tcaf\xc3\xa9\t");
 }
 
+static void an_output_that_cannot_be_a_file_gets_a_remedy(void **state)
+{
+    const char *text = write_text(scratch("places/text"), "a b\n");
+    assert_contains(drover_exits(2, "lm", text, scratch("places/absent/x.arpa")),
+                    "places/absent; make it");
+    assert_contains(drover_exits(2, "lm", text, scratch("places/text/x.arpa")), "no folder");
+    assert_contains(drover_exits(2, "lm", text, scratch("places"), "--overwrite"), "is a folder");
+    assert_contains(drover_exits(2, "pack", "english", ""), "name a file");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_file_is_a_distribution_with_the_perplexity_shown),
         cmocka_unit_test(words_are_those_of_a_transcript),
         cmocka_unit_test(a_large_text_is_read_and_sorted_in_pieces),
-        cmocka_unit_test(other_files_are_kept)};
+        cmocka_unit_test(other_files_are_kept),
+        cmocka_unit_test(an_output_that_cannot_be_a_file_gets_a_remedy)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
