@@ -40,7 +40,8 @@ static int read_transcripts(struct call *c, struct error *err)
         guesses_add(&c->words, vocabulary_spellings(c->vocabulary), &c->unknown,
                     (struct guess_options){DEFAULT_GUESSES, m->source.uses_letters, .g2p = m->g2p});
     for (size_t i = 0; i < c->count; i++)
-        guesses_adopt(&c->words, &c->shard.utterances[i].transcript);
+        guesses_adopt(&c->words, dictionary_is_given(&m->source),
+                      &c->shard.utterances[i].transcript);
     return 0;
 }
 

@@ -87,7 +87,7 @@ static int read_dictionary(struct drover_model *m, const struct opening *o, stru
                                            {kept_text(m, o->options.lexicon), "auto", NUMBERS_AUTO},
                                            kept_text(m, o->options.language),
                                            o->options.letters};
-    if (!*m->source.own.path && !m->acoustic.lexicon && !m->source.uses_letters)
+    if (!dictionary_is_given(&m->source) && !m->source.uses_letters)
         return fail(err, FAULT_INPUT,
                     "%s brings no lexicon; name one with the option 'lexicon', or set 'letters' if "
                     "the model was trained so",

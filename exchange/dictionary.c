@@ -13,6 +13,11 @@ static void start_empty(struct lexicon *dictionary, const struct optionals *opti
     dictionary->first_speech_phone = dictionary->phones.count;
 }
 
+bool dictionary_is_given(const struct dictionary_source *source)
+{
+    return *source->own.path || source->model->lexicon;
+}
+
 int dictionary_read(struct lexicon *dictionary, const struct dictionary_source *source,
                     const struct optionals *optionals, struct lexicon_report *report,
                     struct error *err)
@@ -21,7 +26,7 @@ int dictionary_read(struct lexicon *dictionary, const struct dictionary_source *
     bool has_own = *source->own.path;
     if (!model_is_loaded(model) && has_own)
         return lexicon_read_file(dictionary, source->own, optionals, report, err);
-    if (!has_own && !model->lexicon && !source->uses_letters)
+    if (!dictionary_is_given(source) && !source->uses_letters)
         return fail(
             err, FAULT_INPUT,
             "%s brings no lexicon; name one, as in 'drover align CORPUS LEXICON OUT', or add "

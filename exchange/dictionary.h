@@ -14,6 +14,8 @@ struct dictionary_source {
     bool uses_letters;         /* as phones, so that no lexicon is needed */
 };
 
+/* False if neither the user nor the model gives a lexicon, as letters allow. */
+bool dictionary_is_given(const struct dictionary_source *source);
 /* Bad lines fail as in lexicon_read_file(), and `report` may be NULL. */
 int dictionary_read(struct lexicon *dictionary, const struct dictionary_source *source,
                     const struct optionals *optionals, struct lexicon_report *report,

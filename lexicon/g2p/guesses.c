@@ -117,11 +117,11 @@ bool guesses_add(struct lexicon *vocabulary, struct spellings *dictionary,
     return true;
 }
 
-void guesses_adopt(const struct lexicon *vocabulary, struct transcript *t)
+void guesses_adopt(const struct lexicon *vocabulary, bool has_dictionary, struct transcript *t)
 {
     for (struct token *token = t->tokens; token < t->tokens + transcript_size(t); token++) {
         int32_t word = token->word == WORD_UNKNOWN ? guesses_find(vocabulary, token->text) : -1;
-        token->is_guessed |= word >= 0;
+        token->is_guessed |= has_dictionary && word >= 0;
         token->word = word >= 0 ? word : token->word;
     }
     for (int32_t i = 0, done = -1; i < t->alternative_count; i++) {

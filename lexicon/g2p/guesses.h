@@ -21,8 +21,10 @@ bool guesses_add(struct lexicon *vocabulary, struct spellings *dictionary,
 
 /* The guessed word for a spelling, or -1. */
 int32_t guesses_find(const struct lexicon *vocabulary, const char *spelling);
-/* Gives unknown tokens their guessed words. A numeral is as unknown as its best reading. */
-void guesses_adopt(const struct lexicon *vocabulary, struct transcript *transcript);
+/* Gives unknown tokens their guessed words. A numeral is as unknown as its best reading.
+ * They are marked as guessed only if there is a dictionary to lack them. */
+void guesses_adopt(const struct lexicon *vocabulary, bool has_dictionary,
+                   struct transcript *transcript);
 
 /* As lines of a lexicon: each guessed word with its likeliest pronunciation. */
 void guesses_write(const struct lexicon *vocabulary, struct buffer *out);

@@ -89,10 +89,13 @@ static void a_packed_model_is_found_by_name(void **state)
 {
     struct speech speech = speech_make("letters", 2, 12, 1);
     const char *trained = scratch("trained");
-    drover_exits(0, "align", speech.corpus, trained, "--letters", "--gpu", "no", "--set",
-                 "final_model=gmm", "--set", "tri.iterations=0", "--set", "sat.iterations=0",
-                 "--set", "jobs.files=10");
+    const char *summary = drover_exits(
+        0, "align", speech.corpus, trained, "--letters", "--gpu", "no", "--set", "final_model=gmm",
+        "--set", "tri.iterations=0", "--set", "sat.iterations=0", "--set", "jobs.files=10");
     assert_near(speech_boundary_error(&speech, output_file(trained, "words.ctm")), 0, 0.02);
+    assert_int_equal(count_of(summary, "not in the lexicon"), 0);
+    assert_int_equal(count_of(read_text(output_file(trained, "flags.tsv")), "\tguessed\t"), 0);
+    assert_string_equal(read_text(output_file(trained, "unknown_words.tsv")), "word\tcount\n");
     const char *lexicon = output_file(trained, "guessed_words.txt");
     assert_contains(read_text(lexicon), "kamis\tk a m i s\n");
 
@@ -100,6 +103,12 @@ static void a_packed_model_is_found_by_name(void **state)
     const char *out = scratch("packed");
     assert_contains(drover_exits(2, "align", speech.corpus, out, "--model", model),
                     "brings no lexicon");
+    const char *beside = scratch("beside");
+    assert_contains(drover_exits(0, "align", speech.corpus,
+                                 write_text(scratch("one.dict"), "kamis k a m i s\n"), beside,
+                                 "--model", model, "--letters", "--gpu", "no"),
+                    "with guessed phones");
+    assert_contains(read_text(output_file(beside, "flags.tsv")), "\tguessed\t");
     write_text(scratch("models/README"), "");
     drover_exits(0, "pack", model, scratch("models/toy.drover"), "--lexicon", lexicon);
     setenv("DROVER_MODELS", scratch("models"), 1);

@@ -105,6 +105,7 @@ def test_letters_serve_as_phones(project):
     aligner = drover.Aligner(project.fixture / "model.drover", letters=True)
     found = aligner.align(project.fixture / "corpus/s0/u00.wav", "sel ame ame lasem le iko")
     assert [phone.text for phone in found.words[3].phones] == list("lasem")
+    assert not any(word.guessed for word in found.words)
 
 
 def test_threads_and_copies_agree(project):

@@ -210,9 +210,22 @@ static void guess_unknown(struct validated_inputs *s, const json_t *recipe)
                       "%s is too small to guess the pronunciation of other words from\n",
                       dictionary_name(&s->source));
     for (size_t i = 0; i < s->count; i++)
-        guesses_adopt(&s->vocabulary, &s->utterances.items[i].transcript);
+        guesses_adopt(&s->vocabulary, dictionary_is_given(&s->source),
+                      &s->utterances.items[i].transcript);
     s->knows_a_word |=
         options.uses_letters && s->vocabulary.phones.count > s->vocabulary.first_speech_phone;
+}
+
+/* With no lexicon, only the words that letters give no phones to are worth reporting. */
+static void forget_spelt_words(struct validated_inputs *s)
+{
+    for (size_t i = 0; i < s->unknown.words.count; i++) {
+        struct unknown_word *word = &s->unknown.words.items[i];
+        if (guesses_find(&s->vocabulary, word->text) >= 0) {
+            s->unknown.tokens -= word->count;
+            word->count = 0;
+        }
+    }
 }
 
 /* 16 kHz, unless a fair part of the speech lacks that bandwidth. */
@@ -355,6 +368,8 @@ int validate_whole(const json_t *recipe, struct validated_inputs *validation, st
 {
     if (!validation->optional && settle_sources(validation, recipe, err))
         return -1;
+    if (!dictionary_is_given(&validation->source))
+        forget_spelt_words(validation);
     unknown_words_sort(&validation->unknown);
     if (!validation->knows_a_word && validation->unknown.tokens > 0 &&
         !json_object_get(recipe, "model") && validation->report.problems.size == 0)
