@@ -36,7 +36,7 @@ enum drover_device {
 
 /* A field that is left 0 has its default. */
 struct drover_options {
-    const char *lexicon;        /* a file, which adds to the model's own or replaces it */
+    const char *lexicon;        /* a file; its entries are added to any that the model brings */
     const char *language;       /* of the transcripts, such as "en" */
     const char *language_model; /* an ARPA file, which drover_decode() needs */
     double lm_weight, beam;     /* for drover_decode() */

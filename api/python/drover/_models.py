@@ -145,7 +145,8 @@ class Aligner(_OpenModel):
     """Finds when the words of a transcript are said. Any number of threads may share one.
 
     model:    a name, such as "english", or a path.
-    lexicon:  a file, which adds to the model's own or replaces it.
+    lexicon:  a file, whose entries are added to any that the model brings. A word that is in both
+              keeps the pronunciations of both.
     language: of the transcripts, such as "en".
     letters:  the model was trained with letters as phones.
     verify:   refuse a transcript that does not seem to be of its recording.

@@ -30,7 +30,7 @@ class Status:
     iteration: int
     iterations: int
     share: float
-    """Of the work that is done, from 0 to 1."""
+    """How much of the present stage is done, from 0 to 1. It starts again with each stage."""
     error: str | None
     details: dict[str, Any] = field(repr=False, compare=False)
     """All that `drover status --json` says of the run."""
