@@ -1,6 +1,7 @@
 #include "schemas/job_kinds.h"
 #include "schemas/recipe/recipe.h"
 #include "schemas/recipe/recipe_keys.h"
+#include "schemas/recipe/recipe_schema.h"
 #include "tests/support/testing.h"
 
 static void values_are_typed_and_paths_follow_the_file(void **state)
@@ -75,6 +76,21 @@ static void the_manual_lists_every_key_with_its_default(void **state)
     }
 }
 
+/* `drover init` and the schema take each description from the key's row in docs/recipe.md. */
+static void every_key_has_a_description(void **state)
+{
+    json_auto_t *schema = recipe_schema();
+    const json_t *named = json_object_get(schema, "properties");
+    for (const struct recipe_key *key = RECIPE_KEYS; key->name; key++) {
+        const char *meaning = arena_adopt(&test_arena, recipe_key_meaning(key));
+        if (!*meaning)
+            fail_msg("docs/recipe.md says nothing of %s in its row", key->name);
+        if (!strstr(key->name, "NAME") && strcmp(key->name, RECIPE_FLAG_KEY) != 0)
+            assert_string_equal(json_get_text(json_object_get(named, key->name), "description"),
+                                meaning);
+    }
+}
+
 static const char *key_of(const char *spec_text)
 {
     json_t *spec = json_loads(spec_text, 0, NULL);
@@ -104,6 +120,7 @@ int main(void)
         cmocka_unit_test(values_are_typed_and_paths_follow_the_file),
         cmocka_unit_test(mistakes_get_a_line_and_a_remedy),
         cmocka_unit_test(the_manual_lists_every_key_with_its_default),
+        cmocka_unit_test(every_key_has_a_description),
         cmocka_unit_test(a_job_is_keyed_by_what_decides_its_result),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
