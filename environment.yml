@@ -36,3 +36,4 @@ dependencies:
   # Tests
   - cmocka
   - curl
+  - sqlite
