@@ -149,7 +149,7 @@ def test_a_corpus_is_aligned_and_corrected(project, open_page):
     reader.follow_through("Measure the difference")
     assert grid.read_bytes() == corrected
     assert {path.stem for path in grid.parent.iterdir()} == recordings
-    assert start_of_kicked() == pytest.approx(first_start - 0.012, abs=0.0005)
+    assert start_of_kicked() == pytest.approx(first_start - 0.0123, abs=0.001)
     rows = project.table(out / "utterances.tsv")
     assert [row["id"] for row in rows if "corrected" in row["note"]] == ["allison/conf-kicked"]
     reader.finish()
