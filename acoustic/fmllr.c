@@ -70,6 +70,9 @@ static int improve_transforms(struct estimator *e, const struct sample *samples)
         workspace_ops(&space)->adaptation(space.backend, &op);
         status = workspace_get(&space, sums, results, count * length * sizeof *sums, e->err);
     }
+    /* A transform from a word or two fits their first alignment, and not the voice. */
+    for (size_t i = 0; i < count * length && status == 0 && e->shard->scarcity > 0; i++)
+        sums[i] *= 1 - e->shard->scarcity;
     for (size_t i = 0; i < count && status == 0; i++)
         affine_solve(sums + i * length, gmm->dim, transforms + i * size);
     workspace_close(&space);

@@ -37,6 +37,8 @@ static const struct {
 /* Noise has a broad model, which can win a stretch of odd speech by a little in each frame. It pays
  * this in the results, but not in training, where phones would learn the noise that it lost. */
 #define NOISE_PENALTY 2.0F
+/* Speech that is normalised by a word or two is all somewhat odd. */
+#define SCARCE_NOISE_PENALTY 4.0F
 
 struct scorer {
     struct scorer_options options;
@@ -175,9 +177,11 @@ static int open_space(struct scorer *s, struct backend *b, struct error *err)
 
 /* In decoding, a GMM's noise would also take whole phrases, for which it pays the grammar nothing.
  */
-static bool pays_for_noise(const struct scorer_options *o)
+static float noise_penalty(const struct scorer_options *o)
 {
-    return o->use == FOR_ALIGNING || (o->use == FOR_DECODING && o->kind != SCORER_NNET);
+    if (o->use == FOR_ALIGNING)
+        return NOISE_PENALTY + SCARCE_NOISE_PENALTY * o->shard->scarcity * o->shard->scarcity;
+    return o->use == FOR_DECODING && o->kind != SCORER_NNET ? NOISE_PENALTY : 0;
 }
 
 static void hasten_large_gmm(struct scorer *s)
@@ -208,7 +212,7 @@ static void send_model(struct scorer *s)
                           .noise_pdf = hmm->first_pdf[PHONE_NOISE],
                           .gmm_weight = WEIGHTS[o->kind].gmm,
                           .nnet_weight = WEIGHTS[o->kind].nnet,
-                          .noise_penalty = pays_for_noise(o) ? NOISE_PENALTY : 0,
+                          .noise_penalty = noise_penalty(o),
                           .log_priors = workspace_put(space, s->log_priors, pdfs, sizeof(float)),
                           .exact_pdfs = hmm->first_pdf[hmm->first_speech_phone],
                           .shortlist_beam = o->use == FOR_DECODING ? INFINITY : SHORTLIST_BEAM,

@@ -64,6 +64,9 @@ struct shard {
     double frame_seconds;
     int32_t cepstra, fbank_bins;
     bool has_hypotheses; /* in place of transcripts, so that each graph is one path */
+    /* How little speech a trained model has to normalise by: 1 for none, and 0 from a few seconds
+     * on (acoustic/speaker_cmvn.h). */
+    float scarcity;
     int32_t fmllr_count;
     size_t fmllr_size;
     const float *fmllr_transforms; /* [fmllr_count][fmllr_size] */

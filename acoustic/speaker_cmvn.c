@@ -3,6 +3,7 @@
 #include "base/digest.h"
 #include "base/random.h"
 #include "corpus/features/cmvn.h"
+#include "corpus/features/typical_speech.h"
 
 static size_t row_length(const struct speaker_sums *sums)
 {
@@ -63,7 +64,8 @@ void speaker_sums_free(struct speaker_sums *sums)
     *sums = (struct speaker_sums){0};
 }
 
-void speaker_cmvn_write(const struct speaker_sums *sums, struct buffer *out)
+void speaker_cmvn_write(const struct speaker_sums *sums, const struct feature_options *trained,
+                        struct buffer *out)
 {
     size_t length = row_length(sums);
     size_t fbank_at = cmvn_sums_length(sums->cepstra);
@@ -71,6 +73,10 @@ void speaker_cmvn_write(const struct speaker_sums *sums, struct buffer *out)
     double *pooled = mem_alloc(length, sizeof *pooled);
     for (size_t i = 0; i < sums->sums.count; i++)
         pooled[i % length] += sums->sums.items[i];
+    struct feature_options options = trained ? *trained : (struct feature_options){0};
+    options.cepstra = sums->cepstra;
+    options.fbank_bins = sums->fbank_bins;
+    put_f64(out, trained ? typical_speech_scarcity(&options, pooled[0]) : 0);
     symbols_write(&sums->names, out);
     put_array(out, NULL, 0, 1);
     float *transform = mem_alloc(values, sizeof *transform);
@@ -79,6 +85,10 @@ void speaker_cmvn_write(const struct speaker_sums *sums, struct buffer *out)
         cmvn_from_sums(row, pooled, sums->cepstra, transform);
         cmvn_from_sums(row + fbank_at, pooled + fbank_at, sums->fbank_bins,
                        transform + 2 * (size_t)sums->cepstra);
+        /* Other speakers' frames have been a prior already. */
+        if (trained)
+            typical_speech_smooth(&options, pooled[0], transform,
+                                  transform + 2 * (size_t)sums->cepstra);
         buffer_add(out, transform, values * sizeof *transform);
     }
     free(transform);
@@ -95,6 +105,7 @@ void chosen_speakers_add(struct chosen_speakers *chosen, const struct utterance 
 
 void chosen_speakers_write(const struct chosen_speakers *chosen, struct buffer *out)
 {
+    put_f64(out, 0);
     symbols_write(&chosen->names, out);
     put_array(out, chosen->transforms.items, chosen->transforms.count, sizeof(float));
 }
@@ -131,6 +142,8 @@ static const float *cmvn_for_example(struct arena *arena, const struct utterance
 void speaker_cmvn_attach(struct shard *shard, struct reader *in, struct arena *arena)
 {
     struct symbols names = {0};
+    double scarcity = get_f64(in);
+    shard->scarcity = reader_require(in, scarcity >= 0 && scarcity <= 1) ? (float)scarcity : 0;
     symbols_read(&names, in);
     size_t values = 2 * (size_t)(shard->cepstra + shard->fbank_bins);
     const float *transforms = get_array(in, (size_t)names.count, values * sizeof(float));

@@ -17,8 +17,11 @@ void speaker_sums_add_stored(struct speaker_sums *sums, struct reader *in);
 void speaker_sums_write(const struct speaker_sums *sums, struct buffer *out);
 void speaker_sums_free(struct speaker_sums *sums);
 
-/* Writes every speaker's CMVN transforms. */
-void speaker_cmvn_write(const struct speaker_sums *sums, struct buffer *out);
+/* Writes every speaker's CMVN transforms. `trained` has the options of a model that is trained
+ * already, and so expects those of a whole voice even from a few seconds of speech
+ * (corpus/features/typical_speech.h). It is NULL for a model that will learn from these. */
+void speaker_cmvn_write(const struct speaker_sums *sums, const struct feature_options *trained,
+                        struct buffer *out);
 
 /* The MFCC transforms of some utterances' speakers, to write in the same form. Start from {0}. */
 struct chosen_speakers {
@@ -31,7 +34,7 @@ void chosen_speakers_add(struct chosen_speakers *chosen, const struct utterance 
 void chosen_speakers_write(const struct chosen_speakers *chosen, struct buffer *out);
 void chosen_speakers_free(struct chosen_speakers *chosen);
 
-/* Reads either, and points the shard's usable utterances at their own. */
+/* Reads either, points the shard's usable utterances at their own, and sets its scarcity. */
 void speaker_cmvn_attach(struct shard *shard, struct reader *in, struct arena *arena);
 
 #endif

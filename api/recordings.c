@@ -129,7 +129,7 @@ int call_read_recordings(struct call *call, struct error *err)
     /* Its workspace is a large part of a GPU's memory. */
     extraction_free(c->extraction);
     c->extraction = NULL;
-    speaker_cmvn_write(&c->sums, &c->speaker_cmvn);
+    speaker_cmvn_write(&c->sums, &options, &c->speaker_cmvn);
     speaker_cmvn_attach(
         &c->shard, &(struct reader){.data = c->speaker_cmvn.data, .size = c->speaker_cmvn.size},
         &c->arena);

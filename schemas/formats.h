@@ -28,7 +28,7 @@ enum format_trait {
     X(FORMAT_GRAPHS, "graphs", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                             \
     X(FORMAT_FEATURES, "features", 2, PER_SHARD | READ_AGAIN | SKIPS_SYNC | MAPPED_IF_LARGE)       \
     X(FORMAT_SPEAKER_SUMS, "sums", 1, PER_SHARD | SKIPS_SYNC)                                      \
-    X(FORMAT_SPEAKERS, "speakers", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
+    X(FORMAT_SPEAKERS, "speakers", 2, PER_SHARD | READ_AGAIN | SKIPS_SYNC)                         \
     X(FORMAT_SEEDS, "seeds", 1, PER_SHARD | SKIPS_SYNC)                                            \
     X(FORMAT_STATISTICS, "statistics", 1, SKIPS_SYNC)                                              \
     X(FORMAT_MODEL, "model", 2, OF_MODEL)                                                          \

@@ -112,13 +112,13 @@ PARAMS(features, FIELD(bool, gmm_only) FIELD(bool, commands) FIELD(bool, reads_p
 KIND(JOB_FEATURES, run_features, "features", 7, .params = {features_params, front_end_params},
      .required = F(RECORDINGS), .outputs = F(FEATURES) | F(SPEAKER_SUMS),
      .placement = JOB_BATCHED | JOB_RUNS_COMMANDS)
-PARAMS(normalise, FIELD(int32_t, shards))
-KIND(JOB_NORMALISE, run_normalise, "normalise", 2, .params = {normalise_params},
+PARAMS(normalise, FIELD(int32_t, shards) FIELD(bool, is_trained))
+KIND(JOB_NORMALISE, run_normalise, "normalise", 3, .params = {normalise_params, front_end_params},
      .required = F(SPEAKER_SUMS), .outputs = F(SPEAKERS))
 
 /* GMM training. */
 PARAMS(subset, FIELD(int32_t, part) FIELD(int32_t, parts) FIELD(double, share))
-KIND(JOB_SUBSET, run_subset, "subset", 3, .params = {subset_params},
+KIND(JOB_SUBSET, run_subset, "subset", 4, .params = {subset_params},
      .required = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS) | F(VOCABULARY),
      .outputs = F(TRANSCRIPTS) | F(FEATURES) | F(SPEAKERS))
 KIND(JOB_GMM_SEED, run_gmm_seed, "gmm-seed", 3, .params = {front_end_params}, .outputs = F(SEEDS),

@@ -63,7 +63,10 @@ void spec_normalise(const struct plan *plan, json_t *spec)
     own.end = own.end == speech_shards(plan) ? per_shard(plan) : own.end;
     add_inputs(plan, spec, F(SPEAKER_SUMS),
                (struct range){MAX(own.first - NORMALISE_MARGIN, 0), own.end + NORMALISE_MARGIN}, 1);
-    job_spec_set(spec, normalise, own.end - own.first);
+    spec_front_end(plan, spec);
+    job_spec_set(spec, normalise, own.end - own.first,
+                 .is_trained =
+                     PHASES[plan->phase].on_test_set || *recipe_saved_model(plan->recipe));
 }
 
 int32_t subset_jobs(const struct plan *plan)

@@ -11,7 +11,7 @@ struct extractor {
     int32_t weight_count;
 };
 
-static double mel_of(double hz)
+double features_mel(double hz)
 {
     return 1127 * log(1 + hz / 700);
 }
@@ -20,13 +20,13 @@ static double mel_of(double hz)
 static bool make_bank(struct extractor *x, int32_t bins, double high_hz, struct mel_triangle *bank,
                       float *weights)
 {
-    double low = mel_of(x->options.low_hz);
-    double step = (mel_of(high_hz) - low) / (bins + 1);
+    double low = features_mel(x->options.low_hz);
+    double step = (features_mel(high_hz) - low) / (bins + 1);
     for (int32_t bin = 0; bin < bins; bin++) {
         struct mel_triangle *triangle = &bank[bin];
         triangle->weights_at = x->weight_count;
         for (int32_t i = 0; i < x->op.padded / 2; i++) {
-            double mel = mel_of((double)i * x->options.sample_rate / x->op.padded);
+            double mel = features_mel((double)i * x->options.sample_rate / x->op.padded);
             double weight = 1 - fabs(mel - (low + (bin + 1) * step)) / step;
             if (weight <= 0)
                 continue;
@@ -77,9 +77,9 @@ static void make_tables(struct extractor *x)
     x->op.dct = dct;
 }
 
-static double high_hz_of(const struct feature_options *o)
+double features_high_hz(const struct feature_options *options)
 {
-    return o->high_hz > 0 ? o->high_hz : o->sample_rate / 2.0 + o->high_hz;
+    return options->high_hz > 0 ? options->high_hz : options->sample_rate / 2.0 + options->high_hz;
 }
 
 /* A band is the mean of the inverse DCT at several points. Later cepstra hold only finer detail,
@@ -89,10 +89,10 @@ float *features_band_weights(const struct feature_options *options, int32_t band
     enum { POINTS = 8, CEPSTRA_MAX = 16, TOP_HZ = 8000 };
     float *weights = mem_alloc((size_t)options->cepstra * (size_t)bands, sizeof *weights);
     double bins = options->mfcc_bins;
-    double low = mel_of(options->low_hz);
-    double step = MAX(mel_of(high_hz_of(options)) - low, 1) / (bins + 1);
+    double low = features_mel(options->low_hz);
+    double step = MAX(features_mel(features_high_hz(options)) - low, 1) / (bins + 1);
     for (int32_t point = 0; point < bands * POINTS; point++) {
-        double mel = mel_of(TOP_HZ) * (point + 0.5) / (bands * POINTS);
+        double mel = features_mel(TOP_HZ) * (point + 0.5) / (bands * POINTS);
         double bin = CLAMP((mel - low) / step - 1, 0, bins - 1);
         weights[point / POINTS] += (float)((options->use_energy ? 1 : sqrt(1 / bins)) / POINTS);
         for (int32_t c = 1; c < MIN(options->cepstra, CEPSTRA_MAX); c++)
@@ -107,7 +107,7 @@ static int configure(struct extractor *x, struct error *err)
 {
     const struct feature_options *o = &x->options;
     double nyquist = o->sample_rate / 2.0;
-    double high_hz = high_hz_of(o);
+    double high_hz = features_high_hz(o);
     x->op.shift = (int32_t)(o->sample_rate * o->frame_shift_ms / 1000);
     x->op.length = (int32_t)(o->sample_rate * o->frame_length_ms / 1000);
     for (x->op.padded = 2; x->op.padded < x->op.length;)

@@ -46,6 +46,10 @@ const struct feature_options *extractor_options(const struct extractor *extracto
 /* By how much a change of 1 in this cepstrum moves the mel spectrum, as a root mean square. */
 double extractor_decibels(const struct extractor *extractor, int32_t cepstrum);
 
+double features_mel(double hz);
+/* The top of the highest triangle. */
+double features_high_hz(const struct feature_options *options);
+
 #define FEATURES_LIFTER 22.0
 /* The factor that a lifter gives a cepstrum. A lifter of 0 is none. */
 double features_lifter(double lifter, int32_t cepstrum);

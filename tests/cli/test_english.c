@@ -85,6 +85,20 @@ static void the_audio_chooses_how_a_numeral_is_read(void **state)
     assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\n");
 }
 
+static void one_word_alone_has_no_false_noise(void **state)
+{
+    static const char *const cases[][3] = {{"digits_1", "one", " W AH N"},
+                                           {"digits_6", "six", " S IH K S"},
+                                           {"digits_8", "eight", " EY T"},
+                                           {"vm-no", "no", " N OW"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *out = scratch("%s-out", cases[i][0]);
+        drover_exits(0, "align", prompt_as(cases[i][0], cases[i][0], cases[i][1]), out, "--model",
+                     "english", "--gpu", "no");
+        assert_string_equal(labels_of(out, "phones.ctm"), cases[i][2]);
+    }
+}
+
 static void a_packed_model_is_found_by_name(void **state)
 {
     struct speech speech = speech_make("letters", 2, 12, 1);
@@ -129,9 +143,11 @@ static void g2p_prints_a_lexicon(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_file_needs_no_lexicon), cmocka_unit_test(a_lexicon_adds_to_the_models),
-        cmocka_unit_test(the_audio_chooses_how_a_numeral_is_read),
-        cmocka_unit_test(a_packed_model_is_found_by_name), cmocka_unit_test(g2p_prints_a_lexicon)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(one_file_needs_no_lexicon),
+                                       cmocka_unit_test(a_lexicon_adds_to_the_models),
+                                       cmocka_unit_test(the_audio_chooses_how_a_numeral_is_read),
+                                       cmocka_unit_test(one_word_alone_has_no_false_noise),
+                                       cmocka_unit_test(a_packed_model_is_found_by_name),
+                                       cmocka_unit_test(g2p_prints_a_lexicon)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

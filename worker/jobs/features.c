@@ -171,7 +171,8 @@ int run_normalise(struct job *job)
     int status = -1;
     if (!in.failed) {
         struct buffer out = job_begin_output(FORMAT_SPEAKERS);
-        speaker_cmvn_write(&sums, &out);
+        struct feature_options options = feature_options_from(job_params(job, front_end)->features);
+        speaker_cmvn_write(&sums, job_params(job, normalise)->is_trained ? &options : NULL, &out);
         status = job_put(job, FORMAT_SPEAKERS, &out);
     }
     json_t *listed = json_object_get(job->outputs, format_name(FORMAT_SPEAKERS));
