@@ -3,21 +3,8 @@
 #ifndef DROVER_CORPUS_LAYOUTS_DELIMITED_H
 #define DROVER_CORPUS_LAYOUTS_DELIMITED_H
 
+#include "base/files/cells.h"
 #include "corpus/layouts/fields.h"
-
-enum { COLUMNS_MAX = 1000 };
-
-/* Start from {0}. */
-struct cells {
-    VECTOR(const char *) all; /* no more than COLUMNS_MAX + 1 */
-    struct arena arena;
-};
-
-/* Replaces the cells by those of one line. */
-void cells_split(struct cells *cells, const char *line, char separator);
-/* "" for a column that the line lacks, or one of -1. */
-const char *cells_at(const struct cells *cells, int column);
-void cells_free(struct cells *cells);
 
 /* Columns count from 0, and one that is absent is -1. */
 struct columns {

@@ -2,6 +2,7 @@
 
 #include "base/files/file.h"
 #include "base/files/inputs.h"
+#include "base/files/markdown.h"
 #include "base/files/text_file.h"
 #include "base/progress.h"
 
@@ -14,6 +15,7 @@ static int take_head_line(void *context, char *line, struct error *err)
 {
     struct table *table = context;
     (void)err;
+    markdown_drop_fences(line);
     table->head[table->head_count++] =
         arena_strndup(table->arena, line, strnlen(line, HEAD_LINE_BYTES_MAX));
     return table->head_count < TABLE_HEAD_LINES ? 0 : -1;
@@ -37,6 +39,7 @@ static int take_line(void *context, char *line, struct error *err)
     struct line_stream *stream = context;
     if (++stream->number > LINES_MAX)
         return fail(err, FAULT_INPUT, "%s has over %d lines; split it", stream->path, LINES_MAX);
+    markdown_drop_fences(line);
     stream->take(stream->context, line, stream->number);
     progress_tick();
     return 0;

@@ -140,7 +140,7 @@ int plain_text_read_turns(struct transcript_file *file, struct error *err)
         return chat_read_turns(file, err);
     if (subtitles_are_in(file->text))
         return subtitles_read_turns(file, err);
-    if (strncmp(file->text, "start\tend\t", strlen("start\tend\t")) == 0)
+    if (strncmp(file->text + strspn(file->text, "\n"), "start\tend\t", strlen("start\tend\t")) == 0)
         return whisper_tsv_read_turns(file, err);
     SCOPED_FREE passage_list lines = {0};
     char *rest = arena_strdup(file->arena, file->text);

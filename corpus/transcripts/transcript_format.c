@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/files/file.h"
+#include "base/files/markdown.h"
 #include "base/files/text_file.h"
 #include "corpus/labels/textgrid.h"
 
@@ -22,6 +23,7 @@ const struct transcript_format TRANSCRIPT_FORMATS[] = {
     {".srt", subtitles_read_turns, 32, .may_be_alone = true},
     {".json", whisper_json_read_turns, 32, .may_be_alone = true, .is_generic = true},
     {".tsv", whisper_tsv_read_turns, 16, .may_be_alone = true, .is_generic = true},
+    {".csv", whisper_tsv_read_turns, 16, .may_be_alone = true, .is_generic = true},
     {0}};
 
 const struct transcript_format *transcript_format_of(const char *path)
@@ -47,6 +49,17 @@ int transcript_load(const char *path, const char *encoding, struct buffer *text,
                : text_read_valid_file(path, encoding, bytes_max, text, err);
 }
 
+static int read_unfenced(const struct transcript_format *format, struct transcript_file *file,
+                         struct error *err)
+{
+    if (format->read != textgrid_read_turns && strstr(file->text, "```")) {
+        char *text = arena_strdup(file->arena, file->text);
+        markdown_drop_fences(text);
+        file->text = text;
+    }
+    return format->read(file, err);
+}
+
 int transcript_read(struct transcript_file *file, struct error *err)
 {
     const struct transcript_format *format = format_or_plain(file->path);
@@ -58,7 +71,7 @@ int transcript_read(struct transcript_file *file, struct error *err)
                     "%s has %zu bytes, which cannot be said in %.2f s; check that it is the "
                     "recording's transcript",
                     file->path, bytes, file->seconds);
-    return format->read(file, err);
+    return read_unfenced(format, file, err);
 }
 
 int transcript_limit_nodes(const struct transcript_file *file, const char *openers,
@@ -84,7 +97,7 @@ bool transcript_is_foreign(const char *path, const char *encoding)
         text_read_file(path, encoding, format->mebibytes_max << 20, &text, &later))
         return false;
     struct transcript_file file = {path, buffer_text(&text), "", .arena = &arena};
-    format->read(&file, &later);
+    read_unfenced(format, &file, &later);
     free(file.turns.items);
     return file.is_foreign;
 }

@@ -70,17 +70,25 @@ static int add_segments(const json_t *segments, passage_list *passages,
     return 0;
 }
 
-/* Python writes NaN for a missing score or time, which JSON lacks. A quote within a string follows
- * a backslash, so no text is touched. */
+/* Python writes NaN or Infinity for a score or time, which JSON lacks. A quote within a string
+ * follows a backslash, so no text is touched. */
 static json_t *parse(const char *text, json_error_t *problem)
 {
-    static const char missing[] = "\": NaN";
-    SCOPED_FREE char *copy = mem_strdup(text);
-    for (char *at = strstr(copy, missing); at; at = strstr(at + 1, missing)) {
-        if (at > copy && at[-1] != '\\')
-            memcpy(at, "\":null", sizeof missing - 1);
+    SCOPED(buffer_free) struct buffer copy = {0};
+    const char *done = text;
+    for (const char *at = strstr(text, "\":"); at; at = strstr(at + 1, "\":")) {
+        const char *value = at + 2 + strspn(at + 2, " -");
+        size_t length = strncmp(value, "NaN", 3) == 0        ? 3
+                        : strncmp(value, "Infinity", 8) == 0 ? 8
+                                                             : 0;
+        if (length == 0 || at == text || at[-1] == '\\' || !strchr(",}\n", value[length]))
+            continue;
+        buffer_add(&copy, done, (size_t)(at - done));
+        buffer_add_text(&copy, "\":null");
+        done = value + length;
     }
-    return json_loads(copy, 0, problem);
+    buffer_add_text(&copy, done);
+    return json_loads(buffer_text(&copy), 0, problem);
 }
 
 int whisper_json_read_turns(struct transcript_file *file, struct error *err)

@@ -241,6 +241,7 @@ static void a_spreadsheet_is_read_however_it_was_saved(void **state)
         "two\t\nC:\\old\\b.wav\tt\tthree\t\n",
         "\"file\"\t\"speaker\"\t\"text\"\n\"1\"\t\"rec/a.wav\"\t\"s\"\t\"one, "
         "two\"\n\"2\"\t\"rec/b.wav\"\t\"t\"\t\"three\"\n",
+        "```csv\nfile,text,speaker\nrec/a.wav,\"one, two\",s\nrec/b.wav,three,t\n```\n",
         "id, speaker, Aufnahme, text\n1, s, rec/a.wav, one, two\n2, t, rec/b.wav, three",
         "{\"file_name\": \"rec/a.wav\", \"transcription\": \"one, two\", \"speaker_id\": \"s\"}\n"
         "{\"audio\": {\"path\": \"rec/b.wav\"}, \"sentence\": \"three\", \"speaker\": \"t\"}\n"};

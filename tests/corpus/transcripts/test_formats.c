@@ -217,6 +217,12 @@ static void whispers_files_are_read(void **state)
     expect_turns(
         "a.tsv", {"start\tend\ttext\n60000\t61000\t\"a\n61000\t62000\t\n\n", "45-76 \"a"},
         {"speaker\tstart\tend\ttext\nA\t60.5\t61.0\ta\nB\t61\t62\tb", "45.5-77 A> a B> b"});
+    expect_turns("a.tsv", {"# Exported\nTalk\t\t\n Start \tEnd\tText\n60\t61\ta", "45-76 a"},
+                 {"\"start\"\t\"end\"\t\"text\"\n\"60\"\t\"61\"\t\"a\nb\"\n", "45-76 a b"},
+                 {"```tsv\nstart;end;text\n60,5;61,0;a\n```\n", "45.5-76 a"});
+    expect_turns("a.csv", {"start,end,text\n60000,61000,\" a, b\"\n", "45-76 a, b"});
+    expect_turns("a.json", {"```json\n{\"text\":\"a\",\"p\":NaN,\"q\":-Infinity}\n```", "a"});
+    expect_turns("a.txt", {"```text\na\n```\n", "a"});
     assert_contains(turns_of("a.json", "{\n\"text\": \"a"), "a.json:2: the JSON is malformed");
     assert_contains(turns_of("a.tsv", "start\tend\ttext\n1 2 a"), "a.tsv:2: expected 3 columns");
 }
