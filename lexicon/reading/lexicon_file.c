@@ -223,7 +223,7 @@ static void add_notes(struct parser *p, const struct dictionary_lines *lines)
         buffer_printf(notes, "%s: a title or header is left out (lines like it: %d)\n", path,
                       lines->headings);
     if (lines->has_more_columns)
-        buffer_printf(notes, "%s: the columns after the phones are left out\n", path);
+        buffer_printf(notes, "%s: the other columns are left out\n", path);
     if (lines->is_htk)
         buffer_printf(notes, "%s: read as HTK's, without output symbols or closing pauses\n", path);
     if (p->first_numeral)

@@ -1,7 +1,9 @@
 #include "lexicon/reading/lines.h"
 
+#include "base/files/markdown.h"
 #include "base/symbols.h"
 #include "base/text.h"
+#include "lexicon/reading/column_order.h"
 #include "lexicon/reading/columns.h"
 #include "lexicon/reading/sheet.h"
 
@@ -164,7 +166,12 @@ void dictionary_lines_cut(struct buffer *text, struct dictionary_lines *lines)
 {
     SCOPED_FREE field_list fields = {0};
     int32_t number = 0;
-    sheet_unquote(text);
+    if (text->size > 0) {
+        markdown_drop_fences(text->data);
+        text->size = strlen(text->data);
+    }
+    if (!column_order_apply(text, lines))
+        sheet_unquote(text);
     char *cursor = text->data;
     for (char *line = NULL; (line = text_next_line(&cursor));)
         cut_line(lines, line, ++number, &fields);

@@ -29,6 +29,9 @@ static void take_cell(void *cell, size_t bytes, void *out)
 
 void sheet_unquote(struct buffer *text)
 {
+    /* Excel's "sep=;" */
+    if (text->size > 5 && strncmp(text->data, "sep=", 4) == 0 && text->data[5] == '\n')
+        memset(text->data, ' ', 5);
     size_t votes[sizeof SEPARATORS] = {0};
     size_t lines = 0;
     for (size_t at = 0, length = 0; at < text->size; at += length + 1) {
@@ -87,10 +90,9 @@ void sheet_find_phones(struct dictionary_lines *lines)
         lines->phones_column =
             2 * runs[column] > lines->lines.count ? column : lines->phones_column;
     /* A stray tab among the phones is no column. */
-    lines->has_more_columns =
-        lines->phones_column > 0 && 2 * followed[lines->phones_column] > lines->lines.count;
-    if (!lines->has_more_columns)
+    if (lines->phones_column <= 0 || 2 * followed[lines->phones_column] <= lines->lines.count)
         return;
+    lines->has_more_columns = true;
     for (size_t i = 0; i < lines->lines.count; i++) {
         struct dictionary_line *line = &lines->lines.items[i];
         size_t first = 0;
@@ -130,12 +132,17 @@ static bool is_heading(const struct dictionary_lines *lines, size_t index)
 void sheet_drop_headings(struct dictionary_lines *lines)
 {
     size_t count = 0;
-    while (lines->phones_column > 0 && count < MIN(lines->lines.count, (size_t)HEADINGS_MAX) &&
-           is_heading(lines, count))
-        count++;
+    for (size_t i = 0;
+         lines->phones_column > 0 && i < MIN(lines->lines.count, (size_t)HEADINGS_MAX); i++) {
+        /* A word alone is a title only above a header. */
+        if (is_heading(lines, i))
+            count = i + 1;
+        else if (lines->lines.items[i].count > 1)
+            break;
+    }
     if (count == 0)
         return;
-    lines->headings = (int32_t)count;
+    lines->headings += (int32_t)count;
     lines->lines.count -= count;
     memmove(lines->lines.items, lines->lines.items + count,
             lines->lines.count * sizeof *lines->lines.items);

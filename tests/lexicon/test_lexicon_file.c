@@ -81,12 +81,33 @@ static void a_spreadsheets_file_is_read(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(entries_of(cases[i]), "la p=1 l a|al p=1 a l|a p=1 a|");
     assert_string_equal(entries_of("la\tl a\tnoun\nal\ta l\t7\n"), "la p=1 l a|al p=1 a l|");
-    assert_contains(notes, "the columns after the phones are left out");
+    assert_contains(notes, "the other columns are left out");
     assert_string_equal(entries_of("word,phones\nla,l a\nal,a l\n"), "la p=1 l a|al p=1 a l|");
     assert_contains(notes, "a title or header is left out");
-    assert_contains(entries_of("l a\tla\na l\tal\n"),
-                    "lex:1: 'l' is not in the first column alone");
+    assert_contains(entries_of("la l a\tnoun\nal a l\tverb\n"),
+                    "lex:1: 'la' is not in the first column alone");
     assert_contains(entries_of("la\t0.5\tl a\nal\tn/a\ta l\n"), "lex:2: 'al' has a column before");
+}
+
+static void columns_are_read_in_any_order_and_below_a_title(void **state)
+{
+    static const char *const cases[] = {"Phones,Word\nl a,la\na l,al\n",
+                                        "l a\tla\na l\tal\n",
+                                        "l a;la\na l;al\n",
+                                        "Nouns;;\nid;word;IPA\n1;la;l a\n2;al;a l\n",
+                                        "word\tpos\tpronunciation\nla\tN\tl a\nal\tV\ta l\n",
+
+                                        "sep=;\nla;l a\nal;a l\n",
+                                        "```text\nla l a\nal a l\n```\n"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(entries_of(cases[i]), "la p=1 l a|al p=1 a l|");
+    assert_string_equal(entries_of("phones,probability,word\nl a,0.5,la\na l,1,al\n"),
+                        "la p=0.5 l a|al p=1 a l|");
+    assert_string_equal(entries_of("Nomen,\nWort,Lautschrift\nla,l a\nal,a l\naa,a a\n"),
+                        "la p=1 l a|al p=1 a l|aa p=1 a a|");
+    assert_string_equal(entries_of("al,a l\nword,phones\nla,l a\n"), "al p=1 a l|la p=1 l a|");
+    assert_contains(entries_of("```\nphones,word\nl a,la\n,al\n```"), "lex:4: 'al' has no phones");
+    assert_contains(entries_of("lala\nla\tl a\nal\ta l\n"), "lex:1: 'lala' has no phones");
 }
 
 static void phones_that_are_not_split_are_refused(void **state)
@@ -142,6 +163,7 @@ int main(void)
         cmocka_unit_test(common_dictionary_forms_are_read),
         cmocka_unit_test(the_reading_of_columns_is_told_and_can_be_overridden),
         cmocka_unit_test(a_spreadsheets_file_is_read),
+        cmocka_unit_test(columns_are_read_in_any_order_and_below_a_title),
         cmocka_unit_test(phones_that_are_not_split_are_refused),
         cmocka_unit_test(a_line_that_does_not_decode_costs_its_entry),
         cmocka_unit_test(every_bad_line_is_listed),
