@@ -16,6 +16,14 @@ usage() {
     awk '{ printf "%.1f s, %.1f CPU s, %.0f MB\n", $1, $2 + $3, $4 / 1000 }' "$out/time"
 }
 
+# The mean errors of the edges of words and phones.
+# usage: score REFERENCE OUT
+score() {
+    "$drover" evaluate "$1" "$2" 2>/dev/null |
+        awk '$1 == "words" { printf "words %s ms, %s paired; ", $4, $3 }
+            $1 == "phones" { print "phones", $4, "ms,", $9, "within 20 ms"; exit }'
+}
+
 # Decodes one of a corpus's WAV files, which leaves the graph of $model, $lexicon and $arpa in the user's cache.
 build_graph() {
     mkdir "$out/one"

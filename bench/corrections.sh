@@ -1,18 +1,18 @@
 #!/bin/sh
 # Takes the references of ten utterances of each of two speakers as corrections, and scores the other speakers: without
 # them, with a saved model that learns from them, and trained from nothing with them.
-# usage: corrections.sh DROVER DATA LEXICON SCORER [FIT_REFINER]
-#   DATA and SCORER are as for accuracy.sh, with a folder for each speaker. FIRST, from 1, is the first of the two speakers.
+# usage: corrections.sh DROVER DATA LEXICON [FIT_REFINER]
+#   DATA is as for accuracy.sh, with a folder for each speaker. FIRST, from 1, is the first of the two speakers.
 #   With build/bench/fit_refiner, it also starts from a refiner that has been fitted to nothing.
 set -eu
-drover=${1:?usage: corrections.sh DROVER DATA LEXICON SCORER [FIT_REFINER]} data=$2 lexicon=$3 scorer=$4 fit=${5:-}
+drover=${1:?usage: corrections.sh DROVER DATA LEXICON [FIT_REFINER]} data=$2 lexicon=$3 fit=${4:-}
 . "$(dirname "$0")/common.sh"
 
 run() {
     name=$1
     shift
     quietly align "$data/corpus" "$lexicon" "$out/$name" "$@"
-    echo "$name: $(python3 "$scorer" "$out/others" "$out/$name")"
+    echo "$name: $(score "$out/others" "$out/$name")"
 }
 quietly align "$data/corpus" "$lexicon" "$out/plain"
 

@@ -7,15 +7,14 @@ set -eu
 drover=${1:?usage: english.sh DROVER CORPUS REFERENCE CMUDICT} corpus=$2 reference=$3 cmudict=$4
 . "$(dirname "$0")/common.sh"
 
-# usage: score NAME ARGUMENT...
-score() {
+# usage: measure NAME ARGUMENT...
+measure() {
     name=$1
     shift
     quietly align "$@" "$out/$name" --gpu no
-    echo "$name"
-    "$drover" evaluate "$reference" "$out/$name" 2>/dev/null | head -n 3
+    echo "$name: $(score "$reference" "$out/$name")"
 }
-score wide-band "$corpus" --model english
+measure wide-band "$corpus" --model english
 
 for file in "$corpus"/*/*.flac; do
     copy=$out/line/${file#"$corpus"/}
@@ -23,13 +22,13 @@ for file in "$corpus"/*/*.flac; do
     sox -V1 "$file" -r 8000 -e u-law "${copy%.flac}.wav" sinc 300-3400
     cp "${file%.flac}.lab" "${copy%/*}"
 done
-score telephone "$out/line" --model english
+measure telephone "$out/line" --model english
 
 # A tenth of the different words are taken out of the lexicon.
 cat "$corpus"/*/*.lab | tr -cs "[:alpha:]'" '\n' | tr '[:upper:]' '[:lower:]' | sort -u | awk 'NR % 10 == 0' >"$out/taken"
 awk 'NR == FNR { taken[$1]; next } { word = $1; sub(/\(.*/, "", word) } !(word in taken)' "$out/taken" "$cmudict" >"$out/less.dict"
 quietly pack english "$out/less.drover" --lexicon "$out/less.dict"
-score guessed "$corpus" --model "$out/less.drover"
+measure guessed "$corpus" --model "$out/less.drover"
 grep '^Words not' "$out/log"
 
 # usage: align_joined NAME MILLISECONDS

@@ -1,12 +1,12 @@
 #!/bin/sh
 # Fits the built-in boundary refiner to the alignments of several kinds of model, and writes its weights. It then scores
 # the default model with three more refiners, each on the third of the speakers that was left out of its fit.
-# usage: fit_refiner.sh DROVER FIT_REFINER DATA SCORER WEIGHTS [OPTION...]
-#   FIT_REFINER is build/bench/fit_refiner, and WEIGHTS is acoustic/boundaries/weights.inc. DATA and SCORER are as for
+# usage: fit_refiner.sh DROVER FIT_REFINER DATA WEIGHTS [OPTION...]
+#   FIT_REFINER is build/bench/fit_refiner, and WEIGHTS is acoustic/boundaries/weights.inc. DATA is as for
 #   accuracy.sh, with a folder for each speaker.
 set -eu
-drover=${1:?usage: fit_refiner.sh DROVER FIT_REFINER DATA SCORER WEIGHTS [OPTION...]} fit=$2 data=$3 scorer=$4 weights=$5
-shift 5
+drover=${1:?usage: fit_refiner.sh DROVER FIT_REFINER DATA WEIGHTS [OPTION...]} fit=$2 data=$3 weights=$4
+shift 4
 . "$(dirname "$0")/common.sh"
 
 train() {
@@ -43,5 +43,5 @@ for fold in 0 1 2; do
             "$out/run/$tier.ctm" >>"$out/held_out/$tier.ctm"
     done
 done
-echo "unrefined: $(python3 "$scorer" "$data/ref" "$out/runs/default")"
-echo "refined, on speakers left out: $(python3 "$scorer" "$data/ref" "$out/held_out")"
+echo "unrefined: $(score "$data/ref" "$out/runs/default")"
+echo "refined, on speakers left out: $(score "$data/ref" "$out/held_out")"

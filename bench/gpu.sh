@@ -1,10 +1,10 @@
 #!/bin/sh
 # Checks an unpacked bundle on a GPU: the tests, compute-sanitizer, and accuracy against the CPU's.
 # It takes some seven minutes.
-# usage: gpu.sh BUNDLE DATA SCORER                     (accuracy.sh describes DATA and SCORER)
+# usage: gpu.sh BUNDLE DATA                     (accuracy.sh describes DATA)
 set -eu
 
-bundle=$(cd "${1:?usage: gpu.sh BUNDLE DATA SCORER}" && pwd) data=$2 scorer=$3
+bundle=$(cd "${1:?usage: gpu.sh BUNDLE DATA}" && pwd) data=$2
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 status=0
@@ -38,6 +38,6 @@ sanitize --tool memcheck "$bundle/drover" align "$data/corpus" "$data/lexicon.tx
 
 for gpu in no yes; do
     echo "== accuracy with --gpu $gpu"
-    "$(dirname "$0")/accuracy.sh" "$bundle/drover" "$data" "$scorer" --gpu $gpu || status=1
+    "$(dirname "$0")/accuracy.sh" "$bundle/drover" "$data" --gpu $gpu || status=1
 done
 exit $status

@@ -1,10 +1,10 @@
 #!/bin/sh
 # Draws out the vowels of a corpus, as a singer would, and scores the default recipe on it with and without
 # `features.squeeze`. The middle of each vowel gains from 0.05 to 1.5 s.
-# usage: held.sh DROVER DATA SCORER VOWELS                            (needs sox and praat)
-#   DATA and SCORER are as for accuracy.sh. VOWELS is a regular expression for their names.
+# usage: held.sh DROVER DATA VOWELS                            (needs sox and praat)
+#   DATA is as for accuracy.sh. VOWELS is a regular expression for their names.
 set -eu
-drover=${1:?usage: held.sh DROVER DATA SCORER VOWELS} data=$2 scorer=$3 vowels=$4
+drover=${1:?usage: held.sh DROVER DATA VOWELS} data=$2 vowels=$3
 . "$(dirname "$0")/common.sh"
 
 mkdir "$out/ref"
@@ -47,5 +47,5 @@ done
 
 for squeeze in true false; do
     quietly align "$out/corpus" "$data/lexicon.txt" "$out/run" --gpu no --set features.squeeze=$squeeze
-    echo "features.squeeze=$squeeze: $(python3 "$scorer" "$out/ref" "$out/run")"
+    echo "features.squeeze=$squeeze: $(score "$out/ref" "$out/run")"
 done

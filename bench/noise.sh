@@ -1,17 +1,38 @@
 #!/bin/sh
 # Untranscribed noise: what is caught with and without examples, and how its probability steers one
 # fixed model in aligning and in decoding.
-# usage: noise.sh DROVER CLEAN NOISY EXAMPLES SCORER
-#   CLEAN and NOISY are one corpus without and with noises, as accuracy.sh describes DATA.
+# usage: noise.sh DROVER CLEAN NOISY EXAMPLES
+#   CLEAN and NOISY are one corpus without and with noises, as accuracy.sh describes DATA. NOISY/ref also has noise.ctm.
 set -eu
-drover=${1:?usage: noise.sh DROVER CLEAN NOISY EXAMPLES SCORER} clean=$2 noisy=$3 examples=$4 scorer=$5
+drover=${1:?usage: noise.sh DROVER CLEAN NOISY EXAMPLES} clean=$2 noisy=$3 examples=$4
 . "$(dirname "$0")/common.sh"
+
+# A noise is caught if <noise> covers half of it. Precision is the share of the time so labelled that is in a noise.
+noise_figures() {
+    [ -e "$1/noise.ctm" ] && noises=$1/noise.ctm || noises=/dev/null
+    awk 'function covered(  i, from, to, sum) {
+            for (i = 1; i <= count[id]; i++) {
+                from = start[id, i] > $3 ? start[id, i] : $3
+                to = end[id, i] < $3 + $4 ? end[id, i] : $3 + $4
+                sum += to > from ? to - from : 0
+            }
+            return sum
+        }
+        { id = $1; sub(".*/", "", id) }
+        FILENAME == ARGV[1] && $5 == "<noise>" { start[id, ++count[id]] = $3; end[id, count[id]] = $3 + $4; labelled += $4 }
+        FILENAME == ARGV[2] { speech += $4; lost += covered() }
+        FILENAME == ARGV[3] { noises++; caught += covered() >= $4 / 2; right += covered() }
+        END {
+            if (noises) printf "%.1f%% of %d caught, precision %.1f%%, ", 100 * caught / noises, noises, 100 * right / labelled
+            printf "%.2f%% of the speech called noise\n", 100 * lost / speech
+        }' "$2/words.ctm" "$1/words.ctm" "$noises"
+}
 
 train() {
     name=$1 data=$2
     shift 2
     quietly align "$data/corpus" "$data/lexicon.txt" "$out/$name" "$@"
-    echo "$name: $(python3 "$scorer" "$data/ref" "$out/$name")"
+    echo "$name: $(score "$data/ref" "$out/$name"); $(noise_figures "$data/ref" "$out/$name")"
 }
 train clean "$clean"
 train alone "$noisy"

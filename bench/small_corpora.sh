@@ -1,11 +1,11 @@
 #!/bin/sh
 # Trains from nothing on a corpus as a whole, on each of its speakers alone, and on its first two speakers and all of them
 # joined into one recording each, in one folder. With BEFORE, another drover, it also sorts both programs' gross errors.
-# usage: [BEFORE=DROVER] small_corpora.sh DROVER DATA SCORER [OPTION...]                     (needs sox)
-#   DATA and SCORER are as for accuracy.sh, with a folder for each speaker. A corpus with none is only trained on whole.
+# usage: [BEFORE=DROVER] small_corpora.sh DROVER DATA [OPTION...]                     (needs sox)
+#   DATA is as for accuracy.sh, with a folder for each speaker. A corpus with none is only trained on whole.
 set -eu
-drover=${1:?usage: small_corpora.sh DROVER DATA SCORER [OPTION...]} data=$(cd "$2" && pwd) scorer=$3
-shift 3
+drover=${1:?usage: small_corpora.sh DROVER DATA [OPTION...]} data=$(cd "$2" && pwd)
+shift 2
 bench=$(dirname "$0")
 . "$bench/common.sh"
 
@@ -13,7 +13,7 @@ measure() {
     name=$1 from=$2
     shift 2
     quietly align "$from/corpus" "$data/lexicon.txt" "$out/runs/$name" --gpu no "$@"
-    echo "$name: $(python3 "$scorer" "$from/ref" "$out/runs/$name")"
+    echo "$name: $(score "$from/ref" "$out/runs/$name")"
 }
 
 # Adds a speaker's recordings and references to the corpus in $2.
