@@ -85,11 +85,15 @@ static const char *parse_times(const char *line, struct passage *p, bool *is_sur
     return is_pair || colon ? end + (*end == ':') : NULL;
 }
 
-/* Meeting tools head a paragraph with a line such as "Ann Lee  0:03". */
+/* Meeting tools head a paragraph with a line such as "Ann Lee  0:03" or "[Ann] 10:00:03". */
 static char *heading_as_label(char *line, struct arena *arena)
 {
     enum { NAME_BYTES_MAX = 60 };
     char *gap = memmem(line, strnlen(line, NAME_BYTES_MAX), "  ", 2);
+    char *close = *line == '[' ? memchr(line, ']', strnlen(line, NAME_BYTES_MAX)) : NULL;
+    if (close && close[1] == ' ' && !isdigit((unsigned char)line[1]) &&
+        strchr(close, ':') != strrchr(close, ':'))
+        gap = close + 1;
     const char *time = gap ? gap + strspn(gap, BLANKS) : "";
     const char *end = strchr(time, ':') ? time_stamp_parse(time, &(double){0}) : NULL;
     if (!end || end[strspn(end, BLANKS)])

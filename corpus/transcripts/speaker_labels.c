@@ -87,7 +87,8 @@ static enum form form_of(const char *name, const char *rest)
         if (text_is_punctuation(code) && code != 0x2019 && (code > 0x7f || !strchr("._-'#", code)))
             return FORM_NONE;
         words += starts_word;
-        capitalised += starts_word && (u_isupper(code) || (words > 1 && u_isdigit(code)));
+        capitalised +=
+            starts_word && (u_isupper(code) || (words > 1 && (u_isdigit(code) || code == '#')));
         letters += u_isalpha(code);
     }
     if (letters == 0 || words > NAME_WORDS_MAX || capitalised < words)

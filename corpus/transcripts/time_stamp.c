@@ -47,6 +47,10 @@ const char *time_range_parse(const char *text, double *start, double *end)
 {
     static const char *const arrows[] = {"-->", "->", "-", "\u2013", "\u2192"};
     const char *at = time_stamp_parse(text, start);
+    /* SubViewer's 0:00:01.500,0:00:03.000 */
+    if (at && *at == ',' && memchr(text, ':', (size_t)(at - text)) &&
+        memchr(text, '.', (size_t)(at - text)))
+        return time_stamp_parse(at + 1, end);
     at = at ? at + strspn(at, " \t") : NULL;
     for (size_t i = 0; at && i < COUNT_OF(arrows); i++) {
         if (strncmp(at, arrows[i], strlen(arrows[i])) == 0) {

@@ -5,10 +5,11 @@
 #include "base/text.h"
 #include "corpus/transcripts/markup.h"
 #include "corpus/transcripts/passages.h"
+#include "corpus/transcripts/time_stamp.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 enum { START, END, TEXT, SPEAKER, KINDS, HEADER_LINE_MAX = 20 };
 
@@ -20,7 +21,8 @@ struct header {
 
 static bool read_header(const char *line, struct header *h)
 {
-    static const char *const names[KINDS] = {"start", "end", "text", "speaker"};
+    static const char *const names[KINDS] = {"@(start|begin)?(?([ _])time)", "end?(?([ _])time)",
+                                             "@(text|transcript?(ion))", "speaker?(?([ _])name)"};
     SCOPED(cells_free) struct cells cells = {0};
     for (const char *separator = "\t,;"; *separator; separator++) {
         cells_split(&cells, line, *separator);
@@ -28,7 +30,8 @@ static bool read_header(const char *line, struct header *h)
         for (int kind = 0; kind < KINDS; kind++) {
             int *column = &h->columns[kind];
             *column = h->count - 1;
-            while (*column >= 0 && strcasecmp(cells_at(&cells, *column), names[kind]) != 0)
+            while (*column >= 0 && fnmatch(names[kind], cells_at(&cells, *column),
+                                           FNM_EXTMATCH | FNM_CASEFOLD) != 0)
                 (*column)--;
         }
         if (h->columns[START] >= 0 && h->columns[END] >= 0 && h->columns[TEXT] >= 0)
@@ -37,9 +40,12 @@ static bool read_header(const char *line, struct header *h)
     return false;
 }
 
-/* With a decimal point or comma. */
+/* With a decimal point or comma, or a clock's time. */
 static double number_in(const char *cell)
 {
+    double seconds = 0;
+    if (strchr(cell, ':'))
+        return time_stamp_parse(cell, &seconds) ? seconds : NAN;
     SCOPED_FREE char *copy = mem_strdup(cell);
     char *end = strchr(copy, ',');
     if (end)
@@ -114,7 +120,7 @@ int whisper_tsv_read_turns(struct transcript_file *file, struct error *err)
                 ? arena_strdup(file->arena, cells_at(&cells, columns[SPEAKER]))
                 : NULL,
             number_in(cells_at(&cells, columns[START])), number_in(end)};
-        has_fractions |= strpbrk(end, ".,") != NULL;
+        has_fractions |= strpbrk(end, ".,:") != NULL;
         if (passages_add(&passages, passage, file->path, err))
             return -1;
     }

@@ -91,6 +91,7 @@ static void plain_text_loses_its_time_stamps(void **state)
         {"00:00.000 --> 00:00.800 a\n00:00.800 --> 00:01.600 b", "a b"},
         {"0.000000\t0.800000\ta b\n0.800000\t1.600000\tc\n", "a b c"},
         {"1\n00:00:00,000 --> 00:00:01,000\na\n\n2\n00:00:01,000 --> 00:00:02,000\nb", "a b"},
+        {"0:00:00.100,0:00:01.400\na\n\n0:00:01.400,0:00:03.200\nb", "a b"},
         {"12:30 is the time", NULL}, {"at (10:30) or (2.5) in the [1990s]", NULL},
         {"1 2 3 go", NULL}, {"9:00 - 10:30 is free", NULL}, {"3.5 is more", NULL},
         {"2.5 3.5 and so on", NULL}, {"08:15 is my train", NULL});
@@ -122,7 +123,8 @@ static void labels_name_speakers(void **state)
                  {"**Ann:** a\n**Bob**: b", "Ann> a Bob> b"}, {"Interviewer: a", "Interviewer> a"},
                  {"JOHN (on the phone): a", "JOHN> a"}, {"[Ann] a\n[B] b", "Ann> a B> b"},
                  {"Speaker 1 [00:03]\na\n[00:05] - Speaker 2\nb", "Speaker 1> a Speaker 2> b"},
-                 {"a b  0:03\nc", "a b: c"}, {"x\nA: a", "> x A> a"},
+                 {"[Ann Lee] 10:00:03\na\n[Bob] 10:00:09\nb", "Ann Lee> a Bob> b"},
+                 {"MAN #2: a", "MAN #2> a"}, {"a b  0:03\nc", "a b: c"}, {"x\nA: a", "> x A> a"},
                  {"A: a? B: b. Plan C: c", "A> a? B> b. Plan C: c"},
                  {"A: a\nB: b\nListen: c", "A> a B> b Listen: c"},
                  {"A: he said: go\nB: Ann: come", "A> he said: go B> Ann: come"});
@@ -220,7 +222,8 @@ static void whispers_files_are_read(void **state)
     expect_turns("a.tsv", {"# Exported\nTalk\t\t\n Start \tEnd\tText\n60\t61\ta", "45-76 a"},
                  {"\"start\"\t\"end\"\t\"text\"\n\"60\"\t\"61\"\t\"a\nb\"\n", "45-76 a b"},
                  {"```tsv\nstart;end;text\n60,5;61,0;a\n```\n", "45.5-76 a"});
-    expect_turns("a.csv", {"start,end,text\n60000,61000,\" a, b\"\n", "45-76 a, b"});
+    expect_turns("a.csv", {"Start Time,End Time,Transcript\n0:01:00,0:01:01,a", "45-76 a"},
+                 {"start,end,text\n60000,61000,\" a, b\"\n", "45-76 a, b"});
     expect_turns("a.json", {"```json\n{\"text\":\"a\",\"p\":NaN,\"q\":-Infinity}\n```", "a"});
     expect_turns("a.txt", {"```text\na\n```\n", "a"});
     assert_contains(turns_of("a.json", "{\n\"text\": \"a"), "a.json:2: the JSON is malformed");
