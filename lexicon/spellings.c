@@ -25,6 +25,7 @@ struct spelling_index {
     enum text_case mode;
     bool is_mode_inferred;
     latin_accents accents;
+    bool is_english; /* which writes any foreign word with or without its accents */
     struct symbols bare;
     int32_t *first, *next;   /* lists of the words under each bare form, ended by -1 */
     struct symbols prefixes; /* of the bare forms in scripts without spaces */
@@ -64,7 +65,8 @@ static void make_forms(const struct spellings *s, struct text_span span, enum te
         size_t length = text_decode(at, &code);
         if (!script_is_ornament(letter, code)) {
             buffer_add(&forms->marked, at, length);
-            if (!script_mark_is_optional(letter, code, s->index.accents))
+            bool is_foreign = s->index.is_english && letter < 0x80 && script_is_mark(code);
+            if (!is_foreign && !script_mark_is_optional(letter, code, s->index.accents))
                 buffer_add(&forms->bare, at, length);
         }
         letter = script_is_mark(code) ? letter : code;
@@ -89,6 +91,13 @@ static bool is_turkic(const char *language)
     return found;
 }
 
+static bool is_english(const char *language)
+{
+    char code[ULOC_LANG_CAPACITY + 1] = "";
+    uloc_getLanguage(language, code, ULOC_LANG_CAPACITY, &(UErrorCode){U_ZERO_ERROR});
+    return *language && strcmp(code, "en") == 0;
+}
+
 static void learn_orthography(struct spellings *s, const char *language)
 {
     const struct symbols *words = &s->index.dictionary->words;
@@ -101,6 +110,7 @@ static void learn_orthography(struct spellings *s, const char *language)
         turkic += strstr(name, "ı") || strstr(name, "İ");
         s->index.accents |= script_latin_accents(text_decompose(name, &parts));
     }
+    s->index.is_english = is_english(language);
     s->index.is_mode_inferred = !*language && turkic > 0;
     s->index.mode = (*language ? is_turkic(language) : turkic * TURKIC_SHARE > words->count)
                         ? FOLD_TURKIC_CASE

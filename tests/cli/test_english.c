@@ -85,6 +85,15 @@ static void the_audio_chooses_how_a_numeral_is_read(void **state)
     assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\n");
 }
 
+static void a_word_is_found_without_its_accents(void **state)
+{
+    const char *talk = prompt_as("accents", "demo-thanks", "Zoë Müller, naïve François Dvořák");
+    const char *report = drover_exits(0, "check", talk, "--model", "english");
+    assert_int_equal(count_of(report, "not in the lexicon"), 0);
+    write_text(scratch("accents/talk.txt"), "Zoë Blörp");
+    assert_contains(drover_exits(0, "check", talk, "--model", "english"), "not in the lexicon");
+}
+
 static void one_word_alone_has_no_false_noise(void **state)
 {
     static const char *const cases[][3] = {{"digits_1", "one", " W AH N"},
@@ -146,6 +155,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(one_file_needs_no_lexicon),
                                        cmocka_unit_test(a_lexicon_adds_to_the_models),
                                        cmocka_unit_test(the_audio_chooses_how_a_numeral_is_read),
+                                       cmocka_unit_test(a_word_is_found_without_its_accents),
                                        cmocka_unit_test(one_word_alone_has_no_false_noise),
                                        cmocka_unit_test(a_packed_model_is_found_by_name),
                                        cmocka_unit_test(g2p_prints_a_lexicon)};
