@@ -267,12 +267,12 @@ struct graphone_index {
     double *probabilities;
 };
 
+/* `taken` is room for the best graphone at each letter and phone. */
 static void cut_entry(struct graphones *graphones, const struct graphone_index *index,
-                      const struct entry *e, const int32_t *letters)
+                      const struct entry *e, const int32_t *letters,
+                      int32_t taken[][PHONES_MAX + 1])
 {
-    int32_t taken[G2P_LETTERS_MAX][PHONES_MAX + 1];
-    double rows[2][PHONES_MAX + 1];
-    rows[0][0] = 1;
+    double rows[2][PHONES_MAX + 1] = {{1}};
     int32_t low = 0;
     int32_t high = 0;
     for (int32_t at = 0; at < e->letter_count; at++) {
@@ -301,9 +301,9 @@ static void cut_entry(struct graphones *graphones, const struct graphone_index *
             best = MAX(best, after[to]);
         if (best == 0)
             return;
-        for (high = reach; after[high] < best * CUT_BEAM;)
+        for (high = reach; high > low && after[high] < best * CUT_BEAM;)
             high--;
-        while (after[low] < best * CUT_BEAM)
+        while (low < high && after[low] < best * CUT_BEAM)
             low++;
     }
     if (high < e->phone_count)
@@ -339,6 +339,7 @@ void graphones_learn(struct graphones *graphones, const struct lexicon *lexicon,
         *head = n;
     }
     struct graphone_index index = {columns, first, next, probabilities};
+    int32_t taken[G2P_LETTERS_MAX][PHONES_MAX + 1] = {{0}};
     for (const struct entry *e = l.entries.items; e < l.entries.items + l.entries.count; e++)
-        cut_entry(graphones, &index, e, l.letters.items + e->first_letter);
+        cut_entry(graphones, &index, e, l.letters.items + e->first_letter, taken);
 }
