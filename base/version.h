@@ -1,6 +1,6 @@
 #ifndef DROVER_BASE_VERSION_H
 #define DROVER_BASE_VERSION_H
 
-#define DROVER_VERSION "0.1.0"
+#define DROVER_VERSION "0.2.0"
 
 #endif

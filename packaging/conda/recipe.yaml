@@ -1,6 +1,6 @@
 # The conda package. `make conda` builds it with rattler-build.
 context:
-  version: 0.1.0
+  version: 0.2.0
 
 package:
   name: drover
