@@ -67,12 +67,12 @@ struct world {
 };
 
 /* SQLite's own calls end here. */
-int fdatasync(int fildes)
+__attribute__((visibility("default"))) int fdatasync(int fildes)
 {
     return 0;
 }
 
-int fsync(int fd)
+__attribute__((visibility("default"))) int fsync(int fd)
 {
     return 0;
 }

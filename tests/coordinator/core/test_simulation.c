@@ -53,13 +53,13 @@ static struct {
 /* SQLite's own calls end here, which makes the worlds quick, and lets a commit fail. */
 static bool disk_fails;
 
-int fdatasync(int fildes)
+__attribute__((visibility("default"))) int fdatasync(int fildes)
 {
     errno = EIO;
     return disk_fails ? -1 : 0;
 }
 
-int fsync(int fd)
+__attribute__((visibility("default"))) int fsync(int fd)
 {
     return fdatasync(fd);
 }
