@@ -15,6 +15,10 @@
 static const int32_t FIRST_STRIDES[] = {4, 2};
 enum { ROUNDS = COUNT_OF(FIRST_STRIDES), GROUPS_AT_ONCE = 16, SPACE_BYTES = 128 << 20 };
 
+/* A transform from a word or two fits their first alignment more than the voice, so up to this
+ * share of its statistics is taken off. */
+#define SCARCE_DISCOUNT 0.5
+
 struct sample {
     VECTOR(float) features;
     VECTOR(struct pdf_share) shares; /* their frames count the sample's own */
@@ -70,9 +74,8 @@ static int improve_transforms(struct estimator *e, const struct sample *samples)
         workspace_ops(&space)->adaptation(space.backend, &op);
         status = workspace_get(&space, sums, results, count * length * sizeof *sums, e->err);
     }
-    /* A transform from a word or two fits their first alignment, and not the voice. */
     for (size_t i = 0; i < count * length && status == 0 && e->shard->scarcity > 0; i++)
-        sums[i] *= 1 - e->shard->scarcity;
+        sums[i] *= 1 - SCARCE_DISCOUNT * e->shard->scarcity;
     for (size_t i = 0; i < count && status == 0; i++)
         affine_solve(sums + i * length, gmm->dim, transforms + i * size);
     workspace_close(&space);

@@ -2,13 +2,17 @@
 
 #include <math.h>
 
-/* The prior's weights, in frames. A microphone moves the mean much more than the variance. */
+/* The prior's weights, in frames. A microphone moves the mean much more than the variance.
+ * These, and what else depends on scarcity, were chosen on words and phrases cut from LibriSpeech's
+ * dev-clean and from EmoDB, and on short telephone prompts: clean, in noise and beside a cough. */
 #define MEAN_FRAMES 30.0
 #define VARIANCE_FRAMES 120.0
 #define AMPLE_FRAMES 500.0
 
-/* The tables are averages over the audible frames of LibriSpeech's 40 dev-clean speakers, in
- * natural-log units of energy. The first two are for bands of equal mel width. */
+/* The tables average the means and deviations that cmvn_from_sums() gives for the audible frames of
+ * one utterance from each of LibriSpeech's 40 dev-clean speakers (CC BY 4.0). These utterances are
+ * among those that the English model is trained on, and in no test set. The units are natural logs
+ * of energy, and the first two are for bands of equal mel width. */
 enum { BANDS = 20, LOW_HZ = 20, HIGH_HZ = 8000 };
 static const double LEVELS[BANDS] = {-2.4, -0.2, 0.1, 0.8, 0.7, 0.1, -0.2, -0.1, 0.2, 0.6,
                                      0.8,  0.9,  1.0, 1.3, 1.2, 1.1, 0.7,  0.3,  0.2, -0.6};
