@@ -108,29 +108,8 @@ static int write_unknown(struct corpus_counts *c)
     return job_write_file(c->job, "unknown_words.tsv", &text);
 }
 
-static int write_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
-{
-    /* With nothing aligned, there is nothing to estimate from. */
-    if (c->counts.pairs.counts.count == 0)
-        return 0;
-    struct overall_silence overall = estimates_make(&c->vocabulary, &c->counts.pairs);
-    estimates_apply(dictionary, &c->vocabulary, overall.silence);
-    struct buffer text = {0};
-    guesses_write(&c->vocabulary, &text);
-    if (text.size > 0 && job_write_file(c->job, "guessed_words.txt", &text))
-        return -1;
-    lexicon_write_text(dictionary, COLUMNS_PROBABILITY, &text);
-    if (job_write_file(c->job, "estimated/lexiconp.txt", &text))
-        return -1;
-    lexicon_write_text(dictionary, COLUMNS_WITH_SILENCE, &text);
-    if (job_write_file(c->job, "estimated/lexiconp_silprob.txt", &text))
-        return -1;
-    estimates_write_silprob(&overall, &text);
-    return job_write_file(c->job, "estimated/silprob.txt", &text);
-}
-
 /* A model's own dictionary is large, and not the user's to edit, so only the words used are taken.
- */
+ * With no dictionary at all, they are the words that were made of letters. */
 static int read_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
 {
     const json_t *recipe = job_params(c->job, recipe)->recipe;
@@ -141,19 +120,44 @@ static int read_dictionary(struct corpus_counts *c, struct lexicon *dictionary)
     lexicon_start(dictionary, &used->phones, used->first_speech_phone);
     for (size_t i = 0; i < used->pronunciations.count; i++) {
         const struct pronunciation *entry = &used->pronunciations.items[i];
-        const char *word = used->words.names[entry->word];
+        SCOPED_FREE char *word = mem_strdup(used->words.names[entry->word]);
+        char *suffix = c->model->lexicon ? NULL : strstr(word, GUESSED_SUFFIX);
+        if (suffix)
+            *suffix = '\0';
         if (!strchr(word, ' '))
             lexicon_copy_entry(dictionary, symbols_add(&dictionary->words, word), used, entry);
     }
     return 0;
 }
 
+static int write_dictionary(struct corpus_counts *c)
+{
+    /* With nothing aligned, there is nothing to estimate from. */
+    if (c->counts.pairs.counts.count == 0)
+        return 0;
+    struct overall_silence overall = estimates_make(&c->vocabulary, &c->counts.pairs);
+    SCOPED(lexicon_free) struct lexicon dictionary = {0};
+    if (read_dictionary(c, &dictionary))
+        return -1;
+    estimates_apply(&dictionary, &c->vocabulary, overall.silence);
+    struct buffer text = {0};
+    guesses_write(&c->vocabulary, &text);
+    if (text.size > 0 && job_write_file(c->job, "guessed_words.txt", &text))
+        return -1;
+    lexicon_write_text(&dictionary, COLUMNS_PROBABILITY, &text);
+    if (job_write_file(c->job, "estimated/lexiconp.txt", &text))
+        return -1;
+    lexicon_write_text(&dictionary, COLUMNS_WITH_SILENCE, &text);
+    if (job_write_file(c->job, "estimated/lexiconp_silprob.txt", &text))
+        return -1;
+    estimates_write_silprob(&overall, &text);
+    return job_write_file(c->job, "estimated/silprob.txt", &text);
+}
+
 int job_export_lexicon(struct job *job)
 {
     struct corpus_counts c;
-    SCOPED(lexicon_free) struct lexicon dictionary = {0};
-    bool failed = count_corpus(job, &c) || write_unknown(&c) || read_dictionary(&c, &dictionary) ||
-                  write_dictionary(&c, &dictionary);
+    bool failed = count_corpus(job, &c) || write_unknown(&c) || write_dictionary(&c);
     free_counts(&c);
     return failed ? -1 : 0;
 }
