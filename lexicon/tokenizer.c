@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unicode/utf8.h>
 
 /* The cost of any other split than the first, and of each word that it adds. */
 #define DETOUR_COST 3.0F
@@ -13,6 +14,8 @@
 enum { EVENT_BYTES_MAX = 200, CLITIC_BYTES_MAX = 200, CLITICS_MAX = 2, TRIMS_MAX = 4 };
 /* An event that runs over the end of a line has at most so many words. */
 enum { WRAPPED_EVENT_WORDS_MAX = 3 };
+#define DIGITS "0123456789"
+enum { PAUSE_DIGITS_MAX = 2 }; /* on either side of the point */
 enum { ZERO_WIDTH_SPACE = 0x200b, ZERO_WIDTH_NON_JOINER = 0x200c };
 
 struct tokenizer {
@@ -267,6 +270,10 @@ static void emit_field(struct tokenizer *t, struct text_span field)
             emit_unspaced(t, piece);
         else
             emit_spaced(t, piece);
+        /* Unlike other punctuation, the sign in "R&D" is said. */
+        if (*piece.end == '&' && piece.start < piece.end && rest.start < rest.end &&
+            *rest.start != '&')
+            emit(t, (struct text_span){piece.end, rest.start}, WORD_UNKNOWN);
     }
 }
 
@@ -303,20 +310,66 @@ static size_t colour_length(const char *text)
     return end > 0 && text[end] == 'm' ? end + 1 : 0;
 }
 
-/* One space or line end for each run of white space. Of the invisible characters, only the
- * zero-width space stays, since it may be all that parts two words. */
+/* The bytes of a pause's length that starts here, such as "(0.3)" or "(.5)", or 0. */
+static size_t pause_length(const char *text)
+{
+    if (*text != '(')
+        return 0;
+    size_t point = 1 + strspn(text + 1, DIGITS);
+    size_t places = text[point] == '.' ? strspn(text + point + 1, DIGITS) : 0;
+    bool is_pause = point <= 1 + PAUSE_DIGITS_MAX && places > 0 && places <= PAUSE_DIGITS_MAX &&
+                    text[point + 1 + places] == ')';
+    return is_pause ? point + places + 2 : 0;
+}
+
+/* One space or line end for each run of white space and pauses. Of the invisible characters, only
+ * the zero-width space stays, since it may be all that parts two words. */
 static void simplify(const char *text, struct buffer *out)
 {
     while (*text) {
         int32_t code = 0;
         size_t length = text_decode(text, &code);
+        size_t pause = pause_length(text);
+        code = pause > 0 ? ' ' : code;
         if (!text_is_space(code) && (!text_is_invisible(code) || code == ZERO_WIDTH_SPACE))
             buffer_add(out, text, length);
         else if (text_is_space(code) && out->size > 0 && !is_blank(out->data[out->size - 1]))
             buffer_add_text(out, " ");
         if (code == '\n' && out->size > 0)
             out->data[out->size - 1] = '\n';
-        text += MAX(length, colour_length(text));
+        text += MAX(length, pause + colour_length(text));
+    }
+}
+
+static bool is_one_word(struct tokenizer *t, struct text_span head, struct text_span tail)
+{
+    head = trimmed(t, head);
+    tail = trimmed(t, tail);
+    if (head.start == head.end || tail.start == tail.end || (knows(t, head) && knows(t, tail)))
+        return false;
+    SCOPED_FREE char *joined = mem_printf("%.*s%.*s", (int)span_length(head), head.start,
+                                          (int)span_length(tail), tail.start);
+    return knows(t, (struct text_span){joined, strchr(joined, '\0')});
+}
+
+/* Joins "tran-" at the end of a line to "script", unless the dictionary lacks the whole or has both
+ * halves. */
+static void join_hyphenated(struct tokenizer *t, const char *text, struct buffer *out)
+{
+    while (*text) {
+        const char *end = text + strcspn(text, " \n");
+        const char *last = end;
+        while (last > text && U8_IS_TRAIL(*--last))
+            continue;
+        int32_t code = 0;
+        text_decode(last, &code);
+        const char *next = end + (*end != '\0');
+        bool joins = *end == '\n' && is_hyphen(code) && last > text &&
+                     !ispunct((unsigned char)last[-1]) && !ispunct((unsigned char)*next) &&
+                     is_one_word(t, (struct text_span){text, last},
+                                 (struct text_span){next, next + strcspn(next, " \n")});
+        buffer_add(out, text, (size_t)((joins ? last : next) - text));
+        text = next;
     }
 }
 
@@ -358,7 +411,9 @@ struct transcript transcript_parse(const char *text, struct vocabulary *vocabula
 {
     struct tokenizer t = {.vocabulary = vocabulary, .arena = arena};
     SCOPED(buffer_free) struct buffer simple = {0};
-    simplify(text, &simple);
+    SCOPED(buffer_free) struct buffer wrapped = {0};
+    simplify(text, &wrapped);
+    join_hyphenated(&t, buffer_text(&wrapped), &simple);
     t.text = buffer_text(&simple);
     const char *field_end = NULL;
     for (const char *at = buffer_text(&simple); *at; at += is_blank(*at)) {

@@ -176,6 +176,10 @@ static const char *take_sound(struct stripper *s, const char *at)
     const char *close = opens ? find_near(at, *at == '[' ? ']' : ')') : NULL;
     if (!close || memchr(at + 1, *at, (size_t)(close - at)))
         return NULL;
+    /* "(.5)" and "(.)" are pauses. */
+    size_t length = strspn(at + 1, ".0123456789");
+    if (*at == '(' && at + 1 + length == close && memchr(at + 1, '.', length))
+        return NULL;
     buffer_add_text(&s->out, "[");
     for (at += 1 + strspn(at + 1, " "); at < close; at++) {
         if (*at != ' ' || at + 1 < close)

@@ -53,6 +53,32 @@ static void blank_variants(char *line)
     }
 }
 
+/* TIMIT's one line starts with the numbers of its first and last sample, as in "0 46797 She had".
+ * The second must be the recording's length at a usual rate. After another number than 0 it must
+ * not be round, since "2 50000 dollar cars" may fit by chance. */
+static char *skip_sample_numbers(char *line, double seconds)
+{
+    static const double RATES[] = {8000, 11025, 16000, 20000, 22050, 24000, 32000, 44100, 48000};
+    const double tolerance = 0.03;
+    char *at = line;
+    double samples[2];
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        samples[i] = strtod(at, NULL);
+        size_t digits = strspn(at, DIGITS);
+        size_t blanks = strspn(at + digits, BLANKS);
+        if (digits == 0 || blanks == 0)
+            return line;
+        at += digits + blanks;
+    }
+    if (samples[0] > samples[1] / 10 || (samples[0] > 0 && fmod(samples[1], 100) == 0))
+        return line;
+    for (size_t i = 0; i < COUNT_OF(RATES); i++) {
+        if (fabs(samples[1] / RATES[i] - seconds) < tolerance * seconds)
+            return at;
+    }
+    return line;
+}
+
 /* Two columns of times, as in Audacity's labels. Two whole numbers need tabs, or they are words. */
 static const char *parse_columns(const char *line, double *start, double *end)
 {
@@ -158,6 +184,8 @@ int plain_text_read_turns(struct transcript_file *file, struct error *err)
                          file->path, err))
             return -1;
     }
+    if (lines.count == 1)
+        lines.items[0].text = skip_sample_numbers(lines.items[0].text, file->seconds);
     if (lines.count > 0) {
         take_times(&lines);
         strip_lines(&lines, file->arena);

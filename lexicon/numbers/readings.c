@@ -3,17 +3,35 @@
 #include "base/text.h"
 #include "lexicon/numbers/numeral.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <string.h>
+#include <unicode/uchar.h>
 #include <unicode/udatpg.h>
 #include <unicode/unum.h>
 #include <unicode/unumberformatter.h>
 #include <unicode/ustring.h>
 
 enum { UNITS_MAX = 4096, SPELT_DIGITS_MAX = 15, BARE_ORDINAL_MAX = 100 };
+enum { USUAL_YEAR_MIN = 1100, USUAL_YEAR_MAX = 2099, DENOMINATOR_MAX = 10 };
 enum { TEXT_BYTES_MAX = 64, PART_READINGS_MAX = 4 };
 
 static const double LESS_USUAL = 0.3;
 static const double RARE = 0.05;
+
+/* ICU names these in any language. */
+static const struct {
+    const char *sign, *skeleton;
+} DEGREES[] = {{"°", "measure-unit/angle-degree"},
+               {"°C", "measure-unit/temperature-celsius"},
+               {"℃", "measure-unit/temperature-celsius"},
+               {"°F", "measure-unit/temperature-fahrenheit"},
+               {"℉", "measure-unit/temperature-fahrenheit"}};
+/* It has no words for these. */
+static const struct {
+    char sign;
+    const char *word;
+} ENGLISH_SIGNS[] = {{'&', "and"}, {'+', "plus"}, {'=', "equals"}};
 
 struct number_speller {
     char locale[ULOC_FULLNAME_CAPACITY];
@@ -204,10 +222,14 @@ static void add_amount(struct number_speller *s, const struct numeral *n, struct
 /* A number with no unit may also be a year, a code or a date's day. */
 static void add_plain(struct number_speller *s, const struct numeral *n, struct readings *out)
 {
-    add_amount(s, n, out);
     size_t length = strlen(n->whole);
     double value = value_of(n->whole);
-    if (*n->fraction || n->is_grouped)
+    bool is_bare = !*n->fraction && !n->is_grouped;
+    /* Of equally likely readings, a language model takes the first. */
+    if (is_bare && length == 4 && value >= USUAL_YEAR_MIN && value <= USUAL_YEAR_MAX)
+        add_forms(s, "year", value, 1, out);
+    add_amount(s, n, out);
+    if (!is_bare)
         return;
     if (length == 4)
         add_forms(s, "year", value, 1, out);
@@ -406,6 +428,100 @@ static void add_tidied(struct number_speller *s, const struct readings *raw, boo
     }
 }
 
+static bool is_fraction(int32_t code)
+{
+    return u_getIntPropertyValue(code, UCHAR_DECOMPOSITION_TYPE) == U_DT_FRACTION;
+}
+
+/* The bytes of the sign that the text starts with, or 0. */
+static size_t sign_bytes(const char *text)
+{
+    int32_t code = 0;
+    size_t length = text_decode(text, &code);
+    size_t bytes = code > 0x7f && is_fraction(code) ? length : 0;
+    for (size_t i = 0; i < COUNT_OF(ENGLISH_SIGNS); i++)
+        bytes += *text == ENGLISH_SIGNS[i].sign;
+    for (size_t i = 0; i < COUNT_OF(DEGREES) && code > 0x7f; i++) {
+        size_t whole = strlen(DEGREES[i].sign);
+        if (strncmp(text, DEGREES[i].sign, whole) == 0 &&
+            (whole == length || !isalpha((unsigned char)text[whole])))
+            bytes = whole;
+    }
+    return bytes;
+}
+
+static bool has_sign(const char *text)
+{
+    while (*text && sign_bytes(text) == 0)
+        text += text_decode(text, &(int32_t){0});
+    return *text;
+}
+
+bool readings_may_exist(const char *text)
+{
+    return numeral_has_digit(text) || has_sign(text);
+}
+
+static const char *degrees_skeleton(const char *sign)
+{
+    for (size_t i = 0; i < COUNT_OF(DEGREES); i++) {
+        if (strcmp(sign, DEGREES[i].sign) == 0)
+            return DEGREES[i].skeleton;
+    }
+    return NULL;
+}
+
+/* The name of the scale may be left unsaid. */
+static void add_degrees(struct number_speller *s, const struct readings *amounts, const char *sign,
+                        double value, struct readings *out)
+{
+    add_with_unit(s, amounts, unit_of(s, degrees_skeleton(sign), value), "", 1, out);
+    add_with_unit(s, amounts, unit_of(s, DEGREES[0].skeleton, value), "", LESS_USUAL, out);
+}
+
+/* It may follow a whole number, as in "1 ½". */
+static void add_english_fraction(struct number_speller *s, double value, struct readings *out)
+{
+    int below = 2;
+    while (below < DENOMINATOR_MAX && fabs(remainder(value * below, 1)) > 1e-3)
+        below++;
+    double above = round(value * below);
+    const char *part = below == 2   ? "half"
+                       : below == 4 ? "quarter"
+                                    : spell(s, "%spellout-ordinal", below);
+    const char *full =
+        arena_printf(&s->text, "%s %s%s", plainly(s, above), part, above == 1 ? "" : "s");
+    const char *usual =
+        above == 1 ? arena_printf(&s->text, "%s %s", *part == 'e' ? "an" : "a", part) : full;
+    add(out, usual, 1);
+    add(out, arena_printf(&s->text, "and %s", usual), 1);
+    add(out, full, 1);
+    if (above == 1)
+        add(out, part, 1);
+}
+
+static void read_sign(struct number_speller *s, const char *text, struct readings *readings)
+{
+    if (!*text || text[sign_bytes(text)])
+        return;
+    if (degrees_skeleton(text)) {
+        SCOPED(readings_free) struct readings no_amount = {0};
+        SCOPED(readings_free) struct readings raw = {0};
+        add(&no_amount, "", 1);
+        add_degrees(s, &no_amount, text, 10, &raw);
+        add_degrees(s, &no_amount, text, 1, &raw);
+        add_tidied(s, &raw, false, readings);
+    }
+    int32_t code = 0;
+    text_decode(text, &code);
+    if (s->is_english && is_fraction(code))
+        add_english_fraction(s, u_getNumericValue(code), readings);
+    for (size_t i = 0; i < COUNT_OF(ENGLISH_SIGNS) && s->is_english; i++) {
+        if (code == ENGLISH_SIGNS[i].sign)
+            add(readings, ENGLISH_SIGNS[i].word, 1);
+    }
+}
+
 static void read_numeral(struct number_speller *s, const char *text, struct readings *readings)
 {
     struct numeral numerals[2];
@@ -414,6 +530,15 @@ static void read_numeral(struct number_speller *s, const char *text, struct read
         SCOPED(readings_free) struct readings bare = {0};
         SCOPED(readings_free) struct readings amounts = {0};
         SCOPED(readings_free) struct readings whole = {0};
+        if (n->kind == NUMERAL_PLAIN && degrees_skeleton(n->suffix)) {
+            add_amount(s, n, &amounts);
+            add_degrees(s, &amounts, n->suffix, value_of(n->whole) + (*n->fraction ? 0.5 : 0),
+                        &whole);
+            add_tidied(s, &whole, n->is_negative, readings);
+            continue;
+        }
+        if (s->is_english && has_sign(n->suffix))
+            continue;
         switch (n->kind) {
         case NUMERAL_PLAIN:
             add_plain(s, n, &bare);
@@ -435,17 +560,17 @@ static void read_numeral(struct number_speller *s, const char *text, struct read
     }
 }
 
-/* Cuts the next run of digits, or of other letters, out of a text. */
+/* Cuts the next sign, or run of digits or of other letters, out of a text. */
 static const char *next_part(struct number_speller *s, const char **text)
 {
     int32_t code = 0;
-    while (**text && text_decode(*text, &code) && text_is_punctuation(code))
+    while (**text && text_decode(*text, &code) && text_is_punctuation(code) && !sign_bytes(*text))
         *text += text_decode(*text, &code);
     const char *start = *text;
-    bool is_number = numeral_digit_bytes(start) > 0;
-    *text += numeral_digit_bytes(start);
-    while (!is_number && **text && !numeral_digit_bytes(*text) && text_decode(*text, &code) &&
-           !text_is_punctuation(code))
+    *text += numeral_digit_bytes(start) + sign_bytes(start);
+    bool is_word = *text == start;
+    while (is_word && **text && !numeral_digit_bytes(*text) && !sign_bytes(*text) &&
+           text_decode(*text, &code) && !text_is_punctuation(code))
         *text += text_decode(*text, &code);
     return arena_strndup(&s->text, start, (size_t)(*text - start));
 }
@@ -458,6 +583,10 @@ static void append_part(struct number_speller *s, struct readings *so_far, const
     SCOPED(readings_free) struct readings before = *so_far;
     *so_far = (struct readings){0};
     read_numeral(s, part, &next);
+    read_sign(s, part, &next);
+    /* Transcribers also write signs that are not said, as in "yes=", "ice+cream" and "°soft°". */
+    if (sign_bytes(part) > 0 && next.texts.count > 0)
+        add(&next, "", LESS_USUAL);
     if (next.texts.count == 0)
         add(&next, part, 1);
     SCOPED_FREE int32_t *heads = readings_by_weight(&before);
@@ -467,19 +596,31 @@ static void append_part(struct number_speller *s, struct readings *so_far, const
             const char *head = before.texts.names[heads[i]];
             const char *tail = next.texts.names[tails[j]];
             double weight = before.weights.items[heads[i]] * next.weights.items[tails[j]];
-            add(so_far, arena_printf(&s->text, "%s%s%s", head, *head ? " " : "", tail), weight);
+            add(so_far, arena_printf(&s->text, "%s%s%s", head, *head && *tail ? " " : "", tail),
+                weight);
             if (may_be_range)
                 add(so_far, arena_printf(&s->text, "%s to %s", head, tail), weight * LESS_USUAL);
         }
     }
 }
 
+/* Signs alone, such as "===", are a drawing. */
+static bool has_letter(const char *text)
+{
+    int32_t code = 0;
+    while (*text && !u_isalpha(code))
+        text += text_decode(text, &code);
+    return u_isalpha(code);
+}
+
 void number_speller_read(struct number_speller *s, const char *text, struct readings *readings)
 {
-    if (strlen(text) > TEXT_BYTES_MAX || !numeral_has_digit(text))
+    if (strlen(text) > TEXT_BYTES_MAX || !readings_may_exist(text))
         return;
     read_numeral(s, text, readings);
-    if (readings->texts.count == 0) {
+    read_sign(s, text, readings);
+    if (readings->texts.count == 0 &&
+        (numeral_has_digit(text) || (s->is_english && has_letter(text)))) {
         add(readings, "", 1);
         for (bool follows_number = false; *text;) {
             bool has_dash = *text == '-' || strncmp(text, "–", strlen("–")) == 0;

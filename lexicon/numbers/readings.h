@@ -17,11 +17,14 @@ void readings_free(struct readings *readings);
 /* Their indexes, the likeliest first. Release with free(). */
 int32_t *readings_by_weight(const struct readings *readings);
 
+/* Whether the text has a digit, a fraction such as ½, or one of the signs ° & + =. */
+bool readings_may_exist(const char *text);
+
 /* NULL if ICU cannot spell numbers in the language, which is a BCP 47 tag. */
 struct number_speller *number_speller_new(const char *language);
 void number_speller_free(struct number_speller *speller);
 
-/* A text such as "B52" or "1967-68" is read part by part. One with no digit has no readings. */
+/* A text such as "B52" or "1967-68" is read part by part. */
 void number_speller_read(struct number_speller *speller, const char *text,
                          struct readings *readings);
 

@@ -1,6 +1,5 @@
 #include "lexicon/numbers/spelt_out.h"
 
-#include "lexicon/numbers/numeral.h"
 #include "lexicon/script.h"
 #include "lexicon/splits.h"
 
@@ -125,7 +124,7 @@ static int32_t add_readings(struct rebuilt *r, int32_t token, const struct readi
 
 static bool is_numeral(const struct token *token)
 {
-    return token->word == WORD_UNKNOWN && numeral_has_digit(token->text);
+    return token->word == WORD_UNKNOWN && readings_may_exist(token->text);
 }
 
 static void spell_token(struct rebuilt *r, struct number_speller *speller, struct token *tokens,

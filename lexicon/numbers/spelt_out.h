@@ -16,8 +16,8 @@ struct numbers {
 
 void numbers_free(struct numbers *numbers);
 
-/* It concerns unknown words with a digit. A reading has unknown words itself only if the dictionary
- * can say no other. The transcript has no fillers yet. */
+/* It concerns unknown words with a digit or a sign. A reading has unknown words itself only if the
+ * dictionary can say no other. The transcript has no fillers yet. */
 void numbers_spell_out(struct numbers *numbers, struct transcript *transcript, struct arena *arena);
 
 #endif

@@ -64,6 +64,9 @@ static void words_keep_their_spelling_and_find_their_entry(void **state)
         {"a[door  slams], [laugh] <unk> [b", "a:a|[door slams]:!|[laugh]:[laugh]|<unk>:?|b:b|"},
         {"[Breath] <br>", "[Breath]:transcribed breath|<br>:transcribed breath|"},
         {" ?! ", ""},
+        {"a (0.3) b(1.5), (.) a(.25)b", "a:a|b:b|a:a|b:b|"},
+        {"(1984) (3.141) (2.5 a)", "1984:?|3.141:?|2.5:?|a:a|"},
+        {"(A&b) a&&b a&", "A:a|&:?|b:b|a:a|b:b|a:a|"},
         {"\033[1;32ma\033[0m b", "a:a|b:b|"},
         {"l\u02bceau a's've don't've", "l\u02bc:l'|eau:eau|a:a|'s:'s|'ve:'ve|don't:don't|'ve:'ve|"},
     };
@@ -77,6 +80,17 @@ static void an_open_bracket_takes_no_words(void **state)
     assert_string_equal(tokens_of("[a b\nb a] a"), "a:a|b:b|b:b|a:a|a:a|");
     assert_string_equal(tokens_of("<a <x> b"), "a:a|<x>:!|b:b|");
     assert_string_equal(tokens_of("[door\nslams] [x [y] z]"), "[door slams]:!|[x [y] z]:!|");
+}
+
+static void a_word_is_joined_across_the_end_of_a_line(void **state)
+{
+    const char *words = "script x\ntranscript x\nin x\nto x\ninto x\n";
+    assert_string_equal(tokens_with(words, "", "(Tran- \r\n script), tran\u2010\nscript"),
+                        "Transcript:transcript|transcript:transcript|");
+    assert_string_equal(tokens_with(words, "", "in-\nto tr-\nscript"),
+                        "in:in|to:to|tr:?|script:script|");
+    assert_string_equal(tokens_with(words, "", "tran- script tran--\nscript -\nin-\n"),
+                        "tran:?|script:script|tran:?|script:script|in:in|");
 }
 
 static void case_follows_the_language(void **state)
@@ -141,6 +155,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_keep_their_spelling_and_find_their_entry),
         cmocka_unit_test(an_open_bracket_takes_no_words),
+        cmocka_unit_test(a_word_is_joined_across_the_end_of_a_line),
         cmocka_unit_test(case_follows_the_language),
         cmocka_unit_test(optional_marks_hide_no_word_and_may_tell_words_apart),
         cmocka_unit_test(what_the_lexicon_uses_as_a_letter_is_a_letter),

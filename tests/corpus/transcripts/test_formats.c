@@ -92,9 +92,12 @@ static void plain_text_loses_its_time_stamps(void **state)
         {"0.000000\t0.800000\ta b\n0.800000\t1.600000\tc\n", "a b c"},
         {"1\n00:00:00,000 --> 00:00:01,000\na\n\n2\n00:00:01,000 --> 00:00:02,000\nb", "a b"},
         {"0:00:00.100,0:00:01.400\na\n\n0:00:01.400,0:00:03.200\nb", "a b"},
-        {"12:30 is the time", NULL}, {"at (10:30) or (2.5) in the [1990s]", NULL},
-        {"1 2 3 go", NULL}, {"9:00 - 10:30 is free", NULL}, {"3.5 is more", NULL},
-        {"2.5 3.5 and so on", NULL}, {"08:15 is my train", NULL});
+        {"[0.00s -> 2.50s] (.5) a", "(.5) a"}, {"0 3200000 a b\n", "a b"}, {"2400 8819713 a", "a"},
+        {"0 46797 a", NULL}, {"2 3200000 a", NULL}, {"0 3200000 a\nb", NULL},
+        {"3000001 3200001 a", NULL}, {"12:30 is the time", NULL},
+        {"at (10:30) or (2.5) in the [1990s]", NULL}, {"1 2 3 go", NULL},
+        {"9:00 - 10:30 is free", NULL}, {"3.5 is more", NULL}, {"2.5 3.5 and so on", NULL},
+        {"08:15 is my train", NULL});
 }
 
 static void plain_text_loses_its_marks(void **state)

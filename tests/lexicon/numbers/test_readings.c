@@ -30,6 +30,20 @@ static const struct {
     {"en", "5km", "five km"},
     {"en", "B52", "B fifty-two"},
     {"en", "1967-68", "nineteen sixty-seven to sixty-eight"},
+    {"en", "&", "and"},
+    {"en", "2+2=4", "two plus two equals four"},
+    {"en", "C++", "C plus plus"},
+    {"en", "yes=", "yes"},
+    {"en", "°Fine°", "Fine"},
+    {"en", "½", "one half"},
+    {"en", "⅔", "two thirds"},
+    {"en", "⅛", "an eighth"},
+    {"en", "2¾", "two and three quarters"},
+    {"en", "1°", "one degree"},
+    {"en", "-5°C", "minus five degrees Celsius"},
+    {"en", "98.6°F", "ninety-eight point six degrees"},
+    {"en", "°F", "degrees Fahrenheit"},
+    {"de", "20℃", "zwanzig Grad Celsius"},
     {"de", "1967", "neunzehn" SOFT "hundert" SOFT "sieben" SOFT "und" SOFT "sechzig"},
     {"de", "14:30", "vierzehn Uhr dreißig"},
     {"de", "3,5%", "drei Komma fünf Prozent"},
@@ -70,11 +84,13 @@ static void an_ordinal_has_no_other_reading(void **state)
 
 static void other_text_has_none(void **state)
 {
-    const char *const others[] = {"", "word", "$", "-", "%"};
+    const char *const others[] = {"", "word", "$", "-", "%", "===", "=_="};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         SCOPED(readings_free) struct readings readings = read_in("en", others[i]);
         assert_int_equal(readings.texts.count, 0);
     }
+    SCOPED(readings_free) struct readings german = read_in("de", "&");
+    assert_int_equal(german.texts.count, 0);
     assert_null(number_speller_new("haw"));
 }
 

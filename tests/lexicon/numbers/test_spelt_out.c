@@ -45,6 +45,7 @@ static void readings_are_made_of_the_dictionarys_words(void **state)
                         "$5{five dollars}{five} million{million dollars}{million}");
     assert_string_equal(spell_out("de", "neunzehn hundert siebenundsechzig", "1967"),
                         "1967{neunzehn hundert siebenundsechzig}");
+    assert_string_equal(spell_out("en", "r d and plus", "R&D + r"), "R &{and} D +{plus} r");
     assert_string_equal(spell_out("zh", "二十 五 年", "25年"), "25{二十 五} 年");
 }
 
