@@ -1,7 +1,7 @@
 #include "graph/lm/sentences.h"
 
 #include "base/files/text_file.h"
-#include "lexicon/transcript.h"
+#include "lexicon/numbers/spelt_out.h"
 
 #include <string.h>
 #include <strings.h>
@@ -15,6 +15,7 @@ struct sentence_reader {
     int (*take)(void *context, const int32_t *symbols, size_t count, struct error *);
     void *context;
     VECTOR(int32_t) symbols;
+    struct numbers numbers;
 };
 
 void word_table_free(struct word_table *table)
@@ -75,9 +76,20 @@ static void add_transcript(struct sentence_reader *r, const char *line)
 {
     SCOPED(arena_free) struct arena scratch = {0};
     struct transcript transcript = transcript_parse(line, r->vocabulary, &scratch);
-    for (const struct token *t = transcript.tokens; t < transcript.tokens + transcript.count; t++) {
-        if (t->word == WORD_UNKNOWN || t->word >= WORD_FIRST_SYMBOL + r->options->optionals->count)
-            add_word(r, t->text);
+    if (r->options->dictionary)
+        numbers_spell_out(&r->numbers, &transcript, &scratch);
+    const struct alternative *others = transcript.alternatives;
+    for (int32_t i = 0, next = 0; i < transcript.count; i++) {
+        /* A numeral counts as its likeliest reading, which is the first. */
+        struct alternative said = {.first_token = i, .end_token = i + 1};
+        for (; next < transcript.alternative_count && others[next].first == i; next++)
+            said = others[next].is_reading && !said.is_reading ? others[next] : said;
+        for (int32_t at = said.first_token; at < said.end_token; at++) {
+            const struct token *t = &transcript.tokens[at];
+            if (t->word == WORD_UNKNOWN ||
+                t->word >= WORD_FIRST_SYMBOL + r->options->optionals->count)
+                add_word(r, t->text);
+        }
     }
 }
 
@@ -109,8 +121,10 @@ int sentences_read(const char *path, const struct sentence_options *options,
         take,
         context,
         .symbols = {}};
+    r.numbers = (struct numbers){.vocabulary = r.vocabulary, .language = options->language};
     symbols_add(&table->words, UNKNOWN_SPELLING);
     int status = text_read_lines(path, options->encoding, take_line, &r, err);
+    numbers_free(&r.numbers);
     vocabulary_free(r.vocabulary);
     free(r.symbols.items);
     if (status == 0 && table->tokens == table->unknown_tokens)

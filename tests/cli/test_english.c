@@ -85,6 +85,24 @@ static void the_audio_chooses_how_a_numeral_is_read(void **state)
     assert_string_equal(read_text(output_file(out, "unknown_words.tsv")), "word\tcount\n");
 }
 
+static void numerals_are_scored_and_counted_as_words(void **state)
+{
+    const char *text = write_text(scratch("menu.txt"), "press 1 in 1967\n");
+    const char *words = write_text(scratch("menu.dict"), "press P\none W\nin N\nnineteen N\n"
+                                                         "sixty S\nseven S\nsix S\nnine N\n");
+    const char *lm = scratch("menu.arpa");
+    assert_contains(drover_exits(0, "lm", text, lm, "--lexicon", words, "--language", "en"),
+                    "counted as <unk>: 0");
+    assert_contains(read_text(lm), "nineteen sixty seven");
+
+    const char *out = scratch("scored-out");
+    drover_exits(0, "lm", write_text(text, "three\nthird\n"), lm);
+    drover_exits(0, "decode", prompt_as("scored", "digits_h-3", "3"), out, "--lm", lm, "--model",
+                 "english", "--gpu", "no");
+    assert_string_equal(read_text(output_file(out, "decode/ref.txt")), "talk third\n");
+    assert_string_equal(read_text(output_file(out, "decode/hyp.txt")), "talk third\n");
+}
+
 static void a_word_is_found_without_its_accents(void **state)
 {
     const char *talk = prompt_as("accents", "demo-thanks", "Zoë Müller, naïve François Dvořák");
@@ -121,6 +139,9 @@ static void a_packed_model_is_found_by_name(void **state)
     assert_string_equal(read_text(output_file(trained, "unknown_words.tsv")), "word\tcount\n");
     const char *lexicon = output_file(trained, "guessed_words.txt");
     assert_contains(read_text(lexicon), "kamis\tk a m i s\n");
+    assert_contains(read_text(output_file(trained, "estimated/lexiconp.txt")), "kamis\t1");
+    assert_contains(read_text(output_file(trained, "estimated/lexiconp_silprob.txt")),
+                    "\tk a m i s\n");
 
     const char *model = output_file(trained, "model.drover");
     const char *out = scratch("packed");
@@ -155,6 +176,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(one_file_needs_no_lexicon),
                                        cmocka_unit_test(a_lexicon_adds_to_the_models),
                                        cmocka_unit_test(the_audio_chooses_how_a_numeral_is_read),
+                                       cmocka_unit_test(numerals_are_scored_and_counted_as_words),
                                        cmocka_unit_test(a_word_is_found_without_its_accents),
                                        cmocka_unit_test(one_word_alone_has_no_false_noise),
                                        cmocka_unit_test(a_packed_model_is_found_by_name),

@@ -10,6 +10,7 @@
 #include "worker/io/sources.h"
 #include "worker/jobs/jobs.h"
 #include "worker/jobs/lattices.h"
+#include "worker/jobs/reference_words.h"
 #include "worker/jobs/textgrid_file.h"
 
 #include <stdlib.h>
@@ -102,13 +103,14 @@ static void add_utterance(struct scoring *s, const struct utterance *u,
         return;
     }
     struct arena scratch = {0};
-    const char **said = arena_new(&scratch, const char *, u->reference.count);
     const char **heard = arena_new(&scratch, const char *, u->transcript.count);
     int32_t heard_count = add_line(&s->hypotheses, u->id, &u->transcript, heard);
+    struct transcript reference = reference_words(&u->reference, heard, heard_count, &scratch);
+    const char **said = arena_new(&scratch, const char *, reference.count);
     struct word_errors before = s->tally.total;
     if (u->role != ROLE_UNLABELLED)
         error_tally_add(&s->tally, u->speaker, said,
-                        add_line(&s->references, u->id, &u->reference, said), heard, heard_count);
+                        add_line(&s->references, u->id, &reference, said), heard, heard_count);
     add_source(s, u, &source->audio, &before);
     add_times(s, u, source, frame_seconds);
     s->decoded++;

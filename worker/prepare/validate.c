@@ -95,8 +95,7 @@ static void add_utterance(struct validated_inputs *s, struct corpus_item item, b
         u.transcript = transcript_parse(item.text, s->words, &s->arena);
     if (is_test)
         respell_reference(s, &u.transcript);
-    else
-        numbers_spell_out(&s->numbers, &u.transcript, &s->arena);
+    numbers_spell_out(&s->numbers, &u.transcript, &s->arena);
     if (!*u.problem && u.transcript.count == 0 && !is_test)
         u.problem =
             arena_printf(&s->arena, "%s has no words; write what is said in it", item.place);
