@@ -27,6 +27,7 @@ static void run(struct backend *backend, const float *weights, float frame_ms, i
 /* One unit measures the rise of a band across the candidate, and only phone 1's start uses it. */
 static void a_rise_draws_the_boundary_of_the_phone_that_asks_for_it(void **state)
 {
+    struct backend *backend = backend_of(state);
     SCOPED_FREE float *weights = mem_alloc(refiner_length(PHONES), sizeof *weights);
     struct refiner_layers *layers = (struct refiner_layers *)weights;
     layers->first[5][3 * REFINER_STEP_INPUTS + 4] = 1;
@@ -41,7 +42,7 @@ static void a_rise_draws_the_boundary_of_the_phone_that_asks_for_it(void **state
         const int32_t phones[][2] = {{0, 1}, {2, 1}, {1, 0}, {0, 2}};
         for (int32_t i = 0; i < 4; i++)
             boundaries[i] = (struct boundary){rows[i], 1, {80, 900}, {phones[i][0], phones[i][1]}};
-        run(backend_of(state), weights, (float)frame_ms, 4, shifts_ms);
+        run(backend, weights, (float)frame_ms, 4, shifts_ms);
         assert_float_equal(shifts_ms[0], 2.5F * (float)frame_ms - 1, 3);
         assert_float_equal(shifts_ms[1], -2.5F * (float)frame_ms - 1, 3);
         assert_float_equal(shifts_ms[2], 0, 1e-3);
@@ -51,6 +52,7 @@ static void a_rise_draws_the_boundary_of_the_phone_that_asks_for_it(void **state
 
 static void results_are_the_cpus_through_any_microphone(void **state)
 {
+    struct backend *backend = backend_of(state);
     struct rng rng = {7};
     SCOPED_FREE float *weights = mem_alloc(refiner_length(PHONES), sizeof *weights);
     for (size_t i = 0; i < refiner_length(PHONES); i++)
@@ -68,7 +70,7 @@ static void results_are_the_cpus_through_any_microphone(void **state)
     run(NULL, weights, 10, BOUNDARIES, expected);
     for (int32_t i = 0; i < ROWS * REFINER_BANDS; i++)
         bands[i / REFINER_BANDS][i % REFINER_BANDS] += (float)(i % REFINER_BANDS - 3);
-    run(backend_of(state), weights, 10, BOUNDARIES, found);
+    run(backend, weights, 10, BOUNDARIES, found);
     double moved = 0;
     for (int32_t i = 0; i < BOUNDARIES; i++) {
         assert_float_equal(found[i], expected[i], 0.02);

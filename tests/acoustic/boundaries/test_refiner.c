@@ -65,17 +65,19 @@ static double mean_error_ms(struct alignment alignment, double late)
 
 static void the_built_in_weights_find_a_change_whatever_the_phones_are_called(void **state)
 {
+    struct backend *backend = backend_of(state);
     const char *const numbers[] = {"17", "3", "40"};
     struct utterance u = utterance_of(90, 1);
     for (int32_t i = 0; i < 2; i++) {
         SCOPED(model_free) struct model model = model_with(i ? numbers : NAMES);
-        assert_near(mean_error_ms(refined(&model, u, backend_of(state)), 0), 0,
+        assert_near(mean_error_ms(refined(&model, u, backend), 0), 0,
                     0.7 * mean_error_ms(u.alignment, 0));
     }
 }
 
 static void phones_keep_their_order_and_a_least_length_under_any_weights(void **state)
 {
+    struct backend *backend = backend_of(state);
     SCOPED(model_free) struct model model = model_with(NAMES);
     struct rng rng = {5};
     model.refiner = mem_alloc(refiner_length(PHONE_COUNT), sizeof(float));
@@ -88,7 +90,7 @@ static void phones_keep_their_order_and_a_least_length_under_any_weights(void **
         found[i].token = i % 10 < 8 ? i : -1;
     }
     found[299].token = -1;
-    const struct segment *moved = refined(&model, u, backend_of(state)).segments;
+    const struct segment *moved = refined(&model, u, backend).segments;
     int32_t squeezed = 0;
     for (int32_t i = 0; i < 300; i++) {
         double length = moved[i].end_frame - (i ? moved[i - 1].end_frame : 0);
@@ -103,6 +105,7 @@ static void phones_keep_their_order_and_a_least_length_under_any_weights(void **
 /* Its bands fill several batches on any back end. */
 static void a_long_recording_is_refined_as_its_parts_are(void **state)
 {
+    struct backend *backend = backend_of(state);
     enum { PART = 30, PARTS = 500, FRAMES = PART * PHONE_FRAMES };
     SCOPED(model_free) struct model model = model_with(NAMES);
     struct utterance part = utterance_of(PART, 3);
@@ -116,7 +119,7 @@ static void a_long_recording_is_refined_as_its_parts_are(void **state)
                    sizeof(float[FRAMES][CEPSTRA]));
     }
     const struct segment *expected = refined(&model, part, NULL).segments;
-    const struct segment *found = refined(&model, whole, backend_of(state)).segments;
+    const struct segment *found = refined(&model, whole, backend).segments;
     for (int32_t i = 0; i < PART * PARTS; i++) {
         if (i % PART > 1 && i % PART < PART - 3)
             assert_near(fmod(found[i].end_frame, FRAMES), expected[i % PART].end_frame, 0.01);
