@@ -148,10 +148,13 @@ lint: $(HOST_SOURCES:%=$(BUILD)/tidy/%.ok)
 	clang-format --dry-run --Werror $(HOST_SOURCES) $(CUDA_SOURCES) $(HEADERS)
 	shellcheck -x -P SCRIPTDIR $(SCRIPTS)
 
+# The analyser follows each function's paths up to this budget. Its own default, 225000, takes three times as long.
+TIDY_NODES ?= 75000
+
 $(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy
 	@echo "tidy $<"; mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(if $(filter %.cc,$<),-std=c++17,$(C_DIALECT)) $(INCLUDES) \
-		$(WARNINGS) -fno-caret-diagnostics
+		$(WARNINGS) -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 	@touch $@
 
 format:
