@@ -67,7 +67,7 @@ static const struct tier TIERS[] = {
 /* The epochs here are those at the top of a tier; see epochs(). */
 // clang-format off
 static const struct tier LFMMI_TIERS[] = {
-    {4e5, 192, 150, 8, 8, 20, 3e-3, 1.5, 0, {2, 1, 3, 3}, 48,
+    {4e5, 192, 150, 8, 8, 50, 3e-3, 1.5, 0, {2, 1, 3, 3}, 48,
      0.3, 0.05, {3, 0.1, 1, 1, 1}, {{2, 2, 16}, {1, 2, 32}, {3, 2, 32}}},
     {1e6, 384, 150, 32, 32, 60, 3e-3, 2, 0, {2, 1, 1, 3, 3, 3, 3, 3}, 64,
      0.3, 0.05, {3, 0.1, 2, 2, 1.5}, {{1, 1, 16}, {1, 2, 32}, {1, 2, 64}}},
