@@ -114,6 +114,8 @@ static void stored_databases_are_listed_and_added_to_with_no_row_lost(void **sta
     for (size_t i = 0; i < fixtures.gl_pathc; i++) {
         const char *before = copy_of(fixtures.gl_pathv[i], "before");
         const char *after = copy_of(fixtures.gl_pathv[i], "after");
+        /* A fixture has no record of having written these, so a run would not replace them. */
+        shell("rm $1/after/*.ctm $1/after/model.drover");
         assert_contains(drover_exits(0, "status", after), "done");
         assert_contains(drover_exits(0, "jobs", after), "nnet");
         assert_contains(drover_exits(0, "failures", after), "crashed");
