@@ -140,8 +140,8 @@ def main(corpus: str, model: str = "english", calls: str = "10000") -> None:
     for name, clip in cases.items():
         times = [call_seconds(aligner, clip) for _ in range(11)]
         print(f"{name}: first {times[0]:.3f} s, median {statistics.median(times):.3f} s")
-    one, two = (max(calls_a_second(aligner, ten, n) for _ in range(2)) for n in (1, 2))
-    print(f"Two threads do {two / one:.2f} times the work of one")
+    gains = [calls_a_second(aligner, ten, 2) / calls_a_second(aligner, ten, 1) for _ in range(15)]
+    print(f"Two threads do {statistics.median(gains):.2f} times the work of one (median of 15)")
     numerals = [clip for clip in clips if any(letter.isdigit() for letter in clip.text)]
     cases |= {"30 s with numerals": joined(numerals, 30), "400 s": joined(clips, 400)}
     for name, clip in cases.items():
