@@ -118,12 +118,12 @@ static void timit_loses_its_sample_numbers_and_its_copies(void **state)
     put("DR1/FCJF0/SA1.TXT", "0 16000 She had.\n");
     put("DR1/FCJF0/SA1.PHN", "0 3050 h#\n");
     put("dr1/mdab0/sa1.txt", "0 16000 Your suit.\n");
-    put("sums.txt", "0 16000 are numbers");
+    put("sums.txt", "0 1200 are numbers");
     put("DOC/PROMPTS.TXT", "She had. (sa1)\n");
     assert_string_equal(read_corpus(""),
                         "DR1/FCJF0/SA1|DR1/FCJF0|DR1/FCJF0/SA1.WAV 0+2|She had.\n"
                         "dr1/mdab0/sa1|dr1/mdab0|dr1/mdab0/sa1.wav 0+2|Your suit.\n"
-                        "sums||sums.wav 0+2|0 16000 are numbers\n");
+                        "sums||sums.wav 0+2|0 1200 are numbers\n");
     assert_string_equal(layout, "TIMIT");
 }
 
