@@ -52,8 +52,7 @@ double flat_start_accumulate(double *sums, const struct hmm *hmm, const struct s
 static float *expect_monophones(const struct model *model)
 {
     const struct feature_options *f = &model->features;
-    double top_hz = f->high_hz > 0 ? f->high_hz : f->sample_rate / 2.0 + f->high_hz;
-    return built_in_expect(&model->hmm, f->cepstra, top_hz, f->frame_shift_ms / 1000);
+    return built_in_expect(&model->hmm, f->cepstra, features_high_hz(f), f->frame_shift_ms / 1000);
 }
 
 void flat_start_model(struct model *model, const double *sums)
