@@ -37,7 +37,7 @@ enum job_placement {
     JOB_WRITES_OUTPUTS = 32 /* in the run's output folder */
 };
 
-enum { JOB_PARAMS_MAX = 7 };
+enum { JOB_PARAMS_MAX = 8 };
 /* The default of jobs.files. */
 enum { JOB_FILES = 100000 };
 

@@ -24,6 +24,8 @@ PARAMS(layers, FIELD(json_t *, layers))      /* as in nnet.layers */
 PARAMS(archives, FIELD(const char *, kaldi)) /* export.kaldi, or "" for no archives */
 PARAMS(exports, FIELD(json_t *, formats))    /* export.formats */
 PARAMS(part, FIELD(int32_t, part) FIELD(int32_t, parts)) /* as in struct manifest_part */
+/* The corpus's shards, and the parts of its output tables, which are even shares of those. */
+PARAMS(tables, FIELD(int32_t, corpus_shards) FIELD(int32_t, table_parts))
 /* A beam of 0 is for no lattices. The rest is test.lattices, test.nbest, and the job's shard. */
 PARAMS(lattices, FIELD(double, lattice_beam) FIELD(bool, writes_lattices) FIELD(int32_t, nbest)
        FIELD(int32_t, lattice_shard))
@@ -77,13 +79,14 @@ PARAMS(reserve, FIELD(json_t *, paths) FIELD(const char *, corpus) FIELD(const c
        FIELD(const char *, recipe_file) FIELD(int64_t, run) FIELD(int64_t, overwrite)
        FIELD(double, rival) FIELD(double, inherited_until) FIELD(int32_t, files)
        FIELD(json_t *, test_corpora))
-KIND(JOB_RESERVE, run_reserve, "reserve", 5,
-     .params = {reserve_params, output_params, archives_params, exports_params, lattices_params},
+KIND(JOB_RESERVE, run_reserve, "reserve", 6,
+     .params = {reserve_params, output_params, archives_params, exports_params, lattices_params,
+                tables_params},
      .optional = F(RECORDINGS) | F(TRANSCRIPTS), .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 PARAMS(deal, FIELD(int32_t, first_shard))
-KIND(JOB_RESERVE_DEAL, run_reserve_deal, "reserve-deal", 3,
+KIND(JOB_RESERVE_DEAL, run_reserve_deal, "reserve-deal", 4,
      .params = {reserve_params, output_params, archives_params, exports_params, part_params,
-                deal_params, lattices_params},
+                deal_params, lattices_params, tables_params},
      .optional = F(RECORDINGS) | F(TRANSCRIPTS) | F(LISTING), .outputs = F(TRAITS),
      .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 KIND(JOB_RESERVE_INSPECT, run_reserve_inspect, "reserve-inspect", 2,
@@ -245,8 +248,9 @@ KIND(JOB_NNET_ATTACH, run_nnet_attach, "nnet-attach", 2, .params = {scorer_param
 
 /* Writing the outputs. */
 PARAMS(textgrids, FIELD(int32_t, shard) FIELD(const char *, kaldi_joint))
-KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 6,
-     .params = {textgrids_params, output_params, archives_params, optional_params, exports_params},
+KIND(JOB_TEXTGRIDS, run_textgrids, "textgrids", 7,
+     .params = {textgrids_params, output_params, archives_params, optional_params, exports_params,
+                tables_params},
      .required = ALIGNED_SHARD | F(RECORDINGS),
      .optional = F(CORRECTIONS) | F(FEATURES) | F(SPEAKERS),
      .outputs = JOINED_TABLES, .placement = JOB_WRITES_OUTPUTS)
@@ -272,8 +276,9 @@ KIND(JOB_DECODE, run_decode, "decode", 9, .params = {decode_params, scorer_param
      .outputs = F(ADAPTATION) | F(HYPOTHESES) | F(GRAPHS) | F(LATTICES),
      .placement = JOB_GPU | JOB_BATCHED)
 PARAMS(score, FIELD(bool, show_optional))
-KIND(JOB_SCORE, run_score, "score", 7,
-     .params = {score_params, output_params, optional_params, exports_params, lattices_params},
+KIND(JOB_SCORE, run_score, "score", 8,
+     .params = {score_params, output_params, optional_params, exports_params, lattices_params,
+                tables_params},
      .required = ALIGNED_SHARD | F(HYPOTHESES) | F(RECORDINGS), .optional = F(LATTICES),
      .outputs = JOINED_TABLES | F(SCORES) | F(RANKINGS), .placement = JOB_WRITES_OUTPUTS)
 KIND(JOB_SCORE_PART, run_score_part, "score-part", 1,

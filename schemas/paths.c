@@ -83,6 +83,7 @@ const struct output_name OUTPUT_NAMES[] = {{"textgrids/*.TextGrid", GROUP_ALIGNM
                                            {"decode/nbest.[1-9]*.txt", GROUP_DECODE},
                                            {"decode/lattices/words.txt", GROUP_DECODE},
                                            {"decode/lattices/lat.[1-9]*.gz", GROUP_DECODE},
+                                           {"decode/lattices/[1-9]*/lat.[1-9]*.gz", GROUP_DECODE},
                                            {"final.raw", GROUP_NETWORK},
                                            {"counts.vec", GROUP_NETWORK},
                                            {OUTPUT_WRITTEN_LIST, GROUP_ALIGNMENT},

@@ -227,6 +227,19 @@ static void set_lattices(const json_t *recipe, json_t *spec)
                  .writes_lattices = writes, .nbest = nbest, .lattice_shard = index_of(spec));
 }
 
+static int32_t table_parts(const struct corpus_state *corpus)
+{
+    return (int32_t)MAX(MIN(ceil(corpus->facts.seconds / TABLE_SECONDS_MAX),
+                            corpus_count(corpus, FORMAT_TRANSCRIPTS)),
+                        1);
+}
+
+static void set_tables(const struct plan *plan, json_t *spec)
+{
+    job_spec_set(spec, tables, corpus_count(plan_corpus(plan), FORMAT_TRANSCRIPTS),
+                 table_parts(plan_corpus(plan)));
+}
+
 int32_t corpus_file_parts(const struct corpus_state *corpus)
 {
     return CLAMP(MAX(corpus->facts.file_parts, corpus_count(corpus, FORMAT_ROW_RANGE)), 1,
@@ -320,6 +333,7 @@ static void set_planned_outputs(const struct plan *plan, json_t *spec, int32_t p
     job_spec_set(spec, archives, form);
     set_exports(recipe, spec);
     set_lattices(recipe, spec);
+    set_tables(plan, spec);
     if (*form)
         add_share(plan, spec, FORMAT_TRANSCRIPTS, index_of(spec), parts);
 }
@@ -371,6 +385,7 @@ void spec_textgrids(const struct plan *plan, json_t *spec)
     spec_optional(plan, spec);
     job_spec_set(spec, archives, archive_form(plan->recipe));
     set_exports(plan->recipe, spec);
+    set_tables(plan, spec);
     job_spec_set(spec, textgrids, .shard = index_of(spec),
                  .kaldi_joint = plan->training.facts.kaldi_joint);
     if (*archive_form(plan->recipe)) {
@@ -388,13 +403,6 @@ static void set_lexicon_source(const struct plan *plan, json_t *spec)
         json_object_set(source, keys[i], json_object_get(plan->recipe, keys[i]));
     job_spec_set(spec, recipe, source);
     json_decref(source);
-}
-
-static int32_t table_parts(const struct corpus_state *corpus)
-{
-    return (int32_t)MAX(MIN(ceil(corpus->facts.seconds / TABLE_SECONDS_MAX),
-                            corpus_count(corpus, FORMAT_TRANSCRIPTS)),
-                        1);
 }
 
 int32_t test_table_parts(const struct plan *plan)
@@ -479,6 +487,7 @@ void spec_score(const struct plan *plan, json_t *spec)
     set_exports(plan->recipe, spec);
     job_spec_set(spec, score, json_get_bool(plan->recipe, "test.show_optional"));
     set_lattices(plan->recipe, spec);
+    set_tables(plan, spec);
     plan_add_input(plan, spec, FORMAT_LATTICES, index_of(spec));
     set_test_output(plan, spec);
 }

@@ -15,9 +15,10 @@ bool archives_are_wanted(const struct job *job)
     return *job_params(job, archives)->kaldi;
 }
 
-const char *archive_name(enum table table, int32_t shard, struct arena *arena)
+const char *archive_name(struct job *job, enum table table, int32_t shard)
 {
-    return arena_printf(arena, "kaldi/%s.%d.ark", NAMES[table], 1 + shard);
+    return arena_printf(&job->arena, "kaldi/%s%s.%d.ark", job_part_folder(job, shard), NAMES[table],
+                        1 + shard);
 }
 
 static void add_shard(struct data_keys *keys, const struct shard *shard)
@@ -50,7 +51,7 @@ static int write_archive(struct job *job, enum table table, const struct shard *
     enum matrix_form form = strcmp(wanted, "text") == 0         ? FORM_TEXT
                             : strcmp(wanted, "compressed") == 0 ? FORM_CM
                                                                 : FORM_BINARY;
-    const char *name = archive_name(table, job_params(job, textgrids)->shard, &job->arena);
+    const char *name = archive_name(job, table, job_params(job, textgrids)->shard);
     struct buffer ark = {0};
     for (size_t i = 0; i < keys->all.count; i++) {
         buffer_printf(&ark, "%s ", keys->all.items[i].key);

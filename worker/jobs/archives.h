@@ -7,7 +7,7 @@
 #include "worker/jobs/tables.h"
 
 bool archives_are_wanted(const struct job *job);
-const char *archive_name(enum table table, int32_t shard, struct arena *arena);
+const char *archive_name(struct job *job, enum table table, int32_t shard);
 /* Kaldi needs keys that sort as their speakers do. Where the ids do not, each key starts with its
  * speaker and the fact `kaldi_joint`, which is otherwise "". This adds the ids of the job's
  * transcripts that decide it: the first and the last of each speaker in each shard. */

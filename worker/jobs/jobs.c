@@ -16,6 +16,15 @@ int job_vocabulary(struct job *job, struct lexicon *vocabulary)
     return job_check(job, FORMAT_VOCABULARY, &in);
 }
 
+const char *job_part_folder(struct job *job, int32_t shard)
+{
+    const struct tables_params *params = job_params(job, tables);
+    if (params->table_parts <= 1)
+        return "";
+    int64_t part = (((int64_t)shard + 1) * params->table_parts - 1) / MAX(params->corpus_shards, 1);
+    return arena_printf(&job->arena, "%d/", (int32_t)part + 1);
+}
+
 int job_write_file(struct job *job, const char *name, struct buffer *text)
 {
     int status = output_write(job, name, text, DURABLE);

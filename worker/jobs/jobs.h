@@ -27,6 +27,8 @@ int job_export_lexicon(struct job *job);
 struct align_options job_align_options(const struct job *job);
 /* The outline points into the job's input. */
 int outline_load(struct job *job, struct outline *outline);
+/* "N/" for a shard whose lines go in part N of the output tables, or "" if those are whole. */
+const char *job_part_folder(struct job *job, int32_t shard);
 /* Writes a file in the run's output folder, and frees the buffer. */
 int job_write_file(struct job *job, const char *name, struct buffer *text);
 

@@ -229,9 +229,10 @@ void lattice_results_free(struct lattice_results *results)
     spool_free(&results->out);
 }
 
-const char *lattices_archive_name(const char *folder, int32_t shard, struct arena *arena)
+const char *lattices_archive_name(struct job *job, int32_t shard)
 {
-    return arena_printf(arena, "%slattices/lat.%d.gz", folder, shard + 1);
+    return arena_printf(&job->arena, "%slattices/%slat.%d.gz", job_params(job, output)->folder,
+                        job_part_folder(job, shard), shard + 1);
 }
 
 typedef VECTOR(struct buffer) entry_list; /* which point into the job's input */
@@ -239,8 +240,7 @@ typedef VECTOR(struct buffer) entry_list; /* which point into the job's input */
 /* A large input is mapped, and its pages are let go as they are copied. */
 static int write_archive(struct job *job, const struct reader *input, const entry_list *entries)
 {
-    const char *name = lattices_archive_name(job_params(job, output)->folder,
-                                             job_params(job, lattices)->lattice_shard, &job->arena);
+    const char *name = lattices_archive_name(job, job_params(job, lattices)->lattice_shard);
     struct atomic_file file;
     if (output_open(job, name, &file))
         return -1;

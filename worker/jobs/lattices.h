@@ -28,7 +28,7 @@ void lattice_results_free(struct lattice_results *results);
 /* For score. Writes any archive, stores the rankings, and gives each utterance an array of its
  * words' confidences, which points into the job's input. */
 int lattices_export(struct job *job, const struct shard *shard, const float **confidences);
-const char *lattices_archive_name(const char *folder, int32_t shard, struct arena *arena);
+const char *lattices_archive_name(struct job *job, int32_t shard);
 
 /* For score-part and score-sum. Writes any nbest.txt if asked, and adds `lm_weights` to the report.
  * With no report it stores the sum, as rankings with no N best. */

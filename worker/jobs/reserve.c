@@ -101,11 +101,10 @@ static void add_outputs(struct reserve_job *r, int32_t first_shard)
     }
     for (size_t shard = 0; shard < job_input_count(job, FORMAT_RECORDINGS); shard++) {
         if (r->group == GROUP_DECODE && job_params(job, lattices)->writes_lattices)
-            add_output(r,
-                       lattices_archive_name(r->folder, first_shard + (int32_t)shard, &job->arena));
+            add_output(r, lattices_archive_name(job, first_shard + (int32_t)shard));
         for (enum table table = TABLE_MFCC; table <= TABLE_PHONE_IDS && archives_are_wanted(job);
              table++)
-            add_output(r, archive_name(table, first_shard + (int32_t)shard, &job->arena));
+            add_output(r, archive_name(job, table, first_shard + (int32_t)shard));
     }
 }
 
