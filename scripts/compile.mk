@@ -30,7 +30,7 @@ C_DIALECT := -std=c11 -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-cont
 # functions that it can reach, and exports only what api/drover.h marks.
 SHAREABLE := -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
 # OpenBLAS and FFmpeg are loaded when they are needed (compute/cpu/blas.h, corpus/audio/ffmpeg.h).
-LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lcsv -lfst -ldl -lm -pthread
+LIBS := $(shell pkg-config --libs $(filter-out openblas,$(PACKAGES)) libxml-2.0) -lfst -ldl -lm -pthread
 
 below = $(sort $(shell find $(1) -name '$(2)'))
 LIBRARY_SOURCES := $(call below,$(FOLDERS),*.c) $(call below,$(FOLDERS),*.cc)

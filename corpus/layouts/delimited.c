@@ -82,7 +82,6 @@ static void add_row(struct row_reader *r, size_t lines)
     memmove((void *)r->lines.items, (void *)(r->lines.items + lines),
             r->lines.count * sizeof(char *));
     r->first_number += (int32_t)lines;
-    csv_free(&r->splitter.parser);
     r->fed = 0;
 }
 

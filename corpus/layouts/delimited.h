@@ -1,4 +1,4 @@
-/* Tables of cells, read by libcsv. Quotes are CSV's in a row where they are well formed, and
+/* Tables of cells. Quotes are CSV's in a row where they are well formed, and
  * otherwise part of the text, so a stray one never takes in the rows that follow. */
 #ifndef DROVER_CORPUS_LAYOUTS_DELIMITED_H
 #define DROVER_CORPUS_LAYOUTS_DELIMITED_H

@@ -62,7 +62,7 @@ static void join_broken_cell(char *line, char **rest, int *number, const struct 
     for (int joined = 0; joined < LINES_MAX && *rest && **rest; joined++, (*number)++) {
         if (!strchr(line, '"') || cells_split_strictly(&cells, line, h->separator, '"'))
             return;
-        char *next = arena_strndup(&cells.arena, *rest, strcspn(*rest, "\n"));
+        SCOPED_FREE char *next = mem_printf("%.*s", (int)strcspn(*rest, "\n"), *rest);
         SCOPED(cells_free) struct cells next_cells = {0};
         cells_split(&next_cells, next, h->separator);
         if (!isnan(number_in(cells_at(&next_cells, h->columns[END]))))

@@ -1,15 +1,15 @@
 #include "lexicon/reading/sheet.h"
 
+#include "base/files/cells.h"
 #include "base/text.h"
 #include "lexicon/reading/columns.h"
 
-#include <csv.h>
 #include <ctype.h>
 #include <string.h>
 
 #define SEPARATORS ",;\t"
 
-enum { COLUMNS_MAX = 8, HEADINGS_MAX = 3 };
+enum { SEARCHED_COLUMNS_MAX = 8, HEADINGS_MAX = 3 };
 
 /* The separator that ends the line's first cell, if the line is not plain already; otherwise 0. */
 static char separator_of(const char *line, size_t length)
@@ -19,12 +19,6 @@ static char separator_of(const char *line, size_t length)
         return (char)(strchr(SEPARATORS, quote[1]) ? quote[1] : 0);
     size_t word = strcspn(line, SEPARATORS " \n");
     return (char)(word > 0 && !memchr(line, '\t', length) ? line[word] : 0);
-}
-
-static void take_cell(void *cell, size_t bytes, void *out)
-{
-    buffer_add(out, cell, bytes);
-    buffer_add_text(out, "\t");
 }
 
 void sheet_unquote(struct buffer *text)
@@ -46,16 +40,15 @@ void sheet_unquote(struct buffer *text)
         return;
     SCOPED(buffer_free) struct buffer quoted = *text;
     *text = (struct buffer){0};
-    struct csv_parser parser;
-    csv_init(&parser, 0);
-    csv_set_delim(&parser, (unsigned char)SEPARATORS[chosen]);
+    SCOPED(cells_free) struct cells cells = {0};
     char *cursor = quoted.data;
     for (const char *line = NULL; (line = text_next_line(&cursor)); buffer_add_text(text, "\n")) {
-        csv_set_blk_size(&parser, strlen(line) + 2);
-        csv_parse(&parser, line, strlen(line), take_cell, NULL, text);
-        csv_fini(&parser, take_cell, NULL, text);
+        cells_split_leniently(&cells, line, SEPARATORS[chosen]);
+        for (size_t i = 0; i < cells.all.count; i++) {
+            buffer_add_text(text, cells.all.items[i]);
+            buffer_add_text(text, "\t");
+        }
     }
-    csv_free(&parser);
 }
 
 /* The field after the column that starts at `first`. */
@@ -69,12 +62,13 @@ static size_t column_end(const struct dictionary_line *line, size_t first)
 void sheet_find_phones(struct dictionary_lines *lines)
 {
     /* For each column, the lines whose first run of phones is in it and has a column beside it. */
-    size_t runs[COLUMNS_MAX] = {0};
-    size_t followed[COLUMNS_MAX] = {0};
+    size_t runs[SEARCHED_COLUMNS_MAX] = {0};
+    size_t followed[SEARCHED_COLUMNS_MAX] = {0};
     double value = 0;
     for (size_t i = 0; i < lines->lines.count; i++) {
         const struct dictionary_line *line = &lines->lines.items[i];
-        for (size_t first = 0, column = 0; first < line->count && column < COLUMNS_MAX; column++) {
+        for (size_t first = 0, column = 0; first < line->count && column < SEARCHED_COLUMNS_MAX;
+             column++) {
             size_t end = column_end(line, first);
             if (end > first + 1 && end - first < line->count &&
                 !column_number(line->fields[end - 1].text, &value)) {
@@ -86,7 +80,7 @@ void sheet_find_phones(struct dictionary_lines *lines)
         }
     }
     lines->phones_column = -1;
-    for (int32_t column = 0; column < COLUMNS_MAX; column++)
+    for (int32_t column = 0; column < SEARCHED_COLUMNS_MAX; column++)
         lines->phones_column =
             2 * runs[column] > lines->lines.count ? column : lines->phones_column;
     /* A stray tab among the phones is no column. */

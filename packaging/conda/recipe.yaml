@@ -8,17 +8,12 @@ package:
 
 source:
   - path: ../..
-  # conda-forge has no libcsv, so its unpacked source is built here too.
-  - path: ${{ env.get("LIBCSV_SOURCE") }}
-    target_directory: build/libcsv
 
 build:
   # The Python package has no compiled code, so one build serves every Python.
   python:
     version_independent: true
   script:
-    - scripts/build-libcsv build/libcsv build/csv
-    - export CPPFLAGS="$CPPFLAGS -I$PWD/build/csv/include" LDFLAGS="$LDFLAGS -L$PWD/build/csv/lib"
     # Only conda-forge's nvcc is used, whatever else the host has.
     - nvcc="${{ '$BUILD_PREFIX/bin/nvcc' if cuda_compiler_version != 'none' else '' }}"
     # make install replaces the wheel's launcher in bin/ by the program itself.
