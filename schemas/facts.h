@@ -31,6 +31,8 @@
      * the edges of phones or words that the refiner has learnt from. */ \
     LAST(int32_t, corrected) LAST(int32_t, corrected_outputs) \
     LAST(const char *, correction_notes) LAST(int32_t, taught_edges) \
+    LAST(double, corrected_spans) /* the phones and words that there are to learn from */ \
+    SUM(json_t *, corrected_shards) /* of a large corpus: {INDEX: true} for those to be read */ \
     /* From training. */ \
     SUM(int32_t, example_shards) /* the last so many hold example clips */ \
     SUM(double, corpus_frames) SUM(double, subset_frames) /* where the GMM learns from a subset */ \

@@ -58,10 +58,13 @@ enum format_trait {
     X(FORMAT_LATTICES, "lattices", 1, PER_SHARD | SKIPS_SYNC | MAPPED_IF_LARGE)                    \
     X(FORMAT_RANKINGS, "rankings", 1, PER_SHARD | SKIPS_SYNC)                                      \
     X(FORMAT_SCORES, "scores", 2, PER_SHARD | SKIPS_SYNC)                                          \
+    X(FORMAT_IMPORT_PART, "import_part", 1, SKIPS_SYNC)                                            \
+    X(FORMAT_IMPORT_SUMS, "import_sums", 1, SKIPS_SYNC)                                            \
     X(FORMAT_LABELLED, "labelled", 1, READ_AGAIN | SKIPS_SYNC)                                     \
     X(FORMAT_COUNTS, "counts", 1, SKIPS_SYNC)                                                      \
+    X(FORMAT_CORRECTED_PATHS, "corrected", 1, SKIPS_SYNC)                                          \
     X(FORMAT_CORRECTIONS, "corrections", 1, READ_AGAIN)                                            \
-    X(FORMAT_REFINER_EGS, "refiner_egs", 1, PER_SHARD | SKIPS_SYNC)                                \
+    X(FORMAT_REFINER_EGS, "refiner_egs", 1, SKIPS_SYNC)                                            \
     X(FORMAT_OUTLINE, "outline", 1, 0)                                                             \
     X(FORMAT_SUSPECTS, "suspects", 1, PER_SHARD | READ_AGAIN | SKIPS_SYNC)
 

@@ -69,8 +69,17 @@ KIND(JOB_TEST_PART, run_test_part, "test-part", 4, .params = {recipe_params, par
 PARAMS(test_merge, FIELD(const char *, problem))
 KIND(JOB_TEST_MERGE, run_test_merge, "test-merge", 1, .params = {test_merge_params, recipe_params},
      .required = F(SUMMARY))
-KIND(JOB_IMPORT, run_import, "import", 2, .params = {recipe_params},
-     .outputs = F(LABELLED) | F(OUTLINE), .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+KIND(JOB_IMPORT, run_import, "import", 3, .params = {recipe_params},
+     .outputs = F(LABELLED) | F(OUTLINE) | F(IMPORT_PART),
+     .placement = JOB_READS_INPUTS | JOB_RUNS_COMMANDS)
+KIND(JOB_IMPORT_INDEX, run_import_index, "import-index", 1, .required = F(IMPORT_PART),
+     .outputs = F(IMPORT_PART), .placement = JOB_READS_INPUTS)
+PARAMS(import_part, FIELD(int32_t, own_input)) /* the other parts give only their files */
+KIND(JOB_IMPORT_PART, run_import_part, "import-part", 1,
+     .params = {import_part_params, recipe_params}, .required = F(IMPORT_PART),
+     .outputs = F(LABELLED) | F(IMPORT_SUMS), .placement = JOB_READS_INPUTS)
+KIND(JOB_IMPORT_MERGE, run_import_merge, "import-merge", 1, .params = {recipe_params},
+     .required = F(IMPORT_SUMS), .outputs = F(OUTLINE))
 /* `paths` are all that the recipe names, and the texts are some of those or "". `tables` stands for
  * the corpus of an import. `files` is jobs.files, and the other numbers are those of the plan's
  * `permit`, or 0. */
@@ -99,10 +108,16 @@ KIND(JOB_RESERVE_RELEASE, run_reserve_release, "reserve-release", 2,
      .params = {reserve_params, output_params, part_params}, .placement = JOB_WRITES_OUTPUTS)
 PARAMS(corrections, FIELD(const char *, corrected) FIELD(const char *, encoding)
        FIELD(bool, overwrites))
-KIND(JOB_CORRECTIONS, run_corrections, "corrections", 1,
-     .params = {corrections_params, output_params},
-     .required = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY), .outputs = F(CORRECTIONS),
+KIND(JOB_CORRECTIONS_LIST, run_corrections_list, "corrections-list", 1,
+     .params = {corrections_params, output_params}, .outputs = F(CORRECTED_PATHS),
      .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
+KIND(JOB_CORRECTIONS_MATCH, run_corrections_match, "corrections-match", 1,
+     .params = {corrections_params, output_params, deal_params}, .required = F(CORRECTED_PATHS),
+     .optional = F(RECORDINGS))
+KIND(JOB_CORRECTIONS, run_corrections, "corrections", 2,
+     .params = {corrections_params, output_params},
+     .required = F(RECORDINGS) | F(TRANSCRIPTS) | F(VOCABULARY), .optional = F(CORRECTED_PATHS),
+     .outputs = F(CORRECTIONS), .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 
 /* Graphs and features. */
 KIND(JOB_LANG, run_lang, "lang", 2, .params = {optional_params},
@@ -176,11 +191,13 @@ KIND(JOB_ALIGN, run_align, "align", 10, .params = {align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS),
      .optional = F(CORRECTIONS) | F(ADAPTATION) | F(SUSPECTS) | F(HYPOTHESES),
      .outputs = F(ALIGNMENTS), .placement = JOB_GPU | JOB_BATCHED)
-KIND(JOB_REFINER_EGS, run_refiner_egs, "refiner-egs", 2, .params = {align_params, scorer_params},
+PARAMS(refiner_egs, FIELD(double, dropped_share)) /* as in struct refiner_examples */
+KIND(JOB_REFINER_EGS, run_refiner_egs, "refiner-egs", 3,
+     .params = {refiner_egs_params, align_params, scorer_params},
      .required = SCORED_SHARD | F(GRAPHS) | F(CORRECTIONS), .optional = F(ADAPTATION),
      .outputs = F(REFINER_EGS), .placement = JOB_GPU | JOB_BATCHED)
-KIND(JOB_REFINER_FIT, run_refiner_fit, "refiner-fit", 3, .required = F(MODEL) | F(REFINER_EGS),
-     .outputs = F(MODEL))
+KIND(JOB_REFINER_FIT, run_refiner_fit, "refiner-fit", 3, .required = F(MODEL),
+     .optional = F(REFINER_EGS), .outputs = F(MODEL))
 
 /* The start of LF-MMI. The jobs that follow use that objective if they are given a denominator. */
 KIND(JOB_LFMMI_SEED, run_lfmmi_seed, "lfmmi-seed", 2, .required = SCORED_SHARD | F(ALIGNMENTS),

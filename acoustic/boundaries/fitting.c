@@ -1,5 +1,6 @@
 #include "acoustic/boundaries/fitting.h"
 
+#include "base/digest.h"
 #include "base/progress.h"
 #include "compute/cpu/refiner.h"
 #include "corpus/labels/edits.h"
@@ -14,6 +15,8 @@
 #define JITTER_MS_MAX 35.0F
 /* Further off, the search has taken another sound for the phone, and no refiner can learn that. */
 #define SHIFT_MS_MAX 100.0
+/* Neighbouring boundaries share their frames, so they are sampled together. */
+#define STRETCH_SECONDS 5.0
 /* The deviation of the target around the person's time. */
 #define TARGET_MS 3.5F
 #define ADAM_FIRST 0.9F
@@ -94,6 +97,14 @@ static void pair_spans(const struct alignment *alignment, double frame_seconds,
     free(p.spans.items);
 }
 
+static bool is_dropped(const struct refiner_examples *examples, const char *id, double seconds)
+{
+    if (examples->dropped_share == 0)
+        return false;
+    struct rng rng = rng_stream(digest_hash_text(id), (uint64_t)(seconds / STRETCH_SECONDS));
+    return rng_uniform(&rng) < examples->dropped_share;
+}
+
 void refiner_examples_add(struct refiner_examples *examples, const struct feature_options *features,
                           double frame_seconds, const struct utterance *u, struct fixed_spans spans)
 {
@@ -112,7 +123,7 @@ void refiner_examples_add(struct refiner_examples *examples, const struct featur
         for (int32_t side = 0; side < 2 && boundary_is_refined(alignment, i); side++) {
             double found = alignment->segments[i].end_frame * frame_seconds;
             double shift_ms = 1000 * (times[i + side][1 - side] - found);
-            if (fabs(shift_ms) > SHIFT_MS_MAX)
+            if (fabs(shift_ms) > SHIFT_MS_MAX || is_dropped(examples, u->id, found))
                 continue;
             boundary_batch_add(&examples->batch, &source, alignment, i);
             vector_push(&examples->shifts_ms, (float)shift_ms);

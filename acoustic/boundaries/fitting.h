@@ -12,6 +12,9 @@
 struct refiner_examples {
     struct boundary_batch batch;
     VECTOR(float) shifts_ms; /* to the person's time, for each boundary */
+    /* refiner_examples_add() passes over this share of the speech, in stretches that follow from
+     * the utterance's id and the time. */
+    double dropped_share;
 };
 
 void refiner_examples_free(struct refiner_examples *examples);

@@ -18,6 +18,8 @@
 /* A table of the phones in so much speech has two or three gigabytes. */
 #define TABLE_SECONDS_MAX (1000 * 3600.0)
 #define LATTICE_BEAM 8.0
+/* The phones and words of about ten hours. Their edges are more than teaching the refiner draws. */
+#define TAUGHT_SPANS_MAX 500000.0
 
 static int32_t index_of(const json_t *spec)
 {
@@ -121,6 +123,26 @@ void spec_shards(const struct plan *plan, json_t *spec)
     json_decref(key);
 }
 
+int32_t per_import_part(const struct plan *plan)
+{
+    return corpus_count(&plan->training, FORMAT_IMPORT_PART);
+}
+
+void spec_import_index(const struct plan *plan, json_t *spec)
+{
+    plan_add_input(plan, spec, FORMAT_IMPORT_PART, index_of(spec));
+}
+
+/* A part's alignments may be in any part's files, so its job then takes all the parts. */
+void spec_import_part(const struct plan *plan, json_t *spec)
+{
+    bool has_egs = json_object_get(plan->recipe, "kaldi.egs");
+    spec_check(plan, spec);
+    if (has_egs)
+        plan_add_input(plan, spec, FORMAT_IMPORT_PART, index_of(spec));
+    job_spec_set(spec, import_part, has_egs ? 0 : index_of(spec));
+}
+
 void spec_optional(const struct plan *plan, json_t *spec)
 {
     job_spec_set(spec, optional, plan->training.facts.optional);
@@ -181,6 +203,23 @@ void spec_align(const struct plan *plan, json_t *spec)
 void spec_adapting_align(const struct plan *plan, json_t *spec)
 {
     set_align(plan, spec, true);
+}
+
+static void set_refiner_egs(const struct plan *plan, json_t *spec, bool adapts)
+{
+    double spans = MAX(plan->training.facts.corrected_spans, TAUGHT_SPANS_MAX);
+    set_align(plan, spec, adapts);
+    job_spec_set(spec, refiner_egs, 1 - TAUGHT_SPANS_MAX / spans);
+}
+
+void spec_refiner_egs(const struct plan *plan, json_t *spec)
+{
+    set_refiner_egs(plan, spec, false);
+}
+
+void spec_adapting_refiner_egs(const struct plan *plan, json_t *spec)
+{
+    set_refiner_egs(plan, spec, true);
 }
 
 /* The group of outputs (base/files/manifest.h) that the present phase belongs to. */
@@ -318,12 +357,34 @@ static const char *reserved_archives(const struct plan *plan, const json_t *reci
     return output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
 }
 
-void spec_corrections(const struct plan *plan, json_t *spec)
+void spec_corrections_list(const struct plan *plan, json_t *spec)
 {
     job_spec_set(spec, corrections, .corrected = json_get_text(plan->recipe, "corrected"),
                  .encoding = json_get_text(plan->recipe, "input.encoding"),
                  .overwrites = json_get_i64(plan->permit, "overwrite") != 0);
     set_output(plan, spec, "", "", "");
+}
+
+void spec_corrections_match(const struct plan *plan, json_t *spec)
+{
+    spec_corrections_list(plan, spec);
+    job_spec_set(spec, deal,
+                 add_share(plan, spec, FORMAT_RECORDINGS, index_of(spec), per_file_part(plan)));
+}
+
+/* Where the files have been matched in parts, it takes only their shards. It needs at least one. */
+void spec_corrections(const struct plan *plan, json_t *spec)
+{
+    const json_t *matched = plan->training.facts.corrected_shards;
+    spec_corrections_list(plan, spec);
+    for (int32_t shard = 0; matched && shard < per_shard(plan); shard++) {
+        char index[sizeof "-2147483648"];
+        snprintf(index, sizeof index, "%d", shard);
+        if (shard == 0 || json_object_get(matched, index)) {
+            plan_add_input(plan, spec, FORMAT_RECORDINGS, shard);
+            plan_add_input(plan, spec, FORMAT_TRANSCRIPTS, shard);
+        }
+    }
 }
 
 static void set_planned_outputs(const struct plan *plan, json_t *spec, int32_t parts)

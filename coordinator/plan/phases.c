@@ -31,6 +31,16 @@ static bool imports(const struct plan *plan)
     return recipe_imports(plan->recipe);
 }
 
+static bool imports_in_parts(const struct plan *plan)
+{
+    return per_import_part(plan) > 0;
+}
+
+static bool indexes_alignments(const struct plan *plan)
+{
+    return imports_in_parts(plan) && !json_object_get(plan->recipe, "kaldi.egs");
+}
+
 static bool reads_speech(const struct plan *plan)
 {
     return !is_drill(plan) && !is_shell(plan) && !imports(plan);
@@ -270,6 +280,11 @@ static bool has_corrections(const struct plan *plan)
     return json_object_get(plan->recipe, "corrected") != NULL;
 }
 
+static bool corrects_in_parts(const struct plan *plan)
+{
+    return has_corrections(plan) && training_file_parts(plan) > 1;
+}
+
 static bool teaches_refiner(const struct plan *plan)
 {
     return plan->training.facts.corrected > 0 && json_get_bool(plan->recipe, "boundaries.refine");
@@ -438,7 +453,11 @@ const struct phase PHASES[] = {
     {"check", JOB_CHECK_MERGE, is_in_parts, .build = spec_check, .appends = true},
     {"check", JOB_SHARDS, is_in_parts, per_shard, spec_shards,
      .frees = F(RECORDINGS) | F(TRANSCRIPTS) | F(SUMMARY)},
-    {"check", JOB_CORRECTIONS, has_corrections, .build = spec_corrections},
+    {"check", JOB_CORRECTIONS_LIST, corrects_in_parts, .build = spec_corrections_list},
+    {"check", JOB_CORRECTIONS_MATCH, corrects_in_parts, per_file_part,
+     .build = spec_corrections_match},
+    {"check", JOB_CORRECTIONS, has_corrections, .build = spec_corrections,
+     .with = F(CORRECTED_PATHS)},
     {"check", DEAL(reserves_in_parts), .frees = F(LISTING)},
     {"check", INSPECT(reserves_in_parts)},
     {"check", JUDGE(reserves_in_parts)},
@@ -446,6 +465,9 @@ const struct phase PHASES[] = {
     {"check", JOB_RESERVE, reserves_whole, .build = spec_reserve, .with = F(RECORDINGS),
      .frees = F(LISTING)},
     {"check", JOB_IMPORT, imports, .build = spec_check},
+    {"check", JOB_IMPORT_INDEX, indexes_alignments, per_import_part, .build = spec_import_index},
+    {"check", JOB_IMPORT_PART, imports_in_parts, per_import_part, .build = spec_import_part},
+    {"check", JOB_IMPORT_MERGE, imports_in_parts, .build = spec_check},
     {"check", JOB_RESERVE, imports, .build = spec_reserve},
 
     {"cmd", JOB_SHELL, is_shell, shell_jobs, .build = spec_shell},
@@ -516,9 +538,10 @@ const struct phase PHASES[] = {
 
     {"align", CUT(cuts_to_align)},
     {"align", ADAPT(adapts_before_aligning)},
-    {"align", JOB_REFINER_EGS, teaches_alone, per_shard, spec_align, .with = F(ADAPTATION)},
-    {"align", JOB_REFINER_EGS, adapts_while_teaching, per_shard, .build = spec_adapting_align},
-    {"align", JOB_REFINER_FIT, teaches_refiner, .frees = F(REFINER_EGS)},
+    {"align", JOB_REFINER_EGS, teaches_alone, per_shard, spec_refiner_egs, .with = F(ADAPTATION)},
+    {"align", JOB_REFINER_EGS, adapts_while_teaching, per_shard,
+     .build = spec_adapting_refiner_egs},
+    {"align", JOB_REFINER_FIT, teaches_refiner, .with = F(REFINER_EGS), .frees = F(REFINER_EGS)},
     {"align", JOB_ALIGN, aligns_alone, per_shard, spec_align, .with = F(ADAPTATION)},
     {"align", JOB_ALIGN, adapts_while_aligning, per_shard, .build = spec_adapting_align},
 

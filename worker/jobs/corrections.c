@@ -1,5 +1,8 @@
 /* corrections: finds the utterances of the TextGrids in the folder `corrected`, and reads those for
- * the training, the refiner and the outputs. A file that is of no use is named in a note. */
+ * the training, the refiner and the outputs. A file that is of no use is named in a note.
+ *
+ * For a corpus of many files, corrections-list first lists the TextGrids. Each corrections-match
+ * job then finds which of its shards fit their names best, and corrections is given only those. */
 #include "acoustic/boundaries/correction.h"
 #include "base/files/inputs.h"
 #include "base/progress.h"
@@ -15,6 +18,7 @@
 
 /* Programs differ by so much in the length that they give one recording. */
 #define LENGTH_TOLERANCE_SECONDS 0.1
+#define OUTPUTS "/textgrids/" /* after the output folder */
 enum { FILE_BYTES_MAX = 1 << 28, NAMED_MAX = 20 };
 
 struct corrected_file {
@@ -25,6 +29,7 @@ struct corrected_file {
     /* The first utterance of the output whose name shares the most parts at its end. */
     int32_t shared_parts, shard, first;
     bool is_ambiguous;
+    int32_t rival_shard; /* that of another output which fits as well, or else `shard` */
     size_t first_correction, end_correction;
 };
 
@@ -38,6 +43,7 @@ struct corrections_job {
     VECTOR(int32_t) latest; /* for each of those, the last file that has it */
     VECTOR(struct correction) corrections;
     VECTOR(struct corrected_turn) turns; /* one for each correction */
+    double spans;
     struct buffer notes;
     int32_t unused, shortfalls[SHORTFALLS];
     const char *first_shortfall[SHORTFALLS];
@@ -66,11 +72,21 @@ static void note_shortfall(struct corrections_job *r, enum shortfall kind, const
         r->first_shortfall[kind] = example;
 }
 
-static void add_file(struct corrections_job *r, const char *path, const char *folder,
-                     bool is_output)
+static bool is_among_outputs(const struct job *job, const char *path)
+{
+    const char *out = job_params(job, output)->out;
+    return strncmp(path, out, strlen(out)) == 0 &&
+           strncmp(path + strlen(out), OUTPUTS, strlen(OUTPUTS)) == 0;
+}
+
+static void add_file(struct corrections_job *r, const char *path)
 {
     struct arena *arena = &r->job->arena;
-    const char *below = strcmp(path, folder) == 0 ? path_name(path) : path + strlen(folder);
+    const char *folder = job_params(r->job, corrections)->corrected;
+    bool is_output = is_among_outputs(r->job, path);
+    const char *below = is_output ? path + strlen(job_params(r->job, output)->out) + strlen(OUTPUTS)
+                        : strcmp(path, folder) == 0 ? path_name(path)
+                                                    : path + strlen(folder);
     below += *below == '/';
     const char *name = arena_strndup(arena, below, (size_t)(path_extension(below) - below));
     size_t last = (size_t)symbols_add(&r->last_parts, path_name(name));
@@ -81,36 +97,71 @@ static void add_file(struct corrections_job *r, const char *path, const char *fo
     r->latest.items[last] = (int32_t)r->files.count - 1;
 }
 
+static bool is_textgrid(const char *path)
+{
+    return strcasecmp(path_extension(path), ".TextGrid") == 0;
+}
+
 /* Among the run's own outputs, only those that were edited are corrections. */
-static int list_files(struct corrections_job *r)
+static int list_edited(struct corrections_job *r)
 {
     struct job *job = r->job;
     const struct corrections_params *params = job_params(job, corrections);
-    const char *out = job_params(job, output)->out;
-    const char *outputs = arena_printf(&job->arena, "%s/textgrids/", out);
-    bool holds_outputs = path_holds_textgrids_of(params->corrected, out);
-    if (holds_outputs && params->overwrites)
+    if (params->overwrites)
         return fail(job->err, FAULT_INPUT,
                     "--overwrite would replace the corrections in %s; drop it, or move them to "
                     "another folder and name that",
                     params->corrected);
     SCOPED(symbols_free) struct symbols edited = {0};
-    SCOPED(buffer_free) struct buffer paths = {0};
-    struct input_info info;
-    if (input_inspect(params->corrected, &info) == 0 && !info.is_folder)
-        buffer_add(&paths, params->corrected, strlen(params->corrected) + 1);
-    else if (input_list(params->corrected, "", &paths, job->err))
+    json_auto_t *named = json_pack("[s]", params->corrected);
+    if (outputs_list_edited(job, &edited))
         return -1;
-    if (holds_outputs && outputs_list_edited(job, &edited))
-        return -1;
-    for (size_t at = 0; at < paths.size; at += strlen(paths.data + at) + 1) {
-        const char *path = paths.data + at;
-        bool is_output = strncmp(path, outputs, strlen(outputs)) == 0;
-        if (strcasecmp(path_extension(path), ".TextGrid") == 0 &&
-            (!is_output || symbols_find(&edited, path + strlen(out) + 1) >= 0))
-            add_file(r, path, is_output ? outputs : params->corrected, is_output);
+    for (int32_t i = 0; i < edited.count; i++) {
+        SCOPED_FREE char *path = mem_printf("%s/%s", job_params(job, output)->out, edited.names[i]);
+        if (is_textgrid(path) && is_among_outputs(job, path) && path_is_within_any(path, named))
+            add_file(r, path);
     }
     return 0;
+}
+
+/* A folder within textgrids/ has only outputs, and is not walked. */
+static int list_others(struct corrections_job *r)
+{
+    const char *corrected = job_params(r->job, corrections)->corrected;
+    SCOPED(buffer_free) struct buffer paths = {0};
+    struct input_info info;
+    bool exists = input_inspect(corrected, &info) == 0;
+    if (exists && is_among_outputs(r->job, arena_printf(&r->job->arena, "%s/", corrected)))
+        return 0;
+    if (exists && !info.is_folder)
+        buffer_add(&paths, corrected, strlen(corrected) + 1);
+    else if (input_list(corrected, "", &paths, r->job->err))
+        return -1;
+    for (size_t at = 0; at < paths.size; at += strlen(paths.data + at) + 1) {
+        if (is_textgrid(paths.data + at) && !is_among_outputs(r->job, paths.data + at))
+            add_file(r, paths.data + at);
+    }
+    return 0;
+}
+
+/* Takes the job's lists, if it has any. */
+static int list_files(struct corrections_job *r)
+{
+    struct job *job = r->job;
+    if (job_input_count(job, FORMAT_CORRECTED_PATHS) == 0)
+        return (path_holds_textgrids_of(job_params(job, corrections)->corrected,
+                                        job_params(job, output)->out) &&
+                list_edited(r)) ||
+               list_others(r);
+    struct input_cursor in = {.format = FORMAT_CORRECTED_PATHS};
+    while (job_next_input(job, &in)) {
+        for (int32_t left = get_count(&in.reader); left > 0; left--) {
+            const char *path = get_string(&in.reader);
+            if (!in.reader.failed)
+                add_file(r, path);
+        }
+    }
+    return in.failed ? -1 : 0;
 }
 
 /* Twice the parts that two names share at their ends, and one more if they are the same. */
@@ -124,30 +175,37 @@ static int32_t count_shared_parts(const char *a, const char *b)
     return count;
 }
 
-static int match_shard(struct corrections_job *r, int32_t shard)
+static void match_recording(struct corrections_job *r, const char *name, int32_t shard,
+                            int32_t index)
 {
-    struct source_entry *all = NULL;
-    int32_t count = 0;
-    if (sources_load(r->job, (size_t)shard, &all, &count))
-        return -1;
-    for (int32_t i = 0; i < count; i++) {
-        const char *name = all[i].source.file;
-        int32_t last = symbols_find(&r->last_parts, path_name(name));
-        if (last < 0 || all[i].is_example || source_shares_file(&all[i].source))
+    int32_t last = symbols_find(&r->last_parts, path_name(name));
+    for (int32_t at = last < 0 ? -1 : r->latest.items[last]; at >= 0;
+         at = r->files.items[at].namesake) {
+        struct corrected_file *file = &r->files.items[at];
+        int32_t shared = count_shared_parts(file->name, name);
+        if (shared < file->shared_parts || (file->is_output && strcmp(file->name, name) != 0))
             continue;
-        for (int32_t at = r->latest.items[last]; at >= 0; at = r->files.items[at].namesake) {
-            struct corrected_file *file = &r->files.items[at];
-            int32_t shared = count_shared_parts(file->name, name);
-            if (shared < file->shared_parts || (file->is_output && strcmp(file->name, name) != 0))
-                continue;
-            file->is_ambiguous = shared == file->shared_parts;
-            file->shared_parts = shared;
-            file->shard = shard;
-            file->first = i;
+        file->is_ambiguous = shared == file->shared_parts;
+        file->rival_shard = file->is_ambiguous ? file->shard : shard;
+        file->shared_parts = shared;
+        file->shard = shard;
+        file->first = index;
+    }
+}
+
+static int match_files(struct corrections_job *r)
+{
+    struct input_cursor in = {.format = FORMAT_RECORDINGS};
+    for (int32_t shard = 0; r->files.count > 0 && job_next_input(r->job, &in); shard++) {
+        int32_t count = get_count(&in.reader);
+        for (int32_t i = 0; i < count && !in.reader.failed; i++) {
+            struct source_entry entry;
+            source_entry_read(&entry, &in.reader);
+            if (!entry.is_example && !source_shares_file(&entry.source))
+                match_recording(r, entry.source.file, shard, i);
         }
     }
-    job_release_inputs(r->job);
-    return 0;
+    return in.failed ? -1 : 0;
 }
 
 /* By utterance, and for one utterance the best match first. */
@@ -278,6 +336,7 @@ static void find_spans(struct corrections_job *r, const struct corrected_file *f
                                   needs_fine_times, &r->job->arena);
         unknown = unknown ? unknown : phone;
         lacks_tier |= !c->words.name || !c->phones.name;
+        r->spans += c->spans.count;
         is_corrected |= c->spans.count > 0;
         for (int32_t at = 0; at < c->words.count; at++)
             paired_balance +=
@@ -317,23 +376,41 @@ static void state_notes(struct corrections_job *r)
     facts_state(r->job->facts, correction_notes, buffer_text(&valid));
 }
 
+int run_corrections_list(struct job *job)
+{
+    SCOPED(corrections_job_free) struct corrections_job r = {.job = job};
+    if (list_files(&r))
+        return -1;
+    struct buffer out = job_begin_output(FORMAT_CORRECTED_PATHS);
+    put_i32(&out, (int32_t)r.files.count);
+    for (size_t i = 0; i < r.files.count; i++)
+        put_string(&out, r.files.items[i].path);
+    return job_put(job, FORMAT_CORRECTED_PATHS, &out);
+}
+
+int run_corrections_match(struct job *job)
+{
+    SCOPED(corrections_job_free) struct corrections_job r = {.job = job};
+    if (list_files(&r) || match_files(&r))
+        return -1;
+    json_auto_t *shards = json_object();
+    int32_t first = job_params(job, deal)->first_shard;
+    for (const struct corrected_file *f = r.files.items; f < r.files.items + r.files.count; f++) {
+        if (f->shared_parts == 0)
+            continue;
+        json_object_set(shards, arena_printf(&job->arena, "%d", first + f->shard), json_true());
+        json_object_set(shards, arena_printf(&job->arena, "%d", first + f->rival_shard),
+                        json_true());
+    }
+    facts_state(job->facts, corrected_shards, shards);
+    return 0;
+}
+
 int run_corrections(struct job *job)
 {
     SCOPED(corrections_job_free) struct corrections_job r = {.job = job};
     SCOPED(lexicon_free) struct lexicon vocabulary = {0};
-    if (job_vocabulary(job, &vocabulary) || list_files(&r))
-        return -1;
-    for (size_t i = 0; i < job_input_count(job, FORMAT_RECORDINGS) && r.files.count > 0; i++) {
-        /* A shard's entries go in the job's arena, which would come to hold the whole corpus's. */
-        struct arena kept = job->arena;
-        job->arena = (struct arena){0};
-        int status = match_shard(&r, (int32_t)i);
-        arena_free(&job->arena);
-        job->arena = kept;
-        if (status != 0)
-            return -1;
-    }
-    if (read_files(&r))
+    if (job_vocabulary(job, &vocabulary) || list_files(&r) || match_files(&r) || read_files(&r))
         return -1;
     /* A folder may hold a copy of all the outputs, of which only some have been corrected. */
     bool has_fine_times = false;
@@ -350,6 +427,7 @@ int run_corrections(struct job *job)
     }
     facts_state(job->facts, corrected, used);
     facts_state(job->facts, corrected_outputs, in_place);
+    facts_state(job->facts, corrected_spans, r.spans);
     state_notes(&r);
     if (used == 0)
         return 0;

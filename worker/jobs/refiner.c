@@ -1,5 +1,6 @@
 /* refiner-egs: aligns a shard's corrected utterances as if they were not, and keeps the differences
- * as examples. refiner-fit: teaches the model's refiner all such examples. */
+ * as examples. refiner-fit: teaches the model's refiner all such examples. Of very many
+ * corrections, the examples are a sample. */
 #include "acoustic/aligner.h"
 #include "acoustic/boundaries/fitting.h"
 #include "acoustic/fmllr.h"
@@ -39,10 +40,14 @@ int run_refiner_egs(struct job *job)
 {
     const struct model *model = warm_model(job);
     struct shard shard;
-    SCOPED(refiner_examples_free) struct refiner_examples examples = {0};
+    SCOPED(refiner_examples_free)
+    struct refiner_examples examples = {.dropped_share =
+                                            job_params(job, refiner_egs)->dropped_share};
     if (!model || shard_load(job, 0, &model->hmm, &shard) ||
         add_examples(job, model, &shard, &examples))
         return -1;
+    if (examples.shifts_ms.count == 0)
+        return 0;
     struct buffer out = job_begin_output(FORMAT_REFINER_EGS);
     refiner_examples_write(&examples, &out);
     return job_put(job, FORMAT_REFINER_EGS, &out);

@@ -1,5 +1,6 @@
 /* Refining and its fitting, on made-up cepstra whose level steps at each true boundary. */
 #include "acoustic/boundaries/fitting.h"
+#include "base/digest.h"
 #include "tests/support/backends.h"
 
 enum { CEPSTRA = 13, PHONE_FRAMES = 9, PHONE_A = PHONES_BUILT_IN, PHONE_COUNT = PHONE_A + 3 };
@@ -172,6 +173,36 @@ static void teaching_learns_a_convention_from_phones_or_words_or_other_labels(vo
     }
 }
 
+static void a_sample_of_the_examples_is_even_and_repeats(void **state)
+{
+    enum { COUNT = 9000 };
+    struct utterance u = utterance_of(COUNT, 6);
+    struct fixed_span *spans = arena_new(&test_arena, struct fixed_span, COUNT);
+    /* The person is late in the first half, and early in the second. */
+    for (int32_t i = 0; i < COUNT; i++)
+        spans[i] = (struct fixed_span){
+            i ? spans[i - 1].end : 0,
+            (u.alignment.segments[i].end_frame + (2 * i < COUNT ? 1 : -1)) / 100, SPAN_PHONE,
+            PHONE_A + i % 3, .token = i};
+    const char *const ids[] = {"a", "a", "b"};
+    struct digest digests[COUNT_OF(ids)];
+    for (size_t at = 0; at < COUNT_OF(ids); at++) {
+        SCOPED(refiner_examples_free) struct refiner_examples sample = {.dropped_share = 0.75};
+        SCOPED(buffer_free) struct buffer stored = {0};
+        u.id = ids[at];
+        refiner_examples_add(&sample, &FEATURES, 0.01, &u, (struct fixed_spans){COUNT, spans});
+        size_t late = 0;
+        for (size_t i = 0; i < sample.shifts_ms.count; i++)
+            late += sample.shifts_ms.items[i] > 0;
+        assert_near((double)late / COUNT, 0.25, 0.12);
+        assert_near((double)(sample.shifts_ms.count - late) / COUNT, 0.25, 0.12);
+        refiner_examples_write(&sample, &stored);
+        digests[at] = digest_of(stored.data, stored.size);
+    }
+    assert_string_equal(digests[0].hex, digests[1].hex);
+    assert_string_not_equal(digests[0].hex, digests[2].hex);
+}
+
 /* The bands of a noise through a resonance, less their mean below 3 kHz. */
 static void find_bands(struct feature_options options, double *bands)
 {
@@ -227,6 +258,7 @@ int main(void)
         ON_EACH_BACKEND(phones_keep_their_order_and_a_least_length_under_any_weights),
         ON_EACH_BACKEND(a_long_recording_is_refined_as_its_parts_are),
         cmocka_unit_test(merged_frames_are_read_as_they_were),
+        cmocka_unit_test(a_sample_of_the_examples_is_even_and_repeats),
         cmocka_unit_test(teaching_learns_a_convention_from_phones_or_words_or_other_labels),
         cmocka_unit_test(bands_mean_the_same_for_any_features),
     };

@@ -222,6 +222,44 @@ static void partial_files_are_used_and_mistaken_ones_named(void **state)
     assert_string_equal(grid_of(grid_path(out, 0, 4)).tiers->name, "words");
 }
 
+/* Each recording is a shard. u00 is the name of three, which lie in different parts. */
+static void a_large_corpus_is_matched_in_parts(void **state)
+{
+    const char *const outs[] = {scratch("whole"), scratch("parts")};
+    const char *notes[COUNT_OF(outs)];
+    save(late_grid(2, 9), scratch("mixed/s2/u09.TextGrid"));
+    for (size_t i = 0; i < COUNT_OF(outs); i++) {
+        const char *summary =
+            RUN(outs[i], "--model", model, "--corrected", scratch("mixed"), "--set",
+                "jobs.shard_seconds=1", "--set", i ? "jobs.files=20" : "jobs.files=auto");
+        assert_contains(summary, "kept as they are: 6.");
+        const char *first = strstr(summary, "not used as a correction");
+        notes[i] = arena_strndup(&test_arena, first, (size_t)(strstr(first, "kept as") - first));
+    }
+    assert_string_equal(notes[0], notes[1]);
+    assert_string_equal(read_text(output_file(outs[0], "phones.tsv")),
+                        read_text(output_file(outs[1], "phones.tsv")));
+    const char *matches = "SELECT count(*) FROM jobs WHERE kind = 'corrections-match'";
+    require(query_number(outs[0], matches) == 0 && query_number(outs[1], matches) > 1);
+
+    const char *edited = save(late_grid(2, 1), grid_path(outs[1], 2, 1));
+    save(late_grid(1, 1), output_file(outs[1], "mine/s1/u01.TextGrid"));
+    const char *const named[][2] = {
+        {output_file(outs[1], "textgrids/s1"), "holds no corrected TextGrid"},
+        {output_file(outs[1], "textgrids"), "Corrected TextGrids, kept as they are: 1."},
+        {outs[1], "Corrected TextGrids, kept as they are: 2."}};
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        assert_contains(RUN(outs[1], "--model", model, "--corrected", named[i][0], "--set",
+                            "jobs.shard_seconds=1", "--set", "jobs.files=20"),
+                        named[i][1]);
+    expect_in_tables(outs[1], "s2/u01", grid_of(edited).tiers, "words");
+    /* For the one edited output, the first shard and its own were read. */
+    assert_int_equal(
+        query_number(outs[1], "SELECT count(*) FROM jobs WHERE kind = 'corrections' AND "
+                              "json_array_length(spec, '$.inputs.recordings') = 2"),
+        1);
+}
+
 /* Two speakers take turns in one recording. */
 static void a_file_of_turns_is_shared_out_among_them(void **state)
 {
@@ -261,6 +299,7 @@ int main(void)
         cmocka_unit_test(edited_outputs_serve_where_they_lie),
         cmocka_unit_test(a_worker_that_fetches_its_files_finds_the_edited_outputs),
         cmocka_unit_test(partial_files_are_used_and_mistaken_ones_named),
+        cmocka_unit_test(a_large_corpus_is_matched_in_parts),
         cmocka_unit_test(a_file_of_turns_is_shared_out_among_them),
     };
     return cmocka_run_group_tests(tests, train_once, NULL);

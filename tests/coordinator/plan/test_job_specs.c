@@ -8,6 +8,7 @@
 
 static bool was_planned[JOB_KIND_COUNT];
 static int32_t exported_parts;
+static double corrected_spans, dropped_share;
 
 static void run_step(struct plan *plan, json_t *store)
 {
@@ -41,8 +42,12 @@ static void run_step(struct plan *plan, json_t *store)
             facts_state(facts, in_parts, strcmp(corpus, "/large") == 0);
             facts_state(facts, seconds, strcmp(corpus, "/large") == 0 ? 1500 * 3600.0 : 1);
         }
-        if (spec.kind == JOB_CORRECTIONS)
+        if (spec.kind == JOB_CORRECTIONS) {
             facts_state(facts, corrected, 1);
+            facts_state(facts, corrected_spans, corrected_spans);
+        }
+        if (spec.kind == JOB_REFINER_EGS)
+            dropped_share = job_spec_get(&spec, refiner_egs)->dropped_share;
         if (spec.kind == JOB_GMM_UPDATE)
             facts_state(facts, adapted, job_spec_get(&spec, update)->adapted);
         assert_ok(job_result_check(spec.kind, result, &test_error));
@@ -79,6 +84,7 @@ static void every_kind_is_planned_as_it_is_declared(void **state)
         json_pack("{s:s,s:s,s:s}", "corpus", "/c", "start_from", "/m", "nnet.objective", "lf-mmi"),
         json_pack("{s:s,s:s}", "corpus", "/c", "corrected", "/d"),
         json_pack("{s:s}", "kaldi.egs", "/e"),
+        json_pack("{s:s,s:s}", "kaldi.features", "/f", "kaldi.alignments", "/a"),
         json_pack("{s:i,s:i}", "drill.steps", 1, "drill.width", 1),
         shell_recipe(NULL)};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
@@ -138,6 +144,18 @@ static void a_long_test_set_has_its_three_tables_in_parts(void **state)
     plan_free(&plan);
 }
 
+static void only_very_many_corrections_are_sampled(void **state)
+{
+    const double cases[][2] = {{2e6, 0.75}, {5e5, 0}, {0, 0}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        corrected_spans = cases[i][0];
+        struct plan plan =
+            walk(json_pack("{s:s,s:s,s:s}", "corpus", "/c", "corrected", "/d", "model", "/m"));
+        require(dropped_share == cases[i][1]);
+        plan_free(&plan);
+    }
+}
+
 static void a_limit_on_gpu_memory_holds_for_all_of_decoding(void **state)
 {
     for (int is_limited = 0; is_limited <= 1; is_limited++) {
@@ -173,6 +191,7 @@ int main(void)
         cmocka_unit_test(the_test_set_has_its_own_shards_and_facts),
         cmocka_unit_test(each_test_set_is_walked_across_snapshots),
         cmocka_unit_test(a_long_test_set_has_its_three_tables_in_parts),
+        cmocka_unit_test(only_very_many_corrections_are_sampled),
         cmocka_unit_test(a_limit_on_gpu_memory_holds_for_all_of_decoding),
         cmocka_unit_test(every_keys_deadline_is_a_stage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
