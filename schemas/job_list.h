@@ -108,8 +108,8 @@ KIND(JOB_RESERVE_RELEASE, run_reserve_release, "reserve-release", 2,
      .params = {reserve_params, output_params, part_params}, .placement = JOB_WRITES_OUTPUTS)
 PARAMS(corrections, FIELD(const char *, corrected) FIELD(const char *, encoding)
        FIELD(bool, overwrites))
-KIND(JOB_CORRECTIONS_LIST, run_corrections_list, "corrections-list", 1,
-     .params = {corrections_params, output_params}, .outputs = F(CORRECTED_PATHS),
+KIND(JOB_CORRECTIONS_LIST, run_corrections_list, "corrections-list", 2,
+     .params = {corrections_params, output_params, part_params}, .outputs = F(CORRECTED_PATHS),
      .placement = JOB_READS_INPUTS | JOB_WRITES_OUTPUTS)
 KIND(JOB_CORRECTIONS_MATCH, run_corrections_match, "corrections-match", 1,
      .params = {corrections_params, output_params, deal_params}, .required = F(CORRECTED_PATHS),

@@ -196,10 +196,10 @@ enum ownership manifest_ownership(const struct manifest *m, const char *name,
                : look_up(m, name, &content, is_linked ? OWNERSHIP_RELEASED : OWNERSHIP_FOREIGN);
 }
 
-json_t *manifest_edited(const struct manifest *m)
+json_t *manifest_edited(const struct manifest *m, struct manifest_part part)
 {
     SCOPED(symbols_free) struct symbols names = {0};
-    manifest_list(m, (char[]){*m->stamp, '\0'}, MANIFEST_WHOLE, &names);
+    manifest_list(m, (char[]){*m->stamp, '\0'}, part, &names);
     json_t *edited = json_array();
     for (int32_t i = 0; i < names.count; i++, progress_tick()) {
         if (manifest_ownership(m, names.names[i], NULL) == OWNERSHIP_EDITED)

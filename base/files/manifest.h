@@ -65,8 +65,8 @@ int manifest_record(const struct manifest *m, const char *name, const struct dig
 void manifest_list(const struct manifest *m, const char *groups, struct manifest_part part,
                    struct symbols *names);
 
-/* The names in the stamp's group that are OWNERSHIP_EDITED, as a new array. */
-json_t *manifest_edited(const struct manifest *m);
+/* The part's names in the stamp's group that are OWNERSHIP_EDITED, as a new array. */
+json_t *manifest_edited(const struct manifest *m, struct manifest_part part);
 
 /* Gives the path at which to prepare a file's content, and makes any missing folders. */
 int manifest_partial(const struct manifest *m, const char *name, struct file_path *partial,

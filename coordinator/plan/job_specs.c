@@ -357,7 +357,7 @@ static const char *reserved_archives(const struct plan *plan, const json_t *reci
     return output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
 }
 
-void spec_corrections_list(const struct plan *plan, json_t *spec)
+static void set_corrections(const struct plan *plan, json_t *spec)
 {
     job_spec_set(spec, corrections, .corrected = json_get_text(plan->recipe, "corrected"),
                  .encoding = json_get_text(plan->recipe, "input.encoding"),
@@ -365,9 +365,23 @@ void spec_corrections_list(const struct plan *plan, json_t *spec)
     set_output(plan, spec, "", "", "");
 }
 
+/* To find the edited outputs, all of them must be read. */
+int32_t corrections_list_jobs(const struct plan *plan)
+{
+    return path_holds_textgrids_of(json_get_text(plan->recipe, "corrected"), plan->out)
+               ? per_file_part(plan)
+               : 1;
+}
+
+void spec_corrections_list(const struct plan *plan, json_t *spec)
+{
+    set_corrections(plan, spec);
+    job_spec_set(spec, part, index_of(spec), corrections_list_jobs(plan));
+}
+
 void spec_corrections_match(const struct plan *plan, json_t *spec)
 {
-    spec_corrections_list(plan, spec);
+    set_corrections(plan, spec);
     job_spec_set(spec, deal,
                  add_share(plan, spec, FORMAT_RECORDINGS, index_of(spec), per_file_part(plan)));
 }
@@ -376,7 +390,7 @@ void spec_corrections_match(const struct plan *plan, json_t *spec)
 void spec_corrections(const struct plan *plan, json_t *spec)
 {
     const json_t *matched = plan->training.facts.corrected_shards;
-    spec_corrections_list(plan, spec);
+    set_corrections(plan, spec);
     for (int32_t shard = 0; matched && shard < per_shard(plan); shard++) {
         char index[sizeof "-2147483648"];
         snprintf(index, sizeof index, "%d", shard);

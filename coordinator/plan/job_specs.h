@@ -8,6 +8,7 @@ int32_t per_shard(const struct plan *plan);
 int32_t per_listing(const struct plan *plan);
 int32_t per_folders(const struct plan *plan);
 int32_t per_import_part(const struct plan *plan);
+int32_t corrections_list_jobs(const struct plan *plan);
 int32_t per_file_part(const struct plan *plan);
 int32_t test_table_parts(const struct plan *plan);
 int32_t test_prune_jobs(const struct plan *plan);

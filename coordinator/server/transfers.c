@@ -207,8 +207,10 @@ static int serve_prune(const struct transfer *t)
 static int serve_edited(const struct transfer *t)
 {
     struct manifest m;
-    return open_manifest(t, &m) ? json_object_set_new(t->reply, "answer", manifest_edited(&m))
-                                : refuse(t);
+    return open_manifest(t, &m)
+               ? json_object_set_new(t->reply, "answer",
+                                     manifest_edited(&m, manifest_part_of(t->request)))
+               : refuse(t);
 }
 
 static bool is_input(const struct transfer *t, const char *path)

@@ -52,7 +52,7 @@ const char *recipe_why_no_effect(const json_t *recipe, const char *key)
          "@(lexicon|language|g2p.*|exact_scores|boundaries.*|corrected|export.*|optional.*|"
          "skippable.*|"
          "fillers.*|pronunciations.*|phones.*|cut.*|transcripts.*|features.*|mono.*|tri.*|sat.*|"
-         "test.*|graph.*|gpu.batches|jobs.shard_seconds|jobs.files|input.!(folder|commands))",
+         "test.*|graph.*|gpu.batches|jobs.shard_seconds|input.!(folder|commands))",
          IMPORT_REASON},
         {imports && !is_text(r, "final_model", "nnet"), "final_model", IMPORT_REASON},
         {imports && !is_zero(r, "nnet.realignments"), "nnet.realignments", IMPORT_REASON},

@@ -209,6 +209,35 @@ static void a_network_trains_on_egs_within_their_context(void **state)
                     "the egs have 1 and 0");
 }
 
+static void large_tables_are_imported_in_parts(void **state)
+{
+    const char *recipe = scratch("pairs.yaml");
+    const char *out = scratch("pairs_in_parts");
+    const char *fewer = arena_printf(&test_arena, "kaldi.alignments=%s", scratch("fewer.txt"));
+    const char *parts = "SELECT count(*) FROM jobs WHERE kind = 'import-part'";
+    drover_exits(0, "run", recipe, "--out", scratch("pairs"));
+    setenv("DROVER_FAULT", "crashed@nnet:1", 1);
+    drover_exits(1, "run", recipe, "--out", out, "--set", "jobs.files=7");
+    unsetenv("DROVER_FAULT");
+    require(query_number(out, parts) == 4 && query_number(scratch("pairs"), parts) == 0);
+    drover_exits(0, "resume", out);
+    assert_string_equal(read_text(output_file(out, "counts.vec")),
+                        read_text(scratch("pairs/counts.vec")));
+    assert_in_range(
+        query_number(out, "SELECT 100 * max(value) FROM metrics WHERE name = 'held_out_accuracy'"),
+        45, 100);
+    assert_contains(
+        drover_exits(3, "run", recipe, "--out", out, "--set", "jobs.files=7", "--set", fewer),
+        "Left out: 1.");
+    assert_contains(drover_exits(0, "failures", out), "it has features and no alignment");
+
+    assert_int_equal(script_run("cd $1/egs; cp egs.1.ark egs.2.ark").status, 0);
+    assert_contains(drover_exits(0, "run", scratch("egs.yaml"), "--out", scratch("out6"), "--set",
+                                 "jobs.files=1"),
+                    "Trained on 1200 frames");
+    assert_int_equal(query_number(scratch("out6"), parts), 2);
+}
+
 static void a_rerun_with_no_export_removes_the_archives(void **state)
 {
     drover_exits(0, "run", small_recipe(&speech), "--out", trained);
@@ -225,6 +254,7 @@ int main(void)
         cmocka_unit_test(exported_features_are_a_corpus),
         cmocka_unit_test(a_network_trains_on_features_and_pdfs),
         cmocka_unit_test(a_network_trains_on_egs_within_their_context),
+        cmocka_unit_test(large_tables_are_imported_in_parts),
         cmocka_unit_test(a_rerun_with_no_export_removes_the_archives),
     };
     return cmocka_run_group_tests(tests, train, NULL);

@@ -110,11 +110,25 @@ json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffe
     return ask(job, request);
 }
 
+static struct manifest_part part_of(const struct job *job)
+{
+    const struct part_params *own = job_params(job, part);
+    return own ? (struct manifest_part){own->part, own->parts} : MANIFEST_WHOLE;
+}
+
+static json_t *part_request(const struct job *job, const char *type)
+{
+    json_t *request = request_for(job, type, "");
+    json_set_int(request, "part", part_of(job).index);
+    json_set_int(request, "parts", part_of(job).count);
+    return request;
+}
+
 int outputs_list_edited(struct job *job, struct symbols *names)
 {
     struct manifest m = manifest_of(job);
-    json_auto_t *edited =
-        job->transfer_client ? ask(job, request_for(job, "edited", "")) : manifest_edited(&m);
+    json_auto_t *edited = job->transfer_client ? ask(job, part_request(job, "edited"))
+                                               : manifest_edited(&m, part_of(job));
     json_each_item (name, edited) {
         if (json_is_string(name))
             symbols_add(names, json_string_value(name));
@@ -127,20 +141,15 @@ int outputs_prune(struct job *job, const char *groups)
     struct manifest m = manifest_of(job);
     const char *others = job_params(job, output)->other_groups;
     const char *spared = job_params(job, output)->spared;
-    const struct part_params *own = job_params(job, part);
-    struct manifest_part part =
-        own ? (struct manifest_part){own->part, own->parts} : MANIFEST_WHOLE;
     json_t *report = NULL;
     if (job->transfer_client) {
-        json_t *request = request_for(job, "prune", "");
+        json_t *request = part_request(job, "prune");
         json_set_text(request, "groups", groups);
         json_set_text(request, "others", others);
         json_set_text(request, "spared", spared);
-        json_set_int(request, "part", part.index);
-        json_set_int(request, "parts", part.count);
         report = ask(job, request);
     } else {
-        report = manifest_prune(&m, groups, others, spared, part, job->err);
+        report = manifest_prune(&m, groups, others, spared, part_of(job), job->err);
     }
     if (!report)
         return -1;

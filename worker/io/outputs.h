@@ -21,7 +21,7 @@ int output_read(struct job *job, const char *name, struct buffer *bytes);
 
 /* reservation_make(), where the folder is. */
 json_t *outputs_reserve(struct job *job, const json_t *terms, const struct buffer *entries);
-/* Adds the names that manifest_edited() gives. */
+/* Adds the names that manifest_edited() gives, of any `part`. */
 int outputs_list_edited(struct job *job, struct symbols *names);
 /* For the last job that writes a group: manifest_prune(), with the parameters `other_groups`,
  * `spared` and any `part`. Its report is the fact `outputs`. */

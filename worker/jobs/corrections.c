@@ -124,9 +124,13 @@ static int list_edited(struct corrections_job *r)
     return 0;
 }
 
-/* A folder within textgrids/ has only outputs, and is not walked. */
+/* A folder within textgrids/ has only outputs, and is not walked. Any other is left to the first
+ * part. */
 static int list_others(struct corrections_job *r)
 {
+    const struct part_params *part = job_params(r->job, part);
+    if (part && part->part > 0)
+        return 0;
     const char *corrected = job_params(r->job, corrections)->corrected;
     SCOPED(buffer_free) struct buffer paths = {0};
     struct input_info info;

@@ -164,8 +164,15 @@ static void a_worker_that_fetches_its_files_finds_the_edited_outputs(void **stat
     drover_exits(0, "submit", recipe, "--out", out, "--model", model, "--wait");
     const char *edited = save(late_grid(1, 2), grid_path(out, 1, 2));
     assert_contains(drover_exits(0, "submit", recipe, "--out", out, "--model", model, "--wait",
-                                 "--corrected", output_file(out, "textgrids")),
+                                 "--corrected", output_file(out, "textgrids"), "--set",
+                                 "jobs.files=20"),
                     "Corrected TextGrids, kept as they are: 1.");
+    require(query_number(scratch("state"),
+                         "SELECT max(shard) FROM jobs WHERE kind = 'corrections-list'") > 0);
+    assert_null(
+        strstr(query_text(scratch("state"),
+                          "SELECT group_concat(result) FROM jobs WHERE kind = 'corrections'"),
+               "same recording"));
     expect_in_tables(out, "s1/u02", grid_of(edited).tiers, "words");
     stop_cleanly(worker);
     service_stop(&s);
@@ -253,11 +260,13 @@ static void a_large_corpus_is_matched_in_parts(void **state)
                             "jobs.shard_seconds=1", "--set", "jobs.files=20"),
                         named[i][1]);
     expect_in_tables(outs[1], "s2/u01", grid_of(edited).tiers, "words");
+    require(query_number(outs[1], "SELECT max(shard) FROM jobs WHERE kind = 'corrections-list'") >
+            0);
     /* For the one edited output, the first shard and its own were read. */
-    assert_int_equal(
-        query_number(outs[1], "SELECT count(*) FROM jobs WHERE kind = 'corrections' AND "
-                              "json_array_length(spec, '$.inputs.recordings') = 2"),
-        1);
+    assert_int_equal(query_number(outs[1],
+                                  "SELECT count(*) FROM jobs WHERE kind = 'corrections' AND "
+                                  "json_array_length(spec, '$.inputs.recordings') = 2"),
+                     1);
 }
 
 /* Two speakers take turns in one recording. */
