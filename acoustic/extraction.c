@@ -10,7 +10,7 @@ enum { PENDING_MAX = 256, BATCH_SAMPLES = 3 << 20 };
 /* A recording that waits for the rest of its batch. */
 struct pending {
     struct utterance u;
-    struct audio audio;
+    struct pitch_detector pitch;
 };
 
 struct extraction {
@@ -20,9 +20,11 @@ struct extraction {
     struct utterance_sink sink;
     struct extractor *extractor; /* NULL unless the source is audio */
     struct workspace space;
+    struct feature_queue queue;
     struct pending pending[PENDING_MAX];
-    size_t pending_count, pending_samples;
-    VECTOR(float) rows;
+    size_t pending_count, pending_samples, pending_frames;
+    VECTOR(float) mfcc, fbank, log_energy;
+    VECTOR(bool) has_pitch;
 };
 
 struct extraction *extraction_new(const struct feature_options *options, bool for_recognition,
@@ -38,6 +40,8 @@ struct extraction *extraction_new(const struct feature_options *options, bool fo
         extraction_free(x);
         return NULL;
     }
+    if (x->extractor)
+        x->queue = feature_queue_start(x->extractor, &x->space);
     shard->cepstra = sums->cepstra = options->cepstra;
     shard->fbank_bins = sums->fbank_bins = options->fbank_bins;
     shard->frame_seconds =
@@ -47,10 +51,12 @@ struct extraction *extraction_new(const struct feature_options *options, bool fo
 
 void extraction_free(struct extraction *x)
 {
-    for (size_t i = 0; i < PENDING_MAX; i++)
-        free(x->pending[i].audio.samples.items);
+    feature_queue_free(&x->queue);
     workspace_close(&x->space);
-    free(x->rows.items);
+    free(x->mfcc.items);
+    free(x->fbank.items);
+    free(x->log_energy.items);
+    free(x->has_pitch.items);
     extractor_free(x->extractor);
     free(x);
 }
@@ -75,14 +81,12 @@ static void finish(struct extraction *x, struct pending *p, struct feature_rows 
     struct utterance *u = &p->u;
     uint8_t *loudness = arena_new(scratch, uint8_t, u->frames);
     detect_speech(rows.log_energy, u->frames, loudness);
-    struct pitch_detector detector = pitch_detector_open(
-        p->audio.samples.items, p->audio.samples.count, x->options.sample_rate, u->frames);
-    pitch_mark_voiced(&detector, rows.log_energy, loudness);
-    pitch_mark_held(&detector, loudness);
+    p->pitch.has_pitch = rows.has_pitch;
+    pitch_mark_voiced(&p->pitch, rows.log_energy, loudness);
+    pitch_mark_held(&p->pitch, loudness);
     if (x->options.squeeze)
         u->squeeze =
-            squeeze_plan(x->extractor, &detector, rows.mfcc, loudness, x->for_recognition, scratch);
-    pitch_detector_close(&detector);
+            squeeze_plan(x->extractor, &p->pitch, rows.mfcc, loudness, x->for_recognition, scratch);
     if (u->squeeze.kept > 0)
         merge_frames(&x->options, u, rows.mfcc, rows.fbank, loudness, scratch);
     u->mfcc = rows.mfcc;
@@ -92,34 +96,30 @@ static void finish(struct extraction *x, struct pending *p, struct feature_rows 
         speaker_sums_add(x->sums, u, x->options.cmvn);
 }
 
+/* A GPU tests every frame for pitch, so that the host need not keep the samples. */
+static struct feature_rows reserve_rows(struct extraction *x)
+{
+    size_t frames = x->pending_frames;
+    return (struct feature_rows){vector_reserve(&x->mfcc, frames * (size_t)x->options.cepstra),
+                                 vector_reserve(&x->fbank, frames * (size_t)x->options.fbank_bins),
+                                 vector_reserve(&x->log_energy, frames),
+                                 x->space.is_host ? NULL : vector_reserve(&x->has_pitch, frames)};
+}
+
 int extraction_flush(struct extraction *x, struct error *err)
 {
-    struct waveform waves[PENDING_MAX];
-    size_t frames = 0;
-    for (size_t i = 0; i < x->pending_count; i++) {
-        const struct pending *p = &x->pending[i];
-        /* Dither is seeded by length and not by name, so that renaming a file changes nothing. */
-        size_t count = p->u.seconds > 0 ? p->audio.samples.count : 0;
-        waves[i] = (struct waveform){p->audio.samples.items, count, count};
-        frames += (size_t)p->u.frames;
-    }
-    size_t cepstra = (size_t)x->options.cepstra;
-    size_t bins = (size_t)x->options.fbank_bins;
-    float *all = vector_reserve(&x->rows, frames * (cepstra + bins + 1));
-    struct feature_rows rows = {all, all + frames * cepstra, all + frames * (cepstra + bins)};
-    if (frames > 0 && extractor_run(x->extractor, &x->space, waves, x->pending_count, rows, err))
+    struct feature_rows rows = reserve_rows(x);
+    if (feature_queue_run(&x->queue, rows, err))
         return -1;
     for (struct pending *p = x->pending; p < x->pending + x->pending_count; p++) {
         struct arena scratch = {0};
-        size_t own = (size_t)p->u.frames;
         if (p->u.seconds > 0)
             finish(x, p, rows, &scratch);
         x->sink.take(x->sink.context, &p->u);
         arena_free(&scratch);
-        rows = (struct feature_rows){rows.mfcc + own * cepstra, rows.fbank + own * bins,
-                                     rows.log_energy + own};
+        rows = feature_queue_rows(&x->queue, rows, (size_t)p->pitch.frames);
     }
-    x->pending_count = x->pending_samples = 0;
+    x->pending_count = x->pending_samples = x->pending_frames = 0;
     return 0;
 }
 
@@ -127,14 +127,19 @@ int extraction_add_audio(struct extraction *x, struct utterance u, struct audio 
                          struct error *err)
 {
     struct pending *p = &x->pending[x->pending_count++];
-    p->u = u;
+    *p = (struct pending){.u = u};
     if (audio) {
-        struct audio spent = p->audio;
-        p->audio = *audio;
-        *audio = spent;
-        p->u.seconds = p->audio.seconds;
-        p->u.frames = extractor_frames(x->extractor, p->audio.samples.count);
-        x->pending_samples += p->audio.samples.count;
+        size_t count = audio->samples.count;
+        p->u.seconds = audio->seconds;
+        p->u.frames = extractor_frames(x->extractor, count);
+        p->pitch = (struct pitch_detector){x->space.is_host ? audio->samples.items : NULL, count,
+                                           x->options.sample_rate, p->u.frames, NULL};
+        x->pending_samples += count;
+        x->pending_frames += (size_t)p->u.frames;
+        /* Dither is seeded by length and not by name, so that renaming a file changes nothing. */
+        if (feature_queue_add(&x->queue, &(struct waveform){audio->samples.items, count, count},
+                              reserve_rows(x), err))
+            return -1;
     }
     bool is_full =
         x->space.is_host || x->pending_count == PENDING_MAX || x->pending_samples >= BATCH_SAMPLES;

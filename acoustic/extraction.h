@@ -23,8 +23,8 @@ struct extraction *extraction_new(const struct feature_options *options, bool fo
                                   struct error *err);
 void extraction_free(struct extraction *x);
 
-/* `u` gives the speaker, the role and any problem. `audio` is NULL if there is none; otherwise it
- * is exchanged for a spent one, to read the next recording into. */
+/* `u` gives the speaker, the role and any problem. `audio` is NULL if there is none. Its samples
+ * are spent when this returns. */
 int extraction_add_audio(struct extraction *x, struct utterance u, struct audio *audio,
                          struct error *err);
 /* Hands over the first frames of a recording that is still being read, as an utterance of their

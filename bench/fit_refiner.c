@@ -104,7 +104,7 @@ static void add_copy(struct refiner_examples *examples, const char *path, struct
     u.mfcc = rows + u.frames;
     struct waveform wave = {audio.samples.items, audio.samples.count, rng_next(&rng)};
     require(extractor_run(extractor, &space, &wave, 1,
-                          (struct feature_rows){rows + u.frames, rows, rows}, &problem));
+                          (struct feature_rows){rows + u.frames, rows, rows, NULL}, &problem));
     refiner_examples_add(examples, &features, extractor_frame_seconds(extractor), &u, spans);
     workspace_close(&space);
     extractor_free(extractor);

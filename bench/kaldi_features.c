@@ -43,7 +43,8 @@ static int compare(struct comparison *c, const char *path, char **cursor, struct
     float *fbank = arena_new(&c->arena, float, frames *FBANK_BINS);
     struct waveform wave = {c->audio.samples.items, c->audio.samples.count, 0};
     if (extractor_run(c->extractor, &c->space, &wave, 1,
-                      (struct feature_rows){mfcc, fbank, arena_new(&c->arena, float, frames)}, err))
+                      (struct feature_rows){mfcc, fbank, arena_new(&c->arena, float, frames), NULL},
+                      err))
         return -1;
     size_t count = frames * (c->mfcc ? CEPSTRA : FBANK_BINS);
     size_t at = 0;

@@ -76,7 +76,7 @@ static int compare(struct comparison *c, const char *folder, const char *key, st
         return fail(err, FAULT_INPUT, "%s: Kaldi's filterbank has another shape", key);
     struct feature_rows rows = {arena_new(&arena, float, (size_t)frames *(size_t)features->cepstra),
                                 arena_new(&arena, float, c->fbank.values.count),
-                                arena_new(&arena, float, frames)};
+                                arena_new(&arena, float, frames), NULL};
     struct waveform wave = {c->audio.samples.items, c->audio.samples.count, 0};
     if (extractor_run(c->extractor, &c->space, &wave, 1, rows, err))
         return -1;

@@ -77,7 +77,7 @@ static int add_recording(struct trainer *t, struct aligned_corpus *c, const char
     SCOPED_FREE uint8_t *loudness = mem_alloc(frames, 1);
     struct waveform wave = {t->audio.samples.items, t->audio.samples.count, frames};
     if (extractor_run(t->extractor, &t->space, &wave, 1,
-                      (struct feature_rows){r.mfcc, energy + frames, energy}, err))
+                      (struct feature_rows){r.mfcc, energy + frames, energy, NULL}, err))
         return -1;
     detect_speech(energy, r.frames, loudness);
     size_t length = cmvn_sums_length(BUILT_IN_CEPSTRA);

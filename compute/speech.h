@@ -48,11 +48,43 @@ struct audio_span {
     int64_t start; /* the sample at which its first frame starts */
     uint64_t seed;
     int32_t first_row, frames;
+    int32_t first_frame, frame_count; /* of its recording */
 };
+
+/* The samples around a frame are summed in groups of `factor`, to give window + lag_max points.
+ * The frame has a pitch if its first `window` points correlate with those at some lag. A higher
+ * pitch also repeats at a multiple of its period. A smooth signal is like itself at every short
+ * lag, so the correlation must first have fallen to nothing. */
+struct pitch_test {
+    int32_t factor, window, lag_min, lag_max;
+};
+
+enum { PITCH_POINTS_MAX = 336 };
+#define PITCH_CORRELATION_MIN 0.75
+
+HOST_DEVICE static inline int64_t pitch_reach(struct pitch_test test)
+{
+    return (int64_t)(test.window + test.lag_max) * test.factor;
+}
+
+/* For a span's frame. One whose samples reach beyond the recording has no pitch. */
+HOST_DEVICE static inline int64_t pitch_first_sample(const struct audio_span *span,
+                                                     struct pitch_test test, int32_t frame)
+{
+    double shift = (double)span->sample_count / span->frame_count;
+    return (int64_t)((span->first_frame + frame + 0.5) * shift) - pitch_reach(test) / 2;
+}
+
+HOST_DEVICE static inline bool pitch_correlates(float product, float energy, float lagged_energy)
+{
+    return product > 0 && product * product > PITCH_CORRELATION_MIN * PITCH_CORRELATION_MIN *
+                                                  energy * lagged_energy;
+}
 
 /* A row for each frame. The energy is measured after pre-emphasis. */
 struct feature_rows {
     float *mfcc, *fbank, *log_energy;
+    bool *has_pitch; /* NULL if it is not wanted */
 };
 
 struct features_op {
@@ -60,6 +92,7 @@ struct features_op {
     int32_t cepstra, mfcc_bins, fbank_bins;
     bool use_energy;
     float dither_scale;
+    struct pitch_test pitch;
     const float *window, *dct, *weights;
     const struct mel_triangle *triangles; /* [mfcc_bins + fbank_bins] */
     int32_t frames, span_count;

@@ -115,7 +115,7 @@ static int extract(struct augmenter *a, const struct utterance *u, struct uttera
     /* First the energies, which nothing reads, and then the frames that are merged. */
     SCOPED_FREE float *spare = mem_alloc(frames, MAX(cepstra, bins) * sizeof *spare);
     struct feature_rows rows = {arena_alloc(arena, frames, cepstra * sizeof(float)),
-                                arena_alloc(arena, frames, bins * sizeof(float)), spare};
+                                arena_alloc(arena, frames, bins * sizeof(float)), spare, NULL};
     struct waveform wave = {a->audio.samples.items, a->audio.samples.count, rng_next(&a->rng)};
     if (extractor_run(a->extractor, &a->space, &wave, 1, rows, err))
         return -1;

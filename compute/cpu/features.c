@@ -122,6 +122,8 @@ void cpu_features(struct backend *b, const struct features_op *op, struct featur
     for (int32_t t = 0; t < PANEL_COLUMNS; t++)
         x.frames[t] = arena_new(&arena, float, op->padded + PANEL_COLUMNS);
     for (const struct audio_span *span = op->spans; span < op->spans + op->span_count; span++) {
+        for (int32_t t = 0; out.has_pitch && t < span->frames; t++)
+            out.has_pitch[span->first_row + t] = span_has_pitch(span, op->pitch, t);
         if (op->dither_scale > 0)
             dither(span, op->dither_scale);
         for (int32_t first = 0; first < span->frames; first += PANEL_COLUMNS)

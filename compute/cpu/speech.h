@@ -15,6 +15,8 @@ void cpu_refiner(struct backend *b, const struct refiner_op *op);
 int cpu_beam_search(struct backend *b, const struct beam_op *op, const struct beam_sink *sink,
                     struct error *err);
 
+bool span_has_pitch(const struct audio_span *span, struct pitch_test test, int32_t frame);
+
 /* Applies CMVN, and appends `orders - 1` orders of deltas: `out` is [frames][orders * dim]. */
 void cmvn_apply(const float *features, int32_t frames, int32_t dim, const float *cmvn,
                 int32_t orders, float *out);

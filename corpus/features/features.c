@@ -1,6 +1,7 @@
 #include "corpus/features/features.h"
 
 #include "base/progress.h"
+#include "corpus/features/voicing.h"
 
 enum { SPACE_BYTES = 32 << 20, SLACK_BYTES = 4096 };
 
@@ -144,7 +145,8 @@ struct extractor *extractor_new(const struct feature_options *options, struct er
                                  .mfcc_bins = options->mfcc_bins,
                                  .fbank_bins = options->fbank_bins,
                                  .use_energy = options->use_energy,
-                                 .dither_scale = (float)(options->dither / DITHER_DEVIATION)};
+                                 .dither_scale = (float)(options->dither / DITHER_DEVIATION),
+                                 .pitch = pitch_test_at(options->sample_rate)};
     if (configure(x, err) == 0)
         return x;
     extractor_free(x);
@@ -191,76 +193,9 @@ int extractor_open_space(const struct extractor *extractor, struct workspace *sp
                           SPACE_BYTES, err);
 }
 
-/* The spans whose samples have been sent, and where their results go on the host. */
-struct queue {
-    struct workspace *space;
-    struct features_op op;
-    VECTOR(struct audio_span) spans;
-    struct feature_rows out;
-    size_t tables_end;
-};
-
-static int run_queue(struct queue *q, struct error *err)
+struct feature_queue feature_queue_start(const struct extractor *extractor, struct workspace *space)
 {
-    struct workspace *space = q->space;
-    float **host[] = {&q->out.mfcc, &q->out.fbank, &q->out.log_energy};
-    size_t frames = (size_t)q->op.frames;
-    size_t values[] = {frames * (size_t)q->op.cepstra, frames * (size_t)q->op.fbank_bins, frames};
-    float *rows[COUNT_OF(host)];
-    q->op.span_count = (int32_t)q->spans.count;
-    q->op.spans = workspace_put(space, q->spans.items, q->spans.count, sizeof *q->op.spans);
-    for (size_t i = 0; i < COUNT_OF(host); i++)
-        rows[i] = workspace_take_for(space, *host[i], values[i] * sizeof(float));
-    workspace_ops(space)->features(space->backend, &q->op,
-                                   (struct feature_rows){rows[0], rows[1], rows[2]});
-    int status = 0;
-    for (size_t i = 0; i < COUNT_OF(host) && status == 0; *host[i] += values[i], i++)
-        status = workspace_get(space, *host[i], rows[i], values[i] * sizeof(float), err);
-    workspace_rewind(space, q->tables_end);
-    q->spans.count = 0;
-    q->op.frames = 0;
-    progress_tick();
-    return status;
-}
-
-/* How many frames another span may have. Its samples reach a frame's length past both its ends. */
-static size_t room_of(const struct queue *q)
-{
-    size_t row = (size_t)q->op.cepstra + (size_t)q->op.fbank_bins + 1;
-    size_t taken = q->space->used + SLACK_BYTES + (q->spans.count + 1) * sizeof(struct audio_span) +
-                   ((size_t)q->op.frames * row + 3 * (size_t)q->op.length) * sizeof(float);
-    return (q->space->bytes - MIN(taken, q->space->bytes)) /
-           (((size_t)q->op.shift + row) * sizeof(float));
-}
-
-static int add_recording(struct queue *q, const struct extractor *x, const struct waveform *wave,
-                         struct error *err)
-{
-    struct features_op *op = &q->op;
-    int64_t start = x->options.snip_edges ? 0 : op->shift / 2 - op->length / 2;
-    for (size_t left = (size_t)extractor_frames(x, wave->count); left > 0;) {
-        if (room_of(q) == 0 && run_queue(q, err))
-            return -1;
-        int32_t frames = (int32_t)MIN(left, room_of(q));
-        int64_t next = start + (int64_t)frames * op->shift;
-        int64_t first = MAX(start - op->length, 0);
-        int64_t end = MIN(next + 2 * (int64_t)op->length, (int64_t)wave->count);
-        float *sent =
-            workspace_put(q->space, wave->samples + first, (size_t)(end - first), sizeof *sent);
-        vector_push(&q->spans, (struct audio_span){sent, first, end, (int64_t)wave->count, start,
-                                                   wave->seed, op->frames, frames});
-        op->frames += frames;
-        left -= (size_t)frames;
-        start = next;
-    }
-    return 0;
-}
-
-int extractor_run(const struct extractor *extractor, struct workspace *space,
-                  const struct waveform *waves, size_t count, struct feature_rows out,
-                  struct error *err)
-{
-    struct queue q = {.space = space, .op = extractor->op, .out = out};
+    struct feature_queue q = {extractor, space, .op = extractor->op};
     struct features_op *op = &q.op;
     op->window = workspace_put(space, op->window, (size_t)op->length, sizeof(float));
     op->dct =
@@ -270,11 +205,105 @@ int extractor_run(const struct extractor *extractor, struct workspace *space,
         workspace_put(space, op->triangles, (size_t)op->mfcc_bins + (size_t)op->fbank_bins,
                       sizeof *op->triangles);
     q.tables_end = space->used;
+    return q;
+}
+
+void feature_queue_free(struct feature_queue *q)
+{
+    free(q->spans.items);
+}
+
+struct feature_rows feature_queue_rows(const struct feature_queue *q, struct feature_rows rows,
+                                       size_t first)
+{
+    return (struct feature_rows){
+        rows.mfcc + first * (size_t)q->op.cepstra, rows.fbank + first * (size_t)q->op.fbank_bins,
+        rows.log_energy + first, rows.has_pitch ? rows.has_pitch + first : NULL};
+}
+
+static int run_spans(struct feature_queue *q, struct feature_rows out, struct error *err)
+{
+    struct workspace *space = q->space;
+    size_t frames = (size_t)q->op.frames;
+    size_t column = frames * sizeof(float);
+    out = feature_queue_rows(q, out, q->rows_done);
+    void *host[] = {out.mfcc, out.fbank, out.log_energy, out.has_pitch};
+    size_t bytes[] = {column * (size_t)q->op.cepstra, column * (size_t)q->op.fbank_bins, column,
+                      frames * sizeof(bool)};
+    void *rows[COUNT_OF(host)] = {0};
+    size_t count = COUNT_OF(host) - !out.has_pitch;
+    q->op.span_count = (int32_t)q->spans.count;
+    q->op.spans = workspace_put(space, q->spans.items, q->spans.count, sizeof *q->op.spans);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = workspace_take_for(space, host[i], bytes[i]);
+    workspace_ops(space)->features(space->backend, &q->op,
+                                   (struct feature_rows){rows[0], rows[1], rows[2], rows[3]});
     int status = 0;
     for (size_t i = 0; i < count && status == 0; i++)
-        status = add_recording(&q, extractor, &waves[i], err);
-    status = status ? -1 : run_queue(&q, err);
+        status = workspace_get(space, host[i], rows[i], bytes[i], err);
+    workspace_rewind(space, q->tables_end);
+    q->rows_done += frames;
+    q->spans.count = 0;
+    q->op.frames = 0;
+    progress_tick();
+    return status;
+}
+
+/* A span's samples reach so far past both its ends, for the frames there and their pitch. */
+static int64_t margin_of(const struct features_op *op)
+{
+    return 2 * (int64_t)op->length + pitch_reach(op->pitch);
+}
+
+/* How many frames another span may have. */
+static size_t room_of(const struct feature_queue *q)
+{
+    size_t row = (size_t)q->op.cepstra + (size_t)q->op.fbank_bins + 2;
+    size_t taken = q->space->used + SLACK_BYTES + (q->spans.count + 1) * sizeof(struct audio_span) +
+                   ((size_t)q->op.frames * row + 2 * (size_t)margin_of(&q->op)) * sizeof(float);
+    return (q->space->bytes - MIN(taken, q->space->bytes)) /
+           (((size_t)q->op.shift + row) * sizeof(float));
+}
+
+int feature_queue_add(struct feature_queue *q, const struct waveform *wave, struct feature_rows out,
+                      struct error *err)
+{
+    struct features_op *op = &q->op;
+    int64_t start = q->extractor->options.snip_edges ? 0 : op->shift / 2 - op->length / 2;
+    int32_t total = extractor_frames(q->extractor, wave->count);
+    for (int32_t done = 0, frames = 0; done < total; done += frames) {
+        if (room_of(q) == 0 && run_spans(q, out, err))
+            return -1;
+        frames = (int32_t)MIN((size_t)(total - done), room_of(q));
+        int64_t next = start + (int64_t)frames * op->shift;
+        int64_t first = MAX(start - margin_of(op), 0);
+        int64_t end = MIN(next + margin_of(op), (int64_t)wave->count);
+        float *sent =
+            workspace_put(q->space, wave->samples + first, (size_t)(end - first), sizeof *sent);
+        vector_push(&q->spans, (struct audio_span){sent, first, end, (int64_t)wave->count, start,
+                                                   wave->seed, op->frames, frames, done, total});
+        op->frames += frames;
+        start = next;
+    }
+    return 0;
+}
+
+int feature_queue_run(struct feature_queue *q, struct feature_rows out, struct error *err)
+{
+    int status = q->spans.count > 0 ? run_spans(q, out, err) : 0;
+    q->rows_done = 0;
+    return status;
+}
+
+int extractor_run(const struct extractor *extractor, struct workspace *space,
+                  const struct waveform *waves, size_t count, struct feature_rows out,
+                  struct error *err)
+{
+    SCOPED(feature_queue_free) struct feature_queue q = feature_queue_start(extractor, space);
+    int status = 0;
+    for (size_t i = 0; i < count && status == 0; i++)
+        status = feature_queue_add(&q, &waves[i], out, err);
+    status = status ? -1 : feature_queue_run(&q, out, err);
     workspace_rewind(space, 0);
-    free(q.spans.items);
     return status;
 }

@@ -74,4 +74,26 @@ int extractor_run(const struct extractor *extractor, struct workspace *space,
                   const struct waveform *waves, size_t count, struct feature_rows out,
                   struct error *err);
 
+/* The same in steps. A GPU is sent each waveform as it is added, while that is still in the cache.
+ * The CPU borrows it until the run. */
+struct feature_queue {
+    const struct extractor *extractor;
+    struct workspace *space;
+    struct features_op op;
+    VECTOR(struct audio_span) spans; /* that have been sent */
+    size_t tables_end, rows_done;
+};
+
+struct feature_queue feature_queue_start(const struct extractor *extractor,
+                                         struct workspace *space);
+void feature_queue_free(struct feature_queue *q);
+/* `out` has room for all frames since the last run. It may move between calls, with its contents.
+ */
+int feature_queue_add(struct feature_queue *q, const struct waveform *wave, struct feature_rows out,
+                      struct error *err);
+int feature_queue_run(struct feature_queue *q, struct feature_rows out, struct error *err);
+/* The rows from `first` on. */
+struct feature_rows feature_queue_rows(const struct feature_queue *q, struct feature_rows rows,
+                                       size_t first);
+
 #endif

@@ -3,21 +3,18 @@
 #ifndef DROVER_CORPUS_FEATURES_VOICING_H
 #define DROVER_CORPUS_FEATURES_VOICING_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "compute/speech.h"
 
+struct pitch_test pitch_test_at(int32_t rate);
+
+/* It has either a recording's samples, of which it tests only the frames that it is asked about, or
+ * a back end's answers for all frames. It borrows them. */
 struct pitch_detector {
-    const float *samples; /* borrowed */
+    const float *samples;
     size_t count;
-    int32_t frames, factor, window, span, rate;
-    double shift; /* in samples */
-    float *decimated;
+    int32_t rate, frames;
+    const bool *has_pitch;
 };
-
-struct pitch_detector pitch_detector_open(const float *samples, size_t count, int32_t rate,
-                                          int32_t frames);
-void pitch_detector_close(struct pitch_detector *detector);
 
 bool pitch_is_present(const struct pitch_detector *detector, int32_t frame);
 /* If no frame stands out by its level, raises to AUDIBLE those with a pitch: a vowel with no pause

@@ -39,7 +39,7 @@ static float *features_of(const struct model *model, struct backend *backend, in
     *frames = extractor_frames(extractor, audio.samples.count);
     struct feature_rows rows = {arena_new(&test_arena, float, (*frames * o->cepstra)),
                                 arena_new(&test_arena, float, (*frames * o->fbank_bins)),
-                                arena_new(&test_arena, float, *frames)};
+                                arena_new(&test_arena, float, *frames), NULL};
     assert_ok(extractor_run(extractor, &space,
                             &(struct waveform){audio.samples.items, audio.samples.count, 0}, 1,
                             rows, &test_error));

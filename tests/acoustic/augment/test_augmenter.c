@@ -26,7 +26,7 @@ static struct utterance tones(float level, struct audio_source *source)
         samples[i] *= 32768;
     struct feature_rows rows = {arena_new(&test_arena, float, (FRAMES * CEPSTRA)),
                                 arena_new(&test_arena, float, (FRAMES * BINS)),
-                                arena_new(&test_arena, float, FRAMES)};
+                                arena_new(&test_arena, float, FRAMES), NULL};
     struct extractor *extractor = extractor_new(&FEATURES, &test_error);
     struct workspace space;
     assert_ok(extractor_open_space(extractor, &space, NULL, &test_error));

@@ -221,7 +221,7 @@ static void find_bands(struct feature_options options, double *bands)
     float *rows = arena_new(&test_arena, float, 25 * (1 + options.cepstra));
     assert_ok(extractor_run(extractor, &space,
                             &(struct waveform){samples, (size_t)options.sample_rate / 4, 0}, 1,
-                            (struct feature_rows){rows + 25, rows, rows}, &test_error));
+                            (struct feature_rows){rows + 25, rows, rows, NULL}, &test_error));
     extractor_free(extractor);
     SCOPED_FREE float *weights = features_band_weights(&options, REFINER_BANDS);
     double mean = 0;

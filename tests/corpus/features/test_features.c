@@ -31,7 +31,7 @@ static struct features extract(const struct feature_options *options, float *sam
                          arena_new(&test_arena, float, frames *BINS),
                          arena_new(&test_arena, float, frames)};
     run_on_cpu(extractor, (struct waveform){samples, SAMPLES, 1},
-               (struct feature_rows){f.mfcc, f.fbank, f.energy});
+               (struct feature_rows){f.mfcc, f.fbank, f.energy, NULL});
     extractor_free(extractor);
     return f;
 }
@@ -144,9 +144,8 @@ static void only_a_lasting_pitch_is_held(void **state)
         samples[i] = (float)(voiced ? 1000 * (i % 123 / 123.0) : 300 * rng_normal(&rng));
     }
     memset(loudness, LOUD, sizeof loudness);
-    struct pitch_detector detector = pitch_detector_open(samples, COUNT, RATE, FRAMES);
+    struct pitch_detector detector = {samples, COUNT, RATE, FRAMES, NULL};
     pitch_mark_held(&detector, loudness);
-    pitch_detector_close(&detector);
     for (int t = 4; t < FRAMES; t += t == 45 ? 10 : 1)
         assert_int_equal(loudness[t], t < 50 ? HELD : LOUD);
 }
@@ -169,9 +168,9 @@ static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **sta
         &test_error);
     require(x);
     run_on_cpu(x, (struct waveform){samples, COUNT, 1},
-               (struct feature_rows){mfcc, energy, energy});
+               (struct feature_rows){mfcc, energy, energy, NULL});
     memset(loudness, LOUD, sizeof loudness);
-    struct pitch_detector detector = pitch_detector_open(samples, COUNT, RATE, FRAMES);
+    struct pitch_detector detector = {samples, COUNT, RATE, FRAMES, NULL};
     struct squeeze squeeze = squeeze_plan(x, &detector, mfcc, loudness, false, &test_arena);
     assert_in_range(squeeze.kept, 125, 145);
     assert_near(squeeze_place(squeeze, squeeze.kept), FRAMES, 0);
@@ -191,7 +190,6 @@ static void still_notes_are_squeezed_and_their_edge_and_noise_are_not(void **sta
     /* A note alone would be left with no room for its transcript. */
     detector.frames = FRAMES / 3;
     assert_int_equal(squeeze_plan(x, &detector, mfcc, loudness, false, &test_arena).kept, 0);
-    pitch_detector_close(&detector);
     extractor_free(x);
 }
 
