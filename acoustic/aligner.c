@@ -66,7 +66,7 @@ static int finish_piece(void *context, size_t index, const struct posteriors *po
             return -1;
         const float *phones =
             a->phone_posteriors.items + m->first_row * (size_t)a->hmm->phones.count;
-        struct fit fit = fit_measure(found, a->hmm, phones);
+        struct fit fit = fit_measure_for_verdict(found, a->hmm, phones);
         piece->verdict = fit_verdict(&fit);
         piece->is_suspect = fit_is_suspect(&fit);
         /* Monophones tell speech from noise too poorly to withhold frames from training. */

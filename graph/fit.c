@@ -227,10 +227,15 @@ static double ratio(double cost, double decoy_cost)
     return cost / MAX(decoy_cost, 1);
 }
 
-struct fit fit_measure(const struct alignment *alignment, const struct hmm *hmm,
-                       const float *posteriors)
+static bool needs_no_decoys(const struct fit *fit)
 {
-    struct arena scratch = {0};
+    return fit->speech_frames == 0 || fit->transcript_cost <= EVIDENT_COST * fit->speech_frames;
+}
+
+static struct fit measure(const struct alignment *alignment, const struct hmm *hmm,
+                          const float *posteriors, bool is_for_verdict)
+{
+    SCOPED(arena_free) struct arena scratch = {0};
     struct costs c = costs_of(hmm, posteriors, 0, alignment->frames, &scratch);
     int32_t count = alignment->segment_count;
     int32_t *phones = arena_new(&scratch, int32_t, count);
@@ -246,6 +251,8 @@ struct fit fit_measure(const struct alignment *alignment, const struct hmm *hmm,
     double loop = free_loop_cost(&c, &scratch);
     double open = open_unknown_phone(&c);
     fit.transcript_cost = MAX(string_cost(&c, phones, count, &scratch) - loop, 0);
+    if (is_for_verdict && needs_no_decoys(&fit))
+        return fit;
     fit.decoy_cost = MAX(mean_decoy_cost(&c, hmm, phones, count, &scratch) - loop, 0);
     if (ratio(fit.transcript_cost, fit.decoy_cost) >= DOUBTFUL_MISMATCH) {
         for (int32_t i = 0; i < count; i++)
@@ -253,8 +260,19 @@ struct fit fit_measure(const struct alignment *alignment, const struct hmm *hmm,
         fit.open_mismatch = ratio(string_cost(&c, phones, count, &scratch) - open,
                                   mean_decoy_cost(&c, hmm, phones, count, &scratch) - open);
     }
-    arena_free(&scratch);
     return fit;
+}
+
+struct fit fit_measure(const struct alignment *alignment, const struct hmm *hmm,
+                       const float *posteriors)
+{
+    return measure(alignment, hmm, posteriors, false);
+}
+
+struct fit fit_measure_for_verdict(const struct alignment *alignment, const struct hmm *hmm,
+                                   const float *posteriors)
+{
+    return measure(alignment, hmm, posteriors, true);
 }
 
 static double spread(const struct fit *fit)
@@ -279,7 +297,7 @@ double fit_chance_cost(const struct fit *fit)
 
 enum verdict fit_verdict(const struct fit *fit)
 {
-    if (fit->speech_frames == 0 || fit->transcript_cost <= EVIDENT_COST * fit->speech_frames)
+    if (needs_no_decoys(fit))
         return VERDICT_FITS;
     bool is_clear = fit->transcript_cost >= CLEAR_COST * fit->speech_frames;
     if (is_clear && fit->heard_frames < HEARD_SHARE_MIN * fit->speech_frames)

@@ -31,6 +31,9 @@ bool fit_is_evident(const struct alignment *alignment, const struct hmm *hmm);
 /* `posteriors` is [frames][phones], here and below. */
 struct fit fit_measure(const struct alignment *alignment, const struct hmm *hmm,
                        const float *posteriors);
+/* Leaves out the decoys where neither of the next two functions would heed them. */
+struct fit fit_measure_for_verdict(const struct alignment *alignment, const struct hmm *hmm,
+                                   const float *posteriors);
 enum verdict fit_verdict(const struct fit *fit);
 /* Whether it fits too badly to be trained on. */
 bool fit_is_suspect(const struct fit *fit);

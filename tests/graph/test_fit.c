@@ -56,6 +56,9 @@ static enum verdict judge(const char *said, const char *written, float wrong)
     struct alignment alignment = align(written, posteriors);
     struct fit fit = fit_measure(&alignment, &hmm, posteriors);
     require(!fit_is_evident(&alignment, &hmm) || fit_verdict(&fit) == VERDICT_FITS);
+    struct fit quick = fit_measure_for_verdict(&alignment, &hmm, posteriors);
+    assert_int_equal(fit_verdict(&quick), fit_verdict(&fit));
+    assert_int_equal(fit_is_suspect(&quick), fit_is_suspect(&fit));
     return fit_verdict(&fit);
 }
 
