@@ -392,30 +392,50 @@ size_t search_bytes(backend *b, const trellis *t, int32_t frames)
            frames * OCCUPANCIES_PER_FRAME * sizeof(found_occupancy) + 12 * WORKSPACE_ALIGNMENT;
 }
 
-// The host's side of sliced_steps.
+// A long array that goes to the GPU in parts, each while it is still in the host's cache.
+template <typename T> struct streamed {
+    T *memory;
+    size_t sent = 0;
+    std::vector<T> unsent;
+
+    size_t size() const
+    {
+        return sent + unsent.size();
+    }
+    void send(backend *b, size_t bytes_min)
+    {
+        if (unsent.size() * sizeof(T) < bytes_min)
+            return;
+        b->ops->upload(b, memory + sent, unsent.data(), unsent.size() * sizeof(T));
+        sent = size();
+        unsent.clear();
+    }
+};
+
+// The host's side of sliced_steps. Both directions keep their steps in one array.
 struct step_slicer {
+    streamed<search_step> &steps;
     std::vector<int2> slices;
-    std::vector<search_step> steps;
     std::vector<int> next; // for each cell of the last trellis, the place of its next step
 
     void add_slices(const std::vector<int> &cell_of_slot, const std::vector<int> &degrees)
     {
         next.resize(degrees.size());
-        int end = steps.size();
+        int end = steps.unsent.size();
         for (size_t first = 0; first < degrees.size(); first += WARP) {
             int degree = 1;
             for (size_t slot = first; slot < std::min(first + WARP, degrees.size()); slot++) {
                 degree = std::max(degree, degrees[cell_of_slot[slot]]);
                 next[cell_of_slot[slot]] = end + slot - first;
             }
-            slices.push_back({end, degree});
+            slices.push_back({int(steps.sent) + end, degree});
             end += WARP * degree;
         }
-        steps.resize(end, {0, -INFINITY});
+        steps.unsent.resize(end, {0, -INFINITY});
     }
     void add_step(int cell, int other_slot, float log_probability)
     {
-        steps[std::exchange(next[cell], next[cell] + WARP)] = {other_slot, log_probability};
+        steps.unsent[std::exchange(next[cell], next[cell] + WARP)] = {other_slot, log_probability};
     }
 };
 
@@ -442,9 +462,10 @@ struct layout {
     char *next;
     bool goes_backward;
     std::vector<search_piece> pieces;
-    std::vector<search_slot> slots;
+    streamed<search_slot> slots;
+    streamed<search_step> steps;
     std::vector<int32_t> columns;
-    step_slicer ins, outs;
+    step_slicer ins{steps}, outs{steps};
     int frames = 0;
     search_batch batch;
     launch_shape shape;
@@ -476,7 +497,8 @@ struct layout {
         if (goes_backward)
             outs.add_slices(cell_of, out_degrees);
         const size_t first = slots.size();
-        slots.resize(first + slots_for(t), {0, 0, -INFINITY, -INFINITY, -INFINITY});
+        slots.unsent.resize(slots.unsent.size() + slots_for(t),
+                            {0, 0, -INFINITY, -INFINITY, -INFINITY});
         columns.resize(slots.size());
         auto log_of = [](float p) { return p > 0 ? logf(p) : -INFINITY; };
         for (int i = 0; i < t.cell_count; i++) {
@@ -491,7 +513,8 @@ struct layout {
                                                     : s->log_probability;
             }
             const cell &c = t.cells[i];
-            slots[first + slot_of[i]] = {i, c.phone, log_of(c.start), log_of(c.final), log_loop};
+            slots.unsent[first - slots.sent + slot_of[i]] = {i, c.phone, log_of(c.start),
+                                                             log_of(c.final), log_loop};
             columns[first + slot_of[i]] = c.column;
         }
     }
@@ -499,37 +522,39 @@ struct layout {
     // False if there is no room.
     bool fill(const search_op &op)
     {
-        size_t bytes = 0, slot_count = 0, steps = 0, shared_bytes = 0;
+        constexpr size_t PART_BYTES = 256 << 10;
+        size_t bytes = 0, slot_count = 0, steps_max = 0, shared_bytes = 0;
         int width = 0;
         for (const search *s = op.searches; s < op.searches + op.count; s++) {
             const trellis &t = *s->trellis;
             if ((bytes += search_bytes(b, &t, s->frames)) > op.scratch_bytes)
                 return false;
-            slot_count += slots_for(t);
-            steps += step_room(t);
-            shared_bytes = std::max(shared_bytes, shared_bytes_for(t));
-            width = std::max({width, t.cell_count, t.column_count});
-        }
-        slots.reserve(slot_count);
-        ins.steps.reserve(steps / 2);
-        outs.steps.reserve(goes_backward ? steps / 2 : 0);
-        for (const search *s = op.searches; s < op.searches + op.count; s++) {
-            const trellis &t = *s->trellis;
             const int stride = lattice_stride(slots_for(t));
-            pieces.push_back({frames, s->frames, int(slots.size()), slots_for(t), t.column_count,
+            pieces.push_back({frames, s->frames, int(slot_count), slots_for(t), t.column_count,
                               stride, s->scale, s->scores,
                               take<float>(size_t(s->frames + 1) * stride),
                               take<float>(s->frames / RESCALE_FRAMES + 1)});
-            add_trellis(t);
             frames += s->frames;
+            slot_count += slots_for(t);
+            steps_max += step_room(t);
+            shared_bytes = std::max(shared_bytes, shared_bytes_for(t));
+            width = std::max({width, t.cell_count, t.column_count});
         }
-        if (bytes + (ins.steps.size() + outs.steps.size()) * sizeof(search_step) >
-            op.scratch_bytes + steps * sizeof(search_step))
-            return false;
+        steps_max += (op.scratch_bytes - bytes) / sizeof(search_step);
+        columns.reserve(slot_count);
+        batch.slots = slots.memory = take<search_slot>(slot_count);
+        batch.ins.steps = batch.outs.steps = steps.memory = take<search_step>(0);
+        for (const search *s = op.searches; s < op.searches + op.count; s++) {
+            add_trellis(*s->trellis);
+            if (steps.size() > steps_max)
+                return false;
+            slots.send(b, PART_BYTES);
+            steps.send(b, PART_BYTES);
+        }
+        take<search_step>(steps.size());
         // The small arrays go last, in the same turn on a shared GPU as the kernel.
-        batch.ins.steps = put(ins.steps);
-        batch.outs.steps = put(outs.steps);
-        batch.slots = put(slots);
+        steps.send(b, 0);
+        slots.send(b, 0);
         batch.columns = put(columns);
         batch.ins.slices = put(ins.slices);
         batch.outs.slices = put(outs.slices);
