@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum { VALUE_LENGTH = 2, RECORDS_MIN = 16, READ_RECORDS_MAX = 1 << 14, TICK_RECORDS = 1 << 16 };
-enum { RECENT_BITS = 14 };
+enum { RECENT_BITS = 14, FEW_RECORDS = 8 };
 
 /* A sorted run: the records that have been read, and the place of the rest in the file. */
 struct run {
@@ -95,13 +95,22 @@ static void swap_records(uint32_t *a, uint32_t *b, size_t length)
     }
 }
 
+static void sort_few(struct sorter *s, size_t first, size_t end)
+{
+    for (size_t next = first + 1; next < end; next++) {
+        for (size_t at = next;
+             at > first && compare_keys(s, record_at(s, at - 1), record_at(s, at)) > 0; at--)
+            swap_records(record_at(s, at - 1), record_at(s, at), s->length);
+    }
+}
+
 /* Multikey quicksort (Bentley and Sedgewick), which needs no second buffer and is quick where keys
  * repeat. The records agree before `column`. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void sort_range(struct sorter *s, size_t first, size_t end, size_t column)
 {
     const size_t length = s->length;
-    for (; end - first > 1 && column < s->key_length; column++) {
+    for (; end - first > FEW_RECORDS && column < s->key_length; column++) {
         uint32_t pivot = record_at(s, first + rng_next(&s->pivots) % (end - first))[column];
         size_t less = first;
         size_t greater = end;
@@ -123,6 +132,8 @@ static void sort_range(struct sorter *s, size_t first, size_t end, size_t column
         first = less;
         end = greater;
     }
+    if (column < s->key_length)
+        sort_few(s, first, end);
 }
 
 static void sort_and_sum(struct sorter *s)
