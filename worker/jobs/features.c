@@ -120,7 +120,10 @@ static int take_part(void *context, struct audio *audio, struct error *err)
 static int read_all(struct features_job *r, const struct source_entry *all)
 {
     r->out = job_begin_spool(r->job, FORMAT_FEATURES);
-    shard_write_header(&r->shard, &r->out.tail);
+    /* Room that stays untouched costs nothing, and growing would copy the features again. */
+    struct buffer *tail = &r->out.tail;
+    tail->data = mem_grow(tail->data, &tail->capacity, HELD_BYTES_MAX, 1);
+    shard_write_header(&r->shard, tail);
     for (int32_t i = 0; i < r->shard.count; i++) {
         if (read_utterance(r, &all[i]))
             return -1;
