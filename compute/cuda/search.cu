@@ -20,6 +20,7 @@ constexpr int THREADS_MIN = 128, THREADS_MAX = 1024;
 constexpr int RESCALE_FRAMES = 16, PREFETCH_FRAMES = 4;
 // A thread keeps so many of its slots in registers. That is all of them, for 20 s of speech.
 constexpr int KEPT_SLOTS = 3;
+constexpr int STEPS_AT_ONCE = 4;
 constexpr int STATIC_SHARED_BYTES = 1024;
 constexpr float NEVER = -1e30F;
 // The log of an occupancy that adds nothing to a cell's visits.
@@ -134,9 +135,24 @@ struct piece_view {
         take_step(slot.first, true);
         if (slot.step_count > 1)
             take_step(slot.second, false);
+        if (slot.step_count <= 2)
+            return;
+        // The whole block waits for the slots with the most steps, so their loads overlap.
+        const int2 slice = slice_of(all, slot.index);
 #pragma unroll 1
-        for (int k = 2; k < slot.step_count; k++)
-            take_step(step_of(all, slice_of(all, slot.index), k), false);
+        for (int k = 2; k < slot.step_count; k += STEPS_AT_ONCE) {
+            int2 steps[STEPS_AT_ONCE];
+            float through[STEPS_AT_ONCE];
+#pragma unroll
+            for (int i = 0; i < STEPS_AT_ONCE; i++)
+                steps[i] = step_of(all, slice, min(k + i, slot.step_count - 1));
+#pragma unroll
+            for (int i = 0; i < STEPS_AT_ONCE; i++)
+                through[i] = values[steps[i].x] + __int_as_float(steps[i].y);
+#pragma unroll
+            for (int i = 0; i < STEPS_AT_ONCE; i++)
+                take(steps[i].x, k + i < slot.step_count ? through[i] : -INFINITY, false);
+        }
     }
     __device__ float log_sum(const sliced_steps &all, const active_slot &slot, int frame) const
     {
