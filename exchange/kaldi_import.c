@@ -358,13 +358,6 @@ void import_summary_write(const struct import_summary *summary, struct buffer *o
     put_i32(out, summary->longest);
 }
 
-static void add_stored(double *sums, size_t count, struct reader *in)
-{
-    const double *terms = get_array(in, count, sizeof *terms);
-    for (size_t i = 0; i < count && !in->failed; i++)
-        sums[i] += terms[i];
-}
-
 int import_summary_add_stored(struct import_summary *whole, struct reader *in, struct arena *arena,
                               struct error *err)
 {
@@ -380,8 +373,8 @@ int import_summary_add_stored(struct import_summary *whole, struct reader *in, s
                     "%s has %d columns, and %s has %d; make all features in one way", first_entry,
                     inputs, whole->first_entry, whole->inputs);
     whole->classes = MAX(whole->classes, classes);
-    add_stored(whole->sums, cmvn_sums_length(inputs), in);
-    add_stored(whole->counts, (size_t)classes, in);
+    get_and_add(in, whole->sums, cmvn_sums_length(inputs));
+    get_and_add(in, whole->counts, (size_t)classes);
     whole->labelled += get_i64(in);
     whole->unmatched += get_i64(in);
     int32_t left = get_bounded(in, 0, INT32_MAX);
