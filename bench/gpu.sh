@@ -14,7 +14,7 @@ DROVER_TEST_GPU=required "$bundle/scripts/run-tests" "$bundle" >"$out/log" || st
 grep -vE '^(==|\[=|\[ +(OK|PASSED))' "$out/log"
 
 echo "== tests of the plain plug-in"
-for name in backends network spectral_update egs_feed feature_batch batches; do
+for name in backends network spectral_update egs_feed feature_batch drivers; do
     DROVER_CUDA_PLAIN=1 DROVER_TEST_GPU=required "$bundle/scripts/run-tests" "$bundle" $name >"$out/log" || status=1
     grep -E 'FAILED|passed' "$out/log"
 done
@@ -29,6 +29,7 @@ echo "== compute-sanitizer"
 for tool in memcheck initcheck synccheck racecheck; do
     sanitize --tool $tool "$bundle/tests/compute/test_backends"
 done
+sanitize --tool racecheck "$bundle/tests/acoustic/test_drivers"
 sanitize --tool memcheck "$bundle/tests/nnet/test_network"
 sanitize --tool memcheck "$bundle/tests/nnet/test_spectral_update"
 sanitize --tool memcheck "$bundle/tests/worker/io/test_egs_feed"

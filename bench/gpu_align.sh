@@ -12,20 +12,12 @@ model=${6:-$out/trained/model.drover}
 "$2" "$corpus" "$out/many" "$5"
 sync -f "$out"
 
-for run in 1 2; do
-    nvidia-smi --query-gpu=utilization.gpu --format=csv,noheader,nounits -lms 100 >"$out/busy" &
-    started=$EPOCHREALTIME
-    quietly align "$out/many" "$lexicon" "$out/run$run" --model "$model" --gpu yes
-    ended=$EPOCHREALTIME
-    kill $!
-    awk -F '\t' -v from="$started" -v to="$ended" 'NR == FNR { busy += $1; samples++ }
-        $2 == "aligned" { seconds += $5 }
-        END { printf "%.1f h in %.2f s: %.0f times real time; the GPU is busy for %.0f%%\n",
-            seconds / 3600, to - from, seconds / (to - from), busy / samples }' \
-        "$out/busy" "$out/run$run/utterances.tsv"
-    timeline "$out/run$run"
+for turn in 1 2; do
+    watched "$out/run$turn" align "$out/many" "$lexicon" --model "$model" --gpu yes
+    timeline "$out/run$turn"
     grep note "$out/log" || true
 done
+cmp "$out/run1/phones.ctm" "$out/run2/phones.ctm"
 
 mkdir "$out/few"
 find "$out/many" -mindepth 1 -maxdepth 1 -type d | sort | head -3 | xargs -d '\n' cp -rl -t "$out/few"

@@ -1,6 +1,6 @@
 #!/bin/sh
-# The nnet stage of a default run, against what `drover bench train` predicts for its frames. From 28 hours
-# the default network is that benchmark's tdnn-1024; build/bench/copies makes so much speech.
+# The stages of a default run, and its nnet stage against what `drover bench train` predicts for its frames.
+# From 28 hours the default network is that benchmark's tdnn-1024; build/bench/copies makes so much speech.
 # usage: gpu_stage.sh DROVER CORPUS LEXICON [OPTIONS]
 set -eu
 drover=${1:?usage: gpu_stage.sh DROVER CORPUS LEXICON [OPTIONS]} corpus=$2 lexicon=$3
@@ -8,7 +8,7 @@ shift 3
 . "$(dirname "$0")/common.sh"
 . "$(dirname "$0")/gpu_common.sh"
 
-quietly align "$corpus" "$lexicon" "$out/run" --gpu yes "$@"
+watched "$out/run" align "$corpus" "$lexicon" --gpu yes "$@"
 grep '^Aligned\|^note' "$out/log"
 timeline "$out/run"
 query "$out/run" "SELECT printf('  iteration %d: %d steps in %.2f s, %d shards read', iteration,
