@@ -56,11 +56,12 @@ struct tier {
     struct tier_augmentation augmentation;
     /* A stride of 0 ends them. They take the place of the layers that reach under 3 frames. */
     struct tier_convolution convolutions[6];
+    double replicas_levelling; /* for several on GPUs; 0 if it is the same */
 };
 
 static const struct tier TIERS[] = {
     {1e6, 192, 32, 8, 8, 6, 5e-3, 1.5, 1, {2, 1, 2}, .l2 = 0},
-    {1e7, 512, 32, 64, 64, 3, 1.5e-3, 3, 1, {2, 1, 1, 2, 2}, .l2 = 0},
+    {1e7, 512, 32, 64, 64, 3, 1.5e-3, 3, 1, {2, 1, 1, 2, 2}, .replicas_levelling = 4.5},
     {INFINITY, 1024, 64, 256, 64, 2, 5e-4, 6, 0, {2, 1, 1, 3, 3, 3}, .l2 = 0},
 };
 
@@ -68,13 +69,13 @@ static const struct tier TIERS[] = {
 // clang-format off
 static const struct tier LFMMI_TIERS[] = {
     {4e5, 192, 150, 8, 8, 50, 3e-3, 1.5, 0, {2, 1, 3, 3}, 48,
-     0.3, 0.05, {3, 0.1, 1, 1, 1}, {{2, 2, 16}, {1, 2, 32}, {3, 2, 32}}},
+     0.3, 0.05, {3, 0.1, 1, 1, 1}, {{2, 2, 16}, {1, 2, 32}, {3, 2, 32}}, 0},
     {1e6, 384, 150, 32, 32, 60, 3e-3, 2, 0, {2, 1, 1, 3, 3, 3, 3, 3}, 64,
-     0.3, 0.05, {3, 0.1, 2, 2, 1.5}, {{1, 1, 16}, {1, 2, 32}, {1, 2, 64}}},
+     0.3, 0.05, {3, 0.1, 2, 2, 1.5}, {{1, 1, 16}, {1, 2, 32}, {1, 2, 64}}, 0},
     {1e7, 768, 150, 128, 128, 60, 3e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3}, 96,
-     0.4, 0.07, {5, 0.16, 3, 3, 1.5}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}},
+     0.4, 0.07, {5, 0.16, 3, 3, 1.5}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}, 0},
     {INFINITY, 1024, 150, 128, 128, 5, 1.5e-3, 3, 0, {2, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3}, 128,
-     0.05, 0, {3, 0.1, 2, 2, 1}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}},
+     0.05, 0, {3, 0.1, 2, 2, 1}, {{2, 1, 32}, {1, 2, 48}, {1, 1, 48}, {1, 2, 96}, {1, 1, 96}}, 0},
 };
 // clang-format on
 
@@ -297,11 +298,14 @@ int32_t schedule_levelling_minibatches(const struct plan *plan)
                           LEVELLING_MINIBATCHES_MAX);
 }
 
-/* A small corpus gets a lower gain, or the network overfits it. */
+/* A small corpus gets a lower gain, or the network overfits it. Replicas take fewer steps than one
+ * network, and their mean has less noise in its weak directions, so they can take a higher one. */
 double schedule_levelling(const struct plan *plan)
 {
-    return recipe_number(plan->recipe, "nnet.levelling",
-                         fine_tunes_network(plan) ? 1 : tier_of(plan)->levelling);
+    const struct tier *tier = tier_of(plan);
+    bool has_replicas = gpu_count(plan) > 0 && schedule_replicas(plan) > 1;
+    double usual = MAX(tier->levelling, has_replicas ? tier->replicas_levelling : 0);
+    return recipe_number(plan->recipe, "nnet.levelling", fine_tunes_network(plan) ? 1 : usual);
 }
 
 int32_t schedule_sync_minibatches(const struct plan *plan)

@@ -46,6 +46,17 @@ static void each_gpu_gets_a_replica_with_steps_enough(void **state)
     }
 }
 
+static void replicas_on_gpus_are_levelled_more_unless_the_recipe_says(void **state)
+{
+    struct plan one = plan_of(5, 1, true);
+    struct plan two = plan_of(5, 2, false);
+    require(schedule_levelling(&two) > schedule_levelling(&one));
+    json_set_real(two.recipe, "nnet.levelling", 2);
+    assert_near(schedule_levelling(&two), 2, 0);
+    free_plan(&one);
+    free_plan(&two);
+}
+
 /* Walks the iterations. Returns the share of the shards that one replica alone is given. */
 static double check_jobs(struct plan *plan)
 {
@@ -137,6 +148,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_gpu_gets_a_replica_with_steps_enough),
+        cmocka_unit_test(replicas_on_gpus_are_levelled_more_unless_the_recipe_says),
         cmocka_unit_test(lf_mmi_convolves_any_filterbank_but_not_cepstra),
         cmocka_unit_test(jobs_are_bounded_and_a_replica_keeps_its_shards),
         cmocka_unit_test(a_training_that_is_cut_short_still_ends_with_a_network_fit_to_score)};
