@@ -1,27 +1,23 @@
 #include "coordinator/plan/job_specs.h"
 
-#include "base/files/manifest.h"
 #include "base/random.h"
 #include "base/settings/defaults.h"
 #include "coordinator/plan/gmm_specs.h"
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/lfmmi_specs.h"
+#include "coordinator/plan/output_specs.h"
 #include "coordinator/plan/phases.h"
 #include "coordinator/plan/subset.h"
-#include "schemas/paths.h"
 #include "schemas/recipe/recipe.h"
 #include "schemas/wire/shell.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A table of the phones in so much speech has two or three gigabytes. */
-#define TABLE_SECONDS_MAX (1000 * 3600.0)
-#define LATTICE_BEAM 8.0
 /* The phones and words of about ten hours. Their edges are more than teaching the refiner draws. */
 #define TAUGHT_SPANS_MAX 500000.0
 
-static int32_t index_of(const json_t *spec)
+int32_t spec_index(const json_t *spec)
 {
     return json_get_int(spec, "shard");
 }
@@ -29,7 +25,7 @@ static int32_t index_of(const json_t *spec)
 int64_t spec_seed(const struct plan *plan, const json_t *spec)
 {
     struct rng rng = rng_stream((uint64_t)json_get_i64(plan->recipe, "seed"),
-                                (uint64_t)plan->iteration << 32 | (uint32_t)index_of(spec));
+                                (uint64_t)plan->iteration << 32 | (uint32_t)spec_index(spec));
     return (int64_t)(rng_next(&rng) >> 1);
 }
 
@@ -38,13 +34,6 @@ int32_t per_shard(const struct plan *plan)
     if (PHASES[plan->phase].on_stage_subset)
         return subset_stage_shards(plan, PHASES[plan->phase].stage);
     return corpus_count(plan_corpus(plan), FORMAT_TRANSCRIPTS);
-}
-
-/* "" for no archives. */
-static const char *archive_form(const json_t *recipe)
-{
-    const char *form = json_get_text(recipe, "export.kaldi");
-    return strcmp(form, "no") == 0 ? "" : form;
 }
 
 void spec_check(const struct plan *plan, json_t *spec)
@@ -62,13 +51,13 @@ int32_t per_listing(const struct plan *plan)
 void spec_check_part(const struct plan *plan, json_t *spec)
 {
     spec_check(plan, spec);
-    plan_add_input(plan, spec, FORMAT_LISTING, index_of(spec));
+    plan_add_input(plan, spec, FORMAT_LISTING, spec_index(spec));
 }
 
 void spec_test_part(const struct plan *plan, json_t *spec)
 {
     spec_check_part(plan, spec);
-    job_spec_set(spec, part, index_of(spec), per_listing(plan));
+    job_spec_set(spec, part, spec_index(spec), per_listing(plan));
 }
 
 void spec_test_merge(const struct plan *plan, json_t *spec)
@@ -84,7 +73,7 @@ int32_t per_folders(const struct plan *plan)
 
 void spec_survey(const struct plan *plan, json_t *spec)
 {
-    plan_add_input(plan, spec, FORMAT_FOLDERS, index_of(spec));
+    plan_add_input(plan, spec, FORMAT_FOLDERS, spec_index(spec));
     job_spec_set(spec, enter, (int32_t)recipe_number(plan->recipe, "jobs.files", JOB_FILES));
 }
 
@@ -107,10 +96,10 @@ int32_t list_jobs(const struct plan *plan)
 
 void spec_list(const struct plan *plan, json_t *spec)
 {
-    int32_t group = index_of(spec) - corpus_count(plan_corpus(plan), FORMAT_ROW_RANGE);
+    int32_t group = spec_index(spec) - corpus_count(plan_corpus(plan), FORMAT_ROW_RANGE);
     set_listed(plan, spec);
     plan_add_input(plan, spec, group < 0 ? FORMAT_ROW_RANGE : FORMAT_FOLDERS,
-                   group < 0 ? index_of(spec) : group);
+                   group < 0 ? spec_index(spec) : group);
     job_spec_set(spec, list, group < 0 ? 0 : plan_corpus(plan)->facts.utterances);
 }
 
@@ -130,7 +119,7 @@ int32_t per_import_part(const struct plan *plan)
 
 void spec_import_index(const struct plan *plan, json_t *spec)
 {
-    plan_add_input(plan, spec, FORMAT_IMPORT_PART, index_of(spec));
+    plan_add_input(plan, spec, FORMAT_IMPORT_PART, spec_index(spec));
 }
 
 /* A part's alignments may be in any part's files, so its job then takes all the parts. */
@@ -139,8 +128,8 @@ void spec_import_part(const struct plan *plan, json_t *spec)
     bool has_egs = json_object_get(plan->recipe, "kaldi.egs");
     spec_check(plan, spec);
     if (has_egs)
-        plan_add_input(plan, spec, FORMAT_IMPORT_PART, index_of(spec));
-    job_spec_set(spec, import_part, has_egs ? 0 : index_of(spec));
+        plan_add_input(plan, spec, FORMAT_IMPORT_PART, spec_index(spec));
+    job_spec_set(spec, import_part, has_egs ? 0 : spec_index(spec));
 }
 
 void spec_optional(const struct plan *plan, json_t *spec)
@@ -222,310 +211,6 @@ void spec_adapting_refiner_egs(const struct plan *plan, json_t *spec)
     set_refiner_egs(plan, spec, true);
 }
 
-/* The group of outputs (base/files/manifest.h) that the present phase belongs to. */
-static char output_group_of(const struct plan *plan)
-{
-    if (PHASES[plan->phase].on_test_set)
-        return GROUP_DECODE;
-    return json_object_get(plan->recipe, "corpus") ? GROUP_ALIGNMENT : GROUP_NETWORK;
-}
-
-/* The stamp follows from the reservation's, and changes with each revision, since jobs that are
- * done again may write fewer files. */
-static void set_output(const struct plan *plan, json_t *spec, const char *reserved_stamp,
-                       const char *other_groups, const char *spared)
-{
-    json_t *basis = json_pack("[s,i]", reserved_stamp, plan->revision);
-    char stamp[STAMP_CHARS + 1];
-    snprintf(stamp, sizeof stamp, "%c%.*s", output_group_of(plan), STAMP_CHARS - 1,
-             json_digest(basis).hex);
-    json_decref(basis);
-    SCOPED(arena_free) struct arena arena = {0};
-    const char *folder =
-        PHASES[plan->phase].on_test_set ? output_decode_folder(plan->test_name, &arena) : "";
-    job_spec_set(spec, output, .out = plan->out, .stamp = stamp, .other_groups = other_groups,
-                 .spared = *folder ? arena_printf(&arena, "!%s", folder) : spared,
-                 .folder = folder);
-}
-
-static void set_exports(const json_t *recipe, json_t *spec)
-{
-    json_auto_t *none = json_array();
-    json_t *formats = json_object_get(recipe, "export.formats");
-    job_spec_set(spec, exports, formats ? formats : none);
-}
-
-static void set_lattices(const json_t *recipe, json_t *spec)
-{
-    bool writes = json_get_bool(recipe, "test.lattices");
-    int32_t nbest = json_get_int(recipe, "test.nbest");
-    bool are_needed = writes || nbest > 0 || json_object_get(recipe, "test.rescore_lm");
-    job_spec_set(spec, lattices,
-                 .lattice_beam =
-                     recipe_number(recipe, "test.lattice_beam", are_needed ? LATTICE_BEAM : 0),
-                 .writes_lattices = writes, .nbest = nbest, .lattice_shard = index_of(spec));
-}
-
-static int32_t table_parts(const struct corpus_state *corpus)
-{
-    return (int32_t)MAX(MIN(ceil(corpus->facts.seconds / TABLE_SECONDS_MAX),
-                            corpus_count(corpus, FORMAT_TRANSCRIPTS)),
-                        1);
-}
-
-static void set_tables(const struct plan *plan, json_t *spec)
-{
-    job_spec_set(spec, tables, corpus_count(plan_corpus(plan), FORMAT_TRANSCRIPTS),
-                 table_parts(plan_corpus(plan)));
-}
-
-int32_t corpus_file_parts(const struct corpus_state *corpus)
-{
-    return CLAMP(MAX(corpus->facts.file_parts, corpus_count(corpus, FORMAT_ROW_RANGE)), 1,
-                 MANIFEST_PARTS_MAX);
-}
-
-static struct corpus_state test_state(const json_t *pair)
-{
-    return (struct corpus_state){json_array_get(pair, 0), json_array_get(pair, 1),
-                                 facts_read(json_array_get(pair, 1))};
-}
-
-int32_t training_file_parts(const struct plan *plan)
-{
-    int32_t parts = corpus_file_parts(&plan->training);
-    json_each_key (name, plan->test_states)
-        parts = MAX(parts, test_state(json_object_get(plan->test_states, name)).facts.file_parts);
-    return parts;
-}
-
-int32_t per_file_part(const struct plan *plan)
-{
-    return PHASES[plan->phase].on_test_set ? corpus_file_parts(&plan->test)
-                                           : training_file_parts(plan);
-}
-
-/* Gives a job one of so many even shares of a format's artifacts, and returns the first's index. */
-static int32_t add_share_of(const struct corpus_state *corpus, json_t *spec, enum format format,
-                            int64_t part, int64_t parts)
-{
-    int64_t count = corpus_count(corpus, format);
-    for (int64_t i = part * count / parts; i < (part + 1) * count / parts; i++)
-        json_array_append(json_array_at(json_object_get(spec, "inputs"), format_name(format)),
-                          json_array_get(corpus_artifacts(corpus, format), (size_t)i));
-    return (int32_t)(part * count / parts);
-}
-
-static int32_t add_share(const struct plan *plan, json_t *spec, enum format format, int64_t part,
-                         int64_t parts)
-{
-    return add_share_of(plan_corpus(plan), spec, format, part, parts);
-}
-
-/* What a run will write and read depends on all its revisions. Returns that recipe, as a new
- * object. */
-static json_t *set_reserve(const struct plan *plan, json_t *spec)
-{
-    json_t *recipe = json_copy((json_t *)plan->submitted);
-    json_auto_t *paths = json_array();
-    revisions_apply(plan->revisions, (struct run_place){INT32_MAX, 0}, recipe);
-    /* Corrections among the outputs are left as they are, so the run cannot lose them. */
-    if (path_holds_textgrids_of(json_get_text(recipe, "corrected"), plan->out))
-        json_object_del(recipe, "corrected");
-    recipe_add_paths(recipe, paths);
-    json_auto_t *test_corpora = test_set_corpora(recipe);
-    json_auto_t *own = test_set_recipe(recipe, plan->test_name);
-    const char *tables = json_object_get(recipe, "kaldi.egs") ? "kaldi.egs" : "kaldi.features";
-    job_spec_set(spec, reserve, .paths = paths, .corpus = json_get_text(recipe, "corpus"),
-                 .test_corpus = json_get_text(own, "test.corpus"), .test_corpora = test_corpora,
-                 .tables = json_get_text(recipe, tables),
-                 .lexicon = json_get_text(recipe, "lexicon"),
-                 .model = json_get_text(recipe, "model"),
-                 .recipe_file = json_get_text(plan->permit, "recipe_file"),
-                 .run = json_get_i64(plan->permit, "run"),
-                 .overwrite = json_get_i64(plan->permit, "overwrite"),
-                 .rival = json_get_real(plan->permit, "rival"),
-                 .inherited_until = json_get_real(plan->permit, "inherited_until"),
-                 .files = (int32_t)recipe_number(recipe, "jobs.files", JOB_FILES));
-    set_output(plan, spec, "", "", "");
-    return recipe;
-}
-
-/* A test set has no archives. */
-static const char *reserved_archives(const struct plan *plan, const json_t *recipe)
-{
-    return output_group_of(plan) == GROUP_ALIGNMENT ? archive_form(recipe) : "";
-}
-
-static void set_corrections(const struct plan *plan, json_t *spec)
-{
-    job_spec_set(spec, corrections, .corrected = json_get_text(plan->recipe, "corrected"),
-                 .encoding = json_get_text(plan->recipe, "input.encoding"),
-                 .overwrites = json_get_i64(plan->permit, "overwrite") != 0);
-    set_output(plan, spec, "", "", "");
-}
-
-/* To find the edited outputs, all of them must be read. */
-int32_t corrections_list_jobs(const struct plan *plan)
-{
-    return path_holds_textgrids_of(json_get_text(plan->recipe, "corrected"), plan->out)
-               ? per_file_part(plan)
-               : 1;
-}
-
-void spec_corrections_list(const struct plan *plan, json_t *spec)
-{
-    set_corrections(plan, spec);
-    job_spec_set(spec, part, index_of(spec), corrections_list_jobs(plan));
-}
-
-void spec_corrections_match(const struct plan *plan, json_t *spec)
-{
-    set_corrections(plan, spec);
-    job_spec_set(spec, deal,
-                 add_share(plan, spec, FORMAT_RECORDINGS, index_of(spec), per_file_part(plan)));
-}
-
-/* Where the files have been matched in parts, it takes only their shards. It needs at least one. */
-void spec_corrections(const struct plan *plan, json_t *spec)
-{
-    const json_t *matched = plan->training.facts.corrected_shards;
-    set_corrections(plan, spec);
-    for (int32_t shard = 0; matched && shard < per_shard(plan); shard++) {
-        char index[sizeof "-2147483648"];
-        snprintf(index, sizeof index, "%d", shard);
-        if (shard == 0 || json_object_get(matched, index)) {
-            plan_add_input(plan, spec, FORMAT_RECORDINGS, shard);
-            plan_add_input(plan, spec, FORMAT_TRANSCRIPTS, shard);
-        }
-    }
-}
-
-static void set_planned_outputs(const struct plan *plan, json_t *spec, int32_t parts)
-{
-    json_auto_t *recipe = set_reserve(plan, spec);
-    const char *form = reserved_archives(plan, recipe);
-    job_spec_set(spec, archives, form);
-    set_exports(recipe, spec);
-    set_lattices(recipe, spec);
-    set_tables(plan, spec);
-    if (*form)
-        add_share(plan, spec, FORMAT_TRANSCRIPTS, index_of(spec), parts);
-}
-
-void spec_reserve(const struct plan *plan, json_t *spec)
-{
-    set_planned_outputs(plan, spec, 1);
-}
-
-void spec_reserve_deal(const struct plan *plan, json_t *spec)
-{
-    int32_t parts = per_file_part(plan);
-    set_planned_outputs(plan, spec, parts);
-    add_share(plan, spec, FORMAT_LISTING, index_of(spec), parts);
-    /* An alignment's outputs must spare the files of the test sets too. */
-    json_each_key (name, PHASES[plan->phase].on_test_set ? NULL : plan->test_states) {
-        struct corpus_state test = test_state(json_object_get(plan->test_states, name));
-        add_share_of(&test, spec, FORMAT_LISTING, index_of(spec), parts);
-    }
-    job_spec_set(spec, deal, add_share(plan, spec, FORMAT_RECORDINGS, index_of(spec), parts));
-    job_spec_set(spec, part, index_of(spec), parts);
-}
-
-void spec_reserve_part(const struct plan *plan, json_t *spec)
-{
-    json_decref(set_reserve(plan, spec));
-    job_spec_set(spec, part, index_of(spec), per_file_part(plan));
-}
-
-void spec_reserve_judge(const struct plan *plan, json_t *spec)
-{
-    json_auto_t *recipe = set_reserve(plan, spec);
-    job_spec_set(spec, archives, reserved_archives(plan, recipe));
-    job_spec_set(spec, judge, plan_corpus(plan)->facts.findings);
-}
-
-void spec_output(const struct plan *plan, json_t *spec)
-{
-    const struct facts *facts = &plan->training.facts;
-    if (output_group_of(plan) == GROUP_ALIGNMENT)
-        set_output(plan, spec, facts->stamp, (char[]){GROUP_NETWORK, '\0'}, facts->spared);
-    else
-        set_output(plan, spec, facts->stamp, output_groups_outdated_by(GROUP_ALIGNMENT), "");
-}
-
-void spec_textgrids(const struct plan *plan, json_t *spec)
-{
-    spec_output(plan, spec);
-    spec_optional(plan, spec);
-    job_spec_set(spec, archives, archive_form(plan->recipe));
-    set_exports(plan->recipe, spec);
-    set_tables(plan, spec);
-    job_spec_set(spec, textgrids, .shard = index_of(spec),
-                 .kaldi_joint = plan->training.facts.kaldi_joint);
-    if (*archive_form(plan->recipe)) {
-        plan_add_input(plan, spec, FORMAT_FEATURES, index_of(spec));
-        plan_add_input(plan, spec, FORMAT_SPEAKERS, index_of(spec));
-    }
-}
-
-static void set_lexicon_source(const struct plan *plan, json_t *spec)
-{
-    static const char *const keys[] = {"lexicon", "language", "input.encoding",
-                                       "input.lexicon_encoding", "input.lexicon_numbers"};
-    json_t *source = json_object();
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        json_object_set(source, keys[i], json_object_get(plan->recipe, keys[i]));
-    job_spec_set(spec, recipe, source);
-    json_decref(source);
-}
-
-int32_t test_table_parts(const struct plan *plan)
-{
-    return table_parts(&plan->test);
-}
-
-/* What the export's jobs take, the largest first. */
-static const enum format EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_PHONE_TIMES,    FORMAT_WORD_ROWS,
-                                       FORMAT_WORD_TIMES, FORMAT_UTTERANCE_ROWS, FORMAT_TABLES,
-                                       FORMAT_VOCABULARY, FORMAT_MODEL};
-
-/* The first so many are tables, which may come in parts. */
-enum { EXPORTED_TABLES = 6 };
-
-int32_t export_jobs(const struct plan *plan)
-{
-    const struct facts *facts = &plan->training.facts;
-    bool has_model = facts->aligned > 0 && !*facts->spared;
-    return EXPORTED_TABLES * (table_parts(&plan->training) - 1) + (int32_t)COUNT_OF(EXPORTED) -
-           !has_model;
-}
-
-void spec_export(const struct plan *plan, json_t *spec)
-{
-    int32_t unsplit = index_of(spec) - EXPORTED_TABLES * table_parts(&plan->training);
-    int32_t parts = unsplit < 0 ? table_parts(&plan->training) : 1;
-    int32_t part = index_of(spec) % parts;
-    enum format format = EXPORTED[unsplit < 0 ? index_of(spec) / parts : EXPORTED_TABLES + unsplit];
-    add_share(plan, spec, format, part, parts);
-    if (format == FORMAT_VOCABULARY) {
-        plan_add_input(plan, spec, FORMAT_MODEL, 0);
-        spec_add_counts(plan, spec);
-    }
-    set_lexicon_source(plan, spec);
-    spec_output(plan, spec);
-    spec_optional(plan, spec);
-    job_spec_set(spec, archives, archive_form(plan->recipe));
-    job_spec_set(spec, export, parts > 1 ? part + 1 : 0);
-}
-
-void spec_prune(const struct plan *plan, json_t *spec)
-{
-    spec_output(plan, spec);
-    job_spec_set(spec, part, index_of(spec), per_file_part(plan));
-    job_spec_set(spec, prune, test_set_count(plan->recipe) > 0);
-}
-
 void spec_hclg(const struct plan *plan, json_t *spec)
 {
     spec_optional(plan, spec);
@@ -545,76 +230,8 @@ void spec_decode(const struct plan *plan, json_t *spec)
         .word_penalty = recipe_number(plan->recipe, "test.word_penalty", usual.word_penalty),
         .beam = json_get_real(plan->recipe, "test.beam"));
 
-    set_lattices(plan->recipe, spec);
+    spec_set_lattices(plan->recipe, spec);
     plan_add_input(plan, spec, FORMAT_RESCORER, 0);
-}
-
-static void set_test_output(const struct plan *plan, json_t *spec)
-{
-    const char others[] = {GROUP_ALIGNMENT, GROUP_NETWORK, '\0'};
-    bool tells_of_others = plan->test_index == 0 && !json_object_get(plan->recipe, "corpus");
-    set_output(plan, spec, plan->test.facts.stamp, tells_of_others ? others : "", "");
-}
-
-void spec_score(const struct plan *plan, json_t *spec)
-{
-    spec_optional(plan, spec);
-    set_exports(plan->recipe, spec);
-    job_spec_set(spec, score, json_get_bool(plan->recipe, "test.show_optional"));
-    set_lattices(plan->recipe, spec);
-    set_tables(plan, spec);
-    plan_add_input(plan, spec, FORMAT_LATTICES, index_of(spec));
-    set_test_output(plan, spec);
-}
-
-static const enum format TEST_EXPORTED[] = {FORMAT_PHONE_ROWS, FORMAT_WORD_ROWS, FORMAT_WORD_TIMES};
-
-int32_t test_export_jobs(const struct plan *plan)
-{
-    return (int32_t)COUNT_OF(TEST_EXPORTED) * test_table_parts(plan);
-}
-
-void spec_test_export(const struct plan *plan, json_t *spec)
-{
-    int32_t parts = test_table_parts(plan);
-    int32_t part = index_of(spec) % parts;
-    add_share(plan, spec, TEST_EXPORTED[index_of(spec) / parts], part, parts);
-    set_test_output(plan, spec);
-    spec_optional(plan, spec);
-    job_spec_set(spec, archives, "");
-    job_spec_set(spec, export, parts > 1 ? part + 1 : 0);
-    spec_check(plan, spec);
-}
-
-void spec_score_part(const struct plan *plan, json_t *spec)
-{
-    add_share(plan, spec, FORMAT_SCORES, index_of(spec), test_table_parts(plan));
-    add_share(plan, spec, FORMAT_RANKINGS, index_of(spec), test_table_parts(plan));
-    set_test_output(plan, spec);
-    set_lattices(plan->recipe, spec);
-    job_spec_set(spec, export, index_of(spec) + 1);
-}
-
-/* Pruning goes through the whole manifest, which has the alignment's outputs too. */
-int32_t test_prune_jobs(const struct plan *plan)
-{
-    return MAX(corpus_file_parts(&plan->test), training_file_parts(plan));
-}
-
-void spec_score_sum(const struct plan *plan, json_t *spec)
-{
-    set_test_output(plan, spec);
-    job_spec_set(spec, score_sum, plan->test_name, .writes_texts = test_table_parts(plan) == 1,
-                 .prunes = test_prune_jobs(plan) == 1);
-    set_lattices(plan->recipe, spec);
-    add_share(plan, spec, FORMAT_RANKINGS, 0, 1);
-}
-
-void spec_test_prune(const struct plan *plan, json_t *spec)
-{
-    set_test_output(plan, spec);
-    job_spec_set(spec, part, index_of(spec), test_prune_jobs(plan));
-    job_spec_set(spec, prune, false);
 }
 
 void spec_empty(const struct plan *plan, json_t *spec)
@@ -629,7 +246,7 @@ int32_t shell_jobs(const struct plan *plan)
 
 void spec_shell(const struct plan *plan, json_t *spec)
 {
-    int32_t task = (int32_t)shell_task_number(plan->recipe, index_of(spec));
+    int32_t task = (int32_t)shell_task_number(plan->recipe, spec_index(spec));
     struct shell_params params = shell_params_of(plan->recipe, task);
     job_spec_write(spec, shell_params, &params);
     json_set_int(spec, "shard", task);

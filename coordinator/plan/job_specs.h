@@ -8,13 +8,10 @@ int32_t per_shard(const struct plan *plan);
 int32_t per_listing(const struct plan *plan);
 int32_t per_folders(const struct plan *plan);
 int32_t per_import_part(const struct plan *plan);
-int32_t corrections_list_jobs(const struct plan *plan);
-int32_t per_file_part(const struct plan *plan);
-int32_t test_table_parts(const struct plan *plan);
-int32_t test_prune_jobs(const struct plan *plan);
-int32_t test_export_jobs(const struct plan *plan);
-int32_t export_jobs(const struct plan *plan);
+int32_t list_jobs(const struct plan *plan);
 int32_t shell_jobs(const struct plan *plan);
+/* The job's place in its step. */
+int32_t spec_index(const json_t *spec);
 /* A seed of the job's own. */
 int64_t spec_seed(const struct plan *plan, const json_t *spec);
 
@@ -23,18 +20,9 @@ int64_t spec_seed(const struct plan *plan, const json_t *spec);
 typedef void spec_builder(const struct plan *plan, json_t *spec);
 
 spec_builder spec_check, spec_check_part, spec_shards, spec_survey, spec_survey_join, spec_list,
-    spec_import_index, spec_import_part, spec_corrections_list, spec_corrections_match,
-    spec_corrections, spec_reserve, spec_reserve_deal, spec_reserve_part, spec_reserve_judge,
-    spec_optional, spec_graphs, spec_estimate, spec_front_end, spec_features, spec_attach,
-    spec_align, spec_adapting_align, spec_refiner_egs, spec_adapting_refiner_egs, spec_output,
-    spec_textgrids, spec_export, spec_prune, spec_hclg, spec_decode, spec_score, spec_score_part,
-    spec_score_sum, spec_test_prune, spec_test_part, spec_test_merge, spec_test_export, spec_shell,
+    spec_import_index, spec_import_part, spec_optional, spec_graphs, spec_estimate, spec_front_end,
+    spec_features, spec_attach, spec_align, spec_adapting_align, spec_refiner_egs,
+    spec_adapting_refiner_egs, spec_hclg, spec_decode, spec_test_part, spec_test_merge, spec_shell,
     spec_empty;
-
-int32_t list_jobs(const struct plan *plan);
-/* The jobs that reserve a corpus's outputs. The training corpus's also cover the test sets' files.
- */
-int32_t corpus_file_parts(const struct corpus_state *corpus);
-int32_t training_file_parts(const struct plan *plan);
 
 #endif

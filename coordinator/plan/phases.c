@@ -5,6 +5,7 @@
 #include "coordinator/plan/hyperparameters.h"
 #include "coordinator/plan/lfmmi_specs.h"
 #include "coordinator/plan/nnet_specs.h"
+#include "coordinator/plan/output_specs.h"
 #include "coordinator/plan/subset.h"
 #include "schemas/recipe/recipe.h"
 
