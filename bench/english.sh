@@ -19,7 +19,7 @@ measure wide-band "$corpus" --model english
 for file in "$corpus"/*/*.flac; do
     copy=$out/line/${file#"$corpus"/}
     mkdir -p "${copy%/*}"
-    sox -V1 "$file" -r 8000 -e u-law "${copy%.flac}.wav" sinc 300-3400
+    sox -R -V1 "$file" -r 8000 -e u-law "${copy%.flac}.wav" sinc 300-3400
     cp "${file%.flac}.lab" "${copy%/*}"
 done
 measure telephone "$out/line" --model english
