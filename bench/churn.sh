@@ -1,7 +1,6 @@
 #!/bin/bash
 # The speed that a submitted CPU run keeps while its workers are killed in turn with SIGKILL and
-# started again, against the same run left alone. The two go side by side, so that a host whose speed
-# drifts slows both alike. Each worker has one slot.
+# started again, against the same run left alone. Each worker has one core.
 # usage: churn.sh DROVER CORPUS LEXICON [WORKERS [SECONDS_BETWEEN_KILLS [KEY=VALUE...]]]
 set -eu
 
@@ -13,12 +12,11 @@ workers=() coordinator='' waiter=''
 stop() {
     # shellcheck disable=SC2086 # the last two may be empty
     kill -9 "${workers[@]}" $coordinator $waiter 2>/dev/null || true
-    # shellcheck disable=SC2086
-    wait "${workers[@]}" $coordinator $waiter 2>/dev/null || true
+    wait 2>/dev/null
     workers=() coordinator='' waiter=''
 }
 trap 'stop; rm -rf "$out"' EXIT
-export TMPDIR=$out
+export DROVER_KEYS=$out/keys TMPDIR=$out
 unset DROVER_KEY
 printf 'corpus: "%s"\nlexicon: "%s"\n' "$corpus" "$lexicon" >"$out/recipe.yaml"
 
@@ -31,7 +29,6 @@ start_worker() {
 measure() {
     local name=$1 index start
     shift
-    export DROVER_KEYS=$out/$name-keys
     "$drover" coordinator --state "$out/$name-state" --listen 'tcp://127.0.0.1:*' 2>>"$out/log" &
     coordinator=$!
     until [ -s "$out/$name-state/address" ]; do kill -0 $coordinator && sleep 0.05; done
@@ -39,7 +36,7 @@ measure() {
     export DROVER_COORDINATOR
     for ((index = 0; index < count; index++)); do start_worker $index; done
     start=$EPOCHREALTIME kills=0
-    "$drover" submit "$out/recipe.yaml" --out "$out/$name" --gpu no --wait "${@/#/--set=}" >"$out/$name-summary" 2>&1 &
+    "$drover" submit "$out/recipe.yaml" --out "$out/$name" --gpu no --wait "${@/#/--set=}" >"$out/summary" 2>&1 &
     waiter=$!
     while [ "$name" = killed ] && ! timeout "$interval" tail -s 0.1 --pid $waiter -f /dev/null; do
         index=$((kills++ % count))
@@ -47,20 +44,14 @@ measure() {
         wait "${workers[index]}" 2>/dev/null || true
         start_worker $index
     done
-    wait $waiter || [ $? -eq 3 ] || { cat "$out/$name-summary" && exit 1; }
+    wait $waiter || [ $? -eq 3 ] || { cat "$out/summary" && exit 1; }
     seconds=$(awk "BEGIN { print $EPOCHREALTIME - $start }")
     stop
 }
 
-(
-    trap stop EXIT
-    measure calm "$@"
-    echo "$seconds" >"$out/calm-seconds"
-) &
-calm_run=$!
+measure calm "$@"
+calm=$seconds
 measure killed "$@"
-wait $calm_run
-calm=$(cat "$out/calm-seconds")
 awk "BEGIN { printf \"$count workers: %.0f s left alone, and %.0f s with $kills kills, which is %.1f%% of the speed\n\",
     $calm, $seconds, 100 * $calm / $seconds }"
 sqlite3 "$out/killed-state/jobs.db" "SELECT printf('%d attempts lost, which had been leased for %.1f s in all',
